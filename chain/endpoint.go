@@ -1,0 +1,142 @@
+package chain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	defaultBatch    = 100
+	parallelBatches = 4
+	lackTime        = 10 * time.Minute // after which a refused method is tried again
+)
+
+// Endpoint is one node's HTTP address.
+type Endpoint struct {
+	Label string // what messages call it
+	URL   string
+	Batch int // the most calls in one request; zero to find out
+}
+
+// endpoint is an Endpoint, and what has been learnt about it.
+type endpoint struct {
+	Endpoint
+	chainID uint64
+
+	mu         sync.Mutex
+	batch      int
+	identified bool
+	lacks      map[string]time.Time
+	failedAt   time.Time
+	quietUntil time.Time // from Retry-After
+}
+
+func newEndpoint(e Endpoint, chainID uint64) *endpoint {
+	return &endpoint{Endpoint: e, chainID: chainID, batch: cmp.Or(e.Batch, defaultBatch), lacks: map[string]time.Time{}}
+}
+
+// ask answers the calls that it can, and sets the fault of the others.
+func (e *endpoint) ask(ctx context.Context, calls []*Call) {
+	open, identify := e.prepare(calls)
+	if len(open) == 0 {
+		return
+	}
+	if !identify {
+		e.send(ctx, open)
+		e.learn(open)
+		return
+	}
+	var id hexutil.Uint64
+	who := &Call{Method: "eth_chainId", Result: &id, accept: func() error {
+		if uint64(id) != e.chainID {
+			return fmt.Errorf("%w: chain %d, not %d", ErrWrongChain, id, e.chainID)
+		}
+		return nil
+	}}
+	e.send(ctx, append([]*Call{who}, open...))
+	if who.fault != nil {
+		setFault(open, who.fault)
+	}
+	e.mu.Lock()
+	e.identified = who.fault == nil
+	e.mu.Unlock()
+	e.learn(open)
+}
+
+// prepare returns the calls worth sending, and whether the chain id must be
+// asked with them. It is asked again with each block by number, as only a read
+// by hash is sure to fail if the URL has come to lead to another chain.
+func (e *endpoint) prepare(calls []*Call) (open []*Call, identify bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	identify = !e.identified
+	for _, call := range calls {
+		call.fault, call.Failed = nil, nil
+		if at, ok := e.lacks[call.Method]; ok && time.Since(at) < lackTime {
+			call.fault = ErrUnsupported
+			continue
+		}
+		open = append(open, call)
+		identify = identify || call.Method == "eth_getBlockByNumber"
+	}
+	return open, identify
+}
+
+// send splits the calls into requests of a size that the endpoint takes.
+func (e *endpoint) send(ctx context.Context, calls []*Call) {
+	e.mu.Lock()
+	size := e.batch
+	e.mu.Unlock()
+
+	var group errgroup.Group
+	group.SetLimit(parallelBatches)
+	for chunk := range slices.Chunk(calls, size) {
+		group.Go(func() error {
+			setFault(chunk, nil)
+			err := e.exchange(ctx, chunk)
+			if errors.Is(err, errBatchRefused) && len(chunk) > 1 {
+				e.mu.Lock()
+				e.batch = min(e.batch, len(chunk)/2)
+				e.mu.Unlock()
+				e.send(ctx, chunk)
+			} else if err != nil {
+				setFault(chunk, err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // faults are on the calls
+}
+
+func (e *endpoint) learn(calls []*Call) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, call := range calls {
+		switch {
+		case errors.Is(call.fault, ErrUnsupported):
+			e.lacks[call.Method] = time.Now()
+		case call.fault != nil:
+			e.failedAt = time.Now()
+		}
+	}
+}
+
+func (e *endpoint) failedWithin(d time.Duration) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Since(e.failedAt) < d
+}
+
+func setFault(calls []*Call, fault error) {
+	for _, call := range calls {
+		call.fault = fault
+	}
+}

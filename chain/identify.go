@@ -1,0 +1,124 @@
+package chain
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Where proxies keep their implementation.
+var (
+	eip1967Slot  = common.HexToHash("0x360894a13ba1a3210667c828492db98dca3e2076cc3735a920a3ca505d382bbc")
+	beaconSlot   = common.HexToHash("0xa3f0ad74e5423aebfd80d3ef4346578335a9a72aeaee59ff6cb3582b35133d50")
+	zeppelinSlot = common.HexToHash("0x7050c9e0f4ca769c69bd3a8ef740bc37934f8e2c036e5a723fd8ee048ed3f8c3")
+	safeSlot     = common.Hash{}
+
+	clonePrefix = common.FromHex("0x363d3d373d3d3d363d73")
+	cloneSuffix = common.FromHex("0x5af43d82803e903d91602b57fd5bf3")
+)
+
+// Classify says what kind of account an address is, from its code alone.
+func (n *Network) Classify(address common.Address, account Account) verdict.Account {
+	found := verdict.Account{Address: address, Kind: verdict.EOA}
+	if len(account.Code) > 0 {
+		found.CodeHash = &account.CodeHash
+	}
+	if delegate, ok := types.ParseDelegation(account.Code); ok {
+		found.Proxy = &verdict.Proxy{Pattern: "eip-7702", Implementation: delegate}
+	} else if n.IsNative(address, account.Code) {
+		found.Kind = verdict.NativeCode
+	} else if len(account.Code) > 0 {
+		found.Kind = verdict.Contract
+	}
+	return found
+}
+
+// Identify classifies an address and, for a contract, finds whose code it runs
+// and which token interface it answers to.
+func (s *State) Identify(ctx context.Context, address common.Address) (verdict.Account, error) {
+	account, err := s.Account(ctx, address)
+	if err != nil {
+		return verdict.Account{}, err
+	}
+	found := s.Network.Classify(address, account)
+	if found.Kind == verdict.EOA {
+		return found, nil
+	}
+	values, err := s.Read(ctx, IdentityReads(address))
+	if err != nil {
+		return verdict.Account{}, err
+	}
+	found.Standard = standardOf(address, values.Answers)
+	found.Proxy, err = s.proxyOf(ctx, address, account.Code, values)
+	return found, err
+}
+
+// ERC-165 interface ids.
+const (
+	erc721ID  = "0x80ac58cd"
+	erc1155ID = "0xd9b67a26"
+	invalidID = "0xffffffff"
+)
+
+func supports(contract common.Address, id string) Query {
+	return NewQuery(contract, "supportsInterface(bytes4)", common.RightPadBytes(common.FromHex(id), 32))
+}
+
+func masterCopy(contract common.Address) Query { return NewQuery(contract, "masterCopy()") }
+
+func anyBalance(contract common.Address) Query {
+	return NewQuery(contract, "balanceOf(address)", AddressWord(Asker))
+}
+
+// IdentityReads is what Identify reads about a contract. A caller that expects
+// one can fetch it along with reads of its own, and save a round trip.
+func IdentityReads(contract common.Address) Reads {
+	return Reads{
+		Accounts: []common.Address{contract},
+		Slots:    []Slot{{contract, eip1967Slot}, {contract, beaconSlot}, {contract, zeppelinSlot}, {contract, safeSlot}},
+		Queries: append(queriesForToken(contract).all(), masterCopy(contract), anyBalance(contract),
+			supports(contract, erc721ID), supports(contract, erc1155ID), supports(contract, invalidID)),
+	}
+}
+
+func standardOf(contract common.Address, answers map[Query]Answer) verdict.Standard {
+	// A contract that says yes to everything has said nothing.
+	if !answers[supports(contract, invalidID)].True() {
+		if answers[supports(contract, erc721ID)].True() {
+			return verdict.ERC721
+		}
+		if answers[supports(contract, erc1155ID)].True() {
+			return verdict.ERC1155
+		}
+	}
+	if _, ok := answers[anyBalance(contract)].Number(); ok {
+		return verdict.ERC20
+	}
+	return ""
+}
+
+func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byte, values Values) (*verdict.Proxy, error) {
+	if rest, ok := bytes.CutPrefix(code, clonePrefix); ok && len(rest) > 20 && bytes.HasPrefix(rest[20:], cloneSuffix) {
+		return &verdict.Proxy{Pattern: "eip-1167", Implementation: common.Address(rest[:20])}, nil
+	}
+	var none common.Address
+	stored := func(key common.Hash) common.Address { return Answer(values.Slots[Slot{contract, key}].Bytes()).Address() }
+	switch {
+	case stored(eip1967Slot) != none:
+		return &verdict.Proxy{Pattern: "eip-1967", Implementation: stored(eip1967Slot)}, nil
+	case stored(zeppelinSlot) != none:
+		return &verdict.Proxy{Pattern: "zeppelinos", Implementation: stored(zeppelinSlot)}, nil
+	case stored(beaconSlot) != none:
+		query := NewQuery(stored(beaconSlot), "implementation()")
+		answers, err := s.Ask(ctx, query)
+		return &verdict.Proxy{Pattern: "eip-1967-beacon", Implementation: answers[query].Address()}, err
+	case stored(safeSlot) != none && stored(safeSlot) == values.Answers[masterCopy(contract)].Address():
+		return &verdict.Proxy{Pattern: "safe", Implementation: stored(safeSlot)}, nil
+	default:
+		return nil, nil
+	}
+}

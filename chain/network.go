@@ -1,0 +1,178 @@
+// Package chain reads EVM chains over JSON-RPC, and knows how they differ.
+//
+// State is read at one block, by hash, so that a lagging node gives an error
+// and not a mix of blocks. Errors name an endpoint by its config key: its URL
+// often holds a secret.
+package chain
+
+import (
+	"bytes"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Network describes one chain.
+type Network struct {
+	Name  string
+	ID    uint64
+	Coin  string
+	Stack Stack
+	Fork  Fork // empty for the newest that the block header shows
+	// MaxHeadAge is how old the newest block may be before the node counts as
+	// lagging. It is zero on a chain that makes blocks only on demand.
+	MaxHeadAge time.Duration
+	Endpoints  []Endpoint
+	RPCEnv     string           // the environment variable that replaces the public endpoints
+	Wrapped    []common.Address // the canonical wrapped coin
+	Routers    []common.Address // Uniswap's Universal Routers
+}
+
+// Stack is the family of node software, which sets fees and native code.
+type Stack string
+
+// The stacks that clearwatch can simulate.
+const (
+	Ethereum Stack = "ethereum"
+	Optimism Stack = "optimism"
+	Arbitrum Stack = "arbitrum"
+	Monad    Stack = "monad"
+)
+
+// Stacks lists every stack.
+var Stacks = []Stack{Ethereum, Optimism, Arbitrum, Monad}
+
+// Fork is a version of the EVM's rules.
+type Fork string
+
+// Forks lists the forks that a chain can be held to, oldest first.
+var Forks = []Fork{"cancun", "prague", "osaka", "amsterdam"}
+
+// NativeToken describes the chain's coin.
+func (n *Network) NativeToken() verdict.Token {
+	return verdict.Token{Asset: verdict.Native, Symbol: n.Coin, Decimals: new(uint8(18))}
+}
+
+// Rules returns the EVM rules for the block after head.
+func (n *Network) Rules(head *Header) *params.ChainConfig {
+	fork := n.Fork
+	if fork == "" {
+		// Amsterdam adds slotNumber to the header. Going by that, not by a date,
+		// is also right for a local copy of a chain, and on the day a chain forks.
+		fork = "osaka"
+		if n.Stack == Ethereum && head.SlotNumber != nil {
+			fork = "amsterdam"
+		}
+	}
+	since := func(f Fork) *uint64 {
+		if slices.Index(Forks, fork) < slices.Index(Forks, f) {
+			return nil
+		}
+		return new(uint64)
+	}
+	rules := *params.AllDevChainProtocolChanges
+	rules.ChainID = new(big.Int).SetUint64(n.ID)
+	rules.PragueTime, rules.OsakaTime, rules.AmsterdamTime, rules.BogotaTime = since("prague"), since("osaka"), since("amsterdam"), nil
+	if n.ID == params.MainnetChainConfig.ChainID.Uint64() || n.ID == params.SepoliaChainConfig.ChainID.Uint64() {
+		rules.BlobScheduleConfig, rules.BPO2Time = params.MainnetChainConfig.BlobScheduleConfig, since("osaka")
+	}
+	return &rules
+}
+
+// GasCap returns the most gas that one transaction may name.
+func (n *Network) GasCap(head *Header) uint64 {
+	switch rules := n.Rules(head); {
+	case n.Stack == Arbitrum:
+		return 32_000_000
+	case n.Stack == Monad:
+		return 30_000_000
+	case rules.OsakaTime != nil && rules.AmsterdamTime == nil:
+		return min(params.MaxTxGas, uint64(head.GasLimit))
+	default:
+		return uint64(head.GasLimit)
+	}
+}
+
+var (
+	baseTokenPrefix = common.FromHex("0xb2000000000000000000")
+	baseNative      = addresses(
+		"0xB20f000000000000000000000000000000000000", // the B20 factory, and its two registries
+		"0x8453000000000000000000000000000000000001",
+		"0x8453000000000000000000000000000000000002",
+	)
+)
+
+// IsNative reports whether a call to this account runs code of the node's own,
+// about which a run in geth's EVM says nothing.
+func (n *Network) IsNative(address common.Address, code []byte) bool {
+	// No contract may start with 0xef, so chains use that byte to mark code of
+	// their own: B20 tokens on Base, Stylus programs on Arbitrum.
+	if _, delegated := types.ParseDelegation(code); !delegated && bytes.HasPrefix(code, []byte{0xef}) {
+		return true
+	}
+	switch {
+	case n.ID == baseID:
+		return bytes.HasPrefix(address[:], baseTokenPrefix) || slices.Contains(baseNative, address)
+	case n.Stack == Arbitrum:
+		return between(address, 0x64, 0xff) // ArbOS, with room for precompiles to come
+	case n.Stack == Monad:
+		return between(address, 0x1000, 0x1001)
+	default:
+		return false
+	}
+}
+
+// IsPrecompile reports whether an address lies in the range of Ethereum's
+// precompiles, or belongs to a precompile of this chain.
+func (n *Network) IsPrecompile(address common.Address) bool {
+	return between(address, 1, 0x100) || between(address, 1, 0xffff) && n.IsNative(address, nil)
+}
+
+func between(address common.Address, low, high uint64) bool {
+	n := address.Big()
+	return n.IsUint64() && low <= n.Uint64() && n.Uint64() <= high
+}
+
+// CanonicalSpender names the contract at an address if it is one that moves
+// tokens only when their owner asks.
+func (n *Network) CanonicalSpender(address common.Address) (name string, ok bool) {
+	switch {
+	case address == Permit2:
+		return "Permit2", true
+	case slices.Contains(n.Routers, address):
+		return "Uniswap Universal Router", true
+	default:
+		return "", false
+	}
+}
+
+// Networks is a list of chains.
+type Networks []*Network
+
+// Find looks a chain up by name, in any letter case, or by decimal id. It
+// returns nil if there is none.
+func (ns Networks) Find(nameOrID string) *Network {
+	for _, n := range ns {
+		if strings.EqualFold(n.Name, nameOrID) || strconv.FormatUint(n.ID, 10) == nameOrID {
+			return n
+		}
+	}
+	return nil
+}
+
+// String lists the chains for an error message.
+func (ns Networks) String() string {
+	names := make([]string, len(ns))
+	for i, n := range ns {
+		names[i] = n.Name + " (" + strconv.FormatUint(n.ID, 10) + ")"
+	}
+	return strings.Join(names, ", ")
+}

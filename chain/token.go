@@ -1,0 +1,78 @@
+package chain
+
+import (
+	"bytes"
+	"context"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const maxSymbol = 24
+
+// TokenInfo is what a token says about itself.
+type TokenInfo struct {
+	verdict.Token
+	Supply *big.Int // nil when the contract gives none
+}
+
+// Unlimited reports whether an allowance is too large to be a real budget. It
+// goes by size, since a match on the maximum is dodged by asking for one less.
+func (t TokenInfo) Unlimited(allowance *big.Int) bool {
+	const permit2Bits = 160 // the narrowest type whose maximum is in common use
+	return allowance.BitLen() >= permit2Bits || t.Supply != nil && allowance.Cmp(t.Supply) > 0
+}
+
+type tokenQueries struct{ symbol, decimals, supply Query }
+
+func queriesForToken(token common.Address) tokenQueries {
+	return tokenQueries{NewQuery(token, "symbol()"), NewQuery(token, "decimals()"), NewQuery(token, "totalSupply()")}
+}
+
+func (q tokenQueries) all() []Query { return []Query{q.symbol, q.decimals, q.supply} }
+
+// Tokens describes assets, in one round trip.
+func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdict.Asset]TokenInfo, error) {
+	var queries []Query
+	for _, asset := range assets {
+		if asset != verdict.Native {
+			queries = append(queries, queriesForToken(asset.Address()).all()...)
+		}
+	}
+	answers, err := s.Ask(ctx, queries...)
+	if err != nil {
+		return nil, err
+	}
+	tokens := map[verdict.Asset]TokenInfo{verdict.Native: {Token: s.Network.NativeToken()}}
+	for _, asset := range assets {
+		if asset == verdict.Native {
+			continue
+		}
+		q := queriesForToken(asset.Address())
+		info := TokenInfo{Token: verdict.Token{Asset: asset, Symbol: verdict.Clean(symbolOf(answers[q.symbol]), maxSymbol)}}
+		if n, ok := answers[q.decimals].Number(); ok && n.BitLen() <= 8 {
+			info.Decimals = new(uint8(n.Uint64()))
+		}
+		if n, ok := answers[q.supply].Number(); ok {
+			info.Supply = n
+		}
+		tokens[asset] = info
+	}
+	return tokens, nil
+}
+
+// symbolOf reads a string, or the bytes32 that early tokens such as MKR return.
+func symbolOf(answer Answer) string {
+	if len(answer) == 32 {
+		return string(bytes.TrimRight(answer, "\x00"))
+	}
+	values, err := abi.Arguments{{Type: abi.Type{T: abi.StringTy}}}.Unpack(answer)
+	if err != nil {
+		return ""
+	}
+	symbol, _ := values[0].(string)
+	return symbol
+}

@@ -1,0 +1,109 @@
+package proof
+
+import (
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Seal signs v, sets its proof, and returns the bytes to keep and serve.
+func (id *Identity) Seal(v *verdict.Verdict) (stdjson.RawMessage, error) {
+	v.Proof = nil
+	p, err := id.Sign(v.Subject, v, v.CreatedAt)
+	if err != nil {
+		return nil, err
+	}
+	v.Proof = &p
+	return stdjson.Marshal(v)
+}
+
+// Kind says how much of a document its proof vouches for.
+type Kind string
+
+// The kinds of document.
+const (
+	Verdict    Kind = "verdict"
+	ToolResult Kind = "tool result"
+	Bare       Kind = "proof" // a signature over hashes, without what was hashed
+)
+
+// Document is a document whose proof holds.
+type Document struct {
+	Kind    Kind
+	Proof   verdict.Proof
+	Verdict *verdict.Verdict // set for the kind Verdict
+}
+
+// ErrNoProof reports input that there is nothing to verify in.
+var ErrNoProof = errors.New("not a verdict, a tool result or a proof")
+
+// Open verifies a verdict, an MCP tool result or a bare proof. It reads JSON
+// strictly: with a repeated name, two readers could see two different verdicts.
+func Open(text []byte, want Expect) (Document, error) {
+	var members object
+	if err := json.Unmarshal(text, &members); err != nil {
+		return Document{}, fmt.Errorf("%w: %s", ErrNoProof, verdict.Quote(err.Error()))
+	}
+	kind, found := locate(text, members)
+	if found == nil {
+		return Document{}, ErrNoProof
+	}
+	doc := Document{Kind: kind}
+	if json.Unmarshal(found, &doc.Proof) != nil {
+		return Document{}, ErrMalformed
+	}
+	if err := Verify(doc.Proof, want); err != nil {
+		return Document{}, err
+	}
+	var err error
+	switch {
+	case kind == Verdict:
+		doc.Verdict, err = openVerdict(text, members, doc.Proof.Meta)
+	case kind == ToolResult && doc.Proof.Meta.ResponseHash == "":
+		doc.Kind = Bare // KYA-OS signs a refusal without its text
+	case kind == ToolResult:
+		err = coversResult(doc.Proof, members)
+	}
+	if err != nil {
+		return Document{}, err
+	}
+	return doc, nil
+}
+
+// locate finds a document's proof. A bare proof may have no other member, or
+// forged text could ride along with a genuine signature.
+func locate(text []byte, members object) (Kind, []byte) {
+	if p, ok := members["proof"]; ok {
+		return Verdict, p
+	}
+	var meta object
+	if json.Unmarshal(members["_meta"], &meta) == nil {
+		for _, key := range MetaKeys {
+			if p, ok := meta[key]; ok {
+				return ToolResult, p
+			}
+		}
+	}
+	if len(members) == 2 && members["jws"] != nil && members["meta"] != nil {
+		return Bare, text
+	}
+	return "", nil
+}
+
+func openVerdict(text []byte, members object, meta verdict.ProofMeta) (*verdict.Verdict, error) {
+	if err := covers(meta.ResponseHash, members.without(named("proof")), ErrResponseHash); err != nil {
+		return nil, err
+	}
+	if err := covers(meta.RequestHash, members["subject"], ErrRequestHash); err != nil {
+		return nil, err
+	}
+	var v verdict.Verdict
+	if err := stdjson.Unmarshal(text, &v); err != nil {
+		return nil, fmt.Errorf("%w: %s", ErrNoProof, verdict.Quote(err.Error()))
+	}
+	return &v, nil
+}

@@ -1,0 +1,72 @@
+package proof
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// MetaKeys are the members of a tool result's _meta that carry its proof,
+// newest name first.
+var MetaKeys = []string{"org.kya-os/response-proof", "proof"}
+
+// object is a JSON object whose members are hashed as they came.
+type object map[string]json.RawMessage
+
+func (o object) without(drop func(name string) bool) object {
+	rest := object{}
+	maps.Copy(rest, o)
+	maps.DeleteFunc(rest, func(name string, _ json.RawMessage) bool { return drop(name) })
+	return rest
+}
+
+func named(name string) func(string) bool {
+	return func(other string) bool { return other == name }
+}
+
+// isControl picks the arguments that belong to KYA-OS and not to the tool.
+func isControl(name string) bool { return strings.HasPrefix(name, "_kyaos") }
+
+// ToolCall is the params of an MCP tools/call request.
+type ToolCall struct {
+	Name      string                     `json:"name"`
+	Arguments map[string]json.RawMessage `json:"arguments"`
+}
+
+type hashedRequest struct {
+	Method string `json:"method"`
+	Params any    `json:"params"`
+}
+
+// shapes returns the three forms of a call that a KYA-OS 1.x proof may hash.
+func (c ToolCall) shapes() [3]hashedRequest {
+	all := object(c.Arguments).without(func(string) bool { return false })
+	own := all.without(isControl)
+	return [3]hashedRequest{{"tools/call", ToolCall{c.Name, own}}, {c.Name, all}, {c.Name, own}}
+}
+
+// SignToolResult proves the content of a tool's result. It hashes the call in
+// the third shape, which every 1.x verifier accepts.
+func (id *Identity) SignToolResult(call ToolCall, content any, at time.Time) (verdict.Proof, error) {
+	return id.Sign(call.shapes()[2], content, at)
+}
+
+// CoversCall checks that a proof was made for this call.
+func CoversCall(p verdict.Proof, call ToolCall) error {
+	for _, shape := range call.shapes() {
+		if covers(p.Meta.RequestHash, shape, ErrRequestHash) == nil {
+			return nil
+		}
+	}
+	return ErrRequestHash
+}
+
+func coversResult(p verdict.Proof, result object) error {
+	if p.Meta.Profile == envelopeProfile {
+		return covers(p.Meta.ResponseHash, result.without(named("_meta")), ErrResponseHash)
+	}
+	return covers(p.Meta.ResponseHash, result["content"], ErrResponseHash)
+}

@@ -1,0 +1,62 @@
+package verdict
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+)
+
+// Amount is a whole number of any size. JSON carries it as a decimal string,
+// since a JSON number loses digits past 2^53. The zero value is 0.
+type Amount struct{ n *big.Int }
+
+// NewAmount copies n.
+func NewAmount(n *big.Int) Amount { return Amount{new(big.Int).Set(n)} }
+
+// AmountOf converts a small number.
+func AmountOf(n int64) Amount { return Amount{big.NewInt(n)} }
+
+// Big returns a copy that the caller may change.
+func (a Amount) Big() *big.Int {
+	if a.n == nil {
+		return new(big.Int)
+	}
+	return new(big.Int).Set(a.n)
+}
+
+// Sign returns -1, 0 or 1.
+func (a Amount) Sign() int { return a.Big().Sign() }
+
+// Plus returns a + b.
+func (a Amount) Plus(b Amount) Amount { return Amount{new(big.Int).Add(a.Big(), b.Big())} }
+
+// Minus returns a - b.
+func (a Amount) Minus(b Amount) Amount { return Amount{new(big.Int).Sub(a.Big(), b.Big())} }
+
+// Abs returns a without its sign.
+func (a Amount) Abs() Amount { return Amount{new(big.Int).Abs(a.Big())} }
+
+func (a Amount) String() string { return a.Big().String() }
+
+// Scaled writes a in whole tokens, without rounding and without trailing zeros.
+func (a Amount) Scaled(decimals uint8) string {
+	if a.Sign() < 0 {
+		return "-" + a.Abs().Scaled(decimals)
+	}
+	digits := fmt.Sprintf("%0*d", int(decimals)+1, a.Big())
+	point := len(digits) - int(decimals)
+	return strings.TrimSuffix(digits[:point]+"."+strings.TrimRight(digits[point:], "0"), ".")
+}
+
+// MarshalText writes decimal digits.
+func (a Amount) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads decimal digits.
+func (a *Amount) UnmarshalText(text []byte) error {
+	n, ok := new(big.Int).SetString(string(text), 10)
+	if !ok {
+		return fmt.Errorf("%s is not a whole number", Quote(string(text)))
+	}
+	a.n = n
+	return nil
+}

@@ -1,0 +1,33 @@
+package verdict
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// Filter selects a page of verdicts. A zero field selects everything.
+type Filter struct {
+	Wallet   *common.Address
+	ChainID  uint64
+	Decision Decision
+	Source   Source
+	Finding  string
+	TxHash   *common.Hash
+	Since    time.Time // inclusive
+	Until    time.Time // exclusive
+	Paging
+}
+
+// Paging selects one page of a list that runs from newest to oldest.
+type Paging struct {
+	Before uint64 // only entries with a lower sequence number; zero starts at the newest
+	Limit  int
+}
+
+// Page is one page of a list. Next is the cursor of the following page, and is
+// empty on the last.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Next  string `json:"next"`
+}

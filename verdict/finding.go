@@ -1,0 +1,53 @@
+package verdict
+
+// Decision is the answer of a verdict.
+type Decision string
+
+// The decisions, best first.
+const (
+	Safe   Decision = "safe"
+	Review Decision = "review"
+	Reject Decision = "reject"
+)
+
+// Decisions lists every decision.
+var Decisions = []Decision{Safe, Review, Reject}
+
+// Severity is the decision that a finding asks for. A note asks for none.
+type Severity string
+
+// The severities, mildest first.
+const (
+	SeverityNote   Severity = "note"
+	SeverityReview Severity = "review"
+	SeverityReject Severity = "reject"
+)
+
+// Rank orders severities, mildest first. One that it does not know counts as
+// the worst, so that a mistake cannot turn into a safe verdict.
+func (s Severity) Rank() int {
+	switch s {
+	case SeverityNote:
+		return 0
+	case SeverityReview:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// Finding is one thing that a reader should know before signing.
+type Finding struct {
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+}
+
+// Decide lets the worst finding decide.
+func Decide(findings []Finding) Decision {
+	worst := 0
+	for _, f := range findings {
+		worst = max(worst, f.Severity.Rank())
+	}
+	return Decisions[worst]
+}

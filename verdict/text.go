@@ -1,0 +1,34 @@
+package verdict
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// maxQuoted is long enough for an honest revert reason or node error.
+const maxQuoted = 160
+
+// Clean makes outside text fit to show: one line of at most limit characters,
+// with nothing that is invisible, turns the writing direction or steers a
+// terminal.
+func Clean(text string, limit int) string {
+	visible := strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsPrint(r), unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+			return -1
+		}
+		return r
+	}, text)
+	runes := []rune(strings.Join(strings.Fields(visible), " "))
+	if len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return string(runes)
+}
+
+// Quote cleans, caps and quotes outside text, so that a reader can tell where
+// our words end and a stranger's begin.
+func Quote(text string) string { return strconv.Quote(Clean(text, maxQuoted)) }

@@ -1,0 +1,130 @@
+// Package verdict is the vocabulary that the rest of clearwatch shares: what is
+// judged, what was found, and what was decided.
+//
+// The JSON form of these types is public and signed. A stored verdict is served
+// as the bytes that were signed, never encoded again from these types, so
+// adding a field cannot break an older proof.
+package verdict
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// Verdict is the signed answer to one request. It is never edited.
+type Verdict struct {
+	ID        string    `json:"id"`
+	Seq       uint64    `json:"seq"`
+	Prev      string    `json:"prev"` // the previous verdict's responseHash; empty for the first
+	CreatedAt time.Time `json:"createdAt"`
+	ExpiresAt time.Time `json:"expiresAt"`
+
+	Source  Source          `json:"source"`
+	ChainID uint64          `json:"chainId"`
+	Wallet  *common.Address `json:"wallet"` // nil when the sender is unknown
+	Subject Subject         `json:"subject"`
+	Digest  common.Hash     `json:"digest"`
+	TxHash  *common.Hash    `json:"txHash,omitempty"`
+	Note    string          `json:"note,omitempty"`
+	DryRun  bool            `json:"dryRun,omitempty"`
+
+	Decision   Decision  `json:"decision"`
+	Authorises bool      `json:"authorises"`
+	Summary    string    `json:"summary"`
+	Findings   []Finding `json:"findings"`
+	Calls      []Call    `json:"calls"`
+	Effects    Effects   `json:"effects"`
+	Evidence   Evidence  `json:"evidence"`
+	Proof      *Proof    `json:"proof,omitempty"`
+}
+
+// Source says how a request reached the pipeline.
+type Source string
+
+// Intent is a request that someone made before signing, and waits on.
+const Intent Source = "intent"
+
+// Sources lists every source of the public format, including those that are
+// reserved for watchers and the operator.
+var Sources = []Source{Intent, "safe", "mempool", "block", "gate", "recheck", "operator"}
+
+// Call is one decoded call, as a reader should see it.
+type Call struct {
+	To       common.Address `json:"to"`
+	Function string         `json:"function"` // a signature, a bare selector, or empty for a plain transfer
+	Intent   string         `json:"intent"`
+	Fields   []Field        `json:"fields"`
+	Trust    Trust          `json:"trust"`
+	Calls    []Call         `json:"calls"`
+}
+
+// Field is one labelled value of a call.
+type Field struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+// Trust says where the description of a call came from.
+type Trust string
+
+// The levels of trust, best first.
+const (
+	TrustBuiltin  Trust = "builtin"  // ours, and bound to this very contract
+	TrustStandard Trust = "standard" // ours, for an interface that the contract says it has
+	TrustNone     Trust = "none"
+)
+
+// Evidence records what a verdict rests on.
+type Evidence struct {
+	Block       *BlockRef    `json:"block"`  // nil when no block could be read
+	Engine      string       `json:"engine"` // what ran the simulation; empty when none ran
+	Overrides   []string     `json:"overrides"`
+	Accounts    []Account    `json:"accounts"`
+	Descriptors []Descriptor `json:"descriptors"`
+	PolicyHash  string       `json:"policyHash"`
+	Version     string       `json:"version"`
+}
+
+// BlockRef names the one block whose state a verdict read.
+type BlockRef struct {
+	Number uint64      `json:"number"`
+	Hash   common.Hash `json:"hash"`
+}
+
+// Descriptor names an ERC-7730 file that a verdict used.
+type Descriptor struct {
+	ID    string `json:"id"`
+	Hash  string `json:"hash"` // SHA-256 of the file
+	Trust Trust  `json:"trust"`
+}
+
+// Proof is a KYA-OS proof: a compact JWS, and its claims in readable form.
+type Proof struct {
+	JWS  string    `json:"jws"`
+	Meta ProofMeta `json:"meta"`
+}
+
+// ProofMeta holds every claim that KYA-OS lets a proof sign.
+type ProofMeta struct {
+	DID         string `json:"did"`
+	KID         string `json:"kid"`
+	Timestamp   int64  `json:"ts"`
+	Nonce       string `json:"nonce"`
+	Audience    string `json:"audience"`
+	SessionID   string `json:"sessionId"`
+	RequestHash string `json:"requestHash"`
+	OptionalClaims
+}
+
+// OptionalClaims are signed under their own names, where present.
+type OptionalClaims struct {
+	ResponseHash          string `json:"responseHash,omitempty"`
+	ScopeID               string `json:"scopeId,omitempty"`
+	DelegationRef         string `json:"delegationRef,omitempty"`
+	DelegationChainDigest string `json:"delegationChainDigest,omitempty"`
+	ClientDID             string `json:"clientDid,omitempty"`
+	Outcome               string `json:"outcome,omitempty"`
+	Reason                string `json:"reason,omitempty"`
+	Profile               string `json:"prf,omitempty"`
+}
