@@ -1,0 +1,154 @@
+package abi
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// maxStructs bounds hashing: each struct's type hash spells out all those below it.
+const maxStructs = 64
+
+// No name may hold a mark that separates the parts of an encoded type, or two
+// different types could share a hash.
+var (
+	structName    = regexp.MustCompile(`^[A-Za-z_$][\w$:.-]*$`)
+	memberName    = regexp.MustCompile(`^[^(),\pC]+$`)
+	encodedStruct = regexp.MustCompile(`([^()]+)\(([^()]*)\)`)
+)
+
+// Structs is the "types" object of EIP-712 typed data.
+type Structs map[string][]StructMember
+
+// StructMember declares one member of a struct.
+type StructMember struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// Resolve returns the struct of that name, as a Tuple. Declarations that it
+// does not reach are not looked at.
+func (s Structs) Resolve(name string) (Type, error) {
+	r := resolver{declared: s, resolved: map[string]*Type{}}
+	t, err := r.structure(name)
+	if err != nil {
+		return Type{}, err
+	}
+	return *t, nil
+}
+
+type resolver struct {
+	declared Structs
+	resolved map[string]*Type // nil while a struct's members are being resolved
+}
+
+func (r resolver) structure(name string) (*Type, error) {
+	t, seen := r.resolved[name]
+	declaration, declared := r.declared[name]
+	switch {
+	case t != nil:
+		return t, nil
+	case seen:
+		return nil, fmt.Errorf("type %s contains itself", verdict.Quote(name))
+	case !declared:
+		return nil, fmt.Errorf("type %s is not declared", verdict.Quote(name))
+	case !structName.MatchString(name) || elementary[name] != nil || name == "uint" || name == "int":
+		return nil, fmt.Errorf("%s cannot be the name of a struct", verdict.Quote(name))
+	case len(r.resolved) == maxStructs:
+		return nil, fmt.Errorf("there are more than %d structs", maxStructs)
+	}
+	r.resolved[name] = nil
+	members, named := make([]Member, len(declaration)), map[string]bool{}
+	for i, m := range declaration {
+		if !memberName.MatchString(m.Name) || named[m.Name] {
+			return nil, fmt.Errorf("type %s: the member name %s is malformed or repeated", verdict.Quote(name), verdict.Quote(m.Name))
+		}
+		t, err := r.reference(m.Type)
+		if err != nil {
+			return nil, err
+		}
+		members[i], named[m.Name] = Member{Name: m.Name, Type: t}, true
+	}
+	t, err := tupleOf(members)
+	if err != nil {
+		return nil, err
+	}
+	t.Name, r.resolved[name] = name, t
+	return t, nil
+}
+
+// reference resolves a member's type, such as "Order[2][]".
+func (r resolver) reference(spelling string) (t *Type, err error) {
+	name, _, _ := strings.Cut(spelling, "[")
+	// Wallets let a declaration shadow an elementary type, so that is refused.
+	if _, declared := r.declared[name]; declared || elementary[name] == nil {
+		if t, err = r.structure(name); err != nil {
+			return nil, err
+		}
+	} else {
+		t = elementary[name]
+	}
+	p := parser{rest: spelling[len(name):]}
+	if t, err = p.dimensions(t); err != nil {
+		return nil, err
+	}
+	if t.String() != spelling {
+		return nil, fmt.Errorf("type %s is malformed", verdict.Quote(spelling))
+	}
+	return t, nil
+}
+
+// EncodeType returns EIP-712's encodeType of a struct.
+func (t Type) EncodeType() string {
+	structs := Structs{}
+	t.declare(structs)
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(structs)), func(name string) bool { return name == t.Name })
+	var out strings.Builder
+	for _, name := range append([]string{t.Name}, others...) {
+		members := make([]string, len(structs[name]))
+		for i, m := range structs[name] {
+			members[i] = m.Type + " " + m.Name
+		}
+		fmt.Fprintf(&out, "%s(%s)", name, strings.Join(members, ","))
+	}
+	return out.String()
+}
+
+// declare adds the structs that t reaches.
+func (t Type) declare(structs Structs) {
+	if t.Kind == Array {
+		t.Elem.declare(structs)
+	}
+	if t.Kind != Tuple || structs[t.Name] != nil {
+		return
+	}
+	members := make([]StructMember, len(t.Members))
+	structs[t.Name] = members
+	for i, m := range t.Members {
+		members[i] = StructMember{m.Name, m.Type.String()}
+		m.Type.declare(structs)
+	}
+}
+
+// ParseEncodedType is the inverse of [Type.EncodeType]. It does not insist on
+// the order of the structs after the first.
+func ParseEncodedType(encoded string) (Type, error) {
+	matches := encodedStruct.FindAllStringSubmatch(encoded, maxStructs+1)
+	if matches == nil {
+		return Type{}, fmt.Errorf("%s is not an encoded type such as Mail(address to,string text)", verdict.Quote(encoded))
+	}
+	structs := Structs{}
+	for _, match := range matches {
+		var members []StructMember
+		for member := range strings.FieldsFuncSeq(match[2], func(r rune) bool { return r == ',' }) {
+			spelling, name, _ := strings.Cut(strings.TrimSpace(member), " ")
+			members = append(members, StructMember{name, spelling})
+		}
+		structs[match[1]] = members
+	}
+	return structs.Resolve(matches[0][1])
+}
