@@ -1,0 +1,76 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/rlp"
+)
+
+// Raw is a serialized transaction, signed or not.
+type Raw struct {
+	*types.Transaction
+	Chain *big.Int        // zero for a legacy transaction that names no chain
+	From  *common.Address // nil when it is unsigned
+}
+
+// unsignedFields is how many fields each type has before its signature.
+var unsignedFields = map[byte]int{
+	types.LegacyTxType: 6, types.AccessListTxType: 8, types.DynamicFeeTxType: 9,
+	types.BlobTxType: 11, types.SetCodeTxType: 10,
+}
+
+// DecodeRaw reads a transaction of types 0 to 4, in the form that is sent or
+// the form that is signed.
+func DecodeRaw(encoded []byte) (Raw, error) {
+	encoded, err := withSignatureFields(encoded)
+	if err != nil {
+		return Raw{}, err
+	}
+	tx := new(types.Transaction)
+	if err := tx.UnmarshalBinary(encoded); err != nil {
+		return Raw{}, fmt.Errorf("not a serialized transaction: %w", err)
+	}
+	v, r, s := tx.RawSignatureValues()
+	if r.Sign() == 0 && s.Sign() == 0 {
+		if tx.Type() == types.LegacyTxType {
+			return Raw{Transaction: tx, Chain: v}, nil // EIP-155 puts the chain id here until it is signed
+		}
+		return Raw{Transaction: tx, Chain: tx.ChainId()}, nil
+	}
+	var signer types.Signer = types.HomesteadSigner{}
+	if tx.ChainId().Sign() > 0 {
+		signer = types.LatestSignerForChainID(tx.ChainId())
+	}
+	from, err := types.Sender(signer, tx)
+	if err != nil {
+		return Raw{}, fmt.Errorf("its signature is not valid: %w", err)
+	}
+	return Raw{Transaction: tx, Chain: tx.ChainId(), From: &from}, nil
+}
+
+// withSignatureFields gives an unsigned transaction an empty signature, so that
+// go-ethereum's strict decoder can read both forms.
+func withSignatureFields(encoded []byte) ([]byte, error) {
+	const firstListByte = 0xc0
+	kind, body := byte(types.LegacyTxType), encoded
+	if len(encoded) > 0 && encoded[0] < firstListByte {
+		kind, body = encoded[0], encoded[1:]
+	}
+	count, known := unsignedFields[kind]
+	if !known {
+		return nil, fmt.Errorf("transaction type %#x is not supported; types 0 to 4 are", kind)
+	}
+	var fields []rlp.RawValue
+	if rlp.DecodeBytes(body, &fields) != nil {
+		return nil, errors.New("not a serialized transaction: it is cut short, or is not RLP")
+	}
+	if len(fields) != count {
+		return encoded, nil
+	}
+	padded, err := rlp.EncodeToBytes(append(fields, rlp.EmptyString, rlp.EmptyString, rlp.EmptyString))
+	return append(append([]byte{}, encoded[:len(encoded)-len(body)]...), padded...), err
+}

@@ -1,0 +1,161 @@
+package request
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// exactBits is the size of the largest whole number that every JSON reader keeps exactly.
+const exactBits = 53
+
+var (
+	hexDigits   = regexp.MustCompile(`^[0-9a-fA-F]*$`)
+	wholeNumber = regexp.MustCompile(`^([0-9]{1,100}|0[xX][0-9a-fA-F]{1,100})$`)
+	exponent    = regexp.MustCompile(`^[0-9.]+[eE]`)
+)
+
+// Address reads an address. One in mixed case must carry its EIP-55 checksum.
+func Address(text string) (common.Address, error) {
+	digits, err := hexBody(text)
+	if err != nil {
+		return common.Address{}, fmt.Errorf("%s is not an address: %w", verdict.Quote(text), err)
+	}
+	if len(digits) != 2*common.AddressLength {
+		return common.Address{}, fmt.Errorf("%s is not an address: it has %d hex digits, not 40", verdict.Quote(text), len(digits))
+	}
+	address := common.HexToAddress(digits)
+	mixedCase := digits != strings.ToLower(digits) && digits != strings.ToUpper(digits)
+	if mixedCase && digits != address.Hex()[2:] {
+		return common.Address{}, fmt.Errorf("%s fails its EIP-55 checksum, so a digit may be wrong; copy it again from its source", text)
+	}
+	return address, nil
+}
+
+func hexBody(text string) (string, error) {
+	if !strings.HasPrefix(text, "0x") && !strings.HasPrefix(text, "0X") {
+		return "", errors.New("it does not start with 0x")
+	}
+	if !hexDigits.MatchString(text[2:]) {
+		return "", errors.New("it has a character that is not a hex digit")
+	}
+	return text[2:], nil
+}
+
+func hexBytes(text string) ([]byte, error) {
+	if text == "" {
+		return []byte{}, nil
+	}
+	digits, err := hexBody(text)
+	if err != nil {
+		return nil, fmt.Errorf("not hex data: %w", err)
+	}
+	if len(digits)%2 != 0 {
+		return nil, fmt.Errorf("it has an odd number of hex digits (%d), so one is missing or extra", len(digits))
+	}
+	return hex.DecodeString(digits)
+}
+
+func hexHash(text string) (common.Hash, error) {
+	data, err := hexBytes(text)
+	if err == nil && len(data) != common.HashLength {
+		err = fmt.Errorf("it has %d bytes, not 32", len(data))
+	}
+	return common.BytesToHash(data), err
+}
+
+// number reads a decimal or 0x number of at most the given size.
+func number(text string, bits int) (*big.Int, error) {
+	switch {
+	case strings.HasPrefix(text, "-"):
+		return nil, fmt.Errorf("%s is negative", verdict.Quote(text))
+	case !wholeNumber.MatchString(text):
+		return nil, fmt.Errorf("%s is not a whole number; write decimal digits or 0x hex, with amounts in wei", verdict.Quote(text))
+	}
+	n := new(big.Int)
+	if digits, err := hexBody(text); err == nil {
+		n.SetString(digits, 16)
+	} else {
+		n.SetString(text, 10)
+	}
+	if n.BitLen() > bits {
+		return nil, fmt.Errorf("%s does not fit in %d bits", verdict.Quote(text), bits)
+	}
+	return n, nil
+}
+
+// The functions below read one JSON value each.
+
+func asString(value jsontext.Value) (text string, err error) {
+	if json.Unmarshal(value, &text) != nil {
+		return "", errors.New("it must be a string")
+	}
+	return text, nil
+}
+
+func asBool(value jsontext.Value) (yes bool, err error) {
+	if json.Unmarshal(value, &yes) != nil {
+		return false, errors.New("it must be true or false")
+	}
+	return yes, nil
+}
+
+// inString lifts a reader of text to a reader of a JSON string.
+func inString[T any](read func(string) (T, error)) func(jsontext.Value) (T, error) {
+	return func(value jsontext.Value) (zero T, _ error) {
+		text, err := asString(value)
+		if err != nil {
+			return zero, err
+		}
+		return read(text)
+	}
+}
+
+var (
+	asAddress = inString(Address)
+	asBytes   = inString(hexBytes)
+	asHash    = inString(hexHash)
+)
+
+// asNumber takes a string of any size, or a JSON number that no reader on the
+// way here could have rounded.
+func asNumber(value jsontext.Value, bits int) (*big.Int, error) {
+	if value.Kind() != '0' {
+		text, err := asString(value)
+		if err != nil {
+			return nil, errors.New("it must be a number, or a string of digits")
+		}
+		return number(text, bits)
+	}
+	n, err := number(string(value), bits)
+	if exponent.Match(value) || err == nil && n.BitLen() > exactBits {
+		return nil, fmt.Errorf("%s is too large for a JSON number to carry exactly, or has an exponent; send all its digits as a string",
+			verdict.Clean(string(value), 80))
+	}
+	return n, err
+}
+
+func asAmount(value jsontext.Value) (verdict.Amount, error) {
+	n, err := asNumber(value, 256)
+	if err != nil {
+		return verdict.Amount{}, err
+	}
+	return verdict.NewAmount(n), nil
+}
+
+func asUint64(value jsontext.Value) (uint64, error) {
+	n, err := asNumber(value, 64)
+	if err != nil {
+		return 0, err
+	}
+	return n.Uint64(), nil
+}

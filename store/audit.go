@@ -1,0 +1,88 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Audit is the result of checking the whole verdict log.
+type Audit struct {
+	Valid    bool   `json:"valid"`
+	Verdicts uint64 `json:"verdicts"` // how many passed, from the first on
+	Signer   string `json:"signer"`
+	Head     string `json:"head"` // the responseHash of the last that passed
+	Problem  string `json:"problem,omitempty"`
+}
+
+// Audit checks that every verdict is signed by signer, links to the one before
+// and can be found through the indexes. It stops at the first that fails.
+//
+// A log that was put back to an earlier copy of itself passes. Only a head that
+// was noted elsewhere can show that.
+func (s *Store) Audit(ctx context.Context, signer string) (Audit, error) {
+	audit := Audit{Signer: signer}
+	// Many short transactions, since a long one would hold up the file's growth.
+	for !audit.Valid && audit.Problem == "" {
+		if err := ctx.Err(); err != nil {
+			return Audit{}, err
+		}
+		if err := s.db.View(audit.advance); err != nil {
+			return Audit{}, err
+		}
+	}
+	return audit, nil
+}
+
+func (a *Audit) advance(tx *bolt.Tx) error {
+	const step = 256
+	cursor := Verdicts.records(tx).Cursor()
+	k, record := cursor.Seek(key(a.Verdicts + 1))
+	for range step {
+		if k == nil {
+			seq, hash := Tx{tx}.Head()
+			if a.Valid = seq == a.Verdicts && hash == a.Head; !a.Valid {
+				a.Problem = fmt.Sprintf("the log ends at verdict %d, but %d were written", a.Verdicts, seq)
+			}
+			break
+		}
+		v, problem := a.check(tx, k, record)
+		if problem != "" {
+			a.Problem = fmt.Sprintf("verdict %d: %s", a.Verdicts+1, problem)
+			break
+		}
+		a.Verdicts, a.Head = v.Seq, v.Proof.Meta.ResponseHash
+		k, record = cursor.Next()
+	}
+	return nil
+}
+
+func (a *Audit) check(tx *bolt.Tx, k, record []byte) (v *verdict.Verdict, problem string) {
+	if !bytes.Equal(k, key(a.Verdicts+1)) {
+		return nil, "it is missing"
+	}
+	doc, err := proof.Open(record, proof.Expect{DID: a.Signer})
+	if err != nil {
+		return nil, err.Error()
+	}
+	switch v = doc.Verdict; {
+	case v == nil:
+		return nil, "it is not a verdict"
+	case v.Seq != a.Verdicts+1 || v.Prev != a.Head:
+		return nil, "it does not link to the verdict before it"
+	case !bytes.Equal(Verdicts.ids(tx).Get([]byte(v.ID)), k):
+		return nil, "its id does not lead to it"
+	}
+	terms := Verdicts.terms(tx).Cursor()
+	for _, term := range verdictTerms(v) {
+		if atOrBelow(terms, term, v.Seq) != v.Seq {
+			return nil, "the index lacks its entry " + term
+		}
+	}
+	return v, ""
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// indexEntry is what a record can be found by.
+type indexEntry struct {
+	terms []string
+	at    time.Time
+}
+
+// query selects the records that have all its terms.
+type query struct {
+	terms        []string
+	since, until time.Time
+	verdict.Paging
+}
+
+func termKey(term string, seq uint64) []byte { return slices.Concat([]byte(term), []byte{0}, key(seq)) }
+
+func timeKey(t time.Time) []byte { return key(uint64(max(t.UnixMilli(), 0))) }
+
+func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
+	terms, times := l.terms(tx), l.times(tx)
+	for _, term := range entry.terms {
+		if err := terms.Put(termKey(term, seq), nil); err != nil {
+			return err
+		}
+	}
+	// If the clock steps back, the record is filed under the latest time so far.
+	// That keeps time and seq in one order, so a time range is a range of seqs.
+	at := timeKey(entry.at)
+	if last, _ := times.Cursor().Last(); bytes.Compare(last, at) > 0 {
+		at = last[:len(at)]
+	}
+	times.FillPercent = 1
+	return times.Put(slices.Concat(at, key(seq)), nil)
+}
+
+// firstAt returns the first seq at or after a time, or the next to be used.
+func (l Log) firstAt(tx *bolt.Tx, t time.Time) uint64 {
+	at := timeKey(t.Add(time.Millisecond - 1))
+	if k, _ := l.times(tx).Cursor().Seek(at); k != nil {
+		return binary.BigEndian.Uint64(k[len(at):])
+	}
+	return l.records(tx).Sequence() + 1
+}
+
+// search yields the matching seqs, newest first.
+func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
+	low, high := uint64(1), l.records(tx).Sequence()
+	if !q.since.IsZero() {
+		low = l.firstAt(tx, q.since)
+	}
+	if !q.until.IsZero() {
+		high = l.firstAt(tx, q.until) - 1
+	}
+	if q.Before > 0 {
+		high = min(high, q.Before-1)
+	}
+	cursor := l.terms(tx).Cursor()
+	return func(yield func(uint64) bool) {
+		// Each term in turn pulls the candidate down to its own next record, so
+		// a rare term skips all that a common one holds in between.
+		for seq := high; seq >= low; {
+			candidate := seq
+			for _, term := range q.terms {
+				seq = atOrBelow(cursor, term, seq)
+			}
+			if seq == candidate {
+				if !yield(seq) {
+					return
+				}
+				seq--
+			}
+		}
+	}
+}
+
+// atOrBelow returns the highest seq up to limit that has the term, or zero.
+func atOrBelow(cursor *bolt.Cursor, term string, limit uint64) uint64 {
+	target := termKey(term, limit)
+	k, _ := cursor.Seek(target)
+	if k == nil {
+		k, _ = cursor.Last()
+	} else if !bytes.Equal(k, target) {
+		k, _ = cursor.Prev()
+	}
+	if seq, ok := bytes.CutPrefix(k, target[:len(term)+1]); ok {
+		return binary.BigEndian.Uint64(seq)
+	}
+	return 0
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// maxPageBytes ends a page early, since one verdict can hold a megabyte of calldata.
+const maxPageBytes = 4 << 20
+
+// Log names a list of JSON records, numbered from 1.
+type Log string
+
+// The logs of a store.
+const (
+	Verdicts Log = "verdicts"
+	Alerts   Log = "alerts"
+)
+
+// Record is one entry of a log.
+type Record struct {
+	Seq  uint64
+	JSON json.RawMessage
+}
+
+func (l Log) records(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(l)) }            // seq: JSON
+func (l Log) ids(tx *bolt.Tx) *bolt.Bucket     { return tx.Bucket([]byte(l + ".ids")) }   // id: seq
+func (l Log) terms(tx *bolt.Tx) *bolt.Bucket   { return tx.Bucket([]byte(l + ".terms")) } // term, 0, seq
+func (l Log) times(tx *bolt.Tx) *bolt.Bucket   { return tx.Bucket([]byte(l + ".times")) } // milliseconds, seq
+
+func (l Log) create(tx *bolt.Tx) error {
+	for _, suffix := range []Log{"", ".ids", ".terms", ".times"} {
+		if _, err := tx.CreateBucket([]byte(l + suffix)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// append adds a record under the next number.
+func (l Log) append(tx *bolt.Tx, id string, record []byte, entry indexEntry) error {
+	if l.ids(tx).Get([]byte(id)) != nil {
+		return fmt.Errorf("%s already has %s", l, id)
+	}
+	records := l.records(tx)
+	records.FillPercent = 1 // keys only grow, so a page never needs room in the middle
+	seq, err := records.NextSequence()
+	if err != nil {
+		return err
+	}
+	return errors.Join(records.Put(key(seq), record), l.ids(tx).Put([]byte(id), key(seq)), l.index(tx, seq, entry))
+}
+
+// find returns a copy of the record with the given id, or nil.
+func (l Log) find(tx *bolt.Tx, id string) json.RawMessage {
+	seq := l.ids(tx).Get([]byte(id))
+	if seq == nil {
+		return nil
+	}
+	return bytes.Clone(l.records(tx).Get(seq))
+}
+
+// Len returns how many records a log has.
+func (s *Store) Len(l Log) (n uint64, err error) {
+	err = s.db.View(func(tx *bolt.Tx) error {
+		n = l.records(tx).Sequence()
+		return nil
+	})
+	return n, err
+}
+
+// After returns some of the records that follow seq, oldest first, and none at the log's end.
+func (s *Store) After(l Log, seq uint64) (records []Record, err error) {
+	const most = 256
+	err = s.db.View(func(tx *bolt.Tx) error {
+		cursor, size := l.records(tx).Cursor(), 0
+		for k, v := cursor.Seek(key(seq + 1)); k != nil && len(records) < most && size < maxPageBytes; k, v = cursor.Next() {
+			records = append(records, Record{binary.BigEndian.Uint64(k), bytes.Clone(v)})
+			size += len(v)
+		}
+		return nil
+	})
+	return records, err
+}
+
+func (s *Store) page(l Log, q query) (verdict.Page[json.RawMessage], error) {
+	page := verdict.Page[json.RawMessage]{Items: []json.RawMessage{}}
+	err := s.db.View(func(tx *bolt.Tx) error {
+		size := 0
+		for seq := range l.search(tx, q) {
+			if len(page.Items) >= q.Limit || size >= maxPageBytes {
+				page.Next = strconv.FormatUint(seq+1, 10)
+				break
+			}
+			record := l.records(tx).Get(key(seq))
+			if record == nil {
+				return fmt.Errorf("%s lacks record %d: run clearwatch audit", l, seq)
+			}
+			page.Items = append(page.Items, bytes.Clone(record))
+			size += len(record)
+		}
+		return nil
+	})
+	return page, err
+}
+
+func key(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Head returns the seq and responseHash of the newest verdict, to which the next one links.
+func (tx Tx) Head() (seq uint64, hash string) {
+	return Verdicts.records(tx.bolt).Sequence(), string(tx.bolt.Bucket(metaBucket).Get(headKey))
+}
+
+// Verdict returns the verdict with the given id, or nil.
+func (tx Tx) Verdict(id string) json.RawMessage { return Verdicts.find(tx.bolt, id) }
+
+// AddVerdict appends v, whose signed form is sealed. It must link to Head.
+func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
+	if seq, hash := tx.Head(); v.Seq != seq+1 || v.Prev != hash {
+		return fmt.Errorf("verdict %d does not follow verdict %d", v.Seq, seq)
+	}
+	if err := Verdicts.append(tx.bolt, v.ID, sealed, indexEntry{verdictTerms(v), v.CreatedAt}); err != nil {
+		return err
+	}
+	return tx.bolt.Bucket(metaBucket).Put(headKey, []byte(v.Proof.Meta.ResponseHash))
+}
+
+// Verdict returns the verdict with the given id, as it was signed.
+func (s *Store) Verdict(id string) (sealed json.RawMessage, err error) {
+	err = s.db.View(func(tx *bolt.Tx) error {
+		if sealed = Verdicts.find(tx, id); sealed == nil {
+			return fmt.Errorf("verdict %s: %w", verdict.Quote(id), ErrNotFound)
+		}
+		return nil
+	})
+	return sealed, err
+}
+
+// Verdicts returns a page of verdicts, newest first.
+func (s *Store) Verdicts(f verdict.Filter) (verdict.Page[json.RawMessage], error) {
+	return s.page(Verdicts, query{filterTerms(f), f.Since, f.Until, f.Paging})
+}
+
+// verdictTerms returns the terms of every filter that matches v.
+func verdictTerms(v *verdict.Verdict) []string {
+	terms := filterTerms(verdict.Filter{Wallet: v.Wallet, ChainID: v.ChainID, Decision: v.Decision, Source: v.Source, TxHash: v.TxHash})
+	for _, finding := range v.Findings {
+		terms = append(terms, filterTerms(verdict.Filter{Finding: finding.Code})...)
+	}
+	return terms
+}
+
+// filterTerms is part of the file format.
+func filterTerms(f verdict.Filter) []string {
+	var terms []string
+	if f.TxHash != nil {
+		terms = append(terms, fmt.Sprintf("tx:%x", *f.TxHash))
+	}
+	if f.Finding != "" {
+		terms = append(terms, "finding:"+f.Finding)
+	}
+	if f.Wallet != nil {
+		terms = append(terms, fmt.Sprintf("wallet:%x", *f.Wallet))
+	}
+	if f.Decision != "" {
+		terms = append(terms, "decision:"+string(f.Decision))
+	}
+	if f.Source != "" {
+		terms = append(terms, "source:"+string(f.Source))
+	}
+	if f.ChainID != 0 {
+		terms = append(terms, "chain:"+strconv.FormatUint(f.ChainID, 10))
+	}
+	return terms
+}
