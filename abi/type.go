@@ -128,3 +128,7 @@ func (t Type) String() string {
 	}
 	return "(" + strings.Join(parts, ",") + ")"
 }
+
+// HeadSize is the number of bytes that the type takes in an enclosing tuple:
+// all of it, or the word that points to it.
+func (t Type) HeadSize() int { return t.head }

@@ -1,0 +1,116 @@
+// Package metadata puts calls and typed messages into words, as ERC-7730
+// descriptors direct.
+//
+// A descriptor is compiled once, from version 1 or 2 of the standard or from
+// KaiSign's dialect, and is then safe to share. A [Library] applies it only to
+// the contracts and domains that it names. A rendering is whole or it is an
+// error: nothing is cut short.
+//
+// The package reads no chain and fetches nothing; an [Env] answers for the
+// world. It does not say whether a descriptor deserves trust, and the text that
+// it returns is a stranger's, still to be cleaned.
+package metadata
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/clearwatch/clearwatch/abi"
+)
+
+// Descriptor is a compiled ERC-7730 file.
+type Descriptor struct {
+	ID           string   // the file's path
+	Hash         string   // "sha256:<hex>" of the file, without its includes
+	Includes     []string // paths of the files merged into it, nearest first
+	Owner        string
+	ContractName string
+	Deployments  []Deployment
+	Formats      []*Format // in the file's order
+
+	token     *TokenInfo // what metadata.token says of the contract
+	factory   *factory
+	domain    []constraint
+	separator []byte // the domain's hash, if the file gives it
+}
+
+// Format says how to show one function or one type of message.
+type Format struct {
+	Descriptor  *Descriptor
+	Function    *abi.Function // nil for typed data
+	EncodedType string        // empty for a function
+
+	intent   string
+	sentence []phrase // the interpolated intent
+	fields   []*field
+}
+
+// Load compiles a descriptor. Its includes must lie within fsys.
+func Load(fsys fs.FS, name string) (*Descriptor, error) {
+	doc, err := readDocument(fsys, name)
+	if err != nil {
+		return nil, fmt.Errorf("descriptor %s: %w", name, err)
+	}
+	d, err := compile(doc, nil)
+	if err != nil {
+		return nil, fmt.Errorf("descriptor %s: %w", name, err)
+	}
+	return d, nil
+}
+
+func compile(doc *document, lint *linter) (*Descriptor, error) {
+	if err := upgrade(doc.root, lint); err != nil {
+		return nil, err
+	}
+	about := doc.root.get("metadata")
+	d := &Descriptor{
+		ID:           doc.name,
+		Hash:         fmt.Sprintf("sha256:%x", sha256.Sum256(doc.data)),
+		Includes:     doc.includes,
+		Owner:        about.get("owner").text(),
+		ContractName: about.get("contractName").text(),
+	}
+	c := &compiler{root: doc.root, descriptor: d, lint: lint, tables: map[*node]table{}, registries: map[*node]map[byte]command{}}
+	d.token = c.tokenInfo(about.get("token"))
+	c.binding(doc.root.get("context"))
+	c.formats(doc.root.get("display", "formats"))
+	if c.err != nil {
+		return nil, c.err
+	}
+	return d, nil
+}
+
+// Function returns the format of the function with that selector, or nil. It
+// is for the caller to know that the descriptor fits the contract.
+func (d *Descriptor) Function(selector [4]byte) *Format {
+	return d.find(func(f *Format) bool { return f.Function != nil && f.Function.Selector == selector })
+}
+
+// Message returns the format of the message with that encodeType, or nil. It is
+// for the caller to know that the descriptor fits the domain.
+func (d *Descriptor) Message(encodedType string) *Format {
+	return d.find(func(f *Format) bool { return f.Function == nil && f.EncodedType == encodedType })
+}
+
+func (d *Descriptor) find(match func(*Format) bool) *Format {
+	if i := slices.IndexFunc(d.Formats, match); i >= 0 {
+		return d.Formats[i]
+	}
+	return nil
+}
+
+// Problem is something wrong with a file.
+type Problem struct {
+	File    string `json:"file"`
+	Cause   string `json:"cause"`
+	Warning bool   `json:"warning"` // worth a look, but no error
+}
+
+func (p Problem) String() string {
+	if p.Warning {
+		return p.File + ": warning: " + p.Cause
+	}
+	return p.File + ": " + p.Cause
+}
