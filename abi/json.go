@@ -28,14 +28,15 @@ type jsonReader struct {
 	in         *jsontext.Decoder
 	root       string
 	valuesLeft int
+	example    bool // see ParseExample
 }
 
-func readStruct(structs Structs, name, root string, data jsontext.Value) (Value, error) {
+func readStruct(structs Structs, name, root string, data jsontext.Value, example bool) (Value, error) {
 	t, err := structs.Resolve(name)
 	if err != nil {
 		return Value{}, err
 	}
-	r := jsonReader{jsontext.NewDecoder(bytes.NewBuffer(data)), root, maxValues}
+	r := jsonReader{jsontext.NewDecoder(bytes.NewBuffer(data)), root, maxValues, example}
 	v, err := r.value(&t)
 	if err != nil {
 		return Value{}, fmt.Errorf("%s: %w", verdict.Quote(r.place()), err)
@@ -70,6 +71,17 @@ func (r *jsonReader) value(t *Type) (Value, error) {
 		return r.object(t)
 	case t.Kind == Array && kind == '[':
 		return r.array(t)
+	case r.example && kind != '{' && kind != '[':
+		if v, err := readScalar(t, token); err == nil {
+			return v, nil
+		}
+		return exampleValue(t, token.String()), nil
+	}
+	return readScalar(t, token)
+}
+
+func readScalar(t *Type, token jsontext.Token) (Value, error) {
+	switch kind := token.Kind(); {
 	case t.Kind == Bool && (kind == 't' || kind == 'f'):
 		return NewBool(token.Bool()), nil
 	case t.Kind == String && kind == '"':
@@ -106,7 +118,7 @@ func (r *jsonReader) object(t *Type) (Value, error) {
 		}
 	}
 	for i, item := range items {
-		if !item.Valid() {
+		if !item.Valid() && !r.example {
 			return Value{}, fmt.Errorf("the field %s is missing", verdict.Quote(t.Members[i].Name))
 		}
 	}
@@ -125,20 +137,15 @@ func (r *jsonReader) array(t *Type) (Value, error) {
 	if _, err := r.in.ReadToken(); err != nil {
 		return Value{}, explainJSON(err)
 	}
-	if t.Size != 0 && len(items) != t.Size {
+	if t.Size != 0 && len(items) != t.Size && !r.example {
 		return Value{}, fmt.Errorf("it has %d items and its type has %d", len(items), t.Size)
 	}
 	return Value{typ: t, items: items}, nil
 }
 
 func readInteger(t *Type, text string, bare bool) (Value, error) {
-	n := new(big.Int)
-	switch {
-	case decimalInteger.MatchString(text):
-		n.SetString(text, 10)
-	case hexInteger.MatchString(text):
-		n.SetString(text[2:], 16)
-	default:
+	n, ok := parseInteger(text)
+	if !ok {
 		return Value{}, fmt.Errorf("%s is not a whole number in decimal digits or 0x hex", verdict.Quote(text))
 	}
 	if bare && n.CmpAbs(maxJSONNumber) > 0 {
@@ -149,6 +156,16 @@ func readInteger(t *Type, text string, bare bool) (Value, error) {
 		return Value{}, fmt.Errorf("%s is out of range for %s", text, t.Name)
 	}
 	return v, nil
+}
+
+func parseInteger(text string) (*big.Int, bool) {
+	switch {
+	case decimalInteger.MatchString(text):
+		return new(big.Int).SetString(text, 10)
+	case hexInteger.MatchString(text):
+		return new(big.Int).SetString(text[2:], 16)
+	}
+	return nil, false
 }
 
 func readHex(t *Type, text string) (Value, error) {

@@ -38,19 +38,21 @@ type typedDataJSON struct {
 
 // ParseTypedData reads the argument of eth_signTypedData_v4. It refuses any
 // spelling that wallets do not all hash alike.
-func ParseTypedData(data []byte) (*TypedData, error) {
+func ParseTypedData(data []byte) (*TypedData, error) { return parseTypedData(data, false) }
+
+func parseTypedData(data []byte, example bool) (*TypedData, error) {
 	var in typedDataJSON
 	if err := json.Unmarshal(data, &in); err != nil {
 		return nil, fmt.Errorf("typed data: %w", explainJSON(err))
 	}
-	d, err := in.parse()
+	d, err := in.parse(example)
 	if err != nil {
 		return nil, fmt.Errorf("typed data: %w", err)
 	}
 	return d, nil
 }
 
-func (in typedDataJSON) parse() (*TypedData, error) {
+func (in typedDataJSON) parse(example bool) (*TypedData, error) {
 	switch {
 	case in.Types == nil || in.PrimaryType == "" || in.Domain == nil || in.Message == nil:
 		return nil, errors.New("it needs types, primaryType, domain and message")
@@ -59,8 +61,10 @@ func (in typedDataJSON) parse() (*TypedData, error) {
 	}
 	if _, declared := in.Types[domainType]; !declared {
 		in.Types[domainType] = membersPresent(in.Domain)
+	} else if example {
+		in.Types[domainType] = exampleDomain(in.Types[domainType], in.Domain)
 	}
-	domain, err := readStruct(in.Types, domainType, "domain", in.Domain)
+	domain, err := readStruct(in.Types, domainType, "domain", in.Domain, example)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +72,7 @@ func (in typedDataJSON) parse() (*TypedData, error) {
 	if id := domain.Field("chainId"); id.Valid() && id.Kind() != Uint {
 		return nil, errors.New("domain.chainId is not declared as an unsigned integer")
 	}
-	message, err := readStruct(in.Types, in.PrimaryType, "message", in.Message)
+	message, err := readStruct(in.Types, in.PrimaryType, "message", in.Message, example)
 	if err != nil {
 		return nil, err
 	}

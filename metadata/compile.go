@@ -94,7 +94,7 @@ func (c *compiler) format(f *Format, spec *node) {
 	for _, text := range c.texts(spec.get("excluded")) {
 		excluded := c.path(text, nil)
 		c.excluded = append(c.excluded, excluded)
-		c.lint.use(excluded, anything)
+		c.lint.use(excluded, nothing)
 	}
 	f.fields = c.fields(spec.get("fields"), nil)
 	f.intent = staticIntent(spec.get("intent"))
@@ -177,6 +177,9 @@ func (c *compiler) field(own *node, scope dataPath) *field {
 	}
 	if encryption := spec.get("encryption"); encryption != nil {
 		f.show, kind.takes = encrypted(encryption), anything
+	}
+	if spec.get("visible").text() == "never" && f.format != "calldata" {
+		kind.takes = nothing
 	}
 	value, path := spec.either("value", "path")
 	if f.source = c.source(value, path, scope, kind.takes); value == nil && path == nil {

@@ -14,6 +14,10 @@ type Container struct {
 	From    *common.Address // nil if unknown, and then shown as "Sender"
 	To      common.Address  // for typed data, the verifying contract
 	Value   *big.Int        // nil means none
+
+	// EnvTokensOnly ignores what a descriptor's metadata.token says of its own
+	// contract, as the registry's test cases do. Otherwise that is the fallback.
+	EnvTokensOnly bool
 }
 
 // Rendering is a call or a message in words.
@@ -73,7 +77,7 @@ type TokenInfo struct {
 	Decimals uint8
 }
 
-// NameFilter is a descriptor's restriction on names. An empty list allows all.
+// NameFilter is a descriptor's restriction on names. A nil list allows all.
 type NameFilter struct {
 	Types   []string // wallet, eoa, contract, token or collection
 	Sources []string // such as local or ens
@@ -81,7 +85,7 @@ type NameFilter struct {
 
 // Allows reports whether a name may come from that source.
 func (f NameFilter) Allows(source string) bool {
-	return len(f.Sources) == 0 || slices.Contains(f.Sources, source)
+	return f.Sources == nil || slices.Contains(f.Sources, source)
 }
 
 // EmbeddedCall is what a field of the format "calldata" holds.

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const maxPhrases = 128
@@ -45,7 +43,7 @@ func (c *compiler) sentence(template string, fields []*field) (phrases []phrase)
 		}
 		next, ok := c.phrase(template[mark[0]:mark[1]], fields)
 		if !ok {
-			c.lint.errorf("the interpolated intent uses %s, which is not an always visible field", verdict.Quote(template[mark[0]:mark[1]]))
+			c.lint.placeholder(template[mark[0]:mark[1]])
 			return nil
 		}
 		phrases, template = append(phrases, phrase{text: template[:mark[0]]}, next), template[mark[1]:]

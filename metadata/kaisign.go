@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clearwatch/clearwatch/abi"
@@ -17,6 +18,13 @@ func isKaiSign(root *node) bool {
 	if contract.get("address") != nil || contract.get("deployments").isObject() || typed.get("types") != nil || root.get("commandRegistries") != nil {
 		return true
 	}
+	// With its ABI at a URL and no names in its keys, a file's paths lead nowhere.
+	// The dialect's rules at least show every parameter.
+	for key := range root.get("display", "formats").all() {
+		if contract.get("abi").isText() && !namesParameters(key) && !strings.HasSuffix(key, "()") {
+			return true
+		}
+	}
 	if !contract.get("abi").isArray() && typed.get("schemas") == nil {
 		return false
 	}
@@ -29,6 +37,13 @@ func isKaiSign(root *node) bool {
 }
 
 func upgradeKaiSign(root *node, lint *linter) error {
+	for _, entry := range root.get("context", "contract", "abi").list() {
+		for i, input := range entry.get("inputs").list() {
+			if input.get("name").text() == "" {
+				input.set("name", newText("param"+strconv.Itoa(i))) // as the dialect's paths call it
+			}
+		}
+	}
 	known := declarations(root)
 	upgradeContext(root)
 	upgraded, described := newObject(), map[string]bool{}

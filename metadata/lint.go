@@ -127,7 +127,7 @@ func (l *linter) use(path dataPath, want sort) {
 	}
 	t, members := path.typeIn(l.args)
 	if t == nil {
-		l.errorf("the path %s leads to no parameter", verdict.Quote(path.String()))
+		l.report(want == nothing, "the path %s leads to no parameter", verdict.Quote(path.String()))
 		return
 	}
 	for i := range members {
@@ -166,6 +166,18 @@ func (l *linter) field(f *field, spec overlay, p params) {
 	l.keys("the params of "+what, p.definition, paramNames(f.format))
 	if f.label == "" && !f.hidden {
 		l.warnf("the field at %s has no label", verdict.Quote(f.path.String()))
+	}
+}
+
+// placeholder reports one that keeps the interpolated intent from being used.
+func (l *linter) placeholder(mark string) {
+	if l == nil || l.args == nil {
+		return
+	}
+	if t, _ := locate(strings.Trim(mark, "{ }"), l.args); t == nil {
+		l.errorf("the interpolated intent uses %s, which leads to no parameter", verdict.Quote(mark))
+	} else {
+		l.warnf("the interpolated intent is never shown: no field always shows %s", verdict.Quote(mark))
 	}
 }
 

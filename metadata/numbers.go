@@ -13,9 +13,9 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// lastDate is the end of the year 9999. Beyond it a number means "never" or is
-// no date at all, and is better shown as it is.
-const lastDate = 253402300799
+// lastDate is where other wallets' calendars end, in the year 275760. Beyond it
+// a number means "never", and is shown as it is.
+const lastDate = 8_640_000_000_000
 
 var siPrefixes = []string{"", "k", "M", "G", "T", "P", "E", "Z", "Y"}
 
@@ -52,7 +52,7 @@ func (r *renderer) unknownAmount(n *big.Int, token *common.Address) Field {
 // token asks the Env, and falls back on what the descriptor says of its own contract.
 func (r *renderer) token(chainID uint64, address common.Address) (TokenInfo, bool) {
 	info, ok := r.env.Token(chainID, address)
-	if own := r.descriptor.token; !ok && own != nil && address == r.in.To && chainID == r.in.ChainID {
+	if own := r.descriptor.token; !ok && own != nil && !r.in.EnvTokensOnly && address == r.in.To && chainID == r.in.ChainID {
 		return *own, true
 	}
 	return info, ok

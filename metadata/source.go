@@ -20,6 +20,7 @@ var errUndefined = errors.New("not defined in the descriptor")
 type sort string
 
 const (
+	nothing   sort = "nothing" // the value is never read
 	anything  sort = "anything"
 	anInteger sort = "an integer"
 	anAddress sort = "an address"
@@ -65,7 +66,11 @@ func (c *compiler) source(constant, path *node, scope dataPath, want sort) sourc
 func (c *compiler) constant(n *node, want sort) abi.Value {
 	text := c.text(n)
 	v := parseConstant(text, want)
-	if !v.Valid() {
+	switch {
+	case v.Valid():
+	case isReference(n.text()): // such as a placeholder that an includer is to replace
+		c.fail("%s is %w as %s", verdict.Quote(n.text()), errUndefined, want)
+	default:
 		c.fail("%s is not %s", verdict.Quote(text), want)
 	}
 	return v
@@ -92,7 +97,7 @@ func parseConstant(text string, want sort) abi.Value {
 		if strings.HasPrefix(text, "0x") && common.IsHexAddress(text) {
 			return abi.NewAddress(common.HexToAddress(text))
 		}
-		if want == anything {
+		if want == anything || want == nothing {
 			return abi.NewText(text)
 		}
 	}
