@@ -1,0 +1,101 @@
+package registry
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+)
+
+const maxRedirects = 5
+
+var errRedirect = errors.New("it redirects too often, or from https to http")
+
+var client = &http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+	if len(earlier) > maxRedirects || earlier[len(earlier)-1].URL.Scheme == "https" && next.URL.Scheme != "https" {
+		return errRedirect
+	}
+	next.Header.Del("Referer") // it would give our URL away
+	return nil
+}}
+
+// fetch returns the files of a source that are worth keeping, by path.
+func fetch(ctx context.Context, source string) (map[string][]byte, error) {
+	source = strings.TrimPrefix(source, "file://")
+	c := &collector{files: map[string][]byte{}}
+	var err error
+	if strings.Contains(source, "://") {
+		err = c.download(ctx, source)
+	} else {
+		err = c.local(source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.registry(), ctx.Err()
+}
+
+func (c *collector) local(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return c.folder(os.DirFS(path))
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxArchive+1))
+	if err != nil {
+		return err
+	}
+	return c.archive(data)
+}
+
+func (c *collector) download(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		return errors.New("the source is neither a path nor a well-formed http or https URL")
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return fmt.Errorf("download: %w", withoutURL(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("download: the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxArchive+1))
+	if err != nil {
+		return fmt.Errorf("download: %w", withoutURL(err))
+	}
+	return c.archive(data)
+}
+
+// withoutURL keeps only those causes that are known not to spell out an address.
+func withoutURL(err error) error {
+	for _, cause := range []error{context.Canceled, context.DeadlineExceeded, io.ErrUnexpectedEOF, errRedirect} {
+		if errors.Is(err, cause) {
+			return cause
+		}
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return errors.New("the host's name could not be resolved")
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return errors.New("the server's certificate is not trusted")
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return errors.New("the connection failed")
+}
