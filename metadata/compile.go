@@ -42,7 +42,7 @@ type compiler struct {
 	root       *node
 	descriptor *Descriptor
 	lint       *linter // nil unless an author is asking
-	tables     map[*node]table
+	tables     map[tableKey]table
 	registries map[*node]map[byte]command
 	declared   int
 	err        error

@@ -72,7 +72,7 @@ func compile(doc *document, lint *linter) (*Descriptor, error) {
 		Owner:        about.get("owner").text(),
 		ContractName: about.get("contractName").text(),
 	}
-	c := &compiler{root: doc.root, descriptor: d, lint: lint, tables: map[*node]table{}, registries: map[*node]map[byte]command{}}
+	c := &compiler{root: doc.root, descriptor: d, lint: lint, tables: map[tableKey]table{}, registries: map[*node]map[byte]command{}}
 	d.token = c.tokenInfo(about.get("token"))
 	c.binding(doc.root.get("context"))
 	c.formats(doc.root.get("display", "formats"))

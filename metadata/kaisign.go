@@ -49,7 +49,7 @@ func upgradeKaiSign(root *node, lint *linter) error {
 	upgraded, described := newObject(), map[string]bool{}
 	k := &kaiSign{root: root, lint: lint, registries: map[string]bool{}}
 	describe := func(d declaration, spec *node) {
-		if !described[d.id] {
+		if !described[d.id] && k.fields <= maxDeclaredFields {
 			described[d.id] = true
 			upgraded.set(d.key, k.format(d, spec))
 		}

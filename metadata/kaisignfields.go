@@ -33,7 +33,7 @@ func (k *kaiSign) format(d declaration, spec *node) *node {
 		if k.fields++; k.fields > maxDeclaredFields {
 			return
 		}
-		if t, parameter := locate(field.get("path").text(), d.args); t != nil || field.get("value") != nil {
+		if t, parameter := locate(field.get("path").text(), d.args); t != nil && cmp.Or(field.get("path"), field.get("value"), field.get("fields")) != nil {
 			fields, mentioned[parameter] = append(fields, k.field(field, d.args)), true
 		} else {
 			k.lint.warnf("%s has no parameter %s, so that field is not shown", verdict.Quote(d.name), verdict.Quote(field.get("path").text()))
@@ -108,7 +108,7 @@ func (k *kaiSign) field(old *node, args *abi.Type) *node {
 	switch {
 	case name == "hidden":
 		field.set("visible", newText("never"))
-	case name == "amount" || name == "tokenAmount":
+	case name == "tokenAmount", name == "amount" && cmp.Or(oldParams.get("decimals"), oldParams.get("tokenPath"), oldParams.get("tokenAddress")) != nil:
 		format = upgradeAmount(oldParams, params, args)
 	case format == "date":
 		params.set("encoding", newText("timestamp"))
@@ -125,8 +125,7 @@ func (k *kaiSign) field(old *node, args *abi.Type) *node {
 	return field.set("format", newText(format)).set("params", params)
 }
 
-// upgradeAmount says what an amount is of, and returns its format. In the
-// dialect a bare "amount" is not the chain's coin, but a number of anything.
+// upgradeAmount says what an amount is of, and returns its format.
 func upgradeAmount(old, params *node, args *abi.Type) (format string) {
 	path := old.get("tokenPath").text()
 	if t, _ := locate(strings.TrimPrefix(path, "$."), args); t != nil {

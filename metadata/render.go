@@ -122,7 +122,7 @@ func (r *renderer) visitGroup(group *field) {
 func (r *renderer) visitValue(f *field, v abi.Value) {
 	hidden := f.hidden
 	if f.rule != nil {
-		r.spend(len(v.Bytes()))
+		r.spend(len(v.String())) // comparing costs as much as showing
 		if f.rule.mustMatch != nil && !listed(v, f.rule.mustMatch) {
 			r.fail("%s is %s, which the descriptor does not allow", verdict.Quote(f.path.String()), verdict.Quote(v.String()))
 			return
@@ -175,7 +175,7 @@ func (r *renderer) follow(s source) target {
 	}
 	if s.table != nil && !found.open {
 		key, ok := found.value, false
-		r.spend(len(key.Bytes()))
+		r.spend(len(key.String()))
 		if found.value, ok = s.table.find(key); !ok {
 			r.fail("the descriptor's map has no entry for %s, which is %s", verdict.Quote(s.path.String()), verdict.Quote(key.String()))
 		}

@@ -108,8 +108,14 @@ func parseConstant(text string, want sort) abi.Value {
 // authors write True, and addresses with or without a checksum.
 type table map[string]abi.Value
 
+// tableKey lets the fields that use one enum share one table.
+type tableKey struct {
+	entries *node
+	want    sort
+}
+
 func (c *compiler) table(entries *node, want sort) table {
-	if t, ok := c.tables[entries]; ok {
+	if t, ok := c.tables[tableKey{entries, want}]; ok {
 		return t
 	}
 	t := table{}
@@ -119,7 +125,7 @@ func (c *compiler) table(entries *node, want sort) table {
 			t[lower] = t[key]
 		}
 	}
-	c.tables[entries] = t
+	c.tables[tableKey{entries, want}] = t
 	return t
 }
 
