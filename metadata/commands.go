@@ -48,8 +48,8 @@ func (k *kaiSign) commands(format *node, args *abi.Type) *node {
 
 // command gives a registry's entry a format, made from its inputs.
 func (k *kaiSign) command(entry *node) {
-	f, err := abi.ParseFunction("command" + spellParameters(entry.get("inputs")))
-	if err != nil {
+	f, ok := commandInputs(entry)
+	if !ok {
 		return // the compiler reports it
 	}
 	for i, input := range entry.get("inputs").list() {
@@ -57,6 +57,11 @@ func (k *kaiSign) command(entry *node) {
 	}
 	spec := newObject().set("intent", entry.get("intent")).set("fields", entry.get("inputs"))
 	entry.set("format", k.format(declaration{name: entry.get("name").text(), args: &f.Inputs}, spec))
+}
+
+func commandInputs(entry *node) (*abi.Function, bool) {
+	f, err := abi.ParseFunction("command" + spellParameters(entry.get("inputs")))
+	return f, err == nil && len(f.Inputs.Members) == len(entry.get("inputs").list())
 }
 
 // command is one entry of a registry.
@@ -75,8 +80,8 @@ func (c *compiler) registry(entries *node) map[byte]command {
 	c.lint = nil // it is in the middle of the enclosing format
 	for key, entry := range entries.all() {
 		code, err := strconv.ParseUint(strings.TrimPrefix(key, "0x"), 16, 8)
-		f, inputsErr := abi.ParseFunction("command" + spellParameters(entry.get("inputs")))
-		if err != nil || inputsErr != nil {
+		f, ok := commandInputs(entry)
+		if err != nil || !ok {
 			c.fail("command %s needs a key of one byte and well-formed inputs", verdict.Quote(key))
 			break
 		}

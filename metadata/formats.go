@@ -72,7 +72,7 @@ func enum(p params) formatter {
 	}
 	labels := p.c.table(entries, anything)
 	return func(r *renderer, v abi.Value) Field {
-		if label, ok := labels.find(v); ok {
+		if label := labels.find(v); label.Valid() {
 			return showRaw(r, label)
 		}
 		if n, ok := integerOf(v); ok {

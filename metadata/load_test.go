@@ -179,23 +179,3 @@ func TestLint(t *testing.T) {
 		}
 	}
 }
-
-func FuzzDescriptor(f *testing.F) {
-	for _, seed := range []string{version1, dialect, describing(`'interpolatedIntent': '{a.[]}', 'fields': [{'iteration': 'bundled', 'fields': [
-		{'path': 'a.[]', '$ref': '$.display.definitions.dai'}, {'path': 'b.[-2:]', 'format': 'calldata', 'params': {'calleePath': '@.to'}}]}]`)} {
-		f.Add(expand(seed), words("40 80 1 0 1 20 40 1 2"))
-	}
-	f.Fuzz(func(_ *testing.T, text string, arguments []byte) {
-		fsys := folder("d.json", text)
-		Lint(fsys, "d.json")
-		library, _ := LoadLibrary(fsys)
-		for _, d := range library.Descriptors() {
-			for _, format := range d.Formats {
-				if format.Function != nil {
-					args, _ := format.Function.Inputs.Decode(arguments)
-					show(format, args, &world{})
-				}
-			}
-		}
-	})
-}

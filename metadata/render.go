@@ -174,9 +174,9 @@ func (r *renderer) follow(s source) target {
 		r.fail("%s: %w", verdict.Quote(s.path.String()), err)
 	}
 	if s.table != nil && !found.open {
-		key, ok := found.value, false
+		key := found.value
 		r.spend(len(key.String()))
-		if found.value, ok = s.table.find(key); !ok {
+		if found.value = s.table.find(key); !found.value.Valid() {
 			r.fail("the descriptor's map has no entry for %s, which is %s", verdict.Quote(s.path.String()), verdict.Quote(key.String()))
 		}
 	}

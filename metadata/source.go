@@ -129,17 +129,18 @@ func (c *compiler) table(entries *node, want sort) table {
 	return t
 }
 
-func (t table) find(key abi.Value) (abi.Value, bool) {
+// find returns an invalid value if there is no entry.
+func (t table) find(key abi.Value) abi.Value {
 	spellings := []string{key.String(), strings.ToLower(key.String())}
 	if n, ok := integerOf(key); ok {
 		spellings = append(spellings, n.String())
 	}
 	for _, spelling := range spellings {
 		if v, ok := t[spelling]; ok {
-			return v, true
+			return v
 		}
 	}
-	return abi.Value{}, false
+	return abi.Value{}
 }
 
 // listed reports whether v equals one of a descriptor's constants.
