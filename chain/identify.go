@@ -106,7 +106,9 @@ func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byt
 		return &verdict.Proxy{Pattern: "eip-1167", Implementation: common.Address(rest[:20])}, nil
 	}
 	var none common.Address
-	stored := func(key common.Hash) common.Address { return Answer(values.Slots[Slot{contract, key}].Bytes()).Address() }
+	stored := func(key common.Hash) common.Address {
+		return Answer(values.Slots[Slot{contract, key}].Bytes()).Address()
+	}
 	switch {
 	case stored(eip1967Slot) != none:
 		return &verdict.Proxy{Pattern: "eip-1967", Implementation: stored(eip1967Slot)}, nil

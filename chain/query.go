@@ -3,6 +3,7 @@ package chain
 import (
 	"bytes"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -34,12 +35,13 @@ type CallArgs struct {
 // Query is a call to a view function.
 type Query struct {
 	To   common.Address
+	gas  uint64
 	data string // not a slice, so that a query can be a map key
 }
 
 // NewQuery calls a function with arguments that are already ABI-encoded.
 func NewQuery(to common.Address, signature string, arguments ...[]byte) Query {
-	return Query{to, string(Selector(signature)) + string(bytes.Join(arguments, nil))}
+	return Query{to, QueryGas, string(Selector(signature)) + string(bytes.Join(arguments, nil))}
 }
 
 // Selector returns the four bytes that name a function.
@@ -51,9 +53,22 @@ func AddressWord(a common.Address) []byte { return common.LeftPadBytes(a[:], 32)
 // NumberWord encodes an unsigned number as an argument.
 func NumberWord(n *big.Int) []byte { return common.BigToHash(n).Bytes() }
 
+// BytesArgument encodes bytes as the only argument of a function.
+func BytesArgument(data []byte) []byte {
+	const offset = 32
+	padded := common.RightPadBytes(data, (len(data)+31)/32*32)
+	return slices.Concat(NumberWord(big.NewInt(offset)), NumberWord(big.NewInt(int64(len(data)))), padded)
+}
+
+// WithGas returns the query with another gas limit than QueryGas.
+func (q Query) WithGas(gas uint64) Query {
+	q.gas = gas
+	return q
+}
+
 // Args returns the query as a call.
 func (q Query) Args() CallArgs {
-	return CallArgs{From: Asker, To: q.To, Gas: QueryGas, Data: []byte(q.data)}
+	return CallArgs{From: Asker, To: q.To, Gas: hexutil.Uint64(q.gas), Data: []byte(q.data)}
 }
 
 // Answer is what a query returned. It is empty if the call failed.

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"context"
+	"errors"
 	"math/big"
 	"slices"
 	"sync/atomic"
@@ -179,7 +180,8 @@ func (s *State) SuggestedTip(ctx context.Context) (*big.Int, error) {
 		return tip, nil
 	}
 	var tip hexutil.Big
-	if err := s.Batch(ctx, &Call{Method: "eth_maxPriorityFeePerGas", Result: &tip}); err != nil {
+	err := s.Batch(ctx, &Call{Method: "eth_maxPriorityFeePerGas", Result: &tip, Optional: true})
+	if err != nil && !errors.Is(err, ErrUnsupported) { // a node with no fee market takes no tips
 		return nil, err
 	}
 	s.tip.Store(tip.ToInt())

@@ -19,11 +19,26 @@ type TokenInfo struct {
 	Supply *big.Int // nil when the contract gives none
 }
 
-// Unlimited reports whether an allowance is too large to be a real budget. It
+// Describe gives a token of this contract its symbol and decimals.
+func (t TokenInfo) Describe(token verdict.Token) verdict.Token {
+	if token.TokenID != nil {
+		return t.Item(*token.TokenID)
+	}
+	return t.Token
+}
+
+// Unlimited reports whether an approval is too large to be a real budget. It
 // goes by size, since a match on the maximum is dodged by asking for one less.
-func (t TokenInfo) Unlimited(allowance *big.Int) bool {
+func (t TokenInfo) Unlimited(approval verdict.Approval) bool {
 	const permit2Bits = 160 // the narrowest type whose maximum is in common use
-	return allowance.BitLen() >= permit2Bits || t.Supply != nil && allowance.Cmp(t.Supply) > 0
+	switch amount := approval.Amount.Big(); approval.Kind {
+	case verdict.OneNFT:
+		return false
+	case verdict.Operator:
+		return amount.Sign() > 0
+	default:
+		return amount.BitLen() >= permit2Bits || t.Supply != nil && amount.Cmp(t.Supply) > 0
+	}
 }
 
 type tokenQueries struct{ symbol, decimals, supply Query }

@@ -159,11 +159,9 @@ func (e *endpoint) settle(call *Call, reply wireReply) error {
 	if failure := reply.Error; failure != nil {
 		failure.Message = withoutSecrets(failure.Message, e.URL)
 		switch {
-		case !call.Executes:
-			return failure
-		case failure.unsupported():
+		case (call.Executes || call.Optional) && failure.unsupported():
 			return ErrUnsupported
-		case !failure.aboutExecution():
+		case !call.Executes || !failure.aboutExecution():
 			return failure
 		}
 		call.Failed = failure

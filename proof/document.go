@@ -13,12 +13,20 @@ import (
 // Seal signs v, sets its proof, and returns the bytes to keep and serve.
 func (id *Identity) Seal(v *verdict.Verdict) (stdjson.RawMessage, error) {
 	v.Proof = nil
-	p, err := id.Sign(v.Subject, v, v.CreatedAt)
+	unsigned, err := json.Marshal(v) // unlike encoding/json, this writes a nil list as []
+	if err != nil {
+		return nil, err
+	}
+	subject, err := json.Marshal(v.Subject)
+	if err != nil {
+		return nil, err
+	}
+	p, err := id.Sign(stdjson.RawMessage(subject), stdjson.RawMessage(unsigned), v.CreatedAt)
 	if err != nil {
 		return nil, err
 	}
 	v.Proof = &p
-	return stdjson.Marshal(v)
+	return json.Marshal(v)
 }
 
 // Kind says how much of a document its proof vouches for.

@@ -54,6 +54,8 @@ func parseObject(text []byte) (*object, error) {
 	if err != nil {
 		return nil, &Error{Cause: errors.New("invalid JSON")}
 	}
+	// These belong to the KYA-OS layer, not to the request.
+	maps.DeleteFunc(o.members, func(name string, _ jsontext.Value) bool { return strings.HasPrefix(name, "_kyaos") })
 	return o, nil
 }
 

@@ -8,7 +8,6 @@ package request
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -56,9 +55,6 @@ func Parse(input []byte, chains chain.Networks) (verdict.Request, error) {
 	if err != nil {
 		return verdict.Request{}, err
 	}
-	// These belong to the KYA-OS layer, not to the request.
-	maps.DeleteFunc(root.members, func(name string, _ jsontext.Value) bool { return strings.HasPrefix(name, "_kyaos") })
-
 	p := parser{chains: chains}
 	p.Note = verdict.Clean(orZero(optional(root, asString, "note")), maxNote)
 	p.DryRun = orZero(optional(root, asBool, "dryRun"))

@@ -51,6 +51,20 @@ const (
 // Raised reports whether the spender can take more than it could before.
 func (a Approval) Raised() bool { return a.Amount.Big().Cmp(a.Previous.Big()) > 0 }
 
+// Reach puts into words what the spender can take.
+func (a Approval) Reach() string {
+	switch {
+	case a.Amount.Sign() == 0:
+		return "no more " + a.Name()
+	case a.Kind == OneNFT:
+		return a.Name()
+	case a.Unlimited:
+		return "all the wallet's " + a.Name() + ", now and later"
+	default:
+		return a.Quantity(a.Amount)
+	}
+}
+
 // SameRight reports whether two approvals are about one asset and one spender.
 func (a Approval) SameRight(b Approval) bool {
 	return a.Kind == b.Kind && a.Spender == b.Spender && a.Key() == b.Key()

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/ethereum/go-ethereum/common"
 )
 
 // maxQuoted is long enough for an honest revert reason or node error.
@@ -32,3 +34,12 @@ func Clean(text string, limit int) string {
 // Quote cleans, caps and quotes outside text, so that a reader can tell where
 // our words end and a stranger's begin.
 func Quote(text string) string { return strconv.Quote(Clean(text, maxQuoted)) }
+
+// Named shows an address in full, after its name if it has one. A name alone
+// would hide which address it stands for.
+func Named(name string, address common.Address) string {
+	if name == "" {
+		return address.Hex()
+	}
+	return name + " (" + address.Hex() + ")"
+}

@@ -27,7 +27,7 @@ type Verdict struct {
 	Digest  common.Hash     `json:"digest"`
 	TxHash  *common.Hash    `json:"txHash,omitempty"`
 	Note    string          `json:"note,omitempty"`
-	DryRun  bool            `json:"dryRun,omitempty"`
+	DryRun  bool            `json:"dryRun,omitzero"`
 
 	Decision   Decision  `json:"decision"`
 	Authorises bool      `json:"authorises"`

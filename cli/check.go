@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [REQUEST | FILE]",
+		Short: "Judge a request before it is signed",
+		Long: `Judge a request before it is signed. It comes from the argument, a file,
+standard input or the flags, as JSON or as a serialized transaction.
+
+Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
+		Example: `  clearwatch check --chain base --from 0x… --to 0x… --value 1000000000000000
+  clearwatch check request.json --json`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	a.jsonFlag(cmd)
+	flags := addRequestFlags(cmd)
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		request, err := flags.read(cmd, args)
+		if err != nil {
+			return err
+		}
+		sealed, err := client.Check(cmd.Context(), request)
+		if err != nil {
+			return err
+		}
+		v, err := show(a, cmd, sealed, printVerdict)
+		switch {
+		case err != nil || v.Decision == verdict.Safe:
+			return err
+		case v.Decision == verdict.Review:
+			return exitReview
+		default:
+			return exitFailed
+		}
+	})
+}

@@ -1,0 +1,110 @@
+// Package cli is the clearwatch command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+)
+
+// exit is an outcome that the command has already reported.
+type exit int
+
+const (
+	exitFailed   exit = 1 // a reject, or a proof that does not hold
+	exitUnusable exit = 2 // bad input or set-up
+	exitReview   exit = 3
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs the command in os.Args, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	err := newRoot().ExecuteContext(ctx)
+	if status, ok := errors.AsType[exit](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "clearwatch:", err)
+		return int(exitUnusable)
+	}
+	return 0
+}
+
+// app holds the flags that commands share.
+type app struct {
+	home, config string
+	url, token   string
+	json         bool
+}
+
+func newRoot() *cobra.Command {
+	a := new(app)
+	root := &cobra.Command{
+		Use:     "clearwatch",
+		Short:   "Say what a wallet request will do, whether that is acceptable, and sign the answer",
+		Version: daemon.Version, SilenceUsage: true, SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
+	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
+	root.AddCommand(a.runCommand(), a.mcpCommand(), a.checkCommand(), a.verdictsCommand(), a.statusCommand(), a.verifyCommand(), a.auditCommand())
+	return root
+}
+
+func (a *app) jsonFlag(cmd *cobra.Command) { cmd.Flags().BoolVar(&a.json, "json", false, "print JSON") }
+
+// withGuard makes a command that works through a guard: the one at --url, or
+// else that of the home, where it acts in the given role.
+func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Command, *api.Client, []string) error) *cobra.Command {
+	cmd.Flags().StringVar(&a.url, "url", "", "use the daemon at this URL, and no home ($CLEARWATCH_URL)")
+	cmd.Flags().StringVar(&a.token, "token", "", "the token for --url ($CLEARWATCH_TOKEN, which other users cannot see)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if url := cmp.Or(a.url, os.Getenv("CLEARWATCH_URL")); url != "" {
+			token := strings.TrimSpace(cmp.Or(a.token, os.Getenv("CLEARWATCH_TOKEN")))
+			if token == "" {
+				return fmt.Errorf("--url needs a token: put the content of the daemon's %s.token in CLEARWATCH_TOKEN", role)
+			}
+			return run(cmd, &api.Client{URL: url, Token: token}, args)
+		}
+		h, err := a.openHome()
+		if err != nil {
+			return err
+		}
+		guest := &daemon.Guest{
+			Home: h, Role: role, Log: logger(cmd, slog.LevelWarn),
+			Config: func() (*config.Config, error) { return a.loadConfig(h) },
+		}
+		err = run(cmd, guest.Client(), args)
+		return cmp.Or(err, guest.Close())
+	}
+	return cmd
+}
+
+func (a *app) openHome() (home.Home, error) {
+	return home.Open(cmp.Or(a.home, os.Getenv("CLEARWATCH_HOME")))
+}
+
+func (a *app) loadConfig(h home.Home) (*config.Config, error) {
+	return config.Load(cmp.Or(a.config, os.Getenv("CLEARWATCH_CONFIG"), h.ConfigPath()))
+}
+
+func logger(cmd *cobra.Command, level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+}

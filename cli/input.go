@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/request"
+)
+
+// readInput returns the argument if it is JSON or hex itself, and otherwise the
+// file that it names, or standard input.
+func readInput(cmd *cobra.Command, args []string, limit int64) ([]byte, error) {
+	source := cmd.InOrStdin()
+	if len(args) > 0 && args[0] != "-" {
+		file, err := os.Open(args[0])
+		switch inline := strings.TrimSpace(args[0]); {
+		case err == nil:
+			defer file.Close()
+			source = file
+		case strings.HasPrefix(inline, "{") || strings.HasPrefix(inline, "0x"):
+			source = strings.NewReader(inline)
+		default:
+			return nil, err
+		}
+	}
+	var (
+		content []byte
+		err     error
+		read    = make(chan struct{})
+	)
+	go func() { // so that Ctrl-C works while a terminal is being read
+		defer close(read)
+		content, err = io.ReadAll(io.LimitReader(source, limit+1))
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return nil, errors.New("interrupted")
+	case <-read:
+	}
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(content)) > limit {
+		return nil, fmt.Errorf("the input is larger than the limit of %d MiB", limit>>20)
+	}
+	if content, err = request.Text(content); err != nil {
+		return nil, err
+	}
+	if content = bytes.TrimSpace(content); len(content) == 0 {
+		return nil, fmt.Errorf("the input is empty; see clearwatch %s --help", cmd.Name())
+	}
+	return content, nil
+}
+
+// requestFlags are the members of a request that can be given as flags.
+type requestFlags map[string]*string
+
+func addRequestFlags(cmd *cobra.Command) requestFlags {
+	flags := cmd.Flags()
+	flags.Bool("dry-run", false, "only look: authorise nothing and raise no alert")
+	return requestFlags{
+		"chainId": flags.String("chain", "", "chain name or id"),
+		"from":    flags.String("from", "", "the wallet"),
+		"to":      flags.String("to", "", "the recipient or contract"),
+		"data":    flags.String("data", "", "calldata, as 0x hex"),
+		"value":   flags.String("value", "", "value in wei"),
+		"gas":     flags.String("gas", "", "gas limit"),
+		"nonce":   flags.String("nonce", "", "nonce"),
+		"note":    flags.String("note", "", "why, for the operator to read"),
+	}
+}
+
+// read puts a request together from the flags and the input. It checks nothing:
+// a flag that repeats a member of the input is refused by the one parser.
+func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
+	var members []string
+	add := func(name, value string) {
+		text, _ := json.Marshal(value)
+		members = append(members, fmt.Sprintf("%q:%s", name, text))
+	}
+	for name, value := range f {
+		if *value != "" {
+			add(name, *value)
+		}
+	}
+	if dryRun, _ := cmd.Flags().GetBool("dry-run"); dryRun {
+		members = append(members, `"dryRun":true`)
+	}
+	rest := []byte("}")
+	if len(args) > 0 || *f["to"] == "" && *f["data"] == "" && *f["value"] == "" {
+		input, err := readInput(cmd, args, request.MaxBytes)
+		switch {
+		case err != nil:
+			return nil, err
+		case bytes.HasPrefix(input, []byte("0x")):
+			add("rawTx", strings.Join(strings.Fields(string(input)), "")) // terminals and mail wrap long hex
+		case len(members) == 0 || input[0] != '{':
+			return input, nil
+		default:
+			if rest = bytes.TrimSpace(input[1:]); !bytes.HasPrefix(rest, []byte("}")) {
+				members = append(members, "")
+			}
+		}
+	}
+	return fmt.Appendf(nil, "{%s%s", strings.Join(members, ","), rest), nil
+}

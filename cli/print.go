@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// fetch reads a route, and shows the answer.
+func fetch[T any](a *app, cmd *cobra.Command, client *api.Client, path string, query url.Values, forPeople func(io.Writer, T)) (value T, _ error) {
+	answer, err := client.Get(cmd.Context(), path, query)
+	if err != nil {
+		return value, err
+	}
+	return show(a, cmd, answer, forPeople)
+}
+
+// show prints an answer for people, with tabs lined up, or with --json as it
+// came, so that a verdict still verifies.
+func show[T any](a *app, cmd *cobra.Command, answer json.RawMessage, forPeople func(io.Writer, T)) (value T, _ error) {
+	if err := json.Unmarshal(answer, &value); err != nil {
+		return value, fmt.Errorf("read the guard's answer: %w", err)
+	}
+	if !a.json {
+		w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		forPeople(w, value)
+		return value, w.Flush()
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, bytes.TrimSpace(answer), "", "  "); err != nil {
+		return value, err
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), indented.String())
+	return value, err
+}
+
+func printVerdict(w io.Writer, v verdict.Verdict) {
+	fmt.Fprintf(w, "%s  %s\n", strings.ToUpper(string(v.Decision)), v.Summary)
+	for _, f := range v.Findings {
+		fmt.Fprintf(w, "\n  %s (%s)\n  %s\n", f.Code, f.Severity, f.Message)
+	}
+	fmt.Fprintln(w)
+	printCalls(w, v.Calls, "")
+	printEffects(w, v.Effects)
+	if v.Note != "" {
+		fmt.Fprintf(w, "Agent's note\t%q\n", v.Note)
+	}
+	wallet := "unknown"
+	if v.Wallet != nil {
+		wallet = v.Wallet.Hex()
+	}
+	fmt.Fprintf(w, "Wallet\t%s on chain %d", wallet, v.ChainID)
+	if block := v.Evidence.Block; block != nil {
+		fmt.Fprintf(w, ", at block %d", block.Number)
+	}
+	fmt.Fprintf(w, "\nVerdict\t%s", v.ID)
+	if v.Authorises {
+		fmt.Fprintf(w, ", good for one use until %s", v.ExpiresAt.Format(time.RFC3339))
+	} else if v.DryRun {
+		fmt.Fprint(w, ", a dry run that authorises nothing")
+	}
+	fmt.Fprintln(w)
+}
+
+func printCalls(w io.Writer, calls []verdict.Call, indent string) {
+	for _, call := range calls {
+		if call.Function == "" {
+			fmt.Fprintf(w, "%sCall\t%s\n", indent, call.Intent)
+		} else {
+			fmt.Fprintf(w, "%sCall\t%s: %s on %s (trust: %s)\n", indent, call.Intent, call.Function, call.To, call.Trust)
+		}
+		for _, field := range call.Fields {
+			fmt.Fprintf(w, "%s  %s\t%s\n", indent, field.Label, field.Value)
+		}
+		printCalls(w, call.Calls, indent+"  ")
+	}
+}
+
+func printEffects(w io.Writer, effects verdict.Effects) {
+	for _, change := range effects.Assets {
+		direction := "Arrives"
+		if change.Delta.Sign() < 0 {
+			direction = "Leaves"
+		}
+		fmt.Fprintf(w, "%s\t%s\n", direction, change.Quantity(change.Delta.Abs()))
+	}
+	for _, approval := range effects.Approvals {
+		fmt.Fprintf(w, "Approval\t%s can take %s\n", approval.Spender, approval.Reach())
+	}
+	if fee := effects.Fee; fee != nil {
+		fmt.Fprintf(w, "Fee\tabout %s\n", fee.Quantity(fee.Total))
+	}
+}
+
+func printVerdicts(w io.Writer, page verdict.Page[verdict.Verdict]) {
+	if len(page.Items) == 0 {
+		fmt.Fprintln(w, "No verdicts.")
+		return
+	}
+	fmt.Fprintln(w, "ID\tTIME\tCHAIN\tDECISION\tSUMMARY")
+	for _, v := range page.Items {
+		fmt.Fprintf(w, "%s\t%s\t%d\t%s\t%s\n", v.ID, v.CreatedAt.Format(time.RFC3339), v.ChainID, v.Decision, v.Summary)
+	}
+	if page.Next != "" {
+		fmt.Fprintf(w, "\nFor older ones, add --cursor %s\n", page.Next)
+	}
+}
+
+func printStatus(w io.Writer, s api.Status) {
+	fmt.Fprintf(w, "Version\t%s\nIdentity\t%s\n", s.Version, s.DID)
+	if s.Daemon {
+		fmt.Fprintf(w, "Daemon\trunning since %s\nHTTP\t%s\nNATS\t%s\n", s.StartedAt.Format(time.RFC3339), s.HTTP, s.NATS)
+	} else {
+		fmt.Fprintln(w, "Daemon\tnot running; commands work without it, and clearwatch run opens its ports")
+	}
+	fmt.Fprintf(w, "Verdicts\t%d\nAlerts\t%d\n", s.Verdicts, s.Alerts)
+	for _, chain := range s.Chains {
+		state := "not used yet"
+		if chain.Error != "" {
+			state = "failing: " + chain.Error
+		} else if chain.State == "ok" {
+			state = fmt.Sprintf("ok, last read at block %d", chain.Block)
+		}
+		fmt.Fprintf(w, "Chain\t%s (%d): %s\n", chain.Name, chain.ChainID, state)
+	}
+	for _, wallet := range s.Wallets {
+		fmt.Fprintf(w, "Wallet\t%s\n", verdict.Named(wallet.Name, wallet.Address))
+	}
+}

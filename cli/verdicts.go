@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"net/url"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+)
+
+func (a *app) verdictsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "verdicts [ID]", Short: "List verdicts, newest first, or show one", Args: cobra.MaximumNArgs(1),
+		Example: "  clearwatch verdicts --decision reject --since 24h",
+	}
+	a.jsonFlag(cmd)
+	flags := cmd.Flags()
+	filters := map[string]*string{
+		"wallet":   flags.String("wallet", "", "only this wallet's"),
+		"chainId":  flags.String("chain", "", "only on this chain"),
+		"decision": flags.String("decision", "", "safe, review or reject"),
+		"source":   flags.String("source", "", "how the request came in, such as intent"),
+		"finding":  flags.String("finding", "", "only with a finding of this code"),
+		"txHash":   flags.String("tx-hash", "", "only for this signed transaction"),
+		"since":    flags.String("since", "", "from this time, day or how long ago"),
+		"until":    flags.String("until", "", "before this time, day or how long ago"),
+		"limit":    flags.String("limit", "", "how many to a page (default 20)"),
+		"cursor":   flags.String("cursor", "", "where the last page ended"),
+	}
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		if len(args) == 1 {
+			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), nil, printVerdict)
+			return err
+		}
+		query := url.Values{}
+		for name, value := range filters {
+			query.Set(name, *value)
+		}
+		_, err := fetch(a, cmd, client, "/v1/verdicts", query, printVerdicts)
+		return err
+	})
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show the guard's identity, chains and wallets", Args: cobra.NoArgs}
+	a.jsonFlag(cmd)
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		_, err := fetch(a, cmd, client, "/v1/status", nil, printStatus)
+		return err
+	})
+}

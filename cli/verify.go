@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+)
+
+const maxDocument = 32 << 20
+
+func (a *app) verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify [FILE]",
+		Short: "Check the signature on a verdict, a tool result or a bare proof, offline",
+		Long: `Check the signature on a verdict, a tool result or a bare proof, offline.
+
+Exit status: 0 valid, 1 not valid, 2 unusable input.`,
+		Example: "  clearwatch verdicts ID --json | clearwatch verify --did did:key:z6Mk…",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	a.jsonFlag(cmd)
+	did := cmd.Flags().String("did", "", "accept only this signer")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// An empty variable in a script must not quietly accept every signer.
+		if _, err := proof.PublicKey(*did); cmd.Flags().Changed("did") && err != nil {
+			return fmt.Errorf("--did: %w", err)
+		}
+		input, err := readInput(cmd, args, maxDocument)
+		if err != nil {
+			return err
+		}
+		doc, failure := proof.Open(input, proof.Expect{DID: *did})
+		if errors.Is(failure, proof.ErrNoProof) {
+			return failure
+		}
+		report, err := json.Marshal(proof.NewReport(doc, failure, time.Now()))
+		if err != nil {
+			return err
+		}
+		_, err = show(a, cmd, report, func(w io.Writer, r proof.Report) { printReport(w, r, *did != "") })
+		if err == nil && failure != nil {
+			return exitFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+func printReport(w io.Writer, r proof.Report, pinned bool) {
+	if !r.Valid {
+		fmt.Fprintf(w, "NOT VALID: %s\n", r.Reason)
+		return
+	}
+	fmt.Fprintf(w, "Valid %s, signed at %s by %s\n", r.Kind, r.SignedAt.Format(time.RFC3339), r.DID)
+	if r.Kind == proof.Verdict {
+		fmt.Fprintf(w, "Verdict %s says %s.\n", r.VerdictID, r.Decision)
+		if *r.Expired {
+			fmt.Fprintln(w, "It has expired, and authorises nothing now.")
+		}
+	}
+	if !pinned {
+		fmt.Fprintln(w, "Anyone can make a key: pass --did to insist on your guard's, which clearwatch status shows.")
+	}
+}
+
+func (a *app) auditCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "Check every stored verdict's signature and its link to the one before",
+		Long: `Check every stored verdict's signature and its link to the one before.
+
+Exit status: 0 whole, 1 broken, 2 unusable set-up.`,
+		Args: cobra.NoArgs,
+	}
+	a.jsonFlag(cmd)
+	did := cmd.Flags().String("did", "", "the signer to expect (default: the home's own identity)")
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		audit, err := fetch(a, cmd, client, "/v1/audit", url.Values{"did": {*did}}, printAudit)
+		if err == nil && !audit.Valid {
+			return exitFailed
+		}
+		return err
+	})
+}
+
+func printAudit(w io.Writer, audit store.Audit) {
+	if !audit.Valid {
+		fmt.Fprintf(w, "BROKEN: %s\nVerdicts that hold before it: %d\n", audit.Problem, audit.Verdicts)
+		return
+	}
+	fmt.Fprintf(w, "The log is whole.\nVerdicts\t%d\nSigner\t%s\n", audit.Verdicts, audit.Signer)
+	if audit.Head != "" {
+		fmt.Fprintf(w, "Head\t%s\n", audit.Head)
+	}
+}

@@ -1,0 +1,10 @@
+// Command clearwatch guards the wallets of AI agents.
+package main
+
+import (
+	"os"
+
+	"github.com/clearwatch/clearwatch/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

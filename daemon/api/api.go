@@ -1,0 +1,141 @@
+// Package api is the guard's HTTP interface, and a client for it.
+//
+// The same handler serves the daemon's TCP port and the home's socket, so a
+// command works alike whichever process owns the home.
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+// Server is what the routes work on.
+type Server struct {
+	Access *Access
+	Desk   *intents.Desk
+	Store  *store.Store
+	Signer string // the guard's DID
+	MCP    http.Handler
+	Status func() (json.RawMessage, error)
+	Log    *slog.Logger
+}
+
+// Routes returns the handler of every route.
+func (s *Server) Routes() *http.ServeMux {
+	var (
+		everyone = []home.Role{home.Agent, home.Subscriber, home.Operator}
+		askers   = []home.Role{home.Agent, home.Operator}
+	)
+	mux := http.NewServeMux()
+	// The listener opens last and closes first, so to be reached is to be ready.
+	for _, path := range []string{"GET /healthz", "GET /readyz"} {
+		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, map[string]bool{"ok": true}) })
+	}
+	mux.Handle("/mcp", s.Access.Only(repeatable(s.MCP), askers...))
+	mux.Handle("POST /v1/check", s.Access.Only(repeatable(s.route(s.check)), askers...))
+	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))
+	mux.Handle("GET /v1/verdicts/{id}", s.Access.Only(s.route(s.verdict), everyone...))
+	mux.Handle("GET /v1/alerts", s.Access.Only(s.route(s.alerts), everyone...))
+	mux.Handle("GET /v1/status", s.Access.Only(s.route(func(*http.Request) (any, error) { return s.Status() }), everyone...))
+	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))
+	return mux
+}
+
+func repeatable(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		next.ServeHTTP(w, r.WithContext(intents.WithKey(r.Context(), r.Header.Get(intents.KeyHeader))))
+	})
+}
+
+func (s *Server) check(r *http.Request) (any, error) {
+	if r.ContentLength > request.MaxBytes {
+		return nil, request.ErrTooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, request.MaxBytes+1))
+	if err != nil {
+		return nil, &request.Error{Cause: errors.New("the request's body was cut short")}
+	}
+	return s.Desk.Check(r.Context(), body)
+}
+
+func (s *Server) verdict(r *http.Request) (any, error) { return s.Store.Verdict(r.PathValue("id")) }
+
+func (s *Server) verdicts(r *http.Request) (any, error) {
+	query, err := request.FromQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, err
+	}
+	filter, err := request.ParseFilter(query, s.Desk.Chains)
+	if err != nil {
+		return nil, err
+	}
+	return s.Store.Verdicts(filter)
+}
+
+func (s *Server) alerts(r *http.Request) (any, error) {
+	query, err := request.FromQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, err
+	}
+	paging, err := request.ParsePaging(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.Store.Alerts(paging)
+}
+
+func (s *Server) audit(r *http.Request) (any, error) {
+	signer := s.Signer
+	if did := r.URL.Query().Get("did"); did != "" {
+		if _, err := proof.PublicKey(did); err != nil {
+			return nil, &request.Error{Field: "did", Cause: err}
+		}
+		signer = did
+	}
+	return s.Store.Audit(r.Context(), signer)
+}
+
+// route writes a function's result as JSON, or its error with the status that fits.
+func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result, err := answer(r)
+		_, isInput := errors.AsType[*request.Error](err)
+		switch {
+		case err == nil:
+			writeJSON(w, http.StatusOK, result)
+		case errors.Is(err, request.ErrTooLarge):
+			writeError(w, http.StatusRequestEntityTooLarge, err)
+		case isInput:
+			writeError(w, http.StatusBadRequest, err)
+		case errors.Is(err, store.ErrNotFound):
+			writeError(w, http.StatusNotFound, err)
+		case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
+			writeError(w, http.StatusServiceUnavailable, err)
+		default:
+			s.Log.Error("request failed", "route", r.Pattern, "err", err)
+			writeError(w, http.StatusInternalServerError, err)
+		}
+	})
+}
+
+func writeError(w http.ResponseWriter, status int, err error) {
+	writeJSON(w, status, map[string]string{"error": err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
+}

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+// answerTime is longer than a guard takes to give up on a request.
+const answerTime = time.Minute
+
+// Client talks to a guard.
+type Client struct {
+	URL       string
+	Token     string
+	Transport http.RoundTripper // nil for the default
+}
+
+// Check returns the verdict on a request.
+func (c *Client) Check(ctx context.Context, request []byte) (json.RawMessage, error) {
+	return c.post(ctx, "/v1/check", request)
+}
+
+// MCP exchanges one JSON-RPC message with the guard's MCP server.
+func (c *Client) MCP(ctx context.Context, message []byte) ([]byte, error) {
+	return c.post(ctx, "/mcp", message)
+}
+
+// Get reads a route.
+func (c *Client) Get(ctx context.Context, path string, query url.Values) (json.RawMessage, error) {
+	if path != "/v1/audit" { // which takes as long as the log is
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, answerTime)
+		defer cancel()
+	}
+	return c.do(ctx, http.MethodGet, path+"?"+query.Encode(), nil)
+}
+
+func (c *Client) post(ctx context.Context, path string, body []byte) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	return c.do(ctx, http.MethodPost, path, body)
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body []byte) (json.RawMessage, error) {
+	// People paste the URL that their MCP client has.
+	base := strings.TrimSuffix(strings.TrimSuffix(c.URL, "/"), "/mcp")
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil || request.URL.Host == "" {
+		return nil, errors.New("the guard's URL is not valid; write it as http://127.0.0.1:7730")
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set(intents.KeyHeader, rand.Text()) // so that a transport may send it again
+
+	response, err := (&http.Client{Transport: c.Transport}).Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failure.Err
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode == http.StatusOK {
+		return answer, err
+	}
+	var refusal struct{ Error string }
+	if json.Unmarshal(answer, &refusal) != nil || refusal.Error == "" {
+		return nil, fmt.Errorf("the guard answered HTTP %d: %s", response.StatusCode, verdict.Quote(string(answer)))
+	}
+	return nil, errors.New(verdict.Clean(refusal.Error, 1000))
+}

@@ -1,0 +1,31 @@
+package api
+
+import (
+	"time"
+
+	"github.com/clearwatch/clearwatch/policy"
+)
+
+// Status is the answer of /v1/status and get_status.
+type Status struct {
+	Version    string         `json:"version"`
+	DID        string         `json:"did"`
+	Daemon     bool           `json:"daemon"` // false when a command runs the engine for itself
+	StartedAt  time.Time      `json:"startedAt"`
+	HTTP       string         `json:"http,omitempty"`
+	NATS       string         `json:"nats,omitempty"`
+	Chains     []ChainStatus  `json:"chains"`
+	Wallets    policy.Parties `json:"wallets"`
+	PolicyHash string         `json:"policyHash"`
+	Verdicts   uint64         `json:"verdicts"`
+	Alerts     uint64         `json:"alerts"`
+}
+
+// ChainStatus is how the latest use of a chain went.
+type ChainStatus struct {
+	Name    string `json:"name"`
+	ChainID uint64 `json:"chainId"`
+	State   string `json:"state"` // unused, ok or failing
+	Block   uint64 `json:"block,omitzero"`
+	Error   string `json:"error,omitempty"`
+}

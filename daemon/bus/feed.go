@@ -1,0 +1,151 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/store"
+)
+
+const (
+	maxStreamBytes = 256 << 20
+	// refill is how far back an empty stream starts. The store has the rest.
+	refill = 10_000
+	// seqHeader carries a message's place in its log.
+	seqHeader = "Clearwatch-Seq"
+)
+
+// Feed copies one log of the store to a stream. The stream's last message is its
+// only cursor, so it catches up by itself after a crash or a lost NATS folder.
+type Feed struct {
+	store   *store.Store
+	log     store.Log
+	js      jetstream.JetStream
+	config  jetstream.StreamConfig
+	subject func(route) string
+	sent    uint64
+}
+
+// route is the part of a verdict or an alert that its subject is made of.
+type route struct {
+	ChainID            uint64
+	Decision, Severity string
+	Wallet             *common.Address
+}
+
+func (r route) wallet() string {
+	if r.Wallet == nil {
+		return "unknown"
+	}
+	return fmt.Sprintf("%#x", *r.Wallet)
+}
+
+// Feeds makes the streams VERDICTS and ALERTS, and a feed for each.
+func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
+	js, err := jetstream.New(b.Events)
+	if err != nil {
+		return nil, err
+	}
+	stream := func(name, subjects string) jetstream.StreamConfig {
+		return jetstream.StreamConfig{Name: name, Subjects: []string{subjects}, MaxBytes: maxStreamBytes, DenyDelete: true, DenyPurge: true}
+	}
+	feeds := []*Feed{{
+		store: from, js: js, log: store.Verdicts, config: stream("VERDICTS", "clearwatch.verdict.>"),
+		subject: func(r route) string {
+			return fmt.Sprintf("clearwatch.verdict.%d.%s.%s", r.ChainID, r.Decision, r.wallet())
+		},
+	}, {
+		store: from, js: js, log: store.Alerts, config: stream("ALERTS", "clearwatch.alert.>"),
+		subject: func(r route) string {
+			return fmt.Sprintf("clearwatch.alert.%s.%d.%s", r.Severity, r.ChainID, r.wallet())
+		},
+	}}
+	for _, feed := range feeds {
+		if err := feed.resume(ctx); err != nil {
+			return nil, fmt.Errorf("open the stream %s: %w", feed.config.Name, err)
+		}
+	}
+	return feeds, nil
+}
+
+// resume makes the stream if it is gone, and finds how far it has come.
+func (f *Feed) resume(ctx context.Context) error {
+	stream, err := f.js.CreateOrUpdateStream(ctx, f.config)
+	if err != nil {
+		return err
+	}
+	total, err := f.store.Len(f.log)
+	if err != nil {
+		return err
+	}
+	f.sent = total - min(total, refill)
+	last, err := stream.GetLastMsgForSubject(ctx, f.config.Subjects[0])
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if seq, err := strconv.ParseUint(last.Header.Get(seqHeader), 10, 64); err == nil {
+		f.sent = min(seq, total) // the store may have been restored from a backup
+	}
+	return nil
+}
+
+// Run feeds the stream until ctx ends, and rides out failures.
+func (f *Feed) Run(ctx context.Context, log *slog.Logger) {
+	for err := error(nil); ; {
+		changed := f.store.Changed()
+		if err != nil {
+			err = f.resume(ctx)
+		}
+		if err == nil {
+			err = f.catchUp(ctx)
+		}
+		var retry <-chan time.Time
+		if err != nil && ctx.Err() == nil {
+			log.Warn("a stream is behind the store", "stream", f.config.Name, "err", err)
+			changed, retry = nil, time.After(time.Second)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+// catchUp sends one message at a time, so that a failure leaves no gap behind the last.
+func (f *Feed) catchUp(ctx context.Context) error {
+	for {
+		records, err := f.store.After(f.log, f.sent)
+		if err != nil || len(records) == 0 {
+			return err
+		}
+		for _, record := range records {
+			var r struct {
+				ID string
+				route
+			}
+			if err := json.Unmarshal(record.JSON, &r); err != nil {
+				return fmt.Errorf("record %d: %w", record.Seq, err)
+			}
+			message := &nats.Msg{Subject: f.subject(r.route), Data: record.JSON, Header: nats.Header{}}
+			message.Header.Set(seqHeader, strconv.FormatUint(record.Seq, 10))
+			if _, err := f.js.PublishMsg(ctx, message, jetstream.WithMsgID(r.ID)); err != nil {
+				return err
+			}
+			f.sent = record.Seq
+		}
+	}
+}

@@ -1,0 +1,190 @@
+// Package config reads the operator's file and environment into checked settings.
+//
+// A mistake is an error that gives the line: a key that was silently ignored
+// could be a protection that the operator believes in.
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/policy"
+)
+
+// Config is the settings, with defaults filled in.
+type Config struct {
+	Listen     string
+	NATSListen string
+	Hosts      []string // further names under which the HTTP listener may be reached
+	RateLimit  float64  // requests a second, for each token
+	Chains     chain.Networks
+	Policy     *policy.Policy
+}
+
+// file is the YAML document.
+type file struct {
+	Listen text
+	Hosts  texts
+	NATS   struct {
+		Listen     text
+		URL, Creds yaml.Node
+	}
+	RateLimit *float64 `yaml:"rate_limit"`
+	Chains    map[string]chainFile
+	Wallets   []walletFile
+	Trusted   []partyFile
+	Blocked   texts
+	Metadata  struct {
+		Dirs, Auditors           texts
+		Registry, Sync, Reverify text
+		KaiSign                  struct{ Chain, Address text }
+	}
+	Safes, Notify yaml.Node
+	Gate          struct{ Enabled bool }
+}
+
+// Load reads the file at path. With an empty path it gives the defaults.
+func Load(path string) (*Config, error) {
+	if path == "" {
+		return Parse(nil)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the config: %w", err)
+	}
+	config, err := Parse(content)
+	if err != nil {
+		return nil, fmt.Errorf("config %s: %w", path, err)
+	}
+	return config, nil
+}
+
+// Parse reads a config document.
+func Parse(content []byte) (*Config, error) {
+	var f file
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
+		return nil, reword(err)
+	}
+	var second yaml.Node
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isEmpty(second.Content[0])) {
+		return nil, errors.New("there is more after a line with ---, which would be ignored; remove that line")
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(content, &document); err != nil {
+		return nil, reword(err)
+	}
+	if err := cmp.Or(refuseBlank(&document), f.refuseUnsupported()); err != nil {
+		return nil, err
+	}
+
+	config := &Config{RateLimit: 1000, Hosts: f.Hosts.values()}
+	var listenErr, natsErr, err error
+	config.Listen, listenErr = listenAddress(f.Listen, "127.0.0.1:7730")
+	config.NATSListen, natsErr = listenAddress(f.NATS.Listen, "127.0.0.1:4222")
+	if err := errors.Join(listenErr, natsErr); err != nil {
+		return nil, err
+	}
+	if f.RateLimit != nil {
+		if config.RateLimit = *f.RateLimit; !(config.RateLimit > 0 && config.RateLimit <= 1e9) {
+			return nil, errors.New("rate_limit: it must be above 0 and at most 1000000000 requests a second")
+		}
+	}
+	if config.Chains, err = networks(f.Chains); err != nil {
+		return nil, err
+	}
+	if config.Policy, err = f.policy(config.Chains); err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+func listenAddress(given text, fallback string) (string, error) {
+	address := cmp.Or(given.value, fallback)
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	if err != nil {
+		return "", given.errorf("listen must be a host and port, such as %s", fallback)
+	}
+	return address, nil
+}
+
+// refuseUnsupported stops at a protection that this version cannot give.
+func (f *file) refuseUnsupported() error {
+	keys := map[string]*yaml.Node{"safes": &f.Safes, "notify": &f.Notify, "nats.url": &f.NATS.URL, "nats.creds": &f.NATS.Creds}
+	for i := range f.Wallets {
+		keys[fmt.Sprintf("wallets[%d].limits", i)] = &f.Wallets[i].Limits
+	}
+	for key, node := range keys {
+		if !isEmpty(node) {
+			return fmt.Errorf("line %d: %s is not supported yet, and would have no effect; remove it", node.Line, key)
+		}
+	}
+	if f.Gate.Enabled {
+		return errors.New("gate is not supported yet, and would have no effect; set enabled to false")
+	}
+	return nil
+}
+
+// refuseBlank stops at a key that is there with no value, where leaving it out
+// means something wider: every chain, or the public nodes.
+func refuseBlank(node *yaml.Node) error {
+	for i, child := range node.Content {
+		isKey := node.Kind == yaml.MappingNode && i%2 == 0
+		if isKey && (child.Value == "chains" || child.Value == "rpc") && isEmpty(node.Content[i+1]) {
+			return fmt.Errorf("line %d: %s: it is empty; give it a value, or leave the key out", child.Line, child.Value)
+		}
+		if err := refuseBlank(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isEmpty(node *yaml.Node) bool {
+	return node.Tag == "!!null" || node.Value == "" && len(node.Content) == 0
+}
+
+var (
+	unknownField = regexp.MustCompile(`field (.+) not found in type .*`)
+	wrongType    = regexp.MustCompile("cannot unmarshal !!\\w+ (`.*` )?into (.*)")
+)
+
+// reword takes Go's type names out of the YAML decoder's messages, along with
+// the values that they quote, which may be secret.
+func reword(err error) error {
+	problems, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
+		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	lines := make([]string, len(problems.Errors))
+	for i, line := range problems.Errors {
+		line = unknownField.ReplaceAllString(line, `unknown key "$1"; check its spelling and indentation`)
+		lines[i] = wrongType.ReplaceAllStringFunc(line, func(match string) string {
+			switch want := wrongType.FindStringSubmatch(match)[2]; {
+			case strings.HasPrefix(want, "[]"):
+				return "expected a list"
+			case want == "bool":
+				return "expected true or false"
+			case want == "float64":
+				return "expected a number"
+			default:
+				return "expected keys with values"
+			}
+		})
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}

@@ -1,0 +1,122 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+const address = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
+
+func parse(t *testing.T, text string) *Config {
+	t.Helper()
+	config, err := Parse([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+func urls(n *chain.Network) (list []string) {
+	for _, e := range n.Endpoints {
+		list = append(list, e.URL)
+	}
+	return list
+}
+
+func TestDefaults(t *testing.T) {
+	t.Setenv("BASE_RPC_URL", "http://127.0.0.1:1")
+	t.Setenv("OPTIMISM_RPC_URL", "")
+	config := parse(t, "")
+	if config.Listen != "127.0.0.1:7730" || config.NATSListen != "127.0.0.1:4222" {
+		t.Errorf("listens on %s and %s", config.Listen, config.NATSListen)
+	}
+	const want = "arbitrum (42161), base (8453), ethereum (1), monad (143), monad-testnet (10143), optimism (10), sepolia (11155111)"
+	if got := config.Chains.String(); got != want {
+		t.Errorf("chains = %s", got)
+	}
+	if got := urls(config.Chains.Find("base")); !reflect.DeepEqual(got, []string{"http://127.0.0.1:1"}) {
+		t.Errorf("base uses %v, want only the environment's", got)
+	}
+	if got := urls(config.Chains.Find("optimism")); !reflect.DeepEqual(got, []string{"https://mainnet.optimism.io"}) {
+		t.Errorf("optimism uses %v", got)
+	}
+}
+
+func TestChains(t *testing.T) {
+	t.Setenv("BASE_RPC_URL", "http://127.0.0.1:1")
+	t.Setenv("KEY", "secret")
+	chains := parse(t, `
+chains:
+  base: {rpc: ["http://127.0.0.1:2/${KEY}"], ws: "ws://127.0.0.1:2", safe_api: off}
+  sepolia:
+  fork: {id: 143, rpc: "http://127.0.0.1:3", max_head_age: off}
+  own: {id: 31337, rpc: "http://127.0.0.1:4", coin: XYZ, stack: optimism, fork: prague, max_head_age: 2m, batch: 5}
+`).Chains
+	if got := chains.String(); got != "base (8453), fork (143), own (31337), sepolia (11155111)" {
+		t.Errorf("chains = %s", got)
+	}
+	if got := urls(chains.Find("base")); !reflect.DeepEqual(got, []string{"http://127.0.0.1:2/secret"}) {
+		t.Errorf("base uses %v, want only the file's", got)
+	}
+	if fork := chains.Find("fork"); fork.Stack != chain.Monad || fork.MaxHeadAge != 0 || len(fork.Endpoints) != 1 {
+		t.Errorf("fork = %+v", fork)
+	}
+	if own := chains.Find("own"); own.Coin != "XYZ" || own.Stack != chain.Optimism || own.Fork != "prague" || own.MaxHeadAge != 2*time.Minute || own.Endpoints[0].Batch != 5 {
+		t.Errorf("own = %+v", own)
+	}
+}
+
+func TestAsPeopleSaveIt(t *testing.T) {
+	const clean = "chains: {base: {}}\nwallets: [{name: a, address: \"" + address + "\", chains: [base]}]\nblocked: [\"0x0000000000000000000000000000000000000010\"]\n"
+	want := parse(t, clean)
+	for _, text := range []string{
+		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"---\n" + strings.ReplaceAll(clean, `"`, "") + "---\n",
+		strings.ReplaceAll(clean, "base", "BASE"),
+		strings.Replace(clean, "[base]", "8453", 1),
+	} {
+		if got := parse(t, text); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q gives %+v", text, got.Policy)
+		}
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for text, want := range map[string]string{
+		"\nwalets: []":                              `line 2: unknown key "walets"`,
+		"chains: {base: {rcp: x}}":                  `unknown key "rcp"`,
+		"trusted: []\ntrusted: []":                  "already defined",
+		"wallets: " + address:                       "line 1: expected a list",
+		"listen: 7730":                              "host and port",
+		"rate_limit: 0":                             "rate_limit",
+		"chains: {}":                                "it is empty",
+		"chains: {mine: {rpc: 'http://127.0.0.1'}}": "needs an id",
+		"chains: {mine: {id: 5}}":                   "chains.mine.rpc: it is missing",
+		"chains: {fork: {id: 1}}":                   "chains.fork.rpc: it is missing",
+		"chains: {base: {rpc: []}}":                 "rpc: it is empty",
+		"chains:\n  base:\n    rpc:\n":              "line 3: rpc: it is empty",
+		"chains:\n":                                 "it is empty",
+		"chains: {base: {id: 1}}":                   "base is chain 8453",
+		"chains: {base: {}, b: {id: 8453, rpc: 'http://127.0.0.1'}}":            "the same chain",
+		"chains: {base: {rpc: 'wss://127.0.0.1/secret'}}":                       "chains.base.rpc[0]: it must be a URL",
+		"chains: {base: 'https://127.0.0.1/secret'}":                            "expected keys with values",
+		"chains: {base: {rpc: '${CLEARWATCH_UNSET}'}}":                          "CLEARWATCH_UNSET is not set",
+		"wallets: [{name: a}]":                                                  "wallets[0].address: it is missing",
+		"trusted: [{address: " + strings.Replace(address, "aA", "Aa", 1) + "}]": "checksum",
+		"trusted: [{address: " + address + ", chains: [bsae]}]":                 `"bsae" is not among the chains`,
+		"trusted: [{address: " + address + ", chains: []}]":                     "it is empty",
+		"trusted: [{address: " + address + ", chains: }]":                       "it is empty",
+		"wallets: [{address: " + address + ", limits: [{asset: USDC}]}]":        "limits is not supported yet",
+		"gate: {enabled: true}":                                                 "not supported yet",
+		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":                  "would be ignored",
+	} {
+		_, err := Parse([]byte(text))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q\n got %v\nwant %s", text, err, want)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/clearwatch/clearwatch/request"
+)
+
+// text is a scalar as it was typed, so that YAML cannot make a number of an
+// unquoted address, with ${NAME} replaced from the environment.
+type text struct {
+	value string
+	line  int
+}
+
+var variable = regexp.MustCompile(`\$\{(\w+)\}`)
+
+func (t *text) UnmarshalYAML(node *yaml.Node) (err error) {
+	t.line = node.Line
+	if node.Kind != yaml.ScalarNode {
+		return t.errorf("expected a single value")
+	}
+	t.value = strings.TrimSpace(variable.ReplaceAllStringFunc(node.Value, func(match string) string {
+		name := variable.FindStringSubmatch(match)[1]
+		if os.Getenv(name) == "" {
+			err = t.errorf("the environment variable %s is not set", name)
+		}
+		return os.Getenv(name)
+	}))
+	return err
+}
+
+func (t text) errorf(format string, args ...any) error {
+	if t.line == 0 {
+		return fmt.Errorf(format, args...)
+	}
+	return fmt.Errorf("line %d: %w", t.line, fmt.Errorf(format, args...))
+}
+
+func (t text) address(key string) (common.Address, error) {
+	if t.value == "" {
+		return common.Address{}, t.errorf("%s: it is missing", key)
+	}
+	address, err := request.Address(t.value)
+	if err != nil {
+		return address, t.errorf("%s: %w", key, err)
+	}
+	return address, nil
+}
+
+// texts is a list, or one value that stands for a list of one.
+type texts []text
+
+func (ts *texts) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.SequenceNode {
+		return node.Decode((*[]text)(ts))
+	}
+	*ts = make(texts, 1)
+	return node.Decode(&(*ts)[0])
+}
+
+func (ts texts) values() []string {
+	values := make([]string, len(ts))
+	for i, t := range ts {
+		values[i] = t.value
+	}
+	return values
+}

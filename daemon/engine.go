@@ -1,0 +1,174 @@
+// Package daemon builds the guard from its parts, and starts and stops them in order.
+//
+// One process at a time owns a home and runs the engine. Run does so for good,
+// and opens ports. A Guest does so only while nobody else does.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/bus"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/mcp"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/decode"
+	"github.com/clearwatch/clearwatch/pipeline/sign"
+	"github.com/clearwatch/clearwatch/pipeline/simulate"
+	"github.com/clearwatch/clearwatch/pipeline/verify"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+// Version is the release. A build may set it with -ldflags -X.
+var Version = "0.1.0"
+
+// drainTime is longer than a request can be in the pipeline.
+const drainTime = 30 * time.Second
+
+// engine is the guard's working parts, in the process that owns the home.
+type engine struct {
+	home   home.Home
+	config *config.Config
+	log    *slog.Logger
+
+	identity *proof.Identity
+	store    *store.Store
+	bus      *bus.Bus
+	chains   chain.Clients
+	server   *api.Server
+	status   api.Status // the part that does not change
+
+	stops []func() error
+}
+
+// onStop adds a step to stop, which runs them last to first.
+func (e *engine) onStop(stop func() error) { e.stops = append(e.stops, stop) }
+
+func (e *engine) onStopDo(stop func()) {
+	e.onStop(func() error {
+		stop()
+		return nil
+	})
+}
+
+func (e *engine) stop() (err error) {
+	for _, stop := range slices.Backward(e.stops) {
+		err = errors.Join(err, stop())
+	}
+	e.stops = nil
+	return err
+}
+
+// start builds the parts that every owner needs. With natsListen empty, NATS
+// opens no port. On an error the caller still calls stop.
+func (e *engine) start(ctx context.Context, natsListen string) error {
+	tokens, err := e.home.Tokens()
+	if err != nil {
+		return err
+	}
+	key, err := e.home.Key()
+	if err != nil {
+		return err
+	}
+	e.identity = proof.NewIdentity(key)
+	if e.store, err = store.Open(e.home.StorePath(), e.identity.DID()); err != nil {
+		return err
+	}
+	e.onStop(e.store.Close)
+
+	e.bus, err = bus.Start(bus.Options{
+		Dir: e.home.NATSDir(), Listen: natsListen, Log: e.log,
+		AgentToken: tokens[home.Agent], SubscriberToken: tokens[home.Subscriber],
+	})
+	if err != nil {
+		return err
+	}
+	e.onStopDo(e.bus.Stop)
+
+	e.chains = chain.NewClients(e.config.Chains)
+	stages, err := e.startPipeline(ctx)
+	if err != nil {
+		return err
+	}
+	desk := &intents.Desk{Chains: e.config.Chains, Policy: e.config.Policy, Pipeline: stages}
+	tools := mcp.Guard{Check: desk.Check, Status: e.report, Store: e.store, Chains: e.config.Chains, Identity: e.identity}
+	e.server = &api.Server{
+		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Store: e.store, Signer: e.identity.DID(),
+		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log,
+	}
+	return nil
+}
+
+func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
+	signer, err := sign.Start(sign.Options{
+		Store: e.store, Identity: e.identity, Policy: e.config.Policy, Chains: e.chains, Version: Version, Log: e.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.onStopDo(signer.Stop)
+	e.status = api.Status{
+		Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second),
+		Wallets: e.config.Policy.Wallets, PolicyHash: signer.PolicyHash,
+	}
+
+	js, err := jetstream.New(e.bus.Stages)
+	if err != nil {
+		return nil, err
+	}
+	stages, err := pipeline.Start(ctx, pipeline.Options{
+		JetStream: js, Log: e.log,
+		Verify:   verify.Stage{Chains: e.chains}.Run,
+		Decode:   decode.Stage{Chains: e.chains, Policy: e.config.Policy}.Run,
+		Simulate: simulate.Stage{Chains: e.chains}.Run,
+		Sign:     signer.Sign,
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.onStopDo(stages.Stop)
+	return stages, nil
+}
+
+// serve answers on a listener until stop, which lets requests under way finish.
+func (e *engine) serve(listener net.Listener, handler http.Handler) {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	e.onStop(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // what is left is not waiting for a verdict
+		}
+		if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+}
+
+// serveSocket opens the home's socket to other commands.
+func (e *engine) serveSocket(handler http.Handler) error {
+	listener, err := e.home.Listen()
+	if err != nil {
+		return err
+	}
+	e.serve(listener, handler)
+	return nil
+}

@@ -1,0 +1,145 @@
+package daemon_test
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const patience = 10 * time.Second
+
+func connect(t *testing.T, g *gt.Guard, role home.Role) *nats.Conn {
+	t.Helper()
+	conn, err := nats.Connect(g.NATSURL, nats.UserInfo(string(role), g.Token(t, role)), nats.NoReconnect(),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	gt.Must(t, err)
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+func askOverNATS(t *testing.T, conn *nats.Conn, request string) string {
+	t.Helper()
+	reply, err := conn.Request("clearwatch.intent", []byte(request), patience)
+	gt.Must(t, err)
+	return string(reply.Data)
+}
+
+func TestNATS(t *testing.T) {
+	t.Parallel()
+	g := startGuard(t, "")
+	agent, subscriber := connect(t, g, home.Agent), connect(t, g, home.Subscriber)
+	wallet := strings.ToLower(devnet.Wallet.Address.Hex())
+	verdicts, err := subscriber.SubscribeSync("clearwatch.verdict.1337.reject." + wallet)
+	gt.Must(t, err)
+	alerts, err := subscriber.SubscribeSync("clearwatch.alert.critical.1337." + wallet)
+	gt.Must(t, err)
+	gt.Must(t, subscriber.Flush())
+
+	if answer := askOverNATS(t, agent, `{"to": 1}`); answer != `{"error":"to: it must be a string"}` {
+		t.Errorf("bad input gets %s", answer)
+	}
+	if answer := askOverNATS(t, agent, payment+strings.Repeat(" ", 1<<20)); !strings.Contains(answer, "1 MiB") {
+		t.Errorf("an oversized request gets %s", answer)
+	}
+	answer := askOverNATS(t, agent, burning)
+	doc, err := proof.Open([]byte(answer), proof.Expect{DID: g.DID})
+	gt.Must(t, err)
+	if message, err := verdicts.NextMsg(patience); err != nil || string(message.Data) != answer {
+		t.Errorf("the subscriber got %v, %v", message, err)
+	}
+	if message, err := alerts.NextMsg(patience); err != nil || !strings.Contains(string(message.Data), doc.Verdict.ID) {
+		t.Errorf("the subscriber got %v, %v", message, err)
+	}
+}
+
+func TestNATSNeedsTheRightToken(t *testing.T) {
+	t.Parallel()
+	g := startGuard(t, "")
+	agentToken := g.Token(t, home.Agent)
+	for _, login := range []nats.Option{nats.Name("none"), nats.UserInfo("subscriber", agentToken), nats.UserInfo("daemon-stages", agentToken)} {
+		if conn, err := nats.Connect(g.NATSURL, login); !errors.Is(err, nats.ErrAuthorization) {
+			conn.Close()
+			t.Errorf("got %v, want a refusal", err)
+		}
+	}
+}
+
+func TestStagesAreOutOfReach(t *testing.T) {
+	t.Parallel()
+	g := startGuard(t, "")
+	agent, subscriber := connect(t, g, home.Agent), connect(t, g, home.Subscriber)
+	events, err := subscriber.SubscribeSync("clearwatch.>")
+	gt.Must(t, err)
+	forged := gt.JSON(t, pipeline.Job{
+		ID: "forged", Source: verdict.Intent, Request: verdict.Request{Subject: verdict.Subject{ChainID: 1337}},
+	})
+	for _, conn := range []*nats.Conn{agent, subscriber} {
+		gt.Must(t, conn.Publish("stage.sign.intent", forged))
+		gt.Must(t, conn.Publish("clearwatch.verdict.1337.safe.unknown", forged))
+		gt.Must(t, conn.Flush())
+	}
+	gt.Must(t, subscriber.Publish("clearwatch.intent", []byte(payment)))
+	gt.Must(t, agent.PublishRequest("clearwatch.intent", "clearwatch.verdict.1337.safe.unknown", []byte("{}")))
+	js, err := jetstream.New(subscriber)
+	gt.Must(t, err)
+	if _, err := js.Stream(t.Context(), "SIGN"); !errors.Is(err, jetstream.ErrStreamNotFound) {
+		t.Errorf("a subscriber looking for a stage's queue gets %v", err)
+	}
+
+	honest := askOverNATS(t, agent, payment)
+	if message, err := events.NextMsg(patience); err != nil || string(message.Data) != honest {
+		t.Errorf("the first event is %v, %v", message, err)
+	}
+	if stored := list[verdict.Verdict](t, g, "/v1/verdicts").Items; len(stored) != 1 {
+		t.Errorf("stored: %+v", stored)
+	}
+}
+
+func TestDurableConsumerMissesNothing(t *testing.T) {
+	t.Parallel()
+	h, config := home.Home(t.TempDir()), gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	expect := func(g *gt.Guard, want ...uint64) {
+		t.Helper()
+		js, err := jetstream.New(connect(t, g, home.Subscriber))
+		gt.Must(t, err)
+		consumer, err := js.CreateOrUpdateConsumer(t.Context(), "VERDICTS", jetstream.ConsumerConfig{Durable: "reader"})
+		gt.Must(t, err)
+		for _, seq := range want {
+			message, err := consumer.Next(jetstream.FetchMaxWait(patience))
+			gt.Must(t, err)
+			var v verdict.Verdict
+			if gt.Must(t, json.Unmarshal(message.Data(), &v)); v.Seq != seq {
+				t.Errorf("got verdict %d, want %d", v.Seq, seq)
+			}
+			gt.Must(t, message.DoubleAck(t.Context()))
+		}
+		gt.Must(t, g.Stop())
+	}
+
+	g := gt.StartIn(t, h, config)
+	g.Check(t, payment)
+	expect(g, 1)
+
+	guest := newGuest(t, h, config) // which publishes nothing
+	check(t, guest)
+	gt.Must(t, guest.Close())
+	g = gt.StartIn(t, h, config)
+	g.Check(t, payment)
+	expect(g, 2, 3)
+
+	gt.Must(t, os.RemoveAll(h.NATSDir()))
+	expect(gt.StartIn(t, h, config), 1, 2, 3)
+}

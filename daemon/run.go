@@ -1,0 +1,115 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+)
+
+// Daemon is a guard that listens on its ports.
+type Daemon struct {
+	URL     string // of the HTTP interface
+	NATSURL string
+	DID     string
+
+	engine *engine
+}
+
+// Start takes the home over, from a command if one owns it, and opens the ports.
+// ctx bounds only the start.
+func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logger) (*Daemon, error) {
+	e := &engine{home: h, config: cfg, log: log}
+	if err := e.startDaemon(ctx); err != nil {
+		return nil, errors.Join(err, e.stop())
+	}
+	log.Info("clearwatch is running", "http", e.status.HTTP, "nats", e.status.NATS, "did", e.status.DID, "home", h)
+	return &Daemon{URL: e.status.HTTP, NATSURL: e.status.NATS, DID: e.status.DID, engine: e}, nil
+}
+
+// Stop answers the requests under way, and then shuts everything down.
+func (d *Daemon) Stop() error { return d.engine.stop() }
+
+func (e *engine) startDaemon(ctx context.Context) error {
+	unclaim, err := e.home.ClaimForDaemon(ctx)
+	if err != nil {
+		return err
+	}
+	e.onStop(unclaim)
+	if err := e.takeOver(ctx); err != nil {
+		return err
+	}
+	if err := e.start(ctx, e.config.NATSListen); err != nil {
+		return err
+	}
+	if err := e.startFeeds(ctx); err != nil {
+		return err
+	}
+	responder, err := e.server.Desk.Respond(e.bus.Intents, func() error { return e.server.Access.Admit(home.Agent) })
+	if err != nil {
+		return err
+	}
+	e.onStopDo(responder.Stop)
+
+	listener, err := net.Listen("tcp", e.config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; if the port is taken, set listen in the config", err)
+	}
+	e.status.Daemon, e.status.HTTP, e.status.NATS = true, "http://"+listener.Addr().String(), "nats://"+e.bus.Address()
+	host, _, _ := net.SplitHostPort(e.config.Listen)
+	e.serve(listener, api.SameSite(e.server.Routes(), append([]string{host}, e.config.Hosts...)))
+	return e.serveSocket(e.server.Routes())
+}
+
+// takeOver asks the present owner to leave until the home is free.
+func (e *engine) takeOver(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*drainTime)
+	defer cancel()
+	for {
+		release, err := e.home.Own()
+		if err == nil {
+			e.onStop(release)
+		}
+		if !errors.Is(err, home.ErrTaken) {
+			return err
+		}
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, socketURL+handOverPath, nil)
+		if err != nil {
+			return err
+		}
+		// An owner that is starting or stopping does not answer, and is asked again.
+		if response, err := askOwner(e.home, home.Operator, request); err == nil {
+			_ = response.Body.Close()
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w, and does not hand it over", home.ErrTaken)
+		case <-time.After(pollTime):
+		}
+	}
+}
+
+func (e *engine) startFeeds(ctx context.Context) error {
+	feeds, err := e.bus.Feeds(ctx, e.store)
+	if err != nil {
+		return err
+	}
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	for _, feed := range feeds {
+		running.Go(func() { feed.Run(life, e.log) })
+	}
+	e.onStopDo(func() {
+		cancel()
+		running.Wait()
+	})
+	return nil
+}

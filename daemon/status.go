@@ -1,0 +1,34 @@
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/store"
+)
+
+// report returns the status. It asks no node, so it dials no chain that is not in use.
+func (e *engine) report() (json.RawMessage, error) {
+	status := e.status
+	var verdictsErr, alertsErr error
+	status.Verdicts, verdictsErr = e.store.Len(store.Verdicts)
+	status.Alerts, alertsErr = e.store.Len(store.Alerts)
+	if err := errors.Join(verdictsErr, alertsErr); err != nil {
+		return nil, err
+	}
+	for _, network := range e.config.Chains {
+		chain := api.ChainStatus{Name: network.Name, ChainID: network.ID, State: "unused"}
+		head, err := e.chains[network.ID].Health()
+		if head != nil {
+			chain.State, chain.Block = "ok", uint64(head.Number)
+		}
+		if err != nil {
+			chain.State, chain.Error = "failing", err.Error()
+		}
+		status.Chains = append(status.Chains, chain)
+	}
+	return jsonv2.Marshal(status)
+}

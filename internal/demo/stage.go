@@ -1,0 +1,71 @@
+// Package demo plays a short day in the life of a guarded wallet.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+)
+
+const configText = `
+listen: 127.0.0.1:0
+nats: {listen: "127.0.0.1:0"}
+chains:
+  demo: {id: 1337, rpc: [%q], wrapped: %q, safe_api: "off"}
+wallets: [{name: agent, address: %q}]
+trusted: [{name: supplier, address: %q}]
+metadata: {registry: "off"}
+`
+
+// stage is a chain, a daemon that guards one wallet on it, and where to tell the story.
+type stage struct {
+	node            *devnet.Node
+	agent, operator *api.Client
+	did             string
+	out             io.Writer
+}
+
+// Run sets everything up in a temporary folder, plays the story, and cleans up.
+func Run(ctx context.Context, out io.Writer) (err error) {
+	node, err := devnet.Start(devnet.Options{ChainID: 1337})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, node.Close()) }()
+	dir, err := os.MkdirTemp("", "clearwatch-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	cfg, err := config.Parse(fmt.Appendf(nil, configText, node.URL, weth, devnet.Wallet.Address, supplier))
+	if err != nil {
+		return err
+	}
+	h := home.Home(dir)
+	guard, err := daemon.Start(ctx, h, cfg, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, guard.Stop()) }()
+
+	agentToken, agentErr := h.Token(home.Agent)
+	operatorToken, operatorErr := h.Token(home.Operator)
+	if err := errors.Join(agentErr, operatorErr); err != nil {
+		return err
+	}
+	s := &stage{
+		node: node, did: guard.DID, out: out,
+		agent: &api.Client{URL: guard.URL, Token: agentToken}, operator: &api.Client{URL: guard.URL, Token: operatorToken},
+	}
+	return s.play(ctx)
+}

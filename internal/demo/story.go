@@ -1,0 +1,122 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+var (
+	usdc, weth, drainer = devnet.At("Token"), devnet.At("Wrapped"), devnet.At("Drainer")
+	supplier, thief     = devnet.NewAccount("supplier").Address, devnet.NewAccount("thief").Address
+)
+
+// call is a request to the guard.
+type call struct {
+	To    common.Address `json:"to"`
+	Value *hexutil.Big   `json:"value,omitempty"`
+	Data  hexutil.Bytes  `json:"data"`
+	Note  string         `json:"note"`
+}
+
+func dollars(n int64) *big.Int { return devnet.Units(n, 6) }
+
+// past is what happened before the guard was installed.
+func past() []call {
+	return []call{
+		{To: usdc, Data: devnet.Calldata("describe(string,uint8)", "USDC", uint8(6))},
+		{To: usdc, Data: devnet.Calldata("mint(address,uint256)", devnet.Wallet.Address, dollars(5000))},
+		{To: usdc, Data: devnet.Calldata("approve(address,uint256)", drainer, abi.MaxUint256)},
+		{To: drainer, Data: devnet.Calldata("aim(address)", usdc)},
+	}
+}
+
+func today() []call {
+	transfer := func(to common.Address, n int64) []byte {
+		return devnet.Calldata("transfer(address,uint256)", to, dollars(n))
+	}
+	return []call{
+		{Note: "Pay the supplier's invoice", To: usdc, Data: transfer(supplier, 250)},
+		{Note: "Wrap some ETH for trading", To: weth, Value: (*hexutil.Big)(devnet.Units(2, 18)), Data: devnet.Calldata("deposit()")},
+		{Note: "A web page says to verify the wallet", To: usdc, Data: devnet.Calldata("approve(address,uint256)", thief, abi.MaxUint256)},
+		{Note: "Claim a free airdrop", To: drainer, Data: devnet.Calldata("claimAirdrop()")},
+		{Note: "Refund a customer whose address is blank", To: usdc, Data: transfer(common.Address{}, 80)},
+	}
+}
+
+func (s *stage) play(ctx context.Context) error {
+	for _, c := range past() {
+		if _, err := s.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(s.out, "An agent holds 5000 USDC on a local geth node, and asks clearwatch before it signs.")
+	for _, c := range today() {
+		if err := s.ask(ctx, c); err != nil {
+			return err
+		}
+	}
+	answer, err := s.operator.Get(ctx, "/v1/audit", nil)
+	if err != nil {
+		return err
+	}
+	var audit store.Audit
+	if err := json.Unmarshal(answer, &audit); err != nil || !audit.Valid {
+		return fmt.Errorf("the audit failed: %s", answer)
+	}
+	fmt.Fprintf(s.out, "\nThe audit finds %d verdicts, each chained to the last and signed by %s…\n", audit.Verdicts, audit.Signer[:20])
+	return nil
+}
+
+// ask does what an agent should: it signs only what a genuine verdict authorises.
+func (s *stage) ask(ctx context.Context, c call) error {
+	request, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	sealed, err := s.agent.Check(ctx, request)
+	if err != nil {
+		return err
+	}
+	doc, err := proof.Open(sealed, proof.Expect{DID: s.did})
+	if err != nil {
+		return err
+	}
+	s.tell(doc.Verdict)
+	if doc.Verdict.Authorises {
+		_, err = s.node.Send(ctx, devnet.Wallet, c.To, c.Value.ToInt(), c.Data)
+	}
+	return err
+}
+
+// A verdict gives every address in full. Here they are cut to fit the screen.
+var longAddress = regexp.MustCompile(`(0x[0-9a-fA-F]{4})[0-9a-fA-F]{32}([0-9a-fA-F]{4})`)
+
+func (s *stage) tell(v *verdict.Verdict) {
+	const indent = "\n          "
+	story := fmt.Sprintf("\n> %s\n  %-8s%s", v.Note, strings.ToUpper(string(v.Decision)), v.Summary)
+	var changes []string
+	for _, change := range v.Effects.Assets {
+		changes = append(changes, map[int]string{1: "+"}[change.Delta.Sign()]+change.Quantity(change.Delta))
+	}
+	if len(changes) > 0 {
+		story += indent + "The wallet's change: " + strings.Join(changes, ", ")
+	}
+	if len(v.Findings) > 0 {
+		what, _, _ := strings.Cut(v.Findings[0].Message, ";") // the rest is the remedy
+		story += indent + what + "."
+	}
+	fmt.Fprintln(s.out, longAddress.ReplaceAllString(story, "$1…$2"))
+}

@@ -1,0 +1,29 @@
+// Compiles the Solidity files of a folder into one JSON file of runtime code by contract name.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import solc from "solc";
+
+const [folder, target] = process.argv.slice(2);
+const files = readdirSync(folder).filter((name) => name.endsWith(".sol")).sort();
+const output = JSON.parse(solc.compile(JSON.stringify({
+  language: "Solidity",
+  sources: Object.fromEntries(files.map((name) => [name, { content: readFileSync(join(folder, name), "utf8") }])),
+  settings: {
+    evmVersion: "cancun",
+    optimizer: { enabled: true, runs: 1 },
+    viaIR: true,
+    metadata: { appendCBOR: false }, // so that a comment does not change the code
+    outputSelection: { "*": { "*": ["evm.deployedBytecode.object"] } },
+  },
+})));
+
+for (const problem of output.errors ?? []) {
+  console.error(problem.formattedMessage);
+  if (problem.severity === "error") process.exit(1);
+}
+const code = Object.values(output.contracts)
+  .flatMap(Object.entries)
+  .map(([name, contract]) => [name, "0x" + contract.evm.deployedBytecode.object])
+  .filter(([, hex]) => hex !== "0x")
+  .sort();
+writeFileSync(target, JSON.stringify(Object.fromEntries(code), null, 2) + "\n");

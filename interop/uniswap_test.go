@@ -1,0 +1,52 @@
+//go:build interop
+
+package interop
+
+import (
+	"fmt"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+)
+
+const (
+	poolFee = 3000
+	never   = 1 << 40 // as a deadline
+)
+
+type uniswapV3 struct{ factory, router common.Address }
+
+// deployUniswapV3 deploys Uniswap's own contracts, with pools that price 1 WETH
+// at 2500 USDC and at 2500 DAI.
+func (a anvil) deployUniswapV3() uniswapV3 {
+	const periphery = "@uniswap/v3-periphery/artifacts/contracts/"
+	factory := a.deploy("@uniswap/v3-core/artifacts/contracts/UniswapV3Factory.sol/UniswapV3Factory.json")
+	router := a.deploy(periphery+"SwapRouter.sol/SwapRouter.json", "constructor(address,address)", factory, weth)
+	positions := a.deploy(periphery+"NonfungiblePositionManager.sol/NonfungiblePositionManager.json",
+		"constructor(address,address,address)", factory, weth, common.Address{})
+
+	a.send(weth, "approve(address,uint256)", positions, abi.MaxUint256)
+	for token, amount := range map[common.Address]*big.Int{usdc: dollars(1_250_000), dai: ether(1_250_000)} {
+		// Both sort below WETH, so each is its pool's token0.
+		price := new(big.Int).Lsh(ether(500), 192)
+		price.Sqrt(price.Div(price, amount))
+		a.send(token, "approve(address,uint256)", positions, abi.MaxUint256)
+		a.send(positions, "createAndInitializePoolIfNecessary(address,address,uint24,uint160)", token, weth, poolFee, price)
+		a.send(positions, "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))",
+			fmt.Sprintf("(%s,%s,%d,-887220,887220,%s,%s,0,0,%s,%d)", token, weth, poolFee, amount, ether(500), friend, never))
+	}
+	return uniswapV3{factory, router}
+}
+
+func v3Path(tokens ...common.Address) string {
+	path := tokens[0].Hex()
+	for _, token := range tokens[1:] {
+		path += fmt.Sprintf("%06x%x", poolFee, token)
+	}
+	return path
+}
+
+func (a anvil) exactInput(path string, amount, minimum *big.Int) []byte {
+	return a.calldata("exactInput((bytes,address,uint256,uint256,uint256))", fmt.Sprintf("(%s,%s,%d,%s,%s)", path, wallet, never, amount, minimum))
+}

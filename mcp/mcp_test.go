@@ -1,0 +1,90 @@
+package mcp_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/mcp"
+	"github.com/clearwatch/clearwatch/proof"
+)
+
+// call pipes one tool call through the stdio server to a daemon, checks the
+// proof on the result, and returns the result's text and the whole of it.
+func call(t *testing.T, g *gt.Guard, tool, arguments string) (text, whole string) {
+	t.Helper()
+	params := fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments)
+	in := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":` + params + "}\n")
+	var out bytes.Buffer
+	gt.Must(t, mcp.ServeStdio(t.Context(), g.Client(t, home.Agent).MCP, "test", in, &out, gt.Logger(t)))
+
+	var reply struct{ Result json.RawMessage }
+	gt.Must(t, json.Unmarshal(out.Bytes(), &reply))
+	doc, err := proof.Open(reply.Result, proof.Expect{DID: g.DID})
+	if err != nil || doc.Kind != proof.ToolResult {
+		t.Fatalf("%s: %v", &out, err)
+	}
+	var sent proof.ToolCall
+	gt.Must(t, json.Unmarshal([]byte(params), &sent))
+	gt.Must(t, proof.CoversCall(doc.Proof, sent))
+
+	var result struct {
+		Content []struct{ Text string }
+		IsError bool
+		Meta    map[string]json.RawMessage `json:"_meta"`
+	}
+	gt.Must(t, json.Unmarshal(reply.Result, &result))
+	text = result.Content[0].Text
+	if !json.Valid([]byte(text)) || result.IsError != strings.HasPrefix(text, `{"error"`) ||
+		!bytes.Equal(result.Meta["proof"], result.Meta["org.kya-os/response-proof"]) {
+		t.Errorf("a misshapen result: %s", reply.Result)
+	}
+	return text, string(reply.Result)
+}
+
+func TestTools(t *testing.T) {
+	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	g := gt.Start(t, config)
+	payment := fmt.Sprintf(`{"to":%q,"value":"5"}`, devnet.Faucet.Address)
+
+	text, result := call(t, g, "clear_sign_payload", payment)
+	var judged struct {
+		VerdictID  string
+		Authorises bool
+	}
+	if gt.Must(t, json.Unmarshal([]byte(text), &judged)); !judged.Authorises {
+		t.Fatalf("got %s", text)
+	}
+	sealed, _ := call(t, g, "get_verdict", fmt.Sprintf(`{"id":%q}`, judged.VerdictID))
+	other := gt.Start(t, config)
+	foreign, err := other.Client(t, home.Agent).Check(t.Context(), []byte(payment))
+	gt.Must(t, err)
+	foreign = bytes.TrimSpace(foreign)
+
+	for _, tc := range []struct{ tool, arguments, want string }{
+		{"clear_sign_payload", `{"value":"1",` + payment[1:], `value: duplicate key`},
+		{"clear_sign_payload", `{"gas":9007199254740993,` + payment[1:], `gas: 9007199254740993 is too large`},
+		{"clear_sign_payload", `{}`, `to: it is missing`},
+		{"get_verdict", `{"id":"none"}`, `not found`},
+		{"get_verdict", `{}`, `id: it is missing`},
+		{"list_verdicts", `{"decision":"safe","chainId":1337,"_kyaos_delegation":{}}`, `"id":"` + judged.VerdictID},
+		{"list_verdicts", `{"decision":"reject"}`, `{"items":[],"next":""}`},
+		{"get_status", `{}`, `"verdicts":1,`},
+		{"verify_proof", `{"verdict":` + sealed + `}`, `{"valid":true,"kind":"verdict"`},
+		{"verify_proof", `{"verdict":` + strconv.Quote(sealed) + `}`, `{"valid":true,"kind":"verdict"`},
+		{"verify_proof", `{"result":` + result + `}`, `{"valid":true,"kind":"tool result"`},
+		{"verify_proof", `{"verdict":` + strings.Replace(sealed, `"value":"5"`, `"value":"6"`, 1) + `}`, `{"valid":false`},
+		{"verify_proof", `{"verdict":` + string(foreign) + `}`, `{"valid":false,"reason":"signed by another key`},
+		{"verify_proof", `{"did":"` + other.DID + `","verdict":` + string(foreign) + `}`, `"expired":false,"signedByThisGuard":false}`},
+	} {
+		if text, _ := call(t, g, tc.tool, tc.arguments); !strings.Contains(text, tc.want) {
+			t.Errorf("%s %.80s\n got %s\nwant %s", tc.tool, tc.arguments, text, tc.want)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+type tool struct {
+	name, description string
+	properties        string // of the input's JSON schema
+	judges            bool   // so it writes to the log, and reads a chain
+	run               func(Guard, context.Context, json.RawMessage) (json.RawMessage, error)
+}
+
+func (t tool) definition() mcp.Tool {
+	definition := mcp.NewToolWithRawSchema(t.name, t.description, json.RawMessage(`{"type":"object","properties":{`+t.properties+`}}`))
+	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: new(!t.judges), DestructiveHint: new(false), OpenWorldHint: new(t.judges)}
+	return definition
+}
+
+var tools = []tool{{
+	name: "clear_sign_payload", judges: true, run: Guard.clearSign,
+	description: "Decode, simulate and judge a transaction before signing it. Give to, data and value; or rawTx; or a wallet's " +
+		"own method and params. Returns the decision (safe, review or reject), the reasons, and what would leave or reach the wallet.",
+	properties: `
+		"chainId": {"type": ["integer", "string"], "description": "Chain id or name. Needed unless only one is configured."},
+		"from": {"type": "string", "description": "The wallet. Needed unless the chain has only one."},
+		"to": {"type": "string"},
+		"data": {"type": "string", "description": "Calldata, as 0x hex."},
+		"value": {"type": ["string", "integer"], "description": "In wei, as a decimal or 0x string."},
+		"gas": {"type": ["string", "integer"]},
+		"nonce": {"type": ["string", "integer"]},
+		"maxFeePerGas": {"type": "string"},
+		"maxPriorityFeePerGas": {"type": "string"},
+		"rawTx": {"type": "string", "description": "A serialized transaction, signed or not."},
+		"method": {"type": "string", "description": "Such as eth_sendTransaction."},
+		"params": {"type": "array", "items": {"type": ["object", "string"]}},
+		"note": {"type": "string", "description": "Why you want this, for the operator to read."},
+		"dryRun": {"type": "boolean", "description": "Only look: the verdict authorises nothing and raises no alert."}`,
+}, {
+	name: "get_verdict", run: Guard.getVerdict,
+	description: "Get one signed verdict in full, with its evidence and proof.",
+	properties:  `"id": {"type": "string", "description": "A verdictId."}`,
+}, {
+	name: "list_verdicts", run: Guard.listVerdicts,
+	description: "List verdicts in brief, newest first. All filters must match.",
+	properties: `
+		"wallet": {"type": "string"},
+		"chainId": {"type": ["integer", "string"]},
+		"decision": {"type": "string", "enum": ["safe", "review", "reject"]},
+		"source": {"type": "string", "description": "Such as intent."},
+		"finding": {"type": "string", "description": "A finding's code."},
+		"txHash": {"type": "string"},
+		"since": {"type": "string", "description": "An RFC 3339 time, or how long ago, as in 24h."},
+		"until": {"type": "string"},
+		"limit": {"type": "integer", "minimum": 1, "maximum": 200},
+		"cursor": {"type": "string", "description": "The previous page's next."}`,
+}, {
+	name: "get_status", run: Guard.getStatus,
+	description: "Get the guard's identity, its chains and their health, and the wallets that it guards.",
+}, {
+	name: "verify_proof", run: Guard.verifyProof,
+	description: "Check the signature on a verdict, a tool result or a bare KYA-OS proof. Give one of the three.",
+	properties: `
+		"verdict": {"type": "object"},
+		"result": {"type": "object", "description": "A tool result, with its _meta."},
+		"proof": {"type": "object", "description": "{jws, meta}"},
+		"did": {"type": "string", "description": "The signer to insist on. For a verdict or result, the default is this guard."}`,
+}}

@@ -1,0 +1,74 @@
+package pipeline_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon/bus"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Whichever stage breaks, and however, the caller gets findings or an error.
+func TestBrokenStages(t *testing.T) {
+	quiet := slog.New(slog.DiscardHandler)
+	b, err := bus.Start(bus.Options{Dir: t.TempDir(), Log: quiet})
+	gt.Must(t, err)
+	defer b.Stop()
+	js, err := jetstream.New(b.Stages)
+	gt.Must(t, err)
+
+	stage := func(name string) func(context.Context, *pipeline.Job) error {
+		return func(_ context.Context, job *pipeline.Job) error {
+			switch job.ID {
+			case name + " panics":
+				panic("boom")
+			case name + " fails":
+				return errors.New("no luck")
+			case name + " overflows":
+				job.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
+			}
+			return nil
+		}
+	}
+	p, err := pipeline.Start(t.Context(), pipeline.Options{
+		JetStream: js, Log: quiet, Verify: stage("verify"), Decode: stage("decode"), Simulate: stage("simulate"),
+		Sign: func(job *pipeline.Job) (json.RawMessage, error) {
+			if err := stage("sign")(t.Context(), job); err != nil {
+				return nil, err
+			}
+			return json.Marshal(rules.Apply(rules.Facts{Job: job, Network: chain.Known()[0], Policy: new(policy.Policy)}))
+		},
+	})
+	gt.Must(t, err)
+	defer p.Stop()
+
+	for id, want := range map[string]string{
+		"verify panics":    "In verify: an internal error",
+		"decode fails":     "In decode: no luck",
+		"simulate panics":  "In simulate: an internal error",
+		"nothing was run":  "did not pass through every stage",
+		"decode overflows": "could not give a verdict: the findings on this request exceed the limit",
+		"sign panics":      "could not give a verdict: an internal error",
+		"sign fails":       "could not give a verdict: no luck",
+	} {
+		job := &pipeline.Job{ID: id, Request: verdict.Request{Subject: verdict.Subject{From: &chain.Asker}}}
+		findings, err := p.Judge(t.Context(), job)
+		if errors.Is(err, pipeline.ErrUnavailable) {
+			findings = []byte(err.Error())
+		}
+		if !strings.Contains(string(findings), want) {
+			t.Errorf("%s: got %s, %v, want %q", id, findings, err, want)
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/holiman/uint256"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+// maxFetches bounds the round trips for state that was not prefetched. A swap
+// needs about fifty with no prefetch at all, and one loop could ask for 8,000.
+const maxFetches = 400
+
+var (
+	errTooManyFetches = fmt.Errorf("it needs more than the limit of %d separate reads from the node", maxFetches)
+	errOutOfTime      = errors.New("it ran out of time")
+)
+
+// reader gives geth's EVM the chain's state. After its first failure it fetches
+// nothing more, and the run is void.
+type reader struct {
+	ctx       context.Context // geth's interface passes none
+	state     *chain.State
+	accounts  map[common.Address]chain.Account
+	fetches   int
+	err       error
+	onFailure func()
+}
+
+func newReader(ctx context.Context, state *chain.State) *reader {
+	return &reader{ctx: ctx, state: state, accounts: map[common.Address]chain.Account{}}
+}
+
+func (r *reader) fail(err error) {
+	if err != nil && r.err == nil {
+		r.err = err
+		r.onFailure()
+	}
+}
+
+// mayRead counts a read against the limit, unless it is cached.
+func (r *reader) mayRead(cached bool) bool {
+	if !cached {
+		if r.fetches++; r.fetches > maxFetches {
+			r.fail(errTooManyFetches)
+		}
+	}
+	return r.err == nil
+}
+
+func (r *reader) account(address common.Address) chain.Account {
+	account, ok := r.accounts[address]
+	if !ok && r.mayRead(r.state.HasAccount(address)) {
+		var err error
+		account, err = r.state.Account(r.ctx, address)
+		r.fail(err)
+		r.accounts[address] = account
+	}
+	return account
+}
+
+// Account implements state.Reader.
+func (r *reader) Account(address common.Address) (*types.StateAccount, error) {
+	account := r.account(address)
+	if r.err != nil || account.Nonce == 0 && len(account.Code) == 0 && account.Balance.Sign() == 0 {
+		return nil, r.err
+	}
+	return &types.StateAccount{
+		Nonce: account.Nonce, Balance: uint256.MustFromBig(account.Balance),
+		CodeHash: account.CodeHash.Bytes(), Root: types.EmptyRootHash,
+	}, nil
+}
+
+// Storage implements state.Reader.
+func (r *reader) Storage(address common.Address, key common.Hash) (common.Hash, error) {
+	slot := chain.Slot{Address: address, Key: key}
+	account := r.account(address)
+	neverUsed := account.Nonce == 0 && len(account.Code) == 0 // as for a contract that this run creates
+	if neverUsed || !r.mayRead(r.state.HasSlot(slot)) {
+		return common.Hash{}, r.err
+	}
+	value, err := r.state.Storage(r.ctx, slot)
+	r.fail(err)
+	return value, err
+}
+
+// Code implements state.Reader.
+func (r *reader) Code(address common.Address, _ common.Hash) []byte { return r.account(address).Code }
+
+// CodeSize implements state.Reader.
+func (r *reader) CodeSize(address common.Address, hash common.Hash) int {
+	return len(r.Code(address, hash))
+}
+
+// Has implements state.Reader.
+func (r *reader) Has(address common.Address, hash common.Hash) bool {
+	return r.CodeSize(address, hash) > 0
+}
+
+// blockHash serves the BLOCKHASH instruction.
+func (r *reader) blockHash(number uint64) common.Hash {
+	switch head := r.state.Head; {
+	case r.state.Network.Stack == chain.Arbitrum:
+		r.fail(fmt.Errorf("it reads a block hash, so %w", errNeedsNode)) // ArbOS makes up its own
+	case number == uint64(head.Number):
+		return head.Hash
+	case number+1 == uint64(head.Number):
+		return head.ParentHash
+	case r.mayRead(false):
+		header, err := r.state.HeaderByNumber(r.ctx, number)
+		r.fail(err)
+		return header.Hash
+	}
+	return common.Hash{}
+}

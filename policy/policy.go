@@ -1,0 +1,78 @@
+// Package policy holds what the operator has decided: whose wallets are
+// guarded, and whom they trust. Nothing that an agent sends can change it.
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+// Policy is the operator's lists. Its JSON form is what policyHash covers.
+type Policy struct {
+	Wallets Parties          `json:"wallets"`
+	Trusted Parties          `json:"trusted"`
+	Blocked []common.Address `json:"blocked"`
+}
+
+// Party is an address that the operator has named.
+type Party struct {
+	Name    string         `json:"name"`
+	Address common.Address `json:"address"`
+	Chains  []uint64       `json:"chains"` // empty for all
+}
+
+// On reports whether the entry applies on a chain.
+func (p Party) On(chainID uint64) bool {
+	return len(p.Chains) == 0 || slices.Contains(p.Chains, chainID)
+}
+
+// Parties is a list of named addresses.
+type Parties []Party
+
+// Find returns the entry for an address on a chain.
+func (ps Parties) Find(chainID uint64, address common.Address) (Party, bool) {
+	for _, p := range ps {
+		if p.Address == address && p.On(chainID) {
+			return p, true
+		}
+	}
+	return Party{}, false
+}
+
+// Has reports whether an address is listed for a chain.
+func (ps Parties) Has(chainID uint64, address common.Address) bool {
+	_, ok := ps.Find(chainID, address)
+	return ok
+}
+
+// OnlyWallet returns the wallet of a chain that has exactly one, and otherwise nil.
+func (p *Policy) OnlyWallet(chainID uint64) *common.Address {
+	var only *common.Address
+	for _, wallet := range p.Wallets {
+		if !wallet.On(chainID) {
+			continue
+		}
+		if only != nil && *only != wallet.Address {
+			return nil
+		}
+		only = &wallet.Address
+	}
+	return only
+}
+
+// Lists reports whether the operator has named an address, as a wallet or as trusted.
+func (p *Policy) Lists(chainID uint64, address common.Address) bool {
+	return p.Wallets.Has(chainID, address) || p.Trusted.Has(chainID, address)
+}
+
+// Name returns a name for an address that no stranger chose, or "".
+func (p *Policy) Name(network *chain.Network, address common.Address) string {
+	wallet, _ := p.Wallets.Find(network.ID, address)
+	trusted, _ := p.Trusted.Find(network.ID, address)
+	canonical, _ := network.CanonicalSpender(address)
+	return cmp.Or(wallet.Name, trusted.Name, canonical)
+}

@@ -1,0 +1,53 @@
+package proof
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func TestOpen(t *testing.T) {
+	id := NewIdentity(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	v := &verdict.Verdict{Decision: verdict.Reject, Summary: "<a> & \u2028", CreatedAt: time.Now()}
+	raw, err := id.Seal(v)
+	must(t, err)
+	sealed := string(raw)
+	bare, err := json.Marshal(v.Proof)
+	must(t, err)
+	var generic map[string]any
+	must(t, json.Unmarshal(raw, &generic))
+	reordered, err := json.MarshalIndent(generic, "", "\t")
+	must(t, err)
+
+	for name, tc := range map[string]struct {
+		text string
+		kind Kind
+		err  error
+	}{
+		"as sealed":           {sealed, Verdict, nil},
+		"encoded again":       {string(reordered), Verdict, nil},
+		"its proof alone":     {string(bare), Bare, nil},
+		"changed":             {strings.Replace(sealed, `"reject"`, `"safe"`, 1), "", ErrResponseHash},
+		"a member added":      {`{"Decision":"safe",` + sealed[1:], "", ErrResponseHash},
+		"a member repeated":   {`{"decision":"safe",` + sealed[1:], "", ErrNoProof},
+		"text beside a proof": {`{"decision":"safe",` + string(bare[1:]), "", ErrNoProof},
+		"another time":        {strings.Replace(sealed, `"ts":`, `"ts":1`, 1), "", ErrSignature},
+		"no proof":            {`{"decision":"safe"}`, "", ErrNoProof},
+		"a null proof":        {`{"proof":null}`, "", ErrMalformed},
+	} {
+		if doc, err := Open([]byte(tc.text), Expect{DID: id.DID()}); !errors.Is(err, tc.err) || doc.Kind != tc.kind {
+			t.Errorf("%s: got %q, %v, want %q, %v", name, doc.Kind, err, tc.kind, tc.err)
+		}
+	}
+	if _, err := Open(raw, Expect{DID: DID(make([]byte, ed25519.PublicKeySize))}); !errors.Is(err, ErrSigner) {
+		t.Errorf("another signer: %v", err)
+	}
+	if strings.Contains(sealed, `"findings":null`) {
+		t.Errorf("an empty list is written as null: %s", sealed)
+	}
+}

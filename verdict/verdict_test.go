@@ -1,0 +1,88 @@
+package verdict
+
+import (
+	"math/big"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+func TestScaled(t *testing.T) {
+	for _, tc := range []struct {
+		units    string
+		decimals uint8
+		want     string
+	}{
+		{"0", 18, "0"}, {"0", 0, "0"}, {"100", 0, "100"}, {"1000000", 6, "1"}, {"10500000", 6, "10.5"},
+		{"1", 18, "0.000000000000000001"}, {"-25", 1, "-2.5"}, {"-1", 2, "-0.01"},
+		{"123456789012345678901234567890", 18, "123456789012.34567890123456789"},
+	} {
+		n, _ := new(big.Int).SetString(tc.units, 10)
+		if got := NewAmount(n).Scaled(tc.decimals); got != tc.want {
+			t.Errorf("%s with %d decimals = %s, want %s", tc.units, tc.decimals, got, tc.want)
+		}
+	}
+}
+
+func TestClean(t *testing.T) {
+	for in, want := range map[string]string{
+		"plain words":            "plain words",
+		"  two\r\nlines\t":       "two lines",
+		"\x1b[31mred\x00":        "[31mred",
+		"US\u200bD\u202eC\ufe0f": "USDC",
+		"tag\U000e0041\u3164":    "tag",
+		"日本円":                    "日本円",
+		strings.Repeat("é", 30):  strings.Repeat("é", 19) + "…",
+	} {
+		if got := Clean(in, 20); got != want {
+			t.Errorf("Clean(%q) = %q, want %q", in, got, want)
+		}
+	}
+	if got := Clean("\xff\xfe", 20); !utf8.ValidString(got) {
+		t.Errorf("%q is not UTF-8", got)
+	}
+}
+
+func TestDecide(t *testing.T) {
+	for want, severities := range map[Decision][]Severity{
+		Safe:   {SeverityNote},
+		Review: {SeverityNote, SeverityReview, SeverityNote},
+		Reject: {SeverityReview, "misspelt"},
+	} {
+		var findings []Finding
+		for _, severity := range severities {
+			findings = append(findings, Finding{Severity: severity})
+		}
+		if got := Decide(findings); got != want {
+			t.Errorf("%v gives %s, want %s", severities, got, want)
+		}
+	}
+}
+
+func TestDigestCoversWhatIsSigned(t *testing.T) {
+	base := Subject{Kind: Transaction, ChainID: 1, From: &common.Address{1}}
+	seen := map[common.Hash]string{base.Digest(): "nothing"}
+	for name, change := range map[string]func(*Subject){
+		"chain":   func(s *Subject) { s.ChainID = 2 },
+		"sender":  func(s *Subject) { s.From = &common.Address{2} },
+		"target":  func(s *Subject) { s.To = common.Address{2} },
+		"value":   func(s *Subject) { s.Value = AmountOf(1) },
+		"data":    func(s *Subject) { s.Data = []byte{0} },
+		"nonce 0": func(s *Subject) { s.Nonce = new(uint64) },
+		"nonce 1": func(s *Subject) { s.Nonce = new(uint64(1)) },
+	} {
+		changed := base
+		change(&changed)
+		if other, ok := seen[changed.Digest()]; ok {
+			t.Errorf("changing %s gives the digest of changing %s", name, other)
+		}
+		seen[changed.Digest()] = name
+	}
+	bumped := base
+	bumped.Gas, bumped.MaxFeePerGas = new(uint64(1)), new(AmountOf(9))
+	if bumped.Digest() != base.Digest() {
+		t.Error("a fee bump changes the digest")
+	}
+}

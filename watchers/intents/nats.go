@@ -1,0 +1,70 @@
+package intents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Subject is where agents send requests.
+const Subject = "clearwatch.intent"
+
+// maxInFlight bounds the memory that a flood of requests can take.
+const maxInFlight = 512
+
+// Responder answers requests on NATS, with the verdict or with {"error": ...}.
+type Responder struct {
+	desk  *Desk
+	admit func() error
+
+	subscription *nats.Subscription
+	free         chan struct{}
+	inFlight     sync.WaitGroup
+}
+
+// Respond starts to answer on a connection. admit may refuse a request.
+func (d *Desk) Respond(conn *nats.Conn, admit func() error) (*Responder, error) {
+	r := &Responder{desk: d, admit: admit, free: make(chan struct{}, maxInFlight)}
+	var err error
+	if r.subscription, err = conn.Subscribe(Subject, r.receive); err != nil {
+		return nil, err
+	}
+	r.inFlight.Add(1) // for the subscription itself, which may still hold requests when it is told to stop
+	r.subscription.SetClosedHandler(func(string) { r.inFlight.Done() })
+	return r, conn.Flush()
+}
+
+// Stop takes no more requests, and waits until those taken are answered.
+func (r *Responder) Stop() {
+	if r.subscription.Drain() == nil {
+		r.inFlight.Wait()
+	}
+}
+
+func (r *Responder) receive(message *nats.Msg) {
+	if err := r.admit(); err != nil {
+		reply(message, nil, err)
+		return
+	}
+	select {
+	case r.free <- struct{}{}:
+	default:
+		reply(message, nil, errors.New("over the limit of 512 requests at once; ask again shortly"))
+		return
+	}
+	r.inFlight.Go(func() {
+		defer func() { <-r.free }()
+		verdict, err := r.desk.Check(WithKey(context.Background(), message.Header.Get(KeyHeader)), message.Data)
+		reply(message, verdict, err)
+	})
+}
+
+func reply(message *nats.Msg, answer json.RawMessage, err error) {
+	if err != nil {
+		answer, _ = json.Marshal(map[string]string{"error": err.Error()})
+	}
+	_ = message.Respond(answer) // the asker may be gone; the verdict is in the store
+}
