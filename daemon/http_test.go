@@ -108,7 +108,7 @@ func TestBadInputStoresNothing(t *testing.T) {
 			t.Errorf("got %d %s, want %s", status, answer, want)
 		}
 	}
-	for _, query := range []string{"decison=safe", "decision=fine", "limit=0", "since=yesterday", "wallet=0x1", "limit=1&limit=2", "cursor=x"} {
+	for _, query := range []string{"outcome=safe", "decision=fine", "limit=0", "since=yesterday", "wallet=0x1", "limit=1&limit=2", "cursor=x"} {
 		if status, answer := send(t, g, "GET /v1/verdicts?"+query, ""); status != http.StatusBadRequest {
 			t.Errorf("%s: %d %s", query, status, answer)
 		}

@@ -36,7 +36,7 @@ type Guard struct {
 // Handler serves the tools over streamable HTTP. It keeps no sessions, so a
 // client outlives a restart. Tokens, Host and Origin are for the caller to check.
 func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
-	s := newServer(version, func(t tool) server.ToolHandlerFunc { return guard.signed(t) })
+	s := newServer(version, guard.signed)
 	return server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true), server.WithDisableStreaming(true),
 		server.WithDisableLocalhostProtection(true), server.WithStreamableHTTPLogger(log))

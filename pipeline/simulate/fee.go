@@ -90,7 +90,7 @@ func askGas(ctx context.Context, state *chain.State, tx chain.CallArgs, limit *u
 		}
 	}
 	if call.Failed != nil {
-		return &nodeGas{failure: explain(call.Failed.RevertData(), call.Failed.Message)}, nil
+		return &nodeGas{failure: explain(call.Failed.RevertData(), call.Failed.Message)}, nil //nolint:nilerr // the failure is the answer
 	}
 	return &nodeGas{estimate: uint64(estimate)}, nil
 }

@@ -67,7 +67,7 @@ func (l *local) run(ctx context.Context) (*run, error) {
 	case err != nil:
 		return nil, err
 	case invalid != nil:
-		return &run{failure: "no node would accept it: " + invalid.Error()}, nil
+		return &run{failure: "no node would accept it: " + invalid.Error()}, nil //nolint:nilerr // the failure is the answer
 	case outcome.Failed():
 		return &run{failure: explain(outcome.Revert(), outcome.Err.Error())}, nil
 	}
