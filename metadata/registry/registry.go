@@ -52,6 +52,9 @@ func Open(dir string) (*Copy, error) {
 	return c, nil
 }
 
+// Stat describes the file of the copy in dir, which every sync replaces.
+func Stat(dir string) (fs.FileInfo, error) { return os.Stat(filepath.Join(dir, copyName)) }
+
 // Report is what a sync found.
 type Report struct {
 	Descriptors int                `json:"descriptors"`

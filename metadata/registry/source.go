@@ -25,15 +25,20 @@ var client = &http.Client{CheckRedirect: func(next *http.Request, earlier []*htt
 	return nil
 }}
 
+// LocalPath returns the path that a source names, unless it has to be downloaded.
+func LocalPath(source string) (path string, ok bool) {
+	path = strings.TrimPrefix(source, "file://")
+	return path, path != "" && !strings.Contains(path, "://")
+}
+
 // fetch returns the files of a source that are worth keeping, by path.
 func fetch(ctx context.Context, source string) (map[string][]byte, error) {
-	source = strings.TrimPrefix(source, "file://")
 	c := &collector{files: map[string][]byte{}}
 	var err error
-	if strings.Contains(source, "://") {
-		err = c.download(ctx, source)
+	if path, ok := LocalPath(source); ok {
+		err = c.local(path)
 	} else {
-		err = c.local(source)
+		err = c.download(ctx, source)
 	}
 	if err != nil {
 		return nil, err
