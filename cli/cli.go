@@ -24,7 +24,7 @@ import (
 type exit int
 
 const (
-	exitFailed   exit = 1 // a reject, or a proof that does not hold
+	exitFailed   exit = 1 // a reject, or a proof or descriptor that does not hold
 	exitUnusable exit = 2 // bad input or set-up
 	exitReview   exit = 3
 )
@@ -65,6 +65,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
 	root.AddCommand(a.runCommand(), a.mcpCommand(), a.checkCommand(), a.verdictsCommand(), a.statusCommand(), a.verifyCommand(), a.auditCommand())
+	root.AddCommand(a.metadataCommand())
 	return root
 }
 

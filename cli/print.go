@@ -136,4 +136,5 @@ func printStatus(w io.Writer, s api.Status) {
 	for _, wallet := range s.Wallets {
 		fmt.Fprintf(w, "Wallet\t%s\n", verdict.Named(wallet.Name, wallet.Address))
 	}
+	printCatalog(w, s.Metadata)
 }

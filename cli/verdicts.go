@@ -43,7 +43,7 @@ func (a *app) verdictsCommand() *cobra.Command {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show the guard's identity, chains and wallets", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "status", Short: "Show the guard's identity, chains, wallets and descriptors", Args: cobra.NoArgs}
 	a.jsonFlag(cmd)
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		_, err := fetch(a, cmd, client, "/v1/status", nil, printStatus)

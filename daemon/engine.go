@@ -21,6 +21,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/mcp"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
 	"github.com/clearwatch/clearwatch/pipeline/sign"
@@ -47,6 +48,7 @@ type engine struct {
 	store    *store.Store
 	bus      *bus.Bus
 	chains   chain.Clients
+	catalog  *catalog.Catalog
 	server   *api.Server
 	status   api.Status // the part that does not change
 
@@ -73,7 +75,10 @@ func (e *engine) stop() (err error) {
 
 // start builds the parts that every owner needs. With natsListen empty, NATS
 // opens no port. On an error the caller still calls stop.
-func (e *engine) start(ctx context.Context, natsListen string) error {
+func (e *engine) start(ctx context.Context, natsListen string) (err error) {
+	if e.catalog, err = OpenCatalog(e.home, e.config, e.log); err != nil {
+		return err
+	}
 	tokens, err := e.home.Tokens()
 	if err != nil {
 		return err

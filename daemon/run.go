@@ -50,6 +50,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.start(ctx, e.config.NATSListen); err != nil {
 		return err
 	}
+	e.startCatalog(ctx)
 	if err := e.startFeeds(ctx); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ func (e *engine) report() (json.RawMessage, error) {
 	if err := errors.Join(verdictsErr, alertsErr); err != nil {
 		return nil, err
 	}
+	status.Metadata = e.catalog.Status()
 	for _, network := range e.config.Chains {
 		chain := api.ChainStatus{Name: network.Name, ChainID: network.ID, State: "unused"}
 		head, err := e.chains[network.ID].Health()

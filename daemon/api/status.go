@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/policy"
 )
 
@@ -16,6 +17,7 @@ type Status struct {
 	NATS       string         `json:"nats,omitempty"`
 	Chains     []ChainStatus  `json:"chains"`
 	Wallets    policy.Parties `json:"wallets"`
+	Metadata   catalog.Status `json:"metadata"`
 	PolicyHash string         `json:"policyHash"`
 	Verdicts   uint64         `json:"verdicts"`
 	Alerts     uint64         `json:"alerts"`

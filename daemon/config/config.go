@@ -12,7 +12,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -29,6 +31,7 @@ type Config struct {
 	RateLimit  float64  // requests a second, for each token
 	Chains     chain.Networks
 	Policy     *policy.Policy
+	Metadata   Metadata
 }
 
 // file is the YAML document.
@@ -39,16 +42,12 @@ type file struct {
 		Listen     text
 		URL, Creds yaml.Node
 	}
-	RateLimit *float64 `yaml:"rate_limit"`
-	Chains    map[string]chainFile
-	Wallets   []walletFile
-	Trusted   []partyFile
-	Blocked   texts
-	Metadata  struct {
-		Dirs, Auditors           texts
-		Registry, Sync, Reverify text
-		KaiSign                  struct{ Chain, Address text }
-	}
+	RateLimit     *float64 `yaml:"rate_limit"`
+	Chains        map[string]chainFile
+	Wallets       []walletFile
+	Trusted       []partyFile
+	Blocked       texts
+	Metadata      metadataFile
 	Safes, Notify yaml.Node
 	Gate          struct{ Enabled bool }
 }
@@ -63,6 +62,9 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
 	config, err := Parse(content)
+	if err == nil {
+		err = config.Metadata.resolve(filepath.Dir(path))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("config %s: %w", path, err)
 	}
@@ -107,6 +109,9 @@ func Parse(content []byte) (*Config, error) {
 	if config.Policy, err = f.policy(config.Chains); err != nil {
 		return nil, err
 	}
+	if config.Metadata, err = f.Metadata.metadata(); err != nil {
+		return nil, err
+	}
 	return config, nil
 }
 
@@ -140,11 +145,11 @@ func (f *file) refuseUnsupported() error {
 }
 
 // refuseBlank stops at a key that is there with no value, where leaving it out
-// means something wider: every chain, or the public nodes.
+// means something wider: every chain, the public nodes or the public registry.
 func refuseBlank(node *yaml.Node) error {
 	for i, child := range node.Content {
 		isKey := node.Kind == yaml.MappingNode && i%2 == 0
-		if isKey && (child.Value == "chains" || child.Value == "rpc") && isEmpty(node.Content[i+1]) {
+		if isKey && slices.Contains([]string{"chains", "rpc", "registry"}, child.Value) && isEmpty(node.Content[i+1]) {
 			return fmt.Errorf("line %d: %s: it is empty; give it a value, or leave the key out", child.Line, child.Value)
 		}
 		if err := refuseBlank(child); err != nil {

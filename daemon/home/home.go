@@ -45,6 +45,9 @@ func (h Home) StorePath() string { return h.path("clearwatch.db") }
 // NATSDir is where the public streams are kept. They can be rebuilt from the store.
 func (h Home) NATSDir() string { return h.path("nats") }
 
+// RegistryDir is where the copy of the descriptor registry is kept.
+func (h Home) RegistryDir() string { return h.path("registry") }
+
 // ConfigPath returns the home's config file, or "" if it has none.
 func (h Home) ConfigPath() string {
 	path := h.path("clearwatch.yaml")

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/cases"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/metadata/registry"
+)
+
+// openCatalog opens the descriptors for a command that needs no guard. It makes
+// no identity or store, and downloads nothing.
+func (a *app) openCatalog(cmd *cobra.Command) (*catalog.Catalog, *config.Config, error) {
+	h, err := a.openHome()
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg, err := a.loadConfig(h)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := daemon.OpenCatalog(h, cfg, logger(cmd, slog.LevelWarn))
+	return c, cfg, err
+}
+
+func (a *app) metadataCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "metadata", Short: "Sync, lint and test ERC-7730 descriptors", Args: cobra.NoArgs,
+		// Without it, cobra would answer a misspelt subcommand with help and status 0.
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.testCommand()} {
+		a.jsonFlag(sub)
+		cmd.AddCommand(sub)
+	}
+	return cmd
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "sync [SOURCE]",
+		Short: "Replace the home's copy of the registry",
+		Long: `Replace the home's copy of the registry, from metadata.registry or else from
+SOURCE: a folder, an archive or its URL. A running daemon picks the copy up.
+
+Exit status: 0 synced, 2 not, in which case the last good copy stays.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, cfg, err := a.openCatalog(cmd)
+			if err != nil {
+				return err
+			}
+			source := cfg.Metadata.Registry
+			if len(args) > 0 && args[0] != "" {
+				source = args[0]
+			}
+			report, err := c.SyncFrom(cmd.Context(), source)
+			if errors.Is(err, catalog.ErrOff) {
+				return fmt.Errorf("%w; set metadata.registry in the config, or give a SOURCE", err)
+			}
+			if err != nil {
+				printProblems(cmd.ErrOrStderr(), report.Problems)
+				return errors.New(cleanLine(err.Error()))
+			}
+			if cfg.Metadata.Registry == "" {
+				fmt.Fprintln(cmd.ErrOrStderr(), "The copy is not used while metadata.registry is off.")
+			}
+			return showValue(a, cmd, report, func(w io.Writer, r registry.Report) {
+				printProblems(w, r.Problems)
+				fmt.Fprintf(w, "Synced %s; %s refused.\n", count(r.Descriptors, "descriptor"), count(len(r.Problems), "file"))
+			})
+		},
+	}
+}
+
+func (a *app) lintCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "lint [PATH...]",
+		Short: "Check descriptors for mistakes",
+		Long: `Check descriptors for mistakes: these files and folders, or else the configured folders.
+
+Exit status: 0 no errors, 1 errors, 2 unusable input or set-up.`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			locate := metadata.Locate
+			if len(paths) == 0 {
+				_, cfg, err := a.openCatalog(cmd)
+				if err != nil {
+					return err
+				}
+				if paths = cfg.Metadata.Dirs; len(paths) == 0 {
+					return errors.New("there is nothing to lint; give a PATH, or set metadata.dirs in the config")
+				}
+				// As when they are loaded, includes may not leave these folders.
+				locate = func(dir string) (string, string, error) { return dir, ".", nil }
+			}
+			files, problems, err := lint(paths, locate)
+			if err != nil {
+				return err
+			}
+			err = showValue(a, cmd, problems, func(w io.Writer, problems []metadata.Problem) { printLint(w, files, problems) })
+			if err == nil && slices.ContainsFunc(problems, func(p metadata.Problem) bool { return !p.Warning }) {
+				return exitFailed
+			}
+			return err
+		},
+	}
+}
+
+// lint checks the files under some paths, and names them as the paths were given.
+func lint(paths []string, locate func(string) (root, name string, err error)) (files int, problems []metadata.Problem, _ error) {
+	for _, path := range paths {
+		root, name, err := locate(path)
+		if err != nil {
+			return 0, nil, err
+		}
+		fsys := os.DirFS(root)
+		names, _ := metadata.Files(fsys, name) // Lint reports the same problems
+		files += len(names)
+		for _, p := range metadata.Lint(fsys, name) {
+			if below, err := filepath.Rel(name, p.File); err == nil {
+				p.File = filepath.Join(path, below)
+			}
+			problems = append(problems, p)
+		}
+	}
+	if files == 0 && len(problems) == 0 {
+		return 0, nil, errors.New("there is nothing to lint: no descriptor was found")
+	}
+	return files, problems, nil
+}
+
+func (a *app) testCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "test PATH",
+		Short: "Run descriptors' test cases",
+		Long: `Run the testsv2 cases under a registry checkout, a folder or one file.
+
+Exit status: 0 all pass, 1 not all, 2 unusable input.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			results, err := cases.Run(args[0])
+			if err != nil {
+				return errors.New(cleanLine(err.Error()))
+			}
+			err = showValue(a, cmd, results, printResults)
+			if err == nil && slices.ContainsFunc(results, func(r cases.Result) bool { return r.Status != cases.Pass }) {
+				return exitFailed
+			}
+			return err
+		},
+	}
+}
+
+// showValue is show for what a command has worked out by itself.
+func showValue[T any](a *app, cmd *cobra.Command, value T, forPeople func(io.Writer, T)) error {
+	encoded, err := jsonv2.Marshal(value, jsontext.AllowInvalidUTF8(true)) // a file's name may be any bytes
+	if err == nil {
+		_, err = show(a, cmd, escapeUnprintable(encoded), forPeople)
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
+)
+
+// OpenCatalog opens a home's descriptors. The caller need not own the home.
+func OpenCatalog(h home.Home, cfg *config.Config, log *slog.Logger) (*catalog.Catalog, error) {
+	c, err := catalog.Open(catalog.Options{Dirs: cfg.Metadata.Dirs, Source: cfg.Metadata.Registry, Dir: h.RegistryDir(), Log: log})
+	if err != nil {
+		return nil, fmt.Errorf("%w; check metadata.dirs and KAISIGN_METADATA_DIR", err)
+	}
+	return c, nil
+}
+
+// startCatalog loads the descriptors, and keeps the registry's copy fresh until stop.
+func (e *engine) startCatalog(ctx context.Context) {
+	e.catalog.Load()
+	if e.config.Metadata.Sync == nil {
+		return
+	}
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { e.catalog.Run(life, e.config.Metadata.Sync) })
+	e.onStopDo(func() {
+		cancel()
+		running.Wait()
+	})
+}

@@ -1,0 +1,110 @@
+package daemon_test
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
+)
+
+// registryOf returns a registry of n descriptors and one broken file.
+func registryOf(n int32) fstest.MapFS {
+	files := fstest.MapFS{"registry/acme/broken.json": {Data: []byte("{")}}
+	for i := range n {
+		files[fmt.Sprintf("registry/acme/vault%d.json", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, `{
+			"context": {"contract": {"deployments": [{"chainId": %d, "address": %q}]}},
+			"display": {"formats": {"pause()": {"intent": "Pause", "fields": []}}}}`, i+1, friend)}
+	}
+	return files
+}
+
+func withRegistry(t *testing.T, url, schedule string) string {
+	t.Helper()
+	return strings.Replace(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL),
+		`registry: "off"`, fmt.Sprintf("registry: %q, sync: %q", url, schedule), 1)
+}
+
+func awaitCatalog(t *testing.T, g *gt.Guard, done func(catalog.Status) bool) catalog.Status {
+	t.Helper()
+	for giveUp := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		var status api.Status
+		_, body := send(t, g, "GET /v1/status", "")
+		gt.Must(t, json.Unmarshal([]byte(body), &status))
+		if done(status.Metadata) {
+			return status.Metadata
+		}
+		if time.Now().After(giveUp) {
+			t.Fatalf("status = %+v", status.Metadata)
+		}
+	}
+}
+
+func TestRegistrySync(t *testing.T) {
+	t.Parallel()
+	var descriptors, downloads atomic.Int32
+	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		downloads.Add(1)
+		archive := zip.NewWriter(w)
+		if err := errors.Join(archive.AddFS(registryOf(descriptors.Load())), archive.Close()); err != nil {
+			t.Log(err) // the daemon may be stopping
+		}
+	}))
+	t.Cleanup(source.Close)
+	descriptors.Store(1)
+
+	configText := withRegistry(t, source.URL+"/secret.zip", "@yearly")
+	check(t, newGuest(t, home.Home(t.TempDir()), configText))
+	gt.Must(t, start(t, home.Home(t.TempDir()), strings.Replace(configText, "@yearly", "off", 1)))
+	if downloads.Load() != 0 {
+		t.Error("a command, or a daemon with sync off, downloaded the registry")
+	}
+
+	g := gt.Start(t, configText)
+	s := awaitCatalog(t, g, func(s catalog.Status) bool { return s.Registry == 1 })
+	if s.Refused != 1 || s.Problems[0].File != "registry/acme/broken.json" || s.LastSync.IsZero() || !s.NextSync.After(s.LastSync) {
+		t.Errorf("after the first start, status = %+v", s)
+	}
+
+	g = gt.Start(t, strings.Replace(configText, "@yearly", "@every 1s", 1))
+	awaitCatalog(t, g, func(s catalog.Status) bool { return s.Registry == 1 })
+	descriptors.Store(2)
+	awaitCatalog(t, g, func(s catalog.Status) bool { return s.Registry == 2 })
+	descriptors.Store(0)
+	s = awaitCatalog(t, g, func(s catalog.Status) bool { return s.LastError != "" })
+	if s.Registry != 2 || !strings.Contains(s.LastError, "no usable descriptor") {
+		t.Errorf("after a failure, status = %+v", s)
+	}
+}
+
+func TestStopEndsASync(t *testing.T) {
+	t.Parallel()
+	asked := make(chan struct{})
+	source := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		close(asked)
+		<-r.Context().Done()
+	}))
+	t.Cleanup(source.Close)
+	g := gt.Start(t, withRegistry(t, source.URL, "@daily"))
+	<-asked
+	if status, body := send(t, g, "POST /v1/check", payment); status != http.StatusOK {
+		t.Errorf("during a sync: %d %s", status, body)
+	}
+	began := time.Now()
+	gt.Must(t, g.Stop())
+	if took := time.Since(began); took > 20*time.Second {
+		t.Errorf("stopping took %s", took)
+	}
+}

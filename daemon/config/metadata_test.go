@@ -1,0 +1,56 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/metadata/registry"
+)
+
+func TestMetadataDefaults(t *testing.T) {
+	if m := parse(t, "").Metadata; m.Registry != registry.DefaultSource || m.Sync == nil {
+		t.Errorf("got %+v", m)
+	}
+	for _, off := range []string{"off", `"OFF"`, "false"} {
+		if m := parse(t, "metadata: {registry: "+off+", sync: "+off+"}").Metadata; m.Registry != "" || m.Sync != nil {
+			t.Errorf("%s gives %+v", off, m)
+		}
+	}
+}
+
+func TestMetadataPaths(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("KAISIGN_METADATA_DIR", "/kaisign")
+	path := filepath.Join(dir, "clearwatch.yaml")
+	if err := os.WriteFile(path, []byte("metadata: {dirs: [./own, /shared, own/], registry: checkout.zip}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config, err := Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := config.Metadata
+	if !slices.Equal(m.Dirs, []string{filepath.Join(dir, "own"), "/shared", "/kaisign"}) || m.Registry != filepath.Join(dir, "checkout.zip") {
+		t.Errorf("got %+v", m)
+	}
+}
+
+func TestMetadataMistakes(t *testing.T) {
+	for text, want := range map[string]string{
+		`dirs: [""]`:                       "metadata.dirs[0]: it is empty",
+		"registry:":                        "registry: it is empty",
+		"registry: ftp://127.0.0.1/secret": "metadata.registry: it must be",
+		"sync: daily":                      "metadata.sync: it must be a schedule",
+		"sync: TZ=UTC":                     "metadata.sync: it must be a schedule",
+		"sync: 0 0 30 2 *":                 "metadata.sync: it must be a schedule",
+		`sync: "@every -1h"`:               "metadata.sync: it must be at least",
+	} {
+		_, err := Parse([]byte("metadata:\n  " + text))
+		if err == nil || !strings.HasPrefix(err.Error(), "line 2: "+want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
