@@ -7,24 +7,25 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/common/math"
 	"github.com/ethereum/go-ethereum/core/types"
 )
 
 // Header is the part of a block header that clearwatch uses. The hash is taken
 // as given: every chain computes it over different fields.
 type Header struct {
-	Hash          common.Hash     `json:"hash"`
-	ParentHash    common.Hash     `json:"parentHash"`
-	Number        hexutil.Uint64  `json:"number"`
-	Time          hexutil.Uint64  `json:"timestamp"`
-	GasLimit      hexutil.Uint64  `json:"gasLimit"`
-	GasUsed       hexutil.Uint64  `json:"gasUsed"`
-	Coinbase      common.Address  `json:"miner"`
-	Random        common.Hash     `json:"mixHash"`
-	BaseFee       *hexutil.Big    `json:"baseFeePerGas"`
-	ExcessBlobGas *hexutil.Uint64 `json:"excessBlobGas"`
-	SlotNumber    *hexutil.Uint64 `json:"slotNumber"`    // since Amsterdam
-	L1BlockNumber *hexutil.Uint64 `json:"l1BlockNumber"` // on Arbitrum
+	Hash          common.Hash          `json:"hash"`
+	ParentHash    common.Hash          `json:"parentHash"`
+	Number        hexutil.Uint64       `json:"number"`
+	Time          hexutil.Uint64       `json:"timestamp"`
+	GasLimit      hexutil.Uint64       `json:"gasLimit"`
+	GasUsed       hexutil.Uint64       `json:"gasUsed"`
+	Coinbase      common.Address       `json:"miner"`
+	Random        common.Hash          `json:"mixHash"`
+	BaseFee       *hexutil.Big         `json:"baseFeePerGas"`
+	ExcessBlobGas *math.HexOrDecimal64 `json:"excessBlobGas"`
+	SlotNumber    *math.HexOrDecimal64 `json:"slotNumber"`    // since Amsterdam
+	L1BlockNumber *math.HexOrDecimal64 `json:"l1BlockNumber"` // on Arbitrum
 }
 
 func (h *Header) complete() error {

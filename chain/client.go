@@ -30,11 +30,12 @@ type Call struct {
 	// code failed is then an answer, left in Failed, and not a fault to retry.
 	Executes bool
 	Failed   *NodeError
-	// Optional marks a method that a node may lack, as it may any that Executes.
+	// Optional marks a method that a node may lack.
 	Optional bool
 
-	accept func() error // rejects a result that is well formed but wrong
-	fault  error        // why the call has no answer yet
+	accept        func() error // rejects a result that is well formed but wrong
+	onlySavesTime bool
+	fault         error // why the call has no answer yet
 }
 
 // Client reads one chain through its endpoints. It dials nothing until asked.

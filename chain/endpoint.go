@@ -16,7 +16,7 @@ import (
 const (
 	defaultBatch    = 100
 	parallelBatches = 4
-	lackTime        = 10 * time.Minute // after which a refused method is tried again
+	lackTime        = time.Minute // after which a refused method is tried again
 )
 
 // Endpoint is one node's HTTP address.
@@ -95,7 +95,10 @@ func (e *endpoint) send(ctx context.Context, calls []*Call) {
 	e.mu.Lock()
 	size := e.batch
 	e.mu.Unlock()
+	e.sendIn(ctx, calls, size)
+}
 
+func (e *endpoint) sendIn(ctx context.Context, calls []*Call, size int) {
 	var group errgroup.Group
 	group.SetLimit(parallelBatches)
 	for chunk := range slices.Chunk(calls, size) {
@@ -103,10 +106,7 @@ func (e *endpoint) send(ctx context.Context, calls []*Call) {
 			setFault(chunk, nil)
 			err := e.exchange(ctx, chunk)
 			if errors.Is(err, errBatchRefused) && len(chunk) > 1 {
-				e.mu.Lock()
-				e.batch = min(e.batch, len(chunk)/2)
-				e.mu.Unlock()
-				e.send(ctx, chunk)
+				e.split(ctx, chunk)
 			} else if err != nil {
 				setFault(chunk, err)
 			}
@@ -116,12 +116,25 @@ func (e *endpoint) send(ctx context.Context, calls []*Call) {
 	_ = group.Wait() // faults are on the calls
 }
 
+// split sends a refused batch in halves. The smaller size is kept only if that
+// helps, since an endpoint that is out of quota refuses in the same way.
+func (e *endpoint) split(ctx context.Context, calls []*Call) {
+	size := len(calls) / 2
+	e.sendIn(ctx, calls, size)
+	if slices.ContainsFunc(calls, func(call *Call) bool { return call.fault == nil }) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.batch = min(e.batch, size)
+	}
+}
+
 func (e *endpoint) learn(calls []*Call) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, call := range calls {
 		switch {
-		case errors.Is(call.fault, ErrUnsupported):
+		// A prefetch that hangs would cost every request more than it saves.
+		case errors.Is(call.fault, ErrUnsupported), call.onlySavesTime && errors.Is(call.fault, errTimeout):
 			e.lacks[call.Method] = time.Now()
 		case call.fault != nil:
 			e.failedAt = time.Now()

@@ -3,19 +3,24 @@ package chain
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/core/vm"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Where proxies keep their implementation.
+// Where proxies keep their implementation, and who may change it.
 var (
-	eip1967Slot  = common.HexToHash("0x360894a13ba1a3210667c828492db98dca3e2076cc3735a920a3ca505d382bbc")
-	beaconSlot   = common.HexToHash("0xa3f0ad74e5423aebfd80d3ef4346578335a9a72aeaee59ff6cb3582b35133d50")
-	zeppelinSlot = common.HexToHash("0x7050c9e0f4ca769c69bd3a8ef740bc37934f8e2c036e5a723fd8ee048ed3f8c3")
-	safeSlot     = common.Hash{}
+	AdminSlot          = common.HexToHash("0xb53127684a568b3173ae13b9f8a6016e243e63b6e8ee1178d6a717850b5d6103")
+	ZeppelinAdminSlot  = common.HexToHash("0x10d6a54a4754c8869d6886b5f5d7fbfa5b4522237ea5c60d11bc4e7a1ff9390b")
+	ImplementationSlot = common.HexToHash("0x360894a13ba1a3210667c828492db98dca3e2076cc3735a920a3ca505d382bbc")
+	BeaconSlot         = common.HexToHash("0xa3f0ad74e5423aebfd80d3ef4346578335a9a72aeaee59ff6cb3582b35133d50")
+	ZeppelinSlot       = common.HexToHash("0x7050c9e0f4ca769c69bd3a8ef740bc37934f8e2c036e5a723fd8ee048ed3f8c3")
+	safeSlot           = common.Hash{}
 
 	clonePrefix = common.FromHex("0x363d3d373d3d3d363d73")
 	cloneSuffix = common.FromHex("0x5af43d82803e903d91602b57fd5bf3")
@@ -32,9 +37,27 @@ func (n *Network) Classify(address common.Address, account Account) verdict.Acco
 	} else if n.IsNative(address, account.Code) {
 		found.Kind = verdict.NativeCode
 	} else if len(account.Code) > 0 {
-		found.Kind = verdict.Contract
+		found.Kind, found.OpenExecutor = verdict.Contract, isOpenExecutor(account.Code)
 	}
 	return found
+}
+
+// openEntries are the functions through which anyone can make a contract call
+// anything: those of Multicall, MultiSend and 0x's Settler.
+var openEntries = []string{
+	"aggregate((address,bytes)[])", "aggregate3((address,bool,bytes)[])", "multiSend(bytes)",
+	"execute((address,address,uint256),bytes[],bytes32)",
+}
+
+var openDispatchers = func() (patterns [][]byte) {
+	for _, signature := range openEntries {
+		patterns = append(patterns, append([]byte{byte(vm.PUSH4)}, Selector(signature)...))
+	}
+	return patterns
+}()
+
+func isOpenExecutor(code []byte) bool {
+	return slices.ContainsFunc(openDispatchers, func(pattern []byte) bool { return bytes.Contains(code, pattern) })
 }
 
 // Identify classifies an address and, for a contract, finds whose code it runs
@@ -53,6 +76,9 @@ func (s *State) Identify(ctx context.Context, address common.Address) (verdict.A
 		return verdict.Account{}, err
 	}
 	found.Standard = standardOf(address, values.Answers)
+	if asset := values.Answers[underlying(address)].Address(); found.Standard == verdict.ERC20 && asset != (common.Address{}) {
+		found.Underlying = &asset
+	}
 	found.Proxy, err = s.proxyOf(ctx, address, account.Code, values)
 	return found, err
 }
@@ -65,10 +91,12 @@ const (
 )
 
 func supports(contract common.Address, id string) Query {
-	return NewQuery(contract, "supportsInterface(bytes4)", common.RightPadBytes(common.FromHex(id), 32))
+	return NewQuery(contract, "supportsInterface(bytes4)", Word(common.RightPadBytes(common.FromHex(id), 32)))
 }
 
 func masterCopy(contract common.Address) Query { return NewQuery(contract, "masterCopy()") }
+
+func underlying(vault common.Address) Query { return NewQuery(vault, "asset()") }
 
 func anyBalance(contract common.Address) Query {
 	return NewQuery(contract, "balanceOf(address)", AddressWord(Asker))
@@ -79,8 +107,8 @@ func anyBalance(contract common.Address) Query {
 func IdentityReads(contract common.Address) Reads {
 	return Reads{
 		Accounts: []common.Address{contract},
-		Slots:    []Slot{{contract, eip1967Slot}, {contract, beaconSlot}, {contract, zeppelinSlot}, {contract, safeSlot}},
-		Queries: append(queriesForToken(contract).all(), masterCopy(contract), anyBalance(contract),
+		Slots:    []Slot{{contract, ImplementationSlot}, {contract, BeaconSlot}, {contract, ZeppelinSlot}, {contract, safeSlot}},
+		Queries: append(queriesForToken(contract).all(), masterCopy(contract), anyBalance(contract), underlying(contract),
 			supports(contract, erc721ID), supports(contract, erc1155ID), supports(contract, invalidID)),
 	}
 }
@@ -110,12 +138,12 @@ func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byt
 		return Answer(values.Slots[Slot{contract, key}].Bytes()).Address()
 	}
 	switch {
-	case stored(eip1967Slot) != none:
-		return &verdict.Proxy{Pattern: "eip-1967", Implementation: stored(eip1967Slot)}, nil
-	case stored(zeppelinSlot) != none:
-		return &verdict.Proxy{Pattern: "zeppelinos", Implementation: stored(zeppelinSlot)}, nil
-	case stored(beaconSlot) != none:
-		query := NewQuery(stored(beaconSlot), "implementation()")
+	case stored(ImplementationSlot) != none:
+		return &verdict.Proxy{Pattern: "eip-1967", Implementation: stored(ImplementationSlot)}, nil
+	case stored(ZeppelinSlot) != none:
+		return &verdict.Proxy{Pattern: "zeppelinos", Implementation: stored(ZeppelinSlot)}, nil
+	case stored(BeaconSlot) != none:
+		query := NewQuery(stored(BeaconSlot), "implementation()")
 		answers, err := s.Ask(ctx, query)
 		return &verdict.Proxy{Pattern: "eip-1967-beacon", Implementation: answers[query].Address()}, err
 	case stored(safeSlot) != none && stored(safeSlot) == values.Answers[masterCopy(contract)].Address():
@@ -123,4 +151,17 @@ func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byt
 	default:
 		return nil, nil
 	}
+}
+
+// Logs returns the contracts' logs that have the given topics, up to this block.
+// It tries once, as many endpoints refuse so wide a search.
+func (s *State) Logs(ctx context.Context, contracts []common.Address, topics ...common.Hash) (logs []types.Log, err error) {
+	filter := struct {
+		From      hexutil.Uint64   `json:"fromBlock"`
+		To        hexutil.Uint64   `json:"toBlock"`
+		Addresses []common.Address `json:"address"`
+		Topics    []common.Hash    `json:"topics"`
+	}{0, s.Head.Number, contracts, topics}
+	err = s.Try(ctx, &Call{Method: "eth_getLogs", Params: []any{filter}, Result: &logs, Optional: true})
+	return logs, err
 }

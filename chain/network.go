@@ -31,9 +31,9 @@ type Network struct {
 	// lagging. It is zero on a chain that makes blocks only on demand.
 	MaxHeadAge time.Duration
 	Endpoints  []Endpoint
-	RPCEnv     string           // the environment variable that replaces the public endpoints
-	Wrapped    []common.Address // the canonical wrapped coin
-	Routers    []common.Address // Uniswap's Universal Routers
+	RPCEnv     string // the environment variable that replaces the public endpoints
+	Contracts  map[common.Address]Canonical
+	MaxFee     verdict.Whole // what a fee may come to, in the coin, where the policy does not say
 }
 
 // Stack is the family of node software, which sets fees and native code.
@@ -141,19 +141,6 @@ func between(address common.Address, low, high uint64) bool {
 	return n.IsUint64() && low <= n.Uint64() && n.Uint64() <= high
 }
 
-// CanonicalSpender names the contract at an address if it is one that moves
-// tokens only when their owner asks.
-func (n *Network) CanonicalSpender(address common.Address) (name string, ok bool) {
-	switch {
-	case address == Permit2:
-		return "Permit2", true
-	case slices.Contains(n.Routers, address):
-		return "Uniswap Universal Router", true
-	default:
-		return "", false
-	}
-}
-
 // Networks is a list of chains.
 type Networks []*Network
 
@@ -167,6 +154,9 @@ func (ns Networks) Find(nameOrID string) *Network {
 	}
 	return nil
 }
+
+// ByID returns the chain with that id, or nil.
+func (ns Networks) ByID(id uint64) *Network { return ns.Find(strconv.FormatUint(id, 10)) }
 
 // String lists the chains for an error message.
 func (ns Networks) String() string {

@@ -13,8 +13,9 @@ const maxPrefetch = 1000
 
 // Tracer is the options object of debug_traceCall.
 type Tracer struct {
-	Name   string       `json:"tracer"`
-	Config TracerConfig `json:"tracerConfig"`
+	Name      string       `json:"tracer"`
+	Config    TracerConfig `json:"tracerConfig"`
+	Overrides Overrides    `json:"stateOverrides,omitempty"`
 }
 
 // TracerConfig holds the settings of geth's built-in tracers.
@@ -34,37 +35,44 @@ type TracedAccount struct {
 // Prefetch caches the state that a call is likely to touch, in one round trip
 // with prestateTracer and in two with an access list. It only saves time: what
 // it misses, the simulation reads when it gets there.
-func (s *State) Prefetch(ctx context.Context, args CallArgs) {
-	if !s.prefetchTrace(ctx, args) {
-		s.prefetchAccessList(ctx, args)
+func (s *State) Prefetch(ctx context.Context, args CallArgs, overrides Overrides) {
+	if !s.prefetchTrace(ctx, args, overrides) {
+		s.prefetchAccessList(ctx, args, overrides)
 	}
 }
 
-func (s *State) prefetchTrace(ctx context.Context, args CallArgs) bool {
+func (s *State) prefetchTrace(ctx context.Context, args CallArgs, overrides Overrides) bool {
 	var touched map[common.Address]TracedAccount
-	call := &Call{Method: "debug_traceCall", Params: []any{args, s.Param(), Tracer{Name: "prestateTracer"}}, Result: &touched, Executes: true}
+	call := &Call{Method: "debug_traceCall", Params: []any{args, s.Param(), Tracer{Name: "prestateTracer", Overrides: overrides}}, Result: &touched, Executes: true, Optional: true, onlySavesTime: true}
 	if s.Try(ctx, call) != nil || call.Failed != nil {
 		return false
 	}
 	for address, account := range touched {
-		// Some tracers report the sender as it is after buying gas and using its nonce.
-		if account.Balance != nil && address != args.From {
+		// What was overridden is not the chain's, and some tracers report the sender
+		// and those who authorise as they are after the transaction has begun.
+		override, overridden := overrides[address]
+		if account.Balance != nil && address != args.From && !overridden && len(args.Authorizations) == 0 {
 			s.accounts.ContainsOrAdd(address, newAccount(account.Balance, account.Nonce, account.Code))
 		}
 		for key, value := range account.Storage {
-			s.slots.ContainsOrAdd(Slot{address, key}, value)
+			if _, overridden := override.StateDiff[key]; !overridden {
+				s.slots.ContainsOrAdd(Slot{address, key}, value)
+			}
 		}
 	}
 	return true
 }
 
-func (s *State) prefetchAccessList(ctx context.Context, args CallArgs) {
+func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides Overrides) {
 	var result struct {
 		AccessList types.AccessList `json:"accessList"`
 	}
 	// This method charges for gas, so a poor wallet could not afford a high limit.
 	args.Gas = 0
-	call := &Call{Method: "eth_createAccessList", Params: []any{args, s.Param()}, Result: &result, Executes: true}
+	call := &Call{Method: "eth_createAccessList", Params: []any{args, s.Param()}, Result: &result, Executes: true, Optional: true, onlySavesTime: true}
+	if len(overrides) > 0 {
+		call.Params = append(call.Params, overrides)
+	}
 	if s.Try(ctx, call) != nil {
 		return
 	}

@@ -3,7 +3,6 @@ package chain
 import (
 	"bytes"
 	"math/big"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -22,43 +21,52 @@ const (
 // address, since a transparent proxy does not answer its own admin.
 var Asker = common.BytesToAddress(crypto.Keccak256([]byte("clearwatch asker")))
 
+// Override replaces part of an account for one simulation, in the form that nodes take.
+type Override struct {
+	Balance   *hexutil.Big                `json:"balance,omitempty"`
+	Nonce     *hexutil.Uint64             `json:"nonce,omitempty"`
+	Code      *hexutil.Bytes              `json:"code,omitempty"`
+	StateDiff map[common.Hash]common.Hash `json:"stateDiff,omitempty"`
+}
+
+// Overrides are the overrides of one simulation.
+type Overrides map[common.Address]Override
+
 // CallArgs is the transaction object of eth_call and its relatives.
 type CallArgs struct {
 	From       common.Address   `json:"from"`
-	To         common.Address   `json:"to"`
+	To         *common.Address  `json:"to,omitempty"`
 	Gas        hexutil.Uint64   `json:"gas,omitempty"`
+	GasPrice   *hexutil.Big     `json:"gasPrice,omitempty"`
 	Value      *hexutil.Big     `json:"value,omitempty"`
 	Data       hexutil.Bytes    `json:"data"`
 	AccessList types.AccessList `json:"accessList,omitempty"`
+
+	Authorizations []types.SetCodeAuthorization `json:"authorizationList,omitempty"`
+	BlobHashes     []common.Hash                `json:"blobVersionedHashes,omitempty"`
 }
 
 // Query is a call to a view function.
 type Query struct {
 	To   common.Address
+	from common.Address
 	gas  uint64
+	keep int
 	data string // not a slice, so that a query can be a map key
 }
 
-// NewQuery calls a function with arguments that are already ABI-encoded.
-func NewQuery(to common.Address, signature string, arguments ...[]byte) Query {
-	return Query{to, QueryGas, string(Selector(signature)) + string(bytes.Join(arguments, nil))}
+// NewQuery calls a function.
+func NewQuery(to common.Address, signature string, arguments ...Argument) Query {
+	return QueryOf(to, Calldata(signature, arguments...))
+}
+
+// QueryOf makes a query of calldata.
+func QueryOf(to common.Address, calldata []byte) Query {
+	return Query{to, Asker, QueryGas, maxAnswer, string(calldata)}
 }
 
 // Selector returns the four bytes that name a function.
 func Selector(signature string) []byte { return crypto.Keccak256([]byte(signature))[:4] }
-
-// AddressWord encodes an address as an argument.
-func AddressWord(a common.Address) []byte { return common.LeftPadBytes(a[:], 32) }
-
-// NumberWord encodes an unsigned number as an argument.
-func NumberWord(n *big.Int) []byte { return common.BigToHash(n).Bytes() }
-
-// BytesArgument encodes bytes as the only argument of a function.
-func BytesArgument(data []byte) []byte {
-	const offset = 32
-	padded := common.RightPadBytes(data, (len(data)+31)/32*32)
-	return slices.Concat(NumberWord(big.NewInt(offset)), NumberWord(big.NewInt(int64(len(data)))), padded)
-}
 
 // WithGas returns the query with another gas limit than QueryGas.
 func (q Query) WithGas(gas uint64) Query {
@@ -66,20 +74,32 @@ func (q Query) WithGas(gas uint64) Query {
 	return q
 }
 
+// From returns the query with another sender than Asker.
+func (q Query) From(sender common.Address) Query {
+	q.from = sender
+	return q
+}
+
+// Keeping returns the query with another bound on the size of its answer.
+func (q Query) Keeping(size int) Query {
+	q.keep = size
+	return q
+}
+
 // Args returns the query as a call.
 func (q Query) Args() CallArgs {
-	return CallArgs{From: Asker, To: q.To, Gas: hexutil.Uint64(q.gas), Data: []byte(q.data)}
+	return CallArgs{From: q.from, To: &q.To, Gas: hexutil.Uint64(q.gas), Data: []byte(q.data)}
 }
 
 // Answer is what a query returned. It is empty if the call failed.
 type Answer []byte
 
-// NewAnswer keeps the start of a successful call's output.
-func NewAnswer(output []byte, succeeded bool) Answer {
+// Answer keeps the start of a successful call's output.
+func (q Query) Answer(output []byte, succeeded bool) Answer {
 	if !succeeded {
 		return nil
 	}
-	return bytes.Clone(output[:min(len(output), maxAnswer)])
+	return bytes.Clone(output[:min(len(output), q.keep)])
 }
 
 // Number reads the first word.
@@ -89,6 +109,9 @@ func (a Answer) Number() (n *big.Int, ok bool) {
 	}
 	return new(big.Int).SetBytes(a[:32]), true
 }
+
+// Word returns the answer from its word i on.
+func (a Answer) Word(i int) Answer { return a[min(32*i, len(a)):] }
 
 // Address reads the first word as an address. It is zero if there is none.
 func (a Answer) Address() common.Address {

@@ -141,7 +141,7 @@ func (s *State) fetchSlot(slot Slot) ([]*Call, func() common.Hash) {
 func (s *State) fetchAnswer(query Query) ([]*Call, func() Answer) {
 	var output hexutil.Bytes
 	call := &Call{Method: "eth_call", Params: []any{query.Args(), s.Param()}, Result: &output, Executes: true}
-	return []*Call{call}, func() Answer { return NewAnswer(output, call.Failed == nil) }
+	return []*Call{call}, func() Answer { return query.Answer(output, call.Failed == nil) }
 }
 
 // Account reads one account.
@@ -168,8 +168,10 @@ func (s *State) Ask(ctx context.Context, queries ...Query) (map[Query]Answer, er
 	return values.Answers, err
 }
 
-// HasAccount reports whether reading the account is free.
-func (s *State) HasAccount(address common.Address) bool { return s.accounts.Contains(address) }
+// CachedAccount returns an account if reading it is free.
+func (s *State) CachedAccount(address common.Address) (Account, bool) {
+	return s.accounts.Peek(address)
+}
 
 // HasSlot reports whether reading the slot is free.
 func (s *State) HasSlot(slot Slot) bool { return s.slots.Contains(slot) }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math/big"
 
-	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -17,6 +16,8 @@ const maxSymbol = 24
 type TokenInfo struct {
 	verdict.Token
 	Supply *big.Int // nil when the contract gives none
+	// These are as the contract gave them, to be examined and never shown.
+	RawSymbol, RawName string
 }
 
 // Describe gives a token of this contract its symbol and decimals.
@@ -41,13 +42,13 @@ func (t TokenInfo) Unlimited(approval verdict.Approval) bool {
 	}
 }
 
-type tokenQueries struct{ symbol, decimals, supply Query }
+type tokenQueries struct{ symbol, name, decimals, supply Query }
 
 func queriesForToken(token common.Address) tokenQueries {
-	return tokenQueries{NewQuery(token, "symbol()"), NewQuery(token, "decimals()"), NewQuery(token, "totalSupply()")}
+	return tokenQueries{NewQuery(token, "symbol()"), NewQuery(token, "name()"), NewQuery(token, "decimals()"), NewQuery(token, "totalSupply()")}
 }
 
-func (q tokenQueries) all() []Query { return []Query{q.symbol, q.decimals, q.supply} }
+func (q tokenQueries) all() []Query { return []Query{q.symbol, q.name, q.decimals, q.supply} }
 
 // Tokens describes assets, in one round trip.
 func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdict.Asset]TokenInfo, error) {
@@ -67,7 +68,8 @@ func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdic
 			continue
 		}
 		q := queriesForToken(asset.Address())
-		info := TokenInfo{Token: verdict.Token{Asset: asset, Symbol: verdict.Clean(symbolOf(answers[q.symbol]), maxSymbol)}}
+		info := TokenInfo{RawSymbol: answers[q.symbol].Text(), RawName: answers[q.name].Text()}
+		info.Asset, info.Symbol = asset, verdict.Clean(info.RawSymbol, maxSymbol)
 		if n, ok := answers[q.decimals].Number(); ok && n.BitLen() <= 8 {
 			info.Decimals = new(uint8(n.Uint64()))
 		}
@@ -79,15 +81,16 @@ func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdic
 	return tokens, nil
 }
 
-// symbolOf reads a string, or the bytes32 that early tokens such as MKR return.
-func symbolOf(answer Answer) string {
-	if len(answer) == 32 {
-		return string(bytes.TrimRight(answer, "\x00"))
+// Text reads a string, or the bytes32 that early tokens such as MKR return. Of a
+// string that is longer than an answer is kept, it gives the start.
+func (a Answer) Text() string {
+	if len(a) == 32 {
+		return string(bytes.TrimRight(a, "\x00"))
 	}
-	values, err := abi.Arguments{{Type: abi.Type{T: abi.StringTy}}}.Unpack(answer)
-	if err != nil {
+	offset, _ := a.Number()
+	length, ok := a.Word(1).Number()
+	if !ok || offset.Cmp(big.NewInt(32)) != 0 || !length.IsUint64() {
 		return ""
 	}
-	symbol, _ := values[0].(string)
-	return symbol
+	return string(a[64:][:min(length.Uint64(), uint64(len(a)-64))])
 }

@@ -150,7 +150,7 @@ func refusesBatch(status int, body []byte, replies []wireReply) bool {
 	}
 	isArray := bytes.HasPrefix(bytes.TrimSpace(body), []byte("["))
 	return slices.ContainsFunc(replies, func(r wireReply) bool {
-		return r.Error != nil && (r.Error.aboutBatch() || !isArray && status == http.StatusOK && !r.Error.passing())
+		return r.Error != nil && (r.Error.aboutBatch() || !isArray && status < http.StatusInternalServerError && !r.Error.passing())
 	})
 }
 
@@ -159,7 +159,7 @@ func (e *endpoint) settle(call *Call, reply wireReply) error {
 	if failure := reply.Error; failure != nil {
 		failure.Message = withoutSecrets(failure.Message, e.URL)
 		switch {
-		case (call.Executes || call.Optional) && failure.unsupported():
+		case call.Optional && failure.unsupported():
 			return ErrUnsupported
 		case !call.Executes || !failure.aboutExecution():
 			return failure

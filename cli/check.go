@@ -5,7 +5,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -32,13 +31,9 @@ Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
 			return err
 		}
 		v, err := show(a, cmd, sealed, printVerdict)
-		switch {
-		case err != nil || v.Decision == verdict.Safe:
+		if err != nil {
 			return err
-		case v.Decision == verdict.Review:
-			return exitReview
-		default:
-			return exitFailed
 		}
+		return exitFor(v.Decision)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -65,7 +66,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
 	root.AddCommand(a.runCommand(), a.mcpCommand(), a.checkCommand(), a.verdictsCommand(), a.statusCommand(), a.verifyCommand(), a.auditCommand())
-	root.AddCommand(a.metadataCommand())
+	root.AddCommand(a.decodeCommand(), a.approveCommand(), a.denyCommand(), a.metadataCommand())
 	return root
 }
 
@@ -92,6 +93,11 @@ func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Comm
 			Home: h, Role: role, Log: logger(cmd, slog.LevelWarn),
 			Config: func() (*config.Config, error) { return a.loadConfig(h) },
 		}
+		if given := a.givenConfig(); given != "" {
+			if guest.ConfigPath, err = filepath.Abs(given); err != nil {
+				return err
+			}
+		}
 		err = run(cmd, guest.Client(), args)
 		return cmp.Or(err, guest.Close())
 	}
@@ -102,8 +108,15 @@ func (a *app) openHome() (home.Home, error) {
 	return home.Open(cmp.Or(a.home, os.Getenv("CLEARWATCH_HOME")))
 }
 
+func (a *app) givenConfig() string { return cmp.Or(a.config, os.Getenv("CLEARWATCH_CONFIG")) }
+
+// loadConfig is for every command but run. Unless told otherwise, they keep to the daemon's config.
 func (a *app) loadConfig(h home.Home) (*config.Config, error) {
-	return config.Load(cmp.Or(a.config, os.Getenv("CLEARWATCH_CONFIG"), h.ConfigPath()))
+	remembered, err := h.RememberedConfig()
+	if err != nil {
+		return nil, err
+	}
+	return config.Load(cmp.Or(a.givenConfig(), remembered, h.ConfigPath()))
 }
 
 func logger(cmd *cobra.Command, level slog.Level) *slog.Logger {

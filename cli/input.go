@@ -60,21 +60,20 @@ func readInput(cmd *cobra.Command, args []string, limit int64) ([]byte, error) {
 }
 
 // requestFlags are the members of a request that can be given as flags.
-type requestFlags map[string]*string
+type requestFlags map[string]string // flag by member
 
 func addRequestFlags(cmd *cobra.Command) requestFlags {
-	flags := cmd.Flags()
-	flags.Bool("dry-run", false, "only look: authorise nothing and raise no alert")
-	return requestFlags{
-		"chainId": flags.String("chain", "", "chain name or id"),
-		"from":    flags.String("from", "", "the wallet"),
-		"to":      flags.String("to", "", "the recipient or contract"),
-		"data":    flags.String("data", "", "calldata, as 0x hex"),
-		"value":   flags.String("value", "", "value in wei"),
-		"gas":     flags.String("gas", "", "gas limit"),
-		"nonce":   flags.String("nonce", "", "nonce"),
-		"note":    flags.String("note", "", "why, for the operator to read"),
+	cmd.Flags().Bool("dry-run", false, "only look: authorise nothing and raise no alert")
+	flags := requestFlags{}
+	for _, f := range [][3]string{
+		{"chainId", "chain", "chain name or id"}, {"from", "from", "the wallet"}, {"to", "to", "the recipient or contract"},
+		{"data", "data", "calldata, as 0x hex"}, {"value", "value", "value in wei"}, {"gas", "gas", "gas limit"},
+		{"nonce", "nonce", "nonce"}, {"note", "note", "why, for the operator to read"},
+	} {
+		cmd.Flags().String(f[1], "", f[2])
+		flags[f[0]] = f[1]
 	}
+	return flags
 }
 
 // read puts a request together from the flags and the input. It checks nothing:
@@ -85,16 +84,18 @@ func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
 		text, _ := json.Marshal(value)
 		members = append(members, fmt.Sprintf("%q:%s", name, text))
 	}
-	for name, value := range f {
-		if *value != "" {
-			add(name, *value)
+	// A flag that is given but empty, as from an unset variable, is for the parser to refuse.
+	given := cmd.Flags().Changed
+	for member, flag := range f {
+		if given(flag) {
+			add(member, cmd.Flag(flag).Value.String())
 		}
 	}
 	if dryRun, _ := cmd.Flags().GetBool("dry-run"); dryRun {
 		members = append(members, `"dryRun":true`)
 	}
 	rest := []byte("}")
-	if len(args) > 0 || *f["to"] == "" && *f["data"] == "" && *f["value"] == "" {
+	if len(args) > 0 || !given("to") && !given("data") && !given("value") {
 		input, err := readInput(cmd, args, request.MaxBytes)
 		switch {
 		case err != nil:

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -52,6 +53,10 @@ func printVerdict(w io.Writer, v verdict.Verdict) {
 	fmt.Fprintln(w)
 	printCalls(w, v.Calls, "")
 	printEffects(w, v.Effects)
+	for _, override := range v.Evidence.Overrides {
+		fmt.Fprintf(w, "Assumed\t%s\n", override)
+	}
+	printHashes(w, v.Request, v.Digest)
 	if v.Note != "" {
 		fmt.Fprintf(w, "Agent's note\t%q\n", v.Note)
 	}
@@ -68,17 +73,30 @@ func printVerdict(w io.Writer, v verdict.Verdict) {
 		fmt.Fprintf(w, ", good for one use until %s", v.ExpiresAt.Format(time.RFC3339))
 	} else if v.DryRun {
 		fmt.Fprint(w, ", a dry run that authorises nothing")
+	} else if v.Decision == verdict.Review {
+		fmt.Fprint(w, ", for the operator to approve or deny")
+	}
+	if v.Supersedes != "" {
+		fmt.Fprintf(w, "\nSupersedes\t%s", v.Supersedes)
 	}
 	fmt.Fprintln(w)
 }
 
 func printCalls(w io.Writer, calls []verdict.Call, indent string) {
 	for _, call := range calls {
-		if call.Function == "" {
-			fmt.Fprintf(w, "%sCall\t%s\n", indent, call.Intent)
-		} else {
-			fmt.Fprintf(w, "%sCall\t%s: %s on %s (trust: %s)\n", indent, call.Intent, call.Function, call.To, call.Trust)
+		fmt.Fprintf(w, "%sCall\t%s", indent, call.Intent)
+		if call.Function != "" {
+			name, _, _ := strings.Cut(call.Function, "(")
+			fmt.Fprintf(w, ": %s", name)
+			if call.Delegate {
+				fmt.Fprint(w, ", by delegatecall")
+			}
+			if call.To != nil {
+				fmt.Fprintf(w, " at %s", call.To)
+			}
+			fmt.Fprintf(w, " (trust: %s)", call.Trust)
 		}
+		fmt.Fprintln(w)
 		for _, field := range call.Fields {
 			fmt.Fprintf(w, "%s  %s\t%s\n", indent, field.Label, field.Value)
 		}
@@ -87,18 +105,31 @@ func printCalls(w io.Writer, calls []verdict.Call, indent string) {
 }
 
 func printEffects(w io.Writer, effects verdict.Effects) {
-	for _, change := range effects.Assets {
+	printChanges(w, effects.Changes, "")
+	for _, other := range effects.Others {
+		fmt.Fprintf(w, "For\t%s\n", other.Account)
+		printChanges(w, other.Changes, "  ")
+	}
+	for _, control := range effects.Control {
+		fmt.Fprintf(w, "Control\t%s\n", control.Describe(common.Address.Hex))
+	}
+	if fee := effects.Fee; fee != nil && fee.Paymaster != nil {
+		fmt.Fprintf(w, "Fee\tabout %s, paid by %s\n", fee.Quantity(fee.Total), fee.Paymaster)
+	} else if fee != nil {
+		fmt.Fprintf(w, "Fee\tabout %s\n", fee.Quantity(fee.Total))
+	}
+}
+
+func printChanges(w io.Writer, changes verdict.Changes, indent string) {
+	for _, change := range changes.Assets {
 		direction := "Arrives"
 		if change.Delta.Sign() < 0 {
 			direction = "Leaves"
 		}
-		fmt.Fprintf(w, "%s\t%s\n", direction, change.Quantity(change.Delta.Abs()))
+		fmt.Fprintf(w, "%s%s\t%s\n", indent, direction, change.Quantity(change.Delta.Abs()))
 	}
-	for _, approval := range effects.Approvals {
-		fmt.Fprintf(w, "Approval\t%s can take %s\n", approval.Spender, approval.Reach())
-	}
-	if fee := effects.Fee; fee != nil {
-		fmt.Fprintf(w, "Fee\tabout %s\n", fee.Quantity(fee.Total))
+	for _, approval := range changes.Approvals {
+		fmt.Fprintf(w, "%sApproval\t%s can take %s\n", indent, approval.Spender, approval.Reach())
 	}
 }
 

@@ -1,14 +1,21 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/mcp"
+	"github.com/clearwatch/clearwatch/request"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -19,7 +26,10 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cfg, err := a.loadConfig(h)
+			load := func() (*config.Config, error) { return config.Load(cmp.Or(a.givenConfig(), h.ConfigPath())) }
+			reload := make(chan os.Signal, 1)
+			signal.Notify(reload, syscall.SIGHUP)
+			cfg, err := load()
 			if err != nil {
 				return err
 			}
@@ -28,16 +38,30 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			<-cmd.Context().Done()
-			log.Info("stopping")
-			return d.Stop()
+			for {
+				select {
+				case <-cmd.Context().Done():
+					log.Info("stopping")
+					return d.Stop()
+				case <-reload:
+					if err := d.Reload(load); err != nil {
+						log.Error("the policy was not reloaded, and the old one stays in force", "err", err)
+					}
+				}
+			}
 		},
 	}
 }
 
 func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "mcp", Short: "Serve the MCP tools on standard input and output", Args: cobra.NoArgs}
+	wallet := cmd.Flags().String("wallet", "", "the sender of requests that name none")
+	chain := cmd.Flags().String("chain", "", "the chain of requests that name none")
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		if _, err := request.Address(*wallet); cmd.Flags().Changed("wallet") && err != nil {
+			return fmt.Errorf("--wallet: %w", err)
+		}
+		client.Defaults = request.Defaults{Chain: *chain, Wallet: *wallet}
 		// A bad config or token should stop the server now, not fail the first call.
 		if _, err := client.Get(cmd.Context(), "/v1/status", nil); err != nil {
 			return err

@@ -28,9 +28,10 @@ func (a *app) verdictsCommand() *cobra.Command {
 		"limit":    flags.String("limit", "", "how many to a page (default 20)"),
 		"cursor":   flags.String("cursor", "", "where the last page ended"),
 	}
+	wait := flags.String("wait", "", "with an ID: seconds to wait for the operator, and then show the newest verdict on the request")
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if len(args) == 1 {
-			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), nil, printVerdict)
+			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), url.Values{"wait": {*wait}}, printVerdict)
 			return err
 		}
 		query := url.Values{}

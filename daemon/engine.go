@@ -27,6 +27,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/pipeline/simulate"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers/intents"
@@ -49,6 +50,8 @@ type engine struct {
 	bus      *bus.Bus
 	chains   chain.Clients
 	catalog  *catalog.Catalog
+	policy   policy.Current
+	closing  chan struct{}
 	server   *api.Server
 	status   api.Status // the part that does not change
 
@@ -66,6 +69,9 @@ func (e *engine) onStopDo(stop func()) {
 }
 
 func (e *engine) stop() (err error) {
+	if e.closing != nil && e.stops != nil {
+		close(e.closing)
+	}
 	for _, stop := range slices.Backward(e.stops) {
 		err = errors.Join(err, stop())
 	}
@@ -76,6 +82,8 @@ func (e *engine) stop() (err error) {
 // start builds the parts that every owner needs. With natsListen empty, NATS
 // opens no port. On an error the caller still calls stop.
 func (e *engine) start(ctx context.Context, natsListen string) (err error) {
+	e.closing = make(chan struct{})
+	e.policy.Store(e.config.Policy)
 	if e.catalog, err = OpenCatalog(e.home, e.config, e.log); err != nil {
 		return err
 	}
@@ -107,8 +115,8 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	if err != nil {
 		return err
 	}
-	desk := &intents.Desk{Chains: e.config.Chains, Policy: e.config.Policy, Pipeline: stages}
-	tools := mcp.Guard{Check: desk.Check, Status: e.report, Store: e.store, Chains: e.config.Chains, Identity: e.identity}
+	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Closing: e.closing}
+	tools := mcp.Guard{Check: desk.Check, Verdict: desk.Verdict, Status: e.report, Store: e.store, Chains: e.config.Chains, Identity: e.identity}
 	e.server = &api.Server{
 		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Store: e.store, Signer: e.identity.DID(),
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log,
@@ -117,17 +125,11 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 }
 
 func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
-	signer, err := sign.Start(sign.Options{
-		Store: e.store, Identity: e.identity, Policy: e.config.Policy, Chains: e.chains, Version: Version, Log: e.log,
+	signer := sign.Start(sign.Options{
+		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Now: time.Now, Version: Version, Log: e.log,
 	})
-	if err != nil {
-		return nil, err
-	}
 	e.onStopDo(signer.Stop)
-	e.status = api.Status{
-		Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second),
-		Wallets: e.config.Policy.Wallets, PolicyHash: signer.PolicyHash,
-	}
+	e.status = api.Status{Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second)}
 
 	js, err := jetstream.New(e.bus.Stages)
 	if err != nil {
@@ -136,8 +138,8 @@ func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) 
 	stages, err := pipeline.Start(ctx, pipeline.Options{
 		JetStream: js, Log: e.log,
 		Verify:   verify.Stage{Chains: e.chains}.Run,
-		Decode:   decode.Stage{Chains: e.chains, Policy: e.config.Policy}.Run,
-		Simulate: simulate.Stage{Chains: e.chains}.Run,
+		Decode:   decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog}.Run,
+		Simulate: simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run,
 		Sign:     signer.Sign,
 	})
 	if err != nil {
@@ -174,6 +176,6 @@ func (e *engine) serveSocket(handler http.Handler) error {
 	if err != nil {
 		return err
 	}
-	e.serve(listener, handler)
+	e.serve(listener, api.SameConfig(handler, e.config.Path))
 	return nil
 }

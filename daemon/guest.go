@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
@@ -29,7 +30,9 @@ type Guest struct {
 	Home   home.Home
 	Role   home.Role
 	Config func() (*config.Config, error) // called only to become the owner
-	Log    *slog.Logger
+	// ConfigPath is set if the command was told which config to use. An owner with another refuses it.
+	ConfigPath string
+	Log        *slog.Logger
 
 	mu     sync.Mutex
 	engine *engine
@@ -42,6 +45,8 @@ func (g *Guest) Client() *api.Client { return &api.Client{URL: socketURL, Transp
 // RoundTrip sends a request to the owner, and again to the next owner if that
 // one goes away. The request's idempotency key keeps it to one verdict.
 func (g *Guest) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set(api.ConfigHeader, url.PathEscape(g.ConfigPath))
 	giveUp := time.Now().Add(drainTime + 10*time.Second)
 	for {
 		response, failure := askOwner(g.Home, g.Role, request)

@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/policy"
 )
 
 // Daemon is a guard that listens on its ports.
@@ -32,7 +34,28 @@ func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logge
 		return nil, errors.Join(err, e.stop())
 	}
 	log.Info("clearwatch is running", "http", e.status.HTTP, "nats", e.status.NATS, "did", e.status.DID, "home", h)
+	if slices.ContainsFunc(cfg.Policy.Wallets, func(w policy.Party) bool { return w.Safe }) {
+		log.Warn("Safes are judged only when asked about: their queues are not watched")
+	}
 	return &Daemon{URL: e.status.HTTP, NATSURL: e.status.NATS, DID: e.status.DID, engine: e}, nil
+}
+
+// Reload puts the policy of a config in force. Its other settings take a restart.
+func (d *Daemon) Reload(load func() (*config.Config, error)) error {
+	cfg, err := load()
+	if err != nil {
+		return err
+	}
+	// An editor that is saving, or a file that was moved, must not switch the guard off.
+	if len(cfg.Policy.Wallets) == 0 && len(d.engine.policy.Load().Wallets) > 0 {
+		return errors.New("the new config has no wallets; restart if that is meant")
+	}
+	if cfg.Chains.String() != d.engine.config.Chains.String() {
+		return errors.New("the chains have changed, which takes a restart")
+	}
+	d.engine.policy.Store(cfg.Policy)
+	d.engine.log.Info("the policy was reloaded", "policyHash", cfg.Policy.Hash)
+	return nil
 }
 
 // Stop answers the requests under way, and then shuts everything down.
@@ -51,6 +74,9 @@ func (e *engine) startDaemon(ctx context.Context) error {
 		return err
 	}
 	e.startCatalog(ctx)
+	if err := e.home.RememberConfig(e.config.Path); err != nil {
+		return err
+	}
 	if err := e.startFeeds(ctx); err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ import (
 
 // report returns the status. It asks no node, so it dials no chain that is not in use.
 func (e *engine) report() (json.RawMessage, error) {
-	status := e.status
+	status, policy := e.status, e.policy.Load()
+	status.Wallets, status.PolicyHash = policy.Wallets, policy.Hash
 	var verdictsErr, alertsErr error
 	status.Verdicts, verdictsErr = e.store.Len(store.Verdicts)
 	status.Alerts, alertsErr = e.store.Len(store.Alerts)

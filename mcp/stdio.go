@@ -10,6 +10,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/clearwatch/clearwatch/request"
 )
 
 // Forward sends one JSON-RPC message to a guard's Handler, and returns the reply.
@@ -35,6 +37,9 @@ func ServeStdio(ctx context.Context, forward Forward, version string, in io.Read
 }
 
 func (forward Forward) call(ctx context.Context, name string, arguments json.RawMessage) (*mcp.CallToolResult, error) {
+	if len(arguments) >= maxMessage {
+		return nil, request.ErrTooLarge
+	}
 	body, err := forward(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, name, arguments))
 	if err != nil {
 		return nil, err

@@ -22,8 +22,9 @@ func (t tool) definition() mcp.Tool {
 
 var tools = []tool{{
 	name: "clear_sign_payload", judges: true, run: Guard.clearSign,
-	description: "Decode, simulate and judge a transaction before signing it. Give to, data and value; or rawTx; or a wallet's " +
-		"own method and params. Returns the decision (safe, review or reject), the reasons, and what would leave or reach the wallet.",
+	description: "Decode, simulate and judge anything before signing it. Give one form: to, data and value; rawTx; calls; typedData; message; " +
+		"authorization; userOperation and entryPoint; safe and safeTx; or a wallet's own method and params. " +
+		"Returns the decision (safe, review or reject), the reasons, and what would leave or reach the wallet.",
 	properties: `
 		"chainId": {"type": ["integer", "string"], "description": "Chain id or name. Needed unless only one is configured."},
 		"from": {"type": "string", "description": "The wallet. Needed unless the chain has only one."},
@@ -35,14 +36,26 @@ var tools = []tool{{
 		"maxFeePerGas": {"type": "string"},
 		"maxPriorityFeePerGas": {"type": "string"},
 		"rawTx": {"type": "string", "description": "A serialized transaction, signed or not."},
-		"method": {"type": "string", "description": "Such as eth_sendTransaction."},
+		"authorizationList": {"type": "array", "items": {"type": "object"}},
+		"calls": {"type": "array", "items": {"type": "object"}, "description": "An EIP-5792 batch: [{to, data, value}]."},
+		"typedData": {"type": ["object", "string"], "description": "EIP-712: {types, primaryType, domain, message}."},
+		"message": {"type": "string", "description": "For personal_sign: text, or 0x hex."},
+		"authorization": {"type": "object", "description": "EIP-7702: {address, chainId, nonce}."},
+		"userOperation": {"type": "object"},
+		"entryPoint": {"type": "string"},
+		"safe": {"type": "string"},
+		"safeTx": {"type": "object", "description": "The ten signed fields."},
+		"method": {"type": "string", "description": "Such as eth_sendTransaction or eth_signTypedData_v4."},
 		"params": {"type": "array", "items": {"type": ["object", "string"]}},
+		"expect": {"type": "object", "description": "What you mean to happen, in whole tokens; anything else is rejected. {out: [{asset, max, to?}], in: [{asset, min}], approvals: [{asset, spender, max}]}. An asset is native, a symbol such as USDC, or an address."},
 		"note": {"type": "string", "description": "Why you want this, for the operator to read."},
 		"dryRun": {"type": "boolean", "description": "Only look: the verdict authorises nothing and raises no alert."}`,
 }, {
 	name: "get_verdict", run: Guard.getVerdict,
 	description: "Get one signed verdict in full, with its evidence and proof.",
-	properties:  `"id": {"type": "string", "description": "A verdictId."}`,
+	properties: `
+		"id": {"type": "string", "description": "A verdictId."},
+		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. You then get the newest verdict on the request."}`,
 }, {
 	name: "list_verdicts", run: Guard.listVerdicts,
 	description: "List verdicts in brief, newest first. All filters must match.",

@@ -16,6 +16,7 @@ type brief struct {
 	ID         string            `json:"id"`
 	Seq        uint64            `json:"seq"`
 	CreatedAt  time.Time         `json:"createdAt"`
+	Supersedes string            `json:"supersedes,omitempty"`
 	Source     verdict.Source    `json:"source"`
 	ChainID    uint64            `json:"chainId"`
 	Wallet     *common.Address   `json:"wallet"`
@@ -37,6 +38,7 @@ type judgement struct {
 	ChainID    uint64            `json:"chainId"`
 	Wallet     *common.Address   `json:"wallet"`
 	Digest     common.Hash       `json:"digest"`
+	SafeTxHash *common.Hash      `json:"safeTxHash,omitempty"`
 	ExpiresAt  time.Time         `json:"expiresAt"`
 	Calls      json.RawMessage   `json:"calls"`
 	Effects    json.RawMessage   `json:"effects"`
@@ -58,12 +60,12 @@ func (g Guard) clearSign(ctx context.Context, input json.RawMessage) (json.RawMe
 	return json.Marshal(v.judgement)
 }
 
-func (g Guard) getVerdict(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	id, err := request.ParseVerdictID(input)
+func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
+	query, err := request.ParseVerdictQuery(input)
 	if err != nil {
 		return nil, err
 	}
-	return g.Store.Verdict(id)
+	return g.Verdict(ctx, query)
 }
 
 func (g Guard) listVerdicts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {

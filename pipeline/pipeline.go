@@ -123,7 +123,7 @@ func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error)
 
 func (p *Pipeline) deliver(id string, verdict json.RawMessage, err error) {
 	if err != nil {
-		p.Log.Error("no verdict", "id", id, "err", err)
+		p.Log.Warn("no verdict", "id", id, "err", err)
 		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	p.mu.Lock()

@@ -5,24 +5,37 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Policy is the operator's lists. Its JSON form is what policyHash covers.
+// Policy is the operator's lists and limits. It is never changed, only replaced.
 type Policy struct {
-	Wallets Parties          `json:"wallets"`
-	Trusted Parties          `json:"trusted"`
-	Blocked []common.Address `json:"blocked"`
+	Wallets   Parties                     `json:"wallets"` // Safes included
+	Trusted   Parties                     `json:"trusted"`
+	Blocked   []common.Address            `json:"blocked"`
+	Limits    []Limit                     `json:"limits"`
+	Fees      []FeeCap                    `json:"fees"`
+	TokenFees []TokenFee                  `json:"tokenFees"`
+	MinTrust  verdict.Trust               `json:"minTrust"`
+	Severity  map[string]verdict.Severity `json:"severity"` // by finding code
+
+	Hash string `json:"-"` // of all the above
 }
+
+// Current holds the policy in force, which a reload replaces.
+type Current = atomic.Pointer[Policy]
 
 // Party is an address that the operator has named.
 type Party struct {
 	Name    string         `json:"name"`
 	Address common.Address `json:"address"`
 	Chains  []uint64       `json:"chains"` // empty for all
+	Safe    bool           `json:"safe,omitzero"`
 }
 
 // On reports whether the entry applies on a chain.
@@ -53,7 +66,7 @@ func (ps Parties) Has(chainID uint64, address common.Address) bool {
 func (p *Policy) OnlyWallet(chainID uint64) *common.Address {
 	var only *common.Address
 	for _, wallet := range p.Wallets {
-		if !wallet.On(chainID) {
+		if wallet.Safe || !wallet.On(chainID) {
 			continue
 		}
 		if only != nil && *only != wallet.Address {
@@ -73,6 +86,6 @@ func (p *Policy) Lists(chainID uint64, address common.Address) bool {
 func (p *Policy) Name(network *chain.Network, address common.Address) string {
 	wallet, _ := p.Wallets.Find(network.ID, address)
 	trusted, _ := p.Trusted.Find(network.ID, address)
-	canonical, _ := network.CanonicalSpender(address)
-	return cmp.Or(wallet.Name, trusted.Name, canonical)
+	canonical := network.Canonical(address)
+	return cmp.Or(wallet.Name, trusted.Name, canonical.Symbol, canonical.Name)
 }

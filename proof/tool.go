@@ -2,7 +2,9 @@ package proof
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +69,12 @@ func CoversCall(p verdict.Proof, call ToolCall) error {
 func coversResult(p verdict.Proof, result object) error {
 	if p.Meta.Profile == envelopeProfile {
 		return covers(p.Meta.ResponseHash, result.without(named("_meta")), ErrResponseHash)
+	}
+	// This profile signs the content alone, so nothing that could pass for content may stand beside it.
+	for name := range result {
+		if !slices.Contains([]string{"content", "isError", "resultType", "_meta"}, name) {
+			return fmt.Errorf("%w: the proof does not cover %s", ErrResponseHash, verdict.Quote(name))
+		}
 	}
 	return covers(p.Meta.ResponseHash, result["content"], ErrResponseHash)
 }

@@ -1,18 +1,37 @@
 package request
 
 import (
+	"time"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ParseVerdictID reads the arguments of a tool that works on one verdict.
-func ParseVerdictID(input []byte) (string, error) {
+// MaxWait is less than the time after which clients commonly give up.
+const MaxWait = 50 * time.Second
+
+// VerdictQuery asks for one verdict.
+type VerdictQuery struct {
+	ID   string
+	Wait *time.Duration // for the operator to settle it; nil to get the verdict itself
+}
+
+// ParseVerdictQuery reads a query. A wait is in seconds, and is cut to MaxWait.
+func ParseVerdictQuery(input []byte) (VerdictQuery, error) {
 	o, err := parseObject(input)
 	if err != nil {
-		return "", err
+		return VerdictQuery{}, err
 	}
-	id := required(o, asString, "id", "verdictId")
+	query := VerdictQuery{ID: required(o, asString, "id", "verdictId"), Wait: optional(o, asWait, "wait", "waitSeconds")}
 	o.finish()
-	return id, *o.err
+	return query, *o.err
+}
+
+func asWait(value jsontext.Value) (time.Duration, error) {
+	if value.Kind() == 't' {
+		return MaxWait, nil
+	}
+	seconds, err := asUint64(value)
+	return time.Duration(min(seconds, uint64(MaxWait.Seconds()))) * time.Second, err
 }
 
 // ParseProofCheck reads a document to verify, and the signer to insist on, if any.

@@ -101,6 +101,12 @@ func (o *object) open(name string, value jsontext.Value) *object {
 	return inner
 }
 
+// child takes a member that must be an object.
+func (o *object) child(name string) *object {
+	value, _ := o.take(name)
+	return o.open(name, value)
+}
+
 // list takes a member that is an array.
 func (o *object) list(name string) []jsontext.Value {
 	var items []jsontext.Value

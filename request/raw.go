@@ -34,22 +34,26 @@ func DecodeRaw(encoded []byte) (Raw, error) {
 	if err := tx.UnmarshalBinary(encoded); err != nil {
 		return Raw{}, fmt.Errorf("not a serialized transaction: %w", err)
 	}
-	v, r, s := tx.RawSignatureValues()
-	if r.Sign() == 0 && s.Sign() == 0 {
+	raw := Raw{Transaction: tx, Chain: tx.ChainId()}
+	if v, r, s := tx.RawSignatureValues(); r.Sign() == 0 && s.Sign() == 0 {
 		if tx.Type() == types.LegacyTxType {
-			return Raw{Transaction: tx, Chain: v}, nil // EIP-155 puts the chain id here until it is signed
+			raw.Chain = v // EIP-155 puts the chain id here until it is signed
 		}
-		return Raw{Transaction: tx, Chain: tx.ChainId()}, nil
+		return raw, nil
 	}
-	var signer types.Signer = types.HomesteadSigner{}
-	if tx.ChainId().Sign() > 0 {
-		signer = types.LatestSignerForChainID(tx.ChainId())
-	}
-	from, err := types.Sender(signer, tx)
+	from, err := types.Sender(raw.signer(), tx)
 	if err != nil {
 		return Raw{}, fmt.Errorf("its signature is not valid: %w", err)
 	}
-	return Raw{Transaction: tx, Chain: tx.ChainId(), From: &from}, nil
+	raw.From = &from
+	return raw, nil
+}
+
+func (raw Raw) signer() types.Signer {
+	if raw.Chain.Sign() == 0 {
+		return types.HomesteadSigner{}
+	}
+	return types.LatestSignerForChainID(raw.Chain)
 }
 
 // withSignatureFields gives an unsigned transaction an empty signature, so that

@@ -1,26 +1,32 @@
 // Package request turns every form of input into a subject.
 //
 // What is judged must be what is signed, so nothing is dropped, guessed or
-// rounded: an unknown field, two aliases that disagree and a form that is not
-// supported are all errors, each of which names its field.
+// rounded: an unknown field, two aliases that disagree and two forms at once
+// are all errors, each of which names its field.
 package request
 
 import (
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// MaxBytes is the size of the largest request.
-const MaxBytes = 1 << 20
+// The limits of a request.
+const (
+	MaxBytes = 1 << 20
+	MaxCalls = 1000
+	MaxDepth = 32 // of calls within calls
+)
 
 const maxNote = 500
 
@@ -30,10 +36,6 @@ var ErrTooLarge = &Error{Cause: errors.New("the request is larger than the limit
 var (
 	chainNames   = []string{"chainId", "chain", "networkId"}
 	wrapperNames = []string{"transaction", "tx"}
-	unsupported  = []string{
-		"calls", "typedData", "message", "authorization", "authorizationList", "userOperation", "entryPoint",
-		"safe", "safeTx", "blobVersionedHashes", "maxFeePerBlobGas", "expect",
-	}
 )
 
 // Text undoes what editors and shells do to a saved file: a byte order mark, or UTF-16.
@@ -42,8 +44,18 @@ func Text(saved []byte) ([]byte, error) {
 	return text, err
 }
 
-// Parse reads a request for one of the given chains. Its errors are of type *Error.
-func Parse(input []byte, chains chain.Networks) (verdict.Request, error) {
+// Context is what a request may leave unsaid.
+type Context struct {
+	Chains chain.Networks
+	Policy *policy.Policy // for a chain's only wallet
+	Defaults
+}
+
+// Defaults are what a client was set up with, as they were typed.
+type Defaults struct{ Chain, Wallet string }
+
+// Parse reads a request. Its errors are of type *Error.
+func Parse(input []byte, in Context) (verdict.Request, error) {
 	if len(input) > MaxBytes {
 		return verdict.Request{}, ErrTooLarge
 	}
@@ -55,13 +67,18 @@ func Parse(input []byte, chains chain.Networks) (verdict.Request, error) {
 	if err != nil {
 		return verdict.Request{}, err
 	}
-	p := parser{chains: chains}
+	p := parser{chains: in.Chains}
 	p.Note = verdict.Clean(orZero(optional(root, asString, "note")), maxNote)
 	p.DryRun = orZero(optional(root, asBool, "dryRun"))
 	p.readParties(root)
+	expect, _ := root.take("expect") // it names tokens, so it is read once the chain is known
 	p.readBody(root)
 	root.finish()
-	p.settleChain(root)
+	p.settleChain(root, in.Chain)
+	if *root.err == nil {
+		p.settleSender(root, in)
+		p.Expect = readExpect(root, expect, in.Chains.ByID(p.Subject.ChainID))
+	}
 	return p.Request, *root.err
 }
 
@@ -77,11 +94,15 @@ func (p *parser) readParties(o *object) {
 		p.nameChain(*id)
 	}
 	if from := optional(o, asAddress, "from"); from != nil {
-		if p.Subject.From != nil && *p.Subject.From != *from {
-			o.failf("from", "it disagrees with the request's own from")
-		}
-		p.Subject.From = from
+		p.nameSender(o, "from", *from)
 	}
+}
+
+func (p *parser) nameSender(o *object, field string, from common.Address) {
+	if p.Subject.From != nil && *p.Subject.From != from {
+		o.failf(field, "it disagrees with the request's own from")
+	}
+	p.Subject.From = &from
 }
 
 // nameChain takes the outermost chain as the request's. An inner one that
@@ -95,13 +116,33 @@ func (p *parser) nameChain(id uint64) {
 	}
 }
 
-func (p *parser) settleChain(root *object) {
+func (p *parser) settleSender(root *object, in Context) {
+	if p.Subject.Wallet() != nil {
+		return
+	}
+	if in.Wallet == "" {
+		p.Subject.From = in.Policy.OnlyWallet(p.Subject.ChainID)
+		return
+	}
+	wallet, err := Address(in.Wallet)
+	if p.Subject.From = &wallet; err != nil {
+		root.fail("--wallet", err)
+	}
+}
+
+func (p *parser) settleChain(root *object, fallback string) {
+	if p.chain == nil && fallback != "" {
+		id, err := chainID(fallback, p.chains)
+		if p.chain = &id; err != nil {
+			root.fail("--chain", err)
+		}
+	}
 	switch {
 	case p.chain == nil && len(p.chains) == 1:
 		p.Subject.ChainID = p.chains[0].ID
 	case p.chain == nil:
 		root.failf("chainId", "it is missing; name one of %s", p.chains)
-	case p.chains.Find(strconv.FormatUint(*p.chain, 10)) == nil:
+	case p.chains.ByID(*p.chain) == nil:
 		root.failf("chainId", "unknown chain %d; this guard has %s", *p.chain, p.chains)
 	default:
 		p.Subject.ChainID = *p.chain
@@ -130,44 +171,40 @@ func chainID(text string, chains chain.Networks) (uint64, error) {
 	return id.Uint64(), nil
 }
 
-// readBody finds the request's form.
+// readBody finds the request's form. The members of any other are left over, and so refused.
 func (p *parser) readBody(o *object) {
-	if _, ok := o.find("method"); ok {
-		p.readWalletRequest(o)
-	} else if name, ok := o.find(wrapperNames...); ok {
-		value, _ := o.take(name)
-		p.readWrapped(o, name, value)
-	} else {
+	form, _ := o.find(slices.Concat([]string{"method", "calls", "typedData", "message", "authorization", "userOperation", "safeTx"}, wrapperNames)...)
+	switch form {
+	case "":
 		p.readTransaction(o)
+	case "method":
+		p.readWalletRequest(o)
+	case "calls":
+		p.readCalls(o)
+	case "typedData":
+		p.readTypedData(o, form)
+	case "message":
+		p.Subject.Kind, p.Subject.Message = verdict.Message, new(required(o, asMessage, form))
+	case "authorization":
+		p.readDelegation(o.child(form))
+	case "userOperation":
+		p.readUserOperation(o.child(form), required(o, asAddress, "entryPoint"))
+	case "safeTx":
+		p.readSafeTx(o)
+	default:
+		p.readWrapped(o, form)
 	}
 }
 
 // readWrapped reads a transaction that stands in a member of its own, as an
 // object or serialized.
-func (p *parser) readWrapped(o *object, name string, value jsontext.Value) {
-	inner := &object{path: o.path, members: map[string]jsontext.Value{name: value}, err: o.err}
-	if value.Kind() == '"' {
-		p.readRaw(inner, name)
+func (p *parser) readWrapped(o *object, name string) {
+	if o.members[name].Kind() == '"' {
+		p.readRaw(o, name)
 		return
 	}
-	inner = o.open(name, value)
+	inner := o.child(name)
 	p.readParties(inner)
 	p.readTransaction(inner)
 	inner.finish()
-}
-
-// readWalletRequest reads the JSON-RPC request that a wallet would be sent.
-func (p *parser) readWalletRequest(o *object) {
-	o.take("jsonrpc")
-	o.take("id")
-	switch method, params := required(o, asString, "method"), o.list("params"); method {
-	case "eth_sendTransaction", "eth_signTransaction", "eth_sendRawTransaction":
-		if len(params) != 1 {
-			o.failf("params", "%s takes one transaction, not %d", method, len(params))
-			return
-		}
-		p.readWrapped(o, "params[0]", params[0])
-	default:
-		o.failf("method", "%s is not supported yet", verdict.Quote(method))
-	}
 }

@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/policy"
 )
 
 // From the examples of EIP-55 and EIP-155.
@@ -30,7 +31,7 @@ const (
 	signer155 = "0x9d8A62f656a8d1615C1294fd71e9CFb3E4855A4F"
 )
 
-var chains = chain.Known()[:2] // ethereum and base
+var chains = Context{Chains: chain.Known()[:2], Policy: new(policy.Policy)} // ethereum and base
 
 func expand(text string) []byte {
 	return []byte(strings.NewReplacer("ALICE", `"`+alice+`"`, "BOB", `"`+bob+`"`, "SIGNED", `"`+signed155+`"`).Replace(text))
@@ -129,10 +130,6 @@ func TestBadInput(t *testing.T) {
 		{`{"rawTx":""}`, "rawTx", "cut short"},
 		{`{"chainId":1,"method":"eth_sendTransaction","params":[{"to":BOB},{"to":ALICE}]}`, "params", "not 2"},
 		{`{"chainId":1,"method":"wallet_watchAsset","params":[]}`, "method", "not supported"},
-		{`{"chainId":1,"data":"0x60"}`, "to", "not supported yet"},
-		{`{` + to + `,"calls":[]}`, "calls", "not supported yet"},
-		{`{` + to + `,"authorizationList":[{}]}`, "authorizationList", "not supported yet"},
-		{`{` + to + `,"expect":{}}`, "expect", "not supported yet"},
 		{`{` + to + `,"data":"0x` + strings.Repeat("00", MaxBytes/2) + `"}`, "", "1 MiB"},
 	} {
 		_, err := Parse(expand(tc.input), chains)
@@ -143,7 +140,7 @@ func TestBadInput(t *testing.T) {
 }
 
 func TestTheOnlyChainIsTheDefault(t *testing.T) {
-	if parsed, err := Parse(expand(`{"to":BOB}`), chains[1:]); err != nil || parsed.Subject.ChainID != 8453 {
+	if parsed, err := Parse(expand(`{"to":BOB}`), Context{Chains: chains.Chains[1:], Policy: chains.Policy}); err != nil || parsed.Subject.ChainID != 8453 {
 		t.Errorf("got chain %d, %v", parsed.Subject.ChainID, err)
 	}
 }
@@ -180,8 +177,11 @@ func FuzzParse(f *testing.F) {
 		if _, isInput := errors.AsType[*Error](err); err != nil && !isInput {
 			t.Fatalf("%v is not an *Error", err)
 		}
-		if err == nil && (parsed.Subject.Digest() == common.Hash{} || parsed.Subject.Kind == "") {
-			t.Fatalf("accepted %+v", parsed)
+		if err != nil {
+			return
+		}
+		if _, err := Digest(parsed.Subject, Versions{}); err != nil || parsed.Subject.Kind == "" {
+			t.Fatalf("accepted %+v: %v", parsed, err)
 		}
 	})
 }

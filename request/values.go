@@ -152,6 +152,23 @@ func asAmount(value jsontext.Value) (verdict.Amount, error) {
 	return verdict.NewAmount(n), nil
 }
 
+// asGas is for the gas fields of a user operation, which are packed in pairs.
+func asGas(value jsontext.Value) (verdict.Amount, error) {
+	n, err := asNumber(value, 120)
+	if err != nil {
+		return verdict.Amount{}, err
+	}
+	return verdict.NewAmount(n), nil
+}
+
+func asChainNumber(value jsontext.Value) (uint64, error) {
+	n, err := asNumber(value, exactBits)
+	if err != nil {
+		return 0, err
+	}
+	return n.Uint64(), nil
+}
+
 func asUint64(value jsontext.Value) (uint64, error) {
 	n, err := asNumber(value, 64)
 	if err != nil {

@@ -68,6 +68,11 @@ func (l Log) find(tx *bolt.Tx, id string) json.RawMessage {
 	return bytes.Clone(l.records(tx).Get(seq))
 }
 
+// newest returns a copy of the last record that has a term, or nil.
+func (l Log) newest(tx *bolt.Tx, term string) json.RawMessage {
+	return bytes.Clone(l.records(tx).Get(key(atOrBelow(l.terms(tx).Cursor(), term, l.records(tx).Sequence()))))
+}
+
 // Len returns how many records a log has.
 func (s *Store) Len(l Log) (n uint64, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {

@@ -1,6 +1,6 @@
-// Package store keeps verdicts and alerts in one bbolt file.
+// Package store keeps verdicts, alerts and the ledger of budgets in one bbolt file.
 //
-// Both are append-only logs. A record is kept and served as the bytes that were
+// Verdicts and alerts are append-only logs. A record is kept and served as the bytes that were
 // written, and is on disk when Update returns. Queries walk indexes, so their
 // cost follows the size of the page and not of the log.
 package store
@@ -23,6 +23,7 @@ const Format = 1
 // Errors that callers tell apart.
 var (
 	ErrNotFound    = errors.New("not found")
+	ErrSettled     = errors.New("a later verdict has already settled it")
 	ErrNewerFormat = errors.New("it was written by a newer clearwatch")
 )
 
@@ -73,6 +74,11 @@ func prepare(db *bolt.DB, signer string) error {
 		meta, err := tx.CreateBucket(metaBucket)
 		if err != nil {
 			return err
+		}
+		for _, name := range ledgerBuckets {
+			if _, err := tx.CreateBucket(name); err != nil {
+				return err
+			}
 		}
 		return errors.Join(
 			meta.Put(formatKey, []byte(strconv.Itoa(Format))), meta.Put(signerKey, []byte(signer)),

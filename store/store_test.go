@@ -49,7 +49,7 @@ func filled(t *testing.T, n int) (*Store, []*verdict.Verdict) {
 			v := &verdict.Verdict{
 				ID: fmt.Sprint("id-", i+1), Seq: uint64(i + 1), CreatedAt: epoch.Add(time.Duration(i/2) * time.Second),
 				Source: pick(r, verdict.Sources[:2]...), ChainID: pick[uint64](r, 1, 10, 100), Decision: pick(r, verdict.Decisions...),
-				Wallet: pick(r, nil, &common.Address{1}, &common.Address{2}), TxHash: pick(r, nil, nil, &common.Hash{byte(i % 20)}),
+				Wallet: pick(r, nil, &common.Address{1}, &common.Address{2}), Request: verdict.Request{TxHash: pick(r, nil, nil, &common.Hash{byte(i % 20)})},
 				Findings: []verdict.Finding{{Code: pick(r, "a", "ab")}, {Code: pick(r, "a", "c")}},
 			}
 			_, v.Prev = tx.Head()

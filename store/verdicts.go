@@ -7,6 +7,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -17,6 +19,28 @@ func (tx Tx) Head() (seq uint64, hash string) {
 
 // Verdict returns the verdict with the given id, or nil.
 func (tx Tx) Verdict(id string) json.RawMessage { return Verdicts.find(tx.bolt, id) }
+
+// Authorising returns the newest verdict that authorises a digest, or nil.
+func (tx Tx) Authorising(digest common.Hash) json.RawMessage {
+	return Verdicts.newest(tx.bolt, authorisesTerm(digest))
+}
+
+// Successor returns the verdict that supersedes another, or nil.
+func (tx Tx) Successor(id string) json.RawMessage {
+	return Verdicts.newest(tx.bolt, supersedesTerm(id))
+}
+
+// Successor returns the verdict that supersedes another, or nil.
+func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
+	err = s.db.View(func(tx *bolt.Tx) error {
+		sealed = Tx{tx}.Successor(id)
+		return nil
+	})
+	return sealed, err
+}
+
+func authorisesTerm(digest common.Hash) string { return fmt.Sprintf("authorises:%x", digest) }
+func supersedesTerm(id string) string          { return "supersedes:" + id }
 
 // AddVerdict appends v, whose signed form is sealed. It must link to Head.
 func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
@@ -50,6 +74,12 @@ func verdictTerms(v *verdict.Verdict) []string {
 	terms := filterTerms(verdict.Filter{Wallet: v.Wallet, ChainID: v.ChainID, Decision: v.Decision, Source: v.Source, TxHash: v.TxHash})
 	for _, finding := range v.Findings {
 		terms = append(terms, filterTerms(verdict.Filter{Finding: finding.Code})...)
+	}
+	if v.Authorises {
+		terms = append(terms, authorisesTerm(v.Digest))
+	}
+	if v.Supersedes != "" {
+		terms = append(terms, supersedesTerm(v.Supersedes))
 	}
 	return terms
 }

@@ -9,6 +9,10 @@ type Account struct {
 	CodeHash *common.Hash   `json:"codeHash,omitempty"`
 	Proxy    *Proxy         `json:"proxy,omitempty"`
 	Standard Standard       `json:"standard,omitempty"`
+	// Underlying is the asset of a token that answers as an ERC-4626 vault.
+	Underlying *common.Address `json:"underlying,omitempty"`
+	// OpenExecutor marks a contract that makes any call for anyone.
+	OpenExecutor bool `json:"openExecutor,omitzero"`
 }
 
 // AccountKind says what runs when an address is called.
@@ -37,3 +41,6 @@ const (
 	ERC721  Standard = "erc721"
 	ERC1155 Standard = "erc1155"
 )
+
+// Upgradeable reports whether the account's code can be swapped.
+func (a Account) Upgradeable() bool { return a.Proxy != nil && a.Proxy.Pattern != "eip-1167" }

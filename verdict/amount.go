@@ -14,7 +14,7 @@ type Amount struct{ n *big.Int }
 func NewAmount(n *big.Int) Amount { return Amount{new(big.Int).Set(n)} }
 
 // AmountOf converts a small number.
-func AmountOf(n int64) Amount { return Amount{big.NewInt(n)} }
+func AmountOf(n uint64) Amount { return Amount{new(big.Int).SetUint64(n)} }
 
 // Big returns a copy that the caller may change.
 func (a Amount) Big() *big.Int {
@@ -32,6 +32,40 @@ func (a Amount) Plus(b Amount) Amount { return Amount{new(big.Int).Add(a.Big(), 
 
 // Minus returns a - b.
 func (a Amount) Minus(b Amount) Amount { return Amount{new(big.Int).Sub(a.Big(), b.Big())} }
+
+// Cmp returns -1, 0 or 1 as a is below, at or above b.
+func (a Amount) Cmp(b Amount) int { return a.Big().Cmp(b.Big()) }
+
+// Share returns a * parts / whole, rounded towards zero.
+func (a Amount) Share(parts, whole int64) Amount {
+	n := a.Big()
+	return Amount{n.Quo(n.Mul(n, big.NewInt(parts)), big.NewInt(whole))}
+}
+
+// Times returns a * b.
+func (a Amount) Times(b Amount) Amount { return Amount{new(big.Int).Mul(a.Big(), b.Big())} }
+
+// Over returns a / b, rounded towards zero. b must not be zero.
+func (a Amount) Over(b Amount) Amount { return Amount{new(big.Int).Quo(a.Big(), b.Big())} }
+
+// Min returns the lesser of a and b.
+func (a Amount) Min(b Amount) Amount {
+	if b.Cmp(a) < 0 {
+		return b
+	}
+	return a
+}
+
+// Max returns the greater of a and b.
+func (a Amount) Max(b Amount) Amount {
+	if b.Cmp(a) > 0 {
+		return b
+	}
+	return a
+}
+
+// Rat returns a as a fraction.
+func (a Amount) Rat() *big.Rat { return new(big.Rat).SetInt(a.Big()) }
 
 // Abs returns a without its sign.
 func (a Amount) Abs() Amount { return Amount{new(big.Int).Abs(a.Big())} }

@@ -2,13 +2,28 @@ package verdict
 
 import "github.com/ethereum/go-ethereum/common"
 
-// Effects is what a simulation did to the wallet.
+// Effects is what a request does to the wallet or, for a signature, allows.
 type Effects struct {
+	Changes
+	Control []Control `json:"control"`
+	// Others are the further accounts that the request acts for, such as a Safe
+	// that the wallet executes on, and the operator's other wallets.
+	Others []AccountChanges `json:"others,omitempty"`
+	Fee    *Fee             `json:"fee"`              // nil when nothing ran, or it is not known
+	Revert string           `json:"revert,omitempty"` // why it would fail
+}
+
+// Changes is what happens to the assets of one account.
+type Changes struct {
 	Assets    []AssetChange `json:"assets"`
 	Transfers []Transfer    `json:"transfers"`
 	Approvals []Approval    `json:"approvals"`
-	Fee       *Fee          `json:"fee"`              // nil when nothing ran
-	Revert    string        `json:"revert,omitempty"` // why the transaction would fail
+}
+
+// AccountChanges is Changes with their account.
+type AccountChanges struct {
+	Account common.Address `json:"account"`
+	Changes
 }
 
 // AssetChange is a change of balance in base units, fees apart. For a token it
@@ -35,6 +50,7 @@ type Approval struct {
 	Amount    Amount         `json:"amount"` // 1 or 0 for the kinds that are on or off
 	Previous  Amount         `json:"previous"`
 	Unlimited bool           `json:"unlimited"`
+	Extended  bool           `json:"extended,omitzero"` // it now expires later than it did
 }
 
 // ApprovalKind says how an approval is recorded.
@@ -44,12 +60,13 @@ type ApprovalKind string
 const (
 	Allowance        ApprovalKind = "allowance" // ERC-20
 	Permit2Allowance ApprovalKind = "permit2"
+	Permit2Transfer  ApprovalKind = "permit2-transfer" // good for one use
 	OneNFT           ApprovalKind = "nft"
 	Operator         ApprovalKind = "operator" // over a whole collection
 )
 
-// Raised reports whether the spender can take more than it could before.
-func (a Approval) Raised() bool { return a.Amount.Big().Cmp(a.Previous.Big()) > 0 }
+// Raised reports whether the spender can take more than it could before, or for longer.
+func (a Approval) Raised() bool { return a.Amount.Cmp(a.Previous) > 0 || a.Extended }
 
 // Reach puts into words what the spender can take.
 func (a Approval) Reach() string {
@@ -73,9 +90,11 @@ func (a Approval) SameRight(b Approval) bool {
 // Fee is what sending the transaction costs, in the chain's coin.
 type Fee struct {
 	Token
-	Gas      uint64 `json:"gas"` // the gas that is charged for
-	GasPrice Amount `json:"gasPrice"`
-	L1       Amount `json:"l1"`    // what a rollup charges beside gas
-	Total    Amount `json:"total"` // the expected cost
-	Max      Amount `json:"max"`   // what the wallet must hold for the fee
+	Gas       uint64          `json:"gas"` // the gas that is charged for
+	GasPrice  Amount          `json:"gasPrice"`
+	L1        Amount          `json:"l1"` // what a rollup charges beside gas
+	Blobs     *Amount         `json:"blobs,omitempty"`
+	Total     Amount          `json:"total"`               // the expected cost
+	Max       Amount          `json:"max"`                 // what the payer must hold for it
+	Paymaster *common.Address `json:"paymaster,omitempty"` // who pays, if the wallet does not
 }

@@ -1,69 +1,144 @@
 package verdict
 
 import (
-	"math/big"
+	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
-	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/ethereum/go-ethereum/rlp"
 )
 
 // Request is a subject, and what its sender said about it.
 type Request struct {
 	Subject Subject      `json:"subject"`
 	TxHash  *common.Hash `json:"txHash,omitempty"` // known once the transaction is signed
-	Note    string       `json:"note,omitempty"`
-	DryRun  bool         `json:"dryRun,omitempty"`
+	// SigningHash is what a key signs for a serialized transaction, fees and all.
+	SigningHash *common.Hash `json:"signingHash,omitempty"`
+	Note        string       `json:"note,omitempty"`
+	Expect      *Expect      `json:"expect,omitempty"`
+	DryRun      bool         `json:"dryRun,omitzero"`
 }
 
 // Kind is the sort of thing that a wallet is asked to sign.
 type Kind string
 
-// Transaction is a call that the wallet sends itself.
-const Transaction Kind = "transaction"
+// The kinds of subject.
+const (
+	Transaction   Kind = "transaction"
+	Batch         Kind = "calls" // EIP-5792
+	TypedData     Kind = "typedData"
+	Message       Kind = "message" // personal_sign
+	RawHash       Kind = "hash"    // eth_sign
+	Delegation    Kind = "authorization"
+	UserOp        Kind = "userOperation"
+	SafeExecution Kind = "safeTx"
+)
 
-// Subject is the thing to be signed, in one form whatever form it came in.
-// A nil field is one that the request left for the wallet to fill in.
+// Subject is the thing to be signed, in one form whatever form it came in. Of
+// the members after From, only the one of its kind is set.
 type Subject struct {
 	Kind    Kind   `json:"kind"`
 	ChainID uint64 `json:"chainId"`
-	// SignsForChain is set only when the transaction itself names another chain
-	// than the request. Zero means that it names none, and so is valid on all.
-	SignsForChain *uint64 `json:"signsForChain,omitempty"`
+	// SignsForChain is set only when what is signed names another chain than the
+	// request. Zero means that it names none, and so is valid on all.
+	SignsForChain *uint64         `json:"signsForChain,omitempty"`
+	From          *common.Address `json:"from,omitempty"` // whose key signs
 
-	From  *common.Address `json:"from,omitempty"`
-	To    common.Address  `json:"to"`
+	*Tx
+	Calls         []BatchCall     `json:"calls,omitempty"`
+	TypedData     json.RawMessage `json:"typedData,omitempty"` // in the normal form of package abi
+	Message       *hexutil.Bytes  `json:"message,omitempty"`   // also for RawHash
+	Authorization *Authorization  `json:"authorization,omitempty"`
+	UserOperation *UserOperation  `json:"userOperation,omitempty"`
+	SafeTx        *SafeTx         `json:"safeTx,omitempty"`
+}
+
+// Wallet returns the account whose assets are at stake, or nil if it is unknown.
+func (s Subject) Wallet() *common.Address {
+	switch s.Kind {
+	case UserOp:
+		return &s.UserOperation.Sender
+	case SafeExecution:
+		return &s.SafeTx.Safe
+	default:
+		return s.From
+	}
+}
+
+// Authorizations returns the EIP-7702 authorisations that the subject carries.
+func (s Subject) Authorizations() []Authorization {
+	switch {
+	case s.Kind == Transaction:
+		return s.AuthorizationList
+	case s.Kind == Delegation:
+		return []Authorization{*s.Authorization}
+	case s.Kind == UserOp && s.UserOperation.Authorization != nil:
+		return []Authorization{*s.UserOperation.Authorization}
+	default:
+		return nil
+	}
+}
+
+// BatchCall is one call that the wallet makes.
+type BatchCall struct {
+	To    *common.Address `json:"to"` // nil to create a contract
 	Value Amount          `json:"value"`
 	Data  hexutil.Bytes   `json:"data"`
+}
 
+// Tx is a transaction. A nil field is one that is left for the wallet to fill in.
+type Tx struct {
+	BatchCall
 	Nonce                *uint64          `json:"nonce,omitempty,string"`
 	Gas                  *uint64          `json:"gas,omitempty,string"`
 	GasPrice             *Amount          `json:"gasPrice,omitempty"`
 	MaxFeePerGas         *Amount          `json:"maxFeePerGas,omitempty"`
 	MaxPriorityFeePerGas *Amount          `json:"maxPriorityFeePerGas,omitempty"`
 	AccessList           types.AccessList `json:"accessList,omitempty"`
+	AuthorizationList    []Authorization  `json:"authorizationList,omitempty"`
+	BlobHashes           []common.Hash    `json:"blobVersionedHashes,omitempty"`
+	MaxFeePerBlobGas     *Amount          `json:"maxFeePerBlobGas,omitempty"`
 }
 
-// Digest identifies what a verdict covers. It leaves gas and fees out, so that
-// a fee bump is still the same request.
-func (s Subject) Digest() common.Hash {
-	covered := struct {
-		ChainID        uint64
-		From           *common.Address
-		To             common.Address
-		Value          *big.Int
-		Data           []byte
-		Authorizations []types.SetCodeAuthorization
-		Nonce          []uint64 // a list, so that no nonce differs from nonce 0
-	}{ChainID: s.ChainID, From: s.From, To: s.To, Value: s.Value.Big(), Data: s.Data}
-	if s.Nonce != nil {
-		covered.Nonce = []uint64{*s.Nonce}
-	}
-	encoded, err := rlp.EncodeToBytes(covered)
-	if err != nil {
-		panic(err) // only a negative value cannot be encoded, and the parser admits none
-	}
-	return crypto.Keccak256Hash(encoded)
+// Authorization gives an account the code of a contract, under EIP-7702.
+type Authorization struct {
+	ChainID uint64         `json:"chainId"` // zero for every chain
+	Address common.Address `json:"address"` // zero to take the code away
+	Nonce   uint64         `json:"nonce,string"`
+	// Signer is nil until it is signed. The wallet is then the one who will sign.
+	Signer    *common.Address `json:"signer,omitempty"`
+	Signature hexutil.Bytes   `json:"signature,omitempty"` // r, s and the parity
+}
+
+// UserOperation is an ERC-4337 operation, without its signature.
+type UserOperation struct {
+	EntryPoint           common.Address `json:"entryPoint"`
+	Sender               common.Address `json:"sender"`
+	Nonce                Amount         `json:"nonce"`
+	InitCode             hexutil.Bytes  `json:"initCode"`
+	CallData             hexutil.Bytes  `json:"callData"`
+	CallGasLimit         Amount         `json:"callGasLimit"`
+	VerificationGasLimit Amount         `json:"verificationGasLimit"`
+	PreVerificationGas   Amount         `json:"preVerificationGas"`
+	MaxFeePerGas         Amount         `json:"maxFeePerGas"`
+	MaxPriorityFeePerGas Amount         `json:"maxPriorityFeePerGas"`
+	PaymasterAndData     hexutil.Bytes  `json:"paymasterAndData"`
+	Authorization        *Authorization `json:"eip7702Auth,omitempty"`
+}
+
+// SafeTx is the ten fields that the owners of a Safe sign.
+type SafeTx struct {
+	Safe           common.Address `json:"safe"`
+	To             common.Address `json:"to"`
+	Value          Amount         `json:"value"`
+	Data           hexutil.Bytes  `json:"data"`
+	Operation      uint8          `json:"operation"` // 1 for a delegatecall
+	SafeTxGas      Amount         `json:"safeTxGas"`
+	BaseGas        Amount         `json:"baseGas"`
+	GasPrice       Amount         `json:"gasPrice"`
+	GasToken       common.Address `json:"gasToken"`
+	RefundReceiver common.Address `json:"refundReceiver"`
+	Nonce          Amount         `json:"nonce"`
+	// StatedHash is the hash that the request says these fields have.
+	StatedHash *common.Hash `json:"statedHash,omitempty"`
 }

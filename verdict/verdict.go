@@ -14,20 +14,19 @@ import (
 
 // Verdict is the signed answer to one request. It is never edited.
 type Verdict struct {
-	ID        string    `json:"id"`
-	Seq       uint64    `json:"seq"`
-	Prev      string    `json:"prev"` // the previous verdict's responseHash; empty for the first
-	CreatedAt time.Time `json:"createdAt"`
-	ExpiresAt time.Time `json:"expiresAt"`
+	ID         string    `json:"id"`
+	Seq        uint64    `json:"seq"`
+	Prev       string    `json:"prev"` // the previous verdict's responseHash; empty for the first
+	CreatedAt  time.Time `json:"createdAt"`
+	ExpiresAt  time.Time `json:"expiresAt"`
+	Supersedes string    `json:"supersedes,omitempty"` // the id of the verdict that this one settles
 
 	Source  Source          `json:"source"`
 	ChainID uint64          `json:"chainId"`
 	Wallet  *common.Address `json:"wallet"` // nil when the sender is unknown
-	Subject Subject         `json:"subject"`
-	Digest  common.Hash     `json:"digest"`
-	TxHash  *common.Hash    `json:"txHash,omitempty"`
-	Note    string          `json:"note,omitempty"`
-	DryRun  bool            `json:"dryRun,omitzero"`
+	Request
+	Digest     common.Hash  `json:"digest"`
+	SafeTxHash *common.Hash `json:"safeTxHash,omitempty"`
 
 	Decision   Decision  `json:"decision"`
 	Authorises bool      `json:"authorises"`
@@ -42,21 +41,25 @@ type Verdict struct {
 // Source says how a request reached the pipeline.
 type Source string
 
-// Intent is a request that someone made before signing, and waits on.
-const Intent Source = "intent"
+// The sources that are in use.
+const (
+	Intent     Source = "intent"   // someone asks before signing, and waits
+	ByOperator Source = "operator" // an approval or a denial
+)
 
 // Sources lists every source of the public format, including those that are
-// reserved for watchers and the operator.
-var Sources = []Source{Intent, "safe", "mempool", "block", "gate", "recheck", "operator"}
+// reserved for watchers.
+var Sources = []Source{Intent, "safe", "mempool", "block", "gate", "recheck", ByOperator}
 
 // Call is one decoded call, as a reader should see it.
 type Call struct {
-	To       common.Address `json:"to"`
-	Function string         `json:"function"` // a signature, a bare selector, or empty for a plain transfer
-	Intent   string         `json:"intent"`
-	Fields   []Field        `json:"fields"`
-	Trust    Trust          `json:"trust"`
-	Calls    []Call         `json:"calls"`
+	To       *common.Address `json:"to"` // nil for a creation, or a signature that names no contract
+	Delegate bool            `json:"delegatecall,omitzero"`
+	Function string          `json:"function"` // a signature, a message's type, a bare selector, or empty
+	Intent   string          `json:"intent"`
+	Fields   []Field         `json:"fields"`
+	Trust    Trust           `json:"trust"`
+	Calls    []Call          `json:"calls"`
 }
 
 // Field is one labelled value of a call.
@@ -72,8 +75,15 @@ type Trust string
 const (
 	TrustBuiltin  Trust = "builtin"  // ours, and bound to this very contract
 	TrustStandard Trust = "standard" // ours, for an interface that the contract says it has
+	TrustRegistry Trust = "registry" // from the public registry
+	TrustLocal    Trust = "local"    // from the operator's folders
 	TrustNone     Trust = "none"
 )
+
+// Rank orders the levels, worst first.
+func (t Trust) Rank() int {
+	return map[Trust]int{TrustLocal: 1, TrustRegistry: 1, TrustStandard: 2, TrustBuiltin: 3}[t]
+}
 
 // Evidence records what a verdict rests on.
 type Evidence struct {

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
-
-	"github.com/ethereum/go-ethereum/common"
 )
 
 func TestScaled(t *testing.T) {
@@ -58,31 +56,5 @@ func TestDecide(t *testing.T) {
 		if got := Decide(findings); got != want {
 			t.Errorf("%v gives %s, want %s", severities, got, want)
 		}
-	}
-}
-
-func TestDigestCoversWhatIsSigned(t *testing.T) {
-	base := Subject{Kind: Transaction, ChainID: 1, From: &common.Address{1}}
-	seen := map[common.Hash]string{base.Digest(): "nothing"}
-	for name, change := range map[string]func(*Subject){
-		"chain":   func(s *Subject) { s.ChainID = 2 },
-		"sender":  func(s *Subject) { s.From = &common.Address{2} },
-		"target":  func(s *Subject) { s.To = common.Address{2} },
-		"value":   func(s *Subject) { s.Value = AmountOf(1) },
-		"data":    func(s *Subject) { s.Data = []byte{0} },
-		"nonce 0": func(s *Subject) { s.Nonce = new(uint64) },
-		"nonce 1": func(s *Subject) { s.Nonce = new(uint64(1)) },
-	} {
-		changed := base
-		change(&changed)
-		if other, ok := seen[changed.Digest()]; ok {
-			t.Errorf("changing %s gives the digest of changing %s", name, other)
-		}
-		seen[changed.Digest()] = name
-	}
-	bumped := base
-	bumped.Gas, bumped.MaxFeePerGas = new(uint64(1)), new(AmountOf(9))
-	if bumped.Digest() != base.Digest() {
-		t.Error("a fee bump changes the digest")
 	}
 }

@@ -5,11 +5,15 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"os"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -41,19 +45,23 @@ func (s *Server) Routes() *http.ServeMux {
 	for _, path := range []string{"GET /healthz", "GET /readyz"} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, map[string]bool{"ok": true}) })
 	}
-	mux.Handle("/mcp", s.Access.Only(repeatable(s.MCP), askers...))
-	mux.Handle("POST /v1/check", s.Access.Only(repeatable(s.route(s.check)), askers...))
+	mux.Handle("/mcp", s.Access.Only(withCaller(s.MCP), askers...))
+	mux.Handle("POST /v1/check", s.Access.Only(withCaller(s.route(s.check)), askers...))
 	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))
 	mux.Handle("GET /v1/verdicts/{id}", s.Access.Only(s.route(s.verdict), everyone...))
+	for action, approve := range map[string]bool{"approve": true, "deny": false} {
+		settle := func(r *http.Request) (any, error) { return s.Desk.Settle(r.Context(), r.PathValue("id"), approve) }
+		mux.Handle("POST /v1/verdicts/{id}/"+action, s.Access.Only(withCaller(s.route(settle)), home.Operator))
+	}
 	mux.Handle("GET /v1/alerts", s.Access.Only(s.route(s.alerts), everyone...))
 	mux.Handle("GET /v1/status", s.Access.Only(s.route(func(*http.Request) (any, error) { return s.Status() }), everyone...))
 	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))
 	return mux
 }
 
-func repeatable(next http.Handler) http.Handler {
+func withCaller(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		next.ServeHTTP(w, r.WithContext(intents.WithKey(r.Context(), r.Header.Get(intents.KeyHeader))))
+		next.ServeHTTP(w, r.WithContext(intents.WithCaller(r.Context(), r.Header.Get)))
 	})
 }
 
@@ -68,7 +76,17 @@ func (s *Server) check(r *http.Request) (any, error) {
 	return s.Desk.Check(r.Context(), body)
 }
 
-func (s *Server) verdict(r *http.Request) (any, error) { return s.Store.Verdict(r.PathValue("id")) }
+func (s *Server) verdict(r *http.Request) (any, error) {
+	given, err := request.FromQuery("id=" + url.QueryEscape(r.PathValue("id")) + "&" + r.URL.RawQuery)
+	if err != nil {
+		return nil, err
+	}
+	query, err := request.ParseVerdictQuery(given)
+	if err != nil {
+		return nil, err
+	}
+	return s.Desk.Verdict(r.Context(), query)
+}
 
 func (s *Server) verdicts(r *http.Request) (any, error) {
 	query, err := request.FromQuery(r.URL.RawQuery)
@@ -119,6 +137,10 @@ func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
 			writeError(w, http.StatusBadRequest, err)
 		case errors.Is(err, store.ErrNotFound):
 			writeError(w, http.StatusNotFound, err)
+		case errors.Is(err, store.ErrSettled):
+			writeError(w, http.StatusConflict, store.ErrSettled)
+		case errors.Is(err, intents.ErrNotOpen):
+			writeError(w, http.StatusConflict, err)
 		case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
 			writeError(w, http.StatusServiceUnavailable, err)
 		default:
@@ -138,4 +160,22 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
+}
+
+// ConfigHeader names the config file that a command was told to use.
+const ConfigHeader = "Clearwatch-Config"
+
+// SameConfig refuses a command that was given another config than the one in
+// force, which would otherwise be ignored without a word.
+func SameConfig(next http.Handler, path string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		wanted, _ := url.PathUnescape(r.Header.Get(ConfigHeader))
+		ours, ourErr := os.Stat(path)
+		theirs, theirErr := os.Stat(wanted)
+		if wanted == "" || wanted == path || ourErr == nil && theirErr == nil && os.SameFile(ours, theirs) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		writeError(w, http.StatusConflict, fmt.Errorf("the process that owns this home runs with %s, not with %s; stop it, or use another home", cmp.Or(path, "no config"), wanted))
+	})
 }

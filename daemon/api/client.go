@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
@@ -24,12 +25,22 @@ const answerTime = time.Minute
 type Client struct {
 	URL       string
 	Token     string
+	Defaults  request.Defaults
 	Transport http.RoundTripper // nil for the default
 }
 
 // Check returns the verdict on a request.
-func (c *Client) Check(ctx context.Context, request []byte) (json.RawMessage, error) {
-	return c.post(ctx, "/v1/check", request)
+func (c *Client) Check(ctx context.Context, input []byte) (json.RawMessage, error) {
+	return c.post(ctx, "/v1/check", input)
+}
+
+// Settle approves or denies a verdict, and returns the one that supersedes it.
+func (c *Client) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
+	action := "/deny"
+	if approve {
+		action = "/approve"
+	}
+	return c.post(ctx, "/v1/verdicts/"+url.PathEscape(id)+action, nil)
 }
 
 // MCP exchanges one JSON-RPC message with the guard's MCP server.
@@ -56,16 +67,18 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (json.RawMe
 func (c *Client) do(ctx context.Context, method, path string, body []byte) (json.RawMessage, error) {
 	// People paste the URL that their MCP client has.
 	base := strings.TrimSuffix(strings.TrimSuffix(c.URL, "/"), "/mcp")
-	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
-	if err != nil || request.URL.Host == "" {
+	message, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil || message.URL.Host == "" {
 		return nil, errors.New("the guard's URL is not valid; write it as http://127.0.0.1:7730")
 	}
-	request.Header.Set("Authorization", "Bearer "+c.Token)
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json, text/event-stream")
-	request.Header.Set(intents.KeyHeader, rand.Text()) // so that a transport may send it again
+	message.Header.Set("Authorization", "Bearer "+c.Token)
+	message.Header.Set("Content-Type", "application/json")
+	message.Header.Set("Accept", "application/json, text/event-stream")
+	message.Header.Set(intents.KeyHeader, rand.Text()) // so that a transport may send it again
+	message.Header.Set(intents.ChainHeader, c.Defaults.Chain)
+	message.Header.Set(intents.WalletHeader, c.Defaults.Wallet)
 
-	response, err := (&http.Client{Transport: c.Transport}).Do(request)
+	response, err := (&http.Client{Transport: c.Transport}).Do(message)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failure.Err
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -20,6 +21,7 @@ import (
 
 type chainFile struct {
 	ID, Coin, Stack, Fork, Wrapped, Batch text
+	Tokens, Contracts                     map[string]text
 	RPC                                   texts
 	MaxHeadAge                            text `yaml:"max_head_age"`
 	WS                                    text
@@ -69,12 +71,8 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 	if n.Fork = chain.Fork(strings.ToLower(f.Fork.value)); n.Fork != "" && !slices.Contains(chain.Forks, n.Fork) {
 		return nil, f.Fork.errorf("%s.fork: it must be one of %v", key, chain.Forks)
 	}
-	if f.Wrapped.value != "" {
-		wrapped, err := f.Wrapped.address(key + ".wrapped")
-		if err != nil {
-			return nil, err
-		}
-		n.Wrapped = []common.Address{wrapped}
+	if err := f.addContracts(key, n); err != nil {
+		return nil, err
 	}
 	if age := f.MaxHeadAge.value; strings.EqualFold(age, "off") {
 		n.MaxHeadAge = 0
@@ -108,7 +106,7 @@ func (f chainFile) base(key, name string) (*chain.Network, error) {
 		copied.Name, copied.Endpoints, copied.RPCEnv = name, nil, "" // its rules, but never its public nodes
 		return copied, nil
 	}
-	return &chain.Network{Name: name, ID: id, Coin: "ETH", Stack: chain.Ethereum}, nil
+	return &chain.Network{Name: name, ID: id, Coin: "ETH", Stack: chain.Ethereum, MaxFee: chain.DefaultMaxFee, Contracts: map[common.Address]chain.Canonical{}}, nil
 }
 
 // setEndpoints prefers the file, then the environment, then the public nodes.
@@ -137,4 +135,31 @@ func (f chainFile) setEndpoints(key string, n *chain.Network) error {
 		return f.ID.errorf("%s.rpc: it is missing; give the URL of a node", key)
 	}
 	return nil
+}
+
+// addContracts tells clearwatch what a chain has beyond what it knows.
+func (f chainFile) addContracts(key string, n *chain.Network) error {
+	list := func(key string, given text, known chain.Canonical) error {
+		address, err := given.address(key)
+		if err == nil && known.Symbol != "" {
+			maps.DeleteFunc(n.Contracts, func(_ common.Address, old chain.Canonical) bool { return strings.EqualFold(old.Symbol, known.Symbol) })
+		}
+		n.Contracts[address] = known
+		return err
+	}
+	var errs []error
+	for symbol, given := range f.Tokens {
+		errs = append(errs, list(key+".tokens."+symbol, given, chain.Canonical{Role: chain.ListedToken, Symbol: verdict.Clean(symbol, 11)}))
+	}
+	for name, given := range f.Contracts {
+		role := chain.Role(name)
+		if chain.RoleNames[role] == "" {
+			return given.errorf("%s.contracts: %s is none of %v", key, verdict.Quote(name), slices.Sorted(maps.Keys(chain.RoleNames)))
+		}
+		errs = append(errs, list(key+".contracts."+name, given, chain.Canonical{Role: role, Name: chain.RoleNames[role]}))
+	}
+	if f.Wrapped.value != "" {
+		errs = append(errs, list(key+".wrapped", f.Wrapped, chain.Canonical{Role: chain.Wrapped, Symbol: "W" + n.Coin, Decimals: new(uint8(18))}))
+	}
+	return errors.Join(errs...)
 }

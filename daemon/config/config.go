@@ -30,8 +30,12 @@ type Config struct {
 	Hosts      []string // further names under which the HTTP listener may be reached
 	RateLimit  float64  // requests a second, for each token
 	Chains     chain.Networks
-	Policy     *policy.Policy
-	Metadata   Metadata
+	// InUse are the chains that the file names, as opposed to those that are merely available.
+	InUse    []uint64
+	Policy   *policy.Policy
+	Metadata Metadata
+
+	Path string // of the file, absolute; empty if there is none
 }
 
 // file is the YAML document.
@@ -42,14 +46,16 @@ type file struct {
 		Listen     text
 		URL, Creds yaml.Node
 	}
-	RateLimit     *float64 `yaml:"rate_limit"`
-	Chains        map[string]chainFile
-	Wallets       []walletFile
-	Trusted       []partyFile
-	Blocked       texts
-	Metadata      metadataFile
-	Safes, Notify yaml.Node
-	Gate          struct{ Enabled bool }
+	RateLimit *float64 `yaml:"rate_limit"`
+	Chains    map[string]chainFile
+	Wallets   []walletFile
+	Trusted   []partyFile
+	Blocked   texts
+	Metadata  metadataFile
+	Safes     []safeFile
+	Policy    policyFile
+	Notify    yaml.Node
+	Gate      struct{ Enabled bool }
 }
 
 // Load reads the file at path. With an empty path it gives the defaults.
@@ -62,6 +68,9 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
 	config, err := Parse(content)
+	if err == nil {
+		config.Path, err = filepath.Abs(path)
+	}
 	if err == nil {
 		err = config.Metadata.resolve(filepath.Dir(path))
 	}
@@ -109,6 +118,12 @@ func Parse(content []byte) (*Config, error) {
 	if config.Policy, err = f.policy(config.Chains); err != nil {
 		return nil, err
 	}
+	for _, network := range config.Chains {
+		named := func(wallet policy.Party) bool { return slices.Contains(wallet.Chains, network.ID) }
+		if f.Chains != nil || slices.ContainsFunc(config.Policy.Wallets, named) {
+			config.InUse = append(config.InUse, network.ID)
+		}
+	}
 	if config.Metadata, err = f.Metadata.metadata(); err != nil {
 		return nil, err
 	}
@@ -129,10 +144,7 @@ func listenAddress(given text, fallback string) (string, error) {
 
 // refuseUnsupported stops at a protection that this version cannot give.
 func (f *file) refuseUnsupported() error {
-	keys := map[string]*yaml.Node{"safes": &f.Safes, "notify": &f.Notify, "nats.url": &f.NATS.URL, "nats.creds": &f.NATS.Creds}
-	for i := range f.Wallets {
-		keys[fmt.Sprintf("wallets[%d].limits", i)] = &f.Wallets[i].Limits
-	}
+	keys := map[string]*yaml.Node{"notify": &f.Notify, "nats.url": &f.NATS.URL, "nats.creds": &f.NATS.Creds}
 	for key, node := range keys {
 		if !isEmpty(node) {
 			return fmt.Errorf("line %d: %s is not supported yet, and would have no effect; remove it", node.Line, key)

@@ -3,65 +3,92 @@ package config
 import (
 	"cmp"
 	"fmt"
-
-	"go.yaml.in/yaml/v3"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const maxName = 40
-
-type partyFile struct {
-	Name, Address text
-	Chains        texts
-}
-
-type walletFile struct {
-	Party        partyFile `yaml:",inline"`
-	RequireCheck *bool     `yaml:"require_check"`
-	Limits       yaml.Node
+type policyFile struct {
+	MinTrust text `yaml:"min_trust"`
+	Severity map[string]text
+	Fees     []struct {
+		Chains  texts
+		Max     text
+		HardCap text `yaml:"hard_cap"`
+	}
+	TokenFees []struct{ Token, Percent text } `yaml:"token_fees"`
 }
 
 func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
-	var p policy.Policy
-	for i, wallet := range f.Wallets {
-		party, err := wallet.Party.party(fmt.Sprintf("wallets[%d]", i), chains)
-		if err != nil {
-			return nil, err
-		}
-		p.Wallets = append(p.Wallets, party)
+	p := new(policy.Policy)
+	if err := cmp.Or(f.readParties(p, chains), f.Policy.readTrust(p), f.Policy.readSeverities(p), f.Policy.readFees(p, chains)); err != nil {
+		return nil, err
 	}
-	for i, trusted := range f.Trusted {
-		party, err := trusted.party(fmt.Sprintf("trusted[%d]", i), chains)
-		if err != nil {
-			return nil, err
-		}
-		p.Trusted = append(p.Trusted, party)
-	}
-	for i, blocked := range f.Blocked {
-		address, err := blocked.address(fmt.Sprintf("blocked[%d]", i))
-		if err != nil {
-			return nil, err
-		}
-		p.Blocked = append(p.Blocked, address)
-	}
-	return &p, nil
+	var err error
+	p.Hash, err = proof.Hash(p)
+	return p, err
 }
 
-func (f partyFile) party(key string, chains chain.Networks) (party policy.Party, err error) {
-	f.Address.line = cmp.Or(f.Address.line, f.Name.line)
-	if party.Address, err = f.Address.address(key + ".address"); err != nil {
-		return party, err
+func (f policyFile) readTrust(p *policy.Policy) error {
+	levels := []verdict.Trust{verdict.TrustBuiltin, verdict.TrustStandard, verdict.TrustRegistry, verdict.TrustLocal}
+	if p.MinTrust = cmp.Or(verdict.Trust(strings.ToLower(f.MinTrust.value)), verdict.TrustStandard); !slices.Contains(levels, p.MinTrust) {
+		return f.MinTrust.errorf("policy.min_trust: it must be one of %v", levels)
 	}
-	party.Name = verdict.Clean(f.Name.value, maxName)
-	for _, name := range f.Chains {
-		network := chains.Find(name.value)
-		if network == nil {
-			return party, name.errorf("%s.chains: %s is not among the chains, which are %s", key, verdict.Quote(name.value), chains)
+	return nil
+}
+
+func (f policyFile) readSeverities(p *policy.Policy) error {
+	severities := []verdict.Severity{verdict.SeverityNote, verdict.SeverityReview, verdict.SeverityReject}
+	p.Severity = map[string]verdict.Severity{}
+	for _, code := range slices.Sorted(maps.Keys(f.Severity)) {
+		given := f.Severity[code]
+		switch severity := verdict.Severity(strings.ToLower(given.value)); {
+		case !slices.Contains(rules.Codes, code):
+			return given.errorf("policy.severity: %s is not the code of a finding", verdict.Quote(code))
+		case !slices.Contains(severities, severity):
+			return given.errorf("policy.severity.%s: it must be one of %v", code, severities)
+		case severity == verdict.SeverityNote && slices.Contains(rules.Fixed, code):
+			return given.errorf("policy.severity.%s: it cannot be a note, since with this finding the effects are not known", code)
+		default:
+			p.Severity[code] = severity
 		}
-		party.Chains = append(party.Chains, network.ID)
 	}
-	return party, nil
+	return nil
+}
+
+func (f policyFile) readFees(p *policy.Policy, chains chain.Networks) error {
+	for i, given := range f.Fees {
+		key := fmt.Sprintf("policy.fees[%d]", i)
+		ids, chainsErr := given.Chains.chainIDs(key, chains)
+		most, maxErr := given.Max.whole(key + ".max")
+		hard, hardErr := given.HardCap.whole(key + ".hard_cap")
+		if err := cmp.Or(chainsErr, maxErr, hardErr); err != nil {
+			return err
+		}
+		if most == "" {
+			return given.HardCap.errorf("%s.max: it is missing", key)
+		}
+		p.Fees = append(p.Fees, policy.FeeCap{Chains: ids, Max: most, HardCap: hard})
+	}
+	for i, given := range f.TokenFees {
+		key := fmt.Sprintf("policy.token_fees[%d]", i)
+		token, err := given.Token.address(key + ".token")
+		if err != nil {
+			return err
+		}
+		percent, _ := verdict.ParseWhole(strings.TrimSuffix(given.Percent.value, "%"))
+		points, ok := percent.Units(verdict.Token{Decimals: new(uint8(2))})
+		if !ok || !points.IsInt() || points.Cmp(big.NewRat(10_000, 1)) > 0 {
+			return given.Percent.errorf("%s.percent: it must be from 0 to 100, with at most two decimals", key)
+		}
+		p.TokenFees = append(p.TokenFees, policy.TokenFee{Token: verdict.Asset(token), BasisPoints: points.Num().Int64()})
+	}
+	return nil
 }

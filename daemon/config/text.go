@@ -9,7 +9,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // text is a scalar as it was typed, so that YAML cannot make a number of an
@@ -54,6 +56,17 @@ func (t text) address(key string) (common.Address, error) {
 	return address, nil
 }
 
+func (t text) whole(key string) (verdict.Whole, error) {
+	if t.value == "" {
+		return "", nil
+	}
+	amount, err := verdict.ParseWhole(t.value)
+	if err != nil {
+		return "", t.errorf("%s: %w", key, err)
+	}
+	return amount, nil
+}
+
 // texts is a list, or one value that stands for a list of one.
 type texts []text
 
@@ -71,4 +84,15 @@ func (ts texts) values() []string {
 		values[i] = t.value
 	}
 	return values
+}
+
+func (ts texts) chainIDs(key string, chains chain.Networks) (ids []uint64, err error) {
+	for _, name := range ts {
+		network := chains.Find(name.value)
+		if network == nil {
+			return nil, name.errorf("%s.chains: %s is not among the chains, which are %s", key, verdict.Quote(name.value), chains)
+		}
+		ids = append(ids, network.ID)
+	}
+	return ids, nil
 }

@@ -50,11 +50,27 @@ func (h Home) RegistryDir() string { return h.path("registry") }
 
 // ConfigPath returns the home's config file, or "" if it has none.
 func (h Home) ConfigPath() string {
-	path := h.path("clearwatch.yaml")
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return ""
+	for _, name := range []string{"clearwatch.yaml", "clearwatch.yml"} {
+		if _, err := os.Lstat(h.path(name)); !errors.Is(err, fs.ErrNotExist) {
+			return h.path(name)
+		}
 	}
-	return path
+	return ""
+}
+
+const configRecord = "last-config"
+
+// RememberConfig records the daemon's config file. A command that takes over
+// when the daemon stops must not do so with a laxer policy.
+func (h Home) RememberConfig(path string) error { return h.write(configRecord, []byte(path)) }
+
+// RememberedConfig returns the file that the daemon last ran with, or "".
+func (h Home) RememberedConfig() (string, error) {
+	path, err := os.ReadFile(h.path(configRecord))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(path), err
 }
 
 // Role is whom a token belongs to.

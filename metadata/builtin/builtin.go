@@ -15,10 +15,24 @@ var Files embed.FS
 
 // The descriptors.
 var (
-	ERC20   = load("erc20")
-	ERC721  = load("erc721")
-	ERC1155 = load("erc1155")
-	Wrapped = load("wrapped")
+	ERC20             = load("erc20")
+	ERC721            = load("erc721")
+	ERC1155           = load("erc1155")
+	ERC4626           = load("erc4626")
+	Wrapped           = load("wrapped")
+	Permit2           = load("permit2")
+	Multicall         = load("multicall")
+	Multicall3        = load("multicall3")
+	Account           = load("account")
+	EntryPoint        = load("entrypoint")
+	Safe              = load("safe")
+	SafeLibraries     = load("safe-libraries")
+	V2Router          = load("uniswap-v2-router")
+	V3Router          = load("uniswap-v3-router")
+	V3Router02        = load("uniswap-v3-router-02")
+	UniversalRouter   = load("universal-router")
+	TokenSignatures   = load("token-signatures")
+	Permit2Signatures = load("permit2-signatures")
 )
 
 func load(name string) *metadata.Descriptor {

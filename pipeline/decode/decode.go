@@ -1,20 +1,21 @@
-// Package decode is the second stage. It puts a request into words, and says
-// what effects those words promise.
+// Package decode is the second stage. It puts a request into words, down to the
+// innermost call, and says what those words promise.
 //
 // A call that it cannot read is still shown, with no trust. Whether that is
-// acceptable is for the rules to say.
+// acceptable is for the rules to say. With no chain to ask, it reads what can be
+// read from addresses and selectors alone.
 package decode
 
 import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/metadata"
-	"github.com/clearwatch/clearwatch/metadata/builtin"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -22,113 +23,131 @@ import (
 
 // How much of a descriptor's or a stranger's text is kept.
 const (
-	maxSummary = 400
-	maxLabel   = 60
-	maxValue   = 300
+	maxSummary = 600
+	maxLabel   = 80
+	maxValue   = 600
+	maxText    = 16 << 10 // to be examined
 )
 
 // Stage is the decode stage.
 type Stage struct {
-	Chains chain.Clients
-	Policy *policy.Policy
+	Chains  chain.Clients
+	Policy  *policy.Current
+	Catalog *catalog.Catalog
 }
 
-// Run sets the job's calls, summary and claim.
+// Run sets the job's calls, summary and meaning, as far as it gets.
 func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	client := s.Chains[job.Subject.ChainID]
-	w := &world{ctx: ctx, network: client.Network, policy: s.Policy}
+	r := &reader{
+		ctx: ctx, job: job, Meaning: &job.Meaning, network: client.Network, policy: s.Policy.Load(), catalog: s.Catalog,
+		identified: map[common.Address]verdict.Account{},
+	}
 	if job.Block != nil {
-		w.state = client.At(job.Block)
+		r.state = client.At(job.Block)
 	}
-	describeUnread(job, w)
-	if len(job.Subject.Data) < 4 || w.state == nil {
-		return nil
+	if wallet := job.Subject.Wallet(); wallet != nil {
+		r.wallet = *wallet
 	}
-	if err := read(job, w); err != nil {
-		return err
-	}
-	return w.err
+	r.act(r.wallet)
+	r.examine("The note", job.Note, true)
+
+	nodes := r.subject(job.Subject)
+	job.Calls, job.Summary = callsOf(nodes), verdict.Clean(sentenceOf(nodes), maxSummary)
+	r.meetParties()
+	return r.err
 }
 
-// describeUnread says what can be said with no descriptor and no chain, which
-// for a plain transfer is everything.
-func describeUnread(job *pipeline.Job, w *world) {
-	subject, coin := job.Subject, w.network.NativeToken()
-	to, value := w.name(subject.To), coin.Quantity(subject.Value)
-	call := verdict.Call{To: subject.To, Fields: []verdict.Field{{Label: "To", Value: to}, {Label: "Value", Value: value}}}
-	if len(subject.Data) == 0 {
-		call.Intent, call.Trust = "Send "+coin.Symbol, verdict.TrustBuiltin
-		job.Summary = fmt.Sprintf("Send %s to %s", value, to)
-		job.Claim = &pipeline.Claim{Plain: true, Transfers: []verdict.Transfer{{Token: coin, From: sender(job), To: subject.To, Amount: subject.Value}}}
-	} else {
-		call.Intent, call.Trust = "Unknown call", verdict.TrustNone
-		call.Function = fmt.Sprintf("%#x", []byte(subject.Data[:min(4, len(subject.Data))]))
-		job.Summary = fmt.Sprintf("Call the unknown function %s of %s", call.Function, to)
-		if subject.Value.Sign() > 0 {
-			job.Summary += ", paying " + value
+func (r *reader) subject(s verdict.Subject) []node {
+	var nodes []node
+	for _, authorization := range s.Authorizations() {
+		nodes = append(nodes, r.authorization(authorization))
+	}
+	var calls []frame
+	switch s.Kind {
+	case verdict.Transaction:
+		calls = []frame{frameOf(r.wallet, s.BatchCall)}
+	case verdict.Batch:
+		for _, call := range s.Calls {
+			calls = append(calls, frameOf(r.wallet, call))
 		}
+	case verdict.SafeExecution:
+		return []node{r.safeSubject(s.SafeTx)}
+	case verdict.UserOp:
+		return append(nodes, r.userOpSubject(s.UserOperation))
+	case verdict.TypedData:
+		return []node{r.typedData(s.TypedData)}
+	case verdict.Message, verdict.RawHash:
+		return []node{r.message(*s.Message, s.Kind == verdict.RawHash)}
 	}
-	job.Calls = []verdict.Call{call}
+	return append(nodes, r.calls(calls)...)
 }
 
-// sender is the zero address when unknown. No simulation is then held to the claim.
-func sender(job *pipeline.Job) common.Address {
-	if job.Subject.From == nil {
-		return common.Address{}
-	}
-	return *job.Subject.From
+// node is a call as it is shown, and the sentence that stands for it in a summary.
+type node struct {
+	verdict.Call
+	sentence string
 }
 
-var standards = map[verdict.Standard]*metadata.Descriptor{
-	verdict.ERC20: builtin.ERC20, verdict.ERC721: builtin.ERC721, verdict.ERC1155: builtin.ERC1155,
+func (n *node) field(label, value string) {
+	n.Fields = append(n.Fields, verdict.Field{Label: verdict.Clean(label, maxLabel), Value: verdict.Clean(value, maxValue)})
 }
 
-// formatFor finds the descriptor of a function on this very contract.
-func formatFor(network *chain.Network, target verdict.Account, selector [4]byte) (*metadata.Format, verdict.Trust) {
-	descriptor, ok := standards[target.Standard]
-	if !ok {
-		return nil, verdict.TrustNone
+func (n *node) say(format string, args ...any) { n.sentence = fmt.Sprintf(format, args...) }
+
+// hold makes n a wrapper, which a summary looks through.
+func (n *node) hold(children ...node) {
+	if n.Calls = append(n.Calls, callsOf(children)...); len(children) > 0 {
+		n.sentence = sentenceOf(children)
 	}
-	if !slices.Contains(network.Wrapped, target.Address) {
-		return descriptor.Function(selector), verdict.TrustStandard
-	}
-	if format := builtin.Wrapped.Function(selector); format != nil {
-		return format, verdict.TrustBuiltin
-	}
-	return descriptor.Function(selector), verdict.TrustBuiltin
 }
 
-// read leaves the call unread unless its arguments are encoded in the one way
-// that every contract takes alike.
-func read(job *pipeline.Job, w *world) error {
-	subject, target := job.Subject, job.Accounts[job.Subject.To]
-	format, trust := formatFor(w.network, target, [4]byte(subject.Data))
-	if format == nil {
-		return nil
+func callsOf(nodes []node) []verdict.Call {
+	calls := make([]verdict.Call, len(nodes))
+	for i, n := range nodes {
+		calls[i] = n.Call
 	}
-	args, unreadable := format.Function.Decode(subject.Data)
-	if unreadable != nil {
-		job.Calls[0].Fields = append(job.Calls[0].Fields, verdict.Field{Label: "Not read", Value: unreadable.Error()})
-		return nil //nolint:nilerr // an unread call is a finding, not a failure of the stage
+	return calls
+}
+
+// sentenceOf leads with a count, so that a summary that is cut short still says how much there is.
+func sentenceOf(nodes []node) string {
+	if len(nodes) == 1 {
+		return nodes[0].sentence
 	}
-	words, err := format.Render(args, metadata.Container{ChainID: subject.ChainID, From: subject.From, To: subject.To, Value: subject.Value.Big()}, w)
-	if err != nil {
-		return err
+	var sentences []string
+	for _, n := range nodes[:min(len(nodes), 10)] {
+		sentences = append(sentences, verdict.Clean(n.sentence, maxSummary))
 	}
-	if job.Claim, err = claimOf(job, w, format.Function.Name, args); err != nil {
-		return err
+	if len(nodes) > len(sentences) {
+		sentences = append(sentences, "…")
 	}
-	call := verdict.Call{To: subject.To, Function: format.Function.Signature, Intent: verdict.Clean(words.Intent, maxLabel), Trust: trust}
-	for _, field := range words.Fields {
-		call.Fields = append(call.Fields, verdict.Field{Label: verdict.Clean(field.Label, maxLabel), Value: verdict.Clean(field.Value, maxValue)})
+	return fmt.Sprintf("%d steps: %s", len(nodes), strings.Join(sentences, "; "))
+}
+
+// act adds an account that the request acts for.
+func (r *reader) act(account common.Address) {
+	if !slices.Contains(r.Actors, account) {
+		r.Actors = append(r.Actors, account)
 	}
-	job.Summary = verdict.Clean(words.Sentence(), maxSummary)
-	if subject.Value.Sign() > 0 && format.Function.Name != "deposit" {
-		value := w.network.NativeToken().Quantity(subject.Value)
-		call.Fields = append(call.Fields, verdict.Field{Label: "Value", Value: value})
-		job.Summary += ", paying " + value
+}
+
+func (r *reader) examine(what, text string, prose bool) {
+	if text != "" {
+		r.Texts = append(r.Texts, pipeline.Text{What: what, Raw: text[:min(len(text), maxText)], Prose: prose})
 	}
-	job.Calls = []verdict.Call{call}
-	job.Descriptors = []verdict.Descriptor{{ID: format.Descriptor.ID, Hash: format.Descriptor.Hash, Trust: trust}}
-	return nil
+}
+
+// meetParties finds out what the spenders are, which the rules need even if nothing can be simulated.
+func (r *reader) meetParties() {
+	var parties []common.Address
+	for _, grant := range r.Grants {
+		parties = append(parties, grant.Spender)
+	}
+	for _, control := range r.Controls {
+		parties = append(parties, control.Party)
+	}
+	for address, account := range r.read(chain.Reads{Accounts: parties}).Accounts {
+		r.job.Meet(r.network.Classify(address, account))
+	}
 }

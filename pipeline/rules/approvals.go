@@ -5,60 +5,96 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// grants returns the rights that the request gives: those that it asks for,
-// even if it could not be simulated, and those that rose in the simulation,
-// whatever it asks for.
-func (f Facts) grants() []verdict.Approval {
-	var grants []verdict.Approval
-	if f.Simulation != nil {
-		grants = slices.DeleteFunc(slices.Clone(f.Simulation.Approvals), func(a verdict.Approval) bool { return !a.Raised() })
-	}
-	if f.Claim != nil {
-		for _, asked := range f.Claim.Approvals {
-			if asked.Amount.Sign() > 0 && !slices.ContainsFunc(grants, asked.SameRight) {
-				grants = append(grants, asked)
-			}
-		}
-	}
-	return grants
-}
+const trustIt = "if you know it, add it to trusted in the config"
 
-// trustsSpender needs code at a canonical address: where the contract is not
-// deployed, the address proves nothing.
-func (f Facts) trustsSpender(spender common.Address) bool {
-	_, canonical := f.Network.CanonicalSpender(spender)
-	return f.Policy.Lists(f.Network.ID, spender) || canonical && f.Accounts[spender].Kind == verdict.Contract
-}
-
-func riskyApprovals(f Facts) (found findings) {
-	const remedy = "if you know it, add it to trusted in the config"
-	for _, grant := range f.grants() {
-		spender, reach := f.name(grant.Spender), grant.Reach()
-		trusted, isEOA := f.trustsSpender(grant.Spender), f.Accounts[grant.Spender].Kind == verdict.EOA
-		if !trusted && isEOA {
-			found = append(found, reject("approval-to-eoa", "%s is not a contract, and whoever holds its key could take %s; drainers ask for this.", spender, reach)...)
-		}
-		switch {
-		case trusted && grant.Unlimited:
-			found = append(found, note(unlimitedCode(grant), "The trusted spender %s can take %s.", spender, reach)...)
-		case trusted:
-		case grant.Kind == verdict.Operator && isEOA:
-			found = append(found, reject("approval-for-all", "%s could take %s; approve only the item needed.", spender, reach)...)
-		case grant.Unlimited:
-			found = append(found, review(unlimitedCode(grant), "%s could take %s; approve only what is needed or, %s.", spender, reach, remedy)...)
-		case !isEOA:
-			found = append(found, review("approval-unknown-spender", "The unknown contract %s could take %s; %s.", spender, reach, remedy)...)
+func riskyGrants(f Facts) (found findings) {
+	grants := f.grants()
+	for _, grant := range grants {
+		switch spender := f.name(grant.Spender); {
+		case f.Accounts[grant.Spender].OpenExecutor && !f.Network.Canonical(grant.Spender).IsSpender() && !f.ours(grant.Spender):
+			found = append(found, approvalOpenExecutor.reject("%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.", spender, grant.Reach())...)
+		case f.trustsSpender(grant.Spender) && grant.Unlimited && !grant.Signed:
+			found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.Reach())...)
+		case f.trustsSpender(grant.Spender):
+		case grant.Signed:
+			found = append(found, f.untrustedPermit(grant, grants)...)
+		default:
+			found = append(found, f.untrustedApproval(grant)...)
 		}
 	}
 	return found
 }
 
-func unlimitedCode(grant verdict.Approval) string {
+func unlimitedCode(grant pipeline.Grant) code {
 	if grant.Kind == verdict.Operator {
-		return "approval-for-all"
+		return approvalForAll
 	}
-	return "approval-unlimited"
+	return approvalUnlimited
+}
+
+func (f Facts) untrustedApproval(grant pipeline.Grant) (found findings) {
+	spender, isEOA := f.name(grant.Spender), f.isEOA(grant.Spender)
+	if isEOA {
+		found = approvalToEOA.reject("%s is not a contract, and whoever holds its key could take %s; drainers ask for this.", spender, grant.Reach())
+	}
+	switch {
+	case grant.Unlimited:
+		severity := rejectIf(isEOA && grant.Kind == verdict.Operator)
+		return append(found, unlimitedCode(grant).with(severity, "%s could take %s; approve only what is needed or, %s.", spender, grant.Reach(), trustIt)...)
+	case !isEOA:
+		return approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.Reach(), trustIt)
+	}
+	return found
+}
+
+func (f Facts) untrustedPermit(grant pipeline.Grant, all []pipeline.Grant) findings {
+	code, worse := permitUntrusted, f.isEOA(grant.Spender)
+	if grant.Kind == verdict.Permit2Allowance || grant.Kind == verdict.Permit2Transfer {
+		code = permit2Untrusted
+		worse = worse || slices.ContainsFunc(all, func(other pipeline.Grant) bool { return other.Spender == grant.Spender && other.Asset != grant.Asset })
+	}
+	return code.with(rejectIf(worse), "With this signature the untrusted %s could take %s, with no transaction of the wallet's; %s.", f.name(grant.Spender), grant.Reach(), trustIt)
+}
+
+// hiddenApprovals finds an allowance that rises by more than any call that was read asks for.
+func hiddenApprovals(f Facts) (found findings) {
+	for _, account := range f.sim().Accounts {
+		for _, approval := range account.Approvals {
+			if approval.Raised() && !f.asksFor(account.Account, approval) {
+				found = append(found, approvalHidden.with(rejectIf(!f.trustsSpender(approval.Spender)),
+					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.", f.name(approval.Spender), approval.Reach())...)
+			}
+		}
+	}
+	return found
+}
+
+func (f Facts) asksFor(owner common.Address, approval verdict.Approval) bool {
+	var most *verdict.Amount
+	for _, grant := range f.Meaning.Grants {
+		if !sameRight(owner, approval)(grant) {
+			continue
+		}
+		if grant.Unlimited { // some tokens store that as the maximum of their own type
+			return true
+		}
+		if most == nil {
+			most = new(verdict.Amount)
+			if grant.Relative {
+				*most = approval.Previous
+			}
+		}
+		if grant.Relative {
+			*most = most.Plus(grant.Amount)
+		} else {
+			*most = most.Max(grant.Amount)
+		}
+	}
+	// Compound shows a manager's authority as an allowance, and that has a rule of its own.
+	manager := verdict.Control{Account: approval.Asset.Address(), Kind: verdict.Authority, Party: approval.Spender}
+	return most != nil && approval.Amount.Cmp(*most) <= 0 || slices.Contains(f.controls(), manager)
 }

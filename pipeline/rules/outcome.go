@@ -1,40 +1,79 @@
 package rules
 
-import "github.com/clearwatch/clearwatch/pipeline"
+import (
+	"math/big"
 
-// simulationFailed makes a finding of every step that did not happen.
-func simulationFailed(f Facts) (found findings) {
-	const code = "simulation-failed"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// unfinished makes a finding of every step that did not happen.
+func unfinished(f Facts) (found findings) {
 	for _, failure := range f.Failures {
-		found = append(found, review(code, "The request could not be fully checked, so ask again or have a person look. In %s: %s.", failure.Stage, failure.Cause)...)
+		found = append(found, simulationFailed.review("The request could not be fully checked, so ask again or have a person look. In %s: %s.", failure.Stage, failure.Cause)...)
 	}
-	complete := f.done(pipeline.Verify) && f.done(pipeline.Decode) && f.done(pipeline.Simulate) &&
-		(f.Simulation != nil || f.Subject.From == nil) // sender-unknown speaks for the latter
-	if !complete && found == nil {
-		return review(code, "The request did not pass through every stage, so ask again.")
-	}
-	if f.Simulation != nil && f.Simulation.ReturnedFalse {
-		return review(code, "The token returns false, which means that it refuses although the transaction succeeds; check the balance and allowance.")
+	sim := f.sim()
+	hasOutcome := f.Simulation.Succeeded() || sim.Revert != "" || sim.Shortfall != nil || f.Subject.Wallet() == nil // for which sender-unknown speaks
+	if found == nil && (!hasOutcome || !f.done(pipeline.Verify) || !f.done(pipeline.Decode) || !f.done(pipeline.Simulate)) {
+		return simulationFailed.review("The request did not pass through every stage, so ask again.")
 	}
 	return found
 }
 
-func wouldRevert(f Facts) findings {
-	if f.Simulation == nil || f.Simulation.Revert == "" {
-		return nil
+func failure(f Facts) (found findings) {
+	sim := f.sim()
+	switch {
+	case sim.Revert != "" && sim.Curable:
+		found = simulationFailed.review("Ahead of its turn the request fails (%s); ask again once the earlier nonces are used.", sim.Revert)
+	case sim.Revert != "":
+		found = wouldRevert.reject("The transaction would fail: %s.", sim.Revert)
+	case sim.Failed != "":
+		found = simulationFailed.review("The transaction succeeds but %s; fix the cause before sending it.", sim.Failed)
 	}
-	return reject("would-revert", "The transaction would fail: %s.", f.Simulation.Revert)
+	if short := sim.Shortfall; short != nil {
+		fee := ""
+		if sim.Fee != nil {
+			fee = " with the fee"
+		}
+		found = append(found, insufficientFunds.reject("The wallet holds %s but needs %s%s; top it up or send less.", short.Quantity(short.Has), short.Quantity(short.Needs), fee)...)
+	}
+	return found
 }
 
-func insufficientFunds(f Facts) findings {
-	if f.Simulation == nil || f.Simulation.Shortfall == nil {
+func divergence(f Facts) findings {
+	if f.sim().Divergence == "" {
 		return nil
 	}
-	coin, short := f.Network.NativeToken(), f.Simulation.Shortfall
-	fee := "before the fee"
-	if f.Simulation.Fee != nil {
-		fee = "with the fee"
+	return simulationDivergence.reject("The outcome depends on the block or the gas, as in a contract that fools simulations: with other values %s; do not send it.", f.sim().Divergence)
+}
+
+// feeCaps returns the cap on a fee and the hard cap, in base units of the coin.
+func (f Facts) feeCaps() (soft, hard *big.Rat) {
+	caps, coin := f.Policy.FeeCapOn(f.Network), f.Network.NativeToken()
+	soft, _ = caps.Max.Units(coin)
+	if hard, given := caps.HardCap.Units(coin); given {
+		return soft, hard
 	}
-	return reject("insufficient-funds", "The wallet holds %s but needs %s %s; top it up or send less.",
-		coin.Quantity(short.Has), coin.Quantity(short.Needs), fee)
+	return soft, new(big.Rat).Mul(soft, big.NewRat(10, 1))
+}
+
+func fees(f Facts) (found findings) {
+	sim := f.sim()
+	if sim.Fee == nil {
+		return nil
+	}
+	fee, caps := sim.Fee, f.Policy.FeeCapOn(f.Network)
+	soft, hard := f.feeCaps()
+	// A deployment is costly by nature, so short of the hard cap only its price counts.
+	deploys := f.Subject.Kind == verdict.Transaction && f.Subject.To == nil
+	if overHard := fee.Max.Rat().Cmp(hard) > 0; overHard || fee.Max.Rat().Cmp(soft) > 0 && !deploys {
+		found = feeExcessive.with(rejectIf(overHard), "The fee can come to %s, and the policy's cap is %s %s; lower the gas limit or the price.", fee.Quantity(fee.Max), caps.Max, fee.Symbol)
+	}
+	const timesMarket, leastTip = 10, 10 * params.GWei
+	if sim.Tip.Cmp(sim.Market.Share(timesMarket, 1).Max(verdict.AmountOf(leastTip))) > 0 {
+		found = append(found, feeExcessive.review("The tip is %s gwei, where others pay %s gwei in all; lower it.", sim.Tip.Scaled(9), sim.Market.Scaled(9))...)
+	}
+	return found
 }

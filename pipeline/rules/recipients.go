@@ -1,10 +1,14 @@
 package rules
 
 import (
+	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -17,51 +21,96 @@ var burnAddresses = []common.Address{
 	common.MaxAddress,
 }
 
-// directTransfers are those that the request itself orders. A burn that a
-// contract makes on the way, as in a withdrawal, is not among them.
-func (f Facts) directTransfers() []verdict.Transfer {
-	var transfers []verdict.Transfer
-	if f.Claim != nil && !f.Claim.Wraps {
-		transfers = slices.Clone(f.Claim.Transfers)
-	}
-	// A precompile of the chain's own may take value with a call, as Monad's staking does.
-	if len(f.Subject.Data) == 0 || f.Accounts[f.Subject.To].Kind != verdict.NativeCode {
-		transfers = append(transfers, verdict.Transfer{Token: f.Network.NativeToken(), To: f.Subject.To, Amount: f.Subject.Value})
-	}
-	return slices.DeleteFunc(transfers, func(t verdict.Transfer) bool { return t.Amount.Sign() == 0 })
-}
-
 // lostRecipients flags transfers that nobody can ever undo or use.
 func lostRecipients(f Facts) (found findings) {
 	for _, t := range f.directTransfers() {
+		role := f.Network.Canonical(t.To).Role
+		toToken := t.Asset != verdict.Native && (t.To == t.Asset.Address() || role == chain.ListedToken || role == chain.Wrapped)
 		switch {
 		case slices.Contains(burnAddresses, t.To) || f.Network.IsPrecompile(t.To):
-			found = append(found, reject("send-to-zero", "%s would go to %s, which nobody controls, and be lost; check the recipient.", t.Quantity(t.Amount), t.To)...)
-		case t.Asset != verdict.Native && t.To == t.Asset.Address():
-			found = append(found, reject("send-to-token", "%s would go to the token's own contract, and be lost; check the recipient.", t.Quantity(t.Amount))...)
+			found = append(found, sendToZero.reject("%s would go to %s, which nobody controls, and be lost; check the recipient.", t.Quantity(t.Amount), t.To)...)
+		case toToken && !f.burnsAtOnce(t):
+			found = append(found, sendToToken.reject("%s would go to the token contract %s, and be lost; check the recipient.", t.Quantity(t.Amount), f.name(t.To))...)
 		}
 	}
 	return found
 }
 
-// addressBlocked lets a revocation through: taking a right away from a blocked
-// spender is what its owner should do.
-func addressBlocked(f Facts) (found findings) {
-	parties := []common.Address{f.Subject.To}
-	for _, t := range f.directTransfers() {
-		parties = append(parties, t.To)
-	}
-	if f.Simulation != nil {
-		for _, t := range f.Simulation.Transfers {
-			parties = append(parties, t.To)
+// burnsAtOnce reports whether what is sent to a contract is burnt there, as a pool does with its own token.
+func (f Facts) burnsAtOnce(t verdict.Transfer) bool {
+	return slices.ContainsFunc(f.sim().Moves, func(m verdict.Transfer) bool {
+		return m.Key() == t.Key() && m.From == t.To && m.To == nobody && m.Amount.Cmp(t.Amount) >= 0
+	})
+}
+
+func blockedParties(f Facts) (found findings) {
+	for _, party := range f.Parties() {
+		if slices.Contains(f.Policy.Blocked, party) {
+			found = append(found, addressBlocked.reject("The request deals with %s, which the operator has blocked; do not sign it.", party)...)
 		}
 	}
-	for _, grant := range f.grants() {
-		parties = append(parties, grant.Spender)
+	return found
+}
+
+// looksLike goes by the first three and the last four hex digits, which is as much as wallets show.
+func looksLike(a, b common.Address) bool {
+	return a != b && a[0] == b[0] && a[1]>>4 == b[1]>>4 && bytes.Equal(a[18:], b[18:])
+}
+
+func lookAlikes(f Facts) (found findings) {
+	familiar := slices.Concat(f.Meaning.Actors[:min(1, len(f.Meaning.Actors))], []common.Address{chain.Permit2},
+		slices.SortedFunc(maps.Keys(f.Paid), common.Address.Cmp), slices.SortedFunc(maps.Keys(f.Network.Contracts), common.Address.Cmp))
+	for _, party := range slices.Concat(f.Policy.Wallets, f.Policy.Trusted) {
+		familiar = append(familiar, party.Address)
 	}
-	for _, party := range parties {
-		if slices.Contains(f.Policy.Blocked, party) {
-			found = append(found, reject("address-blocked", "The request deals with %s, which the operator has blocked.", party)...)
+	for _, party := range f.Parties() {
+		if f.known(party) || slices.Contains(familiar, party) {
+			continue
+		}
+		if i := slices.IndexFunc(familiar, func(other common.Address) bool { return other != nobody && looksLike(party, other) }); i >= 0 {
+			found = append(found, addressPoisoning.reject("%s starts and ends like %s but is another address; copy the right one from its source, not from the wallet's history.",
+				party, f.name(familiar[i]))...)
+		}
+	}
+	return found
+}
+
+// wrongChainRecipients asks for review on a failed look-up only where the
+// operator guards a wallet. Any other chain's outage is none of this one's business.
+func wrongChainRecipients(f Facts) (found findings) {
+	for _, news := range f.Elsewhere {
+		guardedThere := slices.ContainsFunc(f.Policy.Wallets, func(w policy.Party) bool { return w.On(news.ChainID) })
+		switch {
+		case news.Failure == "":
+			found = append(found, recipientWrongChain.review("%s is a contract on %s but has no code on %s, so what it is sent may be stuck; check the chain.",
+				news.Recipient, news.Chain, f.Network.Name)...)
+		case f.known(news.Recipient):
+		case guardedThere:
+			found = append(found, simulationFailed.review("The unused recipient %s could not be looked up on %s (%s); ask again.", news.Recipient, news.Chain, news.Failure)...)
+		default:
+			found = append(found, recipientWrongChain.note("The unused recipient %s could not be looked up on %s (%s).", news.Recipient, news.Chain, news.Failure)...)
+		}
+	}
+	return found
+}
+
+// drains finds several assets going to strangers at once, with nothing in return.
+func drains(f Facts) (found findings) {
+	for _, account := range f.sim().Accounts {
+		taken := map[verdict.Asset]bool{}
+		for _, t := range account.Transfers {
+			if t.From == account.Account && t.To != nobody && !f.known(t.To) && !f.trustsSpender(t.To) && f.Network.Canonical(t.To).Role == "" {
+				taken[t.Asset] = true
+			}
+		}
+		for _, grant := range f.grants() {
+			if grant.Owner == account.Account && !f.known(grant.Spender) && !f.trustsSpender(grant.Spender) {
+				taken[grant.Asset] = true
+			}
+		}
+		if len(taken) > 1 && len(gains(account)) == 0 {
+			found = append(found, batchDrain.reject("%d different assets of %s would go to unknown parties at once, and nothing comes back; that is how drainers work, so do not sign it.",
+				len(taken), f.name(account.Account))...)
 		}
 	}
 	return found

@@ -1,24 +1,62 @@
 package rules
 
-func chainMismatch(f Facts) findings {
-	switch signsFor := f.Subject.SignsForChain; {
-	case signsFor == nil:
-		return nil
-	case *signsFor == 0:
-		return reject("chain-mismatch", "The transaction names no chain, so anyone could replay it on every chain; build it again with chain id %d.", f.Network.ID)
+import (
+	"cmp"
+	"slices"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func wrongChain(f Facts) (found findings) {
+	named := []*uint64{cmp.Or(f.Subject.SignsForChain, f.Meaning.OtherChain)}
+	for _, authorization := range f.Subject.Authorizations() {
+		if authorization.ChainID != 0 && authorization.ChainID != f.Network.ID {
+			named = append(named, &authorization.ChainID)
+		}
+	}
+	for _, id := range named {
+		switch {
+		case id == nil:
+		case *id == 0:
+			found = append(found, chainMismatch.reject("What gets signed names no chain, so anyone could replay it on every chain; build it again with chain id %d.", f.Network.ID)...)
+		default:
+			found = append(found, chainMismatch.reject("The request is for %s (%d), but what gets signed is for chain %d; build it again for the chain that you mean.",
+				f.Network.Name, f.Network.ID, *id)...)
+		}
+	}
+	return found
+}
+
+func unknownSender(f Facts) findings {
+	switch wallet := f.Subject.Wallet(); {
+	case wallet == nil:
+		return senderUnknown.review("The request names no sender, so it could not be simulated; ask again with from.")
+	case len(f.Policy.Wallets) > 0 && !f.Policy.Wallets.Has(f.Network.ID, *wallet):
+		return senderUnknown.review("The sender %s is none of the guarded wallets on %s; if it is yours, add it to wallets or safes in the config.", wallet, f.Network.Name)
 	default:
-		return reject("chain-mismatch", "The request is for %s (%d), but what gets signed is for chain %d; build it again for the chain that you mean.",
-			f.Network.Name, f.Network.ID, *signsFor)
+		return nil
 	}
 }
 
-func senderUnknown(f Facts) findings {
-	switch from := f.Subject.From; {
-	case from == nil:
-		return review("sender-unknown", "The request names no sender, so it could not be simulated; ask again with from.")
-	case len(f.Policy.Wallets) > 0 && !f.Policy.Wallets.Has(f.Network.ID, *from):
-		return review("sender-unknown", "The sender %s is none of the guarded wallets on %s; if it is yours, add it to wallets in the config.", from, f.Network.Name)
-	default:
-		return nil
+// signedHashes lets a hash through only if this guard has just authorised what it is the hash of.
+func signedHashes(f Facts) (found findings) {
+	for _, signed := range slices.Concat(f.Meaning.Hashes, f.sim().Seen.Hashes) {
+		if v := f.Checked[signed.Hash]; v != nil && v.ChainID == f.Network.ID {
+			// These two name their account in the hash. Any other could be signed in another's name.
+			bound := v.Subject.Kind == verdict.SafeExecution || v.Subject.Kind == verdict.UserOp
+			if signer := cmp.Or(signed.Safe, f.Subject.Wallet()); bound || signer != nil && *signer == *v.Wallet {
+				continue
+			}
+		}
+		switch {
+		case signed.Safe != nil:
+			found = append(found, safeOpaqueApproval.review("It approves the hash %s at the Safe %s, and nothing says what that stands for; have the transaction or message itself checked first.",
+				signed.Hash, f.name(*signed.Safe))...)
+		case signed.Readable:
+			found = append(found, blindHash.review("The text is exactly 32 bytes, which a Safe would take as an owner's approval of a hash; ask for a text of another length.")...)
+		default:
+			found = append(found, blindHash.reject("A signature on the bare hash %s could authorise anything; have what it is the hash of checked first.", signed.Hash)...)
+		}
 	}
+	return found
 }

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"fmt"
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -11,88 +9,129 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// metadataUntrusted asks whether we understand the call. A name proves nothing,
-// since any contract can have a function called transfer: it counts only if the
-// simulation did what the call says.
-func metadataUntrusted(f Facts) findings {
-	const (
-		code   = "metadata-untrusted"
-		remedy = "if you know the contract, add it to trusted in the config"
-	)
-	target := f.Subject.To
-	if !f.done(pipeline.Verify) || !f.done(pipeline.Decode) || f.Policy.Trusted.Has(f.Network.ID, target) {
-		return nil
-	}
-	if f.Claim == nil {
-		if f.Accounts[target].CodeHash == nil && f.Accounts[target].Kind == verdict.EOA {
-			return review(code, "There is no contract at %s on %s, so the call would do nothing; check the address and the chain.", target, f.Network.Name)
+const trustTheContract = "if you know the contract, add it to trusted in the config"
+
+func malformedCalls(f Facts) (found findings) {
+	for _, r := range f.Meaning.Readings {
+		if r.Malformed != "" {
+			found = append(found, calldataNoncanonical.review("The arguments of %s are not encoded as any honest tool would (%s), so a contract may read them differently; build it again.", r.What, r.Malformed)...)
 		}
-		return review(code, "Nothing trusted describes this call to %s, so go by its effects alone; %s.", f.name(target), remedy)
 	}
-	if !f.succeeded() || f.Simulation.ReturnedFalse {
+	return found
+}
+
+func (f Facts) vouchedFor(r pipeline.Reading) bool {
+	return r.To != nil && f.Policy.Trusted.Has(f.Network.ID, *r.To)
+}
+
+func (f Facts) understands(r pipeline.Reading) bool {
+	trust := r.Trust
+	if r.Standard {
+		trust = verdict.TrustStandard
+	}
+	return r.Plain || f.vouchedFor(r) || trust != verdict.TrustNone && trust.Rank() >= f.Policy.MinTrust.Rank()
+}
+
+// callsNothing reports whether a call goes where there is no code to take it.
+func (f Facts) callsNothing(r pipeline.Reading) bool {
+	if r.To == nil || r.Trust != verdict.TrustNone || len(r.Selector) == 0 {
+		return false
+	}
+	return f.isEOA(*r.To) && f.Accounts[*r.To].Proxy == nil &&
+		!slices.ContainsFunc(f.Meaning.Controls, func(c verdict.Control) bool { return c.Kind == verdict.Delegate && c.Account == *r.To })
+}
+
+func unreadCalls(f Facts) (found findings) {
+	if !f.done(pipeline.Verify) || !f.done(pipeline.Decode) {
 		return nil // another rule has spoken
 	}
-	if difference := f.departure(); difference != "" {
-		return review(code, "The call to %s does not do what it says: %s; %s.", f.name(target), difference, remedy)
+	for _, r := range f.Meaning.Readings {
+		where := ""
+		if r.To != nil {
+			where = " to " + f.name(*r.To)
+		}
+		switch {
+		case r.Delegate:
+		case f.callsNothing(r) && !r.Memo: // trusted or not: on this chain, it is not the contract that was meant
+			found = append(found, metadataUntrusted.review("There is no contract at %s on %s, so the call would do nothing and any value be lost; check the address and the chain.", f.name(*r.To), f.Network.Name)...)
+		case f.understands(r):
+		case r.Trust == verdict.TrustNone:
+			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, so go by its effects alone; %s.", r.What, where, trustTheContract)...)
+		default:
+			found = append(found, metadataUntrusted.review("The description of %s%s has the trust %s, which is below the policy's min_trust; %s.", r.What, where, r.Trust, trustTheContract)...)
+		}
+	}
+	return found
+}
+
+// departures holds the effects to what the calls say. A name proves nothing,
+// since any contract can have a function called transfer. Where some call does
+// not say what it does, nothing can be held against the others.
+func departures(f Facts) findings {
+	sim := f.sim()
+	open := func(r pipeline.Reading) bool { return !r.Stated || r.Trust == verdict.TrustNone }
+	if !f.Simulation.Succeeded() || sim.Engine == "signature" || sim.Failed != "" || !f.done(pipeline.Decode) ||
+		slices.ContainsFunc(f.Meaning.Readings, open) || !slices.ContainsFunc(f.Meaning.Readings, f.needsProof) {
+		return nil
+	}
+	least := f.leastChanges()
+	for _, h := range sim.Holdings {
+		want, bounded := least[holding{h.Holder, h.Key()}]
+		if want == nil && bounded || !bounded && !f.guarded(h.Holder) {
+			continue
+		}
+		if want == nil {
+			want = new(verdict.Amount)
+		}
+		if f.fallsShort(h.Token, h.Delta, *want) {
+			return metadataUntrusted.review("The request does not do what it says: the balance of %s changes by %s, not %s; %s.", f.name(h.Holder), h.Quantity(h.Delta), h.Quantity(*want), trustTheContract)
+		}
 	}
 	return nil
 }
 
-// departure describes the first way in which the effects differ from the claim.
-func (f Facts) departure() string {
-	wallet := *f.Subject.From
-	observed := slices.Clone(f.Simulation.Others)
-	for _, change := range f.Simulation.Assets {
-		observed = append(observed, pipeline.Holding{Holder: wallet, AssetChange: change})
-	}
-	for _, t := range f.Claim.Transfers {
-		observed = append(observed, pipeline.Holding{Holder: wallet, AssetChange: verdict.AssetChange{Token: t.Token}})
-	}
-	type holding struct {
-		holder common.Address
-		token  verdict.TokenKey
-	}
-	actual, stated := map[holding]verdict.Amount{}, map[holding]verdict.Amount{}
-	for _, h := range observed {
-		actual[holding{h.Holder, h.Key()}] = actual[holding{h.Holder, h.Key()}].Plus(h.Delta)
-	}
-	for _, t := range f.Claim.Transfers {
-		stated[holding{t.From, t.Key()}] = stated[holding{t.From, t.Key()}].Minus(t.Amount)
-		stated[holding{t.To, t.Key()}] = stated[holding{t.To, t.Key()}].Plus(t.Amount)
-	}
-	for _, h := range observed {
-		got, want := actual[holding{h.Holder, h.Key()}], stated[holding{h.Holder, h.Key()}]
-		switch {
-		case withinRounding(got, want), f.Claim.Plain && got.Minus(want).Sign() > 0:
-		case f.Claim.Wraps && h.Holder != wallet: // the wrapper mints and burns, and holds none itself
-		default:
-			return fmt.Sprintf("the balance of %s changes by %s, not %s", f.name(h.Holder), h.Quantity(got), h.Quantity(want))
-		}
-	}
-	return f.approvalDeparture()
+// needsProof leaves out the calls that the operator has vouched for, and mere wrappers around them.
+func (f Facts) needsProof(r pipeline.Reading) bool { return !f.vouchedFor(r) && !r.Wraps }
+
+type holding struct {
+	holder common.Address
+	token  verdict.TokenKey
 }
 
-func (f Facts) approvalDeparture() string {
-	for _, got := range f.Simulation.Approvals {
-		i := slices.IndexFunc(f.Claim.Approvals, got.SameRight)
-		if i < 0 && got.Raised() {
-			return fmt.Sprintf("it also lets %s take %s", f.name(got.Spender), got.Reach())
-		}
-		if i < 0 {
-			continue
-		}
-		// Some tokens store an unlimited allowance as the maximum of a narrower type.
-		if want := f.Claim.Approvals[i]; got.Amount.Minus(want.Amount).Sign() != 0 && (!got.Unlimited || !want.Unlimited) {
-			return fmt.Sprintf("it leaves %s able to take %s, not %s", f.name(got.Spender), got.Quantity(got.Amount), got.Quantity(want.Amount))
+// leastChanges returns the worst that each balance may change by, if the request
+// does what it says. A nil stands for no bound.
+func (f Facts) leastChanges() map[holding]*verdict.Amount {
+	least := map[holding]*verdict.Amount{}
+	add := func(holder common.Address, token verdict.Token, change verdict.Amount) {
+		key := holding{holder, token.Key()}
+		if sum, seen := least[key]; !seen {
+			least[key] = &change
+		} else if sum != nil {
+			least[key] = new(sum.Plus(change))
 		}
 	}
-	return ""
-}
-
-// withinRounding allows for a token that counts in shares, such as stETH, and
-// so arrives a unit or two short.
-func withinRounding(got, want verdict.Amount) bool {
-	const slack, smallest = 2, 1_000_000_000
-	off := got.Minus(want).Abs().Big()
-	return off.Sign() == 0 || off.Cmp(big.NewInt(slack)) <= 0 && want.Abs().Big().Cmp(big.NewInt(smallest)) >= 0
+	var none verdict.Amount
+	for _, t := range f.Meaning.Transfers {
+		add(t.From, t.Token, none.Minus(t.Amount))
+		add(t.To, t.Token, t.Amount)
+	}
+	for _, exchange := range f.Meaning.Exchanges {
+		for _, outlay := range exchange.Gives {
+			if outlay.Most == nil {
+				least[holding{exchange.Payer, outlay.Key()}] = nil
+			} else {
+				add(exchange.Payer, outlay.Token, none.Minus(*outlay.Most))
+			}
+		}
+		for _, receipt := range exchange.Gets {
+			add(receipt.To, receipt.Token, receipt.Least)
+		}
+		// A pool that is paid first and then told to swap passes on what it was sent.
+		for key := range least {
+			if key.holder == exchange.Via && !f.guarded(key.holder) {
+				least[key] = nil
+			}
+		}
+	}
+	return least
 }

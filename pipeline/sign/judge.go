@@ -1,42 +1,109 @@
 package sign
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // lifetime is how long the state that a verdict read is taken to hold.
 const lifetime = 5 * time.Minute
 
-// judge makes all of a verdict but its place in the log and its proof.
-func (s *Signer) judge(job *pipeline.Job) *verdict.Verdict {
-	findings := rules.Apply(rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy})
-	v := &verdict.Verdict{
-		ID: job.ID, Source: job.Source, ChainID: job.Subject.ChainID, Wallet: job.Subject.From,
-		Subject: job.Subject, Digest: job.Subject.Digest(), TxHash: job.TxHash, Note: job.Note, DryRun: job.DryRun,
-		Decision: verdict.Decide(findings), Summary: job.Summary, Findings: findings, Calls: job.Calls,
-		Evidence: verdict.Evidence{
-			Accounts: slices.SortedFunc(maps.Values(job.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) }),
-
-			Descriptors: job.Descriptors, PolicyHash: s.PolicyHash, Version: s.Version,
-		},
+// judge makes all of a verdict but its place in the log and its proof. It runs in
+// the transaction that stores the verdict, so no other can use the same budget.
+func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, facts rules.Facts, err error) {
+	defer func() {
+		// One hostile request must not end the writer, or fail those that share its commit.
+		if cause := recover(); cause != nil {
+			s.Log.Error("a rule crashed", "id", job.ID, "cause", cause)
+			err = refusal{errors.New("an internal error stopped it")}
+		}
+	}()
+	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Now().UTC().Truncate(time.Millisecond)}
+	if facts.Digest, err = request.Digest(job.Subject, job.Versions); err != nil {
+		return nil, facts, refusal{err}
 	}
-	v.Authorises = v.Decision == verdict.Safe && job.Source == verdict.Intent && !job.DryRun
+	if facts.History, err = recall(tx, facts); err != nil {
+		return nil, facts, err
+	}
+	findings := rules.Apply(facts)
+	v := &verdict.Verdict{
+		ID: job.ID, CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(lifetime),
+		Source: job.Source, ChainID: job.Subject.ChainID, Wallet: job.Subject.Wallet(), Request: job.Request, Digest: facts.Digest,
+		Decision: verdict.Decide(findings), Summary: job.Summary, Findings: findings, Calls: job.Calls,
+		Evidence: verdict.Evidence{Descriptors: job.Descriptors, PolicyHash: facts.Policy.Hash, Version: s.Version},
+	}
+	v.Evidence.Accounts = slices.SortedFunc(maps.Values(job.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) })
+	v.Authorises = v.Decision == verdict.Safe && !job.DryRun
+	if job.Settles != nil {
+		v.Supersedes = job.Settles.VerdictID
+	}
+	if job.Subject.Kind == verdict.SafeExecution {
+		v.SafeTxHash = &facts.Digest
+	}
 	if job.Block != nil {
 		v.Evidence.Block = &verdict.BlockRef{Number: uint64(job.Block.Number), Hash: job.Block.Hash}
 	}
 	if sim := job.Simulation; sim != nil {
-		v.Effects, v.Evidence.Engine, v.Evidence.Overrides = sim.Effects, sim.Engine, sim.Overrides
+		v.Effects, v.Evidence.Engine, v.Evidence.Overrides = sim.Effects(), sim.Engine, sim.Overrides
 	}
-	return v
+	return v, facts, nil
+}
+
+// recall looks up what the rules need to know of the past.
+func recall(tx store.Tx, facts rules.Facts) (history rules.History, err error) {
+	history.Paid, history.Checked = map[common.Address]bool{}, map[common.Hash]*verdict.Verdict{}
+	if wallet := facts.Subject.Wallet(); wallet != nil {
+		for _, party := range facts.Parties() {
+			tx.PayeesLike(*wallet, party, facts.Network.ID, history.Paid)
+			// What a Safe has paid is known when its owner drives it too.
+			for _, actor := range facts.Meaning.Actors[min(1, len(facts.Meaning.Actors)):] {
+				tx.PayeesLike(actor, party, facts.Network.ID, history.Paid)
+			}
+		}
+	}
+	hashes := facts.Meaning.Hashes
+	if facts.Simulation != nil {
+		hashes = slices.Concat(hashes, facts.Simulation.Seen.Hashes)
+	}
+	for _, signed := range hashes {
+		v, err := decoded(tx.Authorising(signed.Hash))
+		if err != nil {
+			return history, err
+		}
+		if v != nil && facts.Now.Before(v.ExpiresAt) {
+			history.Checked[signed.Hash] = v
+		}
+	}
+	if facts.Settles != nil {
+		if tx.Successor(facts.Settles.VerdictID) != nil {
+			return history, refusal{store.ErrSettled}
+		}
+		if history.Earlier, err = decoded(tx.Verdict(facts.Settles.VerdictID)); err != nil {
+			return history, err
+		}
+	}
+	history.Spends, err = spendsOf(tx, facts)
+	return history, err
+}
+
+func decoded(sealed json.RawMessage) (v *verdict.Verdict, err error) {
+	if sealed != nil {
+		err = json.Unmarshal(sealed, &v)
+	}
+	return v, err
 }
 
 // alertFor raises the worst finding of a verdict that is not safe.

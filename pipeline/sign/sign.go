@@ -4,6 +4,7 @@ package sign
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -27,7 +28,8 @@ const (
 type Options struct {
 	Store    *store.Store
 	Identity *proof.Identity
-	Policy   *policy.Policy
+	Policy   *policy.Current
+	Now      func() time.Time
 	Chains   chain.Clients
 	Version  string
 	Log      *slog.Logger
@@ -36,28 +38,29 @@ type Options struct {
 // Signer is the sign stage.
 type Signer struct {
 	Options
-	PolicyHash string
-	entries    chan *entry
-	stopped    chan struct{}
+	entries chan *entry
+	stopped chan struct{}
 }
 
 // entry is a verdict on its way into the store.
 type entry struct {
-	verdict *verdict.Verdict
+	job     *pipeline.Job
+	verdict *verdict.Verdict // nil if the job had one already
 	sealed  json.RawMessage
-	isNew   bool
-	done    chan error
+	err     error
+	done    chan struct{}
 }
 
+// refusal is an error that concerns one job, and has written nothing.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
 // Start starts a Signer's writer.
-func Start(options Options) (*Signer, error) {
-	hash, err := proof.Hash(options.Policy)
-	if err != nil {
-		return nil, fmt.Errorf("hash the policy: %w", err)
-	}
-	s := &Signer{Options: options, PolicyHash: hash, entries: make(chan *entry, maxGroup), stopped: make(chan struct{})}
+func Start(options Options) *Signer {
+	s := &Signer{Options: options, entries: make(chan *entry, maxGroup), stopped: make(chan struct{})}
 	go s.write()
-	return s, nil
+	return s
 }
 
 // Stop ends the writer. No call of Sign may be under way, or follow.
@@ -69,12 +72,12 @@ func (s *Signer) Stop() {
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict, it returns that one.
 func (s *Signer) Sign(job *pipeline.Job) (json.RawMessage, error) {
-	e := &entry{verdict: s.judge(job), done: make(chan error, 1)}
+	e := &entry{job: job, done: make(chan struct{})}
 	s.entries <- e
-	if err := <-e.done; err != nil {
-		return nil, fmt.Errorf("store the verdict: %w", err)
+	if <-e.done; e.err != nil {
+		return nil, e.err
 	}
-	if v := e.verdict; e.isNew {
+	if v := e.verdict; v != nil {
 		s.Log.Info("verdict", "id", v.ID, "decision", v.Decision, "chain", v.ChainID, "summary", v.Summary)
 	}
 	return e.sealed, nil
@@ -92,33 +95,44 @@ func (s *Signer) write() {
 		lastCommit = time.Now()
 		err := s.Store.Update(func(tx store.Tx) error {
 			for _, e := range group {
-				if err := s.append(tx, e); err != nil {
-					return err
+				e.err = s.append(tx, e)
+				if _, isRefusal := errors.AsType[refusal](e.err); e.err != nil && !isRefusal {
+					return e.err
 				}
 			}
 			return nil
 		})
 		for _, e := range group {
-			e.done <- err
+			if err != nil {
+				e.err = fmt.Errorf("store the verdict: %w", err)
+			}
+			close(e.done)
 		}
 	}
 }
 
-func (s *Signer) append(tx store.Tx, e *entry) (err error) {
-	v := e.verdict
-	if e.sealed = tx.Verdict(v.ID); e.sealed != nil {
+func (s *Signer) append(tx store.Tx, e *entry) error {
+	if e.sealed = tx.Verdict(e.job.ID); e.sealed != nil {
 		return nil
+	}
+	v, facts, err := s.judge(tx, e.job)
+	if err != nil {
+		return err
 	}
 	v.Seq, v.Prev = tx.Head()
 	v.Seq++
-	v.CreatedAt = time.Now().UTC().Truncate(time.Millisecond)
-	v.ExpiresAt = v.CreatedAt.Add(lifetime)
 	if e.sealed, err = s.Identity.Seal(v); err != nil {
-		return err
+		return refusal{err}
 	}
-	e.isNew = true
-	if err := tx.AddVerdict(v, e.sealed); err != nil || v.Decision == verdict.Safe || v.DryRun {
+	e.verdict = v
+	switch err := tx.AddVerdict(v, e.sealed); {
+	case err != nil:
 		return err
+	case v.Authorises:
+		return book(tx, facts)
+	case v.DryRun, e.job.Settles != nil && !e.job.Settles.Approve: // the operator knows
+		return nil
+	default:
+		return tx.AddAlert(alertFor(v))
 	}
-	return tx.AddAlert(alertFor(v))
 }

@@ -2,7 +2,7 @@ package simulate
 
 import (
 	"fmt"
-	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -18,6 +18,13 @@ type balance struct {
 	holder   common.Address
 }
 
+type balanceKey struct {
+	token  verdict.TokenKey
+	holder common.Address
+}
+
+func (b balance) key() balanceKey { return balanceKey{b.token.Key(), b.holder} }
+
 func (b balance) query() chain.Query {
 	contract, holder := b.token.Asset.Address(), chain.AddressWord(b.holder)
 	switch b.standard {
@@ -32,98 +39,153 @@ func (b balance) query() chain.Query {
 
 // read gives zero for no answer: an NFT that does not exist has no owner, and a
 // token that the run creates had no holders.
-func (b balance) read(answer chain.Answer) (n *big.Int, answered bool) {
-	n, answered = answer.Number()
+func (b balance) read(answer chain.Answer) (amount verdict.Amount, answered bool) {
+	n, answered := answer.Number()
 	if b.standard == verdict.ERC721 {
-		n.SetInt64(0)
-		if answered && answer.Address() == b.holder {
-			n.SetInt64(1)
-		}
+		return onOrOff(answered && answer.Address() == b.holder), answered
 	}
-	return n, answered
+	return verdict.NewAmount(n), answered
 }
 
-// balancesToRead includes the wallet's balance at every contract that ran, so
+func onOrOff(on bool) verdict.Amount {
+	if on {
+		return verdict.AmountOf(1)
+	}
+	return verdict.Amount{}
+}
+
+// balanceList holds each balance once.
+type balanceList struct {
+	list   []balance
+	listed map[balanceKey]bool
+}
+
+func (l *balanceList) add(token verdict.Token, standard verdict.Standard, holder common.Address) {
+	b := balance{token, standard, holder}
+	if token.Asset == verdict.Native || holder == (common.Address{}) || l.listed[b.key()] {
+		return
+	}
+	if l.listed == nil {
+		l.listed = map[balanceKey]bool{}
+	}
+	l.listed[b.key()], l.list = true, append(l.list, b)
+}
+
+// balancesToRead includes each account's balance at every contract that ran, so
 // that a token which moves without a log is still seen.
-func (s *simulation) balancesToRead(run *run, moves []movement) []balance {
-	type key struct {
-		token  verdict.TokenKey
-		holder common.Address
-	}
-	var list []balance
-	listed := map[key]bool{}
-	add := func(token verdict.Token, standard verdict.Standard, holder common.Address) {
-		if k := (key{token.Key(), holder}); token.Asset != verdict.Native && holder != (common.Address{}) && !listed[k] {
-			listed[k], list = true, append(list, balance{token, standard, holder})
-		}
-	}
+func (s *simulation) balancesToRead(run *run, accounts []common.Address, moves []movement, rights []right) []balance {
+	var balances balanceList
 	for _, move := range moves {
-		add(move.Token, move.standard, s.wallet)
-	}
-	if s.job.Claim != nil {
-		for _, t := range s.job.Claim.Transfers {
-			standard := verdict.ERC20
-			if t.TokenID != nil {
-				standard = s.job.Accounts[t.Asset.Address()].Standard
+		for _, party := range []common.Address{move.From, move.To} {
+			if slices.Contains(accounts, party) {
+				balances.add(move.Token, move.standard, party)
 			}
-			add(t.Token, standard, t.From)
-			add(t.Token, standard, t.To)
 		}
 	}
-	for _, contract := range run.called {
-		if account, met := s.job.Accounts[contract]; !met || account.Kind != verdict.EOA {
-			add(verdict.Token{Asset: verdict.Asset(contract)}, verdict.ERC20, s.wallet)
+	for _, t := range s.job.Meaning.Transfers {
+		standard := verdict.ERC20
+		if t.TokenID != nil {
+			standard = s.job.Accounts[t.Asset.Address()].Standard
+		}
+		balances.add(t.Token, standard, t.From)
+		balances.add(t.Token, standard, t.To)
+	}
+	for _, exchange := range s.job.Meaning.Exchanges {
+		for _, receipt := range exchange.Gets {
+			balances.add(receipt.Token, verdict.ERC20, receipt.To)
 		}
 	}
-	return list
+	for _, r := range rights {
+		if r.source != fromStorage {
+			balances.add(verdict.Token{Asset: r.Asset}, verdict.ERC20, r.owner)
+		}
+	}
+	for _, f := range run.calls {
+		if account, met := s.job.Accounts[f.To]; f.borrows() || met && account.Kind == verdict.EOA || s.watches(f.To) || s.ranNoCode(f) {
+			continue
+		}
+		for _, holder := range accounts {
+			balances.add(verdict.Token{Asset: verdict.Asset(f.To)}, verdict.ERC20, holder)
+		}
+	}
+	return balances.list
 }
 
-// confirmBalances sets the asset changes, and the transfers that bear them out.
-func (s *simulation) confirmBalances(run *run, moves []movement, balances []balance, answers comparison, result *pipeline.Simulation) error {
-	logged := map[verdict.TokenKey]verdict.Amount{} // the wallet's change, if the logs were true
-	for _, move := range moves {
-		if move.To == s.wallet {
-			logged[move.Key()] = logged[move.Key()].Plus(move.Amount)
-		}
-		if move.From == s.wallet {
-			logged[move.Key()] = logged[move.Key()].Minus(move.Amount)
+// ranNoCode reports whether a frame is known to be a bare payment to a key.
+func (s *simulation) ranNoCode(f *frame) bool {
+	account, cached := s.state.CachedAccount(f.To)
+	return cached && len(account.Code) == 0 && !f.creates() && !s.state.Network.IsNative(f.To, nil)
+}
+
+// confirmBalances sets the holdings, and returns those whose logs the contract bears out.
+func (s *simulation) confirmBalances(run *run, balances []balance, answers comparison, result *pipeline.Simulation) (map[balanceKey]bool, error) {
+	logged, minted := map[balanceKey]verdict.Amount{}, map[balanceKey]bool{}
+	for _, move := range result.Moves {
+		from, to := balanceKey{move.Key(), move.From}, balanceKey{move.Key(), move.To}
+		logged[from] = logged[from].Minus(move.Amount)
+		logged[to] = logged[to].Plus(move.Amount)
+		if move.From == (common.Address{}) || move.To == (common.Address{}) {
+			minted[from], minted[to] = true, true
 		}
 	}
-	changes := []verdict.AssetChange{{Delta: verdict.NewAmount(run.coinChange(s.wallet))}}
-	believed := map[verdict.TokenKey]bool{changes[0].Key(): true}
-	named := map[verdict.Asset]verdict.Amount{} // per ERC-721 collection, the change that has an id
-
+	for _, log := range run.logs {
+		if log.is(depositTopic, 2) || log.is(withdrawalTopic, 2) {
+			minted[balanceKey{log.token().Key(), log.party(1)}] = true
+		}
+	}
+	believed := map[balanceKey]bool{}
 	for _, b := range balances {
 		before, answeredBefore := b.read(answers.before[b.query()])
 		after, answeredAfter := b.read(answers.after[b.query()])
-		change := verdict.AssetChange{Token: b.token, Delta: verdict.NewAmount(after.Sub(after, before))}
-		if b.holder != s.wallet {
-			result.Others = append(result.Others, pipeline.Holding{Holder: b.holder, AssetChange: change})
+		vanished := !answeredAfter && before.Sign() > 0 && b.standard != verdict.ERC721 // a burnt NFT does that
+		if s.watches(b.holder) && (vanished || !answeredBefore && logged[b.key()].Sign() < 0) {
+			return nil, fmt.Errorf("the token %s does not tell the wallet's balance, so its movement cannot be confirmed", b.token.Asset.Address())
+		}
+		if !answeredBefore && !answeredAfter {
 			continue
 		}
-		vanished := !answeredAfter && before.Sign() > 0 && b.standard != verdict.ERC721 // a burnt NFT does that
-		if vanished || !answeredBefore && logged[b.token.Key()].Sign() < 0 {
-			return fmt.Errorf("the token %s does not tell the wallet's balance, so its movement cannot be confirmed", b.token.Asset.Address())
+		holding := pipeline.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token, Delta: after.Minus(before)}, Before: before}
+		// A token that pays interest logs it as a mint only when it next moves.
+		if !minted[b.key()] || holding.Delta.Sign() == 0 {
+			holding.Logged = new(logged[b.key()])
 		}
-		if b.standard == verdict.ERC721 {
-			named[b.token.Asset] = named[b.token.Asset].Plus(change.Delta)
-		}
-		changes = append(changes, change)
-		believed[b.token.Key()] = (answeredBefore || answeredAfter) && logged[b.token.Key()].Sign() == change.Delta.Sign()
+		believed[b.key()] = logged[b.key()].Sign() == holding.Delta.Sign()
+		result.Holdings = append(result.Holdings, holding)
 	}
+	subtractNamedNFTs(balances, result.Holdings)
+	return believed, nil
+}
 
-	for _, change := range changes {
-		if change.TokenID == nil && change.Delta.Sign() != 0 {
-			change.Delta = change.Delta.Minus(named[change.Asset]) // leaves the NFTs that moved without a log
-		}
-		if change.Delta.Sign() != 0 {
-			result.Assets = append(result.Assets, change)
-		}
-	}
-	for _, move := range moves {
-		if believed[move.Key()] {
-			result.Transfers = append(result.Transfers, move.Transfer)
+// subtractNamedNFTs leaves in an ERC-721 count only the NFTs that moved without a log.
+func subtractNamedNFTs(balances []balance, holdings []pipeline.Holding) {
+	named := map[balanceKey]verdict.Amount{}
+	for _, h := range holdings {
+		if h.TokenID != nil && slices.ContainsFunc(balances, func(b balance) bool { return b.token.Asset == h.Asset && b.standard == verdict.ERC721 }) {
+			count := balanceKey{verdict.Token{Asset: h.Asset}.Key(), h.Holder}
+			named[count] = named[count].Plus(h.Delta)
 		}
 	}
-	return nil
+	for i, h := range holdings {
+		if h.TokenID == nil && h.Delta.Sign() != 0 {
+			holdings[i].Delta = h.Delta.Minus(named[balanceKey{h.Key(), h.Holder}])
+		}
+	}
+}
+
+func changesOf(account common.Address, run *run, result *pipeline.Simulation, believed map[balanceKey]bool) verdict.AccountChanges {
+	changes := verdict.AccountChanges{Account: account}
+	if coin := run.coinChange(account); coin.Sign() != 0 {
+		changes.Assets = []verdict.AssetChange{{Delta: coin}}
+	}
+	for _, h := range result.Holdings {
+		if h.Holder == account && h.Delta.Sign() != 0 {
+			changes.Assets = append(changes.Assets, h.AssetChange)
+		}
+	}
+	for _, move := range result.Moves {
+		if (move.From == account || move.To == account) && (move.Asset == verdict.Native || believed[balanceKey{move.Key(), account}]) {
+			changes.Transfers = append(changes.Transfers, move)
+		}
+	}
+	return changes
 }

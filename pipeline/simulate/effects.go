@@ -5,78 +5,148 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // maxEffects bounds the transfers, balances and approvals of one run.
-const maxEffects = 2500
+const maxEffects = 5000
 
 var errTooManyEffects = fmt.Errorf("it has more than the limit of %d transfers, balances and approvals to confirm", maxEffects)
 
-// measure finds the effects of a run that succeeded. The logs, the contracts
-// called and the claim say where to look; the contracts' answers are the result.
+// measure finds the effects of a run that succeeded. Logs, calls, changed slots
+// and the request's own words say where to look; the contracts' answers are the result.
 func (s *simulation) measure(ctx context.Context, e engine, run *run, result *pipeline.Simulation) error {
-	var moves []movement
-	for _, p := range run.payments {
-		moves = append(moves, movement{Transfer: verdict.Transfer{From: p.from, To: p.to, Amount: verdict.NewAmount(p.amount)}})
-	}
-	for _, log := range run.logs {
-		moves = append(moves, log.movements()...)
-	}
-	moves = slices.DeleteFunc(moves, func(m movement) bool { return m.From != s.wallet && m.To != s.wallet || m.Amount.Sign() == 0 })
+	moves := s.movements(run)
 	if len(moves) > maxEffects {
 		return errTooManyEffects
 	}
-	balances, rights := s.balancesToRead(run, moves), s.rightsToRead(run)
+	for _, move := range moves {
+		result.Moves = append(result.Moves, move.Transfer)
+	}
+	accounts := s.accountsTouched(run, result.Moves)
+	rights := s.rightsToRead(run, accounts)
+	balances := s.balancesToRead(run, accounts, moves, rights)
 	if len(moves)+len(balances)+len(rights) > maxEffects {
 		return errTooManyEffects
 	}
+	owners := s.ownersToRead(run, accounts)
 
-	var queries []chain.Query
+	var (
+		answers comparison
+		err     error
+	)
+	if queries := append(queriesOf(balances, rights), owners...); len(queries) > 0 {
+		if answers, err = e.compare(ctx, queries); err != nil {
+			return err
+		}
+	}
+	believed, err := s.confirmBalances(run, balances, answers, result)
+	if err != nil {
+		return err
+	}
+	for _, account := range accounts {
+		changes := changesOf(account, run, result, believed)
+		if changes.Approvals, err = s.confirmRights(account, rights, answers); err != nil {
+			return err
+		}
+		result.Accounts = append(result.Accounts, changes)
+	}
+	if err := s.observe(ctx, run, owners, answers, result); err != nil {
+		return err
+	}
+	return s.addCoinHoldings(ctx, result)
+}
+
+// accountsTouched returns the actors, and each of the operator's wallets that the run had to do with.
+func (s *simulation) accountsTouched(run *run, moves []verdict.Transfer) []common.Address {
+	accounts := []common.Address{s.wallet}
+	add := func(account common.Address) {
+		if !slices.Contains(accounts, account) && s.watches(account) {
+			accounts = append(accounts, account)
+		}
+	}
+	for _, actor := range s.job.Meaning.Actors {
+		add(actor)
+	}
+	for _, move := range moves {
+		add(move.From)
+		add(move.To)
+	}
+	for _, f := range run.calls {
+		add(f.From)
+	}
+	for _, log := range run.logs {
+		if len(log.Topics) > 1 {
+			add(log.party(1))
+		}
+	}
+	return accounts
+}
+
+func queriesOf(balances []balance, rights []right) (queries []chain.Query) {
 	for _, b := range balances {
 		queries = append(queries, b.query())
 	}
 	for _, r := range rights {
 		queries = append(queries, r.query())
 	}
-	var (
-		answers comparison
-		err     error
-	)
-	if len(queries) > 0 {
-		if answers, err = e.compare(ctx, queries); err != nil {
-			return err
-		}
-	}
-	if err := s.confirmBalances(run, moves, balances, answers, result); err != nil {
-		return err
-	}
-	if result.Approvals, err = s.confirmRights(rights, answers); err != nil {
-		return err
-	}
-	return s.describe(ctx, result)
+	return queries
 }
 
-// describe gives every token in the result its symbol and decimals.
+// addCoinHoldings records what each account held of the coin, which budgets go by.
+func (s *simulation) addCoinHoldings(ctx context.Context, result *pipeline.Simulation) error {
+	for _, changes := range result.Accounts {
+		account, err := s.state.Account(ctx, changes.Account)
+		if err != nil {
+			return err
+		}
+		change := verdict.AssetChange{Delta: netOf(result.Moves, changes.Account, verdict.Token{})}
+		result.Holdings = append(result.Holdings, pipeline.Holding{Holder: changes.Account, AssetChange: change, Before: verdict.NewAmount(account.Balance)})
+	}
+	return nil
+}
+
+// describe gives every token that a reader may be shown its symbol and decimals.
 func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) error {
-	var tokens []*verdict.Token
-	for i := range result.Assets {
-		tokens = append(tokens, &result.Assets[i].Token)
+	var (
+		tokens    []*verdict.Token
+		approvals []*verdict.Approval
+	)
+	for _, account := range result.Accounts {
+		for i := range account.Assets {
+			tokens = append(tokens, &account.Assets[i].Token)
+		}
+		for i := range account.Transfers {
+			tokens = append(tokens, &account.Transfers[i].Token)
+		}
+		for i := range account.Approvals {
+			tokens, approvals = append(tokens, &account.Approvals[i].Token), append(approvals, &account.Approvals[i])
+		}
 	}
-	for i := range result.Others {
-		tokens = append(tokens, &result.Others[i].Token)
+	for i := range result.Unsellable {
+		tokens = append(tokens, &result.Unsellable[i].Token)
 	}
-	for i := range result.Transfers {
-		tokens = append(tokens, &result.Transfers[i].Token)
+	for i := range result.Seen.Transfers {
+		tokens = append(tokens, &result.Seen.Transfers[i].Token)
 	}
-	for i := range result.Approvals {
-		tokens = append(tokens, &result.Approvals[i].Token)
+	if result.Shortfall != nil {
+		tokens = append(tokens, &result.Shortfall.Token)
 	}
-	assets := make([]verdict.Asset, len(tokens))
-	for i, token := range tokens {
-		assets[i] = token.Asset
+	for i, h := range result.Holdings {
+		if h.Delta.Sign() != 0 || h.Before.Sign() != 0 || h.Logged != nil && h.Logged.Sign() != 0 {
+			tokens = append(tokens, &result.Holdings[i].Token)
+		}
+	}
+	var assets []verdict.Asset
+	for _, token := range tokens {
+		assets = append(assets, token.Asset)
+	}
+	for _, transfer := range s.job.Meaning.Transfers {
+		assets = append(assets, transfer.Asset)
 	}
 	known, err := s.state.Tokens(ctx, assets...)
 	if err != nil {
@@ -85,8 +155,19 @@ func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) 
 	for _, token := range tokens {
 		*token = known[token.Asset].Describe(*token)
 	}
-	for i, approval := range result.Approvals {
-		result.Approvals[i].Unlimited = known[approval.Asset].Unlimited(approval)
+	for _, approval := range approvals {
+		approval.Unlimited = known[approval.Asset].Unlimited(*approval)
+	}
+	for i, move := range result.Moves {
+		if info, ok := known[move.Asset]; ok {
+			result.Moves[i].Token = info.Describe(move.Token)
+		}
+	}
+	for _, asset := range assets {
+		if info, ok := known[asset]; ok && asset != verdict.Native {
+			result.Tokens = append(result.Tokens, pipeline.TokenText{Asset: asset, Symbol: info.RawSymbol, Name: info.RawName})
+			delete(known, asset)
+		}
 	}
 	return nil
 }

@@ -18,6 +18,8 @@ var (
 	transferTopic       = topic("Transfer(address,address,uint256)")
 	transferSingleTopic = topic("TransferSingle(address,address,address,uint256,uint256)")
 	transferBatchTopic  = topic("TransferBatch(address,address,address,uint256[],uint256[])")
+	depositTopic        = topic("Deposit(address,uint256)")
+	withdrawalTopic     = topic("Withdrawal(address,uint256)")
 	approvalTopic       = topic("Approval(address,address,uint256)")
 	approvalForAllTopic = topic("ApprovalForAll(address,address,bool)")
 	permit2Approval     = topic("Approval(address,address,address,uint160,uint48)")
@@ -51,6 +53,27 @@ func (l eventLog) token() verdict.Token { return verdict.Token{Asset: verdict.As
 
 func amountOf(word []byte) verdict.Amount { return verdict.NewAmount(new(big.Int).SetBytes(word)) }
 
+// movements returns all that a run paid or logged.
+func (s *simulation) movements(run *run) (moves []movement) {
+	for _, payment := range run.payments {
+		moves = append(moves, movement{Transfer: payment})
+	}
+	for _, log := range run.logs {
+		if moves = append(moves, log.movements()...); len(moves) > maxEffects {
+			break
+		}
+		// WETH logs a wrap in place of a mint.
+		if wraps := log.is(depositTopic, 2); (wraps || log.is(withdrawalTopic, 2)) && len(log.Data) == 32 && s.state.Network.IsWrapped(log.token().Asset) {
+			move := movement{verdict.Transfer{Token: log.token(), From: log.party(1), Amount: amountOf(log.Data)}, verdict.ERC20}
+			if wraps {
+				move.From, move.To = move.To, move.From
+			}
+			moves = append(moves, move)
+		}
+	}
+	return slices.DeleteFunc(moves, func(m movement) bool { return m.Amount.Sign() == 0 })
+}
+
 // movements returns the token transfers that a log announces.
 func (l eventLog) movements() []movement {
 	move := func(standard verdict.Standard, token verdict.Token, fromTopic int, amount verdict.Amount) movement {
@@ -83,9 +106,9 @@ func unpackBatch(data []byte) (ids, amounts []*big.Int) {
 	return ids, amounts
 }
 
-// approval returns the right over owner's assets that a log says has changed.
-func (l eventLog) approval(owner common.Address) (verdict.Approval, bool) {
-	if len(l.Topics) < 3 || l.party(1) != owner {
+// approval returns the right that a log says has changed. Its owner is the first party.
+func (l eventLog) approval() (verdict.Approval, bool) {
+	if len(l.Topics) < 3 {
 		return verdict.Approval{}, false
 	}
 	approval := verdict.Approval{Token: l.token(), Spender: l.party(2)}

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/big"
@@ -9,46 +10,61 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/consensus/misc/eip1559"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
 	"github.com/ethereum/go-ethereum/rlp"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // prices are per unit of gas.
 type prices struct {
 	base     *big.Int // of the next block
+	market   *big.Int // the base fee and the usual tip
+	tip      *big.Int // what the sender offers on top of the base fee
 	expected *big.Int // what the sender would pay
 	most     *big.Int // what the sender must be able to pay
+	seen     *big.Int // what contracts are shown
 }
 
-// pricesOf fills in what the request leaves open as a wallet would.
-func pricesOf(ctx context.Context, state *chain.State, subject verdict.Subject) (p prices, err error) {
-	p.base = nextBaseFee(state)
-	if subject.GasPrice != nil {
-		p.expected, p.most = subject.GasPrice.Big(), subject.GasPrice.Big()
-		if state.Network.Stack == chain.Arbitrum && p.base.Cmp(p.most) < 0 {
-			p.expected = p.base // Arbitrum charges the base fee, whatever is bid
-		}
-		return p, nil
+// pricesOf fills in what the request leaves open as a wallet would. A price
+// below the base fee counts as the base fee, since the transaction has to be
+// bumped to at least that, and its digest would stay the same.
+func pricesOf(ctx context.Context, state *chain.State, subject verdict.Subject) (prices, error) {
+	suggested, err := state.SuggestedTip(ctx)
+	if err != nil {
+		return prices{}, err
 	}
-	var tip *big.Int
-	if subject.MaxPriorityFeePerGas != nil {
-		tip = subject.MaxPriorityFeePerGas.Big()
-	} else if tip, err = state.SuggestedTip(ctx); err != nil {
-		return p, err
+	base, tip := verdict.NewAmount(nextBaseFee(state)), verdict.NewAmount(suggested)
+	market := base.Plus(tip)
+	var most *verdict.Amount
+	switch {
+	case subject.Kind == verdict.UserOp:
+		tip, most = subject.UserOperation.MaxPriorityFeePerGas, &subject.UserOperation.MaxFeePerGas
+	case subject.Kind != verdict.Transaction:
+	case subject.GasPrice != nil:
+		tip, most = *subject.GasPrice, subject.GasPrice
+	default:
+		tip, most = *cmp.Or(subject.MaxPriorityFeePerGas, &tip), subject.MaxFeePerGas
 	}
-	p.expected = new(big.Int).Add(p.base, tip)
-	if p.most = p.expected; subject.MaxFeePerGas != nil {
-		p.most = subject.MaxFeePerGas.Big()
+	if most == nil {
+		most = new(base.Plus(tip))
 	}
-	if p.most.Cmp(p.expected) < 0 {
-		p.expected = p.most
+	ceiling := most.Max(base)
+	expected := base.Plus(tip).Min(ceiling)
+	if state.Network.Stack == chain.Arbitrum && subject.Kind != verdict.UserOp {
+		expected = base // whatever is bid
 	}
-	if p.expected.BitLen() > 256 {
-		return p, errors.New("its gas price is out of range")
+	seen := expected
+	if subject.Kind == verdict.SafeExecution {
+		// A refund in the coin is capped by the executor's price, which the executor chooses.
+		seen = seen.Max(subject.SafeTx.GasPrice.Min(verdict.NewAmount(new(big.Int).Lsh(common.Big1, 128))))
 	}
-	return p, nil
+	if seen.Big().BitLen() > 200 {
+		return prices{}, errors.New("its gas price is out of range")
+	}
+	return prices{base.Big(), market.Big(), expected.Minus(base).Big(), expected.Big(), ceiling.Big(), seen.Big()}, nil
 }
 
 // nextBaseFee is exact on Ethereum. Other chains adjust by rules of their own,
@@ -74,50 +90,95 @@ type nodeGas struct {
 	failure  string // why the node says that the transaction fails
 }
 
-func askGas(ctx context.Context, state *chain.State, tx chain.CallArgs, limit *uint64) (*nodeGas, error) {
+func askGas(ctx context.Context, state *chain.State, p plan, limit *uint64) (*nodeGas, error) {
 	var estimate hexutil.Uint64
-	tx.Gas = 0
-	call := &chain.Call{Method: "eth_estimateGas", Params: []any{tx, state.Param()}, Result: &estimate, Executes: true}
-	if err := state.Batch(ctx, call); err != nil {
-		return nil, err
-	}
-	if call.Failed == nil && limit != nil && *limit < uint64(estimate) {
-		// An estimate has some slack, so only a run at the limit tells whether it is enough.
-		tx.Gas, estimate = hexutil.Uint64(*limit), hexutil.Uint64(*limit)
-		call = &chain.Call{Method: "eth_call", Params: []any{tx, state.Param()}, Result: new(hexutil.Bytes), Executes: true}
-		if err := state.Batch(ctx, call); err != nil {
-			return nil, err
+	tx := p.steps[0].CallArgs
+	ask := func(method string, gas uint64, result any) (*chain.Call, error) {
+		tx.Gas = hexutil.Uint64(gas)
+		call := &chain.Call{Method: method, Params: []any{tx, state.Param()}, Result: result, Executes: true}
+		if len(p.overrides) > 0 {
+			call.Params = append(call.Params, p.overrides)
 		}
+		return call, state.Batch(ctx, call)
 	}
+	call, err := ask("eth_estimateGas", 0, &estimate)
+	if err == nil && call.Failed == nil && limit != nil && *limit < uint64(estimate) {
+		// An estimate has some slack, so only a run at the limit tells whether it is enough.
+		estimate = hexutil.Uint64(*limit)
+		call, err = ask("eth_call", *limit, new(hexutil.Bytes))
+	}
+	gas := &nodeGas{estimate: uint64(estimate)}
 	if call.Failed != nil {
-		return &nodeGas{failure: explain(call.Failed.RevertData(), call.Failed.Message)}, nil //nolint:nilerr // the failure is the answer
+		gas.failure = explain(call.Failed.RevertData(), call.Failed.Message)
 	}
-	return &nodeGas{estimate: uint64(estimate)}, nil
+	return gas, err
 }
 
-func (s *simulation) fee(ctx context.Context, run *run) (*verdict.Fee, error) {
-	charged, limit := run.gasUsed, run.gasPeak
+// fee is nil for a Safe transaction, whose executor pays.
+func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err error) {
+	p := s.plan.prices
+	fee = &verdict.Fee{Token: s.state.Network.NativeToken(), GasPrice: verdict.NewAmount(p.expected), Gas: run.gasUsed}
+	limit := verdict.AmountOf(run.gasPeak)
 	if s.nodeGas != nil {
-		charged, limit = s.nodeGas.estimate, s.nodeGas.estimate
+		fee.Gas, limit = s.nodeGas.estimate, verdict.AmountOf(s.nodeGas.estimate)
 	}
-	if s.subject.Gas != nil {
-		limit = *s.subject.Gas
+	switch s.subject.Kind {
+	case verdict.SafeExecution:
+		return nil, nil
+	case verdict.UserOp:
+		op := s.op()
+		limit = op.MaxGas()
+		fee.Gas = op.PreVerificationGas.Plus(verdict.AmountOf(run.gasUsed)).Min(limit).Min(verdict.AmountOf(1 << 52)).Big().Uint64()
+		if paymaster := op.Paymaster(); paymaster != (common.Address{}) {
+			fee.Paymaster = &paymaster
+		}
+	case verdict.Transaction:
+		if s.subject.Gas != nil {
+			limit = verdict.AmountOf(*s.subject.Gas)
+		}
+		if s.state.Network.Stack == chain.Monad {
+			fee.Gas = limit.Big().Uint64() // used or not
+		}
 	}
-	fee := &verdict.Fee{Token: s.state.Network.NativeToken(), GasPrice: verdict.NewAmount(s.prices.expected)}
-	switch s.state.Network.Stack {
-	case chain.Monad:
-		charged = limit // used or not
-	case chain.Optimism:
-		var err error
-		if fee.L1, err = s.rollupFee(ctx, charged, limit); err != nil {
+	if s.state.Network.Stack == chain.Optimism && s.subject.Kind != verdict.UserOp { // whose bundler bills it as gas
+		if fee.L1, err = s.rollupFee(ctx, fee.Gas, limit.Big().Uint64()); err != nil {
 			return nil, err
 		}
 	}
-	cost := func(gas uint64, price *big.Int) verdict.Amount {
-		return verdict.NewAmount(new(big.Int).Mul(new(big.Int).SetUint64(gas), price)).Plus(fee.L1)
+	fee.Total = verdict.AmountOf(fee.Gas).Times(fee.GasPrice).Plus(fee.L1)
+	fee.Max = limit.Times(verdict.NewAmount(p.most)).Plus(fee.L1)
+	if s.subject.Kind == verdict.Transaction && len(s.subject.BlobHashes) > 0 {
+		gas, price := verdict.AmountOf(uint64(len(s.subject.BlobHashes))*params.BlobTxBlobGasPerBlob), verdict.NewAmount(blobPrice(s.state))
+		fee.Blobs = new(gas.Times(price))
+		fee.Total, fee.Max = fee.Total.Plus(*fee.Blobs), fee.Max.Plus(gas.Times(cmp.Or(s.subject.MaxFeePerBlobGas, &price).Max(price)))
 	}
-	fee.Gas, fee.Total, fee.Max = charged, cost(charged, s.prices.expected), cost(limit, s.prices.most)
 	return fee, nil
+}
+
+// shortfall checks that the wallet can pay the fee on top of all that leaves.
+func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) (*pipeline.Shortfall, error) {
+	isUserOp := s.subject.Kind == verdict.UserOp
+	if fee == nil || fee.Paymaster != nil || !isUserOp && s.job.Accounts[s.wallet].Kind != verdict.EOA {
+		return nil, nil // another pays the fee, as whoever calls a contract does
+	}
+	due, leaves := fee.Max, verdict.Amount{}.Minus(run.coinChange(s.wallet)).Max(verdict.Amount{})
+	if s.subject.Kind == verdict.Transaction {
+		leaves = leaves.Max(s.subject.Value) // due up front, whatever comes back
+	}
+	if isUserOp {
+		query := chain.NewQuery(s.op().EntryPoint, "balanceOf(address)", chain.AddressWord(s.wallet))
+		answers, err := s.state.Ask(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		deposit, _ := answers[query].Number()
+		due = due.Minus(verdict.NewAmount(deposit)).Max(verdict.Amount{})
+	}
+	has, needs := verdict.NewAmount(s.sender.Balance), leaves.Plus(due)
+	if has.Cmp(needs) >= 0 {
+		return nil, nil
+	}
+	return &pipeline.Shortfall{Token: fee.Token, Has: has, Needs: needs}, nil
 }
 
 var gasPriceOracle = common.HexToAddress("0x420000000000000000000000000000000000000F")
@@ -125,18 +186,16 @@ var gasPriceOracle = common.HexToAddress("0x420000000000000000000000000000000000
 // rollupFee asks an OP Stack chain what it charges beside gas: the L1 data fee
 // and the operator fee.
 func (s *simulation) rollupFee(ctx context.Context, gasUsed, gasLimit uint64) (verdict.Amount, error) {
-	nonce := s.sender.Nonce
-	if s.subject.Nonce != nil {
-		nonce = *s.subject.Nonce
+	// A batch is priced as one transaction that holds all its calls.
+	fields := []any{s.subject.ChainID, s.sender.Nonce, s.plan.prices.expected, s.plan.prices.most, gasLimit}
+	for _, next := range s.plan.steps {
+		fields = append(fields, next.To, next.Value.ToInt(), next.Data, next.AccessList)
 	}
-	fields, err := rlp.EncodeToBytes([]any{
-		s.subject.ChainID, nonce, s.prices.expected, s.prices.most, gasLimit, s.tx.To, s.tx.Value.ToInt(), []byte(s.tx.Data), s.tx.AccessList,
-	})
+	encoded, err := rlp.EncodeToBytes(fields)
 	if err != nil {
 		return verdict.Amount{}, err
 	}
-	unsigned := append([]byte{types.DynamicFeeTxType}, fields...)
-	data := chain.NewQuery(gasPriceOracle, "getL1Fee(bytes)", chain.BytesArgument(unsigned)).WithGas(s.state.Network.GasCap(s.state.Head))
+	data := chain.NewQuery(gasPriceOracle, "getL1Fee(bytes)", chain.BytesOf(append([]byte{types.DynamicFeeTxType}, encoded...))).WithGas(s.gasCap())
 	operator := chain.NewQuery(gasPriceOracle, "getOperatorFee(uint256)", chain.NumberWord(new(big.Int).SetUint64(gasUsed)))
 	values, err := s.state.Read(ctx, chain.Reads{Accounts: []common.Address{gasPriceOracle}, Queries: []chain.Query{data, operator}})
 	if err != nil {

@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"context"
-	"fmt"
 	"math/big"
 	"time"
 
@@ -26,64 +25,100 @@ import (
 // reader, and none is ever committed.
 var noDatabase = state.NewDatabase(triedb.NewDatabase(rawdb.NewMemoryDatabase(), nil), nil)
 
-// local is the engine that runs geth's EVM in this process.
+// local is the engine that runs geth's EVM in this process, free of charge.
 type local struct {
-	state  *chain.State
-	tx     chain.CallArgs
-	prices prices
-	rules  *params.ChainConfig
-	time   uint64
+	sim   *simulation
+	plan  plan
+	rules *params.ChainConfig
+	block vm.BlockContext
 
 	reader *reader
 	after  *state.StateDB
 }
 
-func newLocal(s *chain.State, tx chain.CallArgs, p prices) *local {
-	return &local{state: s, tx: tx, prices: p, rules: s.Network.Rules(s.Head), time: nextTime(s.Head)}
+func (s *simulation) local(p plan) engine { return s.newLocal(p) }
+
+func (s *simulation) newLocal(p plan) *local {
+	l := &local{sim: s, plan: p, rules: s.state.Network.Rules(s.state.Head)}
+	l.block = nextBlock(s.state, p.prices.base)
+	return l
 }
 
 func (l *local) name() string { return "local" }
 
-func (l *local) run(ctx context.Context) (*run, error) {
-	l.reader = newReader(ctx, l.state)
+// before returns the state that the plan starts from.
+func (l *local) before() (*state.StateDB, error) {
 	db, err := state.NewWithReader(types.EmptyRootHash, noDatabase, l.reader)
 	if err != nil {
 		return nil, err
 	}
-	free := new(uint256.Int)
-	message := &core.Message{
-		From: l.tx.From, To: &l.tx.To, Value: uint256.MustFromBig(l.tx.Value.ToInt()), Data: l.tx.Data,
-		GasLimit: uint64(l.tx.Gas), AccessList: l.tx.AccessList, GasPrice: free, GasFeeCap: free, GasTipCap: free,
+	for address, override := range l.plan.overrides {
+		if override.Nonce != nil {
+			db.SetNonce(address, uint64(*override.Nonce), tracing.NonceChangeUnspecified)
+		}
+		if override.Code != nil {
+			db.SetCode(address, *override.Code, tracing.CodeChangeUnspecified)
+		}
+		for key, value := range override.StateDiff {
+			db.SetState(address, key, value)
+		}
 	}
-	var (
-		outcome *core.ExecutionResult
-		invalid error
-	)
-	calls, err := l.execute(ctx, db, func(evm *vm.EVM) {
-		outcome, invalid = core.ApplyMessage(evm, message.SkipNonceCheck().SkipEOACheck().SkipGasLimitCapCheck(), nil)
-		db.Finalise(evm.GetRules())
-	})
-	switch {
-	case err != nil:
+	db.Finalise(l.rules.Rules(l.block.BlockNumber, true, l.block.Time))
+	return db, nil
+}
+
+func (l *local) run(ctx context.Context) (*run, error) {
+	l.reader = newReader(ctx, l.sim.state)
+	db, err := l.before()
+	if err != nil {
 		return nil, err
-	case invalid != nil:
-		return &run{failure: "no node would accept it: " + invalid.Error()}, nil //nolint:nilerr // the failure is the answer
-	case outcome.Failed():
-		return &run{failure: explain(outcome.Revert(), outcome.Err.Error())}, nil
 	}
 	l.after = db
-	r := &run{output: outcome.ReturnData, gasUsed: outcome.UsedGas, gasPeak: outcome.MaxUsedGas}
-	for _, call := range calls {
-		r.add(call)
+	r := &run{preimages: map[common.Hash][]byte{}}
+	t := &tracer{local: l, db: db, run: r, slots: map[chain.Slot]common.Hash{}}
+	err = l.execute(ctx, t, func(evm *vm.EVM) {
+		for i, next := range l.plan.steps {
+			id := common.BigToHash(big.NewInt(int64(i)))
+			db.SetTxContext(id, i, uint32(i+1))
+			top, peak := t.apply(evm, next)
+			db.Finalise(evm.GetRules())
+			for _, log := range db.GetLogs(id, 0, common.Hash{}, 0) {
+				top.Logs = append(top.Logs, eventLog{log.Address, log.Topics, log.Data})
+			}
+			if evm.Cancelled() || !r.finish(next, top, peak) {
+				return
+			}
+		}
+		for slot, before := range t.slots {
+			r.wrote(slot.Address, slot.Key, write{before, db.GetState(slot.Address, slot.Key)})
+		}
+	})
+	return r, err
+}
+
+// apply runs one step, and returns its frame and the most gas that it had in use.
+func (t *tracer) apply(evm *vm.EVM, next step) (*frame, uint64) {
+	free := new(uint256.Int)
+	message := &core.Message{
+		From: next.From, To: next.To, Value: uint256.MustFromBig(next.Value.ToInt()), Data: next.Data, GasLimit: uint64(next.Gas),
+		AccessList: next.AccessList, SetCodeAuthorizations: next.Authorizations, GasPrice: free, GasFeeCap: free, GasTipCap: free,
 	}
-	for _, log := range db.Logs() {
-		r.logs = append(r.logs, eventLog{log.Address, log.Topics, log.Data})
+	if next.BlobHashes != nil {
+		message.BlobHashes, message.BlobGasFeeCap = next.BlobHashes, free
 	}
-	return r, nil
+	root := &frame{}
+	t.stack = []*frame{root}
+	outcome, invalid := core.ApplyMessage(evm, message.SkipNonceCheck().SkipEOACheck().SkipGasLimitCapCheck(), nil)
+	if invalid != nil {
+		return &frame{Error: invalid.Error()}, 0
+	}
+	top := root.Calls[0]
+	top.GasUsed, top.Output = hexutil.Uint64(outcome.UsedGas), outcome.ReturnData
+	return top, outcome.MaxUsedGas
 }
 
 func (l *local) compare(ctx context.Context, queries []chain.Query) (c comparison, err error) {
-	before, err := state.NewWithReader(types.EmptyRootHash, noDatabase, l.reader)
+	before, err := l.before()
 	if err != nil {
 		return c, err
 	}
@@ -96,7 +131,7 @@ func (l *local) compare(ctx context.Context, queries []chain.Query) (c compariso
 
 func (l *local) ask(ctx context.Context, db *state.StateDB, queries []chain.Query) (map[chain.Query]chain.Answer, error) {
 	answers := map[chain.Query]chain.Answer{}
-	_, err := l.execute(ctx, db, func(evm *vm.EVM) {
+	err := l.execute(ctx, &tracer{local: l, db: db}, func(evm *vm.EVM) {
 		evm.SetTxContext(vm.TxContext{Origin: chain.Asker})
 		for _, query := range queries {
 			if evm.Cancelled() {
@@ -104,84 +139,48 @@ func (l *local) ask(ctx context.Context, db *state.StateDB, queries []chain.Quer
 			}
 			db.Prepare(evm.GetRules(), chain.Asker, evm.Context.Coinbase, &query.To, nil, nil) // also clears transient storage
 			output, _, err := evm.StaticCall(chain.Asker, query.To, query.Args().Data, vm.NewGasBudget(chain.QueryGas, 0))
-			answers[query] = chain.NewAnswer(output, err == nil)
+			answers[query] = query.Answer(output, err == nil)
 		}
 	})
 	return answers, err
 }
 
-// execute gives work an EVM, and returns the calls that it made. To geth, a
-// failed read is an empty account and a cancelled run is a success, so both are
-// turned into errors here.
-func (l *local) execute(ctx context.Context, db *state.StateDB, work func(*vm.EVM)) ([]*frame, error) {
-	var evm *vm.EVM
-	stack := []*frame{{}}
-	hooks := &tracing.Hooks{
-		OnEnter: func(depth int, op byte, from, to common.Address, _ []byte, _ uint64, value *big.Int) {
-			if depth == 0 {
-				// Gas is free in this run, but code that looks must see a real price.
-				evm.GasPrice = uint256.MustFromBig(l.prices.expected)
-			}
-			if vm.OpCode(op) != vm.SELFDESTRUCT && l.reachesNative(db, to) {
-				l.reader.fail(fmt.Errorf("it reaches %s, so %w", to, errNeedsNode))
-			}
-			f := &frame{Type: vm.OpCode(op).String(), From: from, To: to}
-			if value != nil {
-				f.Value = (*hexutil.Big)(new(big.Int).Set(value))
-			}
-			parent := stack[len(stack)-1]
-			parent.Calls, stack = append(parent.Calls, f), append(stack, f)
-		},
-		OnExit: func(_ int, _ []byte, _ uint64, _ error, reverted bool) {
-			if reverted {
-				stack[len(stack)-1].Error = "reverted"
-			}
-			stack = stack[:len(stack)-1]
-		},
-	}
-	evm = vm.NewEVM(l.nextBlock(), db, l.rules, vm.Config{Tracer: hooks, NoBaseFee: true})
-	l.reader.onFailure = evm.Cancel
-	defer context.AfterFunc(ctx, evm.Cancel)()
+// execute gives work an EVM. To geth, a failed read is an empty account and a
+// cancelled run is a success, so both are turned into errors here.
+func (l *local) execute(ctx context.Context, t *tracer, work func(*vm.EVM)) error {
+	block, hooks := l.block, t.hooks()
+	block.GetHash = l.reader.blockHash
+	t.evm = vm.NewEVM(block, state.NewHookedState(t.db, hooks), l.rules, vm.Config{Tracer: hooks, NoBaseFee: true})
+	l.reader.onFailure = t.evm.Cancel
+	defer context.AfterFunc(ctx, t.evm.Cancel)()
 
-	work(evm)
+	if l.reader.err == nil {
+		work(t.evm)
+	}
 	switch {
 	case l.reader.err != nil:
-		return nil, l.reader.err
-	case db.Error() != nil:
-		return nil, db.Error()
-	case evm.Cancelled():
-		return nil, errOutOfTime
+		return l.reader.err
+	case t.db.Error() != nil:
+		return t.db.Error()
+	case t.evm.Cancelled():
+		return errOutOfTime
 	}
-	return stack[0].Calls, nil
+	return nil
 }
 
-func (l *local) reachesNative(db *state.StateDB, address common.Address) bool {
-	code := db.GetCode(address)
-	if delegate, ok := types.ParseDelegation(code); ok {
-		address, code = delegate, db.GetCode(delegate)
-	}
-	return l.state.Network.IsNative(address, code)
-}
-
-// nextBlock is the block that the transaction would land in if it were sent now.
-func (l *local) nextBlock() vm.BlockContext {
-	head := l.state.Head
+// nextBlock is the block that a transaction would land in if it were sent now.
+func nextBlock(at *chain.State, baseFee *big.Int) vm.BlockContext {
+	head := at.Head
 	block := vm.BlockContext{
-		CanTransfer: core.CanTransfer, Transfer: core.Transfer, GetHash: l.reader.blockHash,
+		CanTransfer: core.CanTransfer, Transfer: core.Transfer,
 		Coinbase: head.Coinbase, GasLimit: uint64(head.GasLimit), Random: &head.Random, Difficulty: new(big.Int),
-		BlockNumber: new(big.Int).SetUint64(uint64(head.Number) + 1), Time: l.time,
-		BaseFee: l.prices.base, BlobBaseFee: big.NewInt(params.BlobTxMinBlobGasprice), CostPerStateByte: params.CostPerStateByte,
+		BlockNumber: new(big.Int).SetUint64(uint64(head.Number) + 1), Time: max(uint64(head.Time)+1, uint64(time.Now().Unix())),
+		BaseFee: baseFee, BlobBaseFee: blobPrice(at), CostPerStateByte: params.CostPerStateByte,
 	}
 	if head.SlotNumber != nil {
 		block.SlotNum = uint64(*head.SlotNumber) + 1
 	}
-	switch l.state.Network.Stack {
-	case chain.Ethereum:
-		const plausibleExcess = 1 << 32 // the formula's running time grows with it
-		if excess := (*uint64)(head.ExcessBlobGas); excess != nil && *excess < plausibleExcess {
-			block.BlobBaseFee = eip4844.CalcBlobFee(l.rules, &types.Header{Time: block.Time, ExcessBlobGas: excess})
-		}
-	case chain.Arbitrum:
+	if at.Network.Stack == chain.Arbitrum {
 		block.Random = new(common.BigToHash(common.Big1))
 		if head.L1BlockNumber != nil {
 			block.BlockNumber.SetUint64(uint64(*head.L1BlockNumber))
@@ -190,7 +189,11 @@ func (l *local) nextBlock() vm.BlockContext {
 	return block
 }
 
-// nextTime is the earliest time that the next block can have.
-func nextTime(head *chain.Header) uint64 {
-	return max(uint64(head.Time)+1, uint64(time.Now().Unix()))
+func blobPrice(at *chain.State) *big.Int {
+	const plausibleExcess = 1 << 32 // the formula's running time grows with it
+	excess := (*uint64)(at.Head.ExcessBlobGas)
+	if at.Network.Stack != chain.Ethereum || excess == nil || *excess >= plausibleExcess {
+		return big.NewInt(params.BlobTxMinBlobGasprice)
+	}
+	return eip4844.CalcBlobFee(at.Network.Rules(at.Head), &types.Header{Time: uint64(at.Head.Time), ExcessBlobGas: excess})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/params"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -21,21 +22,21 @@ var monadReserve = new(big.Int).Mul(big.NewInt(10), big.NewInt(params.Ether))
 func (s *simulation) reserveBreach(ctx context.Context, run *run) (string, error) {
 	checked := map[common.Address]bool{}
 	for _, p := range run.payments {
-		if checked[p.from] {
+		if checked[p.From] {
 			continue
 		}
-		checked[p.from] = true
-		account, err := s.state.Account(ctx, p.from)
+		checked[p.From] = true
+		account, err := s.state.Account(ctx, p.From)
 		if err != nil {
 			return "", err
 		}
-		payer, change := s.state.Network.Classify(p.from, account), run.coinChange(p.from)
-		createdByRun := p.from != s.wallet && payer.Proxy == nil // any other payer with no code
-		if payer.Kind != verdict.EOA || createdByRun || change.Sign() >= 0 || change.Add(change, account.Balance).Cmp(monadReserve) >= 0 {
+		payer, change := s.state.Network.Classify(p.From, s.withOverride(p.From, account)), run.coinChange(p.From)
+		createdByRun := p.From != s.wallet && payer.Proxy == nil // any other payer with no code
+		if payer.Kind != verdict.EOA || createdByRun || change.Sign() >= 0 || change.Plus(verdict.NewAmount(account.Balance)).Big().Cmp(monadReserve) >= 0 {
 			continue
 		}
 		if payer.Proxy != nil {
-			return fmt.Sprintf("it takes the delegated account %s below Monad's reserve of 10 MON", p.from), nil
+			return fmt.Sprintf("it takes the delegated account %s below Monad's reserve of 10 MON", p.From), nil
 		}
 		if busy, err := s.walletWasJustActive(ctx); busy || err != nil {
 			return "it takes the wallet below Monad's reserve of 10 MON, which is allowed only two blocks after its last transaction", err
@@ -56,4 +57,12 @@ func (s *simulation) walletWasJustActive(ctx context.Context) (bool, error) {
 	}
 	then, err := s.state.At(earlier).Account(ctx, s.wallet)
 	return then.Nonce != s.sender.Nonce, err
+}
+
+// withOverride gives an account the code that the plan gives it.
+func (s *simulation) withOverride(address common.Address, account chain.Account) chain.Account {
+	if code := s.plan.overrides[address].Code; code != nil {
+		account.Code = *code
+	}
+	return account
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -38,8 +39,9 @@ func newReader(ctx context.Context, state *chain.State) *reader {
 
 func (r *reader) fail(err error) {
 	if err != nil && r.err == nil {
-		r.err = err
-		r.onFailure()
+		if r.err = err; r.onFailure != nil {
+			r.onFailure()
+		}
 	}
 }
 
@@ -55,7 +57,7 @@ func (r *reader) mayRead(cached bool) bool {
 
 func (r *reader) account(address common.Address) chain.Account {
 	account, ok := r.accounts[address]
-	if !ok && r.mayRead(r.state.HasAccount(address)) {
+	if _, cached := r.state.CachedAccount(address); !ok && r.mayRead(cached) {
 		var err error
 		account, err = r.state.Account(r.ctx, address)
 		r.fail(err)
@@ -107,6 +109,8 @@ func (r *reader) blockHash(number uint64) common.Hash {
 	switch head := r.state.Head; {
 	case r.state.Network.Stack == chain.Arbitrum:
 		r.fail(fmt.Errorf("it reads a block hash, so %w", errNeedsNode)) // ArbOS makes up its own
+	case number > uint64(head.Number): // in a variation, which runs some blocks on
+		return crypto.Keccak256Hash(head.Hash[:])
 	case number == uint64(head.Number):
 		return head.Hash
 	case number+1 == uint64(head.Number):

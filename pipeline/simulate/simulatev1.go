@@ -6,16 +6,17 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
 )
 
-// simulateV1 is the engine that asks the node's eth_simulateV1.
+// simulateV1 is the engine that asks the node's eth_simulateV1. It sees logs,
+// but no inner calls and no storage.
 type simulateV1 struct {
-	state *chain.State
-	tx    chain.CallArgs
+	state    *chain.State
+	plan     plan
+	statuses []hexutil.Uint64
 }
 
 type simulatedCall struct {
@@ -38,16 +39,28 @@ type simulatedBlock struct {
 
 func (e *simulateV1) name() string { return "eth_simulateV1" }
 
-func (e *simulateV1) block(calls []chain.CallArgs) *simulatedBlock {
+func (e *simulateV1) block(steps []step, queries []chain.Query) *simulatedBlock {
+	type header struct {
+		BaseFee *hexutil.Big `json:"baseFeePerGas"`
+	}
 	type block struct {
-		Calls []chain.CallArgs `json:"calls"`
+		Header    header           `json:"blockOverrides"`
+		Overrides chain.Overrides  `json:"stateOverrides,omitempty"`
+		Calls     []chain.CallArgs `json:"calls"`
+	}
+	only := block{Header: header{(*hexutil.Big)(e.plan.prices.base)}, Overrides: e.plan.overrides}
+	for _, next := range steps {
+		only.Calls = append(only.Calls, next.CallArgs)
+	}
+	for _, query := range queries {
+		only.Calls = append(only.Calls, query.Args())
 	}
 	options := struct {
 		Blocks         []block `json:"blockStateCalls"`
 		TraceTransfers bool    `json:"traceTransfers"`
-	}{[]block{{calls}}, true}
-	b := &simulatedBlock{size: len(calls)}
-	b.Call = chain.Call{Method: e.name(), Params: []any{options, e.state.Param()}, Result: &b.blocks, Executes: true}
+	}{[]block{only}, true}
+	b := &simulatedBlock{size: len(only.Calls)}
+	b.Call = chain.Call{Method: e.name(), Params: []any{options, e.state.Param()}, Result: &b.blocks, Executes: true, Optional: true}
 	return b
 }
 
@@ -61,8 +74,11 @@ func (b *simulatedBlock) results() ([]simulatedCall, error) {
 	return b.blocks[0].Calls, nil
 }
 
-func (e *simulateV1) run(ctx context.Context) (*run, error) {
-	block := e.block([]chain.CallArgs{e.tx})
+func (e *simulateV1) run(ctx context.Context) (r *run, err error) {
+	if e.plan, err = e.plan.priced(ctx, e.state); err != nil {
+		return nil, err
+	}
+	block := e.block(e.plan.steps, nil)
 	if err := e.state.Batch(ctx, &block.Call); err != nil {
 		return nil, err
 	}
@@ -70,74 +86,80 @@ func (e *simulateV1) run(ctx context.Context) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	call := results[0]
-	if call.Status != 1 {
-		if call.Error == nil {
-			call.Error = &chain.NodeError{Message: "execution reverted"}
+	r = new(run)
+	for i, result := range results {
+		next, paid := e.plan.steps[i], len(r.payments)
+		e.statuses = append(e.statuses, result.Status)
+		if !r.finish(next, result.frame(next), uint64(result.MaxUsedGas)) {
+			break
 		}
-		if len(call.ReturnData) == 0 {
-			call.ReturnData = call.Error.RevertData()
+		r.addLoggedPayments(result.Logs)
+		if len(r.payments) == paid && result.Status == 1 && next.Value.ToInt().Sign() > 0 && (next.To == nil || next.From != *next.To) {
+			return nil, errors.New("the node's simulation does not show movements of the coin")
 		}
-		return &run{failure: explain(call.ReturnData, call.Error.Message)}, nil
-	}
-	r := &run{
-		output: call.ReturnData, gasUsed: uint64(call.GasUsed), gasPeak: uint64(max(call.GasUsed, call.MaxUsedGas)),
-		logs: call.Logs, called: []common.Address{e.tx.To},
-	}
-	r.payments = loggedPayments(call.Logs)
-	if len(r.payments) == 0 && e.tx.Value.ToInt().Sign() > 0 && e.tx.From != e.tx.To {
-		return nil, errors.New("the node's simulation does not show movements of the coin")
 	}
 	return r, nil
 }
 
-// loggedPayments reads the logs that stand for movements of the coin. A node may
-// write both kinds for one payment, so only one kind is read.
-func loggedPayments(logs []eventLog) (payments []payment) {
+// frame leaves the value out, since the logs have every payment.
+func (c simulatedCall) frame(of step) *frame {
+	f := &frame{Type: "CREATE", From: of.From, Input: of.Data, Output: c.ReturnData, GasUsed: c.GasUsed, Logs: c.Logs}
+	if of.To != nil {
+		f.Type, f.To = "CALL", *of.To
+	}
+	if c.Status != 1 {
+		if f.Error = "execution reverted"; c.Error != nil && c.Error.Message != "" {
+			f.Error = c.Error.Message
+		}
+		if len(f.Output) == 0 && c.Error != nil {
+			f.Output = c.Error.RevertData()
+		}
+	}
+	return f
+}
+
+// addLoggedPayments reads the logs that stand for movements of the coin. A node
+// may write both kinds for one payment, so only one kind is read.
+func (r *run) addLoggedPayments(logs []eventLog) {
+	before := len(r.payments)
 	for _, source := range coinLoggers {
 		for _, log := range logs {
 			if log.Address == source && len(log.Topics) == 3 && log.Topics[0] == transferTopic {
-				payments = append(payments, payment{log.party(1), log.party(2), new(big.Int).SetBytes(log.Data)})
+				r.pay(log.party(1), log.party(2), new(big.Int).SetBytes(log.Data))
 			}
 		}
-		if len(payments) > 0 {
-			break
+		if len(r.payments) > before {
+			return
 		}
 	}
-	return payments
 }
 
 // compare uses two simulations, since a query here is an ordinary call: put
-// before the transaction in the same block, it could change what that does.
+// before the plan in the same block, it could change what that does.
 func (e *simulateV1) compare(ctx context.Context, queries []chain.Query) (c comparison, err error) {
-	asks := make([]chain.CallArgs, len(queries))
-	for i, query := range queries {
-		asks[i] = query.Args()
-	}
-	before, after := e.block(asks), e.block(slices.Concat([]chain.CallArgs{e.tx}, asks))
+	before, after := e.block(nil, queries), e.block(e.plan.steps, queries)
 	if err := e.state.Batch(ctx, &before.Call, &after.Call); err != nil {
 		return c, err
 	}
-	if c.before, err = before.answers(queries); err != nil {
+	if c.before, err = before.answers(nil, queries); err != nil {
 		return c, err
 	}
-	c.after, err = after.answers(queries)
+	c.after, err = after.answers(e.statuses, queries)
 	return c, err
 }
 
-// answers pairs the queries with the block's last calls.
-func (b *simulatedBlock) answers(queries []chain.Query) (map[chain.Query]chain.Answer, error) {
+// answers pairs the queries with the calls after the steps, which must have ended as they did before.
+func (b *simulatedBlock) answers(statuses []hexutil.Uint64, queries []chain.Query) (map[chain.Query]chain.Answer, error) {
 	results, err := b.results()
 	if err != nil {
 		return nil, err
 	}
-	first := len(results) - len(queries)
-	if slices.ContainsFunc(results[:first], func(call simulatedCall) bool { return call.Status != 1 }) {
+	if !slices.EqualFunc(results[:len(statuses)], statuses, func(call simulatedCall, status hexutil.Uint64) bool { return call.Status == status }) {
 		return nil, errors.New("the node gave two different outcomes for it")
 	}
 	answers := map[chain.Query]chain.Answer{}
-	for i, call := range results[first:] {
-		answers[queries[i]] = chain.NewAnswer(call.ReturnData, call.Status == 1)
+	for i, call := range results[len(statuses):] {
+		answers[queries[i]] = queries[i].Answer(call.ReturnData, call.Status == 1)
 	}
 	return answers, nil
 }

@@ -14,18 +14,11 @@ import (
 )
 
 // traceCall is the engine that asks the node's debug_traceCall. That method
-// keeps no state, so the state after the run is rebuilt from its diff.
+// keeps no state, so each step's diff becomes the overrides of the next.
 type traceCall struct {
 	state *chain.State
-	tx    chain.CallArgs
-	after map[common.Address]override
-}
-
-// override is an account in the state overrides of eth_call.
-type override struct {
-	Balance   *hexutil.Big                `json:"balance,omitempty"`
-	Code      hexutil.Bytes               `json:"code,omitempty"`
-	StateDiff map[common.Hash]common.Hash `json:"stateDiff,omitempty"`
+	plan  plan
+	after plan // only its overrides count
 }
 
 type stateDiff struct {
@@ -34,52 +27,69 @@ type stateDiff struct {
 
 func (e *traceCall) name() string { return "debug_traceCall" }
 
-func (e *traceCall) run(ctx context.Context) (*run, error) {
-	var (
-		top  frame
-		diff stateDiff
-	)
-	trace := func(tracer chain.Tracer, result any) *chain.Call {
-		return &chain.Call{Method: e.name(), Params: []any{e.tx, e.state.Param(), tracer}, Result: result, Executes: true}
-	}
-	calls := trace(chain.Tracer{Name: "callTracer", Config: chain.TracerConfig{WithLog: true}}, &top)
-	changes := trace(chain.Tracer{Name: "prestateTracer", Config: chain.TracerConfig{DiffMode: true}}, &diff)
-	if err := e.state.Batch(ctx, calls, changes); err != nil {
+func (e *traceCall) run(ctx context.Context) (r *run, err error) {
+	if e.after, err = e.plan.priced(ctx, e.state); err != nil {
 		return nil, err
 	}
-	if failed := cmp.Or(calls.Failed, changes.Failed); failed != nil {
-		return nil, failed
+	r = new(run)
+	for _, next := range e.after.steps {
+		top, diff, err := e.trace(ctx, next)
+		if err != nil {
+			return nil, err
+		}
+		if !r.finish(next, top, 0) {
+			return r, nil
+		}
+		e.apply(diff, r)
 	}
-	if top.Type != "CALL" || top.To != e.tx.To {
-		return nil, errors.New("the node's trace is not of this call")
-	}
-	if top.Error != "" {
-		return &run{failure: explain(top.Output, top.Error)}, nil
-	}
-	r := &run{output: top.Output, gasUsed: uint64(top.GasUsed), gasPeak: uint64(top.GasUsed)}
-	r.add(&top)
-	e.after = diff.overrides()
 	return r, e.checkNativeWrites(ctx, r)
 }
 
-func (d stateDiff) overrides() map[common.Address]override {
-	overrides := map[common.Address]override{}
-	for address, account := range d.Post {
+func (e *traceCall) trace(ctx context.Context, next step) (top *frame, diff stateDiff, err error) {
+	call := func(name string, config chain.TracerConfig, result any) *chain.Call {
+		tracer := chain.Tracer{Name: name, Config: config, Overrides: e.after.overrides}
+		return &chain.Call{Method: e.name(), Params: []any{next.CallArgs, e.state.Param(), tracer}, Result: result, Executes: true, Optional: true}
+	}
+	calls, changes := call("callTracer", chain.TracerConfig{WithLog: true}, &top), call("prestateTracer", chain.TracerConfig{DiffMode: true}, &diff)
+	if err := e.state.Batch(ctx, calls, changes); err != nil {
+		return nil, diff, err
+	}
+	if failed := cmp.Or(calls.Failed, changes.Failed); failed != nil {
+		return nil, diff, failed
+	}
+	if top.From != next.From || next.To != nil && top.To != *next.To {
+		return nil, diff, errors.New("the node's trace is not of this call")
+	}
+	return top, diff, nil
+}
+
+func (e *traceCall) apply(diff stateDiff, r *run) {
+	for address, account := range diff.Post {
 		slots := map[common.Hash]common.Hash{}
-		for key := range d.Pre[address].Storage {
+		for key := range diff.Pre[address].Storage {
 			slots[key] = common.Hash{} // a slot that was cleared is listed only in Pre
 		}
 		maps.Copy(slots, account.Storage)
-		overrides[address] = override{account.Balance, account.Code, slots}
+		for key, value := range slots {
+			r.wrote(address, key, write{diff.Pre[address].Storage[key], value})
+		}
+		e.after.override(address, func(o *chain.Override) {
+			maps.Copy(o.StateDiff, slots)
+			if o.Balance = cmp.Or(account.Balance, o.Balance); account.Code != nil {
+				o.Code = &account.Code
+			}
+			if account.Nonce > 0 {
+				o.Nonce = new(hexutil.Uint64(account.Nonce))
+			}
+		})
 	}
-	return overrides
 }
 
 // checkNativeWrites guards against a tracer that sees only the SSTORE
 // instruction: a native token would then seem not to have moved.
 func (e *traceCall) checkNativeWrites(ctx context.Context, r *run) error {
 	for _, log := range r.logs {
-		if len(e.after[log.Address].StateDiff) > 0 || len(log.Topics) == 0 || !tokenTopics[log.Topics[0]] {
+		if len(r.writes[log.Address]) > 0 || len(log.Topics) == 0 || !tokenTopics[log.Topics[0]] {
 			continue
 		}
 		account, err := e.state.Account(ctx, log.Address)
@@ -99,14 +109,14 @@ func (e *traceCall) compare(ctx context.Context, queries []chain.Query) (c compa
 	}
 	calls, outputs := make([]*chain.Call, len(queries)), make([]hexutil.Bytes, len(queries))
 	for i, query := range queries {
-		calls[i] = &chain.Call{Method: "eth_call", Params: []any{query.Args(), e.state.Param(), e.after}, Result: &outputs[i], Executes: true}
+		calls[i] = &chain.Call{Method: "eth_call", Params: []any{query.Args(), e.state.Param(), e.after.overrides}, Result: &outputs[i], Executes: true}
 	}
 	if err := e.state.Batch(ctx, calls...); err != nil {
 		return c, err
 	}
 	c.after = map[chain.Query]chain.Answer{}
 	for i, query := range queries {
-		c.after[query] = chain.NewAnswer(outputs[i], calls[i].Failed == nil)
+		c.after[query] = query.Answer(outputs[i], calls[i].Failed == nil)
 	}
 	return c, nil
 }

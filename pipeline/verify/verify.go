@@ -4,34 +4,46 @@ package verify
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Stage is the verify stage.
 type Stage struct{ Chains chain.Clients }
 
-// Run sets the job's block, and the accounts of its sender and target.
+// Run sets the job's block, the accounts of its wallet and target, and the
+// versions on which its hash depends.
 func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	client, subject := s.Chains[job.Subject.ChainID], job.Subject
+	if subject.Kind == verdict.UserOp {
+		job.Versions.EntryPoint = EntryPointAt(client.Network, subject.UserOperation.EntryPoint)
+	}
 	head, err := client.Head(ctx)
 	if err != nil {
 		return err
 	}
 	state := client.At(head)
 
-	reads := chain.Reads{Accounts: []common.Address{subject.To}}
-	if len(subject.Data) > 0 {
-		reads = chain.IdentityReads(subject.To) // calldata is nearly always for a contract
+	var (
+		reads   chain.Reads
+		parties []common.Address
+	)
+	if subject.Kind == verdict.Transaction && subject.To != nil {
+		if parties = append(parties, *subject.To); len(subject.Data) > 0 {
+			reads = chain.IdentityReads(*subject.To) // calldata is nearly always for a contract
+		}
 	}
-	parties := []common.Address{subject.To}
-	if subject.From != nil {
-		parties = append(parties, *subject.From)
-		reads.Accounts = append(reads.Accounts, *subject.From, head.Coinbase) // every run touches both
+	if wallet := subject.Wallet(); wallet != nil {
+		parties = append(parties, *wallet)
 	}
+	reads.Accounts = append(parties, head.Coinbase) //nolint:gocritic // every run touches it, but it is no party
 	if _, err := state.Read(ctx, reads); err != nil {
 		return err
 	}
@@ -43,5 +55,60 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 		job.Meet(account)
 	}
 	job.Block = head
-	return nil
+
+	switch {
+	case subject.Kind == verdict.SafeExecution:
+		job.Versions.Safe, err = safeVersion(ctx, state, job.Accounts[subject.SafeTx.Safe])
+	case subject.Kind == verdict.UserOp && job.Versions.EntryPoint == "":
+		job.Versions.EntryPoint, err = entryPointVersion(ctx, state, subject.UserOperation)
+	}
+	return err
+}
+
+// OfficialSafe returns the version of a Safe whose proxy and singleton are both official, or "".
+func OfficialSafe(ctx context.Context, state *chain.State, account verdict.Account) (safe.Version, error) {
+	if account.Proxy == nil || account.Proxy.Pattern != "safe" || !safe.IsProxy(*account.CodeHash) {
+		return "", nil
+	}
+	singleton, err := state.Account(ctx, account.Proxy.Implementation)
+	return safe.SingletonVersion(singleton.CodeHash), err
+}
+
+// safeVersion takes an unofficial Safe's word for it. Such a Safe is not trusted,
+// but its transactions still have a hash.
+func safeVersion(ctx context.Context, state *chain.State, account verdict.Account) (safe.Version, error) {
+	if version, err := OfficialSafe(ctx, state, account); version != "" || err != nil {
+		return version, err
+	}
+	query := chain.NewQuery(account.Address, "VERSION()")
+	answers, err := state.Ask(ctx, query)
+	if err == nil && answers[query].Text() == "" {
+		err = fmt.Errorf("%s: %w", account.Address, safe.ErrNoSafe)
+	}
+	return safe.Version(answers[query].Text()), err
+}
+
+// EntryPointAt returns the version of a canonical EntryPoint, or "".
+func EntryPointAt(network *chain.Network, address common.Address) chain.Role {
+	for _, version := range userop.Versions {
+		if network.Canonical(address).Role == version {
+			return version
+		}
+	}
+	return ""
+}
+
+// entryPointVersion finds the version whose hash an unknown EntryPoint gives.
+func entryPointVersion(ctx context.Context, state *chain.State, operation *verdict.UserOperation) (chain.Role, error) {
+	for _, version := range userop.Versions {
+		op := userop.Op{UserOperation: operation, Version: version}
+		answers, err := state.Ask(ctx, op.HashQuery())
+		if err != nil {
+			return "", err
+		}
+		if common.BytesToHash(answers[op.HashQuery()]) == op.Hash(state.Network.ID) {
+			return version, nil
+		}
+	}
+	return "", fmt.Errorf("%s does not answer as EntryPoint 0.6, 0.7 or 0.8", operation.EntryPoint)
 }

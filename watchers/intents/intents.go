@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
@@ -16,47 +17,63 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Desk turns a request into a verdict.
 type Desk struct {
 	Chains   chain.Networks
-	Policy   *policy.Policy
+	Policy   *policy.Current
 	Pipeline *pipeline.Pipeline
+	Store    *store.Store
+	Closing  <-chan struct{} // ends all waiting for the operator
 }
 
 // Check returns the signed verdict on a request. Input that cannot be used gives
 // a *request.Error, and leaves no trace.
 func (d *Desk) Check(ctx context.Context, input []byte) (json.RawMessage, error) {
-	parsed, err := request.Parse(input, d.Chains)
+	parsed, err := request.Parse(input, request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Defaults: callerOf(ctx).Defaults})
 	if err != nil {
 		return nil, err
-	}
-	if parsed.Subject.From == nil {
-		parsed.Subject.From = d.Policy.OnlyWallet(parsed.Subject.ChainID)
 	}
 	return d.Pipeline.Judge(ctx, &pipeline.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
 }
 
-// KeyHeader is the HTTP and NATS header that carries an idempotency key.
-const KeyHeader = "Idempotency-Key"
+// The HTTP and NATS headers that describe a Caller.
+const (
+	KeyHeader    = "Idempotency-Key"
+	ChainHeader  = "Clearwatch-Chain"
+	WalletHeader = "Clearwatch-Wallet"
+)
+
+// Caller is what comes with a request without being part of it.
+type Caller struct {
+	// Key makes a request repeatable: the same input under the same key gets the
+	// first verdict back, so a caller that lost the answer can safely ask again.
+	Key string
+	request.Defaults
+}
 
 type contextKey struct{}
 
-// WithKey makes a request repeatable: the same input under the same key gets the
-// first verdict back, so a caller that lost the answer can safely ask again.
-func WithKey(ctx context.Context, key string) context.Context {
-	return context.WithValue(ctx, contextKey{}, key)
+// WithCaller reads a Caller from a message's headers.
+func WithCaller(ctx context.Context, header func(string) string) context.Context {
+	return context.WithValue(ctx, contextKey{}, Caller{header(KeyHeader), request.Defaults{Chain: header(ChainHeader), Wallet: header(WalletHeader)}})
+}
+
+func callerOf(ctx context.Context) Caller {
+	caller, _ := ctx.Value(contextKey{}).(Caller)
+	return caller
 }
 
 // jobID hashes the input along with the key, so that a caller can neither choose
 // an id nor get one request's verdict for another.
 func jobID(ctx context.Context, input []byte) string {
-	key, _ := ctx.Value(contextKey{}).(string)
-	if key == "" {
+	caller := callerOf(ctx)
+	if caller.Key == "" {
 		return uuid.Must(uuid.NewV7()).String()
 	}
-	keyHash := sha256.Sum256([]byte("clearwatch:intent:" + key))
+	keyHash := sha256.Sum256(fmt.Appendf(nil, "clearwatch:intent:%q", caller))
 	return uuid.NewHash(sha256.New(), uuid.NameSpaceURL, slices.Concat(keyHash[:], input), 8).String()
 }

@@ -57,7 +57,7 @@ func (r *Responder) receive(message *nats.Msg) {
 	}
 	r.inFlight.Go(func() {
 		defer func() { <-r.free }()
-		verdict, err := r.desk.Check(WithKey(context.Background(), message.Header.Get(KeyHeader)), message.Data)
+		verdict, err := r.desk.Check(WithCaller(context.Background(), message.Header.Get), message.Data)
 		reply(message, verdict, err)
 	})
 }

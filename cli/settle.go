@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func (a *app) approveCommand() *cobra.Command {
+	return a.settleCommand(true, &cobra.Command{
+		Use: "approve ID", Short: "Approve a request that asks for review",
+		Long: `Approve a request that asks for review. It is checked again on fresh state, and
+a new finding or worse effects stop the approval.
+
+Exit status: 0 approved, 1 now rejected, 2 not open for review, 3 stopped.`,
+	})
+}
+
+func (a *app) denyCommand() *cobra.Command {
+	return a.settleCommand(false, &cobra.Command{Use: "deny ID", Short: "Deny a request that asks for review"})
+}
+
+func (a *app) settleCommand(approve bool, cmd *cobra.Command) *cobra.Command {
+	cmd.Args = cobra.ExactArgs(1)
+	a.jsonFlag(cmd)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		sealed, err := client.Settle(cmd.Context(), args[0], approve)
+		if err != nil {
+			return err
+		}
+		v, err := show(a, cmd, sealed, printVerdict)
+		if err != nil || !approve {
+			return err
+		}
+		return exitFor(v.Decision)
+	})
+}
+
+func exitFor(decision verdict.Decision) error {
+	switch decision {
+	case verdict.Safe:
+		return nil
+	case verdict.Review:
+		return exitReview
+	default:
+		return exitFailed
+	}
+}

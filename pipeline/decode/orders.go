@@ -1,0 +1,127 @@
+package decode
+
+import (
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// coinStandIn is how CoW and 1inch name the coin.
+var coinStandIn = common.HexToAddress("0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE")
+
+// order reads the orders of Seaport, CoW and 1inch. No price is known here, so
+// none of them is understood until the operator trusts its contract.
+func (c *call) order(maker common.Address, name string) {
+	switch {
+	case name == "OrderComponents":
+		c.seaportOrder(c.args)
+	case name == "BulkOrder":
+		c.seaportOrder(c.arg("tree"))
+	case name == "Order" && firstOf(c.args, "sellToken", "makerAsset").Valid():
+		sold := amountOf(firstOf(c.args, "sellAmount", "makingAmount")).Plus(amountOf(c.arg("feeAmount")))
+		receipt := pipeline.Receipt{Token: c.traded(firstOf(c.args, "buyToken", "takerAsset")), Least: amountOf(firstOf(c.args, "buyAmount", "takingAmount")), To: maker}
+		if receiver := c.arg("receiver").Address(); receiver != (common.Address{}) {
+			receipt.To = receiver
+		}
+		c.credit(maker, receipt.To)
+		deadline := highest
+		if c.arg("validTo").Valid() {
+			deadline = amountOf(c.arg("validTo"))
+		}
+		c.place(maker, []pipeline.Outlay{{Token: c.traded(firstOf(c.args, "sellToken", "makerAsset")), Most: &sold}}, []pipeline.Receipt{receipt}, deadline)
+	}
+}
+
+func (c *call) traded(token abi.Value) verdict.Token {
+	if token.Address() == coinStandIn {
+		return c.network.NativeToken()
+	}
+	return c.token(token.Address()).Token
+}
+
+// seaportOrder reads an order, or each leaf of a tree of them.
+func (c *call) seaportOrder(order abi.Value) {
+	if order.Kind() == abi.Array {
+		for _, leaf := range order.Items() {
+			c.seaportOrder(leaf)
+		}
+		return
+	}
+	item := func(v abi.Value) (token verdict.Token, start, end verdict.Amount) {
+		const firstNFTType = 2
+		if token = c.traded(v.Field("token")); v.Field("itemType").Big().Uint64() >= firstNFTType {
+			token = token.Item(amountOf(v.Field("identifierOrCriteria")))
+		}
+		return token, amountOf(v.Field("startAmount")), amountOf(v.Field("endAmount"))
+	}
+	var (
+		gives []pipeline.Outlay
+		gets  []pipeline.Receipt
+	)
+	for _, offered := range order.Field("offer").Items() {
+		token, start, end := item(offered)
+		gives = append(gives, pipeline.Outlay{Token: token, Most: new(start.Max(end))})
+	}
+	for _, asked := range order.Field("consideration").Items() {
+		token, start, end := item(asked)
+		gets = append(gets, pipeline.Receipt{Token: token, Least: start.Min(end), To: asked.Field("recipient").Address()})
+	}
+	if len(gives) > 0 { // a tree is padded with empty orders
+		c.place(order.Field("offerer").Address(), gives, gets, amountOf(order.Field("endTime")))
+	}
+}
+
+// witnessOrder reads a UniswapX order, which is the witness of a Permit2 transfer.
+func (c *call) witnessOrder(swapper common.Address) {
+	outputs := firstOf(c.args.Index(4), "outputs", "baseOutputs")
+	if !outputs.Valid() {
+		return
+	}
+	var (
+		gives []pipeline.Outlay
+		gets  []pipeline.Receipt
+	)
+	for _, permitted := range listOf(c.arg("permitted")) {
+		gives = append(gives, pipeline.Outlay{Token: c.traded(permitted.Field("token")), Most: new(amountOf(permitted.Field("amount")))})
+	}
+	for _, output := range outputs.Items() {
+		least := amountOf(firstOf(output, "minAmount", "endAmount", "amount"))
+		gets = append(gets, pipeline.Receipt{Token: c.traded(output.Field("token")), Least: least, To: output.Field("recipient").Address()})
+	}
+	c.place(swapper, gives, gets, amountOf(c.arg("deadline")))
+}
+
+func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipeline.Receipt, deadline verdict.Amount) {
+	if !c.enter() {
+		return
+	}
+	defer c.leave()
+	c.act(maker)
+	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: maker, Via: c.to, Sort: pipeline.Order, Gives: gives, Gets: gets})
+	if c.Payment == nil {
+		c.Payment = new(pipeline.Payment)
+	}
+	c.Payment.Deadline = c.Payment.Deadline.Max(deadline)
+
+	var given, got []string
+	for _, outlay := range gives {
+		given = append(given, outlay.Quantity(*outlay.Most))
+	}
+	for _, receipt := range gets {
+		if receipt.To == maker {
+			got = append(got, receipt.Quantity(receipt.Least))
+		} else {
+			got = append(got, receipt.Quantity(receipt.Least)+" paid to "+c.name(receipt.To))
+		}
+	}
+	if len(got) == 0 {
+		got = []string{"nothing"}
+	}
+	if c.say("Offer %s for %s", strings.Join(given, " and "), strings.Join(got, " and ")); len(c.Exchanges) > 1 {
+		c.say("Place %d orders, the last of them: %s", len(c.Exchanges), c.sentence)
+	}
+}

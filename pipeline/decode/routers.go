@@ -1,0 +1,122 @@
+package decode
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+var errPath = errors.New("its path does not lead from one token to another")
+
+func assetOf(v abi.Value) verdict.Asset { return verdict.Asset(v.Address()) }
+
+// legOf reads the fields of a V2 or V3 swap, by the names that we give them.
+func (t *route) legOf(fields abi.Value) (leg, error) {
+	l := leg{
+		in: assetOf(fields.Field("tokenIn")), out: assetOf(fields.Field("tokenOut")), exactOut: fields.Field("amountOut").Valid(),
+		amountIn:  amountOf(firstOf(fields, "amountIn", "amountInMaximum")),
+		amountOut: amountOf(firstOf(fields, "amountOut", "amountOutMinimum")),
+		to:        t.recipient(fields.Field("recipient").Address()), fromPayer: true,
+	}
+	switch path := fields.Field("path"); path.Kind() {
+	case abi.Array:
+		if path.Len() < 2 {
+			return l, errPath
+		}
+		l.in, l.out = assetOf(path.Index(0)), assetOf(path.Index(path.Len()-1))
+	case abi.Bytes:
+		const token, hop = common.AddressLength, 3 + common.AddressLength // a fee, and the next token
+		packed := path.Bytes()
+		if len(packed) < token+hop || (len(packed)-token)%hop != 0 {
+			return l, errPath
+		}
+		if l.in, l.out = verdict.Asset(packed), verdict.Asset(packed[len(packed)-token:]); l.exactOut {
+			l.in, l.out = l.out, l.in // V3 works such a path backwards
+		}
+	}
+	return l, nil
+}
+
+func (c *call) v2RouterCall(function string) {
+	if !strings.HasPrefix(function, "swap") {
+		c.reading.Stated, c.paid = false, true // the pool's own token is not in the call
+		c.credit(c.from, c.arg("recipient").Address())
+		return
+	}
+	t := c.newRoute()
+	l, err := t.legOf(c.args)
+	if err != nil {
+		c.undecoded(err.Error())
+		return
+	}
+	if strings.Contains(function, "ETHFor") {
+		l.in, l.amountIn, l.fromPayer = t.coin, c.value, false
+	} else if strings.Contains(function, "ETH") {
+		l.out = t.coin
+	}
+	t.swap(c, l)
+	t.finish(c)
+}
+
+func (c *call) v3RouterCall(function string) {
+	t := c.route
+	if t == nil {
+		t = c.newRoute()
+		defer t.finish(c)
+	}
+	asset, to := assetOf(c.arg("token")), t.exchange.Payer
+	if recipient := c.arg("recipient"); recipient.Valid() {
+		to = recipient.Address()
+	}
+	switch function {
+	case "multicall":
+		var frames []frame
+		for _, data := range c.arg("data").Items() {
+			frames = append(frames, frame{from: c.from, to: c.to, data: data.Bytes(), route: t})
+		}
+		c.hold(c.calls(frames)...)
+	case "unwrapWETH9", "unwrapWETH9WithFee", "sweepToken", "sweepTokenWithFee":
+		from, least := asset, amountOf(c.arg("least"))
+		if !c.arg("token").Valid() {
+			from = t.wrapped
+		}
+		if bips := c.arg("feeBips"); bips.Valid() {
+			share := shareIn(amountOf(bips), verdict.AmountOf(10_000))
+			t.payShare(c, from, share, c.arg("feeRecipient").Address())
+			least = least.Share(whole-share, whole)
+		}
+		t.payOut(c, from, asset, least, to)
+	case "refundETH", "wrapETH":
+	case "pull":
+		t.give(asset, amountOf(c.arg("amount")))
+	case "selfPermit", "selfPermitIfNecessary":
+		c.permit(c.from, asset.Address(), c.to, c.args)
+	case "selfPermitAllowed", "selfPermitAllowedIfNecessary":
+		c.grant(verdict.Allowance, c.from, t.describe(asset), c.to, highest).Signed = true
+	default:
+		c.v3RouterSwap(t)
+	}
+}
+
+func (c *call) v3RouterSwap(t *route) {
+	fields := c.args
+	if c.arg("swap").Valid() {
+		fields = c.arg("swap")
+	}
+	l, err := t.legOf(fields)
+	if err != nil {
+		c.undecoded(err.Error())
+		return
+	}
+	// These routers pay with the coin that they were sent, and the newer takes 0 for all that it holds.
+	paysInCoin := l.in == t.wrapped && t.given(t.coin).Sign() > 0
+	if paysInCoin || l.amountIn.Sign() == 0 && !l.exactOut && c.network.Canonical(c.to).Role == chain.V3Router02 {
+		l.fromPayer = false
+	}
+	t.swap(c, l)
+}

@@ -1,0 +1,130 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// foreignRecipients finds proceeds that end up with someone other than who paid for them.
+func foreignRecipients(f Facts) (found findings) {
+	var named []common.Address
+	for _, credit := range f.credits() {
+		if credit.To != credit.Payer && !f.known(credit.To) || f.isOpenPurse(credit.To) {
+			named = append(named, credit.To)
+			found = append(found, foreignRecipient.reject("The proceeds would go to %s, not to the wallet; set the recipient to the wallet's own address.", f.name(credit.To))...)
+		}
+	}
+	for _, gain := range f.strangersGains() {
+		switch {
+		case slices.Contains(named, gain.Holder):
+		case f.isOpenPurse(gain.Holder):
+			found = append(found, foreignRecipient.reject("%s would be left in %s, where anyone can take it; have it paid out in the same transaction.",
+				gain.Quantity(gain.Delta), f.name(gain.Holder))...)
+		case !f.known(gain.Holder):
+			found = append(found, foreignRecipient.reject("The wallet pays, but %s would go to %s; set the recipient to the wallet's own address.",
+				gain.Quantity(gain.Delta), f.name(gain.Holder))...)
+		}
+	}
+	return found
+}
+
+// isOpenPurse reports whether a contract hands whatever it holds to anyone who asks.
+func (f Facts) isOpenPurse(address common.Address) bool {
+	known := f.Network.Canonical(address)
+	return known.Role == chain.Multicall3 || known.IsSpender() && known.Role != chain.Permit2Role
+}
+
+// strangersGains returns what the run leaves with others that should be ours, by
+// its effects alone: what stays in a router, and, where we pay and get nothing,
+// another asset that goes to someone who gave nothing.
+func (f Facts) strangersGains() (found []pipeline.Holding) {
+	if f.sim().Engine == "signature" {
+		return nil
+	}
+	type stake struct {
+		holder common.Address
+		asset  verdict.Asset
+	}
+	var (
+		net, inflow = map[stake]verdict.Amount{}, map[stake]verdict.Amount{}
+		tokens      = map[verdict.Asset]verdict.Token{}
+		gave        = map[common.Address]bool{}
+	)
+	for _, move := range f.sim().Moves {
+		asset := f.unwrapped(move.Asset)
+		if tokens[asset] = move.Token; asset == verdict.Native {
+			tokens[asset] = f.Network.NativeToken()
+		}
+		net[stake{move.From, asset}] = net[stake{move.From, asset}].Minus(move.Amount)
+		net[stake{move.To, asset}] = net[stake{move.To, asset}].Plus(move.Amount)
+		inflow[stake{move.To, asset}] = inflow[stake{move.To, asset}].Plus(move.Amount)
+		gave[move.From] = true
+	}
+	paid, gotNothing := map[verdict.Asset]bool{}, true
+	for _, account := range f.sim().Accounts {
+		for _, loss := range losses(account) {
+			paid[f.unwrapped(loss.Asset)] = true
+		}
+		gotNothing = gotNothing && len(gains(account)) == 0
+	}
+	for s, gain := range net {
+		if gain.Sign() <= 0 || len(paid) == 0 || s.holder == nobody || f.ours(s.holder) {
+			continue
+		}
+		const dust = 1000
+		stranded := f.isOpenPurse(s.holder) && gain.Cmp(inflow[s].Share(1, dust)) > 0
+		if stranded || gotNothing && !paid[s.asset] && !gave[s.holder] && f.Network.Canonical(s.holder).Role == "" {
+			found = append(found, pipeline.Holding{Holder: s.holder, AssetChange: verdict.AssetChange{Token: tokens[s.asset], Delta: gain}})
+		}
+	}
+	slices.SortFunc(found, func(a, b pipeline.Holding) int {
+		return cmp.Or(a.Holder.Cmp(b.Holder), a.Asset.Address().Cmp(b.Asset.Address()))
+	})
+	return found
+}
+
+// unwrapped makes one asset of the coin and its wrapped form.
+func (f Facts) unwrapped(asset verdict.Asset) verdict.Asset {
+	if f.Network.IsWrapped(asset) {
+		return verdict.Native
+	}
+	return asset
+}
+
+// lures are the functions that payable scams hide behind.
+var lures = func() (selectors []string) {
+	for _, name := range []string{
+		"claim", "Claim", "claimReward", "claimRewards", "ClaimReward", "ClaimRewards", "claimAirdrop", "ClaimAirdrop", "claimTokens", "claimToken",
+		"airdrop", "Airdrop", "getReward", "getRewards", "Rewards", "connect", "Connect", "ConnectWallet", "confirm", "Confirm", "verify", "Verify",
+		"SecurityUpdate", "securityUpdate", "NetworkMerge", "Execute", "mint", "Mint", "freeMint",
+	} {
+		for _, parameters := range []string{"()", "(address)", "(uint256)"} {
+			selectors = append(selectors, string(chain.Selector(name+parameters)))
+		}
+	}
+	return selectors
+}()
+
+func forNothing(f Facts) (found findings) {
+	if !f.Simulation.Succeeded() {
+		return nil
+	}
+	for _, account := range f.sim().Accounts {
+		if len(gains(account)) > 0 {
+			return nil
+		}
+	}
+	for _, r := range f.Meaning.Readings {
+		if r.To != nil && r.Value.Sign() > 0 && !f.understands(r) && slices.Contains(lures, string(r.Selector)) {
+			found = append(found, payForNothing.reject("The wallet would pay %s to the unknown contract %s through a function that promises a reward, and get nothing; do not sign it.",
+				f.Network.NativeToken().Quantity(r.Value), r.To)...)
+		}
+	}
+	return found
+}

@@ -1,0 +1,38 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// planSafe executes a Safe transaction that may have no signatures yet. Enough
+// owners are made to have approved its hash, which unlike a lowered threshold
+// leaves all that the transaction can see as it is, and the guard in place.
+func (s *simulation) planSafe(ctx context.Context) (*pipeline.Simulation, error) {
+	tx := s.subject.SafeTx
+	setup, err := safe.ReadSetup(ctx, s.state, tx.Safe)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", tx.Safe, err)
+	}
+	switch next := verdict.NewAmount(setup.Nonce.Big()); tx.Nonce.Cmp(next) {
+	case -1:
+		return refused("nonce %s is already used; the Safe's next is %s", tx.Nonce, next), nil
+	case 1:
+		s.plan.early = true
+		s.plan.setSlot(tx.Safe, safe.NonceSlot, common.BigToHash(tx.Nonce.Big()))
+		s.plan.note("nonce %s ran without the Safe's transactions before it, from nonce %s on", tx.Nonce, next)
+	}
+	hash := safe.Hash(tx, s.subject.ChainID, s.job.Versions.Safe)
+	for _, owner := range setup.Signers {
+		s.plan.setSlot(tx.Safe, safe.ApprovalSlot(owner, hash), common.Hash{31: 1})
+	}
+	s.plan.note("%d of the Safe's owners were taken to have approved it, and %s to execute it", len(setup.Signers), setup.Signers[0])
+	s.plan.steps = []step{s.step(setup.Signers[0], verdict.BatchCall{To: &tx.Safe, Data: safe.Execution(tx, setup.Signers)})}
+	return nil, nil
+}

@@ -1,0 +1,140 @@
+package simulate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/state"
+	"github.com/ethereum/go-ethereum/core/tracing"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/holiman/uint256"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+// What is kept of a run is bounded, since gas alone would allow gigabytes.
+const (
+	maxFrames    = 50_000
+	maxKept      = 8 << 20 // bytes of input
+	maxOutput    = 1024
+	maxPreimages = 50_000
+	maxPreimage  = 96 // a mapping's key and slot
+)
+
+var errTooLarge = fmt.Errorf("its trace is over the limit of %d calls or %d MiB", maxFrames, maxKept>>20)
+
+// tracer watches one use of the EVM. With no run, as for queries, it only looks out for native code.
+type tracer struct {
+	*local
+	evm *vm.EVM
+	db  *state.StateDB
+
+	run          *run
+	stack        []*frame
+	slots        map[chain.Slot]common.Hash // as they were before their first write
+	frames, kept int
+}
+
+func (t *tracer) hooks() *tracing.Hooks {
+	if t.run == nil {
+		return &tracing.Hooks{OnEnter: func(_ int, op byte, _, to common.Address, _ []byte, _ uint64, _ *big.Int) { t.checkNative(op, to) }}
+	}
+	return &tracing.Hooks{OnEnter: t.enter, OnExit: t.exit, OnOpcode: t.opcode, OnStorageChange: t.storageChange}
+}
+
+func (t *tracer) checkNative(op byte, address common.Address) {
+	running, code := address, t.db.GetCode(address)
+	if delegate, ok := types.ParseDelegation(code); ok {
+		running, code = delegate, t.db.GetCode(delegate)
+	}
+	if vm.OpCode(op) != vm.SELFDESTRUCT && t.sim.state.Network.IsNative(running, code) {
+		t.reader.fail(fmt.Errorf("it reaches %s, so %w", address, errNeedsNode))
+	}
+}
+
+func (t *tracer) enter(depth int, op byte, from, to common.Address, input []byte, _ uint64, value *big.Int) {
+	if depth == 0 {
+		// Gas is free in this run, but code that looks must see a real price.
+		t.evm.GasPrice = uint256.MustFromBig(t.plan.prices.seen)
+	}
+	t.checkNative(op, to)
+	f := &frame{Type: vm.OpCode(op).String(), From: from, To: to}
+	if value != nil {
+		f.Value = (*hexutil.Big)(new(big.Int).Set(value))
+	}
+	if t.frames++; t.frames > maxFrames || t.kept > maxKept {
+		t.reader.fail(errTooLarge)
+	} else if t.sim.watches(from) {
+		f.Input, t.kept = bytes.Clone(input), t.kept+len(input)
+	}
+	parent := t.stack[len(t.stack)-1]
+	parent.Calls, t.stack = append(parent.Calls, f), append(t.stack, f)
+}
+
+func (t *tracer) exit(_ int, output []byte, _ uint64, err error, reverted bool) {
+	f := t.stack[len(t.stack)-1]
+	t.stack = t.stack[:len(t.stack)-1]
+	if reverted {
+		f.Error = err.Error()
+		// A caught lack of gas means that another gas limit gives another outcome.
+		t.run.sensitive = t.run.sensitive || errors.Is(err, vm.ErrOutOfGas)
+	}
+	if reverted || f.Input != nil {
+		f.Output = bytes.Clone(output[:min(len(output), maxOutput)])
+	}
+}
+
+func (t *tracer) storageChange(address common.Address, key, before, _ common.Hash) {
+	if slot := (chain.Slot{Address: address, Key: key}); !has(t.slots, slot) {
+		t.slots[slot] = before
+	}
+}
+
+func has[K comparable, V any](m map[K]V, key K) bool {
+	_, ok := m[key]
+	return ok
+}
+
+func (t *tracer) opcode(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, _ error) {
+	switch vm.OpCode(op) {
+	case vm.KECCAK256:
+		t.keepPreimage(scope)
+	case vm.GAS:
+		// Every call passes on the gas that is left, and learns nothing from it.
+		if code := scope.ContractCode(); pc+1 < uint64(len(code)) && isCall(vm.OpCode(code[pc+1])) {
+			return
+		}
+		fallthrough
+	case vm.COINBASE, vm.GASPRICE, vm.GASLIMIT, vm.PREVRANDAO, vm.NUMBER, vm.BASEFEE, vm.BLOBBASEFEE, vm.BLOCKHASH:
+		t.run.sensitive = t.run.sensitive || !t.sim.trusts(scope.Address())
+	}
+}
+
+func isCall(op vm.OpCode) bool {
+	return op == vm.CALL || op == vm.STATICCALL || op == vm.DELEGATECALL || op == vm.CALLCODE
+}
+
+// keepPreimage lets a changed slot be traced back to the key of its mapping.
+func (t *tracer) keepPreimage(scope tracing.OpContext) {
+	stack, memory := scope.StackData(), scope.MemoryData()
+	if len(stack) < 2 {
+		return
+	}
+	offset, size := &stack[len(stack)-1], &stack[len(stack)-2]
+	if !size.LtUint64(maxPreimage+1) || !offset.LtUint64(uint64(len(memory))) {
+		return
+	}
+	if len(t.run.preimages) >= maxPreimages {
+		t.reader.fail(errTooLarge)
+		return
+	}
+	preimage := make([]byte, size.Uint64())
+	copy(preimage, memory[offset.Uint64():])
+	t.run.preimages[crypto.Keccak256Hash(preimage)] = preimage
+}

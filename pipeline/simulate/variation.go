@@ -1,0 +1,134 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// trusts reports whether the code that runs as an account is known, or the operator's choice.
+func (s *simulation) trusts(account common.Address) bool {
+	return s.state.Network.Canonical(account).Role != "" || s.policy.Lists(s.subject.ChainID, account) || account == s.wallet
+}
+
+// variations are environments that a transaction could as well be mined in, and
+// the one that careless simulators use. Each differs from the real one throughout.
+var variations = []func(*local){
+	func(l *local) {
+		l.block.Coinbase, l.block.Random = common.Address{}, new(common.Hash)
+		l.block.BaseFee, l.block.BlockNumber = new(big.Int), new(big.Int).Add(l.block.BlockNumber, common.Big1)
+		l.plan.prices.seen = new(big.Int)
+	},
+	func(l *local) {
+		l.block.Coinbase, l.block.Random = chain.Asker, new(common.BigToHash(new(big.Int).Xor(l.block.Random.Big(), common.MaxHash.Big())))
+		l.block.BaseFee = new(big.Int).Add(new(big.Int).Lsh(l.block.BaseFee, 1), big.NewInt(params.GWei))
+		l.block.BlockNumber, l.block.GasLimit = new(big.Int).Add(l.block.BlockNumber, big.NewInt(20)), l.block.GasLimit+1000
+		l.plan.prices.seen = new(big.Int).Add(l.block.BaseFee, l.plan.prices.seen)
+	},
+}
+
+// divergence runs the plan again where it could tell one environment from
+// another, and says who is then paid differently. A run that fails pays nobody,
+// so a deadline is no divergence.
+func (s *simulation) divergence(ctx context.Context, p plan, first *run) (string, error) {
+	if !first.sensitive {
+		return "", nil
+	}
+	for i, vary := range variations {
+		l := s.newLocal(p)
+		vary(l)
+		if s.subject.Kind == verdict.SafeExecution {
+			l.plan.prices.seen = p.prices.seen // its refund is meant to follow the price
+		}
+		// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
+		l.plan.steps = slices.Clone(p.steps)
+		for j := range l.plan.steps {
+			if l.plan.steps[j].Gas = hexutil.Uint64(s.gasCap()); i > 0 && len(p.steps) == 1 {
+				l.plan.steps[j].Gas = hexutil.Uint64(min(s.gasCap(), first.gasPeak*5/4+50_000))
+			}
+		}
+		other, err := l.run(ctx)
+		if errors.Is(err, errNeedsNode) {
+			return "under another gas price or block it reaches code that only the node can run", nil
+		}
+		if err != nil {
+			return "", err
+		}
+		if other.failure != "" {
+			continue
+		}
+		// A contract that pays for its caller's gas pays more at a higher price.
+		gas := verdict.AmountOf(2 * max(first.gasPeak, other.gasPeak)).Times(verdict.NewAmount(l.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen)))
+		if difference := s.difference(s.outcomeOf(first, s.state.Head.Coinbase), s.outcomeOf(other, l.block.Coinbase), gas); difference != "" {
+			return difference, nil
+		}
+	}
+	return "", nil
+}
+
+// share is one party's stake in a run: what it gains of an asset, or may spend of it.
+type share struct {
+	asset    verdict.Asset
+	party    common.Address
+	approval bool
+}
+
+// outcomeOf goes by payments and logs.
+func (s *simulation) outcomeOf(r *run, coinbase common.Address) map[share]verdict.Amount {
+	outcome := map[share]verdict.Amount{}
+	for _, move := range s.movements(r) {
+		from, to := share{asset: move.Asset, party: move.From}, share{asset: move.Asset, party: move.To}
+		if move.To == coinbase && move.Asset == verdict.Native {
+			to.party = common.Address{} // a tip is a tip, whoever builds the block
+		}
+		outcome[from] = outcome[from].Minus(move.Amount)
+		outcome[to] = outcome[to].Plus(move.Amount)
+	}
+	for _, log := range r.logs {
+		if approval, ok := log.approval(); ok && s.watches(log.party(1)) {
+			outcome[share{approval.Asset, approval.Spender, true}] = amountOf(common.RightPadBytes(log.Data, 32)[:32]).Plus(verdict.AmountOf(1))
+		}
+	}
+	return outcome
+}
+
+func (s *simulation) difference(first, other map[share]verdict.Amount, gas verdict.Amount) string {
+	var differing []share
+	for _, outcome := range []map[share]verdict.Amount{first, other} {
+		for stake := range outcome {
+			const drift = 1000 // a thousandth, for interest that accrues by the block
+			a, b := first[stake], other[stake]
+			off := a.Minus(b).Abs()
+			if off.Cmp(a.Abs().Max(b.Abs()).Share(1, drift)) > 0 && (stake.asset != verdict.Native || off.Cmp(gas) > 0) {
+				differing = append(differing, stake)
+			}
+		}
+	}
+	if len(differing) == 0 {
+		return ""
+	}
+	// Our own accounts are named first.
+	stake := slices.MaxFunc(differing, func(a, b share) int {
+		if ours := onOrOff(s.watches(a.party)).Cmp(onOrOff(s.watches(b.party))); ours != 0 {
+			return ours
+		}
+		return a.party.Cmp(b.party)
+	})
+	asset := s.state.Network.Coin
+	if stake.asset != verdict.Native {
+		asset = "the token " + stake.asset.Address().Hex()
+	}
+	if stake.approval {
+		return fmt.Sprintf("%s gets another allowance of %s", stake.party, asset)
+	}
+	return fmt.Sprintf("the balance of %s in %s changes by %s base units, not %s", stake.party, asset, other[stake], first[stake])
+}

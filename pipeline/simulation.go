@@ -1,0 +1,90 @@
+package pipeline
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Simulation is what running the request showed.
+type Simulation struct {
+	Engine    string
+	Overrides []string // where the run departed from the chain's state
+
+	// Why it would not go through. With any of these but Failed, there are no effects.
+	Revert    string
+	Curable   bool   // the revert may be for want of an earlier transaction
+	Failed    string // the transaction succeeds, but what it was for does not
+	Shortfall *Shortfall
+
+	// Accounts has the changes of each actor, the wallet's first, and of the
+	// operator's other wallets that the run touched.
+	Accounts []verdict.AccountChanges
+	Holdings []Holding
+	Moves    []verdict.Transfer // all that were paid or logged, confirmed or not
+	Control  []verdict.Control
+	// Seen is what the actors were seen to order, whatever the request says.
+	Seen Meaning
+
+	Fee         *verdict.Fee
+	GasUsed     uint64
+	Tip, Market verdict.Amount // per gas: what is offered on top of the base fee, and what others pay in all
+	Nonce       uint64         // the wallet's next
+
+	Divergence string // how a run under another environment differs
+	Unsellable []Unsellable
+	Tokens     []TokenText
+}
+
+// Holding is one holder's balance of one token.
+type Holding struct {
+	Holder common.Address
+	verdict.AssetChange
+	Before verdict.Amount
+	// Logged is the change if the token's logs were true; nil where they cannot tell.
+	Logged *verdict.Amount
+}
+
+// Shortfall says that an account holds less than it needs.
+type Shortfall struct {
+	verdict.Token
+	Has, Needs verdict.Amount
+}
+
+// Unsellable is a token that was bought and could not be sold back.
+type Unsellable struct {
+	verdict.Token
+	Why string
+}
+
+// TokenText is what a token calls itself, as it came.
+type TokenText struct {
+	Asset        verdict.Asset
+	Symbol, Name string
+}
+
+// Succeeded reports whether the run reached its end, so that its effects are whole.
+func (s *Simulation) Succeeded() bool { return s != nil && len(s.Accounts) > 0 }
+
+// Holding returns a holder's balance of a token, if it was read.
+func (s *Simulation) Holding(holder common.Address, token verdict.Token) (Holding, bool) {
+	for _, h := range s.Holdings {
+		if h.Holder == holder && h.Key() == token.Key() {
+			return h, true
+		}
+	}
+	return Holding{}, false
+}
+
+// Effects returns the part that a verdict shows.
+func (s *Simulation) Effects() verdict.Effects {
+	effects := verdict.Effects{Control: s.Control, Fee: s.Fee, Revert: s.Revert}
+	for i, account := range s.Accounts {
+		if i == 0 {
+			effects.Changes = account.Changes
+		} else if len(account.Assets)+len(account.Approvals) > 0 {
+			effects.Others = append(effects.Others, account)
+		}
+	}
+	return effects
+}

@@ -1,0 +1,52 @@
+package request
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// asMessage reads the argument of personal_sign as wallets do: hex is bytes, and all else is text.
+func asMessage(value jsontext.Value) (hexutil.Bytes, error) {
+	text, err := asString(value)
+	if _, notHex := hexBody(text); err != nil || notHex != nil {
+		return []byte(text), err
+	}
+	if strings.HasPrefix(text, "0X") {
+		return nil, errors.New("wallets differ on whether 0X starts hex or text; write 0x")
+	}
+	return hexBytes(text)
+}
+
+func (p *parser) readTypedData(o *object, name string) {
+	data, err := abi.ParseTypedData(required(o, asDocument, name))
+	if err != nil {
+		o.fail(name, err)
+		return
+	}
+	if id := data.ChainID(); id != nil && id.BitLen() > exactBits {
+		o.failf(name+".domain.chainId", "it is out of range")
+	} else if id != nil {
+		p.nameChain(id.Uint64())
+	}
+	// An owner who signs this signs a Safe transaction, so it is judged as one.
+	if address, ok := data.VerifyingContract(); ok && data.EncodedType == safe.TxType {
+		tx := SafeTxOf(data.Message)
+		tx.Safe, tx.StatedHash = address, new(data.Hash())
+		if data.Message.Field("operation").Big().BitLen() > 1 {
+			o.fail(name+".message.operation", errOperation)
+		}
+		p.Subject.Kind, p.Subject.SafeTx = verdict.SafeExecution, tx
+		return
+	}
+	p.Subject.Kind = verdict.TypedData
+	if p.Subject.TypedData, err = data.MarshalJSON(); err != nil {
+		o.fail(name, err)
+	}
+}
