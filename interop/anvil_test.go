@@ -27,7 +27,7 @@ var (
 	wallet = devnet.Wallet.Address
 	friend = devnet.NewAccount("friend").Address
 
-	usdc, dai, weth = common.Address{0x11}, common.Address{0x22}, devnet.At("Wrapped")
+	wrapped = devnet.At("Wrapped")
 )
 
 func ether(n int64) *big.Int   { return devnet.Units(n, 18) }
@@ -40,12 +40,19 @@ func foundry(tool string) string {
 // awaitLine starts a server, and returns its first line of output that holds marker.
 func awaitLine(t *testing.T, cmd *exec.Cmd, marker string) string {
 	t.Helper()
+	line := startServer(t, cmd, marker)
+	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it by then
+	return line
+}
+
+// startServer is awaitLine for a server that the caller ends.
+func startServer(t *testing.T, cmd *exec.Cmd, marker string) string {
+	t.Helper()
 	reader, writer, err := os.Pipe()
 	gt.Must(t, err)
 	cmd.Stdout, cmd.Stderr = writer, writer
 	gt.Must(t, cmd.Start())
 	gt.Must(t, writer.Close())
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it by then
 
 	var seen []string
 	for lines := bufio.NewScanner(reader); lines.Scan(); seen = append(seen, lines.Text()) {
@@ -73,13 +80,13 @@ func startAnvil(t *testing.T) anvil {
 	a := anvil{t, "http://" + line[strings.LastIndex(line, " ")+1:]}
 	a.cast("rpc", "anvil_setBlockTimestampInterval", 1) // as on Ethereum, no two blocks share a time
 	a.cast("rpc", "anvil_setBalance", wallet, hexutil.EncodeBig(ether(10_000)))
-	a.place(weth, devnet.Code("Wrapped"))
+	a.place(wrapped, devnet.Code("Wrapped"))
 	for token, name := range map[common.Address][]any{usdc: {"USDC", 6}, dai: {"DAI", 18}} {
 		a.place(token, devnet.Code("Token"))
 		a.send(token, "describe(string,uint8)", name[0], name[1])
 		a.send(token, "mint(address,uint256)", wallet, devnet.Units(10_000_000, int64(name[1].(int))))
 	}
-	a.send(weth, "deposit()", "--value", ether(2000))
+	a.send(wrapped, "deposit()", "--value", ether(2000))
 	return a
 }
 

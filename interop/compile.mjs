@@ -1,9 +1,13 @@
 // Compiles the Solidity files of a folder into one JSON file of runtime code by contract name.
+// With --creation it writes creation code instead, and optimises less, to be quick.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import solc from "solc";
 
-const [folder, target] = process.argv.slice(2);
+const [folder, target, flag] = process.argv.slice(2);
+const creation = flag === "--creation";
+const form = creation ? "bytecode" : "deployedBytecode";
+const fromPackage = (path) => ({ contents: readFileSync(new URL(`node_modules/${path}`, import.meta.url), "utf8") });
 const files = readdirSync(folder).filter((name) => name.endsWith(".sol")).sort();
 const output = JSON.parse(solc.compile(JSON.stringify({
   language: "Solidity",
@@ -11,11 +15,11 @@ const output = JSON.parse(solc.compile(JSON.stringify({
   settings: {
     evmVersion: "cancun",
     optimizer: { enabled: true, runs: 1 },
-    viaIR: true,
+    viaIR: !creation,
     metadata: { appendCBOR: false }, // so that a comment does not change the code
-    outputSelection: { "*": { "*": ["evm.deployedBytecode.object"] } },
+    outputSelection: { "*": { "*": [`evm.${form}.object`] } },
   },
-})));
+}), { import: fromPackage }));
 
 for (const problem of output.errors ?? []) {
   console.error(problem.formattedMessage);
@@ -23,7 +27,7 @@ for (const problem of output.errors ?? []) {
 }
 const code = Object.values(output.contracts)
   .flatMap(Object.entries)
-  .map(([name, contract]) => [name, "0x" + contract.evm.deployedBytecode.object])
+  .map(([name, contract]) => [name, "0x" + contract.evm[form].object])
   .filter(([, hex]) => hex !== "0x")
   .sort();
 writeFileSync(target, JSON.stringify(Object.fromEntries(code), null, 2) + "\n");

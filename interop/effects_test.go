@@ -19,7 +19,7 @@ import (
 
 func (a anvil) balances() map[verdict.Asset]*big.Int {
 	balances := map[verdict.Asset]*big.Int{verdict.Native: a.number("balance", wallet)}
-	for _, token := range []common.Address{usdc, dai, weth} {
+	for _, token := range []common.Address{usdc, dai, wrapped} {
 		balances[verdict.Asset(token)] = a.number("call", token, "balanceOf(address)", wallet)
 	}
 	return balances
@@ -71,11 +71,11 @@ func TestEffectsEqualTheChain(t *testing.T) {
 	}{
 		{gt.Tx{To: friend, Value: ether(1)}, 1, 0},
 		{gt.Call(usdc, "transfer(address,uint256)", friend, dollars(25)), 1, 0},
-		{gt.Call(weth, "deposit()").Paying(ether(2)), 2, 0},
-		{gt.Call(weth, "withdraw(uint256)", ether(1)), 2, 0},
+		{gt.Call(wrapped, "deposit()").Paying(ether(2)), 2, 0},
+		{gt.Call(wrapped, "withdraw(uint256)", ether(1)), 2, 0},
 		{gt.Call(usdc, approve, router, dollars(1000)), 0, 1},
-		{gt.Tx{To: router, Data: a.exactInput(v3Path(usdc, weth, dai), dollars(1000), ether(950))}, 2, 0},
-		{gt.Tx{To: router, Data: a.exactInput(v3Path(weth, usdc), ether(1), dollars(2400)), Value: ether(1)}, 2, 0},
+		{gt.Tx{To: router, Data: a.exactInput(v3Path(usdc, wrapped, dai), dollars(1000), ether(950))}, 2, 1},
+		{gt.Tx{To: router, Data: a.exactInput(v3Path(wrapped, usdc), ether(1), dollars(2400)), Value: ether(1)}, 2, 0},
 	}
 	live := func(t *testing.T, check func(*testing.T, any) *verdict.Verdict) {
 		a := anvil{t, a.url}
@@ -87,9 +87,9 @@ func TestEffectsEqualTheChain(t *testing.T) {
 			}
 			a.confirm(v, step.tx.To, step.tx.Data, "--value", v.Subject.Value)
 		}
-		gt.Expect(t, check(t, gt.Call(usdc, approve, friend, abi.MaxUint256)), verdict.Reject, "approval-to-eoa", "approval-unlimited")
-		gt.Expect(t, check(t, gt.Call(usdc, approve, dai, abi.MaxUint256)), verdict.Review, "approval-unlimited")
-		greedy := check(t, gt.Tx{To: router, Data: a.exactInput(v3Path(weth, usdc), ether(1), dollars(2600)), Value: ether(1)})
+		gt.Expect(t, check(t, gt.Call(usdc, approve, friend, abi.MaxUint256)), verdict.Reject, "approval-to-eoa", "approval-unlimited", "spend-limit")
+		gt.Expect(t, check(t, gt.Call(usdc, approve, dai, abi.MaxUint256)), verdict.Review, "approval-unlimited", "spend-limit")
+		greedy := check(t, gt.Tx{To: router, Data: a.exactInput(v3Path(wrapped, usdc), ether(1), dollars(2600)), Value: ether(1)})
 		if gt.Expect(t, greedy, verdict.Reject, "would-revert"); !strings.Contains(greedy.Effects.Revert, `"Too little received"`) {
 			t.Errorf("revert = %s", greedy.Effects.Revert)
 		}

@@ -22,21 +22,27 @@ type uniswapV3 struct{ factory, router common.Address }
 func (a anvil) deployUniswapV3() uniswapV3 {
 	const periphery = "@uniswap/v3-periphery/artifacts/contracts/"
 	factory := a.deploy("@uniswap/v3-core/artifacts/contracts/UniswapV3Factory.sol/UniswapV3Factory.json")
-	router := a.deploy(periphery+"SwapRouter.sol/SwapRouter.json", "constructor(address,address)", factory, weth)
+	router := a.deploy(periphery+"SwapRouter.sol/SwapRouter.json", "constructor(address,address)", factory, wrapped)
 	positions := a.deploy(periphery+"NonfungiblePositionManager.sol/NonfungiblePositionManager.json",
-		"constructor(address,address,address)", factory, weth, common.Address{})
+		"constructor(address,address,address)", factory, wrapped, common.Address{})
 
-	a.send(weth, "approve(address,uint256)", positions, abi.MaxUint256)
+	a.send(wrapped, "approve(address,uint256)", positions, abi.MaxUint256)
 	for token, amount := range map[common.Address]*big.Int{usdc: dollars(1_250_000), dai: ether(1_250_000)} {
-		// Both sort below WETH, so each is its pool's token0.
-		price := new(big.Int).Lsh(ether(500), 192)
-		price.Sqrt(price.Div(price, amount))
+		token0, token1, amount0, amount1 := token, wrapped, amount, ether(500)
+		if token0.Cmp(token1) > 0 {
+			token0, token1, amount0, amount1 = token1, token0, amount1, amount0
+		}
 		a.send(token, "approve(address,uint256)", positions, abi.MaxUint256)
-		a.send(positions, "createAndInitializePoolIfNecessary(address,address,uint24,uint160)", token, weth, poolFee, price)
+		a.send(positions, "createAndInitializePoolIfNecessary(address,address,uint24,uint160)", token0, token1, poolFee, sqrtPrice(amount0, amount1))
 		a.send(positions, "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))",
-			fmt.Sprintf("(%s,%s,%d,-887220,887220,%s,%s,0,0,%s,%d)", token, weth, poolFee, amount, ether(500), friend, never))
+			fmt.Sprintf("(%s,%s,%d,-887220,887220,%s,%s,0,0,%s,%d)", token0, token1, poolFee, amount0, amount1, friend, never))
 	}
 	return uniswapV3{factory, router}
+}
+
+func sqrtPrice(amount0, amount1 *big.Int) *big.Int {
+	price := new(big.Int).Lsh(amount1, 192)
+	return price.Sqrt(price.Div(price, amount0))
 }
 
 func v3Path(tokens ...common.Address) string {
