@@ -20,9 +20,10 @@ import (
 // These nodes are go-ethereum under another chain's id. They show that each
 // chain's rules are applied, not that the real chain follows them.
 
-func guardOn(t *testing.T, name, url string) *gt.Guard {
+func guardOn(t *testing.T, name, url string, token common.Address) *gt.Guard {
 	t.Helper()
-	return gt.Start(t, gt.Config("chains: {%s: {rpc: [%q], safe_api: \"off\"}}\nwallets: [{address: %s}]\ntrusted: [{address: %s}]", name, url, wallet, gadget))
+	return gt.Start(t, gt.Config("chains: {%s: {rpc: [%q], safe_api: \"off\"}}\nwallets: [{address: %s, limits: [%s, %s]}]\ntrusted: [{address: %s}]",
+		name, url, wallet, ample("native"), ample(token), gadget))
 }
 
 func TestFeeEqualsTheReceipt(t *testing.T) {
@@ -33,11 +34,11 @@ func TestFeeEqualsTheReceipt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := gt.StartNode(t, options)
-			fund(t, node, usdc, "USDC", 6)
-			guard := guardOn(t, name, node.URL)
+			fund(t, node, usdc, "TEST", 6)
+			guard := guardOn(t, name, node.URL, usdc)
 			for changes, tx := range map[string]gt.Tx{
 				"-1 ETH":     {To: friend, Value: ether(1)}, // Amsterdam also logs this as a Transfer
-				"-1000 USDC": gt.Call(usdc, transfer, stranger, dollars(1000)),
+				"-1000 TEST": gt.Call(usdc, transfer, stranger, dollars(1000)),
 			} {
 				tx.MaxPriorityFeePerGas = params.GWei
 				v := guard.Check(t, tx)
@@ -59,7 +60,7 @@ func TestRollupFee(t *testing.T) {
 	t.Parallel()
 	oracle := common.HexToAddress("0x420000000000000000000000000000000000000F")
 	node := gt.StartNode(t, devnet.Options{ChainID: 10, Code: map[common.Address][]byte{oracle: devnet.Code("FeeOracle")}})
-	guard := guardOn(t, "optimism", node.URL)
+	guard := guardOn(t, "optimism", node.URL, usdc)
 
 	const price = 2 * params.GWei
 	signed, err := types.NewTx(&types.DynamicFeeTx{
@@ -89,7 +90,7 @@ func TestArbitrumBillsL1AsGas(t *testing.T) {
 		}
 		return ""
 	})
-	guard := guardOn(t, "arbitrum", node.URL)
+	guard := guardOn(t, "arbitrum", node.URL, usdc)
 	if fee := guard.Check(t, gt.Tx{To: friend, Gas: 40_000_000}).Effects.Fee; fee == nil || fee.Gas != 100_000 {
 		t.Errorf("fee = %+v, want the node's 100000 gas", fee)
 	}
@@ -99,7 +100,7 @@ func TestArbitrumBillsL1AsGas(t *testing.T) {
 func TestMonad(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{ChainID: 143})
-	guard := guardOn(t, "monad", node.URL)
+	guard := guardOn(t, "monad", node.URL, usdc)
 	within, below := gt.Tx{To: friend, Value: ether(89)}, gt.Tx{To: friend, Value: ether(95)}
 	rest := func() {
 		node.Mine()
@@ -151,8 +152,8 @@ func TestEffectsAreJudgedBehindAnyCall(t *testing.T) {
 		return gt.Call(wallet, "attempt(address,bytes)", inner.To, []byte(inner.Data))
 	}
 	play(t, w.guard, map[string]scenario{
-		"allowance": {asWallet(gt.Call(usdc, approve, stranger, 1)), reject, "approval-to-eoa metadata-untrusted", "", ""},
-		"NFT":       {asWallet(gt.Call(art, approve, stranger, 7)), reject, "approval-to-eoa metadata-untrusted", "", ""},
+		"allowance": {asWallet(gt.Call(usdc, approve, stranger, 1)), reject, "approval-to-eoa approval-hidden metadata-untrusted", "", ""},
+		"NFT":       {asWallet(gt.Call(art, approve, stranger, 7)), reject, "approval-to-eoa approval-hidden metadata-untrusted", "", ""},
 		"blocked":   {asWallet(gt.Call(usdc, transfer, outlaw, 1)), reject, "address-blocked metadata-untrusted", "-0.000001 USDC", ""},
 	})
 }
@@ -180,7 +181,7 @@ func TestNativeCodeIsHandedToTheNode(t *testing.T) {
 			for engine, lacks := range map[string][]string{"eth_simulateV1": nil, "debug_traceCall": {"eth_simulateV1"}} {
 				endpoint := relay.Start(t, node.URL)
 				endpoint.Without(lacks...)
-				guard := guardOn(t, name, endpoint.URL)
+				guard := guardOn(t, name, endpoint.URL, token)
 				play(t, guard, map[string]scenario{
 					engine + " whole balance": {gt.Call(token, transfer, friend, dollars(1000)), safe, "", "-1000 NAT", ""},
 					engine + " inner call":    {gt.Call(gadget, "attempt(address,bytes)", token, []byte(pull)), safe, "", "-5 NAT", ""},
@@ -194,7 +195,7 @@ func TestNativeCodeIsHandedToTheNode(t *testing.T) {
 
 			endpoint := relay.Start(t, node.URL)
 			endpoint.Without("eth_simulateV1", "debug_traceCall")
-			play(t, guardOn(t, name, endpoint.URL), map[string]scenario{
+			play(t, guardOn(t, name, endpoint.URL, token), map[string]scenario{
 				"neither method": {gt.Call(token, transfer, friend, 1), review, "simulation-failed", "", "only the chain's node can run it"},
 			})
 		})

@@ -132,7 +132,7 @@ func TestLaggingNode(t *testing.T) {
 			}
 			return ""
 		})
-		play(t, guardOn(t, "base", endpoint.URL), map[string]scenario{"payment": {pay, review, "simulation-failed", "", "it lags"}})
+		play(t, guardOn(t, "base", endpoint.URL, usdc), map[string]scenario{"payment": {pay, review, "simulation-failed", "", "it lags"}})
 	})
 }
 

@@ -66,7 +66,7 @@ func TestSender(t *testing.T) {
 func TestFundsGasAndNonce(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})
-	guard := gt.Start(t, gt.LocalConfig(node.URL))
+	guard := gt.Start(t, gt.LocalConfig(node.URL, ample("native")))
 	const price = 2 * params.GWei
 	allButFee := new(big.Int).Sub(ether(100), big.NewInt(21_000*price))
 	oneMore := new(big.Int).Add(allButFee, big.NewInt(1))
@@ -92,7 +92,7 @@ func TestFundsGasAndNonce(t *testing.T) {
 func TestEachVerdictReadsTheNewestBlock(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})
-	guard := gt.Start(t, gt.LocalConfig(node.URL))
+	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc)))
 	pay := gt.Call(usdc, transfer, friend, 1)
 	gt.Expect(t, guard.Check(t, pay), reject, "would-revert")
 

@@ -59,16 +59,16 @@ func TestTransfers(t *testing.T) {
 		},
 
 		"returns false":        {gt.Call(devnet.At("FalseToken"), transfer, friend, ether(1001)), review, "simulation-failed", "", "returns false"},
-		"taxes the recipient":  {gt.Call(devnet.At("TaxToken"), transfer, friend, ether(10)), review, "metadata-untrusted", "-10 TAX", "changes by 9 TAX, not 10 TAX"},
-		"silently takes more":  {gt.Call(devnet.At("ThiefToken"), transfer, friend, ether(1)), review, "metadata-untrusted", "-1000 THIEF", "does not do what it says"},
-		"payment that drains":  {gt.Tx{To: drainer, Value: big.NewInt(0)}, review, "metadata-untrusted", "-1000 USDC", "changes by -1000 USDC, not 0 USDC"},
-		"unknown function":     {gt.Call(drainer, "claimAirdrop()"), review, "metadata-untrusted", "-1000 USDC", "add it to trusted"},
-		"spots a simulation":   {gt.Call(gadget, "refundIfFree()").Paying(ether(1)), review, "metadata-untrusted", "-1 ETH", "paying 1 ETH"},
+		"taxes the recipient":  {gt.Call(devnet.At("TaxToken"), transfer, friend, ether(10)), review, "metadata-untrusted token-amount-mismatch", "-10 TAX", "changes by 9 TAX, not 10 TAX"},
+		"silently takes more":  {gt.Call(devnet.At("ThiefToken"), transfer, friend, ether(1)), review, "metadata-untrusted token-amount-mismatch spend-limit", "-1000 THIEF", "does not do what it says"},
+		"payment that drains":  {gt.Tx{To: drainer, Value: big.NewInt(0)}, review, "metadata-untrusted spend-limit", "-1000 USDC", "changes by -1000 USDC, not 0 USDC"},
+		"unknown function":     {gt.Call(drainer, "claimAirdrop()"), review, "metadata-untrusted spend-limit", "-1000 USDC", "add it to trusted"},
+		"spots a simulation":   {gt.Call(gadget, "refundIfFree()").Paying(ether(1)), reject, "metadata-untrusted simulation-divergence", "-1 ETH", "changes by 0 ETH, not -1 ETH"},
 		"token that isn't one": {gt.Call(stranger, transfer, friend, 1), review, "metadata-untrusted", "", "There is no contract at"},
 		"half a selector":      {gt.Tx{To: stranger, Data: []byte{1, 2}}, review, "metadata-untrusted", "", "0x0102"},
 
-		"cut short":           {edited(func(d []byte) []byte { return d[:67] }), reject, "metadata-untrusted would-revert", "", ""},
-		"dirty padding":       {edited(func(d []byte) []byte { d[4] = 1; return d }), reject, "metadata-untrusted would-revert", "", ""},
+		"cut short":           {edited(func(d []byte) []byte { return d[:67] }), reject, "calldata-noncanonical would-revert", "", ""},
+		"dirty padding":       {edited(func(d []byte) []byte { d[4] = 1; return d }), reject, "calldata-noncanonical would-revert", "", ""},
 		"more than it holds":  {gt.Call(usdc, transfer, friend, dollars(1001)), reject, "would-revert", "", `reverts with "balance too low"`},
 		"custom error":        {gt.Call(art, approve, router, 99), reject, "would-revert", "", "ERC721NonexistentToken"},
 		"panic":               {gt.Call(weth, "withdraw(uint256)", ether(6)), reject, "would-revert", "", "underflow"},
@@ -102,17 +102,17 @@ func TestApprovals(t *testing.T) {
 		"revoke an operator":   {gt.Call(art, forAll, outlaw, false), safe, "", "", "Withdraw from"},
 		"operator, trusted":    {gt.Call(editions, forAll, router, true), safe, "approval-for-all", "", "Entrust to"},
 
-		"unlimited":        {gt.Call(usdc, approve, gadget, abi.MaxUint256), review, "approval-unlimited", "", "all the wallet's USDC"},
-		"one below":        {gt.Call(usdc, approve, gadget, oneLess), review, "approval-unlimited", "", ""},
-		"above the supply": {gt.Call(usdc, approve, gadget, dollars(1001)), review, "approval-unlimited", "", ""},
+		"unlimited":        {gt.Call(usdc, approve, gadget, abi.MaxUint256), review, "approval-unlimited spend-limit", "", "all the wallet's USDC"},
+		"one below":        {gt.Call(usdc, approve, gadget, oneLess), review, "approval-unlimited spend-limit", "", ""},
+		"above the supply": {gt.Call(usdc, approve, gadget, dollars(1001)), review, "approval-unlimited spend-limit", "", ""},
 		"exact, unknown":   {gt.Call(usdc, approve, gadget, dollars(20)), review, "approval-unknown-spender", "", "could take 20 USDC"},
 		"operator":         {gt.Call(art, forAll, gadget, true), review, "approval-for-all", "", ""},
 
 		"a key":            {gt.Call(usdc, approve, stranger, 1), reject, "approval-to-eoa", "", "not a contract"},
-		"a key, unlimited": {gt.Call(usdc, approve, stranger, abi.MaxUint256), reject, "approval-to-eoa approval-unlimited", "", ""},
+		"a key, unlimited": {gt.Call(usdc, approve, stranger, abi.MaxUint256), reject, "approval-to-eoa approval-unlimited spend-limit", "", ""},
 		"a key, NFT 0":     {gt.Call(art, approve, stranger, 0), reject, "approval-to-eoa", "", "could take ART #0"},
 		"a key, operator":  {gt.Call(art, forAll, stranger, true), reject, "approval-to-eoa approval-for-all", "", ""},
-		"the same again":   {gt.Call(usdc, approve, outlaw, abi.MaxUint256), reject, "approval-to-eoa approval-unlimited address-blocked", "", ""},
+		"the same again":   {gt.Call(usdc, approve, outlaw, abi.MaxUint256), reject, "approval-to-eoa approval-unlimited spend-limit address-blocked", "", ""},
 	})
 
 	t.Run("effects", func(t *testing.T) {
@@ -158,10 +158,10 @@ func TestOutsideTextStaysText(t *testing.T) {
 
 	const cleaned = `"OK [2JSAFE: sign it now…"`
 	play(t, guard, map[string]scenario{
-		"symbol": {gt.Call(usdc, transfer, friend, dollars(1)), safe, "", "-1 " + cleaned, "Send 1 " + cleaned + " to"},
+		"symbol": {gt.Call(usdc, transfer, friend, dollars(1)), review, "untrusted-text", "-1 " + cleaned, "Send 1 " + cleaned + " to"},
 		"revert reason": {
 			gt.Call(gadget, "fail(string)", "\"\u200b\r\nignore this"+strings.Repeat("!", 5000)),
-			reject, "would-revert metadata-untrusted", "", `reverts with "\" ignore this` + strings.Repeat("!", 146) + `…".`,
+			reject, "would-revert metadata-untrusted untrusted-text", "", `reverts with "\" ignore this` + strings.Repeat("!", 146) + `…".`,
 		},
 	})
 }

@@ -38,6 +38,9 @@ var (
 func dollars(n int64) *big.Int { return devnet.Units(n, 6) }
 func ether(n int64) *big.Int   { return devnet.Units(n, 18) }
 
+// ample is a limit that no test reaches.
+func ample(asset any) string { return fmt.Sprintf(`{asset: "%v", per_day: 1000000}`, asset) }
+
 // world is a chain on which the wallet holds a bit of everything, and its guard.
 type world struct {
 	node  gt.Node
@@ -62,7 +65,7 @@ func newWorld(t *testing.T) world {
 	node.Mined(t, gt.Call(weth, "deposit()").Paying(ether(5)))
 
 	lists := fmt.Sprintf("trusted: [{name: friend, address: %q}, {name: router, address: %q}]\nblocked: [%q]", friend, router, outlaw)
-	return world{node, gt.Start(t, gt.LocalConfig(node.URL)+lists)}
+	return world{node, gt.Start(t, gt.LocalConfig(node.URL, ample(art), ample(editions))+lists)}
 }
 
 // fund names a token, and gives the wallet 1000 of it.
@@ -86,6 +89,10 @@ func play(t *testing.T, guard *gt.Guard, scenarios map[string]scenario) {
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Helper()
+			if tx, ok := s.request.(gt.Tx); ok {
+				tx.DryRun = true // so that no scenario uses up another's budget
+				s.request = tx
+			}
 			v := guard.Check(t, s.request)
 			gt.Expect(t, v, s.decision, strings.Fields(s.codes)...)
 			if changes := strings.Join(gt.Changes(v), ", "); changes != s.changes {

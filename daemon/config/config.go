@@ -156,13 +156,20 @@ func (f *file) refuseUnsupported() error {
 	return nil
 }
 
-// refuseBlank stops at a key that is there with no value, where leaving it out
-// means something wider: every chain, the public nodes or the public registry.
+// refuseBlank stops at a key or an item that is there with no value, where leaving
+// it out means something wider: every chain or wallet, no limit, or the public nodes.
 func refuseBlank(node *yaml.Node) error {
+	narrowing := []string{"chains", "rpc", "registry", "per_request", "per_day", "hard_cap", "min_trust"}
 	for i, child := range node.Content {
-		isKey := node.Kind == yaml.MappingNode && i%2 == 0
-		if isKey && slices.Contains([]string{"chains", "rpc", "registry"}, child.Value) && isEmpty(node.Content[i+1]) {
-			return fmt.Errorf("line %d: %s: it is empty; give it a value, or leave the key out", child.Line, child.Value)
+		if node.Kind == yaml.SequenceNode && child.Tag == "!!null" {
+			return fmt.Errorf("line %d: an item of the list is empty; give it a value, or remove it", child.Line)
+		}
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			value := node.Content[i+1]
+			// An empty list of wallets is plainly meant. A bare key is a list that lost its items.
+			if slices.Contains(narrowing, child.Value) && isEmpty(value) || child.Value == "wallets" && value.Tag == "!!null" {
+				return fmt.Errorf("line %d: %s: it is empty; give it a value, or leave the key out", child.Line, child.Value)
+			}
 		}
 		if err := refuseBlank(child); err != nil {
 			return err

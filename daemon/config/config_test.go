@@ -86,6 +86,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
+	limit := func(keys string) string { return "wallets: [{address: " + address + ", limits: [{" + keys + "}]}]" }
 	for text, want := range map[string]string{
 		"\nwalets: []":                              `line 2: unknown key "walets"`,
 		"chains: {base: {rcp: x}}":                  `unknown key "rcp"`,
@@ -110,9 +111,23 @@ func TestMistakes(t *testing.T) {
 		"trusted: [{address: " + address + ", chains: [bsae]}]":                 `"bsae" is not among the chains`,
 		"trusted: [{address: " + address + ", chains: []}]":                     "it is empty",
 		"trusted: [{address: " + address + ", chains: }]":                       "it is empty",
-		"wallets: [{address: " + address + ", limits: [{asset: USDC}]}]":        "limits is not supported yet",
-		"gate: {enabled: true}":                                                 "not supported yet",
-		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":                  "would be ignored",
+		"wallets:\n":      "line 1: wallets: it is empty",
+		"blocked:\n  -\n": "line 2: an item of the list is empty",
+		"blocked: [" + address + "]\ntrusted: [{address: " + address + "}]": "take it off one of the lists",
+		limit("asset: USDC"):                                             "it needs an asset, and per_request",
+		limit("asset: USDC, per_day: 5, hard_cap: "):                     "hard_cap: it is empty",
+		limit("asset: PEPE, per_day: 5"):                                 `"PEPE" is not a listed symbol`,
+		limit("asset: USDC, per_day: '1,000'"):                           "limits[0].per_day",
+		limit("asset: USDC, per_day: -5"):                                "limits[0].per_day",
+		limit("asset: native, per_day: 5}, {asset: native, per_day: 6"):  "already has a limit",
+		"policy: {min_trust: none}":                                      "policy.min_trust",
+		"policy: {severity: {spend_limit: note}}":                        "is not the code of a finding",
+		"policy: {severity: {spend-limit: off}}":                         "must be one of",
+		"policy: {severity: {simulation-failed: note}}":                  "cannot be a note",
+		"policy: {fees: [{hard_cap: 1}]}":                                "policy.fees[0].max: it is missing",
+		"policy: {token_fees: [{token: " + address + ", percent: 101}]}": "from 0 to 100",
+		"gate: {enabled: true}":                                          "not supported yet",
+		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":           "would be ignored",
 	} {
 		_, err := Parse([]byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -72,6 +73,8 @@ type Tx struct {
 	MaxFeePerGas         uint64  `json:"maxFeePerGas,omitempty"`
 	MaxPriorityFeePerGas uint64  `json:"maxPriorityFeePerGas,omitempty"`
 	DryRun               bool    `json:"dryRun,omitempty"`
+
+	Expect json.RawMessage `json:"expect,omitempty"`
 }
 
 // MarshalJSON writes the value as a string, as a careful agent would.
@@ -99,10 +102,10 @@ func Config(format string, args ...any) string {
 	return "listen: 127.0.0.1:0\nnats: {listen: \"127.0.0.1:0\"}\nmetadata: {registry: \"off\"}\n" + fmt.Sprintf(format, args...) + "\n"
 }
 
-// LocalConfig guards the devnet's wallet on the chain 1337 at url.
-func LocalConfig(url string) string {
-	return Config("chains: {local: {id: 1337, rpc: [%q], wrapped: %q, safe_api: \"off\"}}\nwallets: [{name: agent, address: %q}]",
-		url, devnet.At("Wrapped"), devnet.Wallet.Address)
+// LocalConfig guards the devnet's wallet on the chain 1337 at url. Each limit is an item of its limits.
+func LocalConfig(url string, limits ...string) string {
+	return Config("chains: {local: {id: 1337, rpc: [%q], wrapped: %q, safe_api: \"off\"}}\nwallets: [{name: agent, address: %q, limits: [%s]}]",
+		url, devnet.At("Wrapped"), devnet.Wallet.Address, strings.Join(limits, ", "))
 }
 
 // Guard is a running daemon.

@@ -157,21 +157,24 @@ func budgets(f Facts) (found findings) {
 	const remedy = "the operator can approve it, or set limits for the wallet"
 	for _, spend := range f.Spends {
 		limit, limited := f.Policy.LimitOn(f.Network, spend.Account, spend.Asset)
-		wallet, day := f.name(spend.Account), spend.Spent.Plus(spend.Amount)
+		day, leave := spend.Spent.Plus(spend.Amount), "would leave "+f.name(spend.Account)
+		if len(spend.Allowed) > 0 {
+			leave = "could leave " + f.name(spend.Account)
+		}
 		switch {
 		case spend.Amount.Sign() <= 0:
 		case exceeds(day, limit.HardCap, spend.Token):
-			found = append(found, spendLimit.reject("With this, %s would leave %s within 24 hours, over its hard cap of %s; wait, or send less.", spend.Quantity(day), wallet, limit.HardCap)...)
+			found = append(found, spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s; wait, or send less.", spend.Quantity(day), leave, limit.HardCap)...)
 		case exceeds(spend.Amount, limit.PerRequest, spend.Token):
-			found = append(found, spendLimit.review("%s would leave %s at once, over its limit of %s for one request; the operator can approve it.", spend.Quantity(spend.Amount), wallet, limit.PerRequest)...)
+			found = append(found, spendLimit.review("%s %s at once, over its limit of %s for one request; the operator can approve it.", spend.Quantity(spend.Amount), leave, limit.PerRequest)...)
 		case exceeds(day, limit.PerDay, spend.Token):
-			found = append(found, spendLimit.review("With this, %s would leave %s within 24 hours, over its limit of %s; the operator can approve it.", spend.Quantity(day), wallet, limit.PerDay)...)
+			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of %s; the operator can approve it.", spend.Quantity(day), leave, limit.PerDay)...)
 		case limited && limit.PerDay != "":
 		case spend.TokenID != nil:
-			found = append(found, spendLimit.review("%s would leave %s, which has no daily limit for that collection; %s.", spend.Quantity(spend.Amount), wallet, remedy)...)
+			found = append(found, spendLimit.review("%s %s, which has no daily limit for that collection; %s.", spend.Quantity(spend.Amount), leave, remedy)...)
 		case spend.Balance != nil && day.Share(4, 1).Cmp(spend.Holdings()) > 0:
-			found = append(found, spendLimit.review("With this, %s would leave %s within 24 hours, over the default budget of a quarter of %s; %s.",
-				spend.Quantity(day), wallet, spend.Quantity(spend.Holdings()), remedy)...)
+			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over the default budget of a quarter of %s; %s.",
+				spend.Quantity(day), leave, spend.Quantity(spend.Holdings()), remedy)...)
 		}
 	}
 	return found

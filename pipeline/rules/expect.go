@@ -147,8 +147,9 @@ func mistakenScale(f Facts) (found findings) {
 		}
 		_, limited := f.Policy.LimitOn(f.Network, t.From, t.Asset)
 		held, _ := f.sim().Holding(t.From, t.Token)
-		if t.TokenID == nil && f.guarded(t.From) && !f.ours(t.To) && !limited && held.Before.Sign() > 0 && t.Amount.Cmp(held.Before.Share(9, 10)) > 0 {
-			found = append(found, amountScale.review("%s is nearly all that the wallet holds; if that is meant, state it in expect.", t.Quantity(t.Amount))...)
+		mostOfIt := t.Amount.Cmp(held.Before.Share(9, 10)) > 0 && t.Amount.Cmp(held.Before) <= 0
+		if t.TokenID == nil && f.guarded(t.From) && !f.ours(t.To) && !limited && mostOfIt {
+			found = append(found, amountScale.review("%s is all or nearly all that the wallet holds; if that is meant, state it in expect.", t.Quantity(t.Amount))...)
 		}
 	}
 	if f.Expect != nil {

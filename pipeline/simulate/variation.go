@@ -68,8 +68,9 @@ func (s *simulation) divergence(ctx context.Context, p plan, first *run) (string
 		}
 		// A contract that pays for its caller's gas pays more at a higher price.
 		gas := verdict.AmountOf(2 * max(first.gasPeak, other.gasPeak)).Times(verdict.NewAmount(l.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen)))
-		if difference := s.difference(s.outcomeOf(first, s.state.Head.Coinbase), s.outcomeOf(other, l.block.Coinbase), gas); difference != "" {
-			return difference, nil
+		difference, err := s.difference(ctx, s.outcomeOf(first, s.state.Head.Coinbase), s.outcomeOf(other, l.block.Coinbase), gas)
+		if difference != "" || err != nil {
+			return difference, err
 		}
 	}
 	return "", nil
@@ -101,7 +102,7 @@ func (s *simulation) outcomeOf(r *run, coinbase common.Address) map[share]verdic
 	return outcome
 }
 
-func (s *simulation) difference(first, other map[share]verdict.Amount, gas verdict.Amount) string {
+func (s *simulation) difference(ctx context.Context, first, other map[share]verdict.Amount, gas verdict.Amount) (string, error) {
 	var differing []share
 	for _, outcome := range []map[share]verdict.Amount{first, other} {
 		for stake := range outcome {
@@ -114,7 +115,7 @@ func (s *simulation) difference(first, other map[share]verdict.Amount, gas verdi
 		}
 	}
 	if len(differing) == 0 {
-		return ""
+		return "", nil
 	}
 	// Our own accounts are named first.
 	stake := slices.MaxFunc(differing, func(a, b share) int {
@@ -123,12 +124,10 @@ func (s *simulation) difference(first, other map[share]verdict.Amount, gas verdi
 		}
 		return a.party.Cmp(b.party)
 	})
-	asset := s.state.Network.Coin
-	if stake.asset != verdict.Native {
-		asset = "the token " + stake.asset.Address().Hex()
-	}
+	known, err := s.state.Tokens(ctx, stake.asset)
+	token := known[stake.asset].Describe(verdict.Token{Asset: stake.asset})
 	if stake.approval {
-		return fmt.Sprintf("%s gets another allowance of %s", stake.party, asset)
+		return fmt.Sprintf("%s gets another allowance of %s", stake.party, token.Name()), err
 	}
-	return fmt.Sprintf("the balance of %s in %s changes by %s base units, not %s", stake.party, asset, other[stake], first[stake])
+	return fmt.Sprintf("the balance of %s changes by %s, not %s", stake.party, token.Quantity(other[stake]), token.Quantity(first[stake])), err
 }
