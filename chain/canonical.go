@@ -80,6 +80,12 @@ func (n *Network) IsWrapped(asset verdict.Asset) bool {
 	return n.Canonical(asset.Address()).Role == Wrapped
 }
 
+// WrappedCoin returns the chain's wrapped coin, or Native if it has none.
+func (n *Network) WrappedCoin() verdict.Asset {
+	wrapped, _ := n.Listed("W" + n.Coin)
+	return wrapped
+}
+
 // Listed finds an asset by "native", the coin's symbol or a listed token's, in any letter case.
 func (n *Network) Listed(symbol string) (asset verdict.Asset, ok bool) {
 	if strings.EqualFold(symbol, "native") || strings.EqualFold(symbol, n.Coin) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -150,4 +151,23 @@ func TestUserOperations(t *testing.T) {
 // overpriced asks 30 USDC for 0.01 ETH, and so reverts with "Too little received".
 func overpriced(to common.Address) gt.Tx {
 	return call(swapRouter02, exactInputSingle02, list{weth, usdc, poolFee, to, milliether(10), dollars(30), 0}).Paying(milliether(10))
+}
+
+func TestLockdownShowsInEffects(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newWallet()
+	m.send(w.Account, permit2Approve(usdc, universal2, dollars(100), m.after(time.Hour)))
+	p := w.propose(call(permit2, "lockdown((address,address)[])", list{list{usdc, universal2}}))
+	v := m.check(p)
+	if m.confirm(v, p); len(v.Effects.Approvals) != 1 {
+		t.Errorf("approvals = %+v, want the one that is revoked", v.Effects.Approvals)
+	}
+}
+
+func TestRefundIsNoDrain(t *testing.T) {
+	m := onMainnet(t)
+	s := m.newSafe(safe141)
+	tx := s.next(transfer(dai, friend, ether(25)))
+	tx.safeTxGas, tx.baseGas, tx.gasPrice, tx.refundReceiver = 100_000, 50_000, gasPrice, stranger
+	m.expectFinding(m.check(s.proposeTx(tx)), verdict.Review, "safe-gas-refund")
 }

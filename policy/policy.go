@@ -82,6 +82,14 @@ func (p *Policy) Lists(chainID uint64, address common.Address) bool {
 	return p.Wallets.Has(chainID, address) || p.Trusted.Has(chainID, address)
 }
 
+// Declares reports whether an entry names this very chain, which says that the
+// address is meant here even if it has no code yet.
+func (p *Policy) Declares(chainID uint64, address common.Address) bool {
+	return slices.ContainsFunc(slices.Concat(p.Wallets, p.Trusted), func(party Party) bool {
+		return party.Address == address && slices.Contains(party.Chains, chainID)
+	})
+}
+
 // Name returns a name for an address that no stranger chose, or "".
 func (p *Policy) Name(network *chain.Network, address common.Address) string {
 	wallet, _ := p.Wallets.Find(network.ID, address)

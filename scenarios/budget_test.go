@@ -88,6 +88,14 @@ func TestDefaultBudget(t *testing.T) {
 		batch := map[string][]gt.Tx{"calls": {pay(251), gt.Call(gift, mint, wallet, ether(1e6))}}
 		gt.Expect(t, guard.Check(t, batch), review, "spend-limit")
 	})
+	t.Run("wrapping", func(t *testing.T) {
+		node := funded(t)
+		node.Mined(t, gt.Call(weth, "deposit()").Paying(ether(90)))
+		guard := gt.Start(t, gt.LocalConfig(node.URL))
+		gt.Expect(t, guard.Check(t, gt.Call(weth, transfer, friend, ether(20))), safe)
+		gt.Expect(t, guard.Check(t, gt.Tx{To: friend, Value: ether(4)}), safe)
+		gt.Expect(t, guard.Check(t, gt.Call(weth, transfer, friend, ether(1))), review, "spend-limit")
+	})
 	t.Run("what does not count", func(t *testing.T) {
 		node := funded(t)
 		guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, wrapped: %s}}\nwallets: [{address: %s}, {address: %s}]", node.URL, weth, wallet, friend))
@@ -138,6 +146,27 @@ func TestLimits(t *testing.T) {
 		pull := devnet.Calldata("transferFrom(address,address,uint256)", wallet, friend, dollars(60))
 		gt.Expect(t, guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(pull))), safe, "metadata-untrusted")
 		gt.Expect(t, guard.Check(t, pay(40)), safe)
+	})
+}
+
+func TestWhatComesInOffsetsNothing(t *testing.T) {
+	t.Parallel()
+	node, vault := funded(t), devnet.At("Vault")
+	node.Do(t, vault, "hold(address)", usdc)
+	node.Do(t, usdc, transfer, vault, dollars(900))
+	node.Do(t, vault, mint, wallet, dollars(900))
+	guard := gt.Start(t, gt.LocalConfig(node.URL, limitOn(usdc, "per_day: 50"))+fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", friend, vault))
+	redeem := func(n int64, to common.Address) gt.Tx {
+		return gt.Call(vault, "redeem(uint256,address,address)", dollars(n), to, wallet)
+	}
+	batch := func(calls ...gt.Tx) any { return map[string][]gt.Tx{"calls": calls} }
+	const sharesGo = "-900 SAVE"
+	play(t, guard, map[string]scenario{
+		"a redemption":           {redeem(900, wallet), safe, "", sharesGo + ", 900 USDC", ""},
+		"and a payment from it":  {batch(redeem(900, wallet), pay(901)), review, "spend-limit", sharesGo + ", -1 USDC", "901 USDC would leave"},
+		"and a gift back":        {batch(redeem(900, wallet), gt.Call(usdc, transfer, vault, dollars(900))), review, "spend-limit", sharesGo, "900 USDC would leave"},
+		"for another":            {batch(redeem(900, friend), pay(1)), review, "spend-limit", sharesGo + ", -1 USDC", "900 SAVE would leave"},
+		"nearly all for another": {batch(redeem(1, wallet), redeem(899, friend)), review, "spend-limit", sharesGo + ", 1 USDC", "900 SAVE would leave"},
 	})
 }
 

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -210,4 +211,26 @@ func TestCodeThatGethCannotRunIsNeverRunLocally(t *testing.T) {
 	guard := gt.Start(t, gt.LocalConfig(node.URL)+"trusted: [{address: "+gadget.Hex()+"}]")
 	// In geth the inner call would fail, and the outer one would pass with no effects.
 	gt.Expect(t, guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", stylus, []byte{1})), review, "simulation-failed")
+}
+
+func TestRecipientOnAnotherChain(t *testing.T) {
+	t.Parallel()
+	treasury := common.Address{0x7e}
+	here := gt.StartNode(t, devnet.Options{})
+	there := gt.StartNode(t, devnet.Options{ChainID: 1338, Code: map[common.Address][]byte{treasury: devnet.Code("Gadget")}})
+	chains := gt.Config("chains: {here: {id: 1337, rpc: %q}, there: {id: 1338, rpc: %q}}\nwallets: [{address: %s}]", here.URL, there.URL, wallet)
+	request := fmt.Sprintf(`{"chain": "here", "to": %q, "value": "1"}`, treasury)
+	for entry, codes := range map[string][]string{
+		"":                                       {"recipient-wrong-chain"},
+		"trusted: [{address: IT}]":               {"recipient-wrong-chain"},
+		"safes: [{address: IT}]":                 {"recipient-wrong-chain"},
+		"safes: [{address: IT, chains: [here]}]": nil,
+		"trusted: [{address: IT, chains: [here]}]": nil,
+	} {
+		decision := safe
+		if codes != nil {
+			decision = review
+		}
+		gt.Expect(t, gt.Start(t, chains+strings.Replace(entry, "IT", treasury.Hex(), 1)).Check(t, request), decision, codes...)
+	}
 }

@@ -167,7 +167,7 @@ func TestExpect(t *testing.T) {
 		"another payee":    {expecting(gt.Call(usdc, transfer, stranger, dollars(5)), five), reject, "intent-mismatch", "-5 USDC", stranger.Hex()},
 		"another asset":    {expecting(gt.Tx{To: friend, Value: ether(1)}, five), reject, "intent-mismatch", "-1 ETH", ""},
 		"nothing stated":   {expecting(pay(1), `{}`), reject, "intent-mismatch", "-1 USDC", ""},
-		"18 decimals":      {expecting(gt.Call(usdc, transfer, friend, ether(5)), five), reject, "amount-scale would-revert spend-limit", "", "10^12 times the 5"},
+		"18 decimals":      {expecting(gt.Call(usdc, transfer, friend, ether(5)), five), reject, "amount-scale would-revert", "", "10^12 times the 5"},
 		"no decimals":      {expecting(gt.Call(usdc, transfer, friend, 5), five), reject, "amount-scale", "-0.000005 USDC", "10^6 times less"},
 		"it comes back":    {expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1}]}`), safe, "", "-1 ETH, 1 WETH", ""},
 		"less comes back":  {expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1.1}]}`), reject, "intent-mismatch", "-1 ETH, 1 WETH", "only 1 WETH"},

@@ -18,7 +18,7 @@ import (
 var (
 	totalsBucket   = []byte("ledger.totals")   // budget: Used
 	bookingsBucket = []byte("ledger.bookings") // budget, until, number: Booking
-	slotsBucket    = []byte("ledger.slots")    // budget, slot: amount
+	slotsBucket    = []byte("ledger.slots")    // budget, slot: the key of its booking
 	lapsesBucket   = []byte("ledger.lapses")   // sender, chain, time, number: lapse
 	prepaidBucket  = []byte("ledger.prepaid")  // budget, spender: Prepaid
 	payeesBucket   = []byte("payees")          // payer, the payee's last two bytes, payee, chain
@@ -46,7 +46,7 @@ type Used struct {
 // Booking reserves part of a budget until a time.
 type Booking struct {
 	Amount verdict.Amount `json:"amount"`
-	Until  time.Time      `json:"-"`
+	Until  time.Time      `json:"until"`
 	// Slot is a nonce. Only one request with it can be carried out, so all such share one reservation.
 	Slot string `json:"slot,omitempty"`
 	// Lapse is set for a transaction, whose sender's nonce can show that it went unused.
@@ -96,25 +96,38 @@ func (tx Tx) Used(b Budget, slot string, now time.Time) (used Used, inSlot verdi
 			return used, inSlot, err
 		}
 	}
+	_, booking, slotErr := tx.inSlot(b, slot)
 	used, err = get[Used](tx.bolt.Bucket(totalsBucket), b.key())
-	if err == nil && slot != "" {
-		inSlot, err = get[verdict.Amount](tx.bolt.Bucket(slotsBucket), b.key([]byte(slot)))
-	}
-	return used, inSlot, err
+	return used, booking.Amount, errors.Join(err, slotErr)
 }
 
-// Book takes from a budget, and notes what the account holds.
+func (tx Tx) inSlot(b Budget, slot string) (at []byte, booking Booking, err error) {
+	if at = bytes.Clone(tx.bolt.Bucket(slotsBucket).Get(b.key([]byte(slot)))); at != nil {
+		booking, err = get[Booking](tx.bolt.Bucket(bookingsBucket), at)
+	}
+	return at, booking, err
+}
+
+// Book takes from a budget, and notes what the account holds. A slot has one
+// booking, as large and as long as any of its requests.
 func (tx Tx) Book(b Budget, booking Booking, base verdict.Amount) error {
-	used, inSlot, err := tx.Used(b, booking.Slot, time.Time{})
-	if booking.Amount = booking.Amount.Minus(inSlot); err != nil || booking.Amount.Sign() <= 0 {
+	earlierAt, earlier, err := tx.inSlot(b, booking.Slot)
+	if err != nil || booking.Amount.Sign() <= 0 {
 		return err
 	}
-	bookings := tx.bolt.Bucket(bookingsBucket)
-	number, err := bookings.NextSequence()
+	if earlierAt != nil {
+		if booking.Amount = booking.Amount.Max(earlier.Amount); earlier.Until.After(booking.Until) {
+			booking.Until = earlier.Until
+		}
+		err = tx.release(earlierAt)
+	}
+	bookings, totals := tx.bolt.Bucket(bookingsBucket), tx.bolt.Bucket(totalsBucket)
+	used, usedErr := get[Used](totals, b.key())
+	number, numberErr := bookings.NextSequence()
 	at := b.key(timeKey(booking.Until), key(number))
-	err = errors.Join(err, put(bookings, at, booking), put(tx.bolt.Bucket(totalsBucket), b.key(), Used{used.Spent.Plus(booking.Amount), base}))
+	err = errors.Join(err, usedErr, numberErr, put(bookings, at, booking), put(totals, b.key(), Used{used.Spent.Plus(booking.Amount), base}))
 	if booking.Slot != "" {
-		err = errors.Join(err, put(tx.bolt.Bucket(slotsBucket), b.key([]byte(booking.Slot)), inSlot.Plus(booking.Amount)))
+		err = errors.Join(err, tx.bolt.Bucket(slotsBucket).Put(b.key([]byte(booking.Slot)), at))
 	}
 	if l := booking.Lapse; l != nil {
 		err = errors.Join(err, put(tx.bolt.Bucket(lapsesBucket), slices.Concat(l.Sender[:], key(b.ChainID), timeKey(l.At), key(number)), lapseRecord{l.Nonce, at}))
@@ -122,20 +135,15 @@ func (tx Tx) Book(b Budget, booking Booking, base verdict.Amount) error {
 	return err
 }
 
-// release gives a booking back to its budget, if that has not been done.
+// release gives a booking back to its budget. One that is gone reads as empty, and so changes nothing.
 func (tx Tx) release(at []byte) error {
 	budget := at[:len(Budget{}.key())]
-	bookings, totals, slots := tx.bolt.Bucket(bookingsBucket), tx.bolt.Bucket(totalsBucket), tx.bolt.Bucket(slotsBucket)
+	bookings, totals := tx.bolt.Bucket(bookingsBucket), tx.bolt.Bucket(totalsBucket)
 	booking, bookingErr := get[Booking](bookings, at)
 	used, usedErr := get[Used](totals, budget)
-	slot := slices.Concat(budget, []byte(booking.Slot))
-	inSlot, slotErr := get[verdict.Amount](slots, slot)
-	used.Spent, inSlot = used.Spent.Minus(booking.Amount), inSlot.Minus(booking.Amount)
-	err := errors.Join(bookingErr, usedErr, slotErr, bookings.Delete(at), put(totals, budget, used))
-	if inSlot.Sign() > 0 {
-		return errors.Join(err, put(slots, slot, inSlot))
-	}
-	return errors.Join(err, slots.Delete(slot))
+	used.Spent = used.Spent.Minus(booking.Amount)
+	return errors.Join(bookingErr, usedErr, bookings.Delete(at), put(totals, budget, used),
+		tx.bolt.Bucket(slotsBucket).Delete(slices.Concat(budget, []byte(booking.Slot))))
 }
 
 // ReleaseUnused frees what a sender's expired verdicts reserved, where its nonce

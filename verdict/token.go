@@ -64,7 +64,7 @@ func (t Token) Item(id Amount) Token {
 
 // A contract chooses its own symbol, so only one that looks like nothing but a
 // ticker may stand unquoted in a sentence.
-var plainTicker = regexp.MustCompile(`^[A-Za-z0-9]{1,11}(\.e)?$`)
+var plainTicker = regexp.MustCompile(`^[A-Za-z0-9]{1,11}(\.e|-V[0-9])?$`)
 
 // Name is what a sentence calls the token.
 func (t Token) Name() string {

@@ -115,3 +115,35 @@ contract FeeOracle {
         return gasUsed * 2;
     }
 }
+
+/// Deploys a copy of a contract's code, and logs where.
+contract Factory {
+    event Deployed(address indexed instance);
+
+    function copy(address model) external {
+        bytes memory creation = abi.encodePacked(hex"61", uint16(model.code.length), hex"80600a5f395ff3", model.code);
+        address instance;
+        assembly {
+            instance := create(0, add(creation, 32), mload(creation))
+        }
+        emit Deployed(instance);
+    }
+}
+
+/// An EIP-2535 diamond with one facet.
+contract Diamond {
+    address private facet;
+
+    function cut(address newFacet) external {
+        facet = newFacet;
+    }
+
+    function facetAddress(bytes4) external view returns (address) {
+        return facet;
+    }
+
+    fallback() external {
+        (bool ok,) = facet.delegatecall(msg.data);
+        require(ok);
+    }
+}

@@ -146,3 +146,23 @@ contract Wrapped is BareToken {
         require(paid);
     }
 }
+
+/// As much of ERC-4626 as redeems a share for one unit of its asset.
+contract Vault is BareToken {
+    string public constant symbol = "SAVE";
+    uint8 public constant decimals = 6;
+    BareToken public asset;
+
+    function hold(BareToken token) external {
+        asset = token;
+    }
+
+    function redeem(uint256 shares, address receiver, address owner) external returns (uint256) {
+        spend(owner, shares);
+        totalSupply -= shares;
+        balanceOf[owner] -= shares;
+        emit Transfer(owner, address(0), shares);
+        asset.transfer(receiver, shares);
+        return shares;
+    }
+}

@@ -127,6 +127,9 @@ func (c *call) payment() {
 	c.field("To", c.name(c.to))
 	c.field("Value", c.coins(c.value))
 	c.say("Send %s to %s", c.coins(c.value), c.name(c.to))
+	if c.to == c.from && c.value.Sign() == 0 {
+		c.say("Make an empty call to itself")
+	}
 	c.transfer(c.network.NativeToken(), c.from, c.to, c.value)
 }
 

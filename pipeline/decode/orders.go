@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -107,21 +108,19 @@ func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipel
 	}
 	c.Payment.Deadline = c.Payment.Deadline.Max(deadline)
 
-	var given, got []string
+	var given, got, paid []string
 	for _, outlay := range gives {
 		given = append(given, outlay.Quantity(*outlay.Most))
 	}
 	for _, receipt := range gets {
 		if receipt.To == maker {
-			got = append(got, receipt.Quantity(receipt.Least))
+			got = append(got, "at least "+receipt.Quantity(receipt.Least))
 		} else {
-			got = append(got, receipt.Quantity(receipt.Least)+" paid to "+c.name(receipt.To))
+			paid = append(paid, ", with "+receipt.Quantity(receipt.Least)+" going to "+c.name(receipt.To))
 		}
 	}
-	if len(got) == 0 {
-		got = []string{"nothing"}
-	}
-	if c.say("Offer %s for %s", strings.Join(given, " and "), strings.Join(got, " and ")); len(c.Exchanges) > 1 {
+	c.Intent = "Sign an order"
+	if c.say("Offer %s for %s%s", strings.Join(given, " and "), cmp.Or(strings.Join(got, " and "), "nothing"), strings.Join(paid, "")); len(c.Exchanges) > 1 {
 		c.say("Place %d orders, the last of them: %s", len(c.Exchanges), c.sentence)
 	}
 }

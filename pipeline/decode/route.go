@@ -34,9 +34,8 @@ type route struct {
 
 // newRoute starts with the call's value in the router.
 func (c *call) newRoute() *route {
-	wrapped, _ := c.network.Listed("W" + c.network.Coin)
 	t := &route{
-		reader: c.reader, exchange: pipeline.Exchange{Payer: c.from, Via: c.to, Sort: pipeline.Fixed}, coin: verdict.Native, wrapped: wrapped,
+		reader: c.reader, exchange: pipeline.Exchange{Payer: c.from, Via: c.to, Sort: pipeline.Fixed}, coin: verdict.Native, wrapped: c.network.WrappedCoin(),
 		held: map[verdict.Asset]verdict.Amount{}, owed: map[verdict.Asset]verdict.Amount{},
 	}
 	if c.value.Sign() > 0 {
@@ -140,6 +139,7 @@ func (t *route) prepaid(asset verdict.Asset) {
 func (t *route) payOut(c *call, from, as verdict.Asset, least verdict.Amount, to common.Address) {
 	held, bought := t.held[from]
 	delete(t.held, from)
+	c.field("Asset", t.describe(as).Name())
 	c.field("Recipient", c.name(to))
 	c.say("Send the router's %s to %s", t.describe(as).Name(), c.name(to))
 	t.deliver(as, least.Max(held), to, bought)

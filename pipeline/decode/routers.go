@@ -2,6 +2,7 @@ package decode
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -12,6 +13,9 @@ import (
 )
 
 var errPath = errors.New("its path does not lead from one token to another")
+
+// A V3 path is a token, and then for each hop a fee and the next token.
+const tokenSize, hopSize = common.AddressLength, 3 + common.AddressLength
 
 func assetOf(v abi.Value) verdict.Asset { return verdict.Asset(v.Address()) }
 
@@ -30,16 +34,34 @@ func (t *route) legOf(fields abi.Value) (leg, error) {
 		}
 		l.in, l.out = assetOf(path.Index(0)), assetOf(path.Index(path.Len()-1))
 	case abi.Bytes:
-		const token, hop = common.AddressLength, 3 + common.AddressLength // a fee, and the next token
 		packed := path.Bytes()
-		if len(packed) < token+hop || (len(packed)-token)%hop != 0 {
+		if len(packed) < tokenSize+hopSize || (len(packed)-tokenSize)%hopSize != 0 {
 			return l, errPath
 		}
-		if l.in, l.out = verdict.Asset(packed), verdict.Asset(packed[len(packed)-token:]); l.exactOut {
+		if l.in, l.out = verdict.Asset(packed), verdict.Asset(packed[len(packed)-tokenSize:]); l.exactOut {
 			l.in, l.out = l.out, l.in // V3 works such a path backwards
 		}
 	}
 	return l, nil
+}
+
+// showPath lists the tokens of a path that legOf has accepted, in the order in which they are swapped.
+func (c *call) showPath(path abi.Value, exactOut bool) {
+	const mostShown = 16
+	var names []string
+	for _, token := range path.Items() {
+		names = append(names, c.name(token.Address()))
+	}
+	if path.Kind() == abi.Bytes {
+		for hop := range slices.Chunk(path.Bytes(), hopSize) {
+			names = append(names, c.name(common.Address(hop)))
+		}
+		if exactOut {
+			slices.Reverse(names)
+		}
+	}
+	c.Fields = slices.DeleteFunc(c.Fields, func(f verdict.Field) bool { return f.Label == "Path" })
+	c.field("Path", strings.Join(names[:min(len(names), mostShown)], " to "))
 }
 
 func (c *call) v2RouterCall(function string) {
@@ -60,6 +82,7 @@ func (c *call) v2RouterCall(function string) {
 		l.out = t.coin
 	}
 	t.swap(c, l)
+	c.showPath(c.arg("path"), l.exactOut)
 	t.finish(c)
 }
 
@@ -118,5 +141,7 @@ func (c *call) v3RouterSwap(t *route) {
 	if paysInCoin || l.amountIn.Sign() == 0 && !l.exactOut && c.network.Canonical(c.to).Role == chain.V3Router02 {
 		l.fromPayer = false
 	}
-	t.swap(c, l)
+	if t.swap(c, l); fields.Field("path").Valid() {
+		c.showPath(fields.Field("path"), l.exactOut)
+	}
 }

@@ -63,7 +63,9 @@ func (c *call) tokenCall(function string) {
 		}
 	case "approve":
 		if !isNFT {
-			c.grant(verdict.Allowance, owner, token, spender, amount)
+			if c.grant(verdict.Allowance, owner, token, spender, amount); amount.Sign() == 0 {
+				c.say("Revoke the allowance of %s for %s", c.name(spender), token.Name())
+			}
 		} else if spender == (common.Address{}) { // that, not the id 0, is what revokes
 			c.grant(verdict.OneNFT, owner, token, spender, verdict.Amount{})
 		} else {
@@ -140,6 +142,10 @@ func (c *call) permit2Call(function string) {
 	switch owner := c.arg("owner").Address(); function {
 	case "approve":
 		c.grant(verdict.Permit2Allowance, c.from, c.token(c.arg("token").Address()).Token, c.arg("spender").Address(), amountOf(c.arg("amount")))
+	case "lockdown":
+		for _, revoked := range c.args.Index(0).Items() {
+			c.grant(verdict.Permit2Allowance, c.from, c.token(revoked.Index(0).Address()).Token, revoked.Index(1).Address(), verdict.Amount{})
+		}
 	case "permit":
 		c.permit2Allowances(owner, c.arg("permit"))
 	case "transferFrom":

@@ -3,6 +3,7 @@ package decode
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -165,7 +166,7 @@ func swapCommand(c *call, t *route) {
 		t.prepaid(l.in)
 	}
 	t.swap(c, l)
-	c.showRaw("Path", c.arg("path"))
+	c.showPath(c.arg("path"), l.exactOut)
 }
 
 func pullCommand(c *call, t *route) {
@@ -190,9 +191,11 @@ func pullCommand(c *call, t *route) {
 
 func permitCommand(c *call, t *route) {
 	c.permit2Allowances(t.exchange.Payer, c.arg("permit"))
-	for _, grant := range c.Grants[len(c.Grants)-len(listOf(c.arg("permit").Field("details"))):] {
+	details := listOf(c.arg("permit").Field("details"))
+	for i, grant := range c.Grants[len(c.Grants)-len(details):] {
 		c.field("Spender", c.name(grant.Spender))
 		c.field("Can take", grant.Reach())
+		c.field("Expires", time.Unix(details[i].Field("expiration").Big().Int64(), 0).UTC().Format(time.DateTime)+"Z")
 		c.say("Let %s take %s", c.name(grant.Spender), grant.Reach())
 	}
 }

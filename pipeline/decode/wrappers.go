@@ -39,6 +39,7 @@ func (c *call) aggregate(string) {
 		frames = append(frames, frame{from: c.to, to: inner.Field("target").Address(), value: amountOf(inner.Field("value")), data: inner.Field("callData").Bytes()})
 	}
 	c.hold(c.calls(frames)...)
+	c.say("Have Multicall3 act in its own name: %s", c.sentence)
 	c.passValue()
 }
 

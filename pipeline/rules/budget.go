@@ -35,26 +35,20 @@ func (s Spend) Holdings() verdict.Amount {
 // Spending returns what the request would take from each budget.
 func (f Facts) Spending() (spends []Spend) {
 	at := func(account common.Address, token verdict.Token) *Spend {
-		budget := token.Asset
-		if limit, ok := f.Policy.LimitOn(f.Network, account, token.Asset); ok {
-			budget = limit.Asset
-		}
+		budget := f.budgetFor(account, token.Asset)
 		i := slices.IndexFunc(spends, func(s Spend) bool { return s.Account == account && s.Budget == budget })
 		if i < 0 {
 			i, spends = len(spends), append(spends, Spend{
 				Account: account, Budget: budget, Token: token, Allowed: map[common.Address]verdict.Amount{}, Pulled: map[common.Address]verdict.Amount{},
 			})
-			if held, ok := f.sim().Holding(account, token); ok {
-				spends[i].Balance = &held.Before
-			}
+			spends[i].Balance = f.balanceUnder(account, token)
 		}
 		return &spends[i]
 	}
-	for _, loss := range f.outflows() {
-		spend := at(loss.Holder, loss.Token)
-		spend.Amount = spend.Amount.Plus(loss.Delta.Abs())
-		if spend.Balance != nil {
-			spend.Balance = new(spend.Balance.Plus(f.wrappedInto(loss.Holder, loss.Token)))
+	for _, flow := range f.outflows() {
+		spend := at(flow.holder, flow.Token)
+		if spend.Amount = spend.Amount.Plus(flow.out); spend.Balance != nil {
+			spend.Balance = new(spend.Balance.Plus(flow.in))
 		}
 	}
 	for _, account := range f.sim().Accounts {
@@ -74,6 +68,29 @@ func (f Facts) Spending() (spends []Spend) {
 	return slices.DeleteFunc(spends, func(s Spend) bool { return s.Amount.Sign() <= 0 })
 }
 
+// budgetFor books the wrapped coin under the coin, unless it has a limit of its own.
+func (f Facts) budgetFor(account common.Address, asset verdict.Asset) verdict.Asset {
+	if limit, ok := f.Policy.LimitOn(f.Network, account, asset); ok {
+		return limit.Asset
+	}
+	return f.unwrapped(asset)
+}
+
+// balanceUnder returns what an account held of all that shares a token's budget, or nil if that is not known.
+func (f Facts) balanceUnder(account common.Address, token verdict.Token) *verdict.Amount {
+	held, ok := f.sim().Holding(account, token)
+	if !ok {
+		return nil
+	}
+	for _, other := range f.sim().Holdings {
+		if other.Holder == account && other.Asset != token.Asset && f.unwrapped(other.Asset) == f.unwrapped(token.Asset) &&
+			f.budgetFor(account, other.Asset) == f.budgetFor(account, token.Asset) {
+			held.Before = held.Before.Plus(other.Before)
+		}
+	}
+	return &held.Before
+}
+
 // standing is what is left of a grant after the run, which may itself have used it up.
 func (f Facts) standing(grant pipeline.Grant) verdict.Amount {
 	for _, account := range f.sim().Accounts {
@@ -82,75 +99,6 @@ func (f Facts) standing(grant pipeline.Grant) verdict.Amount {
 		}
 	}
 	return grant.Amount
-}
-
-// outflows returns each account's losses, apart from wraps, redemptions and moves
-// between the operator's addresses. No gain offsets a loss of something else: a
-// swap through a thief's pool returns something too.
-func (f Facts) outflows() (outflows []pipeline.Holding) {
-	if !f.Simulation.Succeeded() { // so the request's own word is all there is
-		for _, t := range f.Meaning.Transfers {
-			if f.guarded(t.From) && !f.ours(t.To) {
-				outflows = append(outflows, pipeline.Holding{Holder: t.From, AssetChange: verdict.AssetChange{Token: t.Token, Delta: t.Amount}})
-			}
-		}
-		return outflows
-	}
-	for _, account := range f.sim().Accounts {
-		changes := slices.Clone(account.Assets)
-		for _, t := range account.Transfers {
-			if !f.staysOurs(t, account) || t.From == t.To {
-				continue
-			}
-			i := slices.IndexFunc(changes, func(c verdict.AssetChange) bool { return c.Key() == t.Key() })
-			if i < 0 {
-				i, changes = len(changes), append(changes, verdict.AssetChange{Token: t.Token})
-			}
-			if t.From == account.Account {
-				changes[i].Delta = changes[i].Delta.Plus(t.Amount)
-			} else {
-				changes[i].Delta = changes[i].Delta.Minus(t.Amount)
-			}
-		}
-		for _, change := range changes {
-			if change.Delta.Sign() < 0 {
-				outflows = append(outflows, pipeline.Holding{Holder: account.Account, AssetChange: change})
-			}
-		}
-	}
-	return outflows
-}
-
-func (f Facts) staysOurs(t verdict.Transfer, account verdict.AccountChanges) bool {
-	switch {
-	case f.ours(t.From) && f.ours(t.To):
-		return true
-	case t.Asset == verdict.Native:
-		return f.Network.IsWrapped(verdict.Asset(t.From)) || f.Network.IsWrapped(verdict.Asset(t.To))
-	case f.Network.IsWrapped(t.Asset):
-		return t.From == nobody || t.To == nobody
-	}
-	// A receipt that is burnt for the asset behind it, or a debt that is burnt by repaying it, goes to nobody.
-	return t.To == nobody && f.Network.Canonical(t.Asset.Address()).Role == "" &&
-		slices.ContainsFunc(account.Assets, func(c verdict.AssetChange) bool { return c.Asset != t.Asset && f.isEstablished(c.Asset, account) })
-}
-
-// isEstablished keeps a token that is minted for the occasion from passing for the asset behind a receipt.
-func (f Facts) isEstablished(asset verdict.Asset, account verdict.AccountChanges) bool {
-	return slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
-		other := t.From
-		if other == account.Account {
-			other = t.To
-		}
-		return t.Asset == asset && other != nobody && (asset == verdict.Native || f.Network.Canonical(asset.Address()).Role != "" || f.trusted(other) || f.trusted(asset.Address()))
-	})
-}
-
-// wrappedInto returns what wraps and unwraps add to a balance within the request.
-func (f Facts) wrappedInto(holder common.Address, token verdict.Token) verdict.Amount {
-	return f.flow(token, func(t verdict.Transfer) bool {
-		return t.To == holder && (f.Network.IsWrapped(t.Asset) && t.From == nobody || t.Asset == verdict.Native && f.Network.IsWrapped(verdict.Asset(t.From)))
-	})
 }
 
 func budgets(f Facts) (found findings) {

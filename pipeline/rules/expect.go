@@ -94,16 +94,16 @@ func (f Facts) expectsApproval(approval verdict.Approval) bool {
 
 func (f Facts) unexpectedLosses(account verdict.AccountChanges) (found findings) {
 	lost := map[verdict.Asset]verdict.Amount{} // so that the items of a collection count together
-	for _, loss := range losses(account) {
-		lost[loss.Asset] = lost[loss.Asset].Plus(loss.Delta.Abs())
+	for _, loss := range trafficOf(account, func(verdict.Transfer) bool { return false }) {
+		lost[loss.Asset] = lost[loss.Asset].Plus(loss.out)
 		if lost[loss.Asset].Rat().Cmp(total(f.Expect.Out, loss.Token, nil)) > 0 {
-			found = append(found, intentMismatch.reject("%s would leave %s, which is more than was expected; %s.", loss.Quantity(loss.Delta.Abs()), f.name(account.Account), askAgain)...)
+			found = append(found, intentMismatch.reject("%s would leave %s, which is more than was expected; %s.", loss.Quantity(loss.out), f.name(account.Account), askAgain)...)
 			continue
 		}
 		// What names no recipient can go to anyone, but only once.
 		spare := total(f.Expect.Out, loss.Token, func(e verdict.Expected) bool { return e.To == nil })
 		for _, to := range f.recipientsOf(account, loss.Token) {
-			sent := f.flow(loss.Token, func(t verdict.Transfer) bool { return t.From == account.Account && t.To == to }).Min(loss.Delta.Abs())
+			sent := f.flow(loss.Token, func(t verdict.Transfer) bool { return t.From == account.Account && t.To == to }).Min(loss.out)
 			named := total(f.Expect.Out, loss.Token, func(e verdict.Expected) bool { return e.To != nil && (*e.To == to || f.passesThrough(*e.To, to)) })
 			if rest := named.Sub(sent.Rat(), named); rest.Sign() > 0 && spare.Sub(spare, rest).Sign() < 0 {
 				found = append(found, intentMismatch.reject("%s would go to %s, which was not expected; %s.", loss.Quantity(sent), f.name(to), askAgain)...)

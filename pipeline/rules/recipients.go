@@ -78,6 +78,11 @@ func lookAlikes(f Facts) (found findings) {
 // wrongChainRecipients asks for review on a failed look-up only where the
 // operator guards a wallet. Any other chain's outage is none of this one's business.
 func wrongChainRecipients(f Facts) (found findings) {
+	for _, t := range f.directTransfers() {
+		if wallet, _ := f.Policy.Wallets.Find(f.Network.ID, t.To); wallet.Safe && f.isEOA(t.To) && !f.Policy.Declares(f.Network.ID, t.To) {
+			found = append(found, recipientWrongChain.review("The Safe %s does not exist on %s, so what it is sent may be stuck; check the chain.", f.name(t.To), f.Network.Name)...)
+		}
+	}
 	for _, news := range f.Elsewhere {
 		guardedThere := slices.ContainsFunc(f.Policy.Wallets, func(w policy.Party) bool { return w.On(news.ChainID) })
 		switch {
@@ -99,7 +104,7 @@ func drains(f Facts) (found findings) {
 	for _, account := range f.sim().Accounts {
 		taken := map[verdict.Asset]bool{}
 		for _, t := range account.Transfers {
-			if t.From == account.Account && t.To != nobody && !f.known(t.To) && !f.trustsSpender(t.To) && f.Network.Canonical(t.To).Role == "" {
+			if t.From == account.Account && t.To != nobody && !f.isRefund(t) && !f.known(t.To) && !f.trustsSpender(t.To) && f.Network.Canonical(t.To).Role == "" {
 				taken[t.Asset] = true
 			}
 		}

@@ -76,6 +76,14 @@ func safeRefunds(f Facts) (found findings) {
 	return found
 }
 
+// isRefund reports whether a transfer is a Safe's gas refund, which has a rule of its own.
+func (f Facts) isRefund(t verdict.Transfer) bool {
+	return slices.ContainsFunc(f.Meaning.Refunds, func(r pipeline.Refund) bool {
+		most := r.BaseGas.Plus(verdict.AmountOf(f.sim().GasUsed)).Times(r.GasPrice)
+		return r.Safe == t.From && r.Token.Asset == t.Asset && (r.Receiver == t.To || r.Receiver == nobody) && t.Amount.Cmp(most) <= 0
+	})
+}
+
 func safeHash(f Facts) findings {
 	// Without the Safe's version, the hash that was computed is only a guess.
 	if tx := f.Subject.SafeTx; tx != nil && tx.StatedHash != nil && *tx.StatedHash != f.Digest && f.Versions.Safe != "" {

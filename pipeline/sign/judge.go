@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -42,7 +43,7 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 	v := &verdict.Verdict{
 		ID: job.ID, CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(lifetime),
 		Source: job.Source, ChainID: job.Subject.ChainID, Wallet: job.Subject.Wallet(), Request: job.Request, Digest: facts.Digest,
-		Decision: verdict.Decide(findings), Summary: job.Summary, Findings: findings, Calls: job.Calls,
+		Decision: verdict.Decide(findings), Summary: summaryOf(job), Findings: findings, Calls: job.Calls,
 		Evidence: verdict.Evidence{Descriptors: job.Descriptors, PolicyHash: facts.Policy.Hash, Version: s.Version},
 	}
 	v.Evidence.Accounts = slices.SortedFunc(maps.Values(job.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) })
@@ -60,6 +61,31 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 		v.Effects, v.Evidence.Engine, v.Evidence.Overrides = sim.Effects(), sim.Engine, sim.Overrides
 	}
 	return v, facts, nil
+}
+
+// summaryOf adds the wallet's changes to a summary that cannot say what some call does.
+func summaryOf(job *pipeline.Job) string {
+	const mostChanges = 4
+	unread := func(r pipeline.Reading) bool { return r.Trust == verdict.TrustNone && len(r.Selector) > 0 }
+	if !job.Simulation.Succeeded() || !slices.ContainsFunc(job.Meaning.Readings, unread) {
+		return job.Summary
+	}
+	var changes []string
+	for _, change := range job.Simulation.Accounts[0].Assets {
+		verb := "gets "
+		if change.Delta.Sign() < 0 {
+			verb = "loses "
+		}
+		changes = append(changes, verb+change.Quantity(change.Delta.Abs()))
+	}
+	switch {
+	case len(changes) == 0:
+		return job.Summary
+	case len(changes) > mostChanges:
+		return fmt.Sprintf("%s; %d of the wallet's balances change", job.Summary, len(changes))
+	default:
+		return job.Summary + "; the wallet " + strings.Join(changes, " and ")
+	}
 }
 
 // recall looks up what the rules need to know of the past.

@@ -97,15 +97,27 @@ func queriesOf(balances []balance, rights []right) (queries []chain.Query) {
 	return queries
 }
 
-// addCoinHoldings records what each account held of the coin, which budgets go by.
+// addCoinHoldings records what each account held of the coin, which budgets go
+// by. Where some leaves, the wrapped coin is needed too, as they share a budget.
 func (s *simulation) addCoinHoldings(ctx context.Context, result *pipeline.Simulation) error {
 	for _, changes := range result.Accounts {
-		account, err := s.state.Account(ctx, changes.Account)
+		var reads chain.Reads
+		wrapped := balance{verdict.Token{Asset: s.state.Network.WrappedCoin()}, verdict.ERC20, changes.Account}
+		paysCoin := slices.ContainsFunc(changes.Transfers, func(t verdict.Transfer) bool { return t.Asset == verdict.Native && t.From == changes.Account })
+		if _, known := result.Holding(changes.Account, wrapped.token); paysCoin && !known && wrapped.token.Asset != verdict.Native {
+			reads.Queries = []chain.Query{wrapped.query()}
+		}
+		reads.Accounts = []common.Address{changes.Account}
+		values, err := s.state.Read(ctx, reads)
 		if err != nil {
 			return err
 		}
-		change := verdict.AssetChange{Delta: netOf(result.Moves, changes.Account, verdict.Token{})}
-		result.Holdings = append(result.Holdings, pipeline.Holding{Holder: changes.Account, AssetChange: change, Before: verdict.NewAmount(account.Balance)})
+		coin := pipeline.Holding{Holder: changes.Account, Before: verdict.NewAmount(values.Accounts[changes.Account].Balance)}
+		coin.Delta = netOf(result.Moves, changes.Account, verdict.Token{})
+		result.Holdings = append(result.Holdings, coin)
+		if held, answered := wrapped.read(values.Answers[wrapped.query()]); answered {
+			result.Holdings = append(result.Holdings, pipeline.Holding{Holder: changes.Account, AssetChange: verdict.AssetChange{Token: wrapped.token}, Before: held})
+		}
 	}
 	return nil
 }
@@ -137,7 +149,7 @@ func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) 
 		tokens = append(tokens, &result.Shortfall.Token)
 	}
 	for i, h := range result.Holdings {
-		if h.Delta.Sign() != 0 || h.Before.Sign() != 0 || h.Logged != nil && h.Logged.Sign() != 0 {
+		if h.Delta.Sign() != 0 || h.Logged != nil && h.Logged.Sign() != 0 {
 			tokens = append(tokens, &result.Holdings[i].Token)
 		}
 	}

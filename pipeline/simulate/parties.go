@@ -39,9 +39,8 @@ func (s Stage) meetParties(ctx context.Context, job *pipeline.Job, state *chain.
 		job.Meet(state.Network.Classify(address, account))
 	}
 	// An address that has sent a transaction here has a key, and so is no contract anywhere.
-	policy := s.Policy.Load()
 	unused := slices.DeleteFunc(recipients, func(address common.Address) bool {
-		return values.Accounts[address].Nonce > 0 || len(values.Accounts[address].Code) > 0 || policy.Lists(state.Network.ID, address)
+		return values.Accounts[address].Nonce > 0 || len(values.Accounts[address].Code) > 0 || s.Policy.Load().Declares(state.Network.ID, address)
 	})
 	slices.SortFunc(unused, common.Address.Cmp)
 	job.Elsewhere = s.lookElsewhere(ctx, state.Network.ID, slices.Compact(unused))

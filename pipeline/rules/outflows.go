@@ -1,0 +1,153 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// traffic is what one account gives and gets of one token.
+type traffic struct {
+	holder common.Address
+	verdict.Token
+	out, in verdict.Amount
+}
+
+// trafficOf sets nothing against a payment but a later refund from its payee.
+// The net change would let a request withdraw, borrow or claim what it gives away.
+func trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) bool) []traffic {
+	type deal struct {
+		token verdict.TokenKey
+		with  common.Address
+	}
+	var (
+		tokens       []verdict.Token
+		net, out, in = map[verdict.TokenKey]verdict.Amount{}, map[verdict.TokenKey]verdict.Amount{}, map[verdict.TokenKey]verdict.Amount{}
+		paid         = map[deal]verdict.Amount{}
+	)
+	add := func(token verdict.Token, change verdict.Amount) {
+		if _, seen := net[token.Key()]; !seen {
+			tokens = append(tokens, token)
+		}
+		net[token.Key()] = net[token.Key()].Plus(change)
+	}
+	for _, change := range account.Assets {
+		add(change.Token, change.Delta)
+	}
+	for _, t := range account.Transfers {
+		var none verdict.Amount
+		switch key, leaves := t.Key(), t.From == account.Account; {
+		case t.From == t.To:
+		case exempt(t) && leaves:
+			add(t.Token, t.Amount)
+		case exempt(t):
+			add(t.Token, none.Minus(t.Amount))
+		case leaves:
+			add(t.Token, none)
+			out[key], paid[deal{key, t.To}] = out[key].Plus(t.Amount), paid[deal{key, t.To}].Plus(t.Amount)
+		default:
+			refund := t.Amount.Min(paid[deal{key, t.From}])
+			out[key], paid[deal{key, t.From}] = out[key].Minus(refund), paid[deal{key, t.From}].Minus(refund)
+			in[key] = in[key].Plus(t.Amount.Minus(refund))
+		}
+	}
+	var list []traffic
+	for _, token := range tokens {
+		// What leaves with no log shows in the balance alone.
+		if gone := out[token.Key()].Max(verdict.Amount{}.Minus(net[token.Key()])); gone.Sign() > 0 {
+			list = append(list, traffic{account.Account, token, gone, in[token.Key()]})
+		}
+	}
+	return list
+}
+
+// outflows returns what leaves each account, apart from wraps, redemptions and
+// moves between the operator's addresses.
+func (f Facts) outflows() (outflows []traffic) {
+	if !f.Simulation.Succeeded() { // so the request's own word is all there is
+		for _, t := range f.Meaning.Transfers {
+			if f.guarded(t.From) && !f.ours(t.To) {
+				outflows = append(outflows, traffic{holder: t.From, Token: t.Token, out: t.Amount})
+			}
+		}
+		return outflows
+	}
+	kept := f.keepsProceeds()
+	for _, account := range f.sim().Accounts {
+		settled := map[verdict.TokenKey]bool{}
+		for _, loss := range losses(account)[:min(len(losses(account)), maxRedemptions)] {
+			settled[loss.Key()] = kept && f.Network.Canonical(loss.Asset.Address()).Role == "" && (f.redeems(account, loss) || f.repays(account, loss))
+		}
+		outflows = append(outflows, trafficOf(account, func(t verdict.Transfer) bool {
+			return f.ours(t.From) && f.ours(t.To) || f.wraps(t) || t.To == nobody && t.Asset != verdict.Native && settled[t.Key()]
+		})...)
+	}
+	return outflows
+}
+
+// maxRedemptions bounds the work. Any further burn counts as spent.
+const maxRedemptions = 50
+
+func (f Facts) wraps(t verdict.Transfer) bool {
+	if t.Asset == verdict.Native {
+		return f.Network.IsWrapped(verdict.Asset(t.From)) || f.Network.IsWrapped(verdict.Asset(t.To))
+	}
+	return f.Network.IsWrapped(t.Asset) && (t.From == nobody || t.To == nobody)
+}
+
+// isEstablished keeps a token that is minted for the occasion from passing for the asset behind a receipt.
+func (f Facts) isEstablished(asset verdict.Asset, other common.Address) bool {
+	return other != nobody && (asset == verdict.Native || f.Network.Canonical(asset.Address()).Role != "" || f.trusted(other) || f.trusted(asset.Address()))
+}
+
+// redeems reports whether a token that is burnt is a receipt, whose own contract, or a trusted one, pays out for it.
+func (f Facts) redeems(account verdict.AccountChanges, receipt verdict.AssetChange) bool {
+	return slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
+		return t.To == account.Account && t.Asset != receipt.Asset && (t.From == receipt.Asset.Address() || f.trusted(t.From)) && f.isEstablished(t.Asset, t.From)
+	})
+}
+
+// repays reports whether a token that is burnt is a debt: as much of another is paid, and counts in its place.
+func (f Facts) repays(account verdict.AccountChanges, debt verdict.AssetChange) bool {
+	return slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
+		sameUnits := t.Decimals != nil && debt.Decimals != nil && *t.Decimals == *debt.Decimals
+		return t.From == account.Account && t.Asset != debt.Asset && !f.ours(t.To) && f.isEstablished(t.Asset, t.To) &&
+			sameUnits && t.Amount.Cmp(debt.Delta.Abs().Share(99, 100)) >= 0
+	})
+}
+
+// keepsProceeds reports whether others get no more than our accounts pay them,
+// and a small fee. If they do, something of ours was redeemed in their favour.
+func (f Facts) keepsProceeds() bool {
+	if slices.ContainsFunc(f.credits(), func(c pipeline.Credit) bool { return !f.ours(c.To) && c.To != c.Payer }) {
+		return false
+	}
+	type stake struct {
+		holder common.Address
+		asset  verdict.Asset
+	}
+	gained, allowed := map[stake]verdict.Amount{}, map[verdict.Asset]verdict.Amount{}
+	for _, move := range f.sim().Moves {
+		from, to := stake{move.From, f.unwrapped(move.Asset)}, stake{move.To, f.unwrapped(move.Asset)}
+		if gained[from] = gained[from].Minus(move.Amount); move.From != nobody {
+			gained[to] = gained[to].Plus(move.Amount)
+		}
+		switch {
+		case f.guarded(move.From):
+			allowed[to.asset] = allowed[to.asset].Plus(move.Amount)
+		case f.guarded(move.To):
+			allowed[to.asset] = allowed[to.asset].Plus(move.Amount.Share(3, 100))
+		}
+	}
+	for s, gain := range gained {
+		if gain.Sign() > 0 && s.holder != nobody && !f.guarded(s.holder) && !f.Network.IsWrapped(verdict.Asset(s.holder)) {
+			if allowed[s.asset] = allowed[s.asset].Minus(gain); allowed[s.asset].Sign() < 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
