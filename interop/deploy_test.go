@@ -112,11 +112,10 @@ func (m *mainnet) deploy() {
 	m.deployUniswap()
 
 	gt.Must(m.t, solc.Wait())
-	var ours map[string]hexutil.Bytes
-	gt.Must(m.t, json.Unmarshal(must(os.ReadFile(compiled)), &ours))
-	m.construct(usdc, ours["USDC"])
-	m.construct(dai, ours["DAI"])
-	m.construct(vault, ours["Vault"], usdc)
+	gt.Must(m.t, json.Unmarshal(must(os.ReadFile(compiled)), &shared.ours))
+	m.construct(usdc, shared.ours["USDC"])
+	m.construct(dai, shared.ours["DAI"])
+	m.construct(vault, shared.ours["Vault"], usdc)
 	m.fillPools()
 
 	// A share is worth 1.25 USDC, so that shares cannot pass for assets.

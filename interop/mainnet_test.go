@@ -35,6 +35,7 @@ var shared struct {
 	fromViem  *json.Decoder
 	ready     bool
 	accounts  int
+	ours      map[string]hexutil.Bytes // the creation code of the contracts folder
 }
 
 // sharedCommand prepares a process that must end with its input. That stays open
