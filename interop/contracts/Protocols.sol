@@ -1,0 +1,555 @@
+// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.24;
+
+// Stand-ins for the protocols of the daily operations. Each has the interface,
+// events and habits of the one it names, as far as a wallet meets them. What
+// only guards the protocol (collateral, proofs, other parties' signatures) is
+// left out, and anyone can mint.
+
+import {ERC20, IERC20} from "@openzeppelin/contracts/token/ERC20/ERC20.sol";
+import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
+import {ERC721} from "@openzeppelin/contracts/token/ERC721/ERC721.sol";
+
+using SafeERC20 for IERC20;
+
+function payOut(address to, uint256 amount) {
+    (bool ok,) = to.call{value: amount}("");
+    require(ok, "payment failed");
+}
+
+abstract contract EarlyToken {
+    uint256 public totalSupply;
+    mapping(address => uint256) public balanceOf;
+    mapping(address => mapping(address => uint256)) public allowance;
+
+    event Transfer(address indexed from, address indexed to, uint256 value);
+    event Approval(address indexed owner, address indexed spender, uint256 value);
+
+    function mint(address to, uint256 amount) external {
+        totalSupply += amount;
+        balanceOf[to] += amount;
+    }
+
+    function move(address from, address to, uint256 amount) internal {
+        if (from != msg.sender && allowance[from][msg.sender] != type(uint256).max) allowance[from][msg.sender] -= amount;
+        balanceOf[from] -= amount;
+        balanceOf[to] += amount;
+        emit Transfer(from, to, amount);
+    }
+
+    function allow(address spender, uint256 amount) internal {
+        allowance[msg.sender][spender] = amount;
+        emit Approval(msg.sender, spender, amount);
+    }
+}
+
+// USDT returns nothing, and changes an allowance only from or to zero.
+contract TetherToken is EarlyToken {
+    string public constant name = "Tether USD";
+    string public constant symbol = "USDT";
+    uint256 public constant decimals = 6;
+
+    function transfer(address to, uint256 amount) external {
+        move(msg.sender, to, amount);
+    }
+
+    function transferFrom(address from, address to, uint256 amount) external {
+        move(from, to, amount);
+    }
+
+    function approve(address spender, uint256 amount) external {
+        require(amount == 0 || allowance[msg.sender][spender] == 0);
+        allow(spender, amount);
+    }
+}
+
+// MKR has a name and a symbol of type bytes32.
+contract MakerToken is EarlyToken {
+    bytes32 public constant name = "Maker";
+    bytes32 public constant symbol = "MKR";
+    uint256 public constant decimals = 18;
+
+    function transfer(address to, uint256 amount) external returns (bool) {
+        move(msg.sender, to, amount);
+        return true;
+    }
+}
+
+// stETH counts in shares and logs the amount asked for, so a transfer arrives a wei or two short.
+contract StakedEther is ERC20("Liquid staked Ether 2.0", "stETH") {
+    uint256 constant SHARE_PRICE = 1.187654321987654321e18;
+
+    uint256 totalShares;
+    mapping(address => uint256) public sharesOf;
+
+    event Submitted(address indexed sender, uint256 amount, address referral);
+    event TransferShares(address indexed from, address indexed to, uint256 shares);
+
+    function getSharesByPooledEth(uint256 amount) public pure returns (uint256) {
+        return amount * 1e18 / SHARE_PRICE;
+    }
+
+    function getPooledEthByShares(uint256 shares) public pure returns (uint256) {
+        return shares * SHARE_PRICE / 1e18;
+    }
+
+    function totalSupply() public view override returns (uint256) {
+        return getPooledEthByShares(totalShares);
+    }
+
+    function balanceOf(address account) public view override returns (uint256) {
+        return getPooledEthByShares(sharesOf[account]);
+    }
+
+    function submit(address referral) public payable returns (uint256 shares) {
+        shares = getSharesByPooledEth(msg.value);
+        totalShares += shares;
+        sharesOf[msg.sender] += shares;
+        emit Submitted(msg.sender, msg.value, referral);
+        emit Transfer(address(0), msg.sender, getPooledEthByShares(shares));
+        emit TransferShares(address(0), msg.sender, shares);
+    }
+
+    receive() external payable {
+        submit(address(0));
+    }
+
+    function _update(address from, address to, uint256 amount) internal override {
+        require(to != address(this), "TRANSFER_TO_STETH_CONTRACT");
+        uint256 shares = getSharesByPooledEth(amount);
+        sharesOf[from] -= shares;
+        sharesOf[to] += shares;
+        emit Transfer(from, to, amount);
+        emit TransferShares(from, to, shares);
+    }
+
+    function _spendAllowance(address owner, address spender, uint256 amount) internal override {
+        if (allowance(owner, spender) != type(uint256).max) _approve(owner, spender, allowance(owner, spender) - amount);
+    }
+}
+
+contract WrappedStakedEther is ERC20("Wrapped liquid staked Ether 2.0", "wstETH") {
+    StakedEther public immutable stETH;
+
+    constructor(StakedEther staked) {
+        stETH = staked;
+    }
+
+    function wrap(uint256 amount) external returns (uint256 shares) {
+        shares = stETH.getSharesByPooledEth(amount);
+        _mint(msg.sender, shares);
+        stETH.transferFrom(msg.sender, address(this), amount);
+    }
+}
+
+// Lido's queue takes stETH, and gives an NFT for each request.
+contract WithdrawalQueue is ERC721("Lido: stETH Withdrawal NFT", "unstETH") {
+    StakedEther immutable stETH;
+    uint256 public getLastRequestId;
+
+    event WithdrawalRequested(uint256 indexed id, address indexed requestor, address indexed owner, uint256 amount, uint256 shares);
+
+    constructor(StakedEther staked) {
+        stETH = staked;
+    }
+
+    function requestWithdrawals(uint256[] calldata amounts, address owner) external returns (uint256[] memory ids) {
+        ids = new uint256[](amounts.length);
+        for (uint256 i; i < amounts.length; i++) {
+            stETH.transferFrom(msg.sender, address(this), amounts[i]);
+            ids[i] = ++getLastRequestId;
+            emit WithdrawalRequested(ids[i], msg.sender, owner, amounts[i], stETH.getSharesByPooledEth(amounts[i]));
+            _mint(owner, ids[i]);
+        }
+    }
+}
+
+// Aave's receipts and debts grow by the second. A mint or a burn logs the amount
+// together with the interest since the holder's last one.
+contract AccruingToken is ERC20 {
+    uint256 constant RAY = 1e27;
+    uint256 constant INTEREST_PER_SECOND = 1.5e18; // about 5% a year
+
+    address immutable pool;
+    ERC20 immutable underlying;
+    bool immutable isDebt;
+    uint256 immutable opened = block.timestamp;
+
+    uint256 scaledSupply;
+    mapping(address => uint256) public scaledBalanceOf;
+    mapping(address => uint256) public getPreviousIndex;
+
+    constructor(string memory name_, string memory symbol_, address pool_, ERC20 underlying_, bool isDebt_) ERC20(name_, symbol_) {
+        (pool, underlying, isDebt) = (pool_, underlying_, isDebt_);
+    }
+
+    function index() internal view returns (uint256) {
+        return 1.1e27 + (block.timestamp - opened) * INTEREST_PER_SECOND;
+    }
+
+    function grown(uint256 scaled, uint256 by) internal pure returns (uint256) {
+        return (scaled * by + RAY / 2) / RAY;
+    }
+
+    function shrunk(uint256 amount) internal view returns (uint256) {
+        return (amount * RAY + index() / 2) / index();
+    }
+
+    function decimals() public view override returns (uint8) {
+        return underlying.decimals();
+    }
+
+    function totalSupply() public view override returns (uint256) {
+        return grown(scaledSupply, index());
+    }
+
+    function balanceOf(address account) public view override returns (uint256) {
+        return grown(scaledBalanceOf[account], index());
+    }
+
+    function allowance(address owner, address spender) public view override returns (uint256) {
+        require(!isDebt, "80");
+        return super.allowance(owner, spender);
+    }
+
+    function accrue(address account) internal returns (uint256 interest) {
+        interest = balanceOf(account) - grown(scaledBalanceOf[account], getPreviousIndex[account]);
+        getPreviousIndex[account] = index();
+    }
+
+    modifier onlyPool() {
+        require(msg.sender == pool, "23");
+        _;
+    }
+
+    function mint(address to, uint256 amount) external onlyPool {
+        emit Transfer(address(0), to, amount + accrue(to));
+        scaledBalanceOf[to] += shrunk(amount);
+        scaledSupply += shrunk(amount);
+    }
+
+    function burn(address from, uint256 amount) external onlyPool {
+        uint256 interest = accrue(from);
+        scaledBalanceOf[from] -= shrunk(amount);
+        scaledSupply -= shrunk(amount);
+        if (interest > amount) emit Transfer(address(0), from, interest - amount);
+        else emit Transfer(from, address(0), amount - interest);
+    }
+
+    function transferUnderlyingTo(address to, uint256 amount) external onlyPool {
+        underlying.transfer(to, amount);
+    }
+
+    function _update(address from, address to, uint256 amount) internal override {
+        require(!isDebt, "80");
+        scaledBalanceOf[from] -= shrunk(amount);
+        scaledBalanceOf[to] += shrunk(amount);
+        emit Transfer(from, to, amount);
+    }
+}
+
+// Aave's pool holds nothing itself: each asset lies in its receipt token.
+contract LendingPool {
+    mapping(IERC20 => AccruingToken) receipts;
+    mapping(IERC20 => AccruingToken) debts;
+
+    event Supply(IERC20 indexed reserve, address user, address indexed onBehalfOf, uint256 amount, uint16 indexed referral);
+    event Withdraw(IERC20 indexed reserve, address indexed user, address indexed to, uint256 amount);
+    event Borrow(IERC20 indexed reserve, address user, address indexed onBehalfOf, uint256 amount, uint8 mode, uint256 rate, uint16 indexed referral);
+    event Repay(IERC20 indexed reserve, address indexed user, address indexed repayer, uint256 amount, bool useATokens);
+
+    function initReserve(IERC20 asset, AccruingToken receipt, AccruingToken debt) external {
+        (receipts[asset], debts[asset]) = (receipt, debt);
+    }
+
+    function supply(IERC20 asset, uint256 amount, address onBehalfOf, uint16 referral) external {
+        asset.safeTransferFrom(msg.sender, address(receipts[asset]), amount);
+        receipts[asset].mint(onBehalfOf, amount);
+        emit Supply(asset, msg.sender, onBehalfOf, amount, referral);
+    }
+
+    function withdraw(IERC20 asset, uint256 amount, address to) external returns (uint256) {
+        if (amount == type(uint256).max) amount = receipts[asset].balanceOf(msg.sender);
+        receipts[asset].burn(msg.sender, amount);
+        receipts[asset].transferUnderlyingTo(to, amount);
+        emit Withdraw(asset, msg.sender, to, amount);
+        return amount;
+    }
+
+    function borrow(IERC20 asset, uint256 amount, uint256 mode, uint16 referral, address onBehalfOf) external {
+        require(onBehalfOf == msg.sender, "no credit delegation");
+        debts[asset].mint(onBehalfOf, amount);
+        receipts[asset].transferUnderlyingTo(msg.sender, amount);
+        emit Borrow(asset, msg.sender, onBehalfOf, amount, uint8(mode), 0.05e27, referral);
+    }
+
+    function repay(IERC20 asset, uint256 amount, uint256, address onBehalfOf) external returns (uint256) {
+        uint256 debt = debts[asset].balanceOf(onBehalfOf);
+        if (amount > debt) amount = debt;
+        debts[asset].burn(onBehalfOf, amount);
+        asset.safeTransferFrom(msg.sender, address(receipts[asset]), amount);
+        emit Repay(asset, onBehalfOf, msg.sender, amount, false);
+        return amount;
+    }
+}
+
+// An EIP-1967 proxy, as Aave's pool stands behind.
+contract ProtocolProxy {
+    bytes32 constant IMPLEMENTATION = bytes32(uint256(keccak256("eip1967.proxy.implementation")) - 1);
+
+    constructor(address implementation) {
+        bytes32 slot = IMPLEMENTATION;
+        assembly { sstore(slot, implementation) }
+    }
+
+    fallback(bytes calldata input) external returns (bytes memory) {
+        bytes32 slot = IMPLEMENTATION;
+        address implementation;
+        assembly { implementation := sload(slot) }
+        (bool ok, bytes memory output) = implementation.delegatecall(input);
+        if (!ok) assembly { revert(add(output, 32), mload(output)) }
+        return output;
+    }
+}
+
+interface AggregatedRouter {
+    struct Hops {
+        bytes path;
+        address recipient;
+        uint256 amountIn;
+        uint256 minimum;
+    }
+
+    function WETH9() external view returns (address);
+    function exactInput(Hops calldata) external returns (uint256);
+    function swapExactTokensForTokens(uint256, uint256, address[] calldata, address) external returns (uint256);
+}
+
+// An aggregator holds the tokens between its hops, and sets a minimum only on the last.
+contract SwapAggregator {
+    uint256 constant FEE_BIPS = 15;
+
+    AggregatedRouter immutable router;
+    address immutable feeTaker;
+
+    constructor(AggregatedRouter router_, address feeTaker_) {
+        (router, feeTaker) = (router_, feeTaker_);
+    }
+
+    function swapToETH(uint256 amount, uint256 minimum, address[] memory v2Path, bytes memory v3Path, address to) external returns (uint256) {
+        IERC20(v2Path[0]).safeTransferFrom(msg.sender, address(this), amount);
+        IERC20(v2Path[0]).forceApprove(address(router), amount);
+        amount = router.swapExactTokensForTokens(amount, 0, v2Path, address(this));
+        IERC20(v2Path[v2Path.length - 1]).forceApprove(address(router), amount);
+        amount = router.exactInput(AggregatedRouter.Hops(v3Path, address(this), amount, 0));
+        (bool unwrapped,) = router.WETH9().call(abi.encodeWithSignature("withdraw(uint256)", amount));
+        uint256 fee = amount * FEE_BIPS / 10_000;
+        require(unwrapped && amount - fee >= minimum, "Return amount is not enough");
+        payOut(feeTaker, fee);
+        payOut(to, amount - fee);
+        return amount - fee;
+    }
+
+    receive() external payable {}
+}
+
+// CoW's settlement, as the owner of an order meets it. An order's id is its hash, owner and expiry.
+contract OrderSettlement {
+    mapping(bytes => uint256) public preSignature;
+    mapping(bytes => uint256) public filledAmount;
+
+    event PreSignature(address indexed owner, bytes orderUid, bool signed);
+    event OrderInvalidated(address indexed owner, bytes orderUid);
+
+    modifier onlyOwnerOf(bytes calldata uid) {
+        require(uid.length == 56 && address(bytes20(uid[32:52])) == msg.sender, "GPv2: caller does not own order");
+        _;
+    }
+
+    function setPreSignature(bytes calldata uid, bool signed) external onlyOwnerOf(uid) {
+        preSignature[uid] = signed ? 1 : 0;
+        emit PreSignature(msg.sender, uid, signed);
+    }
+
+    function invalidateOrder(bytes calldata uid) external onlyOwnerOf(uid) {
+        filledAmount[uid] = type(uint256).max;
+        emit OrderInvalidated(msg.sender, uid);
+    }
+}
+
+// Holds the approvals for one other contract, as CoW's vault relayer and Seaport's conduit do.
+contract ApprovalHolder {
+    address immutable master;
+
+    constructor(address master_) {
+        master = master_;
+    }
+
+    function pull(address token, address from, address to, uint256 amountOrID) external {
+        require(msg.sender == master, "not the master");
+        IERC20(token).safeTransferFrom(from, to, amountOrID); // ERC-721 has the same selector
+    }
+}
+
+// Pays rewards as a staking pool and as an airdrop do.
+contract RewardDistributor {
+    IERC20 immutable token;
+    mapping(address => bool) paid;
+    mapping(uint256 => bool) public isClaimed;
+
+    event RewardPaid(address indexed user, uint256 reward);
+    event Claimed(uint256 index, address account, uint256 amount);
+
+    constructor(IERC20 token_) {
+        token = token_;
+    }
+
+    function getReward() external {
+        if (paid[msg.sender]) return;
+        paid[msg.sender] = true;
+        uint256 reward = 12e18 + block.timestamp * 1e9;
+        token.safeTransfer(msg.sender, reward);
+        emit RewardPaid(msg.sender, reward);
+    }
+
+    function claim(uint256 index, address account, uint256 amount, bytes32[] calldata) external {
+        require(!isClaimed[index], "already claimed");
+        isClaimed[index] = true;
+        token.safeTransfer(account, amount);
+        emit Claimed(index, account, amount);
+    }
+}
+
+// The OP Stack's portal keeps the ETH, and charges for the other chain's gas by burning gas here.
+contract RollupPortal {
+    event TransactionDeposited(address indexed from, address indexed to, uint256 indexed version, bytes data);
+
+    function deposit(address to, uint256 gasLimit) external payable {
+        uint256 until = gasleft() - gasLimit * 0.1 gwei / (block.basefee > 1 gwei ? block.basefee : 1 gwei);
+        while (gasleft() > until) {}
+        emit TransactionDeposited(msg.sender, to, 0, abi.encodePacked(msg.value, gasLimit));
+    }
+}
+
+// The OP Stack's standard bridge keeps the tokens.
+contract RollupBridge {
+    RollupPortal immutable portal = new RollupPortal();
+
+    event ETHDepositInitiated(address indexed from, address indexed to, uint256 amount, bytes data);
+    event ERC20DepositInitiated(IERC20 indexed token, address indexed remote, address indexed from, address to, uint256 amount, bytes data);
+
+    function depositETHTo(address to, uint32 gasLimit, bytes memory data) public payable {
+        emit ETHDepositInitiated(msg.sender, to, msg.value, data);
+        portal.deposit{value: msg.value}(to, gasLimit);
+    }
+
+    function depositERC20To(IERC20 token, address remote, address to, uint256 amount, uint32 gasLimit, bytes memory data) external {
+        token.safeTransferFrom(msg.sender, address(this), amount);
+        emit ERC20DepositInitiated(token, remote, msg.sender, to, amount, data);
+        portal.deposit(to, gasLimit);
+    }
+
+    receive() external payable {
+        depositETHTo(msg.sender, 200_000, "");
+    }
+}
+
+contract PaidCollection is ERC721("Harbour Lights", "LIGHT") {
+    uint256 public totalSupply;
+
+    function mint(uint256 count) external payable {
+        require(msg.value == count * 0.05 ether, "wrong price");
+        for (; count > 0; count--) _safeMint(msg.sender, ++totalSupply);
+    }
+}
+
+// Seaport's sale of one ERC-721 token for ETH.
+contract Marketplace {
+    struct Share {
+        uint256 amount;
+        address recipient;
+    }
+
+    struct BasicOrder {
+        address considerationToken;
+        uint256 considerationIdentifier;
+        uint256 considerationAmount;
+        address offerer;
+        address zone;
+        address offerToken;
+        uint256 offerIdentifier;
+        uint256 offerAmount;
+        uint8 basicOrderType;
+        uint256 startTime;
+        uint256 endTime;
+        bytes32 zoneHash;
+        uint256 salt;
+        bytes32 offererConduitKey;
+        bytes32 fulfillerConduitKey;
+        uint256 totalOriginalAdditionalRecipients;
+        Share[] additionalRecipients;
+        bytes signature;
+    }
+
+    ApprovalHolder immutable conduit;
+
+    constructor(ApprovalHolder conduit_) {
+        conduit = conduit_;
+    }
+
+    function fulfillBasicOrder(BasicOrder calldata order) external payable returns (bool) {
+        require(order.startTime <= block.timestamp && block.timestamp < order.endTime, "invalid time");
+        conduit.pull(order.offerToken, order.offerer, msg.sender, order.offerIdentifier);
+        for (uint256 i; i < order.additionalRecipients.length; i++) {
+            payOut(order.additionalRecipients[i].recipient, order.additionalRecipients[i].amount);
+        }
+        payOut(order.offerer, order.considerationAmount);
+        return true;
+    }
+}
+
+contract VotesToken is ERC20("Uniswap", "UNI") {
+    mapping(address => address) public delegates;
+
+    event DelegateChanged(address indexed delegator, address indexed from, address indexed to);
+
+    function mint(address to, uint256 amount) external {
+        _mint(to, amount);
+    }
+
+    function delegate(address to) external {
+        emit DelegateChanged(msg.sender, delegates[msg.sender], to);
+        delegates[msg.sender] = to;
+    }
+}
+
+// Governor Bravo, with every proposal open for a week of blocks.
+contract TokenGovernor {
+    IERC20 immutable token;
+    uint256 immutable startBlock = block.number;
+    mapping(uint256 => mapping(address => bool)) public hasVoted;
+
+    event VoteCast(address indexed voter, uint256 proposal, uint8 support, uint256 votes, string reason);
+
+    constructor(IERC20 token_) {
+        token = token_;
+    }
+
+    function castVote(uint256 proposal, uint8 support) external {
+        castVoteWithReason(proposal, support, "");
+    }
+
+    function castVoteWithReason(uint256 proposal, uint8 support, string memory reason) public {
+        require(startBlock <= block.number && block.number <= startBlock + 50_400, "voting is closed");
+        require(!hasVoted[proposal][msg.sender], "voter already voted");
+        hasVoted[proposal][msg.sender] = true;
+        emit VoteCast(msg.sender, proposal, support, token.balanceOf(msg.sender), reason);
+    }
+}
+
+// A paymaster that sponsors every operation.
+contract Sponsor {
+    fallback(bytes calldata) external returns (bytes memory) {
+        return abi.encode(bytes(""), 0);
+    }
+}
