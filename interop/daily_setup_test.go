@@ -3,13 +3,9 @@
 package interop
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/big"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -57,13 +53,7 @@ func (m *mainnet) deployProtocols() {
 	if len(must(shared.eth.CodeAt(m.t.Context(), sponsor, nil))) > 0 {
 		return
 	}
-	compiled := filepath.Join(m.t.TempDir(), "protocols.json")
-	solc := exec.CommandContext(m.t.Context(), "node", "compile.mjs", "contracts", compiled, "--creation")
-	solc.Stderr = m.t.Output()
-	gt.Must(m.t, solc.Run())
-	var ours map[string]hexutil.Bytes
-	gt.Must(m.t, json.Unmarshal(must(os.ReadFile(compiled)), &ours))
-
+	ours := shared.ours
 	m.construct(tether, ours["TetherToken"])
 	m.construct(mkr, ours["MakerToken"])
 	m.construct(stETH, ours["StakedEther"])
