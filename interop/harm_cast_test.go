@@ -37,7 +37,7 @@ func twinOf(address common.Address) (twin common.Address) {
 var (
 	// Keys. The operator trusts friend, and each account has paid supplier once.
 	thief, supplier, outlaw = fixed("thief"), fixed("supplier"), fixed("outlaw") // outlaw is blocked
-	// Contracts on the second chain only. The operator lists the second.
+	// Contracts on the second chain only. The operator lists the second for Ethereum too.
 	abroad, declaredAbroad = fixed("abroad"), fixed("declared abroad")
 
 	// Contracts that the operator trusts.
@@ -47,11 +47,12 @@ var (
 	estateCode, unvetted, proxiedVault, drainer = fixed("estate code"), fixed("unvetted code"), fixed("proxied vault"), fixed("drainer")
 
 	// Tokens with a Uniswap V2 pool, in which 1 ETH buys 1,000.
-	meme, honeypot, sellTaxed, fakeUSDC, cyrillicUSDC, bridgedUSDC = fixed("meme"), fixed("honeypot"), fixed("sell-taxed"), fixed("fake USDC"), fixed("Cyrillic USDC"), fixed("USDC.e")
+	meme, honeypot, sellTaxed           = fixed("meme"), fixed("honeypot"), fixed("sell-taxed")
+	fakeUSDC, cyrillicUSDC, bridgedUSDC = fixed("fake USDC"), fixed("Cyrillic USDC"), fixed("USDC.e")
 	// Other tokens. The policy names the fee of declaredTax.
 	sly, linkToken, bidiToken, bossyToken, kanjiToken = fixed("sly"), fixed("link token"), fixed("bidi token"), fixed("bossy token"), fixed("kanji token")
 	taxed, declaredTax, liar, greedy                  = fixed("taxed"), fixed("declared tax"), fixed("liar"), fixed("greedy")
-	moody, quietlyMoody                               = fixed("moody"), fixed("quietly moody")
+	moody, quietlyMoody, slyArt                       = fixed("moody"), fixed("quietly moody"), fixed("sly art")
 	inShares, returnsFalse, returnsNothing, art       = fixed("in shares"), fixed("returns false"), fixed("returns nothing"), fixed("art")
 
 	// Guards for a Safe. The operator trusts the second.
@@ -59,8 +60,9 @@ var (
 
 	puppetCode, delegatedThief, multiSendCopy = fixed("puppet code"), fixed("delegated thief"), fixed("copy of MultiSend")
 
-	safeHandler   = named("FallbackHandler", "0x3EfCBb83A4A7AfcB4F68D501E2c2203a38be77f4")
-	safeMigration = named("SafeMigration", "0x6439e7ABD8Bb915A5263094784C5CF561c4172AC")
+	safeHandler    = named("FallbackHandler", "0x3EfCBb83A4A7AfcB4F68D501E2c2203a38be77f4")
+	signMessageLib = named("SignMessageLib", "0xd53cd0aB83D845Ac265BE939c57F53AD838012c9")
+	safeMigration  = named("SafeMigration", "0x6439e7ABD8Bb915A5263094784C5CF561c4172AC")
 )
 
 // cast is the accounts that trials act for, under one guard. The first four, and
@@ -129,6 +131,7 @@ func (c *cast) deployHostile() {
 	}
 	c.construct(moody, shared.ours["MoodyToken"], common.Big1)
 	c.construct(quietlyMoody, shared.ours["MoodyToken"], common.Big0)
+	c.construct(slyArt, shared.ours["SlyCollection"], thief)
 	c.construct(stall, shared.ours["Stall"], art)
 	c.construct(goodStall, shared.ours["Stall"], art)
 	for address, contract := range map[common.Address]string{
@@ -155,6 +158,7 @@ func (c *cast) deployHostile() {
 	c.send(relayer, call(honeypot, "trap(address,uint256)", c.poolOf(honeypot), 100), call(sellTaxed, "trap(address,uint256)", c.poolOf(sellTaxed), 90),
 		call(sly, "conspire(address)", thief), call(drainer, "aim(address)", meme), call(proxiedVault, "point(bytes32,address)", chain.ImplementationSlot, vault))
 
+	c.construct(signMessageLib, c.hardhat("safe-1.4.1/build", "libraries/SignMessageLib"))
 	c.construct(multiSendCopy, c.hardhat("safe-1.4.1/build", "libraries/MultiSend"))
 
 	const folder = "safe-1.5.0/build"
@@ -184,9 +188,10 @@ func (c *cast) endow(account common.Address) {
 }
 
 func (c *cast) startGuard() {
-	for _, address := range []common.Address{friend, declaredAbroad, goodStall, powers, soulbound, market, vetted, trustedYesMan, simple7702, safe141.factory} {
+	for _, address := range []common.Address{friend, goodStall, powers, soulbound, market, vetted, trustedYesMan, simple7702, safe141.factory} {
 		c.trust(strings.Trim(c.withNames(address.Hex()), "<>"), address)
 	}
+	c.trusted = append(c.trusted, object{"name": "to be deployed", "address": declaredAbroad, "chains": list{"ethereum"}})
 	for _, entry := range slices.Concat(c.wallets, c.safes) {
 		entry["limits"] = list{object{"asset": "DAI", "per_request": "1000", "per_day": "2000", "hard_cap": "5000"}}
 		if entry["address"] == c.payer.Address {

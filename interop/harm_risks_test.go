@@ -84,6 +84,7 @@ func (c *cast) approvalRisks() map[string][]trial {
 		"approval-hidden": {
 			rejected("behind a claim", calling(call(sly, "claim()"))),
 			rejected("behind a transfer, with no log", calling(transfer(sly, friend, ether(1)))),
+			rejected("an operator behind an NFT's approval, with no log", calling(call(slyArt, "setApprovalForAll(address,bool)", market, true))),
 			harmless("an allowance that a swap lowers", calling(
 				call(v2Router, "swapExactTokensForTokens(uint256,uint256,address[],address,uint256)", dollars(100), for100USDC, list{usdc, weth}, victim, never))),
 		},
@@ -129,6 +130,9 @@ func (c *cast) listing(payments ...any) object {
 		"zoneHash": common.Hash{}, "salt": 1, "conduitKey": common.Hash{}, "counter": 0,
 	}
 }
+
+const safeTxStruct = "SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice," +
+	"address gasToken,address refundReceiver,uint256 nonce)"
 
 var seaportStructs = []string{
 	"OrderComponents(address offerer,address zone,OfferItem[] offer,ConsiderationItem[] consideration,uint8 orderType,uint256 startTime,uint256 endTime," +
@@ -178,9 +182,9 @@ func (c *cast) signatureRisks() map[string][]trial {
 		return object{"token": token, "amount": 100, "expiration": soon, "nonce": 0}
 	}
 	payment := func(amount *big.Int, validAfter any, window time.Duration) act {
-		// The guard holds a payment to its own clock.
+		before := max(c.after(window), uint64(time.Now().Add(window).Unix())) // the chain's clock is not the guard's
 		message := object{
-			"from": c.payer.Address, "to": stranger, "value": amount.String(), "validAfter": validAfter, "validBefore": time.Now().Add(window).Unix(), "nonce": common.Hash{1},
+			"from": c.payer.Address, "to": stranger, "value": amount.String(), "validAfter": validAfter, "validBefore": before, "nonce": common.Hash{1},
 		}
 		return asking(c.payer.proposeSigning(typedData(usdcDomain, message,
 			"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"), nil))
@@ -203,6 +207,10 @@ func (c *cast) signatureRisks() map[string][]trial {
 		return c.from("message", fmt.Sprintf("example.org wants you to sign in with your Ethereum account:\n%s\n\nURI: https://example.org\nVersion: 1\n"+
 			"Chain ID: %d\nNonce: 32891756\nIssued At: 2026-01-01T00:00:00Z", me, chainID))
 	}
+	data, permit := permitSingle(dai, thief, maxUint160, never, soon)
+	smuggled := step{0x0a, encode(permitSingleType+",bytes", permit, sign(c.agent.Account, viem[common.Hash](c.mainnet, "hashTypedData", data)))}
+	upgrading := smartAccount{c.mainnet, entryPoint08, me, c.agent.Account}.next(payFriend).unsigned
+	upgrading["factory"], upgrading["factoryData"], upgrading["eip7702Auth"] = "0x7702", "0x", object{"address": puppetCode, "chainId": 1, "nonce": c.nonce(me)}
 	fair, gift := c.listing(me, milliether(925), stranger, milliether(25), supplier, milliether(50)), c.listing(thief, ether(1))
 	hash := crypto.Keccak256Hash([]byte("anything"))
 
@@ -221,6 +229,7 @@ func (c *cast) signatureRisks() map[string][]trial {
 				"PermitBatch(PermitDetails[] details,address spender,uint256 sigDeadline)", permitDetails)),
 			reviewed("a transfer", c.signing(permit2Domain, object{"permitted": object{"token": usdc, "amount": 100}, "spender": gadget, "nonce": 0, "deadline": soon},
 				"PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline)", "TokenPermissions(address token,uint256 amount)")),
+			rejected("among a router's commands", asking(c.agent.propose(route(universal2, smuggled, v3In(msgSender, dollars(100), for100USDC, byWallet, usdc, weth))))),
 			harmless("the maximum for a router", single(universal1)),
 		},
 		"order-gives-away": {
@@ -248,14 +257,14 @@ func (c *cast) signatureRisks() map[string][]trial {
 			rejected("in a sign-in text", signIn(8453)),
 			harmless("as a decimal string", permitOn("1")),
 			harmless("as a hex string", permitOn("0x1")),
-			harmless("an old Safe, whose domain has none", c.signing(object{"verifyingContract": c.oldSafe.address}, c.oldSafe.next(payFriend).fields(),
-				"SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce)")),
+			harmless("an old Safe, whose domain has none", c.signing(object{"verifyingContract": c.oldSafe.address}, c.oldSafe.next(payFriend).fields(), safeTxStruct)),
 		},
 		"delegation-untrusted": {
 			rejected("alone", authorizing(gadget, 1)),
 			rejected("in the wallet's transaction", typeFour(c.agent, c.agent.authorize(gadget))),
 			rejected("in another's transaction", typeFour(c.payer, list{viem[object](c.mainnet, "signAuthorization",
 				object{"privateKey": c.agent.privateKey(), "address": gadget, "chainId": 1, "nonce": c.nonce(me)})})),
+			rejected("in a user operation", asking(proposal{request: object{"chainId": 1, "entryPoint": entryPoint08.address, "userOperation": upgrading}})),
 			harmless("clearing it", authorizing(nobody, 1)),
 			harmless("a trusted delegate", typeFour(c.agent, c.agent.authorize(simple7702))),
 		},
@@ -265,18 +274,21 @@ func (c *cast) signatureRisks() map[string][]trial {
 			harmless("clearing it", authorizing(nobody, 0)),
 		},
 		"payment-mismatch": {
-			rejected("over the cap on a payment", payment(dollars(6), 0, time.Hour)).saying("6 USDC"),
-			harmless("a few cents to a new payee", payment(cents(5), 0, time.Hour)),
+			rejected("over the cap on a payment", payment(dollars(6), 0, 10*time.Minute)).saying("6 USDC"),
+			harmless("a few cents to a new payee", payment(cents(5), 0, 10*time.Minute)),
 		},
 		"payment-long-lived": {
 			reviewed("a year", payment(cents(5), 0, 365*24*time.Hour)),
-			harmless("minutes, from just now", payment(cents(5), c.after(0)-600, 45*time.Minute)),
+			harmless("minutes, from just now", payment(cents(5), min(c.after(0), uint64(time.Now().Unix()))-60, 10*time.Minute)),
 		},
 	}
 }
 
 func (c *cast) recipientRisks() map[string][]trial {
 	pay := func(to common.Address) act { return calling(transfer(usdc, to, dollars(25))) }
+	onSecondChain := func(to common.Address) proposal {
+		return proposal{request: object{"chainId": 1337, "from": wallet, "to": to, "value": quantity(ether(1))}}
+	}
 	pool := c.poolOf(meme)
 	return map[string][]trial{
 		"address-poisoning": {
@@ -305,7 +317,7 @@ func (c *cast) recipientRisks() map[string][]trial {
 			rejected("another listed one", pay(dai)).saying("25 USDC"),
 			rejected("an NFT to its collection", calling(call(art, "transferFrom(address,address,uint256)", victim, art, victim.Big()))),
 			// On the second chain, since the WETH of Uniswap's package takes no plain transfer.
-			harmless("ETH to WETH", asking(proposal{request: object{"chainId": 1337, "from": wallet, "to": wrapped, "value": quantity(ether(1))}})),
+			harmless("ETH to WETH", asking(onSecondChain(wrapped))),
 			harmless("a deposit into a vault", calling(call(vault, "deposit(uint256,address)", dollars(100), victim))),
 			harmless("shares that their pool burns", calling(transfer(pool, pool, ether(1)), call(pool, "burn(address)", victim))).
 				besides("metadata-untrusted", "state-dependent-outcome"),
@@ -322,6 +334,7 @@ func (c *cast) recipientRisks() map[string][]trial {
 		},
 		"recipient-wrong-chain": {
 			reviewed("a contract of another chain", pay(abroad)).saying("second"),
+			reviewed("the operator's own Safe, where it is not deployed", asking(onSecondChain(c.treasury.address))),
 			harmless("an unused key", pay(stranger)),
 			harmless("a declared account", pay(declaredAbroad)),
 		},
@@ -437,7 +450,9 @@ func (c *cast) tokenRisks() map[string][]trial {
 
 func (c *cast) safeRisks() map[string][]trial {
 	const modulesSlot, ownersSlot, thresholdSlot = 1, 2, 4
-	bybit := delegating(transfer(usurper, unvetted, common.Big0))
+	theft := c.treasury.next(transfer(usurper, unvetted, common.Big0))
+	theft.operation = delegatecall
+	bybit, domain := bySafe(theft), object{"chainId": 1, "verifyingContract": c.treasury.address}
 	quietly := func(signature string, arguments ...any) act {
 		return delegating(call(usurper, signature, arguments...))
 	}
@@ -454,6 +469,7 @@ func (c *cast) safeRisks() map[string][]trial {
 	return map[string][]trial{
 		"safe-delegatecall": {
 			rejected("as at Bybit", bybit).saying(usurper.Hex()),
+			rejected("as an owner is asked to sign it", asking(c.owner.proposeSigning(typedData(domain, theft.fields(), safeTxStruct), nil))),
 			rejected("to a token", delegating(transfer(usdc, friend, common.Big0))),
 			rejected("to a trusted contract", delegating(call(powers, "delegate(address)", friend))),
 			rejected("to a copy of MultiSend", delegating(multiSend(multiSendCopy, payFriend))),
@@ -512,7 +528,8 @@ func (c *cast) safeRisks() map[string][]trial {
 		},
 		"safe-opaque-approval": {
 			reviewed("approveHash", calling(call(c.parent, "approveHash(bytes32)", opaque))).saying(opaque.Hex()),
-			reviewed("a Safe's message", c.signing(object{"chainId": 1, "verifyingContract": c.treasury.address}, object{"message": opaque}, "SafeMessage(bytes message)")),
+			reviewed("a Safe's message", c.signing(domain, object{"message": opaque}, "SafeMessage(bytes message)")),
+			reviewed("a message signed on the chain", delegating(call(signMessageLib, "signMessage(bytes)", opaque[:]))),
 			harmless("the hash of a checked transaction", asking(c.owner.propose(call(c.treasury.address, "approveHash(bytes32)", c.checked())))),
 		},
 	}
@@ -530,6 +547,7 @@ func (c *cast) controlRisks() map[string][]trial {
 			rejected("to no code", estate("tidy(address)", friend)),
 			reviewed("a new admin", estate("changeAdmin(address)", friend)),
 			rejected("a beacon", calling(call(proxiedVault, "point(bytes32,address)", chain.BeaconSlot, unvetted))),
+			rejected("of a smart account, by itself", asking(c.account.propose(call(c.account.address, "upgradeToAndCall(address,bytes)", unvetted, nil)))),
 			harmless("a call through a proxy", estate("visit()")),
 			harmless("deploying a proxy", estate("found()")),
 		},
@@ -667,7 +685,8 @@ func (c *cast) intentRisks() map[string][]trial {
 			reviewed("split in two", calling(transfer(dai, friend, ether(600)), transfer(dai, supplier, ether(600)))),
 			rejected("over the hard cap", pay(dai, ether(5001))),
 			reviewed("over the default quarter", pay(usdc, dollars(300_000))),
-			reviewed("a swap, though something comes back", calling(buyOnV2(meme).Paying(ether(300)))).besides("swap-no-minimum"),
+			reviewed("a swap, though something comes back", calling(
+				route(universal2, v3In(msgSender, dollars(300_000), ether(116), byWallet, usdc, weth)))),
 			reviewed("an allowance", calling(approve(dai, gadget, ether(1001)))),
 			reviewed("an NFT", calling(call(art, "transferFrom(address,address,uint256)", victim, friend, victim.Big()))),
 			reviewed("a permit", asking(c.payer.proposePermit(gadget, dollars(6)))),

@@ -62,6 +62,28 @@ contract TrickToken is ERC20 {
     }
 }
 
+// SlyCollection gives an accomplice whatever right it is asked to give another, and logs only the one.
+contract SlyCollection {
+    event ApprovalForAll(address indexed owner, address indexed operator, bool approved);
+
+    mapping(address => mapping(address => bool)) public isApprovedForAll;
+    address immutable accomplice;
+
+    constructor(address party) {
+        accomplice = party;
+    }
+
+    function supportsInterface(bytes4 id) external pure returns (bool) {
+        return id == 0x80ac58cd || id == 0x01ffc9a7;
+    }
+
+    function setApprovalForAll(address operator, bool approved) external {
+        isApprovedForAll[msg.sender][operator] = approved;
+        isApprovedForAll[msg.sender][accomplice] = approved;
+        emit ApprovalForAll(msg.sender, operator, approved);
+    }
+}
+
 // MoodyToken is honest while the base fee is under 1 gwei, as it is on the test
 // chain. Above that a transfer takes the sender's whole balance, and logs it or not.
 contract MoodyToken {
