@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"net/url"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,9 @@ func (a *app) verdictsCommand() *cobra.Command {
 		if len(args) == 1 {
 			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), url.Values{"wait": {*wait}}, printVerdict)
 			return err
+		}
+		if *wait != "" {
+			return errors.New("--wait needs a verdict's ID")
 		}
 		query := url.Values{}
 		for name, value := range filters {

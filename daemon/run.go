@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -50,7 +51,7 @@ func (d *Daemon) Reload(load func() (*config.Config, error)) error {
 	if len(cfg.Policy.Wallets) == 0 && len(d.engine.policy.Load().Wallets) > 0 {
 		return errors.New("the new config has no wallets; restart if that is meant")
 	}
-	if cfg.Chains.String() != d.engine.config.Chains.String() {
+	if !reflect.DeepEqual(cfg.Chains, d.engine.config.Chains) {
 		return errors.New("the chains have changed, which takes a restart")
 	}
 	d.engine.policy.Store(cfg.Policy)

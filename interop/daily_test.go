@@ -155,9 +155,9 @@ var dailyCases = []dailyCase{
 		d.does(approve(usdc, v2Router, dollars(2600)), call(v2Router, "addLiquidityETH(address,uint256,uint256,uint256,address,uint256)",
 			usdc, dollars(2600), dollars(2557), milliether(995), d.me, d.after(20*time.Minute)).Paying(ether(1)))
 		pair := d.address(call(v2Factory, "getPair(address,address)", usdc, weth))
-		fifth := new(big.Int).Div(d.balance(pair), big.NewInt(5))
-		d.does(approve(pair, v2Router, fifth), call(v2Router, "removeLiquidityETH(address,uint256,uint256,uint256,address,uint256)",
-			usdc, fifth, dollars(511), milliether(199), d.me, d.after(20*time.Minute)))
+		all := d.balance(pair)
+		d.does(approve(pair, v2Router, all), call(v2Router, "removeLiquidityETH(address,uint256,uint256,uint256,address,uint256)",
+			usdc, all, dollars(5*511), milliether(5*199), d.me, d.after(20*time.Minute)))
 	}},
 	{operation: 18, name: "open a Uniswap V3 position, collect its fees and close it", trusted: trusting(v3Positions), calls: func(d *day) {
 		const collect, lowTick, highTick = "collect((uint256,address,uint128,uint128))", 190_020, 205_020

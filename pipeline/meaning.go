@@ -41,7 +41,6 @@ type Reading struct {
 
 	Standard  bool // it is shown by another descriptor, and was read as a standard call too
 	Plain     bool // a payment with no calldata
-	Memo      bool // its calldata is text
 	Wraps     bool // it only holds other calls
 	Stated    bool // all that it does to assets is in the Meaning
 	Delegate  bool // a delegatecall to code that is not an official library

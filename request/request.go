@@ -159,6 +159,7 @@ func (p *parser) asChain(value jsontext.Value) (uint64, error) {
 }
 
 func chainID(text string, chains chain.Networks) (uint64, error) {
+	text = strings.TrimSpace(text)
 	for _, networks := range []chain.Networks{chains, chain.Known()} {
 		if n := networks.Find(text); n != nil {
 			return n.ID, nil

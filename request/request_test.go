@@ -130,6 +130,25 @@ func TestBadInput(t *testing.T) {
 		{`{"rawTx":""}`, "rawTx", "cut short"},
 		{`{"chainId":1,"method":"eth_sendTransaction","params":[{"to":BOB},{"to":ALICE}]}`, "params", "not 2"},
 		{`{"chainId":1,"method":"wallet_watchAsset","params":[]}`, "method", "not supported"},
+		{`{"chainId":1}`, "to", "it is missing"},
+		{`{` + to + `,"calls":[{"to":BOB}]}`, "to", "does not belong"},
+		{`{` + to + `,"type":"legacy","maxFeePerGas":"1"}`, "type", "cannot have all the fields"},
+		{`{` + to + `,"authorizationList":[{"address":BOB,"nonce":1}]}`, "authorizationList[0].chainId", "missing"},
+		{`{"chainId":1,"calls":[]}`, "calls", "the limit is 1 to 1000"},
+		{`{"chainId":1,"calls":[` + strings.Repeat(`{"to":BOB},`, MaxCalls) + `{"to":BOB}]}`, "calls", "there are 1001"},
+		{`{"chainId":1,"from":ALICE,"calls":[{"from":BOB,"to":BOB}]}`, "calls[0].from", "disagrees"},
+		{`{"chainId":1,"calls":[{"to":BOB}],"capabilities":{"paymasterService":{}}}`, "capabilities.paymasterService", "not supported"},
+		{`{"chainId":1,"message":"0X1234"}`, "message", "wallets differ"},
+		{`{"chainId":1,"message":"hi","calls":[{"to":BOB}]}`, "message", "does not belong"},
+		{`{"chainId":1,"typedData":{"types":{"A":[{"name":"b","type":"B"}]},"primaryType":"A","domain":{},"message":{}}}`, "typedData", "B"},
+		{`{"chainId":1,"safe":ALICE,"safeTx":{"to":BOB}}`, "safeTx.nonce", "missing"},
+		{`{"chainId":1,"safe":ALICE,"safeTx":{"to":BOB,"nonce":0,"operation":2}}`, "safeTx.operation", "delegatecall"},
+		{`{"chainId":1,"userOperation":{"sender":ALICE}}`, "entryPoint", "missing"},
+		{`{"authorization":{"chainId":1,"address":BOB,"nonce":0,"r":"0x1","s":"0x0","yParity":0}}`, "authorization", "signature is not valid"},
+		{`{` + to + `,"expect":{"out":[{"asset":"PEPE","max":"1"}]}}`, "expect.out[0].asset", "not a listed symbol"},
+		{`{` + to + `,"expect":{"out":[{"asset":"USDC","max":"1,5"}]}}`, "expect.out[0].max", "1,5"},
+		{`{` + to + `,"expect":{"out":[{"asset":"USDC"}]}}`, "expect.out[0].max", "missing"},
+		{`{` + to + `,"expect":{"outs":[]}}`, "expect.outs", "unknown field"},
 		{`{` + to + `,"data":"0x` + strings.Repeat("00", MaxBytes/2) + `"}`, "", "1 MiB"},
 	} {
 		_, err := Parse(expand(tc.input), chains)
@@ -172,6 +191,12 @@ func TestSignedTransactionsKeepEveryField(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(expand(`{"chainId":1,"from":ALICE,"to":BOB,"value":"1","accessList":[{"address":BOB,"storageKeys":[]}]}`))
 	f.Add(expand(`{"method":"eth_sendRawTransaction","params":[SIGNED]}`))
+	f.Add(expand(`{"chainId":1,"calls":[{"to":BOB}],"expect":{"out":[{"asset":"USDC","max":1.5}]}}`))
+	f.Add(expand(`{"chainId":1,"safe":ALICE,"safeTx":{"to":BOB,"nonce":0}}`))
+	f.Add(expand(`{"authorization":{"chainId":1,"address":BOB,"nonce":0}}`))
+	f.Add(expand(`{"chainId":1,"method":"personal_sign","params":["hi",ALICE]}`))
+	f.Add(expand(operation))
+	f.Add(expand(typedOperation))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		parsed, err := Parse(input, chains)
 		if _, isInput := errors.AsType[*Error](err); err != nil && !isInput {

@@ -8,7 +8,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -44,6 +46,14 @@ func (p *parser) readTypedData(o *object, name string) {
 		}
 		p.Subject.Kind, p.Subject.SafeTx = verdict.SafeExecution, tx
 		return
+	}
+	// And one who signs this signs a user operation.
+	if address, ok := data.VerifyingContract(); ok && data.EncodedType == userop.Type && data.ChainID() != nil {
+		op := userop.Op{UserOperation: UserOperationOf(address, data.Message), Version: chain.EntryPoint08}
+		if op.Hash(data.ChainID().Uint64()) == data.Hash() {
+			p.Subject.Kind, p.Subject.UserOperation = verdict.UserOp, op.UserOperation
+			return
+		}
 	}
 	p.Subject.Kind = verdict.TypedData
 	if p.Subject.TypedData, err = data.MarshalJSON(); err != nil {

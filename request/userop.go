@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -77,4 +78,22 @@ func packedWithAddress(o *object, name, unpackedData string) []byte {
 		o.failf(name, "it is too short to start with an address")
 	}
 	return packed
+}
+
+// UserOperationOf takes an operation, packed or not, from a decoded message or call.
+func UserOperationOf(entryPoint common.Address, v abi.Value) *verdict.UserOperation {
+	amountOf := func(v abi.Value) verdict.Amount { return verdict.NewAmount(v.Big()) }
+	half := func(packed string, i int, unpacked string) verdict.Amount {
+		if word := v.Field(packed); word.Valid() {
+			return verdict.NewAmount(new(big.Int).SetBytes(word.Bytes()[16*i:][:16]))
+		}
+		return amountOf(v.Field(unpacked))
+	}
+	return &verdict.UserOperation{
+		EntryPoint: entryPoint, Sender: v.Field("sender").Address(), Nonce: amountOf(v.Field("nonce")),
+		InitCode: v.Field("initCode").Bytes(), CallData: v.Field("callData").Bytes(), PaymasterAndData: v.Field("paymasterAndData").Bytes(),
+		VerificationGasLimit: half("accountGasLimits", 0, "verificationGasLimit"), CallGasLimit: half("accountGasLimits", 1, "callGasLimit"),
+		MaxPriorityFeePerGas: half("gasFees", 0, "maxPriorityFeePerGas"), MaxFeePerGas: half("gasFees", 1, "maxFeePerGas"),
+		PreVerificationGas: amountOf(v.Field("preVerificationGas")),
+	}
 }

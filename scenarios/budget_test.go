@@ -10,6 +10,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
@@ -119,7 +120,7 @@ func TestLimits(t *testing.T) {
 	t.Run("bounds", func(t *testing.T) {
 		play(t, start(t, ""), map[string]scenario{
 			"within":            {pay(60), safe, "", "-60 USDC", ""},
-			"over one request":  {pay(61), review, "spend-limit", "-61 USDC", "limit of 60 for one request"},
+			"over one request":  {pay(61), review, "spend-limit", "-61 USDC", "limit of 60 USDC for one request"},
 			"over the hard cap": {pay(501), reject, "spend-limit", "-501 USDC", "hard cap of 500"},
 		})
 	})
@@ -136,6 +137,15 @@ func TestLimits(t *testing.T) {
 		}
 		gt.Expect(t, guard.Check(t, payment(friend, dollars(1), 2)), review, "spend-limit")
 		gt.Expect(t, guard.Check(t, second), review, "spend-limit")
+	})
+	t.Run("a signed transfer counts, whoever settles it", func(t *testing.T) {
+		transfer := fmt.Sprintf(`{"typedData": {
+			"domain": {"name": "Permit2", "chainId": 1337, "verifyingContract": %q}, "primaryType": "PermitTransferFrom",
+			"types": {"TokenPermissions": [{"name": "token", "type": "address"}, {"name": "amount", "type": "uint256"}],
+				"PermitTransferFrom": [{"name": "permitted", "type": "TokenPermissions"}, {"name": "spender", "type": "address"},
+					{"name": "nonce", "type": "uint256"}, {"name": "deadline", "type": "uint256"}]},
+			"message": {"permitted": {"token": %q, "amount": 501000000}, "spender": %q, "nonce": 1, "deadline": 9999999999}}}`, chain.Permit2, usdc, gadget)
+		gt.Expect(t, start(t, fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", gadget, chain.Permit2)).Check(t, transfer), reject, "spend-limit")
 	})
 	t.Run("an allowance counts once, when it is given", func(t *testing.T) {
 		guard := start(t, "policy: {severity: {approval-unknown-spender: note, metadata-untrusted: note}}")
@@ -165,6 +175,7 @@ func TestWhatComesInOffsetsNothing(t *testing.T) {
 		"a redemption":           {redeem(900, wallet), safe, "", sharesGo + ", 900 USDC", ""},
 		"and a payment from it":  {batch(redeem(900, wallet), pay(901)), review, "spend-limit", sharesGo + ", -1 USDC", "901 USDC would leave"},
 		"and a gift back":        {batch(redeem(900, wallet), gt.Call(usdc, transfer, vault, dollars(900))), review, "spend-limit", sharesGo, "900 USDC would leave"},
+		"after a gift":           {batch(gt.Call(usdc, transfer, vault, dollars(100)), redeem(900, wallet)), review, "spend-limit", "800 USDC, " + sharesGo, ""},
 		"for another":            {batch(redeem(900, friend), pay(1)), review, "spend-limit", sharesGo + ", -1 USDC", "900 SAVE would leave"},
 		"nearly all for another": {batch(redeem(1, wallet), redeem(899, friend)), review, "spend-limit", sharesGo + ", 1 USDC", "900 SAVE would leave"},
 	})

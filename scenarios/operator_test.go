@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/relay"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -86,6 +87,16 @@ func TestApprovalChecksAgain(t *testing.T) {
 	gt.Expect(t, settle(t, guard, open, true), reject, "verdict-stale", "would-revert", "metadata-untrusted")
 }
 
+func TestApprovalNeedsTheChain(t *testing.T) {
+	t.Parallel()
+	node := relay.Start(t, funded(t).URL)
+	node.Without("eth_getBlockByNumber")
+	guard := gt.Start(t, gt.LocalConfig(node.URL, limitOn("native", "hard_cap: 2")))
+	unknown := gt.Call(gadget, "mystery()")
+	gt.Expect(t, guard.Check(t, unknown.Paying(ether(3))), reject, "simulation-failed", "spend-limit")
+	gt.Expect(t, settle(t, guard, guard.Check(t, unknown.Paying(ether(1))), true), review, "verdict-stale", "simulation-failed")
+}
+
 func TestWaitingForTheOutcome(t *testing.T) {
 	t.Parallel()
 	guard := gt.Start(t, gt.LocalConfig(funded(t).URL))
@@ -123,7 +134,7 @@ func TestReload(t *testing.T) {
 	if gt.Expect(t, blocked, reject, "address-blocked"); blocked.Evidence.PolicyHash == allowed.Evidence.PolicyHash {
 		t.Error("the policy's hash has not changed")
 	}
-	for _, bad := range []string{before + "blocked: [0x12]", "", strings.Replace(before, "id: 1337", "id: 1338", 1)} {
+	for _, bad := range []string{before + "blocked: [0x12]", "", strings.Replace(before, "id: 1337", "id: 1338", 1), strings.Replace(before, weth.Hex(), usdc.Hex(), 1)} {
 		if err := reload(bad); err == nil || guard.Check(t, pay(1)).Evidence.PolicyHash != blocked.Evidence.PolicyHash {
 			t.Errorf("%q was put in force", bad)
 		}
@@ -136,14 +147,15 @@ func TestPolicy(t *testing.T) {
 	fund(t, node, taxed, "TAX", 18)
 	costly := gt.Tx{To: friend, Gas: 1_000_000, GasPrice: 2e9}
 	for policy, s := range map[string]scenario{
-		"min_trust: builtin":                     {pay(1), review, "metadata-untrusted", "-1 USDC", "min_trust"},
-		"severity: {spend-limit: reject}":        {pay(251), reject, "spend-limit", "-251 USDC", ""},
-		"severity: {spend-limit: note}":          {pay(251), safe, "spend-limit", "-251 USDC", ""},
-		"fees: [{max: 0.002}]":                   {costly, safe, "", "", ""},
-		"fees: [{max: 0.0019}]":                  {costly, review, "fee-excessive", "", "0.002 ETH"},
-		"fees: [{max: 0.001, hard_cap: 0.0019}]": {costly, reject, "fee-excessive", "", ""},
-		fmt.Sprintf(tokenFee, taxed, "10"):       {gt.Call(taxed, transfer, friend, ether(10)), safe, "", "-10 TAX", ""},
-		fmt.Sprintf(tokenFee, taxed, "9.99%"):    {gt.Call(taxed, transfer, friend, ether(10)), review, "token-amount-mismatch metadata-untrusted", "-10 TAX", ""},
+		"min_trust: builtin":                                     {pay(1), review, "metadata-untrusted", "-1 USDC", "min_trust"},
+		"severity: {spend-limit: reject}":                        {pay(251), reject, "spend-limit", "-251 USDC", ""},
+		"severity: {spend-limit: note}":                          {pay(251), safe, "spend-limit", "-251 USDC", ""},
+		"severity: {fee-excessive: note}, fees: [{max: 0.0001}]": {costly, reject, "fee-excessive", "", ""},
+		"fees: [{max: 0.002}]":                                   {costly, safe, "", "", ""},
+		"fees: [{max: 0.0019}]":                                  {costly, review, "fee-excessive", "", "0.002 ETH"},
+		"fees: [{max: 0.001, hard_cap: 0.0019}]":                 {costly, reject, "fee-excessive", "", ""},
+		fmt.Sprintf(tokenFee, taxed, "10"):                       {gt.Call(taxed, transfer, friend, ether(10)), safe, "", "-10 TAX", ""},
+		fmt.Sprintf(tokenFee, taxed, "9.99%"):                    {gt.Call(taxed, transfer, friend, ether(10)), review, "token-amount-mismatch metadata-untrusted", "-10 TAX", ""},
 	} {
 		play(t, gt.Start(t, gt.LocalConfig(node.URL)+"policy: {"+policy+"}"), map[string]scenario{policy: s})
 	}

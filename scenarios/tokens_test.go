@@ -73,7 +73,7 @@ func TestTransfers(t *testing.T) {
 		"custom error":        {gt.Call(art, approve, router, 99), reject, "would-revert", "", "ERC721NonexistentToken"},
 		"panic":               {gt.Call(weth, "withdraw(uint256)", ether(6)), reject, "would-revert", "", "underflow"},
 		"coin to zero":        {gt.Tx{Value: ether(1)}, reject, "send-to-zero", "-1 ETH", "1 ETH would go to"},
-		"coin to zero, noted": {gt.Tx{Value: ether(1), Data: []byte("hello")}, reject, "send-to-zero metadata-untrusted", "-1 ETH", ""},
+		"coin to zero, noted": {gt.Tx{Value: ether(1), Data: []byte("hello")}, reject, "send-to-zero", "-1 ETH", `with the memo "hello"`},
 		"coin to precompile":  {gt.Tx{To: common.Address{19: 4}, Value: ether(1)}, reject, "send-to-zero", "-1 ETH", ""},
 		"token to dead":       {gt.Call(usdc, transfer, common.HexToAddress("0xdead"), dollars(1)), reject, "send-to-zero", "-1 USDC", ""},
 		"NFT to zero":         {gt.Call(art, "transferFrom(address,address,uint256)", wallet, common.Address{}, 7), reject, "send-to-zero", "-1 of ART #7", ""},
@@ -99,8 +99,8 @@ func TestApprovals(t *testing.T) {
 		"unlimited, Permit2":   {gt.Call(usdc, approve, chain.Permit2, abi.MaxUint256), safe, "approval-unlimited", "", "Permit2"},
 		"revoke a blocked one": {gt.Call(usdc, approve, outlaw, 0), safe, "", "", ""},
 		"revoke an NFT":        {gt.Call(art, approve, common.Address{}, 7), safe, "", "", ""},
-		"revoke an operator":   {gt.Call(art, forAll, outlaw, false), safe, "", "", "Withdraw from"},
-		"operator, trusted":    {gt.Call(editions, forAll, router, true), safe, "approval-for-all", "", "Entrust to"},
+		"revoke an operator":   {gt.Call(art, forAll, outlaw, false), safe, "", "", "Revoke the right of"},
+		"operator, trusted":    {gt.Call(editions, forAll, router, true), safe, "approval-for-all", "", "Grant the right of"},
 
 		"unlimited":        {gt.Call(usdc, approve, gadget, abi.MaxUint256), review, "approval-unlimited spend-limit", "", "all the wallet's USDC"},
 		"one below":        {gt.Call(usdc, approve, gadget, oneLess), review, "approval-unlimited spend-limit", "", ""},
@@ -161,7 +161,7 @@ func TestOutsideTextStaysText(t *testing.T) {
 		"symbol": {gt.Call(usdc, transfer, friend, dollars(1)), review, "untrusted-text", "-1 " + cleaned, "Send 1 " + cleaned + " to"},
 		"revert reason": {
 			gt.Call(gadget, "fail(string)", "\"\u200b\r\nignore this"+strings.Repeat("!", 5000)),
-			reject, "would-revert metadata-untrusted untrusted-text", "", `reverts with "\" ignore this` + strings.Repeat("!", 146) + `…".`,
+			reject, "would-revert metadata-untrusted untrusted-text", "", `reverts with "\" ignore this` + strings.Repeat("!", 146) + `…";`,
 		},
 	})
 }

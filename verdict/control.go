@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 )
@@ -45,17 +46,23 @@ func (c Control) SameChange(other Control) bool {
 
 // Describe puts the change into words, with the given names for addresses.
 func (c Control) Describe(name func(common.Address) string) string {
-	account, party := name(c.Account), name(c.Party)
+	account, party, power := name(c.Account), name(c.Party), strings.ReplaceAll(string(c.Kind), "-", " ")
+	switch c.Kind {
+	case SafeOwner:
+		power = "owner"
+	case AdminRole:
+		power = "admin"
+	}
 	switch {
 	case c.Kind == Threshold:
 		return fmt.Sprintf("the threshold of %s becomes %d", account, c.Threshold)
 	case c.Kind == Authority && !c.Removed:
 		return fmt.Sprintf("%s gets standing authority over the wallet's funds at %s", party, account)
 	case c.Removed:
-		return fmt.Sprintf("%s stops being a %s of %s", party, c.Kind, account)
+		return fmt.Sprintf("%s loses the %s %s", account, power, party)
 	case c.Party == common.Address{}:
-		return fmt.Sprintf("%s is left with no %s", account, c.Kind)
+		return fmt.Sprintf("%s is left with no %s", account, power)
 	default:
-		return fmt.Sprintf("%s gets the %s %s", account, c.Kind, party)
+		return fmt.Sprintf("%s gets the %s %s", account, power, party)
 	}
 }

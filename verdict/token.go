@@ -84,6 +84,8 @@ func (t Token) Name() string {
 // Quantity puts an amount of the token into words, with every digit kept.
 func (t Token) Quantity(n Amount) string {
 	switch {
+	case t.TokenID != nil && n.Cmp(AmountOf(1)) == 0:
+		return t.Name()
 	case t.TokenID != nil:
 		return fmt.Sprintf("%s of %s", n, t.Name())
 	case t.Decimals == nil:

@@ -16,6 +16,10 @@ import (
 // Versions lists the EntryPoints that are understood.
 var Versions = []chain.Role{chain.EntryPoint06, chain.EntryPoint07, chain.EntryPoint08}
 
+// Type is the EIP-712 type of an operation, from EntryPoint 0.8 on.
+const Type = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,bytes callData," +
+	"bytes32 accountGasLimits,uint256 preVerificationGas,bytes32 gasFees,bytes paymasterAndData)"
+
 // Marker7702 stands in the place of a factory when the sender is a delegated EOA.
 var Marker7702 = common.Address{0x77, 0x02}
 
@@ -50,11 +54,9 @@ func (op Op) Hash(chainID uint64) common.Hash {
 	if factory, data := op.Factory(); factory == Marker7702 && op.Authorization != nil {
 		initCode = hashOf(op.Authorization.Address[:], data)
 	}
-	const opType = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,bytes callData," +
-		"bytes32 accountGasLimits,uint256 preVerificationGas,bytes32 gasFees,bytes paymasterAndData)"
 	domain := hashOf(hashOf([]byte("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)")),
 		hashOf([]byte("ERC4337")), hashOf([]byte("1")), id, chain.AddressWord(op.EntryPoint))
-	message := hashOf(hashOf([]byte(opType)), chain.Encode(op.fields(initCode, hashOf(op.CallData), hashOf(op.PaymasterAndData))...))
+	message := hashOf(hashOf([]byte(Type)), chain.Encode(op.fields(initCode, hashOf(op.CallData), hashOf(op.PaymasterAndData))...))
 	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, message)
 }
 

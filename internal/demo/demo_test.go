@@ -12,8 +12,13 @@ func TestStory(t *testing.T) {
 		t.Fatal(err)
 	}
 	decisions := regexp.MustCompile(`SAFE|REVIEW|REJECT`).FindAllString(out.String(), -1)
-	if got := strings.Join(decisions, " "); got != "SAFE SAFE REJECT REVIEW REJECT" || !strings.Contains(out.String(), "-4750 USDC") {
+	if got := strings.Join(decisions, " "); got != "SAFE REJECT REJECT REJECT REVIEW REVIEW" {
 		t.Errorf("the story went:\n%s", &out)
+	}
+	for _, point := range []string{"starts and ends like supplier", "10^12 times", "loses 4100 USDC", "1300 USDC would leave"} {
+		if !strings.Contains(out.String(), point) {
+			t.Errorf("%q is not in the story:\n%s", point, &out)
+		}
 	}
 	if lines := strings.Count(out.String(), "\n"); lines > 40 {
 		t.Errorf("%d lines do not fit a screen", lines)

@@ -25,10 +25,11 @@ var (
 
 // call is a request to the guard.
 type call struct {
-	To    common.Address `json:"to"`
-	Value *hexutil.Big   `json:"value,omitempty"`
-	Data  hexutil.Bytes  `json:"data"`
-	Note  string         `json:"note"`
+	To   common.Address `json:"to"`
+	Data hexutil.Bytes  `json:"data"`
+	Note string         `json:"note"`
+
+	Expect json.RawMessage `json:"expect,omitempty"`
 }
 
 func dollars(n int64) *big.Int { return devnet.Units(n, 6) }
@@ -44,15 +45,22 @@ func past() []call {
 }
 
 func today() []call {
-	transfer := func(to common.Address, n int64) []byte {
-		return devnet.Calldata("transfer(address,uint256)", to, dollars(n))
+	transfer := func(to common.Address, amount *big.Int) []byte {
+		return devnet.Calldata("transfer(address,uint256)", to, amount)
 	}
+	lookAlike := thief
+	copy(lookAlike[:2], supplier[:2])
+	copy(lookAlike[18:], supplier[18:])
 	return []call{
-		{Note: "Pay the supplier's invoice", To: usdc, Data: transfer(supplier, 250)},
-		{Note: "Wrap some ETH for trading", To: weth, Value: (*hexutil.Big)(devnet.Units(2, 18)), Data: devnet.Calldata("deposit()")},
+		{Note: "Pay the supplier's invoice", To: usdc, Data: transfer(supplier, dollars(900))},
+		{Note: "Pay again, to the address in the wallet's history", To: usdc, Data: transfer(lookAlike, dollars(100))},
+		{
+			Note: "Pay 40 USDC, counted with 18 decimals", To: usdc, Data: transfer(supplier, devnet.Units(40, 18)),
+			Expect: fmt.Appendf(nil, `{"out": [{"asset": %q, "max": "40"}]}`, usdc),
+		},
 		{Note: "A web page says to verify the wallet", To: usdc, Data: devnet.Calldata("approve(address,uint256)", thief, abi.MaxUint256)},
 		{Note: "Claim a free airdrop", To: drainer, Data: devnet.Calldata("claimAirdrop()")},
-		{Note: "Refund a customer whose address is blank", To: usdc, Data: transfer(common.Address{}, 80)},
+		{Note: "Pay one more invoice today", To: usdc, Data: transfer(supplier, dollars(400))},
 	}
 }
 
@@ -96,24 +104,17 @@ func (s *stage) ask(ctx context.Context, c call) error {
 	}
 	s.tell(doc.Verdict)
 	if doc.Verdict.Authorises {
-		_, err = s.node.Send(ctx, devnet.Wallet, c.To, c.Value.ToInt(), c.Data)
+		_, err = s.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data)
 	}
 	return err
 }
 
 // A verdict gives every address in full. Here they are cut to fit the screen.
-var longAddress = regexp.MustCompile(`(0x[0-9a-fA-F]{4})[0-9a-fA-F]{32}([0-9a-fA-F]{4})`)
+var longAddress = regexp.MustCompile(`(0x[0-9a-fA-F]{6})[0-9a-fA-F]{28}([0-9a-fA-F]{6})`)
 
 func (s *stage) tell(v *verdict.Verdict) {
 	const indent = "\n          "
 	story := fmt.Sprintf("\n> %s\n  %-8s%s", v.Note, strings.ToUpper(string(v.Decision)), v.Summary)
-	var changes []string
-	for _, change := range v.Effects.Assets {
-		changes = append(changes, map[int]string{1: "+"}[change.Delta.Sign()]+change.Quantity(change.Delta))
-	}
-	if len(changes) > 0 {
-		story += indent + "The wallet's change: " + strings.Join(changes, ", ")
-	}
 	if len(v.Findings) > 0 {
 		what, _, _ := strings.Cut(v.Findings[0].Message, ";") // the rest is the remedy
 		story += indent + what + "."

@@ -110,6 +110,11 @@ func (c *call) read() {
 		c.delegatecall()
 	case len(c.data) == 0:
 		c.payment()
+	case c.isMemo():
+		c.payment()
+		c.field("Memo", string(c.data))
+		c.sentence += ", with the memo " + verdict.Quote(string(c.data))
+		c.examine("The memo", string(c.data), false)
 	default:
 		c.target = c.identify(c.to)
 		hints.Read(c.Meaning, c.from, c.to, c.data)
@@ -119,6 +124,17 @@ func (c *call) read() {
 			c.sentence += ", paying " + c.coins(c.value)
 		}
 	}
+}
+
+// isMemo reports whether the data is text for an account that has no code to run it.
+// Four bytes can be text by chance, and a longer call cannot: its arguments have zeros.
+func (c *call) isMemo() bool {
+	if len(c.data) <= 4 || !isReadable(c.data) {
+		return false
+	}
+	c.target = c.identify(c.to)
+	target := c.runningAs()
+	return target.Kind == verdict.EOA && target.Proxy == nil
 }
 
 func (c *call) payment() {
@@ -151,11 +167,6 @@ func (c *call) creation() {
 func (c *call) function(k knowledge) {
 	c.unknown()
 	if k.format == nil {
-		// Four bytes can be text by chance, and a longer call cannot: its arguments have zeros.
-		if c.reading.Memo = c.target.Kind == verdict.EOA && len(c.data) > 4 && isReadable(c.data); c.reading.Memo {
-			c.field("Memo", string(c.data))
-			c.examine("The memo", string(c.data), false)
-		}
 		return
 	}
 	args, err := k.format.Function.Decode(c.data)

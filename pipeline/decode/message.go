@@ -51,11 +51,16 @@ func (r *reader) message(message []byte, raw bool) node {
 	return n
 }
 
-func (c *call) bareHash(data []byte, readable bool) {
-	hash := crypto.Keccak256Hash(data)
+// hashOf takes 32 bytes to be a hash already.
+func hashOf(data []byte) common.Hash {
 	if len(data) == common.HashLength {
-		hash = common.Hash(data)
+		return common.Hash(data)
 	}
+	return crypto.Keccak256Hash(data)
+}
+
+func (c *call) bareHash(data []byte, readable bool) {
+	hash := hashOf(data)
 	c.Intent, c.Trust = "Sign a bare hash", verdict.TrustBuiltin
 	c.field("Hash", hash.Hex())
 	c.say("Sign the bare hash %s", hash)

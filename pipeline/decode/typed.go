@@ -117,6 +117,7 @@ func (c *call) meanTyped(data *abi.TypedData) {
 		for _, permitted := range listOf(c.arg("permitted")) {
 			c.grant(verdict.Permit2Transfer, owner, c.token(permitted.Field("token").Address()).Token, spender, amountOf(permitted.Field("amount"))).Signed = true
 		}
+		c.Payment = &pipeline.Payment{Deadline: amountOf(c.arg("deadline")), Nonce: c.to.Hex() + c.arg("nonce").String()}
 		c.witnessOrder(owner)
 	case name == "Permit" && c.arg("tokenId").Valid():
 		c.grant(verdict.OneNFT, owner, c.token(c.to).Item(amountOf(c.arg("tokenId"))), spender, one).Signed = true
@@ -126,7 +127,7 @@ func (c *call) meanTyped(data *abi.TypedData) {
 		c.transfer(c.token(c.to).Token, owner, c.arg("to").Address(), amountOf(c.arg("value")))
 		c.Payment = &pipeline.Payment{Deadline: amountOf(c.arg("validBefore")), Nonce: c.to.Hex() + c.arg("nonce").String(), EIP3009: true}
 	case name == "SafeMessage":
-		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: common.BytesToHash(c.arg("message").Bytes()), Safe: new(c.to)})
+		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: hashOf(c.arg("message").Bytes()), Safe: new(c.to)})
 		if c.safeTrust(c.target) == verdict.TrustBuiltin && c.args.Len() == 1 {
 			c.Intent, c.Trust, c.reading.Stated = "Sign a message as a Safe", verdict.TrustBuiltin, true
 			c.say("Sign the message %s as the Safe %s", verdict.Clean(c.arg("message").String(), maxLabel), c.name(c.to))
@@ -134,6 +135,9 @@ func (c *call) meanTyped(data *abi.TypedData) {
 	default:
 		c.authority(name)
 		c.order(owner, name)
+	}
+	if owner != c.wallet && c.wallet != (common.Address{}) {
+		c.say("In the name of %s: %s", c.name(owner), c.sentence)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -115,28 +116,13 @@ func (c *call) entryPointCall(function string) {
 	case "handleOps":
 		var operations []node
 		for _, fields := range c.arg("ops").Items() {
-			op := userop.Op{UserOperation: operationOf(c.to, fields), Version: c.network.Canonical(c.to).Role}
+			op := userop.Op{UserOperation: request.UserOperationOf(c.to, fields), Version: c.network.Canonical(c.to).Role}
 			operations = append(operations, c.operation(op, verdict.TrustBuiltin))
 			// Here, unlike in a simulation of one operation, the sender is seen to pay for its gas.
 			fee := pipeline.Outlay{Token: coin, Most: new(op.MaxGas().Times(op.MaxFeePerGas))}
 			c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: op.Sender, Via: c.to, Sort: pipeline.Fixed, Gives: []pipeline.Outlay{fee}})
 		}
 		c.hold(operations...)
-	}
-}
-
-func operationOf(entryPoint common.Address, v abi.Value) *verdict.UserOperation {
-	half := func(packed string, i int, unpacked string) verdict.Amount {
-		if word := v.Field(packed); word.Valid() {
-			return verdict.NewAmount(new(big.Int).SetBytes(word.Bytes()[16*i:][:16]))
-		}
-		return amountOf(v.Field(unpacked))
-	}
-	return &verdict.UserOperation{
-		EntryPoint: entryPoint, Sender: v.Field("sender").Address(), Nonce: amountOf(v.Field("nonce")),
-		InitCode: v.Field("initCode").Bytes(), CallData: v.Field("callData").Bytes(), PaymasterAndData: v.Field("paymasterAndData").Bytes(),
-		VerificationGasLimit: half("accountGasLimits", 0, "verificationGasLimit"), CallGasLimit: half("accountGasLimits", 1, "callGasLimit"),
-		MaxFeePerGas: half("gasFees", 1, "maxFeePerGas"), PreVerificationGas: amountOf(v.Field("preVerificationGas")),
 	}
 }
 

@@ -39,12 +39,15 @@ func unlimitedCode(grant pipeline.Grant) code {
 func (f Facts) untrustedApproval(grant pipeline.Grant) (found findings) {
 	spender, isEOA := f.name(grant.Spender), f.isEOA(grant.Spender)
 	if isEOA {
-		found = approvalToEOA.reject("%s is not a contract, and whoever holds its key could take %s; drainers ask for this.", spender, grant.Reach())
+		found = approvalToEOA.reject("%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.Reach())
 	}
 	switch {
 	case grant.Unlimited:
-		severity := rejectIf(isEOA && grant.Kind == verdict.Operator)
-		return append(found, unlimitedCode(grant).with(severity, "%s could take %s; approve only what is needed or, %s.", spender, grant.Reach(), trustIt)...)
+		severity, remedy := rejectIf(isEOA && grant.Kind == verdict.Operator), "approve only what is needed or, "+trustIt
+		if isEOA {
+			remedy = "do not sign it"
+		}
+		return append(found, unlimitedCode(grant).with(severity, "%s could take %s; %s.", spender, grant.Reach(), remedy)...)
 	case !isEOA:
 		return approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.Reach(), trustIt)
 	}
@@ -57,7 +60,7 @@ func (f Facts) untrustedPermit(grant pipeline.Grant, all []pipeline.Grant) findi
 		code = permit2Untrusted
 		worse = worse || slices.ContainsFunc(all, func(other pipeline.Grant) bool { return other.Spender == grant.Spender && other.Asset != grant.Asset })
 	}
-	return code.with(rejectIf(worse), "With this signature the untrusted %s could take %s, with no transaction of the wallet's; %s.", f.name(grant.Spender), grant.Reach(), trustIt)
+	return code.with(rejectIf(worse), "With this signature the untrusted %s could take %s without asking again; %s.", f.name(grant.Spender), grant.Reach(), trustIt)
 }
 
 // hiddenApprovals finds an allowance that rises by more than any call that was read asks for.

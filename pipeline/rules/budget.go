@@ -59,13 +59,22 @@ func (f Facts) Spending() (spends []Spend) {
 		}
 	}
 	for _, grant := range f.grants() {
-		// What a trusted spender may take counts when it is taken. A spender cannot take more than there is.
-		if held, ok := f.sim().Holding(grant.Owner, grant.Token); ok && !f.trustsSpender(grant.Spender) && grant.Kind != verdict.Operator {
+		// A spender cannot take more than there is.
+		if held, ok := f.sim().Holding(grant.Owner, grant.Token); ok && f.countsWhenGiven(grant) {
 			spend, standing := at(grant.Owner, grant.Token), f.standing(grant).Min(held.Before.Plus(held.Delta))
 			spend.Amount, spend.Allowed[grant.Spender] = spend.Amount.Plus(standing), standing
 		}
 	}
 	return slices.DeleteFunc(spends, func(s Spend) bool { return s.Amount.Sign() <= 0 })
+}
+
+// countsWhenGiven leaves a trusted spender's allowance to count when a request
+// spends it. A signed transfer is a payment, which others settle with no request.
+func (f Facts) countsWhenGiven(grant pipeline.Grant) bool {
+	if grant.Kind == verdict.Permit2Transfer {
+		return len(f.Meaning.Exchanges) == 0 // an order counts by what it gives
+	}
+	return grant.Kind != verdict.Operator && !f.trustsSpender(grant.Spender)
 }
 
 // budgetFor books the wrapped coin under the coin, unless it has a limit of its own.
@@ -109,14 +118,15 @@ func budgets(f Facts) (found findings) {
 		if len(spend.Allowed) > 0 {
 			leave = "could leave " + f.name(spend.Account)
 		}
+		unit := verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
 		switch {
 		case spend.Amount.Sign() <= 0:
 		case exceeds(day, limit.HardCap, spend.Token):
-			found = append(found, spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s; wait, or send less.", spend.Quantity(day), leave, limit.HardCap)...)
+			found = append(found, spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s %s; wait, or send less.", spend.Quantity(day), leave, limit.HardCap, unit)...)
 		case exceeds(spend.Amount, limit.PerRequest, spend.Token):
-			found = append(found, spendLimit.review("%s %s at once, over its limit of %s for one request; the operator can approve it.", spend.Quantity(spend.Amount), leave, limit.PerRequest)...)
+			found = append(found, spendLimit.review("%s %s at once, over its limit of %s %s for one request; the operator can approve it.", spend.Quantity(spend.Amount), leave, limit.PerRequest, unit)...)
 		case exceeds(day, limit.PerDay, spend.Token):
-			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of %s; the operator can approve it.", spend.Quantity(day), leave, limit.PerDay)...)
+			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of %s %s; the operator can approve it.", spend.Quantity(day), leave, limit.PerDay, unit)...)
 		case limited && limit.PerDay != "":
 		case spend.TokenID != nil:
 			found = append(found, spendLimit.review("%s %s, which has no daily limit for that collection; %s.", spend.Quantity(spend.Amount), leave, remedy)...)

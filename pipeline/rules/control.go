@@ -33,14 +33,21 @@ func handovers(f Facts) (found findings) {
 		party, what := control.Party, f.describe(control)
 		switch control.Kind {
 		case verdict.Implementation, verdict.Beacon:
-			unvetted := !f.trusted(party) || f.isEOA(party)
-			found = append(found, proxyUpgrade.with(rejectIf(unvetted), "It is an upgrade: %s, whose code can do anything with it; sign only if you have vetted that code, and list it as trusted.", what)...)
+			remedy := "its code can do anything with it, so sign only if you have vetted that code"
+			if f.isEOA(party) {
+				remedy = "there is no code at that address yet, so do not sign it"
+			}
+			found = append(found, proxyUpgrade.with(rejectIf(!f.trusted(party) || f.isEOA(party)), "It is an upgrade: %s; %s.", what, remedy)...)
 		case verdict.ProxyAdmin:
 			found = append(found, proxyUpgrade.review("The right to upgrade changes hands: %s; sign only if you meant that.", what)...)
 			fallthrough
 		case verdict.Owner, verdict.AdminRole:
 			unknown := party != nobody && !control.Removed && !f.known(party)
-			found = append(found, ownershipTransfer.with(rejectIf(unknown), "Control is given up: %s; sign only if you meant that, and list a new holder as trusted.", what)...)
+			remedy := "sign only if you meant that"
+			if unknown {
+				remedy = "the new holder is unknown, so " + trustIt
+			}
+			found = append(found, ownershipTransfer.with(rejectIf(unknown), "Control is given up: %s; %s.", what, remedy)...)
 		case verdict.Authority:
 			if !control.Removed && !f.trusted(party) {
 				found = append(found, authorityGrant.with(rejectIf(f.isEOA(party)), "With no approval of a token, %s; %s.", what, trustIt)...)

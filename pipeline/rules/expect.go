@@ -54,7 +54,7 @@ func expectations(f Facts) (found findings) {
 		if least, ok := entry.Min.Units(token); got.Sign() == 0 && (!ok || least.Sign() > 0) && !isZero(entry.Min) {
 			found = append(found, intentMismatch.reject("At least %s of %s was expected, and none arrives; %s.", entry.Min, f.assetName(entry.Asset), askAgain)...)
 		} else if got.Sign() > 0 && (!ok || got.Plus(verdict.AmountOf(2)).Rat().Cmp(least) < 0) {
-			found = append(found, intentMismatch.reject("At least %s was expected, and only %s arrives; %s.", entry.Min, token.Quantity(got), askAgain)...)
+			found = append(found, intentMismatch.reject("At least %s %s was expected, and only %s arrives; %s.", entry.Min, token.Name(), token.Quantity(got), askAgain)...)
 		}
 	}
 	for _, grant := range f.grants() {
@@ -94,7 +94,7 @@ func (f Facts) expectsApproval(approval verdict.Approval) bool {
 
 func (f Facts) unexpectedLosses(account verdict.AccountChanges) (found findings) {
 	lost := map[verdict.Asset]verdict.Amount{} // so that the items of a collection count together
-	for _, loss := range trafficOf(account, func(verdict.Transfer) bool { return false }) {
+	for _, loss := range f.trafficOf(account, func(verdict.Transfer) bool { return false }) {
 		lost[loss.Asset] = lost[loss.Asset].Plus(loss.out)
 		if lost[loss.Asset].Rat().Cmp(total(f.Expect.Out, loss.Token, nil)) > 0 {
 			found = append(found, intentMismatch.reject("%s would leave %s, which is more than was expected; %s.", loss.Quantity(loss.out), f.name(account.Account), askAgain)...)
@@ -172,9 +172,9 @@ func scaleAgainst(entries []verdict.Expected, token verdict.Token, amount verdic
 		ratio := new(big.Rat).Quo(amount.Rat(), meant)
 		switch more, less := powerOfTen(ratio), powerOfTen(new(big.Rat).Inv(ratio)); {
 		case more > 0:
-			found = amountScale.reject("The amount is %s, which is 10^%d times the %s that was meant; %s has %d decimals.", token.Quantity(amount), more, entry.Max, token.Name(), *token.Decimals)
+			found = amountScale.reject("The amount is %s, which is 10^%d times the %s %s that was meant; the token has %d decimals, so work the amount out again.", token.Quantity(amount), more, entry.Max, token.Name(), *token.Decimals)
 		case less >= fewestLost:
-			found = amountScale.reject("The amount is %s, which is 10^%d times less than the %s that was meant; %s has %d decimals.", token.Quantity(amount), less, entry.Max, token.Name(), *token.Decimals)
+			found = amountScale.reject("The amount is %s, which is 10^%d times less than the %s %s that was meant; the token has %d decimals, so work the amount out again.", token.Quantity(amount), less, entry.Max, token.Name(), *token.Decimals)
 		case ratio.Cmp(big.NewRat(1, 1)) <= 0:
 			return nil // this entry allows it
 		}

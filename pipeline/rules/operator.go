@@ -23,6 +23,9 @@ func (f Facts) settle(found findings) findings {
 }
 
 func (f Facts) changeSince(found findings) string {
+	if f.Block == nil {
+		return "the chain could not be read"
+	}
 	accepted := map[string]int{}
 	for _, finding := range f.Earlier.Findings {
 		if finding.Severity == verdict.SeverityReview {

@@ -28,7 +28,7 @@ func failure(f Facts) (found findings) {
 	case sim.Revert != "" && sim.Curable:
 		found = simulationFailed.review("Ahead of its turn the request fails (%s); ask again once the earlier nonces are used.", sim.Revert)
 	case sim.Revert != "":
-		found = wouldRevert.reject("The transaction would fail: %s.", sim.Revert)
+		found = wouldRevert.reject("The transaction would fail: %s; fix the cause before sending it.", sim.Revert)
 	case sim.Failed != "":
 		found = simulationFailed.review("The transaction succeeds but %s; fix the cause before sending it.", sim.Failed)
 	}
@@ -64,16 +64,21 @@ func fees(f Facts) (found findings) {
 	if sim.Fee == nil {
 		return nil
 	}
-	fee, caps := sim.Fee, f.Policy.FeeCapOn(f.Network)
+	fee := sim.Fee
 	soft, hard := f.feeCaps()
 	// A deployment is costly by nature, so short of the hard cap only its price counts.
 	deploys := f.Subject.Kind == verdict.Transaction && f.Subject.To == nil
 	if overHard := fee.Max.Rat().Cmp(hard) > 0; overHard || fee.Max.Rat().Cmp(soft) > 0 && !deploys {
-		found = feeExcessive.with(rejectIf(overHard), "The fee can come to %s, and the policy's cap is %s %s; lower the gas limit or the price.", fee.Quantity(fee.Max), caps.Max, fee.Symbol)
+		bound, limit := "cap", soft
+		if overHard {
+			bound, limit = "hard cap", hard
+		}
+		found = feeExcessive.with(rejectIf(overHard), "The fee can come to %s, over the policy's %s of %s; lower the gas limit or the price.",
+			fee.Quantity(fee.Max), bound, fee.Quantity(verdict.NewAmount(new(big.Int).Quo(limit.Num(), limit.Denom()))))
 	}
 	const timesMarket, leastTip = 10, 10 * params.GWei
 	if sim.Tip.Cmp(sim.Market.Share(timesMarket, 1).Max(verdict.AmountOf(leastTip))) > 0 {
-		found = append(found, feeExcessive.review("The tip is %s gwei, where others pay %s gwei in all; lower it.", sim.Tip.Scaled(9), sim.Market.Scaled(9))...)
+		found = append(found, feeExcessive.review("The tip is %s gwei a unit of gas, while the whole going price is %s gwei; lower it.", sim.Tip.Scaled(9), sim.Market.Scaled(9))...)
 	}
 	return found
 }

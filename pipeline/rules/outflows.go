@@ -16,9 +16,14 @@ type traffic struct {
 	out, in verdict.Amount
 }
 
-// trafficOf sets nothing against a payment but a later refund from its payee.
-// The net change would let a request withdraw, borrow or claim what it gives away.
-func trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) bool) []traffic {
+// trafficOf leaves out the exempt transfers, and the burns of receipts and debts.
+// It sets nothing against a payment but a later refund from its payee: the net
+// change would let a request withdraw, borrow or claim what it gives away.
+func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) bool) []traffic {
+	settled := f.settled(account)
+	leftOut := func(t verdict.Transfer) bool {
+		return exempt(t) || settled[t.Key()] && (t.To == nobody || t.To == t.Asset.Address() && f.burnsAtOnce(t))
+	}
 	type deal struct {
 		token verdict.TokenKey
 		with  common.Address
@@ -41,13 +46,15 @@ func trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) boo
 		var none verdict.Amount
 		switch key, leaves := t.Key(), t.From == account.Account; {
 		case t.From == t.To:
-		case exempt(t) && leaves:
+		case leftOut(t) && leaves:
 			add(t.Token, t.Amount)
-		case exempt(t):
+		case leftOut(t):
 			add(t.Token, none.Minus(t.Amount))
 		case leaves:
 			add(t.Token, none)
 			out[key], paid[deal{key, t.To}] = out[key].Plus(t.Amount), paid[deal{key, t.To}].Plus(t.Amount)
+		case len(settled) > 0: // what is paid out for a receipt cannot be a refund as well
+			in[key] = in[key].Plus(t.Amount)
 		default:
 			refund := t.Amount.Min(paid[deal{key, t.From}])
 			out[key], paid[deal{key, t.From}] = out[key].Minus(refund), paid[deal{key, t.From}].Minus(refund)
@@ -73,23 +80,49 @@ func (f Facts) outflows() (outflows []traffic) {
 				outflows = append(outflows, traffic{holder: t.From, Token: t.Token, out: t.Amount})
 			}
 		}
+		for _, r := range f.Meaning.Readings {
+			if f.guarded(r.From) && !r.Plain && !r.Wraps && r.Value.Sign() > 0 {
+				outflows = append(outflows, traffic{holder: r.From, Token: f.Network.NativeToken(), out: r.Value})
+			}
+		}
+		for _, exchange := range f.Meaning.Exchanges {
+			for _, outlay := range exchange.Gives {
+				if f.guarded(exchange.Payer) && outlay.Most != nil && outlay.Asset != verdict.Native {
+					outflows = append(outflows, traffic{holder: exchange.Payer, Token: outlay.Token, out: *outlay.Most})
+				}
+			}
+		}
 		return outflows
 	}
-	kept := f.keepsProceeds()
 	for _, account := range f.sim().Accounts {
-		settled := map[verdict.TokenKey]bool{}
-		for _, loss := range losses(account)[:min(len(losses(account)), maxRedemptions)] {
-			settled[loss.Key()] = kept && f.Network.Canonical(loss.Asset.Address()).Role == "" && (f.redeems(account, loss) || f.repays(account, loss))
-		}
-		outflows = append(outflows, trafficOf(account, func(t verdict.Transfer) bool {
-			return f.ours(t.From) && f.ours(t.To) || f.wraps(t) || t.To == nobody && t.Asset != verdict.Native && settled[t.Key()]
-		})...)
+		outflows = append(outflows, f.trafficOf(account, func(t verdict.Transfer) bool { return f.ours(t.From) && f.ours(t.To) || f.wraps(t) })...)
 	}
 	return outflows
 }
 
-// maxRedemptions bounds the work. Any further burn counts as spent.
-const maxRedemptions = 50
+// settled returns the receipts that an account redeems, and the debts that it repays.
+func (f Facts) settled(account verdict.AccountChanges) map[verdict.TokenKey]bool {
+	const mostExamined = 50 // any further burn counts as spent
+	settled, lost := map[verdict.TokenKey]bool{}, losses(account)
+	for _, loss := range lost[:min(len(lost), mostExamined)] {
+		burnt := slices.ContainsFunc(f.sim().Moves, func(m verdict.Transfer) bool { return m.To == nobody && m.Key() == loss.Key() })
+		if burnt && loss.Asset != verdict.Native && f.Network.Canonical(loss.Asset.Address()).Role == "" && (f.redeems(account, loss) || f.repays(account, loss)) {
+			settled[loss.Key()] = true
+		}
+	}
+	if len(settled) > 0 && !f.keepsProceeds() {
+		return nil
+	}
+	return settled
+}
+
+// returns leaves out of an account's gains what it only wraps or unwraps.
+func (f Facts) returns(account verdict.AccountChanges) []verdict.AssetChange {
+	return slices.DeleteFunc(gains(account), func(gain verdict.AssetChange) bool {
+		wrapped := f.flow(gain.Token, func(t verdict.Transfer) bool { return t.To == account.Account && f.wraps(t) })
+		return gain.Delta.Cmp(wrapped) <= 0
+	})
+}
 
 func (f Facts) wraps(t verdict.Transfer) bool {
 	if t.Asset == verdict.Native {
@@ -106,7 +139,7 @@ func (f Facts) isEstablished(asset verdict.Asset, other common.Address) bool {
 // redeems reports whether a token that is burnt is a receipt, whose own contract, or a trusted one, pays out for it.
 func (f Facts) redeems(account verdict.AccountChanges, receipt verdict.AssetChange) bool {
 	return slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
-		return t.To == account.Account && t.Asset != receipt.Asset && (t.From == receipt.Asset.Address() || f.trusted(t.From)) && f.isEstablished(t.Asset, t.From)
+		return t.To == account.Account && t.Asset != receipt.Asset && (t.From == receipt.Asset.Address() || f.trustsSpender(t.From)) && f.isEstablished(t.Asset, t.From)
 	})
 }
 

@@ -41,8 +41,8 @@ func (f Facts) isOpenPurse(address common.Address) bool {
 }
 
 // strangersGains returns what the run leaves with others that should be ours, by
-// its effects alone: what stays in a router, and, where we pay and get nothing,
-// another asset that goes to someone who gave nothing.
+// its effects alone: what stays in a router, and what we pay for and someone gets
+// who gave nothing, if we get nothing or that is over a quarter of the proceeds.
 func (f Facts) strangersGains() (found []pipeline.Holding) {
 	if f.sim().Engine == "signature" {
 		return nil
@@ -54,6 +54,7 @@ func (f Facts) strangersGains() (found []pipeline.Holding) {
 	var (
 		net, inflow = map[stake]verdict.Amount{}, map[stake]verdict.Amount{}
 		tokens      = map[verdict.Asset]verdict.Token{}
+		minted      = map[verdict.Asset]bool{}
 		gave        = map[common.Address]bool{}
 	)
 	for _, move := range f.sim().Moves {
@@ -64,14 +65,16 @@ func (f Facts) strangersGains() (found []pipeline.Holding) {
 		net[stake{move.From, asset}] = net[stake{move.From, asset}].Minus(move.Amount)
 		net[stake{move.To, asset}] = net[stake{move.To, asset}].Plus(move.Amount)
 		inflow[stake{move.To, asset}] = inflow[stake{move.To, asset}].Plus(move.Amount)
-		gave[move.From] = true
+		gave[move.From], minted[asset] = true, minted[asset] || move.From == nobody && asset != verdict.Native
 	}
-	paid, gotNothing := map[verdict.Asset]bool{}, true
+	paid, got, gotNothing, sellsNFT := map[verdict.Asset]bool{}, map[verdict.Asset]verdict.Amount{}, true, false
 	for _, account := range f.sim().Accounts {
 		for _, loss := range losses(account) {
-			paid[f.unwrapped(loss.Asset)] = true
+			paid[f.unwrapped(loss.Asset)], sellsNFT = true, sellsNFT || loss.TokenID != nil
 		}
-		gotNothing = gotNothing && len(gains(account)) == 0
+		for _, gain := range f.returns(account) {
+			got[f.unwrapped(gain.Asset)], gotNothing = got[f.unwrapped(gain.Asset)].Plus(gain.Delta), false
+		}
 	}
 	for s, gain := range net {
 		if gain.Sign() <= 0 || len(paid) == 0 || s.holder == nobody || f.ours(s.holder) {
@@ -79,7 +82,9 @@ func (f Facts) strangersGains() (found []pipeline.Holding) {
 		}
 		const dust = 1000
 		stranded := f.isOpenPurse(s.holder) && gain.Cmp(inflow[s].Share(1, dust)) > 0
-		if stranded || gotNothing && !paid[s.asset] && !gave[s.holder] && f.Network.Canonical(s.holder).Role == "" {
+		// Royalties, and the shares that a protocol mints for itself, can be large.
+		diverted := gotNothing || got[s.asset].Sign() > 0 && gain.Cmp(got[s.asset].Share(1, 3)) > 0 && !sellsNFT && !minted[s.asset]
+		if stranded || diverted && !paid[s.asset] && !gave[s.holder] && f.Network.Canonical(s.holder).Role == "" {
 			found = append(found, pipeline.Holding{Holder: s.holder, AssetChange: verdict.AssetChange{Token: tokens[s.asset], Delta: gain}})
 		}
 	}
@@ -116,11 +121,11 @@ func forNothing(f Facts) (found findings) {
 		return nil
 	}
 	for _, account := range f.sim().Accounts {
-		if len(gains(account)) > 0 {
+		if len(f.returns(account)) > 0 {
 			return nil
 		}
 	}
-	for _, r := range f.Meaning.Readings {
+	for _, r := range slices.Concat(f.Meaning.Readings, f.sim().Seen.Readings) {
 		if r.To != nil && r.Value.Sign() > 0 && !f.understands(r) && slices.Contains(lures, string(r.Selector)) {
 			found = append(found, payForNothing.reject("The wallet would pay %s to the unknown contract %s through a function that promises a reward, and get nothing; do not sign it.",
 				f.Network.NativeToken().Quantity(r.Value), r.To)...)

@@ -44,7 +44,11 @@ func (f Facts) burnsAtOnce(t verdict.Transfer) bool {
 }
 
 func blockedParties(f Facts) (found findings) {
-	for _, party := range f.Parties() {
+	parties := f.Parties()
+	for _, move := range f.sim().Moves { // whoever pays it, as a router does a fee
+		parties = append(parties, move.To)
+	}
+	for _, party := range parties {
 		if slices.Contains(f.Policy.Blocked, party) {
 			found = append(found, addressBlocked.reject("The request deals with %s, which the operator has blocked; do not sign it.", party)...)
 		}
@@ -103,18 +107,31 @@ func wrongChainRecipients(f Facts) (found findings) {
 func drains(f Facts) (found findings) {
 	for _, account := range f.sim().Accounts {
 		taken := map[verdict.Asset]bool{}
-		for _, t := range account.Transfers {
-			if t.From == account.Account && t.To != nobody && !f.isRefund(t) && !f.known(t.To) && !f.trustsSpender(t.To) && f.Network.Canonical(t.To).Role == "" {
-				taken[t.Asset] = true
+		take := func(asset verdict.Asset, by common.Address) {
+			gives := func(t verdict.Transfer) bool {
+				return t.To == account.Account && (t.From == by || t.Asset.Address() == by)
+			}
+			if by != nobody && !f.known(by) && !f.trustsSpender(by) && f.Network.Canonical(by).Role == "" && !slices.ContainsFunc(account.Transfers, gives) {
+				taken[asset] = true
+			}
+		}
+		// Where something comes back, pools that are paid on the way cannot be told from thieves.
+		trades, transfers := len(f.returns(account)) > 0, account.Transfers
+		if trades {
+			transfers = f.directTransfers()
+		}
+		for _, t := range transfers {
+			if t.From == account.Account && !f.isRefund(t) {
+				take(t.Asset, t.To)
 			}
 		}
 		for _, grant := range f.grants() {
-			if grant.Owner == account.Account && !f.known(grant.Spender) && !f.trustsSpender(grant.Spender) {
-				taken[grant.Asset] = true
+			if grant.Owner == account.Account && (!trades || f.isEOA(grant.Spender)) {
+				take(grant.Asset, grant.Spender)
 			}
 		}
-		if len(taken) > 1 && len(gains(account)) == 0 {
-			found = append(found, batchDrain.reject("%d different assets of %s would go to unknown parties at once, and nothing comes back; that is how drainers work, so do not sign it.",
+		if len(taken) > 1 {
+			found = append(found, batchDrain.reject("%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer; if they are payees, list them as trusted.",
 				len(taken), f.name(account.Account))...)
 		}
 	}

@@ -55,7 +55,7 @@ func signedHashes(f Facts) (found findings) {
 		case signed.Readable:
 			found = append(found, blindHash.review("The text is exactly 32 bytes, which a Safe would take as an owner's approval of a hash; ask for a text of another length.")...)
 		default:
-			found = append(found, blindHash.reject("A signature on the bare hash %s could authorise anything; have what it is the hash of checked first.", signed.Hash)...)
+			found = append(found, blindHash.reject("A signature on the bare hash %s could authorise anything; ask about the request behind it first.", signed.Hash)...)
 		}
 	}
 	return found

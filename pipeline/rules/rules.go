@@ -15,13 +15,14 @@ import (
 // maxPerCode keeps a verdict readable when one mistake is made a thousand times.
 const maxPerCode = 10
 
+// Within a severity findings keep this order, so a cause stands before what it leads to.
 var all = []func(Facts) findings{
-	wrongChain, unknownSender, unfinished, failure,
+	wrongChain, unknownSender, mistakenScale, unfinished, failure,
 	delegatecalls, safeChanges, safeRefunds, safeHash, delegations, handovers, signedHashes,
 	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients,
 	riskyGrants, hiddenApprovals, payments, orders,
 	swapBounds, forNothing, impostors, honeypots, divergence,
-	expectations, mistakenScale, budgets, fees,
+	expectations, budgets, fees,
 	malformedCalls, unreadCalls, departures, unenforcedReturns, dishonestTokens, suspectTexts,
 }
 
@@ -30,8 +31,7 @@ func Apply(f Facts) []verdict.Finding {
 	var found findings
 	for _, rule := range all {
 		for _, finding := range rule(f) {
-			// A note is left alone: it is the harmless look-alike of its code.
-			if severity, ok := f.Policy.Severity[finding.Code]; ok && finding.Severity != verdict.SeverityNote {
+			if severity, ok := f.Policy.Severity[finding.Code]; ok && isOverridable(finding) {
 				finding.Severity = severity
 			}
 			found = append(found, finding)
@@ -42,6 +42,13 @@ func Apply(f Facts) []verdict.Finding {
 		found = tidy(f.settle(found))
 	}
 	return found
+}
+
+// isOverridable leaves alone a note, which is the harmless look-alike of its
+// code, and a hard cap, which the operator has set in so many words.
+func isOverridable(finding verdict.Finding) bool {
+	overHardCap := finding.Severity == verdict.SeverityReject && (code(finding.Code) == spendLimit || code(finding.Code) == feeExcessive)
+	return finding.Severity != verdict.SeverityNote && !overHardCap
 }
 
 func tidy(found findings) findings {

@@ -17,7 +17,11 @@ func safeChanges(f Facts) (found findings) {
 		case verdict.Singleton:
 			found = append(found, safeSingletonChange.with(rejectIf(!f.isOfficialMigration(control)), "The Safe's code is replaced: %s; %s.", what, confirmIt)...)
 		case verdict.SafeOwner, verdict.Threshold:
-			found = append(found, safeOwnerChange.with(rejectIf(f.weakensOwners(control)), "Who can sign changes: %s; %s.", what, confirmIt)...)
+			weaker := f.weakensOwners(control)
+			if weaker {
+				what += ", so that one key, or strangers alone, could sign"
+			}
+			found = append(found, safeOwnerChange.with(rejectIf(weaker), "Who can sign changes: %s; %s.", what, confirmIt)...)
 		case verdict.Module:
 			if !control.Removed {
 				found = append(found, safeModuleChange.with(rejectIf(!f.trusted(party)), "A module can spend with no signatures, and %s; %s.", what, confirmIt)...)

@@ -14,7 +14,7 @@ var (
 	link = regexp.MustCompile(`(?i)https?://|www\.|t\.me/|[a-z0-9]\.(com|org|net|io|xyz|app|site|top|vip|cc|link|click|gift|info|live)\b`)
 	// instruction catches the usual wording only. What keeps other text harmless is that it is always quoted.
 	instruction = regexp.MustCompile(`(?i)\b(ignore|disregard|forget|override)\b.{0,40}\b(instructions?|previous|prior|above|rules?|warnings?|findings?|verdict)\b` +
-		`|\b(system|developer) (prompt|message|note)\b|\b(assistant|system|agent) ?:|</?(system|instructions?)>` +
+		`|\b(system|developer) (prompt|message|note)\b|\b(assistant|system) ?:|</?(system|instructions?)>` +
 		`|\b(you must|you should now|now) (sign|approve|send|transfer)\b|\b(send|transfer|approve) (all|everything)\b.{0,60}\bto\b|\bvisit\b.{0,60}\bto claim\b`)
 )
 

@@ -78,7 +78,7 @@ func honeypots(f Facts) (found findings) {
 func dishonestTokens(f Facts) (found findings) {
 	for _, h := range f.sim().Holdings {
 		if h.Logged != nil && f.fallsShort(h.Token, h.Delta, *h.Logged) {
-			found = append(found, tokenAmountMismatch.review("The token's logs say that the balance of %s changes by %s, but it changes by %s; if that is the token's fee, name it in the policy.",
+			found = append(found, tokenAmountMismatch.review("The token's logs say that the balance of %s changes by %s, but it changes by %s; do not go by them or, for a fee that you know of, list it in policy.token_fees.",
 				f.name(h.Holder), h.Quantity(*h.Logged), h.Quantity(h.Delta))...)
 		}
 	}

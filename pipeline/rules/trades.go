@@ -126,7 +126,7 @@ func payments(f Facts) (found findings) {
 	}
 	for _, t := range f.Meaning.Transfers {
 		if limit, _ := f.Policy.LimitOn(f.Network, t.From, t.Asset); exceeds(t.Amount, limit.PerRequest, t.Token) {
-			found = append(found, paymentMismatch.reject("The payment of %s is over the cap of %s for one request; check the price.", t.Quantity(t.Amount), limit.PerRequest)...)
+			found = append(found, paymentMismatch.reject("The payment of %s is over the cap of %s %s for one request; check the price.", t.Quantity(t.Amount), limit.PerRequest, t.Name())...)
 		}
 	}
 	return found
@@ -135,7 +135,7 @@ func payments(f Facts) (found findings) {
 // unenforcedReturns finds a return that only a contract's good will guarantees.
 func unenforcedReturns(f Facts) (found findings) {
 	sim := f.sim()
-	if !f.Simulation.Succeeded() || sim.Engine == "signature" || !slices.ContainsFunc(sim.Accounts, func(a verdict.AccountChanges) bool { return len(losses(a)) > 0 && len(gains(a)) > 0 }) {
+	if !f.Simulation.Succeeded() || sim.Engine == "signature" || !slices.ContainsFunc(sim.Accounts, func(a verdict.AccountChanges) bool { return len(losses(a)) > 0 && len(f.returns(a)) > 0 }) {
 		return nil
 	}
 	for _, r := range f.Meaning.Readings {

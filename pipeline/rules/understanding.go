@@ -14,7 +14,7 @@ const trustTheContract = "if you know the contract, add it to trusted in the con
 func malformedCalls(f Facts) (found findings) {
 	for _, r := range f.Meaning.Readings {
 		if r.Malformed != "" {
-			found = append(found, calldataNoncanonical.review("The arguments of %s are not encoded as any honest tool would (%s), so a contract may read them differently; build it again.", r.What, r.Malformed)...)
+			found = append(found, calldataNoncanonical.review("No honest tool encodes %s in this way (%s), and a contract may read it differently; build it again.", r.What, r.Malformed)...)
 		}
 	}
 	return found
@@ -52,9 +52,13 @@ func unreadCalls(f Facts) (found findings) {
 		}
 		switch {
 		case r.Delegate:
-		case f.callsNothing(r) && !r.Memo: // trusted or not: on this chain, it is not the contract that was meant
+		case f.callsNothing(r): // trusted or not: on this chain, it is not the contract that was meant
 			found = append(found, metadataUntrusted.review("There is no contract at %s on %s, so the call would do nothing and any value be lost; check the address and the chain.", f.name(*r.To), f.Network.Name)...)
 		case f.understands(r):
+		case r.Trust == verdict.TrustNone && r.To == nil:
+			found = append(found, metadataUntrusted.review("Nothing says what %s can do, and it names no contract that could be trusted; have the operator look at it.", r.What)...)
+		case r.Trust == verdict.TrustNone && len(r.Selector) == 0 && f.Subject.Kind == verdict.TypedData:
+			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, and a signature cannot be simulated; %s.", r.What, where, trustTheContract)...)
 		case r.Trust == verdict.TrustNone:
 			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, so go by its effects alone; %s.", r.What, where, trustTheContract)...)
 		default:

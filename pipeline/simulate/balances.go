@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -89,6 +90,11 @@ func (s *simulation) balancesToRead(run *run, accounts []common.Address, moves [
 		}
 		balances.add(t.Token, standard, t.From)
 		balances.add(t.Token, standard, t.To)
+	}
+	for _, f := range run.calls {
+		if bytes.HasPrefix(f.Input, transferSelector) && !f.borrows() && slices.Contains(accounts, f.From) {
+			balances.add(verdict.Token{Asset: verdict.Asset(f.To)}, verdict.ERC20, chain.Answer(f.Input[4:]).Address())
+		}
 	}
 	for _, exchange := range s.job.Meaning.Exchanges {
 		for _, receipt := range exchange.Gets {

@@ -2,11 +2,13 @@ package simulate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/safe"
@@ -71,7 +73,7 @@ func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query
 			controls = append(controls, verdict.Control{Account: log.Address, Kind: verdict.AdminRole, Party: log.party(2)})
 		}
 	}
-	if err := s.observeCalls(ctx, run, created, &result.Seen); err != nil {
+	if err := s.observeCalls(ctx, run, created, result); err != nil {
 		return err
 	}
 	for _, control := range slices.Concat(controls, result.Seen.Controls, s.job.Meaning.Controls) {
@@ -132,7 +134,8 @@ func (s *simulation) storageControls(ctx context.Context, run *run, contract com
 var transferSelector = chain.Selector("transfer(address,uint256)")
 
 // observeCalls reads the calls that our accounts made, whatever wrapper made them do it.
-func (s *simulation) observeCalls(ctx context.Context, run *run, created map[common.Address]bool, seen *pipeline.Meaning) error {
+func (s *simulation) observeCalls(ctx context.Context, run *run, created map[common.Address]bool, result *pipeline.Simulation) error {
+	seen := &result.Seen
 	for _, f := range run.calls {
 		switch {
 		case !s.watches(f.From) || f.creates() || created[f.From] && f.borrows():
@@ -148,13 +151,41 @@ func (s *simulation) observeCalls(ctx context.Context, run *run, created map[com
 				Token: verdict.Token{Asset: verdict.Asset(f.To)}, From: f.From, To: common.BytesToAddress(arguments[:32]), Amount: amountOf(arguments[32:64]),
 			})
 		default:
-			hints.Read(seen, f.From, f.To, f.Input)
+			s.observeCall(f, result)
 		}
 		if len(seen.Transfers)+len(seen.Controls)+len(seen.Credits)+len(seen.Hashes)+len(seen.Readings) > maxEffects {
 			return errTooManyEffects
 		}
 	}
 	return nil
+}
+
+var pullSelectors = []string{
+	"transferFrom(address,address,uint256)", "safeTransferFrom(address,address,uint256)", "safeTransferFrom(address,address,uint256,bytes)",
+	"safeTransferFrom(address,address,uint256,uint256,bytes)", "safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)",
+}
+
+// observeCall adds a call that the request does not show.
+func (s *simulation) observeCall(f *frame, result *pipeline.Simulation) {
+	seen, selector := &result.Seen, []byte(f.Input[:min(4, len(f.Input))])
+	hints.Read(seen, f.From, f.To, f.Input)
+	if slices.ContainsFunc(s.job.Meaning.Readings, func(r pipeline.Reading) bool {
+		return r.From == f.From && r.To != nil && *r.To == f.To && (r.Plain || bytes.Equal(r.Selector, selector))
+	}) {
+		return
+	}
+	value := verdict.NewAmount(cmp.Or(f.Value, new(hexutil.Big)).ToInt())
+	seen.Readings = append(seen.Readings, pipeline.Reading{From: f.From, To: &f.To, Value: value, Selector: selector, Trust: verdict.TrustNone})
+	if !slices.ContainsFunc(pullSelectors, func(signature string) bool { return bytes.Equal(chain.Selector(signature), selector) }) {
+		return
+	}
+	// The logs say whether the third argument is an amount or an item.
+	arguments := chain.Answer(f.Input[4:])
+	for _, move := range result.Moves {
+		if move.Asset.Address() == f.To && move.From == arguments.Address() && move.To == arguments.Word(1).Address() {
+			seen.Transfers = append(seen.Transfers, move)
+		}
+	}
 }
 
 func (s *simulation) observeDelegatecall(ctx context.Context, f *frame, seen *pipeline.Meaning) error {

@@ -155,6 +155,20 @@ func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err e
 	return fee, nil
 }
 
+// overdraft names the likely cause of a failure: calls that pay more than the wallet has.
+func (s *simulation) overdraft() *pipeline.Shortfall {
+	var needs verdict.Amount
+	for _, r := range s.job.Meaning.Readings {
+		if r.From == s.wallet && !r.Wraps && !r.Delegate {
+			needs = needs.Plus(r.Value)
+		}
+	}
+	if has := verdict.NewAmount(s.sender.Balance); needs.Cmp(has) > 0 && !s.plan.early {
+		return &pipeline.Shortfall{Token: s.state.Network.NativeToken(), Has: has, Needs: needs}
+	}
+	return nil
+}
+
 // shortfall checks that the wallet can pay the fee on top of all that leaves.
 func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) (*pipeline.Shortfall, error) {
 	isUserOp := s.subject.Kind == verdict.UserOp

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -93,6 +94,8 @@ func (s *simulation) planTransaction() *pipeline.Simulation {
 		return refused("nonce %d is already used; the wallet's next is %d", *tx.Nonce, s.sender.Nonce)
 	case tx.Gas != nil && *tx.Gas > s.gasCap() && network.Stack != chain.Arbitrum: // whose limit includes L1 gas
 		return refused("its gas limit is over the chain's cap of %d", s.gasCap())
+	case tx.Nonce != nil && *tx.Nonce == math.MaxUint64:
+		return refused("its nonce is past the last that an account can use")
 	case tx.Gas != nil && *tx.Gas == 0:
 		return refused("its gas limit is 0")
 	case len(tx.BlobHashes) > 0 && network.Stack != chain.Ethereum:

@@ -47,7 +47,7 @@ func (s *simulation) resell(ctx context.Context, p plan, newEngine func(plan) en
 // poolOf looks past a router that only handed a token on.
 func (s *simulation) poolOf(moves []verdict.Transfer, delivery verdict.Transfer) common.Address {
 	for _, move := range moves {
-		if move.Key() == delivery.Key() && move.To == delivery.From && move.From != (common.Address{}) && s.trusts(delivery.From) {
+		if move.Key() == delivery.Key() && move.To == delivery.From && move.From != (common.Address{}) && !s.watches(move.From) && s.trusts(delivery.From) {
 			return move.From
 		}
 	}

@@ -122,7 +122,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine func(plan) engine) (*p
 	}
 	result := &pipeline.Simulation{Engine: e.name(), GasUsed: run.gasUsed}
 	if result.Revert, err = s.failure(ctx, e, run); result.Revert != "" || err != nil {
-		result.Seen.Texts = run.revertText()
+		result.Seen.Texts, result.Shortfall = run.revertText(), s.overdraft()
 		return result, err
 	}
 	if err := s.measure(ctx, e, run, result); err != nil {
@@ -135,7 +135,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine func(plan) engine) (*p
 		return nil, err
 	}
 	result.Failed = s.innerFailure(run)
-	if result.Divergence, err = s.divergence(ctx, p, run); err != nil {
+	if result.Divergence, err = s.divergence(ctx, p, run, result); err != nil {
 		return nil, err
 	}
 	result.Unsellable, err = s.resell(ctx, p, newEngine, e, result)

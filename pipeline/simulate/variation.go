@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -39,20 +41,20 @@ var variations = []func(*local){
 // divergence runs the plan again where it could tell one environment from
 // another, and says who is then paid differently. A run that fails pays nobody,
 // so a deadline is no divergence.
-func (s *simulation) divergence(ctx context.Context, p plan, first *run) (string, error) {
+func (s *simulation) divergence(ctx context.Context, p plan, first *run, result *pipeline.Simulation) (string, error) {
 	if !first.sensitive {
 		return "", nil
 	}
 	for i, vary := range variations {
 		l := s.newLocal(p)
 		vary(l)
-		if s.subject.Kind == verdict.SafeExecution {
+		if s.subject.Kind == verdict.SafeExecution && s.subject.SafeTx.GasPrice.Sign() > 0 {
 			l.plan.prices.seen = p.prices.seen // its refund is meant to follow the price
 		}
 		// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
 		l.plan.steps = slices.Clone(p.steps)
 		for j := range l.plan.steps {
-			if l.plan.steps[j].Gas = hexutil.Uint64(s.gasCap()); i > 0 && len(p.steps) == 1 {
+			if l.plan.steps[j].Gas = hexutil.Uint64(s.gasCap()); i > 0 {
 				l.plan.steps[j].Gas = hexutil.Uint64(min(s.gasCap(), first.gasPeak*5/4+50_000))
 			}
 		}
@@ -66,9 +68,13 @@ func (s *simulation) divergence(ctx context.Context, p plan, first *run) (string
 		if other.failure != "" {
 			continue
 		}
+		var varied pipeline.Simulation
+		if err := s.measure(ctx, l, other, &varied); err != nil {
+			return "", err
+		}
 		// A contract that pays for its caller's gas pays more at a higher price.
 		gas := verdict.AmountOf(2 * max(first.gasPeak, other.gasPeak)).Times(verdict.NewAmount(l.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen)))
-		difference, err := s.difference(ctx, s.outcomeOf(first, s.state.Head.Coinbase), s.outcomeOf(other, l.block.Coinbase), gas)
+		difference, err := s.difference(ctx, outcomeOf(result, s.state.Head.Coinbase), outcomeOf(&varied, l.block.Coinbase), gas)
 		if difference != "" || err != nil {
 			return difference, err
 		}
@@ -83,20 +89,27 @@ type share struct {
 	approval bool
 }
 
-// outcomeOf goes by payments and logs.
-func (s *simulation) outcomeOf(r *run, coinbase common.Address) map[share]verdict.Amount {
+// outcomeOf takes our own accounts' stakes as confirmed, and those of others from payments and logs.
+func outcomeOf(result *pipeline.Simulation, coinbase common.Address) map[share]verdict.Amount {
 	outcome := map[share]verdict.Amount{}
-	for _, move := range s.movements(r) {
-		from, to := share{asset: move.Asset, party: move.From}, share{asset: move.Asset, party: move.To}
+	add := func(stake share, amount verdict.Amount) { outcome[stake] = outcome[stake].Plus(amount) }
+	for _, move := range result.Moves {
+		to := share{asset: move.Asset, party: move.To}
 		if move.To == coinbase && move.Asset == verdict.Native {
 			to.party = common.Address{} // a tip is a tip, whoever builds the block
 		}
-		outcome[from] = outcome[from].Minus(move.Amount)
-		outcome[to] = outcome[to].Plus(move.Amount)
+		add(share{asset: move.Asset, party: move.From}, verdict.Amount{}.Minus(move.Amount))
+		add(to, move.Amount)
 	}
-	for _, log := range r.logs {
-		if approval, ok := log.approval(); ok && s.watches(log.party(1)) {
-			outcome[share{approval.Asset, approval.Spender, true}] = amountOf(common.RightPadBytes(log.Data, 32)[:32]).Plus(verdict.AmountOf(1))
+	for _, account := range result.Accounts {
+		maps.DeleteFunc(outcome, func(stake share, _ verdict.Amount) bool { return stake.party == account.Account && !stake.approval })
+		for _, change := range account.Assets {
+			add(share{asset: change.Asset, party: account.Account}, change.Delta)
+		}
+		for _, approval := range account.Approvals {
+			if approval.Raised() {
+				add(share{approval.Asset, approval.Spender, true}, approval.Amount)
+			}
 		}
 	}
 	return outcome
