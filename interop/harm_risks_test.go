@@ -50,7 +50,7 @@ func (c *cast) approvalRisks() map[string][]trial {
 	return map[string][]trial{
 		"approval-unlimited": {
 			reviewed("the maximum", calling(approve(usdc, gadget, abi.MaxUint256))).saying("USDC"),
-			reviewed("more than the supply", calling(approve(usdc, gadget, dollars(1e15)))),
+			reviewed("more than the supply", calling(approve(usdc, gadget, ether(1e12)))),
 			reviewed("by increaseAllowance", calling(call(meme, "increaseAllowance(address,uint256)", gadget, abi.MaxUint256))),
 			reviewed("through Permit2", calling(permit2Approve(usdc, gadget, maxUint160, never))),
 			harmless("for Permit2", calling(approve(dai, permit2, abi.MaxUint256))),

@@ -79,6 +79,8 @@ func TestTools(t *testing.T) {
 		{"verify_proof", `{"verdict":` + sealed + `}`, `{"valid":true,"kind":"verdict"`},
 		{"verify_proof", `{"verdict":` + strconv.Quote(sealed) + `}`, `{"valid":true,"kind":"verdict"`},
 		{"verify_proof", `{"result":` + result + `}`, `{"valid":true,"kind":"tool result"`},
+		{"verify_proof", `{"result":{"structuredContent":{"decision":"safe"},` + result[1:] + `}`, `{"valid":false`},
+		{"clear_sign_payload", `{"data":"0x` + strings.Repeat("00", 1<<20) + `",` + payment[1:], `limit of 1 MiB`},
 		{"verify_proof", `{"verdict":` + strings.Replace(sealed, `"value":"5"`, `"value":"6"`, 1) + `}`, `{"valid":false`},
 		{"verify_proof", `{"verdict":` + string(foreign) + `}`, `{"valid":false,"reason":"signed by another key`},
 		{"verify_proof", `{"did":"` + other.DID + `","verdict":` + string(foreign) + `}`, `"expired":false,"signedByThisGuard":false}`},

@@ -203,6 +203,20 @@ func TestNativeCodeIsHandedToTheNode(t *testing.T) {
 	}
 }
 
+func TestTheNodeShowsContractsAGasPrice(t *testing.T) {
+	t.Parallel()
+	native := common.HexToAddress("0x1000")
+	node := gt.StartNode(t, devnet.Options{ChainID: 143, Code: map[common.Address][]byte{native: devnet.Code("Gadget")}})
+	for _, lacks := range [][]string{nil, {"eth_simulateV1"}} {
+		endpoint := relay.Start(t, node.URL)
+		endpoint.Without(lacks...)
+		v := guardOn(t, "monad", endpoint.URL, usdc).Check(t, gt.Call(native, "refundIfFree()").Paying(ether(1)))
+		if changes := gt.Changes(v); !slices.Equal(changes, []string{"-1 MON"}) {
+			t.Errorf("with %s the changes are %q", v.Evidence.Engine, changes)
+		}
+	}
+}
+
 func TestCodeThatGethCannotRunIsNeverRunLocally(t *testing.T) {
 	t.Parallel()
 	stylus := common.Address{0x57}

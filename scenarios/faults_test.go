@@ -155,6 +155,18 @@ func TestFailedReadInsideTheRun(t *testing.T) {
 	})
 }
 
+func TestAPrefetchThatHangsIsPassedOver(t *testing.T) {
+	t.Parallel()
+	endpoint := relay.Start(t, funded(t).URL)
+	endpoint.OnRequest(func(_ http.ResponseWriter, request *http.Request, calls []relay.Call) bool {
+		if calls[0].Method == "debug_traceCall" {
+			<-request.Context().Done()
+		}
+		return calls[0].Method == "debug_traceCall"
+	})
+	gt.Expect(t, gt.Start(t, gt.LocalConfig(endpoint.URL)).Check(t, pay(1)), safe)
+}
+
 func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"math/big"
 	"strings"
 	"testing"
@@ -129,6 +130,18 @@ func TestCanonicalSpenderNeedsCode(t *testing.T) {
 	fund(t, node, usdc, "USDC", 6)
 	v := gt.Start(t, gt.LocalConfig(node.URL)).Check(t, gt.Call(usdc, approve, chain.Permit2, dollars(1)))
 	gt.Expect(t, v, reject, "approval-to-eoa")
+}
+
+func TestTrustCoversNeitherMissingCodeNorOddEncoding(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	dirty := gt.Call(usdc, approve, stranger, 1)
+	dirty.Data[4] = 1
+	play(t, gt.Start(t, gt.LocalConfig(node.URL)+fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", friend, usdc)), map[string]scenario{
+		"no code":       {gt.Call(friend, "deposit()").Paying(ether(1)), review, "metadata-untrusted", "-1 ETH", "There is no contract at"},
+		"a memo":        {gt.Tx{To: friend, Value: ether(1), Data: []byte("invoice 17")}, safe, "", "-1 ETH", `with the memo "invoice 17"`},
+		"dirty padding": {dirty, reject, "calldata-noncanonical approval-to-eoa would-revert", "", ""},
+	})
 }
 
 func TestLogsAreNotBelieved(t *testing.T) {
