@@ -69,11 +69,12 @@ func printVerdict(w io.Writer, v verdict.Verdict) {
 		fmt.Fprintf(w, ", at block %d", block.Number)
 	}
 	fmt.Fprintf(w, "\nVerdict\t%s", v.ID)
-	if v.Authorises {
+	switch {
+	case v.Authorises:
 		fmt.Fprintf(w, ", good for one use until %s", v.ExpiresAt.Format(time.RFC3339))
-	} else if v.DryRun {
+	case v.DryRun:
 		fmt.Fprint(w, ", a dry run that authorises nothing")
-	} else if v.Decision == verdict.Review {
+	case v.Decision == verdict.Review:
 		fmt.Fprint(w, ", for the operator to approve or deny")
 	}
 	if v.Supersedes != "" {

@@ -62,14 +62,15 @@ func (c *call) tokenCall(function string) {
 			c.transfer(token.Item(amountOf(id)), owner, to, amountOf(c.arg("amounts").Index(i)))
 		}
 	case "approve":
-		if !isNFT {
-			if c.grant(verdict.Allowance, owner, token, spender, amount); amount.Sign() == 0 {
-				c.say("Revoke the allowance of %s for %s", c.name(spender), token.Name())
-			}
-		} else if spender == (common.Address{}) { // that, not the id 0, is what revokes
-			c.grant(verdict.OneNFT, owner, token, spender, verdict.Amount{})
-		} else {
-			c.grant(verdict.OneNFT, owner, token, spender, one)
+		kind := verdict.Allowance
+		if isNFT {
+			kind = verdict.OneNFT
+		}
+		if isNFT && spender == (common.Address{}) { // that, not the id 0, is what revokes
+			amount = verdict.Amount{}
+		}
+		if c.grant(kind, owner, token, spender, amount); !isNFT && amount.Sign() == 0 {
+			c.say("Revoke the allowance of %s for %s", c.name(spender), token.Name())
 		}
 	case "increaseAllowance", "increaseApproval":
 		c.grant(verdict.Allowance, owner, token, spender, amount).Relative = true

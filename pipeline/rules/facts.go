@@ -189,19 +189,3 @@ func losses(changes verdict.AccountChanges) []verdict.AssetChange {
 func gains(changes verdict.AccountChanges) []verdict.AssetChange {
 	return slices.DeleteFunc(slices.Clone(changes.Assets), func(c verdict.AssetChange) bool { return c.Delta.Sign() < 0 })
 }
-
-// changeOf returns how a holder's balance changes: as confirmed where it was read, and else as paid or logged.
-func (f Facts) changeOf(holder common.Address, token verdict.Token) (change verdict.Amount) {
-	if holding, ok := f.sim().Holding(holder, token); ok {
-		return holding.Delta
-	}
-	for _, move := range f.sim().Moves {
-		if move.Key() == token.Key() && move.To == holder {
-			change = change.Plus(move.Amount)
-		}
-		if move.Key() == token.Key() && move.From == holder {
-			change = change.Minus(move.Amount)
-		}
-	}
-	return change
-}
