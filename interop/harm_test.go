@@ -118,7 +118,7 @@ func asking(p proposal) act {
 	return func(*cast) map[string]proposal { return map[string]proposal{directly: p} }
 }
 
-// TestHarm runs every trial against one guard. With -v it prints each finding, and then the counts.
+// TestHarm runs every trial against one guard. With -v it prints each finding, and then the counts, on lines with "tally".
 func TestHarm(t *testing.T) {
 	c := newCast(onMainnet(t))
 	risks := c.risks()
@@ -147,9 +147,9 @@ func TestHarm(t *testing.T) {
 			})
 		}
 	}
-	t.Logf("count: %4d codes", len(risks))
+	t.Logf("tally: %4d codes", len(risks))
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
-		t.Logf("count: %4d %s", counts[what], what)
+		t.Logf("tally: %4d %s", counts[what], what)
 	}
 
 	t.Run("every code", func(t *testing.T) {
