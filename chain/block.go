@@ -51,6 +51,15 @@ type Transaction struct {
 	Nonce *hexutil.Uint64 `json:"nonce"` // a deposit may have none
 	Value *hexutil.Big    `json:"value"`
 	Input hexutil.Bytes   `json:"input"`
+
+	Gas                  *hexutil.Uint64              `json:"gas,omitempty"`
+	GasPrice             *hexutil.Big                 `json:"gasPrice,omitempty"`
+	MaxFeePerGas         *hexutil.Big                 `json:"maxFeePerGas,omitempty"`
+	MaxPriorityFeePerGas *hexutil.Big                 `json:"maxPriorityFeePerGas,omitempty"`
+	MaxFeePerBlobGas     *hexutil.Big                 `json:"maxFeePerBlobGas,omitempty"`
+	BlobHashes           []common.Hash                `json:"blobVersionedHashes,omitempty"`
+	AccessList           types.AccessList             `json:"accessList,omitempty"`
+	Authorizations       []types.SetCodeAuthorization `json:"authorizationList,omitempty"`
 }
 
 // UnmarshalJSON keeps only the hash, type and sender of a transaction whose

@@ -34,6 +34,13 @@ type Network struct {
 	RPCEnv     string // the environment variable that replaces the public endpoints
 	Contracts  map[common.Address]Canonical
 	MaxFee     verdict.Whole // what a fee may come to, in the coin, where the policy does not say
+
+	// For the watchers. A URL is empty where there is none.
+	WS         string        // JSON-RPC over WebSocket
+	Feed       string        // a relay of Arbitrum's sequencer feed
+	SafeAPI    string        // the Safe Transaction Service, up to and with /api
+	Poll       time.Duration // between questions, where nothing is pushed
+	BlindAfter time.Duration // of failure, until it is an alert
 }
 
 // Stack is the family of node software, which sets fees and native code.
@@ -55,6 +62,12 @@ type Fork string
 
 // Forks lists the forks that a chain can be held to, oldest first.
 var Forks = []Fork{"cancun", "prague", "osaka", "amsterdam"}
+
+// IsPublic reports whether the chain is read through the built-in public endpoints.
+func (n *Network) IsPublic() bool {
+	known := Known().ByID(n.ID)
+	return known != nil && slices.Equal(known.Endpoints, n.Endpoints)
+}
 
 // NativeToken describes the chain's coin.
 func (n *Network) NativeToken() verdict.Token {

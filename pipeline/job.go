@@ -16,8 +16,12 @@ type Job struct {
 	ID     string // becomes the verdict's
 	Source verdict.Source
 	verdict.Request
-	Settles  *Settlement // set when the operator approves or denies a verdict
-	Deadline time.Time   // for reading the chain
+	Settles *Settlement // set when the operator approves or denies a verdict
+	Sent    *Sent       // set when a transaction carries the subject
+	Queue   Queue
+	// Patient marks a job that is tried again, rather than judged, if a stage fails.
+	Patient  bool
+	Deadline time.Time // for reading the chain
 
 	Done     []string  // the stages that finished
 	Failures []Failure // and those that could not
@@ -36,6 +40,21 @@ type Job struct {
 	// From simulate.
 	Simulation *Simulation
 	Elsewhere  []Elsewhere
+}
+
+// Sent is the transaction that carries a subject.
+type Sent struct {
+	Hash  common.Hash
+	From  common.Address
+	Nonce uint64
+}
+
+// Queue is what else waits for the wallet's nonces.
+type Queue struct {
+	// Ahead are the transactions, or a Safe's, that run first, in order from the next nonce.
+	Ahead []verdict.Subject
+	// Rivals are the other proposals for the subject's own nonce.
+	Rivals []*verdict.SafeTx
 }
 
 // Settlement is the operator's word on a verdict that asked for review.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -36,6 +37,9 @@ type Party struct {
 	Address common.Address `json:"address"`
 	Chains  []uint64       `json:"chains"` // empty for all
 	Safe    bool           `json:"safe,omitzero"`
+
+	RequireCheck bool          `json:"requireCheck,omitzero"` // so that anything sent without a verdict is an alert
+	Poll         time.Duration `json:"-"`                     // of a Safe's queue, at the shortest
 }
 
 // On reports whether the entry applies on a chain.

@@ -6,8 +6,16 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// AddAlert appends an alert.
+// Raise commits an alert on its own.
+func (s *Store) Raise(alert verdict.Alert) error {
+	return s.Update(func(tx Tx) error { return tx.AddAlert(alert) })
+}
+
+// AddAlert appends an alert, unless its id is there already.
 func (tx Tx) AddAlert(alert verdict.Alert) error {
+	if Alerts.find(tx.bolt, alert.ID) != nil {
+		return nil
+	}
 	record, err := json.Marshal(alert)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -75,7 +76,7 @@ func prepare(db *bolt.DB, signer string) error {
 		if err != nil {
 			return err
 		}
-		for _, name := range ledgerBuckets {
+		for _, name := range slices.Concat(ledgerBuckets, [][]byte{cursorsBucket}) {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}

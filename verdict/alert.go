@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/google/uuid"
 )
 
 // Alert tells the operator that something needs a look.
@@ -18,11 +19,20 @@ type Alert struct {
 	VerdictID string          `json:"verdictId,omitempty"`
 }
 
+// NewAlert makes the alert for an event. The same event gives the same id, and is stored once.
+func NewAlert(event, code string, severity AlertSeverity, chainID uint64, message string) Alert {
+	return Alert{
+		ID:        uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:alert:"+event)).String(),
+		CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Code: code, Severity: severity, ChainID: chainID, Message: message,
+	}
+}
+
 // AlertSeverity says how soon an alert needs that look.
 type AlertSeverity string
 
 // The severities of an alert.
 const (
+	Info     AlertSeverity = "info"
 	Warning  AlertSeverity = "warning"
 	Critical AlertSeverity = "critical"
 )

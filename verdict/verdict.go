@@ -41,15 +41,21 @@ type Verdict struct {
 // Source says how a request reached the pipeline.
 type Source string
 
-// The sources that are in use.
+// The sources.
 const (
-	Intent     Source = "intent"   // someone asks before signing, and waits
-	ByOperator Source = "operator" // an approval or a denial
+	Intent      Source = "intent"   // someone asks before signing, and waits
+	FromSafe    Source = "safe"     // a Safe's queue
+	FromMempool Source = "mempool"  // sent, and not yet seen in a block
+	FromBlock   Source = "block"    // mined
+	ByGate      Source = "gate"     // signed, and to be relayed
+	ByOperator  Source = "operator" // an approval or a denial
 )
 
-// Sources lists every source of the public format, including those that are
-// reserved for watchers.
-var Sources = []Source{Intent, "safe", "mempool", "block", "gate", "recheck", ByOperator}
+// Sources lists every source of the public format. One is reserved for scheduled checks.
+var Sources = []Source{Intent, FromSafe, FromMempool, FromBlock, ByGate, "recheck", ByOperator}
+
+// Asks reports whether someone waits for the verdict, and so whether it can authorise.
+func (s Source) Asks() bool { return s == Intent || s == ByGate || s == ByOperator }
 
 // Call is one decoded call, as a reader should see it.
 type Call struct {

@@ -24,7 +24,8 @@ type chainFile struct {
 	Tokens, Contracts                     map[string]text
 	RPC                                   texts
 	MaxHeadAge                            text `yaml:"max_head_age"`
-	WS                                    text
+	WS, Feed, Poll                        text
+	BlindAfter                            text `yaml:"blind_after"`
 	SafeAPI                               text `yaml:"safe_api"`
 }
 
@@ -72,6 +73,9 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 		return nil, f.Fork.errorf("%s.fork: it must be one of %v", key, chain.Forks)
 	}
 	if err := f.addContracts(key, n); err != nil {
+		return nil, err
+	}
+	if err := f.setWatching(key, n); err != nil {
 		return nil, err
 	}
 	if age := f.MaxHeadAge.value; strings.EqualFold(age, "off") {

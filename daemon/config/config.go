@@ -34,6 +34,7 @@ type Config struct {
 	InUse    []uint64
 	Policy   *policy.Policy
 	Metadata Metadata
+	Gate     bool
 
 	Path string // of the file, absolute; empty if there is none
 }
@@ -100,7 +101,7 @@ func Parse(content []byte) (*Config, error) {
 		return nil, err
 	}
 
-	config := &Config{RateLimit: 1000, Hosts: f.Hosts.values()}
+	config := &Config{RateLimit: 1000, Hosts: f.Hosts.values(), Gate: f.Gate.Enabled}
 	var listenErr, natsErr, err error
 	config.Listen, listenErr = listenAddress(f.Listen, "127.0.0.1:7730")
 	config.NATSListen, natsErr = listenAddress(f.NATS.Listen, "127.0.0.1:4222")
@@ -149,9 +150,6 @@ func (f *file) refuseUnsupported() error {
 		if !isEmpty(node) {
 			return fmt.Errorf("line %d: %s is not supported yet, and would have no effect; remove it", node.Line, key)
 		}
-	}
-	if f.Gate.Enabled {
-		return errors.New("gate is not supported yet, and would have no effect; set enabled to false")
 	}
 	return nil
 }

@@ -126,7 +126,6 @@ func TestMistakes(t *testing.T) {
 		"policy: {severity: {simulation-failed: note}}":                  "cannot be a note",
 		"policy: {fees: [{hard_cap: 1}]}":                                "policy.fees[0].max: it is missing",
 		"policy: {token_fees: [{token: " + address + ", percent: 101}]}": "from 0 to 100",
-		"gate: {enabled: true}":                                          "not supported yet",
 		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":           "would be ignored",
 	} {
 		_, err := Parse([]byte(text))

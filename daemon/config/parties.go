@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/policy"
@@ -42,14 +43,19 @@ type limitFile struct {
 
 func (f *file) readParties(p *policy.Policy, chains chain.Networks) error {
 	for i, wallet := range f.Wallets {
-		if err := wallet.Guarded.read(p, fmt.Sprintf("wallets[%d]", i), chains, false); err != nil {
+		party, err := wallet.Guarded.read(p, fmt.Sprintf("wallets[%d]", i), chains)
+		if party.RequireCheck = wallet.RequireCheck == nil || *wallet.RequireCheck; err != nil {
 			return err
 		}
+		p.Wallets = append(p.Wallets, party)
 	}
 	for i, safe := range f.Safes {
-		if err := safe.Guarded.read(p, fmt.Sprintf("safes[%d]", i), chains, true); err != nil {
-			return err
+		party, err := safe.Guarded.read(p, fmt.Sprintf("safes[%d]", i), chains)
+		poll, pollErr := safe.Poll.duration(fmt.Sprintf("safes[%d].poll", i), 30*time.Second)
+		if party.Safe, party.Poll = true, poll; err != nil || pollErr != nil {
+			return cmp.Or(err, pollErr)
 		}
+		p.Wallets = append(p.Wallets, party)
 	}
 	for i, trusted := range f.Trusted {
 		party, err := trusted.party(fmt.Sprintf("trusted[%d]", i), chains)
@@ -81,19 +87,15 @@ func (f partyFile) party(key string, chains chain.Networks) (party policy.Party,
 	return party, err
 }
 
-func (f guardedFile) read(p *policy.Policy, key string, chains chain.Networks, isSafe bool) error {
+// read adds the entry's limits to the policy.
+func (f guardedFile) read(p *policy.Policy, key string, chains chain.Networks) (policy.Party, error) {
 	party, err := f.Party.party(key, chains)
-	if err != nil {
-		return err
-	}
-	party.Safe = isSafe
-	p.Wallets = append(p.Wallets, party)
 	for i, limit := range f.Limits {
-		if err := limit.read(p, fmt.Sprintf("%s.limits[%d]", key, i), party, chains); err != nil {
-			return err
+		if err == nil {
+			err = limit.read(p, fmt.Sprintf("%s.limits[%d]", key, i), party, chains)
 		}
 	}
-	return nil
+	return party, err
 }
 
 // read makes a limit for each of the wallet's chains that has the asset.

@@ -1,0 +1,37 @@
+package chain
+
+import (
+	"context"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+// Receipt is the part of a receipt that clearwatch uses.
+type Receipt struct {
+	BlockHash common.Hash    `json:"blockHash"`
+	Status    hexutil.Uint64 `json:"status"` // 1 for success
+	GasUsed   hexutil.Uint64 `json:"gasUsed"`
+	GasPrice  *hexutil.Big   `json:"effectiveGasPrice"`
+	L1Fee     *hexutil.Big   `json:"l1Fee,omitempty"` // on the OP Stack
+	Logs      []Log          `json:"logs"`
+}
+
+// Log is an event.
+type Log struct {
+	Address common.Address `json:"address"`
+	Topics  []common.Hash  `json:"topics"`
+	Data    hexutil.Bytes  `json:"data"`
+}
+
+// MinedTx is a transaction, and what came of it.
+type MinedTx struct {
+	Transaction Transaction
+	Receipt     Receipt
+}
+
+// Receipt reads the receipt of a transaction that is mined.
+func (c *Client) Receipt(ctx context.Context, hash common.Hash) (*Receipt, error) {
+	var receipt Receipt
+	return &receipt, c.Batch(ctx, &Call{Method: "eth_getTransactionReceipt", Params: []any{hash}, Result: &receipt})
+}

@@ -1,0 +1,29 @@
+package store
+
+import (
+	"encoding/json"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+var cursorsBucket = []byte("cursors") // name: JSON
+
+// Cursor reads how far a watcher or a feed has got. If there is none, into is left as it is.
+func (s *Store) Cursor(name string, into any) error {
+	return s.db.View(func(tx *bolt.Tx) error {
+		if stored := tx.Bucket(cursorsBucket).Get([]byte(name)); stored != nil {
+			return json.Unmarshal(stored, into)
+		}
+		return nil
+	})
+}
+
+// SetCursor replaces a cursor.
+func (tx Tx) SetCursor(name string, value any) error {
+	return put(tx.bolt.Bucket(cursorsBucket), []byte(name), value)
+}
+
+// SetCursor commits a cursor on its own.
+func (s *Store) SetCursor(name string, value any) error {
+	return s.Update(func(tx Tx) error { return tx.SetCursor(name, value) })
+}

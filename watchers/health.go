@@ -1,0 +1,110 @@
+package watchers
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Status is how one watcher is doing.
+type Status struct {
+	Name    string `json:"name"` // blocks, pending, or a Safe's queue
+	ChainID uint64 `json:"chainId"`
+	State   State  `json:"state"`
+	// Detail says how it watches, or why it cannot.
+	Detail string    `json:"detail"`
+	Since  time.Time `json:"since"`
+}
+
+// State says whether a watcher can see.
+type State string
+
+// The states of a watcher.
+const (
+	Watching State = "watching"
+	Failing  State = "failing" // for less than the chain's BlindAfter
+	Blind    State = "blind"
+	Off      State = "off" // there is nothing that it could watch
+)
+
+// Health keeps the watchers' states, and makes an alert of blindness: a watcher
+// that cannot see must not look like a quiet wallet.
+type Health struct {
+	Store *store.Store
+	Log   *slog.Logger
+
+	mu       sync.Mutex
+	statuses map[string]Status
+}
+
+// Statuses lists the watchers that have reported.
+func (h *Health) Statuses() (list []Status) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, status := range h.statuses {
+		list = append(list, status)
+	}
+	slices.SortFunc(list, func(a, b Status) int { return cmp.Or(cmp.Compare(a.ChainID, b.ChainID), cmp.Compare(a.Name, b.Name)) })
+	return list
+}
+
+// Sees reports a round that succeeded.
+func (h *Health) Sees(network *chain.Network, name, how string) { h.set(network, name, Watching, how) }
+
+// Rests reports that there is nothing to watch, and why.
+func (h *Health) Rests(network *chain.Network, name, why string) { h.set(network, name, Off, why) }
+
+// Fails reports a round that failed. The cause must hold no URL or key.
+func (h *Health) Fails(network *chain.Network, name string, cause error) {
+	h.set(network, name, Failing, cause.Error())
+}
+
+// Broken reports a failure that waiting will not cure, such as a mistake in the set-up.
+func (h *Health) Broken(network *chain.Network, name string, cause error) {
+	h.set(network, name, Blind, cause.Error())
+}
+
+func (h *Health) set(network *chain.Network, name string, state State, detail string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	key := fmt.Sprint("blind ", network.ID, " ", name)
+	was, now := h.statuses[key], time.Now().UTC().Truncate(time.Millisecond)
+	if state == Failing && (was.State == Blind || was.State == Failing && now.Sub(was.Since) >= network.BlindAfter) {
+		state = Blind
+	}
+	status := Status{Name: name, ChainID: network.ID, State: state, Detail: verdict.Clean(detail, 400), Since: was.Since}
+	if state != was.State {
+		status.Since = now
+		if err := h.announce(key, network, status); err != nil {
+			h.Log.Error("an alert could not be stored", "err", err)
+			return // so that the next report tries again
+		}
+	}
+	if h.statuses == nil {
+		h.statuses = map[string]Status{}
+	}
+	h.statuses[key] = status
+}
+
+// announce keeps the open alert in the store, so that a restart neither repeats it nor forgets its end.
+func (h *Health) announce(key string, network *chain.Network, status Status) error {
+	var open string
+	if err := h.Store.Cursor(key, &open); err != nil || status.State == Failing || (open != "") == (status.State == Blind) {
+		return err
+	}
+	alert := verdict.NewAlert(fmt.Sprint(key, status.Since), "watcher-blind", verdict.Critical, network.ID,
+		fmt.Sprintf("The watcher of %s on %s cannot see: %s.", status.Name, network.Name, status.Detail))
+	if open = alert.ID; status.State != Blind {
+		alert.Code, alert.Severity, open = "watcher-recovered", verdict.Info, ""
+		alert.Message = fmt.Sprintf("The watcher of %s on %s is no longer blind: %s.", status.Name, network.Name, status.Detail)
+	}
+	h.Log.Warn(alert.Message)
+	return h.Store.Update(func(tx store.Tx) error { return cmp.Or(tx.AddAlert(alert), tx.SetCursor(key, open)) })
+}

@@ -1,0 +1,59 @@
+package intents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Gate judges a signed transaction that is to be relayed, and takes it to be
+// pending if the verdict authorises it. That may be an earlier verdict, such as
+// the operator's approval. Input that cannot be used gives a *request.Error.
+func (d *Desk) Gate(ctx context.Context, chainID uint64, raw []byte) (json.RawMessage, error) {
+	input := fmt.Appendf(nil, `{"chainId":%d,"rawTx":"%#x"}`, chainID, raw)
+	parsed, err := request.Parse(input, request.Context{Chains: d.Chains, Policy: d.Policy.Load()})
+	if err != nil {
+		return nil, err
+	}
+	if parsed.TxHash == nil {
+		return nil, &request.Error{Cause: errors.New("the transaction is not signed")}
+	}
+	sent := &pipeline.Sent{Hash: *parsed.TxHash, From: *parsed.Subject.From, Nonce: *parsed.Subject.Nonce}
+	return d.judge(ctx, &pipeline.Job{ID: uuid.Must(uuid.NewV7()).String(), Source: verdict.ByGate, Request: parsed, Sent: sent})
+}
+
+// Proposed judges a transaction or a message in a Safe's queue. While nothing has
+// changed it returns the earlier verdict and stores nothing, so it can be asked at every poll.
+func (d *Desk) Proposed(ctx context.Context, proposal verdict.Request, queue pipeline.Queue) (json.RawMessage, error) {
+	return d.report(ctx, pipeline.Job{ID: uuid.Must(uuid.NewV7()).String(), Source: verdict.FromSafe, Request: proposal, Queue: queue})
+}
+
+// report judges what nobody waits for, so a node's passing failure is tried again.
+func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		next := job
+		next.Patient = attempt < attempts
+		sealed, err := d.judge(ctx, &next)
+		if !errors.Is(err, pipeline.ErrUnavailable) || attempt == attempts {
+			return sealed, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Duration(attempt) * 300 * time.Millisecond):
+		}
+	}
+}
+
+func (d *Desk) judge(ctx context.Context, job *pipeline.Job) (json.RawMessage, error) {
+	return d.Pipeline.Judge(ctx, job)
+}

@@ -1,0 +1,53 @@
+// Package watchers holds what the watchers of a chain share. A watcher reports
+// what it sees, and never judges.
+package watchers
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
+)
+
+// Sink takes in what is seen on a chain. A call that returns nil has committed
+// all that follows from it. Any call may be repeated, and one that fails should be.
+type Sink interface {
+	Pending(ctx context.Context, chainID uint64, tx chain.Transaction) error
+	// Mined takes a block in which something happened to a watched address, with
+	// the transactions that had to do with it. There are none if only a balance changed.
+	Mined(ctx context.Context, chainID uint64, block chain.Header, txs []chain.MinedTx) error
+	// Reorged says that the blocks from this number on have left the chain.
+	Reorged(ctx context.Context, chainID, from uint64) error
+}
+
+// Chain is what a watcher of one chain works with.
+type Chain struct {
+	*chain.Client
+	Policy *policy.Current
+	Store  *store.Store
+	Sink   Sink
+	Health *Health
+	Log    *slog.Logger
+}
+
+// Watched returns the operator's wallets and Safes on the chain. A reload can change them.
+func (c Chain) Watched() (parties policy.Parties) {
+	for _, party := range c.Policy.Load().Wallets {
+		if party.On(c.Network.ID) && !parties.Has(c.Network.ID, party.Address) {
+			parties = append(parties, party)
+		}
+	}
+	return parties
+}
+
+// Concerns reports whether a transaction carries something that a watched
+// address signed. It asks no node, and is cheap enough for a whole mempool.
+func (c Chain) Concerns(tx chain.Transaction) bool {
+	wallets := c.Policy.Load().Wallets
+	return len(request.Carried(tx, c.Network, func(address common.Address) bool { return wallets.Has(c.Network.ID, address) })) > 0
+}
