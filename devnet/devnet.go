@@ -58,17 +58,20 @@ type Options struct {
 type Node struct {
 	*ethclient.Client
 	URL     string // of its JSON-RPC, on loopback
+	WS      string // the same, over WebSocket
 	ChainID uint64
 
-	stack  *node.Node
-	beacon *catalyst.SimulatedBeacon
+	stack   *node.Node
+	backend *eth.Ethereum
+	beacon  *catalyst.SimulatedBeacon
 }
 
 // Start starts a node.
 func Start(options Options) (*Node, error) {
 	stack, err := node.New(&node.Config{
 		P2P:      p2p.Config{NoDiscovery: true, NoDial: true},
-		HTTPHost: "127.0.0.1", HTTPModules: []string{"eth", "debug"}, HTTPTimeouts: rpc.DefaultHTTPTimeouts,
+		HTTPHost: "127.0.0.1", HTTPModules: []string{"eth", "debug", "txpool"}, HTTPTimeouts: rpc.DefaultHTTPTimeouts,
+		WSHost: "127.0.0.1", WSModules: []string{"eth"},
 	})
 	if err != nil {
 		return nil, err
@@ -91,6 +94,7 @@ func Start(options Options) (*Node, error) {
 		return nil, errors.Join(err, stack.Close())
 	}
 	n := &Node{Client: ethclient.NewClient(stack.Attach()), URL: stack.HTTPEndpoint(), ChainID: options.ChainID, stack: stack, beacon: beacon}
+	n.WS, n.backend = stack.WSEndpoint(), backend
 	n.Mine()
 	return n, nil
 }
@@ -121,6 +125,15 @@ func (n *Node) Close() error {
 
 // Mine makes a block of the pending transactions.
 func (n *Node) Mine() { n.beacon.Commit() }
+
+// Rewind takes the blocks above number off the chain, so that the next ones make
+// a reorganisation. Their transactions are dropped, as are those still pending.
+func (n *Node) Rewind(number uint64) error {
+	n.beacon.Rollback()
+	err := n.beacon.Fork(n.backend.BlockChain().GetCanonicalHash(number))
+	n.beacon.Rollback()
+	return err
+}
 
 // Send signs a call, mines it and returns its receipt. It fails if the call reverts.
 func (n *Node) Send(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Receipt, error) {
