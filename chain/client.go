@@ -35,6 +35,7 @@ type Call struct {
 
 	accept        func() error // rejects a result that is well formed but wrong
 	onlySavesTime bool
+	verbatim      bool  // null and any error are answers too
 	fault         error // why the call has no answer yet
 }
 

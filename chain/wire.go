@@ -159,6 +159,8 @@ func (e *endpoint) settle(call *Call, reply wireReply) error {
 	if failure := reply.Error; failure != nil {
 		failure.Message = withoutSecrets(failure.Message, e.URL)
 		switch {
+		case call.verbatim:
+			failure.Data = failure.dataWithoutSecrets(e.URL)
 		case call.Optional && failure.unsupported():
 			return ErrUnsupported
 		case !call.Executes || !failure.aboutExecution():
@@ -167,7 +169,7 @@ func (e *endpoint) settle(call *Call, reply wireReply) error {
 		call.Failed = failure
 		return nil
 	}
-	if reply.Result == nil || string(reply.Result) == "null" {
+	if reply.Result == nil || string(reply.Result) == "null" && !call.verbatim {
 		return errors.New("it has no such block or state")
 	}
 	if json.Unmarshal(reply.Result, call.Result) != nil {

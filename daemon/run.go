@@ -87,6 +87,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	}
 	e.onStopDo(responder.Stop)
 
+	e.openGate()
 	listener, err := net.Listen("tcp", e.config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; if the port is taken, set listen in the config", err)

@@ -30,6 +30,7 @@ type Server struct {
 	Store  *store.Store
 	Signer string // the guard's DID
 	MCP    http.Handler
+	Gate   http.Handler // nil while it is off
 	Status func() (json.RawMessage, error)
 	Log    *slog.Logger
 }
@@ -46,6 +47,7 @@ func (s *Server) Routes() *http.ServeMux {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, map[string]bool{"ok": true}) })
 	}
 	mux.Handle("/mcp", s.Access.Only(withCaller(s.MCP), askers...))
+	mux.Handle("POST /rpc/{chain}", s.Access.Only(http.HandlerFunc(s.gate), home.Agent))
 	mux.Handle("POST /v1/check", s.Access.Only(withCaller(s.route(s.check)), askers...))
 	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))
 	mux.Handle("GET /v1/verdicts/{id}", s.Access.Only(s.route(s.verdict), everyone...))
@@ -63,6 +65,14 @@ func withCaller(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		next.ServeHTTP(w, r.WithContext(intents.WithCaller(r.Context(), r.Header.Get)))
 	})
+}
+
+func (s *Server) gate(w http.ResponseWriter, r *http.Request) {
+	if s.Gate == nil {
+		writeError(w, http.StatusNotFound, errors.New("the gate is off; to turn it on, set gate: {enabled: true} in the config and start clearwatch run again"))
+		return
+	}
+	s.Gate.ServeHTTP(w, r)
 }
 
 func (s *Server) check(r *http.Request) (any, error) {

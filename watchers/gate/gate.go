@@ -1,0 +1,114 @@
+// Package gate is a JSON-RPC endpoint that stands in for an agent's node. It
+// passes reads on, and relays a transaction only when a verdict authorises it.
+//
+// The node never gets the caller's text. Each call is written anew from what was
+// read here, so the two cannot disagree on which method it names.
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+// Gate serves a route whose pattern has the wildcard {chain}. It checks no token.
+type Gate struct {
+	Desk   *intents.Desk
+	Chains chain.Clients
+	Log    *slog.Logger
+}
+
+func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	network := g.Desk.Chains.Find(r.PathValue("chain"))
+	if network == nil {
+		refuse(w, http.StatusNotFound, fail(invalidRequest, "there is no chain %s; the config has %s", verdict.Quote(r.PathValue("chain")), g.Desk.Chains))
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, request.MaxBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		refuse(w, http.StatusRequestEntityTooLarge, fail(invalidRequest, "%v", request.ErrTooLarge))
+		return
+	} else if err != nil {
+		refuse(w, http.StatusBadRequest, fail(parseError, "the request's body was cut short"))
+		return
+	}
+	calls, isBatch, failure := parse(body)
+	if failure != nil {
+		refuse(w, http.StatusOK, failure)
+		return
+	}
+	g.answer(r.Context(), g.Chains[network.ID], calls)
+	replies := make([]reply, len(calls))
+	for i, call := range calls {
+		replies[i] = call.reply
+	}
+	if isBatch {
+		write(w, http.StatusOK, replies)
+	} else {
+		write(w, http.StatusOK, replies[0])
+	}
+}
+
+// answer keeps the caller's order: a read sees the sends before it, and so does
+// the next send's verdict. The reads between two sends share a request.
+func (g *Gate) answer(ctx context.Context, node *chain.Client, calls []*call) {
+	var waiting []*call
+	for _, call := range calls {
+		switch {
+		case call.Error != nil:
+		case reads[call.Method]:
+			waiting = append(waiting, call)
+		case call.Method == sendRaw:
+			forward(ctx, node, waiting...)
+			waiting = nil
+			g.send(ctx, node, call)
+		default:
+			call.Error = refusal(call.Method)
+		}
+	}
+	forward(ctx, node, waiting...)
+}
+
+func forward(ctx context.Context, node *chain.Client, calls ...*call) {
+	questions := make([]chain.Question, len(calls))
+	for i, call := range calls {
+		questions[i] = call.Question
+	}
+	for i, answer := range node.Forward(ctx, questions...) {
+		switch call := calls[i]; {
+		case answer.Failed != nil:
+			call.Error = (*rpcError)(answer.Failed)
+		case errors.Is(answer.Err, chain.ErrUnsupported):
+			call.Error = fail(methodNotFound, "the method %s does not exist on the node", call.Method)
+		case answer.Err != nil:
+			call.Error = fail(internalError, "no answer from the node: %v", answer.Err)
+		default:
+			call.Result = answer.Result
+		}
+	}
+}
+
+func fail(code int, format string, args ...any) *rpcError {
+	return &rpcError{Code: code, Message: "clearwatch: " + fmt.Sprintf(format, args...)}
+}
+
+func refuse(w http.ResponseWriter, status int, failure *rpcError) {
+	write(w, status, reply{Version: version, Error: failure})
+}
+
+func write(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
+}

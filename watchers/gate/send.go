@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// maxReasons bounds the findings in a message. The error's data has them all.
+const maxReasons = 3
+
+// send relays a transaction if its verdict authorises it.
+func (g *Gate) send(ctx context.Context, node *chain.Client, c *call) {
+	var raw hexutil.Bytes
+	// A second parameter is refused, not dropped: some providers read conditions from it.
+	if len(c.Params) != 1 || json.Unmarshal(c.Params[0], &raw) != nil || len(raw) == 0 {
+		c.Error = fail(invalidParams, "%s takes one parameter, a signed transaction in hex", sendRaw)
+		return
+	}
+	v, err := g.judge(ctx, node.Network.ID, raw)
+	if _, isInput := errors.AsType[*request.Error](err); isInput {
+		c.Error = fail(invalidParams, "not sent: %v", err)
+		return
+	} else if err != nil {
+		if !errors.Is(err, pipeline.ErrUnavailable) && ctx.Err() == nil {
+			g.Log.Error("the gate could not judge a transaction", "err", err)
+		}
+		c.Error = fail(internalError, "not sent, as it could not be judged: %v", err)
+		return
+	}
+	if !v.Authorises {
+		c.Error = stopped(v)
+		return
+	}
+	// The transaction now counts as pending, so it goes out even if the caller has left.
+	c.Params = []json.RawMessage{fmt.Appendf(nil, `"%s"`, raw)}
+	forward(context.WithoutCancel(ctx), node, c)
+}
+
+func (g *Gate) judge(ctx context.Context, chainID uint64, raw []byte) (v verdict.Verdict, _ error) {
+	sealed, err := g.Desk.Gate(ctx, chainID, raw)
+	if err != nil {
+		return v, err
+	}
+	err = json.Unmarshal(sealed, &v)
+	return v, err
+}
+
+// stopped puts all that matters in the message, as many clients show nothing else.
+func stopped(v verdict.Verdict) *rpcError {
+	var reasons []string
+	for _, severity := range []verdict.Severity{verdict.SeverityReject, verdict.SeverityReview} {
+		for _, finding := range v.Findings {
+			if finding.Severity == severity {
+				reasons = append(reasons, finding.Code+": "+strings.TrimSuffix(finding.Message, "."))
+			}
+		}
+	}
+	if more := len(reasons) - maxReasons; more > 0 {
+		reasons = append(slices.Clip(reasons[:maxReasons]), fmt.Sprintf("and %d more", more))
+	}
+	failure := fail(rejected, "not sent: verdict %s is %s (%s).", v.ID, v.Decision, cmp.Or(strings.Join(reasons, "; "), "it does not authorise this transaction"))
+	if v.Decision == verdict.Review {
+		failure.Message += " To go on, have the operator run `clearwatch approve " + v.ID + "`, and then send the same transaction again."
+	}
+	failure.Data, _ = json.Marshal(struct { // these types always encode
+		VerdictID string            `json:"verdictId"`
+		Decision  verdict.Decision  `json:"decision"`
+		Summary   string            `json:"summary"`
+		Findings  []verdict.Finding `json:"findings"`
+	}{v.ID, v.Decision, v.Summary, v.Findings})
+	return failure
+}
