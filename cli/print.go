@@ -168,5 +168,6 @@ func printStatus(w io.Writer, s api.Status) {
 	for _, wallet := range s.Wallets {
 		fmt.Fprintf(w, "Wallet\t%s\n", verdict.Named(wallet.Name, wallet.Address))
 	}
+	printTargets(w, s.Notify)
 	printCatalog(w, s.Metadata)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -47,6 +48,7 @@ type engine struct {
 
 	identity *proof.Identity
 	store    *store.Store
+	notifier *notify.Notifier
 	bus      *bus.Bus
 	chains   chain.Clients
 	catalog  *catalog.Catalog
@@ -100,6 +102,10 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 		return err
 	}
 	e.onStop(e.store.Close)
+	// A command opens the outboxes too, so that a new target is owed the alerts that it raises.
+	if e.notifier, err = notify.Open(e.store, e.config.Notify, e.config.Chains, e.log); err != nil {
+		return err
+	}
 
 	e.bus, err = bus.Start(bus.Options{
 		Dir: e.home.NATSDir(), Listen: natsListen, Log: e.log,

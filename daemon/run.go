@@ -74,6 +74,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.start(ctx, e.config.NATSListen); err != nil {
 		return err
 	}
+	e.startNotifier(ctx)
 	e.startCatalog(ctx)
 	if err := e.home.RememberConfig(e.config.Path); err != nil {
 		return err

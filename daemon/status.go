@@ -14,10 +14,11 @@ import (
 func (e *engine) report() (json.RawMessage, error) {
 	status, policy := e.status, e.policy.Load()
 	status.Wallets, status.PolicyHash = policy.Wallets, policy.Hash
-	var verdictsErr, alertsErr error
+	var verdictsErr, alertsErr, notifyErr error
 	status.Verdicts, verdictsErr = e.store.Len(store.Verdicts)
 	status.Alerts, alertsErr = e.store.Len(store.Alerts)
-	if err := errors.Join(verdictsErr, alertsErr); err != nil {
+	status.Notify, notifyErr = e.notifier.Statuses()
+	if err := errors.Join(verdictsErr, alertsErr, notifyErr); err != nil {
 		return nil, err
 	}
 	status.Metadata = e.catalog.Status()

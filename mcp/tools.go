@@ -71,6 +71,18 @@ var tools = []tool{{
 		"limit": {"type": "integer", "minimum": 1, "maximum": 200},
 		"cursor": {"type": "string", "description": "The previous page's next."}`,
 }, {
+	name: "list_alerts", run: Guard.listAlerts,
+	description: "List alerts, newest first: what was refused, what was sent without a verdict, and watchers that cannot see. All filters must match.",
+	properties: `
+		"wallet": {"type": "string"},
+		"chainId": {"type": ["integer", "string"]},
+		"severity": {"type": "string", "enum": ["info", "warning", "critical"]},
+		"code": {"type": "string", "description": "Such as unchecked-transaction."},
+		"since": {"type": "string", "description": "An RFC 3339 time, or how long ago, as in 24h."},
+		"until": {"type": "string"},
+		"limit": {"type": "integer", "minimum": 1, "maximum": 200},
+		"cursor": {"type": "string", "description": "The previous page's next."}`,
+}, {
 	name: "get_status", run: Guard.getStatus,
 	description: "Get the guard's identity, its chains and their health, and the wallets that it guards.",
 }, {

@@ -45,15 +45,24 @@ func ParseFilter(input []byte, chains chain.Networks) (verdict.Filter, error) {
 	return filter, *o.err
 }
 
-// ParsePaging reads the limit and cursor of a list that has no filters.
-func ParsePaging(input []byte) (verdict.Paging, error) {
+// ParseAlertFilter is ParseFilter for alerts.
+func ParseAlertFilter(input []byte, chains chain.Networks) (verdict.AlertFilter, error) {
 	o, err := parseObject(input)
 	if err != nil {
-		return verdict.Paging{}, err
+		return verdict.AlertFilter{}, err
 	}
-	paging := readPaging(o)
+	p := parser{chains: chains}
+	filter := verdict.AlertFilter{
+		Wallet:   optional(o, asAddress, "wallet"),
+		ChainID:  orZero(optional(o, p.asChain, chainNames...)),
+		Severity: orZero(optional(o, oneOf(verdict.AlertSeverities), "severity")),
+		Code:     orZero(optional(o, inString(findingCode), "code")),
+		Since:    orZero(optional(o, inString(moment), "since")),
+		Until:    orZero(optional(o, inString(moment), "until")),
+		Paging:   readPaging(o),
+	}
 	o.finish()
-	return paging, *o.err
+	return filter, *o.err
 }
 
 // FromQuery rewrites a URL's query as the JSON object that the parsers take.

@@ -20,12 +20,23 @@ func (tx Tx) AddAlert(alert verdict.Alert) error {
 	if err != nil {
 		return err
 	}
-	terms := append(filterTerms(verdict.Filter{Wallet: alert.Wallet, ChainID: alert.ChainID}),
-		"severity:"+string(alert.Severity), "code:"+alert.Code)
+	terms := alertTerms(verdict.AlertFilter{Wallet: alert.Wallet, ChainID: alert.ChainID, Severity: alert.Severity, Code: alert.Code})
 	return Alerts.append(tx.bolt, alert.ID, record, indexEntry{terms, alert.CreatedAt})
 }
 
 // Alerts returns a page of alerts, newest first.
-func (s *Store) Alerts(paging verdict.Paging) (verdict.Page[json.RawMessage], error) {
-	return s.page(Alerts, query{Paging: paging})
+func (s *Store) Alerts(f verdict.AlertFilter) (verdict.Page[json.RawMessage], error) {
+	return s.page(Alerts, query{alertTerms(f), f.Since, f.Until, f.Paging})
+}
+
+// alertTerms is part of the file format.
+func alertTerms(f verdict.AlertFilter) []string {
+	terms := filterTerms(verdict.Filter{Wallet: f.Wallet, ChainID: f.ChainID})
+	if f.Severity != "" {
+		terms = append(terms, "severity:"+string(f.Severity))
+	}
+	if f.Code != "" {
+		terms = append(terms, "code:"+f.Code)
+	}
+	return terms
 }

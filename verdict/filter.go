@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -17,6 +18,25 @@ type Filter struct {
 	Since    time.Time // inclusive
 	Until    time.Time // exclusive
 	Paging
+}
+
+// AlertFilter selects a page of alerts. A zero field selects everything.
+type AlertFilter struct {
+	Wallet   *common.Address
+	ChainID  uint64
+	Severity AlertSeverity
+	Code     string
+	Since    time.Time // inclusive
+	Until    time.Time // exclusive
+	Paging
+}
+
+// AlertSeverities lists the severities of an alert, lowest first.
+var AlertSeverities = []AlertSeverity{Info, Warning, Critical}
+
+// AtLeast reports whether s is lowest or above it.
+func (s AlertSeverity) AtLeast(lowest AlertSeverity) bool {
+	return slices.Index(AlertSeverities, s) >= slices.Index(AlertSeverities, lowest)
 }
 
 // Paging selects one page of a list that runs from newest to oldest.

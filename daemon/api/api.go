@@ -115,11 +115,11 @@ func (s *Server) alerts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	paging, err := request.ParsePaging(query)
+	filter, err := request.ParseAlertFilter(query, s.Desk.Chains)
 	if err != nil {
 		return nil, err
 	}
-	return s.Store.Alerts(paging)
+	return s.Store.Alerts(filter)
 }
 
 func (s *Server) audit(r *http.Request) (any, error) {

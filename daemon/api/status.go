@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/policy"
 )
@@ -21,6 +22,8 @@ type Status struct {
 	PolicyHash string         `json:"policyHash"`
 	Verdicts   uint64         `json:"verdicts"`
 	Alerts     uint64         `json:"alerts"`
+
+	Notify []notify.Status `json:"notify"`
 }
 
 // ChainStatus is how the latest use of a chain went.

@@ -20,6 +20,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/policy"
 )
 
@@ -34,6 +35,7 @@ type Config struct {
 	InUse    []uint64
 	Policy   *policy.Policy
 	Metadata Metadata
+	Notify   []notify.Target
 	Gate     bool
 
 	Path string // of the file, absolute; empty if there is none
@@ -55,7 +57,7 @@ type file struct {
 	Metadata  metadataFile
 	Safes     []safeFile
 	Policy    policyFile
-	Notify    yaml.Node
+	Notify    []targetFile
 	Gate      struct{ Enabled bool }
 }
 
@@ -125,6 +127,9 @@ func Parse(content []byte) (*Config, error) {
 			config.InUse = append(config.InUse, network.ID)
 		}
 	}
+	if config.Notify, err = targets(f.Notify); err != nil {
+		return nil, err
+	}
 	if config.Metadata, err = f.Metadata.metadata(); err != nil {
 		return nil, err
 	}
@@ -145,7 +150,7 @@ func listenAddress(given text, fallback string) (string, error) {
 
 // refuseUnsupported stops at a protection that this version cannot give.
 func (f *file) refuseUnsupported() error {
-	keys := map[string]*yaml.Node{"notify": &f.Notify, "nats.url": &f.NATS.URL, "nats.creds": &f.NATS.Creds}
+	keys := map[string]*yaml.Node{"nats.url": &f.NATS.URL, "nats.creds": &f.NATS.Creds}
 	for key, node := range keys {
 		if !isEmpty(node) {
 			return fmt.Errorf("line %d: %s is not supported yet, and would have no effect; remove it", node.Line, key)

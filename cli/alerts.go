@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func (a *app) alertsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "alerts", Short: "List alerts, newest first", Args: cobra.NoArgs,
+		Example: "  clearwatch alerts --severity critical --since 24h",
+	}
+	a.jsonFlag(cmd)
+	flags := cmd.Flags()
+	filters := map[string]*string{
+		"wallet":   flags.String("wallet", "", "only about this wallet or Safe"),
+		"chainId":  flags.String("chain", "", "only on this chain"),
+		"severity": flags.String("severity", "", "only info, warning or critical"),
+		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
+		"since":    flags.String("since", "", "from this time, day or how long ago"),
+		"until":    flags.String("until", "", "before this time, day or how long ago"),
+		"limit":    flags.String("limit", "", "how many to a page (default 20)"),
+		"cursor":   flags.String("cursor", "", "where the last page ended"),
+	}
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		query := url.Values{}
+		for name, value := range filters {
+			query.Set(name, *value)
+		}
+		_, err := fetch(a, cmd, client, "/v1/alerts", query, printAlerts)
+		return err
+	})
+}
+
+func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
+	if len(page.Items) == 0 {
+		fmt.Fprintln(w, "No alerts.")
+	}
+	for i, alert := range page.Items {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintf(w, "%s  %s  %s on chain %d\n", alert.CreatedAt.Format(time.RFC3339), strings.ToUpper(string(alert.Severity)), alert.Code, alert.ChainID)
+		fmt.Fprintf(w, "  %s\n", verdict.Clean(alert.Message, 4000))
+		if alert.Wallet != nil {
+			fmt.Fprintf(w, "  Wallet\t%s\n", alert.Wallet)
+		}
+		if alert.VerdictID != "" {
+			fmt.Fprintf(w, "  Verdict\t%s\n", alert.VerdictID)
+		}
+		fmt.Fprintf(w, "  Alert\t%s\n", alert.ID)
+	}
+	if page.Next != "" {
+		fmt.Fprintf(w, "\nFor older ones, add --cursor %s\n", page.Next)
+	}
+}
+
+func printTargets(w io.Writer, targets []notify.Status) {
+	for _, t := range targets {
+		state := "up to date"
+		if t.Behind > 0 {
+			state = fmt.Sprintf("behind by %d", t.Behind)
+		}
+		if t.Refused > 0 {
+			state += fmt.Sprintf(", %d refused and given up", t.Refused)
+		}
+		if t.Error != "" {
+			state += fmt.Sprintf(", failing since %s: %s", t.FailingSince.Format(time.RFC3339), t.Error)
+		}
+		fmt.Fprintf(w, "Notify\t%s (%s): %s\n", t.Key, t.Kind, state)
+	}
+}

@@ -1,0 +1,231 @@
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// cursor is what is stored of an outbox.
+type cursor struct {
+	Seq     uint64 `json:"seq"` // of the last alert that is done with
+	Refused uint64 `json:"refused"`
+}
+
+// entry is an alert at its place in the log.
+type entry struct {
+	store.Record
+	alert verdict.Alert
+}
+
+// outbox walks the alert log for one target.
+type outbox struct {
+	target Target
+	store  *store.Store
+	chains chain.Networks
+	log    *slog.Logger
+
+	// While the oldest alert is refused, later ones are offered.
+	offered uint64 // where that goes on from
+	taken   uint64 // the later one that was accepted
+
+	mu           sync.Mutex // run alone writes what follows, so it reads without the lock
+	cursor       cursor
+	failure      string
+	failingSince time.Time
+}
+
+func (o *outbox) cursorName() string { return "notify " + o.target.ID() }
+
+func (o *outbox) open() error {
+	var stored *cursor
+	if err := o.store.Cursor(o.cursorName(), &stored); err != nil {
+		return err
+	}
+	if stored != nil {
+		o.cursor = *stored
+		return nil
+	}
+	total, err := o.store.Len(store.Alerts)
+	if err != nil {
+		return err
+	}
+	return o.save(cursor{Seq: total})
+}
+
+func (o *outbox) save(c cursor) error {
+	if err := o.store.SetCursor(o.cursorName(), c); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.cursor = c
+	return nil
+}
+
+func (o *outbox) run(ctx context.Context) {
+	pace := &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: time.Minute}
+	for ctx.Err() == nil {
+		known, err := o.store.Len(store.Alerts)
+		if err == nil && known == o.cursor.Seq {
+			o.awaitAlert(ctx, known, nil)
+			continue
+		}
+		if err == nil {
+			err = o.step(ctx)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if o.report(err); err == nil {
+			pace.Reset()
+			continue
+		}
+		wait := pace.NextBackOff()
+		if answer, ok := errors.AsType[*answerError](err); ok {
+			wait = max(wait, answer.retryAfter)
+		}
+		if isRefusal(err) {
+			o.awaitAlert(ctx, known, time.After(wait)) // a new alert may well be accepted
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+}
+
+// awaitAlert returns when the log has more than known alerts, or at the latest by until.
+func (o *outbox) awaitAlert(ctx context.Context, known uint64, until <-chan time.Time) {
+	for {
+		changed := o.store.Changed()
+		if total, err := o.store.Len(store.Alerts); err != nil || total > known {
+			return
+		}
+		select {
+		case <-changed:
+		case <-until:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// step tries to get past the oldest alert that waits.
+//
+// A status does not tell a bad message from a bad set-up: 400 also answers a wrong
+// secret or an unknown chat. So an alert is given up only when the target has
+// accepted a later one, and then refuses this one again.
+func (o *outbox) step(ctx context.Context) error {
+	oldest, err := o.next(o.cursor.Seq)
+	if err != nil {
+		return err
+	}
+	after := cursor{Seq: oldest.Seq, Refused: o.cursor.Refused}
+	if oldest.JSON == nil || oldest.Seq == o.taken {
+		return o.save(after)
+	}
+	switch err := o.deliver(ctx, oldest); {
+	case isRefusal(err) && oldest.Seq < o.taken:
+		o.log.Error("an alert was given up, since the target refuses it and accepts others", "alert", oldest.alert.ID, "err", err)
+		after.Refused++
+	case isRefusal(err):
+		return o.offerLater(ctx, oldest.Seq, err)
+	case err != nil:
+		return err
+	}
+	return o.save(after)
+}
+
+// offerLater looks for an alert after seq that the target accepts. It goes on from the
+// last that was refused, so that a target that refuses all is not sent its backlog every time.
+func (o *outbox) offerLater(ctx context.Context, seq uint64, refusal error) error {
+	for seq = max(seq, o.offered); ctx.Err() == nil; {
+		later, err := o.next(seq)
+		if err != nil {
+			return err
+		}
+		if later.JSON == nil {
+			break
+		}
+		seq, o.offered = later.Seq, later.Seq-1
+		if err := o.deliver(ctx, later); !isRefusal(err) {
+			if err == nil {
+				o.taken = later.Seq
+			}
+			return err
+		}
+	}
+	return refusal
+}
+
+// next returns the first alert after seq that the target wants. If there is none, only Seq is set, to the log's end.
+func (o *outbox) next(seq uint64) (entry, error) {
+	for {
+		records, err := o.store.After(store.Alerts, seq)
+		if err != nil || len(records) == 0 {
+			return entry{Record: store.Record{Seq: seq}}, err
+		}
+		for _, record := range records {
+			e := entry{Record: record}
+			if err := json.Unmarshal(record.JSON, &e.alert); err != nil {
+				return e, fmt.Errorf("alert %d: %w", record.Seq, err)
+			}
+			if e.alert.Severity.AtLeast(o.target.MinSeverity) {
+				return e, nil
+			}
+			seq = record.Seq
+		}
+	}
+}
+
+func (o *outbox) deliver(ctx context.Context, e entry) error {
+	if o.target.Kind == Webhook {
+		return o.target.postWebhook(ctx, e)
+	}
+	err := o.target.postChat(ctx, newNotice(e.alert, o.chains))
+	if isRefusal(err) {
+		// A chat may filter words, and a stranger must not silence an alert by putting one in a token's name.
+		e.alert.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
+		err = o.target.postChat(ctx, newNotice(e.alert, o.chains))
+	}
+	return err
+}
+
+// report keeps the outcome of a step for status, and logs it if it is news.
+func (o *outbox) report(err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case err == nil && o.failure != "":
+		o.failure, o.failingSince = "", time.Time{}
+		o.log.Info("alerts are delivered again")
+	case err != nil && err.Error() != o.failure:
+		if o.failure == "" {
+			o.failingSince = time.Now().UTC().Truncate(time.Second)
+		}
+		o.failure = err.Error()
+		o.log.Warn("alerts are not delivered, and wait", "err", err)
+	}
+}
+
+func (o *outbox) status(total uint64) Status {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return Status{
+		Key: o.target.Key, Kind: o.target.Kind, Behind: total - min(total, o.cursor.Seq), Refused: o.cursor.Refused,
+		Error: o.failure, FailingSince: o.failingSince,
+	}
+}

@@ -1,0 +1,40 @@
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+)
+
+// event is the payload that Standard Webhooks recommends.
+type event struct {
+	Type      string          `json:"type"`
+	Timestamp time.Time       `json:"timestamp"`
+	Data      json.RawMessage `json:"data"`
+}
+
+// postWebhook signs each attempt anew, since receivers refuse an old timestamp.
+func (t Target) postWebhook(ctx context.Context, e entry) error {
+	body, err := json.Marshal(event{Type: "clearwatch.alert", Timestamp: e.alert.CreatedAt, Data: e.JSON})
+	if err != nil {
+		return err
+	}
+	signer, err := standardwebhooks.NewWebhookRaw(t.Secret)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	signature, err := signer.Sign(e.alert.ID, now, body)
+	if err != nil {
+		return err
+	}
+	header := http.Header{}
+	header.Set(standardwebhooks.HeaderWebhookID, e.alert.ID)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return t.post(ctx, t.URL, body, header)
+}

@@ -1,0 +1,20 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/clearwatch/clearwatch/request"
+)
+
+func (g Guard) listAlerts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
+	filter, err := request.ParseAlertFilter(input, g.Chains)
+	if err != nil {
+		return nil, err
+	}
+	page, err := g.Store.Alerts(filter)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(page)
+}
