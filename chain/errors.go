@@ -54,6 +54,7 @@ var (
 	executionWords   = regexp.MustCompile(`(?i)out of gas|gas required|gas too low|insufficient (funds|balance)|reserve balance|opcode|invalid jump|stack (underflow|overflow|limit)|write protection|out of bounds|evm error|execution (failed|error)`)
 	passingWords     = regexp.MustCompile(`(?i)rate.?limit|too many|limit exceeded|time.?out|timed out|try again|temporar|not found|missing trie|state|unknown block`)
 	unsupportedWords = regexp.MustCompile(`(?i)method|not (supported|allowed|available|enabled|whitelisted)|unsupported|disabled|tracer`)
+	throttleWords    = regexp.MustCompile(`(?i)rate.?limit|too many|limit exceeded`)
 	batchWords       = regexp.MustCompile(`(?i)batch`)
 )
 
@@ -67,6 +68,11 @@ func (e *NodeError) aboutExecution() bool {
 
 func (e *NodeError) aboutBatch() bool {
 	return e.Code == -32014 || !e.reverted() && batchWords.MatchString(e.Message)
+}
+
+// Throttles reports whether the node is refusing for a while, whatever was asked.
+func (e *NodeError) Throttles() bool {
+	return e.Code == -32005 || e.Code == -32016 || throttleWords.MatchString(e.Message)
 }
 
 func (e *NodeError) passing() bool {

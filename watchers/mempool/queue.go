@@ -1,0 +1,139 @@
+package mempool
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/lru"
+	"github.com/ethereum/go-ethereum/core/types"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+const (
+	remembered = 8192
+	maxWaiting = 256 // for each watched sender, and for all strangers together
+	attempts   = 3
+	callTime   = 30 * time.Second
+	// Anyone can send a transaction that names a watched Safe. Strangers share a
+	// few turns, so that a flood of theirs cannot delay a watched wallet's own.
+	strangerTurns = 4
+)
+
+// queue hands transactions to the Sink without holding up whoever reads them.
+// Each sender's go one at a time, lowest nonce first.
+type queue struct {
+	watchers.Chain
+	ctx     context.Context // outlasts the connections that feed the queue
+	turns   *semaphore.Weighted
+	running sync.WaitGroup
+
+	mu        sync.Mutex
+	seen      lru.BasicLRU[common.Hash, struct{}]
+	lanes     map[common.Address][]waiting // a sender has a goroutine while it has a key here
+	strangers int
+	warnedAt  time.Time
+}
+
+type waiting struct {
+	chain.Transaction
+	stranger bool
+}
+
+func newQueue(ctx context.Context, c watchers.Chain) *queue {
+	return &queue{
+		Chain: c, ctx: ctx, turns: semaphore.NewWeighted(strangerTurns),
+		seen: lru.NewBasicLRU[common.Hash, struct{}](remembered), lanes: map[common.Address][]waiting{},
+	}
+}
+
+func (q *queue) wait() { q.running.Wait() }
+
+func inNonceOrder(a, b waiting) int { return cmp.Compare(*a.Nonce, *b.Nonce) }
+
+// offer takes those that are new and concern a watched address.
+func (q *queue) offer(txs []chain.Transaction) {
+	var ours []waiting
+	for _, tx := range txs {
+		// A rollup's own types are not signed here, and only their receipts tell what they do.
+		if tx.Type <= types.SetCodeTxType && tx.Nonce != nil && q.Concerns(tx) {
+			ours = append(ours, waiting{tx, !q.Policy.Load().Wallets.Has(q.Network.ID, tx.From)})
+		}
+	}
+	slices.SortStableFunc(ours, inNonceOrder)
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, tx := range ours {
+		if _, seen := q.seen.Get(tx.Hash); seen {
+			continue
+		}
+		lane, open := q.lanes[tx.From]
+		if len(lane) >= maxWaiting || tx.stranger && q.strangers >= maxWaiting {
+			if time.Since(q.warnedAt) > time.Minute {
+				q.warnedAt = time.Now()
+				q.Log.Warn("too many pending transactions are waiting; some will be judged only once mined", "chain", q.Network.Name)
+			}
+			continue
+		}
+		if tx.stranger {
+			q.strangers++
+		}
+		q.seen.Add(tx.Hash, struct{}{})
+		q.lanes[tx.From] = append(lane, tx)
+		slices.SortStableFunc(q.lanes[tx.From], inNonceOrder)
+		if !open {
+			q.running.Go(func() { q.drain(tx.From) })
+		}
+	}
+}
+
+func (q *queue) drain(sender common.Address) {
+	for tx, ok := q.next(sender); ok; tx, ok = q.next(sender) {
+		if err := q.deliver(tx); err != nil && q.ctx.Err() == nil {
+			q.Log.Warn("a pending transaction could not be judged", "chain", q.Network.Name, "tx", tx.Hash, "err", err)
+			q.mu.Lock()
+			q.seen.Remove(tx.Hash) // so that it gets another chance if it is seen again
+			q.mu.Unlock()
+		}
+	}
+}
+
+func (q *queue) next(sender common.Address) (_ waiting, ok bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	lane := q.lanes[sender]
+	if len(lane) == 0 || q.ctx.Err() != nil {
+		delete(q.lanes, sender)
+		return waiting{}, false
+	}
+	q.lanes[sender] = lane[1:]
+	return lane[0], true
+}
+
+func (q *queue) deliver(tx waiting) error {
+	if tx.stranger {
+		if err := q.turns.Acquire(q.ctx, 1); err != nil {
+			return err
+		}
+		defer q.turns.Release(1)
+		q.mu.Lock()
+		q.strangers--
+		q.mu.Unlock()
+	}
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval = 200 * time.Millisecond
+	_, err := backoff.Retry(q.ctx, func() (done struct{}, _ error) {
+		ctx, cancel := context.WithTimeout(q.ctx, callTime)
+		defer cancel()
+		return done, q.Sink.Pending(ctx, q.Network.ID, tx.Transaction)
+	}, backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
+	return err
+}
