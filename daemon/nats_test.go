@@ -143,3 +143,37 @@ func TestDurableConsumerMissesNothing(t *testing.T) {
 	gt.Must(t, os.RemoveAll(h.NATSDir()))
 	expect(gt.StartIn(t, h, config), 1, 2, 3)
 }
+
+func TestDurableConsumerMissesNoAlert(t *testing.T) {
+	t.Parallel()
+	h, config := home.Home(t.TempDir()), gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	expect := func(g *gt.Guard, verdictIDs ...string) {
+		t.Helper()
+		js, err := jetstream.New(connect(t, g, home.Subscriber))
+		gt.Must(t, err)
+		consumer, err := js.CreateOrUpdateConsumer(t.Context(), "ALERTS", jetstream.ConsumerConfig{Durable: "pager"})
+		gt.Must(t, err)
+		for _, id := range verdictIDs {
+			message, err := consumer.Next(jetstream.FetchMaxWait(patience))
+			gt.Must(t, err)
+			if !strings.Contains(string(message.Data()), id) {
+				t.Errorf("got %s, want the alert for %s", message.Data(), id)
+			}
+			gt.Must(t, message.DoubleAck(t.Context()))
+		}
+	}
+
+	g := gt.StartIn(t, h, config)
+	expect(g, g.Check(t, burning).ID)
+	unread := g.Check(t, burning).ID
+	gt.Must(t, g.Stop())
+
+	guest := newGuest(t, h, config) // which publishes nothing
+	sealed, err := guest.Client().Check(t.Context(), []byte(burning))
+	gt.Must(t, err)
+	var unpublished verdict.Verdict
+	gt.Must(t, errors.Join(json.Unmarshal(sealed, &unpublished), guest.Close()))
+
+	g = gt.StartIn(t, h, config)
+	expect(g, unread, unpublished.ID, g.Check(t, burning).ID)
+}

@@ -1,0 +1,96 @@
+package notify_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// burn has a request rejected, and returns the id of the verdict, which its alert names.
+func burn(t *testing.T, client *api.Client) string {
+	t.Helper()
+	sealed, err := client.Check(t.Context(), []byte(`{"to": "0x0000000000000000000000000000000000000000", "value": "1"}`))
+	gt.Must(t, err)
+	var v verdict.Verdict
+	gt.Must(t, json.Unmarshal(sealed, &v))
+	return v.ID
+}
+
+func targets(t *testing.T, client *api.Client) []notify.Status {
+	t.Helper()
+	answer, err := client.Get(t.Context(), "/v1/status", nil)
+	gt.Must(t, err)
+	if strings.Contains(string(answer), hidden) {
+		t.Errorf("part of a URL shows in %s", answer)
+	}
+	var status api.Status
+	gt.Must(t, json.Unmarshal(answer, &status))
+	return status.Notify
+}
+
+func TestDaemonDeliversItsBacklog(t *testing.T) {
+	t.Parallel()
+	h, node := home.Home(t.TempDir()), gt.StartNode(t, devnet.Options{})
+	with := func(services ...*service) string {
+		text := gt.LocalConfig(node.URL) + "notify:\n"
+		for _, s := range services {
+			text += fmt.Sprintf("  - %s\n", s.item())
+		}
+		return text
+	}
+	byCommand := func(configText string) string {
+		guest := &daemon.Guest{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: func() (*config.Config, error) { return config.Parse([]byte(configText)) }}
+		defer func() { gt.Must(t, guest.Close()) }()
+		return burn(t, guest.Client())
+	}
+	var all []*service
+	for _, kind := range kinds {
+		all = append(all, startService(t, kind))
+	}
+	hook, slack, discord, telegram := all[0], all[1], all[2], all[3]
+
+	byCommand(with()) // before any target
+	ids := []string{byCommand(with(hook, slack, discord))}
+	if tries, _ := hook.seen(); len(tries) > 0 {
+		t.Error("a command delivered an alert")
+	}
+
+	slack.fail(always(answer{status: 500, body: "rollup_error"}))
+	g := gt.StartIn(t, h, with(hook, slack, discord))
+	client := g.Client(t, home.Agent)
+	ids = append(ids, burn(t, client))
+	hook.expect(t, ids...)
+	discord.expect(t, ids...)
+	eventually(t, "a failure", func() bool { return targets(t, client)[1].Error != "" })
+	if got := targets(t, client)[1]; got.Key != "notify[1]" || got.Behind != 2 || got.Error != `it answered HTTP 500: "rollup_error"` {
+		t.Errorf("status = %+v", got)
+	}
+	gt.Must(t, g.Stop())
+
+	slack.fail(nil)
+	ids = append(ids, byCommand(with(hook, slack, discord)))
+	g = gt.StartIn(t, h, with(telegram, discord, slack, hook))
+	ids = append(ids, burn(t, g.Client(t, home.Agent)))
+	for _, s := range all[:3] {
+		s.expect(t, ids...)
+	}
+	telegram.expect(t, ids[3])
+
+	gt.Must(t, g.Stop())
+	stored, err := os.ReadFile(h.StorePath())
+	gt.Must(t, err)
+	if strings.Contains(string(stored), hidden) {
+		t.Error("part of a URL is in the store")
+	}
+}
