@@ -28,15 +28,25 @@ func (v Version) SignsChain() bool { return v >= "1.3.0" }
 
 // Hash returns the safeTxHash that owners sign.
 func Hash(tx *verdict.SafeTx, chainID uint64, version Version) common.Hash {
-	hashOf := func(data []byte) chain.Word { return crypto.Keccak256(data) }
-	domain := chain.Encode(hashOf([]byte("EIP712Domain(address verifyingContract)")), chain.AddressWord(tx.Safe))
+	fields := append([]chain.Argument{hashOf([]byte(TxType))}, arguments(tx, hashOf(tx.Data), chain.NumberWord(tx.Nonce.Big()))...)
+	return typedHash(tx.Safe, chainID, version, fields...)
+}
+
+// MessageHash returns what owners sign to have a Safe sign an EIP-191 or EIP-712 digest.
+func MessageHash(safe common.Address, digest common.Hash, chainID uint64, version Version) common.Hash {
+	return typedHash(safe, chainID, version, hashOf([]byte("SafeMessage(bytes message)")), hashOf(digest[:]))
+}
+
+func typedHash(safe common.Address, chainID uint64, version Version, fields ...chain.Argument) common.Hash {
+	domain := chain.Encode(hashOf([]byte("EIP712Domain(address verifyingContract)")), chain.AddressWord(safe))
 	if version.SignsChain() {
 		domain = chain.Encode(hashOf([]byte("EIP712Domain(uint256 chainId,address verifyingContract)")),
-			chain.NumberWord(new(big.Int).SetUint64(chainID)), chain.AddressWord(tx.Safe))
+			chain.NumberWord(new(big.Int).SetUint64(chainID)), chain.AddressWord(safe))
 	}
-	fields := append([]chain.Argument{hashOf([]byte(TxType))}, arguments(tx, hashOf(tx.Data), chain.NumberWord(tx.Nonce.Big()))...)
 	return crypto.Keccak256Hash([]byte{0x19, 0x01}, hashOf(domain), hashOf(chain.Encode(fields...)))
 }
+
+func hashOf(data []byte) chain.Word { return crypto.Keccak256(data) }
 
 func arguments(tx *verdict.SafeTx, data, last chain.Argument) []chain.Argument {
 	return []chain.Argument{

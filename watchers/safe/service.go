@@ -1,0 +1,194 @@
+package safe
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common/lru"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+const (
+	pageSize      = 100
+	maxAnswer     = 16 << 20
+	maxRemembered = 1 << 20 // the largest answer that is kept for its ETag
+)
+
+// httpClient follows no redirect: it could carry the key to another host.
+var httpClient = &http.Client{
+	Timeout:       20 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// setupError is a failure that asking again soon will not cure.
+type setupError struct{ error }
+
+func (e setupError) Unwrap() error { return e.error }
+
+var (
+	errNotFound = setupError{errors.New("the Safe service has no such path (404); safe_api must be its URL up to and with /api")}
+	errSpent    = setupError{errors.New("the Safe service's monthly quota is spent (429); set SAFE_API_KEY to a key with a larger one, or wait for it to reset")}
+	errTooFast  = errors.New("the Safe service is limiting the rate of our requests (429)")
+)
+
+// service is one Safe's line to the Safe Transaction Service. Its errors hold
+// neither the URL nor any text of the service's, which could repeat the key.
+type service struct {
+	base  *url.URL
+	key   string
+	quota *quota
+
+	answers  lru.BasicLRU[string, answer] // by URL
+	requests int                          // that were answered since the watch last reset this
+}
+
+type answer struct {
+	etag string
+	body []byte
+}
+
+func (s *service) get(ctx context.Context, path string, query url.Values, into any) error {
+	target := s.base.JoinPath(path)
+	merged := target.Query()
+	maps.Copy(merged, query)
+	target.RawQuery = merged.Encode()
+	body, err := s.fetch(ctx, target.String())
+	if err == nil && json.Unmarshal(body, into) != nil {
+		return errors.New("the Safe service's answer is not the JSON that it should be; check safe_api")
+	}
+	return err
+}
+
+func (s *service) fetch(ctx context.Context, target string) ([]byte, error) {
+	if s.quota.quiet() {
+		return nil, errTooFast
+	}
+	if err := s.quota.wait(ctx); err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	if err != nil {
+		return nil, setupError{errors.New("safe_api is not a URL")}
+	}
+	req.Header.Set("Accept", "application/json")
+	if s.key != "" {
+		req.Header.Set("Authorization", "Bearer "+s.key)
+	}
+	earlier, remembered := s.answers.Get(target)
+	if remembered {
+		req.Header.Set("If-None-Match", earlier.etag)
+	}
+	resp, err := httpClient.Do(req)
+	if err != nil {
+		return nil, fmt.Errorf("the Safe service cannot be reached: %w", chain.WithoutAddress(err))
+	}
+	defer resp.Body.Close()
+	s.requests++
+	s.quota.learn(resp.Header)
+
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
+	switch {
+	case resp.StatusCode == http.StatusNotModified && remembered:
+		return earlier.body, nil
+	case resp.StatusCode != http.StatusOK:
+		return nil, s.refusal(resp, body)
+	case err != nil:
+		return nil, fmt.Errorf("the Safe service's answer was cut short: %w", chain.WithoutAddress(err))
+	case len(body) > maxAnswer:
+		return nil, fmt.Errorf("the Safe service's answer is larger than the limit of %d MiB", maxAnswer>>20)
+	}
+	if etag := resp.Header.Get("ETag"); etag != "" && len(body) <= maxRemembered {
+		s.answers.Add(target, answer{etag, body})
+	}
+	return body, nil
+}
+
+func (s *service) refusal(resp *http.Response, body []byte) error {
+	switch status := resp.StatusCode; {
+	case status == http.StatusUnauthorized && s.key == "":
+		return setupError{errors.New("the Safe service wants an API key (401); set SAFE_API_KEY")}
+	case status == http.StatusUnauthorized:
+		return setupError{errors.New("the Safe service refuses the API key (401); check SAFE_API_KEY")}
+	case status == http.StatusNotFound:
+		return errNotFound
+	case status == http.StatusUnprocessableEntity:
+		var reason struct{ Code int }
+		if json.Unmarshal(body, &reason) == nil && reason.Code == 50 {
+			return errors.New("the Safe service cannot read the Safe from its own node (422)")
+		}
+		return setupError{errors.New("the Safe service refuses the Safe's address (422); check that safe_api is a Safe Transaction Service")}
+	case status == http.StatusTooManyRequests:
+		monthly := bytes.Contains(bytes.ToLower(body), []byte("quota")) || resp.Header.Get("X-RateLimit-Remaining") == "0"
+		if s.quota.refused(resp.Header, monthly); monthly {
+			return errSpent
+		}
+		return errTooFast
+	case status == http.StatusUnavailableForLegalReasons:
+		return setupError{errors.New("the Safe service has banned this Safe (451); use another service")}
+	case status/100 == 3:
+		return setupError{fmt.Errorf("the Safe service redirects (%d), which is not followed; set safe_api to where it now is", status)}
+	default:
+		return fmt.Errorf("the Safe service answered with the status %d", status)
+	}
+}
+
+// page is a part of a list.
+type page struct {
+	Count int `json:"count"`
+	// Next only says that there is more. It is never followed, as it could name any host.
+	Next    string            `json:"next"`
+	Results []json.RawMessage `json:"results"`
+}
+
+func (s *service) page(ctx context.Context, path string, query url.Values, offset int) (p page, err error) {
+	query = maps.Clone(query)
+	query.Set("limit", strconv.Itoa(pageSize))
+	query.Set("offset", strconv.Itoa(offset))
+	if err = s.get(ctx, path, query, &p); err == nil && p.Results == nil {
+		err = errors.New("the Safe service's answer is not a list; check safe_api")
+	}
+	if len(p.Results) > pageSize {
+		p.Results, p.Next = p.Results[:pageSize], "more"
+	}
+	return p, err
+}
+
+// maxListed bounds the signed transactions of one Safe, and also its messages.
+const maxListed = 3 * pageSize
+
+var errTooMany = fmt.Errorf("more than %d signed proposals are waiting, and the rest are not judged", maxListed)
+
+// list reads pages until the list ends, or an item is past what is wanted.
+// With an error it returns what it has.
+func (s *service) list(ctx context.Context, path string, query url.Values, past func(json.RawMessage) bool) (items []json.RawMessage, _ error) {
+	const mostPages = 15 // for a service whose pages are smaller than we ask for
+	for range mostPages {
+		p, err := s.page(ctx, path, query, len(items))
+		if err != nil {
+			return items, err
+		}
+		for _, item := range p.Results {
+			if past(item) {
+				return items, nil
+			}
+			items = append(items, item)
+		}
+		if p.Next == "" {
+			return items, nil
+		}
+		if len(items) >= maxListed {
+			break
+		}
+	}
+	return items, errTooMany
+}
