@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -63,7 +62,7 @@ func (e *endpoint) exchange(ctx context.Context, calls []*Call) error {
 	case len(calls) > 1 && refusesBatch(status, body, replies):
 		return errBatchRefused
 	case len(replies) == 0 && status != http.StatusOK:
-		return fmt.Errorf("it answered HTTP %d", status)
+		return statusError(status)
 	case len(replies) == 0:
 		return errors.New("its answer is not JSON-RPC")
 	case len(replies) == 1 && replies[0].ID == 0 && replies[0].Error != nil:
@@ -170,7 +169,7 @@ func (e *endpoint) settle(call *Call, reply wireReply) error {
 		return nil
 	}
 	if reply.Result == nil || string(reply.Result) == "null" && !call.verbatim {
-		return errors.New("it has no such block or state")
+		return errMissing
 	}
 	if json.Unmarshal(reply.Result, call.Result) != nil {
 		return errors.New("its answer is malformed")

@@ -1,14 +1,169 @@
 // Package blocks finds what has been mined that has to do with a watched address.
+//
+// Blocks reach the sink in order and at least once. The cursor passes none that
+// the sink has not taken, or that the node could not give, without an alert.
 package blocks
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"math"
+	"sync"
+	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
+const (
+	name     = "blocks"
+	maxRange = 1000 // blocks in one step
+)
+
+type watcher struct {
+	watchers.Chain
+	node   node
+	heads  *heads
+	logs   logReader
+	cursor cursor
+
+	watched      []common.Address
+	reach        uint64    // the most blocks in the next step; it halves after a failure
+	closest      uint64    // the least distance from the head while catching up
+	failingSince time.Time // zero after a step that succeeded
+}
+
 // Run watches the chain's blocks until ctx ends.
 func Run(ctx context.Context, c watchers.Chain) {
-	c.Health.Rests(c.Network, "blocks", "blocks are not read yet")
-	<-ctx.Done()
+	run(ctx, c, c.Network.IsPublic())
+}
+
+func run(ctx context.Context, c watchers.Chain, public bool) {
+	for ctx.Err() == nil {
+		w := &watcher{Chain: c, node: newNode(c.Client, public), heads: newHeads(c.Network, public), reach: maxRange, closest: math.MaxUint64}
+		w.logs = logReader{node: w.node, span: maxRange}
+		switch err := w.cursor.load(c.Store, c.Network.ID); {
+		case err != nil:
+			c.Health.Fails(c.Network, name, fmt.Errorf("read the cursor: %w", err))
+		case len(c.Watched()) > 0:
+			w.watch(ctx)
+		default:
+			w.rest()
+		}
+		sleep(ctx, min(c.Network.Poll, time.Second))
+	}
+}
+
+// rest drops the cursor, so that an address added much later is not searched
+// for in all the blocks since.
+func (w *watcher) rest() {
+	if len(w.cursor.Passed) > 0 {
+		w.cursor.position = position{}
+		w.saveOrLog()
+	}
+	w.Health.Rests(w.Network, name, "no wallet or Safe is watched on this chain")
+}
+
+// watch returns when ctx ends, or nothing is left to watch.
+func (w *watcher) watch(ctx context.Context) {
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	listening.Go(func() { w.heads.listen(ctx) })
+	defer w.saveOrLog()
+
+	for w.refresh() {
+		started := time.Now()
+		behind, err := w.step(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		w.tell(behind, err)
+		if err != nil || behind == 0 {
+			w.heads.await(ctx, started, w.cursor.tip().Number, err != nil)
+		}
+	}
+}
+
+func (w *watcher) refresh() bool {
+	w.watched = nil
+	for _, party := range w.Watched() {
+		w.watched = append(w.watched, party.Address)
+	}
+	return len(w.watched) > 0
+}
+
+// step takes the cursor over one range, and returns how far it is then behind.
+func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
+	head, err := w.node.head(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if len(w.cursor.Passed) == 0 {
+		return 0, w.begin(ctx, head)
+	}
+	if err = w.followReorg(ctx, head); err == nil && w.cursor.tip().Number < uint64(head.Number) {
+		err = w.advance(ctx, head)
+	}
+	if err != nil {
+		w.reach = max(w.reach/2, 1)
+		if w.failingSince.IsZero() || time.Since(w.failingSince) < w.Network.BlindAfter {
+			return 0, err
+		}
+		if err = w.skipLost(ctx, head, err); err != nil {
+			return 0, err
+		}
+	}
+	w.reach = min(w.reach*2, maxRange)
+	return uint64(head.Number) - w.cursor.tip().Number, w.cursor.saveIfDue()
+}
+
+// begin puts a new cursor at the head.
+func (w *watcher) begin(ctx context.Context, head *chain.Header) (err error) {
+	if head.Number > 0 { // something to go back to, should the head be replaced
+		w.cursor.pass(mark{Number: uint64(head.Number) - 1, Hash: head.ParentHash, Time: uint64(head.Time)})
+	}
+	w.cursor.pass(markOf(head))
+	w.cursor.Accounts, err = w.node.accounts(ctx, markOf(head), w.watched, nil)
+	w.cursor.AccountsAt = head.Hash
+	return cmp.Or(w.cursor.save(), err)
+}
+
+// tell reports a step. A watcher that loses ground is failing, though every call succeeds.
+func (w *watcher) tell(behind uint64, err error) {
+	if err != nil {
+		if w.failingSince.IsZero() {
+			w.failingSince = time.Now()
+		}
+		w.Health.Fails(w.Network, name, err)
+		return
+	}
+	w.failingSince = time.Time{}
+	switch {
+	case behind == 0:
+		w.closest = math.MaxUint64
+		w.Health.Sees(w.Network, name, w.heads.String()+w.logs.caveat())
+	case behind < w.closest:
+		w.closest = behind
+		w.Health.Sees(w.Network, name, fmt.Sprintf("catching up, %d blocks behind%s", behind, w.logs.caveat()))
+	default:
+		w.Health.Fails(w.Network, name, fmt.Errorf("it is %d blocks behind and not catching up%s", behind, w.logs.caveat()))
+	}
+}
+
+func (w *watcher) saveOrLog() {
+	if err := w.cursor.save(); err != nil {
+		w.Log.Error("the block cursor could not be stored", "chain", w.Network.Name, "err", err)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }

@@ -1,0 +1,136 @@
+package blocks
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+const (
+	widenAfter   = 8           // answers at the full span, until a wider one is tried
+	receiptsTime = time.Minute // until eth_getLogs is tried again
+	receiptsSpan = 32
+)
+
+// Events by the topic that names the owner or sender.
+var (
+	ownerFirst = topics(
+		"Transfer(address,address,uint256)",
+		"Approval(address,address,uint256)",
+		"ApprovalForAll(address,address,bool)",
+		"Approval(address,address,address,uint160,uint48)", // Permit2's
+		"Permit(address,address,address,uint160,uint48,uint48)",
+	)
+	ownerSecond = topics(
+		"TransferSingle(address,address,address,uint256,uint256)",
+		"TransferBatch(address,address,address,uint256[],uint256[])",
+		"UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)",
+	)
+)
+
+func topics(signatures ...string) (hashes []common.Hash) {
+	for _, signature := range signatures {
+		hashes = append(hashes, crypto.Keccak256Hash([]byte(signature)))
+	}
+	return hashes
+}
+
+func filtersFor(watched []common.Address) []chain.LogFilter {
+	var owners []common.Hash
+	for _, address := range watched {
+		owners = append(owners, common.BytesToHash(address[:]))
+	}
+	return []chain.LogFilter{
+		{Addresses: watched},
+		{Topics: [][]common.Hash{ownerFirst, owners}},
+		{Topics: [][]common.Hash{ownerSecond, nil, owners}},
+	}
+}
+
+// logReader finds the watched addresses' events in the way that the endpoint allows.
+type logReader struct {
+	node      node
+	span      uint64 // the most blocks to ask eth_getLogs for
+	answered  int    // at that span
+	refusedAt time.Time
+}
+
+func (r *logReader) usesReceipts() bool { return time.Since(r.refusedAt) < receiptsTime }
+
+func (r *logReader) caveat() string {
+	if r.usesReceipts() {
+		return "; eth_getLogs is refused, so the receipts of every block are read"
+	}
+	return ""
+}
+
+// read returns the events of up to width blocks after tip, and the last block that it covered.
+func (r *logReader) read(ctx context.Context, filters []chain.LogFilter, tip, width uint64, head *chain.Header) ([]chain.MinedLog, *chain.Header, error) {
+	for span := r.span; !r.usesReceipts(); {
+		asked := min(width, span)
+		end, err := r.node.ancestor(ctx, head, tip+asked)
+		if err != nil {
+			return nil, nil, err
+		}
+		found := make([][]chain.MinedLog, len(filters))
+		var calls []*chain.Call
+		for i, filter := range filters {
+			calls = append(calls, filter.Call(tip+1, end, &found[i]))
+		}
+		switch err := r.node.along(ctx, end, calls...); {
+		case err == nil:
+			r.learn(span, asked)
+			return slices.Concat(found...), end, nil
+		case !chain.Refused(err):
+			return nil, nil, err
+		case asked == 1: // so it is not the span: it wants an address, or lacks the method
+			r.refusedAt = time.Now()
+		}
+		span = asked / 2
+	}
+	end, err := r.node.ancestor(ctx, head, tip+min(width, receiptsSpan))
+	if err != nil {
+		return nil, nil, err
+	}
+	logs, err := r.fromReceipts(ctx, filters, tip, end)
+	if err != nil {
+		r.refusedAt = time.Time{}
+	}
+	return logs, end, err
+}
+
+// learn keeps a span that was answered. It widens again, as a refusal may have had another cause.
+func (r *logReader) learn(span, asked uint64) {
+	if span != r.span {
+		r.span, r.answered = span, 0
+	}
+	if asked == r.span {
+		r.answered++
+	}
+	if r.answered == widenAfter {
+		r.span, r.answered = min(r.span*2, maxRange), 0
+	}
+}
+
+func (r *logReader) fromReceipts(ctx context.Context, filters []chain.LogFilter, tip uint64, end *chain.Header) (logs []chain.MinedLog, _ error) {
+	for number := hexutil.Uint64(tip + 1); number <= end.Number; number++ { // one at a time, as they can be megabytes
+		var receipts []struct{ Logs []chain.MinedLog }
+		if err := r.node.along(ctx, end, &chain.Call{Method: "eth_getBlockReceipts", Params: []any{number}, Result: &receipts}); err != nil {
+			return nil, err
+		}
+		for _, receipt := range receipts {
+			for _, log := range receipt.Logs {
+				if slices.ContainsFunc(filters, func(f chain.LogFilter) bool { return f.Matches(log.Log) }) {
+					logs = append(logs, log)
+				}
+			}
+		}
+	}
+	return logs, nil
+}

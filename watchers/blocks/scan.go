@@ -1,0 +1,204 @@
+package blocks
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+const (
+	// blocksPerNonce is how many blocks can be read for the cost of finding one by bisection.
+	blocksPerNonce = 8
+	blocksAtOnce   = 9
+)
+
+// scan gathers what matters in one range of blocks.
+type scan struct {
+	*watcher
+	end    *chain.Header
+	logged map[common.Hash]bool // transactions
+	found  map[uint64]*candidate
+}
+
+// candidate is a block that may matter.
+type candidate struct {
+	logs  []chain.MinedLog
+	fell  bool         // the balance of an address with code
+	block *chain.Block // once read, with only the transactions that matter
+}
+
+func (w *watcher) newScan(end *chain.Header, logs []chain.MinedLog) (*scan, error) {
+	s := &scan{watcher: w, end: end, logged: map[common.Hash]bool{}, found: map[uint64]*candidate{}}
+	for _, log := range logs {
+		if uint64(log.BlockNumber) <= w.cursor.tip().Number || log.BlockNumber > end.Number {
+			return nil, fmt.Errorf("the node sent a log of block %d, which was not asked for", log.BlockNumber)
+		}
+		c := s.add(uint64(log.BlockNumber))
+		c.logs, s.logged[log.TxHash] = append(c.logs, log), true
+	}
+	return s, nil
+}
+
+func (s *scan) add(number uint64) *candidate {
+	if s.found[number] == nil {
+		s.found[number] = new(candidate)
+	}
+	return s.found[number]
+}
+
+// addAll adds the blocks after low, up to and with high.
+func (s *scan) addAll(low, high uint64) (numbers []uint64) {
+	for number := low + 1; number <= high; number++ {
+		s.add(number)
+		numbers = append(numbers, number)
+	}
+	return numbers
+}
+
+// bisect adds the blocks after low, up to and with high, in which the accounts changed.
+func (s *scan) bisect(ctx context.Context, low, high uint64, before, after accounts) error {
+	c := compare(before, after)
+	switch {
+	case c.none():
+		return nil
+	case high-low == 1:
+		if c.fell || c.nonces > 0 {
+			s.add(high).fell = c.fell
+		}
+		return nil
+	case !c.moved && (high-low)/blocksPerNonce <= c.nonces:
+		numbers := s.addAll(low, high)
+		// A key that was delegated in between may have lost coin while it had code.
+		if err := s.read(ctx, numbers); err != nil || !slices.ContainsFunc(numbers, s.delegates) {
+			return err
+		}
+	}
+	middle, err := s.node.ancestor(ctx, s.end, low+(high-low)/2)
+	if err != nil {
+		return err
+	}
+	after = maps.Clone(after) // only those that changed are read again
+	maps.DeleteFunc(after, func(address common.Address, a *account) bool { return compare(before, accounts{address: a}).none() })
+	between, err := s.node.accounts(ctx, markOf(middle), slices.Collect(maps.Keys(after)), before)
+	if err != nil {
+		return err
+	}
+	if err := s.bisect(ctx, low, uint64(middle.Number), before, between); err != nil {
+		return err
+	}
+	return s.bisect(ctx, uint64(middle.Number), high, between, after)
+}
+
+func (s *scan) delegates(number uint64) bool {
+	return slices.ContainsFunc(s.found[number].block.Transactions, func(tx chain.Transaction) bool { return len(tx.Authorizations) > 0 })
+}
+
+// read fetches those of the candidates that have not been read.
+func (s *scan) read(ctx context.Context, numbers []uint64) error {
+	numbers = slices.DeleteFunc(slices.Clone(numbers), func(number uint64) bool { return s.found[number].block != nil })
+	// Large blocks may be why the steps before failed.
+	for some := range slices.Chunk(numbers, int(min(s.reach, blocksAtOnce))) {
+		blocks := make([]chain.Block, len(some))
+		var calls []*chain.Call
+		for i, number := range some {
+			calls = append(calls, chain.BlockCall(number, &blocks[i]))
+		}
+		if err := s.node.along(ctx, s.end, calls...); err != nil {
+			return err
+		}
+		for i, number := range some {
+			if err := s.keep(s.found[number], blocks[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scan) keep(c *candidate, block chain.Block) error {
+	kept, missing := &chain.Block{Header: block.Header}, map[common.Hash]bool{}
+	for _, log := range c.logs {
+		if log.BlockHash != block.Hash {
+			return chain.ErrReorged
+		}
+		missing[log.TxHash] = true
+	}
+	for _, tx := range block.Transactions {
+		if s.logged[tx.Hash] || s.Concerns(tx) {
+			kept.Transactions = append(kept.Transactions, tx)
+			delete(missing, tx.Hash)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("the node sent block %d without a transaction that its logs name", block.Number)
+	}
+	c.block = kept
+	return nil
+}
+
+// report gives the sink the blocks that matter, and takes the cursor to the end of the range.
+func (s *scan) report(ctx context.Context) error {
+	for numbers := range slices.Chunk(slices.Sorted(maps.Keys(s.found)), blocksAtOnce) {
+		if err := s.read(ctx, numbers); err != nil {
+			return err
+		}
+		mined, err := s.receipts(ctx, numbers)
+		if err != nil {
+			return err
+		}
+		for i, number := range numbers {
+			if c := s.found[number]; c.fell || len(mined[i]) > 0 {
+				if err := s.offer(ctx, c.block.Header, mined[i]); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	s.cursor.pass(markOf(s.end))
+	return nil
+}
+
+func (s *scan) receipts(ctx context.Context, numbers []uint64) ([][]chain.MinedTx, error) {
+	mined := make([][]chain.MinedTx, len(numbers))
+	var calls []*chain.Call
+	for i, number := range numbers {
+		txs := s.found[number].block.Transactions
+		mined[i] = make([]chain.MinedTx, len(txs))
+		for j, tx := range txs {
+			mined[i][j].Transaction = tx
+			calls = append(calls, &chain.Call{Method: "eth_getTransactionReceipt", Params: []any{tx.Hash}, Result: &mined[i][j].Receipt})
+		}
+	}
+	if err := s.node.batch(ctx, calls...); err != nil {
+		return nil, err
+	}
+	for i, number := range numbers {
+		if slices.ContainsFunc(mined[i], func(tx chain.MinedTx) bool { return tx.Receipt.BlockHash != s.found[number].block.Hash }) {
+			return nil, chain.ErrReorged
+		}
+	}
+	return mined, nil
+}
+
+// offer stores the block's hash first. If we die just after the sink has taken
+// it, and it is then replaced, the sink must still be told.
+func (s *scan) offer(ctx context.Context, block chain.Header, txs []chain.MinedTx) error {
+	m := markOf(&block)
+	if s.cursor.Offered == nil || s.cursor.Offered.Number < m.Number {
+		s.cursor.Offered = &m
+	}
+	if err := s.cursor.save(); err != nil {
+		return err
+	}
+	if err := s.Sink.Mined(ctx, s.Network.ID, block, txs); err != nil {
+		return fmt.Errorf("take in block %d: %w", m.Number, err)
+	}
+	s.cursor.pass(m)
+	s.cursor.changed()
+	return nil
+}
