@@ -2,6 +2,7 @@ package chain
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -34,4 +35,17 @@ type MinedTx struct {
 func (c *Client) Receipt(ctx context.Context, hash common.Hash) (*Receipt, error) {
 	var receipt Receipt
 	return &receipt, c.Batch(ctx, &Call{Method: "eth_getTransactionReceipt", Params: []any{hash}, Result: &receipt})
+}
+
+// First returns an event's first argument, which one version of a contract indexes and another does not.
+func (l Log) First() common.Hash {
+	if len(l.Topics) > 1 {
+		return l.Topics[1]
+	}
+	return common.Hash(common.RightPadBytes(l.Data, common.HashLength))
+}
+
+// Names reports whether an address emits the event, or is among its indexed arguments.
+func (l Log) Names(address common.Address) bool {
+	return l.Address == address || slices.Contains(l.Topics, common.BytesToHash(address[:]))
 }

@@ -148,12 +148,28 @@ func printVerdicts(w io.Writer, page verdict.Page[verdict.Verdict]) {
 	}
 }
 
+func printProgress(w io.Writer, p verdict.Progress) {
+	fmt.Fprintf(w, "State\t%s\n", p.State)
+	if p.TxHash != nil {
+		fmt.Fprintf(w, "Transaction\t%s\n", p.TxHash)
+	}
+	if p.Block != nil {
+		fmt.Fprintf(w, "Block\t%d\n", p.Block.Number)
+	}
+	if p.Failed {
+		fmt.Fprintln(w, "Outcome\tit failed")
+	}
+	if p.ReplacedBy != nil {
+		fmt.Fprintf(w, "Replaced by\t%s\n", p.ReplacedBy)
+	}
+}
+
 func printStatus(w io.Writer, s api.Status) {
 	fmt.Fprintf(w, "Version\t%s\nIdentity\t%s\n", s.Version, s.DID)
 	if s.Daemon {
 		fmt.Fprintf(w, "Daemon\trunning since %s\nHTTP\t%s\nNATS\t%s\n", s.StartedAt.Format(time.RFC3339), s.HTTP, s.NATS)
 	} else {
-		fmt.Fprintln(w, "Daemon\tnot running; commands work without it, and clearwatch run opens its ports")
+		fmt.Fprintln(w, "Daemon\tnot running; commands work without it, and clearwatch run watches and opens its ports")
 	}
 	fmt.Fprintf(w, "Verdicts\t%d\nAlerts\t%d\n", s.Verdicts, s.Alerts)
 	for _, chain := range s.Chains {
@@ -164,6 +180,11 @@ func printStatus(w io.Writer, s api.Status) {
 			state = fmt.Sprintf("ok, last read at block %d", chain.Block)
 		}
 		fmt.Fprintf(w, "Chain\t%s (%d): %s\n", chain.Name, chain.ChainID, state)
+		for _, watcher := range s.Watchers {
+			if watcher.ChainID == chain.ChainID {
+				fmt.Fprintf(w, "  %s\t%s: %s\n", watcher.Name, watcher.State, watcher.Detail)
+			}
+		}
 	}
 	for _, wallet := range s.Wallets {
 		fmt.Fprintf(w, "Wallet\t%s\n", verdict.Named(wallet.Name, wallet.Address))

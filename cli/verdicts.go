@@ -30,13 +30,18 @@ func (a *app) verdictsCommand() *cobra.Command {
 		"cursor":   flags.String("cursor", "", "where the last page ended"),
 	}
 	wait := flags.String("wait", "", "with an ID: seconds to wait for the operator, and then show the newest verdict on the request")
+	state := flags.Bool("state", false, "with an ID: show what has become of its transaction")
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		if len(args) == 1 && *state {
+			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), url.Values{"state": {"true"}, "wait": {*wait}}, printProgress)
+			return err
+		}
 		if len(args) == 1 {
 			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), url.Values{"wait": {*wait}}, printVerdict)
 			return err
 		}
-		if *wait != "" {
-			return errors.New("--wait needs a verdict's ID")
+		if *wait != "" || *state {
+			return errors.New("--wait or --state needs a verdict's ID")
 		}
 		query := url.Values{}
 		for name, value := range filters {

@@ -31,6 +31,7 @@ import (
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
@@ -52,6 +53,7 @@ type engine struct {
 	bus      *bus.Bus
 	chains   chain.Clients
 	catalog  *catalog.Catalog
+	health   *watchers.Health
 	policy   policy.Current
 	closing  chan struct{}
 	server   *api.Server
@@ -102,6 +104,7 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 		return err
 	}
 	e.onStop(e.store.Close)
+	e.health = &watchers.Health{Store: e.store, Log: e.log}
 	// A command opens the outboxes too, so that a new target is owed the alerts that it raises.
 	if e.notifier, err = notify.Open(e.store, e.config.Notify, e.config.Chains, e.log); err != nil {
 		return err

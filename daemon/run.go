@@ -8,14 +8,12 @@ import (
 	"net"
 	"net/http"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/policy"
 )
 
 // Daemon is a guard that listens on its ports.
@@ -35,9 +33,6 @@ func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logge
 		return nil, errors.Join(err, e.stop())
 	}
 	log.Info("clearwatch is running", "http", e.status.HTTP, "nats", e.status.NATS, "did", e.status.DID, "home", h)
-	if slices.ContainsFunc(cfg.Policy.Wallets, func(w policy.Party) bool { return w.Safe }) {
-		log.Warn("Safes are judged only when asked about: their queues are not watched")
-	}
 	return &Daemon{URL: e.status.HTTP, NATSURL: e.status.NATS, DID: e.status.DID, engine: e}, nil
 }
 
@@ -87,6 +82,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 		return err
 	}
 	e.onStopDo(responder.Stop)
+	e.startWatchers(ctx)
 
 	e.openGate()
 	listener, err := net.Listen("tcp", e.config.Listen)

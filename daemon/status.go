@@ -21,6 +21,7 @@ func (e *engine) report() (json.RawMessage, error) {
 	if err := errors.Join(verdictsErr, alertsErr, notifyErr); err != nil {
 		return nil, err
 	}
+	status.Watchers = e.health.Statuses()
 	status.Metadata = e.catalog.Status()
 	for _, network := range e.config.Chains {
 		chain := api.ChainStatus{Name: network.Name, ChainID: network.ID, State: "unused"}

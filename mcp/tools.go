@@ -55,7 +55,8 @@ var tools = []tool{{
 	description: "Get one signed verdict in full, with its evidence and proof.",
 	properties: `
 		"id": {"type": "string", "description": "A verdictId."},
-		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. You then get the newest verdict on the request."}`,
+		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. You then get the newest verdict on the request."},
+		"state": {"type": "boolean", "description": "Get what has become of its transaction instead: unseen, pending, mined, replaced or reorged."}`,
 }, {
 	name: "list_verdicts", run: Guard.listVerdicts,
 	description: "List verdicts in brief, newest first. All filters must match.",

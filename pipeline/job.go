@@ -27,9 +27,10 @@ type Job struct {
 	Failures []Failure // and those that could not
 
 	// From verify; later stages add the accounts that they meet.
-	Block    *chain.Header
-	Versions request.Versions
-	Accounts map[common.Address]verdict.Account
+	Overtaken bool // its nonce was used before it could be looked at, which leaves it to the block watcher
+	Block     *chain.Header
+	Versions  request.Versions
+	Accounts  map[common.Address]verdict.Account
 
 	// From decode.
 	Summary     string
@@ -40,21 +41,6 @@ type Job struct {
 	// From simulate.
 	Simulation *Simulation
 	Elsewhere  []Elsewhere
-}
-
-// Sent is the transaction that carries a subject.
-type Sent struct {
-	Hash  common.Hash
-	From  common.Address
-	Nonce uint64
-}
-
-// Queue is what else waits for the wallet's nonces.
-type Queue struct {
-	// Ahead are the transactions, or a Safe's, that run first, in order from the next nonce.
-	Ahead []verdict.Subject
-	// Rivals are the other proposals for the subject's own nonce.
-	Rivals []*verdict.SafeTx
 }
 
 // Settlement is the operator's word on a verdict that asked for review.

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"time"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -13,6 +15,8 @@ type Meaning struct {
 	// any Safe or smart account that it drives.
 	Actors   []common.Address
 	Readings []Reading
+	// Unwrapped are the calls that the wallet, as a smart account, is told to make.
+	Unwrapped []verdict.BatchCall
 
 	Transfers []verdict.Transfer // ordered directly, not made by a contract on the way
 	Grants    []Grant
@@ -124,4 +128,9 @@ type Payment struct {
 	Deadline verdict.Amount // in Unix time
 	Nonce    string         // where only one signature with it can be used
 	EIP3009  bool
+}
+
+// Until returns the deadline, or the limit if that comes first.
+func (p *Payment) Until(limit time.Time) time.Time {
+	return time.Unix(p.Deadline.Min(verdict.AmountOf(uint64(limit.Unix()))).Big().Int64(), 0)
 }

@@ -78,7 +78,7 @@ func Start(ctx context.Context, options Options) (*Pipeline, error) {
 		Simulate: p.step(Simulate, p.Simulate, Sign),
 		Sign:     p.sign,
 	} {
-		if err := p.serve(life, name, work); err != nil {
+		if err := errors.Join(p.serve(life, name, asked, work), p.serve(life, name, watched, work)); err != nil {
 			p.Stop()
 			return nil, fmt.Errorf("start the %s queue: %w", name, err)
 		}

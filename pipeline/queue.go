@@ -13,10 +13,6 @@ import (
 )
 
 const (
-	// lane is the last token of a stage's subject. Each lane has a consumer and
-	// workers of its own, so that a backlog in one cannot starve another.
-	lane = "intent"
-
 	// Stages mostly wait on a node, so there are far more workers than cores.
 	workersPerStage = 128
 	maxQueuedJobs   = 10_000
@@ -24,10 +20,14 @@ const (
 	enqueueTimeout  = 5 * time.Second
 )
 
-func subject(stage string) string { return "stage." + stage + "." + lane }
+// A lane is the last token of a stage's subject. Each has a consumer and workers
+// of its own, so that the watchers' backlog cannot starve someone who waits.
+const asked, watched = "asked", "watched"
+
+func subject(stage, lane string) string { return "stage." + stage + "." + lane }
 
 // serve makes a stage's queue, and works on its jobs until ctx ends.
-func (p *Pipeline) serve(ctx context.Context, stage string, work func(context.Context, *Job)) error {
+func (p *Pipeline) serve(ctx context.Context, stage, lane string, work func(context.Context, *Job)) error {
 	stream, err := p.JetStream.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name: strings.ToUpper(stage), Subjects: []string{"stage." + stage + ".*"},
 		Retention: jetstream.WorkQueuePolicy, Storage: jetstream.MemoryStorage,
@@ -37,7 +37,7 @@ func (p *Pipeline) serve(ctx context.Context, stage string, work func(context.Co
 		return err
 	}
 	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: lane, FilterSubject: subject(stage),
+		Durable: lane, FilterSubject: subject(stage, lane),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: chainTime + signTime, MaxAckPending: 2 * workersPerStage,
 	})
 	if err != nil {
@@ -90,7 +90,11 @@ func (p *Pipeline) enqueue(ctx context.Context, stage string, job *Job) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, enqueueTimeout)
 	defer cancel()
-	if _, err := p.JetStream.Publish(ctx, subject(stage), data); err != nil {
+	lane := watched
+	if job.Source.Asks() {
+		lane = asked
+	}
+	if _, err := p.JetStream.Publish(ctx, subject(stage, lane), data); err != nil {
 		return fmt.Errorf("the %s queue is full or stopped: %w", stage, err)
 	}
 	return nil

@@ -6,6 +6,9 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// FromReceipt is the engine of a mined transaction, which is not run again.
+const FromReceipt = "receipt"
+
 // Simulation is what running the request showed.
 type Simulation struct {
 	Engine    string
@@ -23,6 +26,8 @@ type Simulation struct {
 	Holdings []Holding
 	Moves    []verdict.Transfer // all that were paid or logged, confirmed or not
 	Control  []verdict.Control
+	// CoinKnown is set where a receipt's effects take in all that moved of the coin.
+	CoinKnown bool
 	// Seen is what the actors were seen to order, whatever the request says.
 	Seen Meaning
 

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,8 +12,9 @@ const MaxWait = 50 * time.Second
 
 // VerdictQuery asks for one verdict.
 type VerdictQuery struct {
-	ID   string
-	Wait *time.Duration // for the operator to settle it; nil to get the verdict itself
+	ID    string
+	Wait  *time.Duration // for the operator to settle it; nil to get the verdict itself
+	State bool           // asks what has become of its transaction instead
 }
 
 // ParseVerdictQuery reads a query. A wait is in seconds, and is cut to MaxWait.
@@ -22,9 +24,15 @@ func ParseVerdictQuery(input []byte) (VerdictQuery, error) {
 		return VerdictQuery{}, err
 	}
 	query := VerdictQuery{ID: required(o, asString, "id", "verdictId"), Wait: optional(o, asWait, "wait", "waitSeconds")}
+	if query.State = orZero(optional(o, asSwitch, "state")); query.State && query.Wait != nil {
+		o.failf("state", "it cannot go with wait")
+	}
 	o.finish()
 	return query, *o.err
 }
+
+// asSwitch also takes true or false as a string, which is all that a URL can hold.
+func asSwitch(value jsontext.Value) (bool, error) { return asBool(bytes.Trim(value, `"`)) }
 
 func asWait(value jsontext.Value) (time.Duration, error) {
 	if value.Kind() == 't' {

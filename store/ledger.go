@@ -21,9 +21,10 @@ var (
 	slotsBucket    = []byte("ledger.slots")    // budget, slot: the key of its booking
 	lapsesBucket   = []byte("ledger.lapses")   // sender, chain, time, number: lapse
 	prepaidBucket  = []byte("ledger.prepaid")  // budget, spender: Prepaid
+	reservedBucket = []byte("ledger.verdicts") // verdict id, 0, the key of a booking
 	payeesBucket   = []byte("payees")          // payer, the payee's last two bytes, payee, chain
 
-	ledgerBuckets = [][]byte{totalsBucket, bookingsBucket, slotsBucket, lapsesBucket, prepaidBucket, payeesBucket}
+	ledgerBuckets = [][]byte{totalsBucket, bookingsBucket, slotsBucket, lapsesBucket, prepaidBucket, reservedBucket, payeesBucket}
 )
 
 // Budget names what one account may spend of one asset on one chain.
@@ -45,8 +46,9 @@ type Used struct {
 
 // Booking reserves part of a budget until a time.
 type Booking struct {
-	Amount verdict.Amount `json:"amount"`
-	Until  time.Time      `json:"until"`
+	VerdictID string         `json:"verdictId"`
+	Amount    verdict.Amount `json:"amount"`
+	Until     time.Time      `json:"until"`
 	// Slot is a nonce. Only one request with it can be carried out, so all such share one reservation.
 	Slot string `json:"slot,omitempty"`
 	// Lapse is set for a transaction, whose sender's nonce can show that it went unused.
@@ -61,8 +63,9 @@ type Lapse struct {
 }
 
 type lapseRecord struct {
-	Nonce   uint64 `json:"nonce"`
-	Booking []byte `json:"booking"` // its key
+	VerdictID string `json:"verdictId"`
+	Nonce     uint64 `json:"nonce"`
+	Booking   []byte `json:"booking"` // its key
 }
 
 func get[T any](bucket *bolt.Bucket, key []byte) (value T, err error) {
@@ -126,11 +129,12 @@ func (tx Tx) Book(b Budget, booking Booking, base verdict.Amount) error {
 	number, numberErr := bookings.NextSequence()
 	at := b.key(timeKey(booking.Until), key(number))
 	err = errors.Join(err, usedErr, numberErr, put(bookings, at, booking), put(totals, b.key(), Used{used.Spent.Plus(booking.Amount), base}))
+	err = errors.Join(err, tx.bolt.Bucket(reservedBucket).Put(useKey(booking.VerdictID, at), nil))
 	if booking.Slot != "" {
 		err = errors.Join(err, tx.bolt.Bucket(slotsBucket).Put(b.key([]byte(booking.Slot)), at))
 	}
 	if l := booking.Lapse; l != nil {
-		err = errors.Join(err, put(tx.bolt.Bucket(lapsesBucket), slices.Concat(l.Sender[:], key(b.ChainID), timeKey(l.At), key(number)), lapseRecord{l.Nonce, at}))
+		err = errors.Join(err, put(tx.bolt.Bucket(lapsesBucket), slices.Concat(l.Sender[:], key(b.ChainID), timeKey(l.At), key(number)), lapseRecord{booking.VerdictID, l.Nonce, at}))
 	}
 	return err
 }
@@ -142,17 +146,31 @@ func (tx Tx) release(at []byte) error {
 	booking, bookingErr := get[Booking](bookings, at)
 	used, usedErr := get[Used](totals, budget)
 	used.Spent = used.Spent.Minus(booking.Amount)
-	return errors.Join(bookingErr, usedErr, bookings.Delete(at), put(totals, budget, used),
+	return errors.Join(bookingErr, usedErr, bookings.Delete(at), put(totals, budget, used), tx.bolt.Bucket(reservedBucket).Delete(useKey(booking.VerdictID, at)),
 		tx.bolt.Bucket(slotsBucket).Delete(slices.Concat(budget, []byte(booking.Slot))))
 }
 
-// ReleaseUnused frees what a sender's expired verdicts reserved, where its nonce
-// at a block after their expiry shows that they were never sent.
+// Release frees what a verdict reserved.
+func (tx Tx) Release(verdictID string) error {
+	prefix := useKey(verdictID, nil)
+	for {
+		k, _ := tx.bolt.Bucket(reservedBucket).Cursor().Seek(prefix)
+		if !bytes.HasPrefix(k, prefix) {
+			return nil
+		}
+		if err := tx.release(bytes.Clone(k[len(prefix):])); err != nil {
+			return err
+		}
+	}
+}
+
+// ReleaseUnused frees what a sender's expired verdicts reserved, where its nonce at
+// a block after their expiry shows that they were not mined, and none is seen to wait.
 func (tx Tx) ReleaseUnused(sender common.Address, chainID, nonce uint64, blockTime time.Time) error {
 	lapses := tx.bolt.Bucket(lapsesBucket)
 	for _, k := range due(lapses, slices.Concat(sender[:], key(chainID)), blockTime) {
 		lapse, err := get[lapseRecord](lapses, k)
-		if err == nil && nonce <= lapse.Nonce {
+		if err == nil && nonce <= lapse.Nonce && !tx.wasSent(lapse.VerdictID) {
 			err = tx.release(lapse.Booking)
 		}
 		if err := errors.Join(err, lapses.Delete(k)); err != nil {

@@ -76,7 +76,7 @@ func prepare(db *bolt.DB, signer string) error {
 		if err != nil {
 			return err
 		}
-		for _, name := range slices.Concat(ledgerBuckets, [][]byte{cursorsBucket}) {
+		for _, name := range slices.Concat(ledgerBuckets, sentBuckets, [][]byte{cursorsBucket}) {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}

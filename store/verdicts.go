@@ -1,8 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 
 	bolt "go.etcd.io/bbolt"
@@ -20,9 +23,30 @@ func (tx Tx) Head() (seq uint64, hash string) {
 // Verdict returns the verdict with the given id, or nil.
 func (tx Tx) Verdict(id string) json.RawMessage { return Verdicts.find(tx.bolt, id) }
 
-// Authorising returns the newest verdict that authorises a digest, or nil.
-func (tx Tx) Authorising(digest common.Hash) json.RawMessage {
-	return Verdicts.newest(tx.bolt, authorisesTerm(digest))
+// Authorising yields the verdicts that authorise a digest, newest first, leaving out those that are superseded.
+func (tx Tx) Authorising(digest common.Hash) iter.Seq[json.RawMessage] {
+	return func(yield func(json.RawMessage) bool) {
+		for seq := range Verdicts.search(tx.bolt, query{terms: []string{authorisesTerm(digest)}}) {
+			sealed := bytes.Clone(Verdicts.records(tx.bolt).Get(key(seq)))
+			var v struct{ ID string }
+			if (json.Unmarshal(sealed, &v) != nil || tx.Successor(v.ID) == nil) && !yield(sealed) {
+				return
+			}
+		}
+	}
+}
+
+// AuthoriseParts lets the newest verdict be found by further digests that it covers.
+func (tx Tx) AuthoriseParts(digests []common.Hash) (err error) {
+	for _, digest := range digests {
+		err = errors.Join(err, Verdicts.terms(tx.bolt).Put(termKey(authorisesTerm(digest), Verdicts.records(tx.bolt).Sequence()), nil))
+	}
+	return err
+}
+
+// Newest returns the last verdict on a digest that was no dry run, or nil.
+func (tx Tx) Newest(digest common.Hash) json.RawMessage {
+	return Verdicts.newest(tx.bolt, digestTerm(digest))
 }
 
 // Successor returns the verdict that supersedes another, or nil.
@@ -40,6 +64,7 @@ func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
 }
 
 func authorisesTerm(digest common.Hash) string { return fmt.Sprintf("authorises:%x", digest) }
+func digestTerm(digest common.Hash) string     { return fmt.Sprintf("digest:%x", digest) }
 func supersedesTerm(id string) string          { return "supersedes:" + id }
 
 // AddVerdict appends v, whose signed form is sealed. It must link to Head.
@@ -74,6 +99,9 @@ func verdictTerms(v *verdict.Verdict) []string {
 	terms := filterTerms(verdict.Filter{Wallet: v.Wallet, ChainID: v.ChainID, Decision: v.Decision, Source: v.Source, TxHash: v.TxHash})
 	for _, finding := range v.Findings {
 		terms = append(terms, filterTerms(verdict.Filter{Finding: finding.Code})...)
+	}
+	if !v.DryRun {
+		terms = append(terms, digestTerm(v.Digest))
 	}
 	if v.Authorises {
 		terms = append(terms, authorisesTerm(v.Digest))

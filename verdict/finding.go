@@ -1,5 +1,7 @@
 package verdict
 
+import "slices"
+
 // Decision is the answer of a verdict.
 type Decision string
 
@@ -51,3 +53,6 @@ func Decide(findings []Finding) Decision {
 	}
 	return Decisions[worst]
 }
+
+// Rank orders the decisions, mildest first.
+func (d Decision) Rank() int { return slices.Index([]Decision{Safe, Review, Reject}, d) }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -43,6 +44,8 @@ type Subject struct {
 	// request. Zero means that it names none, and so is valid on all.
 	SignsForChain *uint64         `json:"signsForChain,omitempty"`
 	From          *common.Address `json:"from,omitempty"` // whose key signs
+	// Concerns is set on someone else's transaction, and is the watched address that it touched.
+	Concerns *common.Address `json:"concerns,omitempty"`
 
 	*Tx
 	Calls         []BatchCall     `json:"calls,omitempty"`
@@ -61,7 +64,7 @@ func (s Subject) Wallet() *common.Address {
 	case SafeExecution:
 		return &s.SafeTx.Safe
 	default:
-		return s.From
+		return cmp.Or(s.Concerns, s.From)
 	}
 }
 
@@ -99,6 +102,9 @@ type Tx struct {
 	BlobHashes           []common.Hash    `json:"blobVersionedHashes,omitempty"`
 	MaxFeePerBlobGas     *Amount          `json:"maxFeePerBlobGas,omitempty"`
 }
+
+// Bid is the most that the transaction offers for a unit of gas.
+func (tx *Tx) Bid() Amount { return *cmp.Or(tx.MaxFeePerGas, tx.GasPrice, new(Amount)) }
 
 // Authorization gives an account the code of a contract, under EIP-7702.
 type Authorization struct {

@@ -7,6 +7,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -36,6 +37,14 @@ type Verdict struct {
 	Effects    Effects   `json:"effects"`
 	Evidence   Evidence  `json:"evidence"`
 	Proof      *Proof    `json:"proof,omitempty"`
+}
+
+// Lifetime is how long the state that a verdict read is taken to hold.
+const Lifetime = 5 * time.Minute
+
+// Has reports whether the verdict has a finding with the code.
+func (v *Verdict) Has(code string) bool {
+	return slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Code == code })
 }
 
 // Source says how a request reached the pipeline.

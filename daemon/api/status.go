@@ -6,22 +6,24 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // Status is the answer of /v1/status and get_status.
 type Status struct {
-	Version    string         `json:"version"`
-	DID        string         `json:"did"`
-	Daemon     bool           `json:"daemon"` // false when a command runs the engine for itself
-	StartedAt  time.Time      `json:"startedAt"`
-	HTTP       string         `json:"http,omitempty"`
-	NATS       string         `json:"nats,omitempty"`
-	Chains     []ChainStatus  `json:"chains"`
-	Wallets    policy.Parties `json:"wallets"`
-	Metadata   catalog.Status `json:"metadata"`
-	PolicyHash string         `json:"policyHash"`
-	Verdicts   uint64         `json:"verdicts"`
-	Alerts     uint64         `json:"alerts"`
+	Version    string            `json:"version"`
+	DID        string            `json:"did"`
+	Daemon     bool              `json:"daemon"` // false when a command runs the engine for itself
+	StartedAt  time.Time         `json:"startedAt"`
+	HTTP       string            `json:"http,omitempty"`
+	NATS       string            `json:"nats,omitempty"`
+	Chains     []ChainStatus     `json:"chains"`
+	Watchers   []watchers.Status `json:"watchers"`
+	Wallets    policy.Parties    `json:"wallets"`
+	Metadata   catalog.Status    `json:"metadata"`
+	PolicyHash string            `json:"policyHash"`
+	Verdicts   uint64            `json:"verdicts"`
+	Alerts     uint64            `json:"alerts"`
 
 	Notify []notify.Status `json:"notify"`
 }

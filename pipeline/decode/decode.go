@@ -7,6 +7,7 @@
 package decode
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -54,6 +55,12 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 
 	nodes := r.subject(job.Subject)
 	job.Calls, job.Summary = callsOf(nodes), verdict.Clean(sentenceOf(nodes), maxSummary)
+	if job.Subject.Concerns != nil {
+		// Someone else's words are shown. Only what they did to the wallet is judged.
+		job.Summary = verdict.Clean("In a transaction of "+r.name(*job.Subject.From)+": "+job.Summary, maxSummary)
+		job.Meaning = pipeline.Meaning{Actors: []common.Address{r.wallet}}
+		return nil
+	}
 	r.meetParties()
 	return r.err
 }
@@ -66,7 +73,7 @@ func (r *reader) subject(s verdict.Subject) []node {
 	var calls []frame
 	switch s.Kind {
 	case verdict.Transaction:
-		calls = []frame{frameOf(r.wallet, s.BatchCall)}
+		calls = []frame{frameOf(*cmp.Or(s.From, &r.wallet), s.BatchCall)}
 	case verdict.Batch:
 		for _, call := range s.Calls {
 			calls = append(calls, frameOf(r.wallet, call))

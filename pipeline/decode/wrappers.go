@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -67,7 +68,18 @@ func (c *call) accountCall(string) {
 	default:
 		frames = []frame{c.frameOf(c.args)}
 	}
+	if c.to == c.wallet && c.Unwrapped == nil && !slices.ContainsFunc(frames, func(f frame) bool { return f.delegate }) && c.onlyWrappersSoFar() {
+		for _, f := range frames {
+			c.Unwrapped = append(c.Unwrapped, verdict.BatchCall{To: &f.to, Value: f.value, Data: f.data})
+		}
+	}
 	c.hold(c.calls(frames)...)
+}
+
+// onlyWrappersSoFar reports whether this call is the request's own, or that of its user operation.
+func (c *call) onlyWrappersSoFar() bool {
+	kind := c.job.Subject.Kind
+	return kind == verdict.Transaction && c.depth == 1 || kind == verdict.UserOp && c.depth == 2
 }
 
 // frameOf reads a call that the target makes.

@@ -16,6 +16,9 @@ var Codes []string
 // them the effects are unknown, so that no other rule could do its work.
 var Fixed []string
 
+// RejectedSent is the code of a transaction that was sent in spite of its verdict.
+const RejectedSent = "rejected-transaction-sent"
+
 func newCode(name string) code {
 	Codes = append(Codes, name)
 	return code(name)
@@ -51,6 +54,7 @@ var (
 	operatorApproved       = fixedCode("operator-approved")
 	operatorDenied         = fixedCode("operator-denied")
 	orderGivesAway         = newCode("order-gives-away")
+	outcomeMismatch        = newCode("outcome-mismatch")
 	ownershipTransfer      = newCode("ownership-transfer")
 	payForNothing          = newCode("pay-for-nothing")
 	paymentLongLived       = newCode("payment-long-lived")
@@ -59,11 +63,13 @@ var (
 	permit2Untrusted       = newCode("permit2-untrusted")
 	proxyUpgrade           = newCode("proxy-upgrade")
 	recipientWrongChain    = newCode("recipient-wrong-chain")
+	rejectedSent           = newCode(RejectedSent)
 	safeDelegatecall       = newCode("safe-delegatecall")
 	safeGasRefund          = newCode("safe-gas-refund")
 	safeGuardChange        = newCode("safe-guard-change")
 	safeHashMismatch       = newCode("safe-hash-mismatch")
 	safeModuleChange       = newCode("safe-module-change")
+	safeNonceConflict      = newCode("safe-nonce-conflict")
 	safeOpaqueApproval     = newCode("safe-opaque-approval")
 	safeOwnerChange        = newCode("safe-owner-change")
 	safeSingletonChange    = newCode("safe-singleton-change")
@@ -79,6 +85,8 @@ var (
 	tokenAmountMismatch    = newCode("token-amount-mismatch")
 	tokenImpersonation     = newCode("token-impersonation")
 	tokenUnsellable        = newCode("token-unsellable")
+	uncheckedTransaction   = newCode("unchecked-transaction")
+	unexpectedOutflow      = newCode("unexpected-outflow")
 	untrustedText          = newCode("untrusted-text")
 	verdictStale           = fixedCode("verdict-stale")
 	wouldRevert            = fixedCode("would-revert")

@@ -20,6 +20,7 @@ type Facts struct {
 	Now     time.Time
 	Digest  common.Hash
 	History
+	Match
 }
 
 // History is what the store says about the request's parties, hashes and budgets.
@@ -27,7 +28,7 @@ type History struct {
 	// Paid has the addresses that the actors have paid and that end like one of
 	// the Parties. Each is true if that was on this chain.
 	Paid    map[common.Address]bool
-	Checked map[common.Hash]*verdict.Verdict // the live, authorising verdict on each hash that is signed
+	Checked map[common.Hash]*verdict.Verdict // the verdict that speaks for each hash that is signed
 	Spends  []Spend
 	Earlier *verdict.Verdict // the one that the operator settles
 }

@@ -25,6 +25,10 @@ func unfinished(f Facts) (found findings) {
 func failure(f Facts) (found findings) {
 	sim := f.sim()
 	switch {
+	case f.Mined() != nil && sim.Revert+sim.Failed != "":
+		return simulationFailed.note("It failed on the chain, and cost only its fee.")
+	case f.Source == verdict.FromSafe && sim.Revert != "":
+		return simulationFailed.review("As things stand the proposal would fail (%s); an earlier proposal or a top-up may cure that.", sim.Revert)
 	case sim.Revert != "" && sim.Curable:
 		found = simulationFailed.review("Ahead of its turn the request fails (%s); ask again once the earlier nonces are used.", sim.Revert)
 	case sim.Revert != "":

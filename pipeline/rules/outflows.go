@@ -74,6 +74,9 @@ func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Tra
 // outflows returns what leaves each account, apart from wraps, redemptions and
 // moves between the operator's addresses.
 func (f Facts) outflows() (outflows []traffic) {
+	if f.Mined() != nil && f.Mined().Receipt.Status == 0 {
+		return nil
+	}
 	if !f.Simulation.Succeeded() { // so the request's own word is all there is
 		for _, t := range f.Meaning.Transfers {
 			if f.guarded(t.From) && !f.ours(t.To) {
@@ -95,7 +98,12 @@ func (f Facts) outflows() (outflows []traffic) {
 		return outflows
 	}
 	for _, account := range f.sim().Accounts {
-		outflows = append(outflows, f.trafficOf(account, func(t verdict.Transfer) bool { return f.ours(t.From) && f.ours(t.To) || f.wraps(t) })...)
+		outflows = append(outflows, f.trafficOf(account, func(t verdict.Transfer) bool {
+			counted := func(c verdict.Transfer) bool {
+				return c.Key() == t.Key() && c.To == t.To && c.Amount.Cmp(t.Amount) == 0
+			}
+			return f.ours(t.From) && f.ours(t.To) || f.wraps(t) || slices.ContainsFunc(f.Counted, counted)
+		})...)
 	}
 	return outflows
 }

@@ -31,6 +31,8 @@ func unknownSender(f Facts) findings {
 	switch wallet := f.Subject.Wallet(); {
 	case wallet == nil:
 		return senderUnknown.review("The request names no sender, so it could not be simulated; ask again with from.")
+	case f.Source == verdict.FromSafe: // perhaps of a Safe that a watched one is an owner of
+		return nil
 	case len(f.Policy.Wallets) > 0 && !f.Policy.Wallets.Has(f.Network.ID, *wallet):
 		return senderUnknown.review("The sender %s is none of the guarded wallets on %s; if it is yours, add it to wallets or safes in the config.", wallet, f.Network.Name)
 	default:
@@ -41,7 +43,10 @@ func unknownSender(f Facts) findings {
 // signedHashes lets a hash through only if this guard has just authorised what it is the hash of.
 func signedHashes(f Facts) (found findings) {
 	for _, signed := range slices.Concat(f.Meaning.Hashes, f.sim().Seen.Hashes) {
-		if v := f.Checked[signed.Hash]; v != nil && v.ChainID == f.Network.ID {
+		if v := f.Checked[signed.Hash]; v != nil && v.Decision != verdict.Safe {
+			found = append(found, safeOpaqueApproval.with(rejectIf(v.Decision == verdict.Reject), "It approves what the verdict %s finds to be a %s (%s); read that first.", v.ID, v.Decision, v.Summary)...)
+			continue
+		} else if v != nil && v.ChainID == f.Network.ID {
 			// These two name their account in the hash. Any other could be signed in another's name.
 			bound := v.Subject.Kind == verdict.SafeExecution || v.Subject.Kind == verdict.UserOp
 			if signer := cmp.Or(signed.Safe, f.Subject.Wallet()); bound || signer != nil && *signer == *v.Wallet {

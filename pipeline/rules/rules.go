@@ -17,8 +17,8 @@ const maxPerCode = 10
 
 // Within a severity findings keep this order, so a cause stands before what it leads to.
 var all = []func(Facts) findings{
-	wrongChain, unknownSender, mistakenScale, unfinished, failure,
-	delegatecalls, safeChanges, safeRefunds, safeHash, delegations, handovers, signedHashes,
+	sentUnchecked, unexplainedOutflows, wrongChain, unknownSender, mistakenScale, unfinished, failure,
+	delegatecalls, safeChanges, safeRefunds, safeHash, rivals, delegations, handovers, signedHashes,
 	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients,
 	riskyGrants, hiddenApprovals, payments, orders,
 	swapBounds, forNothing, impostors, honeypots, divergence,
@@ -40,6 +40,9 @@ func Apply(f Facts) []verdict.Finding {
 	found = tidy(found)
 	if f.Settles != nil {
 		found = tidy(f.settle(found))
+	}
+	if f.Cover != nil {
+		found = tidy(f.heldToCover(found))
 	}
 	return found
 }

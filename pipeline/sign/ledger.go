@@ -23,6 +23,8 @@ func budgetOf(facts rules.Facts, spend rules.Spend) store.Budget {
 // slotOf names the nonce that a request has fixed, if any.
 func slotOf(facts rules.Facts) string {
 	switch s := facts.Subject; {
+	case s.Concerns != nil:
+		return ""
 	case s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil:
 		return fmt.Sprint("tx ", s.From, " ", *s.Nonce)
 	case s.Kind == verdict.SafeExecution:
@@ -38,7 +40,7 @@ func slotOf(facts rules.Facts) string {
 
 // sendsItself reports whether the wallet's own nonce tells if the request was carried out.
 func sendsItself(facts rules.Facts) bool {
-	if facts.Subject.Kind != verdict.Transaction || !facts.Simulation.Succeeded() {
+	if facts.Subject.Kind != verdict.Transaction || !facts.Simulation.Succeeded() || facts.Mined() != nil {
 		return false
 	}
 	// A delegated account can act without using a nonce.
@@ -73,17 +75,16 @@ func spendsOf(tx store.Tx, facts rules.Facts) ([]rules.Spend, error) {
 	return spends, nil
 }
 
-// book reserves what an authorised request spends, and notes whom it pays.
-func book(tx store.Tx, facts rules.Facts) (err error) {
-	booking := store.Booking{Until: facts.Now.Add(budgetWindow), Slot: slotOf(facts)}
+// book takes what a request spends from its budgets and, if it is safe, notes whom it pays.
+func book(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
+	booking := store.Booking{VerdictID: v.ID, Until: facts.Now.Add(budgetWindow), Slot: slotOf(facts)}
 	if payment := facts.Meaning.Payment; payment != nil {
-		deadline := payment.Deadline.Min(verdict.AmountOf(uint64(facts.Now.Add(longestReservation).Unix())))
-		if until := time.Unix(deadline.Big().Int64(), 0); until.After(booking.Until) {
+		if until := payment.Until(facts.Now.Add(longestReservation)); until.After(booking.Until) {
 			booking.Until = until
 		}
 	}
 	if sendsItself(facts) {
-		booking.Lapse = &store.Lapse{Sender: *facts.Subject.From, Nonce: facts.Simulation.Nonce, At: facts.Now.Add(lifetime)}
+		booking.Lapse = &store.Lapse{Sender: *facts.Subject.From, Nonce: facts.Simulation.Nonce, At: facts.Now.Add(verdict.Lifetime)}
 	}
 	for _, spend := range facts.Spends {
 		budget, base := budgetOf(facts, spend), spend.Base
@@ -99,6 +100,9 @@ func book(tx store.Tx, facts rules.Facts) (err error) {
 		for spender, allowed := range spend.Allowed {
 			err = errors.Join(err, tx.SetPrepaid(budget, spender, store.Prepaid{Amount: allowed, Until: booking.Until}))
 		}
+	}
+	if v.Decision != verdict.Safe || !facts.Simulation.Succeeded() && !v.Authorises {
+		return err
 	}
 	for _, payment := range facts.Payees() {
 		err = errors.Join(err, tx.AddPayee(payment.From, payment.To, facts.Network.ID))

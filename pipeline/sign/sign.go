@@ -110,29 +110,3 @@ func (s *Signer) write() {
 		}
 	}
 }
-
-func (s *Signer) append(tx store.Tx, e *entry) error {
-	if e.sealed = tx.Verdict(e.job.ID); e.sealed != nil {
-		return nil
-	}
-	v, facts, err := s.judge(tx, e.job)
-	if err != nil {
-		return err
-	}
-	v.Seq, v.Prev = tx.Head()
-	v.Seq++
-	if e.sealed, err = s.Identity.Seal(v); err != nil {
-		return refusal{err}
-	}
-	e.verdict = v
-	switch err := tx.AddVerdict(v, e.sealed); {
-	case err != nil:
-		return err
-	case v.Authorises:
-		return book(tx, facts)
-	case v.DryRun, e.job.Settles != nil && !e.job.Settles.Approve: // the operator knows
-		return nil
-	default:
-		return tx.AddAlert(alertFor(v))
-	}
-}

@@ -113,6 +113,9 @@ func (s *simulation) addCoinHoldings(ctx context.Context, result *pipeline.Simul
 			return err
 		}
 		coin := pipeline.Holding{Holder: changes.Account, Before: verdict.NewAmount(values.Accounts[changes.Account].Balance)}
+		if ahead := s.plan.overrides[changes.Account].Balance; ahead != nil {
+			coin.Before = verdict.NewAmount(ahead.ToInt())
+		}
 		coin.Delta = netOf(result.Moves, changes.Account, verdict.Token{})
 		result.Holdings = append(result.Holdings, coin)
 		if held, answered := wrapped.read(values.Answers[wrapped.query()]); answered {

@@ -45,11 +45,7 @@ type run struct {
 
 type write struct{ before, after common.Hash }
 
-type eventLog struct {
-	Address common.Address `json:"address"`
-	Topics  []common.Hash  `json:"topics"`
-	Data    hexutil.Bytes  `json:"data"`
-}
+type eventLog chain.Log
 
 // frame is a call and the calls that it made, in the shape of geth's callTracer.
 type frame struct {

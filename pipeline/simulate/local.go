@@ -53,6 +53,9 @@ func (l *local) before() (*state.StateDB, error) {
 		return nil, err
 	}
 	for address, override := range l.plan.overrides {
+		if override.Balance != nil {
+			db.SetBalance(address, uint256.MustFromBig(override.Balance.ToInt()), tracing.BalanceChangeUnspecified)
+		}
 		if override.Nonce != nil {
 			db.SetNonce(address, uint64(*override.Nonce), tracing.NonceChangeUnspecified)
 		}
@@ -83,7 +86,7 @@ func (l *local) run(ctx context.Context) (*run, error) {
 			top, peak := t.apply(evm, next)
 			db.Finalise(evm.GetRules())
 			for _, log := range db.GetLogs(id, 0, common.Hash{}, 0) {
-				top.Logs = append(top.Logs, eventLog{log.Address, log.Topics, log.Data})
+				top.Logs = append(top.Logs, eventLog{Address: log.Address, Topics: log.Topics, Data: log.Data})
 			}
 			if evm.Cancelled() || !r.finish(next, top, peak) {
 				return

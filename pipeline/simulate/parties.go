@@ -43,6 +43,9 @@ func (s Stage) meetParties(ctx context.Context, job *pipeline.Job, state *chain.
 		return values.Accounts[address].Nonce > 0 || len(values.Accounts[address].Code) > 0 || s.Policy.Load().Declares(state.Network.ID, address)
 	})
 	slices.SortFunc(unused, common.Address.Cmp)
+	if job.Mined() != nil {
+		return nil // it is too late for that, and would slow a backfill
+	}
 	job.Elsewhere = s.lookElsewhere(ctx, state.Network.ID, slices.Compact(unused))
 	return nil
 }

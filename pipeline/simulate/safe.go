@@ -20,6 +20,9 @@ func (s *simulation) planSafe(ctx context.Context) (*pipeline.Simulation, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", tx.Safe, err)
 	}
+	if nonce, advanced := s.plan.overrides[tx.Safe].StateDiff[safe.NonceSlot]; advanced {
+		setup.Nonce = nonce
+	}
 	switch next := verdict.NewAmount(setup.Nonce.Big()); tx.Nonce.Cmp(next) {
 	case -1:
 		return refused("nonce %s is already used; the Safe's next is %s", tx.Nonce, next), nil

@@ -33,7 +33,7 @@ type Stage struct {
 // run, and the rules say so.
 func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	wallet := job.Subject.Wallet()
-	if !slices.Contains(job.Done, pipeline.Verify) || wallet == nil {
+	if wallet == nil || job.Overtaken || !slices.Contains(job.Done, pipeline.Verify) && (job.Mined() == nil || job.Block == nil) {
 		return nil
 	}
 	sim := &simulation{
@@ -75,6 +75,12 @@ func (s *simulation) run(ctx context.Context) (result *pipeline.Simulation, err 
 	}
 	if isSignature(s.subject.Kind) {
 		return s.allowed(ctx)
+	}
+	if mined := s.job.Mined(); mined != nil {
+		return s.fromReceipt(ctx, mined)
+	}
+	if err := s.runAhead(ctx); err != nil {
+		return nil, err
 	}
 	if result, err = s.makePlan(ctx); result != nil || err != nil {
 		return result, err

@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -25,11 +26,11 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	if subject.Kind == verdict.UserOp {
 		job.Versions.EntryPoint = EntryPointAt(client.Network, subject.UserOperation.EntryPoint)
 	}
-	head, err := client.Head(ctx)
+	state, err := pin(ctx, client, job)
 	if err != nil {
 		return err
 	}
-	state := client.At(head)
+	head := state.Head
 
 	var (
 		reads   chain.Reads
@@ -59,6 +60,9 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	switch {
 	case subject.Kind == verdict.SafeExecution:
 		job.Versions.Safe, err = safeVersion(ctx, state, job.Accounts[subject.SafeTx.Safe])
+		if job.Sent != nil {
+			err = cmp.Or(err, findNonce(ctx, state, job))
+		}
 	case subject.Kind == verdict.UserOp && job.Versions.EntryPoint == "":
 		job.Versions.EntryPoint, err = entryPointVersion(ctx, state, subject.UserOperation)
 	}

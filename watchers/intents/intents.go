@@ -37,7 +37,7 @@ func (d *Desk) Check(ctx context.Context, input []byte) (json.RawMessage, error)
 	if err != nil {
 		return nil, err
 	}
-	return d.Pipeline.Judge(ctx, &pipeline.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
+	return d.judge(ctx, &pipeline.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
 }
 
 // The HTTP and NATS headers that describe a Caller.

@@ -32,8 +32,9 @@ func (d *Desk) Gate(ctx context.Context, chainID uint64, raw []byte) (json.RawMe
 
 // Proposed judges a transaction or a message in a Safe's queue. While nothing has
 // changed it returns the earlier verdict and stores nothing, so it can be asked at every poll.
+// The answer is null if the nonce has been used since.
 func (d *Desk) Proposed(ctx context.Context, proposal verdict.Request, queue pipeline.Queue) (json.RawMessage, error) {
-	return d.report(ctx, pipeline.Job{ID: uuid.Must(uuid.NewV7()).String(), Source: verdict.FromSafe, Request: proposal, Queue: queue})
+	return d.report(ctx, pipeline.Job{Source: verdict.FromSafe, Request: proposal, Queue: queue})
 }
 
 // report judges what nobody waits for, so a node's passing failure is tried again.
@@ -41,7 +42,7 @@ func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, e
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		next := job
-		next.Patient = attempt < attempts
+		next.ID, next.Patient = uuid.Must(uuid.NewV7()).String(), attempt < attempts
 		sealed, err := d.judge(ctx, &next)
 		if !errors.Is(err, pipeline.ErrUnavailable) || attempt == attempts {
 			return sealed, err
@@ -54,6 +55,12 @@ func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, e
 	}
 }
 
-func (d *Desk) judge(ctx context.Context, job *pipeline.Job) (json.RawMessage, error) {
+// judge lets a transaction that names its nonce run on top of those that are seen to wait before it.
+func (d *Desk) judge(ctx context.Context, job *pipeline.Job) (_ json.RawMessage, err error) {
+	if s := job.Subject; s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil && job.Mined() == nil {
+		if job.Queue.Ahead, err = d.Store.Waiting(s.ChainID, *s.From, *s.Nonce); err != nil {
+			return nil, err
+		}
+	}
 	return d.Pipeline.Judge(ctx, job)
 }

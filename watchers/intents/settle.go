@@ -1,6 +1,7 @@
 package intents
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,8 @@ func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMes
 	switch {
 	case v.Decision != verdict.Review:
 		return nil, fmt.Errorf("verdict %s is %s, so %w", id, v.Decision, ErrNotOpen)
+	case v.Source == verdict.FromMempool || v.Source == verdict.FromBlock:
+		return nil, fmt.Errorf("verdict %s is about a transaction that has been sent, so %w", id, ErrNotOpen)
 	case v.DryRun:
 		return nil, fmt.Errorf("verdict %s is a dry run, so %w", id, ErrNotOpen)
 	case d.Chains.ByID(v.ChainID) == nil:
@@ -38,7 +41,7 @@ func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMes
 	}
 	job := &pipeline.Job{Source: verdict.ByOperator, Request: v.Request, Settles: &pipeline.Settlement{VerdictID: id, Approve: approve}}
 	job.ID = jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve))
-	return d.Pipeline.Judge(ctx, job)
+	return d.judge(ctx, job)
 }
 
 // outcome returns the newest of a verdict and those that supersede it. While
@@ -79,8 +82,16 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 	}
 }
 
-// Verdict returns a verdict as it is, or its outcome if the query waits.
+// Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
 func (d *Desk) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
+	if query.State {
+		_, err := d.Store.Verdict(query.ID)
+		progress, progressErr := d.Store.Progress(query.ID)
+		if err := cmp.Or(err, progressErr); err != nil {
+			return nil, err
+		}
+		return json.Marshal(progress)
+	}
 	if query.Wait == nil {
 		return d.Store.Verdict(query.ID)
 	}

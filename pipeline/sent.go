@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Sent is the transaction that carries a subject.
+type Sent struct {
+	Hash  common.Hash
+	From  common.Address
+	Nonce uint64
+	Mined *Mined // nil while it is pending
+}
+
+// Mined is where a transaction was mined, and what came of it.
+type Mined struct {
+	Block   chain.Header
+	Receipt chain.Receipt
+	// Alone is set if the block's change in the wallet's balance can be put down to this transaction.
+	Alone bool
+}
+
+// Queue is what else waits for the wallet's nonces.
+type Queue struct {
+	// Ahead are the transactions, or a Safe's, that run first, in order from the next nonce.
+	Ahead []verdict.Subject
+	// Rivals are the other proposals for the subject's own nonce.
+	Rivals []*verdict.SafeTx
+}
+
+// Mined returns nil unless the job is about a mined transaction.
+func (j *Job) Mined() *Mined {
+	if j.Sent == nil {
+		return nil
+	}
+	return j.Sent.Mined
+}
+
+// Time is the block's.
+func (m *Mined) Time() time.Time { return time.Unix(int64(m.Block.Time), 0) }
+
+var (
+	executionTopics = []common.Hash{
+		crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)")), crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)")),
+	}
+	moduleTopic = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
+)
+
+// Executions returns the hashes of the transactions that a Safe says it executed.
+func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
+	for _, log := range m.Receipt.Logs {
+		if log.Address == safe && len(log.Topics) > 0 && slices.Contains(executionTopics, log.Topics[0]) {
+			hashes = append(hashes, log.First())
+		}
+	}
+	return hashes
+}
+
+// Modules returns the modules that a Safe says have acted for it.
+func (m *Mined) Modules(safe common.Address) (modules []common.Address) {
+	for _, log := range m.Receipt.Logs {
+		if log.Address == safe && len(log.Topics) > 0 && log.Topics[0] == moduleTopic {
+			modules = append(modules, common.BytesToAddress(log.First().Bytes()))
+		}
+	}
+	return modules
+}
+
+// Acts reports whether a Safe made a call in the transaction.
+func (m *Mined) Acts(safe common.Address) bool {
+	return len(m.Executions(safe))+len(m.Modules(safe)) > 0
+}

@@ -1,0 +1,62 @@
+package sign
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// recall looks up what the rules need to know of the past.
+func recall(tx store.Tx, facts rules.Facts) (history rules.History, err error) {
+	history.Paid, history.Checked = map[common.Address]bool{}, map[common.Hash]*verdict.Verdict{}
+	if wallet := facts.Subject.Wallet(); wallet != nil {
+		for _, party := range facts.Parties() {
+			tx.PayeesLike(*wallet, party, facts.Network.ID, history.Paid)
+			// What a Safe has paid is known when its owner drives it too.
+			for _, actor := range facts.Meaning.Actors[min(1, len(facts.Meaning.Actors)):] {
+				tx.PayeesLike(actor, party, facts.Network.ID, history.Paid)
+			}
+		}
+	}
+	hashes := facts.Meaning.Hashes
+	if facts.Simulation != nil {
+		hashes = slices.Concat(hashes, facts.Simulation.Seen.Hashes)
+	}
+	for _, signed := range hashes {
+		if history.Checked[signed.Hash], err = checked(tx, facts, signed.Hash); err != nil {
+			return history, err
+		}
+	}
+	if facts.Settles != nil {
+		if tx.Successor(facts.Settles.VerdictID) != nil {
+			return history, refusal{store.ErrSettled}
+		}
+		if history.Earlier, err = reconcile.Decoded(tx.Verdict(facts.Settles.VerdictID)); err != nil {
+			return history, err
+		}
+	}
+	if facts.Cover == nil { // which has made its reservation
+		history.Spends, err = spendsOf(tx, facts)
+	}
+	return history, err
+}
+
+// checked returns the verdict that speaks for a hash. Someone who asks needs a live
+// one that authorises. For a watcher, the newest word on it will do.
+func checked(tx store.Tx, facts rules.Facts, hash common.Hash) (*verdict.Verdict, error) {
+	if !facts.Source.Asks() {
+		return reconcile.Decoded(tx.Newest(hash))
+	}
+	for sealed := range tx.Authorising(hash) {
+		if v, err := reconcile.Decoded(sealed); err != nil || facts.Now.Before(v.ExpiresAt) {
+			return v, err
+		}
+		break
+	}
+	return nil, nil
+}

@@ -1,0 +1,239 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// aftermath reads a mined transaction's effects from its receipt. The state on
+// both sides of its block only corrects them: other transactions changed it too,
+// and the node may no longer have it.
+type aftermath struct {
+	*simulation
+	*pipeline.Mined
+	before, after chain.Values // empty if the node has no such state
+}
+
+func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*pipeline.Simulation, error) {
+	a := &aftermath{simulation: s, Mined: mined}
+	result := &pipeline.Simulation{Engine: pipeline.FromReceipt, GasUsed: uint64(mined.Receipt.GasUsed), Fee: a.fee()}
+	r := &run{logs: a.logs()}
+	if mined.Receipt.Status == 0 {
+		result.Revert = "it was mined, and failed"
+		return result, nil
+	}
+	if result.Failed = s.innerFailure(r); result.Failed == "" {
+		for _, reading := range s.job.Meaning.Readings {
+			if reading.Value.Sign() > 0 && !reading.Delegate && s.watches(reading.From) {
+				r.pay(reading.From, *cmp.Or(reading.To, new(common.Address)), reading.Value.Big())
+			}
+		}
+	}
+	moves := s.movements(r)
+	if len(moves) > maxEffects {
+		return nil, errTooManyEffects
+	}
+	for _, move := range moves {
+		result.Moves = append(result.Moves, move.Transfer)
+	}
+	accounts := []common.Address{s.wallet}
+	if s.subject.Concerns == nil {
+		accounts = s.accountsTouched(r, result.Moves)
+	}
+	rights, balances := s.rightsToRead(r, accounts), s.balancesToRead(r, accounts, moves, nil)
+	a.read(ctx, chain.Reads{Accounts: accounts, Slots: a.safeSlots(), Queries: queriesOf(balances, rights)})
+	a.correctCoin(result)
+	for _, account := range accounts {
+		changes := a.changes(account, balances, result)
+		changes.Approvals = a.approvals(r, rights, changes)
+		result.Accounts = append(result.Accounts, changes)
+	}
+	var err error
+	result.Control, err = a.controls(ctx, r, result.Failed != "")
+	return result, err
+}
+
+// logs returns a user operation's own logs, and otherwise all.
+func (a *aftermath) logs() (logs []eventLog) {
+	for _, log := range a.Receipt.Logs {
+		logs = append(logs, eventLog(log))
+	}
+	if a.subject.Kind != verdict.UserOp {
+		return logs
+	}
+	start, hash := 0, a.op().Hash(a.subject.ChainID)
+	for i, log := range logs {
+		if log.Address == a.op().EntryPoint && log.is(userOperationEvent, 4) {
+			if log.Topics[1] == hash {
+				return logs[start : i+1]
+			}
+			start = i + 1
+		}
+	}
+	return logs
+}
+
+func (a *aftermath) read(ctx context.Context, reads chain.Reads) {
+	if a.state.Head.Hash != a.Block.ParentHash {
+		return // verify has found it gone
+	}
+	before, beforeErr := a.state.Read(ctx, reads)
+	after, afterErr := a.state.At(&a.Block).Read(ctx, reads)
+	if beforeErr == nil && afterErr == nil {
+		a.before, a.after = before, after
+	}
+}
+
+func (a *aftermath) fee() *verdict.Fee {
+	if a.job.Sent.From != a.wallet {
+		return nil
+	}
+	amount := func(n *hexutil.Big) verdict.Amount { return verdict.NewAmount(cmp.Or(n, new(hexutil.Big)).ToInt()) }
+	fee := &verdict.Fee{Token: a.state.Network.NativeToken(), Gas: uint64(a.Receipt.GasUsed), GasPrice: amount(a.Receipt.GasPrice), L1: amount(a.Receipt.L1Fee)}
+	fee.Total = verdict.AmountOf(fee.Gas).Times(fee.GasPrice).Plus(fee.L1)
+	fee.Max = fee.Total
+	return fee
+}
+
+// correctCoin adds what the balance shows and the calls do not, as a payment to or from the contract that was called.
+func (a *aftermath) correctCoin(result *pipeline.Simulation) {
+	before, known := a.before.Accounts[a.wallet]
+	if !known || !a.Alone {
+		return
+	}
+	after, none := a.after.Accounts[a.wallet], verdict.Amount{}
+	rest := verdict.NewAmount(new(big.Int).Sub(after.Balance, before.Balance)).Minus(netOf(result.Moves, a.wallet, verdict.Token{}))
+	var slack verdict.Amount // for fees that no receipt shows
+	switch {
+	case result.Fee != nil:
+		rest, slack = rest.Plus(result.Fee.Total), result.Fee.Total
+	case a.subject.Kind == verdict.UserOp:
+		slack = a.op().MaxGas().Times(a.op().MaxFeePerGas)
+	}
+	result.CoinKnown = a.subject.Kind != verdict.UserOp
+	other := a.job.Sent.From
+	if a.subject.Kind == verdict.Transaction && a.subject.To != nil && *a.subject.To != a.wallet {
+		other = *a.subject.To
+	}
+	if other == a.wallet {
+		other = common.Address{}
+	}
+	switch hasCode := len(before.Code)+len(after.Code) > 0; {
+	case rest.Sign() > 0:
+		result.Moves = append(result.Moves, verdict.Transfer{From: other, To: a.wallet, Amount: rest})
+	case hasCode && rest.Plus(slack).Sign() < 0:
+		// No log says who got it.
+		result.Moves = append(result.Moves, verdict.Transfer{From: a.wallet, Amount: none.Minus(rest)})
+	}
+}
+
+// changes passes over an unlisted token that logs a transfer and moves no balance, as address poisoners' tokens do.
+func (a *aftermath) changes(account common.Address, balances []balance, result *pipeline.Simulation) verdict.AccountChanges {
+	changes := verdict.AccountChanges{Account: account}
+	held := append(slices.Clone(balances), balance{holder: account})
+	for _, b := range held {
+		if b.holder != account {
+			continue
+		}
+		change := verdict.AssetChange{Token: b.token, Delta: netOf(result.Moves, account, b.token)}
+		before, answered := b.read(a.before.Answers[b.query()])
+		after, _ := b.read(a.after.Answers[b.query()])
+		if coin, known := a.before.Accounts[account]; b.token.Asset == verdict.Native {
+			if answered = known; known {
+				before = verdict.NewAmount(coin.Balance)
+			}
+		} else if known && change.Delta.Sign() != 0 && before.Cmp(after) == 0 && !a.trusts(b.token.Asset.Address()) && a.subject.Concerns != nil {
+			continue
+		}
+		if answered {
+			result.Holdings = append(result.Holdings, pipeline.Holding{Holder: account, AssetChange: change, Before: before})
+		}
+		if change.Delta.Sign() != 0 {
+			changes.Assets = append(changes.Assets, change)
+		}
+		for _, move := range result.Moves {
+			if move.Key() == b.token.Key() && (move.From == account || move.To == account) {
+				changes.Transfers = append(changes.Transfers, move)
+			}
+		}
+	}
+	return changes
+}
+
+// approvals takes each right as it was last logged. A token may log what is left
+// of an allowance as it is spent, which is no new right.
+func (a *aftermath) approvals(r *run, rights []right, changes verdict.AccountChanges) (approvals []verdict.Approval) {
+	for _, right := range rights {
+		if right.owner != changes.Account || right.Spender == (common.Address{}) {
+			continue
+		}
+		for _, log := range r.logs {
+			if logged, ok := log.approval(); ok && logged.SameRight(right.Approval) && log.party(1) == right.owner {
+				if right.Amount = amountOf(common.RightPadBytes(log.Data, 32)[:32]); right.Kind == verdict.OneNFT {
+					right.Amount = verdict.AmountOf(1)
+				}
+			}
+		}
+		before, known := a.before.Answers[right.query()]
+		right.Previous = right.read(before, uint64(a.Block.Time))
+		spent := slices.ContainsFunc(changes.Transfers, func(t verdict.Transfer) bool { return t.Asset == right.Asset && t.From == right.owner })
+		unmoved := known && slices.Equal(before, a.after.Answers[right.query()])
+		if right.source == fromRequest || !unmoved && (!spent || known && a.Alone) {
+			approvals = append(approvals, right.Approval)
+		}
+	}
+	return approvals
+}
+
+var safeEvents = map[common.Hash]verdict.Control{
+	topic("AddedOwner(address)"):     {Kind: verdict.SafeOwner},
+	topic("RemovedOwner(address)"):   {Kind: verdict.SafeOwner, Removed: true},
+	topic("EnabledModule(address)"):  {Kind: verdict.Module},
+	topic("DisabledModule(address)"): {Kind: verdict.Module, Removed: true},
+}
+
+// safeSlots are those that a delegatecall can change with no log.
+func (a *aftermath) safeSlots() (slots []chain.Slot) {
+	if !a.Acts(a.wallet) || !a.Alone {
+		return nil
+	}
+	for key := range safeSlots {
+		slots = append(slots, chain.Slot{Address: a.wallet, Key: key})
+	}
+	return append(slots, chain.Slot{Address: a.wallet, Key: safe.ThresholdSlot})
+}
+
+func (a *aftermath) controls(ctx context.Context, r *run, failed bool) (controls []verdict.Control, err error) {
+	for slot, before := range a.before.Slots {
+		r.wrote(slot.Address, slot.Key, write{before, a.after.Slots[slot]})
+	}
+	found, err := a.storageControls(ctx, r, a.wallet)
+	if !failed {
+		found = append(found, a.job.Meaning.Controls...)
+	}
+	for _, log := range r.logs {
+		if len(log.Topics) == 0 || log.Address != a.wallet {
+			continue
+		}
+		if control, ok := safeEvents[log.Topics[0]]; ok {
+			control.Account, control.Party = a.wallet, common.BytesToAddress(chain.Log(log).First().Bytes())
+			found = append(found, control)
+		}
+	}
+	for _, control := range found {
+		if !slices.ContainsFunc(controls, control.SameChange) {
+			controls = append(controls, control)
+		}
+	}
+	return controls, err
+}

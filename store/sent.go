@@ -1,0 +1,159 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+var (
+	sentBucket     = []byte("sent")          // chain, sender, nonce, hash, item: Sent
+	sentUsesBucket = []byte("sent.verdicts") // verdict id, 0, digest: a key of sent
+	sentAtBucket   = []byte("sent.blocks")   // chain, block, a key of sent
+
+	sentBuckets = [][]byte{sentBucket, sentUsesBucket, sentAtBucket, claimsBucket}
+)
+
+// Sent links something in a transaction to the verdict on it.
+type Sent struct {
+	verdict.Progress
+	ChainID uint64         `json:"chainId"`
+	From    common.Address `json:"from"` // the transaction's sender
+	Nonce   uint64         `json:"nonce,string"`
+	Item    string         `json:"item"` // tells apart what one transaction carries
+	Digest  common.Hash    `json:"digest"`
+	Settled bool           `json:"settled,omitzero"` // it has been judged as mined, and booked
+	// Subject is kept while a wallet's own transaction waits, since later ones run on top of it.
+	Subject *verdict.Subject `json:"subject,omitempty"`
+}
+
+func nonceKey(chainID uint64, from common.Address, nonce uint64) []byte {
+	return slices.Concat(key(chainID), from[:], key(nonce))
+}
+
+func (s Sent) key() []byte {
+	return slices.Concat(nonceKey(s.ChainID, s.From, s.Nonce), s.TxHash[:], []byte(s.Item))
+}
+
+func useKey(verdictID string, digest []byte) []byte {
+	return slices.Concat([]byte(verdictID), []byte{0}, digest)
+}
+
+// each decodes the values whose keys start with prefix.
+func each[T any](bucket *bolt.Bucket, prefix []byte, visit func(key []byte, value T)) error {
+	cursor := bucket.Cursor()
+	for k, stored := cursor.Seek(prefix); k != nil && bytes.HasPrefix(k, prefix); k, stored = cursor.Next() {
+		var value T
+		if err := json.Unmarshal(stored, &value); err != nil {
+			return err
+		}
+		visit(bytes.Clone(k), value)
+	}
+	return nil
+}
+
+// SentWith returns all that has been seen with one nonce of a sender.
+func (tx Tx) SentWith(chainID uint64, from common.Address, nonce uint64) (list []Sent, err error) {
+	err = each(tx.bolt.Bucket(sentBucket), nonceKey(chainID, from, nonce), func(_ []byte, s Sent) { list = append(list, s) })
+	return list, err
+}
+
+// UseOf returns the transaction that has used a verdict for a digest, or nil.
+func (tx Tx) UseOf(verdictID string, digest common.Hash) (*Sent, error) {
+	at := tx.bolt.Bucket(sentUsesBucket).Get(useKey(verdictID, digest[:]))
+	if at == nil {
+		return nil, nil
+	}
+	return get[*Sent](tx.bolt.Bucket(sentBucket), at)
+}
+
+func (tx Tx) wasSent(verdictID string) bool {
+	k, _ := tx.bolt.Bucket(sentUsesBucket).Cursor().Seek(useKey(verdictID, nil))
+	return bytes.HasPrefix(k, useKey(verdictID, nil))
+}
+
+// Link lets a further verdict share a record's fate.
+func (tx Tx) Link(verdictID string, s Sent) error {
+	return tx.bolt.Bucket(sentUsesBucket).Put(useKey(verdictID, s.Digest[:]), s.key())
+}
+
+// PutSent stores a record. One that is mined replaces all else with its nonce.
+func (tx Tx) PutSent(s Sent) error {
+	records := tx.bolt.Bucket(sentBucket)
+	err := errors.Join(put(records, s.key(), s), tx.Link(s.VerdictID, s))
+	if s.State != verdict.Mined {
+		return err
+	}
+	rivals, listErr := tx.SentWith(s.ChainID, s.From, s.Nonce)
+	for _, rival := range rivals {
+		if *rival.TxHash != *s.TxHash {
+			rival.State, rival.ReplacedBy, rival.Block, rival.Subject = verdict.Replaced, s.TxHash, nil, nil
+			err = errors.Join(err, put(records, rival.key(), rival))
+		}
+	}
+	return errors.Join(err, listErr, tx.bolt.Bucket(sentAtBucket).Put(slices.Concat(key(s.ChainID), key(s.Block.Number), s.key()), nil))
+}
+
+// Unmine marks what was mined in a block, or in any after it, as reorged.
+func (tx Tx) Unmine(chainID, from uint64) (err error) {
+	index, records, start := tx.bolt.Bucket(sentAtBucket), tx.bolt.Bucket(sentBucket), slices.Concat(key(chainID), key(from))
+	for {
+		k, _ := index.Cursor().Seek(start)
+		if err != nil || !bytes.HasPrefix(k, key(chainID)) {
+			return err
+		}
+		k = bytes.Clone(k)
+		s, readErr := get[Sent](records, k[len(start):])
+		if s.State == verdict.Mined && s.Block.Number >= from {
+			s.State, s.Block = verdict.Reorged, nil
+		}
+		err = errors.Join(readErr, put(records, k[len(start):], s), index.Delete(k))
+	}
+}
+
+// Waiting returns a wallet's pending transactions that lead up to a nonce, in order.
+func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ahead []verdict.Subject, err error) {
+	const most = 32
+	err = s.db.View(func(tx *bolt.Tx) error {
+		for ; nonce > 0 && len(ahead) < most; nonce-- {
+			list, err := Tx{tx}.SentWith(chainID, wallet, nonce-1)
+			list = slices.DeleteFunc(list, func(s Sent) bool { return s.Subject == nil })
+			if err != nil || len(list) == 0 {
+				return err
+			}
+			// Of rivals, the chain takes the one that pays most.
+			ahead = slices.Insert(ahead, 0, *slices.MaxFunc(list, func(a, b Sent) int { return a.Subject.Bid().Cmp(b.Subject.Bid()) }).Subject)
+		}
+		return nil
+	})
+	return ahead, err
+}
+
+// Progress returns what has become of a verdict's request. Of a batch that is sent call by call, it gives the last that was seen.
+func (s *Store) Progress(id string) (verdict.Progress, error) {
+	var latest *Sent
+	err := s.db.View(func(tx *bolt.Tx) error {
+		cursor, prefix := tx.Bucket(sentUsesBucket).Cursor(), useKey(id, nil)
+		for k, at := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, at = cursor.Next() {
+			sent, err := get[*Sent](tx.Bucket(sentBucket), at)
+			if err != nil {
+				return err
+			}
+			if latest == nil || sent.Nonce > latest.Nonce {
+				latest = sent
+			}
+		}
+		return nil
+	})
+	if latest == nil {
+		return verdict.Progress{VerdictID: id, State: verdict.Unseen}, err
+	}
+	latest.VerdictID = id
+	return latest.Progress, err
+}

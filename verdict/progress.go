@@ -1,0 +1,25 @@
+package verdict
+
+import "github.com/ethereum/go-ethereum/common"
+
+// Progress is what has become of a verdict's request. It changes, so it is not signed into the verdict.
+type Progress struct {
+	VerdictID  string       `json:"verdictId"`
+	State      State        `json:"state"`
+	TxHash     *common.Hash `json:"txHash,omitempty"`
+	Block      *BlockRef    `json:"block,omitempty"`
+	Failed     bool         `json:"failed,omitzero"` // it was mined, and reverted
+	ReplacedBy *common.Hash `json:"replacedBy,omitempty"`
+}
+
+// State is how far a transaction has got.
+type State string
+
+// The states of a transaction.
+const (
+	Unseen   State = "unseen" // no watcher has seen it sent
+	Pending  State = "pending"
+	Mined    State = "mined"
+	Replaced State = "replaced" // another with its nonce was mined
+	Reorged  State = "reorged"  // its block has left the chain
+)
