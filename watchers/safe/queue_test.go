@@ -228,3 +228,42 @@ func TestApprovedTransactionKeepsItsPlace(t *testing.T) {
 	want := []string{"1 [] []", "10 [] []", "2 [1] []", "2 [1] []"}
 	w.await(func() (bool, any) { return slices.Equal(slices.Sorted(slices.Values(w.told())), want), w.told() })
 }
+
+func TestServiceCannotSwapAnApprovedTransaction(t *testing.T) {
+	w := newWorld(t, safeservice.Options{})
+	other := w.newSafe()
+	approved, harmless := common.Hash{1}, w.queue(other, other.Tx(0, friend, big.NewInt(1), nil))
+	w.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
+		r.URL.Path = strings.Replace(r.URL.Path, approved.Hex(), harmless.Hex(), 1)
+		return false
+	}
+	w.sign(approving(w.safe, 0, 10, other, approved))
+	w.watch()
+	w.await(func() (bool, any) { return len(w.told()) == 2, w.told() })
+	w.locked(func() {
+		if stated := *w.proposed[0].SafeTx.StatedHash; stated != approved {
+			t.Errorf("the rules would hold it to %s, which is not the hash that is approved", stated)
+		}
+	})
+}
+
+func TestMessageThatSignsForAnotherSafe(t *testing.T) {
+	w := newWorld(t, safeservice.Options{})
+	other := w.newSafe()
+	tx := other.Tx(0, friend, big.NewInt(5), nil)
+	var fields []apitypes.Type
+	for field := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(contracts.TxType, "SafeTx("), ")"), ",") {
+		kind, name, _ := strings.Cut(field, " ")
+		fields = append(fields, apitypes.Type{Name: name, Type: kind})
+	}
+	typed := fmt.Appendf(nil, `{"primaryType":"SafeTx","domain":{"chainId":1337,"verifyingContract":%q},"types":{"SafeTx":%s,
+		"EIP712Domain":[{"name":"chainId","type":"uint256"},{"name":"verifyingContract","type":"address"}]},
+		"message":{"to":%q,"value":5,"data":"0x","operation":0,"safeTxGas":0,"baseGas":0,"gasPrice":0,"gasToken":%[4]q,"refundReceiver":%[4]q,"nonce":0}}`,
+		other.Address.Hex(), gt.JSON(t, fields), friend.Hex(), common.Address{}.Hex())
+	w.service.ProposeMessage(w.safe.Address, typed, contracts.MessageHash(w.safe.Address, must(other.Hash(t.Context(), tx)), 1337, "1.4.1"), time.Now(), owner.Key)
+	w.watch()
+	w.expect("5 [] []")
+	must(other.Execute(t.Context(), tx))
+	w.idle()
+	w.expectAlerts()
+}
