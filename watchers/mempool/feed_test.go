@@ -1,9 +1,11 @@
 package mempool_test
 
 import (
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"math/big"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/devnet"
 	"github.com/clearwatch/clearwatch/internal/reference"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -127,5 +130,37 @@ func TestSilentFeedIsBlindness(t *testing.T) {
 	status := newRig(t, n, wallet.Address).start().expectHealth(watchers.Blind, "gone silent")
 	if strings.Contains(status.Detail, "secret-key") {
 		t.Errorf("the key shows in %q", status.Detail)
+	}
+}
+
+func TestFloodOfSafeExecutionsDoesNotDelayAWallet(t *testing.T) {
+	t.Parallel()
+	n, accept := startFeed(t)
+	safe, release := common.Address{0x5a}, make(chan struct{})
+	r := newRig(t, n, safe, wallet.Address)
+	r.before = func(ctx context.Context, tx chain.Transaction) error {
+		if tx.From != wallet.Address {
+			select {
+			case <-release:
+			case <-ctx.Done():
+			}
+		}
+		return nil
+	}
+	r.start()
+	execute := devnet.Calldata("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
+		faucet.Address, common.Big1, []byte{}, uint8(0), common.Big0, common.Big0, common.Big0, common.Address{}, common.Address{}, []byte{1})
+	var flood [][]byte
+	for i := range 300 {
+		key := devnet.NewAccount(fmt.Sprint("stranger ", i)).Key
+		flood = append(flood, single(types.MustSignNewTx(key, types.LatestSignerForChainID(big.NewInt(arbitrum)), &types.LegacyTx{To: &safe, Data: execute})))
+	}
+	own := sign(t, arbitrum, wallet, 1)
+	must(t, accept().WriteMessage(websocket.TextMessage, frame(1, 3, time.Now(), batch(append(flood, single(own))...))))
+	r.expect(own.Hash())
+	close(release)
+	eventually(t, "256 executions are reported", func() bool { return len(r.got) >= 256 })
+	if time.Sleep(5 * n.Poll); len(r.got) != 256 {
+		t.Errorf("%d executions were kept, want 256", len(r.got))
 	}
 }

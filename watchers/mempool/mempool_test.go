@@ -279,15 +279,3 @@ func TestSlowOrFailingSinkHoldsUpOnlyOneSender(t *testing.T) {
 	close(release)
 	r.expect(first, second)
 }
-
-func TestStrangersExecutionOfAWatchedSafe(t *testing.T) {
-	t.Parallel()
-	node, safe := startNode(t, chainID), common.Address{0x5a}
-	r := newRig(t, network(node.URL), safe).start()
-	r.expectHealth(watchers.Watching, "filter")
-	execute := devnet.Calldata("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
-		faucet.Address, common.Big1, []byte{}, uint8(0), common.Big0, common.Big0, common.Big0, common.Address{}, common.Address{}, []byte{1})
-	receipt, err := node.Send(t.Context(), faucet, safe, nil, execute)
-	must(t, err)
-	r.expect(receipt.TxHash)
-}

@@ -20,7 +20,7 @@ const (
 func (w *watcher) subscribeOrPoll(ctx context.Context) error {
 	broke := w.subscribe(ctx)
 	if broke == nil || ctx.Err() != nil {
-		return nil
+		return broke
 	}
 	if lacking(broke) {
 		return w.poll(ctx, askAgain, "; ws offers no usable subscription")
