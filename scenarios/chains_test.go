@@ -232,7 +232,7 @@ func TestRecipientOnAnotherChain(t *testing.T) {
 	treasury := common.Address{0x7e}
 	here := gt.StartNode(t, devnet.Options{})
 	there := gt.StartNode(t, devnet.Options{ChainID: 1338, Code: map[common.Address][]byte{treasury: devnet.Code("Gadget")}})
-	chains := gt.Config("chains: {here: {id: 1337, rpc: %q}, there: {id: 1338, rpc: %q}}\nwallets: [{address: %s}]", here.URL, there.URL, wallet)
+	chains := gt.Config("chains: {here: {id: 1337, rpc: %q, safe_api: off}, there: {id: 1338, rpc: %q, safe_api: off}}\nwallets: [{address: %s}]", here.URL, there.URL, wallet)
 	request := fmt.Sprintf(`{"chain": "here", "to": %q, "value": "1"}`, treasury)
 	for entry, codes := range map[string][]string{
 		"":                                       {"recipient-wrong-chain"},

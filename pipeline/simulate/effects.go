@@ -163,7 +163,15 @@ func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) 
 	for _, transfer := range s.job.Meaning.Transfers {
 		assets = append(assets, transfer.Asset)
 	}
-	known, err := s.state.Tokens(ctx, assets...)
+	// What only others move may be named in a finding, but its text is not held against the request.
+	const mostOthers = 16
+	var others []verdict.Asset
+	for _, move := range result.Moves {
+		if len(others) < mostOthers && !slices.Contains(others, move.Asset) && !slices.Contains(assets, move.Asset) {
+			others = append(others, move.Asset)
+		}
+	}
+	known, err := s.state.Tokens(ctx, slices.Concat(assets, others)...)
 	if err != nil {
 		return err
 	}
