@@ -170,7 +170,7 @@ func TestAPrefetchThatHangsIsPassedOver(t *testing.T) {
 func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})
-	reads := func(n int) gt.Tx { return gt.Call(gadget, "readSlots(uint256)", n) }
+	reads := func(n int) gt.Tx { return fromWallet(gt.Call(gadget, "readSlots(uint256)", n)) }
 	for name, tc := range map[string]struct {
 		lacks []string
 		most  int
@@ -182,7 +182,8 @@ func TestRoundTrips(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			endpoint := relay.Start(t, node.URL)
 			endpoint.Without(tc.lacks...)
-			guard := gt.Start(t, gt.LocalConfig(endpoint.URL)+"trusted: [{address: "+gadget.Hex()+"}]")
+			// With no wallet in the config, no watcher adds its own requests.
+			guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]", endpoint.URL, gadget))
 			gt.Expect(t, guard.Check(t, reads(60)), safe)
 			if requests := len(endpoint.Take()); requests > tc.most {
 				t.Errorf("%d requests, want at most %d", requests, tc.most)

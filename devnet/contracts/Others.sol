@@ -36,6 +36,11 @@ contract Gadget {
         (ok,) = target.call{value: msg.value}(data);
     }
 
+    function sweep(address to, uint256 amount) external {
+        (bool paid,) = to.call{value: amount}("");
+        require(paid);
+    }
+
     function refundThenFail(address to) external payable {
         (bool paid,) = to.call{value: msg.value}("");
         require(!paid, "undone");

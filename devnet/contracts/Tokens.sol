@@ -118,6 +118,10 @@ contract LiarToken is Token {
     function claim() external {
         emit Transfer(address(this), msg.sender, 1000e18);
     }
+
+    function forge(address from, address to) external {
+        emit Transfer(from, to, 1000e18);
+    }
 }
 
 /// Wraps the coin as WETH does: with no Transfer log.

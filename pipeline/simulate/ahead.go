@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -65,7 +66,8 @@ func (s *simulation) keep(l *local, run *run) {
 			touched = append(touched, f.From, f.To)
 		}
 	}
-	for _, address := range touched {
+	slices.SortFunc(touched, common.Address.Cmp)
+	for _, address := range slices.Compact(touched) {
 		balance, nonce, code := l.after.GetBalance(address).ToBig(), l.after.GetNonce(address), hexutil.Bytes(l.after.GetCode(address))
 		if address == s.wallet {
 			if l.sim.subject.Kind == verdict.Transaction {
