@@ -19,39 +19,67 @@ type account struct {
 // accounts are the watched addresses at one block.
 type accounts map[common.Address]*account
 
-// accounts reads by block hash. Code changes only with the nonce, so it is taken
-// from an earlier reading where that is the same.
-func (n node) accounts(ctx context.Context, at mark, addresses []common.Address, earlier accounts) (accounts, error) {
-	ask := func(method string, address common.Address, into any) *chain.Call {
-		return &chain.Call{Method: method, Params: []any{address, chain.BlockParam{Hash: at.Hash}}, Result: into}
-	}
-	read := accounts{}
-	var calls []*chain.Call
+// reading is a question about some accounts at one block. What they were before
+// and after it, where that is known, saves calls.
+type reading struct {
+	at            common.Hash
+	into          accounts
+	before, after accounts
+}
+
+func newReading(at common.Hash, addresses []common.Address, before, after accounts) reading {
+	r := reading{at, accounts{}, before, after}
 	for _, address := range addresses {
-		a := new(account)
-		read[address] = a
-		calls = append(calls, ask("eth_getTransactionCount", address, &a.Nonce), ask("eth_getBalance", address, &a.Balance))
+		r.into[address] = new(account)
 	}
-	if err := n.batch(ctx, calls...); err != nil {
+	return r
+}
+
+func (r reading) ask(method string, address common.Address, into any) *chain.Call {
+	return &chain.Call{Method: method, Params: []any{address, chain.BlockParam{Hash: r.at}}, Result: into}
+}
+
+func (n node) accounts(ctx context.Context, at mark, addresses []common.Address, earlier accounts) (accounts, error) {
+	r := newReading(at.Hash, addresses, earlier, nil)
+	if err := n.read(ctx, r); err != nil {
 		return nil, err
 	}
-	calls = nil
-	codes := map[common.Address]*hexutil.Bytes{}
-	for address, a := range read {
-		if was := earlier[address]; was != nil && was.Nonce == a.Nonce {
-			a.HasCode = was.HasCode
-		} else {
-			codes[address] = new(hexutil.Bytes)
-			calls = append(calls, ask("eth_getCode", address, codes[address]))
+	return r.into, nil
+}
+
+// read relies on this: a nonce only rises, and code changes only with it.
+func (n node) read(ctx context.Context, readings ...reading) error {
+	var calls []*chain.Call
+	for _, r := range readings {
+		for address, a := range r.into {
+			calls = append(calls, r.ask("eth_getBalance", address, &a.Balance))
+			if was, next := r.before[address], r.after[address]; was != nil && next != nil && was.Nonce == next.Nonce {
+				a.Nonce = was.Nonce
+			} else {
+				calls = append(calls, r.ask("eth_getTransactionCount", address, &a.Nonce))
+			}
 		}
 	}
 	if err := n.batch(ctx, calls...); err != nil {
-		return nil, err
+		return err
 	}
-	for address, code := range codes {
-		read[address].HasCode = len(*code) > 0
+	calls = nil
+	codes := map[*account]*hexutil.Bytes{}
+	for _, r := range readings {
+		for address, a := range r.into {
+			if was := r.before[address]; was != nil && was.Nonce == a.Nonce {
+				a.HasCode = was.HasCode
+			} else {
+				codes[a] = new(hexutil.Bytes)
+				calls = append(calls, r.ask("eth_getCode", address, codes[a]))
+			}
+		}
 	}
-	return read, nil
+	err := n.batch(ctx, calls...)
+	for a, code := range codes {
+		a.HasCode = len(*code) > 0
+	}
+	return err
 }
 
 // change is how the accounts differ between two blocks.

@@ -72,13 +72,3 @@ func (w *watcher) advance(ctx context.Context, head *chain.Header) error {
 	w.cursor.Accounts, w.cursor.AccountsAt, w.cursor.Pruned = atEnd, end.Hash, nil
 	return nil
 }
-
-func (s *scan) searchState(ctx context.Context, atEnd accounts) (err error) {
-	tip, atTip := s.cursor.tip(), s.cursor.Accounts
-	if s.cursor.AccountsAt != tip.Hash || compare(atTip, atEnd).unknown {
-		if atTip, err = s.node.accounts(ctx, tip, s.watched, atTip); err != nil {
-			return err
-		}
-	}
-	return s.bisect(ctx, tip.Number, uint64(s.end.Number), atTip, atEnd)
-}

@@ -26,6 +26,7 @@ func TestCost(t *testing.T) {
 		"public, key every block":   {true, 1, (*rig).pay},
 		"public, contract every 25": {true, 25, func(r *rig) string { return r.drain(till) }},
 		"public, contract every 5":  {true, 5, func(r *rig) string { return r.drain(till) }},
+		"public, contract every 2":  {true, 2, func(r *rig) string { return r.drain(till) }},
 		"own node, idle":            {},
 		"own node, key every block": {false, 1, (*rig).pay},
 	} {
@@ -55,8 +56,8 @@ func TestCost(t *testing.T) {
 			ended, seconds := time.Now(), time.Since(began).Seconds()
 			r.expect(want...)
 			r.reaches(watchers.Watching, "")
-			t.Logf("%.1f blocks/s: %.1f requests/s, %.1f calls/s; the last event came %.0f s after the end",
-				float64(blocks)/seconds, float64(requests)/seconds, float64(calls)/seconds, time.Since(ended).Seconds())
+			t.Logf("%s, %.1f blocks/s: %.1f requests/s, %.1f calls/s; the last event came %.0f s after the end",
+				name, float64(blocks)/seconds, float64(requests)/seconds, float64(calls)/seconds, time.Since(ended).Seconds())
 		})
 	}
 }

@@ -11,11 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/chain"
 )
 
-const (
-	// blocksPerNonce is how many blocks can be read for the cost of finding one by bisection.
-	blocksPerNonce = 8
-	blocksAtOnce   = 9
-)
+const blocksAtOnce = 9
 
 // scan gathers what matters in one range of blocks.
 type scan struct {
@@ -58,44 +54,6 @@ func (s *scan) addAll(low, high uint64) (numbers []uint64) {
 		numbers = append(numbers, number)
 	}
 	return numbers
-}
-
-// bisect adds the blocks after low, up to and with high, in which the accounts changed.
-func (s *scan) bisect(ctx context.Context, low, high uint64, before, after accounts) error {
-	c := compare(before, after)
-	switch {
-	case c.none():
-		return nil
-	case high-low == 1:
-		if c.fell || c.nonces > 0 {
-			s.add(high).fell = c.fell
-		}
-		return nil
-	case !c.moved && (high-low)/blocksPerNonce <= c.nonces:
-		numbers := s.addAll(low, high)
-		// A key that was delegated in between may have lost coin while it had code.
-		if err := s.read(ctx, numbers); err != nil || !slices.ContainsFunc(numbers, s.delegates) {
-			return err
-		}
-	}
-	middle, err := s.node.ancestor(ctx, s.end, low+(high-low)/2)
-	if err != nil {
-		return err
-	}
-	after = maps.Clone(after) // only those that changed are read again
-	maps.DeleteFunc(after, func(address common.Address, a *account) bool { return compare(before, accounts{address: a}).none() })
-	between, err := s.node.accounts(ctx, markOf(middle), slices.Collect(maps.Keys(after)), before)
-	if err != nil {
-		return err
-	}
-	if err := s.bisect(ctx, low, uint64(middle.Number), before, between); err != nil {
-		return err
-	}
-	return s.bisect(ctx, uint64(middle.Number), high, between, after)
-}
-
-func (s *scan) delegates(number uint64) bool {
-	return slices.ContainsFunc(s.found[number].block.Transactions, func(tx chain.Transaction) bool { return len(tx.Authorizations) > 0 })
 }
 
 // read fetches those of the candidates that have not been read.
