@@ -135,8 +135,8 @@ func (n *Node) Rewind(number uint64) error {
 	return err
 }
 
-// Send signs a call, mines it and returns its receipt. It fails if the call reverts.
-func (n *Node) Send(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Receipt, error) {
+// Post signs a call, and leaves it pending.
+func (n *Node) Post(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Transaction, error) {
 	nonce, err := n.NonceAt(ctx, from.Address, nil)
 	if err != nil {
 		return nil, err
@@ -152,7 +152,13 @@ func (n *Node) Send(ctx context.Context, from Account, to common.Address, value 
 	if err != nil {
 		return nil, err
 	}
-	if err := n.SendTransaction(ctx, tx); err != nil {
+	return tx, n.SendTransaction(ctx, tx)
+}
+
+// Send signs a call, mines it and returns its receipt. It fails if the call reverts.
+func (n *Node) Send(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Receipt, error) {
+	tx, err := n.Post(ctx, from, to, value, data)
+	if err != nil {
 		return nil, err
 	}
 	n.Mine()

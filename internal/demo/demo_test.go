@@ -11,11 +11,11 @@ func TestStory(t *testing.T) {
 	if err := Run(t.Context(), &out); err != nil {
 		t.Fatal(err)
 	}
-	decisions := regexp.MustCompile(`SAFE|REVIEW|REJECT`).FindAllString(out.String(), -1)
-	if got := strings.Join(decisions, " "); got != "SAFE REJECT REJECT REJECT REVIEW REVIEW" {
+	decisions := regexp.MustCompile(`SAFE|REVIEW|REJECT|ALERT`).FindAllString(out.String(), -1)
+	if got := strings.Join(decisions, " "); got != "SAFE REJECT REJECT REJECT REVIEW REVIEW ALERT ALERT" {
 		t.Errorf("the story went:\n%s", &out)
 	}
-	for _, point := range []string{"starts and ends like supplier", "10^12 times", "loses 4100 USDC", "1300 USDC would leave"} {
+	for _, point := range []string{"starts and ends like supplier", "10^12 times", "loses 4100 USDC", "1300 USDC would leave", "never asked", "A delegatecall would run"} {
 		if !strings.Contains(out.String(), point) {
 			t.Errorf("%q is not in the story:\n%s", point, &out)
 		}

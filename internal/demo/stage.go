@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http/httptest"
 	"os"
 
 	"github.com/clearwatch/clearwatch/daemon"
@@ -14,21 +15,25 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/internal/safeservice"
 )
 
 const configText = `
 listen: 127.0.0.1:0
 nats: {listen: "127.0.0.1:0"}
 chains:
-  demo: {id: 1337, rpc: [%q], wrapped: %q, safe_api: "off"}
+  demo: {id: 1337, rpc: [%q], ws: %q, wrapped: %q, safe_api: %q}
 wallets: [{name: agent, address: %q}]
+safes: [{name: treasury, address: %q, poll: 50ms}]
 trusted: [{name: supplier, address: %q}]
 metadata: {registry: "off"}
 `
 
-// stage is a chain, a daemon that guards one wallet on it, and where to tell the story.
+// stage is a chain, a daemon that guards a wallet and a Safe on it, and where to tell the story.
 type stage struct {
 	node            *devnet.Node
+	treasury        *devnet.Safe
+	service         *safeservice.Service
 	agent, operator *api.Client
 	did             string
 	out             io.Writer
@@ -47,7 +52,16 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	}
 	defer os.RemoveAll(dir)
 
-	cfg, err := config.Parse(fmt.Appendf(nil, configText, node.URL, weth, devnet.Wallet.Address, supplier))
+	treasury, err := prepare(ctx, node)
+	if err != nil {
+		return err
+	}
+	service := safeservice.New(safeservice.Options{})
+	service.Index(treasury.Address, safeservice.Info{})
+	server := httptest.NewServer(service)
+	defer server.Close()
+
+	cfg, err := config.Parse(fmt.Appendf(nil, configText, node.URL, node.WS, weth, server.URL+"/api", devnet.Wallet.Address, treasury.Address, supplier))
 	if err != nil {
 		return err
 	}
@@ -64,7 +78,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	s := &stage{
-		node: node, did: guard.DID, out: out,
+		node: node, treasury: treasury, service: service, did: guard.DID, out: out,
 		agent: &api.Client{URL: guard.URL, Token: agentToken}, operator: &api.Client{URL: guard.URL, Token: operatorToken},
 	}
 	return s.play(ctx)

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -34,14 +35,19 @@ type call struct {
 
 func dollars(n int64) *big.Int { return devnet.Units(n, 6) }
 
-// past is what happened before the guard was installed.
-func past() []call {
-	return []call{
+// prepare does what happened before the guard was installed.
+func prepare(ctx context.Context, node *devnet.Node) (*devnet.Safe, error) {
+	for _, c := range []call{
 		{To: usdc, Data: devnet.Calldata("describe(string,uint8)", "USDC", uint8(6))},
 		{To: usdc, Data: devnet.Calldata("mint(address,uint256)", devnet.Wallet.Address, dollars(5000))},
 		{To: usdc, Data: devnet.Calldata("approve(address,uint256)", drainer, abi.MaxUint256)},
 		{To: drainer, Data: devnet.Calldata("aim(address)", usdc)},
+	} {
+		if _, err := node.Send(ctx, devnet.Wallet, c.To, nil, c.Data); err != nil {
+			return nil, err
+		}
 	}
+	return node.NewSafe(ctx, devnet.NewAccount("first owner"), devnet.NewAccount("second owner"))
 }
 
 func today() []call {
@@ -65,24 +71,18 @@ func today() []call {
 }
 
 func (s *stage) play(ctx context.Context) error {
-	for _, c := range past() {
-		if _, err := s.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data); err != nil {
-			return err
-		}
-	}
 	fmt.Fprintln(s.out, "An agent holds 5000 USDC on a local geth node, and asks clearwatch before it signs.")
 	for _, c := range today() {
 		if err := s.ask(ctx, c); err != nil {
 			return err
 		}
 	}
-	answer, err := s.operator.Get(ctx, "/v1/audit", nil)
-	if err != nil {
+	if err := errors.Join(s.stealKey(ctx), s.attackSafe(ctx)); err != nil {
 		return err
 	}
-	var audit store.Audit
-	if err := json.Unmarshal(answer, &audit); err != nil || !audit.Valid {
-		return fmt.Errorf("the audit failed: %s", answer)
+	audit, err := fetch[store.Audit](ctx, s, "/v1/audit", nil)
+	if err != nil || !audit.Valid {
+		return errors.Join(fmt.Errorf("the audit failed: %s", audit.Problem), err)
 	}
 	fmt.Fprintf(s.out, "\nThe audit finds %d verdicts, each chained to the last and signed by %s…\n", audit.Verdicts, audit.Signer[:20])
 	return nil
@@ -102,7 +102,7 @@ func (s *stage) ask(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	s.tell(doc.Verdict)
+	s.tell(c.Note, strings.ToUpper(string(doc.Verdict.Decision)), doc.Verdict)
 	if doc.Verdict.Authorises {
 		_, err = s.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data)
 	}
@@ -112,9 +112,9 @@ func (s *stage) ask(ctx context.Context, c call) error {
 // A verdict gives every address in full. Here they are cut to fit the screen.
 var longAddress = regexp.MustCompile(`(0x[0-9a-fA-F]{6})[0-9a-fA-F]{28}([0-9a-fA-F]{6})`)
 
-func (s *stage) tell(v *verdict.Verdict) {
+func (s *stage) tell(event, outcome string, v *verdict.Verdict) {
 	const indent = "\n          "
-	story := fmt.Sprintf("\n> %s\n  %-8s%s", v.Note, strings.ToUpper(string(v.Decision)), v.Summary)
+	story := fmt.Sprintf("\n> %s\n  %-8s%s", event, outcome, v.Summary)
 	if len(v.Findings) > 0 {
 		what, _, _ := strings.Cut(v.Findings[0].Message, ";") // the rest is the remedy
 		story += indent + what + "."

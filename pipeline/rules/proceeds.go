@@ -67,7 +67,7 @@ func (f Facts) strangersGains() (found []pipeline.Holding) {
 		inflow[stake{move.To, asset}] = inflow[stake{move.To, asset}].Plus(move.Amount)
 		gave[move.From], minted[asset] = true, minted[asset] || move.From == nobody && asset != verdict.Native
 	}
-	paid, got, gotNothing, sellsNFT := map[verdict.Asset]bool{}, map[verdict.Asset]verdict.Amount{}, true, false
+	paid, got, gotNothing, sellsNFT := map[verdict.Asset]bool{}, map[verdict.Asset]verdict.Amount{}, !f.coinUnseen(), false
 	for _, account := range f.sim().Accounts {
 		for _, loss := range losses(account) {
 			paid[f.unwrapped(loss.Asset)], sellsNFT = true, sellsNFT || loss.TokenID != nil
@@ -77,7 +77,8 @@ func (f Facts) strangersGains() (found []pipeline.Holding) {
 		}
 	}
 	for s, gain := range net {
-		if gain.Sign() <= 0 || len(paid) == 0 || s.holder == nobody || f.ours(s.holder) {
+		unlogged := s.asset == verdict.Native && f.Mined() != nil // no receipt shows where others send the coin
+		if gain.Sign() <= 0 || len(paid) == 0 || s.holder == nobody || f.ours(s.holder) || unlogged {
 			continue
 		}
 		const dust = 1000

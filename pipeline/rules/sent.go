@@ -130,8 +130,11 @@ func (f Facts) looseBounds(token verdict.Token, then verdict.Changes, gain bool)
 	}
 	logged := slices.ContainsFunc(then.Transfers, func(t verdict.Transfer) bool { return t.Asset == token.Asset })
 	comesBack := slices.ContainsFunc(then.Transfers, func(t verdict.Transfer) bool { return t.Asset == verdict.Native && f.guarded(t.To) })
-	return f.Mined() != nil && (gain && !logged || token.Asset == verdict.Native && comesBack && !f.sim().CoinKnown)
+	return f.Mined() != nil && gain && !logged || token.Asset == verdict.Native && comesBack && f.coinUnseen()
 }
+
+// coinUnseen reports whether some of the coin may have come in that the effects do not show.
+func (f Facts) coinUnseen() bool { return f.Mined() != nil && !f.sim().CoinKnown }
 
 // Repeats reports whether a watcher, or the gate, would only be told again what it was told before.
 func (f Facts) Repeats(found []verdict.Finding) bool {

@@ -81,7 +81,7 @@ func departures(f Facts) findings {
 	least := f.leastChanges()
 	for _, h := range sim.Holdings {
 		want, bounded := least[holding{h.Holder, h.Key()}]
-		if want == nil && bounded || !bounded && !f.guarded(h.Holder) {
+		if want == nil && bounded || !bounded && !f.guarded(h.Holder) || h.Asset == verdict.Native && f.coinUnseen() {
 			continue
 		}
 		if want == nil {

@@ -181,6 +181,11 @@ func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) 
 	for _, approval := range approvals {
 		approval.Unlimited = known[approval.Asset].Unlimited(*approval)
 	}
+	for i, h := range result.Holdings {
+		if info, ok := known[h.Asset]; ok {
+			result.Holdings[i].Token = info.Describe(h.Token)
+		}
+	}
 	for i, move := range result.Moves {
 		if info, ok := known[move.Asset]; ok {
 			result.Moves[i].Token = info.Describe(move.Token)

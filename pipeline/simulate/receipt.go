@@ -39,6 +39,11 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 			}
 		}
 	}
+	for _, log := range r.logs {
+		if log.is(withdrawalTopic, 2) && len(log.Data) == 32 && s.state.Network.IsWrapped(log.token().Asset) && s.watches(log.party(1)) {
+			r.pay(log.Address, log.party(1), amountOf(log.Data).Big())
+		}
+	}
 	moves := s.movements(r)
 	if len(moves) > maxEffects {
 		return nil, errTooManyEffects
