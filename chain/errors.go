@@ -83,11 +83,8 @@ func (e *NodeError) unsupported() bool {
 	return !e.reverted() && (e.Code == -32601 || !e.passing() && unsupportedWords.MatchString(e.Message))
 }
 
-// WithoutAddress is for other clients whose URL may hold a key.
-func WithoutAddress(err error) error { return withoutAddress(err) }
-
-// withoutAddress retells a transport error, whose text would name the URL.
-func withoutAddress(err error) error {
+// WithoutAddress retells a transport error, whose text would name the URL.
+func WithoutAddress(err error) error {
 	var (
 		dns     *net.DNSError
 		cert    *tls.CertificateVerificationError

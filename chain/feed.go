@@ -61,7 +61,7 @@ func (n *Network) OpenFeed(ctx context.Context, from uint64) (*Feed, error) {
 	if errors.Is(err, websocket.ErrBadHandshake) {
 		return nil, f.fault(fmt.Errorf("it answered HTTP %d; a feed that insists on compression must be read through a relay", response.StatusCode))
 	} else if err != nil {
-		return nil, f.fault(withoutAddress(err))
+		return nil, f.fault(WithoutAddress(err))
 	}
 	conn.SetReadLimit(maxReplyBytes)
 	f.conn, f.unhook = conn, context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -80,7 +80,7 @@ func (f *Feed) Next(deadline time.Time) ([]Sequenced, error) {
 	_ = f.conn.SetReadDeadline(deadline) // if the connection is gone, the read says so
 	_, text, err := f.conn.ReadMessage()
 	if err != nil {
-		if err = withoutAddress(err); errors.Is(err, errTimeout) {
+		if err = WithoutAddress(err); errors.Is(err, errTimeout) {
 			err = ErrSilent
 		}
 		return nil, f.fault(err)

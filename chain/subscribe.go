@@ -77,7 +77,7 @@ func (s *Subscription) retell(err error) error {
 			err = ErrUnsupported
 		}
 	default:
-		err = withoutAddress(err)
+		err = WithoutAddress(err)
 	}
 	return fmt.Errorf("ws of %s: %w", s.network.Name, err)
 }

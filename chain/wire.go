@@ -94,7 +94,7 @@ func (e *endpoint) post(ctx context.Context, message any) (status int, body []by
 	request.Header.Set("Content-Type", "application/json")
 	response, err := httpClient.Do(request)
 	if err != nil {
-		return 0, nil, withoutAddress(err)
+		return 0, nil, WithoutAddress(err)
 	}
 	defer response.Body.Close()
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && response.StatusCode != http.StatusOK {
@@ -103,7 +103,7 @@ func (e *endpoint) post(ctx context.Context, message any) (status int, body []by
 		e.mu.Unlock()
 	}
 	if body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)); err != nil {
-		return 0, nil, withoutAddress(err)
+		return 0, nil, WithoutAddress(err)
 	}
 	return response.StatusCode, body, nil
 }

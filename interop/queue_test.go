@@ -194,8 +194,8 @@ func TestQueuedApprovalIsFollowed(t *testing.T) {
 			q.await(harm, verdict.Reject, "safe-module-change")
 			q.await(unknown, verdict.Review, "safe-opaque-approval")
 			q.settle()
-			if found := q.verdicts(bad); len(found) != 1 || found[0].Decision == verdict.Safe || len(q.verdicts(good)) != 1 {
-				m.t.Errorf("want one verdict on each approval, and the harmful one flagged; got %+v", found)
+			if found := q.verdicts(bad); len(found) != 1 || found[0].Decision != verdict.Reject || len(q.verdicts(good)) != 1 {
+				m.t.Errorf("want one verdict on each approval, and the harmful one rejected; got %+v", found)
 			}
 		})
 	}

@@ -1,7 +1,6 @@
 package safe
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 	"sync"
@@ -52,9 +51,6 @@ func (q *quota) share(at place, needed bool) {
 		delete(q.users, at)
 	}
 }
-
-// wait holds a request back until the host will take it.
-func (q *quota) wait(ctx context.Context) error { return q.limiter.Wait(ctx) }
 
 // learn reads an answer's headers. The X-RateLimit ones describe the month, not the second.
 func (q *quota) learn(header http.Header) {

@@ -73,7 +73,7 @@ func (s *service) fetch(ctx context.Context, target string) ([]byte, error) {
 	if s.quota.quiet() {
 		return nil, errTooFast
 	}
-	if err := s.quota.wait(ctx); err != nil {
+	if err := s.quota.limiter.Wait(ctx); err != nil {
 		return nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)

@@ -35,9 +35,9 @@ type watch struct {
 	service *service // nil where the chain has none
 	stop    func()
 
-	listed atomic.Pointer[[]proposal] // the transactions, by nonce
-	looked chan struct{}              // closed after the first attempt to list them
-	unbar  func()
+	listed     atomic.Pointer[[]proposal] // the transactions, by nonce
+	looked     chan struct{}              // closed after the first attempt to list them
+	markLooked func()
 
 	messages         []proposal
 	indexed, partial bool // the service knows the Safe; unsigned proposals were left out
@@ -62,7 +62,7 @@ func newWatch(f *fleet, c watchers.Chain, address common.Address, e entry) *watc
 		admitted: lru.NewBasicLRU[common.Hash, bool](maxListed), alerted: lru.NewBasicLRU[common.Hash, bool](3 * maxListed),
 		approved: lru.NewBasicLRU[approval, proposal](maxListed),
 	}
-	w.unbar = sync.OnceFunc(func() { close(w.looked) })
+	w.markLooked = sync.OnceFunc(func() { close(w.looked) })
 	w.listed.Store(new([]proposal))
 	if c.Network.IsPublic() {
 		w.verdicts.SetLimit(rate.Every(publicVerdict))
@@ -79,7 +79,7 @@ func newWatch(f *fleet, c watchers.Chain, address common.Address, e entry) *watc
 func (w *watch) transactions() []proposal { return *w.listed.Load() }
 
 func (w *watch) run(ctx context.Context) {
-	defer w.unbar()
+	defer w.markLooked()
 	defer w.useQuota(false)
 	look, idle := min(w.Network.Poll, w.interval), w.interval
 	if w.Network.IsPublic() {
@@ -87,7 +87,7 @@ func (w *watch) run(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		rests := w.round(ctx)
-		if w.unbar(); rests {
+		if w.markLooked(); rests {
 			sleep(ctx, idle)
 		} else {
 			sleep(ctx, look)
@@ -127,7 +127,7 @@ func (w *watch) round(ctx context.Context) (rests bool) {
 			w.failures = 0
 		}
 	}
-	w.unbar()
+	w.markLooked()
 	// A poll that failed is reported once, so that it takes a second to be blind.
 	if err := w.judge(ctx, now); due || w.pollErr == nil {
 		w.report(ctx, cmp.Or(w.pollErr, err))
