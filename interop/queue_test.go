@@ -30,8 +30,8 @@ type safeQueue struct {
 	home    home.Home
 }
 
-func (m *mainnet) newSafeQueue(options safeservice.Options) *safeQueue {
-	service := safeservice.New(options)
+func (m *mainnet) newSafeQueue() *safeQueue {
+	service := safeservice.New(safeservice.Options{})
 	server := httptest.NewServer(service)
 	m.t.Cleanup(server.Close)
 	return &safeQueue{m, service, server.URL + "/api", home.Home(m.t.TempDir())}
@@ -106,7 +106,7 @@ func (q *safeQueue) settle() {
 func TestQueuedTakeoverIsAlertedOnce(t *testing.T) {
 	for _, release := range safeReleases {
 		onMainnet(t).run(release.version, func(m *mainnet) {
-			s, q, usurper := m.newSafe(release), m.newSafeQueue(safeservice.Options{}), m.newKey("usurper").Address
+			s, q, usurper := m.newSafe(release), m.newSafeQueue(), m.newKey("usurper").Address
 			m.construct(usurper, shared.ours["Usurper"])
 			q.startDaemon()
 			theft := s.next(transfer(usurper, stranger, common.Big0))
@@ -128,7 +128,7 @@ func TestQueuedTakeoverIsAlertedOnce(t *testing.T) {
 
 func TestQueuedTransactionsRunInOrder(t *testing.T) {
 	m := onMainnet(t)
-	s, q := m.newSafe(safe141), m.newSafeQueue(safeservice.Options{})
+	s, q := m.newSafe(safe141), m.newSafeQueue()
 	first := s.next(approve(usdc, vault, dollars(100)))
 	second := safeTx{Tx: call(vault, "deposit(uint256,address)", dollars(100), s.address), nonce: 1}
 	hashes := []common.Hash{q.post(s, first), q.post(s, second)}
@@ -149,7 +149,7 @@ func TestQueuedTransactionsRunInOrder(t *testing.T) {
 func TestQueuedRivals(t *testing.T) {
 	m := onMainnet(t)
 	m.trust("friend", friend)
-	s, q := m.newSafe(safe130), m.newSafeQueue(safeservice.Options{})
+	s, q := m.newSafe(safe130), m.newSafeQueue()
 	payment, cancellation := q.post(s, s.next(transfer(usdc, friend, dollars(100)))), q.post(s, s.next(gt.Tx{To: s.address}))
 	q.startDaemon()
 	q.await(payment, verdict.Safe)
@@ -165,7 +165,7 @@ func TestQueuedRivals(t *testing.T) {
 func TestQueuedHashThatIsFalse(t *testing.T) {
 	m := onMainnet(t)
 	m.trust("friend", friend)
-	s, q := m.newSafe(safe111), m.newSafeQueue(safeservice.Options{})
+	s, q := m.newSafe(safe111), m.newSafeQueue()
 	shown, signed := s.next(transfer(usdc, friend, dollars(1))), s.next(transfer(usdc, stranger, dollars(1e6)))
 	q.service.Propose(s.listed(shown), s.hash(signed), s.owners[0].Key)
 	q.startDaemon()
@@ -176,7 +176,7 @@ func TestQueuedApprovalIsFollowed(t *testing.T) {
 	for _, watched := range []bool{true, false} {
 		onMainnet(t).run(fmt.Sprint("watched ", watched), func(m *mainnet) {
 			m.trust("friend", friend)
-			parent, child, q := m.newSafe(safe141), m.newSafe(safe150), m.newSafeQueue(safeservice.Options{})
+			parent, child, q := m.newSafe(safe141), m.newSafe(safe150), m.newSafeQueue()
 			m.relayed(child.exec(child.next(call(child.address, "addOwnerWithThreshold(address,uint256)", parent.address, 2))))
 			if !watched {
 				m.safes = m.safes[:1]
@@ -204,7 +204,7 @@ func TestQueuedApprovalIsFollowed(t *testing.T) {
 func TestQueuedProposalFollowsTheChain(t *testing.T) {
 	m := onMainnet(t)
 	m.trust("friend", friend)
-	s, q := m.newSafe(safe150), m.newSafeQueue(safeservice.Options{})
+	s, q := m.newSafe(safe150), m.newSafeQueue()
 	hash := q.post(s, s.next(transfer(usdc, friend, dollars(1_100_000))))
 	q.startDaemon()
 	short := q.await(hash, verdict.Review)
@@ -216,7 +216,7 @@ func TestQueuedProposalFollowsTheChain(t *testing.T) {
 
 func TestQueuedPermit(t *testing.T) {
 	m := onMainnet(t)
-	s, q := m.newSafe(safe141), m.newSafeQueue(safeservice.Options{})
+	s, q := m.newSafe(safe141), m.newSafeQueue()
 	permit := typedData(object{"name": "USD Coin", "version": "2", "chainId": 1, "verifyingContract": usdc},
 		object{"owner": s.address, "spender": stranger, "value": dollars(1e6).String(), "nonce": 0, "deadline": m.after(time.Hour)},
 		"Permit(address owner,address spender,uint256 value,uint256 nonce,uint256 deadline)")

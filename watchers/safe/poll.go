@@ -59,7 +59,7 @@ func (w *watch) pollTransactions(ctx context.Context, now standing) error {
 		if signed, err = w.service.list(ctx, path, query, func(json.RawMessage) bool { return false }); err != nil && len(signed) == 0 {
 			return err
 		}
-		items = append(signed, items...) //nolint:gocritic // a signed copy must come before an older, unsigned one
+		items = append(signed, items...) // a signed copy must come before an older, unsigned one
 	}
 
 	var listed []proposal
