@@ -42,6 +42,9 @@ const (
 // ErrUnavailable reports that no verdict could be given. Asking again may help.
 var ErrUnavailable = errors.New("the guard could not give a verdict")
 
+// ErrUnjudgeable is the cause of an ErrUnavailable that asking again will not cure.
+var ErrUnjudgeable = errors.New("it cannot be judged")
+
 // Options are the parts of a pipeline.
 type Options struct {
 	JetStream                jetstream.JetStream

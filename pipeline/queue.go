@@ -86,7 +86,7 @@ func (p *Pipeline) enqueue(ctx context.Context, stage string, job *Job) error {
 		return err
 	}
 	if len(data) > MaxJobBytes {
-		return fmt.Errorf("the findings on this request exceed the limit of %d MiB", MaxJobBytes>>20)
+		return fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
 	}
 	ctx, cancel := context.WithTimeout(ctx, enqueueTimeout)
 	defer cancel()

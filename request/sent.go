@@ -37,7 +37,7 @@ func Carried(tx chain.Transaction, network *chain.Network, watched func(common.A
 	}
 	var delegations []verdict.Authorization
 	for _, signed := range tx.Authorizations {
-		if a, err := authorizationOf(signed); err == nil && a.Signer != nil && watched(*a.Signer) && *a.Signer != tx.From {
+		if a, err := authorizationOf(signed); err == nil && a.Signer != nil && watched(*a.Signer) && *a.Signer != tx.From && (a.ChainID == 0 || a.ChainID == network.ID) {
 			delegations = append(delegations, a)
 			subjects = append(subjects, verdict.Subject{Kind: verdict.Delegation, ChainID: network.ID, From: a.Signer, Authorization: &a})
 		}

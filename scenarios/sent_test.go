@@ -47,7 +47,7 @@ func TestWhatWasAuthorisedIsQuiet(t *testing.T) {
 		t.Errorf("progress = %+v", progress)
 	}
 
-	calls := []gt.Tx{gt.Call(weth, "deposit()").Paying(ether(2)), gt.Call(weth, "withdraw(uint256)", ether(1))}
+	calls := []gt.Tx{gt.Call(weth, "deposit()").Paying(ether(2)), gt.Call(weth, "withdraw(uint256)", ether(1)), pay(1), pay(1)}
 	w.allowed(map[string]any{"from": wallet, "calls": calls})
 	for _, tx := range calls {
 		w.node.Mined(t, tx)
@@ -219,5 +219,36 @@ func TestASafeWithNoService(t *testing.T) {
 	hash := execute(treasury.Takeover(3, gadget))
 	if w.expectAlerts("spend-limit", "safe-delegatecall"); !w.verdictsOn(hash, verdict.FromBlock)[0].Has("safe-singleton-change") {
 		t.Errorf("got %+v", w.verdictsOn(hash, verdict.FromBlock))
+	}
+}
+
+func TestAFloodOfLogsStopsNothing(t *testing.T) {
+	t.Parallel()
+	w := watch(t, funded(t), "", "")
+	w.byOther(gt.Call(devnet.At("LiarToken"), "flood(address)", wallet))
+	w.expectAlerts()
+}
+
+func TestABatchWithARefundIsCoveredOnlyAsAWhole(t *testing.T) {
+	t.Parallel()
+	w := watch(t, funded(t), "", "")
+	w.byOther(gt.Call(usdc, approve, wallet, abi.MaxUint256))
+	lend := gt.Call(usdc, transfer, devnet.Faucet.Address, dollars(900))
+	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{lend, gt.Call(usdc, transferFrom, devnet.Faucet.Address, wallet, dollars(900))}})
+	w.node.Mined(t, lend)
+	w.expectAlerts("unchecked-transaction")
+}
+
+func TestAStrangerCannotSpeakForAWatchedAddress(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	treasury, err := node.NewSafe(t.Context(), devnet.NewAccount("owner"))
+	gt.Must(t, err)
+	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s}]", treasury.Address))
+	none := common.Address{}
+	for _, target := range []common.Address{wallet, treasury.Address} {
+		w.postAs(devnet.Faucet, gt.Call(target, "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
+			stranger, ether(99), []byte{}, uint8(1), 0, 0, 0, none, none, make([]byte, 65)), 1)
+		w.expectAlerts()
 	}
 }

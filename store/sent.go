@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 var (
 	sentBucket     = []byte("sent")          // chain, sender, nonce, hash, item: Sent
-	sentUsesBucket = []byte("sent.verdicts") // verdict id, 0, digest: a key of sent
+	sentUsesBucket = []byte("sent.verdicts") // verdict id, 0, digest, a key of sent
 	sentAtBucket   = []byte("sent.blocks")   // chain, block, a key of sent
 
 	sentBuckets = [][]byte{sentBucket, sentUsesBucket, sentAtBucket, claimsBucket}
@@ -41,6 +42,13 @@ func (s Sent) key() []byte {
 	return slices.Concat(nonceKey(s.ChainID, s.From, s.Nonce), s.TxHash[:], []byte(s.Item))
 }
 
+func (s Sent) bid() verdict.Amount {
+	if s.Subject == nil {
+		return verdict.Amount{}
+	}
+	return s.Subject.Bid()
+}
+
 func useKey(verdictID string, digest []byte) []byte {
 	return slices.Concat([]byte(verdictID), []byte{0}, digest)
 }
@@ -64,13 +72,24 @@ func (tx Tx) SentWith(chainID uint64, from common.Address, nonce uint64) (list [
 	return list, err
 }
 
-// UseOf returns the transaction that has used a verdict for a digest, or nil.
-func (tx Tx) UseOf(verdictID string, digest common.Hash) (*Sent, error) {
-	at := tx.bolt.Bucket(sentUsesBucket).Get(useKey(verdictID, digest[:]))
-	if at == nil {
-		return nil, nil
+// uses returns the records that are linked under a prefix of useKey.
+func uses(tx *bolt.Tx, verdictID string, digest []byte) (list []Sent, _ error) {
+	cursor, prefix := tx.Bucket(sentUsesBucket).Cursor(), useKey(verdictID, digest)
+	for k, _ := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
+		sent, err := get[Sent](tx.Bucket(sentBucket), k[len(useKey(verdictID, nil))+common.HashLength:])
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, sent)
 	}
-	return get[*Sent](tx.bolt.Bucket(sentBucket), at)
+	return list, nil
+}
+
+// TimesUsed counts the nonces that a verdict has been sent with for a digest, and that nothing else has taken.
+func (tx Tx) TimesUsed(verdictID string, digest common.Hash) (int, error) {
+	list, err := uses(tx.bolt, verdictID, digest[:])
+	list = slices.DeleteFunc(list, func(s Sent) bool { return s.State == verdict.Replaced })
+	return len(slices.CompactFunc(list, func(a, b Sent) bool { return a.From == b.From && a.Nonce == b.Nonce })), err
 }
 
 func (tx Tx) wasSent(verdictID string) bool {
@@ -80,7 +99,7 @@ func (tx Tx) wasSent(verdictID string) bool {
 
 // Link lets a further verdict share a record's fate.
 func (tx Tx) Link(verdictID string, s Sent) error {
-	return tx.bolt.Bucket(sentUsesBucket).Put(useKey(verdictID, s.Digest[:]), s.key())
+	return tx.bolt.Bucket(sentUsesBucket).Put(useKey(verdictID, slices.Concat(s.Digest[:], s.key())), nil)
 }
 
 // PutSent stores a record. One that is mined replaces all else with its nonce.
@@ -128,32 +147,28 @@ func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ah
 				return err
 			}
 			// Of rivals, the chain takes the one that pays most.
-			ahead = slices.Insert(ahead, 0, *slices.MaxFunc(list, func(a, b Sent) int { return a.Subject.Bid().Cmp(b.Subject.Bid()) }).Subject)
+			ahead = slices.Insert(ahead, 0, *slices.MaxFunc(list, func(a, b Sent) int { return a.bid().Cmp(b.bid()) }).Subject)
 		}
 		return nil
 	})
 	return ahead, err
 }
 
-// Progress returns what has become of a verdict's request. Of a batch that is sent call by call, it gives the last that was seen.
+// Progress returns what has become of a verdict's request. Of several transactions it
+// gives the one with the last nonce and, of those, one that was not replaced.
 func (s *Store) Progress(id string) (verdict.Progress, error) {
-	var latest *Sent
-	err := s.db.View(func(tx *bolt.Tx) error {
-		cursor, prefix := tx.Bucket(sentUsesBucket).Cursor(), useKey(id, nil)
-		for k, at := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, at = cursor.Next() {
-			sent, err := get[*Sent](tx.Bucket(sentBucket), at)
-			if err != nil {
-				return err
-			}
-			if latest == nil || sent.Nonce > latest.Nonce {
-				latest = sent
-			}
-		}
-		return nil
+	var list []Sent
+	err := s.db.View(func(tx *bolt.Tx) (err error) {
+		list, err = uses(tx, id, nil)
+		return err
 	})
-	if latest == nil {
+	if len(list) == 0 {
 		return verdict.Progress{VerdictID: id, State: verdict.Unseen}, err
 	}
+	order := []verdict.State{verdict.Replaced, verdict.Reorged, verdict.Pending, verdict.Mined}
+	latest := slices.MaxFunc(list, func(a, b Sent) int {
+		return cmp.Or(cmp.Compare(a.Nonce, b.Nonce), slices.Index(order, a.State)-slices.Index(order, b.State), a.bid().Cmp(b.bid()))
+	})
 	latest.VerdictID = id
 	return latest.Progress, err
 }

@@ -119,6 +119,16 @@ contract LiarToken is Token {
         emit Transfer(address(this), msg.sender, 1000e18);
     }
 
+    /// Names an address in a few MiB of logs.
+    function flood(address from) external {
+        bytes32 topic = Transfer.selector;
+        for (uint256 i; i < 24; i++) {
+            assembly {
+                log3(0, 65536, topic, from, 0)
+            }
+        }
+    }
+
     function forge(address from, address to) external {
         emit Transfer(from, to, 1000e18);
     }

@@ -1,8 +1,11 @@
 package reconcile
 
 import (
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -42,15 +45,34 @@ func candidatesOf(job *pipeline.Job, digest common.Hash) (list []candidate) {
 }
 
 // Parts returns the digests of what a verdict covers that may be sent on its own.
-func Parts(subject verdict.Subject) (digests []common.Hash) {
-	for _, call := range subject.Calls {
-		single := verdict.Subject{Kind: verdict.Transaction, ChainID: subject.ChainID, From: subject.From, Tx: &verdict.Tx{BatchCall: call}}
-		if digest, err := request.Digest(single, request.Versions{}); err == nil {
-			digests = append(digests, digest)
+// A batch that is paid back part of what it pays is only as cheap as a whole.
+func Parts(v *verdict.Verdict, network *chain.Network) (digests []common.Hash) {
+	subject := v.Subject
+	for i, t := range v.Effects.Transfers {
+		// A router's change is part of the call that paid it, and a wrap is free.
+		if t.To == *v.Wallet && t.From != (common.Address{}) && network.Canonical(t.From).Role == "" &&
+			slices.ContainsFunc(v.Effects.Transfers[:i], func(paid verdict.Transfer) bool { return paid.Key() == t.Key() && paid.To == t.From }) {
+			subject.Calls = nil
 		}
 	}
+	digests = callDigests(subject)
 	for _, authorization := range subject.Authorizations() {
 		digests = append(digests, new(request.SetCode(authorization)).SigHash())
 	}
 	return digests
+}
+
+func callDigests(batch verdict.Subject) (digests []common.Hash) {
+	for _, call := range batch.Calls {
+		single := verdict.Subject{Kind: verdict.Transaction, ChainID: batch.ChainID, From: batch.From, Tx: &verdict.Tx{BatchCall: call}}
+		if digest, err := request.Digest(single, request.Versions{}); err == nil {
+			digests = append(digests, digest)
+		}
+	}
+	return digests
+}
+
+// timesCovered is more than one for a call that a batch repeats.
+func timesCovered(v *verdict.Verdict, digest common.Hash) int {
+	return max(1, len(slices.DeleteFunc(callDigests(v.Subject), func(other common.Hash) bool { return other != digest })))
 }

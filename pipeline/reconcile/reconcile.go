@@ -51,12 +51,17 @@ func Open(tx store.Tx, job *pipeline.Job, digest common.Hash, now time.Time) (*C
 	if err != nil {
 		return nil, err
 	}
+	tooLate := job.Source == verdict.ByGate && job.Simulation != nil && job.Simulation.Nonce > job.Sent.Nonce
 	if i := slices.IndexFunc(sameNonce, func(s store.Sent) bool { return *s.TxHash == job.Sent.Hash && s.Item == c.name }); i >= 0 {
 		c.seen = &sameNonce[i]
-		if c.seen.Settled && job.Source != verdict.ByGate || job.Source == verdict.FromMempool {
+		// A client that lost the gate's answer sends the same bytes again, perhaps after they were mined.
+		if tooLate || c.seen.Settled && job.Source != verdict.ByGate || job.Source == verdict.FromMempool {
 			c.Stands, c.digest = c.seen.VerdictID, c.seen.Digest
 			return c, nil
 		}
+	}
+	if job.Source == verdict.ByGate && (tooLate || len(job.Failures) > 0) {
+		return c, nil // it is refused on its own account, which says nothing against an earlier verdict
 	}
 	candidates := candidatesOf(job, digest)
 	if err := errors.Join(c.findCover(candidates, sameNonce), c.findEarlier(candidates)); err != nil || c.Cover != nil || job.Subject.Concerns == nil {
@@ -108,12 +113,13 @@ func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
 				}
 				break
 			}
-			use, err := c.tx.UseOf(v.ID, candidate.digest)
+			used, err := c.tx.TimesUsed(v.ID, candidate.digest)
 			switch {
 			case err != nil:
 				return err
 			case *v.Wallet != *c.job.Subject.Wallet() || v.ChainID != c.job.Subject.ChainID:
-			case use == nil || use.State == verdict.Replaced || candidate.once:
+			case v.Digest != candidate.digest && c.job.Source == verdict.ByGate: // a part need not be as safe as the whole
+			case used == 0 || candidate.once || used < timesCovered(v, candidate.digest):
 				c.cover(v, candidate.digest) // and on, as the oldest is the first to run out
 			default:
 				c.Used = v
@@ -143,10 +149,12 @@ func (c *Case) findEarlier(candidates []candidate) error {
 		}
 		asked := v.Source.Asks() && c.job.Source != verdict.ByGate
 		switch {
+		case c.job.Source == verdict.ByGate && rules.RefusesIntent(v) && c.at.Sub(v.CreatedAt) < memory:
+			c.Refusal = v
+		case asked && v.Decision != verdict.Safe && (candidate.once || c.at.Sub(v.CreatedAt) < memory) && c.Refusal == nil && c.job.Sent != nil:
+			c.Refusal = v
 		case c.job.Source == verdict.FromSafe, !asked && candidate.once:
 			c.Previous = v
-		case asked && v.Decision != verdict.Safe && (candidate.once || c.at.Sub(v.CreatedAt) < memory) && c.Refusal == nil:
-			c.Refusal = v
 		}
 	}
 	if previous := c.Previous; c.job.Sent != nil && previous != nil && previous.Source == verdict.FromSafe && previous.Decision == verdict.Reject {

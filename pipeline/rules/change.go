@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -60,6 +62,15 @@ func (f Facts) worseThan(earlier *verdict.Verdict) string {
 	return ""
 }
 
+func paidIn(changes verdict.Changes, payer common.Address, asset verdict.Asset) (sum verdict.Amount) {
+	for _, t := range changes.Transfers {
+		if t.From == payer && t.Asset == asset {
+			sum = sum.Plus(t.Amount)
+		}
+	}
+	return sum
+}
+
 // worse allows each amount to move by a twentieth, as prices do. The items of a
 // collection count together, since a mint gets whichever id is next.
 func (f Facts) worse(now verdict.AccountChanges, then verdict.Changes) string {
@@ -73,6 +84,9 @@ func (f Facts) worse(now verdict.AccountChanges, then verdict.Changes) string {
 	}
 	for _, change := range slices.Concat(now.Assets, then.Assets) {
 		is, was := deltaIn(now.Changes, change.Asset), deltaIn(then, change.Asset)
+		if f.Part && len(f.Meaning.Unwrapped) == 0 { // one call of a batch is held to all that the batch pays
+			was = was.Min(verdict.Amount{}.Minus(paidIn(then, now.Account, change.Asset)))
+		}
 		if is.Cmp(was.Minus(was.Abs().Share(1, 20))) < 0 && !f.looseBounds(change.Token, then, is.Sign() >= 0) {
 			return fmt.Sprintf("the balance changes by %s, not %s", change.Quantity(is), change.Quantity(was))
 		}

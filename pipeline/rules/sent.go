@@ -25,6 +25,19 @@ type Match struct {
 
 const moveFunds = "if that was not you, move the funds to a new key"
 
+// RefusesIntent reports whether a verdict says no for a reason that the bare transaction does not show.
+func RefusesIntent(v *verdict.Verdict) bool {
+	return v.Has(string(operatorDenied)) || v.Decision == verdict.Reject && (v.Has(string(intentMismatch)) || v.Has(string(amountScale))) && v.Source != verdict.ByGate
+}
+
+// refusedBefore keeps the gate from relaying what the operator denied, or what the agent did not mean.
+func refusedBefore(f Facts) findings {
+	if f.Source != verdict.ByGate || f.Refusal == nil || f.Cover != nil {
+		return nil
+	}
+	return intentMismatch.reject("The verdict %s refused this very transaction; if it is right after all, ask about it again before sending it.", f.Refusal.ID)
+}
+
 // sentUnchecked finds a key that was used past the guard.
 func sentUnchecked(f Facts) findings {
 	if f.Sent == nil || f.Source == verdict.ByGate || f.Cover != nil {
@@ -95,7 +108,7 @@ func (f Facts) heldToCover(found findings) findings {
 		change = cmp.Or(newFinding(f.Cover, found), change)
 	}
 	var worse string
-	if f.Simulation.Succeeded() && !f.sim().Curable && (!f.Part || len(f.Meaning.Unwrapped) > 0) {
+	if f.Simulation.Succeeded() && !f.sim().Curable {
 		worse = f.worseThan(f.Cover)
 	}
 	var kept findings

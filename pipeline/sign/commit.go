@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
@@ -44,7 +45,7 @@ func (s *Signer) append(tx store.Tx, e *entry) error {
 	v.Seq, v.Prev = tx.Head()
 	v.Seq++
 	if e.sealed, err = s.Identity.Seal(v); err != nil {
-		return refusal{err}
+		return refusal{errors.Join(err, pipeline.ErrUnjudgeable)}
 	}
 	e.verdict = v
 	if err := tx.AddVerdict(v, e.sealed); err != nil {
@@ -61,7 +62,7 @@ func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
 	}
 	switch {
 	case v.Authorises:
-		return errors.Join(err, tx.AuthoriseParts(reconcile.Parts(v.Subject)), book(tx, facts, v))
+		return errors.Join(err, tx.AuthoriseParts(reconcile.Parts(v, facts.Network)), book(tx, facts, v))
 	case facts.Mined() == nil:
 		return err
 	case facts.Cover != nil: // what happened takes the place of what was reserved

@@ -1,7 +1,6 @@
 package sign
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +22,7 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 		// One hostile request must not end the writer, or fail those that share its commit.
 		if cause := recover(); cause != nil {
 			s.Log.Error("a rule crashed", "id", job.ID, "cause", cause)
-			err = refusal{errors.New("an internal error stopped it")}
+			err = refusal{fmt.Errorf("an internal error stopped it, so %w", pipeline.ErrUnjudgeable)}
 		}
 	}()
 	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Now().UTC().Truncate(time.Millisecond)}

@@ -82,8 +82,12 @@ func (s *simulation) run(ctx context.Context) (result *pipeline.Simulation, err 
 	if err := s.runAhead(ctx); err != nil {
 		return nil, err
 	}
-	if result, err = s.makePlan(ctx); result != nil || err != nil {
-		return result, err
+	if result, err = s.makePlan(ctx); err != nil {
+		return nil, err
+	}
+	if result != nil {
+		result.Nonce, result.Curable = s.sender.Nonce, s.plan.early
+		return result, nil
 	}
 	if err := s.prepare(ctx); err != nil {
 		return nil, err

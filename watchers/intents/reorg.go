@@ -1,0 +1,58 @@
+package intents
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Reorged implements watchers.Sink. A live verdict that read a block which is gone, and is not used yet, is stale.
+func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
+	records := s.Desk.Store
+	if err := records.Update(func(tx store.Tx) error { return tx.Unmine(chainID, from) }); err != nil {
+		return err
+	}
+	page, err := records.Verdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: time.Now().Add(-verdict.Lifetime), Paging: verdict.Paging{Limit: 1000}})
+	if err != nil {
+		return err
+	}
+	head, err := s.Chains[chainID].Head(ctx)
+	if err != nil {
+		return err
+	}
+	canonical := map[uint64]common.Hash{}
+	for _, sealed := range page.Items {
+		var v verdict.Verdict
+		if err := json.Unmarshal(sealed, &v); err != nil {
+			return err
+		}
+		if !v.Authorises || v.Evidence.Block.Number < from {
+			continue
+		}
+		number := v.Evidence.Block.Number
+		if _, asked := canonical[number]; !asked && number <= uint64(head.Number) {
+			header, err := s.Chains[chainID].HeaderByNumber(ctx, number)
+			if err != nil {
+				return err
+			}
+			canonical[number] = header.Hash
+		}
+		progress, err := records.Progress(v.ID)
+		if err == nil && progress.State == verdict.Unseen && canonical[number] != v.Evidence.Block.Hash {
+			alert := verdict.NewAlert("stale "+v.ID, "verdict-stale", verdict.Warning, chainID,
+				fmt.Sprintf("The verdict %s read block %d, which has left the chain; ask again before sending: %s", v.ID, number, v.Summary))
+			alert.Wallet, alert.VerdictID = v.Wallet, v.ID
+			err = records.Raise(alert)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
