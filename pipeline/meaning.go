@@ -27,6 +27,8 @@ type Meaning struct {
 	Hashes    []SignedHash
 	Texts     []Text
 
+	// SignedForSafe marks a call of execTransaction with a key's signature, which holds for one nonce only.
+	SignedForSafe bool
 	// Payment marks a signature with which others can move the wallet's assets
 	// until a deadline: a payment authorisation, or an order.
 	Payment *Payment

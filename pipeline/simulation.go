@@ -35,6 +35,8 @@ type Simulation struct {
 	GasUsed     uint64
 	Tip, Market verdict.Amount // per gas: what is offered on top of the base fee, and what others pay in all
 	Nonce       uint64         // the wallet's next
+	// SafeNonces has the nonce of each Safe that executes just one transaction.
+	SafeNonces map[common.Address]verdict.Amount
 
 	Divergence string // how a run under another environment differs
 	Unsellable []Unsellable

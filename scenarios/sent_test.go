@@ -191,6 +191,13 @@ func TestADelegateTakesTheCoin(t *testing.T) {
 	w.expectAlerts()
 	w.byOther(gt.Call(wallet, "sweep(address,uint256)", stranger, ether(7)))
 	w.expectSaid(w.expectAlerts("unexpected-outflow"), "7 ETH left agent")
+
+	// It hides in the block of a payment that was asked about.
+	w.allowed(gt.Tx{To: friend, Value: ether(1)})
+	w.post(gt.Tx{To: friend, Value: ether(1)}, 1)
+	w.postAs(devnet.Faucet, gt.Call(wallet, "sweep(address,uint256)", stranger, ether(40)), 1)
+	w.expectAlerts("unexpected-outflow", "outcome-mismatch")
+	gt.Expect(t, w.guard.Check(t, gt.Tx{From: wallet, To: friend, Value: ether(1)}), review, "spend-limit")
 }
 
 func TestASafeWithNoService(t *testing.T) {
@@ -251,4 +258,38 @@ func TestAStrangerCannotSpeakForAWatchedAddress(t *testing.T) {
 			stranger, ether(99), []byte{}, uint8(1), 0, 0, 0, none, none, make([]byte, 65)), 1)
 		w.expectAlerts()
 	}
+}
+
+func TestAnOwnerExecutesWhatWasAskedAbout(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
+	gt.Must(t, err)
+	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}]", treasury.Address))
+	w.allowed(fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": 0}}`, treasury.Address, friend, ether(6)))
+	data, err := treasury.Execution(t.Context(), treasury.Tx(0, friend, ether(6), nil))
+	gt.Must(t, err)
+	execution := gt.Tx{To: treasury.Address, Data: data}
+	w.allowed(execution)
+	node.Mined(t, execution)
+	w.expectAlerts()
+}
+
+func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	treasury, err := node.NewSafe(t.Context(), devnet.NewAccount("owner"))
+	gt.Must(t, err)
+	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s}]\ntrusted: [{address: %[1]s}]", treasury.Address))
+	next, err := node.NonceAt(t.Context(), devnet.Faucet.Address, nil)
+	gt.Must(t, err)
+	// Relayed through another contract, they show no value. Only the balance does.
+	for nonce := range uint64(2) {
+		data, err := treasury.Execution(t.Context(), treasury.Tx(nonce, stranger, ether(20), nil))
+		gt.Must(t, err)
+		relayed := gt.Call(gadget, "attempt(address,bytes)", treasury.Address, data)
+		relayed.Nonce = new(next + nonce)
+		w.postAs(devnet.Faucet, relayed, 1)
+	}
+	w.expectSaid(w.expectAlerts("unexpected-outflow"), "40 ETH left")
 }

@@ -30,6 +30,10 @@ func (c *call) safeCall(function string) {
 	case "execTransaction", "execTransactionFromModule", "execTransactionFromModuleReturnData":
 		tx := request.SafeTxOf(c.args)
 		tx.Safe = c.to
+		if signatures := c.arg("signatures").Bytes(); c.depth == 1 && len(signatures) >= 65 {
+			const firstKeyV = 27 // below it, an approval on chain or a contract's signature
+			c.SignedForSafe = signatures[64] >= firstKeyV || len(signatures) >= 130 && signatures[129] >= firstKeyV && signatures[64] == 1
+		}
 		c.act(c.to)
 		c.passValue()
 		c.field("Safe", c.name(c.to))

@@ -127,6 +127,7 @@ func (c *Case) draw(t verdict.Transfer) (*store.Claim, error) {
 		}
 		if len(claims) > 0 {
 			best := slices.MinFunc(claims, func(a, b store.Claim) int { return cmp.Or(a.Amount.Cmp(b.Amount), a.Until.Compare(b.Until)) })
+			c.drawn = append(c.drawn, best.VerdictID)
 			return &best, c.tx.Draw(best, t.Amount)
 		}
 	}

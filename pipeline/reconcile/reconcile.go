@@ -33,11 +33,15 @@ type Case struct {
 	digest common.Hash // under which the verdict is used
 	at     time.Time   // when the chain took it, as near as is known
 	seen   *store.Sent // this very item of this very transaction
+	drawn  []string    // the verdicts whose claims it settles
+
+	clockSlack time.Duration // between the chain's clock and ours; zero if they need not agree
 }
 
-// Open looks up the past of a job whose subject has the given digest.
-func Open(tx store.Tx, job *pipeline.Job, digest common.Hash, now time.Time) (*Case, error) {
-	c := &Case{tx: tx, job: job, name: nameOf(job.Subject, digest), digest: digest, at: now}
+// Open looks up the past of a job.
+func Open(tx store.Tx, facts rules.Facts) (*Case, error) {
+	job, digest, now := facts.Job, facts.Digest, facts.Now
+	c := &Case{tx: tx, job: job, clockSlack: facts.Network.MaxHeadAge, name: nameOf(job.Subject, digest), digest: digest, at: now}
 	if job.Source == verdict.FromSafe {
 		return c, c.findEarlier([]candidate{{digest, true}})
 	}
@@ -118,6 +122,7 @@ func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
 			case err != nil:
 				return err
 			case *v.Wallet != *c.job.Subject.Wallet() || v.ChainID != c.job.Subject.ChainID:
+			case c.clockSlack > 0 && v.CreatedAt.After(c.at.Add(c.clockSlack)): // it was asked for after the fact
 			case v.Digest != candidate.digest && c.job.Source == verdict.ByGate: // a part need not be as safe as the whole
 			case used == 0 || candidate.once || used < timesCovered(v, candidate.digest):
 				c.cover(v, candidate.digest) // and on, as the oldest is the first to run out
@@ -191,6 +196,9 @@ func (c *Case) Record(v *verdict.Verdict) (err error) {
 		if earlier != nil && earlier.ID != v.ID {
 			err = errors.Join(err, c.tx.Link(earlier.ID, record))
 		}
+	}
+	for _, id := range c.drawn {
+		err = errors.Join(err, c.tx.Link(id, record))
 	}
 	if c.Cover != nil && job.Source == verdict.FromMempool {
 		record.VerdictID = c.Cover.ID // which it is still held to when it is mined

@@ -87,7 +87,8 @@ func (f Facts) worse(now verdict.AccountChanges, then verdict.Changes) string {
 		if f.Part && len(f.Meaning.Unwrapped) == 0 { // one call of a batch is held to all that the batch pays
 			was = was.Min(verdict.Amount{}.Minus(paidIn(then, now.Account, change.Asset)))
 		}
-		if is.Cmp(was.Minus(was.Abs().Share(1, 20))) < 0 && !f.looseBounds(change.Token, then, is.Sign() >= 0) {
+		rounding := paidIn(then, now.Account, change.Asset).Share(1, 1_000_000) // of what passes through
+		if is.Cmp(was.Minus(was.Abs().Share(1, 20).Max(rounding))) < 0 && !f.looseBounds(change.Token, then, is.Sign() >= 0) {
 			return fmt.Sprintf("the balance changes by %s, not %s", change.Quantity(is), change.Quantity(was))
 		}
 	}

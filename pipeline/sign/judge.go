@@ -1,6 +1,7 @@
 package sign
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,9 +28,9 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 	}()
 	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Now().UTC().Truncate(time.Millisecond)}
 	if facts.Digest, err = request.Digest(job.Subject, job.Versions); err != nil {
-		return nil, facts, nil, refusal{err}
+		return nil, facts, nil, refusal{errors.Join(err, pipeline.ErrUnjudgeable)}
 	}
-	if past, err = reconcile.Open(tx, job, facts.Digest, facts.Now); err != nil || past.Stands != "" || past.Harmless {
+	if past, err = reconcile.Open(tx, facts); err != nil || past.Stands != "" || past.Harmless {
 		return nil, facts, past, err
 	}
 	facts.Match = past.Match

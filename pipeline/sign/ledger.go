@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -20,11 +22,23 @@ func budgetOf(facts rules.Facts, spend rules.Spend) store.Budget {
 	return store.Budget{Account: spend.Account, ChainID: facts.Network.ID, Asset: spend.Budget}
 }
 
-// slotOf names the nonce that a request has fixed, if any.
-func slotOf(facts rules.Facts) string {
+// executed returns the Safe transaction's nonce, where an owner's own transaction executes one for an account.
+func executed(facts rules.Facts, account common.Address) (nonce verdict.Amount, ok bool) {
+	if facts.Simulation != nil && facts.Subject.Kind == verdict.Transaction {
+		nonce, ok = facts.Simulation.SafeNonces[account]
+	}
+	// Its signatures are for that nonce alone, unless it has none but the sender's.
+	return nonce, ok && facts.Meaning.SignedForSafe
+}
+
+// slotOf names the nonce that a request has fixed for an account, if any.
+func slotOf(facts rules.Facts, account common.Address) string {
+	nonce, executes := executed(facts, account)
 	switch s := facts.Subject; {
 	case s.Concerns != nil:
 		return ""
+	case executes:
+		return fmt.Sprint("safe ", account, " ", nonce)
 	case s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil:
 		return fmt.Sprint("tx ", s.From, " ", *s.Nonce)
 	case s.Kind == verdict.SafeExecution:
@@ -66,7 +80,7 @@ func spendsOf(tx store.Tx, facts rules.Facts) ([]rules.Spend, error) {
 			spend.Pulled[spender] = pulled.Min(prepaid.Amount).Min(spend.Amount)
 			spend.Amount = spend.Amount.Minus(spend.Pulled[spender])
 		}
-		used, inSlot, err := tx.Used(budget, slotOf(facts), facts.Now)
+		used, inSlot, err := tx.Used(budget, slotOf(facts, spend.Account), facts.Now)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +91,7 @@ func spendsOf(tx store.Tx, facts rules.Facts) ([]rules.Spend, error) {
 
 // book takes what a request spends from its budgets and, if it is safe, notes whom it pays.
 func book(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
-	booking := store.Booking{VerdictID: v.ID, Until: facts.Now.Add(budgetWindow), Slot: slotOf(facts)}
+	booking := store.Booking{VerdictID: v.ID, Until: facts.Now.Add(budgetWindow)}
 	if payment := facts.Meaning.Payment; payment != nil {
 		if until := payment.Until(facts.Now.Add(longestReservation)); until.After(booking.Until) {
 			booking.Until = until
@@ -87,7 +101,11 @@ func book(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
 		booking.Lapse = &store.Lapse{Sender: *facts.Subject.From, Nonce: facts.Simulation.Nonce, At: facts.Now.Add(verdict.Lifetime)}
 	}
 	for _, spend := range facts.Spends {
-		budget, base := budgetOf(facts, spend), spend.Base
+		budget, base, booking := budgetOf(facts, spend), spend.Base, booking
+		booking.Slot = slotOf(facts, spend.Account)
+		if _, executes := executed(facts, spend.Account); executes {
+			booking.Lapse = nil // anyone else can execute it too
+		}
 		if booking.Amount = spend.Amount; spend.Balance != nil {
 			base = spend.Holdings()
 		}

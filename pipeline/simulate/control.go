@@ -60,6 +60,14 @@ func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query
 		}
 		controls = append(controls, found...)
 	}
+	result.SafeNonces = map[common.Address]verdict.Amount{}
+	for _, account := range result.Accounts {
+		w, written := run.writes[account.Account][safe.NonceSlot]
+		before := amountOf(w.before[:])
+		if proxy := s.job.Accounts[account.Account].Proxy; written && proxy != nil && proxy.Pattern == "safe" && amountOf(w.after[:]).Cmp(before.Plus(verdict.AmountOf(1))) == 0 {
+			result.SafeNonces[account.Account] = before
+		}
+	}
 	for _, query := range owners {
 		if before, after := answers.before[query].Address(), answers.after[query].Address(); before != after && s.watches(before) {
 			controls = append(controls, verdict.Control{Account: query.To, Kind: verdict.Owner, Party: after})

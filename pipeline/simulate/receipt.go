@@ -142,7 +142,7 @@ func (a *aftermath) correctCoin(result *pipeline.Simulation) {
 	}
 }
 
-// changes passes over an unlisted token that logs a transfer and moves no balance, as address poisoners' tokens do.
+// changes passes over an unlisted token whose balances do not bear out its logs, as with address poisoners' tokens.
 func (a *aftermath) changes(account common.Address, balances []balance, result *pipeline.Simulation) verdict.AccountChanges {
 	changes := verdict.AccountChanges{Account: account}
 	held := append(slices.Clone(balances), balance{holder: account})
@@ -157,7 +157,7 @@ func (a *aftermath) changes(account common.Address, balances []balance, result *
 			if answered = known; known {
 				before = verdict.NewAmount(coin.Balance)
 			}
-		} else if known && change.Delta.Sign() != 0 && before.Cmp(after) == 0 && !a.trusts(b.token.Asset.Address()) && a.subject.Concerns != nil {
+		} else if known && change.Delta.Sign() != after.Cmp(before) && !a.trusts(b.token.Asset.Address()) && a.subject.Concerns != nil {
 			continue
 		}
 		if answered {

@@ -1,16 +1,22 @@
 package intents
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -28,13 +34,41 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 	for _, tx := range txs {
 		sightings = append(sightings, s.partsIn(chainID, tx, acted)...)
 	}
+	paid, settled := map[common.Address]verdict.Amount{}, map[common.Address]bool{}
 	for _, next := range sightings {
-		mined := &pipeline.Mined{Block: block, Receipt: next.tx.Receipt, Alone: next.acts && acted[*next.subject.Wallet()] == 1}
-		if err := s.report(ctx, next.subject, next.tx.Transaction, mined); err != nil {
+		wallet := *next.subject.Wallet()
+		mined := &pipeline.Mined{Block: block, Receipt: next.tx.Receipt, Alone: next.acts && acted[wallet] == 1}
+		v, err := s.report(ctx, next.subject, next.tx.Transaction, mined)
+		if err != nil {
 			return err
 		}
+		settled[wallet] = settled[wallet] || mined.Alone // so its verdict has gone by the balance
+		next.addCosts(v, paid)
 	}
-	return s.silentOutflows(ctx, s.Chains[chainID], block, acted)
+	return s.silentOutflows(ctx, s.Chains[chainID], block, paid, settled)
+}
+
+// addCosts adds the most of the coin that a sighting accounts for, by its verdict and its fees.
+func (s sighting) addCosts(v *verdict.Verdict, paid map[common.Address]verdict.Amount) {
+	wallet, receipt := *s.subject.Wallet(), s.tx.Receipt
+	if op := s.subject.UserOperation; op != nil {
+		paid[wallet] = paid[wallet].Plus(userop.Op{UserOperation: op, Version: chain.EntryPoint06}.MaxGas().Times(op.MaxFeePerGas).Share(2, 1))
+	}
+	if s.tx.Transaction.From == wallet {
+		amount := func(n *hexutil.Big) verdict.Amount { return verdict.NewAmount(cmp.Or(n, new(hexutil.Big)).ToInt()) }
+		fee := verdict.AmountOf(uint64(receipt.GasUsed)).Times(amount(receipt.GasPrice)).Plus(amount(receipt.L1Fee))
+		paid[wallet] = paid[wallet].Plus(fee.Share(2, 1)) // as a receipt leaves out some fees
+	}
+	if v == nil {
+		return
+	}
+	for _, account := range append(v.Effects.Others, verdict.AccountChanges{Account: wallet, Changes: v.Effects.Changes}) {
+		for _, t := range account.Transfers {
+			if t.Asset == verdict.Native && t.From == account.Account {
+				paid[t.From] = paid[t.From].Plus(t.Amount.Share(21, 20))
+			}
+		}
+	}
 }
 
 // partsIn returns what watched addresses signed in a transaction, and a subject
@@ -72,13 +106,13 @@ func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Ad
 	return sightings
 }
 
-// silentOutflows finds the coin leaving an address that has done nothing in a
-// block, as it can through a delegate. No log or receipt shows that.
-func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, block chain.Header, acted map[common.Address]int) error {
+// silentOutflows finds more of the coin leaving an address in a block than its
+// transactions account for, as it can through a delegate or a module. No log shows that.
+func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, block chain.Header, paid map[common.Address]verdict.Amount, settled map[common.Address]bool) error {
 	current, network := s.Desk.Policy.Load(), client.Network
 	var idle chain.Reads
 	for _, party := range current.Wallets {
-		if party.On(network.ID) && acted[party.Address] == 0 {
+		if party.On(network.ID) && !settled[party.Address] {
 			idle.Accounts = append(idle.Accounts, party.Address)
 		}
 	}
@@ -100,15 +134,19 @@ func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, blo
 		return err
 	}
 	for address, was := range before.Accounts {
-		lost := verdict.NewAmount(new(big.Int).Sub(was.Balance, after.Accounts[address].Balance))
-		if lost.Sign() <= 0 {
+		lost := verdict.NewAmount(new(big.Int).Sub(was.Balance, after.Accounts[address].Balance)).Minus(paid[address])
+		if lost.Sign() <= 0 || len(was.Code)+len(after.Accounts[address].Code) == 0 { // a bare key pays only by signing
 			continue
 		}
 		alert := verdict.NewAlert(fmt.Sprint("outflow ", network.ID, block.Hash, address), "unexpected-outflow", verdict.Critical, network.ID,
-			fmt.Sprintf("%s left %s in block %d of %s, in no transaction of its own, and no verdict explains it; check its delegate and modules at once.",
+			fmt.Sprintf("%s left %s in block %d of %s, and no verdict explains it; check its delegate and modules at once.",
 				network.NativeToken().Quantity(lost), verdict.Named(current.Name(network, address), address), block.Number, network.Name))
 		alert.Wallet = &address
-		if err := s.Desk.Store.Raise(alert); err != nil {
+		booking := store.Booking{VerdictID: alert.ID, Amount: lost, Until: alert.CreatedAt.Add(24 * time.Hour), Slot: alert.ID}
+		err := s.Desk.Store.Update(func(tx store.Tx) error {
+			return errors.Join(tx.AddAlert(alert), tx.Book(store.Budget{Account: address, ChainID: network.ID}, booking, verdict.NewAmount(was.Balance)))
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -48,7 +49,8 @@ func (s Sightings) holdsUp(ctx context.Context, chainID uint64, tx chain.Transac
 	return call.Failed == nil, err
 }
 
-func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *pipeline.Mined) error {
+// report returns the verdict that speaks for a subject, or nil if it calls for none.
+func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *pipeline.Mined) (*verdict.Verdict, error) {
 	job := pipeline.Job{
 		Source: verdict.FromMempool, Request: verdict.Request{Subject: subject, TxHash: &tx.Hash},
 		Sent: &pipeline.Sent{Hash: tx.Hash, From: tx.From, Nonce: uint64(*cmp.Or(tx.Nonce, new(hexutil.Uint64))), Mined: mined},
@@ -56,15 +58,18 @@ func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain
 	if mined != nil {
 		job.Source = verdict.FromBlock
 	}
-	_, err := s.Desk.report(ctx, job)
+	sealed, err := s.Desk.report(ctx, job)
+	if err == nil {
+		return reconcile.Decoded(sealed)
+	}
 	if !errors.Is(err, pipeline.ErrUnjudgeable) {
-		return err
+		return nil, err
 	}
 	// Whoever can make such a transaction must not be able to stop the watcher at it.
 	alert := verdict.NewAlert(fmt.Sprint("unjudged ", subject.ChainID, tx.Hash, subject.Wallet()), "watcher-gap", verdict.Critical, subject.ChainID,
 		fmt.Sprintf("The transaction %s concerns %s, but %s; look at it in an explorer.", tx.Hash, subject.Wallet(), err))
 	alert.Wallet = subject.Wallet()
-	return s.Desk.Store.Raise(alert)
+	return nil, s.Desk.Store.Raise(alert)
 }
 
 // Pending implements watchers.Sink.
@@ -77,7 +82,7 @@ func (s Sightings) Pending(ctx context.Context, chainID uint64, tx chain.Transac
 				continue
 			}
 		}
-		if err := s.report(ctx, subject, tx, nil); err != nil {
+		if _, err := s.report(ctx, subject, tx, nil); err != nil {
 			return err
 		}
 	}
