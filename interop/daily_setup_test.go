@@ -112,8 +112,11 @@ type day struct {
 	*mainnet
 	me       common.Address
 	sender   sender
-	blocked  []common.Address
 	requests int
+
+	watched  bool // from the first request on
+	watch    watch
+	executed []*verdict.Verdict
 }
 
 // given makes calls that the guard is not asked about.
@@ -131,7 +134,9 @@ func (d *day) does(calls ...gt.Tx) {
 // names must then change as it says, give or take some seconds of interest.
 func (d *day) carriesOut(p proposal) {
 	d.t.Helper()
-	changes := slices.DeleteFunc(d.asks(p).Effects.Assets, func(c verdict.AssetChange) bool { return c.Asset == verdict.Native || c.TokenID != nil })
+	v := d.asks(p)
+	d.executed = append(d.executed, v)
+	changes := slices.DeleteFunc(v.Effects.Assets, func(c verdict.AssetChange) bool { return c.Asset == verdict.Native || c.TokenID != nil })
 	balance := func(c verdict.AssetChange) *big.Int {
 		return d.number(call(c.Asset.Address(), "balanceOf(address)", p.wallet))
 	}
@@ -152,9 +157,8 @@ func (d *day) carriesOut(p proposal) {
 // asks wants a proposal to be safe, and logs how it reads.
 func (d *day) asks(p proposal) *verdict.Verdict {
 	d.t.Helper()
-	if d.guard == nil && d.blocked != nil {
-		d.guard = gt.Start(d.t, gt.Config("chains: {ethereum: {rpc: [%q], max_head_age: \"off\", safe_api: \"off\"}}\nwallets: %s\nblocked: %s",
-			shared.url, gt.JSON(d.t, d.wallets), gt.JSON(d.t, d.blocked)))
+	if d.guard == nil && d.watched {
+		d.watch = d.startWatching(overWebSocket)
 	}
 	v := d.check(p)
 	d.expectSafe(v)

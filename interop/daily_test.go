@@ -59,6 +59,8 @@ var dailyCases = []dailyCase{
 		d.given(mintLights(1))
 		for _, spender := range []common.Address{aggregator, stranger} {
 			d.given(approve(usdc, spender, abi.MaxUint256), approveAllLights(spender, true), permit2Approve(dai, spender, maxUint160, never))
+		}
+		for _, spender := range []common.Address{aggregator, stranger} {
 			d.does(approve(usdc, spender, common.Big0), approveAllLights(spender, false), call(permit2, "lockdown((address,address)[])", list{list{dai, spender}}))
 		}
 	}},

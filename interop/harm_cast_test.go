@@ -202,8 +202,8 @@ func (c *cast) startGuard() {
 	second := gt.StartNode(c.t, devnet.Options{Code: map[common.Address][]byte{abroad: devnet.Code("Gadget"), declaredAbroad: devnet.Code("Gadget")}})
 	c.guard = gt.Start(c.t, gt.Config(`
 chains:
-  ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", tokens: {USDC.e: %q}}
-  second: {id: 1337, rpc: [%q], max_head_age: "off", safe_api: "off", wrapped: %q}
+  ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", poll: 24h, tokens: {USDC.e: %q}}
+  second: {id: 1337, rpc: [%q], max_head_age: "off", safe_api: "off", poll: 24h, wrapped: %q}
 wallets: %s
 safes: %s
 trusted: %s

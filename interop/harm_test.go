@@ -155,10 +155,12 @@ func TestHarm(t *testing.T) {
 	t.Run("every code", func(t *testing.T) {
 		// These take an operator, and are tested with the commands that settle a review.
 		settling := []string{"operator-approved", "operator-denied", "verdict-stale"}
+		// Only watchers give these, and they are tested with them.
+		watching := []string{"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict"}
 		isHarmless := func(tr trial) bool { return tr.want == verdict.Safe }
 		isHarmful := func(tr trial) bool { return !isHarmless(tr) }
 		for _, code := range rules.Codes {
-			if !slices.Contains(settling, code) && (!slices.ContainsFunc(risks[code], isHarmful) || !slices.ContainsFunc(risks[code], isHarmless)) {
+			if !slices.Contains(slices.Concat(settling, watching), code) && (!slices.ContainsFunc(risks[code], isHarmful) || !slices.ContainsFunc(risks[code], isHarmless)) {
 				t.Errorf("%s lacks a harmful scenario or a look-alike", code)
 			}
 		}

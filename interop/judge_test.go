@@ -35,18 +35,29 @@ func (m *mainnet) configure(section *[]object, name string, address common.Addre
 	*section = append(*section, object{"name": name, "address": address})
 }
 
+// neverPolls keeps a test about asking apart from the watchers, which would book its set-up.
+const neverPolls = "poll: 24h"
+
+// startGuard takes further keys of the chain's entry.
+func (m *mainnet) startGuard(chainKeys string) {
+	config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, shared.url, chainKeys)
+	for key, entries := range map[string][]object{"wallets": m.wallets, "safes": m.safes, "trusted": m.trusted} {
+		if entries != nil {
+			config += fmt.Sprintf("\n%s: %s", key, gt.JSON(m.t, entries))
+		}
+	}
+	if m.blocked != nil {
+		config += fmt.Sprintf("\nblocked: %s", gt.JSON(m.t, m.blocked))
+	}
+	m.guard = gt.Start(m.t, gt.Config("%s", config))
+}
+
 // check asks for a verdict, and holds it to the proposal's wallet and digest.
 // The first check starts the guard.
 func (m *mainnet) check(p proposal) *verdict.Verdict {
 	m.t.Helper()
 	if m.guard == nil {
-		config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off"}}`, shared.url)
-		for key, entries := range map[string][]object{"wallets": m.wallets, "safes": m.safes, "trusted": m.trusted} {
-			if entries != nil {
-				config += fmt.Sprintf("\n%s: %s", key, gt.JSON(m.t, entries))
-			}
-		}
-		m.guard = gt.Start(m.t, gt.Config("%s", config))
+		m.startGuard(neverPolls)
 	}
 	v := m.guard.Check(m.t, p.request)
 	if v.Wallet == nil || *v.Wallet != p.wallet {

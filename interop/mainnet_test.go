@@ -63,6 +63,7 @@ type mainnet struct {
 
 	// The entries of the guard's config.
 	wallets, safes, trusted []object
+	blocked                 []common.Address
 	guard                   *gt.Guard
 }
 

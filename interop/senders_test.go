@@ -199,10 +199,18 @@ func (e entryPoint) execute(calls ...gt.Tx) hexutil.Bytes {
 	}
 }
 
+func (e entryPoint) operationType() string {
+	if e == entryPoint06 {
+		return "(address,uint256,bytes,bytes,uint256,uint256,uint256,uint256,uint256,bytes,bytes)"
+	}
+	return "(address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)"
+}
+
 // userOperation is an operation in both of its forms.
 type userOperation struct {
 	unsigned object // as a bundler's RPC takes it
 	hash     common.Hash
+	signed   list
 	handle   func(beneficiary common.Address) gt.Tx // handleOps, with the operation signed
 }
 
@@ -226,11 +234,10 @@ func (a smartAccount) next(calls ...gt.Tx) userOperation {
 	halves := func(high, low int) common.Hash {
 		return common.BytesToHash(append(encode("uint256", high)[16:], encode("uint256", low)[16:]...))
 	}
-	tuple := "(address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)"
+	tuple := e.operationType()
 	fields := list{a.address, nonce, initCode, data, halves(verificationGas, callGas), preVerificationGas, halves(tip, gasPrice), nil}
 	if e == entryPoint06 {
 		unsigned["initCode"], unsigned["paymasterAndData"] = initCode, "0x"
-		tuple = "(address,uint256,bytes,bytes,uint256,uint256,uint256,uint256,uint256,bytes,bytes)"
 		fields = list{a.address, nonce, initCode, data, callGas, verificationGas, preVerificationGas, gasPrice, tip, nil}
 	}
 
@@ -239,8 +246,9 @@ func (a smartAccount) next(calls ...gt.Tx) userOperation {
 	if e != entryPoint08 {
 		signed = common.Hash(accounts.TextHash(hash[:]))
 	}
-	return userOperation{unsigned, hash, func(beneficiary common.Address) gt.Tx {
-		return call(e.address, "handleOps("+tuple+"[],address)", list{append(fields, sign(a.owner, signed))}, beneficiary)
+	fields = append(fields, sign(a.owner, signed))
+	return userOperation{unsigned, hash, fields, func(beneficiary common.Address) gt.Tx {
+		return call(e.address, "handleOps("+tuple+"[],address)", list{fields}, beneficiary)
 	}}
 }
 
