@@ -103,6 +103,15 @@ func TestAWalletThatNeedNotAsk(t *testing.T) {
 	w.node.Mined(t, pay(5))
 	w.expectAlerts()
 
+	// What is pending is in the budget already.
+	hash := w.post(pay(200), 1)
+	w.until("a verdict", func() bool { return len(w.verdictsOn(hash, verdict.FromMempool)) > 0 })
+	dry := fromWallet(pay(46))
+	dry.DryRun = true
+	gt.Expect(t, w.guard.Check(t, dry), review, "spend-limit")
+	w.expectAlerts()
+	w.allowed(pay(45))
+
 	twin := friend
 	twin[10]++
 	w.node.Mined(t, gt.Call(usdc, transfer, twin, 1))

@@ -98,9 +98,13 @@ func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
 			continue
 		}
 		v, err := Decoded(c.tx.Verdict(earlier.VerdictID))
-		if err != nil || v.Authorises && c.tx.Successor(v.ID) == nil {
-			c.cover(v, earlier.Digest)
+		if err != nil {
 			return err
+		}
+		const longestResend = time.Hour // well within its reservation
+		if v.Authorises && c.tx.Successor(v.ID) == nil && (c.job.Source != verdict.ByGate || c.at.Sub(v.CreatedAt) < longestResend) {
+			c.cover(v, earlier.Digest)
+			return nil
 		}
 	}
 	for _, candidate := range candidates {
@@ -138,7 +142,7 @@ func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
 }
 
 func (c *Case) cover(v *verdict.Verdict, digest common.Hash) {
-	c.Cover, c.Part, c.digest = v, v != nil && v.Digest != digest, digest
+	c.Cover, c.Part, c.digest = v, v.Digest != digest, digest
 }
 
 // findEarlier looks for the newest word on the subject, whoever asked.

@@ -111,27 +111,29 @@ func (f Facts) standing(grant pipeline.Grant) verdict.Amount {
 }
 
 func budgets(f Facts) (found findings) {
-	const remedy = "the operator can approve it, or set limits for the wallet"
 	for _, spend := range f.Spends {
 		limit, limited := f.Policy.LimitOn(f.Network, spend.Account, spend.Asset)
-		day, leave := spend.Spent.Plus(spend.Amount), "would leave "+f.name(spend.Account)
-		if len(spend.Allowed) > 0 {
-			leave = "could leave " + f.name(spend.Account)
-		}
-		unit := verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
+		day, unit := spend.Spent.Plus(spend.Amount), verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
+		leave, remedy, hardRemedy := "would leave ", "the operator can approve it", "wait, or send less"
 		switch {
+		case f.Sent != nil && f.Source != verdict.ByGate:
+			leave, remedy, hardRemedy = "leaves ", "check that this was meant", "check that this was meant"
+		case len(spend.Allowed) > 0:
+			leave = "could leave "
+		}
+		switch leave += f.name(spend.Account); {
 		case spend.Amount.Sign() <= 0:
 		case exceeds(day, limit.HardCap, spend.Token):
-			found = append(found, spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s %s; wait, or send less.", spend.Quantity(day), leave, limit.HardCap, unit)...)
+			found = append(found, spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s %s; %s.", spend.Quantity(day), leave, limit.HardCap, unit, hardRemedy)...)
 		case exceeds(spend.Amount, limit.PerRequest, spend.Token):
-			found = append(found, spendLimit.review("%s %s at once, over its limit of %s %s for one request; the operator can approve it.", spend.Quantity(spend.Amount), leave, limit.PerRequest, unit)...)
+			found = append(found, spendLimit.review("%s %s at once, over its limit of %s %s for one request; %s.", spend.Quantity(spend.Amount), leave, limit.PerRequest, unit, remedy)...)
 		case exceeds(day, limit.PerDay, spend.Token):
-			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of %s %s; the operator can approve it.", spend.Quantity(day), leave, limit.PerDay, unit)...)
+			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of %s %s; %s.", spend.Quantity(day), leave, limit.PerDay, unit, remedy)...)
 		case limited && limit.PerDay != "":
 		case spend.TokenID != nil:
-			found = append(found, spendLimit.review("%s %s, which has no daily limit for that collection; %s.", spend.Quantity(spend.Amount), leave, remedy)...)
+			found = append(found, spendLimit.review("%s %s, which has no daily limit for that collection; %s, or set limits for the wallet.", spend.Quantity(spend.Amount), leave, remedy)...)
 		case spend.Balance != nil && day.Share(4, 1).Cmp(spend.Holdings()) > 0:
-			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over the default budget of a quarter of %s; %s.",
+			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over the default budget of a quarter of %s; %s, or set limits for the wallet.",
 				spend.Quantity(day), leave, spend.Quantity(spend.Holdings()), remedy)...)
 		}
 	}

@@ -63,6 +63,7 @@ func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
 	switch {
 	case v.Authorises:
 		return errors.Join(err, tx.AuthoriseParts(reconcile.Parts(v, facts.Network)), book(tx, facts, v))
+	case v.Source == verdict.FromMempool && facts.Cover == nil: // it is on its way, and shares its nonce's reservation once it is mined
 	case facts.Mined() == nil:
 		return err
 	case facts.Cover != nil: // what happened takes the place of what was reserved

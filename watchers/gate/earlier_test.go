@@ -1,0 +1,46 @@
+package gate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func TestWhatWasAskedAboutIsCountedOnce(t *testing.T) {
+	r := start(t)
+	gt.Expect(t, r.Check(t, pay(20)), verdict.Safe)
+	first, hash := r.signed(0, pay(20))
+	r.expectResult(r.ask(call(sendRaw, first))[0], hash)
+	second, _ := r.signed(1, pay(20))
+	r.expectStopped(r.ask(call(sendRaw, second))[0], verdict.Review, "spend-limit")
+}
+
+func TestSentAgainOnceItIsMined(t *testing.T) {
+	r := start(t)
+	raw, hash := r.signed(0, pay(1))
+	r.expectResult(r.ask(call(sendRaw, raw))[0], hash)
+	r.node.Mine()
+	// Told that it was stopped, a client would pay a second time.
+	if again := r.ask(call(sendRaw, raw))[0]; again.Error.Code == -32003 {
+		t.Errorf("got %s", again.Error.Message)
+	}
+	if alerts, err := r.Client(t, home.Agent).Get(t.Context(), "/v1/alerts", nil); err != nil || !strings.Contains(string(alerts), `"items":[]`) {
+		t.Errorf("got %s, %v", alerts, err)
+	}
+}
+
+func TestARefusalIsRemembered(t *testing.T) {
+	r := start(t)
+	slip := pay(10)
+	slip.Expect = []byte(`{"out": [{"asset": "native", "max": "4"}]}`)
+	gt.Expect(t, r.Check(t, slip), verdict.Reject, "intent-mismatch")
+	raw, hash := r.signed(0, pay(10))
+	r.expectStopped(r.ask(call(sendRaw, raw))[0], verdict.Reject, "intent-mismatch")
+	r.expectRelayed()
+
+	gt.Expect(t, r.Check(t, pay(10)), verdict.Safe)
+	r.expectResult(r.ask(call(sendRaw, raw))[0], hash)
+}
