@@ -3,9 +3,12 @@ package chain
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Receipt is the part of a receipt that clearwatch uses.
@@ -48,4 +51,21 @@ func (l Log) First() common.Hash {
 // Names reports whether an address emits the event, or is among its indexed arguments.
 func (l Log) Names(address common.Address) bool {
 	return l.Address == address || slices.Contains(l.Topics, common.BytesToHash(address[:]))
+}
+
+// CoinChange returns how a block changed an address's balance. A change below
+// least is read a second time, and neither is cached: while anvil mines a block,
+// it can give that block's balance for the one before.
+func (c *Client) CoinChange(ctx context.Context, address common.Address, block Header, least verdict.Amount) (change verdict.Amount, err error) {
+	for _, pause := range []time.Duration{0, 100 * time.Millisecond} {
+		time.Sleep(pause)
+		var before, after hexutil.Big
+		err = c.Batch(ctx,
+			&Call{Method: "eth_getBalance", Params: []any{address, BlockParam{block.ParentHash}}, Result: &before},
+			&Call{Method: "eth_getBalance", Params: []any{address, BlockParam{block.Hash}}, Result: &after})
+		if change = verdict.NewAmount(after.ToInt()).Minus(verdict.NewAmount(before.ToInt())); err != nil || change.Cmp(least) >= 0 {
+			break
+		}
+	}
+	return change, err
 }

@@ -102,7 +102,7 @@ func (f Facts) worse(now verdict.AccountChanges, then verdict.Changes) string {
 	for _, approval := range now.Approvals {
 		if approval.Raised() && !slices.ContainsFunc(then.Approvals, func(old verdict.Approval) bool {
 			return old.SameRight(approval) && (old.Unlimited || old.Amount.Plus(old.Amount.Share(1, 20)).Cmp(approval.Amount) >= 0)
-		}) && (f.Mined() == nil || !f.asksFor(now.Account, approval)) {
+		}) && (f.Mined() == nil && !f.Part || !f.asksFor(now.Account, approval)) {
 			return fmt.Sprintf("%s can take %s", approval.Spender, approval.Reach())
 		}
 	}

@@ -3,7 +3,6 @@ package simulate
 import (
 	"cmp"
 	"context"
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -57,7 +56,9 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 	}
 	rights, balances := s.rightsToRead(r, accounts), s.balancesToRead(r, accounts, moves, nil)
 	a.read(ctx, chain.Reads{Accounts: accounts, Slots: a.safeSlots(), Queries: queriesOf(balances, rights)})
-	a.correctCoin(result)
+	if err := a.correctCoin(ctx, result); err != nil {
+		return nil, err
+	}
 	for _, account := range accounts {
 		changes := a.changes(account, balances, result)
 		changes.Approvals = a.approvals(r, rights, changes)
@@ -111,20 +112,24 @@ func (a *aftermath) fee() *verdict.Fee {
 }
 
 // correctCoin adds what the balance shows and the calls do not, as a payment to or from the contract that was called.
-func (a *aftermath) correctCoin(result *pipeline.Simulation) {
+func (a *aftermath) correctCoin(ctx context.Context, result *pipeline.Simulation) error {
 	before, known := a.before.Accounts[a.wallet]
 	if !known || !a.Alone {
-		return
+		return nil
 	}
 	after, none := a.after.Accounts[a.wallet], verdict.Amount{}
-	rest := verdict.NewAmount(new(big.Int).Sub(after.Balance, before.Balance)).Minus(netOf(result.Moves, a.wallet, verdict.Token{}))
-	var slack verdict.Amount // for fees that no receipt shows
+	shown, slack := netOf(result.Moves, a.wallet, verdict.Token{}), none // the slack is for fees that no receipt shows
 	switch {
 	case result.Fee != nil:
-		rest, slack = rest.Plus(result.Fee.Total), result.Fee.Total
+		shown, slack = shown.Minus(result.Fee.Total), result.Fee.Total
 	case a.subject.Kind == verdict.UserOp:
 		slack = a.op().MaxGas().Times(a.op().MaxFeePerGas)
 	}
+	change, err := a.state.CoinChange(ctx, a.wallet, a.Block, shown.Minus(slack))
+	if err != nil {
+		return err
+	}
+	rest := change.Minus(shown)
 	result.CoinKnown = a.subject.Kind != verdict.UserOp
 	other := a.job.Sent.From
 	if a.subject.Kind == verdict.Transaction && a.subject.To != nil && *a.subject.To != a.wallet {
@@ -140,6 +145,7 @@ func (a *aftermath) correctCoin(result *pipeline.Simulation) {
 		// No log says who got it.
 		result.Moves = append(result.Moves, verdict.Transfer{From: a.wallet, Amount: none.Minus(rest)})
 	}
+	return nil
 }
 
 // changes passes over an unlisted token whose balances do not bear out its logs, as with address poisoners' tokens.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"time"
 
@@ -134,8 +133,16 @@ func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, blo
 		return err
 	}
 	for address, was := range before.Accounts {
-		lost := verdict.NewAmount(new(big.Int).Sub(was.Balance, after.Accounts[address].Balance)).Minus(paid[address])
-		if lost.Sign() <= 0 || len(was.Code)+len(after.Accounts[address].Code) == 0 { // a bare key pays only by signing
+		if len(was.Code)+len(after.Accounts[address].Code) == 0 {
+			continue // a bare key pays only by signing
+		}
+		least := verdict.Amount{}.Minus(paid[address])
+		change, err := client.CoinChange(ctx, address, block, least)
+		if err != nil {
+			return err
+		}
+		lost := least.Minus(change)
+		if lost.Sign() <= 0 {
 			continue
 		}
 		alert := verdict.NewAlert(fmt.Sprint("outflow ", network.ID, block.Hash, address), "unexpected-outflow", verdict.Critical, network.ID,
@@ -143,7 +150,7 @@ func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, blo
 				network.NativeToken().Quantity(lost), verdict.Named(current.Name(network, address), address), block.Number, network.Name))
 		alert.Wallet = &address
 		booking := store.Booking{VerdictID: alert.ID, Amount: lost, Until: alert.CreatedAt.Add(24 * time.Hour), Slot: alert.ID}
-		err := s.Desk.Store.Update(func(tx store.Tx) error {
+		err = s.Desk.Store.Update(func(tx store.Tx) error {
 			return errors.Join(tx.AddAlert(alert), tx.Book(store.Budget{Account: address, ChainID: network.ID}, booking, verdict.NewAmount(was.Balance)))
 		})
 		if err != nil {
