@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 	"os/signal"
 	"syscall"
@@ -62,8 +63,8 @@ func (a *app) mcpCommand() *cobra.Command {
 			return fmt.Errorf("--wallet: %w", err)
 		}
 		client.Defaults = request.Defaults{Chain: *chain, Wallet: *wallet}
-		// A bad config or token should stop the server now, not fail the first call.
-		if _, err := client.Get(cmd.Context(), "/v1/status", nil); err != nil {
+		// A bad config, token or chain should stop the server now, not fail the first call.
+		if _, err := client.Get(cmd.Context(), "/v1/verdicts", url.Values{"chainId": {*chain}, "limit": {"1"}}); err != nil {
 			return err
 		}
 		return mcp.ServeStdio(cmd.Context(), client.MCP, daemon.Version, cmd.InOrStdin(), cmd.OutOrStdout(), logger(cmd, slog.LevelWarn))

@@ -7,6 +7,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/devnet"
@@ -301,4 +304,25 @@ func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {
 		w.postAs(devnet.Faucet, relayed, 1)
 	}
 	w.expectSaid(w.expectAlerts("unexpected-outflow"), "40 ETH left")
+}
+
+func TestAnAuthorisationInAnothersTransaction(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	w := watch(t, node, "", "")
+	submit := func(nonce uint64) {
+		chainID := uint256.NewInt(node.ChainID)
+		signed, err := types.SignSetCode(devnet.Wallet.Key, types.SetCodeAuthorization{ChainID: *chainID, Address: gadget, Nonce: nonce})
+		gt.Must(t, err)
+		next, err := node.NonceAt(t.Context(), devnet.Faucet.Address, nil)
+		gt.Must(t, err)
+		gt.Must(t, node.SendTransaction(t.Context(), types.MustSignNewTx(devnet.Faucet.Key, types.LatestSignerForChainID(chainID.ToBig()), &types.SetCodeTx{
+			ChainID: chainID, Nonce: next, To: friend, Gas: 100_000, AuthList: []types.SetCodeAuthorization{signed},
+			GasTipCap: uint256.NewInt(params.GWei), GasFeeCap: uint256.NewInt(10 * params.GWei),
+		})))
+	}
+	submit(0) // long used
+	w.expectAlerts()
+	submit(2)
+	w.expectSaid(w.expectAlerts("unchecked-transaction"), "full control of the wallet")
 }

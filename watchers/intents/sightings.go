@@ -49,8 +49,24 @@ func (s Sightings) holdsUp(ctx context.Context, chainID uint64, tx chain.Transac
 	return call.Failed == nil, err
 }
 
+// isReplayed reports whether an authorisation's nonce is known to be used up. Anyone can send an old one again, to no effect.
+func (s Sightings) isReplayed(ctx context.Context, subject verdict.Subject, mined *pipeline.Mined) bool {
+	var (
+		at    any = "latest"
+		nonce hexutil.Uint64
+	)
+	if mined != nil {
+		at = chain.BlockParam{Hash: mined.Block.ParentHash}
+	}
+	err := s.Chains[subject.ChainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{subject.From, at}, Result: &nonce})
+	return err == nil && uint64(nonce) > subject.Authorization.Nonce
+}
+
 // report returns the verdict that speaks for a subject, or nil if it calls for none.
 func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *pipeline.Mined) (*verdict.Verdict, error) {
+	if subject.Kind == verdict.Delegation && s.isReplayed(ctx, subject, mined) {
+		return nil, nil
+	}
 	job := pipeline.Job{
 		Source: verdict.FromMempool, Request: verdict.Request{Subject: subject, TxHash: &tx.Hash},
 		Sent: &pipeline.Sent{Hash: tx.Hash, From: tx.From, Nonce: uint64(*cmp.Or(tx.Nonce, new(hexutil.Uint64))), Mined: mined},
