@@ -39,8 +39,8 @@ func (m *mainnet) configure(section *[]object, name string, address common.Addre
 const neverPolls = "poll: 24h"
 
 // startGuard takes further keys of the chain's entry.
-func (m *mainnet) startGuard(chainKeys string) {
-	config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, shared.url, chainKeys)
+func (m *mainnet) startGuard(node, chainKeys string) {
+	config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, node, chainKeys)
 	for key, entries := range map[string][]object{"wallets": m.wallets, "safes": m.safes, "trusted": m.trusted} {
 		if entries != nil {
 			config += fmt.Sprintf("\n%s: %s", key, gt.JSON(m.t, entries))
@@ -57,7 +57,7 @@ func (m *mainnet) startGuard(chainKeys string) {
 func (m *mainnet) check(p proposal) *verdict.Verdict {
 	m.t.Helper()
 	if m.guard == nil {
-		m.startGuard(neverPolls)
+		m.startGuard(shared.url, neverPolls)
 	}
 	v := m.guard.Check(m.t, p.request)
 	if v.Wallet == nil || *v.Wallet != p.wallet {

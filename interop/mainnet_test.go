@@ -164,6 +164,8 @@ func (m *mainnet) send(from devnet.Account, calls ...gt.Tx) (r *types.Receipt) {
 // sendRaw mines a signed transaction, which must succeed.
 func (m *mainnet) sendRaw(raw hexutil.Bytes) (r *types.Receipt) {
 	m.t.Helper()
+	mining.Lock()
+	defer mining.Unlock()
 	var hash common.Hash
 	m.rpc(&hash, "eth_sendRawTransaction", raw)
 	for start := time.Now(); r == nil; time.Sleep(time.Millisecond) {

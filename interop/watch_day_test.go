@@ -123,7 +123,7 @@ func TestWatchedBatch(t *testing.T) {
 	calls := func(from common.Address) []gt.Tx {
 		return append(sellUSDC(from), gt.Tx{To: friend, Value: milliether(5)})
 	}
-	run := func(name string, delegated bool, send func(m *mainnet, agent eoa)) {
+	run := func(name string, delegated bool, send func(m *mainnet, agent eoa, awaitSeen func(common.Hash))) {
 		onMainnet(t).run(name, func(m *mainnet) {
 			agent := m.newWallet()
 			if m.trust("Simple7702Account", simple7702); delegated {
@@ -131,16 +131,33 @@ func TestWatchedBatch(t *testing.T) {
 			}
 			w := m.startWatching(overWebSocket)
 			v := m.allowed(agent.propose(calls(agent.Address)...))
-			send(m, agent)
+			send(m, agent, func(hash common.Hash) {
+				w.until("it to be seen", func() bool {
+					seen := w.progress(v.ID).TxHash
+					return seen != nil && *seen == hash
+				})
+			})
 			w.expectQuiet(v)
 		})
 	}
-	run("call by call", false, func(m *mainnet, agent eoa) { m.send(agent.Account, calls(agent.Address)...) })
-	run("call by call in one block", false, func(m *mainnet, agent eoa) {
-		m.inOneBlock(func() { m.post(agent.Account, calls(agent.Address)...) })
+	run("call by call", false, func(m *mainnet, agent eoa, _ func(common.Hash)) { m.send(agent.Account, calls(agent.Address)...) })
+	run("call by call in one block", false, func(m *mainnet, agent eoa, awaitSeen func(common.Hash)) {
+		m.inOneBlock(func() {
+			for _, tx := range calls(agent.Address) {
+				awaitSeen(m.post(agent.Account, tx))
+			}
+		})
 	})
-	run("through an EIP-7702 self-call", true, func(m *mainnet, agent eoa) {
+	run("through an EIP-7702 self-call", true, func(m *mainnet, agent eoa, _ func(common.Hash)) {
 		m.send(agent.Account, gt.Tx{To: agent.Address, Data: entryPoint08.execute(calls(agent.Address)...)})
+	})
+	run("through a self-call that also delegates", false, func(m *mainnet, agent eoa, _ func(common.Hash)) {
+		m.allowed(proposal{wallet: agent.Address, request: object{
+			"chainId": 1, "from": agent.Address, "authorization": object{"address": simple7702, "chainId": 1, "nonce": m.nonce(agent.Address) + 1},
+		}})
+		batch := gt.Tx{To: agent.Address, Data: entryPoint08.execute(calls(agent.Address)...)}
+		_, signed := agent.proposeRaw(batch, object{"authorizationList": agent.authorize(simple7702)})
+		signed.execute()
 	})
 	for _, e := range entryPoints[1:] { // in 0.6 a batch carries no value
 		onMainnet(t).run("as a user operation of "+e.version, func(m *mainnet) {
@@ -197,10 +214,9 @@ func TestWatchedSafe(t *testing.T) {
 				m.inOneBlock(func() {
 					m.post(relayer, signed(0, gt.Tx{To: friend, Value: ether(2)}), signed(1, transfer(usdc, friend, dollars(26))))
 				})
-				if w.expectQuiet(verdicts...); asks {
-					m.send(relayer, aggregate(signed(0, transfer(usdc, friend, dollars(27)))))
-					w.expectQuiet(verdicts...)
-				}
+				w.expectQuiet(verdicts...)
+				m.send(relayer, aggregate(signed(0, transfer(usdc, friend, dollars(27)))))
+				w.expectQuiet(verdicts...)
 			})
 		}
 	}

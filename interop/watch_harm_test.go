@@ -80,14 +80,13 @@ func TestTheftIsAlertedBeforeItIsMined(t *testing.T) {
 	}
 }
 
-// With automine, the block and the pending transaction are seen at about the same time.
-func TestTheftIsAlertedOnceMined(t *testing.T) {
+// The two watchers race to report it.
+func TestTheftThatIsMinedAtOnce(t *testing.T) {
 	for name, prepare := range thefts {
 		onMainnet(t).run(name, func(m *mainnet) {
 			theft := prepare(m)
 			w := m.startWatching(overHTTP)
-			theft.post()
-			w.until("an alert", func() bool { return len(w.alerts()) > 0 })
+			m.inOneBlock(theft.post)
 			w.expectCritical(w.expectAlerts(theft.code)[0], theft.victim, theft.says)
 		})
 	}

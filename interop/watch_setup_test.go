@@ -5,10 +5,16 @@ package interop
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"math/big"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -39,6 +45,23 @@ const (
 	overHTTP      transport = "HTTP"
 )
 
+// mining is held while a block is made. In that moment anvil answers a read of
+// the last block, even by its hash, with the state of the new one.
+var mining sync.RWMutex
+
+// betweenBlocks returns a URL of the shared chain that holds requests back during mining.
+func betweenBlocks(t *testing.T) string {
+	node := httputil.NewSingleHostReverseProxy(must(url.Parse(shared.url)))
+	node.ErrorLog = log.New(io.Discard, "", 0) // a guard that stops cancels its requests
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mining.RLock()
+		defer mining.RUnlock()
+		node.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 // startWatching starts the guard, and returns once it sees the chain.
 func (m *mainnet) startWatching(over transport) watch {
 	m.t.Helper()
@@ -49,7 +72,7 @@ func (m *mainnet) startWatching(over transport) watch {
 	if over == overWebSocket {
 		keys += fmt.Sprintf(", ws: %q", "ws"+strings.TrimPrefix(shared.url, "http"))
 	}
-	m.startGuard(keys)
+	m.startGuard(betweenBlocks(m.t), keys)
 	w := watch{m.t, m.guard.Client(m.t, home.Operator), func() common.Hash { return m.send(beacon, gt.Tx{To: beacon.Address}).TxHash }}
 	w.awaitWatchers(watchers.Watching)
 	return w
@@ -74,7 +97,8 @@ func (w watch) until(what string, done func() bool) {
 
 // watchers returns those of blocks and of pending transactions.
 func (w watch) watchers() []watchers.Status {
-	return slices.DeleteFunc(fetch[api.Status](w, "/v1/status", nil).Watchers, func(s watchers.Status) bool { return s.Name != "blocks" && !strings.HasPrefix(s.Name, "pending") })
+	all := fetch[api.Status](w, "/v1/status", nil).Watchers
+	return slices.DeleteFunc(all, func(s watchers.Status) bool { return s.Name != "blocks" && !strings.HasPrefix(s.Name, "pending") })
 }
 
 func (w watch) awaitWatchers(state watchers.State) {
@@ -147,6 +171,8 @@ func (m *mainnet) inOneBlock(send func()) {
 	m.rpc(nil, "evm_setAutomine", false)
 	defer m.rpc(nil, "evm_setAutomine", true)
 	send()
+	mining.Lock()
+	defer mining.Unlock()
 	m.rpc(nil, "evm_mine")
 	var receipts []*types.Receipt
 	m.rpc(&receipts, "eth_getBlockReceipts", "latest")
