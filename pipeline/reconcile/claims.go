@@ -41,6 +41,9 @@ func FileClaims(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) 
 			}
 		}
 		for _, approval := range account.Approvals {
+			if approval.Amount.Cmp(approval.Previous) < 0 {
+				continue // the permit behind it may not have been seen mined yet
+			}
 			allowance, name := claim, string(approval.Kind)+itemOf(approval.Token)
 			if approval.Kind == verdict.Permit2Transfer {
 				name = v.Digest.Hex() // each is good for one use, and replaces no other

@@ -57,9 +57,13 @@ func Parts(v *verdict.Verdict, network *chain.Network) (digests []common.Hash) {
 	}
 	digests = callDigests(subject)
 	for _, authorization := range subject.Authorizations() {
-		digests = append(digests, new(request.SetCode(authorization)).SigHash())
+		digests = append(digests, authorizationDigest(authorization))
 	}
 	return digests
+}
+
+func authorizationDigest(a verdict.Authorization) common.Hash {
+	return new(request.SetCode(a)).SigHash()
 }
 
 func callDigests(batch verdict.Subject) (digests []common.Hash) {

@@ -67,6 +67,9 @@ func Open(tx store.Tx, facts rules.Facts) (*Case, error) {
 	if job.Source == verdict.ByGate && (tooLate || len(job.Failures) > 0) {
 		return c, nil // it is refused on its own account, which says nothing against an earlier verdict
 	}
+	if err := c.findDelegates(); err != nil {
+		return nil, err
+	}
 	candidates := candidatesOf(job, digest)
 	if err := errors.Join(c.findCover(candidates, sameNonce), c.findEarlier(candidates)); err != nil || c.Cover != nil || job.Subject.Concerns == nil {
 		return c, err
@@ -136,6 +139,21 @@ func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
 		}
 		if c.Cover != nil {
 			return nil
+		}
+	}
+	return nil
+}
+
+func (c *Case) findDelegates() error {
+	for _, authorization := range c.job.Subject.Authorizations() {
+		for sealed := range c.tx.Authorising(authorizationDigest(authorization)) {
+			v, err := Decoded(sealed)
+			if err != nil {
+				return err
+			}
+			if authorization.Signer != nil && *authorization.Signer == *v.Wallet {
+				c.Delegates = append(c.Delegates, authorization.Address)
+			}
 		}
 	}
 	return nil

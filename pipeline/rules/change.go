@@ -44,7 +44,8 @@ func (f Facts) codeChange(earlier *verdict.Verdict) string {
 // worseThan says how the effects are worse than those of an earlier verdict, if they are.
 func (f Facts) worseThan(earlier *verdict.Verdict) string {
 	for _, control := range f.sim().Control {
-		if !slices.ContainsFunc(earlier.Effects.Control, control.SameChange) {
+		coveredApart := control.Kind == verdict.Delegate && slices.Contains(f.Delegates, control.Party)
+		if !coveredApart && !slices.ContainsFunc(earlier.Effects.Control, control.SameChange) {
 			return f.describe(control)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -14,6 +16,8 @@ import (
 type Match struct {
 	Cover *verdict.Verdict // it authorises this use
 	Part  bool             // as one call of a batch, or in a wrapper that it did not see
+	// Delegates are those of its authorisations that have a verdict of their own.
+	Delegates []common.Address
 	// Why there is no cover, where that is known.
 	Used, Expired, Refusal *verdict.Verdict
 	// Previous is what a watcher or the gate was told of the same thing.
@@ -61,7 +65,7 @@ func sentUnchecked(f Facts) findings {
 	}
 }
 
-// unexplainedOutflows lets a trusted module spend, within the budget.
+// unexplainedOutflows leaves what a Safe's owners or a trusted module spend to the other rules.
 func unexplainedOutflows(f Facts) (found findings) {
 	if len(f.Unexplained) == 0 {
 		return nil
@@ -71,10 +75,8 @@ func unexplainedOutflows(f Facts) (found findings) {
 	switch untrusted := slices.IndexFunc(modules, func(module common.Address) bool { return !f.trusted(module) }); {
 	case untrusted >= 0:
 		how = "the module " + f.name(modules[untrusted])
-	case len(modules) > 0, f.Previous != nil: // the latter is a proposal that was judged
-		return nil
 	case f.Mined().Acts(wallet):
-		how = "a Safe transaction that was never seen"
+		return nil
 	}
 	for _, t := range f.Unexplained {
 		to := ""

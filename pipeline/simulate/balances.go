@@ -125,10 +125,10 @@ func (s *simulation) ranNoCode(f *frame) bool {
 
 // confirmBalances sets the holdings, and returns those whose logs the contract bears out.
 func (s *simulation) confirmBalances(run *run, balances []balance, answers comparison, result *pipeline.Simulation) (map[balanceKey]bool, error) {
-	logged, minted := map[balanceKey]verdict.Amount{}, map[balanceKey]bool{}
+	logged, paid, minted := map[balanceKey]verdict.Amount{}, map[balanceKey]verdict.Amount{}, map[balanceKey]bool{}
 	for _, move := range result.Moves {
 		from, to := balanceKey{move.Key(), move.From}, balanceKey{move.Key(), move.To}
-		logged[from] = logged[from].Minus(move.Amount)
+		logged[from], paid[from] = logged[from].Minus(move.Amount), paid[from].Plus(move.Amount)
 		logged[to] = logged[to].Plus(move.Amount)
 		if move.From == (common.Address{}) || move.To == (common.Address{}) {
 			minted[from], minted[to] = true, true
@@ -155,7 +155,8 @@ func (s *simulation) confirmBalances(run *run, balances []balance, answers compa
 		if !minted[b.key()] || holding.Delta.Sign() == 0 {
 			holding.Logged = new(logged[b.key()])
 		}
-		believed[b.key()] = logged[b.key()].Sign() == holding.Delta.Sign()
+		rounding := paid[b.key()].Share(1, 1_000_000) // of what only passes through
+		believed[b.key()] = logged[b.key()].Sign() == holding.Delta.Sign() || logged[b.key()].Minus(holding.Delta).Abs().Cmp(rounding) <= 0
 		result.Holdings = append(result.Holdings, holding)
 	}
 	subtractNamedNFTs(balances, result.Holdings)
