@@ -27,7 +27,7 @@ type Meaning struct {
 	Hashes    []SignedHash
 	Texts     []Text
 
-	// SignedForSafe marks a call of execTransaction with a key's signature, which holds for one nonce only.
+	// SignedForSafe marks a call of execTransaction whose first signature is a key's, and so holds for one nonce only.
 	SignedForSafe bool
 	// Payment marks a signature with which others can move the wallet's assets
 	// until a deadline: a payment authorisation, or an order.

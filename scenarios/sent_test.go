@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -285,6 +286,14 @@ func TestAnOwnerExecutesWhatWasAskedAbout(t *testing.T) {
 	w.allowed(execution)
 	node.Mined(t, execution)
 	w.expectAlerts()
+
+	// With the sender's own approval the same calldata works at any nonce, whatever follows it.
+	signatures := slices.Concat(common.BytesToHash(wallet[:]).Bytes(), make([]byte, 32), []byte{1}, make([]byte, 64), []byte{27})
+	none := common.Address{}
+	again := gt.Call(treasury.Address, "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
+		friend, ether(3), []byte{}, uint8(0), 0, 0, 0, none, none, signatures)
+	w.allowed(again)
+	gt.Expect(t, w.guard.Check(t, fromWallet(again)), review, "spend-limit")
 }
 
 func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {

@@ -31,8 +31,8 @@ func (c *call) safeCall(function string) {
 		tx := request.SafeTxOf(c.args)
 		tx.Safe = c.to
 		if signatures := c.arg("signatures").Bytes(); c.depth == 1 && len(signatures) >= 65 {
-			const firstKeyV = 27 // below it, an approval on chain or a contract's signature
-			c.SignedForSafe = signatures[64] >= firstKeyV || len(signatures) >= 130 && signatures[129] >= firstKeyV && signatures[64] == 1
+			const firstKeyV = 27                          // below it, an approval on chain or a contract's signature
+			c.SignedForSafe = signatures[64] >= firstKeyV // only the first is sure to be checked
 		}
 		c.act(c.to)
 		c.passValue()

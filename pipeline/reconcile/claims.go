@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -41,8 +42,9 @@ func FileClaims(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) 
 			}
 		}
 		for _, approval := range account.Approvals {
-			if approval.Amount.Cmp(approval.Previous) < 0 {
-				continue // the permit behind it may not have been seen mined yet
+			sets := func(grant pipeline.Grant) bool { return grant.SameRight(approval) }
+			if !approval.Raised() && !slices.ContainsFunc(facts.Meaning.Grants, sets) {
+				continue // it is only spent, and the permit behind it may not have been seen mined yet
 			}
 			allowance, name := claim, string(approval.Kind)+itemOf(approval.Token)
 			if approval.Kind == verdict.Permit2Transfer {

@@ -95,7 +95,19 @@ func Decoded(sealed json.RawMessage) (v *verdict.Verdict, err error) {
 
 // findCover looks for a verdict that authorises the subject, and has not been used for another.
 func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
+	// The operator may have approved a fee bump that the gate stopped.
+	newest, err := Decoded(c.tx.Newest(c.digest))
+	if err != nil {
+		return err
+	}
+	if c.job.Source == verdict.ByGate && newest != nil && newest.Source == verdict.ByOperator && newest.Authorises && c.at.Before(newest.ExpiresAt) {
+		c.cover(newest, c.digest)
+		return nil
+	}
 	// What was covered when it was first seen stays so, however often its fee is raised.
+	if c.seen != nil {
+		sameNonce = slices.Concat([]store.Sent{*c.seen}, sameNonce) // its own verdict comes first
+	}
 	for _, earlier := range sameNonce {
 		if !slices.ContainsFunc(candidates, func(other candidate) bool { return other.digest == earlier.Digest }) {
 			continue
@@ -107,6 +119,7 @@ func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
 		const longestResend = time.Hour // well within its reservation
 		if v.Authorises && c.tx.Successor(v.ID) == nil && (c.job.Source != verdict.ByGate || c.at.Sub(v.CreatedAt) < longestResend) {
 			c.cover(v, earlier.Digest)
+			c.Out = true
 			return nil
 		}
 	}
@@ -207,7 +220,7 @@ func (c *Case) Record(v *verdict.Verdict) (err error) {
 	case mined != nil:
 		record.State, record.Settled, record.Failed = verdict.Mined, true, mined.Receipt.Status == 0
 		record.Block = &verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}
-	case c.seen != nil && c.seen.State != verdict.Reorged && job.Source != verdict.ByGate, c.seen != nil && c.seen.State == verdict.Mined:
+	case c.seen != nil && c.seen.State != verdict.Reorged && job.Source != verdict.ByGate, c.seen != nil && (c.seen.State == verdict.Mined || c.seen.State == verdict.Replaced):
 		return nil // late news
 	case job.Subject.Kind == verdict.Transaction:
 		record.Subject = &job.Subject

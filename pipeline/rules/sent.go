@@ -14,6 +14,7 @@ import (
 type Match struct {
 	Cover *verdict.Verdict // it authorises this use
 	Part  bool             // as one call of a batch, or in a wrapper that it did not see
+	Out   bool             // a transaction with this nonce has been sent under it
 	// Delegates are those of its authorisations that have a verdict of their own.
 	Delegates []common.Address
 	// Why there is no cover, where that is known.

@@ -62,7 +62,7 @@ func (s *Signer) verdictOf(facts rules.Facts, findings []verdict.Finding) *verdi
 	switch {
 	case job.Settles != nil:
 		v.Supersedes = job.Settles.VerdictID
-	case facts.Cover != nil && job.Source != verdict.FromMempool:
+	case facts.Cover != nil && (job.Source == verdict.FromBlock || job.Source == verdict.ByGate && !facts.Out):
 		v.Supersedes = facts.Cover.ID
 	case facts.Previous != nil && !facts.Previous.Authorises:
 		v.Supersedes = facts.Previous.ID

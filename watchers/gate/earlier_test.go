@@ -1,10 +1,16 @@
 package gate_test
 
 import (
+	"fmt"
+	"math/big"
 	"strings"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
+
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -43,4 +49,26 @@ func TestARefusalIsRemembered(t *testing.T) {
 
 	gt.Expect(t, r.Check(t, pay(10)), verdict.Safe)
 	r.expectResult(r.ask(call(sendRaw, raw))[0], hash)
+}
+
+func TestABumpThatIsStoppedLeavesTheFirstCovered(t *testing.T) {
+	r := start(t)
+	first, hash := r.signed(0, pay(1))
+	r.expectResult(r.ask(call(sendRaw, first))[0], hash)
+	const price = 600 * params.GWei
+	costly := types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), &types.DynamicFeeTx{
+		To: &friend, Value: pay(1).Value, Gas: 200_000, GasTipCap: big.NewInt(2 * params.GWei), GasFeeCap: big.NewInt(price),
+	})
+	encoded, err := costly.MarshalBinary()
+	gt.Must(t, err)
+	bump := call(sendRaw, fmt.Sprintf(`"%#x"`, encoded))
+	id := r.expectStopped(r.ask(bump)[0], verdict.Review, "fee-excessive")
+
+	operator := r.Client(t, home.Operator)
+	if stopped, err := operator.Get(t.Context(), "/v1/verdicts/"+id, nil); err != nil || strings.Contains(string(stopped), `"supersedes"`) {
+		t.Errorf("got %s, %v", stopped, err)
+	}
+	_, err = operator.Settle(t.Context(), id, true)
+	gt.Must(t, err)
+	r.expectResult(r.ask(bump)[0], fmt.Sprintf("%q", costly.Hash()))
 }
