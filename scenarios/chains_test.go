@@ -23,7 +23,7 @@ import (
 
 func guardOn(t *testing.T, name, url string, token common.Address) *gt.Guard {
 	t.Helper()
-	return gt.Start(t, gt.Config("chains: {%s: {rpc: [%q], safe_api: \"off\"}}\nwallets: [{address: %s, limits: [%s, %s]}]\ntrusted: [{address: %s}]",
+	return gt.Start(t, gt.Config("chains: {%s: {rpc: [%q], poll: 24h, safe_api: \"off\"}}\nwallets: [{address: %s, limits: [%s, %s]}]\ntrusted: [{address: %s}]",
 		name, url, wallet, ample("native"), ample(token), gadget))
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -103,8 +104,9 @@ func Config(format string, args ...any) string {
 }
 
 // LocalConfig guards the devnet's wallet on the chain 1337 at url. Each limit is an item of its limits.
+// Its watchers look only once, so that a test can change the chain unseen.
 func LocalConfig(url string, limits ...string) string {
-	return Config("chains: {local: {id: 1337, rpc: [%q], wrapped: %q, safe_api: \"off\"}}\nwallets: [{name: agent, address: %q, limits: [%s]}]",
+	return Config("chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: 24h, safe_api: \"off\"}}\nwallets: [{name: agent, address: %q, limits: [%s]}]",
 		url, devnet.At("Wrapped"), devnet.Wallet.Address, strings.Join(limits, ", "))
 }
 
@@ -128,7 +130,22 @@ func StartIn(t testing.TB, h home.Home, configText string) *Guard {
 	d, err := daemon.Start(t.Context(), h, cfg, Logger(t))
 	Must(t, err)
 	t.Cleanup(func() { Must(t, d.Stop()) })
-	return &Guard{d, h}
+	g := &Guard{d, h}
+	g.awaitFirstLook(t)
+	return g
+}
+
+// awaitFirstLook keeps a test's first transactions from racing the watchers' start. A node that hangs is not waited for.
+func (g *Guard) awaitFirstLook(t testing.TB) {
+	t.Helper()
+	const watchersOfAChain = 2
+	for giveUp := time.Now().Add(3 * time.Second); time.Now().Before(giveUp); time.Sleep(5 * time.Millisecond) {
+		var status api.Status
+		answer, err := g.Client(t, home.Operator).Get(t.Context(), "/v1/status", nil)
+		if err != nil || json.Unmarshal(answer, &status) != nil || len(status.Watchers) >= watchersOfAChain*len(status.Chains) {
+			return
+		}
+	}
 }
 
 // Logger writes warnings to the test's output.
