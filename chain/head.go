@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -46,7 +47,9 @@ func (c *Client) Head(ctx context.Context) (*Header, error) {
 	case <-fetch.done:
 		return fetch.head, fetch.err
 	case <-ctx.Done():
-		return nil, fmt.Errorf("the newest block of %s: %w", c.Network.Name, errTimeout)
+		// It may have waited behind another's fetch, whose failure names the endpoint.
+		_, earlier := c.Health()
+		return nil, fmt.Errorf("the newest block of %s: %w", c.Network.Name, cmp.Or(earlier, errTimeout))
 	}
 }
 

@@ -141,7 +141,7 @@ func (g *Guard) awaitFirstLook(t testing.TB) {
 	const watchersOfAChain = 2
 	for giveUp := time.Now().Add(3 * time.Second); time.Now().Before(giveUp); time.Sleep(5 * time.Millisecond) {
 		var status api.Status
-		answer, err := g.Client(t, home.Operator).Get(t.Context(), "/v1/status", nil)
+		answer, err := g.Client(t, home.Subscriber).Get(t.Context(), "/v1/status", nil)
 		if err != nil || json.Unmarshal(answer, &status) != nil || len(status.Watchers) >= watchersOfAChain*len(status.Chains) {
 			return
 		}
