@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -19,6 +20,13 @@ type Receipt struct {
 	GasPrice  *hexutil.Big   `json:"effectiveGasPrice"`
 	L1Fee     *hexutil.Big   `json:"l1Fee,omitempty"` // on the OP Stack
 	Logs      []Log          `json:"logs"`
+}
+
+// Fee returns the price of a unit of gas, the fee for L1, and what the transaction cost in all.
+func (r Receipt) Fee() (price, l1, total verdict.Amount) {
+	amount := func(n *hexutil.Big) verdict.Amount { return verdict.NewAmount(cmp.Or(n, new(hexutil.Big)).ToInt()) }
+	price, l1 = amount(r.GasPrice), amount(r.L1Fee)
+	return price, l1, verdict.AmountOf(uint64(r.GasUsed)).Times(price).Plus(l1)
 }
 
 // Log is an event.

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"net/url"
 	"strings"
 	"time"
 
@@ -22,22 +21,14 @@ func (a *app) alertsCommand() *cobra.Command {
 	}
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
-	filters := map[string]*string{
+	filters := withPaging(cmd, map[string]*string{
 		"wallet":   flags.String("wallet", "", "only about this wallet or Safe"),
 		"chainId":  flags.String("chain", "", "only on this chain"),
 		"severity": flags.String("severity", "", "only info, warning or critical"),
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
-		"since":    flags.String("since", "", "from this time, day or how long ago"),
-		"until":    flags.String("until", "", "before this time, day or how long ago"),
-		"limit":    flags.String("limit", "", "how many to a page (default 20)"),
-		"cursor":   flags.String("cursor", "", "where the last page ended"),
-	}
+	})
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		query := url.Values{}
-		for name, value := range filters {
-			query.Set(name, *value)
-		}
-		_, err := fetch(a, cmd, client, "/v1/alerts", query, printAlerts)
+		_, err := fetch(a, cmd, client, "/v1/alerts", queryOf(filters), printAlerts)
 		return err
 	})
 }

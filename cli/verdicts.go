@@ -17,18 +17,14 @@ func (a *app) verdictsCommand() *cobra.Command {
 	}
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
-	filters := map[string]*string{
+	filters := withPaging(cmd, map[string]*string{
 		"wallet":   flags.String("wallet", "", "only this wallet's"),
 		"chainId":  flags.String("chain", "", "only on this chain"),
 		"decision": flags.String("decision", "", "safe, review or reject"),
 		"source":   flags.String("source", "", "how the request came in, such as intent"),
 		"finding":  flags.String("finding", "", "only with a finding of this code"),
 		"txHash":   flags.String("tx-hash", "", "only for this signed transaction"),
-		"since":    flags.String("since", "", "from this time, day or how long ago"),
-		"until":    flags.String("until", "", "before this time, day or how long ago"),
-		"limit":    flags.String("limit", "", "how many to a page (default 20)"),
-		"cursor":   flags.String("cursor", "", "where the last page ended"),
-	}
+	})
 	wait := flags.String("wait", "", "with an ID: seconds to wait for the operator, and then show the newest verdict on the request")
 	state := flags.Bool("state", false, "with an ID: show what has become of its transaction")
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
@@ -43,13 +39,27 @@ func (a *app) verdictsCommand() *cobra.Command {
 		if *wait != "" || *state {
 			return errors.New("--wait or --state needs a verdict's ID")
 		}
-		query := url.Values{}
-		for name, value := range filters {
-			query.Set(name, *value)
-		}
-		_, err := fetch(a, cmd, client, "/v1/verdicts", query, printVerdicts)
+		_, err := fetch(a, cmd, client, "/v1/verdicts", queryOf(filters), printVerdicts)
 		return err
 	})
+}
+
+// withPaging adds the flags that every list takes to a command's filters.
+func withPaging(cmd *cobra.Command, filters map[string]*string) map[string]*string {
+	flags := cmd.Flags()
+	filters["since"] = flags.String("since", "", "from this time, day or how long ago")
+	filters["until"] = flags.String("until", "", "before this time, day or how long ago")
+	filters["limit"] = flags.String("limit", "", "how many to a page (default 20)")
+	filters["cursor"] = flags.String("cursor", "", "where the last page ended")
+	return filters
+}
+
+func queryOf(filters map[string]*string) url.Values {
+	query := url.Values{}
+	for name, value := range filters {
+		query.Set(name, *value)
+	}
+	return query
 }
 
 func (a *app) statusCommand() *cobra.Command {

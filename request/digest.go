@@ -36,10 +36,7 @@ func Digest(s verdict.Subject, versions Versions) (common.Hash, error) {
 	case verdict.Message:
 		return common.Hash(accounts.TextHash(*s.Message)), nil
 	case verdict.RawHash:
-		if len(*s.Message) == common.HashLength {
-			return common.Hash(*s.Message), nil
-		}
-		return crypto.Keccak256Hash(*s.Message), nil
+		return BareHash(*s.Message), nil
 	case verdict.Delegation:
 		return new(SetCode(*s.Authorization)).SigHash(), nil
 	case verdict.UserOp:
@@ -64,6 +61,14 @@ func Digest(s verdict.Subject, versions Versions) (common.Hash, error) {
 		nonce = []uint64{*s.Nonce}
 	}
 	return rlpHash(s.ChainID, s.From, s.To, s.Value.Big(), s.Data, authorizations, nonce)
+}
+
+// BareHash takes 32 bytes to be a hash already, and hashes any other.
+func BareHash(data []byte) common.Hash {
+	if len(data) == common.HashLength {
+		return common.Hash(data)
+	}
+	return crypto.Keccak256Hash(data)
 }
 
 func rlpHash(items ...any) (common.Hash, error) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -51,16 +51,8 @@ func (r *reader) message(message []byte, raw bool) node {
 	return n
 }
 
-// hashOf takes 32 bytes to be a hash already.
-func hashOf(data []byte) common.Hash {
-	if len(data) == common.HashLength {
-		return common.Hash(data)
-	}
-	return crypto.Keccak256Hash(data)
-}
-
 func (c *call) bareHash(data []byte, readable bool) {
-	hash := hashOf(data)
+	hash := request.BareHash(data)
 	c.Intent, c.Trust = "Sign a bare hash", verdict.TrustBuiltin
 	c.field("Hash", hash.Hex())
 	c.say("Sign the bare hash %s", hash)

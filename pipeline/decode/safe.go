@@ -108,7 +108,7 @@ func (c *call) libraryCall(library safe.Library, function string) {
 		}
 		c.hold(c.calls(frames)...)
 	case "signMessage":
-		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: hashOf(c.arg("message").Bytes()), Safe: new(c.from)})
+		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.from)})
 	default:
 		c.reading.Migration = true
 	}

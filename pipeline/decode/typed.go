@@ -10,6 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/builtin"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -127,7 +128,7 @@ func (c *call) meanTyped(data *abi.TypedData) {
 		c.transfer(c.token(c.to).Token, owner, c.arg("to").Address(), amountOf(c.arg("value")))
 		c.Payment = &pipeline.Payment{Deadline: amountOf(c.arg("validBefore")), Nonce: c.to.Hex() + c.arg("nonce").String(), EIP3009: true}
 	case name == "SafeMessage":
-		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: hashOf(c.arg("message").Bytes()), Safe: new(c.to)})
+		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.to)})
 		if c.safeTrust(c.target) == verdict.TrustBuiltin && c.args.Len() == 1 {
 			c.Intent, c.Trust, c.reading.Stated = "Sign a message as a Safe", verdict.TrustBuiltin, true
 			c.say("Sign the message %s as the Safe %s", verdict.Clean(c.arg("message").String(), maxLabel), c.name(c.to))

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/safe"
@@ -104,9 +103,8 @@ func (a *aftermath) fee() *verdict.Fee {
 	if a.job.Sent.From != a.wallet {
 		return nil
 	}
-	amount := func(n *hexutil.Big) verdict.Amount { return verdict.NewAmount(cmp.Or(n, new(hexutil.Big)).ToInt()) }
-	fee := &verdict.Fee{Token: a.state.Network.NativeToken(), Gas: uint64(a.Receipt.GasUsed), GasPrice: amount(a.Receipt.GasPrice), L1: amount(a.Receipt.L1Fee)}
-	fee.Total = verdict.AmountOf(fee.Gas).Times(fee.GasPrice).Plus(fee.L1)
+	fee := &verdict.Fee{Token: a.state.Network.NativeToken(), Gas: uint64(a.Receipt.GasUsed)}
+	fee.GasPrice, fee.L1, fee.Total = a.Receipt.Fee()
 	fee.Max = fee.Total
 	return fee
 }

@@ -1,7 +1,6 @@
 package intents
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/userop"
@@ -49,13 +47,12 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 
 // addCosts adds the most of the coin that a sighting accounts for, by its verdict and its fees.
 func (s sighting) addCosts(v *verdict.Verdict, paid map[common.Address]verdict.Amount) {
-	wallet, receipt := *s.subject.Wallet(), s.tx.Receipt
+	wallet := *s.subject.Wallet()
 	if op := s.subject.UserOperation; op != nil {
 		paid[wallet] = paid[wallet].Plus(userop.Op{UserOperation: op, Version: chain.EntryPoint06}.MaxGas().Times(op.MaxFeePerGas).Share(2, 1))
 	}
 	if s.tx.Transaction.From == wallet {
-		amount := func(n *hexutil.Big) verdict.Amount { return verdict.NewAmount(cmp.Or(n, new(hexutil.Big)).ToInt()) }
-		fee := verdict.AmountOf(uint64(receipt.GasUsed)).Times(amount(receipt.GasPrice)).Plus(amount(receipt.L1Fee))
+		_, _, fee := s.tx.Receipt.Fee()
 		paid[wallet] = paid[wallet].Plus(fee.Share(2, 1)) // as a receipt leaves out some fees
 	}
 	if v == nil {
