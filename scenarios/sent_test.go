@@ -15,6 +15,7 @@ import (
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/relay"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -334,4 +335,24 @@ func TestAnAuthorisationInAnothersTransaction(t *testing.T) {
 	w.expectAlerts()
 	submit(2)
 	w.expectSaid(w.expectAlerts("unchecked-transaction"), "full control of the wallet")
+}
+
+func TestAnOutcomeThatCannotBeReadIsNotQuiet(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	endpoint, behind := relay.Start(t, node.URL), *node.Node
+	behind.URL = endpoint.URL
+	w := watch(t, gt.Node{Node: &behind}, "", "")
+	v := w.allowed(pay(250))
+	endpoint.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_call" && !strings.Contains(string(call.Params[1]), v.Evidence.Block.Hash.Hex()) {
+			return relay.Error(-32000, "upstream is busy")
+		}
+		return ""
+	})
+	node.Mined(t, pay(250))
+	w.expectSaid(w.expectAlerts("simulation-failed"), "upstream is busy")
+
+	endpoint.OnCall(nil)
+	gt.Expect(t, w.guard.Check(t, fromWallet(pay(1))), review, "spend-limit")
 }

@@ -118,6 +118,8 @@ func (f Facts) heldToCover(found findings) findings {
 		kept = outcomeMismatch.reject("It did more harm than the verdict %s found: %s; stop using that contract.", f.Cover.ID, worse)
 	case worse != "" || change != "":
 		kept = verdictStale.review("The verdict %s no longer holds, because %s; have it checked again.", f.Cover.ID, cmp.Or(change, worse))
+	case f.Mined() != nil && len(f.Failures) > 0: // so its outcome was not compared in full
+		return unfinished(f)
 	case f.Cover.Has(string(feeExcessive)):
 		return nil
 	default:

@@ -64,7 +64,7 @@ func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
 	case v.Authorises:
 		return errors.Join(err, tx.AuthoriseParts(reconcile.Parts(v, facts.Network)), book(tx, facts, v))
 	case v.Source == verdict.FromMempool && facts.Cover == nil: // it is on its way, and shares its nonce's reservation once it is mined
-	case facts.Mined() == nil:
+	case facts.Mined() == nil, facts.Cover != nil && !facts.Simulation.Succeeded(): // so any reservation stands
 		return err
 	case facts.Cover != nil: // what happened takes the place of what was reserved
 		if !facts.Part {

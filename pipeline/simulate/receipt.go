@@ -54,7 +54,9 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 		accounts = s.accountsTouched(r, result.Moves)
 	}
 	rights, balances := s.rightsToRead(r, accounts), s.balancesToRead(r, accounts, moves, nil)
-	a.read(ctx, chain.Reads{Accounts: accounts, Slots: a.safeSlots(), Queries: queriesOf(balances, rights)})
+	if err := a.read(ctx, chain.Reads{Accounts: accounts, Slots: a.safeSlots(), Queries: queriesOf(balances, rights)}); err != nil {
+		return nil, err
+	}
 	if err := a.correctCoin(ctx, result); err != nil {
 		return nil, err
 	}
@@ -88,15 +90,14 @@ func (a *aftermath) logs() (logs []eventLog) {
 	return logs
 }
 
-func (a *aftermath) read(ctx context.Context, reads chain.Reads) {
+func (a *aftermath) read(ctx context.Context, reads chain.Reads) (err error) {
 	if a.state.Head.Hash != a.Block.ParentHash {
-		return // verify has found it gone
+		return nil // verify has found it gone
 	}
-	before, beforeErr := a.state.Read(ctx, reads)
-	after, afterErr := a.state.At(&a.Block).Read(ctx, reads)
-	if beforeErr == nil && afterErr == nil {
-		a.before, a.after = before, after
+	if a.before, err = a.state.Read(ctx, reads); err == nil {
+		a.after, err = a.state.At(&a.Block).Read(ctx, reads)
 	}
+	return err
 }
 
 func (a *aftermath) fee() *verdict.Fee {

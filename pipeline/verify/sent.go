@@ -21,6 +21,9 @@ func pin(ctx context.Context, client *chain.Client, job *pipeline.Job) (*chain.S
 		if err == nil {
 			return client.At(parent), nil
 		}
+		if !chain.Lacks(err) {
+			return nil, err
+		}
 	}
 	head, err := client.Head(ctx)
 	if err != nil {

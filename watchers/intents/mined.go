@@ -1,6 +1,7 @@
 package intents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,12 +122,9 @@ func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, blo
 	}
 	before, beforeErr := client.At(parent).Read(ctx, idle)
 	after, afterErr := client.At(&block).Read(ctx, idle)
-	if beforeErr != nil || afterErr != nil {
-		// A node that gives the newest state has merely pruned this one, and the block watcher reports that gap.
-		head, err := client.Head(ctx)
-		if err == nil {
-			_, err = client.At(head).Read(ctx, idle)
-		}
+	if err := cmp.Or(beforeErr, afterErr); chain.Lacks(err) {
+		return nil // the block watcher reports pruned state as a gap
+	} else if err != nil {
 		return err
 	}
 	for address, was := range before.Accounts {
