@@ -12,7 +12,6 @@
 package metadata
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -22,13 +21,18 @@ import (
 
 // Descriptor is a compiled ERC-7730 file.
 type Descriptor struct {
-	ID           string   // the file's path
-	Hash         string   // "sha256:<hex>" of the file, without its includes
+	ID           string // the file's path
+	Hash         string // "sha256:<hex>" of the file, chained with its includes
+	Hashes       Hashes
 	Includes     []string // paths of the files merged into it, nearest first
 	Owner        string
 	ContractName string
 	Deployments  []Deployment
 	Formats      []*Format // in the file's order
+
+	// Public is the descriptor as it is without its keys that start with _. It is
+	// nil if it has none, or is of no use without them.
+	Public *Descriptor
 
 	token     *TokenInfo // what metadata.token says of the contract
 	factory   *factory
@@ -61,13 +65,31 @@ func Load(fsys fs.FS, name string) (*Descriptor, error) {
 }
 
 func compile(doc *document, lint *linter) (*Descriptor, error) {
+	hashes, err := doc.hashes()
+	if err != nil {
+		return nil, err
+	}
+	var public *Descriptor
+	if hashes.Public != hashes.Canonical {
+		stripped := *doc
+		stripped.root = doc.root.public()
+		public, _ = compileTree(&stripped, nil)
+	}
+	d, err := compileTree(doc, lint)
+	if err == nil {
+		d.Hashes, d.Public = hashes, public
+	}
+	return d, err
+}
+
+func compileTree(doc *document, lint *linter) (*Descriptor, error) {
 	if err := upgrade(doc.root, lint); err != nil {
 		return nil, err
 	}
 	about := doc.root.get("metadata")
 	d := &Descriptor{
 		ID:           doc.name,
-		Hash:         fmt.Sprintf("sha256:%x", sha256.Sum256(doc.data)),
+		Hash:         doc.identity(),
 		Includes:     doc.includes,
 		Owner:        about.get("owner").text(),
 		ContractName: about.get("contractName").text(),

@@ -24,6 +24,7 @@ type document struct {
 	name     string
 	data     []byte // of the file alone
 	includes []string
+	included [][]byte // the data of each
 	root     *node
 }
 
@@ -35,13 +36,13 @@ func readDocument(fsys fs.FS, name string) (*document, error) {
 	doc := &document{name: name, data: data, root: root}
 	for reference := root.get("includes"); reference != nil; {
 		if name, err = doc.locate(name, reference); err == nil {
-			_, root, err = readJSON(fsys, name)
+			data, root, err = readJSON(fsys, name)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("include %s: %w", verdict.Quote(reference.text()), err)
 		}
 		reference = root.get("includes")
-		doc.includes, doc.root = append(doc.includes, name), merge(root, doc.root)
+		doc.includes, doc.included, doc.root = append(doc.includes, name), append(doc.included, data), merge(root, doc.root)
 	}
 	return doc, nil
 }

@@ -33,8 +33,12 @@ func newText(text string) *node     { return &node{kind: '"', scalar: text} }
 func newArray(items ...*node) *node { return &node{kind: '[', items: items} }
 func newObject() *node              { return &node{kind: '{', members: map[string]*node{}} }
 
+func asUTF8(data []byte) io.Reader {
+	return transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop))
+}
+
 func parseJSON(data []byte) (*node, error) {
-	in := jsontext.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	in := jsontext.NewDecoder(asUTF8(data))
 	root, err := parseNode(in)
 	if err == nil {
 		if _, err = in.ReadToken(); errors.Is(err, io.EOF) {

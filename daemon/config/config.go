@@ -130,7 +130,7 @@ func Parse(content []byte) (*Config, error) {
 	if config.Notify, err = targets(f.Notify); err != nil {
 		return nil, err
 	}
-	if config.Metadata, err = f.Metadata.metadata(); err != nil {
+	if config.Metadata, err = f.Metadata.metadata(config.Chains); err != nil {
 		return nil, err
 	}
 	return config, nil
@@ -169,8 +169,8 @@ func refuseBlank(node *yaml.Node) error {
 		}
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
 			value := node.Content[i+1]
-			// An empty list of wallets is plainly meant. A bare key is a list that lost its items.
-			if slices.Contains(narrowing, child.Value) && isEmpty(value) || child.Value == "wallets" && value.Tag == "!!null" {
+			// An empty list is plainly meant. A bare key is a list that lost its items.
+			if slices.Contains(narrowing, child.Value) && isEmpty(value) || slices.Contains([]string{"wallets", "auditors"}, child.Value) && value.Tag == "!!null" {
 				return fmt.Errorf("line %d: %s: it is empty; give it a value, or leave the key out", child.Line, child.Value)
 			}
 		}

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/robfig/cron/v3"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
@@ -20,15 +22,19 @@ type Metadata struct {
 	Dirs     []string
 	Registry string        // a folder, an archive or its URL; empty if it is off
 	Sync     cron.Schedule // nil if it is off
+
+	KaiSign  KaiSign
+	Auditors []common.Address
+	Reverify cron.Schedule // nil if it is off
 }
 
 type metadataFile struct {
 	Dirs, Auditors           texts
 	Registry, Sync, Reverify text
-	KaiSign                  struct{ Chain, Address text }
+	KaiSign                  kaiSignFile
 }
 
-func (f metadataFile) metadata() (m Metadata, err error) {
+func (f metadataFile) metadata(chains chain.Networks) (m Metadata, err error) {
 	for i, dir := range f.Dirs {
 		if dir.value == "" {
 			return m, dir.errorf("metadata.dirs[%d]: it is empty", i)
@@ -41,11 +47,13 @@ func (f metadataFile) metadata() (m Metadata, err error) {
 		}
 		m.Dirs = append(m.Dirs, dir)
 	}
-	if m.Registry, err = registrySource(f.Registry); err != nil {
-		return m, err
-	}
-	m.Sync, err = schedule(f.Sync, "metadata.sync", "@daily")
-	return m, err
+	var errs [5]error
+	m.Registry, errs[0] = source(f.Registry, "metadata.registry", registry.DefaultSource)
+	m.Sync, errs[1] = schedule(f.Sync, "metadata.sync", "@daily")
+	m.KaiSign, errs[2] = f.KaiSign.kaiSign(chains)
+	m.Auditors, errs[3] = auditors(f.Auditors)
+	m.Reverify, errs[4] = schedule(f.Reverify, "metadata.reverify", "@every 10m")
+	return m, cmp.Or(errs[:]...)
 }
 
 // resolve takes relative paths to start from the config file's folder, and
@@ -67,8 +75,10 @@ func (m *Metadata) resolve(folder string) (err error) {
 		}
 	}
 	m.Dirs = dirs
-	if path, ok := registry.LocalPath(m.Registry); ok {
-		m.Registry = absolute(path)
+	for _, given := range []*string{&m.Registry, &m.KaiSign.Descriptors, &m.KaiSign.Seed} {
+		if path, ok := registry.LocalPath(*given); ok {
+			*given = absolute(path)
+		}
 	}
 	return nil
 }
@@ -78,16 +88,16 @@ func isOff(given text) bool {
 	return strings.EqualFold(given.value, "off") || strings.EqualFold(given.value, "false")
 }
 
-func registrySource(given text) (string, error) {
+func source(given text, key, fallback string) (string, error) {
 	if isOff(given) {
 		return "", nil
 	}
-	source := cmp.Or(given.value, registry.DefaultSource)
+	source := cmp.Or(given.value, fallback)
 	if path, ok := registry.LocalPath(source); ok {
 		return path, nil
 	}
 	if u, err := url.Parse(source); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", given.errorf("metadata.registry: it must be off, a path, or a URL that starts with http:// or https://")
+		return "", given.errorf("%s: it must be off, a path, or a URL that starts with http:// or https://", key)
 	}
 	return source, nil
 }
