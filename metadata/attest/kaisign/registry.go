@@ -1,0 +1,163 @@
+// Package kaisign reads KaiSign's on-chain registries of attested descriptors.
+//
+// It says which descriptor hashes a registry approves or has revoked for a
+// target. Comparing those with the descriptor in use is left to the caller.
+// What could not be checked is an error, never an empty answer.
+package kaisign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+// DefaultAddress is the newest registry on Sepolia.
+var DefaultAddress = common.HexToAddress("0xf70D41afe5Ff76Ac3Bee86BCBda07450f3b590F0")
+
+// maxRecords bounds the records of one target.
+const maxRecords = 256
+
+// Registry is one registry contract. It is safe for concurrent use.
+type Registry struct {
+	address   common.Address
+	replay    *replay // nil without a seed
+	histories *lru.Cache[common.Hash, history]
+}
+
+// New makes a reader. The seed may be nil; entries that have no record are then not found.
+func New(address common.Address, seed *Seed) *Registry {
+	r := &Registry{address: address}
+	r.histories, _ = lru.New[common.Hash, history](1 << 12) // fails only for a size below one
+	if seed != nil {
+		r.replay = newReplay(seed)
+	}
+	return r
+}
+
+// Address returns where the contract is.
+func (r *Registry) Address() common.Address { return r.address }
+
+// Lookup returns the entries about a target, revoked ones included, at one
+// block of the registry's chain. Known are uids to read as well: a registry
+// does not list pending records, nor generation C revoked ones.
+//
+// A descriptor that was revoked and then approved anew can have an entry of each kind.
+func (r *Registry) Lookup(ctx context.Context, state *chain.State, target Target, known []common.Hash) ([]Entry, error) {
+	// One round trip serves whichever generation this turns out to be.
+	answers, err := state.Ask(ctx, append(r.probes(), r.latestQuery(target), r.listQuery(target))...)
+	if err != nil {
+		return nil, err
+	}
+	g, err := r.Generation(ctx, state)
+	if err != nil || g.KeyWord(target) == (common.Hash{}) {
+		return nil, err
+	}
+	entries, err := r.lookup(ctx, state, g, target, known, answers)
+	if err != nil {
+		return nil, fmt.Errorf("read the KaiSign registry %s: %w", r.address, err)
+	}
+	return entries, nil
+}
+
+func (r *Registry) lookup(ctx context.Context, state *chain.State, g Generation, t Target, known []common.Hash, answers map[chain.Query]chain.Answer) ([]Entry, error) {
+	listed, err := parseList(answers[r.listQuery(t)])
+	if g == C {
+		listed, err = parseLatest(answers[r.latestQuery(t)])
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries, err := r.records(ctx, state, g, t, listed, known)
+	if err != nil || g != C {
+		return entries, err
+	}
+	if r.replay == nil {
+		changes, err := r.history(ctx, state, g.slot(t))
+		return withRevocations(entries, t, changes), err
+	}
+	root := answers[r.rootQuery()]
+	if len(root) != 32 {
+		return nil, errors.New("it does not give its root")
+	}
+	return r.withTree(ctx, state, word(root, 0), t, entries)
+}
+
+func (r *Registry) listQuery(t Target) chain.Query {
+	return chain.NewQuery(r.address, "getSpecsForBytecode(uint256,bytes32)", number(t.ChainID), chain.HashWord(t.CodeHash)).Keeping(32 * (2 + maxRecords))
+}
+
+// parseList reads every uid that was ever approved.
+func parseList(answer chain.Answer) (uids []common.Hash, err error) {
+	count := word(answer, 1).Big()
+	if !count.IsUint64() || count.Uint64() > maxRecords {
+		return nil, fmt.Errorf("it has more than %d records for this code, which is more than clearwatch reads", maxRecords)
+	}
+	if word(answer, 0) != common.Hash(number(32)) || len(answer) != 32*(2+int(count.Int64())) {
+		return nil, errors.New("it does not list the records for this code")
+	}
+	for uid := range slices.Chunk(answer.Word(2), 32) {
+		uids = append(uids, common.Hash(uid))
+	}
+	return uids, nil
+}
+
+// parseLatest reads the uid that is approved now, if there is one.
+func parseLatest(answer chain.Answer) ([]common.Hash, error) {
+	if len(answer) != 64 {
+		return nil, errors.New("it does not give the record for this address")
+	}
+	if !answer.Word(1).True() {
+		return nil, nil
+	}
+	return []common.Hash{word(answer, 0)}, nil
+}
+
+// records reads and checks the records that the registry lists as approved, and those known from before.
+func (r *Registry) records(ctx context.Context, state *chain.State, g Generation, t Target, listed, known []common.Hash) ([]Entry, error) {
+	var (
+		uids    []common.Hash
+		queries []chain.Query
+	)
+	for _, uid := range slices.Concat(listed, known) {
+		if slices.Contains(uids, uid) {
+			continue
+		}
+		uids, queries = append(uids, uid), append(queries, r.recordQuery(uid))
+		if query, ok := r.leafQuery(g, uid); ok {
+			queries = append(queries, query)
+		}
+	}
+	answers, err := state.Ask(ctx, queries...)
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, uid := range uids {
+		rec, err := g.parseRecord(answers[r.recordQuery(uid)], uid, t)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(listed, uid) {
+			if rec.about && (rec.State == Pending || rec.State == Revoked && rec.disputed) {
+				entries = append(entries, rec.Entry)
+			}
+			continue
+		}
+		if !rec.about {
+			return nil, fmt.Errorf("it lists record %s for this contract, but the record names another uid, chain or contract", uid)
+		}
+		if query, ok := r.leafQuery(g, uid); ok && rec.State == Approved {
+			if rec.OnChainLeaf = word(answers[query], 0); rec.OnChainLeaf != rec.Leaf {
+				return nil, fmt.Errorf("its leaf for record %s does not follow from the record", uid)
+			}
+		}
+		entries = append(entries, rec.Entry)
+	}
+	return entries, nil
+}

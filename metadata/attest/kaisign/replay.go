@@ -1,0 +1,168 @@
+package kaisign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+const (
+	reorgDepth = 64 // blocks, after which Ethereum's are final
+	// Blocks in one request for events. The span shrinks while the node refuses it.
+	widestSpan, narrowestSpan = 50_000, 8
+	// restartPause keeps a seed that is out of date from costing a whole replay at every lookup.
+	restartPause = 10 * time.Minute
+)
+
+var errDiverged = errors.New("the seed and the events since do not lead to its root: get a newer seed, or use a node that serves all events")
+
+// replay follows the registry's tree from a seed. It goes up to the very block
+// that is asked about, so a revocation counts at once. Neither events nor
+// reorganisations need trust, since the tree must have that block's root.
+type replay struct {
+	seed *Seed
+
+	turn      chan struct{} // a lock on the rest, for which waiting can be cancelled
+	versions  []version
+	next      uint64 // the first block not yet read
+	span      uint64
+	restarted time.Time
+}
+
+// version is the tree after a change.
+type version struct {
+	change
+	tree *tree
+}
+
+func newReplay(seed *Seed) *replay {
+	return &replay{seed: seed, turn: make(chan struct{}, 1), next: seed.fromBlock, span: widestSpan}
+}
+
+// withTree checks the entries that have records against the tree, and adds those that have none.
+func (r *Registry) withTree(ctx context.Context, state *chain.State, root common.Hash, t Target, entries []Entry) ([]Entry, error) {
+	seed := r.replay.seed
+	if seed.registry != r.address || seed.chainID != state.Network.ID {
+		return nil, fmt.Errorf("the seed is for %s on chain %d: correct metadata.kaisign in the config", seed.registry, seed.chainID)
+	}
+	leaf, changes, err := r.replay.read(ctx, state, root, C.slot(t))
+	if err != nil {
+		return nil, err
+	}
+	switch i := slices.IndexFunc(entries, func(e Entry) bool { return e.State == Approved }); {
+	case i >= 0 && entries[i].Leaf != leaf:
+		return nil, fmt.Errorf("its tree does not hold record %s", entries[i].UID)
+	case i >= 0:
+		entries[i].OnChainLeaf = leaf
+	case leaf != common.Hash{}:
+		entries = append(entries, Entry{Target: C.narrow(t), Generation: C, State: Approved, Seeded: len(changes) == 0, Leaf: leaf, OnChainLeaf: leaf})
+	}
+	entries = withRevocations(entries, t, changes)
+	for i, e := range entries {
+		if hash, ok := seed.hashes[e.Leaf]; ok {
+			entries[i].MetadataHash = hash
+		}
+	}
+	return entries, nil
+}
+
+// read returns a slot's leaf at the state's block, and its changes until then.
+func (p *replay) read(ctx context.Context, state *chain.State, root, slot common.Hash) (leaf common.Hash, changes []change, err error) {
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return leaf, nil, fmt.Errorf("its events are still being read: %w", ctx.Err())
+	}
+	head := uint64(state.Head.Number)
+	err = p.reach(ctx, state, root)
+	if errors.Is(err, errDiverged) {
+		p.rewind(blocksBefore(min(p.next, head), reorgDepth))
+		err = p.reach(ctx, state, root)
+	}
+	if errors.Is(err, errDiverged) && time.Since(p.restarted) > restartPause {
+		p.restarted = time.Now()
+		p.rewind(0)
+		err = p.reach(ctx, state, root)
+	}
+	if err != nil {
+		return leaf, nil, err
+	}
+	for _, v := range p.versions {
+		if v.slot == slot && v.block <= head {
+			changes = append(changes, v.change)
+		}
+	}
+	return p.treeAt(head).get(slot), changes, nil
+}
+
+func (p *replay) treeAt(block uint64) *tree {
+	for _, v := range slices.Backward(p.versions) {
+		if v.block <= block {
+			return v.tree
+		}
+	}
+	return p.seed.tree
+}
+
+// rewind forgets a block and those after it.
+func (p *replay) rewind(block uint64) {
+	p.next = max(block, p.seed.fromBlock)
+	p.versions = slices.DeleteFunc(p.versions, func(v version) bool { return v.block >= p.next })
+}
+
+// reach reads the events up to the state's block. What it has read stays if it fails.
+func (p *replay) reach(ctx context.Context, state *chain.State, root common.Hash) error {
+	head := uint64(state.Head.Number)
+	filter := chain.LogFilter{Addresses: []common.Address{p.seed.registry}, Topics: [][]common.Hash{{rootUpdated}}}
+	for p.next <= head {
+		last := state.Head
+		if head-p.next >= p.span {
+			last = &chain.Header{Number: hexutil.Uint64(p.next + p.span - 1)}
+		}
+		var logs []chain.MinedLog
+		err := state.Along(ctx, state.Head, filter.Call(p.next, last, &logs))
+		if asked := uint64(last.Number) - p.next + 1; chain.Refused(err) && asked > narrowestSpan {
+			p.span = max(asked/2, narrowestSpan)
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("its events are read up to block %d of %d: %w", blocksBefore(p.next, 1), head, err)
+		}
+		changes, err := parseChanges(logs, filter)
+		if err != nil {
+			return err
+		}
+		if err := p.apply(changes); err != nil {
+			return err
+		}
+		p.next = uint64(last.Number) + 1
+	}
+	if p.treeAt(head).root() != root {
+		return errDiverged
+	}
+	return nil
+}
+
+// apply takes all of the changes, or none.
+func (p *replay) apply(changes []change) error {
+	versions, current := p.versions, p.treeAt(p.next)
+	for _, c := range changes {
+		if current.get(c.slot) != c.oldLeaf {
+			return errDiverged
+		}
+		if current = current.with(c.slot, c.newLeaf); current.root() != c.root {
+			return errDiverged
+		}
+		versions = append(versions, version{c, current})
+	}
+	p.versions = versions
+	return nil
+}
