@@ -1,0 +1,56 @@
+package auditor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/clearwatch/clearwatch/metadata"
+)
+
+const maxFileSize = 64 << 10
+
+// Load verifies the files of every folder named sigs. One that is no good is
+// reported, and does not stop the rest.
+func Load(fsys fs.FS) (signatures []Signature, problems []metadata.Problem) {
+	// A folder that cannot be read is reported by whoever loads its descriptors.
+	_ = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return nil //nolint:nilerr // see above
+		}
+		aside := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"
+		if aside && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if aside || entry.IsDir() || path.Base(path.Dir(name)) != "sigs" || !strings.EqualFold(path.Ext(name), ".json") {
+			return nil
+		}
+		if signature, err := read(fsys, name); err != nil {
+			problems = append(problems, metadata.Problem{File: name, Cause: err.Error()})
+		} else {
+			signatures = append(signatures, signature)
+		}
+		return nil
+	})
+	return signatures, problems
+}
+
+func read(fsys fs.FS, name string) (Signature, error) {
+	info, err := fs.Stat(fsys, name)
+	if err != nil {
+		return Signature{}, err
+	}
+	if !info.Mode().IsRegular() { // opening a pipe would wait for ever
+		return Signature{}, errors.New("not a regular file")
+	}
+	if info.Size() > maxFileSize {
+		return Signature{}, fmt.Errorf("not an auditor's signature: it is larger than %d KiB", maxFileSize>>10)
+	}
+	data, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return Signature{}, err
+	}
+	return Parse(data)
+}
