@@ -13,14 +13,16 @@ import (
 
 // OpenCatalog opens a home's descriptors. The caller need not own the home.
 func OpenCatalog(h home.Home, cfg *config.Config, log *slog.Logger) (*catalog.Catalog, error) {
-	c, err := catalog.Open(catalog.Options{Dirs: cfg.Metadata.Dirs, Source: cfg.Metadata.Registry, Dir: h.RegistryDir(), Log: log})
+	c, err := catalog.Open(catalog.Options{
+		Dirs: cfg.Metadata.Dirs, Source: cfg.Metadata.Registry, KaiSign: cfg.Metadata.KaiSign.Descriptors, Dir: h.RegistryDir(), Log: log,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; check metadata.dirs and KAISIGN_METADATA_DIR", err)
 	}
 	return c, nil
 }
 
-// startCatalog loads the descriptors, and keeps the registry's copy fresh until stop.
+// startCatalog loads the descriptors, and keeps the synced copies fresh until stop.
 func (e *engine) startCatalog(ctx context.Context) {
 	e.catalog.Load()
 	if e.config.Metadata.Sync == nil {

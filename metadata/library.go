@@ -14,7 +14,7 @@ import (
 )
 
 // Library finds the descriptor for a call or a message. Where several bind the
-// same thing, the most precise wins, and then the first by path. It is safe to
+// same thing, the most precise wins, and then the first given. It is safe to
 // share.
 type Library struct {
 	descriptors []*Descriptor
@@ -27,7 +27,7 @@ type Library struct {
 func NewLibrary(descriptors ...*Descriptor) *Library {
 	l := &Library{contracts: map[Deployment][]*Descriptor{}, messages: map[string][]*Format{}}
 	for _, d := range slices.SortedStableFunc(slices.Values(descriptors), func(a, b *Descriptor) int {
-		return cmp.Or(cmp.Compare(b.precision(), a.precision()), cmp.Compare(a.ID, b.ID))
+		return cmp.Compare(b.precision(), a.precision())
 	}) {
 		if d.bound() && len(d.Formats) > 0 {
 			l.add(d)

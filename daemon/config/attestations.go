@@ -9,6 +9,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
+	"github.com/clearwatch/clearwatch/metadata/registry"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -57,7 +59,7 @@ func (f kaiSignFile) kaiSign(chains chain.Networks) (k KaiSign, err error) {
 	switch {
 	case err != nil || f.Descriptors.value == "":
 	case strings.EqualFold(f.Descriptors.value, "published"):
-		k.Descriptors = "https://github.com/Kai-Sign/MCP/archive/refs/heads/main.tar.gz"
+		k.Descriptors = registry.KaiSignSource
 	default:
 		k.Descriptors, err = source(f.Descriptors, "metadata.kaisign.descriptors", "")
 	}
@@ -67,7 +69,7 @@ func (f kaiSignFile) kaiSign(chains chain.Networks) (k KaiSign, err error) {
 // auditors gives the default only where the key is left out.
 func auditors(given texts) (list []common.Address, _ error) {
 	if given == nil {
-		return []common.Address{common.HexToAddress("0x3846c3A30E62075Fa916216b35EF04B8F53931f6")}, nil
+		return []common.Address{auditor.Default}, nil
 	}
 	if len(given) == 1 && isOff(given[0]) {
 		return nil, nil

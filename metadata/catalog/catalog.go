@@ -1,13 +1,15 @@
 // Package catalog holds the descriptors of an installation: those in the
-// operator's folders, and those in the synced copy of the registry.
+// operator's folders, and those in the synced copies of the registry and of
+// KaiSign's folder, with the auditors' signatures that lie beside them.
 //
 // Nothing is read until it is first needed, and nothing is downloaded except by
-// [Catalog.Sync] and [Catalog.Run]. The folders are read once. The copy is read
-// again whenever a sync, by any process, has replaced it.
+// [Catalog.Sync] and [Catalog.Run]. The folders are read again by
+// [Catalog.Refresh], and a copy whenever a sync, by any process, has replaced it.
 //
 // A descriptor's ID says where it came from, with no absolute path:
 // "local/1-descriptors/vault.json" is in the first folder, which is named
-// descriptors, and "registry/lido/calldata-stETH.json" is the registry's.
+// descriptors, "registry/lido/calldata-stETH.json" is the registry's, and
+// "kaisign/tokens/usdc.json" is KaiSign's.
 package catalog
 
 import (
@@ -16,17 +18,24 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
+	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
 // Options say where descriptors come from.
 type Options struct {
-	Dirs   []string // of two descriptors that fit equally well, the earlier folder's wins
-	Source string   // the registry's folder, archive or URL; empty if it is off
-	Dir    string   // where the registry's copy is kept
+	Dirs    []string // of two descriptors that fit equally well, the earlier folder's wins
+	Source  string   // the registry's folder, archive or URL; empty if it is off
+	KaiSign string   // the same for KaiSign's descriptors
+	Dir     string   // where the copies are kept
 
 	// Log gets each unusable file as information, and their count as a warning.
 	Log *slog.Logger
@@ -34,17 +43,16 @@ type Options struct {
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
-	options Options
-	loading sync.Once
+	options    Options
+	loading    sync.Once
+	refreshing sync.Mutex // keeps an earlier reading of the folders from replacing a later one
+	firstRetry time.Duration
 
-	mu       sync.Mutex
-	local    shelf // its library is nil until the first load
-	copy     registryCopy
-	failure  error // of the last sync, or what is wrong with the copy
-	nextSync time.Time
+	mu                sync.Mutex
+	local             shelf // its library is nil until the first load
+	registry, kaiSign *mirror
+	synced            shelf // the two, joined
 }
-
-var emptyLibrary = metadata.NewLibrary()
 
 // Open checks that the folders exist, and reads nothing yet.
 func Open(options Options) (*Catalog, error) {
@@ -58,30 +66,66 @@ func Open(options Options) (*Catalog, error) {
 		}
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Catalog{options: options}, nil
+	return &Catalog{
+		options: options, firstRetry: time.Minute, synced: join(),
+		registry: &mirror{name: "registry", source: options.Source, dir: options.Dir, sync: registry.Sync},
+		kaiSign:  &mirror{name: "kaisign", source: options.KaiSign, dir: filepath.Join(options.Dir, "kaisign"), sync: registry.SyncKaiSign},
+	}, nil
 }
 
-// Libraries returns the operator's descriptors and the registry's. Neither is
-// nil, even for a nil Catalog, and a later sync changes neither.
+// Libraries returns the operator's descriptors and the synced ones, among which
+// the registry's come before KaiSign's. Neither is nil, even for a nil Catalog,
+// and a later sync changes neither.
 func (c *Catalog) Libraries() (local, registry *metadata.Library) {
+	own, synced := c.shelves()
+	return own.library, synced.library
+}
+
+// Signatures returns the auditors' signatures of a hash, whoever made them and
+// even if they have expired.
+func (c *Catalog) Signatures(descriptorHash common.Hash) []auditor.Signature {
+	own, synced := c.shelves()
+	return slices.Concat(own.signatures[descriptorHash], synced.signatures[descriptorHash])
+}
+
+func (c *Catalog) shelves() (local, synced shelf) {
 	if c == nil {
-		return emptyLibrary, emptyLibrary
+		return join(), join()
 	}
 	c.Load()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refresh()
-	return c.local.library, cmp.Or(c.copy.library, emptyLibrary)
+	c.readCopies()
+	return c.local, c.synced
 }
 
 // Load reads the descriptors now rather than on first use.
 func (c *Catalog) Load() {
 	c.loading.Do(func() {
-		local := loadFolders(c.options.Dirs, c.options.Log)
-		c.seed()
+		c.Refresh()
+		c.eachMirror(c.seed)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.local = local
-		c.refresh()
+		c.readCopies()
 	})
+}
+
+// Refresh reads the operator's folders again, and puts them in use if anything
+// has changed. It goes by content, since a file's size and time may not change.
+func (c *Catalog) Refresh() {
+	if c == nil {
+		return
+	}
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	local := loadFolders(c.options.Dirs)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.local.library != nil && c.local.equal(local) {
+		return
+	}
+	c.local = local
+	if broken := local.report(c.options.Log); broken > 0 {
+		c.options.Log.Warn("some descriptors or signatures cannot be used; clearwatch metadata lint says why", "files", broken)
+	}
 }

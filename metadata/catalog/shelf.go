@@ -4,56 +4,95 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const maxText = 300
 
-// shelf is a library, and the files that were left out of it.
+// shelf is a library, the signatures found beside it, and the files that were left out.
 type shelf struct {
-	library  *metadata.Library
-	problems []metadata.Problem
+	library    *metadata.Library
+	signatures map[common.Hash][]auditor.Signature // by descriptor hash
+	problems   []metadata.Problem
 }
 
-func loadFolders(dirs []string, log *slog.Logger) shelf {
-	var all []*metadata.Descriptor
-	var problems []metadata.Problem
+func loadFolders(dirs []string) shelf {
+	var shelves []shelf
 	for i, dir := range dirs {
-		// A library breaks ties by ID, so the number puts the folders in order.
 		prefix := fmt.Sprintf("local/%0*d-%s/", len(strconv.Itoa(len(dirs))), i+1, filepath.Base(dir))
-		s := loadShelf(os.DirFS(dir), func(name string) string { return prefix + name }, log)
-		all, problems = append(all, s.library.Descriptors()...), append(problems, s.problems...)
+		shelves = append(shelves, loadShelf(os.DirFS(dir), func(name string) string { return prefix + name }))
 	}
-	broken := 0
-	for _, p := range problems {
-		if !p.Warning {
-			broken++
-		}
-	}
-	if broken > 0 {
-		log.Warn("some descriptors cannot be used; clearwatch metadata lint says why", "files", broken)
-	}
-	return shelf{metadata.NewLibrary(all...), problems}
+	return join(shelves...)
 }
 
 // loadShelf loads a folder, and calls each file by the ID that id gives it.
-func loadShelf(fsys fs.FS, id func(name string) string, log *slog.Logger) shelf {
+func loadShelf(fsys fs.FS, id func(name string) string) shelf {
 	library, problems := metadata.LoadLibrary(fsys)
+	signatures, unverified := auditor.Load(fsys)
+	s := shelf{library, map[common.Hash][]auditor.Signature{}, append(problems, unverified...)}
+	for _, signature := range signatures {
+		s.signatures[signature.DescriptorHash] = append(s.signatures[signature.DescriptorHash], signature)
+	}
 	for _, d := range library.Descriptors() {
 		d.ID = verdict.Clean(id(d.ID), maxText)
 		for i, name := range d.Includes {
 			d.Includes[i] = verdict.Clean(id(name), maxText)
 		}
+		if d.Public != nil {
+			d.Public.ID, d.Public.Includes = d.ID, d.Includes
+		}
 	}
-	for i := range problems {
-		p := &problems[i]
+	for i := range s.problems {
+		p := &s.problems[i]
 		p.File, p.Cause = verdict.Clean(id(p.File), maxText), verdict.Clean(p.Cause, maxText)
-		log.Info("a descriptor cannot be used", "file", p.File, "cause", p.Cause)
 	}
-	return shelf{library, problems}
+	return s
+}
+
+// join makes one shelf of several. Of two descriptors that fit equally well, the earlier shelf's wins.
+func join(shelves ...shelf) shelf {
+	joined := shelf{signatures: map[common.Hash][]auditor.Signature{}}
+	var descriptors []*metadata.Descriptor
+	for _, s := range shelves {
+		descriptors, joined.problems = append(descriptors, s.descriptors()...), append(joined.problems, s.problems...)
+		for hash, signatures := range s.signatures {
+			joined.signatures[hash] = append(joined.signatures[hash], signatures...)
+		}
+	}
+	joined.library = metadata.NewLibrary(descriptors...)
+	return joined
+}
+
+func (s shelf) descriptors() []*metadata.Descriptor {
+	if s.library == nil {
+		return nil
+	}
+	return s.library.Descriptors()
+}
+
+func (s shelf) equal(other shelf) bool {
+	sameFile := func(a, b *metadata.Descriptor) bool { return a.ID == b.ID && a.Hash == b.Hash }
+	return slices.EqualFunc(s.descriptors(), other.descriptors(), sameFile) &&
+		maps.EqualFunc(s.signatures, other.signatures, slices.Equal) && slices.Equal(s.problems, other.problems)
+}
+
+// report logs the files that were left out, and counts those that are broken.
+func (s shelf) report(log *slog.Logger) (broken int) {
+	for _, p := range s.problems {
+		log.Info("a file cannot be used", "file", p.File, "cause", p.Cause)
+		if !p.Warning {
+			broken++
+		}
+	}
+	return broken
 }

@@ -23,33 +23,54 @@ type Status struct {
 	Refused  int                `json:"refused"`
 	Problems []metadata.Problem `json:"problems"` // the first of the refused files
 
-	RegistryOff bool      `json:"registryOff"`
-	LastSync    time.Time `json:"lastSync,omitzero"`
-	NextSync    time.Time `json:"nextSync,omitzero"`
-	LastError   string    `json:"lastError,omitempty"` // never holds a URL
+	RegistryOff bool `json:"registryOff"`
+	SyncStatus       // of the registry
+
+	KaiSign *KaiSignStatus `json:"kaisign,omitempty"` // nil unless its descriptors are synced
+}
+
+// SyncStatus is how syncing one source goes.
+type SyncStatus struct {
+	LastSync  time.Time `json:"lastSync,omitzero"`
+	NextSync  time.Time `json:"nextSync,omitzero"`
+	LastError string    `json:"lastError,omitempty"` // never holds a URL
+}
+
+// KaiSignStatus is about the copy of KaiSign's descriptors.
+type KaiSignStatus struct {
+	Descriptors int `json:"descriptors"`
+	SyncStatus
 }
 
 // Status reports on the catalogue. It loads no descriptors if none were needed yet.
 func (c *Catalog) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := Status{Loaded: c.local.library != nil, RegistryOff: c.options.Source == "", NextSync: c.nextSync}
-	var damage error
+	s := Status{Loaded: c.local.library != nil, RegistryOff: c.registry.source == ""}
 	if s.Loaded {
-		c.refresh()
-		problems := slices.Concat(c.local.problems, c.copy.problems)
-		s.Local, s.Registry = c.local.library.Len(), cmp.Or(c.copy.library, emptyLibrary).Len()
+		c.readCopies()
+		problems := slices.Concat(c.local.problems, c.synced.problems)
+		s.Local, s.Registry = len(c.local.descriptors()), len(c.registry.shelf.descriptors())
 		s.Refused, s.Problems = len(problems), problems[:min(len(problems), maxProblems)]
-		s.LastSync = c.copy.syncedAt
-	} else if !s.RegistryOff {
-		if synced, err := registry.Open(c.options.Dir); err == nil {
+	}
+	s.SyncStatus = c.registry.status()
+	if c.kaiSign.source != "" {
+		s.KaiSign = &KaiSignStatus{len(c.kaiSign.shelf.descriptors()), c.kaiSign.status()}
+	}
+	return s
+}
+
+func (m *mirror) status() SyncStatus {
+	s, failure := SyncStatus{LastSync: m.syncedAt, NextSync: m.nextSync}, m.failure
+	if m.source != "" && m.file == nil { // not read yet
+		if synced, err := registry.Open(m.dir); err == nil {
 			s.LastSync = synced.SyncedAt
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			damage = errDamaged
+			failure = cmp.Or(failure, errDamaged)
 		}
 	}
-	if err := cmp.Or(c.failure, damage); err != nil {
-		s.LastError = verdict.Clean(err.Error(), maxText)
+	if failure != nil {
+		s.LastError = verdict.Clean(failure.Error(), maxText)
 	}
 	return s
 }

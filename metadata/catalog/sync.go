@@ -2,16 +2,14 @@ package catalog
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/robfig/cron/v3"
 
+	"github.com/clearwatch/clearwatch/internal/schedule"
 	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
@@ -24,95 +22,87 @@ const seedTime = 10 * time.Second
 // Sync replaces the registry's copy, and puts the new one in use. A failure
 // leaves the old one. Syncs take turns, across processes too.
 func (c *Catalog) Sync(ctx context.Context) (registry.Report, error) {
-	return c.SyncFrom(ctx, c.options.Source)
+	return c.SyncFrom(ctx, c.registry.source)
 }
 
 // SyncFrom is [Catalog.Sync] from another source, whose copy stands in for the
 // configured one's until the next sync.
 func (c *Catalog) SyncFrom(ctx context.Context, source string) (registry.Report, error) {
+	return c.sync(ctx, c.registry, source)
+}
+
+// SyncKaiSignFrom is [Catalog.SyncFrom] for the copy of KaiSign's descriptors.
+func (c *Catalog) SyncKaiSignFrom(ctx context.Context, source string) (registry.Report, error) {
+	return c.sync(ctx, c.kaiSign, source)
+}
+
+func (c *Catalog) sync(ctx context.Context, m *mirror, source string) (registry.Report, error) {
 	if source == "" {
 		return registry.Report{}, ErrOff
 	}
-	report, err := registry.Sync(ctx, source, c.options.Dir)
+	report, err := m.sync(ctx, source, m.dir)
 	if err == nil {
-		err = os.WriteFile(c.stampPath(), c.stamp(), 0o600)
-	}
-	// A URL that lacks its scheme is taken for a path, and may still hold a secret.
-	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == source {
-		err = fmt.Errorf("sync the registry: open its source: %w", failure.Err)
+		err = os.WriteFile(m.stampPath(), m.stamp(), 0o600)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refresh()
-	c.failure = err
+	c.readCopies()
+	m.failure = err
 	return report, err
 }
 
-// Run syncs on a schedule until ctx ends. It starts with a sync if there is no
-// copy, the source has changed, or a run fell due since the last sync.
-func (c *Catalog) Run(ctx context.Context, schedule cron.Schedule) {
-	if c.options.Source == "" {
-		return
-	}
-	defer c.plan(time.Time{})
-	var next time.Time
-	if last := c.currentSince(); !last.IsZero() {
-		next = schedule.Next(last.Local()) // a schedule is read in the zone of the time it is given
-	}
-	for {
-		if next.Before(time.Now()) {
-			c.plan(schedule.Next(time.Now()))
-			c.syncAndLog(ctx)
-			next = schedule.Next(time.Now())
-		}
-		c.plan(next)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(next)):
-		}
-	}
-}
-
-func (c *Catalog) plan(next time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.nextSync = next.UTC()
+// Run syncs each source on a schedule until ctx ends. It starts with a sync if
+// there is no copy, the source has changed, or a run fell due since the last
+// sync. After a failure it tries again sooner.
+func (c *Catalog) Run(ctx context.Context, when cron.Schedule) {
+	c.eachMirror(func(m *mirror) {
+		pace := &backoff.ExponentialBackOff{InitialInterval: c.firstRetry, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: time.Hour}
+		schedule.Job{
+			Schedule: when,
+			Last:     c.currentSince(m),
+			Do: func(ctx context.Context) time.Duration {
+				if !c.syncAndLog(ctx, m) {
+					return pace.NextBackOff()
+				}
+				pace.Reset()
+				return 0
+			},
+			Planned: func(next time.Time) {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				m.nextSync = next
+			},
+		}.Run(ctx)
+	})
 }
 
 // seed makes the first copy of a source that needs no download.
-func (c *Catalog) seed() {
-	if _, local := registry.LocalPath(c.options.Source); local && c.currentSince().IsZero() {
+func (c *Catalog) seed(m *mirror) {
+	if _, local := registry.LocalPath(m.source); local && c.currentSince(m).IsZero() {
 		ctx, cancel := context.WithTimeout(context.Background(), seedTime)
 		defer cancel()
-		c.syncAndLog(ctx)
+		c.syncAndLog(ctx, m)
 	}
 }
 
-func (c *Catalog) syncAndLog(ctx context.Context) {
-	report, err := c.Sync(ctx)
+func (c *Catalog) syncAndLog(ctx context.Context, m *mirror) (ok bool) {
+	report, err := c.sync(ctx, m, m.source)
 	if err == nil {
-		c.options.Log.Info("synced the registry", "descriptors", report.Descriptors, "refused", len(report.Problems))
+		c.options.Log.Info("synced descriptors", "source", m.name, "descriptors", report.Descriptors, "refused", len(report.Problems))
 	} else if !errors.Is(err, context.Canceled) {
-		c.options.Log.Warn("the registry's copy stays as it was", "err", err)
+		c.options.Log.Warn("the synced copy stays as it was", "source", m.name, "err", err)
 	}
+	return err == nil
 }
 
 // currentSince returns the time of the last sync. It is zero if there is no
 // usable copy, or another source was configured then.
-func (c *Catalog) currentSince() time.Time {
+func (c *Catalog) currentSince(m *mirror) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refresh()
-	if stamp, _ := os.ReadFile(c.stampPath()); string(stamp) != string(c.stamp()) {
+	c.readCopies()
+	if stamp, _ := os.ReadFile(m.stampPath()); string(stamp) != string(m.stamp()) {
 		return time.Time{}
 	}
-	return c.copy.syncedAt
+	return m.syncedAt
 }
-
-// stamp stands for the configured source, whose URL may hold a secret.
-func (c *Catalog) stamp() []byte {
-	return fmt.Appendf(nil, "%x\n", sha256.Sum256([]byte(c.options.Source)))
-}
-
-func (c *Catalog) stampPath() string { return filepath.Join(c.options.Dir, "source.sha256") }

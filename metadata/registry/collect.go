@@ -156,6 +156,24 @@ func (c *collector) registry() map[string][]byte {
 	return all
 }
 
+// kaiSign returns the files below the metadata folder, or all of them if the
+// source is that folder itself.
+func (c *collector) kaiSign() map[string][]byte {
+	wrapper := c.wrapper()
+	all, published := map[string][]byte{}, map[string][]byte{}
+	for name, data := range c.files {
+		name = strings.TrimPrefix(name, wrapper)
+		all[name] = data
+		if below, ok := strings.CutPrefix(name, "metadata/"); ok {
+			published[below] = data
+		}
+	}
+	if len(published) > 0 {
+		return published
+	}
+	return all
+}
+
 // wrapper returns the one folder that holds every file, unless it is a
 // checkout's own "registry".
 func (c *collector) wrapper() (folder string) {

@@ -1,6 +1,7 @@
-// Package registry keeps a local copy of the public ERC-7730 registry.
+// Package registry keeps a local copy of the public ERC-7730 registry, or of the
+// descriptors that KaiSign publishes.
 //
-// The copy is one zip file, replaced by a rename. A reader therefore sees the
+// A copy is one zip file, replaced by a rename. A reader therefore sees the
 // whole of one sync, and a failure or a crash leaves the last good copy. Nothing
 // of a source is ever unpacked onto the disk. Errors never hold a source's URL,
 // which may hold a secret.
@@ -22,10 +23,14 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
 )
 
 // DefaultSource is the public registry.
 const DefaultSource = "https://github.com/ethereum/clear-signing-erc7730-registry/archive/refs/heads/master.tar.gz"
+
+// KaiSignSource is the repository in whose metadata folder KaiSign publishes its descriptors.
+const KaiSignSource = "https://github.com/Kai-Sign/MCP/archive/HEAD.tar.gz"
 
 const (
 	copyName = "registry.zip"
@@ -58,7 +63,8 @@ func Stat(dir string) (fs.FileInfo, error) { return os.Stat(filepath.Join(dir, c
 // Report is what a sync found.
 type Report struct {
 	Descriptors int                `json:"descriptors"`
-	Problems    []metadata.Problem `json:"problems"` // files that could not be used
+	Signatures  int                `json:"signatures"` // of auditors, trusted or not
+	Problems    []metadata.Problem `json:"problems"`   // files that could not be used
 	SyncedAt    time.Time          `json:"syncedAt"`
 }
 
@@ -66,14 +72,24 @@ type Report struct {
 // includes, and auditors' signatures and profiles. The source is the URL of a
 // tar.gz or zip archive, or the path of such an archive or of a folder.
 func Sync(ctx context.Context, source, dir string) (Report, error) {
-	report, err := refresh(ctx, source, dir)
+	report, err := refresh(ctx, source, dir, (*collector).registry)
 	if err != nil {
 		return report, fmt.Errorf("sync the registry: %w", err)
 	}
 	return report, nil
 }
 
-func refresh(ctx context.Context, source, dir string) (Report, error) {
+// SyncKaiSign is [Sync] for KaiSign's repository, or for its metadata folder alone.
+func SyncKaiSign(ctx context.Context, source, dir string) (Report, error) {
+	report, err := refresh(ctx, source, dir, (*collector).kaiSign)
+	if err != nil {
+		return report, fmt.Errorf("sync KaiSign's descriptors: %w", err)
+	}
+	return report, nil
+}
+
+// refresh keeps files byte for byte, since some attestations hash them as they are.
+func refresh(ctx context.Context, source, dir string, keep func(*collector) map[string][]byte) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxSyncTime)
 	defer cancel()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -86,11 +102,11 @@ func refresh(ctx context.Context, source, dir string) (Report, error) {
 	}
 	defer lock.Close()
 
-	files, err := fetch(ctx, source)
+	found, err := fetch(ctx, source)
 	if err != nil {
 		return Report{}, err
 	}
-	data, err := packCopy(files, time.Now())
+	data, err := packCopy(keep(found), time.Now())
 	if err != nil {
 		return Report{}, err
 	}
@@ -102,7 +118,8 @@ func refresh(ctx context.Context, source, dir string) (Report, error) {
 	if library.Len() == 0 {
 		return Report{Problems: problems}, errors.New("the source holds no usable descriptor")
 	}
-	return Report{library.Len(), problems, fresh.SyncedAt}, replace(filepath.Join(dir, copyName), data)
+	signatures, unverified := auditor.Load(fresh)
+	return Report{library.Len(), len(signatures), append(problems, unverified...), fresh.SyncedAt}, replace(filepath.Join(dir, copyName), data)
 }
 
 func packCopy(files map[string][]byte, now time.Time) ([]byte, error) {

@@ -124,7 +124,7 @@ func TestSyncKeepsWhatIsNeeded(t *testing.T) {
 				}
 				return err
 			}))
-			if report.Descriptors != 1 || report.Problems != nil || !slices.Equal(got, want) || time.Since(current.SyncedAt) > time.Minute {
+			if report.Descriptors != 1 || len(report.Problems) != 1 || !slices.Equal(got, want) || time.Since(current.SyncedAt) > time.Minute {
 				t.Errorf("report = %v, files = %v, synced at %v", report, got, current.SyncedAt)
 			}
 		})

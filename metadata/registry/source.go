@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -31,8 +32,8 @@ func LocalPath(source string) (path string, ok bool) {
 	return path, path != "" && !strings.Contains(path, "://")
 }
 
-// fetch returns the files of a source that are worth keeping, by path.
-func fetch(ctx context.Context, source string) (map[string][]byte, error) {
+// fetch gathers the files of a source.
+func fetch(ctx context.Context, source string) (*collector, error) {
 	c := &collector{files: map[string][]byte{}}
 	var err error
 	if path, ok := LocalPath(source); ok {
@@ -43,13 +44,14 @@ func fetch(ctx context.Context, source string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.registry(), ctx.Err()
+	return c, ctx.Err()
 }
 
 func (c *collector) local(path string) error {
 	file, err := os.Open(path)
-	if err != nil {
-		return err
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		// A URL that lacks its scheme is taken for a path, and may still hold a secret.
+		return fmt.Errorf("open its source: %w", failure.Err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
