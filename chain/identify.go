@@ -96,6 +96,11 @@ func supports(contract common.Address, id string) Query {
 
 func masterCopy(contract common.Address) Query { return NewQuery(contract, "masterCopy()") }
 
+// FacetQuery asks a diamond which contract runs one of its functions.
+func FacetQuery(diamond common.Address, selector [4]byte) Query {
+	return NewQuery(diamond, "facetAddress(bytes4)", Word(common.RightPadBytes(selector[:], 32)))
+}
+
 func underlying(vault common.Address) Query { return NewQuery(vault, "asset()") }
 
 func anyBalance(contract common.Address) Query {

@@ -75,6 +75,11 @@ type Reads struct {
 	Queries  []Query
 }
 
+// And returns both sets as one.
+func (r Reads) And(more Reads) Reads {
+	return Reads{append(r.Accounts, more.Accounts...), append(r.Slots, more.Slots...), append(r.Queries, more.Queries...)}
+}
+
 // Values holds what was read.
 type Values struct {
 	Accounts map[common.Address]Account

@@ -94,3 +94,18 @@ func (a Answer) Text() string {
 	}
 	return string(a[64:][:min(length.Uint64(), uint64(len(a)-64))])
 }
+
+// RightQuery asks how much of an owner's asset a spender may take or, of one NFT, who may.
+func RightQuery(holder common.Address, right verdict.Approval) Query {
+	contract, owner, spender := right.Asset.Address(), AddressWord(holder), AddressWord(right.Spender)
+	switch right.Kind {
+	case verdict.OneNFT:
+		return NewQuery(contract, "getApproved(uint256)", NumberWord(right.TokenID.Big()))
+	case verdict.Operator:
+		return NewQuery(contract, "isApprovedForAll(address,address)", owner, spender)
+	case verdict.Permit2Allowance, verdict.Permit2Transfer:
+		return NewQuery(Permit2, "allowance(address,address,address)", owner, AddressWord(contract), spender)
+	default:
+		return NewQuery(contract, "allowance(address,address)", owner, spender)
+	}
+}

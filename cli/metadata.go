@@ -42,7 +42,7 @@ func (a *app) metadataCommand() *cobra.Command {
 		// Without it, cobra would answer a misspelt subcommand with help and status 0.
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.testCommand()} {
+	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.testCommand(), a.reverifyCommand(), a.acceptCommand()} {
 		a.jsonFlag(sub)
 		cmd.AddCommand(sub)
 	}

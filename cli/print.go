@@ -56,6 +56,11 @@ func printVerdict(w io.Writer, v verdict.Verdict) {
 	for _, override := range v.Evidence.Overrides {
 		fmt.Fprintf(w, "Assumed\t%s\n", override)
 	}
+	for _, file := range v.Evidence.Descriptors {
+		if file.Attestation.Status != "" {
+			fmt.Fprintf(w, "Descriptor\t%s: %s\n", file.ID, file.Attestation.Detail)
+		}
+	}
 	printHashes(w, v.Request, v.Digest)
 	if v.Note != "" {
 		fmt.Fprintf(w, "Agent's note\t%q\n", v.Note)
@@ -191,4 +196,5 @@ func printStatus(w io.Writer, s api.Status) {
 	}
 	printTargets(w, s.Notify)
 	printCatalog(w, s.Metadata)
+	printReverification(w, s.Reverify)
 }

@@ -53,6 +53,8 @@ type engine struct {
 	bus      *bus.Bus
 	chains   chain.Clients
 	catalog  *catalog.Catalog
+	attester *attest.Checker
+	verifier *reverify.Verifier
 	health   *watchers.Health
 	policy   policy.Current
 	closing  chan struct{}
@@ -69,6 +71,19 @@ func (e *engine) onStopDo(stop func()) {
 	e.onStop(func() error {
 		stop()
 		return nil
+	})
+}
+
+// runUntilStop gives each task a goroutine, and a context that ends at stop.
+func (e *engine) runUntilStop(ctx context.Context, tasks ...func(context.Context)) {
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	for _, task := range tasks {
+		running.Go(func() { task(life) })
+	}
+	e.onStopDo(func() {
+		cancel()
+		running.Wait()
 	})
 }
 
@@ -120,14 +135,18 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	e.onStopDo(e.bus.Stop)
 
 	e.chains = chain.NewClients(e.config.Chains)
+	if err := e.openAttester(); err != nil {
+		return err
+	}
 	stages, err := e.startPipeline(ctx)
 	if err != nil {
 		return err
 	}
 	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Closing: e.closing}
-	tools := mcp.Guard{Check: desk.Check, Verdict: desk.Verdict, Status: e.report, Store: e.store, Chains: e.config.Chains, Identity: e.identity}
+	e.verifier = e.newVerifier(desk)
+	tools := mcp.Guard{Desk: desk, Verifier: e.verifier, Status: e.report, Store: e.store, Identity: e.identity}
 	e.server = &api.Server{
-		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Store: e.store, Signer: e.identity.DID(),
+		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log,
 	}
 	return nil
@@ -147,7 +166,7 @@ func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) 
 	stages, err := pipeline.Start(ctx, pipeline.Options{
 		JetStream: js, Log: e.log,
 		Verify:   verify.Stage{Chains: e.chains}.Run,
-		Decode:   decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog}.Run,
+		Decode:   decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog, Attester: e.attester}.Run,
 		Simulate: simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run,
 		Sign:     signer.Sign,
 	})

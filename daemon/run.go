@@ -69,7 +69,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.start(ctx, e.config.NATSListen); err != nil {
 		return err
 	}
-	e.startNotifier(ctx)
+	e.runUntilStop(ctx, e.notifier.Run) // only the daemon delivers alerts: a command leaves them in the log
 	e.startCatalog(ctx)
 	if err := e.home.RememberConfig(e.config.Path); err != nil {
 		return err
@@ -83,6 +83,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	}
 	e.onStopDo(responder.Stop)
 	e.startWatchers(ctx)
+	e.startVerifier(ctx)
 
 	e.openGate()
 	listener, err := net.Listen("tcp", e.config.Listen)
@@ -128,14 +129,8 @@ func (e *engine) startFeeds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
 	for _, feed := range feeds {
-		running.Go(func() { feed.Run(life, e.log) })
+		e.runUntilStop(ctx, func(ctx context.Context) { feed.Run(ctx, e.log) })
 	}
-	e.onStopDo(func() {
-		cancel()
-		running.Wait()
-	})
 	return nil
 }

@@ -14,11 +14,12 @@ import (
 func (e *engine) report() (json.RawMessage, error) {
 	status, policy := e.status, e.policy.Load()
 	status.Wallets, status.PolicyHash = policy.Wallets, policy.Hash
-	var verdictsErr, alertsErr, notifyErr error
+	var verdictsErr, alertsErr, notifyErr, reverifyErr error
 	status.Verdicts, verdictsErr = e.store.Len(store.Verdicts)
 	status.Alerts, alertsErr = e.store.Len(store.Alerts)
 	status.Notify, notifyErr = e.notifier.Statuses()
-	if err := errors.Join(verdictsErr, alertsErr, notifyErr); err != nil {
+	status.Reverify, reverifyErr = e.verifier.Status()
+	if err := errors.Join(verdictsErr, alertsErr, notifyErr, reverifyErr); err != nil {
 		return nil, err
 	}
 	status.Watchers = e.health.Statuses()

@@ -15,23 +15,16 @@ import (
 
 // startWatchers starts them for every chain. Where nothing is to be watched they rest, until a reload gives them something.
 func (e *engine) startWatchers(ctx context.Context) {
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var (
-		running sync.WaitGroup
-		chains  []watchers.Chain
+		tasks  []func(context.Context)
+		chains []watchers.Chain
 	)
 	sink := intents.Sightings{Desk: e.server.Desk, Chains: e.chains}
 	for _, network := range e.config.Chains {
 		c := watchers.Chain{Client: e.chains[network.ID], Policy: &e.policy, Store: e.store, Sink: sink, Health: e.health, Log: e.log}
 		chains = append(chains, c)
-		running.Go(func() { blocks.Run(life, c) })
-		running.Go(func() { mempool.Run(life, c) })
+		tasks = append(tasks, func(ctx context.Context) { blocks.Run(ctx, c) }, func(ctx context.Context) { mempool.Run(ctx, c) })
 	}
-	running.Go(func() {
-		safe.Run(life, safe.Options{Chains: chains, APIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY")), Propose: e.server.Desk.Proposed})
-	})
-	e.onStopDo(func() {
-		cancel()
-		running.Wait()
-	})
+	queues := safe.Options{Chains: chains, APIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY")), Propose: e.server.Desk.Proposed, Changes: e.verifier.Changes}
+	e.runUntilStop(ctx, append(tasks, func(ctx context.Context) { safe.Run(ctx, queues) })...)
 }

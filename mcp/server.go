@@ -31,11 +31,10 @@ const maxMessage = 8 * request.MaxBytes
 
 // Guard is what the tools work on.
 type Guard struct {
-	Check    func(ctx context.Context, input []byte) (json.RawMessage, error)
-	Verdict  func(context.Context, request.VerdictQuery) (json.RawMessage, error)
+	Desk *intents.Desk
+	Verifier *reverify.Verifier
 	Status   func() (json.RawMessage, error)
 	Store    *store.Store
-	Chains   chain.Networks
 	Identity *proof.Identity
 }
 

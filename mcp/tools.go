@@ -87,6 +87,12 @@ var tools = []tool{{
 	name: "get_status", run: Guard.getStatus,
 	description: "Get the guard's identity, its chains and their health, and the wallets that it guards.",
 }, {
+	name: "verify_contract_metadata", run: Guard.verifyContract,
+	description: "Say whether the descriptor that this guard has for a contract is the very file that is attested on chain.",
+	properties: `
+		"contractAddress": {"type": "string"},
+		"chainId": {"type": ["integer", "string"]}`,
+}, {
 	name: "verify_proof", run: Guard.verifyProof,
 	description: "Check the signature on a verdict, a tool result or a bare KYA-OS proof. Give one of the three.",
 	properties: `

@@ -33,6 +33,7 @@ type judgement struct {
 	VerdictID  string            `json:"verdictId"`
 	Decision   verdict.Decision  `json:"decision"`
 	Authorises bool              `json:"authorises"`
+	Verified   bool              `json:"verified"`
 	Summary    string            `json:"summary"`
 	Findings   []verdict.Finding `json:"findings"`
 	ChainID    uint64            `json:"chainId"`
@@ -45,7 +46,7 @@ type judgement struct {
 }
 
 func (g Guard) clearSign(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	sealed, err := g.Check(ctx, input)
+	sealed, err := g.Desk.Check(ctx, input)
 	if err != nil {
 		return nil, err
 	}
@@ -65,11 +66,11 @@ func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawM
 	if err != nil {
 		return nil, err
 	}
-	return g.Verdict(ctx, query)
+	return g.Desk.Verdict(ctx, query)
 }
 
 func (g Guard) listVerdicts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	filter, err := request.ParseFilter(input, g.Chains)
+	filter, err := request.ParseFilter(input, g.Desk.Chains)
 	if err != nil {
 		return nil, err
 	}

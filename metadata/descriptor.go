@@ -30,6 +30,8 @@ type Descriptor struct {
 	Deployments  []Deployment
 	Formats      []*Format // in the file's order
 
+	// Domain is the file's EIP-712 domain and primary type, as a document of their own; nil for a contract's.
+	Domain []byte
 	// Public is the descriptor as it is without its keys that start with _. It is
 	// nil if it has none, or is of no use without them.
 	Public *Descriptor
@@ -69,6 +71,7 @@ func compile(doc *document, lint *linter) (*Descriptor, error) {
 	if err != nil {
 		return nil, err
 	}
+	domain := doc.domain()
 	var public *Descriptor
 	if hashes.Public != hashes.Canonical {
 		stripped := *doc
@@ -77,7 +80,7 @@ func compile(doc *document, lint *linter) (*Descriptor, error) {
 	}
 	d, err := compileTree(doc, lint)
 	if err == nil {
-		d.Hashes, d.Public = hashes, public
+		d.Hashes, d.Domain, d.Public = hashes, domain, public
 	}
 	return d, err
 }
@@ -114,6 +117,23 @@ func (d *Descriptor) Function(selector [4]byte) *Format {
 // for the caller to know that the descriptor fits the domain.
 func (d *Descriptor) Message(encodedType string) *Format {
 	return d.find(func(f *Format) bool { return f.Function == nil && f.EncodedType == encodedType })
+}
+
+// Like returns the format of the same function or message as another descriptor's, or nil.
+func (d *Descriptor) Like(other *Format) *Format {
+	if other.Function == nil {
+		return d.Message(other.EncodedType)
+	}
+	return d.Function(other.Function.Selector)
+}
+
+// NamesAssets reports whether the format has an amount of something, or a call.
+func (f *Format) NamesAssets() bool {
+	var names func(*field) bool
+	names = func(f *field) bool {
+		return slices.Contains([]string{"amount", "tokenAmount", "nftName", "calldata"}, f.format) || slices.ContainsFunc(f.fields, names)
+	}
+	return slices.ContainsFunc(f.fields, names)
 }
 
 func (d *Descriptor) find(match func(*Format) bool) *Format {

@@ -38,6 +38,12 @@ type Factory struct {
 // Topic is the first topic of the deploy event's logs.
 func (f Factory) Topic() common.Hash { return crypto.Keccak256Hash([]byte(f.Event.Signature)) }
 
+// NamesOthers reports whether the deploy event has more addresses than the new contract's.
+func (f Factory) NamesOthers() bool {
+	addresses := slices.DeleteFunc(slices.Clone(f.Event.Inputs.Members), func(m abi.Member) bool { return m.Type.Kind != abi.Address })
+	return len(addresses) > 1
+}
+
 // Deployed reports whether a log is one of the factories' deploy events, with
 // the contract among its addresses. The standard cannot say which of them is
 // the new contract, so a pool's event vouches for the pool's tokens too.

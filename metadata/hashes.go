@@ -45,6 +45,16 @@ func (d *document) hashes() (h Hashes, err error) {
 	return h, err
 }
 
+func (d *document) domain() []byte {
+	typed := d.root.get("context", "eip712")
+	if typed == nil {
+		return nil
+	}
+	part := newObject()
+	part.object("context").object("eip712").set("domain", typed.get("domain")).set("primaryType", typed.get("primaryType"))
+	return part.appendJSON(nil)
+}
+
 // canonicalHash takes JSON that has been parsed before.
 func canonicalHash(text jsontext.Value) common.Hash {
 	text = text.Clone()

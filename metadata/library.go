@@ -141,25 +141,22 @@ func (l *Library) Call(chainID uint64, address common.Address, selector [4]byte)
 // type must match exactly, and so must all that the descriptor says of the
 // domain. See [DomainChain] for domains without a chainId.
 func (l *Library) Message(chainID uint64, data *abi.TypedData) *Format {
-	if contract, ok := data.VerifyingContract(); ok {
-		return l.message(chainID, data, &contract)
+	var contract *common.Address
+	if named, ok := data.VerifyingContract(); ok {
+		contract = &named
 	}
-	return l.message(chainID, data, nil)
+	return cmp.Or(l.Messages(chainID, data, contract)...)
 }
 
-// ProxiedMessage is [Library.Message] for a verifying contract that the caller
-// knows to be a proxy of that implementation.
-func (l *Library) ProxiedMessage(chainID uint64, data *abi.TypedData, implementation common.Address) *Format {
-	return l.message(chainID, data, &implementation)
-}
-
-func (l *Library) message(chainID uint64, data *abi.TypedData, contract *common.Address) *Format {
+// Messages returns all such formats, best first. The contract is the verifying
+// one, or the implementation that the caller knows to be behind it.
+func (l *Library) Messages(chainID uint64, data *abi.TypedData, contract *common.Address) (formats []*Format) {
 	for _, f := range l.messages[data.EncodedType] {
 		if f.Descriptor.fitsDomain(chainID, data, contract) {
-			return f
+			formats = append(formats, f)
 		}
 	}
-	return nil
+	return formats
 }
 
 // Factories returns the formats of a function that would apply to a contract if

@@ -77,7 +77,7 @@ func TestMessageBinding(t *testing.T) {
 func TestProxiedMessage(t *testing.T) {
 	library := NewLibrary(load(t, "d.json", `{'context': {'eip712': {`+deployed+`}}, 'display': {'formats': {'M(bool b)': {}}}}`))
 	data := message(t, "bool b", "'b': true", `'chainId': 1, 'verifyingContract': 'ALICE'`)
-	if library.ProxiedMessage(1, data, contract) == nil || library.ProxiedMessage(1, data, dai) != nil {
+	if library.Messages(1, data, new(contract)) == nil || library.Messages(1, data, new(dai)) != nil {
 		t.Error("the implementation does not decide")
 	}
 }

@@ -16,9 +16,10 @@ type Job struct {
 	ID     string // becomes the verdict's
 	Source verdict.Source
 	verdict.Request
-	Settles *Settlement // set when the operator approves or denies a verdict
-	Sent    *Sent       // set when a transaction carries the subject
-	Queue   Queue
+	Settles  *Settlement // set when the operator approves or denies a verdict
+	Rechecks string      // the id of the open verdict that is judged again
+	Sent     *Sent       // set when a transaction carries the subject
+	Queue    Queue
 	// Patient marks a job that is tried again, rather than judged, if a stage fails.
 	Patient  bool
 	Deadline time.Time // for reading the chain
@@ -33,10 +34,11 @@ type Job struct {
 	Accounts  map[common.Address]verdict.Account
 
 	// From decode.
-	Summary     string
-	Calls       []verdict.Call
-	Descriptors []verdict.Descriptor
-	Meaning     Meaning
+	Summary      string
+	Calls        []verdict.Call
+	Descriptors  []verdict.Descriptor
+	Dependencies []Dependency
+	Meaning      Meaning
 
 	// From simulate.
 	Simulation *Simulation

@@ -44,13 +44,14 @@ type Reading struct {
 	Selector []byte
 	What     string // the call, for a sentence
 	Trust    verdict.Trust
+	Ours     verdict.Trust // of our own reading, where it is shown in a file's words
 
-	Standard  bool // it is shown by another descriptor, and was read as a standard call too
-	Plain     bool // a payment with no calldata
-	Wraps     bool // it only holds other calls
-	Stated    bool // all that it does to assets is in the Meaning
-	Delegate  bool // a delegatecall to code that is not an official library
-	Migration bool // a delegatecall to an official library that changes a Safe's singleton
+	NamesAssets bool // its descriptor shows an amount of something, or a call
+	Plain       bool // a payment with no calldata
+	Wraps       bool // it only holds other calls
+	Stated      bool // all that it does to assets is in the Meaning
+	Delegate    bool // a delegatecall to code that is not an official library
+	Migration   bool // a delegatecall to an official library that changes a Safe's singleton
 	// Malformed says why the arguments of a known function cannot be relied on.
 	Malformed string
 }

@@ -170,7 +170,7 @@ func (tx Tx) ReleaseUnused(sender common.Address, chainID, nonce uint64, blockTi
 	lapses := tx.bolt.Bucket(lapsesBucket)
 	for _, k := range due(lapses, slices.Concat(sender[:], key(chainID)), blockTime) {
 		lapse, err := get[lapseRecord](lapses, k)
-		if err == nil && nonce <= lapse.Nonce && !tx.wasSent(lapse.VerdictID) {
+		if err == nil && nonce <= lapse.Nonce && !tx.WasSent(lapse.VerdictID) {
 			err = tx.release(lapse.Booking)
 		}
 		if err := errors.Join(err, lapses.Delete(k)); err != nil {

@@ -92,7 +92,8 @@ func (tx Tx) TimesUsed(verdictID string, digest common.Hash) (int, error) {
 	return len(slices.CompactFunc(list, func(a, b Sent) bool { return a.From == b.From && a.Nonce == b.Nonce })), err
 }
 
-func (tx Tx) wasSent(verdictID string) bool {
+// WasSent reports whether a transaction has been seen for a verdict.
+func (tx Tx) WasSent(verdictID string) bool {
 	k, _ := tx.bolt.Bucket(sentUsesBucket).Cursor().Seek(useKey(verdictID, nil))
 	return bytes.HasPrefix(k, useKey(verdictID, nil))
 }

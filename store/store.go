@@ -58,29 +58,34 @@ func Open(path, signer string) (*Store, error) {
 	return &Store{db: db, changed: make(chan struct{})}, nil
 }
 
-// prepare writes to the file only if it is new.
+// prepare writes to the file only if it lacks something, and is not refused.
 func prepare(db *bolt.DB, signer string) error {
-	isNew := false
+	var (
+		isNew   bool
+		missing [][]byte
+	)
 	err := db.View(func(tx *bolt.Tx) error {
+		missing = slices.Concat(ledgerBuckets, sentBuckets, [][]byte{metaBucket, cursorsBucket, reliancesBucket, includesBucket})
+		missing = slices.DeleteFunc(missing, func(name []byte) bool { return tx.Bucket(name) != nil })
 		if first, _ := tx.Cursor().First(); first == nil {
 			isNew = true
 			return nil
 		}
 		return checkMeta(tx.Bucket(metaBucket), signer)
 	})
-	if err != nil || !isNew {
+	if err != nil || len(missing) == 0 {
 		return err
 	}
 	return db.Update(func(tx *bolt.Tx) error {
-		meta, err := tx.CreateBucket(metaBucket)
-		if err != nil {
-			return err
-		}
-		for _, name := range slices.Concat(ledgerBuckets, sentBuckets, [][]byte{cursorsBucket}) {
+		for _, name := range missing {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}
 		}
+		if !isNew {
+			return nil
+		}
+		meta := tx.Bucket(metaBucket)
 		return errors.Join(
 			meta.Put(formatKey, []byte(strconv.Itoa(Format))), meta.Put(signerKey, []byte(signer)),
 			Verdicts.create(tx), Alerts.create(tx))

@@ -94,6 +94,29 @@ func (s *Store) Verdicts(f verdict.Filter) (verdict.Page[json.RawMessage], error
 	return s.page(Verdicts, query{filterTerms(f), f.Since, f.Until, f.Paging})
 }
 
+// AllVerdicts yields every verdict that a filter selects, newest first. It holds no transaction open meanwhile.
+func (s *Store) AllVerdicts(f verdict.Filter) iter.Seq2[*verdict.Verdict, error] {
+	return func(yield func(*verdict.Verdict, error) bool) {
+		for f.Limit = 100; ; {
+			page, err := s.Verdicts(f)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, sealed := range page.Items {
+				v := new(verdict.Verdict)
+				if err := json.Unmarshal(sealed, v); !yield(v, err) || err != nil {
+					return
+				}
+				f.Before = v.Seq
+			}
+			if page.Next == "" {
+				return
+			}
+		}
+	}
+}
+
 // verdictTerms returns the terms of every filter that matches v.
 func verdictTerms(v *verdict.Verdict) []string {
 	terms := filterTerms(verdict.Filter{Wallet: v.Wallet, ChainID: v.ChainID, Decision: v.Decision, Source: v.Source, TxHash: v.TxHash})

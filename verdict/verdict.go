@@ -31,6 +31,7 @@ type Verdict struct {
 
 	Decision   Decision  `json:"decision"`
 	Authorises bool      `json:"authorises"`
+	Verified   bool      `json:"verified"` // every contract in it is shown in attested words
 	Summary    string    `json:"summary"`
 	Findings   []Finding `json:"findings"`
 	Calls      []Call    `json:"calls"`
@@ -57,11 +58,12 @@ const (
 	FromMempool Source = "mempool"  // sent, and not yet seen in a block
 	FromBlock   Source = "block"    // mined
 	ByGate      Source = "gate"     // signed, and to be relayed
+	Recheck     Source = "recheck"  // something that an open verdict relied on has changed
 	ByOperator  Source = "operator" // an approval or a denial
 )
 
-// Sources lists every source of the public format. One is reserved for scheduled checks.
-var Sources = []Source{Intent, FromSafe, FromMempool, FromBlock, ByGate, "recheck", ByOperator}
+// Sources lists every source.
+var Sources = []Source{Intent, FromSafe, FromMempool, FromBlock, ByGate, Recheck, ByOperator}
 
 // Asks reports whether someone waits for the verdict, and so whether it can authorise.
 func (s Source) Asks() bool { return s == Intent || s == ByGate || s == ByOperator }
@@ -88,6 +90,7 @@ type Trust string
 
 // The levels of trust, best first.
 const (
+	TrustAttested Trust = "attested" // the very file that a registry or a trusted auditor attests
 	TrustBuiltin  Trust = "builtin"  // ours, and bound to this very contract
 	TrustStandard Trust = "standard" // ours, for an interface that the contract says it has
 	TrustRegistry Trust = "registry" // from the public registry
@@ -97,7 +100,7 @@ const (
 
 // Rank orders the levels, worst first.
 func (t Trust) Rank() int {
-	return map[Trust]int{TrustLocal: 1, TrustRegistry: 1, TrustStandard: 2, TrustBuiltin: 3}[t]
+	return map[Trust]int{TrustLocal: 1, TrustRegistry: 1, TrustStandard: 2, TrustBuiltin: 3, TrustAttested: 4}[t]
 }
 
 // Evidence records what a verdict rests on.
@@ -115,13 +118,6 @@ type Evidence struct {
 type BlockRef struct {
 	Number uint64      `json:"number"`
 	Hash   common.Hash `json:"hash"`
-}
-
-// Descriptor names an ERC-7730 file that a verdict used.
-type Descriptor struct {
-	ID    string `json:"id"`
-	Hash  string `json:"hash"` // SHA-256 of the file
-	Trust Trust  `json:"trust"`
 }
 
 // Proof is a KYA-OS proof: a compact JWS, and its claims in readable form.

@@ -27,6 +27,7 @@ import (
 type Server struct {
 	Access *Access
 	Desk   *intents.Desk
+	Verifier *reverify.Verifier
 	Store  *store.Store
 	Signer string // the guard's DID
 	MCP    http.Handler
@@ -58,6 +59,8 @@ func (s *Server) Routes() *http.ServeMux {
 	mux.Handle("GET /v1/alerts", s.Access.Only(s.route(s.alerts), everyone...))
 	mux.Handle("GET /v1/status", s.Access.Only(s.route(func(*http.Request) (any, error) { return s.Status() }), everyone...))
 	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))
+	mux.Handle("POST /v1/metadata/reverify", s.Access.Only(s.route(func(r *http.Request) (any, error) { return s.Verifier.Once(r.Context()) }), home.Operator))
+	mux.Handle("POST /v1/metadata/accept", s.Access.Only(withCaller(s.route(s.accept)), home.Operator))
 	return mux
 }
 
@@ -75,7 +78,8 @@ func (s *Server) gate(w http.ResponseWriter, r *http.Request) {
 	s.Gate.ServeHTTP(w, r)
 }
 
-func (s *Server) check(r *http.Request) (any, error) {
+// bodyOf reads one byte past the limit, for the parser to refuse.
+func bodyOf(r *http.Request) ([]byte, error) {
 	if r.ContentLength > request.MaxBytes {
 		return nil, request.ErrTooLarge
 	}
@@ -83,7 +87,27 @@ func (s *Server) check(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, &request.Error{Cause: errors.New("the request's body was cut short")}
 	}
+	return body, nil
+}
+
+func (s *Server) check(r *http.Request) (any, error) {
+	body, err := bodyOf(r)
+	if err != nil {
+		return nil, err
+	}
 	return s.Desk.Check(r.Context(), body)
+}
+
+func (s *Server) accept(r *http.Request) (any, error) {
+	body, err := bodyOf(r)
+	if err != nil {
+		return nil, err
+	}
+	contract, err := request.ParseContract(body, s.Desk.Context(r.Context()))
+	if err != nil {
+		return nil, err
+	}
+	return s.Verifier.Accept(contract)
 }
 
 func (s *Server) verdict(r *http.Request) (any, error) {

@@ -58,6 +58,11 @@ func (c *Client) Get(ctx context.Context, path string, query url.Values) (json.R
 	return c.do(ctx, http.MethodGet, path+"?"+query.Encode(), nil)
 }
 
+// Post sends to a route, and waits for as long as that takes.
+func (c *Client) Post(ctx context.Context, path string, body []byte) (json.RawMessage, error) {
+	return c.do(ctx, http.MethodPost, path, body)
+}
+
 func (c *Client) post(ctx context.Context, path string, body []byte) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()

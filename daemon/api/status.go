@@ -21,6 +21,7 @@ type Status struct {
 	Watchers   []watchers.Status `json:"watchers"`
 	Wallets    policy.Parties    `json:"wallets"`
 	Metadata   catalog.Status    `json:"metadata"`
+	Reverify reverify.Status `json:"reverify"`
 	PolicyHash string            `json:"policyHash"`
 	Verdicts   uint64            `json:"verdicts"`
 	Alerts     uint64            `json:"alerts"`

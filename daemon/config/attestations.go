@@ -45,7 +45,7 @@ func (f kaiSignFile) kaiSign(chains chain.Networks) (k KaiSign, err error) {
 	if f.off {
 		return k, nil
 	}
-	k = KaiSign{Address: common.HexToAddress("0xf70D41afe5Ff76Ac3Bee86BCBda07450f3b590F0"), Seed: f.Seed.value}
+	k = KaiSign{Address: kaisign.DefaultAddress, Seed: f.Seed.value}
 	if network := chains.Find(cmp.Or(f.Chain.value, "11155111")); network != nil {
 		k.ChainID = network.ID
 	} else if given := cmp.Or(f.Chain, f.Address, f.Seed); given.value != "" {

@@ -37,7 +37,7 @@ func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
 }
 
 func (f policyFile) readTrust(p *policy.Policy) error {
-	levels := []verdict.Trust{verdict.TrustBuiltin, verdict.TrustStandard, verdict.TrustRegistry, verdict.TrustLocal}
+	levels := []verdict.Trust{verdict.TrustAttested, verdict.TrustBuiltin, verdict.TrustStandard, verdict.TrustRegistry, verdict.TrustLocal}
 	if p.MinTrust = cmp.Or(verdict.Trust(strings.ToLower(f.MinTrust.value)), verdict.TrustStandard); !slices.Contains(levels, p.MinTrust) {
 		return f.MinTrust.errorf("policy.min_trust: it must be one of %v", levels)
 	}

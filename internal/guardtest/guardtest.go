@@ -100,7 +100,7 @@ func (tx Tx) Paying(value *big.Int) Tx {
 
 // Config returns a config whose ports are free ones, and which fetches no metadata.
 func Config(format string, args ...any) string {
-	return "listen: 127.0.0.1:0\nnats: {listen: \"127.0.0.1:0\"}\nmetadata: {registry: \"off\"}\n" + fmt.Sprintf(format, args...) + "\n"
+	return "listen: 127.0.0.1:0\nnats: {listen: \"127.0.0.1:0\"}\nmetadata: {registry: \"off\", reverify: \"off\"}\n" + fmt.Sprintf(format, args...) + "\n"
 }
 
 // LocalConfig guards the devnet's wallet on the chain 1337 at url. Each limit is an item of its limits.

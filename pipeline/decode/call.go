@@ -1,14 +1,15 @@
 package decode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/hints"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -42,6 +43,8 @@ type call struct {
 	args   abi.Value
 	// paid is set once the meaning accounts for the call's value.
 	paid bool
+	// unwrapped is set where the calls inside have been read already.
+	unwrapped bool
 }
 
 func (c *call) arg(name string) abi.Value { return c.args.Field(name) }
@@ -79,24 +82,23 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	r.Readings = append(r.Readings, pipeline.Reading{})
 	read(c)
 	c.Intent = verdict.Clean(c.Intent, maxLabel)
-	c.reading.Wraps = len(c.Calls) > 0 && c.Trust == verdict.TrustBuiltin
+	c.reading.Wraps = len(c.Calls) > 0 && cmp.Or(c.reading.Ours, c.Trust) == verdict.TrustBuiltin
 	c.reading.From, c.reading.To, c.reading.Value, c.reading.Trust = f.from, c.To, f.value, c.Trust
 	r.Readings[place] = c.reading
 	return c.node, true
 }
 
+// mostAhead bounds the contracts that are read before they are needed.
+const mostAhead = 20
+
 // lookAhead fetches in one round trip what reading the frames one by one would ask for.
 func (r *reader) lookAhead(frames []frame) {
-	const most = 20
 	var reads chain.Reads
 	contracts := map[common.Address]bool{}
 	for _, f := range frames {
-		if len(f.data) >= 4 && !f.nowhere && !contracts[f.to] && len(contracts) < most {
+		if len(f.data) >= 4 && !f.nowhere && !contracts[f.to] && len(contracts) < mostAhead {
 			contracts[f.to] = true
-			identity := chain.IdentityReads(f.to)
-			reads = chain.Reads{
-				Accounts: append(reads.Accounts, f.to), Slots: append(reads.Slots, identity.Slots...), Queries: append(reads.Queries, identity.Queries...),
-			}
+			reads = reads.And(chain.IdentityReads(f.to))
 		}
 	}
 	r.read(reads)
@@ -181,24 +183,35 @@ func (c *call) function(k knowledge) {
 		}
 	}
 	c.args, c.Function, c.reading.What = args, k.format.Function.Signature, "the call of "+verdict.Clean(k.format.Function.Name, maxLabel)
-	if c.render(k.format, args, k.trust) && k.mean != nil {
+	if c.render(k, args) && k.mean != nil {
 		c.reading.Stated = true
 		k.mean(c, k.format.Function.Name)
 	}
 	if k.shownAs != nil {
-		c.showAs(k.shownAs)
+		if args, err := k.shownAs.format.Function.Decode(c.data); err == nil {
+			c.showAs(*k.shownAs, args)
+		}
 	}
 }
 
-// showAs puts the operator's own descriptor in the place of our standard words.
-func (c *call) showAs(format *metadata.Format) {
-	args, err := format.Function.Decode(c.data)
-	shown := call{reader: c.reader, frame: c.frame}
-	if err == nil && shown.render(format, args, verdict.TrustLocal) {
-		c.Intent, c.Fields, c.sentence = shown.Intent, shown.Fields, shown.sentence
-		c.reading.Standard, c.Trust = c.Trust == verdict.TrustStandard, verdict.TrustLocal
-		c.Calls = append(c.Calls, shown.Calls...)
+// showAs puts a file's words in the place of ours. What we read of the call still
+// stands, and no file makes up for a part that we could not read.
+func (c *call) showAs(k knowledge, args abi.Value) {
+	shown := call{reader: c.reader, frame: c.frame, unwrapped: len(c.Calls) > 0}
+	if c.Trust == verdict.TrustNone || !shown.render(k, args) {
+		return
 	}
+	if c.Trust == verdict.TrustBuiltin { // so that a file can add to what we know, and hide none of it
+		for _, ours := range c.Fields {
+			if !slices.ContainsFunc(shown.Fields, func(theirs verdict.Field) bool { return theirs.Value == ours.Value }) {
+				shown.Fields = append(shown.Fields, ours)
+			}
+		}
+	} else if !shown.unwrapped {
+		c.sentence = shown.sentence
+	}
+	c.Intent, c.Fields, c.Calls = shown.Intent, shown.Fields, append(c.Calls, shown.Calls...)
+	c.reading.Ours, c.Trust = c.Trust, k.trust
 }
 
 // unknown is how a call is shown until more is known.

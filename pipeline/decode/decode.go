@@ -16,6 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
@@ -32,16 +33,17 @@ const (
 
 // Stage is the decode stage.
 type Stage struct {
-	Chains  chain.Clients
-	Policy  *policy.Current
-	Catalog *catalog.Catalog
+	Chains   chain.Clients
+	Policy   *policy.Current
+	Catalog  *catalog.Catalog
+	Attester *attest.Checker // nil to read no attestation
 }
 
 // Run sets the job's calls, summary and meaning, as far as it gets.
 func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	client := s.Chains[job.Subject.ChainID]
 	r := &reader{
-		ctx: ctx, job: job, Meaning: &job.Meaning, network: client.Network, policy: s.Policy.Load(), catalog: s.Catalog,
+		ctx: ctx, job: job, Meaning: &job.Meaning, network: client.Network, policy: s.Policy.Load(), catalog: s.Catalog, attester: s.Attester,
 		identified: map[common.Address]verdict.Account{},
 	}
 	if job.Block != nil {
@@ -58,7 +60,7 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	if job.Subject.Concerns != nil {
 		// Someone else's words are shown. Only what they did to the wallet is judged.
 		job.Summary = verdict.Clean("In a transaction of "+r.name(*job.Subject.From)+": "+job.Summary, maxSummary)
-		job.Meaning = pipeline.Meaning{Actors: []common.Address{r.wallet}}
+		job.Meaning, job.Dependencies = pipeline.Meaning{Actors: []common.Address{r.wallet}}, nil
 		return nil
 	}
 	r.meetParties()
@@ -147,14 +149,28 @@ func (r *reader) examine(what, text string, prose bool) {
 
 // meetParties finds out what the spenders are, which the rules need even if nothing can be simulated.
 func (r *reader) meetParties() {
-	var parties []common.Address
+	var (
+		reads    chain.Reads
+		spenders []common.Address // whose code may change under a live allowance
+	)
 	for _, grant := range r.Grants {
-		parties = append(parties, grant.Spender)
+		reads.Accounts = append(reads.Accounts, grant.Spender)
+		if grant.Amount.Sign() > 0 && !r.network.Canonical(grant.Spender).IsSpender() && !slices.Contains(spenders, grant.Spender) {
+			if spenders = append(spenders, grant.Spender); len(spenders) <= mostAhead {
+				reads = reads.And(chain.IdentityReads(grant.Spender))
+			}
+		}
 	}
 	for _, control := range r.Controls {
-		parties = append(parties, control.Party)
+		reads.Accounts = append(reads.Accounts, control.Party)
 	}
-	for address, account := range r.read(chain.Reads{Accounts: parties}).Accounts {
+	accounts := r.read(reads).Accounts
+	for _, spender := range spenders {
+		if len(accounts[spender].Code) > 0 {
+			r.identify(spender)
+		}
+	}
+	for address, account := range accounts {
 		r.job.Meet(r.network.Classify(address, account))
 	}
 }

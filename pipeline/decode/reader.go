@@ -3,11 +3,13 @@ package decode
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
@@ -26,11 +28,13 @@ type reader struct {
 	job *pipeline.Job
 	*pipeline.Meaning
 
-	wallet  common.Address // zero when it is unknown
-	network *chain.Network
-	state   *chain.State // nil when there is no chain to ask
-	policy  *policy.Policy
-	catalog *catalog.Catalog
+	wallet   common.Address // zero when it is unknown
+	network  *chain.Network
+	state    *chain.State // nil when there is no chain to ask
+	policy   *policy.Policy
+	catalog  *catalog.Catalog
+	attester *attest.Checker // nil where no attestation is read
+	waited   time.Duration   // for attestations
 
 	identified map[common.Address]verdict.Account
 	count      int // of the calls read
@@ -70,7 +74,10 @@ func (r *reader) read(reads chain.Reads) chain.Values {
 }
 
 func (r *reader) ask(contract common.Address, signature string, arguments ...chain.Argument) chain.Answer {
-	query := chain.NewQuery(contract, signature, arguments...)
+	return r.answer(chain.NewQuery(contract, signature, arguments...))
+}
+
+func (r *reader) answer(query chain.Query) chain.Answer {
 	return r.read(chain.Reads{Queries: []chain.Query{query}}).Answers[query]
 }
 
@@ -91,6 +98,9 @@ func (r *reader) identify(address common.Address) verdict.Account {
 		return verdict.Account{Address: address}
 	}
 	r.identified[address], r.job.Accounts[address] = account, account
+	if account.CodeHash != nil {
+		r.job.Depend(address, [4]byte{}).Code = account.Code()
+	}
 	return account
 }
 

@@ -19,13 +19,17 @@ import (
 const maxFields = 1100
 
 // render shows a call or a message as a descriptor directs, and reports whether it could.
-func (c *call) render(format *metadata.Format, args abi.Value, trust verdict.Trust) bool {
+func (c *call) render(k knowledge, args abi.Value) bool {
+	format, trust, isFile := k.format, k.trust, k.file.ID != ""
 	in := metadata.Container{ChainID: c.network.ID, To: c.to, Value: c.value.Big()}
 	if c.from != (common.Address{}) {
 		in.From = &c.from
 	}
 	env := &environment{call: c}
 	words, err := format.Render(args, in, env)
+	if k.file.Attestation.Status == verdict.Revoked {
+		c.use(k.file) // a call that it cannot even show is no better for that
+	}
 	c.Calls = callsOf(env.embedded)
 	if err == nil && len(words.Fields) > maxFields {
 		err = fmt.Errorf("it has more than the limit of %d fields", maxFields)
@@ -38,15 +42,23 @@ func (c *call) render(format *metadata.Format, args abi.Value, trust verdict.Tru
 	for _, field := range words.Fields {
 		c.field(field.Label, field.Value)
 	}
-	if trust == verdict.TrustLocal || trust == verdict.TrustRegistry {
+	if c.examineStrings(args); isFile {
 		c.quoteFile(words, env.embedded)
-	}
-	c.examineStrings(args)
-	used := verdict.Descriptor{ID: format.Descriptor.ID, Hash: format.Descriptor.Hash, Trust: trust}
-	if !slices.Contains(c.job.Descriptors, used) {
-		c.job.Descriptors = append(c.job.Descriptors, used)
+		c.use(k.file)
+		c.reading.NamesAssets = format.NamesAssets()
+	} else {
+		c.use(verdict.Descriptor{ID: format.Descriptor.ID, Hash: format.Descriptor.Hash, Trust: trust})
 	}
 	return true
+}
+
+// use adds a descriptor to the evidence.
+func (r *reader) use(d verdict.Descriptor) {
+	if !slices.ContainsFunc(r.job.Descriptors, func(used verdict.Descriptor) bool {
+		return used.ID == d.ID && used.Trust == d.Trust && used.Contract == d.Contract
+	}) {
+		r.job.Descriptors = append(r.job.Descriptors, d)
+	}
 }
 
 // quoteFile makes a sentence of a stranger's words.
@@ -167,6 +179,9 @@ func (e *environment) BlockTime(uint64, uint64) (time.Time, bool) { return time.
 func (e *environment) Embedded(inner metadata.EmbeddedCall) (*metadata.Rendering, bool) {
 	if !e.here(inner.ChainID) {
 		return nil, false
+	}
+	if e.call.unwrapped {
+		return &metadata.Rendering{Intent: "the calls below"}, true
 	}
 	f := frame{from: e.call.to, to: inner.To, value: verdict.NewAmount(inner.Value), data: inner.Data}
 	if inner.From != nil {

@@ -16,7 +16,8 @@ type knowledge struct {
 	trust  verdict.Trust
 	// mean adds what the call does to the meaning. Only our own descriptors have one.
 	mean    func(c *call, function string)
-	shownAs *metadata.Format
+	file    verdict.Descriptor // set where the format is not ours
+	shownAs *knowledge         // a file whose words take the place of ours
 }
 
 // kit is one of our descriptors, with the meaning of its functions.
@@ -70,18 +71,29 @@ func (c *call) resolve() knowledge {
 		return knowledge{}
 	}
 	if k := c.builtin(target); k.format != nil {
+		if described := c.best(c.bound(target), true); described.trust == verdict.TrustAttested {
+			k.shownAs = &described
+		}
 		return k
 	}
-	described := c.described(target)
-	k := c.standard(target)
+	k, described := c.standard(target), c.best(c.fitting(target), false)
+	if described.trust == verdict.TrustAttested && c.target.Proxy == nil {
+		c.facet() // since a diamond can change this one function
+	}
 	// With no chain to confirm an interface, a file for this very contract knows better.
 	if k.format == nil || target.Kind == "" && described.format != nil {
 		return described
 	}
-	if described.trust == verdict.TrustLocal {
-		k.shownAs = described.format
+	if described.outranksStandard() {
+		k.shownAs = &described
 	}
 	return k
+}
+
+// outranksStandard reports whether a file is shown for a standard call. A revoked one
+// is, and so stops it: the standard is only the contract's own word.
+func (k knowledge) outranksStandard() bool {
+	return k.trust == verdict.TrustAttested || k.trust == verdict.TrustLocal || k.file.Attestation.Status == verdict.Revoked
 }
 
 // runningAs is the target as it will be when the call runs: the request may give it code first.
@@ -152,64 +164,4 @@ func (c *call) isAccount() bool {
 	return c.to == c.wallet || c.to == c.from || c.policy.Wallets.Has(c.network.ID, c.to) ||
 		role == chain.EntryPoint06 || role == chain.EntryPoint07 || role == chain.EntryPoint08 ||
 		c.ask(c.to, "entryPoint()").Address() != common.Address{}
-}
-
-// described finds a file that is bound to the contract, to its code or to its factory.
-func (c *call) described(target verdict.Account) knowledge {
-	local, registry := c.catalog.Libraries()
-	if local.Len()+registry.Len() == 0 {
-		return knowledge{}
-	}
-	selector := [4]byte(c.data)
-	find := func(look func(*metadata.Library) *metadata.Format) knowledge {
-		if format := look(local); format != nil {
-			return knowledge{format: format, trust: verdict.TrustLocal}
-		}
-		return knowledge{format: look(registry), trust: verdict.TrustRegistry}
-	}
-	at := func(address common.Address) knowledge {
-		return find(func(l *metadata.Library) *metadata.Format { return l.Call(c.network.ID, address, selector) })
-	}
-	k := at(c.to)
-	if k.format == nil && target.Proxy != nil {
-		k = at(target.Proxy.Implementation)
-	}
-	if k.format == nil && target.Proxy == nil {
-		if facet := c.facet(); facet != (common.Address{}) {
-			k = at(facet)
-		}
-	}
-	if k.format == nil {
-		k = find(c.fromFactory)
-	}
-	return k
-}
-
-// facet asks a diamond which contract runs this function.
-func (c *call) facet() common.Address {
-	facet := c.ask(c.to, "facetAddress(bytes4)", chain.Word(common.RightPadBytes(c.data[:4], 32))).Address()
-	if facet != (common.Address{}) {
-		c.target.Proxy = &verdict.Proxy{Pattern: "eip-2535", Implementation: facet}
-		c.job.Accounts[c.to] = c.target
-	}
-	return facet
-}
-
-// fromFactory looks for the log of the contract's deployment. A search that the
-// node refuses leaves the call undescribed, which errs on the safe side.
-func (c *call) fromFactory(library *metadata.Library) *metadata.Format {
-	const mostSearches = 4
-	candidates := library.Factories(c.network.ID, [4]byte(c.data))
-	for _, factory := range candidates[:min(len(candidates), mostSearches)] {
-		if c.state == nil {
-			break
-		}
-		logs, _ := c.state.Logs(c.ctx, factory.Addresses, factory.Topic())
-		for _, log := range logs {
-			if factory.Deployed(&log, c.to) {
-				return factory.Format
-			}
-		}
-	}
-	return nil
 }

@@ -37,22 +37,20 @@ func (r *reader) typedData(normalised []byte) node {
 
 // showTyped finds the best descriptor, and otherwise lists the message as it is.
 func (c *call) showTyped(data *abi.TypedData) {
-	if format, trust := c.ourFormat(data); format != nil && c.render(format, data.Message, trust) {
+	format, trust := c.ourFormat(data)
+	described := c.best(c.fittingMessage(data), format != nil && trust == verdict.TrustBuiltin)
+	if format != nil && c.render(knowledge{format: format, trust: trust}, data.Message) {
 		c.reading.Stated = true
 		if format.EncodedType != data.EncodedType {
 			c.showRaw("Witness", data.Message.Index(4))
 		}
+		if described.trust == verdict.TrustAttested || trust == verdict.TrustStandard && described.outranksStandard() {
+			c.showAs(described, data.Message)
+		}
 		return
 	}
-	local, registry := c.catalog.Libraries()
-	for i, library := range []*metadata.Library{local, registry} {
-		format := library.Message(c.network.ID, data)
-		if format == nil && c.target.Proxy != nil {
-			format = library.ProxiedMessage(c.network.ID, data, c.target.Proxy.Implementation)
-		}
-		if format != nil && c.render(format, data.Message, []verdict.Trust{verdict.TrustLocal, verdict.TrustRegistry}[i]) {
-			return
-		}
+	if described.format != nil && c.render(described, data.Message) {
+		return
 	}
 	c.Intent = "Sign a message that nothing describes"
 	if c.say("Sign the unknown message %s", verdict.Quote(data.PrimaryType)); c.To != nil {

@@ -24,7 +24,7 @@ type Case struct {
 	rules.Match
 	// Stands is the id of the verdict that has said it all, if that is clear before any rule runs.
 	Stands string
-	// Harmless marks another's transaction that does nothing to the wallet.
+	// Harmless marks a job that calls for no verdict, such as another's transaction that does nothing to the wallet.
 	Harmless bool
 
 	tx     store.Tx
@@ -44,6 +44,9 @@ func Open(tx store.Tx, facts rules.Facts) (*Case, error) {
 	c := &Case{tx: tx, job: job, clockSlack: facts.Network.MaxHeadAge, name: nameOf(job.Subject, digest), digest: digest, at: now}
 	if job.Source == verdict.FromSafe {
 		return c, c.findEarlier([]candidate{{digest, true}})
+	}
+	if job.Source == verdict.Recheck {
+		return c, c.reopen()
 	}
 	if job.Sent == nil {
 		return c, nil
@@ -75,6 +78,14 @@ func Open(tx store.Tx, facts rules.Facts) (*Case, error) {
 		return c, err
 	}
 	return c, c.explain()
+}
+
+// reopen leaves alone a verdict that has been settled or used in the meantime.
+func (c *Case) reopen() (err error) {
+	id := c.job.Rechecks
+	c.Harmless = c.tx.Successor(id) != nil || c.tx.WasSent(id)
+	c.Previous, err = Decoded(c.tx.Verdict(id))
+	return err
 }
 
 func nameOf(subject verdict.Subject, digest common.Hash) string {
@@ -187,7 +198,7 @@ func (c *Case) findEarlier(candidates []candidate) error {
 		if v == nil || v.Wallet == nil || *v.Wallet != *c.job.Subject.Wallet() || v.ChainID != c.job.Subject.ChainID {
 			continue
 		}
-		asked := v.Source.Asks() && c.job.Source != verdict.ByGate
+		asked := (v.Source.Asks() || v.Source == verdict.Recheck) && c.job.Source != verdict.ByGate
 		switch {
 		case c.job.Source == verdict.ByGate && rules.RefusesIntent(v) && c.at.Sub(v.CreatedAt) < memory:
 			c.Refusal = v

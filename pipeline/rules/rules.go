@@ -18,11 +18,12 @@ const maxPerCode = 10
 // Within a severity findings keep this order, so a cause stands before what it leads to.
 var all = []func(Facts) findings{
 	sentUnchecked, refusedBefore, unexplainedOutflows, wrongChain, unknownSender, mistakenScale, unfinished, failure,
+	revokedFiles, changedCode, rechecked,
 	delegatecalls, safeChanges, safeRefunds, safeHash, rivals, delegations, handovers, signedHashes,
 	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients,
 	riskyGrants, hiddenApprovals, payments, orders,
 	swapBounds, forNothing, impostors, honeypots, divergence,
-	expectations, budgets, fees,
+	expectations, budgets, uncountedSignatures, fees,
 	malformedCalls, unreadCalls, departures, unenforcedReturns, dishonestTokens, suspectTexts,
 }
 

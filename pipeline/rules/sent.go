@@ -19,7 +19,7 @@ type Match struct {
 	Delegates []common.Address
 	// Why there is no cover, where that is known.
 	Used, Expired, Refusal *verdict.Verdict
-	// Previous is what a watcher or the gate was told of the same thing.
+	// Previous is what a watcher or the gate was told of the same thing, or the verdict that is judged again.
 	Previous *verdict.Verdict
 
 	// In another's transaction: what was taken that no verdict allows, and what is in a budget already.
@@ -158,8 +158,10 @@ func (f Facts) Repeats(found []verdict.Finding) bool {
 	switch {
 	case previous == nil || f.Mined() != nil:
 		return false
-	case previous.Has(string(operatorDenied)), proposed && !previous.Source.Asks() && previous.Source != verdict.FromSafe:
+	case previous.Has(string(operatorDenied)), proposed && (previous.Source == verdict.FromMempool || previous.Source == verdict.FromBlock):
 		return true
+	case f.Source == verdict.Recheck && previous.Authorises:
+		return newFinding(previous, found) == ""
 	case f.worseThan(previous) != "", f.Source == verdict.ByGate && previous.Decision == verdict.Safe:
 		return false
 	case previous.Authorises:

@@ -26,8 +26,8 @@ func (f Facts) vouchedFor(r pipeline.Reading) bool {
 
 func (f Facts) understands(r pipeline.Reading) bool {
 	trust := r.Trust
-	if r.Standard {
-		trust = verdict.TrustStandard
+	if r.Ours.Rank() > trust.Rank() {
+		trust = r.Ours
 	}
 	return r.Plain || f.vouchedFor(r) || trust != verdict.TrustNone && trust.Rank() >= f.Policy.MinTrust.Rank()
 }
@@ -62,7 +62,8 @@ func unreadCalls(f Facts) (found findings) {
 		case r.Trust == verdict.TrustNone:
 			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, so go by its effects alone; %s.", r.What, where, trustTheContract)...)
 		default:
-			found = append(found, metadataUntrusted.review("The description of %s%s has the trust %s, which is below the policy's min_trust; %s.", r.What, where, r.Trust, trustTheContract)...)
+			found = append(found, metadataUntrusted.review("The description of %s%s has the trust %s%s, which is below the policy's min_trust; %s.",
+				r.What, where, r.Trust, f.whyUnattested(r), trustTheContract)...)
 		}
 	}
 	return found

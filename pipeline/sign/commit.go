@@ -9,6 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/pipeline/reliance"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -60,6 +61,9 @@ func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
 	if v.Authorises || signedMessage && facts.Previous == nil {
 		err = reconcile.FileClaims(tx, facts, v)
 	}
+	if v.Authorises && facts.Settles != nil {
+		err = errors.Join(err, reliance.Accept(tx, facts.Job))
+	}
 	switch {
 	case v.Authorises:
 		return errors.Join(err, tx.AuthoriseParts(reconcile.Parts(v, facts.Network)), book(tx, facts, v))
@@ -80,7 +84,7 @@ func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
 // alert raises what is news in a verdict.
 func alert(tx store.Tx, facts rules.Facts, v *verdict.Verdict) error {
 	news, isNews := facts.News(v.Findings)
-	if !isNews || v.DryRun || facts.Settles != nil && !facts.Settles.Approve { // of which the operator knows
+	if !isNews || v.DryRun || v.Source == verdict.Recheck || facts.Settles != nil && !facts.Settles.Approve { // of which the operator knows
 		return nil
 	}
 	event, severity := v.ID, verdict.Warning

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/pipeline/reliance"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
@@ -34,6 +35,9 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 		return nil, facts, past, err
 	}
 	facts.Match = past.Match
+	if err := errors.Join(reliance.Compare(tx, job), reliance.Note(tx, job, facts.Now)); err != nil {
+		return nil, facts, past, err
+	}
 	if facts.History, err = recall(tx, facts); err != nil {
 		return nil, facts, past, err
 	}
@@ -54,7 +58,7 @@ func (s *Signer) verdictOf(facts rules.Facts, findings []verdict.Finding) *verdi
 	v := &verdict.Verdict{
 		ID: job.ID, CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
 		Source: job.Source, ChainID: job.Subject.ChainID, Wallet: job.Subject.Wallet(), Request: job.Request, Digest: facts.Digest,
-		Decision: verdict.Decide(findings), Summary: summaryOf(job), Findings: findings, Calls: job.Calls,
+		Decision: verdict.Decide(findings), Verified: job.Verified(), Summary: summaryOf(job), Findings: findings, Calls: job.Calls,
 		Evidence: verdict.Evidence{Descriptors: job.Descriptors, PolicyHash: facts.Policy.Hash, Version: s.Version},
 	}
 	v.Evidence.Accounts = slices.SortedFunc(maps.Values(job.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) })
@@ -64,7 +68,7 @@ func (s *Signer) verdictOf(facts rules.Facts, findings []verdict.Finding) *verdi
 		v.Supersedes = job.Settles.VerdictID
 	case facts.Cover != nil && (job.Source == verdict.FromBlock || job.Source == verdict.ByGate && !facts.Out):
 		v.Supersedes = facts.Cover.ID
-	case facts.Previous != nil && !facts.Previous.Authorises:
+	case facts.Previous != nil && (!facts.Previous.Authorises || job.Source == verdict.Recheck):
 		v.Supersedes = facts.Previous.ID
 	}
 	if job.Source == verdict.FromSafe {

@@ -40,7 +40,7 @@ func recall(tx store.Tx, facts rules.Facts) (history rules.History, err error) {
 			return history, err
 		}
 	}
-	if facts.Cover == nil { // which has made its reservation
+	if reserved := facts.Cover != nil || facts.Source == verdict.Recheck && facts.Previous.Authorises; !reserved {
 		history.Spends, err = spendsOf(tx, facts)
 	}
 	return history, err

@@ -29,19 +29,7 @@ const (
 	fromStorage // only a guess
 )
 
-func (r right) query() chain.Query {
-	contract, owner, spender := r.Asset.Address(), chain.AddressWord(r.owner), chain.AddressWord(r.Spender)
-	switch r.Kind {
-	case verdict.OneNFT:
-		return chain.NewQuery(contract, "getApproved(uint256)", chain.NumberWord(r.TokenID.Big()))
-	case verdict.Operator:
-		return chain.NewQuery(contract, "isApprovedForAll(address,address)", owner, spender)
-	case verdict.Permit2Allowance, verdict.Permit2Transfer:
-		return chain.NewQuery(chain.Permit2, "allowance(address,address,address)", owner, chain.AddressWord(contract), spender)
-	default:
-		return chain.NewQuery(contract, "allowance(address,address)", owner, spender)
-	}
-}
+func (r right) query() chain.Query { return chain.RightQuery(r.owner, r.Approval) }
 
 func expiry(answer chain.Answer) *big.Int {
 	n, _ := answer.Word(1).Number()

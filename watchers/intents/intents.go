@@ -33,11 +33,16 @@ type Desk struct {
 // Check returns the signed verdict on a request. Input that cannot be used gives
 // a *request.Error, and leaves no trace.
 func (d *Desk) Check(ctx context.Context, input []byte) (json.RawMessage, error) {
-	parsed, err := request.Parse(input, request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Defaults: callerOf(ctx).Defaults})
+	parsed, err := request.Parse(input, d.Context(ctx))
 	if err != nil {
 		return nil, err
 	}
 	return d.judge(ctx, &pipeline.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
+}
+
+// Context returns what the caller's input may leave unsaid.
+func (d *Desk) Context(ctx context.Context) request.Context {
+	return request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Defaults: callerOf(ctx).Defaults}
 }
 
 // The HTTP and NATS headers that describe a Caller.

@@ -2,7 +2,6 @@ package intents
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -18,18 +17,13 @@ func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
 	if err := records.Update(func(tx store.Tx) error { return tx.Unmine(chainID, from) }); err != nil {
 		return err
 	}
-	page, err := records.Verdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: time.Now().Add(-verdict.Lifetime), Paging: verdict.Paging{Limit: 1000}})
-	if err != nil {
-		return err
-	}
 	head, err := s.Chains[chainID].Head(ctx)
 	if err != nil {
 		return err
 	}
 	canonical := map[uint64]common.Hash{}
-	for _, sealed := range page.Items {
-		var v verdict.Verdict
-		if err := json.Unmarshal(sealed, &v); err != nil {
+	for v, err := range records.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: time.Now().Add(-verdict.Lifetime)}) {
+		if err != nil {
 			return err
 		}
 		if !v.Authorises || v.Evidence.Block.Number < from {

@@ -37,6 +37,11 @@ func (d *Desk) Proposed(ctx context.Context, proposal verdict.Request, queue pip
 	return d.report(ctx, pipeline.Job{Source: verdict.FromSafe, Request: proposal, Queue: queue})
 }
 
+// Recheck judges an open verdict's request again. A new verdict supersedes it only if the findings have changed.
+func (d *Desk) Recheck(ctx context.Context, v *verdict.Verdict) (json.RawMessage, error) {
+	return d.report(ctx, pipeline.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID})
+}
+
 // report judges what nobody waits for, so a node's passing failure is tried again.
 func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, error) {
 	const attempts = 3

@@ -58,8 +58,8 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 			Decision verdict.Decision
 			DryRun   bool
 		}
-		if err := json.Unmarshal(sealed, &v); err != nil || v.Decision != verdict.Review || v.DryRun {
-			return sealed, err
+		if err := json.Unmarshal(sealed, &v); err != nil {
+			return nil, err
 		}
 		changed := d.Store.Changed()
 		successor, err := d.Store.Successor(v.ID)
@@ -69,6 +69,9 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 		if successor != nil {
 			sealed = successor
 			continue
+		}
+		if v.Decision != verdict.Review || v.DryRun {
+			return sealed, nil
 		}
 		select {
 		case <-changed:

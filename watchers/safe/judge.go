@@ -67,9 +67,9 @@ type task []job
 // waits is false for a message with all its signatures, whose use would only make its verdict worse.
 func (t task) waits() bool { return !t[len(t)-1].complete }
 
-// key changes when the task, the Safe or the policy does.
-func (t task) key(now standing, policyHash string) common.Hash {
-	text := []byte(policyHash)
+// key changes when the task, the Safe or the basis of judging does.
+func (t task) key(now standing, basis string) common.Hash {
+	text := []byte(basis)
 	if t.waits() {
 		text = fmt.Append(text, now.version, now.nonce, now.signers)
 	}
@@ -92,7 +92,10 @@ type judgement struct {
 // costs the node no more than a short one. A failure does not hold up the rest.
 func (w *watch) judge(ctx context.Context, now standing) error {
 	tasks, err := w.tasks(ctx, now)
-	policyHash, block := w.Policy.Load().Hash, now.state.Head.Hash
+	basis, block := w.Policy.Load().Hash, now.state.Head.Hash
+	if w.fleet.Changes != nil {
+		basis += fmt.Sprint(w.fleet.Changes())
+	}
 	judged, busy := map[common.Hash]judgement{}, false
 	var (
 		stalest    task
@@ -106,7 +109,7 @@ func (w *watch) judge(ctx context.Context, now standing) error {
 		busy, err = busy || failure == nil, cmp.Or(err, failure)
 	}
 	for _, t := range tasks {
-		key := t.key(now, policyHash)
+		key := t.key(now, basis)
 		last, known := w.judged[key]
 		if !known {
 			attempt(t, key)

@@ -27,6 +27,8 @@ type Options struct {
 	APIKey string // empty for none
 	// Propose judges a proposal. It must bear being asked again.
 	Propose func(ctx context.Context, proposal verdict.Request, queue pipeline.Queue) (json.RawMessage, error)
+	// Changes moves on when a contract or descriptor has changed, so that all is judged again. It may be nil.
+	Changes func() uint64
 }
 
 // reloadCheck is how soon a reload of the policy is noticed.

@@ -1,0 +1,39 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clearwatch/clearwatch/metadata/attest"
+	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+	"github.com/clearwatch/clearwatch/watchers/reverify"
+)
+
+func (e *engine) openAttester() (err error) {
+	settings := e.config.Metadata
+	var seed *kaisign.Seed
+	if settings.KaiSign.Seed != "" {
+		if seed, err = kaisign.LoadSeed(settings.KaiSign.Seed); err != nil {
+			return fmt.Errorf("metadata.kaisign.seed: %w", err)
+		}
+	}
+	e.attester = attest.New(attest.Options{
+		Chains: e.chains, Catalog: e.catalog, Auditors: settings.Auditors,
+		Registry: kaisign.New(settings.KaiSign.Address, seed), RegistryChain: settings.KaiSign.ChainID,
+	})
+	return nil
+}
+
+func (e *engine) newVerifier(desk *intents.Desk) *reverify.Verifier {
+	return &reverify.Verifier{
+		Networks: e.config.Chains, InUse: e.config.InUse, Chains: e.chains, Policy: &e.policy, Store: e.store,
+		Catalog: e.catalog, Attester: e.attester, Health: e.health, Recheck: desk.Recheck, Log: e.log,
+	}
+}
+
+func (e *engine) startVerifier(ctx context.Context) {
+	if when := e.config.Metadata.Reverify; when != nil {
+		e.runUntilStop(ctx, func(ctx context.Context) { e.verifier.Run(ctx, when) })
+	}
+}

@@ -1,0 +1,112 @@
+// Package attest says whether a descriptor is the very file that someone attested:
+// a KaiSign registry, or an auditor whom the operator trusts.
+//
+// The hash of the file in hand must equal the attested one. What cannot be
+// checked is not attested, and a revocation by either source outweighs the other.
+package attest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
+	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Options say whose word counts.
+type Options struct {
+	Chains        chain.Clients
+	Catalog       *catalog.Catalog
+	Registry      *kaisign.Registry
+	RegistryChain uint64 // zero if no registry is read
+	Auditors      []common.Address
+}
+
+// Checker is safe for concurrent use.
+type Checker struct {
+	options     Options
+	entries     *source[kaisign.Target, []kaisign.Entry]
+	revocations *source[chain.Query, bool]
+}
+
+// New makes a checker. It reads nothing yet.
+func New(o Options) *Checker {
+	return &Checker{o, newSource[kaisign.Target, []kaisign.Entry](o.Chains[o.RegistryChain]), newSource[chain.Query, bool](o.Chains[auditor.ChainID])}
+}
+
+// Expire makes every later question go to the chain.
+func (c *Checker) Expire() {
+	c.entries.expire()
+	c.revocations.expire()
+}
+
+// Question is about one file, as a description of one contract.
+type Question struct {
+	Descriptor *metadata.Descriptor
+	State      *chain.State    // of the contract's chain
+	Contract   verdict.Account // zero for a message that names none
+	// Borrowed marks a file that names another contract, which this one only claims to run.
+	Borrowed bool
+	// Hurried marks a question that no verdict hangs on. It is not put to a registry that is failing.
+	Hurried bool
+	Known   []common.Hash // the uids of records that were seen before
+}
+
+// Check returns the file as evidence, with its standing. It gives up when ctx ends.
+func (c *Checker) Check(ctx context.Context, q Question) verdict.Descriptor {
+	var (
+		own, behind, domain, audited verdict.Attestation
+		asking               sync.WaitGroup
+	)
+	asking.Go(func() { own = c.atAddress(ctx, q, q.Contract.Address) })
+	if q.Contract.Proxy != nil {
+		asking.Go(func() { behind = c.atAddress(ctx, q, q.Contract.Proxy.Implementation) })
+	}
+	asking.Go(func() { domain = c.atDomain(ctx, q) })
+	audited = c.byAuditors(ctx, q)
+	asking.Wait()
+
+	// Anyone can deploy a contract that points at attested code.
+	for _, a := range []*verdict.Attestation{&behind, &domain, &audited} {
+		if q.Borrowed && a.Status == verdict.Attested {
+			*a = verdict.Attestation{Status: verdict.Unattested, Detail: "it is attested for another contract, which this one claims to run", Hash: a.Hash}
+		}
+	}
+	best := strongest(own, behind, domain, audited)
+	if best.Recipe != "" && best.Recipe != verdict.MergedJSON {
+		best.Unsigned = q.Descriptor.Includes
+	}
+	if best.Status == verdict.Attested && len(best.Unsigned) > 0 {
+		best.Detail += "; that leaves out the files that it includes"
+	}
+	return verdict.Descriptor{ID: q.Descriptor.ID, Hash: q.Descriptor.Hash, Contract: q.Contract.Address, Borrowed: q.Borrowed}.With(best)
+}
+
+// strongest picks the answer that counts, and of equals the first that has something to say.
+func strongest(answers ...verdict.Attestation) verdict.Attestation {
+	order := []verdict.Standing{verdict.Unattested, verdict.Unchecked, verdict.Attested, verdict.Revoked}
+	best := slices.MaxFunc(answers, func(a, b verdict.Attestation) int {
+		return cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), a.Hash.Big().Sign()-b.Hash.Big().Sign()) // a record says more than none
+	})
+	best.Status, best.Detail = cmp.Or(best.Status, verdict.Unattested), cmp.Or(best.Detail, "no registry is read, and no trusted auditor has signed it")
+	return best
+}
+
+func unchecked(what string, cause error) verdict.Attestation {
+	return verdict.Attestation{Status: verdict.Unchecked, Detail: verdict.Clean(fmt.Sprintf("%s could not be read: %s", what, cause), 400)}
+}
+
+// hashed is a file's hash under one recipe.
+type hashed struct {
+	recipe verdict.Recipe
+	hash   common.Hash
+}

@@ -1,0 +1,175 @@
+// Package reliance holds what a request relies on against what was seen before:
+// the code behind each contract, and the files that an attestation leaves out.
+//
+// An attestation speaks for neither, so the first that is seen is remembered, and
+// only the operator can accept another. It runs in the store's transaction.
+package reliance
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func siteOf(chainID uint64, d pipeline.Dependency) store.Site {
+	return store.Site{ChainID: chainID, Contract: d.Contract, Selector: d.Selector}
+}
+
+// Compare marks what has changed, and takes the attested trust from all that rested on it.
+// It remembers what it has not seen before.
+func Compare(tx store.Tx, job *pipeline.Job) error {
+	for i := range job.Dependencies {
+		d := &job.Dependencies[i]
+		if err := Recall(tx, job.Subject.ChainID, d); err != nil {
+			return err
+		}
+		if job.Mined() != nil {
+			d.Was = nil // it read an older block, perhaps from before what was accepted
+		}
+	}
+	for i, used := range job.Descriptors {
+		for _, d := range job.Dependencies {
+			if d.Contract != used.Contract {
+				continue
+			}
+			if j := slices.IndexFunc(d.Files, func(file verdict.Descriptor) bool { return file.ID == used.ID }); j >= 0 && job.Descriptors[i].Trust == used.Trust {
+				job.Descriptors[i] = d.Files[j]
+			}
+			if d.Was != nil {
+				job.Descriptors[i] = outdated(job.Descriptors[i])
+			}
+		}
+		if now := job.Descriptors[i]; now.Trust != used.Trust {
+			lower(job, now)
+		}
+	}
+	return nil
+}
+
+// Recall does the same for one dependency.
+func Recall(tx store.Tx, chainID uint64, d *pipeline.Dependency) error {
+	known, err := tx.Reliance(siteOf(chainID, *d))
+	if err != nil {
+		return err
+	}
+	var none verdict.Code
+	isNews := known.Accepted == none && d.Code != none
+	if isNews {
+		known.Accepted, known.Code = d.Code, d.Code
+	} else if d.Code != none && d.Code != known.Accepted {
+		d.Was = &known.Accepted
+	}
+	for i, file := range d.Files {
+		j := slices.IndexFunc(known.Files, func(other verdict.Descriptor) bool { return other.ID == file.ID })
+		if j < 0 {
+			known.Files, isNews = append(known.Files, file), true
+		} else if was := known.Files[j]; staysRevoked(was, file) {
+			file = file.With(was.Attestation)
+		}
+		if a := file.Attestation; a.Status == verdict.Attested && len(a.Unsigned) > 0 {
+			if pinned := tx.PinnedIncludes(a.Hash); pinned == "" {
+				err = errors.Join(err, tx.PinIncludes(a.Hash, file.Hash))
+			} else if pinned != file.Hash {
+				a.Status, a.Detail = verdict.Unattested, "a file that it includes has changed since it was first seen attested"
+				file = file.With(a)
+			}
+		}
+		if d.Files[i] = file; d.Was != nil {
+			d.Files[i] = outdated(file)
+		}
+	}
+	if isNews {
+		err = errors.Join(err, tx.PutReliance(known))
+	}
+	return err
+}
+
+// staysRevoked keeps a revocation in force while the registry is down, or a cache lags behind it.
+func staysRevoked(was, now verdict.Descriptor) bool {
+	attestedAnew := now.Attestation.Status == verdict.Attested && now.Attestation.UID != was.Attestation.UID && now.Attestation.By == was.Attestation.By
+	return was.Attestation.Status == verdict.Revoked && was.Hash == now.Hash && !attestedAnew
+}
+
+func outdated(file verdict.Descriptor) verdict.Descriptor {
+	a := file.Attestation
+	if a.Status == verdict.Attested {
+		a.Status, a.Detail = verdict.Unattested, "the contract's implementation has changed since it was first seen"
+	}
+	return file.With(a)
+}
+
+// lower gives the calls of a file's contract the trust that the file is left with.
+func lower(job *pipeline.Job, file verdict.Descriptor) {
+	apply := func(to *common.Address, trust *verdict.Trust) {
+		if *trust == verdict.TrustAttested && (to == nil || *to == file.Contract) {
+			*trust = file.Trust
+		}
+	}
+	var walk func([]verdict.Call)
+	walk = func(calls []verdict.Call) {
+		for i := range calls {
+			apply(calls[i].To, &calls[i].Trust)
+			walk(calls[i].Calls)
+		}
+	}
+	walk(job.Calls)
+	for i := range job.Meaning.Readings {
+		apply(job.Meaning.Readings[i].To, &job.Meaning.Readings[i].Trust)
+	}
+}
+
+// Accept takes the code that the operator was shown, and approved, as the one to expect.
+func Accept(tx store.Tx, job *pipeline.Job) (err error) {
+	for _, d := range job.Dependencies {
+		if d.Was != nil {
+			known, readErr := tx.Reliance(siteOf(job.Subject.ChainID, d))
+			known.Accepted = d.Code
+			err = errors.Join(err, readErr, tx.PutReliance(known))
+		}
+	}
+	return err
+}
+
+// Note puts a request's contracts on the list of those that are verified again, under its wallet.
+func Note(tx store.Tx, job *pipeline.Job, now time.Time) (err error) {
+	wallet, chainID := job.Subject.Wallet(), job.Subject.ChainID
+	if wallet == nil || job.DryRun {
+		return nil
+	}
+	for _, d := range job.Dependencies {
+		err = errors.Join(err, use(tx, siteOf(chainID, d), *wallet, now))
+	}
+	if job.Simulation == nil {
+		return err
+	}
+	for _, account := range job.Simulation.Accounts {
+		for _, approval := range account.Approvals {
+			if approval.Raised() && approval.Kind != verdict.OneNFT {
+				spender := store.Site{ChainID: chainID, Contract: approval.Spender}
+				err = errors.Join(err, use(tx, spender, account.Account, now, store.Right{Asset: approval.Asset, Kind: approval.Kind}))
+			}
+		}
+	}
+	return err
+}
+
+func use(tx store.Tx, site store.Site, wallet common.Address, now time.Time, rights ...store.Right) error {
+	known, err := tx.Reliance(site)
+	i := slices.IndexFunc(known.Users, func(user store.User) bool { return user.Wallet == wallet })
+	if i < 0 {
+		i, known.Users = len(known.Users), append(known.Users, store.User{Wallet: wallet})
+	}
+	user, hour := &known.Users[i], now.Truncate(time.Hour)
+	rights = slices.DeleteFunc(rights, func(right store.Right) bool { return slices.Contains(user.Rights, right) })
+	if err != nil || user.At.Equal(hour) && len(rights) == 0 {
+		return err
+	}
+	user.At, user.Rights = hour, append(user.Rights, rights...)
+	return tx.PutReliance(known)
+}

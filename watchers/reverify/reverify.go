@@ -1,0 +1,168 @@
+// Package reverify looks again at the contracts and descriptors that recent verdicts,
+// live allowances and the config rely on.
+//
+// A change gives one alert, and has the verdicts that are still open judged again.
+// What could not be read is reported, and is never taken for a change.
+package reverify
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/schedule"
+	"github.com/clearwatch/clearwatch/metadata/attest"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+const (
+	lastRun     = "reverify" // the cursor of the last Report
+	watcherName = "attestations"
+	retryTime   = time.Minute
+	maxProblems = 10
+)
+
+// Verifier is safe for concurrent use.
+type Verifier struct {
+	Networks chain.Networks
+	InUse    []uint64 // the chains on which an entry of the config that names none is looked at
+	Chains   chain.Clients
+	Policy   *policy.Current
+	Store    *store.Store
+	Catalog  *catalog.Catalog
+	Attester *attest.Checker
+	Health   *watchers.Health
+	Recheck  func(context.Context, *verdict.Verdict) (json.RawMessage, error)
+	Log      *slog.Logger
+
+	running sync.Mutex
+	changes atomic.Uint64
+	next    atomic.Pointer[time.Time]
+}
+
+// Report is what one run found.
+type Report struct {
+	StartedAt   time.Time       `json:"startedAt"`
+	Contracts   int             `json:"contracts"`
+	Descriptors int             `json:"descriptors"`
+	Alerts      []verdict.Alert `json:"alerts"`
+	Superseded  int             `json:"superseded"` // verdicts
+	Problems    []string        `json:"problems"`   // the first of what could not be read
+}
+
+func (r *Report) fail(err error) {
+	if err != nil && len(r.Problems) < maxProblems && !slices.Contains(r.Problems, err.Error()) {
+		r.Problems = append(r.Problems, err.Error())
+	}
+}
+
+// Status says when verification ran, and will run.
+type Status struct {
+	Last     time.Time `json:"last,omitzero"`
+	Next     time.Time `json:"next,omitzero"`
+	Problems []string  `json:"problems,omitempty"` // of the last run
+}
+
+// Status reads no chain.
+func (v *Verifier) Status() (Status, error) {
+	var last Report
+	err := v.Store.Cursor(lastRun, &last)
+	return Status{last.StartedAt, *cmp.Or(v.next.Load(), new(time.Time)), last.Problems}, err
+}
+
+// Changes counts the changes found so far, for those who judge something again and again.
+func (v *Verifier) Changes() uint64 { return v.changes.Load() }
+
+// Run verifies on a schedule until ctx ends.
+func (v *Verifier) Run(ctx context.Context, when cron.Schedule) {
+	status, err := v.Status()
+	if err != nil || len(status.Problems) > 0 {
+		status.Last = time.Time{}
+	}
+	schedule.Job{
+		Schedule: when, Last: status.Last, Planned: func(next time.Time) { v.next.Store(&next) },
+		Do: func(ctx context.Context) time.Duration {
+			report, err := v.Once(ctx)
+			if report.fail(err); len(report.Problems) == 0 || ctx.Err() != nil {
+				return 0
+			}
+			v.Log.Warn("not everything could be verified again", "err", report.Problems[0])
+			return retryTime
+		},
+	}.Run(ctx)
+}
+
+// Once verifies everything now, after any run that is under way.
+func (v *Verifier) Once(ctx context.Context) (Report, error) {
+	v.running.Lock()
+	defer v.running.Unlock()
+	report := Report{StartedAt: time.Now().UTC().Truncate(time.Millisecond), Alerts: []verdict.Alert{}, Problems: []string{}}
+	v.Expire()
+	for _, network := range v.Networks {
+		client := v.Chains[network.ID]
+		if err := errors.Join(v.verifyChain(ctx, client, &report), v.settle(ctx, network.ID, &report)); err != nil {
+			report.fail(fmt.Errorf("%s: %w", network.Name, err))
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return report, err
+	}
+	return report, v.Store.SetCursor(lastRun, Report{StartedAt: report.StartedAt, Problems: report.Problems})
+}
+
+// Expire has descriptors and attestations read again when they are next needed.
+func (v *Verifier) Expire() {
+	v.Catalog.Refresh()
+	v.Attester.Expire()
+}
+
+func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report *Report) error {
+	list, err := v.reliedOn(client.Network)
+	var blind error
+	for _, known := range list {
+		// A long list outlasts the state that a node keeps, so each gets the newest block.
+		head, headErr := client.Head(ctx)
+		if headErr != nil {
+			return headErr
+		}
+		seen, err := v.look(ctx, client.At(head), known)
+		if err == nil {
+			err = v.Store.Update(func(tx store.Tx) error { return v.compare(tx, client.Network, seen, report) })
+		}
+		if err != nil {
+			report.fail(fmt.Errorf("%s on %s: %w", known.Contract, client.Network.Name, err))
+			continue
+		}
+		report.Contracts, report.Descriptors = report.Contracts+1, report.Descriptors+len(seen.Files)
+		for _, file := range seen.Files {
+			if file.Attestation.Status == verdict.Unchecked {
+				cause := errors.New(file.Attestation.Detail)
+				if report.fail(cause); find(known.Files, file.ID).Trust == verdict.TrustAttested {
+					blind = cause // to its revocation
+				}
+			}
+		}
+	}
+	switch {
+	case ctx.Err() != nil || len(list) == 0:
+	case blind != nil:
+		v.Health.Fails(client.Network, watcherName, blind)
+	default:
+		v.Health.Sees(client.Network, watcherName, fmt.Sprint("the code and descriptors of contracts in use are verified again: ", len(list)))
+	}
+	return err
+}
