@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"reflect"
-	"sync"
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"

@@ -157,10 +157,12 @@ func TestHarm(t *testing.T) {
 		settling := []string{"operator-approved", "operator-denied", "verdict-stale"}
 		// Only watchers give these, and they are tested with them.
 		watching := []string{"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict"}
+		// These take a registry or an upgrade, and are tested with attestations.
+		attesting := []string{"attestation-revoked", "attestation-unchecked", "implementation-changed"}
 		isHarmless := func(tr trial) bool { return tr.want == verdict.Safe }
 		isHarmful := func(tr trial) bool { return !isHarmless(tr) }
 		for _, code := range rules.Codes {
-			if !slices.Contains(slices.Concat(settling, watching), code) && (!slices.ContainsFunc(risks[code], isHarmful) || !slices.ContainsFunc(risks[code], isHarmless)) {
+			if !slices.Contains(slices.Concat(settling, watching, attesting), code) && (!slices.ContainsFunc(risks[code], isHarmful) || !slices.ContainsFunc(risks[code], isHarmless)) {
 				t.Errorf("%s lacks a harmful scenario or a look-alike", code)
 			}
 		}

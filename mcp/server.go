@@ -14,10 +14,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
 const instructions = `clearwatch guards a wallet. Before you sign or send anything, pass it to clear_sign_payload.
@@ -31,7 +32,7 @@ const maxMessage = 8 * request.MaxBytes
 
 // Guard is what the tools work on.
 type Guard struct {
-	Desk *intents.Desk
+	Desk     *intents.Desk
 	Verifier *reverify.Verifier
 	Status   func() (json.RawMessage, error)
 	Store    *store.Store

@@ -46,12 +46,13 @@ type Reading struct {
 	Trust    verdict.Trust
 	Ours     verdict.Trust // of our own reading, where it is shown in a file's words
 
-	NamesAssets bool // its descriptor shows an amount of something, or a call
-	Plain       bool // a payment with no calldata
-	Wraps       bool // it only holds other calls
-	Stated      bool // all that it does to assets is in the Meaning
-	Delegate    bool // a delegatecall to code that is not an official library
-	Migration   bool // a delegatecall to an official library that changes a Safe's singleton
+	Named       []common.Address // in a message
+	NamesAssets bool             // its descriptor shows an amount of something, or a call
+	Plain       bool             // a payment with no calldata
+	Wraps       bool             // it only holds other calls
+	Stated      bool             // all that it does to assets is in the Meaning
+	Delegate    bool             // a delegatecall to code that is not an official library
+	Migration   bool             // a delegatecall to an official library that changes a Safe's singleton
 	// Malformed says why the arguments of a known function cannot be relied on.
 	Malformed string
 }

@@ -21,19 +21,20 @@ import (
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers/intents"
+	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
 // Server is what the routes work on.
 type Server struct {
-	Access *Access
-	Desk   *intents.Desk
+	Access   *Access
+	Desk     *intents.Desk
 	Verifier *reverify.Verifier
-	Store  *store.Store
-	Signer string // the guard's DID
-	MCP    http.Handler
-	Gate   http.Handler // nil while it is off
-	Status func() (json.RawMessage, error)
-	Log    *slog.Logger
+	Store    *store.Store
+	Signer   string // the guard's DID
+	MCP      http.Handler
+	Gate     http.Handler // nil while it is off
+	Status   func() (json.RawMessage, error)
+	Log      *slog.Logger
 }
 
 // Routes returns the handler of every route.

@@ -7,6 +7,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/watchers"
+	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
 // Status is the answer of /v1/status and get_status.
@@ -21,7 +22,7 @@ type Status struct {
 	Watchers   []watchers.Status `json:"watchers"`
 	Wallets    policy.Parties    `json:"wallets"`
 	Metadata   catalog.Status    `json:"metadata"`
-	Reverify reverify.Status `json:"reverify"`
+	Reverify   reverify.Status   `json:"reverify"`
 	PolicyHash string            `json:"policyHash"`
 	Verdicts   uint64            `json:"verdicts"`
 	Alerts     uint64            `json:"alerts"`

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
+	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
 	"github.com/clearwatch/clearwatch/metadata/registry"
 	"github.com/clearwatch/clearwatch/verdict"
 )

@@ -21,6 +21,23 @@ func TestMetadataDefaults(t *testing.T) {
 	}
 }
 
+func TestAttestationSettings(t *testing.T) {
+	const other = "0x00000000000000000000000000000000000000a1"
+	m := parse(t, "").Metadata
+	if m.KaiSign.ChainID != 11155111 || m.KaiSign.Address.Hex() != "0xf70D41afe5Ff76Ac3Bee86BCBda07450f3b590F0" || len(m.Auditors) != 1 || m.Reverify == nil {
+		t.Errorf("by default: %+v", m)
+	}
+	for _, text := range []string{"metadata: {kaisign: off, auditors: []}", "chains: {base: {}}\nmetadata: {auditors: off}"} {
+		if m := parse(t, text).Metadata; m.KaiSign.ChainID != 0 || len(m.Auditors) > 0 {
+			t.Errorf("%q gives %+v", text, m)
+		}
+	}
+	t.Setenv("KAISIGN_REGISTRY_ADDRESS", other)
+	if m := parse(t, "metadata: {kaisign: {chain: Base}}").Metadata; m.KaiSign.ChainID != 8453 || !strings.EqualFold(m.KaiSign.Address.Hex(), other) {
+		t.Errorf("got %+v", m)
+	}
+}
+
 func TestMetadataPaths(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("KAISIGN_METADATA_DIR", "/kaisign")
@@ -43,6 +60,12 @@ func TestMetadataMistakes(t *testing.T) {
 		`dirs: [""]`:                       "metadata.dirs[0]: it is empty",
 		"registry:":                        "registry: it is empty",
 		"registry: ftp://127.0.0.1/secret": "metadata.registry: it must be",
+		"auditors:":                        "auditors: it is empty",
+		"auditors: [0x12]":                 "metadata.auditors[0]",
+		"kaisign: on":                      "metadata.kaisign: it must be off",
+		"kaisign: {adress: x}":             `unknown key "adress"`,
+		"kaisign: {chain: goerli}":         `metadata.kaisign.chain: "goerli" is not among`,
+		"reverify: often":                  "metadata.reverify: it must be a schedule",
 		"sync: daily":                      "metadata.sync: it must be a schedule",
 		"sync: TZ=UTC":                     "metadata.sync: it must be a schedule",
 		"sync: 0 0 30 2 *":                 "metadata.sync: it must be a schedule",

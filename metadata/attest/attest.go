@@ -65,7 +65,7 @@ type Question struct {
 func (c *Checker) Check(ctx context.Context, q Question) verdict.Descriptor {
 	var (
 		own, behind, domain, audited verdict.Attestation
-		asking               sync.WaitGroup
+		asking                       sync.WaitGroup
 	)
 	asking.Go(func() { own = c.atAddress(ctx, q, q.Contract.Address) })
 	if q.Contract.Proxy != nil {

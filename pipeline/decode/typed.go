@@ -50,6 +50,7 @@ func (c *call) showTyped(data *abi.TypedData) {
 		return
 	}
 	if described.format != nil && c.render(described, data.Message) {
+		c.reading.Named = addressesIn(data.Message)
 		return
 	}
 	c.Intent = "Sign a message that nothing describes"
@@ -59,6 +60,16 @@ func (c *call) showTyped(data *abi.TypedData) {
 	c.showRaw("domain", data.Domain)
 	c.showRaw("", data.Message)
 	c.examineStrings(data.Message)
+}
+
+func addressesIn(v abi.Value) (addresses []common.Address) {
+	if v.Kind() == abi.Address {
+		return []common.Address{v.Address()}
+	}
+	for _, item := range v.Items() {
+		addresses = append(addresses, addressesIn(item)...)
+	}
+	return addresses
 }
 
 // ourFormat binds a token's or Permit2's message, if the contract would take its domain.

@@ -36,16 +36,25 @@ func changedCode(f Facts) (found findings) {
 	return found
 }
 
-// uncountedSignatures finds a message whose attested words speak of assets, but that no budget can count.
-func uncountedSignatures(f Facts) findings {
-	m := f.Meaning
-	if f.Subject.Kind != verdict.TypedData || len(m.Readings) == 0 || len(m.Transfers)+len(m.Grants)+len(m.Exchanges) > 0 {
+// uncountedSignatures finds a message that is shown in attested words, but whose
+// powers nothing has read. Those words vouch for no amount, and for no party.
+func uncountedSignatures(f Facts) (found findings) {
+	if f.Subject.Kind != verdict.TypedData || len(f.Meaning.Readings) == 0 {
 		return nil
 	}
-	if r := m.Readings[0]; r.Trust == verdict.TrustAttested && r.NamesAssets && !r.Stated && !f.vouchedFor(r) {
+	r := f.Meaning.Readings[0]
+	if r.Trust != verdict.TrustAttested || r.Stated || f.vouchedFor(r) {
+		return nil
+	}
+	if r.NamesAssets {
 		return spendLimit.review("A signature cannot be simulated, so what %s lets others take cannot be held to a budget; %s.", r.What, trustTheContract)
 	}
-	return nil
+	for _, party := range r.Named {
+		if party != nobody && !f.known(party) && f.Network.Canonical(party).Role == "" {
+			found = append(found, authorityGrant.review("A signature cannot be simulated, and %s names %s, who may get powers by it; %s.", r.What, f.name(party), trustIt)...)
+		}
+	}
+	return found
 }
 
 // whyUnattested explains the trust of a call that a file describes.

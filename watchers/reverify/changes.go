@@ -108,7 +108,9 @@ func changesOf(was, now verdict.Descriptor) (changes []change) {
 func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes []change, report *Report) verdict.Alert {
 	const mostShown = 20
 	slices.SortStableFunc(changes, func(a, b change) int { return slices.Index(worstFirst, a.kind) - slices.Index(worstFirst, b.kind) })
-	name := func(address common.Address) string { return verdict.Named(v.Policy.Load().Name(network, address), address) }
+	name := func(address common.Address) string {
+		return verdict.Named(v.Policy.Load().Name(network, address), address)
+	}
 	var texts, names []string
 	for _, c := range changes[:min(len(changes), mostShown)] {
 		texts = append(texts, c.text)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline/reliance"
 	"github.com/clearwatch/clearwatch/request"
@@ -82,4 +80,3 @@ func (v *Verifier) Accept(contract request.Contract) (accepted []string, _ error
 	v.changes.Add(1)
 	return accepted, err
 }
-
