@@ -54,7 +54,7 @@ func readInput(cmd *cobra.Command, args []string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if content = bytes.TrimSpace(content); len(content) == 0 {
-		return nil, fmt.Errorf("the input is empty; see clearwatch %s --help", cmd.Name())
+		return nil, fmt.Errorf("the input is empty; see %s --help", cmd.CommandPath())
 	}
 	return content, nil
 }

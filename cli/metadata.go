@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -16,9 +15,9 @@ import (
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
 	"github.com/clearwatch/clearwatch/metadata/cases"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
 // openCatalog opens the descriptors for a command that needs no guard. It makes
@@ -38,52 +37,15 @@ func (a *app) openCatalog(cmd *cobra.Command) (*catalog.Catalog, *config.Config,
 
 func (a *app) metadataCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "metadata", Short: "Sync, lint and test ERC-7730 descriptors", Args: cobra.NoArgs,
+		Use: "metadata", Short: "Sync, draft, lint and test ERC-7730 descriptors", Args: cobra.NoArgs,
 		// Without it, cobra would answer a misspelt subcommand with help and status 0.
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.testCommand(), a.reverifyCommand(), a.acceptCommand()} {
+	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.draftCommand(), a.testCommand(), a.reverifyCommand(), a.acceptCommand()} {
 		a.jsonFlag(sub)
 		cmd.AddCommand(sub)
 	}
 	return cmd
-}
-
-func (a *app) syncCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "sync [SOURCE]",
-		Short: "Replace the home's copy of the registry",
-		Long: `Replace the home's copy of the registry, from metadata.registry or else from
-SOURCE: a folder, an archive or its URL. A running daemon picks the copy up.
-
-Exit status: 0 synced, 2 not, in which case the last good copy stays.`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, cfg, err := a.openCatalog(cmd)
-			if err != nil {
-				return err
-			}
-			source := cfg.Metadata.Registry
-			if len(args) > 0 && args[0] != "" {
-				source = args[0]
-			}
-			report, err := c.SyncFrom(cmd.Context(), source)
-			if errors.Is(err, catalog.ErrOff) {
-				return fmt.Errorf("%w; set metadata.registry in the config, or give a SOURCE", err)
-			}
-			if err != nil {
-				printProblems(cmd.ErrOrStderr(), report.Problems)
-				return errors.New(cleanLine(err.Error()))
-			}
-			if cfg.Metadata.Registry == "" {
-				fmt.Fprintln(cmd.ErrOrStderr(), "The copy is not used while metadata.registry is off.")
-			}
-			return showValue(a, cmd, report, func(w io.Writer, r registry.Report) {
-				printProblems(w, r.Problems)
-				fmt.Fprintf(w, "Synced %s; %s refused.\n", count(r.Descriptors, "descriptor"), count(len(r.Problems), "file"))
-			})
-		},
-	}
 }
 
 func (a *app) lintCommand() *cobra.Command {
@@ -129,7 +91,8 @@ func lint(paths []string, locate func(string) (root, name string, err error)) (f
 		fsys := os.DirFS(root)
 		names, _ := metadata.Files(fsys, name) // Lint reports the same problems
 		files += len(names)
-		for _, p := range metadata.Lint(fsys, name) {
+		_, unverified := auditor.Load(fsys, name)
+		for _, p := range append(metadata.Lint(fsys, name), unverified...) {
 			if below, err := filepath.Rel(name, p.File); err == nil {
 				p.File = filepath.Join(path, below)
 			}

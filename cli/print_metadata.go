@@ -98,4 +98,16 @@ func printCatalog(w io.Writer, s catalog.Status) {
 	if s.LastError != "" {
 		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(s.LastError))
 	}
+	if k := s.KaiSign; k != nil {
+		if k.LastSync.IsZero() {
+			fmt.Fprintln(w, "KaiSign's files\tnot synced yet; clearwatch metadata sync fetches them")
+		} else if s.Loaded {
+			fmt.Fprintf(w, "KaiSign's files\t%s, synced at %s\n", count(k.Descriptors, "descriptor"), k.LastSync.Format(time.RFC3339))
+		} else {
+			fmt.Fprintf(w, "KaiSign's files\tsynced at %s\n", k.LastSync.Format(time.RFC3339))
+		}
+		if k.LastError != "" {
+			fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(k.LastError))
+		}
+	}
 }

@@ -38,7 +38,7 @@ func loadFolders(dirs []string) shelf {
 // loadShelf loads a folder, and calls each file by the ID that id gives it.
 func loadShelf(fsys fs.FS, id func(name string) string) shelf {
 	library, problems := metadata.LoadLibrary(fsys)
-	signatures, unverified := auditor.Load(fsys)
+	signatures, unverified := auditor.Load(fsys, ".")
 	s := shelf{library, map[common.Hash][]auditor.Signature{}, append(problems, unverified...)}
 	for _, signature := range signatures {
 		s.signatures[signature.DescriptorHash] = append(s.signatures[signature.DescriptorHash], signature)

@@ -118,7 +118,7 @@ func refresh(ctx context.Context, source, dir string, keep func(*collector) map[
 	if library.Len() == 0 {
 		return Report{Problems: problems}, errors.New("the source holds no usable descriptor")
 	}
-	signatures, unverified := auditor.Load(fresh)
+	signatures, unverified := auditor.Load(fresh, ".")
 	return Report{library.Len(), len(signatures), append(problems, unverified...), fresh.SyncedAt}, replace(filepath.Join(dir, copyName), data)
 }
 

@@ -75,7 +75,7 @@ func (c *collector) download(ctx context.Context, url string) error {
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return fmt.Errorf("download: %w", withoutURL(err))
+		return fmt.Errorf("download: %w", WithoutURL(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -83,13 +83,13 @@ func (c *collector) download(ctx context.Context, url string) error {
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxArchive+1))
 	if err != nil {
-		return fmt.Errorf("download: %w", withoutURL(err))
+		return fmt.Errorf("download: %w", WithoutURL(err))
 	}
 	return c.archive(data)
 }
 
-// withoutURL keeps only those causes that are known not to spell out an address.
-func withoutURL(err error) error {
+// WithoutURL keeps only those causes of a failed request that are known not to spell out an address.
+func WithoutURL(err error) error {
 	for _, cause := range []error{context.Canceled, context.DeadlineExceeded, io.ErrUnexpectedEOF, errRedirect} {
 		if errors.Is(err, cause) {
 			return cause

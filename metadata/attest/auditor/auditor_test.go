@@ -30,7 +30,7 @@ var (
 func TestRegistrySignatures(t *testing.T) {
 	checkout := os.DirFS(reference.Path(t, "erc7730-registry"))
 	began := time.Now()
-	signatures, problems := Load(checkout)
+	signatures, problems := Load(checkout, ".")
 	t.Logf("verified in %s", time.Since(began))
 	if len(signatures) != 181 || problems != nil {
 		t.Fatalf("%d signatures, and the problems %v", len(signatures), problems)
@@ -140,7 +140,7 @@ func TestLoad(t *testing.T) {
 		"sigs/a.json": {Data: file}, "acme/sigs/b.json": {Data: file},
 		"acme/sigs/large.json": {Data: append(bytes.Repeat([]byte(" "), maxFileSize), file...)},
 		"acme/vault.json":      {}, "sigs/README.md": {}, "sigs/._a.json": {}, ".git/sigs/a.json": {},
-	})
+	}, ".")
 	if len(signatures) != 2 || len(problems) != 1 || problems[0].File != "acme/sigs/large.json" {
 		t.Errorf("%d signatures, and the problems %v", len(signatures), problems)
 	}

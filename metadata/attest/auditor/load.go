@@ -12,12 +12,12 @@ import (
 
 const maxFileSize = 64 << 10
 
-// Load verifies the files of every folder named sigs. One that is no good is
+// Load verifies the files of every folder named sigs below root. One that is no good is
 // reported, and does not stop the rest.
-func Load(fsys fs.FS) (signatures []Signature, problems []metadata.Problem) {
+func Load(fsys fs.FS, root string) (signatures []Signature, problems []metadata.Problem) {
 	// A folder that cannot be read is reported by whoever loads its descriptors.
-	_ = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
+	_ = fs.WalkDir(fsys, root, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == root {
 			return nil //nolint:nilerr // see above
 		}
 		aside := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"

@@ -1,0 +1,115 @@
+package draft
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const (
+	maxContracts = 64 // a diamond has a few dozen facets
+	chainTime    = 15 * time.Second
+
+	chainUnasked = "Only the explorer was asked whether the address is a proxy, and it may be out of date"
+)
+
+var errNoCode = errors.New("there is no contract at that address; check it and the chain")
+
+// FromExplorer drafts a descriptor of a verified contract. For a proxy it has the
+// implementations' functions too, and still binds the proxy. The node may be nil.
+func FromExplorer(ctx context.Context, subject Subject, explorer Explorer, node *chain.Client) (*Draft, error) {
+	s := search{Draft: new(Draft), chainID: subject.ChainID, explorer: explorer, node: node}
+	if node == nil {
+		s.check(chainUnasked, "its chain is not configured")
+	}
+	if err := s.visit(ctx, subject.Address); err != nil {
+		return nil, err
+	}
+	if len(s.found) == 0 {
+		return nil, fmt.Errorf("look up %s on %s: %w", subject.Address, explorer.name, errNotVerified)
+	}
+	return s.Draft, s.write(subject, s.found)
+}
+
+// search gathers the ABIs behind one address.
+type search struct {
+	*Draft
+	chainID  uint64
+	explorer Explorer
+	node     *chain.Client
+
+	seen  []common.Address
+	found []Contract // implementations before their proxies
+}
+
+func (s *search) visit(ctx context.Context, address common.Address) error {
+	if slices.Contains(s.seen, address) {
+		return nil
+	}
+	if s.seen = append(s.seen, address); len(s.seen) > maxContracts {
+		return fmt.Errorf("it leads to more than %d contracts", maxContracts)
+	}
+	proxy, err := s.onChain(ctx, address)
+	if err != nil {
+		return fmt.Errorf("%s on chain %d: %w", address, s.chainID, err)
+	}
+	c, err := s.explorer.contract(ctx, s.chainID, address)
+	behind := c.implementations
+	if proxy != nil && proxy.Implementation != (common.Address{}) && !slices.Contains(behind, proxy.Implementation) {
+		for _, stale := range behind {
+			s.check("The explorer names another implementation than the chain, whose word was taken. It named", stale.Hex())
+		}
+		behind = []common.Address{proxy.Implementation}
+	}
+	unverifiedProxy := errors.Is(err, errNotVerified) && len(behind) > 0
+	if err != nil && !unverifiedProxy {
+		return fmt.Errorf("look up %s on %s: %w", address, s.explorer.name, err)
+	}
+	if c.unresolved && len(behind) == 0 {
+		s.check("The explorer could not tell whether this is a proxy", address.Hex())
+	}
+	for _, implementation := range behind {
+		if !slices.Contains(s.seen, implementation) {
+			s.check(isProxy, implementation.Hex())
+		}
+		if err := s.visit(ctx, implementation); err != nil {
+			return fmt.Errorf("%s is a proxy: %w", address, err)
+		}
+	}
+	if unverifiedProxy {
+		s.check("This proxy is not verified, so any functions of its own are left out", address.Hex())
+	} else {
+		s.found = append(s.found, c)
+	}
+	return nil
+}
+
+// onChain returns what the chain says an address is a proxy of. A node that
+// fails is reported, and not asked again.
+func (s *search) onChain(ctx context.Context, address common.Address) (*verdict.Proxy, error) {
+	if s.node == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, chainTime)
+	defer cancel()
+	var account verdict.Account
+	head, err := s.node.Head(ctx)
+	if err == nil {
+		account, err = s.node.At(head).Identify(ctx, address)
+	}
+	switch {
+	case err != nil:
+		s.node = nil
+		s.check(chainUnasked, err.Error())
+	case account.Kind == verdict.EOA:
+		return nil, errNoCode
+	}
+	return account.Proxy, nil
+}
