@@ -99,11 +99,12 @@ func printCatalog(w io.Writer, s catalog.Status) {
 		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(s.LastError))
 	}
 	if k := s.KaiSign; k != nil {
-		if k.LastSync.IsZero() {
+		switch {
+		case k.LastSync.IsZero():
 			fmt.Fprintln(w, "KaiSign's files\tnot synced yet; clearwatch metadata sync fetches them")
-		} else if s.Loaded {
+		case s.Loaded:
 			fmt.Fprintf(w, "KaiSign's files\t%s, synced at %s\n", count(k.Descriptors, "descriptor"), k.LastSync.Format(time.RFC3339))
-		} else {
+		default:
 			fmt.Fprintf(w, "KaiSign's files\tsynced at %s\n", k.LastSync.Format(time.RFC3339))
 		}
 		if k.LastError != "" {
