@@ -41,7 +41,7 @@ func (a *app) metadataCommand() *cobra.Command {
 		// Without it, cobra would answer a misspelt subcommand with help and status 0.
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.draftCommand(), a.testCommand(), a.reverifyCommand(), a.acceptCommand()} {
+	for _, sub := range []*cobra.Command{a.syncCommand(), a.lintCommand(), a.draftCommand(), a.testCommand(), a.submitCommand(), a.reverifyCommand(), a.acceptCommand()} {
 		a.jsonFlag(sub)
 		cmd.AddCommand(sub)
 	}

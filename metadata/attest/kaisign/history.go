@@ -48,10 +48,7 @@ func (r *Registry) history(ctx context.Context, state *chain.State, slot common.
 	if ok && past.through.Hash == head.Hash {
 		return past.changes, nil
 	}
-	var first uint64
-	if r.address == DefaultAddress && head.Number >= defaultFromBlock {
-		first = defaultFromBlock
-	}
+	first := r.firstBlock(head)
 	if ok { // the newest blocks are read again, in case they were replaced
 		first = max(first, blocksBefore(uint64(min(past.through.Number, head.Number)), reorgDepth))
 	}
@@ -70,6 +67,14 @@ func (r *Registry) history(ctx context.Context, state *chain.State, slot common.
 	changes := append(slices.DeleteFunc(slices.Clone(past.changes), func(c change) bool { return c.block >= first }), recent...)
 	r.histories.Add(slot, history{head, changes})
 	return changes, nil
+}
+
+// firstBlock is where to look for events from, when no seed says.
+func (r *Registry) firstBlock(head *chain.Header) uint64 {
+	if r.address == DefaultAddress && head.Number >= defaultFromBlock {
+		return defaultFromBlock
+	}
+	return 0
 }
 
 func blocksBefore(block, count uint64) uint64 { return block - min(block, count) }

@@ -81,11 +81,7 @@ func (r *Registry) lookup(ctx context.Context, state *chain.State, g Generation,
 		changes, err := r.history(ctx, state, g.slot(t))
 		return withRevocations(entries, t, changes), err
 	}
-	root := answers[r.rootQuery()]
-	if len(root) != 32 {
-		return nil, errors.New("it does not give its root")
-	}
-	return r.withTree(ctx, state, word(root, 0), t, entries)
+	return r.withTree(ctx, state, t, entries)
 }
 
 func (r *Registry) listQuery(t Target) chain.Query {

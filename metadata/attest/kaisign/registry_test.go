@@ -2,6 +2,7 @@ package kaisign_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -234,4 +236,68 @@ func TestDomainKey(t *testing.T) {
 	if _, _, ok := kaisign.DomainKey([]byte(`{"context": {"contract": {}}}`)); ok {
 		t.Error("a contract's descriptor has a domain key")
 	}
+}
+
+func TestRoundTrips(t *testing.T) {
+	w := start(t)
+	for name, most := range map[string]int{"B": 2, "C": 3} {
+		_, err := w.Registry(name).Attest(t.Context(), devnet.Subject(target), document)
+		gt.Must(t, err)
+		r, state := kaisign.New(w.Registry(name).Address, nil), w.state(t)
+		for _, want := range []int{most, 0} {
+			w.relay.Take()
+			_, err := r.Lookup(t.Context(), state, target, nil)
+			if got := len(w.relay.Take()); err != nil || got != want {
+				t.Errorf("%s: got %d requests and %v, want %d", name, got, err, want)
+			}
+		}
+	}
+}
+
+func TestAnswersThatDoNotHold(t *testing.T) {
+	w := start(t)
+	contract := w.Registry("B")
+	uid, err := contract.Attest(t.Context(), devnet.Subject(target), document)
+	gt.Must(t, err)
+	record := w.ask(t, contract.Address, "getAttestation(bytes32)", uid)
+	const list, get = "getSpecsForBytecode(uint256,bytes32)", "getAttestation(bytes32)"
+	for _, tc := range []struct{ function, answer, want string }{
+		{get, record[:2+64*11], "has 11 words"},
+		{get, strings.Replace(record, fmt.Sprintf("%064x", 1), fmt.Sprintf("%064x", 10), 1), "names another"},
+		{get, strings.Replace(record, document.Hex()[2:], other.Hex()[2:], 1), "does not follow"},
+		{"computeAttestationLeaf(bytes32,bool)", "0x", "does not follow"},
+		{list, "0x", "does not list"},
+		{list, fmt.Sprintf("0x%064x%064x", 32, 257), "more than 256"},
+	} {
+		w.relay.OnCall(func(call *relay.Call) string {
+			if call.Method == "eth_call" && strings.Contains(string(call.Params[0]), fmt.Sprintf("%#x", chain.Selector(tc.function))) {
+				return relay.Result(`"` + tc.answer + `"`)
+			}
+			return ""
+		})
+		w.Mine()
+		w.refuses(t, kaisign.New(contract.Address, nil), tc.want)
+	}
+}
+
+func TestANodeThatLimitsEvents(t *testing.T) {
+	w := start(t)
+	contract, seed, _ := w.seeded(t)
+	fresh := kaisign.Target{ChainID: 10, Address: target.Address}
+	uid, err := contract.Attest(t.Context(), devnet.Subject(fresh), document)
+	gt.Must(t, err)
+	gt.Must(t, contract.Revoke(t.Context(), uid))
+	for range 10 {
+		w.Mine()
+	}
+	w.relay.OnCall(func(call *relay.Call) string {
+		var span struct{ FromBlock, ToBlock hexutil.Uint64 }
+		if call.Method == "eth_getLogs" && json.Unmarshal(call.Params[0], &span) == nil && span.ToBlock-span.FromBlock >= 8 {
+			return relay.Error(-32602, "block range is too wide")
+		}
+		return ""
+	})
+	w.expect(t, kaisign.New(contract.Address, seed), fresh, document, "revoked")
+	w.expect(t, kaisign.New(contract.Address, nil), fresh, document, "")
+	w.expect(t, kaisign.New(contract.Address, nil), fresh, document, "revoked", uid)
 }

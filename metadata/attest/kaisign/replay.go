@@ -47,15 +47,12 @@ func newReplay(seed *Seed) *replay {
 }
 
 // withTree checks the entries that have records against the tree, and adds those that have none.
-func (r *Registry) withTree(ctx context.Context, state *chain.State, root common.Hash, t Target, entries []Entry) ([]Entry, error) {
-	seed := r.replay.seed
-	if seed.registry != r.address || seed.chainID != state.Network.ID {
-		return nil, fmt.Errorf("the seed is for %s on chain %d: correct metadata.kaisign in the config", seed.registry, seed.chainID)
-	}
-	leaf, changes, err := r.replay.read(ctx, state, root, C.slot(t))
+func (r *Registry) withTree(ctx context.Context, state *chain.State, t Target, entries []Entry) ([]Entry, error) {
+	whole, changes, err := r.replay.read(ctx, state, r, C.slot(t))
 	if err != nil {
 		return nil, err
 	}
+	leaf := whole.get(C.slot(t))
 	switch i := slices.IndexFunc(entries, func(e Entry) bool { return e.State == Approved }); {
 	case i >= 0 && entries[i].Leaf != leaf:
 		return nil, fmt.Errorf("its tree does not hold record %s", entries[i].UID)
@@ -66,20 +63,31 @@ func (r *Registry) withTree(ctx context.Context, state *chain.State, root common
 	}
 	entries = withRevocations(entries, t, changes)
 	for i, e := range entries {
-		if hash, ok := seed.hashes[e.Leaf]; ok {
+		if hash, ok := r.replay.seed.hashes[e.Leaf]; ok {
 			entries[i].MetadataHash = hash
 		}
 	}
 	return entries, nil
 }
 
-// read returns a slot's leaf at the state's block, and its changes until then.
-func (p *replay) read(ctx context.Context, state *chain.State, root, slot common.Hash) (leaf common.Hash, changes []change, err error) {
+// read returns the tree at the state's block, and a slot's changes until then.
+func (p *replay) read(ctx context.Context, state *chain.State, r *Registry, slot common.Hash) (_ *tree, changes []change, _ error) {
+	if p.seed.registry != r.address || p.seed.chainID != state.Network.ID {
+		return nil, nil, fmt.Errorf("the seed is for %s on chain %d: correct metadata.kaisign in the config", p.seed.registry, p.seed.chainID)
+	}
+	answers, err := state.Ask(ctx, r.rootQuery())
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(answers[r.rootQuery()]) != 32 {
+		return nil, nil, errors.New("it does not give its root")
+	}
+	root := word(answers[r.rootQuery()], 0)
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
-		return leaf, nil, fmt.Errorf("its events are still being read: %w", ctx.Err())
+		return nil, nil, fmt.Errorf("its events are still being read: %w", ctx.Err())
 	}
 	head := uint64(state.Head.Number)
 	err = p.reach(ctx, state, root)
@@ -93,14 +101,14 @@ func (p *replay) read(ctx context.Context, state *chain.State, root, slot common
 		err = p.reach(ctx, state, root)
 	}
 	if err != nil {
-		return leaf, nil, err
+		return nil, nil, err
 	}
 	for _, v := range p.versions {
 		if v.slot == slot && v.block <= head {
 			changes = append(changes, v.change)
 		}
 	}
-	return p.treeAt(head).get(slot), changes, nil
+	return p.treeAt(head), changes, nil
 }
 
 func (p *replay) treeAt(block uint64) *tree {

@@ -44,6 +44,16 @@ func (t *tree) get(slot common.Hash) common.Hash {
 	return t.leaf
 }
 
+// siblings returns the proof of a slot, root side first.
+func (t *tree) siblings(slot common.Hash) []common.Hash {
+	siblings := make([]common.Hash, treeDepth)
+	t = t.with(slot, t.get(slot)) // gives the slot a subtree of its own, even if it is empty
+	for depth := 0; !t.single(); depth++ {
+		siblings[depth], t = t.children[1-side(slot, depth)].root(), t.children[side(slot, depth)]
+	}
+	return siblings
+}
+
 // with returns the tree with a leaf in a slot. A zero leaf empties the slot.
 func (t *tree) with(slot, leaf common.Hash) *tree { return t.withAt(0, slot, leaf) }
 

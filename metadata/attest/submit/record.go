@@ -1,0 +1,82 @@
+package submit
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+)
+
+// record is what the chain cannot tell about a submission. It is on disk before
+// any transaction is shown, since a commit whose nonce is lost cannot be revealed.
+type record struct {
+	Nonce     common.Hash `json:"nonce"`
+	FromBlock uint64      `json:"fromBlock"`
+	BlobHash  common.Hash `json:"blobHash"`
+	BlobOffer *blobOffer  `json:"blobOffer,omitempty"`
+	BlobTx    common.Hash `json:"blobTx,omitzero"`
+
+	path string
+}
+
+// recordPath differs for anything that would make it another submission.
+func (s Submission) recordPath() string {
+	id := crypto.Keccak256(fmt.Appendf(nil, "%s %s %s %d %s %s ", s.Registry.Address(), s.From, s.Sponsor, s.Target.ChainID, s.Target.Address, s.Target.CodeHash), s.Text)
+	return filepath.Join(s.Dir, fmt.Sprintf("%x.json", id[:8]))
+}
+
+func (s Submission) readRecord() (*record, error) {
+	r := &record{path: s.recordPath()}
+	content, err := os.ReadFile(r.path)
+	if err == nil {
+		err = json.Unmarshal(content, r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the submission's record %s: %w", r.path, err)
+	}
+	return r, nil
+}
+
+// openRecord reads the record, or begins one at a block.
+func (s Submission) openRecord(block uint64) (*record, error) {
+	if r, err := s.readRecord(); !errors.Is(err, fs.ErrNotExist) {
+		return r, err
+	}
+	sidecar, err := commitTo(s.Text)
+	if err != nil {
+		return nil, err
+	}
+	r := &record{FromBlock: block, BlobHash: sidecar.BlobHashes()[0], path: s.recordPath()}
+	_, _ = rand.Read(r.Nonce[:]) // never fails
+	// Of two first runs at once, the second must not replace the first one's nonce.
+	if err := r.write(os.Link); errors.Is(err, fs.ErrExist) {
+		return s.readRecord()
+	} else if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *record) save() error { return r.write(os.Rename) }
+
+func (r *record) write(place func(from, to string) error) error {
+	dir := filepath.Dir(r.path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(json.NewEncoder(file).Encode(r), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return place(file.Name(), r.path)
+}
