@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -10,18 +11,46 @@ import (
 type tool struct {
 	name, description string
 	properties        string // of the input's JSON schema
-	judges            bool   // so it writes to the log, and reads a chain
-	run               func(Guard, context.Context, json.RawMessage) (json.RawMessage, error)
+	required          []string
+	effect            effect
+	// scope is what a delegation must grant for the tool to run. It is empty for an open tool.
+	scope string
+	run   func(Guard, context.Context, json.RawMessage) (json.RawMessage, error)
 }
 
+// effect is what a tool does beside answering.
+type effect int
+
+const (
+	reads    effect = iota // only what the guard holds
+	looks                  // at a chain
+	keeps                  // something for later
+	judges                 // so it reads a chain, and writes to the log
+	discards               // something that the guard held
+)
+
 func (t tool) definition() mcp.Tool {
-	definition := mcp.NewToolWithRawSchema(t.name, t.description, json.RawMessage(`{"type":"object","properties":{`+t.properties+`}}`))
-	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: new(!t.judges), DestructiveHint: new(false), OpenWorldHint: new(t.judges)}
+	schema := `{"type":"object","properties":{` + t.properties + `}`
+	if t.required != nil {
+		schema += `,"required":["` + strings.Join(t.required, `","`) + `"]`
+	}
+	definition := mcp.NewToolWithRawSchema(t.name, t.description, json.RawMessage(schema+"}"))
+	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: new(t.effect <= looks), OpenWorldHint: new(t.effect == looks || t.effect == judges)}
+	if t.effect > looks {
+		definition.Annotations.DestructiveHint = new(t.effect == discards)
+	}
 	return definition
 }
 
-var tools = []tool{{
-	name: "clear_sign_payload", judges: true, run: Guard.clearSign,
+// toolsets holds every tool, under the names by which a client can ask for fewer.
+var toolsets = map[string][]tool{
+	"core":    coreTools,
+	"history": historyTools,
+	"kaisign": kaiSignTools,
+}
+
+var coreTools = []tool{{
+	name: "clear_sign_payload", effect: judges, run: Guard.clearSign,
 	description: "Decode, simulate and judge anything before signing it. Give one form: to, data and value; rawTx; calls; typedData; message; " +
 		"authorization; userOperation and entryPoint; safe and safeTx; or a wallet's own method and params. " +
 		"Returns the decision (safe, review or reject), the reasons, and what would leave or reach the wallet.",
@@ -57,7 +86,9 @@ var tools = []tool{{
 		"id": {"type": "string", "description": "A verdictId."},
 		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. You then get the newest verdict on the request."},
 		"state": {"type": "boolean", "description": "Get what has become of its transaction instead: unseen, pending, mined, replaced or reorged."}`,
-}, {
+}}
+
+var historyTools = []tool{{
 	name: "list_verdicts", run: Guard.listVerdicts,
 	description: "List verdicts in brief, newest first. All filters must match.",
 	properties: `
@@ -86,12 +117,6 @@ var tools = []tool{{
 }, {
 	name: "get_status", run: Guard.getStatus,
 	description: "Get the guard's identity, its chains and their health, and the wallets that it guards.",
-}, {
-	name: "verify_contract_metadata", run: Guard.verifyContract,
-	description: "Say whether the descriptor that this guard has for a contract is the very file that is attested on chain.",
-	properties: `
-		"contractAddress": {"type": "string"},
-		"chainId": {"type": ["integer", "string"]}`,
 }, {
 	name: "verify_proof", run: Guard.verifyProof,
 	description: "Check the signature on a verdict, a tool result or a bare KYA-OS proof. Give one of the three.",

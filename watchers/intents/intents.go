@@ -40,6 +40,15 @@ func (d *Desk) Check(ctx context.Context, input []byte) (json.RawMessage, error)
 	return d.judge(ctx, &pipeline.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
 }
 
+// Preview is Check as a dry run, whatever the input says.
+func (d *Desk) Preview(ctx context.Context, input []byte) (json.RawMessage, error) {
+	parsed, err := request.Parse(input, d.Context(ctx))
+	if parsed.DryRun = true; err != nil {
+		return nil, err
+	}
+	return d.judge(ctx, &pipeline.Job{ID: jobID(ctx, slices.Concat([]byte("preview "), input)), Source: verdict.Intent, Request: parsed})
+}
+
 // Context returns what the caller's input may leave unsaid.
 func (d *Desk) Context(ctx context.Context) request.Context {
 	return request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Defaults: callerOf(ctx).Defaults}
