@@ -28,7 +28,7 @@ func (j *Job) Depend(contract common.Address, selector [4]byte) *Dependency {
 	return &j.Dependencies[i]
 }
 
-// Verified reports whether every contract that the request addresses is shown in
+// Verified reports whether every call of the request is shown in
 // attested words. Payments, and wrappers that we know ourselves, need none.
 func (j *Job) Verified() bool {
 	var attested []common.Address
@@ -38,7 +38,7 @@ func (j *Job) Verified() bool {
 		}
 	}
 	return len(attested) > 0 && len(j.Failures) == 0 && !slices.ContainsFunc(j.Meaning.Readings, func(r Reading) bool {
-		isStep := r.Trust == verdict.TrustBuiltin && r.To != nil && slices.Contains(attested, *r.To) // such as a router's command
+		isStep := r.Trust == verdict.TrustBuiltin && r.Selector == nil && r.To != nil && slices.Contains(attested, *r.To) // such as a router's command
 		return r.Trust != verdict.TrustAttested && !r.Plain && !r.Wraps && !isStep
 	})
 }

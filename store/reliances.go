@@ -33,6 +33,8 @@ type Reliance struct {
 	Code  verdict.Code         `json:"code"`
 	Files []verdict.Descriptor `json:"files"`
 	Users []User               `json:"users"`
+	// Revoked are the files that a request has found revoked since then.
+	Revoked []verdict.Descriptor `json:"revoked,omitempty"`
 	// Unsettled is set from a change until the open verdicts have been judged again.
 	Unsettled bool `json:"unsettled,omitzero"`
 }

@@ -66,11 +66,14 @@ func Recall(tx store.Tx, chainID uint64, d *pipeline.Dependency) error {
 		d.Was = &known.Accepted
 	}
 	for i, file := range d.Files {
-		j := slices.IndexFunc(known.Files, func(other verdict.Descriptor) bool { return other.ID == file.ID })
-		if j < 0 {
+		if !slices.ContainsFunc(known.Files, func(other verdict.Descriptor) bool { return other.ID == file.ID }) {
 			known.Files, isNews = append(known.Files, file), true
-		} else if was := known.Files[j]; staysRevoked(was, file) {
-			file = file.With(was.Attestation)
+		}
+		seen := slices.Concat(known.Files, known.Revoked)
+		if j := slices.IndexFunc(seen, func(was verdict.Descriptor) bool { return staysRevoked(was, file) }); j >= 0 {
+			file = file.With(seen[j].Attestation)
+		} else if file.Attestation.Status == verdict.Revoked {
+			known.Revoked, isNews = append(known.Revoked, file), true
 		}
 		if a := file.Attestation; a.Status == verdict.Attested && len(a.Unsigned) > 0 {
 			if pinned := tx.PinnedIncludes(a.Hash); pinned == "" {
@@ -93,7 +96,7 @@ func Recall(tx store.Tx, chainID uint64, d *pipeline.Dependency) error {
 // staysRevoked keeps a revocation in force while the registry is down, or a cache lags behind it.
 func staysRevoked(was, now verdict.Descriptor) bool {
 	attestedAnew := now.Attestation.Status == verdict.Attested && now.Attestation.UID != was.Attestation.UID && now.Attestation.By == was.Attestation.By
-	return was.Attestation.Status == verdict.Revoked && was.Hash == now.Hash && !attestedAnew
+	return was.Attestation.Status == verdict.Revoked && was.ID == now.ID && was.Hash == now.Hash && !attestedAnew
 }
 
 func outdated(file verdict.Descriptor) verdict.Descriptor {
@@ -129,7 +132,7 @@ func Accept(tx store.Tx, job *pipeline.Job) (err error) {
 	for _, d := range job.Dependencies {
 		if d.Was != nil {
 			known, readErr := tx.Reliance(siteOf(job.Subject.ChainID, d))
-			known.Accepted = d.Code
+			known.Accepted, known.Code = d.Code, d.Code
 			err = errors.Join(err, readErr, tx.PutReliance(known))
 		}
 	}

@@ -161,7 +161,9 @@ func (f Facts) Repeats(found []verdict.Finding) bool {
 	case previous.Has(string(operatorDenied)), proposed && (previous.Source == verdict.FromMempool || previous.Source == verdict.FromBlock):
 		return true
 	case f.Source == verdict.Recheck && previous.Authorises:
-		return newFinding(previous, found) == ""
+		// An approval accepts the upgrade that it was shown, so this is another.
+		upgraded := slices.ContainsFunc(found, func(finding verdict.Finding) bool { return finding.Code == string(implementationChanged) })
+		return !upgraded && newFinding(previous, found) == ""
 	case f.worseThan(previous) != "", f.Source == verdict.ByGate && previous.Decision == verdict.Safe:
 		return false
 	case previous.Authorises:

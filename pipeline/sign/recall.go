@@ -40,10 +40,33 @@ func recall(tx store.Tx, facts rules.Facts) (history rules.History, err error) {
 			return history, err
 		}
 	}
-	if reserved := facts.Cover != nil || facts.Source == verdict.Recheck && facts.Previous.Authorises; !reserved {
+	reserved := facts.Cover != nil
+	switch {
+	case facts.Source == verdict.Recheck:
+		var holder *verdict.Verdict
+		holder, err = reservation(tx, facts.Previous)
+		reserved = holder != nil
+	case facts.Settles != nil && facts.Settles.Approve && slotOf(facts, *facts.Subject.Wallet()) == "": // in a slot, the two share one
+		var holder *verdict.Verdict
+		if holder, err = reservation(tx, history.Earlier); holder != nil {
+			err = tx.Release(holder.ID) // the approval makes its own
+		}
+	}
+	if err == nil && !reserved {
 		history.Spends, err = spendsOf(tx, facts)
 	}
 	return history, err
+}
+
+// reservation returns the verdict that holds a request's budget, however often it has been judged again, or nil.
+func reservation(tx store.Tx, v *verdict.Verdict) (_ *verdict.Verdict, err error) {
+	for v != nil && v.Source == verdict.Recheck && err == nil {
+		v, err = reconcile.Decoded(tx.Verdict(v.Supersedes))
+	}
+	if err != nil || v == nil || !v.Authorises {
+		return nil, err
+	}
+	return v, nil
 }
 
 // checked returns the verdict that speaks for a hash. Someone who asks needs a live

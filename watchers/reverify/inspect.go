@@ -33,7 +33,7 @@ func (v *Verifier) Inspect(ctx context.Context, contract request.Contract) (Insp
 	if err != nil {
 		return Inspection{}, err
 	}
-	seen, err := v.look(ctx, client.At(head), store.Reliance{Site: store.Site{ChainID: contract.ChainID, Contract: contract.Address}})
+	seen, err := v.look(ctx, client.At(head), store.Reliance{Site: store.Site{ChainID: contract.ChainID, Contract: contract.Address}}, false)
 	if err == nil && len(seen.Files) > 0 {
 		err = v.Store.Update(func(tx store.Tx) error { return reliance.Recall(tx, contract.ChainID, &seen.Dependency) })
 	}

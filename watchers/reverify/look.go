@@ -19,6 +19,8 @@ const (
 	// recent is how long a request keeps its contracts on the list.
 	recent   = 7 * 24 * time.Hour
 	lookTime = 15 * time.Second
+	// hangTime tells a registry that hangs from one that fails at once.
+	hangTime = 5 * time.Second
 )
 
 // sighting is a site as it is now.
@@ -58,7 +60,7 @@ func (v *Verifier) reliedOn(network *chain.Network) ([]store.Reliance, error) {
 	return list, err
 }
 
-func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Reliance) (s sighting, err error) {
+func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Reliance, hurried bool) (s sighting, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTime)
 	defer cancel()
 	s.Contract, s.Selector = known.Contract, known.Selector
@@ -78,7 +80,7 @@ func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Rel
 		s.Code = s.account.Code()
 	}
 	for _, q := range v.questions(state.Network.ID, s.account, known.Files) {
-		q.State, q.Contract = state, s.account
+		q.State, q.Contract, q.Hurried = state, s.account, hurried
 		if was := find(known.Files, q.Descriptor.ID).Attestation; was.By == verdict.KaiSign && was.UID != (common.Hash{}) {
 			q.Known = []common.Hash{was.UID}
 		}

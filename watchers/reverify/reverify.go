@@ -132,14 +132,18 @@ func (v *Verifier) Expire() {
 
 func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report *Report) error {
 	list, err := v.reliedOn(client.Network)
-	var blind error
+	var (
+		blind error
+		hung  bool // a registry, which must not hold up the search for upgrades again
+	)
 	for _, known := range list {
 		// A long list outlasts the state that a node keeps, so each gets the newest block.
 		head, headErr := client.Head(ctx)
 		if headErr != nil {
 			return headErr
 		}
-		seen, err := v.look(ctx, client.At(head), known)
+		began := time.Now()
+		seen, err := v.look(ctx, client.At(head), known, hung)
 		if err == nil {
 			err = v.Store.Update(func(tx store.Tx) error { return v.compare(tx, client.Network, seen, report) })
 		}
@@ -151,6 +155,7 @@ func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report
 		for _, file := range seen.Files {
 			if file.Attestation.Status == verdict.Unchecked {
 				cause := errors.New(file.Attestation.Detail)
+				hung = hung || time.Since(began) > hangTime
 				if report.fail(cause); find(known.Files, file.ID).Trust == verdict.TrustAttested {
 					blind = cause // to its revocation
 				}
