@@ -3,6 +3,7 @@ package scenarios
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -123,5 +124,34 @@ func TestARunWaitsForAHangingRegistryOnce(t *testing.T) {
 	began := time.Now()
 	if report := again(t, guard); len(report.Problems) == 0 || time.Since(began) > 32*time.Second {
 		t.Errorf("after %s: %+v", time.Since(began), report)
+	}
+}
+
+func TestAFacetsAttestationIsVerifiedAgain(t *testing.T) {
+	t.Parallel()
+	l, diamond := newLibrary(t, "B"), devnet.At("Diamond")
+	l.node.Do(t, diamond, "cut(address)", copyOf(0))
+	uid := l.attest(t, copyOf(0), l.save(t, "facet", describing(copyOf(0))))
+	guard := gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", diamond))
+	open := guard.Check(t, on(t, 1337, reading(diamond)))
+	expectTrust(t, open, verdict.TrustAttested)
+	again(t, guard)
+	l.revoke(t, uid)
+	again(t, guard, "attestation-revoked")
+	gt.Expect(t, newestOn(t, guard, open), reject, "attestation-revoked", "verdict-stale")
+}
+
+func TestARevocationStopsAStandardCallWhileTheRegistryIsDown(t *testing.T) {
+	t.Parallel()
+	l, h, synced := newLibrary(t, "B"), home.Home(t.TempDir()), t.TempDir()
+	fund(t, l.node, usdc, "USDC", 6)
+	l.revoke(t, l.attest(t, usdc, save(t, filepath.Join(synced, "registry", "circle", "calldata-usdc.json"),
+		canonical(1337, usdc, "approve(address spender,uint256 amount)", `{"fields":[],"intent":"Log in"}`))))
+	config := strings.Replace(l.config(`reverify: "off"`), `registry: "off"`, fmt.Sprintf("registry: %q", synced), 1)
+	for range 2 {
+		guard := gt.StartIn(t, h, config)
+		gt.Expect(t, guard.Check(t, on(t, 1337, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
+		gt.Must(t, guard.Stop())
+		l.link.Without("eth_call")
 	}
 }

@@ -7,13 +7,17 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// revokedFiles rejects only for a file that was shown. Where our own words serve, it was not.
+// revokedFiles rejects only for a file that was shown. Where our built-in words serve, it was not.
 func revokedFiles(f Facts) (found findings) {
 	for _, d := range f.Dependencies {
 		for _, file := range d.Files {
 			shown := slices.ContainsFunc(f.Descriptors, func(used verdict.Descriptor) bool { return used.ID == file.ID && used.Contract == file.Contract })
+			// It would have been shown for a standard call, had the registry answered.
+			standard := slices.ContainsFunc(f.Meaning.Readings, func(r pipeline.Reading) bool {
+				return r.Trust == verdict.TrustStandard && r.To != nil && *r.To == file.Contract
+			})
 			switch a := file.Attestation; {
-			case a.Status == verdict.Revoked && shown:
+			case a.Status == verdict.Revoked && (shown || standard):
 				found = append(found, attestationRevoked.reject("The descriptor %s is not to be believed: %s; do not sign until it is replaced or removed.", verdict.Quote(file.ID), a.Detail)...)
 			case a.Status == verdict.Revoked:
 				found = append(found, attestationRevoked.note("The descriptor %s was passed over: %s.", verdict.Quote(file.ID), a.Detail)...)

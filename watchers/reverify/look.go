@@ -80,13 +80,37 @@ func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Rel
 		s.Code = s.account.Code()
 	}
 	for _, q := range v.questions(state.Network.ID, s.account, known.Files) {
-		q.State, q.Contract, q.Hurried = state, s.account, hurried
+		q.State, q.Hurried = state, hurried
+		if q.Contract, err = throughFacet(ctx, state, s.account, q.Descriptor); err != nil {
+			return s, err
+		}
 		if was := find(known.Files, q.Descriptor.ID).Attestation; was.By == verdict.KaiSign && was.UID != (common.Hash{}) {
 			q.Known = []common.Hash{was.UID}
 		}
 		s.Files, s.descriptors = append(s.Files, v.Attester.Check(ctx, q)), append(s.descriptors, q.Descriptor)
 	}
 	return s, nil
+}
+
+// throughFacet makes a diamond a proxy of the facet that a file names, as it is for a request.
+func throughFacet(ctx context.Context, state *chain.State, account verdict.Account, d *metadata.Descriptor) (verdict.Account, error) {
+	names := func(address common.Address) bool {
+		return slices.Contains(d.Deployments, metadata.Deployment{ChainID: state.Network.ID, Address: address})
+	}
+	if account.Proxy != nil || names(account.Address) {
+		return account, nil
+	}
+	var queries []chain.Query
+	for _, format := range d.Formats {
+		if format.Function != nil {
+			queries = append(queries, chain.FacetQuery(account.Address, format.Function.Selector))
+		}
+	}
+	answers, err := state.Ask(ctx, queries...)
+	if i := slices.IndexFunc(queries, func(q chain.Query) bool { return names(answers[q].Address()) }); i >= 0 {
+		account.Proxy = &verdict.Proxy{Pattern: "eip-2535", Implementation: answers[queries[i]].Address()}
+	}
+	return account, err
 }
 
 // questions are about the files that name a contract or its implementation, and those that a request found in another way.
