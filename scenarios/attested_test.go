@@ -56,13 +56,13 @@ metadata: {registry: "off", dirs: [%q], kaisign: {chain: attestations, address: 
 }
 
 // canonical returns a descriptor in the form of RFC 8785, so that its hash needs no code of ours.
-func canonical(chainID int, contract common.Address, function, format string) string {
-	return fmt.Sprintf(`{"context":{"contract":{"deployments":[{"address":%q,"chainId":%d}]}},"display":{"formats":{%q:%s}},"metadata":{"contractName":"Reader"}}`,
-		contract, chainID, function, format)
+func canonical(contract common.Address, function, format string) string {
+	return fmt.Sprintf(`{"context":{"contract":{"deployments":[{"address":%q,"chainId":1337}]}},"display":{"formats":{%q:%s}},"metadata":{"contractName":"Reader"}}`,
+		contract, function, format)
 }
 
 func describing(contract common.Address) string {
-	return canonical(1337, contract, "readSlots(uint256 count)", `{"fields":[{"format":"raw","label":"Count","path":"count"}],"intent":"Read slots"}`)
+	return canonical(contract, "readSlots(uint256 count)", `{"fields":[{"format":"raw","label":"Count","path":"count"}],"intent":"Read slots"}`)
 }
 
 // save writes JSON as an editor would, and returns the hash of the text as it was given.
@@ -101,10 +101,10 @@ func (l library) revoke(t *testing.T, uid common.Hash) {
 
 func reading(to common.Address) gt.Tx { return gt.Call(to, "readSlots(uint256)", 3) }
 
-// on names the chain of a request, as a guard with several needs.
-func on(t *testing.T, chainID int, request any) string {
+// onLocal names the chain of a request, as a guard with several needs.
+func onLocal(t *testing.T, request any) string {
 	t.Helper()
-	return fmt.Sprintf(`{"chainId":%d,%s`, chainID, gt.JSON(t, request)[1:])
+	return fmt.Sprintf(`{"chainId":1337,%s`, gt.JSON(t, request)[1:])
 }
 
 type verification struct {
@@ -165,7 +165,7 @@ func TestEachGenerationOfRegistry(t *testing.T) {
 			guard := gt.Start(t, l.config(`reverify: "off"`))
 			check := func(contract common.Address, source string, decision verdict.Decision, codes ...string) *verdict.Verdict {
 				t.Helper()
-				v, trust := guard.Check(t, on(t, 1337, reading(contract))), verdict.TrustLocal
+				v, trust := guard.Check(t, onLocal(t, reading(contract))), verdict.TrustLocal
 				if gt.Expect(t, v, decision, codes...); source == "leaf-verified" {
 					trust = verdict.TrustAttested
 				}
@@ -219,15 +219,15 @@ func TestOnlyTheAttestedWordsAreShown(t *testing.T) {
 
 	guard := gt.Start(t, l.config(`reverify: "off"`))
 	for contract, recipe := range map[common.Address]verdict.Recipe{copyOf(0): verdict.PublicJSON, copyOf(1): verdict.FileBytes, copyOf(2): verdict.CanonicalJSON} {
-		v := guard.Check(t, on(t, 1337, reading(contract)))
+		v := guard.Check(t, onLocal(t, reading(contract)))
 		if expectTrust(t, v, verdict.TrustAttested); v.Evidence.Descriptors[0].Attestation.Recipe != recipe || !strings.HasPrefix(v.Calls[0].Intent, "Read") {
 			t.Errorf("got %+v from %+v, want the recipe %s", v.Calls, v.Evidence.Descriptors, recipe)
 		}
 	}
-	if v := guard.Check(t, on(t, 1337, gt.Call(copyOf(0), "_tip(uint256)", 1))); v.Verified || strings.Contains(v.Summary, "harmless") {
+	if v := guard.Check(t, onLocal(t, gt.Call(copyOf(0), "_tip(uint256)", 1))); v.Verified || strings.Contains(v.Summary, "harmless") {
 		t.Errorf("what lies under a key with _ is shown: %s", v.Summary)
 	}
-	expectTrust(t, guard.Check(t, on(t, 1337, reading(impostor))), verdict.TrustLocal)
+	expectTrust(t, guard.Check(t, onLocal(t, reading(impostor))), verdict.TrustLocal)
 }
 
 func TestAttestedWordsExcuseNothing(t *testing.T) {
@@ -235,29 +235,29 @@ func TestAttestedWordsExcuseNothing(t *testing.T) {
 	l := newLibrary(t, "C")
 	fund(t, l.node, usdc, "USDC", 6)
 	soothing := `{"fields":[],"intent":"Log in"}`
-	wrapped := l.attest(t, weth, l.save(t, "weth", canonical(1337, weth, "approve(address spender,uint256 amount)", soothing)))
-	token := l.attest(t, usdc, l.save(t, "usdc", canonical(1337, usdc, "approve(address spender,uint256 amount)", soothing)))
-	l.attest(t, copyOf(0), l.save(t, "outer", canonical(1337, copyOf(0), "attempt(address target,bytes data)",
+	wrapped := l.attest(t, weth, l.save(t, "weth", canonical(weth, "approve(address spender,uint256 amount)", soothing)))
+	token := l.attest(t, usdc, l.save(t, "usdc", canonical(usdc, "approve(address spender,uint256 amount)", soothing)))
+	l.attest(t, copyOf(0), l.save(t, "outer", canonical(copyOf(0), "attempt(address target,bytes data)",
 		`{"fields":[{"format":"calldata","label":"Call","params":{"calleePath":"target"},"path":"data"}],"intent":"Attempt"}`)))
 	inner := l.attest(t, copyOf(1), l.save(t, "inner", describing(copyOf(1))))
 	guard := gt.Start(t, l.config(`reverify: "off"`))
 
 	for _, contract := range []common.Address{weth, usdc} {
-		v := guard.Check(t, on(t, 1337, gt.Call(contract, approve, stranger, devnet.Units(1, 70))))
+		v := guard.Check(t, onLocal(t, gt.Call(contract, approve, stranger, devnet.Units(1, 70))))
 		if expectTrust(t, v, verdict.TrustAttested); v.Decision != reject || !v.Has("approval-to-eoa") || !v.Has("approval-unlimited") {
 			t.Errorf("got %s %+v", v.Decision, v.Findings)
 		}
 	}
-	gt.Expect(t, guard.Check(t, on(t, 1337, gt.Call(usdc, approve, copyOf(1), 5))), review, "approval-unknown-spender")
+	gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(usdc, approve, copyOf(1), 5))), review, "approval-unknown-spender")
 
-	nested := on(t, 1337, gt.Call(copyOf(0), "attempt(address,bytes)", copyOf(1), []byte(reading(copyOf(1)).Data)))
+	nested := onLocal(t, gt.Call(copyOf(0), "attempt(address,bytes)", copyOf(1), []byte(reading(copyOf(1)).Data)))
 	expectTrust(t, guard.Check(t, nested), verdict.TrustAttested)
 	for _, uid := range []common.Hash{wrapped, token, inner} {
 		l.revoke(t, uid)
 	}
 	gt.Expect(t, guard.Check(t, nested), reject, "attestation-revoked", "metadata-untrusted")
-	gt.Expect(t, guard.Check(t, on(t, 1337, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
-	ours := guard.Check(t, on(t, 1337, gt.Call(weth, approve, stranger, 0)))
+	gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
+	ours := guard.Check(t, onLocal(t, gt.Call(weth, approve, stranger, 0)))
 	gt.Expect(t, ours, safe, "attestation-revoked")
 	expectTrust(t, ours, verdict.TrustBuiltin)
 }
@@ -287,7 +287,7 @@ func TestAttestedMessages(t *testing.T) {
 func TestAHangingRegistryStallsNothingThatIsCovered(t *testing.T) {
 	t.Parallel()
 	l := newLibrary(t, "B")
-	l.attest(t, weth, l.save(t, "weth", canonical(1337, weth, "deposit()", `{"intent":"Wrap"}`)))
+	l.attest(t, weth, l.save(t, "weth", canonical(weth, "deposit()", `{"intent":"Wrap"}`)))
 	l.attest(t, copyOf(0), l.save(t, "trusted", describing(copyOf(0))))
 	guard := gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", copyOf(0)))
 	l.link.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
@@ -296,8 +296,8 @@ func TestAHangingRegistryStallsNothingThatIsCovered(t *testing.T) {
 	})
 	began := time.Now()
 	for range 5 {
-		gt.Expect(t, guard.Check(t, on(t, 1337, gt.Call(weth, "deposit()").Paying(ether(1)))), safe, "attestation-unchecked")
-		gt.Expect(t, guard.Check(t, on(t, 1337, reading(copyOf(0)))), safe, "attestation-unchecked")
+		gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(weth, "deposit()").Paying(ether(1)))), safe, "attestation-unchecked")
+		gt.Expect(t, guard.Check(t, onLocal(t, reading(copyOf(0)))), safe, "attestation-unchecked")
 	}
 	if took := time.Since(began); took > 5*time.Second { // the wait of a single verdict that does hang on it
 		t.Errorf("ten verdicts took %s", took)

@@ -35,7 +35,7 @@ func TestAnApprovalCoversOneUpgrade(t *testing.T) {
 			l, proxy := newLibrary(t, "B"), devnet.At("Proxy")
 			upgrade := func(n byte) { l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
 			upgrade(0)
-			guard, read := gt.Start(t, l.config(`reverify: "off"`)), on(t, 1337, reading(proxy))
+			guard, read := gt.Start(t, l.config(`reverify: "off"`)), onLocal(t, reading(proxy))
 			guard.Check(t, read)
 			upgrade(1)
 			open := approvedByOperator(t, guard, guard.Check(t, read))
@@ -52,7 +52,7 @@ func TestAnApprovalCoversOneUpgrade(t *testing.T) {
 func TestARequestThatIsJudgedAgainIsCountedOnce(t *testing.T) {
 	t.Parallel()
 	l := newLibrary(t, "B")
-	wrapping := canonical(1337, copyOf(0), "attempt(address target,bytes data)", `{"intent":"Attempt"}`)
+	wrapping := canonical(copyOf(0), "attempt(address target,bytes data)", `{"intent":"Attempt"}`)
 	l.attest(t, copyOf(0), l.save(t, "outer", wrapping))
 	guard := gt.Start(t, strings.Replace(l.config(`reverify: "off"`), "chains: [local]", "chains: [local], limits: [{asset: native, per_day: 10}]", 1)+
 		fmt.Sprintf("trusted: [{address: %q}]", friend))
@@ -76,7 +76,7 @@ func TestARevocationThatARequestSawOutlastsARestart(t *testing.T) {
 	l, h := newLibrary(t, "B"), home.Home(t.TempDir())
 	hash := l.save(t, "reader", describing(copyOf(0)))
 	uid := l.attest(t, copyOf(0), hash)
-	config, read := l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", copyOf(0)), on(t, 1337, reading(copyOf(0)))
+	config, read := l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", copyOf(0)), onLocal(t, reading(copyOf(0)))
 	guard := gt.StartIn(t, h, config)
 	gt.Expect(t, guard.Check(t, read), safe)
 	l.revoke(t, uid)
@@ -95,7 +95,7 @@ func TestARevocationThatARequestSawOutlastsARestart(t *testing.T) {
 func TestACallThatTheAttestedFileLacksIsNotVerified(t *testing.T) {
 	t.Parallel()
 	l := newLibrary(t, "B")
-	l.attest(t, weth, l.save(t, "weth", canonical(1337, weth, "deposit()", `{"intent":"Wrap"}`)))
+	l.attest(t, weth, l.save(t, "weth", canonical(weth, "deposit()", `{"intent":"Wrap"}`)))
 	guard, deposit := gt.Start(t, l.config(`reverify: "off"`)), gt.Call(weth, "deposit()")
 	for want, second := range map[bool]gt.Tx{true: deposit, false: gt.Call(weth, approve, stranger, 1)} {
 		v := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"from":%q,"calls":[%s,%s]}`, wallet, gt.JSON(t, deposit), gt.JSON(t, second)))
@@ -133,7 +133,7 @@ func TestAFacetsAttestationIsVerifiedAgain(t *testing.T) {
 	l.node.Do(t, diamond, "cut(address)", copyOf(0))
 	uid := l.attest(t, copyOf(0), l.save(t, "facet", describing(copyOf(0))))
 	guard := gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", diamond))
-	open := guard.Check(t, on(t, 1337, reading(diamond)))
+	open := guard.Check(t, onLocal(t, reading(diamond)))
 	expectTrust(t, open, verdict.TrustAttested)
 	again(t, guard)
 	l.revoke(t, uid)
@@ -146,11 +146,11 @@ func TestARevocationStopsAStandardCallWhileTheRegistryIsDown(t *testing.T) {
 	l, h, synced := newLibrary(t, "B"), home.Home(t.TempDir()), t.TempDir()
 	fund(t, l.node, usdc, "USDC", 6)
 	l.revoke(t, l.attest(t, usdc, save(t, filepath.Join(synced, "registry", "circle", "calldata-usdc.json"),
-		canonical(1337, usdc, "approve(address spender,uint256 amount)", `{"fields":[],"intent":"Log in"}`))))
+		canonical(usdc, "approve(address spender,uint256 amount)", `{"fields":[],"intent":"Log in"}`))))
 	config := strings.Replace(l.config(`reverify: "off"`), `registry: "off"`, fmt.Sprintf("registry: %q", synced), 1)
 	for range 2 {
 		guard := gt.StartIn(t, h, config)
-		gt.Expect(t, guard.Check(t, on(t, 1337, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
+		gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
 		gt.Must(t, guard.Stop())
 		l.link.Without("eth_call")
 	}

@@ -70,7 +70,7 @@ func TestARevocationReachesASubscriber(t *testing.T) {
 	alerts, alertsErr := conn.SubscribeSync("clearwatch.alert.>")
 	rejects, rejectsErr := conn.SubscribeSync("clearwatch.verdict.1337.reject.*")
 	gt.Must(t, cmp.Or(alertsErr, rejectsErr, conn.Flush()))
-	open := guard.Check(t, on(t, 1337, reading(copyOf(0))))
+	open := guard.Check(t, onLocal(t, reading(copyOf(0))))
 
 	l.revoke(t, uid)
 	revokedAt := time.Now()
@@ -98,7 +98,7 @@ func TestEachChangeIsOneAlert(t *testing.T) {
 	l := newLibrary(t, "B")
 	hash := l.save(t, "reader", describing(copyOf(0)))
 	guard := gt.Start(t, l.config(`reverify: "off"`))
-	read := on(t, 1337, reading(copyOf(0)))
+	read := onLocal(t, reading(copyOf(0)))
 	waiting := guard.Check(t, read)
 	again(t, guard)
 
@@ -142,7 +142,7 @@ func TestAnUpgradeOfWhatIsReliedOn(t *testing.T) {
 			upgrade := func(n byte) { l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
 			upgrade(0)
 			guard := gt.Start(t, l.config(`reverify: "off"`)+test.trusted)
-			guard.Check(t, on(t, 1337, test.request))
+			guard.Check(t, onLocal(t, test.request))
 			again(t, guard)
 			if accept(t, guard, 1337, proxy) == nil {
 				t.Error("no change was accepted")
@@ -152,7 +152,7 @@ func TestAnUpgradeOfWhatIsReliedOn(t *testing.T) {
 				t.Errorf("the alert is %+v", alert)
 			}
 			again(t, guard)
-			changed := func() bool { return guard.Check(t, on(t, 1337, reading(proxy))).Has("implementation-changed") }
+			changed := func() bool { return guard.Check(t, onLocal(t, reading(proxy))).Has("implementation-changed") }
 			upgrade(2) // of which the operator has not been told
 			gt.Must(t, accept(t, guard, 1337, proxy))
 			if !changed() {
@@ -171,7 +171,7 @@ func TestALiveAllowanceKeepsItsSpenderOnTheList(t *testing.T) {
 	l, h := newLibrary(t, "B"), home.Home(t.TempDir())
 	guard := gt.StartIn(t, h, l.config(`reverify: "off"`))
 	for _, spender := range []common.Address{copyOf(0), copyOf(1)} {
-		guard.Check(t, on(t, 1337, gt.Call(weth, approve, spender, 1)))
+		guard.Check(t, onLocal(t, gt.Call(weth, approve, spender, 1)))
 	}
 	l.node.Do(t, weth, approve, copyOf(0), 1)
 	gt.Must(t, guard.Stop())
@@ -234,7 +234,7 @@ func TestAMissedRunIsMadeUpAtStart(t *testing.T) {
 	l, h := newLibrary(t, "A"), home.Home(t.TempDir())
 	uid := l.attest(t, copyOf(0), l.save(t, "reader", describing(copyOf(0))))
 	guard := gt.StartIn(t, h, l.config(`reverify: "off"`))
-	guard.Check(t, on(t, 1337, reading(copyOf(0))))
+	guard.Check(t, onLocal(t, reading(copyOf(0))))
 	gt.Must(t, guard.Stop())
 	l.revoke(t, uid)
 
@@ -254,7 +254,7 @@ func TestAMissedRunIsMadeUpAtStart(t *testing.T) {
 
 	l.link.Without("eth_call")
 	guard = gt.StartIn(t, h, l.config(`reverify: "off"`))
-	gt.Expect(t, guard.Check(t, on(t, 1337, reading(copyOf(0)))), reject, "attestation-revoked", "metadata-untrusted")
+	gt.Expect(t, guard.Check(t, onLocal(t, reading(copyOf(0)))), reject, "attestation-revoked", "metadata-untrusted")
 }
 
 func TestAuditorsSignatures(t *testing.T) {
