@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -9,8 +11,9 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [REQUEST | FILE]",
-		Short: "Judge a request before it is signed",
+		Use:     "check [REQUEST | FILE]",
+		Aliases: []string{"clear-sign"},
+		Short:   "Judge a request before it is signed",
 		Long: `Judge a request before it is signed. It comes from the argument, a file,
 standard input or the flags, as JSON or as a serialized transaction.
 
@@ -25,6 +28,13 @@ Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
 		request, err := flags.read(cmd, args)
 		if err != nil {
 			return err
+		}
+		if path := cmd.Flag("metadata"); path.Changed {
+			words, err := a.decode(cmd, request)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "In the words of %s, which have no part in the verdict:\n  %s\n\n", cleanLine(path.Value.String()), words.Summary)
 		}
 		sealed, err := client.Check(cmd.Context(), request)
 		if err != nil {

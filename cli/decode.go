@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
@@ -45,29 +46,37 @@ check takes, asks no chain and judges nothing.`,
 		if err != nil {
 			return err
 		}
-		catalog, cfg, err := a.openCatalog(cmd)
-		if err != nil {
-			return err
-		}
-		parsed, err := request.Parse(input, request.Context{Chains: cfg.Chains, Policy: cfg.Policy})
-		if err != nil {
-			return err
-		}
-		job, current := &pipeline.Job{Request: parsed}, new(policy.Current)
-		current.Store(cfg.Policy)
-		if op := parsed.Subject.UserOperation; op != nil {
-			job.Versions.EntryPoint = verify.EntryPointAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
-		}
-		if err := (decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: catalog}).Run(cmd.Context(), job); err != nil {
-			return err
-		}
-		result, err := decodedOf(job)
+		result, err := a.decode(cmd, input)
 		if err != nil {
 			return err
 		}
 		return showValue(a, cmd, result, printDecoded)
 	}
 	return cmd
+}
+
+// decode reads a request by the home's descriptors, or by that of --metadata alone.
+func (a *app) decode(cmd *cobra.Command, input []byte) (decoded, error) {
+	descriptors, cfg, err := a.openCatalog(cmd)
+	if path := cmd.Flag("metadata"); err == nil && path.Changed {
+		descriptors, err = catalog.OfFile(path.Value.String())
+	}
+	if err != nil {
+		return decoded{}, err
+	}
+	parsed, err := request.Parse(input, request.Context{Chains: cfg.Chains, Policy: cfg.Policy})
+	if err != nil {
+		return decoded{}, err
+	}
+	job, current := &pipeline.Job{Request: parsed}, new(policy.Current)
+	current.Store(cfg.Policy)
+	if op := parsed.Subject.UserOperation; op != nil {
+		job.Versions.EntryPoint = verify.EntryPointAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
+	}
+	if err := (decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}).Run(cmd.Context(), job); err != nil {
+		return decoded{}, err
+	}
+	return decodedOf(job)
 }
 
 func decodedOf(job *pipeline.Job) (d decoded, err error) {

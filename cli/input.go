@@ -2,14 +2,19 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"github.com/clearwatch/clearwatch/request"
 )
@@ -29,13 +34,18 @@ func readInput(cmd *cobra.Command, args []string, limit int64) ([]byte, error) {
 		default:
 			return nil, err
 		}
+	} else if terminal, ok := source.(*os.File); ok && term.IsTerminal(int(terminal.Fd())) {
+		pasted, err := readPasted(terminal, cmd.ErrOrStderr())
+		if source = bytes.NewReader(pasted); err != nil {
+			return nil, err
+		}
 	}
 	var (
 		content []byte
 		err     error
 		read    = make(chan struct{})
 	)
-	go func() { // so that Ctrl-C works while a terminal is being read
+	go func() { // so that Ctrl-C works while a pipe is being read
 		defer close(read)
 		content, err = io.ReadAll(io.LimitReader(source, limit+1))
 	}()
@@ -68,19 +78,53 @@ func addRequestFlags(cmd *cobra.Command) requestFlags {
 	for _, f := range [][3]string{
 		{"chainId", "chain", "chain name or id"}, {"from", "from", "the wallet"}, {"to", "to", "the recipient or contract"},
 		{"data", "data", "calldata, as 0x hex"}, {"value", "value", "value in wei"}, {"gas", "gas", "gas limit"},
-		{"nonce", "nonce", "nonce"}, {"note", "note", "why, for the operator to read"},
+		{"nonce", "nonce", "nonce"}, {"note", "note", "why, for the operator to read"}, {"rawTx", "tx", "a serialized transaction"},
 	} {
 		cmd.Flags().String(f[1], "", f[2])
 		flags[f[0]] = f[1]
 	}
+	cmd.Flags().String("payload", "", "the request, in place of the argument")
+	cmd.Flags().Bool("paste", false, "read the request from the terminal, as is done when none is given")
+	cmd.Flags().String("metadata", "", "also put the request into the words of this descriptor, which counts for nothing")
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(cmp.Or(kaiSignFlags[name], name))
+	})
 	return flags
 }
+
+// kaiSignFlags has our name for each of KaiSign's that differs.
+var kaiSignFlags = map[string]string{
+	"calldata": "data", "chainId": "chain", "raw-tx": "tx", "text": "payload", "input": "payload", "interactive": "paste", "metadata-file": "metadata",
+}
+
+// wrappedHex is a JSON string of hex that a terminal or a mail has broken into lines.
+var wrappedHex = regexp.MustCompile(`"0x[0-9a-fA-F]*(\s*\n\s*[0-9a-fA-F]*)+"`)
+
+func unwrap(hex []byte) []byte { return bytes.Join(bytes.Fields(hex), nil) }
 
 // read puts a request together from the flags and the input. It checks nothing:
 // a flag that repeats a member of the input is refused by the one parser.
 func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
+	if payload := cmd.Flag("payload"); payload.Changed {
+		if args = append(args, payload.Value.String()); len(args) > 1 {
+			return nil, errors.New("give the request as the argument or as --payload, and not both")
+		}
+	}
+	input, err := f.join(cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	return request.WithFiles(wrappedHex.ReplaceAllFunc(input, unwrap), func(path string) ([]byte, error) {
+		return readInput(cmd, []string{path}, request.MaxBytes)
+	})
+}
+
+func (f requestFlags) join(cmd *cobra.Command, args []string) ([]byte, error) {
 	var members []string
 	add := func(name, value string) {
+		if name == "data" || name == "rawTx" {
+			value = string(unwrap([]byte(value)))
+		}
 		text, _ := json.Marshal(value)
 		members = append(members, fmt.Sprintf("%q:%s", name, text))
 	}
@@ -95,13 +139,13 @@ func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
 		members = append(members, `"dryRun":true`)
 	}
 	rest := []byte("}")
-	if len(args) > 0 || !given("to") && !given("data") && !given("value") {
+	if len(args) > 0 || given("paste") || !slices.ContainsFunc([]string{"to", "data", "value", "tx"}, given) {
 		input, err := readInput(cmd, args, request.MaxBytes)
 		switch {
 		case err != nil:
 			return nil, err
 		case bytes.HasPrefix(input, []byte("0x")):
-			add("rawTx", strings.Join(strings.Fields(string(input)), "")) // terminals and mail wrap long hex
+			add("rawTx", string(input))
 		case len(members) == 0 || input[0] != '{':
 			return input, nil
 		default:

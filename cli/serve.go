@@ -58,7 +58,12 @@ func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "mcp", Short: "Serve the MCP tools on standard input and output", Args: cobra.NoArgs}
 	wallet := cmd.Flags().String("wallet", "", "the sender of requests that name none")
 	chain := cmd.Flags().String("chain", "", "the chain of requests that name none")
+	sets := cmd.Flags().String("toolsets", "", "offer only these sets of tools, with commas: "+mcp.ToolsetNames())
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		chosen, err := mcp.ParseToolsets(*sets)
+		if err != nil {
+			return fmt.Errorf("--toolsets: %w", err)
+		}
 		if _, err := request.Address(*wallet); cmd.Flags().Changed("wallet") && err != nil {
 			return fmt.Errorf("--wallet: %w", err)
 		}
@@ -67,6 +72,6 @@ func (a *app) mcpCommand() *cobra.Command {
 		if _, err := client.Get(cmd.Context(), "/v1/verdicts", url.Values{"chainId": {*chain}, "limit": {"1"}}); err != nil {
 			return err
 		}
-		return mcp.ServeStdio(cmd.Context(), client.MCP, daemon.Version, cmd.InOrStdin(), cmd.OutOrStdout(), logger(cmd, slog.LevelWarn))
+		return mcp.ServeStdio(cmd.Context(), client.MCP, chosen, daemon.Version, cmd.InOrStdin(), cmd.OutOrStdout(), logger(cmd, slog.LevelWarn))
 	})
 }

@@ -22,7 +22,7 @@ func call(t *testing.T, g *gt.Guard, tool, arguments string) (text, whole string
 	params := fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments)
 	in := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":` + params + "}\n")
 	var out bytes.Buffer
-	gt.Must(t, mcp.ServeStdio(t.Context(), g.Client(t, home.Agent).MCP, "test", in, &out, gt.Logger(t)))
+	gt.Must(t, mcp.ServeStdio(t.Context(), g.Client(t, home.Agent).MCP, nil, "test", in, &out, gt.Logger(t)))
 
 	var reply struct{ Result json.RawMessage }
 	gt.Must(t, json.Unmarshal(out.Bytes(), &reply))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
 // verification is KaiSign's answer on a contract, and what we know beyond it.
@@ -65,22 +66,28 @@ func (g Guard) verifyContract(ctx context.Context, input json.RawMessage) (json.
 	if err != nil {
 		return nil, err
 	}
-	answer := verification{Contract: contract.Address, ChainID: contract.ChainID, Trust: verdict.TrustNone, Source: "unverified"}
 	found, err := g.Verifier.Inspect(ctx, contract)
-	switch answer.Proxy = found.Account.Proxy; {
-	case err != nil:
-		answer.Source, answer.Details = "error", err.Error()
-	case len(found.Files) == 0:
-		answer.Details = "no descriptor file names this contract on this chain"
-	default:
-		file := found.Files[0]
-		a := file.Attestation
-		answer.Verified, answer.Source, answer.Details = a.Status == verdict.Attested, sourceOf(file.Descriptor), a.Detail
-		answer.HasMetadata, answer.Trust, answer.Descriptor = true, file.Trust, file.ID
-		answer.ContractName = verdict.Clean(cmp.Or(file.Compiled.ContractName, file.Compiled.Owner), 80)
-		if answer.UID, answer.Leaf, answer.OnChainLeaf = a.UID, a.Leaf, a.OnChainLeaf; a.By != "" {
-			answer.Attestation = &record{contract.ChainID, a.CodeHash, a.Hash, a.Index, a.Status == verdict.Revoked, a.By, a.Recipe, a.Auditor, a.Unsigned}
-		}
+	if err != nil {
+		return jsonv2.Marshal(verification{Contract: contract.Address, ChainID: contract.ChainID, Trust: verdict.TrustNone, Source: "error", Details: err.Error()})
 	}
-	return jsonv2.Marshal(answer)
+	return jsonv2.Marshal(verificationOf(contract, found))
+}
+
+func verificationOf(contract request.Contract, found reverify.Inspection) verification {
+	v := verification{
+		Contract: contract.Address, ChainID: contract.ChainID, Proxy: found.Account.Proxy,
+		Trust: verdict.TrustNone, Source: "unverified", Details: "no descriptor file names this contract on this chain",
+	}
+	if len(found.Files) == 0 {
+		return v
+	}
+	file := found.Files[0]
+	a := file.Attestation
+	v.Verified, v.Source, v.Details = a.Status == verdict.Attested, sourceOf(file.Descriptor), a.Detail
+	v.HasMetadata, v.Trust, v.Descriptor = true, file.Trust, file.ID
+	v.ContractName = verdict.Clean(cmp.Or(file.Compiled.ContractName, file.Compiled.Owner), 80)
+	if v.UID, v.Leaf, v.OnChainLeaf = a.UID, a.Leaf, a.OnChainLeaf; a.By != "" {
+		v.Attestation = &record{contract.ChainID, a.CodeHash, a.Hash, a.Index, a.Status == verdict.Revoked, a.By, a.Recipe, a.Auditor, a.Unsigned}
+	}
+	return v
 }

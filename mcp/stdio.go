@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -20,14 +21,9 @@ type Forward func(ctx context.Context, message []byte) ([]byte, error)
 // ServeStdio serves the tools on a pair of streams until the input ends. Each
 // call is forwarded, since only the process that owns the home can sign. The
 // client's session lives here, so it survives a change of owner.
-func ServeStdio(ctx context.Context, forward Forward, version string, in io.Reader, out io.Writer, log *slog.Logger) error {
+func ServeStdio(ctx context.Context, forward Forward, chosen Toolsets, version string, in io.Reader, out io.Writer, log *slog.Logger) error {
 	const workers = 32
-	stdio := server.NewStdioServer(newServer(version, func(t tool) server.ToolHandlerFunc {
-		return func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			// Not the call's own context, which ends with the input: what was piped in still gets its answer.
-			return forward.call(ctx, t.name, arguments(call))
-		}
-	}))
+	stdio := server.NewStdioServer(newServer(version, relay{ctx, forward}, func(context.Context) Toolsets { return chosen }))
 	server.WithWorkerPoolSize(workers)(stdio)
 	stdio.SetErrorLogger(slog.NewLogLogger(log.Handler(), slog.LevelWarn))
 	if err := stdio.Listen(ctx, in, out); err != nil && ctx.Err() == nil {
@@ -36,16 +32,46 @@ func ServeStdio(ctx context.Context, forward Forward, version string, in io.Read
 	return nil
 }
 
-func (forward Forward) call(ctx context.Context, name string, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-	if len(arguments) >= maxMessage {
-		return nil, request.ErrTooLarge
+// relay is the backend that forwards. It does not use a call's own context, which ends
+// with the input: what was piped in still gets its answer.
+type relay struct {
+	life    context.Context
+	forward Forward
+}
+
+func (r relay) signed(t tool) server.ToolHandlerFunc {
+	return func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		if len(arguments(call)) >= maxMessage {
+			return nil, request.ErrTooLarge
+		}
+		return ask[mcp.CallToolResult](r, mcp.MethodToolsCall, fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, t.name, arguments(call)))
 	}
-	body, err := forward(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, name, arguments))
+}
+
+func (r relay) read(_ context.Context, uri string) (string, error) {
+	params, _ := json.Marshal(mcp.ReadResourceParams{URI: uri})
+	result, err := ask[struct{ Contents [1]mcp.TextResourceContents }](r, mcp.MethodResourcesRead, params)
+	if err != nil {
+		return "", err
+	}
+	return result.Contents[0].Text, nil
+}
+
+func (r relay) resources(context.Context) ([]mcp.Resource, error) {
+	result, err := ask[mcp.ListResourcesResult](r, mcp.MethodResourcesList, []byte("{}"))
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(result.Resources, func(resource mcp.Resource) bool { return resource.URI == verdictsURI }), nil
+}
+
+func ask[T any](r relay, method mcp.MCPMethod, params []byte) (*T, error) {
+	body, err := r.forward(r.life, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
 	if err != nil {
 		return nil, err
 	}
 	var reply struct {
-		Result *mcp.CallToolResult
+		Result *T
 		Error  struct{ Message string }
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {

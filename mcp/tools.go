@@ -77,6 +77,8 @@ var coreTools = []tool{{
 		"method": {"type": "string", "description": "Such as eth_sendTransaction or eth_signTypedData_v4."},
 		"params": {"type": "array", "items": {"type": ["object", "string"]}},
 		"expect": {"type": "object", "description": "What you mean to happen, in whole tokens; anything else is rejected. {out: [{asset, max, to?}], in: [{asset, min}], approvals: [{asset, spender, max}]}. An asset is native, a symbol such as USDC, or an address."},
+		"compact": {"type": "boolean", "description": "Answer in under 1,000 bytes."},
+		"payloadRef": {"type": "string", "description": "From put_payload_chunk."},
 		"note": {"type": "string", "description": "Why you want this, for the operator to read."},
 		"dryRun": {"type": "boolean", "description": "Only look: the verdict authorises nothing and raises no alert."}`,
 }, {

@@ -127,6 +127,9 @@ func (d *Descriptor) Like(other *Format) *Format {
 	return d.Function(other.Function.Selector)
 }
 
+// Intent returns the words for the function or message, with nothing filled in.
+func (f *Format) Intent() string { return f.intent }
+
 // NamesAssets reports whether the format has an amount of something, or a call.
 func (f *Format) NamesAssets() bool {
 	var names func(*field) bool

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/abi"
 )
 
 // Container is the transaction or the signing request around the arguments.
@@ -42,8 +44,10 @@ type Field struct {
 	Value     string
 	Nested    *Rendering // an embedded call that the Env could read; Value is then its sentence
 	Format    string     // such as "tokenAmount"
-	Group     string     // the label of the enclosing group
-	Separator string     // to be shown before an item of an array
+	Path      string     // of the argument, if it shows one
+	Argument  abi.Value
+	Group     string // the label of the enclosing group
+	Separator string // to be shown before an item of an array
 
 	// Address is what the field names: the account of an addressName, the token
 	// of an amount or a ticker, the collection of an NFT, or an embedded callee.

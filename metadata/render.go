@@ -138,7 +138,7 @@ func (r *renderer) visitValue(f *field, v abi.Value) {
 	if hidden {
 		return
 	}
-	shown.Label, shown.Format = f.label, f.format
+	shown.Label, shown.Format, shown.Path, shown.Argument = f.label, f.format, f.path.String(), v
 	if f.separator != "" && len(r.at) > 0 {
 		shown.Separator = strings.ReplaceAll(f.separator, "{index}", strconv.Itoa(r.at[len(r.at)-1].index))
 	}

@@ -6,9 +6,9 @@
 package request
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -33,10 +33,7 @@ const maxNote = 500
 // ErrTooLarge reports a request over MaxBytes.
 var ErrTooLarge = &Error{Cause: errors.New("the request is larger than the limit of 1 MiB")}
 
-var (
-	chainNames   = []string{"chainId", "chain", "networkId"}
-	wrapperNames = []string{"transaction", "tx"}
-)
+var chainNames = []string{"chainId", "chain", "networkId"}
 
 // Text undoes what editors and shells do to a saved file: a byte order mark, or UTF-16.
 func Text(saved []byte) ([]byte, error) {
@@ -48,6 +45,7 @@ func Text(saved []byte) ([]byte, error) {
 type Context struct {
 	Chains chain.Networks
 	Policy *policy.Policy // for a chain's only wallet
+	Chunks *Chunks        // nil where there are none
 	Defaults
 }
 
@@ -67,17 +65,12 @@ func Parse(input []byte, in Context) (verdict.Request, error) {
 	if err != nil {
 		return verdict.Request{}, err
 	}
-	p := parser{chains: in.Chains}
-	p.Note = verdict.Clean(orZero(optional(root, asString, "note")), maxNote)
-	p.DryRun = orZero(optional(root, asBool, "dryRun"))
-	p.readParties(root)
-	expect, _ := root.take("expect") // it names tokens, so it is read once the chain is known
-	p.readBody(root)
-	root.finish()
+	p := parser{chains: in.Chains, chunks: in.Chunks}
+	p.readLevel(root)
 	p.settleChain(root, in.Chain)
 	if *root.err == nil {
 		p.settleSender(root, in)
-		p.Expect = readExpect(root, expect, in.Chains.ByID(p.Subject.ChainID))
+		p.Expect = readExpect(root, p.expect, in.Chains.ByID(p.Subject.ChainID))
 	}
 	return p.Request, *root.err
 }
@@ -86,6 +79,31 @@ type parser struct {
 	verdict.Request
 	chains chain.Networks
 	chain  *uint64 // the outermost that was named
+	chunks *Chunks
+	expect jsontext.Value // it names tokens, so it is read once the chain is known
+
+	depth, unpacked int // wrappers entered, and bytes
+}
+
+// readLevel reads the whole input, or what a wrapper holds.
+func (p *parser) readLevel(o *object) {
+	p.unpack(o)
+	p.Note = cmp.Or(p.Note, verdict.Clean(orZero(optional(o, asString, "note")), maxNote))
+	p.DryRun = orZero(optional(o, asBool, "dryRun")) || p.DryRun
+	if expect, ok := o.take("expect"); ok && p.expect != nil {
+		o.failf("expect", "the request has another")
+	} else if ok {
+		p.expect = expect
+	}
+	// These shape a tool's answer. Nothing skips verification.
+	for _, name := range []string{"compact", "omitTransactionData", "skipVerification"} {
+		optional(o, asBool, name)
+	}
+	optional(o, oneOf([]string{"compact", "full"}), "responseMode")
+	if p.readParties(o); *o.err == nil {
+		p.readBody(o)
+	}
+	o.finish()
 }
 
 // readParties reads the chain and the sender, which any level may state.
@@ -174,10 +192,8 @@ func chainID(text string, chains chain.Networks) (uint64, error) {
 
 // readBody finds the request's form. The members of any other are left over, and so refused.
 func (p *parser) readBody(o *object) {
-	form, _ := o.find(slices.Concat([]string{"method", "calls", "typedData", "message", "authorization", "userOperation", "safeTx"}, wrapperNames)...)
+	form, _ := o.find(formNames...)
 	switch form {
-	case "":
-		p.readTransaction(o)
 	case "method":
 		p.readWalletRequest(o)
 	case "calls":
@@ -193,19 +209,12 @@ func (p *parser) readBody(o *object) {
 	case "safeTx":
 		p.readSafeTx(o)
 	default:
-		p.readWrapped(o, form)
+		if o.isTransaction() {
+			p.readTransaction(o)
+		} else if name := o.wrapper(); name != "" {
+			p.readWrapper(o, name)
+		} else {
+			p.readTransaction(o) // which says what is missing
+		}
 	}
-}
-
-// readWrapped reads a transaction that stands in a member of its own, as an
-// object or serialized.
-func (p *parser) readWrapped(o *object, name string) {
-	if o.members[name].Kind() == '"' {
-		p.readRaw(o, name)
-		return
-	}
-	inner := o.child(name)
-	p.readParties(inner)
-	p.readTransaction(inner)
-	inner.finish()
 }

@@ -122,7 +122,7 @@ func TestBadInput(t *testing.T) {
 		{`{"chainId":0,"to":BOB}`, "chainId", "unknown chain"},
 		{`{"chainId":1,"chain":"base","to":BOB}`, "chain", "disagrees with chainId"},
 		{`{"chainId":1,"from":ALICE,"tx":{"from":BOB,"to":BOB}}`, "tx.from", "disagrees"},
-		{`{` + to + `,"tx":{"to":BOB}}`, "to", "does not belong"},
+		{`{` + to + `,"tx":{"to":BOB}}`, "tx", "does not belong"},
 		{`{"rawTx":SIGNED,"from":ALICE}`, "from", "disagrees"},
 		{`{"rawTx":SIGNED,"to":BOB}`, "to", "disagrees"},
 		{`{"rawTx":"` + signed155 + `00"}`, "rawTx", "not RLP"},

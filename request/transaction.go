@@ -12,7 +12,7 @@ var (
 	rawNames   = []string{"rawTx", "rawTransaction", "signedRawTransaction", "serializedTransaction", "serialized"}
 	toNames    = []string{"to", "target", "contractAddress"}
 	dataNames  = []string{"data", "calldata", "input"}
-	valueNames = []string{"value", "valueWei"}
+	valueNames = []string{"value", "valueWei", "ethValue"}                      // all in wei, as KaiSign has it
 	typeNames  = []string{"legacy", "eip2930", "eip1559", "eip4844", "eip7702"} // as viem calls the types
 )
 

@@ -60,3 +60,16 @@ func (p *parser) readWalletRequest(outer *object) {
 		o.failf("method", "%s is not supported", verdict.Quote(method))
 	}
 }
+
+// readWrapped reads a transaction that stands in a member of its own, as an
+// object or serialized.
+func (p *parser) readWrapped(o *object, name string) {
+	if o.members[name].Kind() == '"' {
+		p.readRaw(o, name)
+		return
+	}
+	inner := o.child(name)
+	p.readParties(inner)
+	p.readTransaction(inner)
+	inner.finish()
+}

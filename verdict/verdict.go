@@ -83,6 +83,9 @@ type Call struct {
 type Field struct {
 	Label string `json:"label"`
 	Value string `json:"value"`
+	// These are set in a request's own calls, and not in those inside them.
+	Path string `json:"path,omitempty"` // of the argument
+	Raw  string `json:"raw,omitempty"`  // the argument as it is, if it is a single word
 }
 
 // Trust says where the description of a call came from.

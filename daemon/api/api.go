@@ -16,6 +16,7 @@ import (
 	"os"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/request"
@@ -48,7 +49,9 @@ func (s *Server) Routes() *http.ServeMux {
 	for _, path := range []string{"GET /healthz", "GET /readyz"} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, map[string]bool{"ok": true}) })
 	}
-	mux.Handle("/mcp", s.Access.Only(withCaller(s.MCP), askers...))
+	for _, path := range []string{mcp.StreamablePath, mcp.SSEPath, mcp.MessagesPath} {
+		mux.Handle(path, s.Access.Only(withCaller(s.MCP), askers...))
+	}
 	mux.Handle("POST /rpc/{chain}", s.Access.Only(http.HandlerFunc(s.gate), home.Agent))
 	mux.Handle("POST /v1/check", s.Access.Only(withCaller(s.route(s.check)), askers...))
 	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))

@@ -28,6 +28,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
 	"github.com/clearwatch/clearwatch/metadata/registry"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Options say where descriptors come from.
@@ -71,6 +72,22 @@ func Open(options Options) (*Catalog, error) {
 		registry: &mirror{name: "registry", source: options.Source, dir: options.Dir, sync: registry.Sync},
 		kaiSign:  &mirror{name: "kaisign", source: options.KaiSign, dir: filepath.Join(options.Dir, "kaisign"), sync: registry.SyncKaiSign},
 	}, nil
+}
+
+// OfFile returns a catalogue of one descriptor.
+func OfFile(path string) (*Catalog, error) {
+	root, name, err := metadata.Locate(path)
+	if err != nil {
+		return nil, err
+	}
+	d, err := metadata.Load(os.DirFS(root), name)
+	if err != nil {
+		return nil, err
+	}
+	d.ID = "local/" + verdict.Clean(name, maxText)
+	c, err := Open(Options{})
+	c.loading.Do(func() { c.local.library = metadata.NewLibrary(d) })
+	return c, err
 }
 
 // Libraries returns the operator's descriptors and the synced ones, among which

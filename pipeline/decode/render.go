@@ -18,6 +18,8 @@ import (
 // maxFields bounds what one call shows.
 const maxFields = 1100
 
+var wordKinds = []abi.Kind{abi.Uint, abi.Int, abi.Address, abi.Bool, abi.FixedBytes}
+
 // render shows a call or a message as a descriptor directs, and reports whether it could.
 func (c *call) render(k knowledge, args abi.Value) bool {
 	format, trust, isFile := k.format, k.trust, k.file.ID != ""
@@ -40,7 +42,12 @@ func (c *call) render(k knowledge, args abi.Value) bool {
 	}
 	c.Intent, c.Trust, c.sentence = words.Intent, trust, words.Sentence()
 	for _, field := range words.Fields {
-		c.field(field.Label, field.Value)
+		if c.field(field.Label, field.Value); c.depth == 1 {
+			shown := &c.Fields[len(c.Fields)-1]
+			if shown.Path = verdict.Clean(field.Path, maxLabel); slices.Contains(wordKinds, field.Argument.Kind()) {
+				shown.Raw = field.Argument.String()
+			}
+		}
 	}
 	if c.examineStrings(args); isFile {
 		c.quoteFile(words, env.embedded)

@@ -138,9 +138,9 @@ func (r *reader) safeTrust(account verdict.Account) verdict.Trust {
 	return verdict.TrustBuiltin
 }
 
-func (c *call) standard(target verdict.Account) knowledge {
+// tokenKits are those of the interfaces that a contract answers to. Offline, that may be any.
+func tokenKits(target verdict.Account) (kits []kit) {
 	offline := target.Kind == ""
-	kits := []kit{{builtin.Multicall, (*call).multicall}}
 	for _, token := range []struct {
 		verdict.Standard
 		*metadata.Descriptor
@@ -152,6 +152,12 @@ func (c *call) standard(target verdict.Account) knowledge {
 	if offline || target.Underlying != nil {
 		kits = append(kits, kit{builtin.ERC4626, (*call).vaultCall})
 	}
+	return kits
+}
+
+func (c *call) standard(target verdict.Account) knowledge {
+	offline := target.Kind == ""
+	kits := append([]kit{{builtin.Multicall, (*call).multicall}}, tokenKits(target)...)
 	if builtin.Account.Function([4]byte(c.data)) != nil && (offline || c.isAccount()) {
 		kits = append(kits, kit{builtin.Account, (*call).accountCall})
 	}

@@ -27,6 +27,7 @@ type Desk struct {
 	Policy   *policy.Current
 	Pipeline *pipeline.Pipeline
 	Store    *store.Store
+	Chunks   request.Chunks
 	Closing  <-chan struct{} // ends all waiting for the operator
 }
 
@@ -51,7 +52,7 @@ func (d *Desk) Preview(ctx context.Context, input []byte) (json.RawMessage, erro
 
 // Context returns what the caller's input may leave unsaid.
 func (d *Desk) Context(ctx context.Context) request.Context {
-	return request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Defaults: callerOf(ctx).Defaults}
+	return request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Chunks: &d.Chunks, Defaults: callerOf(ctx).Defaults}
 }
 
 // The HTTP and NATS headers that describe a Caller.

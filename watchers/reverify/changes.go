@@ -73,7 +73,9 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen sighting, r
 		}
 	}
 	known.Code, known.Files = seen.Code, files
-	known.Revoked = slices.DeleteFunc(known.Revoked, func(file verdict.Descriptor) bool { return find(seen.Files, file.ID).Attestation.Status != verdict.Unchecked })
+	known.Revoked = slices.DeleteFunc(known.Revoked, func(file verdict.Descriptor) bool {
+		return find(seen.Files, file.ID).Attestation.Status != verdict.Unchecked
+	})
 	if len(changes) > 0 {
 		alert := v.alertOn(network, known, changes, report)
 		known.Unsettled, report.Alerts = true, append(report.Alerts, alert)

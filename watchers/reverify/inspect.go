@@ -1,11 +1,13 @@
 package reverify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline/reliance"
 	"github.com/clearwatch/clearwatch/request"
@@ -16,6 +18,7 @@ import (
 // Inspection is a contract's code and descriptors, as a verdict would find them now.
 type Inspection struct {
 	Account verdict.Account
+	Code    chain.Account // its own, or its implementation
 	Was     *verdict.Code // if its code is not the accepted one
 	Files   []File        // the one that a verdict would use comes first
 }
@@ -38,6 +41,9 @@ func (v *Verifier) Inspect(ctx context.Context, contract request.Contract) (Insp
 		err = v.Store.Update(func(tx store.Tx) error { return reliance.Recall(tx, contract.ChainID, &seen.Dependency) })
 	}
 	found := Inspection{Account: seen.account, Was: seen.Was}
+	if err == nil {
+		found.Code, err = client.At(head).Account(ctx, cmp.Or(seen.Code.Implementation, contract.Address))
+	}
 	for i, file := range seen.Files {
 		compiled := seen.descriptors[i]
 		if isAttested(file) && file.Attestation.Recipe == verdict.PublicJSON {

@@ -1,0 +1,71 @@
+package mcp
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// The paths that Handler serves.
+const (
+	StreamablePath = "/mcp"
+	SSEPath        = "/sse"
+	MessagesPath   = "/messages" // where a client of SSE posts
+)
+
+const maxStreams = 256
+
+type toolsetsKey struct{}
+
+// Handler serves the tools over streamable HTTP and SSE. The former keeps no sessions, so
+// a client outlives a restart. Tokens, Host and Origin are for the caller to check.
+func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
+	s := newServer(version, guard, func(ctx context.Context) Toolsets {
+		chosen, _ := ctx.Value(toolsetsKey{}).(Toolsets)
+		return chosen
+	})
+	sse := server.NewSSEServer(s,
+		server.WithSSEEndpoint(SSEPath), server.WithMessageEndpoint(MessagesPath), server.WithAppendQueryToMessageEndpoint(),
+		server.WithSSEMaxRequestBodyBytes(maxMessage), server.WithSSEDisableLocalhostProtection(true), server.WithKeepAliveInterval(30*time.Second))
+	mux := http.NewServeMux()
+	mux.Handle(SSEPath, streams(sse.SSEHandler(), guard.Desk.Closing))
+	mux.Handle(MessagesPath, sse.MessageHandler())
+	mux.Handle(StreamablePath, server.NewStreamableHTTPServer(s,
+		server.WithMaxRequestBodyBytes(maxMessage), server.WithStateLess(true), server.WithDisableStreaming(true),
+		server.WithDisableLocalhostProtection(true), server.WithStreamableHTTPLogger(log)))
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		chosen, err := ParseToolsets(r.URL.Query().Get("toolsets"))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), toolsetsKey{}, chosen)))
+	})
+}
+
+// streams bounds the open streams, and ends them when the guard stops, which would otherwise wait for them.
+func streams(next http.Handler, closing <-chan struct{}) http.Handler {
+	var open atomic.Int32
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer open.Add(-1)
+		if open.Add(1) > maxStreams {
+			http.Error(w, "over the limit of 256 open streams", http.StatusTooManyRequests)
+			return
+		}
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		go func() {
+			select {
+			case <-closing:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
