@@ -316,4 +316,7 @@ func TestAuditorsSignatures(t *testing.T) {
 	gt.Must(t, err)
 	gt.Expect(t, check(0, verdict.TrustLocal), reject, "attestation-revoked", "metadata-untrusted")
 	again(t, guard, "attestation-revoked")
+	gt.Must(t, os.Remove(filepath.Join(dir, "sigs", "0.json")))
+	again(t, guard)
+	gt.Expect(t, check(0, verdict.TrustLocal), reject, "attestation-revoked", "metadata-untrusted")
 }

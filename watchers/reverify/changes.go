@@ -44,16 +44,19 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen sighting, r
 		return slices.ContainsFunc(seen.gone, func(gone store.User) bool { return gone.Wallet == user.Wallet && gone.At.Equal(user.At) })
 	})
 	var changes []change
+	accept := fmt.Sprintf("clearwatch metadata accept %s --chain %s", seen.Contract, network.Name)
 	isFirst := known.Accepted == verdict.Code{}
 	if isFirst {
 		known.Accepted = seen.Code
 	} else if seen.Code != known.Code && seen.Code != known.Accepted && !v.Policy.Load().Wallets.Has(network.ID, seen.Contract) {
-		changes = append(changes, change{upgraded, seen.Code.Since(known.Code) + ", so requests that use it need review until clearwatch metadata accept " + seen.Contract.Hex()})
+		changes = append(changes, change{upgraded, seen.Code.Since(known.Code) + ", so requests that use it need review until " + accept})
 	}
 	files := slices.Clone(seen.Files)
 	for i, now := range files {
 		was := find(known.Files, now.ID)
-		if now.Attestation.Status == verdict.Unchecked && was.Hash == now.Hash {
+		// A registry drops the file of a signature that was revoked, which takes nothing back.
+		dropped := was.Attestation.Status == verdict.Revoked && was.Attestation.By == verdict.Auditor && !isAttested(now)
+		if (now.Attestation.Status == verdict.Unchecked || dropped) && was.Hash == now.Hash {
 			files[i] = was
 			continue
 		}
@@ -63,7 +66,7 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen sighting, r
 		// A file that no request has needed is news only if it is the first to be attested.
 		isQuiet := was.ID == "" && (isFirst || now.Attestation.Status != verdict.Attested || slices.ContainsFunc(known.Files, isAttested))
 		if !isQuiet {
-			changes = append(changes, changesOf(was, now)...)
+			changes = append(changes, changesOf(was, now, accept)...)
 			known.Unsettled = known.Unsettled || was.Attestation.Status != now.Attestation.Status
 		}
 	}
@@ -86,12 +89,12 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen sighting, r
 
 func isAttested(file verdict.Descriptor) bool { return file.Attestation.Status == verdict.Attested }
 
-func changesOf(was, now verdict.Descriptor) (changes []change) {
+func changesOf(was, now verdict.Descriptor, accept string) (changes []change) {
 	name, before, after := "its descriptor "+verdict.Quote(now.ID), was.Attestation, now.Attestation
 	if was.ID != "" && was.Hash != now.Hash {
 		text := name + " has changed"
 		if isAttested(now) && before.Hash == after.Hash && len(after.Unsigned) > 0 {
-			text = name + " includes a file that has changed, so it is not attested until clearwatch metadata accept " + now.Contract.Hex()
+			text = name + " includes a file that has changed, so it is not attested until " + accept
 		}
 		changes = append(changes, change{replaced, text})
 	}
