@@ -194,6 +194,7 @@ func printStatus(w io.Writer, s api.Status) {
 	for _, wallet := range s.Wallets {
 		fmt.Fprintf(w, "Wallet\t%s\n", verdict.Named(wallet.Name, wallet.Address))
 	}
+	printWatched(w, s.Watched)
 	printTargets(w, s.Notify)
 	printCatalog(w, s.Metadata)
 	printReverification(w, s.Reverify)

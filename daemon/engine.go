@@ -16,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/bus"
@@ -50,19 +51,21 @@ type engine struct {
 	config *config.Config
 	log    *slog.Logger
 
-	identity *proof.Identity
-	store    *store.Store
-	notifier *notify.Notifier
-	bus      *bus.Bus
-	chains   chain.Clients
-	catalog  *catalog.Catalog
-	attester *attest.Checker
-	verifier *reverify.Verifier
-	health   *watchers.Health
-	policy   policy.Current
-	closing  chan struct{}
-	server   *api.Server
-	status   api.Status // the part that does not change
+	identity  *proof.Identity
+	store     *store.Store
+	notifier  *notify.Notifier
+	bus       *bus.Bus
+	chains    chain.Clients
+	catalog   *catalog.Catalog
+	attester  *attest.Checker
+	verifier  *reverify.Verifier
+	health    *watchers.Health
+	authority *authority.Authority
+	watchlist *authority.Watchlist
+	policy    policy.Current
+	closing   chan struct{}
+	server    *api.Server
+	status    api.Status // the part that does not change
 
 	stops []func() error
 }
@@ -105,7 +108,6 @@ func (e *engine) stop() (err error) {
 // opens no port. On an error the caller still calls stop.
 func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	e.closing = make(chan struct{})
-	e.policy.Store(e.config.Policy)
 	if e.catalog, err = OpenCatalog(e.home, e.config, e.log); err != nil {
 		return err
 	}
@@ -122,6 +124,9 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 		return err
 	}
 	e.onStop(e.store.Close)
+	if err := e.openAuthority(); err != nil {
+		return err
+	}
 	e.health = &watchers.Health{Store: e.store, Log: e.log}
 	// A command opens the outboxes too, so that a new target is owed the alerts that it raises.
 	if e.notifier, err = notify.Open(e.store, e.config.Notify, e.config.Chains, e.log); err != nil {
@@ -147,10 +152,10 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	}
 	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Closing: e.closing}
 	e.verifier = e.newVerifier(desk)
-	tools := mcp.Guard{Desk: desk, Verifier: e.verifier, Status: e.report, Store: e.store, Identity: e.identity}
+	tools := mcp.Guard{Desk: desk, Verifier: e.verifier, Status: e.report, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
 	e.server = &api.Server{
 		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
-		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log,
+		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (d *Daemon) Reload(load func() (*config.Config, error)) error {
 	if !reflect.DeepEqual(cfg.Chains, d.engine.config.Chains) {
 		return errors.New("the chains have changed, which takes a restart")
 	}
-	d.engine.policy.Store(cfg.Policy)
+	d.engine.watchlist.Enforce(cfg.Policy)
 	d.engine.log.Info("the policy was reloaded", "policyHash", cfg.Policy.Hash)
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 // report returns the status. It asks no node, so it dials no chain that is not in use.
 func (e *engine) report() (json.RawMessage, error) {
 	status, policy := e.status, e.policy.Load()
-	status.Wallets, status.PolicyHash = policy.Wallets, policy.Hash
+	status.Wallets, status.Watched, status.PolicyHash = policy.Wallets, policy.Watched, policy.Hash
 	var verdictsErr, alertsErr, notifyErr, reverifyErr error
 	status.Verdicts, verdictsErr = e.store.Len(store.Verdicts)
 	status.Alerts, alertsErr = e.store.Len(store.Alerts)

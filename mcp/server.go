@@ -15,6 +15,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
@@ -39,6 +40,9 @@ type Guard struct {
 	Status   func() (json.RawMessage, error)
 	Store    *store.Store
 	Identity *proof.Identity
+
+	Authority *authority.Authority
+	Watchlist *authority.Watchlist
 }
 
 // backend answers for a server: the guard itself, or the way to it.

@@ -3,12 +3,15 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/request"
 )
 
 // arguments returns a call's arguments as they were sent. The decoded form has
@@ -20,14 +23,18 @@ func arguments(call mcp.CallToolRequest) json.RawMessage {
 	return json.RawMessage("{}")
 }
 
-// signed runs a tool, and proves its result.
+// signed runs a tool if the call may, and proves its result.
 func (g Guard) signed(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		text, failure := t.run(g, ctx, arguments(call))
+		var occasion proof.Occasion
+		text, failure := g.runGated(ctx, t, arguments(call), &occasion)
 		if failure != nil {
-			text, _ = json.Marshal(map[string]string{"error": failure.Error()})
+			text = explain(failure, &occasion)
 		}
-		result := &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(string(text))}, IsError: failure != nil}
+		result := &mcp.CallToolResult{
+			Content: []mcp.Content{mcp.NewTextContent(string(text))},
+			IsError: failure != nil && occasion.Outcome != proof.NeedsAuthorization,
+		}
 
 		// The proof covers the arguments as a JavaScript verifier would parse them,
 		// which exist even for input that the tool refused.
@@ -35,7 +42,9 @@ func (g Guard) signed(t tool) server.ToolHandlerFunc {
 		for name, value := range call.GetArguments() {
 			covered.Arguments[name], _ = json.Marshal(value)
 		}
-		p, err := g.Identity.SignToolResult(covered, result.Content, time.Now())
+		// A session is only a label, so an answer is not withheld for want of one.
+		occasion.SessionID, _ = g.Authority.Session(sessionNamed(covered))
+		p, err := g.Identity.SignToolResult(covered, result.Content, occasion, time.Now())
 		if err != nil {
 			return nil, err
 		}
@@ -45,4 +54,61 @@ func (g Guard) signed(t tool) server.ToolHandlerFunc {
 		}
 		return result, nil
 	}
+}
+
+// runGated notes in occasion under what authority a protected tool ran.
+func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occasion *proof.Occasion) (json.RawMessage, error) {
+	if t.scope == "" {
+		return t.run(g, ctx, input)
+	}
+	occasion.ScopeID = t.scope
+	members, err := request.Members(input)
+	if err != nil {
+		return nil, err
+	}
+	permit, err := g.Authority.Authorise(t.scope, proof.ToolCall{Name: t.name, Arguments: members})
+	if err != nil {
+		return nil, err
+	}
+	occasion.DelegationRef, occasion.ClientDID = permit.Ref, permit.Holder
+	return t.run(g, ctx, permit.Arguments)
+}
+
+// challenge is KYA-OS's needs_authorization, with the members of its early form beside those of today's.
+type challenge struct {
+	Error       string   `json:"error"`
+	Message     string   `json:"message"`
+	URL         string   `json:"authorizationUrl"`
+	ResumeToken string   `json:"resumeToken"`
+	ExpiresAt   int64    `json:"expiresAt"`
+	Scopes      []string `json:"scopes"`
+
+	Code       string `json:"code"`
+	ScopeID    string `json:"scopeId"`
+	ConsentURL string `json:"consentUrl"`
+}
+
+// explain returns the text of a failure, and notes in occasion if it is a refusal.
+func explain(failure error, occasion *proof.Occasion) json.RawMessage {
+	var answer any = map[string]string{"error": failure.Error()}
+	if p, ok := errors.AsType[*authority.Pending](failure); ok {
+		occasion.Outcome, occasion.Reason = proof.NeedsAuthorization, p.Error()
+		answer = challenge{proof.NeedsAuthorization, p.Error(), p.URL, p.ID, p.ExpiresAt.Unix(), []string{p.Scope}, "KYA_NEEDS_AUTHORIZATION", p.Scope, p.URL}
+	} else if failed, ok := errors.AsType[failedHandshake](failure); ok {
+		answer = failed
+	} else if r, ok := errors.AsType[*authority.Refusal](failure); ok {
+		occasion.Outcome, occasion.Reason = proof.Denied, r.Reason
+		answer = map[string]string{"error": r.Code, "reason": r.Reason}
+	}
+	text, _ := json.Marshal(answer)
+	return text
+}
+
+// sessionNamed returns the session that a call says it belongs to, or "".
+func sessionNamed(call proof.ToolCall) (id string) {
+	var holder struct{ Meta struct{ SessionID string } }
+	if json.Unmarshal(call.Arguments[proof.SessionArgument], &id) != nil && json.Unmarshal(call.Arguments[proof.ProofArgument], &holder) == nil {
+		return holder.Meta.SessionID
+	}
+	return id
 }

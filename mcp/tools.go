@@ -30,7 +30,7 @@ const (
 )
 
 func (t tool) definition() mcp.Tool {
-	schema := `{"type":"object","properties":{` + t.properties + `}`
+	schema := `{"type":"object","properties":{` + t.allProperties() + `}`
 	if t.required != nil {
 		schema += `,"required":["` + strings.Join(t.required, `","`) + `"]`
 	}
@@ -47,6 +47,7 @@ var toolsets = map[string][]tool{
 	"core":    coreTools,
 	"history": historyTools,
 	"kaisign": kaiSignTools,
+	"kyaos":   kyaosTools,
 }
 
 var coreTools = []tool{{

@@ -1,5 +1,5 @@
 // Package policy holds what the operator has decided: whose wallets are
-// guarded, and whom they trust. Nothing that an agent sends can change it.
+// guarded, and whom they trust. Nothing that an agent sends can change that.
 package policy
 
 import (
@@ -26,6 +26,10 @@ type Policy struct {
 	Severity  map[string]verdict.Severity `json:"severity"` // by finding code
 
 	Hash string `json:"-"` // of all the above
+
+	// Watched is what agents have had the watchers follow, under a delegation.
+	// Those addresses are not the operator's, so nothing may trust them.
+	Watched Parties `json:"-"`
 }
 
 // Current holds the policy in force, which a reload replaces.
@@ -64,6 +68,14 @@ func (ps Parties) Find(chainID uint64, address common.Address) (Party, bool) {
 func (ps Parties) Has(chainID uint64, address common.Address) bool {
 	_, ok := ps.Find(chainID, address)
 	return ok
+}
+
+// Followed returns every address that the watchers follow, the operator's first.
+func (p *Policy) Followed() Parties { return slices.Concat(p.Wallets, p.Watched) }
+
+// OnlyWatches reports whether an address is followed without being the operator's.
+func (p *Policy) OnlyWatches(chainID uint64, address common.Address) bool {
+	return p.Watched.Has(chainID, address) && !p.Wallets.Has(chainID, address)
 }
 
 // OnlyWallet returns the wallet of a chain that has exactly one, and otherwise nil.

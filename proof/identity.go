@@ -1,4 +1,4 @@
-// Package proof signs and verifies KYA-OS proofs with an Ed25519 did:key.
+// Package proof signs and verifies KYA-OS proofs and delegations with an Ed25519 did:key.
 //
 // It needs no network: a did:key holds its own public key. A proof shows who
 // signed; whether that signer deserves trust is for the caller to say.
@@ -39,6 +39,9 @@ func NewIdentity(key ed25519.PrivateKey) *Identity {
 
 // DID returns the identity's public name.
 func (id *Identity) DID() string { return id.did }
+
+// KeyID returns the name of its key.
+func (id *Identity) KeyID() string { return keyID(id.did) }
 
 // DID returns the did:key of a public key.
 func DID(key ed25519.PublicKey) string {

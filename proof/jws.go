@@ -2,6 +2,7 @@ package proof
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
@@ -34,6 +35,8 @@ var segment = base64.RawURLEncoding.Strict()
 type header struct {
 	Algorithm string `json:"alg"`
 	KeyID     string `json:"kid"`
+	// Delegation is the digest of the credential that a request's proof goes with, or "none".
+	Delegation string `json:"org.kya-os/delegation,omitempty"`
 }
 
 // claims is the JWS payload. KYA-OS verifiers rebuild it from the proof's meta,
@@ -55,15 +58,34 @@ func payloadOf(m verdict.ProofMeta) ([]byte, error) {
 
 // Sign proves that this identity gave a response to a request at a given time.
 func (id *Identity) Sign(request, response any, at time.Time) (verdict.Proof, error) {
+	return id.sign(request, response, Occasion{}, at)
+}
+
+// Occasion is what a proof says beside its hashes.
+type Occasion struct {
+	SessionID string // empty for the identity's own
+	verdict.OptionalClaims
+}
+
+// The outcomes of a call that did not run.
+const (
+	Denied             = "denied"
+	NeedsAuthorization = "needs_authorization"
+)
+
+func (id *Identity) sign(request, response any, occasion Occasion, at time.Time) (verdict.Proof, error) {
 	nonce := make([]byte, 16)
 	rand.Read(nonce)
 	meta := verdict.ProofMeta{
-		DID: id.did, KID: keyID(id.did), Audience: id.did, SessionID: id.session,
-		Timestamp: at.Unix(), Nonce: segment.EncodeToString(nonce),
+		DID: id.did, KID: id.KeyID(), Audience: id.did, SessionID: cmp.Or(occasion.SessionID, id.session),
+		Timestamp: at.Unix(), Nonce: segment.EncodeToString(nonce), OptionalClaims: occasion.OptionalClaims,
 	}
 	var err error
 	if meta.RequestHash, err = Hash(request); err != nil {
 		return verdict.Proof{}, fmt.Errorf("hash the request: %w", err)
+	}
+	if meta.Outcome == Denied { // of which KYA-OS signs the reason, and not the text
+		return id.signClaims(meta)
 	}
 	if meta.ResponseHash, err = Hash(response); err != nil {
 		return verdict.Proof{}, fmt.Errorf("hash the response: %w", err)
@@ -72,7 +94,7 @@ func (id *Identity) Sign(request, response any, at time.Time) (verdict.Proof, er
 }
 
 func (id *Identity) signClaims(meta verdict.ProofMeta) (verdict.Proof, error) {
-	head, err := canonical(header{"EdDSA", meta.KID})
+	head, err := canonical(header{Algorithm: "EdDSA", KeyID: meta.KID})
 	if err != nil {
 		return verdict.Proof{}, err
 	}
@@ -114,34 +136,49 @@ func Verify(p verdict.Proof, want Expect) error {
 	return nil
 }
 
-func verifySignature(p verdict.Proof) error {
-	parts := strings.Split(p.JWS, ".")
-	if len(parts) != 3 || strings.ContainsAny(p.JWS, "\r\n") { // the base64 decoder skips line breaks
-		return fmt.Errorf("%w: jws is not a compact JWS", ErrMalformed)
+// jws is a compact JWS, taken apart.
+type jws struct {
+	header
+	signed             string // its first two segments
+	payload, signature []byte
+}
+
+func splitJWS(compact string) (jws, error) {
+	parts := strings.Split(compact, ".")
+	if len(parts) != 3 || strings.ContainsAny(compact, "\r\n") { // the base64 decoder skips line breaks
+		return jws{}, fmt.Errorf("%w: jws is not a compact JWS", ErrMalformed)
 	}
 	var decoded [3][]byte
 	for i, part := range parts {
 		var err error
 		if decoded[i], err = segment.DecodeString(part); err != nil {
-			return fmt.Errorf("%w: jws is not base64url", ErrMalformed)
+			return jws{}, fmt.Errorf("%w: jws is not base64url", ErrMalformed)
 		}
 	}
 	var head header
 	if json.Unmarshal(decoded[0], &head) != nil || head.Algorithm != "EdDSA" {
-		return fmt.Errorf("%w: the header does not say EdDSA", ErrMalformed)
+		return jws{}, fmt.Errorf("%w: the header does not say EdDSA", ErrMalformed)
+	}
+	return jws{head, parts[0] + "." + parts[1], decoded[1], decoded[2]}, nil
+}
+
+func verifySignature(p verdict.Proof) error {
+	token, err := splitJWS(p.JWS)
+	if err != nil {
+		return err
 	}
 	key, err := PublicKey(p.Meta.DID)
 	if err != nil {
 		return fmt.Errorf("meta.did: %w", err)
 	}
-	if head.KeyID != p.Meta.KID || head.KeyID != keyID(p.Meta.DID) {
+	if token.KeyID != p.Meta.KID || token.KeyID != keyID(p.Meta.DID) {
 		return fmt.Errorf("%w: kid is not the key of meta.did", ErrMalformed)
 	}
 	payload, err := payloadOf(p.Meta)
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(payload, decoded[1]) || !ed25519.Verify(key, []byte(parts[0]+"."+parts[1]), decoded[2]) {
+	if !bytes.Equal(payload, token.payload) || !ed25519.Verify(key, []byte(token.signed), token.signature) {
 		return ErrSignature
 	}
 	return nil

@@ -52,8 +52,13 @@ func (c ToolCall) shapes() [3]hashedRequest {
 
 // SignToolResult proves the content of a tool's result. It hashes the call in
 // the third shape, which every 1.x verifier accepts.
-func (id *Identity) SignToolResult(call ToolCall, content any, at time.Time) (verdict.Proof, error) {
-	return id.Sign(call.shapes()[2], content, at)
+func (id *Identity) SignToolResult(call ToolCall, content any, occasion Occasion, at time.Time) (verdict.Proof, error) {
+	return id.sign(call.shapes()[2], content, occasion, at)
+}
+
+// OwnArguments returns the arguments that are meant for the tool, in canonical form.
+func (c ToolCall) OwnArguments() (json.RawMessage, error) {
+	return canonical(object(c.Arguments).without(isControl))
 }
 
 // CoversCall checks that a proof was made for this call.

@@ -95,7 +95,7 @@ func TestMiddlewareVectors(t *testing.T) {
 		t.Run(v.ID, func(t *testing.T) {
 			doc, err := Open(v.Input.Result, Expect{DID: id.DID(), Now: time.Unix(v.Input.Now, 0), Skew: 2 * time.Minute})
 			must(t, err)
-			ours, err := id.SignToolResult(v.Input.Request.Params, nil, time.Now())
+			ours, err := id.SignToolResult(v.Input.Request.Params, nil, Occasion{}, time.Now())
 			must(t, err)
 			if ours.Meta.RequestHash != doc.Proof.Meta.RequestHash {
 				t.Errorf("we hash the call as %s, want %s", ours.Meta.RequestHash, doc.Proof.Meta.RequestHash)

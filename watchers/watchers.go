@@ -35,9 +35,9 @@ type Chain struct {
 	Log    *slog.Logger
 }
 
-// Watched returns the operator's wallets and Safes on the chain. A reload can change them.
+// Watched returns the addresses to follow on the chain. A reload or an agent can change them.
 func (c Chain) Watched() (parties policy.Parties) {
-	for _, party := range c.Policy.Load().Wallets {
+	for _, party := range c.Policy.Load().Followed() {
 		if party.On(c.Network.ID) && !parties.Has(c.Network.ID, party.Address) {
 			parties = append(parties, party)
 		}
@@ -48,6 +48,8 @@ func (c Chain) Watched() (parties policy.Parties) {
 // Concerns reports whether a transaction carries something that a watched
 // address signed. It asks no node, and is cheap enough for a whole mempool.
 func (c Chain) Concerns(tx chain.Transaction) bool {
-	wallets := c.Policy.Load().Wallets
-	return len(request.Carried(tx, c.Network, func(address common.Address) bool { return wallets.Has(c.Network.ID, address) })) > 0
+	current := c.Policy.Load()
+	return len(request.Carried(tx, c.Network, func(address common.Address) bool {
+		return current.Wallets.Has(c.Network.ID, address) || current.Watched.Has(c.Network.ID, address)
+	})) > 0
 }

@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"os"
 
+	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -36,6 +37,9 @@ type Server struct {
 	Gate     http.Handler // nil while it is off
 	Status   func() (json.RawMessage, error)
 	Log      *slog.Logger
+
+	Authority *authority.Authority
+	Watchlist *authority.Watchlist
 }
 
 // Routes returns the handler of every route.
@@ -65,6 +69,7 @@ func (s *Server) Routes() *http.ServeMux {
 	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))
 	mux.Handle("POST /v1/metadata/reverify", s.Access.Only(s.route(func(r *http.Request) (any, error) { return s.Verifier.Once(r.Context()) }), home.Operator))
 	mux.Handle("POST /v1/metadata/accept", s.Access.Only(withCaller(s.route(s.accept)), home.Operator))
+	s.addDelegationRoutes(mux)
 	return mux
 }
 

@@ -21,6 +21,7 @@ type Status struct {
 	Chains     []ChainStatus     `json:"chains"`
 	Watchers   []watchers.Status `json:"watchers"`
 	Wallets    policy.Parties    `json:"wallets"`
+	Watched    policy.Parties    `json:"watched"` // added by agents, and not trusted
 	Metadata   catalog.Status    `json:"metadata"`
 	Reverify   reverify.Status   `json:"reverify"`
 	PolicyHash string            `json:"policyHash"`

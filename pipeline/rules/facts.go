@@ -56,6 +56,12 @@ func (f Facts) ours(address common.Address) bool {
 	return wallet != nil && *wallet == address || f.Policy.Wallets.Has(f.Network.ID, address)
 }
 
+// Onlooks reports whether a watcher brought in the doings of an address that is
+// not the operator's. They get a verdict, which must leave no mark on any other.
+func (f Facts) Onlooks() bool {
+	return (f.Source == verdict.FromMempool || f.Source == verdict.FromBlock) && !f.Policy.Wallets.Has(f.Network.ID, *f.Subject.Wallet())
+}
+
 // guarded also takes in the accounts that the request acts for. Anyone can pose
 // as one of those, so it says whose losses count, never whom to trust.
 func (f Facts) guarded(address common.Address) bool {

@@ -33,6 +33,8 @@ func unknownSender(f Facts) findings {
 		return senderUnknown.review("The request names no sender, so it could not be simulated; ask again with from.")
 	case f.Source == verdict.FromSafe: // perhaps of a Safe that a watched one is an owner of
 		return nil
+	case f.Onlooks():
+		return nil
 	case len(f.Policy.Wallets) > 0 && !f.Policy.Wallets.Has(f.Network.ID, *wallet):
 		return senderUnknown.review("The sender %s is none of the guarded wallets on %s; if it is yours, add it to wallets or safes in the config.", wallet, f.Network.Name)
 	default:

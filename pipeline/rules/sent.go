@@ -47,7 +47,7 @@ func sentUnchecked(f Facts) findings {
 		return nil
 	}
 	wallet := *f.Subject.Wallet()
-	party, _ := f.Policy.Wallets.Find(f.Network.ID, wallet)
+	party, _ := f.Policy.Followed().Find(f.Network.ID, wallet)
 	switch name := f.name(wallet); {
 	case f.Refusal != nil:
 		return rejectedSent.reject("It was sent for %s although the verdict %s did not allow it; find out who sent it.", name, f.Refusal.ID)

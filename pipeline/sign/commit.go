@@ -57,6 +57,9 @@ func (s *Signer) append(tx store.Tx, e *entry) error {
 
 // account enters in the ledger what a verdict allows, or finds to have happened.
 func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
+	if facts.Onlooks() {
+		return nil
+	}
 	signedMessage := v.Source == verdict.FromSafe && v.Decision == verdict.Safe && v.Subject.Kind != verdict.SafeExecution
 	if v.Authorises || signedMessage && facts.Previous == nil {
 		err = reconcile.FileClaims(tx, facts, v)

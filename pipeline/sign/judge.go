@@ -35,8 +35,10 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 		return nil, facts, past, err
 	}
 	facts.Match = past.Match
-	if err := errors.Join(reliance.Compare(tx, job), reliance.Note(tx, job, facts.Now)); err != nil {
-		return nil, facts, past, err
+	if !facts.Onlooks() {
+		if err := errors.Join(reliance.Compare(tx, job), reliance.Note(tx, job, facts.Now)); err != nil {
+			return nil, facts, past, err
+		}
 	}
 	if facts.History, err = recall(tx, facts); err != nil {
 		return nil, facts, past, err

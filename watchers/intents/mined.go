@@ -40,8 +40,10 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 		if err != nil {
 			return err
 		}
-		settled[wallet] = settled[wallet] || mined.Alone // so its verdict has gone by the balance
-		next.addCosts(v, paid)
+		settled[wallet] = settled[wallet] || mined.Alone       // so its verdict has gone by the balance
+		if s.Desk.Policy.Load().Wallets.Has(chainID, wallet) { // a stranger's verdict explains no loss of the operator's
+			next.addCosts(v, paid)
+		}
 	}
 	return s.silentOutflows(ctx, s.Chains[chainID], block, paid, settled)
 }
@@ -71,7 +73,7 @@ func (s sighting) addCosts(v *verdict.Verdict, paid map[common.Address]verdict.A
 // partsIn returns what watched addresses signed in a transaction, and a subject
 // for each other that its logs name. It counts the times that each has acted.
 func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Address]int) (sightings []sighting) {
-	wallets, mined := s.Desk.Policy.Load().Wallets, pipeline.Mined{Receipt: tx.Receipt}
+	current, mined := s.Desk.Policy.Load(), pipeline.Mined{Receipt: tx.Receipt}
 	done := map[common.Address]bool{}
 	for _, subject := range s.carried(chainID, tx.Transaction) {
 		if needsProof(subject) && (tx.Receipt.Status == 0 || subject.Kind == verdict.SafeExecution && !mined.Acts(*subject.Wallet())) {
@@ -83,8 +85,8 @@ func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Ad
 			acted[*subject.Wallet()]++
 		}
 	}
-	own := wallets.Has(chainID, tx.Transaction.From) // whose verdict takes in the operator's other addresses
-	for _, party := range wallets {
+	own := current.Wallets.Has(chainID, tx.Transaction.From) // whose verdict takes in the operator's other addresses
+	for _, party := range current.Followed() {
 		address := party.Address
 		if done[address] || !party.On(chainID) || !slices.ContainsFunc(tx.Receipt.Logs, func(log chain.Log) bool { return log.Names(address) }) {
 			continue
@@ -92,7 +94,7 @@ func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Ad
 		if done[address] = true; mined.Acts(address) {
 			acted[address]++
 		}
-		if !own {
+		if !own || current.OnlyWatches(chainID, address) {
 			subject := request.SubjectOf(tx.Transaction, chainID)
 			subject.Concerns = &address
 			named := tx // the rest is other people's business

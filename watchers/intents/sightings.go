@@ -25,8 +25,12 @@ type Sightings struct {
 }
 
 func (s Sightings) carried(chainID uint64, tx chain.Transaction) []verdict.Subject {
-	wallets := s.Desk.Policy.Load().Wallets
-	subjects := request.Carried(tx, s.Chains[chainID].Network, func(address common.Address) bool { return wallets.Has(chainID, address) })
+	current, network := s.Desk.Policy.Load(), s.Chains[chainID].Network
+	wallets := current.Wallets
+	// Apart, so that an address that an agent added cannot speak for one of the operator's.
+	subjects := slices.Concat(
+		request.Carried(tx, network, func(address common.Address) bool { return wallets.Has(chainID, address) }),
+		request.Carried(tx, network, func(address common.Address) bool { return current.OnlyWatches(chainID, address) }))
 	return slices.DeleteFunc(subjects, func(subject verdict.Subject) bool {
 		isSafe := func(party policy.Party) bool {
 			return party.Safe && party.Address == *subject.Wallet() && party.On(chainID)
