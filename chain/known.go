@@ -90,7 +90,7 @@ func Known() Networks {
 			in(UniversalRouter21, "0x2d01411773c8C24805306E89A41F7855C3c4Fe65"),
 		),
 	}, {
-		Name: "sepolia", ID: 11155111, Coin: "ETH", Stack: Ethereum, MaxHeadAge: slotChainAge, RPCEnv: "SEPOLIA_RPC_URL",
+		Name: "sepolia", ID: 11155111, Testnet: true, Coin: "ETH", Stack: Ethereum, MaxHeadAge: slotChainAge, RPCEnv: "SEPOLIA_RPC_URL",
 		Endpoints: public(10, "https://ethereum-sepolia-rpc.publicnode.com"),
 		MaxFee:    DefaultMaxFee,
 		Contracts: contracts(
@@ -120,7 +120,7 @@ func Known() Networks {
 			in(UniversalRouter21, "0xa6CE4F10d83dBdDAc17E68e1837ca9cE6a1b596e"),
 		),
 	}, {
-		Name: "monad-testnet", ID: 10143, Coin: "MON", Stack: Monad, MaxHeadAge: fastChainAge, RPCEnv: "MONAD_TESTNET_RPC_URL",
+		Name: "monad-testnet", ID: 10143, Testnet: true, Coin: "MON", Stack: Monad, MaxHeadAge: fastChainAge, RPCEnv: "MONAD_TESTNET_RPC_URL",
 		Endpoints: public(100, "https://testnet-rpc.monad.xyz"),
 		MaxFee:    "20",
 		Contracts: contracts(

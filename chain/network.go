@@ -26,7 +26,9 @@ type Network struct {
 	ID    uint64
 	Coin  string
 	Stack Stack
-	Fork  Fork // empty for the newest that the block header shows
+	// Testnet marks a chain whose coin is worth nothing.
+	Testnet bool
+	Fork    Fork // empty for the newest that the block header shows
 	// MaxHeadAge is how old the newest block may be before the node counts as
 	// lagging. It is zero on a chain that makes blocks only on demand.
 	MaxHeadAge time.Duration

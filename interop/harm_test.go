@@ -159,10 +159,12 @@ func TestHarm(t *testing.T) {
 		watching := []string{"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict"}
 		// These take a registry or an upgrade, and are tested with attestations.
 		attesting := []string{"attestation-revoked", "attestation-unchecked", "implementation-changed"}
+		// This takes a policy of its own, and is tested with the transfer preview.
+		switched := []string{"not-testnet"}
 		isHarmless := func(tr trial) bool { return tr.want == verdict.Safe }
 		isHarmful := func(tr trial) bool { return !isHarmless(tr) }
 		for _, code := range rules.Codes {
-			if !slices.Contains(slices.Concat(settling, watching, attesting), code) && (!slices.ContainsFunc(risks[code], isHarmful) || !slices.ContainsFunc(risks[code], isHarmless)) {
+			if !slices.Contains(slices.Concat(settling, watching, attesting, switched), code) && (!slices.ContainsFunc(risks[code], isHarmful) || !slices.ContainsFunc(risks[code], isHarmless)) {
 				t.Errorf("%s lacks a harmful scenario or a look-alike", code)
 			}
 		}

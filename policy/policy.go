@@ -25,6 +25,8 @@ type Policy struct {
 	MinTrust  verdict.Trust               `json:"minTrust"`
 	Severity  map[string]verdict.Severity `json:"severity"` // by finding code
 
+	TestnetOnly bool `json:"testnetOnly,omitzero"`
+
 	Hash string `json:"-"` // of all the above
 
 	// Watched is what agents have had the watchers follow, under a delegation.

@@ -23,6 +23,7 @@ type chainFile struct {
 	ID, Coin, Stack, Fork, Wrapped, Batch text
 	Tokens, Contracts                     map[string]text
 	RPC                                   texts
+	Testnet                               *bool
 	MaxHeadAge                            text `yaml:"max_head_age"`
 	WS, Feed, Poll                        text
 	BlindAfter                            text `yaml:"blind_after"`
@@ -64,6 +65,13 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 	}
 	if err := f.setEndpoints(key, n); err != nil {
 		return nil, err
+	}
+	if f.Testnet != nil {
+		// What is signed for a local fork is good on the chain whose id it has.
+		if known := chain.Known().ByID(n.ID); known != nil && !known.Testnet && *f.Testnet {
+			return nil, fmt.Errorf("%s.testnet: what is signed for chain %d is good on %s; give a local fork an id of its own", key, n.ID, known.Name)
+		}
+		n.Testnet = *f.Testnet
 	}
 	n.Coin = cmp.Or(verdict.Clean(f.Coin.value, 11), n.Coin)
 	if n.Stack = cmp.Or(chain.Stack(strings.ToLower(f.Stack.value)), n.Stack); !slices.Contains(chain.Stacks, n.Stack) {

@@ -162,7 +162,7 @@ func (f *file) refuseUnsupported() error {
 // refuseBlank stops at a key or an item that is there with no value, where leaving
 // it out means something wider: every chain or wallet, no limit, or the public nodes.
 func refuseBlank(node *yaml.Node) error {
-	narrowing := []string{"chains", "rpc", "registry", "per_request", "per_day", "hard_cap", "min_trust"}
+	narrowing := []string{"chains", "rpc", "registry", "per_request", "per_day", "hard_cap", "min_trust", "testnet_only"}
 	for i, child := range node.Content {
 		if node.Kind == yaml.SequenceNode && child.Tag == "!!null" {
 			return fmt.Errorf("line %d: an item of the list is empty; give it a value, or remove it", child.Line)

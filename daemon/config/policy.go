@@ -16,9 +16,10 @@ import (
 )
 
 type policyFile struct {
-	MinTrust text `yaml:"min_trust"`
-	Severity map[string]text
-	Fees     []struct {
+	MinTrust    text `yaml:"min_trust"`
+	TestnetOnly bool `yaml:"testnet_only"`
+	Severity    map[string]text
+	Fees        []struct {
 		Chains  texts
 		Max     text
 		HardCap text `yaml:"hard_cap"`
@@ -27,7 +28,7 @@ type policyFile struct {
 }
 
 func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
-	p := new(policy.Policy)
+	p := &policy.Policy{TestnetOnly: f.Policy.TestnetOnly}
 	if err := cmp.Or(f.readParties(p, chains), f.Policy.readTrust(p), f.Policy.readSeverities(p), f.Policy.readFees(p, chains)); err != nil {
 		return nil, err
 	}

@@ -54,6 +54,7 @@ var (
 	insufficientFunds      = fixedCode("insufficient-funds")
 	intentMismatch         = newCode("intent-mismatch")
 	metadataUntrusted      = newCode("metadata-untrusted")
+	notTestnet             = fixedCode("not-testnet")
 	operatorApproved       = fixedCode("operator-approved")
 	operatorDenied         = fixedCode("operator-denied")
 	orderGivesAway         = newCode("order-gives-away")

@@ -27,6 +27,14 @@ func wrongChain(f Facts) (found findings) {
 	return found
 }
 
+// offTestnet leaves alone what is out already: the switch bounds what may be signed.
+func offTestnet(f Facts) findings {
+	if !f.Policy.TestnetOnly || f.Network.Testnet || f.Source == verdict.FromMempool || f.Source == verdict.FromBlock {
+		return nil
+	}
+	return notTestnet.reject("The policy allows testnets only, and %s (%d) is not marked as one; use a testnet.", f.Network.Name, f.Network.ID)
+}
+
 func unknownSender(f Facts) findings {
 	switch wallet := f.Subject.Wallet(); {
 	case wallet == nil:
