@@ -3,6 +3,7 @@ module github.com/clearwatch/clearwatch
 go 1.26.8
 
 require (
+	github.com/a2aproject/a2a-go/v2 v2.7.0
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/ethereum/go-ethereum v1.17.10
 	github.com/go-json-experiment/json v1.27.2

@@ -18,6 +18,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon/a2a"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/daemon/config"
@@ -32,6 +33,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/simulate"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
 	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/preflight"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -152,10 +154,12 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	}
 	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Closing: e.closing}
 	e.verifier = e.newVerifier(desk)
-	tools := mcp.Guard{Desk: desk, Verifier: e.verifier, Status: e.report, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
+	previewer := preflight.Previewer{Desk: desk, Chains: e.chains}
+	tools := mcp.Guard{Desk: desk, Previewer: previewer, Verifier: e.verifier, Status: e.report, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
 	e.server = &api.Server{
 		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,
+		A2A: &a2a.Agent{Previewer: previewer, Identity: e.identity, Version: Version, Log: e.log},
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/clearwatch/clearwatch/authority"
+	"github.com/clearwatch/clearwatch/preflight"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
@@ -43,6 +44,7 @@ type Guard struct {
 
 	Authority *authority.Authority
 	Watchlist *authority.Watchlist
+	Previewer preflight.Previewer
 }
 
 // backend answers for a server: the guard itself, or the way to it.

@@ -48,6 +48,7 @@ var toolsets = map[string][]tool{
 	"history": historyTools,
 	"kaisign": kaiSignTools,
 	"kyaos":   kyaosTools,
+	"moss":    mossTools,
 }
 
 var coreTools = []tool{{

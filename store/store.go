@@ -65,7 +65,7 @@ func prepare(db *bolt.DB, signer string) error {
 		missing [][]byte
 	)
 	err := db.View(func(tx *bolt.Tx) error {
-		missing = slices.Concat(ledgerBuckets, sentBuckets, [][]byte{metaBucket, cursorsBucket, reliancesBucket, includesBucket})
+		missing = slices.Concat(ledgerBuckets, sentBuckets, [][]byte{metaBucket, cursorsBucket, reliancesBucket, includesBucket, tasksBucket})
 		missing = slices.DeleteFunc(missing, func(name []byte) bool { return tx.Bucket(name) != nil })
 		if first, _ := tx.Cursor().First(); first == nil {
 			isNew = true

@@ -16,6 +16,7 @@ import (
 	"os"
 
 	"github.com/clearwatch/clearwatch/authority"
+	"github.com/clearwatch/clearwatch/daemon/a2a"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -34,6 +35,7 @@ type Server struct {
 	Store    *store.Store
 	Signer   string // the guard's DID
 	MCP      http.Handler
+	A2A      *a2a.Agent
 	Gate     http.Handler // nil while it is off
 	Status   func() (json.RawMessage, error)
 	Log      *slog.Logger
@@ -56,6 +58,9 @@ func (s *Server) Routes() *http.ServeMux {
 	for _, path := range []string{mcp.StreamablePath, mcp.SSEPath, mcp.MessagesPath} {
 		mux.Handle(path, s.Access.Only(withCaller(s.MCP), askers...))
 	}
+	mux.Handle("POST "+a2a.Path, s.Access.Only(withCaller(s.A2A.Handler()), askers...))
+	mux.HandleFunc("GET "+a2a.CardPath, s.A2A.ServeCard)
+	mux.HandleFunc("GET "+a2a.SkillPath, a2a.ServeSkill)
 	mux.Handle("POST /rpc/{chain}", s.Access.Only(http.HandlerFunc(s.gate), home.Agent))
 	mux.Handle("POST /v1/check", s.Access.Only(withCaller(s.route(s.check)), askers...))
 	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))
