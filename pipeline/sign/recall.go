@@ -73,7 +73,11 @@ func reservation(tx store.Tx, v *verdict.Verdict) (_ *verdict.Verdict, err error
 // one that authorises. For a watcher, the newest word on it will do.
 func checked(tx store.Tx, facts rules.Facts, hash common.Hash) (*verdict.Verdict, error) {
 	if !facts.Source.Asks() {
-		return reconcile.Decoded(tx.Newest(hash))
+		v, err := reconcile.Decoded(tx.Newest(hash))
+		if v != nil && !v.Source.Asks() && v.Wallet != nil && facts.Policy.OnlyWatches(v.ChainID, *v.Wallet) {
+			return nil, err // it is there only because an agent had that address watched
+		}
+		return v, err
 	}
 	for sealed := range tx.Authorising(hash) {
 		if v, err := reconcile.Decoded(sealed); err != nil || facts.Now.Before(v.ExpiresAt) {

@@ -32,6 +32,10 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 	for _, tx := range txs {
 		sightings = append(sightings, s.partsIn(chainID, tx, acted)...)
 	}
+	sightings, err := s.thinned(s.Chains[chainID].Network, block, sightings)
+	if err != nil {
+		return err
+	}
 	paid, settled := map[common.Address]verdict.Amount{}, map[common.Address]bool{}
 	for _, next := range sightings {
 		wallet := *next.subject.Wallet()
@@ -46,6 +50,28 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 		}
 	}
 	return s.silentOutflows(ctx, s.Chains[chainID], block, paid, settled)
+}
+
+// thinned keeps a busy address that an agent added from holding up the operator's own.
+func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sighting) (kept []sighting, _ error) {
+	const mostInBlock = 5
+	current, seen := s.Desk.Policy.Load(), map[common.Address]int{}
+	for _, next := range all {
+		wallet := *next.subject.Wallet()
+		if seen[wallet]++; seen[wallet] <= mostInBlock || !current.OnlyWatches(network.ID, wallet) {
+			kept = append(kept, next)
+		} else if seen[wallet] == mostInBlock+1 {
+			const day = 24 * 60 * 60
+			alert := verdict.NewAlert(fmt.Sprint("busy ", network.ID, wallet, uint64(block.Time)/day), "watcher-gap", verdict.Warning, network.ID,
+				fmt.Sprintf("%s, which an agent added, is too busy: from block %d of %s on, only its first %d transactions in a block are judged; "+
+					"remove it with clearwatch delegations unwatch, or put it in the config if it is yours.", wallet, block.Number, network.Name, mostInBlock))
+			alert.Wallet = &wallet
+			if err := s.Desk.Store.Raise(alert); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return kept, nil
 }
 
 // addCosts adds the most of the coin that a sighting accounts for, by its verdict and its fees.

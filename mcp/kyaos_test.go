@@ -1,0 +1,20 @@
+package mcp
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestKYAOSToolsStaySmall(t *testing.T) {
+	var size int
+	for _, tool := range kyaosTools {
+		text, err := json.Marshal(tool.definition())
+		if err != nil {
+			t.Fatal(err)
+		}
+		size += len(text) + 1
+	}
+	if t.Logf("%d bytes", size); size > 1900 {
+		t.Errorf("they take %d bytes of the tool list", size)
+	}
+}
