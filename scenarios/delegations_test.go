@@ -167,17 +167,20 @@ func TestAnAddedAddressIsWatchedButNotTrusted(t *testing.T) {
 	}
 
 	// Of a flood in one block, a few are judged and the rest is an alert.
-	for range 7 {
-		_, err = node.Post(t.Context(), thief, friend, dollars(1), nil)
-		gt.Must(t, err)
+	for i := range uint64(7) {
+		w.postAs(thief, gt.Tx{To: friend, Value: dollars(1), Nonce: new(1 + i)}, 1)
 	}
+	w.until("the node to have all of them ready", func() bool {
+		next, err := node.PendingNonceAt(t.Context(), thief.Address)
+		return err == nil && next == 8
+	})
 	w.expectSaid(w.expectAlerts("watcher-gap"), "too busy")
 	if seen := read[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", map[string][]string{"wallet": {thief.Address.Hex()}, "source": {"block"}}); len(seen.Items) != 1+5 {
 		t.Errorf("it has %d verdicts", len(seen.Items))
 	}
 
 	// What it takes from the wallet is still the wallet's loss, and counts once.
-	_, err = node.Send(t.Context(), thief, usdc, nil, devnet.Calldata("transferFrom(address,address,uint256)", wallet, thief.Address, dollars(100)))
+	_, err = node.Send(t.Context(), thief, usdc, nil, devnet.Calldata("transferFrom(address,address,uint256)", wallet, stranger, dollars(100)))
 	gt.Must(t, err)
 	w.catchUp()
 	if lost := read[verdict.Page[verdict.Alert]](w, "/v1/alerts", map[string][]string{"wallet": {wallet.Hex()}, "code": {"unexpected-outflow"}}); len(lost.Items) != 1 {
