@@ -76,7 +76,7 @@ func (w *watcher) watch(ctx context.Context) {
 	listening.Go(func() { w.heads.listen(ctx) })
 	defer w.saveOrLog()
 
-	for w.refresh() {
+	for len(w.Watched()) > 0 {
 		started := time.Now()
 		behind, err := w.step(ctx)
 		if ctx.Err() != nil {
@@ -100,7 +100,8 @@ func (w *watcher) refresh() bool {
 // step takes the cursor over one range, and returns how far it is then behind.
 func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 	head, err := w.node.head(ctx)
-	if err != nil {
+	// The addresses are read after the head, or one that was added before the head was mined could be missed in it.
+	if err != nil || !w.refresh() {
 		return 0, err
 	}
 	if len(w.cursor.Passed) == 0 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/big"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -154,6 +155,24 @@ func TestFollowsTheWatchedSet(t *testing.T) {
 	r.watch(wallet.Address)
 	r.reaches(watchers.Watching, "polling")
 	r.expect(r.pay())
+}
+
+func TestAnAddressAddedWhileTheHeadIsFetched(t *testing.T) {
+	r := newRig(t, stranger)
+	r.start()
+	r.reaches(watchers.Watching, "polling")
+	var once sync.Once
+	asked, paid := make(chan struct{}), make(chan struct{})
+	r.relay.OnCall(func(*relay.Call) string {
+		once.Do(func() { close(asked) })
+		<-paid
+		return ""
+	})
+	<-asked
+	r.watch(stranger, wallet.Address)
+	payment := r.pay()
+	close(paid)
+	r.expect(payment)
 }
 
 func TestReorg(t *testing.T) {
