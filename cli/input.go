@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -97,11 +96,6 @@ var kaiSignFlags = map[string]string{
 	"calldata": "data", "chainId": "chain", "raw-tx": "tx", "text": "payload", "input": "payload", "interactive": "paste", "metadata-file": "metadata",
 }
 
-// wrappedHex is a JSON string of hex that a terminal or a mail has broken into lines.
-var wrappedHex = regexp.MustCompile(`"0x[0-9a-fA-F]*(\s*\n\s*[0-9a-fA-F]*)+"`)
-
-func unwrap(hex []byte) []byte { return bytes.Join(bytes.Fields(hex), nil) }
-
 // read puts a request together from the flags and the input. It checks nothing:
 // a flag that repeats a member of the input is refused by the one parser.
 func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
@@ -114,7 +108,7 @@ func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return request.WithFiles(wrappedHex.ReplaceAllFunc(input, unwrap), func(path string) ([]byte, error) {
+	return request.WithFiles(request.Pasted(input), func(path string) ([]byte, error) {
 		return readInput(cmd, []string{path}, request.MaxBytes)
 	})
 }
@@ -123,7 +117,7 @@ func (f requestFlags) join(cmd *cobra.Command, args []string) ([]byte, error) {
 	var members []string
 	add := func(name, value string) {
 		if name == "data" || name == "rawTx" {
-			value = string(unwrap([]byte(value)))
+			value = string(request.Unwrapped([]byte(value)))
 		}
 		text, _ := json.Marshal(value)
 		members = append(members, fmt.Sprintf("%q:%s", name, text))

@@ -176,6 +176,9 @@ func printStatus(w io.Writer, s api.Status) {
 	} else {
 		fmt.Fprintln(w, "Daemon\tnot running; commands work without it, and clearwatch run watches and opens its ports")
 	}
+	if s.Console != "" {
+		fmt.Fprintf(w, "Console\t%s (signs in once)\n", s.Console)
+	}
 	fmt.Fprintf(w, "Verdicts\t%d\nAlerts\t%d\n", s.Verdicts, s.Alerts)
 	for _, chain := range s.Chains {
 		state := "not used yet"

@@ -39,6 +39,7 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			log.Info("the console is at this link, which signs in once; clearwatch status prints another", "link", d.SignIn())
 			for {
 				select {
 				case <-cmd.Context().Done():

@@ -155,7 +155,7 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Closing: e.closing}
 	e.verifier = e.newVerifier(desk)
 	previewer := preflight.Previewer{Desk: desk, Chains: e.chains}
-	tools := mcp.Guard{Desk: desk, Previewer: previewer, Verifier: e.verifier, Status: e.report, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
+	tools := mcp.Guard{Desk: desk, Previewer: previewer, Verifier: e.verifier, Status: e.reportJSON, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
 	e.server = &api.Server{
 		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,

@@ -35,6 +35,9 @@ func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logge
 	return &Daemon{URL: e.status.HTTP, NATSURL: e.status.NATS, DID: e.status.DID, engine: e}, nil
 }
 
+// SignIn returns a link that signs one browser in to the console.
+func (d *Daemon) SignIn() string { return d.engine.server.SignIn() }
+
 // Reload puts the policy of a config in force. Its other settings take a restart.
 func (d *Daemon) Reload(load func() (*config.Config, error)) error {
 	cfg, err := load()
@@ -91,7 +94,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	}
 	e.status.Daemon, e.status.HTTP, e.status.NATS = true, "http://"+listener.Addr().String(), "nats://"+e.bus.Address()
 	host, _, _ := net.SplitHostPort(e.config.Listen)
-	e.serve(listener, api.SameSite(e.server.Routes(), append([]string{host}, e.config.Hosts...)))
+	e.serve(listener, api.SameSite(e.routesWithConsole(), append([]string{host}, e.config.Hosts...)))
 	return e.serveSocket(e.server.Routes())
 }
 

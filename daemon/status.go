@@ -11,7 +11,7 @@ import (
 )
 
 // report returns the status. It asks no node, so it dials no chain that is not in use.
-func (e *engine) report() (json.RawMessage, error) {
+func (e *engine) report() (api.Status, error) {
 	status, policy := e.status, e.policy.Load()
 	status.Wallets, status.Watched, status.PolicyHash = policy.Wallets, policy.Watched, policy.Hash
 	var verdictsErr, alertsErr, notifyErr, reverifyErr error
@@ -20,7 +20,7 @@ func (e *engine) report() (json.RawMessage, error) {
 	status.Notify, notifyErr = e.notifier.Statuses()
 	status.Reverify, reverifyErr = e.verifier.Status()
 	if err := errors.Join(verdictsErr, alertsErr, notifyErr, reverifyErr); err != nil {
-		return nil, err
+		return status, err
 	}
 	status.Watchers = e.health.Statuses()
 	status.Metadata = e.catalog.Status()
@@ -34,6 +34,14 @@ func (e *engine) report() (json.RawMessage, error) {
 			chain.State, chain.Error = "failing", err.Error()
 		}
 		status.Chains = append(status.Chains, chain)
+	}
+	return status, nil
+}
+
+func (e *engine) reportJSON() (json.RawMessage, error) {
+	status, err := e.report()
+	if err != nil {
+		return nil, err
 	}
 	return jsonv2.Marshal(status)
 }

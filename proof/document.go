@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
@@ -49,9 +50,12 @@ type Document struct {
 // ErrNoProof reports input that there is nothing to verify in.
 var ErrNoProof = errors.New("not a verdict, a tool result or a proof")
 
-// Open verifies a verdict, an MCP tool result or a bare proof. It reads JSON
+// Open verifies a verdict, its report, an MCP tool result or a bare proof. It reads JSON
 // strictly: with a repeated name, two readers could see two different verdicts.
 func Open(text []byte, want Expect) (Document, error) {
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) {
+		return openPage(text, want)
+	}
 	var members object
 	if err := json.Unmarshal(text, &members); err != nil {
 		return Document{}, fmt.Errorf("%w: %s", ErrNoProof, verdict.Quote(err.Error()))

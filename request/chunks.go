@@ -68,7 +68,7 @@ func (c *Chunks) Put(input []byte) (Receipt, error) {
 	}
 	asID := inString(func(text string) (string, error) {
 		if text = strings.TrimPrefix(text, refPrefix); !payloadID.MatchString(text) {
-			return "", errors.New("it must be at most 100 letters, digits and -_.:")
+			return "", errors.New("it must be at most 100 letters, digits dashes, dots and colons")
 		}
 		return text, nil
 	})

@@ -17,6 +17,9 @@ var Native Asset
 // Address returns the token's contract.
 func (a Asset) Address() common.Address { return common.Address(a) }
 
+// IsToken is false for the chain's coin.
+func (a Asset) IsToken() bool { return a != Native }
+
 // MarshalText writes "native" or the address.
 func (a Asset) MarshalText() ([]byte, error) {
 	if a == Native {

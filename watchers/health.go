@@ -21,6 +21,8 @@ type Status struct {
 	// Detail says how it watches, or why it cannot.
 	Detail string    `json:"detail"`
 	Since  time.Time `json:"since"`
+	SeenAt time.Time `json:"seenAt,omitzero"` // the last round that succeeded
+	Behind uint64    `json:"behind,omitzero"` // blocks, as of then
 }
 
 // State says whether a watcher can see.
@@ -58,6 +60,20 @@ func (h *Health) Statuses() (list []Status) {
 // Sees reports a round that succeeded.
 func (h *Health) Sees(network *chain.Network, name, how string) { h.set(network, name, Watching, how) }
 
+// Trails notes how many blocks a watcher that has reported is behind.
+func (h *Health) Trails(network *chain.Network, name string, blocks uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if status, ok := h.statuses[keyOf(network, name)]; ok {
+		status.Behind = blocks
+		h.statuses[keyOf(network, name)] = status
+	}
+}
+
+func keyOf(network *chain.Network, name string) string {
+	return fmt.Sprint("blind ", network.ID, " ", name)
+}
+
 // Rests reports that there is nothing to watch, and why.
 func (h *Health) Rests(network *chain.Network, name, why string) { h.set(network, name, Off, why) }
 
@@ -74,12 +90,15 @@ func (h *Health) Broken(network *chain.Network, name string, cause error) {
 func (h *Health) set(network *chain.Network, name string, state State, detail string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	key := fmt.Sprint("blind ", network.ID, " ", name)
+	key := keyOf(network, name)
 	was, now := h.statuses[key], time.Now().UTC().Truncate(time.Millisecond)
 	if state == Failing && (was.State == Blind || was.State == Failing && now.Sub(was.Since) >= network.BlindAfter) {
 		state = Blind
 	}
-	status := Status{Name: name, ChainID: network.ID, State: state, Detail: verdict.Clean(detail, 400), Since: was.Since}
+	status := Status{Name: name, ChainID: network.ID, State: state, Detail: verdict.Clean(detail, 400), Since: was.Since, SeenAt: was.SeenAt, Behind: was.Behind}
+	if state == Watching {
+		status.SeenAt = now
+	}
 	if state != was.State {
 		status.Since = now
 		if err := h.announce(key, network, status); err != nil {

@@ -26,24 +26,43 @@ const Latest Version = "1.5.0"
 // SignsChain reports whether the version's signatures hold on one chain only.
 func (v Version) SignsChain() bool { return v >= "1.3.0" }
 
+// Hashes are what a hardware wallet shows of something that it signs for a Safe.
+type Hashes struct{ Domain, Message, Signed common.Hash }
+
 // Hash returns the safeTxHash that owners sign.
 func Hash(tx *verdict.SafeTx, chainID uint64, version Version) common.Hash {
+	return hashesOf(tx, chainID, version).Signed
+}
+
+// HashesBehind returns the parts of a safeTxHash, whichever version made it, or nil if it is not that of tx.
+func HashesBehind(signed common.Hash, tx *verdict.SafeTx, chainID uint64) *Hashes {
+	for _, version := range []Version{"1.3.0", "1.1.1"} {
+		if hashes := hashesOf(tx, chainID, version); hashes.Signed == signed {
+			return &hashes
+		}
+	}
+	return nil
+}
+
+func hashesOf(tx *verdict.SafeTx, chainID uint64, version Version) Hashes {
 	fields := append([]chain.Argument{hashOf([]byte(TxType))}, arguments(tx, hashOf(tx.Data), chain.NumberWord(tx.Nonce.Big()))...)
-	return typedHash(tx.Safe, chainID, version, fields...)
+	return typedHashes(tx.Safe, chainID, version, fields...)
 }
 
 // MessageHash returns what owners sign to have a Safe sign an EIP-191 or EIP-712 digest.
 func MessageHash(safe common.Address, digest common.Hash, chainID uint64, version Version) common.Hash {
-	return typedHash(safe, chainID, version, hashOf([]byte("SafeMessage(bytes message)")), hashOf(digest[:]))
+	return typedHashes(safe, chainID, version, hashOf([]byte("SafeMessage(bytes message)")), hashOf(digest[:])).Signed
 }
 
-func typedHash(safe common.Address, chainID uint64, version Version, fields ...chain.Argument) common.Hash {
+func typedHashes(safe common.Address, chainID uint64, version Version, fields ...chain.Argument) Hashes {
 	domain := chain.Encode(hashOf([]byte("EIP712Domain(address verifyingContract)")), chain.AddressWord(safe))
 	if version.SignsChain() {
 		domain = chain.Encode(hashOf([]byte("EIP712Domain(uint256 chainId,address verifyingContract)")),
 			chain.NumberWord(new(big.Int).SetUint64(chainID)), chain.AddressWord(safe))
 	}
-	return crypto.Keccak256Hash([]byte{0x19, 0x01}, hashOf(domain), hashOf(chain.Encode(fields...)))
+	h := Hashes{Domain: crypto.Keccak256Hash(domain), Message: crypto.Keccak256Hash(chain.Encode(fields...))}
+	h.Signed = crypto.Keccak256Hash([]byte{0x19, 0x01}, h.Domain[:], h.Message[:])
+	return h
 }
 
 func hashOf(data []byte) chain.Word { return crypto.Keccak256(data) }

@@ -4,16 +4,20 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"syscall"
 
 	"github.com/clearwatch/clearwatch/internal/demo"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := demo.Run(ctx, os.Stdout)
+	console := flag.Bool("console", false, "keep running afterwards, and print a link to the console")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := demo.Run(ctx, os.Stdout, *console)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)

@@ -37,7 +37,8 @@ type Server struct {
 	MCP      http.Handler
 	A2A      *a2a.Agent
 	Gate     http.Handler // nil while it is off
-	Status   func() (json.RawMessage, error)
+	Status   func() (Status, error)
+	SignIn   func() string // makes a link to the console; nil if there is none
 	Log      *slog.Logger
 
 	Authority *authority.Authority
@@ -70,7 +71,7 @@ func (s *Server) Routes() *http.ServeMux {
 		mux.Handle("POST /v1/verdicts/{id}/"+action, s.Access.Only(withCaller(s.route(settle)), home.Operator))
 	}
 	mux.Handle("GET /v1/alerts", s.Access.Only(s.route(s.alerts), everyone...))
-	mux.Handle("GET /v1/status", s.Access.Only(s.route(func(*http.Request) (any, error) { return s.Status() }), everyone...))
+	mux.Handle("GET /v1/status", s.Access.Only(s.route(s.status), everyone...))
 	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))
 	mux.Handle("POST /v1/metadata/reverify", s.Access.Only(s.route(func(r *http.Request) (any, error) { return s.Verifier.Once(r.Context()) }), home.Operator))
 	mux.Handle("POST /v1/metadata/accept", s.Access.Only(withCaller(s.route(s.accept)), home.Operator))

@@ -1,8 +1,13 @@
 package api
 
 import (
+	"encoding/json"
+	"net/http"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/policy"
@@ -18,6 +23,7 @@ type Status struct {
 	StartedAt  time.Time         `json:"startedAt"`
 	HTTP       string            `json:"http,omitempty"`
 	NATS       string            `json:"nats,omitempty"`
+	Console    string            `json:"console,omitempty"` // a link that signs in once, for the operator alone
 	Chains     []ChainStatus     `json:"chains"`
 	Watchers   []watchers.Status `json:"watchers"`
 	Wallets    policy.Parties    `json:"wallets"`
@@ -38,4 +44,16 @@ type ChainStatus struct {
 	State   string `json:"state"` // unused, ok or failing
 	Block   uint64 `json:"block,omitzero"`
 	Error   string `json:"error,omitempty"`
+}
+
+func (s *Server) status(r *http.Request) (any, error) {
+	status, err := s.Status()
+	if err != nil {
+		return nil, err
+	}
+	if role, _ := s.Access.roleOf(r); role == home.Operator && s.SignIn != nil {
+		status.Console = s.SignIn()
+	}
+	encoded, err := jsonv2.Marshal(status)
+	return json.RawMessage(encoded), err
 }

@@ -63,7 +63,7 @@ func TestMetadataMistakes(t *testing.T) {
 		"auditors:":                        "auditors: it is empty",
 		"auditors: [0x12]":                 "metadata.auditors[0]",
 		"kaisign: on":                      "metadata.kaisign: it must be off",
-		"kaisign: {adress: x}":             `unknown key "adress"`,
+		"kaisign: {registry: x}":           `unknown key "registry"`,
 		"kaisign: {chain: goerli}":         `metadata.kaisign.chain: "goerli" is not among`,
 		"reverify: often":                  "metadata.reverify: it must be a schedule",
 		"sync: daily":                      "metadata.sync: it must be a schedule",

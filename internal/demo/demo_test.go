@@ -8,7 +8,7 @@ import (
 
 func TestStory(t *testing.T) {
 	var out strings.Builder
-	if err := Run(t.Context(), &out); err != nil {
+	if err := Run(t.Context(), &out, false); err != nil {
 		t.Fatal(err)
 	}
 	decisions := regexp.MustCompile(`SAFE|REVIEW|REJECT|ALERT`).FindAllString(out.String(), -1)

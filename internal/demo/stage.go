@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ type stage struct {
 }
 
 // Run sets everything up in a temporary folder, plays the story, and cleans up.
-func Run(ctx context.Context, out io.Writer) (err error) {
+// With console set, it first keeps the daemon and its page running until ctx ends.
+func Run(ctx context.Context, out io.Writer, console bool) (err error) {
 	node, err := devnet.Start(devnet.Options{ChainID: 1337})
 	if err != nil {
 		return err
@@ -81,5 +83,17 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 		node: node, treasury: treasury, service: service, did: guard.DID, out: out,
 		agent: &api.Client{URL: guard.URL, Token: agentToken}, operator: &api.Client{URL: guard.URL, Token: operatorToken},
 	}
-	return s.play(ctx)
+	if err := s.play(ctx); err != nil || !console {
+		return err
+	}
+	fmt.Fprintln(out, "\nThe console is running. Press Enter for another link, and Ctrl-C to stop.")
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); ; {
+			if fmt.Fprintln(out, guard.SignIn()); !lines.Scan() {
+				return
+			}
+		}
+	}()
+	<-ctx.Done()
+	return nil
 }

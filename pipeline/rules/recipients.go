@@ -56,8 +56,8 @@ func blockedParties(f Facts) (found findings) {
 	return found
 }
 
-// looksLike goes by the first three and the last four hex digits, which is as much as wallets show.
-func looksLike(a, b common.Address) bool {
+// LooksLike goes by the first three and the last four hex digits, which is as much as wallets show.
+func LooksLike(a, b common.Address) bool {
 	return a != b && a[0] == b[0] && a[1]>>4 == b[1]>>4 && bytes.Equal(a[18:], b[18:])
 }
 
@@ -71,7 +71,7 @@ func lookAlikes(f Facts) (found findings) {
 		if f.known(party) || slices.Contains(familiar, party) {
 			continue
 		}
-		if i := slices.IndexFunc(familiar, func(other common.Address) bool { return other != nobody && looksLike(party, other) }); i >= 0 {
+		if i := slices.IndexFunc(familiar, func(other common.Address) bool { return other != nobody && LooksLike(party, other) }); i >= 0 {
 			found = append(found, addressPoisoning.reject("%s starts and ends like %s but is another address; copy the right one from its source, not from the wallet's history.",
 				party, f.name(familiar[i]))...)
 		}

@@ -27,21 +27,30 @@ func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMes
 	if err := json.Unmarshal(sealed, &v); err != nil {
 		return nil, err
 	}
-	switch {
-	case v.Decision != verdict.Review:
-		return nil, fmt.Errorf("verdict %s is %s, so %w", id, v.Decision, ErrNotOpen)
-	case v.Source == verdict.FromMempool || v.Source == verdict.FromBlock:
-		return nil, fmt.Errorf("verdict %s is about a transaction that has been sent, so %w", id, ErrNotOpen)
-	case v.DryRun:
-		return nil, fmt.Errorf("verdict %s is a dry run, so %w", id, ErrNotOpen)
-	case d.Chains.ByID(v.ChainID) == nil:
-		return nil, fmt.Errorf("verdict %s is for chain %d, which is no longer configured, so %w", id, v.ChainID, ErrNotOpen)
-	case approve && v.Wallet == nil:
+	if err := d.Settles(&v); err != nil {
+		return nil, err
+	}
+	if approve && v.Wallet == nil {
 		return nil, &request.Error{Cause: fmt.Errorf("verdict %s names no sender, so there is nothing that an approval could cover; ask again with from", id)}
 	}
 	job := &pipeline.Job{Source: verdict.ByOperator, Request: v.Request, Settles: &pipeline.Settlement{VerdictID: id, Approve: approve}}
 	job.ID = jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve))
 	return d.judge(ctx, job)
+}
+
+// Settles says why a verdict is not of a kind that the operator can settle, or nil if it is.
+func (d *Desk) Settles(v *verdict.Verdict) error {
+	switch {
+	case v.Decision != verdict.Review:
+		return fmt.Errorf("verdict %s is %s, so %w", v.ID, v.Decision, ErrNotOpen)
+	case v.Source == verdict.FromMempool || v.Source == verdict.FromBlock:
+		return fmt.Errorf("verdict %s is about a transaction that has been sent, so %w", v.ID, ErrNotOpen)
+	case v.DryRun:
+		return fmt.Errorf("verdict %s is a dry run, so %w", v.ID, ErrNotOpen)
+	case d.Chains.ByID(v.ChainID) == nil:
+		return fmt.Errorf("verdict %s is for chain %d, which is no longer configured, so %w", v.ID, v.ChainID, ErrNotOpen)
+	}
+	return nil
 }
 
 // outcome returns the newest of a verdict and those that supersede it. While
