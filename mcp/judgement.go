@@ -31,11 +31,12 @@ func (g Guard) judge(ctx context.Context, ask func(context.Context, []byte) (jso
 	if err != nil {
 		return j, err
 	}
-	var form struct { // the parser has checked these
-		Compact, OmitTransactionData bool
-		ResponseMode                 string
+	var form struct { // the parser has checked these, under exactly these names
+		Compact             bool   `json:"compact"`
+		OmitTransactionData bool   `json:"omitTransactionData"`
+		ResponseMode        string `json:"responseMode"`
 	}
-	if err := cmp.Or(json.Unmarshal(sealed, &j.Verdict), json.Unmarshal(input, &form)); err != nil {
+	if err := cmp.Or(json.Unmarshal(sealed, &j.Verdict), jsonv2.Unmarshal(input, &form)); err != nil {
 		return j, err
 	}
 	// A request that is repeated under its idempotency key gets its first verdict.

@@ -52,6 +52,10 @@ func TestKaiSignsTools(t *testing.T) {
 			"clearSign.verified": "false", "clearSign.verificationBadge": "⚠ Local Metadata",
 		}},
 		{"clear_sign_payload", `{"dryRun":true,` + payment[1:], map[string]string{"decision": "safe", "signingPolicy.canAutonomouslySign": "false"}},
+		{"clear_sign_payload", `{"Compact":"a builder's remark","tx":` + payment + `}`, map[string]string{"decision": "safe"}},
+		{"clear_sign_payload", `{"payloadFile":"kaisign_test.go"}`, map[string]string{
+			"error": "payloadFile: the guard reads no file for a caller; send its content, or use clearwatch check",
+		}},
 		{"clear_sign_payload", drain, map[string]string{"signing.verdict": "reject", "signingPolicy.canAutonomouslySign": "false", "clearSign.requiresHumanReview": "true"}},
 		{"decode_transaction", `{"dryRun":false,` + payment[1:], map[string]string{
 			"success": "true", "selector": "0xa9059cbb", "functionSignature": "transfer(address,uint256)", "authorises": "false", "safeToAutonomouslySign": "false",

@@ -82,7 +82,8 @@ type parser struct {
 	chunks *Chunks
 	expect jsontext.Value // it names tokens, so it is read once the chain is known
 
-	depth, unpacked int // wrappers entered, and bytes
+	depth, unpacked int    // wrappers entered, and bytes
+	chainRemark     string // a member that was passed over, and speaks of a chain
 }
 
 // readLevel reads the whole input, or what a wrapper holds.
@@ -149,6 +150,9 @@ func (p *parser) settleSender(root *object, in Context) {
 }
 
 func (p *parser) settleChain(root *object, fallback string) {
+	if p.chain == nil && p.chainRemark != "" {
+		root.failf("chainId", "it is missing, and %s speaks of a chain, so none is assumed", p.chainRemark)
+	}
 	if p.chain == nil && fallback != "" {
 		id, err := chainID(fallback, p.chains)
 		if p.chain = &id; err != nil {

@@ -47,6 +47,9 @@ func holdsRequest(name string, value jsontext.Value, depth int) bool {
 	isWrapper := slices.Contains(wrapperNames, name)
 	switch kind := value.Kind(); {
 	case kind == '"':
+		if text, _ := asString(value); strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+			return depth > 0 && holdsRequest(name, jsontext.Value(text), depth-1) // JSON in a string
+		}
 		encoded, err := asBytes(value)
 		if err == nil && !isWrapper {
 			_, err = DecodeRaw(encoded)
@@ -60,19 +63,52 @@ func holdsRequest(name string, value jsontext.Value, depth int) bool {
 		var items []jsontext.Value
 		return json.Unmarshal(value, &items) == nil && slices.ContainsFunc(items, func(item jsontext.Value) bool { return holdsRequest(name, item, depth-1) })
 	}
-	inner := (&object{err: new(error)}).open(name, value)
-	has := func(names ...string) bool {
-		_, ok := inner.find(names...)
-		return ok
-	}
+	inner := peek(value)
+	has := inner.hasLike
 	switch to, content := has(toNames...), has(dataNames...) || has(valueNames...); {
 	case to && content, isWrapper && (to || content), has(rawNames...), has("primaryType"), has("method") && has("params"):
+		return true
+	case has(dataNames...) && has("from", "nonce", "gas", "gasLimit") && inner.isTransaction(): // it creates a contract
 		return true
 	case has("calls", "typedData", "authorization", "userOperation", "safeTx"), isWrapper && has("message"), inner.isPacked():
 		return true
 	}
 	for name, member := range inner.members {
 		if holdsRequest(name, member, depth-1) {
+			return true
+		}
+	}
+	return false
+}
+
+// peek opens a value without judging it. One that is no object has no members.
+func peek(value jsontext.Value) *object { return (&object{err: new(error)}).open("", value) }
+
+// isLike reports whether name is one of the known ones, however it is spelt.
+func isLike(name string, known ...string) bool {
+	plain := strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")
+	return slices.ContainsFunc(known, func(known string) bool { return strings.EqualFold(known, plain) })
+}
+
+func (o *object) hasLike(known ...string) bool {
+	for name, value := range o.members {
+		if value.Kind() != 'n' && isLike(name, known...) {
+			return true
+		}
+	}
+	return false
+}
+
+// mentions reports whether a member is one of the known ones, or holds one.
+func mentions(name string, value jsontext.Value, depth int, known ...string) bool {
+	if isLike(name, known...) {
+		return true
+	}
+	if depth == 0 || value.Kind() != '{' {
+		return false
+	}
+	for name, member := range peek(value).members {
+		if mentions(name, member, depth-1, known...) {
 			return true
 		}
 	}
@@ -91,11 +127,16 @@ func (p *parser) readWrapper(o *object, name string) {
 		return
 	}
 	value, _ := o.take(name)
-	maps.DeleteFunc(o.members, func(name string, value jsontext.Value) bool {
-		plain := strings.NewReplacer("_", "", "-", "").Replace(name)
-		_, expects := (&object{err: new(error)}).open(name, value).find("out", "in", "approvals")
-		return !expects && !slices.ContainsFunc(meaningful, func(known string) bool { return strings.EqualFold(known, plain) })
-	})
+	for _, name := range slices.Sorted(maps.Keys(o.members)) {
+		remark := o.members[name]
+		if isLike(name, meaningful...) || peek(remark).hasLike("out", "in", "approvals") || mentions(name, remark, maxWrappers, "expect", "dryRun") {
+			continue
+		}
+		if mentions(name, remark, maxWrappers, "chainId", "chain", "networkId", "network") {
+			p.chainRemark = o.path + fieldName(name)
+		}
+		delete(o.members, name)
+	}
 	name = fieldName(name)
 	for value.Kind() == '[' {
 		var items []jsontext.Value

@@ -80,6 +80,11 @@ func TestWrappersDropNothingThatMatters(t *testing.T) {
 		`"tx":` + plainTx + `,"approval":` + plainTx:                                        "so does approval",
 		`"tx":` + plainTx + `,"first":` + unsigned:                                          "so does first",
 		`"tx":` + plainTx + `,"permit2":{"eip712":{"primaryType":"PermitSingle"}}`:          "so does permit2",
+		`"tx":` + plainTx + `,"approval":` + fmt.Sprintf("%q", plainTx):                     "so does approval",
+		`"tx":` + plainTx + `,"first":{` + payee + `,"callData":"0x01"}`:                    "so does first",
+		`"tx":` + plainTx + `,"deploy":{"data":"0x6000","gas":90000}`:                       "so does deploy",
+		`"tx":` + plainTx + `,"options":{"expect":{}}`:                                      "options: unknown field",
+		`"tx":` + plainTx + `,"options":{"dry_run":true}`:                                   "options: unknown field",
 		`"transactions":[` + plainTx + `,` + plainTx + `]`:                                  "it has 2 items",
 		`"tx":` + plainTx + `,"value":"8"`:                                                  "value: unknown field",
 		`"tx":` + plainTx + `,"dry_run":true`:                                               "dry_run: unknown field",
@@ -104,6 +109,20 @@ func TestWrappersDropNothingThatMatters(t *testing.T) {
 	}
 	if got, _ := Parse([]byte(`{`+onBase+`"body":{"chainId":1,`+plainTx[1:]+`}`), in); got.Subject.ChainID != 8453 || got.Subject.SignsForChain == nil {
 		t.Errorf("two chains give %+v", got.Subject)
+	}
+}
+
+func TestNoChainIsAssumedBesideARemarkOnOne(t *testing.T) {
+	in := withChunks(t)
+	in.Chain = "base"
+	for _, remark := range []string{`"network":"ethereum"`, `"quote":{"token":{"chainId":1}}`} {
+		form := remark + `,"tx":` + plainTx + `}`
+		if _, err := Parse([]byte(`{`+form), in); err == nil || !strings.Contains(err.Error(), "none is assumed") {
+			t.Errorf("%s gives %v", remark, err)
+		}
+		if _, err := Parse([]byte(`{`+onBase+form), in); err != nil {
+			t.Errorf("with a chain, %s gives %v", remark, err)
+		}
 	}
 }
 
