@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -58,14 +59,18 @@ func streams(next http.Handler, closing <-chan struct{}) http.Handler {
 			return
 		}
 		ctx, cancel := context.WithCancel(r.Context())
+		var watching sync.WaitGroup // w must not be touched once this returns
+		defer watching.Wait()
 		defer cancel()
-		go func() {
+		watching.Go(func() {
 			select {
 			case <-closing:
+				// A client that has stopped reading holds the stream in a write, which no context ends.
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
 				cancel()
 			case <-ctx.Done():
 			}
-		}()
+		})
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
