@@ -34,7 +34,7 @@ func readInput(cmd *cobra.Command, args []string, limit int64) ([]byte, error) {
 			return nil, err
 		}
 	} else if terminal, ok := source.(*os.File); ok && term.IsTerminal(int(terminal.Fd())) {
-		pasted, err := readPasted(terminal, cmd.ErrOrStderr())
+		pasted, err := readPasted(cmd.Context(), terminal, cmd.ErrOrStderr())
 		if source = bytes.NewReader(pasted); err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,30 +17,54 @@ import (
 const exitInterrupted exit = 130
 
 // readPasted reads a terminal in raw mode, since in its usual one it cuts a line at 4,096 characters without a word.
-func readPasted(terminal *os.File, prompt io.Writer) ([]byte, error) {
-	fmt.Fprintln(prompt, "Paste a request or a serialized transaction, and end with an empty line.")
+func readPasted(ctx context.Context, terminal *os.File, prompt io.Writer) ([]byte, error) {
 	usual, err := term.MakeRaw(int(terminal.Fd()))
 	if err != nil {
 		return nil, err
 	}
 	defer term.Restore(int(terminal.Fd()), usual) //nolint:errcheck // there is no other way back
+	fmt.Fprint(prompt, "Paste a request or a serialized transaction, and end with an empty line.\r\n")
 	defer fmt.Fprint(prompt, "\r\x1b[K")
-	const interrupt, endOfInput = 3, 4
+
 	var text []byte
-	for keys := bufio.NewReader(terminal); len(text) <= request.MaxBytes; {
-		switch key, err := keys.ReadByte(); {
+	done := make(chan error, 1)
+	go func() { // so that a signal ends the wait, and the terminal is still restored
+		var err error
+		text, err = readKeys(bufio.NewReader(terminal), prompt)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, exitInterrupted
+	case err := <-done:
+		return text, err
+	}
+}
+
+// readKeys reads a paste to its end, even past the limit, since the shell would run what is left.
+func readKeys(keys *bufio.Reader, progress io.Writer) (text []byte, _ error) {
+	const interrupt, endOfInput = 3, 4
+	var line int // its length so far
+	for last := byte(0); ; {
+		key, err := keys.ReadByte()
+		switch {
 		case key == interrupt:
 			return nil, exitInterrupted
 		case err != nil || key == endOfInput:
 			return text, nil
+		case key == '\n' && last == '\r': // one line end, and no empty line
 		case key != '\r' && key != '\n':
-			text = append(text, key)
-		case keys.Buffered() == 0 && (bytes.HasSuffix(text, []byte("\n")) || json.Valid(text)):
+			if line++; len(text) <= request.MaxBytes {
+				text = append(text, key)
+			}
+		case keys.Buffered() == 0 && (line == 0 && len(bytes.TrimSpace(text)) > 0 || json.Valid(text)):
 			return text, nil
 		default:
-			text = append(text, '\n')
-			fmt.Fprintf(prompt, "\r%d bytes", len(text)-1)
+			if line = 0; len(text) <= request.MaxBytes {
+				text = append(text, '\n')
+			}
+			fmt.Fprintf(progress, "\r%d bytes", len(text)-1)
 		}
+		last = key
 	}
-	return text, nil
 }
