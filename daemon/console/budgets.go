@@ -58,7 +58,7 @@ func budgetOf(network *chain.Network, use store.BudgetUse, token verdict.Token, 
 	whole, ok := limit.PerDay.Units(token)
 	switch quarter := use.Base.Share(1, 4); {
 	case limit.PerDay != "":
-		b.Limit = string(limit.PerDay)
+		b.Limit = string(limit.PerDay) + " " + token.Name()
 	case token.TokenID == nil && quarter.Sign() > 0:
 		b.Limit, b.IsDefault, whole, ok = token.Quantity(quarter), true, quarter.Rat(), true
 	}

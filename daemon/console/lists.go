@@ -54,6 +54,10 @@ func (c *Console) chainOptions() (options []option) {
 }
 
 func (c *Console) verdicts(v visit) error {
+	bySource := optionsOf(verdict.Sources)
+	for i, source := range verdict.Sources {
+		bySource[i].Label = sources[source]
+	}
 	return showList[verdict.Verdict](c, v, "Verdicts", func(query []byte) (verdict.Page[json.RawMessage], error) {
 		selection, err := request.ParseFilter(query, c.Desk.Chains)
 		if err != nil {
@@ -62,7 +66,7 @@ func (c *Console) verdicts(v visit) error {
 		return c.Store.Verdicts(selection)
 	},
 		field{Name: "decision", Label: "Decision", Options: optionsOf(verdict.Decisions)},
-		field{Name: "source", Label: "Source", Options: optionsOf(verdict.Sources)},
+		field{Name: "source", Label: "Source", Options: bySource},
 		field{Name: "finding", Label: "Finding", Hint: "spend-limit"})
 }
 

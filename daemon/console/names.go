@@ -112,11 +112,18 @@ func (d *directory) helpers() template.FuncMap {
 }
 
 var helpers = template.FuncMap{
-	"clean": verdict.Clean,
-	"stamp": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
-	"when":  when,
+	"clean":  verdict.Clean,
+	"stamp":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+	"when":   when,
+	"source": func(s verdict.Source) string { return sources[s] },
 	// Each state has a sign of its own, so that colour is never the only one.
 	"tone": func(state any) string { return tones[strings.ToLower(fmt.Sprint(state))] },
+}
+
+// sources has words for each, since "safe" beside a decision would mislead.
+var sources = map[verdict.Source]string{
+	verdict.Intent: "asked before signing", verdict.FromSafe: "in a Safe's queue", verdict.FromMempool: "seen pending", verdict.FromBlock: "seen mined",
+	verdict.ByGate: "sent to the gate", verdict.Recheck: "judged again", verdict.ByOperator: "the operator's word",
 }
 
 var tones = map[string]string{

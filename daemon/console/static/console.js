@@ -58,6 +58,7 @@ async function handOver(wallet, url) {
 // Wallets announce themselves by EIP-6963.
 function offerWallets(section) {
   const status = section.querySelector("[role=status]");
+  const say = (tone, textContent) => Object.assign(status, { className: `notice ${tone}`, textContent });
   const offered = new Set();
   const disable = (disabled) => section.querySelectorAll("button").forEach((button) => (button.disabled = disabled));
   addEventListener("eip6963:announceProvider", ({ detail: { info, provider } }) => {
@@ -66,11 +67,11 @@ function offerWallets(section) {
     const button = Object.assign(document.createElement("button"), { className: "primary", textContent: `Send with ${String(info.name).slice(0, 40)}` });
     button.onclick = async () => {
       disable(true);
-      status.textContent = "Look at your wallet.";
+      say("", "Look at your wallet.");
       try {
-        status.textContent = `Sent as ${await handOver(provider, section.dataset.from)}`;
+        say("good", `Sent as ${await handOver(provider, section.dataset.from)}`);
       } catch (error) {
-        status.textContent = `Not sent. ${error.message}`;
+        say("bad", `The wallet did not report it sent. ${error.message}`);
         disable(false);
       }
     };
