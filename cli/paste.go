@@ -50,8 +50,10 @@ func readKeys(keys *bufio.Reader, progress io.Writer) (text []byte, _ error) {
 		switch {
 		case key == interrupt:
 			return nil, exitInterrupted
-		case err != nil || key == endOfInput:
+		case err == io.EOF || key == endOfInput:
 			return text, nil
+		case err != nil:
+			return nil, err
 		case key == '\n' && last == '\r': // one line end, and no empty line
 		case key != '\r' && key != '\n':
 			if line++; len(text) <= request.MaxBytes {

@@ -21,7 +21,7 @@ func TestStreamsDoNotHoldUpAStop(t *testing.T) {
 		gt.Must(t, err)
 		r.Header.Set("Authorization", "Bearer "+g.Token(t, home.Agent))
 		r.Header.Set("Content-Type", "application/json")
-		response, err := http.DefaultClient.Do(r) //nolint:bodyclose // the cleanup does
+		response, err := http.DefaultClient.Do(r)
 		gt.Must(t, err)
 		t.Cleanup(func() { _ = response.Body.Close() })
 		return bufio.NewReader(response.Body)
