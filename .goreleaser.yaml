@@ -1,0 +1,24 @@
+version: 2
+
+builds:
+  - main: ./cmd/clearwatch
+    env: [CGO_ENABLED=0]
+    # Not Windows: a reload needs SIGHUP, and the home's secrets rest on file modes.
+    goos: [linux, darwin]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X github.com/clearwatch/clearwatch/daemon.Version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    files: [LICENSE, README.md, CHANGELOG.md, docs/*, configs/*.yaml, configs/*.service]
+
+checksum:
+  name_template: checksums.txt
+
+changelog:
+  disable: true # see CHANGELOG.md
+
+release:
+  draft: true

@@ -1,0 +1,25 @@
+# One agent's wallet on Base. Put in your own addresses, and save this as
+# clearwatch.yaml in the home. docs/configuration.md has every key.
+
+chains:
+  base: {}              # read through $BASE_RPC_URL if it is set, else a public endpoint
+  ethereum: {}          # attestations are read on these two
+  sepolia: {}
+
+wallets:
+  - name: agent
+    address: "0x1111111111111111111111111111111111111111"
+    chains: [base]
+    limits:             # past per_request or per_day it waits for you; past hard_cap it is refused
+      - {asset: USDC, per_request: "100", per_day: "500", hard_cap: "2000"}
+      - {asset: native, per_request: "0.02", per_day: "0.1", hard_cap: "0.5"}
+
+policy:
+  fees: [{chains: [base], max: "0.002"}]   # fees use no budget, so cap each one
+
+# Without a target, an alert waits in the console for someone to look.
+# notify:
+#   - {kind: telegram, token: "${BOT_TOKEN}", chat: 123456789}
+
+# With the gate on, make http://agent:TOKEN@127.0.0.1:7730/rpc/base the agent's only node.
+gate: {enabled: false}

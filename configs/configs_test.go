@@ -1,0 +1,36 @@
+// Package configs holds example settings. Their test only loads them, as they name public endpoints.
+package configs
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/daemon/config"
+)
+
+func TestEveryExampleLoads(t *testing.T) {
+	paths, err := filepath.Glob("*.y*ml")
+	if err != nil || len(paths) < 3 {
+		t.Fatalf("found %v, %v", paths, err)
+	}
+	for _, path := range paths {
+		t.Run(path, func(t *testing.T) {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, variable := range regexp.MustCompile(`\$\{(\w+_(?:URL|HOOK))\}`).FindAllSubmatch(content, -1) {
+				t.Setenv(string(variable[1]), "https://127.0.0.1:1/path")
+			}
+			cfg, err := config.Load(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if len(cfg.Policy.Wallets) == 0 {
+				t.Error("it guards nothing")
+			}
+		})
+	}
+}
