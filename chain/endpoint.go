@@ -37,6 +37,7 @@ type endpoint struct {
 	lacks      map[string]time.Time
 	failedAt   time.Time
 	quietUntil time.Time // from Retry-After
+	usage      Usage
 }
 
 func newEndpoint(e Endpoint, chainID uint64) *endpoint {
@@ -132,6 +133,7 @@ func (e *endpoint) learn(calls []*Call) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, call := range calls {
+		e.usage.count(call)
 		switch {
 		// A prefetch that hangs would cost every request more than it saves.
 		case errors.Is(call.fault, ErrUnsupported), call.onlySavesTime && errors.Is(call.fault, errTimeout):

@@ -67,6 +67,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
 	root.AddCommand(a.runCommand(), a.mcpCommand(), a.checkCommand(), a.verdictsCommand(), a.statusCommand(), a.verifyCommand(), a.auditCommand())
 	root.AddCommand(a.decodeCommand(), a.approveCommand(), a.denyCommand(), a.metadataCommand(), a.alertsCommand(), a.delegationsCommand())
+	root.AddCommand(a.backupCommand(), a.restoreCommand())
 	return root
 }
 

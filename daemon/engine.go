@@ -23,6 +23,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/metrics"
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/metadata/attest"
@@ -62,6 +63,7 @@ type engine struct {
 	attester  *attest.Checker
 	verifier  *reverify.Verifier
 	health    *watchers.Health
+	metrics   *metrics.Metrics
 	authority *authority.Authority
 	watchlist *authority.Watchlist
 	policy    policy.Current
@@ -148,6 +150,7 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	if err := e.openAttester(); err != nil {
 		return err
 	}
+	e.metrics = metrics.New(e.chains)
 	stages, err := e.startPipeline(ctx)
 	if err != nil {
 		return err
@@ -161,12 +164,13 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,
 		A2A: &a2a.Agent{Previewer: previewer, Identity: e.identity, Version: Version, Log: e.log},
 	}
+	e.monitor(stages)
 	return nil
 }
 
 func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	signer := sign.Start(sign.Options{
-		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Now: time.Now, Version: Version, Log: e.log,
+		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Now: time.Now, Version: Version, Log: e.log, Observe: e.metrics.Verdict,
 	})
 	e.onStopDo(signer.Stop)
 	e.status = api.Status{Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second)}
@@ -176,7 +180,7 @@ func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) 
 		return nil, err
 	}
 	stages, err := pipeline.Start(ctx, pipeline.Options{
-		JetStream: js, Log: e.log,
+		JetStream: js, Log: e.log, Observe: e.metrics.Stage,
 		Verify:   verify.Stage{Chains: e.chains}.Run,
 		Decode:   decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog, Attester: e.attester}.Run,
 		Simulate: simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run,

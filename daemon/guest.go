@@ -147,8 +147,8 @@ func askOwner(h home.Home, role home.Role, original *http.Request) (*http.Respon
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return h.Dial(ctx) },
 	}
 	response, err := transport.RoundTrip(request)
-	if err != nil {
-		return nil, err
+	if err != nil || request.URL.Path == api.BackupPath { // which may not fit in memory
+		return response, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

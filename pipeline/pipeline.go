@@ -53,6 +53,8 @@ type Options struct {
 	// committed before, it returns that verdict.
 	Sign func(*Job) (json.RawMessage, error)
 	Log  *slog.Logger
+	// Observe, if set, is told of each run of a stage.
+	Observe func(stage string, took time.Duration, err error)
 }
 
 // Pipeline is a running pipeline.

@@ -102,6 +102,9 @@ func (p *Pipeline) enqueue(ctx context.Context, stage string, job *Job) error {
 
 // shielded turns a panic into an error: one hostile request must not take the guard down.
 func (p *Pipeline) shielded(stage string, run func() error) (err error) {
+	if p.Observe != nil {
+		defer func(start time.Time) { p.Observe(stage, time.Since(start), err) }(time.Now())
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			p.Log.Error("stage crashed", "stage", stage, "cause", cause, "stack", string(debug.Stack()))

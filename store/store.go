@@ -39,8 +39,10 @@ var (
 type Store struct {
 	db *bolt.DB
 
-	mu      sync.Mutex
-	changed chan struct{}
+	mu       sync.Mutex
+	changed  chan struct{}
+	failure  error // of the last commit that failed
+	failedAt time.Time
 }
 
 // Open opens the store of the given signer, and makes it if there is none.
@@ -116,11 +118,20 @@ type Tx struct{ bolt *bolt.Tx }
 
 // Update commits all that write does, or none of it.
 func (s *Store) Update(write func(Tx) error) error {
-	if err := s.db.Update(func(tx *bolt.Tx) error { return write(Tx{tx}) }); err != nil {
-		return err
+	var refusal error
+	err := s.db.Update(func(tx *bolt.Tx) error {
+		refusal = write(Tx{tx})
+		return refusal
+	})
+	if refusal != nil {
+		return refusal
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err != nil {
+		s.failure, s.failedAt = err, time.Now()
+		return err
+	}
 	close(s.changed)
 	s.changed = make(chan struct{})
 	return nil

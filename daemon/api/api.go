@@ -37,6 +37,8 @@ type Server struct {
 	MCP      http.Handler
 	A2A      *a2a.Agent
 	Gate     http.Handler // nil while it is off
+	Metrics  http.Handler
+	Ready    func() bool
 	Status   func() (Status, error)
 	SignIn   func() string // makes a link to the console; nil if there is none
 	Log      *slog.Logger
@@ -52,10 +54,10 @@ func (s *Server) Routes() *http.ServeMux {
 		askers   = []home.Role{home.Agent, home.Operator}
 	)
 	mux := http.NewServeMux()
-	// The listener opens last and closes first, so to be reached is to be ready.
-	for _, path := range []string{"GET /healthz", "GET /readyz"} {
-		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, map[string]bool{"ok": true}) })
-	}
+	mux.Handle("GET /healthz", probe(func() bool { return true }))
+	mux.Handle("GET /readyz", probe(s.Ready))
+	mux.Handle("GET /metrics", s.Access.Only(s.Metrics, everyone...))
+	mux.Handle("GET "+BackupPath, s.Access.Only(http.HandlerFunc(s.backup), home.Operator))
 	for _, path := range []string{mcp.StreamablePath, mcp.SSEPath, mcp.MessagesPath} {
 		mux.Handle(path, s.Access.Only(withCaller(s.MCP), askers...))
 	}

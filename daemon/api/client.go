@@ -70,6 +70,16 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (json.RawMe
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body []byte) (json.RawMessage, error) {
+	answer, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+// open returns the body of an answer that is no refusal.
+func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
 	// People paste the URL that their MCP client has.
 	base := strings.TrimSuffix(strings.TrimSuffix(c.URL, "/"), "/mcp")
 	message, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
@@ -90,10 +100,13 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (json
 	if err != nil {
 		return nil, err
 	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode == http.StatusOK {
-		return answer, err
+	if err != nil {
+		return nil, err
 	}
 	var refusal struct{ Error string }
 	if json.Unmarshal(answer, &refusal) != nil || refusal.Error == "" {

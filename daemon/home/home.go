@@ -42,6 +42,9 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 // StorePath is where verdicts are kept.
 func (h Home) StorePath() string { return h.path("clearwatch.db") }
 
+// KeyPath is where the identity key is kept.
+func (h Home) KeyPath() string { return h.path(keyFile) }
+
 // NATSDir is where the public streams are kept. They can be rebuilt from the store.
 func (h Home) NATSDir() string { return h.path("nats") }
 
@@ -58,7 +61,7 @@ func (h Home) ConfigPath() string {
 	return ""
 }
 
-const configRecord = "last-config"
+const configRecord, keyFile = "last-config", "identity.key"
 
 // RememberConfig records the daemon's config file. A command that takes over
 // when the daemon stops must not do so with a laxer policy.
@@ -122,13 +125,12 @@ func (h Home) Tokens() (map[Role]string, error) {
 
 // Key returns the identity key, and makes it in a new home. Only the owner may call it.
 func (h Home) Key() (ed25519.PrivateKey, error) {
-	const name = "identity.key"
-	content, err := os.ReadFile(h.path(name))
+	content, err := os.ReadFile(h.KeyPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Stat(h.StorePath()); err == nil {
-			return nil, fmt.Errorf("%s is missing, and no other key can continue this home's verdicts: restore it, or use a new home", h.path(name))
+			return nil, fmt.Errorf("%s is missing, and no other key can continue this home's verdicts: restore it, or use a new home", h.KeyPath())
 		}
-		return h.newKey(name)
+		return h.newKey(keyFile)
 	}
 	if err != nil {
 		return nil, err
@@ -139,7 +141,7 @@ func (h Home) Key() (ed25519.PrivateKey, error) {
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not an Ed25519 key in PEM form: restore it from a backup", h.path(name))
+	return nil, fmt.Errorf("%s is not an Ed25519 key in PEM form: restore it from a backup", h.KeyPath())
 }
 
 func (h Home) newKey(name string) (ed25519.PrivateKey, error) {

@@ -33,6 +33,7 @@ type Options struct {
 	Chains   chain.Clients
 	Version  string
 	Log      *slog.Logger
+	Observe  func(*verdict.Verdict) // if set, is told of each new verdict once it is on disk
 }
 
 // Signer is the sign stage.
@@ -79,6 +80,9 @@ func (s *Signer) Sign(job *pipeline.Job) (json.RawMessage, error) {
 	}
 	if v := e.verdict; v != nil {
 		s.Log.Info("verdict", "id", v.ID, "decision", v.Decision, "chain", v.ChainID, "summary", v.Summary)
+		if s.Observe != nil {
+			s.Observe(v)
+		}
 	}
 	return e.sealed, nil
 }

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/newfile"
+)
+
+func (a *app) backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the store to a new file, while the daemon runs or not",
+		Long: `Copy the store to a new file, while the daemon runs or not.
+
+A backup holds verdicts, alerts, budgets and delegations. It holds no key, token or
+config: copy the home's identity.key once, and keep it apart.`,
+		Example: "  clearwatch backup clearwatch-$(date +%F).db.gz",
+		Args:    cobra.ExactArgs(1),
+		PreRunE: func(*cobra.Command, []string) error { return a.needStore() },
+	}
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		if args[0] == "-" {
+			return errors.New("a backup goes to a file, not to standard output: name one")
+		}
+		err := newfile.Write(args[0], func(file *os.File) error { return client.Backup(cmd.Context(), file) })
+		if errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%w, and a backup replaces nothing: name a new file", err)
+		}
+		if err != nil {
+			return fmt.Errorf("no backup was written: %w", err)
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Restoring it takes the home's identity.key, which is not in it.\n", args[0])
+		return nil
+	})
+}
+
+// needStore keeps a job that runs as the wrong user from backing up a new, empty home every night.
+func (a *app) needStore() error {
+	if cmp.Or(a.url, os.Getenv("CLEARWATCH_URL")) != "" {
+		return nil
+	}
+	h, err := a.openHome()
+	if err != nil {
+		return err
+	}
+	if _, err = os.Stat(h.StorePath()); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s has no store to back up: name the daemon's home with --home, or the daemon with --url", h)
+	}
+	return err
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Check a backup, and make it the store of a home that has none",
+		Long: `Check a backup, and make it the store of a home that has none.
+
+The home needs the original identity.key. Budgets go back to the time of the backup,
+and so do denials and revoked delegations.`,
+		Example: "  mkdir -m 700 restored && cp identity.key clearwatch.yaml restored/\n  clearwatch restore --home restored clearwatch.db.gz",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			backup, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer backup.Close()
+			h, err := a.openHome()
+			if err != nil {
+				return err
+			}
+			audit, err := daemon.Restore(cmd.Context(), h, backup)
+			if err != nil {
+				return fmt.Errorf("%s was not restored: %w", args[0], err)
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Restored the log of %s to %s, up to verdict %d.\n", audit.Signer, h, audit.Verdicts)
+			fmt.Fprintln(cmd.OutOrStdout(), "Budgets forget what was authorised after the backup. See also clearwatch delegations, for grants revoked since.")
+			return nil
+		},
+	}
+}

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/clearwatch/clearwatch/store"
+)
+
+// BackupPath serves a backup of the store.
+const BackupPath = "/v1/backup"
+
+// probe needs no token, so it says yes or no and nothing else.
+func probe(passes func() bool) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		status := http.StatusOK
+		if !passes() {
+			status = http.StatusServiceUnavailable
+		}
+		writeJSON(w, status, map[string]bool{"ok": status == http.StatusOK})
+	})
+}
+
+func (s *Server) backup(w http.ResponseWriter, _ *http.Request) {
+	snapshot, err := s.Store.Snapshot()
+	if err != nil {
+		s.Log.Error("a backup failed", "err", err)
+		writeError(w, http.StatusInternalServerError, err)
+		return
+	}
+	defer snapshot.Close()
+	w.Header().Set("Content-Type", "application/gzip")
+	w.Header().Set("Cache-Control", "no-store")
+	if err := snapshot.WriteBackup(w); err != nil {
+		s.Log.Warn("a backup was cut short", "err", err)
+		panic(http.ErrAbortHandler) // so that no client takes it for whole
+	}
+}
+
+// Backup writes a backup of the guard's store to w, and fails unless all of it came.
+func (c *Client) Backup(ctx context.Context, w io.Writer) error {
+	backup, err := c.open(ctx, http.MethodGet, BackupPath, nil)
+	if err != nil {
+		return err
+	}
+	defer backup.Close()
+	return store.Unpack(io.Discard, io.TeeReader(backup, w))
+}

@@ -1,0 +1,7 @@
+package daemon
+
+// StopNATS takes the bus from under a running daemon.
+func (d *Daemon) StopNATS() { d.engine.bus.Stop() }
+
+// Ready is what /readyz would say, also once the listener has closed.
+func (d *Daemon) Ready() bool { return d.engine.server.Ready() }

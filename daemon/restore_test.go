@@ -1,0 +1,65 @@
+package daemon_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{})
+	config := gt.LocalConfig(node.URL, `{asset: native, per_day: "0.1"}`)
+	pay := func(hundredths int64) gt.Tx { return gt.Tx{To: friend, Value: devnet.Units(hundredths, 16)} }
+	original := gt.Start(t, config)
+	backedUp := original.Check(t, pay(4))
+	var backup bytes.Buffer
+	gt.Must(t, original.Client(t, home.Operator).Backup(t.Context(), &backup))
+	if _, err := daemon.Restore(t.Context(), original.Home, bytes.NewReader(backup.Bytes())); !errors.Is(err, home.ErrTaken) {
+		t.Errorf("under a running daemon: %v", err)
+	}
+	if !backedUp.Authorises || !original.Check(t, pay(5)).Authorises {
+		t.Fatal("9 of 10 were not authorised")
+	}
+	gt.Must(t, original.Stop())
+
+	restore := func() *gt.Guard {
+		h := home.Home(t.TempDir())
+		key, err := os.ReadFile(original.Home.KeyPath())
+		gt.Must(t, errors.Join(err, os.WriteFile(h.KeyPath(), key, 0o600)))
+		_, err = daemon.Restore(t.Context(), h, bytes.NewReader(backup.Bytes()))
+		gt.Must(t, err)
+		return gt.StartIn(t, h, config)
+	}
+	// The 4 from before the backup count. The 5 that were only authorised after it are forgotten.
+	g := restore()
+	over := g.Check(t, pay(7))
+	if !over.Has("spend-limit") || over.Prev != backedUp.Proof.Meta.ResponseHash || !g.Check(t, pay(6)).Authorises {
+		t.Errorf("the budget or the log does not go on from the backup: %+v", over)
+	}
+	var audit store.Audit
+	answer, err := g.Client(t, home.Operator).Get(t.Context(), "/v1/audit", nil)
+	if gt.Must(t, errors.Join(err, json.Unmarshal(answer, &audit))); !audit.Valid || audit.Verdicts != 3 || audit.Signer != original.DID {
+		t.Errorf("audit = %+v", audit)
+	}
+
+	// Had they been mined, the block watcher would book them again, as sent with no verdict.
+	node.Mined(t, pay(5))
+	g = restore()
+	awaitSeries(t, g, "alerts_total", 1, 1)
+	if alert := list[verdict.Alert](t, g, "/v1/alerts").Items[0]; alert.Code != "unchecked-transaction" {
+		t.Errorf("alert = %+v", alert)
+	}
+	if !g.Check(t, pay(2)).Has("spend-limit") {
+		t.Error("what was mined after the backup is not counted")
+	}
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/internal/newfile"
+)
+
+// A backup is the store's file in gzip, whose checksum also covers what no proof does, such as the ledger.
+
+// ErrNotBackup reports bytes that are not all of a backup.
+var ErrNotBackup = errors.New("it is not a whole clearwatch backup")
+
+// Snapshot is a copy of the store as of one commit.
+type Snapshot struct{ file *os.File }
+
+// Snapshot copies the store to a nameless file beside it. An open transaction keeps
+// the store from growing, so this one must not last as long as a slow reader does.
+func (s *Store) Snapshot() (Snapshot, error) {
+	var file *os.File
+	err := s.db.View(func(tx *bolt.Tx) (err error) {
+		if file, err = os.CreateTemp(filepath.Dir(tx.DB().Path()), ".snapshot*"); err != nil {
+			return err
+		}
+		if err = os.Remove(file.Name()); err == nil {
+			_, err = tx.WriteTo(file)
+		}
+		if err == nil {
+			_, err = file.Seek(0, io.SeekStart)
+		}
+		if err != nil {
+			return errors.Join(err, file.Close())
+		}
+		return nil
+	})
+	if err != nil {
+		return Snapshot{}, fmt.Errorf("copy the store: %w; the home's disk needs room for a second copy", err)
+	}
+	return Snapshot{file}, nil
+}
+
+// WriteBackup writes the snapshot out, once.
+func (s Snapshot) WriteBackup(w io.Writer) error {
+	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // only a bad level fails
+	if _, err := io.Copy(packed, s.file); err != nil {
+		return err
+	}
+	return packed.Close()
+}
+
+// Close frees the snapshot's space.
+func (s Snapshot) Close() error { return s.file.Close() }
+
+// Unpack writes the store's file that a backup holds.
+func Unpack(to io.Writer, backup io.Reader) error {
+	var size int64
+	content, err := gzip.NewReader(backup)
+	if err == nil {
+		size, err = io.Copy(to, content)
+	}
+	if _, isDisk := errors.AsType[*os.PathError](err); isDisk || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if err != nil || size == 0 { // an empty file would open as a new store
+		return fmt.Errorf("%w (%w)", ErrNotBackup, cmp.Or(err, io.EOF))
+	}
+	return nil
+}
+
+// Restore makes a store at path from a backup. It puts nothing there unless the
+// backup is whole, is signer's and passes an audit, and it replaces no file.
+func Restore(ctx context.Context, path, signer string, backup io.Reader) (audit Audit, err error) {
+	err = newfile.Write(path, func(file *os.File) error {
+		if err := Unpack(file, backup); err != nil {
+			return err
+		}
+		s, err := Open(file.Name(), signer)
+		if err != nil {
+			return err
+		}
+		if audit, err = s.Audit(ctx, signer); err == nil && !audit.Valid {
+			err = fmt.Errorf("its log is broken (%s); use an earlier backup", audit.Problem)
+		}
+		return errors.Join(err, s.Close())
+	})
+	return audit, err
+}
