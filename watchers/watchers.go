@@ -25,6 +25,9 @@ type Sink interface {
 	Reorged(ctx context.Context, chainID, from uint64) error
 }
 
+// MostAddedInBlock is how many of a block's transactions are judged for an address that an agent added.
+const MostAddedInBlock = 5
+
 // Chain is what a watcher of one chain works with.
 type Chain struct {
 	*chain.Client

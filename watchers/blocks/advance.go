@@ -38,7 +38,7 @@ func (w *watcher) advance(ctx context.Context, head *chain.Header) error {
 	if err != nil {
 		return err
 	}
-	s, err := w.newScan(end, logs)
+	s, err := w.newScan(end, w.thin(logs))
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // sighting is one watched address's part in a mined transaction.
@@ -54,7 +55,7 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 
 // thinned keeps a busy address that an agent added from holding up the operator's own.
 func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sighting) (kept []sighting, _ error) {
-	const mostInBlock = 5
+	const mostInBlock = watchers.MostAddedInBlock
 	current, seen := s.Desk.Policy.Load(), map[common.Address]int{}
 	for _, next := range all {
 		wallet := *next.subject.Wallet()
@@ -63,7 +64,7 @@ func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sig
 		} else if seen[wallet] == mostInBlock+1 {
 			const day = 24 * 60 * 60
 			alert := verdict.NewAlert(fmt.Sprint("busy ", network.ID, wallet, uint64(block.Time)/day), "watcher-gap", verdict.Warning, network.ID,
-				fmt.Sprintf("%s, which an agent added, is too busy: from block %d of %s on, only its first %d transactions in a block are judged; "+
+				fmt.Sprintf("%s, which an agent added, is too busy: from block %d of %s on, only %d of its transactions in a block are judged; "+
 					"remove it with clearwatch delegations unwatch, or put it in the config if it is yours.", wallet, block.Number, network.Name, mostInBlock))
 			alert.Wallet = &wallet
 			if err := s.Desk.Store.Raise(alert); err != nil {

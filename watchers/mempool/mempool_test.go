@@ -18,6 +18,7 @@ import (
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/devnet"
 	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -245,6 +246,13 @@ func TestPublicEndpointIsSpared(t *testing.T) {
 	n.ID, n.WS = sepolia, startSocket(t, node.WS, strings.NewReplacer(`Transactions",true`, `Transactions"`)).url
 	r := newRig(t, n, wallet.Address)
 	n.Endpoints = chain.Known().ByID(sepolia).Endpoints // only for IsPublic: the client has its loopback endpoint already
+
+	// However many addresses an agent adds, the wallet's own pool is still read.
+	crowded := *r.Policy.Load()
+	for i := range byte(20) {
+		crowded.Watched = append(crowded.Watched, policy.Party{Address: common.Address{1, i}})
+	}
+	r.Policy.Store(&crowded)
 	r.start()
 	for nonce, how := range []string{"by a subscription", "pending filter", "txpool_contentFrom"} {
 		r.expectHealth(watchers.Watching, how)

@@ -52,7 +52,9 @@ func (w *watcher) ownPool(ctx context.Context) (txs []chain.Transaction, _ error
 	pools := make([]struct{ Pending byNonce }, len(watched))
 	var calls []*chain.Call
 	for i, party := range watched {
-		if !party.Safe {
+		// The operator's come first, and those that an agent added get what room is left.
+		crowds := w.public && len(calls) >= maxPublicWallets && w.Policy.Load().OnlyWatches(w.Network.ID, party.Address)
+		if !party.Safe && !crowds {
 			calls = append(calls, &chain.Call{Method: "txpool_contentFrom", Params: []any{party.Address}, Result: &pools[i], Optional: true})
 		}
 	}

@@ -1,0 +1,35 @@
+package blocks
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+// thin drops the logs of transactions that the sink would not judge. Each costs a
+// receipt, so a token's contract that an agent added would leave the watcher ever further behind.
+func (w *watcher) thin(logs []chain.MinedLog) []chain.MinedLog {
+	current, wanted := w.Policy.Load(), map[common.Hash]bool{}
+	if len(current.Watched) == 0 {
+		return logs
+	}
+	for _, address := range w.watched {
+		added, filters := current.OnlyWatches(w.Network.ID, address), filtersFor([]common.Address{address})
+		inBlock, counted := map[common.Hash]int{}, map[common.Hash]bool{}
+		for _, log := range logs {
+			if counted[log.TxHash] || !slices.ContainsFunc(filters, func(f chain.LogFilter) bool { return f.Matches(log.Log) }) {
+				continue
+			}
+			// One more than is judged tells the sink that there is a gap.
+			if !added || inBlock[log.BlockHash] <= watchers.MostAddedInBlock {
+				wanted[log.TxHash] = true
+			}
+			counted[log.TxHash] = true
+			inBlock[log.BlockHash]++
+		}
+	}
+	return slices.DeleteFunc(logs, func(log chain.MinedLog) bool { return !wanted[log.TxHash] })
+}
