@@ -76,7 +76,7 @@ func (f *fixture) expect(name string, arguments object, want string) (id string)
 	must(f.t, err)
 	call, got := proof.ToolCall{Name: "watch"}, "allowed"
 	must(f.t, json.Unmarshal(text, &call.Arguments))
-	_, err = f.Authorise(scope, call)
+	_, err = f.Authorise(scope, call, 0)
 	if p, ok := errors.AsType[*Pending](err); ok {
 		got, id = "pending", p.ID
 	} else if r, ok := errors.AsType[*Refusal](err); ok {
@@ -263,4 +263,10 @@ func TestWatchlistIsBounded(t *testing.T) {
 	}
 	must(t, w.Remove(party(0)))
 	must(t, w.Add(party(20)))
+
+	w.Enforce(&policy.Policy{Wallets: policy.Parties{party(20)}})
+	if current.Load().Watched.Has(1, party(20).Address) {
+		t.Error("an address that the config now guards still counts as added")
+	}
+	must(t, w.Add(party(21)))
 }

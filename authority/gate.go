@@ -26,7 +26,7 @@ type Permit struct {
 
 // Authorise decides on a call that needs a scope. It is refused with a *Refusal,
 // or held with a *Pending. What a call presents must hold, even if it could have done without.
-func (a *Authority) Authorise(scope string, call proof.ToolCall) (Permit, error) {
+func (a *Authority) Authorise(scope string, call proof.ToolCall, defaultChain uint64) (Permit, error) {
 	arguments, err := call.OwnArguments()
 	if err != nil {
 		return Permit{}, errors.New("the arguments have no canonical form; check them for repeated keys and huge numbers")
@@ -44,7 +44,7 @@ func (a *Authority) Authorise(scope string, call proof.ToolCall) (Permit, error)
 		return Permit{}, &Refusal{HolderBindingFailed, proof.ProofArgument + ": " + err.Error()}
 	}
 
-	permit, asked := Permit{Holder: signer.DID, Arguments: arguments}, Call{call.Name, string(arguments)}
+	permit, asked := Permit{Holder: signer.DID, Arguments: arguments}, Call{call.Name, string(arguments), defaultChain}
 	covers := func(g Grant) bool {
 		return !g.Revoked && slices.Contains(g.Scopes, scope) && (g.Holder == "" || g.Holder == signer.DID) && (g.Only == nil || *g.Only == asked)
 	}

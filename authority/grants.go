@@ -27,6 +27,8 @@ const (
 type Call struct {
 	Tool      string `json:"tool"`
 	Arguments string `json:"arguments"`
+	// Chain is the caller's default, which stands in for a chainId that the arguments lack.
+	Chain uint64 `json:"defaultChainId,omitzero"`
 }
 
 // Request is a call that waits for the operator's consent.

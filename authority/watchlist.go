@@ -46,6 +46,8 @@ func (w *Watchlist) Enforce(configured *policy.Policy) {
 }
 
 func (w *Watchlist) enforce(configured *policy.Policy) {
+	// Once the config guards an address, nothing could remove its entry here.
+	w.parties = slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return configured.Wallets.Has(p.Chains[0], p.Address) })
 	next := *configured
 	next.Watched = w.parties
 	w.current.Store(&next)

@@ -134,7 +134,11 @@ func holderName(did string) string {
 
 // callText hides nothing of the arguments, and lets none of them steer the terminal.
 func callText(c authority.Call) string {
-	return c.Tool + " " + string(escapeUnprintable([]byte(c.Arguments)))
+	text := c.Tool + " " + string(escapeUnprintable([]byte(c.Arguments)))
+	if c.Chain != 0 {
+		text += fmt.Sprintf(", by default on chain %d", c.Chain)
+	}
+	return text
 }
 
 func printWatched(w io.Writer, watched policy.Parties) {

@@ -66,7 +66,11 @@ func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occa
 	if err != nil {
 		return nil, err
 	}
-	permit, err := g.Authority.Authorise(t.scope, proof.ToolCall{Name: t.name, Arguments: members})
+	defaultChain, err := g.Desk.Context(ctx).DefaultChain()
+	if err != nil {
+		return nil, err
+	}
+	permit, err := g.Authority.Authorise(t.scope, proof.ToolCall{Name: t.name, Arguments: members}, defaultChain)
 	if err != nil {
 		return nil, err
 	}

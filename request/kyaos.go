@@ -34,3 +34,15 @@ func Members(input []byte) (members map[string]json.RawMessage, err error) {
 	err = json.Unmarshal(input, &members)
 	return members, err
 }
+
+// DefaultChain returns the chain that the caller has named apart from its request, or zero.
+func (c Context) DefaultChain() (uint64, error) {
+	if c.Chain == "" {
+		return 0, nil
+	}
+	id, err := chainID(c.Chain, c.Chains)
+	if err != nil {
+		return 0, &Error{"--chain", err}
+	}
+	return id, nil
+}

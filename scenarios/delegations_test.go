@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/internal/kyaostest"
+	"github.com/clearwatch/clearwatch/internal/relay"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -210,5 +212,75 @@ func TestAnAddedAddressDoesNotSwitchOnSenderUnknown(t *testing.T) {
 	w.until("an alert", func() bool { return len(w.alerts()) > 0 })
 	if alert := w.alerts()[0]; alert.Code != "unchecked-transaction" {
 		t.Errorf("got %+v", alert)
+	}
+}
+
+func TestAGrantToOneCallHoldsOnOneChain(t *testing.T) {
+	one, other := gt.StartNode(t, devnet.Options{}), gt.StartNode(t, devnet.Options{ChainID: 31337})
+	w := &watched{t, one, gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}, other: {id: 31337, rpc: %q, safe_api: off}}", one.URL, other.URL))}
+	on := func(chain, want string) {
+		t.Helper()
+		agent := w.guard.Client(t, home.Agent)
+		agent.Defaults.Chain = chain
+		body, err := agent.Post(t.Context(), "/mcp", fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"watch_address","arguments":{"address":%q}}}`, friend))
+		if err != nil || !strings.Contains(string(body), want) {
+			t.Fatalf("on %s: got %s, %v, want %s", chain, body, err, want)
+		}
+	}
+	on("local", "needs_authorization")
+	asked := read[authority.Book](w, "/v1/delegations", nil).Requests[0]
+	if asked.Chain != 1337 {
+		t.Errorf("the operator is shown %+v", asked)
+	}
+	w.operate("/v1/delegations", fmt.Sprintf(`{"request":%q}`, asked.ID))
+	on("other", "needs_authorization")
+	on("1337", `watched\":true`)
+}
+
+func TestClearCacheNeedsItsOwnGrant(t *testing.T) {
+	node, agent := gt.StartNode(t, devnet.Options{}), kyaostest.New("agent")
+	w := &watched{t, node, gt.Start(t, gt.LocalConfig(node.URL))}
+	clearBy := func(want string) toolAnswer {
+		return w.tool("clear_cache", agent.Prove("clear_cache", kyaostest.Object{}, nil, w.guard.DID, time.Now()), want)
+	}
+	w.operate("/v1/delegations", fmt.Sprintf(`{"holder":%q,"scopes":["watch:add","watch:remove"]}`, agent.DID))
+	token := clearBy(`"scopes":["cache:clear"]`).ResumeToken
+	w.operate("/v1/delegations", fmt.Sprintf(`{"request":%q}`, token))
+	if used := clearBy(`"cleared":true`).claims; used.ScopeID != "cache:clear" || used.ClientDID != agent.DID {
+		t.Errorf("the proof of its use says %+v", used)
+	}
+	w.operate("/v1/delegations/"+token+"/revoke", "")
+	clearBy("needs_authorization")
+
+	w.consented("clear_cache", nil, `"cleared":true`)
+	w.tool("clear_cache", kyaostest.Object{}, `"cleared":true`)
+}
+
+func TestABusyAddedContractCostsFewReceipts(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	fund(t, node, usdc, "USDC", 6)
+	crowd, between := devnet.NewAccount("crowd"), relay.Start(t, node.URL)
+	node.Mined(t, gt.Tx{To: crowd.Address, Value: ether(1)})
+	behind := node
+	behind.URL = between.URL
+	w := watch(t, behind, "", "")
+	w.consented("watch_address", kyaostest.Object{"address": usdc}, `"watched":true`)
+	w.catchUp()
+
+	const flood = 30
+	for i := range uint64(flood) {
+		tx := gt.Call(usdc, approve, friend, dollars(1))
+		tx.Nonce = &i
+		w.postAs(crowd, tx, 1)
+	}
+	w.until("the node to have all of them ready", func() bool {
+		next, err := node.PendingNonceAt(t.Context(), crowd.Address)
+		return err == nil && next == flood
+	})
+	between.Take()
+	w.expectSaid(w.expectAlerts("watcher-gap"), "too busy")
+	calls := slices.Concat(between.Take()...)
+	if receipts := len(slices.DeleteFunc(calls, func(c relay.Call) bool { return c.Method != "eth_getTransactionReceipt" })); receipts > 6+1 { // and that of catchUp
+		t.Errorf("%d receipts were fetched", receipts)
 	}
 }
