@@ -17,7 +17,7 @@ const transferProperties = `
 	"recipient": {"type": "string"},
 	"amount": {"type": "string", "description": "In whole tokens, as in 1.5."},
 	"asset": {"type": "string", "description": "A token's address or listed symbol. Default: the coin."},
-	"chainId": {"type": ["integer", "string"], "description": "Default: Monad testnet."}`
+	"chainId": {"type": ["integer", "string"], "description": "Default: the server's --chain, or Monad testnet."}`
 
 var mossTools = []tool{{
 	name: "preview_discover", run: Guard.previewDiscover,

@@ -112,18 +112,20 @@ func (p Previewer) judge(ctx context.Context, pay *payment, r *Result) error {
 		return nil
 	}
 	if !p.covers(ctx, &v, pay.tx) {
-		return stopf(verdictStale, "The verdict %s does not cover this transaction, or has expired; preview it again.", v.ID)
+		return stopf(verdictStale, "The verdict %s does not cover this transaction, or no longer holds; preview it again.", v.ID)
 	}
 	r.Decision, r.UnsignedTx, r.Flags.PresentBeforeSigning = Ready, &pay.tx, true
 	return nil
 }
 
 // covers reads the transaction back from the JSON that a wallet will get. A
-// repeated request can bring back a verdict that has expired.
+// repeated request can bring back a verdict that has expired, or been used or superseded.
 func (p Previewer) covers(ctx context.Context, v *verdict.Verdict, tx UnsignedTx) bool {
 	encoded, encodeErr := json.Marshal(tx)
 	parsed, parseErr := request.Parse(encoded, p.Desk.Context(ctx))
-	if errors.Join(encodeErr, parseErr) != nil {
+	successor, readErr := p.Desk.Store.Successor(v.ID)
+	progress, progressErr := p.Desk.Store.Progress(v.ID)
+	if errors.Join(encodeErr, parseErr, readErr, progressErr) != nil || successor != nil || progress.State != verdict.Unseen {
 		return false
 	}
 	digest, err := request.Digest(parsed.Subject, request.Versions{})

@@ -105,6 +105,9 @@ func TestMalformedInput(t *testing.T) {
 		"it is signed already":            pay("1", object{"unsignedTx": object{"to": friend, "r": "0x" + key}}),
 		"looks like a private key":        pay("1", object{"sender": "0x" + key}),
 		"a seed phrase":                   pay("1", object{"sender": strings.Repeat("zebra ", 11) + "zebra"}),
+		"it holds what looks like":        pay("1", object{"sender": "0x" + key + "\r\n"}),
+		"send addresses only":             pay("1", object{"recipient": "my key is\n" + key}),
+		"or a seed phrase":                pay("1", object{"sender": "Zebra" + strings.Repeat(",\nzebra", 11)}),
 		"treat that secret as leaked":     pay("1", object{"privateKey": "zebra"}),
 	} {
 		for _, tool := range []string{"preview_action", "preview_simulate"} {
@@ -320,4 +323,20 @@ func TestFormIsReadAsJSONIs(t *testing.T) {
 	if gt.Must(t, err); result.Decision != preflight.Blocked || !strings.Contains(result.Warnings[0], "18 decimals of ETH") {
 		t.Errorf("got %+v", result)
 	}
+}
+
+func TestARepeatIsNotReadyOnceSent(t *testing.T) {
+	r, local := newRig(t, "local", 1337, "poll: 20ms", ""), object{"chainId": "local"}
+	r.key = "the same"
+	first := r.ready(pay("1", local))
+	same := pay("1", local, object{"unsignedTx": first.UnsignedTx})
+	if again := r.ready(same); again.VerdictID != first.VerdictID {
+		t.Fatalf("the repeat got another verdict: %s", again.text)
+	}
+	r.send(first.UnsignedTx)
+	progress := verdict.Progress{State: verdict.Unseen}
+	for giveUp := time.Now().Add(20 * time.Second); progress.State == verdict.Unseen && time.Now().Before(giveUp); time.Sleep(10 * time.Millisecond) {
+		r.get("/v1/verdicts/"+first.VerdictID, url.Values{"state": {"true"}}, &progress)
+	}
+	r.blocked("preview_simulate", same, "verdict-stale")
 }

@@ -19,7 +19,9 @@ var (
 
 var (
 	secretName  = regexp.MustCompile(`(?i)private|secret|mnemonic|seed|password`)
-	secretValue = regexp.MustCompile(`"\s*((0[xX])?[0-9a-fA-F]{64}|([a-z]{3,8} +){11,23}[a-z]{3,8})\s*"`)
+	secretValue = regexp.MustCompile(`(?i)\b((0x)?[0-9a-f]{64}|([a-z]{3,8}[,.]? [ .\d]*){11}[a-z]{3,8})\b`)
+	// A secret that was pasted often comes with line breaks, which JSON escapes.
+	escape = regexp.MustCompile(`\\(u....|.)`)
 )
 
 // Transfer is a payment in the words of its sender, who counts in whole tokens.
@@ -52,7 +54,7 @@ func ParseTransfer(input []byte, c Context) (t Transfer, err error) {
 		}
 	}
 	for name, value := range o.members {
-		if secretName.MatchString(name) || secretValue.Match(value) {
+		if secretName.MatchString(name) || secretValue.Match(escape.ReplaceAll(value, []byte(" "))) {
 			return t, ErrSecret
 		}
 	}
