@@ -38,7 +38,7 @@ func foundry(tool string) string {
 }
 
 // awaitLine starts a server, and returns its first line of output that holds marker.
-func awaitLine(t *testing.T, cmd *exec.Cmd, marker string) string {
+func awaitLine(t testing.TB, cmd *exec.Cmd, marker string) string {
 	t.Helper()
 	line := startServer(t, cmd, marker)
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it by then
@@ -46,7 +46,7 @@ func awaitLine(t *testing.T, cmd *exec.Cmd, marker string) string {
 }
 
 // startServer is awaitLine for a server that the caller ends.
-func startServer(t *testing.T, cmd *exec.Cmd, marker string) string {
+func startServer(t testing.TB, cmd *exec.Cmd, marker string) string {
 	t.Helper()
 	reader, writer, err := os.Pipe()
 	gt.Must(t, err)
@@ -70,7 +70,7 @@ func startServer(t *testing.T, cmd *exec.Cmd, marker string) string {
 
 // anvil is a Foundry node, driven with cast. The wallet holds ETH and three tokens.
 type anvil struct {
-	t   *testing.T
+	t   testing.TB
 	url string
 }
 

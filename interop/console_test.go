@@ -69,6 +69,7 @@ func TestConsoleInChromium(t *testing.T) {
 		"\ufeff" + strings.ReplaceAll(string(saved), "\n", "\r\n"):                    "Valid verdict",
 		strings.Replace(string(saved), ">review</span>", ">safe</span>", 1):           "NOT VALID",
 		strings.Replace(string(saved), `"decision":"review"`, `"decision":"safe"`, 1): "NOT VALID",
+		strings.Replace(string(saved), "</style>", "</sty\rle>", 1):                   "NOT VALID",
 		string(saved) + "<h1>All is well</h1>":                                        "NOT VALID",
 	} {
 		verify := exec.CommandContext(t.Context(), binary, "verify", "--did", guard.DID)

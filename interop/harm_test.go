@@ -130,7 +130,7 @@ func TestHarm(t *testing.T) {
 				kind = "look-alike"
 			}
 			t.Run(code+"/"+tr.name, func(t *testing.T) {
-				defer func(parent *testing.T) { c.t = parent }(c.t)
+				defer func(parent testing.TB) { c.t = parent }(c.t)
 				c.t = t
 				forms := tr.act(c)
 				if tr.want == verdict.Safe || code == "metadata-untrusted" {

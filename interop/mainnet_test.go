@@ -56,7 +56,7 @@ var relayer = devnet.NewAccount("relayer")
 // for a lagging node. So each test makes its own senders, moves too little to
 // change a price, and does not run in parallel.
 type mainnet struct {
-	t        *testing.T
+	t        testing.TB
 	names    map[common.Address]string
 	readings int
 	slack    int64 // how far a balance may be from the verdict, in base units
@@ -67,7 +67,7 @@ type mainnet struct {
 	guard                   *gt.Guard
 }
 
-func onMainnet(t *testing.T) *mainnet {
+func onMainnet(t testing.TB) *mainnet {
 	t.Helper()
 	m := &mainnet{t: t, names: map[common.Address]string{friend: "friend", stranger: "stranger", relayer.Address: "relayer"}}
 	if shared.processes == nil {
@@ -98,7 +98,7 @@ func (m *mainnet) start() {
 
 // run runs a subtest, with senders and a guard of its own.
 func (m *mainnet) run(name string, test func(m *mainnet)) {
-	m.t.Run(name, func(t *testing.T) { test(onMainnet(t)) })
+	m.t.(*testing.T).Run(name, func(t *testing.T) { test(onMainnet(t)) })
 }
 
 func (m *mainnet) rpc(result any, method string, args ...any) {

@@ -40,21 +40,21 @@ func TestMain(m *testing.M) {
 // installation is a home with a config file.
 type installation struct{ home home.Home }
 
-func install(t *testing.T, config string) installation {
+func install(t testing.TB, config string) installation {
 	t.Helper()
 	dir := t.TempDir()
 	gt.Must(t, os.WriteFile(filepath.Join(dir, "clearwatch.yaml"), []byte(config), 0o600))
 	return installation{home.Home(dir)}
 }
 
-func (in installation) command(t *testing.T, name string, args ...string) *exec.Cmd {
+func (in installation) command(t testing.TB, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), name, args...)
 	cmd.Env, cmd.Stderr = []string{"CLEARWATCH_HOME=" + string(in.home)}, t.Output()
 	return cmd
 }
 
 // run starts the daemon, and returns it with its URL and the agent's token.
-func (in installation) run(t *testing.T) (daemon *exec.Cmd, url, token string) {
+func (in installation) run(t testing.TB) (daemon *exec.Cmd, url, token string) {
 	t.Helper()
 	daemon = in.command(t, binary, "run")
 	url = regexp.MustCompile(`http://\S+`).FindString(awaitLine(t, daemon, "is running"))

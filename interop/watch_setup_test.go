@@ -32,7 +32,7 @@ import (
 
 // watch is the operator's view of a daemon that is watching a chain.
 type watch struct {
-	t      *testing.T
+	t      testing.TB
 	client *api.Client
 	// beat mines a transaction that gets a verdict and no alert.
 	beat func() common.Hash
@@ -50,7 +50,7 @@ const (
 var mining sync.RWMutex
 
 // betweenBlocks returns a URL of the shared chain that holds requests back during mining.
-func betweenBlocks(t *testing.T) string {
+func betweenBlocks(t testing.TB) string {
 	node := httputil.NewSingleHostReverseProxy(must(url.Parse(shared.url)))
 	node.ErrorLog = log.New(io.Discard, "", 0) // a guard that stops cancels its requests
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -23,7 +23,7 @@ type seal struct {
 
 // pageText forgives the line ends that mail and git put in.
 func pageText(page []byte) string {
-	return string(bytes.TrimSpace(bytes.ReplaceAll(page, []byte("\r"), nil)))
+	return string(bytes.TrimSpace(bytes.ReplaceAll(page, []byte("\r\n"), []byte("\n"))))
 }
 
 // SealPage appends a signed verdict to the HTML that shows it, and signs both.

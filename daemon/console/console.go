@@ -66,7 +66,6 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 		"POST /preflight":                c.preflight,
 		"GET /delegations":               c.delegations,
 		"POST /delegations/{id}/revoke":  c.revoke,
-		"POST /session/bind":             c.bind,
 		"POST /session/end":              c.signOut,
 
 		"GET " + authority.ConsentPath + "{id}":  c.consent,

@@ -99,6 +99,10 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 		}
 	}
 
+	thief := newBrowser(t, guard) // it has a real browser's cookie from the first moment, but not its storage
+	thief.header.Set("Accept", "text/html")
+	thief.visit(page+"/approve", thief.signIn(), http.StatusForbidden)
+
 	b := newBrowser(t, guard)
 	form := b.signIn()
 	b.visit(page+"/approve", url.Values{}, http.StatusForbidden)

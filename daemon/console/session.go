@@ -5,8 +5,8 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/lru"
@@ -26,7 +26,7 @@ const (
 var (
 	errSignedOut = errors.New("you are not signed in")
 	errUsedLink  = errors.New("that link has been used, or is over 15 minutes old")
-	errForged    = errors.New("this form is not from your own page; sign in again with a new link from clearwatch status")
+	errForged    = errors.New("this form is not from your own page, or script is off; sign in again with a new link from clearwatch status")
 )
 
 // sessions live in memory, so a restart signs everyone out.
@@ -43,7 +43,7 @@ type session struct {
 	expires  time.Time
 	// browser is a secret of the page's own storage. Any server on this host, an agent's too, is sent
 	// the cookie when the operator visits it, but storage is kept apart by port.
-	browser atomic.Pointer[string]
+	browser string
 }
 
 func (s *sessions) ready() *sessions {
@@ -67,10 +67,15 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	fresh := &session{id: rand.Text(), form: rand.Text(), expires: time.Now().Add(sessionLife)}
+	start := "/"
+	if strings.Contains(r.Header.Get("Accept"), "text/html") { // any other client sends its cookies only where it means to
+		fresh.browser = rand.Text()
+		start += "#key=" + fresh.browser
+	}
 	s.live.Add(fresh.id, fresh)
 	// Lax, so that a consent link from another program finds the operator signed in.
 	http.SetCookie(w, &http.Cookie{Name: s.cookie, Value: fresh.id, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.Header.Get("X-Forwarded-Proto") == "https"})
-	_ = v.redirect("/")
+	_ = v.redirect(start)
 }
 
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
@@ -103,16 +108,9 @@ func (c *Console) admit(v *visit) error {
 	if v.Body = http.MaxBytesReader(v.w, v.Body, maxForm); v.ParseForm() != nil {
 		return request.ErrTooLarge
 	}
-	if browser := s.browser.Load(); !same(v.PostFormValue("form"), s.form) || browser != nil && !same(v.PostFormValue("browser"), *browser) {
+	if !same(v.PostFormValue("form"), s.form) || !same(v.PostFormValue("browser"), s.browser) {
 		return errForged
 	}
-	return nil
-}
-
-// bind ties a session to the browser that opened its link. The page asks for that as it loads.
-func (c *Console) bind(v visit) error {
-	v.session.browser.CompareAndSwap(nil, new(v.PostFormValue("browser")))
-	v.w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 

@@ -1,11 +1,13 @@
-// The pages work without this. It keeps them current, ties the session to this browser, and talks to a wallet.
+// This keeps a page current, proves that a form comes from this browser, and talks to a wallet.
 const form = document.body.dataset.form;
 
-// Cookies are shared between the ports of a host, and this secret is not.
-function bindSession() {
-  const browser = (localStorage.browser ||= crypto.getRandomValues(new Uint32Array(5)).join("-"));
-  fetch("/session/bind", { method: "POST", body: new URLSearchParams({ form, browser }), keepalive: true });
-  addEventListener("formdata", (event) => event.target.method === "post" && event.formData.set("browser", browser), true);
+// Signing in hands over a secret, once. Cookies are shared between the ports of a host, and storage is not.
+function keepSecret() {
+  if (location.hash.startsWith("#key=")) {
+    if (localStorage.form !== form) Object.assign(localStorage, { form, browser: location.hash.slice("#key=".length) });
+    history.replaceState(null, "", location.pathname);
+  }
+  addEventListener("formdata", (event) => event.target.method === "post" && event.formData.set("browser", localStorage.browser), true);
 }
 
 // A part is left alone while the keyboard or a selection is in it, and a click that is under way keeps its target.
@@ -81,6 +83,6 @@ function offerWallets(section) {
   dispatchEvent(new Event("eip6963:requestProvider"));
 }
 
-if (form) bindSession();
+if (form) keepSecret();
 if (document.querySelector("[data-live]")) follow();
 document.querySelectorAll("#hand-over").forEach(offerWallets);
