@@ -38,9 +38,10 @@ func (f *kaiSignFile) UnmarshalYAML(decode func(any) error) error {
 		}
 		return nil
 	}
-	type keys kaiSignFile
-	return decode((*keys)(f))
+	return decode((*kaiSignKeys)(f))
 }
+
+type kaiSignKeys kaiSignFile
 
 func (f kaiSignFile) kaiSign(chains chain.Networks) (k KaiSign, err error) {
 	if f.off {

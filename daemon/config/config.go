@@ -13,15 +13,14 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/request"
 )
 
 // Config is the settings, with defaults filled in.
@@ -84,12 +83,16 @@ func Load(path string) (*Config, error) {
 }
 
 // Parse reads a config document.
-func Parse(content []byte) (*Config, error) {
+func Parse(saved []byte) (*Config, error) {
+	content, err := request.Text(saved)
+	if err != nil {
+		return nil, err
+	}
 	var f file
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
-		return nil, reword(err)
+		return nil, cmp.Or(typingSlip(content), reword(err))
 	}
 	var second yaml.Node
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isEmpty(second.Content[0])) {
@@ -103,6 +106,14 @@ func Parse(content []byte) (*Config, error) {
 		return nil, err
 	}
 
+	config, err := f.config()
+	if err != nil {
+		return nil, withLine(err, &document)
+	}
+	return config, nil
+}
+
+func (f *file) config() (*Config, error) {
 	config := &Config{RateLimit: 1000, Hosts: f.Hosts.values(), Gate: f.Gate.Enabled}
 	var listenErr, natsErr, err error
 	config.Listen, listenErr = listenAddress(f.Listen, "127.0.0.1:7730")
@@ -183,35 +194,4 @@ func refuseBlank(node *yaml.Node) error {
 
 func isEmpty(node *yaml.Node) bool {
 	return node.Tag == "!!null" || node.Value == "" && len(node.Content) == 0
-}
-
-var (
-	unknownField = regexp.MustCompile(`field (.+) not found in type .*`)
-	wrongType    = regexp.MustCompile("cannot unmarshal !!\\w+ (`.*` )?into (.*)")
-)
-
-// reword takes Go's type names out of the YAML decoder's messages, along with
-// the values that they quote, which may be secret.
-func reword(err error) error {
-	problems, ok := errors.AsType[*yaml.TypeError](err)
-	if !ok {
-		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	lines := make([]string, len(problems.Errors))
-	for i, line := range problems.Errors {
-		line = unknownField.ReplaceAllString(line, `unknown key "$1"; check its spelling and indentation`)
-		lines[i] = wrongType.ReplaceAllStringFunc(line, func(match string) string {
-			switch want := wrongType.FindStringSubmatch(match)[2]; {
-			case strings.HasPrefix(want, "[]"):
-				return "expected a list"
-			case want == "bool":
-				return "expected true or false"
-			case want == "float64":
-				return "expected a number"
-			default:
-				return "expected keys with values"
-			}
-		})
-	}
-	return errors.New(strings.Join(lines, "\n"))
 }

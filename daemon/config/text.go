@@ -28,10 +28,14 @@ func (t *text) UnmarshalYAML(node *yaml.Node) (err error) {
 	if node.Kind != yaml.ScalarNode {
 		return t.errorf("expected a single value")
 	}
+	// YAML would take them for part of the value, and “off” for a folder's name.
+	if node.Style == 0 && strings.IndexAny(node.Value, curlyQuotes) == 0 {
+		return t.errorf(curlyAdvice)
+	}
 	t.value = strings.TrimSpace(variable.ReplaceAllStringFunc(node.Value, func(match string) string {
 		name := variable.FindStringSubmatch(match)[1]
 		if os.Getenv(name) == "" {
-			err = t.errorf("the environment variable %s is not set", name)
+			err = t.errorf("the environment variable %s is not set; set it for this process, or write its value here", name)
 		}
 		return os.Getenv(name)
 	}))
