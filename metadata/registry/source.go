@@ -47,11 +47,33 @@ func fetch(ctx context.Context, source string) (*collector, error) {
 	return c, ctx.Err()
 }
 
-func (c *collector) local(path string) error {
+// Probe reports whether a source can be opened. It reads none of it.
+func Probe(ctx context.Context, source string) (err error) {
+	var opened io.Closer
+	if path, ok := LocalPath(source); ok {
+		opened, err = openLocal(path)
+	} else {
+		opened, err = openRemote(ctx, source)
+	}
+	if err != nil {
+		return err
+	}
+	return opened.Close()
+}
+
+func openLocal(path string) (*os.File, error) {
 	file, err := os.Open(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		// A URL that lacks its scheme is taken for a path, and may still hold a secret.
-		return fmt.Errorf("open its source: %w", failure.Err)
+		return nil, fmt.Errorf("open its source: %w", failure.Err)
+	}
+	return file, err
+}
+
+func (c *collector) local(path string) error {
+	file, err := openLocal(path)
+	if err != nil {
+		return err
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -68,20 +90,29 @@ func (c *collector) local(path string) error {
 	return c.archive(data)
 }
 
-func (c *collector) download(ctx context.Context, url string) error {
+func openRemote(ctx context.Context, url string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
-		return errors.New("the source is neither a path nor a well-formed http or https URL")
+		return nil, errors.New("the source is neither a path nor a well-formed http or https URL")
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return fmt.Errorf("download: %w", WithoutURL(err))
+		return nil, fmt.Errorf("download: %w", WithoutURL(err))
 	}
-	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("download: the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("download: the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxArchive+1))
+	return response.Body, nil
+}
+
+func (c *collector) download(ctx context.Context, url string) error {
+	body, err := openRemote(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, maxArchive+1))
 	if err != nil {
 		return fmt.Errorf("download: %w", WithoutURL(err))
 	}

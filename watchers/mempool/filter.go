@@ -18,6 +18,8 @@ type filter struct {
 	sweptAt time.Time
 }
 
+func (f *filter) means() means { return means{before + "by polling a pending filter", f.read} }
+
 func (f *filter) read(ctx context.Context) ([]chain.Transaction, error) {
 	fresh := f.id == nil
 	if fresh {

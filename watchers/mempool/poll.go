@@ -45,7 +45,7 @@ func (w *watcher) poll(ctx context.Context, lasting time.Duration, note string) 
 	if w.Network.Stack == chain.Ethereum {
 		f := &filter{watcher: w}
 		defer f.remove(ctx)
-		all = append([]means{{before + "by polling a pending filter", f.read}}, all...)
+		all = append([]means{f.means()}, all...)
 	}
 	failure := chain.ErrUnsupported
 	for _, m := range all {

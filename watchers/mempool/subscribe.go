@@ -33,10 +33,7 @@ func (w *watcher) subscribeOrPoll(ctx context.Context) error {
 
 // subscribe returns nil when it is merely time for a new connection.
 func (w *watcher) subscribe(ctx context.Context) error {
-	sub, err := w.Network.Subscribe(ctx, topic, true)
-	if _, refused := errors.AsType[*chain.NodeError](err); refused || lacking(err) {
-		sub, err = w.Network.Subscribe(ctx, topic)
-	}
+	sub, err := w.openSubscription(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,6 +65,15 @@ func (w *watcher) subscribe(ctx context.Context) error {
 		w.Health.Sees(w.Network, name, before+how)
 		w.pause = 0
 	}
+}
+
+// openSubscription asks for whole transactions, and failing that for hashes.
+func (w *watcher) openSubscription(ctx context.Context) (*chain.Subscription, error) {
+	sub, err := w.Network.Subscribe(ctx, topic, true)
+	if _, refused := errors.AsType[*chain.NodeError](err); refused || lacking(err) {
+		return w.Network.Subscribe(ctx, topic)
+	}
+	return sub, err
 }
 
 func gather(ctx context.Context, sub *chain.Subscription, patience time.Duration) ([]json.RawMessage, error) {

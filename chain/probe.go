@@ -1,0 +1,24 @@
+package chain
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// The means by which Prefetch can work.
+const (
+	ByTracer     = "prestateTracer"
+	ByAccessList = "eth_createAccessList"
+)
+
+// PrefetchMeans tries Prefetch's means on an empty call, and names the best that works, if any.
+func (s *State) PrefetchMeans(ctx context.Context) string {
+	args := QueryOf(Asker, nil).Args()
+	if s.prefetchTrace(ctx, args, nil) {
+		return ByTracer
+	}
+	if s.Try(ctx, &Call{Method: ByAccessList, Params: []any{args, s.Param()}, Result: new(json.RawMessage), Executes: true, Optional: true}) == nil {
+		return ByAccessList
+	}
+	return ""
+}

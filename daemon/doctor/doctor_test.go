@@ -1,0 +1,148 @@
+//go:build unix
+
+package doctor
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/internal/safeservice"
+)
+
+func setUp(t *testing.T, format string, args ...any) Options {
+	t.Helper()
+	dir := t.TempDir()
+	gt.Must(t, os.Chmod(dir, 0o700))
+	path := filepath.Join(dir, "clearwatch.yaml")
+	gt.Must(t, os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
+	cfg, err := config.Load(path)
+	gt.Must(t, err)
+	return Options{Home: home.Home(dir), Config: cfg, Patience: 20 * time.Second}
+}
+
+// expect looks for each line, as "group name state", and a part of its detail or fix.
+func expect(t *testing.T, o Options, want map[string]string) {
+	t.Helper()
+	report, got := Run(t.Context(), o), map[string]string{}
+	for _, c := range report.Checks {
+		got[fmt.Sprint(c.Group, " ", c.Name, " ", c.State)] += c.Detail + " " + c.Fix + "\n"
+		if (c.State == Failed || c.State == Warning) && c.Fix == "" {
+			t.Errorf("no fix in %+v", c)
+		}
+	}
+	whole, _ := json.Marshal(report)
+	for line, part := range want {
+		if text, ok := got[line]; !ok || !strings.Contains(text, part) {
+			t.Errorf("no %q with %q in %s", line, part, whole)
+		}
+	}
+	if strings.Contains(string(whole), "hush") || strings.Contains(string(whole), "127.0.0.1:") {
+		t.Errorf("a URL or key shows in %s", whole)
+	}
+}
+
+func TestEndpoints(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	safe, err := node.NewSafe(t.Context(), devnet.Wallet)
+	gt.Must(t, err)
+	service := safeservice.New(safeservice.Options{Key: "hush-key"})
+	service.Index(safe.Address, safeservice.Info{Threshold: 1})
+	hosted := httptest.NewServer(service)
+	defer hosted.Close()
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("an alert was sent") }))
+	defer hook.Close()
+	missing := httptest.NewServer(http.NotFoundHandler())
+	defer missing.Close()
+	options := func(t *testing.T, chain, registry, kaiSign string) Options {
+		return setUp(t, "chains: {local: {%s, safe_api: %q}}\nwallets: [{address: %s}]\nsafes: [{address: %s, chains: local}]\n"+
+			"metadata: {registry: %q, kaisign: {chain: local, address: %s}}\nnotify: [{kind: slack, url: %q}]",
+			chain, hosted.URL+"/api", devnet.Wallet.Address, safe.Address, registry, kaiSign, hook.URL+"/hush-hush")
+	}
+	kaiSign := node.Registry("B").Address.Hex()
+
+	t.Run("all is well", func(t *testing.T) {
+		o := options(t, fmt.Sprintf("id: 1337, rpc: %q, ws: %q", node.URL, node.WS), t.TempDir(), kaiSign)
+		o.SafeAPIKey = "hush-key"
+		expect(t, o, map[string]string{
+			"local rpc[0] ok": "chain 1337, at block", "local ws ok": "", "local prefetch ok": "prestateTracer", "local mempool ok": "by a subscription",
+			"local Safe ok": "service knows it", "local KaiSign ok": "generation B", "descriptors source ok": "", "descriptors files warning": "metadata sync",
+			"guard notify[0] ok": "slack", "guard daemon warning": "clearwatch run", "secrets modes ok": "",
+		})
+	})
+	t.Run("a lesser node", func(t *testing.T) {
+		lesser := relay.Start(t, node.URL)
+		o := options(t, fmt.Sprintf("id: 1337, rpc: [%q, %q], ws: %q", missing.URL+"/hush-hush", lesser.URL, "ws"+missing.URL[4:]+"/hush-hush"),
+			missing.URL+"/hush-hush.zip", devnet.Wallet.Address.Hex())
+		o.SafeAPIKey = "hush-wrong"
+		lesser.Without("debug_traceCall")
+		expect(t, o, map[string]string{
+			"local rpc[0] warning": "chains.local.rpc[0]", "local rpc[1] ok": "", "local ws warning": "chains.local.ws", "local prefetch ok": "eth_createAccessList",
+			"local mempool ok": "pending filter", "local Safe failed": "refuses the API key", "local KaiSign failed": "no contract", "descriptors source failed": "404",
+		})
+	})
+	t.Run("a bare node", func(t *testing.T) {
+		bare := relay.Start(t, node.URL)
+		bare.Without("debug_traceCall", "eth_createAccessList", "eth_newPendingTransactionFilter", "txpool_status", "txpool_contentFrom")
+		expect(t, options(t, fmt.Sprintf("id: 1337, rpc: %q, poll: 10ms", bare.URL), "off", kaiSign), map[string]string{
+			"local prefetch warning": "debug_traceCall", "local ws off": "", "local Safe failed": "set SAFE_API_KEY", "descriptors source off": "",
+		})
+	})
+	t.Run("another chain", func(t *testing.T) {
+		expect(t, options(t, fmt.Sprintf("id: 5, rpc: %q", node.URL), "off", kaiSign), map[string]string{"local rpc[0] failed": "chain 1337, not 5"})
+	})
+	t.Run("a stale head", func(t *testing.T) {
+		old := relay.Start(t, node.URL)
+		old.OnCall(func(call *relay.Call) string {
+			if call.Method == "eth_getBlockByNumber" {
+				call.Params[0] = json.RawMessage(`"0x0"`)
+			}
+			return ""
+		})
+		expect(t, options(t, fmt.Sprintf("id: 1337, rpc: %q, max_head_age: 1ms", old.URL), "off", kaiSign), map[string]string{"local rpc[0] failed": "it lags"})
+	})
+}
+
+func TestSilentEndpointsAreTriedTogether(t *testing.T) {
+	release := make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
+	defer silent.Close()
+	defer close(release)
+	o := setUp(t, "chains:\n  a: {id: 7, rpc: [%[1]q, %[1]q, %[1]q]}\n  b: {id: 8, rpc: [%[1]q, %[1]q], ws: %[2]q}\nmetadata: {registry: %[1]q}", silent.URL, "ws"+silent.URL[4:])
+	o.Patience = time.Second
+	started := time.Now()
+	expect(t, o, map[string]string{"a rpc[2] failed": "in time", "b rpc[1] failed": "in time", "b ws warning": "", "descriptors source failed": ""})
+	if took := time.Since(started); took > 4*time.Second {
+		t.Errorf("it took %s", took)
+	}
+}
+
+func TestSecrets(t *testing.T) {
+	missing := httptest.NewServer(http.NotFoundHandler())
+	defer missing.Close()
+	o := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL+"/v2/hush-hush-hush")
+	o.Patience = time.Millisecond
+	_, err := o.Home.Tokens()
+	gt.Must(t, err)
+	expect(t, o, map[string]string{"secrets modes ok": "", "secrets agent warning": "--agent-user"})
+
+	o.AgentUser = "nobody"
+	expect(t, o, map[string]string{"secrets agent ok": "nobody"})
+
+	o.AgentUser = strconv.Itoa(os.Getuid())
+	gt.Must(t, os.Chmod(filepath.Join(string(o.Home), "operator.token"), 0o640))
+	gt.Must(t, os.Chmod(o.Config.Path, 0o644))
+	expect(t, o, map[string]string{"secrets agent failed": "approve its own", "secrets modes failed": "operator.token", "secrets modes warning": "seems to hold a key"})
+}

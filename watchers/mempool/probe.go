@@ -1,0 +1,49 @@
+package mempool
+
+import (
+	"context"
+	"errors"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+// Probe tries Run's means once, and says how it would watch, or why it would
+// rest. Of c it needs only the client and the policy.
+func Probe(ctx context.Context, c watchers.Chain) (state watchers.State, how string) {
+	w := &watcher{Chain: c, public: c.Network.IsPublic()}
+	if why := w.idle(c.Watched()); why != "" {
+		return watchers.Off, why
+	}
+	if c.Network.Stack == chain.Arbitrum {
+		feed, err := c.Network.OpenFeed(ctx, 0)
+		if err != nil {
+			return watchers.Failing, err.Error()
+		}
+		feed.Close()
+		return watchers.Watching, after + "by the sequencer feed"
+	}
+	all := w.snapshots()
+	if c.Network.Stack == chain.Ethereum {
+		if c.Network.WS != "" {
+			if sub, err := w.openSubscription(ctx); err == nil {
+				sub.Close()
+				return watchers.Watching, before + "by a subscription"
+			}
+		}
+		f := &filter{watcher: w, swept: true}
+		defer f.remove(ctx)
+		all = append([]means{f.means()}, all...)
+	}
+	failure := errors.New("the node offers no usable way to see pending transactions, so they are seen only once mined")
+	for _, m := range all {
+		_, err := m.read(ctx)
+		if err == nil {
+			return watchers.Watching, m.how
+		}
+		if !lacking(err) {
+			failure = err
+		}
+	}
+	return watchers.Failing, failure.Error()
+}
