@@ -38,12 +38,12 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	err := newRoot().ExecuteContext(ctx)
+	cmd, err := newRoot().ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exit](err); ok {
 		return int(status)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "clearwatch:", err)
+		fmt.Fprintln(os.Stderr, "clearwatch:", inTermsOfFlags(cmd, err))
 		return int(exitUnusable)
 	}
 	return 0
@@ -58,17 +58,49 @@ type app struct {
 
 func newRoot() *cobra.Command {
 	a := new(app)
+	cobra.EnableCommandSorting = false // they are listed in the order of use
 	root := &cobra.Command{
 		Use:     "clearwatch",
 		Short:   "Say what a wallet request will do, whether that is acceptable, and sign the answer",
 		Version: daemon.Version, SilenceUsage: true, SilenceErrors: true,
+		Example: "  clearwatch init\n  clearwatch doctor\n  clearwatch run",
 	}
 	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
-	root.AddCommand(a.runCommand(), a.mcpCommand(), a.checkCommand(), a.verdictsCommand(), a.statusCommand(), a.verifyCommand(), a.auditCommand())
-	root.AddCommand(a.decodeCommand(), a.approveCommand(), a.denyCommand(), a.metadataCommand(), a.alertsCommand(), a.delegationsCommand())
-	root.AddCommand(a.backupCommand(), a.restoreCommand())
+	group(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand())
+	group(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
+	group(root, "Look and decide", a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.delegationsCommand())
+	group(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
+	root.AddCommand(a.versionCommand())
+	a.addCompletions(root)
+	addCompletionCommand(root)
 	return root
+}
+
+func group(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// renamed has the flag for each JSON member that is called otherwise.
+var renamed = map[string]string{"chainId": "chain", "rawTx": "tx", "txHash": "tx-hash"}
+
+// inTermsOfFlags makes an error that starts with a JSON member name the flag that
+// gave it, or could have. It goes by the text, as the error may come from a daemon.
+func inTermsOfFlags(cmd *cobra.Command, err error) string {
+	member, cause, _ := strings.Cut(err.Error(), ": ")
+	flag := cmd.Flags().Lookup(cmp.Or(renamed[member], member))
+	switch {
+	case flag == nil || !flag.Changed && !strings.HasPrefix(cause, "it is missing"):
+		return err.Error()
+	case !flag.Changed && cmd.Flags().Lookup("payload") != nil: // the request could have it too
+		return fmt.Sprintf("%s (or --%s): %s", member, flag.Name, cause)
+	default:
+		return fmt.Sprintf("--%s: %s", flag.Name, cause)
+	}
 }
 
 func (a *app) jsonFlag(cmd *cobra.Command) { cmd.Flags().BoolVar(&a.json, "json", false, "print JSON") }

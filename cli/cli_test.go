@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 				"CLEARWATCH_HOME="+filepath.Join(env.WorkDir, "home"), "CLEARWATCH_CONFIG="+filepath.Join(env.WorkDir, "config.yaml"),
 				"TOKEN="+token.Hex(), "FRIEND="+friend.Hex(), "ZERO=0x0000000000000000000000000000000000000000",
 				"TRANSFER="+devnet.Calldata("transfer(address,uint256)", friend, 2_500_000).String(),
-				"REMOTE="+remote.URL, "REMOTE_TOKEN="+remote.Token(t, "agent"), "REMOTE_DID="+remote.DID)
+				"NODE="+node.URL, "WALLET="+devnet.Wallet.Address.Hex(), "REMOTE="+remote.URL, "REMOTE_TOKEN="+remote.Token(t, "agent"), "REMOTE_DID="+remote.DID)
 			return os.WriteFile(filepath.Join(env.WorkDir, "config.yaml"), []byte(gt.LocalConfig(node.URL)), 0o600)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

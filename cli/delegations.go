@@ -21,7 +21,10 @@ import (
 const delegationsPath = "/v1/delegations"
 
 func (a *app) delegationsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "delegations", Short: "List what agents ask to be allowed, and what you have granted", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "delegations", Short: "List what agents ask to be allowed, and what you have granted", Args: cobra.NoArgs,
+		Example: "  clearwatch delegations\n  clearwatch delegations grant ID",
+	}
 	cmd.AddCommand(a.grantCommand(), a.unwatchCommand(),
 		decisionCommand(a, "deny", "Deny a request", printRequest),
 		decisionCommand(a, "revoke", "End a grant, and all that its holder has passed on", printGrant))
@@ -63,7 +66,7 @@ make the very call that it asked for. Read that first, with clearwatch delegatio
 }
 
 func decisionCommand[T any](a *app, action, short string, forPeople func(io.Writer, T)) *cobra.Command {
-	cmd := &cobra.Command{Use: action + " ID", Short: short, Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: action + " ID", Short: short, Args: cobra.ExactArgs(1), Example: "  clearwatch delegations " + action + " ID"}
 	a.jsonFlag(cmd)
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		return decide(a, cmd, client, delegationsPath+"/"+url.PathEscape(args[0])+"/"+action, nil, forPeople)
@@ -71,7 +74,10 @@ func decisionCommand[T any](a *app, action, short string, forPeople func(io.Writ
 }
 
 func (a *app) unwatchCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "unwatch ADDRESS", Short: "Stop watching an address that an agent added", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "unwatch ADDRESS", Short: "Stop watching an address that an agent added", Args: cobra.ExactArgs(1),
+		Example: "  clearwatch delegations unwatch 0x… --chain base",
+	}
 	chain := cmd.Flags().String("chain", "", "its chain, unless only one is configured")
 	a.jsonFlag(cmd)
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {

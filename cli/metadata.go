@@ -38,6 +38,7 @@ func (a *app) openCatalog(cmd *cobra.Command) (*catalog.Catalog, *config.Config,
 func (a *app) metadataCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "metadata", Short: "Sync, draft, lint and test ERC-7730 descriptors", Args: cobra.NoArgs,
+		Example: "  clearwatch metadata sync\n  clearwatch metadata lint ./descriptors",
 		// Without it, cobra would answer a misspelt subcommand with help and status 0.
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -55,6 +56,7 @@ func (a *app) lintCommand() *cobra.Command {
 		Long: `Check descriptors for mistakes: these files and folders, or else the configured folders.
 
 Exit status: 0 no errors, 1 errors, 2 unusable input or set-up.`,
+		Example: "  clearwatch metadata lint calldata-Vault.json",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			locate := metadata.Locate
 			if len(paths) == 0 {
@@ -112,7 +114,8 @@ func (a *app) testCommand() *cobra.Command {
 		Long: `Run the testsv2 cases under a registry checkout, a folder or one file.
 
 Exit status: 0 all pass, 1 not all, 2 unusable input.`,
-		Args: cobra.ExactArgs(1),
+		Example: "  clearwatch metadata test ./descriptors",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			results, err := cases.Run(args[0])
 			if err != nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/url"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -33,7 +32,7 @@ func show[T any](a *app, cmd *cobra.Command, answer json.RawMessage, forPeople f
 		return value, fmt.Errorf("read the guard's answer: %w", err)
 	}
 	if !a.json {
-		w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		w := newSheet(cmd.OutOrStdout())
 		forPeople(w, value)
 		return value, w.Flush()
 	}
@@ -46,9 +45,9 @@ func show[T any](a *app, cmd *cobra.Command, answer json.RawMessage, forPeople f
 }
 
 func printVerdict(w io.Writer, v verdict.Verdict) {
-	fmt.Fprintf(w, "%s  %s\n", strings.ToUpper(string(v.Decision)), v.Summary)
+	fmt.Fprintf(w, "%s  %s\n", paint(w, strings.ToUpper(string(v.Decision))), v.Summary)
 	for _, f := range v.Findings {
-		fmt.Fprintf(w, "\n  %s (%s)\n  %s\n", f.Code, f.Severity, f.Message)
+		fmt.Fprintf(w, "\n  %s (%s)\n  %s\n", f.Code, paint(w, f.Severity), f.Message)
 	}
 	fmt.Fprintln(w)
 	printCalls(w, v.Calls, "")
@@ -144,9 +143,9 @@ func printVerdicts(w io.Writer, page verdict.Page[verdict.Verdict]) {
 		fmt.Fprintln(w, "No verdicts.")
 		return
 	}
-	fmt.Fprintln(w, "ID\tTIME\tCHAIN\tDECISION\tSUMMARY")
+	fmt.Fprintf(w, "ID\tTIME\tCHAIN\t%s\tSUMMARY\n", paint(w, "DECISION"))
 	for _, v := range page.Items {
-		fmt.Fprintf(w, "%s\t%s\t%d\t%s\t%s\n", v.ID, v.CreatedAt.Format(time.RFC3339), v.ChainID, v.Decision, v.Summary)
+		fmt.Fprintf(w, "%s\t%s\t%d\t%s\t%s\n", v.ID, v.CreatedAt.Format(time.RFC3339), v.ChainID, paint(w, v.Decision), v.Summary)
 	}
 	if page.Next != "" {
 		fmt.Fprintf(w, "\nFor older ones, add --cursor %s\n", page.Next)
@@ -183,14 +182,14 @@ func printStatus(w io.Writer, s api.Status) {
 	for _, chain := range s.Chains {
 		state := "not used yet"
 		if chain.Error != "" {
-			state = "failing: " + chain.Error
+			state = paint(w, "failing") + ": " + chain.Error
 		} else if chain.State == "ok" {
-			state = fmt.Sprintf("ok, last read at block %d", chain.Block)
+			state = fmt.Sprintf("%s, last read at block %d", paint(w, "ok"), chain.Block)
 		}
 		fmt.Fprintf(w, "Chain\t%s (%d): %s\n", chain.Name, chain.ChainID, state)
 		for _, watcher := range s.Watchers {
 			if watcher.ChainID == chain.ChainID {
-				fmt.Fprintf(w, "  %s\t%s: %s\n", watcher.Name, watcher.State, watcher.Detail)
+				fmt.Fprintf(w, "  %s\t%s: %s\n", watcher.Name, paint(w, watcher.State), watcher.Detail)
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func printProblems(w io.Writer, problems []metadata.Problem) {
 		if p.Warning {
 			severity = "warning"
 		}
-		fmt.Fprintf(w, "%s: %s: %s\n", cleanLine(p.File), severity, cleanLine(p.Cause))
+		fmt.Fprintf(w, "%s: %s: %s\n", cleanLine(p.File), paint(w, severity), cleanLine(p.Cause))
 	}
 }
 

@@ -22,9 +22,12 @@ func (a *app) reverifyCommand() *cobra.Command {
 and the config rely on. A change raises an alert, and supersedes open verdicts.
 
 Exit status: 0 done, 1 something changed for the worse, 2 not all could be checked.`,
+		Example: "  clearwatch metadata reverify --json",
 	}
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		done := busy(cmd, "Checking contracts and descriptors")
 		answer, err := client.Post(cmd.Context(), "/v1/metadata/reverify", nil)
+		done()
 		if err != nil {
 			return err
 		}
@@ -43,7 +46,7 @@ Exit status: 0 done, 1 something changed for the worse, 2 not all could be check
 
 func printReverified(w io.Writer, r reverify.Report) {
 	for _, alert := range r.Alerts {
-		fmt.Fprintf(w, "%s (%s)\n  %s\n", alert.Code, alert.Severity, alert.Message)
+		fmt.Fprintf(w, "%s (%s)\n  %s\n", alert.Code, paint(w, alert.Severity), alert.Message)
 	}
 	for _, problem := range r.Problems {
 		fmt.Fprintf(w, "Not checked: %s\n", problem)

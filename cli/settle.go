@@ -15,11 +15,15 @@ func (a *app) approveCommand() *cobra.Command {
 a new finding or worse effects stop the approval.
 
 Exit status: 0 approved, 1 now rejected, 2 not open for review, 3 stopped.`,
+		Example: "  clearwatch verdicts --decision review\n  clearwatch approve ID",
 	})
 }
 
 func (a *app) denyCommand() *cobra.Command {
-	return a.settleCommand(false, &cobra.Command{Use: "deny ID", Short: "Deny a request that asks for review"})
+	return a.settleCommand(false, &cobra.Command{
+		Use: "deny ID", Short: "Deny a request that asks for review",
+		Example: "  clearwatch deny ID",
+	})
 }
 
 func (a *app) settleCommand(approve bool, cmd *cobra.Command) *cobra.Command {

@@ -39,8 +39,9 @@ for your own wallet. Send what it prints, and run it again: it finds how far the
 submission has come, and prints the next step.
 
 Exit status: 0 prepared or done, 2 refused.`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.submit(cmd, args[0], f) },
+		Example: "  clearwatch metadata submit calldata-Vault.json --from 0x… --sponsored",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.submit(cmd, args[0], f) },
 	}
 	flags := cmd.Flags()
 	flags.Var(hexFlag{"address", f.from[:]}, "from", "the wallet that will send the transactions")
@@ -197,6 +198,10 @@ func sameCommand(cmd *cobra.Command, path string) string {
 			words = append(words, "--"+name+"="+flag.Value.String())
 		}
 	}
+	return shellLine(words)
+}
+
+func shellLine(words []string) string {
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -28,7 +28,8 @@ registry) or --kaisign, sync only what is given: a folder, an archive or its URL
 A running daemon picks the copies up.
 
 Exit status: 0 all synced, 2 not. A source that fails keeps its last good copy.`,
-		Args: cobra.MaximumNArgs(1),
+		Example: "  clearwatch metadata sync\n  clearwatch metadata sync ./registry.tar.gz",
+		Args:    cobra.MaximumNArgs(1),
 	}
 	givenKaiSign := cmd.Flags().String("kaisign", "", "a source of KaiSign's descriptors, or published for its own")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -55,9 +56,11 @@ Exit status: 0 all synced, 2 not. A source that fails keeps its last good copy.`
 			errs    [2]error
 			running sync.WaitGroup
 		)
+		done := busy(cmd, "Fetching and checking descriptors")
 		running.Go(func() { reports[0], errs[0] = c.SyncFrom(cmd.Context(), source) })
 		running.Go(func() { reports[1], errs[1] = c.SyncKaiSignFrom(cmd.Context(), kaiSign) })
 		running.Wait()
+		done()
 
 		var failures error
 		outcome := func(i int, key, configured string) *registry.Report {

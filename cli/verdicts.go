@@ -63,7 +63,10 @@ func queryOf(filters map[string]*string) url.Values {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show the guard's identity, chains, wallets and descriptors, and a link to its console", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show the guard's identity, chains, wallets and descriptors, and a link to its console", Args: cobra.NoArgs,
+		Example: "  clearwatch status\n  clearwatch status --json",
+	}
 	a.jsonFlag(cmd)
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		_, err := fetch(a, cmd, client, "/v1/status", nil, printStatus)

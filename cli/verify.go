@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const maxDocument = 32 << 20
@@ -58,12 +59,12 @@ Exit status: 0 valid, 1 not valid, 2 unusable input.`,
 
 func printReport(w io.Writer, r proof.Report, pinned bool) {
 	if !r.Valid {
-		fmt.Fprintf(w, "NOT VALID: %s\n", r.Reason)
+		fmt.Fprintf(w, "%s: %s\n", paint(w, "NOT VALID"), r.Reason)
 		return
 	}
-	fmt.Fprintf(w, "Valid %s, signed at %s by %s\n", r.Kind, r.SignedAt.Format(time.RFC3339), r.DID)
+	fmt.Fprintf(w, "%s %s, signed at %s by %s\n", paint(w, "Valid"), r.Kind, r.SignedAt.Format(time.RFC3339), r.DID)
 	if r.Kind == proof.Verdict {
-		fmt.Fprintf(w, "Verdict %s says %s.\n", r.VerdictID, r.Decision)
+		fmt.Fprintf(w, "Verdict %s says %s.\n", r.VerdictID, paint(w, r.Decision))
 		if *r.Expired {
 			fmt.Fprintln(w, "It has expired, and authorises nothing now.")
 		}
@@ -80,12 +81,18 @@ func (a *app) auditCommand() *cobra.Command {
 		Long: `Check every stored verdict's signature and its link to the one before.
 
 Exit status: 0 whole, 1 broken, 2 unusable set-up.`,
-		Args: cobra.NoArgs,
+		Example: "  clearwatch audit --did did:key:z6Mk…",
+		Args:    cobra.NoArgs,
 	}
 	a.jsonFlag(cmd)
 	did := cmd.Flags().String("did", "", "the signer to expect (default: the home's own identity)")
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		audit, err := fetch(a, cmd, client, "/v1/audit", url.Values{"did": {*did}}, printAudit)
+		done := busy(cmd, "Checking "+sizeOfLog(cmd, client))
+		answer, err := client.Get(cmd.Context(), "/v1/audit", url.Values{"did": {*did}})
+		if done(); err != nil {
+			return err
+		}
+		audit, err := show(a, cmd, answer, printAudit)
 		if err == nil && !audit.Valid {
 			return exitFailed
 		}
@@ -93,12 +100,22 @@ Exit status: 0 whole, 1 broken, 2 unusable set-up.`,
 	})
 }
 
+// sizeOfLog is only for show, so it minds no error: a broken log is for the audit to report.
+func sizeOfLog(cmd *cobra.Command, client *api.Client) string {
+	var newest verdict.Page[struct{ Seq int }]
+	answer, _ := client.Get(cmd.Context(), "/v1/verdicts", url.Values{"limit": {"1"}})
+	if json.Unmarshal(answer, &newest) != nil || len(newest.Items) == 0 {
+		return "the log"
+	}
+	return count(newest.Items[0].Seq, "verdict")
+}
+
 func printAudit(w io.Writer, audit store.Audit) {
 	if !audit.Valid {
-		fmt.Fprintf(w, "BROKEN: %s\nVerdicts that hold before it: %d\n", audit.Problem, audit.Verdicts)
+		fmt.Fprintf(w, "%s: %s\nVerdicts that hold before it: %d\n", paint(w, "BROKEN"), audit.Problem, audit.Verdicts)
 		return
 	}
-	fmt.Fprintf(w, "The log is whole.\nVerdicts\t%d\nSigner\t%s\n", audit.Verdicts, audit.Signer)
+	fmt.Fprintf(w, "The log is %s.\nVerdicts\t%d\nSigner\t%s\n", paint(w, "whole"), audit.Verdicts, audit.Signer)
 	if audit.Head != "" {
 		fmt.Fprintf(w, "Head\t%s\n", audit.Head)
 	}

@@ -42,9 +42,6 @@ import (
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
-// Version is the release. A build may set it with -ldflags -X.
-var Version = "0.1.0"
-
 // drainTime is longer than a request can be in the pipeline.
 const drainTime = 30 * time.Second
 

@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // Daemon is a guard that listens on its ports.
@@ -37,6 +38,9 @@ func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logge
 
 // SignIn returns a link that signs one browser in to the console.
 func (d *Daemon) SignIn() string { return d.engine.server.SignIn() }
+
+// Watchers says how each watcher is doing.
+func (d *Daemon) Watchers() []watchers.Status { return d.engine.health.Statuses() }
 
 // Reload puts the policy of a config in force. Its other settings take a restart.
 func (d *Daemon) Reload(load func() (*config.Config, error)) error {

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/daemon/doctor"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Try the set-up, and say what to do about what does not work", Args: cobra.NoArgs,
+		Long: `Try each endpoint of the config, look at who can read the home, and say what to
+do about what does not work. It sends no alert, and prints no URL or key.
+Run it as the daemon's user, with the daemon's environment.
+
+Exit status: 0 no failures, 1 failures, 2 the config does not load.`,
+		Example: "  clearwatch doctor\n  clearwatch doctor --agent-user agent --json",
+	}
+	a.jsonFlag(cmd)
+	o := doctor.Options{SafeAPIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY"))}
+	cmd.Flags().StringVar(&o.AgentUser, "agent-user", "", "the user that the agent runs as, who must not be able to act as the operator")
+	cmd.Flags().DurationVar(&o.Patience, "timeout", 4*time.Second, "how long an endpoint may take to answer")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if o.Patience <= 0 {
+			return errors.New("--timeout must be a time such as 10s")
+		}
+		if o.Home, err = a.openHome(); err != nil {
+			return err
+		}
+		if o.Config, err = a.loadConfig(o.Home); err != nil {
+			return err
+		}
+		done := busy(cmd, "Trying each endpoint")
+		report := doctor.Run(cmd.Context(), o)
+		if done(); cmd.Context().Err() != nil {
+			return exitInterrupted
+		}
+		if err = showValue(a, cmd, report, printChecks); err == nil && report.Failures > 0 {
+			return exitFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+func printChecks(w io.Writer, report doctor.Report) {
+	for i, check := range report.Checks {
+		if i == 0 || check.Group != report.Checks[i-1].Group {
+			fmt.Fprintln(w, check.Group)
+		}
+		fmt.Fprintf(w, "  %s\t%s\t%s\n", paint(w, check.State), check.Name, check.Detail)
+		if check.Fix != "" {
+			fmt.Fprintf(w, "  %s\t\tFix: %s\n", paint(w, ""), check.Fix)
+		}
+	}
+	fmt.Fprintf(w, "\n%s, %s.\n", count(report.Failures, "failure"), count(report.Warnings, "warning"))
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "run", Short: "Run the daemon: the watchers, the console, and the HTTP, MCP and NATS ports", Args: cobra.NoArgs,
+		Example: "  clearwatch run\n  clearwatch run --home /var/lib/clearwatch --config /etc/clearwatch.yaml",
+		RunE:    a.run,
+	}
+}
+
+func (a *app) run(cmd *cobra.Command, _ []string) error {
+	h, err := a.openHome()
+	if err != nil {
+		return err
+	}
+	load := func() (*config.Config, error) { return config.Load(cmp.Or(a.givenConfig(), h.ConfigPath())) }
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	cfg, err := load()
+	if err != nil {
+		return err
+	}
+	log, attended := logger(cmd, slog.LevelInfo), isTerminal(cmd.ErrOrStderr())
+	if attended {
+		log = slog.Default()                   // whose lines read as sentences
+		slog.SetLogLoggerLevel(slog.LevelWarn) // the greeting says what the start would
+	}
+	d, err := daemon.Start(cmd.Context(), h, cfg, log)
+	if err != nil {
+		return err
+	}
+	// A sign-in link makes its reader the operator, so none goes into a log.
+	if attended {
+		greet(cmd.ErrOrStderr(), d, cfg)
+		slog.SetLogLoggerLevel(slog.LevelInfo)
+	} else {
+		log.Info("clearwatch status prints a link that signs in to the console")
+	}
+	progress, tick := backfills{}, time.Tick(2*time.Second)
+	for {
+		select {
+		case <-cmd.Context().Done():
+			log.Info("stopping")
+			return d.Stop()
+		case <-reload:
+			if err := d.Reload(load); err != nil {
+				log.Error("the policy was not reloaded, and the old one stays in force", "err", err)
+			}
+		case now := <-tick:
+			progress.tell(log, cfg.Chains, d.Watchers(), now)
+		}
+	}
+}
+
+func greet(terminal io.Writer, d *daemon.Daemon, cfg *config.Config) {
+	w := newSheet(terminal)
+	defer w.Flush()
+	fmt.Fprintf(w, "clearwatch %s is running at %s. Ctrl-C stops it.\n\n", daemon.Version, d.URL)
+	fmt.Fprintf(w, "  Console\t%s\n\t(signs in once; clearwatch status prints another)\n", d.SignIn())
+	fmt.Fprintf(w, "  MCP\t%s/mcp\n  NATS\t%s\n  Identity\t%s\n", d.URL, d.NATSURL, d.DID)
+	for _, party := range cfg.Policy.Wallets {
+		fmt.Fprintf(w, "  Watching\t%s on %s\n", verdict.Named(party.Name, party.Address), chainsOf(party, cfg.Chains))
+	}
+	if len(cfg.Policy.Wallets) == 0 {
+		fmt.Fprintln(w, "  Watching\tnothing yet; clearwatch init names a wallet")
+	}
+	fmt.Fprintln(w)
+}
+
+func chainsOf(party policy.Party, chains chain.Networks) string {
+	var names []string
+	for _, n := range chains {
+		if party.On(n.ID) {
+			names = append(names, n.Name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// backfills holds, for each chain whose block watcher is catching up, the most
+// that it was behind and when that was last logged.
+type backfills map[uint64]backfill
+
+type backfill struct {
+	most   uint64
+	toldAt time.Time
+}
+
+func (b backfills) tell(log *slog.Logger, chains chain.Networks, statuses []watchers.Status, now time.Time) {
+	const worthTelling, pause = 100, 10 * time.Second // a fast chain is often a few blocks ahead
+	for _, s := range statuses {
+		was, underWay := b[s.ChainID]
+		if s.Name != "blocks" || s.State != watchers.Watching || !underWay && s.Behind < worthTelling {
+			continue
+		}
+		name, most := chains.ByID(s.ChainID).Name, max(was.most, s.Behind)
+		if s.Behind == 0 {
+			delete(b, s.ChainID)
+			log.Info("caught up with the chain", "chain", name)
+		} else if now.Sub(was.toldAt) >= pause {
+			b[s.ChainID] = backfill{most, now}
+			log.Info("catching up on missed blocks", "chain", name, "behind", s.Behind, "done", fmt.Sprint(100*(most-s.Behind)/most, "%"))
+		}
+	}
+}
