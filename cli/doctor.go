@@ -55,7 +55,8 @@ func printChecks(w io.Writer, report doctor.Report) {
 		if i == 0 || check.Group != report.Checks[i-1].Group {
 			fmt.Fprintln(w, check.Group)
 		}
-		fmt.Fprintf(w, "  %s\t%s\t%s\n", paint(w, check.State), check.Name, check.Detail)
+		// Padded, so that the groups line up with each other.
+		fmt.Fprintf(w, "  %s%*s\t%-9s\t%s\n", paint(w, check.State), len(doctor.Warning)-len(check.State), "", check.Name, check.Detail)
 		if check.Fix != "" {
 			fmt.Fprintf(w, "  %s\t\tFix: %s\n", paint(w, ""), check.Fix)
 		}

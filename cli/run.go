@@ -50,12 +50,14 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	// A sign-in link makes its reader the operator, so none goes into a log.
-	if attended {
+	switch {
+	case attended:
 		greet(cmd.ErrOrStderr(), d, cfg)
 		slog.SetLogLoggerLevel(slog.LevelInfo)
-	} else {
+	case os.Getenv("JOURNAL_STREAM") != "": // an agent's user may read the journal, and the link would make it the operator
 		log.Info("clearwatch status prints a link that signs in to the console")
+	default:
+		log.Info("the console is at this link, which signs in once; clearwatch status prints another", "link", d.SignIn())
 	}
 	progress, tick := backfills{}, time.Tick(2*time.Second)
 	for {

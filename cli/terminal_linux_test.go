@@ -120,3 +120,21 @@ func TestOnATerminal(t *testing.T) {
 	defer close(release)
 	syncing.until(t, "Fetching and checking descriptors, ")
 }
+
+func TestTheJournalGetsNoSignInLink(t *testing.T) {
+	for stream, wantLink := range map[string]bool{"": true, "8:1234": false} {
+		node, home := gt.StartNode(t, devnet.Options{}), t.TempDir()
+		gt.Must(t, os.WriteFile(filepath.Join(home, "clearwatch.yaml"), []byte(gt.LocalConfig(node.URL)), 0o600))
+		cmd := exec.CommandContext(t.Context(), "clearwatch", "run")
+		cmd.Env = []string{"CLEARWATCH_HOME=" + home, "JOURNAL_STREAM=" + stream}
+		log, err := cmd.StderrPipe()
+		gt.Must(t, err)
+		gt.Must(t, cmd.Start())
+		s := session{Cmd: cmd, screen: bufio.NewReader(log)}
+		logged := s.until(t, "console")
+		gt.Must(t, cmd.Process.Signal(syscall.SIGTERM))
+		if logged += s.rest(); !strings.Contains(logged, `msg="clearwatch is running" http=http://`) || strings.Contains(logged, "link=") != wantLink {
+			t.Errorf("with JOURNAL_STREAM=%s: %s", stream, logged)
+		}
+	}
+}

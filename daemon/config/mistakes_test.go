@@ -15,7 +15,7 @@ func TestMessagesGiveLineAndFix(t *testing.T) {
 		"chains:\n  base:\n    rcp: x":                `line 3: unknown key "rcp"; did you mean rpc?`,
 		"wallets: [{limits: [{perDay: 1}]}]":          "did you mean per_day?",
 		"wallets: [{chain: base}]":                    "did you mean chains?",
-		"metadata: {kaisign: {adress: x}}":            "did you mean address?",
+		"metadata: {kaisign: {addrss: x}}":            "did you mean address?",
 		"gate: {colour: red}":                         "the keys here are enabled",
 		"wallets:\n- name: a\nlimits: []":             `line 3: unknown key "limits"; check its indentation, as it belongs in safes or wallets`,
 		"chains: {base: {'https://h/secret'}}":        "line 1: a value stands where a key should",
@@ -29,6 +29,7 @@ func TestMessagesGiveLineAndFix(t *testing.T) {
 		"\n# caf\xe9":                                 "line 2: it is not UTF-8",
 		"hosts: ['a:b', \"\t“\"]\nlisten: [":          "check the indentation, quotes and brackets",
 		"chains:\n  base: {}\n  Mine: {}":             "line 3: chains.mine: a chain of your own needs an id",
+		"```yaml\nhosts: []\n```":                     "line 1: it is a Markdown code fence",
 		"\nrate_limit: 0":                             "line 2: rate_limit",
 		"trusted:\n\n- chains: base":                  "line 3: trusted[0].address: it is missing",
 	} {

@@ -25,6 +25,7 @@ var (
 		{regexp.MustCompile(`(^[ -]*|:)\x{a0}`), "it has a non-breaking space, as text from a web page may; type plain spaces"},
 		{regexp.MustCompile(`(^|[:,\[{-])\s*[` + curlyQuotes + `]`), curlyAdvice},
 		{regexp.MustCompile(`(^|\s)[\[{].*\$\{`), `within brackets, a variable needs quotes: "${NAME}"`},
+		{regexp.MustCompile("^\\s*```"), "it is a Markdown code fence, copied along with the config; remove it"},
 		{regexp.MustCompile(`: +@`), `a value that starts with @ needs quotes, as in "@daily"`},
 	}
 )

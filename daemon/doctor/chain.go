@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -61,14 +62,15 @@ func endpoint(ctx context.Context, network *chain.Network, i int) (*chain.State,
 	alone.Endpoints = network.Endpoints[i : i+1]
 	client, name := chain.NewClient(&alone), fmt.Sprintf("rpc[%d]", i)
 	head, err := client.Head(ctx)
-	switch {
-	case err == nil:
-	case network.IsPublic():
-		return nil, trouble(Failed, name, err, "check this machine's network, or set chains."+network.Name+".rpc to a node of your own")
-	case errors.Is(err, chain.ErrWrongChain):
-		return nil, trouble(Failed, name, err, fmt.Sprintf("set %s to a node of chain %d", alone.Endpoints[0].Label, network.ID))
-	default:
-		return nil, trouble(Failed, name, err, "check the node, and the URL and key in "+alone.Endpoints[0].Label)
+	if err != nil {
+		label := alone.Endpoints[0].Label
+		fix := "check the node, and the URL and key in " + label
+		if network.IsPublic() {
+			fix = "check this machine's network, or set chains." + network.Name + ".rpc to a node of your own"
+		} else if errors.Is(err, chain.ErrWrongChain) {
+			fix = fmt.Sprintf("set %s to a node of chain %d", label, network.ID)
+		}
+		return nil, trouble(Failed, name, strings.TrimPrefix(err.Error(), label+" of "+network.Name+": eth_getBlockByNumber: "), fix)
 	}
 	age := max(time.Since(time.Unix(int64(head.Time), 0)), 0).Round(time.Second)
 	whose := ""
