@@ -2,10 +2,12 @@ package chain
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 )
 
 // maxPrefetch bounds the accounts and slots that are fetched for an access list.
@@ -34,25 +36,50 @@ type TracedAccount struct {
 
 // Prefetch caches the state that a call is likely to touch, in one round trip
 // with prestateTracer and in two with an access list. It only saves time: what
-// it misses, the simulation reads when it gets there.
-func (s *State) Prefetch(ctx context.Context, args CallArgs, overrides Overrides) {
-	if !s.prefetchTrace(ctx, args, overrides) {
-		s.prefetchAccessList(ctx, args, overrides)
+// it misses, the simulation reads when it gets there. It returns the contracts
+// whose storage the call uses, or nothing if that call was prefetched before.
+func (s *State) Prefetch(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address) {
+	call, _ := json.Marshal([]any{args.From, args.To, args.Value, args.Data, args.Authorizations, overrides}) // of types that cannot fail
+	s.Once(ctx, call, func() {
+		var traced bool
+		if used, traced = s.prefetchTrace(ctx, args, overrides); !traced {
+			used = s.prefetchAccessList(ctx, args, overrides)
+		}
+	})
+	return used
+}
+
+// Once does work that fills the cache, unless another request has begun it on
+// this block. Then it waits for that one.
+func (s *State) Once(ctx context.Context, name []byte, work func()) {
+	done := make(chan struct{})
+	defer close(done)
+	earlier, begun, _ := s.begun.PeekOrAdd(crypto.Keccak256Hash(name), done)
+	if !begun {
+		work()
+		return
+	}
+	select {
+	case <-earlier:
+	case <-ctx.Done():
 	}
 }
 
-func (s *State) prefetchTrace(ctx context.Context, args CallArgs, overrides Overrides) bool {
+func (s *State) prefetchTrace(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address, ok bool) {
 	var touched map[common.Address]TracedAccount
 	call := &Call{Method: "debug_traceCall", Params: []any{args, s.Param(), Tracer{Name: "prestateTracer", Overrides: overrides}}, Result: &touched, Executes: true, Optional: true, onlySavesTime: true}
 	if s.Try(ctx, call) != nil || call.Failed != nil {
-		return false
+		return nil, false
 	}
 	for address, account := range touched {
-		// What was overridden is not the chain's, and some tracers report the sender
-		// and those who authorise as they are after the transaction has begun.
+		// What was overridden is not the chain's, and some tracers report the sender, the
+		// block's builder and those who authorise as they are after the transaction has begun.
 		override, overridden := overrides[address]
-		if account.Balance != nil && address != args.From && !overridden && len(args.Authorizations) == 0 {
+		if account.Balance != nil && address != args.From && address != s.Head.Coinbase && !overridden && len(args.Authorizations) == 0 {
 			s.accounts.ContainsOrAdd(address, newAccount(account.Balance, account.Nonce, account.Code))
+		}
+		if len(account.Storage) > 0 {
+			used = append(used, address)
 		}
 		for key, value := range account.Storage {
 			if _, overridden := override.StateDiff[key]; !overridden {
@@ -60,10 +87,10 @@ func (s *State) prefetchTrace(ctx context.Context, args CallArgs, overrides Over
 			}
 		}
 	}
-	return true
+	return used, true
 }
 
-func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides Overrides) {
+func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address) {
 	var result struct {
 		AccessList types.AccessList `json:"accessList"`
 	}
@@ -74,11 +101,14 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 		call.Params = append(call.Params, overrides)
 	}
 	if s.Try(ctx, call) != nil {
-		return
+		return nil
 	}
 	var reads Reads
 	for _, entry := range result.AccessList {
 		reads.Accounts = append(reads.Accounts, entry.Address)
+		if len(entry.StorageKeys) > 0 {
+			used = append(used, entry.Address)
+		}
 		for _, key := range entry.StorageKeys {
 			reads.Slots = append(reads.Slots, Slot{entry.Address, key})
 		}
@@ -86,4 +116,5 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 	if len(reads.Accounts)+len(reads.Slots) <= maxPrefetch {
 		_, _ = s.Read(ctx, reads) // the simulation meets the same fault, and reports it
 	}
+	return used
 }

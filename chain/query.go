@@ -65,8 +65,18 @@ func QueryOf(to common.Address, calldata []byte) Query {
 	return Query{to, Asker, QueryGas, maxAnswer, string(calldata)}
 }
 
+// selectors spares each verdict dozens of hashes of the same few signatures.
+var selectors = newCache[string, [4]byte](1 << 8)
+
 // Selector returns the four bytes that name a function.
-func Selector(signature string) []byte { return crypto.Keccak256([]byte(signature))[:4] }
+func Selector(signature string) []byte {
+	selector, ok := selectors.Get(signature)
+	if !ok {
+		selector = [4]byte(crypto.Keccak256([]byte(signature)))
+		selectors.Add(signature, selector)
+	}
+	return selector[:]
+}
 
 // WithGas returns the query with another gas limit than QueryGas.
 func (q Query) WithGas(gas uint64) Query {

@@ -23,6 +23,7 @@ type State struct {
 	slots    *lru.Cache[Slot, common.Hash]
 	answers  *lru.Cache[Query, Answer]
 	tip      atomic.Pointer[big.Int]
+	begun    *lru.Cache[common.Hash, chan struct{}] // what is done once for all requests
 }
 
 // Account is an address's balance, nonce and code. Callers must not change it.
@@ -53,6 +54,7 @@ func (c *Client) At(head *Header) *State {
 		accounts: newCache[common.Address, Account](1 << 10),
 		slots:    newCache[Slot, common.Hash](1 << 14),
 		answers:  newCache[Query, Answer](1 << 12),
+		begun:    newCache[common.Hash, chan struct{}](1 << 10),
 	}
 	if earlier, ok, _ := c.states.PeekOrAdd(head.Hash, s); ok {
 		return earlier

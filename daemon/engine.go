@@ -178,7 +178,7 @@ func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) 
 	}
 	stages, err := pipeline.Start(ctx, pipeline.Options{
 		JetStream: js, Log: e.log, Observe: e.metrics.Stage,
-		Verify:   verify.Stage{Chains: e.chains}.Run,
+		Verify:   verify.Stage{Chains: e.chains, Warm: simulate.Warm}.Run,
 		Decode:   decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog, Attester: e.attester}.Run,
 		Simulate: simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run,
 		Sign:     signer.Sign,

@@ -65,12 +65,13 @@ func BenchmarkMempoolFilter(b *testing.B) {
 	cfg := must(config.Parse([]byte(m.config(shared.url, strings.Join(wallets, ", ")))))
 	c := watchers.Chain{Client: chain.NewClient(cfg.Chains[0]), Policy: new(policy.Current)}
 	c.Policy.Store(cfg.Policy)
+	filter := c.Filter()
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	began, found := time.Now(), 0
 	for i := range pending {
 		var tx chain.Transaction
-		if gt.Must(b, tx.UnmarshalJSON(texts[i%len(texts)])); c.Concerns(tx) {
+		if gt.Must(b, tx.UnmarshalJSON(texts[i%len(texts)])); filter.Concerns(tx) {
 			found++
 		}
 	}

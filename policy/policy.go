@@ -103,9 +103,8 @@ func (p *Policy) Lists(chainID uint64, address common.Address) bool {
 // Declares reports whether an entry names this very chain, which says that the
 // address is meant here even if it has no code yet.
 func (p *Policy) Declares(chainID uint64, address common.Address) bool {
-	return slices.ContainsFunc(slices.Concat(p.Wallets, p.Trusted), func(party Party) bool {
-		return party.Address == address && slices.Contains(party.Chains, chainID)
-	})
+	declares := func(party Party) bool { return party.Address == address && slices.Contains(party.Chains, chainID) }
+	return slices.ContainsFunc(p.Wallets, declares) || slices.ContainsFunc(p.Trusted, declares)
 }
 
 // Name returns a name for an address that no stranger chose, or "".

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/gowebpki/jcs"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Hash returns the SHA-256 of a value's RFC 8785 form, as KYA-OS writes it.
@@ -22,5 +22,6 @@ func canonical(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jcs.Transform(text)
+	err = (*jsontext.Value)(&text).Canonicalize()
+	return text, err
 }

@@ -188,11 +188,15 @@ func TestRoundTrips(t *testing.T) {
 			if requests := len(endpoint.Take()); requests > tc.most {
 				t.Errorf("%d requests, want at most %d", requests, tc.most)
 			}
-			gt.Expect(t, guard.Check(t, reads(60)), safe)
+			gt.Expect(t, guard.Check(t, reads(50)), safe)
 			for _, request := range endpoint.Take() {
-				if method := request[0].Method; method == "eth_getStorageAt" || method == "eth_getBalance" {
-					t.Errorf("%s was asked again on the same block", method)
+				if method := request[len(request)-1].Method; method != "eth_getBlockByNumber" {
+					t.Errorf("%s was asked, though the block's state is cached", method)
 				}
+			}
+			gt.Expect(t, guard.Check(t, reads(120)), safe)
+			if requests := len(endpoint.Take()); requests > tc.most {
+				t.Errorf("%d requests when the same function reads other slots, want at most %d", requests, tc.most)
 			}
 			if name == "neither" {
 				play(t, guard, map[string]scenario{"a loop over cold slots": {reads(7000), review, "simulation-failed", "", "limit of 400"}})

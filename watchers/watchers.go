@@ -10,7 +10,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/policy"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 )
 
@@ -40,19 +39,11 @@ type Chain struct {
 
 // Watched returns the addresses to follow on the chain. A reload or an agent can change them.
 func (c Chain) Watched() (parties policy.Parties) {
+	listed := map[common.Address]bool{}
 	for _, party := range c.Policy.Load().Followed() {
-		if party.On(c.Network.ID) && !parties.Has(c.Network.ID, party.Address) {
-			parties = append(parties, party)
+		if party.On(c.Network.ID) && !listed[party.Address] {
+			parties, listed[party.Address] = append(parties, party), true
 		}
 	}
 	return parties
-}
-
-// Concerns reports whether a transaction carries something that a watched
-// address signed. It asks no node, and is cheap enough for a whole mempool.
-func (c Chain) Concerns(tx chain.Transaction) bool {
-	current := c.Policy.Load()
-	return len(request.Carried(tx, c.Network, func(address common.Address) bool {
-		return current.Wallets.Has(c.Network.ID, address) || current.Watched.Has(c.Network.ID, address)
-	})) > 0
 }

@@ -25,6 +25,9 @@ import (
 // reader, and none is ever committed.
 var noDatabase = state.NewDatabase(triedb.NewDatabase(rawdb.NewMemoryDatabase(), nil), nil)
 
+// jumpDests keeps the analysis of each contract's code, by its hash, from one run to the next.
+var jumpDests = core.NewJumpDestCache()
+
 // local is the engine that runs geth's EVM in this process, free of charge.
 type local struct {
 	sim   *simulation
@@ -72,6 +75,8 @@ func (l *local) before() (*state.StateDB, error) {
 
 func (l *local) run(ctx context.Context) (*run, error) {
 	l.reader = newReader(ctx, l.sim.state)
+	l.reader.prefetch = func() { l.sim.prefetch(ctx) }
+	defer func() { l.reader.prefetch = nil }() // it would not bring what the queries after the run miss
 	db, err := l.before()
 	if err != nil {
 		return nil, err
@@ -154,6 +159,8 @@ func (l *local) execute(ctx context.Context, t *tracer, work func(*vm.EVM)) erro
 	block, hooks := l.block, t.hooks()
 	block.GetHash = l.reader.blockHash
 	t.evm = vm.NewEVM(block, state.NewHookedState(t.db, hooks), l.rules, vm.Config{Tracer: hooks, NoBaseFee: true})
+	defer t.evm.Release()
+	t.evm.SetJumpDestCache(jumpDests)
 	l.reader.onFailure = t.evm.Cancel
 	defer context.AfterFunc(ctx, t.evm.Cancel)()
 

@@ -139,9 +139,8 @@ func (s *simulation) delegate(authorization verdict.Authorization, nonce uint64)
 	return true
 }
 
-// prepare asks the node, all at once, for what the run will need.
+// prepare asks the node, all at once, for the prices and the accounts that the run starts from.
 func (s *simulation) prepare(ctx context.Context) error {
-	const mostPrefetches = 8
 	var (
 		group errgroup.Group
 		found prices
@@ -157,15 +156,9 @@ func (s *simulation) prepare(ctx context.Context) error {
 		return err
 	})
 	var reads chain.Reads
-	for i, next := range s.plan.steps {
+	for _, next := range s.plan.steps {
 		if reads.Accounts = append(reads.Accounts, next.From); next.To != nil {
 			reads.Accounts = append(reads.Accounts, *next.To)
-		}
-		if runsCode := len(next.Data) > 0 || next.To != nil && s.job.Accounts[*next.To].CodeHash != nil; runsCode && i < mostPrefetches {
-			group.Go(func() error {
-				s.state.Prefetch(ctx, next.CallArgs, s.plan.overrides)
-				return nil
-			})
 		}
 	}
 	group.Go(func() error {

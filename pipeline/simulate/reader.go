@@ -31,6 +31,7 @@ type reader struct {
 	fetches   int
 	err       error
 	onFailure func()
+	prefetch  func() // if set, it is called before the first read that is not cached
 }
 
 func newReader(ctx context.Context, state *chain.State) *reader {
@@ -46,8 +47,12 @@ func (r *reader) fail(err error) {
 }
 
 // mayRead counts a read against the limit, unless it is cached.
-func (r *reader) mayRead(cached bool) bool {
-	if !cached {
+func (r *reader) mayRead(cached func() bool) bool {
+	if prefetch := r.prefetch; prefetch != nil && r.err == nil && !cached() {
+		r.prefetch = nil
+		prefetch()
+	}
+	if !cached() {
 		if r.fetches++; r.fetches > maxFetches {
 			r.fail(errTooManyFetches)
 		}
@@ -57,7 +62,8 @@ func (r *reader) mayRead(cached bool) bool {
 
 func (r *reader) account(address common.Address) chain.Account {
 	account, ok := r.accounts[address]
-	if _, cached := r.state.CachedAccount(address); !ok && r.mayRead(cached) {
+	cached := func() bool { _, ok := r.state.CachedAccount(address); return ok }
+	if !ok && r.mayRead(cached) {
 		var err error
 		account, err = r.state.Account(r.ctx, address)
 		r.fail(err)
@@ -83,7 +89,7 @@ func (r *reader) Storage(address common.Address, key common.Hash) (common.Hash, 
 	slot := chain.Slot{Address: address, Key: key}
 	account := r.account(address)
 	neverUsed := account.Nonce == 0 && len(account.Code) == 0 // as for a contract that this run creates
-	if neverUsed || !r.mayRead(r.state.HasSlot(slot)) {
+	if neverUsed || !r.mayRead(func() bool { return r.state.HasSlot(slot) }) {
 		return common.Hash{}, r.err
 	}
 	value, err := r.state.Storage(r.ctx, slot)
@@ -115,7 +121,7 @@ func (r *reader) blockHash(number uint64) common.Hash {
 		return head.Hash
 	case number+1 == uint64(head.Number):
 		return head.ParentHash
-	case r.mayRead(false):
+	case r.mayRead(func() bool { return false }):
 		header, err := r.state.HeaderByNumber(r.ctx, number)
 		r.fail(err)
 		return header.Hash

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -17,7 +18,11 @@ import (
 )
 
 // Stage is the verify stage.
-type Stage struct{ Chains chain.Clients }
+type Stage struct {
+	Chains chain.Clients
+	// Warm fills the block's cache for the later stages. It is nil where they run in another process.
+	Warm func(context.Context, *chain.State, *pipeline.Job)
+}
 
 // Run sets the job's block, the accounts of its wallet and target, and the
 // versions on which its hash depends.
@@ -45,7 +50,12 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 		parties = append(parties, *wallet)
 	}
 	reads.Accounts = append(parties, head.Coinbase) //nolint:gocritic // every run touches it, but it is no party
-	if _, err := state.Read(ctx, reads); err != nil {
+	var warming sync.WaitGroup
+	if s.Warm != nil {
+		warming.Go(func() { s.Warm(ctx, state, job) })
+	}
+	_, err = state.Read(ctx, reads)
+	if warming.Wait(); err != nil {
 		return err
 	}
 	for _, address := range parties {

@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
 const blocksAtOnce = 9
@@ -16,6 +17,7 @@ const blocksAtOnce = 9
 // scan gathers what matters in one range of blocks.
 type scan struct {
 	*watcher
+	filter *watchers.Filter
 	end    *chain.Header
 	logged map[common.Hash]bool // transactions
 	found  map[uint64]*candidate
@@ -29,7 +31,7 @@ type candidate struct {
 }
 
 func (w *watcher) newScan(end *chain.Header, logs []chain.MinedLog) (*scan, error) {
-	s := &scan{watcher: w, end: end, logged: map[common.Hash]bool{}, found: map[uint64]*candidate{}}
+	s := &scan{watcher: w, filter: w.Filter(), end: end, logged: map[common.Hash]bool{}, found: map[uint64]*candidate{}}
 	for _, log := range logs {
 		if uint64(log.BlockNumber) <= w.cursor.tip().Number || log.BlockNumber > end.Number {
 			return nil, fmt.Errorf("the node sent a log of block %d, which was not asked for", log.BlockNumber)
@@ -87,7 +89,7 @@ func (s *scan) keep(c *candidate, block chain.Block) error {
 		missing[log.TxHash] = true
 	}
 	for _, tx := range block.Transactions {
-		if s.logged[tx.Hash] || s.Concerns(tx) {
+		if s.logged[tx.Hash] || s.filter.Concerns(tx) {
 			kept.Transactions = append(kept.Transactions, tx)
 			delete(missing, tx.Hash)
 		}

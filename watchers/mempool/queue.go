@@ -25,6 +25,8 @@ const (
 	// Anyone can send a transaction that names a watched Safe. Strangers share a
 	// few turns, so that a flood of theirs cannot delay a watched wallet's own.
 	strangerTurns = 4
+	// The wallets' own turns are few too, so that a backlog leaves room for those who wait on a verdict.
+	walletTurns = 8
 )
 
 // queue hands transactions to the Sink without holding up whoever reads them.
@@ -32,8 +34,10 @@ const (
 type queue struct {
 	watchers.Chain
 	ctx     context.Context // outlasts the connections that feed the queue
-	turns   *semaphore.Weighted
+	filter  *watchers.Filter
 	running sync.WaitGroup
+
+	strangerTurns, walletTurns *semaphore.Weighted
 
 	mu        sync.Mutex
 	seen      lru.BasicLRU[common.Hash, struct{}]
@@ -49,7 +53,8 @@ type waiting struct {
 
 func newQueue(ctx context.Context, c watchers.Chain) *queue {
 	return &queue{
-		Chain: c, ctx: ctx, turns: semaphore.NewWeighted(strangerTurns),
+		Chain: c, ctx: ctx, filter: c.Filter(),
+		strangerTurns: semaphore.NewWeighted(strangerTurns), walletTurns: semaphore.NewWeighted(walletTurns),
 		seen: lru.NewBasicLRU[common.Hash, struct{}](remembered), lanes: map[common.Address][]waiting{},
 	}
 }
@@ -63,7 +68,7 @@ func (q *queue) offer(txs []chain.Transaction) {
 	var ours []waiting
 	for _, tx := range txs {
 		// A rollup's own types are not signed here, and only their receipts tell what they do.
-		if tx.Type <= types.SetCodeTxType && tx.Nonce != nil && q.Concerns(tx) {
+		if tx.Type <= types.SetCodeTxType && tx.Nonce != nil && q.filter.Concerns(tx) {
 			ours = append(ours, waiting{tx, !q.Policy.Load().Wallets.Has(q.Network.ID, tx.From)})
 		}
 	}
@@ -119,11 +124,15 @@ func (q *queue) next(sender common.Address) (_ waiting, ok bool) {
 }
 
 func (q *queue) deliver(tx waiting) error {
+	turns := q.walletTurns
 	if tx.stranger {
-		if err := q.turns.Acquire(q.ctx, 1); err != nil {
-			return err
-		}
-		defer q.turns.Release(1)
+		turns = q.strangerTurns
+	}
+	if err := turns.Acquire(q.ctx, 1); err != nil {
+		return err
+	}
+	defer turns.Release(1)
+	if tx.stranger {
 		q.mu.Lock()
 		q.strangers--
 		q.mu.Unlock()
