@@ -14,7 +14,7 @@ const (
 // PrefetchMeans tries Prefetch's means on an empty call, and names the best that works, if any.
 func (s *State) PrefetchMeans(ctx context.Context) string {
 	args := QueryOf(Asker, nil).Args()
-	if s.prefetchTrace(ctx, args, nil) {
+	if _, ok := s.prefetchTrace(ctx, args, nil); ok {
 		return ByTracer
 	}
 	if s.Try(ctx, &Call{Method: ByAccessList, Params: []any{args, s.Param()}, Result: new(json.RawMessage), Executes: true, Optional: true}) == nil {
