@@ -16,6 +16,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/newfile"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -83,23 +84,16 @@ start, so that its key is in neither the file nor your shell's history.`,
 	return cmd
 }
 
-// writePrivate never writes into a file that exists, which would keep its mode.
 func writePrivate(path string, content []byte, replace bool) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".clearwatch*")
+	write := newfile.Write
+	if replace {
+		write = newfile.Replace
+	}
+	err := write(path, newfile.Holding(content))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no folder %s; create it", filepath.Dir(path))
-	} else if err != nil {
-		return err
 	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if replace {
-		return os.Rename(file.Name(), path)
-	}
-	return os.Link(file.Name(), path) // which fails if one has appeared meanwhile
+	return err
 }
 
 // placeFlags returns the flags that lead another command to this home and config.

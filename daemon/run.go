@@ -96,7 +96,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; if the port is taken, set listen in the config", err)
 	}
-	e.status.Daemon, e.status.HTTP, e.status.NATS = true, "http://"+listener.Addr().String(), "nats://"+e.bus.Address()
+	e.status.Daemon, e.status.HTTP, e.status.NATS = true, urlOf(listener.Addr()), "nats://"+e.bus.Address()
 	host, _, _ := net.SplitHostPort(e.config.Listen)
 	e.serve(listener, api.SameSite(e.routesWithConsole(), append([]string{host}, e.config.Hosts...)))
 	return e.serveSocket(e.server.Routes())
@@ -139,4 +139,13 @@ func (e *engine) startFeeds(ctx context.Context) error {
 		e.runUntilStop(ctx, func(ctx context.Context) { feed.Run(ctx, e.log) })
 	}
 	return nil
+}
+
+// urlOf names loopback for a listener on every address, which a link cannot name.
+func urlOf(listening net.Addr) string {
+	address := *listening.(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
 }

@@ -115,12 +115,3 @@ func narrows(child, parent Delegation) error {
 		return nil
 	}
 }
-
-// ChainDigest names a chain of credentials, root first.
-func ChainDigest(chain ...Delegation) (string, error) {
-	digests := make([]string, len(chain))
-	for i, d := range chain {
-		digests[i] = d.digest
-	}
-	return taggedHash("org.kya-os.delegation.chain.v1", digests)
-}

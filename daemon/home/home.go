@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/clearwatch/clearwatch/internal/newfile"
 )
 
 // Home is the folder's absolute path.
@@ -156,16 +158,6 @@ func (h Home) newKey(name string) (ed25519.PrivateKey, error) {
 	return key, h.write(name, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }
 
-// write puts a file in place whole, or not at all, with mode 0600.
 func (h Home) write(name string, content []byte) error {
-	file, err := os.CreateTemp(string(h), "."+name+"*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), h.path(name))
+	return newfile.Replace(h.path(name), newfile.Holding(content))
 }

@@ -1,4 +1,4 @@
-// Package newfile makes a file that is there whole or not at all, and replaces none.
+// Package newfile makes a file that is there whole or not at all, and that only its owner can read.
 package newfile
 
 import (
@@ -9,11 +9,35 @@ import (
 	"path/filepath"
 )
 
-// Write gives path, with mode 0600, what fill writes. If path is taken, the error is fs.ErrExist.
+// Write gives path what fill writes. If path is taken, the error is fs.ErrExist.
 func Write(path string, fill func(*os.File) error) error {
 	if err := free(path); err != nil {
 		return err
 	}
+	return write(path, fill, func(from, to string) error {
+		// A link, unlike a rename, fails if the name was taken meanwhile. Some disks have no links.
+		if os.Link(from, to) == nil {
+			return nil
+		}
+		if err := free(to); err != nil {
+			return err
+		}
+		return os.Rename(from, to)
+	})
+}
+
+// Replace is Write for a path that may be taken. The old file's mode is not kept.
+func Replace(path string, fill func(*os.File) error) error { return write(path, fill, os.Rename) }
+
+// Holding fills a file with content.
+func Holding(content []byte) func(*os.File) error {
+	return func(file *os.File) error {
+		_, err := file.Write(content)
+		return err
+	}
+}
+
+func write(path string, fill func(*os.File) error, place func(from, to string) error) error {
 	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
@@ -27,14 +51,8 @@ func Write(path string, fill func(*os.File) error) error {
 	if err := errors.Join(fill(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	// A link, unlike a rename, fails if the name was taken meanwhile. Some disks have no links.
-	if os.Link(file.Name(), path) != nil {
-		if err := free(path); err != nil {
-			return err
-		}
-		if err := os.Rename(file.Name(), path); err != nil {
-			return err
-		}
+	if err := place(file.Name(), path); err != nil {
+		return err
 	}
 	_ = folder.Sync() // not every file system can
 	return nil

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+// route writes a function's result as JSON, or its error with the status that fits.
+func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result, err := answer(r)
+		_, isInput := errors.AsType[*request.Error](err)
+		switch {
+		case err == nil:
+			writeJSON(w, http.StatusOK, result)
+		case errors.Is(err, request.ErrTooLarge):
+			writeError(w, http.StatusRequestEntityTooLarge, err)
+		case isInput:
+			writeError(w, http.StatusBadRequest, err)
+		case errors.Is(err, store.ErrNotFound):
+			writeError(w, http.StatusNotFound, err)
+		case errors.Is(err, store.ErrSettled):
+			writeError(w, http.StatusConflict, store.ErrSettled)
+		case errors.Is(err, intents.ErrNotOpen):
+			writeError(w, http.StatusConflict, err)
+		case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
+			writeError(w, http.StatusServiceUnavailable, err)
+		default:
+			s.Log.Error("request failed", "route", r.Pattern, "err", err)
+			writeError(w, http.StatusInternalServerError, err)
+		}
+	})
+}
+
+func writeError(w http.ResponseWriter, status int, err error) {
+	writeJSON(w, status, map[string]string{"error": err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
+}
