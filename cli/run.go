@@ -16,17 +16,20 @@ import (
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "run", Short: "Run the daemon: the watchers, the console, and the HTTP, MCP and NATS ports", Args: cobra.NoArgs,
-		Example: "  clearwatch run\n  clearwatch run --home /var/lib/clearwatch --config /etc/clearwatch.yaml",
+		Example: "  clearwatch run\n  clearwatch run --home /var/lib/clearwatch --config /etc/clearwatch.yaml\n  clearwatch run --roles verify,decode,simulate",
 		RunE:    a.run,
 	}
+	cmd.Flags().String("roles", strings.Join(pipeline.Stages, ","), "the stages to run, on a NATS cluster; without sign, it is a worker for a daemon elsewhere")
+	return cmd
 }
 
 func (a *app) run(cmd *cobra.Command, _ []string) error {
@@ -41,12 +44,24 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	roles, err := daemon.ParseRoles(cmd.Flag("roles").Value.String(), cfg)
+	if err != nil {
+		return fmt.Errorf("--roles: %w", err)
+	}
+	if !roles.Has(pipeline.Sign) {
+		worker, err := daemon.StartWorker(cmd.Context(), h, cfg, roles, logger(cmd, slog.LevelInfo))
+		if err != nil {
+			return err
+		}
+		<-cmd.Context().Done()
+		return worker.Stop()
+	}
 	log, attended := logger(cmd, slog.LevelInfo), isTerminal(cmd.ErrOrStderr())
 	if attended {
 		log = slog.Default()                   // whose lines read as sentences
 		slog.SetLogLoggerLevel(slog.LevelWarn) // the greeting says what the start would
 	}
-	d, err := daemon.Start(cmd.Context(), h, cfg, log)
+	d, err := daemon.StartAs(cmd.Context(), h, cfg, roles, log)
 	if err != nil {
 		return err
 	}

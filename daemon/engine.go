@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/a2a"
@@ -29,10 +27,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/pipeline/decode"
 	"github.com/clearwatch/clearwatch/pipeline/sign"
-	"github.com/clearwatch/clearwatch/pipeline/simulate"
-	"github.com/clearwatch/clearwatch/pipeline/verify"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/preflight"
 	"github.com/clearwatch/clearwatch/proof"
@@ -50,6 +45,10 @@ type engine struct {
 	home   home.Home
 	config *config.Config
 	log    *slog.Logger
+	// Only run sets these. A command has its own queues, and runs every stage.
+	natsListen string
+	cluster    *bus.Cluster
+	roles      Roles
 
 	identity  *proof.Identity
 	store     *store.Store
@@ -105,9 +104,8 @@ func (e *engine) stop() (err error) {
 	return err
 }
 
-// start builds the parts that every owner needs. With natsListen empty, NATS
-// opens no port. On an error the caller still calls stop.
-func (e *engine) start(ctx context.Context, natsListen string) (err error) {
+// start builds the parts that every owner needs. On an error the caller still calls stop.
+func (e *engine) start(ctx context.Context) (err error) {
 	e.closing = make(chan struct{})
 	if e.catalog, err = OpenCatalog(e.home, e.config, e.log); err != nil {
 		return err
@@ -134,15 +132,9 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 		return err
 	}
 
-	e.bus, err = bus.Start(bus.Options{
-		Dir: e.home.NATSDir(), Listen: natsListen, Log: e.log,
-		AgentToken: tokens[home.Agent], SubscriberToken: tokens[home.Subscriber],
-	})
-	if err != nil {
+	if err := e.openBus(tokens); err != nil {
 		return err
 	}
-	e.onStopDo(e.bus.Stop)
-
 	e.chains = chain.NewClients(e.config.Chains)
 	if err := e.openAttester(); err != nil {
 		return err
@@ -165,6 +157,20 @@ func (e *engine) start(ctx context.Context, natsListen string) (err error) {
 	return nil
 }
 
+func (e *engine) openBus(tokens map[home.Role]string) (err error) {
+	if e.cluster != nil {
+		return e.joinAsOwner()
+	}
+	e.bus, err = bus.Start(bus.Options{
+		Dir: e.home.NATSDir(), Listen: e.natsListen, Log: e.log,
+		AgentToken: tokens[home.Agent], SubscriberToken: tokens[home.Subscriber],
+	})
+	if err == nil {
+		e.onStopDo(e.bus.Stop)
+	}
+	return err
+}
+
 func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	signer := sign.Start(sign.Options{
 		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Now: time.Now, Version: Version, Log: e.log, Observe: e.metrics.Verdict,
@@ -172,17 +178,12 @@ func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) 
 	e.onStopDo(signer.Stop)
 	e.status = api.Status{Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second)}
 
-	js, err := jetstream.New(e.bus.Stages)
+	options, err := e.stages(e.roles)
 	if err != nil {
 		return nil, err
 	}
-	stages, err := pipeline.Start(ctx, pipeline.Options{
-		JetStream: js, Log: e.log, Observe: e.metrics.Stage,
-		Verify:   verify.Stage{Chains: e.chains, Warm: simulate.Warm}.Run,
-		Decode:   decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog, Attester: e.attester}.Run,
-		Simulate: simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run,
-		Sign:     signer.Sign,
-	})
+	options.Sign, options.Observe = signer.Sign, e.metrics.Stage
+	stages, err := pipeline.Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}

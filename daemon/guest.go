@@ -16,6 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/pipeline"
 )
 
 const (
@@ -83,7 +84,7 @@ func (g *Guest) becomeOwner(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	e := &engine{home: g.Home, log: g.Log}
+	e := &engine{home: g.Home, log: g.Log, roles: pipeline.Stages}
 	e.onStop(release)
 	if err := g.start(ctx, e); err != nil {
 		return false, errors.Join(err, e.stop())
@@ -96,7 +97,7 @@ func (g *Guest) start(ctx context.Context, e *engine) (err error) {
 	if e.config, err = g.Config(); err != nil {
 		return err
 	}
-	if err := e.start(ctx, ""); err != nil {
+	if err := e.start(ctx); err != nil {
 		return err
 	}
 	routes := e.server.Routes()

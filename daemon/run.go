@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -28,7 +29,12 @@ type Daemon struct {
 // Start takes the home over, from a command if one owns it, and opens the ports.
 // ctx bounds only the start.
 func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logger) (*Daemon, error) {
-	e := &engine{home: h, config: cfg, log: log}
+	return StartAs(ctx, h, cfg, pipeline.Stages, log)
+}
+
+// StartAs is Start for a daemon that may leave stages to workers.
+func StartAs(ctx context.Context, h home.Home, cfg *config.Config, roles Roles, log *slog.Logger) (*Daemon, error) {
+	e := &engine{home: h, config: cfg, log: log, natsListen: cfg.NATSListen, cluster: cfg.Cluster, roles: roles}
 	if err := e.startDaemon(ctx); err != nil {
 		return nil, errors.Join(err, e.stop())
 	}
@@ -72,7 +78,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.takeOver(ctx); err != nil {
 		return err
 	}
-	if err := e.start(ctx, e.config.NATSListen); err != nil {
+	if err := e.start(ctx); err != nil {
 		return err
 	}
 	e.runUntilStop(ctx, e.notifier.Run) // only the daemon delivers alerts: a command leaves them in the log
@@ -96,7 +102,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; if the port is taken, set listen in the config", err)
 	}
-	e.status.Daemon, e.status.HTTP, e.status.NATS = true, urlOf(listener.Addr()), "nats://"+e.bus.Address()
+	e.status.Daemon, e.status.HTTP, e.status.NATS = true, urlOf(listener.Addr()), e.bus.Address()
 	host, _, _ := net.SplitHostPort(e.config.Listen)
 	e.serve(listener, api.SameSite(e.routesWithConsole(), append([]string{host}, e.config.Hosts...)))
 	return e.serveSocket(e.server.Routes())

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"time"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -21,8 +19,7 @@ type Job struct {
 	Sent     *Sent       // set when a transaction carries the subject
 	Queue    Queue
 	// Patient marks a job that is tried again, rather than judged, if a stage fails.
-	Patient  bool
-	Deadline time.Time // for reading the chain
+	Patient bool
 
 	Done     []string  // the stages that finished
 	Failures []Failure // and those that could not

@@ -1,9 +1,10 @@
 // Package pipeline carries jobs through the four stages, each a JetStream work
 // queue, and hands the verdict back to whoever waits for it.
 //
-// A stage that fails or panics does not end a job: the failure travels on, and
-// sign turns it into a finding. A job may be delivered twice, so stages must
-// bear repeats.
+// One process, the owner, takes jobs in and signs. Any number may run the other
+// stages. A stage that fails or panics does not end a job: the failure travels
+// on, and sign turns it into a finding. A job may be delivered twice, so stages
+// must bear repeats.
 //
 // The queues live in memory. The store is the only record, and nobody is told
 // of a verdict before it is there, so a crash loses only unanswered requests.
@@ -13,12 +14,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 )
 
 // The stages, in order.
@@ -29,14 +31,17 @@ const (
 	Sign     = "sign"
 )
 
+// Stages lists the stages in order.
+var Stages = []string{Verify, Decode, Simulate, Sign}
+
 // MaxJobBytes bounds a job between stages, and so a verdict.
 const MaxJobBytes = 6 << 20
 
 const (
-	// chainTime is how long a job's first three stages may take together.
+	// chainTime is how long a job's first three stages may work on it together.
 	chainTime = 15 * time.Second
-	// signTime is how much longer a caller waits for the verdict to be committed.
-	signTime = 10 * time.Second
+	// jobTime is how long the owner waits for a job, queues and commit included.
+	jobTime = 25 * time.Second
 )
 
 // ErrUnavailable reports that no verdict could be given. Asking again may help.
@@ -47,12 +52,18 @@ var ErrUnjudgeable = errors.New("it cannot be judged")
 
 // Options are the parts of a pipeline.
 type Options struct {
-	JetStream                jetstream.JetStream
+	JetStream jetstream.JetStream
+	Replicas  int // of each queue; zero for one
+	// A stage that is nil is left to other processes.
 	Verify, Decode, Simulate func(context.Context, *Job) error
 	// Sign commits a job's verdict, and returns it. For an id that it has
-	// committed before, it returns that verdict.
+	// committed before, it returns that verdict. It is set only in the owner.
 	Sign func(*Job) (json.RawMessage, error)
-	Log  *slog.Logger
+	// Basis says what this process works from. It may be nil if there is no other.
+	Basis func() Basis
+	// Follow, if set, is a worker's chance to take on the owner's basis before a job.
+	Follow func(context.Context, Basis)
+	Log    *slog.Logger
 	// Observe, if set, is told of each run of a stage.
 	Observe func(stage string, took time.Duration, err error)
 }
@@ -60,107 +71,59 @@ type Options struct {
 // Pipeline is a running pipeline.
 type Pipeline struct {
 	Options
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	life      context.Context // a job outlives its caller, and ends with the pipeline
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+	complaint rate.Sometimes
 
-	mu      sync.Mutex
-	waiting map[string]*answer // by job id
+	// The rest is the owner's.
+	room       chan struct{}          // for the watchers' jobs
+	unattended atomic.Pointer[string] // a stage that no process runs
+	mu         sync.Mutex
+	byID       map[string]*order
+	byTicket   map[string]*order
 }
 
-type answer struct {
-	ready   chan struct{}
-	verdict json.RawMessage
-	err     error
-}
-
-// Start makes the queues and starts their workers.
+// Start starts the stages that it is given. The owner makes the queues, and a worker waits for them.
 func Start(ctx context.Context, options Options) (*Pipeline, error) {
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p := &Pipeline{Options: options, stop: stop, waiting: map[string]*answer{}}
-	for name, work := range map[string]func(context.Context, *Job){
-		Verify:   p.step(Verify, p.Verify, Decode),
-		Decode:   p.step(Decode, p.Decode, Simulate),
-		Simulate: p.step(Simulate, p.Simulate, Sign),
-		Sign:     p.sign,
-	} {
-		if err := errors.Join(p.serve(life, name, asked, work), p.serve(life, name, watched, work)); err != nil {
+	p := &Pipeline{
+		Options: options, complaint: rate.Sometimes{Interval: 10 * time.Second},
+		room: make(chan struct{}, maxWatchedJobs), byID: map[string]*order{}, byTicket: map[string]*order{},
+	}
+	p.life, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if p.isOwner() {
+		if err := p.own(ctx); err != nil {
 			p.Stop()
-			return nil, fmt.Errorf("start the %s queue: %w", name, err)
+			return nil, err
+		}
+	}
+	for _, q := range queues {
+		if work := p.workOf(q.stage); work != nil {
+			p.workers.Go(func() { p.serve(q, work) })
 		}
 	}
 	return p, nil
 }
 
-// Stop ends the workers, and waits for them.
+// Stop ends the workers, and waits for them. The jobs that they had go back to their queues.
 func (p *Pipeline) Stop() {
 	p.stop()
 	p.workers.Wait()
 }
 
-// Judge runs a job, and returns its verdict as it was signed and stored.
-func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error) {
-	p.mu.Lock()
-	a, underWay := p.waiting[job.ID]
-	if !underWay {
-		a = &answer{ready: make(chan struct{})}
-		p.waiting[job.ID] = a
-	}
-	p.mu.Unlock()
+func (p *Pipeline) isOwner() bool { return p.Sign != nil }
 
-	if !underWay {
-		job.Deadline = time.Now().Add(chainTime)
-		if err := p.enqueue(context.WithoutCancel(ctx), Verify, job); err != nil {
-			p.deliver(job.ID, nil, err)
-		}
+// workOf returns nil for a stage that this process does not run.
+func (p *Pipeline) workOf(stage string) work {
+	switch {
+	case stage == Verify && p.Verify != nil:
+		return p.step(Verify, p.Verify, Decode)
+	case stage == Decode && p.Decode != nil:
+		return p.step(Decode, p.Decode, Simulate)
+	case stage == Simulate && p.Simulate != nil:
+		return p.step(Simulate, p.Simulate, Sign)
+	case stage == Sign && p.Sign != nil:
+		return p.sign
 	}
-	overdue := time.NewTimer(chainTime + signTime)
-	defer overdue.Stop()
-	select {
-	case <-a.ready:
-	case <-overdue.C:
-		p.deliver(job.ID, nil, errors.New("it took too long"))
-		<-a.ready
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	return a.verdict, a.err
-}
-
-func (p *Pipeline) deliver(id string, verdict json.RawMessage, err error) {
-	if err != nil {
-		p.Log.Warn("no verdict", "id", id, "err", err)
-		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if a, ok := p.waiting[id]; ok {
-		a.verdict, a.err = verdict, err
-		close(a.ready)
-		delete(p.waiting, id)
-	}
-}
-
-// step runs one of the stages that read the chain, and passes the job on.
-func (p *Pipeline) step(name string, stage func(context.Context, *Job) error, next string) func(context.Context, *Job) {
-	return func(ctx context.Context, job *Job) {
-		bounded, cancel := context.WithDeadline(ctx, job.Deadline)
-		defer cancel()
-		if err := p.shielded(name, func() error { return stage(bounded, job) }); err != nil {
-			job.Failures = append(job.Failures, Failure{name, err.Error()})
-		} else {
-			job.Done = append(job.Done, name)
-		}
-		if err := p.enqueue(ctx, next, job); err != nil {
-			p.deliver(job.ID, nil, err)
-		}
-	}
-}
-
-func (p *Pipeline) sign(_ context.Context, job *Job) {
-	var verdict json.RawMessage
-	err := p.shielded(Sign, func() (err error) {
-		verdict, err = p.Sign(job)
-		return err
-	})
-	p.deliver(job.ID, verdict, err)
+	return nil
 }

@@ -5,111 +5,125 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
-	// Stages mostly wait on a node, so there are far more workers than cores.
-	workersPerStage = 128
-	maxQueuedJobs   = 10_000
-	maxQueuedBytes  = 128 << 20
-	enqueueTimeout  = 5 * time.Second
+	maxQueuedJobs  = 10_000
+	maxQueuedBytes = 64 << 20
+	maxTakenJobs   = 1024 // from one queue, by all processes together
+	// ackWait is how long a job stays with a worker that has fallen silent.
+	ackWait = 3 * time.Second
+	// askTime is how long NATS has to answer once.
+	askTime = 2 * time.Second
+	// electionTime outlasts a cluster's choice of a new leader, which starts within nine seconds.
+	electionTime = 15 * time.Second
+	retryGap     = 100 * time.Millisecond
 )
 
-// A lane is the last token of a stage's subject. Each has a consumer and workers
-// of its own, so that the watchers' backlog cannot starve someone who waits.
+// The lanes. Each has its own queues and workers, so that the watchers' backlog
+// can neither starve nor crowd out someone who waits.
 const asked, watched = "asked", "watched"
 
-func subject(stage, lane string) string { return "stage." + stage + "." + lane }
+// queue is one lane of one stage: a stream, with a consumer that is named for the stage.
+type queue struct{ stage, lane string }
 
-// serve makes a stage's queue, and works on its jobs until ctx ends.
-func (p *Pipeline) serve(ctx context.Context, stage, lane string, work func(context.Context, *Job)) error {
+var queues = func() (all []queue) {
+	for _, stage := range Stages {
+		all = append(all, queue{stage, asked}, queue{stage, watched})
+	}
+	return all
+}()
+
+func queueOf(stage string, job *Job) queue {
+	if job.Source.Asks() {
+		return queue{stage, asked}
+	}
+	return queue{stage, watched}
+}
+
+func (q queue) subject() string { return "stage." + q.stage + "." + q.lane }
+func (q queue) stream() string  { return strings.ToUpper(q.stage + "_" + q.lane) }
+
+func (p *Pipeline) create(ctx context.Context, q queue) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*askTime)
+	defer cancel()
 	stream, err := p.JetStream.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: strings.ToUpper(stage), Subjects: []string{"stage." + stage + ".*"},
-		Retention: jetstream.WorkQueuePolicy, Storage: jetstream.MemoryStorage,
+		Name: q.stream(), Subjects: []string{q.subject()}, Replicas: p.Replicas,
+		Retention: jetstream.WorkQueuePolicy, Storage: jetstream.MemoryStorage, MaxAge: jobTime,
 		MaxMsgs: maxQueuedJobs, MaxBytes: maxQueuedBytes, Discard: jetstream.DiscardNew, // a full queue pushes back
 	})
 	if err != nil {
 		return err
 	}
-	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: lane, FilterSubject: subject(stage, lane),
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: chainTime + signTime, MaxAckPending: 2 * workersPerStage,
+	_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: q.stage, AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait, MaxAckPending: maxTakenJobs,
 	})
-	if err != nil {
-		return err
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(workersPerStage))
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(ctx, messages.Stop)
-
-	free := make(chan struct{}, workersPerStage)
-	p.workers.Go(func() {
-		for {
-			message, err := messages.Next()
-			if errors.Is(err, jetstream.ErrMsgIteratorClosed) {
-				return
-			}
-			if err != nil {
-				p.Log.Warn("queue", "stage", stage, "err", err)
-				continue
-			}
-			free <- struct{}{}
-			p.workers.Go(func() {
-				defer func() { <-free }()
-				p.handle(ctx, message, work)
-			})
-		}
-	})
-	return nil
+	return err
 }
 
-func (p *Pipeline) handle(ctx context.Context, message jetstream.Msg, work func(context.Context, *Job)) {
-	var job Job
-	if err := json.Unmarshal(message.Data(), &job); err != nil {
-		p.Log.Error("dropped a message that is not a job", "subject", message.Subject(), "err", err)
-	} else {
-		work(ctx, &job)
-	}
-	_ = message.Ack() // a lost ack only repeats the job
-}
-
-func (p *Pipeline) enqueue(ctx context.Context, stage string, job *Job) error {
-	data, err := json.Marshal(job)
-	if err != nil {
-		return err
-	}
-	if len(data) > MaxJobBytes {
-		return fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
-	}
-	ctx, cancel := context.WithTimeout(ctx, enqueueTimeout)
+func (p *Pipeline) consumer(ctx context.Context, q queue) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTime)
 	defer cancel()
-	lane := watched
-	if job.Source.Asks() {
-		lane = asked
-	}
-	if _, err := p.JetStream.Publish(ctx, subject(stage, lane), data); err != nil {
-		return fmt.Errorf("the %s queue is full or stopped: %w", stage, err)
-	}
-	return nil
+	return p.JetStream.Consumer(ctx, q.stream(), q.stage)
 }
 
-// shielded turns a panic into an error: one hostile request must not take the guard down.
-func (p *Pipeline) shielded(stage string, run func() error) (err error) {
-	if p.Observe != nil {
-		defer func(start time.Time) { p.Observe(stage, time.Since(start), err) }(time.Now())
+func marshal(job *Job) ([]byte, error) {
+	data, err := json.Marshal(job)
+	if len(data) > MaxJobBytes {
+		return nil, fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
 	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			p.Log.Error("stage crashed", "stage", stage, "cause", cause, "stack", string(debug.Stack()))
-			err = errors.New("an internal error stopped it")
+	return data, err
+}
+
+func unmarshal(data []byte) (*Job, error) {
+	job := new(Job)
+	return job, json.Unmarshal(data, job)
+}
+
+// enqueue waits out an election or a queue that is being made again, but not one that is full.
+func (p *Pipeline) enqueue(ctx context.Context, q queue, s slip, job []byte) error {
+	for giveUp := time.Now().Add(electionTime); ; {
+		once, cancel := context.WithTimeout(ctx, askTime)
+		_, err := p.JetStream.PublishMsg(once, s.message(q.subject(), job), jetstream.WithRetryAttempts(0))
+		cancel()
+		switch {
+		case err == nil:
+			return nil
+		case isFull(err):
+			return fmt.Errorf("the %s queue is full", q.stage)
+		case errors.Is(err, nats.ErrMaxPayload):
+			return fmt.Errorf("the job is larger than the max_payload of NATS, which should be 7MB, so %w", ErrUnjudgeable)
+		case errors.Is(err, nats.ErrConnectionClosed) || time.Now().After(giveUp) || !pause(ctx, retryGap):
+			return fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
 		}
-	}()
-	return run()
+	}
+}
+
+func isFull(err error) bool {
+	const storeFailed = 10077
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && refusal.ErrorCode == storeFailed && strings.Contains(refusal.Description, "maximum")
+}
+
+// Plain leaves of a NATS client's error only what the server said, as the rest may name its address.
+func Plain(err error) error {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return errors.New("NATS says: " + refusal.Description)
+	}
+	return errors.New("NATS does not answer")
+}
+
+// pause reports whether ctx has outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

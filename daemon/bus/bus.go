@@ -1,4 +1,4 @@
-// Package bus is the embedded NATS server, and the streams that it serves.
+// Package bus is NATS, as an embedded server or someone else's cluster, and the streams that it serves.
 //
 // The stage queues, the agents and the subscribers each have an account of their
 // own. Subjects do not cross accounts, so no reply subject or consumer that an
@@ -29,10 +29,14 @@ type Options struct {
 	Log                         *slog.Logger
 }
 
-// Bus is a running server, with the daemon's own connection to each account.
+// inboxPrefix keeps the replies to the daemon from those who may subscribe to _INBOX.
+const inboxPrefix = "_DAEMON"
+
+// Bus is the daemon's own connection to each account.
 type Bus struct {
-	Stages, Intents, Events *nats.Conn // the last two only if it listens
-	server                  *server.Server
+	Stages, Intents, Events *nats.Conn     // the last two only in a daemon
+	server                  *server.Server // nil for a cluster
+	replicas                int
 }
 
 // Start starts the server.
@@ -129,7 +133,7 @@ func (b *Bus) start(options Options, password string, log *logger) (err error) {
 			}
 		}
 		return nats.Connect("", nats.InProcessServer(b.server), nats.UserInfo("daemon-"+account, password),
-			nats.CustomInboxPrefix("_DAEMON"), nats.MaxReconnects(-1), nats.ErrorHandler(log.clientError))
+			nats.CustomInboxPrefix(inboxPrefix), nats.MaxReconnects(-1), nats.ErrorHandler(log.clientError))
 	}
 	if b.Stages, err = connect("stages", true); err != nil || options.Listen == "" {
 		return err
@@ -141,17 +145,24 @@ func (b *Bus) start(options Options, password string, log *logger) (err error) {
 	return err
 }
 
-// Address returns where the server listens.
-func (b *Bus) Address() string { return b.server.Addr().String() }
+// Address returns the embedded server's URL. A cluster's is not shown.
+func (b *Bus) Address() string {
+	if b.server == nil {
+		return "the cluster at nats.url"
+	}
+	return "nats://" + b.server.Addr().String()
+}
 
-// Stop sends what is buffered, and stops the server.
+// Stop sends what is buffered, and stops the server if it is ours.
 func (b *Bus) Stop() {
 	for _, conn := range []*nats.Conn{b.Intents, b.Events, b.Stages} {
 		if conn != nil {
-			_ = conn.FlushTimeout(time.Second) // the server is going away in any case
+			_ = conn.FlushTimeout(time.Second) // what is lost is in the store
 			conn.Close()
 		}
 	}
-	b.server.Shutdown()
-	b.server.WaitForShutdown()
+	if b.server != nil {
+		b.server.Shutdown()
+		b.server.WaitForShutdown()
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/store"
 )
 
@@ -22,6 +23,12 @@ const (
 	refill = 10_000
 	// seqHeader carries a message's place in its log.
 	seqHeader = "Clearwatch-Seq"
+	// intake goes before the subjects on which a stream takes messages in. NATS keeps
+	// it for replies between accounts, and refuses it as a client's reply subject and
+	// as a consumer's deliver subject, so a subscriber cannot have the server write there.
+	intake = "_R_."
+	// lookGap is how long a stream may be gone unnoticed while nothing is sent.
+	lookGap = 3 * time.Second
 )
 
 // Feed copies one log of the store to a stream. The stream's last message is its
@@ -56,7 +63,11 @@ func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
 		return nil, err
 	}
 	stream := func(name, subjects string) jetstream.StreamConfig {
-		return jetstream.StreamConfig{Name: name, Subjects: []string{subjects}, MaxBytes: maxStreamBytes, DenyDelete: true, DenyPurge: true}
+		return jetstream.StreamConfig{
+			Name: name, Subjects: []string{intake + subjects}, Replicas: b.replicas, MaxBytes: maxStreamBytes, DenyDelete: true, DenyPurge: true,
+			SubjectTransform: &jetstream.SubjectTransformConfig{Source: intake + subjects, Destination: subjects},
+			RePublish:        &jetstream.RePublish{Source: subjects, Destination: subjects}, // for those who listen live
+		}
 	}
 	feeds := []*Feed{{
 		store: from, js: js, log: store.Verdicts, config: stream("VERDICTS", "clearwatch.verdict.>"),
@@ -81,19 +92,19 @@ func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
 func (f *Feed) resume(ctx context.Context) error {
 	stream, err := f.js.CreateOrUpdateStream(ctx, f.config)
 	if err != nil {
-		return err
+		return pipeline.Plain(err)
 	}
 	total, err := f.store.Len(f.log)
 	if err != nil {
 		return err
 	}
 	f.sent = total - min(total, refill)
-	last, err := stream.GetLastMsgForSubject(ctx, f.config.Subjects[0])
+	last, err := stream.GetLastMsgForSubject(ctx, f.config.RePublish.Source)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil
 	}
 	if err != nil {
-		return err
+		return pipeline.Plain(err)
 	}
 	if seq, err := strconv.ParseUint(last.Header.Get(seqHeader), 10, 64); err == nil {
 		f.sent = min(seq, total) // the store may have been restored from a backup
@@ -112,6 +123,7 @@ func (f *Feed) Run(ctx context.Context, log *slog.Logger) {
 			err = f.catchUp(ctx)
 		}
 		var retry <-chan time.Time
+		look := time.After(lookGap)
 		if err != nil && ctx.Err() == nil {
 			log.Warn("a stream is behind the store", "stream", f.config.Name, "err", err)
 			changed, retry = nil, time.After(time.Second)
@@ -121,6 +133,8 @@ func (f *Feed) Run(ctx context.Context, log *slog.Logger) {
 			return
 		case <-changed:
 		case <-retry:
+		case <-look:
+			_, err = f.js.Stream(ctx, f.config.Name)
 		}
 	}
 }
@@ -140,10 +154,10 @@ func (f *Feed) catchUp(ctx context.Context) error {
 			if err := json.Unmarshal(record.JSON, &r); err != nil {
 				return fmt.Errorf("record %d: %w", record.Seq, err)
 			}
-			message := &nats.Msg{Subject: f.subject(r.route), Data: record.JSON, Header: nats.Header{}}
+			message := &nats.Msg{Subject: intake + f.subject(r.route), Data: record.JSON, Header: nats.Header{}}
 			message.Header.Set(seqHeader, strconv.FormatUint(record.Seq, 10))
 			if _, err := f.js.PublishMsg(ctx, message, jetstream.WithMsgID(r.ID)); err != nil {
-				return err
+				return pipeline.Plain(err)
 			}
 			f.sent = record.Seq
 		}

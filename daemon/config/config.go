@@ -18,6 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/request"
@@ -26,9 +27,10 @@ import (
 // Config is the settings, with defaults filled in.
 type Config struct {
 	Listen     string
-	NATSListen string
-	Hosts      []string // further names under which the HTTP listener may be reached
-	RateLimit  float64  // requests a second, for each token
+	NATSListen string       // empty with a cluster
+	Cluster    *bus.Cluster // nil for the embedded server
+	Hosts      []string     // further names under which the HTTP listener may be reached
+	RateLimit  float64      // requests a second, for each token
 	Chains     chain.Networks
 	// InUse are the chains that the file names, as opposed to those that are merely available.
 	InUse    []uint64
@@ -42,12 +44,9 @@ type Config struct {
 
 // file is the YAML document.
 type file struct {
-	Listen text
-	Hosts  texts
-	NATS   struct {
-		Listen     text
-		URL, Creds yaml.Node
-	}
+	Listen    text
+	Hosts     texts
+	NATS      natsFile
 	RateLimit *float64 `yaml:"rate_limit"`
 	Chains    map[string]chainFile
 	Wallets   []walletFile
@@ -79,6 +78,9 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("config %s: %w", path, err)
 	}
+	if config.Cluster != nil {
+		resolveCluster(config.Cluster, filepath.Dir(config.Path))
+	}
 	return config, nil
 }
 
@@ -102,7 +104,7 @@ func Parse(saved []byte) (*Config, error) {
 	if err := yaml.Unmarshal(content, &document); err != nil {
 		return nil, reword(err)
 	}
-	if err := cmp.Or(refuseBlank(&document), f.refuseUnsupported()); err != nil {
+	if err := refuseBlank(&document); err != nil {
 		return nil, err
 	}
 
@@ -117,7 +119,7 @@ func (f *file) config() (*Config, error) {
 	config := &Config{RateLimit: 1000, Hosts: f.Hosts.values(), Gate: f.Gate.Enabled}
 	var listenErr, natsErr, err error
 	config.Listen, listenErr = listenAddress(f.Listen, "127.0.0.1:7730")
-	config.NATSListen, natsErr = listenAddress(f.NATS.Listen, "127.0.0.1:4222")
+	config.NATSListen, config.Cluster, natsErr = f.NATS.settings()
 	if err := errors.Join(listenErr, natsErr); err != nil {
 		return nil, err
 	}
@@ -157,17 +159,6 @@ func listenAddress(given text, fallback string) (string, error) {
 		return "", given.errorf("listen must be a host and port, such as %s", fallback)
 	}
 	return address, nil
-}
-
-// refuseUnsupported stops at a protection that this version cannot give.
-func (f *file) refuseUnsupported() error {
-	keys := map[string]*yaml.Node{"nats.url": &f.NATS.URL, "nats.creds": &f.NATS.Creds}
-	for key, node := range keys {
-		if !isEmpty(node) {
-			return fmt.Errorf("line %d: %s is not supported yet, and would have no effect; remove it", node.Line, key)
-		}
-	}
-	return nil
 }
 
 // refuseBlank stops at a key or an item that is there with no value, where leaving

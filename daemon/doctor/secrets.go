@@ -14,7 +14,7 @@ import (
 )
 
 // spelledSecret finds a URL with more than a host, or a key, that is not left to a ${NAME}.
-var spelledSecret = regexp.MustCompile(`(?m)^[^#\n]*(://[^\s"',$]*[/?@][\w=-]{12}|\b(secret|token): *["']?(\d+:|whsec_|[A-Za-z1-9]))`)
+var spelledSecret = regexp.MustCompile(`(?m)^[^#\n]*(://[^\s"',$]*[/?@][\w=-]{12}|\b(secret|token|password): *["']?(\d+:|whsec_|[A-Za-z1-9]))`)
 
 // secrets looks for ways in which an agent could act as the operator.
 func (e *exam) secrets() []Check {

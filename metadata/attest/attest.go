@@ -49,6 +49,9 @@ func (c *Checker) Expire() {
 	c.revocations.expire()
 }
 
+// Expiry changes with each call of Expire.
+func (c *Checker) Expiry() int64 { return c.entries.expired.Load() }
+
 // Question is about one file, as a description of one contract.
 type Question struct {
 	Descriptor *metadata.Descriptor

@@ -24,6 +24,8 @@ type shelf struct {
 	library    *metadata.Library
 	signatures map[common.Hash][]auditor.Signature // by descriptor hash
 	problems   []metadata.Problem
+
+	fingerprint string // set by join
 }
 
 func loadFolders(dirs []string) shelf {
@@ -39,7 +41,7 @@ func loadFolders(dirs []string) shelf {
 func loadShelf(fsys fs.FS, id func(name string) string) shelf {
 	library, problems := metadata.LoadLibrary(fsys)
 	signatures, unverified := auditor.Load(fsys, ".")
-	s := shelf{library, map[common.Hash][]auditor.Signature{}, append(problems, unverified...)}
+	s := shelf{library: library, signatures: map[common.Hash][]auditor.Signature{}, problems: append(problems, unverified...)}
 	for _, signature := range signatures {
 		s.signatures[signature.DescriptorHash] = append(s.signatures[signature.DescriptorHash], signature)
 	}
@@ -70,6 +72,7 @@ func join(shelves ...shelf) shelf {
 		}
 	}
 	joined.library = metadata.NewLibrary(descriptors...)
+	joined.fingerprint = fingerprintOf(joined)
 	return joined
 }
 

@@ -1,0 +1,162 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+// maxWatchedJobs is how many jobs the watchers may have under way. Further ones
+// wait their turn outside the queues, where no time runs against them.
+const maxWatchedJobs = 512
+
+// order is a job that the owner waits for, as the owner sent it.
+type order struct {
+	ticket  string
+	job     Job
+	data    []byte
+	claimed atomic.Bool // by sign, so any other copy is a repeat
+
+	timeUp  context.Context // shared by all who send or await the job
+	release func()
+	ready   chan struct{}
+	verdict json.RawMessage
+	err     error
+}
+
+// Judge runs a job, and returns its verdict as it was signed and stored. Only the owner may call it.
+func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error) {
+	if !job.Source.Asks() {
+		select {
+		case p.room <- struct{}{}:
+			defer func() { <-p.room }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	data, err := marshal(job)
+	if err = errors.Join(err, p.Attended()); err != nil {
+		return nil, p.unavailable(job.ID, err)
+	}
+	o, isNew := p.place(job, data)
+	if isNew {
+		p.send(o)
+	}
+	select {
+	case <-o.ready:
+		return o.verdict, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// place returns the order for a job's id, which it makes unless one is under way.
+func (p *Pipeline) place(job *Job, data []byte) (_ *order, isNew bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if o := p.byID[job.ID]; o != nil {
+		return o, false
+	}
+	timeUp, cancel := context.WithTimeout(p.life, jobTime)
+	o := &order{ticket: rand.Text(), job: *job, data: data, timeUp: timeUp, ready: make(chan struct{})}
+	spare := context.AfterFunc(timeUp, func() {
+		if p.life.Err() != nil {
+			p.deliver(o, nil, errors.New("it is stopping"))
+		} else {
+			p.deliver(o, nil, errors.New("it took too long"))
+		}
+	})
+	o.release = func() {
+		spare()
+		cancel()
+	}
+	p.byID[job.ID], p.byTicket[o.ticket] = o, o
+	return o, true
+}
+
+// order returns nil for a ticket that nobody waits on.
+func (p *Pipeline) order(ticket string) *order {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.byTicket[ticket]
+}
+
+// send starts a job from the beginning. Of several copies, the first to reach sign counts.
+func (p *Pipeline) send(o *order) {
+	s := slip{Ticket: o.ticket, Left: chainTime, Basis: p.basis()}
+	if err := p.enqueue(o.timeUp, queueOf(Verify, &o.job), s, o.data); err != nil && !o.claimed.Load() {
+		p.deliver(o, nil, err)
+	}
+}
+
+func (p *Pipeline) deliver(o *order, verdict json.RawMessage, err error) {
+	p.mu.Lock()
+	waiting := p.byTicket[o.ticket] == o
+	if waiting {
+		delete(p.byTicket, o.ticket)
+		delete(p.byID, o.job.ID)
+	}
+	p.mu.Unlock()
+	if !waiting {
+		return
+	}
+	if o.verdict = verdict; err != nil {
+		o.err = p.unavailable(o.job.ID, err)
+	}
+	close(o.ready)
+	o.release()
+}
+
+func (p *Pipeline) unavailable(id string, cause error) error {
+	p.Log.Warn("no verdict", "id", id, "err", cause)
+	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
+
+// sign is the work of the last stage. It takes only facts from the queue.
+func (p *Pipeline) sign(s slip, data []byte) error {
+	o := p.order(s.Ticket)
+	if o == nil {
+		return nil
+	}
+	if err := p.inStep(Sign, s.Basis); err != nil {
+		return err
+	}
+	job, err := unmarshal(data)
+	if err != nil {
+		return fmt.Errorf("sign cannot read the job: %w", err)
+	}
+	if !o.isAnsweredBy(job) {
+		return errors.New("a worker sent back another request than it was given")
+	}
+	if o.claimed.Swap(true) {
+		return nil
+	}
+	job.Rechecks, job.Sent, job.Queue, job.Patient = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.Patient
+	var verdict json.RawMessage
+	err = p.shielded(Sign, func() (err error) {
+		verdict, err = p.Sign(job)
+		return err
+	})
+	p.deliver(o, verdict, err)
+	return nil
+}
+
+// isAnsweredBy reports whether a job has come back with the order's request, source and settlement.
+func (o *order) isAnsweredBy(job *Job) bool {
+	sent := o.job
+	if given, found := sent.Subject.SafeTx, job.Subject.SafeTx; sent.Sent != nil && given != nil && found != nil {
+		completed := *given
+		completed.Nonce = found.Nonce // which an execution's call does not hold, and verify finds
+		sent.Subject.SafeTx = &completed
+	}
+	terms := func(j *Job) ([]byte, error) {
+		return marshal(&Job{ID: j.ID, Source: j.Source, Request: j.Request, Settles: j.Settles})
+	}
+	want, wantErr := terms(&sent)
+	got, gotErr := terms(job)
+	return wantErr == nil && gotErr == nil && bytes.Equal(want, got)
+}
