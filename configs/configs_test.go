@@ -4,11 +4,26 @@ package configs
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"testing"
 
 	"github.com/clearwatch/clearwatch/daemon/config"
 )
+
+func TestTheWorkersExampleMatchesTheDaemons(t *testing.T) {
+	t.Setenv("BASE_RPC_URL", "https://127.0.0.1:1/path")
+	t.Setenv("NATS_OWNER_PASSWORD", "one")
+	t.Setenv("NATS_WORKER_PASSWORD", "two")
+	owner, ownerErr := config.Load("cluster.yaml")
+	worker, workerErr := config.Load("nats/worker.yaml")
+	if ownerErr != nil || workerErr != nil {
+		t.Fatal(ownerErr, workerErr)
+	}
+	if !reflect.DeepEqual(owner.Chains, worker.Chains) || !reflect.DeepEqual(owner.Cluster.URLs, worker.Cluster.URLs) {
+		t.Error("they name other chains or servers")
+	}
+}
 
 func TestEveryExampleLoads(t *testing.T) {
 	paths, err := filepath.Glob("*.y*ml")
@@ -21,7 +36,7 @@ func TestEveryExampleLoads(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, variable := range regexp.MustCompile(`\$\{(\w+_(?:URL|HOOK))\}`).FindAllSubmatch(content, -1) {
+			for _, variable := range regexp.MustCompile(`\$\{(\w+_(?:URL|HOOK|PASSWORD))\}`).FindAllSubmatch(content, -1) {
 				t.Setenv(string(variable[1]), "https://127.0.0.1:1/path")
 			}
 			cfg, err := config.Load(path)

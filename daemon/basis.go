@@ -22,8 +22,9 @@ func (e *engine) basis() (func() pipeline.Basis, error) {
 	build, buildErr := buildID()
 	chains, chainsErr := chainsFingerprint(e.config)
 	attesters, attestersErr := attestersFingerprint(e.config.Metadata)
+	version := Version + " " + build
 	return func() pipeline.Basis {
-		b := pipeline.Basis{Version: Version + " " + build, Chains: chains, Policy: e.policy.Load().Hash}
+		b := pipeline.Basis{Version: version, Chains: chains, Policy: e.policy.Load().Hash}
 		if e.attester != nil { // a worker that does not decode has none
 			b.Descriptors, b.Expiry = attesters+e.catalog.Fingerprint(), e.attester.Expiry()
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -80,30 +79,8 @@ func TestNATSNeedsTheRightToken(t *testing.T) {
 func TestStagesAreOutOfReach(t *testing.T) {
 	t.Parallel()
 	g := startGuard(t, "")
-	agent, subscriber := connect(t, g, home.Agent), connect(t, g, home.Subscriber)
-	events, err := subscriber.SubscribeSync("clearwatch.>")
-	gt.Must(t, err)
-	forged := gt.JSON(t, pipeline.Job{
-		ID: "forged", Source: verdict.Intent, Request: verdict.Request{Subject: verdict.Subject{ChainID: 1337}},
-	})
-	for _, conn := range []*nats.Conn{agent, subscriber} {
-		gt.Must(t, conn.Publish("stage.sign.intent", forged))
-		gt.Must(t, conn.Publish("clearwatch.verdict.1337.safe.unknown", forged))
-		gt.Must(t, conn.Flush())
-	}
-	gt.Must(t, subscriber.Publish("clearwatch.intent", []byte(payment)))
-	gt.Must(t, agent.PublishRequest("clearwatch.intent", "clearwatch.verdict.1337.safe.unknown", []byte("{}")))
-	js, err := jetstream.New(subscriber)
-	gt.Must(t, err)
-	if _, err := js.Stream(t.Context(), "SIGN"); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		t.Errorf("a subscriber looking for a stage's queue gets %v", err)
-	}
-
-	honest := askOverNATS(t, agent, payment)
-	if message, err := events.NextMsg(patience); err != nil || string(message.Data) != honest {
-		t.Errorf("the first event is %v, %v", message, err)
-	}
-	if stored := list[verdict.Verdict](t, g, "/v1/verdicts").Items; len(stored) != 1 {
+	gt.ExpectNoForgery(t, g.StagesConn(), connect(t, g, home.Agent), connect(t, g, home.Subscriber), burning)
+	if stored := list[verdict.Verdict](t, g, "/v1/verdicts").Items; len(stored) != 2 {
 		t.Errorf("stored: %+v", stored)
 	}
 }

@@ -1,0 +1,219 @@
+package daemon_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/devnet"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// startNATS runs a server of the operator's, and returns its URL.
+func startNATS(t *testing.T, settings string) string {
+	t.Helper()
+	options := &server.Options{NoSigs: true, NoLog: true}
+	gt.Must(t, options.ProcessConfigString(fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", t.TempDir(), settings)))
+	s, err := server.NewServer(options)
+	gt.Must(t, err)
+	s.Start()
+	t.Cleanup(s.Shutdown)
+	if !s.ReadyForConnections(patience) {
+		t.Fatal("NATS did not start")
+	}
+	return "nats://" + s.Addr().String()
+}
+
+// shippedAccounts has the password secret for everyone.
+func shippedAccounts(t *testing.T) string {
+	t.Helper()
+	accounts, err := os.ReadFile("../configs/nats/accounts.conf")
+	gt.Must(t, err)
+	return regexp.MustCompile(`\$NATS_\w+`).ReplaceAllString(string(accounts), "secret")
+}
+
+func withNATS(configText, format string, args ...any) string {
+	return strings.Replace(configText, `listen: "127.0.0.1:0"`, fmt.Sprintf(format, args...), 1)
+}
+
+func parse(t *testing.T, configText string) *config.Config {
+	t.Helper()
+	cfg, err := config.Parse([]byte(configText))
+	gt.Must(t, err)
+	return cfg
+}
+
+// fleet is an owner that only signs.
+type fleet struct {
+	*gt.Guard
+	config       string
+	workerConfig string // with no wallets
+}
+
+func startFleet(t *testing.T, node gt.Node) fleet {
+	t.Helper()
+	url, local := startNATS(t, shippedAccounts(t)), gt.LocalConfig(node.URL)
+	f := fleet{config: withNATS(local, "url: %q, user: owner, password: secret, intents: {user: owner-intents, password: secret}, events: {user: owner-events, password: secret}", url)}
+	f.workerConfig, _, _ = strings.Cut(withNATS(local, "url: %q, user: worker, password: secret", url), "wallets:")
+	h := home.Home(t.TempDir())
+	d, err := daemon.StartAs(t.Context(), h, parse(t, f.config), daemon.Roles{"sign"}, gt.Logger(t))
+	gt.Must(t, err)
+	t.Cleanup(func() { gt.Must(t, d.Stop()) })
+	f.Guard = &gt.Guard{Daemon: d, Home: h}
+	return f
+}
+
+func startWorker(t *testing.T, configText string) *daemon.Worker {
+	t.Helper()
+	dir := t.TempDir()
+	w, err := daemon.StartWorker(t.Context(), home.Home(dir), parse(t, configText), daemon.Roles{"verify", "decode", "simulate"}, gt.Logger(t))
+	gt.Must(t, err)
+	t.Cleanup(func() {
+		gt.Must(t, w.Stop())
+		if files, _ := os.ReadDir(dir); len(files) > 0 {
+			t.Errorf("the worker left %v", files)
+		}
+	})
+	return w
+}
+
+func TestAWorkerUsesTheOwnersPolicy(t *testing.T) {
+	t.Parallel()
+	f := startFleet(t, gt.StartNode(t, devnet.Options{}))
+	startWorker(t, f.workerConfig+fmt.Sprintf("trusted: [{name: stale, address: %q}]", friend))
+	// It is decode that puts names to addresses.
+	if v := f.Check(t, payment); !v.Authorises || strings.Contains(v.Summary, "stale") {
+		t.Errorf("got %+v", v)
+	}
+	gt.Must(t, f.Reload(func() (*config.Config, error) {
+		return parse(t, f.config+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend)), nil
+	}))
+	if v := f.Check(t, payment); !v.Authorises || !strings.Contains(v.Summary, "payroll") {
+		t.Errorf("after a reload, got %+v", v)
+	}
+	if err := start(t, home.Home(t.TempDir()), f.config); !strings.Contains(fmt.Sprint(err), "another clearwatch signs") {
+		t.Errorf("a second owner gets %v", err)
+	}
+}
+
+// It is not parallel, as it changes the version.
+func TestAWorkerThatDiffersGetsNothingSigned(t *testing.T) {
+	node, folder := gt.StartNode(t, devnet.Options{}), t.TempDir()
+	gt.Must(t, os.WriteFile(filepath.Join(folder, "token.json"), fmt.Appendf(nil, `{
+		"context": {"contract": {"deployments": [{"chainId": 1337, "address": %q}]}},
+		"display": {"formats": {"totalSupply()": {"intent": "Nothing to see", "fields": []}}}}`, friend), 0o600))
+	f := startFleet(t, node)
+	differing := func(from, to string) string { return strings.Replace(f.workerConfig, from, to, 1) }
+	for name, tc := range map[string]struct{ config, version, want string }{
+		"descriptors": {differing("metadata: {", fmt.Sprintf("metadata: {dirs: %q, ", folder)), "", "its descriptors"},
+		"auditors":    {differing("metadata: {", fmt.Sprintf("metadata: {auditors: %q, ", friend)), "", "settings under metadata"},
+		"chains":      {differing(devnet.At("Wrapped").Hex(), friend.Hex()), "", "settings under chains"},
+		"version":     {f.workerConfig, "-other", "another build"},
+	} {
+		version := daemon.Version
+		daemon.Version += tc.version
+		w := startWorker(t, tc.config)
+		daemon.Version = version
+		if status, answer := send(t, f.Guard, "POST /v1/check", payment); status != 503 || !strings.Contains(answer, tc.want) {
+			t.Errorf("other %s: got %d %s", name, status, answer)
+		}
+		gt.Must(t, w.Stop())
+	}
+	if stored := list[verdict.Verdict](t, f.Guard, "/v1/verdicts").Items; len(stored) > 0 {
+		t.Errorf("stored: %+v", stored)
+	}
+
+	startWorker(t, differing(devnet.At("Wrapped").Hex(), friend.Hex()))
+	startWorker(t, f.workerConfig)
+	for range 10 { // the one that is in step takes them all
+		if v := f.Check(t, payment); !v.Authorises {
+			t.Errorf("got %+v", v)
+		}
+	}
+}
+
+func TestACommandStaysOffTheCluster(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	gt.Must(t, err)
+	defer listener.Close()
+	check(t, newGuest(t, home.Home(t.TempDir()), withNATS(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL), "url: \"nats://%s\"", listener.Addr())))
+	gt.Must(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(50*time.Millisecond)))
+	if _, err := listener.Accept(); err == nil {
+		t.Error("it dialled the cluster")
+	}
+}
+
+func TestACredsFileLogsIn(t *testing.T) {
+	t.Parallel()
+	newKey := func(create func() (nkeys.KeyPair, error)) (nkeys.KeyPair, string) {
+		key, err := create()
+		gt.Must(t, err)
+		public, err := key.PublicKey()
+		gt.Must(t, err)
+		return key, public
+	}
+	sign := func(claims jwt.Claims, by nkeys.KeyPair) string {
+		token, err := claims.Encode(by)
+		gt.Must(t, err)
+		return token
+	}
+	operator, operatorID := newKey(nkeys.CreateOperator)
+	account, accountID := newKey(nkeys.CreateAccount)
+	_, systemID := newKey(nkeys.CreateAccount)
+	user, userID := newKey(nkeys.CreateUser)
+	claims := jwt.NewAccountClaims(accountID)
+	claims.Limits.MemoryStorage, claims.Limits.DiskStorage = jwt.NoLimit, jwt.NoLimit
+	url := startNATS(t, fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload: {%[2]s: %q, %s: %q}",
+		sign(jwt.NewOperatorClaims(operatorID), operator), systemID, sign(jwt.NewAccountClaims(systemID), operator), accountID, sign(claims, operator)))
+	seed, err := user.Seed()
+	gt.Must(t, err)
+	creds, err := jwt.FormatUserConfig(sign(jwt.NewUserClaims(userID), account), seed)
+	gt.Must(t, err)
+	path := filepath.Join(t.TempDir(), "owner.creds")
+	gt.Must(t, os.WriteFile(path, creds, 0o600))
+
+	g := gt.Start(t, withNATS(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL), "url: %q, creds: %q", url, path))
+	if v := g.Check(t, payment); !v.Authorises {
+		t.Errorf("got %+v", v)
+	}
+	if _, status := send(t, g, "GET /v1/status", ""); strings.Contains(status, url) {
+		t.Errorf("the status is %s", status)
+	}
+}
+
+func TestAFailureToJoinNamesTheCauseAndNoServer(t *testing.T) {
+	t.Parallel()
+	url, local := startNATS(t, shippedAccounts(t)), gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	gt.Must(t, err)
+	gt.Must(t, closed.Close())
+	owner := fmt.Sprintf("url: %q, user: owner, password: secret, ", url)
+	for settings, want := range map[string]string{
+		fmt.Sprintf("url: \"nats://%s\"", closed.Addr()):                 "no server answers",
+		fmt.Sprintf("url: %q, user: owner, password: secret-typo", url):  "under nats: the server refuses it",
+		fmt.Sprintf("url: %q, creds: missing.creds", url):                "missing.creds",
+		fmt.Sprintf("url: %q", strings.Replace(url, "nats:", "tls:", 1)): "does not offer TLS",
+		owner + "events: {user: owner-events, password: secret-typo}":    "under nats.events: the server refuses it",
+		owner + "tls: {ca: missing.pem}":                                 "nats.tls.ca",
+		owner + "replicas: 3":                                            "nats.replicas",
+	} {
+		got := fmt.Sprint(start(t, home.Home(t.TempDir()), withNATS(local, "%s", settings)))
+		if !strings.Contains(got, want) || strings.Contains(got, "127.0.0.1") || strings.Contains(got, "secret") {
+			t.Errorf("%s: got %s, want %s", settings, got, want)
+		}
+	}
+}

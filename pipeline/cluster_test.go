@@ -1,0 +1,262 @@
+package pipeline_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/daemon/bus"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+type stage = func(context.Context, *pipeline.Job) error
+
+// rig is a NATS server on which several pipelines stand for several processes.
+type rig struct {
+	*testing.T
+	js     jetstream.JetStream
+	signed atomic.Int32
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	b, err := bus.Start(bus.Options{Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
+	gt.Must(t, err)
+	t.Cleanup(b.Stop)
+	js, err := jetstream.New(b.Stages)
+	gt.Must(t, err)
+	return &rig{T: t, js: js}
+}
+
+func (r *rig) start(options pipeline.Options) *pipeline.Pipeline {
+	options.JetStream, options.Log = r.js, slog.New(slog.DiscardHandler)
+	p, err := pipeline.Start(r.Context(), options)
+	gt.Must(r, err)
+	r.Cleanup(p.Stop)
+	return p
+}
+
+func idle(context.Context, *pipeline.Job) error { return nil }
+
+// owner leaves decode to workers. Its verdict is the job, as sign was given it.
+func (r *rig) owner(basis func() pipeline.Basis) *pipeline.Pipeline {
+	return r.start(pipeline.Options{Verify: idle, Simulate: idle, Basis: basis, Sign: func(job *pipeline.Job) (json.RawMessage, error) {
+		r.signed.Add(1)
+		return json.Marshal(job)
+	}})
+}
+
+// judge gives up long before the pipeline would.
+func (r *rig) judge(p *pipeline.Pipeline, id string, source verdict.Source) (signed pipeline.Job, _ error) {
+	ctx, cancel := context.WithTimeout(r.Context(), 12*time.Second)
+	defer cancel()
+	sealed, err := p.Judge(ctx, &pipeline.Job{ID: id, Source: source, Request: verdict.Request{DryRun: true}})
+	if err == nil {
+		err = json.Unmarshal(sealed, &signed)
+	}
+	return signed, err
+}
+
+func (r *rig) expect(p *pipeline.Pipeline, id, wantErr string) (signed pipeline.Job) {
+	r.Helper()
+	signed, err := r.judge(p, id, verdict.Intent)
+	if (err == nil) != (wantErr == "") || !strings.Contains(fmt.Sprint(err), wantErr) || len(signed.Failures) > 0 {
+		r.Errorf("%s: got %v, %v, want the error %q", id, signed.Failures, err, wantErr)
+	}
+	return signed
+}
+
+// stalling is a stage that says when it has a job, and keeps it until it is stopped.
+func stalling() (stage, <-chan struct{}) {
+	taken := make(chan struct{}, 1000)
+	return func(ctx context.Context, _ *pipeline.Job) error {
+		taken <- struct{}{}
+		<-ctx.Done()
+		return ctx.Err()
+	}, taken
+}
+
+func TestAWorkerCannotChangeWhatWasAsked(t *testing.T) {
+	r := newRig(t)
+	changes := map[string]func(*pipeline.Job){
+		"id":         func(j *pipeline.Job) { j.ID = "another" },
+		"source":     func(j *pipeline.Job) { j.Source = verdict.ByOperator },
+		"dry run":    func(j *pipeline.Job) { j.DryRun = false },
+		"subject":    func(j *pipeline.Job) { j.Subject.ChainID++ },
+		"settlement": func(j *pipeline.Job) { j.Settles = &pipeline.Settlement{VerdictID: "open", Approve: true} },
+	}
+	owner := r.owner(nil)
+	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
+		if change := changes[job.ID]; change != nil {
+			change(job)
+		}
+		job.Sent, job.Rechecks = new(pipeline.Sent), "another"
+		return nil
+	}})
+	for id := range changes {
+		r.expect(owner, id, "another request than it was given")
+	}
+	if signed := r.expect(owner, "the rest", ""); signed.Sent != nil || signed.Rechecks != "" || r.signed.Load() != 1 {
+		t.Errorf("%d were signed, the last as %+v", r.signed.Load(), signed)
+	}
+}
+
+func TestOnlyAnAwaitedJobIsSigned(t *testing.T) {
+	r := newRig(t)
+	owner := r.owner(nil)
+	r.start(pipeline.Options{Decode: idle})
+	spy, err := r.js.Conn().SubscribeSync("stage.sign.asked")
+	gt.Must(t, err)
+	r.expect(owner, "honest", "")
+	genuine, err := spy.NextMsg(time.Second)
+	gt.Must(t, err)
+	for _, header := range []nats.Header{genuine.Header, nil, {"Clearwatch-Slip": {`{"Ticket": "honest"}`}}} {
+		_, err := r.js.PublishMsg(t.Context(), &nats.Msg{Subject: genuine.Subject, Data: genuine.Data, Header: header})
+		gt.Must(t, err)
+	}
+	if r.expect(owner, "honest", ""); r.signed.Load() != 2 {
+		t.Errorf("%d were signed", r.signed.Load())
+	}
+}
+
+func TestAWorkersFailureReachesTheCaller(t *testing.T) {
+	r := newRig(t)
+	owner := r.owner(nil)
+	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
+		job.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
+		return nil
+	}})
+	if _, err := r.judge(owner, "large", verdict.Intent); !errors.Is(err, pipeline.ErrUnavailable) || !errors.Is(err, pipeline.ErrUnjudgeable) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStageWithNoWorker(t *testing.T) {
+	r := newRig(t)
+	owner := r.owner(nil)
+	r.expect(owner, "early", "no worker runs decode")
+	r.start(pipeline.Options{Decode: idle})
+	for giveUp := time.Now().Add(10 * time.Second); owner.Attended() != nil && time.Now().Before(giveUp); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	r.expect(owner, "late", "")
+}
+
+func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
+	r := newRig(t)
+	decode, taken := stalling()
+	owner, first := r.owner(nil), r.start(pipeline.Options{Decode: decode})
+	var caller sync.WaitGroup
+	caller.Go(func() { r.expect(owner, "job", "") })
+	<-taken
+	r.start(pipeline.Options{Decode: idle})
+	first.Stop()
+	caller.Wait()
+}
+
+func TestASlowStageKeepsItsJob(t *testing.T) {
+	r := newRig(t)
+	var runs atomic.Int32
+	r.start(pipeline.Options{Decode: func(context.Context, *pipeline.Job) error {
+		runs.Add(1)
+		time.Sleep(4 * time.Second) // longer than a silent worker is given
+		return nil
+	}})
+	if r.expect(r.owner(nil), "job", ""); runs.Load() != 1 {
+		t.Errorf("it ran %d times", runs.Load())
+	}
+}
+
+func TestQueuesThatVanishComeBack(t *testing.T) {
+	r := newRig(t)
+	owner := r.owner(nil)
+	decode, taken := stalling()
+	var stalls atomic.Bool
+	r.start(pipeline.Options{Decode: func(ctx context.Context, job *pipeline.Job) error {
+		if stalls.Swap(false) {
+			return decode(ctx, job)
+		}
+		return nil
+	}})
+	for id, remove := range map[string]func() error{
+		"streams": func() error {
+			return errors.Join(r.js.DeleteStream(t.Context(), "DECODE_ASKED"), r.js.DeleteStream(t.Context(), "SIGN_ASKED"))
+		},
+		"consumer": func() error { return r.js.DeleteConsumer(t.Context(), "DECODE_ASKED", "decode") },
+	} {
+		stalls.Store(true)
+		var caller sync.WaitGroup
+		caller.Go(func() { r.expect(owner, id, "") })
+		<-taken
+		gt.Must(t, remove())
+		caller.Wait()
+	}
+	if r.signed.Load() != 2 {
+		t.Errorf("%d were signed", r.signed.Load())
+	}
+}
+
+func TestAJobStartsAgainWhenTheBasisChanges(t *testing.T) {
+	r := newRig(t)
+	var owners, workers atomic.Value
+	owners.Store("old")
+	workers.Store("")
+	basis := func(policy *atomic.Value) func() pipeline.Basis {
+		return func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} }
+	}
+	r.start(pipeline.Options{
+		Basis: basis(&workers), Follow: func(_ context.Context, b pipeline.Basis) { workers.Store(b.Policy) },
+		Decode: idle, Verify: idle, Simulate: func(_ context.Context, job *pipeline.Job) error {
+			job.Summary = workers.Load().(string)
+			owners.Store("new")
+			return nil
+		},
+	})
+	owner := r.start(pipeline.Options{Basis: basis(&owners), Sign: func(job *pipeline.Job) (json.RawMessage, error) { return json.Marshal(job) }})
+	if signed := r.expect(owner, "job", ""); signed.Summary != "new" {
+		t.Errorf("what was signed was found under the %s policy", signed.Summary)
+	}
+}
+
+func TestAFullLaneLeavesRoomInTheOther(t *testing.T) {
+	r := newRig(t)
+	owner := r.start(pipeline.Options{Sign: func(*pipeline.Job) (json.RawMessage, error) { return []byte("{}"), nil }})
+	for range 10_000 {
+		gt.Must(t, r.js.Conn().Publish("stage.verify.watched", nil))
+	}
+	if _, err := r.judge(owner, "event", verdict.FromBlock); !strings.Contains(fmt.Sprint(err), "the verify queue is full") {
+		t.Errorf("got %v", err)
+	}
+	_, err := r.js.Publish(t.Context(), "stage.verify.asked", nil)
+	gt.Must(t, err)
+}
+
+func TestWatchedJobsWaitForANodeSideBySide(t *testing.T) {
+	r := newRig(t)
+	decode, taken := stalling()
+	owner := r.owner(nil)
+	r.start(pipeline.Options{Decode: decode})
+	const jobs = 100
+	for i := range jobs {
+		go func() { _, _ = r.judge(owner, fmt.Sprint(i), verdict.FromBlock) }()
+	}
+	for i := range jobs {
+		select {
+		case <-taken:
+		case <-time.After(10 * time.Second):
+			t.Fatalf("only %d were under way at once", i)
+		}
+	}
+}
