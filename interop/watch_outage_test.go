@@ -235,7 +235,6 @@ func TestBlindnessIsAlertedOnce(t *testing.T) {
 		o.http.cut(isCut)
 		o.ws.cut(isCut)
 	}
-	// Each of the two watchers has its own alerts.
 	expect := func(blind, recovered, thefts int) {
 		t.Helper()
 		got := map[string]int{}
@@ -245,7 +244,7 @@ func TestBlindnessIsAlertedOnce(t *testing.T) {
 				t.Errorf("an alert gives the node's address: %s", alert.Message)
 			}
 		}
-		if got["watcher-blind"] != 2*blind || got["watcher-recovered"] != 2*recovered || got["unchecked-transaction"] != thefts || len(got) > 3 {
+		if got["watcher-blind"] != blind || got["watcher-recovered"] != recovered || got["unchecked-transaction"] != thefts || len(got) > 3 {
 			t.Fatalf("want %d outages, %d recoveries and %d thefts, got %+v", blind, recovered, thefts, o.alerts())
 		}
 	}

@@ -25,6 +25,12 @@ type Status struct {
 	Behind uint64    `json:"behind,omitzero"` // blocks, as of then
 }
 
+// The watchers that every chain has.
+const (
+	Blocks  = "blocks"
+	Pending = "pending"
+)
+
 // State says whether a watcher can see.
 type State string
 
@@ -101,6 +107,11 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	}
 	if state != was.State {
 		status.Since = now
+	}
+	// Both read one node, and its outage is one alert. This one's is raised if it outlasts the other's.
+	blocks := h.statuses[keyOf(network, Blocks)].State
+	spokenFor := name == Pending && state == Blind && (blocks == Failing || blocks == Blind)
+	if (state != was.State || state == Blind) && !spokenFor {
 		if err := h.announce(key, network, status); err != nil {
 			h.Log.Error("an alert could not be stored", "err", err)
 			return // so that the next report tries again

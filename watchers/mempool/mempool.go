@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	name   = "pending"
+	name   = watchers.Pending
 	baseID = 8453
 
 	// How each report of health begins.
