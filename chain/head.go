@@ -8,7 +8,10 @@ import (
 	"time"
 )
 
-const headTimeout = 10 * time.Second
+const (
+	headTimeout = 10 * time.Second
+	clockSlack  = time.Minute // by which a chain's clock may be ahead of ours
+)
 
 // heads lets concurrent requests share a fetch of the newest block.
 type heads struct {
@@ -97,7 +100,12 @@ func (c *Client) checkHead(head *Header) error {
 		return nil // the age check has taken over, so one false height cannot block the chain for good
 	}
 	// A lower block with a later time is a reorganisation or a restarted dev chain, not lag.
-	if head.Number < seen.Number && head.Time <= seen.Time {
+	// A time far in the future would put that off for good, so it counts only as the time when it was seen.
+	made := uint64(seen.Time)
+	if made > uint64(seenAt.Add(clockSlack).Unix()) {
+		made = uint64(seenAt.Unix())
+	}
+	if head.Number < seen.Number && uint64(head.Time) <= made {
 		return fmt.Errorf("it lags: its newest block is %d, but block %d was already seen", head.Number, seen.Number)
 	}
 	return nil

@@ -204,3 +204,23 @@ func TestRoundTrips(t *testing.T) {
 		})
 	}
 }
+
+func TestABlockFromTheFutureFreesNoBudget(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	endpoint := relay.Start(t, node.URL)
+	guard := gt.Start(t, gt.LocalConfig(endpoint.URL, fmt.Sprintf("{asset: %s, per_day: 100}", usdc)))
+	gt.Expect(t, guard.Check(t, gt.Call(usdc, transfer, friend, dollars(60))), safe)
+
+	node.Mine()
+	var head map[string]any
+	gt.Must(t, node.Client.Client().Call(&head, "eth_getBlockByNumber", "latest", false))
+	head["timestamp"] = fmt.Sprintf("%#x", time.Now().Add(time.Hour).Unix())
+	endpoint.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_getBlockByNumber" {
+			return relay.Result(string(gt.JSON(t, head)))
+		}
+		return ""
+	})
+	gt.Expect(t, guard.Check(t, gt.Call(usdc, transfer, friend, dollars(60))), review, "spend-limit")
+}

@@ -65,7 +65,12 @@ func sendsItself(facts rules.Facts) bool {
 // spendsOf sets what the request spends against what the ledger holds.
 func spendsOf(tx store.Tx, facts rules.Facts) ([]rules.Spend, error) {
 	if sendsItself(facts) {
-		if err := tx.ReleaseUnused(*facts.Subject.From, facts.Network.ID, facts.Simulation.Nonce, time.Unix(int64(facts.Block.Time), 0)); err != nil {
+		// A verdict lasts by our clock, so a block that claims a later time must not free its budget.
+		at := time.Unix(int64(facts.Block.Time), 0)
+		if at.After(facts.Now) {
+			at = facts.Now
+		}
+		if err := tx.ReleaseUnused(*facts.Subject.From, facts.Network.ID, facts.Simulation.Nonce, at); err != nil {
 			return nil, err
 		}
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	name     = "blocks"
+	name     = watchers.Blocks
 	maxRange = 1000 // blocks in one step
 )
 
@@ -125,6 +125,10 @@ func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 
 // begin puts a new cursor at the head.
 func (w *watcher) begin(ctx context.Context, head *chain.Header) (err error) {
+	// The cursor would wait at a false height for good, so the node must also have the head by its number.
+	if err := w.node.along(ctx, head, chain.HeaderCall(uint64(head.Number), new(chain.Header))); err != nil {
+		return err
+	}
 	if head.Number > 0 { // something to go back to, should the head be replaced
 		w.cursor.pass(mark{Number: uint64(head.Number) - 1, Hash: head.ParentHash, Time: uint64(head.Time)})
 	}
