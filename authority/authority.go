@@ -7,6 +7,8 @@
 package authority
 
 import (
+	"encoding/json"
+	"sync"
 	"time"
 
 	"github.com/clearwatch/clearwatch/proof"
@@ -28,6 +30,10 @@ type Authority struct {
 	// Site returns the daemon's URL, or the one that it would have if it were running.
 	Site func() (url string, running bool)
 	Now  func() time.Time
+
+	mu       sync.Mutex
+	list     json.RawMessage // the status list as last signed; nil after a change
+	listedAt time.Time
 }
 
 func (a *Authority) now() time.Time { return a.Now().UTC().Truncate(time.Second) }

@@ -270,3 +270,25 @@ func TestWatchlistIsBounded(t *testing.T) {
 	}
 	must(t, w.Add(party(21)))
 }
+
+func TestTheStatusListIsSignedSeldom(t *testing.T) {
+	f := open(t)
+	g := f.grant(Consent{Holder: holder.DID, Scopes: []string{scope}})
+	var last string
+	expect := func(when string, isNew bool) {
+		t.Helper()
+		list, err := f.StatusList()
+		if must(t, err); (string(list) != last) != isNew {
+			t.Errorf("%s: want a new list: %t", when, isNew)
+		}
+		last = string(list)
+	}
+	expect("at first", true)
+	f.clock = f.clock.Add(30 * time.Second)
+	expect("soon after", false)
+	_, err := f.Revoke(g.ID)
+	must(t, err)
+	expect("after a revocation", true)
+	f.clock = f.clock.Add(time.Minute)
+	expect("a minute later", true)
+}

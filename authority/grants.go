@@ -94,10 +94,16 @@ func (a *Authority) List() (Book, error) {
 }
 
 func (a *Authority) change(change func(*Book) error) error {
-	return book.Change(a.Store, func(b *Book) error {
+	err := book.Change(a.Store, func(b *Book) error {
 		b.prune(a.now())
 		return change(b)
 	})
+	if err == nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.list = nil
+	}
+	return err
 }
 
 // Request returns one that has not been granted, or an error that is store.ErrNotFound.
@@ -199,13 +205,21 @@ func (a *Authority) Revoke(id string) (revoked Grant, err error) {
 	return revoked, err
 }
 
-// StatusList returns the signed list of revocations.
+// StatusList returns the signed list of revocations. Anyone may ask for it,
+// so it is signed anew only after a change, or a minute.
 func (a *Authority) StatusList() (json.RawMessage, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.list != nil && a.now().Sub(a.listedAt).Abs() < time.Minute {
+		return a.list, nil
+	}
 	b, err := a.List()
 	if err != nil {
 		return nil, err
 	}
-	return a.statusList(b, a.URL(StatusListPath))
+	a.list, err = a.statusList(b, a.URL(StatusListPath))
+	a.listedAt = a.now()
+	return a.list, err
 }
 
 func (a *Authority) statusList(b Book, url string) (json.RawMessage, error) {

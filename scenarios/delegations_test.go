@@ -284,3 +284,22 @@ func TestABusyAddedContractCostsFewReceipts(t *testing.T) {
 		t.Errorf("%d receipts were fetched", receipts)
 	}
 }
+
+func TestABusyAddedSenderGetsFewPendingVerdicts(t *testing.T) {
+	node, busy := gt.StartNode(t, devnet.Options{}), devnet.NewAccount("busy")
+	node.Mined(t, gt.Tx{To: busy.Address, Value: ether(1)})
+	w := watch(t, node, "", "")
+	w.consented("watch_address", kyaostest.Object{"address": busy.Address}, `"watched":true`)
+	for i := range uint64(40) {
+		w.postAs(busy, gt.Tx{To: friend, Value: dollars(int64(1 + i)), Nonce: &i}, 1)
+	}
+	pending := func(of common.Address) int {
+		return len(read[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", map[string][]string{"wallet": {of.Hex()}, "source": {"mempool"}, "limit": {"100"}}).Items)
+	}
+	w.until("its share", func() bool { return pending(busy.Address) >= 25 })
+	w.postAs(devnet.Wallet, gt.Tx{To: friend, Value: dollars(1), Nonce: new(uint64(1))}, 1)
+	w.until("the operator's own", func() bool { return pending(wallet) == 1 })
+	if n := pending(busy.Address); n != 25 {
+		t.Errorf("it has %d verdicts", n)
+	}
+}

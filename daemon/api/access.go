@@ -12,22 +12,28 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 )
 
+// maxInFlight bounds what one token can hold open, such as requests that wait for a node, or answers that it does not read.
+const maxInFlight = 512
+
 // Access knows the tokens, and how fast each may ask.
 type Access struct {
 	tokens   map[home.Role]string
 	limiters map[home.Role]*rate.Limiter
+	inFlight map[home.Role]*semaphore.Weighted
 }
 
 // NewAccess gives each token its own allowance of requests a second.
 func NewAccess(tokens map[home.Role]string, perSecond float64) *Access {
-	a := &Access{tokens: tokens, limiters: map[home.Role]*rate.Limiter{}}
+	a := &Access{tokens: tokens, limiters: map[home.Role]*rate.Limiter{}, inFlight: map[home.Role]*semaphore.Weighted{}}
 	for role := range tokens {
 		a.limiters[role] = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(perSecond)))
+		a.inFlight[role] = semaphore.NewWeighted(maxInFlight)
 	}
 	return a
 }
@@ -52,7 +58,11 @@ func (a *Access) Only(next http.Handler, roles ...home.Role) http.Handler {
 		} else if err := a.Admit(role); err != nil {
 			w.Header().Set("Retry-After", "1")
 			writeError(w, http.StatusTooManyRequests, err)
+		} else if !a.inFlight[role].TryAcquire(1) {
+			w.Header().Set("Retry-After", "1")
+			writeError(w, http.StatusTooManyRequests, fmt.Errorf("over the limit of %d requests at once; ask again shortly", maxInFlight))
 		} else {
+			defer a.inFlight[role].Release(1)
 			next.ServeHTTP(w, r)
 		}
 	})

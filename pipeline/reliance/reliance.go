@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -140,13 +141,13 @@ func Accept(tx store.Tx, job *pipeline.Job) (err error) {
 }
 
 // Note puts a request's contracts on the list of those that are verified again, under its wallet.
-func Note(tx store.Tx, job *pipeline.Job, now time.Time) (err error) {
+func Note(tx store.Tx, job *pipeline.Job, wallets policy.Parties, now time.Time) (err error) {
 	wallet, chainID := job.Subject.Wallet(), job.Subject.ChainID
 	if wallet == nil || job.DryRun {
 		return nil
 	}
 	for _, d := range job.Dependencies {
-		err = errors.Join(err, use(tx, siteOf(chainID, d), *wallet, now))
+		err = errors.Join(err, use(tx, siteOf(chainID, d), *wallet, wallets.Has(chainID, *wallet), now))
 	}
 	if job.Simulation == nil {
 		return err
@@ -155,16 +156,22 @@ func Note(tx store.Tx, job *pipeline.Job, now time.Time) (err error) {
 		for _, approval := range account.Approvals {
 			if approval.Raised() && approval.Kind != verdict.OneNFT {
 				spender := store.Site{ChainID: chainID, Contract: approval.Spender}
-				err = errors.Join(err, use(tx, spender, account.Account, now, store.Right{Asset: approval.Asset, Kind: approval.Kind}))
+				err = errors.Join(err, use(tx, spender, account.Account, wallets.Has(chainID, account.Account), now, store.Right{Asset: approval.Asset, Kind: approval.Kind}))
 			}
 		}
 	}
 	return err
 }
 
-func use(tx store.Tx, site store.Site, wallet common.Address, now time.Time, rights ...store.Right) error {
+// mostUsers bounds a site's record, since a request can name any sender. The operator's own wallets always have room.
+const mostUsers = 64
+
+func use(tx store.Tx, site store.Site, wallet common.Address, guarded bool, now time.Time, rights ...store.Right) error {
 	known, err := tx.Reliance(site)
 	i := slices.IndexFunc(known.Users, func(user store.User) bool { return user.Wallet == wallet })
+	if i < 0 && !guarded && len(known.Users) >= mostUsers {
+		return err
+	}
 	if i < 0 {
 		i, known.Users = len(known.Users), append(known.Users, store.User{Wallet: wallet})
 	}

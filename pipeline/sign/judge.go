@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 	defer func() {
 		// One hostile request must not end the writer, or fail those that share its commit.
 		if cause := recover(); cause != nil {
-			s.Log.Error("a rule crashed", "id", job.ID, "cause", cause)
+			s.Log.Error("a rule crashed", "id", job.ID, "cause", cause, "stack", string(debug.Stack()))
 			err = refusal{fmt.Errorf("an internal error stopped it, so %w", pipeline.ErrUnjudgeable)}
 		}
 	}()
@@ -36,7 +37,7 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 	}
 	facts.Match = past.Match
 	if !facts.Onlooks() {
-		if err := errors.Join(reliance.Compare(tx, job), reliance.Note(tx, job, facts.Now)); err != nil {
+		if err := errors.Join(reliance.Compare(tx, job), reliance.Note(tx, job, facts.Policy.Wallets, facts.Now)); err != nil {
 			return nil, facts, past, err
 		}
 	}

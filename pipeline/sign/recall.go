@@ -7,6 +7,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -74,8 +75,8 @@ func reservation(tx store.Tx, v *verdict.Verdict) (_ *verdict.Verdict, err error
 func checked(tx store.Tx, facts rules.Facts, hash common.Hash) (*verdict.Verdict, error) {
 	if !facts.Source.Asks() {
 		v, err := reconcile.Decoded(tx.Newest(hash))
-		if v != nil && !v.Source.Asks() && v.Wallet != nil && facts.Policy.OnlyWatches(v.ChainID, *v.Wallet) {
-			return nil, err // it is there only because an agent had that address watched
+		if v != nil && onlooked(v, facts.Policy) {
+			return nil, err
 		}
 		return v, err
 	}
@@ -86,4 +87,13 @@ func checked(tx store.Tx, facts rules.Facts, hash common.Hash) (*verdict.Verdict
 		break
 	}
 	return nil, nil
+}
+
+// onlooked reports whether a verdict is there only because an agent has, or once had, its address watched.
+func onlooked(v *verdict.Verdict, current *policy.Policy) bool {
+	if v.Source.Asks() || v.Wallet == nil {
+		return false
+	}
+	wasSent := v.Source == verdict.FromMempool || v.Source == verdict.FromBlock
+	return current.OnlyWatches(v.ChainID, *v.Wallet) || wasSent && !current.Wallets.Has(v.ChainID, *v.Wallet)
 }

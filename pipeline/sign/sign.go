@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -49,6 +50,7 @@ type entry struct {
 	verdict *verdict.Verdict // nil if the job had one already
 	sealed  json.RawMessage
 	err     error
+	crashed bool
 	done    chan struct{}
 }
 
@@ -99,7 +101,7 @@ func (s *Signer) write() {
 		lastCommit = time.Now()
 		err := s.Store.Update(func(tx store.Tx) error {
 			for _, e := range group {
-				e.err = s.append(tx, e)
+				e.err = s.appendShielded(tx, e)
 				if _, isRefusal := errors.AsType[refusal](e.err); e.err != nil && !isRefusal {
 					return e.err
 				}
@@ -110,7 +112,22 @@ func (s *Signer) write() {
 			if err != nil {
 				e.err = fmt.Errorf("store the verdict: %w", err)
 			}
+			if e.crashed { // the others of its group may well be asked again
+				e.err = fmt.Errorf("%w, so %w", e.err, pipeline.ErrUnjudgeable)
+			}
 			close(e.done)
 		}
 	}
+}
+
+// appendShielded keeps a crash after the rules from ending the daemon, which a watcher
+// would then bring the same job at every start. It may have written, so its commit fails.
+func (s *Signer) appendShielded(tx store.Tx, e *entry) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Log.Error("storing a verdict crashed", "id", e.job.ID, "cause", cause, "stack", string(debug.Stack()))
+			e.crashed, err = true, errors.New("an internal error stopped it")
+		}
+	}()
+	return s.append(tx, e)
 }

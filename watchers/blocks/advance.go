@@ -22,8 +22,13 @@ func (w *watcher) advance(ctx context.Context, head *chain.Header) error {
 	if err != nil {
 		return err
 	}
-	since := compare(w.cursor.Accounts, latest)
 	pruned := w.cursor.Pruned != nil
+	if pruned {
+		if err := w.startAdded(head, latest); err != nil {
+			return err
+		}
+	}
+	since := compare(w.cursor.Accounts, latest)
 	if pruned && since.moved {
 		if err := w.stateGap(); err != nil {
 			return err

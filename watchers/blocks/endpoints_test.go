@@ -14,10 +14,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -169,6 +171,27 @@ func TestPrunedState(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnAddedAddressDoesNotSlowAPrunedCatchUp(t *testing.T) {
+	r := newRig(t, wallet.Address)
+	r.send(faucet, till, 5, nil)
+	r.down()
+	pulled := r.pull()
+	r.mine(prunedRange + 5)
+	r.prune()
+	r.chain.Policy.Store(&policy.Policy{Wallets: r.chain.Policy.Load().Wallets, Watched: policy.Parties{{Address: till}, {Address: common.Address{0xad}}}})
+	r.asked()
+	r.start()
+	r.expect(pulled)
+	r.reaches(watchers.Watching, "polling")
+	if _, _, methods := r.asked(); methods["full"] != 1 {
+		t.Errorf("asked %v", methods)
+	}
+	if gaps := r.gaps(); len(gaps) != 1 || !strings.HasPrefix(gaps[0], till.Hex()+" was added") {
+		t.Errorf("gaps: %q", gaps)
+	}
+	r.expect(r.drain(till))
 }
 
 func TestPrunedBlocksAreAGap(t *testing.T) {

@@ -29,6 +29,8 @@ type Desk struct {
 	Store    *store.Store
 	Chunks   request.Chunks
 	Closing  <-chan struct{} // ends all waiting for the operator
+
+	added addedPending
 }
 
 // Check returns the signed verdict on a request. Input that cannot be used gives

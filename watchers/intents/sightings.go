@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -95,6 +96,9 @@ func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain
 // Pending implements watchers.Sink.
 func (s Sightings) Pending(ctx context.Context, chainID uint64, tx chain.Transaction) error {
 	for _, subject := range s.carried(chainID, tx) {
+		if wallet := *subject.Wallet(); s.Desk.Policy.Load().OnlyWatches(chainID, wallet) && !s.Desk.added.admit(chainID, wallet, time.Now()) {
+			continue // it is left to the block watcher
+		}
 		if needsProof(subject) {
 			if genuine, err := s.holdsUp(ctx, chainID, tx); err != nil {
 				return err
