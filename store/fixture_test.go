@@ -1,0 +1,223 @@
+package store_test
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/authority"
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
+	"github.com/clearwatch/clearwatch/watchers/reverify"
+)
+
+// A daemon wrote testdata/format1.db.gz in scenarios.TestFixture. Neither that file nor
+// the values here may ever change: a release that cannot read them needs a migration.
+// The block cursor in it is read by a test of watchers/blocks.
+const (
+	signer  = "did:key:z6MkgfCh81QVNckt9WogXCE1Ss5UBATE7od2Ud8ZwENiRe6B"
+	webhook = "http://127.0.0.1:45633" // names its outbox, and is not dialled
+
+	paid     = "d0014be1-f35f-8111-b6a7-e77b7064a884" // 10 USDC, mined
+	reviewed = "0e41a4d4-373a-8553-b74a-83a153a60784" // an allowance of 20
+	approved = "2db818b2-d3e5-88e8-a207-8dbd3470f06f"
+	stolen   = "01a2ce3e-d3a1-7e7b-a3e6-9eafbaaa8968" // 5, sent unasked
+	waiting  = "2a4d2ecd-0f0c-8ec1-9cf0-fde0917f7ba4" // 7, pending
+)
+
+var (
+	written = time.Date(2026, 12, 31, 22, 36, 0, 0, time.UTC)
+	wallet  = common.HexToAddress("0x51fe4004836ba4789744919b87a0715de41435fe")
+	friend  = common.HexToAddress("0x01dc2a9fb192ca61ce1c40a1284ce5514f31bea2")
+	gadget  = common.HexToAddress("0x4d7cb5efd6326ffba4def314273f1670dff020aa")
+	usdc    = store.Budget{Account: wallet, ChainID: 1337, Asset: verdict.Asset(common.HexToAddress("0x54824bb394eae8b9ed158f5e0a1fae2c91bee723"))}
+	quiet   = slog.New(slog.DiscardHandler)
+)
+
+type fixture struct {
+	*store.Store
+	t *testing.T
+}
+
+func openFixture(t *testing.T) fixture {
+	path := filepath.Join(t.TempDir(), "db")
+	backup := ok(os.Open("testdata/format1.db.gz"))
+	defer backup.Close()
+	ok(store.Restore(t.Context(), path, signer, backup))
+	f := fixture{ok(store.Open(path, signer)), t}
+	t.Cleanup(func() { f.same("closing", f.Close(), nil) })
+	return f
+}
+
+func ok[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// same compares values as they print.
+func (f fixture) same(what string, got, want any) {
+	f.t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		f.t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func list(values ...any) []any { return values }
+
+func decoded[T any](record json.RawMessage) (value T) {
+	return *ok(&value, json.Unmarshal(record, &value))
+}
+
+func (f fixture) update(change func(store.Tx) error) {
+	f.t.Helper()
+	f.same("committing", f.Update(change), nil)
+}
+
+func TestFixtureLogs(t *testing.T) {
+	f, page := openFixture(t), verdict.Paging{Limit: 100}
+	f.same("the audit", ok(f.Audit(t.Context(), signer)),
+		store.Audit{Valid: true, Verdicts: 8, Signer: signer, Head: "sha256:560ccf88d91d388ecc0383d64b84467b80a8c3f20437bc41d8c03fbaaa9f1f09"})
+	verdicts := func(filter verdict.Filter) (found []string) {
+		for v, err := range f.AllVerdicts(filter) {
+			found = append(found, fmt.Sprint(ok(v, err).Seq, " ", v.Source, " ", v.Decision))
+		}
+		return found
+	}
+	f.same("verdicts", verdicts(verdict.Filter{}),
+		"[8 intent safe 7 intent safe 6 block safe 5 block reject 4 mempool reject 3 operator safe 2 intent review 1 intent safe]")
+	f.same("by terms", verdicts(verdict.Filter{Wallet: &wallet, ChainID: 1337, Source: verdict.FromBlock, Finding: "unchecked-transaction"}), "[5 block reject]")
+	f.same("by time", verdicts(verdict.Filter{Since: written.Add(-6100 * time.Millisecond)}), "[8 intent safe]")
+	v := decoded[verdict.Verdict](ok(f.Verdict(paid)))
+	f.same("a payment", list(v.Summary, v.Authorises, v.Effects.Assets[0].Delta), list("Send 10 USDC to "+friend.Hex(), true, -10_000_000))
+	f.same("a successor", decoded[verdict.Verdict](ok(f.Successor(reviewed))).ID, approved)
+	f.update(func(tx store.Tx) error {
+		var covers []string
+		for sealed := range tx.Authorising(v.Digest) {
+			covers = append(covers, decoded[verdict.Verdict](sealed).ID)
+		}
+		f.same("by digest", list(covers, ok(tx.TimesUsed(paid, v.Digest))), list(list(paid), 1))
+		return nil
+	})
+
+	alerts := func(filter verdict.AlertFilter) (found []string) {
+		for _, record := range ok(f.Alerts(filter)).Items {
+			alert := decoded[verdict.Alert](record)
+			found = append(found, alert.Code+" "+string(alert.Severity))
+		}
+		return found
+	}
+	f.same("alerts", alerts(verdict.AlertFilter{Paging: page}), "[watcher-blind critical unchecked-transaction critical approval-unknown-spender warning]")
+	f.same("by terms", alerts(verdict.AlertFilter{Wallet: &wallet, Severity: verdict.Critical, Paging: page}), "[unchecked-transaction critical]")
+	f.same("a repeated alert", f.Raise(verdict.Alert{ID: "71cd7341-a373-50c3-877d-a64795379936"}), nil)
+	f.same("alerts", ok(f.Len(store.Alerts)), 3)
+}
+
+func TestFixtureLedger(t *testing.T) {
+	f := openFixture(t)
+	use := ok(f.Budgets(wallet, written))[0]
+	f.same("the budget", list(use.Budget, use.Spent, use.Base), list(usdc, 42_000_000, 1000_000_000))
+	f.update(func(tx store.Tx) error {
+		spent := func(at time.Time) any {
+			used, _, err := tx.Used(usdc, "", at)
+			return ok(used, err).Spent
+		}
+		_, inSlot, err := tx.Used(usdc, "tx "+wallet.Hex()+" 4", written)
+		f.same("a slot", ok(inSlot, err), 7_000_000)
+		f.same("prepaid", ok(tx.Prepaid(usdc, gadget, written)).Amount, 20_000_000)
+		claim := ok(tx.Claims(usdc, gadget, written))[0]
+		f.same("a claim", list(claim.VerdictID, claim.Amount, claim.Allowance, claim.Counted), list(approved, 20_000_000, true, true))
+		payees := map[common.Address]bool{}
+		tx.PayeesLike(wallet, friend, 1337, payees)
+		f.same("payees", payees, map[common.Address]bool{friend: true})
+
+		lapsed := tx.ReleaseUnused(wallet, 1337, 3, written.Add(time.Hour))
+		f.same("with the allowance never sent", spent(written), 22_000_000)
+		released := tx.Release(stolen)
+		f.same("with a release", spent(written), 17_000_000)
+		f.same("a day later", spent(written.Add(24*time.Hour)), 0)
+		return errors.Join(lapsed, released)
+	})
+}
+
+func TestFixtureTransactions(t *testing.T) {
+	f := openFixture(t)
+	states := func() (found []verdict.State) {
+		for _, id := range []string{paid, approved, stolen, waiting} {
+			found = append(found, ok(f.Progress(id)).State)
+		}
+		return found
+	}
+	f.same("states", states(), "[mined unseen mined pending]")
+	progress := ok(f.Progress(paid))
+	f.same("a payment", list(progress.TxHash, progress.Block.Number), list("0x68d57010a8b6c742b61dca9f9e264bedbbd43d1b25bcaabfa7ace1eee5419a84", 5))
+	ahead := ok(f.Waiting(1337, wallet, 5))
+	f.same("waiting", list(len(ahead), *ahead[0].Nonce, ahead[0].To), list(1, 4, usdc.Asset.Address()))
+	f.update(func(tx store.Tx) error { return tx.Unmine(1337, 6) })
+	f.same("after a reorganisation", states(), "[mined unseen reorged pending]")
+}
+
+func TestFixtureReliances(t *testing.T) {
+	f := openFixture(t)
+	local := ok(f.Reliances(1337))
+	f.same("contracts", list(len(local), local[0].Contract, local[1].Contract), list(2, gadget, usdc.Asset.Address()))
+	f.same("a user", list(local[0].Users[0].Wallet, local[0].Users[0].Rights), list(wallet, []store.Right{{Asset: usdc.Asset, Kind: "allowance"}}))
+	attested := ok(f.Reliances(1))[0]
+	f.same("accepted code", attested.Accepted.Hash, "0x4577b23596d577e5f5a71392d10a1f00ee9b7eed1bc74ebff310ec474cb272a1")
+	file := attested.Files[0]
+	f.same("a file", list(file.ID, file.Trust, file.Attestation.Unsigned), "[local/1-descriptors/gadget.json attested [local/1-descriptors/common.json]]")
+	f.update(func(tx store.Tx) error {
+		f.same("its includes", tx.PinnedIncludes(file.Attestation.Hash), "sha256:c41b49eb4bc6e81dbcd5547aff3b3e1e4580862c2e6a808b310e60a16a18d63c")
+		return nil
+	})
+}
+
+func TestFixtureCursorsAndTasks(t *testing.T) {
+	f := openFixture(t)
+	outbox := ok(notify.Open(f.Store, []notify.Target{{Kind: notify.Webhook, URL: webhook}}, nil, quiet))
+	f.same("alerts that the webhook is owed", ok(outbox.Statuses())[0].Behind, 2)
+	verified := ok((&reverify.Verifier{Store: f.Store}).Status())
+	f.same("the last re-verification", verified.Last, "2026-12-31 22:35:53.978 +0000 UTC")
+	(&watchers.Health{Store: f.Store, Log: quiet}).Sees(&chain.Network{ID: 1}, watchers.Pending, "")
+	f.same("the end of an open alert", decoded[verdict.Alert](ok(f.After(store.Alerts, 3))[0].JSON).Code, "watcher-recovered")
+
+	tasks := ok(f.Tasks())
+	f.same("tasks", list(len(tasks), tasks[0].ID, tasks[0].State), "[1 01a2ce3e-d421-7a06-88c3-6981b06bdc60 TASK_STATE_COMPLETED]")
+	task := decoded[a2a.Task](ok(f.Task(tasks[0].ID)))
+	f.same("a task", list(task.ContextID, task.Artifacts[0].Name), "[01a2ce3e-d421-7a95-8553-f288f2c699f6 preview-result]")
+}
+
+func TestFixtureDelegations(t *testing.T) {
+	f, identity := openFixture(t), proof.NewIdentity(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	a := &authority.Authority{Store: f.Store, Identity: identity, Now: func() time.Time { return written }}
+	book := ok(a.List())
+	f.same("the book", list(len(book.Requests), len(book.Grants), book.Issued), "[1 2 1]")
+	f.same("a request", list(book.Requests[0].Scope, book.Requests[0].Tool), "[watch:remove unwatch_address]")
+	keyless, revoked := book.Grants[0], book.Grants[1]
+	f.same("a grant", list(keyless.Scopes, keyless.Only.Tool, keyless.Revoked), "[[watch:add] watch_address false]")
+	f.same("a revocation", list(revoked.Holder, revoked.Scopes, revoked.Revoked, revoked.Index, strings.Contains(string(revoked.Credential), signer)),
+		"[did:key:z6MkfPrYZY6XexWm92vk83vEiyrdPMxASVREnv3DxNi3tMyr [cache:clear] true 1 true]")
+	f.same("the session", ok(a.Session("")), "kyaos_ca317ee0-843a-4cbe-b494-3727f59359cf")
+	_, err := a.Shake(authority.Handshake{Nonce: "n", Audience: identity.DID(), Timestamp: written.Unix()})
+	f.same("a used nonce", strings.Contains(fmt.Sprint(err), "used before"), true)
+
+	var current policy.Current
+	ok(authority.OpenWatchlist(f.Store, chain.Networks{{ID: 1337}}, &current, new(policy.Policy)))
+	f.same("added addresses", current.Load().Watched, policy.Parties{{Name: "friend", Address: friend, Chains: []uint64{1337}}})
+}
