@@ -36,6 +36,7 @@ const inboxPrefix = "_DAEMON"
 type Bus struct {
 	Stages, Intents, Events *nats.Conn     // the last two only in a daemon
 	server                  *server.Server // nil for a cluster
+	folder                  *folder
 	replicas                int
 }
 
@@ -141,8 +142,12 @@ func (b *Bus) start(options Options, password string, log *logger) (err error) {
 	if b.Intents, err = connect("intents", false); err != nil {
 		return err
 	}
-	b.Events, err = connect("events", true)
-	return err
+	if b.Events, err = connect("events", true); err != nil {
+		return err
+	}
+	b.folder = &folder{dir: options.Dir}
+	b.folder.account, err = b.server.LookupAccount("events")
+	return errors.Join(err, b.folder.mark())
 }
 
 // Address returns the embedded server's URL. A cluster's is not shown.

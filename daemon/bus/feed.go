@@ -19,6 +19,7 @@ import (
 
 const (
 	maxStreamBytes = 256 << 20
+	maxConsumers   = 1000 // of a stream, since any subscriber can make them
 	// refill is how far back an empty stream starts. The store has the rest.
 	refill = 10_000
 	// seqHeader carries a message's place in its log.
@@ -39,7 +40,10 @@ type Feed struct {
 	js      jetstream.JetStream
 	config  jetstream.StreamConfig
 	subject func(route) string
-	sent    uint64
+	folder  *folder
+
+	sent      uint64
+	resumedAt time.Time
 }
 
 // route is the part of a verdict or an alert that its subject is made of.
@@ -64,18 +68,18 @@ func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
 	}
 	stream := func(name, subjects string) jetstream.StreamConfig {
 		return jetstream.StreamConfig{
-			Name: name, Subjects: []string{intake + subjects}, Replicas: b.replicas, MaxBytes: maxStreamBytes, DenyDelete: true, DenyPurge: true,
+			Name: name, Subjects: []string{intake + subjects}, Replicas: b.replicas, MaxBytes: maxStreamBytes, MaxConsumers: maxConsumers, DenyDelete: true, DenyPurge: true,
 			SubjectTransform: &jetstream.SubjectTransformConfig{Source: intake + subjects, Destination: subjects},
 			RePublish:        &jetstream.RePublish{Source: subjects, Destination: subjects}, // for those who listen live
 		}
 	}
 	feeds := []*Feed{{
-		store: from, js: js, log: store.Verdicts, config: stream("VERDICTS", "clearwatch.verdict.>"),
+		store: from, js: js, folder: b.folder, log: store.Verdicts, config: stream("VERDICTS", "clearwatch.verdict.>"),
 		subject: func(r route) string {
 			return fmt.Sprintf("clearwatch.verdict.%d.%s.%s", r.ChainID, r.Decision, r.wallet())
 		},
 	}, {
-		store: from, js: js, log: store.Alerts, config: stream("ALERTS", "clearwatch.alert.>"),
+		store: from, js: js, folder: b.folder, log: store.Alerts, config: stream("ALERTS", "clearwatch.alert.>"),
 		subject: func(r route) string {
 			return fmt.Sprintf("clearwatch.alert.%s.%d.%s", r.Severity, r.ChainID, r.wallet())
 		},
@@ -90,6 +94,7 @@ func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
 
 // resume makes the stream if it is gone, and finds how far it has come.
 func (f *Feed) resume(ctx context.Context) error {
+	f.resumedAt = time.Now()
 	stream, err := f.js.CreateOrUpdateStream(ctx, f.config)
 	if err != nil {
 		return pipeline.Plain(err)
@@ -116,8 +121,10 @@ func (f *Feed) resume(ctx context.Context) error {
 func (f *Feed) Run(ctx context.Context, log *slog.Logger) {
 	for err := error(nil); ; {
 		changed := f.store.Changed()
-		if err != nil {
-			err = f.resume(ctx)
+		if err != nil || f.folder.intact() != nil {
+			if err = f.folder.reopen(f.resumedAt); err == nil {
+				err = f.resume(ctx)
+			}
 		}
 		if err == nil {
 			err = f.catchUp(ctx)
