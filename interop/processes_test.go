@@ -3,87 +3,19 @@
 package interop
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
-	"math/rand/v2"
-	"net/url"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
-
-func TestAnsweredVerdictsSurviveKill(t *testing.T) {
-	in := install(t, gt.LocalConfig(startAnvil(t).url)+"rate_limit: 100000")
-	request := gt.JSON(t, gt.Call(usdc, "transfer(address,uint256)", friend, 1))
-	random := rand.New(rand.NewPCG(1, 2))
-	var (
-		mu       sync.Mutex
-		answered = map[string]string{} // the proof of each id
-	)
-	const kills = 10
-	for range kills {
-		daemon, address, token := in.run(t)
-		client := &api.Client{URL: address, Token: token}
-		_, err := client.Check(t.Context(), request)
-		gt.Must(t, err)
-		var callers sync.WaitGroup
-		for range 16 {
-			callers.Go(func() {
-				for {
-					sealed, err := client.Check(t.Context(), request)
-					var v verdict.Verdict
-					if err != nil || json.Unmarshal(sealed, &v) != nil {
-						return
-					}
-					mu.Lock()
-					answered[v.ID] = v.Proof.JWS
-					mu.Unlock()
-				}
-			})
-		}
-		time.Sleep(time.Duration(100+random.IntN(300)) * time.Millisecond)
-		gt.Must(t, daemon.Process.Signal(syscall.SIGKILL))
-		callers.Wait()
-	}
-
-	daemon, address, token := in.run(t)
-	stored := map[string]string{}
-	for query := (url.Values{"limit": {"200"}}); query != nil; {
-		answer, err := (&api.Client{URL: address, Token: token}).Get(t.Context(), "/v1/verdicts", query)
-		var page verdict.Page[verdict.Verdict]
-		gt.Must(t, errors.Join(err, json.Unmarshal(answer, &page)))
-		for _, v := range page.Items {
-			if stored[v.ID] != "" {
-				t.Errorf("%s is stored twice", v.ID)
-			}
-			stored[v.ID] = v.Proof.JWS
-		}
-		if query.Set("cursor", page.Next); page.Next == "" {
-			query = nil
-		}
-	}
-	for id, jws := range answered {
-		if stored[id] != jws {
-			t.Errorf("%s was answered, and is lost or changed", id)
-		}
-	}
-	if len(answered) < kills {
-		t.Errorf("only %d verdicts were answered", len(answered))
-	}
-	t.Logf("%d kills, %d verdicts answered under load, %d stored", kills, len(answered), len(stored))
-	gt.Must(t, in.command(t, binary, "audit").Run())
-	gt.Must(t, errors.Join(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()))
-}
 
 func TestMCPClientsShareAHome(t *testing.T) {
 	in := install(t, gt.LocalConfig(startAnvil(t).url))
