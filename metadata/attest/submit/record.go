@@ -11,6 +11,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/internal/newfile"
 )
 
 // record is what the chain cannot tell about a submission. It is on disk before
@@ -55,7 +57,7 @@ func (s Submission) openRecord(block uint64) (*record, error) {
 	r := &record{FromBlock: block, BlobHash: sidecar.BlobHashes()[0], path: s.recordPath()}
 	_, _ = rand.Read(r.Nonce[:]) // never fails
 	// Of two first runs at once, the second must not replace the first one's nonce.
-	if err := r.write(os.Link); errors.Is(err, fs.ErrExist) {
+	if err := r.write(newfile.Write); errors.Is(err, fs.ErrExist) {
 		return s.readRecord()
 	} else if err != nil {
 		return nil, err
@@ -63,20 +65,11 @@ func (s Submission) openRecord(block uint64) (*record, error) {
 	return r, nil
 }
 
-func (r *record) save() error { return r.write(os.Rename) }
+func (r *record) save() error { return r.write(newfile.Replace) }
 
-func (r *record) write(place func(from, to string) error) error {
-	dir := filepath.Dir(r.path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func (r *record) write(write func(string, func(*os.File) error) error) error {
+	if err := os.MkdirAll(filepath.Dir(r.path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(dir, ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(json.NewEncoder(file).Encode(r), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return place(file.Name(), r.path)
+	return write(r.path, func(file *os.File) error { return json.NewEncoder(file).Encode(r) })
 }
