@@ -147,6 +147,9 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 		}
 	}
 	post(funding)
+	// A pool this large is read from the pending block, which must hold it all.
+	defer m.rpc(nil, "evm_setBlockGasLimit", hexutil.Uint64(must(shared.eth.HeaderByNumber(b.Context(), nil)).GasLimit))
+	m.rpc(nil, "evm_setBlockGasLimit", hexutil.Uint64(2*senders*each*21_000))
 	m.rpc(nil, "evm_mine")
 	m.rpc(nil, "evm_setAutomine", false)
 	defer m.rpc(nil, "evm_setAutomine", true)
@@ -174,10 +177,12 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	began := time.Now()
-	for i := 0; (i%20 != 0 || judged() < senders*each) && time.Since(began) < 5*time.Minute; i++ {
+	for i := 0; (i%20 != 0 || judged() < senders*each) && time.Since(began) < 2*time.Minute; i++ {
 		loaded = append(loaded, ask(guard, i))
 	}
-	b.ReportMetric(float64(judged()), "events")
+	if judged() < senders*each {
+		b.Errorf("only %d of the events were judged", judged())
+	}
 	b.ReportMetric(float64(judged())/time.Since(began).Seconds(), "events/s")
 	b.ReportMetric(float64(len(loaded)), "intents")
 	reportTime(b, percentile(idle, 99), "idle-p99-ms")

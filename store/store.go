@@ -21,6 +21,9 @@ import (
 // raises it, and migrates every earlier one.
 const Format = 1
 
+// shedEvery is a number of commits.
+const shedEvery = 256
+
 // Errors that callers tell apart.
 var (
 	ErrNotFound    = errors.New("not found")
@@ -120,6 +123,9 @@ type Tx struct{ bolt *bolt.Tx }
 func (s *Store) Update(write func(Tx) error) error {
 	var refusal error
 	err := s.db.Update(func(tx *bolt.Tx) error {
+		if tx.ID()%shedEvery == 0 {
+			shed(tx)
+		}
 		refusal = write(Tx{tx})
 		return refusal
 	})

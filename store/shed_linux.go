@@ -1,0 +1,13 @@
+package store
+
+import (
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+)
+
+// shed takes the file's pages out of the process's resident memory, which would
+// otherwise grow with the log. They stay in the system's cache. The transaction
+// keeps the mapping in place.
+func shed(tx *bolt.Tx) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, tx.DB().Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED) // it is only advice
+}
