@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -50,14 +51,14 @@ func TestSubscribersThatNeverRead(t *testing.T) {
 
 	owed := all[verdict.Alert](r, "/v1/alerts")
 	close(wakes)
-	r.until(time.Now(), "the webhook to get all that it was owed", func() error {
-		for _, alert := range owed {
+	for _, alert := range slices.Backward(owed) {
+		r.until(time.Now(), "the webhook to get the next that it is owed", func() error {
 			if _, ok := delivered.Load(alert.ID); !ok {
 				return fmt.Errorf("it lacks %s, of %d", alert.ID, len(owed))
 			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 	r.last.stop(t)
 }
 

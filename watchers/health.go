@@ -108,9 +108,9 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	if state != was.State {
 		status.Since = now
 	}
-	// Both read one node, and its outage is one alert. This one's is raised if it outlasts the other's.
-	blocks := h.statuses[keyOf(network, Blocks)].State
-	spokenFor := name == Pending && state == Blind && (blocks == Failing || blocks == Blind)
+	// Both read one node, and its outage is one alert. So the pending watcher raises its own only once blocks have been read meanwhile.
+	blocks := h.statuses[keyOf(network, Blocks)]
+	spokenFor := name == Pending && state == Blind && (blocks.State != Watching || blocks.SeenAt.Before(was.Since))
 	if (state != was.State || state == Blind) && !spokenFor {
 		if err := h.announce(key, network, status); err != nil {
 			h.Log.Error("an alert could not be stored", "err", err)

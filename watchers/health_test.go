@@ -40,7 +40,7 @@ func TestOneOutageIsOneAlert(t *testing.T) {
 		}
 	}
 
-	fail(Pending, Blocks, Pending, Blocks, Pending, Blocks)
+	fail(Pending, Pending, Blocks, Blocks, Pending, Blocks)
 	expect("blocks on local cannot see")
 	h.Sees(network, Blocks, "")
 	h.Sees(network, Pending, "")
