@@ -43,7 +43,7 @@ func TestKillDuringTheFirstStart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, t.TempDir(), "")
 	// Each lives a little longer than the last, so that together they cover the whole start.
-	for life, started := time.Duration(0), false; !started; life += upTo(r.random, sized[time.Duration](40, 8)*time.Millisecond+life/8) {
+	for life, started := time.Duration(0), false; !started; life += upTo(r.random, sized(40*time.Millisecond, 8*time.Millisecond)+life/8) {
 		select {
 		case <-r.launch().ready:
 			started = true

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math/big"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,10 +48,10 @@ type history struct {
 	frontier atomic.Int64 // the capped token whose budget is being used up
 
 	mu      sync.Mutex
-	answers []answer
+	answers map[answer]bool
 	mined   []sending
 
-	stored, found int // verdicts and transactions, as of the last check
+	answered, stored, found int // verdicts and transactions, as of the last check
 }
 
 type answer struct{ note, id, jws string }
@@ -103,6 +102,9 @@ func (r *rig) connect(role home.Role) (*nats.Conn, error) {
 
 // ask makes one attempt, and writes its answer down.
 func (r *rig) ask(ctx context.Context, over transport, note string, request any) (*verdict.Verdict, error) {
+	if p := r.serving.Load(); p != nil && p.hasEnded() { // its ports may be someone else's by now
+		return nil, errors.New("the daemon is not running")
+	}
 	input := fmt.Appendf(nil, `{"note":%q,%s`, note, gt.JSON(r, request)[1:])
 	sealed, err := over(ctx, note, input)
 	if err != nil {
@@ -114,7 +116,7 @@ func (r *rig) ask(ctx context.Context, over transport, note string, request any)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.answers = append(r.answers, answer{note, v.ID, v.Proof.JWS})
+	r.answers[answer{note, v.ID, v.Proof.JWS}] = true
 	return &v, nil
 }
 
@@ -138,10 +140,11 @@ func (r *rig) call(ctx context.Context, caller int) {
 		}
 		note := r.newNote(kind)
 		v, err := r.ask(ctx, over, note, tx)
-		for err != nil && sleep(ctx, 50*time.Millisecond) {
+		// A kill between a commit and its answer is rare, so it also loses some answers by itself.
+		for (err != nil || random.IntN(8) == 0) && sleep(ctx, 50*time.Millisecond) {
 			v, err = r.ask(ctx, over, note, tx)
 		}
-		if err == nil && strings.HasPrefix(note, capping) && v.Has("spend-limit") && frontier+1 < cappedTokens && random.IntN(sized(1, 8)) == 0 {
+		if err == nil && kind == capping && v.Has("spend-limit") && frontier+1 < cappedTokens && random.IntN(sized(1, 8)) == 0 {
 			r.frontier.CompareAndSwap(frontier, frontier+1)
 		}
 	}

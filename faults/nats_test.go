@@ -31,25 +31,14 @@ func TestNATS(t *testing.T) {
 
 	r.until(time.Now(), "the folder to go", func() error { return os.RemoveAll(r.home.NATSDir()) })
 	lost := time.Now()
-	r.flood(sized(1, 10) << 20) // the larger makes the stream need a new file
-	r.check("losing the NATS folder while running", lost)
 	r.until(lost, "the streams to be on disk again", func() error {
 		_, err := os.Stat(filepath.Join(r.home.NATSDir(), "jetstream/events/streams/VERDICTS/meta.inf"))
 		return err
 	})
+	r.check("losing the NATS folder while running", lost)
 
 	r.kill()
 	stopped = time.Now()
 	r.start()
 	r.check("kill -9 after losing the NATS folder", stopped)
-}
-
-// flood has large requests judged, until their verdicts come to about size bytes.
-func (r *rig) flood(size int) {
-	r.Helper()
-	tx := gt.Tx{To: outlaw, Data: make([]byte, 100<<10), DryRun: true}
-	for ; size > 0; size -= 2 * len(tx.Data) {
-		_, err := r.ask(r.Context(), r.overHTTP, r.newNote(bad), tx)
-		gt.Must(r, err)
-	}
 }

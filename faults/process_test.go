@@ -88,6 +88,15 @@ func (p *process) starts() bool {
 	return false
 }
 
+func (p *process) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *process) kill() {
 	_ = p.Process.Kill() // it may have ended
 	<-p.ended

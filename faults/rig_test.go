@@ -74,7 +74,7 @@ func newRig(t *testing.T, dir, more string) *rig {
 		limits = append(limits, fmt.Sprintf("{asset: %q, per_day: %d}", capped(n), perDay))
 	}
 	r := &rig{T: t, random: dice(t, "faults"), node: gt.StartNode(t, devnet.Options{Code: code}), home: home.Home(dir)}
-	r.relay = relay.Start(t, r.node.URL)
+	r.relay, r.answers = relay.Start(t, r.node.URL), map[answer]bool{}
 	r.fund()
 	config := gt.Config(`chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: 200ms, blind_after: 5s, safe_api: "off"}}
 wallets: [{name: agent, address: %q, limits: [%s]}]
@@ -173,7 +173,7 @@ func (r *rig) load() {
 	working.Go(func() { r.send(r.Context()) })
 	r.Cleanup(func() {
 		working.Wait()
-		total.add(&total.answered, len(r.answers))
+		total.add(&total.answered, r.answered)
 		total.add(&total.stored, r.stored)
 		total.add(&total.sent, r.found)
 	})

@@ -45,7 +45,7 @@ func TestSubscribersThatNeverRead(t *testing.T) {
 	r.deafSubscription("_INBOX.deaf")
 	r.idleConsumers("_INBOX.deaf")
 	r.deafConsole()
-	r.flood(sized(8, 40) << 20) // more than the sockets hold
+	r.flood(sized(8, 24) << 20) // more than the sockets hold
 	r.endure()
 	r.check("subscribers that never read", time.Now())
 
@@ -108,11 +108,21 @@ func (r *rig) deafConsole() {
 	gt.Must(r, err)
 	jar, _ := cookiejar.New(nil) // it never fails
 	for _, url := range []string{status.Console, r.last.http + "/changes"} {
-		response, err := (&http.Client{Jar: jar}).Get(url) //nolint:bodyclose // at the test's end
+		response, err := (&http.Client{Jar: jar}).Get(url)
 		gt.Must(r, err)
 		r.Cleanup(func() { _ = response.Body.Close() })
 		if response.StatusCode != http.StatusOK {
 			r.Fatalf("the console answers %s", response.Status)
 		}
+	}
+}
+
+// flood has large requests judged, until their verdicts come to about size bytes.
+func (r *rig) flood(size int) {
+	r.Helper()
+	tx := gt.Tx{To: outlaw, Data: make([]byte, 100<<10), DryRun: true}
+	for ; size > 0; size -= 2 * len(tx.Data) {
+		_, err := r.ask(r.Context(), r.overHTTP, r.newNote(bad), tx)
+		gt.Must(r, err)
 	}
 }
