@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
 	"github.com/clearwatch/clearwatch/daemon"
@@ -59,14 +62,14 @@ func parse(t *testing.T, configText string) *config.Config {
 // fleet is an owner that only signs.
 type fleet struct {
 	*gt.Guard
-	config       string
+	url, config  string
 	workerConfig string // with no wallets
 }
 
 func startFleet(t *testing.T, node gt.Node) fleet {
 	t.Helper()
 	url, local := startNATS(t, shippedAccounts(t)), gt.LocalConfig(node.URL)
-	f := fleet{config: withNATS(local, "url: %q, user: owner, password: secret, intents: {user: owner-intents, password: secret}, events: {user: owner-events, password: secret}", url)}
+	f := fleet{url: url, config: withNATS(local, "url: %q, user: owner, password: secret, intents: {user: owner-intents, password: secret}, events: {user: owner-events, password: secret}", url)}
 	f.workerConfig, _, _ = strings.Cut(withNATS(local, "url: %q, user: worker, password: secret", url), "wallets:")
 	h := home.Home(t.TempDir())
 	d, err := daemon.StartAs(t.Context(), h, parse(t, f.config), daemon.Roles{"sign"}, gt.Logger(t))
@@ -142,6 +145,26 @@ func TestAWorkerThatDiffersGetsNothingSigned(t *testing.T) {
 		if v := f.Check(t, payment); !v.Authorises {
 			t.Errorf("got %+v", v)
 		}
+	}
+}
+
+func TestAStreamThatVanishesIsRefilled(t *testing.T) {
+	t.Parallel()
+	f := startFleet(t, gt.StartNode(t, devnet.Options{}))
+	startWorker(t, f.workerConfig)
+	conn, err := nats.Connect(f.url, nats.UserInfo("owner-events", "secret"))
+	gt.Must(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	gt.Must(t, err)
+	live, err := conn.SubscribeSync("clearwatch.verdict.>")
+	gt.Must(t, errors.Join(err, conn.Flush()))
+	id := f.Check(t, payment).ID
+	for range 2 {
+		if message, err := live.NextMsg(patience); err != nil || !strings.Contains(string(message.Data), id) {
+			t.Fatalf("got %v, %v", message, err)
+		}
+		gt.Must(t, js.DeleteStream(t.Context(), "VERDICTS"))
 	}
 }
 

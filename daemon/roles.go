@@ -42,7 +42,11 @@ func (r Roles) Has(stage string) bool { return slices.Contains(r, stage) }
 func (e *engine) stages(roles Roles) (options pipeline.Options, err error) {
 	options.Log = e.log
 	if roles.Has(pipeline.Verify) {
-		options.Verify = verify.Stage{Chains: e.chains, Warm: simulate.Warm}.Run
+		stage := verify.Stage{Chains: e.chains}
+		if roles.Has(pipeline.Simulate) {
+			stage.Warm = simulate.Warm
+		}
+		options.Verify = stage.Run
 	}
 	if roles.Has(pipeline.Decode) {
 		options.Decode = decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog, Attester: e.attester}.Run

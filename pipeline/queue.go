@@ -19,11 +19,12 @@ const (
 	// ackWait is how long a job stays with a worker that has fallen silent.
 	ackWait = 3 * time.Second
 	// askTime is how long NATS has to answer once.
-	askTime = 2 * time.Second
-	// electionTime outlasts a cluster's choice of a new leader, which starts within nine seconds.
-	electionTime = 15 * time.Second
-	retryGap     = 100 * time.Millisecond
+	askTime  = 2 * time.Second
+	retryGap = 100 * time.Millisecond
 )
+
+// ElectionTime outlasts a cluster's choice of a new leader, which starts within nine seconds.
+const ElectionTime = 15 * time.Second
 
 // The lanes. Each has its own queues and workers, so that the watchers' backlog
 // can neither starve nor crowd out someone who waits.
@@ -87,7 +88,7 @@ func unmarshal(data []byte) (*Job, error) {
 
 // enqueue waits out an election or a queue that is being made again, but not one that is full.
 func (p *Pipeline) enqueue(ctx context.Context, q queue, s slip, job []byte) error {
-	for giveUp := time.Now().Add(electionTime); ; {
+	for giveUp := time.Now().Add(ElectionTime); ; {
 		once, cancel := context.WithTimeout(ctx, askTime)
 		_, err := p.JetStream.PublishMsg(once, s.message(q.subject(), job), jetstream.WithRetryAttempts(0))
 		cancel()

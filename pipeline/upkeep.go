@@ -45,7 +45,7 @@ func (p *Pipeline) createPatiently(ctx context.Context, q queue) error {
 		unavailable = 503
 		noPeers     = 10005
 	)
-	for giveUp := time.Now().Add(electionTime); ; {
+	for giveUp := time.Now().Add(ElectionTime); ; {
 		err := p.create(ctx, q)
 		if err == nil {
 			return nil

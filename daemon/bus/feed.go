@@ -85,7 +85,13 @@ func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
 		},
 	}}
 	for _, feed := range feeds {
-		if err := feed.resume(ctx); err != nil {
+		err := feed.resume(ctx)
+		// A cluster may be choosing the stream's leader.
+		for giveUp := time.Now().Add(pipeline.ElectionTime); err != nil && b.server == nil && ctx.Err() == nil && time.Now().Before(giveUp); {
+			time.Sleep(250 * time.Millisecond)
+			err = feed.resume(ctx)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("open the stream %s: %w", feed.config.Name, err)
 		}
 	}
