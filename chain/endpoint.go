@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"golang.org/x/sync/errgroup"
+	"github.com/sourcegraph/conc/pool"
 )
 
 const (
@@ -100,10 +100,9 @@ func (e *endpoint) send(ctx context.Context, calls []*Call) {
 }
 
 func (e *endpoint) sendIn(ctx context.Context, calls []*Call, size int) {
-	var group errgroup.Group
-	group.SetLimit(parallelBatches)
+	group := pool.New().WithMaxGoroutines(parallelBatches)
 	for chunk := range slices.Chunk(calls, size) {
-		group.Go(func() error {
+		group.Go(func() {
 			setFault(chunk, nil)
 			err := e.exchange(ctx, chunk)
 			if errors.Is(err, errBatchRefused) && len(chunk) > 1 {
@@ -111,10 +110,9 @@ func (e *endpoint) sendIn(ctx context.Context, calls []*Call, size int) {
 			} else if err != nil {
 				setFault(chunk, err)
 			}
-			return nil
 		})
 	}
-	_ = group.Wait() // faults are on the calls
+	group.Wait()
 }
 
 // split sends a refused batch in halves. The smaller size is kept only if that

@@ -39,24 +39,26 @@ type TracedAccount struct {
 // it misses, the simulation reads when it gets there. It returns the contracts
 // whose storage the call uses, or nothing if that call was prefetched before.
 func (s *State) Prefetch(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address) {
-	call, _ := json.Marshal([]any{args.From, args.To, args.Value, args.Data, args.Authorizations, overrides}) // of types that cannot fail
-	s.Once(ctx, call, func() {
-		var traced bool
-		if used, traced = s.prefetchTrace(ctx, args, overrides); !traced {
-			used = s.prefetchAccessList(ctx, args, overrides)
+	call, _ := json.Marshal([]any{args.From, args.To, args.Gas, args.Value, args.Data, args.Authorizations, overrides}) // of types that cannot fail
+	s.Once(ctx, call, func() (ok bool) {
+		if used, ok = s.prefetchTrace(ctx, args, overrides); !ok {
+			used, ok = s.prefetchAccessList(ctx, args, overrides)
 		}
+		return ok
 	})
 	return used
 }
 
 // Once does work that fills the cache, unless another request has begun it on
-// this block. Then it waits for that one.
-func (s *State) Once(ctx context.Context, name []byte, work func()) {
-	done := make(chan struct{})
+// this block. Then it waits for that one. Work that fails is left for the next request to try.
+func (s *State) Once(ctx context.Context, name []byte, work func() (ok bool)) {
+	key, done := crypto.Keccak256Hash(name), make(chan struct{})
 	defer close(done)
-	earlier, begun, _ := s.begun.PeekOrAdd(crypto.Keccak256Hash(name), done)
+	earlier, begun, _ := s.begun.PeekOrAdd(key, done)
 	if !begun {
-		work()
+		if !work() {
+			s.begun.Remove(key)
+		}
 		return
 	}
 	select {
@@ -90,7 +92,7 @@ func (s *State) prefetchTrace(ctx context.Context, args CallArgs, overrides Over
 	return used, true
 }
 
-func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address) {
+func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address, ok bool) {
 	var result struct {
 		AccessList types.AccessList `json:"accessList"`
 	}
@@ -101,7 +103,7 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 		call.Params = append(call.Params, overrides)
 	}
 	if s.Try(ctx, call) != nil {
-		return nil
+		return nil, false
 	}
 	var reads Reads
 	for _, entry := range result.AccessList {
@@ -113,8 +115,9 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 			reads.Slots = append(reads.Slots, Slot{entry.Address, key})
 		}
 	}
-	if len(reads.Accounts)+len(reads.Slots) <= maxPrefetch {
-		_, _ = s.Read(ctx, reads) // the simulation meets the same fault, and reports it
+	if len(reads.Accounts)+len(reads.Slots) > maxPrefetch {
+		return used, true
 	}
-	return used
+	_, err := s.Read(ctx, reads)
+	return used, err == nil // the simulation meets the same fault, and reports it
 }

@@ -50,6 +50,9 @@ func TestStagesThatCrash(t *testing.T) {
 				stage := pipeline.Stages[random.IntN(len(pipeline.Stages))]
 				// The request is harmless, but one that was not fully checked must not be safe.
 				note := r.newNote(bad + " " + stage + []string{" before", " after"}[random.IntN(2)])
+				if stage == pipeline.Verify && random.IntN(2) == 0 {
+					note = r.newNote(bad + " aside")
+				}
 				v, err := r.ask(t.Context(), over, note, harmless)
 				if stage == pipeline.Sign && !errors.Is(err, pipeline.ErrUnavailable) || stage != pipeline.Sign && (err != nil || !v.Has("simulation-failed")) {
 					t.Errorf("%s: got %+v, %v", note, v, err)
@@ -85,6 +88,13 @@ func brittle(name string, run func(context.Context, *pipeline.Job) error) func(c
 	}
 }
 
+// brittleAside panics in a goroutine that a stage has started.
+func brittleAside(_ context.Context, _ *chain.State, job *pipeline.Job) {
+	if strings.Contains(job.Note, "aside") {
+		panic(job.Note)
+	}
+}
+
 func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
 	quiet := slog.New(slog.DiscardHandler)
 	cfg, err := config.Load(r.home.ConfigPath())
@@ -105,7 +115,7 @@ func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
 	signer := sign.Start(sign.Options{Store: db, Identity: identity, Policy: current, Chains: chains, Now: time.Now, Log: quiet})
 	stages, err := pipeline.Start(r.Context(), pipeline.Options{
 		JetStream: js, Log: quiet,
-		Verify:   brittle(pipeline.Verify, verify.Stage{Chains: chains}.Run),
+		Verify:   brittle(pipeline.Verify, verify.Stage{Chains: chains, Warm: brittleAside}.Run),
 		Decode:   brittle(pipeline.Decode, decode.Stage{Chains: chains, Policy: current, Catalog: catalog}.Run),
 		Simulate: brittle(pipeline.Simulate, simulate.Stage{Chains: chains, Policy: current}.Run),
 		Sign: func(job *pipeline.Job) (json.RawMessage, error) {

@@ -168,6 +168,7 @@ func (p *Pipeline) step(name string, stage func(context.Context, *Job) error, ne
 }
 
 // shielded turns a panic into an error: one hostile request must not take the guard down.
+// Stages start their goroutines with conc, which brings a panic back to here.
 func (p *Pipeline) shielded(stage string, run func() error) (err error) {
 	if p.Observe != nil {
 		defer func(start time.Time) { p.Observe(stage, time.Since(start), err) }(time.Now())

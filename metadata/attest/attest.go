@@ -10,9 +10,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/metadata"
@@ -68,7 +68,7 @@ type Question struct {
 func (c *Checker) Check(ctx context.Context, q Question) verdict.Descriptor {
 	var (
 		own, behind, domain, audited verdict.Attestation
-		asking                       sync.WaitGroup
+		asking                       conc.WaitGroup
 	)
 	asking.Go(func() { own = c.atAddress(ctx, q, q.Contract.Address) })
 	if q.Contract.Proxy != nil {

@@ -3,10 +3,12 @@ package attest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/lru"
+	"github.com/sourcegraph/conc/panics"
 
 	"github.com/clearwatch/clearwatch/chain"
 )
@@ -77,7 +79,10 @@ func (s *source[K, V]) refresh(ctx context.Context, q Question, key K, fetch fet
 	fresh := answer[V]{at: time.Now()}
 	state, err := s.stateFor(ctx, q)
 	if err == nil {
-		fresh.value, err = fetch(ctx, state, last.value)
+		// This may outlive the stage that asked, and so is not under its shield.
+		if crash := panics.Try(func() { fresh.value, err = fetch(ctx, state, last.value) }); crash != nil {
+			err = fmt.Errorf("an internal error stopped the read: %v", crash.Value)
+		}
 	}
 	if err != nil {
 		s.failure.Store(&err)

@@ -140,7 +140,7 @@ func (l *local) compare(ctx context.Context, queries []chain.Query) (c compariso
 func (l *local) ask(ctx context.Context, db *state.StateDB, queries []chain.Query) (map[chain.Query]chain.Answer, error) {
 	answers := map[chain.Query]chain.Answer{}
 	err := l.execute(ctx, &tracer{local: l, db: db}, func(evm *vm.EVM) {
-		evm.SetTxContext(vm.TxContext{Origin: chain.Asker})
+		evm.SetTxContext(vm.TxContext{Origin: chain.Asker, GasPrice: new(uint256.Int)})
 		for _, query := range queries {
 			if evm.Cancelled() {
 				return

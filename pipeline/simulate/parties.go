@@ -3,10 +3,10 @@ package simulate
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -54,7 +54,7 @@ func (s Stage) meetParties(ctx context.Context, job *pipeline.Job, state *chain.
 func (s Stage) lookElsewhere(ctx context.Context, here uint64, addresses []common.Address) []pipeline.Elsewhere {
 	ctx, cancel := context.WithTimeout(ctx, otherChainTime)
 	defer cancel()
-	var lookups sync.WaitGroup
+	var lookups conc.WaitGroup
 	found := make([][]pipeline.Elsewhere, len(s.Others))
 	for i, id := range s.Others {
 		if id != here && len(addresses) > 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
-	"golang.org/x/sync/errgroup"
+	"github.com/sourcegraph/conc/pool"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -141,10 +141,8 @@ func (s *simulation) delegate(authorization verdict.Authorization, nonce uint64)
 
 // prepare asks the node, all at once, for the prices and the accounts that the run starts from.
 func (s *simulation) prepare(ctx context.Context) error {
-	var (
-		group errgroup.Group
-		found prices
-	)
+	var found prices
+	group := pool.New().WithErrors().WithFirstError()
 	if s.countsOwnGas() && s.subject.Kind == verdict.Transaction {
 		group.Go(func() (err error) {
 			s.nodeGas, err = askGas(ctx, s.state, s.plan, s.subject.Gas)

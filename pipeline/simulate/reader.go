@@ -28,14 +28,14 @@ type reader struct {
 	ctx       context.Context // geth's interface passes none
 	state     *chain.State
 	accounts  map[common.Address]chain.Account
-	fetches   int
+	fetches   int // that are left
 	err       error
 	onFailure func()
 	prefetch  func() // if set, it is called before the first read that is not cached
 }
 
 func newReader(ctx context.Context, state *chain.State) *reader {
-	return &reader{ctx: ctx, state: state, accounts: map[common.Address]chain.Account{}}
+	return &reader{ctx: ctx, state: state, fetches: maxFetches, accounts: map[common.Address]chain.Account{}}
 }
 
 func (r *reader) fail(err error) {
@@ -53,7 +53,7 @@ func (r *reader) mayRead(cached func() bool) bool {
 		prefetch()
 	}
 	if !cached() {
-		if r.fetches++; r.fetches > maxFetches {
+		if r.fetches--; r.fetches < 0 {
 			r.fail(errTooManyFetches)
 		}
 	}

@@ -4,17 +4,21 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// mostPrefetches bounds the steps, and the tokens, whose state is fetched ahead.
-const mostPrefetches = 8
+const (
+	// mostPrefetches bounds the steps, and the tokens, whose state is fetched ahead.
+	mostPrefetches = 8
+	// warmFetches bounds the round trips for a balance that the verdict may not need.
+	warmFetches = 3
+)
 
 // Warm fetches what decoding and running a transaction will read, so that verify
 // can do that beside its own reads. It only saves time, and so reports no failure.
@@ -23,26 +27,27 @@ func Warm(ctx context.Context, state *chain.State, job *pipeline.Job) {
 	if tx.Kind != verdict.Transaction || tx.From == nil || job.Mined() != nil || job.Overtaken {
 		return
 	}
-	var reads sync.WaitGroup
+	var reads conc.WaitGroup
 	defer reads.Wait()
 	reads.Go(func() { _, _ = state.SuggestedTip(ctx) })
 	if tx.To == nil || len(tx.Data) < 4 {
 		return
 	}
 	// Later calls of the same function mostly find their state cached. One that does not prefetches as it runs.
-	state.Once(ctx, slices.Concat(tx.From[:], tx.To[:], tx.Data[:4]), func() {
+	state.Once(ctx, slices.Concat(tx.From[:], tx.To[:], tx.Data[:4]), func() bool {
 		s := &simulation{job: job, subject: tx, wallet: *tx.From, state: state}
 		used := state.Prefetch(ctx, s.step(s.wallet, tx.BatchCall).CallArgs, nil)
 		// A contract that is both named and used is nearly always a token.
 		named := slices.DeleteFunc(used, func(contract common.Address) bool { return !bytes.Contains(tx.Data, contract[:]) })
 		s.warmTokens(ctx, named[:min(len(named), mostPrefetches)])
+		return true
 	})
 }
 
 // warmTokens reads what describes each token, and the wallet's balance of it.
 func (s *simulation) warmTokens(ctx context.Context, tokens []common.Address) {
 	var (
-		reads  sync.WaitGroup
+		reads  conc.WaitGroup
 		assets []verdict.Asset
 	)
 	for _, token := range tokens {
@@ -50,6 +55,7 @@ func (s *simulation) warmTokens(ctx context.Context, tokens []common.Address) {
 		held := balance{verdict.Token{Asset: verdict.Asset(token)}, verdict.ERC20, s.wallet}
 		l := s.newLocal(plan{prices: prices{base: common.Big0, seen: common.Big0}})
 		l.reader = newReader(ctx, s.state)
+		l.reader.fetches = warmFetches
 		if db, err := l.before(); err == nil {
 			reads.Go(func() { _, _ = l.ask(ctx, db, []chain.Query{held.query()}) })
 		}
@@ -60,7 +66,7 @@ func (s *simulation) warmTokens(ctx context.Context, tokens []common.Address) {
 
 // prefetch asks the node, all at once, for the state that the plan's steps will touch.
 func (s *simulation) prefetch(ctx context.Context) {
-	var reads sync.WaitGroup
+	var reads conc.WaitGroup
 	for _, next := range s.plan.steps[:min(len(s.plan.steps), mostPrefetches)] {
 		if len(next.Data) > 0 || next.To != nil && s.job.Accounts[*next.To].CodeHash != nil {
 			reads.Go(func() { s.state.Prefetch(ctx, next.CallArgs, s.plan.overrides) })

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/safe"
@@ -50,7 +50,7 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 		parties = append(parties, *wallet)
 	}
 	reads.Accounts = append(parties, head.Coinbase) //nolint:gocritic // every run touches it, but it is no party
-	var warming sync.WaitGroup
+	var warming conc.WaitGroup
 	if s.Warm != nil {
 		warming.Go(func() { s.Warm(ctx, state, job) })
 	}
