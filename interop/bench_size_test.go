@@ -175,8 +175,8 @@ func BenchmarkMemory(b *testing.B) {
 			}
 		})
 	}
-	for fifth := time.Duration(1); fifth <= 5; time.Sleep(time.Second) {
-		if m.rpc(nil, "evm_mine"); time.Since(began) >= *soakTime*fifth/5 {
+	for fifth := 1; fifth <= 5; time.Sleep(time.Second) {
+		if m.rpc(nil, "evm_mine"); time.Since(began) >= *soakTime*time.Duration(fifth)/5 {
 			report(fmt.Sprintf("%d-of-5", fifth))
 			fifth++
 		}

@@ -94,13 +94,11 @@ func (m *trading) rate(to endpoint, bodies [][]byte, lasting time.Duration) floa
 func BenchmarkVerdictsASecond(b *testing.B) {
 	const lasting = 10 * time.Second
 	m := newTrading(b)
-	bare := m.rate(anvilAt(shared.url), m.mixed(2000, m.trace(object{})), lasting)
-	calls := m.rate(anvilAt(shared.url), m.mixed(2000, m.trace(object{"tracer": "callTracer"})), lasting)
+	for name, options := range map[string]object{"bare": {}, "callTracer": {"tracer": "callTracer"}, "prestateTracer": {"tracer": "prestateTracer"}} {
+		b.ReportMetric(m.rate(anvilAt(shared.url), m.mixed(2000, m.trace(options)), lasting), "anvil-"+name+"/s")
+	}
 	guard, _ := startProgram(b, install(b, m.config(shared.url, "")))
-	ours := m.rate(guard, m.mixed(30_000, m.request), lasting)
-	b.ReportMetric(ours, "verdicts/s")
-	b.ReportMetric(bare, "anvil-default-tracer/s")
-	b.ReportMetric(calls, "anvil-callTracer/s")
+	b.ReportMetric(m.rate(guard, m.mixed(30_000, m.request), lasting), "verdicts/s")
 }
 
 func BenchmarkTimeAdded(b *testing.B) {

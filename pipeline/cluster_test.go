@@ -51,8 +51,8 @@ func (r *rig) start(options pipeline.Options) *pipeline.Pipeline {
 func idle(context.Context, *pipeline.Job) error { return nil }
 
 // owner leaves decode to workers. Its verdict is the job, as sign was given it.
-func (r *rig) owner(basis func() pipeline.Basis) *pipeline.Pipeline {
-	return r.start(pipeline.Options{Verify: idle, Simulate: idle, Basis: basis, Sign: func(job *pipeline.Job) (json.RawMessage, error) {
+func (r *rig) owner() *pipeline.Pipeline {
+	return r.start(pipeline.Options{Verify: idle, Simulate: idle, Sign: func(job *pipeline.Job) (json.RawMessage, error) {
 		r.signed.Add(1)
 		return json.Marshal(job)
 	}})
@@ -97,7 +97,7 @@ func TestAWorkerCannotChangeWhatWasAsked(t *testing.T) {
 		"subject":    func(j *pipeline.Job) { j.Subject.ChainID++ },
 		"settlement": func(j *pipeline.Job) { j.Settles = &pipeline.Settlement{VerdictID: "open", Approve: true} },
 	}
-	owner := r.owner(nil)
+	owner := r.owner()
 	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
 		if change := changes[job.ID]; change != nil {
 			change(job)
@@ -115,7 +115,7 @@ func TestAWorkerCannotChangeWhatWasAsked(t *testing.T) {
 
 func TestOnlyAnAwaitedJobIsSigned(t *testing.T) {
 	r := newRig(t)
-	owner := r.owner(nil)
+	owner := r.owner()
 	r.start(pipeline.Options{Decode: idle})
 	spy, err := r.js.Conn().SubscribeSync("stage.sign.asked")
 	gt.Must(t, err)
@@ -133,7 +133,7 @@ func TestOnlyAnAwaitedJobIsSigned(t *testing.T) {
 
 func TestAWorkersFailureReachesTheCaller(t *testing.T) {
 	r := newRig(t)
-	owner := r.owner(nil)
+	owner := r.owner()
 	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
 		job.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
 		return nil
@@ -145,7 +145,7 @@ func TestAWorkersFailureReachesTheCaller(t *testing.T) {
 
 func TestAStageWithNoWorker(t *testing.T) {
 	r := newRig(t)
-	owner := r.owner(nil)
+	owner := r.owner()
 	r.expect(owner, "early", "no worker runs decode")
 	r.start(pipeline.Options{Decode: idle})
 	for giveUp := time.Now().Add(10 * time.Second); owner.Attended() != nil && time.Now().Before(giveUp); {
@@ -157,7 +157,7 @@ func TestAStageWithNoWorker(t *testing.T) {
 func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
 	r := newRig(t)
 	decode, taken := stalling()
-	owner, first := r.owner(nil), r.start(pipeline.Options{Decode: decode})
+	owner, first := r.owner(), r.start(pipeline.Options{Decode: decode})
 	var caller sync.WaitGroup
 	caller.Go(func() { r.expect(owner, "job", "") })
 	<-taken
@@ -174,14 +174,14 @@ func TestASlowStageKeepsItsJob(t *testing.T) {
 		time.Sleep(4 * time.Second) // longer than a silent worker is given
 		return nil
 	}})
-	if r.expect(r.owner(nil), "job", ""); runs.Load() != 1 {
+	if r.expect(r.owner(), "job", ""); runs.Load() != 1 {
 		t.Errorf("it ran %d times", runs.Load())
 	}
 }
 
 func TestQueuesThatVanishComeBack(t *testing.T) {
 	r := newRig(t)
-	owner := r.owner(nil)
+	owner := r.owner()
 	decode, taken := stalling()
 	var stalls atomic.Bool
 	r.start(pipeline.Options{Decode: func(ctx context.Context, job *pipeline.Job) error {
@@ -246,7 +246,7 @@ func TestAFullLaneLeavesRoomInTheOther(t *testing.T) {
 func TestWatchedJobsWaitForANodeSideBySide(t *testing.T) {
 	r := newRig(t)
 	decode, taken := stalling()
-	owner := r.owner(nil)
+	owner := r.owner()
 	r.start(pipeline.Options{Decode: decode})
 	const jobs = 100
 	for i := range jobs {

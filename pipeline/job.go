@@ -1,7 +1,12 @@
 package pipeline
 
 import (
+	"encoding/json"
+	"fmt"
+
 	"github.com/ethereum/go-ethereum/common"
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/request"
@@ -70,4 +75,18 @@ func (j *Job) Meet(account verdict.Account) {
 	if _, known := j.Accounts[account.Address]; !known {
 		j.Accounts[account.Address] = account
 	}
+}
+
+func marshal(job *Job) ([]byte, error) {
+	data, err := json.Marshal(job)
+	if len(data) > MaxJobBytes {
+		return nil, fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
+	}
+	return data, err
+}
+
+// unmarshal reads as encoding/json does, but faster.
+func unmarshal(data []byte) (*Job, error) {
+	job := new(Job)
+	return job, jsonv2.Unmarshal(data, job, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 }

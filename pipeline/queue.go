@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -71,19 +70,6 @@ func (p *Pipeline) consumer(ctx context.Context, q queue) (jetstream.Consumer, e
 	ctx, cancel := context.WithTimeout(ctx, askTime)
 	defer cancel()
 	return p.JetStream.Consumer(ctx, q.stream(), q.stage)
-}
-
-func marshal(job *Job) ([]byte, error) {
-	data, err := json.Marshal(job)
-	if len(data) > MaxJobBytes {
-		return nil, fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
-	}
-	return data, err
-}
-
-func unmarshal(data []byte) (*Job, error) {
-	job := new(Job)
-	return job, json.Unmarshal(data, job)
 }
 
 // enqueue waits out an election or a queue that is being made again, but not one that is full.
