@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"github.com/sourcegraph/conc/panics"
 )
 
 // Subject is where agents send requests.
@@ -57,8 +58,14 @@ func (r *Responder) receive(message *nats.Msg) {
 	}
 	r.inFlight.Go(func() {
 		defer func() { <-r.free }()
-		verdict, err := r.desk.Check(WithCaller(context.Background(), message.Header.Get), message.Data)
-		reply(message, verdict, err)
+		// As with HTTP, a panic costs one request and not the daemon.
+		if crash := panics.Try(func() {
+			verdict, err := r.desk.Check(WithCaller(context.Background(), message.Header.Get), message.Data)
+			reply(message, verdict, err)
+		}); crash != nil {
+			r.desk.Pipeline.Log.Error("a request crashed", "cause", crash.Value, "stack", string(crash.Stack))
+			reply(message, nil, errors.New("an internal error stopped it"))
+		}
 	})
 }
 

@@ -1,0 +1,31 @@
+package intents_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/clearwatch/clearwatch/daemon/bus"
+	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+func TestARequestThatPanicsIsAnswered(t *testing.T) {
+	quiet := slog.New(slog.DiscardHandler)
+	b, err := bus.Start(bus.Options{Dir: t.TempDir(), Log: quiet})
+	gt.Must(t, err)
+	defer b.Stop()
+	// No input is known to crash the parser, but a desk with no policy does.
+	desk := &intents.Desk{Pipeline: &pipeline.Pipeline{Options: pipeline.Options{Log: quiet}}}
+	responder, err := desk.Respond(b.Stages, func() error { return nil })
+	gt.Must(t, err)
+	defer responder.Stop()
+
+	answer, err := b.Stages.RequestMsg(&nats.Msg{Subject: intents.Subject, Data: []byte("{}")}, 10*time.Second)
+	if gt.Must(t, err); string(answer.Data) != `{"error":"an internal error stopped it"}` {
+		t.Errorf("got %s", answer.Data)
+	}
+}
