@@ -90,9 +90,8 @@ func (c *Console) changes(v visit) error {
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	for time.Now().Before(v.session.expires) && c.sessions.live.Contains(v.session.id) {
 		changed := c.Store.Changed()
-		_, _ = fmt.Fprint(v.w, "data: changed\n\n") // into a buffer
-		if gone := http.NewResponseController(v.w).Flush() != nil; gone {
-			break
+		if _, err := fmt.Fprint(v.w, "data: changed\n\n"); cmp.Or(err, http.NewResponseController(v.w).Flush()) != nil {
+			return nil //nolint:nilerr // the page has gone, so there is nobody to tell
 		}
 		time.Sleep(leastGap)
 		select {
