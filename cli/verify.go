@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,13 @@ import (
 )
 
 const maxDocument = 32 << 20
+
+// A browser shows a file of such a name as a page, even if it is JSON. A genuine
+// verdict can hold any HTML, in its note or beside its signature.
+var (
+	pageName     = regexp.MustCompile(`(?i)\.[sx]?html?$`)
+	errNotReport = errors.New("the file is named as a page but is not a report, so what a browser shows of it is not signed")
+)
 
 func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -44,6 +52,9 @@ Exit status: 0 valid, 1 not valid, 2 unusable input.`,
 		if errors.Is(failure, proof.ErrNoProof) {
 			return failure
 		}
+		if failure == nil && doc.Kind != proof.Page && len(args) > 0 && pageName.MatchString(args[0]) {
+			failure = errNotReport
+		}
 		report, err := json.Marshal(proof.NewReport(doc, failure, time.Now()))
 		if err != nil {
 			return err
@@ -63,7 +74,7 @@ func printReport(w io.Writer, r proof.Report, pinned bool) {
 		return
 	}
 	fmt.Fprintf(w, "%s %s, signed at %s by %s\n", paint(w, "Valid"), r.Kind, r.SignedAt.Format(time.RFC3339), r.DID)
-	if r.Kind == proof.Verdict {
+	if r.Expired != nil {
 		fmt.Fprintf(w, "Verdict %s says %s.\n", r.VerdictID, paint(w, r.Decision))
 		if *r.Expired {
 			fmt.Fprintln(w, "It has expired, and authorises nothing now.")

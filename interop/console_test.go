@@ -65,8 +65,8 @@ func TestConsoleInChromium(t *testing.T) {
 	saved, err := os.ReadFile(report)
 	gt.Must(t, err)
 	for page, want := range map[string]string{
-		string(saved): "Valid verdict",
-		"\ufeff" + strings.ReplaceAll(string(saved), "\n", "\r\n"):                    "Valid verdict",
+		string(saved): "Valid report",
+		"\ufeff" + strings.ReplaceAll(string(saved), "\n", "\r\n"):                    "Valid report",
 		strings.Replace(string(saved), ">review</span>", ">safe</span>", 1):           "NOT VALID",
 		strings.Replace(string(saved), `"decision":"review"`, `"decision":"safe"`, 1): "NOT VALID",
 		strings.Replace(string(saved), "</style>", "</sty\rle>", 1):                   "NOT VALID",

@@ -36,6 +36,7 @@ type Kind string
 // The kinds of document.
 const (
 	Verdict    Kind = "verdict"
+	Page       Kind = "report" // a verdict, and the HTML that shows it
 	ToolResult Kind = "tool result"
 	Bare       Kind = "proof" // a signature over hashes, without what was hashed
 )
@@ -44,7 +45,7 @@ const (
 type Document struct {
 	Kind    Kind
 	Proof   verdict.Proof
-	Verdict *verdict.Verdict // set for the kind Verdict
+	Verdict *verdict.Verdict // set for the kinds Verdict and Page
 }
 
 // ErrNoProof reports input that there is nothing to verify in.

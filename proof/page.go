@@ -52,5 +52,9 @@ func openPage(text []byte, want Expect) (Document, error) {
 	if err := cmp.Or(covers(s.Proof.Meta.RequestHash, s.Verdict, ErrRequestHash), covers(s.Proof.Meta.ResponseHash, pageText(page), ErrResponseHash)); err != nil {
 		return Document{}, err
 	}
-	return Open(s.Verdict, Expect{DID: s.Proof.Meta.DID})
+	doc, err := Open(s.Verdict, Expect{DID: s.Proof.Meta.DID})
+	if doc.Kind == Verdict {
+		doc.Kind = Page
+	}
+	return doc, err
 }
