@@ -59,6 +59,13 @@ await look("signin");
 await page.goto(scene.link);
 await sees("No verdict yet");
 
+// A proxy answers for a daemon that is down. The page says so, and finds its way back.
+await page.route(/\/(changes)?$/, (route) => (route.request().isNavigationRequest() ? route.fallback() : route.fulfill({ status: 502 })));
+await page.reload();
+await page.locator("#offline").waitFor();
+await page.unrouteAll();
+await page.locator("#offline").waitFor({ state: "hidden" });
+
 // A verdict arrives with no reload, and is approved by keyboard alone.
 const review = await check(scene.overBudget);
 await sees("Send 400 USDC", "#waiting");

@@ -7,10 +7,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -152,4 +154,50 @@ func TestBudgetsPagingAndHandOver(t *testing.T) {
 		t.Errorf("the second page is %s", second)
 	}
 	b.visit("/alerts?since=yesterday", nil, http.StatusBadRequest)
+}
+
+func TestUnknownEffectsAreNotShownAsNone(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{})
+	guard := gt.Start(t, gt.LocalConfig(node.URL))
+	b := newBrowser(t, guard)
+	b.signIn()
+	for name, request := range map[string]any{
+		"an order that nothing describes": fmt.Sprintf(`{"typedData": {"primaryType": "Sell", "domain": {"chainId": 1337}, "message": {"to": %q},
+			"types": {"EIP712Domain": [{"name": "chainId", "type": "uint256"}], "Sell": [{"name": "to", "type": "address"}]}}}`, devnet.Faucet.Address),
+		"a payment that a top-up would cure": gt.Call(devnet.At("Token"), "transfer(address,uint256)", devnet.Faucet.Address, 1),
+	} {
+		effects := find(b.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK), `(?s)<h2>Effects(.*?)</section>`)
+		if strings.Contains(effects, ">Nothing<") || strings.Contains(effects, "no effects") || !strings.Contains(effects, "not known") {
+			t.Errorf("%s shows %s", name, effects)
+		}
+	}
+}
+
+func TestTroubleComesFirst(t *testing.T) {
+	t.Parallel()
+	down := httptest.NewServer(http.NotFoundHandler())
+	defer down.Close()
+	guard := gt.Start(t, gt.Config(`chains:
+  a: {id: 7, rpc: [%[1]q]}
+  b: {id: 8, rpc: [%[1]q], poll: 10ms, blind_after: 10ms}
+wallets: [{address: %[2]q, chains: [b]}]
+notify: [{kind: slack, url: %[1]q}]`, down.URL, devnet.Wallet.Address))
+	b := newBrowser(t, guard)
+	b.signIn()
+	if chosen := find(b.visit("/preflight", nil, http.StatusOK), `value="(\w+)" selected`); chosen != "b" {
+		t.Errorf("the transfer form starts on %q, and not on the wallet's chain", chosen)
+	}
+	for giveUp := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		top, rest, _ := strings.Cut(b.visit("/", nil, http.StatusOK), "Waiting for you")
+		if strings.Contains(top, "blocks on b is blind") && strings.Contains(top, "not reaching slack") {
+			if strings.Contains(rest, "0 blocks behind") {
+				t.Error("a watcher that cannot see the head is said to be at it")
+			}
+			break
+		}
+		if time.Now().After(giveUp) {
+			t.Fatalf("the overview starts with %s", top)
+		}
+	}
 }

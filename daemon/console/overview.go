@@ -90,8 +90,8 @@ func (c *Console) changes(v visit) error {
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	for time.Now().Before(v.session.expires) && c.sessions.live.Contains(v.session.id) {
 		changed := c.Store.Changed()
-		if _, err := fmt.Fprint(v.w, "data: changed\n\n"); cmp.Or(err, http.NewResponseController(v.w).Flush()) != nil {
-			return nil //nolint:nilerr // the page has gone, so there is nobody to tell
+		if !v.send("data: changed\n\n") {
+			break
 		}
 		time.Sleep(leastGap)
 		select {
@@ -104,4 +104,10 @@ func (c *Console) changes(v visit) error {
 		}
 	}
 	return nil
+}
+
+// send reports whether the browser is still there.
+func (v visit) send(event string) bool {
+	_, err := fmt.Fprint(v.w, event)
+	return cmp.Or(err, http.NewResponseController(v.w).Flush()) == nil
 }

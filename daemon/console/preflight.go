@@ -20,7 +20,7 @@ func (c *Console) preflight(v visit) error {
 		Payload, Problem string
 		DryRun           bool
 	}{Payload: typed("payload"), DryRun: v.PostForm.Has("dryRun"), Transfer: []field{
-		{Name: "chainId", Label: "Chain", Value: form.Chain, Required: true, Options: c.chainOptions()},
+		{Name: "chainId", Label: "Chain", Value: cmp.Or(form.Chain, c.usualChain()), Required: true, Options: c.chainOptions()},
 		{Name: "sender", Label: "From", Value: form.Sender, Required: true, Hint: "0x…", Options: c.walletOptions(false)},
 		{Name: "recipient", Label: "To", Value: form.Recipient, Required: true, Hint: "0x…"},
 		{Name: "asset", Label: "Asset", Value: form.Asset, Hint: "the coin; or USDC, or an address"},
@@ -44,6 +44,18 @@ func (c *Console) preflight(v visit) error {
 	}
 	p.Content = content
 	return c.show(v, p)
+}
+
+// usualChain is one that the first wallet is on, since others may be there only for attestations.
+func (c *Console) usualChain() string {
+	for _, party := range c.Desk.Policy.Load().Wallets {
+		for _, network := range c.Desk.Chains {
+			if !party.Safe && party.On(network.ID) {
+				return network.Name
+			}
+		}
+	}
+	return ""
 }
 
 func (c *Console) checkTransfer(v visit, form preflight.Form) (json.RawMessage, error) {

@@ -13,7 +13,7 @@ function keepSecret() {
 // A part is left alone while the keyboard or a selection is in it, and a click that is under way keeps its target.
 async function refresh() {
   const response = await fetch(location.href).catch(() => null);
-  document.getElementById("offline").hidden = Boolean(response) && response.status !== 401;
+  document.getElementById("offline").hidden = Boolean(response) && response.status !== 401 && response.status < 500;
   if (!response?.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   document.title = fresh.title;
@@ -36,6 +36,8 @@ function follow() {
     changes = new EventSource("/changes");
     changes.onmessage = changes.onerror = refresh;
   };
+  // A browser tries again by itself, but not after an answer such as a proxy's 502.
+  setInterval(() => changes?.readyState === EventSource.CLOSED && listen(), 5000);
   document.addEventListener("visibilitychange", listen);
   listen();
 }
