@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
@@ -25,13 +27,12 @@ A backup holds verdicts, alerts, budgets and delegations. It holds no key, token
 config: copy the home's identity.key once, and keep it apart.`,
 		Example: "  clearwatch backup clearwatch-$(date +%F).db.gz",
 		Args:    cobra.ExactArgs(1),
-		PreRunE: func(*cobra.Command, []string) error { return a.needStore() },
 	}
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if args[0] == "-" {
 			return errors.New("a backup goes to a file, not to standard output: name one")
 		}
-		err := newfile.Write(args[0], func(file *os.File) error { return client.Backup(cmd.Context(), file) })
+		err := newfile.Write(args[0], func(file *os.File) error { return a.backUp(cmd.Context(), client, file) })
 		if errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%w, and a backup replaces nothing: name a new file", err)
 		}
@@ -43,17 +44,20 @@ config: copy the home's identity.key once, and keep it apart.`,
 	})
 }
 
-// needStore keeps a job that runs as the wrong user from backing up a new, empty home every night.
-func (a *app) needStore() error {
+func (a *app) backUp(ctx context.Context, client *api.Client, w io.Writer) error {
 	if cmp.Or(a.url, os.Getenv("CLEARWATCH_URL")) != "" {
-		return nil
+		return client.Backup(ctx, w)
 	}
 	h, err := a.openHome()
 	if err != nil {
 		return err
 	}
+	// A job that runs as the wrong user must not back up a new, empty home every night.
 	if _, err = os.Stat(h.StorePath()); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s has no store to back up: name the daemon's home with --home, or the daemon with --url", h)
+	}
+	if err = daemon.Backup(h, w); errors.Is(err, home.ErrTaken) {
+		return client.Backup(ctx, w)
 	}
 	return err
 }

@@ -31,9 +31,18 @@ func Restore(ctx context.Context, h home.Home, backup io.Reader) (_ store.Audit,
 	if err != nil {
 		return store.Audit{}, err
 	}
+	// A stream that is further on than the store would be fed none of the verdicts up to its own end.
+	if exists(h.NATSDir()) && !exists(h.StorePath()) {
+		return store.Audit{}, fmt.Errorf("%s holds the streams of the store that was here: move it away too, or restore into a new home", h.NATSDir())
+	}
 	audit, err := store.Restore(ctx, h.StorePath(), proof.NewIdentity(key).DID(), backup)
 	if errors.Is(err, fs.ErrExist) {
 		err = fmt.Errorf("%w, and may be newer than the backup: move it away, or restore into a new home", err)
 	}
 	return audit, err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
