@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -145,4 +146,24 @@ func TestSecrets(t *testing.T) {
 	gt.Must(t, os.Chmod(filepath.Join(string(o.Home), "operator.token"), 0o640))
 	gt.Must(t, os.Chmod(o.Config.Path, 0o644))
 	expect(t, o, map[string]string{"secrets agent failed": "approve its own", "secrets modes failed": "operator.token", "secrets modes warning": "seems to hold a key"})
+}
+
+func TestAFolderAboveTheConfigIsOpen(t *testing.T) {
+	missing := httptest.NewServer(http.NotFoundHandler())
+	defer missing.Close()
+	o := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL)
+	above := filepath.Dir(string(o.Home))
+	o.Patience, o.AgentUser = time.Millisecond, "nobody"
+
+	gt.Must(t, os.Chmod(above, 0o777|os.ModeSticky)) // as /tmp is, where nobody can move another's file
+	expect(t, o, map[string]string{"secrets modes ok": ""})
+	gt.Must(t, os.Chmod(above, 0o777))
+	expect(t, o, map[string]string{"secrets modes failed": above})
+
+	agent, err := user.Lookup(o.AgentUser)
+	gt.Must(t, err)
+	if id, _ := strconv.Atoi(agent.Uid); os.Chown(above, id, -1) != nil {
+		t.Skip("only root can give a folder away")
+	}
+	expect(t, o, map[string]string{"secrets agent failed": above})
 }

@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 )
@@ -30,6 +31,11 @@ func (e *exam) secrets() []Check {
 	closed(inHome("identity.key"), 0o066, Failed, "get at identity.key, and so sign verdicts", "600")
 	closed(e.Home.StorePath(), 0o022, Failed, "change the store, and so the budgets", "600")
 	closed(e.Config.Path, 0o022, Failed, "change the config, and so the policy", "go-w")
+	for _, folder := range e.folders() {
+		if info, err := os.Stat(folder); err == nil && info.Mode()&fs.ModeSticky == 0 {
+			closed(folder, 0o002, Failed, "put another home or config in place", "o-w")
+		}
+	}
 	if content, _ := os.ReadFile(e.Config.Path); spelledSecret.Match(content) {
 		closed(e.Config.Path, 0o004, Warning, "read the config, which seems to hold a key", "o-r")
 	}
@@ -63,9 +69,28 @@ func (e *exam) agent() []Check {
 		return trouble(Failed, name, fmt.Sprintf("as %s it %s", account.Username, danger), fix)
 	case account.Uid == ownerOf(e.Config.Path):
 		return trouble(Failed, name, account.Username+" owns the config, and so can change the policy", "give the file to root or to the daemon's user")
-	default:
-		return found(OK, name, "%s owns neither the home nor the config", account.Username)
 	}
+	for _, folder := range e.folders() {
+		if account.Uid == ownerOf(folder) {
+			return trouble(Failed, name, account.Username+" owns "+folder+", and so can put another home or config in place", "move them out of that folder")
+		}
+	}
+	return found(OK, name, "%s owns neither the home nor the config, nor a folder above them", account.Username)
+}
+
+// folders lists those above the home and the config. Whoever can write to one can swap all that is below it.
+func (e *exam) folders() (list []string) {
+	for _, named := range []string{string(e.Home), e.Config.Path} {
+		linked, _ := filepath.EvalSymlinks(named)
+		for _, path := range []string{named, linked} {
+			for filepath.IsAbs(path) && path != filepath.Dir(path) {
+				if path = filepath.Dir(path); path != string(e.Home) && !slices.Contains(list, path) {
+					list = append(list, path)
+				}
+			}
+		}
+	}
+	return list
 }
 
 // ownerOf returns the id of a file's owner, or "" if there is no such file.
