@@ -74,7 +74,23 @@ func newRoot() *cobra.Command {
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)
 	addCompletionCommand(root)
+	addUsageToArgErrors(root)
 	return root
+}
+
+// addUsageToArgErrors names the arguments, which cobra only counts.
+func addUsageToArgErrors(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if err := check(cmd, args); err != nil {
+				return fmt.Errorf("%w; usage: %s", err, cmd.UseLine())
+			}
+			return nil
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		addUsageToArgErrors(sub)
+	}
 }
 
 func group(root *cobra.Command, title string, commands ...*cobra.Command) {

@@ -28,7 +28,7 @@ func readInput(cmd *cobra.Command, args []string, limit int64) ([]byte, error) {
 		case err == nil:
 			defer file.Close()
 			source = file
-		case strings.HasPrefix(inline, "{") || strings.HasPrefix(inline, "0x"):
+		case strings.HasPrefix(inline, "{") || strings.HasPrefix(inline, "0x") || strings.ContainsAny(inline, "`\"\n"):
 			source = strings.NewReader(inline)
 		default:
 			return nil, err
@@ -108,7 +108,7 @@ func (f requestFlags) read(cmd *cobra.Command, args []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return request.WithFiles(request.Pasted(input), func(path string) ([]byte, error) {
+	return request.WithFiles(input, func(path string) ([]byte, error) {
 		return readInput(cmd, []string{path}, request.MaxBytes)
 	})
 }
@@ -135,11 +135,9 @@ func (f requestFlags) join(cmd *cobra.Command, args []string) ([]byte, error) {
 	rest := []byte("}")
 	if len(args) > 0 || given("paste") || !slices.ContainsFunc([]string{"to", "data", "value", "tx"}, given) {
 		input, err := readInput(cmd, args, request.MaxBytes)
-		switch {
+		switch input = request.Pasted(input); {
 		case err != nil:
 			return nil, err
-		case bytes.HasPrefix(input, []byte("0x")):
-			add("rawTx", string(input))
 		case len(members) == 0 || input[0] != '{':
 			return input, nil
 		default:

@@ -35,6 +35,7 @@ type Chunks struct {
 type payload struct {
 	chunks  map[uint64]string
 	total   uint64
+	last    uint64 // the index of the newest chunk
 	expires time.Time
 }
 
@@ -58,6 +59,7 @@ type Receipt struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 	Bytes     int       `json:"bytes,omitzero"` // this and the hash are set once it is complete
 	SHA256    string    `json:"sha256,omitempty"`
+	Message   string    `json:"message,omitempty"` // set if the id was that of a complete payload
 }
 
 // Put reads a chunk with its place, and keeps it.
@@ -68,7 +70,7 @@ func (c *Chunks) Put(input []byte) (Receipt, error) {
 	}
 	asID := inString(func(text string) (string, error) {
 		if text = strings.TrimPrefix(text, refPrefix); !payloadID.MatchString(text) {
-			return "", errors.New("it must be at most 100 letters, digits dashes, dots and colons")
+			return "", errors.New("it must be at most 100 letters, digits, dashes, dots and colons")
 		}
 		return text, nil
 	})
@@ -102,8 +104,13 @@ func (c *Chunks) add(r *Receipt, chunk string) error {
 	switch {
 	case !known && len(c.payloads) >= maxPayloads && !c.dropComplete():
 		return fmt.Errorf("the limit of %d unfinished payloads is reached; finish one, or let it expire", maxPayloads)
-	case !known, p.complete() && (p.total != r.Total || p.chunks[r.Index] != chunk): // an id is used again, and must not mix two payloads
+	case !known:
 		p = &payload{chunks: map[uint64]string{}, total: r.Total}
+	case p.complete() && p.total == r.Total && p.last == r.Index && p.chunks[r.Index] == chunk: // a retry
+		r.Message = "This chunk has completed the payload before, so nothing has changed."
+	case p.complete(): // even if the old one has this very chunk: two payloads can start alike, and must not mix
+		p = &payload{chunks: map[uint64]string{}, total: r.Total}
+		r.Message = "This id had a complete payload, which is now dropped. This chunk starts a new one, which needs all its chunks."
 	case p.total != r.Total:
 		return fmt.Errorf("totalChunks was %d in an earlier chunk", p.total)
 	}
@@ -117,7 +124,7 @@ func (c *Chunks) add(r *Receipt, chunk string) error {
 	if c.payloads == nil {
 		c.payloads = map[string]*payload{}
 	}
-	c.payloads[r.ID], p.chunks[r.Index], p.expires = p, chunk, r.ExpiresAt
+	c.payloads[r.ID], p.chunks[r.Index], p.last, p.expires = p, chunk, r.Index, r.ExpiresAt
 	if r.Received, r.Complete = len(p.chunks), p.complete(); r.Complete {
 		r.Bytes, r.SHA256 = size, fmt.Sprintf("%x", sha256.Sum256(p.text()))
 	}

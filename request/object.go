@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,13 +42,16 @@ type object struct {
 func parseObject(text []byte) (*object, error) {
 	o := &object{err: new(error)}
 	if kind := jsontext.Value(text).Kind(); kind != '{' {
-		return nil, &Error{Cause: errors.New("the request must be one JSON object")}
+		return nil, &Error{Cause: cmp.Or(strayIn(text), errors.New("the request must be one JSON object"))}
 	}
 	err := json.Unmarshal(text, &o.members)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		field := strings.ReplaceAll(strings.TrimPrefix(string(syntax.JSONPointer), "/"), "/", ".")
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			return nil, &Error{fieldName(field), errors.New("duplicate key: readers differ on which one counts")}
+		}
+		if stray := strayIn(text); stray != nil {
+			return nil, &Error{Cause: stray}
 		}
 		return nil, &Error{fieldName(field), fmt.Errorf("invalid JSON at byte %d: %s", syntax.ByteOffset, verdict.Clean(syntax.Err.Error(), 80))}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -125,18 +124,4 @@ func WithFiles(input []byte, read func(path string) ([]byte, error)) ([]byte, er
 		return nil, *o.err
 	}
 	return json.Marshal(o.members, jsontext.PreserveRawStrings(true))
-}
-
-// wrappedHex is a JSON string of hex that a terminal or a mail has broken into lines.
-var wrappedHex = regexp.MustCompile(`"0x[0-9a-fA-F]*(\s*\n\s*[0-9a-fA-F]*)+"`)
-
-// Unwrapped takes the white space out of hex.
-func Unwrapped(hex []byte) []byte { return bytes.Join(bytes.Fields(hex), nil) }
-
-// Pasted makes a request of what a person pastes, which may be a serialized transaction.
-func Pasted(text []byte) []byte {
-	if bytes.HasPrefix(text, []byte("0x")) {
-		return fmt.Appendf(nil, `{"rawTx":%q}`, Unwrapped(text))
-	}
-	return wrappedHex.ReplaceAllFunc(text, Unwrapped)
 }

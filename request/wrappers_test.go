@@ -176,3 +176,25 @@ func TestChunks(t *testing.T) {
 		t.Errorf("an expired payload gives %v", err)
 	}
 }
+
+func TestAFinishedPayloadsIDIsUsedAgain(t *testing.T) {
+	var c Chunks
+	for _, step := range []struct {
+		index                 int
+		chunk, whole, message string
+	}{
+		{0, "a", "", ""},
+		{1, "b", "ab", ""},
+		{1, "b", "ab", "nothing has changed"},
+		{0, "a", "", "starts a new one"}, // two requests often start alike
+		{1, "c", "ac", ""},
+		{1, "d", "", "starts a new one"},
+		{0, "a", "ad", ""},
+	} {
+		r, err := c.Put(fmt.Appendf(nil, `{"payloadId":"p","totalChunks":2,"index":%d,"chunk":%q}`, step.index, step.chunk))
+		whole, _ := c.text("p")
+		if said := fmt.Sprint(r); err != nil || r.Complete != (step.whole != "") || string(whole) != step.whole || !strings.Contains(said, step.message) {
+			t.Fatalf("%+v gives %q and %s, %v", step, whole, said, err)
+		}
+	}
+}

@@ -117,6 +117,7 @@ func TestMessages(t *testing.T) {
 	key := strings.Repeat("4c", 32)
 	for _, tc := range []struct{ members, state, want string }{
 		{fmt.Sprintf(`"parts":[{"text":"Please check:"},{"text":%q}]`, "\r\n"+transfer), "COMPLETED", "READY_FOR_WALLET_REVIEW"},
+		{fmt.Sprintf(`"parts":[{"text":%q}]`, "```json\n"+transfer+"\n```"), "COMPLETED", "code fence"},
 		{`"parts":[{"text":"send one coin"}]`, "COMPLETED", `"decision":"BLOCKED"`},
 		{data(`{"sender":"0x12","amount":1}`), "COMPLETED", `"DECIMAL_STRINGS":false`},
 		{data(`{"sender":"` + key + `"}`), "COMPLETED", `"NO_PRIVATE_KEYS":false`},

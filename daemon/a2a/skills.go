@@ -58,6 +58,7 @@ func (a *Agent) runSkill(ctx context.Context, call *a2asrv.ExecutorContext) (*a2
 
 // inputOf returns the message's one request, or nothing. Prose may stand beside it.
 func inputOf(parts []part) (input []byte, err error) {
+	var fenced []byte // for the parser to refuse by name, if there is nothing else
 	for _, p := range parts {
 		text := []byte(p.Data)
 		if p.Text != "" {
@@ -65,11 +66,17 @@ func inputOf(parts []part) (input []byte, err error) {
 		}
 		switch {
 		case p.Text != "" && !bytes.HasPrefix(text, []byte("{")), len(text) == 0:
+			if bytes.Contains(text, []byte("```")) {
+				fenced = text
+			}
 		case input != nil:
 			return nil, &request.Error{Cause: errors.New("the message holds more than one request; send each in a message of its own")}
 		default:
 			input = text
 		}
+	}
+	if input == nil {
+		return fenced, nil
 	}
 	return input, nil
 }
