@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,14 +56,15 @@ type mossInput struct {
 }
 
 // mossActions puts Moss's one action first, where its clients look for it.
-func (g Guard) mossActions() (actions []mossAction) {
+// Only a transfer on the default chain may leave its chain out.
+func (g Guard) mossActions(defaultChain uint64) (actions []mossAction) {
 	for _, network := range g.Desk.Chains {
 		coin := mossAction{ID: "transfer_native_" + network.Name, Label: "Transfer " + network.Coin, Description: "Send the chain's coin.", Network: network.Name, ChainID: network.ID}
 		coin.inputs = map[string]mossInput{
 			"sender":    {"address", true, "Who pays."},
 			"recipient": {"address", true, "Who is paid."},
 			"amount":    {"decimal_string", true, "In whole tokens, as in 1.5."},
-			"chainId":   {"number", network.ID != request.TransferChain, fmt.Sprintf("%d, for %s.", network.ID, network.Name)},
+			"chainId":   {"number", network.ID != defaultChain, fmt.Sprintf("%d, for %s.", network.ID, network.Name)},
 		}
 		token := coin
 		token.ID, token.Label, token.Description, token.inputs = "transfer_erc20_"+network.Name, "Transfer a token", "Send an ERC-20 token.", maps.Clone(coin.inputs)
@@ -78,13 +80,17 @@ func (g Guard) mossActions() (actions []mossAction) {
 }
 
 func (g Guard) previewDiscover(context.Context, json.RawMessage) (json.RawMessage, error) {
-	return json.Marshal(map[string][]mossAction{"actions": g.mossActions()})
+	return json.Marshal(map[string][]mossAction{"actions": g.mossActions(request.TransferChain)})
 }
 
-func (g Guard) previewLoad(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
+func (g Guard) previewLoad(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
+	defaultChain, err := g.Desk.Context(ctx).DefaultChain()
+	if err != nil {
+		return nil, err
+	}
 	var asked struct{ ActionID string }
 	if json.Unmarshal(input, &asked) == nil {
-		for _, action := range g.mossActions() {
+		for _, action := range g.mossActions(cmp.Or(defaultChain, request.TransferChain)) {
 			if action.ID == asked.ActionID {
 				return json.Marshal(struct {
 					ActionID      string               `json:"actionId"`

@@ -340,3 +340,20 @@ func TestARepeatIsNotReadyOnceSent(t *testing.T) {
 	}
 	r.blocked("preview_simulate", same, "verdict-stale")
 }
+
+func TestOnlyTheDefaultChainMayGoUnnamed(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	r := rig{t: t, Guard: gt.Start(t, gt.Config(`chains: {local: {id: 1337, rpc: [%[1]q]}, monad-testnet: {rpc: [%[1]q], safe_api: "off"}}`, node.URL))}
+	for chain, unnamed := range map[string]string{"": "transfer_mon", "local": "transfer_native_local"} {
+		r.chain = chain
+		for _, action := range []string{"transfer_mon", "transfer_native_local"} {
+			var loaded struct {
+				InputContract map[string]struct{ Required bool }
+			}
+			gt.Must(t, json.Unmarshal([]byte(r.call("preview_load", object{"actionId": action}).text), &loaded))
+			if required := loaded.InputContract["chainId"].Required; required == (action == unnamed) {
+				t.Errorf("with --chain %q, %s requires chainId: %t", chain, action, required)
+			}
+		}
+	}
+}

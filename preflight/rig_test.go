@@ -42,6 +42,7 @@ type rig struct {
 	node  gt.Node
 	relay *relay.Relay
 	key   string // the Idempotency-Key of its calls
+	chain string // their default chain, as mcp --chain gives it
 }
 
 // newRig guards a wallet that may spend 10 of the coin a day, and holds 1,000 USDC.
@@ -52,7 +53,7 @@ func newRig(t *testing.T, name string, id uint64, chainKeys, more string) rig {
 	between := relay.Start(t, node.URL)
 	return rig{gt.Start(t, gt.Config(`chains: {%s: {id: %d, rpc: [%q], tokens: {USDC: %q}, safe_api: "off", max_head_age: "off", %s}}
 wallets: [{name: agent, address: %q, limits: [{asset: native, per_day: 10}]}]
-%s`, name, id, between.URL+"/v2/"+nodeKey, usdc, cmp.Or(chainKeys, "poll: 24h"), wallet, more)), t, node, between, ""}
+%s`, name, id, between.URL+"/v2/"+nodeKey, usdc, cmp.Or(chainKeys, "poll: 24h"), wallet, more)), t, node, between, "", ""}
 }
 
 func monad(t *testing.T) rig { return newRig(t, "monad-testnet", 10143, "", "") }
@@ -76,7 +77,7 @@ func (r rig) rpc(method string, params, result any) {
 	body := gt.JSON(r.t, object{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 	post, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.URL+"/mcp", strings.NewReader(string(body)))
 	gt.Must(r.t, err)
-	post.Header = http.Header{"Authorization": {"Bearer " + r.Token(r.t, home.Agent)}, "Content-Type": {"application/json"}, "Idempotency-Key": {r.key}}
+	post.Header = http.Header{"Authorization": {"Bearer " + r.Token(r.t, home.Agent)}, "Content-Type": {"application/json"}, "Idempotency-Key": {r.key}, "Clearwatch-Chain": {r.chain}}
 	response, err := http.DefaultClient.Do(post)
 	gt.Must(r.t, err)
 	defer response.Body.Close()
