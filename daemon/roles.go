@@ -54,6 +54,8 @@ func (e *engine) stages(roles Roles) (options pipeline.Options, err error) {
 	if roles.Has(pipeline.Simulate) {
 		options.Simulate = simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run
 	}
+	// Alone, a process can differ only from what it was before a reload.
+	options.Basis = func() pipeline.Basis { return pipeline.Basis{Policy: e.policy.Load().Hash} }
 	if e.cluster != nil {
 		options.Replicas = e.cluster.Replicas
 		if options.Basis, err = e.basis(); err != nil {

@@ -230,6 +230,23 @@ func TestAJobStartsAgainWhenTheBasisChanges(t *testing.T) {
 	}
 }
 
+func TestAJobStartsAgainAfterAReloadJustBeforeItsCommit(t *testing.T) {
+	r := newRig(t)
+	var policy atomic.Value
+	policy.Store("old")
+	owner := r.start(pipeline.Options{
+		Verify: idle, Decode: idle, Simulate: idle,
+		Basis: func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} },
+		Sign: func(job *pipeline.Job) (json.RawMessage, error) {
+			if policy.Store("new"); job.PolicyHash != "new" {
+				return nil, pipeline.ErrReloaded
+			}
+			return json.Marshal(job)
+		},
+	})
+	r.expect(owner, "job", "")
+}
+
 func TestAFullLaneLeavesRoomInTheOther(t *testing.T) {
 	r := newRig(t)
 	owner := r.start(pipeline.Options{Sign: func(*pipeline.Job) (json.RawMessage, error) { return []byte("{}"), nil }})

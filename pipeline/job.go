@@ -45,6 +45,9 @@ type Job struct {
 	// From simulate.
 	Simulation *Simulation
 	Elsewhere  []Elsewhere
+
+	// PolicyHash is that of the policy which the stages went by. The owner sets it for sign.
+	PolicyHash string `json:"-"`
 }
 
 // Settlement is the operator's word on a verdict that asked for review.

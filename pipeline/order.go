@@ -136,11 +136,16 @@ func (p *Pipeline) sign(s slip, data []byte) error {
 		return nil
 	}
 	job.Rechecks, job.Sent, job.Queue, job.Patient = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.Patient
+	job.PolicyHash = s.Basis.Policy
 	var verdict json.RawMessage
 	err = p.shielded(Sign, func() (err error) {
 		verdict, err = p.Sign(job)
 		return err
 	})
+	if errors.Is(err, ErrReloaded) {
+		o.claimed.Store(false)
+		return err
+	}
 	p.deliver(o, verdict, err)
 	return nil
 }

@@ -59,7 +59,7 @@ type Options struct {
 	// Sign commits a job's verdict, and returns it. For an id that it has
 	// committed before, it returns that verdict. It is set only in the owner.
 	Sign func(*Job) (json.RawMessage, error)
-	// Basis says what this process works from. It may be nil if there is no other.
+	// Basis says what this process works from. It may be nil if that never changes, and there is no other.
 	Basis func() Basis
 	// Follow, if set, is a worker's chance to take on the owner's basis before a job.
 	Follow func(context.Context, Basis)

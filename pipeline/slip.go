@@ -42,6 +42,9 @@ type Basis struct {
 
 var errOtherBasis = errors.New("out of step with the owner")
 
+// ErrReloaded is sign's refusal of a job whose PolicyHash is no longer in force. The job starts again.
+var ErrReloaded = errors.New("the policy was reloaded meanwhile")
+
 func (p *Pipeline) basis() Basis {
 	if p.Basis == nil {
 		return Basis{}

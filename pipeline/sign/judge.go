@@ -29,6 +29,9 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 		}
 	}()
 	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Now().UTC().Truncate(time.Millisecond)}
+	if job.PolicyHash != "" && job.PolicyHash != facts.Policy.Hash {
+		return nil, facts, nil, refusal{pipeline.ErrReloaded}
+	}
 	if facts.Digest, err = request.Digest(job.Subject, job.Versions); err != nil {
 		return nil, facts, nil, refusal{errors.Join(err, pipeline.ErrUnjudgeable)}
 	}

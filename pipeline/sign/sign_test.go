@@ -98,3 +98,11 @@ func TestStrangersCannotGrowAReliance(t *testing.T) {
 		t.Errorf("it has %d users", len(list[0].Users))
 	}
 }
+
+func TestFactsFoundUnderAnotherPolicyAreRefused(t *testing.T) {
+	job := jobOf(verdict.Intent, own)
+	job.PolicyHash = "old"
+	if sealed, err := start(t).Sign(job); !errors.Is(err, pipeline.ErrReloaded) {
+		t.Errorf("got %s, %v", sealed, err)
+	}
+}
