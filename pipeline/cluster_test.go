@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -274,6 +275,24 @@ func TestWatchedJobsWaitForANodeSideBySide(t *testing.T) {
 		case <-taken:
 		case <-time.After(10 * time.Second):
 			t.Fatalf("only %d were under way at once", i)
+		}
+	}
+}
+
+// Asking again would not help, so a watcher must raise an alert and go on.
+func TestAJobThatCannotBeReadBackIsUnjudgeable(t *testing.T) {
+	r := newRig(t)
+	owner := r.owner()
+	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
+		job.Subject.Tx = &verdict.Tx{AccessList: types.AccessList{{}}} // whose keys are written as null, and must not be
+		if job.ID == "unwritable" {
+			job.Subject.TypedData = []byte("{")
+		}
+		return nil
+	}})
+	for _, id := range []string{"unreadable", "unwritable"} {
+		if _, err := r.judge(owner, id, verdict.FromBlock); !errors.Is(err, pipeline.ErrUnjudgeable) {
+			t.Errorf("%s: got %v", id, err)
 		}
 	}
 }

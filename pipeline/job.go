@@ -82,14 +82,20 @@ func (j *Job) Meet(account verdict.Account) {
 
 func marshal(job *Job) ([]byte, error) {
 	data, err := json.Marshal(job)
+	if err != nil {
+		return nil, fmt.Errorf("the job cannot be written (%w), so %w", err, ErrUnjudgeable)
+	}
 	if len(data) > MaxJobBytes {
 		return nil, fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
 	}
-	return data, err
+	return data, nil
 }
 
-// unmarshal reads as encoding/json does, but faster.
+// unmarshal reads as encoding/json does, but faster. This build wrote the job, so another try would fail too.
 func unmarshal(data []byte) (*Job, error) {
 	job := new(Job)
-	return job, jsonv2.Unmarshal(data, job, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+	if err := jsonv2.Unmarshal(data, job, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false)); err != nil {
+		return nil, fmt.Errorf("the job cannot be read (%w), so %w", err, ErrUnjudgeable)
+	}
+	return job, nil
 }

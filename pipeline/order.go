@@ -127,7 +127,7 @@ func (p *Pipeline) sign(s slip, data []byte) error {
 	}
 	job, err := unmarshal(data)
 	if err != nil {
-		return fmt.Errorf("sign cannot read the job: %w", err)
+		return err
 	}
 	if !o.isAnsweredBy(job) {
 		return errors.New("a worker sent back another request than it was given")

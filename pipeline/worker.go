@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -145,7 +144,7 @@ func (p *Pipeline) step(name string, stage func(context.Context, *Job) error, ne
 		}
 		job, err := unmarshal(data)
 		if err != nil {
-			return fmt.Errorf("%s cannot read the job: %w", name, err)
+			return err
 		}
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(p.life, s.Left)
