@@ -21,7 +21,7 @@ type order struct {
 	data    []byte
 	claimed atomic.Bool // by sign, so any other copy is a repeat
 
-	timeUp  context.Context // shared by all who send or await the job
+	timeUp  context.Context // ends with the order
 	release func()
 	ready   chan struct{}
 	verdict json.RawMessage
@@ -44,7 +44,7 @@ func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error)
 	}
 	o, isNew := p.place(job, data)
 	if isNew {
-		p.send(o)
+		p.send(ctx, o)
 	}
 	select {
 	case <-o.ready:
@@ -86,9 +86,9 @@ func (p *Pipeline) order(ticket string) *order {
 }
 
 // send starts a job from the beginning. Of several copies, the first to reach sign counts.
-func (p *Pipeline) send(o *order) {
+func (p *Pipeline) send(ctx context.Context, o *order) {
 	s := slip{Ticket: o.ticket, Left: chainTime, Basis: p.basis()}
-	if err := p.enqueue(o.timeUp, queueOf(Verify, &o.job), s, o.data); err != nil && !o.claimed.Load() {
+	if err := p.enqueue(ctx, queueOf(Verify, &o.job), s, o.data); err != nil && !o.claimed.Load() {
 		p.deliver(o, nil, err)
 	}
 }

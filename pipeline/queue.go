@@ -73,9 +73,10 @@ func (p *Pipeline) consumer(ctx context.Context, q queue) (jetstream.Consumer, e
 }
 
 // enqueue waits out an election or a queue that is being made again, but not one that is full.
+// ctx ends only that waiting, since others may await the job of a caller that has left.
 func (p *Pipeline) enqueue(ctx context.Context, q queue, s slip, job []byte) error {
 	for giveUp := time.Now().Add(ElectionTime); ; {
-		once, cancel := context.WithTimeout(ctx, askTime)
+		once, cancel := context.WithTimeout(p.life, askTime)
 		_, err := p.JetStream.PublishMsg(once, s.message(q.subject(), job), jetstream.WithRetryAttempts(0))
 		cancel()
 		switch {
@@ -85,7 +86,7 @@ func (p *Pipeline) enqueue(ctx context.Context, q queue, s slip, job []byte) err
 			return fmt.Errorf("the %s queue is full", q.stage)
 		case errors.Is(err, nats.ErrMaxPayload):
 			return fmt.Errorf("the job is larger than the max_payload of NATS, which should be 7MB, so %w", ErrUnjudgeable)
-		case errors.Is(err, nats.ErrConnectionClosed) || time.Now().After(giveUp) || !pause(ctx, retryGap):
+		case errors.Is(err, nats.ErrConnectionClosed) || p.life.Err() != nil || time.Now().After(giveUp) || !pause(ctx, retryGap):
 			return fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
 		}
 	}

@@ -43,7 +43,7 @@ func (p *Pipeline) failed(s slip, cause error) {
 	switch o := p.order(s.Ticket); {
 	case o == nil || o.claimed.Load():
 	case p.inStep(Sign, s.Basis) != nil: // it is the owner that has moved on, by a reload or a sync
-		p.send(o)
+		p.send(o.timeUp, o)
 	default:
 		p.deliver(o, nil, cause)
 	}

@@ -106,7 +106,7 @@ func (p *Pipeline) keep(last *sighting) {
 		case !now.follows(last):
 			p.Log.Info("the queues are back")
 			for _, o := range p.orders() {
-				p.workers.Go(func() { p.send(o) })
+				p.workers.Go(func() { p.send(o.timeUp, o) })
 			}
 		default:
 			p.callRoll(now, absent)

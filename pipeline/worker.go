@@ -52,9 +52,15 @@ func (p *Pipeline) serve(q queue, do work) {
 // receive never waits for a worker: a job that lay unread would be taken for lost.
 func (p *Pipeline) receive(messages jetstream.MessagesContext, do work) {
 	defer messages.Stop()
-	defer context.AfterFunc(p.life, messages.Drain)()
+	draining, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(p.life, func() {
+		messages.Drain()
+		pause(draining, askTime) // a server that is silent would never say that it is done
+		giveUp()
+	})()
 	for {
-		message, err := messages.Next()
+		message, err := messages.Next(jetstream.NextContext(draining))
 		if err != nil {
 			return
 		}
