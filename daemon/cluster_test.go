@@ -29,7 +29,7 @@ import (
 func startNATS(t *testing.T, settings string) string {
 	t.Helper()
 	options := &server.Options{NoSigs: true, NoLog: true}
-	gt.Must(t, options.ProcessConfigString(fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n%s", t.TempDir(), settings)))
+	gt.Must(t, options.ProcessConfigString(fmt.Sprintf("listen: \"127.0.0.1:-1\"\nmax_payload: 7MB\njetstream {store_dir: %q}\n%s", t.TempDir(), settings)))
 	s, err := server.NewServer(options)
 	gt.Must(t, err)
 	s.Start()
@@ -231,6 +231,7 @@ func TestAFailureToJoinNamesTheCauseAndNoServer(t *testing.T) {
 		fmt.Sprintf("url: %q, creds: missing.creds", url):                "missing.creds",
 		fmt.Sprintf("url: %q", strings.Replace(url, "nats:", "tls:", 1)): "does not offer TLS",
 		owner + "events: {user: owner-events, password: secret-typo}":    "under nats.events: the server refuses it",
+		fmt.Sprintf("url: %q", startNATS(t, "max_payload: 1MB")):         "max_payload: 7MB",
 		owner + "tls: {ca: missing.pem}":                                 "nats.tls.ca",
 		owner + "replicas: 3":                                            "nats.replicas",
 	} {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -197,7 +198,9 @@ func TestANATSServerThatWantsACertificate(t *testing.T) {
 	c := newNATSCluster(t)
 	cert, key := filepath.Join(c.dirs[0], "server.pem"), filepath.Join(c.dirs[0], "server.key")
 	_, port, _ := strings.Cut(c.clients[0], ":")
-	awaitLine(t, exec.CommandContext(t.Context(), c.program, "-a", "127.0.0.1", "-p", port, "-js", "-sd", c.dirs[0],
+	settings := filepath.Join(c.dirs[0], "server.conf")
+	gt.Must(t, os.WriteFile(settings, []byte("max_payload: 7MB"), 0o600))
+	awaitLine(t, exec.CommandContext(t.Context(), c.program, "-c", settings, "-a", "127.0.0.1", "-p", port, "-js", "-sd", c.dirs[0],
 		"--tlsverify", "--tlscert", cert, "--tlskey", key, "--tlscacert", c.ca), "Server is ready")
 	base := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
 	with := func(tls string) installation {

@@ -29,6 +29,9 @@ type Options struct {
 	Log                         *slog.Logger
 }
 
+// maxPayload fits a verdict, which is its job, plus findings and a proof.
+const maxPayload = pipeline.MaxJobBytes + 1<<20
+
 // inboxPrefix keeps the replies to the daemon from those who may subscribe to _INBOX.
 const inboxPrefix = "_DAEMON"
 
@@ -66,7 +69,7 @@ func serverOptions(options Options, password string) (*server.Options, error) {
 	settings := &server.Options{
 		ServerName: "clearwatch", NoSigs: true, DontListen: true,
 		JetStream: true, StoreDir: options.Dir, JetStreamMaxMemory: 1 << 30, JetStreamMaxStore: 4 * maxStreamBytes,
-		MaxPayload: pipeline.MaxJobBytes + 1<<20, // a verdict is its job, plus findings and a proof
+		MaxPayload: maxPayload,
 		Accounts:   []*server.Account{stages},
 		Users:      []*server.User{{Username: "daemon-stages", Password: password, Account: stages}},
 	}

@@ -74,6 +74,11 @@ func (c *Cluster) connect(key string, login Login, log *slog.Logger) (*nats.Conn
 	if err != nil {
 		return nil, fmt.Errorf("connect to nats.url, with the login under %s: %w", key, explain(err))
 	}
+	// One verdict that is too large would stop its stream for good.
+	if conn.MaxPayload() < maxPayload {
+		conn.Close()
+		return nil, fmt.Errorf("the login under %s may send only %d bytes at once; set max_payload: %dMB on the NATS servers", key, conn.MaxPayload(), maxPayload>>20)
+	}
 	return conn, nil
 }
 
