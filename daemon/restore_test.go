@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -61,5 +64,44 @@ func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
 	}
 	if !g.Check(t, pay(2)).Has("spend-limit") {
 		t.Error("what was mined after the backup is not counted")
+	}
+}
+
+// The stream outlives the store on a cluster, and in a home that is restored in place.
+func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
+	t.Parallel()
+	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	g := gt.Start(t, config)
+	streamUpTo := func(last string) (ids []string) {
+		js, err := jetstream.New(connect(t, g, home.Subscriber))
+		gt.Must(t, err)
+		reader, err := js.OrderedConsumer(t.Context(), "VERDICTS", jetstream.OrderedConsumerConfig{})
+		gt.Must(t, err)
+		for !slices.Contains(ids, last) {
+			message, err := reader.Next(jetstream.FetchMaxWait(patience))
+			gt.Must(t, err)
+			ids = append(ids, message.Headers().Get(jetstream.MsgIDHeader))
+		}
+		return ids
+	}
+	var backup bytes.Buffer
+	g.Check(t, payment)
+	gt.Must(t, g.Client(t, home.Operator).Backup(t.Context(), &backup))
+	g.Check(t, payment)
+	g.Check(t, payment)
+	before := streamUpTo(g.Check(t, payment).ID)
+	gt.Must(t, errors.Join(g.Stop(), os.Remove(g.Home.StorePath())))
+	_, err := daemon.Restore(t.Context(), g.Home, &backup)
+	gt.Must(t, err)
+
+	command := newGuest(t, g.Home, config) // which feeds no stream
+	check(t, command)
+	check(t, command)
+	gt.Must(t, command.Close())
+	g = gt.StartIn(t, g.Home, config)
+	last := g.Check(t, payment).ID
+	stored := list[verdict.Verdict](t, g, "/v1/verdicts").Items
+	if got, want := streamUpTo(last), append(before, stored[2].ID, stored[1].ID, last); !slices.Equal(got, want) {
+		t.Errorf("the stream has %v, want %v", got, want)
 	}
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,7 +33,7 @@ const (
 	lookGap = 3 * time.Second
 )
 
-// Feed copies one log of the store to a stream. The stream's last message is its
+// Feed copies one log of the store to a stream. The stream itself is its
 // only cursor, so it catches up by itself after a crash or a lost NATS folder.
 type Feed struct {
 	store   *store.Store
@@ -109,18 +110,31 @@ func (f *Feed) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.sent = total - min(total, refill)
-	last, err := stream.GetLastMsgForSubject(ctx, f.config.RePublish.Source)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil
+	f.sent, err = f.lastShared(ctx, stream, total)
+	return err
+}
+
+// lastShared finds the last of the log's total records that the stream has. That is its last
+// message, unless the store is new or was restored, and has given the same numbers to other records.
+func (f *Feed) lastShared(ctx context.Context, stream jetstream.Stream, total uint64) (uint64, error) {
+	oldest := total - min(total, refill)
+	message, err := stream.GetLastMsgForSubject(ctx, f.config.RePublish.Source)
+	for err == nil {
+		seq, _ := strconv.ParseUint(message.Header.Get(seqHeader), 10, 64) // 0, if the message is not ours
+		records, readErr := f.store.After(f.log, max(seq, 1)-1)
+		if readErr != nil || len(records) > 0 && bytes.Equal(records[0].JSON, message.Data) {
+			return seq, readErr
+		}
+		back := max(1, seq-min(seq, total))
+		if seq <= oldest || message.Sequence <= back {
+			return oldest, nil
+		}
+		message, err = stream.GetMsg(ctx, message.Sequence-back)
 	}
-	if err != nil {
-		return pipeline.Plain(err)
+	if !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, pipeline.Plain(err)
 	}
-	if seq, err := strconv.ParseUint(last.Header.Get(seqHeader), 10, 64); err == nil {
-		f.sent = min(seq, total) // the store may have been restored from a backup
-	}
-	return nil
+	return oldest, nil
 }
 
 // Run feeds the stream until ctx ends, and rides out failures.
