@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -114,11 +115,16 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	stop := load.run(t)
 	defer stop()
 	load.resume(t, "the start", 10*time.Second)
-	killProcess(t, workers[0])
+	unjudged := map[common.Hash]bool{}
+	lose := func(cmds ...*exec.Cmd) { // and the wallet sends unchecked, just as they have gone
+		killProcess(t, cmds...)
+		unjudged[node.Mined(t, gt.Tx{To: relayer.Address}).TxHash] = true
+	}
+	lose(workers[0])
 	load.resume(t, "a worker was killed", 10*time.Second)
-	killProcess(t, cluster.servers[0])
+	lose(cluster.servers[0])
 	load.resume(t, "a server was killed", 24*time.Second)
-	killProcess(t, cluster.servers[1:]...)
+	lose(cluster.servers[1:]...)
 	cluster.start(t)
 	load.resume(t, "all servers were killed and started again", 24*time.Second)
 	stop()
@@ -127,11 +133,16 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	}
 
 	// The watchers' lane is back too.
-	node.Mined(t, gt.Tx{To: relayer.Address, Value: ether(1)})
+	unjudged[node.Mined(t, gt.Tx{To: relayer.Address, Value: ether(1)}).TxHash] = true
 	var stored []verdict.Verdict
-	for giveUp := time.Now().Add(20 * time.Second); len(stored) == 0 || stored[0].Source.Asks(); time.Sleep(200 * time.Millisecond) {
+	for giveUp := time.Now().Add(20 * time.Second); len(unjudged) > 0; time.Sleep(200 * time.Millisecond) {
 		if stored = allVerdicts(t, load.client); time.Now().After(giveUp) {
-			t.Fatal("a transaction that was sent unchecked got no verdict")
+			t.Fatalf("transactions that were sent unchecked got no verdict: %v", unjudged)
+		}
+		for _, v := range stored {
+			if v.Source == verdict.FromBlock {
+				delete(unjudged, *v.TxHash)
+			}
 		}
 	}
 	proofs, authorised := map[string]string{}, 0
