@@ -28,6 +28,11 @@ import (
 // startNATS runs a server of the operator's, and returns its URL.
 func startNATS(t *testing.T, settings string) string {
 	t.Helper()
+	return natsServer(t, settings).ClientURL()
+}
+
+func natsServer(t *testing.T, settings string) *server.Server {
+	t.Helper()
 	options := &server.Options{NoSigs: true, NoLog: true}
 	gt.Must(t, options.ProcessConfigString(fmt.Sprintf("listen: \"127.0.0.1:-1\"\nmax_payload: 7MB\njetstream {store_dir: %q}\n%s", t.TempDir(), settings)))
 	s, err := server.NewServer(options)
@@ -37,7 +42,7 @@ func startNATS(t *testing.T, settings string) string {
 	if !s.ReadyForConnections(patience) {
 		t.Fatal("NATS did not start")
 	}
-	return "nats://" + s.Addr().String()
+	return s
 }
 
 // shippedAccounts has the password secret for everyone.
@@ -165,6 +170,17 @@ func TestAStreamThatVanishesIsRefilled(t *testing.T) {
 			t.Fatalf("got %v, %v", message, err)
 		}
 		gt.Must(t, js.DeleteStream(t.Context(), "VERDICTS"))
+	}
+}
+
+func TestAnOwnerStopsSoonWithNoServer(t *testing.T) {
+	t.Parallel()
+	s := natsServer(t, "")
+	g := gt.Start(t, withNATS(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL), "url: %q", s.ClientURL()))
+	s.Shutdown()
+	began := time.Now()
+	if gt.Must(t, g.Stop()); time.Since(began) > 11*time.Second { // the client alone would wait 10 s for a drain
+		t.Errorf("it took %s", time.Since(began))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/sourcegraph/conc/panics"
@@ -41,6 +42,8 @@ func (d *Desk) Respond(conn *nats.Conn, admit func() error) (*Responder, error) 
 // Stop takes no more requests, and waits until those taken are answered.
 func (r *Responder) Stop() {
 	if r.subscription.Drain() == nil {
+		// A server that is gone never says that it has sent the last.
+		defer time.AfterFunc(2*time.Second, func() { _ = r.subscription.Unsubscribe() }).Stop()
 		r.inFlight.Wait()
 	}
 }
