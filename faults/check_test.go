@@ -42,7 +42,7 @@ func (r *rig) check(fault string, ended time.Time) {
 
 	r.answersAgain(fault, ended)
 	r.until(ended, "the watcher to catch up after "+fault, func() error { return r.hasPassed(mined) })
-	r.until(ended, "the stream to catch up after "+fault, r.streamFollows)
+	r.until(ended, "the streams to catch up after "+fault, r.streamsFollow)
 	total.resumed(fault, time.Since(ended))
 
 	alerts, verdicts := all[verdict.Alert](r, "/v1/alerts"), all[record](r, "/v1/verdicts")

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"github.com/clearwatch/clearwatch/daemon/api"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/internal/relay"
 )
@@ -75,6 +77,29 @@ func TestNode(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The block watcher reads a block, and the stages cannot judge what is in it. It must not pass
+// that block, and a request that could not be checked must not be safe.
+func TestNodeThatFailsOnlyTheStages(t *testing.T) {
+	t.Parallel()
+	r := loaded(t, t.TempDir(), "")
+	payee := string(gt.JSON(t, friend)) // whose account only the stages read
+	r.relay.OnCall(func(call *relay.Call) string {
+		if len(call.Params) > 0 && string(call.Params[0]) == payee {
+			return relay.Error(-32603, "internal error")
+		}
+		return ""
+	})
+	r.until(time.Now(), "the block watcher to be held up", func() error {
+		status, err := read[api.Status](r, "/v1/status", nil)
+		return says(errors.Join(err, fmt.Errorf("%+v", status.Watchers)), "take in block")
+	})
+	// The other faults of the quick form mostly end before the client's retries do.
+	_, err := r.ask(t.Context(), r.overHTTP, r.newNote(bad+" as it cannot be checked"), harmless)
+	gt.Must(t, err)
+	r.relay.OnCall(nil)
+	r.check("a node that fails only the stages", time.Now())
 }
 
 // A height that is false from the start must not become the block watcher's cursor.

@@ -62,7 +62,7 @@ type rig struct {
 	serving atomic.Pointer[process] // the last that got ready
 
 	history
-	stream streamReader
+	verdictStream, alertStream streamReader
 }
 
 // newRig starts all but the daemon and the load. more is added to the config.

@@ -97,8 +97,8 @@ func (r *rig) keepsConsumers() {
 	js, err := jetstream.New(conn)
 	gt.Must(r, err)
 	consumer, err := js.Consumer(r.Context(), "VERDICTS", "idle")
-	if gt.Must(r, err); consumer.CachedInfo().NumPending < r.stream.seq {
-		r.Errorf("a consumer is owed %d of %d verdicts", consumer.CachedInfo().NumPending, r.stream.seq)
+	if gt.Must(r, err); consumer.CachedInfo().NumPending < r.verdictStream.seq {
+		r.Errorf("a consumer is owed %d of %d verdicts", consumer.CachedInfo().NumPending, r.verdictStream.seq)
 	}
 }
 
