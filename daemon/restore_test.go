@@ -101,7 +101,7 @@ func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
 	g = gt.StartIn(t, g.Home, config)
 	last := g.Check(t, payment).ID
 	stored := list[verdict.Verdict](t, g, "/v1/verdicts").Items
-	if got, want := streamUpTo(last), append(before, stored[2].ID, stored[1].ID, last); !slices.Equal(got, want) {
+	if got, want := streamUpTo(last), slices.Concat(before, []string{stored[2].ID, stored[1].ID, last}); !slices.Equal(got, want) {
 		t.Errorf("the stream has %v, want %v", got, want)
 	}
 }
