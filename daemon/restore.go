@@ -31,7 +31,7 @@ func Restore(ctx context.Context, h home.Home, backup io.Reader) (_ store.Audit,
 	if err != nil {
 		return store.Audit{}, err
 	}
-	// A stream that is further on than the store would be fed none of the verdicts up to its own end.
+	// Its streams would go on offering verdicts that the restored log does not have.
 	if exists(h.NATSDir()) && !exists(h.StorePath()) {
 		return store.Audit{}, fmt.Errorf("%s holds the streams of the store that was here: move it away too, or restore into a new home", h.NATSDir())
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -67,7 +68,7 @@ func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
 	}
 }
 
-// The stream outlives the store on a cluster, and in a home that is restored in place.
+// On a cluster, the streams outlive the store. Here the NATS folder is put back, to the same effect.
 func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
 	t.Parallel()
 	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
@@ -90,9 +91,10 @@ func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
 	g.Check(t, payment)
 	g.Check(t, payment)
 	before := streamUpTo(g.Check(t, payment).ID)
-	gt.Must(t, errors.Join(g.Stop(), os.Remove(g.Home.StorePath())))
+	aside := filepath.Join(t.TempDir(), "nats")
+	gt.Must(t, errors.Join(g.Stop(), os.Remove(g.Home.StorePath()), os.Rename(g.Home.NATSDir(), aside)))
 	_, err := daemon.Restore(t.Context(), g.Home, &backup)
-	gt.Must(t, err)
+	gt.Must(t, errors.Join(err, os.Rename(aside, g.Home.NATSDir())))
 
 	command := newGuest(t, g.Home, config) // which feeds no stream
 	check(t, command)
