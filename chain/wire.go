@@ -3,13 +3,14 @@ package chain
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1" // as encoding/json, but far faster on long strings such as code
 )
 
 const (
