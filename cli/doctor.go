@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon/doctor"
+	"github.com/clearwatch/clearwatch/pipeline"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -24,6 +25,7 @@ Exit status: 0 no failures, 1 failures, 2 the config does not load.`,
 		Example: "  clearwatch doctor\n  clearwatch doctor --agent-user agent --json",
 	}
 	a.jsonFlag(cmd)
+	rolesFlag(cmd)
 	o := doctor.Options{SafeAPIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY"))}
 	cmd.Flags().StringVar(&o.AgentUser, "agent-user", "", "the user that the agent runs as, who must not be able to act as the operator")
 	cmd.Flags().DurationVar(&o.Patience, "timeout", 4*time.Second, "how long an endpoint may take to answer")
@@ -37,6 +39,11 @@ Exit status: 0 no failures, 1 failures, 2 the config does not load.`,
 		if o.Config, err = a.loadConfig(o.Home); err != nil {
 			return err
 		}
+		roles, err := rolesOf(cmd, o.Config)
+		if err != nil {
+			return err
+		}
+		o.Worker = !roles.Has(pipeline.Sign)
 		done := busy(cmd, "Trying each endpoint")
 		report := doctor.Run(cmd.Context(), o)
 		if done(); cmd.Context().Err() != nil {

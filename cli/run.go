@@ -28,8 +28,20 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  clearwatch run\n  clearwatch run --home /var/lib/clearwatch --config /etc/clearwatch.yaml\n  clearwatch run --roles verify,decode,simulate",
 		RunE:    a.run,
 	}
-	cmd.Flags().String("roles", strings.Join(pipeline.Stages, ","), "the stages to run, on a NATS cluster; without sign, it is a worker for a daemon elsewhere")
+	rolesFlag(cmd)
 	return cmd
+}
+
+func rolesFlag(cmd *cobra.Command) {
+	cmd.Flags().String("roles", strings.Join(pipeline.Stages, ","), "the stages to run, on a NATS cluster; without sign, it is a worker for a daemon elsewhere")
+}
+
+func rolesOf(cmd *cobra.Command, cfg *config.Config) (daemon.Roles, error) {
+	roles, err := daemon.ParseRoles(cmd.Flag("roles").Value.String(), cfg)
+	if err != nil {
+		return nil, fmt.Errorf("--roles: %w", err)
+	}
+	return roles, nil
 }
 
 func (a *app) run(cmd *cobra.Command, _ []string) error {
@@ -44,9 +56,9 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	roles, err := daemon.ParseRoles(cmd.Flag("roles").Value.String(), cfg)
+	roles, err := rolesOf(cmd, cfg)
 	if err != nil {
-		return fmt.Errorf("--roles: %w", err)
+		return err
 	}
 	if !roles.Has(pipeline.Sign) {
 		worker, err := daemon.StartWorker(cmd.Context(), h, cfg, roles, logger(cmd, slog.LevelInfo))

@@ -27,6 +27,12 @@ type Cluster struct {
 // Login is a credentials file, or a user and a password, or nothing.
 type Login struct{ Creds, User, Password string }
 
+// SharesStages reports whether agents or subscribers use the stages' account.
+func (c *Cluster) SharesStages() bool { return c.Intents == Login{} || c.Events == Login{} }
+
+// SharedWarning says what SharesStages risks.
+const SharedWarning = "without nats.intents and nats.events, agents and subscribers share an account with the stage queues, and whoever can read and write those can have anything called safe"
+
 // Join connects to a cluster in place of starting a server. A worker needs only the stages' account.
 func Join(c *Cluster, worker bool, log *slog.Logger) (_ *Bus, err error) {
 	b := &Bus{replicas: c.Replicas}
@@ -41,8 +47,8 @@ func Join(c *Cluster, worker bool, log *slog.Logger) (_ *Bus, err error) {
 		b.Stop()
 		return nil, err
 	}
-	if !worker && (c.Intents == Login{} || c.Events == Login{}) {
-		log.Warn("without nats.intents and nats.events, agents and subscribers share an account with the stage queues, and whoever can read and write those can have anything called safe")
+	if !worker && c.SharesStages() {
+		log.Warn(SharedWarning)
 	}
 	return b, nil
 }

@@ -49,6 +49,7 @@ type Report struct {
 type Options struct {
 	Home       home.Home
 	Config     *config.Config
+	Worker     bool // it only runs stages, for an owner elsewhere
 	SafeAPIKey string
 	AgentUser  string        // whom the agent runs as; empty if that is not known
 	Patience   time.Duration // for each of the two rounds: the endpoints, and what rests on them
@@ -68,11 +69,11 @@ func Run(ctx context.Context, o Options) (r Report) {
 	for _, network := range o.Config.Chains {
 		probes = append(probes, func() []Check { return in(network.Name, e.chain(ctx, network)) })
 	}
-	r.Checks = together(append(probes,
-		func() []Check { return in("descriptors", e.descriptors(ctx)) },
-		func() []Check { return in("guard", e.guard()) },
-		func() []Check { return in("secrets", e.secrets()) },
-	))
+	probes = append(probes, func() []Check { return in("descriptors", e.descriptors(ctx)) }, func() []Check { return in("nats", e.cluster()) })
+	if !o.Worker {
+		probes = append(probes, func() []Check { return in("guard", e.guard()) })
+	}
+	r.Checks = together(append(probes, func() []Check { return in("secrets", e.secrets()) }))
 	for _, check := range r.Checks {
 		switch check.State {
 		case Failed:

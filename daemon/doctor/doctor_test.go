@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
+
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
@@ -127,6 +129,30 @@ func TestSilentEndpointsAreTriedTogether(t *testing.T) {
 	expect(t, o, map[string]string{"a rpc[2] failed": "in time", "b rpc[1] failed": "in time", "b ws warning": "", "descriptors source failed": ""})
 	if took := time.Since(started); took > 4*time.Second {
 		t.Errorf("it took %s", took)
+	}
+}
+
+func TestCluster(t *testing.T) {
+	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, MaxPayload: 7 << 20, Username: "owner", Password: "hush", NoSigs: true})
+	gt.Must(t, err)
+	s.Start()
+	defer s.Shutdown()
+	if !s.ReadyForConnections(10 * time.Second) {
+		t.Fatal("NATS did not start")
+	}
+	node := gt.StartNode(t, devnet.Options{})
+	with := func(password string) Options {
+		return setUp(t, "nats: {url: %q, user: owner, password: %s}\nchains: {local: {id: 1337, rpc: %q, safe_api: off}}\nmetadata: {registry: off}", s.ClientURL(), password, node.URL)
+	}
+	expect(t, with("hush"), map[string]string{"nats cluster ok": "", "nats accounts warning": "nats.intents"})
+	expect(t, with("hush-not"), map[string]string{"nats cluster failed": "check the user and password"})
+
+	worker := with("hush")
+	worker.Worker = true
+	for _, check := range Run(t.Context(), worker).Checks {
+		if check.Group == "guard" || check.Name == "accounts" || check.Name == "agent" {
+			t.Errorf("a worker is told %+v", check)
+		}
 	}
 }
 

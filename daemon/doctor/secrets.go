@@ -42,6 +42,9 @@ func (e *exam) secrets() []Check {
 	if checks == nil {
 		checks = found(OK, "modes", "no other user can read the operator's token or the identity key, or change the config")
 	}
+	if e.Worker { // which has no token
+		return checks
+	}
 	return append(checks, e.agent()...)
 }
 

@@ -3,9 +3,11 @@ package reverify
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -22,15 +24,21 @@ func (v *Verifier) settle(ctx context.Context, chainID uint64, report *Report) e
 		return err
 	}
 	v.changes.Add(1) // a Safe's proposals are for its watcher, which knows their order
+	var unjudged error
 	for decision, lifetime := range openFor {
 		for old, err := range v.Store.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: decision, Since: time.Now().Add(-lifetime)}) {
 			if err == nil && slices.ContainsFunc(changed, func(r store.Reliance) bool { return reliesOn(old, r) }) {
 				err = v.recheck(ctx, old, report)
 			}
-			if err != nil {
+			if errors.Is(err, pipeline.ErrUnjudgeable) { // it must not shelter the others
+				unjudged = fmt.Errorf("verdict %s: %w", old.ID, err)
+			} else if err != nil {
 				return err
 			}
 		}
+	}
+	if unjudged != nil {
+		return unjudged
 	}
 	return v.Store.Update(func(tx store.Tx) (err error) {
 		for _, r := range changed {

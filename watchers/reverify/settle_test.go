@@ -1,0 +1,53 @@
+package reverify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func TestAVerdictThatCannotBeJudgedAgainHoldsUpNoOther(t *testing.T) {
+	records, err := store.Open(filepath.Join(t.TempDir(), "db"), "did:key:test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer records.Close()
+	upgraded, ids := common.Address{1}, []string{"first", "second", "third"}
+	if err := records.Update(func(tx store.Tx) error {
+		err := tx.PutReliance(store.Reliance{Site: store.Site{ChainID: 1, Contract: upgraded}, Unsettled: true})
+		for i, id := range ids {
+			v := &verdict.Verdict{ID: id, Seq: uint64(i + 1), ChainID: 1, CreatedAt: time.Now(), Decision: verdict.Safe, Authorises: true, Proof: new(verdict.Proof)}
+			_, v.Prev = tx.Head()
+			v.Evidence.Accounts = []verdict.Account{{Address: upgraded}}
+			sealed, marshalErr := json.Marshal(v)
+			err = errors.Join(err, marshalErr, tx.AddVerdict(v, sealed))
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+
+	var asked []string
+	v := &Verifier{Store: records, Recheck: func(_ context.Context, old *verdict.Verdict) (json.RawMessage, error) {
+		if asked = append(asked, old.ID); old.ID == "second" {
+			return nil, pipeline.ErrUnjudgeable
+		}
+		return nil, nil
+	}}
+	if err := v.settle(t.Context(), 1, new(Report)); !errors.Is(err, pipeline.ErrUnjudgeable) {
+		t.Errorf("the failure is reported as %v", err)
+	}
+	if slices.Sort(asked); !slices.Equal(asked, ids) {
+		t.Errorf("only %v were judged again", asked)
+	}
+}
