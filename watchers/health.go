@@ -2,6 +2,7 @@ package watchers
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -129,7 +130,8 @@ func (h *Health) announce(key string, network *chain.Network, status Status) err
 	if err := h.Store.Cursor(key, &open); err != nil || status.State == Failing || (open != "") == (status.State == Blind) {
 		return err
 	}
-	alert := verdict.NewAlert(fmt.Sprint(key, status.Since), "watcher-blind", verdict.Critical, network.ID,
+	// The cursor keeps it from being repeated, so its id need only be new.
+	alert := verdict.NewAlert(rand.Text(), "watcher-blind", verdict.Critical, network.ID,
 		fmt.Sprintf("The watcher of %s on %s cannot see: %s.", status.Name, network.Name, status.Detail))
 	if open = alert.ID; status.State != Blind {
 		alert.Code, alert.Severity, open = "watcher-recovered", verdict.Info, ""

@@ -51,4 +51,10 @@ func TestOneOutageIsOneAlert(t *testing.T) {
 	expect()
 	fail(Pending, Pending)
 	expect("pending on local cannot see")
+
+	for range 50 { // some of which fall within one millisecond
+		h.Broken(network, "a Safe", errors.New("down"))
+		h.Sees(network, "a Safe", "")
+		expect("cannot see", "no longer blind")
+	}
 }
