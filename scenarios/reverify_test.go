@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,10 +23,12 @@ import (
 	"github.com/clearwatch/clearwatch/devnet"
 	"github.com/clearwatch/clearwatch/internal/auditortest"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/relay"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
 	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -124,6 +127,29 @@ func TestEachChangeIsOneAlert(t *testing.T) {
 
 	gt.Must(t, os.Remove(filepath.Join(l.dir, "reader.json")))
 	again(t, guard, "descriptor-changed")
+}
+
+func TestARunThatCannotReadTheChainIsNotWatching(t *testing.T) {
+	t.Parallel()
+	for _, method := range []string{"eth_getBlockByNumber", "eth_getCode"} {
+		t.Run(method, func(t *testing.T) {
+			t.Parallel()
+			node := gt.StartNode(t, devnet.Options{})
+			link := relay.Start(t, node.URL)
+			guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]", link.URL, gadget))
+			expect := func(want watchers.State) {
+				t.Helper()
+				again(t, guard)
+				if !slices.ContainsFunc(guard.Watchers(), func(s watchers.Status) bool { return s.Name == "attestations" && s.State == want }) {
+					t.Errorf("it is not %s: %+v", want, guard.Watchers())
+				}
+			}
+			expect(watchers.Watching)
+			node.Mine()
+			link.Without(method)
+			expect(watchers.Failing)
+		})
+	}
 }
 
 func TestAnUpgradeOfWhatIsReliedOn(t *testing.T) {

@@ -28,8 +28,9 @@ type Status struct {
 
 // The watchers that every chain has.
 const (
-	Blocks  = "blocks"
-	Pending = "pending"
+	Blocks       = "blocks"
+	Pending      = "pending"
+	Attestations = "attestations"
 )
 
 // State says whether a watcher can see.
@@ -112,6 +113,7 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	// Both read one node, and its outage is one alert. So the pending watcher raises its own only once blocks have been read meanwhile.
 	blocks := h.statuses[keyOf(network, Blocks)]
 	spokenFor := name == Pending && state == Blind && (blocks.State != Watching || blocks.SeenAt.Before(was.Since))
+	spokenFor = spokenFor || name == Attestations && state == Blind && blocks.State == Blind // which may be Off while that one has work
 	if (state != was.State || state == Blind) && !spokenFor {
 		if err := h.announce(key, network, status); err != nil {
 			h.Log.Error("an alert could not be stored", "err", err)

@@ -52,6 +52,12 @@ func TestOneOutageIsOneAlert(t *testing.T) {
 	fail(Pending, Pending)
 	expect("pending on local cannot see")
 
+	fail(Blocks, Blocks, Attestations, Attestations)
+	expect("blocks on local cannot see")
+	h.Rests(network, Blocks, "")
+	fail(Attestations)
+	expect("blocks on local is no longer blind", "attestations on local cannot see")
+
 	for range 50 { // some of which fall within one millisecond
 		h.Broken(network, "a Safe", errors.New("down"))
 		h.Sees(network, "a Safe", "")

@@ -31,7 +31,6 @@ import (
 
 const (
 	lastRun     = "reverify" // the cursor of the last Report
-	watcherName = "attestations"
 	retryTime   = time.Minute
 	maxProblems = 10
 )
@@ -140,7 +139,8 @@ func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report
 		// A long list outlasts the state that a node keeps, so each gets the newest block.
 		head, headErr := client.Head(ctx)
 		if headErr != nil {
-			return headErr
+			blind, err = headErr, headErr
+			break
 		}
 		began := time.Now()
 		seen, err := v.look(ctx, client.At(head), known, hung)
@@ -148,7 +148,8 @@ func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report
 			err = v.Store.Update(func(tx store.Tx) error { return v.compare(tx, client.Network, seen, report) })
 		}
 		if err != nil {
-			report.fail(fmt.Errorf("%s on %s: %w", known.Contract, client.Network.Name, err))
+			blind = fmt.Errorf("%s on %s: %w", known.Contract, client.Network.Name, err) // to its upgrade
+			report.fail(blind)
 			continue
 		}
 		report.Contracts, report.Descriptors = report.Contracts+1, report.Descriptors+len(seen.Files)
@@ -165,9 +166,9 @@ func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report
 	switch {
 	case ctx.Err() != nil || len(list) == 0:
 	case blind != nil:
-		v.Health.Fails(client.Network, watcherName, blind)
+		v.Health.Fails(client.Network, watchers.Attestations, blind)
 	default:
-		v.Health.Sees(client.Network, watcherName, fmt.Sprint("the code and descriptors of contracts in use are verified again: ", len(list)))
+		v.Health.Sees(client.Network, watchers.Attestations, fmt.Sprint("the code and descriptors of contracts in use are verified again: ", len(list)))
 	}
 	return err
 }
