@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"context"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -48,4 +49,22 @@ func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 		query.From, query.To = (*hexutil.Uint64)(&first), &last.Number
 	}
 	return &Call{Method: "eth_getLogs", Params: []any{query}, Result: into}
+}
+
+// LogsFrom reads the events of up to span blocks from first on, and none past this state's.
+// It halves span while the node refuses it, and returns the first block that it has not read.
+func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, span *uint64) (logs []MinedLog, next uint64, _ error) {
+	const narrowestSpan = 8
+	for {
+		last := s.Head
+		if uint64(last.Number)-first >= *span {
+			last = &Header{Number: hexutil.Uint64(first + *span - 1)}
+		}
+		err := s.Along(ctx, s.Head, filter.Call(first, last, &logs))
+		asked := uint64(last.Number) - first + 1
+		if !Refused(err) || asked <= narrowestSpan {
+			return logs, first + asked, err
+		}
+		logs, *span = nil, max(asked/2, narrowestSpan)
+	}
 }

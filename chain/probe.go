@@ -1,9 +1,6 @@
 package chain
 
-import (
-	"context"
-	"encoding/json"
-)
+import "context"
 
 // The means by which Prefetch can work.
 const (
@@ -17,7 +14,7 @@ func (s *State) PrefetchMeans(ctx context.Context) string {
 	if _, ok := s.prefetchTrace(ctx, args, nil); ok {
 		return ByTracer
 	}
-	if s.Try(ctx, &Call{Method: ByAccessList, Params: []any{args, s.Param()}, Result: new(json.RawMessage), Executes: true, Optional: true}) == nil {
+	if _, ok := s.prefetchAccessList(ctx, args, nil); ok {
 		return ByAccessList
 	}
 	return ""

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -78,16 +77,10 @@ func (a *app) acceptCommand() *cobra.Command {
 	chain := cmd.Flags().String("chain", "", "the contract's chain, unless only one is configured")
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		client.Defaults.Chain = *chain
-		body, _ := json.Marshal(map[string]string{"address": args[0]})
-		answer, err := client.Post(cmd.Context(), "/v1/metadata/accept", body)
-		if err != nil {
-			return err
-		}
-		_, err = show(a, cmd, answer, func(w io.Writer, changes []string) {
+		return decide(a, cmd, client, "/v1/metadata/accept", map[string]string{"address": args[0]}, func(w io.Writer, changes []string) {
 			for _, change := range changes {
 				fmt.Fprintf(w, "Accepted: %s.\n", change)
 			}
 		})
-		return err
 	})
 }

@@ -140,7 +140,7 @@ func (b backfills) tell(log *slog.Logger, chains chain.Networks, statuses []watc
 	const worthTelling, pause = 100, 10 * time.Second // a fast chain is often a few blocks ahead
 	for _, s := range statuses {
 		was, underWay := b[s.ChainID]
-		if s.Name != "blocks" || s.State != watchers.Watching || !underWay && s.Behind < worthTelling {
+		if s.Name != watchers.Blocks || s.State != watchers.Watching || !underWay && s.Behind < worthTelling {
 			continue
 		}
 		name, most := chains.ByID(s.ChainID).Name, max(was.most, s.Behind)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -25,14 +24,7 @@ func OpenCatalog(h home.Home, cfg *config.Config, log *slog.Logger) (*catalog.Ca
 // startCatalog loads the descriptors, and keeps the synced copies fresh until stop.
 func (e *engine) startCatalog(ctx context.Context) {
 	e.catalog.Load()
-	if e.config.Metadata.Sync == nil {
-		return
+	if when := e.config.Metadata.Sync; when != nil {
+		e.runUntilStop(ctx, func(ctx context.Context) { e.catalog.Run(ctx, when) })
 	}
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	running.Go(func() { e.catalog.Run(life, e.config.Metadata.Sync) })
-	e.onStopDo(func() {
-		cancel()
-		running.Wait()
-	})
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
 )
@@ -16,7 +15,7 @@ import (
 const (
 	reorgDepth = 64 // blocks, after which Ethereum's are final
 	// Blocks in one request for events. The span shrinks while the node refuses it.
-	widestSpan, narrowestSpan = 50_000, 8
+	widestSpan = 50_000
 	// restartPause keeps a seed that is out of date from costing a whole replay at every lookup.
 	restartPause = 10 * time.Minute
 )
@@ -131,16 +130,7 @@ func (p *replay) reach(ctx context.Context, state *chain.State, root common.Hash
 	head := uint64(state.Head.Number)
 	filter := chain.LogFilter{Addresses: []common.Address{p.seed.registry}, Topics: [][]common.Hash{{rootUpdated}}}
 	for p.next <= head {
-		last := state.Head
-		if head-p.next >= p.span {
-			last = &chain.Header{Number: hexutil.Uint64(p.next + p.span - 1)}
-		}
-		var logs []chain.MinedLog
-		err := state.Along(ctx, state.Head, filter.Call(p.next, last, &logs))
-		if asked := uint64(last.Number) - p.next + 1; chain.Refused(err) && asked > narrowestSpan {
-			p.span = max(asked/2, narrowestSpan)
-			continue
-		}
+		logs, next, err := state.LogsFrom(ctx, filter, p.next, &p.span)
 		if err != nil {
 			return fmt.Errorf("its events are read up to block %d of %d: %w", blocksBefore(p.next, 1), head, err)
 		}
@@ -151,7 +141,7 @@ func (p *replay) reach(ctx context.Context, state *chain.State, root common.Hash
 		if err := p.apply(changes); err != nil {
 			return err
 		}
-		p.next = uint64(last.Number) + 1
+		p.next = next
 	}
 	if p.treeAt(head).root() != root {
 		return errDiverged

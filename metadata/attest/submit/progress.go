@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -15,7 +14,7 @@ import (
 )
 
 // Blocks in one request for events. The span shrinks while the node refuses it.
-const widestSpan, narrowestSpan = 10_000, 8
+const widestSpan = 10_000
 
 var questionCreated = crypto.Keccak256Hash([]byte("QuestionCreated(bytes32,bytes32,uint256)"))
 
@@ -72,16 +71,7 @@ func (r *run) scan(ctx context.Context, topics [][]common.Hash, visit func(chain
 	filter := chain.LogFilter{Addresses: []common.Address{r.plan.Registry}, Topics: topics}
 	head, span := uint64(r.state.Head.Number), uint64(widestSpan)
 	for first := r.record.FromBlock; first <= head; {
-		last := r.state.Head
-		if head-first >= span {
-			last = &chain.Header{Number: hexutil.Uint64(first + span - 1)}
-		}
-		var logs []chain.MinedLog
-		err := r.state.Along(ctx, r.state.Head, filter.Call(first, last, &logs))
-		if asked := uint64(last.Number) - first + 1; chain.Refused(err) && asked > narrowestSpan {
-			span = max(asked/2, narrowestSpan)
-			continue
-		}
+		logs, next, err := r.state.LogsFrom(ctx, filter, first, &span)
 		if err != nil {
 			return err
 		}
@@ -90,7 +80,7 @@ func (r *run) scan(ctx context.Context, topics [][]common.Hash, visit func(chain
 				return err
 			}
 		}
-		first = uint64(last.Number) + 1
+		first = next
 	}
 	return nil
 }
