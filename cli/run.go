@@ -73,7 +73,7 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 		log = slog.Default()                   // whose lines read as sentences
 		slog.SetLogLoggerLevel(slog.LevelWarn) // the greeting says what the start would
 	}
-	d, err := daemon.StartAs(cmd.Context(), h, cfg, roles, log)
+	d, err := daemon.StartWith(cmd.Context(), h, cfg, daemon.Options{Roles: roles, Log: log})
 	if err != nil {
 		return err
 	}

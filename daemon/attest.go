@@ -28,7 +28,7 @@ func (e *engine) openAttester() (err error) {
 func (e *engine) newVerifier(desk *intents.Desk) *reverify.Verifier {
 	return &reverify.Verifier{
 		Networks: e.config.Chains, InUse: e.config.InUse, Chains: e.chains, Policy: &e.policy, Store: e.store,
-		Catalog: e.catalog, Attester: e.attester, Health: e.health, Recheck: desk.Recheck, Log: e.log,
+		Catalog: e.catalog, Attester: e.attester, Health: e.health, Recheck: desk.Recheck, Clock: e.clock, Log: e.log,
 	}
 }
 

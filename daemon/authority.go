@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/mcp"
@@ -11,7 +10,7 @@ import (
 // openAuthority also puts the policy in force, since agents may have added addresses to watch.
 func (e *engine) openAuthority() (err error) {
 	site := func() (string, bool) { return cmp.Or(e.status.HTTP, "http://"+e.config.Listen), e.status.Daemon }
-	e.authority = &authority.Authority{Store: e.store, Identity: e.identity, Scopes: mcp.Scopes(), Site: site, Now: time.Now}
+	e.authority = &authority.Authority{Store: e.store, Identity: e.identity, Scopes: mcp.Scopes(), Site: site, Now: e.clock.Now}
 	e.watchlist, err = authority.OpenWatchlist(e.store, e.config.Chains, &e.policy, e.config.Policy)
 	return err
 }

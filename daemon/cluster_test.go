@@ -77,7 +77,7 @@ func startFleet(t *testing.T, node gt.Node) fleet {
 	f := fleet{url: url, config: withNATS(local, "url: %q, user: owner, password: secret, intents: {user: owner-intents, password: secret}, events: {user: owner-events, password: secret}", url)}
 	f.workerConfig, _, _ = strings.Cut(withNATS(local, "url: %q, user: worker, password: secret", url), "wallets:")
 	h := home.Home(t.TempDir())
-	d, err := daemon.StartAs(t.Context(), h, parse(t, f.config), daemon.Roles{"sign"}, gt.Logger(t))
+	d, err := daemon.StartWith(t.Context(), h, parse(t, f.config), daemon.Options{Roles: daemon.Roles{"sign"}, Log: gt.Logger(t)})
 	gt.Must(t, err)
 	t.Cleanup(func() { gt.Must(t, d.Stop()) })
 	f.Guard = &gt.Guard{Daemon: d, Home: h}

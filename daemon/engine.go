@@ -23,6 +23,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/metrics"
 	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
@@ -45,6 +46,7 @@ type engine struct {
 	home   home.Home
 	config *config.Config
 	log    *slog.Logger
+	clock  *clock.Clock
 	// Only run sets these. A command has its own queues, and runs every stage.
 	natsListen string
 	cluster    *bus.Cluster
@@ -144,7 +146,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Closing: e.closing}
+	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Clock: e.clock, Closing: e.closing}
 	e.verifier = e.newVerifier(desk)
 	previewer := preflight.Previewer{Desk: desk, Chains: e.chains}
 	tools := mcp.Guard{Desk: desk, Previewer: previewer, Verifier: e.verifier, Status: e.reportJSON, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
@@ -173,7 +175,7 @@ func (e *engine) openBus(tokens map[home.Role]string) (err error) {
 
 func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	signer := sign.Start(sign.Options{
-		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Now: time.Now, Version: Version, Log: e.log, Observe: e.metrics.Verdict,
+		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Clock: e.clock, Version: Version, Log: e.log, Observe: e.metrics.Verdict,
 	})
 	e.onStopDo(signer.Stop)
 	e.status = api.Status{Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second)}

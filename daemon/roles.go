@@ -52,7 +52,7 @@ func (e *engine) stages(roles Roles) (options pipeline.Options, err error) {
 		options.Decode = decode.Stage{Chains: e.chains, Policy: &e.policy, Catalog: e.catalog, Attester: e.attester}.Run
 	}
 	if roles.Has(pipeline.Simulate) {
-		options.Simulate = simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse}.Run
+		options.Simulate = simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse, Clock: e.clock}.Run
 	}
 	// Alone, a process can differ only from what it was before a reload.
 	options.Basis = func() pipeline.Basis { return pipeline.Basis{Policy: e.policy.Load().Hash} }

@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -29,16 +30,26 @@ type Daemon struct {
 // Start takes the home over, from a command if one owns it, and opens the ports.
 // ctx bounds only the start.
 func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logger) (*Daemon, error) {
-	return StartAs(ctx, h, cfg, pipeline.Stages, log)
+	return StartWith(ctx, h, cfg, Options{Roles: pipeline.Stages, Log: log})
 }
 
-// StartAs is Start for a daemon that may leave stages to workers.
-func StartAs(ctx context.Context, h home.Home, cfg *config.Config, roles Roles, log *slog.Logger) (*Daemon, error) {
-	e := &engine{home: h, config: cfg, log: log, natsListen: cfg.NATSListen, cluster: cfg.Cluster, roles: roles}
+// Options are the choices that the config file does not hold.
+type Options struct {
+	Roles Roles        // the stages that this process runs; it leaves the others to workers
+	Clock *clock.Clock // nil for the machine's
+	Log   *slog.Logger
+}
+
+// StartWith is Start with options.
+func StartWith(ctx context.Context, h home.Home, cfg *config.Config, options Options) (*Daemon, error) {
+	e := &engine{
+		home: h, config: cfg, log: options.Log, clock: options.Clock,
+		natsListen: cfg.NATSListen, cluster: cfg.Cluster, roles: options.Roles,
+	}
 	if err := e.startDaemon(ctx); err != nil {
 		return nil, errors.Join(err, e.stop())
 	}
-	log.Info("clearwatch is running", "http", e.status.HTTP, "nats", e.status.NATS, "did", e.status.DID, "home", h)
+	e.log.Info("clearwatch is running", "http", e.status.HTTP, "nats", e.status.NATS, "did", e.status.DID, "home", h)
 	return &Daemon{URL: e.status.HTTP, NATSURL: e.status.NATS, DID: e.status.DID, engine: e}, nil
 }
 

@@ -124,7 +124,14 @@ func (n *Node) Close() error {
 }
 
 // Mine makes a block of the pending transactions.
-func (n *Node) Mine() { n.beacon.Commit() }
+func (n *Node) Mine() {
+	n.beacon.Commit()
+	// The pool takes the block in a little later. Until then it refuses a sender whose blob transaction was just mined.
+	must(n.backend.TxPool().Sync())
+}
+
+// Skip makes an empty block that is dated so much later than the one before.
+func (n *Node) Skip(by time.Duration) error { return n.beacon.AdjustTime(by) }
 
 // Rewind takes the blocks above number off the chain, so that the next ones make
 // a reorganisation. Their transactions are dropped, as are those still pending.

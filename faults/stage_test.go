@@ -112,7 +112,7 @@ func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
 	js, err := jetstream.New(b.Stages)
 	gt.Must(r, err)
 
-	signer := sign.Start(sign.Options{Store: db, Identity: identity, Policy: current, Chains: chains, Now: time.Now, Log: quiet})
+	signer := sign.Start(sign.Options{Store: db, Identity: identity, Policy: current, Chains: chains, Log: quiet})
 	stages, err := pipeline.Start(r.Context(), pipeline.Options{
 		JetStream: js, Log: quiet,
 		Verify:   brittle(pipeline.Verify, verify.Stage{Chains: chains, Warm: brittleAside}.Run),

@@ -20,6 +20,8 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/internal/clock"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -113,7 +115,8 @@ func LocalConfig(url string, limits ...string) string {
 // Guard is a running daemon.
 type Guard struct {
 	*daemon.Daemon
-	Home home.Home
+	Home  home.Home
+	Clock *clock.Clock
 }
 
 // Start runs a daemon in a new home until the test ends.
@@ -125,12 +128,18 @@ func Start(t testing.TB, configText string) *Guard {
 // StartIn is Start for a home that exists.
 func StartIn(t testing.TB, h home.Home, configText string) *Guard {
 	t.Helper()
+	return StartAt(t, h, new(clock.Clock), configText)
+}
+
+// StartAt is StartIn with a clock, which a daemon that is started again can share with the one before.
+func StartAt(t testing.TB, h home.Home, c *clock.Clock, configText string) *Guard {
+	t.Helper()
 	cfg, err := config.Parse([]byte(configText))
 	Must(t, err)
-	d, err := daemon.Start(t.Context(), h, cfg, Logger(t))
+	d, err := daemon.StartWith(t.Context(), h, cfg, daemon.Options{Roles: pipeline.Stages, Clock: c, Log: Logger(t)})
 	Must(t, err)
 	t.Cleanup(func() { Must(t, d.Stop()) })
-	g := &Guard{d, h}
+	g := &Guard{Daemon: d, Home: h, Clock: c}
 	g.awaitFirstLook(t)
 	return g
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -55,7 +54,7 @@ func BenchmarkSigner(b *testing.B) {
 	defer db.Close()
 	var left, authorised atomic.Int64
 	signer := sign.Start(sign.Options{
-		Store: db, Identity: identity, Policy: current, Chains: chains, Now: time.Now, Log: slog.New(slog.DiscardHandler),
+		Store: db, Identity: identity, Policy: current, Chains: chains, Log: slog.New(slog.DiscardHandler),
 		Observe: func(v *verdict.Verdict) {
 			if v.Authorises {
 				authorised.Add(1)

@@ -28,7 +28,7 @@ func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, fact
 			err = refusal{fmt.Errorf("an internal error stopped it, so %w", pipeline.ErrUnjudgeable)}
 		}
 	}()
-	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Now().UTC().Truncate(time.Millisecond)}
+	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Clock.Now()}
 	if job.PolicyHash != "" && job.PolicyHash != facts.Policy.Hash {
 		return nil, facts, nil, refusal{pipeline.ErrReloaded}
 	}

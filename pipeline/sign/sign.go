@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/proof"
@@ -30,7 +31,7 @@ type Options struct {
 	Store    *store.Store
 	Identity *proof.Identity
 	Policy   *policy.Current
-	Now      func() time.Time
+	Clock    *clock.Clock
 	Chains   chain.Clients
 	Version  string
 	Log      *slog.Logger

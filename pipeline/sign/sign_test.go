@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -34,7 +33,7 @@ func start(t *testing.T) *Signer {
 	identity := proof.NewIdentity(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	db, err := store.Open(filepath.Join(t.TempDir(), "db"), identity.DID())
 	must(t, err)
-	s := Start(Options{Store: db, Identity: identity, Policy: new(policy.Current), Now: time.Now, Chains: chain.NewClients(chain.Known()), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	s := Start(Options{Store: db, Identity: identity, Policy: new(policy.Current), Chains: chain.NewClients(chain.Known()), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	s.Policy.Store(&policy.Policy{Wallets: policy.Parties{{Address: own}}})
 	t.Cleanup(func() {
 		s.Stop()

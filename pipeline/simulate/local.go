@@ -43,7 +43,7 @@ func (s *simulation) local(p plan) engine { return s.newLocal(p) }
 
 func (s *simulation) newLocal(p plan) *local {
 	l := &local{sim: s, plan: p, rules: s.state.Network.Rules(s.state.Head)}
-	l.block = nextBlock(s.state, p.prices.base)
+	l.block = nextBlock(s.state, p.prices.base, s.now)
 	return l
 }
 
@@ -179,12 +179,12 @@ func (l *local) execute(ctx context.Context, t *tracer, work func(*vm.EVM)) erro
 }
 
 // nextBlock is the block that a transaction would land in if it were sent now.
-func nextBlock(at *chain.State, baseFee *big.Int) vm.BlockContext {
+func nextBlock(at *chain.State, baseFee *big.Int, now time.Time) vm.BlockContext {
 	head := at.Head
 	block := vm.BlockContext{
 		CanTransfer: core.CanTransfer, Transfer: core.Transfer,
 		Coinbase: head.Coinbase, GasLimit: uint64(head.GasLimit), Random: &head.Random, Difficulty: new(big.Int),
-		BlockNumber: new(big.Int).SetUint64(uint64(head.Number) + 1), Time: max(uint64(head.Time)+1, uint64(time.Now().Unix())),
+		BlockNumber: new(big.Int).SetUint64(uint64(head.Number) + 1), Time: max(uint64(head.Time)+1, uint64(max(now.Unix(), 0))),
 		BaseFee: baseFee, BlobBaseFee: blobPrice(at), CostPerStateByte: params.CostPerStateByte,
 	}
 	if head.SlotNumber != nil {

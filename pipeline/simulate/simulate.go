@@ -12,10 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -27,6 +29,7 @@ type Stage struct {
 	Policy *policy.Current
 	// Others are the chains on which an unused recipient is looked up.
 	Others []uint64
+	Clock  *clock.Clock
 }
 
 // Run sets the job's simulation. With no block or no wallet there is nothing to
@@ -38,7 +41,7 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	}
 	sim := &simulation{
 		job: job, subject: job.Subject, wallet: *wallet, policy: s.Policy.Load(),
-		state: s.Chains[job.Subject.ChainID].At(job.Block),
+		state: s.Chains[job.Subject.ChainID].At(job.Block), now: s.Clock.Now(),
 	}
 	result, err := sim.run(ctx)
 	if err != nil {
@@ -58,6 +61,7 @@ type simulation struct {
 	wallet  common.Address
 	policy  *policy.Policy
 	state   *chain.State
+	now     time.Time
 
 	sender  chain.Account // the wallet's
 	plan    plan

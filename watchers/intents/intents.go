@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/request"
@@ -27,6 +28,7 @@ type Desk struct {
 	Policy   *policy.Current
 	Pipeline *pipeline.Pipeline
 	Store    *store.Store
+	Clock    *clock.Clock
 	Chunks   request.Chunks
 	Closing  <-chan struct{} // ends all waiting for the operator
 

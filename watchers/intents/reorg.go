@@ -3,7 +3,6 @@ package intents
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -22,7 +21,7 @@ func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
 		return err
 	}
 	canonical := map[uint64]common.Hash{}
-	for v, err := range records.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: time.Now().Add(-verdict.Lifetime)}) {
+	for v, err := range records.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: s.Desk.Clock.Now().Add(-verdict.Lifetime)}) {
 		if err != nil {
 			return err
 		}

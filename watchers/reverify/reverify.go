@@ -20,6 +20,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/schedule"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
@@ -46,6 +47,7 @@ type Verifier struct {
 	Attester *attest.Checker
 	Health   *watchers.Health
 	Recheck  func(context.Context, *verdict.Verdict) (json.RawMessage, error)
+	Clock    *clock.Clock
 	Log      *slog.Logger
 
 	running sync.Mutex

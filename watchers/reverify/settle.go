@@ -26,7 +26,7 @@ func (v *Verifier) settle(ctx context.Context, chainID uint64, report *Report) e
 	v.changes.Add(1) // a Safe's proposals are for its watcher, which knows their order
 	var unjudged error
 	for decision, lifetime := range openFor {
-		for old, err := range v.Store.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: decision, Since: time.Now().Add(-lifetime)}) {
+		for old, err := range v.Store.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: decision, Since: v.Clock.Now().Add(-lifetime)}) {
 			if err == nil && slices.ContainsFunc(changed, func(r store.Reliance) bool { return reliesOn(old, r) }) {
 				err = v.recheck(ctx, old, report)
 			}
