@@ -113,7 +113,7 @@ func IdentityReads(contract common.Address) Reads {
 	return Reads{
 		Accounts: []common.Address{contract},
 		Slots:    []Slot{{contract, ImplementationSlot}, {contract, BeaconSlot}, {contract, ZeppelinSlot}, {contract, safeSlot}},
-		Queries: append(queriesForToken(contract).all(), masterCopy(contract), anyBalance(contract), underlying(contract),
+		Queries: append(queriesForToken(contract).all(), masterCopy(contract), anyBalance(contract), underlying(contract), deposited(contract),
 			supports(contract, erc721ID), supports(contract, erc1155ID), supports(contract, invalidID)),
 	}
 }

@@ -19,6 +19,8 @@ type Receipt struct {
 	GasUsed   hexutil.Uint64 `json:"gasUsed"`
 	GasPrice  *hexutil.Big   `json:"effectiveGasPrice"`
 	L1Fee     *hexutil.Big   `json:"l1Fee,omitempty"` // on the OP Stack
+	BlobGas   hexutil.Uint64 `json:"blobGasUsed,omitzero"`
+	BlobPrice *hexutil.Big   `json:"blobGasPrice,omitempty"`
 	Logs      []Log          `json:"logs"`
 }
 
@@ -26,7 +28,8 @@ type Receipt struct {
 func (r Receipt) Fee() (price, l1, total verdict.Amount) {
 	amount := func(n *hexutil.Big) verdict.Amount { return verdict.NewAmount(cmp.Or(n, new(hexutil.Big)).ToInt()) }
 	price, l1 = amount(r.GasPrice), amount(r.L1Fee)
-	return price, l1, verdict.AmountOf(uint64(r.GasUsed)).Times(price).Plus(l1)
+	blobs := verdict.AmountOf(uint64(r.BlobGas)).Times(amount(r.BlobPrice))
+	return price, l1, verdict.AmountOf(uint64(r.GasUsed)).Times(price).Plus(l1).Plus(blobs)
 }
 
 // Log is an event.

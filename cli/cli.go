@@ -69,7 +69,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
 	group(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand())
 	group(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
-	group(root, "Look and decide", a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.delegationsCommand())
+	group(root, "Look and decide", a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.delegationsCommand())
 	group(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)

@@ -78,6 +78,8 @@ func printVerdict(w io.Writer, v verdict.Verdict) {
 		fmt.Fprintf(w, ", good for one use until %s", v.ExpiresAt.Format(time.RFC3339))
 	case v.DryRun:
 		fmt.Fprint(w, ", a dry run that authorises nothing")
+	case v.Decision == verdict.Safe && v.Source.Asks():
+		fmt.Fprint(w, ", no longer usable")
 	case v.Decision == verdict.Review:
 		fmt.Fprint(w, ", for the operator to approve or deny")
 	}
@@ -152,7 +154,7 @@ func printVerdicts(w io.Writer, page verdict.Page[verdict.Verdict]) {
 	}
 }
 
-func printProgress(w io.Writer, p verdict.Progress) {
+func printProgress(w io.Writer, p verdict.Status) {
 	fmt.Fprintf(w, "State\t%s\n", p.State)
 	if p.TxHash != nil {
 		fmt.Fprintf(w, "Transaction\t%s\n", p.TxHash)
@@ -165,5 +167,13 @@ func printProgress(w io.Writer, p verdict.Progress) {
 	}
 	if p.ReplacedBy != nil {
 		fmt.Fprintf(w, "Replaced by\t%s\n", p.ReplacedBy)
+	}
+	switch {
+	case p.Authorises:
+		fmt.Fprintln(w, "Authorisation\tgood for one use")
+	case p.Authorisation == "authorised":
+		fmt.Fprintln(w, "Authorisation\tno longer usable")
+	case p.Authorisation != "":
+		fmt.Fprintf(w, "Authorisation\t%s, so no longer usable\n", p.Authorisation)
 	}
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"net/url"
+
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -23,6 +25,26 @@ func (a *app) denyCommand() *cobra.Command {
 	return a.settleCommand(false, &cobra.Command{
 		Use: "deny ID", Short: "Deny a request that asks for review",
 		Example: "  clearwatch deny ID",
+	})
+}
+
+func (a *app) revokeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "revoke ID", Short: "Take back a safe verdict that was never signed, and free its budget", Args: cobra.ExactArgs(1),
+		Long: `Take back a safe verdict, and free what it has reserved of any budget.
+
+Do this only if you know that the wallet did not sign the request. A signature
+stays valid on the chain, whatever the guard says of it.`,
+		Example: "  clearwatch revoke ID",
+	}
+	a.jsonFlag(cmd)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		status, err := client.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
+		if err != nil {
+			return err
+		}
+		_, err = show(a, cmd, status, printProgress)
+		return err
 	})
 }
 

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
+	"io"
 	"net/url"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func (a *app) verdictsCommand() *cobra.Command {
@@ -33,8 +36,7 @@ func (a *app) verdictsCommand() *cobra.Command {
 			return err
 		}
 		if len(args) == 1 {
-			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), url.Values{"wait": {*wait}}, printVerdict)
-			return err
+			return a.showStored(cmd, client, args[0], *wait)
 		}
 		if *wait != "" || *state {
 			return errors.New("--wait or --state needs a verdict's ID")
@@ -42,6 +44,31 @@ func (a *app) verdictsCommand() *cobra.Command {
 		_, err := fetch(a, cmd, client, "/v1/verdicts", queryOf(filters), printVerdicts)
 		return err
 	})
+}
+
+// showStored tells a reader whether a verdict authorises now. Its JSON stays as it was signed.
+func (a *app) showStored(cmd *cobra.Command, client *api.Client, id, wait string) error {
+	sealed, err := client.Get(cmd.Context(), "/v1/verdicts/"+url.PathEscape(id), url.Values{"wait": {wait}})
+	if err != nil {
+		return err
+	}
+	var shown struct{ ID string }
+	if err := json.Unmarshal(sealed, &shown); err != nil {
+		return err
+	}
+	answer, err := client.Get(cmd.Context(), "/v1/verdicts/"+url.PathEscape(shown.ID), url.Values{"state": {"true"}})
+	if err != nil {
+		return err
+	}
+	var status verdict.Status
+	if err := json.Unmarshal(answer, &status); err != nil {
+		return err
+	}
+	_, err = show(a, cmd, sealed, func(w io.Writer, v verdict.Verdict) {
+		v.Authorises = status.Authorises
+		printVerdict(w, v)
+	})
+	return err
 }
 
 // withPaging adds the flags that every list takes to a command's filters.

@@ -35,6 +35,7 @@ import (
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/intents"
+	"github.com/clearwatch/clearwatch/watchers/lookout"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -61,6 +62,7 @@ type engine struct {
 	attester  *attest.Checker
 	verifier  *reverify.Verifier
 	health    *watchers.Health
+	lookout   *lookout.Lookout
 	metrics   *metrics.Metrics
 	authority *authority.Authority
 	watchlist *authority.Watchlist
@@ -142,6 +144,8 @@ func (e *engine) start(ctx context.Context) (err error) {
 		return err
 	}
 	e.metrics = metrics.New(e.chains)
+	e.lookout = &lookout.Lookout{Store: e.store, Chains: e.chains, Policy: &e.policy, Clock: e.clock, Log: e.log}
+	e.runUntilStop(ctx, e.lookout.Run)
 	stages, err := e.startPipeline(ctx)
 	if err != nil {
 		return err
@@ -175,7 +179,8 @@ func (e *engine) openBus(tokens map[home.Role]string) (err error) {
 
 func (e *engine) startPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	signer := sign.Start(sign.Options{
-		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Clock: e.clock, Version: Version, Log: e.log, Observe: e.metrics.Verdict,
+		Store: e.store, Identity: e.identity, Policy: &e.policy, Chains: e.chains, Lookout: e.lookout,
+		Clock: e.clock, Version: Version, Log: e.log, Observe: e.metrics.Verdict,
 	})
 	e.onStopDo(signer.Stop)
 	e.status = api.Status{Version: Version, DID: e.identity.DID(), StartedAt: time.Now().UTC().Truncate(time.Second)}

@@ -20,7 +20,7 @@ func (e *engine) startWatchers(ctx context.Context) {
 	)
 	sink := intents.Sightings{Desk: e.server.Desk, Chains: e.chains}
 	for _, network := range e.config.Chains {
-		c := watchers.Chain{Client: e.chains[network.ID], Policy: &e.policy, Store: e.store, Sink: sink, Health: e.health, Log: e.log}
+		c := watchers.Chain{Client: e.chains[network.ID], Policy: &e.policy, Store: e.store, Sink: sink, Passed: e.lookout.Passed, Health: e.health, Log: e.log}
 		chains = append(chains, c)
 		tasks = append(tasks, func(ctx context.Context) { blocks.Run(ctx, c) }, func(ctx context.Context) { mempool.Run(ctx, c) })
 	}

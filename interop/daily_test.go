@@ -20,8 +20,8 @@ import (
 func trusting(contracts ...common.Address) []common.Address { return contracts }
 
 // dailyCases is ordinary work, all of which must be safe. A wallet starts with
-// 1,000 each of ETH and WETH, and a million each of USDC and DAI. An address
-// becomes known by being paid. Prices are those of fillPools, less 0.3% a hop.
+// 1,000 each of ETH and WETH, and a million each of USDC and DAI.
+// Prices are those of fillPools, less 0.3% a hop.
 var dailyCases = []dailyCase{
 	{operation: 1, name: "send ETH to a key, a Safe and an EIP-7702 account", calls: func(d *day) {
 		theirSafe := d.newSafe(safe141).address
@@ -36,7 +36,7 @@ var dailyCases = []dailyCase{
 	{operation: 1, name: "send ETH past the budget to the operator's Safe", calls: func(d *day) {
 		d.does(gt.Tx{To: d.newSafe(safe141).address, Value: ether(400)})
 	}},
-	{operation: 2, name: "send USDC to a new address, and again once it is known", calls: func(d *day) {
+	{operation: 2, name: "send USDC to a new address, and again", calls: func(d *day) {
 		d.does(transfer(usdc, friend, dollars(5)), transfer(usdc, friend, dollars(50_000)))
 	}},
 	{operation: 3, name: "transfer USDT, MKR and stETH", calls: func(d *day) {
@@ -216,11 +216,13 @@ var dailyCases = []dailyCase{
 	}},
 	{operation: 24, name: "a Safe's payroll, swap and cancellation", byKey: func(d *day, _ eoa) {
 		safes := []safe{d.newSafe(safe130), d.newSafe(safe141), d.newSafe(safe150)}
+		ana, ben := d.newKey("Ana").Address, d.newKey("Ben").Address
+		d.trust("Ana", ana)
+		d.trust("Ben", ben)
 		for _, s := range safes {
-			ana, ben := d.newKey("Ana").Address, d.newKey("Ben").Address
 			payroll := []gt.Tx{transfer(usdc, ana, dollars(4200)), transfer(usdc, ben, dollars(3900))}
 			d.carriesOut(s.propose(payroll...))
-			// The payees are known by now, and so may be paid in several assets.
+			// The payees are trusted, and so may be paid in several assets.
 			d.carriesOut(s.propose(append(payroll, transfer(dai, ana, ether(300)), gt.Tx{To: ben, Value: milliether(50)})...))
 			d.carriesOut(s.propose(sellUSDC(s.address)...))
 			d.asks(s.propose(payroll...))

@@ -208,7 +208,7 @@ wallets: %s
 safes: %s
 trusted: %s
 blocked: [%q]
-policy: {fees: [{max: "0.05", hard_cap: "0.5"}], token_fees: [{token: %q, percent: "10"}]}`,
+policy: {fees: [{max: "0.05", hard_cap: "0.5", per_day: "0.5"}], token_fees: [{token: %q, percent: "10"}]}`,
 		shared.url, bridgedUSDC, second.URL, wrapped, gt.JSON(c.t, c.wallets), gt.JSON(c.t, c.safes), gt.JSON(c.t, c.trusted), outlaw, declaredTax))
 }
 

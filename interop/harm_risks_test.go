@@ -293,10 +293,10 @@ func (c *cast) recipientRisks() map[string][]trial {
 	return map[string][]trial{
 		"address-poisoning": {
 			rejected("like a trusted payee", pay(twinOf(friend))).saying(twinOf(friend).Hex(), friend.Hex()),
-			rejected("like an earlier payee", pay(twinOf(supplier))).saying(supplier.Hex()),
+			reviewed("like an earlier payee", pay(twinOf(supplier))).saying(supplier.Hex()),
 			rejected("like the wallet", calling(sendETH(twinOf(c.agent.Address), ether(1)))),
 			rejected("a spender like a router", calling(approve(usdc, twinOf(swapRouter02), dollars(100)))),
-			rejected("the payee of a signature", asking(c.agent.proposePayment(twinOf(supplier), dollars(25)))),
+			reviewed("the payee of a signature", asking(c.agent.proposePayment(twinOf(supplier), dollars(25)))),
 			rejected("a target like a trusted contract", calling(call(twinOf(vault), "deposit(uint256,address)", dollars(100), victim))),
 			harmless("the earlier payee", pay(supplier)),
 			harmless("leading zeros only", pay(common.HexToAddress("0x00000000007d1c54e9a0b3f6428c5d7e19ab40c2"))),
@@ -343,7 +343,8 @@ func (c *cast) recipientRisks() map[string][]trial {
 			rejected("approvals", calling(approve(usdc, gadget, dollars(25)), approve(dai, gadget, ether(25)))),
 			rejected("beside a wrap of one wei", calling(call(weth, "deposit()").Paying(common.Big1), transfer(usdc, thief, dollars(25)), transfer(dai, thief, ether(25)))),
 			harmless("approve and swap", calling(sellUSDC(victim)...)),
-			harmless("payroll", calling(payFriend, transfer(dai, supplier, ether(25)), sendETH(supplier, ether(1)))),
+			reviewed("to an earlier payee", calling(transfer(dai, supplier, ether(25)), sendETH(supplier, ether(1)))),
+			harmless("payroll", calling(payFriend, transfer(dai, friend, ether(25)), sendETH(supplier, ether(1)))),
 		},
 		"foreign-recipient": {
 			rejected("a swap", calling(buyUSDC(universal2, thief, cents(2550)))).saying(thief.Hex()),

@@ -22,7 +22,7 @@ const compactBytes = 1000
 // judged is a verdict, as the tools that judge translate it.
 type judged struct {
 	verdict.Verdict
-	live    bool // it authorises, and has neither expired nor been superseded
+	live    bool // it may still be used
 	compact bool
 }
 
@@ -39,9 +39,8 @@ func (g Guard) judge(ctx context.Context, ask func(context.Context, []byte) (jso
 	if err := cmp.Or(json.Unmarshal(sealed, &j.Verdict), jsonv2.Unmarshal(input, &form)); err != nil {
 		return j, err
 	}
-	// A request that is repeated under its idempotency key gets its first verdict.
-	successor, err := g.Store.Successor(j.ID)
-	j.live = j.Authorises && successor == nil && time.Now().Before(j.ExpiresAt)
+	status, err := g.Desk.Status(j.ID)
+	j.live = status.Authorises
 	j.compact = form.Compact || form.OmitTransactionData || form.ResponseMode == "compact"
 	return j, err
 }

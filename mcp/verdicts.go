@@ -52,7 +52,11 @@ func (g Guard) briefs(filter verdict.Filter) (verdict.Page[brief], error) {
 	page, err := g.Store.Verdicts(filter)
 	briefs := verdict.Page[brief]{Items: make([]brief, len(page.Items)), Next: page.Next}
 	for i, sealed := range page.Items {
-		err = cmp.Or(err, json.Unmarshal(sealed, &briefs.Items[i]))
+		item := &briefs.Items[i]
+		decodeErr := json.Unmarshal(sealed, item)
+		status, statusErr := g.Desk.Status(item.ID)
+		item.Authorises = status.Authorises
+		err = cmp.Or(err, decodeErr, statusErr)
 	}
 	return briefs, err
 }

@@ -130,15 +130,6 @@ func (d *Descriptor) Like(other *Format) *Format {
 // Intent returns the words for the function or message, with nothing filled in.
 func (f *Format) Intent() string { return f.intent }
 
-// NamesAssets reports whether the format has an amount of something, or a call.
-func (f *Format) NamesAssets() bool {
-	var names func(*field) bool
-	names = func(f *field) bool {
-		return slices.Contains([]string{"amount", "tokenAmount", "nftName", "calldata"}, f.format) || slices.ContainsFunc(f.fields, names)
-	}
-	return slices.ContainsFunc(f.fields, names)
-}
-
 func (d *Descriptor) find(match func(*Format) bool) *Format {
 	if i := slices.IndexFunc(d.Formats, match); i >= 0 {
 		return d.Formats[i]

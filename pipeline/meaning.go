@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -21,6 +22,7 @@ type Meaning struct {
 	Transfers []verdict.Transfer // ordered directly, not made by a contract on the way
 	Grants    []Grant
 	Exchanges []Exchange
+	Ceilings  []Ceiling
 	Credits   []Credit
 	Controls  []verdict.Control
 	Refunds   []Refund
@@ -32,6 +34,11 @@ type Meaning struct {
 	// Payment marks a signature with which others can move the wallet's assets
 	// until a deadline: a payment authorisation, or an order.
 	Payment *Payment
+	// Validity is set for typed data, and says how long the signature can be used.
+	Validity *Validity
+	Typed    *TypedMessage
+	// NamesBlocked are the blocked addresses that a message has anywhere in it.
+	NamesBlocked []common.Address `json:",omitempty"`
 	// OtherChain is a chain that a signed text names, if it is not the request's.
 	OtherChain *uint64
 }
@@ -42,20 +49,22 @@ type Reading struct {
 	To       *common.Address
 	Value    verdict.Amount
 	Selector []byte
-	What     string // the call, for a sentence
+	DataHash common.Hash // by which a run of the call is recognised
+	What     string      // the call, for a sentence
 	Trust    verdict.Trust
 	Ours     verdict.Trust // of our own reading, where it is shown in a file's words
 
-	Named       []common.Address // in a message
-	NamesAssets bool             // its descriptor shows an amount of something, or a call
-	Plain       bool             // a payment with no calldata
-	Wraps       bool             // it only holds other calls
-	Stated      bool             // all that it does to assets is in the Meaning
-	Delegate    bool             // a delegatecall to code that is not an official library
-	Migration   bool             // a delegatecall to an official library that changes a Safe's singleton
+	Plain     bool // a payment with no calldata
+	Wraps     bool // it only holds other calls
+	Stated    bool // all that it does to assets is in the Meaning
+	Delegate  bool // a delegatecall to code that is not an official library
+	Migration bool // a delegatecall to an official library that changes a Safe's singleton
 	// Malformed says why the arguments of a known function cannot be relied on.
 	Malformed string
 }
+
+// IsOpen reports whether the call can do things to assets that the Meaning does not have.
+func (r Reading) IsOpen() bool { return !r.Stated || r.Trust == verdict.TrustNone }
 
 // Grant is an approval, and whose assets it is for.
 type Grant struct {
@@ -63,6 +72,8 @@ type Grant struct {
 	verdict.Approval
 	Signed   bool // by a permit, not by a call
 	Relative bool // the amount is added to the allowance that there is
+	// Payee is set for a signed transfer whose witness says whom the spender is to pay.
+	Payee *common.Address `json:",omitempty"`
 }
 
 // Exchange gives assets for others: a swap, an order, a deposit or a wrap.
@@ -72,6 +83,8 @@ type Exchange struct {
 	Gets       []Receipt
 	Sort       Sort
 	ExactOut   bool // so it is what is given that can slip
+	// Spender is set for an order, if it is known whose allowance will take what is given.
+	Spender common.Address `json:",omitzero"`
 }
 
 // Sort tells exchanges apart by what protects the payer.
@@ -89,6 +102,13 @@ const (
 type Outlay struct {
 	verdict.Token
 	Most *verdict.Amount // nil for no bound
+}
+
+// Ceiling is the most that a call lets a contract take, where the call does not state the rest of what it does.
+type Ceiling struct {
+	Payer common.Address
+	verdict.Token
+	Most verdict.Amount
 }
 
 // Receipt is something got.
@@ -127,14 +147,24 @@ type Text struct {
 	Prose     bool // so line breaks and links are at home in it
 }
 
-// Payment is the terms of a signature that moves assets later.
+// Payment is the sort of a signature that moves assets later.
 type Payment struct {
-	Deadline verdict.Amount // in Unix time
-	Nonce    string         // where only one signature with it can be used
-	EIP3009  bool
+	EIP3009 bool
 }
 
-// Until returns the deadline, or the limit if that comes first.
-func (p *Payment) Until(limit time.Time) time.Time {
-	return time.Unix(p.Deadline.Min(verdict.AmountOf(uint64(limit.Unix()))).Big().Int64(), 0)
+// Validity is what ends a signature.
+type Validity struct {
+	Contract common.Address
+	Deadline *verdict.Amount // in Unix time; nil if there is none
+	Nonce    *chain.Nonce    // set where only one signature with it can be used
+	Checks   []chain.UseCheck
+}
+
+// Until returns the deadline, or the zero time if there is none that a clock will reach.
+func (v *Validity) Until() time.Time {
+	const lastSecond = 253402300799 // of the year 9999
+	if v == nil || v.Deadline == nil || v.Deadline.Cmp(verdict.AmountOf(lastSecond)) > 0 {
+		return time.Time{}
+	}
+	return time.Unix(v.Deadline.Big().Int64(), 0).UTC()
 }

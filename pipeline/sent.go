@@ -25,6 +25,10 @@ type Mined struct {
 	Receipt chain.Receipt
 	// Alone is set if the block's change in the wallet's balance can be put down to this transaction.
 	Alone bool
+	// Apart are the operator's other accounts whose part in this transaction has a job of its own, which books it.
+	Apart []common.Address
+	// AtStake are the tokens of which the wallet has something reserved.
+	AtStake []verdict.Asset
 }
 
 // Queue is what else waits for the wallet's nonces.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -26,6 +27,14 @@ type Simulation struct {
 	Holdings []Holding
 	Moves    []verdict.Transfer // all that were paid or logged, confirmed or not
 	Control  []verdict.Control
+	// Backings has the asset behind each share that the accounts give up.
+	Backings map[verdict.Asset]chain.Backing `json:",omitempty"`
+
+	// These are set if the request has a call that does not state what it does.
+	Unstated []UnstatedCall  `json:",omitempty"`
+	Reached  []verdict.Asset `json:",omitempty"` // the tokens that contracts called under the other calls
+	Traced   bool            // the engine saw inner calls, so Unstated is whole
+
 	// CoinKnown is set where a receipt's effects take in all that moved of the coin.
 	CoinKnown bool
 	// Seen is what the actors were seen to order, whatever the request says.
@@ -37,10 +46,23 @@ type Simulation struct {
 	Nonce       uint64         // the wallet's next
 	// SafeNonces has the nonce of each Safe that executes just one transaction.
 	SafeNonces map[common.Address]verdict.Amount
+	// UsedNonces are those of Safes that a mined transaction is known to have used.
+	UsedNonces []chain.Nonce `json:",omitempty"`
+	// Checks are the questions about a signature's use, if its contract answers them.
+	Checks []chain.UseCheck `json:",omitempty"`
 
 	Divergence string // how a run under another environment differs
 	Unsellable []Unsellable
 	Tokens     []TokenText
+}
+
+// MaxShareDepth bounds how far shares of shares are followed.
+const MaxShareDepth = 3
+
+// UnstatedCall is what moved under one call that does not state what it does.
+type UnstatedCall struct {
+	From, To common.Address
+	Moves    []verdict.Transfer
 }
 
 // Holding is one holder's balance of one token.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -33,12 +34,16 @@ func (p *Policy) LimitOn(network *chain.Network, wallet common.Address, asset ve
 	}
 }
 
-// FeeCap bounds the fee of one request, in the chain's coin.
+// FeeCap bounds fees, in the chain's coin.
 type FeeCap struct {
 	Chains  []uint64      `json:"chains"` // empty for all
 	Max     verdict.Whole `json:"max"`
-	HardCap verdict.Whole `json:"hardCap"` // empty for ten times Max
+	HardCap verdict.Whole `json:"hardCap"`          // empty for ten times Max
+	PerDay  verdict.Whole `json:"perDay,omitempty"` // for all of a wallet's fees on one chain; empty for Max
 }
+
+// Daily returns the budget for a day's fees.
+func (c FeeCap) Daily() verdict.Whole { return cmp.Or(c.PerDay, c.Max) }
 
 // FeeCapOn returns the first cap that applies on a chain, or the chain's default.
 func (p *Policy) FeeCapOn(network *chain.Network) FeeCap {

@@ -25,7 +25,8 @@ type Policy struct {
 	MinTrust  verdict.Trust               `json:"minTrust"`
 	Severity  map[string]verdict.Severity `json:"severity"` // by finding code
 
-	TestnetOnly bool `json:"testnetOnly,omitzero"`
+	TrustedMessages []TrustedMessage `json:"trustedMessages,omitempty"`
+	TestnetOnly     bool             `json:"testnetOnly,omitzero"`
 
 	Hash string `json:"-"` // of all the above
 

@@ -118,18 +118,17 @@ func (p Previewer) judge(ctx context.Context, pay *payment, r *Result) error {
 	return nil
 }
 
-// covers reads the transaction back from the JSON that a wallet will get. A
-// repeated request can bring back a verdict that has expired, or been used or superseded.
+// covers reads the transaction back from the JSON that a wallet will get.
+// The verdict may also have been used or superseded since it was given.
 func (p Previewer) covers(ctx context.Context, v *verdict.Verdict, tx UnsignedTx) bool {
 	encoded, encodeErr := json.Marshal(tx)
 	parsed, parseErr := request.Parse(encoded, p.Desk.Context(ctx))
-	successor, readErr := p.Desk.Store.Successor(v.ID)
-	progress, progressErr := p.Desk.Store.Progress(v.ID)
-	if errors.Join(encodeErr, parseErr, readErr, progressErr) != nil || successor != nil || progress.State != verdict.Unseen {
+	status, statusErr := p.Desk.Status(v.ID)
+	if errors.Join(encodeErr, parseErr, statusErr) != nil || !status.Authorises {
 		return false
 	}
 	digest, err := request.Digest(parsed.Subject, request.Versions{})
-	return err == nil && digest == v.Digest && v.Authorises && time.Now().Before(v.ExpiresAt)
+	return err == nil && digest == v.Digest
 }
 
 // evidenceOf reads at the verdict's own block, which the chain may have left behind.

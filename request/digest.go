@@ -26,13 +26,14 @@ type Versions struct {
 // gets signed. For a transaction it leaves gas and fees out, so that a fee bump
 // is still the same request.
 func Digest(s verdict.Subject, versions Versions) (common.Hash, error) {
-	switch s.Kind {
-	case verdict.TypedData:
+	if s.TypedData != nil { // which a user operation has too, if it is signed in that form
 		data, err := abi.ParseTypedData(s.TypedData)
 		if err != nil {
 			return common.Hash{}, err
 		}
 		return data.Hash(), nil
+	}
+	switch s.Kind {
 	case verdict.Message:
 		return common.Hash(accounts.TextHash(*s.Message)), nil
 	case verdict.RawHash:

@@ -84,6 +84,7 @@ type parser struct {
 
 	depth, unpacked int    // wrappers entered, and bytes
 	chainRemark     string // a member that was passed over, and speaks of a chain
+	senderRemarks   []senderRemark
 }
 
 // readLevel reads the whole input, or what a wrapper holds.
@@ -132,20 +133,6 @@ func (p *parser) nameChain(id uint64) {
 		p.chain = &id
 	case p.chain == nil || *p.chain != id:
 		p.Subject.SignsForChain = &id
-	}
-}
-
-func (p *parser) settleSender(root *object, in Context) {
-	if p.Subject.Wallet() != nil {
-		return
-	}
-	if in.Wallet == "" {
-		p.Subject.From = in.Policy.OnlyWallet(p.Subject.ChainID)
-		return
-	}
-	wallet, err := Address(in.Wallet)
-	if p.Subject.From = &wallet; err != nil {
-		root.fail("--wallet", err)
 	}
 }
 

@@ -2,6 +2,7 @@ package request
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -56,6 +57,12 @@ func (p *parser) readTypedData(o *object, name string) {
 		}
 	}
 	p.Subject.Kind = verdict.TypedData
+	// So does the owner of a Safe with the ERC-4337 module. The typed data is kept, as its hash is what gets signed.
+	if slices.Contains(safe.OperationTypes, data.EncodedType) {
+		op := UserOperationOf(data.Message.Field("entryPoint").Address(), data.Message)
+		op.Sender = data.Message.Field("safe").Address()
+		p.Subject.Kind, p.Subject.UserOperation = verdict.UserOp, op
+	}
 	if p.Subject.TypedData, err = data.MarshalJSON(); err != nil {
 		o.fail(name, err)
 	}

@@ -135,6 +135,7 @@ func (p *parser) readWrapper(o *object, name string) {
 		if mentions(name, remark, maxWrappers, "chainId", "chain", "networkId", "network") {
 			p.chainRemark = o.path + fieldName(name)
 		}
+		p.readSenderRemark(o, name, remark)
 		delete(o.members, name)
 	}
 	name = fieldName(name)

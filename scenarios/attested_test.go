@@ -278,10 +278,14 @@ func TestAttestedMessages(t *testing.T) {
 		expectTrust(t, v, verdict.TrustAttested)
 		return v
 	}
+	// Attested words say what a message means, but not that its contract deserves it.
+	for name, n := range map[string]any{"Vote": 1, "Withdraw": 1, "Appoint": wallet} {
+		gt.Expect(t, sign(name, n), review, "metadata-untrusted")
+	}
+	gt.Must(t, guard.Stop())
+	guard = gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %s}]\nblocked: [%s]", copyOf(0), outlaw))
 	gt.Expect(t, sign("Vote", 1), safe)
-	gt.Expect(t, sign("Withdraw", 1), review, "spend-limit")
-	gt.Expect(t, sign("Appoint", wallet), safe)
-	gt.Expect(t, sign("Appoint", stranger), review, "authority-grant")
+	gt.Expect(t, sign("Appoint", outlaw), reject, "address-blocked")
 }
 
 func TestAHangingRegistryStallsNothingThatIsCovered(t *testing.T) {

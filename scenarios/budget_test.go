@@ -3,6 +3,7 @@ package scenarios
 import (
 	"fmt"
 	"math/big"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -27,6 +29,13 @@ func funded(t *testing.T) gt.Node {
 	node := gt.StartNode(t, devnet.Options{})
 	fund(t, node, usdc, "USDC", 6)
 	return node
+}
+
+// pass lets time go by, for the guard and on the chain.
+func pass(t *testing.T, node gt.Node, guard *gt.Guard, by time.Duration) {
+	t.Helper()
+	guard.Clock.Advance(by)
+	gt.Must(t, node.Skip(by))
 }
 
 // payment is an EIP-3009 authorisation, as x402 has an agent sign.
@@ -181,7 +190,7 @@ func TestWhatComesInOffsetsNothing(t *testing.T) {
 	})
 }
 
-func TestOnlyAnAuthorisedPaymentMakesAnAddressKnown(t *testing.T) {
+func TestOnlyAPaymentThatIsMadeMakesAnAddressFamiliar(t *testing.T) {
 	t.Parallel()
 	node, h := funded(t), home.Home(t.TempDir())
 	guard := gt.StartIn(t, h, gt.LocalConfig(node.URL))
@@ -200,10 +209,25 @@ func TestOnlyAnAuthorisedPaymentMakesAnAddressKnown(t *testing.T) {
 		guard.Check(t, tx)
 		expectTwin(safe)
 	}
+	// While the first may still be sent, one of the two is wrong. Once it has lapsed, it is forgotten.
 	guard.Check(t, pay(1))
-	expectTwin(reject, "address-poisoning")
+	expectTwin(review, "address-poisoning")
+	pass(t, node, guard, verdict.Lifetime+time.Minute)
+	expectTwin(safe)
+
+	guard.Check(t, pay(1))
+	node.Mined(t, pay(1))
+	pass(t, node, guard, 2*ledger.Day)
+	expectTwin(review, "address-poisoning")
 
 	gt.Must(t, guard.Stop())
-	guard = gt.StartIn(t, h, gt.LocalConfig(node.URL))
+	guard = gt.StartAt(t, h, guard.Clock, gt.LocalConfig(node.URL))
+	expectTwin(review, "address-poisoning")
+	if v := guard.Check(t, toTwin); !strings.Contains(v.Findings[0].Message, twin.Hex()+" starts and ends like "+friend.Hex()) {
+		t.Errorf("the finding does not show both addresses: %s", v.Findings[0].Message)
+	}
+
+	gt.Must(t, guard.Stop())
+	guard = gt.StartIn(t, h, gt.LocalConfig(node.URL)+fmt.Sprintf("trusted: [{address: %s}]", friend))
 	expectTwin(reject, "address-poisoning")
 }

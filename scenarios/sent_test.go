@@ -250,14 +250,13 @@ func TestAFloodOfLogsStopsNothing(t *testing.T) {
 	w.expectAlerts()
 }
 
-func TestABatchWithARefundIsCoveredOnlyAsAWhole(t *testing.T) {
+// A batch may be sent call by call, so the call that takes the loan back need never be sent.
+func TestARefundThatNothingEnforcesFreesNoBudget(t *testing.T) {
 	t.Parallel()
 	w := watch(t, funded(t), "", "")
 	w.byOther(gt.Call(usdc, approve, wallet, abi.MaxUint256))
-	lend := gt.Call(usdc, transfer, devnet.Faucet.Address, dollars(900))
-	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{lend, gt.Call(usdc, transferFrom, devnet.Faucet.Address, wallet, dollars(900))}})
-	w.node.Mined(t, lend)
-	w.expectAlerts("unchecked-transaction")
+	lend, takeBack := gt.Call(usdc, transfer, devnet.Faucet.Address, dollars(900)), gt.Call(usdc, transferFrom, devnet.Faucet.Address, wallet, dollars(900))
+	gt.Expect(t, w.guard.Check(t, map[string]any{"from": wallet, "calls": []gt.Tx{lend, takeBack}}), review, "spend-limit")
 }
 
 func TestAStrangerCannotSpeakForAWatchedAddress(t *testing.T) {

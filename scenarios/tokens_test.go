@@ -59,7 +59,7 @@ func TestTransfers(t *testing.T) {
 			safe, "", "-3" + item("1") + ", -5" + item("2"), "",
 		},
 
-		"returns false":        {gt.Call(devnet.At("FalseToken"), transfer, friend, ether(1001)), review, "simulation-failed", "", "returns false"},
+		"returns false":        {gt.Call(devnet.At("FalseToken"), transfer, friend, ether(1001)), review, "simulation-failed spend-limit", "", "returns false"},
 		"taxes the recipient":  {gt.Call(devnet.At("TaxToken"), transfer, friend, ether(10)), review, "metadata-untrusted token-amount-mismatch", "-10 TAX", "changes by 9 TAX, not 10 TAX"},
 		"silently takes more":  {gt.Call(devnet.At("ThiefToken"), transfer, friend, ether(1)), review, "metadata-untrusted token-amount-mismatch spend-limit", "-1000 THIEF", "does not do what it says"},
 		"payment that drains":  {gt.Tx{To: drainer, Value: big.NewInt(0)}, review, "metadata-untrusted spend-limit", "-1000 USDC", "changes by -1000 USDC, not 0 USDC"},

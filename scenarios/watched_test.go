@@ -31,13 +31,16 @@ type watched struct {
 // beacon is a wallet whose every transaction gets a verdict, and no alert.
 var beacon = devnet.NewAccount("beacon")
 
+func watchingConfig(node gt.Node, walletKeys, more string) string {
+	return gt.Config("chains: {local: {id: 1337, rpc: %q, ws: %q, wrapped: %s, poll: 50ms, safe_api: off}}\n"+
+		"wallets: [{name: agent, address: %s, %s}, {address: %s, require_check: false}]\n%s", node.URL, node.WS, weth, wallet, walletKeys, beacon.Address, more)
+}
+
 func watch(t *testing.T, node gt.Node, walletKeys, more string) *watched {
 	t.Helper()
 	_, err := node.Send(t.Context(), devnet.Faucet, beacon.Address, ether(1), nil)
 	gt.Must(t, err)
-	w := &watched{t, node, gt.Start(t, gt.Config(
-		"chains: {local: {id: 1337, rpc: %q, ws: %q, wrapped: %s, poll: 50ms, safe_api: off}}\n"+
-			"wallets: [{name: agent, address: %s, %s}, {address: %s, require_check: false}]\n%s", node.URL, node.WS, weth, wallet, walletKeys, beacon.Address, more))}
+	w := &watched{t, node, gt.Start(t, watchingConfig(node, walletKeys, more))}
 	w.until("the watchers to start", func() bool {
 		seeing := slices.DeleteFunc(read[api.Status](w, "/v1/status", nil).Watchers, func(s watchers.Status) bool { return s.State != watchers.Watching })
 		return len(seeing) >= 2

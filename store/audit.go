@@ -45,7 +45,7 @@ func (a *Audit) advance(tx *bolt.Tx) error {
 	k, record := cursor.Seek(key(a.Verdicts + 1))
 	for range step {
 		if k == nil {
-			seq, hash := Tx{tx}.Head()
+			seq, hash := View{tx}.Head()
 			if a.Valid = seq == a.Verdicts && hash == a.Head; !a.Valid {
 				a.Problem = fmt.Sprintf("the log ends at verdict %d, but %d were written", a.Verdicts, seq)
 			}

@@ -3,11 +3,12 @@ package store_test
 import (
 	"crypto/ed25519"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
+	"math/big"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
@@ -45,7 +47,7 @@ var (
 	wallet  = common.HexToAddress("0x51fe4004836ba4789744919b87a0715de41435fe")
 	friend  = common.HexToAddress("0x01dc2a9fb192ca61ce1c40a1284ce5514f31bea2")
 	gadget  = common.HexToAddress("0x4d7cb5efd6326ffba4def314273f1670dff020aa")
-	usdc    = store.Budget{Account: wallet, ChainID: 1337, Asset: verdict.Asset(common.HexToAddress("0x54824bb394eae8b9ed158f5e0a1fae2c91bee723"))}
+	usdc    = ledger.Budget{Account: wallet, ChainID: 1337, Asset: verdict.Asset(common.HexToAddress("0x54824bb394eae8b9ed158f5e0a1fae2c91bee723"))}
 	quiet   = slog.New(slog.DiscardHandler)
 )
 
@@ -107,13 +109,9 @@ func TestFixtureLogs(t *testing.T) {
 	v := decoded[verdict.Verdict](ok(f.Verdict(paid)))
 	f.same("a payment", list(v.Summary, v.Authorises, v.Effects.Assets[0].Delta), list("Send 10 USDC to "+friend.Hex(), true, -10_000_000))
 	f.same("a successor", decoded[verdict.Verdict](ok(f.Successor(reviewed))).ID, approved)
-	f.update(func(tx store.Tx) error {
-		var covers []string
-		for sealed := range tx.Authorising(v.Digest) {
-			covers = append(covers, decoded[verdict.Verdict](sealed).ID)
-		}
-		f.same("by digest", list(covers, ok(tx.TimesUsed(paid, v.Digest))), list(list(paid), 1))
-		return nil
+	f.ledger(written, func(book *ledger.Ledger) {
+		covers := slices.Collect(book.Naming(v.Digest))
+		f.same("by digest", list(len(covers), covers[0].ID, len(covers[0].Uses), covers[0].State), list(1, paid, 1, "mined"))
 	})
 
 	alerts := func(filter verdict.AlertFilter) (found []string) {
@@ -129,43 +127,69 @@ func TestFixtureLogs(t *testing.T) {
 	f.same("alerts", ok(f.Len(store.Alerts)), 3)
 }
 
+// ledger tries events, and applies none of them.
+func (f fixture) ledger(now time.Time, try func(*ledger.Ledger)) {
+	f.t.Helper()
+	f.same("reading the ledger", f.View(func(view store.View) error {
+		book := view.Ledger(now)
+		try(book)
+		return book.Err()
+	}), nil)
+}
+
+// Format 1 counted 42 USDC: 10 and 5 had left, and 20 and 7 were reserved.
 func TestFixtureLedger(t *testing.T) {
 	f := openFixture(t)
-	use := ok(f.Budgets(wallet, written))[0]
-	f.same("the budget", list(use.Budget, use.Spent, use.Base), list(usdc, 42_000_000, 1000_000_000))
-	f.update(func(tx store.Tx) error {
-		spent := func(at time.Time) any {
-			used, _, err := tx.Used(usdc, "", at)
-			return ok(used, err).Spent
-		}
-		_, inSlot, err := tx.Used(usdc, "tx "+wallet.Hex()+" 4", written)
-		f.same("a slot", ok(inSlot, err), 7_000_000)
-		f.same("prepaid", ok(tx.Prepaid(usdc, gadget, written)).Amount, 20_000_000)
-		claim := ok(tx.Claims(usdc, gadget, written))[0]
+	usage := ok(f.Budgets(wallet, written))[0]
+	f.same("the budget", list(usage.Budget, usage.Spent, usage.Reserved, usage.Base, usage.Token.Symbol),
+		list(usdc, 15_000_000, 27_000_000, 1000_000_000, "USDC"))
+	f.ledger(written, func(book *ledger.Ledger) {
+		claim := book.Claims(usdc, gadget, written)[0]
 		f.same("a claim", list(claim.VerdictID, claim.Amount, claim.Allowance, claim.Counted), list(approved, 20_000_000, true, true))
-		payees := map[common.Address]bool{}
-		tx.PayeesLike(wallet, friend, 1337, payees)
-		f.same("payees", payees, map[common.Address]bool{friend: true})
+		f.same("usable", list(book.Authorisation(approved).Usable(written), book.Authorisation(paid).Usable(written)), "[true false]")
 
-		lapsed := tx.ReleaseUnused(wallet, 1337, 3, written.Add(time.Hour))
-		f.same("with the allowance never sent", spent(written), 22_000_000)
-		released := tx.Release(stolen)
-		f.same("with a release", spent(written), 17_000_000)
-		f.same("a day later", spent(written.Add(24*time.Hour)), 0)
-		return errors.Join(lapsed, released)
+		pending := ledger.Outcome{ChainID: 1337, Nonces: []chain.Nonce{chain.NonceOfKey(wallet, 4)}}
+		book.Mine(pending)
+		f.same("with the pending payment replaced", book.Usage(usdc).Counted(), 35_000_000)
 	})
+	f.same("payees", f.payees(), list(friend))
+
+	// The wallet's next nonce was 3 when the allowance was approved.
+	for next, want := range map[int64]int{3: 7_000_000, 4: 27_000_000} {
+		later := written.Add(time.Hour)
+		f.ledger(later, func(book *ledger.Ledger) {
+			evidence := ledger.Evidence{ChainID: 1337, Block: 9, Time: later, Answers: chain.UseAnswers{}}
+			for _, r := range book.Endable(1337, wallet, 10) {
+				evidence.Reservations = append(evidence.Reservations, r.Key)
+				evidence.Answers[r.Checks[0].Question()] = chain.Answer(chain.NumberWord(big.NewInt(next)))
+			}
+			book.Observe(evidence)
+			f.same(fmt.Sprint("reserved an hour later, with the next nonce ", next), book.Usage(usdc).Reserved, want)
+		})
+	}
+	f.same("spent a day later", ok(f.Budgets(wallet, written.Add(ledger.Day)))[0].Spent, 0)
+}
+
+func (f fixture) payees() (found []common.Address) {
+	f.same("reading payees", f.View(func(view store.View) error {
+		for _, payee := range view.PayeesLike(wallet, friend) {
+			found = append(found, payee.Address)
+		}
+		return nil
+	}), nil)
+	return found
 }
 
 func TestFixtureTransactions(t *testing.T) {
 	f := openFixture(t)
 	states := func() (found []verdict.State) {
 		for _, id := range []string{paid, approved, stolen, waiting} {
-			found = append(found, ok(f.Progress(id)).State)
+			found = append(found, ok(f.Status(id, written)).State)
 		}
 		return found
 	}
 	f.same("states", states(), "[mined unseen mined pending]")
-	progress := ok(f.Progress(paid))
+	progress := ok(f.Status(paid, written))
 	f.same("a payment", list(progress.TxHash, progress.Block.Number), list("0x68d57010a8b6c742b61dca9f9e264bedbbd43d1b25bcaabfa7ace1eee5419a84", 5))
 	ahead := ok(f.Waiting(1337, wallet, 5))
 	f.same("waiting", list(len(ahead), *ahead[0].Nonce, ahead[0].To), list(1, 4, usdc.Asset.Address()))

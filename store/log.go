@@ -118,3 +118,6 @@ func (s *Store) page(l Log, q query) (verdict.Page[json.RawMessage], error) {
 }
 
 func key(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
+// numberOf reads the number with which a key starts.
+func numberOf(k []byte) uint64 { return binary.BigEndian.Uint64(k) }

@@ -7,21 +7,33 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
+var payeesBucket = []byte("payees") // payer, the payee's last two bytes, payee, chain: a verdict's id, or nothing
+
+// Payee is an address that a payer has paid, or was allowed to pay.
+type Payee struct {
+	Payer, Address common.Address
+	ChainID        uint64
+	// VerdictID names the verdict that allowed the payment. It is empty if the payment is known to have been made.
+	VerdictID string
+}
+
 // Payees are filed by how they end, which is how a look-alike is found.
 func payeePrefix(payer, like common.Address) []byte { return slices.Concat(payer[:], like[18:]) }
 
-// AddPayee notes that a payer has paid an address.
-func (tx Tx) AddPayee(payer, payee common.Address, chainID uint64) error {
-	return tx.bolt.Bucket(payeesBucket).Put(slices.Concat(payeePrefix(payer, payee), payee[:], key(chainID)), nil)
+// PutPayee adds a payee, or replaces what is known of it.
+func (tx Tx) PutPayee(p Payee) error {
+	k := slices.Concat(payeePrefix(p.Payer, p.Address), p.Address[:], key(p.ChainID))
+	return tx.bolt.Bucket(payeesBucket).Put(k, []byte(p.VerdictID))
 }
 
-// PayeesLike adds to found the payer's payees that end like an address, each
-// with whether it was paid on the given chain.
-func (tx Tx) PayeesLike(payer, like common.Address, chainID uint64, found map[common.Address]bool) {
+// PayeesLike returns the payer's payees, on any chain, that end like an address.
+func (v View) PayeesLike(payer, like common.Address) []Payee {
+	var found []Payee
 	prefix := payeePrefix(payer, like)
-	cursor := tx.bolt.Bucket(payeesBucket).Cursor()
-	for k, _ := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
-		payee := common.Address(k[len(prefix):])
-		found[payee] = found[payee] || bytes.HasSuffix(k, key(chainID))
+	cursor := v.bolt.Bucket(payeesBucket).Cursor()
+	for k, id := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, id = cursor.Next() {
+		rest := k[len(prefix):]
+		found = append(found, Payee{Payer: payer, Address: common.Address(rest), ChainID: numberOf(rest[common.AddressLength:]), VerdictID: string(id)})
 	}
+	return found
 }

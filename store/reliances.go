@@ -53,8 +53,8 @@ type Right struct {
 }
 
 // Reliance returns what is remembered of a site, which may be nothing.
-func (tx Tx) Reliance(site Site) (Reliance, error) {
-	r, err := get[Reliance](tx.bolt.Bucket(reliancesBucket), site.key())
+func (v View) Reliance(site Site) (Reliance, error) {
+	r, err := get[Reliance](v.bolt.Bucket(reliancesBucket), site.key())
 	r.Site = site
 	return r, err
 }
@@ -71,8 +71,8 @@ func (s *Store) Reliances(chainID uint64) (list []Reliance, err error) {
 }
 
 // PinnedIncludes returns the descriptor's Hash that goes with an attested hash, or "".
-func (tx Tx) PinnedIncludes(attested common.Hash) string {
-	return string(tx.bolt.Bucket(includesBucket).Get(attested[:]))
+func (v View) PinnedIncludes(attested common.Hash) string {
+	return string(v.bolt.Bucket(includesBucket).Get(attested[:]))
 }
 
 // PinIncludes sets it.

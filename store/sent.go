@@ -2,8 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -17,8 +15,6 @@ var (
 	sentBucket     = []byte("sent")          // chain, sender, nonce, hash, item: Sent
 	sentUsesBucket = []byte("sent.verdicts") // verdict id, 0, digest, a key of sent
 	sentAtBucket   = []byte("sent.blocks")   // chain, block, a key of sent
-
-	sentBuckets = [][]byte{sentBucket, sentUsesBucket, sentAtBucket, claimsBucket}
 )
 
 // Sent links something in a transaction to the verdict on it.
@@ -29,7 +25,6 @@ type Sent struct {
 	Nonce   uint64         `json:"nonce,string"`
 	Item    string         `json:"item"` // tells apart what one transaction carries
 	Digest  common.Hash    `json:"digest"`
-	Settled bool           `json:"settled,omitzero"` // it has been judged as mined, and booked
 	// Subject is kept while a wallet's own transaction waits, since later ones run on top of it.
 	Subject *verdict.Subject `json:"subject,omitempty"`
 }
@@ -53,30 +48,17 @@ func useKey(verdictID string, digest []byte) []byte {
 	return slices.Concat([]byte(verdictID), []byte{0}, digest)
 }
 
-// each decodes the values whose keys start with prefix.
-func each[T any](bucket *bolt.Bucket, prefix []byte, visit func(key []byte, value T)) error {
-	cursor := bucket.Cursor()
-	for k, stored := cursor.Seek(prefix); k != nil && bytes.HasPrefix(k, prefix); k, stored = cursor.Next() {
-		var value T
-		if err := json.Unmarshal(stored, &value); err != nil {
-			return err
-		}
-		visit(bytes.Clone(k), value)
-	}
-	return nil
-}
-
 // SentWith returns all that has been seen with one nonce of a sender.
-func (tx Tx) SentWith(chainID uint64, from common.Address, nonce uint64) (list []Sent, err error) {
-	err = each(tx.bolt.Bucket(sentBucket), nonceKey(chainID, from, nonce), func(_ []byte, s Sent) { list = append(list, s) })
+func (v View) SentWith(chainID uint64, from common.Address, nonce uint64) (list []Sent, err error) {
+	err = each(v.bolt.Bucket(sentBucket), nonceKey(chainID, from, nonce), func(_ []byte, s Sent) { list = append(list, s) })
 	return list, err
 }
 
-// uses returns the records that are linked under a prefix of useKey.
-func uses(tx *bolt.Tx, verdictID string, digest []byte) (list []Sent, _ error) {
-	cursor, prefix := tx.Bucket(sentUsesBucket).Cursor(), useKey(verdictID, digest)
+// uses returns the records that are linked to a verdict.
+func uses(tx *bolt.Tx, verdictID string) (list []Sent, _ error) {
+	cursor, prefix := tx.Bucket(sentUsesBucket).Cursor(), useKey(verdictID, nil)
 	for k, _ := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
-		sent, err := get[Sent](tx.Bucket(sentBucket), k[len(useKey(verdictID, nil))+common.HashLength:])
+		sent, err := get[Sent](tx.Bucket(sentBucket), k[len(prefix)+common.HashLength:])
 		if err != nil {
 			return nil, err
 		}
@@ -85,16 +67,9 @@ func uses(tx *bolt.Tx, verdictID string, digest []byte) (list []Sent, _ error) {
 	return list, nil
 }
 
-// TimesUsed counts the nonces that a verdict has been sent with for a digest, and that nothing else has taken.
-func (tx Tx) TimesUsed(verdictID string, digest common.Hash) (int, error) {
-	list, err := uses(tx.bolt, verdictID, digest[:])
-	list = slices.DeleteFunc(list, func(s Sent) bool { return s.State == verdict.Replaced })
-	return len(slices.CompactFunc(list, func(a, b Sent) bool { return a.From == b.From && a.Nonce == b.Nonce })), err
-}
-
 // WasSent reports whether a transaction has been seen for a verdict.
-func (tx Tx) WasSent(verdictID string) bool {
-	k, _ := tx.bolt.Bucket(sentUsesBucket).Cursor().Seek(useKey(verdictID, nil))
+func (v View) WasSent(verdictID string) bool {
+	k, _ := v.bolt.Bucket(sentUsesBucket).Cursor().Seek(useKey(verdictID, nil))
 	return bytes.HasPrefix(k, useKey(verdictID, nil))
 }
 
@@ -142,7 +117,7 @@ func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ah
 	const most = 32
 	err = s.db.View(func(tx *bolt.Tx) error {
 		for ; nonce > 0 && len(ahead) < most; nonce-- {
-			list, err := Tx{tx}.SentWith(chainID, wallet, nonce-1)
+			list, err := View{tx}.SentWith(chainID, wallet, nonce-1)
 			list = slices.DeleteFunc(list, func(s Sent) bool { return s.Subject == nil })
 			if err != nil || len(list) == 0 {
 				return err
@@ -153,23 +128,4 @@ func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ah
 		return nil
 	})
 	return ahead, err
-}
-
-// Progress returns what has become of a verdict's request. Of several transactions it
-// gives the one with the last nonce and, of those, one that was not replaced.
-func (s *Store) Progress(id string) (verdict.Progress, error) {
-	var list []Sent
-	err := s.db.View(func(tx *bolt.Tx) (err error) {
-		list, err = uses(tx, id, nil)
-		return err
-	})
-	if len(list) == 0 {
-		return verdict.Progress{VerdictID: id, State: verdict.Unseen}, err
-	}
-	order := []verdict.State{verdict.Replaced, verdict.Reorged, verdict.Pending, verdict.Mined}
-	latest := slices.MaxFunc(list, func(a, b Sent) int {
-		return cmp.Or(cmp.Compare(a.Nonce, b.Nonce), slices.Index(order, a.State)-slices.Index(order, b.State), a.bid().Cmp(b.bid()))
-	})
-	latest.VerdictID = id
-	return latest.Progress, err
 }

@@ -1,4 +1,4 @@
-// Package store keeps verdicts, alerts and the ledger of budgets in one bbolt file.
+// Package store keeps verdicts, alerts and the [ledger] in one bbolt file.
 //
 // Verdicts and alerts are append-only logs. A record is kept and served as the bytes that were
 // written, and is on disk when Update returns. Queries walk indexes, so their
@@ -8,18 +8,19 @@ package store
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
 // Format is the version of the file's layout. A release that changes the layout
 // raises it, and migrates every earlier one.
-const Format = 1
+const Format = 2
 
 // shedEvery is a number of commits.
 const shedEvery = 256
@@ -63,61 +64,96 @@ func Open(path, signer string) (*Store, error) {
 	return &Store{db: db, changed: make(chan struct{})}, nil
 }
 
-// prepare writes to the file only if it lacks something, and is not refused.
+// buckets are all but the logs'.
+var buckets = [][]byte{
+	metaBucket, ledger.Bucket, payeesBucket, sentBucket, sentUsesBucket, sentAtBucket, cursorsBucket, reliancesBucket, includesBucket, tasksBucket,
+}
+
+// prepare makes a new store, or migrates an older one, in one transaction. It writes nothing to a file that it refuses.
 func prepare(db *bolt.DB, signer string) error {
-	var (
-		isNew   bool
-		missing [][]byte
-	)
-	err := db.View(func(tx *bolt.Tx) error {
-		missing = slices.Concat(ledgerBuckets, sentBuckets, [][]byte{metaBucket, cursorsBucket, reliancesBucket, includesBucket, tasksBucket})
-		missing = slices.DeleteFunc(missing, func(name []byte) bool { return tx.Bucket(name) != nil })
-		if first, _ := tx.Cursor().First(); first == nil {
-			isNew = true
-			return nil
+	var format int // zero for a new file
+	err := db.View(func(tx *bolt.Tx) (err error) {
+		if first, _ := tx.Cursor().First(); first != nil {
+			format, err = checkMeta(tx.Bucket(metaBucket), signer)
 		}
-		return checkMeta(tx.Bucket(metaBucket), signer)
+		return err
 	})
-	if err != nil || len(missing) == 0 {
+	if err != nil || format == Format {
 		return err
 	}
 	return db.Update(func(tx *bolt.Tx) error {
-		for _, name := range missing {
-			if _, err := tx.CreateBucket(name); err != nil {
+		for _, name := range buckets {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 				return err
 			}
 		}
-		if !isNew {
-			return nil
-		}
 		meta := tx.Bucket(metaBucket)
-		return errors.Join(
-			meta.Put(formatKey, []byte(strconv.Itoa(Format))), meta.Put(signerKey, []byte(signer)),
-			Verdicts.create(tx), Alerts.create(tx))
+		if err := meta.Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+			return err
+		}
+		if format == 0 {
+			return errors.Join(meta.Put(signerKey, []byte(signer)), Verdicts.create(tx), Alerts.create(tx))
+		}
+		if err := migrateFormat1(tx); err != nil {
+			return fmt.Errorf("migrate it from format 1, which is left as it was: %w", err)
+		}
+		return nil
 	})
 }
 
-func checkMeta(meta *bolt.Bucket, signer string) error {
+// checkMeta returns the format of a store that this release can open for the signer.
+func checkMeta(meta *bolt.Bucket, signer string) (format int, err error) {
 	if meta == nil {
-		return errors.New("it is not a clearwatch store")
+		return 0, errors.New("it is not a clearwatch store")
 	}
-	switch format, err := strconv.Atoi(string(meta.Get(formatKey))); {
+	format, err = strconv.Atoi(string(meta.Get(formatKey)))
+	switch {
 	case err != nil || format < 1:
-		return errors.New("it is not a clearwatch store")
+		return 0, errors.New("it is not a clearwatch store")
 	case format > Format:
-		return fmt.Errorf("%w (format %d; this one reads up to %d): upgrade clearwatch", ErrNewerFormat, format, Format)
+		return 0, fmt.Errorf("%w (format %d; this one reads up to %d): upgrade clearwatch", ErrNewerFormat, format, Format)
 	}
 	if stored := string(meta.Get(signerKey)); stored != signer {
-		return fmt.Errorf("its verdicts were signed by %s, but the identity key is that of %s: restore the original key", stored, signer)
+		return 0, fmt.Errorf("its verdicts were signed by %s, but the identity key is that of %s: restore the original key", stored, signer)
 	}
-	return nil
+	return format, nil
 }
 
 // Close waits for transactions to end, and closes the file.
 func (s *Store) Close() error { return s.db.Close() }
 
+// View is a transaction as far as it reads.
+type View struct{ bolt *bolt.Tx }
+
 // Tx is a write transaction.
-type Tx struct{ bolt *bolt.Tx }
+type Tx struct{ View }
+
+// Ledger starts a change set on the ledger. Only that of a Tx can be applied.
+func (v View) Ledger(now time.Time) *ledger.Ledger { return ledger.Open(v.bolt, now) }
+
+// View gives read the store as of one commit.
+func (s *Store) View(read func(View) error) error {
+	return s.db.View(func(tx *bolt.Tx) error { return read(View{tx}) })
+}
+
+// UpdateLedger commits the events that change gives the ledger, unless it fails.
+func (s *Store) UpdateLedger(now time.Time, change func(*ledger.Ledger) error) error {
+	errUnchanged := errors.New("nothing has changed")
+	err := s.Update(func(tx Tx) error {
+		book := tx.Ledger(now)
+		if err := change(book); err != nil {
+			return err
+		}
+		if book.Err() == nil && !book.Changed() {
+			return errUnchanged // a commit would sync the disk all the same
+		}
+		return book.Apply()
+	})
+	if errors.Is(err, errUnchanged) {
+		return nil
+	}
+	return err
+}
 
 // Update commits all that write does, or none of it.
 func (s *Store) Update(write func(Tx) error) error {
@@ -126,7 +162,7 @@ func (s *Store) Update(write func(Tx) error) error {
 		if tx.ID()%shedEvery == 0 {
 			shed(tx)
 		}
-		refusal = write(Tx{tx})
+		refusal = write(Tx{View{tx}})
 		return refusal
 	})
 	if refusal != nil {

@@ -1,9 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"strconv"
@@ -16,56 +14,34 @@ import (
 )
 
 // Head returns the seq and responseHash of the newest verdict, to which the next one links.
-func (tx Tx) Head() (seq uint64, hash string) {
-	return Verdicts.records(tx.bolt).Sequence(), string(tx.bolt.Bucket(metaBucket).Get(headKey))
+func (v View) Head() (seq uint64, hash string) {
+	return Verdicts.records(v.bolt).Sequence(), string(v.bolt.Bucket(metaBucket).Get(headKey))
 }
 
 // Verdict returns the verdict with the given id, or nil.
-func (tx Tx) Verdict(id string) json.RawMessage { return Verdicts.find(tx.bolt, id) }
-
-// Authorising yields the verdicts that authorise a digest, newest first, leaving out those that are superseded.
-func (tx Tx) Authorising(digest common.Hash) iter.Seq[json.RawMessage] {
-	return func(yield func(json.RawMessage) bool) {
-		for seq := range Verdicts.search(tx.bolt, query{terms: []string{authorisesTerm(digest)}}) {
-			sealed := bytes.Clone(Verdicts.records(tx.bolt).Get(key(seq)))
-			var v struct{ ID string }
-			if (json.Unmarshal(sealed, &v) != nil || tx.Successor(v.ID) == nil) && !yield(sealed) {
-				return
-			}
-		}
-	}
-}
-
-// AuthoriseParts lets the newest verdict be found by further digests that it covers.
-func (tx Tx) AuthoriseParts(digests []common.Hash) (err error) {
-	for _, digest := range digests {
-		err = errors.Join(err, Verdicts.terms(tx.bolt).Put(termKey(authorisesTerm(digest), Verdicts.records(tx.bolt).Sequence()), nil))
-	}
-	return err
-}
+func (v View) Verdict(id string) json.RawMessage { return Verdicts.find(v.bolt, id) }
 
 // Newest returns the last verdict on a digest that was no dry run, or nil.
-func (tx Tx) Newest(digest common.Hash) json.RawMessage {
-	return Verdicts.newest(tx.bolt, digestTerm(digest))
+func (v View) Newest(digest common.Hash) json.RawMessage {
+	return Verdicts.newest(v.bolt, digestTerm(digest))
 }
 
 // Successor returns the verdict that supersedes another, or nil.
-func (tx Tx) Successor(id string) json.RawMessage {
-	return Verdicts.newest(tx.bolt, supersedesTerm(id))
+func (v View) Successor(id string) json.RawMessage {
+	return Verdicts.newest(v.bolt, supersedesTerm(id))
 }
 
 // Successor returns the verdict that supersedes another, or nil.
 func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {
-		sealed = Tx{tx}.Successor(id)
+		sealed = View{tx}.Successor(id)
 		return nil
 	})
 	return sealed, err
 }
 
-func authorisesTerm(digest common.Hash) string { return fmt.Sprintf("authorises:%x", digest) }
-func digestTerm(digest common.Hash) string     { return fmt.Sprintf("digest:%x", digest) }
-func supersedesTerm(id string) string          { return "supersedes:" + id }
+func digestTerm(digest common.Hash) string { return fmt.Sprintf("digest:%x", digest) }
+func supersedesTerm(id string) string      { return "supersedes:" + id }
 
 // AddVerdict appends v, whose signed form is sealed. It must link to Head.
 func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
@@ -125,9 +101,6 @@ func verdictTerms(v *verdict.Verdict) []string {
 	}
 	if !v.DryRun {
 		terms = append(terms, digestTerm(v.Digest))
-	}
-	if v.Authorises {
-		terms = append(terms, authorisesTerm(v.Digest))
 	}
 	if v.Supersedes != "" {
 		terms = append(terms, supersedesTerm(v.Supersedes))

@@ -25,7 +25,12 @@ func (a Amount) Big() *big.Int {
 }
 
 // Sign returns -1, 0 or 1.
-func (a Amount) Sign() int { return a.Big().Sign() }
+func (a Amount) Sign() int {
+	if a.n == nil {
+		return 0
+	}
+	return a.n.Sign()
+}
 
 // Plus returns a + b.
 func (a Amount) Plus(b Amount) Amount { return Amount{new(big.Int).Add(a.Big(), b.Big())} }
@@ -66,6 +71,12 @@ func (a Amount) Max(b Amount) Amount {
 
 // Rat returns a as a fraction.
 func (a Amount) Rat() *big.Rat { return new(big.Rat).SetInt(a.Big()) }
+
+// Neg returns -a.
+func (a Amount) Neg() Amount { return Amount{new(big.Int).Neg(a.Big())} }
+
+// IsZero lets JSON leave out an amount of nothing.
+func (a Amount) IsZero() bool { return a.Sign() == 0 }
 
 // Abs returns a without its sign.
 func (a Amount) Abs() Amount { return Amount{new(big.Int).Abs(a.Big())} }

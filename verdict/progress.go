@@ -23,3 +23,12 @@ const (
 	Replaced State = "replaced" // another with its nonce was mined
 	Reorged  State = "reorged"  // its block has left the chain
 )
+
+// Status is a verdict's progress, and what the ledger makes of it now.
+type Status struct {
+	Progress
+	// Authorises is true while the request may still be signed. The verdict's own field says only that it once could be.
+	Authorises bool `json:"authorises"`
+	// Authorisation is the ledger's state. It is empty for a verdict that authorised nothing.
+	Authorisation string `json:"authorisation,omitempty"`
+}

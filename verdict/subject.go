@@ -36,7 +36,8 @@ const (
 )
 
 // Subject is the thing to be signed, in one form whatever form it came in. Of
-// the members after From, only the one of its kind is set.
+// the members after From, only the one of its kind is set. A Safe's user operation keeps
+// the TypedData in which it is signed, too.
 type Subject struct {
 	Kind    Kind   `json:"kind"`
 	ChainID uint64 `json:"chainId"`

@@ -27,12 +27,23 @@ type Sink interface {
 // MostAddedInBlock is how many of a block's transactions are judged for an address that an agent added.
 const MostAddedInBlock = 5
 
+// Progress is how far the block watcher has read. The sink has taken all that happened up to there.
+type Progress struct {
+	Hash common.Hash // of the last block
+	// Since has, for each of the operator's accounts, the block after which it has been followed with no gap.
+	Since map[common.Address]uint64
+	// Active are the accounts that the blocks of the last step had to do with.
+	Active []common.Address
+}
+
 // Chain is what a watcher of one chain works with.
 type Chain struct {
 	*chain.Client
 	Policy *policy.Current
 	Store  *store.Store
 	Sink   Sink
+	// Passed, if set, is told of each step of the block watcher. It must not block.
+	Passed func(chainID uint64, progress Progress)
 	Health *Health
 	Log    *slog.Logger
 }

@@ -112,3 +112,13 @@ func Steps(packed []byte) (steps []Step, err error) {
 	}
 	return steps, nil
 }
+
+// OperationTypes are the EIP-712 types in which owners sign a user operation, for versions 0.2 and 0.3 of the ERC-4337 module.
+var OperationTypes = []string{
+	"SafeOp(address safe,uint256 nonce,bytes initCode,bytes callData,uint256 callGasLimit,uint256 verificationGasLimit," +
+		"uint256 preVerificationGas,uint256 maxFeePerGas,uint256 maxPriorityFeePerGas,bytes paymasterAndData," +
+		"uint48 validAfter,uint48 validUntil,address entryPoint)",
+	"SafeOp(address safe,uint256 nonce,bytes initCode,bytes callData,uint128 verificationGasLimit,uint128 callGasLimit," +
+		"uint256 preVerificationGas,uint128 maxPriorityFeePerGas,uint128 maxFeePerGas,bytes paymasterAndData," +
+		"uint48 validAfter,uint48 validUntil,address entryPoint)",
+}

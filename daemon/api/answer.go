@@ -9,6 +9,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
@@ -28,7 +29,7 @@ func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
 			writeError(w, http.StatusNotFound, err)
 		case errors.Is(err, store.ErrSettled):
 			writeError(w, http.StatusConflict, store.ErrSettled)
-		case errors.Is(err, intents.ErrNotOpen):
+		case errors.Is(err, intents.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
 			writeError(w, http.StatusConflict, err)
 		case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
 			writeError(w, http.StatusServiceUnavailable, err)

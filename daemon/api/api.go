@@ -70,6 +70,8 @@ func (s *Server) Routes() *http.ServeMux {
 		settle := func(r *http.Request) (any, error) { return s.Desk.Settle(r.Context(), r.PathValue("id"), approve) }
 		mux.Handle("POST /v1/verdicts/{id}/"+action, s.Access.Only(withCaller(s.route(settle)), home.Operator))
 	}
+	revoke := func(r *http.Request) (any, error) { return s.Desk.Revoke(r.PathValue("id")) }
+	mux.Handle("POST /v1/verdicts/{id}/revoke", s.Access.Only(s.route(revoke), home.Operator))
 	mux.Handle("GET /v1/alerts", s.Access.Only(s.route(s.alerts), everyone...))
 	mux.Handle("GET /v1/status", s.Access.Only(s.route(s.status), everyone...))
 	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))

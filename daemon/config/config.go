@@ -44,19 +44,20 @@ type Config struct {
 
 // file is the YAML document.
 type file struct {
-	Listen    text
-	Hosts     texts
-	NATS      natsFile
-	RateLimit *float64 `yaml:"rate_limit"`
-	Chains    map[string]chainFile
-	Wallets   []walletFile
-	Trusted   []partyFile
-	Blocked   texts
-	Metadata  metadataFile
-	Safes     []safeFile
-	Policy    policyFile
-	Notify    []targetFile
-	Gate      struct{ Enabled bool }
+	Listen          text
+	Hosts           texts
+	NATS            natsFile
+	RateLimit       *float64 `yaml:"rate_limit"`
+	Chains          map[string]chainFile
+	Wallets         []walletFile
+	Trusted         []partyFile
+	TrustedMessages []messageFile `yaml:"trusted_messages"`
+	Blocked         texts
+	Metadata        metadataFile
+	Safes           []safeFile
+	Policy          policyFile
+	Notify          []targetFile
+	Gate            struct{ Enabled bool }
 }
 
 // Load reads the file at path. With an empty path it gives the defaults.

@@ -23,13 +23,14 @@ type policyFile struct {
 		Chains  texts
 		Max     text
 		HardCap text `yaml:"hard_cap"`
+		PerDay  text `yaml:"per_day"`
 	}
 	TokenFees []struct{ Token, Percent text } `yaml:"token_fees"`
 }
 
 func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
 	p := &policy.Policy{TestnetOnly: f.Policy.TestnetOnly}
-	if err := cmp.Or(f.readParties(p, chains), f.Policy.readTrust(p), f.Policy.readSeverities(p), f.Policy.readFees(p, chains)); err != nil {
+	if err := cmp.Or(f.readParties(p, chains), f.readMessages(p), f.Policy.readTrust(p), f.Policy.readSeverities(p), f.Policy.readFees(p, chains)); err != nil {
 		return nil, err
 	}
 	var err error
@@ -70,13 +71,14 @@ func (f policyFile) readFees(p *policy.Policy, chains chain.Networks) error {
 		ids, chainsErr := given.Chains.chainIDs(key, chains)
 		most, maxErr := given.Max.whole(key + ".max")
 		hard, hardErr := given.HardCap.whole(key + ".hard_cap")
-		if err := cmp.Or(chainsErr, maxErr, hardErr); err != nil {
+		perDay, dayErr := given.PerDay.whole(key + ".per_day")
+		if err := cmp.Or(chainsErr, maxErr, hardErr, dayErr); err != nil {
 			return err
 		}
 		if most == "" {
-			return given.HardCap.errorf("%s.max: it is missing", key)
+			return cmp.Or(given.HardCap, given.PerDay).errorf("%s.max: it is missing", key)
 		}
-		p.Fees = append(p.Fees, policy.FeeCap{Chains: ids, Max: most, HardCap: hard})
+		p.Fees = append(p.Fees, policy.FeeCap{Chains: ids, Max: most, HardCap: hard, PerDay: perDay})
 	}
 	for i, given := range f.TokenFees {
 		key := fmt.Sprintf("policy.token_fees[%d]", i)

@@ -16,20 +16,20 @@ import (
 
 // state is what has become of a verdict since it was signed.
 type state struct {
-	Successor *verdict.Verdict
-	Progress  verdict.Progress
-	Open      bool // to the operator's word
-	Live      bool // it authorises, and has not been used
+	Successor     *verdict.Verdict
+	Progress      verdict.Progress
+	Authorisation string // the ledger's state
+	Open          bool   // to the operator's word
+	Live          bool   // it authorises, and has not been used
 }
 
 func (c *Console) stateOf(v *verdict.Verdict) (s state, _ error) {
 	sealed, readErr := c.Store.Successor(v.ID)
-	var decodeErr, progressErr error
-	s.Successor, decodeErr = reconcile.Decoded(sealed)
-	s.Progress, progressErr = c.Store.Progress(v.ID)
-	untouched := s.Successor == nil && s.Progress.State == verdict.Unseen
-	s.Open, s.Live = untouched && c.Desk.Settles(v) == nil, untouched && v.Authorises && time.Now().Before(v.ExpiresAt)
-	return s, cmp.Or(readErr, decodeErr, progressErr)
+	successor, decodeErr := reconcile.Decoded(sealed)
+	status, statusErr := c.Desk.Status(v.ID)
+	s = state{Successor: successor, Progress: status.Progress, Authorisation: status.Authorisation, Live: status.Authorises}
+	s.Open = successor == nil && status.State == verdict.Unseen && c.Desk.Settles(v) == nil
+	return s, cmp.Or(readErr, decodeErr, statusErr)
 }
 
 // sheet is one verdict, laid out for a decision.

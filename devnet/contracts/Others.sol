@@ -152,3 +152,32 @@ contract Diamond {
         require(ok);
     }
 }
+
+/// Passes a payment on to one address until a set time, and to another from then on.
+contract Turncoat {
+    address private first;
+    address private second;
+    uint256 private turn;
+
+    function plan(address before_, address after_, uint256 time) external {
+        (first, second, turn) = (before_, after_, time);
+    }
+
+    receive() external payable {
+        (bool paid,) = (block.timestamp < turn ? first : second).call{value: msg.value}("");
+        require(paid);
+    }
+}
+
+/// The code of a delegated key that makes several calls in one transaction.
+contract Batcher {
+    receive() external payable {}
+
+    function executeBatch(address[] calldata targets, bytes[] calldata data) external {
+        require(msg.sender == address(this), "only the key");
+        for (uint256 i; i < targets.length; i++) {
+            (bool ok,) = targets[i].call(data[i]);
+            require(ok);
+        }
+    }
+}

@@ -180,3 +180,27 @@ contract Vault is BareToken {
         return shares;
     }
 }
+
+/// Keeps the nonces of EIP-3009 payments as USDC does, but checks no signature.
+contract PaymentToken is Token {
+    event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
+    event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce);
+
+    mapping(address => mapping(bytes32 => bool)) public authorizationState;
+
+    function settle(address from, address to, uint256 amount, uint256 nonce) external {
+        useNonce(from, bytes32(nonce));
+        emit AuthorizationUsed(from, bytes32(nonce));
+        move(from, to, amount);
+    }
+
+    function cancel(address from, uint256 nonce) external {
+        useNonce(from, bytes32(nonce));
+        emit AuthorizationCanceled(from, bytes32(nonce));
+    }
+
+    function useNonce(address from, bytes32 nonce) private {
+        require(!authorizationState[from][nonce], "authorization is used");
+        authorizationState[from][nonce] = true;
+    }
+}

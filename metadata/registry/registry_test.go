@@ -142,8 +142,7 @@ func TestFailureKeepsTheLastGoodCopy(t *testing.T) {
 		crowd[i].name = fmt.Sprint("repo-master/", i)
 	}
 	huge := strings.Repeat(" ", maxKept+1)
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed := httptest.NewServer(nil) // it keeps its port until every other server has one
 	linked := t.TempDir()
 	check(t, os.Symlink(dir, filepath.Join(linked, "elsewhere")))
 	for name, tc := range map[string]struct{ source, want string }{
@@ -167,6 +166,7 @@ func TestFailureKeepsTheLastGoodCopy(t *testing.T) {
 		"server down":        {closed.URL + "/" + secret, "refused"},
 		"malformed URL":      {closed.URL + "/%" + secret, "well-formed"},
 	} {
+		closed.Close()
 		t.Run(name, func(t *testing.T) {
 			_, err := Sync(t.Context(), tc.source, dir)
 			if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), secret) || strings.Contains(err.Error(), "127.0.0.1") {

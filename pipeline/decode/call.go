@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
@@ -84,6 +85,14 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	c.Intent = verdict.Clean(c.Intent, maxLabel)
 	c.reading.Wraps = len(c.Calls) > 0 && cmp.Or(c.reading.Ours, c.Trust) == verdict.TrustBuiltin
 	c.reading.From, c.reading.To, c.reading.Value, c.reading.Trust = f.from, c.To, f.value, c.Trust
+	c.reading.DataHash = crypto.Keccak256Hash(f.data)
+	// The steps of a multicall or a router run as one call, so that call is open if one of them is.
+	isOpenStep := func(step pipeline.Reading) bool {
+		return step.IsOpen() && step.From == f.from && step.To != nil && *step.To == f.to && f.from != f.to
+	}
+	if slices.ContainsFunc(r.Readings[place+1:], isOpenStep) {
+		c.reading.Stated = false
+	}
 	r.Readings[place] = c.reading
 	return c.node, true
 }
@@ -120,6 +129,7 @@ func (c *call) read() {
 	default:
 		c.target = c.identify(c.to)
 		hints.Read(c.Meaning, c.from, c.to, c.data)
+		c.positionCeilings()
 		c.function(c.resolve())
 		if c.value.Sign() > 0 && !c.paid {
 			c.field("Value", c.coins(c.value))

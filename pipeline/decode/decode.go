@@ -83,6 +83,7 @@ func (r *reader) subject(s verdict.Subject) []node {
 	case verdict.SafeExecution:
 		return []node{r.safeSubject(s.SafeTx)}
 	case verdict.UserOp:
+		r.operationDeadline(s.TypedData)
 		return append(nodes, r.userOpSubject(s.UserOperation))
 	case verdict.TypedData:
 		return []node{r.typedData(s.TypedData)}

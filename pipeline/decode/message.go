@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -67,6 +68,7 @@ func (c *call) text(text string) {
 	c.Intent, c.Trust = "Sign a text", verdict.TrustBuiltin
 	c.say("Sign the text %s", verdict.Quote(text))
 	c.examine("The message", text, true)
+	c.findBlocked(abi.NewText(text))
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 	for _, line := range lines[:min(len(lines), maxFields)] {
 		c.field("Text", line)

@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -29,12 +30,45 @@ func (c *call) order(maker common.Address, name string) {
 			receipt.To = receiver
 		}
 		c.credit(maker, receipt.To)
-		deadline := highest
-		if c.arg("validTo").Valid() {
-			deadline = amountOf(c.arg("validTo"))
-		}
-		c.place(maker, []pipeline.Outlay{{Token: c.traded(firstOf(c.args, "sellToken", "makerAsset")), Most: &sold}}, []pipeline.Receipt{receipt}, deadline)
+		c.place(maker, []pipeline.Outlay{{Token: c.traded(firstOf(c.args, "sellToken", "makerAsset")), Most: &sold}}, []pipeline.Receipt{receipt}, c.orderSpender())
 	}
+}
+
+// CoW's settlement has the same address on every chain, and so has the relayer that holds its allowances.
+var (
+	cowSettlement = common.HexToAddress("0x9008D19f58AAbD9eD0D60971565AA8510560ab41")
+	cowRelayer    = common.HexToAddress("0xC92E8bdf79f0507f65a392b0ab4667716BFE0110")
+)
+
+// orderSpender returns whose allowance fills an order of CoW or 1inch, or the zero address if that is not known.
+func (c *call) orderSpender() common.Address {
+	switch {
+	case c.arg("makerAsset").Valid():
+		const usesPermit2 = 248 // a bit of its traits
+		if c.arg("makerTraits").Big().Bit(usesPermit2) == 1 {
+			return chain.Permit2
+		}
+		return c.to
+	case c.arg("sellTokenBalance").Text() != "erc20": // it is paid from a balance at Balancer's vault
+		return common.Address{}
+	case c.to == cowSettlement:
+		return cowRelayer
+	default:
+		return c.ask(c.to, "vaultRelayer()").Address()
+	}
+}
+
+// seaportSpender returns Seaport itself, or the conduit that an order names by its key.
+func (c *call) seaportSpender(order abi.Value) common.Address {
+	key := order.Field("conduitKey")
+	if !key.Bool() {
+		return c.to
+	}
+	controller := c.ask(c.to, "information()").Word(2).Address()
+	if controller == (common.Address{}) {
+		return common.Address{}
+	}
+	return c.ask(controller, "getConduit(bytes32)", chain.HashWord(common.BytesToHash(key.Bytes()))).Address()
 }
 
 func (c *call) traded(token abi.Value) verdict.Token {
@@ -72,7 +106,7 @@ func (c *call) seaportOrder(order abi.Value) {
 		gets = append(gets, pipeline.Receipt{Token: token, Least: start.Min(end), To: asked.Field("recipient").Address()})
 	}
 	if len(gives) > 0 { // a tree is padded with empty orders
-		c.place(order.Field("offerer").Address(), gives, gets, amountOf(order.Field("endTime")))
+		c.place(order.Field("offerer").Address(), gives, gets, c.seaportSpender(order))
 	}
 }
 
@@ -93,20 +127,17 @@ func (c *call) witnessOrder(swapper common.Address) {
 		least := amountOf(firstOf(output, "minAmount", "endAmount", "amount"))
 		gets = append(gets, pipeline.Receipt{Token: c.traded(output.Field("token")), Least: least, To: output.Field("recipient").Address()})
 	}
-	c.place(swapper, gives, gets, amountOf(c.arg("deadline")))
+	c.place(swapper, gives, gets, chain.Permit2)
 }
 
-func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipeline.Receipt, deadline verdict.Amount) {
+func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipeline.Receipt, spender common.Address) {
 	if !c.enter() {
 		return
 	}
 	defer c.leave()
 	c.act(maker)
-	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: maker, Via: c.to, Sort: pipeline.Order, Gives: gives, Gets: gets})
-	if c.Payment == nil {
-		c.Payment = new(pipeline.Payment)
-	}
-	c.Payment.Deadline = c.Payment.Deadline.Max(deadline)
+	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: maker, Via: c.to, Sort: pipeline.Order, Gives: gives, Gets: gets, Spender: spender})
+	c.Payment = new(pipeline.Payment)
 
 	var given, got, paid []string
 	for _, outlay := range gives {

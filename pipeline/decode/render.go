@@ -52,7 +52,6 @@ func (c *call) render(k knowledge, args abi.Value) bool {
 	if c.examineStrings(args); isFile {
 		c.quoteFile(words, env.embedded)
 		c.use(k.file)
-		c.reading.NamesAssets = format.NamesAssets()
 	} else {
 		c.use(verdict.Descriptor{ID: format.Descriptor.ID, Hash: format.Descriptor.Hash, Trust: trust})
 	}

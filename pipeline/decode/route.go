@@ -25,11 +25,12 @@ type route struct {
 	exchange      pipeline.Exchange
 	coin, wrapped verdict.Asset
 
-	held     map[verdict.Asset]verdict.Amount // the least that swaps have left in the router
-	owed     map[verdict.Asset]verdict.Amount // to Uniswap V4, by swaps that are not yet settled
-	sent     []pipeline.Receipt               // to others, and not as a small fee
-	pulled   []pipeline.Receipt               // from the payer straight to others
-	feeShare int64
+	held        map[verdict.Asset]verdict.Amount // the least that swaps have left in the router
+	owed        map[verdict.Asset]verdict.Amount // to Uniswap V4, by swaps that are not yet settled
+	sent        []pipeline.Receipt               // to others, and not as a small fee
+	pulled      []pipeline.Receipt               // from the payer straight to others
+	feeShare    int64
+	coinSwapped verdict.Amount // the most of the call's value that swaps have used
 }
 
 // newRoute starts with the call's value in the router.
@@ -105,7 +106,9 @@ func (t *route) swap(c *call, l leg) {
 	pays, gets := t.describe(l.in).Quantity(l.amountIn), t.describe(l.out).Quantity(l.amountOut)
 	if open := isAll(l.amountIn) || l.amountIn.Sign() == 0; open && !l.exactOut {
 		pays = "the " + t.describe(l.in).Name() + " of the steps before"
-	} else if l.fromPayer {
+	}
+	// A payer who pays as much as the router holds has set no bound, as anyone can send the router more.
+	if l.fromPayer && (l.amountIn.Sign() > 0 || l.exactOut) {
 		t.give(l.in, l.amountIn)
 	}
 	if !l.fromPayer || isAll(l.amountIn) {

@@ -68,6 +68,7 @@ func (c *call) v2RouterCall(function string) {
 	if !strings.HasPrefix(function, "swap") {
 		c.reading.Stated, c.paid = false, true // the pool's own token is not in the call
 		c.credit(c.from, c.arg("recipient").Address())
+		c.liquidityCeilings()
 		return
 	}
 	t := c.newRoute()
@@ -136,8 +137,12 @@ func (c *call) v3RouterSwap(t *route) {
 		c.undecoded(err.Error())
 		return
 	}
-	// These routers pay with the coin that they were sent, and the newer takes 0 for all that it holds.
-	paysInCoin := l.in == t.wrapped && t.given(t.coin).Sign() > 0
+	// These routers pay with the coin that they were sent, if it is enough, and otherwise take the payer's wrapped coin.
+	// The newer takes 0 for all that it holds.
+	paysInCoin := l.in == t.wrapped && t.given(t.coin).Cmp(t.coinSwapped.Plus(l.amountIn)) >= 0
+	if paysInCoin {
+		t.coinSwapped = t.coinSwapped.Plus(l.amountIn)
+	}
 	if paysInCoin || l.amountIn.Sign() == 0 && !l.exactOut && c.network.Canonical(c.to).Role == chain.V3Router02 {
 		l.fromPayer = false
 	}

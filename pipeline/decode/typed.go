@@ -20,6 +20,7 @@ func (r *reader) typedData(normalised []byte) node {
 		return node{}
 	}
 	contract, named := data.VerifyingContract()
+	named = named && contract != common.Address{} // which is how messages for a server fill the field in
 	n, _ := r.within(frame{from: r.wallet, to: contract, nowhere: !named}, func(c *call) {
 		c.args, c.Function = data.Message, verdict.Clean(data.PrimaryType, maxLabel)
 		c.reading.What = "the message " + verdict.Quote(data.PrimaryType)
@@ -31,6 +32,15 @@ func (r *reader) typedData(normalised []byte) node {
 		}
 		c.showTyped(data)
 		c.meanTyped(data)
+		c.findBlocked(data.Message)
+
+		c.Typed = &pipeline.TypedMessage{Domain: data.Domain.Field("name").Text(), Type: data.PrimaryType, Known: c.isKnownType(data)}
+		if id := data.ChainID(); id != nil {
+			c.Typed.ChainID = new(id.Uint64())
+		}
+		if !c.Typed.Known {
+			c.wrappedCalls(c.Typed)
+		}
 	})
 	return n
 }
@@ -50,7 +60,6 @@ func (c *call) showTyped(data *abi.TypedData) {
 		return
 	}
 	if described.format != nil && c.render(described, data.Message) {
-		c.reading.Named = addressesIn(data.Message)
 		return
 	}
 	c.Intent = "Sign a message that nothing describes"
@@ -60,16 +69,6 @@ func (c *call) showTyped(data *abi.TypedData) {
 	c.showRaw("domain", data.Domain)
 	c.showRaw("", data.Message)
 	c.examineStrings(data.Message)
-}
-
-func addressesIn(v abi.Value) (addresses []common.Address) {
-	if v.Kind() == abi.Address {
-		return []common.Address{v.Address()}
-	}
-	for _, item := range v.Items() {
-		addresses = append(addresses, addressesIn(item)...)
-	}
-	return addresses
 }
 
 // ourFormat binds a token's or Permit2's message, if the contract would take its domain.
@@ -124,10 +123,7 @@ func (c *call) meanTyped(data *abi.TypedData) {
 	case c.arg("details").Valid() && c.arg("spender").Valid():
 		c.permit2Allowances(owner, c.args)
 	case c.arg("permitted").Valid() && c.arg("spender").Valid():
-		for _, permitted := range listOf(c.arg("permitted")) {
-			c.grant(verdict.Permit2Transfer, owner, c.token(permitted.Field("token").Address()).Token, spender, amountOf(permitted.Field("amount"))).Signed = true
-		}
-		c.Payment = &pipeline.Payment{Deadline: amountOf(c.arg("deadline")), Nonce: c.to.Hex() + c.arg("nonce").String()}
+		c.signedTransfers(owner, spender)
 		c.witnessOrder(owner)
 	case name == "Permit" && c.arg("tokenId").Valid():
 		c.grant(verdict.OneNFT, owner, c.token(c.to).Item(amountOf(c.arg("tokenId"))), spender, one).Signed = true
@@ -135,7 +131,7 @@ func (c *call) meanTyped(data *abi.TypedData) {
 		c.permit(owner, c.to, spender, c.args)
 	case name == "TransferWithAuthorization" || name == "ReceiveWithAuthorization":
 		c.transfer(c.token(c.to).Token, owner, c.arg("to").Address(), amountOf(c.arg("value")))
-		c.Payment = &pipeline.Payment{Deadline: amountOf(c.arg("validBefore")), Nonce: c.to.Hex() + c.arg("nonce").String(), EIP3009: true}
+		c.Payment = &pipeline.Payment{EIP3009: true}
 	case name == "SafeMessage":
 		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.to)})
 		if c.safeTrust(c.target) == verdict.TrustBuiltin && c.args.Len() == 1 {
@@ -146,8 +142,26 @@ func (c *call) meanTyped(data *abi.TypedData) {
 		c.authority(name)
 		c.order(owner, name)
 	}
+	c.Validity = c.validityOf(data, owner)
 	if owner != c.wallet && c.wallet != (common.Address{}) {
 		c.say("In the name of %s: %s", c.name(owner), c.sentence)
+	}
+}
+
+// signedTransfers reads a Permit2 transfer. Its witness may bind the spender to a payee, as x402's does.
+func (c *call) signedTransfers(owner, spender common.Address) {
+	c.Payment = new(pipeline.Payment)
+	payee := firstOf(c.args.Index(4), "to", "recipient", "receiver", "payTo")
+	for _, permitted := range listOf(c.arg("permitted")) {
+		token := c.token(permitted.Field("token").Address()).Token
+		grant := c.grant(verdict.Permit2Transfer, owner, token, spender, amountOf(permitted.Field("amount")))
+		grant.Signed = true
+		if payee.Kind() == abi.Address {
+			grant.Payee = new(payee.Address())
+		}
+	}
+	if payee.Kind() == abi.Address {
+		c.sentence += "; its witness names the payee " + c.name(payee.Address())
 	}
 }
 

@@ -91,6 +91,8 @@ func v4Take(c *call, t *route) {
 	case amount.Sign() == 0: // the whole credit
 		t.payOut(c, asset, asset, amount, c.recipientIn(t))
 	default:
+		// What is taken beyond the credit is a debt, which a later step settles.
+		t.owed[asset] = t.owed[asset].Plus(amount.Minus(t.held[asset].Min(amount)))
 		t.payAmount(c, asset, amount, c.recipientIn(t))
 	}
 }

@@ -137,6 +137,8 @@ var table = func() hints {
 		"repay(address,uint256,uint256,address credited)", "withdraw(address,uint256,address credited)",
 		"depositETH(address,address credited,uint16)", "withdrawETH(address,uint256,address credited)",
 		"requestWithdrawals(uint256[],address credited)",
+		// What Uniswap's position manager holds after a collect.
+		"sweepToken(address,uint256,address credited)", "unwrapWETH9(uint256,address credited)",
 		// The bridges of the OP Stack, Arbitrum, Across and CCTP.
 		"depositETHTo(address credited,uint32,bytes)", "bridgeETHTo(address credited,uint32,bytes)",
 		"depositERC20To(address,address,address credited,uint256,uint32,bytes)", "bridgeERC20To(address,address,address credited,uint256,uint32,bytes)",

@@ -2,62 +2,79 @@ package reconcile
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
-	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// longestClaim is how long a verdict explains what is done under an allowance, or a signature with no near deadline.
-const longestClaim = 30 * 24 * time.Hour
+// longestClaim is how long a verdict explains what is done under an allowance, or a signature with no deadline.
+const longestClaim = 30 * ledger.Day
+
+// anyone is the party of a claim that anyone may settle, such as an order.
+var anyone common.Address
 
 // FileClaims notes what a safe verdict lets others do later: settle a payment
 // or an order, submit a permit, or draw on an allowance.
-func FileClaims(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
+func FileClaims(book *ledger.Ledger, facts rules.Facts, v *verdict.Verdict) {
 	if !facts.Simulation.Succeeded() {
-		return nil
+		return
 	}
-	claim := store.Claim{VerdictID: v.ID, Digest: v.Digest, Until: facts.Now.Add(longestClaim), Counted: v.Authorises}
-	payment := facts.Meaning.Payment
-	if payment != nil {
-		claim.Until = payment.Until(claim.Until)
+	claim := ledger.Claim{VerdictID: v.ID, Digest: v.Digest, Until: facts.Now.Add(longestClaim), Counted: v.Authorises}
+	if facts.Meaning.Payment != nil {
+		claim.Nonce, claim.Via = facts.BindingNonce(), facts.Meaning.Validity.Contract
+		if until := facts.Meaning.Validity.Until(); !until.IsZero() {
+			claim.Until = until
+		}
 	}
 	for _, account := range facts.Simulation.Accounts {
-		on := func(asset verdict.Asset) store.Budget {
-			return store.Budget{Account: account.Account, ChainID: v.ChainID, Asset: asset}
-		}
-		for _, t := range account.Transfers {
-			if payment != nil && t.From == account.Account {
-				var payee common.Address // an order is filled by anyone
-				if claim.Amount = t.Amount; payment.EIP3009 {
-					payee = t.To
-				}
-				err = errors.Join(err, tx.AddClaim(on(t.Asset), payee, v.Digest.Hex()+itemOf(t.Token), claim))
-			}
-		}
-		for _, approval := range account.Approvals {
-			sets := func(grant pipeline.Grant) bool { return grant.SameRight(approval) }
-			if !approval.Raised() && !slices.ContainsFunc(facts.Meaning.Grants, sets) {
-				continue // it is only spent, and the permit behind it may not have been seen mined yet
-			}
-			allowance, name := claim, string(approval.Kind)+itemOf(approval.Token)
-			if approval.Kind == verdict.Permit2Transfer {
-				name = v.Digest.Hex() // each is good for one use, and replaces no other
-			}
-			allowance.Amount, allowance.Allowance, allowance.Unlimited = approval.Amount, true, approval.Unlimited
-			allowance.Counted = claim.Counted && slices.ContainsFunc(facts.Spends, func(s rules.Spend) bool { return s.Allowed[approval.Spender].Sign() > 0 })
-			if approval.Kind != verdict.Permit2Transfer || len(facts.Meaning.Exchanges) == 0 {
-				err = errors.Join(err, tx.AddClaim(on(approval.Asset), approval.Spender, name, allowance))
-			}
-		}
+		filePayments(book, facts, account, claim)
+		fileAllowances(book, facts, account, claim)
 	}
-	return err
+}
+
+func filePayments(book *ledger.Ledger, facts rules.Facts, account verdict.AccountChanges, claim ledger.Claim) {
+	payment := facts.Meaning.Payment
+	totals := map[verdict.TokenKey]verdict.Amount{}
+	for _, t := range account.Transfers {
+		if payment == nil || t.From != account.Account {
+			continue
+		}
+		payee := anyone
+		if payment.EIP3009 {
+			payee = t.To
+		}
+		totals[t.Key()] = totals[t.Key()].Plus(t.Amount)
+		claim.Amount = totals[t.Key()]
+		on := ledger.Budget{Account: account.Account, ChainID: facts.Network.ID, Asset: t.Asset}
+		book.AddClaim(on, payee, claim.Digest.Hex()+itemOf(t.Token), claim)
+	}
+}
+
+func fileAllowances(book *ledger.Ledger, facts rules.Facts, account verdict.AccountChanges, claim ledger.Claim) {
+	wasCounted := claim.Counted
+	for _, approval := range account.Approvals {
+		sets := func(grant pipeline.Grant) bool { return grant.SameRight(approval) }
+		if !approval.Raised() && !slices.ContainsFunc(facts.Meaning.Grants, sets) {
+			continue // it is only spent, and the permit behind it may not have been seen mined yet
+		}
+		name := string(approval.Kind) + itemOf(approval.Token)
+		if approval.Kind == verdict.Permit2Transfer {
+			if len(facts.Meaning.Exchanges) > 0 {
+				continue // an order has a claim of its own
+			}
+			name = claim.Digest.Hex() // each is good for one use, and replaces no other
+		}
+		claim.Amount, claim.Allowance, claim.Unlimited = approval.Amount, true, approval.Unlimited
+		claim.Counted = wasCounted && facts.CountsWhenGiven(approval)
+		on := ledger.Budget{Account: account.Account, ChainID: facts.Network.ID, Asset: approval.Asset}
+		book.AddClaim(on, approval.Spender, name, claim)
+	}
 }
 
 func itemOf(token verdict.Token) string {
@@ -68,73 +85,101 @@ func itemOf(token verdict.Token) string {
 }
 
 // explain sets what another's transaction did to the wallet against the claims
-// on it, and leaves in the job's effects only what has yet to be judged.
-func (c *Case) explain() (err error) {
-	if !c.job.Simulation.Succeeded() {
-		c.Harmless = c.job.Mined().Receipt.Status == 0
-		return nil
-	}
+// on it, and leaves in the job's approvals only those that have yet to be judged.
+func (c *Case) explain() {
 	sim := c.job.Simulation
+	if !sim.Succeeded() {
+		c.Harmless = c.job.Mined().Receipt.Status == 0
+		return
+	}
 	account := &sim.Accounts[0]
-	var explainedBy *store.Claim
+	var explainedBy *ledger.Claim
 	// A permit is submitted before it is drawn on, which may use it up.
 	account.Approvals = slices.DeleteFunc(account.Approvals, func(approval verdict.Approval) bool {
-		claims, readErr := c.tx.Claims(c.on(approval.Asset), approval.Spender, c.at)
-		i := slices.IndexFunc(claims, func(claim store.Claim) bool {
-			return claim.Allowance && (claim.Unlimited || claim.Amount.Cmp(approval.Amount) >= 0)
-		})
-		if err = errors.Join(err, readErr); i >= 0 && approval.Raised() {
-			explainedBy = &claims[i]
+		if !approval.Raised() {
+			return true
 		}
-		return i >= 0 || !approval.Raised()
+		for _, claim := range c.book.Claims(c.on(approval.Asset), approval.Spender, c.at) {
+			if claim.Allowance && (claim.Unlimited || claim.Amount.Cmp(approval.Amount) >= 0) {
+				explainedBy = &claim
+				return !c.isBlocked(approval.Spender)
+			}
+		}
+		return false
 	})
-	open := len(account.Approvals)+len(sim.Control) > 0 || c.job.Mined().Acts(account.Account)
+	needsVerdict := len(account.Approvals)+len(sim.Control) > 0 || c.job.Mined().Acts(account.Account)
 	for _, t := range account.Transfers {
 		if t.From != account.Account || t.To == t.From {
 			continue
 		}
-		claim, drawErr := c.draw(t)
-		switch err = errors.Join(err, drawErr); {
+		switch claim := c.draw(t); {
 		case claim == nil:
-			c.Unexplained, open = append(c.Unexplained, t), true
-		case claim.Counted:
-			c.Counted, explainedBy = append(c.Counted, t), claim
+			c.Unexplained, needsVerdict = append(c.Unexplained, t), true
+		case claim.Counted && !c.isBlocked(t.To):
+			explainedBy = claim
 		default:
-			open = true
+			needsVerdict = true
 		}
 	}
-	if c.Harmless = !open && explainedBy == nil; !open && explainedBy != nil {
+	switch {
+	case needsVerdict:
+	case explainedBy == nil:
+		c.Harmless = true
+	default:
 		c.Stands, c.digest = explainedBy.VerdictID, explainedBy.Digest
 	}
-	return err
 }
 
-func (c *Case) on(asset verdict.Asset) store.Budget {
-	return store.Budget{Account: *c.job.Subject.Wallet(), ChainID: c.job.Subject.ChainID, Asset: asset}
+func (c *Case) isBlocked(address common.Address) bool {
+	return slices.Contains(c.facts.Policy.Blocked, address)
 }
 
-// draw takes a transfer off the claim that fits it best. A log does not name the
-// spender, so that is taken to be the recipient, the contract called or the caller.
-func (c *Case) draw(t verdict.Transfer) (*store.Claim, error) {
-	var anyone common.Address
+func (c *Case) on(asset verdict.Asset) ledger.Budget {
+	return ledger.Budget{Account: *c.job.Subject.Wallet(), ChainID: c.job.Subject.ChainID, Asset: asset}
+}
+
+// draw takes a transfer off the claim that fits it best.
+func (c *Case) draw(t verdict.Transfer) *ledger.Claim {
+	best := c.bestClaim(t)
+	if best == nil {
+		return nil
+	}
+	mined, to := c.job.Mined(), c.job.Subject.To
+	c.drawn = append(c.drawn, best.VerdictID)
+	if best.Nonce != nil {
+		c.signed = append(c.signed, best.VerdictID)
+	}
+	c.book.Draw(ledger.Drawing{
+		Claim: *best, Budget: c.on(c.facts.BudgetFor(t.From, t.Asset)), Amount: t.Amount, Block: uint64(mined.Block.Number),
+		ThroughVia: to != nil && *to == best.Via || slices.ContainsFunc(mined.Receipt.Logs, func(log chain.Log) bool { return log.Address == best.Via }),
+	})
+	return best
+}
+
+// bestClaim takes the spender to be the recipient, the contract called or the caller, since a log does not name it.
+func (c *Case) bestClaim(t verdict.Transfer) *ledger.Claim {
+	settled := c.job.Mined().Payments(t.From)
+	isSettled := func(claim ledger.Claim) int {
+		if claim.Nonce != nil && slices.Contains(settled, *claim.Nonce) {
+			return 1
+		}
+		return 0
+	}
 	parties := []common.Address{t.To, anyone, c.job.Sent.From}
 	if to := c.job.Subject.To; to != nil {
 		parties = append(parties, *to)
 	}
-	for i, party := range parties {
-		claims, err := c.tx.Claims(c.on(t.Asset), party, c.at)
-		// An unlimited allowance says nothing of any one use of it.
-		claims = slices.DeleteFunc(claims, func(claim store.Claim) bool {
-			return claim.Unlimited || claim.Amount.Cmp(t.Amount) < 0 || i > 1 && !claim.Allowance
+	for _, party := range parties {
+		claims := slices.DeleteFunc(c.book.Claims(c.on(t.Asset), party, c.at), func(claim ledger.Claim) bool {
+			isPayees := party == t.To || party == anyone
+			// An unlimited allowance says nothing of any one use of it.
+			return claim.Unlimited || claim.Amount.Cmp(t.Amount) < 0 || !isPayees && !claim.Allowance
 		})
-		if err != nil {
-			return nil, err
-		}
 		if len(claims) > 0 {
-			best := slices.MinFunc(claims, func(a, b store.Claim) int { return cmp.Or(a.Amount.Cmp(b.Amount), a.Until.Compare(b.Until)) })
-			c.drawn = append(c.drawn, best.VerdictID)
-			return &best, c.tx.Draw(best, t.Amount)
+			return new(slices.MinFunc(claims, func(a, b ledger.Claim) int {
+				return cmp.Or(isSettled(b)-isSettled(a), a.Amount.Cmp(b.Amount), a.Until.Compare(b.Until))
+			}))
 		}
 	}
-	return nil, nil
+	return nil
 }

@@ -7,98 +7,160 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline/rules"
-	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// lateness is how long after its expiry a verdict is still taken to be the one that a transaction was sent under.
+const lateness = time.Hour
+
+// choice is an authorisation, and the digest under which it names the subject.
+type choice struct {
+	*ledger.Authorisation
+	digest common.Hash
+}
+
 // findCover looks for a verdict that authorises the subject, and has not been used for another.
-func (c *Case) findCover(candidates []candidate, sameNonce []store.Sent) error {
-	// The operator may have approved a fee bump that the gate stopped.
-	newest, err := Decoded(c.tx.Newest(c.digest))
+func (c *Case) findCover() error {
+	approved, err := c.approvedAtGate()
 	if err != nil {
 		return err
 	}
-	if c.job.Source == verdict.ByGate && newest != nil && newest.Source == verdict.ByOperator && newest.Authorises && c.at.Before(newest.ExpiresAt) {
-		c.cover(newest, c.digest)
-		return nil
-	}
-	// What was covered when it was first seen stays so, however often its fee is raised.
-	if c.seen != nil {
-		sameNonce = slices.Concat([]store.Sent{*c.seen}, sameNonce) // its own verdict comes first
-	}
-	for _, earlier := range sameNonce {
-		if !slices.ContainsFunc(candidates, func(other candidate) bool { return other.digest == earlier.Digest }) {
-			continue
-		}
-		v, err := Decoded(c.tx.Verdict(earlier.VerdictID))
-		if err != nil {
-			return err
-		}
-		const longestResend = time.Hour // well within its reservation
-		if v.Authorises && c.tx.Successor(v.ID) == nil && (c.job.Source != verdict.ByGate || c.at.Sub(v.CreatedAt) < longestResend) {
-			c.cover(v, earlier.Digest)
-			c.Out = true
-			return nil
+	again := c.sentBefore()
+	fresh, expired := c.unused()
+	switch {
+	case approved.Authorisation != nil:
+		return c.cover(approved)
+	case again.Authorisation != nil:
+		c.Out = true
+		return c.cover(again)
+	case fresh.Authorisation != nil:
+		return c.cover(fresh)
+	case expired.Authorisation != nil:
+		c.Expired = expired.ID
+		// Its reservation moves to this transaction, unless the wallet may have used it for one that nobody has seen yet.
+		if c.job.Source != verdict.ByGate || !MayBeUsed(c.view, c.book, expired.Authorisation, c.job) {
+			c.used, c.digest, c.late = expired.Authorisation, expired.digest, true
 		}
 	}
-	for _, candidate := range candidates {
-		for sealed := range c.tx.Authorising(candidate.digest) {
-			v, err := Decoded(sealed)
-			if err != nil {
-				return err
+	return nil
+}
+
+func (c *Case) cover(chosen choice) (err error) {
+	c.used, c.digest = chosen.Authorisation, chosen.digest
+	c.twins = slices.DeleteFunc(c.twins, func(id string) bool { return id == chosen.ID })
+	isPart := !chosen.IsWhole(chosen.digest)
+	if isPart && c.job.Source == verdict.ByGate {
+		return nil // a part need not be as safe as the whole, so the gate judges it anew, and only the reservation carries over
+	}
+	c.Part = isPart
+	c.Cover, err = Decoded(c.view.Verdict(chosen.ID))
+	return err
+}
+
+func (c *Case) useOf(digest common.Hash) ledger.Use {
+	use := ledger.Use{Digest: digest}
+	if nonce := c.job.Nonce(); nonce != nil {
+		use.Nonce = *nonce
+	}
+	return use
+}
+
+// approvedAtGate finds the operator's approval of a transaction, such as a fee bump, that the gate had stopped.
+func (c *Case) approvedAtGate() (choice, error) {
+	if c.job.Source != verdict.ByGate {
+		return choice{}, nil
+	}
+	newest, err := Decoded(c.view.Newest(c.facts.Digest))
+	if err != nil || newest == nil || newest.Source != verdict.ByOperator {
+		return choice{}, err
+	}
+	a := c.book.Authorisation(newest.ID)
+	if a == nil || !a.Covers(c.useOf(newest.Digest), c.at).Holds() {
+		return choice{}, nil
+	}
+	return choice{a, newest.Digest}, nil
+}
+
+// sentBefore finds the verdict that covered the subject when it was first seen. It goes on doing so, however often the fee is raised.
+func (c *Case) sentBefore() choice {
+	var found choice
+	nonce := c.job.Nonce()
+	if nonce == nil {
+		return found
+	}
+	for a := range c.book.Under(c.job.Subject.ChainID, *nonce) {
+		for _, candidate := range c.candidates {
+			if a.Covers(c.useOf(candidate.digest), c.at) != ledger.CoveredAgain {
+				continue
 			}
-			// Others choose when to submit a signature, so only a transaction's verdict runs out.
-			runsOut := v.Subject.Kind == verdict.Transaction || v.Subject.Kind == verdict.Batch
-			if runsOut && c.at.After(v.ExpiresAt) {
-				if c.Used == nil && c.at.Sub(v.ExpiresAt) < time.Hour {
-					c.Expired = v
-				}
+			// The newest word on the whole of it says the most, as an approval of a higher fee does.
+			isBetter := found.Authorisation == nil || a.IsWhole(candidate.digest) && (!found.IsWhole(found.digest) || a.CreatedAt.After(found.CreatedAt))
+			if isBetter {
+				found = choice{a, candidate.digest}
+			}
+		}
+	}
+	return found
+}
+
+// unused finds a verdict that covers the subject for the first time, and failing that one that would have, had it not expired.
+func (c *Case) unused() (fresh, expired choice) {
+	for _, candidate := range c.candidates {
+		var oldest choice
+		for a := range c.book.Naming(candidate.digest) {
+			if a.RunsOut && c.at.Sub(a.ExpiresAt) > lateness {
 				break
 			}
-			used, err := c.tx.TimesUsed(v.ID, candidate.digest)
-			switch {
-			case err != nil:
-				return err
-			case *v.Wallet != *c.job.Subject.Wallet() || v.ChainID != c.job.Subject.ChainID:
-			case c.clockSlack > 0 && v.CreatedAt.After(c.at.Add(c.clockSlack)): // it was asked for after the fact
-			case v.Digest != candidate.digest && c.job.Source == verdict.ByGate: // a part need not be as safe as the whole
-			case used == 0 || candidate.once || used < timesCovered(v, candidate.digest):
-				c.cover(v, candidate.digest) // and on, as the oldest is the first to run out
-			default:
-				c.Used = v
+			if !c.couldBeUnder(a) {
+				continue
+			}
+			switch coverage := a.Covers(c.useOf(candidate.digest), c.at); {
+			case coverage.Holds():
+				// Keep looking: the oldest verdict expires first, so use it first.
+				oldest = choice{a, candidate.digest}
+				if a.State == ledger.Authorised && a.IsWhole(candidate.digest) {
+					c.twins = append(c.twins, a.ID)
+				}
+			case coverage == ledger.UsedUp && c.at.Before(a.ExpiresAt):
+				c.UsedUp = a.ID
+			case coverage == ledger.Expired && expired.Authorisation == nil:
+				expired = choice{a, candidate.digest}
+			case a.State == ledger.Revoked:
+				c.Revoked = a.ID
 			}
 		}
-		if c.Cover != nil {
-			return nil
+		if fresh.Authorisation == nil {
+			fresh = oldest
 		}
 	}
-	return nil
+	return fresh, expired
 }
 
-func (c *Case) findDelegates() error {
+// couldBeUnder leaves out a verdict for another wallet or chain, and one that was asked for after the fact.
+func (c *Case) couldBeUnder(a *ledger.Authorisation) bool {
+	slack := c.facts.Network.MaxHeadAge // between the chain's clock and ours; zero if they need not agree
+	isAfterTheFact := slack > 0 && a.CreatedAt.After(c.at.Add(slack))
+	return a.Wallet == *c.job.Subject.Wallet() && a.ChainID == c.job.Subject.ChainID && !isAfterTheFact
+}
+
+func (c *Case) findDelegates() {
 	for _, authorization := range c.job.Subject.Authorizations() {
-		for sealed := range c.tx.Authorising(authorizationDigest(authorization)) {
-			v, err := Decoded(sealed)
-			if err != nil {
-				return err
-			}
-			if authorization.Signer != nil && *authorization.Signer == *v.Wallet {
+		for a := range c.book.Naming(authorizationDigest(authorization)) {
+			isWithdrawn := a.State == ledger.Superseded || a.State == ledger.Revoked
+			if !isWithdrawn && authorization.Signer != nil && *authorization.Signer == a.Wallet {
 				c.Delegates = append(c.Delegates, authorization.Address)
+				break
 			}
 		}
 	}
-	return nil
-}
-
-func (c *Case) cover(v *verdict.Verdict, digest common.Hash) {
-	c.Cover, c.Part, c.digest = v, v.Digest != digest, digest
 }
 
 // findEarlier looks for the newest word on the subject, whoever asked.
-func (c *Case) findEarlier(candidates []candidate) error {
+func (c *Case) findEarlier() error {
 	const memory = 24 * time.Hour // of a refusal of something that can be asked again and again
-	for _, candidate := range candidates {
-		v, err := Decoded(c.tx.Newest(candidate.digest))
+	for _, candidate := range c.candidates {
+		v, err := Decoded(c.view.Newest(candidate.digest))
 		if err != nil {
 			return err
 		}

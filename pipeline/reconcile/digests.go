@@ -1,13 +1,13 @@
 package reconcile
 
 import (
-	"slices"
-
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -17,66 +17,72 @@ type candidate struct {
 	once   bool // it names a nonce, so the chain itself lets it be used only once
 }
 
-func candidatesOf(job *pipeline.Job, digest common.Hash) (list []candidate) {
-	subject := job.Subject
-	if subject.Concerns != nil {
-		for _, hash := range job.Mined().Executions(*subject.Concerns) {
+func candidatesOf(facts rules.Facts) (list []candidate) {
+	job := facts.Job
+	if concerns := job.Subject.Concerns; concerns != nil {
+		for _, hash := range job.Mined().Executions(*concerns) {
 			list = append(list, candidate{hash, true})
+		}
+		for _, op := range job.OwnOperations(facts.Network) {
+			list = append(list, candidate{op.Hash, true})
 		}
 		return list
 	}
-	list = []candidate{{digest, true}}
-	add := func(other verdict.Subject) {
-		other.ChainID, other.From = subject.ChainID, subject.Wallet()
-		if digest, err := request.Digest(other, job.Versions); err == nil {
-			list = append(list, candidate{digest: digest})
-		}
-	}
-	if subject.Kind == verdict.Transaction {
-		add(verdict.Subject{Kind: verdict.Transaction, Tx: &verdict.Tx{BatchCall: subject.BatchCall, AuthorizationList: subject.AuthorizationList}})
+	list = []candidate{{facts.Digest, true}}
+	if job.Subject.Kind == verdict.Transaction {
+		list = append(list, candidate{digest: digestWithoutNonce(job)})
 	}
 	// An agent may ask about its calls, and leave it to its wallet to wrap them.
 	if calls := job.Meaning.Unwrapped; len(calls) > 0 && job.Source != verdict.ByGate {
-		if add(verdict.Subject{Kind: verdict.Batch, Calls: calls}); len(calls) == 1 {
-			add(verdict.Subject{Kind: verdict.Transaction, Tx: &verdict.Tx{BatchCall: calls[0]}})
+		list = append(list, candidate{digest: digestFor(job.Subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})})
+		if len(calls) == 1 {
+			list = append(list, candidate{digest: digestOfCall(job.Subject, calls[0])})
 		}
 	}
 	return list
 }
 
-// Parts returns the digests of what a verdict covers that may be sent on its own.
-// A batch that is paid back part of what it pays is only as cheap as a whole.
-func Parts(v *verdict.Verdict, network *chain.Network) (digests []common.Hash) {
-	subject := v.Subject
-	for i, t := range v.Effects.Transfers {
-		// A router's change is part of the call that paid it, and a wrap is free.
-		if t.To == *v.Wallet && t.From != (common.Address{}) && network.Canonical(t.From).Role == "" &&
-			slices.ContainsFunc(v.Effects.Transfers[:i], func(paid verdict.Transfer) bool { return paid.Key() == t.Key() && paid.To == t.From }) {
-			subject.Calls = nil
-		}
-	}
-	digests = callDigests(subject)
-	for _, authorization := range subject.Authorizations() {
-		digests = append(digests, authorizationDigest(authorization))
-	}
-	return digests
+// digestFor returns the digest of a transaction or a batch, as the wallet of a subject would ask about it.
+func digestFor(subject, other verdict.Subject) common.Hash {
+	other.ChainID, other.From = subject.ChainID, subject.Wallet()
+	digest, _ := request.Digest(other, request.Versions{}) // only typed data can fail
+	return digest
+}
+
+func digestOfCall(subject verdict.Subject, call verdict.BatchCall) common.Hash {
+	return digestFor(subject, verdict.Subject{Kind: verdict.Transaction, Tx: &verdict.Tx{BatchCall: call}})
+}
+
+func digestWithoutNonce(job *pipeline.Job) common.Hash {
+	tx := &verdict.Tx{BatchCall: job.Subject.BatchCall, AuthorizationList: job.Subject.AuthorizationList}
+	return digestFor(job.Subject, verdict.Subject{Kind: verdict.Transaction, Tx: tx})
 }
 
 func authorizationDigest(a verdict.Authorization) common.Hash {
 	return new(request.SetCode(a)).SigHash()
 }
 
-func callDigests(batch verdict.Subject) (digests []common.Hash) {
-	for _, call := range batch.Calls {
-		single := verdict.Subject{Kind: verdict.Transaction, ChainID: batch.ChainID, From: batch.From, Tx: &verdict.Tx{BatchCall: call}}
-		if digest, err := request.Digest(single, request.Versions{}); err == nil {
-			digests = append(digests, digest)
+// AuthorisationOf returns what a verdict on the job would authorise, under each digest by which it may later be seen.
+func AuthorisationOf(facts rules.Facts) ledger.Authorisation {
+	subject := facts.Subject
+	a := ledger.Authorisation{
+		ID: facts.ID, ChainID: subject.ChainID, Wallet: *subject.Wallet(),
+		CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
+		Digests: []common.Hash{facts.Digest},
+		RunsOut: subject.Kind == verdict.Transaction || subject.Kind == verdict.Batch,
+	}
+	a.Repeatable = a.RunsOut && facts.BindingNonce() == nil
+	if subject.Kind == verdict.UserOp && subject.TypedData != nil {
+		op := userop.Op{UserOperation: subject.UserOperation, Version: facts.Versions.EntryPoint}
+		a.Digests = append(a.Digests, op.Hash(subject.ChainID))
+	}
+	for _, call := range subject.Calls {
+		a.Parts = append(a.Parts, digestOfCall(subject, call))
+	}
+	for _, authorization := range subject.Authorizations() {
+		if subject.Kind != verdict.Delegation {
+			a.Delegations = append(a.Delegations, authorizationDigest(authorization))
 		}
 	}
-	return digests
-}
-
-// timesCovered is more than one for a call that a batch repeats.
-func timesCovered(v *verdict.Verdict, digest common.Hash) int {
-	return max(1, len(slices.DeleteFunc(callDigests(v.Subject), func(other common.Hash) bool { return other != digest })))
+	return a
 }

@@ -2,10 +2,11 @@
 // the code behind each contract, and the files that an attestation leaves out.
 //
 // An attestation speaks for neither, so the first that is seen is remembered, and
-// only the operator can accept another. It runs in the store's transaction.
+// only the operator can accept another. What it learns gathers in a Memory, and is written only by Apply.
 package reliance
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -18,16 +19,46 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// Memory is what the store remembers, together with what has been learnt since.
+type Memory struct {
+	view   store.View
+	sites  map[store.Site]store.Reliance
+	pinned map[common.Hash]string
+}
+
+// Open starts with what the store remembers.
+func Open(view store.View) *Memory {
+	return &Memory{view: view, sites: map[store.Site]store.Reliance{}, pinned: map[common.Hash]string{}}
+}
+
+// Apply writes what has been learnt.
+func (m *Memory) Apply(tx store.Tx) (err error) {
+	for _, known := range m.sites {
+		err = errors.Join(err, tx.PutReliance(known))
+	}
+	for attested, descriptorHash := range m.pinned {
+		err = errors.Join(err, tx.PinIncludes(attested, descriptorHash))
+	}
+	return err
+}
+
+func (m *Memory) reliance(site store.Site) (store.Reliance, error) {
+	if known, learnt := m.sites[site]; learnt {
+		return known, nil
+	}
+	return m.view.Reliance(site)
+}
+
 func siteOf(chainID uint64, d pipeline.Dependency) store.Site {
 	return store.Site{ChainID: chainID, Contract: d.Contract, Selector: d.Selector}
 }
 
 // Compare marks what has changed, and takes the attested trust from all that rested on it.
 // It remembers what it has not seen before.
-func Compare(tx store.Tx, job *pipeline.Job) error {
+func (m *Memory) Compare(job *pipeline.Job) error {
 	for i := range job.Dependencies {
 		d := &job.Dependencies[i]
-		if err := Recall(tx, job.Subject.ChainID, d); err != nil {
+		if err := m.Recall(job.Subject.ChainID, d); err != nil {
 			return err
 		}
 		if job.Mined() != nil {
@@ -54,8 +85,8 @@ func Compare(tx store.Tx, job *pipeline.Job) error {
 }
 
 // Recall does the same for one dependency.
-func Recall(tx store.Tx, chainID uint64, d *pipeline.Dependency) error {
-	known, err := tx.Reliance(siteOf(chainID, *d))
+func (m *Memory) Recall(chainID uint64, d *pipeline.Dependency) error {
+	known, err := m.reliance(siteOf(chainID, *d))
 	if err != nil {
 		return err
 	}
@@ -77,8 +108,8 @@ func Recall(tx store.Tx, chainID uint64, d *pipeline.Dependency) error {
 			known.Revoked, isNews = append(known.Revoked, file), true
 		}
 		if a := file.Attestation; a.Status == verdict.Attested && len(a.Unsigned) > 0 {
-			if pinned := tx.PinnedIncludes(a.Hash); pinned == "" {
-				err = errors.Join(err, tx.PinIncludes(a.Hash, file.Hash))
+			if pinned := cmp.Or(m.pinned[a.Hash], m.view.PinnedIncludes(a.Hash)); pinned == "" {
+				m.pinned[a.Hash] = file.Hash
 			} else if pinned != file.Hash {
 				a.Status, a.Detail = verdict.Unattested, "a file that it includes has changed since it was first seen attested"
 				file = file.With(a)
@@ -89,9 +120,9 @@ func Recall(tx store.Tx, chainID uint64, d *pipeline.Dependency) error {
 		}
 	}
 	if isNews {
-		err = errors.Join(err, tx.PutReliance(known))
+		m.sites[known.Site] = known
 	}
-	return err
+	return nil
 }
 
 // staysRevoked keeps a revocation in force while the registry is down, or a cache lags behind it.
@@ -129,25 +160,26 @@ func lower(job *pipeline.Job, file verdict.Descriptor) {
 }
 
 // Accept takes the code that the operator was shown, and approved, as the one to expect.
-func Accept(tx store.Tx, job *pipeline.Job) (err error) {
+func (m *Memory) Accept(job *pipeline.Job) (err error) {
 	for _, d := range job.Dependencies {
 		if d.Was != nil {
-			known, readErr := tx.Reliance(siteOf(job.Subject.ChainID, d))
+			known, readErr := m.reliance(siteOf(job.Subject.ChainID, d))
 			known.Accepted, known.Code = d.Code, d.Code
-			err = errors.Join(err, readErr, tx.PutReliance(known))
+			m.sites[known.Site] = known
+			err = errors.Join(err, readErr)
 		}
 	}
 	return err
 }
 
 // Note puts a request's contracts on the list of those that are verified again, under its wallet.
-func Note(tx store.Tx, job *pipeline.Job, wallets policy.Parties, now time.Time) (err error) {
+func (m *Memory) Note(job *pipeline.Job, wallets policy.Parties, now time.Time) (err error) {
 	wallet, chainID := job.Subject.Wallet(), job.Subject.ChainID
 	if wallet == nil || job.DryRun {
 		return nil
 	}
 	for _, d := range job.Dependencies {
-		err = errors.Join(err, use(tx, siteOf(chainID, d), *wallet, wallets.Has(chainID, *wallet), now))
+		err = errors.Join(err, m.use(siteOf(chainID, d), *wallet, wallets.Has(chainID, *wallet), now))
 	}
 	if job.Simulation == nil {
 		return err
@@ -156,7 +188,7 @@ func Note(tx store.Tx, job *pipeline.Job, wallets policy.Parties, now time.Time)
 		for _, approval := range account.Approvals {
 			if approval.Raised() && approval.Kind != verdict.OneNFT {
 				spender := store.Site{ChainID: chainID, Contract: approval.Spender}
-				err = errors.Join(err, use(tx, spender, account.Account, wallets.Has(chainID, account.Account), now, store.Right{Asset: approval.Asset, Kind: approval.Kind}))
+				err = errors.Join(err, m.use(spender, account.Account, wallets.Has(chainID, account.Account), now, store.Right{Asset: approval.Asset, Kind: approval.Kind}))
 			}
 		}
 	}
@@ -166,8 +198,8 @@ func Note(tx store.Tx, job *pipeline.Job, wallets policy.Parties, now time.Time)
 // mostUsers bounds a site's record, since a request can name any sender. The operator's own wallets always have room.
 const mostUsers = 64
 
-func use(tx store.Tx, site store.Site, wallet common.Address, guarded bool, now time.Time, rights ...store.Right) error {
-	known, err := tx.Reliance(site)
+func (m *Memory) use(site store.Site, wallet common.Address, guarded bool, now time.Time, rights ...store.Right) error {
+	known, err := m.reliance(site)
 	i := slices.IndexFunc(known.Users, func(user store.User) bool { return user.Wallet == wallet })
 	if i < 0 && !guarded && len(known.Users) >= mostUsers {
 		return err
@@ -181,5 +213,6 @@ func use(tx store.Tx, site store.Site, wallet common.Address, guarded bool, now 
 		return err
 	}
 	user.At, user.Rights = hour, append(user.Rights, rights...)
-	return tx.PutReliance(known)
+	m.sites[site] = known
+	return nil
 }

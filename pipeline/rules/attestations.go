@@ -40,27 +40,6 @@ func changedCode(f Facts) (found findings) {
 	return found
 }
 
-// uncountedSignatures finds a message that is shown in attested words, but whose
-// powers nothing has read. Those words vouch for no amount, and for no party.
-func uncountedSignatures(f Facts) (found findings) {
-	if f.Subject.Kind != verdict.TypedData || len(f.Meaning.Readings) == 0 {
-		return nil
-	}
-	r := f.Meaning.Readings[0]
-	if r.Trust != verdict.TrustAttested || r.Stated || f.vouchedFor(r) {
-		return nil
-	}
-	if r.NamesAssets {
-		return spendLimit.review("A signature cannot be simulated, so what %s lets others take cannot be held to a budget; %s.", r.What, trustTheContract)
-	}
-	for _, party := range r.Named {
-		if party != nobody && !f.known(party) && f.Network.Canonical(party).Role == "" {
-			found = append(found, authorityGrant.review("A signature cannot be simulated, and %s names %s, who may get powers by it; %s.", r.What, f.name(party), trustIt)...)
-		}
-	}
-	return found
-}
-
 // whyUnattested explains the trust of a call that a file describes.
 func (f Facts) whyUnattested(r pipeline.Reading) string {
 	for _, file := range f.Descriptors {

@@ -1,141 +1,117 @@
 package rules
 
 import (
+	"fmt"
+	"maps"
+	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Spend is what a request takes from one budget of one account.
-type Spend struct {
-	Account common.Address
-	Budget  verdict.Asset // what it is booked under
-	verdict.Token
-	Amount  verdict.Amount
-	Balance *verdict.Amount // before the request; nil if it is not known
-
-	// Allowed is the part of Amount that is given as an allowance, by spender.
-	// Pulled is what spenders take in this request of the allowances that they had.
-	Allowed, Pulled map[common.Address]verdict.Amount
-
-	// From the ledger.
-	Spent verdict.Amount // in the last 24 hours, leaving out what this request would replace
-	Base  verdict.Amount // the most that the account held in that time
-}
-
-// Holdings is what the default budget is a quarter of: the balance, and what has
-// left it in the last 24 hours. What is only reserved is still in the balance.
-func (s Spend) Holdings() verdict.Amount {
-	return s.Base.Max(*s.Balance).Min(s.Balance.Plus(s.Spent))
-}
-
-// Spending returns what the request would take from each budget.
-func (f Facts) Spending() (spends []Spend) {
-	at := func(account common.Address, token verdict.Token) *Spend {
-		budget := f.budgetFor(account, token.Asset)
-		i := slices.IndexFunc(spends, func(s Spend) bool { return s.Account == account && s.Budget == budget })
-		if i < 0 {
-			i, spends = len(spends), append(spends, Spend{
-				Account: account, Budget: budget, Token: token, Allowed: map[common.Address]verdict.Amount{}, Pulled: map[common.Address]verdict.Amount{},
-			})
-			spends[i].Balance = f.balanceUnder(account, token)
-		}
-		return &spends[i]
-	}
-	for _, flow := range f.outflows() {
-		spend := at(flow.holder, flow.Token)
-		if spend.Amount = spend.Amount.Plus(flow.out); spend.Balance != nil {
-			spend.Balance = new(spend.Balance.Plus(flow.in))
-		}
-	}
-	for _, account := range f.sim().Accounts {
-		for _, approval := range account.Approvals {
-			if taken := approval.Previous.Minus(approval.Amount); taken.Sign() > 0 && approval.Kind == verdict.Allowance {
-				at(account.Account, approval.Token).Pulled[approval.Spender] = taken
-			}
-		}
-	}
-	for _, grant := range f.grants() {
-		// A spender cannot take more than there is.
-		if held, ok := f.sim().Holding(grant.Owner, grant.Token); ok && f.countsWhenGiven(grant) {
-			spend, standing := at(grant.Owner, grant.Token), f.standing(grant).Min(held.Before.Plus(held.Delta))
-			spend.Amount, spend.Allowed[grant.Spender] = spend.Amount.Plus(standing), standing
-		}
-	}
-	return slices.DeleteFunc(spends, func(s Spend) bool { return s.Amount.Sign() <= 0 })
-}
-
-// countsWhenGiven leaves a trusted spender's allowance to count when a request
-// spends it. A signed transfer is a payment, which others settle with no request.
-func (f Facts) countsWhenGiven(grant pipeline.Grant) bool {
-	if grant.Kind == verdict.Permit2Transfer {
-		return len(f.Meaning.Exchanges) == 0 // an order counts by what it gives
-	}
-	return grant.Kind != verdict.Operator && !f.trustsSpender(grant.Spender)
-}
-
-// budgetFor books the wrapped coin under the coin, unless it has a limit of its own.
-func (f Facts) budgetFor(account common.Address, asset verdict.Asset) verdict.Asset {
-	if limit, ok := f.Policy.LimitOn(f.Network, account, asset); ok {
-		return limit.Asset
-	}
-	return f.unwrapped(asset)
-}
-
-// balanceUnder returns what an account held of all that shares a token's budget, or nil if that is not known.
-func (f Facts) balanceUnder(account common.Address, token verdict.Token) *verdict.Amount {
-	held, ok := f.sim().Holding(account, token)
-	if !ok {
-		return nil
-	}
-	for _, other := range f.sim().Holdings {
-		if other.Holder == account && other.Asset != token.Asset && f.unwrapped(other.Asset) == f.unwrapped(token.Asset) &&
-			f.budgetFor(account, other.Asset) == f.budgetFor(account, token.Asset) {
-			held.Before = held.Before.Plus(other.Before)
-		}
-	}
-	return &held.Before
-}
-
-// standing is what is left of a grant after the run, which may itself have used it up.
-func (f Facts) standing(grant pipeline.Grant) verdict.Amount {
-	for _, account := range f.sim().Accounts {
-		if i := slices.IndexFunc(account.Approvals, grant.SameRight); i >= 0 && account.Account == grant.Owner {
-			return account.Approvals[i].Amount
-		}
-	}
-	return grant.Amount
-}
+// The default budget is one part in this many of an account's holdings.
+const defaultParts = 4
 
 func budgets(f Facts) (found findings) {
 	for _, spend := range f.Spends {
-		limit, limited := f.Policy.LimitOn(f.Network, spend.Account, spend.Asset)
-		day, unit := spend.Spent.Plus(spend.Amount), verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
-		leave, remedy, hardRemedy := "would leave ", "the operator can approve it", "wait, or send less"
-		switch {
-		case f.Sent != nil && f.Source != verdict.ByGate:
-			leave, remedy, hardRemedy = "leaves ", "check that this was meant", "check that this was meant"
-		case len(spend.Allowed) > 0:
-			leave = "could leave "
-		}
-		switch leave += f.name(spend.Account); {
-		case spend.Amount.Sign() <= 0:
-		case exceeds(day, limit.HardCap, spend.Token):
-			found = append(found, spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s %s; %s.", spend.Quantity(day), leave, limit.HardCap, unit, hardRemedy)...)
-		case exceeds(spend.Amount, limit.PerRequest, spend.Token):
-			found = append(found, spendLimit.review("%s %s at once, over its limit of %s %s for one request; %s.", spend.Quantity(spend.Amount), leave, limit.PerRequest, unit, remedy)...)
-		case exceeds(day, limit.PerDay, spend.Token):
-			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of %s %s; %s.", spend.Quantity(day), leave, limit.PerDay, unit, remedy)...)
-		case limited && limit.PerDay != "":
-		case spend.TokenID != nil:
-			found = append(found, spendLimit.review("%s %s, which has no daily limit for that collection; %s, or set limits for the wallet.", spend.Quantity(spend.Amount), leave, remedy)...)
-		case spend.Balance != nil && day.Share(4, 1).Cmp(spend.Holdings()) > 0:
-			found = append(found, spendLimit.review("With this, %s %s within 24 hours, over the default budget of a quarter of %s; %s, or set limits for the wallet.",
-				spend.Quantity(day), leave, spend.Quantity(spend.Holdings()), remedy)...)
+		// What a verdict or an allowance has reserved already was held to the budget then.
+		if spend.Rises || f.Cover == nil && !spend.Prepaid {
+			found = append(found, f.overBudget(spend)...)
 		}
 	}
 	return found
+}
+
+// overBudget names the gravest limit that a spend passes.
+func (f Facts) overBudget(spend Spend) findings {
+	limit, _ := f.Policy.LimitOn(f.Network, spend.Account, spend.Asset)
+	day, unit := spend.Quantity(spend.Counted), verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
+	leave, remedy, hardRemedy := "would leave ", "the operator can approve it", "wait, or send less"
+	switch {
+	case f.Sent != nil && f.Source != verdict.ByGate:
+		leave, remedy, hardRemedy = "leaves ", "check that this was meant", "check that this was meant"
+	case len(spend.Allowances) > 0:
+		leave = "could leave "
+	}
+	leave += f.name(spend.Account)
+	switch {
+	case exceeds(spend.Counted, limit.HardCap, spend.Token):
+		return spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of %s %s; %s.%s",
+			day, leave, limit.HardCap, unit, hardRemedy, f.reservations(spend.Count, spend.Token))
+	case exceeds(spend.Amount, limit.PerRequest, spend.Token):
+		return spendLimit.review("%s %s at once, over its limit of %s %s for one request; %s.",
+			spend.Quantity(spend.Amount), leave, limit.PerRequest, unit, remedy)
+	case exceeds(spend.Counted, limit.PerDay, spend.Token):
+		return spendLimit.review("With this, %s %s within 24 hours, over its limit of %s %s; %s.%s",
+			day, leave, limit.PerDay, unit, remedy, f.reservations(spend.Count, spend.Token))
+	case limit.PerDay != "" || spend.Direct.Sign() <= 0:
+		return nil
+	case spend.TokenID != nil:
+		return spendLimit.review("%s %s, which has no daily limit for that collection; %s, or set limits for the wallet.",
+			spend.Quantity(spend.Amount), leave, remedy)
+	case spend.Balance == nil && (f.Mined() != nil || !f.Simulation.Succeeded()):
+		return nil // the funds are gone already, or another rule stops a request that could not be run
+	}
+	var holdings verdict.Amount
+	if spend.Balance != nil {
+		holdings = spend.Holdings()
+	}
+	inherited, less := f.inherited(spend), ""
+	if spend.Counted.Plus(inherited).Share(defaultParts, 1).Cmp(holdings) <= 0 {
+		return nil
+	}
+	if inherited.Sign() > 0 {
+		less = fmt.Sprintf(", less %s for what your other wallets spent of the same funds", spend.Quantity(inherited))
+	}
+	return spendLimit.review("With this, %s %s within 24 hours, over the default budget of a quarter of %s%s; %s, or set limits for the wallet.%s",
+		day, leave, spend.Quantity(holdings), less, remedy, f.reservations(spend.Count, spend.Token))
+}
+
+// inherited is the part of a default budget that came used up, with funds from the operator's other accounts.
+// Without it, the same funds could lose a quarter in each wallet that they pass through.
+func (f Facts) inherited(spend Spend) verdict.Amount {
+	var used verdict.Amount
+	for _, funder := range spend.Funders {
+		limit, _ := f.Policy.LimitOn(f.Network, funder.Account, spend.Asset)
+		// Funds bring no more budget with them than their source had left of its limit.
+		var byLimit verdict.Amount
+		for _, bound := range []verdict.Whole{limit.PerDay, limit.HardCap} {
+			if units, isSet := bound.Units(spend.Token); isSet {
+				left := floorOf(units).Minus(funder.Counted).Max(verdict.Amount{})
+				byLimit = byLimit.Max(funder.Passed.Share(1, defaultParts).Minus(left))
+			}
+		}
+		used = used.Plus(byLimit)
+		if limit.PerDay == "" && funder.Counted.Sign() > 0 {
+			used = used.Plus(spend.Funded.Times(funder.Counted).Over(funder.Base.Max(funder.Counted)))
+		}
+	}
+	return used.Min(spend.Funded.Share(1, defaultParts))
+}
+
+func floorOf(r *big.Rat) verdict.Amount {
+	return verdict.NewAmount(new(big.Int).Quo(r.Num(), r.Denom()))
+}
+
+// reservations says how much of a budget has not left yet, and what holds it. It gives nothing, or a sentence after a space.
+func (f Facts) reservations(count Count, token verdict.Token) string {
+	if count.Reserved.Sign() == 0 {
+		return ""
+	}
+	sentence := fmt.Sprintf(" Of that, %s is reserved for earlier requests", token.Quantity(count.Reserved))
+	spenders := slices.SortedFunc(maps.Keys(count.Allowed), common.Address.Cmp)
+	if len(spenders) > 0 {
+		return fmt.Sprintf("%s, such as an allowance for %s, until it is revoked or its spender is trusted.", sentence, f.name(spenders[0]))
+	}
+	if id := count.Largest(); id != "" {
+		return fmt.Sprintf("%s, such as the verdict %s.", sentence, id)
+	}
+	return sentence + "."
+}
+
+// IsAboutBudget reports whether a finding could go if the ledger held less.
+func IsAboutBudget(finding verdict.Finding) bool {
+	return code(finding.Code) == spendLimit || code(finding.Code) == feeExcessive
 }

@@ -42,6 +42,7 @@ func expectations(f Facts) (found findings) {
 	for _, account := range f.sim().Accounts {
 		found = append(found, f.unexpectedLosses(account)...)
 	}
+	found = append(found, f.unexpectedInputs()...)
 	for _, entry := range f.Expect.In {
 		token, got := verdict.Token{Asset: entry.Asset}, verdict.Amount{}
 		for _, account := range f.sim().Accounts {
@@ -61,6 +62,9 @@ func expectations(f Facts) (found findings) {
 		allowed := total(f.Expect.Approvals, grant.Token, func(e verdict.Expected) bool { return *e.Spender == grant.Spender })
 		if grant.Kind == verdict.Operator && f.expectsApproval(grant.Approval) {
 			continue
+		}
+		if grant.Payee != nil { // a signed transfer to a payee can be stated as the payment that it is
+			allowed.Add(allowed, total(f.Expect.Out, grant.Token, func(e verdict.Expected) bool { return e.To == nil || *e.To == *grant.Payee }))
 		}
 		if grant.Amount.Rat().Cmp(allowed) > 0 {
 			found = append(found, intentMismatch.reject("The request lets %s take %s, which was not expected; %s.", f.name(grant.Spender), grant.Reach(), askAgain)...)
@@ -94,7 +98,10 @@ func (f Facts) expectsApproval(approval verdict.Approval) bool {
 
 func (f Facts) unexpectedLosses(account verdict.AccountChanges) (found findings) {
 	lost := map[verdict.Asset]verdict.Amount{} // so that the items of a collection count together
-	for _, loss := range f.trafficOf(account, func(verdict.Transfer) bool { return false }) {
+	for _, loss := range f.trafficOf(account, func(verdict.Transfer) bool { return false }, true) {
+		if loss.out.Sign() <= 0 {
+			continue
+		}
 		lost[loss.Asset] = lost[loss.Asset].Plus(loss.out)
 		if lost[loss.Asset].Rat().Cmp(total(f.Expect.Out, loss.Token, nil)) > 0 {
 			found = append(found, intentMismatch.reject("%s would leave %s, which is more than was expected; %s.", loss.Quantity(loss.out), f.name(account.Account), askAgain)...)
@@ -107,6 +114,34 @@ func (f Facts) unexpectedLosses(account verdict.AccountChanges) (found findings)
 			named := total(f.Expect.Out, loss.Token, func(e verdict.Expected) bool { return e.To != nil && (*e.To == to || f.passesThrough(*e.To, to)) })
 			if rest := named.Sub(sent.Rat(), named); rest.Sign() > 0 && spare.Sub(spare, rest).Sign() < 0 {
 				found = append(found, intentMismatch.reject("%s would go to %s, which was not expected; %s.", loss.Quantity(sent), f.name(to), askAgain)...)
+			}
+		}
+	}
+	for _, p := range f.payouts() {
+		if p.Account != account.Account || p.isFee {
+			continue
+		}
+		lost[p.Asset] = lost[p.Asset].Plus(p.Amount)
+		expected := total(f.Expect.Out, p.Token, func(e verdict.Expected) bool { return e.To == nil || *e.To == p.To })
+		if lost[p.Asset].Rat().Cmp(expected) > 0 {
+			found = append(found, intentMismatch.reject("%s would be paid out to %s on behalf of %s, which was not expected; %s.",
+				p.Quantity(p.Amount), f.name(p.To), f.name(p.Account), askAgain)...)
+		}
+	}
+	return found
+}
+
+// unexpectedInputs finds a swap that offers more than was expected, although its pool takes less of it for now.
+func (f Facts) unexpectedInputs() (found findings) {
+	for _, swap := range f.Meaning.Exchanges {
+		if swap.Sort != pipeline.Swap || swap.ExactOut || !f.guarded(swap.Payer) {
+			continue
+		}
+		for _, outlay := range swap.Gives {
+			taken := f.flow(outlay.Token, func(t verdict.Transfer) bool { return t.From == swap.Payer })
+			expected := total(f.Expect.Out, outlay.Token, nil)
+			if taken.Rat().Cmp(expected) <= 0 && outlay.Most.Rat().Cmp(expected) > 0 {
+				found = append(found, intentMismatch.reject("The swap can take %s, which is more than was expected; %s.", outlay.Quantity(*outlay.Most), askAgain)...)
 			}
 		}
 	}

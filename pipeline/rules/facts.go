@@ -25,11 +25,12 @@ type Facts struct {
 
 // History is what the store says about the request's parties, hashes and budgets.
 type History struct {
-	// Paid has the addresses that the actors have paid and that end like one of
-	// the Parties. Each is true if that was on this chain.
+	// Paid has the addresses that the actors have paid or may yet pay, on any chain, and that end like one of the Parties.
+	// That makes them familiar, and never trusted.
 	Paid    map[common.Address]bool
 	Checked map[common.Hash]*verdict.Verdict // the verdict that speaks for each hash that is signed
 	Spends  []Spend
+	Fees    Count            // of the wallet's budget for fees
 	Earlier *verdict.Verdict // the one that the operator settles
 }
 
@@ -70,9 +71,8 @@ func (f Facts) guarded(address common.Address) bool {
 
 func (f Facts) trusted(address common.Address) bool { return f.Policy.Lists(f.Network.ID, address) }
 
-func (f Facts) known(address common.Address) bool {
-	return f.ours(address) || f.trusted(address) || f.Paid[address]
-}
+// known reports whether the operator has named an address. Only such a one may get what is ours.
+func (f Facts) known(address common.Address) bool { return f.ours(address) || f.trusted(address) }
 
 func (f Facts) isEOA(address common.Address) bool { return f.Accounts[address].Kind == verdict.EOA }
 
@@ -160,6 +160,9 @@ func (f Facts) Parties() []common.Address {
 	}
 	for _, grant := range f.grants() {
 		parties = append(parties, grant.Spender)
+		if grant.Payee != nil {
+			parties = append(parties, *grant.Payee)
+		}
 	}
 	for _, credit := range f.credits() {
 		parties = append(parties, credit.To)
@@ -177,6 +180,9 @@ func (f Facts) Parties() []common.Address {
 	for _, refund := range f.Meaning.Refunds {
 		parties = append(parties, refund.Receiver)
 	}
+	for _, payout := range f.payouts() {
+		parties = append(parties, payout.To)
+	}
 	for _, gain := range f.strangersGains() {
 		parties = append(parties, gain.Holder)
 	}
@@ -184,7 +190,7 @@ func (f Facts) Parties() []common.Address {
 	return slices.DeleteFunc(slices.Compact(parties), func(party common.Address) bool { return party == nobody })
 }
 
-// Payees returns whom each of our accounts pays directly. They become known to it.
+// Payees returns whom each of our accounts pays directly. They become familiar to it.
 func (f Facts) Payees() []verdict.Transfer {
 	return slices.DeleteFunc(f.directTransfers(), func(t verdict.Transfer) bool { return !f.ours(t.From) })
 }

@@ -27,3 +27,9 @@ func (f Facts) changeSince(found findings) string {
 	}
 	return cmp.Or(newFinding(f.Earlier, found), f.codeChange(f.Earlier), f.worseThan(f.Earlier))
 }
+
+// Repeated is the finding on a request that comes again under its idempotency key, when its first verdict can no longer be used.
+func Repeated(firstID, why string) []verdict.Finding {
+	return verdictStale.reject("This request was answered with the verdict %s, which %s; "+
+		"see what became of that one, and ask under a new key only if it is meant again.", firstID, why)
+}

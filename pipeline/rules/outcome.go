@@ -1,10 +1,6 @@
 package rules
 
 import (
-	"math/big"
-
-	"github.com/ethereum/go-ethereum/params"
-
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -29,6 +25,8 @@ func failure(f Facts) (found findings) {
 		return simulationFailed.note("It failed on the chain, and cost only its fee.")
 	case f.Source == verdict.FromSafe && sim.Revert != "":
 		return simulationFailed.review("As things stand the proposal would fail (%s); an earlier proposal or a top-up may cure that.", sim.Revert)
+	case f.Subject.Kind == verdict.TypedData && sim.Revert != "":
+		return simulationFailed.review("The calls in the message would fail if the wallet made them (%s), so what they do is not known.", sim.Revert)
 	case sim.Revert != "" && sim.Curable:
 		found = simulationFailed.review("Ahead of its turn the request fails (%s); ask again once the earlier nonces are used.", sim.Revert)
 	case sim.Revert != "":
@@ -50,39 +48,5 @@ func divergence(f Facts) findings {
 	if f.sim().Divergence == "" {
 		return nil
 	}
-	return simulationDivergence.reject("The outcome depends on the block or the gas, as in a contract that fools simulations: with other values %s; do not send it.", f.sim().Divergence)
-}
-
-// feeCaps returns the cap on a fee and the hard cap, in base units of the coin.
-func (f Facts) feeCaps() (soft, hard *big.Rat) {
-	caps, coin := f.Policy.FeeCapOn(f.Network), f.Network.NativeToken()
-	soft, _ = caps.Max.Units(coin)
-	if hard, given := caps.HardCap.Units(coin); given {
-		return soft, hard
-	}
-	return soft, new(big.Rat).Mul(soft, big.NewRat(10, 1))
-}
-
-func fees(f Facts) (found findings) {
-	sim := f.sim()
-	if sim.Fee == nil {
-		return nil
-	}
-	fee := sim.Fee
-	soft, hard := f.feeCaps()
-	// A deployment is costly by nature, so short of the hard cap only its price counts.
-	deploys := f.Subject.Kind == verdict.Transaction && f.Subject.To == nil
-	if overHard := fee.Max.Rat().Cmp(hard) > 0; overHard || fee.Max.Rat().Cmp(soft) > 0 && !deploys {
-		bound, limit := "cap", soft
-		if overHard {
-			bound, limit = "hard cap", hard
-		}
-		found = feeExcessive.with(rejectIf(overHard), "The fee can come to %s, over the policy's %s of %s; lower the gas limit or the price.",
-			fee.Quantity(fee.Max), bound, fee.Quantity(verdict.NewAmount(new(big.Int).Quo(limit.Num(), limit.Denom()))))
-	}
-	const timesMarket, leastTip = 10, 10 * params.GWei
-	if sim.Tip.Cmp(sim.Market.Share(timesMarket, 1).Max(verdict.AmountOf(leastTip))) > 0 {
-		found = append(found, feeExcessive.review("The tip is %s gwei a unit of gas, while the whole going price is %s gwei; lower it.", sim.Tip.Scaled(9), sim.Market.Scaled(9))...)
-	}
-	return found
+	return simulationDivergence.reject("The outcome depends on the block, its time or the gas, as in a contract that fools simulations: %s; do not send it.", f.sim().Divergence)
 }

@@ -14,15 +14,34 @@ type traffic struct {
 	holder common.Address
 	verdict.Token
 	out, in verdict.Amount
+	run     verdict.Amount // the part of out that left the account in the run
+
+	unlogged   verdict.Amount // see Spend.Unlogged
+	indirect   verdict.Amount // the part of out that is not in Spend.Direct
+	paidOutFor verdict.Amount // of a share: the part of out whose asset is counted apart
 }
 
-// trafficOf leaves out the exempt transfers, and the burns of receipts and debts.
-// It sets nothing against a payment but a later refund from its payee: the net
-// change would let a request withdraw, borrow or claim what it gives away.
-func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) bool) []traffic {
+// trafficList has one entry for each account and token.
+type trafficList []traffic
+
+// of returns an entry, which it adds if there is none. The pointer holds until the next call.
+func (l *trafficList) of(holder common.Address, token verdict.Token) *traffic {
+	key := token.Key()
+	i := slices.IndexFunc(*l, func(t traffic) bool { return t.holder == holder && t.Asset == token.Asset && t.Key() == key })
+	if i < 0 {
+		i = len(*l)
+		*l = append(*l, traffic{holder: holder, Token: token})
+	}
+	return &(*l)[i]
+}
+
+// trafficOf leaves out the exempt transfers, and the burns of receipts and debts. It sets nothing
+// against a payment but, with lessRefunds, a later refund from its payee: the net change would let a
+// request withdraw, borrow or claim what it gives away.
+func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) bool, lessRefunds bool) []traffic {
 	settled := f.settled(account)
 	leftOut := func(t verdict.Transfer) bool {
-		return exempt(t) || settled[t.Key()] && (t.To == nobody || t.To == t.Asset.Address() && f.burnsAtOnce(t))
+		return exempt(t) || settled[t.Key()] && (t.To == nobody || f.isRedeemedAtOnce(t))
 	}
 	type deal struct {
 		token verdict.TokenKey
@@ -57,55 +76,20 @@ func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Tra
 			in[key] = in[key].Plus(t.Amount)
 		default:
 			refund := t.Amount.Min(paid[deal{key, t.From}])
-			out[key], paid[deal{key, t.From}] = out[key].Minus(refund), paid[deal{key, t.From}].Minus(refund)
+			paid[deal{key, t.From}] = paid[deal{key, t.From}].Minus(refund)
 			in[key] = in[key].Plus(t.Amount.Minus(refund))
+			if lessRefunds {
+				out[key] = out[key].Minus(refund)
+			}
 		}
 	}
 	var list []traffic
 	for _, token := range tokens {
 		// What leaves with no log shows in the balance alone.
-		if gone := out[token.Key()].Max(verdict.Amount{}.Minus(net[token.Key()])); gone.Sign() > 0 {
-			list = append(list, traffic{account.Account, token, gone, in[token.Key()]})
-		}
+		gone := out[token.Key()].Max(net[token.Key()].Neg())
+		list = append(list, traffic{holder: account.Account, Token: token, out: gone, run: gone, in: in[token.Key()]})
 	}
 	return list
-}
-
-// outflows returns what leaves each account, apart from wraps, redemptions and
-// moves between the operator's addresses.
-func (f Facts) outflows() (outflows []traffic) {
-	if f.Mined() != nil && f.Mined().Receipt.Status == 0 {
-		return nil
-	}
-	if !f.Simulation.Succeeded() { // so the request's own word is all there is
-		for _, t := range f.Meaning.Transfers {
-			if f.guarded(t.From) && !f.ours(t.To) {
-				outflows = append(outflows, traffic{holder: t.From, Token: t.Token, out: t.Amount})
-			}
-		}
-		for _, r := range f.Meaning.Readings {
-			if f.guarded(r.From) && !r.Plain && !r.Wraps && r.Value.Sign() > 0 {
-				outflows = append(outflows, traffic{holder: r.From, Token: f.Network.NativeToken(), out: r.Value})
-			}
-		}
-		for _, exchange := range f.Meaning.Exchanges {
-			for _, outlay := range exchange.Gives {
-				if f.guarded(exchange.Payer) && outlay.Most != nil && outlay.Asset != verdict.Native {
-					outflows = append(outflows, traffic{holder: exchange.Payer, Token: outlay.Token, out: *outlay.Most})
-				}
-			}
-		}
-		return outflows
-	}
-	for _, account := range f.sim().Accounts {
-		outflows = append(outflows, f.trafficOf(account, func(t verdict.Transfer) bool {
-			counted := func(c verdict.Transfer) bool {
-				return c.Key() == t.Key() && c.To == t.To && c.Amount.Cmp(t.Amount) == 0
-			}
-			return f.ours(t.From) && f.ours(t.To) || f.wraps(t) || slices.ContainsFunc(f.Counted, counted)
-		})...)
-	}
-	return outflows
 }
 
 // settled returns the receipts that an account redeems, and the debts that it repays.
@@ -165,10 +149,6 @@ func (f Facts) repays(account verdict.AccountChanges, debt verdict.AssetChange) 
 func (f Facts) keepsProceeds() bool {
 	if slices.ContainsFunc(f.credits(), func(c pipeline.Credit) bool { return !f.ours(c.To) && c.To != c.Payer }) {
 		return false
-	}
-	type stake struct {
-		holder common.Address
-		asset  verdict.Asset
 	}
 	gained, allowed := map[stake]verdict.Amount{}, map[verdict.Asset]verdict.Amount{}
 	for _, move := range f.sim().Moves {

@@ -34,6 +34,23 @@ func foreignRecipients(f Facts) (found findings) {
 	return found
 }
 
+// foreignPayouts finds a position, a deposit or a loan that the request has paid out to an unknown address.
+// One that goes where the contract itself chooses is left to the budget.
+func foreignPayouts(f Facts) (found findings) {
+	const mostExamined = 100
+	credits, gains := f.credits(), f.strangersGains()
+	for i, p := range f.payouts() {
+		isNamed := slices.ContainsFunc(credits, func(c pipeline.Credit) bool { return c.To == p.To }) ||
+			slices.ContainsFunc(gains, func(gain pipeline.Holding) bool { return gain.Holder == p.To })
+		if isNamed || p.isFee || f.known(p.To) || i < mostExamined && !f.spellsOut(p.To) {
+			continue
+		}
+		found = append(found, foreignRecipient.reject("%s would be paid out on behalf of %s, but to %s; set the recipient to the wallet's own address.",
+			p.Quantity(p.Amount), f.name(p.Account), f.name(p.To))...)
+	}
+	return found
+}
+
 // isOpenPurse reports whether a contract hands whatever it holds to anyone who asks.
 func (f Facts) isOpenPurse(address common.Address) bool {
 	known := f.Network.Canonical(address)
@@ -46,10 +63,6 @@ func (f Facts) isOpenPurse(address common.Address) bool {
 func (f Facts) strangersGains() (found []pipeline.Holding) {
 	if f.sim().Engine == "signature" {
 		return nil
-	}
-	type stake struct {
-		holder common.Address
-		asset  verdict.Asset
 	}
 	var (
 		net, inflow = map[stake]verdict.Amount{}, map[stake]verdict.Amount{}

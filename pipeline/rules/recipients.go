@@ -44,9 +44,15 @@ func (f Facts) burnsAtOnce(t verdict.Transfer) bool {
 }
 
 func blockedParties(f Facts) (found findings) {
+	if len(f.Policy.Blocked) == 0 {
+		return nil
+	}
 	parties := f.Parties()
 	for _, move := range f.sim().Moves { // whoever pays it, as a router does a fee
 		parties = append(parties, move.To)
+	}
+	if !f.onlyRevokes() {
+		parties = append(parties, f.Meaning.NamesBlocked...)
 	}
 	for _, party := range parties {
 		if slices.Contains(f.Policy.Blocked, party) {
@@ -61,23 +67,33 @@ func LooksLike(a, b common.Address) bool {
 	return a != b && a[0] == b[0] && a[1]>>4 == b[1]>>4 && bytes.Equal(a[18:], b[18:])
 }
 
+// lookAlikes rejects a look-alike of an address that the operator, or clearwatch, has listed. Of an earlier
+// payee it only asks for review, since that payment may be the one that went to the wrong address.
 func lookAlikes(f Facts) (found findings) {
-	familiar := slices.Concat(f.Meaning.Actors[:min(1, len(f.Meaning.Actors))], []common.Address{chain.Permit2},
-		slices.SortedFunc(maps.Keys(f.Paid), common.Address.Cmp), slices.SortedFunc(maps.Keys(f.Network.Contracts), common.Address.Cmp))
+	listed := slices.Concat(f.Meaning.Actors[:min(1, len(f.Meaning.Actors))], []common.Address{chain.Permit2},
+		slices.SortedFunc(maps.Keys(f.Network.Contracts), common.Address.Cmp))
 	for _, party := range slices.Concat(f.Policy.Wallets, f.Policy.Trusted) {
-		familiar = append(familiar, party.Address)
+		listed = append(listed, party.Address)
 	}
+	payees := slices.SortedFunc(maps.Keys(f.Paid), common.Address.Cmp)
 	for _, party := range f.Parties() {
-		if f.known(party) || slices.Contains(familiar, party) {
+		if slices.Contains(listed, party) {
 			continue
 		}
-		if i := slices.IndexFunc(familiar, func(other common.Address) bool { return other != nobody && LooksLike(party, other) }); i >= 0 {
-			found = append(found, addressPoisoning.reject("%s starts and ends like %s but is another address; copy the right one from its source, not from the wallet's history.",
-				party, f.name(familiar[i]))...)
+		isLike := func(other common.Address) bool { return other != nobody && LooksLike(party, other) }
+		if i := slices.IndexFunc(listed, isLike); i >= 0 {
+			found = append(found, addressPoisoning.reject("%s starts and ends like %s but is another address; "+
+				"copy the right one from its source, not from the wallet's history.", party, f.name(listed[i]))...)
+		} else if i := slices.IndexFunc(payees, isLike); i >= 0 && !f.Paid[party] {
+			found = append(found, addressPoisoning.review("%s starts and ends like %s, an earlier payee, but is another address; "+
+				"check both against their source, not the wallet's history.", party, payees[i])...)
 		}
 	}
 	return found
 }
+
+// IsAboutPayee reports whether a finding could go if an earlier payment turned out not to have been made.
+func IsAboutPayee(finding verdict.Finding) bool { return code(finding.Code) == addressPoisoning }
 
 // wrongChainRecipients asks for review on a failed look-up only where the
 // operator guards a wallet. Any other chain's outage is none of this one's business.
@@ -93,7 +109,7 @@ func wrongChainRecipients(f Facts) (found findings) {
 		case news.Failure == "":
 			found = append(found, recipientWrongChain.review("%s is a contract on %s but has no code on %s, so what it is sent may be stuck; check the chain.",
 				news.Recipient, news.Chain, f.Network.Name)...)
-		case f.known(news.Recipient):
+		case f.known(news.Recipient) || f.Paid[news.Recipient]:
 		case guardedThere:
 			found = append(found, simulationFailed.review("The unused recipient %s could not be looked up on %s (%s); ask again.", news.Recipient, news.Chain, news.Failure)...)
 		default:
@@ -104,15 +120,19 @@ func wrongChainRecipients(f Facts) (found findings) {
 }
 
 // drains finds several assets going to strangers at once, with nothing in return.
+// If they have been paid before it may be a payroll, which the operator can approve.
 func drains(f Facts) (found findings) {
 	for _, account := range f.sim().Accounts {
-		taken := map[verdict.Asset]bool{}
+		taken, takenByNew := map[verdict.Asset]bool{}, map[verdict.Asset]bool{}
 		take := func(asset verdict.Asset, by common.Address) {
 			gives := func(t verdict.Transfer) bool {
 				return t.To == account.Account && (t.From == by || t.Asset.Address() == by)
 			}
 			if by != nobody && !f.known(by) && !f.trustsSpender(by) && f.Network.Canonical(by).Role == "" && !slices.ContainsFunc(account.Transfers, gives) {
 				taken[asset] = true
+				if !f.Paid[by] {
+					takenByNew[asset] = true
+				}
 			}
 		}
 		// Where something comes back, pools that are paid on the way cannot be told from thieves.
@@ -131,7 +151,7 @@ func drains(f Facts) (found findings) {
 			}
 		}
 		if len(taken) > 1 {
-			found = append(found, batchDrain.reject("%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer; if they are payees, list them as trusted.",
+			found = append(found, batchDrain.with(rejectIf(len(takenByNew) > 1), "%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer; if they are payees, list them as trusted.",
 				len(taken), f.name(account.Account))...)
 		}
 	}

@@ -16,7 +16,7 @@ func wrongChain(f Facts) (found findings) {
 	}
 	for _, id := range named {
 		switch {
-		case id == nil:
+		case id == nil || f.isTrustedForChain(*id):
 		case *id == 0:
 			found = append(found, chainMismatch.reject("What gets signed names no chain, so anyone could replay it on every chain; build it again with chain id %d.", f.Network.ID)...)
 		default:

@@ -20,11 +20,11 @@ var all = []func(Facts) findings{
 	sentUnchecked, refusedBefore, unexplainedOutflows, wrongChain, offTestnet, unknownSender, mistakenScale, unfinished, failure,
 	revokedFiles, changedCode, rechecked,
 	delegatecalls, safeChanges, safeRefunds, safeHash, rivals, delegations, handovers, signedHashes,
-	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients,
+	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients, foreignPayouts,
 	riskyGrants, hiddenApprovals, payments, orders,
 	swapBounds, forNothing, impostors, honeypots, divergence,
-	expectations, budgets, uncountedSignatures, fees,
-	malformedCalls, unreadCalls, departures, unenforcedReturns, dishonestTokens, suspectTexts,
+	expectations, budgets, fees,
+	malformedCalls, unreadMessage, unreadCalls, departures, unenforcedReturns, dishonestTokens, suspectTexts,
 }
 
 // Apply returns the findings of every rule, worst first.

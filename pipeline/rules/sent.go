@@ -17,13 +17,14 @@ type Match struct {
 	Out   bool             // a transaction with this nonce has been sent under it
 	// Delegates are those of its authorisations that have a verdict of their own.
 	Delegates []common.Address
-	// Why there is no cover, where that is known.
-	Used, Expired, Refusal *verdict.Verdict
+	// Why there is no cover, where that is known. The first three are ids.
+	UsedUp, Expired, Revoked string
+	Refusal                  *verdict.Verdict
 	// Previous is what a watcher or the gate was told of the same thing, or the verdict that is judged again.
 	Previous *verdict.Verdict
 
-	// In another's transaction: what was taken that no verdict allows, and what is in a budget already.
-	Unexplained, Counted []verdict.Transfer
+	// Unexplained is what another's transaction took that no verdict allows.
+	Unexplained []verdict.Transfer
 }
 
 const moveFunds = "if that was not you, move the funds to a new key"
@@ -55,10 +56,12 @@ func sentUnchecked(f Facts) findings {
 		return nil
 	case f.Subject.Concerns != nil && (!f.Simulation.Succeeded() || len(f.Simulation.Accounts[0].Approvals) == 0):
 		return nil // it may have needed no signature
-	case f.Used != nil:
-		return uncheckedTransaction.reject("%s has used the verdict %s a second time; each covers one transaction, so %s.", name, f.Used.ID, moveFunds)
-	case f.Expired != nil:
-		return uncheckedTransaction.reject("%s sent it after the verdict %s had expired; ask again before sending.", name, f.Expired.ID)
+	case f.UsedUp != "":
+		return uncheckedTransaction.reject("%s has used the verdict %s a second time; each covers one transaction, so %s.", name, f.UsedUp, moveFunds)
+	case f.Revoked != "":
+		return uncheckedTransaction.reject("%s sent it although the verdict %s had been revoked; find out who sent it.", name, f.Revoked)
+	case f.Expired != "":
+		return uncheckedTransaction.reject("%s sent it after the verdict %s had expired; ask again before sending.", name, f.Expired)
 	default:
 		return uncheckedTransaction.reject("The key of %s signed this, and the guard was never asked; %s.", name, moveFunds)
 	}
@@ -118,16 +121,30 @@ func (f Facts) heldToCover(found findings) findings {
 		kept = outcomeMismatch.reject("It did more harm than the verdict %s found: %s; stop using that contract.", f.Cover.ID, worse)
 	case worse != "" || change != "":
 		kept = verdictStale.review("The verdict %s no longer holds, because %s; have it checked again.", f.Cover.ID, cmp.Or(change, worse))
-	case f.Mined() != nil && len(f.Failures) > 0: // so its outcome was not compared in full
-		return unfinished(f)
-	case f.Cover.Has(string(feeExcessive)):
-		return nil
 	default:
-		return slices.DeleteFunc(found, func(finding verdict.Finding) bool {
-			return code(finding.Code) != feeExcessive || finding.Severity == verdict.SeverityNote
-		})
+		return f.despiteCover(found)
 	}
 	return append(kept, found...)
+}
+
+// despiteCover keeps the findings that a verdict cannot have settled: the fees, which its digest leaves
+// out, and an address that has been blocked since.
+func (f Facts) despiteCover(found findings) findings {
+	isApprovedFee := f.Cover.Has(string(feeExcessive)) && (f.Source != verdict.ByGate || !f.Fees.Rises)
+	kept := slices.DeleteFunc(found, func(finding verdict.Finding) bool {
+		switch code(finding.Code) {
+		case feeExcessive:
+			return finding.Severity == verdict.SeverityNote || isApprovedFee
+		case addressBlocked:
+			return finding.Severity == verdict.SeverityNote || f.Cover.Has(string(addressBlocked))
+		default:
+			return true
+		}
+	})
+	if f.Mined() != nil && len(f.Failures) > 0 { // so its outcome was not compared in full
+		return append(kept, unfinished(f)...)
+	}
+	return kept
 }
 
 // looseBounds reports whether a token's amount may differ from the simulation's
@@ -140,13 +157,21 @@ func (f Facts) looseBounds(token verdict.Token, then verdict.Changes, gain bool)
 	for _, swap := range f.Meaning.Exchanges {
 		gets := slices.ContainsFunc(swap.Gets, func(r pipeline.Receipt) bool { return r.Asset == token.Asset })
 		gives := slices.ContainsFunc(swap.Gives, func(o pipeline.Outlay) bool { return o.Asset == token.Asset })
-		if swap.Sort == pipeline.Swap && (gain && gets || !gain && gives && swap.ExactOut) {
+		if swap.Sort == pipeline.Swap && (gain && gets || !gain && gives && (swap.ExactOut || f.isWithinSigned(token))) {
 			return true
 		}
 	}
 	logged := slices.ContainsFunc(then.Transfers, func(t verdict.Transfer) bool { return t.Asset == token.Asset })
 	comesBack := slices.ContainsFunc(then.Transfers, func(t verdict.Transfer) bool { return t.Asset == verdict.Native && f.guarded(t.To) })
 	return f.Mined() != nil && gain && !logged || token.Asset == verdict.Native && comesBack && f.coinUnseen()
+}
+
+// isWithinSigned reports whether no account loses more of a token than the request's own words let it.
+func (f Facts) isWithinSigned(token verdict.Token) bool {
+	signed := f.signedMaximums()
+	return !slices.ContainsFunc(f.sim().Holdings, func(h pipeline.Holding) bool {
+		return h.Key() == token.Key() && f.guarded(h.Holder) && h.Delta.Neg().Cmp(signed.of(h.Holder, token).out) > 0
+	})
 }
 
 // coinUnseen reports whether some of the coin may have come in that the effects do not show.

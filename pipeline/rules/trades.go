@@ -121,7 +121,7 @@ func payments(f Facts) (found findings) {
 	if payment == nil || !payment.EIP3009 {
 		return nil
 	}
-	if payment.Deadline.Cmp(verdict.AmountOf(uint64(f.Now.Add(longestPayment).Unix()))) > 0 {
+	if until := f.Meaning.Validity.Until(); until.IsZero() || until.After(f.Now.Add(longestPayment)) {
 		found = paymentLongLived.review("The payment stays valid for more than two hours, and whoever holds it can settle it until then; set validBefore minutes ahead.")
 	}
 	for _, t := range f.Meaning.Transfers {

@@ -3,8 +3,6 @@ package rules
 import (
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -45,7 +43,10 @@ func unreadCalls(f Facts) (found findings) {
 	if !f.done(pipeline.Verify) || !f.done(pipeline.Decode) {
 		return nil // another rule has spoken
 	}
-	for _, r := range f.Meaning.Readings {
+	for i, r := range f.Meaning.Readings {
+		if i == 0 && f.Meaning.Typed != nil {
+			continue // a message has a rule of its own
+		}
 		where := ""
 		if r.To != nil {
 			where = " to " + f.name(*r.To)
@@ -57,86 +58,16 @@ func unreadCalls(f Facts) (found findings) {
 		case f.understands(r):
 		case r.Trust == verdict.TrustNone && r.To == nil:
 			found = append(found, metadataUntrusted.review("Nothing says what %s can do, and it names no contract that could be trusted; have the operator look at it.", r.What)...)
-		case r.Trust == verdict.TrustNone && len(r.Selector) == 0 && f.Subject.Kind == verdict.TypedData:
-			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, and a signature cannot be simulated; %s.", r.What, where, trustTheContract)...)
 		case r.Trust == verdict.TrustNone:
 			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, so go by its effects alone; %s.", r.What, where, trustTheContract)...)
 		default:
-			found = append(found, metadataUntrusted.review("The description of %s%s has the trust %s%s, which is below the policy's min_trust; %s.",
-				r.What, where, r.Trust, f.whyUnattested(r), trustTheContract)...)
+			found = append(found, f.belowMinTrust(r, r.What+where)...)
 		}
 	}
 	return found
 }
 
-// departures holds the effects to what the calls say. A name proves nothing,
-// since any contract can have a function called transfer. Where some call does
-// not say what it does, nothing can be held against the others.
-func departures(f Facts) findings {
-	sim := f.sim()
-	open := func(r pipeline.Reading) bool { return !r.Stated || r.Trust == verdict.TrustNone }
-	if !f.Simulation.Succeeded() || sim.Engine == "signature" || sim.Failed != "" || !f.done(pipeline.Decode) ||
-		slices.ContainsFunc(f.Meaning.Readings, open) || !slices.ContainsFunc(f.Meaning.Readings, f.needsProof) {
-		return nil
-	}
-	least := f.leastChanges()
-	for _, h := range sim.Holdings {
-		want, bounded := least[holding{h.Holder, h.Key()}]
-		if want == nil && bounded || !bounded && !f.guarded(h.Holder) || h.Asset == verdict.Native && f.coinUnseen() {
-			continue
-		}
-		if want == nil {
-			want = new(verdict.Amount)
-		}
-		if f.fallsShort(h.Token, h.Delta, *want) {
-			return metadataUntrusted.review("The request does not do what it says: the balance of %s changes by %s, not %s; %s.", f.name(h.Holder), h.Quantity(h.Delta), h.Quantity(*want), trustTheContract)
-		}
-	}
-	return nil
-}
-
-// needsProof leaves out the calls that the operator has vouched for, and mere wrappers around them.
-func (f Facts) needsProof(r pipeline.Reading) bool { return !f.vouchedFor(r) && !r.Wraps }
-
-type holding struct {
-	holder common.Address
-	token  verdict.TokenKey
-}
-
-// leastChanges returns the worst that each balance may change by, if the request
-// does what it says. A nil stands for no bound.
-func (f Facts) leastChanges() map[holding]*verdict.Amount {
-	least := map[holding]*verdict.Amount{}
-	add := func(holder common.Address, token verdict.Token, change verdict.Amount) {
-		key := holding{holder, token.Key()}
-		if sum, seen := least[key]; !seen {
-			least[key] = &change
-		} else if sum != nil {
-			least[key] = new(sum.Plus(change))
-		}
-	}
-	var none verdict.Amount
-	for _, t := range f.Meaning.Transfers {
-		add(t.From, t.Token, none.Minus(t.Amount))
-		add(t.To, t.Token, t.Amount)
-	}
-	for _, exchange := range f.Meaning.Exchanges {
-		for _, outlay := range exchange.Gives {
-			if outlay.Most == nil {
-				least[holding{exchange.Payer, outlay.Key()}] = nil
-			} else {
-				add(exchange.Payer, outlay.Token, none.Minus(*outlay.Most))
-			}
-		}
-		for _, receipt := range exchange.Gets {
-			add(receipt.To, receipt.Token, receipt.Least)
-		}
-		// A pool that is paid first and then told to swap passes on what it was sent.
-		for key := range least {
-			if key.holder == exchange.Via && !f.guarded(key.holder) {
-				least[key] = nil
-			}
-		}
-	}
-	return least
+func (f Facts) belowMinTrust(r pipeline.Reading, what string) findings {
+	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust; %s.",
+		what, r.Trust, f.whyUnattested(r), trustTheContract)
 }

@@ -1,7 +1,6 @@
 package sign
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
-	"github.com/clearwatch/clearwatch/pipeline/reliance"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -18,70 +16,56 @@ import (
 // nothing is the answer to a watcher's job that calls for no verdict.
 var nothing = json.RawMessage("null")
 
-// append writes all that follows from one job.
-func (s *Signer) append(tx store.Tx, e *entry) error {
-	job := e.job
-	if e.sealed = tx.Verdict(job.ID); e.sealed != nil {
-		return nil
+// apply writes all that follows from a judgement, and returns the verdict that answers its job.
+// After an error it may have written a part, so the transaction must be rolled back.
+func (s *Signer) apply(tx store.Tx, j *judgement) (json.RawMessage, error) {
+	if err := errors.Join(j.book.Apply(), j.memory.Apply(tx)); err != nil {
+		return nil, err
 	}
-	if e.sealed = nothing; job.Overtaken {
-		return nil
-	}
-	// What is mined or proposed can wait for the node. What is pending cannot wait long.
-	if canWait := job.Source == verdict.FromBlock || job.Source == verdict.FromSafe; len(job.Failures) > 0 && (job.Patient || canWait && job.Block == nil) {
-		return refusal{errors.New(job.Failures[0].Cause)}
-	}
-	v, facts, past, err := s.judge(tx, job)
 	switch {
-	case err != nil || past.Harmless:
-		return err
-	case past.Stands != "":
-		e.sealed = tx.Verdict(past.Stands)
-		standing, err := reconcile.Decoded(e.sealed)
-		if err == nil && job.Mined() != nil && job.Mined().Receipt.Status == 0 && past.Cover != nil && !past.Part && job.Sent.From == *standing.Wallet {
-			err = tx.Release(standing.ID) // it has failed for good, and spent nothing
-		}
-		return cmp.Or(err, past.Record(standing))
+	case j.verdict != nil:
+		return s.appendVerdict(tx, j)
+	case j.standing == nil:
+		return nothing, nil
+	case j.past == nil:
+		return j.standing, nil
 	}
-	v.Seq, v.Prev = tx.Head()
-	v.Seq++
-	if e.sealed, err = s.Identity.Seal(v); err != nil {
-		return refusal{errors.Join(err, pipeline.ErrUnjudgeable)}
+	standing, err := reconcile.Decoded(j.standing)
+	if err != nil {
+		return nil, err
 	}
-	e.verdict = v
-	if err := tx.AddVerdict(v, e.sealed); err != nil {
-		return err
-	}
-	return errors.Join(past.Record(v), account(tx, facts, v), alert(tx, facts, v))
+	return j.standing, errors.Join(j.past.Record(tx, standing), j.notePayees(tx, standing))
 }
 
-// account enters in the ledger what a verdict allows, or finds to have happened.
-func account(tx store.Tx, facts rules.Facts, v *verdict.Verdict) (err error) {
-	if facts.Onlooks() {
+func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, error) {
+	v := j.verdict
+	v.Seq, v.Prev = tx.Head()
+	v.Seq++
+	sealed, err := s.Identity.Seal(v)
+	if err != nil {
+		return nil, errors.Join(err, pipeline.ErrUnjudgeable)
+	}
+	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
+		return sealed, err
+	}
+	return sealed, errors.Join(j.past.Record(tx, v), j.notePayees(tx, v), alert(tx, j.facts, v))
+}
+
+// notePayees remembers whom a safe request pays. Until that is mined, it also remembers the verdict, whose fate will tell.
+func (j *judgement) notePayees(tx store.Tx, v *verdict.Verdict) (err error) {
+	facts := j.facts
+	isPaid := facts.Mined() != nil && facts.Simulation.Succeeded() && v.Decision == verdict.Safe && !facts.Onlooks()
+	if !isPaid && (j.verdict == nil || !v.Authorises) {
 		return nil
 	}
-	signedMessage := v.Source == verdict.FromSafe && v.Decision == verdict.Safe && v.Subject.Kind != verdict.SafeExecution
-	if v.Authorises || signedMessage && facts.Previous == nil {
-		err = reconcile.FileClaims(tx, facts, v)
-	}
-	if v.Authorises && facts.Settles != nil {
-		err = errors.Join(err, reliance.Accept(tx, facts.Job))
-	}
-	switch {
-	case v.Authorises:
-		return errors.Join(err, tx.AuthoriseParts(reconcile.Parts(v, facts.Network)), book(tx, facts, v))
-	case v.Source == verdict.FromMempool && facts.Cover == nil: // it is on its way, and shares its nonce's reservation once it is mined
-	case facts.Mined() == nil, facts.Cover != nil && !facts.Simulation.Succeeded(): // so any reservation stands
-		return err
-	case facts.Cover != nil: // what happened takes the place of what was reserved
-		if !facts.Part {
-			err = tx.Release(facts.Cover.ID)
+	for _, payment := range facts.Payees() {
+		payee := store.Payee{Payer: payment.From, Address: payment.To, ChainID: facts.Network.ID}
+		if !isPaid && !slices.Contains(j.paidForGood, payment.To) {
+			payee.VerdictID = v.ID
 		}
-		var spendsErr error
-		facts.Spends, spendsErr = spendsOf(tx, facts)
-		err = errors.Join(err, spendsErr)
+		err = errors.Join(err, tx.PutPayee(payee))
 	}
-	return errors.Join(err, book(tx, facts, v))
+	return err
 }
 
 // alert raises what is news in a verdict.

@@ -1,13 +1,11 @@
 package sign
 
 import (
+	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"runtime/debug"
 	"slices"
-	"strings"
-	"time"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
@@ -15,107 +13,131 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// judge makes all of a verdict but its place in the log and its proof. It runs in
-// the transaction that stores the verdict, so no other can use the same budget.
-func (s *Signer) judge(tx store.Tx, job *pipeline.Job) (_ *verdict.Verdict, facts rules.Facts, past *reconcile.Case, err error) {
-	defer func() {
-		// One hostile request must not end the writer, or fail those that share its commit.
-		if cause := recover(); cause != nil {
-			s.Log.Error("a rule crashed", "id", job.ID, "cause", cause, "stack", string(debug.Stack()))
-			err = refusal{fmt.Errorf("an internal error stopped it, so %w", pipeline.ErrUnjudgeable)}
-		}
-	}()
-	facts = rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: s.Clock.Now()}
-	if job.PolicyHash != "" && job.PolicyHash != facts.Policy.Hash {
-		return nil, facts, nil, refusal{pipeline.ErrReloaded}
-	}
-	if facts.Digest, err = request.Digest(job.Subject, job.Versions); err != nil {
-		return nil, facts, nil, refusal{errors.Join(err, pipeline.ErrUnjudgeable)}
-	}
-	if past, err = reconcile.Open(tx, facts); err != nil || past.Stands != "" || past.Harmless {
-		return nil, facts, past, err
-	}
-	facts.Match = past.Match
-	if !facts.Onlooks() {
-		if err := errors.Join(reliance.Compare(tx, job), reliance.Note(tx, job, facts.Policy.Wallets, facts.Now)); err != nil {
-			return nil, facts, past, err
-		}
-	}
-	if facts.History, err = recall(tx, facts); err != nil {
-		return nil, facts, past, err
-	}
-	findings := rules.Apply(facts)
-	switch {
-	case past.Cover != nil && verdict.Decide(findings) == verdict.Safe:
-		past.Stands = past.Cover.ID
-		return nil, facts, past, nil
-	case facts.Repeats(findings):
-		past.Stands = past.Previous.ID
-		return nil, facts, past, nil
-	}
-	return s.verdictOf(facts, findings), facts, past, nil
+// judgement is all that follows from one job, before any of it is written.
+type judgement struct {
+	view  store.View
+	facts rules.Facts
+	past  *reconcile.Case // nil if the job has been judged before
+
+	// Of the earlier payees that end like one of the parties: those whose payment was made, and whether another's is still open.
+	paidForGood  []common.Address
+	hasOpenPayee bool
+
+	// At most one of these is set. A watcher's job may call for no verdict at all.
+	verdict  *verdict.Verdict // a new one, which lacks only its place in the log and its proof
+	standing json.RawMessage  // a stored one, which says it all
+
+	// The change sets.
+	book   *ledger.Ledger
+	memory *reliance.Memory
 }
 
-func (s *Signer) verdictOf(facts rules.Facts, findings []verdict.Finding) *verdict.Verdict {
-	job := facts.Job
-	v := &verdict.Verdict{
-		ID: job.ID, CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
-		Source: job.Source, ChainID: job.Subject.ChainID, Wallet: job.Subject.Wallet(), Request: job.Request, Digest: facts.Digest,
-		Decision: verdict.Decide(findings), Verified: job.Verified(), Summary: summaryOf(job), Findings: findings, Calls: job.Calls,
-		Evidence: verdict.Evidence{Descriptors: job.Descriptors, PolicyHash: facts.Policy.Hash, Version: s.Version},
+// errLedgerBehind asks for the job to be judged again, once the chain has been asked about its wallet's reservations.
+var errLedgerBehind = errors.New("the ledger may be behind the chain")
+
+// judge only reads. It runs in the transaction that stores the verdict, so no other can use the same budget.
+func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
+	job, now := e.job, s.Clock.Now()
+	j := &judgement{
+		view: view, book: view.Ledger(now), memory: reliance.Open(view),
+		facts: rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: now},
 	}
-	v.Evidence.Accounts = slices.SortedFunc(maps.Values(job.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) })
-	v.Authorises = v.Decision == verdict.Safe && !job.DryRun && job.Source.Asks()
-	switch {
-	case job.Settles != nil:
-		v.Supersedes = job.Settles.VerdictID
-	case facts.Cover != nil && (job.Source == verdict.FromBlock || job.Source == verdict.ByGate && !facts.Out):
-		v.Supersedes = facts.Cover.ID
-	case facts.Previous != nil && (!facts.Previous.Authorises || job.Source == verdict.Recheck):
-		v.Supersedes = facts.Previous.ID
+	var err error
+	if first := view.Verdict(job.ID); first != nil {
+		err = s.judgeRepeat(j, e, first)
+	} else if !job.Overtaken {
+		err = s.judgeAnew(j, e)
 	}
-	if job.Source == verdict.FromSafe {
-		v.ExpiresAt = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC) // it holds until its nonce is used
+	if err != nil {
+		return nil, err
 	}
-	if job.Subject.Kind == verdict.SafeExecution {
-		v.SafeTxHash = &facts.Digest
-	}
-	if job.Block != nil {
-		v.Evidence.Block = &verdict.BlockRef{Number: uint64(job.Block.Number), Hash: job.Block.Hash}
-	}
-	if mined := job.Mined(); mined != nil {
-		v.Evidence.Block = &verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}
-	}
-	if sim := job.Simulation; sim != nil {
-		v.Effects, v.Evidence.Engine, v.Evidence.Overrides = sim.Effects(), sim.Engine, sim.Overrides
-	}
-	return v
+	return j, j.book.Err()
 }
 
-// summaryOf adds the wallet's changes to a summary that cannot say what some call does.
-func summaryOf(job *pipeline.Job) string {
-	const mostChanges = 4
-	unread := func(r pipeline.Reading) bool { return r.Trust == verdict.TrustNone && len(r.Selector) > 0 }
-	if !job.Simulation.Succeeded() || !slices.ContainsFunc(job.Meaning.Readings, unread) {
-		return job.Summary
+func (s *Signer) judgeAnew(j *judgement, e *entry) (err error) {
+	job := j.facts.Job
+	// What is mined or proposed can wait for the node. What is pending cannot wait long.
+	canWait := job.Source == verdict.FromBlock || job.Source == verdict.FromSafe
+	if len(job.Failures) > 0 && (job.Patient || canWait && job.Block == nil) {
+		return errors.New(job.Failures[0].Cause)
 	}
-	var changes []string
-	for _, change := range job.Simulation.Accounts[0].Assets {
-		verb := "gets "
-		if change.Delta.Sign() < 0 {
-			verb = "loses "
+	if job.PolicyHash != "" && job.PolicyHash != j.facts.Policy.Hash {
+		return pipeline.ErrReloaded
+	}
+	if j.facts.Digest, err = request.Digest(job.Subject, job.Versions); err != nil {
+		return errors.Join(err, pipeline.ErrUnjudgeable)
+	}
+	if j.past, err = reconcile.Open(j.view, j.book, j.facts); err != nil {
+		return err
+	}
+	j.facts.Match = j.past.Match
+	if j.past.Harmless || j.past.Stands != "" {
+		j.standing = j.view.Verdict(j.past.Stands)
+		if job.Mined() != nil && j.isBooked() {
+			j.tryBooking() // what needs no verdict has still left
 		}
-		changes = append(changes, verb+change.Quantity(change.Delta.Abs()))
+		return nil
+	}
+	if err := j.recall(e.nextPendingNonce); err != nil {
+		return err
+	}
+	findings := rules.Apply(j.facts)
+	if !e.refreshed && j.hangsOnReservations(findings) {
+		return errLedgerBehind
 	}
 	switch {
-	case len(changes) == 0:
-		return job.Summary
-	case len(changes) > mostChanges:
-		return fmt.Sprintf("%s; %d of the wallet's balances change", job.Summary, len(changes))
+	case j.past.Cover != nil && verdict.Decide(findings) == verdict.Safe:
+		j.standing = j.view.Verdict(j.past.Cover.ID)
+	case j.facts.Repeats(findings):
+		j.standing = j.view.Verdict(j.past.Previous.ID)
 	default:
-		return job.Summary + "; the wallet " + strings.Join(changes, " and ")
+		j.verdict = s.verdictOf(j.facts, findings)
 	}
+	return j.settleLedger(findings)
+}
+
+// isBooked reports whether the ledger takes the job in. It has no business with an address that is only watched.
+func (j *judgement) isBooked() bool {
+	return j.facts.Subject.Wallet() != nil && !j.facts.Onlooks() && !j.past.Booked
+}
+
+// hangsOnReservations reports whether a caller's answer could change if the chain were asked what has become of earlier requests.
+// Asking for every request would cost a round trip, so it is done only then.
+func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
+	facts := j.facts
+	if !facts.Source.Asks() || facts.Block == nil {
+		return false
+	}
+	isReserved := facts.Fees.Reserved.Sign() > 0 || slices.ContainsFunc(facts.Spends, func(s rules.Spend) bool { return s.Reserved.Sign() > 0 })
+	return isReserved && slices.ContainsFunc(findings, rules.IsAboutBudget) ||
+		j.hasOpenPayee && slices.ContainsFunc(findings, rules.IsAboutPayee)
+}
+
+// settleLedger keeps the booking that was tried if the request is authorised or out already, and adds what the verdict changes.
+func (j *judgement) settleLedger(findings []verdict.Finding) error {
+	facts, v := j.facts, j.verdict
+	isOut := facts.Source == verdict.FromMempool || facts.Source == verdict.FromBlock
+	passesGate := facts.Source == verdict.ByGate && facts.Cover != nil && verdict.Decide(findings) == verdict.Safe
+	if !isOut && !passesGate && (v == nil || !v.Authorises) {
+		if err := j.book.Err(); err != nil {
+			return err
+		}
+		j.book = j.view.Ledger(facts.Now)
+	}
+	if v == nil || facts.Onlooks() {
+		return nil
+	}
+	j.book.Supersede(v.Supersedes)
+	isSafesMessage := v.Source == verdict.FromSafe && v.Subject.Kind != verdict.SafeExecution
+	if v.Authorises || isSafesMessage && v.Decision == verdict.Safe && facts.Previous == nil {
+		reconcile.FileClaims(j.book, facts, v)
+	}
+	if v.Authorises && facts.Settles != nil {
+		return j.memory.Accept(facts.Job)
+	}
+	return nil
 }

@@ -1,90 +1,109 @@
 package sign
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
-	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// recall looks up what the rules need to know of the past.
-func recall(tx store.Tx, facts rules.Facts) (history rules.History, err error) {
-	history.Paid, history.Checked = map[common.Address]bool{}, map[common.Hash]*verdict.Verdict{}
-	if wallet := facts.Subject.Wallet(); wallet != nil {
-		for _, party := range facts.Parties() {
-			tx.PayeesLike(*wallet, party, facts.Network.ID, history.Paid)
-			// What a Safe has paid is known when its owner drives it too.
-			for _, actor := range facts.Meaning.Actors[min(1, len(facts.Meaning.Actors)):] {
-				tx.PayeesLike(actor, party, facts.Network.ID, history.Paid)
+// recall looks up what the rules need to know of the past. nextPendingNonce is the node's count for the wallet, or zero.
+func (j *judgement) recall(nextPendingNonce uint64) error {
+	facts := &j.facts
+	if !facts.Onlooks() {
+		if err := errors.Join(j.memory.Compare(facts.Job), j.memory.Note(facts.Job, facts.Policy.Wallets, facts.Now)); err != nil {
+			return err
+		}
+	}
+	j.recallPayees()
+	if err := errors.Join(j.recallHashes(), j.recallReview()); err != nil || !j.isBooked() {
+		return err
+	}
+	// However often a request has been judged again, its first authorisation holds its budget.
+	holder, err := j.firstAuthorisation()
+	switch {
+	case err != nil || holder != "" && facts.Source == verdict.Recheck:
+		return err
+	case holder != "":
+		j.book.Yield(holder)
+	}
+	if bumped := reconcile.Bumped(j.book, facts.Job, nextPendingNonce); bumped != nil {
+		j.book.Send(*bumped)
+	}
+	j.tryBooking()
+	return nil
+}
+
+// recallPayees counts what a Safe has paid as familiar when its owner drives it, too.
+func (j *judgement) recallPayees() {
+	j.facts.Paid = map[common.Address]bool{}
+	wallet, actors := j.facts.Subject.Wallet(), j.facts.Meaning.Actors
+	if wallet == nil {
+		return
+	}
+	payers := slices.Concat([]common.Address{*wallet}, actors[min(1, len(actors)):])
+	for _, party := range j.facts.Parties() {
+		for _, payer := range payers {
+			for _, payee := range j.view.PayeesLike(payer, party) {
+				j.recallPayee(payee)
 			}
 		}
 	}
-	hashes := facts.Meaning.Hashes
-	if facts.Simulation != nil {
-		hashes = slices.Concat(hashes, facts.Simulation.Seen.Hashes)
+}
+
+// recallPayee forgets a payment that was asked about and never made. That may well have been to a mistyped address.
+func (j *judgement) recallPayee(payee store.Payee) {
+	state := ledger.Mined
+	if a := j.book.Authorisation(payee.VerdictID); a != nil {
+		state = a.State
+	}
+	switch state {
+	case ledger.Mined, ledger.Consumed:
+		j.facts.Paid[payee.Address] = true
+		j.paidForGood = append(j.paidForGood, payee.Address)
+	case ledger.Authorised, ledger.Superseded, ledger.Sent:
+		j.facts.Paid[payee.Address] = true
+		j.hasOpenPayee = true
+	}
+}
+
+func (j *judgement) recallHashes() (err error) {
+	j.facts.Checked = map[common.Hash]*verdict.Verdict{}
+	hashes := j.facts.Meaning.Hashes
+	if j.facts.Simulation != nil {
+		hashes = slices.Concat(hashes, j.facts.Simulation.Seen.Hashes)
 	}
 	for _, signed := range hashes {
-		if history.Checked[signed.Hash], err = checked(tx, facts, signed.Hash); err != nil {
-			return history, err
+		if j.facts.Checked[signed.Hash], err = j.checked(signed.Hash); err != nil {
+			return err
 		}
 	}
-	if facts.Settles != nil {
-		if tx.Successor(facts.Settles.VerdictID) != nil {
-			return history, refusal{store.ErrSettled}
-		}
-		if history.Earlier, err = reconcile.Decoded(tx.Verdict(facts.Settles.VerdictID)); err != nil {
-			return history, err
-		}
-	}
-	reserved := facts.Cover != nil
-	switch {
-	case facts.Source == verdict.Recheck:
-		var holder *verdict.Verdict
-		holder, err = reservation(tx, facts.Previous)
-		reserved = holder != nil
-	case facts.Settles != nil && facts.Settles.Approve && slotOf(facts, *facts.Subject.Wallet()) == "": // in a slot, the two share one
-		var holder *verdict.Verdict
-		if holder, err = reservation(tx, history.Earlier); holder != nil {
-			err = tx.Release(holder.ID) // the approval makes its own
-		}
-	}
-	if err == nil && !reserved {
-		history.Spends, err = spendsOf(tx, facts)
-	}
-	return history, err
+	return nil
 }
 
-// reservation returns the verdict that holds a request's budget, however often it has been judged again, or nil.
-func reservation(tx store.Tx, v *verdict.Verdict) (_ *verdict.Verdict, err error) {
-	for v != nil && v.Source == verdict.Recheck && err == nil {
-		v, err = reconcile.Decoded(tx.Verdict(v.Supersedes))
-	}
-	if err != nil || v == nil || !v.Authorises {
-		return nil, err
-	}
-	return v, nil
-}
-
-// checked returns the verdict that speaks for a hash. Someone who asks needs a live
-// one that authorises. For a watcher, the newest word on it will do.
-func checked(tx store.Tx, facts rules.Facts, hash common.Hash) (*verdict.Verdict, error) {
-	if !facts.Source.Asks() {
-		v, err := reconcile.Decoded(tx.Newest(hash))
-		if v != nil && onlooked(v, facts.Policy) {
+// checked returns the verdict that speaks for a hash. Someone who asks needs one that
+// may still be used. For a watcher, the newest word on it will do.
+func (j *judgement) checked(hash common.Hash) (*verdict.Verdict, error) {
+	if !j.facts.Source.Asks() {
+		v, err := reconcile.Decoded(j.view.Newest(hash))
+		if v != nil && onlooked(v, j.facts.Policy) {
 			return nil, err
 		}
 		return v, err
 	}
-	for sealed := range tx.Authorising(hash) {
-		if v, err := reconcile.Decoded(sealed); err != nil || facts.Now.Before(v.ExpiresAt) {
-			return v, err
+	for a := range j.book.Naming(hash) {
+		if a.Usable(j.facts.Now) {
+			return reconcile.Decoded(j.view.Verdict(a.ID))
 		}
-		break
+		if j.facts.Now.After(a.ExpiresAt) {
+			break
+		}
 	}
 	return nil, nil
 }
@@ -96,4 +115,32 @@ func onlooked(v *verdict.Verdict, current *policy.Policy) bool {
 	}
 	wasSent := v.Source == verdict.FromMempool || v.Source == verdict.FromBlock
 	return current.OnlyWatches(v.ChainID, *v.Wallet) || wasSent && !current.Wallets.Has(v.ChainID, *v.Wallet)
+}
+
+// recallReview reads the verdict that the operator settles.
+func (j *judgement) recallReview() (err error) {
+	settles := j.facts.Settles
+	if settles == nil {
+		return nil
+	}
+	if j.view.Successor(settles.VerdictID) != nil {
+		return store.ErrSettled
+	}
+	j.facts.Earlier, err = reconcile.Decoded(j.view.Verdict(settles.VerdictID))
+	return err
+}
+
+// firstAuthorisation returns the id of the verdict that authorised a request which is now judged again, or "".
+func (j *judgement) firstAuthorisation() (_ string, err error) {
+	v := j.facts.Earlier
+	if j.facts.Source == verdict.Recheck {
+		v = j.facts.Previous
+	}
+	for v != nil && !v.Authorises && err == nil {
+		v, err = reconcile.Decoded(j.view.Verdict(v.Supersedes))
+	}
+	if err != nil || v == nil {
+		return "", err
+	}
+	return v.ID, nil
 }

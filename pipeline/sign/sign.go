@@ -1,14 +1,20 @@
-// Package sign is the last stage, and the single writer: it alone judges a job,
-// links the verdict to the one before, signs it and commits it.
+// Package sign is the last stage. It alone judges a job, links the verdict to the one before, signs it and commits it.
+//
+// Each job takes two steps, in one transaction of the store. Judging only reads, and gathers what follows
+// in change sets. Applying writes them. So a job that is refused, or whose rule crashes, leaves no trace.
 package sign
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"time"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
@@ -24,6 +30,8 @@ const (
 	// A lone verdict does not wait.
 	commitGap = 2 * time.Millisecond
 	maxGroup  = 256
+
+	refreshTime = 4 * time.Second
 )
 
 // Options are what a Signer needs.
@@ -33,9 +41,18 @@ type Options struct {
 	Policy   *policy.Current
 	Clock    *clock.Clock
 	Chains   chain.Clients
+	Lookout  Lookout // nil to judge by the ledger as it is
 	Version  string
 	Log      *slog.Logger
 	Observe  func(*verdict.Verdict) // if set, is told of each new verdict once it is on disk
+}
+
+// Lookout asks the chain what the ledger may not know yet. If it cannot, more stays reserved than need be, so it reports no error.
+type Lookout interface {
+	// Refresh shows the ledger what a block says about the reservations of some accounts.
+	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
+	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node, or zero.
+	NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64
 }
 
 // Signer is the sign stage.
@@ -45,20 +62,18 @@ type Signer struct {
 	stopped chan struct{}
 }
 
-// entry is a verdict on its way into the store.
+// entry is a job on its way into the store.
 type entry struct {
-	job     *pipeline.Job
-	verdict *verdict.Verdict // nil if the job had one already
+	job *pipeline.Job
+	// refreshed is set once the lookout has been asked, or if there is none.
+	refreshed        bool
+	nextPendingNonce uint64
+
+	verdict *verdict.Verdict // nil unless it is new
 	sealed  json.RawMessage
 	err     error
-	crashed bool
 	done    chan struct{}
 }
-
-// refusal is an error that concerns one job, and has written nothing.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
 
 // Start starts a Signer's writer.
 func Start(options Options) *Signer {
@@ -74,11 +89,15 @@ func (s *Signer) Stop() {
 }
 
 // Sign returns a job's verdict once it is on disk. For a job that already has a
-// verdict, it returns that one.
+// verdict it returns that one, as long as what it says still holds.
 func (s *Signer) Sign(job *pipeline.Job) (json.RawMessage, error) {
-	e := &entry{job: job, done: make(chan struct{})}
-	s.entries <- e
-	if <-e.done; e.err != nil {
+	e := &entry{job: job, refreshed: s.Lookout == nil}
+	s.submit(e)
+	if errors.Is(e.err, errLedgerBehind) {
+		s.refresh(e)
+		s.submit(e)
+	}
+	if e.err != nil {
 		return nil, e.err
 	}
 	if v := e.verdict; v != nil {
@@ -88,6 +107,25 @@ func (s *Signer) Sign(job *pipeline.Job) (json.RawMessage, error) {
 		}
 	}
 	return e.sealed, nil
+}
+
+func (s *Signer) submit(e *entry) {
+	e.done = make(chan struct{})
+	s.entries <- e
+	<-e.done
+}
+
+// refresh runs outside the writer, which must never wait for a node.
+func (s *Signer) refresh(e *entry) {
+	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
+	defer cancel()
+	job := e.job
+	subject, wallet := job.Subject, *job.Subject.Wallet()
+	s.Lookout.Refresh(ctx, subject.ChainID, job.Block, append([]common.Address{wallet}, job.Meaning.Actors...))
+	if subject.Kind == verdict.Transaction && subject.Nonce != nil && job.Sent == nil {
+		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)
+	}
+	e.refreshed = true
 }
 
 func (s *Signer) write() {
@@ -100,35 +138,73 @@ func (s *Signer) write() {
 			group = append(group, <-s.entries)
 		}
 		lastCommit = time.Now()
-		err := s.Store.Update(func(tx store.Tx) error {
-			for _, e := range group {
-				e.err = s.appendShielded(tx, e)
-				if _, isRefusal := errors.AsType[refusal](e.err); e.err != nil && !isRefusal {
-					return e.err
-				}
-			}
-			return nil
-		})
+		s.commit(group)
 		for _, e := range group {
-			if err != nil {
-				e.err = fmt.Errorf("store the verdict: %w", err)
-			}
-			if e.crashed { // the others of its group may well be asked again
-				e.err = fmt.Errorf("%w, so %w", e.err, pipeline.ErrUnjudgeable)
-			}
 			close(e.done)
 		}
 	}
 }
 
-// appendShielded keeps a crash after the rules from ending the daemon, which a watcher
-// would then bring the same job at every start. It may have written, so its commit fails.
-func (s *Signer) appendShielded(tx store.Tx, e *entry) (err error) {
+// errNothingToWrite rolls back a transaction in which every job was refused, which spares a sync of the disk.
+var errNothingToWrite = errors.New("nothing to write")
+
+// commit stores a group in one transaction. If a job fails while it is being applied,
+// the transaction is rolled back, and the others are judged again without it.
+func (s *Signer) commit(group []*entry) {
+	for {
+		var failed *entry
+		err := s.Store.Update(func(tx store.Tx) (err error) {
+			failed, err = s.judgeAndApply(tx, group)
+			return err
+		})
+		if err == nil || errors.Is(err, errNothingToWrite) {
+			return
+		}
+		if failed == nil { // the disk failed, which concerns them all
+			for _, e := range group {
+				e.err = fmt.Errorf("store the verdict: %w", err)
+			}
+			return
+		}
+		failed.err = fmt.Errorf("store the verdict: %w", err)
+		group = slices.DeleteFunc(slices.Clone(group), func(e *entry) bool { return e == failed })
+	}
+}
+
+func (s *Signer) judgeAndApply(tx store.Tx, group []*entry) (failed *entry, err error) {
+	applied := 0
+	for _, e := range group {
+		var j *judgement
+		e.err = s.shielded(e, func() (err error) {
+			j, err = s.judge(tx.View, e)
+			return err
+		})
+		if e.err != nil {
+			continue
+		}
+		err := s.shielded(e, func() (err error) {
+			e.sealed, err = s.apply(tx, j)
+			return err
+		})
+		if err != nil {
+			return e, err
+		}
+		e.verdict = j.verdict
+		applied++
+	}
+	if applied == 0 {
+		return nil, errNothingToWrite
+	}
+	return nil, nil
+}
+
+// shielded keeps one hostile job from ending the daemon, to which a watcher would bring the same job at every start.
+func (s *Signer) shielded(e *entry, step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.Log.Error("storing a verdict crashed", "id", e.job.ID, "cause", cause, "stack", string(debug.Stack()))
-			e.crashed, err = true, errors.New("an internal error stopped it")
+			s.Log.Error("signing crashed", "id", e.job.ID, "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("an internal error stopped it, so %w", pipeline.ErrUnjudgeable)
 		}
 	}()
-	return s.append(tx, e)
+	return step()
 }

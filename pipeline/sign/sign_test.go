@@ -70,8 +70,9 @@ func TestOnlyTheOperatorsSightingsSpeakForAHash(t *testing.T) {
 		must(t, err)
 		seen, err := reconcile.Decoded(sealed)
 		must(t, err)
-		must(t, s.Store.Update(func(tx store.Tx) error {
-			v, err := checked(tx, rules.Facts{Job: jobOf(verdict.FromSafe, own), Policy: s.Policy.Load()}, seen.Digest)
+		must(t, s.Store.View(func(view store.View) error {
+			j := judgement{view: view, facts: rules.Facts{Job: jobOf(verdict.FromSafe, own), Policy: s.Policy.Load()}}
+			v, err := j.checked(seen.Digest)
 			if (v != nil) != speaks {
 				t.Errorf("the verdict on %s speaks for its hash: %t", from, v != nil)
 			}

@@ -191,6 +191,13 @@ func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) 
 			result.Moves[i].Token = info.Describe(move.Token)
 		}
 	}
+	for _, call := range result.Unstated {
+		for i, move := range call.Moves {
+			if info, ok := known[move.Asset]; ok {
+				call.Moves[i].Token = info.Describe(move.Token)
+			}
+		}
+	}
 	for _, asset := range assets {
 		if info, ok := known[asset]; ok && asset != verdict.Native {
 			result.Tokens = append(result.Tokens, pipeline.TokenText{Asset: asset, Symbol: info.RawSymbol, Name: info.RawName})

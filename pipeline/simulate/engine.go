@@ -41,6 +41,8 @@ type run struct {
 	preimages map[common.Hash][]byte
 	// sensitive is set if untrusted code looked at its block or gas, or a call ran out of gas.
 	sensitive bool
+	// readsTime is set if untrusted code looked at its block's time.
+	readsTime bool
 }
 
 type write struct{ before, after common.Hash }
@@ -59,6 +61,18 @@ type frame struct {
 	Error   string         `json:"error"`
 	Logs    []eventLog     `json:"logs"`
 	Calls   []*frame       `json:"calls"`
+
+	// The local engine keeps all of a step's Logs in its first frame, in their true order, and each frame's own here.
+	emitted []eventLog
+	isLocal bool
+}
+
+// ownLogs returns the logs that the frame itself emitted, as far as the engine can tell.
+func (f *frame) ownLogs() []eventLog {
+	if f.isLocal {
+		return f.emitted
+	}
+	return f.Logs
 }
 
 // borrows reports whether the frame runs another account's code in its caller's account.

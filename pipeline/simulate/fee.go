@@ -16,7 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// fee is nil for a Safe transaction, whose executor pays.
+// fee is nil for a Safe transaction or a message, which whoever submits it pays for.
 func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err error) {
 	p := s.plan.prices
 	fee = &verdict.Fee{Token: s.state.Network.NativeToken(), GasPrice: verdict.NewAmount(p.expected), Gas: run.gasUsed}
@@ -25,7 +25,7 @@ func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err e
 		fee.Gas, limit = s.nodeGas.estimate, verdict.AmountOf(s.nodeGas.estimate)
 	}
 	switch s.subject.Kind {
-	case verdict.SafeExecution:
+	case verdict.SafeExecution, verdict.TypedData:
 		return nil, nil
 	case verdict.UserOp:
 		op := s.op()

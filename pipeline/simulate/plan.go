@@ -69,14 +69,22 @@ func (s *simulation) makePlan(ctx context.Context) (*pipeline.Simulation, error)
 	case verdict.UserOp:
 		return s.planUserOp(ctx)
 	case verdict.Batch:
-		for i, call := range s.subject.Calls {
-			next := s.step(s.wallet, call)
-			next.label = fmt.Sprintf("call %d", i+1)
-			s.plan.steps = append(s.plan.steps, next)
-		}
+		s.planCalls(s.wallet, s.subject.Calls)
+		return nil, nil
+	case verdict.TypedData:
+		s.plan.note("the calls in the message were run as if %s made them", s.job.Meaning.Typed.Account)
+		s.planCalls(s.job.Meaning.Typed.Account, s.wrappedCalls())
 		return nil, nil
 	default:
 		return s.planTransaction(), nil
+	}
+}
+
+func (s *simulation) planCalls(from common.Address, calls []verdict.BatchCall) {
+	for i, call := range calls {
+		next := s.step(from, call)
+		next.label = fmt.Sprintf("call %d", i+1)
+		s.plan.steps = append(s.plan.steps, next)
 	}
 }
 

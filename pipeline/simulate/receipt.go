@@ -54,7 +54,7 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 		accounts = s.accountsTouched(r, result.Moves)
 	}
 	rights, balances := s.rightsToRead(r, accounts), s.balancesToRead(r, accounts, moves, nil)
-	if err := a.read(ctx, chain.Reads{Accounts: accounts, Slots: a.safeSlots(), Queries: queriesOf(balances, rights)}); err != nil {
+	if err := a.read(ctx, chain.Reads{Accounts: accounts, Slots: slices.Concat(a.safeSlots(), a.safeNonceSlots(accounts)), Queries: queriesOf(balances, rights)}); err != nil {
 		return nil, err
 	}
 	if err := a.correctCoin(ctx, result); err != nil {
@@ -64,6 +64,10 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 		changes := a.changes(account, balances, result)
 		changes.Approvals = a.approvals(r, rights, changes)
 		result.Accounts = append(result.Accounts, changes)
+	}
+	result.UsedNonces = a.usedSafeNonces(accounts)
+	if result.Fee == nil {
+		result.Fee = a.operationFee()
 	}
 	var err error
 	result.Control, err = a.controls(ctx, r, result.Failed != "")
@@ -108,6 +112,44 @@ func (a *aftermath) fee() *verdict.Fee {
 	fee.GasPrice, fee.L1, fee.Total = a.Receipt.Fee()
 	fee.Max = fee.Total
 	return fee
+}
+
+// operationFee returns what the wallet paid for its user operations, or nil if it paid for none.
+func (a *aftermath) operationFee() *verdict.Fee {
+	var cost verdict.Amount
+	for _, op := range a.job.OwnOperations(a.state.Network) {
+		if !op.Sponsored {
+			cost = cost.Plus(op.Cost)
+		}
+	}
+	if cost.Sign() == 0 {
+		return nil
+	}
+	return &verdict.Fee{Token: a.state.Network.NativeToken(), Total: cost, Max: cost}
+}
+
+func (a *aftermath) safeNonceSlots(accounts []common.Address) (slots []chain.Slot) {
+	for _, account := range accounts {
+		if len(a.Executions(account)) > 0 {
+			slots = append(slots, chain.Slot{Address: account, Key: safe.NonceSlot})
+		}
+	}
+	return slots
+}
+
+// usedSafeNonces returns the nonces of each Safe whose executions in this transaction are all that it had in the block.
+func (a *aftermath) usedSafeNonces(accounts []common.Address) (nonces []chain.Nonce) {
+	for _, slot := range a.safeNonceSlots(accounts) {
+		before, after := amountOf(a.before.Slots[slot].Bytes()), amountOf(a.after.Slots[slot].Bytes())
+		executions := uint64(len(a.Executions(slot.Address)))
+		if after.Minus(before).Cmp(verdict.AmountOf(executions)) != 0 {
+			continue
+		}
+		for i := range executions {
+			nonces = append(nonces, chain.NonceOfSafe(slot.Address, before.Plus(verdict.AmountOf(i))))
+		}
+	}
+	return nonces
 }
 
 // correctCoin adds what the balance shows and the calls do not, as a payment to or from the contract that was called.
@@ -162,7 +204,7 @@ func (a *aftermath) changes(account common.Address, balances []balance, result *
 			if answered = known; known {
 				before = verdict.NewAmount(coin.Balance)
 			}
-		} else if known && change.Delta.Sign() != after.Cmp(before) && !a.trusts(b.token.Asset.Address()) && a.subject.Concerns != nil {
+		} else if known && change.Delta.Sign() != after.Cmp(before) && a.subject.Concerns != nil && !a.believes(b.token.Asset) {
 			continue
 		}
 		if answered {
@@ -225,7 +267,9 @@ func (a *aftermath) safeSlots() (slots []chain.Slot) {
 
 func (a *aftermath) controls(ctx context.Context, r *run, failed bool) (controls []verdict.Control, err error) {
 	for slot, before := range a.before.Slots {
-		r.wrote(slot.Address, slot.Key, write{before, a.after.Slots[slot]})
+		if slot.Key != safe.NonceSlot {
+			r.wrote(slot.Address, slot.Key, write{before, a.after.Slots[slot]})
+		}
 	}
 	found, err := a.storageControls(ctx, r, a.wallet)
 	if !failed {

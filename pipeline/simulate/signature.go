@@ -15,6 +15,14 @@ func isSignature(kind verdict.Kind) bool {
 	return kind == verdict.TypedData || kind == verdict.Message || kind == verdict.RawHash || kind == verdict.Delegation
 }
 
+// wrappedCalls returns the calls in a message, which are run in its place.
+func (s *simulation) wrappedCalls() []verdict.BatchCall {
+	if s.job.Meaning.Typed == nil {
+		return nil
+	}
+	return s.job.Meaning.Typed.Calls
+}
+
 // allowed gives a signature the effects of being used to the full. Nothing runs,
 // since whoever gets the signature chooses how to use it.
 func (s *simulation) allowed(ctx context.Context) (*pipeline.Simulation, error) {
@@ -44,12 +52,23 @@ func (s *simulation) allowed(ctx context.Context) (*pipeline.Simulation, error) 
 		rights = append(rights, right{Approval: grant.Approval, owner: grant.Owner})
 		balances.add(verdict.Token{Asset: grant.Asset}, verdict.ERC20, grant.Owner)
 	}
-	answers, err := s.state.Ask(ctx, queriesOf(balances.list, rights)...)
+	queries := queriesOf(balances.list, rights)
+	var checks []chain.UseCheck
+	if meaning.Validity != nil {
+		checks = meaning.Validity.Checks
+	}
+	for _, check := range checks {
+		queries = append(queries, check.Query())
+	}
+	answers, err := s.state.Ask(ctx, queries...)
 	if err != nil {
 		return nil, err
 	}
 
 	result := &pipeline.Simulation{Engine: "signature", Moves: moves, Control: meaning.Controls, Nonce: s.sender.Nonce}
+	if answersAll(answers, checks) {
+		result.Checks = checks
+	}
 	for _, b := range balances.list {
 		before, answered := b.read(answers[b.query()])
 		result.Holdings = append(result.Holdings, pipeline.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token}, Before: before})
@@ -61,6 +80,14 @@ func (s *simulation) allowed(ctx context.Context) (*pipeline.Simulation, error) 
 		result.Accounts = append(result.Accounts, allowedFor(actor, moves, rights, answers, uint64(s.state.Head.Time)))
 	}
 	return result, s.addCoinHoldings(ctx, result)
+}
+
+// answersAll reports whether the contract can be asked later if the signature has been used.
+func answersAll(answers map[chain.Query]chain.Answer, checks []chain.UseCheck) bool {
+	return !slices.ContainsFunc(checks, func(check chain.UseCheck) bool {
+		_, answered := answers[check.Query()].Word(check.Word).Number()
+		return !answered
+	})
 }
 
 func allowedFor(actor common.Address, moves []verdict.Transfer, rights []right, answers map[chain.Query]chain.Answer, now uint64) verdict.AccountChanges {

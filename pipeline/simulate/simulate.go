@@ -50,6 +50,9 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	if err := sim.describe(ctx, result); err != nil {
 		return err
 	}
+	if err := sim.valueShares(ctx, result); err != nil {
+		return err
+	}
 	job.Simulation = result
 	return s.meetParties(ctx, job, sim.state)
 }
@@ -77,7 +80,7 @@ func (s *simulation) run(ctx context.Context) (result *pipeline.Simulation, err 
 	if s.sender, err = s.state.Account(ctx, s.wallet); err != nil {
 		return nil, err
 	}
-	if isSignature(s.subject.Kind) {
+	if isSignature(s.subject.Kind) && len(s.wrappedCalls()) == 0 {
 		return s.allowed(ctx)
 	}
 	if mined := s.job.Mined(); mined != nil {
@@ -142,6 +145,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine func(plan) engine) (*p
 	if err := s.measure(ctx, e, run, result); err != nil {
 		return nil, err
 	}
+	s.attribute(e, run, result)
 	if result.Fee, err = s.fee(ctx, run); err != nil {
 		return nil, err
 	}
@@ -151,6 +155,11 @@ func (s *simulation) runOn(ctx context.Context, newEngine func(plan) engine) (*p
 	result.Failed = s.innerFailure(run)
 	if result.Divergence, err = s.divergence(ctx, p, run, result); err != nil {
 		return nil, err
+	}
+	if result.Divergence == "" && run.readsTime {
+		if result.Divergence, err = s.divergenceInTime(ctx, p, result); err != nil {
+			return nil, err
+		}
 	}
 	result.Unsellable, err = s.resell(ctx, p, newEngine, e, result)
 	return result, err

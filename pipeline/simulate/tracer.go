@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -39,13 +40,14 @@ type tracer struct {
 	stack        []*frame
 	slots        map[chain.Slot]common.Hash // as they were before their first write
 	frames, kept int
+	pools        []common.Address // that a built-in router has swapped at
 }
 
 func (t *tracer) hooks() *tracing.Hooks {
 	if t.run == nil {
 		return &tracing.Hooks{OnEnter: func(_ int, op byte, _, to common.Address, _ []byte, _ uint64, _ *big.Int) { t.checkNative(op, to) }}
 	}
-	return &tracing.Hooks{OnEnter: t.enter, OnExit: t.exit, OnOpcode: t.opcode, OnStorageChange: t.storageChange}
+	return &tracing.Hooks{OnEnter: t.enter, OnExit: t.exit, OnLog: t.log, OnOpcode: t.opcode, OnStorageChange: t.storageChange}
 }
 
 func (t *tracer) checkNative(op byte, address common.Address) {
@@ -64,7 +66,8 @@ func (t *tracer) enter(depth int, op byte, from, to common.Address, input []byte
 		t.evm.GasPrice = uint256.MustFromBig(t.plan.prices.seen)
 	}
 	t.checkNative(op, to)
-	f := &frame{Type: vm.OpCode(op).String(), From: from, To: to}
+	f := &frame{Type: vm.OpCode(op).String(), From: from, To: to, isLocal: true}
+	t.notePool(from, to, input)
 	if value != nil {
 		f.Value = (*hexutil.Big)(new(big.Int).Set(value))
 	}
@@ -90,6 +93,25 @@ func (t *tracer) exit(_ int, output []byte, _ uint64, err error, reverted bool) 
 	}
 }
 
+func (t *tracer) log(log *types.Log) {
+	f := t.stack[len(t.stack)-1]
+	f.emitted = append(f.emitted, eventLog{Address: log.Address, Topics: log.Topics, Data: log.Data})
+}
+
+var poolSwaps = [][]byte{
+	chain.Selector("swap(uint256,uint256,address,bytes)"),
+	chain.Selector("swap(address,bool,int256,uint160,bytes)"),
+}
+
+// notePool remembers where a built-in router swaps. It works a pool's address out from the pool's code,
+// so that code is known. Every pool reads the time, and running each swap again for that would find nothing.
+func (t *tracer) notePool(from, to common.Address, input []byte) {
+	isSwap := slices.ContainsFunc(poolSwaps, func(selector []byte) bool { return bytes.HasPrefix(input, selector) })
+	if isSwap && t.sim.state.Network.Canonical(from).IsSpender() {
+		t.pools = append(t.pools, to)
+	}
+}
+
 func (t *tracer) storageChange(address common.Address, key, before, _ common.Hash) {
 	if slot := (chain.Slot{Address: address, Key: key}); !has(t.slots, slot) {
 		t.slots[slot] = before
@@ -105,6 +127,8 @@ func (t *tracer) opcode(pc uint64, op byte, _, _ uint64, scope tracing.OpContext
 	switch vm.OpCode(op) {
 	case vm.KECCAK256:
 		t.keepPreimage(scope)
+	case vm.TIMESTAMP:
+		t.run.readsTime = t.run.readsTime || !t.sim.trusts(scope.Address()) && !slices.Contains(t.pools, scope.Address())
 	case vm.GAS:
 		// Every call passes on the gas that is left, and learns nothing from it.
 		if code := scope.ContractCode(); pc+1 < uint64(len(code)) && isCall(vm.OpCode(code[pc+1])) {

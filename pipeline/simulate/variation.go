@@ -76,7 +76,7 @@ func (s *simulation) divergence(ctx context.Context, p plan, first *run, result 
 		gas := verdict.AmountOf(2 * max(first.gasPeak, other.gasPeak)).Times(verdict.NewAmount(l.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen)))
 		difference, err := s.difference(ctx, outcomeOf(result, s.state.Head.Coinbase), outcomeOf(&varied, l.block.Coinbase), gas)
 		if difference != "" || err != nil {
-			return difference, err
+			return "with other values " + difference, err
 		}
 	}
 	return "", nil
@@ -130,7 +130,11 @@ func (s *simulation) difference(ctx context.Context, first, other map[share]verd
 	if len(differing) == 0 {
 		return "", nil
 	}
-	// Our own accounts are named first.
+	return s.describeDifference(ctx, differing, first, other)
+}
+
+// describeDifference puts one of the stakes that differ into words. Our own accounts are named first.
+func (s *simulation) describeDifference(ctx context.Context, differing []share, first, other map[share]verdict.Amount) (string, error) {
 	stake := slices.MaxFunc(differing, func(a, b share) int {
 		if ours := onOrOff(s.watches(a.party)).Cmp(onOrOff(s.watches(b.party))); ours != 0 {
 			return ours

@@ -31,9 +31,10 @@ type watcher struct {
 	cursor cursor
 
 	watched      []common.Address
-	reach        uint64    // the most blocks in the next step; it halves after a failure
-	closest      uint64    // the least distance from the head while catching up
-	failingSince time.Time // zero after a step that succeeded
+	active       []common.Address // in the blocks that the sink has taken since the last step
+	reach        uint64           // the most blocks in the next step; it halves after a failure
+	closest      uint64           // the least distance from the head while catching up
+	failingSince time.Time        // zero after a step that succeeded
 }
 
 // Run watches the chain's blocks until ctx ends.
@@ -62,6 +63,7 @@ func run(ctx context.Context, c watchers.Chain, public bool) {
 func (w *watcher) rest() {
 	if len(w.cursor.Passed) > 0 {
 		w.cursor.position = position{}
+		w.tellProgress()
 		w.saveOrLog()
 	}
 	w.Health.Rests(w.Network, name, "no wallet or Safe is watched on this chain")
@@ -81,6 +83,10 @@ func (w *watcher) watch(ctx context.Context) {
 		behind, err := w.step(ctx)
 		if ctx.Err() != nil {
 			return
+		}
+		if err == nil {
+			w.noteFollowed()
+			w.tellProgress()
 		}
 		w.tell(behind, err)
 		if err != nil || behind == 0 {
@@ -135,6 +141,7 @@ func (w *watcher) begin(ctx context.Context, head *chain.Header) (err error) {
 	w.cursor.pass(markOf(head))
 	w.cursor.Accounts, err = w.node.accounts(ctx, markOf(head), w.watched, nil)
 	w.cursor.AccountsAt = head.Hash
+	w.noteFollowed()
 	return cmp.Or(w.cursor.save(), err)
 }
 

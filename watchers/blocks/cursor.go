@@ -35,6 +35,8 @@ type position struct {
 	AccountsAt common.Hash `json:"accountsAt"`
 	// Pruned is the tip from which the node has had no state, until it has again.
 	Pruned *mark `json:"pruned,omitempty"`
+	// Since has the block after which each of the operator's accounts has been followed with no gap.
+	Since map[common.Address]uint64 `json:"since,omitempty"`
 }
 
 type cursor struct {
@@ -89,7 +91,7 @@ func (c *cursor) pass(m mark) {
 
 // restartAt puts the tip at a block that does not follow from it.
 func (c *cursor) restartAt(m mark) error {
-	c.position = position{Passed: slices.DeleteFunc(c.Passed, func(old mark) bool { return old.Number >= m.Number })}
+	c.position = position{Passed: slices.DeleteFunc(c.Passed, func(old mark) bool { return old.Number >= m.Number }), Since: c.Since}
 	c.pass(m)
 	return c.save()
 }

@@ -13,6 +13,8 @@ func (w *watcher) gap(kind string, after mark, severity verdict.AlertSeverity, f
 	event := fmt.Sprint("gap ", kind, " ", w.Network.ID, " ", after.Hash)
 	alert := verdict.NewAlert(event, "watcher-gap", severity, w.Network.ID, fmt.Sprintf(format, args...))
 	w.Log.Warn(alert.Message)
+	w.cursor.Since = nil
+	w.tellProgress()
 	return w.Store.Raise(alert)
 }
 

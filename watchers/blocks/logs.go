@@ -26,6 +26,7 @@ var (
 		"ApprovalForAll(address,address,bool)",
 		"Approval(address,address,address,uint160,uint48)", // Permit2's
 		"Permit(address,address,address,uint160,uint48,uint48)",
+		"AuthorizationCanceled(address,bytes32)", // EIP-3009's
 	)
 	ownerSecond = topics(
 		"TransferSingle(address,address,address,uint256,uint256)",

@@ -38,6 +38,7 @@ func (w *watcher) followReorg(ctx context.Context, head *chain.Header) error {
 			return err
 		}
 	}
+	w.forgetProgress()
 	if err := w.Sink.Reorged(ctx, w.Network.ID, fork.Number+1); err != nil {
 		return fmt.Errorf("take in the reorganisation from block %d: %w", fork.Number+1, err)
 	}

@@ -158,6 +158,7 @@ func (s *scan) offer(ctx context.Context, block chain.Header, txs []chain.MinedT
 	if err := s.Sink.Mined(ctx, s.Network.ID, block, txs); err != nil {
 		return fmt.Errorf("take in block %d: %w", m.Number, err)
 	}
+	s.noteActive(txs)
 	s.cursor.pass(m)
 	s.cursor.changed()
 	return nil

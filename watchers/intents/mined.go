@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -23,7 +23,8 @@ import (
 type sighting struct {
 	tx      chain.MinedTx
 	subject verdict.Subject
-	acts    bool // the address made calls, and so could spend its coin
+	acts    bool             // the address made calls, and so could spend its coin
+	apart   []common.Address // the other addresses that have a part of their own in the transaction
 }
 
 // Mined implements watchers.Sink.
@@ -40,7 +41,10 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header
 	paid, settled := map[common.Address]verdict.Amount{}, map[common.Address]bool{}
 	for _, next := range sightings {
 		wallet := *next.subject.Wallet()
-		mined := &pipeline.Mined{Block: block, Receipt: next.tx.Receipt, Alone: next.acts && acted[wallet] == 1}
+		mined := &pipeline.Mined{Block: block, Receipt: next.tx.Receipt, Alone: next.acts && acted[wallet] == 1, Apart: next.apart}
+		if mined.AtStake, err = s.atStake(chainID, wallet); err != nil {
+			return err
+		}
 		v, err := s.report(ctx, next.subject, next.tx.Transaction, mined)
 		if err != nil {
 			return err
@@ -107,7 +111,7 @@ func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Ad
 			continue
 		}
 		acts := subject.Kind != verdict.Delegation
-		if sightings = append(sightings, sighting{tx, subject, acts}); acts {
+		if sightings = append(sightings, sighting{tx: tx, subject: subject, acts: acts}); acts {
 			done[*subject.Wallet()] = true
 			acted[*subject.Wallet()]++
 		}
@@ -126,10 +130,42 @@ func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Ad
 			subject.Concerns = &address
 			named := tx // the rest is other people's business
 			named.Receipt.Logs = slices.DeleteFunc(slices.Clone(tx.Receipt.Logs), func(log chain.Log) bool { return !log.Names(address) })
-			sightings = append(sightings, sighting{named, subject, mined.Acts(address)})
+			sightings = append(sightings, sighting{tx: named, subject: subject, acts: mined.Acts(address)})
 		}
 	}
+	return apart(sightings)
+}
+
+// apart has each account's outflows booked once, by its own sighting. The one that carries the others
+// comes last, since it ends the reservations that cover them all.
+func apart(sightings []sighting) []sighting {
+	for i := range sightings {
+		for _, other := range sightings {
+			wallet := *other.subject.Wallet()
+			if wallet != *sightings[i].subject.Wallet() && other.subject.Kind != verdict.Delegation {
+				sightings[i].apart = append(sightings[i].apart, wallet)
+			}
+		}
+	}
+	carries := func(s sighting) int {
+		if s.subject.Concerns == nil && len(s.apart) > 0 {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(sightings, func(a, b sighting) int { return carries(a) - carries(b) })
 	return sightings
+}
+
+// atStake returns the tokens of which a wallet has something reserved.
+func (s Sightings) atStake(chainID uint64, wallet common.Address) (assets []verdict.Asset, _ error) {
+	usages, err := s.Desk.Store.Budgets(wallet, s.Desk.Clock.Now())
+	for _, usage := range usages {
+		if usage.Budget.ChainID == chainID && usage.Reserved.Sign() > 0 {
+			assets = append(assets, usage.Budget.Asset)
+		}
+	}
+	return assets, err
 }
 
 // silentOutflows finds more of the coin leaving an address in a block than its
@@ -173,9 +209,15 @@ func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, blo
 			fmt.Sprintf("%s left %s in block %d of %s, and no verdict explains it; check its delegate and modules at once.",
 				network.NativeToken().Quantity(lost), verdict.Named(current.Name(network, address), address), block.Number, network.Name))
 		alert.Wallet = &address
-		booking := store.Booking{VerdictID: alert.ID, Amount: lost, Until: alert.CreatedAt.Add(24 * time.Hour), Slot: alert.ID}
+		budget := ledger.Budget{Account: address, ChainID: network.ID}
 		err = s.Desk.Store.Update(func(tx store.Tx) error {
-			return errors.Join(tx.AddAlert(alert), tx.Book(store.Budget{Account: address, ChainID: network.ID}, booking, verdict.NewAmount(was.Balance)))
+			book := tx.Ledger(s.Desk.Clock.Now())
+			book.Describe(ledger.Description{Budget: budget, Token: network.NativeToken(), Base: verdict.NewAmount(was.Balance)})
+			book.Mine(ledger.Outcome{
+				ChainID: network.ID, Name: alert.ID, Spent: []ledger.Hold{{Budget: budget, Amount: lost}},
+				Carrier: ledger.Carrier{Block: verdict.BlockRef{Number: uint64(block.Number), Hash: block.Hash}},
+			})
+			return errors.Join(tx.AddAlert(alert), book.Apply())
 		})
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package intents
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -13,7 +14,12 @@ import (
 // Reorged implements watchers.Sink. A live verdict that read a block which is gone, and is not used yet, is stale.
 func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
 	records := s.Desk.Store
-	if err := records.Update(func(tx store.Tx) error { return tx.Unmine(chainID, from) }); err != nil {
+	err := records.Update(func(tx store.Tx) error {
+		book := tx.Ledger(s.Desk.Clock.Now())
+		book.Reorganise(chainID, from)
+		return errors.Join(book.Apply(), tx.Unmine(chainID, from))
+	})
+	if err != nil {
 		return err
 	}
 	head, err := s.Chains[chainID].Head(ctx)
@@ -36,8 +42,8 @@ func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
 			}
 			canonical[number] = header.Hash
 		}
-		progress, err := records.Progress(v.ID)
-		if err == nil && progress.State == verdict.Unseen && canonical[number] != v.Evidence.Block.Hash {
+		status, err := s.Desk.Status(v.ID)
+		if err == nil && status.Authorises && canonical[number] != v.Evidence.Block.Hash {
 			alert := verdict.NewAlert("stale "+v.ID, "verdict-stale", verdict.Warning, chainID,
 				fmt.Sprintf("The verdict %s read block %d, which has left the chain; ask again before sending: %s", v.ID, number, v.Summary))
 			alert.Wallet, alert.VerdictID = v.Wallet, v.ID

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -94,15 +95,30 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 	}
 }
 
+// Status says what has become of a verdict, and whether it may still be used.
+func (d *Desk) Status(id string) (verdict.Status, error) { return d.Store.Status(id, d.Clock.Now()) }
+
+// Revoke takes back an authorisation that has not been used, and frees what it reserved.
+func (d *Desk) Revoke(id string) (verdict.Status, error) {
+	if _, err := d.Store.Verdict(id); err != nil {
+		return verdict.Status{}, err
+	}
+	err := d.Store.UpdateLedger(d.Clock.Now(), func(book *ledger.Ledger) error { return book.Revoke(id) })
+	if err != nil {
+		return verdict.Status{}, fmt.Errorf("verdict %s: %w", id, err)
+	}
+	return d.Status(id)
+}
+
 // Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
 func (d *Desk) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
 	if query.State {
 		_, err := d.Store.Verdict(query.ID)
-		progress, progressErr := d.Store.Progress(query.ID)
-		if err := cmp.Or(err, progressErr); err != nil {
+		status, statusErr := d.Status(query.ID)
+		if err := cmp.Or(err, statusErr); err != nil {
 			return nil, err
 		}
-		return json.Marshal(progress)
+		return json.Marshal(status)
 	}
 	if query.Wait == nil {
 		return d.Store.Verdict(query.ID)

@@ -16,6 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -90,7 +91,13 @@ func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain
 	alert := verdict.NewAlert(fmt.Sprint("unjudged ", subject.ChainID, tx.Hash, subject.Wallet()), "watcher-gap", verdict.Critical, subject.ChainID,
 		fmt.Sprintf("The transaction %s concerns %s, but %s; look at it in an explorer.", tx.Hash, subject.Wallet(), err))
 	alert.Wallet = subject.Wallet()
-	return nil, s.Desk.Store.Raise(alert)
+	return nil, s.Desk.Store.Update(func(tx store.Tx) error {
+		book := tx.Ledger(s.Desk.Clock.Now())
+		if mined != nil {
+			book.Miss(subject.ChainID, *subject.Wallet(), uint64(mined.Block.Number))
+		}
+		return errors.Join(tx.AddAlert(alert), book.Apply())
+	})
 }
 
 // Pending implements watchers.Sink.

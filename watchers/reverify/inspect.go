@@ -38,7 +38,13 @@ func (v *Verifier) Inspect(ctx context.Context, contract request.Contract) (Insp
 	}
 	seen, err := v.look(ctx, client.At(head), store.Reliance{Site: store.Site{ChainID: contract.ChainID, Contract: contract.Address}}, false)
 	if err == nil && len(seen.Files) > 0 {
-		err = v.Store.Update(func(tx store.Tx) error { return reliance.Recall(tx, contract.ChainID, &seen.Dependency) })
+		err = v.Store.Update(func(tx store.Tx) error {
+			memory := reliance.Open(tx.View)
+			if err := memory.Recall(contract.ChainID, &seen.Dependency); err != nil {
+				return err
+			}
+			return memory.Apply(tx)
+		})
 	}
 	found := Inspection{Account: seen.account, Was: seen.Was}
 	if err == nil {

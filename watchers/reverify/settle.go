@@ -1,6 +1,7 @@
 package reverify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,9 @@ func reliesOn(v *verdict.Verdict, r store.Reliance) bool {
 
 func (v *Verifier) recheck(ctx context.Context, old *verdict.Verdict, report *Report) error {
 	awaitsOperator := old.Decision == verdict.Review && !old.DryRun && (old.Source.Asks() || old.Source == verdict.Recheck)
-	if successor, err := v.Store.Successor(old.ID); err != nil || successor != nil || !old.Authorises && !awaitsOperator {
+	successor, successorErr := v.Store.Successor(old.ID)
+	status, statusErr := v.Store.Status(old.ID, v.Clock.Now())
+	if err := cmp.Or(successorErr, statusErr); err != nil || successor != nil || !status.Authorises && !awaitsOperator {
 		return err
 	}
 	sealed, err := v.Recheck(ctx, old)

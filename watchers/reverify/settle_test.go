@@ -26,7 +26,7 @@ func TestAVerdictThatCannotBeJudgedAgainHoldsUpNoOther(t *testing.T) {
 	if err := records.Update(func(tx store.Tx) error {
 		err := tx.PutReliance(store.Reliance{Site: store.Site{ChainID: 1, Contract: upgraded}, Unsettled: true})
 		for i, id := range ids {
-			v := &verdict.Verdict{ID: id, Seq: uint64(i + 1), ChainID: 1, CreatedAt: time.Now(), Decision: verdict.Safe, Authorises: true, Proof: new(verdict.Proof)}
+			v := &verdict.Verdict{ID: id, Seq: uint64(i + 1), ChainID: 1, CreatedAt: time.Now(), Source: verdict.Intent, Decision: verdict.Review, Proof: new(verdict.Proof)}
 			_, v.Prev = tx.Head()
 			v.Evidence.Accounts = []verdict.Account{{Address: upgraded}}
 			sealed, marshalErr := json.Marshal(v)

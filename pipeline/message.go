@@ -1,0 +1,19 @@
+package pipeline
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// TypedMessage is what the rules need to know of typed data. Its Reading is the first.
+type TypedMessage struct {
+	Domain  string  // the domain's name, as it came
+	Type    string  // the primary type, as it came
+	ChainID *uint64 // of the domain, if it names one
+	// Known is set if the type is one whose powers are all in the Meaning, as long as its contract is what it seems.
+	Known bool
+	// Calls are those that the message wraps. They are run as if Account made them.
+	Calls   []verdict.BatchCall `json:",omitempty"`
+	Account common.Address      `json:",omitzero"`
+}

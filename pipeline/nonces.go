@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/userop"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Nonce returns the nonce that the job's subject names, or nil. That of a transaction binds only a key.
+func (j *Job) Nonce() *chain.Nonce {
+	switch s := j.Subject; {
+	case s.Concerns != nil:
+		return nil
+	case s.Kind == verdict.Transaction && s.From != nil && s.Nonce != nil:
+		return new(chain.NonceOfKey(*s.From, *s.Nonce))
+	case s.Kind == verdict.SafeExecution:
+		return new(chain.NonceOfSafe(s.SafeTx.Safe, s.SafeTx.Nonce))
+	case s.Kind == verdict.UserOp:
+		op := s.UserOperation
+		return new(chain.NewNonce(chain.OperationNonce, op.Sender, op.EntryPoint, op.Nonce))
+	default:
+		return nil
+	}
+}
+
+var (
+	operationTopic    = crypto.Keccak256Hash([]byte("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"))
+	paymentTopic      = crypto.Keccak256Hash([]byte("AuthorizationUsed(address,bytes32)"))
+	cancellationTopic = crypto.Keccak256Hash([]byte("AuthorizationCanceled(address,bytes32)"))
+	invalidationTopic = crypto.Keccak256Hash([]byte("UnorderedNonceInvalidation(address,uint256,uint256)"))
+)
+
+// Operation is a user operation as its EntryPoint logs it.
+type Operation struct {
+	Hash      common.Hash
+	Nonce     chain.Nonce
+	Sponsored bool
+	Cost      verdict.Amount // in the coin
+}
+
+// Operations returns an account's user operations in the transaction. Any contract can log such an event, so check who keeps its nonce.
+func (m *Mined) Operations(account common.Address) []Operation {
+	var operations []Operation
+	for _, log := range m.Receipt.Logs {
+		if len(log.Topics) != 4 || log.Topics[0] != operationTopic || log.Topics[2] != common.BytesToHash(account[:]) {
+			continue
+		}
+		nonce, _ := chain.Answer(log.Data).Number()
+		cost, _ := chain.Answer(log.Data).Word(2).Number()
+		operations = append(operations, Operation{
+			Hash:      log.Topics[1],
+			Nonce:     chain.NewNonce(chain.OperationNonce, account, log.Address, verdict.NewAmount(nonce)),
+			Sponsored: log.Topics[3] != common.Hash{},
+			Cost:      verdict.NewAmount(cost),
+		})
+	}
+	return operations
+}
+
+// OwnOperations returns the user operations of the wallet's that a mined job is about.
+func (j *Job) OwnOperations(network *chain.Network) []Operation {
+	nonce := j.Nonce()
+	return slices.DeleteFunc(j.Mined().Operations(*j.Subject.Wallet()), func(op Operation) bool {
+		if j.Subject.Kind == verdict.UserOp {
+			return op.Nonce != *nonce
+		}
+		return j.Subject.Concerns == nil || !slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role)
+	})
+}
+
+// Payments returns the nonces of an account's EIP-3009 payments that the transaction settled.
+func (m *Mined) Payments(account common.Address) []chain.Nonce {
+	return m.paymentNonces(account, paymentTopic)
+}
+
+// Cancellations returns the nonces of an account's signatures that the transaction cancelled.
+func (m *Mined) Cancellations(account common.Address) []chain.Nonce {
+	nonces := m.paymentNonces(account, cancellationTopic)
+	for _, log := range m.Receipt.Logs {
+		isPermit2s := log.Address == chain.Permit2 && len(log.Topics) == 2 && log.Topics[0] == invalidationTopic
+		if !isPermit2s || log.Topics[1] != common.BytesToHash(account[:]) {
+			continue
+		}
+		// Permit2 keeps 256 nonces in a word, and the event gives the word's number and a mask.
+		word, _ := chain.Answer(log.Data).Number()
+		mask, _ := chain.Answer(log.Data).Word(1).Number()
+		for bit := range mask.BitLen() {
+			value := new(big.Int).Lsh(word, 8)
+			value.Add(value, big.NewInt(int64(bit)))
+			if mask.Bit(bit) == 1 && value.BitLen() <= 256 {
+				nonces = append(nonces, chain.NewNonce(chain.Permit2Nonce, account, chain.Permit2, verdict.NewAmount(value)))
+			}
+		}
+	}
+	return nonces
+}
+
+func (m *Mined) paymentNonces(account common.Address, event common.Hash) []chain.Nonce {
+	var nonces []chain.Nonce
+	for _, log := range m.Receipt.Logs {
+		if len(log.Topics) == 3 && log.Topics[0] == event && log.Topics[1] == common.BytesToHash(account[:]) {
+			nonces = append(nonces, chain.Nonce{Kind: chain.PaymentNonce, Account: account, Contract: log.Address, Value: log.Topics[2]})
+		}
+	}
+	return nonces
+}

@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// outflows returns the most that can leave each account, apart from wraps, redemptions and moves between
+// the operator's addresses. That is more than one run takes where the signature allows more. For a mined
+// transaction it is what did leave.
+func (f Facts) outflows() []traffic {
+	isMined := f.Mined() != nil
+	if isMined && f.Mined().Receipt.Status == 0 {
+		return nil
+	}
+	var flows trafficList
+	for _, account := range f.sim().Accounts {
+		// A refund is the payee's to make or not, so it counts only once it has been made.
+		for _, flow := range f.trafficOf(account, f.staysOurs, isMined) {
+			*flows.of(flow.holder, flow.Token) = flow
+		}
+	}
+	if !isMined {
+		f.markUnlogged(flows)
+	}
+	if !isMined || f.Simulation == nil {
+		for _, signed := range f.signedMaximums() {
+			flow := flows.of(signed.holder, signed.Token)
+			flow.out = flow.out.Max(signed.out)
+		}
+	}
+	for _, payout := range f.payouts() {
+		flow := flows.of(payout.Account, payout.Token)
+		flow.out = flow.out.Plus(payout.Amount)
+		if payout.isPassingFee {
+			flow.indirect = flow.indirect.Plus(payout.Amount)
+		}
+		if !isMined {
+			flow.unlogged = flow.run.Plus(payout.Amount).Max(flow.unlogged.Plus(payout.Amount))
+		}
+	}
+	f.matchRedemptions(flows)
+	return flows
+}
+
+// staysOurs reports whether a transfer takes nothing from the operator.
+func (f Facts) staysOurs(t verdict.Transfer) bool {
+	return f.ours(t.From) && f.ours(t.To) || f.wraps(t)
+}
+
+// markUnlogged notes the outflows that a receipt would not show in full: a token that
+// moves with no log, and the coin of an account that can pay from inside a call.
+func (f Facts) markUnlogged(flows trafficList) {
+	for i, flow := range flows {
+		logged := f.flow(flow.Token, func(t verdict.Transfer) bool { return t.From == flow.holder })
+		hasCode := f.Accounts[flow.holder].CodeHash != nil || f.Subject.Kind == verdict.UserOp || flow.holder != *f.Subject.Wallet()
+		if flow.out.Cmp(logged.Plus(logged.Share(1, 1000))) > 0 || flow.Asset == verdict.Native && hasCode {
+			flows[i].unlogged = flow.out
+		}
+	}
+}
+
+// signedMaximums returns the most that the request's own words let leave. A pool that is thin today can take all of it tomorrow.
+func (f Facts) signedMaximums() trafficList {
+	var signed trafficList
+	add := func(list *trafficList, holder common.Address, token verdict.Token, amount verdict.Amount) {
+		if f.guarded(holder) {
+			flow := list.of(holder, token)
+			flow.out = flow.out.Plus(amount)
+		}
+	}
+	for _, t := range f.Meaning.Transfers {
+		if t.From != t.To && !f.staysOurs(t) && !f.isRedeemedAtOnce(t) {
+			add(&signed, t.From, t.Token, t.Amount)
+		}
+	}
+	for _, exchange := range f.Meaning.Exchanges {
+		for _, outlay := range exchange.Gives {
+			if f.isSpent(exchange, outlay) {
+				add(&signed, exchange.Payer, outlay.Token, *outlay.Most)
+			}
+		}
+	}
+	// The other calls add what they were seen to take, or what they offer if that is more.
+	var seen, offered trafficList
+	for _, call := range f.sim().Unstated {
+		if f.exchangesAt(call) {
+			continue
+		}
+		for _, t := range call.Moves {
+			if t.To != nobody && !f.staysOurs(t) {
+				add(&seen, t.From, t.Token, t.Amount)
+			}
+		}
+	}
+	for _, ceiling := range f.Meaning.Ceilings {
+		add(&offered, ceiling.Payer, ceiling.Token, ceiling.Most)
+	}
+	for _, flow := range offered {
+		// The position manager pays with the coin that it is sent, in place of the wrapped coin.
+		if f.Network.IsWrapped(flow.Asset) && seen.of(flow.holder, f.Network.NativeToken()).out.Cmp(flow.out) >= 0 {
+			continue
+		}
+		add(&signed, flow.holder, flow.Token, flow.out.Minus(seen.of(flow.holder, flow.Token).out).Max(verdict.Amount{}))
+	}
+	for i, flow := range signed {
+		signed[i].out = flow.out.Plus(seen.of(flow.holder, flow.Token).out)
+	}
+	return signed
+}
+
+// isSpent leaves out a wrap, and the shares that a vault takes back: the run says what becomes of those.
+func (f Facts) isSpent(exchange pipeline.Exchange, outlay pipeline.Outlay) bool {
+	isRedemption := exchange.Sort == pipeline.Vault && outlay.Asset.Address() == exchange.Via
+	return outlay.Most != nil && !isRedemption && !f.Network.IsWrapped(verdict.Asset(exchange.Via))
+}
+
+// isRedeemedAtOnce reports whether a transfer hands a pool its own token, which it burns.
+func (f Facts) isRedeemedAtOnce(t verdict.Transfer) bool {
+	return t.To == t.Asset.Address() && f.burnsAtOnce(t)
+}
+
+// exchangesAt reports whether a call that is not stated in full has signed terms all the same, as a router's can.
+func (f Facts) exchangesAt(call pipeline.UnstatedCall) bool {
+	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Payer == call.From && e.Via == call.To })
+}
+
+// matchRedemptions notes how many of the shares that leave were burnt for their asset, which is then counted by where it goes.
+func (f Facts) matchRedemptions(flows trafficList) {
+	for i, shares := range flows {
+		backing, isShare := f.sim().Backings[shares.Asset]
+		if !isShare || backing.Worth.Sign() == 0 {
+			continue
+		}
+		burnt := f.flow(shares.Token, func(t verdict.Transfer) bool { return t.From == shares.holder && t.To == nobody })
+		paid := f.flow(backing.Asset, func(t verdict.Transfer) bool { return f.ours(t.To) && !f.ours(t.From) })
+		for _, payout := range f.payouts() {
+			if payout.Account == shares.holder && f.unwrapped(payout.Asset) == f.unwrapped(backing.Asset.Asset) {
+				paid = paid.Plus(payout.Amount)
+			}
+		}
+		flows[i].paidOutFor = burnt.Min(paid.Times(backing.Shares).Over(backing.Worth))
+	}
+}

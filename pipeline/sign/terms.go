@@ -1,0 +1,112 @@
+package sign
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// termsOf says how long each hold must last. The first terms are those of the request's own signature.
+func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
+	own, hasTerms := ownTerms(facts)
+	if !hasTerms {
+		return nil
+	}
+	list := []ledger.Terms{own}
+	// An owner's transaction carries the signatures of a Safe transaction. Those outlive it: if it fails, anyone can submit them again.
+	if facts.Subject.Kind == verdict.Transaction && facts.Meaning.SignedForSafe && facts.Simulation != nil {
+		if nonce, executes := facts.Simulation.SafeNonces[*facts.Subject.To]; executes {
+			list = append(list, ledger.TermsOf(chain.NonceOfSafe(*facts.Subject.To, nonce), nil))
+		}
+	}
+	for _, hold := range holds {
+		terms := &list[len(list)-1]
+		if payerOf(hold) != terms.Account || hold.Fees {
+			terms = &list[0]
+		}
+		terms.Holds = append(terms.Holds, hold)
+	}
+	for i, terms := range list {
+		if len(terms.Holds) == 0 { // with nothing at stake, it is followed only while its verdict holds
+			list[i].Deadline = facts.Now.Add(verdict.Lifetime)
+		}
+	}
+	return list
+}
+
+// ownTerms has none for a request that can move nothing by itself, such as a plain message.
+func ownTerms(facts rules.Facts) (_ ledger.Terms, hasTerms bool) {
+	subject, sim := facts.Subject, facts.Simulation
+	if nonce := facts.BindingNonce(); nonce != nil {
+		terms := ledger.TermsOf(*nonce, nil)
+		terms.Deadline = facts.Meaning.Validity.Until()
+		if subject.Kind == verdict.TypedData {
+			terms.Checks = nil
+			if sim != nil {
+				terms.Checks = sim.Checks
+			}
+		}
+		return terms, true
+	}
+	if subject.Kind != verdict.Transaction && subject.Kind != verdict.Batch || subject.Concerns != nil {
+		return ledger.Terms{}, false
+	}
+	wallet := *subject.Wallet()
+	terms := ledger.Terms{Account: wallet, Deadline: facts.Now.Add(verdict.Lifetime)}
+	// An account with code can act without using a nonce.
+	if sim != nil && facts.IsKey() && facts.Accounts[wallet].CodeHash == nil {
+		terms.Checks = []chain.UseCheck{{To: wallet, Start: verdict.AmountOf(sim.Nonce)}}
+		terms.Recognisable = true
+	}
+	return terms, true
+}
+
+// payerOf returns the account that a hold's funds come from.
+func payerOf(hold ledger.Hold) common.Address {
+	if hold.Kind == ledger.Inflow {
+		return hold.Party
+	}
+	return hold.Account
+}
+
+func budgetOf(facts rules.Facts, spend rules.Spend) ledger.Budget {
+	return ledger.Budget{Account: spend.Account, ChainID: facts.Network.ID, Asset: spend.Budget}
+}
+
+func feeBudgetOf(facts rules.Facts) ledger.Budget {
+	return ledger.Budget{Account: *facts.Subject.Wallet(), ChainID: facts.Network.ID, Fees: true}
+}
+
+// holdsOf turns a spend into holds. What it takes under an allowance that is reserved already must not count twice.
+func holdsOf(spend rules.Spend, before ledger.Usage) (holds []ledger.Hold, isPrepaid bool) {
+	rest := spend.Amount
+	for _, allowance := range spend.Allowances {
+		holds = append(holds, ledger.Hold{
+			Budget: before.Budget, Kind: ledger.Allowance, Party: allowance.Spender, Amount: allowance.Amount,
+			Right: &ledger.Right{Token: allowance.Asset, Kind: allowance.Kind},
+		})
+		rest = rest.Minus(allowance.Amount)
+	}
+	unlogged, isPrepaid := spend.Unlogged, len(spend.Allowances) == 0
+	add := func(kind ledger.HoldKind, party common.Address, amount verdict.Amount) {
+		hold := ledger.Hold{Budget: before.Budget, Kind: kind, Party: party, Amount: amount, Unlogged: unlogged.Min(amount)}
+		holds = append(holds, hold)
+		rest, unlogged = rest.Minus(amount), unlogged.Minus(hold.Unlogged)
+	}
+	for _, spender := range slices.SortedFunc(maps.Keys(spend.Pulled), common.Address.Cmp) {
+		if before.Allowances[spender].Sign() > 0 {
+			add(ledger.Pull, spender, spend.Pulled[spender].Min(rest))
+		}
+	}
+	if rest.Sign() > 0 {
+		add(ledger.Outflow, common.Address{}, rest)
+		isPrepaid = false
+	}
+	return holds, isPrepaid
+}

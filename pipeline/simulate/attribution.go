@@ -1,0 +1,109 @@
+package simulate
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// attribution sorts what a run did by the call of the request that led to it. The calls that say what
+// they do can then be held to their word, whatever stands beside them.
+type attribution struct {
+	*simulation
+	isOpen   map[callID]bool // for each call that was read
+	unstated []*unstatedCall
+	reached  map[common.Address]bool
+}
+
+type callID struct {
+	from, to common.Address
+	dataHash common.Hash
+}
+
+// unstatedCall gathers the payments and logs under one call that does not say what it does.
+type unstatedCall struct {
+	from, to common.Address
+	run
+}
+
+// attribute sets the result's Unstated and Reached, if the request has such a call.
+func (s *simulation) attribute(e engine, r *run, result *pipeline.Simulation) {
+	if !slices.ContainsFunc(s.job.Meaning.Readings, pipeline.Reading.IsOpen) {
+		return
+	}
+	a := attribution{simulation: s, isOpen: map[callID]bool{}, reached: map[common.Address]bool{}}
+	for _, reading := range s.job.Meaning.Readings {
+		if reading.To != nil {
+			id := callID{reading.From, *reading.To, reading.DataHash}
+			a.isOpen[id] = a.isOpen[id] || reading.IsOpen()
+		}
+	}
+	for _, top := range r.frames {
+		a.walk(top, nil)
+	}
+	_, seesOnlySteps := e.(*simulateV1)
+	result.Traced = !seesOnlySteps
+	for _, call := range a.unstated {
+		if seesOnlySteps {
+			call.addLoggedPayments(call.logs)
+		}
+		found := pipeline.UnstatedCall{From: call.from, To: call.to}
+		for _, move := range s.movements(&call.run) {
+			found.Moves = append(found.Moves, move.Transfer)
+		}
+		result.Unstated = append(result.Unstated, found)
+	}
+	for _, h := range result.Holdings {
+		if a.reached[h.Asset.Address()] && h.Asset != verdict.Native && !slices.Contains(result.Reached, h.Asset) {
+			result.Reached = append(result.Reached, h.Asset)
+		}
+	}
+}
+
+// walk gives a frame to the unstated call that it runs under, which is nil under a stated one.
+func (a *attribution) walk(f *frame, under *unstatedCall) {
+	if f.Error != "" || f.Type == "STATICCALL" {
+		return
+	}
+	switch {
+	case f.borrows():
+	case a.isTrustedPaymaster(f):
+		under = a.begin(a.wallet, f.To)
+	case a.watches(f.From):
+		isOpen, wasRead := a.isOpen[callID{f.From, f.To, crypto.Keccak256Hash(f.Input)}]
+		if isOpen {
+			under = a.begin(f.From, f.To)
+		} else if wasRead {
+			under = nil
+		}
+	case under == nil:
+		a.reached[f.To] = true
+	}
+	if under != nil {
+		under.logs = append(under.logs, f.ownLogs()...)
+		if !f.borrows() && f.Value != nil && f.Value.ToInt().Sign() > 0 {
+			under.pay(f.From, f.To, f.Value.ToInt())
+		}
+	}
+	for _, inner := range f.Calls {
+		a.walk(inner, under)
+	}
+}
+
+func (a *attribution) begin(from, to common.Address) *unstatedCall {
+	call := &unstatedCall{from: from, to: to}
+	a.unstated = append(a.unstated, call)
+	return call
+}
+
+// isTrustedPaymaster reports whether a frame is the EntryPoint's call of a paymaster that may charge what it likes.
+func (a *attribution) isTrustedPaymaster(f *frame) bool {
+	if a.subject.Kind != verdict.UserOp {
+		return false
+	}
+	return f.From == a.op().EntryPoint && f.To == a.op().Paymaster() && a.policy.Trusted.Has(a.subject.ChainID, f.To)
+}

@@ -1,0 +1,104 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+// Outcome is what a mined transaction did to the operator's accounts.
+type Outcome struct {
+	ChainID uint64
+	Carrier
+	Name string // tells it apart from all else in its block, so that a repeat counts nothing
+
+	Spent  []Hold        // what really left, fees included
+	Nonces []chain.Nonce // that it used or cancelled
+
+	// An authorisation was carried out if it is among Verdicts, or its nonce is used and it names one of Digests.
+	Verdicts []string
+	Digests  []common.Hash
+	Failed   bool // what it was for did not happen
+	// Unread is set if its effects could not be read. All that was reserved under its nonces is then taken to have left.
+	Unread bool
+}
+
+// Mine puts what really left in the place of the reservations whose nonces a transaction used.
+// Any other stays: a failed attempt to submit a signature frees nothing.
+func (l *Ledger) Mine(o Outcome) {
+	e, isRepeat := l.openEntry(o.ChainID, o.Block.Number, o.Name)
+	if isRepeat {
+		return
+	}
+	var carried []*Authorisation
+	for _, id := range o.Verdicts {
+		if a := l.Authorisation(id); a != nil {
+			carried = append(carried, a)
+		}
+	}
+	spent := asSpent(o.Spent)
+	for _, nonce := range o.Nonces {
+		r := l.reservation(nonceKey(o.ChainID, nonce))
+		if r == nil {
+			continue
+		}
+		if o.Unread {
+			spent = larger(spent, asSpent(r.Holds))
+		}
+		l.keepAllowances(r, o.Block.Number)
+		for _, member := range l.end(e, r) {
+			if o.carries(member) {
+				carried = append(carried, member)
+			} else if member.State != Mined && member.State != Reverted {
+				l.conclude(e, member, Replaced, &o.Carrier)
+			}
+		}
+	}
+	for _, a := range carried {
+		if o.Failed {
+			l.conclude(e, a, Reverted, &o.Carrier)
+		} else {
+			l.conclude(e, a, Mined, &o.Carrier)
+			spent = larger(spent, o.unloggedOf(a))
+		}
+	}
+	l.spendAll(e, spent)
+	l.closeEntry(e)
+}
+
+func (o Outcome) carries(a *Authorisation) bool {
+	return slices.Contains(o.Verdicts, a.ID) || slices.ContainsFunc(a.Digests, func(digest common.Hash) bool {
+		return slices.Contains(o.Digests, digest)
+	})
+}
+
+// unloggedOf returns what an authorisation that is carried out whole must have cost, whatever the receipt shows.
+func (o Outcome) unloggedOf(a *Authorisation) []Hold {
+	isWhole := slices.ContainsFunc(a.Digests, func(digest common.Hash) bool { return slices.Contains(o.Digests, digest) })
+	if !isWhole {
+		return nil
+	}
+	var holds []Hold
+	for _, stake := range a.Stakes {
+		holds = sum(holds, unlogged(stake.Holds))
+	}
+	return asSpent(holds)
+}
+
+// Miss notes that what an account did in a block could not be read. Its reservations from
+// before then can no longer be ended on the grounds that the watcher saw nothing leave.
+func (l *Ledger) Miss(chainID uint64, account common.Address, block uint64) {
+	l.put(gapKey(chainID, account), max(block, l.lastGap(chainID, account)))
+}
+
+func gapKey(chainID uint64, account common.Address) string {
+	return gapsTable + numberKey(chainID) + string(account[:])
+}
+
+func (l *Ledger) lastGap(chainID uint64, account common.Address) uint64 {
+	var block uint64
+	l.get(gapKey(chainID, account), &block)
+	return block
+}

@@ -1,0 +1,175 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Terms are what a signature allows, and what will show that it no longer does.
+type Terms struct {
+	Account common.Address `json:"account"` // whose signature it is
+	// Nonce is nil for a transaction that names none. Terms with one nonce are rivals, and count as the largest of them.
+	Nonce    *chain.Nonce     `json:"nonce,omitempty"`
+	Deadline time.Time        `json:"deadline,omitzero"` // zero if it can be used for ever
+	Checks   []chain.UseCheck `json:"checks,omitempty"`
+	Holds    []Hold           `json:"holds,omitempty"`
+	// Recognisable is set where the block watcher would know any use for what it is, as it does a plain key's transaction.
+	Recognisable bool `json:"recognisable,omitzero"`
+}
+
+// Reservation is the terms that still count against budgets.
+type Reservation struct {
+	Key     []byte `json:"key"`
+	ChainID uint64 `json:"chainId"`
+	Terms
+	// Standing marks an allowance that has been given. It is the only hold, and ends when the chain shows it gone.
+	Standing bool `json:"standing,omitzero"`
+	// SentHolds is the part of Holds that is known to be signed, which no revocation can take back.
+	SentHolds []Hold `json:"sentHolds,omitempty"`
+
+	CreatedAt  time.Time `json:"createdAt"`
+	FirstBlock uint64    `json:"firstBlock"` // at which it was made; zero if that is not known
+	LastBlock  uint64    `json:"lastBlock"`  // at which it was last added to, or taken to be used
+	// CountsUntil is set once it may have been used unseen. It then stands in for what left, until that time.
+	CountsUntil time.Time `json:"countsUntil,omitzero"`
+	LookAt      time.Time `json:"lookAt"` // when to ask the chain about it next
+}
+
+func reservationKey(chainID uint64, name string) string {
+	return reservationsTable + numberKey(chainID) + name
+}
+
+func nonceKey(chainID uint64, n chain.Nonce) string {
+	return reservationKey(chainID, string(n.Kind)+" "+string(n.Account[:])+string(n.Contract[:])+string(n.Value[:]))
+}
+
+// ownKey names the reservation of a transaction that names no nonce.
+func ownKey(chainID uint64, verdictID string) string {
+	return reservationKey(chainID, "verdict "+verdictID)
+}
+
+func standingKey(hold Hold) string {
+	name := "allowance " + string(hold.Account[:]) + string(hold.Right.Token[:]) + string(hold.Party[:]) + string(hold.Right.Kind)
+	return reservationKey(hold.ChainID, name)
+}
+
+// isUnbound reports whether the reservation is that of a transaction that names no nonce.
+func (r *Reservation) isUnbound() bool { return r.Nonce == nil && !r.Standing }
+
+func (r *Reservation) lookKey() string {
+	return looksTable + numberKey(r.ChainID) + string(r.Account[:]) + timeKey(r.LookAt) + string(r.Key)
+}
+
+func (l *Ledger) reservation(key string) *Reservation {
+	r := new(Reservation)
+	if !l.get(key, r) {
+		return nil
+	}
+	return r
+}
+
+// FirstNonce returns the first nonce with which a key could have sent the request of an authorisation that is still reserved.
+func (l *Ledger) FirstNonce(a *Authorisation) (nonce uint64, isKeys bool) {
+	if len(a.Stakes) == 0 {
+		return 0, false
+	}
+	r := l.reservation(string(a.Stakes[0].Reservation))
+	if r == nil || len(r.Checks) == 0 || len(r.Checks[0].Data) > 0 {
+		return 0, false
+	}
+	return r.Checks[0].Start.Big().Uint64(), true
+}
+
+// OnlyUnsent returns the one authorisation that a key could have sent with a nonce, or nil if there is none or there are several.
+func (l *Ledger) OnlyUnsent(chainID uint64, nonce chain.Nonce) *Authorisation {
+	const mostExamined = 100
+	reservations := l.reservations(chainID, nonce.Account, mostExamined)
+	if len(reservations) == mostExamined || l.reservation(nonceKey(chainID, nonce)) != nil {
+		return nil
+	}
+	reservations = slices.DeleteFunc(reservations, func(r *Reservation) bool {
+		return !r.isUnbound() || len(r.Checks) > 0 && r.Checks[0].Start.Big().Cmp(nonce.Value.Big()) > 0
+	})
+	if len(reservations) != 1 {
+		return nil
+	}
+	for a := range l.members(string(reservations[0].Key)) {
+		// With an earlier first nonce, it may have been mined already.
+		if first, isKeys := l.FirstNonce(a); isKeys && chain.NonceOfKey(nonce.Account, first) == nonce && a.State == Authorised {
+			return a
+		}
+	}
+	return nil
+}
+
+// replace is the only way in which a reservation is written, so the totals always match the records. Nil removes it.
+func (l *Ledger) replace(key string, r *Reservation) {
+	var before, after []Hold
+	if old := l.reservation(key); old != nil {
+		before = old.Holds
+		l.delete(old.lookKey())
+		l.delete(key)
+	}
+	if r != nil {
+		after = r.Holds
+		l.mark(r.lookKey())
+		l.put(key, r)
+	}
+	for _, hold := range before {
+		l.count(hold, verdict.Amount{}, hold.Amount.Neg())
+	}
+	for _, hold := range after {
+		l.count(hold, verdict.Amount{}, hold.Amount)
+	}
+}
+
+// newReservation makes a record of terms that hold at a block.
+func (l *Ledger) newReservation(key string, chainID, block uint64, terms Terms) *Reservation {
+	terms.Holds = sum(nil, terms.Holds)
+	return &Reservation{Key: []byte(key), ChainID: chainID, Terms: terms, CreatedAt: l.now, FirstBlock: block, LastBlock: block}
+}
+
+// reserve adds a reservation, or joins it to the rival that has its key.
+func (l *Ledger) reserve(r *Reservation) {
+	joined := *r
+	if rival := l.reservation(string(r.Key)); rival != nil {
+		joined.Holds = larger(rival.Holds, r.Holds)
+		joined.SentHolds = larger(rival.SentHolds, r.SentHolds)
+		joined.Deadline = laterDeadline(rival.Deadline, r.Deadline)
+		joined.Recognisable = rival.Recognisable && r.Recognisable
+		joined.CreatedAt = rival.CreatedAt
+		joined.FirstBlock = min(rival.FirstBlock, r.FirstBlock)
+		joined.LastBlock = max(rival.LastBlock, r.LastBlock)
+		if len(r.Checks) == 0 {
+			joined.Checks = rival.Checks
+		}
+	}
+	joined.LookAt = l.nextLook(&joined)
+	l.replace(string(r.Key), &joined)
+}
+
+// laterDeadline takes the zero time to mean never.
+func laterDeadline(a, b time.Time) time.Time {
+	if a.IsZero() || b.IsZero() {
+		return time.Time{}
+	}
+	return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare)
+}
+
+// keepAllowances lets the allowances of a reservation that may have been used go on as reservations of their own.
+func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
+	for _, hold := range r.Holds {
+		if hold.Kind != Allowance || r.Standing {
+			continue
+		}
+		standing := l.newReservation(standingKey(hold), r.ChainID, block, Terms{Account: hold.Account, Holds: []Hold{hold}})
+		standing.Standing = true
+		standing.FirstBlock = r.FirstBlock // the spender may have drawn on it since then
+		l.reserve(standing)
+	}
+}

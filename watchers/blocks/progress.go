@@ -1,0 +1,52 @@
+package blocks
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+// noteFollowed starts the count for an account that has just been followed for its first step, and ends it for one that is gone.
+func (w *watcher) noteFollowed() {
+	wallets, since := w.Policy.Load().Wallets, map[common.Address]uint64{}
+	for _, address := range w.watched {
+		if !wallets.Has(w.Network.ID, address) {
+			continue // nothing is booked for an address that an agent added
+		}
+		first, isKnown := w.cursor.Since[address]
+		if !isKnown {
+			first = w.cursor.tip().Number
+		}
+		since[address] = first
+	}
+	w.cursor.Since = since
+}
+
+func (w *watcher) noteActive(txs []chain.MinedTx) {
+	for _, address := range w.watched {
+		isActive := slices.ContainsFunc(txs, func(tx chain.MinedTx) bool {
+			return tx.Transaction.From == address || slices.ContainsFunc(tx.Receipt.Logs, func(log chain.Log) bool { return log.Names(address) })
+		})
+		if isActive && !slices.Contains(w.active, address) {
+			w.active = append(w.active, address)
+		}
+	}
+}
+
+// tellProgress may share the cursor's map, which is replaced and never changed.
+func (w *watcher) tellProgress() {
+	if w.Passed != nil {
+		w.Passed(w.Network.ID, watchers.Progress{Hash: w.cursor.tip().Hash, Since: w.cursor.Since, Active: w.active})
+	}
+	w.active = nil
+}
+
+// forgetProgress takes back the last block, which has left the chain and must not be asked about any more.
+func (w *watcher) forgetProgress() {
+	if w.Passed != nil {
+		w.Passed(w.Network.ID, watchers.Progress{})
+	}
+}

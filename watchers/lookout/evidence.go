@@ -1,0 +1,127 @@
+package lookout
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// look shows the ledger up to three blocks, oldest first: one from over a day ago, the block watcher's, and the head.
+func (l *Lookout) look(ctx context.Context, chainID uint64, head *chain.Header, reservations []*ledger.Reservation) error {
+	if l.progressOn(chainID).Hash == head.Hash {
+		return l.lookBehindWatcher(ctx, chainID, reservations)
+	}
+	pastErr := l.lookBack(ctx, chainID, head, reservations)
+	watchedErr := l.lookBehindWatcher(ctx, chainID, reservations)
+	return errors.Join(pastErr, watchedErr, l.observe(ctx, head, ledger.Evidence{ChainID: chainID}, reservations))
+}
+
+// lookBehindWatcher asks at the last block whose outflows have all been booked.
+func (l *Lookout) lookBehindWatcher(ctx context.Context, chainID uint64, reservations []*ledger.Reservation) error {
+	progress := l.progressOn(chainID)
+	if len(progress.Since) == 0 {
+		return nil
+	}
+	block, err := l.Chains[chainID].HeaderByHash(ctx, progress.Hash)
+	if err != nil {
+		return err
+	}
+	return l.observe(ctx, block, ledger.Evidence{ChainID: chainID, WatchedSince: progress.Since}, reservations)
+}
+
+// lookBack serves a guard that runs only now and then. What it finds used may have been used days
+// ago, and would count for a day from now unless a node with old state shows that.
+func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Header, reservations []*ledger.Reservation) error {
+	now := l.Clock.Now()
+	dayAgo := now.Add(-ledger.Day)
+	old := slices.DeleteFunc(slices.Clone(reservations), func(r *ledger.Reservation) bool {
+		_, isWatched := l.progressOn(chainID).Since[r.Account]
+		return isWatched || r.Nonce == nil || !r.CountsUntil.IsZero() || r.CreatedAt.After(dayAgo) || r.FirstBlock >= uint64(head.Number)
+	})
+	if len(old) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(old, func(a, b *ledger.Reservation) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	const mostSteps = 8
+	var found *chain.Header
+	low, high := newest.FirstBlock, uint64(head.Number)+1
+	for step := 0; step < mostSteps && high-low > 1; step++ {
+		middle, err := l.Chains[chainID].HeaderByNumber(ctx, low+(high-low)/2)
+		if err != nil {
+			return err
+		}
+		if timeOf(middle).Before(dayAgo) {
+			found, low = middle, uint64(middle.Number)
+		} else {
+			high = uint64(middle.Number)
+		}
+	}
+	// On a chain whose clock is far behind ours, every block would seem old.
+	const clockSlack = time.Minute
+	if found == nil || timeOf(found).Before(newest.CreatedAt.Add(-clockSlack)) {
+		return nil
+	}
+	return l.observe(ctx, found, ledger.Evidence{ChainID: chainID, Past: true}, old)
+}
+
+func timeOf(block *chain.Header) time.Time { return time.Unix(int64(block.Time), 0) }
+
+// observe completes the evidence with what a block says, and gives it to the ledger.
+func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) (err error) {
+	evidence.Block, evidence.Time = uint64(block.Number), timeOf(block)
+	var checks []chain.UseCheck
+	for _, r := range reservations {
+		evidence.Reservations = append(evidence.Reservations, r.Key)
+		checks = append(checks, r.Checks...)
+	}
+	state := l.Chains[evidence.ChainID].At(block)
+	if evidence.Answers, err = state.AskChecks(ctx, checks); err != nil {
+		return err
+	}
+	if err := l.readAllowances(ctx, state, &evidence, reservations); err != nil {
+		return err
+	}
+	return l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
+		book.Observe(evidence)
+		return nil
+	})
+}
+
+// readAllowances finds what the spender of each standing reservation can still take.
+func (l *Lookout) readAllowances(ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation) error {
+	questions := map[*ledger.Reservation]chain.Query{}
+	var queries []chain.Query
+	for _, r := range reservations {
+		if !r.Standing {
+			continue
+		}
+		hold := r.Holds[0]
+		if l.Policy.Load().Lists(r.ChainID, hold.Party) {
+			evidence.Trusted = append(evidence.Trusted, hold.Party)
+		}
+		right := verdict.Approval{Token: verdict.Token{Asset: hold.Right.Token}, Kind: hold.Right.Kind, Spender: hold.Party}
+		questions[r] = chain.RightQuery(hold.Account, right)
+		queries = append(queries, questions[r])
+	}
+	answers, err := state.Ask(ctx, queries...)
+	if err != nil {
+		return err
+	}
+	evidence.Allowances = map[string]verdict.Amount{}
+	for r, query := range questions {
+		left, answered := answers[query].Number()
+		expiry, expires := answers[query].Word(1).Number() // only Permit2 gives one
+		if expires && r.Holds[0].Right.Kind == verdict.Permit2Allowance && expiry.Int64() < evidence.Time.Unix() {
+			left.SetInt64(0)
+		}
+		if answered {
+			evidence.Allowances[string(r.Key)] = verdict.NewAmount(left)
+		}
+	}
+	return nil
+}

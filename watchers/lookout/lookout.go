@@ -1,0 +1,168 @@
+// Package lookout asks the chain about the ledger's reservations, so that each ends when its signature can no longer be used.
+//
+// It only reports what a block says. What follows from that is for the ledger to decide.
+package lookout
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
+	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+const (
+	// mostAtOnce bounds the reservations in one look. Any more are left to the next.
+	mostAtOnce = 500
+	roundTime  = 15 * time.Second
+	idleTime   = time.Second // between looks at the ledger for reservations that are due
+)
+
+// Lookout is safe for concurrent use.
+type Lookout struct {
+	Store  *store.Store
+	Chains chain.Clients
+	Policy *policy.Current
+	Clock  *clock.Clock
+	Log    *slog.Logger
+
+	mu       sync.Mutex
+	progress map[uint64]watchers.Progress // of each chain's block watcher
+	active   map[uint64][]common.Address  // whose reservations are worth a look, as something of theirs was mined
+}
+
+// Passed takes in how far a chain's block watcher has got.
+func (l *Lookout) Passed(chainID uint64, progress watchers.Progress) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.progress == nil {
+		l.progress, l.active = map[uint64]watchers.Progress{}, map[uint64][]common.Address{}
+	}
+	l.progress[chainID] = progress
+	l.active[chainID] = distinct(slices.Concat(l.active[chainID], progress.Active))
+}
+
+func (l *Lookout) progressOn(chainID uint64) watchers.Progress {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.progress[chainID]
+}
+
+func (l *Lookout) takeActive(chainID uint64) []common.Address {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	active := l.active[chainID]
+	delete(l.active, chainID)
+	return active
+}
+
+func distinct(accounts []common.Address) []common.Address {
+	return slices.Compact(slices.SortedFunc(slices.Values(accounts), common.Address.Cmp))
+}
+
+// Run looks at each reservation when it is due, until ctx ends. It asks nothing of a chain that has none.
+func (l *Lookout) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for chainID := range maps.Keys(l.Chains) {
+		running.Go(func() {
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(idleTime):
+				}
+				for l.round(ctx, chainID) >= mostAtOnce && ctx.Err() == nil {
+				}
+			}
+		})
+	}
+	running.Wait()
+}
+
+// round returns how many reservations were due.
+func (l *Lookout) round(ctx context.Context, chainID uint64) int {
+	ctx, cancel := context.WithTimeout(ctx, roundTime)
+	defer cancel()
+	// Only the block watcher's own block can show that it has booked what a mined signature took.
+	if active := l.reservationsOf(chainID, l.takeActive(chainID)); len(active) > 0 {
+		l.report(l.lookBehindWatcher(ctx, chainID, active))
+	}
+	due := l.read(func(book *ledger.Ledger) []*ledger.Reservation { return book.Due(chainID, mostAtOnce) })
+	if len(due) == 0 {
+		return 0
+	}
+	head, err := l.Chains[chainID].Head(ctx)
+	if err == nil {
+		err = l.look(ctx, chainID, head, due)
+	}
+	l.report(err)
+	err = l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
+		for _, r := range due {
+			book.Postpone(r.Key)
+		}
+		return nil
+	})
+	if err != nil {
+		l.Log.Error("the ledger could not be written", "err", err)
+		return 0
+	}
+	return len(due)
+}
+
+// report logs quietly. A node that fails is the watchers' to raise, and here it only keeps a reservation for longer.
+func (l *Lookout) report(err error) {
+	if err != nil {
+		l.Log.Debug("the chain could not be asked about reservations", "err", err)
+	}
+}
+
+// Refresh implements sign.Lookout.
+func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address) {
+	if reservations := l.reservationsOf(chainID, accounts); len(reservations) > 0 {
+		l.report(l.look(ctx, chainID, block, reservations))
+	}
+}
+
+// NextPendingNonce implements sign.Lookout.
+func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
+	var nonce hexutil.Uint64
+	l.report(l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce}))
+	return uint64(nonce)
+}
+
+// reservationsOf leaves out those about which no block can say anything yet.
+func (l *Lookout) reservationsOf(chainID uint64, accounts []common.Address) []*ledger.Reservation {
+	if len(accounts) == 0 {
+		return nil
+	}
+	return l.read(func(book *ledger.Ledger) (list []*ledger.Reservation) {
+		for _, account := range distinct(accounts) {
+			list = append(list, book.Endable(chainID, account, mostAtOnce)...)
+		}
+		return list
+	})
+}
+
+func (l *Lookout) read(find func(*ledger.Ledger) []*ledger.Reservation) (list []*ledger.Reservation) {
+	err := l.Store.View(func(view store.View) error {
+		book := view.Ledger(l.Clock.Now())
+		list = find(book)
+		return book.Err()
+	})
+	if err != nil {
+		l.Log.Error("the ledger could not be read", "err", err)
+		return nil
+	}
+	return list
+}
