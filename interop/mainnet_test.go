@@ -146,6 +146,9 @@ func (m *mainnet) after(d time.Duration) uint64 {
 	return must(shared.eth.HeaderByNumber(m.t.Context(), nil)).Time + uint64(d.Seconds())
 }
 
+// skip puts the chain's clock forward, from the next block on.
+func (m *mainnet) skip(d time.Duration) { m.rpc(nil, "evm_setNextBlockTimestamp", m.after(d)) }
+
 // gasPrice is enough for any block here.
 const gasPrice = 2_000_000_000
 

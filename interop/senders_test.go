@@ -214,8 +214,16 @@ type userOperation struct {
 	handle   func(beneficiary common.Address) gt.Tx // handleOps, with the operation signed
 }
 
-func (a smartAccount) next(calls ...gt.Tx) userOperation {
-	const callGas, verificationGas, preVerificationGas, tip = 800_000, 600_000, 50_000, gasPrice / 2
+// halves packs two numbers into one word, as EntryPoint 0.7 takes them.
+func halves(high, low int) common.Hash {
+	return common.BytesToHash(append(encode("uint256", high)[16:], encode("uint256", low)[16:]...))
+}
+
+func (a smartAccount) next(calls ...gt.Tx) userOperation { return a.nextPaying(50_000, calls...) }
+
+// nextPaying takes the gas that the bundler is paid for whether or not it is used.
+func (a smartAccount) nextPaying(preVerificationGas int, calls ...gt.Tx) userOperation {
+	const callGas, verificationGas, tip = 800_000, 600_000, gasPrice / 2
 	e, data := a.entryPoint, a.entryPoint.execute(calls...)
 	nonce := a.m.number(call(e.address, "getNonce(address,uint192)", a.address, 0))
 	unsigned := object{
@@ -231,9 +239,6 @@ func (a smartAccount) next(calls ...gt.Tx) userOperation {
 		}
 	}
 
-	halves := func(high, low int) common.Hash {
-		return common.BytesToHash(append(encode("uint256", high)[16:], encode("uint256", low)[16:]...))
-	}
 	tuple := e.operationType()
 	fields := list{a.address, nonce, initCode, data, halves(verificationGas, callGas), preVerificationGas, halves(tip, gasPrice), nil}
 	if e == entryPoint06 {
@@ -254,8 +259,9 @@ func (a smartAccount) next(calls ...gt.Tx) userOperation {
 
 var userOperationEvent = crypto.Keccak256Hash([]byte("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"))
 
-func (a smartAccount) propose(calls ...gt.Tx) proposal {
-	op := a.next(calls...)
+func (a smartAccount) propose(calls ...gt.Tx) proposal { return a.proposeOperation(a.next(calls...)) }
+
+func (a smartAccount) proposeOperation(op userOperation) proposal {
 	request := object{"chainId": 1, "entryPoint": a.entryPoint.address, "userOperation": op.unsigned}
 	return proposal{a.address, request, op.hash, func() *big.Int {
 		// The account pays for its limits, and what it does not use stays as a deposit.

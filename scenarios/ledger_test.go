@@ -28,8 +28,8 @@ func capped(t *testing.T, node gt.Node, token common.Address, more string) *watc
 	return watch(t, node, fmt.Sprintf("limits: [%s]", limitOn(token, "per_day: 100")), "gate: {enabled: true}\n"+more)
 }
 
-// unwatched is capped for a guard that sees no block, as when only commands are run.
-func unwatched(t *testing.T, node gt.Node, token common.Address) *watched {
+// cappedUnwatched is capped for a guard that sees no block, as when only commands are run.
+func cappedUnwatched(t *testing.T, node gt.Node, token common.Address) *watched {
 	t.Helper()
 	return &watched{t, node, gt.Start(t, gt.LocalConfig(node.URL, limitOn(token, "per_day: 100")))}
 }
@@ -250,7 +250,7 @@ func TestARepeatSaysWhetherItStillAuthorises(t *testing.T) {
 	} {
 		for mode, start := range map[string]func(*testing.T) *watched{
 			"watched":   func(t *testing.T) *watched { return capped(t, funded(t), usdc, "") },
-			"unwatched": func(t *testing.T) *watched { return unwatched(t, funded(t), usdc) },
+			"unwatched": func(t *testing.T) *watched { return cappedUnwatched(t, funded(t), usdc) },
 		} {
 			t.Run(name+", "+mode, func(t *testing.T) {
 				t.Parallel()

@@ -71,7 +71,7 @@ func TestWhatLeftOnceCountsOnce(t *testing.T) {
 	})
 	t.Run("the same where no watcher saw it pending", func(t *testing.T) {
 		t.Parallel()
-		w := unwatched(t, funded(t), usdc)
+		w := cappedUnwatched(t, funded(t), usdc)
 		w.allowed(pay(90))
 		// With nothing waiting at the node, the two could be sent one after the other.
 		gt.Expect(t, w.guard.Check(t, w.withNonce(pay(90), 0)), review, "spend-limit")
@@ -145,7 +145,7 @@ func TestWithNoWatcherTheChainIsAsked(t *testing.T) {
 	t.Parallel()
 	t.Run("payments", func(t *testing.T) {
 		t.Parallel()
-		w := unwatched(t, fundedForPayments(t), paymentToken)
+		w := cappedUnwatched(t, fundedForPayments(t), paymentToken)
 		w.allowed(w.purchase(friend, 60, 1))
 		w.allowed(w.purchase(friend, 30, 2))
 		w.settlePayment(friend, 30, 2)
@@ -156,7 +156,7 @@ func TestWithNoWatcherTheChainIsAsked(t *testing.T) {
 	})
 	t.Run("a transaction that was held back counts from when it is found", func(t *testing.T) {
 		t.Parallel()
-		w := unwatched(t, funded(t), usdc)
+		w := cappedUnwatched(t, funded(t), usdc)
 		w.allowed(w.withNonce(pay(90), 0))
 		w.pass(48 * time.Hour)
 		w.node.Mined(t, pay(90))
@@ -168,7 +168,7 @@ func TestWithNoWatcherTheChainIsAsked(t *testing.T) {
 	})
 	t.Run("one that was mined days ago no longer counts", func(t *testing.T) {
 		t.Parallel()
-		w := unwatched(t, funded(t), usdc)
+		w := cappedUnwatched(t, funded(t), usdc)
 		w.allowed(w.withNonce(pay(90), 0))
 		gt.Must(t, w.guard.Stop())
 		w.node.Mined(t, pay(90))

@@ -87,7 +87,7 @@ func TestAShareCountsAsItsAsset(t *testing.T) {
 	gt.Expect(t, guard.Check(t, pay(51)), review, "spend-limit")
 
 	// With no limits, a quarter of the shares may go, but not a quarter of the rest once they are redeemed.
-	guard = gt.Start(t, gt.LocalConfig(node.URL))
+	guard = gt.Start(t, gt.LocalConfig(node.URL)+fmt.Sprintf("\ntrusted: [{address: %s}]", vault))
 	for _, tx := range []gt.Tx{give(2500), gt.Call(vault, "redeem(uint256,address,address)", dollars(7500), wallet, wallet)} {
 		gt.Expect(t, guard.Check(t, tx), safe)
 		node.Mined(t, tx)

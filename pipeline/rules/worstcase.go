@@ -88,7 +88,7 @@ func (f Facts) signedMaximums() trafficList {
 	// The other calls add what they were seen to take, or what they offer if that is more.
 	var seen, offered trafficList
 	for _, call := range f.sim().Unstated {
-		if f.exchangesAt(call) {
+		if f.exchangesAt(call.From, call.To) {
 			continue
 		}
 		for _, t := range call.Moves {
@@ -99,6 +99,11 @@ func (f Facts) signedMaximums() trafficList {
 	}
 	for _, ceiling := range f.Meaning.Ceilings {
 		add(&offered, ceiling.Payer, ceiling.Token, ceiling.Most)
+	}
+	for _, r := range f.Meaning.Readings {
+		if f.offersCoin(r) {
+			add(&offered, r.From, f.Network.NativeToken(), r.Value)
+		}
 	}
 	for _, flow := range offered {
 		// The position manager pays with the coin that it is sent, in place of the wrapped coin.
@@ -125,8 +130,16 @@ func (f Facts) isRedeemedAtOnce(t verdict.Transfer) bool {
 }
 
 // exchangesAt reports whether a call that is not stated in full has signed terms all the same, as a router's can.
-func (f Facts) exchangesAt(call pipeline.UnstatedCall) bool {
-	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Payer == call.From && e.Via == call.To })
+func (f Facts) exchangesAt(payer, contract common.Address) bool {
+	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Payer == payer && e.Via == contract })
+}
+
+// offersCoin reports whether a call sends away coin that no transfer or exchange accounts for.
+func (f Facts) offersCoin(r pipeline.Reading) bool {
+	if r.Value.Sign() == 0 || r.Plain || r.Wraps || !r.IsOpen() {
+		return false
+	}
+	return r.To == nil || !f.ours(*r.To) && !f.exchangesAt(r.From, *r.To)
 }
 
 // matchRedemptions notes how many of the shares that leave were burnt for their asset, which is then counted by where it goes.
