@@ -38,8 +38,12 @@ func (m *mainnet) configure(section *[]object, name string, address common.Addre
 // neverPolls keeps a test about asking apart from the watchers, which would book its set-up.
 const neverPolls = "poll: 24h"
 
-// startGuard takes further keys of the chain's entry.
 func (m *mainnet) startGuard(node, chainKeys string) {
+	m.guard = gt.Start(m.t, m.config(node, chainKeys))
+}
+
+// config takes further keys of the chain's entry.
+func (m *mainnet) config(node, chainKeys string) string {
 	config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, node, chainKeys)
 	for key, entries := range map[string][]object{"wallets": m.wallets, "safes": m.safes, "trusted": m.trusted} {
 		if entries != nil {
@@ -49,7 +53,7 @@ func (m *mainnet) startGuard(node, chainKeys string) {
 	if m.blocked != nil {
 		config += fmt.Sprintf("\nblocked: %s", gt.JSON(m.t, m.blocked))
 	}
-	m.guard = gt.Start(m.t, gt.Config("%s", config))
+	return gt.Config("%s", config)
 }
 
 // check asks for a verdict, and holds it to the proposal's wallet and digest.

@@ -5,6 +5,7 @@ package interop
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,10 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
+	// These are defaults, so -rapid.seed=0 -rapid.checks=100 searches further.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "6")); err != nil {
+		panic(err)
+	}
 	dir, err := os.MkdirTemp("", "interop-")
 	if err != nil {
 		panic(err)

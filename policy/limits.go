@@ -36,8 +36,8 @@ func (p *Policy) LimitOn(network *chain.Network, wallet common.Address, asset ve
 
 // FeeCap bounds fees, in the chain's coin.
 type FeeCap struct {
-	Chains  []uint64      `json:"chains"` // empty for all
-	Max     verdict.Whole `json:"max"`
+	Chains  []uint64      `json:"chains"`           // empty for all
+	Max     verdict.Whole `json:"max"`              // empty for the chain's default
 	HardCap verdict.Whole `json:"hardCap"`          // empty for ten times Max
 	PerDay  verdict.Whole `json:"perDay,omitempty"` // for all of a wallet's fees on one chain; empty for Max
 }
@@ -49,6 +49,7 @@ func (c FeeCap) Daily() verdict.Whole { return cmp.Or(c.PerDay, c.Max) }
 func (p *Policy) FeeCapOn(network *chain.Network) FeeCap {
 	for _, fee := range p.Fees {
 		if len(fee.Chains) == 0 || slices.Contains(fee.Chains, network.ID) {
+			fee.Max = cmp.Or(fee.Max, network.MaxFee)
 			return fee
 		}
 	}

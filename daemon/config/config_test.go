@@ -125,6 +125,7 @@ func TestMistakes(t *testing.T) {
 		"policy: {severity: {spend-limit: off}}":                         "must be one of",
 		"policy: {severity: {simulation-failed: note}}":                  "cannot be a note",
 		"policy: {fees: [{hard_cap: 1}]}":                                "policy.fees[0].max: it is missing",
+		"policy: {fees: [{per_day: lots}]}":                              "policy.fees[0].per_day",
 		"policy: {token_fees: [{token: " + address + ", percent: 101}]}": "from 0 to 100",
 		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":           "would be ignored",
 	} {

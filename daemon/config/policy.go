@@ -75,8 +75,9 @@ func (f policyFile) readFees(p *policy.Policy, chains chain.Networks) error {
 		if err := cmp.Or(chainsErr, maxErr, hardErr, dayErr); err != nil {
 			return err
 		}
-		if most == "" {
-			return cmp.Or(given.HardCap, given.PerDay).errorf("%s.max: it is missing", key)
+		setsOnlyTheBudget := perDay != "" && hard == ""
+		if most == "" && !setsOnlyTheBudget {
+			return given.HardCap.errorf("%s.max: it is missing", key)
 		}
 		p.Fees = append(p.Fees, policy.FeeCap{Chains: ids, Max: most, HardCap: hard, PerDay: perDay})
 	}

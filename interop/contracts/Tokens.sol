@@ -31,6 +31,7 @@ contract USDC is Signable {
     );
 
     mapping(address => mapping(bytes32 => bool)) public authorizationState;
+    bool public paused;
 
     constructor() ERC20("USD Coin", "USDC") EIP712("USD Coin", "2") {}
 
@@ -53,6 +54,15 @@ contract USDC is Signable {
         bytes memory message = abi.encode(TRANSFER, from, to, value, validAfter, validBefore, nonce);
         requireSigned(from, message, v, r, s);
         _transfer(from, to, value);
+    }
+
+    function setPaused(bool value) external {
+        paused = value;
+    }
+
+    function _update(address from, address to, uint256 value) internal override {
+        require(!paused, "the token is paused");
+        super._update(from, to, value);
     }
 }
 

@@ -99,6 +99,15 @@ func (f Facts) Spending() []Spend {
 	return spends
 }
 
+// SignedSpending returns what the request's own words let leave, whatever a run did.
+func (f Facts) SignedSpending() []Spend {
+	var spends []Spend
+	for _, flow := range f.signedMaximums() {
+		spends = append(spends, Spend{Account: flow.holder, Budget: f.BudgetFor(flow.holder, flow.Asset), Token: flow.Token, Amount: flow.out})
+	}
+	return spends
+}
+
 func (s *Spend) add(flow traffic) {
 	s.Amount = s.Amount.Plus(flow.out)
 	s.Direct = s.Direct.Plus(flow.out.Minus(flow.indirect))

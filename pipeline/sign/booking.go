@@ -70,6 +70,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	}
 	sending := j.past.Sending()
 	sending.Block, sending.Terms = block, terms
+	sending.Understated = facts.Mined() != nil || !facts.Simulation.Succeeded()
 	j.book.Send(sending)
 	if facts.Source == verdict.ByGate && facts.Cover == nil {
 		j.book.Authorise(reconcile.AuthorisationOf(facts), block, terms)
@@ -78,12 +79,25 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	if facts.Mined() == nil {
 		return
 	}
+	// A reorganisation must bring back all that was signed, even if the transaction failed.
+	j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: termsOf(facts, j.signedHolds())})
 	outcome := j.past.Outcome()
 	outcome.Spent = holds
 	j.book.Mine(outcome)
 	if outcome.Unread {
 		j.book.Miss(outcome.ChainID, *facts.Subject.Wallet(), outcome.Block.Number)
 	}
+}
+
+// signedHolds returns what the request's own words let leave.
+func (j *judgement) signedHolds() []ledger.Hold {
+	var holds []ledger.Hold
+	for _, spend := range j.facts.SignedSpending() {
+		if !j.isApart(spend.Account) {
+			holds = append(holds, ledger.Hold{Budget: budgetOf(j.facts, spend), Amount: spend.Amount})
+		}
+	}
+	return holds
 }
 
 func (j *judgement) countOf(before ledger.Usage, own verdict.Amount) rules.Count {

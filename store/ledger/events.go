@@ -34,6 +34,8 @@ type Sending struct {
 	// Terms are what it is seen to allow. Each has a nonce, and the first has that of the thing itself.
 	// There are none for an EIP-7702 authorisation, or for what is seen only in the logs of another's transaction.
 	Terms []Terms
+	// Understated is set if the terms come from a receipt or a failed run, so that another run could take more.
+	Understated bool
 
 	// VerdictID names the authorisation that it uses, if there is one.
 	VerdictID string
@@ -47,9 +49,7 @@ type Sending struct {
 // reservation moves there too, so that it is counted once and no longer lapses.
 func (l *Ledger) Send(s Sending) {
 	for _, t := range s.Terms {
-		r := l.newReservation(nonceKey(s.ChainID, *t.Nonce), s.ChainID, s.Block, t)
-		r.SentHolds = r.Holds
-		l.reserve(r)
+		l.reserveSent(s, t)
 	}
 	for _, id := range s.Twins {
 		if twin := l.Authorisation(id); twin != nil {
@@ -76,20 +76,31 @@ func (l *Ledger) Send(s Sending) {
 	l.bind(a, s)
 }
 
+func (l *Ledger) reserveSent(s Sending, terms Terms) {
+	r := l.newReservation(nonceKey(s.ChainID, *terms.Nonce), s.ChainID, s.Block, terms)
+	r.SentHolds = r.Holds
+	l.reserve(r)
+}
+
 // bind moves what an authorisation has reserved under no nonce to the nonce that it was sent with.
 func (l *Ledger) bind(a *Authorisation, s Sending) {
 	unbound := l.reservation(ownKey(a.ChainID, a.ID))
 	if unbound == nil || len(s.Terms) == 0 {
 		return
 	}
+	moved := s.Terms[0]
+	moved.Deadline = time.Time{}
 	if a.IsWhole(s.Digest) {
-		moved := l.newReservation(nonceKey(s.ChainID, *s.Terms[0].Nonce), s.ChainID, s.Block, s.Terms[0])
-		moved.Holds, moved.SentHolds, moved.Deadline = unbound.Holds, unbound.Holds, time.Time{}
-		l.reserve(moved)
+		moved.Holds = unbound.Holds
+		l.reserveSent(s, moved)
 		l.dropUnbound(a)
 		return
 	}
 	// One call of a batch takes its own part. The rest stays reserved for the others.
+	if s.Understated { // so its part could be all that is left
+		moved.Holds = slices.DeleteFunc(slices.Clone(unbound.Holds), func(hold Hold) bool { return hold.Kind == Allowance || hold.Fees })
+		l.reserveSent(s, moved)
+	}
 	for _, t := range s.Terms {
 		unbound.Holds = less(unbound.Holds, t.Holds)
 	}
