@@ -15,7 +15,7 @@ wallets:
       - {asset: native, per_request: "0.02", per_day: "0.1", hard_cap: "0.5"}
 
 policy:
-  fees: [{chains: [base], max: "0.002"}]   # fees use no budget, so cap each one
+  fees: [{chains: [base], max: "0.002", per_day: "0.01"}]   # for one request, and for 24 hours
 
 # Without a target, an alert waits in the console for someone to look.
 # notify:

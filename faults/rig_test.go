@@ -81,6 +81,7 @@ wallets: [{name: agent, address: %q, limits: [%s]}]
 trusted: [{name: friend, address: %q}]
 blocked: [%q]
 rate_limit: 100000
+policy: {fees: [{per_day: 1000000}]}
 %s`, r.relay.URL, devnet.At("Wrapped"), wallet, strings.Join(limits, ", "), friend, outlaw, more)
 	gt.Must(t, os.WriteFile(filepath.Join(dir, "clearwatch.yaml"), []byte(config), 0o600))
 	t.Cleanup(func() {

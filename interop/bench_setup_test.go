@@ -49,6 +49,7 @@ func newTrading(b *testing.B) *trading {
 func (m *trading) config(node, wallets string) string {
 	return gt.Config(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off"}}
 rate_limit: 1000000
+policy: {fees: [{per_day: 1000000}]}
 wallets: [{address: %q, limits: [{asset: USDC, per_day: 1000000000000}]}, %s]`, node, m.trader, wallets)
 }
 

@@ -28,7 +28,7 @@ import (
 
 // unwatched guards no wallet, so that only the requests use the node.
 func unwatched(node string) string {
-	return gt.Config("chains: {ethereum: {rpc: [%q], max_head_age: \"off\", safe_api: \"off\"}}\nrate_limit: 1000000", node)
+	return gt.Config("chains: {ethereum: {rpc: [%q], max_head_age: \"off\", safe_api: \"off\"}}\nrate_limit: 1000000\npolicy: {fees: [{per_day: 1000000}]}", node)
 }
 
 func BenchmarkSwapOnANewBlock(b *testing.B) {

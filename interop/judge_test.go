@@ -39,11 +39,11 @@ func (m *mainnet) configure(section *[]object, name string, address common.Addre
 const neverPolls = "poll: 24h"
 
 func (m *mainnet) startGuard(node, chainKeys string) {
-	m.guard = gt.Start(m.t, m.config(node, chainKeys))
+	m.guard = gt.Start(m.t, m.configText(node, chainKeys))
 }
 
-// config takes further keys of the chain's entry.
-func (m *mainnet) config(node, chainKeys string) string {
+// configText takes further keys of the chain's entry.
+func (m *mainnet) configText(node, chainKeys string) string {
 	config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, node, chainKeys)
 	for key, entries := range map[string][]object{"wallets": m.wallets, "safes": m.safes, "trusted": m.trusted} {
 		if entries != nil {

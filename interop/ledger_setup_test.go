@@ -29,10 +29,10 @@ type machine struct {
 	beacon devnet.Account
 	seen   map[string]int // how often each event happened, over all runs
 
-	home       home.Home
-	clock      *clock.Clock
-	configText string
-	watch      watch
+	home   home.Home
+	clock  *clock.Clock
+	config string
+	watch  watch
 
 	start       checkpoint
 	checkpoints []checkpoint // that a reorganisation can go back to
@@ -64,14 +64,14 @@ func startMachine(t *testing.T, newWallet func(*machine) machineWallet, seen map
 	s.wallets = append(s.wallets, object{"name": "beacon", "address": s.beacon.Address, "require_check": false})
 	s.trust("Settler", relayer.Address)
 	keys := fmt.Sprintf("poll: 50ms, ws: %q", "ws"+strings.TrimPrefix(shared.url, "http"))
-	s.configText = s.config(betweenBlocks(t), keys) + "\ngate: {enabled: true}\npolicy: {fees: [{per_day: 100}]}"
+	s.config = s.configText(betweenBlocks(t), keys) + "\ngate: {enabled: true}\npolicy: {fees: [{per_day: 100}]}"
 	s.pass(0)
 	s.startGuard()
 	return s
 }
 
 func (s *machine) startGuard() {
-	s.guard = gt.StartAt(s.t, s.home, s.clock, s.configText)
+	s.guard = gt.StartAt(s.t, s.home, s.clock, s.config)
 	s.watch = watch{s.t, s.guard.Client(s.t, home.Operator), func() common.Hash { return s.mine(s.nextBeat()) }}
 	s.watch.awaitWatchers(watchers.Watching)
 	s.catchUp()

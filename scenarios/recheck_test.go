@@ -155,3 +155,21 @@ func TestARevocationStopsAStandardCallWhileTheRegistryIsDown(t *testing.T) {
 		l.link.Without("eth_call")
 	}
 }
+
+func TestAStoppedApprovalFreesNothing(t *testing.T) {
+	t.Parallel()
+	l, proxy := newLibrary(t, "B"), devnet.At("Proxy")
+	upgrade := func(n byte) { l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
+	upgrade(0)
+	config := strings.Replace(l.config(`reverify: "off"`), "chains: [local]", "chains: [local], limits: [{asset: native, per_day: 10}]", 1)
+	guard := gt.Start(t, config+fmt.Sprintf("trusted: [{address: %q}]", proxy))
+	first := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"calls":[{"to":%q,"value":"%#x"},%s]}`, friend, ether(6), gt.JSON(t, reading(proxy))))
+	gt.Expect(t, first, safe)
+	upgrade(1)
+	again(t, guard, "implementation-changed")
+	upgrade(2)
+	if stopped := settle(t, guard, newestOn(t, guard, first), true); stopped.Authorises || !stopped.Has("verdict-stale") {
+		t.Fatalf("the approval gave %s %+v", stopped.Decision, stopped.Findings)
+	}
+	gt.Expect(t, guard.Check(t, onLocal(t, gt.Tx{To: friend, Value: ether(5)})), review, "spend-limit")
+}

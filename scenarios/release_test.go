@@ -202,6 +202,22 @@ func TestAnAllowanceHoldsWhileItStands(t *testing.T) {
 	w.awaitLeft(usdc, 75)
 }
 
+func TestAnAllowanceThatLapsedPaysForNothing(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	node.Do(t, usdc, approve, gadget, dollars(500))
+	w := capped(t, node, usdc, "")
+	allowing := w.guard.Check(t, fromWallet(gt.Call(usdc, approve, gadget, dollars(90))))
+	gt.Expect(t, settle(t, w.guard, allowing, true), safe, "operator-approved", "approval-unknown-spender")
+	w.pass(expired)
+	w.catchUp()
+	w.awaitLeft(usdc, 100)
+	w.allowed(pay(90))
+
+	pull := gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(devnet.Calldata(transferFrom, wallet, gadget, dollars(90))))
+	gt.Expect(t, w.guard.Check(t, fromWallet(pull)), review, "spend-limit", "metadata-untrusted")
+}
+
 func TestAnAddressThatIsBlockedAfterItsVerdict(t *testing.T) {
 	t.Parallel()
 	for name, story := range map[string]func(w *watched) (send func()){

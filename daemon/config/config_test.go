@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/chain"
 )
 
@@ -114,20 +116,26 @@ func TestMistakes(t *testing.T) {
 		"wallets:\n":      "line 1: wallets: it is empty",
 		"blocked:\n  -\n": "line 2: an item of the list is empty",
 		"blocked: [" + address + "]\ntrusted: [{address: " + address + "}]": "take it off one of the lists",
-		limit("asset: USDC"):                                             "it needs an asset, and per_request",
-		limit("asset: USDC, per_day: 5, hard_cap: "):                     "hard_cap: it is empty",
-		limit("asset: PEPE, per_day: 5"):                                 `"PEPE" is not a listed symbol`,
-		limit("asset: USDC, per_day: '1,000'"):                           "limits[0].per_day",
-		limit("asset: USDC, per_day: -5"):                                "limits[0].per_day",
-		limit("asset: native, per_day: 5}, {asset: native, per_day: 6"):  "already has a limit",
-		"policy: {min_trust: none}":                                      "policy.min_trust",
-		"policy: {severity: {spend_limit: note}}":                        "is not the code of a finding",
-		"policy: {severity: {spend-limit: off}}":                         "must be one of",
-		"policy: {severity: {simulation-failed: note}}":                  "cannot be a note",
-		"policy: {fees: [{hard_cap: 1}]}":                                "policy.fees[0].max: it is missing",
-		"policy: {fees: [{per_day: lots}]}":                              "policy.fees[0].per_day",
-		"policy: {token_fees: [{token: " + address + ", percent: 101}]}": "from 0 to 100",
-		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":           "would be ignored",
+		limit("asset: USDC"):                                                         "it needs an asset, and per_request",
+		limit("asset: USDC, per_day: 5, hard_cap: "):                                 "hard_cap: it is empty",
+		limit("asset: PEPE, per_day: 5"):                                             `"PEPE" is not a listed symbol`,
+		limit("asset: USDC, per_day: '1,000'"):                                       "limits[0].per_day",
+		limit("asset: USDC, per_day: -5"):                                            "limits[0].per_day",
+		limit("asset: native, per_day: 5}, {asset: native, per_day: 6"):              "already has a limit",
+		"policy: {min_trust: none}":                                                  "policy.min_trust",
+		"policy: {severity: {spend_limit: note}}":                                    "is not the code of a finding",
+		"policy: {severity: {spend-limit: off}}":                                     "must be one of",
+		"policy: {severity: {simulation-failed: note}}":                              "cannot be a note",
+		"policy: {fees: [{hard_cap: 1}]}":                                            "policy.fees[0].max: it is missing",
+		"trusted_messages: [{type: Vote}]":                                           "it needs a type, and a domain or a contract",
+		"trusted_messages: [{domain: App, type: 'Vote(uint8 choice)'}]":              "only the name of the primary type",
+		"trusted_messages: [{type: Vote, contract: " + common.Address{}.Hex() + "}]": "the zero address is no contract",
+		"trusted_messages: [{domain: App, type: Vote, chain_id: base}]":              "chain_id: it must be a number",
+		"trusted_messages: [{domain: App, type: Vote, wallets: [nobody]}]":           "neither the name nor the address",
+		"trusted_messages: [{domain: App, type: Vote, wallets: []}]":                 "it is empty",
+		"policy: {fees: [{per_day: lots}]}":                                          "policy.fees[0].per_day",
+		"policy: {token_fees: [{token: " + address + ", percent: 101}]}":             "from 0 to 100",
+		"listen: 127.0.0.1:1\n---\nblocked: [" + address + "]":                       "would be ignored",
 	} {
 		_, err := Parse([]byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

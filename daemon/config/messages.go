@@ -56,6 +56,9 @@ func (f messageFile) read(key string, wallets policy.Parties) (policy.TrustedMes
 		}
 		message.ChainID = id
 	}
+	if f.Wallets != nil && len(f.Wallets) == 0 {
+		return message, f.Type.errorf("%s.wallets: it is empty; name a wallet, or leave the key out to mean all", key)
+	}
 	for _, name := range f.Wallets {
 		count := len(message.Wallets)
 		for _, wallet := range wallets {

@@ -136,6 +136,7 @@ func StartAt(t testing.TB, h home.Home, c *clock.Clock, configText string) *Guar
 	t.Helper()
 	cfg, err := config.Parse([]byte(configText))
 	Must(t, err)
+	Must(t, OnlyLoopback(cfg))
 	d, err := daemon.StartWith(t.Context(), h, cfg, daemon.Options{Roles: pipeline.Stages, Clock: c, Log: Logger(t)})
 	Must(t, err)
 	t.Cleanup(func() { Must(t, d.Stop()) })

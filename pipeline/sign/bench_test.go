@@ -33,7 +33,7 @@ import (
 // one wallet's payments, each of which it decodes, judges, books, signs and commits.
 func BenchmarkSigner(b *testing.B) {
 	const callers = 64
-	cfg, err := config.Parse([]byte(gt.LocalConfig(gt.StartNode(b, devnet.Options{}).URL)))
+	cfg, err := config.Parse([]byte(gt.LocalConfig(gt.StartNode(b, devnet.Options{}).URL) + "policy: {fees: [{per_day: 1000000}]}"))
 	gt.Must(b, err)
 	chains, current := chain.NewClients(cfg.Chains), new(policy.Current)
 	current.Store(cfg.Policy)

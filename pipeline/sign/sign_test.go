@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -104,5 +105,41 @@ func TestFactsFoundUnderAnotherPolicyAreRefused(t *testing.T) {
 	job.PolicyHash = "old"
 	if sealed, err := start(t).Sign(job); !errors.Is(err, pipeline.ErrReloaded) {
 		t.Errorf("got %s, %v", sealed, err)
+	}
+}
+
+// payingJob is a pending payment of the operator's, which is booked whatever its verdict.
+func payingJob(nonce uint64) *pipeline.Job {
+	job := jobOf(verdict.FromMempool, own)
+	job.ID, job.Subject.Nonce, job.TxHash = fmt.Sprint("payment ", nonce), &nonce, &common.Hash{byte(nonce)}
+	job.Sent = &pipeline.Sent{Hash: *job.TxHash, From: own, Nonce: nonce}
+	job.Meaning.Transfers = []verdict.Transfer{{From: own, To: other, Amount: verdict.AmountOf(10)}}
+	return job
+}
+
+func TestAJobThatFailsLeavesNoTraceAndSparesItsGroup(t *testing.T) {
+	for name, spoil := range map[string]func(*pipeline.Job){
+		"it is refused":        func(job *pipeline.Job) { job.PolicyHash = "old" },
+		"a rule crashes":       func(job *pipeline.Job) { job.Meaning.Typed, job.Done = new(pipeline.TypedMessage), pipeline.Stages },
+		"it cannot be written": func(job *pipeline.Job) { job.ID = strings.Repeat("long", 10_000) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			group := []*entry{{job: payingJob(0)}, {job: payingJob(1)}, {job: payingJob(2)}}
+			spoil(group[1].job)
+			s.commit(group)
+			if group[0].err != nil || group[1].err == nil || group[2].err != nil {
+				t.Errorf("the errors are %v, %v and %v", group[0].err, group[1].err, group[2].err)
+			}
+			budgets, err := s.Store.Budgets(own, s.Clock.Now())
+			must(t, err)
+			if len(budgets) != 1 || budgets[0].Counted().Cmp(verdict.AmountOf(20)) != 0 {
+				t.Errorf("the budgets are %+v", budgets)
+			}
+			audit, err := s.Store.Audit(t.Context(), s.Identity.DID())
+			if must(t, err); !audit.Valid || audit.Verdicts != 2 {
+				t.Errorf("the audit is %+v", audit)
+			}
+		})
 	}
 }
