@@ -81,6 +81,8 @@ type UseCheck struct {
 	End   *verdict.Amount `json:"end,omitempty"` // from this answer on, it can no longer be used
 	// Cancels marks an answer that rises only when the signature is withdrawn, which moves nothing.
 	Cancels bool `json:"cancels,omitzero"`
+	// Resets marks an answer that can be put back to zero once the deadline has passed.
+	Resets bool `json:"resets,omitzero"`
 }
 
 // CounterCheck asks for a counter that uses up the given value as it moves past it.

@@ -28,6 +28,7 @@ type record struct {
 	Source     verdict.Source
 	Decision   verdict.Decision
 	Authorises bool
+	Findings   []verdict.Finding
 	TxHash     common.Hash
 	Subject    struct{ To string }
 	Proof      struct{ JWS string }
@@ -113,8 +114,12 @@ func noneTwice(verdicts []record) (err error) {
 	seen := map[string]bool{}
 	for _, v := range verdicts {
 		event := "the request " + v.Note
-		if v.Source != verdict.Intent {
+		switch {
+		case v.Source != verdict.Intent:
 			event = fmt.Sprint("the transaction ", v.TxHash, " from the ", v.Source)
+		case len(v.Findings) == 1 && v.Findings[0].Code == "verdict-stale":
+			// While the watcher is behind, the wallet may have used the first verdict.
+			event = "the refusal of a repeat of " + v.Note
 		}
 		if seen[event] || seen[v.ID] {
 			err = errors.Join(err, fmt.Errorf("%s is stored twice, once as %s", event, v.ID))

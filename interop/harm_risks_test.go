@@ -320,6 +320,7 @@ func (c *cast) recipientRisks() map[string][]trial {
 			harmless("ETH to WETH", asking(onSecondChain(wrapped))),
 			harmless("a deposit into a vault", calling(call(vault, "deposit(uint256,address)", dollars(100), victim))),
 			harmless("shares that their pool burns", calling(transfer(pool, pool, ether(1)), call(pool, "burn(address)", victim))).
+				notIn(inBatch). // whose calls can be mined apart
 				besides("metadata-untrusted", "state-dependent-outcome"),
 		},
 		"send-to-zero": {

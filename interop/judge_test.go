@@ -50,6 +50,9 @@ func (m *mainnet) configText(node, chainKeys string) string {
 			config += fmt.Sprintf("\n%s: %s", key, gt.JSON(m.t, entries))
 		}
 	}
+	if m.policy != nil {
+		config += fmt.Sprintf("\npolicy: %s", gt.JSON(m.t, m.policy))
+	}
 	if m.blocked != nil {
 		config += fmt.Sprintf("\nblocked: %s", gt.JSON(m.t, m.blocked))
 	}

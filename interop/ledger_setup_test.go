@@ -62,9 +62,10 @@ func startMachine(t *testing.T, newWallet func(*machine) machineWallet, seen map
 	s.beacon = s.newKey("beacon")
 	s.send(relayer, gt.Tx{To: s.beacon.Address, Value: ether(1)})
 	s.wallets = append(s.wallets, object{"name": "beacon", "address": s.beacon.Address, "require_check": false})
+	s.policy = object{"fees": list{object{"per_day": 100}}}
 	s.trust("Settler", relayer.Address)
 	keys := fmt.Sprintf("poll: 50ms, ws: %q", "ws"+strings.TrimPrefix(shared.url, "http"))
-	s.config = s.configText(betweenBlocks(t), keys) + "\ngate: {enabled: true}\npolicy: {fees: [{per_day: 100}]}"
+	s.config = s.configText(betweenBlocks(t), keys) + "\ngate: {enabled: true}"
 	s.pass(0)
 	s.startGuard()
 	return s

@@ -64,6 +64,7 @@ type mainnet struct {
 	// The entries of the guard's config.
 	wallets, safes, trusted []object
 	blocked                 []common.Address
+	policy                  object
 	guard                   *gt.Guard
 }
 

@@ -20,8 +20,9 @@ import (
 // These tests hold a budget to the most that a signature allows, on the real contracts.
 
 const (
-	mintPosition = "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))"
-	collectFees  = "collect((uint256,address,uint128,uint128))"
+	mintPosition      = "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))"
+	decreaseLiquidity = "decreaseLiquidity((uint256,uint128,uint256,uint256,uint256))"
+	collectFees       = "collect((uint256,address,uint128,uint128))"
 )
 
 var maxUint128 = new(big.Int).Rsh(abi.MaxUint256, 128)
@@ -63,6 +64,18 @@ func TestTheSignedMaximumCounts(t *testing.T) {
 		m.expectFinding(m.check(offering(10_000)), verdict.Reject, "spend-limit")
 		m.allowed(offering(30))
 	})
+	m.run("the same in V4", func(m *mainnet) {
+		m.deployProtocols()
+		w := m.newCappedWallet(200)
+		manager := sponsor // which takes any call, and so none of the tokens
+		m.trust("Positions", manager)
+		offering := func(most int64) proposal {
+			mint := step{0x02, encode(poolKeyType+",int24,int24,uint256,uint128,uint128,address,bytes", poolKey(usdc), -60, 60, 1, 0, dollars(most), w.Address, nil)}
+			return w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan([]step{mint})...), never))
+		}
+		m.expectOverCap(offering(10_000))
+		m.allowed(offering(30))
+	})
 }
 
 // newPosition gives a wallet a position of about 25,700 USDC and 10 WETH, and returns its id and liquidity.
@@ -78,7 +91,7 @@ func TestWhatIsPaidOutOnTheWalletsBehalf(t *testing.T) {
 	m.deployProtocols()
 	closePosition := func(id, liquidity *big.Int, collector common.Address, then ...any) gt.Tx {
 		return call(v3Positions, "multicall(bytes[])", append(list{
-			calldata("decreaseLiquidity((uint256,uint128,uint256,uint256,uint256))", list{id, liquidity, 0, 0, never}),
+			calldata(decreaseLiquidity, list{id, liquidity, 0, 0, never}),
 			calldata(collectFees, list{id, collector, maxUint128, maxUint128}),
 		}, then...))
 	}
@@ -137,6 +150,26 @@ func TestEmptyOperationsCannotDrainThroughFees(t *testing.T) {
 	if paid.Sign() == 0 || paid.Cmp(milliether(100)) > 0 {
 		t.Errorf("the bundler got %s wei, and the default budget is 0.1 ETH", paid)
 	}
+}
+
+// A paymaster that is trusted can be given an allowance, and then charge each fee in a token.
+func TestFeesThroughATrustedPaymasterCount(t *testing.T) {
+	m := onMainnet(t)
+	m.deployProtocols()
+	account := sponsoredAccount{m.newSmartAccount(entryPoint07)}
+	m.trust("Paymaster", sponsor)
+	m.policy = object{"fees": list{object{"per_day": "0.004"}}}
+	watch := m.startWatching(overWebSocket)
+	for sent := range 20 {
+		p := account.propose(gt.Tx{To: account.address})
+		if v := m.check(p); v.Decision != verdict.Safe && sent > 0 {
+			m.expectFinding(v, verdict.Review, "fee-excessive")
+			return
+		}
+		p.execute()
+		watch.catchUp()
+	}
+	t.Error("all were safe")
 }
 
 var (

@@ -24,13 +24,14 @@ type Meaning struct {
 	Exchanges []Exchange
 	Ceilings  []Ceiling
 	Credits   []Credit
+	Leftovers []Leftover `json:",omitempty"`
 	Controls  []verdict.Control
 	Refunds   []Refund
 	Hashes    []SignedHash
 	Texts     []Text
 
-	// SignedForSafe marks a call of execTransaction whose first signature is a key's, and so holds for one nonce only.
-	SignedForSafe bool
+	// SignedSafes are the Safes for which the request carries a transaction that anyone could submit, and at one nonce only.
+	SignedSafes []common.Address `json:",omitempty"`
 	// Payment marks a signature with which others can move the wallet's assets
 	// until a deadline: a payment authorisation, or an order.
 	Payment *Payment
@@ -83,6 +84,8 @@ type Exchange struct {
 	Gets       []Receipt
 	Sort       Sort
 	ExactOut   bool // so it is what is given that can slip
+	// Unbounded is set if it also gives all that a position is owed when the call is mined.
+	Unbounded bool `json:",omitzero"`
 	// Spender is set for an order, if it is known whose allowance will take what is given.
 	Spender common.Address `json:",omitzero"`
 }
@@ -122,6 +125,16 @@ type Receipt struct {
 // Credit names who receives the proceeds of what Payer pays for.
 type Credit struct {
 	Payer, To common.Address
+	// Bought marks what a built-in router buys, whose price is in an Exchange.
+	Bought bool `json:",omitzero"`
+	// Unbounded is set if the recipient gets all that there is when the call is mined, which a run cannot foretell.
+	Unbounded bool `json:",omitzero"`
+}
+
+// Leftover is a token that a call leaves in a contract, from which anyone can then take it.
+type Leftover struct {
+	Contract common.Address
+	verdict.Token
 }
 
 // Refund is a Safe's payment to whoever executes its transaction.
@@ -130,6 +143,7 @@ type Refund struct {
 	Token             verdict.Token
 	Receiver          common.Address // zero for the executor
 	BaseGas, GasPrice verdict.Amount
+	Most              verdict.Amount // if the call uses all the gas that it is given
 }
 
 // SignedHash is a hash that is signed or approved without its content.

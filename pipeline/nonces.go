@@ -40,7 +40,7 @@ var (
 type Operation struct {
 	Hash      common.Hash
 	Nonce     chain.Nonce
-	Sponsored bool
+	Paymaster common.Address // zero if the account paid
 	Cost      verdict.Amount // in the coin
 }
 
@@ -56,7 +56,7 @@ func (m *Mined) Operations(account common.Address) []Operation {
 		operations = append(operations, Operation{
 			Hash:      log.Topics[1],
 			Nonce:     chain.NewNonce(chain.OperationNonce, account, log.Address, verdict.NewAmount(nonce)),
-			Sponsored: log.Topics[3] != common.Hash{},
+			Paymaster: common.BytesToAddress(log.Topics[3][:]),
 			Cost:      verdict.NewAmount(cost),
 		})
 	}

@@ -44,8 +44,8 @@ type Simulation struct {
 	GasUsed     uint64
 	Tip, Market verdict.Amount // per gas: what is offered on top of the base fee, and what others pay in all
 	Nonce       uint64         // the wallet's next
-	// SafeNonces has the nonce of each Safe that executes just one transaction.
-	SafeNonces map[common.Address]verdict.Amount
+	// SafeNonces has the nonces that each Safe uses in the run.
+	SafeNonces map[common.Address]NonceRange
 	// UsedNonces are those of Safes that a mined transaction is known to have used.
 	UsedNonces []chain.Nonce `json:",omitempty"`
 	// Checks are the questions about a signature's use, if its contract answers them.
@@ -55,6 +55,9 @@ type Simulation struct {
 	Unsellable []Unsellable
 	Tokens     []TokenText
 }
+
+// NonceRange is the nonces from First up to, but without, Next.
+type NonceRange struct{ First, Next verdict.Amount }
 
 // MaxShareDepth bounds how far shares of shares are followed.
 const MaxShareDepth = 3

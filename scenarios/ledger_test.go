@@ -132,6 +132,74 @@ func TestASmallRivalFreesNothing(t *testing.T) {
 	w.expectLeft(usdc, 10)
 }
 
+func TestAHeldTransactionTakesNoOtherReservation(t *testing.T) {
+	t.Parallel()
+	w := capped(t, funded(t), usdc, "")
+	held := w.withNonce(pay(50), 0)
+	w.allowed(map[string]string{"rawTx": rawOf(t, held)})
+	w.pass(expired)
+	w.allowed(pay(50))
+	w.post(held, 1)
+	w.expectAlerts()
+	w.expectLeft(usdc, 0)
+	w.node.Mined(t, pay(50))
+	w.expectAlerts()
+	w.expectLeft(usdc, 0)
+}
+
+func TestTheGateTakesNoVerdictThatMayBeUsed(t *testing.T) {
+	t.Parallel()
+	w := capped(t, funded(t), usdc, "")
+	w.allowed(pay(90))
+	// The next nonce may have gone to the same payment, through a private relay.
+	if w.throughGate(w.withNonce(pay(90), 1)) {
+		t.Error("it was relayed past a nonce that nobody has seen")
+	}
+	if !w.throughGate(w.withNonce(pay(90), 0)) {
+		t.Error("it was stopped at the next nonce")
+	}
+}
+
+func TestAWrappedBatchThroughTheGateCountsOnce(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	delegate(t, node, devnet.At("Batcher"))
+	w := capped(t, node, usdc, "")
+	calls := []gt.Tx{pay(40), pay(50)}
+	w.allowed(map[string]any{"from": wallet, "calls": calls})
+	whole := gt.Call(wallet, "executeBatch(address[],bytes[])", []common.Address{usdc, usdc}, [][]byte{calls[0].Data, calls[1].Data})
+	if !w.throughGate(w.withNonce(whole, 0)) {
+		t.Errorf("it was stopped: %+v", w.alerts())
+	}
+	w.expectLeft(usdc, 10)
+}
+
+func TestExecutionsInABatchOutliveIt(t *testing.T) {
+	t.Parallel()
+	for _, payments := range [][]int64{{9}, {4, 5}} {
+		node := funded(t)
+		treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
+		gt.Must(t, err)
+		w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}]", treasury.Address))
+		var calls []gt.Tx
+		for nonce, amount := range payments {
+			data, err := treasury.Execution(t.Context(), treasury.Tx(uint64(nonce), friend, ether(amount), nil))
+			gt.Must(t, err)
+			calls = append(calls, gt.Tx{To: treasury.Address, Data: data})
+		}
+		w.allowed(map[string]any{"from": wallet, "calls": calls})
+		const tooLittleGas = 40_000
+		gt.Must(t, node.SendTransaction(t.Context(), signed(t, w.withNonce(calls[0], 0), tooLittleGas, 1)))
+		w.catchUp()
+		w.pass(48 * time.Hour)
+		w.catchUp()
+		next := fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": %d}}`, treasury.Address, friend, ether(2), len(payments))
+		if v := w.guard.Check(t, next); !v.Has("spend-limit") {
+			t.Errorf("after %v, got %s %+v", payments, v.Decision, v.Findings)
+		}
+	}
+}
+
 func TestARevertThatIsReorganisedAway(t *testing.T) {
 	t.Parallel()
 	node := funded(t)
@@ -246,11 +314,17 @@ func TestARepeatSaysWhetherItStillAuthorises(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(w *watched){
 		"mined":   func(w *watched) { w.node.Mined(w.t, pay(1)) },
+		"pending": func(w *watched) { w.post(pay(1), 1) },
 		"expired": func(w *watched) { w.guard.Clock.Advance(expired) },
 	} {
 		for mode, start := range map[string]func(*testing.T) *watched{
 			"watched":   func(t *testing.T) *watched { return capped(t, funded(t), usdc, "") },
 			"unwatched": func(t *testing.T) *watched { return cappedUnwatched(t, funded(t), usdc) },
+			"delegated": func(t *testing.T) *watched {
+				node := funded(t)
+				delegate(t, node, devnet.At("Batcher"))
+				return cappedUnwatched(t, node, usdc)
+			},
 		} {
 			t.Run(name+", "+mode, func(t *testing.T) {
 				t.Parallel()
@@ -266,6 +340,7 @@ func TestARepeatSaysWhetherItStillAuthorises(t *testing.T) {
 					t.Fatalf("the repeat got %+v", again)
 				}
 				spoil(w)
+				w.until("the node's pool to catch up", func() bool { return !ask().Authorises })
 				refusal := ask()
 				gt.Expect(t, refusal, reject, "verdict-stale")
 				if !strings.Contains(refusal.Findings[0].Message, first.ID) || ask().ID != refusal.ID {

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"math/big"
 	"regexp"
 	"strings"
 	"testing"
@@ -78,6 +79,13 @@ func TestWhatLeftOnceCountsOnce(t *testing.T) {
 		w.post(pay(90), 1)
 		w.until("the bump to pass", func() bool { return w.guard.Check(t, w.withNonce(pay(90), 0)).Authorises })
 		w.expectLeft(usdc, 10)
+	})
+	t.Run("but not where something else is waiting", func(t *testing.T) {
+		t.Parallel()
+		w := cappedUnwatched(t, funded(t), usdc)
+		w.post(pay(1), 1)
+		w.allowed(pay(90))
+		gt.Expect(t, w.guard.Check(t, w.withNonce(pay(90), 0)), review, "spend-limit")
 	})
 	for name, send := range map[string]func(w *watched){
 		"to the node": func(w *watched) { w.post(pay(90), 1) },
@@ -200,6 +208,46 @@ func TestAnAllowanceHoldsWhileItStands(t *testing.T) {
 	w.awaitLeft(usdc, 40)
 	allow(0)
 	w.awaitLeft(usdc, 75)
+}
+
+// limitOrder sells USDC on 1inch, whose contract cannot be asked how much of an order is filled.
+func (w *watched) limitOrder(amount int64, life time.Duration) string {
+	traits := new(big.Int).Lsh(big.NewInt(w.guard.Clock.Now().Add(life).Unix()), 80)
+	const fields = "uint256 salt,address maker,address receiver,address makerAsset,address takerAsset,uint256 makingAmount,uint256 takingAmount,uint256 makerTraits"
+	order := message(gadget, "Order", fields, 1, wallet, wallet, usdc, weth, dollars(amount).String(), ether(1).String(), traits.String())
+	return strings.Replace(order, `"dryRun": true`, fmt.Sprintf(`"from": %q`, wallet), 1)
+}
+
+func TestAFillEndsNoOrderOnAGuess(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	node.Do(t, usdc, approve, gadget, dollars(1000))
+	w := capped(t, node, usdc, fmt.Sprintf("trusted: [{address: %s}]", gadget))
+	w.allowed(w.limitOrder(60, 10*time.Minute))
+	long := w.allowed(w.limitOrder(40, 10*time.Hour))
+	// This is a part of the first order, although it fits the second exactly.
+	w.byOther(gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(devnet.Calldata(transferFrom, wallet, stranger, dollars(40)))))
+	w.pass(11 * time.Minute)
+	w.catchUp()
+	w.awaitLeft(usdc, 20)
+	w.operate("/v1/verdicts/"+long.ID+"/revoke", "")
+	w.expectLeft(usdc, 60)
+}
+
+func TestAllowancesThatAddUp(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	for later := range uint64(2) {
+		allowing := w.guard.Check(t, fromWallet(w.withNonce(gt.Call(usdc, approve, gadget, dollars(50)), later)))
+		gt.Expect(t, settle(t, w.guard, allowing, true), safe, "operator-approved", "approval-unknown-spender")
+	}
+	// This is how two calls of increaseAllowance would leave it.
+	w.node.Do(t, usdc, approve, gadget, dollars(50))
+	w.node.Do(t, usdc, approve, gadget, dollars(100))
+	for range 3 {
+		w.pass(25 * time.Hour)
+		w.expectLeft(usdc, 0)
+	}
 }
 
 func TestAnAllowanceThatLapsedPaysForNothing(t *testing.T) {

@@ -203,6 +203,9 @@ func (m *migration) authorisationOf(v *verdict.Verdict, sendings []Sent) ledger.
 		ID: v.ID, ChainID: v.ChainID, Wallet: *cmp.Or(v.Wallet, new(common.Address)), CreatedAt: v.CreatedAt, ExpiresAt: v.ExpiresAt,
 		RunsOut: isBatch || isTransaction, Repeatable: isBatch || isTransaction && v.Subject.Nonce == nil, State: ledger.Authorised,
 	}
+	if next, known := m.keyNonces[v.ID]; known {
+		a.FirstNonce = &next
+	}
 	for _, digest := range m.authorised[v.Seq] {
 		switch {
 		case digest == v.Digest:
@@ -268,7 +271,7 @@ func (m *migration) termsOf(v *verdict.Verdict, b booking, uses []ledger.Use) le
 func addBooking(list []ledger.Terms, terms ledger.Terms) []ledger.Terms {
 	for i, other := range list {
 		if other.Nonce == terms.Nonce || other.Nonce != nil && terms.Nonce != nil && *other.Nonce == *terms.Nonce {
-			list[i].Holds = append(other.Holds, terms.Holds...)
+			list[i].Holds = append(list[i].Holds, terms.Holds...)
 			return list
 		}
 	}

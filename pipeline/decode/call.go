@@ -76,6 +76,14 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	}
 	defer r.leave()
 	c := &call{reader: r, frame: f}
+	outer := r.current
+	r.current = f
+	defer func() {
+		r.current = outer
+		if isStep := outer.from == f.from && outer.to == f.to; !isStep {
+			r.keepLeftovers()
+		}
+	}()
 	if c.Trust = verdict.TrustNone; !f.nowhere {
 		c.To = new(f.to)
 	}
@@ -130,6 +138,7 @@ func (c *call) read() {
 		c.target = c.identify(c.to)
 		hints.Read(c.Meaning, c.from, c.to, c.data)
 		c.positionCeilings()
+		c.followLeftovers()
 		c.function(c.resolve())
 		if c.value.Sign() > 0 && !c.paid {
 			c.field("Value", c.coins(c.value))

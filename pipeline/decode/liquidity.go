@@ -23,25 +23,58 @@ func (c *call) liquidityCeilings() {
 var (
 	mintPosition = abi.MustFunction("mint((address token0,address token1,uint24,int24,int24," +
 		"uint256 most0,uint256 most1,uint256,uint256,address,uint256))")
-	increasePosition = abi.MustFunction("increaseLiquidity((uint256 position,uint256 most0,uint256 most1,uint256,uint256,uint256))")
+	increasePosition  = abi.MustFunction("increaseLiquidity((uint256 position,uint256 most0,uint256 most1,uint256,uint256,uint256))")
+	modifyLiquidities = abi.MustFunction("modifyLiquidities(bytes program,uint256)")
 )
 
-// positionCeilings reads what a call of Uniswap V3's position manager offers. Like a hint, it goes by the selector, and can only add to what is counted.
+// positionCeilings reads what a call of one of Uniswap's position managers offers. Like a hint, it goes by the selector, and can only add to what is counted.
 func (c *call) positionCeilings() {
 	for _, function := range []*abi.Function{mintPosition, increasePosition} {
-		if !bytes.HasPrefix(c.data, function.Selector[:]) {
-			continue
-		}
-		args, _ := function.Decode(c.data)
-		params := args.Index(0)
+		params := c.argumentsOf(function).Index(0)
 		token0, token1 := params.Field("token0").Address(), params.Field("token1").Address()
 		if position := params.Field("position"); position.Valid() {
-			answer := c.ask(c.to, "positions(uint256)", chain.NumberWord(position.Big()))
-			token0, token1 = answer.Word(2).Address(), answer.Word(3).Address()
+			token0, token1 = c.positionTokens(position)
 		}
 		c.ceiling(token0, params.Field("most0"))
 		c.ceiling(token1, params.Field("most1"))
 	}
+	if args := c.argumentsOf(modifyLiquidities); args.Valid() {
+		c.v4Ceilings(args.Field("program").Bytes())
+	}
+}
+
+// v4Ceilings reads the actions of Uniswap V4's position manager that open a position or add to one.
+func (c *call) v4Ceilings(encoded []byte) {
+	program, _ := v4Program.Decode(encoded)
+	actions, inputs := v4PositionActions(), program.Field("inputs")
+	for i, code := range program.Field("commands").Bytes() {
+		action, isKnown := actions[code]
+		if !isKnown || i >= inputs.Len() || action.intent != "Add liquidity" && action.intent != "Open a position" {
+			continue
+		}
+		args, _ := abi.MustTuple(action.inputs).Decode(inputs.Index(i).Bytes())
+		token0, token1 := args.Field("pool").Field("currency0").Address(), args.Field("pool").Field("currency1").Address()
+		if position := args.Field("position"); position.Valid() {
+			pool := c.ask(c.to, "getPoolAndPositionInfo(uint256)", chain.NumberWord(position.Big()))
+			token0, token1 = pool.Address(), pool.Word(1).Address()
+		}
+		c.ceiling(token0, firstOf(args, "most0", "bound0"))
+		c.ceiling(token1, firstOf(args, "most1", "bound1"))
+	}
+}
+
+// argumentsOf reads the call as a function, if it has that function's selector.
+func (c *call) argumentsOf(function *abi.Function) abi.Value {
+	if !bytes.HasPrefix(c.data, function.Selector[:]) {
+		return abi.Value{}
+	}
+	args, _ := function.Decode(c.data)
+	return args
+}
+
+func (c *call) positionTokens(position abi.Value) (token0, token1 common.Address) {
+	answer := c.ask(c.to, "positions(uint256)", chain.NumberWord(position.Big()))
+	return answer.Word(2).Address(), answer.Word(3).Address()
 }
 
 func (c *call) ceiling(token common.Address, most abi.Value) {

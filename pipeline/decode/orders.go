@@ -105,9 +105,7 @@ func (c *call) seaportOrder(order abi.Value) {
 		token, start, end := item(asked)
 		gets = append(gets, pipeline.Receipt{Token: token, Least: start.Min(end), To: asked.Field("recipient").Address()})
 	}
-	if len(gives) > 0 { // a tree is padded with empty orders
-		c.place(order.Field("offerer").Address(), gives, gets, c.seaportSpender(order))
-	}
+	c.place(order.Field("offerer").Address(), gives, gets, c.seaportSpender(order))
 }
 
 // witnessOrder reads a UniswapX order, which is the witness of a Permit2 transfer.
@@ -130,8 +128,9 @@ func (c *call) witnessOrder(swapper common.Address) {
 	c.place(swapper, gives, gets, chain.Permit2)
 }
 
+// place passes over an order that offers nothing, such as those with which Seaport pads a tree.
 func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipeline.Receipt, spender common.Address) {
-	if !c.enter() {
+	if len(gives) == 0 || !c.enter() {
 		return
 	}
 	defer c.leave()

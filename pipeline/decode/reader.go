@@ -37,7 +37,9 @@ type reader struct {
 	waited   time.Duration   // for attestations
 
 	identified map[common.Address]verdict.Account
-	count      int // of the calls read
+	current    frame               // of the call that is being read
+	unswept    []pipeline.Leftover // by the steps of the multicall that is being read
+	count      int                 // of the calls read
 	depth      int
 }
 
@@ -96,6 +98,9 @@ func (r *reader) identify(address common.Address) verdict.Account {
 	account, err := r.state.Identify(r.ctx, address)
 	if r.fail(err); err != nil {
 		return verdict.Account{Address: address}
+	}
+	if r.job.Accounts == nil {
+		r.job.Accounts = map[common.Address]verdict.Account{}
 	}
 	r.identified[address], r.job.Accounts[address] = account, account
 	if account.CodeHash != nil {

@@ -30,6 +30,7 @@ type route struct {
 	sent        []pipeline.Receipt               // to others, and not as a small fee
 	pulled      []pipeline.Receipt               // from the payer straight to others
 	feeShare    int64
+	collects    bool           // a position pays all that it is owed into the router
 	coinSwapped verdict.Amount // the most of the call's value that swaps have used
 }
 
@@ -215,8 +216,10 @@ func (t *route) finish(c *call) {
 	slices.SortStableFunc(t.sent, func(a, b pipeline.Receipt) int { return a.Asset.Address().Cmp(b.Asset.Address()) })
 	t.exchange.Gets = merged(t.exchange.Gets)
 	for _, receipt := range slices.Concat(t.exchange.Gets, t.sent) {
-		t.credit(t.exchange.Payer, receipt.To)
+		credit := pipeline.Credit{Payer: t.exchange.Payer, To: receipt.To, Bought: t.exchange.Sort == pipeline.Swap, Unbounded: t.collects}
+		t.Credits = append(t.Credits, credit)
 	}
+	t.exchange.Unbounded = t.collects && t.exchange.Sort == pipeline.Swap
 	t.Exchanges = append(t.Exchanges, t.exchange)
 	if c.paid = t.exchange.Sort == pipeline.Swap; c.paid {
 		t.summarise(c)

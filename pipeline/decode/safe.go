@@ -2,6 +2,7 @@ package decode
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -30,9 +31,8 @@ func (c *call) safeCall(function string) {
 	case "execTransaction", "execTransactionFromModule", "execTransactionFromModuleReturnData":
 		tx := request.SafeTxOf(c.args)
 		tx.Safe = c.to
-		if signatures := c.arg("signatures").Bytes(); c.depth == 1 && len(signatures) >= 65 {
-			const firstKeyV = 27                          // below it, an approval on chain or a contract's signature
-			c.SignedForSafe = signatures[64] >= firstKeyV // only the first is sure to be checked
+		if c.isSignedByOthers(c.arg("signatures").Bytes()) && !slices.Contains(c.SignedSafes, c.to) {
+			c.SignedSafes = append(c.SignedSafes, c.to)
 		}
 		c.act(c.to)
 		c.passValue()
@@ -42,6 +42,16 @@ func (c *call) safeCall(function string) {
 			c.say("As the Safe %s: %s", c.name(c.to), c.sentence)
 		}
 	}
+}
+
+// isSignedByOthers looks only at the first signature, as only that is sure to be checked.
+// The caller's own approval is good for any nonce, and of no use to anyone else.
+func (c *call) isSignedByOthers(signatures []byte) bool {
+	const signatureSize, approvalType = 65, 1
+	if len(signatures) < signatureSize {
+		return false
+	}
+	return signatures[signatureSize-1] != approvalType || common.BytesToAddress(signatures[:32]) != c.from
 }
 
 func (c *call) safeTransaction(tx *verdict.SafeTx) {
@@ -60,7 +70,11 @@ func (c *call) safeTransaction(tx *verdict.SafeTx) {
 	c.field("Refund", fmt.Sprintf("%s for each unit of the gas used, and of %s more", token.Quantity(tx.GasPrice), tx.BaseGas))
 	c.field("Refund goes to", receiver)
 	c.sentence += ", and refund gas to " + receiver
-	c.Refunds = append(c.Refunds, pipeline.Refund{Safe: tx.Safe, Token: token, Receiver: tx.RefundReceiver, BaseGas: tx.BaseGas, GasPrice: tx.GasPrice})
+	const callOverhead = 40_000 // the gas for a payment to a new account, which comes on top of what the call is given
+	most := tx.SafeTxGas.Plus(tx.BaseGas).Plus(verdict.AmountOf(callOverhead)).Times(tx.GasPrice)
+	c.Refunds = append(c.Refunds, pipeline.Refund{
+		Safe: tx.Safe, Token: token, Receiver: tx.RefundReceiver, BaseGas: tx.BaseGas, GasPrice: tx.GasPrice, Most: most,
+	})
 	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: tx.Safe, Via: tx.Safe, Sort: pipeline.Fixed, Gives: []pipeline.Outlay{{Token: token}}})
 }
 

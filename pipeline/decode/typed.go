@@ -120,11 +120,12 @@ func (c *call) meanTyped(data *abi.TypedData) {
 	}
 	spender := c.arg("spender").Address()
 	switch name := data.PrimaryType; {
-	case c.arg("details").Valid() && c.arg("spender").Valid():
-		c.permit2Allowances(owner, c.args)
+	// This must come first. The spender names the witness, and could make it look like a member of any other type.
 	case c.arg("permitted").Valid() && c.arg("spender").Valid():
 		c.signedTransfers(owner, spender)
 		c.witnessOrder(owner)
+	case c.arg("details").Valid() && c.arg("spender").Valid():
+		c.permit2Allowances(owner, c.args)
 	case name == "Permit" && c.arg("tokenId").Valid():
 		c.grant(verdict.OneNFT, owner, c.token(c.to).Item(amountOf(c.arg("tokenId"))), spender, one).Signed = true
 	case name == "Permit" && c.arg("spender").Valid():

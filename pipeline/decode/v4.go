@@ -1,10 +1,14 @@
 package decode
 
 import (
+	"math/big"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // v4SwapActions returns the actions that one version of the router takes in a V4 swap.
@@ -31,6 +35,8 @@ func v4SwapActions(role chain.Role) commands {
 	}
 }
 
+var largestDebt = verdict.NewAmount(new(big.Int).Lsh(common.Big1, 127))
+
 // v4Swap leaves a credit with the pools, which is as good as held by the router, and a debt.
 func v4Swap(c *call, t *route) {
 	fields := c.arg("swap")
@@ -54,6 +60,12 @@ func v4Swap(c *call, t *route) {
 		l.in, l.out = given, assetOf(pools[len(pools)-1].Field("currency"))
 	}
 	t.owed[l.in] = t.owed[l.in].Plus(l.amountIn)
+	if l.exactOut {
+		// A pool that gives less than the next one takes leaves a debt that no signed amount bounds.
+		for _, later := range pools[1:] {
+			t.owed[assetOf(later.Field("currency"))] = largestDebt
+		}
+	}
 	t.swap(c, l)
 	for _, pool := range pools {
 		if hooks := pool.Field("hooks").Address(); hooks != (common.Address{}) {
@@ -64,12 +76,17 @@ func v4Swap(c *call, t *route) {
 
 func v4Settle(c *call, t *route) {
 	asset, amount := assetOf(c.arg("token")), amountOf(c.arg("amount"))
-	if owed := t.owed[asset]; c.arg("most").Valid() {
+	owed := t.owed[asset]
+	switch {
+	case c.arg("most").Valid():
 		amount = owed.Min(amountOf(c.arg("most")))
-	} else if amount.Sign() == 0 { // the whole debt
+		delete(t.owed, asset)
+	case amount.Sign() == 0: // the whole debt
 		amount = owed
+		delete(t.owed, asset)
+	case !isAll(amount):
+		t.owed[asset] = owed.Minus(amount.Min(owed))
 	}
-	delete(t.owed, asset)
 	payer, words := t.exchange.Via, "at most "+t.describe(asset).Quantity(amount)
 	// The coin always comes from the router, which got it as the call's value.
 	if fromPayer := c.arg("most").Valid() || c.arg("payerIsUser").Bool(); fromPayer && asset != t.coin {
@@ -92,7 +109,11 @@ func v4Take(c *call, t *route) {
 		t.payOut(c, asset, asset, amount, c.recipientIn(t))
 	default:
 		// What is taken beyond the credit is a debt, which a later step settles.
-		t.owed[asset] = t.owed[asset].Plus(amount.Minus(t.held[asset].Min(amount)))
+		credit := t.held[asset].Min(amount)
+		if t.exchange.ExactOut { // of which a pool may give less than was asked
+			credit = verdict.Amount{}
+		}
+		t.owed[asset] = t.owed[asset].Plus(amount.Minus(credit))
 		t.payAmount(c, asset, amount, c.recipientIn(t))
 	}
 }
@@ -123,8 +144,11 @@ func positionCommand(c *call, t *route) {
 			c.field("Function", function.Name)
 			showCommand(c, t)
 			// The V3 manager takes addresses as they are, and zero for itself.
-			if to := firstOf(c.arg("params"), "recipient"); to.Valid() && to.Address() != t.exchange.Via {
-				c.credit(t.exchange.Payer, to.Address())
+			to := firstOf(c.arg("params"), "recipient")
+			if to.Valid() && to.Address() == t.exchange.Via {
+				t.collects = true
+			} else if to.Valid() {
+				c.Credits = append(c.Credits, pipeline.Credit{Payer: t.exchange.Payer, To: to.Address(), Unbounded: true})
 			}
 			if spender := c.arg("spender"); spender.Valid() && spender.Address() != t.exchange.Via {
 				c.undecoded("a permit for another spender than the router")

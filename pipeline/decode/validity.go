@@ -46,7 +46,8 @@ func (c *call) validityOf(data *abi.TypedData, owner common.Address) *pipeline.V
 
 // deadlineIn takes a deadline of zero to mean none, as DAI's permit and a Safe's user operation do.
 func deadlineIn(message abi.Value) *verdict.Amount {
-	deadline := firstOf(message, "validBefore", "sigDeadline", "deadline", "validTo", "validUntil", "endTime", "expiry")
+	// "deadline" comes first, as Permit2's witness can have any of the other names.
+	deadline := firstOf(message, "deadline", "validBefore", "sigDeadline", "validTo", "validUntil", "endTime", "expiry")
 	if deadline.Kind() != abi.Uint || !deadline.Bool() {
 		return nil
 	}
@@ -66,14 +67,14 @@ func (c *call) permit2AllowanceChecks(owner common.Address) []chain.UseCheck {
 	return []chain.UseCheck{check}
 }
 
-// cowChecks asks how much of an order is filled. A cancellation sets that to the maximum.
+// cowChecks asks how much of an order is filled. A cancellation sets that to the maximum, and a solver may clear it after the deadline.
 func (c *call) cowChecks(hash common.Hash, owner common.Address) []chain.UseCheck {
 	uid := binary.BigEndian.AppendUint32(slices.Concat(hash[:], owner[:]), uint32(c.arg("validTo").Big().Uint64()))
 	whole := amountOf(c.arg("sellAmount"))
 	if c.arg("kind").Text() == "buy" {
 		whole = amountOf(c.arg("buyAmount"))
 	}
-	return []chain.UseCheck{{To: c.to, Data: chain.Calldata("filledAmount(bytes)", chain.BytesOf(uid)), End: new(whole.Max(one))}}
+	return []chain.UseCheck{{To: c.to, Data: chain.Calldata("filledAmount(bytes)", chain.BytesOf(uid)), End: new(whole.Max(one)), Resets: true}}
 }
 
 // seaportChecks asks for an order's status, and for the counter by which its maker cancels all orders at once.

@@ -96,9 +96,13 @@ func role(c call) {
 
 func credit(c call) {
 	// The zero address stands for the caller, or is refused.
-	if to := c.args.Field("credited").Address(); to != (common.Address{}) {
-		c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to})
+	to := c.args.Field("credited").Address()
+	if to == (common.Address{}) {
+		return
 	}
+	const flagBits = 255 // a lender takes the largest number to mean the whole deposit
+	isUnbounded := c.args.Field("owed").Valid() || c.args.Field("withdrawn").Big().BitLen() >= flagBits
+	c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to, Unbounded: isUnbounded})
 }
 
 var table = func() hints {
@@ -134,8 +138,8 @@ var table = func() hints {
 		// Vaults, Aave and Lido.
 		"withdraw(uint256,address credited,address)", "redeem(uint256,address credited,address)",
 		"supply(address,uint256,address credited,uint16)", "deposit(address,uint256,address credited,uint16)",
-		"repay(address,uint256,uint256,address credited)", "withdraw(address,uint256,address credited)",
-		"depositETH(address,address credited,uint16)", "withdrawETH(address,uint256,address credited)",
+		"repay(address,uint256,uint256,address credited)", "withdraw(address,uint256 withdrawn,address credited)",
+		"depositETH(address,address credited,uint16)", "withdrawETH(address,uint256 withdrawn,address credited)",
 		"requestWithdrawals(uint256[],address credited)",
 		// What Uniswap's position manager holds after a collect.
 		"sweepToken(address,uint256,address credited)", "unwrapWETH9(uint256,address credited)",
@@ -148,7 +152,7 @@ var table = func() hints {
 	h.on(func(c call) {
 		c.args = c.args.Index(0)
 		credit(c)
-	}, "collect((uint256,address credited,uint128,uint128))", // Uniswap's positions
+	}, "collect((uint256,address credited,uint128 owed,uint128))", // Uniswap's positions
 		"mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address credited,uint256))")
 	return h
 }()

@@ -35,12 +35,28 @@ func (c *Case) findCover() error {
 		c.Out = true
 		return c.cover(again)
 	case fresh.Authorisation != nil:
-		return c.cover(fresh)
+		err = c.cover(fresh)
 	case expired.Authorisation != nil:
 		c.Expired = expired.ID
-		// Its reservation moves to this transaction, unless the wallet may have used it for one that nobody has seen yet.
-		if c.job.Source != verdict.ByGate || !MayBeUsed(c.view, c.book, expired.Authorisation, c.job) {
-			c.used, c.digest, c.late = expired.Authorisation, expired.digest, true
+		c.used, c.digest, c.late = expired.Authorisation, expired.digest, true
+	}
+	// A transaction that has a reservation of its own must not take another verdict's, which may be meant for a second one like it.
+	if own := c.namingNonce(); own != nil && c.used != nil && c.used.Repeatable {
+		c.twins = append(c.twins, c.used.ID)
+		c.used, c.digest, c.late = own, c.facts.Digest, c.Cover == nil
+	}
+	return err
+}
+
+// namingNonce finds a verdict on this very request, nonce and all, whose reservation still holds.
+func (c *Case) namingNonce() *ledger.Authorisation {
+	nonce := c.job.Nonce()
+	if nonce == nil {
+		return nil
+	}
+	for a := range c.book.Under(c.job.Subject.ChainID, *nonce) {
+		if a.IsWhole(c.facts.Digest) {
+			return a
 		}
 	}
 	return nil
@@ -50,12 +66,18 @@ func (c *Case) cover(chosen choice) (err error) {
 	c.used, c.digest = chosen.Authorisation, chosen.digest
 	c.twins = slices.DeleteFunc(c.twins, func(id string) bool { return id == chosen.ID })
 	isPart := !chosen.IsWhole(chosen.digest)
-	if isPart && c.job.Source == verdict.ByGate {
-		return nil // a part need not be as safe as the whole, so the gate judges it anew, and only the reservation carries over
+	// A part or a wrapper need not be as safe as what was asked about, so the gate judges it anew, and only the reservation carries over.
+	if c.job.Source == verdict.ByGate && (isPart || c.isWrapped(chosen.digest)) {
+		return nil
 	}
 	c.Part = isPart
 	c.Cover, err = Decoded(c.view.Verdict(chosen.ID))
 	return err
+}
+
+// isWrapped reports whether a digest is that of the calls inside the job's transaction.
+func (c *Case) isWrapped(digest common.Hash) bool {
+	return digest != c.facts.Digest && digest != digestWithoutNonce(c.job.Subject)
 }
 
 func (c *Case) useOf(digest common.Hash) ledger.Use {
@@ -112,7 +134,7 @@ func (c *Case) unused() (fresh, expired choice) {
 			if a.RunsOut && c.at.Sub(a.ExpiresAt) > lateness {
 				break
 			}
-			if !c.couldBeUnder(a) {
+			if !c.couldBeUnder(a) || c.mayBeUsedPastGate(a) {
 				continue
 			}
 			switch coverage := a.Covers(c.useOf(candidate.digest), c.at); {
@@ -135,6 +157,11 @@ func (c *Case) unused() (fresh, expired choice) {
 		}
 	}
 	return fresh, expired
+}
+
+// mayBeUsedPastGate keeps the gate from relaying on a verdict that the wallet may have used already, by another way to the chain.
+func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
+	return c.job.Source == verdict.ByGate && a.Repeatable && MayBeUsed(c.view, a, c.job.Sent.Nonce)
 }
 
 // couldBeUnder leaves out a verdict for another wallet or chain, and one that was asked for after the fact.

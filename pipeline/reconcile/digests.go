@@ -4,7 +4,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain/userop"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -30,10 +29,10 @@ func candidatesOf(facts rules.Facts) (list []candidate) {
 	}
 	list = []candidate{{facts.Digest, true}}
 	if job.Subject.Kind == verdict.Transaction {
-		list = append(list, candidate{digest: digestWithoutNonce(job)})
+		list = append(list, candidate{digest: digestWithoutNonce(job.Subject)})
 	}
 	// An agent may ask about its calls, and leave it to its wallet to wrap them.
-	if calls := job.Meaning.Unwrapped; len(calls) > 0 && job.Source != verdict.ByGate {
+	if calls := job.Meaning.Unwrapped; len(calls) > 0 {
 		list = append(list, candidate{digest: digestFor(job.Subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})})
 		if len(calls) == 1 {
 			list = append(list, candidate{digest: digestOfCall(job.Subject, calls[0])})
@@ -53,9 +52,9 @@ func digestOfCall(subject verdict.Subject, call verdict.BatchCall) common.Hash {
 	return digestFor(subject, verdict.Subject{Kind: verdict.Transaction, Tx: &verdict.Tx{BatchCall: call}})
 }
 
-func digestWithoutNonce(job *pipeline.Job) common.Hash {
-	tx := &verdict.Tx{BatchCall: job.Subject.BatchCall, AuthorizationList: job.Subject.AuthorizationList}
-	return digestFor(job.Subject, verdict.Subject{Kind: verdict.Transaction, Tx: tx})
+func digestWithoutNonce(subject verdict.Subject) common.Hash {
+	tx := &verdict.Tx{BatchCall: subject.BatchCall, AuthorizationList: subject.AuthorizationList}
+	return digestFor(subject, verdict.Subject{Kind: verdict.Transaction, Tx: tx})
 }
 
 func authorizationDigest(a verdict.Authorization) common.Hash {
@@ -72,6 +71,12 @@ func AuthorisationOf(facts rules.Facts) ledger.Authorisation {
 		RunsOut: subject.Kind == verdict.Transaction || subject.Kind == verdict.Batch,
 	}
 	a.Repeatable = a.RunsOut && facts.BindingNonce() == nil
+	if a.RunsOut && facts.IsKey() && facts.Simulation != nil {
+		a.FirstNonce = &facts.Simulation.Nonce
+		if !a.Repeatable {
+			a.FirstNonce = subject.Nonce
+		}
+	}
 	if subject.Kind == verdict.UserOp && subject.TypedData != nil {
 		op := userop.Op{UserOperation: subject.UserOperation, Version: facts.Versions.EntryPoint}
 		a.Digests = append(a.Digests, op.Hash(subject.ChainID))

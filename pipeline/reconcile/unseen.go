@@ -9,30 +9,18 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// MayBeUsed reports whether an authorisation has been used, or may have been without a watcher having said so yet.
-// It goes by the nonce of the job's wallet, at the job's block.
-func MayBeUsed(view store.View, book *ledger.Ledger, a *ledger.Authorisation, job *pipeline.Job) bool {
-	switch a.State {
-	case ledger.Sent, ledger.Mined, ledger.Consumed:
-		return true
-	case ledger.Authorised, ledger.Superseded:
-	default:
-		return false
-	}
-	wallet := job.Subject.Wallet()
-	if job.Simulation == nil || wallet == nil || *wallet != a.Wallet || job.Subject.ChainID != a.ChainID {
-		return false
-	}
-	first, isKeys := book.FirstNonce(a)
-	if !isKeys {
-		return false
-	}
+// MayBeUsed reports whether a key may have sent an authorisation's request without a watcher having said so.
+// That is so if some nonce since the verdict, and before next, has gone to a transaction that nobody saw.
+func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 	const mostExamined = 256
-	last := job.Simulation.Nonce
-	if !a.Repeatable {
-		last = min(last, first+1)
+	if a.FirstNonce == nil {
+		return false
 	}
-	for nonce := first; nonce < last; nonce++ {
+	first := *a.FirstNonce
+	if !a.Repeatable {
+		next = min(next, first+1)
+	}
+	for nonce := first; nonce < next; nonce++ {
 		seen, err := view.SentWith(a.ChainID, a.Wallet, nonce)
 		isAccountedFor := slices.ContainsFunc(seen, func(s store.Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
 		if err != nil || !isAccountedFor || nonce-first == mostExamined {
@@ -44,23 +32,29 @@ func MayBeUsed(view store.View, book *ledger.Ledger, a *ledger.Authorisation, jo
 
 // Bumped returns the verdict whose transaction the job's request replaces at a higher fee, or nil.
 //
-// That verdict named no nonce, and no watcher saw its transaction. But the node has something waiting under the
-// nonce that the request names, and the verdict is the only one of the wallet's that it can have been sent under.
-func Bumped(book *ledger.Ledger, job *pipeline.Job, nextPendingNonce uint64) *ledger.Sending {
-	subject := job.Subject
-	if subject.Kind != verdict.Transaction || job.Nonce() == nil || !job.Simulation.Succeeded() {
+// That verdict named no nonce, and no watcher saw its transaction. But the node has that very
+// transaction waiting, under the nonce that the request names.
+func Bumped(view store.View, book *ledger.Ledger, job *pipeline.Job, waiting *verdict.Subject) *ledger.Sending {
+	if waiting == nil || job.Nonce() == nil {
 		return nil
 	}
-	if *subject.Nonce != job.Simulation.Nonce || nextPendingNonce <= *subject.Nonce {
+	digest := digestWithoutNonce(job.Subject)
+	if digestWithoutNonce(*waiting) != digest {
 		return nil
 	}
-	a := book.OnlyUnsent(subject.ChainID, *job.Nonce())
-	digest := digestWithoutNonce(job)
-	if a == nil || !a.IsWhole(digest) {
+	// If some verdict names this nonce, the waiting transaction may be that one's.
+	for range book.Under(job.Subject.ChainID, *job.Nonce()) {
 		return nil
 	}
-	return &ledger.Sending{
-		ChainID: subject.ChainID, Block: uint64(job.Block.Number), VerdictID: a.ID, Digest: digest,
-		Terms: []ledger.Terms{ledger.TermsOf(*job.Nonce(), nil)},
+	nonce := *job.Subject.Nonce
+	for a := range book.Naming(digest) {
+		isUnsent := a.State == ledger.Authorised && a.Repeatable && a.IsWhole(digest)
+		if isUnsent && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce) {
+			return &ledger.Sending{
+				ChainID: a.ChainID, Block: uint64(job.Block.Number), VerdictID: a.ID, Digest: digest,
+				Terms: []ledger.Terms{ledger.TermsOf(*job.Nonce(), nil)},
+			}
+		}
 	}
+	return nil
 }

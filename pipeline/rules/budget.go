@@ -24,6 +24,25 @@ func budgets(f Facts) (found findings) {
 	return found
 }
 
+// unboundedPayouts finds what no budget can count, because the request does not say how much it is.
+func unboundedPayouts(f Facts) (found findings) {
+	if f.Mined() != nil {
+		return nil
+	}
+	const remedy = "which no budget can bound; have it paid to the wallet first, or the operator can approve it"
+	for _, credit := range f.credits() {
+		if credit.Unbounded && f.guarded(credit.Payer) && !f.guarded(credit.To) && f.known(credit.To) {
+			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, %s.", f.name(credit.To), f.name(credit.Payer), remedy)...)
+		}
+	}
+	for _, swap := range f.Meaning.Exchanges {
+		if swap.Unbounded {
+			found = append(found, spendLimit.review("The swap would sell all that a position is owed when it is mined, %s.", remedy)...)
+		}
+	}
+	return found
+}
+
 // overBudget names the gravest limit that a spend passes.
 func (f Facts) overBudget(spend Spend) findings {
 	limit, _ := f.Policy.LimitOn(f.Network, spend.Account, spend.Asset)
@@ -46,8 +65,15 @@ func (f Facts) overBudget(spend Spend) findings {
 	case exceeds(spend.Counted, limit.PerDay, spend.Token):
 		return spendLimit.review("With this, %s %s within 24 hours, over its limit of %s %s; %s.%s",
 			day, leave, limit.PerDay, unit, remedy, f.reservations(spend.Count, spend.Token))
-	case limit.PerDay != "" || spend.Direct.Sign() <= 0:
+	case limit.PerDay != "":
 		return nil
+	case spend.Direct.Sign() <= 0:
+		room, isBound := f.fundersRoom(spend)
+		if !isBound || spend.Counted.Cmp(room) <= 0 {
+			return nil
+		}
+		return spendLimit.review("With this, %s %s within 24 hours, but the wallets that it came from have only %s left of their limits; %s, or set limits for the wallet.",
+			day, leave, spend.Quantity(room), remedy)
 	case spend.TokenID != nil:
 		return spendLimit.review("%s %s, which has no daily limit for that collection; %s, or set limits for the wallet.",
 			spend.Quantity(spend.Amount), leave, remedy)
@@ -74,21 +100,44 @@ func (f Facts) overBudget(spend Spend) findings {
 func (f Facts) inherited(spend Spend) verdict.Amount {
 	var used verdict.Amount
 	for _, funder := range spend.Funders {
-		limit, _ := f.Policy.LimitOn(f.Network, funder.Account, spend.Asset)
 		// Funds bring no more budget with them than their source had left of its limit.
-		var byLimit verdict.Amount
-		for _, bound := range []verdict.Whole{limit.PerDay, limit.HardCap} {
-			if units, isSet := bound.Units(spend.Token); isSet {
-				left := floorOf(units).Minus(funder.Counted).Max(verdict.Amount{})
-				byLimit = byLimit.Max(funder.Passed.Share(1, defaultParts).Minus(left))
-			}
+		if left, isLimited := f.leftOfLimit(funder, spend.Token); isLimited {
+			used = used.Plus(funder.Passed.Share(1, defaultParts).Minus(left).Max(verdict.Amount{}))
 		}
-		used = used.Plus(byLimit)
+		limit, _ := f.Policy.LimitOn(f.Network, funder.Account, spend.Asset)
 		if limit.PerDay == "" && funder.Counted.Sign() > 0 {
 			used = used.Plus(spend.Funded.Times(funder.Counted).Over(funder.Base.Max(funder.Counted)))
 		}
 	}
 	return used.Min(spend.Funded.Share(1, defaultParts))
+}
+
+// leftOfLimit returns how much more a funder may lose in the day, if it has a limit on that.
+func (f Facts) leftOfLimit(funder Funder, token verdict.Token) (left verdict.Amount, isLimited bool) {
+	limit, _ := f.Policy.LimitOn(f.Network, funder.Account, token.Asset)
+	for _, bound := range []verdict.Whole{limit.PerDay, limit.HardCap} {
+		units, isSet := bound.Units(token)
+		if !isSet {
+			continue
+		}
+		room := floorOf(units).Minus(funder.Counted).Max(verdict.Amount{})
+		if !isLimited || room.Cmp(left) < 0 {
+			left, isLimited = room, true
+		}
+	}
+	return left, isLimited
+}
+
+// fundersRoom bounds the worth of shares that came from accounts whose limits on the asset are tighter than the shares' default budget.
+func (f Facts) fundersRoom(spend Spend) (room verdict.Amount, isBound bool) {
+	for _, funder := range spend.Funders {
+		share := funder.Passed.Share(1, defaultParts)
+		if left, isLimited := f.leftOfLimit(funder, spend.Token); isLimited && left.Cmp(share) < 0 {
+			share, isBound = left, true
+		}
+		room = room.Plus(share)
+	}
+	return room, isBound
 }
 
 func floorOf(r *big.Rat) verdict.Amount {

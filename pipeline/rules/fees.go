@@ -21,7 +21,8 @@ func (f Facts) feeCaps() (soft, hard *big.Rat) {
 // OwnFee returns the most that the wallet can be charged. Once it is mined, that is what it was charged.
 func (f Facts) OwnFee() verdict.Amount {
 	fee := f.sim().Fee
-	if fee == nil || fee.Paymaster != nil {
+	// A trusted paymaster can hold an allowance that is not counted, and take the fee in a token after the run has ended.
+	if fee == nil || fee.Paymaster != nil && !f.trusted(*fee.Paymaster) {
 		return verdict.Amount{}
 	}
 	return fee.Max

@@ -31,17 +31,17 @@ func (f Facts) payouts() []payout {
 	}
 	var found []payout
 	for _, call := range f.unstatedCalls() {
-		found = append(found, f.payoutsIn(call.From, call.Moves, nil)...)
+		found = append(found, f.payoutsIn(call, nil)...)
 	}
 	named := map[common.Address][]common.Address{}
 	for _, credit := range f.credits() {
 		isCounted := slices.ContainsFunc(found, func(p payout) bool { return p.To == credit.To })
-		if f.guarded(credit.Payer) && !f.ours(credit.To) && !isCounted && !f.isSwapRecipient(credit.To) {
+		if f.guarded(credit.Payer) && !f.ours(credit.To) && !isCounted && !credit.Bought {
 			named[credit.Payer] = append(named[credit.Payer], credit.To)
 		}
 	}
 	for _, payer := range slices.SortedFunc(maps.Keys(named), common.Address.Cmp) {
-		found = append(found, f.payoutsIn(payer, f.sim().Moves, named[payer])...)
+		found = append(found, f.payoutsIn(pipeline.UnstatedCall{From: payer, Moves: f.sim().Moves}, named[payer])...)
 	}
 	return found
 }
@@ -55,7 +55,7 @@ func (f Facts) unstatedCalls() []pipeline.UnstatedCall {
 	for _, r := range f.Meaning.Readings {
 		isListed := slices.ContainsFunc(calls, func(call pipeline.UnstatedCall) bool { return call.From == r.From })
 		if r.IsOpen() && f.guarded(r.From) && !isListed && !f.onlyDrives(r) {
-			calls = append(calls, pipeline.UnstatedCall{From: r.From, Moves: f.sim().Moves})
+			calls = append(calls, pipeline.UnstatedCall{From: r.From, To: *cmp.Or(r.To, &nobody), Moves: f.sim().Moves})
 		}
 	}
 	return calls
@@ -65,13 +65,6 @@ func (f Facts) unstatedCalls() []pipeline.UnstatedCall {
 func (f Facts) onlyDrives(r pipeline.Reading) bool {
 	return r.To != nil && slices.ContainsFunc(f.Meaning.Readings, func(inner pipeline.Reading) bool {
 		return inner.From == *r.To && f.guarded(inner.From) && inner.DataHash != r.DataHash
-	})
-}
-
-// isSwapRecipient reports whether an address gets what a built-in router buys, whose price is counted already.
-func (f Facts) isSwapRecipient(address common.Address) bool {
-	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool {
-		return f.Network.Canonical(e.Via).IsSpender() && slices.ContainsFunc(e.Gets, func(r pipeline.Receipt) bool { return r.To == address })
 	})
 }
 
@@ -125,10 +118,31 @@ func (f Facts) tallyOf(moves []verdict.Transfer) tally {
 	return t
 }
 
+// traded returns how much of each asset our accounts pay, is minted, or pools give for something else.
+// That is what may pass from pool to pool. A contract that gives and gets nothing is paying out on someone's behalf.
+func (t tally) traded(isOurs func(common.Address) bool) map[verdict.Asset]verdict.Amount {
+	gets := map[common.Address]bool{nobody: true}
+	for s, amount := range t.net {
+		gets[s.holder] = gets[s.holder] || amount.Sign() > 0
+	}
+	traded := maps.Clone(t.paid)
+	for s, amount := range t.net {
+		if amount.Sign() < 0 && gets[s.holder] && !isOurs(s.holder) {
+			traded[s.asset] = traded[s.asset].Minus(amount)
+		}
+	}
+	return traded
+}
+
 // payoutsIn returns what others gain in some movements beyond what our accounts pay them. With a list of recipients, it looks only at those.
-func (f Facts) payoutsIn(account common.Address, moves []verdict.Transfer, only []common.Address) []payout {
-	t := f.tallyOf(moves)
+func (f Facts) payoutsIn(call pipeline.UnstatedCall, only []common.Address) []payout {
+	account, t := call.From, f.tallyOf(call.Moves)
 	isTrade := len(t.paid) > 0 && len(t.got) > 0
+	// Anyone can make a pool and name it to a built-in router, so there no gain is passed over.
+	var traded map[verdict.Asset]verdict.Amount
+	if isTrade && !f.Network.Canonical(call.To).IsSpender() {
+		traded = t.traded(f.guarded)
+	}
 	gains := slices.DeleteFunc(slices.Collect(maps.Keys(t.net)), func(s stake) bool {
 		return t.net[s].Sign() <= 0 || s.holder == nobody || f.guarded(s.holder) || f.Network.IsWrapped(verdict.Asset(s.holder))
 	})
@@ -146,11 +160,14 @@ func (f Facts) payoutsIn(account common.Address, moves []verdict.Transfer, only 
 	credits := f.credits()
 	for _, s := range gains {
 		isCredited := slices.ContainsFunc(credits, func(c pipeline.Credit) bool { return c.To == s.holder })
-		isPool := isTrade && t.gave[s.holder] && !isCredited
-		if isPool || only != nil && !slices.Contains(only, s.holder) {
+		if only != nil && !slices.Contains(only, s.holder) {
 			continue
 		}
 		amount := t.net[s]
+		if isPool := traded != nil && t.gave[s.holder] && !isCredited; isPool {
+			passedOn := amount.Min(traded[s.asset])
+			traded[s.asset], amount = traded[s.asset].Minus(passedOn), amount.Minus(passedOn)
+		}
 		if !f.isMintOfOurs(account, s, len(t.paid) > 0, isCredited) {
 			amount = amount.Minus(t.minted[s])
 		}

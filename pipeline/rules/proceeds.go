@@ -20,6 +20,10 @@ func foreignRecipients(f Facts) (found findings) {
 			found = append(found, foreignRecipient.reject("The proceeds would go to %s, not to the wallet; set the recipient to the wallet's own address.", f.name(credit.To))...)
 		}
 	}
+	for _, left := range f.Meaning.Leftovers {
+		found = append(found, foreignRecipient.reject("The %s that is collected would be left in %s, where anyone can take it; "+
+			"collect it to the wallet, or sweep it in the same call.", left.Name(), f.name(left.Contract))...)
+	}
 	for _, gain := range f.strangersGains() {
 		switch {
 		case slices.Contains(named, gain.Holder):

@@ -37,8 +37,12 @@ func lostRecipients(f Facts) (found findings) {
 }
 
 // burnsAtOnce reports whether what is sent to a contract is burnt there, as a pool does with its own token.
+// In a batch the call that burns it may come later, and anyone else's first.
 func (f Facts) burnsAtOnce(t verdict.Transfer) bool {
-	return slices.ContainsFunc(f.sim().Moves, func(m verdict.Transfer) bool {
+	isOwnCall := f.Subject.Kind == verdict.Batch && slices.ContainsFunc(f.Subject.Calls, func(call verdict.BatchCall) bool {
+		return call.To != nil && *call.To == t.Asset.Address() && bytes.Contains(call.Data, t.To[:])
+	})
+	return !isOwnCall && slices.ContainsFunc(f.sim().Moves, func(m verdict.Transfer) bool {
 		return m.Key() == t.Key() && m.From == t.To && m.To == nobody && m.Amount.Cmp(t.Amount) >= 0
 	})
 }

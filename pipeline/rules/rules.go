@@ -23,7 +23,7 @@ var all = []func(Facts) findings{
 	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients, foreignPayouts,
 	riskyGrants, hiddenApprovals, payments, orders,
 	swapBounds, forNothing, impostors, honeypots, divergence,
-	expectations, budgets, fees,
+	expectations, budgets, unboundedPayouts, fees,
 	malformedCalls, unreadMessage, unreadCalls, departures, unenforcedReturns, dishonestTokens, suspectTexts,
 }
 

@@ -62,7 +62,7 @@ func (f Facts) weakensOwners(control verdict.Control) bool {
 // here, so a refund in one is held to a tenth of what the Safe has.
 func safeRefunds(f Facts) (found findings) {
 	for _, refund := range f.Meaning.Refunds {
-		amount := refund.BaseGas.Plus(verdict.AmountOf(f.sim().GasUsed)).Times(refund.GasPrice)
+		amount := refund.Most
 		limit, _ := f.feeCaps()
 		if f.unwrapped(refund.Token.Asset) != verdict.Native {
 			holding, _ := f.sim().Holding(refund.Safe, refund.Token)

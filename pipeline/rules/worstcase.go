@@ -85,6 +85,11 @@ func (f Facts) signedMaximums() trafficList {
 			}
 		}
 	}
+	for _, refund := range f.Meaning.Refunds {
+		if !f.ours(refund.Receiver) {
+			add(&signed, refund.Safe, refund.Token, refund.Most)
+		}
+	}
 	// The other calls add what they were seen to take, or what they offer if that is more.
 	var seen, offered trafficList
 	for _, call := range f.sim().Unstated {

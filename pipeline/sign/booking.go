@@ -93,7 +93,8 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 func (j *judgement) signedHolds() []ledger.Hold {
 	var holds []ledger.Hold
 	for _, spend := range j.facts.SignedSpending() {
-		if !j.isApart(spend.Account) {
+		// A Safe transaction in it is reserved under the Safe's nonce, which a failure leaves alone.
+		if !j.isApart(spend.Account) && !slices.Contains(j.facts.Meaning.SignedSafes, spend.Account) {
 			holds = append(holds, ledger.Hold{Budget: budgetOf(j.facts, spend), Amount: spend.Amount})
 		}
 	}

@@ -82,7 +82,7 @@ func (s *Signer) judgeAnew(j *judgement, e *entry) (err error) {
 		}
 		return nil
 	}
-	if err := j.recall(e.nextPendingNonce); err != nil {
+	if err := j.recall(e.waiting); err != nil {
 		return err
 	}
 	findings := rules.Apply(j.facts)

@@ -13,8 +13,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// recall looks up what the rules need to know of the past. nextPendingNonce is the node's count for the wallet, or zero.
-func (j *judgement) recall(nextPendingNonce uint64) error {
+// recall looks up what the rules need to know of the past. waiting is what the node has under the request's nonce, or nil.
+func (j *judgement) recall(waiting *verdict.Subject) error {
 	facts := &j.facts
 	if !facts.Onlooks() {
 		if err := errors.Join(j.memory.Compare(facts.Job), j.memory.Note(facts.Job, facts.Policy.Wallets, facts.Now)); err != nil {
@@ -33,7 +33,7 @@ func (j *judgement) recall(nextPendingNonce uint64) error {
 	case holder != "":
 		j.book.Yield(holder)
 	}
-	if bumped := reconcile.Bumped(j.book, facts.Job, nextPendingNonce); bumped != nil {
+	if bumped := reconcile.Bumped(j.view, j.book, facts.Job, waiting); bumped != nil {
 		j.book.Send(*bumped)
 	}
 	j.tryBooking()

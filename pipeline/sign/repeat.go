@@ -2,6 +2,7 @@ package sign
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/google/uuid"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+var errUseUnknown = errors.New("the chain could not be asked whether the first verdict on this request has been used")
+
 // judgeRepeat answers a request that comes again under its idempotency key. It gets its first verdict, unless that says
 // that it authorises and no longer does. A new check could then have it paid twice, so it gets a refusal that names the first.
 func (s *Signer) judgeRepeat(j *judgement, e *entry, sealed json.RawMessage) error {
@@ -19,9 +22,16 @@ func (s *Signer) judgeRepeat(j *judgement, e *entry, sealed json.RawMessage) err
 		return err
 	}
 	a := j.book.Authorisation(first.ID)
-	isUsable := a.Usable(j.facts.Now) && !reconcile.MayBeUsed(j.view, j.book, a, j.facts.Job)
+	isUsable := a.Usable(j.facts.Now)
 	if isUsable && !e.refreshed && j.facts.Block != nil {
+		e.isRepeat = true
 		return errLedgerBehind
+	}
+	if isUsable && a.FirstNonce != nil {
+		if j.facts.Simulation == nil {
+			return errUseUnknown
+		}
+		isUsable = !reconcile.MayBeUsed(j.view, a, max(j.facts.Simulation.Nonce, e.nextPendingNonce))
 	}
 	if isUsable || !first.Authorises {
 		j.standing = sealed

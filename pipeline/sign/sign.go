@@ -53,6 +53,8 @@ type Lookout interface {
 	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
 	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node, or zero.
 	NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64
+	// Waiting returns the transaction that the node has waiting under a key's nonce, or nil.
+	Waiting(ctx context.Context, chainID uint64, key common.Address, nonce uint64) *verdict.Subject
 }
 
 // Signer is the sign stage.
@@ -65,9 +67,12 @@ type Signer struct {
 // entry is a job on its way into the store.
 type entry struct {
 	job *pipeline.Job
+	// isRepeat is set once the job turns out to have a verdict already.
+	isRepeat bool
 	// refreshed is set once the lookout has been asked, or if there is none.
 	refreshed        bool
-	nextPendingNonce uint64
+	nextPendingNonce uint64           // of the wallet, for a request that is repeated
+	waiting          *verdict.Subject // under the nonce that the request names
 
 	verdict *verdict.Verdict // nil unless it is new
 	sealed  json.RawMessage
@@ -122,8 +127,11 @@ func (s *Signer) refresh(e *entry) {
 	job := e.job
 	subject, wallet := job.Subject, *job.Subject.Wallet()
 	s.Lookout.Refresh(ctx, subject.ChainID, job.Block, append([]common.Address{wallet}, job.Meaning.Actors...))
-	if subject.Kind == verdict.Transaction && subject.Nonce != nil && job.Sent == nil {
+	switch {
+	case e.isRepeat:
 		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)
+	case subject.Kind == verdict.Transaction && subject.Nonce != nil && job.Sent == nil:
+		e.waiting = s.Lookout.Waiting(ctx, subject.ChainID, wallet, *subject.Nonce)
 	}
 	e.refreshed = true
 }

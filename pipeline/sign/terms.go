@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -19,18 +20,21 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 		return nil
 	}
 	list := []ledger.Terms{own}
-	// An owner's transaction carries the signatures of a Safe transaction. Those outlive it: if it fails, anyone can submit them again.
-	if facts.Subject.Kind == verdict.Transaction && facts.Meaning.SignedForSafe && facts.Simulation != nil {
-		if nonce, executes := facts.Simulation.SafeNonces[*facts.Subject.To]; executes {
-			list = append(list, ledger.TermsOf(chain.NonceOfSafe(*facts.Subject.To, nonce), nil))
+	// The signatures of a Safe transaction outlive the request that carries them: if that fails, anyone can submit them again.
+	for _, safe := range facts.Meaning.SignedSafes {
+		if facts.Simulation == nil || safe == own.Account {
+			continue
+		}
+		if nonces, executes := facts.Simulation.SafeNonces[safe]; executes {
+			list = append(list, executionTerms(safe, nonces, facts.Digest))
 		}
 	}
 	for _, hold := range holds {
-		terms := &list[len(list)-1]
-		if payerOf(hold) != terms.Account || hold.Fees {
-			terms = &list[0]
+		i := slices.IndexFunc(list, func(terms ledger.Terms) bool { return terms.Account == payerOf(hold) })
+		if i < 0 || hold.Fees {
+			i = 0
 		}
-		terms.Holds = append(terms.Holds, hold)
+		list[i].Holds = append(list[i].Holds, hold)
 	}
 	for i, terms := range list {
 		if len(terms.Holds) == 0 { // with nothing at stake, it is followed only while its verdict holds
@@ -38,6 +42,17 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 		}
 	}
 	return list
+}
+
+// executionTerms hold until a Safe has used the nonces of the transactions that a request carries.
+func executionTerms(safe common.Address, nonces pipeline.NonceRange, digest common.Hash) ledger.Terms {
+	terms := ledger.TermsOf(chain.NonceOfSafe(safe, nonces.First), nil)
+	if terms.Checks[0].End.Cmp(nonces.Next) != 0 {
+		// A rival can take the place of only one of several, so they share their reservation with none.
+		terms.Nonce = &chain.Nonce{Kind: chain.MessageHash, Account: safe, Value: digest}
+		terms.Checks[0].End = &nonces.Next
+	}
+	return terms
 }
 
 // ownTerms has none for a request that can move nothing by itself, such as a plain message.

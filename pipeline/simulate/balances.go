@@ -101,6 +101,9 @@ func (s *simulation) balancesToRead(run *run, accounts []common.Address, moves [
 			balances.add(receipt.Token, verdict.ERC20, receipt.To)
 		}
 	}
+	for _, ceiling := range s.job.Meaning.Ceilings {
+		balances.add(ceiling.Token, verdict.ERC20, ceiling.Payer)
+	}
 	for _, r := range rights {
 		if r.source != fromStorage {
 			balances.add(verdict.Token{Asset: r.Asset}, verdict.ERC20, r.owner)

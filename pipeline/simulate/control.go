@@ -60,12 +60,12 @@ func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query
 		}
 		controls = append(controls, found...)
 	}
-	result.SafeNonces = map[common.Address]verdict.Amount{}
+	result.SafeNonces = map[common.Address]pipeline.NonceRange{}
 	for _, account := range result.Accounts {
 		w, written := run.writes[account.Account][safe.NonceSlot]
-		before := amountOf(w.before[:])
-		if proxy := s.job.Accounts[account.Account].Proxy; written && proxy != nil && proxy.Pattern == "safe" && amountOf(w.after[:]).Cmp(before.Plus(verdict.AmountOf(1))) == 0 {
-			result.SafeNonces[account.Account] = before
+		proxy := s.job.Accounts[account.Account].Proxy
+		if written && proxy != nil && proxy.Pattern == "safe" {
+			result.SafeNonces[account.Account] = pipeline.NonceRange{First: amountOf(w.before[:]), Next: amountOf(w.after[:])}
 		}
 	}
 	for _, query := range owners {

@@ -115,10 +115,11 @@ func (a *aftermath) fee() *verdict.Fee {
 }
 
 // operationFee returns what the wallet paid for its user operations, or nil if it paid for none.
+// A trusted paymaster may have charged it as much in a token.
 func (a *aftermath) operationFee() *verdict.Fee {
 	var cost verdict.Amount
 	for _, op := range a.job.OwnOperations(a.state.Network) {
-		if !op.Sponsored {
+		if op.Paymaster == (common.Address{}) || a.policy.Trusted.Has(a.subject.ChainID, op.Paymaster) {
 			cost = cost.Plus(op.Cost)
 		}
 	}

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -67,6 +68,19 @@ func (s *simulation) unlistedTokensGiven(result *pipeline.Simulation) map[verdic
 			} else {
 				add(approval.Token, approval.Amount)
 			}
+		}
+	}
+	// A step that may fail can move nothing in the run, and all that it names later.
+	meaning := s.job.Meaning
+	for _, t := range meaning.Transfers {
+		add(t.Token, t.Amount)
+	}
+	for _, ceiling := range meaning.Ceilings {
+		add(ceiling.Token, ceiling.Most)
+	}
+	for _, exchange := range meaning.Exchanges {
+		for _, outlay := range exchange.Gives {
+			add(outlay.Token, *cmp.Or(outlay.Most, new(verdict.Amount)))
 		}
 	}
 	return amounts

@@ -28,6 +28,8 @@ type Authorisation struct {
 	Delegations []common.Hash `json:"delegations,omitempty"`
 	// Repeatable is set if the request names no nonce, so that the chain would take it any number of times.
 	Repeatable bool `json:"repeatable,omitzero"`
+	// FirstNonce is set for a key's transaction or batch, and is the lowest nonce with which it could be sent.
+	FirstNonce *uint64 `json:"firstNonce,omitempty"`
 	// RunsOut is set for a transaction, which its wallet must send in time. Others choose when to submit a signature.
 	RunsOut bool `json:"runsOut,omitzero"`
 

@@ -66,7 +66,7 @@ type Drawing struct {
 // Draw takes an outflow off its claim.
 //
 // A log does not say which signature moved the funds, so a reservation is left to end on the chain's own word.
-// Only where the chain cannot be asked about the signature is its reservation lowered, or it would count twice for good.
+// It is lowered only where the chain cannot be asked about the signature, and there is no other that it could have been.
 func (l *Ledger) Draw(d Drawing) {
 	e, _ := l.openEntry(d.Budget.ChainID, d.Block, "claim "+string(d.Claim.Key))
 	e.Claims = append(e.Claims, d.Claim)
@@ -89,7 +89,7 @@ func (l *Ledger) lowerUncheckable(e *entry, d Drawing) {
 		return
 	}
 	i := slices.IndexFunc(r.Holds, func(hold Hold) bool { return hold.Budget == d.Budget })
-	if i < 0 {
+	if i < 0 || !l.isOnlySignatureOn(d.Budget, r) {
 		return
 	}
 	drawn := r.Holds[i]
@@ -99,6 +99,17 @@ func (l *Ledger) lowerUncheckable(e *entry, d Drawing) {
 	} else {
 		l.end(e, r)
 	}
+}
+
+// isOnlySignatureOn reports whether no other message that is reserved could have taken from a budget.
+func (l *Ledger) isOnlySignatureOn(budget Budget, r *Reservation) bool {
+	const mostExamined = 100
+	all := l.reservations(budget.ChainID, budget.Account, mostExamined)
+	return len(all) < mostExamined && !slices.ContainsFunc(all, func(other *Reservation) bool {
+		isMessage := other.Nonce != nil && other.Nonce.Kind == chain.MessageHash
+		isOnBudget := slices.ContainsFunc(other.Holds, func(hold Hold) bool { return hold.Budget == budget })
+		return isMessage && isOnBudget && *other.Nonce != *r.Nonce
+	})
 }
 
 // restoreClaim undoes a drawing. Of several on one claim, the first had the most left.

@@ -145,7 +145,8 @@ func (l *Ledger) Revoke(verdictID string) error {
 	if a == nil {
 		return ErrNotAuthorised
 	}
-	if a.State != Authorised && a.State != Superseded && a.State != Revoked {
+	isUnused := a.State == Authorised || a.State == Superseded || a.State == Revoked
+	if !isUnused && !l.hasUncheckable(a) {
 		return ErrNotRevocable
 	}
 	a.State = Revoked
@@ -156,6 +157,14 @@ func (l *Ledger) Revoke(verdictID string) error {
 		l.recount(key)
 	}
 	return nil
+}
+
+// hasUncheckable reports whether a message is still reserved whose end the chain cannot show, as a partly filled order can be.
+func (l *Ledger) hasUncheckable(a *Authorisation) bool {
+	return slices.ContainsFunc(a.Stakes, func(stake Stake) bool {
+		r := l.reservation(string(stake.Reservation))
+		return r != nil && r.Nonce != nil && len(r.Checks) == 0
+	})
 }
 
 // recount lowers a reservation to what its remaining members, and whatever was sent with its nonce, have at stake.

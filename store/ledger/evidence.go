@@ -53,6 +53,9 @@ func (l *Ledger) Observe(evidence Evidence) {
 func (l *Ledger) observeSignature(e *entry, r *Reservation, evidence Evidence) {
 	use := evidence.Answers.Use(r.Checks)
 	expired := r.hasExpired(evidence.Time, l.now)
+	if expired && slices.ContainsFunc(r.Checks, func(check chain.UseCheck) bool { return check.Resets }) {
+		use.Untouched = false
+	}
 	switch {
 	case !use.Finished && evidence.Past: // which says nothing of the time since
 	case !use.Finished && !expired && use.Untouched:
@@ -149,7 +152,7 @@ func (l *Ledger) endAs(e *entry, r *Reservation, state State) {
 	}
 }
 
-// observeAllowance follows an allowance down. What the spender took is booked by the block watcher, if there is one.
+// observeAllowance follows an allowance down. What the spender took is booked by the block watcher, or else presumed.
 func (l *Ledger) observeAllowance(e *entry, r *Reservation, evidence Evidence) {
 	left, answered := evidence.Allowances[string(r.Key)]
 	hold, watched := r.Holds[0], l.wasWatched(r, evidence)
@@ -161,7 +164,10 @@ func (l *Ledger) observeAllowance(e *entry, r *Reservation, evidence Evidence) {
 		l.end(e, r)
 	case left.Sign() == 0:
 		l.presumeUsed(e, r, evidence)
-	case left.Cmp(hold.Amount) < 0 && watched:
+	case left.Cmp(hold.Amount) < 0:
+		if !watched {
+			l.spendAll(e, []Hold{{Budget: hold.Budget, Amount: hold.Amount.Minus(left)}})
+		}
 		hold.Amount = left
 		l.lower(e, r, []Hold{hold})
 	default:

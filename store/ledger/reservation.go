@@ -73,40 +73,6 @@ func (l *Ledger) reservation(key string) *Reservation {
 	return r
 }
 
-// FirstNonce returns the first nonce with which a key could have sent the request of an authorisation that is still reserved.
-func (l *Ledger) FirstNonce(a *Authorisation) (nonce uint64, isKeys bool) {
-	if len(a.Stakes) == 0 {
-		return 0, false
-	}
-	r := l.reservation(string(a.Stakes[0].Reservation))
-	if r == nil || len(r.Checks) == 0 || len(r.Checks[0].Data) > 0 {
-		return 0, false
-	}
-	return r.Checks[0].Start.Big().Uint64(), true
-}
-
-// OnlyUnsent returns the one authorisation that a key could have sent with a nonce, or nil if there is none or there are several.
-func (l *Ledger) OnlyUnsent(chainID uint64, nonce chain.Nonce) *Authorisation {
-	const mostExamined = 100
-	reservations := l.reservations(chainID, nonce.Account, mostExamined)
-	if len(reservations) == mostExamined || l.reservation(nonceKey(chainID, nonce)) != nil {
-		return nil
-	}
-	reservations = slices.DeleteFunc(reservations, func(r *Reservation) bool {
-		return !r.isUnbound() || len(r.Checks) > 0 && r.Checks[0].Start.Big().Cmp(nonce.Value.Big()) > 0
-	})
-	if len(reservations) != 1 {
-		return nil
-	}
-	for a := range l.members(string(reservations[0].Key)) {
-		// With an earlier first nonce, it may have been mined already.
-		if first, isKeys := l.FirstNonce(a); isKeys && chain.NonceOfKey(nonce.Account, first) == nonce && a.State == Authorised {
-			return a
-		}
-	}
-	return nil
-}
-
 // replace is the only way in which a reservation is written, so the totals always match the records. Nil removes it.
 func (l *Ledger) replace(key string, r *Reservation) {
 	var before, after []Hold
@@ -170,6 +136,10 @@ func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
 		standing := l.newReservation(standingKey(hold), r.ChainID, block, Terms{Account: hold.Account, Holds: []Hold{hold}})
 		standing.Standing = true
 		standing.FirstBlock = r.FirstBlock // the spender may have drawn on it since then
+		// It may add to an earlier allowance, or come after that was spent. The chain will show how much stands.
+		if earlier := l.reservation(string(standing.Key)); earlier != nil {
+			standing.Holds = sum(earlier.Holds, standing.Holds)
+		}
 		l.reserve(standing)
 	}
 }

@@ -17,8 +17,10 @@ import (
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -75,19 +77,23 @@ func distinct(accounts []common.Address) []common.Address {
 func (l *Lookout) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for chainID := range maps.Keys(l.Chains) {
-		running.Go(func() {
-			for {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(idleTime):
-				}
-				for l.round(ctx, chainID) >= mostAtOnce && ctx.Err() == nil {
-				}
-			}
-		})
+		running.Go(func() { l.follow(ctx, chainID) })
 	}
 	running.Wait()
+}
+
+func (l *Lookout) follow(ctx context.Context, chainID uint64) {
+	for pause := idleTime; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		pause = idleTime
+		if l.round(ctx, chainID) >= mostAtOnce {
+			pause = 0
+		}
+	}
 }
 
 // round returns how many reservations were due.
@@ -139,6 +145,17 @@ func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key comm
 	var nonce hexutil.Uint64
 	l.report(l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce}))
 	return uint64(nonce)
+}
+
+// Waiting implements sign.Lookout. Many hosted nodes do not show their pool.
+func (l *Lookout) Waiting(ctx context.Context, chainID uint64, key common.Address, nonce uint64) *verdict.Subject {
+	var pool struct{ Pending map[uint64]chain.Transaction }
+	l.report(l.Chains[chainID].Try(ctx, &chain.Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true}))
+	tx, isWaiting := pool.Pending[nonce]
+	if !isWaiting {
+		return nil
+	}
+	return new(request.SubjectOf(tx, chainID))
 }
 
 // reservationsOf leaves out those about which no block can say anything yet.
