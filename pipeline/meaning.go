@@ -168,7 +168,6 @@ type Payment struct {
 
 // Validity is what ends a signature.
 type Validity struct {
-	Contract common.Address
 	Deadline *verdict.Amount // in Unix time; nil if there is none
 	Nonce    *chain.Nonce    // set where only one signature with it can be used
 	Checks   []chain.UseCheck

@@ -234,6 +234,36 @@ func TestAFillEndsNoOrderOnAGuess(t *testing.T) {
 	w.expectLeft(usdc, 60)
 }
 
+func TestWhatWaitsAtTheNodeDoesNotLapse(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	w.allowed(pay(90))
+	gt.Must(t, w.node.Skip(expired))
+	w.post(pay(90), 1)
+	w.until("the node's pool to have it", func() bool {
+		pending, _ := w.node.PendingNonceAt(t.Context(), wallet)
+		return pending > *w.withNonce(pay(0), 0).Nonce
+	})
+	w.guard.Clock.Advance(expired)
+	w.expectLeft(usdc, 10)
+}
+
+func TestAnAllowanceThatFallsUnwatched(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	allowing := gt.Call(usdc, approve, gadget, dollars(60))
+	gt.Expect(t, settle(t, w.guard, w.guard.Check(t, w.withNonce(allowing, 0)), true), safe, "operator-approved", "approval-unknown-spender")
+	w.node.Mined(t, allowing)
+	for range 2 {
+		w.expectLeft(usdc, 40)
+		w.pass(25 * time.Hour)
+	}
+	w.byOther(gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(devnet.Calldata(transferFrom, wallet, gadget, dollars(25)))))
+	w.expectLeft(usdc, 40)
+	w.pass(25 * time.Hour)
+	w.expectLeft(usdc, 65)
+}
+
 func TestAllowancesThatAddUp(t *testing.T) {
 	t.Parallel()
 	w := cappedUnwatched(t, funded(t), usdc)

@@ -129,3 +129,16 @@ func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ah
 	})
 	return ahead, err
 }
+
+// HasSeenAll reports whether a transaction is known for each of a key's nonces from first up to, but without, next.
+func (v View) HasSeenAll(chainID uint64, key common.Address, first, next uint64) bool {
+	const mostExamined = 256
+	for nonce := first; nonce < next; nonce++ {
+		seen, err := v.SentWith(chainID, key, nonce)
+		isSeen := slices.ContainsFunc(seen, func(s Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
+		if err != nil || !isSeen || nonce-first == mostExamined {
+			return false
+		}
+	}
+	return true
+}

@@ -16,7 +16,7 @@ import (
 // validityOf finds when a signature runs out, and how to ask the chain whether it has been used.
 // Where in doubt it finds nothing, and the signature's reservation then lasts longer.
 func (c *call) validityOf(data *abi.TypedData, owner common.Address) *pipeline.Validity {
-	v := &pipeline.Validity{Contract: c.to, Deadline: deadlineIn(c.args)}
+	v := &pipeline.Validity{Deadline: deadlineIn(c.args)}
 	if !c.isKnownType(data) {
 		return v
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -27,7 +26,7 @@ func FileClaims(book *ledger.Ledger, facts rules.Facts, v *verdict.Verdict) {
 	}
 	claim := ledger.Claim{VerdictID: v.ID, Digest: v.Digest, Until: facts.Now.Add(longestClaim), Counted: v.Authorises}
 	if facts.Meaning.Payment != nil {
-		claim.Nonce, claim.Via = facts.BindingNonce(), facts.Meaning.Validity.Contract
+		claim.Nonce = facts.BindingNonce()
 		if until := facts.Meaning.Validity.Until(); !until.IsZero() {
 			claim.Until = until
 		}
@@ -144,15 +143,11 @@ func (c *Case) draw(t verdict.Transfer) *ledger.Claim {
 	if best == nil {
 		return nil
 	}
-	mined, to := c.job.Mined(), c.job.Subject.To
 	c.drawn = append(c.drawn, best.VerdictID)
 	if best.Nonce != nil {
 		c.signed = append(c.signed, best.VerdictID)
 	}
-	c.book.Draw(ledger.Drawing{
-		Claim: *best, Budget: c.on(c.facts.BudgetFor(t.From, t.Asset)), Amount: t.Amount, Block: uint64(mined.Block.Number),
-		ThroughVia: to != nil && *to == best.Via || slices.ContainsFunc(mined.Receipt.Logs, func(log chain.Log) bool { return log.Address == best.Via }),
-	})
+	c.book.Draw(c.job.Subject.ChainID, uint64(c.job.Mined().Block.Number), *best, t.Amount)
 	return best
 }
 

@@ -1,8 +1,6 @@
 package reconcile
 
 import (
-	"slices"
-
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -12,7 +10,6 @@ import (
 // MayBeUsed reports whether a key may have sent an authorisation's request without a watcher having said so.
 // That is so if some nonce since the verdict, and before next, has gone to a transaction that nobody saw.
 func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
-	const mostExamined = 256
 	if a.FirstNonce == nil {
 		return false
 	}
@@ -20,14 +17,7 @@ func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 	if !a.Repeatable {
 		next = min(next, first+1)
 	}
-	for nonce := first; nonce < next; nonce++ {
-		seen, err := view.SentWith(a.ChainID, a.Wallet, nonce)
-		isAccountedFor := slices.ContainsFunc(seen, func(s store.Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
-		if err != nil || !isAccountedFor || nonce-first == mostExamined {
-			return true
-		}
-	}
-	return false
+	return !view.HasSeenAll(a.ChainID, a.Wallet, first, next)
 }
 
 // Bumped returns the verdict whose transaction the job's request replaces at a higher fee, or nil.

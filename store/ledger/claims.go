@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -21,9 +20,7 @@ type Claim struct {
 	Unlimited bool           `json:"unlimited,omitzero"`
 	Counted   bool           `json:"counted,omitzero"` // it was held to the budget when it was given
 
-	// Nonce is that of the signature behind it, and Via the contract that the signature is for.
-	Nonce *chain.Nonce   `json:"nonce,omitempty"`
-	Via   common.Address `json:"via,omitzero"`
+	Nonce *chain.Nonce `json:"nonce,omitempty"` // of the signature behind it
 }
 
 func claimsPrefix(on Budget, party common.Address) string {
@@ -53,63 +50,19 @@ func (l *Ledger) Claims(on Budget, party common.Address, at time.Time) []Claim {
 	return claims
 }
 
-// Drawing is an outflow that a claim explains.
-type Drawing struct {
-	Claim  Claim
-	Budget Budget // that the outflow counts against
-	Amount verdict.Amount
-	Block  uint64
-	// ThroughVia is set if the transaction went through the contract that the claim's signature is for.
-	ThroughVia bool
-}
-
-// Draw takes an outflow off its claim.
+// Draw takes an outflow in a block off its claim.
 //
-// A log does not say which signature moved the funds, so a reservation is left to end on the chain's own word.
-// It is lowered only where the chain cannot be asked about the signature, and there is no other that it could have been.
-func (l *Ledger) Draw(d Drawing) {
-	e, _ := l.openEntry(d.Budget.ChainID, d.Block, "claim "+string(d.Claim.Key))
-	e.Claims = append(e.Claims, d.Claim)
-	left := d.Claim
-	left.Amount = left.Amount.Minus(d.Amount)
-	if left.Amount.Sign() > 0 {
-		l.put(string(left.Key), left)
+// A log does not say which signature moved the funds, so this ends no reservation. That is left to the chain's own word.
+func (l *Ledger) Draw(chainID, block uint64, claim Claim, amount verdict.Amount) {
+	e, _ := l.openEntry(chainID, block, "claim "+string(claim.Key))
+	e.Claims = append(e.Claims, claim)
+	claim.Amount = claim.Amount.Minus(amount)
+	if claim.Amount.Sign() > 0 {
+		l.put(string(claim.Key), claim)
 	} else {
-		l.delete(string(left.Key))
-	}
-	if d.Claim.Nonce != nil && d.ThroughVia {
-		l.lowerUncheckable(e, d)
+		l.delete(string(claim.Key))
 	}
 	l.closeEntry(e)
-}
-
-func (l *Ledger) lowerUncheckable(e *entry, d Drawing) {
-	r := l.reservation(nonceKey(d.Budget.ChainID, *d.Claim.Nonce))
-	if r == nil || len(r.Checks) > 0 {
-		return
-	}
-	i := slices.IndexFunc(r.Holds, func(hold Hold) bool { return hold.Budget == d.Budget })
-	if i < 0 || !l.isOnlySignatureOn(d.Budget, r) {
-		return
-	}
-	drawn := r.Holds[i]
-	drawn.Amount, drawn.Unlogged = d.Amount, verdict.Amount{}
-	if left := less(r.Holds, []Hold{drawn}); len(left) > 0 {
-		l.lower(e, r, left)
-	} else {
-		l.end(e, r)
-	}
-}
-
-// isOnlySignatureOn reports whether no other message that is reserved could have taken from a budget.
-func (l *Ledger) isOnlySignatureOn(budget Budget, r *Reservation) bool {
-	const mostExamined = 100
-	all := l.reservations(budget.ChainID, budget.Account, mostExamined)
-	return len(all) < mostExamined && !slices.ContainsFunc(all, func(other *Reservation) bool {
-		isMessage := other.Nonce != nil && other.Nonce.Kind == chain.MessageHash
-		isOnBudget := slices.ContainsFunc(other.Holds, func(hold Hold) bool { return hold.Budget == budget })
-		return isMessage && isOnBudget && *other.Nonce != *r.Nonce
-	})
 }
 
 // restoreClaim undoes a drawing. Of several on one claim, the first had the most left.

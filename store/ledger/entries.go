@@ -3,6 +3,8 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // entryLifetime is far longer than any reorganisation, and than what an entry spent goes on counting.
@@ -64,12 +66,12 @@ func (l *Ledger) end(e *entry, r *Reservation) []*Authorisation {
 	return members
 }
 
-// lower leaves a reservation with smaller holds.
-func (l *Ledger) lower(e *entry, r *Reservation, holds []Hold) {
+// lowerAllowance leaves a standing reservation with a smaller amount.
+func (l *Ledger) lowerAllowance(e *entry, r *Reservation, amount verdict.Amount) {
 	e.Ended = append(e.Ended, ended{Reservation: *r})
-	lowered := *r
-	lowered.Holds = holds
-	lowered.LookAt = l.nextLook(r)
+	lowered, hold := *r, r.Holds[0]
+	hold.Amount = amount
+	lowered.Holds, lowered.Fall, lowered.LookAt = []Hold{hold}, nil, l.nextLook(r)
 	l.replace(string(r.Key), &lowered)
 }
 

@@ -24,6 +24,8 @@ type Evidence struct {
 	// Trusted are the spenders that the operator has come to trust. What they take counts when they take it.
 	Trusted []common.Address
 
+	// Unseen are the keys that have sent something since the block, which no watcher has seen.
+	Unseen []common.Address
 	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
 	WatchedSince map[common.Address]uint64
 }
@@ -41,6 +43,7 @@ func (l *Ledger) Observe(evidence Evidence) {
 		case r.isUnbound() && l.now.After(r.Deadline.Add(Day)) && !r.hasExpired(evidence.Time, l.now):
 			l.endAs(e, r, Consumed) // the chain's clock is far behind ours, and even a use would no longer count
 		case evidence.Block < r.LastBlock: // the block cannot speak for what came after it
+		case r.isUnbound() && slices.Contains(evidence.Unseen, r.Account): // that may be its transaction
 		case r.Standing:
 			l.observeAllowance(e, r, evidence)
 		default:
@@ -152,7 +155,8 @@ func (l *Ledger) endAs(e *entry, r *Reservation, state State) {
 	}
 }
 
-// observeAllowance follows an allowance down. What the spender took is booked by the block watcher, or else presumed.
+// observeAllowance follows an allowance down. What the spender took is booked by the block watcher.
+// Without one, the reservation stands in for that for a Day.
 func (l *Ledger) observeAllowance(e *entry, r *Reservation, evidence Evidence) {
 	left, answered := evidence.Allowances[string(r.Key)]
 	hold, watched := r.Holds[0], l.wasWatched(r, evidence)
@@ -164,12 +168,13 @@ func (l *Ledger) observeAllowance(e *entry, r *Reservation, evidence Evidence) {
 		l.end(e, r)
 	case left.Sign() == 0:
 		l.presumeUsed(e, r, evidence)
-	case left.Cmp(hold.Amount) < 0:
-		if !watched {
-			l.spendAll(e, []Hold{{Budget: hold.Budget, Amount: hold.Amount.Minus(left)}})
-		}
-		hold.Amount = left
-		l.lower(e, r, []Hold{hold})
+	case left.Cmp(hold.Amount) < 0 && watched:
+		l.lowerAllowance(e, r, left)
+	case left.Cmp(hold.Amount) < 0 && r.Fall == nil:
+		r.Fall = &Fall{To: left, At: l.now}
+		l.replace(string(r.Key), r)
+	case left.Cmp(hold.Amount) < 0 && l.now.Sub(r.Fall.At) > Day:
+		l.lowerAllowance(e, r, left.Max(r.Fall.To))
 	default:
 		l.reopen(r)
 	}

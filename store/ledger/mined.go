@@ -32,13 +32,8 @@ func (l *Ledger) Mine(o Outcome) {
 	if isRepeat {
 		return
 	}
-	var carried []*Authorisation
-	for _, id := range o.Verdicts {
-		if a := l.Authorisation(id); a != nil {
-			carried = append(carried, a)
-		}
-	}
 	spent := asSpent(o.Spent)
+	var carried [][]*Authorisation // those in one list are verdicts on the same thing
 	for _, nonce := range o.Nonces {
 		r := l.reservation(nonceKey(o.ChainID, nonce))
 		if r == nil {
@@ -48,21 +43,27 @@ func (l *Ledger) Mine(o Outcome) {
 			spent = larger(spent, asSpent(r.Holds))
 		}
 		l.keepAllowances(r, o.Block.Number)
+		var same []*Authorisation
 		for _, member := range l.end(e, r) {
 			if o.carries(member) {
-				carried = append(carried, member)
+				same = append(same, member)
 			} else if member.State != Mined && member.State != Reverted {
 				l.conclude(e, member, Replaced, &o.Carrier)
 			}
 		}
+		carried = append(carried, same)
 	}
-	for _, a := range carried {
-		if o.Failed {
-			l.conclude(e, a, Reverted, &o.Carrier)
-		} else {
-			l.conclude(e, a, Mined, &o.Carrier)
-			spent = larger(spent, o.unloggedOf(a))
+	for _, id := range o.Verdicts {
+		if a := l.Authorisation(id); a != nil {
+			carried = append(carried, []*Authorisation{a})
 		}
+	}
+	state := Reverted
+	if !o.Failed {
+		state, spent = Mined, larger(spent, o.unloggedOfAll(carried))
+	}
+	for _, a := range slices.Concat(carried...) {
+		l.conclude(e, a, state, &o.Carrier)
 	}
 	l.spendAll(e, spent)
 	l.closeEntry(e)
@@ -72,6 +73,24 @@ func (o Outcome) carries(a *Authorisation) bool {
 	return slices.Contains(o.Verdicts, a.ID) || slices.ContainsFunc(a.Digests, func(digest common.Hash) bool {
 		return slices.Contains(o.Digests, digest)
 	})
+}
+
+// unloggedOfAll adds up the things that a transaction carried out, and counts each once however many verdicts it has.
+func (o Outcome) unloggedOfAll(carried [][]*Authorisation) []Hold {
+	var total []Hold
+	isCounted := map[string]bool{}
+	for _, same := range carried {
+		var holds []Hold
+		join := sum
+		for _, a := range same {
+			if isCounted[a.ID] {
+				join = larger
+			}
+			holds, isCounted[a.ID] = larger(holds, o.unloggedOf(a)), true
+		}
+		total = join(total, holds)
+	}
+	return total
 }
 
 // unloggedOf returns what an authorisation that is carried out whole must have cost, whatever the receipt shows.

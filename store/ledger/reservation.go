@@ -29,6 +29,8 @@ type Reservation struct {
 	Terms
 	// Standing marks an allowance that has been given. It is the only hold, and ends when the chain shows it gone.
 	Standing bool `json:"standing,omitzero"`
+	// Fall is set if that allowance has fallen, and no watcher has booked what was taken.
+	Fall *Fall `json:"fall,omitempty"`
 	// SentHolds is the part of Holds that is known to be signed, which no revocation can take back.
 	SentHolds []Hold `json:"sentHolds,omitempty"`
 
@@ -38,6 +40,12 @@ type Reservation struct {
 	// CountsUntil is set once it may have been used unseen. It then stands in for what left, until that time.
 	CountsUntil time.Time `json:"countsUntil,omitzero"`
 	LookAt      time.Time `json:"lookAt"` // when to ask the chain about it next
+}
+
+// Fall is how far an allowance was seen to have fallen, and when.
+type Fall struct {
+	To verdict.Amount `json:"to"`
+	At time.Time      `json:"at"`
 }
 
 func reservationKey(chainID uint64, name string) string {

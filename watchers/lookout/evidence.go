@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -86,10 +89,40 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 	if err := l.readAllowances(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
+	if err := l.findUnseen(ctx, state, &evidence, reservations); err != nil {
+		return err
+	}
 	return l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
 		book.Observe(evidence)
 		return nil
 	})
+}
+
+// findUnseen asks the node what waits to be mined, for the keys whose requests named no nonce.
+func (l *Lookout) findUnseen(ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation) error {
+	var keys []common.Address
+	for _, r := range reservations {
+		if r.Nonce == nil && !r.Standing && !slices.Contains(keys, r.Account) {
+			keys = append(keys, r.Account)
+		}
+	}
+	values, err := state.Read(ctx, chain.Reads{Accounts: keys})
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		first, next := values.Accounts[key].Nonce, l.NextPendingNonce(ctx, evidence.ChainID, key)
+		err := l.Store.View(func(view store.View) error {
+			if !view.HasSeenAll(evidence.ChainID, key, first, next) {
+				evidence.Unseen = append(evidence.Unseen, key)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readAllowances finds what the spender of each standing reservation can still take.
