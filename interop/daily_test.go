@@ -117,7 +117,8 @@ var dailyCases = []dailyCase{
 		d.does(call(cow, "invalidateOrder(bytes)", uid))
 	}},
 	{operation: 14, name: "pre-sign a CoW order and cancel it", trusted: trusting(cow, cowRelayer), calls: func(d *day) {
-		_, uid := d.cowOrder()
+		order, uid := d.cowOrder()
+		d.asks(proposal{wallet: d.me, request: object{"chainId": 1, "from": d.me, "typedData": order}})
 		d.does(approve(usdc, cowRelayer, dollars(2570)), call(cow, "setPreSignature(bytes,bool)", uid, true), call(cow, "setPreSignature(bytes,bool)", uid, false))
 	}},
 	{operation: 14, name: "sign a UniswapX order and cancel it", trusted: trusting(uniswapX), byKey: func(d *day, w eoa) {

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"math/big"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,6 +92,25 @@ func TestAPositionThatIsOwedNothingYet(t *testing.T) {
 		m.expectFinding(m.check(p), verdict.Review, "spend-limit")
 	}
 	m.allowed(w.propose(collect(w.Address)))
+
+	m.send(w.Account, call(v3Positions, "approve(address,uint256)", universal2, id))
+	intoRouter, sweepBoth := step{0x12, collect(universal2).Data}, []step{sweep(usdc, msgSender, 0), sweep(weth, msgSender, 0)}
+	mayFail := subPlan(sweepBoth...)
+	mayFail.code |= 0x80
+	for _, then := range [][]step{nil, {mayFail}, append([]step{payPortion(usdc, stranger, 300)}, sweepBoth...)} {
+		m.expectFinding(m.check(w.propose(route(universal2, append([]step{intoRouter}, then...)...))), verdict.Reject, "foreign-recipient")
+	}
+	m.allowed(w.propose(route(universal2, append([]step{intoRouter}, sweepBoth...)...)))
+}
+
+func TestAnOrderThatIsSignedOnChainNeedsItsOwnVerdict(t *testing.T) {
+	m := onMainnet(t)
+	m.deployProtocols()
+	w := m.newCappedWallet(200)
+	m.trust("CoW", cow)
+	_, uid := (&day{mainnet: m, me: w.Address}).cowOrder()
+	m.expectFinding(m.check(w.propose(call(cow, "setPreSignature(bytes,bool)", uid, true))), verdict.Review, "safe-opaque-approval")
+	m.allowed(w.propose(call(cow, "setPreSignature(bytes,bool)", uid, false)))
 }
 
 func TestARouteCountsAllThatItCanTake(t *testing.T) {
@@ -129,11 +149,25 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		swap.code |= 0x80 // it may fail
 		m.expectOverCap(w.propose(route(universal2, swap)))
 	})
+	m.run("coin that is wrapped before a swap of the wrapped coin", func(m *mainnet) {
+		w := m.newWallet()
+		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": "1.01"}}
+		m.send(w.Account, approve(weth, swapRouter02, abi.MaxUint256))
+		swapping := func(amount any) []byte {
+			return calldata("exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))", list{weth, usdc, poolFee, w.Address, amount, dollars(2400), 0})
+		}
+		v := m.check(w.propose(call(swapRouter02, "multicall(bytes[])", list{calldata("wrapETH(uint256)", ether(1)), swapping(0), swapping(ether(1))}).Paying(ether(1))))
+		if !strings.HasPrefix(v.Summary, "Swap 1 ETH and 1 WETH") {
+			m.t.Errorf("it reads: %s", v.Summary)
+		}
+	})
 	m.run("holdings that a thief lends for the run", func(m *mainnet) {
 		w := m.newTrader(universal2)
 		m.send(relayer, transfer(usdc, universal2, dollars(3e6)))
 		defer m.send(relayer, route(universal2, sweep(usdc, msgSender, 0)))
-		v := m.check(w.propose(route(universal2, sweep(usdc, msgSender, 0), v2In(msgSender, dollars(1e6), milliether(999), byWallet, usdc, dai))))
+		lent := subPlan(sweep(usdc, msgSender, dollars(3e6)))
+		lent.code |= 0x80 // it may fail
+		v := m.check(w.propose(route(universal2, lent, v2In(msgSender, dollars(1e6), milliether(999), byWallet, usdc, dai))))
 		m.expectFinding(v, verdict.Review, "spend-limit")
 	})
 }
@@ -164,6 +198,19 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.expectFinding(m.check(w.propose(transfer(pool, pool, half), approve(pool, v2Router, common.Big1),
 			call(v2Router, "removeLiquidity(address,address,uint256,uint256,uint256,address,uint256)", usdc, weth, 1, 0, 0, w.Address, never))),
 			verdict.Reject, "send-to-token")
+	})
+	m.run("shares that go beside as many that are redeemed", func(m *mainnet) {
+		w := m.newSaver()
+		m.expectOverCap(w.propose(call(vault, "redeem(uint256,address,address)", dollars(2000), w.Address, w.Address), transfer(vault, stranger, dollars(2000))))
+	})
+	m.run("a payout to a thief's Safe that the batch also calls", func(m *mainnet) {
+		m.deployProtocols()
+		w, thiefs := m.newCappedWallet(200), m.newSafe(safe141)
+		m.safes = nil
+		m.trust("Aave", aavePool)
+		m.send(w.Account, approve(usdc, aavePool, dollars(5000)), call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(5000), w.Address, 0))
+		m.expectOverCap(w.propose(thiefs.exec(thiefs.next(gt.Tx{To: thiefs.address})),
+			call(aavePool, "withdraw(address,uint256,address)", usdc, dollars(1000), thiefs.address)))
 	})
 	m.run("a withdrawal to whoever gets a swap's proceeds", func(m *mainnet) {
 		w := m.newWallet()

@@ -149,8 +149,9 @@ type Refund struct {
 // SignedHash is a hash that is signed or approved without its content.
 type SignedHash struct {
 	Hash common.Hash
-	// Safe is set for an approval at a Safe. Otherwise it is a bare signature.
-	Safe *common.Address
+	// Safe is set for an approval at a Safe, and Maker for an order that is signed on chain. Otherwise it is a bare signature.
+	Safe  *common.Address
+	Maker *common.Address `json:",omitempty"`
 	// Readable marks 32 bytes that are also plain text.
 	Readable bool
 }

@@ -22,7 +22,7 @@ func (c *call) followLeftovers() {
 	if params := c.argumentsOf(collectPosition).Index(0); params.Valid() {
 		recipient := params.Field("recipient").Address()
 		if recipient == (common.Address{}) || recipient == c.to {
-			token0, token1 := c.positionTokens(params.Field("position"))
+			token0, token1 := c.positionTokens(c.to, params.Field("position"))
 			c.unswept = append(c.unswept, pipeline.Leftover{Contract: c.to, Token: c.token(token0).Token}, pipeline.Leftover{Contract: c.to, Token: c.token(token1).Token})
 		}
 	}

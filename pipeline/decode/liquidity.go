@@ -33,34 +33,46 @@ func (c *call) positionCeilings() {
 		params := c.argumentsOf(function).Index(0)
 		token0, token1 := params.Field("token0").Address(), params.Field("token1").Address()
 		if position := params.Field("position"); position.Valid() {
-			token0, token1 = c.positionTokens(position)
+			token0, token1 = c.positionTokens(c.to, position)
 		}
 		c.ceiling(token0, params.Field("most0"))
 		c.ceiling(token1, params.Field("most1"))
 	}
 	if args := c.argumentsOf(modifyLiquidities); args.Valid() {
-		c.v4Ceilings(args.Field("program").Bytes())
+		c.v4Actions(args.Field("program").Bytes())
 	}
 }
 
-// v4Ceilings reads the actions of Uniswap V4's position manager that open a position or add to one.
-func (c *call) v4Ceilings(encoded []byte) {
+// v4Actions reads what the actions of Uniswap V4's position manager offer, and whom they pay.
+func (c *call) v4Actions(encoded []byte) {
 	program, _ := v4Program.Decode(encoded)
 	actions, inputs := v4PositionActions(), program.Field("inputs")
 	for i, code := range program.Field("commands").Bytes() {
 		action, isKnown := actions[code]
-		if !isKnown || i >= inputs.Len() || action.intent != "Add liquidity" && action.intent != "Open a position" {
+		if !isKnown || i >= inputs.Len() {
 			continue
 		}
 		args, _ := abi.MustTuple(action.inputs).Decode(inputs.Index(i).Bytes())
-		token0, token1 := args.Field("pool").Field("currency0").Address(), args.Field("pool").Field("currency1").Address()
-		if position := args.Field("position"); position.Valid() {
-			pool := c.ask(c.to, "getPoolAndPositionInfo(uint256)", chain.NumberWord(position.Big()))
-			token0, token1 = pool.Address(), pool.Word(1).Address()
+		if action.intent == "Add liquidity" || action.intent == "Open a position" {
+			c.v4Ceilings(args)
 		}
-		c.ceiling(token0, firstOf(args, "most0", "bound0"))
-		c.ceiling(token1, firstOf(args, "most1", "bound1"))
+		theCaller := common.Address{19: 1}
+		if to := args.Field("recipient"); to.Valid() && to.Address() != theCaller {
+			// What a position pays of each token follows the price.
+			c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to.Address(), Unbounded: action.intent == "Pay out"})
+		}
 	}
+}
+
+func (c *call) v4Ceilings(args abi.Value) {
+	pool := args.Field("pool")
+	token0, token1 := pool.Field("currency0").Address(), pool.Field("currency1").Address()
+	if position := args.Field("position"); position.Valid() {
+		key := c.ask(c.to, "getPoolAndPositionInfo(uint256)", chain.NumberWord(position.Big()))
+		token0, token1 = key.Address(), key.Word(1).Address()
+	}
+	c.ceiling(token0, firstOf(args, "most0", "bound0"))
+	c.ceiling(token1, firstOf(args, "most1", "bound1"))
 }
 
 // argumentsOf reads the call as a function, if it has that function's selector.
@@ -72,8 +84,8 @@ func (c *call) argumentsOf(function *abi.Function) abi.Value {
 	return args
 }
 
-func (c *call) positionTokens(position abi.Value) (token0, token1 common.Address) {
-	answer := c.ask(c.to, "positions(uint256)", chain.NumberWord(position.Big()))
+func (c *call) positionTokens(manager common.Address, position abi.Value) (token0, token1 common.Address) {
+	answer := c.ask(manager, "positions(uint256)", chain.NumberWord(position.Big()))
 	return answer.Word(2).Address(), answer.Word(3).Address()
 }
 

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -108,6 +109,7 @@ func (c *call) v3RouterCall(function string) {
 		from, least := asset, amountOf(c.arg("least"))
 		if !c.arg("token").Valid() {
 			from = t.wrapped
+			t.coinSwapped = t.given(t.coin)
 		}
 		if bips := c.arg("feeBips"); bips.Valid() {
 			share := shareIn(amountOf(bips), verdict.AmountOf(10_000))
@@ -115,7 +117,10 @@ func (c *call) v3RouterCall(function string) {
 			least = least.Share(whole-share, whole)
 		}
 		t.payOut(c, from, asset, least, to)
-	case "refundETH", "wrapETH":
+	case "refundETH":
+		t.coinSwapped = t.given(t.coin)
+	case "wrapETH":
+		t.coinSwapped = t.coinSwapped.Plus(amountOf(c.arg("amount")))
 	case "pull":
 		t.give(asset, amountOf(c.arg("amount")))
 	case "selfPermit", "selfPermitIfNecessary":
@@ -125,6 +130,13 @@ func (c *call) v3RouterCall(function string) {
 	default:
 		c.v3RouterSwap(t)
 	}
+}
+
+// passesThrough reports whether a V3 path has an asset between its ends.
+func passesThrough(path abi.Value, asset verdict.Asset) bool {
+	const end = common.AddressLength
+	packed := path.Bytes()
+	return len(packed) > 2*end && bytes.Contains(packed[end:len(packed)-end], asset[:])
 }
 
 func (c *call) v3RouterSwap(t *route) {
@@ -142,6 +154,10 @@ func (c *call) v3RouterSwap(t *route) {
 	paysInCoin := l.in == t.wrapped && t.given(t.coin).Cmp(t.coinSwapped.Plus(l.amountIn)) >= 0
 	if paysInCoin {
 		t.coinSwapped = t.coinSwapped.Plus(l.amountIn)
+	}
+	// They do so too where they pay out of their own balance, and that can use up all of the coin.
+	if l.in == t.wrapped && l.amountIn.Sign() == 0 || passesThrough(fields.Field("path"), t.wrapped) {
+		t.coinSwapped = t.given(t.coin)
 	}
 	if paysInCoin || l.amountIn.Sign() == 0 && !l.exactOut && c.network.Canonical(c.to).Role == chain.V3Router02 {
 		l.fromPayer = false

@@ -111,8 +111,11 @@ func (c *call) steps(t *route, program abi.Value, table commands, mask byte) {
 	var children []node
 	for i, code := range codes {
 		child, ok := c.within(frame{from: c.from, to: c.to, data: inputs.Index(i).Bytes()}, func(step *call) {
+			outer, mayFail := t.mayFail, code&^mask != 0
+			t.mayFail = outer || mayFail
 			step.command(t, table, code&mask)
-			if code&^mask != 0 {
+			t.mayFail = outer
+			if mayFail {
 				step.field("May fail", "yes")
 			}
 		})

@@ -146,7 +146,9 @@ func positionCommand(c *call, t *route) {
 			// The V3 manager takes addresses as they are, and zero for itself.
 			to := firstOf(c.arg("params"), "recipient")
 			if to.Valid() && to.Address() == t.exchange.Via {
-				t.collects = true
+				manager := c.ask(t.exchange.Via, "V3_POSITION_MANAGER()").Address()
+				token0, token1 := c.positionTokens(manager, c.arg("params").Field("position"))
+				t.collects, t.collected = true, append(t.collected, verdict.Asset(token0), verdict.Asset(token1))
 			} else if to.Valid() {
 				c.Credits = append(c.Credits, pipeline.Credit{Payer: t.exchange.Payer, To: to.Address(), Unbounded: true})
 			}

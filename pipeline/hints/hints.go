@@ -105,6 +105,16 @@ func credit(c call) {
 	c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to, Unbounded: isUnbounded})
 }
 
+// signOrder makes an order fillable with no signature. CoW's id of an order begins with its hash, and Seaport's is not worked out.
+func signOrder(c call) {
+	if given := c.args.Field("given"); given.Valid() && !given.Bool() {
+		return
+	}
+	signed := pipeline.SignedHash{Maker: &c.from}
+	copy(signed.Hash[:], c.args.Field("uid").Bytes())
+	c.Hashes = append(c.Hashes, signed)
+}
+
 var table = func() hints {
 	h := hints{}
 	h.on(control(verdict.Owner), "transferOwnership(address party)", "setOwner(address party)", "changeOwner(address party)",
@@ -133,13 +143,17 @@ var table = func() hints {
 	h.on(func(c call) {
 		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: common.BytesToHash(c.args.Index(0).Bytes()), Safe: &c.to})
 	}, "approveHash(bytes32)")
+	h.on(signOrder, "setPreSignature(bytes uid,bool given)", // CoW's, and then Seaport's
+		"validate(((address,address,(uint8,address,uint256,uint256,uint256)[],(uint8,address,uint256,uint256,uint256,address)[],"+
+			"uint8,uint256,uint256,bytes32,uint256,bytes32,uint256),bytes)[])")
 
 	h.on(credit,
-		// Vaults, Aave and Lido.
+		// Vaults, Aave, Compound and Lido.
 		"withdraw(uint256,address credited,address)", "redeem(uint256,address credited,address)",
 		"supply(address,uint256,address credited,uint16)", "deposit(address,uint256,address credited,uint16)",
 		"repay(address,uint256,uint256,address credited)", "withdraw(address,uint256 withdrawn,address credited)",
 		"depositETH(address,address credited,uint16)", "withdrawETH(address,uint256 withdrawn,address credited)",
+		"withdrawTo(address credited,address,uint256 withdrawn)", "withdrawFrom(address,address credited,address,uint256 withdrawn)",
 		"requestWithdrawals(uint256[],address credited)",
 		// What Uniswap's position manager holds after a collect.
 		"sweepToken(address,uint256,address credited)", "unwrapWETH9(uint256,address credited)",

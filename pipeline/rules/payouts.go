@@ -35,13 +35,21 @@ func (f Facts) payouts() []payout {
 	}
 	named := map[common.Address][]common.Address{}
 	for _, credit := range f.credits() {
-		isCounted := slices.ContainsFunc(found, func(p payout) bool { return p.To == credit.To })
-		if f.guarded(credit.Payer) && !f.ours(credit.To) && !isCounted && !credit.Bought {
+		if f.guarded(credit.Payer) && !f.ours(credit.To) && !credit.Bought {
 			named[credit.Payer] = append(named[credit.Payer], credit.To)
 		}
 	}
 	for _, payer := range slices.SortedFunc(maps.Keys(named), common.Address.Cmp) {
-		found = append(found, f.payoutsIn(pipeline.UnstatedCall{From: payer, Moves: f.sim().Moves}, named[payer])...)
+		for _, p := range f.payoutsIn(pipeline.UnstatedCall{From: payer, Moves: f.sim().Moves}, named[payer]) {
+			for _, counted := range found {
+				if counted.To == p.To && f.unwrapped(counted.Asset) == f.unwrapped(p.Asset) {
+					p.Amount = p.Amount.Minus(counted.Amount)
+				}
+			}
+			if p.Amount.Sign() > 0 {
+				found = append(found, p)
+			}
+		}
 	}
 	return found
 }
@@ -82,7 +90,7 @@ type tally struct {
 	gave               map[common.Address]bool // the holders that end with less of some asset
 }
 
-func (f Facts) tallyOf(moves []verdict.Transfer) tally {
+func (f Facts) tallyOf(moves []verdict.Transfer, isOurs func(common.Address) bool) tally {
 	t := tally{
 		net: map[stake]verdict.Amount{}, minted: map[stake]verdict.Amount{},
 		paid: map[verdict.Asset]verdict.Amount{}, got: map[verdict.Asset]verdict.Amount{}, largest: map[verdict.Asset]verdict.Amount{},
@@ -91,7 +99,7 @@ func (f Facts) tallyOf(moves []verdict.Transfer) tally {
 	for _, move := range moves {
 		asset := f.unwrapped(move.Asset)
 		isWrap := asset != move.Asset && move.From == nobody
-		if isWrap && f.Mined() != nil && !f.guarded(move.To) {
+		if isWrap && f.Mined() != nil && !isOurs(move.To) {
 			continue // a receipt shows the wrapped coin that a contract gets, but not the coin that it gives for it
 		}
 		if t.tokens[asset].Asset == verdict.Native {
@@ -102,8 +110,8 @@ func (f Facts) tallyOf(moves []verdict.Transfer) tally {
 		t.net[to] = t.net[to].Plus(move.Amount)
 		t.largest[asset] = t.largest[asset].Max(move.Amount)
 		switch {
-		case f.wraps(move) || f.guarded(move.From) == f.guarded(move.To):
-		case f.guarded(move.From):
+		case f.wraps(move) || isOurs(move.From) == isOurs(move.To):
+		case isOurs(move.From):
 			t.paid[asset] = t.paid[asset].Plus(move.Amount)
 		default:
 			t.got[asset] = t.got[asset].Plus(move.Amount)
@@ -136,15 +144,19 @@ func (t tally) traded(isOurs func(common.Address) bool) map[verdict.Asset]verdic
 
 // payoutsIn returns what others gain in some movements beyond what our accounts pay them. With a list of recipients, it looks only at those.
 func (f Facts) payoutsIn(call pipeline.UnstatedCall, only []common.Address) []payout {
-	account, t := call.From, f.tallyOf(call.Moves)
+	account := call.From
+	// Any other account that the request acts for could be a thief's.
+	isOurs := func(address common.Address) bool { return address == account || f.ours(address) }
+	t := f.tallyOf(call.Moves, isOurs)
 	isTrade := len(t.paid) > 0 && len(t.got) > 0
 	// Anyone can make a pool and name it to a built-in router, so there no gain is passed over.
 	var traded map[verdict.Asset]verdict.Amount
 	if isTrade && !f.Network.Canonical(call.To).IsSpender() {
-		traded = t.traded(f.guarded)
+		traded = t.traded(isOurs)
 	}
 	gains := slices.DeleteFunc(slices.Collect(maps.Keys(t.net)), func(s stake) bool {
-		return t.net[s].Sign() <= 0 || s.holder == nobody || f.guarded(s.holder) || f.Network.IsWrapped(verdict.Asset(s.holder))
+		isWrap := s.asset == verdict.Native && f.Network.IsWrapped(verdict.Asset(s.holder))
+		return t.net[s].Sign() <= 0 || s.holder == nobody || isOurs(s.holder) || isWrap
 	})
 	slices.SortFunc(gains, func(a, b stake) int {
 		return cmp.Or(a.holder.Cmp(b.holder), a.asset.Address().Cmp(b.asset.Address()))

@@ -59,11 +59,14 @@ func signedHashes(f Facts) (found findings) {
 		} else if v != nil && v.ChainID == f.Network.ID {
 			// These two name their account in the hash. Any other could be signed in another's name.
 			bound := v.Subject.Kind == verdict.SafeExecution || v.Subject.Kind == verdict.UserOp
-			if signer := cmp.Or(signed.Safe, f.Subject.Wallet()); bound || signer != nil && *signer == *v.Wallet {
+			if signer := cmp.Or(signed.Safe, signed.Maker, f.Subject.Wallet()); bound || signer != nil && *signer == *v.Wallet {
 				continue
 			}
 		}
 		switch {
+		case signed.Maker != nil:
+			found = append(found, safeOpaqueApproval.review("It signs an order of %s on chain, and nothing says what that sells; have the order checked first, as typed data.",
+				f.name(*signed.Maker))...)
 		case signed.Safe != nil:
 			found = append(found, safeOpaqueApproval.review("It approves the hash %s at the Safe %s, and nothing says what that stands for; have the transaction or message itself checked first.",
 				signed.Hash, f.name(*signed.Safe))...)

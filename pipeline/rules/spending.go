@@ -74,8 +74,9 @@ func (f Facts) Spending() []Spend {
 	for _, flow := range f.outflows() {
 		spend := s.on(flow.holder, flow.Token)
 		spend.add(flow)
-		if spend.Balance != nil {
-			spend.Balance = new(spend.Balance.Plus(f.sureInflow(flow)))
+		// What only comes in during a run raises no budget: anyone can lend that, and take it back before the request is sent.
+		if spend.Balance != nil && f.Mined() != nil {
+			spend.Balance = new(spend.Balance.Plus(flow.in))
 		}
 		// A share also counts as the asset behind it. What is redeemed in another's favour is counted as that asset already.
 		if worth := f.worthOf(flow.holder, flow.Token, flow.out.Minus(flow.paidOutFor)); worth.out.Sign() > 0 {
@@ -97,27 +98,6 @@ func (f Facts) Spending() []Spend {
 		}
 	}
 	return spends
-}
-
-// sureInflow is the part of what comes in that may count towards the holdings: a signed minimum, or what a receipt
-// is redeemed for. Anyone can put more into a router for the run, and take it out again before the request is sent.
-func (f Facts) sureInflow(flow traffic) verdict.Amount {
-	if f.Mined() != nil {
-		return flow.in
-	}
-	sure := f.flow(flow.Token, func(t verdict.Transfer) bool {
-		return t.To == flow.holder && slices.ContainsFunc(f.sim().Moves, func(burn verdict.Transfer) bool {
-			return burn.Asset.Address() == t.From && burn.From == flow.holder && burn.To == nobody
-		})
-	})
-	for _, exchange := range f.Meaning.Exchanges {
-		for _, receipt := range exchange.Gets {
-			if exchange.Sort == pipeline.Swap && receipt.To == flow.holder && receipt.Key() == flow.Key() {
-				sure = sure.Plus(receipt.Least)
-			}
-		}
-	}
-	return sure.Min(flow.in)
 }
 
 // SignedSpending returns what the request's own words let leave, whatever a run did.

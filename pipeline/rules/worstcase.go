@@ -151,7 +151,10 @@ func (f Facts) offersCoin(r pipeline.Reading) bool {
 func (f Facts) matchRedemptions(flows trafficList) {
 	for i, shares := range flows {
 		backing, isShare := f.sim().Backings[shares.Asset]
-		if !isShare || backing.Worth.Sign() == 0 {
+		isLeftOut := func(account verdict.AccountChanges) bool {
+			return account.Account == shares.holder && f.settled(account)[shares.Key()]
+		}
+		if !isShare || backing.Worth.Sign() == 0 || slices.ContainsFunc(f.sim().Accounts, isLeftOut) {
 			continue
 		}
 		burnt := f.flow(shares.Token, func(t verdict.Transfer) bool { return t.From == shares.holder && t.To == nobody })
