@@ -56,9 +56,11 @@ type fixture struct {
 	t *testing.T
 }
 
-func openFixture(t *testing.T) fixture {
+func openFixture(t *testing.T) fixture { return restore(t, "testdata/format1.db.gz", signer) }
+
+func restore(t *testing.T, file, signer string) fixture {
 	path := filepath.Join(t.TempDir(), "db")
-	backup := ok(os.Open("testdata/format1.db.gz"))
+	backup := ok(os.Open(file))
 	defer backup.Close()
 	ok(store.Restore(t.Context(), path, signer, backup))
 	f := fixture{ok(store.Open(path, signer)), t}
