@@ -283,7 +283,10 @@ func (s *machine) ownedSafe() machineWallet {
 	return machineWallet{
 		address: treasury.address,
 		forms:   map[string]form{"a Safe transaction": askForProposal, "its execution": askForExecution},
-		clear:   func() { treasury.propose(gt.Tx{To: treasury.address}).execute() },
+		clear: func() {
+			treasury.propose(gt.Tx{To: treasury.address}).execute()
+			s.send(owner, gt.Tx{To: owner.Address}) // as a reorganisation can leave an execution of the owner's waiting
+		},
 	}
 }
 

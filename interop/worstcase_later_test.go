@@ -97,7 +97,8 @@ func TestAPositionThatIsOwedNothingYet(t *testing.T) {
 	intoRouter, sweepBoth := step{0x12, collect(universal2).Data}, []step{sweep(usdc, msgSender, 0), sweep(weth, msgSender, 0)}
 	mayFail := subPlan(sweepBoth...)
 	mayFail.code |= 0x80
-	for _, then := range [][]step{nil, {mayFail}, append([]step{payPortion(usdc, stranger, 300)}, sweepBoth...)} {
+	takeCredit := v4Swap(step{0x0f, encode("address,uint256", usdc, 0)}, step{0x0f, encode("address,uint256", weth, 0)})
+	for _, then := range [][]step{nil, {mayFail}, {takeCredit}, append([]step{payPortion(usdc, stranger, 300)}, sweepBoth...)} {
 		m.expectFinding(m.check(w.propose(route(universal2, append([]step{intoRouter}, then...)...))), verdict.Reject, "foreign-recipient")
 	}
 	m.allowed(w.propose(route(universal2, append([]step{intoRouter}, sweepBoth...)...)))
@@ -142,6 +143,13 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		m.expectOverCap(newTrader(m).propose(route(universal2, v4Swap(
 			step{0x06, encode("("+poolKeyType+",bool,uint128,uint128,bytes)", list{key, false, dollars(10_000), 1, nil})},
 			settle(dollars(5)), settle(0), step{0x0f, encode("address,uint256", native, big.NewInt(1.9e15))}))))
+	})
+	m.run("a debt to V4 that is made by taking", func(m *mainnet) {
+		neverSwaps := subPlan(v2In(addressThis, 0, dollars(10_000), byRouter, dai, usdc))
+		borrows := subPlan(v4Swap(step{0x0e, encode("address,address,uint256", usdc, addressThis, dollars(10_000))},
+			step{0x0b, encode("address,uint256,bool", usdc, 0, byWallet)}), sweep(dai, msgSender, ether(1)))
+		neverSwaps.code, borrows.code = neverSwaps.code|0x80, borrows.code|0x80 // they may fail, and do for now
+		m.expectOverCap(newTrader(m).propose(route(universal2, neverSwaps, borrows)))
 	})
 	m.run("shares in a step that fails for now", func(m *mainnet) {
 		w := m.newSaver()
@@ -198,6 +206,18 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.expectFinding(m.check(w.propose(transfer(pool, pool, half), approve(pool, v2Router, common.Big1),
 			call(v2Router, "removeLiquidity(address,address,uint256,uint256,uint256,address,uint256)", usdc, weth, 1, 0, 0, w.Address, never))),
 			verdict.Reject, "send-to-token")
+	})
+	m.run("liquidity beside a deposit", func(m *mainnet) {
+		m.deployProtocols()
+		w := m.newCappedWallet(200)
+		m.trust("Aave", aavePool)
+		m.trust("Positions", v3Positions)
+		m.send(w.Account, approve(usdc, aavePool, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
+			approve(weth, v3Positions, abi.MaxUint256), approve(usdc, vault, abi.MaxUint256))
+		liquidity := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(190), milliether(1), 0, 0, w.Address, never})
+		m.expectOverCap(w.propose(call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(190), w.Address, 0), liquidity))
+		m.expectOverCap(w.propose(call(vault, "mint(uint256,address)", dollars(150), w.Address), liquidity))
+		m.allowed(w.propose(liquidity))
 	})
 	m.run("shares that go beside as many that are redeemed", func(m *mainnet) {
 		w := m.newSaver()

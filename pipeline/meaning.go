@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -64,6 +65,11 @@ type Reading struct {
 	Malformed string
 }
 
+// ID has the zero address for the creation of a contract.
+func (r Reading) ID() CallID {
+	return CallID{From: r.From, To: *cmp.Or(r.To, new(common.Address)), DataHash: r.DataHash}
+}
+
 // IsOpen reports whether the call can do things to assets that the Meaning does not have.
 func (r Reading) IsOpen() bool { return !r.Stated || r.Trust == verdict.TrustNone }
 
@@ -107,9 +113,15 @@ type Outlay struct {
 	Most *verdict.Amount // nil for no bound
 }
 
+// CallID is how a call of the request is recognised in a run.
+type CallID struct {
+	From, To common.Address
+	DataHash common.Hash
+}
+
 // Ceiling is the most that a call lets a contract take, where the call does not state the rest of what it does.
 type Ceiling struct {
-	Payer common.Address
+	Call CallID // whose sender pays
 	verdict.Token
 	Most verdict.Amount
 }

@@ -64,8 +64,8 @@ const MaxShareDepth = 3
 
 // UnstatedCall is what moved under one call that does not state what it does.
 type UnstatedCall struct {
-	From, To common.Address
-	Moves    []verdict.Transfer
+	CallID
+	Moves []verdict.Transfer
 }
 
 // Holding is one holder's balance of one token.

@@ -76,14 +76,14 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	}
 	defer r.leave()
 	c := &call{reader: r, frame: f}
-	outer := r.current
-	r.current = f
-	defer func() {
-		r.current = outer
-		if isStep := outer.from == f.from && outer.to == f.to; !isStep {
+	outer := r.whole
+	if isStep := r.depth > 1 && outer.from == f.from && outer.to == f.to; !isStep {
+		r.whole = f
+		defer func() {
+			r.whole = outer
 			r.keepLeftovers()
-		}
-	}()
+		}()
+	}
 	if c.Trust = verdict.TrustNone; !f.nowhere {
 		c.To = new(f.to)
 	}

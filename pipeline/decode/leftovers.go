@@ -27,14 +27,14 @@ func (c *call) followLeftovers() {
 		}
 	}
 	if args := c.argumentsOf(sweepToken); args.Valid() {
-		c.sweep(verdict.Asset(args.Field("token").Address()), args.Field("recipient").Address())
+		c.sweepLeftover(verdict.Asset(args.Field("token").Address()), args.Field("recipient").Address())
 	}
 	if args := c.argumentsOf(unwrapAll); args.Valid() {
-		c.sweep(c.network.WrappedCoin(), args.Field("recipient").Address())
+		c.sweepLeftover(c.network.WrappedCoin(), args.Field("recipient").Address())
 	}
 }
 
-func (c *call) sweep(asset verdict.Asset, recipient common.Address) {
+func (c *call) sweepLeftover(asset verdict.Asset, recipient common.Address) {
 	before := len(c.unswept)
 	c.unswept = slices.DeleteFunc(c.unswept, func(left pipeline.Leftover) bool { return left.Contract == c.to && left.Asset == asset })
 	if len(c.unswept) < before {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
@@ -56,6 +57,7 @@ func (c *call) v4Actions(encoded []byte) {
 		if action.intent == "Add liquidity" || action.intent == "Open a position" {
 			c.v4Ceilings(args)
 		}
+		c.forfeit(args)
 		theCaller := common.Address{19: 1}
 		if to := args.Field("recipient"); to.Valid() && to.Address() != theCaller {
 			// What a position pays of each token follows the price.
@@ -91,6 +93,18 @@ func (c *call) positionTokens(manager common.Address, position abi.Value) (token
 
 func (c *call) ceiling(token common.Address, most abi.Value) {
 	if token != (common.Address{}) && most.Valid() {
-		c.Ceilings = append(c.Ceilings, pipeline.Ceiling{Payer: c.from, Token: c.token(token).Token, Most: amountOf(most)})
+		c.addCeiling(token, most)
 	}
+}
+
+// forfeit reads how much of a position's proceeds an action may leave to the pools, which no transfer would show.
+func (c *call) forfeit(args abi.Value) {
+	if most := args.Field("mostGivenUp"); most.Valid() {
+		c.addCeiling(args.Field("currency").Address(), most)
+	}
+}
+
+func (c *call) addCeiling(token common.Address, most abi.Value) {
+	call := pipeline.CallID{From: c.from, To: c.to, DataHash: crypto.Keccak256Hash(c.whole.data)}
+	c.Ceilings = append(c.Ceilings, pipeline.Ceiling{Call: call, Token: c.token(token).Token, Most: amountOf(most)})
 }

@@ -37,7 +37,7 @@ type reader struct {
 	waited   time.Duration   // for attestations
 
 	identified map[common.Address]verdict.Account
-	current    frame               // of the call that is being read
+	whole      frame               // the call that is being read, or the multicall or route of which that is a step
 	unswept    []pipeline.Leftover // by the steps of the multicall that is being read
 	count      int                 // of the calls read
 	depth      int

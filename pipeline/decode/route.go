@@ -148,13 +148,18 @@ func (t *route) prepaid(asset verdict.Asset) {
 func (t *route) payOut(c *call, from, as verdict.Asset, least verdict.Amount, to common.Address) {
 	held, bought := t.held[from]
 	delete(t.held, from)
-	if t.takeCollected(from) && to == t.exchange.Via {
-		t.collected = append(t.collected, as)
-	}
 	c.field("Asset", t.describe(as).Name())
 	c.field("Recipient", c.name(to))
 	c.say("Send the router's %s to %s", t.describe(as).Name(), c.name(to))
 	t.deliver(as, least.Max(held), to, bought)
+}
+
+// sweep is payOut for a step that is sure to take the router's whole balance.
+func (t *route) sweep(c *call, from, as verdict.Asset, least verdict.Amount, to common.Address) {
+	if t.takeCollected(from) && to == t.exchange.Via {
+		t.collected = append(t.collected, as)
+	}
+	t.payOut(c, from, as, least, to)
 }
 
 // takeCollected notes that a step takes all of an asset, and reports whether some of that was collected from a position.

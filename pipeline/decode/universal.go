@@ -206,7 +206,7 @@ func permitCommand(c *call, t *route) {
 func sweepCommand(c *call, t *route) {
 	asset, least := assetOf(firstOf(c.args, "token", "currency")), amountOf(c.arg("amount"))
 	c.field("At least", t.describe(asset).Quantity(least))
-	t.payOut(c, asset, asset, least, c.recipientIn(t))
+	t.sweep(c, asset, asset, least, c.recipientIn(t))
 }
 
 func transferCommand(c *call, t *route) {
@@ -233,7 +233,7 @@ func wrapCommand(c *call, t *route) {
 
 func unwrapCommand(c *call, t *route) {
 	c.field("At least", c.coins(amountOf(c.arg("amount"))))
-	t.payOut(c, t.wrapped, t.coin, amountOf(c.arg("amount")), c.recipientIn(t))
+	t.sweep(c, t.wrapped, t.coin, amountOf(c.arg("amount")), c.recipientIn(t))
 }
 
 // unpricedCommand hands something over whose worth the route cannot follow.

@@ -108,12 +108,8 @@ func v4Take(c *call, t *route) {
 	case amount.Sign() == 0: // the whole credit
 		t.payOut(c, asset, asset, amount, c.recipientIn(t))
 	default:
-		// What is taken beyond the credit is a debt, which a later step settles.
-		credit := t.held[asset].Min(amount)
-		if t.exchange.ExactOut { // of which a pool may give less than was asked
-			credit = verdict.Amount{}
-		}
-		t.owed[asset] = t.owed[asset].Plus(amount.Minus(credit))
+		// What is taken beyond the credit is a debt, which a later step settles. No credit is sure enough to set against it.
+		t.owed[asset] = t.owed[asset].Plus(amount)
 		t.payAmount(c, asset, amount, c.recipientIn(t))
 	}
 }
@@ -196,6 +192,7 @@ func v4PositionActions() commands {
 // positionAction takes the recipient as given: to the manager, "the caller" is the router.
 func positionAction(c *call, t *route) {
 	showCommand(c, t)
+	c.forfeit(c.args)
 	if c.reading.Stated = false; c.arg("recipient").Valid() {
 		c.credit(t.exchange.Payer, c.arg("recipient").Address())
 	}

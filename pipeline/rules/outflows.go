@@ -35,6 +35,11 @@ func (l *trafficList) of(holder common.Address, token verdict.Token) *traffic {
 	return &(*l)[i]
 }
 
+func (l *trafficList) add(holder common.Address, token verdict.Token, out verdict.Amount) {
+	flow := l.of(holder, token)
+	flow.out = flow.out.Plus(out)
+}
+
 // trafficOf leaves out the exempt transfers, and the burns of receipts and debts. It sets nothing
 // against a payment but, with lessRefunds, a later refund from its payee: the net change would let a
 // request withdraw, borrow or claim what it gives away.

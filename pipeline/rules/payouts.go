@@ -40,7 +40,7 @@ func (f Facts) payouts() []payout {
 		}
 	}
 	for _, payer := range slices.SortedFunc(maps.Keys(named), common.Address.Cmp) {
-		for _, p := range f.payoutsIn(pipeline.UnstatedCall{From: payer, Moves: f.sim().Moves}, named[payer]) {
+		for _, p := range f.payoutsIn(pipeline.UnstatedCall{CallID: pipeline.CallID{From: payer}, Moves: f.sim().Moves}, named[payer]) {
 			for _, counted := range found {
 				if counted.To == p.To && f.unwrapped(counted.Asset) == f.unwrapped(p.Asset) {
 					p.Amount = p.Amount.Minus(counted.Amount)
@@ -63,7 +63,7 @@ func (f Facts) unstatedCalls() []pipeline.UnstatedCall {
 	for _, r := range f.Meaning.Readings {
 		isListed := slices.ContainsFunc(calls, func(call pipeline.UnstatedCall) bool { return call.From == r.From })
 		if r.IsOpen() && f.guarded(r.From) && !isListed && !f.onlyDrives(r) {
-			calls = append(calls, pipeline.UnstatedCall{From: r.From, To: *cmp.Or(r.To, &nobody), Moves: f.sim().Moves})
+			calls = append(calls, pipeline.UnstatedCall{CallID: r.ID(), Moves: f.sim().Moves})
 		}
 	}
 	return calls

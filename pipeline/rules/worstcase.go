@@ -67,60 +67,82 @@ func (f Facts) markUnlogged(flows trafficList) {
 // signedMaximums returns the most that the request's own words let leave. A pool that is thin today can take all of it tomorrow.
 func (f Facts) signedMaximums() trafficList {
 	var signed trafficList
-	add := func(list *trafficList, holder common.Address, token verdict.Token, amount verdict.Amount) {
-		if f.guarded(holder) {
-			flow := list.of(holder, token)
-			flow.out = flow.out.Plus(amount)
-		}
-	}
 	for _, t := range f.Meaning.Transfers {
 		if t.From != t.To && !f.staysOurs(t) && !f.isRedeemedAtOnce(t) {
-			add(&signed, t.From, t.Token, t.Amount)
+			signed.add(t.From, t.Token, t.Amount)
 		}
 	}
+	var unbounded []verdict.Transfer // as the price of a vault's shares is, for which the run has to stand
 	for _, exchange := range f.Meaning.Exchanges {
 		for _, outlay := range exchange.Gives {
 			if f.isSpent(exchange, outlay) {
-				add(&signed, exchange.Payer, outlay.Token, *outlay.Most)
+				signed.add(exchange.Payer, outlay.Token, *outlay.Most)
+			} else if outlay.Most == nil {
+				unbounded = append(unbounded, verdict.Transfer{Token: outlay.Token, From: exchange.Payer, To: exchange.Via})
 			}
+		}
+	}
+	for _, move := range f.sim().Moves {
+		if slices.ContainsFunc(unbounded, func(t verdict.Transfer) bool { return t.From == move.From && t.To == move.To && t.Asset == move.Asset }) {
+			signed.add(move.From, move.Token, move.Amount)
 		}
 	}
 	for _, refund := range f.Meaning.Refunds {
 		if !f.ours(refund.Receiver) {
-			add(&signed, refund.Safe, refund.Token, refund.Most)
+			signed.add(refund.Safe, refund.Token, refund.Most)
 		}
 	}
-	// The other calls add what they were seen to take, or what they offer if that is more.
-	var seen, offered trafficList
+	for _, flow := range f.unstatedMaximums() {
+		signed.add(flow.holder, flow.Token, flow.out)
+	}
+	return slices.DeleteFunc(signed, func(flow traffic) bool { return !f.guarded(flow.holder) })
+}
+
+// unstatedMaximums returns, for each call that is not stated in full, what it was seen to take, or what it offers if that is more.
+func (f Facts) unstatedMaximums() trafficList {
+	var most trafficList
+	seen, offered := map[pipeline.CallID]trafficList{}, map[pipeline.CallID]trafficList{}
+	var offering []pipeline.CallID
+	offer := func(call pipeline.CallID, token verdict.Token, amount verdict.Amount) {
+		list, isListed := offered[call]
+		if !isListed {
+			offering = append(offering, call)
+		}
+		list.add(call.From, token, amount)
+		offered[call] = list
+	}
+	for _, ceiling := range f.Meaning.Ceilings {
+		offer(ceiling.Call, ceiling.Token, ceiling.Most)
+	}
+	for _, r := range f.Meaning.Readings {
+		if f.offersCoin(r) {
+			offer(r.ID(), f.Network.NativeToken(), r.Value)
+		}
+	}
 	for _, call := range f.sim().Unstated {
 		if f.exchangesAt(call.From, call.To) {
 			continue
 		}
+		taken := seen[call.CallID]
 		for _, t := range call.Moves {
-			if t.To != nobody && !f.staysOurs(t) {
-				add(&seen, t.From, t.Token, t.Amount)
+			if t.To != nobody && f.guarded(t.From) && !f.staysOurs(t) && !f.isRedeemedAtOnce(t) {
+				taken.add(t.From, t.Token, t.Amount)
+				most.add(t.From, t.Token, t.Amount)
 			}
 		}
+		seen[call.CallID] = taken
 	}
-	for _, ceiling := range f.Meaning.Ceilings {
-		add(&offered, ceiling.Payer, ceiling.Token, ceiling.Most)
-	}
-	for _, r := range f.Meaning.Readings {
-		if f.offersCoin(r) {
-			add(&offered, r.From, f.Network.NativeToken(), r.Value)
+	for _, call := range offering {
+		taken := seen[call]
+		for _, flow := range offered[call] {
+			// The position manager pays with the coin that it is sent, in place of the wrapped coin.
+			if f.Network.IsWrapped(flow.Asset) && taken.of(flow.holder, f.Network.NativeToken()).out.Cmp(flow.out) >= 0 {
+				continue
+			}
+			most.add(flow.holder, flow.Token, flow.out.Minus(taken.of(flow.holder, flow.Token).out).Max(verdict.Amount{}))
 		}
 	}
-	for _, flow := range offered {
-		// The position manager pays with the coin that it is sent, in place of the wrapped coin.
-		if f.Network.IsWrapped(flow.Asset) && seen.of(flow.holder, f.Network.NativeToken()).out.Cmp(flow.out) >= 0 {
-			continue
-		}
-		add(&signed, flow.holder, flow.Token, flow.out.Minus(seen.of(flow.holder, flow.Token).out).Max(verdict.Amount{}))
-	}
-	for i, flow := range signed {
-		signed[i].out = flow.out.Plus(seen.of(flow.holder, flow.Token).out)
-	}
-	return signed
+	return most
 }
 
 // isSpent leaves out a wrap, and the shares that a vault takes back: the run says what becomes of those.

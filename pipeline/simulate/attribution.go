@@ -14,19 +14,14 @@ import (
 // they do can then be held to their word, whatever stands beside them.
 type attribution struct {
 	*simulation
-	isOpen   map[callID]bool // for each call that was read
+	isOpen   map[pipeline.CallID]bool // for each call that was read
 	unstated []*unstatedCall
 	reached  map[common.Address]bool
 }
 
-type callID struct {
-	from, to common.Address
-	dataHash common.Hash
-}
-
 // unstatedCall gathers the payments and logs under one call that does not say what it does.
 type unstatedCall struct {
-	from, to common.Address
+	id pipeline.CallID
 	run
 }
 
@@ -35,10 +30,10 @@ func (s *simulation) attribute(e engine, r *run, result *pipeline.Simulation) {
 	if !slices.ContainsFunc(s.job.Meaning.Readings, pipeline.Reading.IsOpen) {
 		return
 	}
-	a := attribution{simulation: s, isOpen: map[callID]bool{}, reached: map[common.Address]bool{}}
+	a := attribution{simulation: s, isOpen: map[pipeline.CallID]bool{}, reached: map[common.Address]bool{}}
 	for _, reading := range s.job.Meaning.Readings {
 		if reading.To != nil {
-			id := callID{reading.From, *reading.To, reading.DataHash}
+			id := reading.ID()
 			a.isOpen[id] = a.isOpen[id] || reading.IsOpen()
 		}
 	}
@@ -51,7 +46,7 @@ func (s *simulation) attribute(e engine, r *run, result *pipeline.Simulation) {
 		if seesOnlySteps {
 			call.addLoggedPayments(call.logs)
 		}
-		found := pipeline.UnstatedCall{From: call.from, To: call.to}
+		found := pipeline.UnstatedCall{CallID: call.id}
 		for _, move := range s.movements(&call.run) {
 			found.Moves = append(found.Moves, move.Transfer)
 		}
@@ -72,11 +67,12 @@ func (a *attribution) walk(f *frame, under *unstatedCall) {
 	switch {
 	case f.borrows():
 	case a.isTrustedPaymaster(f):
-		under = a.begin(a.wallet, f.To)
+		under = a.begin(pipeline.CallID{From: a.wallet, To: f.To})
 	case a.watches(f.From):
-		isOpen, wasRead := a.isOpen[callID{f.From, f.To, crypto.Keccak256Hash(f.Input)}]
+		id := pipeline.CallID{From: f.From, To: f.To, DataHash: crypto.Keccak256Hash(f.Input)}
+		isOpen, wasRead := a.isOpen[id]
 		if isOpen {
-			under = a.begin(f.From, f.To)
+			under = a.begin(id)
 		} else if wasRead {
 			under = nil
 		}
@@ -94,8 +90,8 @@ func (a *attribution) walk(f *frame, under *unstatedCall) {
 	}
 }
 
-func (a *attribution) begin(from, to common.Address) *unstatedCall {
-	call := &unstatedCall{from: from, to: to}
+func (a *attribution) begin(id pipeline.CallID) *unstatedCall {
+	call := &unstatedCall{id: id}
 	a.unstated = append(a.unstated, call)
 	return call
 }

@@ -102,7 +102,7 @@ func (s *simulation) balancesToRead(run *run, accounts []common.Address, moves [
 		}
 	}
 	for _, ceiling := range s.job.Meaning.Ceilings {
-		balances.add(ceiling.Token, verdict.ERC20, ceiling.Payer)
+		balances.add(ceiling.Token, verdict.ERC20, ceiling.Call.From)
 	}
 	for _, r := range rights {
 		if r.source != fromStorage {
