@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"maps"
 	"math/big"
 	"strings"
 	"testing"
@@ -33,9 +34,7 @@ func TestAWitnessPassesForNoOtherMember(t *testing.T) {
 		message := object{
 			"permitted": object{"token": usdc, "amount": dollars(amount).String()}, "spender": relayer.Address, "nonce": nonce, "deadline": w.m.after(20 * time.Hour),
 		}
-		for name, value := range witness {
-			message[name] = value
-		}
+		maps.Copy(message, witness)
 		primary := "PermitWitnessTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline," + member + ")"
 		return w.proposeSigning(typedData(permit2Domain, message, append([]string{primary, "TokenPermissions(address token,uint256 amount)"}, structs...)...), nil)
 	}
