@@ -98,7 +98,9 @@ func (s *machine) broadcast(t *rapid.T) {
 
 // useTwice breaks the rules, which the guard cannot stop but must report and count.
 func (s *machine) useTwice(t *rapid.T) {
-	first := s.pick(t, func(p *permission) bool { return p.again != nil && (s.isReady(p) || p.signature != nil && !s.isLive(p)) })
+	first := s.pick(t, func(p *permission) bool {
+		return p.again != nil && (s.isReady(p) || p.signature != nil && !s.isLive(p))
+	})
 	if s.isLive(first) {
 		s.submit(first, false)
 	}

@@ -150,6 +150,24 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		neverSwaps.code, borrows.code = neverSwaps.code|0x80, borrows.code|0x80 // they may fail, and do for now
 		m.expectOverCap(newTrader(m).propose(route(universal2, neverSwaps, borrows)))
 	})
+	m.run("a debt to V4 in the currency that is bought", func(m *mainnet) {
+		m.expectOverCap(newTrader(m).propose(route(universal2, v4Swap(
+			step{0x08, encode("("+poolKeyType+",bool,uint128,uint128,bytes)", list{poolKey(usdc), true, dollars(100), milliether(40), nil})},
+			step{0x0b, encode("address,uint256,bool", native, 0, byRouter)},
+			step{0x0f, encode("address,uint256", usdc, dollars(100))},
+			step{0x0b, encode("address,uint256,bool", usdc, 0, byWallet)},
+		), sweep(native, msgSender, 0)).Paying(milliether(40))))
+	})
+	m.run("coin that an unlisted token could take from the router", func(m *mainnet) {
+		w := m.newWallet()
+		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": "1.01"}}
+		buying := func(token common.Address) proposal {
+			return w.propose(call(swapRouter02, "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))",
+				list{weth, token, poolFee, w.Address, ether(1), dollars(2500), 0}).Paying(ether(1)))
+		}
+		m.expectOverCap(buying(stranger))
+		m.allowed(buying(usdc))
+	})
 	m.run("shares in a step that fails for now", func(m *mainnet) {
 		w := m.newSaver()
 		swap := subPlan(v2In(msgSender, m.held(vault, w.Address), milliether(1), byWallet, vault, dai))
@@ -184,6 +202,30 @@ func (m *mainnet) newSaver() eoa {
 	w := m.newCappedWallet(200)
 	m.send(w.Account, approve(usdc, vault, dollars(10_000)), call(vault, "deposit(uint256,address)", dollars(10_000), w.Address))
 	return w
+}
+
+func TestAnothersDebtCountsAtWhatIsOffered(t *testing.T) {
+	m := onMainnet(t)
+	m.deployProtocols()
+	w := m.newCappedWallet(200)
+	m.trust("Aave", aavePool)
+	m.trust("Friend", friend)
+	m.expectOverCap(w.propose(call(aavePool, "repay(address,uint256,uint256,address)", usdc, dollars(10_000), 2, friend)))
+}
+
+func TestWhatAPositionForfeitsStaysCounted(t *testing.T) {
+	m := onMainnet(t)
+	m.deployProtocols()
+	w := m.newCappedWallet(200)
+	manager := sponsor // which takes any call, and logs nothing
+	m.trust("Positions", manager)
+	watch := m.startWatching(overWebSocket)
+	clearOrTake := step{0x13, encode("address,uint256", usdc, dollars(190))}
+	p := w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan([]step{clearOrTake})...), never))
+	m.allowed(p)
+	p.execute()
+	watch.catchUp()
+	m.expectOverCap(p)
 }
 
 func TestSharesBringTheirLimitToTheNextWallet(t *testing.T) {

@@ -122,6 +122,8 @@ type CallID struct {
 // Ceiling is the most that a call lets a contract take, where the call does not state the rest of what it does.
 type Ceiling struct {
 	Call CallID // whose sender pays
+	// Unlogged is set if no transfer would show what is taken.
+	Unlogged bool `json:",omitzero"`
 	verdict.Token
 	Most verdict.Amount
 }

@@ -138,6 +138,7 @@ func (c *call) read() {
 		c.target = c.identify(c.to)
 		hints.Read(c.Meaning, c.from, c.to, c.data)
 		c.positionCeilings()
+		c.repaymentCeiling()
 		c.followLeftovers()
 		c.function(c.resolve())
 		if c.value.Sign() > 0 && !c.paid {

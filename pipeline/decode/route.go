@@ -25,15 +25,16 @@ type route struct {
 	exchange      pipeline.Exchange
 	coin, wrapped verdict.Asset
 
-	held        map[verdict.Asset]verdict.Amount // the least that swaps have left in the router
-	owed        map[verdict.Asset]verdict.Amount // to Uniswap V4, by swaps that are not yet settled
-	sent        []pipeline.Receipt               // to others, and not as a small fee
-	pulled      []pipeline.Receipt               // from the payer straight to others
-	feeShare    int64
-	collects    bool            // a position pays all that it is owed into the router
-	collected   []verdict.Asset // of that, what no step is sure to have taken out again
-	mayFail     bool            // the step that is being read can fail, and the route go on
-	coinSwapped verdict.Amount  // the most of the call's value that the steps so far can have used
+	held          map[verdict.Asset]verdict.Amount // the least that swaps have left in the router
+	owed          map[verdict.Asset]verdict.Amount // to Uniswap V4, by swaps that are not yet settled
+	sent          []pipeline.Receipt               // to others, and not as a small fee
+	pulled        []pipeline.Receipt               // from the payer straight to others
+	meetsUnlisted bool                             // some step so far calls a token that is neither listed nor trusted
+	feeShare      int64
+	collects      bool            // a position pays all that it is owed into the router
+	collected     []verdict.Asset // of that, what no step is sure to have taken out again
+	mayFail       bool            // the step that is being read can fail, and the route go on
+	coinSwapped   verdict.Amount  // the most of the call's value that the steps so far can have used
 }
 
 // newRoute starts with the call's value in the router.

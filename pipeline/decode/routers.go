@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -98,6 +97,7 @@ func (c *call) v3RouterCall(function string) {
 	if recipient := c.arg("recipient"); recipient.Valid() {
 		to = recipient.Address()
 	}
+	t.meetsUnlisted = t.meetsUnlisted || c.isUnlisted(asset)
 	switch function {
 	case "multicall":
 		var frames []frame
@@ -132,11 +132,24 @@ func (c *call) v3RouterCall(function string) {
 	}
 }
 
-// passesThrough reports whether a V3 path has an asset between its ends.
-func passesThrough(path abi.Value, asset verdict.Asset) bool {
-	const end = common.AddressLength
+// hopsOf returns the assets between the ends of a path.
+func hopsOf(path abi.Value) (hops []verdict.Asset) {
+	if path.Kind() == abi.Array {
+		for i := 1; i < path.Len()-1; i++ {
+			hops = append(hops, assetOf(path.Index(i)))
+		}
+		return hops
+	}
 	packed := path.Bytes()
-	return len(packed) > 2*end && bytes.Contains(packed[end:len(packed)-end], asset[:])
+	for start := hopSize; start+hopSize < len(packed); start += hopSize {
+		hops = append(hops, verdict.Asset(packed[start:]))
+	}
+	return hops
+}
+
+// isUnlisted reports whether a token's code could be anyone's.
+func (c *call) isUnlisted(asset verdict.Asset) bool {
+	return asset != verdict.Native && c.network.Canonical(asset.Address()).Role == "" && !c.policy.Lists(c.network.ID, asset.Address())
 }
 
 func (c *call) v3RouterSwap(t *route) {
@@ -155,8 +168,13 @@ func (c *call) v3RouterSwap(t *route) {
 	if paysInCoin {
 		t.coinSwapped = t.coinSwapped.Plus(l.amountIn)
 	}
+	// A token that runs during the route can have the coin refunded to itself. The router then takes the wrapped coin as well.
+	t.meetsUnlisted = t.meetsUnlisted || slices.ContainsFunc(append(hopsOf(fields.Field("path")), l.in, l.out), c.isUnlisted)
+	if paysInCoin && t.meetsUnlisted {
+		c.addCeiling(t.wrapped.Address(), l.amountIn)
+	}
 	// They do so too where they pay out of their own balance, and that can use up all of the coin.
-	if l.in == t.wrapped && l.amountIn.Sign() == 0 || passesThrough(fields.Field("path"), t.wrapped) {
+	if l.in == t.wrapped && l.amountIn.Sign() == 0 || slices.Contains(hopsOf(fields.Field("path")), t.wrapped) {
 		t.coinSwapped = t.given(t.coin)
 	}
 	if paysInCoin || l.amountIn.Sign() == 0 && !l.exactOut && c.network.Canonical(c.to).Role == chain.V3Router02 {

@@ -62,6 +62,8 @@ func v4Swap(c *call, t *route) {
 	t.owed[l.in] = t.owed[l.in].Plus(l.amountIn)
 	if l.exactOut {
 		// A pool that gives less than the next one takes leaves a debt that no signed amount bounds.
+		// A hook can do the same in the currency that is bought.
+		t.owed[l.out] = largestDebt
 		for _, later := range pools[1:] {
 			t.owed[assetOf(later.Field("currency"))] = largestDebt
 		}

@@ -33,6 +33,12 @@ func (f Facts) outflows() []traffic {
 			flow.out = flow.out.Max(signed.out)
 		}
 	}
+	for _, ceiling := range f.Meaning.Ceilings {
+		if ceiling.Unlogged && !isMined && f.guarded(ceiling.Call.From) {
+			flow := flows.of(ceiling.Call.From, ceiling.Token)
+			flow.unlogged = flow.unlogged.Max(flow.run).Plus(ceiling.Most).Min(flow.out)
+		}
+	}
 	for _, payout := range f.payouts() {
 		flow := flows.of(payout.Account, payout.Token)
 		flow.out = flow.out.Plus(payout.Amount)
@@ -134,9 +140,12 @@ func (f Facts) unstatedMaximums() trafficList {
 	}
 	for _, call := range offering {
 		taken := seen[call]
+		callsUnlisted := slices.ContainsFunc(offered[call], func(flow traffic) bool {
+			return !f.isEstablished(flow.Asset, flow.Asset.Address()) && flow.Asset != verdict.Native
+		})
 		for _, flow := range offered[call] {
-			// The position manager pays with the coin that it is sent, in place of the wrapped coin.
-			if f.Network.IsWrapped(flow.Asset) && taken.of(flow.holder, f.Network.NativeToken()).out.Cmp(flow.out) >= 0 {
+			// The position manager pays with the coin that it is sent, in place of the wrapped coin, unless a token takes that from it first.
+			if f.Network.IsWrapped(flow.Asset) && !callsUnlisted && taken.of(flow.holder, f.Network.NativeToken()).out.Cmp(flow.out) >= 0 {
 				continue
 			}
 			most.add(flow.holder, flow.Token, flow.out.Minus(taken.of(flow.holder, flow.Token).out).Max(verdict.Amount{}))

@@ -9,6 +9,7 @@ import (
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // A pool takes its two tokens in the ratio of its price, which anyone can move before the call is mined.
@@ -41,6 +42,17 @@ func (c *call) positionCeilings() {
 	}
 	if args := c.argumentsOf(modifyLiquidities); args.Valid() {
 		c.v4Actions(args.Field("program").Bytes())
+	}
+}
+
+var repayLoan = abi.MustFunction("repay(address asset,uint256 most,uint256,address borrower)")
+
+// repaymentCeiling reads what a call of Aave offers for another's debt, which the borrower can raise before it is mined.
+func (c *call) repaymentCeiling() {
+	args := c.argumentsOf(repayLoan)
+	borrower := args.Field("borrower").Address()
+	if borrower != c.from && !c.policy.Wallets.Has(c.network.ID, borrower) {
+		c.ceiling(args.Field("asset").Address(), args.Field("most"))
 	}
 }
 
@@ -93,18 +105,19 @@ func (c *call) positionTokens(manager common.Address, position abi.Value) (token
 
 func (c *call) ceiling(token common.Address, most abi.Value) {
 	if token != (common.Address{}) && most.Valid() {
-		c.addCeiling(token, most)
+		c.addCeiling(token, amountOf(most))
 	}
 }
 
 // forfeit reads how much of a position's proceeds an action may leave to the pools, which no transfer would show.
 func (c *call) forfeit(args abi.Value) {
 	if most := args.Field("mostGivenUp"); most.Valid() {
-		c.addCeiling(args.Field("currency").Address(), most)
+		c.addCeiling(args.Field("currency").Address(), amountOf(most)).Unlogged = true
 	}
 }
 
-func (c *call) addCeiling(token common.Address, most abi.Value) {
+func (c *call) addCeiling(token common.Address, most verdict.Amount) *pipeline.Ceiling {
 	call := pipeline.CallID{From: c.from, To: c.to, DataHash: crypto.Keccak256Hash(c.whole.data)}
-	c.Ceilings = append(c.Ceilings, pipeline.Ceiling{Call: call, Token: c.token(token).Token, Most: amountOf(most)})
+	c.Ceilings = append(c.Ceilings, pipeline.Ceiling{Call: call, Token: c.token(token).Token, Most: most})
+	return &c.Ceilings[len(c.Ceilings)-1]
 }
