@@ -166,6 +166,8 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 				list{weth, token, poolFee, w.Address, ether(1), dollars(2500), 0}).Paying(ether(1)))
 		}
 		m.expectOverCap(buying(stranger))
+		m.expectOverCap(w.propose(call(v3Positions, mintPosition,
+			list{usdc, weth, poolFee, -887_220, 887_220, dollars(2600), ether(1), 0, 0, w.Address, never}).Paying(ether(1))))
 		m.allowed(buying(usdc))
 	})
 	m.run("shares in a step that fails for now", func(m *mainnet) {

@@ -140,14 +140,8 @@ func (f Facts) unstatedMaximums() trafficList {
 	}
 	for _, call := range offering {
 		taken := seen[call]
-		callsUnlisted := slices.ContainsFunc(offered[call], func(flow traffic) bool {
-			return !f.isEstablished(flow.Asset, flow.Asset.Address()) && flow.Asset != verdict.Native
-		})
+		// The coin and the wrapped coin both count: a token that runs in the call can take the coin that was meant to pay.
 		for _, flow := range offered[call] {
-			// The position manager pays with the coin that it is sent, in place of the wrapped coin, unless a token takes that from it first.
-			if f.Network.IsWrapped(flow.Asset) && !callsUnlisted && taken.of(flow.holder, f.Network.NativeToken()).out.Cmp(flow.out) >= 0 {
-				continue
-			}
 			most.add(flow.holder, flow.Token, flow.out.Minus(taken.of(flow.holder, flow.Token).out).Max(verdict.Amount{}))
 		}
 	}
