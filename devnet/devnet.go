@@ -79,6 +79,8 @@ func Start(options Options) (*Node, error) {
 	settings := ethconfig.Defaults
 	settings.Genesis, settings.SyncMode, settings.NetworkId = genesis(options), ethconfig.FullSync, options.ChainID
 	settings.TrieCleanCache, settings.TrieDirtyCache, settings.SnapshotCache = 16, 16, 16 // MiB
+	// The index of logs is built in the background, and a query that overtakes it can fail. A short chain needs none.
+	settings.LogNoHistory = true
 	backend, err := eth.New(stack, &settings)
 	if err != nil {
 		return nil, errors.Join(err, stack.Close())
