@@ -175,6 +175,10 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		swap := subPlan(v2In(msgSender, m.held(vault, w.Address), milliether(1), byWallet, vault, dai))
 		swap.code |= 0x80 // it may fail
 		m.expectOverCap(w.propose(route(universal2, swap)))
+
+		m.send(w.Account, approve(usdc, permit2, abi.MaxUint256), permit2Approve(usdc, universal2, maxUint160, never))
+		redeem := call(vault, "redeem(uint256,address,address)", m.held(vault, w.Address), w.Address, w.Address)
+		m.expectOverCap(w.propose(redeem, route(universal2, v2In(msgSender, dollars(1), milliether(980), byWallet, usdc, weth, dai), swap)))
 	})
 	m.run("coin that is wrapped before a swap of the wrapped coin", func(m *mainnet) {
 		w := m.newWallet()
@@ -215,15 +219,20 @@ func TestAnothersDebtCountsAtWhatIsOffered(t *testing.T) {
 	m.expectOverCap(w.propose(call(aavePool, "repay(address,uint256,uint256,address)", usdc, dollars(10_000), 2, friend)))
 }
 
-func TestWhatAPositionForfeitsStaysCounted(t *testing.T) {
+func TestWhatAPositionGivesWithNoTransferStaysCounted(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
 	w := m.newCappedWallet(200)
 	manager := sponsor // which takes any call, and logs nothing
 	m.trust("Positions", manager)
 	watch := m.startWatching(overWebSocket)
-	clearOrTake := step{0x13, encode("address,uint256", usdc, dollars(190))}
-	p := w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan([]step{clearOrTake})...), never))
+	// Only together do the two pass the cap the second time.
+	actions := []step{
+		{0x01, encode("uint256,uint256,uint128,uint128,bytes", 1, 1, 0, 0, nil)},
+		{0x02, encode(poolKeyType+",int24,int24,uint256,uint128,uint128,address,bytes", poolKey(usdc), -60, 60, 1, 0, dollars(60), w.Address, nil)},
+		{0x13, encode("address,uint256", usdc, dollars(60))},
+	}
+	p := w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan(actions)...), never))
 	m.allowed(p)
 	p.execute()
 	watch.catchUp()
@@ -292,4 +301,37 @@ func TestASafesRefundCountsAllTheGasThatIsSigned(t *testing.T) {
 	tx := s.next(gt.Tx{To: stranger, Value: common.Big1})
 	tx.safeTxGas, tx.gasPrice, tx.gasToken, tx.refundReceiver = 10_000_000, 1000, usdc, friend
 	m.expectOverCap(s.proposeTx(tx))
+}
+
+func TestAnOfferThatCannotBeRead(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newWallet()
+	m.trust("Positions", v3Positions)
+	m.trust("Router", universal1)
+	disguised := v3In(msgSender, dollars(10), milliether(1), byWallet, usdc, weth)
+	disguised.code |= 0x40
+	for _, tx := range []gt.Tx{call(v3Positions, increaseLiquidity, list{never, dollars(10_000), 0, 0, 0, never}), route(universal1, disguised)} {
+		if v := m.check(w.propose(tx)); !v.Has("spend-limit") {
+			t.Errorf("%s: got %+v", v.Summary, v.Findings)
+		}
+	}
+}
+
+func TestOwnWithdrawalIsNoRefund(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newCappedWallet(200)
+	m.trust("Positions", v3Positions)
+	m.send(w.Account, approve(usdc, v3Positions, abi.MaxUint256), approve(weth, v3Positions, abi.MaxUint256))
+	own, liquidity := m.newPosition(w.Address)
+	thiefs, _ := m.newPosition(stranger)
+	watch := m.startWatching(overWebSocket)
+	p := w.propose(call(v3Positions, "multicall(bytes[])", list{
+		calldata(increaseLiquidity, list{thiefs, dollars(150), ether(1), 0, 0, never}),
+		calldata(decreaseLiquidity, list{own, new(big.Int).Rsh(liquidity, 4), 0, 0, never}),
+		calldata(collectFees, list{own, w.Address, maxUint128, maxUint128}),
+	}))
+	m.allowed(p)
+	p.execute()
+	watch.catchUp()
+	m.expectOverCap(p)
 }

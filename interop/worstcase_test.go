@@ -21,6 +21,7 @@ import (
 
 const (
 	mintPosition      = "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))"
+	increaseLiquidity = "increaseLiquidity((uint256,uint256,uint256,uint256,uint256,uint256))"
 	decreaseLiquidity = "decreaseLiquidity((uint256,uint128,uint256,uint256,uint256))"
 	collectFees       = "collect((uint256,address,uint128,uint128))"
 )

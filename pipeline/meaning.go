@@ -24,12 +24,14 @@ type Meaning struct {
 	Grants    []Grant
 	Exchanges []Exchange
 	Ceilings  []Ceiling
-	Credits   []Credit
-	Leftovers []Leftover `json:",omitempty"`
-	Controls  []verdict.Control
-	Refunds   []Refund
-	Hashes    []SignedHash
-	Texts     []Text
+	// UnreadOffers name the calls whose words let a contract take something, where it could not be read how much.
+	UnreadOffers []string `json:",omitempty"`
+	Credits      []Credit
+	Leftovers    []Leftover `json:",omitempty"`
+	Controls     []verdict.Control
+	Refunds      []Refund
+	Hashes       []SignedHash
+	Texts        []Text
 
 	// SignedSafes are the Safes for which the request carries a transaction that anyone could submit, and at one nonce only.
 	SignedSafes []common.Address `json:",omitempty"`

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
@@ -36,6 +37,7 @@ func (c *call) positionCeilings() {
 		token0, token1 := params.Field("token0").Address(), params.Field("token1").Address()
 		if position := params.Field("position"); position.Valid() {
 			token0, token1 = c.positionTokens(c.to, position)
+			c.requirePosition(token1)
 		}
 		c.ceiling(token0, params.Field("most0"))
 		c.ceiling(token1, params.Field("most1"))
@@ -60,7 +62,8 @@ func (c *call) repaymentCeiling() {
 func (c *call) v4Actions(encoded []byte) {
 	program, _ := v4Program.Decode(encoded)
 	actions, inputs := v4PositionActions(), program.Field("inputs")
-	for i, code := range program.Field("commands").Bytes() {
+	codes, first := program.Field("commands").Bytes(), len(c.Ceilings)
+	for i, code := range codes {
 		action, isKnown := actions[code]
 		if !isKnown || i >= inputs.Len() {
 			continue
@@ -76,6 +79,13 @@ func (c *call) v4Actions(encoded []byte) {
 			c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to.Address(), Unbounded: action.intent == "Pay out"})
 		}
 	}
+	// What one position gives can pay for another inside the pools, with no transfer.
+	const decrease, burn = 0x01, 0x03
+	if slices.Contains(codes, decrease) || slices.Contains(codes, burn) {
+		for i := first; i < len(c.Ceilings); i++ {
+			c.Ceilings[i].Unlogged = true
+		}
+	}
 }
 
 func (c *call) v4Ceilings(args abi.Value) {
@@ -84,9 +94,17 @@ func (c *call) v4Ceilings(args abi.Value) {
 	if position := args.Field("position"); position.Valid() {
 		key := c.ask(c.to, "getPoolAndPositionInfo(uint256)", chain.NumberWord(position.Big()))
 		token0, token1 = key.Address(), key.Word(1).Address()
+		c.requirePosition(token1)
 	}
 	c.ceiling(token0, firstOf(args, "most0", "bound0"))
 	c.ceiling(token1, firstOf(args, "most1", "bound1"))
+}
+
+// requirePosition takes a position's second token, which is never the coin. Anyone can be the first to open one that does not exist.
+func (c *call) requirePosition(token1 common.Address) {
+	if token1 == (common.Address{}) {
+		c.UnreadOffers = append(c.UnreadOffers, "a call that adds to a position which does not exist yet")
+	}
 }
 
 // argumentsOf reads the call as a function, if it has that function's selector.

@@ -129,6 +129,11 @@ func (c *call) steps(t *route, program abi.Value, table commands, mask byte) {
 
 func (c *call) command(t *route, table commands, code byte) {
 	known, ok := table[code]
+	// Older routers ignore this bit, and run the command that is left.
+	const seventhBit = 0x40
+	if !ok || code&seventhBit != 0 && c.network.Canonical(t.exchange.Via).Role != chain.UniversalRouter21 {
+		c.UnreadOffers = append(c.UnreadOffers, "a command of the router that is not known")
+	}
 	if !ok {
 		c.Function, c.Intent = fmt.Sprintf("0x%02x", code), "Unknown command"
 		c.reading.What = "the command " + c.Function

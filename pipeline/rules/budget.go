@@ -35,6 +35,9 @@ func unboundedPayouts(f Facts) (found findings) {
 			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, %s.", f.name(credit.To), f.name(credit.Payer), remedy)...)
 		}
 	}
+	for _, offer := range f.Meaning.UnreadOffers {
+		found = append(found, spendLimit.review("The request has %s, so no budget can bound what it takes; the operator can approve it.", offer)...)
+	}
 	for _, swap := range f.Meaning.Exchanges {
 		if swap.Unbounded {
 			found = append(found, spendLimit.review("The swap would sell all that a position is owed when it is mined, %s.", remedy)...)

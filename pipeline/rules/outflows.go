@@ -16,6 +16,7 @@ type traffic struct {
 	out, in verdict.Amount
 	run     verdict.Amount // the part of out that left the account in the run
 
+	signed     verdict.Amount // the most that the request's words let leave, redemptions apart
 	unlogged   verdict.Amount // see Spend.Unlogged
 	indirect   verdict.Amount // the part of out that is not in Spend.Direct
 	paidOutFor verdict.Amount // of a share: the part of out whose asset is counted apart

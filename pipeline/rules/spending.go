@@ -79,7 +79,7 @@ func (f Facts) Spending() []Spend {
 			spend.Balance = new(spend.Balance.Plus(flow.in))
 		}
 		// A share also counts as the asset behind it. What is redeemed in another's favour is counted as that asset already.
-		if worth := f.worthOf(flow.holder, flow.Token, flow.out.Minus(flow.paidOutFor)); worth.out.Sign() > 0 {
+		if worth := f.worthOf(flow.holder, flow.Token, flow.out.Minus(flow.paidOutFor).Max(flow.signed)); worth.out.Sign() > 0 {
 			worth.indirect = worth.out
 			worth.unlogged = f.worthOf(flow.holder, flow.Token, flow.unlogged).out.Min(worth.out)
 			s.on(flow.holder, worth.Token).add(worth)

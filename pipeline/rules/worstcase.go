@@ -17,10 +17,12 @@ func (f Facts) outflows() []traffic {
 	if isMined && f.Mined().Receipt.Status == 0 {
 		return nil
 	}
+	// A refund is the payee's to make or not, so it counts only once it has been made. Under a call
+	// that does not state what it does, the payee could as well be paying out a position of ours.
+	lessRefunds := isMined && (f.Subject.Concerns != nil || !slices.ContainsFunc(f.Meaning.Readings, pipeline.Reading.IsOpen))
 	var flows trafficList
 	for _, account := range f.sim().Accounts {
-		// A refund is the payee's to make or not, so it counts only once it has been made.
-		for _, flow := range f.trafficOf(account, f.staysOurs, isMined) {
+		for _, flow := range f.trafficOf(account, f.staysOurs, lessRefunds) {
 			*flows.of(flow.holder, flow.Token) = flow
 		}
 	}
@@ -30,7 +32,7 @@ func (f Facts) outflows() []traffic {
 	if !isMined || f.Simulation == nil {
 		for _, signed := range f.signedMaximums() {
 			flow := flows.of(signed.holder, signed.Token)
-			flow.out = flow.out.Max(signed.out)
+			flow.out, flow.signed = flow.out.Max(signed.out), signed.out
 		}
 	}
 	for _, ceiling := range f.Meaning.Ceilings {
