@@ -312,6 +312,10 @@ func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {
 		relayed.Nonce = new(next + nonce)
 		w.postAs(devnet.Faucet, relayed, 1)
 	}
+	w.until("both to be ready for one block", func() bool {
+		pending, _ := node.PendingNonceAt(t.Context(), devnet.Faucet.Address)
+		return pending == next+2
+	})
 	w.expectSaid(w.expectAlerts("unexpected-outflow"), "40 ETH left")
 }
 
