@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/relay"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -245,6 +246,22 @@ func TestWhatWaitsAtTheNodeDoesNotLapse(t *testing.T) {
 		return pending > *w.withNonce(pay(0), 0).Nonce
 	})
 	w.guard.Clock.Advance(expired)
+	w.expectLeft(usdc, 10)
+}
+
+func TestNothingLapsesWhileThePoolCannotBeAsked(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	link := relay.Start(t, node.URL)
+	w := &watched{t, node, gt.Start(t, gt.LocalConfig(link.URL, limitOn(usdc, "per_day: 100")))}
+	w.allowed(pay(90))
+	link.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_getTransactionCount" && strings.Contains(string(gt.JSON(t, call.Params)), "pending") {
+			return relay.Error(-32000, "it is down")
+		}
+		return ""
+	})
+	w.pass(expired)
 	w.expectLeft(usdc, 10)
 }
 

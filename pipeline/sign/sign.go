@@ -51,7 +51,8 @@ type Options struct {
 type Lookout interface {
 	// Refresh shows the ledger what a block says about the reservations of some accounts.
 	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
-	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node, or zero.
+	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node.
+	// If the node does not say, any number of them may wait, so it returns the largest nonce.
 	NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64
 	// Waiting returns the transaction that the node has waiting under a key's nonce, or nil.
 	Waiting(ctx context.Context, chainID uint64, key common.Address, nonce uint64) *verdict.Subject

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -143,7 +144,11 @@ func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Head
 // NextPendingNonce implements sign.Lookout.
 func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
 	var nonce hexutil.Uint64
-	l.report(l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce}))
+	err := l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce})
+	if err != nil {
+		l.report(err)
+		return math.MaxUint64
+	}
 	return uint64(nonce)
 }
 
