@@ -113,7 +113,8 @@ func TestFundsKeepTheirBudgetFromWalletToWallet(t *testing.T) {
 			guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, poll: 24h, safe_api: off}}\nwallets: [%s]", node.URL, strings.Join(entries, ", ")))
 			try := func(from devnet.Account, to common.Address, amount int64) bool {
 				tx := gt.Call(usdc, transfer, to, dollars(amount))
-				if tx.From = from.Address; !guard.Check(t, tx).Authorises {
+				tx.From = from.Address
+				if !guard.Check(t, tx).Authorises {
 					return false
 				}
 				_, err := node.Send(t.Context(), from, usdc, nil, tx.Data)

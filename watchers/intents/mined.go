@@ -111,7 +111,8 @@ func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Ad
 			continue
 		}
 		acts := subject.Kind != verdict.Delegation
-		if sightings = append(sightings, sighting{tx: tx, subject: subject, acts: acts}); acts {
+		sightings = append(sightings, sighting{tx: tx, subject: subject, acts: acts})
+		if acts {
 			done[*subject.Wallet()] = true
 			acted[*subject.Wallet()]++
 		}
