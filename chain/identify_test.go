@@ -24,7 +24,7 @@ func TestIdentify(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{
 		upgradeable: proxy, zeppelin: proxy, beaconed: proxy, safeLike: proxy, slotZero: proxy,
 		clone:     common.FromHex(fmt.Sprintf("363d3d373d3d3d363d73%x5af43d82803e903d91602b57fd5bf3", token)),
-		delegated: types.AddressToDelegation(token),
+		delegated: types.AddressToEIP7702Delegation(token),
 	}})
 	node.Do(t, beacon, "set(address)", token)
 	const point = "point(bytes32,address)"

@@ -130,7 +130,7 @@ var (
 func (n *Network) IsNative(address common.Address, code []byte) bool {
 	// No contract may start with 0xef, so chains use that byte to mark code of
 	// their own: B20 tokens on Base, Stylus programs on Arbitrum.
-	if _, delegated := types.ParseDelegation(code); !delegated && bytes.HasPrefix(code, []byte{0xef}) {
+	if !types.IsEIP7702Delegation(code) && bytes.HasPrefix(code, []byte{0xef}) {
 		return true
 	}
 	switch {

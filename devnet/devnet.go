@@ -104,7 +104,8 @@ func Start(options Options) (*Node, error) {
 func genesis(options Options) *core.Genesis {
 	g := core.DeveloperGenesisBlock(60_000_000, nil)
 	g.Timestamp = uint64(time.Now().Unix()) - 1
-	g.Config.ChainID, g.Config.BogotaTime = new(big.Int).SetUint64(options.ChainID), nil
+	g.Config.ChainID = new(big.Int).SetUint64(options.ChainID)
+	g.Config.AmsterdamTime, g.Config.BogotaTime = nil, nil
 	if options.Amsterdam {
 		g.Config.AmsterdamTime = new(uint64)
 	}

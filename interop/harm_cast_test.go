@@ -103,7 +103,7 @@ func newCast(m *mainnet) *cast {
 	create := createSafe(owners...)
 	c.parent = m.address(create)
 	for _, account := range []common.Address{c.puppet.Address, delegatedThief} {
-		m.rpc(nil, "anvil_setCode", account, hexutil.Bytes(types.AddressToDelegation(puppetCode)))
+		m.rpc(nil, "anvil_setCode", account, hexutil.Bytes(types.AddressToEIP7702Delegation(puppetCode)))
 	}
 	c.newSafe.propose(call(c.newSafe.address, "enableModule(address)", c.payer.Address), call(c.newSafe.address, "setGuard(address)", trustedYesMan)).execute()
 	m.send(relayer, create)

@@ -90,7 +90,7 @@ func (l *local) run(ctx context.Context) (*run, error) {
 			db.SetTxContext(id, i, uint32(i+1))
 			top, peak := t.apply(evm, next)
 			db.Finalise(evm.GetRules())
-			for _, log := range db.GetLogs(id, 0, common.Hash{}, 0) {
+			for _, log := range db.GetLogs(id) {
 				top.Logs = append(top.Logs, eventLog{Address: log.Address, Topics: log.Topics, Data: log.Data})
 			}
 			if evm.Cancelled() || !r.finish(next, top, peak) {

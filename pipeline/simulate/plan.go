@@ -140,7 +140,7 @@ func (s *simulation) delegate(authorization verdict.Authorization, nonce uint64)
 	}
 	code := hexutil.Bytes{}
 	if authorization.Address != (common.Address{}) {
-		code = types.AddressToDelegation(authorization.Address)
+		code = types.AddressToEIP7702Delegation(authorization.Address)
 	}
 	s.plan.override(s.wallet, func(o *chain.Override) { o.Code = &code })
 	s.plan.note("the authorisation for %s was taken as signed", authorization.Address)
