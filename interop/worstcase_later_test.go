@@ -93,14 +93,27 @@ func TestAPositionThatIsOwedNothingYet(t *testing.T) {
 	m.allowed(w.propose(collect(w.Address)))
 
 	m.send(w.Account, call(v3Positions, "approve(address,uint256)", universal2, id))
-	intoRouter, sweepBoth := step{0x12, collect(universal2).Data}, []step{sweep(usdc, msgSender, 0), sweep(weth, msgSender, 0)}
-	mayFail := subPlan(sweepBoth...)
-	mayFail.code |= 0x80
-	takeCredit := v4Swap(step{0x0f, encode("address,uint256", usdc, 0)}, step{0x0f, encode("address,uint256", weth, 0)})
-	for _, then := range [][]step{nil, {mayFail}, {takeCredit}, append([]step{payPortion(usdc, stranger, 300)}, sweepBoth...)} {
-		m.expectFinding(m.check(w.propose(route(universal2, append([]step{intoRouter}, then...)...))), verdict.Reject, "foreign-recipient")
+	intoRouter := step{0x12, collect(universal2).Data}
+	for _, then := range [][]step{nil, {sweep(usdc, msgSender, 0), sweep(weth, msgSender, 0)}} {
+		m.expectFinding(m.check(w.propose(route(universal2, append([]step{intoRouter}, then...)...))), verdict.Review, "spend-limit")
 	}
-	m.allowed(w.propose(route(universal2, append([]step{intoRouter}, sweepBoth...)...)))
+}
+
+// A gift to the vault raises the price of its shares between the verdict and the block.
+func TestSharesCountAtAllThatTheVaultCanTake(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newCappedWallet(200)
+	minting := call(vault, "mint(uint256,address)", dollars(80), w.Address)
+	m.allowed(w.propose(approve(usdc, vault, dollars(101)), minting))
+	m.expectOverCap(w.propose(approve(usdc, vault, dollars(10_000)), minting))
+	m.send(w.Account, approve(usdc, vault, dollars(10_000)))
+	m.expectOverCap(w.propose(minting))
+
+	m.run("under an unlimited allowance", func(m *mainnet) {
+		w := m.newCappedWallet(200)
+		m.send(w.Account, approve(usdc, vault, abi.MaxUint256))
+		m.expectFinding(m.check(w.propose(call(vault, "mint(uint256,address)", dollars(80), w.Address))), verdict.Review, "spend-limit")
+	})
 }
 
 func TestAnOrderThatIsSignedOnChainNeedsItsOwnVerdict(t *testing.T) {
@@ -265,7 +278,7 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.trust("Aave", aavePool)
 		m.trust("Positions", v3Positions)
 		m.send(w.Account, approve(usdc, aavePool, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
-			approve(weth, v3Positions, abi.MaxUint256), approve(usdc, vault, abi.MaxUint256))
+			approve(weth, v3Positions, abi.MaxUint256), approve(usdc, vault, dollars(190)))
 		liquidity := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(190), milliether(1), 0, 0, w.Address, never})
 		m.expectOverCap(w.propose(call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(190), w.Address, 0), liquidity))
 		m.expectOverCap(w.propose(call(vault, "mint(uint256,address)", dollars(150), w.Address), liquidity))

@@ -92,8 +92,6 @@ type Exchange struct {
 	Gets       []Receipt
 	Sort       Sort
 	ExactOut   bool // so it is what is given that can slip
-	// Unbounded is set if it also gives all that a position is owed when the call is mined.
-	Unbounded bool `json:",omitzero"`
 	// Spender is set for an order, if it is known whose allowance will take what is given.
 	Spender common.Address `json:",omitzero"`
 }

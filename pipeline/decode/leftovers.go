@@ -11,9 +11,8 @@ import (
 )
 
 var (
-	collectPosition = abi.MustFunction("collect((uint256 position,address recipient,uint128,uint128))")
-	sweepToken      = abi.MustFunction("sweepToken(address token,uint256,address recipient)")
-	unwrapAll       = abi.MustFunction("unwrapWETH9(uint256,address recipient)")
+	sweepToken = abi.MustFunction("sweepToken(address token,uint256,address recipient)")
+	unwrapAll  = abi.MustFunction("unwrapWETH9(uint256,address recipient)")
 )
 
 // followLeftovers follows what Uniswap V3's position manager collects into itself, until a later step sweeps it out.
@@ -22,7 +21,7 @@ func (c *call) followLeftovers() {
 	if params := c.argumentsOf(collectPosition).Index(0); params.Valid() {
 		recipient := params.Field("recipient").Address()
 		if recipient == (common.Address{}) || recipient == c.to {
-			token0, token1 := c.positionTokens(c.to, params.Field("position"))
+			token0, token1 := c.positionTokens(params.Field("position"))
 			c.unswept = append(c.unswept, pipeline.Leftover{Contract: c.to, Token: c.token(token0).Token}, pipeline.Leftover{Contract: c.to, Token: c.token(token1).Token})
 		}
 	}

@@ -31,10 +31,7 @@ type route struct {
 	pulled        []pipeline.Receipt               // from the payer straight to others
 	meetsUnlisted bool                             // some step so far calls a token that is neither listed nor trusted
 	feeShare      int64
-	collects      bool            // a position pays all that it is owed into the router
-	collected     []verdict.Asset // of that, what no step is sure to have taken out again
-	mayFail       bool            // the step that is being read can fail, and the route go on
-	coinSwapped   verdict.Amount  // the most of the call's value that the steps so far can have used
+	coinSwapped   verdict.Amount // the most of the call's value that the steps so far can have used
 }
 
 // newRoute starts with the call's value in the router.
@@ -115,9 +112,6 @@ func (t *route) swap(c *call, l leg) {
 	if l.fromPayer && (l.amountIn.Sign() > 0 || l.exactOut) {
 		t.give(l.in, l.amountIn)
 	}
-	if isAll(l.amountIn) {
-		t.takeCollected(l.in)
-	}
 	if !l.fromPayer || isAll(l.amountIn) {
 		delete(t.held, l.in)
 	}
@@ -153,23 +147,6 @@ func (t *route) payOut(c *call, from, as verdict.Asset, least verdict.Amount, to
 	c.field("Recipient", c.name(to))
 	c.say("Send the router's %s to %s", t.describe(as).Name(), c.name(to))
 	t.deliver(as, least.Max(held), to, bought)
-}
-
-// sweep is payOut for a step that is sure to take the router's whole balance.
-func (t *route) sweep(c *call, from, as verdict.Asset, least verdict.Amount, to common.Address) {
-	if t.takeCollected(from) && to == t.exchange.Via {
-		t.collected = append(t.collected, as)
-	}
-	t.payOut(c, from, as, least, to)
-}
-
-// takeCollected notes that a step takes all of an asset, and reports whether some of that was collected from a position.
-func (t *route) takeCollected(asset verdict.Asset) bool {
-	wasCollected := slices.Contains(t.collected, asset)
-	if !t.mayFail {
-		t.collected = slices.DeleteFunc(t.collected, func(other verdict.Asset) bool { return other == asset })
-	}
-	return wasCollected
 }
 
 // payShare sends a share of what the router holds.
@@ -218,9 +195,9 @@ func (t *route) part(asset verdict.Asset, amount verdict.Amount, share int64, to
 	}
 }
 
-// send lets fees pass as long as they are small together. A share of a whole position is no small fee.
+// send lets fees pass as long as they are small together.
 func (t *route) send(receipt pipeline.Receipt, share int64) {
-	if t.feeShare+share <= smallFee && !t.collects {
+	if t.feeShare+share <= smallFee {
 		t.feeShare += share
 	} else {
 		t.sent = append(t.sent, receipt)
@@ -236,16 +213,12 @@ func (t *route) finish(c *call) {
 	for asset, least := range t.held {
 		t.sent = append(t.sent, pipeline.Receipt{Token: t.describe(asset), Least: least, To: t.exchange.Via}) // where anyone can take it
 	}
-	for _, asset := range t.collected {
-		t.Leftovers = append(t.Leftovers, pipeline.Leftover{Contract: t.exchange.Via, Token: t.describe(asset)})
-	}
 	slices.SortStableFunc(t.sent, func(a, b pipeline.Receipt) int { return a.Asset.Address().Cmp(b.Asset.Address()) })
 	t.exchange.Gets = merged(t.exchange.Gets)
 	for _, receipt := range slices.Concat(t.exchange.Gets, t.sent) {
-		credit := pipeline.Credit{Payer: t.exchange.Payer, To: receipt.To, Bought: t.exchange.Sort == pipeline.Swap, Unbounded: t.collects}
+		credit := pipeline.Credit{Payer: t.exchange.Payer, To: receipt.To, Bought: t.exchange.Sort == pipeline.Swap}
 		t.Credits = append(t.Credits, credit)
 	}
-	t.exchange.Unbounded = t.collects && t.exchange.Sort == pipeline.Swap
 	t.Exchanges = append(t.Exchanges, t.exchange)
 	if c.paid = t.exchange.Sort == pipeline.Swap; c.paid {
 		t.summarise(c)

@@ -111,11 +111,8 @@ func (c *call) steps(t *route, program abi.Value, table commands, mask byte) {
 	var children []node
 	for i, code := range codes {
 		child, ok := c.within(frame{from: c.from, to: c.to, data: inputs.Index(i).Bytes()}, func(step *call) {
-			outer, mayFail := t.mayFail, code&^mask != 0
-			t.mayFail = outer || mayFail
 			step.command(t, table, code&mask)
-			t.mayFail = outer
-			if mayFail {
+			if code&^mask != 0 {
 				step.field("May fail", "yes")
 			}
 		})
@@ -211,7 +208,7 @@ func permitCommand(c *call, t *route) {
 func sweepCommand(c *call, t *route) {
 	asset, least := assetOf(firstOf(c.args, "token", "currency")), amountOf(c.arg("amount"))
 	c.field("At least", t.describe(asset).Quantity(least))
-	t.sweep(c, asset, asset, least, c.recipientIn(t))
+	t.payOut(c, asset, asset, least, c.recipientIn(t))
 }
 
 func transferCommand(c *call, t *route) {
@@ -238,7 +235,7 @@ func wrapCommand(c *call, t *route) {
 
 func unwrapCommand(c *call, t *route) {
 	c.field("At least", c.coins(amountOf(c.arg("amount"))))
-	t.sweep(c, t.wrapped, t.coin, amountOf(c.arg("amount")), c.recipientIn(t))
+	t.payOut(c, t.wrapped, t.coin, amountOf(c.arg("amount")), c.recipientIn(t))
 }
 
 // unpricedCommand hands something over whose worth the route cannot follow.

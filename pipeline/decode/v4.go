@@ -5,9 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -113,89 +111,5 @@ func v4Take(c *call, t *route) {
 		// What is taken beyond the credit is a debt, which a later step settles. No credit is sure enough to set against it.
 		t.owed[asset] = t.owed[asset].Plus(amount)
 		t.payAmount(c, asset, amount, c.recipientIn(t))
-	}
-}
-
-// positionFunctions are all that the router lets through to the position managers.
-var positionFunctions = []*abi.Function{
-	abi.MustFunction("permit(address spender,uint256 position,uint256 deadline,uint8 v,bytes32 r,bytes32 s)"),
-	abi.MustFunction("decreaseLiquidity((uint256 position,uint128 liquidity,uint256 least0,uint256 least1,uint256 deadline) params)"),
-	abi.MustFunction("collect((uint256 position,address recipient,uint128 most0,uint128 most1) params)"),
-	abi.MustFunction("burn(uint256 position)"),
-	abi.MustFunction("modifyLiquidities(bytes program,uint256 deadline)"),
-}
-
-var v4Program = abi.MustTuple("bytes commands,bytes[] inputs")
-
-// positionCommand reads a call that the router passes to a position manager.
-func positionCommand(c *call, t *route) {
-	c.reading.Stated = false // a position's worth is not in the call
-	clear(t.held)            // what was swapped for it goes into it
-	for _, function := range positionFunctions {
-		if len(c.data) < 4 || function.Selector != [4]byte(c.data) {
-			continue
-		}
-		if !c.decoded(function.Decode(c.data)) {
-			return
-		}
-		if program := c.arg("program"); !program.Valid() {
-			c.field("Function", function.Name)
-			showCommand(c, t)
-			// The V3 manager takes addresses as they are, and zero for itself.
-			to := firstOf(c.arg("params"), "recipient")
-			if to.Valid() && to.Address() == t.exchange.Via {
-				manager := c.ask(t.exchange.Via, "V3_POSITION_MANAGER()").Address()
-				token0, token1 := c.positionTokens(manager, c.arg("params").Field("position"))
-				t.collects, t.collected = true, append(t.collected, verdict.Asset(token0), verdict.Asset(token1))
-			} else if to.Valid() {
-				c.Credits = append(c.Credits, pipeline.Credit{Payer: t.exchange.Payer, To: to.Address(), Unbounded: true})
-			}
-			if spender := c.arg("spender"); spender.Valid() && spender.Address() != t.exchange.Via {
-				c.undecoded("a permit for another spender than the router")
-			}
-		} else if c.decoded(v4Program.Decode(program.Bytes())) {
-			c.steps(t, c.args, v4PositionActions(), 0xff)
-		}
-		return
-	}
-	c.undecoded("the function that it calls")
-}
-
-func v4PositionActions() commands {
-	const (
-		change = "uint256 position,uint256 liquidity,uint128 bound0,uint128 bound1,bytes hookData"
-		mint   = poolKey + " pool,int24 tickLower,int24 tickUpper,"
-		owner  = "uint128 most0,uint128 most1,address recipient,bytes hookData"
-		pair   = "address currency0,address currency1"
-	)
-	table := commands{}
-	for code, action := range map[byte][3]string{
-		0x00: {"INCREASE_LIQUIDITY", "Add liquidity", change},
-		0x01: {"DECREASE_LIQUIDITY", "Remove liquidity", change},
-		0x02: {"MINT_POSITION", "Open a position", mint + "uint256 liquidity," + owner},
-		0x03: {"BURN_POSITION", "Close a position", "uint256 position,uint128 least0,uint128 least1,bytes hookData"},
-		0x04: {"INCREASE_LIQUIDITY_FROM_DELTAS", "Add liquidity", "uint256 position,uint128 most0,uint128 most1,bytes hookData"},
-		0x05: {"MINT_POSITION_FROM_DELTAS", "Open a position", mint + owner},
-		0x0b: {"SETTLE", "Pay the pools", "address currency,uint256 amount,bool payerIsUser"},
-		0x0d: {"SETTLE_PAIR", "Pay the pools", pair},
-		0x0e: {"TAKE", "Pay out", "address currency,address recipient,uint256 amount"},
-		0x11: {"TAKE_PAIR", "Pay out", pair + ",address recipient"},
-		0x12: {"CLOSE_CURRENCY", "Settle up", "address currency"},
-		0x13: {"CLEAR_OR_TAKE", "Give up or take a remainder", "address currency,uint256 mostGivenUp"},
-		0x14: {"SWEEP", "Pay out", "address currency,address recipient"},
-		0x15: {"WRAP", "Wrap", "uint256 amount"},
-		0x16: {"UNWRAP", "Unwrap", "uint256 amount"},
-	} {
-		table[code] = command{action[0], action[1], action[2], positionAction}
-	}
-	return table
-}
-
-// positionAction takes the recipient as given: to the manager, "the caller" is the router.
-func positionAction(c *call, t *route) {
-	showCommand(c, t)
-	c.forfeit(c.args)
-	if c.reading.Stated = false; c.arg("recipient").Valid() {
-		c.credit(t.exchange.Payer, c.arg("recipient").Address())
 	}
 }

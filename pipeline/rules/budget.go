@@ -29,19 +29,14 @@ func unboundedPayouts(f Facts) (found findings) {
 	if f.Mined() != nil {
 		return nil
 	}
-	const remedy = "which no budget can bound; have it paid to the wallet first, or the operator can approve it"
 	for _, credit := range f.credits() {
 		if credit.Unbounded && f.guarded(credit.Payer) && !f.guarded(credit.To) && f.known(credit.To) {
-			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, %s.", f.name(credit.To), f.name(credit.Payer), remedy)...)
+			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, which no budget can bound; "+
+				"have it paid to the wallet first, or the operator can approve it.", f.name(credit.To), f.name(credit.Payer))...)
 		}
 	}
 	for _, offer := range f.Meaning.UnreadOffers {
 		found = append(found, spendLimit.review("The request has %s, so no budget can bound what it takes; the operator can approve it.", offer)...)
-	}
-	for _, swap := range f.Meaning.Exchanges {
-		if swap.Unbounded {
-			found = append(found, spendLimit.review("The swap would sell all that a position is owed when it is mined, %s.", remedy)...)
-		}
 	}
 	return found
 }

@@ -80,19 +80,11 @@ func (f Facts) signedMaximums() trafficList {
 			signed.add(t.From, t.Token, t.Amount)
 		}
 	}
-	var unbounded []verdict.Transfer // as the price of a vault's shares is, for which the run has to stand
 	for _, exchange := range f.Meaning.Exchanges {
 		for _, outlay := range exchange.Gives {
 			if f.isSpent(exchange, outlay) {
 				signed.add(exchange.Payer, outlay.Token, *outlay.Most)
-			} else if outlay.Most == nil {
-				unbounded = append(unbounded, verdict.Transfer{Token: outlay.Token, From: exchange.Payer, To: exchange.Via})
 			}
-		}
-	}
-	for _, move := range f.sim().Moves {
-		if slices.ContainsFunc(unbounded, func(t verdict.Transfer) bool { return t.From == move.From && t.To == move.To && t.Asset == move.Asset }) {
-			signed.add(move.From, move.Token, move.Amount)
 		}
 	}
 	for _, refund := range f.Meaning.Refunds {
