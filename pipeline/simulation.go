@@ -44,7 +44,7 @@ type Simulation struct {
 	GasUsed     uint64
 	Tip, Market verdict.Amount // per gas: what is offered on top of the base fee, and what others pay in all
 	Nonce       uint64         // the wallet's next
-	// SafeNonces has the nonces that each Safe uses in the run.
+	// SafeNonces has the nonces that the run uses of each of the Meaning's SignedSafes.
 	SafeNonces map[common.Address]NonceRange
 	// UsedNonces are those of Safes that a mined transaction is known to have used.
 	UsedNonces []chain.Nonce `json:",omitempty"`

@@ -176,24 +176,34 @@ func TestAWrappedBatchThroughTheGateCountsOnce(t *testing.T) {
 
 func TestExecutionsInABatchOutliveIt(t *testing.T) {
 	t.Parallel()
-	for _, payments := range [][]int64{{9}, {4, 5}} {
-		node := funded(t)
+	stylus := common.Address{0x57} // whose code only a node can run
+	for _, c := range []struct {
+		payments []int64
+		engine   string
+	}{{[]int64{9}, "local"}, {[]int64{4, 5}, "local"}, {[]int64{4}, "eth_simulateV1"}} {
+		payments := c.payments
+		node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{stylus: common.FromHex("0xeff00000")}})
 		treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
 		gt.Must(t, err)
-		w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}]", treasury.Address))
+		w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}, {address: %s}]", treasury.Address, gadget))
 		var calls []gt.Tx
 		for nonce, amount := range payments {
 			data, err := treasury.Execution(t.Context(), treasury.Tx(uint64(nonce), friend, ether(amount), nil))
 			gt.Must(t, err)
 			calls = append(calls, gt.Tx{To: treasury.Address, Data: data})
 		}
-		w.allowed(map[string]any{"from": wallet, "calls": calls})
+		if c.engine != "local" {
+			calls = append(calls, gt.Call(gadget, "attempt(address,bytes)", stylus, []byte{1}))
+		}
+		if v := w.allowed(map[string]any{"from": wallet, "calls": calls}); v.Evidence.Engine != c.engine {
+			t.Fatalf("it was run by %s", v.Evidence.Engine)
+		}
 		const tooLittleGas = 40_000
 		gt.Must(t, node.SendTransaction(t.Context(), signed(t, w.withNonce(calls[0], 0), tooLittleGas, 1)))
 		w.catchUp()
 		w.pass(48 * time.Hour)
 		w.catchUp()
-		next := fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": %d}}`, treasury.Address, friend, ether(2), len(payments))
+		next := fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": %d}}`, treasury.Address, friend, ether(7), len(payments))
 		if v := w.guard.Check(t, next); !v.Has("spend-limit") {
 			t.Errorf("after %v, got %s %+v", payments, v.Decision, v.Findings)
 		}

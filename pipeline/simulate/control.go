@@ -60,14 +60,6 @@ func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query
 		}
 		controls = append(controls, found...)
 	}
-	result.SafeNonces = map[common.Address]pipeline.NonceRange{}
-	for _, account := range result.Accounts {
-		w, written := run.writes[account.Account][safe.NonceSlot]
-		proxy := s.job.Accounts[account.Account].Proxy
-		if written && proxy != nil && proxy.Pattern == "safe" {
-			result.SafeNonces[account.Account] = pipeline.NonceRange{First: amountOf(w.before[:]), Next: amountOf(w.after[:])}
-		}
-	}
 	for _, query := range owners {
 		if before, after := answers.before[query].Address(), answers.after[query].Address(); before != after && s.watches(before) {
 			controls = append(controls, verdict.Control{Account: query.To, Kind: verdict.Owner, Party: after})

@@ -39,7 +39,7 @@ func (s *simulation) measure(ctx context.Context, e engine, run *run, result *pi
 		answers comparison
 		err     error
 	)
-	if queries := append(queriesOf(balances, rights), owners...); len(queries) > 0 {
+	if queries := slices.Concat(queriesOf(balances, rights), owners, s.safeNonceQueries()); len(queries) > 0 {
 		if answers, err = e.compare(ctx, queries); err != nil {
 			return err
 		}
@@ -54,6 +54,9 @@ func (s *simulation) measure(ctx context.Context, e engine, run *run, result *pi
 			return err
 		}
 		result.Accounts = append(result.Accounts, changes)
+	}
+	if result.SafeNonces, err = s.safeNoncesUsed(answers); err != nil {
+		return err
 	}
 	if err := s.observe(ctx, run, owners, answers, result); err != nil {
 		return err

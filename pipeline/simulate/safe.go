@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -38,4 +39,29 @@ func (s *simulation) planSafe(ctx context.Context) (*pipeline.Simulation, error)
 	s.plan.note("%d of the Safe's owners were taken to have approved it, and %s to execute it", len(setup.Signers), setup.Signers[0])
 	s.plan.steps = []step{s.step(setup.Signers[0], verdict.BatchCall{To: &tx.Safe, Data: safe.Execution(tx, setup.Signers)})}
 	return nil, nil
+}
+
+// safeNonceQueries ask each Safe whose signed transaction the request carries for its nonce. Not every engine sees storage.
+func (s *simulation) safeNonceQueries() []chain.Query {
+	var queries []chain.Query
+	for _, account := range s.job.Meaning.SignedSafes {
+		queries = append(queries, chain.NewQuery(account, "nonce()"))
+	}
+	return queries
+}
+
+// safeNoncesUsed reads the answers to safeNonceQueries.
+func (s *simulation) safeNoncesUsed(answers comparison) (map[common.Address]pipeline.NonceRange, error) {
+	used := map[common.Address]pipeline.NonceRange{}
+	for _, query := range s.safeNonceQueries() {
+		first, _ := answers.before[query].Number() // A Safe that the run creates starts at zero.
+		next, answered := answers.after[query].Number()
+		if !answered {
+			return nil, fmt.Errorf("the Safe %s does not tell its nonce", query.To)
+		}
+		if next.Cmp(first) > 0 {
+			used[query.To] = pipeline.NonceRange{First: verdict.NewAmount(first), Next: verdict.NewAmount(next)}
+		}
+	}
+	return used, nil
 }
