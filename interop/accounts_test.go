@@ -34,15 +34,7 @@ func TestSafe(t *testing.T) {
 			expectHash(m, m.passes(p), p.digest)
 		})
 		run("as typed data", func(m *mainnet, s safe) {
-			tx := s.next(gt.Tx{To: friend, Value: ether(1)})
-			domain := object{"chainId": 1, "verifyingContract": s.address}
-			if release == safe111 {
-				delete(domain, "chainId")
-			}
-			p := s.proposeTx(tx)
-			p.request = object{"chainId": 1, "from": s.owners[0].Address, "typedData": typedData(domain, tx.fields(),
-				"SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,"+
-					"address gasToken,address refundReceiver,uint256 nonce)")}
+			p := s.proposeAsTypedData(s.next(gt.Tx{To: friend, Value: ether(1)}))
 			expectHash(m, m.passes(p), p.digest)
 		})
 		run("a batch", func(m *mainnet, s safe) {

@@ -20,7 +20,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// The contracts of Protocols.sol, each at the address of the one that it stands for.
+// CoW's contracts are the real ones. The others are those of Protocols.sol, each at the address of the one that it stands for.
 var (
 	tether      = named("USDT", "0xdAC17F958D2ee523a2206206994597C13D831ec7")
 	mkr         = named("MKR", "0x9f8F72aA9304c8B593d555F12eF6589cC3A579A2")
@@ -60,8 +60,7 @@ func (m *mainnet) deployProtocols() {
 	m.construct(wstETH, ours["WrappedStakedEther"], stETH)
 	m.construct(lidoQueue, ours["WithdrawalQueue"], stETH)
 	m.construct(aggregator, ours["SwapAggregator"], swapRouter02, feeTaker)
-	m.construct(cow, ours["OrderSettlement"])
-	m.construct(cowRelayer, ours["ApprovalHolder"], cow)
+	m.deployCoW()
 	m.construct(uniswapX, ours["ApprovalHolder"], relayer.Address) // a swapper never calls it
 	m.construct(distributor, ours["RewardDistributor"], uni)
 	m.construct(opBridge, ours["RollupBridge"])
@@ -89,6 +88,15 @@ func (m *mainnet) deployProtocols() {
 	m.send(relayer, mintTo(uni, distributor, ether(1e6)), call(entryPoint07.address, "depositTo(address)", sponsor).Paying(ether(100)),
 		mintTo(tether, relayer.Address, depth), mintTo(usdc, relayer.Address, depth), approve(tether, v2Router, abi.MaxUint256),
 		call(v2Router, v2AddLiquidity, tether, usdc, depth, depth, 0, 0, relayer.Address, never))
+}
+
+// deployCoW deploys the real settlement, whose constructor makes its relayer. Our relayer is its solver.
+func (m *mainnet) deployCoW() {
+	solvers := standIn("CoW solvers")
+	m.construct(solvers, m.artifact("@cowprotocol/contracts/lib/contracts/GPv2AllowListAuthentication.json"))
+	m.construct(cow, m.artifact("@cowprotocol/contracts/lib/contracts/GPv2Settlement.json"), solvers, common.Address{})
+	m.send(relayer, call(solvers, "initializeManager(address)", relayer.Address), call(solvers, "addSolver(address)", relayer.Address),
+		transfer(weth, cow, ether(1000)))
 }
 
 const v2AddLiquidity = "addLiquidity(address,address,uint256,uint256,uint256,uint256,address,uint256)"

@@ -301,17 +301,10 @@ func (d *day) replaces(w eoa, pending, replacement gt.Tx) {
 	d.rpc(nil, "evm_mine")
 }
 
-var cowDomain = object{"name": "Gnosis Protocol", "version": "v2", "chainId": 1, "verifyingContract": cow}
-
-// cowOrder sells 2,570 USDC for 0.995 WETH. Its zero receiver means the owner.
+// cowOrder sells 2,570 USDC for 0.995 WETH.
 func (d *day) cowOrder() (order object, uid hexutil.Bytes) {
-	validTo := d.after(30 * time.Minute)
-	order = typedData(cowDomain, object{
-		"sellToken": usdc, "buyToken": weth, "receiver": common.Address{}, "sellAmount": dollars(2570).String(), "buyAmount": milliether(995).String(),
-		"validTo": validTo, "appData": common.Hash{1}, "feeAmount": "0", "kind": "sell", "partiallyFillable": false, "sellTokenBalance": "erc20", "buyTokenBalance": "erc20",
-	}, "Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount,uint32 validTo,bytes32 appData,"+
-		"uint256 feeAmount,string kind,bool partiallyFillable,string sellTokenBalance,string buyTokenBalance)")
-	return order, slices.Concat(viem[common.Hash](d.mainnet, "hashTypedData", order).Bytes(), d.me[:], encode("uint256", validTo)[28:])
+	terms := cowOrder{owner: d.me, sold: dollars(2570), bought: milliether(995), validTo: d.after(30 * time.Minute)}
+	return terms.typedData(), terms.uid(d.mainnet)
 }
 
 // dutchOrder sells 2,570 USDC on UniswapX for about 1 ETH, of which the interface takes 0.2%.

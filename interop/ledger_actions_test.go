@@ -23,7 +23,7 @@ func (s *machine) ask(t *rapid.T) {
 	name := rapid.SampledFrom(slices.Sorted(maps.Keys(s.wallet.forms))).Draw(t, "form")
 	// The last digits tell requests apart, so that no two have the same digest by chance.
 	s.serial++
-	amount := dollars(rapid.SampledFrom([]int64{30, 8, 60, 90}).Draw(t, "amount"))
+	amount := s.asset.whole(rapid.SampledFrom([]int64{30, 8, 60, 90}).Draw(t, "amount"))
 	amount.Add(amount, big.NewInt(2*s.serial))
 	if granted := s.wallet.forms[name](t, amount); len(granted) > 0 {
 		s.seen["authorised: "+name]++
@@ -61,22 +61,22 @@ func (s *machine) useAndReorganise(t *rapid.T) {
 	s.reorganise(t)
 }
 
-// submit has a permission mined, and returns the hash. To make it fail, the token is paused meanwhile.
+// submit has a permission mined, and returns the hash.
 func (s *machine) submit(p *permission, fails bool) common.Hash {
 	if p.signature == nil {
 		p.signature = p.sign()
 	}
 	s.checkpoint()
-	before, at := s.balance(), s.clock.Now()
+	before, at := s.asset.taken(), s.clock.Now()
 	if fails {
 		s.seen["reverted"]++
-		s.send(relayer, call(usdc, "setPaused(bool)", true))
-		defer s.send(relayer, call(usdc, "setPaused(bool)", false))
+		s.asset.setFailing(true)
+		defer s.asset.setFailing(false)
 	} else {
 		s.seen["mined"]++
 	}
 	hash := s.mine(p.signature.carrier())
-	s.outflows = append(s.outflows, outflow{at, before.Sub(before, s.balance()), p.unasked})
+	s.outflows = append(s.outflows, outflow{at, before.Sub(s.asset.taken(), before), p.unasked})
 	return hash
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"pgregory.net/rapid"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
@@ -26,6 +27,7 @@ import (
 type machine struct {
 	*mainnet
 	wallet machineWallet
+	asset  machineAsset
 	beacon devnet.Account
 	seen   map[string]int // how often each event happened, over all runs
 
@@ -49,14 +51,18 @@ type checkpoint struct {
 	outflows int
 }
 
-func startMachine(t *testing.T, newWallet func(*machine) machineWallet, seen map[string]int) *machine {
+func startMachine(t *testing.T, newWallet func(*machine) machineWallet, draws *rapid.T, seen map[string]int) *machine {
 	s := &machine{mainnet: onMainnet(t), seen: seen, home: home.Home(t.TempDir()), clock: new(clock.Clock)}
 	s.deployProtocols()
 	s.start = s.snapshot()
-	s.wallet = newWallet(s)
+	s.wallet, s.asset = newWallet(s), s.token()
+	if !s.wallet.needsToken && rapid.Bool().Draw(draws, "pays in the coin") {
+		s.asset = s.coin()
+	}
+	seen["runs in "+s.asset.symbol]++
 	for _, entry := range append(s.wallets, s.safes...) {
 		if entry["address"] == s.wallet.address {
-			entry["limits"] = list{object{"asset": usdc, "hard_cap": hardCap}}
+			entry["limits"] = list{object{"asset": s.asset.inConfig, "hard_cap": hardCap}}
 		}
 	}
 	s.beacon = s.newKey("beacon")
@@ -180,7 +186,7 @@ func (s *machine) throughGate(tx *types.Transaction) (isRelayed bool) {
 
 // requestOf asks about a call of the wallet's, with further members.
 func (s *machine) requestOf(tx gt.Tx, more object) object {
-	request := object{"chainId": 1, "from": s.wallet.address, "to": tx.To, "data": tx.Data}
+	request := object{"chainId": 1, "from": s.wallet.address, "to": tx.To, "data": tx.Data, "value": quantity(tx.Value)}
 	maps.Copy(request, more)
 	return request
 }

@@ -13,15 +13,14 @@ import (
 
 	"pgregory.net/rapid"
 
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// hardCap is the budget of the state machine's wallet, in USDC.
+// hardCap is the budget of the state machine's wallet, in whole tokens or coins.
 const hardCap = 100
 
 // TestLedger lets an agent that signs only what is safe do anything, in any order, with a real daemon on a real
-// chain. What left is read from the token's balance, and what can still leave from the contracts' own nonces.
+// chain. What left is read from balances, and what can still leave from the contracts' own nonces.
 //
 // After each step, what has left in a day and all that still can must fit in the budget, and be counted by
 // the guard. Once every signature is used or dead, the guard must count exactly what left.
@@ -30,7 +29,7 @@ func TestLedger(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			seen := map[string]int{}
 			rapid.Check(t, func(rt *rapid.T) {
-				s := startMachine(t, walletKinds[kind], seen)
+				s := startMachine(t, walletKinds[kind], rt, seen)
 				defer s.stop()
 				rt.Repeat(map[string]func(*rapid.T){
 					"ask":               s.ask,
@@ -111,24 +110,24 @@ func (s *machine) losses(withUnasked bool) (left, exposed *big.Int) {
 	return left, exposed
 }
 
-var countedPattern = regexp.MustCompile(`With this, ([\d.]+) USDC would leave`)
+var countedPattern = regexp.MustCompile(`With this, ([\d.]+) \w+ would leave`)
 
 // counted reads what the guard counts from its refusal of a payment that is far over the cap.
 func (s *machine) counted() *big.Int {
-	const probe = 1000
-	v := s.guard.Check(s.t, s.requestOf(transfer(usdc, friend, dollars(probe)), object{"dryRun": true}))
+	probe := s.asset.whole(2 * hardCap)
+	v := s.guard.Check(s.t, s.requestOf(s.asset.paying(probe), object{"dryRun": true}))
 	match := countedPattern.FindStringSubmatch(s.expectFinding(v, verdict.Reject, "spend-limit"))
 	if match == nil {
 		s.t.Fatalf("the findings are %+v", v.Findings)
 	}
 	total, _ := new(big.Rat).SetString(match[1])
-	total.Mul(total, new(big.Rat).SetInt(dollars(1)))
-	return new(big.Int).Sub(total.Num(), dollars(probe))
+	total.Mul(total, new(big.Rat).SetInt(s.asset.whole(1)))
+	return new(big.Int).Sub(total.Num(), probe)
 }
 
 func (s *machine) checkBudget(t *rapid.T) {
 	left, exposed := s.losses(false)
-	if new(big.Int).Add(left, exposed).Cmp(dollars(hardCap)) > 0 {
+	if new(big.Int).Add(left, exposed).Cmp(s.asset.whole(hardCap)) > 0 {
 		t.Fatalf("%s has left under safe verdicts and %s more can, which passes the budget", left, exposed)
 	}
 	// Asking makes the guard look at the chain, so some steps are left to follow each other without that.
@@ -160,10 +159,4 @@ func (s *machine) checkSettled(t *rapid.T) {
 	}
 }
 
-func (s *machine) balance() *big.Int {
-	return s.number(call(usdc, "balanceOf(address)", s.wallet.address))
-}
-
 func exactly(amount *big.Int) func() *big.Int { return func() *big.Int { return amount } }
-
-func paying(amount *big.Int) gt.Tx { return transfer(usdc, friend, amount) }

@@ -5,12 +5,14 @@ package interop
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/holiman/uint256"
 	"pgregory.net/rapid"
 
 	"github.com/clearwatch/clearwatch/devnet"
@@ -22,17 +24,20 @@ import (
 // The wallets of TestLedger, and the forms in which each can ask.
 
 var walletKinds = map[string]func(*machine) machineWallet{
-	"a key that sends":  (*machine).sendingKey,
-	"a key that signs":  (*machine).signingKey,
-	"a delegated key":   (*machine).delegatedKey,
-	"a Safe":            (*machine).ownedSafe,
-	"a contract wallet": (*machine).contractWallet,
+	"a key that sends":            (*machine).sendingKey,
+	"a key that signs":            (*machine).signingKey,
+	"a delegated key":             (*machine).delegatedKey,
+	"a Safe":                      (*machine).ownedSafe,
+	"a contract wallet":           (*machine).contractWallet,
+	"a key that trades":           (*machine).tradingKey,
+	"a Safe with the 4337 module": (*machine).safeWithModule,
 }
 
 type machineWallet struct {
-	address common.Address
-	isKey   bool
-	forms   map[string]form
+	address    common.Address
+	isKey      bool
+	needsToken bool // its forms cannot move the coin
+	forms      map[string]form
 	// clear uses up the next nonce for nothing, and takes back any other right that the chain lets it.
 	clear func()
 }
@@ -108,29 +113,29 @@ func (k machineKey) unasked(tx gt.Tx, amount *big.Int) *permission {
 }
 
 func (k machineKey) askWithoutNonce(_ *rapid.T, amount *big.Int) []*permission {
-	p := k.unsigned(paying(amount), amount)
-	p.again = k.unasked(paying(amount), amount)
-	return k.s.permitted(k.propose(paying(amount)).request, p)
+	p := k.unsigned(k.s.asset.paying(amount), amount)
+	p.again = k.unasked(k.s.asset.paying(amount), amount)
+	return k.s.permitted(k.propose(k.s.asset.paying(amount)).request, p)
 }
 
 func (k machineKey) askTwice(_ *rapid.T, amount *big.Int) []*permission {
-	request := k.propose(paying(amount)).request
-	return append(k.s.permitted(request, k.unsigned(paying(amount), amount)), k.s.permitted(request, k.unsigned(paying(amount), amount))...)
+	request := k.propose(k.s.asset.paying(amount)).request
+	return append(k.s.permitted(request, k.unsigned(k.s.asset.paying(amount), amount)), k.s.permitted(request, k.unsigned(k.s.asset.paying(amount), amount))...)
 }
 
 func (k machineKey) askWithNonce(t *rapid.T, amount *big.Int) []*permission {
 	nonce := k.next() + laterNonce(t)
-	p := &permission{amount: exactly(amount), signature: k.signAt(nonce, paying(amount))}
-	return k.s.permitted(k.s.requestOf(paying(amount), object{"nonce": nonce}), p)
+	p := &permission{amount: exactly(amount), signature: k.signAt(nonce, k.s.asset.paying(amount))}
+	return k.s.permitted(k.s.requestOf(k.s.asset.paying(amount), object{"nonce": nonce}), p)
 }
 
 func (k machineKey) askSigned(t *rapid.T, amount *big.Int) []*permission {
-	p := &permission{amount: exactly(amount), signature: k.signAt(k.next()+laterNonce(t), paying(amount))}
+	p := &permission{amount: exactly(amount), signature: k.signAt(k.next()+laterNonce(t), k.s.asset.paying(amount))}
 	return k.s.permitted(object{"rawTx": hexutil.Bytes(must(p.signature.carrier().MarshalBinary()))}, p)
 }
 
 func (k machineKey) askAtGate(t *rapid.T, amount *big.Int) []*permission {
-	p := &permission{amount: exactly(amount), signature: k.signAt(k.next()+laterNonce(t), paying(amount))}
+	p := &permission{amount: exactly(amount), signature: k.signAt(k.next()+laterNonce(t), k.s.asset.paying(amount))}
 	if !k.s.throughGate(p.signature.carrier()) {
 		return nil
 	}
@@ -138,15 +143,15 @@ func (k machineKey) askAtGate(t *rapid.T, amount *big.Int) []*permission {
 }
 
 // halve returns two amounts that differ, and add up to an even one.
-func halve(amount *big.Int) (first, second *big.Int) {
+func (s *machine) halve(amount *big.Int) (first, second *big.Int) {
 	first = new(big.Int).Rsh(amount, 1)
-	first.Sub(first, dollars(1))
+	first.Sub(first, s.asset.whole(1))
 	return first, new(big.Int).Sub(amount, first)
 }
 
 func (k machineKey) askForCalls(_ *rapid.T, amount *big.Int) []*permission {
-	first, second := halve(amount)
-	return k.s.permitted(k.propose(paying(first), paying(second)).request, k.unsigned(paying(first), first), k.unsigned(paying(second), second))
+	first, second := k.s.halve(amount)
+	return k.s.permitted(k.propose(k.s.asset.paying(first), k.s.asset.paying(second)).request, k.unsigned(k.s.asset.paying(first), first), k.unsigned(k.s.asset.paying(second), second))
 }
 
 func (s *machine) sendingKey() machineWallet {
@@ -163,20 +168,35 @@ func (s *machine) delegatedKey() machineWallet {
 	k, w := s.newMachineKey()
 	k.delegate(simple7702).execute()
 	askForBatch := func(t *rapid.T, amount *big.Int) []*permission {
-		first, second := halve(amount)
-		request := k.propose(paying(first), paying(second)).request
-		whole := gt.Tx{To: k.Address, Data: entryPoint08.execute(paying(first), paying(second))}
+		first, second := s.halve(amount)
+		request := k.propose(s.asset.paying(first), s.asset.paying(second)).request
+		whole := gt.Tx{To: k.Address, Data: entryPoint08.execute(s.asset.paying(first), s.asset.paying(second))}
 		if rapid.Bool().Draw(t, "call by call") {
-			part := k.unsigned(paying(first), first)
+			part := k.unsigned(s.asset.paying(first), first)
 			part.again = k.unasked(whole, amount)
-			return s.permitted(request, part, k.unsigned(paying(second), second))
+			return s.permitted(request, part, k.unsigned(s.asset.paying(second), second))
 		}
 		p := k.unsigned(whole, amount)
-		p.again = k.unasked(paying(first), first)
+		p.again = k.unasked(s.asset.paying(first), first)
 		return s.permitted(request, p)
 	}
-	w.forms = map[string]form{"a batch": askForBatch, "no nonce": k.askWithoutNonce, "signed": k.askSigned}
+	w.needsToken = true
+	w.forms = map[string]form{"a batch": askForBatch, "no nonce": k.askWithoutNonce, "signed": k.askSigned, "an authorisation": k.askToDelegate}
 	return w
+}
+
+// askToDelegate asks about an EIP-7702 authorisation. It moves nothing, but uses up a nonce when someone else submits it.
+func (k machineKey) askToDelegate(t *rapid.T, _ *big.Int) []*permission {
+	nonce := k.next() + laterNonce(t)
+	signed := must(types.SignSetCode(k.Key, types.SetCodeAuthorization{ChainID: *uint256.NewInt(1), Address: simple7702, Nonce: nonce}))
+	carrier := func() *types.Transaction {
+		return types.MustSignNewTx(relayer.Key, types.LatestSignerForChainID(common.Big1), &types.SetCodeTx{
+			Nonce: k.s.nonce(relayer.Address), To: relayer.Address, Gas: 100_000, GasFeeCap: uint256.NewInt(gasPrice),
+			AuthList: []types.SetCodeAuthorization{signed},
+		})
+	}
+	request := object{"chainId": 1, "from": k.Address, "authorization": object{"address": simple7702, "chainId": 1, "nonce": nonce}}
+	return k.s.permitted(request, &permission{amount: exactly(new(big.Int)), signature: countedBy("key", nonce, k.next, carrier)})
 }
 
 // signingKey signs messages that others submit, and gives allowances to a contract that is not trusted.
@@ -197,6 +217,7 @@ func (s *machine) signingKey() machineWallet {
 	w.clear = func() {
 		s.send(k.Account, approve(usdc, spender, new(big.Int)), call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1))
 	}
+	w.needsToken = true
 	w.forms = map[string]form{
 		"a payment": k.askForPayment, "a Permit2 transfer": k.askForPermit2Transfer,
 		"a permit": func(_ *rapid.T, amount *big.Int) []*permission { return k.askForPermit(spender, amount) },
@@ -208,10 +229,12 @@ func (s *machine) signingKey() machineWallet {
 	return w
 }
 
+// timeToSubmit is how long before its deadline the model gives up on a signature.
+const timeToSubmit = 10 * time.Second
+
 // askToSign takes what the relayer will send, and a test of whether the nonce is used.
 func (k machineKey) askToSign(data object, amount *big.Int, nonce string, deadline uint64, isUsed func() bool, use func(hexutil.Bytes) gt.Tx) []*permission {
 	p := k.proposeSigning(data, use)
-	const timeToSubmit = 10 * time.Second
 	isLive := func() bool { return !isUsed() && k.s.after(timeToSubmit) < deadline }
 	carrier := k.s.sentBy(relayer, use(sign(k.Account, p.digest)))
 	return k.s.permitted(p.request, &permission{amount: exactly(amount), signature: &signature{nonce, isLive, isLive, carrier}})
@@ -257,6 +280,35 @@ func (k machineKey) askForPermit(spender common.Address, amount *big.Int) []*per
 		withVRS(usdc, "permit(address,address,uint256,uint256,uint8,bytes32,bytes32)", k.Address, spender, amount, deadline))
 }
 
+// tradingKey places orders at CoW, which a solver fills whole or in parts. It also signs text, which can move nothing.
+func (s *machine) tradingKey() machineWallet {
+	k, w := s.newMachineKey()
+	s.send(k.Account, approve(usdc, cowRelayer, abi.MaxUint256))
+	s.trust("CoW", cow)
+	s.trust("CoW relayer", cowRelayer)
+	var cancellations []gt.Tx
+	askForOrder := func(t *rapid.T, amount *big.Int) []*permission {
+		order := cowOrder{owner: k.Address, sold: amount, bought: milliether(30), validTo: k.drawDeadline(t), inParts: rapid.Bool().Draw(t, "in parts")}
+		uid := order.uid(s.mainnet)
+		unfilled := func() *big.Int { return new(big.Int).Sub(amount, s.number(call(cow, "filledAmount(bytes)", uid))) }
+		isLive := func() bool { return unfilled().Sign() > 0 && s.after(timeToSubmit) < order.validTo }
+		fillSome := func() *types.Transaction {
+			part := slices.MinFunc([]*big.Int{unfilled(), dollars(20)}, (*big.Int).Cmp)
+			return s.sentBy(relayer, order.settle(part, sign(k.Account, common.Hash(uid[:32]))))()
+		}
+		cancellations = append(cancellations, call(cow, "invalidateOrder(bytes)", uid))
+		p := &permission{amount: unfilled, signature: &signature{uid.String(), isLive, isLive, fillSome}}
+		return s.permitted(k.proposeSigning(order.typedData(), nil).request, p)
+	}
+	askForText := func(_ *rapid.T, amount *big.Int) []*permission {
+		return s.permitted(object{"chainId": 1, "from": k.Address, "message": "I am paying " + amount.String()})
+	}
+	w.needsToken = true
+	w.forms = map[string]form{"an order": askForOrder, "another order": askForOrder, "text": askForText, "signed": k.askSigned}
+	w.clear = func() { s.send(k.Account, append(cancellations, gt.Tx{To: k.Address})...) }
+	return w
+}
+
 // ownedSafe has an owner that is one of the operator's wallets, too.
 func (s *machine) ownedSafe() machineWallet {
 	treasury := s.newSafe(safe141)
@@ -268,16 +320,20 @@ func (s *machine) ownedSafe() machineWallet {
 		return &permission{amount: exactly(amount), signature: countedBy("Safe", tx.nonce, counter, s.sentBy(executor, treasury.exec(tx)))}
 	}
 	askForProposal := func(t *rapid.T, amount *big.Int) []*permission {
-		tx := treasury.next(paying(amount))
+		tx := treasury.next(s.asset.paying(amount))
 		tx.nonce += laterNonce(t)
 		executor := relayer
 		if rapid.Bool().Draw(t, "the owner executes it") {
 			executor = owner
 		}
-		return s.permitted(treasury.proposeTx(tx).request, signed(tx, amount, executor))
+		propose := treasury.proposeTx
+		if rapid.Bool().Draw(t, "as typed data") {
+			propose = treasury.proposeAsTypedData
+		}
+		return s.permitted(propose(tx).request, signed(tx, amount, executor))
 	}
 	askForExecution := func(_ *rapid.T, amount *big.Int) []*permission {
-		tx := treasury.next(paying(amount))
+		tx := treasury.next(s.asset.paying(amount))
 		return s.permitted(eoa{owner, s.mainnet}.propose(treasury.exec(tx)).request, signed(tx, amount, owner))
 	}
 	return machineWallet{
@@ -301,12 +357,33 @@ func (s *machine) contractWallet() machineWallet {
 		return countedBy("operation", counter(), counter, s.sentBy(relayer, account.next(tx).handle(relayer.Address)))
 	}
 	askForOperation := func(_ *rapid.T, amount *big.Int) []*permission {
-		return s.permitted(account.propose(paying(amount)).request, &permission{amount: exactly(amount), signature: signNext(paying(amount))})
+		return s.permitted(account.propose(s.asset.paying(amount)).request, &permission{amount: exactly(amount), signature: signNext(s.asset.paying(amount))})
 	}
 	// The nonce of such a request binds nothing, as the wallet wraps the call in an operation of its own.
 	askForCall := func(_ *rapid.T, amount *big.Int) []*permission {
-		p := &permission{amount: exactly(amount), sign: func() *signature { return signNext(paying(amount)) }}
-		return s.permitted(s.requestOf(paying(amount), object{"nonce": 1}), p)
+		p := &permission{amount: exactly(amount), sign: func() *signature { return signNext(s.asset.paying(amount)) }}
+		return s.permitted(s.requestOf(s.asset.paying(amount), object{"nonce": 1}), p)
 	}
-	return machineWallet{address: account.address, clear: useNonce, forms: map[string]form{"an operation": askForOperation, "a call": askForCall}}
+	return machineWallet{address: account.address, needsToken: true, clear: useNonce, forms: map[string]form{"an operation": askForOperation, "a call": askForCall}}
+}
+
+// safeWithModule signs its user operations as typed data, which may have a deadline.
+func (s *machine) safeWithModule() machineWallet {
+	account := s.newModularSafe()
+	askForOperation := func(t *rapid.T, amount *big.Int) []*permission {
+		var deadline uint64
+		if rapid.Bool().Draw(t, "has a deadline") {
+			deadline = s.after(20 * time.Minute)
+		}
+		p, submit := account.proposeUntil(deadline, s.asset.paying(amount))
+		signed := countedBy("operation", account.nextNonce(), account.nextNonce, s.sentBy(relayer, submit))
+		isUnused := signed.isLive
+		signed.isLive = func() bool { return isUnused() && (deadline == 0 || s.after(timeToSubmit) < deadline) }
+		return s.permitted(p.request, &permission{amount: exactly(amount), signature: signed})
+	}
+	useNonce := func() {
+		p, _ := account.proposeUntil(0, gt.Tx{To: account.address})
+		p.execute()
+	}
+	return machineWallet{address: account.address, clear: useNonce, forms: map[string]form{"a SafeOp": askForOperation}}
 }

@@ -163,6 +163,19 @@ func (s safe) proposeTx(tx safeTx) proposal {
 	return proposal{s.address, object{"chainId": 1, "safe": s.address, "safeTx": tx.fields()}, s.hash(tx), func() *big.Int { return s.m.relayed(s.exec(tx)) }}
 }
 
+// proposeAsTypedData asks as an owner's wallet would be asked.
+func (s safe) proposeAsTypedData(tx safeTx) proposal {
+	domain := object{"chainId": 1, "verifyingContract": s.address}
+	if s.safeRelease == safe111 {
+		delete(domain, "chainId")
+	}
+	p := s.proposeTx(tx)
+	p.request = object{"chainId": 1, "from": s.owners[0].Address, "typedData": typedData(domain, tx.fields(),
+		"SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,"+
+			"address gasToken,address refundReceiver,uint256 nonce)")}
+	return p
+}
+
 // smartAccount is a SimpleAccount. Its first operation deploys it.
 type smartAccount struct {
 	m          *mainnet

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -173,44 +172,15 @@ func TestFeesThroughATrustedPaymasterCount(t *testing.T) {
 	t.Error("all were safe")
 }
 
-var (
-	safe4337Module  = named("Safe4337Module", "0x75cf11467937ce3F2f357CE24ffc3DBF8fD5c226")
-	safeModuleSetup = standIn("SafeModuleSetup")
-)
-
 // The owner of a Safe signs its user operations as typed data, for the module.
 func TestASafeOperationIsJudgedAsItsCalls(t *testing.T) {
 	m := onMainnet(t)
-	m.construct(safe4337Module, m.hardhat("@safe-global/safe-4337/build", "Safe4337Module"), entryPoint07.address)
-	m.construct(safeModuleSetup, m.hardhat("@safe-global/safe-4337/build", "SafeModuleSetup"))
-	owner := m.newWallet()
-	setup := calldata("setup(address[],uint256,address,bytes,address,address,uint256,address)",
-		list{owner.Address}, 1, safeModuleSetup, calldata("enableModules(address[])", list{safe4337Module}), safe4337Module, nil, 0, nil)
-	create := call(safe141.factory, "createProxyWithNonce(address,bytes,uint256)", safe141.singleton, setup, 0)
-	account := m.address(create)
-	m.send(relayer, create)
-	m.fund(account)
-	m.configure(&m.wallets, "account", account)
+	account := m.newModularSafe()
 	m.wallets[1]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
-	m.trust("Module", safe4337Module)
 	watch := m.startWatching(overWebSocket)
 
 	paying := func(amount int64) proposal {
-		const gas, preVerificationGas = 400_000, 50_000
-		nonce := m.number(call(entryPoint07.address, "getNonce(address,uint192)", account, 0))
-		data := calldata("executeUserOp(address,uint256,bytes,uint8)", usdc, 0, transfer(usdc, friend, dollars(amount)).Data, 0)
-		p := owner.proposeSigning(typedData(object{"chainId": 1, "verifyingContract": safe4337Module}, object{
-			"safe": account, "nonce": nonce, "initCode": "0x", "callData": data, "verificationGasLimit": gas, "callGasLimit": gas,
-			"preVerificationGas": preVerificationGas, "maxPriorityFeePerGas": gasPrice, "maxFeePerGas": gasPrice,
-			"paymasterAndData": "0x", "validAfter": 0, "validUntil": 0, "entryPoint": entryPoint07.address,
-		}, "SafeOp(address safe,uint256 nonce,bytes initCode,bytes callData,uint128 verificationGasLimit,uint128 callGasLimit,"+
-			"uint256 preVerificationGas,uint128 maxPriorityFeePerGas,uint128 maxFeePerGas,bytes paymasterAndData,"+
-			"uint48 validAfter,uint48 validUntil,address entryPoint)"), func(signature hexutil.Bytes) gt.Tx {
-			noTimeBounds := make([]byte, 12)
-			op := list{account, nonce, nil, data, halves(gas, gas), preVerificationGas, halves(gasPrice, gasPrice), nil, slices.Concat(noTimeBounds, signature)}
-			return call(entryPoint07.address, "handleOps("+entryPoint07.operationType()+"[],address)", list{op}, relayer.Address)
-		})
-		p.wallet = account
+		p, _ := account.proposeUntil(0, transfer(usdc, friend, dollars(amount)))
 		return p
 	}
 	first := paying(150)

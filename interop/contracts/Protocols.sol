@@ -353,31 +353,7 @@ contract SwapAggregator {
     receive() external payable {}
 }
 
-// CoW's settlement, as the owner of an order meets it. An order's id is its hash, owner and expiry.
-contract OrderSettlement {
-    mapping(bytes => uint256) public preSignature;
-    mapping(bytes => uint256) public filledAmount;
-
-    event PreSignature(address indexed owner, bytes orderUid, bool signed);
-    event OrderInvalidated(address indexed owner, bytes orderUid);
-
-    modifier onlyOwnerOf(bytes calldata uid) {
-        require(uid.length == 56 && address(bytes20(uid[32:52])) == msg.sender, "GPv2: caller does not own order");
-        _;
-    }
-
-    function setPreSignature(bytes calldata uid, bool signed) external onlyOwnerOf(uid) {
-        preSignature[uid] = signed ? 1 : 0;
-        emit PreSignature(msg.sender, uid, signed);
-    }
-
-    function invalidateOrder(bytes calldata uid) external onlyOwnerOf(uid) {
-        filledAmount[uid] = type(uint256).max;
-        emit OrderInvalidated(msg.sender, uid);
-    }
-}
-
-// Holds the approvals for one other contract, as CoW's vault relayer and Seaport's conduit do.
+// Holds the approvals for one other contract, as Seaport's conduit does.
 contract ApprovalHolder {
     address immutable master;
 
