@@ -34,6 +34,7 @@ func ApprovalSlot(owner common.Address, hash common.Hash) common.Hash {
 
 // Setup is who can sign for a Safe, and what they sign next.
 type Setup struct {
+	Owners  []common.Address
 	Signers []common.Address // as many owners as the threshold asks for, in ascending order
 	Nonce   common.Hash
 }
@@ -57,9 +58,10 @@ func ReadSetup(ctx context.Context, state *chain.State, safe common.Address) (Se
 		return Setup{}, ErrNoSafe
 	}
 	setup := Setup{Nonce: values.Slots[nonce]}
-	for i := range int(needed.Uint64()) {
-		setup.Signers = append(setup.Signers, list.Word(i).Address())
+	for i := range len(list) / 32 {
+		setup.Owners = append(setup.Owners, list.Word(i).Address())
 	}
+	setup.Signers = slices.Clone(setup.Owners[:needed.Uint64()])
 	slices.SortFunc(setup.Signers, common.Address.Cmp)
 	return setup, nil
 }

@@ -44,8 +44,10 @@ func (s *Service) listTransactions(r *http.Request, safe common.Address, version
 
 func (s *Service) listMessages(r *http.Request, safe common.Address) (int, object) {
 	found := slices.DeleteFunc(slices.Clone(s.messages), func(m *message) bool { return m.safe != safe })
-	byAge := func(a, b *message) int { return a.created.Compare(b.created) }
-	order(found, cmp.Or(r.URL.Query().Get("ordering"), "-created"), map[string]func(a, b *message) int{"created": byAge, "modified": byAge})
+	order(found, cmp.Or(r.URL.Query().Get("ordering"), "-created"), map[string]func(a, b *message) int{
+		"created":  func(a, b *message) int { return a.created.Compare(b.created) },
+		"modified": func(a, b *message) int { return a.modified.Compare(b.modified) },
+	})
 	return page(r, each(found, (*message).json))
 }
 

@@ -3,6 +3,7 @@ package safeservice
 import (
 	"crypto/ecdsa"
 	"encoding/json"
+	"math/big"
 	"slices"
 	"time"
 
@@ -37,11 +38,11 @@ type confirmation struct {
 }
 
 type message struct {
-	safe     common.Address
-	content  json.RawMessage
-	hash     common.Hash
-	created  time.Time
-	proposer confirmation
+	safe              common.Address
+	content           json.RawMessage
+	hash              common.Hash
+	created, modified time.Time
+	confirmations     []confirmation // the proposer's first
 }
 
 func confirm(hash common.Hash, at time.Time, signers []*ecdsa.PrivateKey) (list []confirmation) {
@@ -83,11 +84,7 @@ func (tx *transaction) json(version string, threshold int) object {
 		o["proposer"] = tx.confirmations[0].owner.Hex()
 	}
 	if e := tx.execution; e != nil {
-		var signatures hexutil.Bytes
-		for _, c := range slices.SortedFunc(slices.Values(tx.confirmations), func(a, b confirmation) int { return a.owner.Cmp(b.owner) }) {
-			signatures = append(signatures, c.signature...)
-		}
-		o["transactionHash"], o["executionDate"], o["isSuccessful"], o["signatures"] = e.txHash, e.at, e.succeeded, signatures
+		o["transactionHash"], o["executionDate"], o["isSuccessful"], o["signatures"] = e.txHash, e.at, e.succeeded, joined(tx.confirmations)
 	}
 	return o
 }
@@ -96,12 +93,28 @@ func (c confirmation) json() object {
 	return object{"owner": c.owner.Hex(), "submissionDate": c.at, "transactionHash": nil, "signature": c.signature, "signatureType": "EOA"}
 }
 
+// joined returns the signatures in the order of their owners.
+func joined(confirmations []confirmation) hexutil.Bytes {
+	var signatures hexutil.Bytes
+	for _, c := range slices.SortedFunc(slices.Values(confirmations), func(a, b confirmation) int { return a.owner.Cmp(b.owner) }) {
+		signatures = append(signatures, c.signature...)
+	}
+	return signatures
+}
+
+// json fills preparedSignature from the first confirmation on, as the service does, whatever the threshold.
 func (m *message) json() object {
-	owner := m.proposer.owner.Hex()
+	confirmations := each(m.confirmations, func(c confirmation) object {
+		return object{"created": c.at, "modified": c.at, "owner": c.owner.Hex(), "signature": c.signature, "signatureType": "EOA"}
+	})
+	// The same signatures, wrapped as the Safe's own contract signature: its address, an offset, type 0, and their length.
+	signatures := joined(m.confirmations)
+	word := func(n int) []byte { return common.BigToHash(big.NewInt(int64(n))).Bytes() }
+	wrapped := slices.Concat(common.LeftPadBytes(m.safe[:], 32), word(crypto.SignatureLength), []byte{0}, word(len(signatures)), signatures)
 	return object{
-		"created": m.created, "modified": m.created, "safe": m.safe.Hex(), "messageHash": m.hash, "message": m.content,
-		"proposedBy": owner, "safeAppId": nil, "origin": "{}", "preparedSignature": nil, "preparedSignatureEip1271": nil,
-		"confirmations": []object{{"created": m.created, "modified": m.created, "owner": owner, "signature": m.proposer.signature, "signatureType": "EOA"}},
+		"created": m.created, "modified": m.modified, "safe": m.safe.Hex(), "messageHash": m.hash, "message": m.content,
+		"proposedBy": m.confirmations[0].owner.Hex(), "safeAppId": nil, "origin": "{}", "confirmations": confirmations,
+		"preparedSignature": signatures, "preparedSignatureEip1271": hexutil.Bytes(wrapped),
 	}
 }
 

@@ -113,7 +113,16 @@ func (s *Service) ProposeMessage(safe common.Address, content json.RawMessage, h
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	created = created.UTC().Truncate(time.Microsecond)
-	s.messages = append(s.messages, &message{safe, content, hash, created, confirm(hash, created, []*ecdsa.PrivateKey{proposer})[0]})
+	s.messages = append(s.messages, &message{safe, content, hash, created, created, confirm(hash, created, []*ecdsa.PrivateKey{proposer})})
+}
+
+// ConfirmMessage adds signatures to a stored message.
+func (s *Service) ConfirmMessage(hash common.Hash, signers ...*ecdsa.PrivateKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.messages[slices.IndexFunc(s.messages, func(m *message) bool { return m.hash == hash })]
+	m.modified = time.Now().UTC().Truncate(time.Microsecond)
+	m.confirmations = append(m.confirmations, confirm(hash, m.modified, signers)...)
 }
 
 // Used returns how much of the quota is spent.

@@ -79,20 +79,26 @@ func isOldMessage(item json.RawMessage) bool {
 	return json.Unmarshal(item, &listed) == nil && !listed.Modified.IsZero() && time.Since(listed.Modified) > messageAge
 }
 
-func readMessage(item json.RawMessage, network *chain.Network, address common.Address, version safe.Version) proposal {
+func readMessage(item json.RawMessage, network *chain.Network, address common.Address, now standing) proposal {
 	var listed struct {
-		Message           json.RawMessage
-		MessageHash       string
-		PreparedSignature string
+		Message       json.RawMessage
+		MessageHash   string
+		Confirmations []struct{ Owner string }
 	}
 	err := json.Unmarshal(item, &listed)
-	p := proposal{id: crypto.Keccak256Hash([]byte(listed.MessageHash), listed.Message), stated: listed.MessageHash, complete: listed.PreparedSignature != ""}
+	p := proposal{id: crypto.Keccak256Hash([]byte(listed.MessageHash), listed.Message), stated: listed.MessageHash}
+	// The service fills preparedSignature from the first confirmation on, so only a count tells whether the message is complete.
+	var confirmed []common.Address
+	for _, confirmation := range listed.Confirmations {
+		confirmed = append(confirmed, common.HexToAddress(confirmation.Owner))
+	}
+	p.complete = now.meetsThreshold(confirmed)
 	if err != nil || len(listed.Message) == 0 || !common.IsHexHash(listed.MessageHash) {
 		p.flaw = errors.New("it does not have the form of a message")
 		return p
 	}
 	matches := func(digest common.Hash) bool {
-		return safe.MessageHash(address, digest, network.ID, version) == common.HexToHash(listed.MessageHash)
+		return safe.MessageHash(address, digest, network.ID, now.version) == common.HexToHash(listed.MessageHash)
 	}
 
 	var text string

@@ -47,10 +47,19 @@ func TestRecordedTransactions(t *testing.T) {
 
 func TestRecordedMessage(t *testing.T) {
 	item, sepolia := recorded(t, "sepolia-messages")[0], &chain.Network{ID: 11155111}
-	if p := readMessage(item, sepolia, safeOf(t, item), "1.3.0"); p.flaw != nil || !p.complete || string(*p.Subject.Message) != "string message" {
+	var listed struct{ ProposedBy common.Address }
+	if err := json.Unmarshal(item, &listed); err != nil {
+		t.Fatal(err)
+	}
+	one, two := []common.Address{listed.ProposedBy}, []common.Address{listed.ProposedBy, {2}}
+	if p := readMessage(item, sepolia, safeOf(t, item), standing{version: "1.3.0", owners: two, signers: two}); p.complete {
+		t.Error("one confirmation meets a threshold of two")
+	}
+	p := readMessage(item, sepolia, safeOf(t, item), standing{version: "1.3.0", owners: two, signers: one})
+	if p.flaw != nil || !p.complete || string(*p.Subject.Message) != "string message" {
 		t.Errorf("it reads as %+v", p)
 	}
-	if p := readMessage(item, sepolia, safeOf(t, item), "1.2.0"); p.flaw == nil {
+	if p := readMessage(item, sepolia, safeOf(t, item), standing{version: "1.2.0"}); p.flaw == nil {
 		t.Error("its hash also holds at a Safe whose domain has no chain")
 	}
 	if !isOldMessage(item) {
@@ -83,5 +92,27 @@ func TestQuotaIntervals(t *testing.T) {
 		if got, _ := q.interval(2); got.Round(time.Second) != tc.want {
 			t.Errorf("%s: %s, want %s", name, got, tc.want)
 		}
+	}
+}
+
+func TestBacksOffWhenNotToldHowLong(t *testing.T) {
+	q := newQuota("", false)
+	rest := func() time.Duration {
+		q.refused(http.Header{}, false)
+		return time.Until(q.quietTill)
+	}
+	first := rest()
+	q.quietTill = time.Now()
+	for range 20 {
+		rest()
+		q.quietTill = time.Now()
+	}
+	if last := rest(); first > 2*time.Second || last < 4*time.Minute || last > longestRest {
+		t.Errorf("it rests for %s at first, and for %s in the end", first, last)
+	}
+	q.quietTill = time.Now()
+	q.polled()
+	if again := rest(); again > 2*time.Second {
+		t.Errorf("after a whole poll it still rests for %s", again)
 	}
 }

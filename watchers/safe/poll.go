@@ -100,7 +100,7 @@ func (w *watch) pollMessages(ctx context.Context, now standing) error {
 	}
 	var listed []proposal
 	for _, item := range slices.Backward(items) {
-		listed = append(listed, readMessage(item, w.Network, w.address, now.version))
+		listed = append(listed, readMessage(item, w.Network, w.address, now))
 	}
 	listed, raiseErr := w.withoutFlawed(listed)
 	w.messages = listed

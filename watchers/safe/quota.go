@@ -1,6 +1,7 @@
 package safe
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"sync"
@@ -19,6 +20,8 @@ const (
 	month = 31 * 24 * time.Hour
 	// longestRest is how long a spent quota or a Retry-After keeps us away.
 	longestRest = time.Hour
+	// longestBackoff bounds the rest after a 429 that does not say how long to wait.
+	longestBackoff = 5 * time.Minute
 )
 
 // quota shares the requests that one host allows among the Safes that ask it.
@@ -29,6 +32,7 @@ type quota struct {
 	remaining int64
 	window    time.Duration // in which remaining must last; zero where there is no quota
 	quietTill time.Time
+	backoff   time.Duration // the latest rest for a 429, since the last poll that went through
 	users     map[place]bool
 }
 
@@ -70,11 +74,24 @@ func (q *quota) refused(header http.Header, monthly bool) {
 	defer q.mu.Unlock()
 	if !monthly {
 		q.limiter.SetLimit(keylessRate)
-		rest = max(rest, time.Second)
+		// Requests that were under way together count as one refusal.
+		if !time.Now().Before(q.quietTill) {
+			q.backoff = min(max(2*q.backoff, time.Second), longestBackoff)
+		}
+		rest = cmp.Or(rest, q.backoff)
 	} else if rest == 0 && (q.remaining > 0 || q.window == 0) { // no header says when it ends
 		rest = longestRest
 	}
-	q.quietTill = time.Now().Add(rest)
+	if till := time.Now().Add(rest); till.After(q.quietTill) {
+		q.quietTill = till
+	}
+}
+
+// polled ends the backing off. One answer would not do, since the first request after a rest often gets through alone.
+func (q *quota) polled() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.backoff = 0
 }
 
 func (q *quota) quiet() bool {

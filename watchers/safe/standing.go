@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -17,7 +18,8 @@ type standing struct {
 	state   *chain.State
 	version safe.Version
 	nonce   verdict.Amount // the next
-	signers []common.Address
+	owners  []common.Address
+	signers []common.Address // as many owners as the threshold asks for
 }
 
 var errNoCode = fmt.Errorf("it has no code, so %w", safe.ErrNoSafe)
@@ -42,7 +44,24 @@ func readStanding(ctx context.Context, state *chain.State, address common.Addres
 		return standing{}, safe.ErrNoSafe
 	}
 	setup, err := safe.ReadSetup(ctx, state, address)
-	return standing{state, safe.Version(values.Answers[version].Text()), verdict.NewAmount(setup.Nonce.Big()), setup.Signers}, err
+	return standing{
+		state:   state,
+		version: safe.Version(values.Answers[version].Text()),
+		nonce:   verdict.NewAmount(setup.Nonce.Big()),
+		owners:  setup.Owners,
+		signers: setup.Signers,
+	}, err
+}
+
+// meetsThreshold reports whether enough of the present owners are among those who confirmed.
+func (s standing) meetsThreshold(confirmed []common.Address) bool {
+	count := 0
+	for _, owner := range s.owners {
+		if slices.Contains(confirmed, owner) {
+			count++
+		}
+	}
+	return count >= len(s.signers)
 }
 
 // isNowhere reports whether an address with no code here has none on the other

@@ -125,6 +125,7 @@ func (w *watch) round(ctx context.Context) (rests bool) {
 	if w.useQuota(true); due {
 		if w.pollErr, w.failures = w.poll(ctx, now), w.failures+1; w.pollErr == nil {
 			w.failures = 0
+			w.service.quota.polled()
 		}
 	}
 	w.markLooked()
