@@ -132,7 +132,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 	}
 	e.health = &watchers.Health{Store: e.store, Log: e.log}
 	// A command opens the outboxes too, so that a new target is owed the alerts that it raises.
-	if e.notifier, err = notify.Open(e.store, e.config.Notify, e.config.Chains, e.log); err != nil {
+	if e.notifier, err = notify.Open(e.store, e.config.Notify, e.config.Chains, Version, e.log); err != nil {
 		return err
 	}
 

@@ -216,7 +216,7 @@ func TestFixtureReliances(t *testing.T) {
 
 func TestFixtureCursorsAndTasks(t *testing.T) {
 	f := openFixture(t)
-	outbox := ok(notify.Open(f.Store, []notify.Target{{Kind: notify.Webhook, URL: webhook}}, nil, quiet))
+	outbox := ok(notify.Open(f.Store, []notify.Target{{Kind: notify.Webhook, URL: webhook}}, nil, "", quiet))
 	f.same("alerts that the webhook is owed", ok(outbox.Statuses())[0].Behind, 2)
 	verified := ok((&reverify.Verifier{Store: f.Store}).Status())
 	f.same("the last re-verification", verified.Last, "2026-12-31 22:35:53.978 +0000 UTC")

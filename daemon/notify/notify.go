@@ -38,6 +38,8 @@ type Target struct {
 	URL         string // for Telegram, that of the Bot API
 	Secret      []byte // a webhook's signing key
 	Token, Chat string // Telegram's
+
+	version string // ours, for the user agent
 }
 
 // ID says where the alerts go, and gives nothing away. It stays the same when the
@@ -65,9 +67,10 @@ type Notifier struct {
 }
 
 // Open reads the targets' cursors, and starts a new target at the end of the log. It sends nothing.
-func Open(from *store.Store, targets []Target, chains chain.Networks, log *slog.Logger) (*Notifier, error) {
+func Open(from *store.Store, targets []Target, chains chain.Networks, version string, log *slog.Logger) (*Notifier, error) {
 	n := &Notifier{store: from}
 	for _, target := range targets {
+		target.version = version
 		o := &outbox{target: target, store: from, chains: chains, log: log.With("target", target.Key, "kind", target.Kind)}
 		if err := o.open(); err != nil {
 			return nil, fmt.Errorf("open the outbox of %s: %w", target.Key, err)

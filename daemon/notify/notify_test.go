@@ -61,7 +61,7 @@ func startRig(t *testing.T, items ...string) *rig {
 	gt.Must(t, err)
 	r.store, err = store.Open(filepath.Join(t.TempDir(), "db"), "did:key:test")
 	gt.Must(t, err)
-	r.Notifier, err = notify.Open(r.store, cfg.Notify, cfg.Chains, slog.New(slog.NewTextHandler(log, nil)))
+	r.Notifier, err = notify.Open(r.store, cfg.Notify, cfg.Chains, "1.2.3", slog.New(slog.NewTextHandler(log, nil)))
 	gt.Must(t, err)
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -173,7 +173,6 @@ func TestFailuresLoseNothing(t *testing.T) {
 		"HTTP 302, a redirect":          {notify.Slack, answer{status: 302, header: "Location", with: elsewhere.URL}},
 		`HTTP 404: "no_service"`:        {notify.Slack, answer{status: 404, body: "no_service"}},
 		`HTTP 403: "action_prohibited"`: {notify.Slack, answer{status: 403, body: "action_prohibited"}},
-		`HTTP 404: "Unknown Webhook"`:   {notify.Discord, answer{status: 404, body: `{"message": "Unknown Webhook", "code": 10015}`}},
 		"HTTP 502":                      {notify.Discord, answer{status: 502, body: `{"message": "no route for /hooks/` + hidden + `"}`}},
 		"chat not found":                {notify.Telegram, telegramError(400, "Bad Request: chat not found")},
 		"not that of the Telegram":      {notify.Telegram, answer{status: 200, body: "<html>Welcome</html>"}},
@@ -209,6 +208,36 @@ func TestFailuresLoseNothing(t *testing.T) {
 				t.Errorf("log = %s", log)
 			}
 		})
+	}
+}
+
+func TestDeletedDiscordWebhookIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	deleted, down := startService(t, notify.Discord), startService(t, notify.Slack)
+	deleted.fail(always(answer{status: 404, body: `{"message": "Unknown Webhook", "code": 10015}`}))
+	down.fail(always(answer{status: 503}))
+	r := startRig(t, deleted.item(), down.item())
+	r.raise(verdict.Warning, "first")
+	eventually(t, "a failure", func() bool { return r.status(0).Error != "" })
+	r.raise(verdict.Warning, "second")
+	eventually(t, "two retries of the other target", func() bool {
+		tries, _ := down.seen()
+		return len(tries) >= 3
+	})
+	tries, _ := deleted.seen()
+	if got := r.status(0); len(tries) != 1 || got.Behind != 2 || !strings.Contains(got.Error, "Unknown Webhook") {
+		t.Errorf("after %d tries, status = %+v", len(tries), got)
+	}
+}
+
+func TestTelegramGroupIsFollowedToItsSupergroup(t *testing.T) {
+	t.Parallel()
+	s := startService(t, notify.Telegram)
+	r := startRig(t, strings.Replace(s.item(), "-1001234567890", formerGroup, 1))
+	s.expect(t, r.raise(verdict.Warning, "first"), r.raise(verdict.Warning, "second"))
+	r.settled()
+	if tries, _ := s.seen(); len(tries) != 3 || !strings.Contains(r.logged(), "-1001234567890") {
+		t.Errorf("after %d tries, log = %s", len(tries), r.logged())
 	}
 }
 

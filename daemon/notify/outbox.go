@@ -1,11 +1,13 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"sync"
 	"time"
 
@@ -38,6 +40,9 @@ type outbox struct {
 	// While the oldest alert is refused, later ones are offered.
 	offered uint64 // where that goes on from
 	taken   uint64 // the later one that was accepted
+
+	// supergroup takes the place of the target's chat, which still names the cursor. Telegram tells it again after a restart.
+	supergroup string
 
 	mu           sync.Mutex // run alone writes what follows, so it reads without the lock
 	cursor       cursor
@@ -93,6 +98,9 @@ func (o *outbox) run(ctx context.Context) {
 		}
 		wait := pace.NextBackOff()
 		if answer, ok := errors.AsType[*answerError](err); ok {
+			if answer.deleted {
+				return // Its alerts keep waiting, and its status says why.
+			}
 			wait = max(wait, answer.retryAfter)
 		}
 		if isRefusal(err) {
@@ -195,13 +203,28 @@ func (o *outbox) deliver(ctx context.Context, e entry) error {
 	if o.target.Kind == Webhook {
 		return o.target.postWebhook(ctx, e)
 	}
-	err := o.target.postChat(ctx, newNotice(e.alert, o.chains))
+	err := o.postChat(ctx, newNotice(e.alert, o.chains))
 	if isRefusal(err) {
 		// A chat may filter words, and a stranger must not silence an alert by putting one in a token's name.
 		e.alert.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
-		err = o.target.postChat(ctx, newNotice(e.alert, o.chains))
+		err = o.postChat(ctx, newNotice(e.alert, o.chains))
 	}
 	return err
+}
+
+// postChat follows a Telegram group that has become a supergroup, which gives it a new id.
+func (o *outbox) postChat(ctx context.Context, n notice) error {
+	target := o.target
+	target.Chat = cmp.Or(o.supergroup, target.Chat)
+	err := target.postChat(ctx, n)
+	answer, ok := errors.AsType[*answerError](err)
+	if !ok || answer.migratedTo == 0 {
+		return err
+	}
+	o.supergroup = strconv.FormatInt(answer.migratedTo, 10)
+	o.log.Info("the Telegram group has become a supergroup, and alerts now go there", "chat", o.supergroup)
+	target.Chat = o.supergroup
+	return target.postChat(ctx, n)
 }
 
 // report keeps the outcome of a step for status, and logs it if it is news.

@@ -39,12 +39,16 @@ type answerError struct {
 	status     int
 	reason     string
 	retryAfter time.Duration
+	deleted    bool  // the target must not be called again
+	migratedTo int64 // the id of the supergroup that a Telegram group has become
 }
 
 func (e *answerError) Error() string {
 	switch {
 	case e.status/100 == 3:
 		return fmt.Sprintf("it answered HTTP %d, a redirect, which is not followed; correct the url", e.status)
+	case e.deleted:
+		return fmt.Sprintf("it answered HTTP %d: %s, so it is not called again; correct the url and restart", e.status, verdict.Quote(e.reason))
 	case e.reason != "":
 		return fmt.Sprintf("it answered HTTP %d: %s", e.status, verdict.Quote(e.reason))
 	}
@@ -74,7 +78,7 @@ func (t Target) post(ctx context.Context, url string, body []byte, header http.H
 	}
 	maps.Copy(request.Header, header)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "clearwatch")
+	request.Header.Set("User-Agent", t.userAgent())
 	response, err := client.Do(request)
 	if err != nil {
 		return unreachable(err)
@@ -82,6 +86,14 @@ func (t Target) post(ctx context.Context, url string, body []byte, header http.H
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // the status stands, even if the rest is cut off
 	return t.judge(response, answer)
+}
+
+func (t Target) userAgent() string {
+	if t.Kind == Discord {
+		// Discord may block a request whose user agent has any other form.
+		return fmt.Sprintf("DiscordBot (https://github.com/clearwatch/clearwatch, %s)", t.version)
+	}
+	return "clearwatch"
 }
 
 // unreachable puts a transport's error into our own words, since its own name the host and the URL.
@@ -113,6 +125,7 @@ func (t Target) judge(response *http.Response, answer []byte) error {
 		Description string
 		Parameters  struct {
 			RetryAfter float64 `json:"retry_after"`
+			MigrateTo  int64   `json:"migrate_to_chat_id"`
 		}
 	}
 	_ = json.Unmarshal(answer, &said) // Slack's answer is not JSON, and a proxy's need not be
@@ -128,6 +141,11 @@ func (t Target) judge(response *http.Response, answer []byte) error {
 	failure.retryAfter = time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
 	if failure.status == http.StatusGone {
 		failure.retryAfter = longestWait // it has asked not to be called
+	}
+	// Discord restricts a client that goes on calling a webhook after a 404.
+	failure.deleted = t.Kind == Discord && failure.status == http.StatusNotFound
+	if t.Kind == Telegram {
+		failure.migratedTo = said.Parameters.MigrateTo
 	}
 	if t.Kind != Webhook {
 		failure.reason = t.unlessSecret(cmp.Or(said.Description, said.Message, string(slackError.Find(answer))))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -165,9 +166,14 @@ type discordMessage struct {
 	AllowedMentions struct{ Parse []string } `json:"allowed_mentions"`
 }
 
+// Discord's documentation asks for this form, and warns that a request without it may be blocked.
+var discordAgent = regexp.MustCompile(`^DiscordBot \(https://\S+, \S+\)`)
+
 func asDiscord(r *http.Request, body []byte) answer {
 	var m discordMessage
 	switch {
+	case !discordAgent.MatchString(r.UserAgent()):
+		return answer{status: 403, body: "error code: 1010"}
 	case r.URL.Path != "/hooks/"+hidden:
 		return answer{status: 404, body: `{"message": "Unknown Webhook", "code": 10015}`}
 	case r.URL.Query().Get("thread_id") == "":
@@ -200,6 +206,9 @@ func telegramError(status int, description string) answer {
 	return answer{status: status, body: fmt.Sprintf(`{"ok":false,"error_code":%d,"description":%q}`, status, description)}
 }
 
+// formerGroup has become the supergroup that the other tests post to.
+const formerGroup = "-4567"
+
 func asTelegram(r *http.Request, body []byte) answer {
 	var m telegramMessage
 	switch {
@@ -207,6 +216,9 @@ func asTelegram(r *http.Request, body []byte) answer {
 		return telegramError(401, "Unauthorized")
 	case json.Unmarshal(body, &m) != nil || m.Text == "":
 		return telegramError(400, "Bad Request: message text is empty")
+	case m.ChatID == formerGroup:
+		return answer{status: 400, body: `{"ok":false,"error_code":400,"description":"Bad Request: group chat was upgraded to a supergroup chat",` +
+			`"parameters":{"migrate_to_chat_id":-1001234567890}}`}
 	case m.ChatID != "-1001234567890":
 		return telegramError(400, "Bad Request: chat not found")
 	case units(m.Text) > 4096:
