@@ -18,6 +18,8 @@ type Tracer struct {
 	Name      string       `json:"tracer"`
 	Config    TracerConfig `json:"tracerConfig"`
 	Overrides Overrides    `json:"stateOverrides,omitempty"`
+
+	Block *BlockOverrides `json:"blockOverrides,omitempty"`
 }
 
 // TracerConfig holds the settings of geth's built-in tracers.

@@ -32,15 +32,28 @@ type Override struct {
 // Overrides are the overrides of one simulation.
 type Overrides map[common.Address]Override
 
+// BlockOverrides replace parts of the block that a simulation runs in, in the form that nodes take.
+type BlockOverrides struct {
+	Number       hexutil.Uint64  `json:"number,omitzero"`
+	Time         hexutil.Uint64  `json:"time"`
+	GasLimit     hexutil.Uint64  `json:"gasLimit,omitzero"`
+	FeeRecipient *common.Address `json:"feeRecipient,omitempty"`
+	PrevRandao   *common.Hash    `json:"prevRandao,omitempty"`
+	BaseFee      *hexutil.Big    `json:"baseFeePerGas,omitempty"`
+}
+
 // CallArgs is the transaction object of eth_call and its relatives.
 type CallArgs struct {
 	From       common.Address   `json:"from"`
 	To         *common.Address  `json:"to,omitempty"`
 	Gas        hexutil.Uint64   `json:"gas,omitempty"`
-	GasPrice   *hexutil.Big     `json:"gasPrice,omitempty"`
 	Value      *hexutil.Big     `json:"value,omitempty"`
 	Data       hexutil.Bytes    `json:"data"`
 	AccessList types.AccessList `json:"accessList,omitempty"`
+
+	// There is no gasPrice: Monad takes a call that has one for a legacy transaction, and drops its lists.
+	MaxFee *hexutil.Big `json:"maxFeePerGas,omitempty"`
+	MaxTip *hexutil.Big `json:"maxPriorityFeePerGas,omitempty"`
 
 	Authorizations []types.SetCodeAuthorization `json:"authorizationList,omitempty"`
 	BlobHashes     []common.Hash                `json:"blobVersionedHashes,omitempty"`

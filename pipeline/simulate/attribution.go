@@ -43,9 +43,6 @@ func (s *simulation) attribute(e engine, r *run, result *pipeline.Simulation) {
 	_, seesOnlySteps := e.(*simulateV1)
 	result.Traced = !seesOnlySteps
 	for _, call := range a.unstated {
-		if seesOnlySteps {
-			call.addLoggedPayments(call.logs)
-		}
 		found := pipeline.UnstatedCall{CallID: call.id}
 		for _, move := range s.movements(&call.run) {
 			found.Moves = append(found.Moves, move.Transfer)
@@ -81,6 +78,7 @@ func (a *attribution) walk(f *frame, under *unstatedCall) {
 	}
 	if under != nil {
 		under.logs = append(under.logs, f.ownLogs()...)
+		under.payments = append(under.payments, f.payments...)
 		if !f.borrows() && f.Value != nil && f.Value.ToInt().Sign() > 0 {
 			under.pay(f.From, f.To, f.Value.ToInt())
 		}

@@ -117,6 +117,13 @@ func (s *simulation) balancesToRead(run *run, accounts []common.Address, moves [
 			balances.add(verdict.Token{Asset: verdict.Asset(f.To)}, verdict.ERC20, holder)
 		}
 	}
+	for _, contract := range run.named {
+		for _, holder := range accounts {
+			if !s.watches(contract) {
+				balances.add(verdict.Token{Asset: verdict.Asset(contract)}, verdict.ERC20, holder)
+			}
+		}
+	}
 	return balances.list
 }
 

@@ -32,8 +32,11 @@ var (
 	roleGranted     = topic("RoleGranted(bytes32,address,address)")
 )
 
-// ownersToRead asks for the owner of each contract that overwrote one of our addresses.
+// ownersToRead asks for the owner of each contract that overwrote one of our addresses, or may have unseen.
 func (s *simulation) ownersToRead(run *run, accounts []common.Address) (queries []chain.Query) {
+	for _, contract := range run.named {
+		queries = append(queries, chain.NewQuery(contract, "owner()"))
+	}
 	for _, contract := range slices.SortedFunc(maps.Keys(run.writes), common.Address.Cmp) {
 		for _, w := range run.writes[contract] {
 			if slices.ContainsFunc(accounts, func(account common.Address) bool { return bytes.Contains(w.before[:], account[:]) }) {
@@ -89,8 +92,10 @@ func (s *simulation) safeAt(ctx context.Context, address common.Address) (single
 	if proxy := s.job.Accounts[address].Proxy; proxy != nil && proxy.Pattern == "safe" {
 		return proxy.Implementation, nil
 	}
+	// One that the operator lists as a Safe counts whatever its proxy, even if the request does not name it.
+	listed, _ := s.policy.Wallets.Find(s.subject.ChainID, address)
 	account, err := s.state.Account(ctx, address)
-	if err != nil || !safe.IsProxy(account.CodeHash) {
+	if err != nil || !listed.Safe && !safe.IsProxy(account.CodeHash) {
 		return singleton, err
 	}
 	word, err := s.state.Storage(ctx, chain.Slot{Address: address, Key: safe.SingletonSlot})

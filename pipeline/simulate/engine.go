@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/vm"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -22,6 +23,9 @@ type engine interface {
 	// compare puts queries to contracts, before and after the run.
 	compare(context.Context, []chain.Query) (comparison, error)
 }
+
+// engineMaker makes an engine that runs a plan in the given block.
+type engineMaker func(plan, vm.BlockContext) engine
 
 type comparison struct{ before, after map[chain.Query]chain.Answer }
 
@@ -39,6 +43,8 @@ type run struct {
 	// Not every engine can tell these.
 	writes    map[common.Address]map[common.Hash]write
 	preimages map[common.Hash][]byte
+	// named has the contracts that are known to have run, where the engine sees no inner calls.
+	named []common.Address
 	// sensitive is set if untrusted code looked at its block or gas, or a call ran out of gas.
 	sensitive bool
 	// readsTime is set if untrusted code looked at its block's time.
@@ -65,6 +71,9 @@ type frame struct {
 	// The local engine keeps all of a step's Logs in its first frame, in their true order, and each frame's own here.
 	emitted []eventLog
 	isLocal bool
+
+	// payments has the coin that moved under a step, where the engine sees no inner calls.
+	payments []verdict.Transfer
 }
 
 // ownLogs returns the logs that the frame itself emitted, as far as the engine can tell.

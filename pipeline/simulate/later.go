@@ -26,28 +26,27 @@ var delays = []struct {
 
 // divergenceInTime runs the plan again in later blocks, and says who is then paid at our accounts' cost.
 // Much honest code pays more or less as time passes, so only a change for the worse counts.
-func (s *simulation) divergenceInTime(ctx context.Context, p plan, result *pipeline.Simulation) (string, error) {
+func (s *simulation) divergenceInTime(ctx context.Context, p plan, newEngine engineMaker, result *pipeline.Simulation) (string, error) {
+	var trials []*trial
 	for _, delay := range delays {
-		l := s.newLocal(p)
-		l.block.Time += uint64(delay.Seconds())
-		later, err := l.run(ctx)
-		if errors.Is(err, errNeedsNode) {
-			return delay.words + " later it reaches code that only the node can run", nil
+		t := &trial{plan: p, block: s.nextBlock()}
+		t.block.Time += uint64(delay.Seconds())
+		trials = append(trials, t)
+	}
+	s.runTrials(ctx, newEngine, trials)
+	for i, t := range trials {
+		switch {
+		case errors.Is(t.err, errNeedsNode):
+			return delays[i].words + " later it reaches code that only the node can run", nil
+		case t.err != nil:
+			return "", t.err
+		case t.failed:
+			continue // A run that fails pays nobody.
 		}
-		if err != nil {
-			return "", err
-		}
-		if later.failure != "" {
-			continue // a run that fails pays nobody
-		}
-		var varied pipeline.Simulation
-		if err := s.measure(ctx, l, later, &varied); err != nil {
-			return "", err
-		}
-		first, other := outcomeOf(result, l.block.Coinbase), outcomeOf(&varied, l.block.Coinbase)
-		if worse := s.worseStakes(first, other, varied.Moves); len(worse) > 0 {
+		first, other := outcomeOf(result, t.block.Coinbase), outcomeOf(&t.result, t.block.Coinbase)
+		if worse := s.worseStakes(first, other, t.result.Moves); len(worse) > 0 {
 			difference, err := s.describeDifference(ctx, worse, first, other)
-			return fmt.Sprintf("%s later %s", delay.words, difference), err
+			return fmt.Sprintf("%s later %s", delays[i].words, difference), err
 		}
 	}
 	return "", nil

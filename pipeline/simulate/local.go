@@ -39,7 +39,11 @@ type local struct {
 	after  *state.StateDB
 }
 
-func (s *simulation) local(p plan) engine { return s.newLocal(p) }
+func (s *simulation) local(p plan, block vm.BlockContext) engine {
+	l := s.newLocal(p)
+	l.block = block
+	return l
+}
 
 func (s *simulation) newLocal(p plan) *local {
 	l := &local{sim: s, plan: p, rules: s.state.Network.Rules(s.state.Head)}

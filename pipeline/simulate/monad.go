@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -15,6 +17,38 @@ import (
 // monadReserve is the balance that Monad holds back, so that an account can
 // pay for its transactions that are ordered but not yet run.
 var monadReserve = new(big.Int).Mul(big.NewInt(10), big.NewInt(params.Ether))
+
+// monadOrdinaryGas is the most gas that a call can name and still be served by the larger of a Monad node's two pools.
+const monadOrdinaryGas = 8_100_000
+
+// neededGas returns the most gas to name in a call to the node, by what is known of the request so far.
+func (s *simulation) neededGas() uint64 {
+	if s.state.Network.Stack != chain.Monad {
+		return s.gasCap()
+	}
+	needed := uint64(monadOrdinaryGas)
+	if s.subject.Kind == verdict.Transaction && s.subject.Gas != nil {
+		needed = max(needed, *s.subject.Gas)
+	}
+	if s.nodeGas != nil {
+		needed = max(needed, s.nodeGas.estimate+s.nodeGas.estimate/4)
+	}
+	return min(needed, s.gasCap())
+}
+
+// withNeededGas returns a step as the node is asked about it.
+func (s *simulation) withNeededGas(next step) chain.CallArgs {
+	next.Gas = min(next.Gas, hexutil.Uint64(s.neededGas()))
+	return next.CallArgs
+}
+
+// mayLackGas reports whether a step of a run used so much of the plan's ceiling that it, or a call within it, may have run out.
+func (s *simulation) mayLackGas(p plan, r *run) bool {
+	if p.gasCeiling == 0 || p.gasCeiling == s.gasCap() {
+		return false
+	}
+	return slices.ContainsFunc(r.frames, func(top *frame) bool { return uint64(top.GasUsed) > p.gasCeiling/2 })
+}
 
 // reserveBreach says how a run breaks Monad's reserve rule, if it does: no EOA
 // may end below the lesser of the reserve and what it started with. Fees may

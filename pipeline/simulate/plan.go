@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -25,6 +24,8 @@ type plan struct {
 	prices    prices
 	notes     []string // where the plan departs from the chain
 	early     bool     // it runs ahead of its turn
+
+	gasCeiling uint64 // the most gas that a step names, where the node runs it
 }
 
 type step struct {
@@ -174,29 +175,4 @@ func (s *simulation) prepare(ctx context.Context) error {
 	err := group.Wait()
 	s.plan.prices = found
 	return err
-}
-
-// priced returns the plan for a node, which cannot be told to charge nothing
-// without showing contracts a gas price of zero. Each sender is given what its
-// gas costs up front.
-func (p plan) priced(ctx context.Context, state *chain.State) (plan, error) {
-	steps := make([]step, len(p.steps))
-	for i, next := range p.steps {
-		account, err := state.Account(ctx, next.From)
-		if err != nil {
-			return p, err
-		}
-		next.GasPrice = (*hexutil.Big)(p.prices.seen)
-		steps[i] = next
-		p.override(next.From, func(o *chain.Override) {
-			balance := account.Balance
-			if o.Balance != nil {
-				balance = o.Balance.ToInt()
-			}
-			cost := new(big.Int).Mul(p.prices.seen, new(big.Int).SetUint64(uint64(next.Gas)))
-			o.Balance = (*hexutil.Big)(cost.Add(cost, balance))
-		})
-	}
-	p.steps = steps
-	return p, nil
 }

@@ -49,10 +49,8 @@ func pricesOf(ctx context.Context, state *chain.State, subject verdict.Subject) 
 		most = new(base.Plus(tip))
 	}
 	ceiling := most.Max(base)
+	// This holds on Arbitrum too, whose owner can turn the collection of tips on at any time since ArbOS 60.
 	expected := base.Plus(tip).Min(ceiling)
-	if state.Network.Stack == chain.Arbitrum && subject.Kind != verdict.UserOp {
-		expected = base // whatever is bid
-	}
 	seen := expected
 	if subject.Kind == verdict.SafeExecution {
 		// A refund in the coin is capped by the executor's price, which the executor chooses.

@@ -111,28 +111,20 @@ func (s *simulation) run(ctx context.Context) (result *pipeline.Simulation, err 
 	return result, nil
 }
 
-// handOver runs the request on the node, by whichever method the node has.
-func (s *simulation) handOver(ctx context.Context, why error) (*pipeline.Simulation, error) {
-	result, err := s.runOn(ctx, func(p plan) engine { return &simulateV1{state: s.state, plan: p} })
-	if errors.Is(err, chain.ErrUnsupported) {
-		result, err = s.runOn(ctx, func(p plan) engine { return &traceCall{state: s.state, plan: p} })
-	}
-	if errors.Is(err, chain.ErrUnsupported) {
-		return nil, fmt.Errorf("%w, and no endpoint offers eth_simulateV1 or debug_traceCall", why)
-	}
-	return result, err
-}
-
-func (s *simulation) runOn(ctx context.Context, newEngine func(plan) engine) (*pipeline.Simulation, error) {
+func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*pipeline.Simulation, error) {
 	p := s.plan
-	e := newEngine(p)
+	e := newEngine(p, s.nextBlock())
 	run, err := e.run(ctx)
 	if err != nil {
 		return nil, err
 	}
+	if s.mayLackGas(p, run) {
+		s.plan.gasCeiling = s.gasCap()
+		return s.runOn(ctx, newEngine)
+	}
 	if charged, ok := s.withPaymasterCharge(p, run); ok {
 		p = charged
-		e = newEngine(p)
+		e = newEngine(p, s.nextBlock())
 		if run, err = e.run(ctx); err != nil {
 			return nil, err
 		}
@@ -153,11 +145,11 @@ func (s *simulation) runOn(ctx context.Context, newEngine func(plan) engine) (*p
 		return nil, err
 	}
 	result.Failed = s.innerFailure(run)
-	if result.Divergence, err = s.divergence(ctx, p, run, result); err != nil {
+	if result.Divergence, err = s.divergence(ctx, p, newEngine, run, result); err != nil {
 		return nil, err
 	}
 	if result.Divergence == "" && run.readsTime {
-		if result.Divergence, err = s.divergenceInTime(ctx, p, result); err != nil {
+		if result.Divergence, err = s.divergenceInTime(ctx, p, newEngine, result); err != nil {
 			return nil, err
 		}
 	}

@@ -66,7 +66,7 @@ func (s *simulation) planUserOp(ctx context.Context) (*pipeline.Simulation, erro
 	case hasCode:
 		return refused("the account is already deployed, so the operation must name no factory"), nil
 	default:
-		query := chain.QueryOf(factory, data).From(creator).WithGas(s.gasCap())
+		query := chain.QueryOf(factory, data).From(creator).WithGas(s.neededGas())
 		if answers, err = s.state.Ask(ctx, query); err != nil || answers[query].Address() != op.Sender {
 			return refused("its factory does not create the account %s", op.Sender), err
 		}

@@ -24,57 +24,71 @@ func (s *simulation) trusts(account common.Address) bool {
 
 // variations are environments that a transaction could as well be mined in, and
 // the one that careless simulators use. Each differs from the real one throughout.
-var variations = []func(*local){
-	func(l *local) {
-		l.block.Coinbase, l.block.Random = common.Address{}, new(common.Hash)
-		l.block.BaseFee, l.block.BlockNumber = new(big.Int), new(big.Int).Add(l.block.BlockNumber, common.Big1)
-		l.plan.prices.seen = new(big.Int)
+var variations = []func(*trial){
+	func(t *trial) {
+		t.block.Coinbase = common.Address{}
+		t.block.Random = new(common.Hash)
+		t.block.BlockNumber = new(big.Int).Add(t.block.BlockNumber, common.Big1)
+		t.block.BaseFee = new(big.Int)
+		t.plan.prices.seen = new(big.Int)
 	},
-	func(l *local) {
-		l.block.Coinbase, l.block.Random = chain.Asker, new(common.BigToHash(new(big.Int).Xor(l.block.Random.Big(), common.MaxHash.Big())))
-		l.block.BaseFee = new(big.Int).Add(new(big.Int).Lsh(l.block.BaseFee, 1), big.NewInt(params.GWei))
-		l.block.BlockNumber, l.block.GasLimit = new(big.Int).Add(l.block.BlockNumber, big.NewInt(20)), l.block.GasLimit+1000
-		l.plan.prices.seen = new(big.Int).Add(l.block.BaseFee, l.plan.prices.seen)
+	func(t *trial) {
+		t.block.Coinbase = chain.Asker
+		t.block.Random = new(common.BigToHash(new(big.Int).Xor(t.block.Random.Big(), common.MaxHash.Big())))
+		t.block.BlockNumber = new(big.Int).Add(t.block.BlockNumber, big.NewInt(20))
+		t.block.GasLimit -= 1000 // A node may refuse a higher one.
+		t.block.BaseFee = new(big.Int).Add(new(big.Int).Lsh(t.block.BaseFee, 1), big.NewInt(params.GWei))
+		t.plan.prices.seen = new(big.Int).Add(t.block.BaseFee, t.plan.prices.seen)
 	},
+}
+
+// variedTrials returns a trial for each variation.
+func (s *simulation) variedTrials(p plan, first *run) []*trial {
+	// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
+	gasLimits := []uint64{s.gasCap(), min(s.gasCap(), first.gasPeak*5/4+50_000)}
+	var trials []*trial
+	for i, vary := range variations {
+		t := &trial{plan: p, block: s.nextBlock()}
+		vary(t)
+		if s.subject.Kind == verdict.SafeExecution && s.subject.SafeTx.GasPrice.Sign() > 0 {
+			// Its refund is meant to follow the price, and a node takes no price below the base fee.
+			t.plan.prices.seen = p.prices.seen
+			t.block.BaseFee = verdict.NewAmount(t.block.BaseFee).Min(verdict.NewAmount(p.prices.seen)).Big()
+		}
+		if s.subject.Kind == verdict.SafeExecution || s.subject.Kind == verdict.TypedData {
+			t.plan.gasCeiling = s.gasCap() // A stranger may submit it, and name any gas.
+		}
+		t.plan.steps = slices.Clone(p.steps)
+		for j := range t.plan.steps {
+			t.plan.steps[j].Gas = hexutil.Uint64(gasLimits[i])
+		}
+		trials = append(trials, t)
+	}
+	return trials
 }
 
 // divergence runs the plan again where it could tell one environment from
 // another, and says who is then paid differently. A run that fails pays nobody,
 // so a deadline is no divergence.
-func (s *simulation) divergence(ctx context.Context, p plan, first *run, result *pipeline.Simulation) (string, error) {
+func (s *simulation) divergence(ctx context.Context, p plan, newEngine engineMaker, first *run, result *pipeline.Simulation) (string, error) {
 	if !first.sensitive {
 		return "", nil
 	}
-	for i, vary := range variations {
-		l := s.newLocal(p)
-		vary(l)
-		if s.subject.Kind == verdict.SafeExecution && s.subject.SafeTx.GasPrice.Sign() > 0 {
-			l.plan.prices.seen = p.prices.seen // its refund is meant to follow the price
-		}
-		// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
-		l.plan.steps = slices.Clone(p.steps)
-		for j := range l.plan.steps {
-			if l.plan.steps[j].Gas = hexutil.Uint64(s.gasCap()); i > 0 {
-				l.plan.steps[j].Gas = hexutil.Uint64(min(s.gasCap(), first.gasPeak*5/4+50_000))
-			}
-		}
-		other, err := l.run(ctx)
-		if errors.Is(err, errNeedsNode) {
+	trials := s.variedTrials(p, first)
+	s.runTrials(ctx, newEngine, trials)
+	for _, t := range trials {
+		switch {
+		case errors.Is(t.err, errNeedsNode):
 			return "under another gas price or block it reaches code that only the node can run", nil
-		}
-		if err != nil {
-			return "", err
-		}
-		if other.failure != "" {
+		case t.err != nil:
+			return "", t.err
+		case t.failed:
 			continue
 		}
-		var varied pipeline.Simulation
-		if err := s.measure(ctx, l, other, &varied); err != nil {
-			return "", err
-		}
 		// A contract that pays for its caller's gas pays more at a higher price.
-		gas := verdict.AmountOf(2 * max(first.gasPeak, other.gasPeak)).Times(verdict.NewAmount(l.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen)))
-		difference, err := s.difference(ctx, outcomeOf(result, s.state.Head.Coinbase), outcomeOf(&varied, l.block.Coinbase), gas)
+		price := verdict.NewAmount(t.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen))
+		gas := verdict.AmountOf(2 * max(first.gasPeak, t.gasPeak)).Times(price)
+		difference, err := s.difference(ctx, outcomeOf(result, s.state.Head.Coinbase), outcomeOf(&t.result, t.block.Coinbase), gas)
 		if difference != "" || err != nil {
 			return "with other values " + difference, err
 		}

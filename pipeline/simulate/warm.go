@@ -36,7 +36,7 @@ func Warm(ctx context.Context, state *chain.State, job *pipeline.Job) {
 	// Later calls of the same function mostly find their state cached. One that does not prefetches as it runs.
 	state.Once(ctx, slices.Concat(tx.From[:], tx.To[:], tx.Data[:4]), func() bool {
 		s := &simulation{job: job, subject: tx, wallet: *tx.From, state: state}
-		used := state.Prefetch(ctx, s.step(s.wallet, tx.BatchCall).CallArgs, nil)
+		used := state.Prefetch(ctx, s.withNeededGas(s.step(s.wallet, tx.BatchCall)), nil)
 		// A contract that is both named and used is nearly always a token.
 		named := slices.DeleteFunc(used, func(contract common.Address) bool { return !bytes.Contains(tx.Data, contract[:]) })
 		s.warmTokens(ctx, named[:min(len(named), mostPrefetches)])
@@ -69,7 +69,7 @@ func (s *simulation) prefetch(ctx context.Context) {
 	var reads conc.WaitGroup
 	for _, next := range s.plan.steps[:min(len(s.plan.steps), mostPrefetches)] {
 		if len(next.Data) > 0 || next.To != nil && s.job.Accounts[*next.To].CodeHash != nil {
-			reads.Go(func() { s.state.Prefetch(ctx, next.CallArgs, s.plan.overrides) })
+			reads.Go(func() { s.state.Prefetch(ctx, s.withNeededGas(next), s.plan.overrides) })
 		}
 	}
 	reads.Wait()

@@ -1,0 +1,123 @@
+package simulate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// loggedPayments reads the logs that stand for movements of the coin. A node
+// may write both kinds for one payment, so only one kind is read.
+func loggedPayments(logs []eventLog) []verdict.Transfer {
+	var payments []verdict.Transfer
+	for _, source := range coinLoggers {
+		for _, log := range logs {
+			if log.Address == source && len(log.Topics) == 3 && log.Topics[0] == transferTopic {
+				payments = append(payments, verdict.Transfer{From: log.party(1), To: log.party(2), Amount: amountOf(log.Data)})
+			}
+		}
+		if len(payments) > 0 {
+			break
+		}
+	}
+	return payments
+}
+
+// settlePayments sets a run's payments, given how each holder's balance changed. The logged ones stand only if the
+// balances bear them out: reth keeps the log of an inner call that failed, and a chain's own code may log nothing.
+func (e *simulateV1) settlePayments(r *run, changes map[common.Address]verdict.Amount) {
+	margins := e.removeFees(r, changes)
+	var logged []verdict.Transfer
+	for _, top := range r.frames {
+		logged = append(logged, top.payments...)
+	}
+	if explains(logged, changes, margins) {
+		r.payments = logged
+		return
+	}
+
+	// The value of a step that succeeded was paid for certain, and is its first log.
+	for i, top := range r.frames {
+		if len(top.payments) > 0 && e.plan.steps[i].Value.ToInt().Sign() > 0 {
+			value := verdict.NewAmount(e.plan.steps[i].Value.ToInt())
+			top.payments = []verdict.Transfer{{From: top.From, To: top.payments[0].To, Amount: value}}
+		} else {
+			top.payments = nil
+		}
+		r.payments = append(r.payments, top.payments...)
+	}
+	for holder, change := range changes {
+		changes[holder] = change.Minus(r.coinChange(holder))
+	}
+	rest := paymentsFor(changes, logged)
+	r.payments = append(r.payments, rest...)
+	// With several steps, nothing says which of them made these payments.
+	if len(r.frames) == 1 {
+		r.frames[0].payments = r.payments
+	}
+}
+
+// removeFees takes the gas out of the changes of those who paid it or were paid it. For each of them it returns a margin
+// of error, since chains differ in what a simulation charges: some add a fee for data, and some bill the gas limit.
+func (e *simulateV1) removeFees(r *run, changes map[common.Address]verdict.Amount) map[common.Address]verdict.Amount {
+	price := verdict.NewAmount(e.plan.prices.seen)
+	tip := price.Minus(verdict.NewAmount(e.block.BaseFee))
+	margins := map[common.Address]verdict.Amount{}
+	remove := func(holder common.Address, gain verdict.Amount) {
+		if change, inspected := changes[holder]; inspected {
+			changes[holder] = change.Minus(gain)
+			margins[holder] = margins[holder].Plus(price.Times(verdict.AmountOf(e.plan.gasCeiling)))
+		}
+	}
+	for _, top := range r.frames {
+		gas := verdict.AmountOf(uint64(top.GasUsed))
+		remove(top.From, gas.Times(price).Neg())
+		remove(e.block.Coinbase, gas.Times(tip))
+	}
+	return margins
+}
+
+// explains reports whether the payments add up to each holder's change. A false payment cannot
+// hide in a margin, since it has a second party whose balance must match exactly.
+func explains(payments []verdict.Transfer, changes, margins map[common.Address]verdict.Amount) bool {
+	for holder, change := range changes {
+		unexplained := change.Minus(netOf(payments, holder, verdict.Token{}))
+		if unexplained.Abs().Cmp(margins[holder]) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// paymentsFor returns payments that add up to the changes, which it uses up. The hints say whom to pair first.
+// What nobody received is paid to the zero address, and what nobody paid comes from there.
+func paymentsFor(changes map[common.Address]verdict.Amount, hints []verdict.Transfer) []verdict.Transfer {
+	var payments []verdict.Transfer
+	pay := func(from, to common.Address, amount verdict.Amount) {
+		if amount.Sign() > 0 {
+			payments = append(payments, verdict.Transfer{From: from, To: to, Amount: amount})
+			changes[from] = changes[from].Plus(amount)
+			changes[to] = changes[to].Minus(amount)
+		}
+	}
+	for _, hint := range hints {
+		pay(hint.From, hint.To, hint.Amount.Min(changes[hint.From].Neg()).Min(changes[hint.To]))
+	}
+	holders := slices.SortedFunc(maps.Keys(changes), common.Address.Cmp)
+	for _, from := range holders {
+		for _, to := range holders {
+			pay(from, to, changes[from].Neg().Min(changes[to]))
+		}
+	}
+	var nobody common.Address
+	for _, holder := range holders {
+		if holder != nobody {
+			pay(holder, nobody, changes[holder].Neg())
+			pay(nobody, holder, changes[holder])
+		}
+	}
+	return payments
+}
