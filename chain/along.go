@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 )
 
@@ -18,22 +16,13 @@ var ErrReorged = errors.New("the chain was reorganised during the read")
 // the anchor. Each request asks for the anchor first and stands or falls with it,
 // since a node that lags may answer eth_getLogs short and give no error.
 func (c *Client) Along(ctx context.Context, anchor *Header, calls ...*Call) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier = 150*time.Millisecond, 2.5
-
-	var err error
-	_, _ = backoff.Retry(ctx, func() (done struct{}, _ error) {
-		if err = c.passAlong(ctx, anchor, calls); Refused(err) || errors.Is(err, ErrReorged) {
-			return done, backoff.Permanent(err)
-		}
-		return done, err
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(passes))
-	return err
+	isFinal := func(err error) bool { return Refused(err) || errors.Is(err, ErrReorged) }
+	return retry(ctx, isFinal, func() error { return c.passAlong(ctx, anchor, calls) })
 }
 
 func (c *Client) passAlong(ctx context.Context, anchor *Header, calls []*Call) error {
 	failure := fmt.Errorf("%s has no RPC endpoint", c.Network.Name)
-	for _, e := range c.healthyFirst() {
+	for _, e := range c.ranked(calls) {
 		e.mu.Lock()
 		size := e.batch
 		e.mu.Unlock()
@@ -78,6 +67,9 @@ func (e *endpoint) exchangeAlong(ctx context.Context, anchor *Header, calls []*C
 		if err := e.exchange(ctx, request); err != nil {
 			return err
 		}
+	}
+	if Throttled(check.fault) {
+		return check.fault
 	}
 	if check.fault != nil {
 		// Not wrapped: it must not pass for a refusal of the calls.

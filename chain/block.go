@@ -26,6 +26,9 @@ type Header struct {
 	ExcessBlobGas *math.HexOrDecimal64 `json:"excessBlobGas"`
 	SlotNumber    *math.HexOrDecimal64 `json:"slotNumber"`    // since Amsterdam
 	L1BlockNumber *math.HexOrDecimal64 `json:"l1BlockNumber"` // on Arbitrum
+
+	// UnknownFields names the fields that a fork unknown to clearwatch has added. Only [Client.Head] sets it.
+	UnknownFields string `json:"unknownFields,omitempty"`
 }
 
 func (h *Header) complete() error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -75,23 +76,51 @@ func NewClient(network *Network) *Client {
 // Batch gets an answer to every call, or fails. Calls that one endpoint leaves
 // open go to the next, and are tried again while waiting may help.
 func (c *Client) Batch(ctx context.Context, calls ...*Call) error {
+	err := retry(ctx, isIncurable, func() (err error) {
+		calls, err = c.pass(ctx, calls)
+		return err
+	})
+	c.noteOutcome(err)
+	return err
+}
+
+// retry repeats an attempt, with growing pauses, until it succeeds or its error is final.
+func retry(ctx context.Context, isFinal func(error) bool, attempt func() error) error {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.Multiplier = 150*time.Millisecond, 2.5
 
+	// The error of backoff.Retry would hide the cause behind the context's.
 	var err error
-	_, _ = backoff.Retry(ctx, func() (done struct{}, _ error) { // its error would hide the cause behind the context's
-		if calls, err = c.pass(ctx, calls); errors.Is(err, ErrUnsupported) || errors.Is(err, ErrWrongChain) {
+	_, _ = backoff.Retry(ctx, func() (done struct{}, _ error) {
+		err = attempt()
+		if isFinal(err) {
 			return done, backoff.Permanent(err)
 		}
 		return done, err
 	}, backoff.WithBackOff(pause), backoff.WithMaxTries(passes))
-
-	if !errors.Is(err, ErrUnsupported) {
-		c.mu.Lock()
-		c.lastErr = err
-		c.mu.Unlock()
-	}
 	return err
+}
+
+func isIncurable(err error) bool {
+	return errors.Is(err, ErrUnsupported) || errors.Is(err, ErrWrongChain)
+}
+
+// moreHopeful prefers a fault that may pass to one that will not, or a retry would end too soon.
+func moreHopeful(first, second error) error {
+	if first == nil || isIncurable(first) {
+		return second
+	}
+	return first
+}
+
+// noteOutcome keeps an error for Health. The lack of an optional method says nothing about health.
+func (c *Client) noteOutcome(err error) {
+	if errors.Is(err, ErrUnsupported) {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastErr = err
 }
 
 // Try is Batch with no second attempt, for calls that only save time.
@@ -103,17 +132,14 @@ func (c *Client) Try(ctx context.Context, calls ...*Call) error {
 // pass offers the calls to each endpoint in turn, and returns those still open.
 func (c *Client) pass(ctx context.Context, calls []*Call) ([]*Call, error) {
 	var worst error
-	for _, e := range c.healthyFirst() {
+	for _, e := range c.ranked(calls) {
 		if len(calls) == 0 {
 			break
 		}
 		e.ask(ctx, calls)
 		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return call.fault == nil })
 		for _, call := range calls {
-			// A fault that may pass outranks one that will not, or Batch would give up too soon.
-			if worst == nil || errors.Is(worst, ErrUnsupported) || errors.Is(worst, ErrWrongChain) {
-				worst = fmt.Errorf("%s of %s: %s: %w", e.Label, c.Network.Name, call.Method, call.fault)
-			}
+			worst = moreHopeful(worst, fmt.Errorf("%s of %s: %s: %w", e.Label, c.Network.Name, call.Method, call.fault))
 		}
 	}
 	if len(calls) == 0 {
@@ -122,22 +148,29 @@ func (c *Client) pass(ctx context.Context, calls []*Call) ([]*Call, error) {
 	return calls, cmp.Or(worst, fmt.Errorf("%s has no RPC endpoint", c.Network.Name))
 }
 
-func (c *Client) healthyFirst() []*endpoint {
-	var healthy, failing []*endpoint
+// ranked orders the endpoints for some calls: those that have the newest head, then
+// those that trail it, then those that have just failed. A filter lives on the node that
+// installed it, so its calls do not move for a block's lead. A stuck node counts as failing.
+func (c *Client) ranked(calls []*Call) []*endpoint {
+	usesFilter := slices.ContainsFunc(calls, func(call *Call) bool { return strings.Contains(call.Method, "Filter") })
+	var leading, trailing, failing []*endpoint
 	for _, e := range c.endpoints {
-		if e.failedWithin(penaltyTime) {
+		switch {
+		case e.failedWithin(penaltyTime):
 			failing = append(failing, e)
-		} else {
-			healthy = append(healthy, e)
+		case e.trails.Load() && !usesFilter:
+			trailing = append(trailing, e)
+		default:
+			leading = append(leading, e)
 		}
 	}
-	return append(healthy, failing...)
+	return slices.Concat(leading, trailing, failing)
 }
 
 // Health returns the newest block seen, or nil, and the error of the latest
 // batch. It asks the node nothing.
 func (c *Client) Health() (*Header, error) {
-	head, _ := c.heads.newest()
+	head := c.heads.newest().head
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return head, c.lastErr

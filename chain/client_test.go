@@ -143,8 +143,10 @@ func TestFailsOver(t *testing.T) {
 	stateless.Take()
 	node.Mine()
 	readMany(t, client)
-	if n := len(otherChain.Take()) + len(stateless.Take()); n > 0 {
-		t.Errorf("%d more requests went to endpoints that had just failed", n)
+	for _, request := range append(otherChain.Take(), stateless.Take()...) {
+		if !request[len(request)-1].IsForHead() {
+			t.Errorf("an endpoint that had just failed was asked for more than its head: %s", request[0].Method)
+		}
 	}
 }
 

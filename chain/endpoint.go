@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -30,6 +31,10 @@ type Endpoint struct {
 type endpoint struct {
 	Endpoint
 	chainID uint64
+
+	trails  atomic.Bool // it did not give the newest head, so it may lack that block's state
+	hangs   atomic.Bool // its last request for the head timed out
+	probing atomic.Bool // it hangs, and a request for the head is finding out whether it still does
 
 	mu         sync.Mutex
 	batch      int
@@ -70,6 +75,20 @@ func (e *endpoint) ask(ctx context.Context, calls []*Call) {
 	e.identified = who.fault == nil
 	e.mu.Unlock()
 	e.learn(open)
+}
+
+// askUnlessHanging asks for the head. Nobody may be waiting for the answer,
+// so an endpoint that hangs gets only one such request at a time.
+func (e *endpoint) askUnlessHanging(ctx context.Context, call *Call) error {
+	if e.hangs.Load() {
+		if e.probing.Swap(true) {
+			return errTimeout
+		}
+		defer e.probing.Store(false)
+	}
+	e.ask(ctx, []*Call{call})
+	e.hangs.Store(errors.Is(call.fault, errTimeout))
+	return call.fault
 }
 
 // prepare returns the calls worth sending, and whether the chain id must be

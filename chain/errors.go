@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -24,6 +26,7 @@ var (
 
 var (
 	errTimeout      = errors.New("it did not answer in time")
+	errMalformed    = errors.New("its answer is malformed")
 	errThrottled    = errors.New("it is limiting our requests")
 	errBatchRefused = errors.New("it refused the request as too large")
 )
@@ -50,12 +53,19 @@ func (e *NodeError) RevertData() []byte {
 
 // Nodes and providers agree on few codes, so errors are also told apart by their words.
 var (
-	revertWords      = regexp.MustCompile(`(?i)revert`)
-	executionWords   = regexp.MustCompile(`(?i)out of gas|gas required|gas too low|insufficient (funds|balance)|reserve balance|opcode|invalid jump|stack (underflow|overflow|limit)|write protection|out of bounds|evm error|execution (failed|error)`)
-	passingWords     = regexp.MustCompile(`(?i)rate.?limit|too many|limit exceeded|time.?out|timed out|try again|temporar|not found|missing trie|state|unknown block`)
+	revertWords    = regexp.MustCompile(`(?i)revert`)
+	executionWords = regexp.MustCompile(`(?i)out of gas|gas required|gas too low|insufficient (funds|balance)|reserve balance|` +
+		`opcode|invalid (jump|instruction|code)|stack (underflow|overflow|limit)|write protection|out of bounds|call depth|` +
+		`precompile error|address collision|uint64 overflow|code size exceeded|evm error|execution (failed|error)|` +
+		`processing could not be completed due to an exception ?[(:]`) // Besu's, before the reason for the halt
+	passingWords     = regexp.MustCompile(`(?i)time.?out|timed out|try again|temporar|not found|missing trie|state|unknown block`)
 	unsupportedWords = regexp.MustCompile(`(?i)method|not (supported|allowed|available|enabled|whitelisted)|unsupported|disabled|tracer`)
-	throttleWords    = regexp.MustCompile(`(?i)rate.?limit|too many|limit exceeded`)
-	batchWords       = regexp.MustCompile(`(?i)batch`)
+	// Besu says this of a block that is named by hash, where its method takes only a number.
+	blockParamWords = regexp.MustCompile(`(?i)invalid block param|invalid block, unable to parse`)
+	// A limit on how often an endpoint is asked, and one that may be on that or on how much is asked.
+	rateWords  = regexp.MustCompile(`(?i)rate.?limit|rate exceeded|too many requests|request (limit|count)|compute units|per second|quota|credits`)
+	limitWords = regexp.MustCompile(`(?i)too many|limit exceeded`)
+	batchWords = regexp.MustCompile(`(?i)batch`)
 )
 
 // reverted is asked first everywhere: the rest of such a message is the
@@ -70,17 +80,28 @@ func (e *NodeError) aboutBatch() bool {
 	return e.Code == -32014 || !e.reverted() && batchWords.MatchString(e.Message)
 }
 
-// Throttles reports whether the node is refusing for a while, whatever was asked.
+// rateCodes are HTTP's own status as Alchemy repeats it, QuickNode's code, and Base's two.
+var rateCodes = []int{http.StatusTooManyRequests, -32007, -32011, -32016}
+
+// aboutRate reports whether the node says that it is asked too often, so that a smaller question would only add to that.
+func (e *NodeError) aboutRate() bool {
+	return !e.reverted() && (slices.Contains(rateCodes, e.Code) || rateWords.MatchString(e.Message))
+}
+
+// Throttles reports whether the node may be refusing for a while, whatever was asked.
 func (e *NodeError) Throttles() bool {
-	return e.Code == -32005 || e.Code == -32016 || throttleWords.MatchString(e.Message)
+	return e.aboutRate() || e.Code == -32005 || limitWords.MatchString(e.Message)
 }
 
 func (e *NodeError) passing() bool {
-	return e.Code == -32005 || e.Code == -32016 || e.Code == -32603 || passingWords.MatchString(e.Message)
+	return e.Throttles() || e.Code == -32603 || passingWords.MatchString(e.Message)
 }
 
 func (e *NodeError) unsupported() bool {
-	return !e.reverted() && (e.Code == -32601 || !e.passing() && unsupportedWords.MatchString(e.Message))
+	if e.reverted() {
+		return false
+	}
+	return e.Code == -32601 || blockParamWords.MatchString(e.Message) || !e.passing() && unsupportedWords.MatchString(e.Message)
 }
 
 // WithoutAddress retells a transport error, whose text would name the URL.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/clearwatch/clearwatch/internal/shield"
 )
 
 const (
@@ -17,10 +19,15 @@ const (
 type heads struct {
 	fetching sync.Mutex // held by the one fetch that is under way
 
-	mu     sync.Mutex
-	next   *headFetch // has not started, so it can still be joined
-	seen   *Header
-	seenAt time.Time
+	mu   sync.Mutex
+	next *headFetch // has not started, so it can still be joined
+	seen sighting
+}
+
+// sighting is a head that an endpoint gave, and when. It is zero before the first.
+type sighting struct {
+	head *Header
+	at   time.Time
 }
 
 type headFetch struct {
@@ -29,14 +36,23 @@ type headFetch struct {
 	err  error
 }
 
-func (h *heads) newest() (*Header, time.Time) {
+func (h *heads) newest() sighting {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.seen, h.seenAt
+	return h.seen
 }
 
-// Head returns the newest block. The node is asked after Head was called, so a
-// transaction that the caller saw mined is in it.
+// note keeps a head that has passed the check against floor, unless a newer one has come since floor was read.
+func (h *heads) note(head *Header, floor sighting) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.seen.head == floor.head || head.isNewerThan(h.seen.head) {
+		h.seen = sighting{head: head, at: time.Now()}
+	}
+}
+
+// Head returns the newest block among the endpoints. They are asked after Head
+// was called, so a transaction that the caller saw mined is in it.
 func (c *Client) Head(ctx context.Context) (*Header, error) {
 	c.heads.mu.Lock()
 	if c.heads.next == nil {
@@ -66,47 +82,42 @@ func (c *Client) fetchHead(ctx context.Context, fetch *headFetch) {
 	c.heads.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(ctx, headTimeout)
-	defer cancel()
-	var head *Header
-	fetch.err = c.Batch(ctx, &Call{
-		Method: "eth_getBlockByNumber", Params: []any{"latest", false}, Result: &head,
-		accept: func() error {
-			err := c.checkHead(head)
-			if err != nil {
-				head = nil // the next endpoint's answer must not inherit fields
-			}
+	// It is left to run out, since a slow endpoint may still be answering when this returns.
+	context.AfterFunc(ctx, cancel)
+	fetch.err = shield.Do(func() error {
+		return retry(ctx, isIncurable, func() (err error) {
+			fetch.head, err = c.survey(ctx)
 			return err
-		},
+		})
 	})
-	if fetch.err == nil {
-		fetch.head = head
-		c.heads.mu.Lock()
-		c.heads.seen, c.heads.seenAt = head, time.Now()
-		c.heads.mu.Unlock()
-	}
+	c.noteOutcome(fetch.err)
 }
 
-// checkHead refuses the head of a node that has fallen behind.
-func (c *Client) checkHead(head *Header) error {
+// checkHead refuses the head of a node that has fallen behind, by the clock or by the head that was seen before.
+func (c *Client) checkHead(head *Header, seen sighting) error {
 	if err := head.complete(); err != nil {
 		return err
 	}
-	limit := c.Network.MaxHeadAge
-	if age := time.Since(time.Unix(int64(head.Time), 0)); limit > 0 && age > limit {
+	limit, age := c.Network.MaxHeadAge, head.age()
+	if limit > 0 && age > limit {
 		return fmt.Errorf("it lags, or this machine's clock is fast: its newest block, %d, is %s old", head.Number, age.Round(time.Second))
 	}
-	seen, seenAt := c.heads.newest()
-	if seen == nil || limit > 0 && time.Since(seenAt) > limit {
+	// Such a block would pass for fresh until its time had come, however long the node was stuck on it.
+	if limit > 0 && age < -limit {
+		return fmt.Errorf("it is wrong, or this machine's clock is slow: its newest block, %d, is dated %s in the future",
+			head.Number, age.Abs().Round(time.Second))
+	}
+	if seen.head == nil || limit > 0 && time.Since(seen.at) > limit {
 		return nil // the age check has taken over, so one false height cannot block the chain for good
 	}
 	// A lower block with a later time is a reorganisation or a restarted dev chain, not lag.
 	// A time far in the future would put that off for good, so it counts only as the time when it was seen.
-	made := uint64(seen.Time)
-	if made > uint64(seenAt.Add(clockSlack).Unix()) {
-		made = uint64(seenAt.Unix())
+	made := uint64(seen.head.Time)
+	if made > uint64(seen.at.Add(clockSlack).Unix()) {
+		made = uint64(seen.at.Unix())
 	}
-	if head.Number < seen.Number && uint64(head.Time) <= made {
-		return fmt.Errorf("it lags: its newest block is %d, but block %d was already seen", head.Number, seen.Number)
+	if head.Number < seen.head.Number && uint64(head.Time) <= made {
+		return fmt.Errorf("it lags: its newest block is %d, but block %d was already seen", head.Number, seen.head.Number)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func Known() Networks {
 		),
 	}, {
 		Name: "base", ID: baseID, Coin: "ETH", Stack: Optimism, MaxHeadAge: fastChainAge, RPCEnv: "BASE_RPC_URL",
-		Endpoints: public(10, "https://mainnet.base.org"),
+		Endpoints: public(10, "https://mainnet.base.org", "https://base-rpc.publicnode.com"),
 		MaxFee:    DefaultMaxFee,
 		Contracts: contracts(
 			wrapped("ETH", "Ether", "0x4200000000000000000000000000000000000006"),
@@ -55,7 +55,7 @@ func Known() Networks {
 		),
 	}, {
 		Name: "optimism", ID: 10, Coin: "ETH", Stack: Optimism, MaxHeadAge: fastChainAge, RPCEnv: "OPTIMISM_RPC_URL",
-		Endpoints: public(10, "https://mainnet.optimism.io"),
+		Endpoints: public(10, "https://mainnet.optimism.io", "https://optimism-rpc.publicnode.com"),
 		MaxFee:    DefaultMaxFee,
 		Contracts: contracts(
 			wrapped("ETH", "Ether", "0x4200000000000000000000000000000000000006"),
@@ -73,7 +73,7 @@ func Known() Networks {
 		),
 	}, {
 		Name: "arbitrum", ID: 42161, Coin: "ETH", Stack: Arbitrum, MaxHeadAge: fastChainAge, RPCEnv: "ARBITRUM_RPC_URL",
-		Endpoints: public(10, "https://arb1.arbitrum.io/rpc"),
+		Endpoints: public(10, "https://arb1.arbitrum.io/rpc", "https://arbitrum-one-rpc.publicnode.com"),
 		MaxFee:    DefaultMaxFee,
 		Contracts: contracts(
 			wrapped("ETH", "Ether", "0x82aF49447D8a07e3bd95BD0d56f35241523fBab1"),
@@ -91,7 +91,7 @@ func Known() Networks {
 		),
 	}, {
 		Name: "sepolia", ID: 11155111, Testnet: true, Coin: "ETH", Stack: Ethereum, MaxHeadAge: slotChainAge, RPCEnv: "SEPOLIA_RPC_URL",
-		Endpoints: public(10, "https://ethereum-sepolia-rpc.publicnode.com"),
+		Endpoints: public(10, "https://ethereum-sepolia-rpc.publicnode.com", "https://sepolia.gateway.tenderly.co"),
 		MaxFee:    DefaultMaxFee,
 		Contracts: contracts(
 			wrapped("ETH", "Ether", "0xfFf9976782d46CC05630D1f6eBAb18b2324d6B14"),
@@ -121,7 +121,7 @@ func Known() Networks {
 		),
 	}, {
 		Name: "monad-testnet", ID: 10143, Testnet: true, Coin: "MON", Stack: Monad, MaxHeadAge: fastChainAge, RPCEnv: "MONAD_TESTNET_RPC_URL",
-		Endpoints: public(100, "https://testnet-rpc.monad.xyz"),
+		Endpoints: append(public(100, "https://testnet-rpc.monad.xyz"), public(10, "https://rpc.ankr.com/monad_testnet")...),
 		MaxFee:    "20",
 		Contracts: contracts(
 			// Sources disagree since the testnet's reset. An address counts only where it has code.

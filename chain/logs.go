@@ -53,18 +53,24 @@ func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 
 // LogsFrom reads the events of up to span blocks from first on, and none past this state's.
 // It halves span while the node refuses it, and returns the first block that it has not read.
-func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, span *uint64) (logs []MinedLog, next uint64, _ error) {
-	const narrowestSpan = 8
-	for {
+// A narrower span is kept only if it was answered, since a refusal can have another cause.
+func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, span *uint64) (_ []MinedLog, next uint64, _ error) {
+	const narrowestSpan = 4 // QuickNode's trial allows five blocks
+	for width := *span; ; {
 		last := s.Head
-		if uint64(last.Number)-first >= *span {
-			last = &Header{Number: hexutil.Uint64(first + *span - 1)}
+		if uint64(last.Number)-first >= width {
+			last = &Header{Number: hexutil.Uint64(first + width - 1)}
 		}
+		var logs []MinedLog
 		err := s.Along(ctx, s.Head, filter.Call(first, last, &logs))
 		asked := uint64(last.Number) - first + 1
-		if !Refused(err) || asked <= narrowestSpan {
-			return logs, first + asked, err
+		if err == nil {
+			*span = width
+			return logs, first + asked, nil
 		}
-		logs, *span = nil, max(asked/2, narrowestSpan)
+		if !Refused(err) || asked <= narrowestSpan {
+			return nil, first, err
+		}
+		width = max(asked/2, narrowestSpan)
 	}
 }

@@ -100,7 +100,9 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 	}
 	// This method charges for gas, so a poor wallet could not afford a high limit.
 	args.Gas = 0
-	call := &Call{Method: "eth_createAccessList", Params: []any{args, s.Param()}, Result: &result, Executes: true, Optional: true, onlySavesTime: true}
+	// Besu takes no hash here. A number is enough, as the list only says what to read by hash.
+	params := []any{args, s.Head.Number}
+	call := &Call{Method: "eth_createAccessList", Params: params, Result: &result, Executes: true, Optional: true, onlySavesTime: true}
 	if len(overrides) > 0 {
 		call.Params = append(call.Params, overrides)
 	}

@@ -10,7 +10,7 @@ import (
 var (
 	errMissing = errors.New("it has no such block or state")
 
-	busyWords   = regexp.MustCompile(`(?i)rate.?limit|too many requests|quota|time.?out|timed out|try again|temporar`)
+	busyWords   = regexp.MustCompile(`(?i)time.?out|timed out|try again|temporar`)
 	prunedWords = regexp.MustCompile(`(?i)missing trie|prun|histor|archive|state|not found|unknown block`)
 )
 
@@ -19,11 +19,21 @@ type statusError int
 
 func (e statusError) Error() string { return fmt.Sprintf("it answered HTTP %d", int(e)) }
 
+func (e *NodeError) busy() bool { return e.aboutRate() || busyWords.MatchString(e.Message) }
+
+// Throttled reports whether an endpoint said that it is asked too often.
+func Throttled(err error) bool {
+	if answer, ok := errors.AsType[*NodeError](err); ok {
+		return answer.aboutRate()
+	}
+	return errors.Is(err, errThrottled)
+}
+
 // Refused reports whether an endpoint turned a question down, as opposed to
 // being out of reach or busy. It may take a smaller one.
 func Refused(err error) bool {
 	if answer, ok := errors.AsType[*NodeError](err); ok {
-		return !busyWords.MatchString(answer.Message)
+		return !answer.busy()
 	}
 	return errors.Is(err, errBatchRefused) || errors.Is(err, statusError(http.StatusBadRequest)) ||
 		errors.Is(err, statusError(http.StatusForbidden)) || errors.Is(err, statusError(http.StatusRequestEntityTooLarge))
@@ -33,7 +43,7 @@ func Refused(err error) bool {
 // state. It says the same of one that it has pruned and one that it has yet to get.
 func Lacks(err error) bool {
 	if answer, ok := errors.AsType[*NodeError](err); ok {
-		return prunedWords.MatchString(answer.Message) && !busyWords.MatchString(answer.Message)
+		return prunedWords.MatchString(answer.Message) && !answer.busy()
 	}
 	return errors.Is(err, errMissing) || errors.Is(err, statusError(http.StatusForbidden))
 }

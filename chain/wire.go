@@ -66,6 +66,8 @@ func (e *endpoint) exchange(ctx context.Context, calls []*Call) error {
 		return statusError(status)
 	case len(replies) == 0:
 		return errors.New("its answer is not JSON-RPC")
+	case len(calls) > 1 && len(replies) == 1 && replies[0].Error != nil && replies[0].Error.aboutRate():
+		return errThrottled
 	case len(replies) == 1 && replies[0].ID == 0 && replies[0].Error != nil:
 		replies[0].ID = 1 // an error about the request as a whole has no id
 	}
@@ -173,7 +175,7 @@ func (e *endpoint) settle(call *Call, reply wireReply) error {
 		return errMissing
 	}
 	if json.Unmarshal(reply.Result, call.Result) != nil {
-		return errors.New("its answer is malformed")
+		return errMalformed
 	}
 	if call.accept != nil {
 		return call.accept()

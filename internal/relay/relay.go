@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
 )
 
 // Call is one JSON-RPC call.
@@ -142,4 +144,25 @@ func (r *Relay) answer(calls []Call, onCall func(*Call) string) ([]json.RawMessa
 	defer response.Body.Close()
 	err = json.NewDecoder(response.Body).Decode(&relayed)
 	return append(own, relayed...), err
+}
+
+// IsForHead reports whether the call asks for the newest block.
+func (c *Call) IsForHead() bool {
+	return c.Method == "eth_getBlockByNumber" && string(c.Params[0]) == `"latest"`
+}
+
+// Span returns how many blocks a call of eth_getLogs asks about. It is zero for any other method.
+func (c *Call) Span() uint64 {
+	var query struct{ FromBlock, ToBlock hexutil.Uint64 }
+	if c.Method != "eth_getLogs" || json.Unmarshal(c.Params[0], &query) != nil {
+		return 0
+	}
+	return uint64(query.ToBlock-query.FromBlock) + 1
+}
+
+// Throttles holds the ways in which providers refuse a call, inside HTTP 200, because too many were made.
+var Throttles = map[string]string{
+	"Base":      Error(-32011, "request limit reached"),
+	"QuickNode": Error(-32007, "15/second request limit reached"),
+	"Alchemy":   Error(429, "Your app has exceeded its compute units per second capacity"),
 }

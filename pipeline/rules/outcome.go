@@ -18,6 +18,15 @@ func unfinished(f Facts) (found findings) {
 	return found
 }
 
+// unknownFork objects to a block whose rules may not be those that the request was run under.
+func unknownFork(f Facts) findings {
+	if f.Block == nil || f.Block.UnknownFields == "" {
+		return nil
+	}
+	return simulationFailed.review("The blocks of %s have the fields %s, from a fork that clearwatch does not know, so the request "+
+		"may run differently there; upgrade clearwatch, or name the rules in chains.%[1]s.fork.", f.Network.Name, f.Block.UnknownFields)
+}
+
 func failure(f Facts) (found findings) {
 	sim := f.sim()
 	switch {
