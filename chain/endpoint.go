@@ -12,6 +12,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/sourcegraph/conc/pool"
+
+	"github.com/clearwatch/clearwatch/internal/shield"
 )
 
 const (
@@ -123,7 +125,7 @@ func (e *endpoint) sendIn(ctx context.Context, calls []*Call, size int) {
 	for chunk := range slices.Chunk(calls, size) {
 		group.Go(func() {
 			setFault(chunk, nil)
-			err := e.exchange(ctx, chunk)
+			err := shield.Do(func() error { return e.exchange(ctx, chunk) })
 			if errors.Is(err, errBatchRefused) && len(chunk) > 1 {
 				e.split(ctx, chunk)
 			} else if err != nil {

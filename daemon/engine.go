@@ -144,7 +144,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		return err
 	}
 	e.metrics = metrics.New(e.chains)
-	e.lookout = &lookout.Lookout{Store: e.store, Chains: e.chains, Policy: &e.policy, Clock: e.clock, Log: e.log}
+	e.lookout = &lookout.Lookout{Store: e.store, Chains: e.chains, Policy: &e.policy, Clock: e.clock, Health: e.health, Log: e.log}
 	e.runUntilStop(ctx, e.lookout.Run)
 	stages, err := e.startPipeline(ctx)
 	if err != nil {

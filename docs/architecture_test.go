@@ -57,7 +57,7 @@ func TestImportsPointDown(t *testing.T) {
 			rowOf[folder] = i + 1
 		}
 	}
-	plumbing := []string{"internal/clock", "internal/newfile", "internal/schedule"}
+	plumbing := []string{"internal/clock", "internal/newfile", "internal/schedule", "internal/shield"}
 	for _, name := range files(t, ".go") {
 		from, isPlumbing := folderOf(name), slices.Contains(plumbing, path.Dir(name))
 		forTests := slices.Contains([]string{"devnet", "internal", "interop"}, from) && !isPlumbing

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/shield"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -25,6 +26,9 @@ type Status struct {
 	SeenAt time.Time `json:"seenAt,omitzero"` // the last round that succeeded
 	Behind uint64    `json:"behind,omitzero"` // blocks, as of then
 }
+
+// Reservations is the watcher that ends reservations. It is listed only once it has panicked.
+const Reservations = "reservations"
 
 // The watchers that every chain has.
 const (
@@ -52,6 +56,7 @@ type Health struct {
 
 	mu       sync.Mutex
 	statuses map[string]Status
+	panicked sync.Map // the time.Time of each watcher's last panic, by its key
 }
 
 // Statuses lists the watchers that have reported.
@@ -66,7 +71,28 @@ func (h *Health) Statuses() (list []Status) {
 }
 
 // Sees reports a round that succeeded.
-func (h *Health) Sees(network *chain.Network, name, how string) { h.set(network, name, Watching, how) }
+// It does not count soon after a panic, which a watcher's other work would otherwise hide at once.
+func (h *Health) Sees(network *chain.Network, name, how string) {
+	at, hasPanicked := h.panicked.Load(keyOf(network, name))
+	if hasPanicked && time.Since(at.(time.Time)) < network.BlindAfter/2 {
+		return
+	}
+	h.set(network, name, Watching, how)
+}
+
+// Shield runs a piece of a watcher's work. A panic in it is reported as that watcher's failure, and returned.
+func (h *Health) Shield(network *chain.Network, name string, work func()) error {
+	err := shield.Do(func() error {
+		work()
+		return nil
+	})
+	if err != nil {
+		h.panicked.Store(keyOf(network, name), time.Now())
+		h.Log.Error("a watcher panicked", "watcher", name, "chain", network.Name, "err", err)
+		h.Fails(network, name, err)
+	}
+	return err
+}
 
 // Trails notes how many blocks a watcher that has reported is behind.
 func (h *Health) Trails(network *chain.Network, name string, blocks uint64) {

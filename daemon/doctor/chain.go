@@ -46,6 +46,13 @@ func (e *exam) chain(ctx context.Context, network *chain.Network) []Check {
 	state := states[best]
 	state.Network.Endpoints = network.Endpoints // by which the watchers tell public nodes
 	probes = []probe{func() []Check { return prefetch(ctx, state) }, func() []Check { return e.pending(ctx, state.Client) }}
+	for i, reached := range states {
+		if reached != nil {
+			name := fmt.Sprintf("rpc[%d]", i)
+			checks = append(checks, fork(reached, name)...)
+			probes = append(probes, func() []Check { return capacity(ctx, reached, name) })
+		}
+	}
 	for _, party := range e.Config.Policy.Wallets {
 		if party.Safe && party.On(network.ID) {
 			probes = append(probes, func() []Check { return e.safe(ctx, state.Client, party) })

@@ -193,3 +193,41 @@ func TestAFolderAboveTheConfigIsOpen(t *testing.T) {
 	}
 	expect(t, o, map[string]string{"secrets agent failed": above})
 }
+
+func TestWeakEndpoints(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	for range 110 {
+		node.Mine()
+	}
+	refusing := func(answer string, refuses func(*relay.Call) bool) string {
+		endpoint := relay.Start(t, node.URL)
+		endpoint.OnCall(func(call *relay.Call) string {
+			if refuses(call) {
+				return answer
+			}
+			return ""
+		})
+		return endpoint.URL
+	}
+	asksForLogs := func(call *relay.Call) bool { return call.Span() > 0 }
+	blind, forked := relay.Start(t, node.URL), relay.Start(t, node.URL)
+	blind.Without("eth_getLogs", "eth_getBlockReceipts")
+	forked.AddHeadField(t, "futureRoot", true)
+	urls := []string{
+		node.URL,
+		refusing(relay.Error(-32600, "up to a 10 block range"), func(call *relay.Call) bool { return call.Span() > 10 }),
+		refusing(relay.Error(-32701, "Please specify an address in your request"), asksForLogs),
+		refusing(relay.Throttles["Base"], asksForLogs),
+		blind.URL,
+		forked.URL,
+	}
+	o := setUp(t, "chains: {local: {id: 1337, stack: optimism, rpc: %s, safe_api: \"off\"}}\nmetadata: {registry: \"off\"}", gt.JSON(t, urls))
+	expect(t, o, map[string]string{
+		"local rpc[0] logs ok":      "100 blocks",
+		"local rpc[1] logs warning": "only 10 blocks",
+		"local rpc[2] logs warning": "receipts of every block",
+		"local rpc[3] logs warning": "limits its rate",
+		"local rpc[4] logs warning": "neither",
+		"local rpc[5] fork warning": "futureRoot",
+	})
+}

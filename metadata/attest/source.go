@@ -11,6 +11,7 @@ import (
 	"github.com/sourcegraph/conc/panics"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
 )
 
 const (
@@ -86,6 +87,9 @@ func (s *source[K, V]) refresh(ctx context.Context, q Question, key K, fetch fet
 	}
 	if err != nil {
 		s.failure.Store(&err)
+		if errors.Is(err, kaisign.ErrHistoryUnread) {
+			return answer[V]{value: fresh.value, err: err} // a revocation that was found counts, whatever else is missing
+		}
 		return answer[V]{value: last.value, err: err}
 	}
 	s.failure.Store(nil)

@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/shield"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -80,13 +81,17 @@ func (w *watcher) watch(ctx context.Context) {
 
 	for len(w.Watched()) > 0 {
 		started := time.Now()
-		behind, err := w.step(ctx)
+		var behind uint64
+		err := shield.Do(func() (err error) {
+			behind, err = w.step(ctx)
+			if err == nil && ctx.Err() == nil {
+				w.noteFollowed()
+				w.tellProgress()
+			}
+			return err
+		})
 		if ctx.Err() != nil {
 			return
-		}
-		if err == nil {
-			w.noteFollowed()
-			w.tellProgress()
 		}
 		w.tell(behind, err)
 		if err != nil || behind == 0 {
@@ -115,6 +120,9 @@ func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 	}
 	if err = w.followReorg(ctx, head); err == nil && w.cursor.tip().Number < uint64(head.Number) {
 		err = w.advance(ctx, head)
+	}
+	if chain.Throttled(err) {
+		return 0, err // a shorter range would only take more requests
 	}
 	if err != nil {
 		w.reach = max(w.reach/2, 1)

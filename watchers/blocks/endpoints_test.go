@@ -23,14 +23,6 @@ import (
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
-func span(call relay.Call) uint64 {
-	var query struct{ FromBlock, ToBlock hexutil.Uint64 }
-	if call.Method != "eth_getLogs" || json.Unmarshal(call.Params[0], &query) != nil {
-		return 0
-	}
-	return uint64(query.ToBlock-query.FromBlock) + 1
-}
-
 func TestLaggingNodeCannotAnswerLogsShort(t *testing.T) {
 	r := newRig(t, wallet.Address)
 	r.down()
@@ -92,7 +84,7 @@ func TestLearnsWhatAnEndpointTakes(t *testing.T) {
 				switch {
 				case len(calls) > limit.batch:
 					fmt.Fprint(w, `{"id":null,"error":{"code":-32014,"message":"too many calls in 1 batch"}}`)
-				case limit.status != http.StatusOK && slices.ContainsFunc(calls, func(call relay.Call) bool { return span(call) > 10 }):
+				case limit.status != http.StatusOK && slices.ContainsFunc(calls, func(call relay.Call) bool { return call.Span() > 10 }):
 					http.Error(w, `{"id":null,"error":{"code":-32614,"message":"limited to a 10 range"}}`, limit.status)
 				default:
 					return false
@@ -100,7 +92,7 @@ func TestLearnsWhatAnEndpointTakes(t *testing.T) {
 				return true
 			})
 			r.relay.OnCall(func(call *relay.Call) string {
-				if span(*call) > 10 {
+				if call.Span() > 10 {
 					return relay.Error(-32600, "up to a 10 block range")
 				}
 				return ""

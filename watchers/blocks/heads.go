@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/shield"
 )
 
 // slowPoll is how many times less often a chain is polled while it announces its blocks.
@@ -41,7 +42,7 @@ func (h *heads) listen(ctx context.Context) {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval = h.gap
 	for h.network.WS != "" && ctx.Err() == nil {
-		err := h.follow(ctx, pause.Reset)
+		err := shield.Do(func() error { return h.follow(ctx, pause.Reset) })
 		h.failure.Store(&err)
 		if h.live.Swap(false) {
 			h.nudge()

@@ -15,7 +15,8 @@ import (
 const (
 	widenAfter   = 8           // answers at the full span, until a wider one is tried
 	receiptsTime = time.Minute // until eth_getLogs is tried again
-	receiptsSpan = 32
+	// receiptsSpan is long enough that a step's other requests take little of a public endpoint's pace.
+	receiptsSpan = 8 * pacedRequest
 )
 
 // Events by the topic that names the owner or sender.
@@ -100,7 +101,7 @@ func (r *logReader) read(ctx context.Context, filters []chain.LogFilter, tip, wi
 		return nil, nil, err
 	}
 	logs, err := r.fromReceipts(ctx, filters, tip, end)
-	if err != nil {
+	if err != nil && !chain.Throttled(err) {
 		r.refusedAt = time.Time{}
 	}
 	return logs, end, err
@@ -119,13 +120,27 @@ func (r *logReader) learn(span, asked uint64) {
 	}
 }
 
-func (r *logReader) fromReceipts(ctx context.Context, filters []chain.LogFilter, tip uint64, end *chain.Header) (logs []chain.MinedLog, _ error) {
-	for number := hexutil.Uint64(tip + 1); number <= end.Number; number++ { // one at a time, as they can be megabytes
-		var receipts []struct{ Logs []chain.MinedLog }
-		if err := r.node.along(ctx, end, &chain.Call{Method: "eth_getBlockReceipts", Params: []any{number}, Result: &receipts}); err != nil {
+// receiptLogs is the part of a receipt that is searched.
+type receiptLogs struct{ Logs []chain.MinedLog }
+
+func receiptsCall(number uint64, into *[]receiptLogs) *chain.Call {
+	return &chain.Call{Method: "eth_getBlockReceipts", Params: []any{hexutil.Uint64(number)}, Result: into}
+}
+
+// fromReceipts asks for several blocks in a request, as the pace allows fewer requests than Base makes blocks.
+// If their receipts are too large for one answer the step fails, and the next ones are shorter.
+func (r *logReader) fromReceipts(ctx context.Context, filters []chain.LogFilter, tip uint64, end *chain.Header) ([]chain.MinedLog, error) {
+	var logs []chain.MinedLog
+	for first := tip + 1; first <= uint64(end.Number); first += pacedRequest {
+		byBlock := make([][]receiptLogs, min(pacedRequest, uint64(end.Number)-first+1))
+		var calls []*chain.Call
+		for i := range byBlock {
+			calls = append(calls, receiptsCall(first+uint64(i), &byBlock[i]))
+		}
+		if err := r.node.along(ctx, end, calls...); err != nil {
 			return nil, err
 		}
-		for _, receipt := range receipts {
+		for _, receipt := range slices.Concat(byBlock...) {
 			for _, log := range receipt.Logs {
 				if slices.ContainsFunc(filters, func(f chain.LogFilter) bool { return f.Matches(log.Log) }) {
 					logs = append(logs, log)

@@ -38,6 +38,7 @@ type Lookout struct {
 	Chains chain.Clients
 	Policy *policy.Current
 	Clock  *clock.Clock
+	Health *watchers.Health
 	Log    *slog.Logger
 
 	mu       sync.Mutex
@@ -84,6 +85,8 @@ func (l *Lookout) Run(ctx context.Context) {
 }
 
 func (l *Lookout) follow(ctx context.Context, chainID uint64) {
+	network := l.Chains[chainID].Network
+	hasPanicked := false
 	for pause := idleTime; ; {
 		select {
 		case <-ctx.Done():
@@ -91,7 +94,13 @@ func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 		case <-time.After(pause):
 		}
 		pause = idleTime
-		if l.round(ctx, chainID) >= mostAtOnce {
+		due := 0
+		if l.Health.Shield(network, watchers.Reservations, func() { due = l.round(ctx, chainID) }) != nil {
+			hasPanicked = true
+		} else if hasPanicked {
+			l.Health.Sees(network, watchers.Reservations, "reservations are looked at when they are due")
+		}
+		if due >= mostAtOnce {
 			pause = 0
 		}
 	}

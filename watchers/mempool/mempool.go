@@ -64,7 +64,9 @@ func Run(ctx context.Context, c watchers.Chain) {
 			<-term.Done()
 		}
 		for term.Err() == nil {
-			w.round(term)
+			if c.Health.Shield(c.Network, name, func() { w.round(term) }) != nil {
+				sleep(term, w.nextPause())
+			}
 		}
 	}
 }

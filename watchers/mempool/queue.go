@@ -102,7 +102,10 @@ func (q *queue) offer(txs []chain.Transaction) {
 
 func (q *queue) drain(sender common.Address) {
 	for tx, ok := q.next(sender); ok; tx, ok = q.next(sender) {
-		if err := q.deliver(tx); err != nil && q.ctx.Err() == nil {
+		// A transaction that causes a panic stays seen, or each poll would repeat it. It is judged once it is mined.
+		var err error
+		_ = q.Health.Shield(q.Network, name, func() { err = q.deliver(tx) })
+		if err != nil && q.ctx.Err() == nil {
 			q.Log.Warn("a pending transaction could not be judged", "chain", q.Network.Name, "tx", tx.Hash, "err", err)
 			q.mu.Lock()
 			q.seen.Remove(tx.Hash) // so that it gets another chance if it is seen again

@@ -115,7 +115,11 @@ func (v *Verifier) Once(ctx context.Context) (Report, error) {
 	v.Expire()
 	for _, network := range v.Networks {
 		client := v.Chains[network.ID]
-		if err := errors.Join(v.verifyChain(ctx, client, &report), v.settle(ctx, network.ID, &report)); err != nil {
+		var failure error
+		crash := v.Health.Shield(network, watchers.Attestations, func() {
+			failure = errors.Join(v.verifyChain(ctx, client, &report), v.settle(ctx, network.ID, &report))
+		})
+		if err := cmp.Or(crash, failure); err != nil {
 			report.fail(fmt.Errorf("%s: %w", network.Name, err))
 		}
 	}

@@ -86,7 +86,8 @@ func (w *watch) run(ctx context.Context) {
 		look, idle = max(w.Network.Poll, publicLook), max(idle, publicIdle)
 	}
 	for ctx.Err() == nil {
-		rests := w.round(ctx)
+		rests := false
+		_ = w.Health.Shield(w.Network, w.name, func() { rests = w.round(ctx) }) // it reports a panic itself
 		if w.markLooked(); rests {
 			sleep(ctx, idle)
 		} else {

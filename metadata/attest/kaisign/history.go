@@ -1,8 +1,10 @@
 package kaisign
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -33,40 +35,77 @@ func parseChanges(logs []chain.MinedLog, filter chain.LogFilter) (changes []chan
 	return changes, nil
 }
 
-// history is the changes to one slot, up to and with a block.
+// ErrHistoryUnread means that a revocation may be missing from the entries that come with it.
+var ErrHistoryUnread = errors.New("its revocations could not all be read")
+
+// history is the changes to the tree, where no seed lets the whole of it be checked.
+// They are believed only about revocations. One reading serves all targets.
 type history struct {
-	through *chain.Header
-	changes []change
+	turn    chan struct{} // a lock on the rest, for which waiting can be cancelled
+	changes []change      // oldest first
+	next    uint64        // the first block not yet read
+	through common.Hash   // of the block before next, if that was a head
+	span    uint64
 }
 
-// history reads the changes to a slot where no seed lets the whole tree be
-// checked. They are believed only about revocations. If the node refuses to
-// look so far back, the history begins at this block.
-func (r *Registry) history(ctx context.Context, state *chain.State, slot common.Hash) ([]change, error) {
-	head := state.Head
-	past, ok := r.histories.Get(slot)
-	if ok && past.through.Hash == head.Hash {
-		return past.changes, nil
+func newHistory() *history {
+	return &history{turn: make(chan struct{}, 1), span: widestSpan}
+}
+
+// changesTo returns a slot's changes up to the state's block. With an error it returns those that it has.
+func (r *Registry) changesTo(ctx context.Context, state *chain.State, slot common.Hash) ([]change, error) {
+	h := r.history
+	select {
+	case h.turn <- struct{}{}:
+		defer func() { <-h.turn }()
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%w: %w", ErrHistoryUnread, ctx.Err())
 	}
-	first := r.firstBlock(head)
-	if ok { // the newest blocks are read again, in case they were replaced
-		first = max(first, blocksBefore(uint64(min(past.through.Number, head.Number)), reorgDepth))
+	err := r.readHistory(ctx, state)
+	var changes []change
+	for _, c := range h.changes {
+		if c.slot == slot && c.block <= uint64(state.Head.Number) {
+			changes = append(changes, c)
+		}
 	}
-	filter := chain.LogFilter{Addresses: []common.Address{r.address}, Topics: [][]common.Hash{{rootUpdated}, nil, {slot}}}
-	var logs []chain.MinedLog
-	switch err := state.Along(ctx, head, filter.Call(first, head, &logs)); {
-	case chain.Refused(err) || errors.Is(err, chain.ErrUnsupported):
-		first, logs = uint64(head.Number)+1, nil
-	case err != nil:
-		return nil, err
+	return changes, err
+}
+
+// readHistory reads the events up to the state's block. What it has read stays if it fails.
+func (r *Registry) readHistory(ctx context.Context, state *chain.State) error {
+	h, head := r.history, uint64(state.Head.Number)
+	if h.through == state.Head.Hash {
+		return nil
 	}
-	recent, err := parseChanges(logs, filter)
-	if err != nil {
-		return nil, err
+	first := h.next
+	if h.through != state.Head.ParentHash {
+		// The newest blocks are read again, in case they were replaced.
+		first = blocksBefore(min(h.next, head), reorgDepth)
 	}
-	changes := append(slices.DeleteFunc(slices.Clone(past.changes), func(c change) bool { return c.block >= first }), recent...)
-	r.histories.Add(slot, history{head, changes})
-	return changes, nil
+	first = max(first, r.firstBlock(state.Head))
+	filter := chain.LogFilter{Addresses: []common.Address{r.address}, Topics: [][]common.Hash{{rootUpdated}}}
+	for first <= head {
+		logs, next, err := state.LogsFrom(ctx, filter, first, &h.span)
+		if err != nil {
+			return fmt.Errorf("%w, from block %d on: %w", ErrHistoryUnread, first, err)
+		}
+		found, err := parseChanges(logs, filter)
+		if err != nil {
+			return err
+		}
+		h.replace(first, next, found)
+		h.next, h.through = next, common.Hash{}
+		first = next
+	}
+	h.through = state.Head.Hash
+	return nil
+}
+
+// replace puts found in place of the changes from block first until block next.
+func (h *history) replace(first, next uint64, found []change) {
+	h.changes = slices.DeleteFunc(h.changes, func(c change) bool { return first <= c.block && c.block < next })
+	h.changes = append(h.changes, found...)
+	slices.SortStableFunc(h.changes, func(a, b change) int { return cmp.Compare(a.block, b.block) })
 }
 
 // firstBlock is where to look for events from, when no seed says.

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/clearwatch/clearwatch/chain"
 )
@@ -25,15 +24,14 @@ const maxRecords = 256
 
 // Registry is one registry contract. It is safe for concurrent use.
 type Registry struct {
-	address   common.Address
-	replay    *replay // nil without a seed
-	histories *lru.Cache[common.Hash, history]
+	address common.Address
+	replay  *replay  // nil without a seed
+	history *history // used only without a seed
 }
 
 // New makes a reader. The seed may be nil; entries that have no record are then not found.
 func New(address common.Address, seed *Seed) *Registry {
-	r := &Registry{address: address}
-	r.histories, _ = lru.New[common.Hash, history](1 << 12) // fails only for a size below one
+	r := &Registry{address: address, history: newHistory()}
 	if seed != nil {
 		r.replay = newReplay(seed)
 	}
@@ -48,6 +46,7 @@ func (r *Registry) Address() common.Address { return r.address }
 // does not list pending records, nor generation C revoked ones.
 //
 // A descriptor that was revoked and then approved anew can have an entry of each kind.
+// With [ErrHistoryUnread] come the entries that could be read.
 func (r *Registry) Lookup(ctx context.Context, state *chain.State, target Target, known []common.Hash) ([]Entry, error) {
 	// One round trip serves whichever generation this turns out to be.
 	answers, err := state.Ask(ctx, append(r.probes(), r.latestQuery(target), r.listQuery(target))...)
@@ -60,7 +59,7 @@ func (r *Registry) Lookup(ctx context.Context, state *chain.State, target Target
 	}
 	entries, err := r.lookup(ctx, state, g, target, known, answers)
 	if err != nil {
-		return nil, fmt.Errorf("read the KaiSign registry %s: %w", r.address, err)
+		return entries, fmt.Errorf("read the KaiSign registry %s: %w", r.address, err)
 	}
 	return entries, nil
 }
@@ -78,7 +77,7 @@ func (r *Registry) lookup(ctx context.Context, state *chain.State, g Generation,
 		return entries, err
 	}
 	if r.replay == nil {
-		changes, err := r.history(ctx, state, g.slot(t))
+		changes, err := r.changesTo(ctx, state, g.slot(t))
 		return withRevocations(entries, t, changes), err
 	}
 	return r.withTree(ctx, state, t, entries)

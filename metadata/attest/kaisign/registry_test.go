@@ -2,7 +2,6 @@ package kaisign_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/chain"
@@ -290,14 +288,37 @@ func TestANodeThatLimitsEvents(t *testing.T) {
 	for range 10 {
 		w.Mine()
 	}
-	w.relay.OnCall(func(call *relay.Call) string {
-		var span struct{ FromBlock, ToBlock hexutil.Uint64 }
-		if call.Method == "eth_getLogs" && json.Unmarshal(call.Params[0], &span) == nil && span.ToBlock-span.FromBlock >= 8 {
+	limited := func(call *relay.Call) string {
+		if call.Span() > 5 {
 			return relay.Error(-32602, "block range is too wide")
 		}
 		return ""
-	})
+	}
+	w.relay.OnCall(limited)
+	w.expect(t, kaisign.New(contract.Address, nil), fresh, document, "revoked")
 	w.expect(t, kaisign.New(contract.Address, seed), fresh, document, "revoked")
-	w.expect(t, kaisign.New(contract.Address, nil), fresh, document, "")
-	w.expect(t, kaisign.New(contract.Address, nil), fresh, document, "revoked", uid)
+
+	for _, answer := range []string{relay.Throttles["Alchemy"], relay.Error(-32601, "the method eth_getLogs does not exist")} {
+		w.relay.OnCall(func(call *relay.Call) string {
+			if call.Method == "eth_getLogs" {
+				return answer
+			}
+			return ""
+		})
+		r := kaisign.New(contract.Address, nil)
+		entries, err := r.Lookup(t.Context(), w.state(t), fresh, []common.Hash{uid})
+		if err == nil || len(entries) != 1 || entries[0].State != kaisign.Revoked {
+			t.Errorf("got %v and %v, want the record that is known to be revoked, and an error", entries, err)
+		}
+		w.relay.OnCall(limited)
+		w.expect(t, r, fresh, document, "revoked")
+	}
+}
+
+func TestTheHistoryIsReadOnceForAllTargets(t *testing.T) {
+	w := start(t)
+	r := kaisign.New(w.Registry("C").Address, nil)
+	w.expect(t, r, target, document, "")
+	w.relay.Without("eth_getLogs")
+	w.expect(t, r, kaisign.Target{ChainID: 1, Address: wbtc.Target}, document, "")
 }

@@ -1,0 +1,39 @@
+package blocks
+
+import (
+	"context"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/chain"
+)
+
+// AmpleSpan is a range of eth_getLogs with which the watcher keeps up on any chain.
+const AmpleSpan = 100
+
+// Capacity is what an endpoint offers the watcher.
+type Capacity struct {
+	Span     uint64 // the widest range of blocks that eth_getLogs took, up to AmpleSpan; zero if it took none
+	Receipts bool   // whether eth_getBlockReceipts works; it is tried only if Span is zero
+}
+
+// Probe asks for logs as the watcher would. A refusal is an answer, and any other fault an error.
+func Probe(ctx context.Context, state *chain.State) (Capacity, error) {
+	head := state.Head
+	for _, span := range []uint64{AmpleSpan, 10, 1} {
+		first := uint64(head.Number) - min(span-1, uint64(head.Number))
+		var calls []*chain.Call
+		for _, filter := range filtersFor([]common.Address{chain.Asker}) {
+			calls = append(calls, filter.Call(first, head, new([]chain.MinedLog)))
+		}
+		err := state.Along(ctx, head, calls...)
+		if !chain.Refused(err) {
+			return Capacity{Span: span}, err
+		}
+	}
+	err := state.Along(ctx, head, receiptsCall(uint64(head.Number), new([]receiptLogs)))
+	if chain.Refused(err) {
+		return Capacity{}, nil
+	}
+	return Capacity{Receipts: true}, err
+}
