@@ -187,6 +187,31 @@ func TestASafeThatActsUnseenNeedsATrace(t *testing.T) {
 	gt.Expect(t, gt.Start(t, config).Check(t, tx), review, "simulation-failed")
 }
 
+func TestASafesOwnTransactionCoversOneExecution(t *testing.T) {
+	t.Parallel()
+	node := startHandoverNode(t, 1337)
+	treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
+	gt.Must(t, err)
+	endpoint := relay.Start(t, node.URL)
+	endpoint.Without("debug_traceCall")
+	lists := fmt.Sprintf("safes: [{address: %s}]\ntrusted: [{address: %s}, {address: %s}]", treasury.Address, handover, friend)
+	guard := gt.Start(t, gt.LocalConfig(endpoint.URL)+lists)
+	check := func(value *big.Int, data hexutil.Bytes) *verdict.Verdict {
+		const request = `{"safe": %q, "safeTx": {"to": %q, "value": "%s", "data": %q, "nonce": 0}, "dryRun": true}`
+		return guard.Check(t, fmt.Sprintf(request, treasury.Address, handover, value, data))
+	}
+
+	v := check(ether(1), devnet.Calldata("pay(address)", friend))
+	if v.Has("simulation-failed") || v.Has("simulation-divergence") || !slices.Equal(gt.Changes(v), []string{"-1 ETH"}) {
+		t.Errorf("an honest payment gives %+v, with the changes %q", v.Findings, gt.Changes(v))
+	}
+	second, err := treasury.Execution(t.Context(), treasury.Tx(1, friend, nil, nil))
+	gt.Must(t, err)
+	if v := check(common.Big0, devnet.Calldata("relay(address,bytes)", treasury.Address, second)); !v.Has("simulation-failed") {
+		t.Errorf("a second execution within the first gives %s %+v", v.Decision, v.Findings)
+	}
+}
+
 func TestArbitrumMayCollectTips(t *testing.T) {
 	t.Parallel()
 	guard := guardOn(t, "arbitrum", gt.StartNode(t, devnet.Options{ChainID: 42161}).URL, usdc)

@@ -48,7 +48,7 @@ func (e *answerError) Error() string {
 	case e.status/100 == 3:
 		return fmt.Sprintf("it answered HTTP %d, a redirect, which is not followed; correct the url", e.status)
 	case e.deleted:
-		return fmt.Sprintf("it answered HTTP %d: %s, so it is not called again; correct the url and restart", e.status, verdict.Quote(e.reason))
+		return fmt.Sprintf("it answered HTTP 404: %s, so it is not called again; correct the url and restart", verdict.Quote(e.reason))
 	case e.reason != "":
 		return fmt.Sprintf("it answered HTTP %d: %s", e.status, verdict.Quote(e.reason))
 	}

@@ -217,8 +217,8 @@ func asTelegram(r *http.Request, body []byte) answer {
 	case json.Unmarshal(body, &m) != nil || m.Text == "":
 		return telegramError(400, "Bad Request: message text is empty")
 	case m.ChatID == formerGroup:
-		return answer{status: 400, body: `{"ok":false,"error_code":400,"description":"Bad Request: group chat was upgraded to a supergroup chat",` +
-			`"parameters":{"migrate_to_chat_id":-1001234567890}}`}
+		return answer{status: 400, body: `{"ok":false,"error_code":400,` +
+			`"description":"Bad Request: group chat was upgraded to a supergroup chat","parameters":{"migrate_to_chat_id":-1001234567890}}`}
 	case m.ChatID != "-1001234567890":
 		return telegramError(400, "Bad Request: chat not found")
 	case units(m.Text) > 4096:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -60,28 +61,31 @@ func (e *simulateV1) settlePayments(r *run, changes map[common.Address]verdict.A
 	}
 }
 
-// removeFees takes the gas out of the changes of those who paid it or were paid it. For each of them it returns a margin
-// of error, since chains differ in what a simulation charges: some add a fee for data, and some bill the gas limit.
+// removeFees takes the gas out of the changes of those who paid it or were paid it. For each of them it returns
+// a margin of error the size of the fee, since nodes differ in what they charge in a simulation.
 func (e *simulateV1) removeFees(r *run, changes map[common.Address]verdict.Amount) map[common.Address]verdict.Amount {
 	price := verdict.NewAmount(e.plan.prices.seen)
 	tip := price.Minus(verdict.NewAmount(e.block.BaseFee))
 	margins := map[common.Address]verdict.Amount{}
-	remove := func(holder common.Address, gain verdict.Amount) {
-		if change, inspected := changes[holder]; inspected {
-			changes[holder] = change.Minus(gain)
-			margins[holder] = margins[holder].Plus(price.Times(verdict.AmountOf(e.plan.gasCeiling)))
+	for i, top := range r.frames {
+		used := verdict.AmountOf(uint64(top.GasUsed))
+		billed := used
+		if e.sim.state.Network.Stack == chain.Monad {
+			billed = verdict.AmountOf(uint64(e.plan.steps[i].Gas))
 		}
-	}
-	for _, top := range r.frames {
-		gas := verdict.AmountOf(uint64(top.GasUsed))
-		remove(top.From, gas.Times(price).Neg())
-		remove(e.block.Coinbase, gas.Times(tip))
+		remove := func(holder common.Address, gain verdict.Amount) {
+			if change, inspected := changes[holder]; inspected {
+				changes[holder] = change.Minus(gain)
+				margins[holder] = margins[holder].Plus(billed.Times(price))
+			}
+		}
+		remove(top.From, used.Times(price).Neg())
+		remove(e.block.Coinbase, used.Times(tip))
 	}
 	return margins
 }
 
-// explains reports whether the payments add up to each holder's change. A false payment cannot
-// hide in a margin, since it has a second party whose balance must match exactly.
+// explains reports whether the payments add up to each holder's change. Those with no margin must match exactly.
 func explains(payments []verdict.Transfer, changes, margins map[common.Address]verdict.Amount) bool {
 	for holder, change := range changes {
 		unexplained := change.Minus(netOf(payments, holder, verdict.Token{}))

@@ -17,7 +17,9 @@ const maxResales = 4
 // resell sends each unlisted token that was just bought back to the pool that it
 // came from. Any sale starts with that, and it is there that a honeypot says no.
 // A token that was minted is a receipt, and may well not be transferable.
-func (s *simulation) resell(ctx context.Context, p plan, newEngine engineMaker, first engine, result *pipeline.Simulation) (unsellable []pipeline.Unsellable, _ error) {
+func (s *simulation) resell(
+	ctx context.Context, p plan, newEngine engineMaker, first engine, result *pipeline.Simulation,
+) (unsellable []pipeline.Unsellable, _ error) {
 	tried := 0
 	for _, account := range result.Accounts {
 		if !slices.ContainsFunc(account.Assets, func(change verdict.AssetChange) bool { return change.Delta.Sign() < 0 }) {
@@ -54,7 +56,7 @@ func (s *simulation) poolOf(moves []verdict.Transfer, delivery verdict.Transfer)
 	return delivery.From
 }
 
-func (s *simulation) sell(ctx context.Context, p plan, newEngine engineMaker, first engine, sale verdict.Transfer) (why string, _ error) {
+func (s *simulation) sell(ctx context.Context, p plan, newEngine engineMaker, first engine, sale verdict.Transfer) (string, error) {
 	data := chain.Calldata("transfer(address,uint256)", chain.AddressWord(sale.To), chain.NumberWord(sale.Amount.Big()))
 	p.steps = append(slices.Clone(p.steps), s.step(sale.From, verdict.BatchCall{To: new(sale.Asset.Address()), Data: data}))
 	second := newEngine(p, s.nextBlock())

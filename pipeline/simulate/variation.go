@@ -70,7 +70,9 @@ func (s *simulation) variedTrials(p plan, first *run) []*trial {
 // divergence runs the plan again where it could tell one environment from
 // another, and says who is then paid differently. A run that fails pays nobody,
 // so a deadline is no divergence.
-func (s *simulation) divergence(ctx context.Context, p plan, newEngine engineMaker, first *run, result *pipeline.Simulation) (string, error) {
+func (s *simulation) divergence(
+	ctx context.Context, p plan, newEngine engineMaker, first *run, result *pipeline.Simulation,
+) (string, error) {
 	if !first.sensitive {
 		return "", nil
 	}
