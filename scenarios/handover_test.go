@@ -176,7 +176,7 @@ func TestASafeThatActsUnseenNeedsATrace(t *testing.T) {
 	takeover.Operation = 1
 	execution, err := treasury.Execution(t.Context(), takeover)
 	gt.Must(t, err)
-	tx := gt.Call(handover, "relay(address,bytes)", treasury.Address, []byte(execution))
+	tx := gt.Call(handover, "relay(address,bytes)", treasury.Address, execution)
 
 	endpoint := relay.Start(t, node.URL)
 	config := gt.LocalConfig(endpoint.URL) + fmt.Sprintf("safes: [{address: %s}]\ntrusted: [{address: %s}]", treasury.Address, handover)

@@ -114,7 +114,7 @@ func (m *message) json() object {
 	return object{
 		"created": m.created, "modified": m.modified, "safe": m.safe.Hex(), "messageHash": m.hash, "message": m.content,
 		"proposedBy": m.confirmations[0].owner.Hex(), "safeAppId": nil, "origin": "{}", "confirmations": confirmations,
-		"preparedSignature": signatures, "preparedSignatureEip1271": hexutil.Bytes(wrapped),
+		"preparedSignature": signatures, "preparedSignatureEip1271": wrapped,
 	}
 }
 

@@ -59,7 +59,7 @@ func (e *simulateV1) name() string { return "eth_simulateV1" }
 // A node would fill a gap in the numbers by itself, but at 12 seconds a block.
 func (e *simulateV1) blocks(steps []step, queries []chain.Query) []simulatedBlock {
 	var blocks []simulatedBlock
-	time := hexutil.Uint64(e.sim.state.Head.Time)
+	time := e.sim.state.Head.Time
 	for range e.sim.blocksSkipped(e.block) {
 		time++
 		blocks = append(blocks, simulatedBlock{Header: &chain.BlockOverrides{Time: time}})
