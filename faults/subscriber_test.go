@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/cookiejar"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/console"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -106,14 +106,14 @@ func (r *rig) keepsConsumers() {
 func (r *rig) deafConsole() {
 	status, err := read[api.Status](r, "/v1/status", nil)
 	gt.Must(r, err)
-	jar, _ := cookiejar.New(nil) // it never fails
-	for _, url := range []string{status.Console, r.last.http + "/changes"} {
-		response, err := (&http.Client{Jar: jar}).Get(url)
-		gt.Must(r, err)
-		r.Cleanup(func() { _ = response.Body.Close() })
-		if response.StatusCode != http.StatusOK {
-			r.Fatalf("the console answers %s", response.Status)
-		}
+	request, err := http.NewRequest(http.MethodGet, r.last.http+"/changes", nil)
+	gt.Must(r, err)
+	request.Header.Set(console.SessionHeader, gt.ConsoleKey(r, status.Console))
+	response, err := http.DefaultClient.Do(request)
+	gt.Must(r, err)
+	r.Cleanup(func() { _ = response.Body.Close() })
+	if response.StatusCode != http.StatusOK {
+		r.Fatalf("the console answers %s", response.Status)
 	}
 }
 

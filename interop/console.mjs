@@ -6,6 +6,8 @@
 // With SCREENSHOTS set to a folder, every page is pictured there, wide and narrow, light and dark.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { chromium } from "playwright-core";
 
 const scene = JSON.parse(process.argv[2]);
@@ -58,9 +60,11 @@ await sees("Sign in");
 await look("signin");
 await page.goto(scene.link);
 await sees("No verdict yet");
+assert.equal(page.url(), scene.url + "/");
 
 // A proxy answers for a daemon that is down. The page says so, and finds its way back.
-await page.route(/\/(changes)?$/, (route) => (route.request().isNavigationRequest() ? route.fallback() : route.fulfill({ status: 502 })));
+let loads = 2; // The empty page and its content get through.
+await page.route(/\/(changes)?$/, (route) => (loads-- > 0 ? route.fallback() : route.fulfill({ status: 502 })));
 await page.reload();
 await page.locator("#offline").waitFor();
 await page.unrouteAll();
@@ -134,21 +138,35 @@ await sees("Sent as 0xabab");
 const sent = await page.evaluate(() => stub.sent);
 
 await page.goto("/verdicts");
+await page.locator("#list").waitFor();
 await look("verdicts");
 await page.getByLabel("Decision").selectOption("reject");
 await press("Filter");
 await page.waitForURL(/decision=reject/);
+await page.locator("#list").waitFor();
 assert.deepEqual(new Set(await page.locator("#list li > .badge").allTextContents()), new Set(["reject"]));
 for (const [name, path] of [["alerts", "/alerts"], ["missing", "/verdicts/none"], ["overview", "/"]]) {
   await page.goto(path);
+  await page.getByRole("navigation").first().waitFor();
   await look(name);
 }
 
-// Another server on this host is sent the cookie. With it, it can read a page but not act.
-const [{ name, value }] = await context.cookies();
-const headers = { Cookie: `${name}=${value}` };
-const form = (await (await fetch(scene.url, { headers })).text()).match(/data-form="(\w+)"/)[1];
-assert.equal((await fetch(`${scene.url}/verdicts/${hostile.id}/approve`, { method: "POST", headers, body: new URLSearchParams({ form }) })).status, 403);
+// The operator visits another server on this host. Nothing that it is sent opens a page, and its links sign nobody out.
+const received = [];
+const neighbour = createServer((request, response) => {
+  received.push(request.headers);
+  response.end("<main>A neighbour</main>");
+});
+await once(neighbour.listen(0, "127.0.0.1"), "listening");
+await page.evaluate((url) => location.assign(url), `http://127.0.0.1:${neighbour.address().port}/`);
+await page.getByText("A neighbour").waitFor();
+neighbour.close();
+for (const { host, connection, ...headers } of received) {
+  assert.equal((await fetch(scene.url + "/verdicts", { headers })).status, 401);
+}
+assert.deepEqual(await context.cookies(), []);
+await page.goto("/#key=WRONG");
+await sees("Send 400 USDC", "#feed");
 
 await press("Sign out");
 await sees("Sign in");

@@ -92,8 +92,11 @@ type page struct {
 	Title   string
 	Section string // of the navigation
 	Content any
-	Form    string       // the token that its forms carry; empty if nobody is signed in
 	Style   template.CSS // set in a report, which is one file with no script
+
+	SignedIn bool
+	// Placeholder marks the sign-in page as a browser first gets it for any URL. Its script asks again, with the session's key.
+	Placeholder bool
 
 	template string
 	status   int
@@ -117,9 +120,7 @@ func (c *Console) render(p page) ([]byte, error) {
 }
 
 func (c *Console) show(v visit, p page) error {
-	if v.session != nil {
-		p.Form = v.session.form
-	}
+	p.SignedIn = v.session != nil
 	html, err := c.render(p)
 	if err != nil {
 		return err
@@ -143,10 +144,11 @@ func isInput(err error) bool {
 func (c *Console) fail(v visit, cause error) {
 	p := page{template: "problem", Title: "That did not work", Content: cause.Error()}
 	switch {
-	case errors.Is(cause, errSignedOut), errors.Is(cause, errUsedLink):
+	case errors.Is(cause, errSignedOut):
 		p.template, p.Title, p.status = "signin", "Sign in", http.StatusUnauthorized
-	case errors.Is(cause, errForged):
-		p.status = http.StatusForbidden
+		p.Placeholder = true
+	case errors.Is(cause, errUsedLink):
+		p.template, p.Title, p.status = "signin", "Sign in", http.StatusUnauthorized
 	case errors.Is(cause, store.ErrNotFound):
 		p.Title, p.status = "Not found", http.StatusNotFound
 	case errors.Is(cause, intents.ErrNotOpen), errors.Is(cause, errNotLive):

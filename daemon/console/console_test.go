@@ -6,7 +6,6 @@ import (
 	"html"
 	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
@@ -15,24 +14,22 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/console"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 )
 
-// browser has cookies, and runs no script.
+// browser sends the session's key as the console's script does.
 type browser struct {
 	*testing.T
 	guard  *gt.Guard
-	client http.Client
 	header http.Header
 }
 
 func newBrowser(t *testing.T, guard *gt.Guard) *browser {
 	t.Helper()
-	jar, err := cookiejar.New(nil)
-	gt.Must(t, err)
-	return &browser{t, guard, http.Client{Jar: jar}, http.Header{}}
+	return &browser{t, guard, http.Header{}}
 }
 
 // visit posts if there is a form. The answer must have the status.
@@ -46,7 +43,7 @@ func (b *browser) visit(path string, form url.Values, status int) string {
 	gt.Must(b, err)
 	request.Header = b.header.Clone()
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := b.client.Do(request)
+	response, err := http.DefaultClient.Do(request)
 	gt.Must(b, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -66,9 +63,9 @@ func find(page, pattern string) string {
 	return ""
 }
 
-func (b *browser) signIn() url.Values {
+func (b *browser) signIn() {
 	b.Helper()
-	return url.Values{"form": {find(b.visit(b.guard.SignIn(), nil, http.StatusOK), `name="form" value="(\w+)"`)}}
+	b.header.Set(console.SessionHeader, gt.ConsoleKey(b, b.guard.SignIn()))
 }
 
 func start(t *testing.T) *gt.Guard {
@@ -96,24 +93,19 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 		if gt.Must(t, json.Unmarshal(answer, &status)); (status.Console != "") != (role == home.Operator) {
 			t.Errorf("the %s gets the link %q", role, status.Console)
 		} else if role == home.Operator {
-			b.visit(status.Console, nil, http.StatusOK)
+			gt.ConsoleKey(t, status.Console)
 			newBrowser(t, guard).visit(status.Console, nil, http.StatusUnauthorized)
 		}
 	}
 
-	thief := newBrowser(t, guard) // it has a real browser's cookie from the first moment, but not its storage
-	thief.header.Set("Accept", "text/html")
-	thief.visit(page+"/approve", thief.signIn(), http.StatusForbidden)
-
 	b := newBrowser(t, guard)
-	form := b.signIn()
-	b.visit(page+"/approve", url.Values{}, http.StatusForbidden)
-	b.visit(page+"/approve", newBrowser(t, guard).signIn(), http.StatusForbidden)
-	for _, header := range []http.Header{{"Origin": {"http://127.0.0.1:1"}}, {"Sec-Fetch-Site": {"same-site"}}} {
-		b.header = header
+	b.signIn()
+	form := url.Values{}
+	for name, value := range map[string]string{"Origin": "http://127.0.0.1:1", "Sec-Fetch-Site": "same-site"} {
+		b.header.Set(name, value)
 		b.visit(page+"/approve", form, http.StatusForbidden)
+		b.header.Del(name)
 	}
-	b.header = http.Header{}
 	if !strings.Contains(b.visit(page+"/deny", form, http.StatusOK), "operator-denied") || !strings.Contains(b.visit(page+"/approve", form, http.StatusOK), "has taken its place") {
 		t.Error("a denial does not stand")
 	}
@@ -123,7 +115,8 @@ func TestBudgetsPagingAndHandOver(t *testing.T) {
 	t.Parallel()
 	guard := start(t)
 	b := newBrowser(t, guard)
-	form := b.signIn()
+	b.signIn()
+	form := url.Values{}
 	if page := b.visit("/", nil, http.StatusOK); !strings.Contains(page, "<strong>0 ETH</strong> of 10 ETH") {
 		t.Errorf("an unused budget is not shown: %s", page)
 	}

@@ -88,7 +88,7 @@ func itemsOf[T any](page verdict.Page[json.RawMessage], err error) ([]T, error) 
 func (c *Console) changes(v visit) error {
 	const leastGap, longestGap = 500 * time.Millisecond, 10 * time.Second
 	v.w.Header().Set("Content-Type", "text/event-stream")
-	for time.Now().Before(v.session.expires) && c.sessions.live.Contains(v.session.id) {
+	for time.Now().Before(v.session.expires) && c.sessions.live.Contains(v.session.key) {
 		changed := c.Store.Changed()
 		if !v.send("data: changed\n\n") {
 			break

@@ -2,10 +2,8 @@ package console
 
 import (
 	"crypto/rand"
-	"crypto/subtle"
 	"errors"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +11,12 @@ import (
 
 	"github.com/clearwatch/clearwatch/request"
 )
+
+// SessionHeader carries a session's key, which the page's script keeps in the browser's storage.
+//
+// A cookie will not do: a browser sends it to every port of a host, an agent's own server included.
+// Storage is kept apart by port. No other page can set this header either, so forms need no token.
+const SessionHeader = "Clearwatch-Session"
 
 const (
 	signInPath = "/login"
@@ -26,7 +30,6 @@ const (
 var (
 	errSignedOut = errors.New("you are not signed in")
 	errUsedLink  = errors.New("that link has been used, or is over 15 minutes old")
-	errForged    = errors.New("this form is not from your own page, or script is off; sign in again with a new link from clearwatch status")
 )
 
 // sessions live in memory, so a restart signs everyone out.
@@ -34,23 +37,25 @@ type sessions struct {
 	start sync.Once
 	links *lru.Cache[string, time.Time] // to their expiry
 	live  *lru.Cache[string, *session]
-	// cookie differs between daemons, since a browser does not keep cookies apart by port.
-	cookie string
 }
 
 type session struct {
-	id, form string
-	expires  time.Time
-	// browser is a secret of the page's own storage. Any server on this host, an agent's too, is sent
-	// the cookie when the operator visits it, but storage is kept apart by port.
-	browser string
+	key     string
+	expires time.Time
 }
 
 func (s *sessions) ready() *sessions {
 	s.start.Do(func() {
-		s.links, s.live, s.cookie = lru.NewCache[string, time.Time](mostKept), lru.NewCache[string, *session](mostKept), "clearwatch-"+rand.Text()[:6]
+		s.links = lru.NewCache[string, time.Time](mostKept)
+		s.live = lru.NewCache[string, *session](mostKept)
 	})
 	return s
+}
+
+// useLink reports whether a link's code is good, which it is only once.
+func (s *sessions) useLink(code string) bool {
+	expires, _ := s.links.Peek(code)
+	return s.links.Remove(code) && time.Now().Before(expires)
 }
 
 // Link returns a path that signs one browser in.
@@ -60,25 +65,17 @@ func (c *Console) Link() string {
 	return signInPath + "?code=" + code
 }
 
+// signIn hands the key over in the fragment of a URL, which a browser sends to no server.
 func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
-	s, code, v := c.sessions.ready(), r.URL.Query().Get("code"), visit{Request: r, w: w}
-	if expires, _ := s.links.Peek(code); r.Method != http.MethodGet || !s.links.Remove(code) || time.Now().After(expires) {
+	v := visit{Request: r, w: w}
+	if r.Method != http.MethodGet || !c.sessions.ready().useLink(r.URL.Query().Get("code")) {
 		c.fail(v, errUsedLink)
 		return
 	}
-	fresh := &session{id: rand.Text(), form: rand.Text(), expires: time.Now().Add(sessionLife)}
-	start := "/"
-	if strings.Contains(r.Header.Get("Accept"), "text/html") { // any other client sends its cookies only where it means to
-		fresh.browser = rand.Text()
-		start += "#key=" + fresh.browser
-	}
-	s.live.Add(fresh.id, fresh)
-	// Lax, so that a consent link from another program finds the operator signed in.
-	http.SetCookie(w, &http.Cookie{Name: s.cookie, Value: fresh.id, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.Header.Get("X-Forwarded-Proto") == "https"})
-	_ = v.redirect(start)
+	fresh := &session{key: rand.Text(), expires: time.Now().Add(sessionLife)}
+	c.sessions.live.Add(fresh.key, fresh)
+	_ = v.redirect("/#key=" + fresh.key)
 }
-
-func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
 func (c *Console) signedIn(serve func(visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -94,27 +91,22 @@ func (c *Console) signedIn(serve func(visit) error) http.Handler {
 }
 
 func (c *Console) admit(v *visit) error {
-	cookie, err := v.Cookie(c.sessions.ready().cookie)
-	if err != nil {
-		return errSignedOut
-	}
-	s, ok := c.sessions.live.Get(cookie.Value)
+	s, ok := c.sessions.ready().live.Get(v.Header.Get(SessionHeader))
 	if !ok || time.Now().After(s.expires) {
 		return errSignedOut
 	}
-	if v.session = s; v.Method != http.MethodPost {
+	v.session = s
+	if v.Method != http.MethodPost {
 		return nil
 	}
-	if v.Body = http.MaxBytesReader(v.w, v.Body, maxForm); v.ParseForm() != nil {
+	v.Body = http.MaxBytesReader(v.w, v.Body, maxForm)
+	if v.ParseForm() != nil {
 		return request.ErrTooLarge
-	}
-	if !same(v.PostFormValue("form"), s.form) || !same(v.PostFormValue("browser"), s.browser) {
-		return errForged
 	}
 	return nil
 }
 
 func (c *Console) signOut(v visit) error {
-	c.sessions.live.Remove(v.session.id)
+	c.sessions.live.Remove(v.session.key)
 	return v.redirect("/")
 }

@@ -1,21 +1,51 @@
-// This keeps a page current, proves that a form comes from this browser, and talks to a wallet.
-const form = document.body.dataset.form;
+// This loads a page's content, keeps it current, sends its forms, and talks to a wallet.
+import { ask, parse, save, submit, takeKey } from "./session.js";
 
-// Signing in hands over a secret, once. Cookies are shared between the ports of a host, and storage is not.
-function keepSecret() {
-  if (location.hash.startsWith("#key=")) {
-    if (localStorage.form !== form) Object.assign(localStorage, { form, browser: location.hash.slice("#key=".length) });
-    history.replaceState(null, "", location.pathname);
-  }
-  addEventListener("formdata", (event) => event.target.method === "post" && event.formData.set("browser", localStorage.browser), true);
+const retryMilliseconds = 3000;
+
+function showOffline() {
+  document.getElementById("offline").hidden = false;
+}
+
+// show puts an answer in the place of the page.
+async function show(response) {
+  if (!response.headers.get("Content-Type")?.startsWith("text/html")) return showOffline();
+  const page = await parse(response);
+  page.getElementById("sign-in")?.removeAttribute("hidden");
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+  document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  document.querySelectorAll("#hand-over").forEach(offerWallets);
+  follow();
+}
+
+async function load() {
+  await takeKey();
+  await show(await ask(location.href));
+}
+
+async function onSubmit(event) {
+  if (event.target.method !== "post") return;
+  event.preventDefault();
+  const response = await submit(event.target, event.submitter);
+  if (response.redirected) location.assign(response.url);
+  else await show(response);
+}
+
+async function onClick(event) {
+  const link = event.target.closest("main a[download]");
+  if (!link) return;
+  event.preventDefault();
+  const response = await ask(link.href);
+  await (response.ok ? save(response) : show(response));
 }
 
 // A part is left alone while the keyboard or a selection is in it, and a click that is under way keeps its target.
 async function refresh() {
-  const response = await fetch(location.href).catch(() => null);
+  const response = await ask(location.href).catch(() => null);
   document.getElementById("offline").hidden = Boolean(response) && response.status !== 401 && response.status < 500;
   if (!response?.ok) return;
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = await parse(response);
   document.title = fresh.title;
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
@@ -27,24 +57,33 @@ async function refresh() {
   }
 }
 
+// listen refreshes the page at each event of the daemon's feed, and returns when that ends. An EventSource could not send the key.
+async function listen(signal) {
+  const response = await ask("/changes", { signal });
+  if (!response.ok) return;
+  const events = response.body.getReader();
+  while (!(await events.read()).done) await refresh();
+}
+
+let following = new AbortController();
+
 // A hidden tab gives up its connection, of which a browser has few.
-function follow() {
-  let changes;
-  const listen = () => {
-    changes?.close();
-    if (document.hidden) return;
-    changes = new EventSource("/changes");
-    changes.onmessage = changes.onerror = refresh;
-  };
-  // A browser tries again by itself, but not after an answer such as a proxy's 502.
-  setInterval(() => changes?.readyState === EventSource.CLOSED && listen(), 5000);
-  document.addEventListener("visibilitychange", listen);
-  listen();
+async function follow() {
+  following.abort();
+  following = new AbortController();
+  const { signal } = following;
+  if (document.hidden || !document.querySelector("[data-live]")) return;
+  while (!signal.aborted) {
+    await listen(signal).catch(() => {}); // The refresh below shows whether the daemon is gone.
+    if (signal.aborted) return;
+    await refresh().catch(showOffline);
+    await new Promise((resolve) => setTimeout(resolve, retryMilliseconds));
+  }
 }
 
 async function handOver(wallet, url) {
   const fetchTransaction = async () => {
-    const response = await fetch(url);
+    const response = await ask(url);
     if (!response.ok) throw new Error("The verdict no longer holds. Have the transaction checked again.");
     return response.json();
   };
@@ -85,6 +124,7 @@ function offerWallets(section) {
   dispatchEvent(new Event("eip6963:requestProvider"));
 }
 
-if (form) keepSecret();
-if (document.querySelector("[data-live]")) follow();
-document.querySelectorAll("#hand-over").forEach(offerWallets);
+addEventListener("submit", (event) => onSubmit(event).catch(showOffline));
+addEventListener("click", (event) => onClick(event).catch(showOffline));
+document.addEventListener("visibilitychange", follow);
+if (document.querySelector("#sign-in[hidden]")) load().catch(showOffline);
