@@ -62,7 +62,9 @@ type Grant struct {
 type Book struct {
 	Requests []Request `json:"requests"`
 	Grants   []Grant   `json:"grants"`
-	Issued   int       `json:"issued"` // credentials, ever
+	Issued   int       `json:"issued"` // places in the status list that are taken
+	// EndedUpTo is the last place that a restore has revoked, with all before it.
+	EndedUpTo int `json:"endedUpTo,omitzero"`
 }
 
 const book store.Value[Book] = "delegations"
@@ -224,6 +226,9 @@ func (a *Authority) StatusList() (json.RawMessage, error) {
 
 func (a *Authority) statusList(b Book, url string) (json.RawMessage, error) {
 	var revoked []int
+	for index := 1; index <= b.EndedUpTo; index++ {
+		revoked = append(revoked, index)
+	}
 	for _, g := range b.Grants {
 		if g.Revoked && g.Credential != nil {
 			revoked = append(revoked, g.Index)

@@ -53,42 +53,11 @@ func (a *app) backUp(ctx context.Context, client *api.Client, w io.Writer) error
 		return err
 	}
 	// A job that runs as the wrong user must not back up a new, empty home every night.
-	if _, err = os.Stat(h.StorePath()); errors.Is(err, fs.ErrNotExist) {
+	if h.IsNew() {
 		return fmt.Errorf("%s has no store to back up: name the daemon's home with --home, or the daemon with --url", h)
 	}
 	if err = daemon.Backup(h, w); errors.Is(err, home.ErrTaken) {
 		return client.Backup(ctx, w)
 	}
 	return err
-}
-
-func (a *app) restoreCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "restore FILE",
-		Short: "Check a backup, and make it the store of a home that has none",
-		Long: `Check a backup, and make it the store of a home that has none.
-
-The home needs the original identity.key. Budgets go back to the time of the backup,
-and so do denials and revoked delegations.`,
-		Example: "  mkdir -m 700 restored && cp identity.key clearwatch.yaml restored/\n  clearwatch restore --home restored clearwatch.db.gz",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			backup, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer backup.Close()
-			h, err := a.openHome()
-			if err != nil {
-				return err
-			}
-			audit, err := daemon.Restore(cmd.Context(), h, backup)
-			if err != nil {
-				return fmt.Errorf("%s was not restored: %w", args[0], err)
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Restored the log of %s to %s, up to verdict %d.\n", audit.Signer, h, audit.Verdicts)
-			fmt.Fprintln(cmd.OutOrStdout(), "Budgets forget what was authorised after the backup. See also clearwatch delegations, for grants revoked since.")
-			return nil
-		},
-	}
 }

@@ -67,7 +67,8 @@ func newRoot() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
-	group(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand())
+	group(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand())
+	group(root, "Back up and recover", a.backupCommand(), a.restoreCommand(), a.proceedCommand(), a.resetCommand())
 	group(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
 	group(root, "Look and decide", a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.delegationsCommand())
 	group(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())

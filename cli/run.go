@@ -77,14 +77,12 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case attended:
+	// A sign-in link makes its reader the operator, and even a terminal may be logged. So none is written here.
+	if attended {
 		greet(cmd.ErrOrStderr(), d, cfg)
 		slog.SetLogLoggerLevel(slog.LevelInfo)
-	case os.Getenv("JOURNAL_STREAM") != "": // an agent's user may read the journal, and the link would make it the operator
+	} else {
 		log.Info("clearwatch status prints a link that signs in to the console")
-	default:
-		log.Info("the console is at this link, which signs in once; clearwatch status prints another", "link", d.SignIn())
 	}
 	progress, tick := backfills{}, time.Tick(2*time.Second)
 	for {
@@ -92,6 +90,8 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 		case <-cmd.Context().Done():
 			log.Info("stopping")
 			return d.Stop()
+		case <-d.StoreLost():
+			return d.StoreLoss()
 		case <-reload:
 			if err := d.Reload(load); err != nil {
 				log.Error("the policy was not reloaded, and the old one stays in force", "err", err)
@@ -106,7 +106,7 @@ func greet(terminal io.Writer, d *daemon.Daemon, cfg *config.Config) {
 	w := newSheet(terminal)
 	defer w.Flush()
 	fmt.Fprintf(w, "clearwatch %s is running at %s. Ctrl-C stops it.\n\n", daemon.Version, d.URL)
-	fmt.Fprintf(w, "  Console\t%s\n\t(signs in once; clearwatch status prints another)\n", d.SignIn())
+	fmt.Fprintf(w, "  Console\t%s (clearwatch status prints a link that signs in)\n", d.URL)
 	fmt.Fprintf(w, "  MCP\t%s/mcp\n  NATS\t%s\n  Identity\t%s\n", d.URL, d.NATSURL, d.DID)
 	for _, party := range cfg.Policy.Wallets {
 		fmt.Fprintf(w, "  Watching\t%s on %s\n", verdict.Named(party.Name, party.Address), chainsOf(party, cfg.Chains))

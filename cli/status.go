@@ -16,6 +16,10 @@ func printStatus(w io.Writer, s api.Status) {
 	} else {
 		fmt.Fprintln(w, "Daemon\tnot running; commands work without it, and clearwatch run watches and opens its ports")
 	}
+	if s.Restored != nil {
+		fmt.Fprintf(w, "Restored\tat %s, so every request is review; once blocks are caught up, run clearwatch proceed\n",
+			s.Restored.At.Format(time.RFC3339))
+	}
 	if s.Console != "" {
 		fmt.Fprintf(w, "Console\t%s (signs in once)\n", s.Console)
 	}

@@ -121,20 +121,28 @@ func TestOnATerminal(t *testing.T) {
 	syncing.until(t, "Fetching and checking descriptors, ")
 }
 
-func TestTheJournalGetsNoSignInLink(t *testing.T) {
-	for stream, wantLink := range map[string]bool{"": true, "8:1234": false} {
-		node, home := gt.StartNode(t, devnet.Options{}), t.TempDir()
-		gt.Must(t, os.WriteFile(filepath.Join(home, "clearwatch.yaml"), []byte(gt.LocalConfig(node.URL)), 0o600))
+func TestRunWritesNoSignInLink(t *testing.T) {
+	node, home := gt.StartNode(t, devnet.Options{}), t.TempDir()
+	gt.Must(t, os.WriteFile(filepath.Join(home, "clearwatch.yaml"), []byte(gt.LocalConfig(node.URL)), 0o600))
+	env := []string{"CLEARWATCH_HOME=" + home}
+	intoPipe := func() session {
 		cmd := exec.CommandContext(t.Context(), "clearwatch", "run")
-		cmd.Env = []string{"CLEARWATCH_HOME=" + home, "JOURNAL_STREAM=" + stream}
+		cmd.Env = env
 		log, err := cmd.StderrPipe()
 		gt.Must(t, err)
 		gt.Must(t, cmd.Start())
-		s := session{Cmd: cmd, screen: bufio.NewReader(log)}
-		logged := s.until(t, "console")
-		gt.Must(t, cmd.Process.Signal(syscall.SIGTERM))
-		if logged += s.rest(); !strings.Contains(logged, `msg="clearwatch is running" http=http://`) || strings.Contains(logged, "link=") != wantLink {
-			t.Errorf("with JOURNAL_STREAM=%s: %s", stream, logged)
+		return session{Cmd: cmd, screen: bufio.NewReader(log)}
+	}
+	// A terminal is a log too, under docker run -t.
+	intoTerminal := func() session { return onTerminal(t, env, "run") }
+	for _, start := range []func() session{intoPipe, intoTerminal} {
+		daemon := start()
+		logged := daemon.until(t, "clearwatch status")
+		status := onTerminal(t, env, "status").rest()
+		gt.Must(t, daemon.Process.Signal(syscall.SIGTERM))
+		logged += daemon.rest()
+		if strings.Contains(logged, "/login") || !strings.Contains(status, "/login?code=") {
+			t.Errorf("run writes %s, and status %s", logged, status)
 		}
 	}
 }

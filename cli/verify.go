@@ -88,10 +88,11 @@ func printReport(w io.Writer, r proof.Report, pinned bool) {
 func (a *app) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Check every stored verdict's signature and its link to the one before",
-		Long: `Check every stored verdict's signature and its link to the one before.
+		Short: "Check every stored verdict's signature and link, and recompute the ledger",
+		Long: `Check every stored verdict's signature and its link to the one before, and recompute
+the ledger's totals from its records.
 
-Exit status: 0 whole, 1 broken, 2 unusable set-up.`,
+Exit status: 0 whole, 1 broken, 2 unusable set-up, or a store too damaged to open.`,
 		Example: "  clearwatch audit --did did:key:z6Mk…",
 		Args:    cobra.NoArgs,
 	}

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 )
 
@@ -26,11 +25,7 @@ func snapshotOf(h home.Home) (_ store.Snapshot, err error) {
 		return store.Snapshot{}, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	key, err := h.Key()
-	if err != nil {
-		return store.Snapshot{}, err
-	}
-	s, err := store.Open(h.StorePath(), proof.NewIdentity(key).DID())
+	s, _, err := openStore(h)
 	if err != nil {
 		return store.Snapshot{}, err
 	}

@@ -118,12 +118,8 @@ func (e *engine) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	key, err := e.home.Key()
+	e.store, e.identity, err = openStore(e.home)
 	if err != nil {
-		return err
-	}
-	e.identity = proof.NewIdentity(key)
-	if e.store, err = store.Open(e.home.StorePath(), e.identity.DID()); err != nil {
 		return err
 	}
 	e.onStop(e.store.Close)
@@ -159,6 +155,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,
 		A2A: &a2a.Agent{Previewer: previewer, Identity: e.identity, Version: Version, Log: e.log},
 	}
+	e.server.Proceed = e.proceed
 	e.monitor(stages)
 	return nil
 }

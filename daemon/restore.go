@@ -5,44 +5,119 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
+	"strings"
+	"time"
 
+	"github.com/clearwatch/clearwatch/authority"
+	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
-// Restore gives a home, which has its identity key and no store, the store of a backup.
-func Restore(ctx context.Context, h home.Home, backup io.Reader) (_ store.Audit, err error) {
+// Replacement says what has taken the place of a lost store.
+type Replacement struct {
+	Signer   string
+	Verdicts uint64
+	Remains  string // the folder with what was left of the lost store, or ""
+}
+
+// Restore gives a home, whose store is missing or damaged, the store of a backup. All delegations
+// are ended, and every request needs the operator until the restoration is ended too.
+func Restore(ctx context.Context, h home.Home, backup io.Reader) (Replacement, error) {
+	if _, err := os.Stat(h.KeyPath()); err != nil {
+		return Replacement{}, fmt.Errorf("%w: a backup holds no key, so first copy the original identity.key there", err)
+	}
+	return replaceStore(h, func(path, signer string) (*store.Store, error) {
+		if _, err := store.Restore(ctx, path, signer, backup); err != nil {
+			return nil, err
+		}
+		s, err := store.OpenExisting(path, signer)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.BeginRestoration(time.Now()); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		return s, nil
+	})
+}
+
+// Reset gives a home, whose store is missing or damaged, an empty one under the same key.
+func Reset(h home.Home) (Replacement, error) {
+	if h.IsNew() {
+		return Replacement{}, fmt.Errorf("%s has never had a store, and gets one at its first start", h)
+	}
+	return replaceStore(h, store.Open)
+}
+
+// replaceStore puts the store that build makes in place only when it is complete, so no start finds one that is half ready.
+func replaceStore(h home.Home, build func(path, signer string) (*store.Store, error)) (_ Replacement, err error) {
 	release, err := h.Own()
 	if errors.Is(err, home.ErrTaken) {
-		err = fmt.Errorf("%w: stop it, and any clearwatch mcp, or restore into a new home", err)
+		return Replacement{}, fmt.Errorf("%w: stop it, and any clearwatch mcp, or use a new home", err)
 	}
 	if err != nil {
-		return store.Audit{}, err
+		return Replacement{}, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
 
-	if _, err := os.Stat(h.KeyPath()); err != nil { // or Key would make one
-		return store.Audit{}, fmt.Errorf("%w: a backup holds no key, so first copy the original identity.key there", err)
-	}
-	key, err := h.Key()
+	identity, err := identityOf(h)
 	if err != nil {
-		return store.Audit{}, err
+		return Replacement{}, err
 	}
-	// Its streams would go on offering verdicts that the restored log does not have.
-	if exists(h.NATSDir()) && !exists(h.StorePath()) {
-		return store.Audit{}, fmt.Errorf("%s holds the streams of the store that was here: move it away too, or restore into a new home", h.NATSDir())
+	if err := requireLostStore(h, identity.DID()); err != nil {
+		return Replacement{}, err
 	}
-	audit, err := store.Restore(ctx, h.StorePath(), proof.NewIdentity(key).DID(), backup)
-	if errors.Is(err, fs.ErrExist) {
-		err = fmt.Errorf("%w, and may be newer than the backup: move it away, or restore into a new home", err)
+	if err := os.RemoveAll(h.NextStorePath()); err != nil {
+		return Replacement{}, err
 	}
-	return audit, err
+	defer os.Remove(h.NextStorePath())
+	next, err := build(h.NextStorePath(), identity.DID())
+	if err != nil {
+		return Replacement{}, err
+	}
+	verdicts, err := next.Len(store.Verdicts)
+	if err := errors.Join(err, authority.EndAll(next), next.Close()); err != nil {
+		return Replacement{}, err
+	}
+	remains, err := h.ReplaceStore()
+	return Replacement{Signer: identity.DID(), Verdicts: verdicts, Remains: remains}, err
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+// proceed is the operator's word that requests may pass again after a restore.
+// It is refused until the ledger has all that was mined since the backup.
+func (e *engine) proceed() error {
+	restoration, err := e.store.Restoration()
+	if err != nil || restoration == nil {
+		return err
+	}
+	if !e.status.Daemon {
+		return fmt.Errorf("%w, as only the daemon watches: start clearwatch run, and try again", api.ErrNotCaughtUp)
+	}
+	if behind := e.chainsBehind(); len(behind) > 0 {
+		return fmt.Errorf("%w on %s: see clearwatch status, and try again", api.ErrNotCaughtUp, strings.Join(behind, ", "))
+	}
+	if err := e.store.EndRestoration(); err != nil {
+		return err
+	}
+	e.log.Info("the operator lets requests pass again after the restore")
+	return nil
+}
+
+// chainsBehind names the chains whose block watcher has something to watch, and is not known to be at the head.
+func (e *engine) chainsBehind() (names []string) {
+	caughtUp := map[uint64]bool{}
+	for _, status := range e.health.Statuses() {
+		if status.Name == watchers.Blocks {
+			caughtUp[status.ChainID] = status.State == watchers.Off || status.State == watchers.Watching && status.Behind == 0
+		}
+	}
+	for _, network := range e.config.Chains {
+		if !caughtUp[network.ID] {
+			names = append(names, network.Name)
+		}
+	}
+	return names
 }

@@ -44,10 +44,10 @@ func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
 		gt.Must(t, err)
 		return gt.StartIn(t, h, config)
 	}
-	// The 4 from before the backup count. The 5 that were only authorised after it are forgotten.
+	// The 4 from before the backup count. The 5 that were only authorised after it are unknown, so nothing passes unseen.
 	g := restore()
 	over := g.Check(t, pay(7))
-	if !over.Has("spend-limit") || over.Prev != backedUp.Proof.Meta.ResponseHash || !g.Check(t, pay(6)).Authorises {
+	if !over.Has("spend-limit") || over.Prev != backedUp.Proof.Meta.ResponseHash || g.Check(t, pay(6)).Authorises {
 		t.Errorf("the budget or the log does not go on from the backup: %+v", over)
 	}
 	var audit store.Audit
@@ -97,8 +97,10 @@ func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
 	gt.Must(t, errors.Join(err, os.Rename(aside, g.Home.NATSDir())))
 
 	command := newGuest(t, g.Home, config) // which feeds no stream
-	check(t, command)
-	check(t, command)
+	for range 2 {
+		_, err := command.Client().Check(t.Context(), gt.JSON(t, payment))
+		gt.Must(t, err)
+	}
 	gt.Must(t, command.Close())
 	g = gt.StartIn(t, g.Home, config)
 	last := g.Check(t, payment).ID

@@ -56,6 +56,13 @@ func StartWith(ctx context.Context, h home.Home, cfg *config.Config, options Opt
 // SignIn returns a link that signs one browser in to the console.
 func (d *Daemon) SignIn() string { return d.engine.server.SignIn() }
 
+// StoreLost returns a channel that closes if the store turns out to be damaged. The process must then
+// end with StoreLoss, and without Stop, which could wait for ever on a transaction that was cut off.
+func (d *Daemon) StoreLost() <-chan struct{} { return d.engine.store.Lost() }
+
+// StoreLoss waits for StoreLost, and says what is wrong and what to do.
+func (d *Daemon) StoreLoss() error { return d.engine.store.Loss() }
+
 // Watchers says how each watcher is doing.
 func (d *Daemon) Watchers() []watchers.Status { return d.engine.health.Statuses() }
 

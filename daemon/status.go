@@ -22,6 +22,11 @@ func (e *engine) report() (api.Status, error) {
 	if err := errors.Join(verdictsErr, alertsErr, notifyErr, reverifyErr); err != nil {
 		return status, err
 	}
+	restoration, err := e.store.Restoration()
+	if err != nil {
+		return status, err
+	}
+	status.Restored = restoration
 	status.Watchers = e.health.Statuses()
 	status.Metadata = e.catalog.Status()
 	for _, network := range e.config.Chains {

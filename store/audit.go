@@ -2,16 +2,19 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Audit is the result of checking the whole verdict log.
+// Audit is the result of checking the whole verdict log, and the ledger.
 type Audit struct {
 	Valid    bool   `json:"valid"`
 	Verdicts uint64 `json:"verdicts"` // how many passed, from the first on
@@ -21,13 +24,14 @@ type Audit struct {
 }
 
 // Audit checks that every verdict is signed by signer, links to the one before
-// and can be found through the indexes. It stops at the first that fails.
+// and can be found through the indexes. It stops at the first that fails. Then it reads
+// every table, and recomputes the ledger's totals.
 //
 // A log that was put back to an earlier copy of itself passes. Only a head that
 // was noted elsewhere can show that.
 func (s *Store) Audit(ctx context.Context, signer string) (Audit, error) {
 	audit := Audit{Signer: signer}
-	// Many short transactions, since a long one would hold up the file's growth.
+	// Many short transactions, since no page that is freed during a long one can be used again.
 	for !audit.Valid && audit.Problem == "" {
 		if err := ctx.Err(); err != nil {
 			return Audit{}, err
@@ -36,7 +40,18 @@ func (s *Store) Audit(ctx context.Context, signer string) (Audit, error) {
 			return Audit{}, err
 		}
 	}
-	return audit, nil
+	if !audit.Valid {
+		return audit, nil
+	}
+	err := s.db.View(func(tx *bolt.Tx) error {
+		problem := cmp.Or(readPages(tx), checkValues(tx), ledger.Open(tx, time.Time{}).Audit())
+		if problem != nil {
+			audit.Valid = false
+			audit.Problem = problem.Error()
+		}
+		return nil
+	})
+	return audit, err
 }
 
 func (a *Audit) advance(tx *bolt.Tx) error {

@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/clearwatch/clearwatch/internal/newfile"
+	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
 // A backup is the store's file in gzip, whose checksum also covers what no proof does, such as the ledger.
@@ -23,11 +25,15 @@ var ErrNotBackup = errors.New("it is not a whole clearwatch backup")
 // Snapshot is a copy of the store as of one commit.
 type Snapshot struct{ file *os.File }
 
-// Snapshot copies the store to a nameless file beside it. An open transaction keeps
-// the store from growing, so this one must not last as long as a slow reader does.
+// Snapshot copies the store to a nameless file beside it. No writer waits for it, but the store
+// cannot use freed pages again meanwhile, so it must not last as long as a slow reader does.
 func (s *Store) Snapshot() (Snapshot, error) {
 	var file *os.File
 	err := s.db.View(func(tx *bolt.Tx) (err error) {
+		// Good backups must not be followed, unnoticed, by ones that cannot be restored.
+		if err := cmp.Or(checkValues(tx), ledger.Open(tx, time.Time{}).CheckTotals()); err != nil {
+			return &LostError{Path: tx.DB().Path(), Cause: err.Error()}
+		}
 		if file, err = os.CreateTemp(filepath.Dir(tx.DB().Path()), ".snapshot*"); err != nil {
 			return err
 		}
@@ -42,6 +48,9 @@ func (s *Store) Snapshot() (Snapshot, error) {
 		}
 		return nil
 	})
+	if _, isLost := errors.AsType[*LostError](err); isLost {
+		return Snapshot{}, err
+	}
 	if err != nil {
 		return Snapshot{}, fmt.Errorf("copy the store: %w; the home's disk needs room for a second copy", err)
 	}
@@ -70,7 +79,7 @@ func Unpack(to io.Writer, backup io.Reader) error {
 	if _, isDisk := errors.AsType[*os.PathError](err); isDisk || errors.Is(err, context.Canceled) {
 		return err
 	}
-	if err != nil || size == 0 { // an empty file would open as a new store
+	if err != nil || size == 0 {
 		return fmt.Errorf("%w (%w)", ErrNotBackup, cmp.Or(err, io.EOF))
 	}
 	return nil
@@ -83,14 +92,17 @@ func Restore(ctx context.Context, path, signer string, backup io.Reader) (audit 
 		if err := Unpack(file, backup); err != nil {
 			return err
 		}
-		s, err := Open(file.Name(), signer)
+		s, err := OpenExisting(file.Name(), signer)
 		if err != nil {
 			return err
 		}
 		if audit, err = s.Audit(ctx, signer); err == nil && !audit.Valid {
-			err = fmt.Errorf("its log is broken (%s); use an earlier backup", audit.Problem)
+			err = fmt.Errorf("it is broken (%s); use an earlier backup", audit.Problem)
 		}
 		return errors.Join(err, s.Close())
 	})
+	if lost, isLost := errors.AsType[*LostError](err); isLost {
+		return audit, fmt.Errorf("it is broken (%s); use an earlier backup", lost.Cause)
+	}
 	return audit, err
 }

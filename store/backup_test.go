@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -43,6 +44,21 @@ func TestAStalledBackupHoldsUpNoWriter(t *testing.T) {
 	}
 	if files, _ := os.ReadDir(filepath.Dir(s.db.Path())); len(files) != 1 {
 		t.Errorf("beside the store: %v", files)
+	}
+}
+
+func TestTheStoreGrowsWhileItIsCopied(t *testing.T) {
+	s, _ := filled(t, 1)
+	copying, err := s.db.Begin(false) // A snapshot holds such a transaction for as long as its copy takes.
+	must(t, err)
+	defer func() { must(t, copying.Rollback()) }()
+	written := make(chan error, 1)
+	go func() { written <- s.SetCursor("large", strings.Repeat("x", 4<<20)) }()
+	select {
+	case err := <-written:
+		must(t, err)
+	case <-time.After(20 * time.Second):
+		t.Error("a commit waits for the copy")
 	}
 }
 

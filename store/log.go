@@ -36,9 +36,13 @@ func (l Log) ids(tx *bolt.Tx) *bolt.Bucket     { return tx.Bucket([]byte(l + ".i
 func (l Log) terms(tx *bolt.Tx) *bolt.Bucket   { return tx.Bucket([]byte(l + ".terms")) } // term, 0, seq
 func (l Log) times(tx *bolt.Tx) *bolt.Bucket   { return tx.Bucket([]byte(l + ".times")) } // milliseconds, seq
 
+func (l Log) buckets() [][]byte {
+	return [][]byte{[]byte(l), []byte(l + ".ids"), []byte(l + ".terms"), []byte(l + ".times")}
+}
+
 func (l Log) create(tx *bolt.Tx) error {
-	for _, suffix := range []Log{"", ".ids", ".terms", ".times"} {
-		if _, err := tx.CreateBucket([]byte(l + suffix)); err != nil {
+	for _, name := range l.buckets() {
+		if _, err := tx.CreateBucket(name); err != nil {
 			return err
 		}
 	}

@@ -8,19 +8,28 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/clearwatch/clearwatch/internal/newfile"
 	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
 // Format is the version of the file's layout. A release that changes the layout
 // raises it, and migrates every earlier one.
 const Format = 2
+
+// lockPatience is how long an open waits for another process to close the file.
+const lockPatience = 2 * time.Second
+
+// roomToGrow is address space, not memory or disk. A commit that outgrows the file's mapping
+// has to wait for every reader, and a backup or an audit reads for long.
+const roomToGrow = 64 << 30
 
 // shedEvery is a number of commits.
 const shedEvery = 256
@@ -32,6 +41,8 @@ var (
 	ErrNewerFormat = errors.New("it was written by a newer clearwatch")
 )
 
+var errNotStore = errors.New("it is not a clearwatch store")
+
 var (
 	metaBucket = []byte("meta")
 	formatKey  = []byte("format")
@@ -41,7 +52,7 @@ var (
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
-	db *bolt.DB
+	db *database
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -51,15 +62,45 @@ type Store struct {
 
 // Open opens the store of the given signer, and makes it if there is none.
 func Open(path, signer string) (*Store, error) {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: 2 * time.Second, FreelistType: bolt.FreelistMapType})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("open store %s: %w: another process holds its lock", path, err)
+	if err := Create(path, signer); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
 	}
+	return OpenExisting(path, signer)
+}
+
+// Create makes an empty store, whole or not at all. If path is taken, the error is fs.ErrExist.
+func Create(path, signer string) error {
+	return newfile.Write(path, func(file *os.File) error {
+		s, err := open(file.Name(), signer)
+		if err != nil {
+			return err
+		}
+		return s.Close()
+	})
+}
+
+// OpenExisting opens the store of the given signer. For one that is missing or damaged it returns a *LostError, and writes nothing.
+func OpenExisting(path, signer string) (*Store, error) {
+	if _, err := Inspect(path, signer, lockPatience); err != nil {
+		return nil, err
+	}
+	return open(path, signer)
+}
+
+func open(path, signer string) (*Store, error) {
+	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("open store %s: %w", path, err)
+		return nil, err
 	}
+	options := &bolt.Options{Timeout: lockPatience, FreelistType: bolt.FreelistMapType, InitialMmapSize: int(info.Size()) + roomToGrow}
+	file, err := bolt.Open(path, 0o600, options)
+	if err != nil {
+		return nil, explainOpen(path, err)
+	}
+	db := &database{DB: file, lost: make(chan struct{})}
 	if err := prepare(db, signer); err != nil {
-		return nil, errors.Join(fmt.Errorf("open store %s: %w", path, err), db.Close())
+		_ = db.Close() // It can only repeat the error.
+		return nil, fmt.Errorf("open store %s: %w", path, err)
 	}
 	return &Store{db: db, changed: make(chan struct{})}, nil
 }
@@ -70,7 +111,7 @@ var buckets = [][]byte{
 }
 
 // prepare makes a new store, or migrates an older one, in one transaction. It writes nothing to a file that it refuses.
-func prepare(db *bolt.DB, signer string) error {
+func prepare(db *database, signer string) error {
 	var format int // zero for a new file
 	err := db.View(func(tx *bolt.Tx) (err error) {
 		if first, _ := tx.Cursor().First(); first != nil {
@@ -104,12 +145,12 @@ func prepare(db *bolt.DB, signer string) error {
 // checkMeta returns the format of a store that this release can open for the signer.
 func checkMeta(meta *bolt.Bucket, signer string) (format int, err error) {
 	if meta == nil {
-		return 0, errors.New("it is not a clearwatch store")
+		return 0, errNotStore
 	}
 	format, err = strconv.Atoi(string(meta.Get(formatKey)))
 	switch {
 	case err != nil || format < 1:
-		return 0, errors.New("it is not a clearwatch store")
+		return 0, errNotStore
 	case format > Format:
 		return 0, fmt.Errorf("%w (format %d; this one reads up to %d): upgrade clearwatch", ErrNewerFormat, format, Format)
 	}

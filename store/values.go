@@ -1,8 +1,21 @@
 package store
 
-import bolt "go.etcd.io/bbolt"
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
 
-var valuesBucket = []byte("values") // name: JSON
+	bolt "go.etcd.io/bbolt"
+)
+
+var valuesBucket = []byte("values") // name: JSON; and name, checksumSuffix: the checksum of that JSON
+
+// valueNamesKey, in the meta bucket, has a checksum of the keys of valuesBucket, since a value can vanish with its own checksum.
+var valueNamesKey = []byte("valueNames")
+
+// A flipped bit must not bring back a revoked delegation, so each value has a checksum. One of an earlier version has none.
+const checksumSuffix = ".crc"
 
 // Value names a value that is read and written whole, so its owner must keep it small.
 type Value[T any] string
@@ -11,7 +24,7 @@ type Value[T any] string
 func (r Value[T]) Read(s *Store) (value T, err error) {
 	err = s.db.View(func(tx *bolt.Tx) (err error) {
 		if bucket := tx.Bucket(valuesBucket); bucket != nil {
-			value, err = get[T](bucket, []byte(r))
+			value, err = r.get(bucket)
 		}
 		return err
 	})
@@ -25,13 +38,59 @@ func (r Value[T]) Change(s *Store, change func(*T) error) error {
 		if err != nil {
 			return err
 		}
-		value, err := get[T](bucket, []byte(r))
+		value, err := r.get(bucket)
 		if err != nil {
 			return err
 		}
 		if err := change(&value); err != nil {
 			return err
 		}
-		return put(bucket, []byte(r), value)
+		if err := put(bucket, []byte(r), value); err != nil {
+			return err
+		}
+		if err := bucket.Put([]byte(r+checksumSuffix), checksumOfValue(bucket, string(r))); err != nil {
+			return err
+		}
+		return tx.Bucket(metaBucket).Put(valueNamesKey, checksumOfNames(bucket))
 	})
+}
+
+func (r Value[T]) get(bucket *bolt.Bucket) (value T, _ error) {
+	if err := checkValue(bucket, string(r)); err != nil {
+		return value, err
+	}
+	return get[T](bucket, []byte(r))
+}
+
+func checksumOfValue(bucket *bolt.Bucket, name string) []byte {
+	return key(uint64(crc32.ChecksumIEEE(bucket.Get([]byte(name)))))
+}
+
+func checkValue(bucket *bolt.Bucket, name string) error {
+	stored := bucket.Get([]byte(name + checksumSuffix))
+	if stored != nil && !bytes.Equal(stored, checksumOfValue(bucket, name)) {
+		return fmt.Errorf("the record %.40q is damaged", name)
+	}
+	return nil
+}
+
+func checksumOfNames(bucket *bolt.Bucket) []byte {
+	var sum uint32
+	cursor := bucket.Cursor()
+	for name, _ := cursor.First(); name != nil; name, _ = cursor.Next() {
+		sum = crc32.Update(sum, crc32.IEEETable, name)
+	}
+	return key(uint64(sum))
+}
+
+func checkValues(tx *bolt.Tx) error {
+	bucket := tx.Bucket(valuesBucket)
+	written := tx.Bucket(metaBucket).Get(valueNamesKey)
+	if written != nil && (bucket == nil || !bytes.Equal(written, checksumOfNames(bucket))) {
+		return errors.New("some of its records are missing")
+	}
+	if bucket == nil {
+		return nil
+	}
+	return bucket.ForEach(func(name, _ []byte) error { return checkValue(bucket, string(name)) })
 }

@@ -57,13 +57,15 @@ type Health struct {
 	mu       sync.Mutex
 	statuses map[string]Status
 	panicked sync.Map // the time.Time of each watcher's last panic, by its key
+	behind   map[string]uint64
 }
 
 // Statuses lists the watchers that have reported.
 func (h *Health) Statuses() (list []Status) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, status := range h.statuses {
+	for key, status := range h.statuses {
+		status.Behind = h.behind[key]
 		list = append(list, status)
 	}
 	slices.SortFunc(list, func(a, b Status) int { return cmp.Or(cmp.Compare(a.ChainID, b.ChainID), cmp.Compare(a.Name, b.Name)) })
@@ -94,14 +96,14 @@ func (h *Health) Shield(network *chain.Network, name string, work func()) error 
 	return err
 }
 
-// Trails notes how many blocks a watcher that has reported is behind.
+// Trails notes how many blocks a watcher is behind. Call it before Sees, so that a watcher never seems caught up while it is not.
 func (h *Health) Trails(network *chain.Network, name string, blocks uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if status, ok := h.statuses[keyOf(network, name)]; ok {
-		status.Behind = blocks
-		h.statuses[keyOf(network, name)] = status
+	if h.behind == nil {
+		h.behind = map[string]uint64{}
 	}
+	h.behind[keyOf(network, name)] = blocks
 }
 
 func keyOf(network *chain.Network, name string) string {
@@ -129,7 +131,7 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	if state == Failing && (was.State == Blind || was.State == Failing && now.Sub(was.Since) >= network.BlindAfter) {
 		state = Blind
 	}
-	status := Status{Name: name, ChainID: network.ID, State: state, Detail: verdict.Clean(detail, 400), Since: was.Since, SeenAt: was.SeenAt, Behind: was.Behind}
+	status := Status{Name: name, ChainID: network.ID, State: state, Detail: verdict.Clean(detail, 400), Since: was.Since, SeenAt: was.SeenAt}
 	if state == Watching {
 		status.SeenAt = now
 	}

@@ -39,6 +39,7 @@ type Server struct {
 	Ready    func() bool
 	Status   func() (Status, error)
 	SignIn   func() string // makes a link to the console; nil if there is none
+	Proceed  func() error  // lets requests pass again after a restore
 	Log      *slog.Logger
 
 	Authority *authority.Authority
@@ -77,6 +78,7 @@ func (s *Server) Routes() *http.ServeMux {
 	mux.Handle("GET /v1/audit", s.Access.Only(s.route(s.audit), home.Operator))
 	mux.Handle("POST /v1/metadata/reverify", s.Access.Only(s.route(func(r *http.Request) (any, error) { return s.Verifier.Once(r.Context()) }), home.Operator))
 	mux.Handle("POST /v1/metadata/accept", s.Access.Only(withCaller(s.route(s.accept)), home.Operator))
+	mux.Handle("POST "+ProceedPath, s.Access.Only(http.HandlerFunc(s.proceed), home.Operator))
 	s.addDelegationRoutes(mux)
 	return mux
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 
@@ -10,6 +11,24 @@ import (
 
 // BackupPath serves a backup of the store.
 const BackupPath = "/v1/backup"
+
+// ProceedPath takes the operator's word that requests may pass again after a restore.
+const ProceedPath = "/v1/proceed"
+
+// ErrNotCaughtUp refuses that word while the ledger may lack what was mined since the backup.
+var ErrNotCaughtUp = errors.New("the watchers have not caught up")
+
+func (s *Server) proceed(w http.ResponseWriter, _ *http.Request) {
+	err := s.Proceed()
+	switch {
+	case errors.Is(err, ErrNotCaughtUp):
+		writeError(w, http.StatusConflict, err)
+	case err != nil:
+		writeError(w, http.StatusInternalServerError, err)
+	default:
+		writeJSON(w, http.StatusOK, map[string]bool{"ok": true})
+	}
+}
 
 // probe needs no token, so it says yes or no and nothing else.
 func probe(passes func() bool) http.Handler {

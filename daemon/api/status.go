@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
@@ -35,6 +36,8 @@ type Status struct {
 	Alerts     uint64            `json:"alerts"`
 
 	Notify []notify.Status `json:"notify"`
+	// Restored is set from a restore until the operator says to proceed. Every request is review meanwhile.
+	Restored *store.Restoration `json:"restored,omitempty"`
 }
 
 // ChainStatus is how the latest use of a chain went.

@@ -71,7 +71,7 @@ func Run(ctx context.Context, o Options) (r Report) {
 	}
 	probes = append(probes, func() []Check { return in("descriptors", e.descriptors(ctx)) }, func() []Check { return in("nats", e.cluster()) })
 	if !o.Worker {
-		probes = append(probes, func() []Check { return in("guard", e.guard()) })
+		probes = append(probes, func() []Check { return in("guard", append(e.guard(), e.store(ctx)...)) })
 	}
 	r.Checks = together(append(probes, func() []Check { return in("secrets", e.secrets()) }))
 	for _, check := range r.Checks {

@@ -3,10 +3,7 @@
 package home
 
 import (
-	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,9 +41,6 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 // StorePath is where verdicts are kept.
 func (h Home) StorePath() string { return h.path("clearwatch.db") }
 
-// KeyPath is where the identity key is kept.
-func (h Home) KeyPath() string { return h.path(keyFile) }
-
 // NATSDir is where the public streams are kept. They can be rebuilt from the store.
 func (h Home) NATSDir() string { return h.path("nats") }
 
@@ -63,7 +57,7 @@ func (h Home) ConfigPath() string {
 	return ""
 }
 
-const configRecord, keyFile = "last-config", "identity.key"
+const configRecord = "last-config"
 
 // RememberConfig records the daemon's config file. A command that takes over
 // when the daemon stops must not do so with a laxer policy.
@@ -123,39 +117,6 @@ func (h Home) Tokens() (map[Role]string, error) {
 		tokens[role], taken[token] = token, role
 	}
 	return tokens, nil
-}
-
-// Key returns the identity key, and makes it in a new home. Only the owner may call it.
-func (h Home) Key() (ed25519.PrivateKey, error) {
-	content, err := os.ReadFile(h.KeyPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(h.StorePath()); err == nil {
-			return nil, fmt.Errorf("%s is missing, and no other key can continue this home's verdicts: restore it, or use a new home", h.KeyPath())
-		}
-		return h.newKey(keyFile)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if block, _ := pem.Decode(content); block != nil {
-		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if key, ok := parsed.(ed25519.PrivateKey); ok {
-			return key, nil
-		}
-	}
-	return nil, fmt.Errorf("%s is not an Ed25519 key in PEM form: restore it from a backup", h.KeyPath())
-}
-
-func (h Home) newKey(name string) (ed25519.PrivateKey, error) {
-	_, key, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return nil, err
-	}
-	der, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, err
-	}
-	return key, h.write(name, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }
 
 func (h Home) write(name string, content []byte) error {

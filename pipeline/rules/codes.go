@@ -84,6 +84,7 @@ var (
 	simulationFailed       = fixedCode("simulation-failed")
 	spendLimit             = newCode("spend-limit")
 	stateDependentOutcome  = newCode("state-dependent-outcome")
+	storeRestored          = fixedCode("store-restored")
 	swapNoMinimum          = newCode("swap-no-minimum")
 	swapWideSlippage       = newCode("swap-wide-slippage")
 	tokenAmountMismatch    = newCode("token-amount-mismatch")

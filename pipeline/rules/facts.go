@@ -32,6 +32,8 @@ type History struct {
 	Spends  []Spend
 	Fees    Count            // of the wallet's budget for fees
 	Earlier *verdict.Verdict // the one that the operator settles
+	// BackupEnd is set from a restore until the operator says to proceed. It is the seq of the backup's last verdict.
+	BackupEnd *uint64
 }
 
 var nobody common.Address

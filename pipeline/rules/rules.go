@@ -18,7 +18,7 @@ const maxPerCode = 10
 // Within a severity findings keep this order, so a cause stands before what it leads to.
 var all = []func(Facts) findings{
 	sentUnchecked, refusedBefore, unexplainedOutflows, wrongChain, offTestnet, unknownSender, mistakenScale, unfinished, unknownFork, failure,
-	revokedFiles, changedCode, rechecked,
+	heldAfterRestore, revokedFiles, changedCode, rechecked,
 	delegatecalls, safeChanges, safeRefunds, safeHash, rivals, delegations, handovers, signedHashes,
 	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients, foreignPayouts,
 	riskyGrants, hiddenApprovals, payments, orders,

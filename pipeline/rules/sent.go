@@ -128,13 +128,15 @@ func (f Facts) heldToCover(found findings) findings {
 }
 
 // despiteCover keeps the findings that a verdict cannot have settled: the fees, which its digest leaves
-// out, and an address that has been blocked since.
+// out, an address that has been blocked since, and a restore.
 func (f Facts) despiteCover(found findings) findings {
 	isApprovedFee := f.Cover.Has(string(feeExcessive)) && (f.Source != verdict.ByGate || !f.Fees.Rises)
 	kept := slices.DeleteFunc(found, func(finding verdict.Finding) bool {
 		switch code(finding.Code) {
 		case feeExcessive:
 			return finding.Severity == verdict.SeverityNote || isApprovedFee
+		case storeRestored:
+			return false
 		case addressBlocked:
 			return finding.Severity == verdict.SeverityNote || f.Cover.Has(string(addressBlocked))
 		default:

@@ -21,6 +21,13 @@ func (j *judgement) recall(waiting *verdict.Subject) error {
 			return err
 		}
 	}
+	restoration, err := j.view.Restoration()
+	if err != nil {
+		return err
+	}
+	if restoration != nil {
+		facts.BackupEnd = &restoration.Verdicts
+	}
 	j.recallPayees()
 	if err := errors.Join(j.recallHashes(), j.recallReview()); err != nil || !j.isBooked() {
 		return err

@@ -36,6 +36,7 @@ type Authorisation struct {
 	State State `json:"state"`
 	// Twinned is set once the same request has been sent under another verdict. Nobody can tell which of them
 	// the agent meant, so this one is no longer offered for use, but it still covers a second transaction.
+	// A restore sets it too, as the store cannot tell what was sent after its backup.
 	Twinned bool     `json:"twinned,omitzero"`
 	Uses    []Use    `json:"uses,omitempty"`
 	Ending  *Carrier `json:"ending,omitempty"` // the transaction that carried it out, or took its nonce

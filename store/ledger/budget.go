@@ -99,9 +99,13 @@ func (l *Ledger) Budgets(account common.Address) []Usage {
 	return list
 }
 
+func totalKey(hold Hold) string {
+	return totalsTable + hold.key() + string(hold.Kind) + string(hold.Party[:])
+}
+
 // count changes the running total that a hold belongs to.
 func (l *Ledger) count(hold Hold, spent, reserved verdict.Amount) {
-	key := totalsTable + hold.key() + string(hold.Kind) + string(hold.Party[:])
+	key := totalKey(hold)
 	t := total{Kind: hold.Kind, Party: hold.Party}
 	l.get(key, &t)
 	t.Spent = t.Spent.Plus(spent)

@@ -76,6 +76,9 @@ func (l *Ledger) Apply() error {
 	if l.err != nil {
 		return l.err
 	}
+	if err := l.countTotals(); err != nil {
+		return fmt.Errorf("write the ledger: %w", err)
+	}
 	for _, key := range slices.Sorted(maps.Keys(l.changes)) {
 		var err error
 		if value := l.changes[key]; value == nil {
@@ -106,6 +109,7 @@ func (l *Ledger) get(key string, into any) bool {
 	if value == nil {
 		return false
 	}
+	l.fail(verifyChecksum(key, value))
 	l.fail(json.Unmarshal(value, into))
 	return l.err == nil
 }
@@ -113,7 +117,7 @@ func (l *Ledger) get(key string, into any) bool {
 func (l *Ledger) put(key string, record any) {
 	value, err := json.Marshal(record)
 	l.fail(err)
-	l.changes[key] = value
+	l.changes[key] = withChecksum(key, value)
 }
 
 // mark adds a key to an index.

@@ -163,7 +163,7 @@ func (w *watcher) tell(behind uint64, err error) {
 		return
 	}
 	w.failingSince = time.Time{}
-	defer w.Health.Trails(w.Network, name, behind)
+	w.Health.Trails(w.Network, name, behind)
 	switch {
 	case behind == 0:
 		w.closest = math.MaxUint64

@@ -1,0 +1,88 @@
+package daemon
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+)
+
+// openStore is for the home's owner. It makes a store only in a home that has never had one.
+func openStore(h home.Home) (*store.Store, *proof.Identity, error) {
+	if h.IsNew() {
+		err := h.Establish(func(key ed25519.PrivateKey) error {
+			err := store.Create(h.StorePath(), proof.NewIdentity(key).DID())
+			if errors.Is(err, fs.ErrExist) {
+				return nil // An earlier start got this far.
+			}
+			return err
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	identity, err := identityOf(h)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := store.OpenExisting(h.StorePath(), identity.DID())
+	return s, identity, err
+}
+
+func identityOf(h home.Home) (*proof.Identity, error) {
+	key, err := h.Key()
+	if err != nil {
+		return nil, err
+	}
+	return proof.NewIdentity(key), nil
+}
+
+// InspectStore checks a home's store without changing it, and returns the restoration that holds it, or nil.
+// If a process has the store open, that process has checked it, and is asked.
+func InspectStore(ctx context.Context, h home.Home) (*store.Restoration, error) {
+	identity, err := identityOf(h)
+	if err != nil {
+		return nil, err
+	}
+	restoration, err := store.Inspect(h.StorePath(), identity.DID(), time.Millisecond)
+	if !errors.Is(err, store.ErrInUse) {
+		return restoration, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, socketURL+"/v1/status", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := askOwner(h, home.Subscriber, request)
+	if err != nil {
+		return nil, fmt.Errorf("the process that has the store open does not answer: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the process that has the store open answers %s", response.Status)
+	}
+	var status api.Status
+	err = json.NewDecoder(response.Body).Decode(&status)
+	return status.Restored, err
+}
+
+// requireLostStore refuses to have a sound store replaced.
+func requireLostStore(h home.Home, signer string) error {
+	_, err := store.Inspect(h.StorePath(), signer, time.Second)
+	if _, isLost := errors.AsType[*store.LostError](err); isLost {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w; to replace it, first move it away", err)
+	}
+	return fmt.Errorf("%s: %w, and still opens; to replace it, first move it away", h.StorePath(), os.ErrExist)
+}

@@ -1,0 +1,12 @@
+package ledger
+
+// DoubtUnused is for a ledger that comes from a backup. An authorisation that it shows as usable may have been
+// used or revoked since, so none is offered for use any more. Each keeps its reservation, and still covers its transaction.
+func (l *Ledger) DoubtUnused() {
+	for a := range l.listed(authorisationsTable, len(authorisationsTable)) {
+		if a.Usable(l.now) {
+			a.Twinned = true
+			l.putAuthorisation(a)
+		}
+	}
+}
