@@ -71,7 +71,7 @@ func (s *State) Identify(ctx context.Context, address common.Address) (verdict.A
 	if found.Kind == verdict.EOA {
 		return found, nil
 	}
-	values, err := s.Read(ctx, IdentityReads(address))
+	values, err := s.ReadIdentity(ctx, address, Reads{})
 	if err != nil {
 		return verdict.Account{}, err
 	}
@@ -81,6 +81,22 @@ func (s *State) Identify(ctx context.Context, address common.Address) (verdict.A
 	}
 	found.Proxy, err = s.proxyOf(ctx, address, account.Code, values)
 	return found, err
+}
+
+// ReadIdentity reads what Identify needs of a contract, and more in the same round trip. Requests that ask together share
+// the first one's answers: a contract can make each query costly, and a burst of them would tie the node up for everyone.
+func (s *State) ReadIdentity(ctx context.Context, contract common.Address, more Reads) (values Values, err error) {
+	reads := IdentityReads(contract).And(more)
+	isFirst := false
+	s.Once(ctx, append([]byte("identity of "), contract[:]...), func() bool {
+		isFirst = true
+		values, err = s.Read(ctx, reads)
+		return err == nil
+	})
+	if isFirst {
+		return values, err
+	}
+	return s.Read(ctx, reads)
 }
 
 // ERC-165 interface ids.

@@ -41,7 +41,11 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintf(w, "%s  %s  %s on chain %d\n", alert.CreatedAt.Format(time.RFC3339), paint(w, strings.ToUpper(string(alert.Severity))), alert.Code, alert.ChainID)
+		subject := alert.Code
+		if alert.ChainID != 0 {
+			subject += fmt.Sprint(" on chain ", alert.ChainID)
+		}
+		fmt.Fprintf(w, "%s  %s  %s\n", alert.CreatedAt.Format(time.RFC3339), paint(w, strings.ToUpper(string(alert.Severity))), subject)
 		fmt.Fprintf(w, "  %s\n", verdict.Clean(alert.Message, 4000))
 		if alert.Wallet != nil {
 			fmt.Fprintf(w, "  Wallet\t%s\n", alert.Wallet)

@@ -147,6 +147,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		return err
 	}
 	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Clock: e.clock, Closing: e.closing}
+	desk.Storage = e.config.Storage
 	e.verifier = e.newVerifier(desk)
 	previewer := preflight.Previewer{Desk: desk, Chains: e.chains}
 	tools := mcp.Guard{Desk: desk, Previewer: previewer, Verifier: e.verifier, Status: e.reportJSON, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}

@@ -23,7 +23,7 @@ const (
 func (e *engine) monitor(stages *pipeline.Pipeline) {
 	r := &readiness{closing: e.closing, log: e.log, probe: func(ctx context.Context) error {
 		_, err := stages.Depths(ctx)
-		return errors.Join(err, stages.Attended(), e.store.Writable())
+		return errors.Join(err, stages.Attended(), e.store.Writable(), e.store.CheckSpace(e.config.Storage.MinFree))
 	}}
 	e.server.Ready = r.ready
 	e.server.Metrics = e.metrics.Handler(metrics.Sources{Status: e.report, Depths: stages.Depths, Ready: r.ready}, e.log)

@@ -107,7 +107,9 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.startFeeds(ctx); err != nil {
 		return err
 	}
-	responder, err := e.server.Desk.Respond(e.bus.Intents, func() error { return e.server.Access.Admit(home.Agent) })
+	e.runUntilStop(ctx, e.watchDisk)
+	admit := func(size int) (func(), error) { return e.server.Access.Admit(home.Agent, size) }
+	responder, err := e.server.Desk.Respond(e.bus.Intents, string(home.Agent), admit)
 	if err != nil {
 		return err
 	}

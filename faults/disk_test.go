@@ -33,7 +33,7 @@ func TestFullDisk(t *testing.T) {
 		if !errors.Is(err, unix.ENOSPC) {
 			t.Fatal(err)
 		}
-		r.refusesFor("no space left on device")
+		r.refusesFor("disk is nearly full")
 	}
 
 	r.idleConsumers("_INBOX.nobody")

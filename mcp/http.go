@@ -31,12 +31,12 @@ func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
 	})
 	sse := server.NewSSEServer(s,
 		server.WithSSEEndpoint(SSEPath), server.WithMessageEndpoint(MessagesPath), server.WithAppendQueryToMessageEndpoint(),
-		server.WithSSEMaxRequestBodyBytes(maxMessage), server.WithSSEDisableLocalhostProtection(true), server.WithKeepAliveInterval(30*time.Second))
+		server.WithSSEMaxRequestBodyBytes(MaxMessage), server.WithSSEDisableLocalhostProtection(true), server.WithKeepAliveInterval(30*time.Second))
 	mux := http.NewServeMux()
 	mux.Handle(SSEPath, streams(sse.SSEHandler(), guard.Desk.Closing))
 	mux.Handle(MessagesPath, sse.MessageHandler())
 	mux.Handle(StreamablePath, server.NewStreamableHTTPServer(s,
-		server.WithMaxRequestBodyBytes(maxMessage), server.WithStateLess(true), server.WithDisableStreaming(true),
+		server.WithMaxRequestBodyBytes(MaxMessage), server.WithStateLess(true), server.WithDisableStreaming(true),
 		server.WithDisableLocalhostProtection(true), server.WithStreamableHTTPLogger(log)))
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -41,7 +41,7 @@ type relay struct {
 
 func (r relay) signed(t tool) server.ToolHandlerFunc {
 	return func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		if len(arguments(call)) >= maxMessage {
+		if len(arguments(call)) >= MaxMessage {
 			return nil, request.ErrTooLarge
 		}
 		return ask[mcp.CallToolResult](r, mcp.MethodToolsCall, fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, t.name, arguments(call)))

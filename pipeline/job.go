@@ -9,6 +9,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline/fair"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -25,6 +26,10 @@ type Job struct {
 	Queue    Queue
 	// Patient marks a job that is tried again, rather than judged, if a stage fails.
 	Patient bool
+	// Share says whose turns the job takes, in the queues and in the simulator.
+	Share fair.Share
+	// Quota is how many bytes the job's caller may store in a day, or zero for no limit. Only the owner knows it.
+	Quota int64 `json:"-"`
 
 	Done     []string  // the stages that finished
 	Failures []Failure // and those that could not

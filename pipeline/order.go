@@ -10,10 +10,6 @@ import (
 	"sync/atomic"
 )
 
-// maxWatchedJobs is how many jobs the watchers may have under way. Further ones
-// wait their turn outside the queues, where no time runs against them.
-const maxWatchedJobs = 512
-
 // order is a job that the owner waits for, as the owner sent it.
 type order struct {
 	ticket  string
@@ -30,21 +26,21 @@ type order struct {
 
 // Judge runs a job, and returns its verdict as it was signed and stored. Only the owner may call it.
 func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error) {
-	if !job.Source.Asks() {
-		select {
-		case p.room <- struct{}{}:
-			defer func() { <-p.room }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 	data, err := marshal(job)
 	if err = errors.Join(err, p.Attended()); err != nil {
 		return nil, p.unavailable(job.ID, err)
 	}
+	leave, err := p.admission.admit(ctx, job, len(data))
+	if err != nil {
+		return nil, err
+	}
 	o, isNew := p.place(job, data)
 	if isNew {
+		// The order keeps its place until it ends, or a caller could get more than its share by hanging up.
+		context.AfterFunc(o.timeUp, leave)
 		p.send(ctx, o)
+	} else {
+		leave()
 	}
 	select {
 	case <-o.ready:
@@ -136,6 +132,7 @@ func (p *Pipeline) sign(s slip, data []byte) error {
 		return nil
 	}
 	job.Rechecks, job.Sent, job.Queue, job.Patient = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.Patient
+	job.Share, job.Quota = o.job.Share, o.job.Quota
 	job.PolicyHash = s.Basis.Policy
 	var verdict json.RawMessage
 	err = p.shielded(Sign, func() (err error) {

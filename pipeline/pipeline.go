@@ -77,7 +77,7 @@ type Pipeline struct {
 	complaint rate.Sometimes
 
 	// The rest is the owner's.
-	room       chan struct{}          // for the watchers' jobs
+	admission  *admission
 	unattended atomic.Pointer[string] // a stage that no process runs
 	mu         sync.Mutex
 	byID       map[string]*order
@@ -88,7 +88,7 @@ type Pipeline struct {
 func Start(ctx context.Context, options Options) (*Pipeline, error) {
 	p := &Pipeline{
 		Options: options, complaint: rate.Sometimes{Interval: 10 * time.Second},
-		room: make(chan struct{}, maxWatchedJobs), byID: map[string]*order{}, byTicket: map[string]*order{},
+		admission: newAdmission(), byID: map[string]*order{}, byTicket: map[string]*order{},
 	}
 	p.life, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if p.isOwner() {

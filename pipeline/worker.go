@@ -28,7 +28,10 @@ func (p *Pipeline) serve(q queue, do work) {
 	if q.lane == watched && q.stage != Sign { // which commits in groups
 		do = inTurns(do)
 	}
-	do = limited(do)
+	// Admission bounds the other lane, where a limit that serves jobs in order would put light ones behind heavy ones.
+	if q.lane == watched {
+		do = limited(do)
+	}
 	consumer, err := p.consumer(p.life, q)
 	for ; err != nil; consumer, err = p.consumer(p.life, q) {
 		if !pause(p.life, 5*retryGap) {

@@ -52,7 +52,7 @@ func (p *parser) unpack(o *object) {
 			}
 			read := p.chunks.text
 			if slices.Contains(how.gzip, name) {
-				read = gunzip
+				read = p.inflate
 			}
 			text, err := read(*given)
 			if p.unpacked += len(text); err == nil && p.unpacked > MaxBytes {
@@ -85,6 +85,31 @@ func (how packing) place(o *object, saved []byte) error {
 	}
 	o.members[how.member] = text
 	return err
+}
+
+// A request's gzip may give freeInflation bytes, or maxInflation times the size of the request if that is more.
+// The verdict holds all of it for good, so a caller must not get megabytes stored by sending a kilobyte.
+const (
+	freeInflation = 64 << 10
+	maxInflation  = 64
+)
+
+var errInflates = fmt.Errorf("it unpacks to over %d times the size of the request; send it without gzip", maxInflation)
+
+// inflate counts all of a request's gzip together, also gzip within gzip.
+func (p *parser) inflate(encoded string) ([]byte, error) {
+	text, err := gunzip(encoded)
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxBytes {
+		return nil, ErrTooLarge
+	}
+	p.inflated += len(text)
+	if p.inflated > max(freeInflation, maxInflation*p.size) {
+		return nil, errInflates
+	}
+	return text, nil
 }
 
 // gunzip reads one byte past the limit.

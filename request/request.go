@@ -24,8 +24,10 @@ import (
 // The limits of a request.
 const (
 	MaxBytes = 1 << 20
-	MaxCalls = 1000
-	MaxDepth = 32 // of calls within calls
+	// SmallBytes is the size up to which a request is bounded only by number, so that large ones cannot crowd it out.
+	SmallBytes = 32 << 10
+	MaxCalls   = 1000
+	MaxDepth   = 32 // of calls within calls
 )
 
 const maxNote = 500
@@ -65,7 +67,7 @@ func Parse(input []byte, in Context) (verdict.Request, error) {
 	if err != nil {
 		return verdict.Request{}, err
 	}
-	p := parser{chains: in.Chains, chunks: in.Chunks}
+	p := parser{chains: in.Chains, chunks: in.Chunks, size: len(text)}
 	p.readLevel(root)
 	p.settleChain(root, in.Chain)
 	if *root.err == nil {
@@ -83,6 +85,7 @@ type parser struct {
 	expect jsontext.Value // it names tokens, so it is read once the chain is known
 
 	depth, unpacked int    // wrappers entered, and bytes
+	size, inflated  int    // of the input, and of what its gzip has given
 	chainRemark     string // a member that was passed over, and speaks of a chain
 	senderRemarks   []senderRemark
 }

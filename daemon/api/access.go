@@ -16,55 +16,101 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
-// maxInFlight bounds what one token can hold open, such as requests that wait for a node, or answers that it does not read.
-const maxInFlight = 512
+const (
+	// maxInFlight bounds what one token can hold open, such as requests that wait for a node, or answers that it does not read.
+	// It is twice what the pipeline takes for one wallet, so that a flood for one leaves room for the others.
+	maxInFlight = 1024
+	// maxLargeBytes bounds the bodies of one token's large requests under way.
+	maxLargeBytes = 16 << 20
+)
 
-// Access knows the tokens, and how fast each may ask.
+// Access knows the tokens, and how much each may ask.
 type Access struct {
-	tokens   map[home.Role]string
-	limiters map[home.Role]*rate.Limiter
-	inFlight map[home.Role]*semaphore.Weighted
+	tokens     map[home.Role]string
+	allowances map[home.Role]*allowance
+}
+
+// allowance is what one token may use, on all interfaces together.
+type allowance struct {
+	limiter *rate.Limiter
+	// Reads are counted apart, because they can wait for the operator for minutes.
+	reads, requests *semaphore.Weighted
+	largeBytes      *semaphore.Weighted
+	uploads         uploads
 }
 
 // NewAccess gives each token its own allowance of requests a second.
 func NewAccess(tokens map[home.Role]string, perSecond float64) *Access {
-	a := &Access{tokens: tokens, limiters: map[home.Role]*rate.Limiter{}, inFlight: map[home.Role]*semaphore.Weighted{}}
+	a := &Access{tokens: tokens, allowances: map[home.Role]*allowance{}}
 	for role := range tokens {
-		a.limiters[role] = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(perSecond)))
-		a.inFlight[role] = semaphore.NewWeighted(maxInFlight)
+		a.allowances[role] = &allowance{
+			limiter:    rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(perSecond))),
+			reads:      semaphore.NewWeighted(maxInFlight),
+			requests:   semaphore.NewWeighted(maxInFlight),
+			largeBytes: semaphore.NewWeighted(maxLargeBytes),
+		}
 	}
 	return a
 }
 
-// Admit counts one request of a role, on any interface.
-func (a *Access) Admit(role home.Role) error {
-	if limiter := a.limiters[role]; !limiter.Allow() {
-		return fmt.Errorf("over the rate limit of %g requests a second (rate_limit in the config)", limiter.Limit())
+// Admit counts one request of a role, whose body of the given size has arrived in full, until release is called.
+func (a *Access) Admit(role home.Role, size int) (release func(), err error) {
+	own := a.allowances[role]
+	if !own.limiter.Allow() {
+		return nil, fmt.Errorf("over the rate limit of %g requests a second (rate_limit in the config)", own.limiter.Limit())
 	}
-	return nil
+	places := own.requests
+	if size == 0 {
+		places = own.reads
+	}
+	if !places.TryAcquire(1) {
+		return nil, fmt.Errorf("over the limit of %d requests at once; ask again shortly", maxInFlight)
+	}
+	if size <= request.SmallBytes {
+		return func() { places.Release(1) }, nil
+	}
+	if !own.largeBytes.TryAcquire(int64(size)) {
+		places.Release(1)
+		return nil, fmt.Errorf("over the limit of %d MiB of large requests at once; ask again shortly", maxLargeBytes>>20)
+	}
+	return func() {
+		own.largeBytes.Release(int64(size))
+		places.Release(1)
+	}, nil
 }
 
-// Only lets the given roles through to next.
+// Only lets the given roles through to next. A request takes a place only once its body has arrived.
 func (a *Access) Only(next http.Handler, roles ...home.Role) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		role, known := a.roleOf(r)
 		if !known {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="clearwatch"`)
 			writeError(w, http.StatusUnauthorized, errors.New("the token is missing or wrong; send one from the daemon's home as a Bearer token"))
-		} else if !slices.Contains(roles, role) {
+			return
+		}
+		if !slices.Contains(roles, role) {
 			writeError(w, http.StatusForbidden, fmt.Errorf("the %s's token may not do this", role))
-		} else if err := a.Admit(role); err != nil {
+			return
+		}
+		r = r.WithContext(intents.WithName(r.Context(), string(role)))
+		size, err := a.allowances[role].uploads.receive(w, r)
+		if err != nil {
+			w.Header().Set("Connection", "close")
+			writeError(w, http.StatusBadRequest, err)
+			return
+		}
+		release, err := a.Admit(role, size)
+		if err != nil {
 			w.Header().Set("Retry-After", "1")
 			writeError(w, http.StatusTooManyRequests, err)
-		} else if !a.inFlight[role].TryAcquire(1) {
-			w.Header().Set("Retry-After", "1")
-			writeError(w, http.StatusTooManyRequests, fmt.Errorf("over the limit of %d requests at once; ask again shortly", maxInFlight))
-		} else {
-			defer a.inFlight[role].Release(1)
-			next.ServeHTTP(w, r)
+			return
 		}
+		defer release()
+		next.ServeHTTP(w, r)
 	})
 }
 

@@ -31,6 +31,11 @@ func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
 			writeError(w, http.StatusConflict, store.ErrSettled)
 		case errors.Is(err, intents.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
 			writeError(w, http.StatusConflict, err)
+		case errors.Is(err, pipeline.ErrBusy):
+			w.Header().Set("Retry-After", "1")
+			writeError(w, http.StatusTooManyRequests, err)
+		case errors.Is(err, store.ErrQuota):
+			writeError(w, http.StatusTooManyRequests, err)
 		case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
 			writeError(w, http.StatusServiceUnavailable, err)
 		default:

@@ -25,6 +25,8 @@ import (
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
+const checkPath = "/v1/check"
+
 // Server is what the routes work on.
 type Server struct {
 	Access   *Access
@@ -64,7 +66,7 @@ func (s *Server) Routes() *http.ServeMux {
 	mux.HandleFunc("GET "+a2a.CardPath, s.A2A.ServeCard)
 	mux.HandleFunc("GET "+a2a.SkillPath, a2a.ServeSkill)
 	mux.Handle("POST /rpc/{chain}", s.Access.Only(http.HandlerFunc(s.gate), home.Agent))
-	mux.Handle("POST /v1/check", s.Access.Only(withCaller(s.route(s.check)), askers...))
+	mux.Handle("POST "+checkPath, s.Access.Only(withCaller(s.route(s.check)), askers...))
 	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))
 	mux.Handle("GET /v1/verdicts/{id}", s.Access.Only(s.route(s.verdict), everyone...))
 	for action, approve := range map[string]bool{"approve": true, "deny": false} {

@@ -22,6 +22,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // Config is the settings, with defaults filled in.
@@ -31,6 +32,7 @@ type Config struct {
 	Cluster    *bus.Cluster // nil for the embedded server
 	Hosts      []string     // further names under which the HTTP listener may be reached
 	RateLimit  float64      // requests a second, for each token
+	Storage    intents.Storage
 	Chains     chain.Networks
 	// InUse are the chains that the file names, as opposed to those that are merely available.
 	InUse    []uint64
@@ -48,6 +50,7 @@ type file struct {
 	Hosts           texts
 	NATS            natsFile
 	RateLimit       *float64 `yaml:"rate_limit"`
+	Storage         storageFile
 	Chains          map[string]chainFile
 	Wallets         []walletFile
 	Trusted         []partyFile
@@ -128,6 +131,10 @@ func (f *file) config() (*Config, error) {
 		if config.RateLimit = *f.RateLimit; !(config.RateLimit > 0 && config.RateLimit <= 1e9) {
 			return nil, errors.New("rate_limit: it must be above 0 and at most 1000000000 requests a second")
 		}
+	}
+	config.Storage, err = f.Storage.settings()
+	if err != nil {
+		return nil, err
 	}
 	if config.Chains, err = networks(f.Chains); err != nil {
 		return nil, err

@@ -188,12 +188,18 @@ func (s *Signer) judgeAndApply(tx store.Tx, group []*entry) (failed *entry, err 
 			j, err = s.judge(tx.View, e)
 			return err
 		})
+		if e.err == nil && j.verdict != nil {
+			e.err = tx.CheckQuota(e.job.Share.Caller, e.job.Quota, s.Clock.Now())
+		}
 		if e.err != nil {
 			continue
 		}
 		err := s.shielded(e, func() (err error) {
 			e.sealed, err = s.apply(tx, j)
-			return err
+			if err != nil || j.verdict == nil || e.job.Quota == 0 {
+				return err
+			}
+			return tx.ChargeQuota(e.job.Share.Caller, len(e.sealed), s.Clock.Now())
 		})
 		if err != nil {
 			return e, err

@@ -78,7 +78,7 @@ func (l *local) before() (*state.StateDB, error) {
 }
 
 func (l *local) run(ctx context.Context) (*run, error) {
-	l.reader = newReader(ctx, l.sim.state)
+	l.reader = newReader(ctx, l.sim.state, l.sim.meter)
 	l.reader.prefetch = func() { l.sim.prefetch(ctx) }
 	defer func() { l.reader.prefetch = nil }() // it would not bring what the queries after the run miss
 	db, err := l.before()
@@ -168,6 +168,8 @@ func (l *local) execute(ctx context.Context, t *tracer, work func(*vm.EVM)) erro
 	l.reader.onFailure = t.evm.Cancel
 	defer context.AfterFunc(ctx, t.evm.Cancel)()
 
+	defer l.reader.meter.endTurn()
+	l.reader.takeTurn()
 	if l.reader.err == nil {
 		work(t.evm)
 	}

@@ -27,6 +27,7 @@ var (
 type reader struct {
 	ctx       context.Context // geth's interface passes none
 	state     *chain.State
+	meter     *meter
 	accounts  map[common.Address]chain.Account
 	fetches   int // that are left
 	err       error
@@ -34,8 +35,8 @@ type reader struct {
 	prefetch  func() // if set, it is called before the first read that is not cached
 }
 
-func newReader(ctx context.Context, state *chain.State) *reader {
-	return &reader{ctx: ctx, state: state, fetches: maxFetches, accounts: map[common.Address]chain.Account{}}
+func newReader(ctx context.Context, state *chain.State, meter *meter) *reader {
+	return &reader{ctx: ctx, state: state, meter: meter, fetches: maxFetches, accounts: map[common.Address]chain.Account{}}
 }
 
 func (r *reader) fail(err error) {
@@ -46,13 +47,18 @@ func (r *reader) fail(err error) {
 	}
 }
 
-// mayRead counts a read against the limit, unless it is cached.
+// takeTurn waits until the run may compute again.
+func (r *reader) takeTurn() { r.fail(r.meter.takeTurn(r.ctx)) }
+
+// mayRead counts a read against the limit, unless it is cached. A run that is to wait for the node gives up its turn.
 func (r *reader) mayRead(cached func() bool) bool {
 	if prefetch := r.prefetch; prefetch != nil && r.err == nil && !cached() {
 		r.prefetch = nil
+		r.meter.endTurn()
 		prefetch()
 	}
 	if !cached() {
+		r.meter.endTurn()
 		if r.fetches--; r.fetches < 0 {
 			r.fail(errTooManyFetches)
 		}

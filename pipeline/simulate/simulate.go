@@ -43,6 +43,8 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 		job: job, subject: job.Subject, wallet: *wallet, policy: s.Policy.Load(),
 		state: s.Chains[job.Subject.ChainID].At(job.Block), now: s.Clock.Now(),
 	}
+	sim.meter = sim.newMeter()
+	defer sim.meter.close()
 	result, err := sim.run(ctx)
 	if err != nil {
 		return err
@@ -65,6 +67,7 @@ type simulation struct {
 	policy  *policy.Policy
 	state   *chain.State
 	now     time.Time
+	meter   *meter
 
 	sender  chain.Account // the wallet's
 	plan    plan

@@ -54,10 +54,13 @@ func (s *simulation) warmTokens(ctx context.Context, tokens []common.Address) {
 		assets = append(assets, verdict.Asset(token))
 		held := balance{verdict.Token{Asset: verdict.Asset(token)}, verdict.ERC20, s.wallet}
 		l := s.newLocal(plan{prices: prices{base: common.Big0, seen: common.Big0}})
-		l.reader = newReader(ctx, s.state)
+		l.reader = newReader(ctx, s.state, s.newMeter())
 		l.reader.fetches = warmFetches
 		if db, err := l.before(); err == nil {
-			reads.Go(func() { _, _ = l.ask(ctx, db, []chain.Query{held.query()}) })
+			reads.Go(func() {
+				defer l.reader.meter.close()
+				_, _ = l.ask(ctx, db, []chain.Query{held.query()})
+			})
 		}
 	}
 	_, _ = s.state.Tokens(ctx, assets...)

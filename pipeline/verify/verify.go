@@ -41,10 +41,9 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 		reads   chain.Reads
 		parties []common.Address
 	)
-	if subject.Kind == verdict.Transaction && subject.To != nil {
-		if parties = append(parties, *subject.To); len(subject.Data) > 0 {
-			reads = chain.IdentityReads(*subject.To) // calldata is nearly always for a contract
-		}
+	hasTarget := subject.Kind == verdict.Transaction && subject.To != nil
+	if hasTarget {
+		parties = append(parties, *subject.To)
 	}
 	if wallet := subject.Wallet(); wallet != nil {
 		parties = append(parties, *wallet)
@@ -54,7 +53,11 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	if s.Warm != nil {
 		warming.Go(func() { s.Warm(ctx, state, job) })
 	}
-	_, err = state.Read(ctx, reads)
+	if hasTarget && len(subject.Data) > 0 { // Calldata is nearly always for a contract.
+		_, err = state.ReadIdentity(ctx, *subject.To, reads)
+	} else {
+		_, err = state.Read(ctx, reads)
+	}
 	if warming.Wait(); err != nil {
 		return err
 	}

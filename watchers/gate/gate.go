@@ -13,12 +13,15 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
+
+const answerTime = time.Minute
 
 // Gate serves a route whose pattern has the wildcard {chain}. It checks no token.
 type Gate struct {
@@ -109,6 +112,8 @@ func write(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	// Without a deadline, a client that never reads keeps its answer in memory and its place among the token's requests.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTime))
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -30,9 +31,11 @@ type Desk struct {
 	Store    *store.Store
 	Clock    *clock.Clock
 	Chunks   request.Chunks
+	Storage  Storage
 	Closing  <-chan struct{} // ends all waiting for the operator
 
-	added addedPending
+	added       addedPending
+	quotaAlerts sync.Map // by caller, the event of its last storage-limit alert
 }
 
 // Check returns the signed verdict on a request. Input that cannot be used gives

@@ -14,22 +14,22 @@ import (
 // Subject is where agents send requests.
 const Subject = "clearwatch.intent"
 
-// maxInFlight bounds the memory that a flood of requests can take.
-const maxInFlight = 512
+// Admit may refuse a request of the given size. Otherwise release is called once it is answered.
+type Admit func(size int) (release func(), err error)
 
 // Responder answers requests on NATS, with the verdict or with {"error": ...}.
 type Responder struct {
 	desk  *Desk
-	admit func() error
+	name  string
+	admit Admit
 
 	subscription *nats.Subscription
-	free         chan struct{}
 	inFlight     sync.WaitGroup
 }
 
-// Respond starts to answer on a connection. admit may refuse a request.
-func (d *Desk) Respond(conn *nats.Conn, admit func() error) (*Responder, error) {
-	r := &Responder{desk: d, admit: admit, free: make(chan struct{}, maxInFlight)}
+// Respond starts to answer on a connection, whose requests all count as those of the named caller.
+func (d *Desk) Respond(conn *nats.Conn, name string, admit Admit) (*Responder, error) {
+	r := &Responder{desk: d, name: name, admit: admit}
 	var err error
 	if r.subscription, err = conn.Subscribe(Subject, r.receive); err != nil {
 		return nil, err
@@ -49,21 +49,17 @@ func (r *Responder) Stop() {
 }
 
 func (r *Responder) receive(message *nats.Msg) {
-	if err := r.admit(); err != nil {
+	release, err := r.admit(len(message.Data))
+	if err != nil {
 		reply(message, nil, err)
 		return
 	}
-	select {
-	case r.free <- struct{}{}:
-	default:
-		reply(message, nil, errors.New("over the limit of 512 requests at once; ask again shortly"))
-		return
-	}
+	ctx := WithCaller(WithName(context.Background(), r.name), message.Header.Get)
 	r.inFlight.Go(func() {
-		defer func() { <-r.free }()
+		defer release()
 		// As with HTTP, a panic costs one request and not the daemon.
 		if crash := panics.Try(func() {
-			verdict, err := r.desk.Check(WithCaller(context.Background(), message.Header.Get), message.Data)
+			verdict, err := r.desk.Check(ctx, message.Data)
 			reply(message, verdict, err)
 		}); crash != nil {
 			r.desk.Pipeline.Log.Error("a request crashed", "cause", crash.Value, "stack", string(crash.Stack))

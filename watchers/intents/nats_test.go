@@ -20,7 +20,7 @@ func TestARequestThatPanicsIsAnswered(t *testing.T) {
 	defer b.Stop()
 	// No input is known to crash the parser, but a desk with no policy does.
 	desk := &intents.Desk{Pipeline: &pipeline.Pipeline{Options: pipeline.Options{Log: quiet}}}
-	responder, err := desk.Respond(b.Stages, func() error { return nil })
+	responder, err := desk.Respond(b.Stages, "agent", func(int) (func(), error) { return func() {}, nil })
 	gt.Must(t, err)
 	defer responder.Stop()
 

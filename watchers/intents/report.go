@@ -67,5 +67,5 @@ func (d *Desk) judge(ctx context.Context, job *pipeline.Job) (_ json.RawMessage,
 			return nil, err
 		}
 	}
-	return d.Pipeline.Judge(ctx, job)
+	return d.submit(ctx, job)
 }

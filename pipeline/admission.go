@@ -1,0 +1,98 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/clearwatch/clearwatch/pipeline/fair"
+	"github.com/clearwatch/clearwatch/request"
+)
+
+// These limit the jobs that are in the stages. Further ones wait outside the queues, where jobTime does not run against them.
+var (
+	askedLimits   = fair.Limits{Total: 256, PerCaller: 192, PerWallet: 64}
+	watchedLimits = fair.Limits{Total: 512, PerCaller: 384, PerWallet: 64}
+)
+
+const (
+	// maxWalletRequests bounds one caller's unanswered requests for one wallet.
+	maxWalletRequests = 512
+	// maxLargeBytes bounds one caller's unanswered large requests, each of which is in memory several times over.
+	maxLargeBytes = 16 << 20
+	// admissionTime is how long a request may wait for a place in the stages.
+	admissionTime = 20 * time.Second
+)
+
+// ErrBusy reports that a caller has too much under way.
+var ErrBusy = errors.New("ask again shortly")
+
+// admission decides whose job enters the stages next, so that one wallet's backlog never stands before another's job.
+type admission struct {
+	asked, watched *fair.Queue
+
+	mu         sync.Mutex
+	requests   map[fair.Share]int
+	largeBytes map[string]int // by caller
+}
+
+func newAdmission() *admission {
+	return &admission{
+		asked: fair.NewQueue(askedLimits), watched: fair.NewQueue(watchedLimits),
+		requests: map[fair.Share]int{}, largeBytes: map[string]int{},
+	}
+}
+
+// admit waits until a job of the given size may start. A watcher's job is never refused.
+func (a *admission) admit(ctx context.Context, job *Job, size int) (leave func(), err error) {
+	share := job.Share
+	if !job.Source.Asks() {
+		return a.watched.Acquire(ctx, share)
+	}
+	if size <= request.SmallBytes {
+		size = 0
+	}
+	if err := a.count(share, size); err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, admissionTime)
+	defer cancel()
+	release, err := a.asked.Acquire(waiting, share)
+	if err != nil {
+		a.uncount(share, size)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, fmt.Errorf("%w: it waited %s behind earlier requests; %w", ErrUnavailable, admissionTime, ErrBusy)
+	}
+	return func() {
+		release()
+		a.uncount(share, size)
+	}, nil
+}
+
+func (a *admission) count(share fair.Share, largeBytes int) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.requests[share] >= maxWalletRequests {
+		return fmt.Errorf("%w: over the limit of %d requests at once for one wallet; %w", ErrUnavailable, maxWalletRequests, ErrBusy)
+	}
+	if a.largeBytes[share.Caller]+largeBytes > maxLargeBytes {
+		return fmt.Errorf("%w: over the limit of %d MiB of large requests at once; %w", ErrUnavailable, maxLargeBytes>>20, ErrBusy)
+	}
+	a.requests[share]++
+	a.largeBytes[share.Caller] += largeBytes
+	return nil
+}
+
+func (a *admission) uncount(share fair.Share, largeBytes int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.largeBytes[share.Caller] -= largeBytes
+	a.requests[share]--
+	if a.requests[share] == 0 {
+		delete(a.requests, share)
+	}
+}

@@ -1,0 +1,37 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrDiskLow reports that the room which is left is kept for the watchers and the operator.
+var ErrDiskLow = errors.New("the guard's disk is nearly full")
+
+// defaultReserve is kept free unless that is more than a tenth of the disk.
+const defaultReserve = 512 << 20
+
+// CheckSpace returns ErrDiskLow while the store's disk has less than reserve bytes free. Zero means the default.
+func (s *Store) CheckSpace(reserve int64) error {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(filepath.Dir(s.db.Path()), &disk); err != nil {
+		return fmt.Errorf("measure the store's disk: %w", err)
+	}
+	if disk.Blocks == 0 {
+		return nil // Some network file systems report no size.
+	}
+	blockSize := uint64(disk.Bsize)
+	free := disk.Bavail * blockSize
+	wanted := uint64(reserve)
+	if wanted == 0 {
+		wanted = min(defaultReserve, disk.Blocks*blockSize/10)
+	}
+	if free < wanted {
+		return fmt.Errorf("%w: %d MiB are free, and the last %d MiB are kept for watching (storage.min_free_mib in the config)",
+			ErrDiskLow, free>>20, wanted>>20)
+	}
+	return nil
+}

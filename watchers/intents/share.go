@@ -1,0 +1,97 @@
+package intents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/fair"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// operatorName is the name of the operator's token. No limit on storage applies to it.
+const operatorName = "operator"
+
+// Storage limits what agents may add to the store, in bytes.
+type Storage struct {
+	PerDay  int64 // for each token; zero for no limit
+	MinFree int64 // on the disk; zero for the store's default
+}
+
+type nameKey struct{}
+
+// WithName says whose token came with a request. A request with no name comes from the operator's console.
+func WithName(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, nameKey{}, name)
+}
+
+func (d *Desk) shareOf(ctx context.Context, job *pipeline.Job) fair.Share {
+	share := fair.Share{Caller: operatorName}
+	name, isNamed := ctx.Value(nameKey{}).(string)
+	if !job.Source.Asks() {
+		share.Caller = "watcher " + string(job.Source)
+	} else if isNamed {
+		share.Caller = name
+	}
+	wallet := job.Subject.Wallet()
+	if wallet != nil && d.Policy.Load().Wallets.Has(job.Subject.ChainID, *wallet) {
+		share.Wallet = *wallet
+	}
+	return share
+}
+
+// submit runs a job on its caller's share, and holds an agent's job to the limits on storage.
+func (d *Desk) submit(ctx context.Context, job *pipeline.Job) (json.RawMessage, error) {
+	job.Share = d.shareOf(ctx, job)
+	if !job.Source.Asks() || job.Share.Caller == operatorName {
+		return d.Pipeline.Judge(ctx, job)
+	}
+	job.Quota = d.Storage.PerDay
+	var sealed json.RawMessage
+	err := d.checkStorage(job)
+	if err == nil {
+		sealed, err = d.Pipeline.Judge(ctx, job)
+	}
+	if errors.Is(err, store.ErrQuota) {
+		d.alertQuota(job)
+	}
+	return sealed, err
+}
+
+// checkStorage spares the work on a request whose verdict could not be kept. The sign stage has the last word on the quota.
+func (d *Desk) checkStorage(job *pipeline.Job) error {
+	err := d.Store.View(func(view store.View) error {
+		if view.Verdict(job.ID) != nil {
+			return nil // A caller that lost an answer may still fetch it.
+		}
+		if err := d.Store.CheckSpace(d.Storage.MinFree); err != nil {
+			return err
+		}
+		return view.CheckQuota(job.Share.Caller, job.Quota, d.Clock.Now())
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", pipeline.ErrUnavailable, err)
+	}
+	return nil
+}
+
+// alertQuota tells the operator once a day for each caller. Later refusals cost no commit.
+func (d *Desk) alertQuota(job *pipeline.Job) {
+	caller := job.Share.Caller
+	event := fmt.Sprint("storage-limit ", caller, " ", d.Clock.Now().UTC().Format(time.DateOnly))
+	last, _ := d.quotaAlerts.Swap(caller, event)
+	if last == event {
+		return
+	}
+	message := fmt.Sprintf("The token %s has stored its limit of %d MiB for today, so its requests are refused until 00:00 UTC. "+
+		"If they are honest, raise storage.per_day_mib in the config.", verdict.Quote(caller), job.Quota>>20)
+	err := d.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, job.Subject.ChainID, message))
+	if err != nil {
+		d.quotaAlerts.Delete(caller)
+		d.Pipeline.Log.Error("an alert could not be stored", "err", err)
+	}
+}
