@@ -14,7 +14,7 @@ import (
 // These limit the jobs that are in the stages. Further ones wait outside the queues, where jobTime does not run against them.
 var (
 	askedLimits   = fair.Limits{Total: 256, PerCaller: 192, PerWallet: 64}
-	watchedLimits = fair.Limits{Total: 512, PerCaller: 384, PerWallet: 64}
+	watchedLimits = fair.Limits{Total: 384, PerCaller: 192, PerWallet: 128}
 )
 
 const (

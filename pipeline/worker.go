@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// Stages mostly wait on a node, so there are far more workers than cores.
-	workersPerQueue = 128
+	// pullSize is how many jobs a process asks NATS for at a time. Admission alone bounds how many it works on.
+	pullSize = 128
 	// turnTime is after how long a job is taken to be waiting for a node, not working.
 	turnTime = 4 * time.Millisecond
 	// A worker that is out of step passes a job to the others this often before the caller is told.
@@ -28,10 +28,6 @@ func (p *Pipeline) serve(q queue, do work) {
 	if q.lane == watched && q.stage != Sign { // which commits in groups
 		do = inTurns(do)
 	}
-	// Admission bounds the other lane, where a limit that serves jobs in order would put light ones behind heavy ones.
-	if q.lane == watched {
-		do = limited(do)
-	}
 	consumer, err := p.consumer(p.life, q)
 	for ; err != nil; consumer, err = p.consumer(p.life, q) {
 		if !pause(p.life, 5*retryGap) {
@@ -41,7 +37,7 @@ func (p *Pipeline) serve(q queue, do work) {
 	}
 	for {
 		// A pull that a server has lost is noticed after two heartbeats, and made again.
-		messages, err := consumer.Messages(jetstream.PullMaxMessages(workersPerQueue), jetstream.PullExpiry(5*time.Second),
+		messages, err := consumer.Messages(jetstream.PullMaxMessages(pullSize), jetstream.PullExpiry(5*time.Second),
 			jetstream.PullHeartbeat(500*time.Millisecond), jetstream.WithMessagesErrOnMissingHeartbeat(false))
 		if err == nil {
 			p.receive(messages, do)
@@ -68,15 +64,6 @@ func (p *Pipeline) receive(messages jetstream.MessagesContext, do work) {
 			return
 		}
 		p.workers.Go(func() { p.handle(message, do) })
-	}
-}
-
-func limited(do work) work {
-	free := make(chan struct{}, workersPerQueue)
-	return func(s slip, data []byte) error {
-		free <- struct{}{}
-		defer func() { <-free }()
-		return do(s, data)
 	}
 }
 
