@@ -84,5 +84,5 @@ func requireLostStore(h home.Home, signer string) error {
 	if err != nil {
 		return fmt.Errorf("%w; to replace it, first move it away", err)
 	}
-	return fmt.Errorf("%s: %w, and still opens; to replace it, first move it away", h.StorePath(), os.ErrExist)
+	return fmt.Errorf("%s: %w, still opens, and may be newer than the backup; to replace it, first move it away", h.StorePath(), os.ErrExist)
 }
