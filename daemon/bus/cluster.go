@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/mod/semver"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Cluster is how to reach NATS servers that someone else runs.
@@ -62,7 +65,7 @@ func (c *Cluster) connect(key string, login Login, log *slog.Logger) (*nats.Conn
 		nats.ReconnectBufSize(-1), // senders try again by themselves, and know when to give up
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { log.Warn("lost a NATS server, and looking for another", "login", key) }),
-		nats.ReconnectHandler(func(*nats.Conn) { log.Info("connected to NATS again", "login", key) }),
+		nats.ReconnectHandler(func(conn *nats.Conn) { reconnected(conn, log.With("login", key)) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			log.Warn("nats", "login", key, "err", explain(err))
 		}),
@@ -85,7 +88,27 @@ func (c *Cluster) connect(key string, login Login, log *slog.Logger) (*nats.Conn
 		conn.Close()
 		return nil, fmt.Errorf("the login under %s may send only %d bytes at once; set max_payload: %dMB on the NATS servers", key, conn.MaxPayload(), maxPayload>>20)
 	}
+	if !isRecentEnough(conn.ConnectedServerVersion()) {
+		defer conn.Close()
+		return nil, fmt.Errorf("the NATS server is of version %s; upgrade every server to %s or later, "+
+			"since an older one may let a subscriber write to the streams", verdict.Quote(conn.ConnectedServerVersion()), oldestServer)
+	}
 	return conn, nil
+}
+
+// oldestServer is the oldest version that is known to keep clients from the streams' intake.
+const oldestServer = "2.15.3"
+
+func isRecentEnough(version string) bool { return semver.Compare("v"+version, "v"+oldestServer) >= 0 }
+
+// reconnected only reports a server that is too old. Subscribers can reach it whether or not we leave it.
+func reconnected(conn *nats.Conn, log *slog.Logger) {
+	if isRecentEnough(conn.ConnectedServerVersion()) {
+		log.Info("connected to NATS again")
+		return
+	}
+	log.Error("a NATS server is older than "+oldestServer+", and may let a subscriber write to the streams; upgrade it",
+		"version", conn.ConnectedServerVersion())
 }
 
 // badFile is an error that names no server.
