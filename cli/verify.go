@@ -30,8 +30,8 @@ var (
 func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [FILE]",
-		Short: "Check the signature on a verdict, its report, a tool result or a bare proof, offline",
-		Long: `Check the signature on a verdict, its report, a tool result or a bare proof, offline.
+		Short: "Check the signature on a verdict, its report, an alert, a tool result or a bare proof, offline",
+		Long: `Check the signature on a verdict, its report, an alert, a tool result or a bare proof, offline.
 
 Exit status: 0 valid, 1 not valid, 2 unusable input.`,
 		Example: "  clearwatch verdicts ID --json | clearwatch verify --did did:key:z6Mk…",

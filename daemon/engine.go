@@ -123,6 +123,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		return err
 	}
 	e.onStop(e.store.Close)
+	e.store.SignAlertsWith(e.identity)
 	if err := e.openAuthority(); err != nil {
 		return err
 	}

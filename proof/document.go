@@ -37,6 +37,7 @@ type Kind string
 const (
 	Verdict    Kind = "verdict"
 	Page       Kind = "report" // a verdict, and the HTML that shows it
+	Alert      Kind = "alert"
 	ToolResult Kind = "tool result"
 	Bare       Kind = "proof" // a signature over hashes, without what was hashed
 )
@@ -46,12 +47,13 @@ type Document struct {
 	Kind    Kind
 	Proof   verdict.Proof
 	Verdict *verdict.Verdict // set for the kinds Verdict and Page
+	Alert   *verdict.Alert
 }
 
 // ErrNoProof reports input that there is nothing to verify in.
-var ErrNoProof = errors.New("not a verdict, a tool result or a proof")
+var ErrNoProof = errors.New("not a verdict, an alert, a tool result or a proof")
 
-// Open verifies a verdict, its report, an MCP tool result or a bare proof. It reads JSON
+// Open verifies a verdict, its report, an alert, an MCP tool result or a bare proof. It reads JSON
 // strictly: with a repeated name, two readers could see two different verdicts.
 func Open(text []byte, want Expect) (Document, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) {
@@ -76,6 +78,8 @@ func Open(text []byte, want Expect) (Document, error) {
 	switch {
 	case kind == Verdict:
 		doc.Verdict, err = openVerdict(text, members, doc.Proof.Meta)
+	case kind == Alert:
+		doc.Alert, err = openAlert(text, members, doc.Proof.Meta)
 	case kind == ToolResult && doc.Proof.Meta.ResponseHash == "":
 		doc.Kind = Bare // KYA-OS signs a refusal without its text
 	case kind == ToolResult:
@@ -91,6 +95,9 @@ func Open(text []byte, want Expect) (Document, error) {
 // forged text could ride along with a genuine signature.
 func locate(text []byte, members object) (Kind, []byte) {
 	if p, ok := members["proof"]; ok {
+		if members["subject"] == nil && members["severity"] != nil {
+			return Alert, p
+		}
 		return Verdict, p
 	}
 	var meta object

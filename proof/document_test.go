@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
@@ -49,5 +50,23 @@ func TestOpen(t *testing.T) {
 	}
 	if strings.Contains(sealed, `"findings":null`) {
 		t.Errorf("an empty list is written as null: %s", sealed)
+	}
+}
+
+func TestAnAlertIsSignedAndPassesForNoVerdict(t *testing.T) {
+	_, key, _ := ed25519.GenerateKey(nil)
+	id := NewIdentity(key)
+	sealed, err := id.SealAlert(verdict.NewAlert("event", "unexpected-outflow", verdict.Critical, 1, "5 <USDC> left"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	doc, err := Open(sealed, Expect{DID: id.DID()})
+	if err != nil || doc.Kind != Alert || doc.Verdict != nil || doc.Alert.Message != "5 <USDC> left" {
+		t.Fatalf("got %+v, %v", doc, err)
+	}
+	for old, forged := range map[string]string{`"critical"`: `"info"`, `"code"`: `"subject":{},"authorises":true,"code"`} {
+		if _, err := Open(bytes.Replace(sealed, []byte(old), []byte(forged), 1), Expect{}); !errors.Is(err, ErrResponseHash) {
+			t.Errorf("with %s, got %v", forged, err)
+		}
 	}
 }

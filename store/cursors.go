@@ -2,20 +2,20 @@ package store
 
 import (
 	"encoding/json"
-
-	bolt "go.etcd.io/bbolt"
 )
 
 var cursorsBucket = []byte("cursors") // name: JSON
 
 // Cursor reads how far a watcher or a feed has got. If there is none, into is left as it is.
 func (s *Store) Cursor(name string, into any) error {
-	return s.db.View(func(tx *bolt.Tx) error {
-		if stored := tx.Bucket(cursorsBucket).Get([]byte(name)); stored != nil {
-			return json.Unmarshal(stored, into)
-		}
-		return nil
-	})
+	return s.View(func(view View) error { return view.cursor(name, into) })
+}
+
+func (v View) cursor(name string, into any) error {
+	if stored := v.bolt.Bucket(cursorsBucket).Get([]byte(name)); stored != nil {
+		return json.Unmarshal(stored, into)
+	}
+	return nil
 }
 
 // SetCursor replaces a cursor.

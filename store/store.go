@@ -17,6 +17,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/clearwatch/clearwatch/internal/newfile"
+	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
@@ -52,7 +53,8 @@ var (
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
-	db *database
+	db          *database
+	alertSigner *proof.Identity
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -167,7 +169,10 @@ func (s *Store) Close() error { return s.db.Close() }
 type View struct{ bolt *bolt.Tx }
 
 // Tx is a write transaction.
-type Tx struct{ View }
+type Tx struct {
+	View
+	alertSigner *proof.Identity
+}
 
 // Ledger starts a change set on the ledger. Only that of a Tx can be applied.
 func (v View) Ledger(now time.Time) *ledger.Ledger { return ledger.Open(v.bolt, now) }
@@ -203,7 +208,7 @@ func (s *Store) Update(write func(Tx) error) error {
 		if tx.ID()%shedEvery == 0 {
 			shed(tx)
 		}
-		refusal = write(Tx{View{tx}})
+		refusal = write(Tx{View{tx}, s.alertSigner})
 		return refusal
 	})
 	if refusal != nil {

@@ -17,6 +17,11 @@ type Alert struct {
 	ChainID   uint64          `json:"chainId"`
 	Wallet    *common.Address `json:"wallet,omitempty"`
 	VerdictID string          `json:"verdictId,omitempty"`
+	// Count and LastAt are set once the alert's cause has come up more than once.
+	Count  int       `json:"count,omitzero"`
+	LastAt time.Time `json:"lastAt,omitzero"`
+	// Proof is nil in an alert that was stored before alerts were signed.
+	Proof *Proof `json:"proof,omitempty"`
 }
 
 // NewAlert makes the alert for an event. The same event gives the same id, and is stored once.

@@ -1,0 +1,43 @@
+package proof
+
+import (
+	stdjson "encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// alertName stands where a verdict's proof has its subject, so that neither can pass for the other.
+type alertName struct {
+	ID string `json:"alert"`
+}
+
+// SealAlert signs an alert, and returns the bytes to keep and serve.
+func (id *Identity) SealAlert(alert verdict.Alert) (stdjson.RawMessage, error) {
+	alert.Proof = nil
+	alert.Message = strings.ToValidUTF8(alert.Message, "\uFFFD") // No alert may be lost for its text.
+	unsigned, err := json.Marshal(alert)
+	if err != nil {
+		return nil, err
+	}
+	p, err := id.Sign(alertName{alert.ID}, stdjson.RawMessage(unsigned), alert.CreatedAt)
+	if err != nil {
+		return nil, err
+	}
+	alert.Proof = &p
+	return json.Marshal(alert)
+}
+
+func openAlert(text []byte, members object, meta verdict.ProofMeta) (*verdict.Alert, error) {
+	if err := covers(meta.ResponseHash, members.without(named("proof")), ErrResponseHash); err != nil {
+		return nil, err
+	}
+	var alert verdict.Alert
+	if err := json.Unmarshal(text, &alert); err != nil {
+		return nil, fmt.Errorf("%w: %s", ErrNoProof, verdict.Quote(err.Error()))
+	}
+	return &alert, covers(meta.RequestHash, alertName{alert.ID}, ErrRequestHash)
+}
