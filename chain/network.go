@@ -38,11 +38,12 @@ type Network struct {
 	MaxFee     verdict.Whole // what a fee may come to, in the coin, where the policy does not say
 
 	// For the watchers. A URL is empty where there is none.
-	WS         string        // JSON-RPC over WebSocket
-	Feed       string        // a relay of Arbitrum's sequencer feed
-	SafeAPI    string        // the Safe Transaction Service, up to and with /api
-	Poll       time.Duration // between questions, where nothing is pushed
-	BlindAfter time.Duration // of failure, until it is an alert
+	WS          string        // JSON-RPC over WebSocket
+	Feed        string        // a relay of Arbitrum's sequencer feed
+	SafeAPI     string        // the Safe Transaction Service, up to and with /api
+	Poll        time.Duration // between questions, where nothing is pushed
+	BlindAfter  time.Duration // of failure, until it is an alert
+	TraceBlocks bool          // for the coin that accounts with code pay
 }
 
 // Stack is the family of node software, which sets fees and native code.

@@ -180,7 +180,6 @@ func (s *machine) delegatedKey() machineWallet {
 		p.again = k.unasked(s.asset.paying(first), first)
 		return s.permitted(request, p)
 	}
-	w.needsToken = true
 	w.forms = map[string]form{"a batch": askForBatch, "no nonce": k.askWithoutNonce, "signed": k.askSigned, "an authorisation": k.askToDelegate}
 	return w
 }
@@ -364,7 +363,7 @@ func (s *machine) contractWallet() machineWallet {
 		p := &permission{amount: exactly(amount), sign: func() *signature { return signNext(s.asset.paying(amount)) }}
 		return s.permitted(s.requestOf(s.asset.paying(amount), object{"nonce": 1}), p)
 	}
-	return machineWallet{address: account.address, needsToken: true, clear: useNonce, forms: map[string]form{"an operation": askForOperation, "a call": askForCall}}
+	return machineWallet{address: account.address, clear: useNonce, forms: map[string]form{"an operation": askForOperation, "a call": askForCall}}
 }
 
 // safeWithModule signs its user operations as typed data, which may have a deadline.

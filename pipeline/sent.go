@@ -27,6 +27,8 @@ type Mined struct {
 	Alone bool
 	// Apart are the operator's other accounts whose part in this transaction has a job of its own, which books it.
 	Apart []common.Address
+	// Paid is the coin that watched accounts paid in the transaction, where traces or the chain's logs show it.
+	Paid []chain.CoinPayment `json:",omitempty"`
 	// AtStake are the tokens of which the wallet has something reserved.
 	AtStake []verdict.Asset
 }

@@ -71,3 +71,14 @@ func (p *Policy) FeeOf(token verdict.Asset, amount verdict.Amount) verdict.Amoun
 	}
 	return verdict.Amount{}
 }
+
+// BudgetFor returns what an asset is booked under. The wrapped coin shares the coin's budget, unless it has a limit of its own.
+func (p *Policy) BudgetFor(network *chain.Network, account common.Address, asset verdict.Asset) verdict.Asset {
+	if limit, isLimited := p.LimitOn(network, account, asset); isLimited {
+		return limit.Asset
+	}
+	if network.IsWrapped(asset) {
+		return verdict.Native
+	}
+	return asset
+}

@@ -210,7 +210,7 @@ func TestADelegateTakesTheCoin(t *testing.T) {
 	w.allowed(gt.Tx{To: friend, Value: ether(1)})
 	w.post(gt.Tx{To: friend, Value: ether(1)}, 1)
 	w.postAs(devnet.Faucet, gt.Call(wallet, "sweep(address,uint256)", stranger, ether(40)), 1)
-	w.expectAlerts("unexpected-outflow", "outcome-mismatch")
+	w.expectSaid(w.expectAlerts("unexpected-outflow", "unexpected-outflow"), "40 ETH left agent")
 	gt.Expect(t, w.guard.Check(t, gt.Tx{From: wallet, To: friend, Value: ether(1)}), review, "spend-limit")
 }
 
@@ -298,13 +298,21 @@ func TestAnOwnerExecutesWhatWasAskedAbout(t *testing.T) {
 
 func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {
 	t.Parallel()
-	node := funded(t)
+	t.Run("with traces", func(t *testing.T) { relayTwoExecutions(t, funded(t), "spend-limit", "40 ETH leaves") })
+	t.Run("without", func(t *testing.T) {
+		node, endpoint := behindRelay(t, funded(t))
+		endpoint.Without("debug_traceBlockByNumber")
+		relayTwoExecutions(t, node, "unexpected-outflow", "40 ETH left")
+	})
+}
+
+func relayTwoExecutions(t *testing.T, node gt.Node, code, words string) {
 	treasury, err := node.NewSafe(t.Context(), devnet.NewAccount("owner"))
 	gt.Must(t, err)
 	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s}]\ntrusted: [{address: %[1]s}]", treasury.Address))
 	next, err := node.NonceAt(t.Context(), devnet.Faucet.Address, nil)
 	gt.Must(t, err)
-	// Relayed through another contract, they show no value. Only the balance does.
+	// Relayed through another contract, they show no value. Only a trace or the balance does.
 	for nonce := range uint64(2) {
 		data, err := treasury.Execution(t.Context(), treasury.Tx(nonce, stranger, ether(20), nil))
 		gt.Must(t, err)
@@ -316,7 +324,7 @@ func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {
 		pending, _ := node.PendingNonceAt(t.Context(), devnet.Faucet.Address)
 		return pending == next+2
 	})
-	w.expectSaid(w.expectAlerts("unexpected-outflow"), "40 ETH left")
+	w.expectSaid(w.expectAlerts(code), words)
 }
 
 func TestAnAuthorisationInAnothersTransaction(t *testing.T) {
@@ -342,10 +350,8 @@ func TestAnAuthorisationInAnothersTransaction(t *testing.T) {
 
 func TestAnOutcomeThatCannotBeReadIsNotQuiet(t *testing.T) {
 	t.Parallel()
-	node := funded(t)
-	endpoint, behind := relay.Start(t, node.URL), *node.Node
-	behind.URL = endpoint.URL
-	w := watch(t, gt.Node{Node: &behind}, "", "")
+	node, endpoint := behindRelay(t, funded(t))
+	w := watch(t, node, "", "")
 	v := w.allowed(pay(250))
 	endpoint.OnCall(func(call *relay.Call) string {
 		if call.Method == "eth_call" && !strings.Contains(string(call.Params[1]), v.Evidence.Block.Hash.Hex()) {

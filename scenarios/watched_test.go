@@ -38,9 +38,14 @@ func watchingConfig(node gt.Node, walletKeys, more string) string {
 
 func watch(t *testing.T, node gt.Node, walletKeys, more string) *watched {
 	t.Helper()
+	return watchWith(t, node, watchingConfig(node, walletKeys, more))
+}
+
+func watchWith(t *testing.T, node gt.Node, config string) *watched {
+	t.Helper()
 	_, err := node.Send(t.Context(), devnet.Faucet, beacon.Address, ether(1), nil)
 	gt.Must(t, err)
-	w := &watched{t, node, gt.Start(t, watchingConfig(node, walletKeys, more))}
+	w := &watched{t, node, gt.Start(t, config)}
 	w.until("the watchers to start", func() bool {
 		seeing := slices.DeleteFunc(read[api.Status](w, "/v1/status", nil).Watchers, func(s watchers.Status) bool { return s.State != watchers.Watching })
 		return len(seeing) >= 2

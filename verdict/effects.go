@@ -1,6 +1,10 @@
 package verdict
 
-import "github.com/ethereum/go-ethereum/common"
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+)
 
 // Effects is what a request does to the wallet or, for a signature, allows.
 type Effects struct {
@@ -18,6 +22,21 @@ type Changes struct {
 	Assets    []AssetChange `json:"assets"`
 	Transfers []Transfer    `json:"transfers"`
 	Approvals []Approval    `json:"approvals"`
+}
+
+// Tokens returns the contracts of the tokens that move or are approved. One may come more than once.
+func (c Changes) Tokens() []common.Address {
+	var tokens []common.Address
+	for _, change := range c.Assets {
+		tokens = append(tokens, change.Asset.Address())
+	}
+	for _, transfer := range c.Transfers {
+		tokens = append(tokens, transfer.Asset.Address())
+	}
+	for _, approval := range c.Approvals {
+		tokens = append(tokens, approval.Asset.Address())
+	}
+	return slices.DeleteFunc(tokens, func(token common.Address) bool { return Asset(token) == Native })
 }
 
 // AccountChanges is Changes with their account.

@@ -17,11 +17,18 @@ import (
 // all that follows from it. Any call may be repeated, and one that fails should be.
 type Sink interface {
 	Pending(ctx context.Context, chainID uint64, tx chain.Transaction) error
-	// Mined takes a block in which something happened to a watched address, with
-	// the transactions that had to do with it. There are none if only a balance changed.
-	Mined(ctx context.Context, chainID uint64, block chain.Header, txs []chain.MinedTx) error
+	// Mined takes a block in which something happened to a watched address.
+	Mined(ctx context.Context, chainID uint64, block Block) error
 	// Reorged says that the blocks from this number on have left the chain.
 	Reorged(ctx context.Context, chainID, from uint64) error
+}
+
+// Block is what a block had to do with the watched addresses. It has nothing but a header if only a balance changed.
+type Block struct {
+	chain.Header
+	Txs []chain.MinedTx
+	// Traced is the coin that the operator's accounts with code paid, if the node has traced the block.
+	Traced []chain.CoinPayment
 }
 
 // MostAddedInBlock is how many of a block's transactions are judged for an address that an agent added.
@@ -32,6 +39,8 @@ type Progress struct {
 	Hash common.Hash // of the last block
 	// Since has, for each of the operator's accounts, the block after which it has been followed with no gap.
 	Since map[common.Address]uint64
+	// CoinSeenSince is the block after which traces or logs have shown all coin that left. It is the last block if they have not.
+	CoinSeenSince uint64
 	// Active are the accounts that the blocks of the last step had to do with.
 	Active []common.Address
 }

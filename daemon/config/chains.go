@@ -26,8 +26,9 @@ type chainFile struct {
 	Testnet                               *bool
 	MaxHeadAge                            text `yaml:"max_head_age"`
 	WS, Feed, Poll                        text
-	BlindAfter                            text `yaml:"blind_after"`
-	SafeAPI                               text `yaml:"safe_api"`
+	BlindAfter                            text  `yaml:"blind_after"`
+	TraceBlocks                           *bool `yaml:"trace_blocks"`
+	SafeAPI                               text  `yaml:"safe_api"`
 }
 
 // chainName is safe in a URL's path and a NATS subject, and cannot be taken for an id.

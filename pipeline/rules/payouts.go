@@ -54,6 +54,12 @@ func (f Facts) payouts() []payout {
 	return found
 }
 
+// MovesOwnFundsOnly reports whether all that the request can cost leaves the accounts' own balances, and no position or deposit.
+func (f Facts) MovesOwnFundsOnly() bool {
+	hasUnloggedCeiling := slices.ContainsFunc(f.Meaning.Ceilings, func(c pipeline.Ceiling) bool { return c.Unlogged })
+	return !hasUnloggedCeiling && len(f.payouts()) == 0
+}
+
 // unstatedCalls puts all that moved down to each account that made such a call, where the run cannot tell the calls apart.
 func (f Facts) unstatedCalls() []pipeline.UnstatedCall {
 	if f.sim().Traced {

@@ -56,6 +56,10 @@ func sentUnchecked(f Facts) findings {
 		return nil
 	case f.Subject.Concerns != nil && (!f.Simulation.Succeeded() || len(f.Simulation.Accounts[0].Approvals) == 0):
 		return nil // it may have needed no signature
+	case f.Subject.Concerns != nil:
+		// A token's log is its own word, so it does not show that anything was signed.
+		return uncheckedTransaction.reject("In someone else's transaction, a token logs a new right over the assets of %s, "+
+			"as it does for a permit, and no verdict allows that; if it was not meant, revoke it at once.", name)
 	case f.UsedUp != "":
 		return uncheckedTransaction.reject("%s has used the verdict %s a second time; each covers one transaction, so %s.", name, f.UsedUp, moveFunds)
 	case f.Revoked != "":

@@ -104,7 +104,7 @@ func (f Facts) Spending() []Spend {
 func (f Facts) SignedSpending() []Spend {
 	var spends []Spend
 	for _, flow := range f.signedMaximums() {
-		spends = append(spends, Spend{Account: flow.holder, Budget: f.BudgetFor(flow.holder, flow.Asset), Token: flow.Token, Amount: flow.out})
+		spends = append(spends, Spend{Account: flow.holder, Budget: f.budgetFor(flow.holder, flow.Asset), Token: flow.Token, Amount: flow.out})
 	}
 	return spends
 }
@@ -117,7 +117,7 @@ func (s *Spend) add(flow traffic) {
 
 // on returns the spend that a token of an account falls under.
 func (s *spending) on(account common.Address, token verdict.Token) *Spend {
-	budget := s.BudgetFor(account, token.Asset)
+	budget := s.budgetFor(account, token.Asset)
 	for _, spend := range s.spends {
 		if spend.Account == account && spend.Budget == budget {
 			return spend
@@ -222,12 +222,8 @@ func (f Facts) worthOf(holder common.Address, token verdict.Token, amount verdic
 	return worth
 }
 
-// BudgetFor books the wrapped coin under the coin, unless it has a limit of its own.
-func (f Facts) BudgetFor(account common.Address, asset verdict.Asset) verdict.Asset {
-	if limit, ok := f.Policy.LimitOn(f.Network, account, asset); ok {
-		return limit.Asset
-	}
-	return f.unwrapped(asset)
+func (f Facts) budgetFor(account common.Address, asset verdict.Asset) verdict.Asset {
+	return f.Policy.BudgetFor(f.Network, account, asset)
 }
 
 // balanceUnder returns what an account held of all that shares a token's budget, or nil if that is not known.
@@ -235,7 +231,7 @@ func (f Facts) balanceUnder(account common.Address, token verdict.Token) *verdic
 	var total *verdict.Amount
 	for _, held := range f.sim().Holdings {
 		isTwin := held.Asset != token.Asset && f.unwrapped(held.Asset) == f.unwrapped(token.Asset) &&
-			f.BudgetFor(account, held.Asset) == f.BudgetFor(account, token.Asset)
+			f.budgetFor(account, held.Asset) == f.budgetFor(account, token.Asset)
 		if held.Holder != account || held.Key() != token.Key() && !isTwin {
 			continue
 		}
@@ -259,7 +255,7 @@ type Funding struct {
 func (f Facts) Fundings() []Funding {
 	var fundings []Funding
 	add := func(t verdict.Transfer) {
-		fundings = append(fundings, Funding{t.From, t.To, f.BudgetFor(t.To, t.Asset), t.Amount})
+		fundings = append(fundings, Funding{t.From, t.To, f.budgetFor(t.To, t.Asset), t.Amount})
 	}
 	for _, account := range f.sim().Accounts {
 		for _, t := range account.Transfers {

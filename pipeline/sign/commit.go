@@ -34,7 +34,7 @@ func (s *Signer) apply(tx store.Tx, j *judgement) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.standing, errors.Join(j.past.Record(tx, standing), j.notePayees(tx, standing))
+	return j.standing, errors.Join(j.past.Record(tx, standing), j.notePayees(tx, standing), j.noteDealings(tx, standing))
 }
 
 func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, error) {
@@ -48,7 +48,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
 		return sealed, err
 	}
-	return sealed, errors.Join(j.past.Record(tx, v), j.notePayees(tx, v), alert(tx, j.facts, v))
+	return sealed, errors.Join(j.past.Record(tx, v), j.notePayees(tx, v), j.noteDealings(tx, v), alert(tx, j.facts, v))
 }
 
 // notePayees remembers whom a safe request pays. Until that is mined, it also remembers the verdict, whose fate will tell.
@@ -66,6 +66,23 @@ func (j *judgement) notePayees(tx store.Tx, v *verdict.Verdict) (err error) {
 		err = errors.Join(err, tx.PutPayee(payee))
 	}
 	return err
+}
+
+// noteDealings remembers the tokens in what a wallet has signed or may sign. Only their logs count in a stranger's transaction.
+func (j *judgement) noteDealings(tx store.Tx, v *verdict.Verdict) error {
+	facts := j.facts
+	isOwn := facts.Subject.Concerns == nil && (v.Authorises || facts.Mined() != nil)
+	if !isOwn || !facts.Simulation.Succeeded() {
+		return nil
+	}
+	for _, account := range facts.Simulation.Accounts {
+		for _, token := range account.Tokens() {
+			if err := tx.PutDealing(store.Dealing{ChainID: facts.Network.ID, Wallet: account.Account, Token: token}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // alert raises what is news in a verdict.

@@ -36,7 +36,9 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 		}
 		list[i].Holds = append(list[i].Holds, hold)
 	}
+	ownFundsOnly := facts.MovesOwnFundsOnly()
 	for i, terms := range list {
+		list[i].OwnFundsOnly = ownFundsOnly
 		if len(terms.Holds) == 0 { // with nothing at stake, it is followed only while its verdict holds
 			list[i].Deadline = facts.Now.Add(verdict.Lifetime)
 		}

@@ -15,13 +15,13 @@ import (
 func topic(signature string) common.Hash { return crypto.Keccak256Hash([]byte(signature)) }
 
 var (
-	transferTopic       = topic("Transfer(address,address,uint256)")
-	transferSingleTopic = topic("TransferSingle(address,address,address,uint256,uint256)")
-	transferBatchTopic  = topic("TransferBatch(address,address,address,uint256[],uint256[])")
+	transferTopic       = chain.TransferTopic
+	transferSingleTopic = chain.TransferSingleTopic
+	transferBatchTopic  = chain.TransferBatchTopic
 	depositTopic        = topic("Deposit(address,uint256)")
 	withdrawalTopic     = topic("Withdrawal(address,uint256)")
-	approvalTopic       = topic("Approval(address,address,uint256)")
-	approvalForAllTopic = topic("ApprovalForAll(address,address,bool)")
+	approvalTopic       = chain.ApprovalTopic
+	approvalForAllTopic = chain.ApprovalForAllTopic
 	permit2Approval     = topic("Approval(address,address,address,uint160,uint48)")
 	permit2Permit       = topic("Permit(address,address,address,uint160,uint48,uint48)")
 
@@ -32,7 +32,7 @@ var (
 	// coinLoggers are the addresses under which movements of the coin are logged
 	// as if it were a token: by the chain since Amsterdam, and by eth_simulateV1.
 	coinLoggers = []common.Address{
-		common.HexToAddress("0xfffffffffffffffffffffffffffffffffffffffe"),
+		chain.CoinLogger,
 		common.HexToAddress("0xeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeeee"),
 	}
 )
@@ -59,8 +59,10 @@ func (s *simulation) movements(run *run) (moves []movement) {
 		moves = append(moves, movement{Transfer: payment})
 	}
 	for _, log := range run.logs {
-		if moves = append(moves, log.movements()...); len(moves) > maxEffects {
-			break
+		// Anyone can have a token log transfers of nothing, which must not crowd out the rest.
+		moves = append(moves, slices.DeleteFunc(log.movements(), movement.isEmpty)...)
+		if len(moves) > maxEffects {
+			return moves
 		}
 		// WETH logs a wrap in place of a mint.
 		if wraps := log.is(depositTopic, 2); (wraps || log.is(withdrawalTopic, 2)) && len(log.Data) == 32 && s.state.Network.IsWrapped(log.token().Asset) {
@@ -71,8 +73,10 @@ func (s *simulation) movements(run *run) (moves []movement) {
 			moves = append(moves, move)
 		}
 	}
-	return slices.DeleteFunc(moves, func(m movement) bool { return m.Amount.Sign() == 0 })
+	return slices.DeleteFunc(moves, movement.isEmpty)
 }
+
+func (m movement) isEmpty() bool { return m.Amount.Sign() == 0 }
 
 // movements returns the token transfers that a log announces.
 func (l eventLog) movements() []movement {

@@ -30,13 +30,8 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 		result.Revert = "it was mined, and failed"
 		return result, nil
 	}
-	if result.Failed = s.innerFailure(r); result.Failed == "" {
-		for _, reading := range s.job.Meaning.Readings {
-			if reading.Value.Sign() > 0 && !reading.Delegate && s.watches(reading.From) {
-				r.pay(reading.From, *cmp.Or(reading.To, new(common.Address)), reading.Value.Big())
-			}
-		}
-	}
+	result.Failed = s.innerFailure(r)
+	a.addPayments(r, result.Failed != "")
 	for _, log := range r.logs {
 		if log.is(withdrawalTopic, 2) && len(log.Data) == 32 && s.state.Network.IsWrapped(log.token().Asset) && s.watches(log.party(1)) {
 			r.pay(log.Address, log.party(1), amountOf(log.Data).Big())
@@ -72,6 +67,23 @@ func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*p
 	var err error
 	result.Control, err = a.controls(ctx, r, result.Failed != "")
 	return result, err
+}
+
+// addPayments adds the coin that watched accounts paid. Where nothing has shown that, it is what their calls say.
+func (a *aftermath) addPayments(r *run, failed bool) {
+	isShown := map[common.Address]bool{}
+	for _, payment := range a.Paid {
+		r.pay(payment.From, payment.To, payment.Amount.Big())
+		isShown[payment.From] = true
+	}
+	if failed {
+		return
+	}
+	for _, reading := range a.job.Meaning.Readings {
+		if reading.Value.Sign() > 0 && !reading.Delegate && a.watches(reading.From) && !isShown[reading.From] {
+			r.pay(reading.From, *cmp.Or(reading.To, new(common.Address)), reading.Value.Big())
+		}
+	}
 }
 
 // logs returns a user operation's own logs, and otherwise all.

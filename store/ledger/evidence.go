@@ -28,6 +28,8 @@ type Evidence struct {
 	Unseen []common.Address
 	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
 	WatchedSince map[common.Address]uint64
+	// CoinSeenSince is the block after which that takes in all of the coin, and not only what balances show.
+	CoinSeenSince uint64
 }
 
 // Observe ends the reservations that a block shows to be dead.
@@ -67,7 +69,7 @@ func (l *Ledger) observeSignature(e *entry, r *Reservation, evidence Evidence) {
 	case use.Untouched:
 		l.endAs(e, r, Lapsed)
 	case l.wasWatched(r, evidence):
-		l.endWatched(e, r, evidence.Block)
+		l.endWatched(e, r, evidence)
 	default:
 		l.presumeUsed(e, r, evidence)
 	}
@@ -106,13 +108,17 @@ func (l *Ledger) wasWatched(r *Reservation, evidence Evidence) bool {
 }
 
 // endWatched ends a reservation whose outflows, if there were any, have been booked from their receipts.
-func (l *Ledger) endWatched(e *entry, r *Reservation, block uint64) {
+func (l *Ledger) endWatched(e *entry, r *Reservation, evidence Evidence) {
 	if r.Recognisable { // and Mine has not met it, so it was not used
 		l.endAs(e, r, Lapsed)
 		return
 	}
-	l.spendAll(e, asSpent(unlogged(r.Holds)))
-	l.keepAllowances(r, block)
+	unseen := unlogged(r.Holds)
+	if r.OwnFundsOnly && evidence.CoinSeenSince <= r.FirstBlock {
+		unseen = slices.DeleteFunc(unseen, func(hold Hold) bool { return hold.Asset == verdict.Native })
+	}
+	l.spendAll(e, asSpent(unseen))
+	l.keepAllowances(r, evidence.Block)
 	l.endAs(e, r, Consumed)
 }
 

@@ -20,6 +20,8 @@ type Terms struct {
 	Holds    []Hold           `json:"holds,omitempty"`
 	// Recognisable is set where the block watcher would know any use for what it is, as it does a plain key's transaction.
 	Recognisable bool `json:"recognisable,omitzero"`
+	// OwnFundsOnly is set if nothing is paid out on the account's behalf, so that a trace would show all the coin that it can cost.
+	OwnFundsOnly bool `json:"ownFundsOnly,omitzero"`
 }
 
 // Reservation is the terms that still count against budgets.
@@ -116,6 +118,7 @@ func (l *Ledger) reserve(r *Reservation) {
 		joined.SentHolds = larger(rival.SentHolds, r.SentHolds)
 		joined.Deadline = laterDeadline(rival.Deadline, r.Deadline)
 		joined.Recognisable = rival.Recognisable && r.Recognisable
+		joined.OwnFundsOnly = rival.OwnFundsOnly && r.OwnFundsOnly
 		joined.CreatedAt = rival.CreatedAt
 		joined.FirstBlock = min(rival.FirstBlock, r.FirstBlock)
 		joined.LastBlock = max(rival.LastBlock, r.LastBlock)

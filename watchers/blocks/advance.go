@@ -47,6 +47,9 @@ func (w *watcher) advance(ctx context.Context, head *chain.Header) error {
 	if err != nil {
 		return err
 	}
+	if !s.findCoin(ctx, head, latest) {
+		w.cursor.CoinSeenSince = new(uint64(end.Number))
+	}
 	// A call that reverts leaves no log and uses no nonce of the Safe or account
 	// that signed it. Where blocks are few, it is worth reading them for those.
 	if stateless || w.Network.Stack == chain.Ethereum && uint64(end.Number)-tip.Number <= readWhole {

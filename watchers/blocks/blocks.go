@@ -26,10 +26,11 @@ const (
 
 type watcher struct {
 	watchers.Chain
-	node   node
-	heads  *heads
-	logs   logReader
-	cursor cursor
+	node    node
+	heads   *heads
+	logs    logReader
+	tracing tracing
+	cursor  cursor
 
 	watched      []common.Address
 	active       []common.Address // in the blocks that the sink has taken since the last step
@@ -167,7 +168,7 @@ func (w *watcher) tell(behind uint64, err error) {
 	switch {
 	case behind == 0:
 		w.closest = math.MaxUint64
-		w.Health.Sees(w.Network, name, w.heads.String()+w.logs.caveat())
+		w.Health.Sees(w.Network, name, w.heads.String()+w.logs.caveat()+w.tracing.caveat())
 	case behind < w.closest:
 		w.closest = behind
 		w.Health.Sees(w.Network, name, fmt.Sprintf("catching up, %d blocks behind%s", behind, w.logs.caveat()))

@@ -37,6 +37,8 @@ type position struct {
 	Pruned *mark `json:"pruned,omitempty"`
 	// Since has the block after which each of the operator's accounts has been followed with no gap.
 	Since map[common.Address]uint64 `json:"since,omitempty"`
+	// CoinSeenSince is the block after which traces or logs have shown all coin that left those accounts.
+	CoinSeenSince *uint64 `json:"coinSeenSince,omitempty"`
 }
 
 type cursor struct {

@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -23,6 +24,9 @@ func (w *watcher) noteFollowed() {
 		since[address] = first
 	}
 	w.cursor.Since = since
+	if w.cursor.CoinSeenSince == nil {
+		w.cursor.CoinSeenSince = new(w.cursor.tip().Number)
+	}
 }
 
 func (w *watcher) noteActive(txs []chain.MinedTx) {
@@ -39,7 +43,10 @@ func (w *watcher) noteActive(txs []chain.MinedTx) {
 // tellProgress may share the cursor's map, which is replaced and never changed.
 func (w *watcher) tellProgress() {
 	if w.Passed != nil {
-		w.Passed(w.Network.ID, watchers.Progress{Hash: w.cursor.tip().Hash, Since: w.cursor.Since, Active: w.active})
+		tip := w.cursor.tip()
+		w.Passed(w.Network.ID, watchers.Progress{
+			Hash: tip.Hash, Since: w.cursor.Since, CoinSeenSince: *cmp.Or(w.cursor.CoinSeenSince, &tip.Number), Active: w.active,
+		})
 	}
 	w.active = nil
 }

@@ -129,9 +129,9 @@ func (r *rig) reaches(state watchers.State, detail string) {
 
 func (r *rig) Pending(context.Context, uint64, chain.Transaction) error { return nil }
 
-func (r *rig) Mined(_ context.Context, _ uint64, block chain.Header, txs []chain.MinedTx) error {
+func (r *rig) Mined(_ context.Context, _ uint64, block watchers.Block) error {
 	event := fmt.Sprint(uint64(block.Number))
-	for _, tx := range txs {
+	for _, tx := range block.Txs {
 		if event += " " + tx.Transaction.Hash.Hex(); tx.Receipt.BlockHash != block.Hash || tx.Receipt.GasUsed == 0 {
 			r.Errorf("block %d came with the receipt %+v", block.Number, tx.Receipt)
 		}

@@ -19,15 +19,16 @@ type scan struct {
 	*watcher
 	filter *watchers.Filter
 	end    *chain.Header
-	logged map[common.Hash]bool // transactions
+	logged map[common.Hash]bool // the transactions that logs or traces name
 	found  map[uint64]*candidate
 }
 
 // candidate is a block that may matter.
 type candidate struct {
-	logs  []chain.MinedLog
-	fell  bool         // the balance of an address with code
-	block *chain.Block // once read, with only the transactions that matter
+	logs   []chain.MinedLog
+	fell   bool // the balance of an address with code
+	traced []chain.CoinPayment
+	block  *chain.Block // once read, with only the transactions that matter
 }
 
 func (w *watcher) newScan(end *chain.Header, logs []chain.MinedLog) (*scan, error) {
@@ -112,10 +113,12 @@ func (s *scan) report(ctx context.Context) error {
 			return err
 		}
 		for i, number := range numbers {
-			if c := s.found[number]; c.fell || len(mined[i]) > 0 {
-				if err := s.offer(ctx, c.block.Header, mined[i]); err != nil {
-					return err
-				}
+			c := s.found[number]
+			if !c.fell && len(mined[i])+len(c.traced) == 0 {
+				continue
+			}
+			if err := s.offer(ctx, watchers.Block{Header: c.block.Header, Txs: mined[i], Traced: c.traced}); err != nil {
+				return err
 			}
 		}
 	}
@@ -147,18 +150,18 @@ func (s *scan) receipts(ctx context.Context, numbers []uint64) ([][]chain.MinedT
 
 // offer stores the block's hash first. If we die just after the sink has taken
 // it, and it is then replaced, the sink must still be told.
-func (s *scan) offer(ctx context.Context, block chain.Header, txs []chain.MinedTx) error {
-	m := markOf(&block)
+func (s *scan) offer(ctx context.Context, block watchers.Block) error {
+	m := markOf(&block.Header)
 	if s.cursor.Offered == nil || s.cursor.Offered.Number < m.Number {
 		s.cursor.Offered = &m
 	}
 	if err := s.cursor.save(); err != nil {
 		return err
 	}
-	if err := s.Sink.Mined(ctx, s.Network.ID, block, txs); err != nil {
+	if err := s.Sink.Mined(ctx, s.Network.ID, block); err != nil {
 		return fmt.Errorf("take in block %d: %w", m.Number, err)
 	}
-	s.noteActive(txs)
+	s.noteActive(block.Txs)
 	s.cursor.pass(m)
 	s.cursor.changed()
 	return nil

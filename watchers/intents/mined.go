@@ -1,9 +1,7 @@
 package intents
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -12,49 +10,103 @@ import (
 	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/request"
-	"github.com/clearwatch/clearwatch/store"
-	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // sighting is one watched address's part in a mined transaction.
 type sighting struct {
-	tx      chain.MinedTx
-	subject verdict.Subject
-	acts    bool             // the address made calls, and so could spend its coin
-	apart   []common.Address // the other addresses that have a part of their own in the transaction
+	tx           chain.MinedTx
+	subject      verdict.Subject
+	paid         []chain.CoinPayment // by the watched addresses, where that is known
+	acts         bool                // the address made calls, and so could spend its coin
+	hasOperation bool                // an EntryPoint logs a user operation of the address
+	apart        []common.Address    // the other addresses that have a part of their own in the transaction
+}
+
+// minedBlock is the work on one block.
+type minedBlock struct {
+	Sightings
+	watchers.Block
+	client *chain.Client
+
+	acted     map[common.Address]int // how often each address made calls
+	accounted accounting
+	// What tokens claim that a wallet never dealt with, and those that were too many to look at.
+	strange, unexamined []*claim
 }
 
 // Mined implements watchers.Sink.
-func (s Sightings) Mined(ctx context.Context, chainID uint64, block chain.Header, txs []chain.MinedTx) error {
-	var sightings []sighting
-	acted := map[common.Address]int{}
-	for _, tx := range txs {
-		sightings = append(sightings, s.partsIn(chainID, tx, acted)...)
+func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Block) error {
+	b := &minedBlock{
+		Sightings: s, Block: block, client: s.Chains[chainID],
+		acted: map[common.Address]int{}, accounted: newAccounting(),
 	}
-	sightings, err := s.thinned(s.Chains[chainID].Network, block, sightings)
+	var sightings []sighting
+	for _, tx := range block.Txs {
+		sightings = append(sightings, b.partsIn(tx)...)
+	}
+	sightings, err := s.thinned(b.client.Network, block.Header, sightings)
 	if err != nil {
 		return err
 	}
-	paid, settled := map[common.Address]verdict.Amount{}, map[common.Address]bool{}
+	if sightings, err = b.withoutStrangeTokens(ctx, sightings); err != nil {
+		return err
+	}
 	for _, next := range sightings {
-		wallet := *next.subject.Wallet()
-		mined := &pipeline.Mined{Block: block, Receipt: next.tx.Receipt, Alone: next.acts && acted[wallet] == 1, Apart: next.apart}
-		if mined.AtStake, err = s.atStake(chainID, wallet); err != nil {
+		if err := b.judge(ctx, next); err != nil {
 			return err
-		}
-		v, err := s.report(ctx, next.subject, next.tx.Transaction, mined)
-		if err != nil {
-			return err
-		}
-		settled[wallet] = settled[wallet] || mined.Alone       // so its verdict has gone by the balance
-		if s.Desk.Policy.Load().Wallets.Has(chainID, wallet) { // a stranger's verdict explains no loss of the operator's
-			next.addCosts(v, paid)
 		}
 	}
-	return s.silentOutflows(ctx, s.Chains[chainID], block, paid, settled)
+	if err := b.reportUnexplained(ctx); err != nil {
+		return err
+	}
+	return b.reportStrangeTokens(ctx)
+}
+
+// judge has a sighting judged, and notes what its verdict accounts for.
+func (b *minedBlock) judge(ctx context.Context, next sighting) error {
+	wallet, chainID := *next.subject.Wallet(), b.client.Network.ID
+	atStake, err := b.atStake(chainID, wallet)
+	if err != nil {
+		return err
+	}
+	mined := &pipeline.Mined{
+		Block: b.Header, Receipt: next.tx.Receipt, Alone: next.acts && b.acted[wallet] == 1, Apart: next.apart, AtStake: atStake,
+	}
+	// A trace does not say which of a bundle's operations made a payment, or whether that was its fee.
+	if next.subject.Kind != verdict.UserOp && !next.hasOperation {
+		mined.Paid = next.paid
+	}
+	v, isRead, err := b.report(ctx, next.subject, next.tx.Transaction, mined)
+	if err != nil || !b.Desk.Policy.Load().Wallets.Has(chainID, wallet) { // A stranger's verdict explains no loss of the operator's.
+		return err
+	}
+	if isRead {
+		b.accounted.add(next, v)
+		b.accounted.balanced[wallet] = b.accounted.balanced[wallet] || mined.Alone
+		return nil
+	}
+	// All that is known of it is what was found before it was mined, which the ledger has taken to have left.
+	var earlier *verdict.Verdict
+	if v != nil && v.Supersedes != "" {
+		if earlier, err = b.stored(v.Supersedes); err != nil {
+			return err
+		}
+	}
+	b.accounted.add(next, earlier)
+	b.accounted.addUnread(next)
+	return nil
+}
+
+func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
+	sealed, err := b.Desk.Store.Verdict(verdictID)
+	if err != nil {
+		return nil, err
+	}
+	return reconcile.Decoded(sealed)
 }
 
 // thinned keeps a busy address that an agent added from holding up the operator's own.
@@ -79,62 +131,67 @@ func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sig
 	return kept, nil
 }
 
-// addCosts adds the most of the coin that a sighting accounts for, by its verdict and its fees.
-func (s sighting) addCosts(v *verdict.Verdict, paid map[common.Address]verdict.Amount) {
-	wallet := *s.subject.Wallet()
-	if op := s.subject.UserOperation; op != nil {
-		paid[wallet] = paid[wallet].Plus(userop.Op{UserOperation: op, Version: chain.EntryPoint06}.MaxGas().Times(op.MaxFeePerGas).Share(2, 1))
-	}
-	if s.tx.Transaction.From == wallet {
-		_, _, fee := s.tx.Receipt.Fee()
-		paid[wallet] = paid[wallet].Plus(fee.Share(2, 1)) // as a receipt leaves out some fees
-	}
-	if v == nil {
-		return
-	}
-	for _, account := range append(v.Effects.Others, verdict.AccountChanges{Account: wallet, Changes: v.Effects.Changes}) {
-		for _, t := range account.Transfers {
-			if t.Asset == verdict.Native && t.From == account.Account {
-				paid[t.From] = paid[t.From].Plus(t.Amount.Share(21, 20))
-			}
-		}
-	}
+// paidIn returns the coin that watched addresses paid in a transaction, as far as traces or the chain's logs show it.
+func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
+	followed := b.Desk.Policy.Load().Followed()
+	return slices.DeleteFunc(slices.Concat(tx.LoggedPayments(), b.Traced), func(payment chain.CoinPayment) bool {
+		return payment.TxHash != tx.Transaction.Hash || !followed.Has(b.client.Network.ID, payment.From)
+	})
 }
 
 // partsIn returns what watched addresses signed in a transaction, and a subject
-// for each other that its logs name. It counts the times that each has acted.
-func (s Sightings) partsIn(chainID uint64, tx chain.MinedTx, acted map[common.Address]int) (sightings []sighting) {
-	current, mined := s.Desk.Policy.Load(), pipeline.Mined{Receipt: tx.Receipt}
+// for each other that its logs name, or that paid coin in it. It counts the times that each has acted.
+func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
+	current, chainID := b.Desk.Policy.Load(), b.client.Network.ID
+	mined, paid := pipeline.Mined{Receipt: tx.Receipt}, b.paidIn(tx)
+	var sightings []sighting
 	done := map[common.Address]bool{}
-	for _, subject := range s.carried(chainID, tx.Transaction) {
+	for _, subject := range b.carried(chainID, tx.Transaction) {
 		if needsProof(subject) && (tx.Receipt.Status == 0 || subject.Kind == verdict.SafeExecution && !mined.Acts(*subject.Wallet())) {
 			continue
 		}
-		acts := subject.Kind != verdict.Delegation
-		sightings = append(sightings, sighting{tx: tx, subject: subject, acts: acts})
-		if acts {
+		next := sighting{tx: tx, subject: subject}
+		if subject.Kind != verdict.Delegation {
+			next.acts, next.paid = true, paid
 			done[*subject.Wallet()] = true
-			acted[*subject.Wallet()]++
+			b.acted[*subject.Wallet()]++
 		}
+		sightings = append(sightings, next)
 	}
-	own := current.Wallets.Has(chainID, tx.Transaction.From) // whose verdict takes in the operator's other addresses
+	isOwn := current.Wallets.Has(chainID, tx.Transaction.From) // Its verdict then takes in the operator's other addresses.
 	for _, party := range current.Followed() {
 		address := party.Address
-		if done[address] || !party.On(chainID) || !slices.ContainsFunc(tx.Receipt.Logs, func(log chain.Log) bool { return log.Names(address) }) {
+		if done[address] || !party.On(chainID) {
 			continue
 		}
-		if done[address] = true; mined.Acts(address) {
-			acted[address]++
+		done[address] = true
+		next := partOf(address, tx, paid, b.client.Network)
+		if next.acts || len(next.paid) > 0 {
+			b.acted[address]++
 		}
-		if !own || current.OnlyWatches(chainID, address) {
-			subject := request.SubjectOf(tx.Transaction, chainID)
-			subject.Concerns = &address
-			named := tx // the rest is other people's business
-			named.Receipt.Logs = slices.DeleteFunc(slices.Clone(tx.Receipt.Logs), func(log chain.Log) bool { return !log.Names(address) })
-			sightings = append(sightings, sighting{tx: named, subject: subject, acts: mined.Acts(address)})
+		isNamed := len(next.tx.Receipt.Logs)+len(next.paid) > 0
+		if isNamed && (!isOwn || current.OnlyWatches(chainID, address)) {
+			sightings = append(sightings, next)
 		}
 	}
 	return apart(sightings)
+}
+
+// partOf returns what someone else's transaction did to an address. The rest is other people's business.
+func partOf(address common.Address, tx chain.MinedTx, paid []chain.CoinPayment, network *chain.Network) sighting {
+	// The calldata is only shown, and must not make the job too large to judge.
+	const mostInput = 64 << 10
+	subject := request.SubjectOf(tx.Transaction, network.ID)
+	subject.Concerns = &address
+	subject.Data = subject.Data[:min(len(subject.Data), mostInput)]
+	subject.AccessList = nil
+	tx.Receipt.Logs = slices.DeleteFunc(slices.Clone(tx.Receipt.Logs), func(log chain.Log) bool { return !log.Names(address) })
+	paid = slices.DeleteFunc(slices.Clone(paid), func(payment chain.CoinPayment) bool { return payment.From != address })
+	mined := pipeline.Mined{Receipt: tx.Receipt}
+	hasOperation := slices.ContainsFunc(mined.Operations(address), func(op pipeline.Operation) bool {
+		return slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role)
+	})
+	return sighting{tx: tx, subject: subject, paid: paid, acts: mined.Acts(address), hasOperation: hasOperation}
 }
 
 // apart has each account's outflows booked once, by its own sighting. The one that carries the others
@@ -167,62 +224,4 @@ func (s Sightings) atStake(chainID uint64, wallet common.Address) (assets []verd
 		}
 	}
 	return assets, err
-}
-
-// silentOutflows finds more of the coin leaving an address in a block than its
-// transactions account for, as it can through a delegate or a module. No log shows that.
-func (s Sightings) silentOutflows(ctx context.Context, client *chain.Client, block chain.Header, paid map[common.Address]verdict.Amount, settled map[common.Address]bool) error {
-	current, network := s.Desk.Policy.Load(), client.Network
-	var idle chain.Reads
-	for _, party := range current.Wallets {
-		if party.On(network.ID) && !settled[party.Address] {
-			idle.Accounts = append(idle.Accounts, party.Address)
-		}
-	}
-	if len(idle.Accounts) == 0 {
-		return nil
-	}
-	parent, err := client.HeaderByHash(ctx, block.ParentHash)
-	if err != nil {
-		return err
-	}
-	before, beforeErr := client.At(parent).Read(ctx, idle)
-	after, afterErr := client.At(&block).Read(ctx, idle)
-	if err := cmp.Or(beforeErr, afterErr); chain.Lacks(err) {
-		return nil // the block watcher reports pruned state as a gap
-	} else if err != nil {
-		return err
-	}
-	for address, was := range before.Accounts {
-		if len(was.Code)+len(after.Accounts[address].Code) == 0 {
-			continue // a bare key pays only by signing
-		}
-		least := verdict.Amount{}.Minus(paid[address])
-		change, err := client.CoinChange(ctx, address, block, least)
-		if err != nil {
-			return err
-		}
-		lost := least.Minus(change)
-		if lost.Sign() <= 0 {
-			continue
-		}
-		alert := verdict.NewAlert(fmt.Sprint("outflow ", network.ID, block.Hash, address), "unexpected-outflow", verdict.Critical, network.ID,
-			fmt.Sprintf("%s left %s in block %d of %s, and no verdict explains it; check its delegate and modules at once.",
-				network.NativeToken().Quantity(lost), verdict.Named(current.Name(network, address), address), block.Number, network.Name))
-		alert.Wallet = &address
-		budget := ledger.Budget{Account: address, ChainID: network.ID}
-		err = s.Desk.Store.Update(func(tx store.Tx) error {
-			book := tx.Ledger(s.Desk.Clock.Now())
-			book.Describe(ledger.Description{Budget: budget, Token: network.NativeToken(), Base: verdict.NewAmount(was.Balance)})
-			book.Mine(ledger.Outcome{
-				ChainID: network.ID, Name: alert.ID, Spent: []ledger.Hold{{Budget: budget, Amount: lost}},
-				Carrier: ledger.Carrier{Block: verdict.BlockRef{Number: uint64(block.Number), Hash: block.Hash}},
-			})
-			return errors.Join(tx.AddAlert(alert), book.Apply())
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

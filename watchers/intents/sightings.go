@@ -68,10 +68,12 @@ func (s Sightings) isReplayed(ctx context.Context, subject verdict.Subject, mine
 	return err == nil && uint64(nonce) > subject.Authorization.Nonce
 }
 
-// report returns the verdict that speaks for a subject, or nil if it calls for none.
-func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *pipeline.Mined) (*verdict.Verdict, error) {
+// report returns the verdict that speaks for a subject, or nil if it calls for none. isRead is false if its effects are not known.
+func (s Sightings) report(
+	ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *pipeline.Mined,
+) (v *verdict.Verdict, isRead bool, err error) {
 	if subject.Kind == verdict.Delegation && s.isReplayed(ctx, subject, mined) {
-		return nil, nil
+		return nil, true, nil
 	}
 	job := pipeline.Job{
 		Source: verdict.FromMempool, Request: verdict.Request{Subject: subject, TxHash: &tx.Hash},
@@ -82,16 +84,17 @@ func (s Sightings) report(ctx context.Context, subject verdict.Subject, tx chain
 	}
 	sealed, err := s.Desk.report(ctx, job)
 	if err == nil {
-		return reconcile.Decoded(sealed)
+		v, err = reconcile.Decoded(sealed)
+		return v, v == nil || v.Evidence.Engine != "", err
 	}
 	if !errors.Is(err, pipeline.ErrUnjudgeable) {
-		return nil, err
+		return nil, false, err
 	}
 	// Whoever can make such a transaction must not be able to stop the watcher at it.
 	alert := verdict.NewAlert(fmt.Sprint("unjudged ", subject.ChainID, tx.Hash, subject.Wallet()), "watcher-gap", verdict.Critical, subject.ChainID,
 		fmt.Sprintf("The transaction %s concerns %s, but %s; look at it in an explorer.", tx.Hash, subject.Wallet(), err))
 	alert.Wallet = subject.Wallet()
-	return nil, s.Desk.Store.Update(func(tx store.Tx) error {
+	return nil, false, s.Desk.Store.Update(func(tx store.Tx) error {
 		book := tx.Ledger(s.Desk.Clock.Now())
 		if mined != nil {
 			book.Miss(subject.ChainID, *subject.Wallet(), uint64(mined.Block.Number))
@@ -113,7 +116,7 @@ func (s Sightings) Pending(ctx context.Context, chainID uint64, tx chain.Transac
 				continue
 			}
 		}
-		if _, err := s.report(ctx, subject, tx, nil); err != nil {
+		if _, _, err := s.report(ctx, subject, tx, nil); err != nil {
 			return err
 		}
 	}

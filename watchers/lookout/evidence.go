@@ -34,7 +34,8 @@ func (l *Lookout) lookBehindWatcher(ctx context.Context, chainID uint64, reserva
 	if err != nil {
 		return err
 	}
-	return l.observe(ctx, block, ledger.Evidence{ChainID: chainID, WatchedSince: progress.Since}, reservations)
+	evidence := ledger.Evidence{ChainID: chainID, WatchedSince: progress.Since, CoinSeenSince: progress.CoinSeenSince}
+	return l.observe(ctx, block, evidence, reservations)
 }
 
 // lookBack serves a guard that runs only now and then. What it finds used may have been used days

@@ -126,7 +126,7 @@ func (r *rig) Pending(ctx context.Context, _ uint64, tx chain.Transaction) error
 	return nil
 }
 
-func (*rig) Mined(context.Context, uint64, chain.Header, []chain.MinedTx) error {
+func (*rig) Mined(context.Context, uint64, watchers.Block) error {
 	return errors.ErrUnsupported
 }
 

@@ -1,0 +1,100 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// CoinPayment is a movement of the coin in a mined transaction.
+type CoinPayment struct {
+	TxHash   common.Hash
+	From, To common.Address
+	Amount   verdict.Amount
+}
+
+// CoinLogger is the address under which a chain logs every movement of the coin as a Transfer, from Amsterdam on (EIP-7708).
+var CoinLogger = params.SystemAddress
+
+// LogsCoin reports whether a block's receipts show every movement of the coin.
+func (n *Network) LogsCoin(block *Header) bool { return n.Rules(block).AmsterdamTime != nil }
+
+// LoggedPayments returns the movements of the coin that the transaction's receipt shows.
+func (tx MinedTx) LoggedPayments() []CoinPayment {
+	var payments []CoinPayment
+	for _, log := range tx.Receipt.Logs {
+		if log.Address != CoinLogger || !log.IsTransfer() {
+			continue
+		}
+		payments = append(payments, CoinPayment{
+			TxHash: tx.Transaction.Hash, Amount: verdict.NewAmount(log.Amount()),
+			From: common.BytesToAddress(log.Topics[1][:]), To: common.BytesToAddress(log.Topics[2][:]),
+		})
+	}
+	return payments
+}
+
+// tracedCall is what a payment needs of a frame of geth's callTracer.
+type tracedCall struct {
+	Type     string
+	From, To common.Address
+	Value    *hexutil.Big
+	Error    string
+	Calls    []tracedCall
+}
+
+type tracedTx struct {
+	TxHash common.Hash
+	Result *tracedCall
+}
+
+// TracedPayments returns what some accounts paid of the coin in each of the blocks, which lead to anchor.
+// It tries once, since many nodes offer no traces, or none of old blocks.
+func (c *Client) TracedPayments(ctx context.Context, anchor *Header, numbers []uint64, payers []common.Address) ([][]CoinPayment, error) {
+	var found Header
+	calls := []*Call{HeaderCall(uint64(anchor.Number), &found)}
+	traces := make([][]tracedTx, len(numbers))
+	for i, number := range numbers {
+		calls = append(calls, &Call{
+			Method: "debug_traceBlockByNumber", Params: []any{hexutil.Uint64(number), map[string]string{"tracer": "callTracer"}},
+			Result: &traces[i], Optional: true, onlySavesTime: true,
+		})
+	}
+	if err := c.Try(ctx, calls...); err != nil {
+		return nil, err
+	}
+	if found.Hash != anchor.Hash {
+		return nil, ErrReorged
+	}
+	payments := make([][]CoinPayment, len(numbers))
+	for i, block := range traces {
+		for _, tx := range block {
+			if tx.Result == nil {
+				return nil, errors.New("the node could not trace a transaction")
+			}
+			payments[i] = tx.Result.appendPayments(payments[i], tx.TxHash, payers)
+		}
+	}
+	return payments, nil
+}
+
+func (f tracedCall) appendPayments(payments []CoinPayment, txHash common.Hash, payers []common.Address) []CoinPayment {
+	if f.Error != "" {
+		return payments // All that it did was undone.
+	}
+	// A call that borrows another's code shows its caller's value, and moves nothing.
+	pays := f.Value != nil && f.Value.ToInt().Sign() > 0 && f.Type != "DELEGATECALL" && f.Type != "CALLCODE"
+	if pays && slices.Contains(payers, f.From) {
+		payments = append(payments, CoinPayment{TxHash: txHash, From: f.From, To: f.To, Amount: verdict.NewAmount(f.Value.ToInt())})
+	}
+	for _, inner := range f.Calls {
+		payments = inner.appendPayments(payments, txHash, payers)
+	}
+	return payments
+}
