@@ -290,7 +290,7 @@ func TestOtherContracts(t *testing.T) {
 		w := m.newWallet()
 		m.send(w.Account, approve(usdc, vault, dollars(20_000)), call(vault, "deposit(uint256,address)", dollars(10_000), w.Address))
 		m.passes(w.propose(call(vault, "deposit(uint256,address)", dollars(100), w.Address)))
-		m.passes(w.propose(call(vault, "mint(uint256,address)", dollars(80), w.Address)))
+		m.flags(w.propose(call(vault, "mint(uint256,address)", dollars(80), w.Address)), verdict.Review, "spend-limit")
 		m.passes(w.propose(call(vault, "redeem(uint256,address,address)", dollars(80), w.Address, w.Address)))
 		m.passes(w.propose(call(vault, "withdraw(uint256,address,address)", dollars(100), w.Address, w.Address)))
 		m.flags(w.propose(call(vault, "deposit(uint256,address)", dollars(100), stranger)), verdict.Reject, "foreign-recipient")

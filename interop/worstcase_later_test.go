@@ -100,20 +100,12 @@ func TestAPositionThatIsOwedNothingYet(t *testing.T) {
 }
 
 // A gift to the vault raises the price of its shares between the verdict and the block.
-func TestSharesCountAtAllThatTheVaultCanTake(t *testing.T) {
+func TestAVaultsMintHasNoBound(t *testing.T) {
 	m := onMainnet(t)
 	w := m.newCappedWallet(200)
-	minting := call(vault, "mint(uint256,address)", dollars(80), w.Address)
-	m.allowed(w.propose(approve(usdc, vault, dollars(101)), minting))
-	m.expectOverCap(w.propose(approve(usdc, vault, dollars(10_000)), minting))
-	m.send(w.Account, approve(usdc, vault, dollars(10_000)))
-	m.expectOverCap(w.propose(minting))
-
-	m.run("under an unlimited allowance", func(m *mainnet) {
-		w := m.newCappedWallet(200)
-		m.send(w.Account, approve(usdc, vault, abi.MaxUint256))
-		m.expectFinding(m.check(w.propose(call(vault, "mint(uint256,address)", dollars(80), w.Address))), verdict.Review, "spend-limit")
-	})
+	m.send(w.Account, approve(usdc, vault, dollars(101)))
+	m.expectFinding(m.check(w.propose(call(vault, "mint(uint256,address)", dollars(80), w.Address))), verdict.Review, "spend-limit")
+	m.allowed(w.propose(call(vault, "deposit(uint256,address)", dollars(100), w.Address)))
 }
 
 func TestAnOrderThatIsSignedOnChainNeedsItsOwnVerdict(t *testing.T) {
@@ -278,10 +270,9 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.trust("Aave", aavePool)
 		m.trust("Positions", v3Positions)
 		m.send(w.Account, approve(usdc, aavePool, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
-			approve(weth, v3Positions, abi.MaxUint256), approve(usdc, vault, dollars(190)))
+			approve(weth, v3Positions, abi.MaxUint256))
 		liquidity := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(190), milliether(1), 0, 0, w.Address, never})
 		m.expectOverCap(w.propose(call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(190), w.Address, 0), liquidity))
-		m.expectOverCap(w.propose(call(vault, "mint(uint256,address)", dollars(150), w.Address), liquidity))
 		m.allowed(w.propose(liquidity))
 	})
 	m.run("shares that go beside as many that are redeemed", func(m *mainnet) {

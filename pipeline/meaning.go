@@ -35,6 +35,8 @@ type Meaning struct {
 
 	// SignedSafes are the Safes for which the request carries a transaction that anyone could submit, and at one nonce only.
 	SignedSafes []common.Address `json:",omitempty"`
+	// ActsBesideSafes is set if the request makes some call outside of those transactions.
+	ActsBesideSafes bool `json:",omitzero"`
 	// Payment marks a signature with which others can move the wallet's assets
 	// until a deadline: a payment authorisation, or an order.
 	Payment *Payment
@@ -87,6 +89,7 @@ type Grant struct {
 
 // Exchange gives assets for others: a swap, an order, a deposit or a wrap.
 type Exchange struct {
+	Call       CallID `json:",omitzero"` // that makes it; zero for an order
 	Payer, Via common.Address
 	Gives      []Outlay
 	Gets       []Receipt

@@ -180,7 +180,7 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 	for _, c := range []struct {
 		payments []int64
 		engine   string
-	}{{[]int64{9}, "local"}, {[]int64{4, 5}, "local"}, {[]int64{4}, "eth_simulateV1"}} {
+	}{{[]int64{9}, "local"}, {[]int64{4, 5}, "local"}, {[]int64{2}, "eth_simulateV1"}} {
 		payments := c.payments
 		node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{stylus: common.FromHex("0xeff00000")}})
 		treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
@@ -195,7 +195,8 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 		if c.engine != "local" {
 			calls = append(calls, gt.Call(gadget, "attempt(address,bytes)", stylus, []byte{1}))
 		}
-		if v := w.allowed(map[string]any{"from": wallet, "calls": calls}); v.Evidence.Engine != c.engine {
+		v := w.allowed(map[string]any{"from": wallet, "calls": calls})
+		if v.Evidence.Engine != c.engine {
 			t.Fatalf("it was run by %s", v.Evidence.Engine)
 		}
 		const tooLittleGas = 40_000

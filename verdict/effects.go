@@ -101,6 +101,9 @@ func (a Approval) Reach() string {
 	}
 }
 
+// IsOverItems reports whether the right is over one NFT or a whole collection, and not an amount of a token.
+func (a Approval) IsOverItems() bool { return a.Kind == OneNFT || a.Kind == Operator }
+
 // SameRight reports whether two approvals are about one asset and one spender.
 func (a Approval) SameRight(b Approval) bool {
 	return a.Kind == b.Kind && a.Spender == b.Spender && a.Key() == b.Key()

@@ -78,10 +78,11 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	c := &call{reader: r, frame: f}
 	outer := r.whole
 	if isStep := r.depth > 1 && outer.from == f.from && outer.to == f.to; !isStep {
-		r.whole = f
+		outerLeftovers := r.leftovers
+		r.whole, r.leftovers = f, leftovers{}
 		defer func() {
-			r.whole = outer
 			r.keepLeftovers()
+			r.whole, r.leftovers = outer, outerLeftovers
 		}()
 	}
 	if c.Trust = verdict.TrustNone; !f.nowhere {
@@ -91,6 +92,9 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	r.Readings = append(r.Readings, pipeline.Reading{})
 	read(c)
 	c.Intent = verdict.Clean(c.Intent, maxLabel)
+	if len(c.Calls) == 0 && r.signedDepth == 0 {
+		r.ActsBesideSafes = true
+	}
 	c.reading.Wraps = len(c.Calls) > 0 && cmp.Or(c.reading.Ours, c.Trust) == verdict.TrustBuiltin
 	c.reading.From, c.reading.To, c.reading.Value, c.reading.Trust = f.from, c.To, f.value, c.Trust
 	c.reading.DataHash = crypto.Keccak256Hash(f.data)

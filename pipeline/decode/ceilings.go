@@ -47,12 +47,15 @@ func (c *call) hasSelectorOf(function *abi.Function) bool {
 
 func (c *call) ceiling(token common.Address, most abi.Value) {
 	if token != (common.Address{}) && most.Valid() {
-		c.addCeiling(token, amountOf(most))
+		c.Ceilings = append(c.Ceilings, c.newCeiling(token, amountOf(most)))
 	}
 }
 
-func (c *call) addCeiling(token common.Address, most verdict.Amount) *pipeline.Ceiling {
-	call := pipeline.CallID{From: c.from, To: c.to, DataHash: crypto.Keccak256Hash(c.whole.data)}
-	c.Ceilings = append(c.Ceilings, pipeline.Ceiling{Call: call, Token: c.token(token).Token, Most: most})
-	return &c.Ceilings[len(c.Ceilings)-1]
+func (c *call) newCeiling(token common.Address, most verdict.Amount) pipeline.Ceiling {
+	return pipeline.Ceiling{Call: c.wholeID(), Token: c.token(token).Token, Most: most}
+}
+
+// wholeID names the call that a run will show. For a step of a multicall, that is the multicall.
+func (c *call) wholeID() pipeline.CallID {
+	return pipeline.CallID{From: c.from, To: c.to, DataHash: crypto.Keccak256Hash(c.whole.data)}
 }

@@ -36,11 +36,12 @@ type reader struct {
 	attester *attest.Checker // nil where no attestation is read
 	waited   time.Duration   // for attestations
 
-	identified map[common.Address]verdict.Account
-	whole      frame               // the call that is being read, or the multicall or route of which that is a step
-	unswept    []pipeline.Leftover // by the steps of the multicall that is being read
-	count      int                 // of the calls read
-	depth      int
+	identified  map[common.Address]verdict.Account
+	whole       frame     // the call that is being read, or the multicall or route of which that is a step
+	leftovers   leftovers // of the multicall that is being read
+	signedDepth int       // how many signed Safe transactions the call that is being read is inside
+	count       int       // of the calls read
+	depth       int
 }
 
 func (r *reader) fail(err error) {

@@ -37,7 +37,8 @@ type route struct {
 // newRoute starts with the call's value in the router.
 func (c *call) newRoute() *route {
 	t := &route{
-		reader: c.reader, exchange: pipeline.Exchange{Payer: c.from, Via: c.to, Sort: pipeline.Fixed}, coin: verdict.Native, wrapped: c.network.WrappedCoin(),
+		exchange: pipeline.Exchange{Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: pipeline.Fixed},
+		reader:   c.reader, coin: verdict.Native, wrapped: c.network.WrappedCoin(),
 		held: map[verdict.Asset]verdict.Amount{}, owed: map[verdict.Asset]verdict.Amount{},
 	}
 	if c.value.Sign() > 0 {

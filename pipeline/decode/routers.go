@@ -9,6 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/abi"
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -67,7 +68,9 @@ func (c *call) showPath(path abi.Value, exactOut bool) {
 func (c *call) v2RouterCall(function string) {
 	if !strings.HasPrefix(function, "swap") {
 		c.reading.Stated, c.paid = false, true // the pool's own token is not in the call
-		c.credit(c.from, c.arg("recipient").Address())
+		// How much of each token a withdrawal gives follows the price.
+		isWithdrawal := strings.HasPrefix(function, "remove")
+		c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: c.arg("recipient").Address(), Unbounded: isWithdrawal})
 		c.liquidityCeilings()
 		return
 	}
@@ -148,8 +151,8 @@ func hopsOf(path abi.Value) (hops []verdict.Asset) {
 }
 
 // isUnlisted reports whether a token's code could be anyone's.
-func (c *call) isUnlisted(asset verdict.Asset) bool {
-	return asset != verdict.Native && c.network.Canonical(asset.Address()).Role == "" && !c.policy.Lists(c.network.ID, asset.Address())
+func (r *reader) isUnlisted(asset verdict.Asset) bool {
+	return asset != verdict.Native && r.network.Canonical(asset.Address()).Role == "" && !r.policy.Lists(r.network.ID, asset.Address())
 }
 
 func (c *call) v3RouterSwap(t *route) {
@@ -171,7 +174,7 @@ func (c *call) v3RouterSwap(t *route) {
 	// A token that runs during the route can have the coin refunded to itself. The router then takes the wrapped coin as well.
 	t.meetsUnlisted = t.meetsUnlisted || slices.ContainsFunc(append(hopsOf(fields.Field("path")), l.in, l.out), c.isUnlisted)
 	if paysInCoin && t.meetsUnlisted {
-		c.addCeiling(t.wrapped.Address(), l.amountIn)
+		c.Ceilings = append(c.Ceilings, c.newCeiling(t.wrapped.Address(), l.amountIn))
 	}
 	// They do so too where they pay out of their own balance, and that can use up all of the coin.
 	if l.in == t.wrapped && l.amountIn.Sign() == 0 || slices.Contains(hopsOf(fields.Field("path")), t.wrapped) {

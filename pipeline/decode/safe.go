@@ -31,8 +31,8 @@ func (c *call) safeCall(function string) {
 	case "execTransaction", "execTransactionFromModule", "execTransactionFromModuleReturnData":
 		tx := request.SafeTxOf(c.args)
 		tx.Safe = c.to
-		if c.isSignedByOthers(c.arg("signatures").Bytes()) && !slices.Contains(c.SignedSafes, c.to) {
-			c.SignedSafes = append(c.SignedSafes, c.to)
+		if c.isSignedByOthers(c.arg("signatures").Bytes()) {
+			defer c.enterSigned()()
 		}
 		c.act(c.to)
 		c.passValue()
@@ -42,6 +42,15 @@ func (c *call) safeCall(function string) {
 			c.say("As the Safe %s: %s", c.name(c.to), c.sentence)
 		}
 	}
+}
+
+// enterSigned notes that the calls which follow are those of a Safe transaction that anyone could submit, until leave is called.
+func (c *call) enterSigned() (leave func()) {
+	if !slices.Contains(c.SignedSafes, c.to) {
+		c.SignedSafes = append(c.SignedSafes, c.to)
+	}
+	c.signedDepth++
+	return func() { c.signedDepth-- }
 }
 
 // isSignedByOthers looks only at the first signature, as only that is sure to be checked.

@@ -7,7 +7,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/abi"
-	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -97,7 +96,7 @@ func (c *call) wrapperCall(function string) {
 		gives, gets, amount, c.paid = gets, gives, c.value, true
 	}
 	c.Exchanges = append(c.Exchanges, pipeline.Exchange{
-		Payer: c.from, Via: c.to, Sort: pipeline.Fixed,
+		Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: pipeline.Fixed,
 		Gives: []pipeline.Outlay{{Token: gives, Most: &amount}}, Gets: []pipeline.Receipt{{Token: gets, Least: amount, To: c.from}},
 	})
 }
@@ -118,7 +117,7 @@ func (c *call) vaultCall(function string) {
 	}
 	c.field("Amount", words)
 
-	exchange := pipeline.Exchange{Payer: c.from, Via: c.to, Sort: pipeline.Vault}
+	exchange := pipeline.Exchange{Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: pipeline.Vault}
 	outlay, receipt := pipeline.Outlay{Token: assets}, pipeline.Receipt{Token: shares, To: receiver}
 	if owner := c.arg("owner"); owner.Valid() {
 		exchange.Payer, outlay.Token, receipt.Token = owner.Address(), shares, assets
@@ -126,8 +125,9 @@ func (c *call) vaultCall(function string) {
 	if receipt.Least = amount; function == "deposit" || function == "redeem" {
 		outlay.Most, receipt.Least = &amount, amount.Min(one)
 	}
-	if function == "mint" && c.target.Underlying != nil {
-		outlay.Most = c.mostForShares(assets)
+	if function == "mint" {
+		// Anyone can raise the price of the shares with a gift to the vault.
+		c.UnreadOffers = append(c.UnreadOffers, "a vault's mint, which unlike deposit does not name its cost")
 	}
 	preposition := map[string]string{"deposit": "Deposit %s into", "mint": "Buy %s of", "withdraw": "Withdraw %s from", "redeem": "Redeem %s at"}[function]
 	c.say(preposition+" the vault %s", words, c.name(c.to))
@@ -138,27 +138,6 @@ func (c *call) vaultCall(function string) {
 		exchange.Gives, exchange.Gets = []pipeline.Outlay{outlay}, []pipeline.Receipt{receipt}
 		c.Exchanges = append(c.Exchanges, exchange)
 	}
-}
-
-// mostForShares returns the most that a vault's mint can cost, or nil if there is no bound. The call names only
-// the shares, and anyone can raise their price with a gift to the vault, so the bound is the vault's allowance.
-func (c *call) mostForShares(assets verdict.Token) *verdict.Amount {
-	standing, _ := c.ask(assets.Asset.Address(), "allowance(address,address)", chain.AddressWord(c.from), chain.AddressWord(c.to)).Number()
-	allowance := verdict.Approval{Kind: verdict.Allowance, Token: assets, Spender: c.to, Amount: verdict.NewAmount(standing)}
-	for _, grant := range c.Grants {
-		switch {
-		case grant.Owner != c.from || !grant.SameRight(allowance):
-		case grant.Relative:
-			allowance.Amount = allowance.Amount.Plus(grant.Amount)
-		default:
-			allowance.Amount = allowance.Amount.Max(grant.Amount)
-		}
-	}
-	if c.token(assets.Asset.Address()).Unlimited(allowance) {
-		c.UnreadOffers = append(c.UnreadOffers, "a vault's mint under an unlimited allowance, which unlike deposit does not name its cost")
-		return nil
-	}
-	return &allowance.Amount
 }
 
 func (c *call) permit2Call(function string) {

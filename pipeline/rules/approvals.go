@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -15,11 +16,11 @@ func riskyGrants(f Facts) (found findings) {
 	grants := f.grants()
 	for _, grant := range grants {
 		switch spender := f.name(grant.Spender); {
-		case f.Accounts[grant.Spender].OpenExecutor && !f.Network.Canonical(grant.Spender).IsSpender() && !f.ours(grant.Spender):
+		case f.letsAnyoneTake(grant):
 			found = append(found, approvalOpenExecutor.reject("%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.", spender, grant.Reach())...)
-		case f.trustsSpender(grant.Spender) && grant.Unlimited && !grant.Signed:
+		case f.trustsWith(grant.Approval) && grant.Unlimited && !grant.Signed:
 			found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.Reach())...)
-		case f.trustsSpender(grant.Spender):
+		case f.trustsWith(grant.Approval):
 		case grant.Signed:
 			found = append(found, f.untrustedPermit(grant, grants)...)
 		default:
@@ -27,6 +28,23 @@ func riskyGrants(f Facts) (found findings) {
 		}
 	}
 	return found
+}
+
+// letsAnyoneTake reports whether a spender would use its right for whoever asks.
+func (f Facts) letsAnyoneTake(grant pipeline.Grant) bool {
+	known := f.Network.Canonical(grant.Spender)
+	if known.Role == chain.V3Router02 {
+		return grant.IsOverItems() // It passes any call on to the position manager.
+	}
+	return f.Accounts[grant.Spender].OpenExecutor && !known.IsSpender() && !f.ours(grant.Spender)
+}
+
+// trustsWith reports whether a spender may hold a right. Built-in spenders are known to guard allowances only, and not NFTs.
+func (f Facts) trustsWith(right verdict.Approval) bool {
+	if right.IsOverItems() {
+		return f.trusted(right.Spender)
+	}
+	return f.trustsSpender(right.Spender)
 }
 
 func unlimitedCode(grant pipeline.Grant) code {
@@ -68,7 +86,7 @@ func hiddenApprovals(f Facts) (found findings) {
 	for _, account := range f.sim().Accounts {
 		for _, approval := range account.Approvals {
 			if approval.Raised() && !f.asksFor(account.Account, approval) {
-				found = append(found, approvalHidden.with(rejectIf(!f.trustsSpender(approval.Spender)),
+				found = append(found, approvalHidden.with(rejectIf(!f.trustsWith(approval)),
 					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.", f.name(approval.Spender), approval.Reach())...)
 			}
 		}

@@ -42,7 +42,7 @@ func (l *trafficList) add(holder common.Address, token verdict.Token, out verdic
 }
 
 // trafficOf leaves out the exempt transfers, and the burns of receipts and debts. It sets nothing
-// against a payment but, with lessRefunds, a later refund from its payee: the net change would let a
+// against a payment but, with lessRefunds, a later refund from a built-in router: the net change would let a
 // request withdraw, borrow or claim what it gives away.
 func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Transfer) bool, lessRefunds bool) []traffic {
 	settled := f.settled(account)
@@ -78,7 +78,7 @@ func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Tra
 		case leaves:
 			add(t.Token, none)
 			out[key], paid[deal{key, t.To}] = out[key].Plus(t.Amount), paid[deal{key, t.To}].Plus(t.Amount)
-		case len(settled) > 0: // what is paid out for a receipt cannot be a refund as well
+		case !f.Network.Canonical(t.From).IsSpender(): // Any payee but a router could be paying out a deposit of ours.
 			in[key] = in[key].Plus(t.Amount)
 		default:
 			refund := t.Amount.Min(paid[deal{key, t.From}])
@@ -122,11 +122,20 @@ func (f Facts) returns(account verdict.AccountChanges) []verdict.AssetChange {
 	})
 }
 
+// wraps reports whether a transfer is one side of wrapping or unwrapping the coin. For one of our accounts the other
+// side must be there too, since the wrapped coin can also be sent to the zero address, or be minted for someone else.
 func (f Facts) wraps(t verdict.Transfer) bool {
-	if t.Asset == verdict.Native {
-		return f.Network.IsWrapped(verdict.Asset(t.From)) || f.Network.IsWrapped(verdict.Asset(t.To))
+	moved := func(asset verdict.Asset, from, to common.Address) verdict.Amount {
+		return f.flow(verdict.Token{Asset: asset}, func(move verdict.Transfer) bool { return move.From == from && move.To == to })
 	}
-	return f.Network.IsWrapped(t.Asset) && (t.From == nobody || t.To == nobody)
+	switch isWrapped := f.Network.IsWrapped(t.Asset); {
+	case isWrapped && t.To == nobody:
+		return !f.guarded(t.From) || moved(t.Asset, t.From, nobody).Cmp(moved(verdict.Native, t.Asset.Address(), t.From)) <= 0
+	case t.Asset == verdict.Native && f.Network.IsWrapped(verdict.Asset(t.To)):
+		return !f.guarded(t.From) || moved(t.Asset, t.From, t.To).Cmp(moved(verdict.Asset(t.To), nobody, t.From)) <= 0
+	default:
+		return isWrapped && t.From == nobody || t.Asset == verdict.Native && f.Network.IsWrapped(verdict.Asset(t.From))
+	}
 }
 
 // isEstablished keeps a token that is minted for the occasion from passing for the asset behind a receipt.

@@ -137,7 +137,7 @@ func (f Facts) CountsWhenGiven(grant verdict.Approval) bool {
 	if grant.Kind == verdict.Permit2Transfer {
 		return len(f.Meaning.Exchanges) == 0 // an order counts by what it gives
 	}
-	return grant.Kind != verdict.Operator && !f.trustsSpender(grant.Spender)
+	return grant.Kind != verdict.Operator && !f.trustsWith(grant)
 }
 
 // addGrant counts all that is signed, since the balance can grow. Only an allowance with no real bound counts as the balance.

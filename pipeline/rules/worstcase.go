@@ -3,8 +3,6 @@ package rules
 import (
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -19,7 +17,7 @@ func (f Facts) outflows() []traffic {
 	}
 	// A refund is the payee's to make or not, so it counts only once it has been made. Under a call
 	// that does not state what it does, the payee could as well be paying out a position of ours.
-	lessRefunds := isMined && (f.Subject.Concerns != nil || !slices.ContainsFunc(f.Meaning.Readings, pipeline.Reading.IsOpen))
+	lessRefunds := isMined && !slices.ContainsFunc(f.Meaning.Readings, pipeline.Reading.IsOpen)
 	var flows trafficList
 	for _, account := range f.sim().Accounts {
 		for _, flow := range f.trafficOf(account, f.staysOurs, lessRefunds) {
@@ -120,7 +118,7 @@ func (f Facts) unstatedMaximums() trafficList {
 		}
 	}
 	for _, call := range f.sim().Unstated {
-		if f.exchangesAt(call.From, call.To) {
+		if f.exchangesIn(call.CallID) {
 			continue
 		}
 		taken := seen[call.CallID]
@@ -153,9 +151,9 @@ func (f Facts) isRedeemedAtOnce(t verdict.Transfer) bool {
 	return t.To == t.Asset.Address() && f.burnsAtOnce(t)
 }
 
-// exchangesAt reports whether a call that is not stated in full has signed terms all the same, as a router's can.
-func (f Facts) exchangesAt(payer, contract common.Address) bool {
-	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Payer == payer && e.Via == contract })
+// exchangesIn reports whether a call that is not stated in full has signed terms all the same, as a router's can.
+func (f Facts) exchangesIn(call pipeline.CallID) bool {
+	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Call == call })
 }
 
 // offersCoin reports whether a call sends away coin that no transfer or exchange accounts for.
@@ -163,7 +161,7 @@ func (f Facts) offersCoin(r pipeline.Reading) bool {
 	if r.Value.Sign() == 0 || r.Plain || r.Wraps || !r.IsOpen() {
 		return false
 	}
-	return r.To == nil || !f.ours(*r.To) && !f.exchangesAt(r.From, *r.To)
+	return r.To == nil || !f.ours(*r.To) && !f.exchangesIn(r.ID())
 }
 
 // matchRedemptions notes how many of the shares that leave were burnt for their asset, which is then counted by where it goes.

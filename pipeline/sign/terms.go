@@ -29,12 +29,17 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 			list = append(list, executionTerms(safe, nonces, facts.Digest))
 		}
 	}
+	// Any other call could take a Safe's funds too, under an allowance or as a module, and would not need its nonce for that.
+	needsSafesNonce := !facts.Meaning.ActsBesideSafes && len(facts.Meaning.SignedSafes) == 1
 	for _, hold := range holds {
 		i := slices.IndexFunc(list, func(terms ledger.Terms) bool { return terms.Account == payerOf(hold) })
 		if i < 0 || hold.Fees {
 			i = 0
 		}
 		list[i].Holds = append(list[i].Holds, hold)
+		if i > 0 && !needsSafesNonce {
+			list[0].Holds = append(list[0].Holds, hold)
+		}
 	}
 	ownFundsOnly := facts.MovesOwnFundsOnly()
 	for i, terms := range list {
