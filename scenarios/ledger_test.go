@@ -180,7 +180,7 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 	for _, c := range []struct {
 		payments []int64
 		engine   string
-	}{{[]int64{9}, "local"}, {[]int64{4, 5}, "local"}, {[]int64{2}, "eth_simulateV1"}} {
+	}{{[]int64{9}, "local"}, {[]int64{4, 5}, "local"}, {[]int64{2}, "debug_traceCall"}} {
 		payments := c.payments
 		node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{stylus: common.FromHex("0xeff00000")}})
 		treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
