@@ -97,11 +97,11 @@ type panickingSink struct {
 	broken atomic.Bool
 }
 
-func (s *panickingSink) Mined(ctx context.Context, chainID uint64, block chain.Header, txs []chain.MinedTx) error {
+func (s *panickingSink) Mined(ctx context.Context, chainID uint64, block watchers.Block) error {
 	if s.broken.Load() {
 		panic(errors.New("a bug"))
 	}
-	return s.Sink.Mined(ctx, chainID, block, txs)
+	return s.Sink.Mined(ctx, chainID, block)
 }
 
 func TestAPanicIsAFailingWatcherAndLosesNothing(t *testing.T) {
