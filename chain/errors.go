@@ -63,7 +63,8 @@ var (
 	// Besu says this of a block that is named by hash, where its method takes only a number.
 	blockParamWords = regexp.MustCompile(`(?i)invalid block param|invalid block, unable to parse`)
 	// A limit on how often an endpoint is asked, and one that may be on that or on how much is asked.
-	rateWords  = regexp.MustCompile(`(?i)rate.?limit|rate exceeded|too many requests|request (limit|count)|compute units|per second|quota|credits`)
+	rateWords = regexp.MustCompile(`(?i)rate.?limit|rate exceeded|too many requests|request (limit|count)|` +
+		`compute units|per second|quota|credits`)
 	limitWords = regexp.MustCompile(`(?i)too many|limit exceeded`)
 	batchWords = regexp.MustCompile(`(?i)batch`)
 )

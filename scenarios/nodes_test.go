@@ -26,8 +26,8 @@ func TestAHeaderFromAnUnknownFork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{}).URL)
 			endpoint.AddHeadField(t, "futureRoot", tc.inHash)
-			guard := gt.Start(t, gt.Config(`chains: {local: {id: 1337, rpc: [%q], poll: 24h, safe_api: "off"%s}}`+"\nwallets: [{address: %q}]",
-				endpoint.URL, tc.settings, devnet.Wallet.Address))
+			const config = "chains: {local: {id: 1337, rpc: [%q], poll: 24h, safe_api: off%s}}\nwallets: [{address: %q}]"
+			guard := gt.Start(t, gt.Config(config, endpoint.URL, tc.settings, devnet.Wallet.Address))
 			payment := map[string]any{"from": devnet.Wallet.Address, "to": common.Address{0x77, 1}, "value": "0x1", "chainId": 1337}
 			gt.Expect(t, guard.Check(t, payment), tc.decision, tc.codes...)
 		})

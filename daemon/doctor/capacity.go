@@ -19,7 +19,7 @@ func capacity(ctx context.Context, state *chain.State, endpoint string) []Check 
 	case err != nil:
 		return trouble(Warning, name, err, fix)
 	case offered.Span == 0 && !offered.Receipts:
-		return trouble(Warning, name, "it answers neither the watcher's eth_getLogs nor eth_getBlockReceipts, so it cannot show what is mined", fix)
+		return trouble(Warning, name, "it answers neither the watcher's eth_getLogs nor eth_getBlockReceipts, so it shows no events", fix)
 	case offered.Span == 0:
 		return trouble(Warning, name, "it refuses the watcher's eth_getLogs, so the receipts of every block would be read from it", fix)
 	case offered.Span < blocks.AmpleSpan:

@@ -221,7 +221,8 @@ func TestWeakEndpoints(t *testing.T) {
 		blind.URL,
 		forked.URL,
 	}
-	o := setUp(t, "chains: {local: {id: 1337, stack: optimism, rpc: %s, safe_api: \"off\"}}\nmetadata: {registry: \"off\"}", gt.JSON(t, urls))
+	o := setUp(t, "chains: {local: {id: 1337, stack: optimism, rpc: %s, safe_api: \"off\"}}\nmetadata: {registry: \"off\"}",
+		gt.JSON(t, urls))
 	expect(t, o, map[string]string{
 		"local rpc[0] logs ok":      "100 blocks",
 		"local rpc[1] logs warning": "only 10 blocks",
