@@ -87,7 +87,9 @@ func (m *mainnet) start() {
 	gt.Must(m.t, errors.Join(err, viem.Start()))
 	shared.toViem, shared.fromViem = calls, json.NewDecoder(answers)
 
-	node, _ := m.sharedCommand("sh", "-c", `"$@" >&2 & exec >&- 2>&-; read -r _; kill $!`, "sh", foundry("anvil"), "--host", "127.0.0.1", "--port", "0", "--chain-id", "1")
+	// Without --prune-history, anvil writes gigabytes of old states under the user's home, and leaves them there.
+	node, _ := m.sharedCommand("sh", "-c", `"$@" >&2 & exec >&- 2>&-; read -r _; kill $!`, "sh",
+		foundry("anvil"), "--host", "127.0.0.1", "--port", "0", "--chain-id", "1", "--prune-history", "200")
 	line := startServer(m.t, node, "Listening on")
 	shared.url = "http://" + line[strings.LastIndex(line, " ")+1:]
 	shared.eth = must(ethclient.Dial(shared.url))
