@@ -43,6 +43,7 @@ type endpoint struct {
 	identified bool
 	lacks      map[string]time.Time
 	failedAt   time.Time
+	lateAt     time.Time // when it last gave its head long after another had
 	quietUntil time.Time // from Retry-After
 	usage      Usage
 }

@@ -72,6 +72,28 @@ func TestAnEndpointThatHangsDoesNotHoldUpARecentHead(t *testing.T) {
 	}
 }
 
+func TestAnEndpointThatWasLateIsNotWaitedForAgain(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	afterAMissedSlot := secondsFromNow(-20 * time.Second)
+	slow, release := stuckAt(t, node, afterAMissedSlot), make(chan struct{})
+	defer close(release)
+	slow.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
+		time.Sleep(time.Second)
+		return false
+	})
+	client := clientOf(stuckAt(t, node, afterAMissedSlot).URL, slow.URL)
+	newest(t, client)
+	answered := client.Usage()[1].Calls
+	slow.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
+		<-release
+		return true
+	})
+	newest(t, client)
+	if usage := client.Usage()[1]; usage.Calls > answered {
+		t.Errorf("the client waited for the slow endpoint: %+v", usage)
+	}
+}
+
 func TestAHeadFromTheFutureIsRefused(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	for _, seconds := range []uint64{secondsFromNow(time.Hour), math.MaxInt64, math.MaxUint64} {

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -9,8 +10,9 @@ import (
 )
 
 // PastDealings returns some of the transactions, up to a block, in which a token logged an approval or a transfer of a holder's.
-// It takes the first and the last of each kind. Many endpoints search only a short range, and then it returns none.
-func (c *Client) PastDealings(ctx context.Context, upTo *Header, holder, token common.Address) []Transaction {
+// It takes the first and the last of each kind. With an error, it returns those that it could find:
+// many endpoints search only a short range, or index only their newer transactions.
+func (c *Client) PastDealings(ctx context.Context, upTo *Header, holder, token common.Address) ([]Transaction, error) {
 	const atEachEnd, patience = 3, 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -21,7 +23,7 @@ func (c *Client) PastDealings(ctx context.Context, upTo *Header, holder, token c
 	for i, topics := range kinds {
 		calls = append(calls, LogFilter{Addresses: []common.Address{token}, Topics: topics}.Call(0, upTo, &found[i]))
 	}
-	_ = c.Try(ctx, calls...) // A kind that is refused has no logs.
+	searchErr := c.Try(ctx, calls...)
 
 	var hashes []common.Hash
 	for _, logs := range found {
@@ -38,6 +40,6 @@ func (c *Client) PastDealings(ctx context.Context, upTo *Header, holder, token c
 	for i, hash := range hashes {
 		calls = append(calls, &Call{Method: "eth_getTransactionByHash", Params: []any{hash}, Result: &txs[i]})
 	}
-	_ = c.Try(ctx, calls...) // A node may index only its newer transactions.
-	return slices.DeleteFunc(txs, func(tx Transaction) bool { return tx.Hash == common.Hash{} })
+	fetchErr := c.Try(ctx, calls...)
+	return slices.DeleteFunc(txs, func(tx Transaction) bool { return tx.Hash == common.Hash{} }), errors.Join(searchErr, fetchErr)
 }

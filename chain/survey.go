@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/shield"
@@ -15,6 +16,8 @@ const (
 	recentAge = 15 * time.Second
 	// headGrace is how long a recent head waits for the other endpoints to better it.
 	headGrace = 200 * time.Millisecond
+	// lateTime is how long an endpoint that has missed that is not waited for. Its late answers still show who lags.
+	lateTime = 5 * time.Second
 )
 
 // headAnswer is what one endpoint said when it was asked for its newest block.
@@ -29,8 +32,17 @@ type headAnswer struct {
 func (c *Client) survey(ctx context.Context) (*Header, error) {
 	floor := c.heads.newest()
 	arrivals := make(chan headAnswer, len(c.endpoints))
-	for i := range c.endpoints {
-		go func() { arrivals <- c.askForHead(ctx, i, floor) }()
+	var firstHeadAt atomic.Pointer[time.Time]
+	for i, e := range c.endpoints {
+		go func() {
+			answer := c.askForHead(ctx, i, floor)
+			now := time.Now()
+			if answer.head != nil {
+				firstHeadAt.CompareAndSwap(nil, &now)
+				e.noteHeadDelay(now.Sub(*firstHeadAt.Load()))
+			}
+			arrivals <- answer
+		}()
 	}
 	answers := c.gather(arrivals)
 
@@ -53,12 +65,12 @@ func (c *Client) survey(ctx context.Context) (*Header, error) {
 }
 
 // gather returns the answers by endpoint. Once it has a head, it does not wait for an
-// endpoint that is known to hang, nor for any longer than headGrace if that head is recent.
+// endpoint that is known to hang or be late, nor for any longer than headGrace if that head is recent.
 func (c *Client) gather(arrivals <-chan headAnswer) []headAnswer {
 	answers := make([]headAnswer, len(c.endpoints))
 	awaited := map[int]bool{}
 	for i, e := range c.endpoints {
-		if !e.hangs.Load() {
+		if !e.hangs.Load() && !e.isLate() {
 			awaited[i] = true
 		}
 	}
@@ -81,6 +93,22 @@ func (c *Client) gather(arrivals <-chan headAnswer) []headAnswer {
 		}
 	}
 	return answers
+}
+
+// noteHeadDelay takes how long after the first endpoint this one gave its head.
+func (e *endpoint) noteHeadDelay(delay time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lateAt = time.Time{}
+	if delay > headGrace {
+		e.lateAt = time.Now()
+	}
+}
+
+func (e *endpoint) isLate() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Since(e.lateAt) < lateTime
 }
 
 // askForHead may outlast the survey. A head that comes too late for it still shows the next survey who lags.

@@ -94,16 +94,16 @@ func (r *rig) timeAlert() time.Duration {
 	r.Helper()
 	r.node.Mined(r, gt.Tx{To: stranger, Value: common.Big1})
 	began := time.Now()
-	r.awaitAlerts("unchecked-transaction", 1)
+	r.awaitOneAlert("unchecked-transaction")
 	return time.Since(began)
 }
 
-func (r *rig) awaitAlerts(code string, count int) {
+func (r *rig) awaitOneAlert(code string) {
 	r.Helper()
 	r.until(time.Now(), "the alert "+code, func() error {
 		page, err := read[verdict.Page[verdict.Alert]](r, "/v1/alerts", map[string][]string{"code": {code}})
-		if err == nil && len(page.Items) != count {
-			return fmt.Errorf("there are %d, not %d", len(page.Items), count)
+		if err == nil && len(page.Items) != 1 {
+			return fmt.Errorf("there are %d", len(page.Items))
 		}
 		return err
 	})

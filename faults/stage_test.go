@@ -4,6 +4,7 @@ package faults
 
 import (
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,6 +39,9 @@ import (
 func TestStagesThatCrash(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, t.TempDir(), "")
+	gt.Must(t, r.home.Establish(func(key ed25519.PrivateKey) error {
+		return store.Create(r.home.StorePath(), proof.NewIdentity(key).DID())
+	}))
 	desk, stop := r.brittleDesk()
 	over := func(ctx context.Context, key string, input []byte) (json.RawMessage, error) {
 		return desk.Check(intents.WithCaller(ctx, func(header string) string { return map[string]string{intents.KeyHeader: key}[header] }), input)

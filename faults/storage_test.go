@@ -96,7 +96,7 @@ func TestATokenStoresOnlySoMuchInADay(t *testing.T) {
 	r.kill()
 	r.start()
 	r.refusesAgents(cause)
-	r.awaitAlerts("storage-limit", 1)
+	r.awaitOneAlert("storage-limit")
 	again, err := r.ask(t.Context(), r.overHTTP, "first", light)
 	gt.Must(t, err)
 	if again.ID != first.ID {
@@ -108,11 +108,11 @@ func TestATokenStoresOnlySoMuchInADay(t *testing.T) {
 func TestALowDiskRefusesAgentsFirst(t *testing.T) {
 	t.Parallel()
 	r := twoWallets(t, t.TempDir(), "storage: {min_free_mib: 1000000000}")
-	r.awaitAlerts("disk-low", 1)
+	r.awaitOneAlert("disk-low")
 	r.kill()
 	r.start()
 	r.refusesAgents("disk is nearly full")
-	r.awaitAlerts("disk-low", 1)
+	r.awaitOneAlert("disk-low")
 	r.until(time.Now(), "/readyz to fail", func() error {
 		_, err := read[any](r, "/readyz", nil)
 		return says(err, "503")

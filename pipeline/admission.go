@@ -20,8 +20,8 @@ var (
 const (
 	// maxWalletRequests bounds one caller's unanswered requests for one wallet.
 	maxWalletRequests = 512
-	// maxLargeBytes bounds one caller's unanswered large requests, each of which is in memory several times over.
-	maxLargeBytes = 16 << 20
+	// MaxLargeBytes bounds one caller's unanswered large requests, each of which is in memory several times over.
+	MaxLargeBytes = 16 << 20
 	// admissionTime is how long a request may wait for a place in the stages.
 	admissionTime = 20 * time.Second
 )
@@ -79,8 +79,8 @@ func (a *admission) count(share fair.Share, largeBytes int) error {
 	if a.requests[share] >= maxWalletRequests {
 		return fmt.Errorf("%w: over the limit of %d requests at once for one wallet; %w", ErrUnavailable, maxWalletRequests, ErrBusy)
 	}
-	if a.largeBytes[share.Caller]+largeBytes > maxLargeBytes {
-		return fmt.Errorf("%w: over the limit of %d MiB of large requests at once; %w", ErrUnavailable, maxLargeBytes>>20, ErrBusy)
+	if a.largeBytes[share.Caller]+largeBytes > MaxLargeBytes {
+		return fmt.Errorf("%w: over the limit of %d MiB of large requests at once; %w", ErrUnavailable, MaxLargeBytes>>20, ErrBusy)
 	}
 	a.requests[share]++
 	a.largeBytes[share.Caller] += largeBytes

@@ -303,3 +303,15 @@ func TestABusyAddedSenderGetsFewPendingVerdicts(t *testing.T) {
 		t.Errorf("it has %d verdicts", n)
 	}
 }
+
+func TestAnAddedAddressIsNotJudgedOnALowDisk(t *testing.T) {
+	node, busy := gt.StartNode(t, devnet.Options{}), devnet.NewAccount("busy")
+	node.Mined(t, gt.Tx{To: busy.Address, Value: ether(1)})
+	w := watch(t, node, "", "storage: {min_free_mib: 1000000000}")
+	w.consented("watch_address", kyaostest.Object{"address": busy.Address}, `"watched":true`)
+	hash := w.postAs(busy, gt.Tx{To: friend, Value: dollars(1)}, 1)
+	w.catchUp() // which waits for a verdict on one of the operator's wallets
+	if found := slices.Concat(w.verdictsOn(hash, verdict.FromMempool), w.verdictsOn(hash, verdict.FromBlock)); len(found) > 0 {
+		t.Errorf("it has %d verdicts", len(found))
+	}
+}

@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/core/vm/program"
 
 	"github.com/clearwatch/clearwatch/devnet"
 	gt "github.com/clearwatch/clearwatch/internal/guardtest"
@@ -26,14 +31,14 @@ func behindRelay(t *testing.T, node gt.Node) (gt.Node, *relay.Relay) {
 	return gt.Node{Node: &behind}, endpoint
 }
 
-func (w *watched) expectCritical(code, words string) {
+func (w *watched) expectOutflow(words string) {
 	w.t.Helper()
 	w.catchUp()
 	isIt := func(a verdict.Alert) bool {
-		return a.Code == code && a.Severity == verdict.Critical && strings.Contains(a.Message, words)
+		return a.Code == "unexpected-outflow" && a.Severity == verdict.Critical && strings.Contains(a.Message, words)
 	}
 	if !slices.ContainsFunc(w.alerts(), isIt) {
-		w.t.Errorf("no critical %s says %q: %+v", code, words, w.alerts())
+		w.t.Errorf("no critical alert says %q: %+v", words, w.alerts())
 	}
 }
 
@@ -57,7 +62,7 @@ func TestNoFloodOfLogsHidesATheft(t *testing.T) {
 			}
 			w := watch(t, node, fmt.Sprintf("limits: [%s]", limits), "")
 			w.byOther(gt.Call(thief, "pullBehind(address,uint256,uint256,address,address,uint256)", spam, 5001, c.each, usdc, wallet, dollars(60)))
-			w.expectCritical("unexpected-outflow", "60 USDC left agent")
+			w.expectOutflow("60 USDC left agent")
 			w.expectLeft(usdc, 40)
 		})
 	}
@@ -75,7 +80,7 @@ func TestATheftThatTheNodeFailsToShow(t *testing.T) {
 		return ""
 	})
 	w.byOther(gt.Call(usdc, transferFrom, wallet, stranger, dollars(60)))
-	w.expectCritical("unexpected-outflow", "could not be read in full")
+	w.expectOutflow("could not be read in full")
 	endpoint.OnCall(nil)
 	w.expectLeft(usdc, 40)
 }
@@ -94,7 +99,8 @@ func TestATokenThatTheWalletNeverDealtWith(t *testing.T) {
 		w.byOther(gt.Call(spam, "approveFor(address)", wallet))
 	}
 	alert := w.expectAlerts("token-impersonation")
-	if w.expectSaid(alert, "impostor of the real USDC"); alert.Severity != verdict.Info || alert.Count != 12 {
+	w.expectSaid(alert, "impostor of the real USDC")
+	if alert.Severity != verdict.Info || alert.Count != 12 {
 		t.Errorf("got %+v, want one of low severity that counts 12", alert)
 	}
 	listed := read[verdict.Page[json.RawMessage]](w, "/v1/alerts", nil).Items[0]
@@ -112,7 +118,7 @@ func TestATokenThatTheWalletHasDealtWith(t *testing.T) {
 		node.Do(t, usdc, approve, devnet.Faucet.Address, abi.MaxUint256)
 		w := watch(t, node, "", "")
 		w.byOther(gt.Call(usdc, transferFrom, wallet, stranger, dollars(60)))
-		w.expectCritical("unexpected-outflow", "60 USDC left agent")
+		w.expectOutflow("60 USDC left agent")
 	})
 	t.Run("under a verdict, on a node that searches no history", func(t *testing.T) {
 		t.Parallel()
@@ -126,22 +132,68 @@ func TestATokenThatTheWalletHasDealtWith(t *testing.T) {
 		})
 		w := watch(t, node, "", "")
 		w.byOther(gt.Call(usdc, transferFrom, wallet, stranger, dollars(1)))
-		if alert := w.expectAlerts("token-impersonation"); alert.Severity != verdict.Warning {
+		alert := w.expectAlerts("token-impersonation")
+		w.expectSaid(alert, "or a real theft")
+		if alert.Severity != verdict.Warning {
 			t.Errorf("got %+v", alert)
 		}
 		w.allowed(pay(1))
 		w.byOther(gt.Call(usdc, transferFrom, wallet, stranger, dollars(60)))
-		w.expectCritical("unexpected-outflow", "60 USDC left agent")
+		w.expectOutflow("60 USDC left agent")
 	})
 }
 
 func TestALoggedApprovalIsNotCalledASignature(t *testing.T) {
 	t.Parallel()
 	w := watch(t, funded(t), fmt.Sprintf("limits: [%s]", ample(spam)), "")
-	w.byOther(gt.Call(spam, "approveFor(address)", wallet))
-	if alert := w.expectAlerts("unchecked-transaction"); strings.Contains(alert.Message, "key of") || strings.Contains(alert.Message, "new key") {
-		t.Errorf("it says: %s", alert.Message)
+	for range 4 {
+		w.byOther(gt.Call(spam, "approveFor(address)", wallet))
 	}
+	alert := w.expectAlerts("unchecked-transaction")
+	if alert.Count != 4 || strings.Contains(alert.Message, "key of") || strings.Contains(alert.Message, "new key") {
+		t.Errorf("got %+v", alert)
+	}
+}
+
+// postProgram leaves the creation of a contract pending, whose code does all its work as it is created.
+func (w *watched) postProgram(code *program.Program, nonce uint64) {
+	w.t.Helper()
+	gt.Must(w.t, w.node.SendTransaction(w.t.Context(), types.MustSignNewTx(devnet.Faucet.Key, types.LatestSignerForChainID(big.NewInt(1337)),
+		&types.DynamicFeeTx{Nonce: nonce, Data: code.Bytes(), Gas: 16e6, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(1e10)})))
+}
+
+func calling(code *program.Program, tx gt.Tx) *program.Program {
+	return code.Mstore(tx.Data, 0).Call(nil, tx.To, 0, 0, len(tx.Data), 0, 0).Op(vm.POP)
+}
+
+func (w *watched) faucetsNonce() uint64 {
+	nonce, err := w.node.PendingNonceAt(w.t.Context(), devnet.Faucet.Address)
+	gt.Must(w.t, err)
+	return nonce
+}
+
+func TestNoFloodOfLogsHidesAnApproval(t *testing.T) {
+	t.Parallel()
+	w := watch(t, funded(t), fmt.Sprintf("limits: [%s]", ample(spam)), "")
+	flood := calling(program.New(), gt.Call(spam, "shout(address,uint256,uint256)", wallet, 5001, 1))
+	w.postProgram(calling(flood, gt.Call(spam, "approveFor(address)", wallet)), w.faucetsNonce())
+	w.expectOutflow("gave up items or a right")
+}
+
+func TestATraceThatIsTooLargeHidesNoCoin(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{})
+	delegate(t, node, gadget)
+	w := watch(t, node, "", "")
+	padded := program.New()
+	for range 200 {
+		padded.StaticCall(nil, common.Address{0x77}, 0, 100_000, 0, 0).Op(vm.POP)
+	}
+	nonce := w.faucetsNonce()
+	w.postAs(devnet.Faucet, gt.Tx{To: wallet, Value: ether(7)}, 1)
+	w.postProgram(calling(padded, gt.Call(wallet, "sweep(address,uint256)", stranger, ether(7))), nonce+1)
+	w.until("both to be ready for one block", func() bool { return w.faucetsNonce() == nonce+2 })
+	w.expectOutflow("7 ETH left agent")
 }
 
 func TestCoinThatLeavesAsMuchArrives(t *testing.T) {

@@ -52,7 +52,8 @@ func tallyKey(alertID string) string { return "alert " + alertID }
 // raises the alert, and later ones only add to its count. A block that comes again adds nothing.
 func (tx Tx) CountAlert(alert verdict.Alert, block uint64, times int) error {
 	var t tally
-	if err := tx.cursor(tallyKey(alert.ID), &t); err != nil || t.Count > 0 && block <= t.Block {
+	err := tx.cursor(tallyKey(alert.ID), &t)
+	if err != nil || t.Count > 0 && block <= t.Block {
 		return err
 	}
 	now := alert.CreatedAt
@@ -66,8 +67,8 @@ func (tx Tx) CountAlert(alert verdict.Alert, block uint64, times int) error {
 	if t.Count > 1 {
 		alert.Count, alert.LastAt = t.Count, now
 	}
-	var err error
-	if t.Current, err = tx.seal(alert); err != nil {
+	t.Current, err = tx.seal(alert)
+	if err != nil {
 		return err
 	}
 	return errors.Join(tx.AddAlert(alert), tx.SetCursor(tallyKey(alert.ID), t))

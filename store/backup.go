@@ -34,6 +34,9 @@ func (s *Store) Snapshot() (Snapshot, error) {
 		if err := cmp.Or(checkValues(tx), ledger.Open(tx, time.Time{}).CheckTotals()); err != nil {
 			return &LostError{Path: tx.DB().Path(), Cause: err.Error()}
 		}
+		if err := s.checkRoomFor(tx.Size()); err != nil {
+			return err
+		}
 		if file, err = os.CreateTemp(filepath.Dir(tx.DB().Path()), ".snapshot*"); err != nil {
 			return err
 		}

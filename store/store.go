@@ -12,6 +12,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -96,6 +97,10 @@ func open(path, signer string) (*Store, error) {
 	}
 	options := &bolt.Options{Timeout: lockPatience, FreelistType: bolt.FreelistMapType, InitialMmapSize: int(info.Size()) + roomToGrow}
 	file, err := bolt.Open(path, 0o600, options)
+	if errors.Is(err, syscall.ENOMEM) { // The process has a limit on its address space.
+		options.InitialMmapSize = 0
+		file, err = bolt.Open(path, 0o600, options)
+	}
 	if err != nil {
 		return nil, explainOpen(path, err)
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
@@ -24,8 +25,6 @@ const (
 	// maxInFlight bounds what one token can hold open, such as requests that wait for a node, or answers that it does not read.
 	// It is twice what the pipeline takes for one wallet, so that a flood for one leaves room for the others.
 	maxInFlight = 1024
-	// maxLargeBytes bounds the bodies of one token's large requests under way.
-	maxLargeBytes = 16 << 20
 )
 
 // Access knows the tokens, and how much each may ask.
@@ -51,7 +50,7 @@ func NewAccess(tokens map[home.Role]string, perSecond float64) *Access {
 			limiter:    rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(perSecond))),
 			reads:      semaphore.NewWeighted(maxInFlight),
 			requests:   semaphore.NewWeighted(maxInFlight),
-			largeBytes: semaphore.NewWeighted(maxLargeBytes),
+			largeBytes: semaphore.NewWeighted(pipeline.MaxLargeBytes),
 		}
 	}
 	return a
@@ -75,7 +74,7 @@ func (a *Access) Admit(role home.Role, size int) (release func(), err error) {
 	}
 	if !own.largeBytes.TryAcquire(int64(size)) {
 		places.Release(1)
-		return nil, fmt.Errorf("over the limit of %d MiB of large requests at once; ask again shortly", maxLargeBytes>>20)
+		return nil, fmt.Errorf("over the limit of %d MiB of large requests at once; ask again shortly", pipeline.MaxLargeBytes>>20)
 	}
 	return func() {
 		own.largeBytes.Release(int64(size))

@@ -43,7 +43,7 @@ func TestDefaults(t *testing.T) {
 	if got := urls(config.Chains.Find("base")); !reflect.DeepEqual(got, []string{"http://127.0.0.1:1"}) {
 		t.Errorf("base uses %v, want only the environment's", got)
 	}
-	if got := urls(config.Chains.Find("optimism")); !reflect.DeepEqual(got, []string{"https://mainnet.optimism.io"}) {
+	if got := urls(config.Chains.Find("optimism")); !reflect.DeepEqual(got, []string{"https://mainnet.optimism.io", "https://optimism-rpc.publicnode.com"}) {
 		t.Errorf("optimism uses %v", got)
 	}
 }

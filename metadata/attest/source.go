@@ -3,14 +3,13 @@ package attest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/lru"
-	"github.com/sourcegraph/conc/panics"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/shield"
 	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
 )
 
@@ -81,9 +80,10 @@ func (s *source[K, V]) refresh(ctx context.Context, q Question, key K, fetch fet
 	state, err := s.stateFor(ctx, q)
 	if err == nil {
 		// This may outlive the stage that asked, and so is not under its shield.
-		if crash := panics.Try(func() { fresh.value, err = fetch(ctx, state, last.value) }); crash != nil {
-			err = fmt.Errorf("an internal error stopped the read: %v", crash.Value)
-		}
+		err = shield.Do(func() (err error) {
+			fresh.value, err = fetch(ctx, state, last.value)
+			return err
+		})
 	}
 	if err != nil {
 		s.failure.Store(&err)

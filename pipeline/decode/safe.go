@@ -32,7 +32,8 @@ func (c *call) safeCall(function string) {
 		tx := request.SafeTxOf(c.args)
 		tx.Safe = c.to
 		if c.isSignedByOthers(c.arg("signatures").Bytes()) {
-			defer c.enterSigned()()
+			c.enterSigned()
+			defer c.leaveSigned()
 		}
 		c.act(c.to)
 		c.passValue()
@@ -44,14 +45,15 @@ func (c *call) safeCall(function string) {
 	}
 }
 
-// enterSigned notes that the calls which follow are those of a Safe transaction that anyone could submit, until leave is called.
-func (c *call) enterSigned() (leave func()) {
+// enterSigned notes that the calls which follow are those of a Safe transaction that anyone could submit.
+func (c *call) enterSigned() {
 	if !slices.Contains(c.SignedSafes, c.to) {
 		c.SignedSafes = append(c.SignedSafes, c.to)
 	}
 	c.signedDepth++
-	return func() { c.signedDepth-- }
 }
+
+func (c *call) leaveSigned() { c.signedDepth-- }
 
 // isSignedByOthers looks only at the first signature, as only that is sure to be checked.
 // The caller's own approval is good for any nonce, and of no use to anyone else.

@@ -71,6 +71,20 @@ func sentUnchecked(f Facts) findings {
 	}
 }
 
+// MerelyLoggedBy returns the token, if all that someone else's transaction did is to have one
+// unlisted token log approvals. Whoever controls that token can repeat this at will.
+func (f Facts) MerelyLoggedBy() (token common.Address, ok bool) {
+	if f.Subject.Concerns == nil || !f.Simulation.Succeeded() || len(f.sim().Control) > 0 || f.Mined().Acts(*f.Subject.Concerns) {
+		return token, false
+	}
+	changes := f.Simulation.Accounts[0].Changes
+	tokens := slices.Compact(changes.Tokens())
+	if len(changes.Transfers) > 0 || len(tokens) != 1 {
+		return token, false
+	}
+	return tokens[0], f.Network.Canonical(tokens[0]).Role == ""
+}
+
 // unexplainedOutflows leaves what a Safe's owners or a trusted module spend to the other rules.
 func unexplainedOutflows(f Facts) (found findings) {
 	if len(f.Unexplained) == 0 {

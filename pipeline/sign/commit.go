@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
@@ -102,7 +103,14 @@ func alert(tx store.Tx, facts rules.Facts, v *verdict.Verdict) error {
 	if i := slices.IndexFunc(v.Findings, func(f verdict.Finding) bool { return f != news && f.Severity == verdict.SeverityReject }); i >= 0 && facts.Sent != nil {
 		message += " " + v.Findings[i].Message
 	}
+	token, isRepeatable := facts.MerelyLoggedBy()
+	if isRepeatable {
+		event = fmt.Sprint("logged ", v.ChainID, v.Wallet, token, v.CreatedAt.UTC().Format(time.DateOnly))
+	}
 	raised := verdict.NewAlert(event, news.Code, severity, v.ChainID, message)
 	raised.CreatedAt, raised.Wallet, raised.VerdictID = v.CreatedAt, v.Wallet, v.ID
+	if isRepeatable {
+		return tx.CountAlert(raised, uint64(facts.Mined().Block.Number), 1)
+	}
 	return tx.AddAlert(raised)
 }

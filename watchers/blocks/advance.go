@@ -47,7 +47,11 @@ func (w *watcher) advance(ctx context.Context, head *chain.Header) error {
 	if err != nil {
 		return err
 	}
-	if !s.findCoin(ctx, head, latest) {
+	seesAllCoin, err := s.findCoin(ctx, head, latest)
+	if err != nil {
+		return err
+	}
+	if !seesAllCoin {
 		w.cursor.CoinSeenSince = new(uint64(end.Number))
 	}
 	// A call that reverts leaves no log and uses no nonce of the Safe or account

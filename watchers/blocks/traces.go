@@ -3,27 +3,31 @@ package blocks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const (
 	// traceDepth is how far below the head a block is traced. A full node has the state of no more.
 	traceDepth = 120
 	// traceTime bounds the tracing in one step, so that a slow node cannot make the watcher lose ground.
-	traceTime = 5 * time.Second
+	traceTime = 10 * time.Second
 	// traceRest is how long balances alone are gone by, after tracing has failed.
 	traceRest = time.Minute
 )
 
 // tracing is how the last attempt to trace blocks went.
 type tracing struct {
-	failure  error
-	failedAt time.Time
+	failure   error
+	failedAt  time.Time
+	hasWorked bool // since the watcher started
 }
 
 func (t tracing) caveat() string {
@@ -39,29 +43,42 @@ func (t tracing) caveat() string {
 
 // findCoin adds the blocks in which an account with code paid coin, which its balance hides if as much arrives.
 // It reports whether it has seen all such payments in the range.
-func (s *scan) findCoin(ctx context.Context, head *chain.Header, latest accounts) bool {
+func (s *scan) findCoin(ctx context.Context, head *chain.Header, latest accounts) (isWhole bool, _ error) {
 	payers := s.payers(latest)
 	if len(payers) == 0 || s.Network.LogsCoin(s.end) {
-		s.tracing = tracing{}
-		return true
+		s.tracing.failure = nil
+		return true, nil
 	}
 	if !s.Network.TraceBlocks || time.Since(s.tracing.failedAt) < traceRest {
-		return false
+		return false, nil
 	}
 	tip := s.cursor.tip().Number
 	var numbers []uint64
 	for number := max(tip+traceDepth, uint64(head.Number)) - traceDepth + 1; number <= uint64(s.end.Number); number++ {
 		numbers = append(numbers, number)
 	}
-	s.tracing = tracing{}
-	if err := s.trace(ctx, numbers, payers); err != nil {
-		s.tracing = tracing{failure: err, failedAt: time.Now()}
-		if errors.Is(err, chain.ErrReorged) {
-			s.tracing = tracing{} // The step fails on that too, and is repeated.
-		}
-		return false
+	isWhole, err := s.trace(ctx, numbers, payers)
+	if errors.Is(err, chain.ErrReorged) || ctx.Err() != nil {
+		return false, err
 	}
-	return uint64(len(numbers)) == uint64(s.end.Number)-tip
+	s.tracing.failure = err
+	if err != nil {
+		s.tracing.failedAt = time.Now()
+		return false, s.reportUntraced(err)
+	}
+	return isWhole && uint64(len(numbers)) == uint64(s.end.Number)-tip, nil
+}
+
+// reportUntraced says nothing of a node that has never given a trace. Of one that has, the failure could be a thief's doing.
+func (s *scan) reportUntraced(cause error) error {
+	if !s.tracing.hasWorked {
+		return nil
+	}
+	day := time.Now().UTC().Format(time.DateOnly)
+	alert := verdict.NewAlert(fmt.Sprint("untraced ", s.Network.ID, " ", day), "watcher-gap", verdict.Warning, s.Network.ID,
+		fmt.Sprintf("The blocks of %s after %d could not be traced (%s). For a minute, coin that leaves a Safe or smart account "+
+			"with no log is missed if as much arrives in its block.", s.Network.Name, s.cursor.tip().Number, verdict.Clean(cause.Error(), 200)))
+	return s.Store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(s.end.Number), 1) })
 }
 
 // payers returns the operator's accounts that can pay from inside a call.
@@ -77,7 +94,8 @@ func (s *scan) payers(latest accounts) []common.Address {
 	return payers
 }
 
-func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Address) error {
+// trace reports whether it has seen every call, and not only balances.
+func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Address) (sawCalls bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, traceTime)
 	defer cancel()
 	// The traces of a full block on Ethereum are megabytes, and those of a rollup's are far smaller.
@@ -85,11 +103,17 @@ func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Addr
 	if s.Network.Stack == chain.Ethereum {
 		atOnce = 2
 	}
+	sawCalls = true
 	for some := range slices.Chunk(numbers, atOnce) {
 		payments, err := s.TracedPayments(ctx, s.end, some, payers)
 		if err != nil {
-			return err
+			sawCalls = false
+			payments, err = s.TracedFalls(ctx, s.end, some, payers)
 		}
+		if err != nil {
+			return false, err
+		}
+		s.tracing.hasWorked = true
 		for i, number := range some {
 			for _, payment := range payments[i] {
 				s.add(number).traced = payments[i]
@@ -97,5 +121,5 @@ func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Addr
 			}
 		}
 	}
-	return nil
+	return sawCalls, nil
 }

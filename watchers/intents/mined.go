@@ -52,7 +52,8 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Blo
 	if err != nil {
 		return err
 	}
-	if sightings, err = b.withoutStrangeTokens(ctx, sightings); err != nil {
+	sightings, err = b.withoutStrangeTokens(ctx, sightings)
+	if err != nil {
 		return err
 	}
 	for _, next := range sightings {
@@ -92,13 +93,17 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 	// All that is known of it is what was found before it was mined, which the ledger has taken to have left.
 	var earlier *verdict.Verdict
 	if v != nil && v.Supersedes != "" {
-		if earlier, err = b.stored(v.Supersedes); err != nil {
+		earlier, err = b.stored(v.Supersedes)
+		if err != nil {
 			return err
 		}
 	}
 	b.accounted.add(next, earlier)
 	b.accounted.addUnread(next)
-	return nil
+	if earlier != nil {
+		return nil
+	}
+	return b.reportUnmeasured(next)
 }
 
 func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
@@ -152,7 +157,9 @@ func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
 		}
 		next := sighting{tx: tx, subject: subject}
 		if subject.Kind != verdict.Delegation {
-			next.acts, next.paid = true, paid
+			next.acts = true
+			// Its own calls say more than a fall in its balance does, which has the fee in it too.
+			next.paid = slices.DeleteFunc(slices.Clone(paid), func(payment chain.CoinPayment) bool { return payment.IsFall })
 			done[*subject.Wallet()] = true
 			b.acted[*subject.Wallet()]++
 		}

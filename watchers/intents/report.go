@@ -49,7 +49,7 @@ func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, e
 		next := job
 		next.ID, next.Patient = uuid.Must(uuid.NewV7()).String(), attempt < attempts
 		sealed, err := d.judge(ctx, &next)
-		if !errors.Is(err, pipeline.ErrUnavailable) || errors.Is(err, pipeline.ErrUnjudgeable) || attempt == attempts {
+		if !errors.Is(err, pipeline.ErrUnavailable) || errors.Is(err, pipeline.ErrUnjudgeable) || isOutOfStorage(err) || attempt == attempts {
 			return sealed, err
 		}
 		select {

@@ -16,6 +16,9 @@ import (
 // operatorName is the name of the operator's token. No limit on storage applies to it.
 const operatorName = "operator"
 
+// addedName stands for the addresses that agents have had watched. An agent could name a busy one, so they share a quota.
+const addedName = "watcher of added addresses"
+
 // Storage limits what agents may add to the store, in bytes.
 type Storage struct {
 	PerDay  int64 // for each token; zero for no limit
@@ -38,6 +41,9 @@ func (d *Desk) shareOf(ctx context.Context, job *pipeline.Job) fair.Share {
 		share.Caller = name
 	}
 	wallet := job.Subject.Wallet()
+	if job.Sent != nil && !job.Source.Asks() && d.Policy.Load().OnlyWatches(job.Subject.ChainID, *wallet) {
+		share.Caller = addedName
+	}
 	if wallet != nil && d.Policy.Load().Wallets.Has(job.Subject.ChainID, *wallet) {
 		share.Wallet = *wallet
 	}
@@ -47,7 +53,8 @@ func (d *Desk) shareOf(ctx context.Context, job *pipeline.Job) fair.Share {
 // submit runs a job on its caller's share, and holds an agent's job to the limits on storage.
 func (d *Desk) submit(ctx context.Context, job *pipeline.Job) (json.RawMessage, error) {
 	job.Share = d.shareOf(ctx, job)
-	if !job.Source.Asks() || job.Share.Caller == operatorName {
+	isAgents := job.Source.Asks() && job.Share.Caller != operatorName || job.Share.Caller == addedName
+	if !isAgents {
 		return d.Pipeline.Judge(ctx, job)
 	}
 	job.Quota = d.Storage.PerDay
@@ -62,6 +69,11 @@ func (d *Desk) submit(ctx context.Context, job *pipeline.Job) (json.RawMessage, 
 	return sealed, err
 }
 
+// isOutOfStorage reports whether a job was refused for want of room. The operator has had an alert about that.
+func isOutOfStorage(err error) bool {
+	return errors.Is(err, store.ErrQuota) || errors.Is(err, store.ErrDiskLow)
+}
+
 // checkStorage spares the work on a request whose verdict could not be kept. The sign stage has the last word on the quota.
 func (d *Desk) checkStorage(job *pipeline.Job) error {
 	err := d.Store.View(func(view store.View) error {
@@ -70,6 +82,9 @@ func (d *Desk) checkStorage(job *pipeline.Job) error {
 		}
 		if err := d.Store.CheckSpace(d.Storage.MinFree); err != nil {
 			return err
+		}
+		if job.Source == verdict.ByGate {
+			return nil // What a verdict covers needs no new one.
 		}
 		return view.CheckQuota(job.Share.Caller, job.Quota, d.Clock.Now())
 	})
@@ -89,6 +104,10 @@ func (d *Desk) alertQuota(job *pipeline.Job) {
 	}
 	message := fmt.Sprintf("The token %s has stored its limit of %d MiB for today, so its requests are refused until 00:00 UTC. "+
 		"If they are honest, raise storage.per_day_mib in the config.", verdict.Quote(caller), job.Quota>>20)
+	if caller == addedName {
+		message = fmt.Sprintf("The verdicts on addresses that agents added have taken %d MiB today, so those are not judged until 00:00 UTC. "+
+			"Remove a busy one with clearwatch delegations unwatch.", job.Quota>>20)
+	}
 	err := d.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, job.Subject.ChainID, message))
 	if err != nil {
 		d.quotaAlerts.Delete(caller)

@@ -87,6 +87,9 @@ func (s Sightings) report(
 		v, err = reconcile.Decoded(sealed)
 		return v, v == nil || v.Evidence.Engine != "", err
 	}
+	if isOutOfStorage(err) {
+		return nil, true, nil // Only an address that an agent added is refused, and it must not hold up the operator's.
+	}
 	if !errors.Is(err, pipeline.ErrUnjudgeable) {
 		return nil, false, err
 	}

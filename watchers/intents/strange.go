@@ -61,6 +61,8 @@ type claim struct {
 	logs int
 	// onlyTransfers is set if the wallet's balance would have to bear it out.
 	onlyTransfers bool
+	// isUnsure is set if the node could not say whether the wallet ever dealt with it.
+	isUnsure bool
 }
 
 // tokensThatCount also notes the others for reportStrangeTokens.
@@ -95,7 +97,8 @@ func (b *minedBlock) tokensThatCount(ctx context.Context, sightings []sighting) 
 	lookedUp := min(len(borneOut), mostLookedUp)
 	b.unexamined = slices.Concat(claims[compared:], borneOut[lookedUp:])
 	for _, c := range borneOut[:lookedUp] {
-		if counts[c.Dealing], err = b.findDealing(ctx, c.Dealing); err != nil {
+		counts[c.Dealing], err = b.findDealing(ctx, c)
+		if err != nil {
 			return nil, err
 		}
 		if !counts[c.Dealing] {
@@ -108,11 +111,11 @@ func (b *minedBlock) tokensThatCount(ctx context.Context, sightings []sighting) 
 // isKnown reports whether a contract's logs count, with no question to the chain. Blocking a token takes that back.
 func (b *minedBlock) isKnown(view store.View, d store.Dealing) bool {
 	current, network := b.Desk.Policy.Load(), b.client.Network
-	_, isLimited := current.LimitOn(network, d.Wallet, verdict.Asset(d.Token))
-	if d.Token == d.Wallet || isLimited || network.Canonical(d.Token).Role != "" || current.Lists(d.ChainID, d.Token) {
+	if d.Token == d.Wallet || network.Canonical(d.Token).Role != "" {
 		return true
 	}
-	return view.HasDealing(d) && !slices.Contains(current.Blocked, d.Token)
+	_, isLimited := current.LimitOn(network, d.Wallet, verdict.Asset(d.Token))
+	return !slices.Contains(current.Blocked, d.Token) && (isLimited || current.Lists(d.ChainID, d.Token) || view.HasDealing(d))
 }
 
 // borneOut leaves out the transfers that no balance shows, such as those of address poisoners. If the node does not say, all are kept.
@@ -134,11 +137,14 @@ func (b *minedBlock) borneOut(ctx context.Context, claims []*claim) []*claim {
 }
 
 // findDealing looks in the chain's history for a call of the wallet's own that names the token, and notes it if there is one.
-func (b *minedBlock) findDealing(ctx context.Context, d store.Dealing) (bool, error) {
+func (b *minedBlock) findDealing(ctx context.Context, c *claim) (bool, error) {
+	d := c.Dealing
 	if slices.Contains(b.Desk.Policy.Load().Blocked, d.Token) {
 		return false, nil
 	}
-	for _, tx := range b.client.PastDealings(ctx, &b.Header, d.Wallet, d.Token) {
+	txs, err := b.client.PastDealings(ctx, &b.Header, d.Wallet, d.Token)
+	c.isUnsure = err != nil
+	for _, tx := range txs {
 		for _, subject := range request.Carried(tx, b.client.Network, func(address common.Address) bool { return address == d.Wallet }) {
 			if callNames(subject, d.Token) {
 				return true, b.Desk.Store.Update(func(tx store.Tx) error { return tx.PutDealing(d) })
@@ -166,8 +172,12 @@ func callNames(subject verdict.Subject, address common.Address) bool {
 func (b *minedBlock) reportStrangeTokens(ctx context.Context) error {
 	for _, c := range b.strange {
 		token := b.describe(ctx, verdict.Asset(c.Token))
-		severity, what := verdict.Warning, "It is most likely an impostor, and needs no action. If it is yours, check it and give it a limit."
-		if _, isListed := b.client.Network.Listed(token.Symbol); isListed {
+		_, hasListedSymbol := b.client.Network.Listed(token.Symbol)
+		severity, what := verdict.Warning, "It is most likely an impostor. If it is yours, check it at once, and give it a limit."
+		if c.isUnsure {
+			what = "The node could not search the wallet's history, so it may be an impostor or a real theft. " +
+				"If the token is yours, check it at once, and give it a limit."
+		} else if hasListedSymbol {
 			severity, what = verdict.Info, "It is an impostor of the real "+token.Symbol+", and needs no action."
 		}
 		err := b.count(fmt.Sprint("strange ", c.Dealing), severity, c.Wallet, c.logs, fmt.Sprintf(

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -76,6 +77,23 @@ func (a accounting) addUnread(s sighting) {
 			a.unread[holding{wallet, verdict.Asset(log.Address)}] = true
 		}
 	}
+}
+
+// reportUnmeasured reports what an unread sighting gave up that no one balance shows: a right, or items of ERC-1155.
+func (b *minedBlock) reportUnmeasured(s sighting) error {
+	wallet, network, hash := *s.subject.Wallet(), b.client.Network, s.tx.Transaction.Hash
+	i := slices.IndexFunc(s.tx.Receipt.Logs, func(log chain.Log) bool {
+		giver, gives := log.Giver()
+		return gives && giver == wallet && !log.IsTransfer() && !givesNothing(log)
+	})
+	if i < 0 {
+		return nil
+	}
+	alert := verdict.NewAlert(fmt.Sprint("unmeasured ", network.ID, hash, wallet), "unexpected-outflow", verdict.Critical, network.ID,
+		fmt.Sprintf("The token %s logs that %s gave up items or a right in the transaction %s, which could not be read in full, "+
+			"and no verdict explains it; look at it in an explorer at once.", s.tx.Receipt.Logs[i].Address, b.name(wallet), hash))
+	alert.Wallet = &wallet
+	return b.Desk.Store.Raise(alert)
 }
 
 // reportUnexplained is the last line of defence. It finds more leaving an account in a block than the verdicts explain: coin
@@ -188,7 +206,8 @@ func (b *minedBlock) readAround(ctx context.Context, reads chain.Reads) (before,
 	if err != nil {
 		return before, after, err
 	}
-	if before, err = b.client.At(parent).Read(ctx, reads); err != nil {
+	before, err = b.client.At(parent).Read(ctx, reads)
+	if err != nil {
 		return before, after, err
 	}
 	after, err = b.client.At(&b.Header).Read(ctx, reads)
