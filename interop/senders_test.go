@@ -236,12 +236,17 @@ func (a smartAccount) next(calls ...gt.Tx) userOperation { return a.nextPaying(5
 
 // nextPaying takes the gas that the bundler is paid for whether or not it is used.
 func (a smartAccount) nextPaying(preVerificationGas int, calls ...gt.Tx) userOperation {
+	return a.nextWith(0, preVerificationGas, gasPrice, calls...)
+}
+
+// nextWith also takes the key of the nonce, and the most that a unit of gas may cost.
+func (a smartAccount) nextWith(lane, preVerificationGas, maxFee int, calls ...gt.Tx) userOperation {
 	const callGas, verificationGas, tip = 800_000, 600_000, gasPrice / 2
 	e, data := a.entryPoint, a.entryPoint.execute(calls...)
-	nonce := a.m.number(call(e.address, "getNonce(address,uint192)", a.address, 0))
+	nonce := a.m.number(call(e.address, "getNonce(address,uint192)", a.address, lane))
 	unsigned := object{
 		"sender": a.address, "nonce": quantity(nonce), "callData": data, "callGasLimit": quantity(callGas), "verificationGasLimit": quantity(verificationGas),
-		"preVerificationGas": quantity(preVerificationGas), "maxFeePerGas": quantity(gasPrice), "maxPriorityFeePerGas": quantity(tip),
+		"preVerificationGas": quantity(preVerificationGas), "maxFeePerGas": quantity(maxFee), "maxPriorityFeePerGas": quantity(tip),
 	}
 	var initCode hexutil.Bytes
 	if nonce.Sign() == 0 {
@@ -253,10 +258,10 @@ func (a smartAccount) nextPaying(preVerificationGas int, calls ...gt.Tx) userOpe
 	}
 
 	tuple := e.operationType()
-	fields := list{a.address, nonce, initCode, data, halves(verificationGas, callGas), preVerificationGas, halves(tip, gasPrice), nil}
+	fields := list{a.address, nonce, initCode, data, halves(verificationGas, callGas), preVerificationGas, halves(tip, maxFee), nil}
 	if e == entryPoint06 {
 		unsigned["initCode"], unsigned["paymasterAndData"] = initCode, "0x"
-		fields = list{a.address, nonce, initCode, data, callGas, verificationGas, preVerificationGas, gasPrice, tip, nil}
+		fields = list{a.address, nonce, initCode, data, callGas, verificationGas, preVerificationGas, maxFee, tip, nil}
 	}
 
 	hash := a.m.read(call(e.address, "getUserOpHash("+tuple+")", append(fields, nil)))[0]

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
@@ -115,4 +116,21 @@ func TestCoinForLiquidityCountsBesideASwap(t *testing.T) {
 	m.expectOverCap(w.propose(
 		call(v2Router, "addLiquidityETH(address,uint256,uint256,uint256,address,uint256)", usdc, dollars(2600), 0, 0, w.Address, never).Paying(ether(1)),
 		call(v2Router, "swapTokensForExactTokens(uint256,uint256,address[],address,uint256)", dollars(1260), milliether(510), list{weth, usdc}, w.Address, never)))
+}
+
+// Seaport moves an ERC-721 item with transferFrom(from, to, id), which an ERC-20 token reads as an amount.
+func TestAnAmountPassesForNoItem(t *testing.T) {
+	m := onMainnet(t)
+	m.deployProtocols()
+	w := m.newWallet()
+	m.wallets[0]["limits"] = list{object{"asset": usdc, "per_day": 200}}
+	m.trust("Seaport", seaport)
+	const erc721 = 2
+	offered := object{"itemType": erc721, "token": usdc, "identifierOrCriteria": dollars(1e6).String(), "startAmount": 1, "endAmount": 1}
+	asked := object{"itemType": 0, "token": native, "identifierOrCriteria": 0, "startAmount": 2e13, "endAmount": 2e13, "recipient": w.Address}
+	order := typedData(object{"name": "Seaport", "version": "1.6", "chainId": 1, "verifyingContract": seaport}, object{
+		"offerer": w.Address, "zone": common.Address{}, "offer": list{offered}, "consideration": list{asked}, "orderType": 0,
+		"startTime": 0, "endTime": m.after(time.Hour), "zoneHash": common.Hash{}, "salt": 7, "conduitKey": common.Hash{}, "counter": 0,
+	}, seaportStructs...)
+	m.expectFinding(m.check(w.proposeSigning(order, nil)), verdict.Review, "spend-limit")
 }

@@ -53,10 +53,9 @@ func (j *Job) Mined() *Mined {
 func (m *Mined) Time() time.Time { return time.Unix(int64(m.Block.Time), 0) }
 
 var (
-	executionTopics = []common.Hash{
-		crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)")), crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)")),
-	}
-	moduleTopic = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
+	successTopic    = crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)"))
+	executionTopics = []common.Hash{successTopic, crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)"))}
+	moduleTopic     = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
 )
 
 // Executions returns the hashes of the transactions that a Safe says it executed.
@@ -67,6 +66,13 @@ func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
 		}
 	}
 	return hashes
+}
+
+// HasExecuted reports whether a Safe says that one of its transactions went through.
+func (m *Mined) HasExecuted(safe common.Address) bool {
+	return slices.ContainsFunc(m.Receipt.Logs, func(log chain.Log) bool {
+		return log.Address == safe && len(log.Topics) > 0 && log.Topics[0] == successTopic
+	})
 }
 
 // Modules returns the modules that a Safe says have acted for it.

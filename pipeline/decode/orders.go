@@ -135,6 +135,7 @@ func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipel
 	}
 	defer c.leave()
 	c.act(maker)
+	c.requireKinds(gives)
 	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: maker, Via: c.to, Sort: pipeline.Order, Gives: gives, Gets: gets, Spender: spender})
 	c.Payment = new(pipeline.Payment)
 
@@ -152,5 +153,20 @@ func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipel
 	c.Intent = "Sign an order"
 	if c.say("Offer %s for %s%s", strings.Join(given, " and "), cmp.Or(strings.Join(got, " and "), "nothing"), strings.Join(paid, "")); len(c.Exchanges) > 1 {
 		c.say("Place %d orders, the last of them: %s", len(c.Exchanges), c.sentence)
+	}
+}
+
+// requireKinds holds what an order offers to the kind of token that its contract is. ERC-20 and ERC-721
+// share transferFrom, so a market would otherwise take an id as an amount, or an amount as an id.
+func (c *call) requireKinds(gives []pipeline.Outlay) {
+	for _, outlay := range gives {
+		if outlay.Asset == verdict.Native {
+			continue
+		}
+		standard := c.identify(outlay.Asset.Address()).Standard
+		isCollection := standard == verdict.ERC721 || standard == verdict.ERC1155
+		if isCollection != (outlay.TokenID != nil) {
+			c.UnreadOffers = append(c.UnreadOffers, "an order that offers a token as another kind than it is")
+		}
 	}
 }

@@ -154,7 +154,8 @@ func (c *Case) Outcome() ledger.Outcome {
 		ChainID: job.Subject.ChainID, Name: job.Sent.Hash.Hex() + c.name,
 		Carrier:  ledger.Carrier{TxHash: job.Sent.Hash, Block: verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}},
 		Verdicts: slices.Clone(c.signed),
-		Failed:   mined.Receipt.Status == 0 || sim != nil && sim.Failed != "",
+		Failed:   mined.Receipt.Status == 0 || sim != nil && sim.Failed != "" && !c.hasSuccess(),
+		Indirect: job.Subject.Concerns != nil,
 		Unread:   sim == nil && mined.Receipt.Status != 0,
 	}
 	if id := c.Sending().VerdictID; id != "" {
@@ -186,6 +187,19 @@ func (c *Case) Outcome() ledger.Outcome {
 		}
 	}
 	return o
+}
+
+// hasSuccess reports whether any Safe transaction or user operation that the job books went through.
+// Whoever submits one can put a failure beside it, which must not pass for its own.
+func (c *Case) hasSuccess() bool {
+	succeeded := func(op pipeline.Operation) bool { return op.Succeeded }
+	if c.job.Subject.Kind == verdict.UserOp {
+		return slices.ContainsFunc(c.job.OwnOperations(c.facts.Network), succeeded)
+	}
+	mined := c.job.Mined()
+	return slices.ContainsFunc(c.job.Simulation.Accounts, func(account verdict.AccountChanges) bool {
+		return mined.HasExecuted(account.Account) || slices.ContainsFunc(mined.Operations(account.Account), succeeded)
+	})
 }
 
 // ownNonces returns the nonces that the subject itself is known to have used. A Safe's and a smart account's are used only if its own log says so.

@@ -14,7 +14,6 @@ type traffic struct {
 	holder common.Address
 	verdict.Token
 	out, in verdict.Amount
-	run     verdict.Amount // the part of out that left the account in the run
 
 	signed     verdict.Amount // the most that the request's words let leave, redemptions apart
 	unlogged   verdict.Amount // see Spend.Unlogged
@@ -93,7 +92,7 @@ func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Tra
 	for _, token := range tokens {
 		// What leaves with no log shows in the balance alone.
 		gone := out[token.Key()].Max(net[token.Key()].Neg())
-		list = append(list, traffic{holder: account.Account, Token: token, out: gone, run: gone, in: in[token.Key()]})
+		list = append(list, traffic{holder: account.Account, Token: token, out: gone, in: in[token.Key()]})
 	}
 	return list
 }

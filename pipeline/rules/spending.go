@@ -20,7 +20,7 @@ type Spend struct {
 	// Direct is the part of Amount that the default budget is checked for. The rest is the worth
 	// of shares, which have a default budget of their own, or a fee in an asset that is only passed through.
 	Direct verdict.Amount
-	// Unlogged is how much is sure to leave if the request is carried out, where a receipt would not show all of it.
+	// Unlogged is the part of Amount that no transfer of the account's own would show in a receipt.
 	Unlogged verdict.Amount
 	// Allowances are the part of Amount that spenders may take later.
 	Allowances []verdict.Approval

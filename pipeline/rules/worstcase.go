@@ -24,9 +24,7 @@ func (f Facts) outflows() []traffic {
 			*flows.of(flow.holder, flow.Token) = flow
 		}
 	}
-	if !isMined {
-		f.markUnlogged(flows)
-	}
+	f.markUnlogged(flows)
 	if !isMined || f.Simulation == nil {
 		for _, signed := range f.signedMaximums() {
 			flow := flows.of(signed.holder, signed.Token)
@@ -36,7 +34,7 @@ func (f Facts) outflows() []traffic {
 	for _, ceiling := range f.Meaning.Ceilings {
 		if ceiling.Unlogged && !isMined && f.guarded(ceiling.Call.From) {
 			flow := flows.of(ceiling.Call.From, ceiling.Token)
-			flow.unlogged = flow.unlogged.Max(flow.run).Plus(ceiling.Most).Min(flow.out)
+			flow.unlogged = flow.unlogged.Plus(ceiling.Most).Min(flow.out)
 		}
 	}
 	for _, payout := range f.payouts() {
@@ -45,9 +43,7 @@ func (f Facts) outflows() []traffic {
 		if payout.isPassingFee {
 			flow.indirect = flow.indirect.Plus(payout.Amount)
 		}
-		if !isMined {
-			flow.unlogged = flow.run.Plus(payout.Amount).Max(flow.unlogged.Plus(payout.Amount))
-		}
+		flow.unlogged = flow.unlogged.Plus(payout.Amount)
 	}
 	f.matchRedemptions(flows)
 	return flows
@@ -64,8 +60,11 @@ func (f Facts) markUnlogged(flows trafficList) {
 	for i, flow := range flows {
 		logged := f.flow(flow.Token, func(t verdict.Transfer) bool { return t.From == flow.holder })
 		hasCode := f.Accounts[flow.holder].CodeHash != nil || f.Subject.Kind == verdict.UserOp || flow.holder != *f.Subject.Wallet()
-		if flow.out.Cmp(logged.Plus(logged.Share(1, 1000))) > 0 || flow.Asset == verdict.Native && hasCode {
+		switch {
+		case flow.Asset == verdict.Native && hasCode:
 			flows[i].unlogged = flow.out
+		case flow.out.Cmp(logged.Plus(logged.Share(1, 1000))) > 0:
+			flows[i].unlogged = flow.out.Minus(logged)
 		}
 	}
 }

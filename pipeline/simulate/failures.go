@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -90,7 +91,10 @@ func (s *simulation) innerFailure(run *run) string {
 		if len(log.Topics) > 0 && s.watches(log.Address) && slices.ContainsFunc(safeFailures, func(event string) bool { return topic(event) == log.Topics[0] }) {
 			return fmt.Sprintf("the call of the Safe %s fails%s, yet its nonce is used and any refund is paid", log.Address, run.reasonWithin(log.Address))
 		}
-		if log.is(userOperationEvent, 4) && s.watches(log.party(2)) && !chain.Answer(log.Data).Word(1).True() {
+		// Any contract can log such an event.
+		isEntryPoints := slices.Contains(userop.Versions, s.state.Network.Canonical(log.Address).Role) ||
+			s.subject.Kind == verdict.UserOp && log.Address == s.op().EntryPoint
+		if isEntryPoints && log.is(userOperationEvent, 4) && s.watches(log.party(2)) && !chain.Answer(log.Data).Word(1).True() {
 			return fmt.Sprintf("the user operation of %s fails, yet its gas is paid", log.party(2))
 		}
 	}

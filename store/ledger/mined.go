@@ -6,6 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Outcome is what a mined transaction did to the operator's accounts.
@@ -23,6 +24,8 @@ type Outcome struct {
 	Failed   bool // what it was for did not happen
 	// Unread is set if its effects could not be read. All that was reserved under its nonces is then taken to have left.
 	Unread bool
+	// Indirect is set if someone else's contract submitted it. Only hashes then say what used a nonce.
+	Indirect bool
 }
 
 // Mine puts what really left in the place of the reservations whose nonces a transaction used.
@@ -34,6 +37,7 @@ func (l *Ledger) Mine(o Outcome) {
 	}
 	spent := asSpent(o.Spent)
 	var carried [][]*Authorisation // those in one list are verdicts on the same thing
+	var unidentified []Hold        // what may have left unlogged, under the nonces whose use no verdict names
 	for _, nonce := range o.Nonces {
 		r := l.reservation(nonceKey(o.ChainID, nonce))
 		if r == nil {
@@ -52,6 +56,9 @@ func (l *Ledger) Mine(o Outcome) {
 			}
 		}
 		carried = append(carried, same)
+		if o.Indirect && len(same) == 0 {
+			unidentified = sum(unidentified, asSpent(unlogged(r.Holds)))
+		}
 	}
 	for _, id := range o.Verdicts {
 		if a := l.Authorisation(id); a != nil {
@@ -60,7 +67,10 @@ func (l *Ledger) Mine(o Outcome) {
 	}
 	state := Reverted
 	if !o.Failed {
-		state, spent = Mined, larger(spent, o.unloggedOfAll(carried))
+		// A logged outflow beside them is no part of what was to leave unlogged, so only what was found unlogged is set against that.
+		expected := sum(o.unloggedOfAll(carried), unidentified)
+		missing := combined(expected, asSpent(unlogged(o.Spent)), verdict.Amount.Minus)
+		state, spent = Mined, sum(spent, missing)
 	}
 	for _, a := range slices.Concat(carried...) {
 		l.conclude(e, a, state, &o.Carrier)

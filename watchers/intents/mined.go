@@ -77,9 +77,12 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 	mined := &pipeline.Mined{
 		Block: b.Header, Receipt: next.tx.Receipt, Alone: next.acts && b.acted[wallet] == 1, Apart: next.apart, AtStake: atStake,
 	}
-	// A trace does not say which of a bundle's operations made a payment, or whether that was its fee.
-	if next.subject.Kind != verdict.UserOp && !next.hasOperation {
-		mined.Paid = next.paid
+	// A trace does not say which of a bundle's operations made a payment.
+	if next.subject.Kind != verdict.UserOp {
+		mined.Paid = slices.DeleteFunc(slices.Clone(next.paid), func(payment chain.CoinPayment) bool {
+			// What an operation pays its EntryPoint is its fee.
+			return next.hasOperation && slices.Contains(userop.Versions, b.client.Network.Canonical(payment.To).Role)
+		})
 	}
 	v, isRead, err := b.report(ctx, next.subject, next.tx.Transaction, mined)
 	if err != nil || !b.Desk.Policy.Load().Wallets.Has(chainID, wallet) { // A stranger's verdict explains no loss of the operator's.
@@ -165,6 +168,7 @@ func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
 		}
 		sightings = append(sightings, next)
 	}
+	sightings = append(sightings, b.besideOperations(tx, sightings)...)
 	isOwn := current.Wallets.Has(chainID, tx.Transaction.From) // Its verdict then takes in the operator's other addresses.
 	for _, party := range current.Followed() {
 		address := party.Address
