@@ -154,7 +154,7 @@ func (c *Case) Outcome() ledger.Outcome {
 		ChainID: job.Subject.ChainID, Name: job.Sent.Hash.Hex() + c.name,
 		Carrier:  ledger.Carrier{TxHash: job.Sent.Hash, Block: verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}},
 		Verdicts: slices.Clone(c.signed),
-		Failed:   mined.Receipt.Status == 0 || sim != nil && sim.Failed != "" && !c.hasSuccess(),
+		Failed:   c.hasFailed(),
 		Indirect: job.Subject.Concerns != nil,
 		Unread:   sim == nil && mined.Receipt.Status != 0,
 	}
@@ -189,17 +189,33 @@ func (c *Case) Outcome() ledger.Outcome {
 	return o
 }
 
-// hasSuccess reports whether any Safe transaction or user operation that the job books went through.
-// Whoever submits one can put a failure beside it, which must not pass for its own.
-func (c *Case) hasSuccess() bool {
-	succeeded := func(op pipeline.Operation) bool { return op.Succeeded }
-	if c.job.Subject.Kind == verdict.UserOp {
-		return slices.ContainsFunc(c.job.OwnOperations(c.facts.Network), succeeded)
+// hasFailed reports whether nothing that the job books went through. Whoever submits a
+// signature, or is called in a transaction, can put a failure beside it, which must not pass for its own.
+func (c *Case) hasFailed() bool {
+	job, mined := c.job, c.job.Mined()
+	if mined.Receipt.Status == 0 {
+		return true
 	}
-	mined := c.job.Mined()
-	return slices.ContainsFunc(c.job.Simulation.Accounts, func(account verdict.AccountChanges) bool {
-		return mined.HasExecuted(account.Account) || slices.ContainsFunc(mined.Operations(account.Account), succeeded)
-	})
+	if job.Simulation == nil || job.Simulation.Failed == "" {
+		return false
+	}
+	// The status alone speaks for the calls that a wallet sends itself.
+	isSender := job.Subject.Kind == verdict.Transaction && job.Subject.Concerns == nil
+	if isSender && job.Meaning.ActsBesideSafes {
+		return false
+	}
+	var operations []pipeline.Operation
+	for _, account := range job.Simulation.Accounts {
+		if mined.HasExecuted(account.Account) {
+			return false
+		}
+		operations = append(operations, mined.Operations(account.Account)...)
+	}
+	// Each other operation of a bundle has a job of its own.
+	if job.Subject.Kind == verdict.UserOp {
+		operations = job.OwnOperations(c.facts.Network)
+	}
+	return !slices.ContainsFunc(operations, func(op pipeline.Operation) bool { return op.Succeeded })
 }
 
 // ownNonces returns the nonces that the subject itself is known to have used. A Safe's and a smart account's are used only if its own log says so.

@@ -17,6 +17,7 @@ type traffic struct {
 
 	signed     verdict.Amount // the most that the request's words let leave, redemptions apart
 	unlogged   verdict.Amount // see Spend.Unlogged
+	paidOut    verdict.Amount // see Spend.PaidOut
 	indirect   verdict.Amount // the part of out that is not in Spend.Direct
 	paidOutFor verdict.Amount // of a share: the part of out whose asset is counted apart
 }

@@ -22,6 +22,8 @@ type Spend struct {
 	Direct verdict.Amount
 	// Unlogged is the part of Amount that no transfer of the account's own would show in a receipt.
 	Unlogged verdict.Amount
+	// PaidOut is the part of Unlogged that comes out of a position, and not out of the account's balance.
+	PaidOut verdict.Amount
 	// Allowances are the part of Amount that spenders may take later.
 	Allowances []verdict.Approval
 	// Pulled is what spenders take, in this request, of the allowances that they had.
@@ -82,6 +84,7 @@ func (f Facts) Spending() []Spend {
 		if worth := f.worthOf(flow.holder, flow.Token, flow.out.Minus(flow.paidOutFor).Max(flow.signed)); worth.out.Sign() > 0 {
 			worth.indirect = worth.out
 			worth.unlogged = f.worthOf(flow.holder, flow.Token, flow.unlogged).out.Min(worth.out)
+			worth.paidOut = f.worthOf(flow.holder, flow.Token, flow.paidOut).out.Min(worth.unlogged)
 			s.on(flow.holder, worth.Token).add(worth)
 		}
 	}
@@ -113,6 +116,7 @@ func (s *Spend) add(flow traffic) {
 	s.Amount = s.Amount.Plus(flow.out)
 	s.Direct = s.Direct.Plus(flow.out.Minus(flow.indirect))
 	s.Unlogged = s.Unlogged.Plus(flow.unlogged)
+	s.PaidOut = s.PaidOut.Plus(flow.paidOut)
 }
 
 // on returns the spend that a token of an account falls under.

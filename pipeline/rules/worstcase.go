@@ -35,6 +35,7 @@ func (f Facts) outflows() []traffic {
 		if ceiling.Unlogged && !isMined && f.guarded(ceiling.Call.From) {
 			flow := flows.of(ceiling.Call.From, ceiling.Token)
 			flow.unlogged = flow.unlogged.Plus(ceiling.Most).Min(flow.out)
+			flow.paidOut = flow.paidOut.Plus(ceiling.Most).Min(flow.unlogged)
 		}
 	}
 	for _, payout := range f.payouts() {
@@ -44,6 +45,7 @@ func (f Facts) outflows() []traffic {
 			flow.indirect = flow.indirect.Plus(payout.Amount)
 		}
 		flow.unlogged = flow.unlogged.Plus(payout.Amount)
+		flow.paidOut = flow.paidOut.Plus(payout.Amount)
 	}
 	f.matchRedemptions(flows)
 	return flows

@@ -115,11 +115,13 @@ func holdsOf(spend rules.Spend, before ledger.Usage) (holds []ledger.Hold, isPre
 		})
 		rest = rest.Minus(allowance.Amount)
 	}
-	unlogged, isPrepaid := spend.Unlogged, len(spend.Allowances) == 0
+	unlogged, paidOut := spend.Unlogged, spend.PaidOut
+	isPrepaid = len(spend.Allowances) == 0
 	add := func(kind ledger.HoldKind, party common.Address, amount verdict.Amount) {
 		hold := ledger.Hold{Budget: before.Budget, Kind: kind, Party: party, Amount: amount, Unlogged: unlogged.Min(amount)}
+		hold.PaidOut = paidOut.Min(hold.Unlogged)
 		holds = append(holds, hold)
-		rest, unlogged = rest.Minus(amount), unlogged.Minus(hold.Unlogged)
+		rest, unlogged, paidOut = rest.Minus(amount), unlogged.Minus(hold.Unlogged), paidOut.Minus(hold.PaidOut)
 	}
 	for _, spender := range slices.SortedFunc(maps.Keys(spend.Pulled), common.Address.Cmp) {
 		if before.Allowances[spender].Sign() > 0 {

@@ -76,10 +76,11 @@ func (a *aftermath) addPayments(r *run, failed bool) {
 		r.pay(payment.From, payment.To, payment.Amount.Big())
 		isShown[payment.From] = true
 	}
-	if failed {
-		return
-	}
 	for _, reading := range a.job.Meaning.Readings {
+		// The sender has paid even so, since anyone whose code it runs can log a failure in its transaction.
+		if failed && reading.From != a.job.Sent.From {
+			continue
+		}
 		if reading.Value.Sign() > 0 && !reading.Delegate && a.watches(reading.From) && !isShown[reading.From] {
 			r.pay(reading.From, *cmp.Or(reading.To, new(common.Address)), reading.Value.Big())
 		}

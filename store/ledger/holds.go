@@ -16,6 +16,8 @@ type Hold struct {
 	Amount verdict.Amount `json:"amount"`
 	// Unlogged is the part of the amount that no receipt would show. It is taken to have left once the request is carried out.
 	Unlogged verdict.Amount `json:"unlogged,omitzero"`
+	// PaidOut is the part of Unlogged that comes out of a position, and not out of the account's balance.
+	PaidOut verdict.Amount `json:"paidOut,omitzero"`
 	// Right is set for an allowance, and says where the chain keeps it.
 	Right *Right `json:"right,omitempty"`
 }
@@ -53,11 +55,12 @@ func combined(a, b []Hold, join func(x, y verdict.Amount) verdict.Amount) []Hold
 		i := slices.IndexFunc(result, hold.sameLine)
 		if i < 0 {
 			empty := hold
-			empty.Amount, empty.Unlogged = verdict.Amount{}, verdict.Amount{}
+			empty.Amount, empty.Unlogged, empty.PaidOut = verdict.Amount{}, verdict.Amount{}, verdict.Amount{}
 			i, result = len(result), append(result, empty)
 		}
 		result[i].Amount = join(result[i].Amount, hold.Amount)
 		result[i].Unlogged = join(result[i].Unlogged, hold.Unlogged)
+		result[i].PaidOut = join(result[i].PaidOut, hold.PaidOut)
 	}
 	return slices.DeleteFunc(result, func(hold Hold) bool { return hold.Amount.Sign() <= 0 })
 }
@@ -82,13 +85,18 @@ func unlogged(holds []Hold) []Hold {
 	return parts
 }
 
+// fees returns the holds that count against a budget for fees.
+func fees(holds []Hold) []Hold {
+	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return !hold.Fees })
+}
+
 // asSpent returns the holds as they count once they have left. An allowance is no outflow, and goes on as a reservation.
 func asSpent(holds []Hold) []Hold {
 	var spent []Hold
 	for _, hold := range holds {
 		switch hold.Kind {
 		case Outflow, Pull:
-			spent = append(spent, Hold{Budget: hold.Budget, Amount: hold.Amount})
+			spent = append(spent, Hold{Budget: hold.Budget, Amount: hold.Amount, PaidOut: hold.PaidOut})
 		case Inflow:
 			spent = append(spent, hold)
 		}

@@ -67,16 +67,32 @@ func (l *Ledger) Mine(o Outcome) {
 	}
 	state := Reverted
 	if !o.Failed {
-		// A logged outflow beside them is no part of what was to leave unlogged, so only what was found unlogged is set against that.
 		expected := sum(o.unloggedOfAll(carried), unidentified)
-		missing := combined(expected, asSpent(unlogged(o.Spent)), verdict.Amount.Minus)
-		state, spent = Mined, sum(spent, missing)
+		found := asSpent(unlogged(o.Spent))
+		state, spent = Mined, sum(spent, missing(expected, found))
 	}
 	for _, a := range slices.Concat(carried...) {
 		l.conclude(e, a, state, &o.Carrier)
 	}
 	l.spendAll(e, spent)
 	l.closeEntry(e)
+}
+
+// missing returns what was to leave unlogged, and was not found to. Only like is set against like: a logged outflow
+// stands in for nothing, and coin that left the balance for no payout, since either may be another signature's.
+func missing(expected, found []Hold) []Hold {
+	var holds []Hold
+	for _, hold := range expected {
+		var seen Hold
+		i := slices.IndexFunc(found, hold.sameLine)
+		if i >= 0 {
+			seen = found[i]
+		}
+		paidOut := hold.PaidOut.Minus(seen.PaidOut).Max(verdict.Amount{})
+		fromBalance := hold.Amount.Minus(hold.PaidOut).Minus(seen.Amount.Minus(seen.PaidOut)).Max(verdict.Amount{})
+		holds = append(holds, Hold{Budget: hold.Budget, Amount: paidOut.Plus(fromBalance)})
+	}
+	return holds
 }
 
 func (o Outcome) carries(a *Authorisation) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -93,6 +94,10 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 		b.accounted.balanced[wallet] = b.accounted.balanced[wallet] || mined.Alone
 		return nil
 	}
+	err = b.missOthers(next)
+	if err != nil {
+		return err
+	}
 	// All that is known of it is what was found before it was mined, which the ledger has taken to have left.
 	var earlier *verdict.Verdict
 	if v != nil && v.Supersedes != "" {
@@ -107,6 +112,23 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 		return nil
 	}
 	return b.reportUnmeasured(next)
+}
+
+// missOthers notes a gap for the operator's other accounts in a wallet's own transaction that could not be read.
+// Its verdict was to book them too, and anyone whose code it runs can submit their signatures.
+func (b *minedBlock) missOthers(unread sighting) error {
+	if unread.subject.Kind != verdict.Transaction || unread.subject.Concerns != nil {
+		return nil
+	}
+	chainID, wallets := b.client.Network.ID, b.Desk.Policy.Load().Wallets
+	return b.Desk.Store.UpdateLedger(b.Desk.Clock.Now(), func(book *ledger.Ledger) error {
+		for _, party := range wallets {
+			if party.On(chainID) && !slices.Contains(unread.apart, party.Address) {
+				book.Miss(chainID, party.Address, uint64(b.Number))
+			}
+		}
+		return nil
+	})
 }
 
 func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
