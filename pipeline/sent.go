@@ -27,6 +27,8 @@ type Mined struct {
 	Alone bool
 	// Apart are the operator's other accounts whose part in this transaction has a job of its own, which books it.
 	Apart []common.Address
+	// Tangled is set if it carries several signatures of the operator's accounts, or one by way of another's contract.
+	Tangled bool
 	// Paid is the coin that watched accounts paid in the transaction, where traces or the chain's logs show it.
 	Paid []chain.CoinPayment `json:",omitempty"`
 	// AtStake are the tokens of which the wallet has something reserved.
@@ -53,9 +55,10 @@ func (j *Job) Mined() *Mined {
 func (m *Mined) Time() time.Time { return time.Unix(int64(m.Block.Time), 0) }
 
 var (
-	successTopic    = crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)"))
-	executionTopics = []common.Hash{successTopic, crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)"))}
-	moduleTopic     = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
+	executionTopics = []common.Hash{
+		crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)")), crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)")),
+	}
+	moduleTopic = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
 )
 
 // Executions returns the hashes of the transactions that a Safe says it executed.
@@ -66,13 +69,6 @@ func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
 		}
 	}
 	return hashes
-}
-
-// HasExecuted reports whether a Safe says that one of its transactions went through.
-func (m *Mined) HasExecuted(safe common.Address) bool {
-	return slices.ContainsFunc(m.Receipt.Logs, func(log chain.Log) bool {
-		return log.Address == safe && len(log.Topics) > 0 && log.Topics[0] == successTopic
-	})
 }
 
 // Modules returns the modules that a Safe says have acted for it.

@@ -155,7 +155,7 @@ func (c *Case) Outcome() ledger.Outcome {
 		Carrier:  ledger.Carrier{TxHash: job.Sent.Hash, Block: verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}},
 		Verdicts: slices.Clone(c.signed),
 		Failed:   c.hasFailed(),
-		Indirect: job.Subject.Concerns != nil,
+		Tangled:  mined.Tangled,
 		Unread:   sim == nil && mined.Receipt.Status != 0,
 	}
 	if id := c.Sending().VerdictID; id != "" {
@@ -189,33 +189,18 @@ func (c *Case) Outcome() ledger.Outcome {
 	return o
 }
 
-// hasFailed reports whether nothing that the job books went through. Whoever submits a
-// signature, or is called in a transaction, can put a failure beside it, which must not pass for its own.
+// hasFailed reports whether what the job books did not happen. In a tangled transaction, a failure may be another signature's.
 func (c *Case) hasFailed() bool {
-	job, mined := c.job, c.job.Mined()
+	mined, sim := c.job.Mined(), c.job.Simulation
 	if mined.Receipt.Status == 0 {
 		return true
 	}
-	if job.Simulation == nil || job.Simulation.Failed == "" {
-		return false
-	}
 	// The status alone speaks for the calls that a wallet sends itself.
-	isSender := job.Subject.Kind == verdict.Transaction && job.Subject.Concerns == nil
-	if isSender && job.Meaning.ActsBesideSafes {
+	isSender := c.job.Subject.Kind == verdict.Transaction && c.job.Subject.Concerns == nil
+	if mined.Tangled || isSender && c.job.Meaning.ActsBesideSafes {
 		return false
 	}
-	var operations []pipeline.Operation
-	for _, account := range job.Simulation.Accounts {
-		if mined.HasExecuted(account.Account) {
-			return false
-		}
-		operations = append(operations, mined.Operations(account.Account)...)
-	}
-	// Each other operation of a bundle has a job of its own.
-	if job.Subject.Kind == verdict.UserOp {
-		operations = job.OwnOperations(c.facts.Network)
-	}
-	return !slices.ContainsFunc(operations, func(op pipeline.Operation) bool { return op.Succeeded })
+	return sim != nil && sim.Failed != ""
 }
 
 // ownNonces returns the nonces that the subject itself is known to have used. A Safe's and a smart account's are used only if its own log says so.

@@ -117,9 +117,9 @@ func (l *Ledger) endWatched(e *entry, r *Reservation, evidence Evidence) {
 	if r.OwnFundsOnly && evidence.CoinSeenSince <= r.FirstBlock {
 		unseen = slices.DeleteFunc(unseen, func(hold Hold) bool { return hold.Asset == verdict.Native })
 	}
-	// An operation's fee is booked only together with its nonce, and Mine has not met that.
-	if r.Nonce != nil && r.Nonce.Kind == chain.OperationNonce {
-		unseen = sum(unseen, fees(r.Holds))
+	// Mine has not met the use of this nonce, so it cannot be known to have booked what followed from that.
+	if r.Nonce != nil && (r.Nonce.Kind == chain.OperationNonce || r.Nonce.Kind == chain.SafeNonce) {
+		unseen = r.Holds
 	}
 	l.spendAll(e, asSpent(unseen))
 	l.keepAllowances(r, evidence.Block)

@@ -85,11 +85,6 @@ func unlogged(holds []Hold) []Hold {
 	return parts
 }
 
-// fees returns the holds that count against a budget for fees.
-func fees(holds []Hold) []Hold {
-	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return !hold.Fees })
-}
-
 // asSpent returns the holds as they count once they have left. An allowance is no outflow, and goes on as a reservation.
 func asSpent(holds []Hold) []Hold {
 	var spent []Hold

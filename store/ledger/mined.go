@@ -24,8 +24,9 @@ type Outcome struct {
 	Failed   bool // what it was for did not happen
 	// Unread is set if its effects could not be read. All that was reserved under its nonces is then taken to have left.
 	Unread bool
-	// Indirect is set if someone else's contract submitted it. Only hashes then say what used a nonce.
-	Indirect bool
+	// Tangled is set if it carried several signatures of the operator's, or one through another's contract. Its author could
+	// then make one pass for another, so no less than was reserved under its nonces is taken to have left, fees apart.
+	Tangled bool
 }
 
 // Mine puts what really left in the place of the reservations whose nonces a transaction used.
@@ -36,16 +37,14 @@ func (l *Ledger) Mine(o Outcome) {
 		return
 	}
 	spent := asSpent(o.Spent)
-	var carried [][]*Authorisation // those in one list are verdicts on the same thing
-	var unidentified []Hold        // what may have left unlogged, under the nonces whose use no verdict names
+	var carried [][]*Authorisation    // those in one list are verdicts on the same thing
+	var reserved, unidentified []Hold // under its nonces, and the unlogged part of that where no verdict is known to be used
 	for _, nonce := range o.Nonces {
 		r := l.reservation(nonceKey(o.ChainID, nonce))
 		if r == nil {
 			continue
 		}
-		if o.Unread {
-			spent = larger(spent, asSpent(r.Holds))
-		}
+		reserved = sum(reserved, asSpent(r.Holds))
 		l.keepAllowances(r, o.Block.Number)
 		var same []*Authorisation
 		for _, member := range l.end(e, r) {
@@ -56,7 +55,7 @@ func (l *Ledger) Mine(o Outcome) {
 			}
 		}
 		carried = append(carried, same)
-		if o.Indirect && len(same) == 0 {
+		if o.Tangled && len(same) == 0 {
 			unidentified = sum(unidentified, asSpent(unlogged(r.Holds)))
 		}
 	}
@@ -70,6 +69,12 @@ func (l *Ledger) Mine(o Outcome) {
 		expected := sum(o.unloggedOfAll(carried), unidentified)
 		found := asSpent(unlogged(o.Spent))
 		state, spent = Mined, sum(spent, missing(expected, found))
+	}
+	switch {
+	case o.Unread:
+		spent = larger(spent, reserved)
+	case o.Tangled:
+		spent = larger(spent, slices.DeleteFunc(reserved, func(hold Hold) bool { return hold.Fees }))
 	}
 	for _, a := range slices.Concat(carried...) {
 		l.conclude(e, a, state, &o.Carrier)

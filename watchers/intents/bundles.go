@@ -6,6 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -54,4 +55,42 @@ func logsBeside(account, entryPoint common.Address, logs []chain.Log) []chain.Lo
 		start = i + 1
 	}
 	return append(beside, logs[start:]...)
+}
+
+// isTangled reports whether a sighting's transaction does more than carry one signature of the operator's in the usual way.
+func (b *minedBlock) isTangled(s sighting) bool {
+	network, wallets := b.client.Network, b.Desk.Policy.Load().Wallets
+	whole := b.Txs[slices.IndexFunc(b.Txs, func(tx chain.MinedTx) bool { return tx.Transaction.Hash == s.tx.Transaction.Hash })]
+	mined := &pipeline.Mined{Receipt: whole.Receipt}
+	signatures := map[common.Address]int{}
+	for _, party := range wallets {
+		if party.On(network.ID) {
+			signatures[party.Address] = len(mined.Executions(party.Address)) + countOperations(mined, party.Address, network)
+		}
+	}
+	carried := 0
+	for _, count := range signatures {
+		carried += count
+	}
+	if s.subject.Concerns != nil {
+		return carried > 0
+	}
+	// An owner who executes a Safe's transaction does nothing but carry it.
+	tx := whole.Transaction
+	onlyExecutes := tx.To != nil && len(mined.Executions(*tx.To)) > 0 && signatures[*tx.To] > 0
+	if wallets.Has(network.ID, tx.From) && !onlyExecutes {
+		carried++
+	}
+	return carried > 1
+}
+
+// countOperations returns how many of an account's user operations a real EntryPoint has logged.
+func countOperations(mined *pipeline.Mined, account common.Address, network *chain.Network) int {
+	count := 0
+	for _, op := range mined.Operations(account) {
+		if slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role) {
+			count++
+		}
+	}
+	return count
 }

@@ -78,6 +78,7 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 	mined := &pipeline.Mined{
 		Block: b.Header, Receipt: next.tx.Receipt, Alone: next.acts && b.acted[wallet] == 1, Apart: next.apart, AtStake: atStake,
 	}
+	mined.Tangled = b.isTangled(next)
 	// A trace does not say which of a bundle's operations made a payment.
 	if next.subject.Kind != verdict.UserOp {
 		mined.Paid = slices.DeleteFunc(slices.Clone(next.paid), func(payment chain.CoinPayment) bool {
@@ -221,9 +222,7 @@ func partOf(address common.Address, tx chain.MinedTx, paid []chain.CoinPayment, 
 	tx.Receipt.Logs = slices.DeleteFunc(slices.Clone(tx.Receipt.Logs), func(log chain.Log) bool { return !log.Names(address) })
 	paid = slices.DeleteFunc(slices.Clone(paid), func(payment chain.CoinPayment) bool { return payment.From != address })
 	mined := pipeline.Mined{Receipt: tx.Receipt}
-	hasOperation := slices.ContainsFunc(mined.Operations(address), func(op pipeline.Operation) bool {
-		return slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role)
-	})
+	hasOperation := countOperations(&mined, address, network) > 0
 	return sighting{tx: tx, subject: subject, paid: paid, acts: mined.Acts(address), hasOperation: hasOperation}
 }
 
