@@ -159,8 +159,8 @@ func TestHarm(t *testing.T) {
 		watching := []string{"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict"}
 		// These take a registry or an upgrade, and are tested with attestations.
 		attesting := []string{"attestation-revoked", "attestation-unchecked", "implementation-changed"}
-		// This takes a policy of its own, and is tested with the transfer preview.
-		switched := []string{"not-testnet"}
+		// These take a policy of their own or a restore, and are tested with the transfer preview and the daemon.
+		switched := []string{"not-testnet", "store-restored"}
 		isHarmless := func(tr trial) bool { return tr.want == verdict.Safe }
 		isHarmful := func(tr trial) bool { return !isHarmless(tr) }
 		for _, code := range rules.Codes {

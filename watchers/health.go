@@ -140,7 +140,8 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	}
 	// Both read one node, and its outage is one alert. So the pending watcher raises its own only once blocks have been read meanwhile.
 	blocks := h.statuses[keyOf(network, Blocks)]
-	spokenFor := name == Pending && state == Blind && (blocks.State != Watching || blocks.SeenAt.Before(was.Since))
+	wellAfter := was.Since.Add(network.BlindAfter / 2) // A round that was under way as the node went shows nothing.
+	spokenFor := name == Pending && state == Blind && (blocks.State != Watching || blocks.SeenAt.Before(wellAfter))
 	spokenFor = spokenFor || name == Attestations && state == Blind && blocks.State == Blind // which may be Off while that one has work
 	if (state != was.State || state == Blind) && !spokenFor {
 		if err := h.announce(key, network, status); err != nil {

@@ -55,9 +55,7 @@ func (s *simulation) measure(ctx context.Context, e engine, run *run, result *pi
 		}
 		result.Accounts = append(result.Accounts, changes)
 	}
-	if result.SafeNonces, err = s.safeNoncesUsed(answers); err != nil {
-		return err
-	}
+	result.SafeNonces = s.safeNoncesUsed(answers)
 	if err := s.observe(ctx, run, owners, answers, result); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package simulate
 import (
 	"context"
 	"fmt"
+	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -51,17 +52,17 @@ func (s *simulation) safeNonceQueries() []chain.Query {
 }
 
 // safeNoncesUsed reads the answers to safeNonceQueries.
-func (s *simulation) safeNoncesUsed(answers comparison) (map[common.Address]pipeline.NonceRange, error) {
+func (s *simulation) safeNoncesUsed(answers comparison) map[common.Address]pipeline.NonceRange {
 	used := map[common.Address]pipeline.NonceRange{}
 	for _, query := range s.safeNonceQueries() {
 		first, _ := answers.before[query].Number() // A Safe that the run creates starts at zero.
 		next, answered := answers.after[query].Number()
-		if !answered {
-			return nil, fmt.Errorf("the Safe %s does not tell its nonce", query.To)
+		if !answered { // The run has replaced its code, which takes at least one transaction.
+			next = new(big.Int).Add(first, common.Big1)
 		}
 		if next.Cmp(first) > 0 {
 			used[query.To] = pipeline.NonceRange{First: verdict.NewAmount(first), Next: verdict.NewAmount(next)}
 		}
 	}
-	return used, nil
+	return used
 }
