@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"slices"
@@ -247,4 +248,21 @@ func TestRecipientOnAnotherChain(t *testing.T) {
 		}
 		gt.Expect(t, gt.Start(t, chains+strings.Replace(entry, "IT", treasury.Hex(), 1)).Check(t, request), decision, codes...)
 	}
+}
+
+func TestAStuckEndpointHidesNoChange(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	var oldHead json.RawMessage
+	gt.Must(t, node.Client.Client().CallContext(t.Context(), &oldHead, "eth_getBlockByNumber", "latest", false))
+	stuck := relay.Start(t, node.URL)
+	stuck.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_getBlockByNumber" && string(call.Params[0]) == `"latest"` {
+			return relay.Result(string(oldHead))
+		}
+		return ""
+	})
+	node.Mined(t, pay(1000))
+	guard := gt.Start(t, strings.Replace(gt.LocalConfig(node.URL), "rpc: [", fmt.Sprintf("rpc: [%q, ", stuck.URL), 1))
+	gt.Expect(t, guard.Check(t, pay(1)), reject, "would-revert")
 }
