@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/clearwatch/clearwatch/daemon/config"
+	"github.com/clearwatch/clearwatch/internal/config"
 )
 
 func TestTheWorkersExampleMatchesTheDaemons(t *testing.T) {

@@ -3,7 +3,7 @@ package daemon
 import (
 	"cmp"
 
-	"github.com/clearwatch/clearwatch/authority"
+	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/mcp"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
 // registryOf returns a registry of n descriptors and one broken file.

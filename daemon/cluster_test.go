@@ -18,10 +18,10 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/clearwatch/clearwatch/daemon"
-	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/clearwatch/clearwatch/daemon/console"
-	"github.com/clearwatch/clearwatch/preflight"
+	"github.com/clearwatch/clearwatch/internal/preflight"
 )
 
 // routesWithConsole is for the daemon's port alone: no browser reaches the home's socket.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
-	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/pipeline"
 )
 

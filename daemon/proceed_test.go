@@ -14,12 +14,12 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 
-	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/mcp"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/clearwatch/clearwatch/daemon/config"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
-	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
 )
 
 // The stages go by the trusted list too, so what they found under the old one must not be signed under the new.

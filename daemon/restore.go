@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
 )

@@ -13,9 +13,9 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/store"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

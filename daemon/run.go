@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
-	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/clock"
+	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/watchers"
 )

@@ -12,12 +12,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
-	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/bus"
-	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/proof"
 )
 

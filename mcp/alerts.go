@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/request"
 )
 
 func (g Guard) listAlerts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {

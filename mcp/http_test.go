@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/mcp"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
 func TestStreamsDoNotHoldUpAStop(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/mcp"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
 // at follows a path with dots into JSON, and prints what is there.

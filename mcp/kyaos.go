@@ -9,10 +9,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/clearwatch/clearwatch/authority"
-	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 var kyaosTools = []tool{{

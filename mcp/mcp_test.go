@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/proof"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
 // call pipes one tool call through the stdio server to a daemon, checks the

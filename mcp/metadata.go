@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )

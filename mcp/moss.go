@@ -9,8 +9,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/clearwatch/clearwatch/preflight"
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/preflight"
+	"github.com/clearwatch/clearwatch/internal/request"
 )
 
 const transferProperties = `

@@ -10,9 +10,9 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	jsonv2 "github.com/go-json-experiment/json"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

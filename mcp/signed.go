@@ -9,9 +9,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/clearwatch/clearwatch/authority"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 // arguments returns a call's arguments as they were sent. The decoded form has

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 func (g Guard) verifyProof(_ context.Context, input json.RawMessage) (json.RawMessage, error) {

@@ -16,7 +16,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
 )
 
 // Descriptor is a compiled ERC-7730 file.

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
 )
 
 // factory is a descriptor's claim on whatever some contracts deploy.

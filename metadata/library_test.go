@@ -14,8 +14,8 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/abi"
-	"github.com/clearwatch/clearwatch/internal/reference"
+	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/test/reference"
 )
 
 var pause = abi.MustFunction("pause()").Selector

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
 )
 
 const deployed = `'deployments': [{'chainId': 1, 'address': 'CONTRACT'}]`

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

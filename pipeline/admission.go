@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/fair"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 // These limit the jobs that are in the stages. Further ones wait outside the queues, where jobTime does not run against them.

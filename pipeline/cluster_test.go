@@ -17,8 +17,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/daemon/bus"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/pipeline"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

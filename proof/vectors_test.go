@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clearwatch/clearwatch/internal/reference"
+	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

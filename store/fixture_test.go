@@ -16,10 +16,10 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/authority"
-	"github.com/clearwatch/clearwatch/chain"
 	"github.com/clearwatch/clearwatch/daemon/notify"
-	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"

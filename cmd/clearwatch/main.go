@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/clearwatch/clearwatch/cli"
+	"github.com/clearwatch/clearwatch/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

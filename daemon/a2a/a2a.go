@@ -18,9 +18,9 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	a2alog "github.com/a2aproject/a2a-go/v2/log"
 
-	"github.com/clearwatch/clearwatch/preflight"
+	"github.com/clearwatch/clearwatch/internal/preflight"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 // The routes.

@@ -10,7 +10,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
-	"github.com/clearwatch/clearwatch/preflight"
+	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 )

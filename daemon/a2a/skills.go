@@ -14,8 +14,8 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
-	"github.com/clearwatch/clearwatch/preflight"
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/preflight"
+	"github.com/clearwatch/clearwatch/internal/request"
 )
 
 // execute yields one event: the finished task. It has no history, so what a caller sent by mistake is not kept.

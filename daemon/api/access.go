@@ -16,8 +16,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/mcp"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 // These bound one token's bodies that have not arrived in full.

@@ -7,10 +7,10 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 // Consent is the body of POST /v1/delegations.

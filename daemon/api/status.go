@@ -9,8 +9,8 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/reverify"

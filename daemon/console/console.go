@@ -12,12 +12,12 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/preflight"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/preflight"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )

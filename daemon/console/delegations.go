@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clearwatch/clearwatch/authority"
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/store"
 )
 

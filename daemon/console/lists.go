@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

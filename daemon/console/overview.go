@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clearwatch/clearwatch/authority"
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

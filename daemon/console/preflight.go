@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/clearwatch/clearwatch/preflight"
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/preflight"
+	"github.com/clearwatch/clearwatch/internal/request"
 )
 
 // preflight shows the two forms, and keeps what was typed if it cannot be used.

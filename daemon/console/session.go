@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common/lru"
 
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/internal/request"
 )
 
 // SessionHeader carries a session's key, which the page's script keeps in the browser's storage.

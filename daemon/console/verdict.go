@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/watchers/blocks"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
-	chainsafe "github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	chainsafe "github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/mempool"

@@ -17,12 +17,12 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
-	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
 )
 
 func setUp(t *testing.T, format string, args ...any) Options {

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

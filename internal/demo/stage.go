@@ -13,9 +13,9 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
-	"github.com/clearwatch/clearwatch/daemon/config"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
 )
 

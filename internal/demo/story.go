@@ -13,7 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"

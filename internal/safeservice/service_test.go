@@ -12,8 +12,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/internal/reference"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
+	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
 	"github.com/clearwatch/clearwatch/verdict"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common/lru"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/shield"
 	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata"
-	"github.com/clearwatch/clearwatch/request"
 )
 
 // maxEmbedded bounds the calls within one case, and so their depth.

@@ -15,8 +15,8 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/robfig/cron/v3"
 
-	"github.com/clearwatch/clearwatch/internal/auditortest"
-	"github.com/clearwatch/clearwatch/internal/reference"
+	"github.com/clearwatch/clearwatch/test/auditortest"
+	"github.com/clearwatch/clearwatch/test/reference"
 )
 
 func TestSignatures(t *testing.T) {

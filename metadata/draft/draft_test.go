@@ -17,8 +17,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/clearwatch/clearwatch/internal/reference"
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/test/reference"
 )
 
 var subject = Subject{ChainID: 1337, Address: common.Address{0xab}}

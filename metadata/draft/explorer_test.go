@@ -11,9 +11,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
 const apiKey = "SECRETKEY"

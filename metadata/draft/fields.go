@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
 )
 
 type format struct {

@@ -21,8 +21,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/clearwatch/clearwatch/internal/reference"
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/test/reference"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -14,13 +14,13 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"pgregory.net/rapid"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/devnet"
-	"github.com/clearwatch/clearwatch/internal/reference"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/policy"
-	"github.com/clearwatch/clearwatch/request"
+	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/core/vm"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/builtin"
 	"github.com/clearwatch/clearwatch/verdict"

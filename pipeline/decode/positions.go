@@ -3,8 +3,8 @@ package decode
 import (
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/abi"
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline"
 )
 

@@ -3,7 +3,7 @@ package decode
 import (
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/builtin"
 	"github.com/clearwatch/clearwatch/pipeline/verify"

@@ -3,7 +3,7 @@ package decode
 import (
 	"slices"
 
-	"github.com/clearwatch/clearwatch/abi"
+	"github.com/clearwatch/clearwatch/internal/abi"
 )
 
 // routedPositionFunctions are all that the Universal Router lets through to the position managers.

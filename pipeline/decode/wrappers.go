@@ -8,10 +8,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/abi"
-	"github.com/clearwatch/clearwatch/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -3,9 +3,9 @@ package reconcile
 import (
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -13,19 +13,19 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/daemon/config"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
 	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/pipeline/simulate"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/proof"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // What is kept of a run is bounded, since gas alone would allow gigabytes.

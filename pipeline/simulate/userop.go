@@ -11,9 +11,9 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
 
-	"github.com/clearwatch/clearwatch/abi"
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )

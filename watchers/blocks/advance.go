@@ -3,7 +3,7 @@ package blocks
 import (
 	"context"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 const (

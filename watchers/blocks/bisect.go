@@ -7,7 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // blocksPerNonce is how many blocks can be read for the cost of finding one by bisection.

@@ -11,9 +11,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/devnet"
-	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/test/relay"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 

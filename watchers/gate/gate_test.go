@@ -16,9 +16,9 @@ import (
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/devnet"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
-	"github.com/clearwatch/clearwatch/internal/relay"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 

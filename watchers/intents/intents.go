@@ -14,11 +14,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/policy"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )

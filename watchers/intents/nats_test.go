@@ -8,8 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/clearwatch/clearwatch/daemon/bus"
-	gt "github.com/clearwatch/clearwatch/internal/guardtest"
 	"github.com/clearwatch/clearwatch/pipeline"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 

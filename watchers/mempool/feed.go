@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 const byFeed = after + "by the sequencer feed, a moment before nodes have the block"

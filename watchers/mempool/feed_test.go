@@ -16,9 +16,9 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/gorilla/websocket"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/devnet"
-	"github.com/clearwatch/clearwatch/internal/reference"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // filter is a pending filter on the node. Its first read installs it.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/policy"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 

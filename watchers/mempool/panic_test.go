@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/clearwatch/clearwatch/chain"
-	"github.com/clearwatch/clearwatch/devnet"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/mempool"
 )

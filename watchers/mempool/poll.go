@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // means is one way to ask a node for pending transactions.

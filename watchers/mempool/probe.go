@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 

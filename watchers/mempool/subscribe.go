@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline/reliance"
-	"github.com/clearwatch/clearwatch/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )

@@ -19,12 +19,12 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/schedule"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/policy"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"

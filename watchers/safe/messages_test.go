@@ -7,8 +7,8 @@ import (
 	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
 
-	contracts "github.com/clearwatch/clearwatch/chain/safe"
-	"github.com/clearwatch/clearwatch/devnet"
+	contracts "github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
 )
 

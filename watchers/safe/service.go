@@ -15,7 +15,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common/lru"
 
-	"github.com/clearwatch/clearwatch/chain"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 const (

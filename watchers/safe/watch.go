@@ -14,7 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/lru"
 	"golang.org/x/time/rate"
 
-	"github.com/clearwatch/clearwatch/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 

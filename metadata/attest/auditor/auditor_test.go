@@ -17,9 +17,9 @@ import (
 	"github.com/ethereum/go-ethereum/signer/core/apitypes"
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/clearwatch/clearwatch/internal/auditortest"
-	"github.com/clearwatch/clearwatch/internal/reference"
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/test/auditortest"
+	"github.com/clearwatch/clearwatch/test/reference"
 )
 
 var (

@@ -1,0 +1,84 @@
+package authority
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/store"
+)
+
+// MaxWatched is the most addresses that agents can add, over all chains.
+const MaxWatched = 20
+
+const watched store.Value[policy.Parties] = "watched"
+
+// Watchlist is the addresses that agents have added, each on one chain. It is the
+// only writer of the policy in force, of which it changes nothing but Watched.
+type Watchlist struct {
+	store   *store.Store
+	current *policy.Current
+
+	mu      sync.Mutex
+	parties policy.Parties
+}
+
+// OpenWatchlist puts the config's policy in force, with the addresses that were added on its chains.
+func OpenWatchlist(s *store.Store, chains chain.Networks, current *policy.Current, configured *policy.Policy) (*Watchlist, error) {
+	parties, err := watched.Read(s)
+	if err != nil {
+		return nil, err
+	}
+	w := &Watchlist{store: s, current: current}
+	w.parties = slices.DeleteFunc(parties, func(p policy.Party) bool { return chains.ByID(p.Chains[0]) == nil })
+	w.enforce(configured)
+	return w, nil
+}
+
+// Enforce puts another config's policy in force.
+func (w *Watchlist) Enforce(configured *policy.Policy) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.enforce(configured)
+}
+
+func (w *Watchlist) enforce(configured *policy.Policy) {
+	// Once the config guards an address, nothing could remove its entry here.
+	w.parties = slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return configured.Wallets.Has(p.Chains[0], p.Address) })
+	next := *configured
+	next.Watched = w.parties
+	w.current.Store(&next)
+}
+
+// Add watches an address, or replaces its entry.
+func (w *Watchlist) Add(party policy.Party) error { return w.set(party, party) }
+
+// Remove stops watching an address. It is no error if it was not watched.
+func (w *Watchlist) Remove(party policy.Party) error { return w.set(party) }
+
+// set replaces the entry for a party's address and chain.
+func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	current, chainID := w.current.Load(), party.Chains[0]
+	if current.Wallets.Has(chainID, party.Address) {
+		return &request.Error{Field: "address", Cause: fmt.Errorf("the config file guards %s, and only an edit of that file changes how", party.Address)}
+	}
+	others := slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return p.Address == party.Address && p.On(chainID) })
+	next := slices.Concat(others, entry)
+	if len(next) > MaxWatched {
+		return &request.Error{Cause: fmt.Errorf("%d added addresses are the limit; unwatch one first", MaxWatched)}
+	}
+	err := watched.Change(w.store, func(stored *policy.Parties) error {
+		*stored = next
+		return nil
+	})
+	if err == nil {
+		w.parties = next
+		w.enforce(current)
+	}
+	return err
+}

@@ -1,0 +1,234 @@
+package chain_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/reference"
+	"github.com/clearwatch/clearwatch/test/relay"
+)
+
+func clientOf(urls ...string) *chain.Client {
+	network := &chain.Network{Name: "local", ID: 1337, Stack: chain.Ethereum}
+	for i, url := range urls {
+		network.Endpoints = append(network.Endpoints, chain.Endpoint{Label: fmt.Sprint("node ", i), URL: url})
+	}
+	return chain.NewClient(network)
+}
+
+func newest(t *testing.T, client *chain.Client) *chain.State {
+	t.Helper()
+	head, err := client.Head(t.Context())
+	gt.Must(t, err)
+	return client.At(head)
+}
+
+// readMany needs 93 calls, and checks one of the answers.
+func readMany(t *testing.T, client *chain.Client) {
+	t.Helper()
+	reads := chain.Reads{Accounts: []common.Address{devnet.Wallet.Address}}
+	for i := range 30 {
+		reads.Accounts = append(reads.Accounts, common.Address{byte(i + 1)})
+	}
+	values, err := newest(t, client).Read(t.Context(), reads)
+	gt.Must(t, err)
+	if got := values.Accounts[devnet.Wallet.Address].Balance; got.Cmp(devnet.Units(100, 18)) != 0 || len(values.Accounts) != 31 {
+		t.Errorf("balance = %s among %d accounts", got, len(values.Accounts))
+	}
+}
+
+func TestFindsTheBatchLimit(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	for name, refusal := range map[string]struct {
+		limit, status int
+		body          string
+	}{
+		"one error, not an array": {10, http.StatusOK, `{"jsonrpc":"2.0","id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 request"}}`},
+		"HTTP 413":                {10, http.StatusRequestEntityTooLarge, `too large`},
+		"an error in an array":    {3, http.StatusInternalServerError, `[{"jsonrpc":"2.0","id":1,"error":{"code":31,"message":"Batch of more than 3 requests"}}]`},
+		"no batches at all":       {1, http.StatusOK, `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"invalid request"}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			endpoint := relay.Start(t, node.URL)
+			var refused atomic.Int32
+			endpoint.OnRequest(func(w http.ResponseWriter, _ *http.Request, calls []relay.Call) bool {
+				if len(calls) <= refusal.limit {
+					return false
+				}
+				refused.Add(1)
+				w.WriteHeader(refusal.status)
+				fmt.Fprint(w, refusal.body)
+				return true
+			})
+			client := clientOf(endpoint.URL)
+			readMany(t, client)
+			node.Mine()
+			refused.Store(0)
+			readMany(t, client)
+			if refused.Load() > 0 {
+				t.Error("the limit was not remembered")
+			}
+		})
+	}
+}
+
+func TestKeepsToAKnownBatchLimit(t *testing.T) {
+	endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 8453}).URL)
+	base := chain.Known().Find("base")
+	base.Endpoints = []chain.Endpoint{{URL: endpoint.URL, Batch: base.Endpoints[0].Batch}}
+	readMany(t, chain.NewClient(base))
+	for _, request := range endpoint.Take() {
+		if len(request) > 10 {
+			t.Errorf("a batch of %d", len(request))
+		}
+	}
+}
+
+func TestRetries(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	t.Run("half a batch dropped", func(t *testing.T) {
+		endpoint := relay.Start(t, node.URL)
+		var calls atomic.Int32
+		endpoint.OnCall(func(*relay.Call) string {
+			if n := calls.Add(1); n > 2 && n < 90 && n%2 == 0 {
+				return relay.Drop
+			}
+			return ""
+		})
+		readMany(t, clientOf(endpoint.URL))
+	})
+	t.Run("Retry-After", func(t *testing.T) {
+		endpoint := relay.Start(t, node.URL)
+		open := time.Now().Add(time.Second)
+		var refused atomic.Int32
+		endpoint.OnRequest(func(w http.ResponseWriter, _ *http.Request, _ []relay.Call) bool {
+			if time.Now().After(open) {
+				return false
+			}
+			refused.Add(1)
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return true
+		})
+		readMany(t, clientOf(endpoint.URL))
+		if refused.Load() > 1 {
+			t.Errorf("asked %d times while told to wait", refused.Load())
+		}
+	})
+}
+
+func TestFailsOver(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	otherChain, stateless := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 5}).URL), relay.Start(t, node.URL)
+	stateless.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_getBalance" {
+			return relay.Error(-32602, "Block requested not found")
+		}
+		return ""
+	})
+	client := clientOf(otherChain.URL, stateless.URL, node.URL)
+	readMany(t, client)
+	otherChain.Take()
+	stateless.Take()
+	node.Mine()
+	readMany(t, client)
+	for _, request := range append(otherChain.Take(), stateless.Take()...) {
+		if !request[len(request)-1].IsForHead() {
+			t.Errorf("an endpoint that had just failed was asked for more than its head: %s", request[0].Method)
+		}
+	}
+}
+
+func TestRequestsShareAFreshHead(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	endpoint := relay.Start(t, node.URL)
+	client := clientOf(endpoint.URL)
+	old, err := node.HeaderByNumber(t.Context(), nil)
+	gt.Must(t, err)
+
+	// The first fetch is held, with the old block as its answer.
+	held, release := make(chan struct{}), make(chan struct{})
+	var first sync.Once
+	endpoint.OnCall(func(call *relay.Call) (reply string) {
+		if call.Method == "eth_getBlockByNumber" {
+			first.Do(func() {
+				close(held)
+				<-release
+				reply = relay.Result(string(gt.JSON(t, old)))
+			})
+		}
+		return reply
+	})
+	var callers sync.WaitGroup
+	callers.Go(func() { newest(t, client) })
+	<-held
+	node.Mine()
+	for range 50 {
+		callers.Go(func() {
+			if got := uint64(newest(t, client).Head.Number); got != old.Number.Uint64()+1 {
+				t.Errorf("a later caller got block %d", got)
+			}
+		})
+	}
+	time.Sleep(200 * time.Millisecond)
+	close(release)
+	callers.Wait()
+	if n := len(endpoint.Take()); n > 10 {
+		t.Errorf("51 callers made %d requests", n)
+	}
+}
+
+func TestRecordedRollupBlocks(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	for file, want := range map[string]struct {
+		number    uint64
+		count     int
+		firstType uint64
+	}{
+		"base-sepolia-block-42348318.json": {42348318, 14, 0x7e},
+		"optimism-block-154497277.json":    {154497277, 42, 0x7e},
+		"arbitrum-block-150000000.json":    {150000000, 5, 0x6a},
+	} {
+		recorded := reference.Read(t, "chains/"+file)
+		endpoint := relay.Start(t, node.URL)
+		endpoint.OnCall(func(call *relay.Call) string {
+			if call.Method == "eth_getBlockByNumber" {
+				return relay.Result(string(recorded))
+			}
+			return ""
+		})
+		block, err := clientOf(endpoint.URL).BlockByNumber(t.Context(), want.number)
+		gt.Must(t, err)
+		if uint64(block.Number) != want.number || len(block.Transactions) != want.count || uint64(block.Transactions[0].Type) != want.firstType {
+			t.Errorf("%s: block %d with %d transactions", file, block.Number, len(block.Transactions))
+		}
+		if last := block.Transactions[want.count-1]; last.From == (common.Address{}) || last.Nonce == nil {
+			t.Errorf("%s: last transaction = %+v", file, last)
+		}
+		if isArbitrum := strings.HasPrefix(file, "arbitrum"); isArbitrum != (block.L1BlockNumber != nil) {
+			t.Errorf("%s: l1BlockNumber = %v", file, block.L1BlockNumber)
+		}
+	}
+}
+
+func TestTransactionOfAnUnknownShape(t *testing.T) {
+	var tx chain.Transaction
+	hash := common.Hash{1}
+	if err := json.Unmarshal(fmt.Appendf(nil, `{"type":"0x7d","hash":%q,"to":[],"nonce":{}}`, hash), &tx); err != nil || tx.Hash != hash {
+		t.Errorf("an unknown type: %+v, %v", tx, err)
+	}
+	if json.Unmarshal(fmt.Appendf(nil, `{"type":"0x2","hash":%q,"to":[]}`, hash), &tx) == nil {
+		t.Error("a broken transaction of a known type was accepted")
+	}
+}

@@ -1,0 +1,117 @@
+// Package policy holds what the operator has decided: whose wallets are
+// guarded, and whom they trust. Nothing that an agent sends can change that.
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Policy is the operator's lists and limits. It is never changed, only replaced.
+type Policy struct {
+	Wallets   Parties                     `json:"wallets"` // Safes included
+	Trusted   Parties                     `json:"trusted"`
+	Blocked   []common.Address            `json:"blocked"`
+	Limits    []Limit                     `json:"limits"`
+	Fees      []FeeCap                    `json:"fees"`
+	TokenFees []TokenFee                  `json:"tokenFees"`
+	MinTrust  verdict.Trust               `json:"minTrust"`
+	Severity  map[string]verdict.Severity `json:"severity"` // by finding code
+
+	TrustedMessages []TrustedMessage `json:"trustedMessages,omitempty"`
+	TestnetOnly     bool             `json:"testnetOnly,omitzero"`
+
+	Hash string `json:"-"` // of all the above
+
+	// Watched is what agents have had the watchers follow, under a delegation.
+	// Those addresses are not the operator's, so nothing may trust them.
+	Watched Parties `json:"-"`
+}
+
+// Current holds the policy in force, which a reload replaces.
+type Current = atomic.Pointer[Policy]
+
+// Party is an address that the operator has named.
+type Party struct {
+	Name    string         `json:"name"`
+	Address common.Address `json:"address"`
+	Chains  []uint64       `json:"chains"` // empty for all
+	Safe    bool           `json:"safe,omitzero"`
+
+	RequireCheck bool          `json:"requireCheck,omitzero"` // so that anything sent without a verdict is an alert
+	Poll         time.Duration `json:"-"`                     // of a Safe's queue, at the shortest
+}
+
+// On reports whether the entry applies on a chain.
+func (p Party) On(chainID uint64) bool {
+	return len(p.Chains) == 0 || slices.Contains(p.Chains, chainID)
+}
+
+// Parties is a list of named addresses.
+type Parties []Party
+
+// Find returns the entry for an address on a chain.
+func (ps Parties) Find(chainID uint64, address common.Address) (Party, bool) {
+	for _, p := range ps {
+		if p.Address == address && p.On(chainID) {
+			return p, true
+		}
+	}
+	return Party{}, false
+}
+
+// Has reports whether an address is listed for a chain.
+func (ps Parties) Has(chainID uint64, address common.Address) bool {
+	_, ok := ps.Find(chainID, address)
+	return ok
+}
+
+// Followed returns every address that the watchers follow, the operator's first.
+func (p *Policy) Followed() Parties { return slices.Concat(p.Wallets, p.Watched) }
+
+// OnlyWatches reports whether an address is followed without being the operator's.
+func (p *Policy) OnlyWatches(chainID uint64, address common.Address) bool {
+	return p.Watched.Has(chainID, address) && !p.Wallets.Has(chainID, address)
+}
+
+// OnlyWallet returns the wallet of a chain that has exactly one, and otherwise nil.
+func (p *Policy) OnlyWallet(chainID uint64) *common.Address {
+	var only *common.Address
+	for _, wallet := range p.Wallets {
+		if wallet.Safe || !wallet.On(chainID) {
+			continue
+		}
+		if only != nil && *only != wallet.Address {
+			return nil
+		}
+		only = &wallet.Address
+	}
+	return only
+}
+
+// Lists reports whether the operator has named an address, as a wallet or as trusted.
+func (p *Policy) Lists(chainID uint64, address common.Address) bool {
+	return p.Wallets.Has(chainID, address) || p.Trusted.Has(chainID, address)
+}
+
+// Declares reports whether an entry names this very chain, which says that the
+// address is meant here even if it has no code yet.
+func (p *Policy) Declares(chainID uint64, address common.Address) bool {
+	declares := func(party Party) bool { return party.Address == address && slices.Contains(party.Chains, chainID) }
+	return slices.ContainsFunc(p.Wallets, declares) || slices.ContainsFunc(p.Trusted, declares)
+}
+
+// Name returns a name for an address that no stranger chose, or "".
+func (p *Policy) Name(network *chain.Network, address common.Address) string {
+	wallet, _ := p.Wallets.Find(network.ID, address)
+	trusted, _ := p.Trusted.Find(network.ID, address)
+	canonical := network.Canonical(address)
+	return cmp.Or(wallet.Name, trusted.Name, canonical.Symbol, canonical.Name)
+}

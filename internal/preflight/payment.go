@@ -1,0 +1,158 @@
+package preflight
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// UnsignedTx is a transaction for a wallet. A draft has no nonce and no fees.
+type UnsignedTx struct {
+	From     string         `json:"from"` // with its checksum, as is To
+	To       string         `json:"to"`
+	Value    verdict.Amount `json:"value"`
+	Data     hexutil.Bytes  `json:"data"`
+	GasLimit uint64         `json:"gasLimit,string"`
+	ChainID  uint64         `json:"chainId"`
+
+	Nonce                *uint64         `json:"nonce,omitempty"`
+	GasPrice             *verdict.Amount `json:"gasPrice,omitempty"`
+	MaxFeePerGas         *verdict.Amount `json:"maxFeePerGas,omitempty"`
+	MaxPriorityFeePerGas *verdict.Amount `json:"maxPriorityFeePerGas,omitempty"`
+}
+
+// payment is a transfer whose words have been read, and the transaction that makes it.
+type payment struct {
+	client            *chain.Client
+	sender, recipient common.Address
+	asset             verdict.Asset
+	amount            verdict.Whole
+	target            common.Address // the recipient, or the token
+	tx                UnsignedTx
+}
+
+func (p Previewer) read(ctx context.Context, input []byte, r *Result) (*payment, error) {
+	t, err := request.ParseTransfer(input, p.Desk.Context(ctx))
+	r.Transfer = t
+	r.Flags.NoPrivateKeys, r.Flags.NoSigning = t.Screened, err == nil
+	if err != nil {
+		return nil, err
+	}
+	pay := &payment{client: p.Chains[t.ChainID]}
+	var senderErr, recipientErr error
+	if pay.amount, err = verdict.ParseWhole(t.Amount); err != nil {
+		return nil, &request.Error{Field: "amount", Cause: err}
+	}
+	if pay.asset, err = request.Asset(t.Asset, pay.client.Network); err != nil {
+		return nil, &request.Error{Field: "asset", Cause: err}
+	}
+	pay.sender, senderErr = party("sender", t.Sender)
+	pay.recipient, recipientErr = party("recipient", t.Recipient)
+	if err := cmp.Or(senderErr, recipientErr); err != nil {
+		return nil, err
+	}
+	units, err := pay.units(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.Flags.DecimalStrings = true; units.Sign() == 0 {
+		return nil, stopf(invalidInput, "The amount is zero, so there is nothing to transfer.")
+	}
+	pay.build(units)
+	return pay, pay.adopt(t.Tx)
+}
+
+// party parts as Moss does: what has the shape of an address is blocked, and anything else is malformed.
+func party(field, text string) (common.Address, error) {
+	address, err := request.Address(text)
+	switch {
+	case err != nil && (!strings.HasPrefix(text, "0x") || !common.IsHexAddress(text)):
+		return address, &request.Error{Field: field, Cause: err}
+	case err != nil:
+		return address, stopf(invalidInput, "The %s %s.", field, err)
+	case address == common.Address{}:
+		return address, stopf(invalidInput, "The %s is the zero address, which nobody controls; check it.", field)
+	}
+	return address, nil
+}
+
+// units converts the amount, and never rounds.
+func (pay *payment) units(ctx context.Context) (verdict.Amount, error) {
+	token, err := pay.token(ctx)
+	if err != nil {
+		return verdict.Amount{}, err
+	}
+	switch units, ok := pay.amount.Units(token); {
+	case !ok:
+		err = stopf(invalidInput, "%s tells no decimals on %s, so whole tokens cannot be counted; check the address and the chain.", pay.asset.Address(), pay.client.Network.Name)
+	case !units.IsInt():
+		err = stopf(invalidInput, "The amount %s is finer than the %d decimals of %s; round it yourself.", pay.amount, *token.Decimals, token.Name())
+	case units.Num().BitLen() > 256:
+		err = stopf(invalidInput, "The amount %s is more than a transaction can carry.", pay.amount)
+	default:
+		return verdict.NewAmount(units.Num()), nil
+	}
+	return verdict.Amount{}, err
+}
+
+func (pay *payment) token(ctx context.Context) (verdict.Token, error) {
+	if pay.asset == verdict.Native {
+		return pay.client.Network.NativeToken(), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	head, err := pay.client.Head(ctx)
+	if err != nil {
+		return verdict.Token{}, err
+	}
+	tokens, err := pay.client.At(head).Tokens(ctx, pay.asset)
+	return tokens[pay.asset].Token, err
+}
+
+func (pay *payment) build(units verdict.Amount) {
+	pay.tx = UnsignedTx{From: pay.sender.Hex(), ChainID: pay.client.Network.ID}
+	if pay.asset == verdict.Native {
+		pay.target, pay.tx.Value, pay.tx.GasLimit = pay.recipient, units, params.TxGas
+	} else {
+		pay.target, pay.tx.GasLimit = pay.asset.Address(), ampleGas
+		pay.tx.Data = chain.Calldata("transfer(address,uint256)", chain.AddressWord(pay.recipient), chain.NumberWord(units.Big()))
+	}
+	pay.tx.To = pay.target.Hex()
+}
+
+// adopt holds the caller's own transaction to the transfer, and keeps its nonce and fees.
+func (pay *payment) adopt(given *verdict.Subject) error {
+	if given == nil {
+		return nil
+	}
+	var differing []string
+	for field, agrees := range map[string]bool{
+		"chainId":             given.ChainID == pay.tx.ChainID && given.SignsForChain == nil,
+		"from":                given.From != nil && *given.From == pay.sender,
+		"to":                  given.To != nil && *given.To == pay.target,
+		"value":               given.Value.Cmp(pay.tx.Value) == 0,
+		"data":                bytes.Equal(given.Data, pay.tx.Data),
+		"accessList":          len(given.AccessList) == 0,
+		"authorizationList":   len(given.AuthorizationList) == 0,
+		"blobVersionedHashes": len(given.BlobHashes) == 0 && given.MaxFeePerBlobGas == nil,
+	} {
+		if !agrees {
+			differing = append(differing, field)
+		}
+	}
+	if slices.Sort(differing); len(differing) > 0 {
+		return stopf(intentMismatch, "unsignedTx differs from the transfer that is described, in %s; do not sign it.", strings.Join(differing, ", "))
+	}
+	pay.tx.Nonce, pay.tx.GasPrice, pay.tx.MaxFeePerGas, pay.tx.MaxPriorityFeePerGas = given.Nonce, given.GasPrice, given.MaxFeePerGas, given.MaxPriorityFeePerGas
+	return nil
+}

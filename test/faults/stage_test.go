@@ -1,0 +1,139 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/daemon/bus"
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/decode"
+	"github.com/clearwatch/clearwatch/pipeline/sign"
+	"github.com/clearwatch/clearwatch/pipeline/simulate"
+	"github.com/clearwatch/clearwatch/pipeline/verify"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers/intents"
+)
+
+// No message is known to crash a stage, and the daemon has no switch for it. So the real stages run in this
+// process, each behind a wrapper that panics on some notes. A daemon then takes their home over, and is checked.
+func TestStagesThatCrash(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, t.TempDir(), "")
+	gt.Must(t, r.home.Establish(func(key ed25519.PrivateKey) error {
+		return store.Create(r.home.StorePath(), proof.NewIdentity(key).DID())
+	}))
+	desk, stop := r.brittleDesk()
+	over := func(ctx context.Context, key string, input []byte) (json.RawMessage, error) {
+		return desk.Check(intents.WithCaller(ctx, func(header string) string { return map[string]string{intents.KeyHeader: key}[header] }), input)
+	}
+	var callers sync.WaitGroup
+	for caller := range 8 {
+		random := dice(t, caller)
+		callers.Go(func() {
+			for range sized(10, 100) {
+				stage := pipeline.Stages[random.IntN(len(pipeline.Stages))]
+				// The request is harmless, but one that was not fully checked must not be safe.
+				note := r.newNote(bad + " " + stage + []string{" before", " after"}[random.IntN(2)])
+				if stage == pipeline.Verify && random.IntN(2) == 0 {
+					note = r.newNote(bad + " aside")
+				}
+				v, err := r.ask(t.Context(), over, note, harmless)
+				if stage == pipeline.Sign && !errors.Is(err, pipeline.ErrUnavailable) || stage != pipeline.Sign && (err != nil || !v.Has("simulation-failed")) {
+					t.Errorf("%s: got %+v, %v", note, v, err)
+				}
+				if v, err := r.ask(t.Context(), over, r.newNote(good), harmless); err != nil || v.Decision != verdict.Safe {
+					t.Errorf("after %s: got %+v, %v", note, v, err)
+				}
+				if _, err := r.ask(t.Context(), over, r.newNote(capping), gt.Call(capped(0), transfer, friend, devnet.Units(1, 6))); err != nil {
+					t.Errorf("after %s: %v", note, err)
+				}
+			}
+		})
+	}
+	callers.Wait()
+	stop()
+
+	stopped := time.Now()
+	r.start()
+	r.load()
+	r.check("stages that crash", stopped)
+}
+
+// brittle panics before or after a stage's work, if the job's note says so.
+func brittle(name string, run func(context.Context, *pipeline.Job) error) func(context.Context, *pipeline.Job) error {
+	return func(ctx context.Context, job *pipeline.Job) error {
+		if !strings.Contains(job.Note, name) {
+			return run(ctx, job)
+		}
+		if strings.Contains(job.Note, "after") {
+			_ = run(ctx, job) // what it has found must count for nothing
+		}
+		panic(fmt.Sprint("the note says ", job.Note))
+	}
+}
+
+// brittleAside panics in a goroutine that a stage has started.
+func brittleAside(_ context.Context, _ *chain.State, job *pipeline.Job) {
+	if strings.Contains(job.Note, "aside") {
+		panic(job.Note)
+	}
+}
+
+func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
+	quiet := slog.New(slog.DiscardHandler)
+	cfg, err := config.Load(r.home.ConfigPath())
+	gt.Must(r, err)
+	catalog, err := daemon.OpenCatalog(r.home, cfg, quiet)
+	gt.Must(r, err)
+	key, err := r.home.Key()
+	gt.Must(r, err)
+	identity, chains, current := proof.NewIdentity(key), chain.NewClients(cfg.Chains), new(policy.Current)
+	current.Store(cfg.Policy)
+	db, err := store.Open(r.home.StorePath(), identity.DID())
+	gt.Must(r, err)
+	b, err := bus.Start(bus.Options{Dir: r.TempDir(), Log: quiet})
+	gt.Must(r, err)
+	js, err := jetstream.New(b.Stages)
+	gt.Must(r, err)
+
+	signer := sign.Start(sign.Options{Store: db, Identity: identity, Policy: current, Chains: chains, Log: quiet})
+	stages, err := pipeline.Start(r.Context(), pipeline.Options{
+		JetStream: js, Log: quiet,
+		Verify:   brittle(pipeline.Verify, verify.Stage{Chains: chains, Warm: brittleAside}.Run),
+		Decode:   brittle(pipeline.Decode, decode.Stage{Chains: chains, Policy: current, Catalog: catalog}.Run),
+		Simulate: brittle(pipeline.Simulate, simulate.Stage{Chains: chains, Policy: current}.Run),
+		Sign: func(job *pipeline.Job) (json.RawMessage, error) {
+			if strings.Contains(job.Note, pipeline.Sign) {
+				panic(job.Note)
+			}
+			return signer.Sign(job)
+		},
+	})
+	gt.Must(r, err)
+	return &intents.Desk{Chains: cfg.Chains, Policy: current, Pipeline: stages, Store: db}, func() {
+		stages.Stop()
+		signer.Stop()
+		b.Stop()
+		gt.Must(r, db.Close())
+	}
+}

@@ -1,0 +1,187 @@
+//go:build interop
+
+package interop
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/big"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/google/uuid"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/reference"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+var (
+	soakTime   = flag.Duration("soak", 10*time.Minute, "how long BenchmarkMemory keeps up its load")
+	registryAt = flag.String("registry", "", "the absolute path of a checkout of the ERC-7730 registry, for BenchmarkMemory")
+)
+
+func numbered(n int) common.Address {
+	return common.BytesToAddress(crypto.Keccak256(big.NewInt(int64(n)).Bytes()))
+}
+
+// BenchmarkMempoolFilter takes transactions from the node's JSON to the answer, on one core.
+func BenchmarkMempoolFilter(b *testing.B) {
+	const watched, pending = 10_000, 200_000
+	m := newTrading(b)
+	var (
+		wallets []string
+		texts   [][]byte
+	)
+	for i := range watched {
+		wallets = append(wallets, fmt.Sprintf("{address: %q}", numbered(i)))
+	}
+	m.send(relayer, approve(usdc, swapRouter, dollars(1e6)))
+	for _, tx := range []gt.Tx{m.payment(), m.swap()} {
+		var text json.RawMessage
+		m.rpc(&text, "eth_getTransactionByHash", m.send(relayer, tx).TxHash)
+		for i := range 500 { // one in a hundred is from a watched address
+			sender := numbered(i + min(i%100, 1)*watched)
+			texts = append(texts, []byte(strings.Replace(string(text), fmt.Sprintf(`"from":"%#x"`, relayer.Address), fmt.Sprintf(`"from":"%#x"`, sender), 1)))
+		}
+	}
+	cfg := must(config.Parse([]byte(m.config(shared.url, strings.Join(wallets, ", ")))))
+	c := watchers.Chain{Client: chain.NewClient(cfg.Chains[0]), Policy: new(policy.Current)}
+	c.Policy.Store(cfg.Policy)
+	filter := c.Filter()
+
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	began, found := time.Now(), 0
+	for i := range pending {
+		var tx chain.Transaction
+		if gt.Must(b, tx.UnmarshalJSON(texts[i%len(texts)])); filter.Concerns(tx) {
+			found++
+		}
+	}
+	if b.ReportMetric(pending/time.Since(began).Seconds(), "transactions/s"); found != pending/100 {
+		b.Errorf("%d concern a watched address", found)
+	}
+}
+
+// BenchmarkLargeStore fills a store with copies of a real verdict, each indexed as another.
+func BenchmarkLargeStore(b *testing.B) {
+	m := newTrading(b)
+	in := install(b, unwatched(shared.url))
+	guard, daemon := startProgram(b, in)
+	guard.post(b, m.request(m.payment()))
+	gt.Must(b, cmp.Or(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()))
+	did := proof.NewIdentity(must(in.home.Key())).DID()
+
+	for _, size := range []int{100_000, 1_000_000} {
+		records := must(store.Open(in.home.StorePath(), did))
+		fill(b, records, size)
+		for name, filter := range map[string]verdict.Filter{
+			"wallet":   {Wallet: new(numbered(7))},
+			"combined": {Wallet: new(numbered(7)), Decision: verdict.Reject, Finding: "address-poisoning"},
+			"old":      {Wallet: new(numbered(7)), Until: firstVerdict.Add(50_000 * time.Second)},
+		} {
+			var times []time.Duration
+			for filter.Limit = 20; len(times) < 2000; {
+				began := time.Now()
+				if page := must(records.Verdicts(filter)); len(page.Items) != filter.Limit {
+					b.Fatalf("%s finds %d", name, len(page.Items))
+				}
+				times = append(times, time.Since(began))
+			}
+			b.ReportMetric(float64(percentile(times, 50).Microseconds()), fmt.Sprintf("%s-%dk-µs", name, size/1000))
+		}
+		gt.Must(b, records.Close())
+		var starts []time.Duration
+		for range 5 {
+			began := time.Now()
+			_, daemon := startProgram(b, in)
+			starts = append(starts, time.Since(began))
+			gt.Must(b, cmp.Or(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()))
+		}
+		reportTime(b, percentile(starts, 50), "start-%dk-ms", size/1000)
+	}
+}
+
+var firstVerdict = time.Now().Add(time.Hour)
+
+// fill spreads verdicts over 50 wallets, a second apart. One in 21 is a reject.
+func fill(b *testing.B, records *store.Store, size int) {
+	sealed := must(records.After(store.Verdicts, 0))[0].JSON
+	var v verdict.Verdict
+	gt.Must(b, json.Unmarshal(sealed, &v))
+	for have := int(must(records.Len(store.Verdicts))); have < size; {
+		gt.Must(b, records.Update(func(tx store.Tx) (err error) {
+			for end := min(have+2000, size); have < end && err == nil; have++ {
+				v.Seq, v.Prev = tx.Head()
+				v.Seq, v.ID, v.CreatedAt = v.Seq+1, uuid.Must(uuid.NewV7()).String(), firstVerdict.Add(time.Duration(have)*time.Second)
+				v.Wallet, v.Digest, v.Decision, v.Findings = new(numbered(have%50)), crypto.Keccak256Hash([]byte(v.ID)), verdict.Safe, nil
+				if v.Authorises = have%21 != 0; !v.Authorises {
+					v.Decision, v.Findings = verdict.Reject, []verdict.Finding{{Code: "address-poisoning"}}
+				}
+				err = tx.AddVerdict(&v, sealed)
+			}
+			return err
+		}))
+	}
+}
+
+// resident returns a line of a process's status on Linux, in MiB.
+func resident(pid int, line string) float64 {
+	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))
+	return must(strconv.ParseFloat(string(regexp.MustCompile(line + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)) / 1024
+}
+
+// BenchmarkMemory reads both the whole resident set, and the part that is not mapped from the program and the store.
+func BenchmarkMemory(b *testing.B) {
+	const callers, perSecond = 16, 200
+	m := newTrading(b)
+	if *registryAt == "" {
+		*registryAt = reference.Path(b, "erc7730-registry")
+	}
+	in := install(b, strings.Replace(m.config(shared.url, ""), `registry: "off"`, fmt.Sprintf("registry: %q", *registryAt), 1))
+	gt.Must(b, in.command(b, binary, "metadata", "sync").Run())
+	guard, daemon := startProgram(b, in)
+	report := func(when string) {
+		b.ReportMetric(resident(daemon.Process.Pid, "VmRSS"), when+"-rss-MiB")
+		b.ReportMetric(resident(daemon.Process.Pid, "RssAnon"), when+"-own-MiB")
+	}
+	time.Sleep(10 * time.Second)
+	report("0-idle")
+
+	var load sync.WaitGroup
+	began, bodies, turns := time.Now(), m.mixed(20_000, m.request), time.Tick(time.Second/perSecond)
+	for caller := range callers {
+		load.Go(func() {
+			for i := caller; time.Since(began) < *soakTime; i += callers {
+				<-turns
+				guard.post(b, bodies[i%len(bodies)])
+			}
+		})
+	}
+	for fifth := 1; fifth <= 5; time.Sleep(time.Second) {
+		if m.rpc(nil, "evm_mine"); time.Since(began) >= *soakTime*time.Duration(fifth)/5 {
+			report(fmt.Sprintf("%d-of-5", fifth))
+			fifth++
+		}
+	}
+	load.Wait()
+	b.ReportMetric(resident(daemon.Process.Pid, "VmHWM"), "peak-rss-MiB")
+	b.ReportMetric(float64(must(os.Stat(in.home.StorePath())).Size()>>20), "store-MiB")
+}

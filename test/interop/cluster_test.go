@@ -1,0 +1,230 @@
+//go:build interop
+
+package interop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// The budget of 2 coins covers this many payments.
+const paymentsInBudget = 200
+
+var (
+	clusterPayment = fmt.Sprintf(`{"to": %q, "value": "10000000000000000"}`, friend)
+	clusterBurn    = `{"to": "0x0000000000000000000000000000000000000000", "value": "1"}`
+)
+
+// callers keep a daemon busy, and note what it answers.
+type callers struct {
+	client *api.Client
+
+	mu       sync.Mutex
+	answered map[string]string // the proof of each id
+	refused  map[string]int    // by error
+	servedAt [8]time.Time      // when each caller sent the last request that got a verdict
+}
+
+func (c *callers) ask(t *testing.T, caller int, request string) (v verdict.Verdict) {
+	began := time.Now()
+	sealed, err := c.client.Check(t.Context(), []byte(request))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil || json.Unmarshal(sealed, &v) != nil {
+		c.refused[fmt.Sprint(err)]++
+		return v
+	}
+	c.answered[v.ID], c.servedAt[caller] = v.Proof.JWS, began
+	return v
+}
+
+func (c *callers) run(t *testing.T) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	for caller := range c.servedAt {
+		running.Go(func() {
+			for i := caller; ctx.Err() == nil; i++ {
+				c.ask(t, caller, []string{clusterPayment, clusterBurn, clusterBurn, clusterBurn}[i%4])
+				time.Sleep(30 * time.Millisecond)
+			}
+		})
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// resume waits until every caller has a verdict on a request that it sent from now on.
+func (c *callers) resume(t *testing.T, after string, within time.Duration) {
+	t.Helper()
+	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		c.mu.Lock()
+		resumed := !slices.ContainsFunc(c.servedAt[:], began.After)
+		c.mu.Unlock()
+		if resumed {
+			t.Logf("%.1f s after %s, every caller had a new verdict", time.Since(began).Seconds(), after)
+			time.Sleep(time.Second / 2)
+			return
+		}
+		if time.Since(began) > within {
+			t.Fatalf("work has not resumed %s after %s", within, after)
+		}
+	}
+}
+
+func TestAClusterLosesWorkersAndServers(t *testing.T) {
+	node, cluster := gt.StartNode(t, devnet.Options{}), newNATSCluster(t)
+	cluster.start(t)
+	base := strings.Replace(gt.LocalConfig(node.URL, `{asset: native, per_day: "2"}`), "poll: 24h", "poll: 500ms", 1)
+	withoutPolicy, _, _ := strings.Cut(base, "wallets:")
+	var workers [2]*exec.Cmd
+	for i := range workers {
+		workers[i] = install(t, cluster.config(withoutPolicy, "worker")).command(t, binary, "run", "--roles", "verify,decode,simulate")
+		awaitLine(t, workers[i], "is running")
+	}
+	in := install(t, cluster.config(base, "owner"))
+	owner := in.command(t, binary, "run", "--roles", "sign")
+	address := regexp.MustCompile(`http://\S+`).FindString(awaitLine(t, owner, "is running"))
+	load := &callers{client: &api.Client{URL: address, Token: must(in.home.Token(home.Agent))}, answered: map[string]string{}, refused: map[string]int{}}
+	subscriber := cluster.connect(t, "subscriber")
+	gt.ExpectNoForgery(t, cluster.connect(t, "owner"), cluster.connect(t, "agent"), subscriber, clusterBurn)
+
+	stop := load.run(t)
+	defer stop()
+	load.resume(t, "the start", 10*time.Second)
+	unjudged := map[common.Hash]bool{}
+	lose := func(cmds ...*exec.Cmd) { // and the wallet sends unchecked, just as they have gone
+		killProcess(t, cmds...)
+		unjudged[node.Mined(t, gt.Tx{To: relayer.Address}).TxHash] = true
+	}
+	lose(workers[0])
+	load.resume(t, "a worker was killed", 10*time.Second)
+	lose(cluster.servers[0])
+	load.resume(t, "a server was killed", 24*time.Second)
+	lose(cluster.servers[1:]...)
+	cluster.start(t)
+	load.resume(t, "all servers were killed and started again", 24*time.Second)
+	stop()
+	for i := 0; load.ask(t, 0, clusterPayment).Decision != verdict.Review && i < 2*paymentsInBudget; {
+		i++
+	}
+
+	// The watchers' lane is back too.
+	unjudged[node.Mined(t, gt.Tx{To: relayer.Address, Value: ether(1)}).TxHash] = true
+	var stored []verdict.Verdict
+	for giveUp := time.Now().Add(20 * time.Second); len(unjudged) > 0; time.Sleep(200 * time.Millisecond) {
+		if stored = allVerdicts(t, load.client); time.Now().After(giveUp) {
+			t.Fatalf("transactions that were sent unchecked got no verdict: %v", unjudged)
+		}
+		for _, v := range stored {
+			if v.Source == verdict.FromBlock {
+				delete(unjudged, *v.TxHash)
+			}
+		}
+	}
+	proofs, authorised := map[string]string{}, 0
+	for _, v := range stored {
+		if proofs[v.ID] != "" || v.Decision == verdict.Safe && *v.Subject.To != friend {
+			t.Errorf("stored twice, or falsely safe: %+v", v)
+		}
+		if proofs[v.ID] = v.Proof.JWS; v.Authorises {
+			authorised++
+		}
+	}
+	for id, jws := range load.answered {
+		if proofs[id] != jws {
+			t.Errorf("%s was answered, and is lost or changed", id)
+		}
+	}
+	if authorised != paymentsInBudget {
+		t.Errorf("%d payments were authorised", authorised)
+	}
+	t.Logf("%d verdicts answered, %d stored; errors: %v", len(load.answered), len(stored), load.refused)
+
+	reader := must(must(jetstream.New(subscriber)).OrderedConsumer(t.Context(), "VERDICTS", jetstream.OrderedConsumerConfig{}))
+	messages := must(reader.Messages())
+	defer messages.Stop()
+	for len(proofs) > 0 {
+		message, err := messages.Next(jetstream.NextMaxWait(15 * time.Second))
+		if err != nil {
+			t.Fatalf("%d verdicts are not in the stream: %v", len(proofs), err)
+		}
+		var v verdict.Verdict
+		gt.Must(t, json.Unmarshal(message.Data(), &v))
+		delete(proofs, v.ID)
+	}
+	gt.Must(t, in.command(t, binary, "audit").Run())
+
+	// An owner can start while a server is down, and all can stop while all are.
+	killProcess(t, owner, cluster.servers[2])
+	owner, load.client.URL, _ = in.run(t)
+	if v := load.ask(t, 0, clusterPayment); v.Decision != verdict.Review {
+		t.Errorf("after a restart, a payment over the budget gets %+v, %v", v, load.refused)
+	}
+	killProcess(t, cluster.servers[:2]...)
+	began := time.Now()
+	for _, cmd := range []*exec.Cmd{owner, workers[1]} {
+		gt.Must(t, errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()))
+	}
+	t.Logf("with no server, stopping took %.1f s", time.Since(began).Seconds())
+}
+
+// allVerdicts returns them newest first.
+func allVerdicts(t *testing.T, client *api.Client) (all []verdict.Verdict) {
+	t.Helper()
+	for query := (url.Values{"limit": {"200"}}); ; {
+		var page verdict.Page[verdict.Verdict]
+		gt.Must(t, json.Unmarshal(must(client.Get(t.Context(), "/v1/verdicts", query)), &page))
+		if all = append(all, page.Items...); page.Next == "" {
+			return all
+		}
+		query.Set("cursor", page.Next)
+	}
+}
+
+func TestANATSServerThatWantsACertificate(t *testing.T) {
+	c := newNATSCluster(t)
+	cert, key := filepath.Join(c.dirs[0], "server.pem"), filepath.Join(c.dirs[0], "server.key")
+	_, port, _ := strings.Cut(c.clients[0], ":")
+	settings := filepath.Join(c.dirs[0], "server.conf")
+	gt.Must(t, os.WriteFile(settings, []byte("max_payload: 7MB"), 0o600))
+	awaitLine(t, exec.CommandContext(t.Context(), c.program, "-c", settings, "-a", "127.0.0.1", "-p", port, "-js", "-sd", c.dirs[0],
+		"--tlsverify", "--tlscert", cert, "--tlskey", key, "--tlscacert", c.ca), "Server is ready")
+	base := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	with := func(tls string) installation {
+		return install(t, strings.Replace(base, `listen: "127.0.0.1:0"`, fmt.Sprintf(`url: "tls://%s", tls: {%s}`, c.clients[0], tls), 1))
+	}
+	for tls, want := range map[string]string{"": "check nats.tls.ca", fmt.Sprintf("ca: %q", c.ca): "nats.tls"} {
+		cmd := with(tls).command(t, binary, "run")
+		cmd.Stderr = nil
+		if output, _ := cmd.CombinedOutput(); !strings.Contains(string(output), want) || strings.Contains(string(output), "127.0.0.1") {
+			t.Errorf("with tls: {%s}, got %s", tls, output)
+		}
+	}
+	_, address, token := with(fmt.Sprintf("ca: %q, cert: %q, key: %q", c.ca, cert, key)).run(t)
+	_, err := (&api.Client{URL: address, Token: token}).Check(t.Context(), []byte(clusterPayment))
+	gt.Must(t, err)
+}

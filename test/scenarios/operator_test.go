@@ -1,0 +1,191 @@
+package scenarios
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/proof"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func opened(t *testing.T, guard *gt.Guard, sealed json.RawMessage, err error) *verdict.Verdict {
+	t.Helper()
+	gt.Must(t, err)
+	doc, err := proof.Open(sealed, proof.Expect{DID: guard.DID})
+	gt.Must(t, err)
+	return doc.Verdict
+}
+
+func settle(t *testing.T, guard *gt.Guard, v *verdict.Verdict, approve bool) *verdict.Verdict {
+	t.Helper()
+	sealed, err := guard.Client(t, home.Operator).Settle(t.Context(), v.ID, approve)
+	next := opened(t, guard, sealed, err)
+	if next.Supersedes != v.ID || next.Digest != v.Digest || next.Authorises != (next.Decision == safe) {
+		t.Errorf("%+v does not settle %s", next, v.ID)
+	}
+	return next
+}
+
+func TestApproveAndDeny(t *testing.T) {
+	t.Parallel()
+	guard := gt.Start(t, gt.LocalConfig(funded(t).URL, limitOn(usdc, "per_day: 100, hard_cap: 500")))
+	first, second, third := guard.Check(t, pay(300)), guard.Check(t, pay(300)), guard.Check(t, pay(150))
+	dry := pay(300)
+	dry.DryRun = true
+	dryRun := guard.Check(t, dry)
+
+	if _, err := guard.Client(t, home.Agent).Settle(t.Context(), first.ID, true); err == nil {
+		t.Error("the agent approved its own request")
+	}
+	approved := settle(t, guard, first, true)
+	gt.Expect(t, approved, safe, "operator-approved", "spend-limit")
+	// The first approval has taken its part of the budget.
+	overCap := settle(t, guard, second, true)
+	gt.Expect(t, overCap, reject, "verdict-stale", "spend-limit")
+	denied := settle(t, guard, third, false)
+	gt.Expect(t, denied, reject, "operator-denied", "spend-limit")
+
+	for name, id := range map[string]string{
+		"approved twice": first.ID, "approved after a denial": third.ID, "safe": approved.ID, "a reject": overCap.ID, "a denial": denied.ID,
+		"a dry run": dryRun.ID, "unknown": "none",
+	} {
+		if sealed, err := guard.Client(t, home.Operator).Settle(t.Context(), id, true); err == nil {
+			t.Errorf("%s: got %s", name, sealed)
+		}
+	}
+}
+
+func TestApprovalChecksAgain(t *testing.T) {
+	t.Parallel()
+	node, drainer := funded(t), devnet.At("Drainer")
+	node.Do(t, drainer, "aim(address)", usdc)
+	node.Do(t, usdc, approve, drainer, abi.MaxUint256)
+	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc)))
+
+	takesAll := guard.Check(t, gt.Call(drainer, "claimAirdrop()"))
+	node.Do(t, usdc, mint, wallet, dollars(500))
+	takesMore := settle(t, guard, takesAll, true)
+	if gt.Expect(t, takesMore, review, "verdict-stale", "metadata-untrusted"); !strings.Contains(takesMore.Findings[0].Message, "-1500 USDC, not -1000 USDC") {
+		t.Errorf("findings = %+v", takesMore.Findings)
+	}
+	node.Mine()
+	gt.Expect(t, settle(t, guard, takesMore, true), safe, "operator-approved", "metadata-untrusted")
+
+	open := guard.Check(t, gt.Call(drainer, "claimAirdrop()"))
+	node.Do(t, usdc, approve, drainer, 0)
+	gt.Expect(t, settle(t, guard, open, true), reject, "verdict-stale", "would-revert", "metadata-untrusted")
+}
+
+func TestApprovalNeedsTheChain(t *testing.T) {
+	t.Parallel()
+	node := relay.Start(t, funded(t).URL)
+	node.Without("eth_getBlockByNumber")
+	guard := gt.Start(t, gt.LocalConfig(node.URL, limitOn("native", "hard_cap: 2")))
+	unknown := gt.Call(gadget, "mystery()")
+	gt.Expect(t, guard.Check(t, unknown.Paying(ether(3))), reject, "simulation-failed", "spend-limit")
+	gt.Expect(t, settle(t, guard, guard.Check(t, unknown.Paying(ether(1))), true), review, "verdict-stale", "simulation-failed")
+}
+
+func TestWaitingForTheOutcome(t *testing.T) {
+	t.Parallel()
+	guard := gt.Start(t, gt.LocalConfig(funded(t).URL))
+	open := guard.Check(t, pay(300))
+	await := func(seconds string) *verdict.Verdict {
+		sealed, err := guard.Client(t, home.Agent).Get(t.Context(), "/v1/verdicts/"+open.ID, url.Values{"wait": {seconds}})
+		return opened(t, guard, sealed, err)
+	}
+	began := time.Now()
+	if v := await("1"); v.ID != open.ID || time.Since(began) < time.Second {
+		t.Errorf("after %s with no word from the operator, got %+v", time.Since(began), v)
+	}
+
+	approved := make(chan *verdict.Verdict, 1)
+	time.AfterFunc(200*time.Millisecond, func() {
+		defer close(approved)
+		approved <- settle(t, guard, open, true)
+	})
+	if got, want := await("30"), <-approved; want == nil || got.ID != want.ID {
+		t.Errorf("got %+v, want the approval", got)
+	}
+}
+
+func TestReload(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	before := gt.LocalConfig(node.URL)
+	guard := gt.Start(t, before)
+	reload := func(text string) error {
+		return guard.Reload(func() (*config.Config, error) { return config.Parse([]byte(text)) })
+	}
+	allowed := guard.Check(t, pay(1))
+	gt.Must(t, reload(before+fmt.Sprintf("blocked: [%s]", friend)))
+	blocked := guard.Check(t, pay(1))
+	if gt.Expect(t, blocked, reject, "address-blocked"); blocked.Evidence.PolicyHash == allowed.Evidence.PolicyHash {
+		t.Error("the policy's hash has not changed")
+	}
+	for _, bad := range []string{before + "blocked: [0x12]", "", strings.Replace(before, "id: 1337", "id: 1338", 1), strings.Replace(before, weth.Hex(), usdc.Hex(), 1)} {
+		if err := reload(bad); err == nil || guard.Check(t, pay(1)).Evidence.PolicyHash != blocked.Evidence.PolicyHash {
+			t.Errorf("%q was put in force", bad)
+		}
+	}
+}
+
+func TestPolicy(t *testing.T) {
+	t.Parallel()
+	node, taxed := funded(t), devnet.At("TaxToken")
+	fund(t, node, taxed, "TAX", 18)
+	costly := gt.Tx{To: friend, Gas: 1_000_000, GasPrice: 2e9}
+	for policy, s := range map[string]scenario{
+		"min_trust: builtin":                                     {pay(1), review, "metadata-untrusted", "-1 USDC", "min_trust"},
+		"severity: {spend-limit: reject}":                        {pay(251), reject, "spend-limit", "-251 USDC", ""},
+		"severity: {spend-limit: note}":                          {pay(251), safe, "spend-limit", "-251 USDC", ""},
+		"severity: {fee-excessive: note}, fees: [{max: 0.0001}]": {costly, reject, "fee-excessive", "", ""},
+		"fees: [{max: 0.002}]":                                   {costly, safe, "", "", ""},
+		"fees: [{max: 0.0019}]":                                  {costly, review, "fee-excessive", "", "0.002 ETH"},
+		"fees: [{max: 0.001, hard_cap: 0.0019}]":                 {costly, reject, "fee-excessive", "", ""},
+		fmt.Sprintf(tokenFee, taxed, "10"):                       {gt.Call(taxed, transfer, friend, ether(10)), safe, "", "-10 TAX", ""},
+		fmt.Sprintf(tokenFee, taxed, "9.99%"):                    {gt.Call(taxed, transfer, friend, ether(10)), review, "token-amount-mismatch metadata-untrusted", "-10 TAX", ""},
+	} {
+		play(t, gt.Start(t, gt.LocalConfig(node.URL)+"policy: {"+policy+"}"), map[string]scenario{policy: s})
+	}
+}
+
+const tokenFee = "token_fees: [{token: %s, percent: %s}]"
+
+func TestExpect(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	expecting := func(tx gt.Tx, expect string) gt.Tx {
+		tx.Expect = []byte(strings.NewReplacer("USDC", `"`+usdc.Hex()+`"`, "FRIEND", `"`+friend.Hex()+`"`, "ROUTER", `"`+router.Hex()+`"`).Replace(expect))
+		return tx
+	}
+	const five = `{"out": [{"asset": USDC, "max": "5", "to": FRIEND}]}`
+	wrap := gt.Call(weth, "deposit()").Paying(ether(1))
+	play(t, w.guard, map[string]scenario{
+		"as stated":        {expecting(pay(5), five), safe, "", "-5 USDC", ""},
+		"less":             {expecting(pay(4), five), safe, "", "-4 USDC", ""},
+		"more":             {expecting(pay(6), five), reject, "intent-mismatch", "-6 USDC", "more than was expected"},
+		"another payee":    {expecting(gt.Call(usdc, transfer, stranger, dollars(5)), five), reject, "intent-mismatch", "-5 USDC", stranger.Hex()},
+		"another asset":    {expecting(gt.Tx{To: friend, Value: ether(1)}, five), reject, "intent-mismatch", "-1 ETH", ""},
+		"nothing stated":   {expecting(pay(1), `{}`), reject, "intent-mismatch", "-1 USDC", ""},
+		"18 decimals":      {expecting(gt.Call(usdc, transfer, friend, ether(5)), five), reject, "amount-scale would-revert", "", "10^12 times the 5"},
+		"no decimals":      {expecting(gt.Call(usdc, transfer, friend, 5), five), reject, "amount-scale", "-0.000005 USDC", "10^6 times less"},
+		"it comes back":    {expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1}]}`), safe, "", "-1 ETH, 1 WETH", ""},
+		"less comes back":  {expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1.1}]}`), reject, "intent-mismatch", "-1 ETH, 1 WETH", "only 1 WETH"},
+		"an allowance":     {expecting(gt.Call(usdc, approve, router, dollars(5)), `{"approvals": [{"asset": USDC, "spender": ROUTER, "max": 5}]}`), safe, "", "", ""},
+		"an unstated one":  {expecting(gt.Call(usdc, approve, router, dollars(5)), five), reject, "intent-mismatch", "", "not expected"},
+		"no word, and all": {pay(1000), review, "amount-scale spend-limit", "-1000 USDC", "state it in expect"},
+		"all, as stated":   {expecting(pay(1000), `{"out": [{"asset": USDC, "max": 1000}]}`), review, "spend-limit", "-1000 USDC", ""},
+	})
+}

@@ -1,0 +1,94 @@
+package scenarios
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/core/vm/program"
+
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
+)
+
+// unwatched trusts a contract and has no wallet, so that no watcher adds its own requests.
+func unwatched(t *testing.T, url string, trusted common.Address) *gt.Guard {
+	return gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]", url, trusted))
+}
+
+// A contract that is named in the calldata and reads its storage is asked for a balance, whatever its code.
+func TestNoInstructionCrashesAQuery(t *testing.T) {
+	t.Parallel()
+	contracts := map[common.Address][]byte{}
+	for op := range 256 {
+		code := program.New().Push(0).Op(vm.SLOAD)
+		for range 17 { // the most that an instruction takes
+			code.Push(0)
+		}
+		contracts[common.Address{0xc0, 0xff, 0xee, 19: byte(op)}] = code.Op(vm.OpCode(op)).Bytes()
+	}
+	guard := unwatched(t, gt.StartNode(t, devnet.Options{Code: contracts}).URL, gadget)
+	for contract := range contracts {
+		for _, found := range guard.Check(t, fromWallet(gt.Call(contract, "poke(address)", contract))).Findings {
+			if strings.Contains(found.Message, "internal error") {
+				t.Errorf("%s: %s", vm.OpCode(contract[19]), found.Message)
+			}
+		}
+	}
+}
+
+func TestOnePrefetchThatFallsShortIsNotTheLast(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{})
+	many := fromWallet(gt.Call(gadget, "readSlots(uint256)", 450)) // more than are read one at a time
+	t.Run("the node refused it", func(t *testing.T) {
+		endpoint := relay.Start(t, node.URL)
+		guard := unwatched(t, endpoint.URL, gadget)
+		endpoint.OnCall(func(call *relay.Call) string {
+			if slices.Contains([]string{"debug_traceCall", "eth_createAccessList"}, call.Method) {
+				return relay.Drop
+			}
+			return ""
+		})
+		gt.Expect(t, guard.Check(t, fromWallet(gt.Call(gadget, "readSlots(uint256)", 900))), review, "simulation-failed")
+		endpoint.OnCall(nil)
+		gt.Expect(t, guard.Check(t, fromWallet(gt.Call(gadget, "readSlots(uint256)", 900))), safe)
+	})
+	t.Run("it ran out of gas", func(t *testing.T) {
+		guard, starved := unwatched(t, node.URL, gadget), many
+		gt.Expect(t, guard.Check(t, fromWallet(gt.Call(gadget, "readSlots(uint256)", 1))), safe)
+		starved.Gas = 40_000
+		if guard.Check(t, starved).Decision == safe {
+			t.Error("it cannot read so much with so little gas")
+		}
+		gt.Expect(t, guard.Check(t, many), safe)
+	})
+}
+
+// The call reads one slot. Asked for a balance, which this verdict never needs, the contract reads hundreds.
+func TestGuessingAheadCostsLittleTime(t *testing.T) {
+	t.Parallel()
+	slow, code := common.HexToAddress("0xc0ffee00000000000000000000000000000000c2"), program.New()
+	code.Push(0).Op(vm.SLOAD, vm.POP)
+	for slot := range 300 {
+		code.Push(slot).Op(vm.CALLER).Push(wallet).Op(vm.XOR, vm.MUL, vm.SLOAD, vm.POP) // slot 0 for the wallet
+	}
+	code.Push(0).Push(0).Op(vm.REVERT)
+	endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{slow: code.Bytes()}}).URL)
+	var trips atomic.Int32
+	endpoint.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
+		trips.Add(1)
+		time.Sleep(60 * time.Millisecond)
+		return false
+	})
+	v := unwatched(t, endpoint.URL, slow).Check(t, fromWallet(gt.Call(slow, "poke(address)", slow)))
+	if gt.Expect(t, v, reject, "would-revert"); trips.Load() > 30 {
+		t.Errorf("it took %d requests", trips.Load())
+	}
+}
