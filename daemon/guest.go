@@ -16,7 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/config"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 const (
@@ -84,7 +84,7 @@ func (g *Guest) becomeOwner(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	e := &engine{home: g.Home, log: g.Log, roles: pipeline.Stages}
+	e := &engine{home: g.Home, log: g.Log, roles: job.Stages}
 	e.onStop(release)
 	if err := g.start(ctx, e); err != nil {
 		return false, errors.Join(err, e.stop())

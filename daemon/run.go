@@ -14,7 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/config"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -30,7 +30,7 @@ type Daemon struct {
 // Start takes the home over, from a command if one owns it, and opens the ports.
 // ctx bounds only the start.
 func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logger) (*Daemon, error) {
-	return StartWith(ctx, h, cfg, Options{Roles: pipeline.Stages, Log: log})
+	return StartWith(ctx, h, cfg, Options{Roles: job.Stages, Log: log})
 }
 
 // Options are the choices that the config file does not hold.

@@ -18,6 +18,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/proof"
 )
 
@@ -56,7 +57,7 @@ func (w *Worker) start(ctx context.Context, roles Roles) (err error) {
 		return err
 	}
 	e.onStopDo(e.bus.Stop)
-	if roles.Has(pipeline.Decode) {
+	if roles.Has(job.Decode) {
 		if e.catalog, err = OpenCatalog(e.home, e.config, e.log); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/fair"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 // These limit the jobs that are in the stages. Further ones wait outside the queues, where jobTime does not run against them.
@@ -46,9 +47,9 @@ func newAdmission() *admission {
 }
 
 // admit waits until a job of the given size may start. A watcher's job is never refused.
-func (a *admission) admit(ctx context.Context, job *Job, size int) (leave func(), err error) {
-	share := job.Share
-	if !job.Source.Asks() {
+func (a *admission) admit(ctx context.Context, j *job.Job, size int) (leave func(), err error) {
+	share := j.Share
+	if !j.Source.Asks() {
 		return a.watched.Acquire(ctx, share)
 	}
 	if size <= request.SmallBytes {

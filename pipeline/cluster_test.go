@@ -18,11 +18,12 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-type stage = func(context.Context, *pipeline.Job) error
+type stage = func(context.Context, *job.Job) error
 
 // rig is a NATS server on which several pipelines stand for several processes.
 type rig struct {
@@ -49,28 +50,28 @@ func (r *rig) start(options pipeline.Options) *pipeline.Pipeline {
 	return p
 }
 
-func idle(context.Context, *pipeline.Job) error { return nil }
+func idle(context.Context, *job.Job) error { return nil }
 
 // owner leaves decode to workers. Its verdict is the job, as sign was given it.
 func (r *rig) owner() *pipeline.Pipeline {
-	return r.start(pipeline.Options{Verify: idle, Simulate: idle, Sign: func(job *pipeline.Job) (json.RawMessage, error) {
+	return r.start(pipeline.Options{Verify: idle, Simulate: idle, Sign: func(j *job.Job) (json.RawMessage, error) {
 		r.signed.Add(1)
-		return json.Marshal(job)
+		return json.Marshal(j)
 	}})
 }
 
 // judge gives up long before the pipeline would.
-func (r *rig) judge(p *pipeline.Pipeline, id string, source verdict.Source) (signed pipeline.Job, _ error) {
+func (r *rig) judge(p *pipeline.Pipeline, id string, source verdict.Source) (signed job.Job, _ error) {
 	ctx, cancel := context.WithTimeout(r.Context(), 12*time.Second)
 	defer cancel()
-	sealed, err := p.Judge(ctx, &pipeline.Job{ID: id, Source: source, Request: verdict.Request{DryRun: true}})
+	sealed, err := p.Judge(ctx, &job.Job{ID: id, Source: source, Request: verdict.Request{DryRun: true}})
 	if err == nil {
 		err = json.Unmarshal(sealed, &signed)
 	}
 	return signed, err
 }
 
-func (r *rig) expect(p *pipeline.Pipeline, id, wantErr string) (signed pipeline.Job) {
+func (r *rig) expect(p *pipeline.Pipeline, id, wantErr string) (signed job.Job) {
 	r.Helper()
 	signed, err := r.judge(p, id, verdict.Intent)
 	if (err == nil) != (wantErr == "") || !strings.Contains(fmt.Sprint(err), wantErr) || len(signed.Failures) > 0 {
@@ -82,7 +83,7 @@ func (r *rig) expect(p *pipeline.Pipeline, id, wantErr string) (signed pipeline.
 // stalling is a stage that says when it has a job, and keeps it until it is stopped.
 func stalling() (stage, <-chan struct{}) {
 	taken := make(chan struct{}, 1000)
-	return func(ctx context.Context, _ *pipeline.Job) error {
+	return func(ctx context.Context, _ *job.Job) error {
 		taken <- struct{}{}
 		<-ctx.Done()
 		return ctx.Err()
@@ -91,19 +92,19 @@ func stalling() (stage, <-chan struct{}) {
 
 func TestAWorkerCannotChangeWhatWasAsked(t *testing.T) {
 	r := newRig(t)
-	changes := map[string]func(*pipeline.Job){
-		"id":         func(j *pipeline.Job) { j.ID = "another" },
-		"source":     func(j *pipeline.Job) { j.Source = verdict.ByOperator },
-		"dry run":    func(j *pipeline.Job) { j.DryRun = false },
-		"subject":    func(j *pipeline.Job) { j.Subject.ChainID++ },
-		"settlement": func(j *pipeline.Job) { j.Settles = &pipeline.Settlement{VerdictID: "open", Approve: true} },
+	changes := map[string]func(*job.Job){
+		"id":         func(j *job.Job) { j.ID = "another" },
+		"source":     func(j *job.Job) { j.Source = verdict.ByOperator },
+		"dry run":    func(j *job.Job) { j.DryRun = false },
+		"subject":    func(j *job.Job) { j.Subject.ChainID++ },
+		"settlement": func(j *job.Job) { j.Settles = &job.Settlement{VerdictID: "open", Approve: true} },
 	}
 	owner := r.owner()
-	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
-		if change := changes[job.ID]; change != nil {
-			change(job)
+	r.start(pipeline.Options{Decode: func(_ context.Context, current *job.Job) error {
+		if change := changes[current.ID]; change != nil {
+			change(current)
 		}
-		job.Sent, job.Rechecks = new(pipeline.Sent), "another"
+		current.Sent, current.Rechecks = new(job.Sent), "another"
 		return nil
 	}})
 	for id := range changes {
@@ -135,8 +136,8 @@ func TestOnlyAnAwaitedJobIsSigned(t *testing.T) {
 func TestAWorkersFailureReachesTheCaller(t *testing.T) {
 	r := newRig(t)
 	owner := r.owner()
-	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
-		job.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
+	r.start(pipeline.Options{Decode: func(_ context.Context, j *job.Job) error {
+		j.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
 		return nil
 	}})
 	if _, err := r.judge(owner, "large", verdict.Intent); !errors.Is(err, pipeline.ErrUnavailable) || !errors.Is(err, pipeline.ErrUnjudgeable) {
@@ -170,7 +171,7 @@ func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
 func TestASlowStageKeepsItsJob(t *testing.T) {
 	r := newRig(t)
 	var runs atomic.Int32
-	r.start(pipeline.Options{Decode: func(context.Context, *pipeline.Job) error {
+	r.start(pipeline.Options{Decode: func(context.Context, *job.Job) error {
 		runs.Add(1)
 		time.Sleep(4 * time.Second) // longer than a silent worker is given
 		return nil
@@ -185,9 +186,9 @@ func TestQueuesThatVanishComeBack(t *testing.T) {
 	owner := r.owner()
 	decode, taken := stalling()
 	var stalls atomic.Bool
-	r.start(pipeline.Options{Decode: func(ctx context.Context, job *pipeline.Job) error {
+	r.start(pipeline.Options{Decode: func(ctx context.Context, j *job.Job) error {
 		if stalls.Swap(false) {
-			return decode(ctx, job)
+			return decode(ctx, j)
 		}
 		return nil
 	}})
@@ -219,13 +220,13 @@ func TestAJobStartsAgainWhenTheBasisChanges(t *testing.T) {
 	}
 	r.start(pipeline.Options{
 		Basis: basis(&workers), Follow: func(_ context.Context, b pipeline.Basis) { workers.Store(b.Policy) },
-		Decode: idle, Verify: idle, Simulate: func(_ context.Context, job *pipeline.Job) error {
-			job.Summary = workers.Load().(string)
+		Decode: idle, Verify: idle, Simulate: func(_ context.Context, j *job.Job) error {
+			j.Summary = workers.Load().(string)
 			owners.Store("new")
 			return nil
 		},
 	})
-	owner := r.start(pipeline.Options{Basis: basis(&owners), Sign: func(job *pipeline.Job) (json.RawMessage, error) { return json.Marshal(job) }})
+	owner := r.start(pipeline.Options{Basis: basis(&owners), Sign: func(j *job.Job) (json.RawMessage, error) { return json.Marshal(j) }})
 	if signed := r.expect(owner, "job", ""); signed.Summary != "new" {
 		t.Errorf("what was signed was found under the %s policy", signed.Summary)
 	}
@@ -238,11 +239,11 @@ func TestAJobStartsAgainAfterAReloadJustBeforeItsCommit(t *testing.T) {
 	owner := r.start(pipeline.Options{
 		Verify: idle, Decode: idle, Simulate: idle,
 		Basis: func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} },
-		Sign: func(job *pipeline.Job) (json.RawMessage, error) {
-			if policy.Store("new"); job.PolicyHash != "new" {
+		Sign: func(j *job.Job) (json.RawMessage, error) {
+			if policy.Store("new"); j.PolicyHash != "new" {
 				return nil, pipeline.ErrReloaded
 			}
-			return json.Marshal(job)
+			return json.Marshal(j)
 		},
 	})
 	r.expect(owner, "job", "")
@@ -250,7 +251,7 @@ func TestAJobStartsAgainAfterAReloadJustBeforeItsCommit(t *testing.T) {
 
 func TestAFullLaneLeavesRoomInTheOther(t *testing.T) {
 	r := newRig(t)
-	owner := r.start(pipeline.Options{Sign: func(*pipeline.Job) (json.RawMessage, error) { return []byte("{}"), nil }})
+	owner := r.start(pipeline.Options{Sign: func(*job.Job) (json.RawMessage, error) { return []byte("{}"), nil }})
 	for range 10_000 {
 		gt.Must(t, r.js.Conn().Publish("stage.verify.watched", nil))
 	}
@@ -283,10 +284,10 @@ func TestWatchedJobsWaitForANodeSideBySide(t *testing.T) {
 func TestAJobThatCannotBeReadBackIsUnjudgeable(t *testing.T) {
 	r := newRig(t)
 	owner := r.owner()
-	r.start(pipeline.Options{Decode: func(_ context.Context, job *pipeline.Job) error {
-		job.Subject.Tx = &verdict.Tx{AccessList: types.AccessList{{}}} // whose keys are written as null, and must not be
-		if job.ID == "unwritable" {
-			job.Subject.TypedData = []byte("{")
+	r.start(pipeline.Options{Decode: func(_ context.Context, j *job.Job) error {
+		j.Subject.Tx = &verdict.Tx{AccessList: types.AccessList{{}}} // whose keys are written as null, and must not be
+		if j.ID == "unwritable" {
+			j.Subject.TypedData = []byte("{")
 		}
 		return nil
 	}})

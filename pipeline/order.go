@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 // order is a job that the owner waits for, as the owner sent it.
 type order struct {
 	ticket  string
-	job     Job
+	job     job.Job
 	data    []byte
 	claimed atomic.Bool // by sign, so any other copy is a repeat
 
@@ -25,16 +27,16 @@ type order struct {
 }
 
 // Judge runs a job, and returns its verdict as it was signed and stored. Only the owner may call it.
-func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error) {
-	data, err := marshal(job)
+func (p *Pipeline) Judge(ctx context.Context, j *job.Job) (json.RawMessage, error) {
+	data, err := marshal(j)
 	if err = errors.Join(err, p.Attended()); err != nil {
-		return nil, p.unavailable(job.ID, err)
+		return nil, p.unavailable(j.ID, err)
 	}
-	leave, err := p.admission.admit(ctx, job, len(data))
+	leave, err := p.admission.admit(ctx, j, len(data))
 	if err != nil {
 		return nil, err
 	}
-	o, isNew := p.place(job, data)
+	o, isNew := p.place(j, data)
 	if isNew {
 		// The order keeps its place until it ends, or a caller could get more than its share by hanging up.
 		context.AfterFunc(o.timeUp, leave)
@@ -51,14 +53,14 @@ func (p *Pipeline) Judge(ctx context.Context, job *Job) (json.RawMessage, error)
 }
 
 // place returns the order for a job's id, which it makes unless one is under way.
-func (p *Pipeline) place(job *Job, data []byte) (_ *order, isNew bool) {
+func (p *Pipeline) place(j *job.Job, data []byte) (_ *order, isNew bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if o := p.byID[job.ID]; o != nil {
+	if o := p.byID[j.ID]; o != nil {
 		return o, false
 	}
 	timeUp, cancel := context.WithTimeout(p.life, jobTime)
-	o := &order{ticket: rand.Text(), job: *job, data: data, timeUp: timeUp, ready: make(chan struct{})}
+	o := &order{ticket: rand.Text(), job: *j, data: data, timeUp: timeUp, ready: make(chan struct{})}
 	spare := context.AfterFunc(timeUp, func() {
 		if p.life.Err() != nil {
 			p.deliver(o, nil, errors.New("it is stopping"))
@@ -70,7 +72,7 @@ func (p *Pipeline) place(job *Job, data []byte) (_ *order, isNew bool) {
 		spare()
 		cancel()
 	}
-	p.byID[job.ID], p.byTicket[o.ticket] = o, o
+	p.byID[j.ID], p.byTicket[o.ticket] = o, o
 	return o, true
 }
 
@@ -84,7 +86,7 @@ func (p *Pipeline) order(ticket string) *order {
 // send starts a job from the beginning. Of several copies, the first to reach sign counts.
 func (p *Pipeline) send(ctx context.Context, o *order) {
 	s := slip{Ticket: o.ticket, Left: chainTime, Basis: p.basis()}
-	if err := p.enqueue(ctx, queueOf(Verify, &o.job), s, o.data); err != nil && !o.claimed.Load() {
+	if err := p.enqueue(ctx, queueOf(job.Verify, &o.job), s, o.data); err != nil && !o.claimed.Load() {
 		p.deliver(o, nil, err)
 	}
 }
@@ -118,25 +120,25 @@ func (p *Pipeline) sign(s slip, data []byte) error {
 	if o == nil {
 		return nil
 	}
-	if err := p.inStep(Sign, s.Basis); err != nil {
+	if err := p.inStep(job.Sign, s.Basis); err != nil {
 		return err
 	}
-	job, err := unmarshal(data)
+	j, err := unmarshal(data)
 	if err != nil {
 		return err
 	}
-	if !o.isAnsweredBy(job) {
+	if !o.isAnsweredBy(j) {
 		return errors.New("a worker sent back another request than it was given")
 	}
 	if o.claimed.Swap(true) {
 		return nil
 	}
-	job.Rechecks, job.Sent, job.Queue, job.Patient = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.Patient
-	job.Share, job.Quota = o.job.Share, o.job.Quota
-	job.PolicyHash = s.Basis.Policy
+	j.Rechecks, j.Sent, j.Queue, j.Patient = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.Patient
+	j.Share, j.Quota = o.job.Share, o.job.Quota
+	j.PolicyHash = s.Basis.Policy
 	var verdict json.RawMessage
-	err = p.shielded(Sign, func() (err error) {
-		verdict, err = p.Sign(job)
+	err = p.shielded(job.Sign, func() (err error) {
+		verdict, err = p.Sign(j)
 		return err
 	})
 	if errors.Is(err, ErrReloaded) {
@@ -148,17 +150,17 @@ func (p *Pipeline) sign(s slip, data []byte) error {
 }
 
 // isAnsweredBy reports whether a job has come back with the order's request, source and settlement.
-func (o *order) isAnsweredBy(job *Job) bool {
+func (o *order) isAnsweredBy(current *job.Job) bool {
 	sent := o.job
-	if given, found := sent.Subject.SafeTx, job.Subject.SafeTx; sent.Sent != nil && given != nil && found != nil {
+	if given, found := sent.Subject.SafeTx, current.Subject.SafeTx; sent.Sent != nil && given != nil && found != nil {
 		completed := *given
 		completed.Nonce = found.Nonce // which an execution's call does not hold, and verify finds
 		sent.Subject.SafeTx = &completed
 	}
-	terms := func(j *Job) ([]byte, error) {
-		return marshal(&Job{ID: j.ID, Source: j.Source, Request: j.Request, Settles: j.Settles})
+	terms := func(j *job.Job) ([]byte, error) {
+		return marshal(&job.Job{ID: j.ID, Source: j.Source, Request: j.Request, Settles: j.Settles})
 	}
 	want, wantErr := terms(&sent)
-	got, gotErr := terms(job)
+	got, gotErr := terms(current)
 	return wantErr == nil && gotErr == nil && bytes.Equal(want, got)
 }

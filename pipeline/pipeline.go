@@ -21,18 +21,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
-)
 
-// The stages, in order.
-const (
-	Verify   = "verify"
-	Decode   = "decode"
-	Simulate = "simulate"
-	Sign     = "sign"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
-
-// Stages lists the stages in order.
-var Stages = []string{Verify, Decode, Simulate, Sign}
 
 // MaxJobBytes bounds a job between stages, and so a verdict.
 const MaxJobBytes = 6 << 20
@@ -55,10 +46,10 @@ type Options struct {
 	JetStream jetstream.JetStream
 	Replicas  int // of each queue; zero for one
 	// A stage that is nil is left to other processes.
-	Verify, Decode, Simulate func(context.Context, *Job) error
+	Verify, Decode, Simulate func(context.Context, *job.Job) error
 	// Sign commits a job's verdict, and returns it. For an id that it has
 	// committed before, it returns that verdict. It is set only in the owner.
-	Sign func(*Job) (json.RawMessage, error)
+	Sign func(*job.Job) (json.RawMessage, error)
 	// Basis says what this process works from. It may be nil if that never changes, and there is no other.
 	Basis func() Basis
 	// Follow, if set, is a worker's chance to take on the owner's basis before a job.
@@ -116,13 +107,13 @@ func (p *Pipeline) isOwner() bool { return p.Sign != nil }
 // workOf returns nil for a stage that this process does not run.
 func (p *Pipeline) workOf(stage string) work {
 	switch {
-	case stage == Verify && p.Verify != nil:
-		return p.step(Verify, p.Verify, Decode)
-	case stage == Decode && p.Decode != nil:
-		return p.step(Decode, p.Decode, Simulate)
-	case stage == Simulate && p.Simulate != nil:
-		return p.step(Simulate, p.Simulate, Sign)
-	case stage == Sign && p.Sign != nil:
+	case stage == job.Verify && p.Verify != nil:
+		return p.step(job.Verify, p.Verify, job.Decode)
+	case stage == job.Decode && p.Decode != nil:
+		return p.step(job.Decode, p.Decode, job.Simulate)
+	case stage == job.Simulate && p.Simulate != nil:
+		return p.step(job.Simulate, p.Simulate, job.Sign)
+	case stage == job.Sign && p.Sign != nil:
 		return p.sign
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -28,26 +29,26 @@ func TestBrokenStages(t *testing.T) {
 	js, err := jetstream.New(b.Stages)
 	gt.Must(t, err)
 
-	stage := func(name string) func(context.Context, *pipeline.Job) error {
-		return func(_ context.Context, job *pipeline.Job) error {
-			switch job.ID {
+	stage := func(name string) func(context.Context, *job.Job) error {
+		return func(_ context.Context, j *job.Job) error {
+			switch j.ID {
 			case name + " panics":
 				panic("boom")
 			case name + " fails":
 				return errors.New("no luck")
 			case name + " overflows":
-				job.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
+				j.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
 			}
 			return nil
 		}
 	}
 	p, err := pipeline.Start(t.Context(), pipeline.Options{
 		JetStream: js, Log: quiet, Verify: stage("verify"), Decode: stage("decode"), Simulate: stage("simulate"),
-		Sign: func(job *pipeline.Job) (json.RawMessage, error) {
-			if err := stage("sign")(t.Context(), job); err != nil {
+		Sign: func(j *job.Job) (json.RawMessage, error) {
+			if err := stage("sign")(t.Context(), j); err != nil {
 				return nil, err
 			}
-			return json.Marshal(rules.Apply(rules.Facts{Job: job, Network: chain.Known()[0], Policy: new(policy.Policy)}))
+			return json.Marshal(rules.Apply(rules.Facts{Job: j, Network: chain.Known()[0], Policy: new(policy.Policy)}))
 		},
 	})
 	gt.Must(t, err)
@@ -62,8 +63,8 @@ func TestBrokenStages(t *testing.T) {
 		"sign panics":      "could not give a verdict: an internal error",
 		"sign fails":       "could not give a verdict: no luck",
 	} {
-		job := &pipeline.Job{ID: id, Request: verdict.Request{Subject: verdict.Subject{From: &chain.Asker}}}
-		findings, err := p.Judge(t.Context(), job)
+		j := &job.Job{ID: id, Request: verdict.Request{Subject: verdict.Subject{From: &chain.Asker}}}
+		findings, err := p.Judge(t.Context(), j)
 		if errors.Is(err, pipeline.ErrUnavailable) {
 			findings = []byte(err.Error())
 		}

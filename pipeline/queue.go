@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 const (
@@ -33,14 +35,14 @@ const asked, watched = "asked", "watched"
 type queue struct{ stage, lane string }
 
 var queues = func() (all []queue) {
-	for _, stage := range Stages {
+	for _, stage := range job.Stages {
 		all = append(all, queue{stage, asked}, queue{stage, watched})
 	}
 	return all
 }()
 
-func queueOf(stage string, job *Job) queue {
-	if job.Source.Asks() {
+func queueOf(stage string, j *job.Job) queue {
+	if j.Source.Asks() {
 		return queue{stage, asked}
 	}
 	return queue{stage, watched}
@@ -74,10 +76,10 @@ func (p *Pipeline) consumer(ctx context.Context, q queue) (jetstream.Consumer, e
 
 // enqueue waits out an election or a queue that is being made again, but not one that is full.
 // ctx ends only that waiting, since others may await the job of a caller that has left.
-func (p *Pipeline) enqueue(ctx context.Context, q queue, s slip, job []byte) error {
+func (p *Pipeline) enqueue(ctx context.Context, q queue, s slip, j []byte) error {
 	for giveUp := time.Now().Add(ElectionTime); ; {
 		once, cancel := context.WithTimeout(p.life, askTime)
-		_, err := p.JetStream.PublishMsg(once, s.message(q.subject(), job), jetstream.WithRetryAttempts(0))
+		_, err := p.JetStream.PublishMsg(once, s.message(q.subject(), j), jetstream.WithRetryAttempts(0))
 		cancel()
 		switch {
 		case err == nil:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -42,7 +43,7 @@ func (p *Pipeline) hear(message *nats.Msg) {
 func (p *Pipeline) failed(s slip, cause error) {
 	switch o := p.order(s.Ticket); {
 	case o == nil || o.claimed.Load():
-	case p.inStep(Sign, s.Basis) != nil: // it is the owner that has moved on, by a reload or a sync
+	case p.inStep(job.Sign, s.Basis) != nil: // it is the owner that has moved on, by a reload or a sync
 		p.send(o.timeUp, o)
 	default:
 		p.deliver(o, nil, cause)

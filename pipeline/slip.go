@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 const slipHeader = "Clearwatch-Slip"
@@ -62,7 +64,7 @@ func (p *Pipeline) inStep(stage string, wanted Basis) error {
 		what = "its settings under chains differ"
 	case own.Policy != wanted.Policy:
 		what = "it has not got the policy in force"
-	case own.Descriptors != wanted.Descriptors && (stage == Decode || stage == Sign):
+	case own.Descriptors != wanted.Descriptors && (stage == job.Decode || stage == job.Sign):
 		what = "its descriptors, or its settings under metadata, differ"
 	default:
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -44,7 +45,7 @@ func TestASilentServerHoldsUpNoStop(t *testing.T) {
 	defer conn.Close()
 	r.js, err = jetstream.New(conn)
 	gt.Must(t, err)
-	owner := r.start(pipeline.Options{Verify: idle, Decode: idle, Simulate: idle, Sign: func(job *pipeline.Job) (json.RawMessage, error) { return json.Marshal(job) }})
+	owner := r.start(pipeline.Options{Verify: idle, Decode: idle, Simulate: idle, Sign: func(j *job.Job) (json.RawMessage, error) { return json.Marshal(j) }})
 	r.expect(owner, "heard", "")
 	l.cut.Store(true)
 
@@ -52,7 +53,7 @@ func TestASilentServerHoldsUpNoStop(t *testing.T) {
 	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	began := time.Now()
-	if _, err := owner.Judge(brief, &pipeline.Job{ID: "unheard", Source: verdict.FromBlock}); err == nil || errors.Is(err, pipeline.ErrUnjudgeable) || time.Since(began) > soon {
+	if _, err := owner.Judge(brief, &job.Job{ID: "unheard", Source: verdict.FromBlock}); err == nil || errors.Is(err, pipeline.ErrUnjudgeable) || time.Since(began) > soon {
 		t.Errorf("a watcher that was stopped got %v after %s", err, time.Since(began))
 	}
 	began = time.Now()

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 const (
@@ -25,7 +27,7 @@ type work func(s slip, data []byte) error
 
 // serve works on a queue's jobs until the pipeline stops.
 func (p *Pipeline) serve(q queue, do work) {
-	if q.lane == watched && q.stage != Sign { // which commits in groups
+	if q.lane == watched && q.stage != job.Sign { // which commits in groups
 		do = inTurns(do)
 	}
 	consumer, err := p.consumer(p.life, q)
@@ -130,7 +132,7 @@ func deliveries(message jetstream.Msg) uint64 {
 }
 
 // step is the work of one of the stages that read the chain.
-func (p *Pipeline) step(name string, stage func(context.Context, *Job) error, next string) work {
+func (p *Pipeline) step(name string, stage func(context.Context, *job.Job) error, next string) work {
 	return func(s slip, data []byte) error {
 		if p.Follow != nil {
 			p.Follow(p.life, s.Basis)
@@ -138,27 +140,27 @@ func (p *Pipeline) step(name string, stage func(context.Context, *Job) error, ne
 		if err := errors.Join(p.life.Err(), p.inStep(name, s.Basis)); err != nil {
 			return err
 		}
-		job, err := unmarshal(data)
+		j, err := unmarshal(data)
 		if err != nil {
 			return err
 		}
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(p.life, s.Left)
 		defer cancel()
-		if err := p.shielded(name, func() error { return stage(ctx, job) }); err != nil {
-			job.Failures = append(job.Failures, Failure{name, err.Error()})
+		if err := p.shielded(name, func() error { return stage(ctx, j) }); err != nil {
+			j.Failures = append(j.Failures, job.Failure{Stage: name, Cause: err.Error()})
 		} else {
-			job.Done = append(job.Done, name)
+			j.Done = append(j.Done, name)
 		}
 		s.Left -= time.Since(began)
 		// A stop is no finding, and the basis may have changed under the stage.
 		if err := errors.Join(p.life.Err(), p.inStep(name, s.Basis)); err != nil {
 			return err
 		}
-		if data, err = marshal(job); err != nil {
+		if data, err = marshal(j); err != nil {
 			return err
 		}
-		return p.enqueue(p.life, queueOf(next, job), s, data)
+		return p.enqueue(p.life, queueOf(next, j), s, data)
 	}
 }
 

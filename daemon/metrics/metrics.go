@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -42,7 +42,7 @@ func New(chains chain.Clients) *Metrics {
 			Name: "clearwatch_stage_failures_total", Help: "Jobs that a stage could not finish.",
 		}, []string{"stage"}),
 	}
-	for _, stage := range pipeline.Stages {
+	for _, stage := range job.Stages {
 		m.stageTimes.WithLabelValues(stage)
 		m.stageFailures.WithLabelValues(stage)
 	}

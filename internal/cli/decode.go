@@ -11,8 +11,8 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -68,25 +68,25 @@ func (a *app) decode(cmd *cobra.Command, input []byte) (decoded, error) {
 	if err != nil {
 		return decoded{}, err
 	}
-	job, current := &pipeline.Job{Request: parsed}, new(policy.Current)
+	j, current := &job.Job{Request: parsed}, new(policy.Current)
 	current.Store(cfg.Policy)
 	if op := parsed.Subject.UserOperation; op != nil {
-		job.Versions.EntryPoint = verify.EntryPointAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
+		j.Versions.EntryPoint = verify.EntryPointAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
 	}
-	if err := (decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}).Run(cmd.Context(), job); err != nil {
+	if err := (decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}).Run(cmd.Context(), j); err != nil {
 		return decoded{}, err
 	}
-	return decodedOf(job)
+	return decodedOf(j)
 }
 
-func decodedOf(job *pipeline.Job) (d decoded, err error) {
-	s := job.Subject
-	d = decoded{ChainID: s.ChainID, Wallet: s.Wallet(), Request: job.Request, Summary: job.Summary, Calls: job.Calls, Descriptors: job.Descriptors}
-	d.Digest, err = request.Digest(s, job.Versions)
+func decodedOf(j *job.Job) (d decoded, err error) {
+	s := j.Subject
+	d = decoded{ChainID: s.ChainID, Wallet: s.Wallet(), Request: j.Request, Summary: j.Summary, Calls: j.Calls, Descriptors: j.Descriptors}
+	d.Digest, err = request.Digest(s, j.Versions)
 	switch {
 	case s.Kind == verdict.SafeExecution:
 		d.SafeTxHash, d.Assumed = new(d.Digest), "the Safe is version 1.3.0 or later"
-	case s.Kind == verdict.UserOp && job.Versions.EntryPoint == "":
+	case s.Kind == verdict.UserOp && j.Versions.EntryPoint == "":
 		d.Assumed = "the EntryPoint is version 0.8"
 	}
 	return d, err

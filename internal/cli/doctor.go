@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon/doctor"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -43,7 +43,7 @@ Exit status: 0 no failures, 1 failures, 2 the config does not load.`,
 		if err != nil {
 			return err
 		}
-		o.Worker = !roles.Has(pipeline.Sign)
+		o.Worker = !roles.Has(job.Sign)
 		done := busy(cmd, "Trying each endpoint")
 		report := doctor.Run(cmd.Context(), o)
 		if done(); cmd.Context().Err() != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -33,7 +33,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func rolesFlag(cmd *cobra.Command) {
-	cmd.Flags().String("roles", strings.Join(pipeline.Stages, ","), "the stages to run, on a NATS cluster; without sign, it is a worker for a daemon elsewhere")
+	cmd.Flags().String("roles", strings.Join(job.Stages, ","), "the stages to run, on a NATS cluster; without sign, it is a worker for a daemon elsewhere")
 }
 
 func rolesOf(cmd *cobra.Command, cfg *config.Config) (daemon.Roles, error) {
@@ -60,7 +60,7 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if !roles.Has(pipeline.Sign) {
+	if !roles.Has(job.Sign) {
 		worker, err := daemon.StartWorker(cmd.Context(), h, cfg, roles, logger(cmd, slog.LevelInfo))
 		if err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/hints"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -38,7 +38,7 @@ type call struct {
 	*reader
 	frame
 	node
-	reading pipeline.Reading
+	reading job.Reading
 
 	target verdict.Account
 	args   abi.Value
@@ -89,7 +89,7 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 		c.To = new(f.to)
 	}
 	place := len(r.Readings) // so that a call comes before those inside it
-	r.Readings = append(r.Readings, pipeline.Reading{})
+	r.Readings = append(r.Readings, job.Reading{})
 	read(c)
 	c.Intent = verdict.Clean(c.Intent, maxLabel)
 	if len(c.Calls) == 0 && r.signedDepth == 0 {
@@ -99,7 +99,7 @@ func (r *reader) within(f frame, read func(*call)) (node, bool) {
 	c.reading.From, c.reading.To, c.reading.Value, c.reading.Trust = f.from, c.To, f.value, c.Trust
 	c.reading.DataHash = crypto.Keccak256Hash(f.data)
 	// The steps of a multicall or a router run as one call, so that call is open if one of them is.
-	isOpenStep := func(step pipeline.Reading) bool {
+	isOpenStep := func(step job.Reading) bool {
 		return step.IsOpen() && step.From == f.from && step.To != nil && *step.To == f.to && f.from != f.to
 	}
 	if slices.ContainsFunc(r.Readings[place+1:], isOpenStep) {

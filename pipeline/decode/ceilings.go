@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -51,11 +51,11 @@ func (c *call) ceiling(token common.Address, most abi.Value) {
 	}
 }
 
-func (c *call) newCeiling(token common.Address, most verdict.Amount) pipeline.Ceiling {
-	return pipeline.Ceiling{Call: c.wholeID(), Token: c.token(token).Token, Most: most}
+func (c *call) newCeiling(token common.Address, most verdict.Amount) job.Ceiling {
+	return job.Ceiling{Call: c.wholeID(), Token: c.token(token).Token, Most: most}
 }
 
 // wholeID names the call that a run will show. For a step of a multicall, that is the multicall.
-func (c *call) wholeID() pipeline.CallID {
-	return pipeline.CallID{From: c.from, To: c.to, DataHash: crypto.Keccak256Hash(c.whole.data)}
+func (c *call) wholeID() job.CallID {
+	return job.CallID{From: c.from, To: c.to, DataHash: crypto.Keccak256Hash(c.whole.data)}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -40,27 +40,27 @@ type Stage struct {
 }
 
 // Run sets the job's calls, summary and meaning, as far as it gets.
-func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
-	client := s.Chains[job.Subject.ChainID]
+func (s Stage) Run(ctx context.Context, j *job.Job) error {
+	client := s.Chains[j.Subject.ChainID]
 	r := &reader{
-		ctx: ctx, job: job, Meaning: &job.Meaning, network: client.Network, policy: s.Policy.Load(), catalog: s.Catalog, attester: s.Attester,
+		ctx: ctx, job: j, Meaning: &j.Meaning, network: client.Network, policy: s.Policy.Load(), catalog: s.Catalog, attester: s.Attester,
 		identified: map[common.Address]verdict.Account{},
 	}
-	if job.Block != nil {
-		r.state = client.At(job.Block)
+	if j.Block != nil {
+		r.state = client.At(j.Block)
 	}
-	if wallet := job.Subject.Wallet(); wallet != nil {
+	if wallet := j.Subject.Wallet(); wallet != nil {
 		r.wallet = *wallet
 	}
 	r.act(r.wallet)
-	r.examine("The note", job.Note, true)
+	r.examine("The note", j.Note, true)
 
-	nodes := r.subject(job.Subject)
-	job.Calls, job.Summary = callsOf(nodes), verdict.Clean(sentenceOf(nodes), maxSummary)
-	if job.Subject.Concerns != nil {
+	nodes := r.subject(j.Subject)
+	j.Calls, j.Summary = callsOf(nodes), verdict.Clean(sentenceOf(nodes), maxSummary)
+	if j.Subject.Concerns != nil {
 		// Someone else's words are shown. Only what they did to the wallet is judged.
-		job.Summary = verdict.Clean("In a transaction of "+r.name(*job.Subject.From)+": "+job.Summary, maxSummary)
-		job.Meaning, job.Dependencies = pipeline.Meaning{Actors: []common.Address{r.wallet}}, nil
+		j.Summary = verdict.Clean("In a transaction of "+r.name(*j.Subject.From)+": "+j.Summary, maxSummary)
+		j.Meaning, j.Dependencies = job.Meaning{Actors: []common.Address{r.wallet}}, nil
 		return nil
 	}
 	r.meetParties()
@@ -144,7 +144,7 @@ func (r *reader) act(account common.Address) {
 
 func (r *reader) examine(what, text string, prose bool) {
 	if text != "" {
-		r.Texts = append(r.Texts, pipeline.Text{What: what, Raw: text[:min(len(text), maxText)], Prose: prose})
+		r.Texts = append(r.Texts, job.Text{What: what, Raw: text[:min(len(text), maxText)], Prose: prose})
 	}
 }
 

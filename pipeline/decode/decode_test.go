@@ -19,7 +19,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -35,14 +35,14 @@ var (
 	transfer  = []byte(devnet.Calldata("transfer(address,uint256)", common.Address{0xbb}, 5_000_000))
 )
 
-func read(subject verdict.Subject, files *catalog.Catalog) (*pipeline.Job, error) {
+func read(subject verdict.Subject, files *catalog.Catalog) (*job.Job, error) {
 	current := new(policy.Current)
 	current.Store(new(policy.Policy))
-	job := &pipeline.Job{Request: verdict.Request{Subject: subject}}
-	return job, Stage{Chains: chain.NewClients(ethereum), Policy: current, Catalog: files}.Run(context.Background(), job)
+	j := &job.Job{Request: verdict.Request{Subject: subject}}
+	return j, Stage{Chains: chain.NewClients(ethereum), Policy: current, Catalog: files}.Run(context.Background(), j)
 }
 
-func readCall(to common.Address, data []byte) (*pipeline.Job, error) {
+func readCall(to common.Address, data []byte) (*job.Job, error) {
 	return read(verdict.Subject{Kind: verdict.Transaction, ChainID: 1, From: &wallet, Tx: &verdict.Tx{BatchCall: verdict.BatchCall{To: &to, Data: data}}}, nil)
 }
 
@@ -71,13 +71,13 @@ func TestSampleIsReadToItsLastCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	job, err := read(sample(t), files)
+	j, err := read(sample(t), files)
 	const want = "handleOps[UserOperation[executeBatch[approve swapTokensSingleV3ERC20ToERC20 transfer]]]"
-	if got := outline(job.Calls); err != nil || got != want {
-		t.Errorf("got %s, %v\n%s", got, err, job.Summary)
+	if got := outline(j.Calls); err != nil || got != want {
+		t.Errorf("got %s, %v\n%s", got, err, j.Summary)
 	}
-	if slices.ContainsFunc(job.Meaning.Readings, func(r pipeline.Reading) bool { return r.Trust == verdict.TrustNone }) {
-		t.Errorf("some call was not read: %+v", job.Meaning.Readings)
+	if slices.ContainsFunc(j.Meaning.Readings, func(r job.Reading) bool { return r.Trust == verdict.TrustNone }) {
+		t.Errorf("some call was not read: %+v", j.Meaning.Readings)
 	}
 }
 
@@ -103,8 +103,8 @@ func TestSmartAccounts(t *testing.T) {
 		"ERC-7579 batch":    {devnet.Calldata(modular, mode(1), batch), "Send 5 USDC"},
 		"ERC-7579 delegate": {devnet.Calldata(modular, mode(0xff), slices.Concat(usdc[:], transfer)), "Run the code of USDC"},
 	} {
-		if job, err := readCall(wallet, tc.data); err != nil || !strings.HasPrefix(job.Summary, tc.says) {
-			t.Errorf("%s: got %q, %v", name, job.Summary, err)
+		if j, err := readCall(wallet, tc.data); err != nil || !strings.HasPrefix(j.Summary, tc.says) {
+			t.Errorf("%s: got %q, %v", name, j.Summary, err)
 		}
 	}
 }
@@ -140,8 +140,8 @@ func TestLimits(t *testing.T) {
 		"a huge length":      {usdc, append(wide(1, transfer)[:36], bytes.Repeat([]byte{0x7f}, 64)...), true},
 	} {
 		began := time.Now()
-		job, err := readCall(tc.to, tc.data)
-		malformed := slices.ContainsFunc(job.Meaning.Readings, func(r pipeline.Reading) bool { return r.Malformed != "" })
+		j, err := readCall(tc.to, tc.data)
+		malformed := slices.ContainsFunc(j.Meaning.Readings, func(r job.Reading) bool { return r.Malformed != "" })
 		if refused := err != nil || malformed; refused != tc.refused || time.Since(began) > 2*time.Second {
 			t.Errorf("%s: after %s, malformed = %t and the error is %v", name, time.Since(began), malformed, err)
 		}
@@ -167,7 +167,7 @@ func seeds(t testing.TB) map[common.Address][]byte {
 
 // problemWith wants a reading of every call that is shown, so that the rules see all that a reader does.
 func problemWith(to common.Address, data []byte) string {
-	job, _ := readCall(to, data)
+	j, _ := readCall(to, data)
 	var count func([]verdict.Call) int
 	count = func(calls []verdict.Call) int {
 		n := len(calls)
@@ -176,8 +176,8 @@ func problemWith(to common.Address, data []byte) string {
 		}
 		return n
 	}
-	if count(job.Calls) != len(job.Meaning.Readings) || job.Summary == "" {
-		return fmt.Sprintf("%q shows %d calls, and has %d readings", job.Summary, count(job.Calls), len(job.Meaning.Readings))
+	if count(j.Calls) != len(j.Meaning.Readings) || j.Summary == "" {
+		return fmt.Sprintf("%q shows %d calls, and has %d readings", j.Summary, count(j.Calls), len(j.Meaning.Readings))
 	}
 	return ""
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -45,7 +45,7 @@ func (r *reader) findBlocked(message abi.Value) {
 }
 
 // wrappedCalls reads the calls in a message that has a relayer make them for the signer, as ERC-2771's forwarder does.
-func (c *call) wrappedCalls(message *pipeline.TypedMessage) {
+func (c *call) wrappedCalls(message *job.TypedMessage) {
 	message.Account = c.wallet
 	if c.To != nil && c.policy.Wallets.Has(c.network.ID, c.to) {
 		message.Account = c.to // a smart account that checks its owner's signature
@@ -55,7 +55,7 @@ func (c *call) wrappedCalls(message *pipeline.TypedMessage) {
 		return
 	}
 	c.act(message.Account)
-	c.Payment = new(pipeline.Payment)
+	c.Payment = new(job.Payment)
 	for _, f := range frames {
 		if !f.delegate {
 			message.Calls = append(message.Calls, verdict.BatchCall{To: &f.to, Value: f.value, Data: f.data})

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -20,7 +20,7 @@ var (
 // Meanwhile anyone can take it, also from inside a token's code. The position may be owed nothing in the run and all of
 // its worth when the call is mined, so this goes by the words.
 type leftovers struct {
-	unswept []pipeline.Leftover
+	unswept []job.Leftover
 	waiting [][]common.Address // the two tokens of each position that is collected into the manager
 	called  []common.Address   // the tokens whose code the steps run
 	// hasOtherStep is set by a step of which it is not known whose code it runs.
@@ -52,15 +52,15 @@ func (c *call) collectLeftovers(params abi.Value) {
 	}
 	c.leftovers.waiting = append(c.leftovers.waiting, pair)
 	for _, token := range pair {
-		c.leftovers.unswept = append(c.leftovers.unswept, pipeline.Leftover{Contract: c.to, Token: c.token(token).Token})
+		c.leftovers.unswept = append(c.leftovers.unswept, job.Leftover{Contract: c.to, Token: c.token(token).Token})
 	}
 }
 
 func (c *call) sweepLeftover(asset verdict.Asset, recipient common.Address) {
 	before := len(c.leftovers.unswept)
-	c.leftovers.unswept = slices.DeleteFunc(c.leftovers.unswept, func(left pipeline.Leftover) bool { return left.Asset == asset })
+	c.leftovers.unswept = slices.DeleteFunc(c.leftovers.unswept, func(left job.Leftover) bool { return left.Asset == asset })
 	if len(c.leftovers.unswept) < before {
-		c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: recipient, Unbounded: true})
+		c.Credits = append(c.Credits, job.Credit{Payer: c.from, To: recipient, Unbounded: true})
 	}
 }
 

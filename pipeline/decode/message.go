@@ -12,7 +12,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -61,7 +61,7 @@ func (c *call) bareHash(data []byte, readable bool) {
 		c.field("As text", string(data))
 		c.say("Sign the text %s", verdict.Quote(string(data)))
 	}
-	c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: hash, Readable: readable})
+	c.Hashes = append(c.Hashes, job.SignedHash{Hash: hash, Readable: readable})
 }
 
 func (c *call) text(text string) {

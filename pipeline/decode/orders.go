@@ -8,7 +8,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -25,12 +25,12 @@ func (c *call) order(maker common.Address, name string) {
 		c.seaportOrder(c.arg("tree"))
 	case name == "Order" && firstOf(c.args, "sellToken", "makerAsset").Valid():
 		sold := amountOf(firstOf(c.args, "sellAmount", "makingAmount")).Plus(amountOf(c.arg("feeAmount")))
-		receipt := pipeline.Receipt{Token: c.traded(firstOf(c.args, "buyToken", "takerAsset")), Least: amountOf(firstOf(c.args, "buyAmount", "takingAmount")), To: maker}
+		receipt := job.Receipt{Token: c.traded(firstOf(c.args, "buyToken", "takerAsset")), Least: amountOf(firstOf(c.args, "buyAmount", "takingAmount")), To: maker}
 		if receiver := c.arg("receiver").Address(); receiver != (common.Address{}) {
 			receipt.To = receiver
 		}
 		c.credit(maker, receipt.To)
-		c.place(maker, []pipeline.Outlay{{Token: c.traded(firstOf(c.args, "sellToken", "makerAsset")), Most: &sold}}, []pipeline.Receipt{receipt}, c.orderSpender())
+		c.place(maker, []job.Outlay{{Token: c.traded(firstOf(c.args, "sellToken", "makerAsset")), Most: &sold}}, []job.Receipt{receipt}, c.orderSpender())
 	}
 }
 
@@ -94,16 +94,16 @@ func (c *call) seaportOrder(order abi.Value) {
 		return token, amountOf(v.Field("startAmount")), amountOf(v.Field("endAmount"))
 	}
 	var (
-		gives []pipeline.Outlay
-		gets  []pipeline.Receipt
+		gives []job.Outlay
+		gets  []job.Receipt
 	)
 	for _, offered := range order.Field("offer").Items() {
 		token, start, end := item(offered)
-		gives = append(gives, pipeline.Outlay{Token: token, Most: new(start.Max(end))})
+		gives = append(gives, job.Outlay{Token: token, Most: new(start.Max(end))})
 	}
 	for _, asked := range order.Field("consideration").Items() {
 		token, start, end := item(asked)
-		gets = append(gets, pipeline.Receipt{Token: token, Least: start.Min(end), To: asked.Field("recipient").Address()})
+		gets = append(gets, job.Receipt{Token: token, Least: start.Min(end), To: asked.Field("recipient").Address()})
 	}
 	c.place(order.Field("offerer").Address(), gives, gets, c.seaportSpender(order))
 }
@@ -115,29 +115,29 @@ func (c *call) witnessOrder(swapper common.Address) {
 		return
 	}
 	var (
-		gives []pipeline.Outlay
-		gets  []pipeline.Receipt
+		gives []job.Outlay
+		gets  []job.Receipt
 	)
 	for _, permitted := range listOf(c.arg("permitted")) {
-		gives = append(gives, pipeline.Outlay{Token: c.traded(permitted.Field("token")), Most: new(amountOf(permitted.Field("amount")))})
+		gives = append(gives, job.Outlay{Token: c.traded(permitted.Field("token")), Most: new(amountOf(permitted.Field("amount")))})
 	}
 	for _, output := range outputs.Items() {
 		least := amountOf(firstOf(output, "minAmount", "endAmount", "amount"))
-		gets = append(gets, pipeline.Receipt{Token: c.traded(output.Field("token")), Least: least, To: output.Field("recipient").Address()})
+		gets = append(gets, job.Receipt{Token: c.traded(output.Field("token")), Least: least, To: output.Field("recipient").Address()})
 	}
 	c.place(swapper, gives, gets, chain.Permit2)
 }
 
 // place passes over an order that offers nothing, such as those with which Seaport pads a tree.
-func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipeline.Receipt, spender common.Address) {
+func (c *call) place(maker common.Address, gives []job.Outlay, gets []job.Receipt, spender common.Address) {
 	if len(gives) == 0 || !c.enter() {
 		return
 	}
 	defer c.leave()
 	c.act(maker)
 	c.requireKinds(gives)
-	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: maker, Via: c.to, Sort: pipeline.Order, Gives: gives, Gets: gets, Spender: spender})
-	c.Payment = new(pipeline.Payment)
+	c.Exchanges = append(c.Exchanges, job.Exchange{Payer: maker, Via: c.to, Sort: job.Order, Gives: gives, Gets: gets, Spender: spender})
+	c.Payment = new(job.Payment)
 
 	var given, got, paid []string
 	for _, outlay := range gives {
@@ -158,7 +158,7 @@ func (c *call) place(maker common.Address, gives []pipeline.Outlay, gets []pipel
 
 // requireKinds holds what an order offers to the kind of token that its contract is. ERC-20 and ERC-721
 // share transferFrom, so a market would otherwise take an id as an amount, or an amount as an id.
-func (c *call) requireKinds(gives []pipeline.Outlay) {
+func (c *call) requireKinds(gives []job.Outlay) {
 	for _, outlay := range gives {
 		if outlay.Asset == verdict.Native {
 			continue

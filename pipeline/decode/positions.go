@@ -5,7 +5,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 // The functions of Uniswap's position managers.
@@ -111,7 +111,7 @@ func (c *call) readPositionActions(encoded []byte) {
 		}
 		theCaller := common.Address{19: 1}
 		if to := args.Field("recipient"); to.Valid() && to.Address() != theCaller {
-			c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to.Address(), Unbounded: action.effect == paysOut})
+			c.Credits = append(c.Credits, job.Credit{Payer: c.from, To: to.Address(), Unbounded: action.effect == paysOut})
 		}
 	}
 	// What one position gives can pay for another inside the pools, with no transfer.

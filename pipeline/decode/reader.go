@@ -13,7 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -25,8 +25,8 @@ const maxTargets = 250
 type reader struct {
 	ctx context.Context
 	err error
-	job *pipeline.Job
-	*pipeline.Meaning
+	job *job.Job
+	*job.Meaning
 
 	wallet   common.Address // zero when it is unknown
 	network  *chain.Network
@@ -139,13 +139,13 @@ func (r *reader) transfer(token verdict.Token, from, to common.Address, amount v
 }
 
 // grant adds an approval, and returns it for the caller to mark.
-func (r *reader) grant(kind verdict.ApprovalKind, owner common.Address, token verdict.Token, spender common.Address, amount verdict.Amount) *pipeline.Grant {
+func (r *reader) grant(kind verdict.ApprovalKind, owner common.Address, token verdict.Token, spender common.Address, amount verdict.Amount) *job.Grant {
 	approval := verdict.Approval{Token: token, Kind: kind, Spender: spender, Amount: amount}
 	approval.Unlimited = r.token(token.Asset.Address()).Unlimited(approval)
-	r.Grants = append(r.Grants, pipeline.Grant{Owner: owner, Approval: approval})
+	r.Grants = append(r.Grants, job.Grant{Owner: owner, Approval: approval})
 	return &r.Grants[len(r.Grants)-1]
 }
 
 func (r *reader) credit(payer, to common.Address) {
-	r.Credits = append(r.Credits, pipeline.Credit{Payer: payer, To: to})
+	r.Credits = append(r.Credits, job.Credit{Payer: payer, To: to})
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -22,13 +22,13 @@ const (
 // gives in all, and the least that each recipient is sure to get.
 type route struct {
 	*reader
-	exchange      pipeline.Exchange
+	exchange      job.Exchange
 	coin, wrapped verdict.Asset
 
 	held          map[verdict.Asset]verdict.Amount // the least that swaps have left in the router
 	owed          map[verdict.Asset]verdict.Amount // to Uniswap V4, by swaps that are not yet settled
-	sent          []pipeline.Receipt               // to others, and not as a small fee
-	pulled        []pipeline.Receipt               // from the payer straight to others
+	sent          []job.Receipt                    // to others, and not as a small fee
+	pulled        []job.Receipt                    // from the payer straight to others
 	meetsUnlisted bool                             // some step so far calls a token that is neither listed nor trusted
 	feeShare      int64
 	coinSwapped   verdict.Amount // the most of the call's value that the steps so far can have used
@@ -37,7 +37,7 @@ type route struct {
 // newRoute starts with the call's value in the router.
 func (c *call) newRoute() *route {
 	t := &route{
-		exchange: pipeline.Exchange{Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: pipeline.Fixed},
+		exchange: job.Exchange{Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: job.Fixed},
 		reader:   c.reader, coin: verdict.Native, wrapped: c.network.WrappedCoin(),
 		held: map[verdict.Asset]verdict.Amount{}, owed: map[verdict.Asset]verdict.Amount{},
 	}
@@ -73,7 +73,7 @@ func (t *route) give(asset verdict.Asset, most verdict.Amount) {
 			return
 		}
 	}
-	t.exchange.Gives = append(t.exchange.Gives, pipeline.Outlay{Token: t.describe(asset), Most: &most})
+	t.exchange.Gives = append(t.exchange.Gives, job.Outlay{Token: t.describe(asset), Most: &most})
 }
 
 func (t *route) given(asset verdict.Asset) (sum verdict.Amount) {
@@ -89,7 +89,7 @@ func (t *route) given(asset verdict.Asset) (sum verdict.Amount) {
 func (t *route) deliver(asset verdict.Asset, least verdict.Amount, to common.Address, bought bool) {
 	switch {
 	case to != t.exchange.Via:
-		t.exchange.Gets = append(t.exchange.Gets, pipeline.Receipt{Token: t.describe(asset), Least: least, To: to, Refund: !bought})
+		t.exchange.Gets = append(t.exchange.Gets, job.Receipt{Token: t.describe(asset), Least: least, To: to, Refund: !bought})
 	case bought:
 		t.held[asset] = t.held[asset].Plus(least)
 	}
@@ -104,7 +104,7 @@ type leg struct {
 }
 
 func (t *route) swap(c *call, l leg) {
-	t.exchange.Sort, t.exchange.ExactOut = pipeline.Swap, t.exchange.ExactOut || l.exactOut
+	t.exchange.Sort, t.exchange.ExactOut = job.Swap, t.exchange.ExactOut || l.exactOut
 	pays, gets := t.describe(l.in).Quantity(l.amountIn), t.describe(l.out).Quantity(l.amountOut)
 	if open := isAll(l.amountIn) || l.amountIn.Sign() == 0; open && !l.exactOut {
 		pays = "the " + t.describe(l.in).Name() + " of the steps before"
@@ -130,7 +130,7 @@ func (t *route) swap(c *call, l leg) {
 
 // prepaid takes back the last delivery of an asset: it went to the V2 pool that is about to swap it.
 func (t *route) prepaid(asset verdict.Asset) {
-	for _, list := range []*[]pipeline.Receipt{&t.pulled, &t.exchange.Gets, &t.sent} {
+	for _, list := range []*[]job.Receipt{&t.pulled, &t.exchange.Gets, &t.sent} {
 		for i, receipt := range slices.Backward(*list) {
 			if receipt.Asset == asset && receipt.To != t.exchange.Payer {
 				*list = slices.Delete(*list, i, i+1)
@@ -192,12 +192,12 @@ func (t *route) part(asset verdict.Asset, amount verdict.Amount, share int64, to
 	if to == t.exchange.Payer {
 		t.deliver(asset, amount, to, bought)
 	} else {
-		t.send(pipeline.Receipt{Token: t.describe(asset), Least: amount, To: to}, share)
+		t.send(job.Receipt{Token: t.describe(asset), Least: amount, To: to}, share)
 	}
 }
 
 // send lets fees pass as long as they are small together.
-func (t *route) send(receipt pipeline.Receipt, share int64) {
+func (t *route) send(receipt job.Receipt, share int64) {
 	if t.feeShare+share <= smallFee {
 		t.feeShare += share
 	} else {
@@ -212,24 +212,24 @@ func (t *route) finish(c *call) {
 		t.send(pull, shareIn(pull.Least, t.given(pull.Asset)))
 	}
 	for asset, least := range t.held {
-		t.sent = append(t.sent, pipeline.Receipt{Token: t.describe(asset), Least: least, To: t.exchange.Via}) // where anyone can take it
+		t.sent = append(t.sent, job.Receipt{Token: t.describe(asset), Least: least, To: t.exchange.Via}) // where anyone can take it
 	}
-	slices.SortStableFunc(t.sent, func(a, b pipeline.Receipt) int { return a.Asset.Address().Cmp(b.Asset.Address()) })
+	slices.SortStableFunc(t.sent, func(a, b job.Receipt) int { return a.Asset.Address().Cmp(b.Asset.Address()) })
 	t.exchange.Gets = merged(t.exchange.Gets)
 	for _, receipt := range slices.Concat(t.exchange.Gets, t.sent) {
-		credit := pipeline.Credit{Payer: t.exchange.Payer, To: receipt.To, Bought: t.exchange.Sort == pipeline.Swap}
+		credit := job.Credit{Payer: t.exchange.Payer, To: receipt.To, Bought: t.exchange.Sort == job.Swap}
 		t.Credits = append(t.Credits, credit)
 	}
 	t.Exchanges = append(t.Exchanges, t.exchange)
-	if c.paid = t.exchange.Sort == pipeline.Swap; c.paid {
+	if c.paid = t.exchange.Sort == job.Swap; c.paid {
 		t.summarise(c)
 	}
 }
 
 // merged adds up the branches of a split route.
-func merged(receipts []pipeline.Receipt) (list []pipeline.Receipt) {
+func merged(receipts []job.Receipt) (list []job.Receipt) {
 	for _, receipt := range receipts {
-		if i := slices.IndexFunc(list, func(r pipeline.Receipt) bool { return r.Asset == receipt.Asset && r.To == receipt.To }); i >= 0 {
+		if i := slices.IndexFunc(list, func(r job.Receipt) bool { return r.Asset == receipt.Asset && r.To == receipt.To }); i >= 0 {
 			list[i].Least, list[i].Refund = list[i].Least.Plus(receipt.Least), list[i].Refund && receipt.Refund
 		} else {
 			list = append(list, receipt)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -70,7 +70,7 @@ func (c *call) v2RouterCall(function string) {
 		c.reading.Stated, c.paid = false, true // the pool's own token is not in the call
 		// How much of each token a withdrawal gives follows the price.
 		isWithdrawal := strings.HasPrefix(function, "remove")
-		c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: c.arg("recipient").Address(), Unbounded: isWithdrawal})
+		c.Credits = append(c.Credits, job.Credit{Payer: c.from, To: c.arg("recipient").Address(), Unbounded: isWithdrawal})
 		c.liquidityCeilings()
 		return
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/builtin"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -83,10 +83,10 @@ func (c *call) safeTransaction(tx *verdict.SafeTx) {
 	c.sentence += ", and refund gas to " + receiver
 	const callOverhead = 40_000 // the gas for a payment to a new account, which comes on top of what the call is given
 	most := tx.SafeTxGas.Plus(tx.BaseGas).Plus(verdict.AmountOf(callOverhead)).Times(tx.GasPrice)
-	c.Refunds = append(c.Refunds, pipeline.Refund{
+	c.Refunds = append(c.Refunds, job.Refund{
 		Safe: tx.Safe, Token: token, Receiver: tx.RefundReceiver, BaseGas: tx.BaseGas, GasPrice: tx.GasPrice, Most: most,
 	})
-	c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: tx.Safe, Via: tx.Safe, Sort: pipeline.Fixed, Gives: []pipeline.Outlay{{Token: token}}})
+	c.Exchanges = append(c.Exchanges, job.Exchange{Payer: tx.Safe, Via: tx.Safe, Sort: job.Fixed, Gives: []job.Outlay{{Token: token}}})
 }
 
 // library returns the official library at an address: by address and code, or by
@@ -133,7 +133,7 @@ func (c *call) libraryCall(library safe.Library, function string) {
 		}
 		c.hold(c.calls(frames)...)
 	case "signMessage":
-		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.from)})
+		c.Hashes = append(c.Hashes, job.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.from)})
 	default:
 		c.reading.Migration = true
 	}

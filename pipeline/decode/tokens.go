@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -95,9 +95,9 @@ func (c *call) wrapperCall(function string) {
 	if function == "deposit" {
 		gives, gets, amount, c.paid = gets, gives, c.value, true
 	}
-	c.Exchanges = append(c.Exchanges, pipeline.Exchange{
-		Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: pipeline.Fixed,
-		Gives: []pipeline.Outlay{{Token: gives, Most: &amount}}, Gets: []pipeline.Receipt{{Token: gets, Least: amount, To: c.from}},
+	c.Exchanges = append(c.Exchanges, job.Exchange{
+		Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: job.Fixed,
+		Gives: []job.Outlay{{Token: gives, Most: &amount}}, Gets: []job.Receipt{{Token: gets, Least: amount, To: c.from}},
 	})
 }
 
@@ -117,8 +117,8 @@ func (c *call) vaultCall(function string) {
 	}
 	c.field("Amount", words)
 
-	exchange := pipeline.Exchange{Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: pipeline.Vault}
-	outlay, receipt := pipeline.Outlay{Token: assets}, pipeline.Receipt{Token: shares, To: receiver}
+	exchange := job.Exchange{Call: c.wholeID(), Payer: c.from, Via: c.to, Sort: job.Vault}
+	outlay, receipt := job.Outlay{Token: assets}, job.Receipt{Token: shares, To: receiver}
 	if owner := c.arg("owner"); owner.Valid() {
 		exchange.Payer, outlay.Token, receipt.Token = owner.Address(), shares, assets
 	}
@@ -135,7 +135,7 @@ func (c *call) vaultCall(function string) {
 		c.sentence += ", for " + c.name(receiver)
 	}
 	if c.target.Underlying != nil {
-		exchange.Gives, exchange.Gets = []pipeline.Outlay{outlay}, []pipeline.Receipt{receipt}
+		exchange.Gives, exchange.Gets = []job.Outlay{outlay}, []job.Receipt{receipt}
 		c.Exchanges = append(c.Exchanges, exchange)
 	}
 }

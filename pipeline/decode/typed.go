@@ -10,7 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/builtin"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -34,7 +34,7 @@ func (r *reader) typedData(normalised []byte) node {
 		c.meanTyped(data)
 		c.findBlocked(data.Message)
 
-		c.Typed = &pipeline.TypedMessage{Domain: data.Domain.Field("name").Text(), Type: data.PrimaryType, Known: c.isKnownType(data)}
+		c.Typed = &job.TypedMessage{Domain: data.Domain.Field("name").Text(), Type: data.PrimaryType, Known: c.isKnownType(data)}
 		if id := data.ChainID(); id != nil {
 			c.Typed.ChainID = new(id.Uint64())
 		}
@@ -132,9 +132,9 @@ func (c *call) meanTyped(data *abi.TypedData) {
 		c.permit(owner, c.to, spender, c.args)
 	case name == "TransferWithAuthorization" || name == "ReceiveWithAuthorization":
 		c.transfer(c.token(c.to).Token, owner, c.arg("to").Address(), amountOf(c.arg("value")))
-		c.Payment = &pipeline.Payment{EIP3009: true}
+		c.Payment = &job.Payment{EIP3009: true}
 	case name == "SafeMessage":
-		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.to)})
+		c.Hashes = append(c.Hashes, job.SignedHash{Hash: request.BareHash(c.arg("message").Bytes()), Safe: new(c.to)})
 		if c.safeTrust(c.target) == verdict.TrustBuiltin && c.args.Len() == 1 {
 			c.Intent, c.Trust, c.reading.Stated = "Sign a message as a Safe", verdict.TrustBuiltin, true
 			c.say("Sign the message %s as the Safe %s", verdict.Clean(c.arg("message").String(), maxLabel), c.name(c.to))
@@ -151,7 +151,7 @@ func (c *call) meanTyped(data *abi.TypedData) {
 
 // signedTransfers reads a Permit2 transfer. Its witness may bind the spender to a payee, as x402's does.
 func (c *call) signedTransfers(owner, spender common.Address) {
-	c.Payment = new(pipeline.Payment)
+	c.Payment = new(job.Payment)
 	payee := firstOf(c.args.Index(4), "to", "recipient", "receiver", "payTo")
 	for _, permitted := range listOf(c.arg("permitted")) {
 		token := c.token(permitted.Field("token").Address()).Token

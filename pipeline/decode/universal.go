@@ -9,7 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -186,7 +186,7 @@ func pullCommand(c *call, t *route) {
 		}
 		t.give(asset, amount)
 		if to != t.exchange.Via {
-			t.pulled = append(t.pulled, pipeline.Receipt{Token: t.describe(asset), Least: amount, To: to})
+			t.pulled = append(t.pulled, job.Receipt{Token: t.describe(asset), Least: amount, To: to})
 		}
 		c.field("Amount", t.describe(asset).Quantity(amount))
 		c.field("Recipient", c.name(to))

@@ -9,14 +9,14 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // validityOf finds when a signature runs out, and how to ask the chain whether it has been used.
 // Where in doubt it finds nothing, and the signature's reservation then lasts longer.
-func (c *call) validityOf(data *abi.TypedData, owner common.Address) *pipeline.Validity {
-	v := &pipeline.Validity{Deadline: deadlineIn(c.args)}
+func (c *call) validityOf(data *abi.TypedData, owner common.Address) *job.Validity {
+	v := &job.Validity{Deadline: deadlineIn(c.args)}
 	if !c.isKnownType(data) {
 		return v
 	}
@@ -121,5 +121,5 @@ func (r *reader) operationDeadline(typedData []byte) {
 		r.fail(err)
 		return
 	}
-	r.Validity = &pipeline.Validity{Deadline: deadlineIn(data.Message)}
+	r.Validity = &job.Validity{Deadline: deadlineIn(data.Message)}
 }

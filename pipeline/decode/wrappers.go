@@ -11,7 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -121,7 +121,7 @@ func (c *call) entryPointCall(function string) {
 	switch function {
 	case "depositTo":
 		c.paid = true
-		c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: c.from, Via: c.to, Sort: pipeline.Fixed, Gives: []pipeline.Outlay{{Token: coin, Most: &c.value}}})
+		c.Exchanges = append(c.Exchanges, job.Exchange{Payer: c.from, Via: c.to, Sort: job.Fixed, Gives: []job.Outlay{{Token: coin, Most: &c.value}}})
 		c.credit(c.from, c.arg("account").Address())
 	case "withdrawTo":
 		c.credit(c.from, c.arg("recipient").Address())
@@ -131,8 +131,8 @@ func (c *call) entryPointCall(function string) {
 			op := userop.Op{UserOperation: request.UserOperationOf(c.to, fields), Version: c.network.Canonical(c.to).Role}
 			operations = append(operations, c.operation(op, verdict.TrustBuiltin))
 			// Here, unlike in a simulation of one operation, the sender is seen to pay for its gas.
-			fee := pipeline.Outlay{Token: coin, Most: new(op.MaxGas().Times(op.MaxFeePerGas))}
-			c.Exchanges = append(c.Exchanges, pipeline.Exchange{Payer: op.Sender, Via: c.to, Sort: pipeline.Fixed, Gives: []pipeline.Outlay{fee}})
+			fee := job.Outlay{Token: coin, Most: new(op.MaxGas().Times(op.MaxFeePerGas))}
+			c.Exchanges = append(c.Exchanges, job.Exchange{Payer: op.Sender, Via: c.to, Sort: job.Fixed, Gives: []job.Outlay{fee}})
 		}
 		c.hold(operations...)
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 type call struct {
-	*pipeline.Meaning
+	*job.Meaning
 	from, to common.Address
 	args     abi.Value
 }
@@ -35,7 +35,7 @@ func (h hints) on(apply func(call), signatures ...string) {
 }
 
 // Read adds to m what a call may hand over.
-func Read(m *pipeline.Meaning, from, to common.Address, data []byte) {
+func Read(m *job.Meaning, from, to common.Address, data []byte) {
 	if len(data) < 4 {
 		return
 	}
@@ -102,7 +102,7 @@ func credit(c call) {
 	}
 	const flagBits = 255 // a lender takes the largest number to mean the whole deposit
 	isUnbounded := c.args.Field("owed").Valid() || c.args.Field("withdrawn").Big().BitLen() >= flagBits
-	c.Credits = append(c.Credits, pipeline.Credit{Payer: c.from, To: to, Unbounded: isUnbounded})
+	c.Credits = append(c.Credits, job.Credit{Payer: c.from, To: to, Unbounded: isUnbounded})
 }
 
 // signOrder makes an order fillable with no signature. CoW's id of an order begins with its hash, and Seaport's is not worked out.
@@ -110,7 +110,7 @@ func signOrder(c call) {
 	if given := c.args.Field("given"); given.Valid() && !given.Bool() {
 		return
 	}
-	signed := pipeline.SignedHash{Maker: &c.from}
+	signed := job.SignedHash{Maker: &c.from}
 	copy(signed.Hash[:], c.args.Field("uid").Bytes())
 	c.Hashes = append(c.Hashes, signed)
 }
@@ -141,7 +141,7 @@ var table = func() hints {
 	h.on(ofSafe(verdict.FallbackHandler), "setFallbackHandler(address party)")
 	h.on(ofSafe(verdict.Singleton), "changeMasterCopy(address party)")
 	h.on(func(c call) {
-		c.Hashes = append(c.Hashes, pipeline.SignedHash{Hash: common.BytesToHash(c.args.Index(0).Bytes()), Safe: &c.to})
+		c.Hashes = append(c.Hashes, job.SignedHash{Hash: common.BytesToHash(c.args.Index(0).Bytes()), Safe: &c.to})
 	}, "approveHash(bytes32)")
 	h.on(signOrder, "setPreSignature(bytes uid,bool given)", // CoW's, and then Seaport's
 		"validate(((address,address,(uint8,address,uint256,uint256,uint256)[],(uint8,address,uint256,uint256,uint256,address)[],"+

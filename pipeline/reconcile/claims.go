@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -58,7 +58,7 @@ func filePayments(book *ledger.Ledger, facts rules.Facts, account verdict.Accoun
 func fileAllowances(book *ledger.Ledger, facts rules.Facts, account verdict.AccountChanges, claim ledger.Claim) {
 	wasCounted := claim.Counted
 	for _, approval := range account.Approvals {
-		sets := func(grant pipeline.Grant) bool { return grant.SameRight(approval) }
+		sets := func(grant job.Grant) bool { return grant.SameRight(approval) }
 		if !approval.Raised() && !slices.ContainsFunc(facts.Meaning.Grants, sets) {
 			continue // it is only spent, and the permit behind it may not have been seen mined yet
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -35,7 +35,7 @@ type Case struct {
 	view  store.View
 	book  *ledger.Ledger
 	facts rules.Facts
-	job   *pipeline.Job
+	job   *job.Job
 
 	name       string      // of the subject, among all that its transaction carries
 	at         time.Time   // when the chain took it, as near as is known
@@ -52,18 +52,18 @@ type Case struct {
 
 // Open looks up the past of a job.
 func Open(view store.View, book *ledger.Ledger, facts rules.Facts) (*Case, error) {
-	job := facts.Job
-	c := &Case{view: view, book: book, facts: facts, job: job, name: nameOf(job.Subject, facts.Digest), digest: facts.Digest, at: facts.Now}
+	j := facts.Job
+	c := &Case{view: view, book: book, facts: facts, job: j, name: nameOf(j.Subject, facts.Digest), digest: facts.Digest, at: facts.Now}
 	switch {
-	case job.Source == verdict.FromSafe:
+	case j.Source == verdict.FromSafe:
 		c.candidates = []candidate{{facts.Digest, true}}
 		return c, c.findEarlier()
-	case job.Source == verdict.Recheck:
+	case j.Source == verdict.Recheck:
 		return c, c.reopen()
-	case job.Sent == nil:
+	case j.Sent == nil:
 		return c, nil
 	}
-	if mined := job.Mined(); mined != nil && mined.Time().Before(facts.Now) {
+	if mined := j.Mined(); mined != nil && mined.Time().Before(facts.Now) {
 		c.at = mined.Time()
 	}
 	if err := c.findSeen(); err != nil {
@@ -73,7 +73,7 @@ func Open(view store.View, book *ledger.Ledger, facts rules.Facts) (*Case, error
 		c.Stands, c.digest, c.Booked = c.seen.VerdictID, c.seen.Digest, true
 		return c, nil
 	}
-	if c.isTooLateForGate() || job.Source == verdict.ByGate && len(job.Failures) > 0 {
+	if c.isTooLateForGate() || j.Source == verdict.ByGate && len(j.Failures) > 0 {
 		return c, nil // it is refused on its own account, which says nothing against an earlier verdict
 	}
 	c.candidates = candidatesOf(facts)
@@ -81,7 +81,7 @@ func Open(view store.View, book *ledger.Ledger, facts rules.Facts) (*Case, error
 	if err := errors.Join(c.findCover(), c.findEarlier()); err != nil {
 		return nil, err
 	}
-	if c.Cover == nil && job.Subject.Concerns != nil {
+	if c.Cover == nil && j.Subject.Concerns != nil {
 		c.explain()
 	}
 	return c, nil
@@ -149,10 +149,10 @@ func (c *Case) Sending() ledger.Sending {
 
 // Outcome says which nonces a mined job used, and which authorisations it carried out. The caller adds what it spent.
 func (c *Case) Outcome() ledger.Outcome {
-	job, mined, sim := c.job, c.job.Mined(), c.job.Simulation
+	j, mined, sim := c.job, c.job.Mined(), c.job.Simulation
 	o := ledger.Outcome{
-		ChainID: job.Subject.ChainID, Name: job.Sent.Hash.Hex() + c.name,
-		Carrier:  ledger.Carrier{TxHash: job.Sent.Hash, Block: verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}},
+		ChainID: j.Subject.ChainID, Name: j.Sent.Hash.Hex() + c.name,
+		Carrier:  ledger.Carrier{TxHash: j.Sent.Hash, Block: verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}},
 		Verdicts: slices.Clone(c.signed),
 		Failed:   c.hasFailed(),
 		Tangled:  mined.Tangled,
@@ -223,22 +223,22 @@ func (c *Case) ownNonces() []chain.Nonce {
 
 // Record notes how far the transaction has got, and which verdict speaks for it.
 func (c *Case) Record(tx store.Tx, v *verdict.Verdict) (err error) {
-	job := c.job
-	if job.Sent == nil || job.Source == verdict.ByGate && !v.Authorises {
+	j := c.job
+	if j.Sent == nil || j.Source == verdict.ByGate && !v.Authorises {
 		return nil
 	}
 	record := store.Sent{
-		Progress: verdict.Progress{VerdictID: v.ID, State: verdict.Pending, TxHash: &job.Sent.Hash},
-		ChainID:  job.Subject.ChainID, From: job.Sent.From, Nonce: job.Sent.Nonce, Item: c.name, Digest: c.digest,
+		Progress: verdict.Progress{VerdictID: v.ID, State: verdict.Pending, TxHash: &j.Sent.Hash},
+		ChainID:  j.Subject.ChainID, From: j.Sent.From, Nonce: j.Sent.Nonce, Item: c.name, Digest: c.digest,
 	}
-	switch mined := job.Mined(); {
+	switch mined := j.Mined(); {
 	case mined != nil:
 		record.State, record.Failed = verdict.Mined, mined.Receipt.Status == 0
 		record.Block = &verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}
 	case c.isLateNews():
 		return nil
-	case job.Subject.Kind == verdict.Transaction:
-		record.Subject = &job.Subject
+	case j.Subject.Kind == verdict.Transaction:
+		record.Subject = &j.Subject
 	}
 	// The verdicts that led up to this one share its fate.
 	sharers := slices.Concat([]string{v.ID}, c.drawn, c.twins)
@@ -253,7 +253,7 @@ func (c *Case) Record(tx store.Tx, v *verdict.Verdict) (err error) {
 	for _, id := range sharers {
 		err = errors.Join(err, tx.Link(id, record))
 	}
-	if c.Cover != nil && job.Source == verdict.FromMempool {
+	if c.Cover != nil && j.Source == verdict.FromMempool {
 		record.VerdictID = c.Cover.ID // which it is still held to when it is mined
 	}
 	return errors.Join(err, tx.PutSent(record))

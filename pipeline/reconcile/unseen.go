@@ -1,7 +1,7 @@
 package reconcile
 
 import (
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -24,25 +24,25 @@ func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 //
 // That verdict named no nonce, and no watcher saw its transaction. But the node has that very
 // transaction waiting, under the nonce that the request names.
-func Bumped(view store.View, book *ledger.Ledger, job *pipeline.Job, waiting *verdict.Subject) *ledger.Sending {
-	if waiting == nil || job.Nonce() == nil {
+func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.Subject) *ledger.Sending {
+	if waiting == nil || j.Nonce() == nil {
 		return nil
 	}
-	digest := digestWithoutNonce(job.Subject)
+	digest := digestWithoutNonce(j.Subject)
 	if digestWithoutNonce(*waiting) != digest {
 		return nil
 	}
 	// If some verdict names this nonce, the waiting transaction may be that one's.
-	for range book.Under(job.Subject.ChainID, *job.Nonce()) {
+	for range book.Under(j.Subject.ChainID, *j.Nonce()) {
 		return nil
 	}
-	nonce := *job.Subject.Nonce
+	nonce := *j.Subject.Nonce
 	for a := range book.Naming(digest) {
 		isUnsent := a.State == ledger.Authorised && a.Repeatable && a.IsWhole(digest)
 		if isUnsent && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce) {
 			return &ledger.Sending{
-				ChainID: a.ChainID, Block: uint64(job.Block.Number), VerdictID: a.ID, Digest: digest,
-				Terms: []ledger.Terms{ledger.TermsOf(*job.Nonce(), nil)},
+				ChainID: a.ChainID, Block: uint64(j.Block.Number), VerdictID: a.ID, Digest: digest,
+				Terms: []ledger.Terms{ledger.TermsOf(*j.Nonce(), nil)},
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -49,43 +49,43 @@ func (m *Memory) reliance(site store.Site) (store.Reliance, error) {
 	return m.view.Reliance(site)
 }
 
-func siteOf(chainID uint64, d pipeline.Dependency) store.Site {
+func siteOf(chainID uint64, d job.Dependency) store.Site {
 	return store.Site{ChainID: chainID, Contract: d.Contract, Selector: d.Selector}
 }
 
 // Compare marks what has changed, and takes the attested trust from all that rested on it.
 // It remembers what it has not seen before.
-func (m *Memory) Compare(job *pipeline.Job) error {
-	for i := range job.Dependencies {
-		d := &job.Dependencies[i]
-		if err := m.Recall(job.Subject.ChainID, d); err != nil {
+func (m *Memory) Compare(current *job.Job) error {
+	for i := range current.Dependencies {
+		d := &current.Dependencies[i]
+		if err := m.Recall(current.Subject.ChainID, d); err != nil {
 			return err
 		}
-		if job.Mined() != nil {
+		if current.Mined() != nil {
 			d.Was = nil // it read an older block, perhaps from before what was accepted
 		}
 	}
-	for i, used := range job.Descriptors {
-		for _, d := range job.Dependencies {
+	for i, used := range current.Descriptors {
+		for _, d := range current.Dependencies {
 			if d.Contract != used.Contract {
 				continue
 			}
-			if j := slices.IndexFunc(d.Files, func(file verdict.Descriptor) bool { return file.ID == used.ID }); j >= 0 && job.Descriptors[i].Trust == used.Trust {
-				job.Descriptors[i] = d.Files[j]
+			if j := slices.IndexFunc(d.Files, func(file verdict.Descriptor) bool { return file.ID == used.ID }); j >= 0 && current.Descriptors[i].Trust == used.Trust {
+				current.Descriptors[i] = d.Files[j]
 			}
 			if d.Was != nil {
-				job.Descriptors[i] = outdated(job.Descriptors[i])
+				current.Descriptors[i] = outdated(current.Descriptors[i])
 			}
 		}
-		if now := job.Descriptors[i]; now.Trust != used.Trust {
-			lower(job, now)
+		if now := current.Descriptors[i]; now.Trust != used.Trust {
+			lower(current, now)
 		}
 	}
 	return nil
 }
 
 // Recall does the same for one dependency.
-func (m *Memory) Recall(chainID uint64, d *pipeline.Dependency) error {
+func (m *Memory) Recall(chainID uint64, d *job.Dependency) error {
 	known, err := m.reliance(siteOf(chainID, *d))
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func outdated(file verdict.Descriptor) verdict.Descriptor {
 }
 
 // lower gives the calls of a file's contract the trust that the file is left with.
-func lower(job *pipeline.Job, file verdict.Descriptor) {
+func lower(j *job.Job, file verdict.Descriptor) {
 	apply := func(to *common.Address, trust *verdict.Trust) {
 		if *trust == verdict.TrustAttested && (to == nil || *to == file.Contract) {
 			*trust = file.Trust
@@ -153,17 +153,17 @@ func lower(job *pipeline.Job, file verdict.Descriptor) {
 			walk(calls[i].Calls)
 		}
 	}
-	walk(job.Calls)
-	for i := range job.Meaning.Readings {
-		apply(job.Meaning.Readings[i].To, &job.Meaning.Readings[i].Trust)
+	walk(j.Calls)
+	for i := range j.Meaning.Readings {
+		apply(j.Meaning.Readings[i].To, &j.Meaning.Readings[i].Trust)
 	}
 }
 
 // Accept takes the code that the operator was shown, and approved, as the one to expect.
-func (m *Memory) Accept(job *pipeline.Job) (err error) {
-	for _, d := range job.Dependencies {
+func (m *Memory) Accept(j *job.Job) (err error) {
+	for _, d := range j.Dependencies {
 		if d.Was != nil {
-			known, readErr := m.reliance(siteOf(job.Subject.ChainID, d))
+			known, readErr := m.reliance(siteOf(j.Subject.ChainID, d))
 			known.Accepted, known.Code = d.Code, d.Code
 			m.sites[known.Site] = known
 			err = errors.Join(err, readErr)
@@ -173,18 +173,18 @@ func (m *Memory) Accept(job *pipeline.Job) (err error) {
 }
 
 // Note puts a request's contracts on the list of those that are verified again, under its wallet.
-func (m *Memory) Note(job *pipeline.Job, wallets policy.Parties, now time.Time) (err error) {
-	wallet, chainID := job.Subject.Wallet(), job.Subject.ChainID
-	if wallet == nil || job.DryRun {
+func (m *Memory) Note(j *job.Job, wallets policy.Parties, now time.Time) (err error) {
+	wallet, chainID := j.Subject.Wallet(), j.Subject.ChainID
+	if wallet == nil || j.DryRun {
 		return nil
 	}
-	for _, d := range job.Dependencies {
+	for _, d := range j.Dependencies {
 		err = errors.Join(err, m.use(siteOf(chainID, d), *wallet, wallets.Has(chainID, *wallet), now))
 	}
-	if job.Simulation == nil {
+	if j.Simulation == nil {
 		return err
 	}
-	for _, account := range job.Simulation.Accounts {
+	for _, account := range j.Simulation.Accounts {
 		for _, approval := range account.Approvals {
 			if approval.Raised() && approval.Kind != verdict.OneNFT {
 				spender := store.Site{ChainID: chainID, Contract: approval.Spender}

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -31,7 +31,7 @@ func riskyGrants(f Facts) (found findings) {
 }
 
 // letsAnyoneTake reports whether a spender would use its right for whoever asks.
-func (f Facts) letsAnyoneTake(grant pipeline.Grant) bool {
+func (f Facts) letsAnyoneTake(grant job.Grant) bool {
 	known := f.Network.Canonical(grant.Spender)
 	if known.Role == chain.V3Router02 {
 		return grant.IsOverItems() // It passes any call on to the position manager.
@@ -47,14 +47,14 @@ func (f Facts) trustsWith(right verdict.Approval) bool {
 	return f.trustsSpender(right.Spender)
 }
 
-func unlimitedCode(grant pipeline.Grant) code {
+func unlimitedCode(grant job.Grant) code {
 	if grant.Kind == verdict.Operator {
 		return approvalForAll
 	}
 	return approvalUnlimited
 }
 
-func (f Facts) untrustedApproval(grant pipeline.Grant) (found findings) {
+func (f Facts) untrustedApproval(grant job.Grant) (found findings) {
 	spender, isEOA := f.name(grant.Spender), f.isEOA(grant.Spender)
 	if isEOA {
 		found = approvalToEOA.reject("%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.Reach())
@@ -72,11 +72,11 @@ func (f Facts) untrustedApproval(grant pipeline.Grant) (found findings) {
 	return found
 }
 
-func (f Facts) untrustedPermit(grant pipeline.Grant, all []pipeline.Grant) findings {
+func (f Facts) untrustedPermit(grant job.Grant, all []job.Grant) findings {
 	code, worse := permitUntrusted, f.isEOA(grant.Spender)
 	if grant.Kind == verdict.Permit2Allowance || grant.Kind == verdict.Permit2Transfer {
 		code = permit2Untrusted
-		worse = worse || slices.ContainsFunc(all, func(other pipeline.Grant) bool { return other.Spender == grant.Spender && other.Asset != grant.Asset })
+		worse = worse || slices.ContainsFunc(all, func(other job.Grant) bool { return other.Spender == grant.Spender && other.Asset != grant.Asset })
 	}
 	return code.with(rejectIf(worse), "With this signature the untrusted %s could take %s without asking again; %s.", f.name(grant.Spender), grant.Reach(), trustIt)
 }

@@ -3,7 +3,7 @@ package rules
 import (
 	"slices"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -13,7 +13,7 @@ func revokedFiles(f Facts) (found findings) {
 		for _, file := range d.Files {
 			shown := slices.ContainsFunc(f.Descriptors, func(used verdict.Descriptor) bool { return used.ID == file.ID && used.Contract == file.Contract })
 			// It would have been shown for a standard call, had the registry answered.
-			standard := slices.ContainsFunc(f.Meaning.Readings, func(r pipeline.Reading) bool {
+			standard := slices.ContainsFunc(f.Meaning.Readings, func(r job.Reading) bool {
 				return r.Trust == verdict.TrustStandard && r.To != nil && *r.To == file.Contract
 			})
 			switch a := file.Attestation; {
@@ -41,7 +41,7 @@ func changedCode(f Facts) (found findings) {
 }
 
 // whyUnattested explains the trust of a call that a file describes.
-func (f Facts) whyUnattested(r pipeline.Reading) string {
+func (f Facts) whyUnattested(r job.Reading) string {
 	for _, file := range f.Descriptors {
 		if (r.To == nil || *r.To == file.Contract) && file.Trust == r.Trust && file.Attestation.Detail != "" {
 			return " (" + file.Attestation.Detail + ")"

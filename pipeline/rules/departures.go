@@ -5,7 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -13,10 +13,10 @@ import (
 // called transfer. What moves under a call that does not say what it does is left out, and excuses no other call.
 func departures(f Facts) findings {
 	sim := f.sim()
-	if !f.Simulation.Succeeded() || sim.Engine == "signature" || sim.Failed != "" || !f.done(pipeline.Decode) {
+	if !f.Simulation.Succeeded() || sim.Engine == "signature" || sim.Failed != "" || !f.done(job.Decode) {
 		return nil
 	}
-	hasOpenCall := slices.ContainsFunc(f.Meaning.Readings, pipeline.Reading.IsOpen)
+	hasOpenCall := slices.ContainsFunc(f.Meaning.Readings, job.Reading.IsOpen)
 	if !slices.ContainsFunc(f.Meaning.Readings, f.needsProof) || hasOpenCall && f.Mined() != nil { // a receipt does not tell calls apart
 		return nil
 	}
@@ -41,7 +41,7 @@ func departures(f Facts) findings {
 }
 
 // needsProof leaves out the calls that say nothing, those that the operator has vouched for, and mere wrappers.
-func (f Facts) needsProof(r pipeline.Reading) bool {
+func (f Facts) needsProof(r job.Reading) bool {
 	return !r.IsOpen() && !f.vouchedFor(r) && !r.Wraps
 }
 
@@ -82,7 +82,7 @@ func (f Facts) leastChanges() map[holding]*verdict.Amount {
 		}
 	}
 	isUnstated := func(from, to common.Address) bool {
-		return slices.ContainsFunc(f.sim().Unstated, func(call pipeline.UnstatedCall) bool { return call.From == from && call.To == to })
+		return slices.ContainsFunc(f.sim().Unstated, func(call job.UnstatedCall) bool { return call.From == from && call.To == to })
 	}
 	for _, t := range f.Meaning.Transfers {
 		add(t.From, t.Token, t.Amount.Neg())

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -134,7 +134,7 @@ func (f Facts) unexpectedLosses(account verdict.AccountChanges) (found findings)
 // unexpectedInputs finds a swap that offers more than was expected, although its pool takes less of it for now.
 func (f Facts) unexpectedInputs() (found findings) {
 	for _, swap := range f.Meaning.Exchanges {
-		if swap.Sort != pipeline.Swap || swap.ExactOut || !f.guarded(swap.Payer) {
+		if swap.Sort != job.Swap || swap.ExactOut || !f.guarded(swap.Payer) {
 			continue
 		}
 		for _, outlay := range swap.Gives {
@@ -162,7 +162,7 @@ func (f Facts) passesThrough(named, to common.Address) bool {
 	if slices.ContainsFunc(f.directTransfers(), func(t verdict.Transfer) bool { return t.To == to }) {
 		return false
 	}
-	return f.trustsSpender(named) && slices.ContainsFunc(f.Meaning.Readings, func(r pipeline.Reading) bool { return r.To != nil && *r.To == named && !r.Plain })
+	return f.trustsSpender(named) && slices.ContainsFunc(f.Meaning.Readings, func(r job.Reading) bool { return r.To != nil && *r.To == named && !r.Plain })
 }
 
 // mistakenScale names a slip of the decimals, which often also makes a call revert.

@@ -8,13 +8,13 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Facts is all that rules may look at.
 type Facts struct {
-	*pipeline.Job
+	*job.Job
 	Network *chain.Network
 	Policy  *policy.Policy
 	Now     time.Time
@@ -46,9 +46,9 @@ func (f Facts) name(address common.Address) string {
 func (f Facts) done(stage string) bool { return slices.Contains(f.Done, stage) }
 
 // sim is never nil, so that a rule need not ask whether anything ran.
-func (f Facts) sim() *pipeline.Simulation {
+func (f Facts) sim() *job.Simulation {
 	if f.Simulation == nil {
-		return new(pipeline.Simulation)
+		return new(job.Simulation)
 	}
 	return f.Simulation
 }
@@ -99,7 +99,7 @@ func (f Facts) directTransfers() []verdict.Transfer {
 
 // grants returns the rights that the request gives: those that it asks for, even
 // if it could not be simulated, and those that rose, whatever it asks for.
-func (f Facts) grants() (grants []pipeline.Grant) {
+func (f Facts) grants() (grants []job.Grant) {
 	for _, asked := range f.Meaning.Grants {
 		if asked.Amount.Sign() > 0 && f.guarded(asked.Owner) {
 			grants = append(grants, asked)
@@ -110,7 +110,7 @@ func (f Facts) grants() (grants []pipeline.Grant) {
 			switch i := slices.IndexFunc(grants, sameRight(account.Account, approval)); {
 			case !approval.Raised():
 			case i < 0:
-				grants = append(grants, pipeline.Grant{Owner: account.Account, Approval: approval})
+				grants = append(grants, job.Grant{Owner: account.Account, Approval: approval})
 			case approval.Amount.Cmp(grants[i].Amount) > 0:
 				grants[i].Approval = approval
 			}
@@ -119,8 +119,8 @@ func (f Facts) grants() (grants []pipeline.Grant) {
 	return grants
 }
 
-func sameRight(owner common.Address, approval verdict.Approval) func(pipeline.Grant) bool {
-	return func(g pipeline.Grant) bool { return g.Owner == owner && g.SameRight(approval) }
+func sameRight(owner common.Address, approval verdict.Approval) func(job.Grant) bool {
+	return func(g job.Grant) bool { return g.Owner == owner && g.SameRight(approval) }
 }
 
 // controls returns the changes of control that were seen, or else those that the request asks for.
@@ -131,12 +131,12 @@ func (f Facts) controls() []verdict.Control {
 	return f.Meaning.Controls
 }
 
-func (f Facts) credits() []pipeline.Credit {
+func (f Facts) credits() []job.Credit {
 	credits := slices.Concat(f.Meaning.Credits, f.sim().Seen.Credits)
 	for _, exchange := range f.Meaning.Exchanges {
 		for _, receipt := range exchange.Gets {
-			if exchange.Sort == pipeline.Vault {
-				credits = append(credits, pipeline.Credit{Payer: exchange.Payer, To: receipt.To})
+			if exchange.Sort == job.Vault {
+				credits = append(credits, job.Credit{Payer: exchange.Payer, To: receipt.To})
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -15,7 +15,7 @@ import (
 // Trust in its contract is not enough: a signature cannot be run, so no other rule would see what it gives away.
 func unreadMessage(f Facts) findings {
 	message := f.Meaning.Typed
-	if message == nil || !f.done(pipeline.Verify) || !f.done(pipeline.Decode) {
+	if message == nil || !f.done(job.Verify) || !f.done(job.Decode) {
 		return nil
 	}
 	r := f.Meaning.Readings[0]
@@ -48,7 +48,7 @@ func unreadMessage(f Facts) findings {
 }
 
 // entryFor writes the entry of trusted_messages that would name the message.
-func (f Facts) entryFor(r pipeline.Reading) string {
+func (f Facts) entryFor(r job.Reading) string {
 	const longestName = 80
 	quoted := func(name string) string { return strconv.Quote(verdict.Clean(name, longestName)) }
 	entry := "type: " + quoted(f.Meaning.Typed.Type)
@@ -82,7 +82,7 @@ func (f Facts) isTrustedForChain(id uint64) bool {
 // onlyRevokes reports whether all that a message does is to take rights away, which is allowed for a blocked address too.
 func (f Facts) onlyRevokes() bool {
 	m := f.Meaning
-	gives := slices.ContainsFunc(m.Grants, func(g pipeline.Grant) bool { return g.Amount.Sign() > 0 }) ||
+	gives := slices.ContainsFunc(m.Grants, func(g job.Grant) bool { return g.Amount.Sign() > 0 }) ||
 		slices.ContainsFunc(m.Controls, func(c verdict.Control) bool { return !c.Removed })
 	return m.Typed != nil && m.Typed.Known && len(m.Grants)+len(m.Controls) > 0 && !gives
 }

@@ -1,7 +1,7 @@
 package rules
 
 import (
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -12,7 +12,7 @@ func unfinished(f Facts) (found findings) {
 	}
 	sim := f.sim()
 	hasOutcome := f.Simulation.Succeeded() || sim.Revert != "" || sim.Shortfall != nil || f.Subject.Wallet() == nil // for which sender-unknown speaks
-	if found == nil && (!hasOutcome || !f.done(pipeline.Verify) || !f.done(pipeline.Decode) || !f.done(pipeline.Simulate)) {
+	if found == nil && (!hasOutcome || !f.done(job.Verify) || !f.done(job.Decode) || !f.done(job.Simulate)) {
 		return simulationFailed.review("The request did not pass through every stage, so ask again.")
 	}
 	return found

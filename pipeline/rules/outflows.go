@@ -5,7 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -162,7 +162,7 @@ func (f Facts) repays(account verdict.AccountChanges, debt verdict.AssetChange) 
 // keepsProceeds reports whether others get no more than our accounts pay them,
 // and a small fee. If they do, something of ours was redeemed in their favour.
 func (f Facts) keepsProceeds() bool {
-	if slices.ContainsFunc(f.credits(), func(c pipeline.Credit) bool { return !f.ours(c.To) && c.To != c.Payer }) {
+	if slices.ContainsFunc(f.credits(), func(c job.Credit) bool { return !f.ours(c.To) && c.To != c.Payer }) {
 		return false
 	}
 	gained, allowed := map[stake]verdict.Amount{}, map[verdict.Asset]verdict.Amount{}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -40,7 +40,7 @@ func (f Facts) payouts() []payout {
 		}
 	}
 	for _, payer := range slices.SortedFunc(maps.Keys(named), common.Address.Cmp) {
-		for _, p := range f.payoutsIn(pipeline.UnstatedCall{CallID: pipeline.CallID{From: payer}, Moves: f.sim().Moves}, named[payer]) {
+		for _, p := range f.payoutsIn(job.UnstatedCall{CallID: job.CallID{From: payer}, Moves: f.sim().Moves}, named[payer]) {
 			for _, counted := range found {
 				if counted.To == p.To && f.unwrapped(counted.Asset) == f.unwrapped(p.Asset) {
 					p.Amount = p.Amount.Minus(counted.Amount)
@@ -56,28 +56,28 @@ func (f Facts) payouts() []payout {
 
 // MovesOwnFundsOnly reports whether all that the request can cost leaves the accounts' own balances, and no position or deposit.
 func (f Facts) MovesOwnFundsOnly() bool {
-	hasUnloggedCeiling := slices.ContainsFunc(f.Meaning.Ceilings, func(c pipeline.Ceiling) bool { return c.Unlogged })
+	hasUnloggedCeiling := slices.ContainsFunc(f.Meaning.Ceilings, func(c job.Ceiling) bool { return c.Unlogged })
 	return !hasUnloggedCeiling && len(f.payouts()) == 0
 }
 
 // unstatedCalls puts all that moved down to each account that made such a call, where the run cannot tell the calls apart.
-func (f Facts) unstatedCalls() []pipeline.UnstatedCall {
+func (f Facts) unstatedCalls() []job.UnstatedCall {
 	if f.sim().Traced {
 		return f.sim().Unstated
 	}
-	var calls []pipeline.UnstatedCall
+	var calls []job.UnstatedCall
 	for _, r := range f.Meaning.Readings {
-		isListed := slices.ContainsFunc(calls, func(call pipeline.UnstatedCall) bool { return call.From == r.From })
+		isListed := slices.ContainsFunc(calls, func(call job.UnstatedCall) bool { return call.From == r.From })
 		if r.IsOpen() && f.guarded(r.From) && !isListed && !f.onlyDrives(r) {
-			calls = append(calls, pipeline.UnstatedCall{CallID: r.ID(), Moves: f.sim().Moves})
+			calls = append(calls, job.UnstatedCall{CallID: r.ID(), Moves: f.sim().Moves})
 		}
 	}
 	return calls
 }
 
 // onlyDrives reports whether a call goes to an account whose own calls have been read.
-func (f Facts) onlyDrives(r pipeline.Reading) bool {
-	return r.To != nil && slices.ContainsFunc(f.Meaning.Readings, func(inner pipeline.Reading) bool {
+func (f Facts) onlyDrives(r job.Reading) bool {
+	return r.To != nil && slices.ContainsFunc(f.Meaning.Readings, func(inner job.Reading) bool {
 		return inner.From == *r.To && f.guarded(inner.From) && inner.DataHash != r.DataHash
 	})
 }
@@ -149,7 +149,7 @@ func (t tally) traded(isOurs func(common.Address) bool) map[verdict.Asset]verdic
 }
 
 // payoutsIn returns what others gain in some movements beyond what our accounts pay them. With a list of recipients, it looks only at those.
-func (f Facts) payoutsIn(call pipeline.UnstatedCall, only []common.Address) []payout {
+func (f Facts) payoutsIn(call job.UnstatedCall, only []common.Address) []payout {
 	account := call.From
 	// Any other account that the request acts for could be a thief's.
 	isOurs := func(address common.Address) bool { return address == account || f.ours(address) }
@@ -177,7 +177,7 @@ func (f Facts) payoutsIn(call pipeline.UnstatedCall, only []common.Address) []pa
 	var found []payout
 	credits := f.credits()
 	for _, s := range gains {
-		isCredited := slices.ContainsFunc(credits, func(c pipeline.Credit) bool { return c.To == s.holder })
+		isCredited := slices.ContainsFunc(credits, func(c job.Credit) bool { return c.To == s.holder })
 		if only != nil && !slices.Contains(only, s.holder) {
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -44,8 +44,8 @@ func foreignPayouts(f Facts) (found findings) {
 	const mostExamined = 100
 	credits, gains := f.credits(), f.strangersGains()
 	for i, p := range f.payouts() {
-		isNamed := slices.ContainsFunc(credits, func(c pipeline.Credit) bool { return c.To == p.To }) ||
-			slices.ContainsFunc(gains, func(gain pipeline.Holding) bool { return gain.Holder == p.To })
+		isNamed := slices.ContainsFunc(credits, func(c job.Credit) bool { return c.To == p.To }) ||
+			slices.ContainsFunc(gains, func(gain job.Holding) bool { return gain.Holder == p.To })
 		if isNamed || p.isFee || f.known(p.To) || i < mostExamined && !f.spellsOut(p.To) {
 			continue
 		}
@@ -64,7 +64,7 @@ func (f Facts) isOpenPurse(address common.Address) bool {
 // strangersGains returns what the run leaves with others that should be ours, by
 // its effects alone: what stays in a router, and what we pay for and someone gets
 // who gave nothing, if we get nothing or that is over a quarter of the proceeds.
-func (f Facts) strangersGains() (found []pipeline.Holding) {
+func (f Facts) strangersGains() (found []job.Holding) {
 	if f.sim().Engine == "signature" {
 		return nil
 	}
@@ -103,10 +103,10 @@ func (f Facts) strangersGains() (found []pipeline.Holding) {
 		// Royalties, and the shares that a protocol mints for itself, can be large.
 		diverted := gotNothing || got[s.asset].Sign() > 0 && gain.Cmp(got[s.asset].Share(1, 3)) > 0 && !sellsNFT && !minted[s.asset]
 		if stranded || diverted && !paid[s.asset] && !gave[s.holder] && f.Network.Canonical(s.holder).Role == "" {
-			found = append(found, pipeline.Holding{Holder: s.holder, AssetChange: verdict.AssetChange{Token: tokens[s.asset], Delta: gain}})
+			found = append(found, job.Holding{Holder: s.holder, AssetChange: verdict.AssetChange{Token: tokens[s.asset], Delta: gain}})
 		}
 	}
-	slices.SortFunc(found, func(a, b pipeline.Holding) int {
+	slices.SortFunc(found, func(a, b job.Holding) int {
 		return cmp.Or(a.Holder.Cmp(b.Holder), a.Asset.Address().Cmp(b.Asset.Address()))
 	})
 	return found

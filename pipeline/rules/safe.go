@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -35,7 +35,7 @@ func safeChanges(f Facts) (found findings) {
 }
 
 func (f Facts) migrates() bool {
-	return slices.ContainsFunc(f.Meaning.Readings, func(r pipeline.Reading) bool { return r.Migration })
+	return slices.ContainsFunc(f.Meaning.Readings, func(r job.Reading) bool { return r.Migration })
 }
 
 // isOfficialMigration also takes changeMasterCopy, the way of the releases before 1.3.0.
@@ -82,7 +82,7 @@ func safeRefunds(f Facts) (found findings) {
 
 // isRefund reports whether a transfer is a Safe's gas refund, which has a rule of its own.
 func (f Facts) isRefund(t verdict.Transfer) bool {
-	return slices.ContainsFunc(f.Meaning.Refunds, func(r pipeline.Refund) bool {
+	return slices.ContainsFunc(f.Meaning.Refunds, func(r job.Refund) bool {
 		most := r.BaseGas.Plus(verdict.AmountOf(f.sim().GasUsed)).Times(r.GasPrice)
 		return r.Safe == t.From && r.Token.Asset == t.Asset && (r.Receiver == t.To || r.Receiver == nobody) && t.Amount.Cmp(most) <= 0
 	})

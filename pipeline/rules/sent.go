@@ -6,7 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -175,9 +175,9 @@ func (f Facts) looseBounds(token verdict.Token, then verdict.Changes, gain bool)
 		return false
 	}
 	for _, swap := range f.Meaning.Exchanges {
-		gets := slices.ContainsFunc(swap.Gets, func(r pipeline.Receipt) bool { return r.Asset == token.Asset })
-		gives := slices.ContainsFunc(swap.Gives, func(o pipeline.Outlay) bool { return o.Asset == token.Asset })
-		if swap.Sort == pipeline.Swap && (gain && gets || !gain && gives && (swap.ExactOut || f.isWithinSigned(token))) {
+		gets := slices.ContainsFunc(swap.Gets, func(r job.Receipt) bool { return r.Asset == token.Asset })
+		gives := slices.ContainsFunc(swap.Gives, func(o job.Outlay) bool { return o.Asset == token.Asset })
+		if swap.Sort == job.Swap && (gain && gets || !gain && gives && (swap.ExactOut || f.isWithinSigned(token))) {
 			return true
 		}
 	}
@@ -189,7 +189,7 @@ func (f Facts) looseBounds(token verdict.Token, then verdict.Changes, gain bool)
 // isWithinSigned reports whether no account loses more of a token than the request's own words let it.
 func (f Facts) isWithinSigned(token verdict.Token) bool {
 	signed := f.signedMaximums()
-	return !slices.ContainsFunc(f.sim().Holdings, func(h pipeline.Holding) bool {
+	return !slices.ContainsFunc(f.sim().Holdings, func(h job.Holding) bool {
 		return h.Key() == token.Key() && f.guarded(h.Holder) && h.Delta.Neg().Cmp(signed.of(h.Holder, token).out) > 0
 	})
 }

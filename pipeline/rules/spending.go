@@ -5,7 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -145,7 +145,7 @@ func (f Facts) CountsWhenGiven(grant verdict.Approval) bool {
 }
 
 // addGrant counts all that is signed, since the balance can grow. Only an allowance with no real bound counts as the balance.
-func (s *spending) addGrant(grant pipeline.Grant) {
+func (s *spending) addGrant(grant job.Grant) {
 	amount := s.standing(grant)
 	if grant.Unlimited && grant.Kind != verdict.Permit2Transfer {
 		held, _ := s.sim().Holding(grant.Owner, grant.Token)
@@ -164,7 +164,7 @@ func (s *spending) addGrant(grant pipeline.Grant) {
 }
 
 // standing is what is left of a grant after the run, which may itself have used it up or taken it back.
-func (f Facts) standing(grant pipeline.Grant) verdict.Amount {
+func (f Facts) standing(grant job.Grant) verdict.Amount {
 	for _, account := range f.sim().Accounts {
 		i := slices.IndexFunc(account.Approvals, grant.SameRight)
 		if i < 0 || account.Account != grant.Owner || grant.Kind == verdict.Permit2Transfer {
@@ -214,7 +214,7 @@ func (s *spending) addPulls() {
 // worthOf returns an amount of a share as the asset behind it, or nothing for a token that is no share or has a limit of its own.
 func (f Facts) worthOf(holder common.Address, token verdict.Token, amount verdict.Amount) traffic {
 	worth := traffic{holder: holder}
-	for range pipeline.MaxShareDepth {
+	for range job.MaxShareDepth {
 		backing, isShare := f.sim().Backings[token.Asset]
 		_, limited := f.Policy.LimitOn(f.Network, holder, token.Asset)
 		if !isShare || limited || amount.Sign() <= 0 {

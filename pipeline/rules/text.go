@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -19,7 +19,7 @@ var (
 )
 
 // suspicion says what is wrong with a text, or "".
-func suspicion(text pipeline.Text) string {
+func suspicion(text job.Text) string {
 	hides := func(r rune) bool {
 		// Joiners belong in emoji and in several scripts, and line breaks in prose.
 		if text.Prose && (r == '\n' || r == '\r' || r == '\t' || r == '\u200c' || r == '\u200d') {
@@ -44,8 +44,8 @@ func suspectTexts(f Facts) (found findings) {
 	for _, token := range f.sim().Tokens {
 		// Several honest tokens are named after their site.
 		if address := token.Asset.Address(); !f.trusted(address) && f.Network.Canonical(address).Role == "" {
-			texts = append(texts, pipeline.Text{What: "The symbol of the token " + address.Hex(), Raw: token.Symbol},
-				pipeline.Text{What: "The name of the token " + address.Hex(), Raw: token.Name})
+			texts = append(texts, job.Text{What: "The symbol of the token " + address.Hex(), Raw: token.Symbol},
+				job.Text{What: "The name of the token " + address.Hex(), Raw: token.Name})
 		}
 	}
 	for _, text := range texts {

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // swapBounds compares what a swap insists on with what it would get now. The
 // gap is what anyone who orders the block can take.
 func swapBounds(f Facts) (found findings) {
-	var swaps []pipeline.Exchange
+	var swaps []job.Exchange
 	for _, exchange := range f.Meaning.Exchanges {
-		if exchange.Sort == pipeline.Swap {
+		if exchange.Sort == job.Swap {
 			swaps = append(swaps, exchange)
 		}
 	}
@@ -28,7 +28,7 @@ func swapBounds(f Facts) (found findings) {
 	return found
 }
 
-func (f Facts) outputBounds(swap pipeline.Exchange, all []pipeline.Exchange) (found findings) {
+func (f Facts) outputBounds(swap job.Exchange, all []job.Exchange) (found findings) {
 	for _, receipt := range swap.Gets {
 		if receipt.Refund {
 			continue
@@ -55,7 +55,7 @@ func (f Facts) outputBounds(swap pipeline.Exchange, all []pipeline.Exchange) (fo
 	return found
 }
 
-func (f Facts) inputBounds(swap pipeline.Exchange) (found findings) {
+func (f Facts) inputBounds(swap job.Exchange) (found findings) {
 	const unboundedBits = 127 // V4's amounts have 128
 	for _, outlay := range swap.Gives {
 		spent := f.flow(outlay.Token, func(t verdict.Transfer) bool { return t.From == swap.Payer })
@@ -85,7 +85,7 @@ func (f Facts) flow(token verdict.Token, counts func(verdict.Transfer) bool) (su
 
 func orders(f Facts) (found findings) {
 	for _, order := range f.Meaning.Exchanges {
-		if order.Sort == pipeline.Order && !f.paysMaker(order) {
+		if order.Sort == job.Order && !f.paysMaker(order) {
 			outlay := order.Gives[0]
 			found = append(found, orderGivesAway.reject("The order offers %s and pays its maker nothing, or next to nothing; do not sign it.", outlay.Quantity(*outlay.Most))...)
 		}
@@ -94,8 +94,8 @@ func orders(f Facts) (found findings) {
 }
 
 // paysMaker wants more than dust, and more than a crumb of what others are paid in fees and royalties.
-func (f Facts) paysMaker(order pipeline.Exchange) bool {
-	return slices.ContainsFunc(order.Gets, func(receipt pipeline.Receipt) bool {
+func (f Facts) paysMaker(order job.Exchange) bool {
+	return slices.ContainsFunc(order.Gets, func(receipt job.Receipt) bool {
 		var ours, all verdict.Amount
 		for _, other := range order.Gets {
 			if other.Key() != receipt.Key() {
@@ -142,7 +142,7 @@ func unenforcedReturns(f Facts) (found findings) {
 		if r.To == nil || f.trusted(*r.To) || f.Network.Canonical(*r.To).Role != "" {
 			continue
 		}
-		isVault := slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Sort == pipeline.Vault && e.Via == *r.To })
+		isVault := slices.ContainsFunc(f.Meaning.Exchanges, func(e job.Exchange) bool { return e.Sort == job.Vault && e.Via == *r.To })
 		pays := slices.ContainsFunc(sim.Moves, func(m verdict.Transfer) bool { return f.guarded(m.From) && m.To == *r.To })
 		returns := slices.ContainsFunc(sim.Moves, func(m verdict.Transfer) bool {
 			return f.guarded(m.To) && (m.From == *r.To || m.Asset.Address() == *r.To)

@@ -3,7 +3,7 @@ package rules
 import (
 	"slices"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -18,11 +18,11 @@ func malformedCalls(f Facts) (found findings) {
 	return found
 }
 
-func (f Facts) vouchedFor(r pipeline.Reading) bool {
+func (f Facts) vouchedFor(r job.Reading) bool {
 	return r.To != nil && f.Policy.Trusted.Has(f.Network.ID, *r.To)
 }
 
-func (f Facts) understands(r pipeline.Reading) bool {
+func (f Facts) understands(r job.Reading) bool {
 	trust := r.Trust
 	if r.Ours.Rank() > trust.Rank() {
 		trust = r.Ours
@@ -31,7 +31,7 @@ func (f Facts) understands(r pipeline.Reading) bool {
 }
 
 // callsNothing reports whether a call goes where there is no code to take it.
-func (f Facts) callsNothing(r pipeline.Reading) bool {
+func (f Facts) callsNothing(r job.Reading) bool {
 	if r.To == nil || r.Trust != verdict.TrustNone || len(r.Selector) == 0 {
 		return false
 	}
@@ -40,7 +40,7 @@ func (f Facts) callsNothing(r pipeline.Reading) bool {
 }
 
 func unreadCalls(f Facts) (found findings) {
-	if !f.done(pipeline.Verify) || !f.done(pipeline.Decode) {
+	if !f.done(job.Verify) || !f.done(job.Decode) {
 		return nil // another rule has spoken
 	}
 	for i, r := range f.Meaning.Readings {
@@ -67,7 +67,7 @@ func unreadCalls(f Facts) (found findings) {
 	return found
 }
 
-func (f Facts) belowMinTrust(r pipeline.Reading, what string) findings {
+func (f Facts) belowMinTrust(r job.Reading, what string) findings {
 	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust; %s.",
 		what, r.Trust, f.whyUnattested(r), trustTheContract)
 }

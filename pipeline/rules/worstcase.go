@@ -3,7 +3,7 @@ package rules
 import (
 	"slices"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -17,7 +17,7 @@ func (f Facts) outflows() []traffic {
 	}
 	// A refund is the payee's to make or not, so it counts only once it has been made. Under a call
 	// that does not state what it does, the payee could as well be paying out a position of ours.
-	lessRefunds := isMined && !slices.ContainsFunc(f.Meaning.Readings, pipeline.Reading.IsOpen)
+	lessRefunds := isMined && !slices.ContainsFunc(f.Meaning.Readings, job.Reading.IsOpen)
 	var flows trafficList
 	for _, account := range f.sim().Accounts {
 		for _, flow := range f.trafficOf(account, f.staysOurs, lessRefunds) {
@@ -100,9 +100,9 @@ func (f Facts) signedMaximums() trafficList {
 // unstatedMaximums returns, for each call that is not stated in full, what it was seen to take, or what it offers if that is more.
 func (f Facts) unstatedMaximums() trafficList {
 	var most trafficList
-	seen, offered := map[pipeline.CallID]trafficList{}, map[pipeline.CallID]trafficList{}
-	var offering []pipeline.CallID
-	offer := func(call pipeline.CallID, token verdict.Token, amount verdict.Amount) {
+	seen, offered := map[job.CallID]trafficList{}, map[job.CallID]trafficList{}
+	var offering []job.CallID
+	offer := func(call job.CallID, token verdict.Token, amount verdict.Amount) {
 		list, isListed := offered[call]
 		if !isListed {
 			offering = append(offering, call)
@@ -142,8 +142,8 @@ func (f Facts) unstatedMaximums() trafficList {
 }
 
 // isSpent leaves out a wrap, and the shares that a vault takes back: the run says what becomes of those.
-func (f Facts) isSpent(exchange pipeline.Exchange, outlay pipeline.Outlay) bool {
-	isRedemption := exchange.Sort == pipeline.Vault && outlay.Asset.Address() == exchange.Via
+func (f Facts) isSpent(exchange job.Exchange, outlay job.Outlay) bool {
+	isRedemption := exchange.Sort == job.Vault && outlay.Asset.Address() == exchange.Via
 	return outlay.Most != nil && !isRedemption && !f.Network.IsWrapped(verdict.Asset(exchange.Via))
 }
 
@@ -153,12 +153,12 @@ func (f Facts) isRedeemedAtOnce(t verdict.Transfer) bool {
 }
 
 // exchangesIn reports whether a call that is not stated in full has signed terms all the same, as a router's can.
-func (f Facts) exchangesIn(call pipeline.CallID) bool {
-	return slices.ContainsFunc(f.Meaning.Exchanges, func(e pipeline.Exchange) bool { return e.Call == call })
+func (f Facts) exchangesIn(call job.CallID) bool {
+	return slices.ContainsFunc(f.Meaning.Exchanges, func(e job.Exchange) bool { return e.Call == call })
 }
 
 // offersCoin reports whether a call sends away coin that no transfer or exchange accounts for.
-func (f Facts) offersCoin(r pipeline.Reading) bool {
+func (f Facts) offersCoin(r job.Reading) bool {
 	if r.Value.Sign() == 0 || r.Plain || r.Wraps || !r.IsOpen() {
 		return false
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/pipeline/simulate"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
@@ -40,7 +40,7 @@ func BenchmarkSigner(b *testing.B) {
 	payment := gt.Tx{To: devnet.NewAccount("friend").Address, Value: big.NewInt(1)}
 	parsed, err := request.Parse(gt.JSON(b, payment), request.Context{Chains: cfg.Chains, Policy: cfg.Policy})
 	gt.Must(b, err)
-	found := &pipeline.Job{Source: verdict.Intent, Request: parsed, Done: pipeline.Stages[:3]}
+	found := &job.Job{Source: verdict.Intent, Request: parsed, Done: job.Stages[:3]}
 	gt.Must(b, verify.Stage{Chains: chains}.Run(b.Context(), found))
 	gt.Must(b, decode.Stage{Chains: chains, Policy: current}.Run(b.Context(), found))
 	gt.Must(b, simulate.Stage{Chains: chains, Policy: current}.Run(b.Context(), found))
@@ -69,10 +69,10 @@ func BenchmarkSigner(b *testing.B) {
 	for range callers {
 		running.Go(func() {
 			for left.Add(-1) >= 0 {
-				var job pipeline.Job
-				decodeErr := json.Unmarshal(encoded, &job)
-				job.ID = uuid.Must(uuid.NewV7()).String()
-				if _, err := signer.Sign(&job); errors.Join(decodeErr, err) != nil {
+				var j job.Job
+				decodeErr := json.Unmarshal(encoded, &j)
+				j.ID = uuid.Must(uuid.NewV7()).String()
+				if _, err := signer.Sign(&j); errors.Join(decodeErr, err) != nil {
 					b.Error(decodeErr, err)
 				}
 			}

@@ -20,6 +20,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -67,7 +68,7 @@ type Signer struct {
 
 // entry is a job on its way into the store.
 type entry struct {
-	job *pipeline.Job
+	job *job.Job
 	// isRepeat is set once the job turns out to have a verdict already.
 	isRepeat bool
 	// refreshed is set once the lookout has been asked, or if there is none.
@@ -96,8 +97,8 @@ func (s *Signer) Stop() {
 
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict it returns that one, as long as what it says still holds.
-func (s *Signer) Sign(job *pipeline.Job) (json.RawMessage, error) {
-	e := &entry{job: job, refreshed: s.Lookout == nil}
+func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
+	e := &entry{job: j, refreshed: s.Lookout == nil}
 	s.submit(e)
 	if errors.Is(e.err, errLedgerBehind) {
 		s.refresh(e)
@@ -125,13 +126,13 @@ func (s *Signer) submit(e *entry) {
 func (s *Signer) refresh(e *entry) {
 	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
 	defer cancel()
-	job := e.job
-	subject, wallet := job.Subject, *job.Subject.Wallet()
-	s.Lookout.Refresh(ctx, subject.ChainID, job.Block, append([]common.Address{wallet}, job.Meaning.Actors...))
+	j := e.job
+	subject, wallet := j.Subject, *j.Subject.Wallet()
+	s.Lookout.Refresh(ctx, subject.ChainID, j.Block, append([]common.Address{wallet}, j.Meaning.Actors...))
 	switch {
 	case e.isRepeat:
 		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)
-	case subject.Kind == verdict.Transaction && subject.Nonce != nil && job.Sent == nil:
+	case subject.Kind == verdict.Transaction && subject.Nonce != nil && j.Sent == nil:
 		e.waiting = s.Lookout.Waiting(ctx, subject.ChainID, wallet, *subject.Nonce)
 	}
 	e.refreshed = true

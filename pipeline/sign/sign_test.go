@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/proof"
@@ -43,9 +44,9 @@ func start(t *testing.T) *Signer {
 	return s
 }
 
-func jobOf(source verdict.Source, from common.Address) *pipeline.Job {
+func jobOf(source verdict.Source, from common.Address) *job.Job {
 	subject := verdict.Subject{Kind: verdict.Transaction, ChainID: 1, From: &from, Tx: new(verdict.Tx)}
-	return &pipeline.Job{ID: fmt.Sprint(source, from), Source: source, Request: verdict.Request{Subject: subject}}
+	return &job.Job{ID: fmt.Sprint(source, from), Source: source, Request: verdict.Request{Subject: subject}}
 }
 
 func TestACrashAfterTheRulesEndsOnlyItsJob(t *testing.T) {
@@ -85,9 +86,9 @@ func TestOnlyTheOperatorsSightingsSpeakForAHash(t *testing.T) {
 func TestStrangersCannotGrowAReliance(t *testing.T) {
 	s := start(t)
 	rely := func(from common.Address) {
-		job := jobOf(verdict.Intent, from)
-		job.Dependencies = []pipeline.Dependency{{Contract: other}}
-		_, err := s.Sign(job)
+		j := jobOf(verdict.Intent, from)
+		j.Dependencies = []job.Dependency{{Contract: other}}
+		_, err := s.Sign(j)
 		must(t, err)
 	}
 	for n := range byte(70) {
@@ -101,27 +102,27 @@ func TestStrangersCannotGrowAReliance(t *testing.T) {
 }
 
 func TestFactsFoundUnderAnotherPolicyAreRefused(t *testing.T) {
-	job := jobOf(verdict.Intent, own)
-	job.PolicyHash = "old"
-	if sealed, err := start(t).Sign(job); !errors.Is(err, pipeline.ErrReloaded) {
+	j := jobOf(verdict.Intent, own)
+	j.PolicyHash = "old"
+	if sealed, err := start(t).Sign(j); !errors.Is(err, pipeline.ErrReloaded) {
 		t.Errorf("got %s, %v", sealed, err)
 	}
 }
 
 // payingJob is a pending payment of the operator's, which is booked whatever its verdict.
-func payingJob(nonce uint64) *pipeline.Job {
-	job := jobOf(verdict.FromMempool, own)
-	job.ID, job.Subject.Nonce, job.TxHash = fmt.Sprint("payment ", nonce), &nonce, &common.Hash{byte(nonce)}
-	job.Sent = &pipeline.Sent{Hash: *job.TxHash, From: own, Nonce: nonce}
-	job.Meaning.Transfers = []verdict.Transfer{{From: own, To: other, Amount: verdict.AmountOf(10)}}
-	return job
+func payingJob(nonce uint64) *job.Job {
+	j := jobOf(verdict.FromMempool, own)
+	j.ID, j.Subject.Nonce, j.TxHash = fmt.Sprint("payment ", nonce), &nonce, &common.Hash{byte(nonce)}
+	j.Sent = &job.Sent{Hash: *j.TxHash, From: own, Nonce: nonce}
+	j.Meaning.Transfers = []verdict.Transfer{{From: own, To: other, Amount: verdict.AmountOf(10)}}
+	return j
 }
 
 func TestAJobThatFailsLeavesNoTraceAndSparesItsGroup(t *testing.T) {
-	for name, spoil := range map[string]func(*pipeline.Job){
-		"it is refused":        func(job *pipeline.Job) { job.PolicyHash = "old" },
-		"a rule crashes":       func(job *pipeline.Job) { job.Meaning.Typed, job.Done = new(pipeline.TypedMessage), pipeline.Stages },
-		"it cannot be written": func(job *pipeline.Job) { job.ID = strings.Repeat("long", 10_000) },
+	for name, spoil := range map[string]func(*job.Job){
+		"it is refused":        func(j *job.Job) { j.PolicyHash = "old" },
+		"a rule crashes":       func(j *job.Job) { j.Meaning.Typed, j.Done = new(job.TypedMessage), job.Stages },
+		"it cannot be written": func(j *job.Job) { j.ID = strings.Repeat("long", 10_000) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := start(t)

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -52,7 +52,7 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 }
 
 // executionTerms hold until a Safe has used the nonces of the transactions that a request carries.
-func executionTerms(safe common.Address, nonces pipeline.NonceRange, digest common.Hash) ledger.Terms {
+func executionTerms(safe common.Address, nonces job.NonceRange, digest common.Hash) ledger.Terms {
 	terms := ledger.TermsOf(chain.NonceOfSafe(safe, nonces.First), nil)
 	if terms.Checks[0].End.Cmp(nonces.Next) != 0 {
 		// A rival can take the place of only one of several, so they share their reservation with none.

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -14,23 +14,23 @@ import (
 // they do can then be held to their word, whatever stands beside them.
 type attribution struct {
 	*simulation
-	isOpen   map[pipeline.CallID]bool // for each call that was read
+	isOpen   map[job.CallID]bool // for each call that was read
 	unstated []*unstatedCall
 	reached  map[common.Address]bool
 }
 
 // unstatedCall gathers the payments and logs under one call that does not say what it does.
 type unstatedCall struct {
-	id pipeline.CallID
+	id job.CallID
 	run
 }
 
 // attribute sets the result's Unstated and Reached, if the request has such a call.
-func (s *simulation) attribute(e engine, r *run, result *pipeline.Simulation) {
-	if !slices.ContainsFunc(s.job.Meaning.Readings, pipeline.Reading.IsOpen) {
+func (s *simulation) attribute(e engine, r *run, result *job.Simulation) {
+	if !slices.ContainsFunc(s.job.Meaning.Readings, job.Reading.IsOpen) {
 		return
 	}
-	a := attribution{simulation: s, isOpen: map[pipeline.CallID]bool{}, reached: map[common.Address]bool{}}
+	a := attribution{simulation: s, isOpen: map[job.CallID]bool{}, reached: map[common.Address]bool{}}
 	for _, reading := range s.job.Meaning.Readings {
 		if reading.To != nil {
 			id := reading.ID()
@@ -43,7 +43,7 @@ func (s *simulation) attribute(e engine, r *run, result *pipeline.Simulation) {
 	_, seesOnlySteps := e.(*simulateV1)
 	result.Traced = !seesOnlySteps
 	for _, call := range a.unstated {
-		found := pipeline.UnstatedCall{CallID: call.id}
+		found := job.UnstatedCall{CallID: call.id}
 		for _, move := range s.movements(&call.run) {
 			found.Moves = append(found.Moves, move.Transfer)
 		}
@@ -64,9 +64,9 @@ func (a *attribution) walk(f *frame, under *unstatedCall) {
 	switch {
 	case f.borrows():
 	case a.isTrustedPaymaster(f):
-		under = a.begin(pipeline.CallID{From: a.wallet, To: f.To})
+		under = a.begin(job.CallID{From: a.wallet, To: f.To})
 	case a.watches(f.From):
-		id := pipeline.CallID{From: f.From, To: f.To, DataHash: crypto.Keccak256Hash(f.Input)}
+		id := job.CallID{From: f.From, To: f.To, DataHash: crypto.Keccak256Hash(f.Input)}
 		isOpen, wasRead := a.isOpen[id]
 		if isOpen {
 			under = a.begin(id)
@@ -88,7 +88,7 @@ func (a *attribution) walk(f *frame, under *unstatedCall) {
 	}
 }
 
-func (a *attribution) begin(id pipeline.CallID) *unstatedCall {
+func (a *attribution) begin(id job.CallID) *unstatedCall {
 	call := &unstatedCall{id: id}
 	a.unstated = append(a.unstated, call)
 	return call

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -134,7 +134,7 @@ func (s *simulation) ranNoCode(f *frame) bool {
 }
 
 // confirmBalances sets the holdings, and returns those whose logs the contract bears out.
-func (s *simulation) confirmBalances(run *run, balances []balance, answers comparison, result *pipeline.Simulation) (map[balanceKey]bool, error) {
+func (s *simulation) confirmBalances(run *run, balances []balance, answers comparison, result *job.Simulation) (map[balanceKey]bool, error) {
 	logged, paid, minted := map[balanceKey]verdict.Amount{}, map[balanceKey]verdict.Amount{}, map[balanceKey]bool{}
 	for _, move := range result.Moves {
 		from, to := balanceKey{move.Key(), move.From}, balanceKey{move.Key(), move.To}
@@ -160,7 +160,7 @@ func (s *simulation) confirmBalances(run *run, balances []balance, answers compa
 		if !answeredBefore && !answeredAfter {
 			continue
 		}
-		holding := pipeline.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token, Delta: after.Minus(before)}, Before: before}
+		holding := job.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token, Delta: after.Minus(before)}, Before: before}
 		// A token that pays interest logs it as a mint only when it next moves.
 		if !minted[b.key()] || holding.Delta.Sign() == 0 {
 			holding.Logged = new(logged[b.key()])
@@ -174,7 +174,7 @@ func (s *simulation) confirmBalances(run *run, balances []balance, answers compa
 }
 
 // subtractNamedNFTs leaves in an ERC-721 count only the NFTs that moved without a log.
-func subtractNamedNFTs(balances []balance, holdings []pipeline.Holding) {
+func subtractNamedNFTs(balances []balance, holdings []job.Holding) {
 	named := map[balanceKey]verdict.Amount{}
 	for _, h := range holdings {
 		if h.TokenID != nil && slices.ContainsFunc(balances, func(b balance) bool { return b.token.Asset == h.Asset && b.standard == verdict.ERC721 }) {
@@ -189,7 +189,7 @@ func subtractNamedNFTs(balances []balance, holdings []pipeline.Holding) {
 	}
 }
 
-func changesOf(account common.Address, run *run, result *pipeline.Simulation, believed map[balanceKey]bool) verdict.AccountChanges {
+func changesOf(account common.Address, run *run, result *job.Simulation, believed map[balanceKey]bool) verdict.AccountChanges {
 	changes := verdict.AccountChanges{Account: account}
 	if coin := run.coinChange(account); coin.Sign() != 0 {
 		changes.Assets = []verdict.AssetChange{{Delta: coin}}

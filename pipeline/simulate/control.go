@@ -12,8 +12,8 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/hints"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -50,7 +50,7 @@ func (s *simulation) ownersToRead(run *run, accounts []common.Address) (queries 
 
 // observe finds changes of control, and what the actors really ordered. It reads
 // storage where it can, since a delegatecall can change anything without a log.
-func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query, answers comparison, result *pipeline.Simulation) error {
+func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query, answers comparison, result *job.Simulation) error {
 	created := map[common.Address]bool{}
 	for _, f := range run.calls {
 		created[f.To] = created[f.To] || f.creates()
@@ -139,7 +139,7 @@ func (s *simulation) storageControls(ctx context.Context, run *run, contract com
 var transferSelector = chain.Selector("transfer(address,uint256)")
 
 // observeCalls reads the calls that our accounts made, whatever wrapper made them do it.
-func (s *simulation) observeCalls(ctx context.Context, run *run, created map[common.Address]bool, result *pipeline.Simulation) error {
+func (s *simulation) observeCalls(ctx context.Context, run *run, created map[common.Address]bool, result *job.Simulation) error {
 	seen := &result.Seen
 	for _, f := range run.calls {
 		switch {
@@ -171,16 +171,16 @@ var pullSelectors = []string{
 }
 
 // observeCall adds a call that the request does not show.
-func (s *simulation) observeCall(f *frame, result *pipeline.Simulation) {
+func (s *simulation) observeCall(f *frame, result *job.Simulation) {
 	seen, selector := &result.Seen, []byte(f.Input[:min(4, len(f.Input))])
 	hints.Read(seen, f.From, f.To, f.Input)
-	if slices.ContainsFunc(s.job.Meaning.Readings, func(r pipeline.Reading) bool {
+	if slices.ContainsFunc(s.job.Meaning.Readings, func(r job.Reading) bool {
 		return r.From == f.From && r.To != nil && *r.To == f.To && (r.Plain || bytes.Equal(r.Selector, selector))
 	}) {
 		return
 	}
 	value := verdict.NewAmount(cmp.Or(f.Value, new(hexutil.Big)).ToInt())
-	seen.Readings = append(seen.Readings, pipeline.Reading{From: f.From, To: &f.To, Value: value, Selector: selector, Trust: verdict.TrustNone})
+	seen.Readings = append(seen.Readings, job.Reading{From: f.From, To: &f.To, Value: value, Selector: selector, Trust: verdict.TrustNone})
 	if !slices.ContainsFunc(pullSelectors, func(signature string) bool { return bytes.Equal(chain.Selector(signature), selector) }) {
 		return
 	}
@@ -193,7 +193,7 @@ func (s *simulation) observeCall(f *frame, result *pipeline.Simulation) {
 	}
 }
 
-func (s *simulation) observeDelegatecall(ctx context.Context, f *frame, seen *pipeline.Meaning) error {
+func (s *simulation) observeDelegatecall(ctx context.Context, f *frame, seen *job.Meaning) error {
 	singleton, err := s.safeAt(ctx, f.From)
 	if err != nil || singleton == (common.Address{}) || singleton == f.To {
 		return err
@@ -203,7 +203,7 @@ func (s *simulation) observeDelegatecall(ctx context.Context, f *frame, seen *pi
 	_, official := safe.LibraryWith(target.Code)
 	isNewSingleton := safe.SingletonVersion(target.CodeHash) != "" // as after a migration
 	if !isNewSingleton && (!official || !reserved && !s.policy.Trusted.Has(s.subject.ChainID, f.To)) {
-		seen.Readings = append(seen.Readings, pipeline.Reading{From: f.From, To: &f.To, Delegate: true})
+		seen.Readings = append(seen.Readings, job.Reading{From: f.From, To: &f.To, Delegate: true})
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -19,7 +19,7 @@ var errTooManyEffects = fmt.Errorf("it has more than the limit of %d transfers, 
 
 // measure finds the effects of a run that succeeded. Logs, calls, changed slots
 // and the request's own words say where to look; the contracts' answers are the result.
-func (s *simulation) measure(ctx context.Context, e engine, run *run, result *pipeline.Simulation) error {
+func (s *simulation) measure(ctx context.Context, e engine, run *run, result *job.Simulation) error {
 	moves := s.movements(run)
 	if len(moves) > maxEffects {
 		return errTooManyEffects
@@ -100,7 +100,7 @@ func queriesOf(balances []balance, rights []right) (queries []chain.Query) {
 
 // addCoinHoldings records what each account held of the coin, which budgets go
 // by. Where some leaves, the wrapped coin is needed too, as they share a budget.
-func (s *simulation) addCoinHoldings(ctx context.Context, result *pipeline.Simulation) error {
+func (s *simulation) addCoinHoldings(ctx context.Context, result *job.Simulation) error {
 	for _, changes := range result.Accounts {
 		var reads chain.Reads
 		wrapped := balance{verdict.Token{Asset: s.state.Network.WrappedCoin()}, verdict.ERC20, changes.Account}
@@ -113,21 +113,21 @@ func (s *simulation) addCoinHoldings(ctx context.Context, result *pipeline.Simul
 		if err != nil {
 			return err
 		}
-		coin := pipeline.Holding{Holder: changes.Account, Before: verdict.NewAmount(values.Accounts[changes.Account].Balance)}
+		coin := job.Holding{Holder: changes.Account, Before: verdict.NewAmount(values.Accounts[changes.Account].Balance)}
 		if ahead := s.plan.overrides[changes.Account].Balance; ahead != nil {
 			coin.Before = verdict.NewAmount(ahead.ToInt())
 		}
 		coin.Delta = netOf(result.Moves, changes.Account, verdict.Token{})
 		result.Holdings = append(result.Holdings, coin)
 		if held, answered := wrapped.read(values.Answers[wrapped.query()]); answered {
-			result.Holdings = append(result.Holdings, pipeline.Holding{Holder: changes.Account, AssetChange: verdict.AssetChange{Token: wrapped.token}, Before: held})
+			result.Holdings = append(result.Holdings, job.Holding{Holder: changes.Account, AssetChange: verdict.AssetChange{Token: wrapped.token}, Before: held})
 		}
 	}
 	return nil
 }
 
 // describe gives every token that a reader may be shown its symbol and decimals.
-func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) error {
+func (s *simulation) describe(ctx context.Context, result *job.Simulation) error {
 	var (
 		tokens    []*verdict.Token
 		approvals []*verdict.Approval
@@ -201,7 +201,7 @@ func (s *simulation) describe(ctx context.Context, result *pipeline.Simulation) 
 	}
 	for _, asset := range assets {
 		if info, ok := known[asset]; ok && asset != verdict.Native {
-			result.Tokens = append(result.Tokens, pipeline.TokenText{Asset: asset, Symbol: info.RawSymbol, Name: info.RawName})
+			result.Tokens = append(result.Tokens, job.TokenText{Asset: asset, Symbol: info.RawSymbol, Name: info.RawName})
 			delete(known, asset)
 		}
 	}

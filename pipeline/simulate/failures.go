@@ -10,7 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -70,10 +70,10 @@ func lastFailed(frames []*frame) *frame {
 func (f *frame) explain() string { return explain(f.cause().Output, f.cause().Error) }
 
 // revertText returns the reason of a failed run as the contract gave it.
-func (r *run) revertText() []pipeline.Text {
+func (r *run) revertText() []job.Text {
 	if failed := lastFailed(r.frames); failed != nil {
 		if reason, err := abi.UnpackRevert(failed.cause().Output); err == nil {
-			return []pipeline.Text{{What: "The revert reason", Raw: reason}}
+			return []job.Text{{What: "The revert reason", Raw: reason}}
 		}
 	}
 	return nil

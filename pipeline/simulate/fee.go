@@ -12,7 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/rlp"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -58,7 +58,7 @@ func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err e
 }
 
 // overdraft names the likely cause of a failure: calls that pay more than the wallet has.
-func (s *simulation) overdraft() *pipeline.Shortfall {
+func (s *simulation) overdraft() *job.Shortfall {
 	var needs verdict.Amount
 	for _, r := range s.job.Meaning.Readings {
 		if r.From == s.wallet && !r.Wraps && !r.Delegate {
@@ -66,13 +66,13 @@ func (s *simulation) overdraft() *pipeline.Shortfall {
 		}
 	}
 	if has := verdict.NewAmount(s.sender.Balance); needs.Cmp(has) > 0 && !s.plan.early {
-		return &pipeline.Shortfall{Token: s.state.Network.NativeToken(), Has: has, Needs: needs}
+		return &job.Shortfall{Token: s.state.Network.NativeToken(), Has: has, Needs: needs}
 	}
 	return nil
 }
 
 // shortfall checks that the wallet can pay the fee on top of all that leaves.
-func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) (*pipeline.Shortfall, error) {
+func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) (*job.Shortfall, error) {
 	isUserOp := s.subject.Kind == verdict.UserOp
 	if fee == nil || fee.Paymaster != nil || !isUserOp && s.job.Accounts[s.wallet].Kind != verdict.EOA {
 		return nil, nil // another pays the fee, as whoever calls a contract does
@@ -94,7 +94,7 @@ func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) 
 	if has.Cmp(needs) >= 0 {
 		return nil, nil
 	}
-	return &pipeline.Shortfall{Token: fee.Token, Has: has, Needs: needs}, nil
+	return &job.Shortfall{Token: fee.Token, Has: has, Needs: needs}, nil
 }
 
 var gasPriceOracle = common.HexToAddress("0x420000000000000000000000000000000000000F")

@@ -12,14 +12,14 @@ import (
 	"github.com/ethereum/go-ethereum/core/vm"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 // errNeedsTrace reports a run in which eth_simulateV1 may have hidden something that matters.
 var errNeedsTrace = errors.New("only debug_traceCall can show that")
 
 // handOver runs the request on the node, by whichever method the node has.
-func (s *simulation) handOver(ctx context.Context, why error) (*pipeline.Simulation, error) {
+func (s *simulation) handOver(ctx context.Context, why error) (*job.Simulation, error) {
 	s.plan.gasCeiling = s.neededGas()
 	result, simulateErr := s.runOn(ctx, s.newSimulateV1)
 	needsTrace := errors.Is(simulateErr, errNeedsTrace)

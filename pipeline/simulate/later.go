@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -26,7 +26,7 @@ var delays = []struct {
 
 // divergenceInTime runs the plan again in later blocks, and says who is then paid at our accounts' cost.
 // Much honest code pays more or less as time passes, so only a change for the worse counts.
-func (s *simulation) divergenceInTime(ctx context.Context, p plan, newEngine engineMaker, result *pipeline.Simulation) (string, error) {
+func (s *simulation) divergenceInTime(ctx context.Context, p plan, newEngine engineMaker, result *job.Simulation) (string, error) {
 	var trials []*trial
 	for _, delay := range delays {
 		t := &trial{plan: p, block: s.nextBlock()}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -58,12 +58,12 @@ func (s *simulation) step(from common.Address, call verdict.BatchCall) step {
 	return step{CallArgs: chain.CallArgs{From: from, To: call.To, Value: (*hexutil.Big)(call.Value.Big()), Data: call.Data, Gas: hexutil.Uint64(s.gasCap())}}
 }
 
-func refused(format string, args ...any) *pipeline.Simulation {
-	return &pipeline.Simulation{Revert: fmt.Sprintf(format, args...)}
+func refused(format string, args ...any) *job.Simulation {
+	return &job.Simulation{Revert: fmt.Sprintf(format, args...)}
 }
 
 // makePlan returns a result at once for a request that could not even start.
-func (s *simulation) makePlan(ctx context.Context) (*pipeline.Simulation, error) {
+func (s *simulation) makePlan(ctx context.Context) (*job.Simulation, error) {
 	switch s.subject.Kind {
 	case verdict.SafeExecution:
 		return s.planSafe(ctx)
@@ -94,11 +94,11 @@ func (s *simulation) countsOwnGas() bool {
 	return s.state.Network.Stack == chain.Arbitrum || s.state.Network.Stack == chain.Monad
 }
 
-func (s *simulation) planTransaction() *pipeline.Simulation {
+func (s *simulation) planTransaction() *job.Simulation {
 	tx, network := s.subject.Tx, s.state.Network
 	switch {
 	case tx.Value.Big().Cmp(s.sender.Balance) > 0:
-		return &pipeline.Simulation{Shortfall: &pipeline.Shortfall{Token: network.NativeToken(), Has: verdict.NewAmount(s.sender.Balance), Needs: tx.Value}}
+		return &job.Simulation{Shortfall: &job.Shortfall{Token: network.NativeToken(), Has: verdict.NewAmount(s.sender.Balance), Needs: tx.Value}}
 	case tx.Nonce != nil && *tx.Nonce < s.sender.Nonce:
 		return refused("nonce %d is already used; the wallet's next is %d", *tx.Nonce, s.sender.Nonce)
 	case tx.Gas != nil && *tx.Gas > s.gasCap() && network.Stack != chain.Arbitrum: // whose limit includes L1 gas

@@ -9,7 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -18,13 +18,13 @@ import (
 // and the node may no longer have it.
 type aftermath struct {
 	*simulation
-	*pipeline.Mined
+	*job.Mined
 	before, after chain.Values // empty if the node has no such state
 }
 
-func (s *simulation) fromReceipt(ctx context.Context, mined *pipeline.Mined) (*pipeline.Simulation, error) {
+func (s *simulation) fromReceipt(ctx context.Context, mined *job.Mined) (*job.Simulation, error) {
 	a := &aftermath{simulation: s, Mined: mined}
-	result := &pipeline.Simulation{Engine: pipeline.FromReceipt, GasUsed: uint64(mined.Receipt.GasUsed), Fee: a.fee()}
+	result := &job.Simulation{Engine: job.FromReceipt, GasUsed: uint64(mined.Receipt.GasUsed), Fee: a.fee()}
 	r := &run{logs: a.logs()}
 	if mined.Receipt.Status == 0 {
 		result.Revert = "it was mined, and failed"
@@ -167,7 +167,7 @@ func (a *aftermath) usedSafeNonces(accounts []common.Address) (nonces []chain.No
 }
 
 // correctCoin adds what the balance shows and the calls do not, as a payment to or from the contract that was called.
-func (a *aftermath) correctCoin(ctx context.Context, result *pipeline.Simulation) error {
+func (a *aftermath) correctCoin(ctx context.Context, result *job.Simulation) error {
 	before, known := a.before.Accounts[a.wallet]
 	if !known || !a.Alone {
 		return nil
@@ -204,7 +204,7 @@ func (a *aftermath) correctCoin(ctx context.Context, result *pipeline.Simulation
 }
 
 // changes passes over an unlisted token whose balances do not bear out its logs, as with address poisoners' tokens.
-func (a *aftermath) changes(account common.Address, balances []balance, result *pipeline.Simulation) verdict.AccountChanges {
+func (a *aftermath) changes(account common.Address, balances []balance, result *job.Simulation) verdict.AccountChanges {
 	changes := verdict.AccountChanges{Account: account}
 	held := append(slices.Clone(balances), balance{holder: account})
 	for _, b := range held {
@@ -222,7 +222,7 @@ func (a *aftermath) changes(account common.Address, balances []balance, result *
 			continue
 		}
 		if answered {
-			result.Holdings = append(result.Holdings, pipeline.Holding{Holder: account, AssetChange: change, Before: before})
+			result.Holdings = append(result.Holdings, job.Holding{Holder: account, AssetChange: change, Before: before})
 		}
 		if change.Delta.Sign() != 0 {
 			changes.Assets = append(changes.Assets, change)

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -18,8 +18,8 @@ const maxResales = 4
 // came from. Any sale starts with that, and it is there that a honeypot says no.
 // A token that was minted is a receipt, and may well not be transferable.
 func (s *simulation) resell(
-	ctx context.Context, p plan, newEngine engineMaker, first engine, result *pipeline.Simulation,
-) (unsellable []pipeline.Unsellable, _ error) {
+	ctx context.Context, p plan, newEngine engineMaker, first engine, result *job.Simulation,
+) (unsellable []job.Unsellable, _ error) {
 	tried := 0
 	for _, account := range result.Accounts {
 		if !slices.ContainsFunc(account.Assets, func(change verdict.AssetChange) bool { return change.Delta.Sign() < 0 }) {
@@ -39,7 +39,7 @@ func (s *simulation) resell(
 				return nil, err
 			}
 			if why != "" {
-				unsellable = append(unsellable, pipeline.Unsellable{Token: bought.Token, Why: why})
+				unsellable = append(unsellable, job.Unsellable{Token: bought.Token, Why: why})
 			}
 		}
 	}

@@ -9,14 +9,14 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // planSafe executes a Safe transaction that may have no signatures yet. Enough
 // owners are made to have approved its hash, which unlike a lowered threshold
 // leaves all that the transaction can see as it is, and the guard in place.
-func (s *simulation) planSafe(ctx context.Context) (*pipeline.Simulation, error) {
+func (s *simulation) planSafe(ctx context.Context) (*job.Simulation, error) {
 	tx := s.subject.SafeTx
 	setup, err := safe.ReadSetup(ctx, s.state, tx.Safe)
 	if err != nil {
@@ -52,8 +52,8 @@ func (s *simulation) safeNonceQueries() []chain.Query {
 }
 
 // safeNoncesUsed reads the answers to safeNonceQueries.
-func (s *simulation) safeNoncesUsed(answers comparison) map[common.Address]pipeline.NonceRange {
-	used := map[common.Address]pipeline.NonceRange{}
+func (s *simulation) safeNoncesUsed(answers comparison) map[common.Address]job.NonceRange {
+	used := map[common.Address]job.NonceRange{}
 	for _, query := range s.safeNonceQueries() {
 		first, _ := answers.before[query].Number() // A Safe that the run creates starts at zero.
 		next, answered := answers.after[query].Number()
@@ -61,7 +61,7 @@ func (s *simulation) safeNoncesUsed(answers comparison) map[common.Address]pipel
 			next = new(big.Int).Add(first, common.Big1)
 		}
 		if next.Cmp(first) > 0 {
-			used[query.To] = pipeline.NonceRange{First: verdict.NewAmount(first), Next: verdict.NewAmount(next)}
+			used[query.To] = job.NonceRange{First: verdict.NewAmount(first), Next: verdict.NewAmount(next)}
 		}
 	}
 	return used

@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // valueShares finds the asset behind each share that our accounts give up, so that it can count against that asset's budget.
-func (s *simulation) valueShares(ctx context.Context, result *pipeline.Simulation) error {
+func (s *simulation) valueShares(ctx context.Context, result *job.Simulation) error {
 	amounts := s.unlistedTokensGiven(result)
-	for range pipeline.MaxShareDepth {
+	for range job.MaxShareDepth {
 		if len(amounts) == 0 {
 			break
 		}
@@ -43,7 +43,7 @@ func (s *simulation) isUnlisted(token verdict.Token) bool {
 }
 
 // unlistedTokensGiven returns an amount of each such token that leaves, or may. Any amount gives a rate, and the largest the most exact.
-func (s *simulation) unlistedTokensGiven(result *pipeline.Simulation) map[verdict.Asset]verdict.Amount {
+func (s *simulation) unlistedTokensGiven(result *job.Simulation) map[verdict.Asset]verdict.Amount {
 	amounts := map[verdict.Asset]verdict.Amount{}
 	add := func(token verdict.Token, amount verdict.Amount) {
 		// A stranger's token could claim to be worth anything, and so use up a budget by its logs alone.

@@ -7,7 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -25,7 +25,7 @@ func (s *simulation) wrappedCalls() []verdict.BatchCall {
 
 // allowed gives a signature the effects of being used to the full. Nothing runs,
 // since whoever gets the signature chooses how to use it.
-func (s *simulation) allowed(ctx context.Context) (*pipeline.Simulation, error) {
+func (s *simulation) allowed(ctx context.Context) (*job.Simulation, error) {
 	meaning := s.job.Meaning
 	moves := slices.Clone(meaning.Transfers)
 	for _, order := range meaning.Exchanges {
@@ -65,15 +65,15 @@ func (s *simulation) allowed(ctx context.Context) (*pipeline.Simulation, error) 
 		return nil, err
 	}
 
-	result := &pipeline.Simulation{Engine: "signature", Moves: moves, Control: meaning.Controls, Nonce: s.sender.Nonce}
+	result := &job.Simulation{Engine: "signature", Moves: moves, Control: meaning.Controls, Nonce: s.sender.Nonce}
 	if answersAll(answers, checks) {
 		result.Checks = checks
 	}
 	for _, b := range balances.list {
 		before, answered := b.read(answers[b.query()])
-		result.Holdings = append(result.Holdings, pipeline.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token}, Before: before})
+		result.Holdings = append(result.Holdings, job.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token}, Before: before})
 		if needs := netOf(moves, b.holder, b.token).Abs(); answered && meaning.Payment != nil && meaning.Payment.EIP3009 && needs.Cmp(before) > 0 {
-			result.Shortfall = &pipeline.Shortfall{Token: b.token, Has: before, Needs: needs}
+			result.Shortfall = &job.Shortfall{Token: b.token, Has: before, Needs: needs}
 		}
 	}
 	for _, actor := range meaning.Actors {

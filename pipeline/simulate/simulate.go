@@ -19,7 +19,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -34,14 +34,14 @@ type Stage struct {
 
 // Run sets the job's simulation. With no block or no wallet there is nothing to
 // run, and the rules say so.
-func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
-	wallet := job.Subject.Wallet()
-	if wallet == nil || job.Overtaken || !slices.Contains(job.Done, pipeline.Verify) && (job.Mined() == nil || job.Block == nil) {
+func (s Stage) Run(ctx context.Context, j *job.Job) error {
+	wallet := j.Subject.Wallet()
+	if wallet == nil || j.Overtaken || !slices.Contains(j.Done, job.Verify) && (j.Mined() == nil || j.Block == nil) {
 		return nil
 	}
 	sim := &simulation{
-		job: job, subject: job.Subject, wallet: *wallet, policy: s.Policy.Load(),
-		state: s.Chains[job.Subject.ChainID].At(job.Block), now: s.Clock.Now(),
+		job: j, subject: j.Subject, wallet: *wallet, policy: s.Policy.Load(),
+		state: s.Chains[j.Subject.ChainID].At(j.Block), now: s.Clock.Now(),
 	}
 	sim.meter = sim.newMeter()
 	defer sim.meter.close()
@@ -55,13 +55,13 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	if err := sim.valueShares(ctx, result); err != nil {
 		return err
 	}
-	job.Simulation = result
-	return s.meetParties(ctx, job, sim.state)
+	j.Simulation = result
+	return s.meetParties(ctx, j, sim.state)
 }
 
 // simulation is the work on one job.
 type simulation struct {
-	job     *pipeline.Job
+	job     *job.Job
 	subject verdict.Subject
 	wallet  common.Address
 	policy  *policy.Policy
@@ -79,7 +79,7 @@ func (s *simulation) watches(account common.Address) bool {
 	return account == s.wallet || slices.Contains(s.job.Meaning.Actors, account) || s.policy.Wallets.Has(s.subject.ChainID, account)
 }
 
-func (s *simulation) run(ctx context.Context) (result *pipeline.Simulation, err error) {
+func (s *simulation) run(ctx context.Context) (result *job.Simulation, err error) {
 	if s.sender, err = s.state.Account(ctx, s.wallet); err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func (s *simulation) run(ctx context.Context) (result *pipeline.Simulation, err 
 	return result, nil
 }
 
-func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*pipeline.Simulation, error) {
+func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Simulation, error) {
 	p := s.plan
 	e := newEngine(p, s.nextBlock())
 	run, err := e.run(ctx)
@@ -132,7 +132,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*pipelin
 			return nil, err
 		}
 	}
-	result := &pipeline.Simulation{Engine: e.name(), GasUsed: run.gasUsed}
+	result := &job.Simulation{Engine: e.name(), GasUsed: run.gasUsed}
 	if result.Revert, err = s.failure(ctx, e, run); result.Revert != "" || err != nil {
 		result.Seen.Texts, result.Shortfall = run.revertText(), s.overdraft()
 		return result, err

@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/sourcegraph/conc"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 // trial is a further run of a plan, in another block or at another price, and what came of it.
@@ -17,7 +17,7 @@ type trial struct {
 	err     error
 	failed  bool // the transaction failed, so there is no result
 	gasPeak uint64
-	result  pipeline.Simulation
+	result  job.Simulation
 }
 
 // runTrials makes the node's runs side by side, since they only wait. Local ones go in turn, so that a request uses one core.

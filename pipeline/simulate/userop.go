@@ -14,7 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -26,7 +26,7 @@ func (s *simulation) op() userop.Op {
 
 // planUserOp makes the calls that the EntryPoint would, but for the account's
 // check of a signature that does not exist yet.
-func (s *simulation) planUserOp(ctx context.Context) (*pipeline.Simulation, error) {
+func (s *simulation) planUserOp(ctx context.Context) (*job.Simulation, error) {
 	op := s.op()
 	hash, key := op.Hash(s.subject.ChainID), new(big.Int).Rsh(op.Nonce.Big(), 64)
 	query := chain.NewQuery(op.EntryPoint, "getNonce(address,uint192)", chain.AddressWord(op.Sender), chain.NumberWord(key))

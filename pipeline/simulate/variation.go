@@ -13,7 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -71,7 +71,7 @@ func (s *simulation) variedTrials(p plan, first *run) []*trial {
 // another, and says who is then paid differently. A run that fails pays nobody,
 // so a deadline is no divergence.
 func (s *simulation) divergence(
-	ctx context.Context, p plan, newEngine engineMaker, first *run, result *pipeline.Simulation,
+	ctx context.Context, p plan, newEngine engineMaker, first *run, result *job.Simulation,
 ) (string, error) {
 	if !first.sensitive {
 		return "", nil
@@ -106,7 +106,7 @@ type share struct {
 }
 
 // outcomeOf takes our own accounts' stakes as confirmed, and those of others from payments and logs.
-func outcomeOf(result *pipeline.Simulation, coinbase common.Address) map[share]verdict.Amount {
+func outcomeOf(result *job.Simulation, coinbase common.Address) map[share]verdict.Amount {
 	outcome := map[share]verdict.Amount{}
 	add := func(stake share, amount verdict.Amount) { outcome[stake] = outcome[stake].Plus(amount) }
 	for _, move := range result.Moves {

@@ -9,7 +9,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -22,9 +22,9 @@ const (
 
 // Warm fetches what decoding and running a transaction will read, so that verify
 // can do that beside its own reads. It only saves time, and so reports no failure.
-func Warm(ctx context.Context, state *chain.State, job *pipeline.Job) {
-	tx := job.Subject
-	if tx.Kind != verdict.Transaction || tx.From == nil || job.Mined() != nil || job.Overtaken {
+func Warm(ctx context.Context, state *chain.State, j *job.Job) {
+	tx := j.Subject
+	if tx.Kind != verdict.Transaction || tx.From == nil || j.Mined() != nil || j.Overtaken {
 		return
 	}
 	var reads conc.WaitGroup
@@ -35,7 +35,7 @@ func Warm(ctx context.Context, state *chain.State, job *pipeline.Job) {
 	}
 	// Later calls of the same function mostly find their state cached. One that does not prefetches as it runs.
 	state.Once(ctx, slices.Concat(tx.From[:], tx.To[:], tx.Data[:4]), func() bool {
-		s := &simulation{job: job, subject: tx, wallet: *tx.From, state: state}
+		s := &simulation{job: j, subject: tx, wallet: *tx.From, state: state}
 		used := state.Prefetch(ctx, s.withNeededGas(s.step(s.wallet, tx.BatchCall)), nil)
 		// A contract that is both named and used is nearly always a token.
 		named := slices.DeleteFunc(used, func(contract common.Address) bool { return !bytes.Contains(tx.Data, contract[:]) })

@@ -6,17 +6,17 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // pin returns the state that a job reads. For a mined transaction that is the
 // one before its block, as long as the node has it.
-func pin(ctx context.Context, client *chain.Client, job *pipeline.Job) (*chain.State, error) {
-	if mined := job.Mined(); mined != nil {
+func pin(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, error) {
+	if mined := j.Mined(); mined != nil {
 		parent, err := client.HeaderByHash(ctx, mined.Block.ParentHash)
 		if err == nil {
-			_, err = client.At(parent).Account(ctx, *job.Subject.Wallet())
+			_, err = client.At(parent).Account(ctx, *j.Subject.Wallet())
 		}
 		if err == nil {
 			return client.At(parent), nil
@@ -30,14 +30,14 @@ func pin(ctx context.Context, client *chain.Client, job *pipeline.Job) (*chain.S
 		return nil, err
 	}
 	state := client.At(head)
-	switch tx := job.Subject.SafeTx; {
-	case job.Source == verdict.FromMempool:
-		sender, err := state.Account(ctx, job.Sent.From)
-		job.Overtaken = sender.Nonce > job.Sent.Nonce
+	switch tx := j.Subject.SafeTx; {
+	case j.Source == verdict.FromMempool:
+		sender, err := state.Account(ctx, j.Sent.From)
+		j.Overtaken = sender.Nonce > j.Sent.Nonce
 		return state, err
-	case job.Source == verdict.FromSafe && tx != nil:
+	case j.Source == verdict.FromSafe && tx != nil:
 		next, err := state.Storage(ctx, chain.Slot{Address: tx.Safe, Key: safe.NonceSlot})
-		job.Overtaken = next.Big().Cmp(tx.Nonce.Big()) > 0
+		j.Overtaken = next.Big().Cmp(tx.Nonce.Big()) > 0
 		return state, err
 	}
 	return state, nil
@@ -45,20 +45,20 @@ func pin(ctx context.Context, client *chain.Client, job *pipeline.Job) (*chain.S
 
 // findNonce completes an execution of a Safe, whose call does not hold the nonce.
 // It is the next one or, once it is mined, the one that gives the hash in the log.
-func findNonce(ctx context.Context, state *chain.State, job *pipeline.Job) error {
+func findNonce(ctx context.Context, state *chain.State, j *job.Job) error {
 	const ahead, behind = 100, 20_000
-	tx := job.Subject.SafeTx
+	tx := j.Subject.SafeTx
 	word, err := state.Storage(ctx, chain.Slot{Address: tx.Safe, Key: safe.NonceSlot})
 	next := verdict.NewAmount(word.Big())
-	if tx.Nonce = next; job.Mined() == nil || err != nil {
+	if tx.Nonce = next; j.Mined() == nil || err != nil {
 		return err
 	}
-	hashes := job.Mined().Executions(tx.Safe)
+	hashes := j.Mined().Executions(tx.Safe)
 	for i := uint64(0); len(hashes) > 0 && i <= ahead+behind; i++ {
 		if tx.Nonce = next.Plus(verdict.AmountOf(i)); i > ahead {
 			tx.Nonce = next.Minus(verdict.AmountOf(i - ahead)).Abs()
 		}
-		if slices.Contains(hashes, safe.Hash(tx, job.Subject.ChainID, job.Versions.Safe)) {
+		if slices.Contains(hashes, safe.Hash(tx, j.Subject.ChainID, j.Versions.Safe)) {
 			return nil
 		}
 	}

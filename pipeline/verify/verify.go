@@ -13,7 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -21,17 +21,17 @@ import (
 type Stage struct {
 	Chains chain.Clients
 	// Warm fills the block's cache for the later stages. It is nil where they run in another process.
-	Warm func(context.Context, *chain.State, *pipeline.Job)
+	Warm func(context.Context, *chain.State, *job.Job)
 }
 
 // Run sets the job's block, the accounts of its wallet and target, and the
 // versions on which its hash depends.
-func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
-	client, subject := s.Chains[job.Subject.ChainID], job.Subject
+func (s Stage) Run(ctx context.Context, j *job.Job) error {
+	client, subject := s.Chains[j.Subject.ChainID], j.Subject
 	if subject.Kind == verdict.UserOp {
-		job.Versions.EntryPoint = EntryPointAt(client.Network, subject.UserOperation.EntryPoint)
+		j.Versions.EntryPoint = EntryPointAt(client.Network, subject.UserOperation.EntryPoint)
 	}
-	state, err := pin(ctx, client, job)
+	state, err := pin(ctx, client, j)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 	reads.Accounts = append(parties, head.Coinbase) //nolint:gocritic // every run touches it, but it is no party
 	var warming conc.WaitGroup
 	if s.Warm != nil {
-		warming.Go(func() { s.Warm(ctx, state, job) })
+		warming.Go(func() { s.Warm(ctx, state, j) })
 	}
 	if hasTarget && len(subject.Data) > 0 { // Calldata is nearly always for a contract.
 		_, err = state.ReadIdentity(ctx, *subject.To, reads)
@@ -66,18 +66,18 @@ func (s Stage) Run(ctx context.Context, job *pipeline.Job) error {
 		if err != nil {
 			return err
 		}
-		job.Meet(account)
+		j.Meet(account)
 	}
-	job.Block = head
+	j.Block = head
 
 	switch {
 	case subject.Kind == verdict.SafeExecution:
-		job.Versions.Safe, err = safeVersion(ctx, state, job.Accounts[subject.SafeTx.Safe])
-		if job.Sent != nil {
-			err = cmp.Or(err, findNonce(ctx, state, job))
+		j.Versions.Safe, err = safeVersion(ctx, state, j.Accounts[subject.SafeTx.Safe])
+		if j.Sent != nil {
+			err = cmp.Or(err, findNonce(ctx, state, j))
 		}
-	case subject.Kind == verdict.UserOp && job.Versions.EntryPoint == "":
-		job.Versions.EntryPoint, err = entryPointVersion(ctx, state, subject.UserOperation)
+	case subject.Kind == verdict.UserOp && j.Versions.EntryPoint == "":
+		j.Versions.EntryPoint, err = entryPointVersion(ctx, state, subject.UserOperation)
 	}
 	return err
 }

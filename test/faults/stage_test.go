@@ -24,6 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/pipeline/simulate"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
@@ -51,14 +52,14 @@ func TestStagesThatCrash(t *testing.T) {
 		random := dice(t, caller)
 		callers.Go(func() {
 			for range sized(10, 100) {
-				stage := pipeline.Stages[random.IntN(len(pipeline.Stages))]
+				stage := job.Stages[random.IntN(len(job.Stages))]
 				// The request is harmless, but one that was not fully checked must not be safe.
 				note := r.newNote(bad + " " + stage + []string{" before", " after"}[random.IntN(2)])
-				if stage == pipeline.Verify && random.IntN(2) == 0 {
+				if stage == job.Verify && random.IntN(2) == 0 {
 					note = r.newNote(bad + " aside")
 				}
 				v, err := r.ask(t.Context(), over, note, harmless)
-				if stage == pipeline.Sign && !errors.Is(err, pipeline.ErrUnavailable) || stage != pipeline.Sign && (err != nil || !v.Has("simulation-failed")) {
+				if stage == job.Sign && !errors.Is(err, pipeline.ErrUnavailable) || stage != job.Sign && (err != nil || !v.Has("simulation-failed")) {
 					t.Errorf("%s: got %+v, %v", note, v, err)
 				}
 				if v, err := r.ask(t.Context(), over, r.newNote(good), harmless); err != nil || v.Decision != verdict.Safe {
@@ -80,22 +81,22 @@ func TestStagesThatCrash(t *testing.T) {
 }
 
 // brittle panics before or after a stage's work, if the job's note says so.
-func brittle(name string, run func(context.Context, *pipeline.Job) error) func(context.Context, *pipeline.Job) error {
-	return func(ctx context.Context, job *pipeline.Job) error {
-		if !strings.Contains(job.Note, name) {
-			return run(ctx, job)
+func brittle(name string, run func(context.Context, *job.Job) error) func(context.Context, *job.Job) error {
+	return func(ctx context.Context, j *job.Job) error {
+		if !strings.Contains(j.Note, name) {
+			return run(ctx, j)
 		}
-		if strings.Contains(job.Note, "after") {
-			_ = run(ctx, job) // what it has found must count for nothing
+		if strings.Contains(j.Note, "after") {
+			_ = run(ctx, j) // what it has found must count for nothing
 		}
-		panic(fmt.Sprint("the note says ", job.Note))
+		panic(fmt.Sprint("the note says ", j.Note))
 	}
 }
 
 // brittleAside panics in a goroutine that a stage has started.
-func brittleAside(_ context.Context, _ *chain.State, job *pipeline.Job) {
-	if strings.Contains(job.Note, "aside") {
-		panic(job.Note)
+func brittleAside(_ context.Context, _ *chain.State, j *job.Job) {
+	if strings.Contains(j.Note, "aside") {
+		panic(j.Note)
 	}
 }
 
@@ -119,14 +120,14 @@ func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
 	signer := sign.Start(sign.Options{Store: db, Identity: identity, Policy: current, Chains: chains, Log: quiet})
 	stages, err := pipeline.Start(r.Context(), pipeline.Options{
 		JetStream: js, Log: quiet,
-		Verify:   brittle(pipeline.Verify, verify.Stage{Chains: chains, Warm: brittleAside}.Run),
-		Decode:   brittle(pipeline.Decode, decode.Stage{Chains: chains, Policy: current, Catalog: catalog}.Run),
-		Simulate: brittle(pipeline.Simulate, simulate.Stage{Chains: chains, Policy: current}.Run),
-		Sign: func(job *pipeline.Job) (json.RawMessage, error) {
-			if strings.Contains(job.Note, pipeline.Sign) {
-				panic(job.Note)
+		Verify:   brittle(job.Verify, verify.Stage{Chains: chains, Warm: brittleAside}.Run),
+		Decode:   brittle(job.Decode, decode.Stage{Chains: chains, Policy: current, Catalog: catalog}.Run),
+		Simulate: brittle(job.Simulate, simulate.Stage{Chains: chains, Policy: current}.Run),
+		Sign: func(j *job.Job) (json.RawMessage, error) {
+			if strings.Contains(j.Note, job.Sign) {
+				panic(j.Note)
 			}
-			return signer.Sign(job)
+			return signer.Sign(j)
 		},
 	})
 	gt.Must(r, err)

@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -46,7 +46,7 @@ func ExpectNoForgery(t *testing.T, stages, agent, subscriber *nats.Conn, honest 
 
 	spy, err := stages.SubscribeSync("stage.>")
 	Must(t, errors.Join(err, stages.Flush()))
-	forged := JSON(t, pipeline.Job{ID: "forged", Source: verdict.ByOperator, Done: pipeline.Stages})
+	forged := JSON(t, job.Job{ID: "forged", Source: verdict.ByOperator, Done: job.Stages})
 	targets := []string{"stage.verify.asked", "stage.sign.asked", "stage.sign.watched", "stage.failed", "stage.policy"}
 	for _, subject := range []string{"clearwatch.verdict.1337.safe.unknown", "clearwatch.alert.info.1337.unknown"} {
 		targets = append(targets, subject, "_R_."+subject)

@@ -21,7 +21,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -137,7 +137,7 @@ func StartAt(t testing.TB, h home.Home, c *clock.Clock, configText string) *Guar
 	cfg, err := config.Parse([]byte(configText))
 	Must(t, err)
 	Must(t, OnlyLoopback(cfg))
-	d, err := daemon.StartWith(t.Context(), h, cfg, daemon.Options{Roles: pipeline.Stages, Clock: c, Log: Logger(t)})
+	d, err := daemon.StartWith(t.Context(), h, cfg, daemon.Options{Roles: job.Stages, Clock: c, Log: Logger(t)})
 	Must(t, err)
 	t.Cleanup(func() { Must(t, d.Stop()) })
 	g := &Guard{Daemon: d, Home: h, Clock: c}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -45,7 +45,7 @@ func logsBeside(account, entryPoint common.Address, logs []chain.Log) []chain.Lo
 	var beside []chain.Log
 	start := 0
 	for i, log := range logs {
-		sender, isEnd := pipeline.OperationSender(log)
+		sender, isEnd := job.OperationSender(log)
 		if !isEnd || log.Address != entryPoint {
 			continue
 		}
@@ -61,7 +61,7 @@ func logsBeside(account, entryPoint common.Address, logs []chain.Log) []chain.Lo
 func (b *minedBlock) isTangled(s sighting) bool {
 	network, wallets := b.client.Network, b.Desk.Policy.Load().Wallets
 	whole := b.Txs[slices.IndexFunc(b.Txs, func(tx chain.MinedTx) bool { return tx.Transaction.Hash == s.tx.Transaction.Hash })]
-	mined := &pipeline.Mined{Receipt: whole.Receipt}
+	mined := &job.Mined{Receipt: whole.Receipt}
 	signatures := map[common.Address]int{}
 	for _, party := range wallets {
 		if party.On(network.ID) {
@@ -85,7 +85,7 @@ func (b *minedBlock) isTangled(s sighting) bool {
 }
 
 // countOperations returns how many of an account's user operations a real EntryPoint has logged.
-func countOperations(mined *pipeline.Mined, account common.Address, network *chain.Network) int {
+func countOperations(mined *job.Mined, account common.Address, network *chain.Network) int {
 	count := 0
 	for _, op := range mined.Operations(account) {
 		if slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role) {

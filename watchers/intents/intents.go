@@ -19,6 +19,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -45,7 +46,7 @@ func (d *Desk) Check(ctx context.Context, input []byte) (json.RawMessage, error)
 	if err != nil {
 		return nil, err
 	}
-	return d.judge(ctx, &pipeline.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
+	return d.judge(ctx, &job.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
 }
 
 // Preview is Check as a dry run, whatever the input says.
@@ -54,7 +55,7 @@ func (d *Desk) Preview(ctx context.Context, input []byte) (json.RawMessage, erro
 	if parsed.DryRun = true; err != nil {
 		return nil, err
 	}
-	return d.judge(ctx, &pipeline.Job{ID: jobID(ctx, slices.Concat([]byte("preview "), input)), Source: verdict.Intent, Request: parsed})
+	return d.judge(ctx, &job.Job{ID: jobID(ctx, slices.Concat([]byte("preview "), input)), Source: verdict.Intent, Request: parsed})
 }
 
 // Context returns what the caller's input may leave unsaid.

@@ -10,7 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -75,7 +75,7 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 	if err != nil {
 		return err
 	}
-	mined := &pipeline.Mined{
+	mined := &job.Mined{
 		Block: b.Header, Receipt: next.tx.Receipt, Alone: next.acts && b.acted[wallet] == 1, Apart: next.apart, AtStake: atStake,
 	}
 	mined.Tangled = b.isTangled(next)
@@ -174,7 +174,7 @@ func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
 // for each other that its logs name, or that paid coin in it. It counts the times that each has acted.
 func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
 	current, chainID := b.Desk.Policy.Load(), b.client.Network.ID
-	mined, paid := pipeline.Mined{Receipt: tx.Receipt}, b.paidIn(tx)
+	mined, paid := job.Mined{Receipt: tx.Receipt}, b.paidIn(tx)
 	var sightings []sighting
 	done := map[common.Address]bool{}
 	for _, subject := range b.carried(chainID, tx.Transaction) {
@@ -221,7 +221,7 @@ func partOf(address common.Address, tx chain.MinedTx, paid []chain.CoinPayment, 
 	subject.AccessList = nil
 	tx.Receipt.Logs = slices.DeleteFunc(slices.Clone(tx.Receipt.Logs), func(log chain.Log) bool { return !log.Names(address) })
 	paid = slices.DeleteFunc(slices.Clone(paid), func(payment chain.CoinPayment) bool { return payment.From != address })
-	mined := pipeline.Mined{Receipt: tx.Receipt}
+	mined := job.Mined{Receipt: tx.Receipt}
 	hasOperation := countOperations(&mined, address, network) > 0
 	return sighting{tx: tx, subject: subject, paid: paid, acts: mined.Acts(address), hasOperation: hasOperation}
 }

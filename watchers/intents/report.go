@@ -11,6 +11,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -26,27 +27,27 @@ func (d *Desk) Gate(ctx context.Context, chainID uint64, raw []byte) (json.RawMe
 	if parsed.TxHash == nil {
 		return nil, &request.Error{Cause: errors.New("the transaction is not signed")}
 	}
-	sent := &pipeline.Sent{Hash: *parsed.TxHash, From: *parsed.Subject.From, Nonce: *parsed.Subject.Nonce}
-	return d.judge(ctx, &pipeline.Job{ID: uuid.Must(uuid.NewV7()).String(), Source: verdict.ByGate, Request: parsed, Sent: sent})
+	sent := &job.Sent{Hash: *parsed.TxHash, From: *parsed.Subject.From, Nonce: *parsed.Subject.Nonce}
+	return d.judge(ctx, &job.Job{ID: uuid.Must(uuid.NewV7()).String(), Source: verdict.ByGate, Request: parsed, Sent: sent})
 }
 
 // Proposed judges a transaction or a message in a Safe's queue. While nothing has
 // changed it returns the earlier verdict and stores nothing, so it can be asked at every poll.
 // The answer is null if the nonce has been used since.
-func (d *Desk) Proposed(ctx context.Context, proposal verdict.Request, queue pipeline.Queue) (json.RawMessage, error) {
-	return d.report(ctx, pipeline.Job{Source: verdict.FromSafe, Request: proposal, Queue: queue})
+func (d *Desk) Proposed(ctx context.Context, proposal verdict.Request, queue job.Queue) (json.RawMessage, error) {
+	return d.report(ctx, job.Job{Source: verdict.FromSafe, Request: proposal, Queue: queue})
 }
 
 // Recheck judges an open verdict's request again. A new verdict supersedes it only if the findings have changed.
 func (d *Desk) Recheck(ctx context.Context, v *verdict.Verdict) (json.RawMessage, error) {
-	return d.report(ctx, pipeline.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID})
+	return d.report(ctx, job.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID})
 }
 
 // report judges what nobody waits for, so a node's passing failure is tried again.
-func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, error) {
+func (d *Desk) report(ctx context.Context, j job.Job) (json.RawMessage, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		next := job
+		next := j
 		next.ID, next.Patient = uuid.Must(uuid.NewV7()).String(), attempt < attempts
 		sealed, err := d.judge(ctx, &next)
 		if !errors.Is(err, pipeline.ErrUnavailable) || errors.Is(err, pipeline.ErrUnjudgeable) || isOutOfStorage(err) || attempt == attempts {
@@ -61,11 +62,11 @@ func (d *Desk) report(ctx context.Context, job pipeline.Job) (json.RawMessage, e
 }
 
 // judge lets a transaction that names its nonce run on top of those that are seen to wait before it.
-func (d *Desk) judge(ctx context.Context, job *pipeline.Job) (_ json.RawMessage, err error) {
-	if s := job.Subject; s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil && job.Mined() == nil {
-		if job.Queue.Ahead, err = d.Store.Waiting(s.ChainID, *s.From, *s.Nonce); err != nil {
+func (d *Desk) judge(ctx context.Context, j *job.Job) (_ json.RawMessage, err error) {
+	if s := j.Subject; s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil && j.Mined() == nil {
+		if j.Queue.Ahead, err = d.Store.Waiting(s.ChainID, *s.From, *s.Nonce); err != nil {
 			return nil, err
 		}
 	}
-	return d.submit(ctx, job)
+	return d.submit(ctx, j)
 }

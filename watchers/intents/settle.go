@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -34,9 +34,9 @@ func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMes
 	if approve && v.Wallet == nil {
 		return nil, &request.Error{Cause: fmt.Errorf("verdict %s names no sender, so there is nothing that an approval could cover; ask again with from", id)}
 	}
-	job := &pipeline.Job{Source: verdict.ByOperator, Request: v.Request, Settles: &pipeline.Settlement{VerdictID: id, Approve: approve}}
-	job.ID = jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve))
-	return d.judge(ctx, job)
+	j := &job.Job{Source: verdict.ByOperator, Request: v.Request, Settles: &job.Settlement{VerdictID: id, Approve: approve}}
+	j.ID = jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve))
+	return d.judge(ctx, j)
 }
 
 // Settles says why a verdict is not of a kind that the operator can settle, or nil if it is.

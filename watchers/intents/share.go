@@ -9,6 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/fair"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -32,39 +33,39 @@ func WithName(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, nameKey{}, name)
 }
 
-func (d *Desk) shareOf(ctx context.Context, job *pipeline.Job) fair.Share {
+func (d *Desk) shareOf(ctx context.Context, j *job.Job) fair.Share {
 	share := fair.Share{Caller: operatorName}
 	name, isNamed := ctx.Value(nameKey{}).(string)
-	if !job.Source.Asks() {
-		share.Caller = "watcher " + string(job.Source)
+	if !j.Source.Asks() {
+		share.Caller = "watcher " + string(j.Source)
 	} else if isNamed {
 		share.Caller = name
 	}
-	wallet := job.Subject.Wallet()
-	if job.Sent != nil && !job.Source.Asks() && d.Policy.Load().OnlyWatches(job.Subject.ChainID, *wallet) {
+	wallet := j.Subject.Wallet()
+	if j.Sent != nil && !j.Source.Asks() && d.Policy.Load().OnlyWatches(j.Subject.ChainID, *wallet) {
 		share.Caller = addedName
 	}
-	if wallet != nil && d.Policy.Load().Wallets.Has(job.Subject.ChainID, *wallet) {
+	if wallet != nil && d.Policy.Load().Wallets.Has(j.Subject.ChainID, *wallet) {
 		share.Wallet = *wallet
 	}
 	return share
 }
 
 // submit runs a job on its caller's share, and holds an agent's job to the limits on storage.
-func (d *Desk) submit(ctx context.Context, job *pipeline.Job) (json.RawMessage, error) {
-	job.Share = d.shareOf(ctx, job)
-	isAgents := job.Source.Asks() && job.Share.Caller != operatorName || job.Share.Caller == addedName
+func (d *Desk) submit(ctx context.Context, j *job.Job) (json.RawMessage, error) {
+	j.Share = d.shareOf(ctx, j)
+	isAgents := j.Source.Asks() && j.Share.Caller != operatorName || j.Share.Caller == addedName
 	if !isAgents {
-		return d.Pipeline.Judge(ctx, job)
+		return d.Pipeline.Judge(ctx, j)
 	}
-	job.Quota = d.Storage.PerDay
+	j.Quota = d.Storage.PerDay
 	var sealed json.RawMessage
-	err := d.checkStorage(job)
+	err := d.checkStorage(j)
 	if err == nil {
-		sealed, err = d.Pipeline.Judge(ctx, job)
+		sealed, err = d.Pipeline.Judge(ctx, j)
 	}
 	if errors.Is(err, store.ErrQuota) {
-		d.alertQuota(job)
+		d.alertQuota(j)
 	}
 	return sealed, err
 }
@@ -75,18 +76,18 @@ func isOutOfStorage(err error) bool {
 }
 
 // checkStorage spares the work on a request whose verdict could not be kept. The sign stage has the last word on the quota.
-func (d *Desk) checkStorage(job *pipeline.Job) error {
+func (d *Desk) checkStorage(j *job.Job) error {
 	err := d.Store.View(func(view store.View) error {
-		if view.Verdict(job.ID) != nil {
+		if view.Verdict(j.ID) != nil {
 			return nil // A caller that lost an answer may still fetch it.
 		}
 		if err := d.Store.CheckSpace(d.Storage.MinFree); err != nil {
 			return err
 		}
-		if job.Source == verdict.ByGate {
+		if j.Source == verdict.ByGate {
 			return nil // What a verdict covers needs no new one.
 		}
-		return view.CheckQuota(job.Share.Caller, job.Quota, d.Clock.Now())
+		return view.CheckQuota(j.Share.Caller, j.Quota, d.Clock.Now())
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", pipeline.ErrUnavailable, err)
@@ -95,20 +96,20 @@ func (d *Desk) checkStorage(job *pipeline.Job) error {
 }
 
 // alertQuota tells the operator once a day for each caller. Later refusals cost no commit.
-func (d *Desk) alertQuota(job *pipeline.Job) {
-	caller := job.Share.Caller
+func (d *Desk) alertQuota(j *job.Job) {
+	caller := j.Share.Caller
 	event := fmt.Sprint("storage-limit ", caller, " ", d.Clock.Now().UTC().Format(time.DateOnly))
 	last, _ := d.quotaAlerts.Swap(caller, event)
 	if last == event {
 		return
 	}
 	message := fmt.Sprintf("The token %s has stored its limit of %d MiB for today, so its requests are refused until 00:00 UTC. "+
-		"If they are honest, raise storage.per_day_mib in the config.", verdict.Quote(caller), job.Quota>>20)
+		"If they are honest, raise storage.per_day_mib in the config.", verdict.Quote(caller), j.Quota>>20)
 	if caller == addedName {
 		message = fmt.Sprintf("The verdicts on addresses that agents added have taken %d MiB today, so those are not judged until 00:00 UTC. "+
-			"Remove a busy one with clearwatch delegations unwatch.", job.Quota>>20)
+			"Remove a busy one with clearwatch delegations unwatch.", j.Quota>>20)
 	}
-	err := d.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, job.Subject.ChainID, message))
+	err := d.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, j.Subject.ChainID, message))
 	if err != nil {
 		d.quotaAlerts.Delete(caller)
 		d.Pipeline.Log.Error("an alert could not be stored", "err", err)

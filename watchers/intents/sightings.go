@@ -15,6 +15,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -56,7 +57,7 @@ func (s Sightings) holdsUp(ctx context.Context, chainID uint64, tx chain.Transac
 }
 
 // isReplayed reports whether an authorisation's nonce is known to be used up. Anyone can send an old one again, to no effect.
-func (s Sightings) isReplayed(ctx context.Context, subject verdict.Subject, mined *pipeline.Mined) bool {
+func (s Sightings) isReplayed(ctx context.Context, subject verdict.Subject, mined *job.Mined) bool {
 	var (
 		at    any = "latest"
 		nonce hexutil.Uint64
@@ -70,19 +71,19 @@ func (s Sightings) isReplayed(ctx context.Context, subject verdict.Subject, mine
 
 // report returns the verdict that speaks for a subject, or nil if it calls for none. isRead is false if its effects are not known.
 func (s Sightings) report(
-	ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *pipeline.Mined,
+	ctx context.Context, subject verdict.Subject, tx chain.Transaction, mined *job.Mined,
 ) (v *verdict.Verdict, isRead bool, err error) {
 	if subject.Kind == verdict.Delegation && s.isReplayed(ctx, subject, mined) {
 		return nil, true, nil
 	}
-	job := pipeline.Job{
+	j := job.Job{
 		Source: verdict.FromMempool, Request: verdict.Request{Subject: subject, TxHash: &tx.Hash},
-		Sent: &pipeline.Sent{Hash: tx.Hash, From: tx.From, Nonce: uint64(*cmp.Or(tx.Nonce, new(hexutil.Uint64))), Mined: mined},
+		Sent: &job.Sent{Hash: tx.Hash, From: tx.From, Nonce: uint64(*cmp.Or(tx.Nonce, new(hexutil.Uint64))), Mined: mined},
 	}
 	if mined != nil {
-		job.Source = verdict.FromBlock
+		j.Source = verdict.FromBlock
 	}
-	sealed, err := s.Desk.report(ctx, job)
+	sealed, err := s.Desk.report(ctx, j)
 	if err == nil {
 		v, err = reconcile.Decoded(sealed)
 		return v, v == nil || v.Evidence.Engine != "", err

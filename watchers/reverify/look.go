@@ -10,7 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/attest"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -25,7 +25,7 @@ const (
 
 // sighting is a site as it is now.
 type sighting struct {
-	pipeline.Dependency
+	job.Dependency
 	account     verdict.Account
 	descriptors []*metadata.Descriptor // of the Files, in their order
 	gone        []store.User           // who rely on it no more

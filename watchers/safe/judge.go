@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -23,19 +23,19 @@ const (
 // staleAfter is when a proposal is judged again though no block was made: its last verdict may have met a failing node.
 const staleAfter = time.Minute
 
-// job is a proposal with the others that bear on it.
-type job struct {
+// placement is a proposal with the others that bear on it.
+type placement struct {
 	proposal
 	ahead, rivals []proposal
 }
 
 // placed finds a transaction's place in a Safe's queue, which is sorted by nonce.
 // A signed one takes no notice of unsigned ones, or a stranger could change its verdict.
-func placed(p proposal, queue []proposal, next verdict.Amount) job {
+func placed(p proposal, queue []proposal, next verdict.Amount) placement {
 	queue = slices.DeleteFunc(slices.Clone(queue), func(other proposal) bool {
 		return other.unsigned && !p.unsigned || other.tx().Nonce.Cmp(next) < 0 || *other.tx().StatedHash == *p.tx().StatedHash
 	})
-	j, room := job{proposal: p}, maxQueueData
+	j, room := placement{proposal: p}, maxQueueData
 	for _, other := range queue {
 		if other.tx().Nonce.Cmp(p.tx().Nonce) == 0 && len(j.rivals) < maxRivals && len(other.tx().Data) <= room {
 			j.rivals, room = append(j.rivals, other), room-len(other.tx().Data)
@@ -51,7 +51,7 @@ func placed(p proposal, queue []proposal, next verdict.Amount) job {
 	return j
 }
 
-func (j job) queue() (q pipeline.Queue) {
+func (j placement) queue() (q job.Queue) {
 	for _, p := range j.ahead {
 		q.Ahead = append(q.Ahead, p.Subject)
 	}
@@ -62,7 +62,7 @@ func (j job) queue() (q pipeline.Queue) {
 }
 
 // task is the jobs that one proposal needs: those for the hashes that it approves, and last its own.
-type task []job
+type task []placement
 
 // waits is false for a message with all its signatures, whose use would only make its verdict worse.
 func (t task) waits() bool { return !t[len(t)-1].complete }

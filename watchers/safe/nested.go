@@ -78,7 +78,7 @@ func (n *nesting) add(ctx context.Context, p proposal, depth int) {
 	theirs, err := readStanding(ctx, n.state, p.tx().Safe)
 	switch {
 	case errors.Is(err, safe.ErrNoSafe):
-		n.jobs = append(n.jobs, job{proposal: p})
+		n.jobs = append(n.jobs, placement{proposal: p})
 	case err != nil:
 		n.err = cmp.Or(n.err, err)
 	case p.tx().Nonce.Cmp(theirs.nonce) >= 0:

@@ -16,7 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -26,7 +26,7 @@ type Options struct {
 	Chains []watchers.Chain
 	APIKey string // empty for none
 	// Propose judges a proposal. It must bear being asked again.
-	Propose func(ctx context.Context, proposal verdict.Request, queue pipeline.Queue) (json.RawMessage, error)
+	Propose func(ctx context.Context, proposal verdict.Request, queue job.Queue) (json.RawMessage, error)
 	// Changes moves on when a contract or descriptor has changed, so that all is judged again. It may be nil.
 	Changes func() uint64
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -55,7 +55,7 @@ type world struct {
 
 type proposed struct {
 	verdict.Subject
-	pipeline.Queue
+	job.Queue
 }
 
 func must[T any](value T, err error) T {
@@ -112,7 +112,7 @@ func (w *world) watch(more ...string) (stop func()) {
 }
 
 func (w *world) run(cfg *config.Config) (stop func()) {
-	options := safe.Options{APIKey: w.key, Propose: func(_ context.Context, r verdict.Request, q pipeline.Queue) (json.RawMessage, error) {
+	options := safe.Options{APIKey: w.key, Propose: func(_ context.Context, r verdict.Request, q job.Queue) (json.RawMessage, error) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if w.refuse != nil && w.refuse(r) != nil {

@@ -1,18 +1,27 @@
-package pipeline
+// Package job holds the facts that the stages gather about one request: what it says, and what it was seen to do.
+//
+// It knows nothing of queues or of the store, so a rule that reads a job needs neither.
+package job
 
 import (
-	"encoding/json"
-	"fmt"
-
 	"github.com/ethereum/go-ethereum/common"
-	jsonv2 "github.com/go-json-experiment/json"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/fair"
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// The stages, in order.
+const (
+	Verify   = "verify"
+	Decode   = "decode"
+	Simulate = "simulate"
+	Sign     = "sign"
+)
+
+// Stages lists the stages in order.
+var Stages = []string{Verify, Decode, Simulate, Sign}
 
 // Job is a request on its way to a verdict, with the facts found so far. It
 // travels between stages as JSON, so a stage needs nothing else from the last.
@@ -83,24 +92,4 @@ func (j *Job) Meet(account verdict.Account) {
 	if _, known := j.Accounts[account.Address]; !known {
 		j.Accounts[account.Address] = account
 	}
-}
-
-func marshal(job *Job) ([]byte, error) {
-	data, err := json.Marshal(job)
-	if err != nil {
-		return nil, fmt.Errorf("the job cannot be written (%w), so %w", err, ErrUnjudgeable)
-	}
-	if len(data) > MaxJobBytes {
-		return nil, fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
-	}
-	return data, nil
-}
-
-// unmarshal reads as encoding/json does, but faster. This build wrote the job, so another try would fail too.
-func unmarshal(data []byte) (*Job, error) {
-	job := new(Job)
-	if err := jsonv2.Unmarshal(data, job, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false)); err != nil {
-		return nil, fmt.Errorf("the job cannot be read (%w), so %w", err, ErrUnjudgeable)
-	}
-	return job, nil
 }

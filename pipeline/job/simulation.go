@@ -1,4 +1,4 @@
-package pipeline
+package job
 
 import (
 	"github.com/ethereum/go-ethereum/common"

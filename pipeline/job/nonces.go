@@ -1,4 +1,4 @@
-package pipeline
+package job
 
 import (
 	"math/big"

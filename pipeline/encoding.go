@@ -1,0 +1,31 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"fmt"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
+)
+
+func marshal(j *job.Job) ([]byte, error) {
+	data, err := json.Marshal(j)
+	if err != nil {
+		return nil, fmt.Errorf("the job cannot be written (%w), so %w", err, ErrUnjudgeable)
+	}
+	if len(data) > MaxJobBytes {
+		return nil, fmt.Errorf("the findings on this request exceed the limit of %d MiB, so %w", MaxJobBytes>>20, ErrUnjudgeable)
+	}
+	return data, nil
+}
+
+// unmarshal reads as encoding/json does, but faster. This build wrote the job, so another try would fail too.
+func unmarshal(data []byte) (*job.Job, error) {
+	j := new(job.Job)
+	if err := jsonv2.Unmarshal(data, j, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false)); err != nil {
+		return nil, fmt.Errorf("the job cannot be read (%w), so %w", err, ErrUnjudgeable)
+	}
+	return j, nil
+}
