@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -25,10 +25,10 @@ func (e *engine) openAttester() (err error) {
 	return nil
 }
 
-func (e *engine) newVerifier(desk *intents.Desk) *reverify.Verifier {
+func (e *engine) newVerifier(service *guard.Service) *reverify.Verifier {
 	return &reverify.Verifier{
 		Networks: e.config.Chains, InUse: e.config.InUse, Chains: e.chains, Policy: &e.policy, Store: e.store,
-		Catalog: e.catalog, Attester: e.attester, Health: e.health, Recheck: desk.Recheck, Clock: e.clock, Log: e.log,
+		Catalog: e.catalog, Attester: e.attester, Health: e.health, Recheck: service.Recheck, Clock: e.clock, Log: e.log,
 	}
 }
 

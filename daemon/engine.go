@@ -24,6 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/mcp"
@@ -34,7 +35,6 @@ import (
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 	"github.com/clearwatch/clearwatch/watchers/lookout"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
@@ -147,13 +147,13 @@ func (e *engine) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	desk := &intents.Desk{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Clock: e.clock, Closing: e.closing}
-	desk.Storage = e.config.Storage
-	e.verifier = e.newVerifier(desk)
-	previewer := preflight.Previewer{Desk: desk, Chains: e.chains}
-	tools := mcp.Guard{Desk: desk, Previewer: previewer, Verifier: e.verifier, Status: e.reportJSON, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
+	service := &guard.Service{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Clock: e.clock, Closing: e.closing}
+	service.Storage = e.config.Storage
+	e.verifier = e.newVerifier(service)
+	previewer := preflight.Previewer{Service: service, Chains: e.chains}
+	tools := mcp.Guard{Service: service, Previewer: previewer, Verifier: e.verifier, Status: e.reportJSON, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
 	e.server = &api.Server{
-		Access: api.NewAccess(tokens, e.config.RateLimit), Desk: desk, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
+		Access: api.NewAccess(tokens, e.config.RateLimit), Service: service, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,
 		A2A: &a2a.Agent{Previewer: previewer, Identity: e.identity, Version: Version, Log: e.log},
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/watchers"
+	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // Daemon is a guard that listens on its ports.
@@ -109,7 +110,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	}
 	e.runUntilStop(ctx, e.watchDisk)
 	admit := func(size int) (func(), error) { return e.server.Access.Admit(home.Agent, size) }
-	responder, err := e.server.Desk.Respond(e.bus.Intents, string(home.Agent), admit)
+	responder, err := intents.Respond(e.server.Service, e.log, e.bus.Intents, string(home.Agent), admit)
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/blocks"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 	"github.com/clearwatch/clearwatch/watchers/mempool"
 	"github.com/clearwatch/clearwatch/watchers/safe"
 )
@@ -18,12 +18,12 @@ func (e *engine) startWatchers(ctx context.Context) {
 		tasks  []func(context.Context)
 		chains []watchers.Chain
 	)
-	sink := intents.Sightings{Desk: e.server.Desk, Chains: e.chains}
+	sink := guard.Sightings{Service: e.server.Service, Chains: e.chains}
 	for _, network := range e.config.Chains {
 		c := watchers.Chain{Client: e.chains[network.ID], Policy: &e.policy, Store: e.store, Sink: sink, Passed: e.lookout.Passed, Health: e.health, Log: e.log}
 		chains = append(chains, c)
 		tasks = append(tasks, func(ctx context.Context) { blocks.Run(ctx, c) }, func(ctx context.Context) { mempool.Run(ctx, c) })
 	}
-	queues := safe.Options{Chains: chains, APIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY")), Propose: e.server.Desk.Proposed, Changes: e.verifier.Changes}
+	queues := safe.Options{Chains: chains, APIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY")), Propose: e.server.Service.Proposed, Changes: e.verifier.Changes}
 	e.runUntilStop(ctx, append(tasks, func(ctx context.Context) { safe.Run(ctx, queues) })...)
 }

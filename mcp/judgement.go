@@ -39,7 +39,7 @@ func (g Guard) judge(ctx context.Context, ask func(context.Context, []byte) (jso
 	if err := cmp.Or(json.Unmarshal(sealed, &j.Verdict), jsonv2.Unmarshal(input, &form)); err != nil {
 		return j, err
 	}
-	status, err := g.Desk.Status(j.ID)
+	status, err := g.Service.Status(j.ID)
 	j.live = status.Authorises
 	j.compact = form.Compact || form.OmitTransactionData || form.ResponseMode == "compact"
 	return j, err
@@ -109,7 +109,7 @@ func (j judged) signingPolicy() signingPolicy {
 }
 
 func (g Guard) clearSign(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Desk.Check, input, func(j judged) any {
+	return g.answer(ctx, g.Service.Check, input, func(j judged) any {
 		for _, call := range j.Calls {
 			for i, field := range call.Fields {
 				call.Fields[i] = verdict.Field{Label: field.Label, Value: field.Value}

@@ -76,11 +76,11 @@ func (j judged) decoding() decoding {
 }
 
 func (g Guard) decodeTransaction(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Desk.Preview, input, func(j judged) any { return j.decoding() })
+	return g.answer(ctx, g.Service.Preview, input, func(j judged) any { return j.decoding() })
 }
 
 func (g Guard) validateTransaction(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Desk.Check, input, func(j judged) any {
+	return g.answer(ctx, g.Service.Check, input, func(j judged) any {
 		answer := j.decoding()
 		answer.Transaction = j.named()
 		return answer
@@ -88,7 +88,7 @@ func (g Guard) validateTransaction(ctx context.Context, input json.RawMessage) (
 }
 
 func (g Guard) getPrompt(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Desk.Check, input, func(j judged) any {
+	return g.answer(ctx, g.Service.Check, input, func(j judged) any {
 		answer := struct {
 			ruling
 			DisplayText string `json:"displayText"`
@@ -108,7 +108,7 @@ func (g Guard) getPrompt(ctx context.Context, input json.RawMessage) (json.RawMe
 }
 
 func (g Guard) putChunk(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	receipt, err := g.Desk.Chunks.Put(input)
+	receipt, err := g.Service.Chunks.Put(input)
 	if err != nil {
 		return nil, err
 	}
@@ -116,5 +116,5 @@ func (g Guard) putChunk(_ context.Context, input json.RawMessage) (json.RawMessa
 }
 
 func (g Guard) prune(context.Context, json.RawMessage) (json.RawMessage, error) {
-	return json.Marshal(map[string]int{"prunedCount": g.Desk.Chunks.Prune()})
+	return json.Marshal(map[string]int{"prunedCount": g.Service.Chunks.Prune()})
 }

@@ -62,7 +62,7 @@ func sourceOf(file verdict.Descriptor) string {
 }
 
 func (g Guard) verifyContract(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	contract, err := request.ParseContract(input, g.Desk.Context(ctx))
+	contract, err := request.ParseContract(input, g.Service.Context(ctx))
 	if err != nil {
 		return nil, err
 	}

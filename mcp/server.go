@@ -16,12 +16,12 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -36,7 +36,7 @@ const MaxMessage = 8 * request.MaxBytes
 
 // Guard is what the tools work on.
 type Guard struct {
-	Desk     *intents.Desk
+	Service  *guard.Service
 	Verifier *reverify.Verifier
 	Status   func() (json.RawMessage, error)
 	Store    *store.Store

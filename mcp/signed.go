@@ -66,7 +66,7 @@ func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occa
 	if err != nil {
 		return nil, err
 	}
-	defaultChain, err := g.Desk.Context(ctx).DefaultChain()
+	defaultChain, err := g.Service.Context(ctx).DefaultChain()
 	if err != nil {
 		return nil, err
 	}

@@ -33,11 +33,11 @@ func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawM
 	if err != nil {
 		return nil, err
 	}
-	return g.Desk.Verdict(ctx, query)
+	return g.Service.Verdict(ctx, query)
 }
 
 func (g Guard) listVerdicts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	filter, err := request.ParseFilter(input, g.Desk.Chains)
+	filter, err := request.ParseFilter(input, g.Service.Chains)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (g Guard) briefs(filter verdict.Filter) (verdict.Page[brief], error) {
 	for i, sealed := range page.Items {
 		item := &briefs.Items[i]
 		decodeErr := json.Unmarshal(sealed, item)
-		status, statusErr := g.Desk.Status(item.ID)
+		status, statusErr := g.Service.Status(item.ID)
 		item.Authorises = status.Authorises
 		err = cmp.Or(err, decodeErr, statusErr)
 	}

@@ -61,7 +61,7 @@ type receivedKey struct{}
 func (a *Agent) Handler() http.Handler {
 	refusals, _ := a2asrv.NewAgentCardEnforcer(&a2a.AgentCard{}) // of streaming and push; only an input mode can fail it
 	rpc := a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(a2asrv.AgentExecutorFunc(a.execute),
-		a2asrv.WithTaskStore(tasks{a.Previewer.Desk.Store}), a2asrv.WithCallInterceptors(refusals), a2asrv.WithLogger(a.Log)))
+		a2asrv.WithTaskStore(tasks{a.Previewer.Service.Store}), a2asrv.WithCallInterceptors(refusals), a2asrv.WithLogger(a.Log)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", mediaJSON)
 		w.Header().Set("Cache-Control", "no-store")

@@ -49,7 +49,7 @@ func (a *Agent) runSkill(ctx context.Context, call *a2asrv.ExecutorContext) (*a2
 	case preflight.SkillID:
 		return a.preview(ctx, call, input, from.origin)
 	case checkSkill:
-		sealed, err := a.Previewer.Desk.Check(ctx, input)
+		sealed, err := a.Previewer.Service.Check(ctx, input)
 		return &a2a.Artifact{ID: a2a.NewArtifactID(), Name: "verdict", Parts: a2a.ContentParts{jsonPart(sealed)}}, err
 	default:
 		return nil, &request.Error{Field: "skillId", Cause: fmt.Errorf("it must be %s or %s", preflight.SkillID, checkSkill)}

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 const (
@@ -95,7 +95,7 @@ func (a *Access) Only(next http.Handler, roles ...home.Role) http.Handler {
 			writeError(w, http.StatusForbidden, fmt.Errorf("the %s's token may not do this", role))
 			return
 		}
-		r = r.WithContext(intents.WithName(r.Context(), string(role)))
+		r = r.WithContext(guard.WithName(r.Context(), string(role)))
 		size, err := a.allowances[role].uploads.receive(w, r)
 		if err != nil {
 			w.Header().Set("Connection", "close")

@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // route writes a function's result as JSON, or its error with the status that fits.
@@ -29,7 +29,7 @@ func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
 			writeError(w, http.StatusNotFound, err)
 		case errors.Is(err, store.ErrSettled):
 			writeError(w, http.StatusConflict, store.ErrSettled)
-		case errors.Is(err, intents.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
+		case errors.Is(err, guard.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
 			writeError(w, http.StatusConflict, err)
 		case errors.Is(err, pipeline.ErrBusy):
 			w.Header().Set("Retry-After", "1")

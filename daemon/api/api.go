@@ -17,11 +17,11 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/a2a"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -30,7 +30,7 @@ const checkPath = "/v1/check"
 // Server is what the routes work on.
 type Server struct {
 	Access   *Access
-	Desk     *intents.Desk
+	Service  *guard.Service
 	Verifier *reverify.Verifier
 	Store    *store.Store
 	Signer   string // the guard's DID
@@ -70,10 +70,10 @@ func (s *Server) Routes() *http.ServeMux {
 	mux.Handle("GET /v1/verdicts", s.Access.Only(s.route(s.verdicts), everyone...))
 	mux.Handle("GET /v1/verdicts/{id}", s.Access.Only(s.route(s.verdict), everyone...))
 	for action, approve := range map[string]bool{"approve": true, "deny": false} {
-		settle := func(r *http.Request) (any, error) { return s.Desk.Settle(r.Context(), r.PathValue("id"), approve) }
+		settle := func(r *http.Request) (any, error) { return s.Service.Settle(r.Context(), r.PathValue("id"), approve) }
 		mux.Handle("POST /v1/verdicts/{id}/"+action, s.Access.Only(withCaller(s.route(settle)), home.Operator))
 	}
-	revoke := func(r *http.Request) (any, error) { return s.Desk.Revoke(r.PathValue("id")) }
+	revoke := func(r *http.Request) (any, error) { return s.Service.Revoke(r.PathValue("id")) }
 	mux.Handle("POST /v1/verdicts/{id}/revoke", s.Access.Only(s.route(revoke), home.Operator))
 	mux.Handle("GET /v1/alerts", s.Access.Only(s.route(s.alerts), everyone...))
 	mux.Handle("GET /v1/status", s.Access.Only(s.route(s.status), everyone...))
@@ -87,7 +87,7 @@ func (s *Server) Routes() *http.ServeMux {
 
 func withCaller(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		next.ServeHTTP(w, r.WithContext(intents.WithCaller(r.Context(), r.Header.Get)))
+		next.ServeHTTP(w, r.WithContext(guard.WithCaller(r.Context(), r.Header.Get)))
 	})
 }
 
@@ -116,7 +116,7 @@ func (s *Server) check(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Desk.Check(r.Context(), body)
+	return s.Service.Check(r.Context(), body)
 }
 
 func (s *Server) accept(r *http.Request) (any, error) {
@@ -124,7 +124,7 @@ func (s *Server) accept(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	contract, err := request.ParseContract(body, s.Desk.Context(r.Context()))
+	contract, err := request.ParseContract(body, s.Service.Context(r.Context()))
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (s *Server) verdict(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Desk.Verdict(r.Context(), query)
+	return s.Service.Verdict(r.Context(), query)
 }
 
 func (s *Server) verdicts(r *http.Request) (any, error) {
@@ -148,7 +148,7 @@ func (s *Server) verdicts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := request.ParseFilter(query, s.Desk.Chains)
+	filter, err := request.ParseFilter(query, s.Service.Chains)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (s *Server) alerts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := request.ParseAlertFilter(query, s.Desk.Chains)
+	filter, err := request.ParseAlertFilter(query, s.Service.Chains)
 	if err != nil {
 		return nil, err
 	}

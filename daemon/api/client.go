@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // answerTime is longer than a guard takes to give up on a request.
@@ -89,9 +89,9 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (io
 	message.Header.Set("Authorization", "Bearer "+c.Token)
 	message.Header.Set("Content-Type", "application/json")
 	message.Header.Set("Accept", "application/json, text/event-stream")
-	message.Header.Set(intents.KeyHeader, rand.Text()) // so that a transport may send it again
-	message.Header.Set(intents.ChainHeader, c.Defaults.Chain)
-	message.Header.Set(intents.WalletHeader, c.Defaults.Wallet)
+	message.Header.Set(guard.KeyHeader, rand.Text()) // so that a transport may send it again
+	message.Header.Set(guard.ChainHeader, c.Defaults.Chain)
+	message.Header.Set(guard.WalletHeader, c.Defaults.Wallet)
 
 	response, err := (&http.Client{Transport: c.Transport}).Do(message)
 	if failure, ok := errors.AsType[*url.Error](err); ok {

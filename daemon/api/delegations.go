@@ -51,7 +51,7 @@ func (s *Server) unwatch(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	party, err := request.ParseWatch(body, s.Desk.Context(r.Context()))
+	party, err := request.ParseWatch(body, s.Service.Context(r.Context()))
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 // Package console is the operator's web page: rendered here, with no outside asset.
 //
 // It decides nothing. It shows what the store holds, and passes the operator's word
-// to the same desk as the command line does. No token opens it: only a one-time link.
+// to the same service as the command line does. No token opens it: only a one-time link.
 package console
 
 import (
@@ -14,12 +14,12 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 //go:embed pages static
@@ -30,7 +30,7 @@ const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self';
 
 // Console is safe for concurrent use.
 type Console struct {
-	Desk      *intents.Desk
+	Service   *guard.Service
 	Previewer preflight.Previewer
 	Store     *store.Store
 	Identity  *proof.Identity
@@ -151,7 +151,7 @@ func (c *Console) fail(v visit, cause error) {
 		p.template, p.Title, p.status = "signin", "Sign in", http.StatusUnauthorized
 	case errors.Is(cause, store.ErrNotFound):
 		p.Title, p.status = "Not found", http.StatusNotFound
-	case errors.Is(cause, intents.ErrNotOpen), errors.Is(cause, errNotLive):
+	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive):
 		p.status = http.StatusConflict
 	case isInput(cause):
 		p.status = http.StatusBadRequest

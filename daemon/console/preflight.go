@@ -48,8 +48,8 @@ func (c *Console) preflight(v visit) error {
 
 // usualChain is one that the first wallet is on, since others may be there only for attestations.
 func (c *Console) usualChain() string {
-	for _, party := range c.Desk.Policy.Load().Wallets {
-		for _, network := range c.Desk.Chains {
+	for _, party := range c.Service.Policy.Load().Wallets {
+		for _, network := range c.Service.Chains {
 			if !party.Safe && party.On(network.ID) {
 				return network.Name
 			}
@@ -68,7 +68,7 @@ func (c *Console) checkTransfer(v visit, form preflight.Form) (json.RawMessage, 
 
 func (c *Console) checkPasted(v visit, pasted string, dryRun bool) (json.RawMessage, error) {
 	if dryRun {
-		return c.Desk.Preview(v.Context(), request.Pasted([]byte(pasted)))
+		return c.Service.Preview(v.Context(), request.Pasted([]byte(pasted)))
 	}
-	return c.Desk.Check(v.Context(), request.Pasted([]byte(pasted)))
+	return c.Service.Check(v.Context(), request.Pasted([]byte(pasted)))
 }

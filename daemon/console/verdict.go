@@ -26,9 +26,9 @@ type state struct {
 func (c *Console) stateOf(v *verdict.Verdict) (s state, _ error) {
 	sealed, readErr := c.Store.Successor(v.ID)
 	successor, decodeErr := reconcile.Decoded(sealed)
-	status, statusErr := c.Desk.Status(v.ID)
+	status, statusErr := c.Service.Status(v.ID)
 	s = state{Successor: successor, Progress: status.Progress, Authorisation: status.Authorisation, Live: status.Authorises}
-	s.Open = successor == nil && status.State == verdict.Unseen && c.Desk.Settles(v) == nil
+	s.Open = successor == nil && status.State == verdict.Unseen && c.Service.Settles(v) == nil
 	return s, cmp.Or(readErr, decodeErr, statusErr)
 }
 
@@ -130,7 +130,7 @@ func (c *Console) report(v visit) error {
 }
 
 func (c *Console) settle(v visit, approve bool) error {
-	sealed, err := c.Desk.Settle(v.Context(), v.PathValue("id"), approve)
+	sealed, err := c.Service.Settle(v.Context(), v.PathValue("id"), approve)
 	if errors.Is(err, store.ErrSettled) { // by a second click, or by someone else: its page says how
 		return v.redirect("/verdicts/" + url.PathEscape(v.PathValue("id")))
 	}

@@ -20,9 +20,9 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // Config is the settings, with defaults filled in.
@@ -32,7 +32,7 @@ type Config struct {
 	Cluster    *bus.Cluster // nil for the embedded server
 	Hosts      []string     // further names under which the HTTP listener may be reached
 	RateLimit  float64      // requests a second, for each token
-	Storage    intents.Storage
+	Storage    guard.Storage
 	Chains     chain.Networks
 	// InUse are the chains that the file names, as opposed to those that are merely available.
 	InUse    []uint64

@@ -3,7 +3,7 @@ package config
 import (
 	"fmt"
 
-	"github.com/clearwatch/clearwatch/watchers/intents"
+	"github.com/clearwatch/clearwatch/internal/guard"
 )
 
 // defaultPerDay holds about 100,000 verdicts of 8 KiB.
@@ -14,13 +14,13 @@ type storageFile struct {
 	MinFree *float64 `yaml:"min_free_mib"`
 }
 
-func (f storageFile) settings() (intents.Storage, error) {
+func (f storageFile) settings() (guard.Storage, error) {
 	perDay, err := mebibytes("per_day_mib", f.PerDay, defaultPerDay)
 	if err != nil {
-		return intents.Storage{}, err
+		return guard.Storage{}, err
 	}
 	minFree, err := mebibytes("min_free_mib", f.MinFree, 0)
-	return intents.Storage{PerDay: perDay, MinFree: minFree}, err
+	return guard.Storage{PerDay: perDay, MinFree: minFree}, err
 }
 
 // mebibytes takes a float, because the YAML library would cut the fraction off an integer without a word.

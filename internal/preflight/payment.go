@@ -42,7 +42,7 @@ type payment struct {
 }
 
 func (p Previewer) read(ctx context.Context, input []byte, r *Result) (*payment, error) {
-	t, err := request.ParseTransfer(input, p.Desk.Context(ctx))
+	t, err := request.ParseTransfer(input, p.Service.Context(ctx))
 	r.Transfer = t
 	r.Flags.NoPrivateKeys, r.Flags.NoSigning = t.Screened, err == nil
 	if err != nil {

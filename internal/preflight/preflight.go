@@ -17,9 +17,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // readTime bounds the reading of the chain before the pipeline, and again after it.
@@ -30,8 +30,8 @@ const readTime = 10 * time.Second
 // Its methods always give a result, which is blocked if anything went wrong. When
 // that was malformed input they give a *request.Error as well, and no other error.
 type Previewer struct {
-	Desk   *intents.Desk
-	Chains chain.Clients
+	Service *guard.Service
+	Chains  chain.Clients
 }
 
 // Form is a transfer as a person types it.
@@ -88,7 +88,7 @@ func (p Previewer) judge(ctx context.Context, pay *payment, r *Result) error {
 	if err != nil {
 		return err
 	}
-	if r.Verdict, err = p.Desk.Check(ctx, asked); err != nil {
+	if r.Verdict, err = p.Service.Check(ctx, asked); err != nil {
 		return err
 	}
 	var v verdict.Verdict
@@ -103,7 +103,7 @@ func (p Previewer) judge(ctx context.Context, pay *payment, r *Result) error {
 			return err
 		}
 		r.Flags.SimulationRequired = v.Evidence.Engine != "" && !v.Has(simulationFailed)
-		if r.Evidence.RecipientIsContract && !p.Desk.Policy.Load().Lists(v.ChainID, pay.recipient) {
+		if r.Evidence.RecipientIsContract && !p.Service.Policy.Load().Lists(v.ChainID, pay.recipient) {
 			message := fmt.Sprintf("The recipient %s is a contract that the operator has not named; make sure that it can pass on what it is sent.", pay.recipient)
 			r.add(verdict.Finding{Code: recipientContract, Severity: verdict.SeverityNote, Message: message})
 		}
@@ -122,8 +122,8 @@ func (p Previewer) judge(ctx context.Context, pay *payment, r *Result) error {
 // The verdict may also have been used or superseded since it was given.
 func (p Previewer) covers(ctx context.Context, v *verdict.Verdict, tx UnsignedTx) bool {
 	encoded, encodeErr := json.Marshal(tx)
-	parsed, parseErr := request.Parse(encoded, p.Desk.Context(ctx))
-	status, statusErr := p.Desk.Status(v.ID)
+	parsed, parseErr := request.Parse(encoded, p.Service.Context(ctx))
+	status, statusErr := p.Service.Status(v.ID)
 	if errors.Join(encodeErr, parseErr, statusErr) != nil || !status.Authorises {
 		return false
 	}

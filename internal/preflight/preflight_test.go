@@ -20,12 +20,12 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/relay"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 var mossRules = []string{
@@ -317,8 +317,8 @@ func TestTestnetOnly(t *testing.T) {
 }
 
 func TestFormIsReadAsJSONIs(t *testing.T) {
-	desk := &intents.Desk{Chains: chain.Networks{{Name: "local", ID: 1337, Coin: "ETH"}}, Policy: new(policy.Current)}
-	previewer := preflight.Previewer{Desk: desk, Chains: chain.NewClients(desk.Chains)}
+	service := &guard.Service{Chains: chain.Networks{{Name: "local", ID: 1337, Coin: "ETH"}}, Policy: new(policy.Current)}
+	previewer := preflight.Previewer{Service: service, Chains: chain.NewClients(service.Chains)}
 	result, err := previewer.Preview(t.Context(), preflight.Form{Chain: "local", Sender: wallet.Hex(), Recipient: friend.Hex(), Asset: "ETH", Amount: "1.0000000000000000009"})
 	if gt.Must(t, err); result.Decision != preflight.Blocked || !strings.Contains(result.Warnings[0], "18 decimals of ETH") {
 		t.Errorf("got %+v", result)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers/intents"
@@ -71,7 +72,7 @@ type transport func(ctx context.Context, key string, input []byte) (json.RawMess
 type keyed string
 
 func (key keyed) RoundTrip(request *http.Request) (*http.Response, error) {
-	request.Header.Set(intents.KeyHeader, string(key))
+	request.Header.Set(guard.KeyHeader, string(key))
 	return http.DefaultTransport.RoundTrip(request)
 }
 
@@ -89,7 +90,7 @@ func (r *rig) overNATS(ctx context.Context, key string, input []byte) (json.RawM
 		return nil, err
 	}
 	defer conn.Close()
-	reply, err := conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: intents.Subject, Data: input, Header: nats.Header{intents.KeyHeader: {key}}})
+	reply, err := conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: intents.Subject, Data: input, Header: nats.Header{guard.KeyHeader: {key}}})
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
@@ -32,7 +33,6 @@ import (
 	"github.com/clearwatch/clearwatch/store"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // No message is known to crash a stage, and the daemon has no switch for it. So the real stages run in this
@@ -43,9 +43,9 @@ func TestStagesThatCrash(t *testing.T) {
 	gt.Must(t, r.home.Establish(func(key ed25519.PrivateKey) error {
 		return store.Create(r.home.StorePath(), proof.NewIdentity(key).DID())
 	}))
-	desk, stop := r.brittleDesk()
+	service, stop := r.brittleService()
 	over := func(ctx context.Context, key string, input []byte) (json.RawMessage, error) {
-		return desk.Check(intents.WithCaller(ctx, func(header string) string { return map[string]string{intents.KeyHeader: key}[header] }), input)
+		return service.Check(guard.WithCaller(ctx, func(header string) string { return map[string]string{guard.KeyHeader: key}[header] }), input)
 	}
 	var callers sync.WaitGroup
 	for caller := range 8 {
@@ -100,7 +100,7 @@ func brittleAside(_ context.Context, _ *chain.State, j *job.Job) {
 	}
 }
 
-func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
+func (r *rig) brittleService() (_ *guard.Service, stop func()) {
 	quiet := slog.New(slog.DiscardHandler)
 	cfg, err := config.Load(r.home.ConfigPath())
 	gt.Must(r, err)
@@ -131,7 +131,7 @@ func (r *rig) brittleDesk() (_ *intents.Desk, stop func()) {
 		},
 	})
 	gt.Must(r, err)
-	return &intents.Desk{Chains: cfg.Chains, Policy: current, Pipeline: stages, Store: db}, func() {
+	return &guard.Service{Chains: cfg.Chains, Policy: current, Pipeline: stages, Store: db}, func() {
 		stages.Stop()
 		signer.Stop()
 		b.Stop()

@@ -16,24 +16,24 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 const answerTime = time.Minute
 
 // Gate serves a route whose pattern has the wildcard {chain}. It checks no token.
 type Gate struct {
-	Desk   *intents.Desk
-	Chains chain.Clients
-	Log    *slog.Logger
+	Service *guard.Service
+	Chains  chain.Clients
+	Log     *slog.Logger
 }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	network := g.Desk.Chains.Find(r.PathValue("chain"))
+	network := g.Service.Chains.Find(r.PathValue("chain"))
 	if network == nil {
-		refuse(w, http.StatusNotFound, fail(invalidRequest, "there is no chain %s; the config has %s", verdict.Quote(r.PathValue("chain")), g.Desk.Chains))
+		refuse(w, http.StatusNotFound, fail(invalidRequest, "there is no chain %s; the config has %s", verdict.Quote(r.PathValue("chain")), g.Service.Chains))
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, request.MaxBytes))

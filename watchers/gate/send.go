@@ -49,7 +49,7 @@ func (g *Gate) send(ctx context.Context, node *chain.Client, c *call) {
 }
 
 func (g *Gate) judge(ctx context.Context, chainID uint64, raw []byte) (v verdict.Verdict, _ error) {
-	sealed, err := g.Desk.Gate(ctx, chainID, raw)
+	sealed, err := g.Service.Gate(ctx, chainID, raw)
 	if err != nil {
 		return v, err
 	}

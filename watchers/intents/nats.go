@@ -1,14 +1,18 @@
+// Package intents takes in the requests that agents send over NATS. Like any watcher, it reports and never judges.
 package intents
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/sourcegraph/conc/panics"
+
+	"github.com/clearwatch/clearwatch/internal/guard"
 )
 
 // Subject is where agents send requests.
@@ -19,17 +23,18 @@ type Admit func(size int) (release func(), err error)
 
 // Responder answers requests on NATS, with the verdict or with {"error": ...}.
 type Responder struct {
-	desk  *Desk
-	name  string
-	admit Admit
+	service *guard.Service
+	log     *slog.Logger
+	name    string
+	admit   Admit
 
 	subscription *nats.Subscription
 	inFlight     sync.WaitGroup
 }
 
 // Respond starts to answer on a connection, whose requests all count as those of the named caller.
-func (d *Desk) Respond(conn *nats.Conn, name string, admit Admit) (*Responder, error) {
-	r := &Responder{desk: d, name: name, admit: admit}
+func Respond(service *guard.Service, log *slog.Logger, conn *nats.Conn, name string, admit Admit) (*Responder, error) {
+	r := &Responder{service: service, log: log, name: name, admit: admit}
 	var err error
 	if r.subscription, err = conn.Subscribe(Subject, r.receive); err != nil {
 		return nil, err
@@ -54,15 +59,15 @@ func (r *Responder) receive(message *nats.Msg) {
 		reply(message, nil, err)
 		return
 	}
-	ctx := WithCaller(WithName(context.Background(), r.name), message.Header.Get)
+	ctx := guard.WithCaller(guard.WithName(context.Background(), r.name), message.Header.Get)
 	r.inFlight.Go(func() {
 		defer release()
 		// As with HTTP, a panic costs one request and not the daemon.
 		if crash := panics.Try(func() {
-			verdict, err := r.desk.Check(ctx, message.Data)
+			verdict, err := r.service.Check(ctx, message.Data)
 			reply(message, verdict, err)
 		}); crash != nil {
-			r.desk.Pipeline.Log.Error("a request crashed", "cause", crash.Value, "stack", string(crash.Stack))
+			r.log.Error("a request crashed", "cause", crash.Value, "stack", string(crash.Stack))
 			reply(message, nil, errors.New("an internal error stopped it"))
 		}
 	})

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/clearwatch/clearwatch/daemon/bus"
-	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/watchers/intents"
 )
@@ -18,9 +18,9 @@ func TestARequestThatPanicsIsAnswered(t *testing.T) {
 	b, err := bus.Start(bus.Options{Dir: t.TempDir(), Log: quiet})
 	gt.Must(t, err)
 	defer b.Stop()
-	// No input is known to crash the parser, but a desk with no policy does.
-	desk := &intents.Desk{Pipeline: &pipeline.Pipeline{Options: pipeline.Options{Log: quiet}}}
-	responder, err := desk.Respond(b.Stages, "agent", func(int) (func(), error) { return func() {}, nil })
+	// No input is known to crash the parser, but a service with no policy does.
+	service := new(guard.Service)
+	responder, err := intents.Respond(service, quiet, b.Stages, "agent", func(int) (func(), error) { return func() {}, nil })
 	gt.Must(t, err)
 	defer responder.Stop()
 

@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"sync"

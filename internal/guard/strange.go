@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"bytes"
@@ -70,7 +70,7 @@ func (b *minedBlock) tokensThatCount(ctx context.Context, sightings []sighting) 
 	counts := map[store.Dealing]bool{}
 	var claims []*claim
 	claimOf := map[store.Dealing]*claim{}
-	err := b.Desk.Store.View(func(view store.View) error {
+	err := b.Service.Store.View(func(view store.View) error {
 		for _, next := range sightings {
 			for _, log := range next.tx.Receipt.Logs {
 				dealing := b.dealingIn(next, log)
@@ -110,7 +110,7 @@ func (b *minedBlock) tokensThatCount(ctx context.Context, sightings []sighting) 
 
 // isKnown reports whether a contract's logs count, with no question to the chain. Blocking a token takes that back.
 func (b *minedBlock) isKnown(view store.View, d store.Dealing) bool {
-	current, network := b.Desk.Policy.Load(), b.client.Network
+	current, network := b.Service.Policy.Load(), b.client.Network
 	if d.Token == d.Wallet || network.Canonical(d.Token).Role != "" {
 		return true
 	}
@@ -139,7 +139,7 @@ func (b *minedBlock) borneOut(ctx context.Context, claims []*claim) []*claim {
 // findDealing looks in the chain's history for a call of the wallet's own that names the token, and notes it if there is one.
 func (b *minedBlock) findDealing(ctx context.Context, c *claim) (bool, error) {
 	d := c.Dealing
-	if slices.Contains(b.Desk.Policy.Load().Blocked, d.Token) {
+	if slices.Contains(b.Service.Policy.Load().Blocked, d.Token) {
 		return false, nil
 	}
 	txs, err := b.client.PastDealings(ctx, &b.Header, d.Wallet, d.Token)
@@ -147,7 +147,7 @@ func (b *minedBlock) findDealing(ctx context.Context, c *claim) (bool, error) {
 	for _, tx := range txs {
 		for _, subject := range request.Carried(tx, b.client.Network, func(address common.Address) bool { return address == d.Wallet }) {
 			if callNames(subject, d.Token) {
-				return true, b.Desk.Store.Update(func(tx store.Tx) error { return tx.PutDealing(d) })
+				return true, b.Service.Store.Update(func(tx store.Tx) error { return tx.PutDealing(d) })
 			}
 		}
 	}
@@ -205,9 +205,9 @@ func (b *minedBlock) reportStrangeTokens(ctx context.Context) error {
 func (b *minedBlock) count(cause string, severity verdict.AlertSeverity, wallet common.Address, times int, message string) error {
 	alert := verdict.NewAlert(cause, "token-impersonation", severity, b.client.Network.ID, message)
 	alert.Wallet = &wallet
-	return b.Desk.Store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(b.Number), times) })
+	return b.Service.Store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(b.Number), times) })
 }
 
 func (b *minedBlock) name(address common.Address) string {
-	return verdict.Named(b.Desk.Policy.Load().Name(b.client.Network, address), address)
+	return verdict.Named(b.Service.Policy.Load().Name(b.client.Network, address), address)
 }

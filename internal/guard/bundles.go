@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"slices"
@@ -59,7 +59,7 @@ func logsBeside(account, entryPoint common.Address, logs []chain.Log) []chain.Lo
 
 // isTangled reports whether a sighting's transaction does more than carry one signature of the operator's in the usual way.
 func (b *minedBlock) isTangled(s sighting) bool {
-	network, wallets := b.client.Network, b.Desk.Policy.Load().Wallets
+	network, wallets := b.client.Network, b.Service.Policy.Load().Wallets
 	whole := b.Txs[slices.IndexFunc(b.Txs, func(tx chain.MinedTx) bool { return tx.Transaction.Hash == s.tx.Transaction.Hash })]
 	mined := &job.Mined{Receipt: whole.Receipt}
 	signatures := map[common.Address]int{}

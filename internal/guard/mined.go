@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"context"
@@ -87,7 +87,7 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 		})
 	}
 	v, isRead, err := b.report(ctx, next.subject, next.tx.Transaction, mined)
-	if err != nil || !b.Desk.Policy.Load().Wallets.Has(chainID, wallet) { // A stranger's verdict explains no loss of the operator's.
+	if err != nil || !b.Service.Policy.Load().Wallets.Has(chainID, wallet) { // A stranger's verdict explains no loss of the operator's.
 		return err
 	}
 	if isRead {
@@ -121,8 +121,8 @@ func (b *minedBlock) missOthers(unread sighting) error {
 	if unread.subject.Kind != verdict.Transaction || unread.subject.Concerns != nil {
 		return nil
 	}
-	chainID, wallets := b.client.Network.ID, b.Desk.Policy.Load().Wallets
-	return b.Desk.Store.UpdateLedger(b.Desk.Clock.Now(), func(book *ledger.Ledger) error {
+	chainID, wallets := b.client.Network.ID, b.Service.Policy.Load().Wallets
+	return b.Service.Store.UpdateLedger(b.Service.Clock.Now(), func(book *ledger.Ledger) error {
 		for _, party := range wallets {
 			if party.On(chainID) && !slices.Contains(unread.apart, party.Address) {
 				book.Miss(chainID, party.Address, uint64(b.Number))
@@ -133,7 +133,7 @@ func (b *minedBlock) missOthers(unread sighting) error {
 }
 
 func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
-	sealed, err := b.Desk.Store.Verdict(verdictID)
+	sealed, err := b.Service.Store.Verdict(verdictID)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
 // thinned keeps a busy address that an agent added from holding up the operator's own.
 func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sighting) (kept []sighting, _ error) {
 	const mostInBlock = watchers.MostAddedInBlock
-	current, seen := s.Desk.Policy.Load(), map[common.Address]int{}
+	current, seen := s.Service.Policy.Load(), map[common.Address]int{}
 	for _, next := range all {
 		wallet := *next.subject.Wallet()
 		if seen[wallet]++; seen[wallet] <= mostInBlock || !current.OnlyWatches(network.ID, wallet) {
@@ -154,7 +154,7 @@ func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sig
 				fmt.Sprintf("%s, which an agent added, is too busy: from block %d of %s on, only %d of its transactions in a block are judged; "+
 					"remove it with clearwatch delegations unwatch, or put it in the config if it is yours.", wallet, block.Number, network.Name, mostInBlock))
 			alert.Wallet = &wallet
-			if err := s.Desk.Store.Raise(alert); err != nil {
+			if err := s.Service.Store.Raise(alert); err != nil {
 				return nil, err
 			}
 		}
@@ -164,7 +164,7 @@ func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sig
 
 // paidIn returns the coin that watched addresses paid in a transaction, as far as traces or the chain's logs show it.
 func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
-	followed := b.Desk.Policy.Load().Followed()
+	followed := b.Service.Policy.Load().Followed()
 	return slices.DeleteFunc(slices.Concat(tx.LoggedPayments(), b.Traced), func(payment chain.CoinPayment) bool {
 		return payment.TxHash != tx.Transaction.Hash || !followed.Has(b.client.Network.ID, payment.From)
 	})
@@ -173,7 +173,7 @@ func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
 // partsIn returns what watched addresses signed in a transaction, and a subject
 // for each other that its logs name, or that paid coin in it. It counts the times that each has acted.
 func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
-	current, chainID := b.Desk.Policy.Load(), b.client.Network.ID
+	current, chainID := b.Service.Policy.Load(), b.client.Network.ID
 	mined, paid := job.Mined{Receipt: tx.Receipt}, b.paidIn(tx)
 	var sightings []sighting
 	done := map[common.Address]bool{}
@@ -249,7 +249,7 @@ func apart(sightings []sighting) []sighting {
 
 // atStake returns the tokens of which a wallet has something reserved.
 func (s Sightings) atStake(chainID uint64, wallet common.Address) (assets []verdict.Asset, _ error) {
-	usages, err := s.Desk.Store.Budgets(wallet, s.Desk.Clock.Now())
+	usages, err := s.Service.Store.Budgets(wallet, s.Service.Clock.Now())
 	for _, usage := range usages {
 		if usage.Budget.ChainID == chainID && usage.Reserved.Sign() > 0 {
 			assets = append(assets, usage.Budget.Asset)

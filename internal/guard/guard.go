@@ -1,8 +1,7 @@
-// Package intents takes in the requests that agents make before they sign.
+// Package guard is the service that every interface and every watcher calls.
 //
-// Every interface hands its bytes to the same Desk, so all of them share one
-// parser and one pipeline. Like any watcher, it reports and never judges.
-package intents
+// Each hands its input to the same Service, so all of them share one parser and one pipeline.
+package guard
 
 import (
 	"context"
@@ -24,8 +23,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Desk turns a request into a verdict.
-type Desk struct {
+// Service turns a request into a verdict.
+type Service struct {
 	Chains   chain.Networks
 	Policy   *policy.Current
 	Pipeline *pipeline.Pipeline
@@ -41,26 +40,26 @@ type Desk struct {
 
 // Check returns the signed verdict on a request. Input that cannot be used gives
 // a *request.Error, and leaves no trace.
-func (d *Desk) Check(ctx context.Context, input []byte) (json.RawMessage, error) {
-	parsed, err := request.Parse(input, d.Context(ctx))
+func (g *Service) Check(ctx context.Context, input []byte) (json.RawMessage, error) {
+	parsed, err := request.Parse(input, g.Context(ctx))
 	if err != nil {
 		return nil, err
 	}
-	return d.judge(ctx, &job.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
+	return g.judge(ctx, &job.Job{ID: jobID(ctx, input), Source: verdict.Intent, Request: parsed})
 }
 
 // Preview is Check as a dry run, whatever the input says.
-func (d *Desk) Preview(ctx context.Context, input []byte) (json.RawMessage, error) {
-	parsed, err := request.Parse(input, d.Context(ctx))
+func (g *Service) Preview(ctx context.Context, input []byte) (json.RawMessage, error) {
+	parsed, err := request.Parse(input, g.Context(ctx))
 	if parsed.DryRun = true; err != nil {
 		return nil, err
 	}
-	return d.judge(ctx, &job.Job{ID: jobID(ctx, slices.Concat([]byte("preview "), input)), Source: verdict.Intent, Request: parsed})
+	return g.judge(ctx, &job.Job{ID: jobID(ctx, slices.Concat([]byte("preview "), input)), Source: verdict.Intent, Request: parsed})
 }
 
 // Context returns what the caller's input may leave unsaid.
-func (d *Desk) Context(ctx context.Context) request.Context {
-	return request.Context{Chains: d.Chains, Policy: d.Policy.Load(), Chunks: &d.Chunks, Defaults: callerOf(ctx).Defaults}
+func (g *Service) Context(ctx context.Context) request.Context {
+	return request.Context{Chains: g.Chains, Policy: g.Policy.Load(), Chunks: &g.Chunks, Defaults: callerOf(ctx).Defaults}
 }
 
 // The HTTP and NATS headers that describe a Caller.

@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"context"
@@ -33,7 +33,7 @@ func WithName(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, nameKey{}, name)
 }
 
-func (d *Desk) shareOf(ctx context.Context, j *job.Job) fair.Share {
+func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 	share := fair.Share{Caller: operatorName}
 	name, isNamed := ctx.Value(nameKey{}).(string)
 	if !j.Source.Asks() {
@@ -42,30 +42,30 @@ func (d *Desk) shareOf(ctx context.Context, j *job.Job) fair.Share {
 		share.Caller = name
 	}
 	wallet := j.Subject.Wallet()
-	if j.Sent != nil && !j.Source.Asks() && d.Policy.Load().OnlyWatches(j.Subject.ChainID, *wallet) {
+	if j.Sent != nil && !j.Source.Asks() && g.Policy.Load().OnlyWatches(j.Subject.ChainID, *wallet) {
 		share.Caller = addedName
 	}
-	if wallet != nil && d.Policy.Load().Wallets.Has(j.Subject.ChainID, *wallet) {
+	if wallet != nil && g.Policy.Load().Wallets.Has(j.Subject.ChainID, *wallet) {
 		share.Wallet = *wallet
 	}
 	return share
 }
 
 // submit runs a job on its caller's share, and holds an agent's job to the limits on storage.
-func (d *Desk) submit(ctx context.Context, j *job.Job) (json.RawMessage, error) {
-	j.Share = d.shareOf(ctx, j)
+func (g *Service) submit(ctx context.Context, j *job.Job) (json.RawMessage, error) {
+	j.Share = g.shareOf(ctx, j)
 	isAgents := j.Source.Asks() && j.Share.Caller != operatorName || j.Share.Caller == addedName
 	if !isAgents {
-		return d.Pipeline.Judge(ctx, j)
+		return g.Pipeline.Judge(ctx, j)
 	}
-	j.Quota = d.Storage.PerDay
+	j.Quota = g.Storage.PerDay
 	var sealed json.RawMessage
-	err := d.checkStorage(j)
+	err := g.checkStorage(j)
 	if err == nil {
-		sealed, err = d.Pipeline.Judge(ctx, j)
+		sealed, err = g.Pipeline.Judge(ctx, j)
 	}
 	if errors.Is(err, store.ErrQuota) {
-		d.alertQuota(j)
+		g.alertQuota(j)
 	}
 	return sealed, err
 }
@@ -76,18 +76,18 @@ func isOutOfStorage(err error) bool {
 }
 
 // checkStorage spares the work on a request whose verdict could not be kept. The sign stage has the last word on the quota.
-func (d *Desk) checkStorage(j *job.Job) error {
-	err := d.Store.View(func(view store.View) error {
+func (g *Service) checkStorage(j *job.Job) error {
+	err := g.Store.View(func(view store.View) error {
 		if view.Verdict(j.ID) != nil {
 			return nil // A caller that lost an answer may still fetch it.
 		}
-		if err := d.Store.CheckSpace(d.Storage.MinFree); err != nil {
+		if err := g.Store.CheckSpace(g.Storage.MinFree); err != nil {
 			return err
 		}
 		if j.Source == verdict.ByGate {
 			return nil // What a verdict covers needs no new one.
 		}
-		return view.CheckQuota(j.Share.Caller, j.Quota, d.Clock.Now())
+		return view.CheckQuota(j.Share.Caller, j.Quota, g.Clock.Now())
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", pipeline.ErrUnavailable, err)
@@ -96,10 +96,10 @@ func (d *Desk) checkStorage(j *job.Job) error {
 }
 
 // alertQuota tells the operator once a day for each caller. Later refusals cost no commit.
-func (d *Desk) alertQuota(j *job.Job) {
+func (g *Service) alertQuota(j *job.Job) {
 	caller := j.Share.Caller
-	event := fmt.Sprint("storage-limit ", caller, " ", d.Clock.Now().UTC().Format(time.DateOnly))
-	last, _ := d.quotaAlerts.Swap(caller, event)
+	event := fmt.Sprint("storage-limit ", caller, " ", g.Clock.Now().UTC().Format(time.DateOnly))
+	last, _ := g.quotaAlerts.Swap(caller, event)
 	if last == event {
 		return
 	}
@@ -109,9 +109,9 @@ func (d *Desk) alertQuota(j *job.Job) {
 		message = fmt.Sprintf("The verdicts on addresses that agents added have taken %d MiB today, so those are not judged until 00:00 UTC. "+
 			"Remove a busy one with clearwatch delegations unwatch.", j.Quota>>20)
 	}
-	err := d.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, j.Subject.ChainID, message))
+	err := g.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, j.Subject.ChainID, message))
 	if err != nil {
-		d.quotaAlerts.Delete(caller)
-		d.Pipeline.Log.Error("an alert could not be stored", "err", err)
+		g.quotaAlerts.Delete(caller)
+		g.Pipeline.Log.Error("an alert could not be stored", "err", err)
 	}
 }

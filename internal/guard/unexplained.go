@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"context"
@@ -93,7 +93,7 @@ func (b *minedBlock) reportUnmeasured(s sighting) error {
 		fmt.Sprintf("The token %s logs that %s gave up items or a right in the transaction %s, which could not be read in full, "+
 			"and no verdict explains it; look at it in an explorer at once.", s.tx.Receipt.Logs[i].Address, b.name(wallet), hash))
 	alert.Wallet = &wallet
-	return b.Desk.Store.Raise(alert)
+	return b.Service.Store.Raise(alert)
 }
 
 // reportUnexplained is the last line of defence. It finds more leaving an account in a block than the verdicts explain: coin
@@ -123,7 +123,7 @@ func (b *minedBlock) reportUnexplained(ctx context.Context) error {
 // shownToLeave adds up what traces and logs show to leave the operator's accounts, of the coin and of the assets that are unread.
 func (b *minedBlock) shownToLeave() map[holding]verdict.Amount {
 	left := map[holding]verdict.Amount{}
-	wallets := b.Desk.Policy.Load().Wallets
+	wallets := b.Service.Policy.Load().Wallets
 	for _, tx := range b.Txs {
 		for _, payment := range b.paidIn(tx) {
 			h := holding{payment.From, verdict.Native}
@@ -149,7 +149,7 @@ type fall struct{ amount, before verdict.Amount }
 func (b *minedBlock) coinFalls(ctx context.Context) (map[holding]fall, error) {
 	falls := map[holding]fall{}
 	var reads chain.Reads
-	for _, party := range b.Desk.Policy.Load().Wallets {
+	for _, party := range b.Service.Policy.Load().Wallets {
 		if party.On(b.client.Network.ID) && !b.accounted.balanced[party.Address] {
 			reads.Accounts = append(reads.Accounts, party.Address)
 		}
@@ -225,7 +225,7 @@ func (b *minedBlock) describe(ctx context.Context, asset verdict.Asset) verdict.
 
 // reportLoss raises the alert and books the loss, in one commit.
 func (b *minedBlock) reportLoss(ctx context.Context, h holding, lost, heldBefore verdict.Amount) error {
-	current, network := b.Desk.Policy.Load(), b.client.Network
+	current, network := b.Service.Policy.Load(), b.client.Network
 	token := b.describe(ctx, h.asset)
 	event, advice := fmt.Sprint("outflow ", network.ID, b.Hash, h.account), "check its delegate and modules at once"
 	if h.asset != verdict.Native {
@@ -239,8 +239,8 @@ func (b *minedBlock) reportLoss(ctx context.Context, h holding, lost, heldBefore
 			token.Quantity(lost), b.name(h.account), b.Number, network.Name, advice))
 	alert.Wallet = &h.account
 	budget := ledger.Budget{Account: h.account, ChainID: network.ID, Asset: current.BudgetFor(network, h.account, h.asset)}
-	return b.Desk.Store.Update(func(tx store.Tx) error {
-		book := tx.Ledger(b.Desk.Clock.Now())
+	return b.Service.Store.Update(func(tx store.Tx) error {
+		book := tx.Ledger(b.Service.Clock.Now())
 		book.Describe(ledger.Description{Budget: budget, Token: token, Base: heldBefore.Max(book.Usage(budget).Base)})
 		book.Mine(ledger.Outcome{
 			ChainID: network.ID, Name: alert.ID, Spent: []ledger.Hold{{Budget: budget, Amount: lost}},

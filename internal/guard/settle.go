@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"cmp"
@@ -19,8 +19,8 @@ var ErrNotOpen = errors.New("it is not open for review")
 
 // Settle gives the operator's word on a review. The request goes through the
 // pipeline again, and the new verdict supersedes the old.
-func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
-	sealed, err := d.Store.Verdict(id)
+func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
+	sealed, err := g.Store.Verdict(id)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMes
 	if err := json.Unmarshal(sealed, &v); err != nil {
 		return nil, err
 	}
-	if err := d.Settles(&v); err != nil {
+	if err := g.Settles(&v); err != nil {
 		return nil, err
 	}
 	if approve && v.Wallet == nil {
@@ -36,11 +36,11 @@ func (d *Desk) Settle(ctx context.Context, id string, approve bool) (json.RawMes
 	}
 	j := &job.Job{Source: verdict.ByOperator, Request: v.Request, Settles: &job.Settlement{VerdictID: id, Approve: approve}}
 	j.ID = jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve))
-	return d.judge(ctx, j)
+	return g.judge(ctx, j)
 }
 
 // Settles says why a verdict is not of a kind that the operator can settle, or nil if it is.
-func (d *Desk) Settles(v *verdict.Verdict) error {
+func (g *Service) Settles(v *verdict.Verdict) error {
 	switch {
 	case v.Decision != verdict.Review:
 		return fmt.Errorf("verdict %s is %s, so %w", v.ID, v.Decision, ErrNotOpen)
@@ -48,7 +48,7 @@ func (d *Desk) Settles(v *verdict.Verdict) error {
 		return fmt.Errorf("verdict %s is about a transaction that has been sent, so %w", v.ID, ErrNotOpen)
 	case v.DryRun:
 		return fmt.Errorf("verdict %s is a dry run, so %w", v.ID, ErrNotOpen)
-	case d.Chains.ByID(v.ChainID) == nil:
+	case g.Chains.ByID(v.ChainID) == nil:
 		return fmt.Errorf("verdict %s is for chain %d, which is no longer configured, so %w", v.ID, v.ChainID, ErrNotOpen)
 	}
 	return nil
@@ -56,8 +56,8 @@ func (d *Desk) Settles(v *verdict.Verdict) error {
 
 // outcome returns the newest of a verdict and those that supersede it. While
 // that asks for review, it waits up to the given time for the operator.
-func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json.RawMessage, error) {
-	sealed, err := d.Store.Verdict(id)
+func (g *Service) outcome(ctx context.Context, id string, wait time.Duration) (json.RawMessage, error) {
+	sealed, err := g.Store.Verdict(id)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 		if err := json.Unmarshal(sealed, &v); err != nil {
 			return nil, err
 		}
-		changed := d.Store.Changed()
-		successor, err := d.Store.Successor(v.ID)
+		changed := g.Store.Changed()
+		successor, err := g.Store.Successor(v.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 		case <-changed:
 		case <-timeUp:
 			return sealed, nil
-		case <-d.Closing:
+		case <-g.Closing:
 			return sealed, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -96,32 +96,32 @@ func (d *Desk) outcome(ctx context.Context, id string, wait time.Duration) (json
 }
 
 // Status says what has become of a verdict, and whether it may still be used.
-func (d *Desk) Status(id string) (verdict.Status, error) { return d.Store.Status(id, d.Clock.Now()) }
+func (g *Service) Status(id string) (verdict.Status, error) { return g.Store.Status(id, g.Clock.Now()) }
 
 // Revoke takes back an authorisation that has not been used, and frees what it reserved.
-func (d *Desk) Revoke(id string) (verdict.Status, error) {
-	if _, err := d.Store.Verdict(id); err != nil {
+func (g *Service) Revoke(id string) (verdict.Status, error) {
+	if _, err := g.Store.Verdict(id); err != nil {
 		return verdict.Status{}, err
 	}
-	err := d.Store.UpdateLedger(d.Clock.Now(), func(book *ledger.Ledger) error { return book.Revoke(id) })
+	err := g.Store.UpdateLedger(g.Clock.Now(), func(book *ledger.Ledger) error { return book.Revoke(id) })
 	if err != nil {
 		return verdict.Status{}, fmt.Errorf("verdict %s: %w", id, err)
 	}
-	return d.Status(id)
+	return g.Status(id)
 }
 
 // Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
-func (d *Desk) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
+func (g *Service) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
 	if query.State {
-		_, err := d.Store.Verdict(query.ID)
-		status, statusErr := d.Status(query.ID)
+		_, err := g.Store.Verdict(query.ID)
+		status, statusErr := g.Status(query.ID)
 		if err := cmp.Or(err, statusErr); err != nil {
 			return nil, err
 		}
 		return json.Marshal(status)
 	}
 	if query.Wait == nil {
-		return d.Store.Verdict(query.ID)
+		return g.Store.Verdict(query.ID)
 	}
-	return d.outcome(ctx, query.ID, *query.Wait)
+	return g.outcome(ctx, query.ID, *query.Wait)
 }

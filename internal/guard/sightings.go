@@ -1,4 +1,4 @@
-package intents
+package guard
 
 import (
 	"cmp"
@@ -23,12 +23,12 @@ import (
 
 // Sightings is the Sink of the chains' watchers: it makes jobs of what they see.
 type Sightings struct {
-	Desk   *Desk
-	Chains chain.Clients
+	Service *Service
+	Chains  chain.Clients
 }
 
 func (s Sightings) carried(chainID uint64, tx chain.Transaction) []verdict.Subject {
-	current, network := s.Desk.Policy.Load(), s.Chains[chainID].Network
+	current, network := s.Service.Policy.Load(), s.Chains[chainID].Network
 	wallets := current.Wallets
 	// Apart, so that an address that an agent added cannot speak for one of the operator's.
 	subjects := slices.Concat(
@@ -83,7 +83,7 @@ func (s Sightings) report(
 	if mined != nil {
 		j.Source = verdict.FromBlock
 	}
-	sealed, err := s.Desk.report(ctx, j)
+	sealed, err := s.Service.report(ctx, j)
 	if err == nil {
 		v, err = reconcile.Decoded(sealed)
 		return v, v == nil || v.Evidence.Engine != "", err
@@ -98,8 +98,8 @@ func (s Sightings) report(
 	alert := verdict.NewAlert(fmt.Sprint("unjudged ", subject.ChainID, tx.Hash, subject.Wallet()), "watcher-gap", verdict.Critical, subject.ChainID,
 		fmt.Sprintf("The transaction %s concerns %s, but %s; look at it in an explorer.", tx.Hash, subject.Wallet(), err))
 	alert.Wallet = subject.Wallet()
-	return nil, false, s.Desk.Store.Update(func(tx store.Tx) error {
-		book := tx.Ledger(s.Desk.Clock.Now())
+	return nil, false, s.Service.Store.Update(func(tx store.Tx) error {
+		book := tx.Ledger(s.Service.Clock.Now())
 		if mined != nil {
 			book.Miss(subject.ChainID, *subject.Wallet(), uint64(mined.Block.Number))
 		}
@@ -110,7 +110,7 @@ func (s Sightings) report(
 // Pending implements watchers.Sink.
 func (s Sightings) Pending(ctx context.Context, chainID uint64, tx chain.Transaction) error {
 	for _, subject := range s.carried(chainID, tx) {
-		if wallet := *subject.Wallet(); s.Desk.Policy.Load().OnlyWatches(chainID, wallet) && !s.Desk.added.admit(chainID, wallet, time.Now()) {
+		if wallet := *subject.Wallet(); s.Service.Policy.Load().OnlyWatches(chainID, wallet) && !s.Service.added.admit(chainID, wallet, time.Now()) {
 			continue // it is left to the block watcher
 		}
 		if needsProof(subject) {
