@@ -42,6 +42,7 @@ type Operation struct {
 	Nonce     chain.Nonce
 	Paymaster common.Address // zero if the account paid
 	Cost      verdict.Amount // in the coin
+	Succeeded bool
 }
 
 // OperationSender returns whose user operation an event reports. It is false for any other event.
@@ -66,6 +67,7 @@ func (m *Mined) Operations(account common.Address) []Operation {
 			Nonce:     chain.NewNonce(chain.OperationNonce, account, log.Address, verdict.NewAmount(nonce)),
 			Paymaster: common.BytesToAddress(log.Topics[3][:]),
 			Cost:      verdict.NewAmount(cost),
+			Succeeded: chain.Answer(log.Data).Word(1).True(),
 		})
 	}
 	return operations

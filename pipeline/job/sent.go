@@ -55,10 +55,9 @@ func (j *Job) Mined() *Mined {
 func (m *Mined) Time() time.Time { return time.Unix(int64(m.Block.Time), 0) }
 
 var (
-	executionTopics = []common.Hash{
-		crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)")), crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)")),
-	}
-	moduleTopic = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
+	successTopic    = crypto.Keccak256Hash([]byte("ExecutionSuccess(bytes32,uint256)"))
+	executionTopics = []common.Hash{successTopic, crypto.Keccak256Hash([]byte("ExecutionFailure(bytes32,uint256)"))}
+	moduleTopic     = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
 )
 
 // Executions returns the hashes of the transactions that a Safe says it executed.
@@ -69,6 +68,14 @@ func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
 		}
 	}
 	return hashes
+}
+
+// HasSuccess reports whether a Safe transaction or a user operation of an account is logged to have gone through.
+func (m *Mined) HasSuccess(account common.Address) bool {
+	isExecuted := slices.ContainsFunc(m.Receipt.Logs, func(log chain.Log) bool {
+		return log.Address == account && len(log.Topics) > 0 && log.Topics[0] == successTopic
+	})
+	return isExecuted || slices.ContainsFunc(m.Operations(account), func(op Operation) bool { return op.Succeeded })
 }
 
 // Modules returns the modules that a Safe says have acted for it.

@@ -200,7 +200,9 @@ func (c *Case) hasFailed() bool {
 	if mined.Tangled || isSender && c.job.Meaning.ActsBesideSafes {
 		return false
 	}
-	return sim != nil && sim.Failed != ""
+	// The request can call a stranger's Safe, whose failure is logged too.
+	succeeded := func(account verdict.AccountChanges) bool { return mined.HasSuccess(account.Account) }
+	return sim != nil && sim.Failed != "" && !slices.ContainsFunc(sim.Accounts, succeeded)
 }
 
 // ownNonces returns the nonces that the subject itself is known to have used. A Safe's and a smart account's are used only if its own log says so.
