@@ -1,7 +1,6 @@
 package job
 
 import (
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -33,7 +32,6 @@ var (
 	operationTopic    = crypto.Keccak256Hash([]byte("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"))
 	paymentTopic      = crypto.Keccak256Hash([]byte("AuthorizationUsed(address,bytes32)"))
 	cancellationTopic = crypto.Keccak256Hash([]byte("AuthorizationCanceled(address,bytes32)"))
-	invalidationTopic = crypto.Keccak256Hash([]byte("UnorderedNonceInvalidation(address,uint256,uint256)"))
 )
 
 // Operation is a user operation as its EntryPoint logs it.
@@ -89,26 +87,10 @@ func (m *Mined) Payments(account common.Address) []chain.Nonce {
 	return m.paymentNonces(account, paymentTopic)
 }
 
-// Cancellations returns the nonces of an account's signatures that the transaction cancelled.
+// Cancellations returns the nonces of an account's EIP-3009 payments that the transaction cancelled, which shows that they were unused.
+// Permit2 also cancels a nonce that has been used, so its event shows nothing, and that is left to the lookout.
 func (m *Mined) Cancellations(account common.Address) []chain.Nonce {
-	nonces := m.paymentNonces(account, cancellationTopic)
-	for _, log := range m.Receipt.Logs {
-		isPermit2s := log.Address == chain.Permit2 && len(log.Topics) == 2 && log.Topics[0] == invalidationTopic
-		if !isPermit2s || log.Topics[1] != common.BytesToHash(account[:]) {
-			continue
-		}
-		// Permit2 keeps 256 nonces in a word, and the event gives the word's number and a mask.
-		word, _ := chain.Answer(log.Data).Number()
-		mask, _ := chain.Answer(log.Data).Word(1).Number()
-		for bit := range mask.BitLen() {
-			value := new(big.Int).Lsh(word, 8)
-			value.Add(value, big.NewInt(int64(bit)))
-			if mask.Bit(bit) == 1 && value.BitLen() <= 256 {
-				nonces = append(nonces, chain.NewNonce(chain.Permit2Nonce, account, chain.Permit2, verdict.NewAmount(value)))
-			}
-		}
-	}
-	return nonces
+	return m.paymentNonces(account, cancellationTopic)
 }
 
 func (m *Mined) paymentNonces(account common.Address, event common.Hash) []chain.Nonce {

@@ -60,22 +60,29 @@ var (
 	moduleTopic     = crypto.Keccak256Hash([]byte("ExecutionFromModuleSuccess(address)"))
 )
 
+// IsExecution reports whether a log is a Safe's word that it executed a transaction, whether or not the call went through.
+func IsExecution(log chain.Log, safe common.Address) bool {
+	return log.Address == safe && len(log.Topics) > 0 && slices.Contains(executionTopics, log.Topics[0])
+}
+
+// HasSucceeded reports whether the logs say that a Safe transaction or a user operation of an account went through.
+func (m *Mined) HasSucceeded(account common.Address) bool {
+	for _, log := range m.Receipt.Logs {
+		if IsExecution(log, account) && log.Topics[0] == successTopic {
+			return true
+		}
+	}
+	return slices.ContainsFunc(m.Operations(account), func(op Operation) bool { return op.Succeeded })
+}
+
 // Executions returns the hashes of the transactions that a Safe says it executed.
 func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
 	for _, log := range m.Receipt.Logs {
-		if log.Address == safe && len(log.Topics) > 0 && slices.Contains(executionTopics, log.Topics[0]) {
+		if IsExecution(log, safe) {
 			hashes = append(hashes, log.First())
 		}
 	}
 	return hashes
-}
-
-// HasSuccess reports whether a Safe transaction or a user operation of an account is logged to have gone through.
-func (m *Mined) HasSuccess(account common.Address) bool {
-	isExecuted := slices.ContainsFunc(m.Receipt.Logs, func(log chain.Log) bool {
-		return log.Address == account && len(log.Topics) > 0 && log.Topics[0] == successTopic
-	})
-	return isExecuted || slices.ContainsFunc(m.Operations(account), func(op Operation) bool { return op.Succeeded })
 }
 
 // Modules returns the modules that a Safe says have acted for it.

@@ -57,7 +57,11 @@ type Simulation struct {
 }
 
 // NonceRange is the nonces from First up to, but without, Next.
-type NonceRange struct{ First, Next verdict.Amount }
+type NonceRange struct {
+	First, Next verdict.Amount
+	// FirstHash is the hash of the Safe transaction that uses First.
+	FirstHash common.Hash
+}
 
 // MaxShareDepth bounds how far shares of shares are followed.
 const MaxShareDepth = 3

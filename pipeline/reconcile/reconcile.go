@@ -200,9 +200,11 @@ func (c *Case) hasFailed() bool {
 	if mined.Tangled || isSender && c.job.Meaning.ActsBesideSafes {
 		return false
 	}
-	// The request can call a stranger's Safe, whose failure is logged too.
-	succeeded := func(account verdict.AccountChanges) bool { return mined.HasSuccess(account.Account) }
-	return sim != nil && sim.Failed != "" && !slices.ContainsFunc(sim.Accounts, succeeded)
+	if sim == nil || sim.Failed == "" {
+		return false
+	}
+	// A signature that went through may have called another's Safe, or a module, and the failure is then that one's.
+	return !slices.ContainsFunc(sim.Accounts, func(account verdict.AccountChanges) bool { return mined.HasSucceeded(account.Account) })
 }
 
 // ownNonces returns the nonces that the subject itself is known to have used. A Safe's and a smart account's are used only if its own log says so.

@@ -20,12 +20,17 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 		return nil
 	}
 	list := []ledger.Terms{own}
+	digests := map[int]common.Hash{} // of the signatures in the list that no verdict may name whole
+	if facts.Sent != nil && facts.Mined() == nil {
+		digests[0] = facts.Digest
+	}
 	// The signatures of a Safe transaction outlive the request that carries them: if that fails, anyone can submit them again.
 	for _, safe := range facts.Meaning.SignedSafes {
 		if facts.Simulation == nil || safe == own.Account {
 			continue
 		}
 		if nonces, executes := facts.Simulation.SafeNonces[safe]; executes {
+			digests[len(list)] = nonces.FirstHash
 			list = append(list, executionTerms(safe, nonces, facts.Digest))
 		}
 	}
@@ -40,6 +45,9 @@ func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
 		if i > 0 && !needsSafesNonce {
 			list[0].Holds = append(list[0].Holds, hold)
 		}
+	}
+	for i, digest := range digests {
+		list[i].Name(digest)
 	}
 	ownFundsOnly := facts.MovesOwnFundsOnly()
 	for i, terms := range list {

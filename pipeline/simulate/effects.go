@@ -55,7 +55,7 @@ func (s *simulation) measure(ctx context.Context, e engine, run *run, result *jo
 		}
 		result.Accounts = append(result.Accounts, changes)
 	}
-	result.SafeNonces = s.safeNoncesUsed(answers)
+	result.SafeNonces = s.safeNoncesUsed(run, answers)
 	if err := s.observe(ctx, run, owners, answers, result); err != nil {
 		return err
 	}

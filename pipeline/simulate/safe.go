@@ -52,7 +52,7 @@ func (s *simulation) safeNonceQueries() []chain.Query {
 }
 
 // safeNoncesUsed reads the answers to safeNonceQueries.
-func (s *simulation) safeNoncesUsed(answers comparison) map[common.Address]job.NonceRange {
+func (s *simulation) safeNoncesUsed(run *run, answers comparison) map[common.Address]job.NonceRange {
 	used := map[common.Address]job.NonceRange{}
 	for _, query := range s.safeNonceQueries() {
 		first, _ := answers.before[query].Number() // A Safe that the run creates starts at zero.
@@ -61,8 +61,18 @@ func (s *simulation) safeNoncesUsed(answers comparison) map[common.Address]job.N
 			next = new(big.Int).Add(first, common.Big1)
 		}
 		if next.Cmp(first) > 0 {
-			used[query.To] = job.NonceRange{First: verdict.NewAmount(first), Next: verdict.NewAmount(next)}
+			used[query.To] = job.NonceRange{First: verdict.NewAmount(first), Next: verdict.NewAmount(next), FirstHash: run.firstExecution(query.To)}
 		}
 	}
 	return used
+}
+
+// firstExecution returns the hash of the first transaction that a Safe says it executed, or zero.
+func (r *run) firstExecution(account common.Address) common.Hash {
+	for _, log := range r.logs {
+		if job.IsExecution(chain.Log(log), account) {
+			return chain.Log(log).First()
+		}
+	}
+	return common.Hash{}
 }

@@ -42,10 +42,11 @@ func (l *Ledger) Observe(evidence Evidence) {
 		r := l.reservation(string(key))
 		switch {
 		case r == nil:
+		case r.isUnbound() && slices.Contains(evidence.Unseen, r.Account): // that may be its transaction
+			l.noteWaiting(r)
 		case r.isUnbound() && l.now.After(r.Deadline.Add(Day)) && !r.hasExpired(evidence.Time, l.now):
 			l.endAs(e, r, Consumed) // the chain's clock is far behind ours, and even a use would no longer count
 		case evidence.Block < r.LastBlock: // the block cannot speak for what came after it
-		case r.isUnbound() && slices.Contains(evidence.Unseen, r.Account): // that may be its transaction
 		case r.Standing:
 			l.observeAllowance(e, r, evidence)
 		default:
@@ -53,6 +54,14 @@ func (l *Ledger) Observe(evidence Evidence) {
 		}
 	}
 	l.closeEntry(e)
+}
+
+// noteWaiting remembers that a verdict's expiry no longer says by when its transaction was mined.
+func (l *Ledger) noteWaiting(r *Reservation) {
+	if !r.Waited && r.CountsUntil.IsZero() {
+		r.Waited = true
+		l.replace(string(r.Key), r)
+	}
 }
 
 func (l *Ledger) observeSignature(e *entry, r *Reservation, evidence Evidence) {
@@ -115,7 +124,9 @@ func (l *Ledger) endWatched(e *entry, r *Reservation, evidence Evidence) {
 	}
 	unseen := unlogged(r.Holds)
 	if r.OwnFundsOnly && evidence.CoinSeenSince <= r.FirstBlock {
-		unseen = slices.DeleteFunc(unseen, func(hold Hold) bool { return hold.Asset == verdict.Native })
+		unseen = slices.DeleteFunc(unseen, func(hold Hold) bool {
+			return hold.Asset == verdict.Native && l.lastCoinGap(r.ChainID, hold.Account) <= r.FirstBlock
+		})
 	}
 	// Mine has not met the use of this nonce, so it cannot be known to have booked what followed from that.
 	if r.Nonce != nil && (r.Nonce.Kind == chain.OperationNonce || r.Nonce.Kind == chain.SafeNonce) {
@@ -132,7 +143,7 @@ func (l *Ledger) presumeUsed(e *entry, r *Reservation, evidence Evidence) {
 	if evidence.Past {
 		lastUse = evidence.Time
 	}
-	if !r.Deadline.IsZero() && r.Deadline.Before(lastUse) && r.Deadline.After(r.CreatedAt) {
+	if !r.Waited && !r.Deadline.IsZero() && r.Deadline.Before(lastUse) && r.Deadline.After(r.CreatedAt) {
 		lastUse = r.Deadline
 	}
 	until := lastUse.Add(Day)

@@ -45,7 +45,7 @@ const (
 	totalsTable         = "t" // budget, kind, party: total
 	spentTable          = "s" // budget, time, the key of an entry, number: Hold
 	entriesTable        = "e" // chain, block, name: entry
-	gapsTable           = "g" // chain, account: a block's number
+	gapsTable           = "g" // chain, account, and "coin" for a gap in the coin alone: a block's number
 	claimsTable         = "c" // budget, party, name: Claim
 )
 

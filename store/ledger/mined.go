@@ -39,12 +39,14 @@ func (l *Ledger) Mine(o Outcome) {
 	spent := asSpent(o.Spent)
 	var carried [][]*Authorisation    // those in one list are verdicts on the same thing
 	var reserved, unidentified []Hold // under its nonces, and the unlogged part of that where no verdict is known to be used
+	var named []Hold                  // the unlogged part of the signatures that the reservations themselves name
 	for _, nonce := range o.Nonces {
 		r := l.reservation(nonceKey(o.ChainID, nonce))
 		if r == nil {
 			continue
 		}
 		reserved = sum(reserved, asSpent(r.Holds))
+		named = sum(named, o.unloggedUnder(r))
 		l.keepAllowances(r, o.Block.Number)
 		var same []*Authorisation
 		for _, member := range l.end(e, r) {
@@ -66,7 +68,7 @@ func (l *Ledger) Mine(o Outcome) {
 	}
 	state := Reverted
 	if !o.Failed {
-		expected := sum(o.unloggedOfAll(carried), unidentified)
+		expected := larger(sum(o.unloggedOfAll(carried), unidentified), named)
 		found := asSpent(unlogged(o.Spent))
 		state, spent = Mined, sum(spent, missing(expected, found))
 	}
@@ -106,6 +108,15 @@ func (o Outcome) carries(a *Authorisation) bool {
 	})
 }
 
+// unloggedUnder returns what a reservation knows that the signature which used its nonce must have cost.
+func (o Outcome) unloggedUnder(r *Reservation) []Hold {
+	var holds []Hold
+	for _, digest := range o.Digests {
+		holds = larger(holds, r.Unlogged[digest])
+	}
+	return holds
+}
+
 // unloggedOfAll adds up the things that a transaction carried out, and counts each once however many verdicts it has.
 func (o Outcome) unloggedOfAll(carried [][]*Authorisation) []Hold {
 	var total []Hold
@@ -135,20 +146,4 @@ func (o Outcome) unloggedOf(a *Authorisation) []Hold {
 		holds = sum(holds, unlogged(stake.Holds))
 	}
 	return asSpent(holds)
-}
-
-// Miss notes that what an account did in a block could not be read. Its reservations from
-// before then can no longer be ended on the grounds that the watcher saw nothing leave.
-func (l *Ledger) Miss(chainID uint64, account common.Address, block uint64) {
-	l.put(gapKey(chainID, account), max(block, l.lastGap(chainID, account)))
-}
-
-func gapKey(chainID uint64, account common.Address) string {
-	return gapsTable + numberKey(chainID) + string(account[:])
-}
-
-func (l *Ledger) lastGap(chainID uint64, account common.Address) uint64 {
-	var block uint64
-	l.get(gapKey(chainID, account), &block)
-	return block
 }

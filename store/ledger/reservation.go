@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -22,6 +23,16 @@ type Terms struct {
 	Recognisable bool `json:"recognisable,omitzero"`
 	// OwnFundsOnly is set if nothing is paid out on the account's behalf, so that a trace would show all the coin that it can cost.
 	OwnFundsOnly bool `json:"ownFundsOnly,omitzero"`
+	// Unlogged has what no receipt would show of each signature that no verdict names whole, by the signature's digest.
+	Unlogged map[common.Hash][]Hold `json:"unlogged,omitempty"`
+}
+
+// Name ties the holds to a signature. If that is what uses the nonce, their unlogged part is taken to have left.
+func (t *Terms) Name(digest common.Hash) {
+	holds := asSpent(unlogged(t.Holds))
+	if len(holds) > 0 {
+		t.Unlogged = map[common.Hash][]Hold{digest: holds}
+	}
 }
 
 // Reservation is the terms that still count against budgets.
@@ -35,6 +46,9 @@ type Reservation struct {
 	Fall *Fall `json:"fall,omitempty"`
 	// SentHolds is the part of Holds that is known to be signed, which no revocation can take back.
 	SentHolds []Hold `json:"sentHolds,omitempty"`
+
+	// Waited is set if a transaction that names no nonce may have been waiting to be mined after its verdict expired.
+	Waited bool `json:"waited,omitzero"`
 
 	CreatedAt  time.Time `json:"createdAt"`
 	FirstBlock uint64    `json:"firstBlock"` // at which it was made; zero if that is not known
@@ -116,6 +130,7 @@ func (l *Ledger) reserve(r *Reservation) {
 	if rival := l.reservation(string(r.Key)); rival != nil {
 		joined.Holds = larger(rival.Holds, r.Holds)
 		joined.SentHolds = larger(rival.SentHolds, r.SentHolds)
+		joined.Unlogged = largerByDigest(rival.Unlogged, r.Unlogged)
 		joined.Deadline = laterDeadline(rival.Deadline, r.Deadline)
 		joined.Recognisable = rival.Recognisable && r.Recognisable
 		joined.OwnFundsOnly = rival.OwnFundsOnly && r.OwnFundsOnly
@@ -128,6 +143,15 @@ func (l *Ledger) reserve(r *Reservation) {
 	}
 	joined.LookAt = l.nextLook(&joined)
 	l.replace(string(r.Key), &joined)
+}
+
+func largerByDigest(a, b map[common.Hash][]Hold) map[common.Hash][]Hold {
+	joined := map[common.Hash][]Hold{}
+	maps.Copy(joined, a)
+	for digest, holds := range b {
+		joined[digest] = larger(joined[digest], holds)
+	}
+	return joined
 }
 
 // laterDeadline takes the zero time to mean never.

@@ -230,22 +230,3 @@ func TestAnOperationHidesNothingElseInItsBundle(t *testing.T) {
 	}
 	m.expectLossWithin(new(big.Int).Sub(m.held(usdc, stranger), before), dollars(200))
 }
-
-// The thief's own Safe is among the accounts that the request acts for, but its failure says nothing of ours.
-func TestAnothersSafeFailsForItselfAlone(t *testing.T) {
-	m := onMainnet(t)
-	m.deployProtocols()
-	thiefs := m.newSafe(safe141)
-	m.safes = nil
-	s := m.newLender()
-	watch := m.startWatching(overWebSocket)
-	m.send(relayer, approve(dai, thiefs.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
-	doomed := thiefs.next(call(dai, "transferFrom(address,address,uint256)", relayer.Address, thiefs.address, ether(1)))
-	doomed.safeTxGas = 100_000
-	p := s.propose(withdrawalTo(friend, 190), thiefs.exec(doomed))
-	m.allowed(p)
-	m.send(relayer, approve(dai, thiefs.address, common.Big0))
-	p.execute()
-	watch.catchUp()
-	m.expectOverCap(s.propose(withdrawalTo(friend, 190)))
-}

@@ -418,3 +418,20 @@ func TestTheOperatorRevokes(t *testing.T) {
 		t.Error("a verdict whose nonce is used was revoked")
 	}
 }
+
+func TestATransactionThatWaitedCountsFromWhenItWasMined(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	w.allowed(pay(90))
+	// This node cannot skip time while something waits. The guard does not look meanwhile, so the order makes no difference to it.
+	w.pass(25 * time.Hour)
+	next := *w.withNonce(pay(90), 1).Nonce
+	w.post(pay(90), 1)
+	w.until("the node to show it waiting", func() bool {
+		pending, err := w.node.PendingNonceAt(t.Context(), wallet)
+		return err == nil && pending == next
+	})
+	w.expectLeft(usdc, 10)
+	w.node.Mine()
+	w.expectLeft(usdc, 10)
+}
