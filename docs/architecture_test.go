@@ -44,39 +44,68 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func folderOf(name string) string {
-	folder, _, _ := strings.Cut(name, "/")
-	return folder
+// rows has the row of each folder in the table of packages, counted from 1.
+type rows map[string]int
+
+func readRows(t *testing.T) rows {
+	t.Helper()
+	_, table, _ := strings.Cut(read(t, "docs/architecture.md"), "## Packages")
+	found := rows{}
+	for i, row := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|").FindAllStringSubmatch(table, -1) {
+		for folder := range strings.SplitSeq(row[1], "`, `") {
+			found[folder] = i + 1
+		}
+	}
+	return found
+}
+
+// of returns the row of a package or of the folder that holds it, or zero if it has none.
+func (r rows) of(folder string) int {
+	for folder != "." && r[folder] == 0 {
+		folder = path.Dir(folder)
+	}
+	return r[folder]
+}
+
+func isInside(name string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name, folder+"/") })
+}
+
+// importsOf returns the project's own packages that a file imports.
+func importsOf(t *testing.T, name string) []string {
+	t.Helper()
+	file, err := parser.ParseFile(token.NewFileSet(), name, read(t, name), parser.ImportsOnly)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var imports []string
+	for _, spec := range file.Imports {
+		folder, isOurs := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/clearwatch/clearwatch/")
+		if isOurs {
+			imports = append(imports, folder)
+		}
+	}
+	return imports
 }
 
 func TestImportsPointDown(t *testing.T) {
-	_, table, _ := strings.Cut(read(t, "docs/architecture.md"), "## Packages")
-	rowOf := map[string]int{}
-	for i, row := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|").FindAllStringSubmatch(table, -1) {
-		for folder := range strings.SplitSeq(row[1], "`, `") {
-			rowOf[folder] = i + 1
-		}
-	}
-	plumbing := []string{"internal/clock", "internal/newfile", "internal/schedule", "internal/shield"}
+	table := readRows(t)
 	for _, name := range files(t, ".go") {
-		from, isPlumbing := folderOf(name), slices.Contains(plumbing, path.Dir(name))
-		forTests := slices.Contains([]string{"devnet", "internal", "interop"}, from) && !isPlumbing
-		if forTests || strings.HasSuffix(name, "_test.go") || path.Dir(name) == "cmd/demo" {
+		isShipped := !isInside(name, "test", "cmd/demo", "internal/demo", "internal/devnet", "internal/safeservice")
+		if !isShipped || strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, read(t, name), parser.ImportsOnly)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if rowOf[from] == 0 && !isPlumbing && len(file.Imports) > 0 {
-			t.Errorf("%s is in no row of the table", name)
-		}
-		for _, spec := range file.Imports {
-			to, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/clearwatch/clearwatch/")
-			judges := from == "watchers" && (to == "pipeline/rules" || to == "pipeline/sign")
-			below := folderOf(to) == from || rowOf[folderOf(to)] > rowOf[from] || slices.Contains(plumbing, to)
-			if ours && (!below || judges || isPlumbing) {
-				t.Errorf("%s imports %s", name, to)
+		row := table.of(path.Dir(name))
+		for _, imported := range importsOf(t, name) {
+			if row == 0 {
+				t.Errorf("%s is in no row of the table", name)
+			}
+			if table.of(imported) < row {
+				t.Errorf("%s imports %s, which is not below it", name, imported)
+			}
+			isJudge := imported == "pipeline/rules" || imported == "pipeline/sign"
+			if isJudge && isInside(name, "watchers", "internal/guard") {
+				t.Errorf("%s imports %s, but only reports", name, imported)
 			}
 		}
 	}
