@@ -96,10 +96,15 @@ func (c *call) framesOf(list abi.Value) (frames []frame) {
 
 var modularBatch = abi.MustTuple("(address to,uint256 value,bytes data)[] calls")
 
-// modularCalls reads ERC-7579, whose mode starts with the kind of call.
+// modularCalls reads ERC-7579, whose mode starts with the kind of call, and then says whether a failure is passed over.
 func (c *call) modularCalls(mode, execution []byte) ([]frame, error) {
 	const single, batch, delegate = 0x00, 0x01, 0xff
 	const address, value = common.AddressLength, common.AddressLength + 32
+	const revertsOnFailure = 0x00
+	if mode[1] != revertsOnFailure {
+		// A call that fails in the run shows nothing of what it takes if it succeeds later.
+		c.UnreadOffers = append(c.UnreadOffers, "calls whose failure the account passes over (ERC-7579's try mode)")
+	}
 	switch {
 	case new(big.Int).SetBytes(mode[2:]).Sign() != 0:
 		return nil, fmt.Errorf("the mode %#x is a vendor's own", mode)

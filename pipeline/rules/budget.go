@@ -30,7 +30,9 @@ func unboundedPayouts(f Facts) (found findings) {
 		return nil
 	}
 	for _, credit := range f.credits() {
-		if credit.Unbounded && f.guarded(credit.Payer) && !f.guarded(credit.To) && f.known(credit.To) {
+		// It is no excuse that the request acts for the recipient too, since a call that fails can name any account.
+		isForAnother := credit.To != credit.Payer && !f.ours(credit.To)
+		if credit.Unbounded && f.guarded(credit.Payer) && isForAnother && f.known(credit.To) {
 			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, which no budget can bound; "+
 				"have it paid to the wallet first, or the operator can approve it.", f.name(credit.To), f.name(credit.Payer))...)
 		}

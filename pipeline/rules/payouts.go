@@ -75,10 +75,10 @@ func (f Facts) unstatedCalls() []job.UnstatedCall {
 	return calls
 }
 
-// onlyDrives reports whether a call goes to an account whose own calls have been read.
+// onlyDrives reports whether a call goes to an account of ours whose own calls have been read. Any other could be posed as.
 func (f Facts) onlyDrives(r job.Reading) bool {
 	return r.To != nil && slices.ContainsFunc(f.Meaning.Readings, func(inner job.Reading) bool {
-		return inner.From == *r.To && f.guarded(inner.From) && inner.DataHash != r.DataHash
+		return inner.From == *r.To && f.ours(inner.From) && inner.DataHash != r.DataHash
 	})
 }
 

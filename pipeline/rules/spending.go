@@ -246,36 +246,3 @@ func (f Facts) balanceUnder(account common.Address, token verdict.Token) *verdic
 	}
 	return total
 }
-
-// Funding is a move from one of the operator's accounts to another.
-type Funding struct {
-	From, To common.Address
-	Budget   verdict.Asset
-	Amount   verdict.Amount
-}
-
-// Fundings returns what the request moves between the operator's accounts. What the
-// wallet has a contract pay to another of them, as on a withdrawal, comes from the wallet.
-func (f Facts) Fundings() []Funding {
-	var fundings []Funding
-	add := func(t verdict.Transfer) {
-		fundings = append(fundings, Funding{t.From, t.To, f.budgetFor(t.To, t.Asset), t.Amount})
-	}
-	for _, account := range f.sim().Accounts {
-		for _, t := range account.Transfers {
-			if !f.ours(t.From) && f.Subject.Concerns == nil && t.To == account.Account && !slices.Contains(f.Meaning.Actors, t.To) {
-				t.From = *f.Subject.Wallet()
-			} else if t.From != account.Account {
-				continue
-			}
-			if t.From == t.To || !f.ours(t.From) || !f.ours(t.To) {
-				continue
-			}
-			add(t)
-			if worth := f.worthOf(t.To, t.Token, t.Amount); worth.out.Sign() > 0 {
-				add(verdict.Transfer{Token: worth.Token, From: t.From, To: t.To, Amount: worth.out})
-			}
-		}
-	}
-	return fundings
-}

@@ -65,7 +65,8 @@ func (a *attribution) walk(f *frame, under *unstatedCall) {
 	case f.borrows():
 	case a.isTrustedPaymaster(f):
 		under = a.begin(job.CallID{From: a.wallet, To: f.To})
-	case a.watches(f.From):
+	// A request can pose as any contract. So under an unstated call, only the operator's own accounts answer for what they do.
+	case a.isOurs(f.From), under == nil && a.watches(f.From):
 		id := job.CallID{From: f.From, To: f.To, DataHash: crypto.Keccak256Hash(f.Input)}
 		isOpen, wasRead := a.isOpen[id]
 		if isOpen {

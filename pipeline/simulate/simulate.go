@@ -76,7 +76,12 @@ type simulation struct {
 
 // watches reports whether an account's assets are ours to look after.
 func (s *simulation) watches(account common.Address) bool {
-	return account == s.wallet || slices.Contains(s.job.Meaning.Actors, account) || s.policy.Wallets.Has(s.subject.ChainID, account)
+	return s.isOurs(account) || slices.Contains(s.job.Meaning.Actors, account)
+}
+
+// isOurs reports whether an account is the wallet, or another of the operator's.
+func (s *simulation) isOurs(account common.Address) bool {
+	return account == s.wallet || s.policy.Wallets.Has(s.subject.ChainID, account)
 }
 
 func (s *simulation) run(ctx context.Context) (result *job.Simulation, err error) {

@@ -334,3 +334,23 @@ contract YesMan {
 
     fallback() external {}
 }
+
+/// Trap looks like a token. It refuses coin until its keeper opens it.
+contract Trap {
+    string public constant name = "Trap";
+    string public constant symbol = "TRAP";
+    uint8 public constant decimals = 18;
+    uint256 public constant totalSupply = 1e24;
+    mapping(address => uint256) public balanceOf;
+    mapping(address => mapping(address => uint256)) public allowance;
+    bool private isOpen;
+
+    function open() external {
+        isOpen = true;
+    }
+
+    function transfer(address, uint256) external payable returns (bool) {
+        require(isOpen || msg.value == 0);
+        return true;
+    }
+}

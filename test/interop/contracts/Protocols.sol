@@ -529,3 +529,27 @@ contract Sponsor {
         return abi.encode(bytes(""), 0);
     }
 }
+
+/// ModularAccount is a delegate that makes single calls as ERC-7579 says. The mode's second byte lets a call fail.
+contract ModularAccount {
+    function execute(bytes32 mode, bytes calldata execution) external payable {
+        require(msg.sender == address(this) && mode[0] == 0);
+        (bool succeeded,) = address(bytes20(execution[:20])).call{value: uint256(bytes32(execution[20:52]))}(execution[52:]);
+        require(succeeded || mode[1] == 0x01);
+    }
+}
+
+/// Escrow keeps deposits with no receipt, and pays them out through a function that no hint knows.
+contract Escrow {
+    mapping(address => mapping(IERC20 => uint256)) private deposits;
+
+    function lock(IERC20 token, uint256 amount) external {
+        deposits[msg.sender][token] += amount;
+        token.transferFrom(msg.sender, address(this), amount);
+    }
+
+    function release(IERC20 token, address to, uint256 amount) external {
+        deposits[msg.sender][token] -= amount;
+        token.transfer(to, amount);
+    }
+}

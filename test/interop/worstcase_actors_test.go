@@ -1,0 +1,127 @@
+//go:build interop
+
+package interop
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Each request here acts for more than one account, or has an account make its calls.
+
+// posingAs returns a call that does nothing, but reads as one that has an account make some calls.
+func posingAs(account common.Address, calls ...gt.Tx) gt.Tx {
+	var data hexutil.Bytes
+	if len(calls) > 0 {
+		data = entryPoint07.execute(calls...)
+	}
+	unsigned := list{account, 0, nil, data, nil, 0, nil, nil, nil}
+	handle := calldata("handleOps("+entryPoint07.operationType()+"[],address)", list{unsigned}, relayer.Address)
+	return call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{entryPoint07.address, true, handle}})
+}
+
+// The position is owed nothing yet, and what is swept to the manager stays there for anyone to take.
+func TestPosingAsARecipientBoundsNoPayout(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newCappedWallet(200)
+	m.trust("Positions", v3Positions)
+	id, _ := m.newPosition(w.Address)
+	collecting := func(to common.Address) proposal {
+		return w.propose(posingAs(v3Positions), call(v3Positions, "multicall(bytes[])", list{
+			calldata(collectFees, list{id, nil, maxUint128, maxUint128}),
+			calldata("sweepToken(address,uint256,address)", usdc, 0, to),
+			calldata("sweepToken(address,uint256,address)", weth, 0, to),
+		}))
+	}
+	m.expectFinding(m.check(collecting(v3Positions)), verdict.Review, "spend-limit")
+	m.allowed(collecting(w.Address))
+}
+
+// The escrow's payment would pass for one of its own, and be held to a budget of the escrow's.
+func TestPosingAsAContractHidesNoPayout(t *testing.T) {
+	m := onMainnet(t)
+	w, escrow := m.newCappedWallet(200), m.newKey("escrow").Address
+	m.construct(escrow, shared.ours["Escrow"])
+	m.fund(escrow)
+	m.trust("Escrow", escrow)
+	m.send(w.Account, approve(usdc, escrow, dollars(10_000)), call(escrow, "lock(address,uint256)", usdc, dollars(10_000)))
+	release := call(escrow, "release(address,address,uint256)", usdc, stranger, dollars(10_000))
+	m.expectOverCap(w.propose(posingAs(escrow, transfer(usdc, stranger, dollars(10_000))), release))
+
+	// Code that starts with 0xef has the node run the request, and that shows no inner calls.
+	foreign := m.newKey("foreign").Address
+	m.rpc(nil, "anvil_setCode", foreign, "0xeff000")
+	m.rpc(nil, "evm_mine")
+	handOver := call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{foreign, true, nil}})
+	v := m.check(w.propose(handOver, posingAs(escrow), release))
+	if v.Evidence.Engine != "eth_simulateV1" {
+		t.Errorf("it ran on %s", v.Evidence.Engine)
+	}
+	m.expectFinding(v, verdict.Reject, "spend-limit")
+}
+
+// newEmptyWallet has only coin for its fees, and no limits.
+func (m *mainnet) newEmptyWallet() eoa {
+	w := eoa{m.newKey("wallet"), m}
+	m.send(relayer, gt.Tx{To: w.Address, Value: ether(1)})
+	m.configure(&m.wallets, "agent", w.Address)
+	return w
+}
+
+func TestAWithdrawalBringsItsOwnersLimit(t *testing.T) {
+	withdrawal := func(owner, to common.Address) gt.Tx {
+		return call(vault, "withdraw(uint256,address,address)", dollars(2400), to, owner)
+	}
+	// The owner may lose about 200 USDC, and a quarter of what is withdrawn is 600.
+	expectLimitAfter := func(m *mainnet, withdrawing proposal, recipient eoa) {
+		m.t.Helper()
+		m.allowed(withdrawing)
+		withdrawing.execute()
+		m.expectFinding(m.check(recipient.propose(transfer(usdc, stranger, dollars(600)))), verdict.Review, "spend-limit")
+		m.allowed(recipient.propose(transfer(usdc, stranger, dollars(200))))
+	}
+	m := onMainnet(t)
+	m.run("sent by its recipient", func(m *mainnet) {
+		owner, recipient := m.newSaver(), m.newEmptyWallet()
+		m.wallets[0]["limits"] = list{object{"asset": usdc, "per_day": 201}} // The rounding of shares takes a little of it.
+		m.send(owner.Account, approve(vault, recipient.Address, abi.MaxUint256))
+		expectLimitAfter(m, recipient.propose(withdrawal(owner.Address, recipient.Address)), recipient)
+	})
+	m.run("beside a call that poses as its recipient", func(m *mainnet) {
+		owner, recipient := m.newSaver(), m.newEmptyWallet()
+		expectLimitAfter(m, owner.propose(posingAs(recipient.Address), withdrawal(owner.Address, recipient.Address)), recipient)
+	})
+	m.run("from a Safe, executed by its recipient", func(m *mainnet) {
+		s, recipient := m.newSafe(safe141), m.newEmptyWallet()
+		m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
+		s.propose(approve(usdc, vault, dollars(10_000)), call(vault, "deposit(uint256,address)", dollars(10_000), s.address)).execute()
+		expectLimitAfter(m, recipient.propose(s.exec(s.next(withdrawal(s.address, recipient.Address)))), recipient)
+	})
+}
+
+// The trap refuses the coin in the run, and can be opened before the request is mined.
+func TestACallThatMayFailHasNoBound(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newWallet()
+	m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
+	trap, delegate := m.newKey("trap").Address, m.newKey("delegate").Address
+	m.construct(trap, shared.ours["Trap"])
+	m.construct(delegate, shared.ours["ModularAccount"])
+	m.rpc(nil, "anvil_setCode", w.Address, hexutil.Bytes(types.AddressToEIP7702Delegation(delegate)))
+	m.rpc(nil, "evm_mine")
+	executing := func(mode common.Hash, tx gt.Tx) proposal {
+		return w.propose(call(w.Address, "execute(bytes32,bytes)", mode, slices.Concat(tx.To[:], encode("uint256", tx.Value), tx.Data)))
+	}
+	var plainMode common.Hash
+	tryMode := common.Hash{1: 1}
+	m.expectFinding(m.check(executing(tryMode, transfer(trap, friend, common.Big0).Paying(ether(900)))), verdict.Review, "spend-limit")
+	m.allowed(executing(plainMode, transfer(usdc, friend, dollars(25))))
+}
