@@ -124,12 +124,15 @@ func (f Facts) unstatedMaximums() trafficList {
 		}
 		taken := seen[call.CallID]
 		for _, t := range call.Moves {
-			if t.To != nobody && f.guarded(t.From) && !f.staysOurs(t) && !f.isRedeemedAtOnce(t) {
+			if f.isTaken(t) {
 				taken.add(t.From, t.Token, t.Amount)
 				most.add(t.From, t.Token, t.Amount)
 			}
 		}
 		seen[call.CallID] = taken
+	}
+	for _, flow := range f.takenBesideExchanges() {
+		most.add(flow.holder, flow.Token, flow.out)
 	}
 	for _, call := range offering {
 		taken := seen[call]
@@ -139,6 +142,39 @@ func (f Facts) unstatedMaximums() trafficList {
 		}
 	}
 	return most
+}
+
+// takenBesideExchanges returns what calls with signed terms take beyond those terms, as a multicall does in its other steps.
+func (f Facts) takenBesideExchanges() trafficList {
+	var beyond trafficList
+	unused := map[job.CallID]*trafficList{} // what each call's terms can still account for
+	for _, exchange := range f.Meaning.Exchanges {
+		if unused[exchange.Call] == nil {
+			unused[exchange.Call] = &trafficList{}
+		}
+		for _, outlay := range exchange.Gives {
+			if f.isSpent(exchange, outlay) {
+				unused[exchange.Call].add(exchange.Payer, outlay.Token, *outlay.Most)
+			}
+		}
+	}
+	for _, call := range f.sim().Unstated {
+		for _, t := range call.Moves {
+			if unused[call.CallID] == nil || !f.isTaken(t) {
+				continue
+			}
+			terms := unused[call.CallID].of(t.From, t.Token)
+			covered := terms.out.Min(t.Amount)
+			terms.out = terms.out.Minus(covered)
+			beyond.add(t.From, t.Token, t.Amount.Minus(covered))
+		}
+	}
+	return beyond
+}
+
+// isTaken reports whether a transfer under an unstated call costs a guarded account its amount.
+func (f Facts) isTaken(t verdict.Transfer) bool {
+	return t.To != nobody && f.guarded(t.From) && !f.staysOurs(t) && !f.isRedeemedAtOnce(t)
 }
 
 // isSpent leaves out a wrap, and the shares that a vault takes back: the run says what becomes of those.

@@ -275,6 +275,22 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.expectOverCap(w.propose(call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(190), w.Address, 0), liquidity))
 		m.allowed(w.propose(liquidity))
 	})
+	m.run("liquidity beside a vault's multicall that is stated in part", func(m *mainnet) {
+		w, pledging := m.newCappedWallet(200), m.newKey("pledging vault").Address
+		m.construct(pledging, shared.ours["PledgingVault"], usdc)
+		m.trust("Pledging vault", pledging)
+		m.trust("Positions", v3Positions)
+		m.send(w.Account, approve(usdc, pledging, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
+			approve(weth, v3Positions, abi.MaxUint256))
+		// The run takes under 3 USDC for this, and the signature allows 100.
+		liquidity := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(100), milliether(1), 0, 0, w.Address, never})
+		depositAndPledge := func(pledged int64) gt.Tx {
+			steps := list{calldata("deposit(uint256,address)", dollars(50), w.Address), calldata("pledge(uint256)", dollars(pledged))}
+			return call(pledging, "multicall(bytes[])", steps)
+		}
+		m.expectOverCap(w.propose(depositAndPledge(140), liquidity))
+		m.allowed(w.propose(depositAndPledge(40), liquidity))
+	})
 	m.run("shares that go beside as many that are redeemed", func(m *mainnet) {
 		w := m.newSaver()
 		m.expectOverCap(w.propose(call(vault, "redeem(uint256,address,address)", dollars(2000), w.Address, w.Address), transfer(vault, stranger, dollars(2000))))

@@ -7,6 +7,7 @@ import {ERC20, IERC20} from "@openzeppelin/contracts/token/ERC20/ERC20.sol";
 import {ERC4626} from "@openzeppelin/contracts/token/ERC20/extensions/ERC4626.sol";
 import {ECDSA} from "@openzeppelin/contracts/utils/cryptography/ECDSA.sol";
 import {EIP712} from "@openzeppelin/contracts/utils/cryptography/EIP712.sol";
+import {Multicall} from "@openzeppelin/contracts/utils/Multicall.sol";
 import {Nonces} from "@openzeppelin/contracts/utils/Nonces.sol";
 
 abstract contract Signable is ERC20, EIP712, Nonces {
@@ -82,4 +83,13 @@ contract DAI is Signable {
 
 contract Vault is ERC4626 {
     constructor(IERC20 asset) ERC20("Savings Vault", "SAVE") ERC4626(asset) {}
+}
+
+/// PledgingVault also takes its asset through a function that nothing describes, alone or in a multicall.
+contract PledgingVault is Vault, Multicall {
+    constructor(IERC20 asset) Vault(asset) {}
+
+    function pledge(uint256 amount) external {
+        IERC20(asset()).transferFrom(msg.sender, address(this), amount);
+    }
 }
