@@ -113,3 +113,23 @@ func TestACallersOwnPanicIsNoDamage(t *testing.T) {
 	}()
 	_ = s.View(func(View) error { panic("a bug") })
 }
+
+// bbolt copies a small table to the heap, so a record that lies outside its table reads whatever is there at that moment.
+func TestARecordThatLiesOutsideItsTableIsFound(t *testing.T) {
+	s, _ := filled(t, 1)
+	must(t, s.SetCursor("a cursor", "its place"))
+	whole, err := os.ReadFile(s.db.Path())
+	must(t, err)
+	// The table has one record, so its only element of 16 bytes comes just before the key. The key's position is its second word.
+	key := bytes.LastIndex(whole, []byte("a cursor"))
+	position := key - 16 + 4
+	for bit := range 32 {
+		content := bytes.Clone(whole)
+		content[position+bit/8] ^= 1 << (bit % 8)
+		path := filepath.Join(t.TempDir(), "db")
+		must(t, os.WriteFile(path, content, 0o600))
+		if _, err := Inspect(path, identity.DID(), time.Second); !isLost(err) {
+			t.Errorf("with bit %d of the position flipped: %v", bit, err)
+		}
+	}
+}

@@ -75,10 +75,12 @@ func inspect(tx *bolt.Tx, signer string) (*Restoration, error) {
 	if err := checkFile(tx, file); err != nil {
 		return nil, err
 	}
-	if tx.Size() <= fullCheckSize {
-		if err := checkPages(tx, file); err != nil {
-			return nil, &LostError{Path: path, Cause: err.Error()}
-		}
+	check := checkPages
+	if tx.Size() > fullCheckSize {
+		check = checkTableList
+	}
+	if err := check(tx, file); err != nil {
+		return nil, &LostError{Path: path, Cause: err.Error()}
 	}
 	format, err := checkMeta(tx.Bucket(metaBucket), signer)
 	if errors.Is(err, errNotStore) {
