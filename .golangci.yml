@@ -11,7 +11,9 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - gocognit
     - gocritic
+    - lll
     - makezero
     - misspell
     - modernize
@@ -23,6 +25,12 @@ linters:
     - usestdlibvars
     - usetesting
     - wastedassign
+  settings:
+    gocognit:
+      min-complexity: 20
+    lll:
+      line-length: 140
+      tab-width: 4
   exclusions:
     presets: [std-error-handling]
     paths: [node_modules]
