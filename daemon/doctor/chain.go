@@ -117,9 +117,9 @@ func (e *exam) pending(ctx context.Context, client *chain.Client) []Check {
 		return found(OK, "mempool", "%s", how)
 	case state == watchers.Off:
 		return found(Off, "mempool", "%s", how)
-	case client.Network.Stack == chain.Arbitrum:
+	case client.Network.Stack.Pending == chain.SequencerFeed:
 		return trouble(Warning, "mempool", how, "correct chains."+client.Network.Name+".feed, or remove it")
-	case client.Network.Stack == chain.Optimism:
+	case client.Network.Stack.Pending == chain.PendingBlock:
 		return trouble(Warning, "mempool", how, "for an earlier alert, use a node that follows Flashblocks")
 	default:
 		return trouble(Warning, "mempool", how, "for an earlier alert, set chains."+client.Network.Name+".ws to a node that offers newPendingTransactions")

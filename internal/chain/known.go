@@ -2,11 +2,7 @@ package chain
 
 import (
 	"time"
-
-	"github.com/ethereum/go-ethereum/common"
 )
-
-const baseID = 8453
 
 // DefaultMaxFee is far above an ordinary fee on a chain whose coin is ETH.
 const DefaultMaxFee = "0.1"
@@ -36,7 +32,7 @@ func Known() Networks {
 			in(UniversalRouter21, "0xab863E752Bf67D8DCDD929EaAe9Be9dc83Fb3BbB"),
 		),
 	}, {
-		Name: "base", ID: baseID, Coin: "ETH", Stack: Optimism, MaxHeadAge: fastChainAge, RPCEnv: "BASE_RPC_URL",
+		Name: "base", ID: 8453, Coin: "ETH", Stack: Base, MaxHeadAge: fastChainAge, RPCEnv: "BASE_RPC_URL",
 		Endpoints: public(10, "https://mainnet.base.org", "https://base-rpc.publicnode.com"),
 		MaxFee:    DefaultMaxFee,
 		Contracts: contracts(
@@ -139,12 +135,4 @@ func public(batch int, urls ...string) []Endpoint {
 		endpoints[i] = Endpoint{Label: "public endpoint", URL: url, Batch: batch}
 	}
 	return endpoints
-}
-
-func addresses(hex ...string) []common.Address {
-	list := make([]common.Address, len(hex))
-	for i, h := range hex {
-		list[i] = common.HexToAddress(h)
-	}
-	return list
 }

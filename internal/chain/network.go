@@ -46,20 +46,6 @@ type Network struct {
 	TraceBlocks bool          // for the coin that accounts with code pay
 }
 
-// Stack is the family of node software, which sets fees and native code.
-type Stack string
-
-// The stacks that clearwatch can simulate.
-const (
-	Ethereum Stack = "ethereum"
-	Optimism Stack = "optimism"
-	Arbitrum Stack = "arbitrum"
-	Monad    Stack = "monad"
-)
-
-// Stacks lists every stack.
-var Stacks = []Stack{Ethereum, Optimism, Arbitrum, Monad}
-
 // Fork is a version of the EVM's rules.
 type Fork string
 
@@ -84,7 +70,7 @@ func (n *Network) Rules(head *Header) *params.ChainConfig {
 		// Amsterdam adds slotNumber to the header. Going by that, not by a date,
 		// is also right for a local copy of a chain, and on the day a chain forks.
 		fork = "osaka"
-		if n.Stack == Ethereum && head.SlotNumber != nil {
+		if n.Stack.HasEthereumForks && head.SlotNumber != nil {
 			fork = "amsterdam"
 		}
 	}
@@ -105,26 +91,15 @@ func (n *Network) Rules(head *Header) *params.ChainConfig {
 
 // GasCap returns the most gas that one transaction may name.
 func (n *Network) GasCap(head *Header) uint64 {
-	switch rules := n.Rules(head); {
-	case n.Stack == Arbitrum:
-		return 32_000_000
-	case n.Stack == Monad:
-		return 30_000_000
-	case rules.OsakaTime != nil && rules.AmsterdamTime == nil:
-		return min(params.MaxTxGas, uint64(head.GasLimit))
-	default:
-		return uint64(head.GasLimit)
+	if n.Stack.GasCap > 0 {
+		return n.Stack.GasCap
 	}
+	rules := n.Rules(head)
+	if rules.OsakaTime != nil && rules.AmsterdamTime == nil {
+		return min(params.MaxTxGas, uint64(head.GasLimit))
+	}
+	return uint64(head.GasLimit)
 }
-
-var (
-	baseTokenPrefix = common.FromHex("0xb2000000000000000000")
-	baseNative      = addresses(
-		"0xB20f000000000000000000000000000000000000", // the B20 factory, and its two registries
-		"0x8453000000000000000000000000000000000001",
-		"0x8453000000000000000000000000000000000002",
-	)
-)
 
 // IsNative reports whether a call to this account runs code of the node's own,
 // about which a run in geth's EVM says nothing.
@@ -134,27 +109,18 @@ func (n *Network) IsNative(address common.Address, code []byte) bool {
 	if !types.IsEIP7702Delegation(code) && bytes.HasPrefix(code, []byte{0xef}) {
 		return true
 	}
-	switch {
-	case n.ID == baseID:
-		return bytes.HasPrefix(address[:], baseTokenPrefix) || slices.Contains(baseNative, address)
-	case n.Stack == Arbitrum:
-		return between(address, 0x64, 0xff) // ArbOS, with room for precompiles to come
-	case n.Stack == Monad:
-		return between(address, 0x1000, 0x1001)
-	default:
-		return false
-	}
+	return slices.ContainsFunc(n.Stack.NativeCode, func(native AddressRange) bool { return native.Has(address) })
 }
+
+var (
+	ethereumPrecompiles = addressRange("0x01", "0x0100")
+	reservedAddresses   = addressRange("0x01", "0xffff")
+)
 
 // IsPrecompile reports whether an address lies in the range of Ethereum's
 // precompiles, or belongs to a precompile of this chain.
 func (n *Network) IsPrecompile(address common.Address) bool {
-	return between(address, 1, 0x100) || between(address, 1, 0xffff) && n.IsNative(address, nil)
-}
-
-func between(address common.Address, low, high uint64) bool {
-	n := address.Big()
-	return n.IsUint64() && low <= n.Uint64() && n.Uint64() <= high
+	return ethereumPrecompiles.Has(address) || reservedAddresses.Has(address) && n.IsNative(address, nil)
 }
 
 // Networks is a list of chains.

@@ -75,8 +75,13 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 		n.Testnet = *f.Testnet
 	}
 	n.Coin = cmp.Or(verdict.Clean(f.Coin.value, 11), n.Coin)
-	if n.Stack = cmp.Or(chain.Stack(strings.ToLower(f.Stack.value)), n.Stack); !slices.Contains(chain.Stacks, n.Stack) {
-		return nil, f.Stack.errorf("%s.stack: it must be one of %v", key, chain.Stacks)
+	// Naming the stack that a built-in chain has must not drop what that chain adds to it.
+	if given := strings.ToLower(f.Stack.value); given != "" && given != n.Stack.Name {
+		stack, isKnown := chain.StackNamed(given)
+		if !isKnown {
+			return nil, f.Stack.errorf("%s.stack: it must be one of %v", key, chain.Stacks)
+		}
+		n.Stack = stack
 	}
 	if n.Fork = chain.Fork(strings.ToLower(f.Fork.value)); n.Fork != "" && !slices.Contains(chain.Forks, n.Fork) {
 		return nil, f.Fork.errorf("%s.fork: it must be one of %v", key, chain.Forks)

@@ -64,10 +64,10 @@ chains:
 	if got := urls(chains.Find("base")); !reflect.DeepEqual(got, []string{"http://127.0.0.1:2/secret"}) {
 		t.Errorf("base uses %v, want only the file's", got)
 	}
-	if fork := chains.Find("fork"); fork.Stack != chain.Monad || fork.MaxHeadAge != 0 || len(fork.Endpoints) != 1 {
+	if fork := chains.Find("fork"); fork.Stack.Name != "monad" || fork.MaxHeadAge != 0 || len(fork.Endpoints) != 1 {
 		t.Errorf("fork = %+v", fork)
 	}
-	if own := chains.Find("own"); own.Coin != "XYZ" || own.Stack != chain.Optimism || own.Fork != "prague" || own.MaxHeadAge != 2*time.Minute || own.Endpoints[0].Batch != 5 {
+	if own := chains.Find("own"); own.Coin != "XYZ" || own.Stack.Name != "optimism" || own.Fork != "prague" || own.MaxHeadAge != 2*time.Minute || own.Endpoints[0].Batch != 5 {
 		t.Errorf("own = %+v", own)
 	}
 }

@@ -32,7 +32,7 @@ func (f chainFile) setWatching(key string, n *chain.Network) (err error) {
 	n.Poll, errs[3] = f.Poll.duration(key+".poll", poll)
 	n.BlindAfter, errs[4] = f.BlindAfter.duration(key+".blind_after", 30*time.Second)
 	n.TraceBlocks = !n.IsPublic() && (f.TraceBlocks == nil || *f.TraceBlocks)
-	if n.Feed != "" && n.Stack != chain.Arbitrum {
+	if n.Feed != "" && n.Stack.Pending != chain.SequencerFeed {
 		return f.Feed.errorf("%s.feed: only an Arbitrum chain has a sequencer feed", key)
 	}
 	return cmp.Or(errs[:]...)

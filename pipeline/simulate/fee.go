@@ -38,11 +38,11 @@ func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err e
 		if s.subject.Gas != nil {
 			limit = verdict.AmountOf(*s.subject.Gas)
 		}
-		if s.state.Network.Stack == chain.Monad {
+		if s.state.Network.Stack.BillsGasLimit {
 			fee.Gas = limit.Big().Uint64() // used or not
 		}
 	}
-	if s.state.Network.Stack == chain.Optimism && s.subject.Kind != verdict.UserOp { // whose bundler bills it as gas
+	if s.state.Network.Stack.FeeOracle != (common.Address{}) && s.subject.Kind != verdict.UserOp { // whose bundler bills it as gas
 		if fee.L1, err = s.rollupFee(ctx, fee.Gas, limit.Big().Uint64()); err != nil {
 			return nil, err
 		}
@@ -97,11 +97,10 @@ func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) 
 	return &job.Shortfall{Token: fee.Token, Has: has, Needs: needs}, nil
 }
 
-var gasPriceOracle = common.HexToAddress("0x420000000000000000000000000000000000000F")
-
 // rollupFee asks an OP Stack chain what it charges beside gas: the L1 data fee
 // and the operator fee.
 func (s *simulation) rollupFee(ctx context.Context, gasUsed, gasLimit uint64) (verdict.Amount, error) {
+	gasPriceOracle := s.state.Network.Stack.FeeOracle
 	// A batch is priced as one transaction that holds all its calls.
 	fields := []any{s.subject.ChainID, s.sender.Nonce, s.plan.prices.expected, s.plan.prices.most, gasLimit}
 	for _, next := range s.plan.steps {

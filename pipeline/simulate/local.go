@@ -196,7 +196,7 @@ func nextBlock(at *chain.State, baseFee *big.Int, now time.Time) vm.BlockContext
 	if head.SlotNumber != nil {
 		block.SlotNum = uint64(*head.SlotNumber) + 1
 	}
-	if at.Network.Stack == chain.Arbitrum {
+	if at.Network.Stack.ShowsL1Blocks {
 		block.Random = new(common.BigToHash(common.Big1))
 		if head.L1BlockNumber != nil {
 			block.BlockNumber.SetUint64(uint64(*head.L1BlockNumber))
@@ -208,7 +208,7 @@ func nextBlock(at *chain.State, baseFee *big.Int, now time.Time) vm.BlockContext
 func blobPrice(at *chain.State) *big.Int {
 	const plausibleExcess = 1 << 32 // the formula's running time grows with it
 	excess := (*uint64)(at.Head.ExcessBlobGas)
-	if at.Network.Stack != chain.Ethereum || excess == nil || *excess >= plausibleExcess {
+	if !at.Network.Stack.HasEthereumFees || excess == nil || *excess >= plausibleExcess {
 		return big.NewInt(params.BlobTxMinBlobGasprice)
 	}
 	return eip4844.CalcBlobFee(at.Network.Rules(at.Head), &types.Header{Time: uint64(at.Head.Time), ExcessBlobGas: excess})

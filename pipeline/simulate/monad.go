@@ -14,19 +14,12 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// monadReserve is the balance that Monad holds back, so that an account can
-// pay for its transactions that are ordered but not yet run.
-var monadReserve = new(big.Int).Mul(big.NewInt(10), big.NewInt(params.Ether))
-
-// monadOrdinaryGas is the most gas that a call can name and still be served by the larger of a Monad node's two pools.
-const monadOrdinaryGas = 8_100_000
-
 // neededGas returns the most gas to name in a call to the node, by what is known of the request so far.
 func (s *simulation) neededGas() uint64 {
-	if s.state.Network.Stack != chain.Monad {
+	if s.state.Network.Stack.OrdinaryGas == 0 {
 		return s.gasCap()
 	}
-	needed := uint64(monadOrdinaryGas)
+	needed := s.state.Network.Stack.OrdinaryGas
 	if s.subject.Kind == verdict.Transaction && s.subject.Gas != nil {
 		needed = max(needed, *s.subject.Gas)
 	}
@@ -50,10 +43,14 @@ func (s *simulation) mayLackGas(p plan, r *run) bool {
 	return slices.ContainsFunc(r.frames, func(top *frame) bool { return uint64(top.GasUsed) > p.gasCeiling/2 })
 }
 
-// reserveBreach says how a run breaks Monad's reserve rule, if it does: no EOA
+// reserveBreach says how a run breaks the stack's reserve rule, if it does. Monad holds a balance back, so that
+// an account can pay for its transactions that are ordered but not yet run: no EOA
 // may end below the lesser of the reserve and what it started with. Fees may
 // come out of the reserve, and so play no part here.
 func (s *simulation) reserveBreach(ctx context.Context, run *run) (string, error) {
+	network := s.state.Network
+	reserve := new(big.Int).Mul(big.NewInt(network.Stack.ReserveCoins), big.NewInt(params.Ether))
+	reserveWords := fmt.Sprintf("%s's reserve of %d %s", network.Stack.Title, network.Stack.ReserveCoins, network.Coin)
 	checked := map[common.Address]bool{}
 	for _, p := range run.payments {
 		if checked[p.From] {
@@ -66,14 +63,14 @@ func (s *simulation) reserveBreach(ctx context.Context, run *run) (string, error
 		}
 		payer, change := s.state.Network.Classify(p.From, s.withOverride(p.From, account)), run.coinChange(p.From)
 		createdByRun := p.From != s.wallet && payer.Proxy == nil // any other payer with no code
-		if payer.Kind != verdict.EOA || createdByRun || change.Sign() >= 0 || change.Plus(verdict.NewAmount(account.Balance)).Big().Cmp(monadReserve) >= 0 {
+		if payer.Kind != verdict.EOA || createdByRun || change.Sign() >= 0 || change.Plus(verdict.NewAmount(account.Balance)).Big().Cmp(reserve) >= 0 {
 			continue
 		}
 		if payer.Proxy != nil {
-			return fmt.Sprintf("it takes the delegated account %s below Monad's reserve of 10 MON", p.From), nil
+			return fmt.Sprintf("it takes the delegated account %s below %s", p.From, reserveWords), nil
 		}
 		if busy, err := s.walletWasJustActive(ctx); busy || err != nil {
-			return "it takes the wallet below Monad's reserve of 10 MON, which is allowed only two blocks after its last transaction", err
+			return "it takes the wallet below " + reserveWords + ", which is allowed only two blocks after its last transaction", err
 		}
 	}
 	return "", nil

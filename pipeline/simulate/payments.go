@@ -6,7 +6,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -70,7 +69,7 @@ func (e *simulateV1) removeFees(r *run, changes map[common.Address]verdict.Amoun
 	for i, top := range r.frames {
 		used := verdict.AmountOf(uint64(top.GasUsed))
 		billed := used
-		if e.sim.state.Network.Stack == chain.Monad {
+		if e.sim.state.Network.Stack.BillsGasLimit {
 			billed = verdict.AmountOf(uint64(e.plan.steps[i].Gas))
 		}
 		remove := func(holder common.Address, gain verdict.Amount) {

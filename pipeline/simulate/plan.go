@@ -89,11 +89,6 @@ func (s *simulation) planCalls(from common.Address, calls []verdict.BatchCall) {
 	}
 }
 
-// countsOwnGas reports whether the chain's gas differs from Ethereum's.
-func (s *simulation) countsOwnGas() bool {
-	return s.state.Network.Stack == chain.Arbitrum || s.state.Network.Stack == chain.Monad
-}
-
 func (s *simulation) planTransaction() *job.Simulation {
 	tx, network := s.subject.Tx, s.state.Network
 	switch {
@@ -101,20 +96,20 @@ func (s *simulation) planTransaction() *job.Simulation {
 		return &job.Simulation{Shortfall: &job.Shortfall{Token: network.NativeToken(), Has: verdict.NewAmount(s.sender.Balance), Needs: tx.Value}}
 	case tx.Nonce != nil && *tx.Nonce < s.sender.Nonce:
 		return refused("nonce %d is already used; the wallet's next is %d", *tx.Nonce, s.sender.Nonce)
-	case tx.Gas != nil && *tx.Gas > s.gasCap() && network.Stack != chain.Arbitrum: // whose limit includes L1 gas
+	case tx.Gas != nil && *tx.Gas > s.gasCap() && !network.Stack.LimitHasL1Gas:
 		return refused("its gas limit is over the chain's cap of %d", s.gasCap())
 	case tx.Nonce != nil && *tx.Nonce == math.MaxUint64:
 		return refused("its nonce is past the last that an account can use")
 	case tx.Gas != nil && *tx.Gas == 0:
 		return refused("its gas limit is 0")
-	case len(tx.BlobHashes) > 0 && network.Stack != chain.Ethereum:
+	case len(tx.BlobHashes) > 0 && !network.Stack.HasEthereumFees:
 		return refused("%s takes no blob transactions", network.Name)
 	}
 	only, nonce := s.step(s.wallet, tx.BatchCall), s.sender.Nonce
 	if only.AccessList = tx.AccessList; len(tx.BlobHashes) > 0 {
 		only.BlobHashes = tx.BlobHashes
 	}
-	if tx.Gas != nil && !s.countsOwnGas() {
+	if tx.Gas != nil && !s.state.Network.Stack.CountsOwnGas {
 		only.Gas = hexutil.Uint64(*tx.Gas)
 	}
 	if tx.Nonce != nil && *tx.Nonce > nonce {
@@ -152,7 +147,7 @@ func (s *simulation) delegate(authorization verdict.Authorization, nonce uint64)
 func (s *simulation) prepare(ctx context.Context) error {
 	var found prices
 	group := pool.New().WithErrors().WithFirstError()
-	if s.countsOwnGas() && s.subject.Kind == verdict.Transaction {
+	if s.state.Network.Stack.CountsOwnGas && s.subject.Kind == verdict.Transaction {
 		group.Go(func() (err error) {
 			s.nodeGas, err = askGas(ctx, s.state, s.plan, s.subject.Gas)
 			return err

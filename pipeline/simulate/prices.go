@@ -69,7 +69,7 @@ func nextBaseFee(state *chain.State) *big.Int {
 	switch {
 	case head.BaseFee == nil:
 		return new(big.Int)
-	case state.Network.Stack != chain.Ethereum:
+	case !state.Network.Stack.HasEthereumFees:
 		return head.BaseFee.ToInt()
 	}
 	return eip1559.CalcBaseFee(state.Network.Rules(head), &types.Header{

@@ -119,7 +119,7 @@ func (r *reader) Has(address common.Address, hash common.Hash) bool {
 // blockHash serves the BLOCKHASH instruction.
 func (r *reader) blockHash(number uint64) common.Hash {
 	switch head := r.state.Head; {
-	case r.state.Network.Stack == chain.Arbitrum:
+	case r.state.Network.Stack.ShowsL1Blocks:
 		r.fail(fmt.Errorf("it reads a block hash, so %w", errNeedsNode)) // ArbOS makes up its own
 	case number > uint64(head.Number): // in a variation, which runs some blocks on
 		return crypto.Keccak256Hash(head.Hash[:])

@@ -173,7 +173,7 @@ func (s *simulation) failure(ctx context.Context, e engine, run *run) (string, e
 		return "", fmt.Errorf("%w: it fails under Ethereum's rules but not on this chain", errNeedsNode)
 	case run.failure != "":
 		return run.failure, nil
-	case s.state.Network.Stack == chain.Monad:
+	case s.state.Network.Stack.ReserveCoins > 0:
 		if breach, err := s.reserveBreach(ctx, run); breach != "" || err != nil {
 			return breach, err
 		}

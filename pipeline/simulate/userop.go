@@ -80,7 +80,7 @@ func (s *simulation) planUserOp(ctx context.Context) (*job.Simulation, error) {
 	if len(op.CallData) == 0 {
 		execution.To = &op.EntryPoint // a plan needs a step, and the account is not called
 		execution.Data = query.Args().Data
-	} else if !s.countsOwnGas() {
+	} else if !s.state.Network.Stack.CountsOwnGas {
 		execution.Gas = hexutil.Uint64(s.gasFor(*execution, op.CallGasLimit))
 	}
 	return nil, nil

@@ -56,7 +56,7 @@ func (w *watcher) advance(ctx context.Context, head *chain.Header) error {
 	}
 	// A call that reverts leaves no log and uses no nonce of the Safe or account
 	// that signed it. Where blocks are few, it is worth reading them for those.
-	if stateless || w.Network.Stack == chain.Ethereum && uint64(end.Number)-tip.Number <= readWhole {
+	if stateless || w.Network.Stack.HasSlowBlocks && uint64(end.Number)-tip.Number <= readWhole {
 		s.addAll(tip.Number, uint64(end.Number))
 	}
 

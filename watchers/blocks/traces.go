@@ -100,7 +100,7 @@ func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Addr
 	defer cancel()
 	// The traces of a full block on Ethereum are megabytes, and those of a rollup's are far smaller.
 	atOnce := blocksAtOnce
-	if s.Network.Stack == chain.Ethereum {
+	if s.Network.Stack.HasSlowBlocks {
 		atOnce = 2
 	}
 	sawCalls = true

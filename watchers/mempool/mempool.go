@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	name   = watchers.Pending
-	baseID = 8453
+	name = watchers.Pending
 
 	// How each report of health begins.
 	before = "sees transactions before they are ordered, "
@@ -78,12 +77,12 @@ func (w *watcher) idle(watched policy.Parties) string {
 	switch n := w.Network; {
 	case len(watched) == 0:
 		return "no wallet or Safe is watched on this chain"
-	case n.ID == baseID:
-		return after + "in new blocks, which the block watcher reads: Base has no public mempool"
-	case n.Stack == chain.Monad:
-		return after + "in proposed blocks, which the block watcher reads: Monad has no global mempool"
-	case n.Stack == chain.Arbitrum && n.Feed == "":
-		return after + "in new blocks, which the block watcher reads: Arbitrum has no mempool, and no feed is set"
+	case n.Stack.Pending == chain.SealedBlocks:
+		return after + "in new blocks, which the block watcher reads: " + n.Stack.Title + " has no public mempool"
+	case n.Stack.Pending == chain.ProposedBlocks:
+		return after + "in proposed blocks, which the block watcher reads: " + n.Stack.Title + " has no global mempool"
+	case n.Stack.Pending == chain.SequencerFeed && n.Feed == "":
+		return after + "in new blocks, which the block watcher reads: " + n.Stack.Title + " has no mempool, and no feed is set"
 	default:
 		return ""
 	}
@@ -93,9 +92,9 @@ func (w *watcher) idle(watched policy.Parties) string {
 func (w *watcher) round(ctx context.Context) {
 	var err error
 	switch {
-	case w.Network.Stack == chain.Arbitrum:
+	case w.Network.Stack.Pending == chain.SequencerFeed:
 		err = w.followFeed(ctx)
-	case w.Network.Stack == chain.Ethereum && w.Network.WS != "":
+	case w.Network.Stack.Pending == chain.PublicMempool && w.Network.WS != "":
 		err = w.subscribeOrPoll(ctx)
 	default:
 		err = w.poll(ctx, askAgain, "")

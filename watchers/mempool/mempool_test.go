@@ -181,7 +181,7 @@ func TestOutageIsBlindnessAndIsCaughtUp(t *testing.T) {
 func TestRestsWithoutDialling(t *testing.T) {
 	for words, shape := range map[string]func(*rig){
 		"no wallet or Safe":           func(r *rig) { r.watch() },
-		"Base has no public mempool":  func(r *rig) { r.Network.ID, r.Network.Stack = 8453, chain.Optimism },
+		"Base has no public mempool":  func(r *rig) { r.Network.Stack = chain.Base },
 		"only after they are ordered": func(r *rig) { r.Network.Stack = chain.Monad },
 		"no feed is set":              func(r *rig) { r.Network.Stack = chain.Arbitrum },
 	} {

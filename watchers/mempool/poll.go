@@ -15,7 +15,7 @@ type means struct {
 
 // snapshots are the means that show what is pending now, best first.
 func (w *watcher) snapshots() []means {
-	if w.Network.Stack == chain.Optimism {
+	if w.Network.Stack.Pending == chain.PendingBlock {
 		return []means{{after + "by polling the pending block, before the block is sealed", w.pendingBlock}}
 	}
 	return []means{
@@ -42,7 +42,7 @@ func (w *watcher) sweep(ctx context.Context) bool {
 // poll uses the best means that works, for the given time. The note is added to its health.
 func (w *watcher) poll(ctx context.Context, lasting time.Duration, note string) error {
 	all := w.snapshots()
-	if w.Network.Stack == chain.Ethereum {
+	if w.Network.Stack.Pending == chain.PublicMempool {
 		f := &filter{watcher: w}
 		defer f.remove(ctx)
 		all = append([]means{f.means()}, all...)

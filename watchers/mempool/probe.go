@@ -15,7 +15,7 @@ func Probe(ctx context.Context, c watchers.Chain) (state watchers.State, how str
 	if why := w.idle(c.Watched()); why != "" {
 		return watchers.Off, why
 	}
-	if c.Network.Stack == chain.Arbitrum {
+	if c.Network.Stack.Pending == chain.SequencerFeed {
 		feed, err := c.Network.OpenFeed(ctx, 0)
 		if err != nil {
 			return watchers.Failing, err.Error()
@@ -24,7 +24,7 @@ func Probe(ctx context.Context, c watchers.Chain) (state watchers.State, how str
 		return watchers.Watching, after + "by the sequencer feed"
 	}
 	all := w.snapshots()
-	if c.Network.Stack == chain.Ethereum {
+	if c.Network.Stack.Pending == chain.PublicMempool {
 		if c.Network.WS != "" {
 			if sub, err := w.openSubscription(ctx); err == nil {
 				sub.Close()
