@@ -30,10 +30,10 @@ func (e *engine) watchDisk(ctx context.Context) {
 		if errors.Is(shortage, store.ErrDiskLow) {
 			lowAt = e.clock.Now()
 			message := fmt.Sprintf("Agents' requests are refused, because %v. Make room before the watchers run out of it too.", shortage)
-			err = e.announceDisk(true, verdict.NewAlert(rand.Text(), "disk-low", verdict.Critical, 0, message))
+			err = e.announceDisk(true, verdict.NewAlert(rand.Text(), verdict.AlertDiskLow, verdict.Critical, 0, message))
 		} else if shortage == nil && e.clock.Now().Sub(lowAt) > diskCalmTime {
 			message := "The guard's disk has room again, and requests are answered."
-			err = e.announceDisk(false, verdict.NewAlert(rand.Text(), "disk-recovered", verdict.Info, 0, message))
+			err = e.announceDisk(false, verdict.NewAlert(rand.Text(), verdict.AlertDiskRecovered, verdict.Info, 0, message))
 		}
 		if err != nil {
 			e.log.Error("an alert could not be stored", "err", err)

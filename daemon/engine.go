@@ -147,15 +147,17 @@ func (e *engine) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	service := &guard.Service{Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store, Clock: e.clock, Closing: e.closing}
-	service.Storage = e.config.Storage
+	service := guard.New(guard.Options{
+		Chains: e.config.Chains, Policy: &e.policy, Pipeline: stages, Store: e.store,
+		Clock: e.clock, Storage: e.config.Storage, Closing: e.closing,
+	})
 	e.verifier = e.newVerifier(service)
 	previewer := preflight.Previewer{Service: service, Chains: e.chains}
 	tools := mcp.Guard{Service: service, Previewer: previewer, Verifier: e.verifier, Status: e.reportJSON, Store: e.store, Identity: e.identity, Authority: e.authority, Watchlist: e.watchlist}
 	e.server = &api.Server{
 		Access: api.NewAccess(tokens, e.config.RateLimit), Service: service, Verifier: e.verifier, Store: e.store, Signer: e.identity.DID(),
 		MCP: mcp.Handler(tools, Version, e.log), Status: e.report, Log: e.log, Authority: e.authority, Watchlist: e.watchlist,
-		A2A: &a2a.Agent{Previewer: previewer, Identity: e.identity, Version: Version, Log: e.log},
+		A2A: &a2a.Agent{Previewer: previewer, Store: e.store, Identity: e.identity, Version: Version, Log: e.log},
 	}
 	e.server.Proceed = e.proceed
 	e.monitor(stages)

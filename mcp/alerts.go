@@ -8,7 +8,7 @@ import (
 )
 
 func (g Guard) listAlerts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	filter, err := request.ParseAlertFilter(input, g.Service.Chains)
+	filter, err := request.ParseAlertFilter(input, g.Service.Chains())
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
 		server.WithSSEEndpoint(SSEPath), server.WithMessageEndpoint(MessagesPath), server.WithAppendQueryToMessageEndpoint(),
 		server.WithSSEMaxRequestBodyBytes(MaxMessage), server.WithSSEDisableLocalhostProtection(true), server.WithKeepAliveInterval(30*time.Second))
 	mux := http.NewServeMux()
-	mux.Handle(SSEPath, streams(sse.SSEHandler(), guard.Service.Closing))
+	mux.Handle(SSEPath, streams(sse.SSEHandler(), guard.Service.Closing()))
 	mux.Handle(MessagesPath, sse.MessageHandler())
 	mux.Handle(StreamablePath, server.NewStreamableHTTPServer(s,
 		server.WithMaxRequestBodyBytes(MaxMessage), server.WithStateLess(true), server.WithDisableStreaming(true),

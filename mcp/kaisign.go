@@ -108,7 +108,7 @@ func (g Guard) getPrompt(ctx context.Context, input json.RawMessage) (json.RawMe
 }
 
 func (g Guard) putChunk(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	receipt, err := g.Service.Chunks.Put(input)
+	receipt, err := g.Service.PutChunk(input)
 	if err != nil {
 		return nil, err
 	}
@@ -116,5 +116,5 @@ func (g Guard) putChunk(_ context.Context, input json.RawMessage) (json.RawMessa
 }
 
 func (g Guard) prune(context.Context, json.RawMessage) (json.RawMessage, error) {
-	return json.Marshal(map[string]int{"prunedCount": g.Service.Chunks.Prune()})
+	return json.Marshal(map[string]int{"prunedCount": g.Service.PruneChunks()})
 }

@@ -152,7 +152,7 @@ func (g Guard) changeWatchlist(ctx context.Context, input json.RawMessage, chang
 		ChainID uint64         `json:"chainId"`
 		Watched bool           `json:"watched"`
 		Note    string         `json:"note,omitempty"`
-	}{Address: party.Address, ChainID: party.Chains[0], Watched: g.Service.Policy.Load().Watched.Has(party.Chains[0], party.Address)}
+	}{Address: party.Address, ChainID: party.Chains[0], Watched: g.Service.Policy().Watched.Has(party.Chains[0], party.Address)}
 	if _, running := g.Authority.Site(); answer.Watched && !running {
 		answer.Note = "It is on the list, but nothing is watched until the operator starts clearwatch run."
 	}

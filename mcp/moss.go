@@ -58,7 +58,7 @@ type mossInput struct {
 // mossActions puts Moss's one action first, where its clients look for it.
 // Only a transfer on the default chain may leave its chain out.
 func (g Guard) mossActions(defaultChain uint64) (actions []mossAction) {
-	for _, network := range g.Service.Chains {
+	for _, network := range g.Service.Chains() {
 		coin := mossAction{ID: "transfer_native_" + network.Name, Label: "Transfer " + network.Coin, Description: "Send the chain's coin.", Network: network.Name, ChainID: network.ID}
 		coin.inputs = map[string]mossInput{
 			"sender":    {"address", true, "Who pays."},

@@ -39,7 +39,7 @@ func (g Guard) describe(ctx context.Context, contract request.Contract) (describ
 	if err != nil {
 		return described{}, err
 	}
-	d, network := described{verification: verificationOf(contract, found)}, g.Service.Chains.ByID(contract.ChainID)
+	d, network := described{verification: verificationOf(contract, found)}, g.Service.Chains().ByID(contract.ChainID)
 	add := func(trust verdict.Trust, formats ...*metadata.Format) {
 		for _, f := range formats {
 			if f.Function == nil {
@@ -66,7 +66,7 @@ func (g Guard) describe(ctx context.Context, contract request.Contract) (describ
 	})
 	d.functions = slices.CompactFunc(d.functions, func(a, b function) bool { return a.Signature == b.Signature })
 	if !d.HasMetadata && len(d.functions) > 0 {
-		d.Source, d.ContractName = "local-metadata", g.Service.Policy.Load().Name(network, contract.Address)
+		d.Source, d.ContractName = "local-metadata", g.Service.Policy().Name(network, contract.Address)
 	}
 	return d, nil
 }

@@ -37,7 +37,7 @@ func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawM
 }
 
 func (g Guard) listVerdicts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	filter, err := request.ParseFilter(input, g.Service.Chains)
+	filter, err := request.ParseFilter(input, g.Service.Chains())
 	if err != nil {
 		return nil, err
 	}

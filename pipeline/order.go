@@ -133,7 +133,7 @@ func (p *Pipeline) sign(s slip, data []byte) error {
 	if o.claimed.Swap(true) {
 		return nil
 	}
-	j.Rechecks, j.Sent, j.Queue, j.Patient = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.Patient
+	j.Rechecks, j.Sent, j.Queue, j.RetryOnFailure = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.RetryOnFailure
 	j.Share, j.Quota = o.job.Share, o.job.Quota
 	j.PolicyHash = s.Basis.Policy
 	var verdict json.RawMessage

@@ -103,7 +103,7 @@ func alertTerms(f verdict.AlertFilter) []string {
 		terms = append(terms, "severity:"+string(f.Severity))
 	}
 	if f.Code != "" {
-		terms = append(terms, "code:"+f.Code)
+		terms = append(terms, "code:"+string(f.Code))
 	}
 	return terms
 }

@@ -119,7 +119,7 @@ func TestFixtureLogs(t *testing.T) {
 	alerts := func(filter verdict.AlertFilter) (found []string) {
 		for _, record := range ok(f.Alerts(filter)).Items {
 			alert := decoded[verdict.Alert](record)
-			found = append(found, alert.Code+" "+string(alert.Severity))
+			found = append(found, string(alert.Code)+" "+string(alert.Severity))
 		}
 		return found
 	}

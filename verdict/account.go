@@ -27,9 +27,26 @@ const (
 
 // Proxy says whose code an account runs.
 type Proxy struct {
-	Pattern        string         `json:"pattern"`
+	Pattern        ProxyPattern   `json:"pattern"`
 	Implementation common.Address `json:"implementation"`
 }
+
+// ProxyPattern is the way in which an account names the code that it runs.
+type ProxyPattern string
+
+// The patterns that clearwatch recognises.
+const (
+	Clone         ProxyPattern = "eip-1167" // which can never change
+	SlotProxy     ProxyPattern = "eip-1967"
+	BeaconProxy   ProxyPattern = "eip-1967-beacon"
+	ZeppelinProxy ProxyPattern = "zeppelinos"
+	Diamond       ProxyPattern = "eip-2535"
+	DelegatedKey  ProxyPattern = "eip-7702"
+	SafeProxy     ProxyPattern = "safe"
+)
+
+// IsSafeProxy reports whether the account answers as the proxy of a Safe. Only its code can show that it is an official one.
+func (a Account) IsSafeProxy() bool { return a.Proxy != nil && a.Proxy.Pattern == SafeProxy }
 
 // Standard is a token interface that a contract answers to. It is the
 // contract's own word, and proves nothing about its behaviour.
@@ -43,4 +60,4 @@ const (
 )
 
 // Upgradeable reports whether the account's code can be swapped.
-func (a Account) Upgradeable() bool { return a.Proxy != nil && a.Proxy.Pattern != "eip-1167" }
+func (a Account) Upgradeable() bool { return a.Proxy != nil && a.Proxy.Pattern != Clone }

@@ -11,7 +11,7 @@ import (
 type Alert struct {
 	ID        string          `json:"id"`
 	CreatedAt time.Time       `json:"createdAt"`
-	Code      string          `json:"code"`
+	Code      AlertCode       `json:"code"`
 	Severity  AlertSeverity   `json:"severity"`
 	Message   string          `json:"message"`
 	ChainID   uint64          `json:"chainId"`
@@ -25,12 +25,29 @@ type Alert struct {
 }
 
 // NewAlert makes the alert for an event. The same event gives the same id, and is stored once.
-func NewAlert(event, code string, severity AlertSeverity, chainID uint64, message string) Alert {
+func NewAlert(event string, code AlertCode, severity AlertSeverity, chainID uint64, message string) Alert {
 	return Alert{
 		ID:        uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:alert:"+event)).String(),
 		CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Code: code, Severity: severity, ChainID: chainID, Message: message,
 	}
 }
+
+// AlertCode names a kind of alert. An alert about a verdict has the code of the finding that is news.
+type AlertCode string
+
+// The codes of the alerts that come with no verdict. Some are also the code of a finding.
+const (
+	AlertAmbiguousEncoding  AlertCode = "ambiguous-encoding"
+	AlertDiskLow            AlertCode = "disk-low"
+	AlertDiskRecovered      AlertCode = "disk-recovered"
+	AlertStorageLimit       AlertCode = "storage-limit"
+	AlertTokenImpersonation AlertCode = "token-impersonation"
+	AlertUnexpectedOutflow  AlertCode = "unexpected-outflow"
+	AlertVerdictStale       AlertCode = "verdict-stale"
+	AlertWatcherBlind       AlertCode = "watcher-blind"
+	AlertWatcherGap         AlertCode = "watcher-gap"
+	AlertWatcherRecovered   AlertCode = "watcher-recovered"
+)
 
 // AlertSeverity says how soon an alert needs that look.
 type AlertSeverity string

@@ -25,7 +25,7 @@ type AlertFilter struct {
 	Wallet   *common.Address
 	ChainID  uint64
 	Severity AlertSeverity
-	Code     string
+	Code     AlertCode
 	Since    time.Time // inclusive
 	Until    time.Time // exclusive
 	Paging

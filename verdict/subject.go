@@ -57,32 +57,6 @@ type Subject struct {
 	SafeTx        *SafeTx         `json:"safeTx,omitempty"`
 }
 
-// Wallet returns the account whose assets are at stake, or nil if it is unknown.
-func (s Subject) Wallet() *common.Address {
-	switch s.Kind {
-	case UserOp:
-		return &s.UserOperation.Sender
-	case SafeExecution:
-		return &s.SafeTx.Safe
-	default:
-		return cmp.Or(s.Concerns, s.From)
-	}
-}
-
-// Authorizations returns the EIP-7702 authorisations that the subject carries.
-func (s Subject) Authorizations() []Authorization {
-	switch {
-	case s.Kind == Transaction:
-		return s.AuthorizationList
-	case s.Kind == Delegation:
-		return []Authorization{*s.Authorization}
-	case s.Kind == UserOp && s.UserOperation.Authorization != nil:
-		return []Authorization{*s.UserOperation.Authorization}
-	default:
-		return nil
-	}
-}
-
 // BatchCall is one call that the wallet makes.
 type BatchCall struct {
 	To    *common.Address `json:"to"` // nil to create a contract

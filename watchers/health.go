@@ -162,10 +162,10 @@ func (h *Health) announce(key string, network *chain.Network, status Status) err
 		return err
 	}
 	// The cursor keeps it from being repeated, so its id need only be new.
-	alert := verdict.NewAlert(rand.Text(), "watcher-blind", verdict.Critical, network.ID,
+	alert := verdict.NewAlert(rand.Text(), verdict.AlertWatcherBlind, verdict.Critical, network.ID,
 		fmt.Sprintf("The watcher of %s on %s cannot see: %s.", status.Name, network.Name, status.Detail))
 	if open = alert.ID; status.State != Blind {
-		alert.Code, alert.Severity, open = "watcher-recovered", verdict.Info, ""
+		alert.Code, alert.Severity, open = verdict.AlertWatcherRecovered, verdict.Info, ""
 		alert.Message = fmt.Sprintf("The watcher of %s on %s is no longer blind: %s.", status.Name, network.Name, status.Detail)
 	}
 	h.Log.Warn(alert.Message)

@@ -21,6 +21,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/store"
 )
 
 // The routes.
@@ -38,6 +39,7 @@ const (
 // Agent is what the skills work on.
 type Agent struct {
 	Previewer preflight.Previewer
+	Store     *store.Store
 	Identity  *proof.Identity
 	Version   string
 	Log       *slog.Logger
@@ -61,7 +63,7 @@ type receivedKey struct{}
 func (a *Agent) Handler() http.Handler {
 	refusals, _ := a2asrv.NewAgentCardEnforcer(&a2a.AgentCard{}) // of streaming and push; only an input mode can fail it
 	rpc := a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(a2asrv.AgentExecutorFunc(a.execute),
-		a2asrv.WithTaskStore(tasks{a.Previewer.Service.Store}), a2asrv.WithCallInterceptors(refusals), a2asrv.WithLogger(a.Log)))
+		a2asrv.WithTaskStore(tasks{a.Store}), a2asrv.WithCallInterceptors(refusals), a2asrv.WithLogger(a.Log)))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", mediaJSON)
 		w.Header().Set("Cache-Control", "no-store")

@@ -148,7 +148,7 @@ func (s *Server) verdicts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := request.ParseFilter(query, s.Service.Chains)
+	filter, err := request.ParseFilter(query, s.Service.Chains())
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (s *Server) alerts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := request.ParseAlertFilter(query, s.Service.Chains)
+	filter, err := request.ParseAlertFilter(query, s.Service.Chains())
 	if err != nil {
 		return nil, err
 	}

@@ -24,9 +24,9 @@ type budget struct {
 }
 
 func (c *Console) accounts() (list []account, _ error) {
-	current := c.Service.Policy.Load()
+	current := c.Service.Policy()
 	for _, party := range current.Wallets {
-		usages, err := c.Store.Budgets(party.Address, c.Service.Clock.Now())
+		usages, err := c.Service.Budgets(party.Address)
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +40,7 @@ func (c *Console) accounts() (list []account, _ error) {
 		}
 		a := account{Party: party}
 		for _, usage := range usages {
-			if network := c.Service.Chains.ByID(usage.Budget.ChainID); network != nil && party.On(network.ID) {
+			if network := c.Service.Chains().ByID(usage.Budget.ChainID); network != nil && party.On(network.ID) {
 				a.Budgets = append(a.Budgets, budgetOf(network, current, usage))
 			}
 		}

@@ -38,7 +38,7 @@ func optionsOf[T ~string](values []T) (options []option) {
 }
 
 func (c *Console) walletOptions(withSafes bool) (options []option) {
-	for _, party := range c.Service.Policy.Load().Wallets {
+	for _, party := range c.Service.Policy().Wallets {
 		if withSafes || !party.Safe {
 			options = append(options, option{party.Address.Hex(), cmp.Or(party.Name, party.Address.Hex())})
 		}
@@ -47,7 +47,7 @@ func (c *Console) walletOptions(withSafes bool) (options []option) {
 }
 
 func (c *Console) chainOptions() (options []option) {
-	for _, network := range c.Service.Chains {
+	for _, network := range c.Service.Chains() {
 		options = append(options, option{network.Name, network.Name})
 	}
 	return options
@@ -59,7 +59,7 @@ func (c *Console) verdicts(v visit) error {
 		bySource[i].Label = sources[source]
 	}
 	return showList[verdict.Verdict](c, v, "Verdicts", func(query []byte) (verdict.Page[json.RawMessage], error) {
-		selection, err := request.ParseFilter(query, c.Service.Chains)
+		selection, err := request.ParseFilter(query, c.Service.Chains())
 		if err != nil {
 			return verdict.Page[json.RawMessage]{}, err
 		}
@@ -72,7 +72,7 @@ func (c *Console) verdicts(v visit) error {
 
 func (c *Console) alerts(v visit) error {
 	return showList[verdict.Alert](c, v, "Alerts", func(query []byte) (verdict.Page[json.RawMessage], error) {
-		selection, err := request.ParseAlertFilter(query, c.Service.Chains)
+		selection, err := request.ParseAlertFilter(query, c.Service.Chains())
 		if err != nil {
 			return verdict.Page[json.RawMessage]{}, err
 		}

@@ -26,7 +26,7 @@ type directory struct {
 }
 
 func (c *Console) directory() *directory {
-	d := &directory{chains: c.Service.Chains, policy: c.Service.Policy.Load()}
+	d := &directory{chains: c.Service.Chains(), policy: c.Service.Policy()}
 	for _, party := range slices.Concat(d.policy.Wallets, d.policy.Trusted) {
 		d.listed = append(d.listed, party.Address)
 	}

@@ -99,7 +99,7 @@ func (c *Console) changes(v visit) error {
 		case <-time.After(longestGap):
 		case <-v.Context().Done():
 			return nil
-		case <-c.Service.Closing:
+		case <-c.Service.Closing():
 			return nil
 		}
 	}

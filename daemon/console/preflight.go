@@ -48,8 +48,8 @@ func (c *Console) preflight(v visit) error {
 
 // usualChain is one that the first wallet is on, since others may be there only for attestations.
 func (c *Console) usualChain() string {
-	for _, party := range c.Service.Policy.Load().Wallets {
-		for _, network := range c.Service.Chains {
+	for _, party := range c.Service.Policy().Wallets {
+		for _, network := range c.Service.Chains() {
 			if !party.Safe && party.On(network.ID) {
 				return network.Name
 			}

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -13,71 +12,78 @@ import (
 type Canonical struct {
 	Role Role
 	Name string
-	// For a token. Decimals are used only where no chain can be asked.
+	Can  Capabilities
+
+	// These are set for a token. Decimals are used only where no chain can be asked.
 	Symbol   string
 	Decimals *uint8
 }
 
-// Role is what a canonical contract is.
+// Role says which contract a Canonical is, and so how its calls are read. It grants no trust: only Capabilities do.
+// Each protocol names the roles of its own contracts.
 type Role string
 
-// The roles. Router versions are named for the first that has their encoding.
+// The roles of the tokens that a chain lists.
 const (
-	Wrapped           Role = "wrapped"
-	ListedToken       Role = "token"
-	Permit2Role       Role = "permit2"
-	Multicall3        Role = "multicall3"
-	EntryPoint06      Role = "entrypoint-0.6"
-	EntryPoint07      Role = "entrypoint-0.7"
-	EntryPoint08      Role = "entrypoint-0.8"
-	LightAccount      Role = "light-account"
-	V2Router          Role = "uniswap-v2-router"
-	V3Router          Role = "uniswap-v3-router"
-	V3Router02        Role = "uniswap-v3-router-02"
-	UniversalRouter12 Role = "universal-router-1.2"
-	UniversalRouter20 Role = "universal-router-2.0"
-	UniversalRouter21 Role = "universal-router-2.1.1"
+	Wrapped     Role = "wrapped"
+	ListedToken Role = "token"
 )
 
-// RoleNames holds the roles that a contract can be given in the config, and what each is called.
-var RoleNames = map[Role]string{
-	Multicall3: "Multicall3", LightAccount: "LightAccount",
-	EntryPoint06: "EntryPoint 0.6", EntryPoint07: "EntryPoint 0.7", EntryPoint08: "EntryPoint 0.8",
-	V2Router: "Uniswap V2 Router", V3Router: "Uniswap V3 Router", V3Router02: "Uniswap V3 Router 2",
-	UniversalRouter12: "Uniswap Universal Router", UniversalRouter20: "Uniswap Universal Router", UniversalRouter21: "Uniswap Universal Router",
-}
+// Capabilities are what the rules may assume of a contract. Each is a claim about its code, so give only those that hold.
+type Capabilities uint
+
+// The capabilities. The last two are hazards.
+const (
+	// HoldAllowances means that it moves a token only when that token's owner asks. An allowance for it is then no loss.
+	HoldAllowances Capabilities = 1 << iota
+	// EnforceReturns means that a call of it fails unless the caller gets what was signed for.
+	EnforceReturns
+	// TakePayments means that what it is paid is the price of something, and no gift to a stranger.
+	TakePayments
+	// RunPredictably means that it does not look at its block or gas in order to fool a simulation.
+	RunPredictably
+	// LogTruly means that it logs only what has happened.
+	LogTruly
+	// RouteSwaps means that it swaps at pools whose addresses it works out from their code, and gives change back.
+	RouteSwaps
+
+	// PayAnyone means that it hands whatever it holds to anyone who asks.
+	PayAnyone
+	// LendItemRights means that it uses its rights over NFTs for anyone who asks.
+	LendItemRights
+
+	// BehaveAsWritten is what holds of any contract whose code is known and does what its name says.
+	BehaveAsWritten = EnforceReturns | TakePayments | RunPredictably | LogTruly
+)
 
 // Permit2 has the same address on every chain.
 var Permit2 = common.HexToAddress("0x000000000022D473030F116dDEE9F6B43aC78BA3")
 
-// everywhere holds the contracts whose address follows from their code, and so
-// is the same on any chain, the operator's own included.
-var everywhere = contracts(
-	listing{Permit2.Hex(), Canonical{Role: Permit2Role, Name: "Permit2"}},
-	in(Multicall3, "0xcA11bde05977b3631167028862bE2a173976CA11"),
-	in(EntryPoint06, "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),
-	in(EntryPoint07, "0x0000000071727De22E5E9d8BAf0edAc6f37da032"),
-	in(EntryPoint08, "0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),
-	in(LightAccount, "0x8E8e658E22B12ada97B402fF0b044D6A325013C7"),
-	in(LightAccount, "0xd2c27F9eE8E4355f71915ffD5568cB3433b6823D"), // with several owners
-)
+// Canonical returns what is known to be at an address. It is the zero value if nothing is.
+func (n *Network) Canonical(address common.Address) Canonical { return n.Contracts[address] }
 
-// Canonical returns what is known to be at an address. The Role is empty if nothing is.
-func (n *Network) Canonical(address common.Address) Canonical {
-	if known, ok := n.Contracts[address]; ok {
-		return known
-	}
-	return everywhere[address]
+// Can reports whether the contract at an address has all of some capabilities.
+func (n *Network) Can(address common.Address, wanted Capabilities) bool {
+	return n.Contracts[address].Can&wanted == wanted
 }
 
-// IsSpender reports whether the contract moves tokens only when their owner asks.
-func (c Canonical) IsSpender() bool {
-	return slices.Contains([]Role{Permit2Role, V2Router, V3Router, V3Router02, UniversalRouter12, UniversalRouter20, UniversalRouter21}, c.Role)
+// IsListedToken reports whether an asset is one of the tokens that the chain lists, and so no impostor.
+func (n *Network) IsListedToken(asset verdict.Asset) bool {
+	role := n.Canonical(asset.Address()).Role
+	return role == ListedToken || role == Wrapped
 }
 
 // IsWrapped reports whether an asset is the chain's wrapped coin.
 func (n *Network) IsWrapped(asset verdict.Asset) bool {
 	return n.Canonical(asset.Address()).Role == Wrapped
+}
+
+// Unwrapped makes one asset of the coin and its wrapped form.
+func (n *Network) Unwrapped(asset verdict.Asset) verdict.Asset {
+	if n.IsWrapped(asset) {
+		return verdict.Native
+	}
+	return asset
 }
 
 // WrappedCoin returns the chain's wrapped coin, or Native if it has none.
@@ -94,37 +100,19 @@ func (n *Network) Listed(symbol string) (asset verdict.Asset, ok bool) {
 	for address, known := range n.Contracts {
 		// Of two with one symbol the higher address wins, so that the choice is the same each time.
 		if known.Symbol != "" && strings.EqualFold(known.Symbol, symbol) && address.Cmp(asset.Address()) > 0 {
-			asset, ok = verdict.Asset(address), true
+			asset = verdict.Asset(address)
+			ok = true
 		}
 	}
 	return asset, ok
 }
 
-type listing struct {
-	address string
-	Canonical
+// NewToken describes a listed token. Its decimals are nil if only the chain can tell them.
+func NewToken(symbol, name string, decimals *uint8) Canonical {
+	return Canonical{Role: ListedToken, Name: name, Can: BehaveAsWritten, Symbol: symbol, Decimals: decimals}
 }
 
-func in(role Role, address string) listing {
-	return listing{address, Canonical{Role: role, Name: RoleNames[role]}}
-}
-
-func wrapped(coin, name, address string) listing {
-	return listing{address, Canonical{Wrapped, "Wrapped " + name, "W" + coin, new(uint8(18))}}
-}
-
-func usdc(address string) listing { return token("USDC", "USD Coin", 6, address) }
-func usdt(address string) listing { return token("USDT", "Tether USD", 6, address) }
-func dai(address string) listing  { return token("DAI", "Dai Stablecoin", 18, address) }
-
-func token(symbol, name string, decimals uint8, address string) listing {
-	return listing{address, Canonical{ListedToken, name, symbol, &decimals}}
-}
-
-func contracts(listings ...listing) map[common.Address]Canonical {
-	known := map[common.Address]Canonical{}
-	for _, l := range listings {
-		known[common.HexToAddress(l.address)] = l.Canonical
-	}
-	return known
+// NewWrappedCoin describes the wrapped form of a chain's coin.
+func NewWrappedCoin(coin, name string) Canonical {
+	return Canonical{Role: Wrapped, Name: name, Can: BehaveAsWritten, Symbol: "W" + coin, Decimals: new(uint8(18))}
 }

@@ -33,7 +33,7 @@ func (n *Network) Classify(address common.Address, account Account) verdict.Acco
 		found.CodeHash = &account.CodeHash
 	}
 	if delegate, ok := types.ParseDelegation(account.Code); ok {
-		found.Proxy = &verdict.Proxy{Pattern: "eip-7702", Implementation: delegate}
+		found.Proxy = &verdict.Proxy{Pattern: verdict.DelegatedKey, Implementation: delegate}
 	} else if n.IsNative(address, account.Code) {
 		found.Kind = verdict.NativeCode
 	} else if len(account.Code) > 0 {
@@ -152,7 +152,7 @@ func standardOf(contract common.Address, answers map[Query]Answer) verdict.Stand
 
 func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byte, values Values) (*verdict.Proxy, error) {
 	if rest, ok := bytes.CutPrefix(code, clonePrefix); ok && len(rest) > 20 && bytes.HasPrefix(rest[20:], cloneSuffix) {
-		return &verdict.Proxy{Pattern: "eip-1167", Implementation: common.Address(rest[:20])}, nil
+		return &verdict.Proxy{Pattern: verdict.Clone, Implementation: common.Address(rest[:20])}, nil
 	}
 	var none common.Address
 	stored := func(key common.Hash) common.Address {
@@ -160,15 +160,15 @@ func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byt
 	}
 	switch {
 	case stored(ImplementationSlot) != none:
-		return &verdict.Proxy{Pattern: "eip-1967", Implementation: stored(ImplementationSlot)}, nil
+		return &verdict.Proxy{Pattern: verdict.SlotProxy, Implementation: stored(ImplementationSlot)}, nil
 	case stored(ZeppelinSlot) != none:
-		return &verdict.Proxy{Pattern: "zeppelinos", Implementation: stored(ZeppelinSlot)}, nil
+		return &verdict.Proxy{Pattern: verdict.ZeppelinProxy, Implementation: stored(ZeppelinSlot)}, nil
 	case stored(BeaconSlot) != none:
 		query := NewQuery(stored(BeaconSlot), "implementation()")
 		answers, err := s.Ask(ctx, query)
-		return &verdict.Proxy{Pattern: "eip-1967-beacon", Implementation: answers[query].Address()}, err
+		return &verdict.Proxy{Pattern: verdict.BeaconProxy, Implementation: answers[query].Address()}, err
 	case stored(safeSlot) != none && stored(safeSlot) == values.Answers[masterCopy(contract)].Address():
-		return &verdict.Proxy{Pattern: "safe", Implementation: stored(safeSlot)}, nil
+		return &verdict.Proxy{Pattern: verdict.SafeProxy, Implementation: stored(safeSlot)}, nil
 	default:
 		return nil, nil
 	}

@@ -41,7 +41,7 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		subject := alert.Code
+		subject := string(alert.Code)
 		if alert.ChainID != 0 {
 			subject += fmt.Sprint(" on chain ", alert.ChainID)
 		}

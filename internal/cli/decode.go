@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline/decode"
 	"github.com/clearwatch/clearwatch/pipeline/job"
-	"github.com/clearwatch/clearwatch/pipeline/verify"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -71,7 +71,7 @@ func (a *app) decode(cmd *cobra.Command, input []byte) (decoded, error) {
 	j, current := &job.Job{Request: parsed}, new(policy.Current)
 	current.Store(cfg.Policy)
 	if op := parsed.Subject.UserOperation; op != nil {
-		j.Versions.EntryPoint = verify.EntryPointAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
+		j.Versions.EntryPoint = userop.VersionAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
 	}
 	if err := (decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}).Run(cmd.Context(), j); err != nil {
 		return decoded{}, err
@@ -81,7 +81,7 @@ func (a *app) decode(cmd *cobra.Command, input []byte) (decoded, error) {
 
 func decodedOf(j *job.Job) (d decoded, err error) {
 	s := j.Subject
-	d = decoded{ChainID: s.ChainID, Wallet: s.Wallet(), Request: j.Request, Summary: j.Summary, Calls: j.Calls, Descriptors: j.Descriptors}
+	d = decoded{ChainID: s.ChainID, Wallet: request.Wallet(s), Request: j.Request, Summary: j.Summary, Calls: j.Calls, Descriptors: j.Descriptors}
 	d.Digest, err = request.Digest(s, j.Versions)
 	switch {
 	case s.Kind == verdict.SafeExecution:

@@ -16,6 +16,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -64,6 +65,7 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 	if err != nil {
 		return nil, err
 	}
+	protocols.AddTo(n)
 	if err := f.setEndpoints(key, n); err != nil {
 		return nil, err
 	}
@@ -124,7 +126,7 @@ func (f chainFile) base(key, name string) (*chain.Network, error) {
 		copied.Name, copied.Endpoints, copied.RPCEnv = name, nil, "" // its rules, but never its public nodes
 		return copied, nil
 	}
-	return &chain.Network{Name: name, ID: id, Coin: "ETH", Stack: chain.Ethereum, MaxFee: chain.DefaultMaxFee, Contracts: map[common.Address]chain.Canonical{}}, nil
+	return &chain.Network{Name: name, ID: id, Coin: "ETH", Stack: chain.Ethereum, MaxFee: chain.DefaultMaxFee}, nil
 }
 
 // setEndpoints prefers the file, then the environment, then the public nodes.
@@ -167,17 +169,17 @@ func (f chainFile) addContracts(key string, n *chain.Network) error {
 	}
 	var errs []error
 	for symbol, given := range f.Tokens {
-		errs = append(errs, list(key+".tokens."+symbol, given, chain.Canonical{Role: chain.ListedToken, Symbol: verdict.Clean(symbol, 11)}))
+		errs = append(errs, list(key+".tokens."+symbol, given, chain.NewToken(verdict.Clean(symbol, 11), "", nil)))
 	}
 	for name, given := range f.Contracts {
 		role := chain.Role(name)
-		if chain.RoleNames[role] == "" {
-			return given.errorf("%s.contracts: %s is none of %v", key, verdict.Quote(name), slices.Sorted(maps.Keys(chain.RoleNames)))
+		if !slices.Contains(protocols.MovableRoles(), role) {
+			return given.errorf("%s.contracts: %s is none of %v", key, verdict.Quote(name), protocols.MovableRoles())
 		}
-		errs = append(errs, list(key+".contracts."+name, given, chain.Canonical{Role: role, Name: chain.RoleNames[role]}))
+		errs = append(errs, list(key+".contracts."+name, given, protocols.Contract(role).Canonical()))
 	}
 	if f.Wrapped.value != "" {
-		errs = append(errs, list(key+".wrapped", f.Wrapped, chain.Canonical{Role: chain.Wrapped, Symbol: "W" + n.Coin, Decimals: new(uint8(18))}))
+		errs = append(errs, list(key+".wrapped", f.Wrapped, chain.NewWrappedCoin(n.Coin, "")))
 	}
 	return errors.Join(errs...)
 }

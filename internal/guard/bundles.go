@@ -7,6 +7,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -17,7 +18,7 @@ func (b *minedBlock) besideOperations(tx chain.MinedTx, sightings []sighting) []
 	var found []sighting
 	done := map[common.Address]bool{tx.Transaction.From: true} // The sender's own verdict reads all of the logs.
 	for _, next := range sightings {
-		account := *next.subject.Wallet()
+		account := *request.Wallet(next.subject)
 		if next.subject.Kind != verdict.UserOp || done[account] {
 			continue
 		}
@@ -59,7 +60,7 @@ func logsBeside(account, entryPoint common.Address, logs []chain.Log) []chain.Lo
 
 // isTangled reports whether a sighting's transaction does more than carry one signature of the operator's in the usual way.
 func (b *minedBlock) isTangled(s sighting) bool {
-	network, wallets := b.client.Network, b.Service.Policy.Load().Wallets
+	network, wallets := b.client.Network, b.Service.Policy().Wallets
 	whole := b.Txs[slices.IndexFunc(b.Txs, func(tx chain.MinedTx) bool { return tx.Transaction.Hash == s.tx.Transaction.Hash })]
 	mined := &job.Mined{Receipt: whole.Receipt}
 	signatures := map[common.Address]int{}
@@ -88,7 +89,7 @@ func (b *minedBlock) isTangled(s sighting) bool {
 func countOperations(mined *job.Mined, account common.Address, network *chain.Network) int {
 	count := 0
 	for _, op := range mined.Operations(account) {
-		if slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role) {
+		if userop.IsEntryPoint(network, op.Nonce.Contract) {
 			count++
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -20,23 +21,62 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Service turns a request into a verdict.
-type Service struct {
+// Options are what a Service needs.
+type Options struct {
 	Chains   chain.Networks
 	Policy   *policy.Current
 	Pipeline *pipeline.Pipeline
 	Store    *store.Store
 	Clock    *clock.Clock
-	Chunks   request.Chunks
 	Storage  Storage
 	Closing  <-chan struct{} // ends all waiting for the operator
+}
 
+// Service turns a request into a verdict. It is safe for concurrent use.
+type Service struct {
+	chains   chain.Networks
+	policy   *policy.Current
+	pipeline *pipeline.Pipeline
+	store    *store.Store
+	clock    *clock.Clock
+	storage  Storage
+	closing  <-chan struct{}
+
+	chunks      request.Chunks
 	added       addedPending
 	quotaAlerts sync.Map // by caller, the event of its last storage-limit alert
 }
+
+// New makes a Service.
+func New(o Options) *Service {
+	return &Service{
+		chains: o.Chains, policy: o.Policy, pipeline: o.Pipeline, store: o.Store, clock: o.Clock, storage: o.Storage, closing: o.Closing,
+	}
+}
+
+// Chains returns the chains that are configured. Callers must not change them.
+func (g *Service) Chains() chain.Networks { return g.chains }
+
+// Policy returns the policy that is in force now.
+func (g *Service) Policy() *policy.Policy { return g.policy.Load() }
+
+// Closing returns a channel that closes when the daemon begins to stop. Whatever waits or streams must then end.
+func (g *Service) Closing() <-chan struct{} { return g.closing }
+
+// Budgets returns those of a wallet's budgets against which something counts now.
+func (g *Service) Budgets(wallet common.Address) ([]ledger.Usage, error) {
+	return g.store.Budgets(wallet, g.clock.Now())
+}
+
+// PutChunk keeps one part of a request that comes in several.
+func (g *Service) PutChunk(input []byte) (request.Receipt, error) { return g.chunks.Put(input) }
+
+// PruneChunks drops the parts that have expired, and returns their number.
+func (g *Service) PruneChunks() int { return g.chunks.Prune() }
 
 // Check returns the signed verdict on a request. Input that cannot be used gives
 // a *request.Error, and leaves no trace.
@@ -59,7 +99,7 @@ func (g *Service) Preview(ctx context.Context, input []byte) (json.RawMessage, e
 
 // Context returns what the caller's input may leave unsaid.
 func (g *Service) Context(ctx context.Context) request.Context {
-	return request.Context{Chains: g.Chains, Policy: g.Policy.Load(), Chunks: &g.Chunks, Defaults: callerOf(ctx).Defaults}
+	return request.Context{Chains: g.chains, Policy: g.Policy(), Chunks: &g.chunks, Defaults: callerOf(ctx).Defaults}
 }
 
 // The HTTP and NATS headers that describe a Caller.

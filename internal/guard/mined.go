@@ -70,7 +70,7 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Blo
 
 // judge has a sighting judged, and notes what its verdict accounts for.
 func (b *minedBlock) judge(ctx context.Context, next sighting) error {
-	wallet, chainID := *next.subject.Wallet(), b.client.Network.ID
+	wallet, chainID := *request.Wallet(next.subject), b.client.Network.ID
 	atStake, err := b.atStake(chainID, wallet)
 	if err != nil {
 		return err
@@ -83,11 +83,11 @@ func (b *minedBlock) judge(ctx context.Context, next sighting) error {
 	if next.subject.Kind != verdict.UserOp {
 		mined.Paid = slices.DeleteFunc(slices.Clone(next.paid), func(payment chain.CoinPayment) bool {
 			// What an operation pays its EntryPoint is its fee.
-			return next.hasOperation && slices.Contains(userop.Versions, b.client.Network.Canonical(payment.To).Role)
+			return next.hasOperation && userop.IsEntryPoint(b.client.Network, payment.To)
 		})
 	}
 	v, isRead, err := b.report(ctx, next.subject, next.tx.Transaction, mined)
-	if err != nil || !b.Service.Policy.Load().Wallets.Has(chainID, wallet) { // A stranger's verdict explains no loss of the operator's.
+	if err != nil || !b.Service.Policy().Wallets.Has(chainID, wallet) { // A stranger's verdict explains no loss of the operator's.
 		return err
 	}
 	if isRead {
@@ -121,8 +121,8 @@ func (b *minedBlock) missOthers(unread sighting) error {
 	if unread.subject.Kind != verdict.Transaction || unread.subject.Concerns != nil {
 		return nil
 	}
-	chainID, wallets := b.client.Network.ID, b.Service.Policy.Load().Wallets
-	return b.Service.Store.UpdateLedger(b.Service.Clock.Now(), func(book *ledger.Ledger) error {
+	chainID, wallets := b.client.Network.ID, b.Service.Policy().Wallets
+	return b.Service.store.UpdateLedger(b.Service.clock.Now(), func(book *ledger.Ledger) error {
 		for _, party := range wallets {
 			if party.On(chainID) && !slices.Contains(unread.apart, party.Address) {
 				book.Miss(chainID, party.Address, uint64(b.Number))
@@ -133,7 +133,7 @@ func (b *minedBlock) missOthers(unread sighting) error {
 }
 
 func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
-	sealed, err := b.Service.Store.Verdict(verdictID)
+	sealed, err := b.Service.store.Verdict(verdictID)
 	if err != nil {
 		return nil, err
 	}
@@ -143,18 +143,18 @@ func (b *minedBlock) stored(verdictID string) (*verdict.Verdict, error) {
 // thinned keeps a busy address that an agent added from holding up the operator's own.
 func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sighting) (kept []sighting, _ error) {
 	const mostInBlock = watchers.MostAddedInBlock
-	current, seen := s.Service.Policy.Load(), map[common.Address]int{}
+	current, seen := s.Service.Policy(), map[common.Address]int{}
 	for _, next := range all {
-		wallet := *next.subject.Wallet()
+		wallet := *request.Wallet(next.subject)
 		if seen[wallet]++; seen[wallet] <= mostInBlock || !current.OnlyWatches(network.ID, wallet) {
 			kept = append(kept, next)
 		} else if seen[wallet] == mostInBlock+1 {
 			const day = 24 * 60 * 60
-			alert := verdict.NewAlert(fmt.Sprint("busy ", network.ID, wallet, uint64(block.Time)/day), "watcher-gap", verdict.Warning, network.ID,
+			alert := verdict.NewAlert(fmt.Sprint("busy ", network.ID, wallet, uint64(block.Time)/day), verdict.AlertWatcherGap, verdict.Warning, network.ID,
 				fmt.Sprintf("%s, which an agent added, is too busy: from block %d of %s on, only %d of its transactions in a block are judged; "+
 					"remove it with clearwatch delegations unwatch, or put it in the config if it is yours.", wallet, block.Number, network.Name, mostInBlock))
 			alert.Wallet = &wallet
-			if err := s.Service.Store.Raise(alert); err != nil {
+			if err := s.Service.store.Raise(alert); err != nil {
 				return nil, err
 			}
 		}
@@ -164,7 +164,7 @@ func (s Sightings) thinned(network *chain.Network, block chain.Header, all []sig
 
 // paidIn returns the coin that watched addresses paid in a transaction, as far as traces or the chain's logs show it.
 func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
-	followed := b.Service.Policy.Load().Followed()
+	followed := b.Service.Policy().Followed()
 	return slices.DeleteFunc(slices.Concat(tx.LoggedPayments(), b.Traced), func(payment chain.CoinPayment) bool {
 		return payment.TxHash != tx.Transaction.Hash || !followed.Has(b.client.Network.ID, payment.From)
 	})
@@ -173,12 +173,12 @@ func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
 // partsIn returns what watched addresses signed in a transaction, and a subject
 // for each other that its logs name, or that paid coin in it. It counts the times that each has acted.
 func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
-	current, chainID := b.Service.Policy.Load(), b.client.Network.ID
+	current, chainID := b.Service.Policy(), b.client.Network.ID
 	mined, paid := job.Mined{Receipt: tx.Receipt}, b.paidIn(tx)
 	var sightings []sighting
 	done := map[common.Address]bool{}
 	for _, subject := range b.carried(chainID, tx.Transaction) {
-		if needsProof(subject) && (tx.Receipt.Status == 0 || subject.Kind == verdict.SafeExecution && !mined.Acts(*subject.Wallet())) {
+		if request.FormOf(subject).IsCheckedByContract && (tx.Receipt.Status == 0 || subject.Kind == verdict.SafeExecution && !mined.Acts(*request.Wallet(subject))) {
 			continue
 		}
 		next := sighting{tx: tx, subject: subject}
@@ -186,8 +186,8 @@ func (b *minedBlock) partsIn(tx chain.MinedTx) []sighting {
 			next.acts = true
 			// Its own calls say more than a fall in its balance does, which has the fee in it too.
 			next.paid = slices.DeleteFunc(slices.Clone(paid), func(payment chain.CoinPayment) bool { return payment.IsFall })
-			done[*subject.Wallet()] = true
-			b.acted[*subject.Wallet()]++
+			done[*request.Wallet(subject)] = true
+			b.acted[*request.Wallet(subject)]++
 		}
 		sightings = append(sightings, next)
 	}
@@ -231,8 +231,8 @@ func partOf(address common.Address, tx chain.MinedTx, paid []chain.CoinPayment, 
 func apart(sightings []sighting) []sighting {
 	for i := range sightings {
 		for _, other := range sightings {
-			wallet := *other.subject.Wallet()
-			if wallet != *sightings[i].subject.Wallet() && other.subject.Kind != verdict.Delegation {
+			wallet := *request.Wallet(other.subject)
+			if wallet != *request.Wallet(sightings[i].subject) && other.subject.Kind != verdict.Delegation {
 				sightings[i].apart = append(sightings[i].apart, wallet)
 			}
 		}
@@ -249,7 +249,7 @@ func apart(sightings []sighting) []sighting {
 
 // atStake returns the tokens of which a wallet has something reserved.
 func (s Sightings) atStake(chainID uint64, wallet common.Address) (assets []verdict.Asset, _ error) {
-	usages, err := s.Service.Store.Budgets(wallet, s.Service.Clock.Now())
+	usages, err := s.Service.Budgets(wallet)
 	for _, usage := range usages {
 		if usage.Budget.ChainID == chainID && usage.Reserved.Sign() > 0 {
 			assets = append(assets, usage.Budget.Asset)

@@ -13,9 +13,9 @@ import (
 
 // Reorged implements watchers.Sink. A live verdict that read a block which is gone, and is not used yet, is stale.
 func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
-	records := s.Service.Store
+	records := s.Service.store
 	err := records.Update(func(tx store.Tx) error {
-		book := tx.Ledger(s.Service.Clock.Now())
+		book := tx.Ledger(s.Service.clock.Now())
 		book.Reorganise(chainID, from)
 		return errors.Join(book.Apply(), tx.Unmine(chainID, from))
 	})
@@ -27,7 +27,7 @@ func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
 		return err
 	}
 	canonical := map[uint64]common.Hash{}
-	for v, err := range records.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: s.Service.Clock.Now().Add(-verdict.Lifetime)}) {
+	for v, err := range records.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: verdict.Safe, Since: s.Service.clock.Now().Add(-verdict.Lifetime)}) {
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (s Sightings) Reorged(ctx context.Context, chainID, from uint64) error {
 		}
 		status, err := s.Service.Status(v.ID)
 		if err == nil && status.Authorises && canonical[number] != v.Evidence.Block.Hash {
-			alert := verdict.NewAlert("stale "+v.ID, "verdict-stale", verdict.Warning, chainID,
+			alert := verdict.NewAlert("stale "+v.ID, verdict.AlertVerdictStale, verdict.Warning, chainID,
 				fmt.Sprintf("The verdict %s read block %d, which has left the chain; ask again before sending: %s", v.ID, number, v.Summary))
 			alert.Wallet, alert.VerdictID = v.Wallet, v.ID
 			err = records.Raise(alert)

@@ -20,7 +20,7 @@ import (
 // the operator's approval. Input that cannot be used gives a *request.Error.
 func (g *Service) Gate(ctx context.Context, chainID uint64, raw []byte) (json.RawMessage, error) {
 	input := fmt.Appendf(nil, `{"chainId":%d,"rawTx":"%#x"}`, chainID, raw)
-	parsed, err := request.Parse(input, request.Context{Chains: g.Chains, Policy: g.Policy.Load()})
+	parsed, err := request.Parse(input, request.Context{Chains: g.chains, Policy: g.Policy()})
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (g *Service) report(ctx context.Context, j job.Job) (json.RawMessage, error
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		next := j
-		next.ID, next.Patient = uuid.Must(uuid.NewV7()).String(), attempt < attempts
+		next.ID, next.RetryOnFailure = uuid.Must(uuid.NewV7()).String(), attempt < attempts
 		sealed, err := g.judge(ctx, &next)
 		if !errors.Is(err, pipeline.ErrUnavailable) || errors.Is(err, pipeline.ErrUnjudgeable) || isOutOfStorage(err) || attempt == attempts {
 			return sealed, err
@@ -64,7 +64,7 @@ func (g *Service) report(ctx context.Context, j job.Job) (json.RawMessage, error
 // judge lets a transaction that names its nonce run on top of those that are seen to wait before it.
 func (g *Service) judge(ctx context.Context, j *job.Job) (_ json.RawMessage, err error) {
 	if s := j.Subject; s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil && j.Mined() == nil {
-		if j.Queue.Ahead, err = g.Store.Waiting(s.ChainID, *s.From, *s.Nonce); err != nil {
+		if j.Queue.Ahead, err = g.store.Waiting(s.ChainID, *s.From, *s.Nonce); err != nil {
 			return nil, err
 		}
 	}

@@ -20,7 +20,7 @@ var ErrNotOpen = errors.New("it is not open for review")
 // Settle gives the operator's word on a review. The request goes through the
 // pipeline again, and the new verdict supersedes the old.
 func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
-	sealed, err := g.Store.Verdict(id)
+	sealed, err := g.store.Verdict(id)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (g *Service) Settles(v *verdict.Verdict) error {
 		return fmt.Errorf("verdict %s is about a transaction that has been sent, so %w", v.ID, ErrNotOpen)
 	case v.DryRun:
 		return fmt.Errorf("verdict %s is a dry run, so %w", v.ID, ErrNotOpen)
-	case g.Chains.ByID(v.ChainID) == nil:
+	case g.chains.ByID(v.ChainID) == nil:
 		return fmt.Errorf("verdict %s is for chain %d, which is no longer configured, so %w", v.ID, v.ChainID, ErrNotOpen)
 	}
 	return nil
@@ -57,7 +57,7 @@ func (g *Service) Settles(v *verdict.Verdict) error {
 // outcome returns the newest of a verdict and those that supersede it. While
 // that asks for review, it waits up to the given time for the operator.
 func (g *Service) outcome(ctx context.Context, id string, wait time.Duration) (json.RawMessage, error) {
-	sealed, err := g.Store.Verdict(id)
+	sealed, err := g.store.Verdict(id)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func (g *Service) outcome(ctx context.Context, id string, wait time.Duration) (j
 		if err := json.Unmarshal(sealed, &v); err != nil {
 			return nil, err
 		}
-		changed := g.Store.Changed()
-		successor, err := g.Store.Successor(v.ID)
+		changed := g.store.Changed()
+		successor, err := g.store.Successor(v.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (g *Service) outcome(ctx context.Context, id string, wait time.Duration) (j
 		case <-changed:
 		case <-timeUp:
 			return sealed, nil
-		case <-g.Closing:
+		case <-g.closing:
 			return sealed, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -96,14 +96,14 @@ func (g *Service) outcome(ctx context.Context, id string, wait time.Duration) (j
 }
 
 // Status says what has become of a verdict, and whether it may still be used.
-func (g *Service) Status(id string) (verdict.Status, error) { return g.Store.Status(id, g.Clock.Now()) }
+func (g *Service) Status(id string) (verdict.Status, error) { return g.store.Status(id, g.clock.Now()) }
 
 // Revoke takes back an authorisation that has not been used, and frees what it reserved.
 func (g *Service) Revoke(id string) (verdict.Status, error) {
-	if _, err := g.Store.Verdict(id); err != nil {
+	if _, err := g.store.Verdict(id); err != nil {
 		return verdict.Status{}, err
 	}
-	err := g.Store.UpdateLedger(g.Clock.Now(), func(book *ledger.Ledger) error { return book.Revoke(id) })
+	err := g.store.UpdateLedger(g.clock.Now(), func(book *ledger.Ledger) error { return book.Revoke(id) })
 	if err != nil {
 		return verdict.Status{}, fmt.Errorf("verdict %s: %w", id, err)
 	}
@@ -113,7 +113,7 @@ func (g *Service) Revoke(id string) (verdict.Status, error) {
 // Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
 func (g *Service) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
 	if query.State {
-		_, err := g.Store.Verdict(query.ID)
+		_, err := g.store.Verdict(query.ID)
 		status, statusErr := g.Status(query.ID)
 		if err := cmp.Or(err, statusErr); err != nil {
 			return nil, err
@@ -121,7 +121,7 @@ func (g *Service) Verdict(ctx context.Context, query request.VerdictQuery) (json
 		return json.Marshal(status)
 	}
 	if query.Wait == nil {
-		return g.Store.Verdict(query.ID)
+		return g.store.Verdict(query.ID)
 	}
 	return g.outcome(ctx, query.ID, *query.Wait)
 }

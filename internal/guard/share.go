@@ -41,11 +41,11 @@ func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 	} else if isNamed {
 		share.Caller = name
 	}
-	wallet := j.Subject.Wallet()
-	if j.Sent != nil && !j.Source.Asks() && g.Policy.Load().OnlyWatches(j.Subject.ChainID, *wallet) {
+	wallet := j.Wallet()
+	if j.Sent != nil && !j.Source.Asks() && g.Policy().OnlyWatches(j.Subject.ChainID, *wallet) {
 		share.Caller = addedName
 	}
-	if wallet != nil && g.Policy.Load().Wallets.Has(j.Subject.ChainID, *wallet) {
+	if wallet != nil && g.Policy().Wallets.Has(j.Subject.ChainID, *wallet) {
 		share.Wallet = *wallet
 	}
 	return share
@@ -56,13 +56,13 @@ func (g *Service) submit(ctx context.Context, j *job.Job) (json.RawMessage, erro
 	j.Share = g.shareOf(ctx, j)
 	isAgents := j.Source.Asks() && j.Share.Caller != operatorName || j.Share.Caller == addedName
 	if !isAgents {
-		return g.Pipeline.Judge(ctx, j)
+		return g.pipeline.Judge(ctx, j)
 	}
-	j.Quota = g.Storage.PerDay
+	j.Quota = g.storage.PerDay
 	var sealed json.RawMessage
 	err := g.checkStorage(j)
 	if err == nil {
-		sealed, err = g.Pipeline.Judge(ctx, j)
+		sealed, err = g.pipeline.Judge(ctx, j)
 	}
 	if errors.Is(err, store.ErrQuota) {
 		g.alertQuota(j)
@@ -77,17 +77,17 @@ func isOutOfStorage(err error) bool {
 
 // checkStorage spares the work on a request whose verdict could not be kept. The sign stage has the last word on the quota.
 func (g *Service) checkStorage(j *job.Job) error {
-	err := g.Store.View(func(view store.View) error {
+	err := g.store.View(func(view store.View) error {
 		if view.Verdict(j.ID) != nil {
 			return nil // A caller that lost an answer may still fetch it.
 		}
-		if err := g.Store.CheckSpace(g.Storage.MinFree); err != nil {
+		if err := g.store.CheckSpace(g.storage.MinFree); err != nil {
 			return err
 		}
 		if j.Source == verdict.ByGate {
 			return nil // What a verdict covers needs no new one.
 		}
-		return view.CheckQuota(j.Share.Caller, j.Quota, g.Clock.Now())
+		return view.CheckQuota(j.Share.Caller, j.Quota, g.clock.Now())
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", pipeline.ErrUnavailable, err)
@@ -98,7 +98,7 @@ func (g *Service) checkStorage(j *job.Job) error {
 // alertQuota tells the operator once a day for each caller. Later refusals cost no commit.
 func (g *Service) alertQuota(j *job.Job) {
 	caller := j.Share.Caller
-	event := fmt.Sprint("storage-limit ", caller, " ", g.Clock.Now().UTC().Format(time.DateOnly))
+	event := fmt.Sprint("storage-limit ", caller, " ", g.clock.Now().UTC().Format(time.DateOnly))
 	last, _ := g.quotaAlerts.Swap(caller, event)
 	if last == event {
 		return
@@ -109,9 +109,9 @@ func (g *Service) alertQuota(j *job.Job) {
 		message = fmt.Sprintf("The verdicts on addresses that agents added have taken %d MiB today, so those are not judged until 00:00 UTC. "+
 			"Remove a busy one with clearwatch delegations unwatch.", j.Quota>>20)
 	}
-	err := g.Store.Raise(verdict.NewAlert(event, "storage-limit", verdict.Warning, j.Subject.ChainID, message))
+	err := g.store.Raise(verdict.NewAlert(event, verdict.AlertStorageLimit, verdict.Warning, j.Subject.ChainID, message))
 	if err != nil {
 		g.quotaAlerts.Delete(caller)
-		g.Pipeline.Log.Error("an alert could not be stored", "err", err)
+		g.pipeline.Log.Error("an alert could not be stored", "err", err)
 	}
 }

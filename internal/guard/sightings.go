@@ -28,7 +28,7 @@ type Sightings struct {
 }
 
 func (s Sightings) carried(chainID uint64, tx chain.Transaction) []verdict.Subject {
-	current, network := s.Service.Policy.Load(), s.Chains[chainID].Network
+	current, network := s.Service.Policy(), s.Chains[chainID].Network
 	wallets := current.Wallets
 	// Apart, so that an address that an agent added cannot speak for one of the operator's.
 	subjects := slices.Concat(
@@ -36,15 +36,10 @@ func (s Sightings) carried(chainID uint64, tx chain.Transaction) []verdict.Subje
 		request.Carried(tx, network, func(address common.Address) bool { return current.OnlyWatches(chainID, address) }))
 	return slices.DeleteFunc(subjects, func(subject verdict.Subject) bool {
 		isSafe := func(party policy.Party) bool {
-			return party.Safe && party.Address == *subject.Wallet() && party.On(chainID)
+			return party.Safe && party.Address == *request.Wallet(subject) && party.On(chainID)
 		}
 		return subject.Kind == verdict.SafeExecution && !slices.ContainsFunc(wallets, isSafe)
 	})
-}
-
-// needsProof reports whether only a contract can tell that the wallet signed a subject. Anyone can send such calldata.
-func needsProof(subject verdict.Subject) bool {
-	return subject.Kind == verdict.SafeExecution || subject.Kind == verdict.UserOp
 }
 
 // holdsUp reports whether a pending transaction would go through now. One that
@@ -95,13 +90,13 @@ func (s Sightings) report(
 		return nil, false, err
 	}
 	// Whoever can make such a transaction must not be able to stop the watcher at it.
-	alert := verdict.NewAlert(fmt.Sprint("unjudged ", subject.ChainID, tx.Hash, subject.Wallet()), "watcher-gap", verdict.Critical, subject.ChainID,
-		fmt.Sprintf("The transaction %s concerns %s, but %s; look at it in an explorer.", tx.Hash, subject.Wallet(), err))
-	alert.Wallet = subject.Wallet()
-	return nil, false, s.Service.Store.Update(func(tx store.Tx) error {
-		book := tx.Ledger(s.Service.Clock.Now())
+	alert := verdict.NewAlert(fmt.Sprint("unjudged ", subject.ChainID, tx.Hash, request.Wallet(subject)), verdict.AlertWatcherGap, verdict.Critical, subject.ChainID,
+		fmt.Sprintf("The transaction %s concerns %s, but %s; look at it in an explorer.", tx.Hash, request.Wallet(subject), err))
+	alert.Wallet = request.Wallet(subject)
+	return nil, false, s.Service.store.Update(func(tx store.Tx) error {
+		book := tx.Ledger(s.Service.clock.Now())
 		if mined != nil {
-			book.Miss(subject.ChainID, *subject.Wallet(), uint64(mined.Block.Number))
+			book.Miss(subject.ChainID, *request.Wallet(subject), uint64(mined.Block.Number))
 		}
 		return errors.Join(tx.AddAlert(alert), book.Apply())
 	})
@@ -110,10 +105,10 @@ func (s Sightings) report(
 // Pending implements watchers.Sink.
 func (s Sightings) Pending(ctx context.Context, chainID uint64, tx chain.Transaction) error {
 	for _, subject := range s.carried(chainID, tx) {
-		if wallet := *subject.Wallet(); s.Service.Policy.Load().OnlyWatches(chainID, wallet) && !s.Service.added.admit(chainID, wallet, time.Now()) {
+		if wallet := *request.Wallet(subject); s.Service.Policy().OnlyWatches(chainID, wallet) && !s.Service.added.admit(chainID, wallet, time.Now()) {
 			continue // it is left to the block watcher
 		}
-		if needsProof(subject) {
+		if request.FormOf(subject).IsCheckedByContract {
 			if genuine, err := s.holdsUp(ctx, chainID, tx); err != nil {
 				return err
 			} else if !genuine {

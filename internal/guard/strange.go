@@ -52,7 +52,7 @@ func givesNothing(log chain.Log) bool {
 }
 
 func (b *minedBlock) dealingIn(s sighting, log chain.Log) store.Dealing {
-	return store.Dealing{ChainID: b.client.Network.ID, Wallet: *s.subject.Wallet(), Token: log.Address}
+	return store.Dealing{ChainID: b.client.Network.ID, Wallet: *request.Wallet(s.subject), Token: log.Address}
 }
 
 // claim is what a contract that is not known says that a wallet gave up in a block.
@@ -70,7 +70,7 @@ func (b *minedBlock) tokensThatCount(ctx context.Context, sightings []sighting) 
 	counts := map[store.Dealing]bool{}
 	var claims []*claim
 	claimOf := map[store.Dealing]*claim{}
-	err := b.Service.Store.View(func(view store.View) error {
+	err := b.Service.store.View(func(view store.View) error {
 		for _, next := range sightings {
 			for _, log := range next.tx.Receipt.Logs {
 				dealing := b.dealingIn(next, log)
@@ -110,8 +110,8 @@ func (b *minedBlock) tokensThatCount(ctx context.Context, sightings []sighting) 
 
 // isKnown reports whether a contract's logs count, with no question to the chain. Blocking a token takes that back.
 func (b *minedBlock) isKnown(view store.View, d store.Dealing) bool {
-	current, network := b.Service.Policy.Load(), b.client.Network
-	if d.Token == d.Wallet || network.Canonical(d.Token).Role != "" {
+	current, network := b.Service.Policy(), b.client.Network
+	if d.Token == d.Wallet || network.Can(d.Token, chain.LogTruly) {
 		return true
 	}
 	_, isLimited := current.LimitOn(network, d.Wallet, verdict.Asset(d.Token))
@@ -139,7 +139,7 @@ func (b *minedBlock) borneOut(ctx context.Context, claims []*claim) []*claim {
 // findDealing looks in the chain's history for a call of the wallet's own that names the token, and notes it if there is one.
 func (b *minedBlock) findDealing(ctx context.Context, c *claim) (bool, error) {
 	d := c.Dealing
-	if slices.Contains(b.Service.Policy.Load().Blocked, d.Token) {
+	if slices.Contains(b.Service.Policy().Blocked, d.Token) {
 		return false, nil
 	}
 	txs, err := b.client.PastDealings(ctx, &b.Header, d.Wallet, d.Token)
@@ -147,7 +147,7 @@ func (b *minedBlock) findDealing(ctx context.Context, c *claim) (bool, error) {
 	for _, tx := range txs {
 		for _, subject := range request.Carried(tx, b.client.Network, func(address common.Address) bool { return address == d.Wallet }) {
 			if callNames(subject, d.Token) {
-				return true, b.Service.Store.Update(func(tx store.Tx) error { return tx.PutDealing(d) })
+				return true, b.Service.store.Update(func(tx store.Tx) error { return tx.PutDealing(d) })
 			}
 		}
 	}
@@ -156,16 +156,9 @@ func (b *minedBlock) findDealing(ctx context.Context, c *claim) (bool, error) {
 
 // callNames reports whether a signed call goes to an address, or has it in its data.
 func callNames(subject verdict.Subject, address common.Address) bool {
-	switch subject.Kind {
-	case verdict.Transaction:
-		return subject.To != nil && *subject.To == address || bytes.Contains(subject.Data, address[:])
-	case verdict.SafeExecution:
-		return subject.SafeTx.To == address || bytes.Contains(subject.SafeTx.Data, address[:])
-	case verdict.UserOp:
-		return bytes.Contains(subject.UserOperation.CallData, address[:])
-	default:
-		return false
-	}
+	return slices.ContainsFunc(request.Calls(subject), func(call verdict.BatchCall) bool {
+		return call.To != nil && *call.To == address || bytes.Contains(call.Data, address[:])
+	})
 }
 
 // reportStrangeTokens raises one low alert for each wallet and token, which then only counts.
@@ -203,11 +196,11 @@ func (b *minedBlock) reportStrangeTokens(ctx context.Context) error {
 }
 
 func (b *minedBlock) count(cause string, severity verdict.AlertSeverity, wallet common.Address, times int, message string) error {
-	alert := verdict.NewAlert(cause, "token-impersonation", severity, b.client.Network.ID, message)
+	alert := verdict.NewAlert(cause, verdict.AlertTokenImpersonation, severity, b.client.Network.ID, message)
 	alert.Wallet = &wallet
-	return b.Service.Store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(b.Number), times) })
+	return b.Service.store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(b.Number), times) })
 }
 
 func (b *minedBlock) name(address common.Address) string {
-	return verdict.Named(b.Service.Policy.Load().Name(b.client.Network, address), address)
+	return verdict.Named(b.Service.Policy().Name(b.client.Network, address), address)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -46,9 +47,9 @@ func (a accounting) explain(account common.Address, asset verdict.Asset, amount 
 
 // add notes the most that a sighting accounts for, by its fees and its verdict, which may be nil.
 func (a accounting) add(s sighting, v *verdict.Verdict) {
-	wallet := *s.subject.Wallet()
+	wallet := *request.Wallet(s.subject)
 	if op := s.subject.UserOperation; op != nil {
-		mostGas := userop.Op{UserOperation: op, Version: chain.EntryPoint06}.MaxGas()
+		mostGas := userop.Op{UserOperation: op, Version: userop.V06}.MaxGas()
 		a.explain(wallet, verdict.Native, mostGas.Times(op.MaxFeePerGas).Share(2, 1))
 	}
 	if s.tx.Transaction.From == wallet {
@@ -69,7 +70,7 @@ func (a accounting) add(s sighting, v *verdict.Verdict) {
 
 // addUnread notes the assets that may have left in a sighting whose effects are not known.
 func (a accounting) addUnread(s sighting) {
-	wallet := *s.subject.Wallet()
+	wallet := *request.Wallet(s.subject)
 	a.unread[holding{wallet, verdict.Native}] = true
 	for _, log := range s.tx.Receipt.Logs {
 		giver, gives := log.Giver()
@@ -81,7 +82,7 @@ func (a accounting) addUnread(s sighting) {
 
 // reportUnmeasured reports what an unread sighting gave up that no one balance shows: a right, or items of ERC-1155.
 func (b *minedBlock) reportUnmeasured(s sighting) error {
-	wallet, network, hash := *s.subject.Wallet(), b.client.Network, s.tx.Transaction.Hash
+	wallet, network, hash := *request.Wallet(s.subject), b.client.Network, s.tx.Transaction.Hash
 	i := slices.IndexFunc(s.tx.Receipt.Logs, func(log chain.Log) bool {
 		giver, gives := log.Giver()
 		return gives && giver == wallet && !log.IsTransfer() && !givesNothing(log)
@@ -89,11 +90,11 @@ func (b *minedBlock) reportUnmeasured(s sighting) error {
 	if i < 0 {
 		return nil
 	}
-	alert := verdict.NewAlert(fmt.Sprint("unmeasured ", network.ID, hash, wallet), "unexpected-outflow", verdict.Critical, network.ID,
+	alert := verdict.NewAlert(fmt.Sprint("unmeasured ", network.ID, hash, wallet), verdict.AlertUnexpectedOutflow, verdict.Critical, network.ID,
 		fmt.Sprintf("The token %s logs that %s gave up items or a right in the transaction %s, which could not be read in full, "+
 			"and no verdict explains it; look at it in an explorer at once.", s.tx.Receipt.Logs[i].Address, b.name(wallet), hash))
 	alert.Wallet = &wallet
-	return b.Service.Store.Raise(alert)
+	return b.Service.store.Raise(alert)
 }
 
 // reportUnexplained is the last line of defence. It finds more leaving an account in a block than the verdicts explain: coin
@@ -123,7 +124,7 @@ func (b *minedBlock) reportUnexplained(ctx context.Context) error {
 // shownToLeave adds up what traces and logs show to leave the operator's accounts, of the coin and of the assets that are unread.
 func (b *minedBlock) shownToLeave() map[holding]verdict.Amount {
 	left := map[holding]verdict.Amount{}
-	wallets := b.Service.Policy.Load().Wallets
+	wallets := b.Service.Policy().Wallets
 	for _, tx := range b.Txs {
 		for _, payment := range b.paidIn(tx) {
 			h := holding{payment.From, verdict.Native}
@@ -149,7 +150,7 @@ type fall struct{ amount, before verdict.Amount }
 func (b *minedBlock) coinFalls(ctx context.Context) (map[holding]fall, error) {
 	falls := map[holding]fall{}
 	var reads chain.Reads
-	for _, party := range b.Service.Policy.Load().Wallets {
+	for _, party := range b.Service.Policy().Wallets {
 		if party.On(b.client.Network.ID) && !b.accounted.balanced[party.Address] {
 			reads.Accounts = append(reads.Accounts, party.Address)
 		}
@@ -225,7 +226,7 @@ func (b *minedBlock) describe(ctx context.Context, asset verdict.Asset) verdict.
 
 // reportLoss raises the alert and books the loss, in one commit.
 func (b *minedBlock) reportLoss(ctx context.Context, h holding, lost, heldBefore verdict.Amount) error {
-	current, network := b.Service.Policy.Load(), b.client.Network
+	current, network := b.Service.Policy(), b.client.Network
 	token := b.describe(ctx, h.asset)
 	event, advice := fmt.Sprint("outflow ", network.ID, b.Hash, h.account), "check its delegate and modules at once"
 	if h.asset != verdict.Native {
@@ -234,13 +235,13 @@ func (b *minedBlock) reportLoss(ctx context.Context, h holding, lost, heldBefore
 	if b.accounted.unread[h] {
 		advice = "its transaction could not be read in full, so look at that block in an explorer at once"
 	}
-	alert := verdict.NewAlert(event, "unexpected-outflow", verdict.Critical, network.ID,
+	alert := verdict.NewAlert(event, verdict.AlertUnexpectedOutflow, verdict.Critical, network.ID,
 		fmt.Sprintf("%s left %s in block %d of %s, and no verdict explains it; %s.",
 			token.Quantity(lost), b.name(h.account), b.Number, network.Name, advice))
 	alert.Wallet = &h.account
 	budget := ledger.Budget{Account: h.account, ChainID: network.ID, Asset: current.BudgetFor(network, h.account, h.asset)}
-	return b.Service.Store.Update(func(tx store.Tx) error {
-		book := tx.Ledger(b.Service.Clock.Now())
+	return b.Service.store.Update(func(tx store.Tx) error {
+		book := tx.Ledger(b.Service.clock.Now())
 		book.Describe(ledger.Description{Budget: budget, Token: token, Base: heldBefore.Max(book.Usage(budget).Base)})
 		book.Mine(ledger.Outcome{
 			ChainID: network.ID, Name: alert.ID, Spent: []ledger.Hold{{Budget: budget, Amount: lost}},

@@ -59,7 +59,7 @@ func (p Previewer) fill(ctx context.Context, pay *payment, r *Result) error {
 		tx.GasPrice = new(verdict.NewAmount(price.ToInt()))
 		return err
 	}
-	feeCap, _ := p.Service.Policy.Load().FeeCapOn(state.Network).Max.Units(state.Network.NativeToken())
+	feeCap, _ := p.Service.Policy().FeeCapOn(state.Network).Max.Units(state.Network.NativeToken())
 	tx.bid(verdict.NewAmount(cmp.Or(head.BaseFee, new(hexutil.Big)).ToInt()), verdict.NewAmount(tip), verdict.NewAmount(new(big.Int).Quo(feeCap.Num(), feeCap.Denom())))
 	return nil
 }

@@ -103,7 +103,7 @@ func (p Previewer) judge(ctx context.Context, pay *payment, r *Result) error {
 			return err
 		}
 		r.Flags.SimulationRequired = v.Evidence.Engine != "" && !v.Has(simulationFailed)
-		if r.Evidence.RecipientIsContract && !p.Service.Policy.Load().Lists(v.ChainID, pay.recipient) {
+		if r.Evidence.RecipientIsContract && !p.Service.Policy().Lists(v.ChainID, pay.recipient) {
 			message := fmt.Sprintf("The recipient %s is a contract that the operator has not named; make sure that it can pass on what it is sent.", pay.recipient)
 			r.add(verdict.Finding{Code: recipientContract, Severity: verdict.SeverityNote, Message: message})
 		}

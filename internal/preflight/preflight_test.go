@@ -317,8 +317,8 @@ func TestTestnetOnly(t *testing.T) {
 }
 
 func TestFormIsReadAsJSONIs(t *testing.T) {
-	service := &guard.Service{Chains: chain.Networks{{Name: "local", ID: 1337, Coin: "ETH"}}, Policy: new(policy.Current)}
-	previewer := preflight.Previewer{Service: service, Chains: chain.NewClients(service.Chains)}
+	service := guard.New(guard.Options{Chains: chain.Networks{{Name: "local", ID: 1337, Coin: "ETH"}}, Policy: new(policy.Current)})
+	previewer := preflight.Previewer{Service: service, Chains: chain.NewClients(service.Chains())}
 	result, err := previewer.Preview(t.Context(), preflight.Form{Chain: "local", Sender: wallet.Hex(), Recipient: friend.Hex(), Asset: "ETH", Amount: "1.0000000000000000009"})
 	if gt.Must(t, err); result.Decision != preflight.Blocked || !strings.Contains(result.Warnings[0], "18 decimals of ETH") {
 		t.Errorf("got %+v", result)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
 )
 
 // The watchers read anyone's calldata outside the stages, where a panic would end the daemon.
@@ -21,8 +22,8 @@ func TestCarriedBearsAnyCalldata(t *testing.T) {
 	word := rapid.Map(rapid.SampledFrom([]string{"0", "0", "0", "0", "0", "0", "1", "1", "20", "20", "40", "60", "ff", "ffffffffffffffff", common.MaxHash.Hex()}), common.HexToHash)
 	for to, function := range map[string]*abi.Function{
 		alice: execTransaction,
-		"0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789": handleOps[chain.EntryPoint06],
-		"0x0000000071727De22E5E9d8BAf0edAc6f37da032": handleOps[chain.EntryPoint07],
+		"0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789": handleOps[userop.V06],
+		"0x0000000071727De22E5E9d8BAf0edAc6f37da032": handleOps[userop.V07],
 	} {
 		stranger, carried := common.HexToAddress(bob), 0
 		rapid.Check(t, func(t *rapid.T) {
@@ -33,7 +34,7 @@ func TestCarriedBearsAnyCalldata(t *testing.T) {
 				}
 				tx.Input = tx.Input[:len(tx.Input)-rapid.IntRange(0, 40).Draw(t, "cut")]
 				for _, subject := range Carried(tx, chains.Chains[0], func(a common.Address) bool { return a != stranger }) {
-					if carried++; subject.Wallet() == nil {
+					if carried++; Wallet(subject) == nil {
 						t.Fatalf("%+v has no wallet", subject)
 					}
 				}

@@ -22,46 +22,62 @@ type Versions struct {
 	EntryPoint chain.Role
 }
 
-// Digest identifies what a verdict covers. For a signature it is the hash that
-// gets signed. For a transaction it leaves gas and fees out, so that a fee bump
-// is still the same request.
-func Digest(s verdict.Subject, versions Versions) (common.Hash, error) {
-	if s.TypedData != nil { // which a user operation has too, if it is signed in that form
-		data, err := abi.ParseTypedData(s.TypedData)
-		if err != nil {
-			return common.Hash{}, err
-		}
-		return data.Hash(), nil
-	}
-	switch s.Kind {
-	case verdict.Message:
-		return common.Hash(accounts.TextHash(*s.Message)), nil
-	case verdict.RawHash:
-		return BareHash(*s.Message), nil
-	case verdict.Delegation:
-		return new(SetCode(*s.Authorization)).SigHash(), nil
-	case verdict.UserOp:
-		return userop.Op{UserOperation: s.UserOperation, Version: cmp.Or(versions.EntryPoint, chain.EntryPoint08)}.Hash(s.ChainID), nil
-	case verdict.SafeExecution:
-		return safe.Hash(s.SafeTx, s.ChainID, cmp.Or(versions.Safe, safe.Latest)), nil
-	case verdict.Batch:
-		calls := make([][]any, len(s.Calls))
-		for i, call := range s.Calls {
-			calls[i] = []any{call.To, call.Value.Big(), call.Data}
-		}
-		return rlpHash(s.ChainID, s.From, calls)
-	}
-	var (
-		authorizations [][]any
-		nonce          []uint64 // a list, so that no nonce differs from nonce 0
-	)
+// transactionDigest leaves gas and fees out, so that a fee bump is still the same request.
+func transactionDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+	var authorizations [][]any
 	for _, a := range s.AuthorizationList {
 		authorizations = append(authorizations, []any{a.ChainID, a.Address, a.Nonce, cmp.Or(a.Signer, s.From)})
 	}
+	// The nonce is a list, so that no nonce differs from nonce 0.
+	var nonce []uint64
 	if s.Nonce != nil {
 		nonce = []uint64{*s.Nonce}
 	}
 	return rlpHash(s.ChainID, s.From, s.To, s.Value.Big(), s.Data, authorizations, nonce)
+}
+
+func batchDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+	calls := make([][]any, len(s.Calls))
+	for i, call := range s.Calls {
+		calls[i] = []any{call.To, call.Value.Big(), call.Data}
+	}
+	return rlpHash(s.ChainID, s.From, calls)
+}
+
+// operationDigest goes by the typed data if the operation is signed in that form, as a Safe's is.
+func operationDigest(s verdict.Subject, versions Versions) (common.Hash, error) {
+	if s.TypedData != nil {
+		return typedDataDigest(s, versions)
+	}
+	op := userop.Op{UserOperation: s.UserOperation, Version: cmp.Or(versions.EntryPoint, userop.V08)}
+	return op.Hash(s.ChainID), nil
+}
+
+func safeDigest(s verdict.Subject, versions Versions) (common.Hash, error) {
+	if s.TypedData != nil {
+		return typedDataDigest(s, versions)
+	}
+	return safe.Hash(s.SafeTx, s.ChainID, cmp.Or(versions.Safe, safe.Latest)), nil
+}
+
+func typedDataDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+	data, err := abi.ParseTypedData(s.TypedData)
+	if err != nil {
+		return common.Hash{}, err
+	}
+	return data.Hash(), nil
+}
+
+func messageDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+	return common.Hash(accounts.TextHash(*s.Message)), nil
+}
+
+func rawHashDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+	return BareHash(*s.Message), nil
+}
+
+func delegationDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+	return new(SetCode(*s.Authorization)).SigHash(), nil
 }
 
 // BareHash takes 32 bytes to be a hash already, and hashes any other.

@@ -49,7 +49,7 @@ func accountsIn(name string, value jsontext.Value, depth int) (accounts []common
 
 // settleSender gives a request that names no sender the caller's wallet, unless the request speaks of another account.
 func (p *parser) settleSender(root *object, in Context) {
-	if p.Subject.Wallet() != nil {
+	if Wallet(p.Subject) != nil {
 		return
 	}
 	p.Subject.From = in.Policy.OnlyWallet(p.Subject.ChainID)

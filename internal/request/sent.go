@@ -11,6 +11,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -20,10 +21,10 @@ var (
 	handlePacked = abi.MustFunction("handleOps((address sender,uint256 nonce,bytes initCode,bytes callData,bytes32 accountGasLimits," +
 		"uint256 preVerificationGas,bytes32 gasFees,bytes paymasterAndData,bytes signature)[] ops,address beneficiary)")
 	handleOps = map[chain.Role]*abi.Function{
-		chain.EntryPoint06: abi.MustFunction("handleOps((address sender,uint256 nonce,bytes initCode,bytes callData,uint256 callGasLimit," +
+		userop.V06: abi.MustFunction("handleOps((address sender,uint256 nonce,bytes initCode,bytes callData,uint256 callGasLimit," +
 			"uint256 verificationGasLimit,uint256 preVerificationGas,uint256 maxFeePerGas,uint256 maxPriorityFeePerGas," +
 			"bytes paymasterAndData,bytes signature)[] ops,address beneficiary)"),
-		chain.EntryPoint07: handlePacked, chain.EntryPoint08: handlePacked,
+		userop.V07: handlePacked, userop.V08: handlePacked,
 	}
 )
 

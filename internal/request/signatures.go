@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -50,7 +49,7 @@ func (p *parser) readTypedData(o *object, name string) {
 	}
 	// And one who signs this signs a user operation.
 	if address, ok := data.VerifyingContract(); ok && data.EncodedType == userop.Type && data.ChainID() != nil {
-		op := userop.Op{UserOperation: UserOperationOf(address, data.Message), Version: chain.EntryPoint08}
+		op := userop.Op{UserOperation: UserOperationOf(address, data.Message), Version: userop.V08}
 		if op.Hash(data.ChainID().Uint64()) == data.Hash() {
 			p.Subject.Kind, p.Subject.UserOperation = verdict.UserOp, op.UserOperation
 			return

@@ -17,6 +17,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/protocols"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -27,7 +28,7 @@ import (
 // These tests read with no block, and so ask no chain.
 
 var (
-	ethereum  = chain.Known()[:1]
+	ethereum  = chain.Networks{protocols.AddTo(chain.Known()[0])}
 	wallet    = common.Address{0xaa}
 	usdc      = common.HexToAddress("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48")
 	router    = common.HexToAddress("0x66a9893cC07D91D95644AEDD05D03f95e1dBA8Af")

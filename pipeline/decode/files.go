@@ -9,153 +9,176 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/attest"
+	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// How long one request waits for attestations in all: where its verdict hangs on
-// them, and where our own knowledge or the operator's trust covers it.
-const attestationTime, hurriedTime = 5 * time.Second, 750 * time.Millisecond
+const (
+	// attestationTime is how long one request waits for attestations in all, where its verdict hangs on them.
+	attestationTime = 5 * time.Second
+	// hurriedTime takes its place where our own knowledge or the operator's trust covers the request.
+	hurriedTime = 750 * time.Millisecond
+)
+
+// fileFinder finds the descriptor files that fit the calls of one request, and their standing.
+type fileFinder struct {
+	catalog  *catalog.Catalog
+	attester *attest.Checker // nil where no attestation is read
+	waited   time.Duration   // for attestations
+}
 
 // fit is a format that fits a call, from a file that is not ours.
 type fit struct {
 	*metadata.Format
-	borrowed bool // see attest.Question
+	// borrowed is set where nothing but the contract's own word ties the file to it.
+	borrowed bool
 }
 
-func (r *reader) libraries() []*metadata.Library {
-	local, registry := r.catalog.Libraries()
-	return slices.DeleteFunc([]*metadata.Library{local, registry}, func(l *metadata.Library) bool { return l.Len() == 0 })
+func (f *fileFinder) libraries() []*metadata.Library {
+	local, registry := f.catalog.Libraries()
+	return slices.DeleteFunc([]*metadata.Library{local, registry}, func(library *metadata.Library) bool { return library.Len() == 0 })
 }
 
 // borrows reports whether the target's claim to run another contract's code rests on its own word.
-func (c *call) borrows() bool { return !c.policy.Lists(c.network.ID, c.to) }
+func borrows(c *protocol.Call) bool { return !c.Policy.Lists(c.Network.ID, c.To) }
 
-// bound lists the files that name the contract, and then those that name its implementation.
-func (c *call) bound(target verdict.Account) []fit {
-	fits := c.naming(c.to, false)
+// namingTarget lists the files that name the contract, and then those that name its implementation.
+func (f *fileFinder) namingTarget(c *protocol.Call, target verdict.Account) []fit {
+	fits := f.naming(c, c.To, false)
 	if target.Proxy != nil {
-		fits = append(fits, c.naming(target.Proxy.Implementation, c.borrows())...)
+		fits = append(fits, f.naming(c, target.Proxy.Implementation, borrows(c))...)
 	}
 	return fits
 }
 
-func (c *call) naming(address common.Address, borrowed bool) (fits []fit) {
-	for _, library := range c.libraries() {
-		for _, d := range library.Contract(c.network.ID, address) {
-			if format := d.Function([4]byte(c.data)); format != nil {
-				fits = append(fits, fit{format, borrowed})
+func (f *fileFinder) naming(c *protocol.Call, address common.Address, borrowed bool) []fit {
+	var fits []fit
+	for _, library := range f.libraries() {
+		for _, descriptor := range library.Contract(c.Network.ID, address) {
+			if format := descriptor.Function([4]byte(c.Data)); format != nil {
+				fits = append(fits, fit{Format: format, borrowed: borrowed})
 			}
 		}
 	}
 	return fits
 }
 
-// fitting also looks through a diamond and for a factory, which takes round trips.
-func (c *call) fitting(target verdict.Account) []fit {
-	fits := c.bound(target)
-	if len(fits) == 0 && target.Proxy == nil && len(c.libraries()) > 0 {
-		if facet := c.facet(); facet != (common.Address{}) {
-			fits = c.naming(facet, c.borrows())
+// fittingCall also looks through a diamond and for a factory, which takes round trips.
+func (f *fileFinder) fittingCall(c *protocol.Call, target verdict.Account) []fit {
+	fits := f.namingTarget(c, target)
+	if len(fits) == 0 && target.Proxy == nil && len(f.libraries()) > 0 {
+		if facet := findFacet(c); facet != (common.Address{}) {
+			fits = f.naming(c, facet, borrows(c))
 		}
 	}
-	for _, library := range c.libraries() {
+	for _, library := range f.libraries() {
 		if len(fits) == 0 {
-			fits = c.fromFactory(library)
+			fits = fromFactory(c, library)
 		}
 	}
 	return fits
 }
 
-// facet asks a diamond which contract runs this function.
-func (c *call) facet() common.Address {
-	facet := c.answer(chain.FacetQuery(c.to, [4]byte(c.data))).Address()
+// findFacet asks a diamond which contract runs this function, and notes that in the job.
+func findFacet(c *protocol.Call) common.Address {
+	facet := c.Answer(chain.FacetQuery(c.To, [4]byte(c.Data))).Address()
 	if facet != (common.Address{}) {
-		c.target.Proxy = &verdict.Proxy{Pattern: "eip-2535", Implementation: facet}
-		c.job.Accounts[c.to] = c.target
-		c.job.Depend(c.to, [4]byte(c.data)).Code = verdict.Code{Implementation: facet}
+		c.Target.Proxy = &verdict.Proxy{Pattern: verdict.Diamond, Implementation: facet}
+		c.Job.Accounts[c.To] = c.Target
+		c.Job.Depend(c.To, [4]byte(c.Data)).Code = verdict.Code{Implementation: facet}
 	}
 	return facet
 }
 
 // fromFactory looks for the log of the contract's deployment. A search that the
 // node refuses leaves the call undescribed, which errs on the safe side.
-func (c *call) fromFactory(library *metadata.Library) []fit {
+func fromFactory(c *protocol.Call, library *metadata.Library) []fit {
+	if c.State == nil {
+		return nil
+	}
 	const mostSearches = 4
-	candidates := library.Factories(c.network.ID, [4]byte(c.data))
+	candidates := library.Factories(c.Network.ID, [4]byte(c.Data))
 	for _, factory := range candidates[:min(len(candidates), mostSearches)] {
-		if c.state == nil {
-			break
-		}
-		logs, _ := c.state.Logs(c.ctx, factory.Addresses, factory.Topic())
+		logs, _ := c.State.Logs(c.Context, factory.Addresses, factory.Topic())
 		for _, log := range logs {
-			if factory.Deployed(&log, c.to) {
-				return []fit{{factory.Format, factory.NamesOthers() && c.borrows()}}
+			if factory.Deployed(&log, c.To) {
+				return []fit{{Format: factory.Format, borrowed: factory.NamesOthers() && borrows(c)}}
 			}
 		}
 	}
 	return nil
 }
 
-// fittingMessage lists the files that describe a message.
-func (c *call) fittingMessage(data *abi.TypedData) (fits []fit) {
-	for _, library := range c.libraries() {
-		for _, format := range library.Messages(c.network.ID, data, c.To) {
+// fittingMessage lists the files that describe a message for its contract, and then for that contract's implementation.
+func (f *fileFinder) fittingMessage(c *protocol.Call, data *abi.TypedData) []fit {
+	var fits []fit
+	for _, library := range f.libraries() {
+		for _, format := range library.Messages(c.Network.ID, data, c.Shown.To) {
 			fits = append(fits, fit{Format: format})
 		}
 	}
-	for _, library := range c.libraries() {
-		if c.target.Proxy == nil {
-			break
-		}
-		for _, format := range library.Messages(c.network.ID, data, &c.target.Proxy.Implementation) {
+	if c.Target.Proxy == nil {
+		return fits
+	}
+	for _, library := range f.libraries() {
+		for _, format := range library.Messages(c.Network.ID, data, &c.Target.Proxy.Implementation) {
 			if !slices.Contains(fits, fit{Format: format}) {
-				fits = append(fits, fit{format, c.borrows()})
+				fits = append(fits, fit{Format: format, borrowed: borrows(c)})
 			}
 		}
 	}
 	return fits
 }
 
-// best picks the first attested file, or else the first.
-func (c *call) best(fits []fit, covered bool) (first knowledge) {
+// best picks the first attested file, or else the first. isBuiltIn says that the verdict does not hang on it.
+func (f *fileFinder) best(c *protocol.Call, fits []fit, isBuiltIn bool) description {
 	const mostFiles = 8
-	for _, f := range fits[:min(len(fits), mostFiles)] {
-		k := knowledge{format: f.Format, file: c.vet(f, covered || c.policy.Trusted.Has(c.network.ID, c.to))}
+	var first description
+	for _, candidate := range fits[:min(len(fits), mostFiles)] {
+		file := f.standingOf(c, candidate, isBuiltIn || c.IsTrusted(c.To))
+		found := description{format: candidate.Format, trust: file.Trust, file: file}
 		// What lies under a key that starts with _ is then not attested, and must not be shown.
-		if k.file.Trust == verdict.TrustAttested && k.file.Attestation.Recipe == verdict.PublicJSON {
-			if k.format = f.Descriptor.Public.Like(f.Format); k.format == nil {
-				continue
-			}
+		if file.Trust == verdict.TrustAttested && file.Attestation.Recipe == verdict.PublicJSON {
+			found.format = candidate.Descriptor.Public.Like(candidate.Format)
 		}
-		if k.trust = k.file.Trust; k.trust == verdict.TrustAttested {
-			return k
+		if found.format == nil {
+			continue
+		}
+		if found.trust == verdict.TrustAttested {
+			return found
 		}
 		if first.format == nil {
-			first = k
+			first = found
 		}
 	}
 	return first
 }
 
-// vet finds a file's standing, once for each contract of a request.
-func (c *call) vet(f fit, hurried bool) verdict.Descriptor {
-	d := f.Descriptor
-	if c.attester == nil || c.state == nil {
-		return verdict.Descriptor{ID: d.ID, Hash: d.Hash, Contract: c.to, Borrowed: f.borrowed}.With(verdict.Attestation{})
+// standingOf asks the attesters about a file, once for each contract of a request.
+func (f *fileFinder) standingOf(c *protocol.Call, candidate fit, isHurried bool) verdict.Descriptor {
+	descriptor := candidate.Descriptor
+	if f.attester == nil || c.State == nil {
+		file := verdict.Descriptor{ID: descriptor.ID, Hash: descriptor.Hash, Contract: c.To, Borrowed: candidate.borrowed}
+		return file.With(verdict.Attestation{})
 	}
-	dependency := c.job.Depend(c.to, [4]byte{})
-	if i := slices.IndexFunc(dependency.Files, func(file verdict.Descriptor) bool { return file.ID == d.ID }); i >= 0 {
+	dependency := c.Job.Depend(c.To, [4]byte{})
+	if i := slices.IndexFunc(dependency.Files, func(file verdict.Descriptor) bool { return file.ID == descriptor.ID }); i >= 0 {
 		return dependency.Files[i]
 	}
-	patience, began := attestationTime, time.Now()
-	if hurried {
-		patience = hurriedTime
+	timeLimit := attestationTime
+	if isHurried {
+		timeLimit = hurriedTime
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, patience-c.waited)
+	ctx, cancel := context.WithTimeout(c.Context, timeLimit-f.waited)
 	defer cancel()
-	file := c.attester.Check(ctx, attest.Question{Descriptor: d, State: c.state, Contract: c.target, Borrowed: f.borrowed, Hurried: hurried})
-	c.waited, dependency.Files = c.waited+time.Since(began), append(dependency.Files, file)
+	began := time.Now()
+	file := f.attester.Check(ctx, attest.Question{
+		Descriptor: descriptor, State: c.State, Contract: c.Target, Borrowed: candidate.borrowed, Hurried: isHurried,
+	})
+	f.waited += time.Since(began)
+	dependency.Files = append(dependency.Files, file)
 	return file
 }

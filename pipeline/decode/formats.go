@@ -2,33 +2,40 @@ package decode
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/core/vm"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/protocols"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/internal/protocols/safes"
+	"github.com/clearwatch/clearwatch/internal/protocols/tokens"
 	"github.com/clearwatch/clearwatch/metadata"
-	"github.com/clearwatch/clearwatch/metadata/builtin"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Formats returns our own descriptions of a contract's functions. One descriptor serves
-// many contracts, so only the functions that the code it runs dispatches on are listed.
+// Formats returns our own descriptions of a contract's functions, given the code that it runs.
 func Formats(network *chain.Network, account verdict.Account, runs chain.Account) (ours, standard []*metadata.Format) {
-	present := func(kits []kit) (formats []*metadata.Format) {
-		for _, k := range kits {
-			for _, f := range k.descriptor.Formats {
-				selector := bytes.TrimLeft(f.Function.Selector[:], "\x00")
-				if bytes.Contains(runs.Code, append([]byte{byte(vm.PUSH0) + byte(len(selector))}, selector...)) {
-					formats = append(formats, f)
-				}
+	interfaces := protocols.Contract(network.Canonical(account.Address).Role).Interfaces
+	if account.IsSafeProxy() && safe.IsProxy(*account.CodeHash) && safe.SingletonVersion(runs.CodeHash) != "" {
+		interfaces = append(slices.Clone(interfaces), safes.Interface)
+	}
+	return formatsIn(runs.Code, interfaces), formatsIn(runs.Code, tokens.InterfacesOf(account))
+}
+
+// formatsIn lists only the functions that the code dispatches on, since one descriptor serves many contracts.
+func formatsIn(code []byte, interfaces []protocol.Interface) []*metadata.Format {
+	var formats []*metadata.Format
+	for _, candidate := range interfaces {
+		for _, format := range candidate.Descriptor.Formats {
+			selector := bytes.TrimLeft(format.Function.Selector[:], "\x00")
+			push := append([]byte{byte(vm.PUSH0) + byte(len(selector))}, selector...)
+			if bytes.Contains(code, push) {
+				formats = append(formats, format)
 			}
 		}
-		return formats
 	}
-	kits := kitsOf(network.Canonical(account.Address).Role)
-	if account.Proxy != nil && account.Proxy.Pattern == "safe" && safe.IsProxy(*account.CodeHash) && safe.SingletonVersion(runs.CodeHash) != "" {
-		kits = append(kits, kit{descriptor: builtin.Safe})
-	}
-	return present(kits), present(tokenKits(account))
+	return formats
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 var (
-	// The parts of an EIP-4361 message that say where it is valid.
+	// These two are the parts of an EIP-4361 message that say where it is valid.
 	signIn      = regexp.MustCompile(`^(\S+) wants you to sign in with your Ethereum account:\n`)
 	signInChain = regexp.MustCompile(`(?m)^Chain ID: ([0-9]{1,15})$`)
 
@@ -25,66 +26,71 @@ var (
 )
 
 func isReadable(message []byte) bool {
-	return utf8.Valid(message) && !strings.ContainsFunc(string(message), func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+	isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+	return utf8.Valid(message) && !strings.ContainsFunc(string(message), isControl)
 }
 
-// message reads what personal_sign or eth_sign is given.
-func (r *reader) message(message []byte, raw bool) node {
-	n, _ := r.within(frame{from: r.wallet, nowhere: true}, func(c *call) {
-		c.Function, c.reading.What, c.reading.Stated = "personal_sign", "the message", true
-		text, spelt := string(message), hashAsText.FindSubmatch(message)
+// readMessage reads what personal_sign or eth_sign is given.
+func (d *decoder) readMessage(message []byte, kind verdict.Kind) protocol.Node {
+	node, _ := d.ReadWith(protocol.Frame{From: d.Wallet, NoTarget: true}, func(c *protocol.Call) {
+		c.Shown.Function = "personal_sign"
+		c.Reading = job.Reading{What: "the message", Stated: true}
+		spelt := hashAsText.FindSubmatch(message)
 		switch {
-		case raw:
-			c.Function = "eth_sign"
-			c.bareHash(message, false)
+		case kind == verdict.RawHash:
+			c.Shown.Function = "eth_sign"
+			readBareHash(c, message, false)
 		case spelt != nil:
-			c.bareHash(common.FromHex(string(spelt[2])), false)
-		case len(message) == common.HashLength: // which a Safe takes as an owner's signature
-			c.bareHash(message, isReadable(message))
+			readBareHash(c, common.FromHex(string(spelt[2])), false)
+		case len(message) == common.HashLength:
+			// A Safe takes a signature on any 32 bytes as an owner's signature on that hash.
+			readBareHash(c, message, isReadable(message))
 		case !isReadable(message):
-			c.Intent = "Sign unreadable bytes"
-			c.field("Bytes", hexutil.Encode(message))
-			c.say("Sign %d bytes that are not text", len(message))
+			c.Shown.Intent = "Sign unreadable bytes"
+			c.Show("Bytes", hexutil.Encode(message))
+			c.Say("Sign %d bytes that are not text", len(message))
 		default:
-			c.text(text)
+			readText(c, string(message))
 		}
 	})
-	return n
+	return node
 }
 
-func (c *call) bareHash(data []byte, readable bool) {
+func readBareHash(c *protocol.Call, data []byte, isText bool) {
 	hash := request.BareHash(data)
-	c.Intent, c.Trust = "Sign a bare hash", verdict.TrustBuiltin
-	c.field("Hash", hash.Hex())
-	c.say("Sign the bare hash %s", hash)
-	if readable {
-		c.field("As text", string(data))
-		c.say("Sign the text %s", verdict.Quote(string(data)))
+	c.Shown.Intent = "Sign a bare hash"
+	c.Shown.Trust = verdict.TrustBuiltin
+	c.Show("Hash", hash.Hex())
+	c.Say("Sign the bare hash %s", hash)
+	if isText {
+		c.Show("As text", string(data))
+		c.Say("Sign the text %s", verdict.Quote(string(data)))
 	}
-	c.Hashes = append(c.Hashes, job.SignedHash{Hash: hash, Readable: readable})
+	c.SignHash(job.SignedHash{Hash: hash, Readable: isText})
 }
 
-func (c *call) text(text string) {
-	c.Intent, c.Trust = "Sign a text", verdict.TrustBuiltin
-	c.say("Sign the text %s", verdict.Quote(text))
-	c.examine("The message", text, true)
-	c.findBlocked(abi.NewText(text))
+func readText(c *protocol.Call, text string) {
+	c.Shown.Intent = "Sign a text"
+	c.Shown.Trust = verdict.TrustBuiltin
+	c.Say("Sign the text %s", verdict.Quote(text))
+	c.Examine(job.Text{What: "The message", Raw: text, Prose: true})
+	findBlocked(c.Reader, abi.NewText(text))
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-	for _, line := range lines[:min(len(lines), maxFields)] {
-		c.field("Text", line)
+	for _, line := range lines[:min(len(lines), protocol.MaxFields)] {
+		c.Show("Text", line)
 	}
-	if len(lines) > maxFields || len(text) > maxText {
-		c.undecoded("it is too long to show and examine in full")
+	if len(lines) > protocol.MaxFields || len(text) > protocol.MaxText {
+		c.MarkUnread("it is too long to show and examine in full")
 	}
 	site := signIn.FindStringSubmatch(text)
 	if site == nil {
 		return
 	}
-	c.Intent = "Sign in"
-	c.say("Sign in to %s", verdict.Quote(site[1]))
+	c.Shown.Intent = "Sign in"
+	c.Say("Sign in to %s", verdict.Quote(site[1]))
 	for _, named := range signInChain.FindAllStringSubmatch(text, -1) {
-		if id, _ := strconv.ParseUint(named[1], 10, 64); id != c.network.ID {
-			c.OtherChain = &id
+		if id, _ := strconv.ParseUint(named[1], 10, 64); id != c.Network.ID {
+			c.Meaning.OtherChain = &id
 		}
 	}
 }

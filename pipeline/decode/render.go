@@ -3,200 +3,117 @@ package decode
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// maxFields bounds what one call shows.
-const maxFields = 1100
-
 var wordKinds = []abi.Kind{abi.Uint, abi.Int, abi.Address, abi.Bool, abi.FixedBytes}
 
-// render shows a call or a message as a descriptor directs, and reports whether it could.
-func (c *call) render(k knowledge, args abi.Value) bool {
-	format, trust, isFile := k.format, k.trust, k.file.ID != ""
-	in := metadata.Container{ChainID: c.network.ID, To: c.to, Value: c.value.Big()}
-	if c.from != (common.Address{}) {
-		in.From = &c.from
+// render shows the environment's call or message as a descriptor directs, and reports whether it could.
+func render(env *environment, described description, args abi.Value) bool {
+	c := env.call
+	container := metadata.Container{ChainID: c.Network.ID, To: c.To, Value: c.Value.Big()}
+	if c.From != (common.Address{}) {
+		container.From = &c.From
 	}
-	env := &environment{call: c}
-	words, err := format.Render(args, in, env)
-	if k.file.Attestation.Status == verdict.Revoked {
-		c.use(k.file) // a call that it cannot even show is no better for that
+	words, err := described.format.Render(args, container, env)
+	// A revoked file is evidence even for a call that it cannot show.
+	if described.file.Attestation.Status == verdict.Revoked {
+		c.Job.Use(described.file)
 	}
-	c.Calls = callsOf(env.embedded)
-	if err == nil && len(words.Fields) > maxFields {
-		err = fmt.Errorf("it has more than the limit of %d fields", maxFields)
+	c.Shown.Calls = protocol.CallsOf(env.embedded)
+	if err == nil && len(words.Fields) > protocol.MaxFields {
+		err = fmt.Errorf("it has more than the limit of %d fields", protocol.MaxFields)
 	}
 	if err != nil {
-		c.undecoded(err.Error())
+		c.MarkUnread(err.Error())
 		return false
 	}
-	c.Intent, c.Trust, c.sentence = words.Intent, trust, words.Sentence()
-	for _, field := range words.Fields {
-		if c.field(field.Label, field.Value); c.depth == 1 {
-			shown := &c.Fields[len(c.Fields)-1]
-			if shown.Path = verdict.Clean(field.Path, maxLabel); slices.Contains(wordKinds, field.Argument.Kind()) {
-				shown.Raw = field.Argument.String()
-			}
-		}
-	}
-	if c.examineStrings(args); isFile {
-		c.quoteFile(words, env.embedded)
-		c.use(k.file)
+
+	c.Shown.Intent = words.Intent
+	c.Shown.Trust = described.trust
+	c.Sentence = words.Sentence()
+	showFields(c, words)
+	examineStrings(c, args)
+	if described.file.ID != "" {
+		quoteFile(c, words, env.embedded)
+		c.Job.Use(described.file)
 	} else {
-		c.use(verdict.Descriptor{ID: format.Descriptor.ID, Hash: format.Descriptor.Hash, Trust: trust})
+		ours := described.format.Descriptor
+		c.Job.Use(verdict.Descriptor{ID: ours.ID, Hash: ours.Hash, Trust: described.trust})
 	}
 	return true
 }
 
-// use adds a descriptor to the evidence.
-func (r *reader) use(d verdict.Descriptor) {
-	if !slices.ContainsFunc(r.job.Descriptors, func(used verdict.Descriptor) bool {
-		return used.ID == d.ID && used.Trust == d.Trust && used.Contract == d.Contract
-	}) {
-		r.job.Descriptors = append(r.job.Descriptors, d)
+// showFields also gives each argument's path and raw value, in a request's own calls.
+func showFields(c *protocol.Call, words metadata.Rendering) {
+	for _, field := range words.Fields {
+		c.Show(field.Label, field.Value)
+		if c.Depth() > 1 {
+			continue
+		}
+		shown := &c.Shown.Fields[len(c.Shown.Fields)-1]
+		shown.Path = verdict.Clean(field.Path, protocol.MaxLabel)
+		if slices.Contains(wordKinds, field.Argument.Kind()) {
+			shown.Raw = field.Argument.String()
+		}
 	}
 }
 
 // quoteFile makes a sentence of a stranger's words.
-func (c *call) quoteFile(words metadata.Rendering, embedded []node) {
-	c.say("%q at %s", verdict.Clean(cmp.Or(words.Sentence(), c.Function), maxSummary/2), c.name(c.to))
+func quoteFile(c *protocol.Call, words metadata.Rendering, embedded []protocol.Node) {
+	c.Say("%q at %s", verdict.Clean(cmp.Or(words.Sentence(), c.Shown.Function), protocol.MaxSummary/2), c.Name(c.To))
 	if len(embedded) > 0 {
-		c.sentence += ", which makes: " + sentenceOf(embedded)
+		c.Sentence += ", which makes: " + protocol.SentenceOf(embedded)
 	}
 	if words.Owner != "" {
-		c.field("Described as belonging to", words.Owner)
+		c.Show("Described as belonging to", words.Owner)
 	}
-	c.examine("The descriptor's intent", words.Intent, true)
-	for _, field := range words.Fields[:min(len(words.Fields), 50)] {
-		c.examine("A descriptor's label", field.Label, true)
+	const mostLabels = 50
+	c.Examine(job.Text{What: "The descriptor's intent", Raw: words.Intent, Prose: true})
+	for _, field := range words.Fields[:min(len(words.Fields), mostLabels)] {
+		c.Examine(job.Text{What: "A descriptor's label", Raw: field.Label, Prose: true})
 	}
 }
 
-func (c *call) examineStrings(v abi.Value) {
-	if v.Kind() == abi.String && len(c.Texts) < maxFields {
-		c.examine("A text in the request", v.Text(), true)
+func examineStrings(c *protocol.Call, v abi.Value) {
+	if v.Kind() == abi.String && len(c.Meaning.Texts) < protocol.MaxFields {
+		c.Examine(job.Text{What: "A text in the request", Raw: v.Text(), Prose: true})
 	}
 	for _, item := range v.Items() {
-		c.examineStrings(item)
+		examineStrings(c, item)
 	}
 }
 
-// showRaw lists a value's parts under their own names, where nothing better is known.
-func (c *call) showRaw(label string, v abi.Value) {
-	switch {
-	case len(c.Fields) > maxFields:
-	case len(c.Fields) == maxFields:
-		c.undecoded(fmt.Sprintf("it has more than the limit of %d fields", maxFields))
-	case v.Kind() == abi.Tuple:
-		for i, member := range v.Type().Members {
-			name := member.Name
-			if label != "" {
-				name = label + "." + name
+// showAs puts a file's words in the place of ours. What we read of the call still
+// stands, and no file makes up for a part that we could not read.
+func showAs(c *protocol.Call, file description, args abi.Value) {
+	theirs := &protocol.Call{Reader: c.Reader, Frame: c.Frame}
+	isUnwrapped := len(c.Shown.Calls) > 0
+	if c.Shown.Trust == verdict.TrustNone || !render(&environment{call: theirs, isUnwrapped: isUnwrapped}, file, args) {
+		return
+	}
+	fields := theirs.Shown.Fields
+	if c.Shown.Trust == verdict.TrustBuiltin {
+		// A file can add to what we know, and can hide none of it.
+		for _, ours := range c.Shown.Fields {
+			if !slices.ContainsFunc(fields, func(field verdict.Field) bool { return field.Value == ours.Value }) {
+				fields = append(fields, ours)
 			}
-			c.showRaw(name, v.Index(i))
 		}
-	case v.Kind() == abi.Array:
-		for i, item := range v.Items() {
-			c.showRaw(fmt.Sprintf("%s[%d]", label, i), item)
-		}
-	case v.Kind() == abi.Address:
-		c.field(label, c.name(v.Address()))
-	default:
-		c.field(label, v.String())
+	} else if !isUnwrapped {
+		c.Sentence = theirs.Sentence
 	}
-}
-
-// environment answers a descriptor's questions from the pinned block and the operator's lists.
-type environment struct {
-	call     *call
-	embedded []node
-}
-
-// here reports whether a question is about the chain that can be asked.
-func (e *environment) here(chainID uint64) bool { return chainID == e.call.network.ID }
-
-func infoOf(token verdict.Token) (metadata.TokenInfo, bool) {
-	if token.Decimals == nil {
-		return metadata.TokenInfo{}, false
-	}
-	return metadata.TokenInfo{Symbol: token.Name(), Decimals: *token.Decimals}, true
-}
-
-func (e *environment) Token(chainID uint64, address common.Address) (metadata.TokenInfo, bool) {
-	if !e.here(chainID) || address == (common.Address{}) {
-		return metadata.TokenInfo{}, false
-	}
-	return infoOf(e.call.token(address).Token)
-}
-
-func (e *environment) network(chainID uint64) *chain.Network {
-	if e.here(chainID) {
-		return e.call.network
-	}
-	return chain.Known().ByID(chainID)
-}
-
-func (e *environment) Native(chainID uint64) (metadata.TokenInfo, bool) {
-	if network := e.network(chainID); network != nil {
-		return infoOf(network.NativeToken())
-	}
-	return metadata.TokenInfo{}, false
-}
-
-func (e *environment) ChainName(chainID uint64) (string, bool) {
-	if network := e.network(chainID); network != nil {
-		return network.Name, true
-	}
-	return "", false
-}
-
-// UnknownAmount names the token by its address, since it may be on another chain.
-func (e *environment) UnknownAmount(amount *big.Int, token *common.Address) string {
-	if token == nil || *token == (common.Address{}) {
-		return amount.String() + " base units"
-	}
-	return verdict.Token{Asset: verdict.Asset(*token)}.Quantity(verdict.NewAmount(amount))
-}
-
-func (e *environment) AddressName(chainID uint64, address common.Address, _ metadata.NameFilter) (string, bool) {
-	return e.call.name(address), e.here(chainID)
-}
-
-func (e *environment) CollectionName(chainID uint64, collection common.Address) (string, bool) {
-	if !e.here(chainID) {
-		return "", false
-	}
-	return e.call.token(collection).Name(), true
-}
-
-// BlockTime leaves a height as a number: most that are signed lie in the future.
-func (e *environment) BlockTime(uint64, uint64) (time.Time, bool) { return time.Time{}, false }
-
-func (e *environment) Embedded(inner metadata.EmbeddedCall) (*metadata.Rendering, bool) {
-	if !e.here(inner.ChainID) {
-		return nil, false
-	}
-	if e.call.unwrapped {
-		return &metadata.Rendering{Intent: "the calls below"}, true
-	}
-	f := frame{from: e.call.to, to: inner.To, value: verdict.NewAmount(inner.Value), data: inner.Data}
-	if inner.From != nil {
-		f.from = *inner.From
-	}
-	nodes := e.call.calls([]frame{f})
-	if len(nodes) == 0 {
-		return nil, false
-	}
-	e.embedded = append(e.embedded, nodes[0])
-	return &metadata.Rendering{Intent: verdict.Clean(nodes[0].sentence, maxValue)}, true
+	c.Shown.Intent = theirs.Shown.Intent
+	c.Shown.Fields = fields
+	c.Shown.Calls = append(c.Shown.Calls, theirs.Shown.Calls...)
+	c.Reading.Ours = c.Shown.Trust
+	c.Shown.Trust = file.trust
 }

@@ -4,6 +4,8 @@
 package job
 
 import (
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -33,8 +35,8 @@ type Job struct {
 	Rechecks string      // the id of the open verdict that is judged again
 	Sent     *Sent       // set when a transaction carries the subject
 	Queue    Queue
-	// Patient marks a job that is tried again, rather than judged, if a stage fails.
-	Patient bool
+	// RetryOnFailure marks a job that is tried again, rather than judged, if a stage fails.
+	RetryOnFailure bool
 	// Share says whose turns the job takes, in the queues and in the simulator.
 	Share fair.Share
 	// Quota is how many bytes the job's caller may store in a day, or zero for no limit. Only the owner knows it.
@@ -82,6 +84,31 @@ type Elsewhere struct {
 type Failure struct {
 	Stage string
 	Cause string
+}
+
+// Wallet returns the account whose assets are at stake, or nil if it is unknown.
+func (j *Job) Wallet() *common.Address { return request.Wallet(j.Subject) }
+
+// Form returns what is known of the job's kind of subject.
+func (j *Job) Form() request.Form { return request.FormOf(j.Subject) }
+
+// Identify records all that an address is, in the place of what was known, and that the verdict depends on its code.
+func (j *Job) Identify(account verdict.Account) {
+	delete(j.Accounts, account.Address)
+	j.Meet(account)
+	if account.CodeHash != nil {
+		j.Depend(account.Address, [4]byte{}).Code = account.Code()
+	}
+}
+
+// Use adds a descriptor to the evidence, unless it is there.
+func (j *Job) Use(file verdict.Descriptor) {
+	isSame := func(used verdict.Descriptor) bool {
+		return used.ID == file.ID && used.Trust == file.Trust && used.Contract == file.Contract
+	}
+	if !slices.ContainsFunc(j.Descriptors, isSame) {
+		j.Descriptors = append(j.Descriptors, file)
+	}
 }
 
 // Meet records what an address is, unless a fuller look already did.

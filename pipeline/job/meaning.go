@@ -74,6 +74,9 @@ func (r Reading) ID() CallID {
 	return CallID{From: r.From, To: *cmp.Or(r.To, new(common.Address)), DataHash: r.DataHash}
 }
 
+// IsTo reports whether the call has an address as its target.
+func (r Reading) IsTo(address common.Address) bool { return r.To != nil && *r.To == address }
+
 // IsOpen reports whether the call can do things to assets that the Meaning does not have.
 func (r Reading) IsOpen() bool { return !r.Stated || r.Trust == verdict.TrustNone }
 

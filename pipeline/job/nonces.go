@@ -8,25 +8,12 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Nonce returns the nonce that the job's subject names, or nil. That of a transaction binds only a key.
-func (j *Job) Nonce() *chain.Nonce {
-	switch s := j.Subject; {
-	case s.Concerns != nil:
-		return nil
-	case s.Kind == verdict.Transaction && s.From != nil && s.Nonce != nil:
-		return new(chain.NonceOfKey(*s.From, *s.Nonce))
-	case s.Kind == verdict.SafeExecution:
-		return new(chain.NonceOfSafe(s.SafeTx.Safe, s.SafeTx.Nonce))
-	case s.Kind == verdict.UserOp:
-		op := s.UserOperation
-		return new(chain.NewNonce(chain.OperationNonce, op.Sender, op.EntryPoint, op.Nonce))
-	default:
-		return nil
-	}
-}
+func (j *Job) Nonce() *chain.Nonce { return request.Nonce(j.Subject) }
 
 var (
 	operationTopic    = crypto.Keccak256Hash([]byte("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"))
@@ -74,11 +61,11 @@ func (m *Mined) Operations(account common.Address) []Operation {
 // OwnOperations returns the user operations of the wallet's that a mined job is about.
 func (j *Job) OwnOperations(network *chain.Network) []Operation {
 	nonce := j.Nonce()
-	return slices.DeleteFunc(j.Mined().Operations(*j.Subject.Wallet()), func(op Operation) bool {
+	return slices.DeleteFunc(j.Mined().Operations(*j.Wallet()), func(op Operation) bool {
 		if j.Subject.Kind == verdict.UserOp {
 			return op.Nonce != *nonce
 		}
-		return j.Subject.Concerns == nil || !slices.Contains(userop.Versions, network.Canonical(op.Nonce.Contract).Role)
+		return j.Subject.Concerns == nil || !userop.IsEntryPoint(network, op.Nonce.Contract)
 	})
 }
 

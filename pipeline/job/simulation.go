@@ -7,12 +7,9 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// FromReceipt is the engine of a mined transaction, which is not run again.
-const FromReceipt = "receipt"
-
 // Simulation is what running the request showed.
 type Simulation struct {
-	Engine    string
+	Engine    verdict.Engine
 	Overrides []string // where the run departed from the chain's state
 
 	// Why it would not go through. With any of these but Failed, there are no effects.

@@ -125,7 +125,7 @@ func (c *Case) explain() {
 	case explainedBy == nil:
 		c.Harmless = true
 	default:
-		c.Stands, c.digest = explainedBy.VerdictID, explainedBy.Digest
+		c.StandingID, c.digest = explainedBy.VerdictID, explainedBy.Digest
 	}
 }
 
@@ -134,7 +134,7 @@ func (c *Case) isBlocked(address common.Address) bool {
 }
 
 func (c *Case) on(asset verdict.Asset) ledger.Budget {
-	return ledger.Budget{Account: *c.job.Subject.Wallet(), ChainID: c.job.Subject.ChainID, Asset: asset}
+	return ledger.Budget{Account: *c.job.Wallet(), ChainID: c.job.Subject.ChainID, Asset: asset}
 }
 
 // draw takes a transfer off the claim that fits it best.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -168,11 +169,11 @@ func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
 func (c *Case) couldBeUnder(a *ledger.Authorisation) bool {
 	slack := c.facts.Network.MaxHeadAge // between the chain's clock and ours; zero if they need not agree
 	isAfterTheFact := slack > 0 && a.CreatedAt.After(c.at.Add(slack))
-	return a.Wallet == *c.job.Subject.Wallet() && a.ChainID == c.job.Subject.ChainID && !isAfterTheFact
+	return a.Wallet == *c.job.Wallet() && a.ChainID == c.job.Subject.ChainID && !isAfterTheFact
 }
 
 func (c *Case) findDelegates() {
-	for _, authorization := range c.job.Subject.Authorizations() {
+	for _, authorization := range request.Authorizations(c.job.Subject) {
 		for a := range c.book.Naming(authorizationDigest(authorization)) {
 			isWithdrawn := a.State == ledger.Superseded || a.State == ledger.Revoked
 			if !isWithdrawn && authorization.Signer != nil && *authorization.Signer == a.Wallet {
@@ -191,7 +192,7 @@ func (c *Case) findEarlier() error {
 		if err != nil {
 			return err
 		}
-		if v == nil || v.Wallet == nil || *v.Wallet != *c.job.Subject.Wallet() || v.ChainID != c.job.Subject.ChainID {
+		if v == nil || v.Wallet == nil || *v.Wallet != *c.job.Wallet() || v.ChainID != c.job.Subject.ChainID {
 			continue
 		}
 		asked := (v.Source.Asks() || v.Source == verdict.Recheck) && c.job.Source != verdict.ByGate

@@ -43,7 +43,7 @@ func candidatesOf(facts rules.Facts) (list []candidate) {
 
 // digestFor returns the digest of a transaction or a batch, as the wallet of a subject would ask about it.
 func digestFor(subject, other verdict.Subject) common.Hash {
-	other.ChainID, other.From = subject.ChainID, subject.Wallet()
+	other.ChainID, other.From = subject.ChainID, request.Wallet(subject)
 	digest, _ := request.Digest(other, request.Versions{}) // only typed data can fail
 	return digest
 }
@@ -65,10 +65,10 @@ func authorizationDigest(a verdict.Authorization) common.Hash {
 func AuthorisationOf(facts rules.Facts) ledger.Authorisation {
 	subject := facts.Subject
 	a := ledger.Authorisation{
-		ID: facts.ID, ChainID: subject.ChainID, Wallet: *subject.Wallet(),
+		ID: facts.ID, ChainID: subject.ChainID, Wallet: *request.Wallet(subject),
 		CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
 		Digests: []common.Hash{facts.Digest},
-		RunsOut: subject.Kind == verdict.Transaction || subject.Kind == verdict.Batch,
+		RunsOut: facts.Form().Expiry == request.WithVerdict,
 	}
 	a.Repeatable = a.RunsOut && facts.BindingNonce() == nil
 	if a.RunsOut && facts.IsKey() && facts.Simulation != nil {
@@ -84,7 +84,7 @@ func AuthorisationOf(facts rules.Facts) ledger.Authorisation {
 	for _, call := range subject.Calls {
 		a.Parts = append(a.Parts, digestOfCall(subject, call))
 	}
-	for _, authorization := range subject.Authorizations() {
+	for _, authorization := range request.Authorizations(subject) {
 		if subject.Kind != verdict.Delegation {
 			a.Delegations = append(a.Delegations, authorizationDigest(authorization))
 		}

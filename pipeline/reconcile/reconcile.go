@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
@@ -25,8 +26,8 @@ import (
 // Case is one job, set against the store.
 type Case struct {
 	rules.Match
-	// Stands is the id of the verdict that has said it all, if that is clear before any rule runs.
-	Stands string
+	// StandingID is the id of the verdict that has said it all, if that is clear before any rule runs.
+	StandingID string
 	// Harmless marks a job that calls for no verdict, such as another's transaction that does nothing to the wallet.
 	Harmless bool
 	// Booked marks a job whose transaction the ledger has taken in already, at this stage of its life.
@@ -70,7 +71,7 @@ func Open(view store.View, book *ledger.Ledger, facts rules.Facts) (*Case, error
 		return nil, err
 	}
 	if c.isRepeat() {
-		c.Stands, c.digest, c.Booked = c.seen.VerdictID, c.seen.Digest, true
+		c.StandingID, c.digest, c.Booked = c.seen.VerdictID, c.seen.Digest, true
 		return c, nil
 	}
 	if c.isTooLateForGate() || j.Source == verdict.ByGate && len(j.Failures) > 0 {
@@ -123,7 +124,7 @@ func (c *Case) reopen() (err error) {
 }
 
 func nameOf(subject verdict.Subject, digest common.Hash) string {
-	name := fmt.Sprint(subject.Kind, " ", subject.Wallet())
+	name := fmt.Sprint(subject.Kind, " ", request.Wallet(subject))
 	if subject.Kind == verdict.UserOp || subject.Kind == verdict.Delegation {
 		name += " " + digest.Hex()
 	}
@@ -210,7 +211,7 @@ func (c *Case) hasFailed() bool {
 // ownNonces returns the nonces that the subject itself is known to have used. A Safe's and a smart account's are used only if its own log says so.
 func (c *Case) ownNonces() []chain.Nonce {
 	var nonces []chain.Nonce
-	subject, executions := c.job.Subject, c.job.Mined().Executions(*c.job.Subject.Wallet())
+	subject, executions := c.job.Subject, c.job.Mined().Executions(*c.job.Wallet())
 	switch nonce := c.job.Nonce(); {
 	case subject.Kind == verdict.Transaction && nonce != nil:
 		nonces = append(nonces, *nonce)

@@ -174,7 +174,7 @@ func (m *Memory) Accept(j *job.Job) (err error) {
 
 // Note puts a request's contracts on the list of those that are verified again, under its wallet.
 func (m *Memory) Note(j *job.Job, wallets policy.Parties, now time.Time) (err error) {
-	wallet, chainID := j.Subject.Wallet(), j.Subject.ChainID
+	wallet, chainID := j.Wallet(), j.Subject.ChainID
 	if wallet == nil || j.DryRun {
 		return nil
 	}

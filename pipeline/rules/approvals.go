@@ -32,11 +32,10 @@ func riskyGrants(f Facts) (found findings) {
 
 // letsAnyoneTake reports whether a spender would use its right for whoever asks.
 func (f Facts) letsAnyoneTake(grant job.Grant) bool {
-	known := f.Network.Canonical(grant.Spender)
-	if known.Role == chain.V3Router02 {
+	if f.Network.Can(grant.Spender, chain.LendItemRights) {
 		return grant.IsOverItems() // It passes any call on to the position manager.
 	}
-	return f.Accounts[grant.Spender].OpenExecutor && !known.IsSpender() && !f.ours(grant.Spender)
+	return f.Accounts[grant.Spender].OpenExecutor && !f.Network.Can(grant.Spender, chain.HoldAllowances) && !f.ours(grant.Spender)
 }
 
 // trustsWith reports whether a spender may hold a right. Built-in spenders are known to guard allowances only, and not NFTs.

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -11,7 +12,7 @@ func (f Facts) describe(control verdict.Control) string { return control.Describ
 // delegations judges our accounts' EIP-7702 authorisations. One that another
 // account signed is that account's business.
 func delegations(f Facts) (found findings) {
-	for _, authorization := range f.Subject.Authorizations() {
+	for _, authorization := range request.Authorizations(f.Subject) {
 		if authorization.Address == nobody || authorization.Signer != nil && !f.guarded(*authorization.Signer) {
 			continue
 		}

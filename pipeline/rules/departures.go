@@ -13,7 +13,7 @@ import (
 // called transfer. What moves under a call that does not say what it does is left out, and excuses no other call.
 func departures(f Facts) findings {
 	sim := f.sim()
-	if !f.Simulation.Succeeded() || sim.Engine == "signature" || sim.Failed != "" || !f.done(job.Decode) {
+	if !f.Simulation.Succeeded() || sim.Engine == verdict.SignatureEngine || sim.Failed != "" || !f.done(job.Decode) {
 		return nil
 	}
 	hasOpenCall := slices.ContainsFunc(f.Meaning.Readings, job.Reading.IsOpen)

@@ -55,14 +55,14 @@ func (f Facts) sim() *job.Simulation {
 
 // ours reports whether an address is the wallet, or another of the operator's.
 func (f Facts) ours(address common.Address) bool {
-	wallet := f.Subject.Wallet()
+	wallet := f.Wallet()
 	return wallet != nil && *wallet == address || f.Policy.Wallets.Has(f.Network.ID, address)
 }
 
-// Onlooks reports whether a watcher brought in the doings of an address that is
+// IsThirdParty reports whether a watcher brought in the doings of an address that is
 // not the operator's. They get a verdict, which must leave no mark on any other.
-func (f Facts) Onlooks() bool {
-	return (f.Source == verdict.FromMempool || f.Source == verdict.FromBlock) && !f.Policy.Wallets.Has(f.Network.ID, *f.Subject.Wallet())
+func (f Facts) IsThirdParty() bool {
+	return (f.Source == verdict.FromMempool || f.Source == verdict.FromBlock) && !f.Policy.Wallets.Has(f.Network.ID, *f.Wallet())
 }
 
 // guarded also takes in the accounts that the request acts for. Anyone can pose
@@ -81,7 +81,7 @@ func (f Facts) isEOA(address common.Address) bool { return f.Accounts[address].K
 // trustsSpender needs code at a canonical address: where the contract is not
 // deployed, the address proves nothing.
 func (f Facts) trustsSpender(spender common.Address) bool {
-	return f.trusted(spender) || f.Network.Canonical(spender).IsSpender() && !f.isEOA(spender)
+	return f.trusted(spender) || f.Network.Can(spender, chain.HoldAllowances) && !f.isEOA(spender)
 }
 
 // directTransfers are those that the request orders, or that our accounts were

@@ -63,5 +63,5 @@ func (f Facts) overFeeBudget() findings {
 	}
 	return feeExcessive.review("With this, the fees of %s can come to %s within 24 hours, over their budget of %s %s; "+
 		"wait, or raise per_day under policy.fees.%s",
-		f.name(*f.Subject.Wallet()), coin.Quantity(f.Fees.Counted), budget, coin.Name(), f.reservations(f.Fees, coin))
+		f.name(*f.Wallet()), coin.Quantity(f.Fees.Counted), budget, coin.Name(), f.reservations(f.Fees, coin))
 }

@@ -61,7 +61,7 @@ func (f Facts) causesOf(t verdict.Transfer) []common.Address {
 	}
 	// An account that the request does not act for can have caused nothing itself.
 	if !slices.Contains(f.Meaning.Actors, t.To) {
-		causes = append(causes, *f.Subject.Wallet())
+		causes = append(causes, *f.Wallet())
 	}
 	slices.SortFunc(causes, common.Address.Cmp)
 	return slices.Compact(causes)

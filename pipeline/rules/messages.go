@@ -69,7 +69,7 @@ func (f Facts) trustedMessages() []policy.TrustedMessage {
 	}
 	message := policy.Message{
 		Domain: typed.Domain, Type: typed.Type, Contract: f.Meaning.Readings[0].To,
-		ChainID: *cmp.Or(typed.ChainID, &f.Network.ID), Wallet: f.Subject.Wallet(),
+		ChainID: *cmp.Or(typed.ChainID, &f.Network.ID), Wallet: f.Wallet(),
 	}
 	return slices.DeleteFunc(slices.Clone(f.Policy.TrustedMessages), func(entry policy.TrustedMessage) bool { return !entry.Fits(message) })
 }

@@ -10,8 +10,8 @@ func (f Facts) IsKey() bool {
 	if f.TxHash != nil && f.Subject.Kind == verdict.Transaction {
 		return true // it is signed
 	}
-	party, _ := f.Policy.Wallets.Find(f.Network.ID, *f.Subject.Wallet())
-	return f.isEOA(*f.Subject.Wallet()) && !party.Safe // which has no code until it is deployed
+	party, _ := f.Policy.Wallets.Find(f.Network.ID, *f.Wallet())
+	return f.isEOA(*f.Wallet()) && !party.Safe // which has no code until it is deployed
 }
 
 // BindingNonce returns the nonce that lets the request take effect only once, or nil if it has none.
@@ -26,6 +26,6 @@ func (f Facts) BindingNonce() *chain.Nonce {
 	case validity != nil && validity.Nonce != nil:
 		return validity.Nonce
 	default:
-		return &chain.Nonce{Kind: chain.MessageHash, Account: *f.Subject.Wallet(), Value: f.Digest}
+		return &chain.Nonce{Kind: chain.MessageHash, Account: *f.Wallet(), Value: f.Digest}
 	}
 }

@@ -11,7 +11,7 @@ func unfinished(f Facts) (found findings) {
 		found = append(found, simulationFailed.review("The request could not be fully checked, so ask again or have a person look. In %s: %s.", failure.Stage, failure.Cause)...)
 	}
 	sim := f.sim()
-	hasOutcome := f.Simulation.Succeeded() || sim.Revert != "" || sim.Shortfall != nil || f.Subject.Wallet() == nil // for which sender-unknown speaks
+	hasOutcome := f.Simulation.Succeeded() || sim.Revert != "" || sim.Shortfall != nil || f.Wallet() == nil // for which sender-unknown speaks
 	if found == nil && (!hasOutcome || !f.done(job.Verify) || !f.done(job.Decode) || !f.done(job.Simulate)) {
 		return simulationFailed.review("The request did not pass through every stage, so ask again.")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -78,7 +79,7 @@ func (f Facts) trafficOf(account verdict.AccountChanges, exempt func(verdict.Tra
 		case leaves:
 			add(t.Token, none)
 			out[key], paid[deal{key, t.To}] = out[key].Plus(t.Amount), paid[deal{key, t.To}].Plus(t.Amount)
-		case !f.Network.Canonical(t.From).IsSpender(): // Any payee but a router could be paying out a deposit of ours.
+		case !f.Network.Can(t.From, chain.RouteSwaps): // Any payee but a router could be paying out a deposit of ours.
 			in[key] = in[key].Plus(t.Amount)
 		default:
 			refund := t.Amount.Min(paid[deal{key, t.From}])
@@ -104,7 +105,7 @@ func (f Facts) settled(account verdict.AccountChanges) map[verdict.TokenKey]bool
 	settled, lost := map[verdict.TokenKey]bool{}, losses(account)
 	for _, loss := range lost[:min(len(lost), mostExamined)] {
 		burnt := slices.ContainsFunc(f.sim().Moves, func(m verdict.Transfer) bool { return m.To == nobody && m.Key() == loss.Key() })
-		if burnt && loss.Asset != verdict.Native && f.Network.Canonical(loss.Asset.Address()).Role == "" && (f.redeems(account, loss) || f.repays(account, loss)) {
+		if burnt && loss.Asset != verdict.Native && !f.Network.IsListedToken(verdict.Asset(loss.Asset.Address())) && (f.redeems(account, loss) || f.repays(account, loss)) {
 			settled[loss.Key()] = true
 		}
 	}
@@ -140,7 +141,7 @@ func (f Facts) wraps(t verdict.Transfer) bool {
 
 // isEstablished keeps a token that is minted for the occasion from passing for the asset behind a receipt.
 func (f Facts) isEstablished(asset verdict.Asset, other common.Address) bool {
-	return other != nobody && (asset == verdict.Native || f.Network.Canonical(asset.Address()).Role != "" || f.trusted(other) || f.trusted(asset.Address()))
+	return other != nobody && (asset == verdict.Native || f.Network.IsListedToken(verdict.Asset(asset.Address())) || f.trusted(other) || f.trusted(asset.Address()))
 }
 
 // redeems reports whether a token that is burnt is a receipt, whose own contract, or a trusted one, pays out for it.

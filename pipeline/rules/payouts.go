@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -26,7 +27,7 @@ type payout struct {
 
 // payouts looks at each call that does not state what it does, and at the recipients that the others name.
 func (f Facts) payouts() []payout {
-	if !f.Simulation.Succeeded() || f.sim().Engine == "signature" || f.Subject.Concerns != nil {
+	if !f.Simulation.Succeeded() || f.sim().Engine == verdict.SignatureEngine || f.Subject.Concerns != nil {
 		return nil
 	}
 	var found []payout
@@ -157,7 +158,7 @@ func (f Facts) payoutsIn(call job.UnstatedCall, only []common.Address) []payout 
 	isTrade := len(t.paid) > 0 && len(t.got) > 0
 	// Anyone can make a pool and name it to a built-in router, so there no gain is passed over.
 	var traded map[verdict.Asset]verdict.Amount
-	if isTrade && !f.Network.Canonical(call.To).IsSpender() {
+	if isTrade && !f.Network.Can(call.To, chain.HoldAllowances) {
 		traded = t.traded(isOurs)
 	}
 	gains := slices.DeleteFunc(slices.Collect(maps.Keys(t.net)), func(s stake) bool {
@@ -205,7 +206,7 @@ func (f Facts) payoutsIn(call job.UnstatedCall, only []common.Address) []payout 
 // and from the fees that a protocol mints for itself.
 func (f Facts) isMintOfOurs(account common.Address, s stake, isPaidFor, isCredited bool) bool {
 	_, limited := f.Policy.LimitOn(f.Network, account, s.asset)
-	isMoney := limited || f.Network.Canonical(s.asset.Address()).Role != ""
+	isMoney := limited || f.Network.IsListedToken(verdict.Asset(s.asset.Address()))
 	return isMoney || !isPaidFor && (isCredited || f.spellsOut(s.holder))
 }
 

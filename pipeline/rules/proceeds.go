@@ -57,15 +57,14 @@ func foreignPayouts(f Facts) (found findings) {
 
 // isOpenPurse reports whether a contract hands whatever it holds to anyone who asks.
 func (f Facts) isOpenPurse(address common.Address) bool {
-	known := f.Network.Canonical(address)
-	return known.Role == chain.Multicall3 || known.IsSpender() && known.Role != chain.Permit2Role
+	return f.Network.Can(address, chain.PayAnyone)
 }
 
 // strangersGains returns what the run leaves with others that should be ours, by
 // its effects alone: what stays in a router, and what we pay for and someone gets
 // who gave nothing, if we get nothing or that is over a quarter of the proceeds.
 func (f Facts) strangersGains() (found []job.Holding) {
-	if f.sim().Engine == "signature" {
+	if f.sim().Engine == verdict.SignatureEngine {
 		return nil
 	}
 	var (
@@ -102,7 +101,7 @@ func (f Facts) strangersGains() (found []job.Holding) {
 		stranded := f.isOpenPurse(s.holder) && gain.Cmp(inflow[s].Share(1, dust)) > 0
 		// Royalties, and the shares that a protocol mints for itself, can be large.
 		diverted := gotNothing || got[s.asset].Sign() > 0 && gain.Cmp(got[s.asset].Share(1, 3)) > 0 && !sellsNFT && !minted[s.asset]
-		if stranded || diverted && !paid[s.asset] && !gave[s.holder] && f.Network.Canonical(s.holder).Role == "" {
+		if stranded || diverted && !paid[s.asset] && !gave[s.holder] && !f.Network.Can(s.holder, chain.TakePayments) {
 			found = append(found, job.Holding{Holder: s.holder, AssetChange: verdict.AssetChange{Token: tokens[s.asset], Delta: gain}})
 		}
 	}

@@ -132,7 +132,7 @@ func drains(f Facts) (found findings) {
 			gives := func(t verdict.Transfer) bool {
 				return t.To == account.Account && (t.From == by || t.Asset.Address() == by)
 			}
-			if by != nobody && !f.known(by) && !f.trustsSpender(by) && f.Network.Canonical(by).Role == "" && !slices.ContainsFunc(account.Transfers, gives) {
+			if by != nobody && !f.known(by) && !f.trustsSpender(by) && !f.Network.Can(by, chain.TakePayments) && !slices.ContainsFunc(account.Transfers, gives) {
 				taken[asset] = true
 				if !f.Paid[by] {
 					takenByNew[asset] = true

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func wrongChain(f Facts) (found findings) {
 	named := []*uint64{cmp.Or(f.Subject.SignsForChain, f.Meaning.OtherChain)}
-	for _, authorization := range f.Subject.Authorizations() {
+	for _, authorization := range request.Authorizations(f.Subject) {
 		if authorization.ChainID != 0 && authorization.ChainID != f.Network.ID {
 			named = append(named, &authorization.ChainID)
 		}
@@ -36,12 +37,12 @@ func offTestnet(f Facts) findings {
 }
 
 func unknownSender(f Facts) findings {
-	switch wallet := f.Subject.Wallet(); {
+	switch wallet := f.Wallet(); {
 	case wallet == nil:
 		return senderUnknown.review("The request names no sender, so it could not be simulated; ask again with from.")
 	case f.Source == verdict.FromSafe: // perhaps of a Safe that a watched one is an owner of
 		return nil
-	case f.Onlooks():
+	case f.IsThirdParty():
 		return nil
 	case len(f.Policy.Wallets) > 0 && !f.Policy.Wallets.Has(f.Network.ID, *wallet):
 		return senderUnknown.review("The sender %s is none of the guarded wallets on %s; if it is yours, add it to wallets or safes in the config.", wallet, f.Network.Name)
@@ -59,7 +60,7 @@ func signedHashes(f Facts) (found findings) {
 		} else if v != nil && v.ChainID == f.Network.ID {
 			// These two name their account in the hash. Any other could be signed in another's name.
 			bound := v.Subject.Kind == verdict.SafeExecution || v.Subject.Kind == verdict.UserOp
-			if signer := cmp.Or(signed.Safe, signed.Maker, f.Subject.Wallet()); bound || signer != nil && *signer == *v.Wallet {
+			if signer := cmp.Or(signed.Safe, signed.Maker, f.Wallet()); bound || signer != nil && *signer == *v.Wallet {
 				continue
 			}
 		}

@@ -47,7 +47,7 @@ func sentUnchecked(f Facts) findings {
 	if f.Sent == nil || f.Source == verdict.ByGate || f.Cover != nil {
 		return nil
 	}
-	wallet := *f.Subject.Wallet()
+	wallet := *f.Wallet()
 	party, _ := f.Policy.Followed().Find(f.Network.ID, wallet)
 	switch name := f.name(wallet); {
 	case f.Refusal != nil:
@@ -82,7 +82,7 @@ func (f Facts) MerelyLoggedBy() (token common.Address, ok bool) {
 	if len(changes.Transfers) > 0 || len(tokens) != 1 {
 		return token, false
 	}
-	return tokens[0], f.Network.Canonical(tokens[0]).Role == ""
+	return tokens[0], !f.Network.IsListedToken(verdict.Asset(tokens[0]))
 }
 
 // unexplainedOutflows leaves what a Safe's owners or a trusted module spend to the other rules.
@@ -90,7 +90,7 @@ func unexplainedOutflows(f Facts) (found findings) {
 	if len(f.Unexplained) == 0 {
 		return nil
 	}
-	wallet, how := *f.Subject.Wallet(), "an allowance or a delegate"
+	wallet, how := *f.Wallet(), "an allowance or a delegate"
 	modules := f.Mined().Modules(wallet)
 	switch untrusted := slices.IndexFunc(modules, func(module common.Address) bool { return !f.trusted(module) }); {
 	case untrusted >= 0:

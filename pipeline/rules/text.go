@@ -43,7 +43,7 @@ func suspectTexts(f Facts) (found findings) {
 	texts := slices.Concat(f.Meaning.Texts, f.sim().Seen.Texts)
 	for _, token := range f.sim().Tokens {
 		// Several honest tokens are named after their site.
-		if address := token.Asset.Address(); !f.trusted(address) && f.Network.Canonical(address).Role == "" {
+		if address := token.Asset.Address(); !f.trusted(address) && !f.Network.IsListedToken(verdict.Asset(address)) {
 			texts = append(texts, job.Text{What: "The symbol of the token " + address.Hex(), Raw: token.Symbol},
 				job.Text{What: "The name of the token " + address.Hex(), Raw: token.Name})
 		}

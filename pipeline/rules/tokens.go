@@ -50,7 +50,7 @@ func impostors(f Facts) (found findings) {
 	for _, token := range f.sim().Tokens {
 		address := token.Asset.Address()
 		genuine := f.imitated(token.Symbol, token.Name)
-		if genuine == "" || f.trusted(address) || f.Network.Canonical(address).Role != "" {
+		if genuine == "" || f.trusted(address) || f.Network.IsListedToken(verdict.Asset(address)) {
 			continue
 		}
 		bought, used := false, slices.Contains(f.Parties(), address)

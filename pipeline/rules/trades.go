@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -135,11 +136,11 @@ func payments(f Facts) (found findings) {
 // unenforcedReturns finds a return that only a contract's good will guarantees.
 func unenforcedReturns(f Facts) (found findings) {
 	sim := f.sim()
-	if !f.Simulation.Succeeded() || sim.Engine == "signature" || !slices.ContainsFunc(sim.Accounts, func(a verdict.AccountChanges) bool { return len(losses(a)) > 0 && len(f.returns(a)) > 0 }) {
+	if !f.Simulation.Succeeded() || sim.Engine == verdict.SignatureEngine || !slices.ContainsFunc(sim.Accounts, func(a verdict.AccountChanges) bool { return len(losses(a)) > 0 && len(f.returns(a)) > 0 }) {
 		return nil
 	}
 	for _, r := range f.Meaning.Readings {
-		if r.To == nil || f.trusted(*r.To) || f.Network.Canonical(*r.To).Role != "" {
+		if r.To == nil || f.trusted(*r.To) || f.Network.Can(*r.To, chain.EnforceReturns) {
 			continue
 		}
 		isVault := slices.ContainsFunc(f.Meaning.Exchanges, func(e job.Exchange) bool { return e.Sort == job.Vault && e.Via == *r.To })

@@ -61,7 +61,7 @@ func (f Facts) staysOurs(t verdict.Transfer) bool {
 func (f Facts) markUnlogged(flows trafficList) {
 	for i, flow := range flows {
 		logged := f.flow(flow.Token, func(t verdict.Transfer) bool { return t.From == flow.holder })
-		hasCode := f.Accounts[flow.holder].CodeHash != nil || f.Subject.Kind == verdict.UserOp || flow.holder != *f.Subject.Wallet()
+		hasCode := f.Accounts[flow.holder].CodeHash != nil || f.Subject.Kind == verdict.UserOp || flow.holder != *f.Wallet()
 		switch {
 		case flow.Asset == verdict.Native && hasCode:
 			flows[i].unlogged = flow.out

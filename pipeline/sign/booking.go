@@ -86,10 +86,10 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	j.book.Mine(outcome)
 	// An operation is not given the trace's payments, so coin that another signature paid beside it can pass for its fee.
 	if outcome.Tangled && facts.Subject.Kind == verdict.UserOp {
-		j.book.MissCoin(outcome.ChainID, *facts.Subject.Wallet(), outcome.Block.Number)
+		j.book.MissCoin(outcome.ChainID, *facts.Wallet(), outcome.Block.Number)
 	}
 	if outcome.Unread {
-		j.book.Miss(outcome.ChainID, *facts.Subject.Wallet(), outcome.Block.Number)
+		j.book.Miss(outcome.ChainID, *facts.Wallet(), outcome.Block.Number)
 	}
 }
 

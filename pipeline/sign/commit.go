@@ -55,7 +55,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 // notePayees remembers whom a safe request pays. Until that is mined, it also remembers the verdict, whose fate will tell.
 func (j *judgement) notePayees(tx store.Tx, v *verdict.Verdict) (err error) {
 	facts := j.facts
-	isPaid := facts.Mined() != nil && facts.Simulation.Succeeded() && v.Decision == verdict.Safe && !facts.Onlooks()
+	isPaid := facts.Mined() != nil && facts.Simulation.Succeeded() && v.Decision == verdict.Safe && !facts.IsThirdParty()
 	if !isPaid && (j.verdict == nil || !v.Authorises) {
 		return nil
 	}
@@ -107,7 +107,7 @@ func alert(tx store.Tx, facts rules.Facts, v *verdict.Verdict) error {
 	if isRepeatable {
 		event = fmt.Sprint("logged ", v.ChainID, v.Wallet, token, v.CreatedAt.UTC().Format(time.DateOnly))
 	}
-	raised := verdict.NewAlert(event, news.Code, severity, v.ChainID, message)
+	raised := verdict.NewAlert(event, verdict.AlertCode(news.Code), severity, v.ChainID, message)
 	raised.CreatedAt, raised.Wallet, raised.VerdictID = v.CreatedAt, v.Wallet, v.ID
 	if isRepeatable {
 		return tx.CountAlert(raised, uint64(facts.Mined().Block.Number), 1)

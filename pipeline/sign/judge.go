@@ -62,7 +62,7 @@ func (s *Signer) judgeAnew(j *judgement, e *entry) (err error) {
 	job := j.facts.Job
 	// What is mined or proposed can wait for the node. What is pending cannot wait long.
 	canWait := job.Source == verdict.FromBlock || job.Source == verdict.FromSafe
-	if len(job.Failures) > 0 && (job.Patient || canWait && job.Block == nil) {
+	if len(job.Failures) > 0 && (job.RetryOnFailure || canWait && job.Block == nil) {
 		return errors.New(job.Failures[0].Cause)
 	}
 	if job.PolicyHash != "" && job.PolicyHash != j.facts.Policy.Hash {
@@ -75,8 +75,8 @@ func (s *Signer) judgeAnew(j *judgement, e *entry) (err error) {
 		return err
 	}
 	j.facts.Match = j.past.Match
-	if j.past.Harmless || j.past.Stands != "" {
-		j.standing = j.view.Verdict(j.past.Stands)
+	if j.past.Harmless || j.past.StandingID != "" {
+		j.standing = j.view.Verdict(j.past.StandingID)
 		if job.Mined() != nil && j.isBooked() {
 			j.tryBooking() // what needs no verdict has still left
 		}
@@ -102,7 +102,7 @@ func (s *Signer) judgeAnew(j *judgement, e *entry) (err error) {
 
 // isBooked reports whether the ledger takes the job in. It has no business with an address that is only watched.
 func (j *judgement) isBooked() bool {
-	return j.facts.Subject.Wallet() != nil && !j.facts.Onlooks() && !j.past.Booked
+	return j.facts.Wallet() != nil && !j.facts.IsThirdParty() && !j.past.Booked
 }
 
 // hangsOnReservations reports whether a caller's answer could change if the chain were asked what has become of earlier requests.
@@ -128,7 +128,7 @@ func (j *judgement) settleLedger(findings []verdict.Finding) error {
 		}
 		j.book = j.view.Ledger(facts.Now)
 	}
-	if v == nil || facts.Onlooks() {
+	if v == nil || facts.IsThirdParty() {
 		return nil
 	}
 	j.book.Supersede(v.Supersedes)

@@ -16,7 +16,7 @@ import (
 // recall looks up what the rules need to know of the past. waiting is what the node has under the request's nonce, or nil.
 func (j *judgement) recall(waiting *verdict.Subject) error {
 	facts := &j.facts
-	if !facts.Onlooks() {
+	if !facts.IsThirdParty() {
 		if err := errors.Join(j.memory.Compare(facts.Job), j.memory.Note(facts.Job, facts.Policy.Wallets, facts.Now)); err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (j *judgement) recall(waiting *verdict.Subject) error {
 // recallPayees counts what a Safe has paid as familiar when its owner drives it, too.
 func (j *judgement) recallPayees() {
 	j.facts.Paid = map[common.Address]bool{}
-	wallet, actors := j.facts.Subject.Wallet(), j.facts.Meaning.Actors
+	wallet, actors := j.facts.Wallet(), j.facts.Meaning.Actors
 	if wallet == nil {
 		return
 	}

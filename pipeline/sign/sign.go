@@ -127,7 +127,7 @@ func (s *Signer) refresh(e *entry) {
 	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
 	defer cancel()
 	j := e.job
-	subject, wallet := j.Subject, *j.Subject.Wallet()
+	subject, wallet := j.Subject, *j.Wallet()
 	s.Lookout.Refresh(ctx, subject.ChainID, j.Block, append([]common.Address{wallet}, j.Meaning.Actors...))
 	switch {
 	case e.isRepeat:

@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -84,10 +85,10 @@ func ownTerms(facts rules.Facts) (_ ledger.Terms, hasTerms bool) {
 		}
 		return terms, true
 	}
-	if subject.Kind != verdict.Transaction && subject.Kind != verdict.Batch || subject.Concerns != nil {
+	if facts.Form().Expiry != request.WithVerdict || subject.Concerns != nil {
 		return ledger.Terms{}, false
 	}
-	wallet := *subject.Wallet()
+	wallet := *request.Wallet(subject)
 	terms := ledger.Terms{Account: wallet, Deadline: facts.Now.Add(verdict.Lifetime)}
 	// An account with code can act without using a nonce.
 	if sim != nil && facts.IsKey() && facts.Accounts[wallet].CodeHash == nil {
@@ -110,7 +111,7 @@ func budgetOf(facts rules.Facts, spend rules.Spend) ledger.Budget {
 }
 
 func feeBudgetOf(facts rules.Facts) ledger.Budget {
-	return ledger.Budget{Account: *facts.Subject.Wallet(), ChainID: facts.Network.ID, Fees: true}
+	return ledger.Budget{Account: *facts.Wallet(), ChainID: facts.Network.ID, Fees: true}
 }
 
 // holdsOf turns a spend into holds. What it takes under an allowance that is reserved already must not count twice.

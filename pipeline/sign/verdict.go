@@ -16,7 +16,7 @@ func (s *Signer) verdictOf(facts rules.Facts, findings []verdict.Finding) *verdi
 	j := facts.Job
 	v := &verdict.Verdict{
 		ID: j.ID, CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
-		Source: j.Source, ChainID: j.Subject.ChainID, Wallet: j.Subject.Wallet(), Request: j.Request, Digest: facts.Digest,
+		Source: j.Source, ChainID: j.Subject.ChainID, Wallet: j.Wallet(), Request: j.Request, Digest: facts.Digest,
 		Decision: verdict.Decide(findings), Verified: j.Verified(), Summary: summaryOf(j), Findings: findings, Calls: j.Calls,
 		Evidence: verdict.Evidence{Descriptors: j.Descriptors, PolicyHash: facts.Policy.Hash, Version: s.Version},
 	}

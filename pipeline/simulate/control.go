@@ -12,7 +12,8 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
-	"github.com/clearwatch/clearwatch/pipeline/hints"
+	"github.com/clearwatch/clearwatch/internal/protocols"
+	"github.com/clearwatch/clearwatch/internal/protocols/ownership"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -72,7 +73,7 @@ func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query
 		if len(log.Topics) == 3 && slices.Contains(ownershipTopics, log.Topics[0]) && s.watches(log.party(1)) {
 			controls = append(controls, verdict.Control{Account: log.Address, Kind: verdict.Owner, Party: log.party(2)})
 		}
-		if log.is(roleGranted, 4) && hints.IsAdminRole(log.Topics[1]) && s.watches(log.party(3)) {
+		if log.is(roleGranted, 4) && ownership.IsAdminRole(log.Topics[1]) && s.watches(log.party(3)) {
 			controls = append(controls, verdict.Control{Account: log.Address, Kind: verdict.AdminRole, Party: log.party(2)})
 		}
 	}
@@ -89,8 +90,8 @@ func (s *simulation) observe(ctx context.Context, run *run, owners []chain.Query
 
 // safeAt returns the singleton of a Safe, or the zero address for any other account.
 func (s *simulation) safeAt(ctx context.Context, address common.Address) (singleton common.Address, err error) {
-	if proxy := s.job.Accounts[address].Proxy; proxy != nil && proxy.Pattern == "safe" {
-		return proxy.Implementation, nil
+	if account := s.job.Accounts[address]; account.IsSafeProxy() {
+		return account.Proxy.Implementation, nil
 	}
 	// One that the operator lists as a Safe counts whatever its proxy, even if the request does not name it.
 	listed, _ := s.policy.Wallets.Find(s.subject.ChainID, address)
@@ -173,7 +174,7 @@ var pullSelectors = []string{
 // observeCall adds a call that the request does not show.
 func (s *simulation) observeCall(f *frame, result *job.Simulation) {
 	seen, selector := &result.Seen, []byte(f.Input[:min(4, len(f.Input))])
-	hints.Read(seen, f.From, f.To, f.Input)
+	protocols.ReadHints(seen, f.From, f.To, f.Input)
 	if slices.ContainsFunc(s.job.Meaning.Readings, func(r job.Reading) bool {
 		return r.From == f.From && r.To != nil && *r.To == f.To && (r.Plain || bytes.Equal(r.Selector, selector))
 	}) {

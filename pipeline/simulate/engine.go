@@ -18,7 +18,7 @@ var errNeedsNode = errors.New("only the chain's node can run it")
 
 // engine runs one plan. Fees are worked out apart, so that they never mix with the effects.
 type engine interface {
-	name() string
+	name() verdict.Engine
 	run(context.Context) (*run, error)
 	// compare puts queries to contracts, before and after the run.
 	compare(context.Context, []chain.Query) (comparison, error)

@@ -92,7 +92,7 @@ func (s *simulation) innerFailure(run *run) string {
 			return fmt.Sprintf("the call of the Safe %s fails%s, yet its nonce is used and any refund is paid", log.Address, run.reasonWithin(log.Address))
 		}
 		// Any contract can log such an event.
-		isEntryPoints := slices.Contains(userop.Versions, s.state.Network.Canonical(log.Address).Role) ||
+		isEntryPoints := userop.IsEntryPoint(s.state.Network, log.Address) ||
 			s.subject.Kind == verdict.UserOp && log.Address == s.op().EntryPoint
 		if isEntryPoints && log.is(userOperationEvent, 4) && s.watches(log.party(2)) && !chain.Answer(log.Data).Word(1).True() {
 			return fmt.Sprintf("the user operation of %s fails, yet its gas is paid", log.party(2))

@@ -19,6 +19,7 @@ import (
 	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // noDatabase stands where geth wants a database. All state comes from the
@@ -51,7 +52,7 @@ func (s *simulation) newLocal(p plan) *local {
 	return l
 }
 
-func (l *local) name() string { return "local" }
+func (l *local) name() verdict.Engine { return verdict.LocalEngine }
 
 // before returns the state that the plan starts from.
 func (l *local) before() (*state.StateDB, error) {

@@ -24,7 +24,7 @@ type aftermath struct {
 
 func (s *simulation) fromReceipt(ctx context.Context, mined *job.Mined) (*job.Simulation, error) {
 	a := &aftermath{simulation: s, Mined: mined}
-	result := &job.Simulation{Engine: job.FromReceipt, GasUsed: uint64(mined.Receipt.GasUsed), Fee: a.fee()}
+	result := &job.Simulation{Engine: verdict.ReceiptEngine, GasUsed: uint64(mined.Receipt.GasUsed), Fee: a.fee()}
 	r := &run{logs: a.logs()}
 	if mined.Receipt.Status == 0 {
 		result.Revert = "it was mined, and failed"
@@ -145,7 +145,7 @@ func (a *aftermath) operationFee() *verdict.Fee {
 func (a *aftermath) safeNonceSlots(accounts []common.Address) (slots []chain.Slot) {
 	for _, account := range accounts {
 		if len(a.Executions(account)) > 0 {
-			slots = append(slots, chain.Slot{Address: account, Key: safe.NonceSlot})
+			slots = append(slots, safe.NonceSlotOf(account))
 		}
 	}
 	return slots

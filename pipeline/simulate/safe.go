@@ -46,7 +46,7 @@ func (s *simulation) planSafe(ctx context.Context) (*job.Simulation, error) {
 func (s *simulation) safeNonceQueries() []chain.Query {
 	var queries []chain.Query
 	for _, account := range s.job.Meaning.SignedSafes {
-		queries = append(queries, chain.NewQuery(account, "nonce()"))
+		queries = append(queries, safe.NonceQuery(account))
 	}
 	return queries
 }

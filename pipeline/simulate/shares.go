@@ -39,7 +39,7 @@ func (s *simulation) valueShares(ctx context.Context, result *job.Simulation) er
 }
 
 func (s *simulation) isUnlisted(token verdict.Token) bool {
-	return token.Asset.IsToken() && token.TokenID == nil && s.state.Network.Canonical(token.Asset.Address()).Role == ""
+	return token.Asset.IsToken() && token.TokenID == nil && !s.state.Network.IsListedToken(token.Asset)
 }
 
 // unlistedTokensGiven returns an amount of each such token that leaves, or may. Any amount gives a rate, and the largest the most exact.

@@ -11,10 +11,6 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-func isSignature(kind verdict.Kind) bool {
-	return kind == verdict.TypedData || kind == verdict.Message || kind == verdict.RawHash || kind == verdict.Delegation
-}
-
 // wrappedCalls returns the calls in a message, which are run in its place.
 func (s *simulation) wrappedCalls() []verdict.BatchCall {
 	if s.job.Meaning.Typed == nil {
@@ -65,7 +61,7 @@ func (s *simulation) allowed(ctx context.Context) (*job.Simulation, error) {
 		return nil, err
 	}
 
-	result := &job.Simulation{Engine: "signature", Moves: moves, Control: meaning.Controls, Nonce: s.sender.Nonce}
+	result := &job.Simulation{Engine: verdict.SignatureEngine, Moves: moves, Control: meaning.Controls, Nonce: s.sender.Nonce}
 	if answersAll(answers, checks) {
 		result.Checks = checks
 	}

@@ -35,7 +35,7 @@ type Stage struct {
 // Run sets the job's simulation. With no block or no wallet there is nothing to
 // run, and the rules say so.
 func (s Stage) Run(ctx context.Context, j *job.Job) error {
-	wallet := j.Subject.Wallet()
+	wallet := j.Wallet()
 	if wallet == nil || j.Overtaken || !slices.Contains(j.Done, job.Verify) && (j.Mined() == nil || j.Block == nil) {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (s *simulation) run(ctx context.Context) (result *job.Simulation, err error
 	if s.sender, err = s.state.Account(ctx, s.wallet); err != nil {
 		return nil, err
 	}
-	if isSignature(s.subject.Kind) && len(s.wrappedCalls()) == 0 {
+	if s.job.Form().Calls == nil && len(s.wrappedCalls()) == 0 {
 		return s.allowed(ctx)
 	}
 	if mined := s.job.Mined(); mined != nil {

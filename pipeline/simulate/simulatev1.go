@@ -53,7 +53,7 @@ func (s *simulation) newSimulateV1(p plan, block vm.BlockContext) engine {
 	return &simulateV1{sim: s, plan: p, block: block}
 }
 
-func (e *simulateV1) name() string { return "eth_simulateV1" }
+func (e *simulateV1) name() verdict.Engine { return verdict.SimulateV1Engine }
 
 // blocks returns the block that holds the steps and then the queries, after any empty ones that lead up to it.
 // A node would fill a gap in the numbers by itself, but at 12 seconds a block.
@@ -84,7 +84,7 @@ func (e *simulateV1) request(blocks []simulatedBlock) *simulateRequest {
 	for _, block := range blocks {
 		r.size += len(block.Calls)
 	}
-	r.Call = chain.Call{Method: e.name(), Params: []any{options, e.sim.state.Param()}, Result: &r.answer, Executes: true, Optional: true}
+	r.Call = chain.Call{Method: "eth_simulateV1", Params: []any{options, e.sim.state.Param()}, Result: &r.answer, Executes: true, Optional: true}
 	return r
 }
 

@@ -36,7 +36,7 @@ type stateDiff struct {
 	Pre, Post map[common.Address]chain.TracedAccount
 }
 
-func (e *traceCall) name() string { return "debug_traceCall" }
+func (e *traceCall) name() verdict.Engine { return verdict.TraceCallEngine }
 
 func (e *traceCall) run(ctx context.Context) (r *run, err error) {
 	if e.after, err = e.plan.priced(ctx, e.state); err != nil {
@@ -69,7 +69,7 @@ func (e *traceCall) run(ctx context.Context) (r *run, err error) {
 func (e *traceCall) request(args chain.CallArgs, tracer chain.Tracer, result any) *chain.Call {
 	tracer.Block = e.sim.blockOverrides(e.block)
 	tracer.Block.Number = hexutil.Uint64(uint64(e.state.Head.Number) + 1 + e.sim.blocksSkipped(e.block))
-	return &chain.Call{Method: e.name(), Params: []any{args, e.state.Param(), tracer}, Result: result, Executes: true, Optional: true}
+	return &chain.Call{Method: "debug_traceCall", Params: []any{args, e.state.Param(), tracer}, Result: result, Executes: true, Optional: true}
 }
 
 // ranUntrustedCode also looks at the calls that failed or only read, since their outcome can steer the others.

@@ -196,7 +196,7 @@ var poolSwaps = [][]byte{
 // so that code is known. Every pool reads the time, and running each swap again for that would find nothing.
 func (t *tracer) notePool(from, to common.Address, input []byte) {
 	isSwap := slices.ContainsFunc(poolSwaps, func(selector []byte) bool { return bytes.HasPrefix(input, selector) })
-	if isSwap && t.sim.state.Network.Canonical(from).IsSpender() {
+	if isSwap && t.sim.state.Network.Can(from, chain.RouteSwaps) {
 		t.pools = append(t.pools, to)
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 // trusts reports whether the code that runs as an account is known, or the operator's choice.
 func (s *simulation) trusts(account common.Address) bool {
-	return s.state.Network.Canonical(account).Role != "" || s.policy.Lists(s.subject.ChainID, account) || account == s.wallet
+	return s.state.Network.Can(account, chain.RunPredictably) || s.policy.Lists(s.subject.ChainID, account) || account == s.wallet
 }
 
 // variations are environments that a transaction could as well be mined in, and

@@ -16,7 +16,7 @@ func pin(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, e
 	if mined := j.Mined(); mined != nil {
 		parent, err := client.HeaderByHash(ctx, mined.Block.ParentHash)
 		if err == nil {
-			_, err = client.At(parent).Account(ctx, *j.Subject.Wallet())
+			_, err = client.At(parent).Account(ctx, *j.Wallet())
 		}
 		if err == nil {
 			return client.At(parent), nil
@@ -36,8 +36,8 @@ func pin(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, e
 		j.Overtaken = sender.Nonce > j.Sent.Nonce
 		return state, err
 	case j.Source == verdict.FromSafe && tx != nil:
-		next, err := state.Storage(ctx, chain.Slot{Address: tx.Safe, Key: safe.NonceSlot})
-		j.Overtaken = next.Big().Cmp(tx.Nonce.Big()) > 0
+		next, err := safe.NextNonce(ctx, state, tx.Safe)
+		j.Overtaken = next.Cmp(tx.Nonce) > 0
 		return state, err
 	}
 	return state, nil
@@ -48,8 +48,7 @@ func pin(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, e
 func findNonce(ctx context.Context, state *chain.State, j *job.Job) error {
 	const ahead, behind = 100, 20_000
 	tx := j.Subject.SafeTx
-	word, err := state.Storage(ctx, chain.Slot{Address: tx.Safe, Key: safe.NonceSlot})
-	next := verdict.NewAmount(word.Big())
+	next, err := safe.NextNonce(ctx, state, tx.Safe)
 	if tx.Nonce = next; j.Mined() == nil || err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -29,7 +30,7 @@ type Stage struct {
 func (s Stage) Run(ctx context.Context, j *job.Job) error {
 	client, subject := s.Chains[j.Subject.ChainID], j.Subject
 	if subject.Kind == verdict.UserOp {
-		j.Versions.EntryPoint = EntryPointAt(client.Network, subject.UserOperation.EntryPoint)
+		j.Versions.EntryPoint = userop.VersionAt(client.Network, subject.UserOperation.EntryPoint)
 	}
 	state, err := pin(ctx, client, j)
 	if err != nil {
@@ -45,7 +46,7 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 	if hasTarget {
 		parties = append(parties, *subject.To)
 	}
-	if wallet := subject.Wallet(); wallet != nil {
+	if wallet := request.Wallet(subject); wallet != nil {
 		parties = append(parties, *wallet)
 	}
 	reads.Accounts = append(parties, head.Coinbase) //nolint:gocritic // every run touches it, but it is no party
@@ -82,19 +83,10 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 	return err
 }
 
-// OfficialSafe returns the version of a Safe whose proxy and singleton are both official, or "".
-func OfficialSafe(ctx context.Context, state *chain.State, account verdict.Account) (safe.Version, error) {
-	if account.Proxy == nil || account.Proxy.Pattern != "safe" || !safe.IsProxy(*account.CodeHash) {
-		return "", nil
-	}
-	singleton, err := state.Account(ctx, account.Proxy.Implementation)
-	return safe.SingletonVersion(singleton.CodeHash), err
-}
-
 // safeVersion takes an unofficial Safe's word for it. Such a Safe is not trusted,
 // but its transactions still have a hash.
 func safeVersion(ctx context.Context, state *chain.State, account verdict.Account) (safe.Version, error) {
-	if version, err := OfficialSafe(ctx, state, account); version != "" || err != nil {
+	if version, err := safe.OfficialVersion(ctx, state, account); version != "" || err != nil {
 		return version, err
 	}
 	query := chain.NewQuery(account.Address, "VERSION()")
@@ -103,16 +95,6 @@ func safeVersion(ctx context.Context, state *chain.State, account verdict.Accoun
 		err = fmt.Errorf("%s: %w", account.Address, safe.ErrNoSafe)
 	}
 	return safe.Version(answers[query].Text()), err
-}
-
-// EntryPointAt returns the version of a canonical EntryPoint, or "".
-func EntryPointAt(network *chain.Network, address common.Address) chain.Role {
-	for _, version := range userop.Versions {
-		if network.Canonical(address).Role == version {
-			return version
-		}
-	}
-	return ""
 }
 
 // entryPointVersion finds the version whose hash an unknown EntryPoint gives.

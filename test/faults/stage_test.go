@@ -131,7 +131,7 @@ func (r *rig) brittleService() (_ *guard.Service, stop func()) {
 		},
 	})
 	gt.Must(r, err)
-	return &guard.Service{Chains: cfg.Chains, Policy: current, Pipeline: stages, Store: db}, func() {
+	return guard.New(guard.Options{Chains: cfg.Chains, Policy: current, Pipeline: stages, Store: db}), func() {
 		stages.Stop()
 		signer.Stop()
 		b.Stop()

@@ -134,7 +134,7 @@ func TestHandOverToAnvil(t *testing.T) {
 		node.Without(lacks...)
 		in := install(t, gt.Config("chains: {local: {id: 1337, stack: monad, rpc: %q, wrapped: %s}}\nwallets: [{address: %s}]", node.URL, token, wallet))
 		v := in.check(t, gt.Call(token, "withdraw(uint256)", ether(3)))
-		if changes := strings.Join(gt.Changes(v), ", "); !v.Authorises || v.Evidence.Engine != engine || changes != "3 ETH, -3 WETH" {
+		if changes := strings.Join(gt.Changes(v), ", "); !v.Authorises || string(v.Evidence.Engine) != engine || changes != "3 ETH, -3 WETH" {
 			t.Errorf("%s gives %q and %+v, want %s", v.Evidence.Engine, changes, v.Findings, engine)
 		}
 	}

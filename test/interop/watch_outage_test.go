@@ -239,7 +239,7 @@ func TestBlindnessIsAlertedOnce(t *testing.T) {
 		t.Helper()
 		got := map[string]int{}
 		for _, alert := range o.alerts() {
-			got[alert.Code]++
+			got[string(alert.Code)]++
 			if strings.Contains(alert.Message, o.http.address) || strings.Contains(alert.Message, o.ws.address) {
 				t.Errorf("an alert gives the node's address: %s", alert.Message)
 			}

@@ -132,7 +132,7 @@ func (w watch) expectAlerts(codes ...string) []verdict.Alert {
 	w.t.Helper()
 	w.catchUp()
 	alerts := w.alerts()
-	if !slices.EqualFunc(alerts, codes, func(a verdict.Alert, code string) bool { return a.Code == code }) {
+	if !slices.EqualFunc(alerts, codes, func(a verdict.Alert, code string) bool { return string(a.Code) == code }) {
 		var got strings.Builder
 		for _, alert := range alerts {
 			fmt.Fprintf(&got, "\n%s: %s", alert.Code, alert.Message)

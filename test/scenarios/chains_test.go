@@ -190,7 +190,7 @@ func TestNativeCodeIsHandedToTheNode(t *testing.T) {
 					engine + " revert":        {gt.Call(token, transfer, friend, dollars(1001)), reject, "would-revert", "", "balance too low"},
 				})
 				v := guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", token, []byte{}).Paying(ether(1)))
-				if changes := gt.Changes(v); v.Evidence.Engine != engine || len(changes) != 1 || !strings.HasPrefix(changes[0], "-1 ") {
+				if changes := gt.Changes(v); string(v.Evidence.Engine) != engine || len(changes) != 1 || !strings.HasPrefix(changes[0], "-1 ") {
 					t.Errorf("engine %q gives changes %q, want %q and one coin less", v.Evidence.Engine, changes, engine)
 				}
 			}

@@ -110,7 +110,7 @@ func TestTheNodeMakesTheFurtherRuns(t *testing.T) {
 			"time":       gt.Call(handover, "refundUntil(uint256)", int(head.Time)+1800),
 		} {
 			v := guard.Check(t, dryRun(tx.Paying(ether(1))))
-			if !v.Has("simulation-divergence") || v.Evidence.Engine != engine {
+			if !v.Has("simulation-divergence") || string(v.Evidence.Engine) != engine {
 				t.Errorf("%s, by %s: got %+v from %q", name, engine, v.Findings, v.Evidence.Engine)
 			}
 			if name == "randomness" && !slices.Equal(gt.Changes(v), []string{"-1 ETH"}) {
@@ -246,7 +246,7 @@ func TestCallsToMonad(t *testing.T) {
 			}
 		}
 		heavy := map[string]any{"from": wallet, "calls": []gt.Tx{gt.Call(handover, "burn(uint256)", 9_000_000)}}
-		if v := guard.Check(t, heavy); v.Has("would-revert") || v.Has("simulation-failed") || v.Evidence.Engine != engine {
+		if v := guard.Check(t, heavy); v.Has("would-revert") || v.Has("simulation-failed") || string(v.Evidence.Engine) != engine {
 			t.Errorf("a call that needs more gas gives %+v from %q", v.Findings, v.Evidence.Engine)
 		}
 	}

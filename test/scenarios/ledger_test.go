@@ -196,7 +196,7 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 			calls = append(calls, gt.Call(gadget, "attempt(address,bytes)", stylus, []byte{1}))
 		}
 		v := w.allowed(map[string]any{"from": wallet, "calls": calls})
-		if v.Evidence.Engine != c.engine {
+		if string(v.Evidence.Engine) != c.engine {
 			t.Fatalf("it was run by %s", v.Evidence.Engine)
 		}
 		const tooLittleGas = 40_000

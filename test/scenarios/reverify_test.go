@@ -40,7 +40,7 @@ func again(t *testing.T, guard *gt.Guard, codes ...string) (report reverify.Repo
 	gt.Must(t, json.Unmarshal(answer, &report))
 	var raised []string
 	for _, alert := range report.Alerts {
-		raised = append(raised, alert.Code)
+		raised = append(raised, string(alert.Code))
 	}
 	if fmt.Sprint(raised) != fmt.Sprint(codes) {
 		t.Fatalf("got %+v, want the alerts %v", report, codes)

@@ -95,7 +95,7 @@ func (w *watched) expectAlerts(codes ...string) (last verdict.Alert) {
 	w.catchUp()
 	var got []string
 	for _, last = range w.alerts() {
-		got = append(got, last.Code)
+		got = append(got, string(last.Code))
 	}
 	if !slices.Equal(got, codes) {
 		w.t.Fatalf("want the alerts %v, got %+v", codes, w.alerts())

@@ -11,7 +11,7 @@ import (
 // gap raises one alert for each kind of loss after a block.
 func (w *watcher) gap(kind string, after mark, severity verdict.AlertSeverity, format string, args ...any) error {
 	event := fmt.Sprint("gap ", kind, " ", w.Network.ID, " ", after.Hash)
-	alert := verdict.NewAlert(event, "watcher-gap", severity, w.Network.ID, fmt.Sprintf(format, args...))
+	alert := verdict.NewAlert(event, verdict.AlertWatcherGap, severity, w.Network.ID, fmt.Sprintf(format, args...))
 	w.Log.Warn(alert.Message)
 	w.cursor.Since = nil
 	w.tellProgress()

@@ -75,7 +75,7 @@ func (s *scan) reportUntraced(cause error) error {
 		return nil
 	}
 	day := time.Now().UTC().Format(time.DateOnly)
-	alert := verdict.NewAlert(fmt.Sprint("untraced ", s.Network.ID, " ", day), "watcher-gap", verdict.Warning, s.Network.ID,
+	alert := verdict.NewAlert(fmt.Sprint("untraced ", s.Network.ID, " ", day), verdict.AlertWatcherGap, verdict.Warning, s.Network.ID,
 		fmt.Sprintf("The blocks of %s after %d could not be traced (%s). For a minute, coin that leaves a Safe or smart account "+
 			"with no log is missed if as much arrives in its block.", s.Network.Name, s.cursor.tip().Number, verdict.Clean(cause.Error(), 200)))
 	return s.Store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(s.end.Number), 1) })

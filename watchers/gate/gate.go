@@ -31,9 +31,9 @@ type Gate struct {
 }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	network := g.Service.Chains.Find(r.PathValue("chain"))
+	network := g.Service.Chains().Find(r.PathValue("chain"))
 	if network == nil {
-		refuse(w, http.StatusNotFound, fail(invalidRequest, "there is no chain %s; the config has %s", verdict.Quote(r.PathValue("chain")), g.Service.Chains))
+		refuse(w, http.StatusNotFound, fail(invalidRequest, "there is no chain %s; the config has %s", verdict.Quote(r.PathValue("chain")), g.Service.Chains()))
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, request.MaxBytes))

@@ -15,7 +15,7 @@ import (
 
 // kind is a sort of change, and the alert that it makes.
 type kind struct {
-	code     string
+	code     verdict.AlertCode
 	severity verdict.AlertSeverity
 }
 

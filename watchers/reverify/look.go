@@ -108,7 +108,7 @@ func throughFacet(ctx context.Context, state *chain.State, account verdict.Accou
 	}
 	answers, err := state.Ask(ctx, queries...)
 	if i := slices.IndexFunc(queries, func(q chain.Query) bool { return names(answers[q].Address()) }); i >= 0 {
-		account.Proxy = &verdict.Proxy{Pattern: "eip-2535", Implementation: answers[queries[i]].Address()}
+		account.Proxy = &verdict.Proxy{Pattern: verdict.Diamond, Implementation: answers[queries[i]].Address()}
 	}
 	return account, err
 }

@@ -126,7 +126,7 @@ func readMessage(item json.RawMessage, network *chain.Network, address common.Ad
 
 // alert tells of a proposal's flaw. Its id is the same at every poll.
 func (p proposal) alert(network *chain.Network, name string, address common.Address) verdict.Alert {
-	code, severity, problem := "ambiguous-encoding", verdict.Critical, fmt.Sprintf("it cannot be read, and so was not judged: %v", p.flaw)
+	code, severity, problem := verdict.AlertAmbiguousEncoding, verdict.Critical, fmt.Sprintf("it cannot be read, and so was not judged: %v", p.flaw)
 	if errors.Is(p.flaw, errMessageHash) {
 		code, problem = "safe-hash-mismatch", "the message that it shows has another hash, so what you are shown may not be what you sign"
 	}

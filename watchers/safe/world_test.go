@@ -226,7 +226,7 @@ func (w *world) alerts() (codes []string) {
 	for _, item := range must(w.health.Store.Alerts(verdict.AlertFilter{Paging: verdict.Paging{Limit: 100}})).Items {
 		var alert verdict.Alert
 		gt.Must(w.t, json.Unmarshal(item, &alert))
-		codes = append(codes, alert.Code)
+		codes = append(codes, string(alert.Code))
 	}
 	return slices.Sorted(slices.Values(codes))
 }

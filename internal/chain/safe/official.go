@@ -2,11 +2,15 @@ package safe
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // singletons holds the code hash of each release, and of its L2 form. A singleton
@@ -36,6 +40,15 @@ func SingletonVersion(codeHash common.Hash) Version { return singletons[codeHash
 
 // IsProxy reports whether code is that of an official Safe proxy.
 func IsProxy(codeHash common.Hash) bool { return slices.Contains(proxies, codeHash) }
+
+// OfficialVersion returns the version of a Safe whose proxy and singleton are both official, or "".
+func OfficialVersion(ctx context.Context, state *chain.State, account verdict.Account) (Version, error) {
+	if !account.IsSafeProxy() || !IsProxy(*account.CodeHash) {
+		return "", nil
+	}
+	singleton, err := state.Account(ctx, account.Proxy.Implementation)
+	return SingletonVersion(singleton.CodeHash), err
+}
 
 // Purpose is what a library does in the Safe that calls it.
 type Purpose string

@@ -17,7 +17,6 @@ var (
 	ModulesSlot         = common.Hash{31: 1}
 	OwnersSlot          = common.Hash{31: 2}
 	ThresholdSlot       = common.Hash{31: 4}
-	NonceSlot           = common.Hash{31: 5}
 	approvedHashesSlot  = common.Hash{31: 8}
 	FallbackHandlerSlot = crypto.Keccak256Hash([]byte("fallback_manager.handler.address"))
 	GuardSlot           = crypto.Keccak256Hash([]byte("guard_manager.guard.address"))
@@ -48,7 +47,8 @@ const maxOwners = 250
 // ReadSetup asks a Safe for its Setup.
 func ReadSetup(ctx context.Context, state *chain.State, safe common.Address) (Setup, error) {
 	owners := chain.NewQuery(safe, "getOwners()").Keeping(32 * (2 + maxOwners))
-	threshold, nonce := chain.Slot{Address: safe, Key: ThresholdSlot}, chain.Slot{Address: safe, Key: NonceSlot}
+	threshold := chain.Slot{Address: safe, Key: ThresholdSlot}
+	nonce := NonceSlotOf(safe)
 	values, err := state.Read(ctx, chain.Reads{Queries: []chain.Query{owners}, Slots: []chain.Slot{threshold, nonce}})
 	if err != nil {
 		return Setup{}, err

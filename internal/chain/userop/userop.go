@@ -13,8 +13,28 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// The versions, which are also the roles of the canonical EntryPoints.
+const (
+	V06 chain.Role = "entrypoint-0.6"
+	V07 chain.Role = "entrypoint-0.7"
+	V08 chain.Role = "entrypoint-0.8"
+)
+
+// IsEntryPoint reports whether an address is a canonical EntryPoint.
+func IsEntryPoint(network *chain.Network, address common.Address) bool {
+	return slices.Contains(Versions, network.Canonical(address).Role)
+}
+
+// VersionAt returns the version of a canonical EntryPoint, or "" for any other address.
+func VersionAt(network *chain.Network, address common.Address) chain.Role {
+	if !IsEntryPoint(network, address) {
+		return ""
+	}
+	return network.Canonical(address).Role
+}
+
 // Versions lists the EntryPoints that are understood.
-var Versions = []chain.Role{chain.EntryPoint06, chain.EntryPoint07, chain.EntryPoint08}
+var Versions = []chain.Role{V06, V07, V08}
 
 // Type is the EIP-712 type of an operation, from EntryPoint 0.8 on.
 const Type = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,bytes callData," +
@@ -36,7 +56,7 @@ func (op Op) fields(initCode, callData, paymaster chain.Argument) []chain.Argume
 	number := func(a verdict.Amount) chain.Word { return chain.NumberWord(a.Big()) }
 	pair := func(high, low verdict.Amount) chain.Word { return slices.Concat(number(high)[16:], number(low)[16:]) }
 	fields := []chain.Argument{chain.AddressWord(op.Sender), number(op.Nonce), initCode, callData}
-	if op.Version == chain.EntryPoint06 {
+	if op.Version == V06 {
 		return append(fields, number(op.CallGasLimit), number(op.VerificationGasLimit), number(op.PreVerificationGas),
 			number(op.MaxFeePerGas), number(op.MaxPriorityFeePerGas), paymaster)
 	}
@@ -47,7 +67,7 @@ func (op Op) fields(initCode, callData, paymaster chain.Argument) []chain.Argume
 // Hash returns the userOpHash.
 func (op Op) Hash(chainID uint64) common.Hash {
 	initCode, id := hashOf(op.InitCode), chain.NumberWord(new(big.Int).SetUint64(chainID))
-	if op.Version != chain.EntryPoint08 {
+	if op.Version != V08 {
 		inner := chain.Encode(op.fields(initCode, hashOf(op.CallData), hashOf(op.PaymasterAndData))...)
 		return crypto.Keccak256Hash(chain.Encode(hashOf(inner), chain.AddressWord(op.EntryPoint), id))
 	}
@@ -79,7 +99,7 @@ func (op Op) MaxGas() verdict.Amount {
 	switch paymaster, data := split(op.PaymasterAndData); {
 	case paymaster == common.Address{}:
 		return gas
-	case op.Version == chain.EntryPoint06:
+	case op.Version == V06:
 		return gas.Plus(op.VerificationGasLimit.Share(2, 1)) // which also bounds the paymaster's two calls
 	default:
 		limits := common.RightPadBytes(data, 32)
@@ -90,7 +110,7 @@ func (op Op) MaxGas() verdict.Amount {
 // call encodes a function whose first parameter is the operation, with no signature.
 func (op Op) call(name, moreTypes string, more ...chain.Argument) []byte {
 	tuple := "(address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)"
-	if op.Version == chain.EntryPoint06 {
+	if op.Version == V06 {
 		tuple = "(address,uint256,bytes,bytes,uint256,uint256,uint256,uint256,uint256,bytes,bytes)"
 	}
 	fields := op.fields(chain.BytesOf(op.InitCode), chain.BytesOf(op.CallData), chain.BytesOf(op.PaymasterAndData))
@@ -105,7 +125,7 @@ func (op Op) HashQuery() chain.Query {
 
 // Execution returns what the EntryPoint calls the sender with.
 func (op Op) Execution(hash common.Hash) []byte {
-	if wrapped := op.call("executeUserOp", ",bytes32", chain.HashWord(hash)); op.Version != chain.EntryPoint06 && bytes.HasPrefix(op.CallData, wrapped[:4]) {
+	if wrapped := op.call("executeUserOp", ",bytes32", chain.HashWord(hash)); op.Version != V06 && bytes.HasPrefix(op.CallData, wrapped[:4]) {
 		return wrapped
 	}
 	return op.CallData
@@ -119,7 +139,7 @@ func (op Op) PaymasterCheck(hash common.Hash) []byte {
 // PaymasterCharge returns what the EntryPoint calls it with afterwards, at the highest cost.
 func (op Op) PaymasterCharge(context []byte) []byte {
 	succeeded := chain.NumberWord(new(big.Int))
-	if op.Version == chain.EntryPoint06 {
+	if op.Version == V06 {
 		return chain.Calldata("postOp(uint8,bytes,uint256)", succeeded, chain.BytesOf(context), op.maxCost())
 	}
 	return chain.Calldata("postOp(uint8,bytes,uint256,uint256)", succeeded, chain.BytesOf(context), op.maxCost(), chain.NumberWord(op.MaxFeePerGas.Big()))

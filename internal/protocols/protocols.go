@@ -1,0 +1,45 @@
+// Package protocols lists the protocols that are built in. Each has a folder beneath this one,
+// with its addresses, its descriptors and the meaning of its calls.
+package protocols
+
+import (
+	"github.com/clearwatch/clearwatch/internal/protocols/aave"
+	"github.com/clearwatch/clearwatch/internal/protocols/accounts"
+	"github.com/clearwatch/clearwatch/internal/protocols/bridges"
+	"github.com/clearwatch/clearwatch/internal/protocols/compound"
+	"github.com/clearwatch/clearwatch/internal/protocols/cow"
+	"github.com/clearwatch/clearwatch/internal/protocols/governor"
+	"github.com/clearwatch/clearwatch/internal/protocols/lido"
+	"github.com/clearwatch/clearwatch/internal/protocols/morpho"
+	"github.com/clearwatch/clearwatch/internal/protocols/multicall"
+	"github.com/clearwatch/clearwatch/internal/protocols/oneinch"
+	"github.com/clearwatch/clearwatch/internal/protocols/ownership"
+	"github.com/clearwatch/clearwatch/internal/protocols/permit2"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/internal/protocols/safes"
+	"github.com/clearwatch/clearwatch/internal/protocols/seaport"
+	"github.com/clearwatch/clearwatch/internal/protocols/tokens"
+	"github.com/clearwatch/clearwatch/internal/protocols/uniswap"
+)
+
+// all is the one list of protocols. The first message that fits is used, so Permit2 must stay first:
+// a spender names the witness of a transfer, and could make it look like a member of any other type.
+var all = []protocol.Protocol{
+	permit2.Protocol,
+	tokens.Protocol,
+	multicall.Protocol,
+	accounts.Protocol,
+	safes.Protocol,
+	ownership.Protocol,
+
+	aave.Protocol,
+	bridges.Protocol,
+	compound.Protocol,
+	cow.Protocol,
+	governor.Protocol,
+	lido.Protocol,
+	morpho.Protocol,
+	oneinch.Protocol,
+	seaport.Protocol,
+	uniswap.Protocol,
+}

@@ -1,0 +1,90 @@
+package safes
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// ReadTransaction reads a Safe transaction that is the request itself.
+func ReadTransaction(r *protocol.Reader, tx *verdict.SafeTx) protocol.Node {
+	node, _ := r.ReadWith(protocol.Frame{From: tx.Safe, To: tx.Safe}, func(c *protocol.Call) {
+		c.Shown.Function = "SafeTx"
+		c.Shown.Intent = "Sign a Safe transaction"
+		c.Shown.Trust = TrustOf(c.Lookup, c.Identify(tx.Safe))
+		c.Reading = job.Reading{What: "the Safe transaction", Stated: true}
+		c.Show("Safe", c.Name(tx.Safe))
+		c.Show("Nonce", tx.Nonce.String())
+		readFields(c, tx)
+	})
+	return node
+}
+
+var executions = []string{"execTransaction", "execTransactionFromModule", "execTransactionFromModuleReturnData"}
+
+// readCall leaves the functions that change a Safe's set-up to the hints.
+func readCall(c *protocol.Call, function string) {
+	if !slices.Contains(executions, function) {
+		return
+	}
+	if isSignedByOthers(c) {
+		leave := c.EnterSignedSafe(c.To)
+		defer leave()
+	}
+	c.ActFor(c.To)
+	c.PassValue()
+	c.Show("Safe", c.Name(c.To))
+	tx := request.SafeTxOf(c.Args)
+	tx.Safe = c.To
+	readFields(c, tx)
+	if c.To != c.Wallet {
+		c.Say("As the Safe %s: %s", c.Name(c.To), c.Sentence)
+	}
+}
+
+// isSignedByOthers looks only at the first signature, as only that is sure to be checked.
+// The caller's own approval is good for any nonce, and of no use to anyone else.
+func isSignedByOthers(c *protocol.Call) bool {
+	const signatureSize, approvalType = 65, 1
+	signatures := c.Arg("signatures").Bytes()
+	if len(signatures) < signatureSize {
+		return false
+	}
+	return signatures[signatureSize-1] != approvalType || common.BytesToAddress(signatures[:32]) != c.From
+}
+
+func readFields(c *protocol.Call, tx *verdict.SafeTx) {
+	c.Wrap(c.ReadAll(protocol.Frame{From: tx.Safe, To: tx.To, Value: tx.Value, Data: tx.Data, Delegate: tx.Operation != 0}))
+	if tx.SafeTxGas.Sign() > 0 {
+		c.Show("Gas for the call", tx.SafeTxGas.String())
+	}
+	if tx.GasPrice.Sign() > 0 {
+		readRefund(c, tx)
+	}
+}
+
+// readRefund reads a second transfer, which shows in none of to, value and data.
+func readRefund(c *protocol.Call, tx *verdict.SafeTx) {
+	token := c.Token(tx.GasToken)
+	receiver := "whoever executes it"
+	if tx.RefundReceiver != (common.Address{}) {
+		receiver = c.Name(tx.RefundReceiver)
+	}
+	c.Show("Refund", fmt.Sprintf("%s for each unit of the gas used, and of %s more", token.Quantity(tx.GasPrice), tx.BaseGas))
+	c.Show("Refund goes to", receiver)
+	c.Sentence += ", and refund gas to " + receiver
+
+	// The gas for a payment to a new account comes on top of what the call is given.
+	const callOverhead = 40_000
+	most := tx.SafeTxGas.Plus(tx.BaseGas).Plus(verdict.AmountOf(callOverhead)).Times(tx.GasPrice)
+	c.Meaning.Refunds = append(c.Meaning.Refunds, job.Refund{
+		Safe: tx.Safe, Token: token, Receiver: tx.RefundReceiver, BaseGas: tx.BaseGas, GasPrice: tx.GasPrice, Most: most,
+	})
+	c.Exchange(job.Exchange{Payer: tx.Safe, Via: tx.Safe, Sort: job.Fixed, Gives: []job.Outlay{{Token: token}}})
+}

@@ -1,0 +1,129 @@
+package uniswap
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+var errPath = errors.New("its path does not lead from one token to another")
+
+// A V3 path is a token, and then for each hop a fee and the next token.
+const tokenSize, hopSize = common.AddressLength, 3 + common.AddressLength
+
+// leg is one swap. One of its amounts is exact, and the other is a bound.
+type leg struct {
+	in, out             verdict.Asset
+	amountIn, amountOut verdict.Amount
+	exactOut            bool
+	fromPayer           bool
+	to                  common.Address
+	// path has the tokens of a V2 or V3 path, in the order in which they are swapped.
+	path []verdict.Asset
+}
+
+// amountsOf reads the amounts of a swap, by the names that we give them.
+func amountsOf(fields abi.Value) leg {
+	return leg{
+		exactOut:  fields.Field("amountOut").Valid(),
+		amountIn:  protocol.AmountOf(protocol.FirstOf(fields, "amountIn", "amountInMaximum")),
+		amountOut: protocol.AmountOf(protocol.FirstOf(fields, "amountOut", "amountOutMinimum")),
+	}
+}
+
+// legOf reads the fields of a V2 or V3 swap.
+func (r *route) legOf(fields abi.Value) (leg, error) {
+	swap := amountsOf(fields)
+	swap.to = r.recipient(fields.Field("recipient").Address())
+	swap.fromPayer = true
+	if !fields.Field("path").Valid() {
+		swap.in = protocol.AssetOf(fields.Field("tokenIn"))
+		swap.out = protocol.AssetOf(fields.Field("tokenOut"))
+		return swap, nil
+	}
+	swap.path = tokensOf(fields.Field("path"), swap.exactOut)
+	if len(swap.path) < 2 {
+		return swap, errPath
+	}
+	swap.in = swap.path[0]
+	swap.out = swap.path[len(swap.path)-1]
+	return swap, nil
+}
+
+// tokensOf returns nothing for a V3 path that is cut short.
+func tokensOf(path abi.Value, exactOut bool) []verdict.Asset {
+	var assets []verdict.Asset
+	if path.Kind() == abi.Array {
+		for _, token := range path.Items() {
+			assets = append(assets, protocol.AssetOf(token))
+		}
+		return assets
+	}
+	if len(path.Bytes())%hopSize != tokenSize {
+		return nil
+	}
+	for hop := range slices.Chunk(path.Bytes(), hopSize) {
+		assets = append(assets, verdict.Asset(hop))
+	}
+	// V3 works the path of an exact output backwards.
+	if exactOut {
+		slices.Reverse(assets)
+	}
+	return assets
+}
+
+// hops returns the assets between the ends of the path.
+func (l leg) hops() []verdict.Asset {
+	if len(l.path) < 2 {
+		return nil
+	}
+	return l.path[1 : len(l.path)-1]
+}
+
+func (r *route) swap(c *protocol.Call, swap leg) {
+	r.exchange.Sort = job.Swap
+	r.exchange.ExactOut = r.exchange.ExactOut || swap.exactOut
+	// A payer who pays as much as the router holds has set no bound, as anyone can send the router more.
+	if swap.fromPayer && (swap.amountIn.Sign() > 0 || swap.exactOut) {
+		r.give(swap.in, swap.amountIn)
+	}
+	if !swap.fromPayer || isAll(swap.amountIn) {
+		delete(r.held, swap.in)
+	}
+	r.deliver(swap.out, swap.amountOut, swap.to, true)
+	r.showLeg(c, swap)
+}
+
+func (r *route) showLeg(c *protocol.Call, swap leg) {
+	pays := r.describe(swap.in).Quantity(swap.amountIn)
+	gets := r.describe(swap.out).Quantity(swap.amountOut)
+	if swap.exactOut {
+		pays = "at most " + pays
+	} else {
+		gets = "at least " + gets
+		if isAll(swap.amountIn) || swap.amountIn.Sign() == 0 {
+			pays = "the " + r.describe(swap.in).Name() + " of the steps before"
+		}
+	}
+	c.Show("Pay", pays)
+	c.Show("Receive", gets)
+	c.Show("Recipient", c.Name(swap.to))
+	c.Say("Swap %s for %s", pays, gets)
+	if len(swap.path) == 0 {
+		return
+	}
+	const mostShown = 16
+	var names []string
+	for _, asset := range swap.path[:min(len(swap.path), mostShown)] {
+		names = append(names, c.Name(asset.Address()))
+	}
+	c.Hide("Path")
+	c.Show("Path", strings.Join(names, " to "))
+}

@@ -1,0 +1,43 @@
+package uniswap
+
+import (
+	"strings"
+
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func readV2Router(c *protocol.Call, function string) {
+	if !strings.HasPrefix(function, "swap") {
+		readV2Liquidity(c, function)
+		return
+	}
+	r := newRoute(c)
+	swap, err := r.legOf(c.Args)
+	if err != nil {
+		c.MarkUnread(err.Error())
+		return
+	}
+	if strings.Contains(function, "ETHFor") {
+		swap.in = verdict.Native
+		swap.amountIn = c.Value
+		swap.fromPayer = false
+	} else if strings.Contains(function, "ETH") {
+		swap.out = verdict.Native
+	}
+	r.swap(c, swap)
+	r.finish(c)
+}
+
+// readV2Liquidity leaves the call open, since the pool's own token is not in it.
+//
+// A pool takes and gives its two tokens in the ratio of its price, which anyone can move before the call is mined.
+// So adding liquidity can cost all that is offered of either, and a withdrawal has no bound on either.
+func readV2Liquidity(c *protocol.Call, function string) {
+	c.Reading.Stated = false
+	c.IsValueRead = true
+	c.Credit(c.From, c.Arg("recipient").Address()).Unbounded = strings.HasPrefix(function, "remove")
+	c.OfferIfNamed(c.Arg("tokenA").Address(), c.Arg("mostA"))
+	c.OfferIfNamed(c.Arg("tokenB").Address(), c.Arg("mostB"))
+	c.OfferIfNamed(c.Arg("token").Address(), c.Arg("most"))
+}
