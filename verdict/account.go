@@ -20,9 +20,12 @@ type AccountKind string
 
 // The kinds of account.
 const (
-	EOA        AccountKind = "eoa" // held by a key, delegated or not, or not deployed yet
-	Contract   AccountKind = "contract"
-	NativeCode AccountKind = "native" // implemented by the node itself
+	// EOA is held by a key, delegated or not. An address whose contract is not deployed yet is one too.
+	EOA AccountKind = "eoa"
+	// Contract runs EVM code.
+	Contract AccountKind = "contract"
+	// NativeCode is implemented by the node itself.
+	NativeCode AccountKind = "native"
 )
 
 // Proxy says whose code an account runs.
@@ -34,9 +37,9 @@ type Proxy struct {
 // ProxyPattern is the way in which an account names the code that it runs.
 type ProxyPattern string
 
-// The patterns that clearwatch recognises.
+// The patterns that clearwatch recognises. Only the implementation of a Clone can never change.
 const (
-	Clone         ProxyPattern = "eip-1167" // which can never change
+	Clone         ProxyPattern = "eip-1167"
 	SlotProxy     ProxyPattern = "eip-1967"
 	BeaconProxy   ProxyPattern = "eip-1967-beacon"
 	ZeppelinProxy ProxyPattern = "zeppelinos"
@@ -48,6 +51,9 @@ const (
 // IsSafeProxy reports whether the account answers as the proxy of a Safe. Only its code can show that it is an official one.
 func (a Account) IsSafeProxy() bool { return a.Proxy != nil && a.Proxy.Pattern == SafeProxy }
 
+// Upgradeable reports whether the account's code can be swapped.
+func (a Account) Upgradeable() bool { return a.Proxy != nil && a.Proxy.Pattern != Clone }
+
 // Standard is a token interface that a contract answers to. It is the
 // contract's own word, and proves nothing about its behaviour.
 type Standard string
@@ -58,6 +64,3 @@ const (
 	ERC721  Standard = "erc721"
 	ERC1155 Standard = "erc1155"
 )
-
-// Upgradeable reports whether the account's code can be swapped.
-func (a Account) Upgradeable() bool { return a.Proxy != nil && a.Proxy.Pattern != Clone }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -28,11 +29,15 @@ type Alert struct {
 func NewAlert(event string, code AlertCode, severity AlertSeverity, chainID uint64, message string) Alert {
 	return Alert{
 		ID:        uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:alert:"+event)).String(),
-		CreatedAt: time.Now().UTC().Truncate(time.Millisecond), Code: code, Severity: severity, ChainID: chainID, Message: message,
+		CreatedAt: time.Now().UTC().Truncate(time.Millisecond),
+		Code:      code,
+		Severity:  severity,
+		ChainID:   chainID,
+		Message:   message,
 	}
 }
 
-// AlertCode names a kind of alert. An alert about a verdict has the code of the finding that is news.
+// AlertCode names a kind of alert. An alert about a verdict has the code of the finding that raised it.
 type AlertCode string
 
 // The codes of the alerts that come with no verdict. Some are also the code of a finding.
@@ -49,7 +54,7 @@ const (
 	AlertWatcherRecovered   AlertCode = "watcher-recovered"
 )
 
-// AlertSeverity says how soon an alert needs that look.
+// AlertSeverity says how soon the operator needs to look at an alert.
 type AlertSeverity string
 
 // The severities of an alert.
@@ -58,3 +63,11 @@ const (
 	Warning  AlertSeverity = "warning"
 	Critical AlertSeverity = "critical"
 )
+
+// AlertSeverities lists the severities of an alert, lowest first.
+var AlertSeverities = []AlertSeverity{Info, Warning, Critical}
+
+// AtLeast reports whether the severity is the given one or a higher one.
+func (s AlertSeverity) AtLeast(lowest AlertSeverity) bool {
+	return slices.Index(AlertSeverities, s) >= slices.Index(AlertSeverities, lowest)
+}

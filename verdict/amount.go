@@ -43,8 +43,10 @@ func (a Amount) Cmp(b Amount) int { return a.Big().Cmp(b.Big()) }
 
 // Share returns a * parts / whole, rounded towards zero.
 func (a Amount) Share(parts, whole int64) Amount {
-	n := a.Big()
-	return Amount{n.Quo(n.Mul(n, big.NewInt(parts)), big.NewInt(whole))}
+	share := a.Big()
+	share.Mul(share, big.NewInt(parts))
+	share.Quo(share, big.NewInt(whole))
+	return Amount{share}
 }
 
 // Times returns a * b.
@@ -88,9 +90,15 @@ func (a Amount) Scaled(decimals uint8) string {
 	if a.Sign() < 0 {
 		return "-" + a.Abs().Scaled(decimals)
 	}
+	// The padding leaves at least one digit before the point.
 	digits := fmt.Sprintf("%0*d", int(decimals)+1, a.Big())
 	point := len(digits) - int(decimals)
-	return strings.TrimSuffix(digits[:point]+"."+strings.TrimRight(digits[point:], "0"), ".")
+	whole := digits[:point]
+	fraction := strings.TrimRight(digits[point:], "0")
+	if fraction == "" {
+		return whole
+	}
+	return whole + "." + fraction
 }
 
 // MarshalText writes decimal digits.

@@ -11,9 +11,11 @@ import (
 type Control struct {
 	Account common.Address `json:"account"`
 	Kind    ControlKind    `json:"kind"`
-	Party   common.Address `json:"party"`            // who gets the power; zero for nobody
-	Removed bool           `json:"removed,omitzero"` // the party loses it instead
-	// Threshold is how many of a Safe's owners must sign afterwards; zero if unknown.
+	// Party is who gets the power. It is zero if nobody does.
+	Party common.Address `json:"party"`
+	// Removed is set if the party loses the power instead.
+	Removed bool `json:"removed,omitzero"`
+	// Threshold is how many of a Safe's owners must sign afterwards. It is zero if that is not known.
 	Threshold uint64 `json:"threshold,omitzero"`
 }
 
@@ -35,10 +37,22 @@ const (
 	ProxyAdmin      ControlKind = "proxy-admin"
 	Owner           ControlKind = "owner"
 	AdminRole       ControlKind = "admin-role"
-	Authority       ControlKind = "authority" // to act for the wallet in a protocol
+	Authority       ControlKind = "authority" // the right to act for the wallet in a protocol
 )
 
-// SameChange reports whether two controls are about one power of one party.
+// noun returns what a sentence calls the power.
+func (k ControlKind) noun() string {
+	switch k {
+	case SafeOwner:
+		return "owner"
+	case AdminRole:
+		return "admin"
+	default:
+		return strings.ReplaceAll(string(k), "-", " ")
+	}
+}
+
+// SameChange reports whether two controls are about one power of one party. Their thresholds may differ.
 func (c Control) SameChange(other Control) bool {
 	other.Threshold = c.Threshold
 	return c == other
@@ -46,13 +60,9 @@ func (c Control) SameChange(other Control) bool {
 
 // Describe puts the change into words, with the given names for addresses.
 func (c Control) Describe(name func(common.Address) string) string {
-	account, party, power := name(c.Account), name(c.Party), strings.ReplaceAll(string(c.Kind), "-", " ")
-	switch c.Kind {
-	case SafeOwner:
-		power = "owner"
-	case AdminRole:
-		power = "admin"
-	}
+	account := name(c.Account)
+	party := name(c.Party)
+	power := c.Kind.noun()
 	switch {
 	case c.Kind == Threshold:
 		return fmt.Sprintf("the threshold of %s becomes %d", account, c.Threshold)

@@ -39,13 +39,13 @@ func (c Changes) Tokens() []common.Address {
 	return slices.DeleteFunc(tokens, func(token common.Address) bool { return Asset(token) == Native })
 }
 
-// AccountChanges is Changes with their account.
+// AccountChanges is what happens to the assets of a named account.
 type AccountChanges struct {
 	Account common.Address `json:"account"`
 	Changes
 }
 
-// AssetChange is a change of balance in base units, fees apart. For a token it
+// AssetChange is a change of balance in base units, not counting fees. For a token it
 // is what the contract itself answers before and after, not what it logs.
 type AssetChange struct {
 	Token
@@ -59,54 +59,6 @@ type Transfer struct {
 	From   common.Address `json:"from"`
 	To     common.Address `json:"to"`
 	Amount Amount         `json:"amount"`
-}
-
-// Approval is the right of a spender to take the wallet's assets.
-type Approval struct {
-	Token
-	Kind      ApprovalKind   `json:"kind"`
-	Spender   common.Address `json:"spender"`
-	Amount    Amount         `json:"amount"` // 1 or 0 for the kinds that are on or off
-	Previous  Amount         `json:"previous"`
-	Unlimited bool           `json:"unlimited"`
-	Extended  bool           `json:"extended,omitzero"` // it now expires later than it did
-}
-
-// ApprovalKind says how an approval is recorded.
-type ApprovalKind string
-
-// The kinds of approval.
-const (
-	Allowance        ApprovalKind = "allowance" // ERC-20
-	Permit2Allowance ApprovalKind = "permit2"
-	Permit2Transfer  ApprovalKind = "permit2-transfer" // good for one use
-	OneNFT           ApprovalKind = "nft"
-	Operator         ApprovalKind = "operator" // over a whole collection
-)
-
-// Raised reports whether the spender can take more than it could before, or for longer.
-func (a Approval) Raised() bool { return a.Amount.Cmp(a.Previous) > 0 || a.Extended }
-
-// Reach puts into words what the spender can take.
-func (a Approval) Reach() string {
-	switch {
-	case a.Amount.Sign() == 0:
-		return "no more " + a.Name()
-	case a.Kind == OneNFT:
-		return a.Name()
-	case a.Unlimited:
-		return "all the wallet's " + a.Name() + ", now and later"
-	default:
-		return a.Quantity(a.Amount)
-	}
-}
-
-// IsOverItems reports whether the right is over one NFT or a whole collection, and not an amount of a token.
-func (a Approval) IsOverItems() bool { return a.Kind == OneNFT || a.Kind == Operator }
-
-// SameRight reports whether two approvals are about one asset and one spender.
-func (a Approval) SameRight(b Approval) bool {
-	return a.Kind == b.Kind && a.Spender == b.Spender && a.Key() == b.Key()
 }
 
 // Fee is what sending the transaction costs, in the chain's coin.

@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
-// Expect is what an agent says that its request does. All else is a mismatch.
+// Expect is what an agent says that its request does. Anything else that the request does is a mismatch.
 type Expect struct {
 	Out       []Expected `json:"out"`
 	In        []Expected `json:"in"`
@@ -29,7 +29,7 @@ type Whole string
 
 var decimalNumber = regexp.MustCompile(`^[0-9]{1,80}(\.[0-9]{1,80})?$`)
 
-// ParseWhole refuses separators, since 1,500 is a thousand times apart in two countries.
+// ParseWhole reads an amount. It refuses separators, since 1,500 means 1500 in one country and 1.5 in another.
 func ParseWhole(text string) (Whole, error) {
 	if !decimalNumber.MatchString(text) {
 		return "", fmt.Errorf("%s is not an amount in whole tokens; write plain digits with a point, such as 1500.25", Quote(text))
@@ -41,8 +41,11 @@ func ParseWhole(text string) (Whole, error) {
 // not told its decimals. An NFT counts in pieces.
 func (w Whole) Units(token Token) (units *big.Rat, ok bool) {
 	units, ok = new(big.Rat).SetString(string(w))
-	if !ok || token.TokenID != nil {
-		return units, ok
+	if !ok {
+		return nil, false
+	}
+	if token.TokenID != nil {
+		return units, true
 	}
 	if token.Decimals == nil {
 		return nil, false

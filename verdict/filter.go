@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -29,14 +28,6 @@ type AlertFilter struct {
 	Since    time.Time // inclusive
 	Until    time.Time // exclusive
 	Paging
-}
-
-// AlertSeverities lists the severities of an alert, lowest first.
-var AlertSeverities = []AlertSeverity{Info, Warning, Critical}
-
-// AtLeast reports whether s is lowest or above it.
-func (s AlertSeverity) AtLeast(lowest AlertSeverity) bool {
-	return slices.Index(AlertSeverities, s) >= slices.Index(AlertSeverities, lowest)
 }
 
 // Paging selects one page of a list that runs from newest to oldest.

@@ -15,6 +15,9 @@ const (
 // Decisions lists every decision.
 var Decisions = []Decision{Safe, Review, Reject}
 
+// Rank orders the decisions, mildest first.
+func (d Decision) Rank() int { return slices.Index([]Decision{Safe, Review, Reject}, d) }
+
 // Severity is the decision that a finding asks for. A note asks for none.
 type Severity string
 
@@ -45,14 +48,17 @@ type Finding struct {
 	Message  string   `json:"message"`
 }
 
-// Decide lets the worst finding decide.
+// The codes of the findings and alerts on a change in what verdicts rely on.
+const (
+	AttestationRevoked    = "attestation-revoked"
+	ImplementationChanged = "implementation-changed"
+)
+
+// Decide returns the decision that the worst of the findings asks for.
 func Decide(findings []Finding) Decision {
 	worst := 0
-	for _, f := range findings {
-		worst = max(worst, f.Severity.Rank())
+	for _, finding := range findings {
+		worst = max(worst, finding.Severity.Rank())
 	}
 	return Decisions[worst]
 }
-
-// Rank orders the decisions, mildest first.
-func (d Decision) Rank() int { return slices.Index([]Decision{Safe, Review, Reject}, d) }

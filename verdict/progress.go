@@ -8,7 +8,7 @@ type Progress struct {
 	State      State        `json:"state"`
 	TxHash     *common.Hash `json:"txHash,omitempty"`
 	Block      *BlockRef    `json:"block,omitempty"`
-	Failed     bool         `json:"failed,omitzero"` // it was mined, and reverted
+	Failed     bool         `json:"failed,omitzero"` // set if it was mined and reverted
 	ReplacedBy *common.Hash `json:"replacedBy,omitempty"`
 }
 
@@ -17,11 +17,16 @@ type State string
 
 // The states of a transaction.
 const (
-	Unseen   State = "unseen" // no watcher has seen it sent
-	Pending  State = "pending"
-	Mined    State = "mined"
-	Replaced State = "replaced" // another with its nonce was mined
-	Reorged  State = "reorged"  // its block has left the chain
+	// Unseen means that no watcher has seen the transaction sent.
+	Unseen State = "unseen"
+	// Pending means that the transaction has been sent, and is in no block yet.
+	Pending State = "pending"
+	// Mined means that the transaction is in a block.
+	Mined State = "mined"
+	// Replaced means that another transaction with its nonce was mined.
+	Replaced State = "replaced"
+	// Reorged means that the transaction's block has left the chain.
+	Reorged State = "reorged"
 )
 
 // Status is a verdict's progress, and what the ledger makes of it now.

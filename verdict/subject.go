@@ -13,7 +13,7 @@ import (
 type Request struct {
 	Subject Subject      `json:"subject"`
 	TxHash  *common.Hash `json:"txHash,omitempty"` // known once the transaction is signed
-	// SigningHash is what a key signs for a serialized transaction, fees and all.
+	// SigningHash is what a key signs for a serialized transaction. It covers the fees too.
 	SigningHash *common.Hash `json:"signingHash,omitempty"`
 	Note        string       `json:"note,omitempty"`
 	Expect      *Expect      `json:"expect,omitempty"`
@@ -35,16 +35,16 @@ const (
 	SafeExecution Kind = "safeTx"
 )
 
-// Subject is the thing to be signed, in one form whatever form it came in. Of
-// the members after From, only the one of its kind is set. A Safe's user operation keeps
-// the TypedData in which it is signed, too.
+// Subject is the thing to be signed, in one form whatever form it came in.
+// Among the members from Tx on, only the one that belongs to its Kind is set.
+// A Safe's user operation also keeps the TypedData in which it is signed.
 type Subject struct {
 	Kind    Kind   `json:"kind"`
 	ChainID uint64 `json:"chainId"`
 	// SignsForChain is set only when what is signed names another chain than the
 	// request. Zero means that it names none, and so is valid on all.
 	SignsForChain *uint64         `json:"signsForChain,omitempty"`
-	From          *common.Address `json:"from,omitempty"` // whose key signs
+	From          *common.Address `json:"from,omitempty"` // the account whose key signs
 	// Concerns is set on someone else's transaction, and is the watched address that it touched.
 	Concerns *common.Address `json:"concerns,omitempty"`
 
@@ -79,14 +79,16 @@ type Tx struct {
 }
 
 // Bid is the most that the transaction offers for a unit of gas.
-func (tx *Tx) Bid() Amount { return *cmp.Or(tx.MaxFeePerGas, tx.GasPrice, new(Amount)) }
+func (tx *Tx) Bid() Amount {
+	return *cmp.Or(tx.MaxFeePerGas, tx.GasPrice, new(Amount))
+}
 
 // Authorization gives an account the code of a contract, under EIP-7702.
 type Authorization struct {
 	ChainID uint64         `json:"chainId"` // zero for every chain
 	Address common.Address `json:"address"` // zero to take the code away
 	Nonce   uint64         `json:"nonce,string"`
-	// Signer is nil until it is signed. The wallet is then the one who will sign.
+	// Signer is nil until the authorization is signed. While it is nil, the wallet is the one who will sign.
 	Signer    *common.Address `json:"signer,omitempty"`
 	Signature hexutil.Bytes   `json:"signature,omitempty"` // r, s and the parity
 }

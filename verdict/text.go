@@ -15,20 +15,25 @@ const maxQuoted = 160
 // with nothing that is invisible, turns the writing direction or steers a
 // terminal.
 func Clean(text string, limit int) string {
-	visible := strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case !unicode.IsPrint(r), unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-			return -1
-		}
-		return r
-	}, text)
+	visible := strings.Map(visibleRune, text)
 	runes := []rune(strings.Join(strings.Fields(visible), " "))
 	if len(runes) > limit {
 		return string(runes[:limit-1]) + "…"
 	}
 	return string(runes)
+}
+
+// visibleRune turns any white space into a space. For a character that cannot
+// be seen it returns -1, which makes strings.Map drop it.
+func visibleRune(r rune) rune {
+	if unicode.IsSpace(r) {
+		return ' '
+	}
+	isIgnorable := unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	if isIgnorable || !unicode.IsPrint(r) {
+		return -1
+	}
+	return r
 }
 
 // Quote cleans, caps and quotes outside text, so that a reader can tell where

@@ -17,7 +17,7 @@ var Native Asset
 // Address returns the token's contract.
 func (a Asset) Address() common.Address { return common.Address(a) }
 
-// IsToken is false for the chain's coin.
+// IsToken reports whether the asset is a token, and not the chain's coin.
 func (a Asset) IsToken() bool { return a != Native }
 
 // MarshalText writes "native" or the address.
@@ -56,17 +56,18 @@ func (t Token) Key() TokenKey {
 	if t.TokenID == nil {
 		return TokenKey{asset: t.Asset}
 	}
-	return TokenKey{t.Asset, t.TokenID.String()}
+	return TokenKey{asset: t.Asset, id: t.TokenID.String()}
 }
 
 // Item returns the token with the given id in the collection t.
 func (t Token) Item(id Amount) Token {
-	t.TokenID, t.Decimals = &id, nil
+	t.TokenID = &id
+	t.Decimals = nil
 	return t
 }
 
-// A contract chooses its own symbol, so only one that looks like nothing but a
-// ticker may stand unquoted in a sentence.
+// plainTicker matches the symbols that may stand unquoted in a sentence. A contract
+// chooses its own symbol, so only one that looks like nothing but a ticker may.
 var plainTicker = regexp.MustCompile(`^[A-Za-z0-9]{1,11}(\.e|-V[0-9])?$`)
 
 // Name is what a sentence calls the token.
@@ -85,15 +86,15 @@ func (t Token) Name() string {
 }
 
 // Quantity puts an amount of the token into words, with every digit kept.
-func (t Token) Quantity(n Amount) string {
+func (t Token) Quantity(amount Amount) string {
 	switch {
-	case t.TokenID != nil && n.Cmp(AmountOf(1)) == 0:
+	case t.TokenID != nil && amount.Cmp(AmountOf(1)) == 0:
 		return t.Name()
 	case t.TokenID != nil:
-		return fmt.Sprintf("%s of %s", n, t.Name())
+		return fmt.Sprintf("%s of %s", amount, t.Name())
 	case t.Decimals == nil:
-		return fmt.Sprintf("%s base units of %s", n, t.Name())
+		return fmt.Sprintf("%s base units of %s", amount, t.Name())
 	default:
-		return n.Scaled(*t.Decimals) + " " + t.Name()
+		return amount.Scaled(*t.Decimals) + " " + t.Name()
 	}
 }

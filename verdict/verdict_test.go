@@ -13,12 +13,18 @@ func TestScaled(t *testing.T) {
 		decimals uint8
 		want     string
 	}{
-		{"0", 18, "0"}, {"0", 0, "0"}, {"100", 0, "100"}, {"1000000", 6, "1"}, {"10500000", 6, "10.5"},
-		{"1", 18, "0.000000000000000001"}, {"-25", 1, "-2.5"}, {"-1", 2, "-0.01"},
+		{"0", 18, "0"},
+		{"0", 0, "0"},
+		{"100", 0, "100"},
+		{"1000000", 6, "1"},
+		{"10500000", 6, "10.5"},
+		{"1", 18, "0.000000000000000001"},
+		{"-25", 1, "-2.5"},
+		{"-1", 2, "-0.01"},
 		{"123456789012345678901234567890", 18, "123456789012.34567890123456789"},
 	} {
-		n, _ := new(big.Int).SetString(tc.units, 10)
-		if got := NewAmount(n).Scaled(tc.decimals); got != tc.want {
+		units, _ := new(big.Int).SetString(tc.units, 10)
+		if got := NewAmount(units).Scaled(tc.decimals); got != tc.want {
 			t.Errorf("%s with %d decimals = %s, want %s", tc.units, tc.decimals, got, tc.want)
 		}
 	}
