@@ -17,17 +17,32 @@ type TrustedMessage struct {
 
 // Message is typed data, as far as an entry of trusted_messages looks at it.
 type Message struct {
-	Domain, Type string
-	Contract     *common.Address // nil if it names none
-	ChainID      uint64          // that of its domain, or else of the request
-	Wallet       *common.Address // nil if it is not known
+	Domain   string
+	Type     string
+	Contract *common.Address // nil if it names none
+	ChainID  uint64          // the chain of its domain, or else that of the request
+	Wallet   *common.Address // nil if it is not known
 }
 
 // Fits reports whether the entry names a message.
-func (t TrustedMessage) Fits(m Message) bool {
-	return t.Type == m.Type &&
-		(t.Domain == "" || t.Domain == m.Domain) &&
-		(t.Contract == nil || m.Contract != nil && *t.Contract == *m.Contract) &&
-		(t.ChainID == 0 || t.ChainID == m.ChainID) &&
-		(len(t.Wallets) == 0 || m.Wallet != nil && slices.Contains(t.Wallets, *m.Wallet))
+func (t TrustedMessage) Fits(message Message) bool {
+	return t.Type == message.Type &&
+		(t.Domain == "" || t.Domain == message.Domain) &&
+		(t.ChainID == 0 || t.ChainID == message.ChainID) &&
+		t.fitsContract(message.Contract) &&
+		t.fitsWallet(message.Wallet)
+}
+
+func (t TrustedMessage) fitsContract(contract *common.Address) bool {
+	if t.Contract == nil {
+		return true
+	}
+	return contract != nil && *contract == *t.Contract
+}
+
+func (t TrustedMessage) fitsWallet(wallet *common.Address) bool {
+	if len(t.Wallets) == 0 {
+		return true
+	}
+	return wallet != nil && slices.Contains(t.Wallets, *wallet)
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -28,7 +27,8 @@ type Policy struct {
 	TrustedMessages []TrustedMessage `json:"trustedMessages,omitempty"`
 	TestnetOnly     bool             `json:"testnetOnly,omitzero"`
 
-	Hash string `json:"-"` // of all the above
+	// Hash covers all the fields above.
+	Hash string `json:"-"`
 
 	// Watched is what agents have had the watchers follow, under a delegation.
 	// Those addresses are not the operator's, so nothing may trust them.
@@ -37,41 +37,6 @@ type Policy struct {
 
 // Current holds the policy in force, which a reload replaces.
 type Current = atomic.Pointer[Policy]
-
-// Party is an address that the operator has named.
-type Party struct {
-	Name    string         `json:"name"`
-	Address common.Address `json:"address"`
-	Chains  []uint64       `json:"chains"` // empty for all
-	Safe    bool           `json:"safe,omitzero"`
-
-	RequireCheck bool          `json:"requireCheck,omitzero"` // so that anything sent without a verdict is an alert
-	Poll         time.Duration `json:"-"`                     // of a Safe's queue, at the shortest
-}
-
-// On reports whether the entry applies on a chain.
-func (p Party) On(chainID uint64) bool {
-	return len(p.Chains) == 0 || slices.Contains(p.Chains, chainID)
-}
-
-// Parties is a list of named addresses.
-type Parties []Party
-
-// Find returns the entry for an address on a chain.
-func (ps Parties) Find(chainID uint64, address common.Address) (Party, bool) {
-	for _, p := range ps {
-		if p.Address == address && p.On(chainID) {
-			return p, true
-		}
-	}
-	return Party{}, false
-}
-
-// Has reports whether an address is listed for a chain.
-func (ps Parties) Has(chainID uint64, address common.Address) bool {
-	_, ok := ps.Find(chainID, address)
-	return ok
-}
 
 // Followed returns every address that the watchers follow, the operator's first.
 func (p *Policy) Followed() Parties { return slices.Concat(p.Wallets, p.Watched) }

@@ -1,0 +1,45 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// Party is an address that the operator has named.
+type Party struct {
+	Name    string         `json:"name"`
+	Address common.Address `json:"address"`
+	Chains  []uint64       `json:"chains"` // empty for all
+	Safe    bool           `json:"safe,omitzero"`
+
+	// RequireCheck makes an alert of anything that the wallet sends without a verdict.
+	RequireCheck bool `json:"requireCheck,omitzero"`
+	// Poll is the shortest interval between two reads of a Safe's queue.
+	Poll time.Duration `json:"-"`
+}
+
+// On reports whether the entry applies on a chain.
+func (p Party) On(chainID uint64) bool {
+	return len(p.Chains) == 0 || slices.Contains(p.Chains, chainID)
+}
+
+// Parties is a list of named addresses.
+type Parties []Party
+
+// Find returns the entry for an address on a chain.
+func (ps Parties) Find(chainID uint64, address common.Address) (Party, bool) {
+	for _, party := range ps {
+		if party.Address == address && party.On(chainID) {
+			return party, true
+		}
+	}
+	return Party{}, false
+}
+
+// Has reports whether an address is listed for a chain.
+func (ps Parties) Has(chainID uint64, address common.Address) bool {
+	_, ok := ps.Find(chainID, address)
+	return ok
+}
