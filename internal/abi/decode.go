@@ -33,16 +33,16 @@ func (f *Function) Decode(calldata []byte) (Value, error) {
 // abi.encode makes of its members.
 func (t Type) Decode(data []byte) (Value, error) { return decode(&t, data) }
 
-func decode(t *Type, data []byte) (Value, error) {
-	d := decoder{data: data, bytesLeft: maxRereads * len(data), valuesLeft: maxValues}
-	v, _, err := d.value(t, 0)
+func decode(typ *Type, data []byte) (Value, error) {
+	reader := decoder{data: data, bytesLeft: maxRereads * len(data), valuesLeft: maxValues}
+	value, _, err := reader.value(typ, 0)
 	if err != nil {
 		return Value{}, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	if d.flaw != "" {
-		return v, fmt.Errorf("%w: %s at byte %d of the arguments", ErrNonCanonical, d.flaw, d.flawAt)
+	if reader.flaw != "" {
+		return value, fmt.Errorf("%w: %s at byte %d of the arguments", ErrNonCanonical, reader.flaw, reader.flawAt)
 	}
-	return v, nil
+	return value, nil
 }
 
 type decoder struct {
@@ -54,64 +54,76 @@ type decoder struct {
 }
 
 // value reads a value that starts at the given byte, and says where it ends.
-func (d *decoder) value(t *Type, at int) (v Value, end int, err error) {
-	switch t.Kind {
+func (d *decoder) value(typ *Type, at int) (value Value, end int, err error) {
+	switch typ.Kind {
 	case Tuple:
-		return d.sequence(t, len(t.Members), at)
+		return d.sequence(typ, len(typ.Members), at)
 	case Array:
-		count := t.Size
-		if count == 0 {
-			if count, err = d.size(at); err != nil {
-				return Value{}, 0, err
-			}
-			at += wordSize
-		}
-		if count > (len(d.data)-at)/t.Elem.head {
-			return Value{}, 0, fmt.Errorf("the %d items at byte %d run past the end", count, at)
-		}
-		return d.sequence(t, count, at)
+		return d.array(typ, at)
 	case Bytes, String:
-		return d.byteString(t, at)
+		return d.byteString(typ, at)
 	}
 	word, err := d.read(at, wordSize)
 	if err != nil {
 		return Value{}, 0, err
 	}
-	content, clean := unpad(t, word)
+	content, clean := unpad(typ, word)
 	if !clean {
-		d.note("stray bits in a value of type "+t.Name, at)
+		d.noteFlaw("stray bits in a value of type "+typ.Name, at)
 	}
-	return Value{typ: t, data: content}, at + wordSize, nil
+	return Value{typ: typ, data: content}, at + wordSize, nil
+}
+
+func (d *decoder) array(typ *Type, at int) (value Value, end int, err error) {
+	count := typ.Size
+	if count == 0 {
+		// An array whose length varies starts with that length.
+		count, err = d.size(at)
+		if err != nil {
+			return Value{}, 0, err
+		}
+		at += wordSize
+	}
+	if count > (len(d.data)-at)/typ.Elem.head {
+		return Value{}, 0, fmt.Errorf("the %d items at byte %d run past the end", count, at)
+	}
+	return d.sequence(typ, count, at)
 }
 
 // sequence reads the heads of a tuple or an array, and the tails that they point to.
-func (d *decoder) sequence(t *Type, count, start int) (Value, int, error) {
-	if d.valuesLeft -= count; d.valuesLeft < 0 {
+func (d *decoder) sequence(typ *Type, count, start int) (Value, int, error) {
+	d.valuesLeft -= count
+	if d.valuesLeft < 0 {
 		return Value{}, 0, fmt.Errorf("it holds more than %d values", maxValues)
 	}
 	end := start
 	for i := range count {
-		end += t.item(i).head
+		end += typ.item(i).head
 	}
-	items, head := make([]Value, count), start
+	items := make([]Value, count)
+	head := start
 	for i := range items {
-		item, at := t.item(i), head
-		if item.dynamic {
+		itemType := typ.item(i)
+		at := head
+		if itemType.dynamic {
 			offset, err := d.size(head)
 			if err != nil {
 				return Value{}, 0, err
 			}
-			if at = start + offset; at != end {
-				d.note("an offset that leaves a gap or an overlap", head)
+			at = start + offset
+			if at != end {
+				d.noteFlaw("an offset that leaves a gap or an overlap", head)
 			}
 		}
-		v, itemEnd, err := d.value(item, at)
+		item, itemEnd, err := d.value(itemType, at)
 		if err != nil {
 			return Value{}, 0, err
 		}
-		items[i], head, end = v, head+item.head, max(end, itemEnd)
+		items[i] = item
+		head += itemType.head
+		end = max(end, itemEnd)
 	}
-	return Value{typ: t, items: items}, end, nil
+	return Value{typ: typ, items: items}, end, nil
 }
 
 func (t *Type) item(i int) *Type {
@@ -121,7 +133,7 @@ func (t *Type) item(i int) *Type {
 	return t.Members[i].Type
 }
 
-func (d *decoder) byteString(t *Type, at int) (Value, int, error) {
+func (d *decoder) byteString(typ *Type, at int) (Value, int, error) {
 	length, err := d.size(at)
 	if err != nil {
 		return Value{}, 0, err
@@ -133,9 +145,9 @@ func (d *decoder) byteString(t *Type, at int) (Value, int, error) {
 	}
 	end := at + (length+wordSize-1)/wordSize*wordSize
 	if end > len(d.data) || !filledWith(d.data[at+length:end], 0) {
-		d.note("padding that is missing or not zero", at+length)
+		d.noteFlaw("padding that is missing or not zero", at+length)
 	}
-	return Value{typ: t, data: content}, end, nil
+	return Value{typ: typ, data: content}, end, nil
 }
 
 // size reads a length or an offset. Neither can exceed the size of the data.
@@ -156,27 +168,30 @@ func (d *decoder) read(at, length int) ([]byte, error) {
 	if end > len(d.data) {
 		return nil, fmt.Errorf("the arguments end after %d bytes and need at least %d", len(d.data), end)
 	}
-	if d.bytesLeft -= length; d.bytesLeft < 0 {
+	d.bytesLeft -= length
+	if d.bytesLeft < 0 {
 		return nil, fmt.Errorf("overlapping offsets make it more than %d times its size", maxRereads)
 	}
 	return d.data[at:end:end], nil
 }
 
-func (d *decoder) note(flaw string, at int) {
+// noteFlaw records a departure from the canonical encoding, if it is the first.
+func (d *decoder) noteFlaw(flaw string, at int) {
 	if d.flaw == "" {
-		d.flaw, d.flawAt = flaw, at
+		d.flaw = flaw
+		d.flawAt = at
 	}
 }
 
 // unpad returns what a word holds, ignoring the bits that the type does not
 // use, and whether those were as they should be.
-func unpad(t *Type, word []byte) (content []byte, clean bool) {
-	padding := wordSize - t.Size
-	switch t.Kind {
+func unpad(typ *Type, word []byte) (content []byte, clean bool) {
+	padding := wordSize - typ.Size
+	switch typ.Kind {
 	case Address:
 		return word[padding:], filledWith(word[:padding], 0)
 	case FixedBytes:
-		return word[:t.Size:t.Size], filledWith(word[t.Size:], 0)
+		return word[:typ.Size:typ.Size], filledWith(word[typ.Size:], 0)
 	case Bool:
 		if filledWith(word[:wordSize-1], 0) && word[wordSize-1] <= 1 {
 			return word, true
@@ -184,7 +199,7 @@ func unpad(t *Type, word []byte) (content []byte, clean bool) {
 		return NewBool(true).data, false
 	}
 	var fill byte
-	if t.Kind == Int && word[padding] >= 0x80 {
+	if typ.Kind == Int && word[padding] >= 0x80 {
 		fill = 0xff
 	}
 	if filledWith(word[:padding], fill) {

@@ -62,6 +62,9 @@ func TestParseFunction(t *testing.T) {
 
 func TestDecode(t *testing.T) {
 	ones := strings.Repeat("f", 64)
+	// A thousand offsets lead to one tail, of a thousand words.
+	sharedOffsets := "20 3e8" + strings.Repeat(" 7d00", 1000)
+	longTail := strings.Repeat(" 1", 1000)
 	for name, tc := range map[string]struct {
 		types string
 		data  []byte
@@ -72,9 +75,11 @@ func TestDecode(t *testing.T) {
 			"uint256,uint32[],bytes10,bytes", words("123 80 31323334353637383930_ e0 2 456 789 d 48656c6c6f2c20776f726c6421_"),
 			"(291, [1110, 1929], 0x31323334353637383930, 0x48656c6c6f2c20776f726c6421)", nil,
 		},
-		"negative":            {"int8", words(ones), "(-1)", nil},
-		"attribution suffix":  {"bool", append(words("1"), "tag"...), "(true)", nil},
-		"dirty address":       {"address", words("1" + strings.Repeat("0", 39) + "1"), "(0x0000000000000000000000000000000000000001)", ErrNonCanonical},
+		"negative":           {"int8", words(ones), "(-1)", nil},
+		"attribution suffix": {"bool", append(words("1"), "tag"...), "(true)", nil},
+		"dirty address": {
+			"address", words("1" + strings.Repeat("0", 39) + "1"), "(0x0000000000000000000000000000000000000001)", ErrNonCanonical,
+		},
 		"dirty integer":       {"uint8", words("105"), "(5)", ErrNonCanonical},
 		"sign not extended":   {"int8", words("ff"), "(-1)", ErrNonCanonical},
 		"dirty fixed bytes":   {"bytes1", words("aabb_"), "(0xaa)", ErrNonCanonical},
@@ -88,8 +93,8 @@ func TestDecode(t *testing.T) {
 		"huge length":         {"bytes", words("20 " + ones), "", ErrMalformed},
 		"length that wraps":   {"uint256[]", words("20 10000000000000001 1"), "", ErrMalformed},
 		"huge fixed array":    {"uint256[1000000]", words("1"), "", ErrMalformed},
-		"amplified arrays":    {"uint256[][]", words("20 3e8" + strings.Repeat(" 7d00", 1000) + " 3e8" + strings.Repeat(" 1", 1000)), "", ErrMalformed},
-		"amplified bytes":     {"bytes[]", words("20 3e8" + strings.Repeat(" 7d00", 1000) + " 7d00" + strings.Repeat(" 1", 1000)), "", ErrMalformed},
+		"amplified arrays":    {"uint256[][]", words(sharedOffsets + " 3e8" + longTail), "", ErrMalformed},
+		"amplified bytes":     {"bytes[]", words(sharedOffsets + " 7d00" + longTail), "", ErrMalformed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := MustTuple(tc.types).Decode(tc.data)
@@ -125,9 +130,11 @@ func drawType(t *rapid.T, depth int) (spec geth.ArgumentMarshaling, spelling str
 		for i := range rapid.IntRange(1, 3).Draw(t, "members") {
 			m, part := drawType(t, depth-1)
 			m.Name = fmt.Sprint("m", i)
-			spec.Components, parts = append(spec.Components, m), append(parts, part)
+			spec.Components = append(spec.Components, m)
+			parts = append(parts, part)
 		}
-		spec.Type, spelling = "tuple", "("+strings.Join(parts, ",")+")"
+		spec.Type = "tuple"
+		spelling = "(" + strings.Join(parts, ",") + ")"
 	}
 	dimensions := rapid.SampledFrom([]string{"", "", "[]", "[2]", "[][2]", "[1][]"}).Draw(t, "dimensions")
 	spec.Type += dimensions
@@ -135,45 +142,47 @@ func drawType(t *rapid.T, depth int) (spec geth.ArgumentMarshaling, spelling str
 }
 
 // fill draws a value for geth to encode, and returns how it should read.
-func fill(t *rapid.T, typ geth.Type, v reflect.Value) string {
+func fill(t *rapid.T, typ geth.Type, value reflect.Value) string {
 	var parts []string
 	switch typ.T {
 	case geth.TupleTy:
 		for i, elem := range typ.TupleElems {
-			parts = append(parts, fill(t, *elem, v.Field(i)))
+			parts = append(parts, fill(t, *elem, value.Field(i)))
 		}
 		return "(" + strings.Join(parts, ", ") + ")"
 	case geth.SliceTy, geth.ArrayTy:
-		if n := rapid.IntRange(0, 3).Draw(t, "length"); typ.T == geth.SliceTy {
-			v.Set(reflect.MakeSlice(v.Type(), n, n))
+		n := rapid.IntRange(0, 3).Draw(t, "length")
+		if typ.T == geth.SliceTy {
+			value.Set(reflect.MakeSlice(value.Type(), n, n))
 		}
-		for i := range v.Len() {
-			parts = append(parts, fill(t, *typ.Elem, v.Index(i)))
+		for i := range value.Len() {
+			parts = append(parts, fill(t, *typ.Elem, value.Index(i)))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case geth.BoolTy:
-		v.SetBool(rapid.Bool().Draw(t, "bool"))
+		value.SetBool(rapid.Bool().Draw(t, "bool"))
 	case geth.StringTy:
-		v.SetString(rapid.String().Draw(t, "string"))
-		return fmt.Sprintf("%q", v)
+		value.SetString(rapid.String().Draw(t, "string"))
+		return fmt.Sprintf("%q", value)
 	case geth.BytesTy:
-		v.SetBytes(rapid.SliceOfN(rapid.Byte(), 0, 70).Draw(t, "bytes"))
-		return fmt.Sprintf("0x%x", v)
+		value.SetBytes(rapid.SliceOfN(rapid.Byte(), 0, 70).Draw(t, "bytes"))
+		return fmt.Sprintf("0x%x", value)
 	case geth.FixedBytesTy, geth.AddressTy:
-		reflect.Copy(v, reflect.ValueOf(rapid.SliceOfN(rapid.Byte(), 32, 32).Draw(t, "word")))
+		reflect.Copy(value, reflect.ValueOf(rapid.SliceOfN(rapid.Byte(), 32, 32).Draw(t, "word")))
 		if typ.T == geth.FixedBytesTy {
-			return fmt.Sprintf("0x%x", v)
+			return fmt.Sprintf("0x%x", value)
 		}
 	case geth.IntTy:
-		v.Set(reflect.ValueOf(new(big.Int).Lsh(big.NewInt(int64(rapid.Int16().Draw(t, "int"))), uint(typ.Size-16))))
+		value.Set(reflect.ValueOf(new(big.Int).Lsh(big.NewInt(int64(rapid.Int16().Draw(t, "int"))), uint(typ.Size-16))))
 	case geth.UintTy:
-		if n := rapid.Uint8().Draw(t, "uint"); typ.Size == 8 {
-			v.SetUint(uint64(n))
+		n := rapid.Uint8().Draw(t, "uint")
+		if typ.Size == 8 {
+			value.SetUint(uint64(n))
 		} else {
-			v.Set(reflect.ValueOf(new(big.Int).Lsh(big.NewInt(int64(n)), 248)))
+			value.Set(reflect.ValueOf(new(big.Int).Lsh(big.NewInt(int64(n)), 248)))
 		}
 	}
-	return fmt.Sprint(v.Interface())
+	return fmt.Sprint(value.Interface())
 }
 
 // What geth encodes reads back whole, and no other bytes pass for the same value.

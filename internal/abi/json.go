@@ -28,24 +28,29 @@ type jsonReader struct {
 	in         *jsontext.Decoder
 	root       string
 	valuesLeft int
-	example    bool // see ParseExample
+	isExample  bool // as [ParseExample] reads it
 }
 
-func readStruct(structs Structs, name, root string, data jsontext.Value, example bool) (Value, error) {
-	t, err := structs.Resolve(name)
+func readStruct(structs Structs, name, root string, data jsontext.Value, isExample bool) (Value, error) {
+	typ, err := structs.Resolve(name)
 	if err != nil {
 		return Value{}, err
 	}
-	r := jsonReader{jsontext.NewDecoder(bytes.NewBuffer(data)), root, maxValues, example}
-	v, err := r.value(&t)
-	if err != nil {
-		return Value{}, fmt.Errorf("%s: %w", verdict.Quote(r.place()), err)
+	reader := jsonReader{
+		in:         jsontext.NewDecoder(bytes.NewBuffer(data)),
+		root:       root,
+		valuesLeft: maxValues,
+		isExample:  isExample,
 	}
-	return v, nil
+	value, err := reader.value(&typ)
+	if err != nil {
+		return Value{}, fmt.Errorf("%s: %w", verdict.Quote(reader.location()), err)
+	}
+	return value, nil
 }
 
-// place names the value last read, as in "message.items[2].token".
-func (r *jsonReader) place() string {
+// location names the value last read, as in "message.items[2].token".
+func (r *jsonReader) location() string {
 	var path strings.Builder
 	path.WriteString(r.root)
 	for token := range r.in.StackPointer().Tokens() {
@@ -58,48 +63,53 @@ func (r *jsonReader) place() string {
 	return path.String()
 }
 
-func (r *jsonReader) value(t *Type) (Value, error) {
-	if r.valuesLeft--; r.valuesLeft < 0 {
+func (r *jsonReader) value(typ *Type) (Value, error) {
+	r.valuesLeft--
+	if r.valuesLeft < 0 {
 		return Value{}, fmt.Errorf("there are more than %d values", maxValues)
 	}
 	token, err := r.in.ReadToken()
 	if err != nil {
 		return Value{}, explainJSON(err)
 	}
-	switch kind := token.Kind(); {
-	case t.Kind == Tuple && kind == '{':
-		return r.object(t)
-	case t.Kind == Array && kind == '[':
-		return r.array(t)
-	case r.example && kind != '{' && kind != '[':
-		if v, err := readScalar(t, token); err == nil {
-			return v, nil
-		}
-		return exampleValue(t, token.String()), nil
+	kind := token.Kind()
+	switch {
+	case typ.Kind == Tuple && kind == '{':
+		return r.object(typ)
+	case typ.Kind == Array && kind == '[':
+		return r.array(typ)
 	}
-	return readScalar(t, token)
+	value, err := readScalar(typ, token)
+	isScalar := kind != '{' && kind != '['
+	if err != nil && r.isExample && isScalar {
+		return exampleValue(typ, token.String()), nil
+	}
+	return value, err
 }
 
-func readScalar(t *Type, token jsontext.Token) (Value, error) {
-	switch kind := token.Kind(); {
-	case t.Kind == Bool && (kind == 't' || kind == 'f'):
+func readScalar(typ *Type, token jsontext.Token) (Value, error) {
+	kind := token.Kind()
+	isString := kind == '"'
+	isNumber := kind == '0'
+	switch {
+	case typ.Kind == Bool && (kind == 't' || kind == 'f'):
 		return NewBool(token.Bool()), nil
-	case t.Kind == String && kind == '"':
+	case typ.Kind == String && isString:
 		return NewText(token.String()), nil
-	case (t.Kind == Uint || t.Kind == Int) && (kind == '"' || kind == '0'):
-		return readInteger(t, token.String(), kind == '0')
-	case (t.Kind == Address || t.Kind == Bytes || t.Kind == FixedBytes) && kind == '"':
-		return readHex(t, token.String())
+	case (typ.Kind == Uint || typ.Kind == Int) && (isString || isNumber):
+		return readInteger(typ, token.String(), isNumber)
+	case (typ.Kind == Address || typ.Kind == Bytes || typ.Kind == FixedBytes) && isString:
+		return readHex(typ, token.String())
 	}
-	return Value{}, fmt.Errorf("%s is the wrong kind of JSON value for type %s", verdict.Quote(token.String()), verdict.Quote(t.String()))
+	return Value{}, fmt.Errorf("%s is the wrong kind of JSON value for type %s", verdict.Quote(token.String()), verdict.Quote(typ.String()))
 }
 
-func (r *jsonReader) object(t *Type) (Value, error) {
-	places := make(map[string]int, len(t.Members))
-	for i, m := range t.Members {
-		places[m.Name] = i
+func (r *jsonReader) object(typ *Type) (Value, error) {
+	positions := make(map[string]int, len(typ.Members))
+	for i, m := range typ.Members {
+		positions[m.Name] = i
 	}
-	items := make([]Value, len(t.Members))
+	items := make([]Value, len(typ.Members))
 	for {
 		key, err := r.in.ReadToken()
 		if err != nil {
@@ -108,8 +118,8 @@ func (r *jsonReader) object(t *Type) (Value, error) {
 		if key.Kind() == '}' {
 			break
 		}
-		if i, declared := places[key.String()]; declared {
-			items[i], err = r.value(t.Members[i].Type)
+		if i, declared := positions[key.String()]; declared {
+			items[i], err = r.value(typ.Members[i].Type)
 		} else {
 			err = r.in.SkipValue()
 		}
@@ -118,17 +128,17 @@ func (r *jsonReader) object(t *Type) (Value, error) {
 		}
 	}
 	for i, item := range items {
-		if !item.Valid() && !r.example {
-			return Value{}, fmt.Errorf("the field %s is missing", verdict.Quote(t.Members[i].Name))
+		if !item.Valid() && !r.isExample {
+			return Value{}, fmt.Errorf("the field %s is missing", verdict.Quote(typ.Members[i].Name))
 		}
 	}
-	return Value{typ: t, items: items}, nil
+	return Value{typ: typ, items: items}, nil
 }
 
-func (r *jsonReader) array(t *Type) (Value, error) {
+func (r *jsonReader) array(typ *Type) (Value, error) {
 	var items []Value
 	for r.in.PeekKind() != ']' {
-		item, err := r.value(t.Elem)
+		item, err := r.value(typ.Elem)
 		if err != nil {
 			return Value{}, err
 		}
@@ -137,25 +147,25 @@ func (r *jsonReader) array(t *Type) (Value, error) {
 	if _, err := r.in.ReadToken(); err != nil {
 		return Value{}, explainJSON(err)
 	}
-	if t.Size != 0 && len(items) != t.Size && !r.example {
-		return Value{}, fmt.Errorf("it has %d items and its type has %d", len(items), t.Size)
+	if typ.Size != 0 && len(items) != typ.Size && !r.isExample {
+		return Value{}, fmt.Errorf("it has %d items and its type has %d", len(items), typ.Size)
 	}
-	return Value{typ: t, items: items}, nil
+	return Value{typ: typ, items: items}, nil
 }
 
-func readInteger(t *Type, text string, bare bool) (Value, error) {
-	n, ok := parseInteger(text)
+func readInteger(typ *Type, text string, isJSONNumber bool) (Value, error) {
+	number, ok := parseInteger(text)
 	if !ok {
 		return Value{}, fmt.Errorf("%s is not a whole number in decimal digits or 0x hex", verdict.Quote(text))
 	}
-	if bare && n.CmpAbs(maxJSONNumber) > 0 {
+	if isJSONNumber && number.CmpAbs(maxJSONNumber) > 0 {
 		return Value{}, fmt.Errorf("the JSON number %s is above 2^53, where wallets round; send it as a string", text)
 	}
-	v := integer(t, n)
-	if !v.Valid() {
-		return Value{}, fmt.Errorf("%s is out of range for %s", text, t.Name)
+	value := integer(typ, number)
+	if !value.Valid() {
+		return Value{}, fmt.Errorf("%s is out of range for %s", text, typ.Name)
 	}
-	return v, nil
+	return value, nil
 }
 
 func parseInteger(text string) (*big.Int, bool) {
@@ -168,53 +178,59 @@ func parseInteger(text string) (*big.Int, bool) {
 	return nil, false
 }
 
-func readHex(t *Type, text string) (Value, error) {
+func readHex(typ *Type, text string) (Value, error) {
 	data, err := hexutil.Decode(text)
 	switch {
 	case !strings.HasPrefix(text, "0x"):
-		return Value{}, fmt.Errorf("%s must be hex that starts with 0x, for type %s", verdict.Quote(text), t.Name)
+		return Value{}, fmt.Errorf("%s must be hex that starts with 0x, for type %s", verdict.Quote(text), typ.Name)
 	case errors.Is(err, hexutil.ErrOddLength):
 		return Value{}, fmt.Errorf("%s has an odd number of hex digits", verdict.Quote(text))
 	case err != nil:
 		return Value{}, fmt.Errorf("%s is not hex", verdict.Quote(text))
-	case t.Kind != Bytes && len(data) != t.Size:
-		return Value{}, fmt.Errorf("%s has %d bytes and type %s has %d", verdict.Quote(text), len(data), t.Name, t.Size)
-	case t.Kind == Address && mixedCase(text[2:]) && common.Address(data).Hex() != text:
+	case typ.Kind != Bytes && len(data) != typ.Size:
+		return Value{}, fmt.Errorf("%s has %d bytes and type %s has %d", verdict.Quote(text), len(data), typ.Name, typ.Size)
+	case typ.Kind == Address && isMixedCase(text[2:]) && common.Address(data).Hex() != text:
 		return Value{}, fmt.Errorf("address %s has a bad checksum", text)
 	}
-	return Value{typ: t, data: data}, nil
+	return Value{typ: typ, data: data}, nil
 }
 
-func mixedCase(digits string) bool {
+func isMixedCase(digits string) bool {
 	return digits != strings.ToLower(digits) && digits != strings.ToUpper(digits)
 }
 
-// appendJSON writes v so that a jsonReader reads it back.
-func appendJSON(out []byte, v Value) (_ []byte, err error) {
-	brackets := "[]"
-	switch v.Kind() {
+// appendJSON writes a value so that a jsonReader reads it back.
+func appendJSON(out []byte, value Value) ([]byte, error) {
+	switch value.Kind() {
 	case Bool:
-		return strconv.AppendBool(out, v.Bool()), nil
+		return strconv.AppendBool(out, value.Bool()), nil
 	case Tuple:
-		brackets = "{}"
+		return appendItems(out, value, '{', '}')
 	case Array:
-	default:
-		return jsontext.AppendQuote(out, v.String())
+		return appendItems(out, value, '[', ']')
 	}
-	out = append(out, brackets[0])
-	for i, item := range v.items {
+	return jsontext.AppendQuote(out, value.String())
+}
+
+// appendItems writes the items of an array, or the names and values of a tuple.
+func appendItems(out []byte, value Value, opening, closing byte) ([]byte, error) {
+	var err error
+	out = append(out, opening)
+	for i, item := range value.items {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if v.Kind() == Tuple {
-			if out, err = jsontext.AppendQuote(out, v.typ.Members[i].Name); err != nil {
+		if value.Kind() == Tuple {
+			out, err = jsontext.AppendQuote(out, value.typ.Members[i].Name)
+			if err != nil {
 				return nil, err
 			}
 			out = append(out, ':')
 		}
-		if out, err = appendJSON(out, item); err != nil {
+		out, err = appendJSON(out, item)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return append(out, brackets[1]), nil
+	return append(out, closing), nil
 }

@@ -24,7 +24,7 @@ type Function struct {
 func ParseFunction(signature string) (*Function, error) {
 	p := parser{rest: signature}
 	name := p.word()
-	if (name == "function" || name == "event") && !p.next("(") {
+	if (name == "function" || name == "event") && !p.startsWith("(") {
 		name = p.word()
 	}
 	if name == "" {
@@ -89,48 +89,51 @@ func (p *parser) tuple(depth int) (*Type, error) {
 		if len(members) > 0 && !p.take(",") {
 			return nil, p.expected(`"," or ")"`)
 		}
-		m, err := p.member(depth)
+		member, err := p.member(depth)
 		if err != nil {
 			return nil, err
 		}
-		if named[m.Name] {
-			return nil, fmt.Errorf("two parameters are named %s", verdict.Quote(m.Name))
+		if named[member.Name] {
+			return nil, fmt.Errorf("two parameters are named %s", verdict.Quote(member.Name))
 		}
-		named[m.Name] = m.Name != ""
-		members = append(members, m)
+		named[member.Name] = member.Name != ""
+		members = append(members, member)
 	}
 	if len(members) == 0 && depth > 1 {
-		return nil, errors.New("a tuple is empty") // it takes no bytes, so a few could claim any number of them
+		// An empty tuple takes no bytes, so a few bytes could claim any number of them.
+		return nil, errors.New("a tuple is empty")
 	}
 	return tupleOf(members)
 }
 
 func (p *parser) member(depth int) (Member, error) {
-	t, err := p.base(depth)
-	if err == nil {
-		t, err = p.dimensions(t)
-	}
+	typ, err := p.baseType(depth)
 	if err != nil {
 		return Member{}, err
 	}
-	m := Member{Type: t}
+	typ, err = p.dimensions(typ)
+	if err != nil {
+		return Member{}, err
+	}
+	member := Member{Type: typ}
 	for {
 		switch word := p.word(); word {
 		case "indexed":
-			m.Indexed = true
+			member.Indexed = true
 		case "memory", "calldata", "payable":
-			if p.next(",") || p.next(")") { // ABIs do have parameters of these names
-				m.Name = word
-				return m, nil
+			// Real ABIs have parameters with these names, so the last word is always the name.
+			if p.startsWith(",") || p.startsWith(")") {
+				member.Name = word
+				return member, nil
 			}
 		default:
-			m.Name = word
-			return m, nil
+			member.Name = word
+			return member, nil
 		}
 	}
 }
 
-func (p *parser) base(depth int) (*Type, error) {
+func (p *parser) baseType(depth int) (*Type, error) {
 	name := p.word()
 	switch name {
 	case "", "tuple":
@@ -144,8 +147,8 @@ func (p *parser) base(depth int) (*Type, error) {
 	return nil, fmt.Errorf("unknown type %s", verdict.Quote(name))
 }
 
-// dimensions wraps t in the arrays that follow it, as in "[2][]".
-func (p *parser) dimensions(t *Type) (*Type, error) {
+// dimensions wraps typ in the arrays that follow it, as in "[2][]".
+func (p *parser) dimensions(typ *Type) (*Type, error) {
 	for p.take("[") {
 		digits := p.word()
 		length, err := strconv.Atoi(digits)
@@ -155,11 +158,12 @@ func (p *parser) dimensions(t *Type) (*Type, error) {
 		if !p.take("]") {
 			return nil, p.expected(`"]"`)
 		}
-		if t, err = arrayOf(t, length); err != nil {
+		typ, err = arrayOf(typ, length)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return t, nil
+	return typ, nil
 }
 
 func (p *parser) word() string {
@@ -170,7 +174,9 @@ func (p *parser) word() string {
 	return start[:len(start)-len(p.rest)]
 }
 
-func (p *parser) next(mark string) bool { return strings.HasPrefix(strings.TrimSpace(p.rest), mark) }
+func (p *parser) startsWith(mark string) bool {
+	return strings.HasPrefix(strings.TrimSpace(p.rest), mark)
+}
 
 func (p *parser) take(mark string) (found bool) {
 	p.rest, found = strings.CutPrefix(strings.TrimSpace(p.rest), mark)

@@ -47,59 +47,79 @@ type resolver struct {
 }
 
 func (r resolver) structure(name string) (*Type, error) {
-	t, seen := r.resolved[name]
+	typ, seen := r.resolved[name]
 	declaration, declared := r.declared[name]
+	isReserved := elementary[name] != nil || name == "uint" || name == "int"
 	switch {
-	case t != nil:
-		return t, nil
+	case typ != nil:
+		return typ, nil
 	case seen:
 		return nil, fmt.Errorf("type %s contains itself", verdict.Quote(name))
 	case !declared:
 		return nil, fmt.Errorf("type %s is not declared", verdict.Quote(name))
-	case !structName.MatchString(name) || elementary[name] != nil || name == "uint" || name == "int":
+	case !structName.MatchString(name) || isReserved:
 		return nil, fmt.Errorf("%s cannot be the name of a struct", verdict.Quote(name))
 	case len(r.resolved) == maxStructs:
 		return nil, fmt.Errorf("there are more than %d structs", maxStructs)
 	}
 	r.resolved[name] = nil
-	members, named := make([]Member, len(declaration)), map[string]bool{}
-	for i, m := range declaration {
-		if !memberName.MatchString(m.Name) || named[m.Name] {
-			return nil, fmt.Errorf("type %s: the member name %s is malformed or repeated", verdict.Quote(name), verdict.Quote(m.Name))
-		}
-		t, err := r.reference(m.Type)
-		if err != nil {
-			return nil, err
-		}
-		members[i], named[m.Name] = Member{Name: m.Name, Type: t}, true
-	}
-	t, err := tupleOf(members)
+	members, err := r.members(name, declaration)
 	if err != nil {
 		return nil, err
 	}
-	t.Name, r.resolved[name] = name, t
-	return t, nil
+	typ, err = tupleOf(members)
+	if err != nil {
+		return nil, err
+	}
+	typ.Name = name
+	r.resolved[name] = typ
+	return typ, nil
+}
+
+// members resolves the members of the struct with that name.
+func (r resolver) members(name string, declaration []StructMember) ([]Member, error) {
+	members := make([]Member, len(declaration))
+	named := map[string]bool{}
+	for i, member := range declaration {
+		if !memberName.MatchString(member.Name) || named[member.Name] {
+			return nil, fmt.Errorf("type %s: the member name %s is malformed or repeated", verdict.Quote(name), verdict.Quote(member.Name))
+		}
+		typ, err := r.reference(member.Type)
+		if err != nil {
+			return nil, err
+		}
+		members[i] = Member{Name: member.Name, Type: typ}
+		named[member.Name] = true
+	}
+	return members, nil
 }
 
 // reference resolves a member's type, such as "Order[2][]".
-func (r resolver) reference(spelling string) (t *Type, err error) {
+func (r resolver) reference(spelling string) (*Type, error) {
 	name, _, _ := strings.Cut(spelling, "[")
-	// Wallets let a declaration shadow an elementary type, so that is refused.
-	if _, declared := r.declared[name]; declared || elementary[name] == nil {
-		if t, err = r.structure(name); err != nil {
-			return nil, err
-		}
-	} else {
-		t = elementary[name]
-	}
-	p := parser{rest: spelling[len(name):]}
-	if t, err = p.dimensions(t); err != nil {
+	base, err := r.baseType(name)
+	if err != nil {
 		return nil, err
 	}
-	if t.String() != spelling {
+	suffix := parser{rest: spelling[len(name):]}
+	typ, err := suffix.dimensions(base)
+	if err != nil {
+		return nil, err
+	}
+	if typ.String() != spelling {
 		return nil, fmt.Errorf("type %s is malformed", verdict.Quote(spelling))
 	}
-	return t, nil
+	return typ, nil
+}
+
+// baseType resolves a type without array dimensions. Wallets let a declaration
+// shadow an elementary type, so a declared name is read as a struct, which refuses it.
+func (r resolver) baseType(name string) (*Type, error) {
+	_, declared := r.declared[name]
+	if declared || elementary[name] == nil {
+		return r.structure(name)
+	}
+	return elementary[name], nil
 }
 
 // EncodeType returns EIP-712's encodeType of a struct.
@@ -129,7 +149,7 @@ func (t Type) declare(structs Structs) {
 	members := make([]StructMember, len(t.Members))
 	structs[t.Name] = members
 	for i, m := range t.Members {
-		members[i] = StructMember{m.Name, m.Type.String()}
+		members[i] = StructMember{Name: m.Name, Type: m.Type.String()}
 		m.Type.declare(structs)
 	}
 }
@@ -146,7 +166,7 @@ func ParseEncodedType(encoded string) (Type, error) {
 		var members []StructMember
 		for member := range strings.FieldsFuncSeq(match[2], func(r rune) bool { return r == ',' }) {
 			spelling, name, _ := strings.Cut(strings.TrimSpace(member), " ")
-			members = append(members, StructMember{name, spelling})
+			members = append(members, StructMember{Name: name, Type: spelling})
 		}
 		structs[match[1]] = members
 	}

@@ -85,8 +85,14 @@ func arrayOf(elem *Type, length int) (*Type, error) {
 	if length > maxHead/max(elem.head, 1) {
 		return nil, fmt.Errorf("an array of %d items is too long", length)
 	}
-	t := &Type{Kind: Array, Size: length, Elem: elem}
-	t.dynamic, t.head, t.depth = length == 0 || elem.dynamic, length*elem.head, elem.depth+1
+	t := &Type{
+		Kind:    Array,
+		Size:    length,
+		Elem:    elem,
+		dynamic: length == 0 || elem.dynamic,
+		head:    length * elem.head,
+		depth:   elem.depth + 1,
+	}
 	return t.checked()
 }
 
@@ -100,6 +106,7 @@ func tupleOf(members []Member) (*Type, error) {
 	return t.checked()
 }
 
+// checked holds a new type to the limits, and gives a dynamic one the head of an offset.
 func (t *Type) checked() (*Type, error) {
 	switch {
 	case t.depth > MaxDepth:

@@ -6,7 +6,6 @@ import (
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,7 +16,11 @@ const domainType = "EIP712Domain"
 
 // domainMembers are those that EIP-712 defines, in its order.
 var domainMembers = []StructMember{
-	{"name", "string"}, {"version", "string"}, {"chainId", "uint256"}, {"verifyingContract", "address"}, {"salt", "bytes32"},
+	{Name: "name", Type: "string"},
+	{Name: "version", Type: "string"},
+	{Name: "chainId", Type: "uint256"},
+	{Name: "verifyingContract", Type: "address"},
+	{Name: "salt", Type: "bytes32"},
 }
 
 // TypedData is an EIP-712 message. It holds what gets signed and nothing else:
@@ -40,19 +43,19 @@ type typedDataJSON struct {
 // spelling that wallets do not all hash alike.
 func ParseTypedData(data []byte) (*TypedData, error) { return parseTypedData(data, false) }
 
-func parseTypedData(data []byte, example bool) (*TypedData, error) {
+func parseTypedData(data []byte, isExample bool) (*TypedData, error) {
 	var in typedDataJSON
 	if err := json.Unmarshal(data, &in); err != nil {
 		return nil, fmt.Errorf("typed data: %w", explainJSON(err))
 	}
-	d, err := in.parse(example)
+	d, err := in.parse(isExample)
 	if err != nil {
 		return nil, fmt.Errorf("typed data: %w", err)
 	}
 	return d, nil
 }
 
-func (in typedDataJSON) parse(example bool) (*TypedData, error) {
+func (in typedDataJSON) parse(isExample bool) (*TypedData, error) {
 	switch {
 	case in.Types == nil || in.PrimaryType == "" || in.Domain == nil || in.Message == nil:
 		return nil, errors.New("it needs types, primaryType, domain and message")
@@ -61,10 +64,10 @@ func (in typedDataJSON) parse(example bool) (*TypedData, error) {
 	}
 	if _, declared := in.Types[domainType]; !declared {
 		in.Types[domainType] = membersPresent(in.Domain)
-	} else if example {
+	} else if isExample {
 		in.Types[domainType] = exampleDomain(in.Types[domainType], in.Domain)
 	}
-	domain, err := readStruct(in.Types, domainType, "domain", in.Domain, example)
+	domain, err := readStruct(in.Types, domainType, "domain", in.Domain, isExample)
 	if err != nil {
 		return nil, err
 	}
@@ -72,17 +75,18 @@ func (in typedDataJSON) parse(example bool) (*TypedData, error) {
 	if id := domain.Field("chainId"); id.Valid() && id.Kind() != Uint {
 		return nil, errors.New("domain.chainId is not declared as an unsigned integer")
 	}
-	message, err := readStruct(in.Types, in.PrimaryType, "message", in.Message, example)
+	message, err := readStruct(in.Types, in.PrimaryType, "message", in.Message, isExample)
 	if err != nil {
 		return nil, err
 	}
-	return &TypedData{in.PrimaryType, message.typ.EncodeType(), domain, message}, nil
+	return &TypedData{PrimaryType: in.PrimaryType, EncodedType: message.typ.EncodeType(), Domain: domain, Message: message}, nil
 }
 
 // membersPresent derives a domain's type from its keys.
 func membersPresent(domain jsontext.Value) (members []StructMember) {
 	var object map[string]jsontext.Value
-	_ = json.Unmarshal(domain, &object) // reading the domain reports one that is no object
+	// A domain that is no object is reported when it is read, so the error can be ignored here.
+	_ = json.Unmarshal(domain, &object)
 	for _, m := range domainMembers {
 		if value, ok := object[m.Name]; ok && value.Kind() != 'n' {
 			members = append(members, m)
@@ -121,43 +125,6 @@ func (d *TypedData) VerifyingContract() (common.Address, bool) {
 	return common.Address{}, false
 }
 
-// Hash returns the hash that gets signed.
-func (d *TypedData) Hash() common.Hash {
-	return crypto.Keccak256Hash([]byte{0x19, 0x01}, d.DomainSeparator().Bytes(), d.StructHash().Bytes())
-}
-
-// DomainSeparator returns the hash of the domain.
-func (d *TypedData) DomainSeparator() common.Hash { return common.Hash(typeHashes{}.encode(d.Domain)) }
-
-// StructHash returns the hash of the message.
-func (d *TypedData) StructHash() common.Hash { return common.Hash(typeHashes{}.encode(d.Message)) }
-
-// typeHashes keeps each struct's type hash, which a long array needs many times.
-type typeHashes map[*Type][]byte
-
-// encode returns the word that stands for v in EIP-712's encodeData.
-func (h typeHashes) encode(v Value) []byte {
-	var words []byte
-	switch v.Kind() {
-	case Bytes, String:
-		return crypto.Keccak256(v.data)
-	case FixedBytes:
-		return common.RightPadBytes(v.data, wordSize)
-	case Tuple:
-		if h[v.typ] == nil {
-			h[v.typ] = crypto.Keccak256([]byte(v.typ.EncodeType()))
-		}
-		words = append(words, h[v.typ]...)
-		fallthrough
-	case Array:
-		for _, item := range v.items {
-			words = append(words, h.encode(item)...)
-		}
-		return crypto.Keccak256(words)
-	}
-	return common.LeftPadBytes(v.data, wordSize)
-}
-
 // MarshalJSON writes a normal form that parses to the same hash: integers as
 // decimal strings, only the types in use, and EIP712Domain spelled out.
 func (d *TypedData) MarshalJSON() ([]byte, error) {
@@ -165,10 +132,12 @@ func (d *TypedData) MarshalJSON() ([]byte, error) {
 	d.Domain.Type().declare(out.Types)
 	d.Message.Type().declare(out.Types)
 	var err error
-	if out.Domain, err = appendJSON(nil, d.Domain); err != nil {
+	out.Domain, err = appendJSON(nil, d.Domain)
+	if err != nil {
 		return nil, err
 	}
-	if out.Message, err = appendJSON(nil, d.Message); err != nil {
+	out.Message, err = appendJSON(nil, d.Message)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(out, json.Deterministic(true))

@@ -28,8 +28,8 @@ const (
 
 func mailWith(old, replacement string) string { return strings.Replace(mail, old, replacement, 1) }
 
-// holding is a message of one value.
-func holding(typ, value string) string {
+// messageOf is a message of one value.
+func messageOf(typ, value string) string {
 	return fmt.Sprintf(`{"types": {"M": [{"name": "v", "type": %q}]}, "primaryType": "M", "domain": {}, "message": {"v": %s}}`, typ, value)
 }
 
@@ -83,31 +83,32 @@ func TestAmbiguousMessagesAreRefused(t *testing.T) {
 		"key in another case": {mailWith(`"message"`, `"Message"`), "it needs"},
 		"chain as text":       {strings.Replace(mailWith("uint256", "string"), `: 1,`, `: "1",`, 1), "domain.chainId"},
 		"domain as primary":   {mailWith(`: "Mail"`, `: "EIP712Domain"`), "primary type"},
-		"cyclic type":         {holding("M[]", "[]"), "contains itself"},
+		"cyclic type":         {messageOf("M[]", "[]"), "contains itself"},
 		"shadowed type":       {mailWith(`"Person": [`, `"address": [], "Person": [`), "name of a struct"},
 		"forged member":       {mailWith(`"contents", `, `"a,string b", `), "malformed or repeated"},
-		"alias":               {holding("uint", "1"), "not declared"},
-		"spaced type":         {holding("bool[ ]", "[]"), "malformed"},
-		"too deep":            {holding("bool"+strings.Repeat("[]", MaxDepth), "[]"), "32 deep"},
-		"decimal address":     {holding("address", `"1234567890123456789012345678901234567890"`), "starts with 0x"},
-		"numeric address":     {holding("address", "1"), "wrong kind"},
-		"short address":       {holding("address", `"0x01"`), "has 1 bytes"},
-		"short bytes32":       {holding("bytes32", `"0x01"`), "has 1 bytes"},
-		"odd hex":             {holding("bytes[]", `["0x", "0x123"]`), `"message.v[1]": "0x123" has an odd`},
-		"large number":        {holding("uint256", "9007199254740993"), "2^53"},
-		"fraction":            {holding("uint256", "1.5"), "not a whole number"},
-		"empty integer":       {holding("uint256", `""`), "not a whole number"},
-		"above the range":     {holding("uint8", "256"), "out of range"},
-		"negative":            {holding("uint8", "-1"), "out of range"},
-		"below the range":     {holding("int8", "-129"), "out of range"},
-		"sign bit":            {holding("int8", "128"), "out of range"},
-		"boolean as text":     {holding("bool", `"false"`), "wrong kind"},
-		"null":                {holding("string", "null"), "wrong kind"},
-		"wrong array length":  {holding("bool[2]", "[true]"), "has 1 items"},
+		"alias":               {messageOf("uint", "1"), "not declared"},
+		"spaced type":         {messageOf("bool[ ]", "[]"), "malformed"},
+		"too deep":            {messageOf("bool"+strings.Repeat("[]", MaxDepth), "[]"), "32 deep"},
+		"decimal address":     {messageOf("address", `"1234567890123456789012345678901234567890"`), "starts with 0x"},
+		"numeric address":     {messageOf("address", "1"), "wrong kind"},
+		"short address":       {messageOf("address", `"0x01"`), "has 1 bytes"},
+		"short bytes32":       {messageOf("bytes32", `"0x01"`), "has 1 bytes"},
+		"odd hex":             {messageOf("bytes[]", `["0x", "0x123"]`), `"message.v[1]": "0x123" has an odd`},
+		"large number":        {messageOf("uint256", "9007199254740993"), "2^53"},
+		"fraction":            {messageOf("uint256", "1.5"), "not a whole number"},
+		"empty integer":       {messageOf("uint256", `""`), "not a whole number"},
+		"above the range":     {messageOf("uint8", "256"), "out of range"},
+		"negative":            {messageOf("uint8", "-1"), "out of range"},
+		"below the range":     {messageOf("int8", "-129"), "out of range"},
+		"sign bit":            {messageOf("int8", "128"), "out of range"},
+		"boolean as text":     {messageOf("bool", `"false"`), "wrong kind"},
+		"null":                {messageOf("string", "null"), "wrong kind"},
+		"wrong array length":  {messageOf("bool[2]", "[true]"), "has 1 items"},
 		"not JSON":            {"\x1b[2J", "invalid JSON"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := ParseTypedData([]byte(tc.text)); err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "\x1b") {
+			_, err := ParseTypedData([]byte(tc.text))
+			if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "\x1b") {
 				t.Errorf("error = %v, want %s", err, tc.want)
 			}
 		})
@@ -116,10 +117,10 @@ func TestAmbiguousMessagesAreRefused(t *testing.T) {
 
 func TestExamplesAreReadAsMeant(t *testing.T) {
 	for text, want := range map[string]string{
-		holding("address", `"0xcD2a3d9F938E13CD947Ec05AbC7FE734Df8DD826"`): "0xCD2a3d9F938E13CD947Ec05AbC7FE734Df8DD826",
-		holding("uint8", "1000000000000000000"):                            "1000000000000000000",
-		holding("bytes32", `"0xAB"`):                                       "0xab",
-		holding("string", "1"):                                             "1",
+		messageOf("address", `"0xcD2a3d9F938E13CD947Ec05AbC7FE734Df8DD826"`): "0xCD2a3d9F938E13CD947Ec05AbC7FE734Df8DD826",
+		messageOf("uint8", "1000000000000000000"):                            "1000000000000000000",
+		messageOf("bytes32", `"0xAB"`):                                       "0xab",
+		messageOf("string", "1"):                                             "1",
 	} {
 		if data, err := ParseExample([]byte(text)); err != nil || data.Message.Field("v").String() != want {
 			t.Errorf("%s: got %v, %v", text, data, err)
@@ -140,11 +141,14 @@ func TestHashAgreesWithGeth(t *testing.T) {
 		return fmt.Sprintf(`{"token": %q, "tag": %q, "flags": [true, %t]}`, hex(t, 20, 20), hex(t, 4, 4), rapid.Bool().Draw(t, "flag"))
 	})
 	leg := rapid.Custom(func(t *rapid.T) string {
-		return fmt.Sprintf(`{"asset": %s, "delta": "%d", "data": %q}`, asset.Draw(t, "asset"), rapid.Int64().Draw(t, "delta"), hex(t, 0, 70))
+		return fmt.Sprintf(`{"asset": %s, "delta": "%d", "data": %q}`,
+			asset.Draw(t, "asset"), rapid.Int64().Draw(t, "delta"), hex(t, 0, 70))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		note, _ := json.Marshal(rapid.String().Draw(t, "note"))
-		text := fmt.Appendf(nil, order, rapid.Uint64().Draw(t, "chain"), strings.Join(rapid.SliceOfN(leg, 0, 3).Draw(t, "legs"), ","), note, asset.Draw(t, "last"))
+		chainID := rapid.Uint64().Draw(t, "chain")
+		legs := rapid.SliceOfN(leg, 0, 3).Draw(t, "legs")
+		text := fmt.Appendf(nil, order, chainID, strings.Join(legs, ","), note, asset.Draw(t, "last"))
 		var theirs apitypes.TypedData
 		if err := json.Unmarshal(text, &theirs); err != nil {
 			t.Fatal(err)
@@ -161,7 +165,7 @@ func TestHashAgreesWithGeth(t *testing.T) {
 
 func FuzzTypedData(f *testing.F) {
 	f.Add(mail)
-	f.Add(holding("int8[2][]", `[[-128, "0x7f"]]`))
+	f.Add(messageOf("int8[2][]", `[[-128, "0x7f"]]`))
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = ParseExample([]byte(text))
 		_, _ = ParseEncodedType(text)

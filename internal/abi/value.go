@@ -17,7 +17,7 @@ import (
 // [Value.Valid] and reads as zero, so look-ups can be chained.
 type Value struct {
 	typ   *Type
-	data  []byte  // see Bytes
+	data  []byte  // as [Value.Bytes] returns it
 	items []Value // of an Array or a Tuple
 }
 
@@ -48,15 +48,24 @@ func NewInteger(n *big.Int) Value {
 	return integer(elementary["uint256"], n)
 }
 
-func integer(t *Type, n *big.Int) Value {
-	fits := n.Sign() >= 0 && n.BitLen() <= 8*t.Size
-	if t.Kind == Int {
-		fits = n.BitLen() < 8*t.Size || n.Sign() < 0 && new(big.Int).Not(n).BitLen() < 8*t.Size
-	}
-	if !fits {
+func integer(typ *Type, n *big.Int) Value {
+	if !fits(typ, n) {
 		return Value{}
 	}
-	return Value{typ: t, data: math.U256Bytes(new(big.Int).Set(n))}
+	return Value{typ: typ, data: math.U256Bytes(new(big.Int).Set(n))}
+}
+
+// fits reports whether n is in the range of an integer type.
+func fits(typ *Type, n *big.Int) bool {
+	bits := 8 * typ.Size
+	if typ.Kind != Int {
+		return n.Sign() >= 0 && n.BitLen() <= bits
+	}
+	if n.Sign() < 0 {
+		// In two's complement, the negative range is the bitwise complement of the rest.
+		return new(big.Int).Not(n).BitLen() < bits
+	}
+	return n.BitLen() < bits
 }
 
 // Valid reports whether the value exists.
@@ -153,7 +162,8 @@ func (v Value) list() string {
 	for i, item := range v.items {
 		parts[i] = item.String()
 		if item.Kind() == String {
-			parts[i] = strconv.Quote(parts[i]) // or it could pass for several items
+			// Without quotes, one string could pass for several items.
+			parts[i] = strconv.Quote(parts[i])
 		}
 		if v.Kind() == Tuple && v.typ.Members[i].Name != "" {
 			parts[i] = v.typ.Members[i].Name + ": " + parts[i]
