@@ -18,16 +18,17 @@ type alertName struct {
 // SealAlert signs an alert, and returns the bytes to keep and serve.
 func (id *Identity) SealAlert(alert verdict.Alert) (stdjson.RawMessage, error) {
 	alert.Proof = nil
-	alert.Message = strings.ToValidUTF8(alert.Message, "\uFFFD") // No alert may be lost for its text.
+	// Invalid UTF-8 would fail to marshal, and no alert may be lost because of its text.
+	alert.Message = strings.ToValidUTF8(alert.Message, "\uFFFD")
 	unsigned, err := json.Marshal(alert)
 	if err != nil {
 		return nil, err
 	}
-	p, err := id.Sign(alertName{alert.ID}, stdjson.RawMessage(unsigned), alert.CreatedAt)
+	proof, err := id.Sign(alertName{alert.ID}, stdjson.RawMessage(unsigned), alert.CreatedAt)
 	if err != nil {
 		return nil, err
 	}
-	alert.Proof = &p
+	alert.Proof = &proof
 	return json.Marshal(alert)
 }
 

@@ -34,68 +34,91 @@ type Trust struct {
 
 // Verify checks a credential and all that it descends from, and returns the root.
 // Who presents it is for VerifyHolder to check.
-func (t Trust) Verify(d Delegation) (root Delegation, err error) {
+func (t Trust) Verify(delegation Delegation) (root Delegation, err error) {
 	for range MaxChain {
-		if err := t.verifyOne(d); err != nil {
-			return root, err
+		if err := t.verifyOne(delegation); err != nil {
+			return Delegation{}, err
 		}
-		child := d.Subject.Terms
-		if child.ParentID == "" && child.ParentDigest == "" {
-			if string(d.Issuer) != t.Root {
-				return root, ErrRoot
+		if delegation.isRoot() {
+			if string(delegation.Issuer) != t.Root {
+				return Delegation{}, ErrRoot
 			}
-			return d, nil
+			return delegation, nil
 		}
-		i := slices.IndexFunc(t.Ancestors, func(parent Delegation) bool {
-			return parent.Subject.Terms.ID == child.ParentID && parent.Holder() == child.Issuer
-		})
-		if i < 0 {
-			return root, ErrLinkage
+		parent, found := t.parentOf(delegation)
+		if !found {
+			return Delegation{}, ErrLinkage
 		}
-		if err := narrows(d, t.Ancestors[i]); err != nil {
-			return root, err
+		if err := checkAttenuation(delegation, parent); err != nil {
+			return Delegation{}, err
 		}
-		d = t.Ancestors[i]
+		delegation = parent
 	}
-	return root, fmt.Errorf("%w within %d links", ErrRoot, MaxChain)
+	return Delegation{}, fmt.Errorf("%w within %d links", ErrRoot, MaxChain)
 }
 
-func (t Trust) verifyOne(d Delegation) error {
-	if err := d.signedBy(d.Issuer); err != nil {
+func (d Delegation) isRoot() bool {
+	return d.Subject.Terms.ParentID == "" && d.Subject.Terms.ParentDigest == ""
+}
+
+// parentOf finds the first ancestor that the child names, and that was given to the child's issuer.
+func (t Trust) parentOf(child Delegation) (parent Delegation, found bool) {
+	terms := child.Subject.Terms
+	for _, ancestor := range t.Ancestors {
+		if ancestor.Subject.Terms.ID == terms.ParentID && ancestor.Holder() == terms.Issuer {
+			return ancestor, true
+		}
+	}
+	return Delegation{}, false
+}
+
+func (t Trust) verifyOne(delegation Delegation) error {
+	if err := delegation.signedBy(delegation.Issuer); err != nil {
 		return err
 	}
-	if err := d.wellFormed(); err != nil {
+	if err := delegation.checkWellFormed(); err != nil {
 		return err
 	}
-	limits := d.Subject.Terms.Constraints
-	within := func(start, end *int64) bool {
-		return (start == nil || t.Now.Unix() >= *start) && (end == nil || t.Now.Unix() <= *end)
-	}
+	audience := delegation.Subject.Terms.Constraints.Audience
 	switch {
-	case !d.includes(t.Now) || !within(limits.NotBefore, limits.NotAfter) || !within(d.jwt.NotBefore, d.jwt.Expires):
+	case !delegation.isValidAt(t.Now):
 		return ErrTime
-	case limits.Audience != nil && !slices.Contains(limits.Audience, t.Audience):
+	case audience != nil && !slices.Contains(audience, t.Audience):
 		return ErrAudience
-	case d.Subject.Terms.Status != "active":
+	case delegation.Subject.Terms.Status != "active":
 		return ErrRevoked
-	case d.Status != nil:
-		return t.verifyStatus(*d.Status)
+	case delegation.Status != nil:
+		return t.verifyStatus(*delegation.Status)
 	default:
 		return nil
 	}
 }
 
-func (d Delegation) wellFormed() error {
+// isValidAt checks all three places where a credential may limit its time: its dates, its constraints and its JWT's claims.
+func (d Delegation) isValidAt(now time.Time) bool {
+	within := func(start, end *int64) bool {
+		return (start == nil || now.Unix() >= *start) && (end == nil || now.Unix() <= *end)
+	}
+	limits := d.Subject.Terms.Constraints
+	return d.includes(now) && within(limits.NotBefore, limits.NotAfter) && within(d.jwt.NotBefore, d.jwt.Expires)
+}
+
+func (d Delegation) checkWellFormed() error {
 	terms := d.Subject.Terms
+	hasTypes := slices.Contains(d.Type, "VerifiableCredential") && slices.Contains(d.Type, "DelegationCredential")
+	hasOneIssuer := terms.Issuer == string(d.Issuer)
+	hasOneHolder := terms.Subject == d.Holder() && (d.jwt.Subject == "" || d.jwt.Subject == d.Holder())
 	switch {
-	case !slices.Contains(d.Type, "VerifiableCredential") || !slices.Contains(d.Type, "DelegationCredential") || terms.ID == "":
+	case !hasTypes || terms.ID == "":
 		return fmt.Errorf("%w: it is not a DelegationCredential", ErrCredential)
 	case len(d.Subject.Other) > 0:
 		return fmt.Errorf("%w: credentialSubject may hold only id and delegation", ErrCredential)
-	case terms.Issuer != string(d.Issuer) || terms.Subject != d.Holder() || d.jwt.Subject != "" && d.jwt.Subject != d.Holder():
+	case !hasOneIssuer || !hasOneHolder:
 		return fmt.Errorf("%w: it names two issuers, or two holders", ErrCredential)
-	case len(terms.Constraints.Other) > 0: // to ignore a limit would grant more than the issuer meant
-		return fmt.Errorf("%w: the constraint %s cannot be enforced here", ErrCredential, verdict.Quote(slices.Min(slices.Collect(maps.Keys(terms.Constraints.Other)))))
+	case len(terms.Constraints.Other) > 0:
+		// Ignoring an unknown constraint would grant more than the issuer meant.
+		first := slices.Min(slices.Collect(maps.Keys(terms.Constraints.Other)))
+		return fmt.Errorf("%w: the constraint %s cannot be enforced here", ErrCredential, verdict.Quote(first))
 	}
 	if _, err := PublicKey(d.Holder()); err != nil {
 		return fmt.Errorf("its holder: %w", err)
@@ -103,8 +126,10 @@ func (d Delegation) wellFormed() error {
 	return nil
 }
 
-func narrows(child, parent Delegation) error {
-	switch terms := child.Subject.Terms; {
+// checkAttenuation checks that a delegation which was passed on grants no more than its parent.
+func checkAttenuation(child, parent Delegation) error {
+	terms := child.Subject.Terms
+	switch {
 	case terms.ParentDigest != "" && terms.ParentDigest != parent.digest:
 		return ErrParentDigest
 	case terms.Constraints.Audience == nil:

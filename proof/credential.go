@@ -45,40 +45,50 @@ type credentialProof struct {
 }
 
 // unwrap takes JSON that is an object, or a string that holds a VC-JWT.
-func unwrap(text []byte) (e envelope, err error) {
+func unwrap(text []byte) (envelope, error) {
 	var compact string
 	if json.Unmarshal(text, &compact) == nil {
 		return unwrapJWT(strings.TrimSpace(compact))
 	}
-	var (
-		members object
-		p       credentialProof
-	)
-	if json.Unmarshal(text, &members) != nil || json.Unmarshal(members["proof"], &p) != nil {
-		return e, fmt.Errorf("%w: it is neither an object with a proof nor a VC-JWT", ErrCredential)
-	}
-	if e.signature, err = segment.DecodeString(strings.TrimRight(p.Value, "=")); err != nil {
-		return e, fmt.Errorf("%w: proofValue is not base64url", ErrCredential)
-	}
-	if e.body, err = canonical(members.without(named("proof"))); err != nil {
-		return e, fmt.Errorf("%w: it has no canonical form", ErrCredential)
-	}
-	e.message = e.body
-	return e, e.setDigest("credential", e.body)
+	return unwrapObject(text)
 }
 
-func unwrapJWT(compact string) (e envelope, err error) {
-	token, err := splitJWS(compact)
-	if err != nil || json.Unmarshal(token.payload, &e.jwt) != nil {
-		return e, fmt.Errorf("%w: it is not a VC-JWT signed with EdDSA", ErrCredential)
+func unwrapObject(text []byte) (credential envelope, err error) {
+	var (
+		members object
+		proof   credentialProof
+	)
+	if json.Unmarshal(text, &members) != nil || json.Unmarshal(members["proof"], &proof) != nil {
+		return credential, fmt.Errorf("%w: it is neither an object with a proof nor a VC-JWT", ErrCredential)
 	}
-	e.body, e.message, e.signature = e.jwt.Credential, []byte(token.signed), token.signature
-	quoted, err := json.Marshal(token.signed)
-	return e, errors.Join(err, e.setDigest("jwt", quoted))
+	credential.signature, err = base64URL.DecodeString(strings.TrimRight(proof.Value, "="))
+	if err != nil {
+		return credential, fmt.Errorf("%w: proofValue is not base64url", ErrCredential)
+	}
+	credential.body, err = canonical(members.without(named("proof")))
+	if err != nil {
+		return credential, fmt.Errorf("%w: it has no canonical form", ErrCredential)
+	}
+	credential.message = credential.body
+	err = credential.setDigest("credential", credential.body)
+	return credential, err
+}
+
+func unwrapJWT(compact string) (credential envelope, err error) {
+	token, err := splitJWS(compact)
+	if err != nil || json.Unmarshal(token.payload, &credential.jwt) != nil {
+		return credential, fmt.Errorf("%w: it is not a VC-JWT signed with EdDSA", ErrCredential)
+	}
+	credential.body = credential.jwt.Credential
+	credential.message = []byte(token.signed)
+	credential.signature = token.signature
+	quoted, quoteErr := json.Marshal(token.signed)
+	digestErr := credential.setDigest("jwt", quoted)
+	return credential, errors.Join(quoteErr, digestErr)
 }
 
 func (e *envelope) setDigest(form string, signed stdjson.RawMessage) (err error) {
-	signature := fmt.Appendf(nil, "%q", segment.EncodeToString(e.signature))
+	signature := fmt.Appendf(nil, "%q", base64URL.EncodeToString(e.signature))
 	e.digest, err = taggedHash("org.kya-os.delegation.credential.v1", object{form: signed, "signature": signature})
 	return err
 }
@@ -93,7 +103,8 @@ func (e envelope) signedBy(by issuer) error {
 	if err != nil {
 		return fmt.Errorf("its issuer: %w", err)
 	}
-	if !ed25519.Verify(key, e.message, e.signature) || e.jwt.Credential != nil && e.jwt.Issuer != string(by) {
+	jwtNamesAnother := e.jwt.Credential != nil && e.jwt.Issuer != string(by)
+	if !ed25519.Verify(key, e.message, e.signature) || jwtNamesAnother {
 		return ErrSignature
 	}
 	return nil
@@ -101,18 +112,23 @@ func (e envelope) signedBy(by issuer) error {
 
 // issue adds this identity's proof to a credential.
 func (id *Identity) issue(credential any, at time.Time) (stdjson.RawMessage, error) {
-	body, err := json.Marshal(credential)
-	if err == nil {
-		body, err = canonical(stdjson.RawMessage(body))
-	}
+	text, err := json.Marshal(credential)
 	if err != nil {
 		return nil, err
 	}
-	p, err := json.Marshal(credentialProof{
-		Type: "Ed25519Signature2020", Created: at.UTC().Format(time.RFC3339), Method: id.KeyID(), Purpose: "assertionMethod",
-		Value: segment.EncodeToString(ed25519.Sign(id.key, body)),
+	body, err := canonical(stdjson.RawMessage(text))
+	if err != nil {
+		return nil, err
+	}
+	proof, err := json.Marshal(credentialProof{
+		Type:    "Ed25519Signature2020",
+		Created: at.UTC().Format(time.RFC3339),
+		Method:  id.KeyID(),
+		Purpose: "assertionMethod",
+		Value:   base64URL.EncodeToString(ed25519.Sign(id.key, body)),
 	})
-	return fmt.Appendf(bytes.TrimSuffix(body, []byte("}")), `,"proof":%s}`, p), err
+	unclosed := bytes.TrimSuffix(body, []byte("}"))
+	return fmt.Appendf(unclosed, `,"proof":%s}`, proof), err
 }
 
 // issuer is a DID, which may be written as {id}.
@@ -152,5 +168,8 @@ type validity struct {
 func (v validity) includes(now time.Time) bool {
 	early := func(start *time.Time) bool { return start != nil && now.Add(Skew).Before(*start) }
 	late := func(end *time.Time) bool { return end != nil && now.After(*end) }
-	return (v.Issued != nil || v.ValidFrom != nil) && !early(v.Issued) && !early(v.ValidFrom) && !late(v.Expires) && !late(v.ValidUntil)
+	hasStart := v.Issued != nil || v.ValidFrom != nil
+	isTooEarly := early(v.Issued) || early(v.ValidFrom)
+	isTooLate := late(v.Expires) || late(v.ValidUntil)
+	return hasStart && !isTooEarly && !isTooLate
 }

@@ -50,14 +50,15 @@ type terms struct {
 }
 
 // ParseDelegation reads JSON that is a credential, or a string that holds a VC-JWT.
-func ParseDelegation(text []byte) (d Delegation, err error) {
-	if d.envelope, err = unwrap(text); err != nil {
-		return d, err
+func ParseDelegation(text []byte) (delegation Delegation, err error) {
+	delegation.envelope, err = unwrap(text)
+	if err != nil {
+		return delegation, err
 	}
-	if err := json.Unmarshal(d.body, &d.delegationBody); err != nil {
-		return d, fmt.Errorf("%w: %s", ErrCredential, verdict.Quote(err.Error()))
+	if err := json.Unmarshal(delegation.body, &delegation.delegationBody); err != nil {
+		return delegation, fmt.Errorf("%w: %s", ErrCredential, verdict.Quote(err.Error()))
 	}
-	return d, nil
+	return delegation, nil
 }
 
 // Digest names the credential by all that its issuer signed.
@@ -90,17 +91,26 @@ type Terms struct {
 }
 
 // Delegate issues a credential that holds at this identity alone.
-func (id *Identity) Delegate(t Terms) (stdjson.RawMessage, error) {
+func (id *Identity) Delegate(grant Terms) (stdjson.RawMessage, error) {
 	body := delegationBody{
-		ID: "urn:uuid:" + t.ID, Type: []string{"VerifiableCredential", "DelegationCredential"}, Issuer: issuer(id.did),
-		validity: validity{Issued: &t.From, Expires: &t.Until}, Status: newStatusEntry(t.ListURL, t.Index),
+		ID:       "urn:uuid:" + grant.ID,
+		Type:     []string{"VerifiableCredential", "DelegationCredential"},
+		Issuer:   issuer(id.did),
+		validity: validity{Issued: &grant.From, Expires: &grant.Until},
+		Status:   newStatusEntry(grant.ListURL, grant.Index),
 	}
-	body.Subject.ID = t.Holder
-	body.Subject.Terms = terms{ID: t.ID, Issuer: id.did, Subject: t.Holder, Scopes: t.Scopes, Status: "active"}
+	body.Subject.ID = grant.Holder
+	body.Subject.Terms = terms{ID: grant.ID, Issuer: id.did, Subject: grant.Holder, Scopes: grant.Scopes, Status: "active"}
 	limits := &body.Subject.Terms.Constraints
-	limits.Scopes, limits.Audience, limits.NotAfter = t.Scopes, oneOrMore{id.did}, new(t.Until.Unix())
-	return id.issue(struct {
+	limits.Scopes = grant.Scopes
+	limits.Audience = oneOrMore{id.did}
+	limits.NotAfter = new(grant.Until.Unix())
+	credential := struct {
 		Context []string `json:"@context"`
 		delegationBody
-	}{[]string{credentialsContext, "https://schema.kya-os.org/v1/protocol/delegation/context/v1.0.0"}, body}, t.From)
+	}{
+		Context:        []string{credentialsContext, "https://schema.kya-os.org/v1/protocol/delegation/context/v1.0.0"},
+		delegationBody: body,
+	}
+	return id.issue(credential, grant.From)
 }

@@ -18,10 +18,19 @@ func parse(t *testing.T, text json.RawMessage) Delegation {
 
 func TestDelegationVectors(t *testing.T) {
 	failures := map[string]error{
-		"": nil, "linkage": ErrLinkage, "scope": ErrWider, "signature": ErrSignature, "audience": ErrAudience, "parentDigest": ErrParentDigest,
-		"revoked": ErrRevoked, "listSignature": ErrSignature, "listIssuer": ErrListIssuer, "listPurpose": ErrListPurpose,
+		"":              nil,
+		"linkage":       ErrLinkage,
+		"scope":         ErrWider,
+		"signature":     ErrSignature,
+		"audience":      ErrAudience,
+		"parentDigest":  ErrParentDigest,
+		"revoked":       ErrRevoked,
+		"listSignature": ErrSignature,
+		"listIssuer":    ErrListIssuer,
+		"listPurpose":   ErrListPurpose,
 	}
-	for name, count := range map[string]int{"delegation-chain.json": 6, "delegation-chain-parent-commitment.json": 2, "status-list.json": 6} {
+	counts := map[string]int{"delegation-chain.json": 6, "delegation-chain-parent-commitment.json": 2, "status-list.json": 6}
+	for name, count := range counts {
 		vectors := readVectors[struct {
 			Vectors []struct {
 				ID, Expected, FailsOn string
@@ -36,9 +45,9 @@ func TestDelegationVectors(t *testing.T) {
 		if len(vectors) != count {
 			t.Errorf("%s has %d cases, want %d", name, len(vectors), count)
 		}
-		for _, v := range vectors {
-			t.Run(v.ID, func(t *testing.T) {
-				in := v.Input
+		for _, vector := range vectors {
+			t.Run(vector.ID, func(t *testing.T) {
+				in := vector.Input
 				leaf := parse(t, append(in.Leaf, in.Credential...))
 				trust := Trust{
 					Root: string(leaf.Issuer), Audience: in.ServerDID, Now: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
@@ -49,8 +58,8 @@ func TestDelegationVectors(t *testing.T) {
 					trust.Root = string(trust.Ancestors[0].Issuer)
 				}
 				_, err := trust.Verify(leaf)
-				if want, known := failures[v.FailsOn]; !known || !errors.Is(err, want) || (err == nil) != (v.Expected == "pass") {
-					t.Errorf("got %v, want %s %s", err, v.Expected, v.FailsOn)
+				if want, known := failures[vector.FailsOn]; !known || !errors.Is(err, want) || (err == nil) != (vector.Expected == "pass") {
+					t.Errorf("got %v, want %s %s", err, vector.Expected, vector.FailsOn)
 				}
 				trust.Root = leaf.Holder()
 				if _, err := trust.Verify(leaf); err == nil {
@@ -100,23 +109,24 @@ func TestBindingVectors(t *testing.T) {
 	if len(vectors) != 3 || len(appendix.RequestProof) != 2 || len(appendix.ChainDigest) != 1 {
 		t.Fatal("cases are missing")
 	}
-	for _, v := range vectors {
-		expectBinding(t, v.Input.Proof, v.Input.Expected.Request.Params, v.Input.Expected.PresentedDelegation)
-		d := parse(t, v.Input.Expected.PresentedDelegation)
+	for _, vector := range vectors {
+		expectBinding(t, vector.Input.Proof, vector.Input.Expected.Request.Params, vector.Input.Expected.PresentedDelegation)
+		d := parse(t, vector.Input.Expected.PresentedDelegation)
 		must(t, d.signedBy(d.Issuer))
 	}
-	for _, v := range appendix.RequestProof {
-		expectBinding(t, v.Proof, v.Request.Params, v.PresentedDelegation)
+	for _, vector := range appendix.RequestProof {
+		expectBinding(t, vector.Proof, vector.Request.Params, vector.PresentedDelegation)
 	}
-	v := appendix.ChainDigest[0]
+	vector := appendix.ChainDigest[0]
 	var chain []Delegation
-	for i, text := range v.Chain {
-		if chain = append(chain, parse(t, text)); chain[i].Digest() != v.CredentialDigests[i] {
-			t.Errorf("digest %d = %s, want %s", i, chain[i].Digest(), v.CredentialDigests[i])
+	for i, text := range vector.Chain {
+		chain = append(chain, parse(t, text))
+		if chain[i].Digest() != vector.CredentialDigests[i] {
+			t.Errorf("digest %d = %s, want %s", i, chain[i].Digest(), vector.CredentialDigests[i])
 		}
 	}
-	if got, err := chainDigest(chain...); err != nil || got != v.Digest {
-		t.Errorf("chain digest = %s, %v, want %s", got, err, v.Digest)
+	if got, err := chainDigest(chain...); err != nil || got != vector.Digest {
+		t.Errorf("chain digest = %s, %v, want %s", got, err, vector.Digest)
 	}
 }
 

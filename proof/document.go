@@ -14,7 +14,8 @@ import (
 // Seal signs v, sets its proof, and returns the bytes to keep and serve.
 func (id *Identity) Seal(v *verdict.Verdict) (stdjson.RawMessage, error) {
 	v.Proof = nil
-	unsigned, err := json.Marshal(v) // unlike encoding/json, this writes a nil list as []
+	// Unlike encoding/json, this library writes a nil list as [].
+	unsigned, err := json.Marshal(v)
 	if err != nil {
 		return nil, err
 	}
@@ -22,11 +23,11 @@ func (id *Identity) Seal(v *verdict.Verdict) (stdjson.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := id.Sign(stdjson.RawMessage(subject), stdjson.RawMessage(unsigned), v.CreatedAt)
+	proof, err := id.Sign(stdjson.RawMessage(subject), stdjson.RawMessage(unsigned), v.CreatedAt)
 	if err != nil {
 		return nil, err
 	}
-	v.Proof = &p
+	v.Proof = &proof
 	return json.Marshal(v)
 }
 
@@ -35,11 +36,16 @@ type Kind string
 
 // The kinds of document.
 const (
-	Verdict    Kind = "verdict"
-	Page       Kind = "report" // a verdict, and the HTML that shows it
-	Alert      Kind = "alert"
+	// Verdict is a verdict as JSON.
+	Verdict Kind = "verdict"
+	// Page is a verdict, and the HTML that shows it.
+	Page Kind = "report"
+	// Alert is an alert as JSON.
+	Alert Kind = "alert"
+	// ToolResult is the result of an MCP tool call.
 	ToolResult Kind = "tool result"
-	Bare       Kind = "proof" // a signature over hashes, without what was hashed
+	// Bare is a signature over hashes, without what was hashed.
+	Bare Kind = "proof"
 )
 
 // Document is a document whose proof holds.
@@ -63,7 +69,7 @@ func Open(text []byte, want Expect) (Document, error) {
 	if err := json.Unmarshal(text, &members); err != nil {
 		return Document{}, fmt.Errorf("%w: %s", ErrNoProof, verdict.Quote(err.Error()))
 	}
-	kind, found := locate(text, members)
+	kind, found := findProof(text, members)
 	if found == nil {
 		return Document{}, ErrNoProof
 	}
@@ -81,7 +87,8 @@ func Open(text []byte, want Expect) (Document, error) {
 	case kind == Alert:
 		doc.Alert, err = openAlert(text, members, doc.Proof.Meta)
 	case kind == ToolResult && doc.Proof.Meta.ResponseHash == "":
-		doc.Kind = Bare // KYA-OS signs a refusal without its text
+		// KYA-OS signs a refusal without its text.
+		doc.Kind = Bare
 	case kind == ToolResult:
 		err = coversResult(doc.Proof, members)
 	}
@@ -91,9 +98,9 @@ func Open(text []byte, want Expect) (Document, error) {
 	return doc, nil
 }
 
-// locate finds a document's proof. A bare proof may have no other member, or
+// findProof finds a document's proof. A bare proof may have no other member, or
 // forged text could ride along with a genuine signature.
-func locate(text []byte, members object) (Kind, []byte) {
+func findProof(text []byte, members object) (Kind, []byte) {
 	if p, ok := members["proof"]; ok {
 		if members["subject"] == nil && members["severity"] != nil {
 			return Alert, p

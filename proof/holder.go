@@ -25,24 +25,24 @@ const (
 // ErrBinding reports a proof that was made to go with another credential.
 var ErrBinding = errors.New("the proof names another credential than the one presented")
 
-// VerifyHolder checks that the key of p.Meta.DID has just asked the audience for
+// VerifyHolder checks that the key of proof.Meta.DID has just asked the audience for
 // this call. credential is the digest of the one presented, or "". Whether the
 // nonce is new is for the caller to check.
-func VerifyHolder(p verdict.Proof, call ToolCall, credential, audience string, now time.Time) error {
-	if err := Verify(p, Expect{Now: now, Skew: Skew}); err != nil {
+func VerifyHolder(proof verdict.Proof, call ToolCall, credential, audience string, now time.Time) error {
+	if err := Verify(proof, Expect{Now: now, Skew: Skew}); err != nil {
 		return err
 	}
-	token, err := splitJWS(p.JWS)
+	token, err := splitJWS(proof.JWS)
 	switch {
 	case err != nil:
 		return err
-	case p.Meta.ResponseHash != "" || p.Meta.Outcome != "":
+	case proof.Meta.ResponseHash != "" || proof.Meta.Outcome != "":
 		return fmt.Errorf("%w: it is the proof of an answer, not of a request", ErrMalformed)
-	case p.Meta.Audience != audience:
+	case proof.Meta.Audience != audience:
 		return fmt.Errorf("%w; its audience must be %s", ErrAudience, audience)
 	case token.Delegation != "" && token.Delegation != cmp.Or(credential, "none"):
 		return ErrBinding
 	}
 	call.Arguments = object(call.Arguments).without(named(ProofArgument))
-	return CoversCall(p, call)
+	return CoversCall(proof, call)
 }

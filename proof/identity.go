@@ -50,7 +50,8 @@ func DID(key ed25519.PublicKey) string {
 
 // PublicKey returns the key inside a did:key.
 func PublicKey(did string) (ed25519.PublicKey, error) {
-	const length = 56 // of every Ed25519 did:key; base58 is slow on long input
+	// Every Ed25519 did:key has this length. It is checked first, because base58 is slow on long input.
+	const length = 56
 	encoded, ok := strings.CutPrefix(did, didPrefix+"z")
 	if !ok || len(did) != length {
 		return nil, ErrDID

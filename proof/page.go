@@ -2,7 +2,6 @@ package proof
 
 import (
 	"bytes"
-	"cmp"
 	stdjson "encoding/json"
 	"fmt"
 	"time"
@@ -13,7 +12,10 @@ import (
 )
 
 // A page ends with its seal, and nothing may follow that.
-const sealStart, sealEnd = `<script type="application/json" id="clearwatch-report">`, `</script>`
+const (
+	sealStart = `<script type="application/json" id="clearwatch-report">`
+	sealEnd   = `</script>`
+)
 
 // seal is a verdict, and a proof that covers it along with the page that shows it.
 type seal struct {
@@ -28,11 +30,12 @@ func pageText(page []byte) string {
 
 // SealPage appends a signed verdict to the HTML that shows it, and signs both.
 func (id *Identity) SealPage(page []byte, sealed stdjson.RawMessage, at time.Time) ([]byte, error) {
-	p, err := id.Sign(sealed, pageText(page), at)
+	proof, err := id.Sign(sealed, pageText(page), at)
 	if err != nil {
 		return nil, err
 	}
-	trailer, err := stdjson.Marshal(seal{sealed, p}) // which escapes <, so that no text can end the element
+	// encoding/json escapes <, so no text in the verdict can end the script element.
+	trailer, err := stdjson.Marshal(seal{Verdict: sealed, Proof: proof})
 	return fmt.Appendf(page, "%s%s%s\n", sealStart, trailer, sealEnd), err
 }
 
@@ -41,20 +44,37 @@ func openPage(text []byte, want Expect) (Document, error) {
 	if !found {
 		return Document{}, fmt.Errorf("%w: the page is not a report as it was downloaded", ErrNoProof)
 	}
-	var s seal
-	trailer, closed := bytes.CutSuffix(trailer, []byte(sealEnd))
-	if !closed || bytes.ContainsRune(trailer, '<') || json.Unmarshal(trailer, &s) != nil || !bytes.HasPrefix(s.Verdict, []byte("{")) {
-		return Document{}, ErrMalformed
-	}
-	if err := Verify(s.Proof, want); err != nil {
+	sealed, err := parseSeal(trailer)
+	if err != nil {
 		return Document{}, err
 	}
-	if err := cmp.Or(covers(s.Proof.Meta.RequestHash, s.Verdict, ErrRequestHash), covers(s.Proof.Meta.ResponseHash, pageText(page), ErrResponseHash)); err != nil {
+	if err := Verify(sealed.Proof, want); err != nil {
 		return Document{}, err
 	}
-	doc, err := Open(s.Verdict, Expect{DID: s.Proof.Meta.DID})
+	meta := sealed.Proof.Meta
+	if err := covers(meta.RequestHash, sealed.Verdict, ErrRequestHash); err != nil {
+		return Document{}, err
+	}
+	if err := covers(meta.ResponseHash, pageText(page), ErrResponseHash); err != nil {
+		return Document{}, err
+	}
+	doc, err := Open(sealed.Verdict, Expect{DID: meta.DID})
 	if doc.Kind == Verdict {
 		doc.Kind = Page
 	}
 	return doc, err
+}
+
+// parseSeal reads what follows sealStart, which must be one seal and the end of its element.
+func parseSeal(trailer []byte) (seal, error) {
+	text, closed := bytes.CutSuffix(trailer, []byte(sealEnd))
+	if !closed || bytes.ContainsRune(text, '<') {
+		return seal{}, ErrMalformed
+	}
+	var sealed seal
+	err := json.Unmarshal(text, &sealed)
+	if err != nil || !bytes.HasPrefix(sealed.Verdict, []byte("{")) {
+		return seal{}, ErrMalformed
+	}
+	return sealed, nil
 }

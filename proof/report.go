@@ -26,12 +26,16 @@ func NewReport(doc Document, err error, now time.Time) Report {
 		return Report{Reason: err.Error()}
 	}
 	report := Report{Valid: true, Kind: doc.Kind, DID: doc.Proof.Meta.DID}
-	if signedAt := time.Unix(doc.Proof.Meta.Timestamp, 0).UTC(); signedAt.Year() >= 0 && signedAt.Year() <= 9999 {
-		report.SignedAt = signedAt // RFC 3339 has no other years
+	// RFC 3339 can write only the years 0 to 9999.
+	signedAt := time.Unix(doc.Proof.Meta.Timestamp, 0).UTC()
+	if signedAt.Year() >= 0 && signedAt.Year() <= 9999 {
+		report.SignedAt = signedAt
 	}
 	if v := doc.Verdict; v != nil {
-		const longest = 64 // the signer may be a stranger
-		report.VerdictID, report.Decision = verdict.Clean(v.ID, longest), verdict.Decision(verdict.Clean(string(v.Decision), longest))
+		// The signer may be a stranger, so its text is cleaned and cut short.
+		const longest = 64
+		report.VerdictID = verdict.Clean(v.ID, longest)
+		report.Decision = verdict.Decision(verdict.Clean(string(v.Decision), longest))
 		report.Expired = new(now.After(v.ExpiresAt))
 	}
 	return report

@@ -39,7 +39,13 @@ type statusEntry struct {
 }
 
 func newStatusEntry(url string, index int) *statusEntry {
-	return &statusEntry{fmt.Sprintf("%s#%d", url, index), "StatusList2021Entry", revocation, strconv.Itoa(index), url}
+	return &statusEntry{
+		ID:      fmt.Sprintf("%s#%d", url, index),
+		Type:    "StatusList2021Entry",
+		Purpose: revocation,
+		Index:   strconv.Itoa(index),
+		URL:     url,
+	}
 }
 
 // statusList is a StatusList2021Credential, which is what KYA-OS 1.x issues.
@@ -63,17 +69,30 @@ func (id *Identity) StatusList(url string, size int, revoked []int, at time.Time
 		bits[i/8] |= 0x80 >> (i % 8)
 	}
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	if _, err := w.Write(bits); errors.Join(err, w.Close()) != nil {
+	writer := gzip.NewWriter(&packed)
+	_, writeErr := writer.Write(bits)
+	closeErr := writer.Close()
+	if writeErr != nil || closeErr != nil {
 		return nil, ErrList
 	}
-	list := statusList{ID: url, Type: []string{"VerifiableCredential", "StatusList2021Credential"}, Issuer: issuer(id.did), validity: validity{Issued: &at}}
-	list.Subject.ID, list.Subject.Type, list.Subject.Purpose = url+"#list", "StatusList2021", []byte(strconv.Quote(revocation))
-	list.Subject.Bits = "u" + segment.EncodeToString(packed.Bytes())
-	return id.issue(struct {
+	list := statusList{
+		ID:       url,
+		Type:     []string{"VerifiableCredential", "StatusList2021Credential"},
+		Issuer:   issuer(id.did),
+		validity: validity{Issued: &at},
+	}
+	list.Subject.ID = url + "#list"
+	list.Subject.Type = "StatusList2021"
+	list.Subject.Purpose = []byte(strconv.Quote(revocation))
+	list.Subject.Bits = "u" + base64URL.EncodeToString(packed.Bytes())
+	credential := struct {
 		Context []string `json:"@context"`
 		statusList
-	}{[]string{credentialsContext, "https://w3id.org/vc/status-list/2021/v1"}, list}, at)
+	}{
+		Context:    []string{credentialsContext, "https://w3id.org/vc/status-list/2021/v1"},
+		statusList: list,
+	}
+	return id.issue(credential, at)
 }
 
 func (t Trust) verifyStatus(entry statusEntry) error {
@@ -84,10 +103,11 @@ func (t Trust) verifyStatus(entry statusEntry) error {
 	if err != nil {
 		return err
 	}
-	switch i, err := strconv.ParseUint(entry.Index, 10, 64); {
-	case err != nil || i/8 >= uint64(len(bits)):
+	index, err := strconv.ParseUint(entry.Index, 10, 64)
+	switch {
+	case err != nil || index/8 >= uint64(len(bits)):
 		return fmt.Errorf("%w: it has no entry at statusListIndex", ErrList)
-	case bits[i/8]&(0x80>>(i%8)) != 0:
+	case bits[index/8]&(0x80>>(index%8)) != 0:
 		return ErrRevoked
 	default:
 		return nil
@@ -100,13 +120,14 @@ func (t Trust) readList(url string) ([]byte, error) {
 		return nil, fmt.Errorf("%w: %w", ErrList, err)
 	}
 	var list statusList
-	e, err := unwrap(text)
-	if err != nil || json.Unmarshal(e.body, &list) != nil {
+	credential, err := unwrap(text)
+	if err != nil || json.Unmarshal(credential.body, &list) != nil {
 		return nil, fmt.Errorf("%w: %w", ErrList, ErrCredential)
 	}
-	switch err := e.signedBy(list.Issuer); {
-	case err != nil:
+	if err := credential.signedBy(list.Issuer); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrList, err)
+	}
+	switch {
 	case string(list.Issuer) != t.Root:
 		return nil, ErrListIssuer
 	case string(list.Subject.Purpose) != strconv.Quote(revocation) || !slices.Contains(list.Type, "StatusList2021Credential"):
@@ -114,13 +135,18 @@ func (t Trust) readList(url string) ([]byte, error) {
 	case list.ID != url || !list.includes(t.Now):
 		return nil, fmt.Errorf("%w: it is another list, or out of date", ErrList)
 	}
-	packed, err := segment.DecodeString(strings.TrimPrefix(list.Subject.Bits, "u"))
+	return list.bits()
+}
+
+// bits unpacks the list, which has one bit for each credential.
+func (s statusList) bits() ([]byte, error) {
+	packed, err := base64URL.DecodeString(strings.TrimPrefix(s.Subject.Bits, "u"))
 	if err != nil {
 		return nil, fmt.Errorf("%w: encodedList is not base64url", ErrList)
 	}
-	r, err := gzip.NewReader(bytes.NewReader(packed))
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, fmt.Errorf("%w: encodedList is not gzip", ErrList)
 	}
-	return io.ReadAll(io.LimitReader(r, maxListBytes))
+	return io.ReadAll(io.LimitReader(reader, maxListBytes))
 }

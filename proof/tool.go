@@ -47,7 +47,11 @@ type hashedRequest struct {
 func (c ToolCall) shapes() [3]hashedRequest {
 	all := object(c.Arguments).without(func(string) bool { return false })
 	own := all.without(isControl)
-	return [3]hashedRequest{{"tools/call", ToolCall{c.Name, own}}, {c.Name, all}, {c.Name, own}}
+	return [3]hashedRequest{
+		{Method: "tools/call", Params: ToolCall{Name: c.Name, Arguments: own}},
+		{Method: c.Name, Params: all},
+		{Method: c.Name, Params: own},
+	}
 }
 
 // SignToolResult proves the content of a tool's result. It hashes the call in

@@ -48,7 +48,13 @@ func must(t *testing.T, err error) {
 }
 
 var failures = map[string]error{
-	"": nil, "did": ErrDID, "signature": ErrSignature, "key": ErrSigner, "skew": ErrStale, "responseHash": ErrResponseHash, "prf": ErrProfile,
+	"":             nil,
+	"did":          ErrDID,
+	"signature":    ErrSignature,
+	"key":          ErrSigner,
+	"skew":         ErrStale,
+	"responseHash": ErrResponseHash,
+	"prf":          ErrProfile,
 }
 
 func TestProofVectors(t *testing.T) {
@@ -57,10 +63,10 @@ func TestProofVectors(t *testing.T) {
 		if len(vectors) != count {
 			t.Errorf("%s has %d cases, want %d", name, len(vectors), count)
 		}
-		for _, v := range vectors {
-			t.Run(v.ID, func(t *testing.T) {
-				in := v.Input
-				key, err := segment.DecodeString(in.PublicKeyJWK.X)
+		for _, vector := range vectors {
+			t.Run(vector.ID, func(t *testing.T) {
+				in := vector.Input
+				key, err := base64URL.DecodeString(in.PublicKeyJWK.X)
 				must(t, err)
 				err = Verify(in.Proof, Expect{DID: DID(key), Now: time.Unix(in.Now, 0), Skew: time.Duration(in.SkewSeconds) * time.Second})
 				if err == nil && in.Expected.Request != nil {
@@ -69,8 +75,8 @@ func TestProofVectors(t *testing.T) {
 				if err == nil && in.Expected.Response != nil {
 					err = coversResult(in.Proof, in.Expected.Response.Data)
 				}
-				if !errors.Is(err, failures[v.FailsOn]) || (err == nil) != (v.Expected == "pass") {
-					t.Errorf("got %v, want %s %s", err, v.Expected, v.FailsOn)
+				if !errors.Is(err, failures[vector.FailsOn]) || (err == nil) != (vector.Expected == "pass") {
+					t.Errorf("got %v, want %s %s", err, vector.Expected, vector.FailsOn)
 				}
 			})
 		}
@@ -91,11 +97,11 @@ func TestMiddlewareVectors(t *testing.T) {
 	seed, err := hex.DecodeString(file.TestSeedHex)
 	must(t, err)
 	id := NewIdentity(ed25519.NewKeyFromSeed(seed))
-	for _, v := range file.Vectors {
-		t.Run(v.ID, func(t *testing.T) {
-			doc, err := Open(v.Input.Result, Expect{DID: id.DID(), Now: time.Unix(v.Input.Now, 0), Skew: 2 * time.Minute})
+	for _, vector := range file.Vectors {
+		t.Run(vector.ID, func(t *testing.T) {
+			doc, err := Open(vector.Input.Result, Expect{DID: id.DID(), Now: time.Unix(vector.Input.Now, 0), Skew: 2 * time.Minute})
 			must(t, err)
-			ours, err := id.SignToolResult(v.Input.Request.Params, nil, Occasion{}, time.Now())
+			ours, err := id.SignToolResult(vector.Input.Request.Params, nil, Occasion{}, time.Now())
 			must(t, err)
 			if ours.Meta.RequestHash != doc.Proof.Meta.RequestHash {
 				t.Errorf("we hash the call as %s, want %s", ours.Meta.RequestHash, doc.Proof.Meta.RequestHash)

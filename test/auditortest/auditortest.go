@@ -29,7 +29,9 @@ func Sign(t testing.TB, key *ecdsa.PrivateKey, descriptorHash common.Hash, expir
 }
 
 // SignEdited is [Sign] with a change to what is signed, which the uid ignores.
-func SignEdited(t testing.TB, key *ecdsa.PrivateKey, descriptorHash common.Hash, expires time.Time, edit func(*apitypes.TypedData)) (file []byte, uid common.Hash) {
+func SignEdited(
+	t testing.TB, key *ecdsa.PrivateKey, descriptorHash common.Hash, expires time.Time, edit func(*apitypes.TypedData),
+) (file []byte, uid common.Hash) {
 	t.Helper()
 	var expiry int64
 	if !expires.IsZero() {
@@ -49,13 +51,21 @@ func SignEdited(t testing.TB, key *ecdsa.PrivateKey, descriptorHash common.Hash,
 			VerifyingContract: "0xA1207F3BBa224E2c9c3c6D5aF63D0eb1582Ce587",
 		},
 		Message: apitypes.TypedDataMessage{
-			"version": 2.0, "schema": schema, "recipient": common.Address{}.Hex(),
-			"time": strconv.Itoa(SignedAt), "expirationTime": strconv.FormatInt(expiry, 10),
-			"revocable": true, "refUID": common.Hash{}.Hex(), "data": descriptorHash.Hex(), "salt": salt.Hex(),
+			"version":        2.0,
+			"schema":         schema,
+			"recipient":      common.Address{}.Hex(),
+			"time":           strconv.Itoa(SignedAt),
+			"expirationTime": strconv.FormatInt(expiry, 10),
+			"revocable":      true,
+			"refUID":         common.Hash{}.Hex(),
+			"data":           descriptorHash.Hex(),
+			"salt":           salt.Hex(),
 		},
 	}
-	uid = crypto.Keccak256Hash(common.FromHex(
-		fmt.Sprintf("0002%x%080x%016x%016x01%064x%x%x%08x", schema, 0, SignedAt, expiry, 0, descriptorHash, salt, 0)))
+	// EAS packs the version, the schema as text, the recipient and the attester, both times,
+	// the revocable flag, the refUID, the data, the salt and a counter.
+	packed := fmt.Sprintf("0002%x%080x%016x%016x01%064x%x%x%08x", schema, 0, SignedAt, expiry, 0, descriptorHash, salt, 0)
+	uid = crypto.Keccak256Hash(common.FromHex(packed))
 	edit(&data)
 
 	digest, _, err := apitypes.TypedDataAndHash(data)
@@ -69,8 +79,17 @@ func SignEdited(t testing.TB, key *ecdsa.PrivateKey, descriptorHash common.Hash,
 	file, err = json.MarshalIndent(map[string]any{
 		"signer": crypto.PubkeyToAddress(key.PublicKey),
 		"sig": map[string]any{
-			"version": 2, "uid": uid, "domain": data.Domain.Map(), "primaryType": data.PrimaryType, "types": data.Types, "message": data.Message,
-			"signature": map[string]any{"r": hexutil.Encode(signature[:32]), "s": hexutil.Encode(signature[32:64]), "v": signature[64] + 27},
+			"version":     2,
+			"uid":         uid,
+			"domain":      data.Domain.Map(),
+			"primaryType": data.PrimaryType,
+			"types":       data.Types,
+			"message":     data.Message,
+			"signature": map[string]any{
+				"r": hexutil.Encode(signature[:32]),
+				"s": hexutil.Encode(signature[32:64]),
+				"v": signature[64] + 27,
+			},
 		},
 	}, "", "  ")
 	if err != nil {

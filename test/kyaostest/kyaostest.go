@@ -17,7 +17,7 @@ import (
 	"github.com/mr-tron/base58"
 )
 
-// Object is JSON that a test may bend in any way.
+// Object is JSON that a test may change in any way.
 type Object = map[string]any
 
 // Agent has a did:key.
@@ -30,7 +30,9 @@ type Agent struct {
 func New(name string) Agent {
 	seed := sha256.Sum256([]byte(name))
 	key := ed25519.NewKeyFromSeed(seed[:])
-	return Agent{"did:key:z" + base58.Encode(append([]byte{0xed, 0x01}, key[ed25519.SeedSize:]...)), key}
+	ed25519Codec := []byte{0xed, 0x01}
+	public := key[ed25519.SeedSize:]
+	return Agent{DID: "did:key:z" + base58.Encode(append(ed25519Codec, public...)), key: key}
 }
 
 var encode = base64.RawURLEncoding.EncodeToString
@@ -56,12 +58,24 @@ func (a Agent) jws(payload Object) string {
 // Prove returns the arguments with a proof of the call, and with a credential unless that is nil.
 func (a Agent) Prove(tool string, arguments Object, credential any, audience string, at time.Time) Object {
 	hash := sha256.Sum256(canonical(Object{"method": "tools/call", "params": Object{"name": tool, "arguments": arguments}}))
-	claims := Object{"ts": at.Unix(), "nonce": rand.Text(), "sessionId": "req-" + rand.Text(), "requestHash": fmt.Sprintf("sha256:%x", hash)}
+	claims := Object{
+		"ts":          at.Unix(),
+		"nonce":       rand.Text(),
+		"sessionId":   "req-" + rand.Text(),
+		"requestHash": fmt.Sprintf("sha256:%x", hash),
+	}
+	// The claims and the meta name the same parties under different keys.
 	meta := maps.Clone(claims)
-	claims["iss"], claims["sub"], claims["aud"] = a.DID, a.DID, audience
-	meta["did"], meta["kid"], meta["audience"] = a.DID, a.kid(), audience
+	claims["iss"] = a.DID
+	claims["sub"] = a.DID
+	claims["aud"] = audience
+	meta["did"] = a.DID
+	meta["kid"] = a.kid()
+	meta["audience"] = audience
+
 	proved := maps.Clone(arguments)
-	if proved["_kyaos_proof"] = (Object{"jws": a.jws(claims), "meta": meta}); credential != nil {
+	proved["_kyaos_proof"] = Object{"jws": a.jws(claims), "meta": meta}
+	if credential != nil {
 		proved["_kyaos_delegation"] = credential
 	}
 	return proved
@@ -74,8 +88,11 @@ func (a Agent) Draft(id, parent, holder string, constraints Object) Object {
 		delegation["parentId"] = parent
 	}
 	return Object{
-		"id": "urn:uuid:" + id, "type": []string{"VerifiableCredential", "DelegationCredential"}, "issuer": a.DID,
-		"issuanceDate": "2026-01-01T00:00:00.000Z", "credentialSubject": Object{"id": holder, "delegation": delegation},
+		"id":                "urn:uuid:" + id,
+		"type":              []string{"VerifiableCredential", "DelegationCredential"},
+		"issuer":            a.DID,
+		"issuanceDate":      "2026-01-01T00:00:00.000Z",
+		"credentialSubject": Object{"id": holder, "delegation": delegation},
 	}
 }
 
