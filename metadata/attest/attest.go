@@ -39,8 +39,12 @@ type Checker struct {
 }
 
 // New makes a checker. It reads nothing yet.
-func New(o Options) *Checker {
-	return &Checker{o, newSource[kaisign.Target, []kaisign.Entry](o.Chains[o.RegistryChain]), newSource[chain.Query, bool](o.Chains[auditor.ChainID])}
+func New(options Options) *Checker {
+	return &Checker{
+		options:     options,
+		entries:     newSource[kaisign.Target, []kaisign.Entry](options.Chains[options.RegistryChain]),
+		revocations: newSource[chain.Query, bool](options.Chains[auditor.ChainID]),
+	}
 }
 
 // Expire makes every later question go to the chain.
@@ -65,42 +69,66 @@ type Question struct {
 }
 
 // Check returns the file as evidence, with its standing. It gives up when ctx ends.
-func (c *Checker) Check(ctx context.Context, q Question) verdict.Descriptor {
+func (c *Checker) Check(ctx context.Context, question Question) verdict.Descriptor {
 	var (
-		own, behind, domain, audited verdict.Attestation
-		asking                       conc.WaitGroup
+		ofContract       verdict.Attestation
+		ofImplementation verdict.Attestation
+		ofDomain         verdict.Attestation
+		lookups          conc.WaitGroup
 	)
-	asking.Go(func() { own = c.atAddress(ctx, q, q.Contract.Address) })
-	if q.Contract.Proxy != nil {
-		asking.Go(func() { behind = c.atAddress(ctx, q, q.Contract.Proxy.Implementation) })
+	lookups.Go(func() { ofContract = c.atAddress(ctx, question, question.Contract.Address) })
+	if proxy := question.Contract.Proxy; proxy != nil {
+		lookups.Go(func() { ofImplementation = c.atAddress(ctx, question, proxy.Implementation) })
 	}
-	asking.Go(func() { domain = c.atDomain(ctx, q) })
-	audited = c.byAuditors(ctx, q)
-	asking.Wait()
+	lookups.Go(func() { ofDomain = c.atDomain(ctx, question) })
+	audited := c.byAuditors(ctx, question)
+	lookups.Wait()
 
 	// Anyone can deploy a contract that points at attested code.
-	for _, a := range []*verdict.Attestation{&behind, &domain, &audited} {
-		if q.Borrowed && a.Status == verdict.Attested {
-			*a = verdict.Attestation{Status: verdict.Unattested, Detail: "it is attested for another contract, which this one claims to run", Hash: a.Hash}
-		}
+	if question.Borrowed {
+		ofImplementation = forAnotherContract(ofImplementation)
+		ofDomain = forAnotherContract(ofDomain)
+		audited = forAnotherContract(audited)
 	}
-	best := strongest(own, behind, domain, audited)
+	best := strongest(ofContract, ofImplementation, ofDomain, audited)
 	if best.Recipe != "" && best.Recipe != verdict.MergedJSON {
-		best.Unsigned = q.Descriptor.Includes
+		best.Unsigned = question.Descriptor.Includes
 	}
 	if best.Status == verdict.Attested && len(best.Unsigned) > 0 {
 		best.Detail += "; that leaves out the files that it includes"
 	}
-	return verdict.Descriptor{ID: q.Descriptor.ID, Hash: q.Descriptor.Hash, Contract: q.Contract.Address, Borrowed: q.Borrowed}.With(best)
+	evidence := verdict.Descriptor{
+		ID:       question.Descriptor.ID,
+		Hash:     question.Descriptor.Hash,
+		Contract: question.Contract.Address,
+		Borrowed: question.Borrowed,
+	}
+	return evidence.With(best)
+}
+
+// forAnotherContract withdraws an attestation that is not about the contract in question. Any other answer stays as it is.
+func forAnotherContract(answer verdict.Attestation) verdict.Attestation {
+	if answer.Status != verdict.Attested {
+		return answer
+	}
+	return verdict.Attestation{
+		Status: verdict.Unattested,
+		Detail: "it is attested for another contract, which this one claims to run",
+		Hash:   answer.Hash,
+	}
 }
 
 // strongest picks the answer that counts, and of equals the first that has something to say.
 func strongest(answers ...verdict.Attestation) verdict.Attestation {
 	order := []verdict.Standing{verdict.Unattested, verdict.Unchecked, verdict.Attested, verdict.Revoked}
 	best := slices.MaxFunc(answers, func(a, b verdict.Attestation) int {
-		return cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), a.Hash.Big().Sign()-b.Hash.Big().Sign()) // a record says more than none
+		byStatus := slices.Index(order, a.Status) - slices.Index(order, b.Status)
+		// An answer with a hash comes from a record, and so says more than one without.
+		byRecord := a.Hash.Big().Sign() - b.Hash.Big().Sign()
+		return cmp.Or(byStatus, byRecord)
 	})
-	best.Status, best.Detail = cmp.Or(best.Status, verdict.Unattested), cmp.Or(best.Detail, "no registry is read, and no trusted auditor has signed it")
+	best.Status = cmp.Or(best.Status, verdict.Unattested)
+	best.Detail = cmp.Or(best.Detail, "no registry is read, and no trusted auditor has signed it")
 	return best
 }
 
@@ -108,8 +136,8 @@ func unchecked(what string, cause error) verdict.Attestation {
 	return verdict.Attestation{Status: verdict.Unchecked, Detail: verdict.Clean(fmt.Sprintf("%s could not be read: %s", what, cause), 400)}
 }
 
-// hashed is a file's hash under one recipe.
-type hashed struct {
+// recipeHash is a file's hash under one recipe.
+type recipeHash struct {
 	recipe verdict.Recipe
 	hash   common.Hash
 }

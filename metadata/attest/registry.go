@@ -14,40 +14,41 @@ import (
 )
 
 // atAddress looks the file up under one contract.
-func (c *Checker) atAddress(ctx context.Context, q Question, address common.Address) verdict.Attestation {
+func (c *Checker) atAddress(ctx context.Context, question Question, address common.Address) verdict.Attestation {
 	if c.entries.client == nil || address == (common.Address{}) {
 		return verdict.Attestation{}
 	}
-	account, err := q.State.Account(ctx, address)
+	account, err := question.State.Account(ctx, address)
 	if err != nil {
 		return unchecked("the contract's code", err)
 	}
 	if len(account.Code) == 0 {
 		return verdict.Attestation{Status: verdict.Unattested, Detail: "there is no contract at " + address.Hex()}
 	}
-	return c.inRegistry(ctx, q, kaisign.Target{ChainID: q.State.Network.ID, Address: address, CodeHash: account.CodeHash})
+	return c.inRegistry(ctx, question, kaisign.Target{ChainID: question.State.Network.ID, Address: address, CodeHash: account.CodeHash})
 }
 
 // atDomain looks a message's file up under its domain, as generation B files it.
-func (c *Checker) atDomain(ctx context.Context, q Question) verdict.Attestation {
-	chainID, key, ok := kaisign.DomainKey(q.Descriptor.Domain)
+func (c *Checker) atDomain(ctx context.Context, question Question) verdict.Attestation {
+	chainID, key, ok := kaisign.DomainKey(question.Descriptor.Domain)
 	if c.entries.client == nil || !ok {
 		return verdict.Attestation{}
 	}
-	return c.inRegistry(ctx, q, kaisign.Target{ChainID: chainID, CodeHash: key})
+	return c.inRegistry(ctx, question, kaisign.Target{ChainID: chainID, CodeHash: key})
 }
 
-func (c *Checker) inRegistry(ctx context.Context, q Question, target kaisign.Target) verdict.Attestation {
-	entries, err := c.entries.get(ctx, q, target, func(ctx context.Context, state *chain.State, last []kaisign.Entry) ([]kaisign.Entry, error) {
-		known := slices.Clone(q.Known)
+func (c *Checker) inRegistry(ctx context.Context, question Question, target kaisign.Target) verdict.Attestation {
+	lookUp := func(ctx context.Context, state *chain.State, last []kaisign.Entry) ([]kaisign.Entry, error) {
+		known := slices.Clone(question.Known)
 		for _, entry := range last {
 			if entry.UID != (common.Hash{}) && !slices.Contains(known, entry.UID) {
 				known = append(known, entry.UID)
 			}
 		}
 		return c.options.Registry.Lookup(ctx, state, target, known)
-	})
-	found := compare(q.Descriptor, entries)
+	}
+	entries, err := c.entries.get(ctx, question, target, lookUp)
+	found := compare(question.Descriptor, entries)
 	if err != nil && found.Status != verdict.Revoked {
 		return unchecked("the KaiSign registry", err)
 	}
@@ -55,10 +56,13 @@ func (c *Checker) inRegistry(ctx context.Context, q Question, target kaisign.Tar
 }
 
 // compare lets a live entry outweigh a revoked one for the same file, which was then attested anew.
-func compare(d *metadata.Descriptor, entries []kaisign.Entry) verdict.Attestation {
-	recipes := []hashed{{verdict.CanonicalJSON, d.Hashes.Canonical}, {verdict.FileBytes, d.Hashes.Bytes}}
-	if d.Public != nil {
-		recipes = append(recipes, hashed{verdict.PublicJSON, d.Hashes.Public})
+func compare(descriptor *metadata.Descriptor, entries []kaisign.Entry) verdict.Attestation {
+	recipes := []recipeHash{
+		{recipe: verdict.CanonicalJSON, hash: descriptor.Hashes.Canonical},
+		{recipe: verdict.FileBytes, hash: descriptor.Hashes.Bytes},
+	}
+	if descriptor.Public != nil {
+		recipes = append(recipes, recipeHash{recipe: verdict.PublicJSON, hash: descriptor.Hashes.Public})
 	}
 	for _, state := range []kaisign.State{kaisign.Approved, kaisign.Revoked, kaisign.Pending} {
 		for _, file := range recipes {
@@ -75,29 +79,39 @@ func compare(d *metadata.Descriptor, entries []kaisign.Entry) verdict.Attestatio
 	return verdict.Attestation{Status: verdict.Unattested, Detail: "the KaiSign registry attests nothing for this contract"}
 }
 
-func recordOf(e kaisign.Entry) verdict.Attestation {
+func recordOf(entry kaisign.Entry) verdict.Attestation {
 	return verdict.Attestation{
-		Status: verdict.Unattested, By: verdict.KaiSign, UID: e.UID, Hash: e.MetadataHash,
-		Generation: string(e.Generation), CodeHash: e.CodeHash, Index: e.Index, Leaf: e.Leaf, OnChainLeaf: e.OnChainLeaf,
+		Status:      verdict.Unattested,
+		By:          verdict.KaiSign,
+		UID:         entry.UID,
+		Hash:        entry.MetadataHash,
+		Generation:  string(entry.Generation),
+		CodeHash:    entry.CodeHash,
+		Index:       entry.Index,
+		Leaf:        entry.Leaf,
+		OnChainLeaf: entry.OnChainLeaf,
 	}
 }
 
-func match(e kaisign.Entry, file hashed) verdict.Attestation {
-	a := recordOf(e)
-	a.Hash, a.Recipe = file.hash, file.recipe
-	switch e.State {
+func match(entry kaisign.Entry, file recipeHash) verdict.Attestation {
+	answer := recordOf(entry)
+	answer.Hash = file.hash
+	answer.Recipe = file.recipe
+	switch entry.State {
 	case kaisign.Approved:
-		a.Status, a.Detail = verdict.Attested, fmt.Sprintf("the KaiSign registry attests its %s hash", file.recipe)
-		if e.Seeded {
-			a.Detail += ", as seeded by the registry's owner with no vote"
+		answer.Status = verdict.Attested
+		answer.Detail = fmt.Sprintf("the KaiSign registry attests its %s hash", file.recipe)
+		if entry.Seeded {
+			answer.Detail += ", as seeded by the registry's owner with no vote"
 		}
-		if e.Challenged {
-			a.Detail += ", though a vote to revoke it is open"
+		if entry.Challenged {
+			answer.Detail += ", though a vote to revoke it is open"
 		}
 	case kaisign.Revoked:
-		a.Status, a.Detail = verdict.Revoked, "the KaiSign registry has revoked it"
+		answer.Status = verdict.Revoked
+		answer.Detail = "the KaiSign registry has revoked it"
 	default:
-		a.Detail = "it was submitted to the KaiSign registry, and the vote is not final"
+		answer.Detail = "it was submitted to the KaiSign registry, and the vote is not final"
 	}
-	return a
+	return answer
 }

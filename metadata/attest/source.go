@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// publicFreshness spares a public endpoint. Any other is asked for every verdict.
+	// publicFreshness is how long an answer is reused, to spare a public endpoint. Any other is asked for every verdict.
 	publicFreshness = 30 * time.Second
-	// fetchTime outlasts whoever asked, so that a slow answer is there for the next.
+	// fetchTime lets a fetch outlast whoever asked, so that a slow answer is there for the next.
 	fetchTime = 30 * time.Second
 )
 
@@ -47,22 +47,23 @@ func (s *source[K, V]) expire() { s.expired.Store(time.Now().UnixNano()) }
 type fetcher[V any] func(ctx context.Context, state *chain.State, last V) (V, error)
 
 // get returns a current answer. With an error it returns the last one, since a revocation does not go stale.
-func (s *source[K, V]) get(ctx context.Context, q Question, key K, fetch fetcher[V]) (V, error) {
+func (s *source[K, V]) get(ctx context.Context, question Question, key K, fetch fetcher[V]) (V, error) {
 	last, _ := s.answers.Get(key)
-	if time.Since(last.at) < publicFreshness && last.at.UnixNano() > s.expired.Load() && s.client.Network.IsPublic() {
+	isFresh := time.Since(last.at) < publicFreshness && last.at.UnixNano() > s.expired.Load()
+	if isFresh && s.client.Network.IsPublic() {
 		return last.value, nil
 	}
-	if failure := s.failure.Load(); failure != nil && q.Hurried {
+	if failure := s.failure.Load(); failure != nil && question.Hurried {
 		if s.probing.CompareAndSwap(false, true) {
 			go func() {
 				defer s.probing.Store(false)
-				s.refresh(ctx, q, key, fetch)
+				s.refresh(ctx, question, key, fetch)
 			}()
 		}
 		return last.value, *failure
 	}
 	fetched := make(chan answer[V], 1)
-	go func() { fetched <- s.refresh(ctx, q, key, fetch) }()
+	go func() { fetched <- s.refresh(ctx, question, key, fetch) }()
 	select {
 	case fresh := <-fetched:
 		return fresh.value, fresh.err
@@ -72,12 +73,12 @@ func (s *source[K, V]) get(ctx context.Context, q Question, key K, fetch fetcher
 	}
 }
 
-func (s *source[K, V]) refresh(ctx context.Context, q Question, key K, fetch fetcher[V]) answer[V] {
+func (s *source[K, V]) refresh(ctx context.Context, question Question, key K, fetch fetcher[V]) answer[V] {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTime)
 	defer cancel()
 	last, _ := s.answers.Get(key)
 	fresh := answer[V]{at: time.Now()}
-	state, err := s.stateFor(ctx, q)
+	state, err := s.stateFor(ctx, question)
 	if err == nil {
 		// This may outlive the stage that asked, and so is not under its shield.
 		err = shield.Do(func() (err error) {
@@ -88,7 +89,8 @@ func (s *source[K, V]) refresh(ctx context.Context, q Question, key K, fetch fet
 	if err != nil {
 		s.failure.Store(&err)
 		if errors.Is(err, kaisign.ErrHistoryUnread) {
-			return answer[V]{value: fresh.value, err: err} // a revocation that was found counts, whatever else is missing
+			// A revocation that was found counts, whatever else is missing.
+			return answer[V]{value: fresh.value, err: err}
 		}
 		return answer[V]{value: last.value, err: err}
 	}
@@ -100,9 +102,10 @@ func (s *source[K, V]) refresh(ctx context.Context, q Question, key K, fetch fet
 }
 
 // stateFor keeps a verdict to its one block where it can. That of a mined transaction is too old.
-func (s *source[K, V]) stateFor(ctx context.Context, q Question) (*chain.State, error) {
-	if newest, _ := s.client.Health(); q.State.Client == s.client && newest != nil && q.State.Head.Number >= newest.Number {
-		return q.State, nil
+func (s *source[K, V]) stateFor(ctx context.Context, question Question) (*chain.State, error) {
+	newest, _ := s.client.Health()
+	if question.State.Client == s.client && newest != nil && question.State.Head.Number >= newest.Number {
+		return question.State, nil
 	}
 	head, err := s.client.Head(ctx)
 	if err != nil {

@@ -35,7 +35,8 @@ var (
 	EAS = common.HexToAddress("0xA1207F3BBa224E2c9c3c6D5aF63D0eb1582Ce587")
 )
 
-const version = 2 // of EAS's off-chain attestations
+// version is the version of EAS's off-chain attestations that is read.
+const version = 2
 
 // A file's own domain and types are never read: with them, something that the
 // auditor signed for another purpose could pass for an attestation.
@@ -89,54 +90,88 @@ type message struct {
 
 // Parse reads and verifies a file of a sigs folder.
 func Parse(file []byte) (Signature, error) {
-	var f signatureFile
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err == nil {
-		err = jsonv2.Unmarshal(text, &f)
-	}
-	m := f.Sig.Message
-	switch {
-	case err != nil:
+	parsed, err := unmarshal(file)
+	if err != nil {
 		return Signature{}, fmt.Errorf("not an auditor's signature: %s", verdict.Clean(err.Error(), 200))
-	case m == nil:
+	}
+	signed := parsed.Sig.Message
+	switch {
+	case signed == nil:
 		return Signature{}, errors.New("not an auditor's signature: it has no sig.message")
-	case m.Version != version:
-		return Signature{}, fmt.Errorf("the attestation has version %d, and only %d is read", m.Version, version)
-	case m.Schema != schema:
+	case signed.Version != version:
+		return Signature{}, fmt.Errorf("the attestation has version %d, and only %d is read", signed.Version, version)
+	case signed.Schema != schema:
 		return Signature{}, errors.New("the attestation's schema is not that of ERC-8176")
-	case len(m.Data) != common.HashLength:
+	case len(signed.Data) != common.HashLength:
 		return Signature{}, errors.New("the attestation's data is not a hash of 32 bytes")
-	case !f.signedAsClaimed():
-		return Signature{}, fmt.Errorf("%s did not sign this attestation, or the file was changed since", f.Signer)
-	case m.uid() != f.Sig.UID:
+	case !parsed.signedAsClaimed():
+		return Signature{}, fmt.Errorf("%s did not sign this attestation, or the file was changed since", parsed.Signer)
+	case signed.uid() != parsed.Sig.UID:
 		return Signature{}, errors.New("the attestation's uid is not that of its content")
 	}
-	return Signature{f.Signer, f.Sig.UID, common.Hash(m.Data), timeOf(m.Time), timeOf(m.ExpirationTime)}, nil
+	return Signature{
+		Signer:         parsed.Signer,
+		UID:            parsed.Sig.UID,
+		DescriptorHash: common.Hash(signed.Data),
+		Time:           timeOf(signed.Time),
+		Expires:        timeOf(signed.ExpirationTime),
+	}, nil
+}
+
+func unmarshal(file []byte) (parsed signatureFile, err error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	if err != nil {
+		return parsed, err
+	}
+	err = jsonv2.Unmarshal(text, &parsed)
+	return parsed, err
 }
 
 func (f *signatureFile) signedAsClaimed() bool {
-	s := f.Sig.Signature
-	if !crypto.ValidateSignatureValues(s.V-27, s.R.Big(), s.S.Big(), true) {
+	signature := f.Sig.Signature
+	recoveryID := signature.V - 27
+	if !crypto.ValidateSignatureValues(recoveryID, signature.R.Big(), signature.S.Big(), true) {
 		return false
 	}
-	key, err := crypto.SigToPub(f.Sig.Message.digest(), slices.Concat(s.R[:], s.S[:], []byte{s.V - 27}))
+	key, err := crypto.SigToPub(f.Sig.Message.digest(), slices.Concat(signature.R[:], signature.S[:], []byte{recoveryID}))
 	return err == nil && crypto.PubkeyToAddress(*key) == f.Signer
 }
 
 func (m *message) digest() []byte {
-	return crypto.Keccak256([]byte("\x19\x01"), domain, crypto.Keccak256(chain.Encode(
-		attestType, word(version), chain.HashWord(m.Schema), chain.AddressWord(m.Recipient),
-		word(uint64(m.Time)), word(uint64(m.ExpirationTime)), word(uint64(m.revocable())),
-		chain.HashWord(m.RefUID), hashOf(string(m.Data)), chain.HashWord(m.Salt))))
+	structHash := crypto.Keccak256(chain.Encode(
+		attestType,
+		word(version),
+		chain.HashWord(m.Schema),
+		chain.AddressWord(m.Recipient),
+		word(uint64(m.Time)),
+		word(uint64(m.ExpirationTime)),
+		word(uint64(m.revocable())),
+		chain.HashWord(m.RefUID),
+		hashOf(string(m.Data)),
+		chain.HashWord(m.Salt),
+	))
+	return crypto.Keccak256([]byte("\x19\x01"), domain, structHash)
 }
 
 // uid is not signed, so a false one in a file could hide a revocation. EAS packs
 // the schema as text, and zeros for the attester and for a counter.
 func (m *message) uid() common.Hash {
 	pack := binary.BigEndian
-	return crypto.Keccak256Hash(pack.AppendUint16(nil, version), []byte(m.Schema.Hex()), m.Recipient[:], make([]byte, common.AddressLength),
-		pack.AppendUint64(nil, uint64(m.Time)), pack.AppendUint64(nil, uint64(m.ExpirationTime)), []byte{m.revocable()},
-		m.RefUID[:], m.Data, m.Salt[:], pack.AppendUint32(nil, 0))
+	attester := make([]byte, common.AddressLength)
+	counter := pack.AppendUint32(nil, 0)
+	return crypto.Keccak256Hash(
+		pack.AppendUint16(nil, version),
+		[]byte(m.Schema.Hex()),
+		m.Recipient[:],
+		attester,
+		pack.AppendUint64(nil, uint64(m.Time)),
+		pack.AppendUint64(nil, uint64(m.ExpirationTime)),
+		[]byte{m.revocable()},
+		m.RefUID[:],
+		m.Data,
+		m.Salt[:],
+		counter,
+	)
 }
 
 func (m *message) revocable() byte {
@@ -147,7 +182,8 @@ func (m *message) revocable() byte {
 }
 
 func timeOf(seconds math.HexOrDecimal64) time.Time {
-	const endOfYear9999 = 253402300799 // a later time would overflow, or not fit in JSON
+	// A later time would overflow, or not fit in JSON.
+	const endOfYear9999 = 253402300799
 	if seconds == 0 {
 		return time.Time{}
 	}

@@ -107,7 +107,8 @@ func TestTampering(t *testing.T) {
 	if err := jsonv2.Unmarshal(file, &f); err != nil {
 		t.Fatal(err)
 	}
-	hash, address := `"`+common.Hash{1}.Hex()+`"`, `"`+Default.Hex()+`"`
+	hash := `"` + common.Hash{1}.Hex() + `"`
+	address := `"` + Default.Hex() + `"`
 	otherV := map[uint8]string{27: "28", 28: "27"}[f.Sig.Signature.V]
 	highS := `"` + common.BigToHash(new(big.Int).Sub(crypto.S256().Params().N, f.Sig.Signature.S.Big())).Hex() + `"`
 
@@ -115,10 +116,14 @@ func TestTampering(t *testing.T) {
 		"did not sign": {
 			with(file, "data", hash), with(file, "salt", hash), with(file, "refUID", hash), with(file, "recipient", address),
 			with(file, "time", `"1"`), with(file, "expirationTime", `"0"`), with(file, "revocable", "false"), with(file, "signer", address),
-			with(file, "r", hash), with(file, "s", hash), with(file, "v", otherV), with(file, "v", "0"), with(with(file, "v", otherV), "s", highS),
+			with(file, "r", hash), with(file, "s", hash), with(file, "v", otherV), with(file, "v", "0"),
+			with(with(file, "v", otherV), "s", highS),
 			signed(func(d *apitypes.TypedData) { d.Domain.ChainId = math.NewHexOrDecimal256(10) }),
 			signed(func(d *apitypes.TypedData) { d.Domain.VerifyingContract = Default.Hex() }),
-			signed(func(d *apitypes.TypedData) { d.PrimaryType, d.Types["Dispute"] = "Dispute", d.Types["Attest"] }),
+			signed(func(d *apitypes.TypedData) {
+				d.PrimaryType = "Dispute"
+				d.Types["Dispute"] = d.Types["Attest"]
+			}),
 		},
 		"uid is not":     {with(file, "uid", hash)},
 		"schema is not":  {signed(func(d *apitypes.TypedData) { d.Message["schema"] = common.Hash{1}.Hex() })},

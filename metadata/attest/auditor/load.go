@@ -18,13 +18,14 @@ func Load(fsys fs.FS, root string) (signatures []Signature, problems []metadata.
 	// A folder that cannot be read is reported by whoever loads its descriptors.
 	_ = fs.WalkDir(fsys, root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == root {
-			return nil //nolint:nilerr // see above
+			return nil //nolint:nilerr // The loader of descriptors reports it.
 		}
-		aside := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"
-		if aside && entry.IsDir() {
+		isIgnored := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"
+		if isIgnored && entry.IsDir() {
 			return fs.SkipDir
 		}
-		if aside || entry.IsDir() || path.Base(path.Dir(name)) != "sigs" || !strings.EqualFold(path.Ext(name), ".json") {
+		isSignature := path.Base(path.Dir(name)) == "sigs" && strings.EqualFold(path.Ext(name), ".json")
+		if isIgnored || entry.IsDir() || !isSignature {
 			return nil
 		}
 		if signature, err := read(fsys, name); err != nil {
@@ -42,7 +43,8 @@ func read(fsys fs.FS, name string) (Signature, error) {
 	if err != nil {
 		return Signature{}, err
 	}
-	if !info.Mode().IsRegular() { // opening a pipe would wait for ever
+	// Opening a pipe would wait for ever, so the kind of file is checked first.
+	if !info.Mode().IsRegular() {
 		return Signature{}, errors.New("not a regular file")
 	}
 	if info.Size() > maxFileSize {

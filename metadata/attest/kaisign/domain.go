@@ -21,7 +21,8 @@ func DomainKey(descriptorJSON []byte) (chainID uint64, key common.Hash, ok bool)
 			}
 		}
 	}
-	if json.Unmarshal(bytes.TrimPrefix(descriptorJSON, []byte("\ufeff")), &descriptor) != nil || descriptor.Context.EIP712 == nil {
+	err := json.Unmarshal(bytes.TrimPrefix(descriptorJSON, []byte("\ufeff")), &descriptor)
+	if err != nil || descriptor.Context.EIP712 == nil {
 		return 0, key, false
 	}
 	context := descriptor.Context.EIP712
@@ -37,8 +38,16 @@ func DomainKey(descriptorJSON []byte) (chainID uint64, key common.Hash, ok bool)
 		ChainID     uint64          `json:"chainId"`
 		Domain      json.RawMessage `json:"domain"`
 		PrimaryType *string         `json:"primaryType"`
-	}{"eip712-domain-v1", uint64(domain.ChainID), context.Domain, context.PrimaryType})
-	if err != nil || (*jsontext.Value)(&binding).Canonicalize() != nil {
+	}{
+		Kind:        "eip712-domain-v1",
+		ChainID:     uint64(domain.ChainID),
+		Domain:      context.Domain,
+		PrimaryType: context.PrimaryType,
+	})
+	if err != nil {
+		return 0, key, false
+	}
+	if err := (*jsontext.Value)(&binding).Canonicalize(); err != nil {
 		return 0, key, false
 	}
 	return uint64(domain.ChainID), crypto.Keccak256Hash(binding), true

@@ -32,8 +32,10 @@ type Entry struct {
 	Target     // only the key that the generation uses is set
 	Generation Generation
 	State      State
-	Challenged bool // a vote on revoking it is open; it stays valid meanwhile
-	Seeded     bool // imported by the registry's owner, with no bonded vote
+	// Challenged says that a vote on revoking the entry is open. It stays valid meanwhile.
+	Challenged bool
+	// Seeded says that the registry's owner imported it, with no bonded vote.
+	Seeded bool
 
 	// These are zero for an entry that only the tree holds, so match with Covers.
 	UID          common.Hash
@@ -44,7 +46,7 @@ type Entry struct {
 	FinalizedAt  uint64
 	Index        uint64 // in generation A's tree
 
-	Leaf        common.Hash // that approves it, computed here
+	Leaf        common.Hash // the leaf that approves it, as computed here
 	OnChainLeaf common.Hash // zero where the contract gives none
 }
 
@@ -74,14 +76,19 @@ func (g Generation) narrow(t Target) Target {
 
 // leaf returns the leaf that approves a descriptor.
 func (g Generation) leaf(t Target, metadataHash common.Hash, index uint64) common.Hash {
-	words := []chain.Argument{chain.HashWord(typeHashes[g]), number(t.ChainID), chain.HashWord(g.KeyWord(t)), chain.HashWord(metadataHash)}
+	words := []chain.Argument{
+		chain.HashWord(typeHashes[g]),
+		number(t.ChainID),
+		chain.HashWord(g.KeyWord(t)),
+		chain.HashWord(metadataHash),
+	}
+	// The leaves of generations C0 and C have nothing more.
 	notRevoked := number(0)
 	switch g {
 	case A:
 		words = append(words, number(index), notRevoked)
 	case B:
 		words = append(words, notRevoked)
-	case C0, C:
 	}
 	return crypto.Keccak256Hash(chain.Encode(words...))
 }

@@ -67,5 +67,6 @@ func (r *Registry) Generation(ctx context.Context, state *chain.State) (Generati
 	if len(account.Code) == 0 {
 		return "", fmt.Errorf("%s has no contract at %s: check metadata.kaisign in the config", state.Network.Name, r.address)
 	}
-	return "", fmt.Errorf("%s on %s is no KaiSign registry of a known generation: check metadata.kaisign in the config", r.address, state.Network.Name)
+	return "", fmt.Errorf("%s on %s is no KaiSign registry of a known generation: check metadata.kaisign in the config",
+		r.address, state.Network.Name)
 }

@@ -30,7 +30,13 @@ func parseChanges(logs []chain.MinedLog, filter chain.LogFilter) (changes []chan
 		if !filter.Matches(log.Log) || len(log.Topics) != 3 || len(log.Data) != 64 {
 			return nil, errors.New("one of its SmtRootUpdated events is malformed")
 		}
-		changes = append(changes, change{uint64(log.BlockNumber), log.Topics[1], log.Topics[2], common.Hash(log.Data[:32]), common.Hash(log.Data[32:])})
+		changes = append(changes, change{
+			block:   uint64(log.BlockNumber),
+			root:    log.Topics[1],
+			slot:    log.Topics[2],
+			oldLeaf: common.Hash(log.Data[:32]),
+			newLeaf: common.Hash(log.Data[32:]),
+		})
 	}
 	return changes, nil
 }
@@ -41,29 +47,31 @@ var ErrHistoryUnread = errors.New("its revocations could not all be read")
 // history is the changes to the tree, where no seed lets the whole of it be checked.
 // They are believed only about revocations. One reading serves all targets.
 type history struct {
-	turn    chan struct{} // a lock on the rest, for which waiting can be cancelled
-	changes []change      // oldest first
-	next    uint64        // the first block not yet read
-	through common.Hash   // of the block before next, if that was a head
-	span    uint64
+	// lock guards the rest. It is a channel so that waiting for it can be cancelled.
+	lock chan struct{}
+
+	changes  []change    // oldest first
+	next     uint64      // the first block not yet read
+	lastHead common.Hash // the hash of the block before next, if that was a head
+	span     uint64      // blocks in one request for events
 }
 
 func newHistory() *history {
-	return &history{turn: make(chan struct{}, 1), span: widestSpan}
+	return &history{lock: make(chan struct{}, 1), span: widestSpan}
 }
 
 // changesTo returns a slot's changes up to the state's block. With an error it returns those that it has.
 func (r *Registry) changesTo(ctx context.Context, state *chain.State, slot common.Hash) ([]change, error) {
-	h := r.history
+	history := r.history
 	select {
-	case h.turn <- struct{}{}:
-		defer func() { <-h.turn }()
+	case history.lock <- struct{}{}:
+		defer func() { <-history.lock }()
 	case <-ctx.Done():
 		return nil, fmt.Errorf("%w: %w", ErrHistoryUnread, ctx.Err())
 	}
 	err := r.readHistory(ctx, state)
 	var changes []change
-	for _, c := range h.changes {
+	for _, c := range history.changes {
 		if c.slot == slot && c.block <= uint64(state.Head.Number) {
 			changes = append(changes, c)
 		}
@@ -73,19 +81,20 @@ func (r *Registry) changesTo(ctx context.Context, state *chain.State, slot commo
 
 // readHistory reads the events up to the state's block. What it has read stays if it fails.
 func (r *Registry) readHistory(ctx context.Context, state *chain.State) error {
-	h, head := r.history, uint64(state.Head.Number)
-	if h.through == state.Head.Hash {
+	history := r.history
+	head := uint64(state.Head.Number)
+	if history.lastHead == state.Head.Hash {
 		return nil
 	}
-	first := h.next
-	if h.through != state.Head.ParentHash {
+	first := history.next
+	if history.lastHead != state.Head.ParentHash {
 		// The newest blocks are read again, in case they were replaced.
-		first = blocksBefore(min(h.next, head), reorgDepth)
+		first = blocksBefore(min(history.next, head), reorgDepth)
 	}
 	first = max(first, r.firstBlock(state.Head))
 	filter := chain.LogFilter{Addresses: []common.Address{r.address}, Topics: [][]common.Hash{{rootUpdated}}}
 	for first <= head {
-		logs, next, err := state.LogsFrom(ctx, filter, first, &h.span)
+		logs, next, err := state.LogsFrom(ctx, filter, first, &history.span)
 		if err != nil {
 			return fmt.Errorf("%w, from block %d on: %w", ErrHistoryUnread, first, err)
 		}
@@ -93,11 +102,12 @@ func (r *Registry) readHistory(ctx context.Context, state *chain.State) error {
 		if err != nil {
 			return err
 		}
-		h.replace(first, next, found)
-		h.next, h.through = next, common.Hash{}
+		history.replace(first, next, found)
+		history.next = next
+		history.lastHead = common.Hash{}
 		first = next
 	}
-	h.through = state.Head.Hash
+	history.lastHead = state.Head.Hash
 	return nil
 }
 
@@ -120,11 +130,11 @@ func blocksBefore(block, count uint64) uint64 { return block - min(block, count)
 
 // withRevocations adds an entry for each leaf that was taken out of the tree, and not put back.
 func withRevocations(entries []Entry, t Target, changes []change) []Entry {
-	for i, c := range changes {
-		putBack := slices.ContainsFunc(changes[i:], func(later change) bool { return later.newLeaf == c.oldLeaf })
-		told := slices.ContainsFunc(entries, func(e Entry) bool { return e.Leaf == c.oldLeaf && e.State != Pending })
-		if c.newLeaf == (common.Hash{}) && !putBack && !told {
-			entries = append(entries, Entry{Target: C.narrow(t), Generation: C, State: Revoked, Leaf: c.oldLeaf})
+	for i, removal := range changes {
+		putBack := slices.ContainsFunc(changes[i:], func(later change) bool { return later.newLeaf == removal.oldLeaf })
+		hasEntry := slices.ContainsFunc(entries, func(e Entry) bool { return e.Leaf == removal.oldLeaf && e.State != Pending })
+		if removal.newLeaf == (common.Hash{}) && !putBack && !hasEntry {
+			entries = append(entries, Entry{Target: C.narrow(t), Generation: C, State: Revoked, Leaf: removal.oldLeaf})
 		}
 	}
 	return entries

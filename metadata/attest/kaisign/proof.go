@@ -14,21 +14,21 @@ import (
 // zero if its slot is free, and the siblings of that slot, root side first.
 // Without a seed, it works only if the registry's tree began empty.
 func (r *Registry) Proof(ctx context.Context, state *chain.State, t Target) (leaf common.Hash, siblings []common.Hash, err error) {
-	g, err := r.Generation(ctx, state)
+	generation, err := r.Generation(ctx, state)
 	if err != nil {
 		return leaf, nil, err
 	}
-	p := r.replay
-	if p == nil {
-		p = newReplay(&Seed{registry: r.address, chainID: state.Network.ID, fromBlock: r.firstBlock(state.Head)})
+	replay := r.replay
+	if replay == nil {
+		replay = newReplay(&Seed{registry: r.address, chainID: state.Network.ID, fromBlock: r.firstBlock(state.Head)})
 	}
-	slot := g.slot(t)
-	whole, _, err := p.read(ctx, state, r, slot)
+	slot := generation.slot(t)
+	current, _, err := replay.read(ctx, state, r, slot)
 	if errors.Is(err, errDiverged) && r.replay == nil {
 		err = errors.New("its tree holds imported entries: set metadata.kaisign.seed in the config")
 	}
 	if err != nil {
 		return leaf, nil, fmt.Errorf("rebuild the tree of the KaiSign registry %s: %w", r.address, err)
 	}
-	return whole.get(slot), whole.siblings(slot), nil
+	return current.get(slot), current.siblings(slot), nil
 }

@@ -53,38 +53,47 @@ func (r *Registry) Lookup(ctx context.Context, state *chain.State, target Target
 	if err != nil {
 		return nil, err
 	}
-	g, err := r.Generation(ctx, state)
-	if err != nil || g.KeyWord(target) == (common.Hash{}) {
+	generation, err := r.Generation(ctx, state)
+	if err != nil || generation.KeyWord(target) == (common.Hash{}) {
 		return nil, err
 	}
-	entries, err := r.lookup(ctx, state, g, target, known, answers)
+	entries, err := r.lookup(ctx, state, generation, target, known, answers)
 	if err != nil {
 		return entries, fmt.Errorf("read the KaiSign registry %s: %w", r.address, err)
 	}
 	return entries, nil
 }
 
-func (r *Registry) lookup(ctx context.Context, state *chain.State, g Generation, t Target, known []common.Hash, answers map[chain.Query]chain.Answer) ([]Entry, error) {
-	listed, err := parseList(answers[r.listQuery(t)])
-	if g == C {
-		listed, err = parseLatest(answers[r.latestQuery(t)])
+func (r *Registry) lookup(
+	ctx context.Context,
+	state *chain.State,
+	generation Generation,
+	target Target,
+	known []common.Hash,
+	answers map[chain.Query]chain.Answer,
+) ([]Entry, error) {
+	listed, err := parseList(answers[r.listQuery(target)])
+	if generation == C {
+		listed, err = parseLatest(answers[r.latestQuery(target)])
 	}
 	if err != nil {
 		return nil, err
 	}
-	entries, err := r.records(ctx, state, g, t, listed, known)
-	if err != nil || g != C {
+	entries, err := r.records(ctx, state, generation, target, listed, known)
+	if err != nil || generation != C {
 		return entries, err
 	}
 	if r.replay == nil {
-		changes, err := r.changesTo(ctx, state, g.slot(t))
-		return withRevocations(entries, t, changes), err
+		changes, err := r.changesTo(ctx, state, generation.slot(target))
+		return withRevocations(entries, target, changes), err
 	}
-	return r.withTree(ctx, state, t, entries)
+	return r.withTree(ctx, state, target, entries)
 }
 
-func (r *Registry) listQuery(t Target) chain.Query {
-	return chain.NewQuery(r.address, "getSpecsForBytecode(uint256,bytes32)", number(t.ChainID), chain.HashWord(t.CodeHash)).Keeping(32 * (2 + maxRecords))
+func (r *Registry) listQuery(target Target) chain.Query {
+	query := chain.NewQuery(r.address, "getSpecsForBytecode(uint256,bytes32)", number(target.ChainID), chain.HashWord(target.CodeHash))
+	// The answer is an offset and a length, and then a word for each record.
+	return query.Keeping(32 * (2 + maxRecords))
 }
 
 // parseList reads every uid that was ever approved.
@@ -111,48 +120,4 @@ func parseLatest(answer chain.Answer) ([]common.Hash, error) {
 		return nil, nil
 	}
 	return []common.Hash{word(answer, 0)}, nil
-}
-
-// records reads and checks the records that the registry lists as approved, and those known from before.
-func (r *Registry) records(ctx context.Context, state *chain.State, g Generation, t Target, listed, known []common.Hash) ([]Entry, error) {
-	var (
-		uids    []common.Hash
-		queries []chain.Query
-	)
-	for _, uid := range slices.Concat(listed, known) {
-		if slices.Contains(uids, uid) {
-			continue
-		}
-		uids, queries = append(uids, uid), append(queries, r.recordQuery(uid))
-		if query, ok := r.leafQuery(g, uid); ok {
-			queries = append(queries, query)
-		}
-	}
-	answers, err := state.Ask(ctx, queries...)
-	if err != nil {
-		return nil, err
-	}
-	var entries []Entry
-	for _, uid := range uids {
-		rec, err := g.parseRecord(answers[r.recordQuery(uid)], uid, t)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(listed, uid) {
-			if rec.about && (rec.State == Pending || rec.State == Revoked && rec.disputed) {
-				entries = append(entries, rec.Entry)
-			}
-			continue
-		}
-		if !rec.about {
-			return nil, fmt.Errorf("it lists record %s for this contract, but the record names another uid, chain or contract", uid)
-		}
-		if query, ok := r.leafQuery(g, uid); ok && rec.State == Approved {
-			if rec.OnChainLeaf = word(answers[query], 0); rec.OnChainLeaf != rec.Leaf {
-				return nil, fmt.Errorf("its leaf for record %s does not follow from the record", uid)
-			}
-		}
-		entries = append(entries, rec.Entry)
-	}
-	return entries, nil
 }

@@ -23,28 +23,32 @@ import (
 var (
 	document = common.HexToHash("0xd3ff5ea17a4dde6f501959c478f7a1b16ba4734d4127ab5add7dc24c61d80385")
 	other    = common.Hash{7}
-	permit2  = devnet.SeedEntry{ChainID: 1, Target: chain.Permit2, MetadataHash: common.HexToHash("0x1a51d19acdd72ff1f21683283ee0c058f84291ed04c056979baf7cda641500a0")}
-	wbtc     = devnet.SeedEntry{
+	permit2  = devnet.SeedEntry{
+		ChainID: 1, Target: chain.Permit2,
+		MetadataHash: common.HexToHash("0x1a51d19acdd72ff1f21683283ee0c058f84291ed04c056979baf7cda641500a0"),
+	}
+	wbtc = devnet.SeedEntry{
 		ChainID: 1, Target: common.HexToAddress("0x2260fac5e5542a773aa44fbcfedf7c193bc2c599"),
 		MetadataHash: common.HexToHash("0x3177a1b85786474c059e7ebd47085116f7109ddd425f67a4d98437bb8bf3b072"),
 	}
 	target = kaisign.Target{ChainID: 1, Address: chain.Permit2, CodeHash: crypto.Keccak256Hash([]byte{0})}
 )
 
-type world struct {
+type fixture struct {
 	gt.Node
 	relay  *relay.Relay
 	client *chain.Client
 }
 
-func start(t *testing.T) world {
+func start(t *testing.T) fixture {
 	t.Helper()
 	node := gt.StartNode(t, devnet.Options{ChainID: 1337})
-	between := relay.Start(t, node.URL)
-	return world{node, between, chain.NewClient(&chain.Network{Name: "local", ID: 1337, Endpoints: []chain.Endpoint{{Label: "rpc", URL: between.URL}}})}
+	proxy := relay.Start(t, node.URL)
+	network := &chain.Network{Name: "local", ID: 1337, Endpoints: []chain.Endpoint{{Label: "rpc", URL: proxy.URL}}}
+	return fixture{Node: node, relay: proxy, client: chain.NewClient(network)}
 }
 
-func (w world) state(t *testing.T) *chain.State {
+func (w fixture) state(t *testing.T) *chain.State {
 	t.Helper()
 	head, err := w.client.Head(t.Context())
 	gt.Must(t, err)
@@ -52,7 +56,9 @@ func (w world) state(t *testing.T) *chain.State {
 }
 
 // expect checks the states of the entries, each of which must cover the hash and no other.
-func (w world) expect(t *testing.T, r *kaisign.Registry, about kaisign.Target, hash common.Hash, want string, known ...common.Hash) []kaisign.Entry {
+func (w fixture) expect(
+	t *testing.T, r *kaisign.Registry, about kaisign.Target, hash common.Hash, want string, known ...common.Hash,
+) []kaisign.Entry {
 	t.Helper()
 	entries, err := r.Lookup(t.Context(), w.state(t), about, known)
 	gt.Must(t, err)
@@ -69,18 +75,31 @@ func (w world) expect(t *testing.T, r *kaisign.Registry, about kaisign.Target, h
 	return entries
 }
 
-func (w world) refuses(t *testing.T, r *kaisign.Registry, want string) {
+func (w fixture) refuses(t *testing.T, r *kaisign.Registry, want string) {
 	t.Helper()
 	if entries, err := r.Lookup(t.Context(), w.state(t), target, nil); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v and %v, want an error with %q", entries, err, want)
 	}
 }
 
-func (w world) ask(t *testing.T, to common.Address, signature string, arguments ...any) string {
+func (w fixture) ask(t *testing.T, to common.Address, signature string, arguments ...any) string {
 	t.Helper()
 	output, err := w.CallContract(t.Context(), ethereum.CallMsg{To: &to, Data: devnet.Calldata(signature, arguments...)}, nil)
 	gt.Must(t, err)
 	return fmt.Sprintf("%#x", output)
+}
+
+func (w fixture) expectHashesOfB(t *testing.T, registry common.Address, uid common.Hash) {
+	t.Helper()
+	const (
+		wantRoot        = "0xe6512ee5aa9dd9783572eeef60d897a30cea5e03d3a258185ae56e9b6afacaef"
+		wantRevokedLeaf = "0xc47a236b9a5a75ba7ece417bbae3ca57d8bc6a29734d32f5942ce10d33eaaa5f"
+	)
+	root := w.ask(t, registry, "merkleRoot()")
+	revokedLeaf := w.ask(t, registry, "computeAttestationLeaf(bytes32,bool)", uid, true)
+	if root != wantRoot || revokedLeaf != wantRevokedLeaf {
+		t.Error("the test contract does not hash as generation B does")
+	}
 }
 
 func TestLifeOfAnEntry(t *testing.T) {
@@ -97,37 +116,38 @@ func TestLifeOfAnEntry(t *testing.T) {
 		"C":  {kaisign.C, permit2.MetadataHash, "0x640f4144d336b9c152eeafc308eff643ff8b2b2db7a01282bd43d0dcc5645162"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ctx, contract := t.Context(), w.Registry(name)
-			r := kaisign.New(contract.Address, nil)
+			ctx := t.Context()
+			contract := w.Registry(name)
+			reader := kaisign.New(contract.Address, nil)
 			rejected, err := contract.Propose(ctx, devnet.Subject(target), want.hash)
 			gt.Must(t, err)
-			w.expect(t, r, target, want.hash, "")
-			w.expect(t, r, target, want.hash, "pending", rejected, other)
+			w.expect(t, reader, target, want.hash, "")
+			w.expect(t, reader, target, want.hash, "pending", rejected, other)
 			gt.Must(t, contract.Decide(ctx, rejected, false))
-			w.expect(t, r, target, want.hash, "", rejected)
+			w.expect(t, reader, target, want.hash, "", rejected)
 
 			uid, err := contract.Attest(ctx, devnet.Subject(target), want.hash)
 			gt.Must(t, err)
-			if e := w.expect(t, r, target, want.hash, "approved", uid)[0]; e.Generation != want.generation || e.UID != uid || e.Leaf.Hex() != want.leaf || e.Seeded || e.Challenged {
+			e := w.expect(t, reader, target, want.hash, "approved", uid)[0]
+			if e.Generation != want.generation || e.UID != uid || e.Leaf.Hex() != want.leaf || e.Seeded || e.Challenged {
 				t.Errorf("got %+v", e)
 			}
-			if name == "B" && (w.ask(t, contract.Address, "merkleRoot()") != "0xe6512ee5aa9dd9783572eeef60d897a30cea5e03d3a258185ae56e9b6afacaef" ||
-				w.ask(t, contract.Address, "computeAttestationLeaf(bytes32,bool)", uid, true) != "0xc47a236b9a5a75ba7ece417bbae3ca57d8bc6a29734d32f5942ce10d33eaaa5f") {
-				t.Error("the test contract does not hash as generation B does")
+			if name == "B" {
+				w.expectHashesOfB(t, contract.Address, uid)
 			}
-			w.expect(t, r, kaisign.Target{ChainID: 10, Address: target.Address, CodeHash: target.CodeHash}, want.hash, "", uid)
-			w.expect(t, r, kaisign.Target{ChainID: 1, Address: wbtc.Target, CodeHash: other}, want.hash, "", uid)
-			w.expect(t, r, kaisign.Target{ChainID: 1}, want.hash, "", uid)
+			w.expect(t, reader, kaisign.Target{ChainID: 10, Address: target.Address, CodeHash: target.CodeHash}, want.hash, "", uid)
+			w.expect(t, reader, kaisign.Target{ChainID: 1, Address: wbtc.Target, CodeHash: other}, want.hash, "", uid)
+			w.expect(t, reader, kaisign.Target{ChainID: 1}, want.hash, "", uid)
 
 			gt.Must(t, contract.Revoke(ctx, uid))
-			w.expect(t, r, target, want.hash, "revoked", uid)
+			w.expect(t, reader, target, want.hash, "revoked", uid)
 			w.expect(t, kaisign.New(contract.Address, nil), target, want.hash, "revoked")
 
 			elsewhere := kaisign.Target{ChainID: 5, Address: target.Address, CodeHash: target.CodeHash}
 			uid, err = contract.Attest(ctx, devnet.Subject(elsewhere), want.hash)
 			gt.Must(t, err)
 			gt.Must(t, contract.Challenge(ctx, uid))
-			if !w.expect(t, r, elsewhere, want.hash, "approved")[0].Challenged {
+			if !w.expect(t, reader, elsewhere, want.hash, "approved")[0].Challenged {
 				t.Error("the challenge went unseen")
 			}
 		})
@@ -158,7 +178,7 @@ func load(t *testing.T, file string) (*kaisign.Seed, error) {
 	return kaisign.LoadSeed(path)
 }
 
-func (w world) seeded(t *testing.T) (*devnet.Registry, *kaisign.Seed, string) {
+func (w fixture) seeded(t *testing.T) (*devnet.Registry, *kaisign.Seed, string) {
 	t.Helper()
 	contract := w.Registry("C")
 	file, err := contract.Seed(t.Context(), permit2, wbtc)
@@ -178,30 +198,31 @@ func TestSeed(t *testing.T) {
 	if _, err := load(t, strings.Replace(file, "0x1a51", "0x1a52", 1)); err == nil {
 		t.Error("a seed with a changed leaf was taken")
 	}
-	r := kaisign.New(contract.Address, seed)
+	reader := kaisign.New(contract.Address, seed)
 	w.expect(t, kaisign.New(contract.Address, nil), target, permit2.MetadataHash, "")
-	if e := w.expect(t, r, target, permit2.MetadataHash, "approved")[0]; !e.Seeded || e.MetadataHash != permit2.MetadataHash {
+	if e := w.expect(t, reader, target, permit2.MetadataHash, "approved")[0]; !e.Seeded || e.MetadataHash != permit2.MetadataHash {
 		t.Errorf("got %+v", e)
 	}
 
 	// A revocation counts in its own block, not in those before, and not once it is reorganised away.
-	before, bitcoin := w.state(t), kaisign.Target{ChainID: 1, Address: wbtc.Target}
+	before := w.state(t)
+	bitcoin := kaisign.Target{ChainID: 1, Address: wbtc.Target}
 	gt.Must(t, contract.RevokeSeeded(ctx, wbtc))
-	w.expect(t, r, bitcoin, wbtc.MetadataHash, "revoked")
+	w.expect(t, reader, bitcoin, wbtc.MetadataHash, "revoked")
 	if root := w.ask(t, contract.Address, "smtRoot()"); root != "0xba6bcd03cfc8aaf963e1837b1587d4fe194ab87e281c9b125c1d7d582dc795a7" {
 		t.Errorf("the root of Permit2 alone is %s", root)
 	}
-	if entries, err := r.Lookup(ctx, before, bitcoin, nil); len(entries) != 1 || entries[0].State != kaisign.Approved {
+	if entries, err := reader.Lookup(ctx, before, bitcoin, nil); len(entries) != 1 || entries[0].State != kaisign.Approved {
 		t.Errorf("got %v and %v at the block before", entries, err)
 	}
 	gt.Must(t, w.Rewind(uint64(before.Head.Number)))
 	gt.Must(t, contract.RevokeSeeded(ctx, permit2))
-	w.expect(t, r, target, permit2.MetadataHash, "revoked")
-	w.expect(t, r, bitcoin, wbtc.MetadataHash, "approved")
+	w.expect(t, reader, target, permit2.MetadataHash, "revoked")
+	w.expect(t, reader, bitcoin, wbtc.MetadataHash, "approved")
 
 	_, err := contract.Attest(ctx, devnet.Subject(target), permit2.MetadataHash)
 	gt.Must(t, err)
-	if e := w.expect(t, r, target, permit2.MetadataHash, "approved")[0]; e.Seeded || e.OnChainLeaf != e.Leaf {
+	if e := w.expect(t, reader, target, permit2.MetadataHash, "approved")[0]; e.Seeded || e.OnChainLeaf != e.Leaf {
 		t.Errorf("got %+v", e)
 	}
 
@@ -210,7 +231,7 @@ func TestSeed(t *testing.T) {
 	w.refuses(t, kaisign.New(contract.Address, foreign), "the seed is for")
 	_, err = contract.Seed(ctx, devnet.SeedEntry{ChainID: 10, Target: wbtc.Target, MetadataHash: other})
 	gt.Must(t, err)
-	w.refuses(t, r, "get a newer seed")
+	w.refuses(t, reader, "get a newer seed")
 }
 
 func TestAnEndedContextIsNoAnswer(t *testing.T) {
@@ -223,12 +244,19 @@ func TestAnEndedContextIsNoAnswer(t *testing.T) {
 }
 
 func TestDomainKey(t *testing.T) {
-	for descriptor, binding := range map[string]string{
-		`{"context": {"eip712": {"primaryType": "P", "domain": {"name": "<é>", "chainId": 10}}}}`: `{"chainId":10,"domain":{"chainId":10,"name":"<é>"},"kaisignBinding":"eip712-domain-v1","primaryType":"P"}`,
-		`{"context": {"eip712": {}}}`: `{"chainId":0,"domain":{},"kaisignBinding":"eip712-domain-v1","primaryType":null}`,
+	for _, tc := range []struct{ descriptor, binding string }{
+		{
+			`{"context": {"eip712": {"primaryType": "P", "domain": {"name": "<é>", "chainId": 10}}}}`,
+			`{"chainId":10,"domain":{"chainId":10,"name":"<é>"},"kaisignBinding":"eip712-domain-v1","primaryType":"P"}`,
+		},
+		{
+			`{"context": {"eip712": {}}}`,
+			`{"chainId":0,"domain":{},"kaisignBinding":"eip712-domain-v1","primaryType":null}`,
+		},
 	} {
-		if id, key, ok := kaisign.DomainKey([]byte(descriptor)); !ok || key != crypto.Keccak256Hash([]byte(binding)) || !strings.HasPrefix(binding, fmt.Sprintf(`{"chainId":%d,`, id)) {
-			t.Errorf("%s gives %d, %s, %t", descriptor, id, key, ok)
+		id, key, ok := kaisign.DomainKey([]byte(tc.descriptor))
+		if !ok || key != crypto.Keccak256Hash([]byte(tc.binding)) || !strings.HasPrefix(tc.binding, fmt.Sprintf(`{"chainId":%d,`, id)) {
+			t.Errorf("%s gives %d, %s, %t", tc.descriptor, id, key, ok)
 		}
 	}
 	if _, _, ok := kaisign.DomainKey([]byte(`{"context": {"contract": {}}}`)); ok {
@@ -241,7 +269,8 @@ func TestRoundTrips(t *testing.T) {
 	for name, most := range map[string]int{"B": 2, "C": 3} {
 		_, err := w.Registry(name).Attest(t.Context(), devnet.Subject(target), document)
 		gt.Must(t, err)
-		r, state := kaisign.New(w.Registry(name).Address, nil), w.state(t)
+		r := kaisign.New(w.Registry(name).Address, nil)
+		state := w.state(t)
 		for _, want := range []int{most, 0} {
 			w.relay.Take()
 			_, err := r.Lookup(t.Context(), state, target, nil)

@@ -38,7 +38,7 @@ func LoadSeed(path string) (*Seed, error) {
 	if len(text) > maxSeedSize {
 		return nil, fmt.Errorf("the KaiSign seed %s is larger than %d MiB", path, maxSeedSize>>20)
 	}
-	var form struct {
+	var published struct {
 		Registry        common.Address
 		RegistryChainID math.HexOrDecimal64
 		Root            common.Hash
@@ -49,19 +49,25 @@ func LoadSeed(path string) (*Seed, error) {
 			MetadataHash common.Hash
 		}
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &form); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &published); err != nil {
 		return nil, fmt.Errorf("%s is not a KaiSign seed: %w", path, err)
 	}
-	if form.Registry == (common.Address{}) || form.RegistryChainID == 0 {
+	if published.Registry == (common.Address{}) || published.RegistryChainID == 0 {
 		return nil, fmt.Errorf("%s is not a KaiSign seed: it lacks registry or registryChainId", path)
 	}
-	seed := &Seed{registry: form.Registry, chainID: uint64(form.RegistryChainID), fromBlock: uint64(form.FromBlock), hashes: map[common.Hash]common.Hash{}}
-	for _, entry := range form.Leaves {
+	seed := &Seed{
+		registry:  published.Registry,
+		chainID:   uint64(published.RegistryChainID),
+		fromBlock: uint64(published.FromBlock),
+		hashes:    map[common.Hash]common.Hash{},
+	}
+	for _, entry := range published.Leaves {
 		target := Target{ChainID: uint64(entry.ChainID), Address: entry.Target}
 		leaf := C.leaf(target, entry.MetadataHash, 0)
-		seed.tree, seed.hashes[leaf] = seed.tree.with(C.slot(target), leaf), entry.MetadataHash
+		seed.tree = seed.tree.with(C.slot(target), leaf)
+		seed.hashes[leaf] = entry.MetadataHash
 	}
-	if seed.tree.root() != form.Root {
+	if seed.tree.root() != published.Root {
 		return nil, fmt.Errorf("the leaves of the KaiSign seed %s do not give its root: get a fresh copy", path)
 	}
 	return seed, nil

@@ -10,9 +10,11 @@ const treeDepth = 256
 // tree is a sparse Merkle tree, of which nil is the empty one. It never
 // changes, so keeping an old version costs only the nodes that differ.
 type tree struct {
-	hash       common.Hash
-	children   [2]*tree    // both nil where the subtree holds one slot
-	slot, leaf common.Hash // that slot
+	hash common.Hash
+	// children are both nil where the subtree holds one slot. Only then are slot and leaf set.
+	children [2]*tree
+	slot     common.Hash
+	leaf     common.Hash
 }
 
 func (t *tree) root() common.Hash {
@@ -22,7 +24,7 @@ func (t *tree) root() common.Hash {
 	return t.hash
 }
 
-func (t *tree) single() bool { return t.children == [2]*tree{} }
+func (t *tree) isSingle() bool { return t.children == [2]*tree{} }
 
 // side says which child, at a depth below the root, leads to a slot.
 func side(slot common.Hash, depth int) byte { return slot[depth/8] >> (7 - depth%8) & 1 }
@@ -35,7 +37,7 @@ func parent(left, right common.Hash) common.Hash {
 }
 
 func (t *tree) get(slot common.Hash) common.Hash {
-	for depth := 0; t != nil && !t.single(); depth++ {
+	for depth := 0; t != nil && !t.isSingle(); depth++ {
 		t = t.children[side(slot, depth)]
 	}
 	if t == nil || t.slot != slot {
@@ -47,9 +49,12 @@ func (t *tree) get(slot common.Hash) common.Hash {
 // siblings returns the proof of a slot, root side first.
 func (t *tree) siblings(slot common.Hash) []common.Hash {
 	siblings := make([]common.Hash, treeDepth)
-	t = t.with(slot, t.get(slot)) // gives the slot a subtree of its own, even if it is empty
-	for depth := 0; !t.single(); depth++ {
-		siblings[depth], t = t.children[1-side(slot, depth)].root(), t.children[side(slot, depth)]
+	// Writing the slot's own leaf back gives it a subtree of its own, even if it is empty.
+	t = t.with(slot, t.get(slot))
+	for depth := 0; !t.isSingle(); depth++ {
+		towards := side(slot, depth)
+		siblings[depth] = t.children[1-towards].root()
+		t = t.children[towards]
 	}
 	return siblings
 }
@@ -58,11 +63,11 @@ func (t *tree) siblings(slot common.Hash) []common.Hash {
 func (t *tree) with(slot, leaf common.Hash) *tree { return t.withAt(0, slot, leaf) }
 
 func (t *tree) withAt(depth int, slot, leaf common.Hash) *tree {
-	if t == nil || t.single() && t.slot == slot {
+	if t == nil || t.isSingle() && t.slot == slot {
 		return singleAt(depth, slot, leaf)
 	}
 	children := t.children
-	if t.single() {
+	if t.isSingle() {
 		children[side(t.slot, depth)] = singleAt(depth+1, t.slot, t.leaf)
 	}
 	next := &children[side(slot, depth)]

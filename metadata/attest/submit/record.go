@@ -29,40 +29,45 @@ type record struct {
 
 // recordPath differs for anything that would make it another submission.
 func (s Submission) recordPath() string {
-	id := crypto.Keccak256(fmt.Appendf(nil, "%s %s %s %d %s %s ", s.Registry.Address(), s.From, s.Sponsor, s.Target.ChainID, s.Target.Address, s.Target.CodeHash), s.Text)
+	parties := fmt.Appendf(nil, "%s %s %s %d %s %s ",
+		s.Registry.Address(), s.From, s.Sponsor, s.Target.ChainID, s.Target.Address, s.Target.CodeHash)
+	id := crypto.Keccak256(parties, s.Text)
 	return filepath.Join(s.Dir, fmt.Sprintf("%x.json", id[:8]))
 }
 
 func (s Submission) readRecord() (*record, error) {
-	r := &record{path: s.recordPath()}
-	content, err := os.ReadFile(r.path)
+	saved := &record{path: s.recordPath()}
+	content, err := os.ReadFile(saved.path)
 	if err == nil {
-		err = json.Unmarshal(content, r)
+		err = json.Unmarshal(content, saved)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the submission's record %s: %w", r.path, err)
+		return nil, fmt.Errorf("read the submission's record %s: %w", saved.path, err)
 	}
-	return r, nil
+	return saved, nil
 }
 
 // openRecord reads the record, or begins one at a block.
 func (s Submission) openRecord(block uint64) (*record, error) {
-	if r, err := s.readRecord(); !errors.Is(err, fs.ErrNotExist) {
-		return r, err
+	if opened, err := s.readRecord(); !errors.Is(err, fs.ErrNotExist) {
+		return opened, err
 	}
 	sidecar, err := commitTo(s.Text)
 	if err != nil {
 		return nil, err
 	}
-	r := &record{FromBlock: block, BlobHash: sidecar.BlobHashes()[0], path: s.recordPath()}
-	_, _ = rand.Read(r.Nonce[:]) // never fails
+	opened := &record{FromBlock: block, BlobHash: sidecar.BlobHashes()[0], path: s.recordPath()}
+	// Reading from crypto/rand never fails.
+	_, _ = rand.Read(opened.Nonce[:])
 	// Of two first runs at once, the second must not replace the first one's nonce.
-	if err := r.write(newfile.Write); errors.Is(err, fs.ErrExist) {
+	err = opened.write(newfile.Write)
+	if errors.Is(err, fs.ErrExist) {
 		return s.readRecord()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	return r, nil
+	return opened, nil
 }
 
 func (r *record) save() error { return r.write(newfile.Replace) }

@@ -47,20 +47,26 @@ type argument struct {
 	encoded    chain.Argument
 }
 
-func hash(h common.Hash) argument { return argument{"bytes32", h.Hex(), chain.HashWord(h)} }
-
-func address(a common.Address) argument { return argument{"address", a.Hex(), chain.AddressWord(a)} }
-
-func amount(n verdict.Amount) argument {
-	return argument{"uint256", n.String(), chain.NumberWord(n.Big())}
+func hashArgument(hash common.Hash) argument {
+	return argument{kind: "bytes32", text: hash.Hex(), encoded: chain.HashWord(hash)}
 }
 
-func hashes(list []common.Hash) argument {
-	texts, encoded := make([]string, len(list)), chain.Dynamic(chain.NumberWord(big.NewInt(int64(len(list)))))
-	for i, h := range list {
-		texts[i], encoded = h.Hex(), append(encoded, h[:]...)
+func addressArgument(address common.Address) argument {
+	return argument{kind: "address", text: address.Hex(), encoded: chain.AddressWord(address)}
+}
+
+func amountArgument(amount verdict.Amount) argument {
+	return argument{kind: "uint256", text: amount.String(), encoded: chain.NumberWord(amount.Big())}
+}
+
+func hashesArgument(hashes []common.Hash) argument {
+	texts := make([]string, len(hashes))
+	encoded := chain.Dynamic(chain.NumberWord(big.NewInt(int64(len(hashes)))))
+	for i, hash := range hashes {
+		texts[i] = hash.Hex()
+		encoded = append(encoded, hash[:]...)
 	}
-	return argument{"bytes32[]", "'[" + strings.Join(texts, ",") + "]'", encoded}
+	return argument{kind: "bytes32[]", text: "'[" + strings.Join(texts, ",") + "]'", encoded: encoded}
 }
 
 func (c call) signature() string {
@@ -79,45 +85,60 @@ func (c call) data() []byte {
 	return chain.Calldata(c.signature(), encoded...)
 }
 
-func (r *run) add(c call) {
-	words := []string{fmt.Sprintf("cast send --chain %d --from %s %s '%s'", r.state.Network.ID, r.From, c.to, c.signature())}
+func (p *planner) addStep(c call) {
+	words := []string{fmt.Sprintf("cast send --chain %d --from %s %s '%s'", p.state.Network.ID, p.From, c.to, c.signature())}
 	for _, a := range c.arguments {
 		words = append(words, a.text)
 	}
-	tx := Transaction{ChainID: hexutil.Uint64(r.state.Network.ID), From: r.From, To: c.to, Data: c.data()}
-	r.plan.Steps = append(r.plan.Steps, Step{What: c.what, Transaction: tx, Cast: strings.Join(words, " ")})
+	tx := Transaction{ChainID: hexutil.Uint64(p.state.Network.ID), From: p.From, To: c.to, Data: c.data()}
+	p.plan.Steps = append(p.plan.Steps, Step{What: c.what, Transaction: tx, Cast: strings.Join(words, " ")})
 }
 
-func (r *run) commitCall(commitment common.Hash) call {
-	key := hash(r.Target.CodeHash)
-	if r.plan.Generation == kaisign.C {
-		key = address(r.Target.Address)
+func (p *planner) commitCall(commitment common.Hash) call {
+	key := hashArgument(p.Target.CodeHash)
+	if p.plan.Generation == kaisign.C {
+		key = addressArgument(p.Target.Address)
 	}
-	c := call{"Commit", r.plan.Registry, "commitSpec", []argument{hash(commitment), amount(verdict.AmountOf(r.Target.ChainID)), key}}
-	if r.sponsored() {
-		c.to, c.function = r.Sponsor, "sponsoredCommit"
+	commit := call{
+		what:      "Commit",
+		to:        p.plan.Registry,
+		function:  "commitSpec",
+		arguments: []argument{hashArgument(commitment), amountArgument(verdict.AmountOf(p.Target.ChainID)), key},
 	}
-	return c
+	if p.isSponsored() {
+		commit.to = p.Sponsor
+		commit.function = "sponsoredCommit"
+	}
+	return commit
 }
 
-func (r *run) revealCall() call {
-	var nonce common.Hash // there is none yet while the calls are being confirmed
-	if r.record != nil {
-		nonce = r.record.Nonce
+func (p *planner) revealCall() call {
+	// There is no record, and so no nonce, while the calls are still being confirmed.
+	var nonce common.Hash
+	if p.record != nil {
+		nonce = p.record.Nonce
 	}
-	arguments := []argument{hash(r.plan.CommitmentID), hash(r.plan.BlobHash), amount(verdict.NewAmount(nonce.Big())), hash(r.MetadataHash)}
-	if r.sponsored() {
-		return call{"Reveal, with the sponsor's bond", r.Sponsor, "sponsoredReveal", arguments}
+	arguments := []argument{
+		hashArgument(p.plan.CommitmentID),
+		hashArgument(p.plan.BlobHash),
+		amountArgument(verdict.NewAmount(nonce.Big())),
+		hashArgument(p.MetadataHash),
 	}
-	return call{"Reveal, and pay the bond", r.plan.Registry, "revealSpec", append(arguments, amount(r.terms.bond))}
+	if p.isSponsored() {
+		return call{what: "Reveal, with the sponsor's bond", to: p.Sponsor, function: "sponsoredReveal", arguments: arguments}
+	}
+	arguments = append(arguments, amountArgument(p.terms.bond))
+	return call{what: "Reveal, and pay the bond", to: p.plan.Registry, function: "revealSpec", arguments: arguments}
 }
 
-func (r *run) sparse() bool { return r.plan.Generation == kaisign.C || r.plan.Generation == kaisign.C0 }
+func (p *planner) hasSparseTree() bool {
+	return p.plan.Generation == kaisign.C || p.plan.Generation == kaisign.C0
+}
 
-func (r *run) finalizeCall(siblings []common.Hash) call {
-	c := call{"Finalise", r.plan.Registry, "finalize", []argument{hash(r.plan.UID)}}
-	if r.sparse() {
-		c.arguments = append(c.arguments, hashes(siblings))
+func (p *planner) finalizeCall(siblings []common.Hash) call {
+	arguments := []argument{hashArgument(p.plan.UID)}
+	if p.hasSparseTree() {
+		arguments = append(arguments, hashesArgument(siblings))
 	}
-	return c
+	return call{what: "Finalise", to: p.plan.Registry, function: "finalize", arguments: arguments}
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/metadata/attest/kaisign"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // DefaultSponsor pays the bonds of submissions to [kaisign.DefaultAddress].
@@ -60,8 +59,8 @@ type Plan struct {
 	Steps        []Step             `json:"steps"`
 }
 
-// run is one look at a submission, at one block.
-type run struct {
+// planner works out the plan of one submission, at one block.
+type planner struct {
 	Submission
 	state  *chain.State
 	plan   Plan
@@ -71,108 +70,106 @@ type run struct {
 
 // Next finds how far the submission has come. The state is the registry's chain.
 func (s Submission) Next(ctx context.Context, state *chain.State) (Plan, error) {
-	r := &run{Submission: s, state: state, plan: Plan{Registry: s.Registry.Address(), MetadataHash: s.MetadataHash}}
-	err := r.advance(ctx)
-	return r.plan, err
+	p := &planner{Submission: s, state: state, plan: Plan{Registry: s.Registry.Address(), MetadataHash: s.MetadataHash}}
+	err := p.advance(ctx)
+	return p.plan, err
 }
 
-func (r *run) say(stage Stage, format string, args ...any) {
-	r.plan.Stage, r.plan.Note = stage, fmt.Sprintf(format, args...)
+func (p *planner) setStage(stage Stage, format string, args ...any) {
+	p.plan.Stage = stage
+	p.plan.Note = fmt.Sprintf(format, args...)
 }
 
-func (r *run) advance(ctx context.Context) (err error) {
-	if _, err := encodeBlob(r.Text); err != nil {
+func (p *planner) advance(ctx context.Context) (err error) {
+	if _, err := encodeBlob(p.Text); err != nil {
 		return err
 	}
-	if r.plan.Generation, err = r.Registry.Generation(ctx, r.state); err != nil {
-		return err
-	}
-	entries, err := r.Registry.Lookup(ctx, r.state, r.Target, nil)
+	p.plan.Generation, err = p.Registry.Generation(ctx, p.state)
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(entries, func(e kaisign.Entry) bool { return e.State == kaisign.Approved && e.Covers(r.MetadataHash) }); i >= 0 {
-		r.plan.UID = entries[i].UID
-		r.say(Done, "The registry attests this descriptor. There is nothing more to send.")
+	entries, err := p.Registry.Lookup(ctx, p.state, p.Target, nil)
+	if err != nil {
+		return err
+	}
+	attestsThis := func(e kaisign.Entry) bool { return e.State == kaisign.Approved && e.Covers(p.MetadataHash) }
+	if i := slices.IndexFunc(entries, attestsThis); i >= 0 {
+		p.plan.UID = entries[i].UID
+		p.setStage(Done, "The registry attests this descriptor. There is nothing more to send.")
 		return nil
 	}
-	if r.terms, err = r.confirm(ctx); err != nil {
-		return err
-	}
-	if r.record, err = r.openRecord(uint64(r.state.Head.Number)); err != nil {
-		return err
-	}
-	r.plan.BlobHash, r.plan.Record = r.record.BlobHash, r.record.path
-	committedAt, err := r.findProgress(ctx)
+	p.terms, err = p.confirm(ctx)
 	if err != nil {
 		return err
 	}
-	if r.plan.UID != (common.Hash{}) {
-		return r.vote(ctx)
+	p.record, err = p.openRecord(uint64(p.state.Head.Number))
+	if err != nil {
+		return err
 	}
-	if r.plan.CommitmentID == (common.Hash{}) { // a sponsor may well turn down a second commit
-		if err := r.confirmCommit(ctx); err != nil {
+	p.plan.BlobHash = p.record.BlobHash
+	p.plan.Record = p.record.path
+	committedAt, err := p.findProgress(ctx)
+	if err != nil {
+		return err
+	}
+	if p.plan.UID != (common.Hash{}) {
+		return p.vote(ctx)
+	}
+	// A commit is tried only before the first, since a sponsor may well turn down a second.
+	if p.plan.CommitmentID == (common.Hash{}) {
+		if err := p.confirmCommit(ctx); err != nil {
 			return err
 		}
 	}
-	if err := r.canPay(ctx); err != nil {
+	if err := p.checkBondBalance(ctx); err != nil {
 		return err
 	}
-	if posted, err := r.postBlob(ctx); !posted {
+	if posted, err := p.postBlob(ctx); !posted {
 		return err
 	}
-	return r.commitOrReveal(ctx, committedAt)
+	return p.commitOrReveal(ctx, committedAt)
 }
 
 // attester is whom the registry sees as the sender.
-func (r *run) attester() common.Address {
-	if r.sponsored() {
-		return r.Sponsor
+func (p *planner) attester() common.Address {
+	if p.isSponsored() {
+		return p.Sponsor
 	}
-	return r.From
+	return p.From
 }
 
-func (r *run) sponsored() bool { return r.Sponsor != common.Address{} }
+func (p *planner) isSponsored() bool { return p.Sponsor != common.Address{} }
 
-func (r *run) commitment() common.Hash {
-	return crypto.Keccak256Hash(r.record.BlobHash[:], r.record.Nonce[:])
+func (p *planner) commitment() common.Hash {
+	return crypto.Keccak256Hash(p.record.BlobHash[:], p.record.Nonce[:])
 }
 
-func (r *run) commitOrReveal(ctx context.Context, committedAt uint64) (err error) {
-	if !r.sponsored() {
-		if err := r.approve(ctx, r.plan.Registry, r.terms.bond); err != nil {
+func (p *planner) commitOrReveal(ctx context.Context, committedAt uint64) (err error) {
+	if !p.isSponsored() {
+		if err := p.approve(ctx, p.plan.Registry, p.terms.bond); err != nil {
 			return err
 		}
 	}
-	commit := r.commitCall(r.commitment())
-	if r.plan.CommitmentID == (common.Hash{}) {
-		r.say(Commit, "The blob is posted. Commit to it.")
-		r.add(commit)
+	commit := p.commitCall(p.commitment())
+	if p.plan.CommitmentID == (common.Hash{}) {
+		p.setStage(Commit, "The blob is posted. Commit to it.")
+		p.addStep(commit)
 		return nil
 	}
-	reveal := r.revealCall()
+	reveal := p.revealCall()
 	// A reveal can be tried only in a later second than its commit, and with its bond approved.
-	if uint64(r.state.Head.Time) > committedAt && len(r.plan.Steps) == 0 {
-		uid, err := r.try(ctx, reveal)
+	if uint64(p.state.Head.Time) > committedAt && len(p.plan.Steps) == 0 {
+		uid, err := p.try(ctx, reveal)
 		if err != nil {
 			return err
 		}
 		if len(uid) == 0 {
-			r.say(Commit, "The registry no longer takes the reveal of your commit, as happens when it changes its bond. Commit again.")
-			r.add(commit)
+			p.setStage(Commit, "The registry no longer takes the reveal of your commit, as happens when it changes its bond. Commit again.")
+			p.addStep(commit)
 			return nil
 		}
 	}
-	r.say(Reveal, "The commit is mined. Reveal it, which opens the vote.")
-	r.add(reveal)
+	p.setStage(Reveal, "The commit is mined. Reveal it, which opens the vote.")
+	p.addStep(reveal)
 	return nil
-}
-
-// approve adds a step that lets a spender take a bond, unless it already may.
-func (r *run) approve(ctx context.Context, spender common.Address, bond verdict.Amount) error {
-	allowance, err := r.amount(ctx, chain.NewQuery(r.terms.token.Asset.Address(), "allowance(address,address)", chain.AddressWord(r.From), chain.AddressWord(spender)))
-	if err == nil && allowance.Cmp(bond) < 0 {
-		r.add(call{"Approve a bond of " + r.terms.token.Quantity(bond), r.terms.token.Asset.Address(), "approve", []argument{address(spender), amount(bond)}})
-	}
-	return err
 }

@@ -26,25 +26,30 @@ var (
 	sponsor = devnet.At("Sponsor")
 )
 
-type world struct {
+type fixture struct {
 	gt.Node
 	client *chain.Client
 }
 
-func start(t *testing.T) world {
+func start(t *testing.T) fixture {
 	t.Helper()
 	node := gt.StartNode(t, devnet.Options{ChainID: 1337})
-	return world{node, chain.NewClient(&chain.Network{Name: "local", ID: 1337, Endpoints: []chain.Endpoint{{Label: "rpc", URL: node.URL}}})}
+	network := &chain.Network{Name: "local", ID: 1337, Endpoints: []chain.Endpoint{{Label: "rpc", URL: node.URL}}}
+	return fixture{Node: node, client: chain.NewClient(network)}
 }
 
 func submission(t *testing.T, registry common.Address, target byte) Submission {
 	return Submission{
-		Text: []byte("{}"), MetadataHash: crypto.Keccak256Hash([]byte("{}")), From: wallet, Dir: t.TempDir(),
-		Target: kaisign.Target{ChainID: 10, Address: common.Address{target}, CodeHash: common.Hash{target}}, Registry: kaisign.New(registry, nil),
+		Text:         []byte("{}"),
+		MetadataHash: crypto.Keccak256Hash([]byte("{}")),
+		From:         wallet,
+		Dir:          t.TempDir(),
+		Target:       kaisign.Target{ChainID: 10, Address: common.Address{target}, CodeHash: common.Hash{target}},
+		Registry:     kaisign.New(registry, nil),
 	}
 }
 
-func (w world) state(t *testing.T) *chain.State {
+func (w fixture) state(t *testing.T) *chain.State {
 	t.Helper()
 	head, err := w.client.Head(t.Context())
 	gt.Must(t, err)
@@ -52,7 +57,7 @@ func (w world) state(t *testing.T) *chain.State {
 }
 
 // step expects a stage, and sends its calls.
-func (w world) step(t *testing.T, s Submission, want Stage) Plan {
+func (w fixture) step(t *testing.T, s Submission, want Stage) Plan {
 	t.Helper()
 	w.Mine()
 	plan, err := s.Next(t.Context(), w.state(t))
@@ -67,7 +72,7 @@ func (w world) step(t *testing.T, s Submission, want Stage) Plan {
 	return plan
 }
 
-func (w world) refuses(t *testing.T, s Submission, want string) {
+func (w fixture) refuses(t *testing.T, s Submission, want string) {
 	t.Helper()
 	if plan, err := s.Next(t.Context(), w.state(t)); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %q and %v, want an error with %q", plan.Stage, err, want)
@@ -75,7 +80,7 @@ func (w world) refuses(t *testing.T, s Submission, want string) {
 }
 
 // postBlob returns the hash of the blob's transaction.
-func (w world) postBlob(t *testing.T, s Submission) common.Hash {
+func (w fixture) postBlob(t *testing.T, s Submission) common.Hash {
 	t.Helper()
 	signing := w.step(t, s, PostBlob).Steps[0].SigningHash
 	foreign, err := crypto.Sign(signing[:], devnet.Faucet.Key)
@@ -98,7 +103,7 @@ func (w world) postBlob(t *testing.T, s Submission) common.Hash {
 }
 
 // seed fills the tree of generation C, so that a proof has several siblings.
-func (w world) seed(t *testing.T) *kaisign.Seed {
+func (w fixture) seed(t *testing.T) *kaisign.Seed {
 	t.Helper()
 	var entries []devnet.SeedEntry
 	for i := range byte(12) {
@@ -117,7 +122,8 @@ func TestASubmissionEndsApproved(t *testing.T) {
 	w.Do(t, bonds, "mint(address,uint256)", wallet, devnet.Units(10, 18))
 	w.Do(t, bonds, "mint(address,uint256)", sponsor, devnet.Units(10, 18))
 	w.Do(t, devnet.At("Proxy"), "point(bytes32,address)", chain.ImplementationSlot, devnet.At("RegistryC"))
-	blob := w.postBlob(t, submission(t, devnet.At("RegistryB"), 1)) // once, since its proofs are slow
+	// The blob is posted only once, since its proofs are slow.
+	blob := w.postBlob(t, submission(t, devnet.At("RegistryB"), 1))
 
 	for _, name := range []string{"RegistryA", "RegistryB", "RegistryC0", "RegistryC", "Proxy"} {
 		t.Run(name, func(t *testing.T) {
@@ -128,7 +134,8 @@ func TestASubmissionEndsApproved(t *testing.T) {
 			}
 			for i, payer := range []common.Address{{}, sponsor} {
 				s := submission(t, devnet.At(name), byte(1+i))
-				s.Sponsor, s.Registry = payer, registry
+				s.Sponsor = payer
+				s.Registry = registry
 				gt.Must(t, s.NoteBlob(t.Context(), w.state(t), blob))
 				w.step(t, s, Commit)
 				w.step(t, s, Reveal)
@@ -138,7 +145,8 @@ func TestASubmissionEndsApproved(t *testing.T) {
 				w.step(t, s, Finalize)
 				uid := w.step(t, s, Done).UID
 				entries, err := s.Registry.Lookup(t.Context(), w.state(t), s.Target, nil)
-				if len(entries) != 1 || entries[0].State != kaisign.Approved || entries[0].UID != uid || entries[0].MetadataHash != s.MetadataHash {
+				isApproved := len(entries) == 1 && entries[0].State == kaisign.Approved
+				if !isApproved || entries[0].UID != uid || entries[0].MetadataHash != s.MetadataHash {
 					t.Errorf("got %+v and %v", entries, err)
 				}
 			}
@@ -202,7 +210,8 @@ func TestBlobLayout(t *testing.T) {
 		gt.Must(t, err)
 		var got []byte
 		for i := 0; i < len(blob); i += 32 {
-			if got = append(got, blob[i+1:i+32]...); blob[i] != 0 {
+			got = append(got, blob[i+1:i+32]...)
+			if blob[i] != 0 {
 				t.Fatalf("element %d does not start with zero", i/32)
 			}
 		}
@@ -213,7 +222,7 @@ func TestBlobLayout(t *testing.T) {
 }
 
 func TestCommitment(t *testing.T) {
-	r := run{record: &record{BlobHash: common.Hash{1}, Nonce: common.Hash{31: 1}}}
+	r := planner{record: &record{BlobHash: common.Hash{1}, Nonce: common.Hash{31: 1}}}
 	if got := r.commitment().Hex(); got != "0x479405233a6ec90a1f9044ac9597ab3dc68c58831067759d089edf557df31b0f" {
 		t.Errorf("got %s", got)
 	}
