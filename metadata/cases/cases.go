@@ -5,21 +5,11 @@
 package cases
 
 import (
-	"bytes"
-	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
-	"strings"
-
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clearwatch/clearwatch/metadata"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Status is how a case ended.
@@ -27,9 +17,12 @@ type Status string
 
 // The statuses.
 const (
-	Pass  Status = "pass"
-	Fail  Status = "fail"  // it was rendered, but not as expected
-	Error Status = "error" // it could not be rendered
+	// Pass means that the case was rendered as expected.
+	Pass Status = "pass"
+	// Fail means that it was rendered, but not as expected.
+	Fail Status = "fail"
+	// Error means that it could not be rendered.
+	Error Status = "error"
 )
 
 // Result is the outcome of one case.
@@ -80,83 +73,14 @@ func (c *Case) Run() Result {
 	result := Result{File: c.File, Description: c.Description, Status: Pass}
 	rendering, err := c.render()
 	if err != nil {
-		result.Status, result.Message = Error, err.Error()
+		result.Status = Error
+		result.Message = err.Error()
 		return result
 	}
 	result.Rendered = Flatten(&rendering)
-	if result.Message = result.Rendered.Difference(&c.Expected); result.Message != "" {
+	result.Message = result.Rendered.Difference(&c.Expected)
+	if result.Message != "" {
 		result.Status = Fail
 	}
 	return result
-}
-
-// Load reads the cases under a path. A file that cannot be read stands as one
-// case that ends in an error, so that it is not mistaken for a success.
-func Load(path string) ([]*Case, error) {
-	root, start, err := metadata.Locate(path)
-	if err != nil {
-		return nil, err
-	}
-	fsys := os.DirFS(root)
-	names, err := testFiles(fsys, start)
-	if err != nil {
-		return nil, err
-	}
-	checkout, _ := metadata.LoadLibrary(fsys) // a problem that matters fails its case
-	var all []*Case
-	for _, name := range names {
-		found, err := loadFile(fsys, name, checkout)
-		if err != nil {
-			found = []*Case{{File: name, err: err}}
-		}
-		all = append(all, found...)
-	}
-	if all == nil {
-		return nil, fmt.Errorf("no test cases under %s: they belong in testsv2/NAME.tests.json, beside the descriptor", filepath.Clean(path))
-	}
-	return all, nil
-}
-
-func testFiles(fsys fs.FS, start string) (names []string, err error) {
-	err = fs.WalkDir(fsys, start, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && name != start && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
-			return fs.SkipDir
-		case !entry.IsDir() && (name == start || path.Base(path.Dir(name)) == "testsv2" && path.Ext(name) == ".json"):
-			names = append(names, name)
-		}
-		return nil
-	})
-	return names, err
-}
-
-func loadFile(fsys fs.FS, name string, checkout *metadata.Library) ([]*Case, error) {
-	data, err := fs.ReadFile(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	var file struct {
-		Descriptor string   `json:"descriptor"`
-		Provider   provider `json:"dataProvider"`
-		Tests      []Case   `json:"tests"`
-	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &file); err != nil {
-		return nil, fmt.Errorf("not a file of test cases: %s", verdict.Quote(err.Error()))
-	}
-	if file.Descriptor == "" || len(file.Tests) == 0 {
-		return nil, fmt.Errorf("not a file of test cases: it needs %q and %q", "descriptor", "tests")
-	}
-	s := &suite{checkout: checkout, provider: file.Provider}
-	descriptor, err := metadata.Load(fsys, path.Join(path.Dir(name), file.Descriptor))
-	if err == nil {
-		s.subject = metadata.NewLibrary(descriptor)
-	}
-	found := make([]*Case, len(file.Tests))
-	for i, c := range file.Tests {
-		c.File, c.suite, c.err = name, s, err
-		found[i] = &c
-	}
-	return found, nil
 }

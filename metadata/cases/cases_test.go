@@ -41,10 +41,12 @@ func TestOutcomes(t *testing.T) {
 	if err != nil || len(results) != 3 {
 		t.Fatalf("results = %v: %v", results, err)
 	}
-	if results[0].Status != Pass || results[1].Status != Fail || results[2].Status != Error || results[1].Message != `field 1 is "1.5 ACME", want "15 ACME"` {
+	hasEachStatus := results[0].Status == Pass && results[1].Status == Fail && results[2].Status == Error
+	if !hasEachStatus || results[1].Message != `field 1 is "1.5 ACME", want "15 ACME"` {
 		t.Errorf("results = %v", results)
 	}
-	const want = `{"intent":"Withdraw","interpolatedIntent":"Withdraw 1.5 ACME","owner":"Acme","fields":[{"label":"Amount","value":"1.5 ACME"}]}`
+	const want = `{"intent":"Withdraw","interpolatedIntent":"Withdraw 1.5 ACME","owner":"Acme",` +
+		`"fields":[{"label":"Amount","value":"1.5 ACME"}]}`
 	if got, _ := json.Marshal(results[1].Rendered); string(got) != want {
 		t.Errorf("rendered = %s", got)
 	}

@@ -46,12 +46,17 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 
 // Flatten keeps what cases compare. Of an embedded call that is its intent,
 // owner and fields.
-func Flatten(r *metadata.Rendering) *Rendered {
-	out := &Rendered{r.Intent, r.InterpolatedIntent, r.Owner, make([]Field, len(r.Fields))}
-	for i, f := range r.Fields {
-		out.Fields[i] = Field{f.Label, Value{Text: f.Value}}
-		if f.Nested != nil {
-			nested := Flatten(f.Nested)
+func Flatten(rendering *metadata.Rendering) *Rendered {
+	out := &Rendered{
+		Intent:             rendering.Intent,
+		InterpolatedIntent: rendering.InterpolatedIntent,
+		Owner:              rendering.Owner,
+		Fields:             make([]Field, len(rendering.Fields)),
+	}
+	for i, field := range rendering.Fields {
+		out.Fields[i] = Field{Label: field.Label, Value: Value{Text: field.Value}}
+		if field.Nested != nil {
+			nested := Flatten(field.Nested)
 			nested.InterpolatedIntent = ""
 			out.Fields[i].Value = Value{Nested: nested}
 		}
@@ -62,33 +67,44 @@ func Flatten(r *metadata.Rendering) *Rendered {
 // Difference describes the first way in which r is not what is wanted. It is
 // empty if there is none.
 func (r *Rendered) Difference(want *Rendered) string {
-	differ := func(what, got, want string) string { return fmt.Sprintf("%s is %q, want %q", what, got, want) }
 	switch {
 	case r.Intent != want.Intent:
-		return differ("the intent", r.Intent, want.Intent)
+		return mismatch("the intent", r.Intent, want.Intent)
 	case r.Owner != want.Owner:
-		return differ("the owner", r.Owner, want.Owner)
+		return mismatch("the owner", r.Owner, want.Owner)
 	}
 	for i := range min(len(r.Fields), len(want.Fields)) {
-		got, want, place := r.Fields[i], want.Fields[i], fmt.Sprintf("field %d", i+1)
-		switch {
-		case got.Label != want.Label:
-			return differ("the label of "+place, got.Label, want.Label)
-		case got.Value.Nested != nil && want.Value.Nested != nil:
-			if inner := got.Value.Nested.Difference(want.Value.Nested); inner != "" {
-				return "in " + place + ", " + inner
-			}
-		case got.Value != want.Value:
-			return differ(place, got.Value.String(), want.Value.String())
+		difference := r.Fields[i].difference(want.Fields[i], fmt.Sprintf("field %d", i+1))
+		if difference != "" {
+			return difference
 		}
 	}
 	switch {
 	case len(r.Fields) != len(want.Fields):
 		return fmt.Sprintf("there are %d fields, want %d", len(r.Fields), len(want.Fields))
 	case r.InterpolatedIntent != want.InterpolatedIntent:
-		return differ("the interpolated intent", r.InterpolatedIntent, want.InterpolatedIntent)
+		return mismatch("the interpolated intent", r.InterpolatedIntent, want.InterpolatedIntent)
 	}
 	return ""
+}
+
+// difference is [Rendered.Difference] for one field, which it calls by the given name.
+func (f Field) difference(want Field, name string) string {
+	switch {
+	case f.Label != want.Label:
+		return mismatch("the label of "+name, f.Label, want.Label)
+	case f.Value.Nested != nil && want.Value.Nested != nil:
+		if inner := f.Value.Nested.Difference(want.Value.Nested); inner != "" {
+			return "in " + name + ", " + inner
+		}
+	case f.Value != want.Value:
+		return mismatch(name, f.Value.String(), want.Value.String())
+	}
+	return ""
+}
+
+func mismatch(what, got, want string) string {
+	return fmt.Sprintf("%s is %q, want %q", what, got, want)
 }
 
 func (v Value) String() string {

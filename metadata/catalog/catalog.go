@@ -44,15 +44,18 @@ type Options struct {
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
-	options    Options
-	loading    sync.Once
-	refreshing sync.Mutex // keeps an earlier reading of the folders from replacing a later one
+	options Options
+	loading sync.Once
+	// refreshing keeps an earlier reading of the folders from replacing a later one.
+	refreshing sync.Mutex
 	firstRetry time.Duration
 
-	mu                sync.Mutex
-	local             shelf // its library is nil until the first load
-	registry, kaiSign *mirror
-	synced            shelf // the two, joined
+	mu sync.Mutex
+	// local has no library until the first load.
+	local    collection
+	registry *mirror
+	kaiSign  *mirror
+	synced   collection // the two mirrors, joined
 }
 
 // Open checks that the folders exist, and reads nothing yet.
@@ -68,9 +71,16 @@ func Open(options Options) (*Catalog, error) {
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	return &Catalog{
-		options: options, firstRetry: time.Minute, synced: join(),
-		registry: &mirror{name: "registry", source: options.Source, dir: options.Dir, sync: registry.Sync},
-		kaiSign:  &mirror{name: "kaisign", source: options.KaiSign, dir: filepath.Join(options.Dir, "kaisign"), sync: registry.SyncKaiSign},
+		options:    options,
+		firstRetry: time.Minute,
+		synced:     join(),
+		registry:   &mirror{name: "registry", source: options.Source, dir: options.Dir, sync: registry.Sync},
+		kaiSign: &mirror{
+			name:   "kaisign",
+			source: options.KaiSign,
+			dir:    filepath.Join(options.Dir, "kaisign"),
+			sync:   registry.SyncKaiSign,
+		},
 	}, nil
 }
 
@@ -80,32 +90,32 @@ func OfFile(path string) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := metadata.Load(os.DirFS(root), name)
+	descriptor, err := metadata.Load(os.DirFS(root), name)
 	if err != nil {
 		return nil, err
 	}
-	d.ID = "local/" + verdict.Clean(name, maxText)
-	c, err := Open(Options{})
-	c.loading.Do(func() { c.local.library = metadata.NewLibrary(d) })
-	return c, err
+	descriptor.ID = "local/" + verdict.Clean(name, maxText)
+	catalog, err := Open(Options{})
+	catalog.loading.Do(func() { catalog.local.library = metadata.NewLibrary(descriptor) })
+	return catalog, err
 }
 
 // Libraries returns the operator's descriptors and the synced ones, among which
 // the registry's come before KaiSign's. Neither is nil, even for a nil Catalog,
 // and a later sync changes neither.
 func (c *Catalog) Libraries() (local, registry *metadata.Library) {
-	own, synced := c.shelves()
+	own, synced := c.collections()
 	return own.library, synced.library
 }
 
 // Signatures returns the auditors' signatures of a hash, whoever made them and
 // even if they have expired.
 func (c *Catalog) Signatures(descriptorHash common.Hash) []auditor.Signature {
-	own, synced := c.shelves()
+	own, synced := c.collections()
 	return slices.Concat(own.signatures[descriptorHash], synced.signatures[descriptorHash])
 }
 
-func (c *Catalog) shelves() (local, synced shelf) {
+func (c *Catalog) collections() (local, synced collection) {
 	if c == nil {
 		return join(), join()
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/clearwatch/clearwatch/metadata"
+	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
 var vault = common.Address{1}
@@ -89,9 +90,11 @@ func serve(t *testing.T) *server {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
+		// The download is slow on purpose, so that syncs which do not take turns would overlap.
 		time.Sleep(5 * time.Millisecond)
 		archive := zip.NewWriter(w)
-		if err := errors.Join(archive.AddFS(files("registry/acme/vault.json", fmt.Sprint("v", s.downloads.Add(1)))), archive.Close()); err != nil {
+		owner := fmt.Sprint("v", s.downloads.Add(1))
+		if err := errors.Join(archive.AddFS(files("registry/acme/vault.json", owner)), archive.Close()); err != nil {
 			t.Error(err)
 		}
 	}))
@@ -134,7 +137,8 @@ func TestUnusableFiles(t *testing.T) {
 	}
 	for level, lines := range map[slog.Level]int{slog.LevelWarn: 1, slog.LevelInfo: 31} {
 		var log bytes.Buffer
-		c := open(t, Options{Dirs: []string{folder(t, "own", content)}, Log: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: level}))})
+		logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: level}))
+		c := open(t, Options{Dirs: []string{folder(t, "own", content)}, Log: logger})
 		if c.Status().Loaded || log.Len() > 0 {
 			t.Error("loaded before the first use")
 		}
@@ -143,7 +147,8 @@ func TestUnusableFiles(t *testing.T) {
 		if got := log.String(); strings.Count(got, "\n") != lines || !strings.Contains(got, "files=30") {
 			t.Errorf("at %s the log is\n%s", level, got)
 		}
-		if s := c.Status(); s.Local != 1 || s.Refused != 30 || len(s.Problems) != maxProblems || s.Problems[0].File != "local/1-own/bad00.json" {
+		s := c.Status()
+		if s.Local != 1 || s.Refused != 30 || len(s.Problems) != maxProblems || s.Problems[0].File != "local/1-own/bad00.json" {
 			t.Errorf("status = %+v", s)
 		}
 	}
@@ -152,8 +157,10 @@ func TestUnusableFiles(t *testing.T) {
 func TestSync(t *testing.T) {
 	s := serve(t)
 	options := Options{Source: s.url, Dir: t.TempDir()}
-	c, other := open(t, options), open(t, options)
-	expectRegistry(t, c, "none") // using it downloads nothing
+	c := open(t, options)
+	other := open(t, options)
+	// Using a catalogue downloads nothing.
+	expectRegistry(t, c, "none")
 
 	var running sync.WaitGroup
 	for range 3 {
@@ -190,7 +197,9 @@ func TestSync(t *testing.T) {
 }
 
 func TestLocalSource(t *testing.T) {
-	dir, first, second := t.TempDir(), folder(t, "a", files("vault.json", "first")), folder(t, "b", files("vault.json", "second"))
+	dir := t.TempDir()
+	first := folder(t, "a", files("vault.json", "first"))
+	second := folder(t, "b", files("vault.json", "second"))
 	c := open(t, Options{Source: first, Dir: dir})
 	expectRegistry(t, c, "registry/vault.json first")
 
@@ -208,8 +217,11 @@ func TestLocalSource(t *testing.T) {
 
 func TestDamagedCopy(t *testing.T) {
 	for name, damage := range map[string]func([]byte) []byte{
-		"cut short":      func(data []byte) []byte { return data[:len(data)/2] },
-		"a changed byte": func(data []byte) []byte { data[100]++; return data },
+		"cut short": func(data []byte) []byte { return data[:len(data)/2] },
+		"a changed byte": func(data []byte) []byte {
+			data[100]++
+			return data
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := Options{Source: serve(t).url, Dir: t.TempDir()}
@@ -240,23 +252,32 @@ func (o once) Next(after time.Time) time.Time {
 }
 
 func TestSyncAtStart(t *testing.T) {
-	s, dir := serve(t), t.TempDir()
+	s := serve(t)
+	dir := t.TempDir()
+	// Syncs are counted as they begin, so one that is cancelled before its download still shows.
+	var syncs atomic.Int32
 	start := func(when, source string, schedule cron.Schedule, downloads int32) {
 		t.Helper()
 		c := open(t, Options{Source: source, Dir: dir})
+		c.registry.sync = func(ctx context.Context, source, dir string) (registry.Report, error) {
+			syncs.Add(1)
+			return registry.Sync(ctx, source, dir)
+		}
+		isSettled := func() bool {
+			_, synced := c.Libraries()
+			return strings.HasSuffix(best(synced), fmt.Sprint("v", downloads)) && !c.Status().NextSync.IsZero()
+		}
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		var running sync.WaitGroup
 		running.Go(func() { c.Run(ctx, schedule) })
-		for began := time.Now(); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-			if _, registry := c.Libraries(); strings.HasSuffix(best(registry), fmt.Sprint("v", downloads)) && time.Since(began) > 200*time.Millisecond {
-				break
-			}
+		for ctx.Err() == nil && !isSettled() {
+			time.Sleep(5 * time.Millisecond)
 		}
 		next := c.Status().NextSync
 		cancel()
 		running.Wait()
-		if s.downloads.Load() != downloads || next.Before(time.Now()) {
-			t.Errorf("%s: %d downloads, want %d; next at %s", when, s.downloads.Load(), downloads, next)
+		if syncs.Load() != downloads || s.downloads.Load() != downloads || next.Before(time.Now()) {
+			t.Errorf("%s: %d syncs and %d downloads, want %d; next at %s", when, syncs.Load(), s.downloads.Load(), downloads, next)
 		}
 	}
 	hourly := cron.Every(time.Hour)

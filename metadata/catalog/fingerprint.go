@@ -12,17 +12,17 @@ import (
 // Fingerprint is the same for two catalogues only if they have the same
 // descriptors, under the same IDs and in the same order, and the same signatures.
 func (c *Catalog) Fingerprint() string {
-	local, synced := c.shelves()
+	local, synced := c.collections()
 	return local.fingerprint + synced.fingerprint
 }
 
-func fingerprintOf(s shelf) string {
+func fingerprintOf(contents collection) string {
 	hash := sha256.New()
-	for _, d := range s.descriptors() {
+	for _, d := range contents.descriptors() {
 		fmt.Fprintf(hash, "%q %s\n", d.ID, d.Hash)
 	}
-	for _, signed := range slices.SortedFunc(maps.Keys(s.signatures), common.Hash.Cmp) {
-		for _, signature := range s.signatures[signed] {
+	for _, signed := range slices.SortedFunc(maps.Keys(contents.signatures), common.Hash.Cmp) {
+		for _, signature := range contents.signatures[signed] {
 			fmt.Fprintln(hash, signed, signature.Signer, signature.UID)
 		}
 	}

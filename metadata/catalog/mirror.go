@@ -19,22 +19,23 @@ import (
 var errDamaged = errors.New("the synced copy cannot be read; run clearwatch metadata sync")
 
 // mirror is a source and its local copy. Each has its own folder, lock and
-// schedule, so one's failure is nothing to the other.
+// schedule, so a failure of one does not affect the other.
 type mirror struct {
-	name   string // which its IDs start with
+	name   string // the prefix of its IDs
 	source string // empty if it is off
 	dir    string
 	sync   func(ctx context.Context, source, dir string) (registry.Report, error)
 
 	// The catalogue's mu guards the rest.
-	shelf    shelf // as last read; its library is nil if there was no copy, or a damaged one
+	// The contents are as last read, and have no library if there was no copy, or a damaged one.
+	contents collection
 	file     fs.FileInfo
 	syncedAt time.Time
 	failure  error // of the last sync, or what is wrong with the copy
 	nextSync time.Time
 }
 
-// eachMirror works on those that are on, side by side.
+// eachMirror works on the mirrors that are on, side by side.
 func (c *Catalog) eachMirror(work func(*mirror)) {
 	var running sync.WaitGroup
 	for _, m := range []*mirror{c.registry, c.kaiSign} {
@@ -45,10 +46,12 @@ func (c *Catalog) eachMirror(work func(*mirror)) {
 	running.Wait()
 }
 
-// readCopies reads those that a sync has replaced. The caller holds mu.
+// readCopies reads the copies that a sync has replaced. The caller holds mu.
 func (c *Catalog) readCopies() {
-	if first, second := c.registry.read(c.options.Log), c.kaiSign.read(c.options.Log); first || second {
-		c.synced = join(c.registry.shelf, c.kaiSign.shelf)
+	registryChanged := c.registry.read(c.options.Log)
+	kaiSignChanged := c.kaiSign.read(c.options.Log)
+	if registryChanged || kaiSignChanged {
+		c.synced = join(c.registry.contents, c.kaiSign.contents)
 	}
 }
 
@@ -61,7 +64,9 @@ func (m *mirror) read(log *slog.Logger) (changed bool) {
 	if unchanged(file, m.file) {
 		return false
 	}
-	m.shelf, m.file, m.syncedAt = shelf{}, file, time.Time{}
+	m.contents = collection{}
+	m.file = file
+	m.syncedAt = time.Time{}
 	if file == nil {
 		return true
 	}
@@ -74,8 +79,10 @@ func (m *mirror) read(log *slog.Logger) (changed bool) {
 		log.Warn(errDamaged.Error(), "source", m.name, "err", err)
 		return true
 	}
-	m.shelf, m.syncedAt, m.failure = loadShelf(synced, m.id), synced.SyncedAt, nil
-	m.shelf.report(log)
+	m.contents = loadCollection(synced, m.id)
+	m.syncedAt = synced.SyncedAt
+	m.failure = nil
+	m.contents.report(log)
 	return true
 }
 

@@ -24,7 +24,8 @@ func TestSignatures(t *testing.T) {
 	signed := func(key byte) fstest.MapFS {
 		content := files("acme/vault.json", "own")
 		file, _ := auditortest.Sign(t, crypto.ToECDSAUnsafe(common.Hash{key}.Bytes()), hash, time.Time{})
-		content["acme/sigs/good.json"], content["acme/sigs/bad.json"] = &fstest.MapFile{Data: file}, &fstest.MapFile{Data: file[1:]}
+		content["acme/sigs/good.json"] = &fstest.MapFile{Data: file}
+		content["acme/sigs/bad.json"] = &fstest.MapFile{Data: file[1:]}
 		content["index.json"] = &fstest.MapFile{}
 		return content
 	}
@@ -61,7 +62,8 @@ func TestRefresh(t *testing.T) {
 
 	file, _ := auditortest.Sign(t, crypto.ToECDSAUnsafe(common.Hash{1}.Bytes()), common.Hash{1}, time.Time{})
 	must(t, os.CopyFS(dir, fstest.MapFS{"sigs/a.json": {Data: file}}))
-	if c.Refresh(); len(c.Signatures(common.Hash{1})) != 1 {
+	c.Refresh()
+	if len(c.Signatures(common.Hash{1})) != 1 {
 		t.Error("a new signature was missed")
 	}
 }
@@ -90,13 +92,15 @@ func TestKaiSignBesideTheRegistry(t *testing.T) {
 	if _, synced := c.Libraries(); synced.Len() != 2 || synced.Descriptors()[1].Hashes.Bytes != crypto.Keccak256Hash(published.Data) {
 		t.Errorf("%d descriptors, or KaiSign's is not as published", synced.Len())
 	}
-	if got := c.Status(); got.Registry != 1 || got.LastError != "" || got.KaiSign.Descriptors != 1 || !strings.Contains(got.KaiSign.LastError, "no usable") {
+	got := c.Status()
+	if got.Registry != 1 || got.LastError != "" || got.KaiSign.Descriptors != 1 || !strings.Contains(got.KaiSign.LastError, "no usable") {
 		t.Errorf("status = %+v, %+v", got, got.KaiSign)
 	}
 }
 
 func TestKaiSignsOwnFiles(t *testing.T) {
-	const wbtc = "0x3177a1b85786474c059e7ebd47085116f7109ddd425f67a4d98437bb8bf3b072" // from the seed of its registry
+	// This hash is from the seed of KaiSign's registry.
+	const wbtc = "0x3177a1b85786474c059e7ebd47085116f7109ddd425f67a4d98437bb8bf3b072"
 	for _, source := range []string{"kaisign", "kaisign/metadata"} {
 		_, synced := open(t, Options{KaiSign: reference.Path(t, source), Dir: t.TempDir()}).Libraries()
 		found := synced.Contract(1, common.HexToAddress("0x2260fac5e5542a773aa44fbcfedf7c193bc2c599"))
@@ -107,7 +111,8 @@ func TestKaiSignsOwnFiles(t *testing.T) {
 }
 
 func TestFailedSyncIsRetried(t *testing.T) {
-	failing, sound := serve(t), serve(t)
+	failing := serve(t)
+	sound := serve(t)
 	failing.broken.Store(true)
 	c := open(t, Options{Source: failing.url, KaiSign: sound.url, Dir: t.TempDir()})
 	c.firstRetry = 10 * time.Millisecond

@@ -46,31 +46,35 @@ type KaiSignStatus struct {
 func (c *Catalog) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := Status{Loaded: c.local.library != nil, RegistryOff: c.registry.source == ""}
-	if s.Loaded {
+	status := Status{Loaded: c.local.library != nil, RegistryOff: c.registry.source == ""}
+	if status.Loaded {
 		c.readCopies()
 		problems := slices.Concat(c.local.problems, c.synced.problems)
-		s.Local, s.Registry = len(c.local.descriptors()), len(c.registry.shelf.descriptors())
-		s.Refused, s.Problems = len(problems), problems[:min(len(problems), maxProblems)]
+		status.Local = len(c.local.descriptors())
+		status.Registry = len(c.registry.contents.descriptors())
+		status.Refused = len(problems)
+		status.Problems = problems[:min(len(problems), maxProblems)]
 	}
-	s.SyncStatus = c.registry.status()
+	status.SyncStatus = c.registry.status()
 	if c.kaiSign.source != "" {
-		s.KaiSign = &KaiSignStatus{len(c.kaiSign.shelf.descriptors()), c.kaiSign.status()}
+		status.KaiSign = &KaiSignStatus{Descriptors: len(c.kaiSign.contents.descriptors()), SyncStatus: c.kaiSign.status()}
 	}
-	return s
+	return status
 }
 
 func (m *mirror) status() SyncStatus {
-	s, failure := SyncStatus{LastSync: m.syncedAt, NextSync: m.nextSync}, m.failure
-	if m.source != "" && m.file == nil { // not read yet
+	status := SyncStatus{LastSync: m.syncedAt, NextSync: m.nextSync}
+	failure := m.failure
+	if m.source != "" && m.file == nil {
+		// The copy has not been read yet, so the time of its sync comes from the file.
 		if synced, err := registry.Open(m.dir); err == nil {
-			s.LastSync = synced.SyncedAt
+			status.LastSync = synced.SyncedAt
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			failure = cmp.Or(failure, errDamaged)
 		}
 	}
 	if failure != nil {
-		s.LastError = verdict.Clean(failure.Error(), maxText)
+		status.LastError = verdict.Clean(failure.Error(), maxText)
 	}
-	return s
+	return status
 }

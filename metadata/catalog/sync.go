@@ -56,7 +56,12 @@ func (c *Catalog) sync(ctx context.Context, m *mirror, source string) (registry.
 // sync. After a failure it tries again sooner.
 func (c *Catalog) Run(ctx context.Context, when cron.Schedule) {
 	c.eachMirror(func(m *mirror) {
-		pace := &backoff.ExponentialBackOff{InitialInterval: c.firstRetry, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: time.Hour}
+		pace := &backoff.ExponentialBackOff{
+			InitialInterval:     c.firstRetry,
+			RandomizationFactor: 0.2,
+			Multiplier:          2,
+			MaxInterval:         time.Hour,
+		}
 		schedule.Job{
 			Schedule: when,
 			Last:     c.currentSince(m),

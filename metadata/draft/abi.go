@@ -28,7 +28,8 @@ type Contract struct {
 	name            string
 	entries         []entry
 	implementations []common.Address
-	unresolved      bool // the explorer could not tell whether it is a proxy
+	// unresolved says that the explorer could not tell whether it is a proxy.
+	unresolved bool
 }
 
 // entry is a member of an ABI. Constant and Payable are from before Solidity 0.5.
@@ -51,11 +52,11 @@ type wrapper struct {
 	Context      struct{ Contract struct{ ABI jsontext.Value } } // an older descriptor
 	Metadata     jsontext.Value                                  // Foundry
 
-	// Etherscan
+	// These are Etherscan's.
 	Status, Message, Implementation string
 	Result                          jsontext.Value
 
-	// Sourcify
+	// These are Sourcify's.
 	Compilation     struct{ Name string }
 	ProxyResolution struct {
 		Implementations      []struct{ Address common.Address }
@@ -73,34 +74,45 @@ func (c *Contract) read(value jsontext.Value) error {
 	switch value.Kind() {
 	case '[':
 		return c.readEntries(value)
-	case '"': // JSON within a string, which is shorter each time
-		var text string
-		if err := unmarshal(value, &text); err != nil {
-			return err
-		}
-		if strings.Contains(text, "source code not verified") {
-			return errNotVerified
-		}
-		if !strings.HasPrefix(strings.TrimSpace(text), "[") {
-			return errNoABI
-		}
-		return c.read(jsontext.Value(text))
+	case '"':
+		return c.readQuoted(value)
 	}
-	var w wrapper
-	if err := unmarshal(value, &w); err != nil {
+	return c.readWrapped(value)
+}
+
+// readQuoted reads JSON within a string. The text is shorter each time, so the recursion ends.
+func (c *Contract) readQuoted(value jsontext.Value) error {
+	var text string
+	if err := unmarshal(value, &text); err != nil {
 		return err
 	}
-	if w.Status == "0" {
-		return w.refusal()
+	if strings.Contains(text, "source code not verified") {
+		return errNotVerified
 	}
-	if w.Result.Kind() == '[' { // getsourcecode, or the ABI itself
+	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
+		return errNoABI
+	}
+	return c.read(jsontext.Value(text))
+}
+
+// readWrapped reads an ABI from an artifact or from an explorer's answer.
+func (c *Contract) readWrapped(value jsontext.Value) error {
+	var outer wrapper
+	if err := unmarshal(value, &outer); err != nil {
+		return err
+	}
+	if outer.Status == "0" {
+		return outer.refusal()
+	}
+	// A list in result is either the answer of Etherscan's getsourcecode, or the ABI itself.
+	if outer.Result.Kind() == '[' {
 		var found []wrapper
-		if unmarshal(w.Result, &found) == nil && len(found) == 1 && found[0].ABI != nil {
-			w = found[0]
+		if unmarshal(outer.Result, &found) == nil && len(found) == 1 && found[0].ABI != nil {
+			outer = found[0]
 		}
 	}
-	c.note(&w)
-	for _, inner := range []jsontext.Value{w.ABI, w.Result, w.Output.ABI, w.Context.Contract.ABI} {
+	c.readNotes(&outer)
+	for _, inner := range []jsontext.Value{outer.ABI, outer.Result, outer.Output.ABI, outer.Context.Contract.ABI} {
 		if inner.Kind() == '[' || inner.Kind() == '"' {
 			return c.read(inner)
 		}
@@ -109,35 +121,39 @@ func (c *Contract) read(value jsontext.Value) error {
 }
 
 func (c *Contract) readEntries(list jsontext.Value) error {
-	if jsontext.Value(bytes.TrimSpace(list)[1:]).Kind() == '"' {
+	afterBracket := jsontext.Value(bytes.TrimSpace(list)[1:])
+	if afterBracket.Kind() == '"' {
 		return errors.New("it lists signatures as text; give the JSON ABI, which the compiler writes")
 	}
 	return unmarshal(list, &c.entries)
 }
 
-func (c *Contract) note(w *wrapper) {
-	c.name = cmp.Or(w.ContractName, w.Compilation.Name)
+// readNotes takes the contract's name, and what is said of the implementations behind it.
+func (c *Contract) readNotes(notes *wrapper) {
+	c.name = cmp.Or(notes.ContractName, notes.Compilation.Name)
 	var foundry struct {
 		Settings struct{ CompilationTarget map[string]string }
 	}
-	_ = unmarshal(w.Metadata, &foundry) // other tools keep other things there
+	// Other tools keep other things under this key, so an error only means that there is no name.
+	_ = unmarshal(notes.Metadata, &foundry)
 	for _, name := range foundry.Settings.CompilationTarget {
 		c.name = cmp.Or(c.name, name)
 	}
-	if address := common.HexToAddress(w.Implementation); common.IsHexAddress(w.Implementation) && address != (common.Address{}) {
+	if address := common.HexToAddress(notes.Implementation); common.IsHexAddress(notes.Implementation) && address != (common.Address{}) {
 		c.implementations = append(c.implementations, address)
 	}
-	for _, implementation := range w.ProxyResolution.Implementations {
+	for _, implementation := range notes.ProxyResolution.Implementations {
 		c.implementations = append(c.implementations, implementation.Address)
 	}
-	c.unresolved = w.ProxyResolution.ProxyResolutionError != nil
+	c.unresolved = notes.ProxyResolution.ProxyResolutionError != nil
 }
 
 // refusal is Etherscan's error, which comes with the status 200.
 func (w *wrapper) refusal() error {
 	var reason string
 	_ = unmarshal(w.Result, &reason)
-	switch reason = cmp.Or(reason, w.Message); {
+	reason = cmp.Or(reason, w.Message)
+	switch {
 	case strings.Contains(reason, "not verified"):
 		return errNotVerified
 	case strings.Contains(strings.ToLower(reason), "rate limit"):
@@ -153,7 +169,8 @@ func unmarshal(text []byte, into any) error {
 		return fmt.Errorf("invalid JSON on line %d: %s", line, verdict.Clean(syntax.Err.Error(), 100))
 	}
 	if semantic, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
-		return fmt.Errorf("it is not an ABI: the value at %s is of the wrong type", verdict.Quote(cmp.Or(string(semantic.JSONPointer), "/")))
+		pointer := cmp.Or(string(semantic.JSONPointer), "/")
+		return fmt.Errorf("it is not an ABI: the value at %s is of the wrong type", verdict.Quote(pointer))
 	}
 	return err
 }

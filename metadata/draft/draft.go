@@ -53,10 +53,11 @@ type Check struct {
 	Items   []string `json:"items"`
 }
 
-func (d *Draft) check(message string, items ...string) {
+func (d *Draft) addCheck(message string, items ...string) {
 	i := slices.IndexFunc(d.Checks, func(c Check) bool { return c.Message == message })
 	if i < 0 {
-		i, d.Checks = len(d.Checks), append(d.Checks, Check{Message: message})
+		i = len(d.Checks)
+		d.Checks = append(d.Checks, Check{Message: message})
 	}
 	d.Checks[i].Items = append(d.Checks[i].Items, items...)
 }
@@ -88,7 +89,7 @@ func FromABIs(subject Subject, contracts ...Contract) (*Draft, error) {
 	d := new(Draft)
 	for _, c := range contracts {
 		for _, address := range c.implementations {
-			d.check("The file says that the contract is a proxy. Unless you did, add the ABI of", address.Hex())
+			d.addCheck("The file says that the contract is a proxy. Unless you did, add the ABI of", address.Hex())
 		}
 	}
 	return d, d.write(subject, contracts)
@@ -96,31 +97,34 @@ func FromABIs(subject Subject, contracts ...Contract) (*Draft, error) {
 
 func (d *Draft) write(subject Subject, contracts []Contract) (err error) {
 	doc := document{Schema: "https://eips.ethereum.org/assets/eip-7730/erc7730-v2.schema.json"}
-	doc.Context.Contract.Deployments = []deployment{{subject.ChainID, subject.Address.Hex()}}
-	doc.Metadata.Owner, doc.Metadata.ContractName = subject.Owner, cmp.Or(subject.Name, verdict.Clean(contracts[0].name, 80))
+	doc.Context.Contract.Deployments = []deployment{{ChainID: subject.ChainID, Address: subject.Address.Hex()}}
+	doc.Metadata.Owner = subject.Owner
+	doc.Metadata.ContractName = cmp.Or(subject.Name, verdict.Clean(contracts[0].name, 80))
 	doc.Display.Formats = map[string]format{}
 
-	d.check(wording)
+	d.addCheck(wording)
 	if subject.Owner == "" {
-		d.check(noOwner)
+		d.addCheck(noOwner)
 	}
 	if len(contracts) == 1 && slices.ContainsFunc(contracts[0].entries, func(e entry) bool { return e.Type == "fallback" }) {
-		d.check(hasFallback)
+		d.addCheck(hasFallback)
 	}
 	functions := d.functions(contracts)
 	known := standardsOf(functions)
 	for _, s := range known {
-		d.check(asToken, s.name)
+		d.addCheck(asToken, s.name)
 	}
 	for _, f := range functions {
 		if !f.readOnly {
 			doc.Display.Formats[f.key] = d.format(f, known)
 		}
 	}
-	if d.Functions = len(doc.Display.Formats); d.Functions == 0 {
+	d.Functions = len(doc.Display.Formats)
+	if d.Functions == 0 {
 		return d.nothingToDescribe()
 	}
-	if d.Descriptor, err = jsonv2.Marshal(doc, jsonv2.Deterministic(true), jsontext.WithIndent("  ")); err != nil {
+	d.Descriptor, err = jsonv2.Marshal(doc, jsonv2.Deterministic(true), jsontext.WithIndent("  "))
+	if err != nil {
 		return err
 	}
 	if problems := metadata.Lint(fstest.MapFS{"draft": {Data: d.Descriptor}}, "draft"); problems != nil {

@@ -40,7 +40,8 @@ func abiOf(signatures ...string) string {
 		for kind := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 			inputs = append(inputs, fmt.Sprintf(`{"name": "", "type": %q}`, kind))
 		}
-		entries = append(entries, fmt.Sprintf(`{"type": "function", "name": %q, "constant": %t, "inputs": [%s]}`, name, view, strings.Join(inputs, ",")))
+		entries = append(entries, fmt.Sprintf(`{"type": "function", "name": %q, "constant": %t, "inputs": [%s]}`,
+			name, view, strings.Join(inputs, ",")))
 	}
 	return "[" + strings.Join(entries, ",") + "]"
 }
@@ -66,15 +67,15 @@ func signatures(d *Draft) string {
 	return strings.Join(list, " ")
 }
 
-type world struct{ metadata.Blank }
+type fakeEnv struct{ metadata.Blank }
 
-func (world) Token(_ uint64, token common.Address) (metadata.TokenInfo, bool) {
+func (fakeEnv) Token(_ uint64, token common.Address) (metadata.TokenInfo, bool) {
 	return metadata.TokenInfo{Symbol: "OWN", Decimals: 2}, token == subject.Address
 }
 
-func (world) CollectionName(uint64, common.Address) (string, bool) { return "Item", true }
+func (fakeEnv) CollectionName(uint64, common.Address) (string, bool) { return "Item", true }
 
-func (world) Native(uint64) (metadata.TokenInfo, bool) {
+func (fakeEnv) Native(uint64) (metadata.TokenInfo, bool) {
 	return metadata.TokenInfo{Symbol: "COIN", Decimals: 1}, true
 }
 
@@ -87,7 +88,7 @@ func shown(t *testing.T, text, method string, arguments ...any) string {
 		t.Fatalf("%s is not described", method)
 	}
 	in := metadata.Container{ChainID: subject.ChainID, To: subject.Address, Value: big.NewInt(15)}
-	rendering := must(format.Render(must(format.Function.Decode(calldata)), in, world{}))
+	rendering := must(format.Render(must(format.Function.Decode(calldata)), in, fakeEnv{}))
 	lines := []string{rendering.Intent}
 	for _, f := range rendering.Fields {
 		lines = append(lines, f.Label+" = "+f.Value)
@@ -100,18 +101,22 @@ func TestWhatASignerReads(t *testing.T) {
 		{"type": "function", "name": "fillETHOrders", "stateMutability": "payable", "inputs": [
 			{"name": "orders", "type": "tuple[]", "components": [
 				{"name": "tokenIDs", "type": "uint8[]"},
-				{"name": "terms", "type": "tuple", "components": [{"name": "validUntil", "type": "uint32"}, {"name": "deadlineBlock", "type": "uint32"}]}]},
+				{"name": "terms", "type": "tuple", "components": [
+					{"name": "validUntil", "type": "uint32"}, {"name": "deadlineBlock", "type": "uint32"}]}]},
 			{"name": "_grid", "type": "uint8[2][]"}, {"name": "", "type": "bool"}]},
 		{"type": "function", "name": "deposit", "inputs": [{"name": "token", "type": "address"}, {"name": "amount", "type": "uint256"}]},
-		{"type": "function", "name": "deposit", "inputs": [{"name": "param2", "type": "uint8"}, {"name": "x", "type": "uint8"}, {"name": "x", "type": "uint8"}]}]`
+		{"type": "function", "name": "deposit", "inputs": [
+			{"name": "param2", "type": "uint8"}, {"name": "x", "type": "uint8"}, {"name": "x", "type": "uint8"}]}]`
 	type terms struct{ ValidUntil, DeadlineBlock uint32 }
 	type order struct {
 		TokenIDs []uint8
 		Terms    terms
 	}
+	orders := []order{{[]uint8{1, 2}, terms{86400, 7}}, {[]uint8{3}, terms{60, 8}}}
 	for _, tc := range [][2]string{{
-		shown(t, exchange, "fillETHOrders", []order{{[]uint8{1, 2}, terms{86400, 7}}, {[]uint8{3}, terms{60, 8}}}, [][2]uint8{{4, 5}}, true),
-		"Fill ETH orders; Orders: token IDs = 1; Orders: token IDs = 2; Orders: terms: valid until = 1970-01-02 00:00:00Z; Orders: terms: deadline block = 7; " +
+		shown(t, exchange, "fillETHOrders", orders, [][2]uint8{{4, 5}}, true),
+		"Fill ETH orders; Orders: token IDs = 1; Orders: token IDs = 2; " +
+			"Orders: terms: valid until = 1970-01-02 00:00:00Z; Orders: terms: deadline block = 7; " +
 			"Orders: token IDs = 3; Orders: terms: valid until = 1970-01-01 00:01:00Z; Orders: terms: deadline block = 8; " +
 			"Grid = 4; Grid = 5; Param3 = true; Native coin sent = 1.5 COIN",
 	}, {
@@ -140,7 +145,8 @@ func TestTokenOnlyWhereCertain(t *testing.T) {
 		{shared + fungible + unique, big.NewInt(250), "250"},
 		{shared, big.NewInt(250), "250"},
 	} {
-		if got := shown(t, abiOf(strings.Fields(tc.functions)...), "approve", common.Address{}, tc.amount); !strings.HasSuffix(got, "= "+tc.want) {
+		got := shown(t, abiOf(strings.Fields(tc.functions)...), "approve", common.Address{}, tc.amount)
+		if !strings.HasSuffix(got, "= "+tc.want) {
 			t.Errorf("%s: got %s, want %s", tc.functions, got, tc.want)
 		}
 	}

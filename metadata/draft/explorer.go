@@ -25,8 +25,11 @@ const (
 	EtherscanURL = "https://api.etherscan.io/v2/api"
 )
 
-// A redirect would tell another host the key.
-var client = &http.Client{Timeout: 30 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// client follows no redirect, since one would tell another host the key.
+var client = &http.Client{
+	Timeout:       30 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // Explorer is a service that knows the ABIs of verified contracts. Its errors
 // hold neither its URL nor its key.
@@ -37,16 +40,24 @@ type Explorer struct {
 
 // Sourcify speaks version 2 of its API.
 func Sourcify(base string) Explorer {
-	return Explorer{"Sourcify", base, "", func(base *url.URL, chainID string, address common.Address) (*url.URL, url.Values) {
+	locate := func(base *url.URL, chainID string, address common.Address) (*url.URL, url.Values) {
 		return base.JoinPath("v2", "contract", chainID, address.Hex()), url.Values{"fields": {"abi,compilation.name,proxyResolution"}}
-	}}
+	}
+	return Explorer{name: "Sourcify", base: base, locate: locate}
 }
 
 // Etherscan speaks version 2 of its API.
 func Etherscan(base, key string) Explorer {
-	return Explorer{"Etherscan", base, key, func(base *url.URL, chainID string, address common.Address) (*url.URL, url.Values) {
-		return base, url.Values{"chainid": {chainID}, "module": {"contract"}, "action": {"getsourcecode"}, "address": {address.Hex()}, "apikey": {key}}
-	}}
+	locate := func(base *url.URL, chainID string, address common.Address) (*url.URL, url.Values) {
+		return base, url.Values{
+			"chainid": {chainID},
+			"module":  {"contract"},
+			"action":  {"getsourcecode"},
+			"address": {address.Hex()},
+			"apikey":  {key},
+		}
+	}
+	return Explorer{name: "Etherscan", base: base, key: key, locate: locate}
 }
 
 // contract returns what the explorer knows. Even with errNotVerified, that may be an implementation.
@@ -67,31 +78,40 @@ func (e Explorer) contract(ctx context.Context, chainID uint64, address common.A
 	}, backoff.WithMaxTries(4))
 }
 
-func (e Explorer) get(ctx context.Context, target *url.URL) (c Contract, err error) {
-	response, err := client.Do((&http.Request{Method: http.MethodGet, URL: target}).WithContext(ctx))
+func (e Explorer) get(ctx context.Context, target *url.URL) (Contract, error) {
+	request := &http.Request{Method: http.MethodGet, URL: target}
+	response, err := client.Do(request.WithContext(ctx))
 	if err != nil {
-		return c, registry.WithoutURL(err)
+		return Contract{}, registry.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxInput+1))
 	switch {
 	case err != nil:
-		return c, registry.WithoutURL(err)
+		return Contract{}, registry.WithoutURL(err)
 	case len(body) > MaxInput:
-		return c, fmt.Errorf("the answer is larger than %d MiB", MaxInput>>20)
+		return Contract{}, fmt.Errorf("the answer is larger than %d MiB", MaxInput>>20)
 	case response.StatusCode == http.StatusTooManyRequests:
-		return c, errRateLimit
+		return Contract{}, errRateLimit
 	}
+	return e.parseAnswer(response.StatusCode, body)
+}
+
+func (e Explorer) parseAnswer(statusCode int, body []byte) (Contract, error) {
 	var refusal struct{ Status, Message, Address string }
-	if e.key != "" && (unmarshal(body, &refusal) != nil || refusal.Status != "1") { // an error may repeat the key
+	// An error may repeat the key, so it is taken out of anything but a success.
+	if e.key != "" && (unmarshal(body, &refusal) != nil || refusal.Status != "1") {
 		body = []byte(strings.ReplaceAll(string(body), e.key, "KEY"))
 	}
-	if response.StatusCode == http.StatusOK {
+	if statusCode == http.StatusOK {
 		return ParseABI(body)
 	}
+	// An answer that is no JSON is reported by its status alone.
+	_ = unmarshal(body, &refusal)
 	// Sourcify's 404 names the contract. Any other comes from a wrong URL.
-	if _ = unmarshal(body, &refusal); response.StatusCode == http.StatusNotFound && refusal.Address != "" {
-		return c, errNotVerified
+	if statusCode == http.StatusNotFound && refusal.Address != "" {
+		return Contract{}, errNotVerified
 	}
-	return c, fmt.Errorf("the explorer answered %d %s", response.StatusCode, verdict.Quote(cmp.Or(refusal.Message, http.StatusText(response.StatusCode))))
+	reason := cmp.Or(refusal.Message, http.StatusText(statusCode))
+	return Contract{}, fmt.Errorf("the explorer answered %d %s", statusCode, verdict.Quote(reason))
 }

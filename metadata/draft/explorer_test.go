@@ -28,9 +28,10 @@ type listing struct {
 func explorers(t *testing.T, listings map[common.Address]listing, limited *atomic.Bool) (sourcify, etherscan Explorer) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /server/v2/contract/{chain}/{address}", func(w http.ResponseWriter, r *http.Request) {
-		l, implementations := listings[common.HexToAddress(r.PathValue("address"))], ""
-		if l.behind != (common.Address{}) {
-			implementations = fmt.Sprintf(`{"address": %q}`, l.behind)
+		listed := listings[common.HexToAddress(r.PathValue("address"))]
+		implementations := ""
+		if listed.behind != (common.Address{}) {
+			implementations = fmt.Sprintf(`{"address": %q}`, listed.behind)
 		}
 		switch {
 		case limited.Swap(false):
@@ -39,18 +40,23 @@ func explorers(t *testing.T, listings map[common.Address]listing, limited *atomi
 			http.Error(w, `{"customCode": "unsupported_chain", "message": "Chain not found", "errorId": "1"}`, http.StatusBadRequest)
 		case r.FormValue("fields") != "abi,compilation.name,proxyResolution":
 			http.Error(w, `{"customCode": "invalid_parameter", "message": "Bad field selector", "errorId": "2"}`, http.StatusBadRequest)
-		case l.abi == "":
-			http.Error(w, fmt.Sprintf(`{"match": null, "creationMatch": null, "runtimeMatch": null, "chainId": "1337", "address": %q}`, r.PathValue("address")), http.StatusNotFound)
+		case listed.abi == "":
+			const unverified = `{"match": null, "creationMatch": null, "runtimeMatch": null, "chainId": "1337", "address": %q}`
+			http.Error(w, fmt.Sprintf(unverified, r.PathValue("address")), http.StatusNotFound)
 		default:
-			fmt.Fprintf(w, `{"match": "match", "abi": %s, "compilation": {"name": %q}, "proxyResolution": {"isProxy": %t, "implementations": [%s]}}`,
-				l.abi, l.name, implementations != "", implementations)
+			fmt.Fprintf(w, `{"match": "match", "abi": %s, "compilation": {"name": %q},
+				"proxyResolution": {"isProxy": %t, "implementations": [%s]}}`,
+				listed.abi, listed.name, implementations != "", implementations)
 		}
 	})
 	mux.HandleFunc("GET /v2/api", func(w http.ResponseWriter, r *http.Request) {
 		refuse := func(reason string) { fmt.Fprintf(w, `{"status": "0", "message": "NOTOK", "result": %q}`, reason) }
-		l, proxy, implementation := listings[common.HexToAddress(r.FormValue("address"))], "0", ""
-		if l.behind != (common.Address{}) {
-			proxy, implementation = "1", strings.ToLower(l.behind.Hex())
+		listed := listings[common.HexToAddress(r.FormValue("address"))]
+		proxy := "0"
+		implementation := ""
+		if listed.behind != (common.Address{}) {
+			proxy = "1"
+			implementation = strings.ToLower(listed.behind.Hex())
 		}
 		switch {
 		case r.FormValue("apikey") != apiKey:
@@ -62,8 +68,9 @@ func explorers(t *testing.T, listings map[common.Address]listing, limited *atomi
 		case r.FormValue("module") != "contract" || r.FormValue("action") != "getsourcecode":
 			refuse("Error! Missing Or invalid Action name")
 		default:
-			fmt.Fprintf(w, `{"status": "1", "message": "OK", "result": [{"SourceCode": "", "ABI": %q, "ContractName": %q, "Proxy": %q, "Implementation": %q}]}`,
-				cmp.Or(l.abi, "Contract source code not verified"), l.name, proxy, implementation)
+			fmt.Fprintf(w, `{"status": "1", "message": "OK", "result": [
+				{"SourceCode": "", "ABI": %q, "ContractName": %q, "Proxy": %q, "Implementation": %q}]}`,
+				cmp.Or(listed.abi, "Contract source code not verified"), listed.name, proxy, implementation)
 		}
 	})
 	server := httptest.NewServer(mux)
@@ -77,11 +84,16 @@ func clientOf(url string) *chain.Client {
 
 func TestProxies(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
-	proxy, current, former := devnet.At("Proxy"), devnet.At("Token"), common.Address{9}
+	proxy := devnet.At("Proxy")
+	current := devnet.At("Token")
+	former := common.Address{9}
 	node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, current)
-	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
 	defer refusing.Close()
-	live, own := clientOf(node.URL), abiOf("upgrade(address)")
+	live := clientOf(node.URL)
+	own := abiOf("upgrade(address)")
 
 	for name, tc := range map[string]struct {
 		proxy        listing
@@ -101,8 +113,10 @@ func TestProxies(t *testing.T) {
 		for _, explorer := range []Explorer{sourcify, etherscan} {
 			t.Run(name+" on "+explorer.name, func(t *testing.T) {
 				d := must(FromExplorer(t.Context(), Subject{ChainID: 1337, Address: proxy}, explorer, tc.node))
-				described, checks := compiled(d), fmt.Sprint(d.Checks)
-				if got := described.ContractName + ": " + signatures(d); got != tc.want || !strings.Contains(checks, tc.checks) || strings.Contains(checks, "127.0.0.1") {
+				described := compiled(d)
+				checks := fmt.Sprint(d.Checks)
+				got := described.ContractName + ": " + signatures(d)
+				if got != tc.want || !strings.Contains(checks, tc.checks) || strings.Contains(checks, "127.0.0.1") {
 					t.Errorf("got %s, with %s", got, checks)
 				}
 				if len(described.Deployments) != 1 || described.Deployments[0].Address != proxy {
@@ -113,8 +127,12 @@ func TestProxies(t *testing.T) {
 	}
 
 	sourcify, _ := explorers(t, map[common.Address]listing{proxy: {name: "Proxy", abi: own}}, new(atomic.Bool))
-	for address, cause := range map[common.Address]string{proxy: current.Hex() + " on Sourcify: its source code is not verified", former: "no contract"} {
-		if _, err := FromExplorer(t.Context(), Subject{ChainID: 1337, Address: address}, sourcify, live); err == nil || !strings.Contains(err.Error(), cause) {
+	for address, cause := range map[common.Address]string{
+		proxy:  current.Hex() + " on Sourcify: its source code is not verified",
+		former: "no contract",
+	} {
+		_, err := FromExplorer(t.Context(), Subject{ChainID: 1337, Address: address}, sourcify, live)
+		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)
 		}
 	}
@@ -133,7 +151,8 @@ func TestExplorerErrors(t *testing.T) {
 	defer moved.Close()
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	unknown, elsewhere := Subject{ChainID: 1337}, Subject{ChainID: 7, Address: subject.Address}
+	unknown := Subject{ChainID: 1337}
+	elsewhere := Subject{ChainID: 7, Address: subject.Address}
 	for _, tc := range []struct {
 		explorer Explorer
 		subject  Subject
@@ -150,7 +169,8 @@ func TestExplorerErrors(t *testing.T) {
 		{Sourcify(""), subject, "must start with http"},
 	} {
 		_, err := FromExplorer(t.Context(), tc.subject, tc.explorer, nil)
-		if text := fmt.Sprint(err); !strings.Contains(text, tc.cause) || strings.Contains(text, "SECRET") || strings.Contains(text, "127.0.0.1") {
+		text := fmt.Sprint(err)
+		if !strings.Contains(text, tc.cause) || strings.Contains(text, "SECRET") || strings.Contains(text, "127.0.0.1") {
 			t.Errorf("%s: got %v, want %s", tc.explorer.name, err, tc.cause)
 		}
 	}

@@ -33,8 +33,9 @@ var (
 	wordBreaks = []*regexp.Regexp{regexp.MustCompile(`([a-z0-9])([A-Z])`), regexp.MustCompile(`([A-Z])([A-Z][a-rt-z]|[A-Z]s[a-z])`)}
 
 	// Both are matched against a name's words, in lower case.
-	aTime    = regexp.MustCompile(`\b(deadline|expiry|expiration|timestamp|expires at|valid (after|before|until|from|to))s?$`)
-	notATime = regexp.MustCompile(`\b(block|height|epoch|round|slot|ms|milli|duration|period|delay|offset|relative|packed|and|max|min|default)`)
+	timeName    = regexp.MustCompile(`\b(deadline|expiry|expiration|timestamp|expires at|valid (after|before|until|from|to))s?$`)
+	notTimeName = regexp.MustCompile(`\b(block|height|epoch|round|slot|ms|milli|duration|period|delay|offset|relative|packed|` +
+		`and|max|min|default)`)
 )
 
 // words turns swapExactETHForTokens into "swap exact ETH for tokens".
@@ -44,6 +45,7 @@ func words(name string) string {
 	}
 	list := strings.Fields(strings.ReplaceAll(name, "_", " "))
 	for i, word := range list {
+		// An acronym, such as ETH, keeps its capitals.
 		if len(word) > 1 && word[1:] == strings.ToLower(word[1:]) && word[1] >= 'a' {
 			list[i] = strings.ToLower(word)
 		}
@@ -58,80 +60,90 @@ func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1
 
 // describer writes the format of one function.
 type describer struct {
-	certain map[*abi.Member]field // what a standard says of a parameter
-	doubts  map[string][]string   // paths, by the check that they need
+	standardFields map[*abi.Member]field // by the parameter that a standard defines
+	unchecked      map[string][]string   // paths, by the check that they need
 }
 
-func (d *Draft) format(f function, known []standard) format {
-	w := describer{certain: map[*abi.Member]field{}, doubts: map[string][]string{}}
+func (d *Draft) format(described function, known []standard) format {
+	writer := describer{standardFields: map[*abi.Member]field{}, unchecked: map[string][]string{}}
 	for _, s := range known {
-		if meaning, ok := s.parameters[f.Signature]; ok {
-			w.certain[&f.Inputs.Members[meaning.position]] = meaning.field
+		if meaning, ok := s.parameters[described.Signature]; ok {
+			writer.standardFields[&described.Inputs.Members[meaning.position]] = meaning.field
 		}
 	}
-	described := format{Intent: capitalised(words(f.Name)), Fields: w.members(&f.Inputs, place{})}
-	if f.payable {
-		described.Fields = append(described.Fields, field{Path: "@.value", Label: "Native coin sent", Format: "amount"})
+	result := format{Intent: capitalised(words(described.Name)), Fields: writer.members(&described.Inputs, location{})}
+	if described.payable {
+		result.Fields = append(result.Fields, field{Path: "@.value", Label: "Native coin sent", Format: "amount"})
 	}
-	for _, doubt := range []string{rawNumbers, dates, rawBytes} {
-		if paths := w.doubts[doubt]; paths != nil {
-			d.check(doubt, f.Name+": "+strings.Join(paths, ", "))
+	for _, check := range []string{rawNumbers, dates, rawBytes} {
+		if paths := writer.unchecked[check]; paths != nil {
+			d.addCheck(check, described.Name+": "+strings.Join(paths, ", "))
 		}
 	}
-	return described
+	return result
 }
 
-// place is how a tuple is reached. Each part is empty or ends in its separator.
-type place struct {
+// location is how a tuple is reached. Each part is empty or ends in its separator.
+type location struct {
 	path  string // from the group that it is in
 	whole string // from the root
 	label string
 }
 
-func (w describer) members(tuple *abi.Type, at place) (fields []field) {
+func (d describer) members(tuple *abi.Type, at location) (fields []field) {
 	for i := range tuple.Members {
-		m := &tuple.Members[i]
-		step, t := m.Name, m.Type
-		for ; t.Kind == abi.Array; t = t.Elem {
-			step += ".[]"
-		}
-		label := at.label + words(m.Name)
-		if t.Kind != abi.Tuple {
-			f := w.value(m, t, at.whole+step)
-			f.Path, f.Label = at.path+step, capitalised(label)
+		member := &tuple.Members[i]
+		typ, dimensions := itemType(member.Type)
+		step := member.Name + strings.Repeat(".[]", dimensions)
+		label := at.label + words(member.Name)
+		if typ.Kind != abi.Tuple {
+			f := d.value(member, typ, at.whole+step)
+			f.Path = at.path + step
+			f.Label = capitalised(label)
 			fields = append(fields, f)
 			continue
 		}
-		inner := place{at.path + step + ".", at.whole + step + ".", label + ": "}
-		if len(tuple.Members) == 1 { // nothing to tell it from
+		inner := location{path: at.path + step + ".", whole: at.whole + step + ".", label: label + ": "}
+		if len(tuple.Members) == 1 {
+			// A tuple's only member needs no label to tell it from others.
 			inner.label = at.label
 		}
-		if m.Type.Kind == abi.Array { // a group keeps each item's members together
+		if member.Type.Kind == abi.Array {
+			// A group keeps each item's members together.
 			inner.path = ""
-			fields = append(fields, field{Path: at.path + step, Fields: w.members(t, inner)})
+			fields = append(fields, field{Path: at.path + step, Fields: d.members(typ, inner)})
 		} else {
-			fields = append(fields, w.members(t, inner)...)
+			fields = append(fields, d.members(typ, inner)...)
 		}
 	}
 	return fields
 }
 
+// itemType returns a type without its array dimensions, and how many those are.
+func itemType(typ *abi.Type) (item *abi.Type, dimensions int) {
+	for typ.Kind == abi.Array {
+		typ = typ.Elem
+		dimensions++
+	}
+	return typ, dimensions
+}
+
 // value picks a format. A name alone never picks a token: beside token, amount may be in shares.
-func (w describer) value(m *abi.Member, t *abi.Type, path string) field {
-	if f, ok := w.certain[m]; ok {
+func (d describer) value(member *abi.Member, typ *abi.Type, path string) field {
+	if f, ok := d.standardFields[member]; ok {
 		return f
 	}
-	name := strings.ToLower(words(m.Name))
+	name := strings.ToLower(words(member.Name))
 	switch {
-	case t.Kind == abi.Address:
+	case typ.Kind == abi.Address:
 		return field{Format: "addressName"}
-	case t.Kind == abi.Uint && t.Size >= 4 && aTime.MatchString(name) && !notATime.MatchString(name):
-		w.doubts[dates] = append(w.doubts[dates], path)
+	case typ.Kind == abi.Uint && typ.Size >= 4 && timeName.MatchString(name) && !notTimeName.MatchString(name):
+		d.unchecked[dates] = append(d.unchecked[dates], path)
 		return field{Format: "date", Params: params{Encoding: "timestamp"}}
-	case (t.Kind == abi.Uint || t.Kind == abi.Int) && !slices.Contains([]string{"v", "nonce", "salt"}, name):
-		w.doubts[rawNumbers] = append(w.doubts[rawNumbers], path)
-	case t.Kind == abi.Bytes && !strings.Contains(name, "signature"):
-		w.doubts[rawBytes] = append(w.doubts[rawBytes], path)
+	case (typ.Kind == abi.Uint || typ.Kind == abi.Int) && !slices.Contains([]string{"v", "nonce", "salt"}, name):
+		d.unchecked[rawNumbers] = append(d.unchecked[rawNumbers], path)
+	case typ.Kind == abi.Bytes && !strings.Contains(name, "signature"):
+		d.unchecked[rawBytes] = append(d.unchecked[rawBytes], path)
 	}
 	return field{Format: "raw"}
 }

@@ -52,61 +52,79 @@ func declare(parameters []parameter, depth int) (string, error) {
 		return "", fmt.Errorf("its types nest more than %d deep", abi.MaxDepth)
 	}
 	uses := map[string]int{}
-	for _, p := range parameters {
-		uses[p.Name]++
+	for _, input := range parameters {
+		uses[input.Name]++
 	}
 	var list []string
-	for i, p := range parameters {
-		parts := typePattern.FindStringSubmatch(p.Type)
+	for i, input := range parameters {
+		parts := typePattern.FindStringSubmatch(input.Type)
 		if parts == nil {
-			return "", fmt.Errorf("unknown type %s", verdict.Quote(p.Type))
+			return "", fmt.Errorf("unknown type %s", verdict.Quote(input.Type))
 		}
-		base, dimensions, name := parts[1], parts[2], p.Name
+		base := parts[1]
+		dimensions := parts[2]
 		if base == "tuple" {
 			var err error
-			if base, err = declare(p.Components, depth+1); err != nil {
+			base, err = declare(input.Components, depth+1)
+			if err != nil {
 				return "", err
 			}
 		}
-		if uses[name] > 1 || !namePattern.MatchString(name) || strings.Trim(name, "_") == "" {
-			for name = fmt.Sprint("param", i+1); uses[name] > 0; {
-				name += "_"
-			}
-		}
-		list = append(list, base+dimensions+" "+name)
+		list = append(list, base+dimensions+" "+usableName(input.Name, i, uses))
 	}
 	return "(" + strings.Join(list, ", ") + ")", nil
 }
 
+// usableName returns a parameter's own name if a path can use it, and otherwise one that no other parameter has.
+func usableName(name string, position int, uses map[string]int) string {
+	isUsable := uses[name] <= 1 && namePattern.MatchString(name) && strings.Trim(name, "_") != ""
+	if isUsable {
+		return name
+	}
+	name = fmt.Sprint("param", position+1)
+	for uses[name] > 0 {
+		name += "_"
+	}
+	return name
+}
+
 // functions returns those of all the contracts, each selector once.
-func (d *Draft) functions(contracts []Contract) (list []function) {
-	signatures, clashes := map[[4]byte]string{}, map[[4]byte]bool{}
-	var all []function
-	for _, c := range contracts {
-		for _, e := range c.entries {
-			if slices.Contains([]string{"constructor", "receive", "fallback", "event", "error"}, e.Type) || e.Type+e.Name == "" {
-				continue
-			}
-			f, err := e.function()
-			if err != nil {
-				if !e.readOnly() {
-					d.check(leftOut, fmt.Sprintf("%s: %v", verdict.Quote(e.Name), err))
-				}
-				continue
-			}
-			if earlier, taken := signatures[f.Selector]; !taken {
-				signatures[f.Selector], all = f.Signature, append(all, f)
-			} else if earlier != f.Signature {
-				// Either's words could be put on a call that runs the other.
-				clashes[f.Selector] = true
-				d.check(leftOut, fmt.Sprintf("%s and %s: they have the same selector", earlier, f.Signature))
-			}
+func (d *Draft) functions(contracts []Contract) []function {
+	var entries []entry
+	for _, contract := range contracts {
+		entries = append(entries, contract.entries...)
+	}
+	var functions []function
+	signatures := map[[4]byte]string{}
+	clashes := map[[4]byte]bool{}
+	for _, listed := range entries {
+		found, ok := d.callable(listed)
+		if !ok {
+			continue
+		}
+		earlier, taken := signatures[found.Selector]
+		if !taken {
+			signatures[found.Selector] = found.Signature
+			functions = append(functions, found)
+		} else if earlier != found.Signature {
+			// Either's words could be put on a call that runs the other.
+			clashes[found.Selector] = true
+			d.addCheck(leftOut, fmt.Sprintf("%s and %s: they have the same selector", earlier, found.Signature))
 		}
 	}
-	for _, f := range all {
-		if !clashes[f.Selector] {
-			list = append(list, f)
-		}
+	return slices.DeleteFunc(functions, func(f function) bool { return clashes[f.Selector] })
+}
+
+// callable returns an entry as a function. One that cannot be read is reported, unless it changes no state.
+func (d *Draft) callable(listed entry) (function, bool) {
+	isOtherKind := slices.Contains([]string{"constructor", "receive", "fallback", "event", "error"}, listed.Type)
+	isEmpty := listed.Type == "" && listed.Name == ""
+	if isOtherKind || isEmpty {
+		return function{}, false
 	}
-	return list
+	found, err := listed.function()
+	if err != nil && !listed.readOnly() {
+		d.addCheck(leftOut, fmt.Sprintf("%s: %v", verdict.Quote(listed.Name), err))
+	}
+	return found, err == nil
 }

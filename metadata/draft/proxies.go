@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	maxContracts = 64 // a diamond has a few dozen facets
+	// maxContracts leaves room for a diamond, which has a few dozen facets.
+	maxContracts = 64
 	chainTime    = 15 * time.Second
 
 	chainUnasked = "Only the explorer was asked whether the address is a proxy, and it may be out of date"
@@ -27,7 +28,7 @@ var errNoCode = errors.New("there is no contract at that address; check it and t
 func FromExplorer(ctx context.Context, subject Subject, explorer Explorer, node *chain.Client) (*Draft, error) {
 	s := search{Draft: new(Draft), chainID: subject.ChainID, explorer: explorer, node: node}
 	if node == nil {
-		s.check(chainUnasked, "its chain is not configured")
+		s.addCheck(chainUnasked, "its chain is not configured")
 	}
 	if err := s.visit(ctx, subject.Address); err != nil {
 		return nil, err
@@ -53,42 +54,48 @@ func (s *search) visit(ctx context.Context, address common.Address) error {
 	if slices.Contains(s.seen, address) {
 		return nil
 	}
-	if s.seen = append(s.seen, address); len(s.seen) > maxContracts {
+	s.seen = append(s.seen, address)
+	if len(s.seen) > maxContracts {
 		return fmt.Errorf("it leads to more than %d contracts", maxContracts)
 	}
 	proxy, err := s.onChain(ctx, address)
 	if err != nil {
 		return fmt.Errorf("%s on chain %d: %w", address, s.chainID, err)
 	}
-	c, err := s.explorer.contract(ctx, s.chainID, address)
-	behind := c.implementations
-	if proxy != nil && proxy.Implementation != (common.Address{}) && !slices.Contains(behind, proxy.Implementation) {
-		for _, stale := range behind {
-			s.check("The explorer names another implementation than the chain, whose word was taken. It named", stale.Hex())
-		}
-		behind = []common.Address{proxy.Implementation}
-	}
+	contract, err := s.explorer.contract(ctx, s.chainID, address)
+	behind := s.implementations(proxy, contract.implementations)
 	unverifiedProxy := errors.Is(err, errNotVerified) && len(behind) > 0
 	if err != nil && !unverifiedProxy {
 		return fmt.Errorf("look up %s on %s: %w", address, s.explorer.name, err)
 	}
-	if c.unresolved && len(behind) == 0 {
-		s.check("The explorer could not tell whether this is a proxy", address.Hex())
+	if contract.unresolved && len(behind) == 0 {
+		s.addCheck("The explorer could not tell whether this is a proxy", address.Hex())
 	}
 	for _, implementation := range behind {
 		if !slices.Contains(s.seen, implementation) {
-			s.check(isProxy, implementation.Hex())
+			s.addCheck(isProxy, implementation.Hex())
 		}
 		if err := s.visit(ctx, implementation); err != nil {
 			return fmt.Errorf("%s is a proxy: %w", address, err)
 		}
 	}
 	if unverifiedProxy {
-		s.check("This proxy is not verified, so any functions of its own are left out", address.Hex())
+		s.addCheck("This proxy is not verified, so any functions of its own are left out", address.Hex())
 	} else {
-		s.found = append(s.found, c)
+		s.found = append(s.found, contract)
 	}
 	return nil
+}
+
+// implementations returns those that the explorer names, unless the chain names another.
+func (s *search) implementations(onChain *verdict.Proxy, named []common.Address) []common.Address {
+	if onChain == nil || onChain.Implementation == (common.Address{}) || slices.Contains(named, onChain.Implementation) {
+		return named
+	}
+	for _, stale := range named {
+		s.addCheck("The explorer names another implementation than the chain, whose word was taken. It named", stale.Hex())
+	}
+	return []common.Address{onChain.Implementation}
 }
 
 // onChain returns what the chain says an address is a proxy of. A node that
@@ -107,7 +114,7 @@ func (s *search) onChain(ctx context.Context, address common.Address) (*verdict.
 	switch {
 	case err != nil:
 		s.node = nil
-		s.check(chainUnasked, err.Error())
+		s.addCheck(chainUnasked, err.Error())
 	case account.Kind == verdict.EOA:
 		return nil, errNoCode
 	}

@@ -8,7 +8,8 @@ import (
 // standard is a token interface, which fixes what some parameters are.
 type standard struct {
 	name       string
-	has, lacks string             // signatures
+	has        string             // the signatures that it needs, with spaces between
+	lacks      string             // a signature that rules it out
 	parameters map[string]meaning // by signature
 }
 
@@ -18,7 +19,8 @@ type meaning struct {
 }
 
 const (
-	erc20  = "totalSupply() balanceOf(address) allowance(address,address) transfer(address,uint256) transferFrom(address,address,uint256) approve(address,uint256)"
+	erc20 = "totalSupply() balanceOf(address) allowance(address,address) " +
+		"transfer(address,uint256) transferFrom(address,address,uint256) approve(address,uint256)"
 	erc721 = "ownerOf(uint256)"
 )
 
@@ -31,24 +33,39 @@ var (
 // ERC-20 and ERC-721 share signatures. In a contract that is both, a number may
 // be an amount or an id, so neither applies.
 var standards = []standard{
-	{"ERC-20", erc20, erc721, map[string]meaning{
-		"transfer(address,uint256)":                                     {1, ownTokens},
-		"transferFrom(address,address,uint256)":                         {2, ownTokens},
-		"approve(address,uint256)":                                      {1, allowance},
-		"increaseAllowance(address,uint256)":                            {1, allowance},
-		"decreaseAllowance(address,uint256)":                            {1, ownTokens},
-		"permit(address,address,uint256,uint256,uint8,bytes32,bytes32)": {2, allowance},
-	}},
-	{"ERC-4626", erc20 + " asset() convertToShares(uint256) previewMint(uint256) previewRedeem(uint256)", erc721, map[string]meaning{
-		"mint(uint256,address)":           {0, ownTokens},
-		"redeem(uint256,address,address)": {0, ownTokens},
-	}},
-	{"ERC-721", erc721 + " getApproved(uint256) setApprovalForAll(address,bool) safeTransferFrom(address,address,uint256)", "allowance(address,address)", map[string]meaning{
-		"approve(address,uint256)":                        {1, ownItem},
-		"transferFrom(address,address,uint256)":           {2, ownItem},
-		"safeTransferFrom(address,address,uint256)":       {2, ownItem},
-		"safeTransferFrom(address,address,uint256,bytes)": {2, ownItem},
-	}},
+	{
+		name:  "ERC-20",
+		has:   erc20,
+		lacks: erc721,
+		parameters: map[string]meaning{
+			"transfer(address,uint256)":                                     {position: 1, field: ownTokens},
+			"transferFrom(address,address,uint256)":                         {position: 2, field: ownTokens},
+			"approve(address,uint256)":                                      {position: 1, field: allowance},
+			"increaseAllowance(address,uint256)":                            {position: 1, field: allowance},
+			"decreaseAllowance(address,uint256)":                            {position: 1, field: ownTokens},
+			"permit(address,address,uint256,uint256,uint8,bytes32,bytes32)": {position: 2, field: allowance},
+		},
+	},
+	{
+		name:  "ERC-4626",
+		has:   erc20 + " asset() convertToShares(uint256) previewMint(uint256) previewRedeem(uint256)",
+		lacks: erc721,
+		parameters: map[string]meaning{
+			"mint(uint256,address)":           {position: 0, field: ownTokens},
+			"redeem(uint256,address,address)": {position: 0, field: ownTokens},
+		},
+	},
+	{
+		name:  "ERC-721",
+		has:   erc721 + " getApproved(uint256) setApprovalForAll(address,bool) safeTransferFrom(address,address,uint256)",
+		lacks: "allowance(address,address)",
+		parameters: map[string]meaning{
+			"approve(address,uint256)":                        {position: 1, field: ownItem},
+			"transferFrom(address,address,uint256)":           {position: 2, field: ownItem},
+			"safeTransferFrom(address,address,uint256)":       {position: 2, field: ownItem},
+			"safeTransferFrom(address,address,uint256,bytes)": {position: 2, field: ownItem},
+		},
+	},
 }
 
 // standardsOf returns those whose functions a contract has.

@@ -18,10 +18,11 @@ import (
 
 // The public registry is far below each of these.
 const (
-	maxArchive  = 32 << 20
-	maxKept     = 64 << 20
-	maxUnpacked = 256 << 20 // with what is passed over
-	maxEntries  = 50_000
+	maxArchive = 32 << 20
+	maxKept    = 64 << 20
+	maxEntries = 50_000
+	// maxUnpacked also counts the files that are not kept.
+	maxUnpacked = 256 << 20
 )
 
 // collector gathers a source's JSON files, within the limits.
@@ -43,7 +44,8 @@ func (c *collector) archive(data []byte) error {
 		return errors.New("the source is not a tar.gz or zip archive")
 	}
 	limited := &io.LimitedReader{R: unpacked, N: maxUnpacked}
-	if err = c.tar(limited); limited.N == 0 {
+	err = c.tar(limited)
+	if limited.N == 0 {
 		return fmt.Errorf("the archive unpacks to more than %d MiB", maxUnpacked>>20)
 	}
 	return err
@@ -54,7 +56,9 @@ func (c *collector) tar(stream io.Reader) error {
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			if _, err = io.Copy(io.Discard, stream); err == nil { // gzip's checksum comes last
+			// gzip's checksum comes last, so the stream is read to its end.
+			_, err = io.Copy(io.Discard, stream)
+			if err == nil {
 				return nil
 			}
 		}
@@ -63,12 +67,14 @@ func (c *collector) tar(stream io.Reader) error {
 		}
 		mode := header.FileInfo().Mode()
 		switch header.Typeflag {
-		case tar.TypeXGlobalHeader: // git's note of the commit
+		case tar.TypeXGlobalHeader:
+			// This is git's note of the commit, and no file.
 			continue
 		case tar.TypeLink:
 			mode = fs.ModeSymlink
 		}
-		if err := c.add(header.Name, mode, func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }); err != nil {
+		open := func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }
+		if err := c.add(header.Name, mode, open); err != nil {
 			return err
 		}
 	}
@@ -99,14 +105,16 @@ func (c *collector) folder(fsys fs.FS) error {
 	})
 }
 
-// add takes one entry. A hostile entry condemns the whole source.
+// add takes one entry. A hostile entry makes the whole source fail.
 func (c *collector) add(entry string, mode fs.FileMode, open func() (io.ReadCloser, error)) error {
+	c.entries++
 	name := path.Clean(entry)
 	_, repeated := c.files[name]
-	switch c.entries++; {
+	leavesFolder := !fs.ValidPath(name) || strings.Contains(name, `\`) || slices.Contains(strings.Split(entry, "/"), "..")
+	switch {
 	case c.entries > maxEntries:
 		return fmt.Errorf("the source has more than %d entries", maxEntries)
-	case !fs.ValidPath(name) || strings.Contains(name, `\`) || slices.Contains(strings.Split(entry, "/"), ".."):
+	case leavesFolder:
 		return fmt.Errorf("the entry %s leaves its folder", verdict.Quote(entry))
 	case mode.IsDir() || unwanted(name):
 		return nil
@@ -114,21 +122,29 @@ func (c *collector) add(entry string, mode fs.FileMode, open func() (io.ReadClos
 		return fmt.Errorf("the entry %s is a link or a special file", verdict.Quote(entry))
 	case path.Ext(name) != ".json":
 		return nil
-	case repeated || verdict.Clean(name, 255) != name: // names are shown in verdicts
+	case repeated || verdict.Clean(name, 255) != name:
+		// Names are shown in verdicts, so they must be clean as they are.
 		return fmt.Errorf("the entry %s is repeated, or its name is unfit to show", verdict.Quote(entry))
 	}
-	file, err := open()
-	if err == nil {
-		defer file.Close()
-		c.files[name], err = io.ReadAll(io.LimitReader(file, int64(maxKept-c.kept)+1))
-	}
+	data, err := readEntry(open, int64(maxKept-c.kept)+1)
 	if err != nil {
 		return fmt.Errorf("read the entry %s: %w", verdict.Quote(entry), err)
 	}
-	if c.kept += len(c.files[name]); c.kept > maxKept {
+	c.files[name] = data
+	c.kept += len(data)
+	if c.kept > maxKept {
 		return fmt.Errorf("the source has more than %d MiB of JSON", maxKept>>20)
 	}
 	return nil
+}
+
+func readEntry(open func() (io.ReadCloser, error), limit int64) ([]byte, error) {
+	file, err := open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // unwanted reports whether a path belongs to a checkout's tests, tools or prose.
@@ -137,59 +153,3 @@ func unwanted(name string) bool {
 		return strings.HasPrefix(part, ".") || slices.Contains([]string{"tests", "testsv2", "specs", "node_modules"}, part)
 	})
 }
-
-// registry returns the files without the folder that GitHub wraps them in. Of a
-// checkout it keeps three folders; of any other source, everything.
-func (c *collector) registry() map[string][]byte {
-	wrapper := c.wrapper()
-	all, checkout, isCheckout := map[string][]byte{}, map[string][]byte{}, false
-	for name, data := range c.files {
-		name = strings.TrimPrefix(name, wrapper)
-		all[name] = data
-		if top := topFolder(name); top == "registry/" || top == "ercs/" || top == "auditors/" {
-			checkout[name], isCheckout = data, isCheckout || top == "registry/"
-		}
-	}
-	if isCheckout {
-		return checkout
-	}
-	return all
-}
-
-// kaiSign returns the files below the metadata folder, or all of them if the
-// source is that folder itself.
-func (c *collector) kaiSign() map[string][]byte {
-	wrapper := c.wrapper()
-	all, published := map[string][]byte{}, map[string][]byte{}
-	for name, data := range c.files {
-		name = strings.TrimPrefix(name, wrapper)
-		all[name] = data
-		if below, ok := strings.CutPrefix(name, "metadata/"); ok {
-			published[below] = data
-		}
-	}
-	if len(published) > 0 {
-		return published
-	}
-	return all
-}
-
-// wrapper returns the one folder that holds every file, unless it is a
-// checkout's own "registry".
-func (c *collector) wrapper() (folder string) {
-	wrapsCheckout := false
-	for name := range c.files {
-		top := topFolder(name)
-		if top == "" || folder != "" && top != folder {
-			return ""
-		}
-		folder, wrapsCheckout = top, wrapsCheckout || topFolder(name[len(top):]) == "registry/"
-	}
-	if folder == "registry/" && !wrapsCheckout {
-		return ""
-	}
-	return folder
-}
-
-// topFolder returns a path up to and with its first slash.
-func topFolder(name string) string { return name[:strings.Index(name, "/")+1] }

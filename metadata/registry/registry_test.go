@@ -27,8 +27,9 @@ import (
 
 const (
 	secret = "s3cret"
-	vault  = `{"includes": "../../ercs/base.json", "context": {"contract": {"deployments": [{"chainId": 1, "address": "0x00000000000000000000000000000000000000aa"}]}}}`
-	base   = `{"display": {"formats": {"pause()": {"intent": "Pause"}}}}`
+	vault  = `{"includes": "../../ercs/base.json", "context": {"contract": {
+		"deployments": [{"chainId": 1, "address": "0x00000000000000000000000000000000000000aa"}]}}}`
+	base = `{"display": {"formats": {"pause()": {"intent": "Pause"}}}}`
 )
 
 type entry struct {
@@ -100,7 +101,12 @@ func serve(t *testing.T, data []byte) string {
 func TestSyncKeepsWhatIsNeeded(t *testing.T) {
 	archive := filepath.Join(t.TempDir(), "registry.tgz")
 	check(t, os.WriteFile(archive, tarGz(t, checkout()), 0o600))
-	want := []string{"auditors/a/profile.json", "ercs/base.json", "registry/acme/calldata-vault.json", "registry/acme/sigs/calldata-vault.a.json"}
+	want := []string{
+		"auditors/a/profile.json",
+		"ercs/base.json",
+		"registry/acme/calldata-vault.json",
+		"registry/acme/sigs/calldata-vault.a.json",
+	}
 	for name, source := range map[string]string{
 		"tar.gz":        serve(t, tarGz(t, checkout())),
 		"zip":           serve(t, zipped(t, checkout())),
@@ -124,7 +130,8 @@ func TestSyncKeepsWhatIsNeeded(t *testing.T) {
 				}
 				return err
 			}))
-			if report.Descriptors != 1 || len(report.Problems) != 1 || !slices.Equal(got, want) || time.Since(current.SyncedAt) > time.Minute {
+			isFresh := time.Since(current.SyncedAt) <= time.Minute
+			if report.Descriptors != 1 || len(report.Problems) != 1 || !slices.Equal(got, want) || !isFresh {
 				t.Errorf("report = %v, files = %v, synced at %v", report, got, current.SyncedAt)
 			}
 		})
@@ -132,7 +139,8 @@ func TestSyncKeepsWhatIsNeeded(t *testing.T) {
 }
 
 func TestFailureKeepsTheLastGoodCopy(t *testing.T) {
-	good, dir := tarGz(t, checkout()), t.TempDir()
+	good := tarGz(t, checkout())
+	dir := t.TempDir()
 	first, err := Sync(t.Context(), serve(t, good), dir)
 	check(t, err)
 
@@ -142,7 +150,8 @@ func TestFailureKeepsTheLastGoodCopy(t *testing.T) {
 		crowd[i].name = fmt.Sprint("repo-master/", i)
 	}
 	huge := strings.Repeat(" ", maxKept+1)
-	closed := httptest.NewServer(nil) // it keeps its port until every other server has one
+	// This server keeps its port until every other one has its own.
+	closed := httptest.NewServer(nil)
 	linked := t.TempDir()
 	check(t, os.Symlink(dir, filepath.Join(linked, "elsewhere")))
 	for name, tc := range map[string]struct{ source, want string }{
@@ -169,7 +178,9 @@ func TestFailureKeepsTheLastGoodCopy(t *testing.T) {
 		closed.Close()
 		t.Run(name, func(t *testing.T) {
 			_, err := Sync(t.Context(), tc.source, dir)
-			if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), secret) || strings.Contains(err.Error(), "127.0.0.1") {
+			text := fmt.Sprint(err)
+			hasURL := strings.Contains(text, secret) || strings.Contains(text, "127.0.0.1")
+			if err == nil || !strings.Contains(text, tc.want) || hasURL {
 				t.Errorf("error = %v, want %q and no URL", err, tc.want)
 			}
 			if current, err := Open(dir); err != nil || !current.SyncedAt.Equal(first.SyncedAt) {
@@ -180,7 +191,8 @@ func TestFailureKeepsTheLastGoodCopy(t *testing.T) {
 }
 
 func TestReadersSeeWholeCopies(t *testing.T) {
-	source, dir := serve(t, tarGz(t, checkout())), t.TempDir()
+	source := serve(t, tarGz(t, checkout()))
+	dir := t.TempDir()
 	var syncs sync.WaitGroup
 	for range 6 {
 		syncs.Go(func() {

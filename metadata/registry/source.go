@@ -18,13 +18,17 @@ const maxRedirects = 5
 
 var errRedirect = errors.New("it redirects too often, or from https to http")
 
-var client = &http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-	if len(earlier) > maxRedirects || earlier[len(earlier)-1].URL.Scheme == "https" && next.URL.Scheme != "https" {
+var client = &http.Client{CheckRedirect: checkRedirect}
+
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	isDowngrade := earlier[len(earlier)-1].URL.Scheme == "https" && next.URL.Scheme != "https"
+	if len(earlier) > maxRedirects || isDowngrade {
 		return errRedirect
 	}
-	next.Header.Del("Referer") // it would give our URL away
+	// The Referer header would give the source's URL away.
+	next.Header.Del("Referer")
 	return nil
-}}
+}
 
 // LocalPath returns the path that a source names, unless it has to be downloaded.
 func LocalPath(source string) (path string, ok bool) {
@@ -34,17 +38,17 @@ func LocalPath(source string) (path string, ok bool) {
 
 // fetch gathers the files of a source.
 func fetch(ctx context.Context, source string) (*collector, error) {
-	c := &collector{files: map[string][]byte{}}
+	found := &collector{files: map[string][]byte{}}
 	var err error
 	if path, ok := LocalPath(source); ok {
-		err = c.local(path)
+		err = found.local(path)
 	} else {
-		err = c.download(ctx, source)
+		err = found.download(ctx, source)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return c, ctx.Err()
+	return found, ctx.Err()
 }
 
 // Probe reports whether a source can be opened. It reads none of it.
