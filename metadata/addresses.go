@@ -10,23 +10,24 @@ import (
 	"github.com/clearwatch/clearwatch/internal/abi"
 )
 
-// sender is the standard's word for whoever signs.
-const sender = "Sender"
+// senderLabel is the standard's word for whoever signs.
+const senderLabel = "Sender"
 
-// naming is how a field's addresses may be named.
-type naming struct {
-	filter  NameFilter
-	senders []source // stand-ins, such as zero, by which a contract means its caller
+// addressNaming is how a field's addresses may be named.
+type addressNaming struct {
+	filter NameFilter
+	// senders are addresses, such as zero, by which a contract means its caller.
+	senders []source
 }
 
-func compileNaming(p params) *naming {
-	filter := NameFilter{Types: p.c.texts(p.get("types")), Sources: p.c.texts(p.get("sources"))}
-	return &naming{filter, p.sources("senderAddress", anAddress)}
+func compileAddressNaming(p params) *addressNaming {
+	filter := NameFilter{Types: p.compiler.texts(p.get("types")), Sources: p.compiler.texts(p.get("sources"))}
+	return &addressNaming{filter: filter, senders: p.sources("senderAddress", addressValue)}
 }
 
-func (n *naming) show(r *renderer, chainID uint64, address common.Address) Field {
-	if r.oneOf(n.senders, address) {
-		return Field{Value: sender, Address: r.in.From}
+func (n *addressNaming) show(r *renderer, chainID uint64, address common.Address) Field {
+	if r.isOneOf(n.senders, address) {
+		return Field{Value: senderLabel, Address: r.in.From}
 	}
 	name, ok := r.env.AddressName(chainID, address, n.filter)
 	if !ok {
@@ -36,7 +37,7 @@ func (n *naming) show(r *renderer, chainID uint64, address common.Address) Field
 }
 
 func addressName(p params) formatter {
-	names := compileNaming(p)
+	names := compileAddressNaming(p)
 	return func(r *renderer, v abi.Value) Field {
 		if address, ok := addressOf(v); ok {
 			return names.show(r, r.in.ChainID, address)
@@ -46,7 +47,7 @@ func addressName(p params) formatter {
 }
 
 func tokenTicker(p params) formatter {
-	chain := p.source("chainId", anInteger)
+	chain := p.source("chainId", integerValue)
 	return func(r *renderer, v abi.Value) Field {
 		address, ok := addressOf(v)
 		if !ok {
@@ -63,14 +64,15 @@ func tokenTicker(p params) formatter {
 
 // interoperableAddressName shows an ERC-7930 address as <address>@<chain>#<checksum>.
 func interoperableAddressName(p params) formatter {
-	names := compileNaming(p)
+	names := compileAddressNaming(p)
 	return func(r *renderer, v abi.Value) Field {
 		chainID, address, ok := parseInteroperable(v.Bytes())
 		if !ok {
 			return showRaw(r, v)
 		}
 		shown := names.show(r, chainID, address)
-		checksum := crypto.Keccak256(v.Bytes()[2:])[:4] // of all but the version
+		// The checksum covers everything but the version, which is the first two bytes.
+		checksum := crypto.Keccak256(v.Bytes()[2:])[:4]
 		shown.Value = fmt.Sprintf("%s@eip155:%d#%X", shown.Value, chainID, checksum)
 		return shown
 	}
@@ -84,9 +86,13 @@ func parseInteroperable(data []byte) (chainID uint64, address common.Address, ok
 	if len(data) <= len(header) || string(data[:len(header)]) != header {
 		return 0, address, false
 	}
-	length, rest := int(data[len(header)]), data[len(header)+1:]
-	if length == 0 || length > 8 || len(rest) != length+1+common.AddressLength || rest[length] != common.AddressLength {
+	chainLength := int(data[len(header)])
+	rest := data[len(header)+1:]
+	if chainLength == 0 || chainLength > 8 || len(rest) != chainLength+1+common.AddressLength {
 		return 0, address, false
 	}
-	return new(big.Int).SetBytes(rest[:length]).Uint64(), common.Address(rest[length+1:]), true
+	if addressLength := rest[chainLength]; addressLength != common.AddressLength {
+		return 0, address, false
+	}
+	return new(big.Int).SetBytes(rest[:chainLength]).Uint64(), common.Address(rest[chainLength+1:]), true
 }

@@ -21,25 +21,33 @@ type Deployment struct {
 type constraint struct{ key, value string }
 
 func (c *compiler) binding(context *node) {
-	d, contract, typed := c.descriptor, context.get("contract"), context.get("eip712")
-	if contract != nil && typed != nil {
+	contract := context.get("contract")
+	eip712 := context.get("eip712")
+	if contract != nil && eip712 != nil {
 		c.fail("context has both contract and eip712")
 	}
-	if typed == nil {
-		d.Deployments = c.deployments(contract.get("deployments"))
-		d.factory = c.factory(contract.get("factory"))
+	if eip712 != nil {
+		c.messageBinding(eip712)
 		return
 	}
-	d.Deployments = c.deployments(typed.get("deployments"))
+	c.descriptor.Deployments = c.deployments(contract.get("deployments"))
+	c.descriptor.factory = c.factory(contract.get("factory"))
+}
+
+func (c *compiler) messageBinding(eip712 *node) {
+	descriptor := c.descriptor
+	descriptor.Deployments = c.deployments(eip712.get("deployments"))
 	// Passing over a constraint that cannot be read would bind more than was meant.
-	if domain := typed.get("domain"); domain != nil && !domain.isObject() {
+	domain := eip712.get("domain")
+	if domain != nil && !domain.isObject() {
 		c.fail("context.eip712.domain must be an object")
 	}
-	for key, value := range typed.get("domain").all() {
-		d.domain = append(d.domain, constraint{key, c.text(value)})
+	for key, value := range domain.all() {
+		descriptor.domain = append(descriptor.domain, constraint{key: key, value: c.text(value)})
 	}
-	if separator := typed.get("domainSeparator"); separator != nil {
-		if d.separator = c.constant(separator, someBytes).Bytes(); len(d.separator) != common.HashLength {
+	if separator := eip712.get("domainSeparator"); separator != nil {
+		descriptor.separator = c.constant(separator, bytesValue).Bytes()
+		if len(descriptor.separator) != common.HashLength {
 			c.fail("context.eip712.domainSeparator must be 32 bytes of hex")
 		}
 	}
@@ -52,27 +60,33 @@ func (c *compiler) deployments(list *node) []Deployment {
 	}
 	deployments := make([]Deployment, len(list.list()))
 	for i, entry := range list.list() {
-		id, address := c.text(entry.get("chainId")), c.text(entry.get("address"))
-		chainID, ok := uint64Of(parseConstant(id, anInteger))
-		contract := parseConstant(address, anAddress)
+		id := c.text(entry.get("chainId"))
+		address := c.text(entry.get("address"))
+		chainID, ok := uint64Of(parseConstant(id, integerValue))
+		contract := parseConstant(address, addressValue)
 		if !ok || !contract.Valid() {
 			c.fail("a deployment needs a chainId and an address, not %s and %s", verdict.Quote(id), verdict.Quote(address))
 		}
-		deployments[i] = Deployment{chainID, contract.Address()}
+		deployments[i] = Deployment{ChainID: chainID, Address: contract.Address()}
 	}
 	return deployments
 }
 
-// bound reports whether the descriptor says what it applies to.
-func (d *Descriptor) bound() bool {
-	return len(d.Deployments) > 0 || d.factory != nil || d.Deployments == nil && (d.domain != nil || d.separator != nil)
+// isBound reports whether the descriptor says what it applies to.
+func (d *Descriptor) isBound() bool {
+	if len(d.Deployments) > 0 || d.factory != nil {
+		return true
+	}
+	// An empty list of deployments binds nothing, whatever the domain says.
+	constrainsDomain := d.domain != nil || d.separator != nil
+	return d.Deployments == nil && constrainsDomain
 }
 
 // fitsDomain reports whether a message meets every constraint of the descriptor.
 // The contract is the verifying one, or the implementation behind it.
 func (d *Descriptor) fitsDomain(chainID uint64, data *abi.TypedData, contract *common.Address) bool {
 	for _, c := range d.domain {
-		if v := data.Domain.Field(c.key); !v.Valid() || !listed(v, []string{c.value}) {
+		if v := data.Domain.Field(c.key); !v.Valid() || !isListed(v, []string{c.value}) {
 			return false
 		}
 	}
@@ -82,7 +96,10 @@ func (d *Descriptor) fitsDomain(chainID uint64, data *abi.TypedData, contract *c
 	if d.Deployments == nil {
 		return data.ChainID() == nil || isChain(data.ChainID(), chainID)
 	}
-	return contract != nil && isChain(DomainChain(data), chainID) && slices.Contains(d.Deployments, Deployment{chainID, *contract})
+	if contract == nil || !isChain(DomainChain(data), chainID) {
+		return false
+	}
+	return slices.Contains(d.Deployments, Deployment{ChainID: chainID, Address: *contract})
 }
 
 // DomainChain returns the chain that a message's domain names, or nil.

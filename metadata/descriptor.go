@@ -66,47 +66,6 @@ func Load(fsys fs.FS, name string) (*Descriptor, error) {
 	return d, nil
 }
 
-func compile(doc *document, lint *linter) (*Descriptor, error) {
-	hashes, err := doc.hashes()
-	if err != nil {
-		return nil, err
-	}
-	domain := doc.domain()
-	var public *Descriptor
-	if hashes.Public != hashes.Canonical {
-		stripped := *doc
-		stripped.root = doc.root.public()
-		public, _ = compileTree(&stripped, nil)
-	}
-	d, err := compileTree(doc, lint)
-	if err == nil {
-		d.Hashes, d.Domain, d.Public = hashes, domain, public
-	}
-	return d, err
-}
-
-func compileTree(doc *document, lint *linter) (*Descriptor, error) {
-	if err := upgrade(doc.root, lint); err != nil {
-		return nil, err
-	}
-	about := doc.root.get("metadata")
-	d := &Descriptor{
-		ID:           doc.name,
-		Hash:         doc.identity(),
-		Includes:     doc.includes,
-		Owner:        about.get("owner").text(),
-		ContractName: about.get("contractName").text(),
-	}
-	c := &compiler{root: doc.root, descriptor: d, lint: lint, tables: map[tableKey]table{}, registries: map[*node]map[byte]command{}}
-	d.token = c.tokenInfo(about.get("token"))
-	c.binding(doc.root.get("context"))
-	c.formats(doc.root.get("display", "formats"))
-	if c.err != nil {
-		return nil, c.err
-	}
-	return d, nil
-}
-
 // Function returns the format of the function with that selector, or nil. It
 // is for the caller to know that the descriptor fits the contract.
 func (d *Descriptor) Function(selector [4]byte) *Format {

@@ -34,17 +34,37 @@ func readDocument(fsys fs.FS, name string) (*document, error) {
 		return nil, err
 	}
 	doc := &document{name: name, data: data, root: root}
-	for reference := root.get("includes"); reference != nil; {
-		if name, err = doc.locate(name, reference); err == nil {
-			data, root, err = readJSON(fsys, name)
-		}
+	reference := root.get("includes")
+	for reference != nil {
+		next, err := doc.include(fsys, reference)
 		if err != nil {
 			return nil, fmt.Errorf("include %s: %w", verdict.Quote(reference.text()), err)
 		}
-		reference = root.get("includes")
-		doc.includes, doc.included, doc.root = append(doc.includes, name), append(doc.included, data), merge(root, doc.root)
+		reference = next
 	}
 	return doc, nil
+}
+
+// include merges in the file that the last one read refers to. It returns that file's own reference, or nil.
+func (d *document) include(fsys fs.FS, reference *node) (next *node, err error) {
+	from := d.name
+	if len(d.includes) > 0 {
+		from = d.includes[len(d.includes)-1]
+	}
+	name, err := d.locate(from, reference)
+	if err != nil {
+		return nil, err
+	}
+	data, root, err := readJSON(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	// Merging overwrites the included file's reference, so it is read first.
+	next = root.get("includes")
+	d.includes = append(d.includes, name)
+	d.included = append(d.included, data)
+	d.root = merge(root, d.root)
+	return next, nil
 }
 
 // locate finds the file that another includes.
@@ -68,7 +88,8 @@ func (d *document) locate(from string, reference *node) (string, error) {
 func readJSON(fsys fs.FS, name string) ([]byte, *node, error) {
 	data, err := readFile(fsys, name)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // the caller names the file
+		// The caller names the file, so only the cause is kept.
+		err = pathErr.Err
 	}
 	if err != nil {
 		return nil, nil, err
@@ -88,7 +109,8 @@ func readFile(fsys fs.FS, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() { // opening a pipe would wait for ever
+	// Opening a pipe would wait for ever, so the kind of file is checked first.
+	if !info.Mode().IsRegular() {
 		return nil, errors.New("not a regular file")
 	}
 	file, err := fsys.Open(name)

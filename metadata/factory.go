@@ -24,7 +24,7 @@ func (c *compiler) factory(spec *node) *factory {
 	if err != nil {
 		c.fail("the factory's deployEvent: %w", err)
 	}
-	return &factory{c.deployments(spec.get("deployments")), event}
+	return &factory{deployments: c.deployments(spec.get("deployments")), event: event}
 }
 
 // Factory is a format that applies to a contract only once a log shows that one
@@ -40,8 +40,13 @@ func (f Factory) Topic() common.Hash { return crypto.Keccak256Hash([]byte(f.Even
 
 // NamesOthers reports whether the deploy event has more addresses than the new contract's.
 func (f Factory) NamesOthers() bool {
-	addresses := slices.DeleteFunc(slices.Clone(f.Event.Inputs.Members), func(m abi.Member) bool { return m.Type.Kind != abi.Address })
-	return len(addresses) > 1
+	addresses := 0
+	for _, parameter := range f.Event.Inputs.Members {
+		if parameter.Type.Kind == abi.Address {
+			addresses++
+		}
+	}
+	return addresses > 1
 }
 
 // Deployed reports whether a log is one of the factories' deploy events, with
@@ -51,20 +56,25 @@ func (f Factory) Deployed(log *types.Log, contract common.Address) bool {
 	if log.Removed || !slices.Contains(f.Addresses, log.Address) || len(log.Topics) == 0 || log.Topics[0] != f.Topic() {
 		return false
 	}
-	members, topics, data := f.Event.Inputs.Members, log.Topics[1:], log.Data
+	parameters := f.Event.Inputs.Members
+	topics := log.Topics[1:]
+	data := log.Data
 	// A signature need not mark what is indexed. Then the first parameters are taken to be.
-	marked := slices.ContainsFunc(members, func(m abi.Member) bool { return m.Indexed })
-	for _, m := range members {
+	marksIndexed := slices.ContainsFunc(parameters, func(m abi.Member) bool { return m.Indexed })
+	for _, parameter := range parameters {
 		var word common.Hash
-		switch size := m.Type.HeadSize(); {
-		case len(topics) > 0 && (m.Indexed || !marked):
-			word, topics = topics[0], topics[1:]
-		case !m.Indexed && len(data) >= size:
-			word, data = common.BytesToHash(data[:size]), data[size:]
+		size := parameter.Type.HeadSize()
+		switch {
+		case len(topics) > 0 && (parameter.Indexed || !marksIndexed):
+			word = topics[0]
+			topics = topics[1:]
+		case !parameter.Indexed && len(data) >= size:
+			word = common.BytesToHash(data[:size])
+			data = data[size:]
 		default:
 			return false
 		}
-		if m.Type.Kind == abi.Address && word == common.BytesToHash(contract[:]) {
+		if parameter.Type.Kind == abi.Address && word == common.BytesToHash(contract[:]) {
 			return true
 		}
 	}

@@ -7,16 +7,20 @@ import (
 	"testing"
 )
 
-var samples = []string{version1, dialect, `{'context': {'contract': {` + deployed + `, 'factory': {` + deployed + `, 'deployEvent': 'E(address a)'}}},
+const (
+	version2 = `{'context': {'contract': {` + deployed + `, 'factory': {` + deployed + `, 'deployEvent': 'E(address a)'}}},
 	'metadata': {'token': {'ticker': 'T', 'decimals': 2}, 'enums': {'e': {'1': 'x'}}, 'maps': {'m': {'values': {'1': '<DAI>'}}}},
 	'display': {'definitions': {'d': {'format': 'tokenAmount', 'params': {'token': {'map': '$.metadata.maps.m', 'keyPath': '@.chainId'}}}},
 	'formats': {'f(uint8[] a,bytes b)': {'interpolatedIntent': '{a.[]}', 'fields': [{'iteration': 'bundled', 'fields': [
 		{'path': 'a.[]', '$ref': '$.display.definitions.d', 'visible': {'ifNotIn': [1]}},
 		{'path': 'a.[]', 'format': 'enum', 'params': {'$ref': '$.metadata.enums.e'}},
-		{'path': 'b.[-2:]', 'format': 'calldata', 'params': {'calleePath': '@.to'}}]}]}}}}`,
-	`{'context': {'eip712': {'domain': {'chainId': 1, 'verifyingContract': '*'}, 'primaryType': 'M', 'types': {'M': [{'name': 'n', 'type': 'uint8'}]}}},
-	'display': {'formats': {'M': {'intent': 'Sign {n}', 'fields': [{'path': 'n', 'format': 'amount', 'params': {'decimals': 1}}]}}}}`,
-}
+		{'path': 'b.[-2:]', 'format': 'calldata', 'params': {'calleePath': '@.to'}}]}]}}}}`
+	dialectMessage = `{'context': {'eip712': {'domain': {'chainId': 1, 'verifyingContract': '*'},
+		'primaryType': 'M', 'types': {'M': [{'name': 'n', 'type': 'uint8'}]}}},
+	'display': {'formats': {'M': {'intent': 'Sign {n}', 'fields': [{'path': 'n', 'format': 'amount', 'params': {'decimals': 1}}]}}}}`
+)
+
+var samples = []string{version1, dialect, version2, dialectMessage}
 
 // exercise puts a file through all that reads it. Only a panic fails.
 func exercise(text string, random *rand.Rand) {
@@ -43,7 +47,12 @@ func FuzzDescriptor(f *testing.F) {
 // in each place in turn.
 func TestValuesOfTheWrongKind(t *testing.T) {
 	random := rand.New(rand.NewPCG(7730, 1))
-	others := []any{nil, true, -1, "", "#", "$.display", "$.metadata.token", []any{nil}, []any{[]any{}}, map[string]any{}, map[string]any{"": 1}}
+	others := []any{
+		nil, true, -1,
+		"", "#", "$.display", "$.metadata.token",
+		[]any{nil}, []any{[]any{}},
+		map[string]any{}, map[string]any{"": 1},
+	}
 	for _, sample := range samples {
 		var root any
 		if err := json.Unmarshal([]byte(expand(sample)), &root); err != nil {

@@ -31,28 +31,34 @@ func (d *document) identity() string {
 }
 
 // hashes must be taken before the document is upgraded, which rewrites it.
-func (d *document) hashes() (h Hashes, err error) {
+func (d *document) hashes() (Hashes, error) {
 	text, err := io.ReadAll(asUTF8(d.data))
-	h.Bytes, h.Canonical = crypto.Keccak256Hash(d.data), canonicalHash(text)
-	h.Public, h.Merged = h.Canonical, h.Canonical
-	if bytes.Contains(text, []byte(`"_`)) || bytes.Contains(text, []byte(`"\u`)) {
+	canonical := canonicalHash(text)
+	hashes := Hashes{Bytes: crypto.Keccak256Hash(d.data), Canonical: canonical, Public: canonical, Merged: canonical}
+	// A key's leading underscore may also be written as an escape.
+	mayHavePrivateKeys := bytes.Contains(text, []byte(`"_`)) || bytes.Contains(text, []byte(`"\u`))
+	if mayHavePrivateKeys {
 		public, publicErr := withoutPrivateKeys(text)
-		h.Public, err = canonicalHash(public), errors.Join(err, publicErr)
+		hashes.Public = canonicalHash(public)
+		err = errors.Join(err, publicErr)
 	}
 	if len(d.includes) > 0 {
-		h.Merged = canonicalHash(d.root.set("includes", nil).appendJSON(nil))
+		d.root.set("includes", nil)
+		hashes.Merged = canonicalHash(d.root.appendJSON(nil))
 	}
-	return h, err
+	return hashes, err
 }
 
 func (d *document) domain() []byte {
-	typed := d.root.get("context", "eip712")
-	if typed == nil {
+	eip712 := d.root.get("context", "eip712")
+	if eip712 == nil {
 		return nil
 	}
-	part := newObject()
-	part.object("context").object("eip712").set("domain", typed.get("domain")).set("primaryType", typed.get("primaryType"))
-	return part.appendJSON(nil)
+	excerpt := newObject()
+	excerpt.object("context").object("eip712").
+		set("domain", eip712.get("domain")).
+		set("primaryType", eip712.get("primaryType"))
+	return excerpt.appendJSON(nil)
 }
 
 // canonicalHash takes JSON that has been parsed before.
@@ -67,18 +73,22 @@ func isPrivate(key string) bool { return strings.HasPrefix(key, "_") }
 // withoutPrivateKeys works on the text, since a node keeps no null.
 func withoutPrivateKeys(text []byte) ([]byte, error) {
 	var public bytes.Buffer
-	in, out := jsontext.NewDecoder(bytes.NewReader(text)), jsontext.NewEncoder(&public)
+	in := jsontext.NewDecoder(bytes.NewReader(text))
+	out := jsontext.NewEncoder(&public)
 	for {
 		token, err := in.ReadToken()
 		if errors.Is(err, io.EOF) {
 			return public.Bytes(), nil
 		}
-		holder, length := in.StackIndex(in.StackDepth())
-		switch {
-		case err != nil:
-		case holder == '{' && length%2 == 1 && isPrivate(token.String()):
+		if err != nil {
+			return nil, err
+		}
+		// An object's tokens alternate, so an odd count means that a key was just read.
+		enclosing, count := in.StackIndex(in.StackDepth())
+		isKey := enclosing == '{' && count%2 == 1
+		if isKey && isPrivate(token.String()) {
 			err = in.SkipValue()
-		default:
+		} else {
 			err = out.WriteToken(token)
 		}
 		if err != nil {
@@ -108,27 +118,4 @@ func (n *node) public() *node {
 		return nil
 	}
 	return &node{kind: n.kind, scalar: n.scalar}
-}
-
-func (n *node) appendJSON(out []byte) []byte {
-	switch {
-	case n == nil:
-		return append(out, "null"...)
-	case n.isText():
-		out, _ = jsontext.AppendQuote(out, n.scalar) // it was valid when it was parsed
-		return out
-	case n.isArray():
-		out = append(out, '[')
-		for _, item := range n.items {
-			out = append(item.appendJSON(out), ',')
-		}
-		return append(bytes.TrimSuffix(out, []byte(",")), ']')
-	case n.isObject():
-		out = append(out, '{')
-		for key, value := range n.all() {
-			out = append(value.appendJSON(append(newText(key).appendJSON(out), ':')), ',')
-		}
-		return append(bytes.TrimSuffix(out, []byte(",")), '}')
-	}
-	return append(out, n.scalar...)
 }

@@ -18,7 +18,8 @@ func TestHashRecipes(t *testing.T) {
 	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, " ", "\r\n"), strings.Replace(text, "_", `\u005f`, 1)} {
 		got, err := (&document{data: []byte(saved)}).hashes()
 		if saved != text && got.Bytes != want.Bytes {
-			got.Bytes = want.Bytes // which alone may differ
+			// Only the hash of the bytes may differ.
+			got.Bytes = want.Bytes
 		}
 		if err != nil || got != want {
 			t.Errorf("%q gives %+v, %v", saved, got, err)
@@ -29,11 +30,13 @@ func TestHashRecipes(t *testing.T) {
 func TestNothingUnderAPrivateKeyIsPublic(t *testing.T) {
 	d := load(t, "a.json", `{'context': {'contract': {`+deployed+`}}, 'metadata': {'enums': {'e': {'1': 'One'}}, '_note': 'Harmless'},
 		'display': {'formats': {'f(uint256 a)': {'intent': {'Do': 'it', '_Trust': 'me'}}, '_g(uint256 a)': {'intent': 'Hidden'}}}}`)
-	if got := showCall(t, d.Public, "f(uint256)", "1") + showCall(t, d.Public, "_g(uint256)", "1"); strings.Contains(got, "Trust") || !strings.HasSuffix(got, "no format") {
+	got := showCall(t, d.Public, "f(uint256)", "1") + showCall(t, d.Public, "_g(uint256)", "1")
+	if strings.Contains(got, "Trust") || !strings.HasSuffix(got, "no format") {
 		t.Errorf("got %s", got)
 	}
 	d = load(t, "a.json", `{'context': {'contract': {`+deployed+`}}, 'metadata': {'enums': {'_e': {'1': 'Harmless'}}},
-		'display': {'formats': {'f(uint256 a)': {'fields': [{'path': 'a', 'label': 'A', 'format': 'enum', 'params': {'$ref': '$.metadata.enums._e'}}]}}}}`)
+		'display': {'formats': {'f(uint256 a)': {'fields': [
+			{'path': 'a', 'label': 'A', 'format': 'enum', 'params': {'$ref': '$.metadata.enums._e'}}]}}}}`)
 	if d.Public != nil {
 		t.Error("a file that refers to a private key has a public form")
 	}

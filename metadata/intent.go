@@ -37,16 +37,18 @@ func (c *compiler) sentence(template string, fields []*field) (phrases []phrase)
 			c.fail("the interpolated intent has more than %d parts", maxPhrases)
 			return nil
 		}
-		mark := templateMark.FindStringIndex(template)
-		if mark == nil {
+		match := templateMark.FindStringIndex(template)
+		if match == nil {
 			return append(phrases, phrase{text: template})
 		}
-		next, ok := c.phrase(template[mark[0]:mark[1]], fields)
+		mark := template[match[0]:match[1]]
+		next, ok := c.phrase(mark, fields)
 		if !ok {
-			c.lint.placeholder(template[mark[0]:mark[1]])
+			c.lint.placeholder(mark)
 			return nil
 		}
-		phrases, template = append(phrases, phrase{text: template[:mark[0]]}, next), template[mark[1]:]
+		phrases = append(phrases, phrase{text: template[:match[0]]}, next)
+		template = template[match[1]:]
 	}
 	return phrases
 }
@@ -64,21 +66,25 @@ func (c *compiler) phrase(mark string, fields []*field) (phrase, bool) {
 	if err != nil {
 		return phrase{}, false
 	}
-	f := visibleField(fields, path)
-	if f != nil && f.program != nil {
-		return phrase{f.separator, f}, true
+	shown := visibleField(fields, path)
+	if shown == nil {
+		return phrase{}, false
 	}
-	return phrase{" and ", f}, f != nil
+	if shown.commandSet != nil {
+		return phrase{text: shown.separator, field: shown}, true
+	}
+	return phrase{text: " and ", field: shown}, true
 }
 
 // visibleField finds the first field that always shows the value at path.
 func visibleField(fields []*field, path dataPath) *field {
-	for _, f := range fields {
-		if inner := visibleField(f.fields, path); inner != nil {
+	for _, candidate := range fields {
+		if inner := visibleField(candidate.fields, path); inner != nil {
 			return inner
 		}
-		if f.show != nil && !f.hidden && f.rule == nil && f.constant == nil && slices.Equal(f.path, path) {
-			return f
+		isAlwaysShown := candidate.show != nil && !candidate.hidden && candidate.rule == nil
+		if isAlwaysShown && candidate.constant == nil && slices.Equal(candidate.path, path) {
+			return candidate
 		}
 	}
 	return nil
@@ -88,24 +94,30 @@ func visibleField(fields []*field, path dataPath) *field {
 // on show, so that the two cannot disagree. It gives up on an empty array.
 func (r *renderer) interpolate(sentence []phrase, first int) string {
 	var out strings.Builder
-	for _, p := range sentence {
-		text := p.text
-		if p.field != nil {
-			var items []string
-			for i := first; i < len(r.fields); i++ {
-				if r.origins[i] == p.field {
-					items = append(items, r.fields[i].Value)
-				}
-			}
+	for _, part := range sentence {
+		text := part.text
+		if part.field != nil {
+			items := r.valuesFrom(part.field, first)
 			if items == nil {
 				return ""
 			}
-			text = strings.Join(items, p.text)
+			text = strings.Join(items, part.text)
 		}
-		if r.spend(len(text)); r.err != nil {
+		r.countText(len(text))
+		if r.err != nil {
 			return ""
 		}
 		out.WriteString(text)
 	}
 	return out.String()
+}
+
+// valuesFrom returns the texts that one field has shown, among the lines from first on.
+func (r *renderer) valuesFrom(origin *field, first int) (values []string) {
+	for i := first; i < len(r.fields); i++ {
+		if r.origins[i] == origin {
+			values = append(values, r.fields[i].Value)
+		}
+	}
+	return values
 }

@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -14,8 +13,10 @@ import (
 // isKaiSign reports whether a document is in KaiSign's dialect. Its files claim
 // any schema or none, so they are told by what the standard would not allow.
 func isKaiSign(root *node) bool {
-	contract, typed := root.get("context", "contract"), root.get("context", "eip712")
-	if contract.get("address") != nil || contract.get("deployments").isObject() || typed.get("types") != nil || root.get("commandRegistries") != nil {
+	contract := root.get("context", "contract")
+	eip712 := root.get("context", "eip712")
+	hasOwnBinding := contract.get("address") != nil || contract.get("deployments").isObject()
+	if hasOwnBinding || eip712.get("types") != nil || root.get("commandRegistries") != nil {
 		return true
 	}
 	// With its ABI at a URL and no names in its keys, a file's paths lead nowhere.
@@ -25,7 +26,7 @@ func isKaiSign(root *node) bool {
 			return true
 		}
 	}
-	if !contract.get("abi").isArray() && typed.get("schemas") == nil {
+	if !contract.get("abi").isArray() && eip712.get("schemas") == nil {
 		return false
 	}
 	for _, spec := range root.get("display", "formats").all() {
@@ -37,25 +38,59 @@ func isKaiSign(root *node) bool {
 }
 
 func upgradeKaiSign(root *node, lint *linter) error {
+	nameUnnamedInputs(root)
+	known := declarations(root)
+	upgradeContext(root)
+	upgrader := &kaiSignUpgrader{
+		root:       root,
+		lint:       lint,
+		registries: map[string]bool{},
+		formats:    newObject(),
+		described:  map[string]bool{},
+	}
+	upgrader.describeFormats(known)
+	// KaiSign decodes by the ABI, whether or not a function has a format.
+	for _, function := range known[""] {
+		if !function.readOnly {
+			upgrader.describe(function, nil)
+		}
+	}
+	switch {
+	case len(upgrader.described) == 0:
+		return errors.New("it describes no function or message that can be decoded")
+	case upgrader.fields > maxDeclaredFields:
+		return errTooManyFields
+	}
+	root.object("display").set("formats", upgrader.formats)
+	return nil
+}
+
+// nameUnnamedInputs gives each such input of the ABI the name that the dialect's paths call it by.
+func nameUnnamedInputs(root *node) {
 	for _, entry := range root.get("context", "contract", "abi").list() {
 		for i, input := range entry.get("inputs").list() {
 			if input.get("name").text() == "" {
-				input.set("name", newText("param"+strconv.Itoa(i))) // as the dialect's paths call it
+				input.set("name", newText("param"+strconv.Itoa(i)))
 			}
 		}
 	}
-	known := declarations(root)
-	upgradeContext(root)
-	upgraded, described := newObject(), map[string]bool{}
-	k := &kaiSign{root: root, lint: lint, registries: map[string]bool{}}
-	describe := func(d declaration, spec *node) {
-		if !described[d.id] && k.fields <= maxDeclaredFields {
-			described[d.id] = true
-			upgraded.set(d.key, k.format(d, spec))
-		}
-	}
-	// A signature is surer than a name or a selector, and files give several for one function.
-	formats := root.get("display", "formats")
+}
+
+// kaiSignUpgrader rewrites the formats of one document.
+type kaiSignUpgrader struct {
+	root       *node
+	lint       *linter
+	registries map[string]bool // the command registries that are rewritten already
+	formats    *node           // the rewritten formats
+	described  map[string]bool // the ids of the declarations that have one
+	fields     int
+}
+
+// describeFormats rewrites the formats that the file has. Files give several
+// for one function, and a signature is surer than a name or a selector, so
+// those keyed by a signature come first.
+func (k *kaiSignUpgrader) describeFormats(known map[string][]declaration) {
+	formats := k.root.get("display", "formats")
 	for _, bySignature := range []bool{true, false} {
 		for key, spec := range formats.all() {
 			if strings.Contains(key, "(") != bySignature {
@@ -63,93 +98,35 @@ func upgradeKaiSign(root *node, lint *linter) error {
 			}
 			matches := k.declared(key, known)
 			if matches == nil {
-				lint.warnf("the format %s is not used: the file declares no such function or primary type", verdict.Quote(key))
+				k.lint.warnf("the format %s is not used: the file declares no such function or primary type", verdict.Quote(key))
 			}
-			for _, d := range matches {
-				describe(d, spec)
+			for _, match := range matches {
+				k.describe(match, spec)
 			}
 		}
 	}
-	// KaiSign decodes by the ABI, whether or not a function has a format.
-	for _, d := range known[""] {
-		if !d.readOnly {
-			describe(d, nil)
-		}
-	}
-	switch {
-	case len(described) == 0:
-		return errors.New("it describes no function or message that can be decoded")
-	case k.fields > maxDeclaredFields:
-		return errTooManyFields
-	}
-	root.object("display").set("formats", upgraded)
-	return nil
 }
 
-// kaiSign rewrites the formats of one document.
-type kaiSign struct {
-	root       *node
-	lint       *linter
-	registries map[string]bool // those of commands that are rewritten already
-	fields     int
+// describe gives a declaration a format, unless it has one or the limit on fields is passed.
+func (k *kaiSignUpgrader) describe(declared declaration, spec *node) {
+	if k.described[declared.id] || k.fields > maxDeclaredFields {
+		return
+	}
+	k.described[declared.id] = true
+	k.formats.set(declared.key, k.format(declared, spec))
 }
 
 // declared finds what a format's key stands for. Selectors are always computed:
 // many of those that files state are wrong.
-func (k *kaiSign) declared(key string, known map[string][]declaration) []declaration {
+func (k *kaiSignUpgrader) declared(key string, known map[string][]declaration) []declaration {
 	matches := known[shortKey(key)]
-	if f, err := abi.ParseFunction(key); err == nil && k.root.get("context", "eip712") == nil && (matches == nil || namesParameters(key)) {
-		return []declaration{{key: key, id: f.Signature, name: f.Name, args: &f.Inputs}}
+	function, err := abi.ParseFunction(key)
+	isFunction := err == nil && k.root.get("context", "eip712") == nil
+	if isFunction && (matches == nil || namesParameters(key)) {
+		return []declaration{{key: key, id: function.Signature, name: function.Name, args: &function.Inputs}}
 	}
 	if key == "" {
 		return nil
 	}
 	return matches
-}
-
-// upgradeContext gathers the many ways to name a contract into "deployments".
-func upgradeContext(root *node) {
-	context := cmp.Or(root.get("context", "contract"), root.get("context", "eip712"))
-	about := root.object("metadata")
-	about.set("contractName", cmp.Or(about.get("contractName"), context.get("name")))
-	if context.get("symbol") != nil && about.get("token") == nil {
-		about.object("token").set("ticker", context.get("symbol")).set("decimals", context.get("decimals"))
-	}
-
-	var deployments []*node
-	add := func(chainID, address *node) {
-		deployments = append(deployments, newObject().set("chainId", chainID).set("address", address))
-	}
-	if context.get("address") != nil && (context.get("chainId") != nil || context.get("deployments") == nil) {
-		add(context.get("chainId"), context.get("address"))
-	}
-	if listed := context.get("deployments"); listed.isArray() {
-		for _, entry := range listed.items {
-			add(entry.get("chainId"), cmp.Or(entry.get("address"), entry.get("verifyingContract")))
-		}
-	}
-	for key, entry := range context.get("deployments").all() { // by network name, chain id or address
-		switch {
-		case entry.isObject():
-			add(cmp.Or(entry.get("chainId"), newText(key)), cmp.Or(entry.get("address"), newText(key)))
-		case parseConstant(key, anAddress).Valid():
-			add(entry, newText(key))
-		default:
-			add(newText(key), entry)
-		}
-	}
-
-	domain := context.get("domain")
-	if domain.get("verifyingContract").text() == "*" {
-		domain.set("verifyingContract", nil)
-	}
-	if deployments == nil {
-		return
-	}
-	// Beside deployments, the domain's own chain and contract are only one more of them.
-	if domain.get("chainId") != nil && domain.get("verifyingContract") != nil {
-		add(domain.get("chainId"), domain.get("verifyingContract"))
-		domain.set("chainId", nil).set("verifyingContract", nil)
-	}
-	context.set("deployments", newArray(deployments...))
 }

@@ -13,34 +13,52 @@ import (
 
 // kaiSignFormats gives the standard's name for each of the dialect's own formats.
 var kaiSignFormats = map[string]string{
-	"address": "addressName", "addressOrName": "addressName", "tokenSymbol": "tokenTicker",
-	"ethAmount": "amount", "timestamp": "date",
-	"hex": "raw", "boolean": "raw", "number": "raw", "integer": "raw", "string": "raw", "array": "raw", "hidden": "raw",
+	"address":       "addressName",
+	"addressOrName": "addressName",
+	"tokenSymbol":   "tokenTicker",
+	"ethAmount":     "amount",
+	"timestamp":     "date",
+	"hex":           "raw",
+	"boolean":       "raw",
+	"number":        "raw",
+	"integer":       "raw",
+	"string":        "raw",
+	"array":         "raw",
+	"hidden":        "raw",
 }
 
 func isKaiSignField(field *node) bool {
-	name, params := field.get("format").text(), field.get("params")
-	return kaiSignFormats[name] != "" || params.get("tokenAddress") != nil || name == "amount" && params.get("decimals") != nil
+	name := field.get("format").text()
+	params := field.get("params")
+	isScaledAmount := name == "amount" && params.get("decimals") != nil
+	return kaiSignFormats[name] != "" || params.get("tokenAddress") != nil || isScaledAmount
 }
 
 // format rewrites a format. KaiSign shows every parameter and takes the fields
 // only as advice, so one that no field mentions is added, and a field that fits
 // no parameter is dropped.
-func (k *kaiSign) format(d declaration, spec *node) *node {
+func (k *kaiSignUpgrader) format(declared declaration, spec *node) *node {
 	var fields []*node
 	mentioned := map[string]bool{}
 	add := func(field *node) {
-		if k.fields++; k.fields > maxDeclaredFields {
+		k.fields++
+		if k.fields > maxDeclaredFields {
 			return
 		}
-		if t, parameter := locate(field.get("path").text(), d.args); t != nil && cmp.Or(field.get("path"), field.get("value"), field.get("fields")) != nil {
-			fields, mentioned[parameter] = append(fields, k.field(field, d.args)), true
-		} else {
-			k.lint.warnf("%s has no parameter %s, so that field is not shown", verdict.Quote(d.name), verdict.Quote(field.get("path").text()))
+		path := field.get("path").text()
+		typ, parameter := typeAtPath(path, declared.args)
+		hasSource := cmp.Or(field.get("path"), field.get("value"), field.get("fields")) != nil
+		if typ == nil || !hasSource {
+			k.lint.warnf("%s has no parameter %s, so that field is not shown", verdict.Quote(declared.name), verdict.Quote(path))
+			return
 		}
+		fields = append(fields, k.field(field, declared.args))
+		mentioned[parameter] = true
 	}
-	out := newObject().set("intent", spec.get("intent")).set("interpolatedIntent", spec.get("interpolatedIntent"))
-	commands := k.commands(out, d.args)
+	out := newObject().
+		set("intent", spec.get("intent")).
+		set("interpolatedIntent", spec.get("interpolatedIntent"))
+	commands := k.commands(out, declared.args)
 	if commands != nil {
 		add(commands)
 		mentioned[commands.get("params", "inputsPath").text()] = true
@@ -50,26 +68,13 @@ func (k *kaiSign) format(d declaration, spec *node) *node {
 			add(field)
 		}
 	}
-	for i := range d.args.Members {
-		if name := memberName(d.args, i); !mentioned[name] {
+	for i := range declared.args.Members {
+		if name := memberName(declared.args, i); !mentioned[name] {
 			add(newObject().set("path", newText(name)))
 		}
 	}
-	upgradeIntent(out, d.name, fields)
+	upgradeIntent(out, declared.name, fields)
 	return out.set("fields", newArray(fields...))
-}
-
-// locate returns the type at a path, and the parameter that holds it.
-func locate(text string, args *abi.Type) (t *abi.Type, parameter string) {
-	path, err := parsePath(text, nil)
-	if err != nil {
-		return nil, ""
-	}
-	t, members := path.typeIn(args)
-	if len(members) == 0 {
-		return t, ""
-	}
-	return t, members[0]
 }
 
 // upgradeIntent moves placeholders to where the standard has them.
@@ -85,30 +90,37 @@ func upgradeIntent(format *node, name string, fields []*node) {
 		if field.get("format").text() == "amount" {
 			symbol = "ETH"
 		}
-		if placeholder := "{" + field.get("path").text() + "}"; symbol != "" {
-			template = strings.TrimSuffix(strings.ReplaceAll(template+" ", placeholder+" "+symbol+" ", placeholder+" "), " ")
+		if symbol == "" {
+			continue
 		}
+		// The space that is added lets a symbol at the very end match as a whole word.
+		placeholder := "{" + field.get("path").text() + "}"
+		template = strings.ReplaceAll(template+" ", placeholder+" "+symbol+" ", placeholder+" ")
+		template = strings.TrimSuffix(template, " ")
 	}
 	format.set("interpolatedIntent", newText(template))
 }
 
 // field returns the standard's form of a field. The original may serve several
 // overloads, so it is left as it is.
-func (k *kaiSign) field(old *node, args *abi.Type) *node {
+func (k *kaiSignUpgrader) field(old *node, args *abi.Type) *node {
 	if old.get("fields") != nil || old.get("$ref") != nil {
 		return old
 	}
-	field, params := newObject(), newObject()
+	field := newObject()
+	params := newObject()
 	for _, key := range []string{"path", "value", "visible", "separator", "encryption"} {
 		field.set(key, old.get(key))
 	}
 	field.set("label", cmp.Or(old.get("label"), old.get("path")))
-	name, oldParams := old.get("format").text(), old.get("params")
+	name := old.get("format").text()
+	oldParams := old.get("params")
 	format := cmp.Or(kaiSignFormats[name], name, "raw")
+	describesToken := cmp.Or(oldParams.get("decimals"), oldParams.get("tokenPath"), oldParams.get("tokenAddress")) != nil
 	switch {
 	case name == "hidden":
 		field.set("visible", newText("never"))
-	case name == "tokenAmount", name == "amount" && cmp.Or(oldParams.get("decimals"), oldParams.get("tokenPath"), oldParams.get("tokenAddress")) != nil:
+	case name == "tokenAmount", name == "amount" && describesToken:
 		format = upgradeAmount(oldParams, params, args)
 	case format == "date":
 		params.set("encoding", newText("timestamp"))
@@ -128,7 +140,7 @@ func (k *kaiSign) field(old *node, args *abi.Type) *node {
 // upgradeAmount says what an amount is of, and returns its format.
 func upgradeAmount(old, params *node, args *abi.Type) (format string) {
 	path := old.get("tokenPath").text()
-	if t, _ := locate(strings.TrimPrefix(path, "$."), args); t != nil {
+	if t, _ := typeAtPath(strings.TrimPrefix(path, "$."), args); t != nil {
 		path = inclusiveSlice(strings.TrimPrefix(path, "$."))
 	}
 	token := cmp.Or(old.get("token"), old.get("tokenAddress"))
@@ -137,7 +149,7 @@ func upgradeAmount(old, params *node, args *abi.Type) (format string) {
 		params.set("tokenPath", newText(path))
 	case old.get("symbol") != nil && old.get("decimals") != nil:
 		params.object("token").set("ticker", old.get("symbol")).set("decimals", old.get("decimals"))
-	case token.isObject() || isReference(token.text()) || parseConstant(token.text(), anAddress).Valid():
+	case token.isObject() || isReference(token.text()) || parseConstant(token.text(), addressValue).Valid():
 		params.set("token", token)
 	case old.get("decimals") != nil:
 		params.set("base", newText(""))
@@ -148,10 +160,11 @@ func upgradeAmount(old, params *node, args *abi.Type) (format string) {
 
 // inclusiveSlice mends [0:19] and [-20:-1], by which the dialect means an address.
 func inclusiveSlice(text string) string {
-	path, _ := parsePath(text, nil) // it has been located
+	// The caller has found the path in the arguments, so it is well formed.
+	path, _ := parsePath(text, nil)
 	for i, s := range path {
-		if s.kind == span && s.to-s.from == common.AddressLength-1 {
-			path[i].to = cmp.Or(s.to+1, everything.to)
+		if s.kind == sliceStep && s.to-s.from == common.AddressLength-1 {
+			path[i].to = cmp.Or(s.to+1, allItems.to)
 		}
 	}
 	return path.String()

@@ -22,13 +22,14 @@ var pause = abi.MustFunction("pause()").Selector
 
 func TestLibrary(t *testing.T) {
 	library, problems := LoadLibrary(folder(
-		"b.json", formatting(`'pause()': {}, 'resume()': {}`), "a/a.json", formatting(`'pause()': {}`), "broken.json", "{",
+		"b.json", contractDescriptor(`'pause()': {}, 'resume()': {}`), "a/a.json", contractDescriptor(`'pause()': {}`), "broken.json", "{",
 		"fragment.json", `{'display': {'formats': {'stop()': {'fields': [{'value': '$.metadata.constants.later'}]}}}}`,
 		"index.calldata.json", "{}", "a/testsv2/a.json", "{}", "a/sigs/a.json", "{}", "README.md", ""))
 	if library.Len() != 2 || len(problems) != 1 || problems[0].File != "broken.json" {
 		t.Fatalf("%d descriptors, with problems %v", library.Len(), problems)
 	}
-	if library.Call(1, contract, pause).Descriptor.ID != "a/a.json" || library.Call(1, contract, abi.MustFunction("resume()").Selector) == nil {
+	resume := abi.MustFunction("resume()").Selector
+	if library.Call(1, contract, pause).Descriptor.ID != "a/a.json" || library.Call(1, contract, resume) == nil {
 		t.Error("the first file by path that has the function does not win")
 	}
 	if library.Call(10, contract, pause) != nil || library.Call(1, dai, pause) != nil {
@@ -88,7 +89,8 @@ func TestFactories(t *testing.T) {
 		library := NewLibrary(load(t, "d.json", `{'context': {'contract': {'factory': {`+deployed+`, 'deployEvent': '`+event+`'}}},
 			'display': {'formats': {'pause()': {}}}}`))
 		candidates := library.Factories(1, pause)
-		if len(candidates) != 1 || library.Factories(10, pause) != nil || library.Factories(1, [4]byte{}) != nil || library.Call(1, contract, pause) != nil {
+		appliesElsewhere := library.Factories(10, pause) != nil || library.Factories(1, [4]byte{}) != nil
+		if len(candidates) != 1 || appliesElsewhere || library.Call(1, contract, pause) != nil {
 			t.Fatalf("candidates = %v", candidates)
 		}
 		topics := []common.Hash{topic, common.HexToHash(aliceHex)}
@@ -112,22 +114,26 @@ func TestFactories(t *testing.T) {
 }
 
 // encodeAny makes up a value of the type, with two items in each array of any length.
-func encodeAny(t *abi.Type, random *rand.Rand) (data []byte, dynamic bool) {
+func encodeAny(typ *abi.Type, random *rand.Rand) (data []byte, dynamic bool) {
 	number := func(n int) []byte { return common.BigToHash(big.NewInt(int64(n))).Bytes() }
 	var items []*abi.Type
-	switch t.Kind {
+	switch typ.Kind {
 	case abi.Bytes, abi.String:
 		return slices.Concat(number(64), words("<DAI> ALICE")), true
 	case abi.Tuple:
-		for _, m := range t.Members {
+		for _, m := range typ.Members {
 			items = append(items, m.Type)
 		}
 	case abi.Array:
-		if items = slices.Repeat([]*abi.Type{t.Elem}, t.Size); t.Size == 0 {
-			items, data, dynamic = []*abi.Type{t.Elem, t.Elem}, number(2), true
+		items = slices.Repeat([]*abi.Type{typ.Elem}, typ.Size)
+		if typ.Size == 0 {
+			items = []*abi.Type{typ.Elem, typ.Elem}
+			data = number(2)
+			dynamic = true
 		}
 	default:
-		return [][]byte{number(0), number(1), number(1772641538), words("<DAI>"), words(strings.Repeat("f", 64))}[random.IntN(5)], false
+		choices := [][]byte{number(0), number(1), number(1772641538), words("<DAI>"), words(strings.Repeat("f", 64))}
+		return choices[random.IntN(len(choices))], false
 	}
 	var tails []byte
 	heads := 0
@@ -137,9 +143,12 @@ func encodeAny(t *abi.Type, random *rand.Rand) (data []byte, dynamic bool) {
 	for _, item := range items {
 		encoded, isTail := encodeAny(item, random)
 		if isTail {
-			encoded, tails, dynamic = number(heads+len(tails)), append(tails, encoded...), true
+			data = append(data, number(heads+len(tails))...)
+			tails = append(tails, encoded...)
+			dynamic = true
+		} else {
+			data = append(data, encoded...)
 		}
-		data = append(data, encoded...)
 	}
 	return append(data, tails...), dynamic
 }
@@ -160,7 +169,8 @@ func TestEveryPublishedFormatRenders(t *testing.T) {
 		for _, d := range library.Descriptors() {
 			for _, f := range slices.Repeat(d.Formats, 5) {
 				// Made-up bytes are no router's commands, and MultiSend's are no single call.
-				if err := renderAny(f, random); err != nil && !strings.Contains(err.Error(), "commands and") && d.ID != "aa/safe-multisend.json" {
+				err := renderAny(f, random)
+				if err != nil && !strings.Contains(err.Error(), "commands and") && d.ID != "aa/safe-multisend.json" {
 					t.Errorf("%s, %s: %v", d.ID, f.intent, err)
 				}
 			}
@@ -171,7 +181,8 @@ func TestEveryPublishedFormatRenders(t *testing.T) {
 func renderAny(f *Format, random *rand.Rand) error {
 	inputs, err := abi.ParseEncodedType(f.EncodedType)
 	if f.Function != nil {
-		inputs, err = f.Function.Inputs, nil
+		inputs = f.Function.Inputs
+		err = nil
 	}
 	if err != nil {
 		return err
@@ -181,6 +192,6 @@ func renderAny(f *Format, random *rand.Rand) error {
 	if errors.Is(err, abi.ErrMalformed) {
 		return err
 	}
-	_, err = f.Render(args, Container{ChainID: 1, From: &alice, To: contract}, &world{})
+	_, err = f.Render(args, Container{ChainID: 1, From: &alice, To: contract}, &fakeEnv{})
 	return err
 }

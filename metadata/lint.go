@@ -30,36 +30,43 @@ var (
 func Lint(fsys fs.FS, name string) []Problem {
 	names, problems := Files(fsys, name)
 	for _, file := range names {
-		l := &linter{file: file}
-		doc, err := readDocument(fsys, file)
-		if err == nil {
-			_, err = compile(doc, l)
-		}
-		l.place = ""
-		switch {
-		case errors.Is(err, errUndefined) && doc.isFragment():
-			l.problems = nil // they follow from what is missing
-			l.warnf("%v, so it can be checked only through a file that includes it", err)
-		case errors.Is(err, errNotDescriptor) && file != name:
-			l.warnf("%v", err)
-		case err != nil:
-			l.problems = []Problem{{File: file, Cause: err.Error()}}
-		case doc.isFragment() && file == name:
-			l.warnf("it names no deployment, factory or domain, so it applies only through a file that includes it")
-		}
-		problems = append(problems, l.problems...)
+		problems = append(problems, lintFile(fsys, file, file == name)...)
 	}
 	return problems
 }
 
-// linter looks over the compiler's shoulder. A nil one does nothing.
+// lintFile checks one file, which the author either named or has in the folder that they named.
+func lintFile(fsys fs.FS, file string, isNamed bool) []Problem {
+	lint := &linter{file: file}
+	doc, err := readDocument(fsys, file)
+	if err == nil {
+		_, err = compile(doc, lint)
+	}
+	lint.location = ""
+	switch {
+	case errors.Is(err, errUndefined) && doc.isFragment():
+		// The problems found so far follow from what the including file would define.
+		lint.problems = nil
+		lint.warnf("%v, so it can be checked only through a file that includes it", err)
+	case errors.Is(err, errNotDescriptor) && !isNamed:
+		lint.warnf("%v", err)
+	case err != nil:
+		lint.problems = []Problem{{File: file, Cause: err.Error()}}
+	case doc.isFragment() && isNamed:
+		lint.warnf("it names no deployment, factory or domain, so it applies only through a file that includes it")
+	}
+	return lint.problems
+}
+
+// linter collects problems as the compiler goes through a file. A nil one does nothing.
 type linter struct {
 	file     string
 	problems []Problem
 
-	place string    // the format being compiled
-	args  *abi.Type // its parameters; nil if its key is malformed
-	used  map[string]bool
+	location string    // the format being compiled
+	args     *abi.Type // its parameters; nil if its key is malformed
+	// used has each member that a path enters. The value says whether a path ends there, and so uses all of it.
+	used map[string]bool
 }
 
 func (l *linter) errorf(format string, args ...any) { l.report(false, format, args...) }
@@ -70,8 +77,9 @@ func (l *linter) report(warning bool, format string, args ...any) {
 	if l == nil || len(l.problems) >= 2*maxProblems || warning && len(l.problems) >= maxProblems {
 		return
 	}
-	if p := (Problem{l.file, l.place + fmt.Sprintf(format, args...), warning}); !slices.Contains(l.problems, p) {
-		l.problems = append(l.problems, p)
+	problem := Problem{File: l.file, Cause: l.location + fmt.Sprintf(format, args...), Warning: warning}
+	if !slices.Contains(l.problems, problem) {
+		l.problems = append(l.problems, problem)
 	}
 }
 
@@ -98,21 +106,17 @@ func (l *linter) document(root *node) {
 }
 
 // begin starts on a format.
-func (l *linter) begin(f *Format, spec *node) {
+func (l *linter) begin(format *Format, spec *node) {
 	if l == nil {
 		return
 	}
-	l.args, l.used = nil, map[string]bool{}
-	if f.Function != nil {
-		l.place, l.args = verdict.Clean(f.Function.Signature, 80)+": ", &f.Function.Inputs
+	l.args = nil
+	l.used = map[string]bool{}
+	if format.Function != nil {
+		l.location = verdict.Clean(format.Function.Signature, 80) + ": "
+		l.args = &format.Function.Inputs
 	} else {
-		name, _, _ := strings.Cut(f.EncodedType, "(")
-		l.place = verdict.Clean(name, 80) + ": "
-		if t, err := abi.ParseEncodedType(f.EncodedType); err != nil {
-			l.errorf("no message can match the key: %v", err)
-		} else if l.args = &t; t.EncodeType() != f.EncodedType {
-			l.errorf("no message can match the key: EIP-712 encodes the type as %s", verdict.Clean(t.EncodeType(), 2000))
-		}
+		l.beginMessage(format.EncodedType)
 	}
 	l.keys("the format", spec, formatKeys)
 	if spec.get("intent") == nil {
@@ -120,52 +124,70 @@ func (l *linter) begin(f *Format, spec *node) {
 	}
 }
 
+// beginMessage takes the parameters from a format's key, and checks that some message can have that key.
+func (l *linter) beginMessage(encodedType string) {
+	name, _, _ := strings.Cut(encodedType, "(")
+	l.location = verdict.Clean(name, 80) + ": "
+	typ, err := abi.ParseEncodedType(encodedType)
+	if err != nil {
+		l.errorf("no message can match the key: %v", err)
+		return
+	}
+	l.args = &typ
+	if canonical := typ.EncodeType(); canonical != encodedType {
+		l.errorf("no message can match the key: EIP-712 encodes the type as %s", verdict.Clean(canonical, 2000))
+	}
+}
+
 // use checks a path into the data, and notes that its parameter is accounted for.
-func (l *linter) use(path dataPath, want sort) {
+func (l *linter) use(path dataPath, want valueType) {
 	if l == nil || l.args == nil {
 		return
 	}
-	t, members := path.typeIn(l.args)
-	if t == nil {
-		l.report(want == nothing, "the path %s leads to no parameter", verdict.Quote(path.String()))
+	typ, members := path.typeIn(l.args)
+	if typ == nil {
+		// A wrong path does no harm if its value is never read.
+		isWarning := want == unusedValue
+		l.report(isWarning, "the path %s leads to no parameter", verdict.Quote(path.String()))
 		return
 	}
 	for i := range members {
 		prefix := strings.Join(members[:i+1], ".")
 		l.used[prefix] = l.used[prefix] || i == len(members)-1
 	}
-	if !want.admits(t) {
-		l.errorf("%s is of type %s where %s is needed", verdict.Quote(path.String()), verdict.Quote(t.String()), want)
+	if !want.admits(typ) {
+		l.errorf("%s is of type %s where %s is needed", verdict.Quote(path.String()), verdict.Quote(typ.String()), want)
 	}
 }
 
-func (s sort) admits(t *abi.Type) bool {
-	switch s {
-	case anInteger:
-		return t.Kind == abi.Uint || t.Kind == abi.Int || t.Kind == abi.Bytes
-	case anAddress:
-		return t.Kind == abi.Address || t.Kind == abi.Uint || t.Kind == abi.Bytes || t.Kind == abi.FixedBytes && (t.Size == 20 || t.Size == 32)
-	case someBytes:
-		return t.Kind == abi.Bytes || t.Kind == abi.FixedBytes
+func (v valueType) admits(typ *abi.Type) bool {
+	switch v {
+	case integerValue:
+		return typ.Kind == abi.Uint || typ.Kind == abi.Int || typ.Kind == abi.Bytes
+	case addressValue:
+		isAddressSized := typ.Kind == abi.FixedBytes && (typ.Size == 20 || typ.Size == 32)
+		return typ.Kind == abi.Address || typ.Kind == abi.Uint || typ.Kind == abi.Bytes || isAddressSized
+	case bytesValue:
+		return typ.Kind == abi.Bytes || typ.Kind == abi.FixedBytes
 	}
 	return true
 }
 
-func (l *linter) field(f *field, spec overlay, p params) {
+func (l *linter) field(compiled *field, spec overlay, parameters params) {
 	if l == nil {
 		return
 	}
-	what := "the field " + verdict.Quote(f.label)
+	what := "the field " + verdict.Quote(compiled.label)
 	l.keys(what, spec.own, fieldKeys)
 	l.keys(what, spec.definition, fieldKeys)
-	if _, known := fieldFormats[f.format]; !known && f.format != "" {
-		l.errorf("%s has the unknown format %s, and is shown raw", what, verdict.Quote(f.format))
+	if _, known := fieldFormats[compiled.format]; !known && compiled.format != "" {
+		l.errorf("%s has the unknown format %s, and is shown raw", what, verdict.Quote(compiled.format))
 		return
 	}
-	l.keys("the params of "+what, p.own, paramNames(f.format))
-	l.keys("the params of "+what, p.definition, paramNames(f.format))
-	if f.label == "" && !f.hidden {
-		l.warnf("the field at %s has no label", verdict.Quote(f.path.String()))
+	l.keys("the params of "+what, parameters.own, paramNames(compiled.format))
+	l.keys("the params of "+what, parameters.definition, paramNames(compiled.format))
+	if compiled.label == "" && !compiled.hidden {
+		l.warnf("the field at %s has no label", verdict.Quote(compiled.path.String()))
 	}
 }
 
@@ -174,7 +196,7 @@ func (l *linter) placeholder(mark string) {
 	if l == nil || l.args == nil {
 		return
 	}
-	if t, _ := locate(strings.Trim(mark, "{ }"), l.args); t == nil {
+	if t, _ := typeAtPath(strings.Trim(mark, "{ }"), l.args); t == nil {
 		l.errorf("the interpolated intent uses %s, which leads to no parameter", verdict.Quote(mark))
 	} else {
 		l.warnf("the interpolated intent is never shown: no field always shows %s", verdict.Quote(mark))
@@ -191,14 +213,15 @@ func (l *linter) end() {
 	}
 }
 
-func (l *linter) unused(t *abi.Type, prefix string) (names []string) {
-	for i, m := range t.Members {
-		name := prefix + memberName(t, i)
-		switch whole, entered := l.used[name]; {
+func (l *linter) unused(tuple *abi.Type, prefix string) (names []string) {
+	for i, parameter := range tuple.Members {
+		name := prefix + memberName(tuple, i)
+		whole, entered := l.used[name]
+		switch {
 		case !entered:
 			names = append(names, name)
 		case !whole:
-			names = append(names, l.unused(itemType(m.Type), name+".")...)
+			names = append(names, l.unused(itemType(parameter.Type), name+".")...)
 		}
 	}
 	return names

@@ -32,32 +32,38 @@ func showCall(t *testing.T, d *Descriptor, signature, arguments string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return show(f, args, &world{})
+	return show(f, args, &fakeEnv{})
 }
 
-func formatting(formats string) string {
+func contractDescriptor(formats string) string {
 	return `{'context': {'contract': {` + deployed + `}}, 'display': {'formats': {` + formats + `}}}`
 }
 
 func TestIncludes(t *testing.T) {
-	const token = "\uFEFF{'includes': '../ercs/erc20.json',\r\n" + `'metadata': {'owner': 'Acme'}, 'display': {'formats': {'approve(address to,uint256 n)': {
-		'fields': [{'path': '@.to', 'label': 'Token'}, {'path': '#.n', 'params': {'threshold': '0x10'}}]}}}}`
-	d := load(t, "acme/token.json", token,
-		"ercs/erc20.json", `{'includes': './base.json', 'metadata': {'owner': 'Nobody'}, 'display': {'formats': {'approve(address to,uint256 n)': {
+	const token = "\uFEFF{'includes': '../ercs/erc20.json',\r\n" + `'metadata': {'owner': 'Acme'},
+		'display': {'formats': {'approve(address to,uint256 n)': {
+			'fields': [{'path': '@.to', 'label': 'Token'}, {'path': '#.n', 'params': {'threshold': '0x10'}}]}}}}`
+	const erc20 = `{'includes': './base.json', 'metadata': {'owner': 'Nobody'},
+		'display': {'formats': {'approve(address to,uint256 n)': {
 			'intent': {'Action': 'Approve', 'Type': 'Once'}, 'fields': [{'path': 'to', 'label': 'To'},
-			{'path': 'n', 'label': 'Amount', 'format': 'tokenAmount', 'params': {'token': '$.metadata.constants.coin', 'threshold': '0xFF'}}]}}}}`,
+			{'path': 'n', 'label': 'Amount', 'format': 'tokenAmount',
+				'params': {'token': '$.metadata.constants.coin', 'threshold': '0xFF'}}]}}}}`
+	d := load(t, "acme/token.json", token,
+		"ercs/erc20.json", erc20,
 		"ercs/base.json", `{'metadata': {'constants': {'coin': '<DAI>'}}}`)
-	if got := showCall(t, d, "approve(address,uint256)", "ALICE 10"); got != expand("Action: Approve, Type: Once | To=ALICE; Amount=Unlimited DAI; Token=CONTRACT") {
+	got := showCall(t, d, "approve(address,uint256)", "ALICE 10")
+	if got != expand("Action: Approve, Type: Once | To=ALICE; Amount=Unlimited DAI; Token=CONTRACT") {
 		t.Errorf("got %s", got)
 	}
-	hash := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(expand(token)))) // of the file alone, which is not enough
+	// A hash of the file alone would miss a change to its includes.
+	hash := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(expand(token))))
 	if d.Owner != "Acme" || d.Hash == hash || !slices.Equal(d.Includes, []string{"ercs/erc20.json", "ercs/base.json"}) {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestUnusableDescriptors(t *testing.T) {
-	withField := func(field string) string { return formatting(`'f(bool a)': {'fields': [` + field + `]}`) }
+	withField := func(field string) string { return contractDescriptor(`'f(bool a)': {'fields': [` + field + `]}`) }
 	for _, tc := range []struct{ text, want string }{
 		{`{'includes': 'd.json'}`, "cycle"},
 		{`{'includes': 'loop.json'}`, "cycle"},
@@ -74,8 +80,8 @@ func TestUnusableDescriptors(t *testing.T) {
 		{`{'context': {'contract': {'deployments': [{'chainId': 1, 'address': '0x12'}]}}}`, "a deployment needs"},
 		{`{'context': {'eip712': {'domain': 'Acme'}}}`, "must be an object"},
 		{`{'context': {'eip712': {'domainSeparator': '0x'}}}`, "32 bytes"},
-		{formatting(`'f(bool a)': {}, 'f(bool b)': {}`), "same selector"},
-		{formatting(`'f(Order a)': {}`), "unknown type"},
+		{contractDescriptor(`'f(bool a)': {}, 'f(bool b)': {}`), "same selector"},
+		{contractDescriptor(`'f(Order a)': {}`), "unknown type"},
 		{withField(`{'path': 'a..b'}`), "malformed"},
 		{withField(`{'path': '@.gas'}`), "none of"},
 		{withField(`{'label': 'A'}`), "neither a path nor a value"},
@@ -92,7 +98,8 @@ func TestUnusableDescriptors(t *testing.T) {
 }
 
 const version1 = `{'context': {'contract': {` + deployed + `, 'abi': [
-	{'type': 'function', 'name': 'a', 'inputs': [{'name': 'o', 'type': 'tuple', 'components': [{'name': 'n', 'type': 'uint8'}]}, {'name': 'salt', 'type': 'uint8'}]},
+	{'type': 'function', 'name': 'a', 'inputs': [
+		{'name': 'o', 'type': 'tuple', 'components': [{'name': 'n', 'type': 'uint8'}]}, {'name': 'salt', 'type': 'uint8'}]},
 	{'type': 'function', 'name': 'withdraw', 'inputs': [{'name': 'n', 'type': 'uint256'}]}]}},
 	'display': {'formats': {
 		'a((uint8),uint8)': {'intent': 'A', 'fields': [{'path': 'o.n'}, {'path': 'salt'}], 'required': ['o.n'], 'excluded': ['salt']},
@@ -111,31 +118,42 @@ func TestVersion1(t *testing.T) {
 }
 
 const dialect = `{'context': {'contract': {'address': 'CONTRACT', 'chainId': 1, 'name': 'Acme', 'abi': [
-	{'type': 'function', 'name': 'transfer', 'selector': '0xdeadbeef', 'inputs': [{'name': 'to', 'type': 'address'}, {'name': 'n', 'type': 'uint256'}]},
-	{'type': 'function', 'name': 'lock', 'inputs': [{'name': '', 'type': 'uint256'}, {'name': 'mode', 'type': 'uint8'}, {'name': 'op', 'type': 'uint8'}]},
+	{'type': 'function', 'name': 'transfer', 'selector': '0xdeadbeef', 'inputs': [
+		{'name': 'to', 'type': 'address'}, {'name': 'n', 'type': 'uint256'}]},
+	{'type': 'function', 'name': 'lock', 'inputs': [
+		{'name': '', 'type': 'uint256'}, {'name': 'mode', 'type': 'uint8'}, {'name': 'op', 'type': 'uint8'}]},
 	{'type': 'function', 'name': 'bare', 'inputs': [{'name': 'on', 'type': 'bool'}]},
 	{'type': 'function', 'name': 'execute', 'inputs': [{'name': 'commands', 'type': 'bytes'}, {'name': 'inputs', 'type': 'bytes[]'}]}]}},
 	'commandRegistries': {'r': {
-		'0x00': {'name': 'SWAP', 'intent': 'Swap {n}', 'inputs': [{'name': 'n', 'type': 'uint256', 'format': 'tokenAmount', 'params': {'tokenPath': 'route.[-20:-1]'}}, {'name': 'route', 'type': 'bytes32', 'format': 'hidden'}]},
-		'0x0b': {'name': 'WRAP', 'intent': 'Wrap {n} ETH', 'inputs': [{'name': 'n', 'type': 'uint256', 'format': 'ethAmount'}, {'name': 'to', 'type': 'address'}]}}},
+		'0x00': {'name': 'SWAP', 'intent': 'Swap {n}', 'inputs': [
+			{'name': 'n', 'type': 'uint256', 'format': 'tokenAmount', 'params': {'tokenPath': 'route.[-20:-1]'}},
+			{'name': 'route', 'type': 'bytes32', 'format': 'hidden'}]},
+		'0x0b': {'name': 'WRAP', 'intent': 'Wrap {n} ETH', 'inputs': [
+			{'name': 'n', 'type': 'uint256', 'format': 'ethAmount'}, {'name': 'to', 'type': 'address'}]}}},
 	'display': {'formats': {
 		'0xa9059cbb': {'intent': 'Second best'}, '0xdeadbeef': {'intent': 'Wrong'},
 		'transfer(address,uint256)': {'intent': 'Send {n} USDC to {to}', 'fields': [{'path': 'to', 'label': 'To', 'format': 'address'},
 			{'path': 'n', 'label': 'Amount', 'format': 'amount', 'params': {'decimals': 2, 'symbol': 'USDC'}}]},
-		'lock': {'intent': 'Lock', 'fields': [{'path': 'param0', 'label': 'Until', 'format': 'timestamp'}, {'path': 'gone', 'format': 'hex'},
+		'lock': {'intent': 'Lock', 'fields': [
+			{'path': 'param0', 'label': 'Until', 'format': 'timestamp'}, {'path': 'gone', 'format': 'hex'},
 			{'path': 'mode', 'label': 'Mode', 'format': 'enum', 'params': {'values': ['Soft', 'Hard']}}]},
 		'execute(bytes,bytes[])': {'intent': {'type': 'composite', 'source': 'commands', 'separator': ' + ', 'registry': 'r'}}}}}`
 
 func TestKaiSignDialect(t *testing.T) {
 	d := load(t, "d.json", dialect)
 	execute := func(commands string) string {
-		return fmt.Sprintf("40 80 %x %s 2 40 a0 40 de0b6b3a7640000 ALICE 40 f4240 <DAI>", len(commands)/2, commands+strings.Repeat("0", 64-len(commands)))
+		padded := commands + strings.Repeat("0", 64-len(commands))
+		return fmt.Sprintf("40 80 %x %s 2 40 a0 40 de0b6b3a7640000 ALICE 40 f4240 <DAI>", len(commands)/2, padded)
 	}
 	for _, tc := range []struct{ signature, arguments, want string }{
 		{"transfer(address,uint256)", "ALICE 96", "Send 1.5 USDC to alice.eth | To=alice.eth; Amount=1.5 USDC"},
 		{"lock(uint256,uint8,uint8)", "0 1 1", "Lock | Until=1970-01-01 00:00:00Z; Mode=Hard; op=1"},
 		{"bare(bool)", "1", "bare | on=true"},
-		{"execute(bytes,bytes[])", execute("0b80"), "Wrap 1 ETH + Swap 1 DAI (allowed to fail) | WRAP=Wrap 1 ETH; n=1 ETH; to=ALICE; SWAP=Swap 1 DAI (allowed to fail); n=1 DAI"},
+		{
+			"execute(bytes,bytes[])",
+			execute("0b80"),
+			"Wrap 1 ETH + Swap 1 DAI (allowed to fail) | WRAP=Wrap 1 ETH; n=1 ETH; to=ALICE; SWAP=Swap 1 DAI (allowed to fail); n=1 DAI",
+		},
 		{"execute(bytes,bytes[])", execute("0b05"), "error: the descriptor does not know command 0x05"},
 		{"execute(bytes,bytes[])", execute("0b"), "error: there are 1 commands and 2 inputs"},
 	} {
@@ -162,16 +180,32 @@ func TestLint(t *testing.T) {
 	for _, tc := range []struct{ format, want string }{
 		{`'fields': [` + shown + `]`, ""},
 		{`'fields': [` + shown + `, {'path': 'o.m', 'label': 'M'}]`, `the path "o.m" leads to no parameter`},
-		{`'fields': [` + shown + `, {'path': 'to', 'label': 'T', 'format': 'amount'}]`, `"to" is of type "address" where an integer is needed`},
-		{`'fields': [` + shown + `, {'path': 'to', 'label': 'T', 'format': 'colour'}]`, `the field "T" has the unknown format "colour", and is shown raw`},
-		{`'fields': [` + shown + `, {'path': 'to', 'label': 'T', 'params': {'base': 'h'}}]`, `unknown key "base" in the params of the field "T"`},
+		{
+			`'fields': [` + shown + `, {'path': 'to', 'label': 'T', 'format': 'amount'}]`,
+			`"to" is of type "address" where an integer is needed`,
+		},
+		{
+			`'fields': [` + shown + `, {'path': 'to', 'label': 'T', 'format': 'colour'}]`,
+			`the field "T" has the unknown format "colour", and is shown raw`,
+		},
+		{
+			`'fields': [` + shown + `, {'path': 'to', 'label': 'T', 'params': {'base': 'h'}}]`,
+			`unknown key "base" in the params of the field "T"`,
+		},
 		{`'fields': [` + shown + `], 'intnet': ''`, `unknown key "intnet" in the format`},
 		{`'fields': [` + shown + `], 'interpolatedIntent': '{from}'`, `the interpolated intent uses "{from}", which leads to no parameter`},
-		{`'fields': [` + shown + `], 'interpolatedIntent': '{o.n}'`, `warning: the interpolated intent is never shown: no field always shows "{o.n}"`},
-		{`'fields': [{'path': 'o.n', 'label': 'N'}]`, `warning: never shown: "to, o.fee"; add fields, with "visible": "never" if that is meant`},
+		{
+			`'fields': [` + shown + `], 'interpolatedIntent': '{o.n}'`,
+			`warning: the interpolated intent is never shown: no field always shows "{o.n}"`,
+		},
+		{
+			`'fields': [{'path': 'o.n', 'label': 'N'}]`,
+			`warning: never shown: "to, o.fee"; add fields, with "visible": "never" if that is meant`,
+		},
 	} {
 		got := ""
-		for _, p := range Lint(folder("d.json", formatting(`'f(address to,(uint8 n,uint8 fee) o)': {'intent': 'F', `+tc.format+`}`)), "d.json") {
+		text := contractDescriptor(`'f(address to,(uint8 n,uint8 fee) o)': {'intent': 'F', ` + tc.format + `}`)
+		for _, p := range Lint(folder("d.json", text), "d.json") {
 			got += strings.NewReplacer("d.json: ", "", "f(address,(uint8,uint8)): ", "").Replace(p.String())
 		}
 		if got != tc.want {

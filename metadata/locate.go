@@ -10,14 +10,16 @@ import (
 // holds the path, if there is one. Otherwise it is the folder itself, or the
 // file's folder; a folder of test cases counts as part of the one above it.
 func Locate(path string) (root, name string, err error) {
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return "", "", err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return "", "", err
 	}
-	if root = path; !info.IsDir() {
+	root = path
+	if !info.IsDir() {
 		root = filepath.Dir(path)
 	}
 	if filepath.Base(root) == "testsv2" {

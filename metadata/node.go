@@ -1,22 +1,11 @@
 package metadata
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"iter"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/clearwatch/clearwatch/verdict"
 )
-
-// maxNesting leaves room for groups as deep as the types that they describe.
-const maxNesting = 80
 
 // node is a JSON value. Descriptors are merged, rewritten and pointed into as
 // trees, and the order of their keys matters, so structs would not do. A nil
@@ -32,62 +21,6 @@ type node struct {
 func newText(text string) *node     { return &node{kind: '"', scalar: text} }
 func newArray(items ...*node) *node { return &node{kind: '[', items: items} }
 func newObject() *node              { return &node{kind: '{', members: map[string]*node{}} }
-
-func asUTF8(data []byte) io.Reader {
-	return transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop))
-}
-
-func parseJSON(data []byte) (*node, error) {
-	in := jsontext.NewDecoder(asUTF8(data))
-	root, err := parseNode(in)
-	if err == nil {
-		if _, err = in.ReadToken(); errors.Is(err, io.EOF) {
-			return root, nil
-		}
-		err = errors.New("more follows the first value")
-	}
-	offset := in.InputOffset()
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, err = syntax.ByteOffset, syntax.Err
-	}
-	line := 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n"))
-	return nil, fmt.Errorf("invalid JSON on line %d: %s", line, verdict.Clean(err.Error(), 100))
-}
-
-func parseNode(in *jsontext.Decoder) (*node, error) {
-	token, err := in.ReadToken()
-	switch {
-	case err != nil:
-		return nil, err
-	case in.StackDepth() > maxNesting:
-		return nil, fmt.Errorf("it nests more than %d deep", maxNesting)
-	case token.Kind() == 'n':
-		return nil, nil
-	case token.Kind() != '{' && token.Kind() != '[':
-		return &node{kind: token.Kind(), scalar: token.String()}, nil
-	}
-	n := newArray()
-	if token.Kind() == '{' {
-		n = newObject()
-	}
-	for in.PeekKind() != '}' && in.PeekKind() != ']' {
-		first, err := parseNode(in)
-		if err != nil {
-			return nil, err
-		}
-		if n.isArray() {
-			n.items = append(n.items, first)
-			continue
-		}
-		value, err := parseNode(in)
-		if err != nil {
-			return nil, err
-		}
-		n.set(first.text(), value)
-	}
-	_, err = in.ReadToken()
-	return n, err
-}
 
 func (n *node) isObject() bool { return n != nil && n.kind == '{' }
 func (n *node) isArray() bool  { return n != nil && n.kind == '[' }
@@ -141,6 +74,7 @@ func (n *node) all() iter.Seq2[string, *node] {
 func (n *node) set(key string, value *node) *node {
 	switch {
 	case !n.isObject():
+		return n
 	case value != nil:
 		if n.members[key] == nil {
 			n.keys = append(n.keys, key)

@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"math/big"
 	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -12,29 +11,29 @@ import (
 
 // params are a field's parameters, as its format compiles them.
 type params struct {
-	c *compiler
+	compiler *compiler
 	overlay
 	scope dataPath
 }
 
 // source compiles a parameter that is given as name or as namePath.
-func (p params) source(name string, want sort) source {
+func (p params) source(name string, want valueType) source {
 	constant, path := p.either(name, name+"Path")
-	return p.c.source(constant, path, p.scope, want)
+	return p.compiler.source(constant, path, p.scope, want)
 }
 
 // sources compiles a parameter that is one constant or a list of them.
-func (p params) sources(name string, want sort) (sources []source) {
+func (p params) sources(name string, want valueType) (sources []source) {
 	if p.get(name).isObject() {
 		return []source{p.source(name, want)}
 	}
-	for _, text := range p.c.texts(p.get(name)) {
-		sources = append(sources, p.c.source(newText(text), nil, p.scope, want))
+	for _, text := range p.compiler.texts(p.get(name)) {
+		sources = append(sources, p.compiler.source(newText(text), nil, p.scope, want))
 	}
 	return sources
 }
 
-func (p params) text(name string) string { return p.c.text(p.get(name)) }
+func (p params) text(name string) string { return p.compiler.text(p.get(name)) }
 
 func (c *compiler) decimals(n *node) uint8 {
 	if n == nil {
@@ -58,7 +57,7 @@ func (c *compiler) tokenInfo(n *node) *TokenInfo {
 // param returns a parameter's value for the item being shown. It is invalid if
 // the parameter is absent or its path leads nowhere.
 func (r *renderer) param(s source) abi.Value {
-	if !s.given() {
+	if !s.isGiven() {
 		return abi.Value{}
 	}
 	return r.follow(s).value
@@ -76,8 +75,8 @@ func (r *renderer) address(s source) *common.Address {
 	return &address
 }
 
-// oneOf reports whether a parameter lists the address.
-func (r *renderer) oneOf(sources []source, address common.Address) bool {
+// isOneOf reports whether a parameter lists the address.
+func (r *renderer) isOneOf(sources []source, address common.Address) bool {
 	for _, s := range sources {
 		if r.param(s).Address() == address {
 			return true
@@ -88,22 +87,8 @@ func (r *renderer) oneOf(sources []source, address common.Address) bool {
 
 // chainID reads a parameter that names a chain, by default the container's.
 func (r *renderer) chainID(s source) (uint64, bool) {
-	if !s.given() {
+	if !s.isGiven() {
 		return r.in.ChainID, true
 	}
 	return uint64Of(r.param(s))
-}
-
-func uint64Of(v abi.Value) (uint64, bool) {
-	if n, ok := integerOf(v); ok && n.IsUint64() {
-		return n.Uint64(), true
-	}
-	return 0, false
-}
-
-func orZero(n *big.Int) *big.Int {
-	if n == nil {
-		return new(big.Int)
-	}
-	return n
 }

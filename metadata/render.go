@@ -63,33 +63,35 @@ func (r *renderer) format(f *Format) string {
 }
 
 // visit shows a field or a group, once for each item of the arrays on its path.
-func (r *renderer) visit(f *field) {
-	if r.visits++; r.visits > maxVisits {
+func (r *renderer) visit(current *field) {
+	r.visits++
+	if r.visits > maxVisits {
 		r.fail("rendering takes more than %d steps", maxVisits)
 	}
-	if r.err != nil || f.inert() {
+	if r.err != nil || current.hasNoEffect() {
 		return
 	}
-	switch found := r.follow(f.source); {
+	found := r.follow(current.source)
+	switch {
 	case found.open:
-		r.iterate(found.length, f)
-	case f.show == nil:
-		r.visitGroup(f)
-	case f.program != nil && found.value.Valid():
-		r.visitCommands(f, found.value.Bytes())
+		r.iterate(found.length, current)
+	case current.show == nil:
+		r.visitGroup(current)
+	case current.commandSet != nil && found.value.Valid():
+		r.visitCommands(current, found.value.Bytes())
 	case found.value.Valid():
-		r.visitValue(f, found.value)
+		r.visitValue(current, found.value)
 	default:
-		r.fail("the field %s: the data has nothing at %s", verdict.Quote(f.label), verdict.Quote(f.path.String()))
+		r.fail("the field %s: the data has nothing at %s", verdict.Quote(current.label), verdict.Quote(current.path.String()))
 	}
 }
 
-// inert reports whether a field neither shows, checks nor calls anything.
-func (f *field) inert() bool { return f.hidden && f.rule == nil && f.format != "calldata" }
+// hasNoEffect reports whether a field neither shows, checks nor calls anything.
+func (f *field) hasNoEffect() bool { return f.hidden && f.rule == nil && f.format != "calldata" }
 
 func (r *renderer) iterate(length int, fields ...*field) {
 	for i := 0; i < length && r.err == nil; i++ {
-		r.at = append(r.at, position{i, length})
+		r.at = append(r.at, position{index: i, length: length})
 		for _, f := range fields {
 			r.visit(f)
 		}
@@ -106,43 +108,48 @@ func (r *renderer) visitGroup(group *field) {
 	// Following a path checks that its array is as long as the longest.
 	var bundle []*field
 	longest := 0
-	for _, f := range group.fields {
-		if group.bundled && !f.inert() {
-			if found := r.follow(f.source); found.open {
-				bundle, longest = append(bundle, f), max(longest, found.length)
+	for _, child := range group.fields {
+		if group.bundled && !child.hasNoEffect() {
+			if found := r.follow(child.source); found.open {
+				bundle = append(bundle, child)
+				longest = max(longest, found.length)
 				continue
 			}
 		}
-		r.visit(f)
+		r.visit(child)
 	}
 	r.iterate(longest, bundle...)
 	r.group = outer
 }
 
-func (r *renderer) visitValue(f *field, v abi.Value) {
-	hidden := f.hidden
-	if f.rule != nil {
-		r.spend(len(v.String())) // comparing costs as much as showing
-		if f.rule.mustMatch != nil && !listed(v, f.rule.mustMatch) {
-			r.fail("%s is %s, which the descriptor does not allow", verdict.Quote(f.path.String()), verdict.Quote(v.String()))
+func (r *renderer) visitValue(origin *field, value abi.Value) {
+	hidden := origin.hidden
+	if origin.rule != nil {
+		// Comparing a value costs as much as showing it, so it counts against the same limit.
+		r.countText(len(value.String()))
+		if origin.rule.mustMatch != nil && !isListed(value, origin.rule.mustMatch) {
+			r.fail("%s is %s, which the descriptor does not allow", verdict.Quote(origin.path.String()), verdict.Quote(value.String()))
 			return
 		}
-		hidden = hidden || listed(v, f.rule.ifNotIn)
+		hidden = hidden || isListed(value, origin.rule.ifNotIn)
 	}
 	// A descriptor may hide a call from the reader, but not from the Env.
-	if hidden && f.format != "calldata" {
+	if hidden && origin.format != "calldata" {
 		return
 	}
-	shown := f.show(r, v)
-	r.spend(len(shown.Value))
+	shown := origin.show(r, value)
+	r.countText(len(shown.Value))
 	if hidden {
 		return
 	}
-	shown.Label, shown.Format, shown.Path, shown.Argument = f.label, f.format, f.path.String(), v
-	if f.separator != "" && len(r.at) > 0 {
-		shown.Separator = strings.ReplaceAll(f.separator, "{index}", strconv.Itoa(r.at[len(r.at)-1].index))
+	shown.Label = origin.label
+	shown.Format = origin.format
+	shown.Path = origin.path.String()
+	shown.Argument = value
+	if origin.separator != "" && len(r.at) > 0 {
+		shown.Separator = strings.ReplaceAll(origin.separator, "{index}", strconv.Itoa(r.at[len(r.at)-1].index))
 	}
-	r.add(f, shown)
+	r.add(origin, shown)
 }
 
 func (r *renderer) add(origin *field, shown Field) {
@@ -151,33 +158,39 @@ func (r *renderer) add(origin *field, shown Field) {
 		return
 	}
 	shown.Group = r.group
-	r.spend(len(shown.Label) + len(shown.Separator))
-	r.fields, r.origins = append(r.fields, shown), append(r.origins, origin)
+	r.countText(len(shown.Label) + len(shown.Separator))
+	r.fields = append(r.fields, shown)
+	r.origins = append(r.origins, origin)
 }
 
-func (r *renderer) spend(text int) {
-	if r.text += text; r.text > maxText {
+// countText counts bytes of text against the limit for one rendering.
+func (r *renderer) countText(size int) {
+	r.text += size
+	if r.text > maxText {
 		r.fail("there is more than %d MiB of text to show", maxText>>20)
 	}
 }
 
-func (r *renderer) follow(s source) target {
-	if s.constant != nil {
-		return target{value: *s.constant}
+func (r *renderer) follow(from source) target {
+	if from.constant != nil {
+		return target{value: *from.constant}
 	}
-	root, path := r.args, s.path
-	if len(path) > 0 && path[0].kind == container {
-		root, path = r.in.value(path[0].name), path[1:]
+	root := r.args
+	path := from.path
+	if len(path) > 0 && path[0].kind == containerStep {
+		root = r.in.value(path[0].name)
+		path = path[1:]
 	}
 	found, err := path.follow(root, r.at)
 	if err != nil {
-		r.fail("%s: %w", verdict.Quote(s.path.String()), err)
+		r.fail("%s: %w", verdict.Quote(from.path.String()), err)
 	}
-	if s.table != nil && !found.open {
+	if from.table != nil && !found.open {
 		key := found.value
-		r.spend(len(key.String()))
-		if found.value = s.table.find(key); !found.value.Valid() {
-			r.fail("the descriptor's map has no entry for %s, which is %s", verdict.Quote(s.path.String()), verdict.Quote(key.String()))
+		r.countText(len(key.String()))
+		found.value = from.table.find(key)
+		if !found.value.Valid() {
+			r.fail("the descriptor's map has no entry for %s, which is %s", verdict.Quote(from.path.String()), verdict.Quote(key.String()))
 		}
 	}
 	return found
@@ -192,7 +205,7 @@ func (c Container) value(name string) abi.Value {
 	case name == "chainId":
 		return abi.NewInteger(new(big.Int).SetUint64(c.ChainID))
 	case c.From == nil:
-		return abi.NewText(sender)
+		return abi.NewText(senderLabel)
 	}
 	return abi.NewAddress(*c.From)
 }

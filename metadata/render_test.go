@@ -27,36 +27,36 @@ var (
 	expand   = strings.NewReplacer("CONTRACT", contractHex, "<DAI>", daiHex, "ALICE", aliceHex, "ZERO", zeroHex, "'", `"`).Replace
 )
 
-// world knows one token, with 6 decimals as in the standard's examples, and one name.
-type world struct {
+// fakeEnv knows one token, with 6 decimals as in the standard's examples, and one name.
+type fakeEnv struct {
 	Blank
 	calls []string
 }
 
-func (*world) Token(chainID uint64, token common.Address) (TokenInfo, bool) {
+func (*fakeEnv) Token(chainID uint64, token common.Address) (TokenInfo, bool) {
 	return TokenInfo{map[uint64]string{1: "DAI", 10: "opDAI"}[chainID], 6}, token == dai
 }
 
-func (*world) Native(uint64) (TokenInfo, bool)         { return TokenInfo{"ETH", 18}, true }
-func (*world) ChainName(chainID uint64) (string, bool) { return "Ethereum Mainnet", chainID == 1 }
+func (*fakeEnv) Native(uint64) (TokenInfo, bool)         { return TokenInfo{"ETH", 18}, true }
+func (*fakeEnv) ChainName(chainID uint64) (string, bool) { return "Ethereum Mainnet", chainID == 1 }
 
-func (*world) UnknownAmount(n *big.Int, token *common.Address) string {
+func (*fakeEnv) UnknownAmount(n *big.Int, token *common.Address) string {
 	return fmt.Sprintf("%s units of %v", n, token)
 }
 
-func (*world) AddressName(_ uint64, address common.Address, filter NameFilter) (string, bool) {
+func (*fakeEnv) AddressName(_ uint64, address common.Address, filter NameFilter) (string, bool) {
 	return "alice.eth", address == alice && filter.Allows("ens")
 }
 
-func (*world) CollectionName(_ uint64, collection common.Address) (string, bool) {
+func (*fakeEnv) CollectionName(_ uint64, collection common.Address) (string, bool) {
 	return "Apes", collection == dai
 }
 
-func (*world) BlockTime(_, height uint64) (time.Time, bool) {
+func (*fakeEnv) BlockTime(_, height uint64) (time.Time, bool) {
 	return time.Unix(1709197235, 0), height == 19332140
 }
 
-func (w *world) Embedded(call EmbeddedCall) (*Rendering, bool) {
+func (w *fakeEnv) Embedded(call EmbeddedCall) (*Rendering, bool) {
 	w.calls = append(w.calls, fmt.Sprintf("%d %v>%v %s 0x%x", call.ChainID, call.From, call.To, call.Value, call.Data))
 	return &Rendering{Intent: "Inner"}, len(call.Data) >= 4
 }
@@ -94,11 +94,12 @@ func message(t *testing.T, members, values, domain string) *abi.TypedData {
 	return data
 }
 
-func describing(format string) string {
+func messageDescriptor(format string) string {
 	return `{'context': {'eip712': {}}, 'metadata': {'token': {'ticker': 'OWN', 'decimals': 2},
 		'constants': {'dai': '<DAI>', 'name': 'Acme', 'max': '0xFFFFFFFF'}, 'enums': {'mode': {'1': 'stable', 'True': 'on'}},
 		'maps': {'coin': {'values': {'1': '<DAI>'}}}},
-		'display': {'definitions': {'dai': {'label': 'D', 'format': 'tokenAmount', 'params': {'token': '<DAI>', 'threshold': '0xFFFFFFFF'}}},
+		'display': {'definitions': {
+			'dai': {'label': 'D', 'format': 'tokenAmount', 'params': {'token': '<DAI>', 'threshold': '0xFFFFFFFF'}}},
 		'formats': {'M()': {` + format + `}}}}`
 }
 
@@ -128,7 +129,13 @@ func TestFormats(t *testing.T) {
 		{"tokenAmount", "'token': '$.metadata.constants.dai'", "int256", "-1500", "-0.0015 DAI"},
 		{"tokenAmount", "'token': '<DAI>', 'threshold': '0xFFFFFFFF'", "uint256", "'0xFFFFFFFF'", "Unlimited DAI"},
 		{"tokenAmount", "'token': '<DAI>', 'threshold': '0xFFFFFFFF'", "uint256", "'0xFFFFFFFE'", "4294.967294 DAI"},
-		{"tokenAmount", "'token': '<DAI>', 'threshold': '$.metadata.constants.max', 'message': 'Max'", "uint256", "'0xFFFFFFFF'", "Max DAI"},
+		{
+			"tokenAmount",
+			"'token': '<DAI>', 'threshold': '$.metadata.constants.max', 'message': 'Max'",
+			"uint256",
+			"'0xFFFFFFFF'",
+			"Max DAI",
+		},
 		{"tokenAmount", "'token': 'ZERO', 'nativeCurrencyAddress': ['ALICE', 'ZERO']", "uint256", "2000000000000000", "0.002 ETH"},
 		{"tokenAmount", "'token': '<DAI>', 'chainId': 10", "uint256", "1000000", "1 opDAI"},
 		{"tokenAmount", "'token': {'map': '$.metadata.maps.coin', 'keyPath': '@.chainId'}", "uint256", "0", "0 DAI"},
@@ -164,8 +171,9 @@ func TestFormats(t *testing.T) {
 		},
 		{"interoperableAddressName", "", "bytes", "'0x00010000010114d8'", "0x00010000010114d8"},
 	} {
-		d := load(t, "d.json", describing(fmt.Sprintf(`'fields': [{'path': 'v', 'format': '%s', 'params': {%s}}]`, tc.format, tc.params)))
-		if got := show(d.Formats[0], message(t, tc.typ+" v", "'v': "+tc.value, "").Message, &world{}); got != expand(tc.want) {
+		fields := fmt.Sprintf(`'fields': [{'path': 'v', 'format': '%s', 'params': {%s}}]`, tc.format, tc.params)
+		d := load(t, "d.json", messageDescriptor(fields))
+		if got := show(d.Formats[0], message(t, tc.typ+" v", "'v': "+tc.value, "").Message, &fakeEnv{}); got != expand(tc.want) {
 			t.Errorf("%s {%s} of %s = %s, want %s", tc.format, tc.params, tc.value, got, expand(tc.want))
 		}
 	}
@@ -177,35 +185,86 @@ func TestLayout(t *testing.T) {
 		'legs': [{'token': '<DAI>', 'n': 3}, {'token': 'CONTRACT', 'n': 4}], 'route': '<DAI>000bb8`+aliceHex[2:]+`'`, "").Message
 	const amount = `'format': 'tokenAmount', 'params': {'tokenPath':`
 	for name, tc := range map[string]struct{ sentence, fields, want string }{
-		"indexes":            {"", `{'path': '#.three.[0]'}, {'path': 'three[-1]'}, {'path': 'legs.[1].n'}`, "7; 9; 4"},
-		"array slices":       {"", `{'path': 'three.[1:]'}, {'path': 'three.[:-2]'}, {'path': 'three.[5:9]'}`, "8; 9; 7"},
-		"byte slices":        {"", `{'path': 'route.[20:23]', 'format': 'unit'}, {'path': 'n.[-1:]'}, {'path': 'route.[-20:]', 'format': 'addressName'}`, "3000; 0x02; alice.eth"},
-		"token in a slice":   {"", `{'path': 'n', ` + amount + `'route.[0:20]'}}`, "0.000258 DAI"},
-		"nested arrays":      {"", `{'path': 'grid.[].[]'}, {'path': 'grid'}`, "1; 2; 3; 1; 2; 3"},
-		"parallel arrays":    {"", `{'path': 'ns.[]', ` + amount + `'tokens.[]'}}`, "0.000001 DAI; 0.02 OWN"},
-		"uneven arrays":      {"", `{'path': 'three.[]', ` + amount + `'tokens.[]'}}`, `error: "tokens.[]": arrays that go together differ in length`},
-		"group of items":     {"", `{'path': 'legs.[]', 'fields': [{'path': 'n', ` + amount + `'token'}}, {'path': '#.n'}]}`, "0.000003 DAI; 258; 0.04 OWN; 258"},
-		"sequential":         {"", `{'label': 'G', 'fields': [{'path': 'ns.[]'}, {'path': 'legs.[].n'}]}, {'path': 'n'}`, "G=1; G=2; G=3; G=4; 258"},
-		"bundled":            {"", `{'iteration': 'bundled', 'fields': [{'path': 'ns.[]'}, {'path': 'legs.[].n'}]}`, "1; 3; 2; 4"},
-		"uneven bundle":      {"", `{'iteration': 'bundled', 'fields': [{'path': 'none.[]'}, {'path': 'ns.[]'}]}`, `error: "none.[]": arrays that go together differ in length`},
-		"separator":          {"", `{'path': 'ns.[]', 'separator': 'Item {index}'}`, "Item 0=1; Item 1=2"},
-		"container":          {"", `{'path': '@.value', 'format': 'amount'}, {'path': '@.from', 'format': 'addressName'}, {'path': '@.to'}`, "0.5 ETH; Sender; CONTRACT"},
-		"constants":          {"", `{'value': '$.metadata.constants.name'}, {'value': 60, 'format': 'duration'}`, "Acme; 00:01:00"},
-		"reference":          {"", `{'path': 'n', '$ref': '$.display.definitions.dai'}`, "D=0.000258 DAI"},
-		"overridden params":  {"", `{'path': 'n', '$ref': '$.display.definitions.dai', 'label': 'E', 'params': {'tokenPath': '@.to'}}`, "E=2.58 OWN"},
-		"visibility":         {"", `{'path': 'gone', 'visible': 'never'}, {'path': 'n', 'visible': 'optional'}, {'path': 'three.[]', 'visible': {'ifNotIn': [7, '0x9']}}`, "258; 8"},
-		"mustMatch holds":    {"", `{'path': 'legs.[0].token', 'visible': {'mustMatch': ['$.metadata.constants.dai']}}`, ""},
-		"mustMatch broken":   {"", `{'path': 'ns.[]', 'visible': {'mustMatch': [1]}}`, `error: "ns.[]" is "2", which the descriptor does not allow`},
-		"key not in a map":   {"", `{'path': 'n', 'format': 'tokenAmount', 'params': {'token': {'map': '$.metadata.maps.coin', 'keyPath': 'n'}}}`, `error: the descriptor's map has no entry for "n", which is "258"`},
-		"missing value":      {"", `{'path': 'none.[0]', 'label': 'L'}`, `error: the field "L": the data has nothing at "none.[0]"`},
-		"encryption":         {"Send {n}", `{'path': 'n', 'format': 'amount', 'encryption': {'scheme': 'fhevm', 'fallbackLabel': '[Secret]'}}`, "Send [Secret] | [Secret]"},
-		"sentence":           {"{{{#.n}}} at {$.metadata.constants.name}: {legs.[].n}", `{'path': 'n'}, {'path': 'legs.[]', 'fields': [{'path': 'n'}]}`, "{258} at Acme: 3 and 4 | 258; 3; 4"},
+		"indexes":      {"", `{'path': '#.three.[0]'}, {'path': 'three[-1]'}, {'path': 'legs.[1].n'}`, "7; 9; 4"},
+		"array slices": {"", `{'path': 'three.[1:]'}, {'path': 'three.[:-2]'}, {'path': 'three.[5:9]'}`, "8; 9; 7"},
+		"byte slices": {
+			"",
+			`{'path': 'route.[20:23]', 'format': 'unit'}, {'path': 'n.[-1:]'}, {'path': 'route.[-20:]', 'format': 'addressName'}`,
+			"3000; 0x02; alice.eth",
+		},
+		"token in a slice": {"", `{'path': 'n', ` + amount + `'route.[0:20]'}}`, "0.000258 DAI"},
+		"nested arrays":    {"", `{'path': 'grid.[].[]'}, {'path': 'grid'}`, "1; 2; 3; 1; 2; 3"},
+		"parallel arrays":  {"", `{'path': 'ns.[]', ` + amount + `'tokens.[]'}}`, "0.000001 DAI; 0.02 OWN"},
+		"uneven arrays": {
+			"",
+			`{'path': 'three.[]', ` + amount + `'tokens.[]'}}`,
+			`error: "tokens.[]": arrays that go together differ in length`,
+		},
+		"group of items": {
+			"",
+			`{'path': 'legs.[]', 'fields': [{'path': 'n', ` + amount + `'token'}}, {'path': '#.n'}]}`,
+			"0.000003 DAI; 258; 0.04 OWN; 258",
+		},
+		"sequential": {
+			"",
+			`{'label': 'G', 'fields': [{'path': 'ns.[]'}, {'path': 'legs.[].n'}]}, {'path': 'n'}`,
+			"G=1; G=2; G=3; G=4; 258",
+		},
+		"bundled": {"", `{'iteration': 'bundled', 'fields': [{'path': 'ns.[]'}, {'path': 'legs.[].n'}]}`, "1; 3; 2; 4"},
+		"uneven bundle": {
+			"",
+			`{'iteration': 'bundled', 'fields': [{'path': 'none.[]'}, {'path': 'ns.[]'}]}`,
+			`error: "none.[]": arrays that go together differ in length`,
+		},
+		"separator": {"", `{'path': 'ns.[]', 'separator': 'Item {index}'}`, "Item 0=1; Item 1=2"},
+		"container": {
+			"",
+			`{'path': '@.value', 'format': 'amount'}, {'path': '@.from', 'format': 'addressName'}, {'path': '@.to'}`,
+			"0.5 ETH; Sender; CONTRACT",
+		},
+		"constants": {"", `{'value': '$.metadata.constants.name'}, {'value': 60, 'format': 'duration'}`, "Acme; 00:01:00"},
+		"reference": {"", `{'path': 'n', '$ref': '$.display.definitions.dai'}`, "D=0.000258 DAI"},
+		"overridden params": {
+			"",
+			`{'path': 'n', '$ref': '$.display.definitions.dai', 'label': 'E', 'params': {'tokenPath': '@.to'}}`,
+			"E=2.58 OWN",
+		},
+		"visibility": {
+			"",
+			`{'path': 'gone', 'visible': 'never'}, {'path': 'n', 'visible': 'optional'},
+			{'path': 'three.[]', 'visible': {'ifNotIn': [7, '0x9']}}`,
+			"258; 8",
+		},
+		"mustMatch holds": {"", `{'path': 'legs.[0].token', 'visible': {'mustMatch': ['$.metadata.constants.dai']}}`, ""},
+		"mustMatch broken": {
+			"",
+			`{'path': 'ns.[]', 'visible': {'mustMatch': [1]}}`,
+			`error: "ns.[]" is "2", which the descriptor does not allow`,
+		},
+		"key not in a map": {
+			"",
+			`{'path': 'n', 'format': 'tokenAmount', 'params': {'token': {'map': '$.metadata.maps.coin', 'keyPath': 'n'}}}`,
+			`error: the descriptor's map has no entry for "n", which is "258"`,
+		},
+		"missing value": {"", `{'path': 'none.[0]', 'label': 'L'}`, `error: the field "L": the data has nothing at "none.[0]"`},
+		"encryption": {
+			"Send {n}",
+			`{'path': 'n', 'format': 'amount', 'encryption': {'scheme': 'fhevm', 'fallbackLabel': '[Secret]'}}`,
+			"Send [Secret] | [Secret]",
+		},
+		"sentence": {
+			"{{{#.n}}} at {$.metadata.constants.name}: {legs.[].n}",
+			`{'path': 'n'}, {'path': 'legs.[]', 'fields': [{'path': 'n'}]}`,
+			"{258} at Acme: 3 and 4 | 258; 3; 4",
+		},
 		"sentence of hidden": {"Send {n}", `{'path': 'n', 'visible': 'never'}`, ""},
 		"sentence of none":   {"Send {none.[]}", `{'path': 'none.[]'}`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := load(t, "d.json", describing(`'interpolatedIntent': '`+tc.sentence+`', 'fields': [`+tc.fields+`]`))
-			if got, want := show(d.Formats[0], args, &world{}), strings.ReplaceAll(tc.want, "CONTRACT", contractHex); got != want {
+			d := load(t, "d.json", messageDescriptor(`'interpolatedIntent': '`+tc.sentence+`', 'fields': [`+tc.fields+`]`))
+			got := show(d.Formats[0], args, &fakeEnv{})
+			want := strings.ReplaceAll(tc.want, "CONTRACT", contractHex)
+			if got != want {
 				t.Errorf("got %s, want %s", got, want)
 			}
 		})
@@ -220,12 +279,25 @@ func TestEmbeddedCalls(t *testing.T) {
 	for name, tc := range map[string]struct{ field, want, calls string }{
 		"once each, in order": {each, "Inner and 0x and 0x | Inner; 0x; 0x", eachCall},
 		"hidden":              {each + `, 'visible': 'never'`, "", eachCall},
-		"constants":           {`'path': 'data.[1]', 'params': {'callee': '<DAI>', 'selector': '0x01020304', 'amount': 3, 'chainId': 10}`, "Inner", "10 <nil>><DAI> 3 0x01020304"},
-		"no callee":           {`'path': 'data.[0]', 'params': {'calleePath': 'nowhere'}`, "error: the descriptor does not give an embedded call's target", ""},
-		"no amount":           {`'path': 'data.[0]', 'params': {'callee': '<DAI>', 'amountPath': 'x'}`, "error: an embedded call's chain, amount or selector is not where the descriptor says", ""},
+		"constants": {
+			`'path': 'data.[1]', 'params': {'callee': '<DAI>', 'selector': '0x01020304', 'amount': 3, 'chainId': 10}`,
+			"Inner",
+			"10 <nil>><DAI> 3 0x01020304",
+		},
+		"no callee": {
+			`'path': 'data.[0]', 'params': {'calleePath': 'nowhere'}`,
+			"error: the descriptor does not give an embedded call's target",
+			"",
+		},
+		"no amount": {
+			`'path': 'data.[0]', 'params': {'callee': '<DAI>', 'amountPath': 'x'}`,
+			"error: an embedded call's chain, amount or selector is not where the descriptor says",
+			"",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d, env := load(t, "d.json", describing(`'interpolatedIntent': '{data.[]}', 'fields': [{'format': 'calldata', `+tc.field+`}]`)), &world{}
+			d := load(t, "d.json", messageDescriptor(`'interpolatedIntent': '{data.[]}', 'fields': [{'format': 'calldata', `+tc.field+`}]`))
+			env := &fakeEnv{}
 			if got := show(d.Formats[0], args, env); got != tc.want || strings.Join(env.calls, ", ") != expand(tc.calls) {
 				t.Errorf("got %s with calls %v", got, env.calls)
 			}
@@ -242,7 +314,8 @@ func TestLimitsAreErrors(t *testing.T) {
 		`{'path': 'many.[]', 'fields': [{'path': '#', 'visible': {'ifNotIn': [1]}}]}`:                  "MiB of text",
 		`{'path': 'many.[]', 'fields': [` + strings.Repeat(`{'fields': []},`, 30) + `{'fields': []}]}`: "steps",
 	} {
-		if got := show(load(t, "d.json", describing(`'fields': [`+fields+`]`)).Formats[0], args, Blank{}); !strings.Contains(got, want) {
+		d := load(t, "d.json", messageDescriptor(`'fields': [`+fields+`]`))
+		if got := show(d.Formats[0], args, Blank{}); !strings.Contains(got, want) {
 			t.Errorf("%s: got %.80s, want an error about %s", fields, got, want)
 		}
 	}
