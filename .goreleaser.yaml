@@ -12,7 +12,7 @@ builds:
 
 archives:
   - formats: [tar.gz]
-    files: [LICENSE, README.md, CHANGELOG.md, docs/*.md, docs/*.png, configs/*.yaml, configs/*.service, configs/nats/*]
+    files: [LICENSE, README.md, CHANGELOG.md, docs/*.md, docs/*/*.md, docs/*/*.png, configs/*.yaml, configs/*.service, configs/nats/*]
 
 checksum:
   name_template: checksums.txt

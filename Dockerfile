@@ -1,4 +1,4 @@
-# docs/operations.md says how to run this image.
+# docs/operate/operations.md says how to run this image.
 FROM --platform=$BUILDPLATFORM golang:1.26.8 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

@@ -1,5 +1,5 @@
 # One agent's wallet on Base. Put in your own addresses, and save this as
-# clearwatch.yaml in the home. docs/configuration.md has every key.
+# clearwatch.yaml in the home. docs/reference/configuration.md has every key.
 
 chains:
   base: {}              # read through $BASE_RPC_URL if it is set, else a public endpoint

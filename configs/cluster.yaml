@@ -1,4 +1,4 @@
-# The daemon on the NATS cluster of nats/server.conf; docs/cluster.md has the steps.
+# The daemon on the NATS cluster of nats/server.conf; docs/operate/cluster.md has the steps.
 # Its workers use nats/worker.yaml, whose chains and metadata must match these.
 
 nats:

@@ -15,7 +15,7 @@ safes:
       - {asset: USDC, per_request: "50000", per_day: "100000", hard_cap: "500000"}
       - {asset: native, per_request: "10", per_day: "25"}
 
-trusted:                # a wide grant: see docs/policy.md
+trusted:                # a wide grant: see docs/operate/policy.md
   - {name: payroll, address: "0x3333333333333333333333333333333333333333", chains: [base]}
 
 notify:

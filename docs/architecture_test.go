@@ -49,7 +49,7 @@ type rows map[string]int
 
 func readRows(t *testing.T) rows {
 	t.Helper()
-	_, table, _ := strings.Cut(read(t, "docs/architecture.md"), "## Packages")
+	_, table, _ := strings.Cut(read(t, "docs/internals/architecture.md"), "## Packages")
 	found := rows{}
 	for i, row := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|").FindAllStringSubmatch(table, -1) {
 		for folder := range strings.SplitSeq(row[1], "`, `") {

@@ -33,8 +33,9 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s leads nowhere", name, found[0])
 			}
 		}
-		if path.Dir(name) == "docs" && !strings.Contains(read(t, "README.md"), "("+name+")") {
-			t.Errorf("the README does not list %s", name)
+		page, isInManual := strings.CutPrefix(name, "docs/")
+		if isInManual && page != "README.md" && !strings.Contains(read(t, "docs/README.md"), "("+page+")") {
+			t.Errorf("docs/README.md does not list %s", name)
 		}
 	}
 }

@@ -145,5 +145,5 @@ func printNextSteps(w io.Writer, cfg *config.Config, place, variables []string) 
 	for _, step := range [][2]string{{"doctor", "tries each endpoint, and says what to fix"}, {"run", "watches the chain, and serves the console"}} {
 		fmt.Fprintf(w, "  %s\t# %s\n", shellLine(append([]string{"clearwatch", step[0]}, place...)), step[1])
 	}
-	fmt.Fprintln(w, "\nAn agent with a shell could read the operator's token as this user, and approve its own\nrequests. For such an agent, run the daemon as another user: see docs/setup.md.")
+	fmt.Fprintln(w, "\nAn agent with a shell could read the operator's token as this user, and approve its own\nrequests. For such an agent, run the daemon as another user: see docs/start/setup.md.")
 }

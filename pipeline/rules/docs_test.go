@@ -16,7 +16,7 @@ var (
 )
 
 func TestDocsListEveryCode(t *testing.T) {
-	page, err := os.ReadFile("../../docs/findings.md")
+	page, err := os.ReadFile("../../docs/reference/findings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestDocsListEveryCode(t *testing.T) {
 	}
 	for _, code := range rules.Codes {
 		if rows[code] != 1 {
-			t.Errorf("%s has %d rows in docs/findings.md, want 1", code, rows[code])
+			t.Errorf("%s has %d rows in docs/reference/findings.md, want 1", code, rows[code])
 		}
 	}
 }

@@ -1,3 +1,3 @@
 // Package faults breaks things around a real daemon process while it is under load,
-// and then holds it to its promises. It has only tests; docs/testing.md says how to run them.
+// and then holds it to its promises. It has only tests; docs/internals/testing.md says how to run them.
 package faults

@@ -143,7 +143,7 @@ func TestCompactAnswersOnUniswap(t *testing.T) {
 	a.quit(t)
 }
 
-// TestMCPConformance runs the scenarios that apply. docs/testing.md says why the others do not.
+// TestMCPConformance runs the scenarios that apply. docs/internals/testing.md says why the others do not.
 func TestMCPConformance(t *testing.T) {
 	g := gt.Start(t, gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL))
 	g.Check(t, gt.Tx{To: friend}) // for resources-list to list
