@@ -25,7 +25,8 @@ func anchorsOf(page string) (anchors []string) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	for _, name := range files(t, ".md") {
 		for _, found := range link.FindAllStringSubmatch(read(t, name), -1) {
-			target, anchor := path.Join(path.Dir(name), found[1]), found[2]
+			target := path.Join(path.Dir(name), found[1])
+			anchor := found[2]
 			if found[1] == "" {
 				target = name
 			}

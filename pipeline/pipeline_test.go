@@ -48,7 +48,8 @@ func TestBrokenStages(t *testing.T) {
 			if err := stage("sign")(t.Context(), j); err != nil {
 				return nil, err
 			}
-			return json.Marshal(rules.Apply(rules.Facts{Job: j, Network: chain.Known()[0], Policy: new(policy.Policy)}))
+			facts := job.Facts{Job: j, Network: chain.Known()[0], Policy: new(policy.Policy)}
+			return json.Marshal(rules.Apply(rules.Input{Facts: facts}))
 		},
 	})
 	gt.Must(t, err)

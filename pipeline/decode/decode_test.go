@@ -44,23 +44,26 @@ func read(subject verdict.Subject, files *catalog.Catalog) (*job.Job, error) {
 }
 
 func readCall(to common.Address, data []byte) (*job.Job, error) {
-	return read(verdict.Subject{Kind: verdict.Transaction, ChainID: 1, From: &wallet, Tx: &verdict.Tx{BatchCall: verdict.BatchCall{To: &to, Data: data}}}, nil)
+	tx := &verdict.Tx{BatchCall: verdict.BatchCall{To: &to, Data: data}}
+	return read(verdict.Subject{Kind: verdict.Transaction, ChainID: 1, From: &wallet, Tx: tx}, nil)
 }
 
 func outline(calls []verdict.Call) string {
 	var parts []string
 	for _, c := range calls {
 		name, _, _ := strings.Cut(c.Function, "(")
-		if parts = append(parts, name); len(c.Calls) > 0 {
-			parts[len(parts)-1] += "[" + outline(c.Calls) + "]"
+		if len(c.Calls) > 0 {
+			name += "[" + outline(c.Calls) + "]"
 		}
+		parts = append(parts, name)
 	}
 	return strings.Join(parts, " ")
 }
 
 func sample(t testing.TB) verdict.Subject {
 	t.Helper()
-	parsed, err := request.Parse(reference.Read(t, "kaisign/sample-handleops-tx.json"), request.Context{Chains: ethereum, Policy: new(policy.Policy)})
+	input := reference.Read(t, "kaisign/sample-handleops-tx.json")
+	parsed, err := request.Parse(input, request.Context{Chains: ethereum, Policy: new(policy.Policy)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,7 +101,8 @@ func TestSmartAccounts(t *testing.T) {
 		says string
 	}{
 		"LightAccount batch": {
-			devnet.Calldata("executeBatch(address[],bytes[])", []common.Address{usdc, usdc}, [][]byte{transfer, transfer}), "2 steps: Send 5 USDC",
+			devnet.Calldata("executeBatch(address[],bytes[])", []common.Address{usdc, usdc}, [][]byte{transfer, transfer}),
+			"2 steps: Send 5 USDC",
 		},
 		"ERC-7579 single":   {devnet.Calldata(modular, mode(0), slices.Concat(usdc[:], word(0), transfer)), "Send 5 USDC"},
 		"ERC-7579 batch":    {devnet.Calldata(modular, mode(1), batch), "Send 5 USDC"},
@@ -154,7 +158,8 @@ func seeds(t testing.TB) map[common.Address][]byte {
 	path := slices.Concat(usdc[:], []byte{0, 1, 0xf4}, wallet[:])
 	swap := devnet.Calldata("f(address,uint256,uint256,bytes,bool)", common.Address{19: 2}, 1000, 1, path, true)[4:]
 	payOut := devnet.Calldata("f(address,address,uint256)", wallet, common.Address{19: 1}, 25)[4:]
-	v4 := devnet.Calldata("f(bytes,bytes[])", []byte{0x0b, 0x0e}, [][]byte{devnet.Calldata("f(address,uint256,bool)", usdc, 5, true)[4:], payOut})[4:]
+	settle := devnet.Calldata("f(address,uint256,bool)", usdc, 5, true)[4:]
+	v4 := devnet.Calldata("f(bytes,bytes[])", []byte{0x0b, 0x0e}, [][]byte{settle, payOut})[4:]
 	step := slices.Concat([]byte{0}, usdc[:], make([]byte, 63), []byte{byte(len(transfer))}, transfer)
 	none := common.Address{}
 	handleOps := sample(t)

@@ -43,24 +43,28 @@ type Job struct {
 	Quota int64 `json:"-"`
 
 	Done     []string  // the stages that finished
-	Failures []Failure // and those that could not
+	Failures []Failure // the stages that could not
 
-	// From verify; later stages add the accounts that they meet.
-	Overtaken bool // its nonce was used before it could be looked at, which leaves it to the block watcher
-	Block     *chain.Header
-	Versions  request.Versions
-	Accounts  map[common.Address]verdict.Account
+	// Verify sets these, and later stages add the accounts that they meet.
+	Block    *chain.Header
+	Versions request.Versions
+	Accounts map[common.Address]verdict.Account
+	// Overtaken is set if its nonce was used before it could be looked at. It is then left to the block watcher.
+	Overtaken bool
 
-	// From decode.
+	// Decode sets these.
 	Summary      string
 	Calls        []verdict.Call
 	Descriptors  []verdict.Descriptor
 	Dependencies []Dependency
 	Meaning      Meaning
 
-	// From simulate.
+	// Simulate sets these.
 	Simulation *Simulation
-	Elsewhere  []Elsewhere
+	// Elsewhere is about the recipients that are unused on this chain.
+	Elsewhere []Elsewhere
+	// SafeElsewhere is about the wallet, if it is a Safe whose signatures name no chain.
+	SafeElsewhere []Elsewhere `json:",omitempty"`
 
 	// PolicyHash is that of the policy which the stages went by. The owner sets it for sign.
 	PolicyHash string `json:"-"`
@@ -72,12 +76,12 @@ type Settlement struct {
 	Approve   bool
 }
 
-// Elsewhere is news from another chain about a recipient that is unused on this one.
+// Elsewhere says that an address is a contract on another chain, or may be.
 type Elsewhere struct {
-	Recipient common.Address
-	ChainID   uint64
-	Chain     string
-	Failure   string // why that chain could not be asked; empty if the recipient is a contract there
+	Address common.Address
+	ChainID uint64
+	Chain   string
+	Failure string // why that chain could not be asked; empty if it is a contract there
 }
 
 // Failure is a stage's reason for not finishing. It always becomes a finding.
@@ -91,6 +95,25 @@ func (j *Job) Wallet() *common.Address { return request.Wallet(j.Subject) }
 
 // Form returns what is known of the job's kind of subject.
 func (j *Job) Form() request.Form { return request.FormOf(j.Subject) }
+
+// HasDone reports whether a stage has finished.
+func (j *Job) HasDone(stage string) bool { return slices.Contains(j.Done, stage) }
+
+// Run returns the job's simulation. It is never nil, so that a rule need not ask whether anything ran.
+func (j *Job) Run() *Simulation {
+	if j.Simulation == nil {
+		return new(Simulation)
+	}
+	return j.Simulation
+}
+
+// WasRun reports whether the effects are those of a run or a receipt, and not only what a signature allows.
+func (j *Job) WasRun() bool {
+	return j.Simulation.Succeeded() && j.Simulation.Engine != verdict.SignatureEngine
+}
+
+// HasOpenCall reports whether some call can do things to assets that the Meaning does not have.
+func (j *Job) HasOpenCall() bool { return slices.ContainsFunc(j.Meaning.Readings, Reading.IsOpen) }
 
 // Identify records all that an address is, in the place of what was known, and that the verdict depends on its code.
 func (j *Job) Identify(account verdict.Account) {

@@ -55,7 +55,7 @@ type Reading struct {
 	To       *common.Address
 	Value    verdict.Amount
 	Selector []byte
-	DataHash common.Hash // by which a run of the call is recognised
+	DataHash common.Hash // how a run of the call is recognised
 	What     string      // the call, for a sentence
 	Trust    verdict.Trust
 	Ours     verdict.Trust // of our own reading, where it is shown in a file's words
@@ -90,14 +90,19 @@ type Grant struct {
 	Payee *common.Address `json:",omitempty"`
 }
 
+// IsSame reports whether two grants are about one right of one owner.
+func (g Grant) IsSame(other Grant) bool { return g.Owner == other.Owner && g.SameRight(other.Approval) }
+
 // Exchange gives assets for others: a swap, an order, a deposit or a wrap.
 type Exchange struct {
-	Call       CallID `json:",omitzero"` // that makes it; zero for an order
+	// Call is the call that makes it. It is zero for an order.
+	Call       CallID `json:",omitzero"`
 	Payer, Via common.Address
 	Gives      []Outlay
 	Gets       []Receipt
 	Sort       Sort
-	ExactOut   bool // so it is what is given that can slip
+	// ExactOut is set if the amount that is got is exact, so that it is what is given that can slip.
+	ExactOut bool
 	// Spender is set for an order, if it is known whose allowance will take what is given.
 	Spender common.Address `json:",omitzero"`
 }
@@ -127,7 +132,8 @@ type CallID struct {
 
 // Ceiling is the most that a call lets a contract take, where the call does not state the rest of what it does.
 type Ceiling struct {
-	Call CallID // whose sender pays
+	// Call is the call whose sender pays.
+	Call CallID
 	// Unlogged is set if no transfer would show what is taken.
 	Unlogged bool `json:",omitzero"`
 	verdict.Token
@@ -179,7 +185,8 @@ type SignedHash struct {
 // Text is outside text, as it came. It is examined, and never shown.
 type Text struct {
 	What, Raw string
-	Prose     bool // so line breaks and links are at home in it
+	// Prose is set for a text in which line breaks and links are at home.
+	Prose bool
 }
 
 // Payment is the sort of a signature that moves assets later.
@@ -196,8 +203,8 @@ type Validity struct {
 
 // Until returns the deadline, or the zero time if there is none that a clock will reach.
 func (v *Validity) Until() time.Time {
-	const lastSecond = 253402300799 // of the year 9999
-	if v == nil || v.Deadline == nil || v.Deadline.Cmp(verdict.AmountOf(lastSecond)) > 0 {
+	const lastSecondOf9999 = 253402300799
+	if v == nil || v.Deadline == nil || v.Deadline.Cmp(verdict.AmountOf(lastSecondOf9999)) > 0 {
 		return time.Time{}
 	}
 	return time.Unix(v.Deadline.Big().Int64(), 0).UTC()

@@ -51,6 +51,17 @@ func (j *Job) Mined() *Mined {
 	return j.Sent.Mined
 }
 
+// IsSeenSent reports whether a watcher has found the job in a mempool or a block.
+func (j *Job) IsSeenSent() bool {
+	return j.Source == verdict.FromMempool || j.Source == verdict.FromBlock
+}
+
+// IsOut reports whether the job is about a transaction that the guard can no longer stop.
+func (j *Job) IsOut() bool { return j.Sent != nil && j.Source != verdict.ByGate }
+
+// IsCoinUnseen reports whether some of the coin may have come in that the effects do not show.
+func (j *Job) IsCoinUnseen() bool { return j.Mined() != nil && !j.Run().CoinKnown }
+
 // Time is the block's.
 func (m *Mined) Time() time.Time { return time.Unix(int64(m.Block.Time), 0) }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -20,58 +21,59 @@ var anyone common.Address
 
 // FileClaims notes what a safe verdict lets others do later: settle a payment
 // or an order, submit a permit, or draw on an allowance.
-func FileClaims(book *ledger.Ledger, facts rules.Facts, v *verdict.Verdict) {
-	if !facts.Simulation.Succeeded() {
-		return
+func FileClaims(book *ledger.Ledger, in rules.Input, v *verdict.Verdict) {
+	claim := ledger.Claim{VerdictID: v.ID, Digest: v.Digest, Until: in.Now.Add(longestClaim), Counted: v.Authorises}
+	if in.Meaning.Payment != nil {
+		claim.Nonce = in.BindingNonce(in.Digest)
+		claim.Until = cmp.Or(in.Meaning.Validity.Until(), claim.Until)
 	}
-	claim := ledger.Claim{VerdictID: v.ID, Digest: v.Digest, Until: facts.Now.Add(longestClaim), Counted: v.Authorises}
-	if facts.Meaning.Payment != nil {
-		claim.Nonce = facts.BindingNonce()
-		if until := facts.Meaning.Validity.Until(); !until.IsZero() {
-			claim.Until = until
+	for _, account := range in.Run().Accounts {
+		if in.Meaning.Payment != nil {
+			filePayments(book, in, account, claim)
 		}
-	}
-	for _, account := range facts.Simulation.Accounts {
-		filePayments(book, facts, account, claim)
-		fileAllowances(book, facts, account, claim)
+		fileAllowances(book, in, account, claim)
 	}
 }
 
-func filePayments(book *ledger.Ledger, facts rules.Facts, account verdict.AccountChanges, claim ledger.Claim) {
-	payment := facts.Meaning.Payment
+func filePayments(book *ledger.Ledger, in rules.Input, account verdict.AccountChanges, claim ledger.Claim) {
 	totals := map[verdict.TokenKey]verdict.Amount{}
 	for _, t := range account.Transfers {
-		if payment == nil || t.From != account.Account {
+		if t.From != account.Account {
 			continue
 		}
 		payee := anyone
-		if payment.EIP3009 {
+		if in.Meaning.Payment.EIP3009 {
 			payee = t.To
 		}
 		totals[t.Key()] = totals[t.Key()].Plus(t.Amount)
 		claim.Amount = totals[t.Key()]
-		on := ledger.Budget{Account: account.Account, ChainID: facts.Network.ID, Asset: t.Asset}
+		on := ledger.Budget{Account: account.Account, ChainID: in.Network.ID, Asset: t.Asset}
 		book.AddClaim(on, payee, claim.Digest.Hex()+itemOf(t.Token), claim)
 	}
 }
 
-func fileAllowances(book *ledger.Ledger, facts rules.Facts, account verdict.AccountChanges, claim ledger.Claim) {
-	wasCounted := claim.Counted
+func fileAllowances(book *ledger.Ledger, in rules.Input, account verdict.AccountChanges, template ledger.Claim) {
 	for _, approval := range account.Approvals {
-		sets := func(grant job.Grant) bool { return grant.SameRight(approval) }
-		if !approval.Raised() && !slices.ContainsFunc(facts.Meaning.Grants, sets) {
-			continue // it is only spent, and the permit behind it may not have been seen mined yet
+		isSet := slices.ContainsFunc(in.Meaning.Grants, func(grant job.Grant) bool { return grant.SameRight(approval) })
+		// One that is only spent keeps its claim, since the permit behind it may not have been seen mined yet.
+		if !approval.Raised() && !isSet {
+			continue
 		}
 		name := string(approval.Kind) + itemOf(approval.Token)
 		if approval.Kind == verdict.Permit2Transfer {
-			if len(facts.Meaning.Exchanges) > 0 {
-				continue // an order has a claim of its own
+			// An order has a claim of its own.
+			if len(in.Meaning.Exchanges) > 0 {
+				continue
 			}
-			name = claim.Digest.Hex() // each is good for one use, and replaces no other
+			// Each is good for one use, and replaces no other.
+			name = template.Digest.Hex()
 		}
-		claim.Amount, claim.Allowance, claim.Unlimited = approval.Amount, true, approval.Unlimited
-		claim.Counted = wasCounted && facts.CountsWhenGiven(approval)
-		on := ledger.Budget{Account: account.Account, ChainID: facts.Network.ID, Asset: approval.Asset}
+		claim := template
+		claim.Amount = approval.Amount
+		claim.Allowance = true
+		claim.Unlimited = approval.Unlimited
+		claim.Counted = template.Counted && cost.CountsWhenGiven(in.Facts, approval)
+		on := ledger.Budget{Account: account.Account, ChainID: in.Network.ID, Asset: approval.Asset}
 		book.AddClaim(on, approval.Spender, name, claim)
 	}
 }
@@ -81,100 +83,4 @@ func itemOf(token verdict.Token) string {
 		return ""
 	}
 	return " #" + token.TokenID.String()
-}
-
-// explain sets what another's transaction did to the wallet against the claims
-// on it, and leaves in the job's approvals only those that have yet to be judged.
-func (c *Case) explain() {
-	sim := c.job.Simulation
-	if !sim.Succeeded() {
-		c.Harmless = c.job.Mined().Receipt.Status == 0
-		return
-	}
-	account := &sim.Accounts[0]
-	var explainedBy *ledger.Claim
-	// A permit is submitted before it is drawn on, which may use it up.
-	account.Approvals = slices.DeleteFunc(account.Approvals, func(approval verdict.Approval) bool {
-		if !approval.Raised() {
-			return true
-		}
-		for _, claim := range c.book.Claims(c.on(approval.Asset), approval.Spender, c.at) {
-			if claim.Allowance && (claim.Unlimited || claim.Amount.Cmp(approval.Amount) >= 0) {
-				explainedBy = &claim
-				return !c.isBlocked(approval.Spender)
-			}
-		}
-		return false
-	})
-	needsVerdict := len(account.Approvals)+len(sim.Control) > 0 || c.job.Mined().Acts(account.Account)
-	for _, t := range account.Transfers {
-		if t.From != account.Account || t.To == t.From {
-			continue
-		}
-		switch claim := c.draw(t); {
-		case claim == nil:
-			c.Unexplained, needsVerdict = append(c.Unexplained, t), true
-		case claim.Counted && !c.isBlocked(t.To):
-			explainedBy = claim
-		default:
-			needsVerdict = true
-		}
-	}
-	switch {
-	case needsVerdict:
-	case explainedBy == nil:
-		c.Harmless = true
-	default:
-		c.StandingID, c.digest = explainedBy.VerdictID, explainedBy.Digest
-	}
-}
-
-func (c *Case) isBlocked(address common.Address) bool {
-	return slices.Contains(c.facts.Policy.Blocked, address)
-}
-
-func (c *Case) on(asset verdict.Asset) ledger.Budget {
-	return ledger.Budget{Account: *c.job.Wallet(), ChainID: c.job.Subject.ChainID, Asset: asset}
-}
-
-// draw takes a transfer off the claim that fits it best.
-func (c *Case) draw(t verdict.Transfer) *ledger.Claim {
-	best := c.bestClaim(t)
-	if best == nil {
-		return nil
-	}
-	c.drawn = append(c.drawn, best.VerdictID)
-	if best.Nonce != nil {
-		c.signed = append(c.signed, best.VerdictID)
-	}
-	c.book.Draw(c.job.Subject.ChainID, uint64(c.job.Mined().Block.Number), *best, t.Amount)
-	return best
-}
-
-// bestClaim takes the spender to be the recipient, the contract called or the caller, since a log does not name it.
-func (c *Case) bestClaim(t verdict.Transfer) *ledger.Claim {
-	settled := c.job.Mined().Payments(t.From)
-	isSettled := func(claim ledger.Claim) int {
-		if claim.Nonce != nil && slices.Contains(settled, *claim.Nonce) {
-			return 1
-		}
-		return 0
-	}
-	parties := []common.Address{t.To, anyone, c.job.Sent.From}
-	if to := c.job.Subject.To; to != nil {
-		parties = append(parties, *to)
-	}
-	for _, party := range parties {
-		claims := slices.DeleteFunc(c.book.Claims(c.on(t.Asset), party, c.at), func(claim ledger.Claim) bool {
-			isPayees := party == t.To || party == anyone
-			// An unlimited allowance says nothing of any one use of it.
-			return claim.Unlimited || claim.Amount.Cmp(t.Amount) < 0 || !isPayees && !claim.Allowance
-		})
-		if len(claims) > 0 {
-			return new(slices.MinFunc(claims, func(a, b ledger.Claim) int {
-				return cmp.Or(isSettled(b)-isSettled(a), a.Amount.Cmp(b.Amount), a.Until.Compare(b.Until))
-			}))
-		}
-	}
-	return nil
 }

@@ -13,38 +13,43 @@ import (
 // candidate is a digest under which a subject may have been asked about.
 type candidate struct {
 	digest common.Hash
-	once   bool // it names a nonce, so the chain itself lets it be used only once
+	// namesNonce is set if the chain itself lets it be used only once.
+	namesNonce bool
 }
 
-func candidatesOf(facts rules.Facts) (list []candidate) {
-	job := facts.Job
-	if concerns := job.Subject.Concerns; concerns != nil {
-		for _, hash := range job.Mined().Executions(*concerns) {
-			list = append(list, candidate{hash, true})
+func candidatesOf(in rules.Input) []candidate {
+	var list []candidate
+	// Someone else's transaction carries only those signatures of the wallet's that its logs name.
+	if concerns := in.Subject.Concerns; concerns != nil {
+		for _, hash := range in.Mined().Executions(*concerns) {
+			list = append(list, candidate{digest: hash, namesNonce: true})
 		}
-		for _, op := range job.OwnOperations(facts.Network) {
-			list = append(list, candidate{op.Hash, true})
+		for _, op := range in.OwnOperations(in.Network) {
+			list = append(list, candidate{digest: op.Hash, namesNonce: true})
 		}
 		return list
 	}
-	list = []candidate{{facts.Digest, true}}
-	if job.Subject.Kind == verdict.Transaction {
-		list = append(list, candidate{digest: digestWithoutNonce(job.Subject)})
+	list = append(list, candidate{digest: in.Digest, namesNonce: true})
+	if in.Subject.Kind == verdict.Transaction {
+		list = append(list, candidate{digest: digestWithoutNonce(in.Subject)})
 	}
 	// An agent may ask about its calls, and leave it to its wallet to wrap them.
-	if calls := job.Meaning.Unwrapped; len(calls) > 0 {
-		list = append(list, candidate{digest: digestFor(job.Subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})})
-		if len(calls) == 1 {
-			list = append(list, candidate{digest: digestOfCall(job.Subject, calls[0])})
-		}
+	calls := in.Meaning.Unwrapped
+	if len(calls) > 0 {
+		list = append(list, candidate{digest: digestFor(in.Subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})})
+	}
+	if len(calls) == 1 {
+		list = append(list, candidate{digest: digestOfCall(in.Subject, calls[0])})
 	}
 	return list
 }
 
 // digestFor returns the digest of a transaction or a batch, as the wallet of a subject would ask about it.
 func digestFor(subject, other verdict.Subject) common.Hash {
-	other.ChainID, other.From = subject.ChainID, request.Wallet(subject)
-	digest, _ := request.Digest(other, request.Versions{}) // only typed data can fail
+	other.ChainID = subject.ChainID
+	other.From = request.Wallet(subject)
+	// Only the digest of typed data can fail.
+	digest, _ := request.Digest(other, request.Versions{})
 	return digest
 }
 
@@ -62,30 +67,31 @@ func authorizationDigest(a verdict.Authorization) common.Hash {
 }
 
 // AuthorisationOf returns what a verdict on the job would authorise, under each digest by which it may later be seen.
-func AuthorisationOf(facts rules.Facts) ledger.Authorisation {
-	subject := facts.Subject
+func AuthorisationOf(in rules.Input) ledger.Authorisation {
+	subject := in.Subject
 	a := ledger.Authorisation{
-		ID: facts.ID, ChainID: subject.ChainID, Wallet: *request.Wallet(subject),
-		CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
-		Digests: []common.Hash{facts.Digest},
-		RunsOut: facts.Form().Expiry == request.WithVerdict,
+		ID: in.ID, ChainID: subject.ChainID, Wallet: *in.Wallet(),
+		CreatedAt: in.Now, ExpiresAt: in.Now.Add(verdict.Lifetime),
+		Digests: []common.Hash{in.Digest},
+		RunsOut: in.Form().Expiry == request.WithVerdict,
 	}
-	a.Repeatable = a.RunsOut && facts.BindingNonce() == nil
-	if a.RunsOut && facts.IsKey() && facts.Simulation != nil {
-		a.FirstNonce = &facts.Simulation.Nonce
+	a.Repeatable = a.RunsOut && in.BindingNonce(in.Digest) == nil
+	if a.RunsOut && in.WalletIsKey() && in.Simulation != nil {
+		a.FirstNonce = &in.Simulation.Nonce
 		if !a.Repeatable {
 			a.FirstNonce = subject.Nonce
 		}
 	}
-	if subject.Kind == verdict.UserOp && subject.TypedData != nil {
-		op := userop.Op{UserOperation: subject.UserOperation, Version: facts.Versions.EntryPoint}
+	// An operation that is signed as typed data has another hash at its EntryPoint.
+	if subject.UserOperation != nil && subject.TypedData != nil {
+		op := userop.Op{UserOperation: subject.UserOperation, Version: in.Versions.EntryPoint}
 		a.Digests = append(a.Digests, op.Hash(subject.ChainID))
 	}
 	for _, call := range subject.Calls {
 		a.Parts = append(a.Parts, digestOfCall(subject, call))
 	}
-	for _, authorization := range request.Authorizations(subject) {
-		if subject.Kind != verdict.Delegation {
+	if subject.Kind != verdict.Delegation {
+		for _, authorization := range request.Authorizations(subject) {
 			a.Delegations = append(a.Delegations, authorizationDigest(authorization))
 		}
 	}

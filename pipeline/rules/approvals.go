@@ -3,47 +3,51 @@ package rules
 import (
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const trustIt = "if you know it, add it to trusted in the config"
+const (
+	approvalForAll         code = "approval-for-all"
+	approvalHidden         code = "approval-hidden"
+	approvalOpenExecutor   code = "approval-open-executor"
+	approvalToEOA          code = "approval-to-eoa"
+	approvalUnknownSpender code = "approval-unknown-spender"
+	approvalUnlimited      code = "approval-unlimited"
+	permitUntrusted        code = "permit-untrusted"
+	permit2Untrusted       code = "permit2-untrusted"
+)
 
-func riskyGrants(f Facts) (found findings) {
-	grants := f.grants()
+// riskyGrants judges each right that the request gives, by who gets it and how large it is.
+func riskyGrants(in Input) (found findings) {
+	grants := in.Grants()
 	for _, grant := range grants {
-		switch spender := f.name(grant.Spender); {
-		case f.letsAnyoneTake(grant):
-			found = append(found, approvalOpenExecutor.reject("%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.", spender, grant.Reach())...)
-		case f.trustsWith(grant.Approval) && grant.Unlimited && !grant.Signed:
-			found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.Reach())...)
-		case f.trustsWith(grant.Approval):
+		spender := in.Name(grant.Spender)
+		switch {
+		case letsAnyoneTake(in, grant):
+			found = append(found, approvalOpenExecutor.reject(
+				"%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.",
+				spender, grant.Reach()))
+		case in.TrustsWith(grant.Approval):
+			if grant.Unlimited && !grant.Signed {
+				found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.Reach()))
+			}
 		case grant.Signed:
-			found = append(found, f.untrustedPermit(grant, grants)...)
+			found = append(found, untrustedPermit(in, grant, grants))
 		default:
-			found = append(found, f.untrustedApproval(grant)...)
+			found = append(found, untrustedApproval(in, grant)...)
 		}
 	}
 	return found
 }
 
 // letsAnyoneTake reports whether a spender would use its right for whoever asks.
-func (f Facts) letsAnyoneTake(grant job.Grant) bool {
-	if f.Network.Can(grant.Spender, chain.LendItemRights) {
-		return grant.IsOverItems() // It passes any call on to the position manager.
+func letsAnyoneTake(in Input, grant job.Grant) bool {
+	if in.Network.Can(grant.Spender, chain.LendItemRights) {
+		return grant.IsOverItems()
 	}
-	return f.Accounts[grant.Spender].OpenExecutor && !f.Network.Can(grant.Spender, chain.HoldAllowances) && !f.ours(grant.Spender)
-}
-
-// trustsWith reports whether a spender may hold a right. Built-in spenders are known to guard allowances only, and not NFTs.
-func (f Facts) trustsWith(right verdict.Approval) bool {
-	if right.IsOverItems() {
-		return f.trusted(right.Spender)
-	}
-	return f.trustsSpender(right.Spender)
+	return in.Accounts[grant.Spender].OpenExecutor && !in.Network.Can(grant.Spender, chain.HoldAllowances) && !in.IsOurs(grant.Spender)
 }
 
 func unlimitedCode(grant job.Grant) code {
@@ -53,68 +57,81 @@ func unlimitedCode(grant job.Grant) code {
 	return approvalUnlimited
 }
 
-func (f Facts) untrustedApproval(grant job.Grant) (found findings) {
-	spender, isEOA := f.name(grant.Spender), f.isEOA(grant.Spender)
-	if isEOA {
-		found = approvalToEOA.reject("%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.Reach())
+func untrustedApproval(in Input, grant job.Grant) findings {
+	spender := in.Name(grant.Spender)
+	if in.IsEOA(grant.Spender) {
+		return approvalToKey(grant, spender)
 	}
-	switch {
-	case grant.Unlimited:
-		severity, remedy := rejectIf(isEOA && grant.Kind == verdict.Operator), "approve only what is needed or, "+trustIt
-		if isEOA {
-			remedy = "do not sign it"
-		}
-		return append(found, unlimitedCode(grant).with(severity, "%s could take %s; %s.", spender, grant.Reach(), remedy)...)
-	case !isEOA:
-		return approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.Reach(), trustIt)
+	if grant.Unlimited {
+		return findings{unlimitedCode(grant).review(
+			"%s could take %s; approve only what is needed or, %s.", spender, grant.Reach(), trustIt)}
+	}
+	return findings{approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.Reach(), trustIt)}
+}
+
+func approvalToKey(grant job.Grant, spender string) findings {
+	found := findings{approvalToEOA.reject(
+		"%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.Reach())}
+	if grant.Unlimited {
+		severity := rejectIf(grant.Kind == verdict.Operator)
+		found = append(found, unlimitedCode(grant).with(severity, "%s could take %s; do not sign it.", spender, grant.Reach()))
 	}
 	return found
 }
 
-func (f Facts) untrustedPermit(grant job.Grant, all []job.Grant) findings {
-	code, worse := permitUntrusted, f.isEOA(grant.Spender)
+// untrustedPermit rejects a permit for a key, and one at Permit2 that gives one spender several tokens.
+func untrustedPermit(in Input, grant job.Grant, grants []job.Grant) verdict.Finding {
+	kind := permitUntrusted
+	isDrain := in.IsEOA(grant.Spender)
 	if grant.Kind == verdict.Permit2Allowance || grant.Kind == verdict.Permit2Transfer {
-		code = permit2Untrusted
-		worse = worse || slices.ContainsFunc(all, func(other job.Grant) bool { return other.Spender == grant.Spender && other.Asset != grant.Asset })
+		kind = permit2Untrusted
+		isDrain = isDrain || slices.ContainsFunc(grants, func(other job.Grant) bool {
+			return other.Spender == grant.Spender && other.Asset != grant.Asset
+		})
 	}
-	return code.with(rejectIf(worse), "With this signature the untrusted %s could take %s without asking again; %s.", f.name(grant.Spender), grant.Reach(), trustIt)
+	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again; %s.",
+		in.Name(grant.Spender), grant.Reach(), trustIt)
 }
 
 // hiddenApprovals finds an allowance that rises by more than any call that was read asks for.
-func hiddenApprovals(f Facts) (found findings) {
-	for _, account := range f.sim().Accounts {
+func hiddenApprovals(in Input) (found findings) {
+	for _, account := range in.Run().Accounts {
 		for _, approval := range account.Approvals {
-			if approval.Raised() && !f.asksFor(account.Account, approval) {
-				found = append(found, approvalHidden.with(rejectIf(!f.trustsWith(approval)),
-					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.", f.name(approval.Spender), approval.Reach())...)
+			if approval.Raised() && !asksFor(in, job.Grant{Owner: account.Account, Approval: approval}) {
+				found = append(found, approvalHidden.with(rejectIf(!in.TrustsWith(approval)),
+					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.",
+					in.Name(approval.Spender), approval.Reach()))
 			}
 		}
 	}
 	return found
 }
 
-func (f Facts) asksFor(owner common.Address, approval verdict.Approval) bool {
-	var most *verdict.Amount
-	for _, grant := range f.Meaning.Grants {
-		if !sameRight(owner, approval)(grant) {
-			continue
-		}
-		if grant.Unlimited { // some tokens store that as the maximum of their own type
+// asksFor reports whether the request's own words account for a right that was seen to rise.
+func asksFor(in Input, seen job.Grant) bool {
+	// Compound shows a manager's authority as an allowance, and that has a rule of its own.
+	manager := verdict.Control{Account: seen.Asset.Address(), Kind: verdict.Authority, Party: seen.Spender}
+	if slices.Contains(in.Controls(), manager) {
+		return true
+	}
+	asked := slices.DeleteFunc(slices.Clone(in.Meaning.Grants), func(grant job.Grant) bool { return !grant.IsSame(seen) })
+	if len(asked) == 0 {
+		return false
+	}
+	var most verdict.Amount
+	if asked[0].Relative {
+		most = seen.Previous
+	}
+	for _, grant := range asked {
+		switch {
+		case grant.Unlimited:
+			// Some tokens store that as the maximum of their own type.
 			return true
-		}
-		if most == nil {
-			most = new(verdict.Amount)
-			if grant.Relative {
-				*most = approval.Previous
-			}
-		}
-		if grant.Relative {
-			*most = most.Plus(grant.Amount)
-		} else {
-			*most = most.Max(grant.Amount)
+		case grant.Relative:
+			most = most.Plus(grant.Amount)
+		default:
+			most = most.Max(grant.Amount)
 		}
 	}
-	// Compound shows a manager's authority as an allowance, and that has a rule of its own.
-	manager := verdict.Control{Account: approval.Asset.Address(), Kind: verdict.Authority, Party: approval.Spender}
-	return most != nil && approval.Amount.Cmp(*most) <= 0 || slices.Contains(f.controls(), manager)
+	return seen.Amount.Cmp(most) <= 0
 }

@@ -22,9 +22,11 @@ func TestDocsListEveryCode(t *testing.T) {
 	}
 	rows := map[string]int{}
 	for _, row := range codeRow.FindAllStringSubmatch(string(page), -1) {
-		code, marked := row[1], row[2] != ""
+		code := row[1]
+		marked := row[2] != ""
 		rows[code]++
-		switch fixed := slices.Contains(rules.Fixed, code); {
+		fixed := slices.Contains(rules.Fixed, code)
+		switch {
 		case !slices.Contains(rules.Codes, code):
 			t.Errorf("%s has a row, but no rule gives it", code)
 		case marked != fixed:

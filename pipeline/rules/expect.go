@@ -1,81 +1,50 @@
 package rules
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const askAgain = "check the request against what you meant"
+const intentMismatch code = "intent-mismatch"
 
-// exceeds reports whether an amount is over a bound that is set. A bound on a
-// token that does not tell its decimals cannot be kept, and so counts as passed.
-func exceeds(amount verdict.Amount, bound verdict.Whole, token verdict.Token) bool {
-	if bound == "" {
-		return false
+const checkIt = "check the request against what you meant"
+
+// unmetExpectations holds the effects to what the agent said. A match proves nothing, since a misled agent states the bad intent too.
+func unmetExpectations(in Input) (found findings) {
+	if in.Expect == nil || !in.Simulation.Succeeded() {
+		return nil
 	}
-	units, ok := bound.Units(token)
-	return !ok || amount.Rat().Cmp(units) > 0
+	payouts := cost.Payouts(in.Facts)
+	for _, account := range in.Run().Accounts {
+		found = append(found, unexpectedLosses(in, account, payouts)...)
+	}
+	return slices.Concat(found, unexpectedInputs(in), missingGains(in), unexpectedGrants(in), unexpectedControls(in))
 }
 
-// total adds up one bound of the entries that fit, in base units.
-func total(entries []verdict.Expected, token verdict.Token, fits func(verdict.Expected) bool) *big.Rat {
+// expected adds up the bounds of the entries that fit a token, in base units. An entry has either a maximum or a minimum.
+func expected(entries []verdict.Expected, token verdict.Token, fits func(verdict.Expected) bool) *big.Rat {
 	sum := new(big.Rat)
 	for _, entry := range entries {
-		if units, ok := (entry.Max + entry.Min).Units(token); ok && entry.Asset == token.Asset && (fits == nil || fits(entry)) {
+		units, ok := cmp.Or(entry.Max, entry.Min).Units(token)
+		if ok && entry.Asset == token.Asset && fits(entry) {
 			sum.Add(sum, units)
 		}
 	}
 	return sum
 }
 
-// expectations holds the effects to what the agent said. A match proves nothing,
-// since a misled agent states the bad intent too.
-func expectations(f Facts) (found findings) {
-	if f.Expect == nil || !f.Simulation.Succeeded() {
-		return nil
-	}
-	for _, account := range f.sim().Accounts {
-		found = append(found, f.unexpectedLosses(account)...)
-	}
-	found = append(found, f.unexpectedInputs()...)
-	for _, entry := range f.Expect.In {
-		token, got := verdict.Token{Asset: entry.Asset}, verdict.Amount{}
-		for _, account := range f.sim().Accounts {
-			for _, gain := range gains(account) {
-				if gain.Asset == entry.Asset && f.guarded(account.Account) {
-					token, got = gain.Token, got.Plus(gain.Delta)
-				}
-			}
-		}
-		if least, ok := entry.Min.Units(token); got.Sign() == 0 && (!ok || least.Sign() > 0) && !isZero(entry.Min) {
-			found = append(found, intentMismatch.reject("At least %s of %s was expected, and none arrives; %s.", entry.Min, f.assetName(entry.Asset), askAgain)...)
-		} else if got.Sign() > 0 && (!ok || got.Plus(verdict.AmountOf(2)).Rat().Cmp(least) < 0) {
-			found = append(found, intentMismatch.reject("At least %s %s was expected, and only %s arrives; %s.", entry.Min, token.Name(), token.Quantity(got), askAgain)...)
-		}
-	}
-	for _, grant := range f.grants() {
-		allowed := total(f.Expect.Approvals, grant.Token, func(e verdict.Expected) bool { return *e.Spender == grant.Spender })
-		if grant.Kind == verdict.Operator && f.expectsApproval(grant.Approval) {
-			continue
-		}
-		if grant.Payee != nil { // a signed transfer to a payee can be stated as the payment that it is
-			allowed.Add(allowed, total(f.Expect.Out, grant.Token, func(e verdict.Expected) bool { return e.To == nil || *e.To == *grant.Payee }))
-		}
-		if grant.Amount.Rat().Cmp(allowed) > 0 {
-			found = append(found, intentMismatch.reject("The request lets %s take %s, which was not expected; %s.", f.name(grant.Spender), grant.Reach(), askAgain)...)
-		}
-	}
-	for _, control := range f.controls() {
-		if !control.Removed && (control.Kind != verdict.Delegate || control.Party != nobody) {
-			found = append(found, intentMismatch.reject("It was not expected that %s; %s, and leave expect out for a change of control.", f.describe(control), askAgain)...)
-		}
-	}
-	return found
+func anyEntry(verdict.Expected) bool { return true }
+
+// mayPay returns a test for the entries that name a recipient, or none.
+func mayPay(recipient common.Address) func(verdict.Expected) bool {
+	return func(entry verdict.Expected) bool { return entry.To == nil || *entry.To == recipient }
 }
 
 func isZero(w verdict.Whole) bool {
@@ -83,145 +52,152 @@ func isZero(w verdict.Whole) bool {
 	return ok && n.Sign() == 0
 }
 
-func (f Facts) assetName(asset verdict.Asset) string {
-	if asset == verdict.Native {
-		return f.Network.Coin
-	}
-	return f.name(asset.Address())
-}
-
-func (f Facts) expectsApproval(approval verdict.Approval) bool {
-	return slices.ContainsFunc(f.Expect.Approvals, func(e verdict.Expected) bool {
-		return e.Asset == approval.Asset && *e.Spender == approval.Spender && !isZero(e.Max)
-	})
-}
-
-func (f Facts) unexpectedLosses(account verdict.AccountChanges) (found findings) {
-	lost := map[verdict.Asset]verdict.Amount{} // so that the items of a collection count together
-	for _, loss := range f.trafficOf(account, func(verdict.Transfer) bool { return false }, true) {
-		if loss.out.Sign() <= 0 {
-			continue
-		}
-		lost[loss.Asset] = lost[loss.Asset].Plus(loss.out)
-		if lost[loss.Asset].Rat().Cmp(total(f.Expect.Out, loss.Token, nil)) > 0 {
-			found = append(found, intentMismatch.reject("%s would leave %s, which is more than was expected; %s.", loss.Quantity(loss.out), f.name(account.Account), askAgain)...)
-			continue
-		}
-		// What names no recipient can go to anyone, but only once.
-		spare := total(f.Expect.Out, loss.Token, func(e verdict.Expected) bool { return e.To == nil })
-		for _, to := range f.recipientsOf(account, loss.Token) {
-			sent := f.flow(loss.Token, func(t verdict.Transfer) bool { return t.From == account.Account && t.To == to }).Min(loss.out)
-			named := total(f.Expect.Out, loss.Token, func(e verdict.Expected) bool { return e.To != nil && (*e.To == to || f.passesThrough(*e.To, to)) })
-			if rest := named.Sub(sent.Rat(), named); rest.Sign() > 0 && spare.Sub(spare, rest).Sign() < 0 {
-				found = append(found, intentMismatch.reject("%s would go to %s, which was not expected; %s.", loss.Quantity(sent), f.name(to), askAgain)...)
-			}
+func unexpectedLosses(in Input, account verdict.AccountChanges, payouts []cost.Payout) (found findings) {
+	// This goes by asset, so that the items of a collection count together.
+	lost := map[verdict.Asset]verdict.Amount{}
+	for _, payment := range cost.Payments(in.Facts, account) {
+		lost[payment.Asset] = lost[payment.Asset].Plus(payment.Amount)
+		if lost[payment.Asset].Rat().Cmp(expected(in.Expect.Out, payment.Token, anyEntry)) > 0 {
+			found = append(found, intentMismatch.reject("%s would leave %s, which is more than was expected; %s.",
+				payment.Quantity(payment.Amount), in.Name(account.Account), checkIt))
+		} else {
+			found = append(found, unexpectedRecipients(in, account, payment)...)
 		}
 	}
-	for _, p := range f.payouts() {
-		if p.Account != account.Account || p.isFee {
+	for _, payout := range payouts {
+		if payout.Account != account.Account || payout.IsFee {
 			continue
 		}
-		lost[p.Asset] = lost[p.Asset].Plus(p.Amount)
-		expected := total(f.Expect.Out, p.Token, func(e verdict.Expected) bool { return e.To == nil || *e.To == p.To })
-		if lost[p.Asset].Rat().Cmp(expected) > 0 {
+		lost[payout.Asset] = lost[payout.Asset].Plus(payout.Amount)
+		if lost[payout.Asset].Rat().Cmp(expected(in.Expect.Out, payout.Token, mayPay(payout.To))) > 0 {
 			found = append(found, intentMismatch.reject("%s would be paid out to %s on behalf of %s, which was not expected; %s.",
-				p.Quantity(p.Amount), f.name(p.To), f.name(p.Account), askAgain)...)
+				payout.Quantity(payout.Amount), in.Name(payout.To), in.Name(payout.Account), checkIt))
 		}
 	}
 	return found
 }
 
-// unexpectedInputs finds a swap that offers more than was expected, although its pool takes less of it for now.
-func (f Facts) unexpectedInputs() (found findings) {
-	for _, swap := range f.Meaning.Exchanges {
-		if swap.Sort != job.Swap || swap.ExactOut || !f.guarded(swap.Payer) {
+func unexpectedRecipients(in Input, account verdict.AccountChanges, payment cost.Payment) (found findings) {
+	// What names no recipient can go to anyone, but only once.
+	spare := expected(in.Expect.Out, payment.Token, func(entry verdict.Expected) bool { return entry.To == nil })
+	var seen []common.Address
+	for _, t := range account.Transfers {
+		if t.From != account.Account || t.Key() != payment.Key() || slices.Contains(seen, t.To) {
 			continue
 		}
-		for _, outlay := range swap.Gives {
-			taken := f.flow(outlay.Token, func(t verdict.Transfer) bool { return t.From == swap.Payer })
-			expected := total(f.Expect.Out, outlay.Token, nil)
-			if taken.Rat().Cmp(expected) <= 0 && outlay.Most.Rat().Cmp(expected) > 0 {
-				found = append(found, intentMismatch.reject("The swap can take %s, which is more than was expected; %s.", outlay.Quantity(*outlay.Most), askAgain)...)
-			}
+		seen = append(seen, t.To)
+		sent := in.MovedBetween(payment.Token, t.From, t.To).Min(payment.Amount)
+		named := expected(in.Expect.Out, payment.Token, func(entry verdict.Expected) bool {
+			return entry.To != nil && (*entry.To == t.To || passesThrough(in, *entry.To, t.To))
+		})
+		rest := new(big.Rat).Sub(sent.Rat(), named)
+		if rest.Sign() <= 0 {
+			continue
+		}
+		spare.Sub(spare, rest)
+		if spare.Sign() < 0 {
+			found = append(found, intentMismatch.reject("%s would go to %s, which was not expected; %s.",
+				payment.Quantity(sent), in.Name(t.To), checkIt))
 		}
 	}
 	return found
-}
-
-func (f Facts) recipientsOf(account verdict.AccountChanges, token verdict.Token) (recipients []common.Address) {
-	for _, t := range account.Transfers {
-		if t.From == account.Account && t.Key() == token.Key() && !slices.Contains(recipients, t.To) {
-			recipients = append(recipients, t.To)
-		}
-	}
-	return recipients
 }
 
 // passesThrough lets an agent name the router that it calls, though the router has the wallet pay a pool.
-func (f Facts) passesThrough(named, to common.Address) bool {
-	if slices.ContainsFunc(f.directTransfers(), func(t verdict.Transfer) bool { return t.To == to }) {
-		return false
-	}
-	return f.trustsSpender(named) && slices.ContainsFunc(f.Meaning.Readings, func(r job.Reading) bool { return r.To != nil && *r.To == named && !r.Plain })
+func passesThrough(in Input, named, recipient common.Address) bool {
+	isPaidDirectly := slices.ContainsFunc(in.DirectTransfers(), func(t verdict.Transfer) bool { return t.To == recipient })
+	isCalled := slices.ContainsFunc(in.Meaning.Readings, func(r job.Reading) bool { return r.IsTo(named) && !r.Plain })
+	return !isPaidDirectly && isCalled && in.TrustsSpender(named)
 }
 
-// mistakenScale names a slip of the decimals, which often also makes a call revert.
-func mistakenScale(f Facts) (found findings) {
-	amounts := f.directTransfers()
-	for _, exchange := range f.Meaning.Exchanges {
-		for _, outlay := range exchange.Gives {
-			if outlay.Most != nil && f.Expect != nil {
-				amounts = append(amounts, verdict.Transfer{Token: outlay.Token, From: exchange.Payer, Amount: *outlay.Most})
+// unexpectedInputs finds a swap that offers more than was expected, although its pool takes less of it for now.
+func unexpectedInputs(in Input) (found findings) {
+	for _, swap := range swapsOf(in) {
+		if swap.ExactOut || !in.IsGuarded(swap.Payer) {
+			continue
+		}
+		for _, outlay := range swap.Gives {
+			bound := expected(in.Expect.Out, outlay.Token, anyEntry)
+			if in.MovedFrom(outlay.Token, swap.Payer).Rat().Cmp(bound) <= 0 && outlay.Most.Rat().Cmp(bound) > 0 {
+				found = append(found, intentMismatch.reject("The swap can take %s, which is more than was expected; %s.",
+					outlay.Quantity(*outlay.Most), checkIt))
 			}
 		}
 	}
-	for _, t := range amounts {
-		if f.Expect != nil {
-			found = append(found, scaleAgainst(f.Expect.Out, t.Token, t.Amount)...)
-			continue
-		}
-		_, limited := f.Policy.LimitOn(f.Network, t.From, t.Asset)
-		held, _ := f.sim().Holding(t.From, t.Token)
-		mostOfIt := t.Amount.Cmp(held.Before.Share(9, 10)) > 0 && t.Amount.Cmp(held.Before) <= 0
-		if t.TokenID == nil && f.guarded(t.From) && !f.ours(t.To) && !limited && mostOfIt {
-			found = append(found, amountScale.review("%s is all or nearly all that the wallet holds; if that is meant, state it in expect.", t.Quantity(t.Amount))...)
-		}
-	}
-	if f.Expect != nil {
-		for _, grant := range f.grants() {
-			found = append(found, scaleAgainst(f.Expect.Approvals, grant.Token, grant.Amount)...)
+	return found
+}
+
+func missingGains(in Input) (found findings) {
+	for _, entry := range in.Expect.In {
+		got := gainOf(in, entry.Asset)
+		least, ok := entry.Min.Units(got.Token)
+		// A token that counts in shares arrives a unit or two short.
+		isShort := !ok || got.Delta.Plus(verdict.AmountOf(2)).Rat().Cmp(least) < 0
+		switch {
+		case got.Delta.Sign() == 0 && (!ok || least.Sign() > 0) && !isZero(entry.Min):
+			found = append(found, intentMismatch.reject("At least %s of %s was expected, and none arrives; %s.",
+				entry.Min, assetName(in, entry.Asset), checkIt))
+		case got.Delta.Sign() > 0 && isShort:
+			found = append(found, intentMismatch.reject("At least %s %s was expected, and only %s arrives; %s.",
+				entry.Min, got.Name(), got.Quantity(got.Delta), checkIt))
 		}
 	}
 	return found
 }
 
-// scaleAgainst looks for an exact power of ten. A bound may well be ten or a
-// thousand times the amount, but hardly a million.
-func scaleAgainst(entries []verdict.Expected, token verdict.Token, amount verdict.Amount) (found findings) {
-	const fewestLost = 6
-	for _, entry := range entries {
-		meant, ok := entry.Max.Units(token)
-		if entry.Asset != token.Asset || token.TokenID != nil || !ok || meant.Sign() == 0 || amount.Sign() == 0 {
+// gainOf adds up what our accounts gain of an asset. Another account that the request acts
+// for could be a thief's, so its gain counts only if none of ours pays for it.
+func gainOf(in Input, asset verdict.Asset) verdict.AssetChange {
+	oursPay := slices.ContainsFunc(in.Run().Accounts, func(account verdict.AccountChanges) bool {
+		return in.IsOurs(account.Account) && len(job.Losses(account)) > 0
+	})
+	got := verdict.AssetChange{Token: verdict.Token{Asset: asset}}
+	for _, account := range in.Run().Accounts {
+		if oursPay && !in.IsOurs(account.Account) {
 			continue
 		}
-		ratio := new(big.Rat).Quo(amount.Rat(), meant)
-		switch more, less := powerOfTen(ratio), powerOfTen(new(big.Rat).Inv(ratio)); {
-		case more > 0:
-			found = amountScale.reject("The amount is %s, which is 10^%d times the %s %s that was meant; the token has %d decimals, so work the amount out again.", token.Quantity(amount), more, entry.Max, token.Name(), *token.Decimals)
-		case less >= fewestLost:
-			found = amountScale.reject("The amount is %s, which is 10^%d times less than the %s %s that was meant; the token has %d decimals, so work the amount out again.", token.Quantity(amount), less, entry.Max, token.Name(), *token.Decimals)
-		case ratio.Cmp(big.NewRat(1, 1)) <= 0:
-			return nil // this entry allows it
+		for _, gain := range job.Gains(account) {
+			if gain.Asset == asset {
+				got = verdict.AssetChange{Token: gain.Token, Delta: got.Delta.Plus(gain.Delta)}
+			}
+		}
+	}
+	return got
+}
+
+func assetName(in Input, asset verdict.Asset) string {
+	if asset == verdict.Native {
+		return in.Network.Coin
+	}
+	return in.Name(asset.Address())
+}
+
+func unexpectedGrants(in Input) (found findings) {
+	for _, grant := range in.Grants() {
+		isForSpender := func(entry verdict.Expected) bool { return *entry.Spender == grant.Spender }
+		isExpectedOperator := grant.Kind == verdict.Operator && slices.ContainsFunc(in.Expect.Approvals, func(entry verdict.Expected) bool {
+			return entry.Asset == grant.Asset && isForSpender(entry) && !isZero(entry.Max)
+		})
+		allowed := expected(in.Expect.Approvals, grant.Token, isForSpender)
+		// A signed transfer to a payee can be stated as the payment that it is.
+		if grant.Payee != nil {
+			allowed.Add(allowed, expected(in.Expect.Out, grant.Token, mayPay(*grant.Payee)))
+		}
+		if !isExpectedOperator && grant.Amount.Rat().Cmp(allowed) > 0 {
+			found = append(found, intentMismatch.reject("The request lets %s take %s, which was not expected; %s.",
+				in.Name(grant.Spender), grant.Reach(), checkIt))
 		}
 	}
 	return found
 }
 
-// powerOfTen returns k if r is 10^k, and otherwise 0.
-func powerOfTen(r *big.Rat) int {
-	digits := r.RatString()
-	if digits[0] != '1' || slices.ContainsFunc([]byte(digits[1:]), func(digit byte) bool { return digit != '0' }) {
-		return 0
+func unexpectedControls(in Input) (found findings) {
+	for _, control := range in.Controls() {
+		clearsDelegate := control.Kind == verdict.Delegate && control.Party == nobody
+		if !control.Removed && !clearsDelegate {
+			found = append(found, intentMismatch.reject("It was not expected that %s; %s, and leave expect out for a change of control.",
+				control.Describe(in.Name), checkIt))
+		}
 	}
-	return len(digits) - 1
+	return found
 }

@@ -2,34 +2,43 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+const (
+	operatorApproved code = "operator-approved"
+	operatorDenied   code = "operator-denied"
+	storeRestored    code = "store-restored"
+)
+
 // settle applies the operator's word. An approval covers what the operator was
 // shown and no more: a new finding, or worse effects, leave the request open.
-func (f Facts) settle(found findings) findings {
-	if !f.Settles.Approve {
-		return append(operatorDenied.reject("The operator has denied this request; do not sign it."), found...)
+func settle(in Input, found findings) findings {
+	if !in.Settles.Approve {
+		return slices.Insert(found, 0, operatorDenied.reject("The operator has denied this request; do not sign it."))
 	}
-	if change := f.changeSince(found); change != "" {
-		return append(verdictStale.review("The approval was stopped, because since the verdict %s %s; look again.", f.Earlier.ID, change), found...)
+	change := "the chain could not be read"
+	if in.Block != nil {
+		change = cmp.Or(newFinding(in.Earlier, found), codeChange(in, in.Earlier), worseEffects(in, in.Earlier))
+	}
+	if change != "" {
+		stale := verdictStale.review("The approval was stopped, because since the verdict %s %s; look again.", in.Earlier.ID, change)
+		return slices.Insert(found, 0, stale)
 	}
 	for i := range found {
 		found[i].Severity = verdict.SeverityNote
 	}
-	return append(operatorApproved.note("The operator has approved this request, with the findings below."), found...)
+	return slices.Insert(found, 0, operatorApproved.note("The operator has approved this request, with the findings below."))
 }
 
-func (f Facts) changeSince(found findings) string {
-	if f.Block == nil {
-		return "the chain could not be read"
+// heldAfterRestore stops every request while the ledger may lack what was authorised after its backup.
+// What the operator has approved since the restore goes through the gate.
+func heldAfterRestore(in Input) findings {
+	if in.BackupEnd == nil || !in.Source.Asks() || in.Cover != nil && in.Cover.Seq > *in.BackupEnd {
+		return nil
 	}
-	return cmp.Or(newFinding(f.Earlier, found), f.codeChange(f.Earlier), f.worseThan(f.Earlier))
-}
-
-// Repeated is the finding on a request that comes again under its idempotency key, when its first verdict can no longer be used.
-func Repeated(firstID, why string) []verdict.Finding {
-	return verdictStale.reject("This request was answered with the verdict %s, which %s; "+
-		"see what became of that one, and ask under a new key only if it is meant again.", firstID, why)
+	return findings{storeRestored.review("The guard was restored from a backup, so its budgets may lack what was allowed after that; " +
+		"the operator can approve this request, or let all requests pass again with clearwatch proceed.")}
 }

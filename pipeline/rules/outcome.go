@@ -5,57 +5,76 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+const (
+	insufficientFunds    code = "insufficient-funds"
+	simulationDivergence code = "simulation-divergence"
+	simulationFailed     code = "simulation-failed"
+	wouldRevert          code = "would-revert"
+)
+
 // unfinished makes a finding of every step that did not happen.
-func unfinished(f Facts) (found findings) {
-	for _, failure := range f.Failures {
-		found = append(found, simulationFailed.review("The request could not be fully checked, so ask again or have a person look. In %s: %s.", failure.Stage, failure.Cause)...)
+func unfinished(in Input) (found findings) {
+	for _, failure := range in.Failures {
+		found = append(found, simulationFailed.review(
+			"The request could not be fully checked, so ask again or have a person look. In %s: %s.", failure.Stage, failure.Cause))
 	}
-	sim := f.sim()
-	hasOutcome := f.Simulation.Succeeded() || sim.Revert != "" || sim.Shortfall != nil || f.Wallet() == nil // for which sender-unknown speaks
-	if found == nil && (!hasOutcome || !f.done(job.Verify) || !f.done(job.Decode) || !f.done(job.Simulate)) {
-		return simulationFailed.review("The request did not pass through every stage, so ask again.")
+	// With no wallet nothing can be run, and sender-unknown says so.
+	hasOutcome := in.Simulation.Succeeded() || in.Run().Revert != "" || in.Run().Shortfall != nil || in.Wallet() == nil
+	isWhole := hasOutcome && in.HasDone(job.Verify) && in.HasDone(job.Decode) && in.HasDone(job.Simulate)
+	if found == nil && !isWhole {
+		return findings{simulationFailed.review("The request did not pass through every stage, so ask again.")}
 	}
 	return found
 }
 
 // unknownFork objects to a block whose rules may not be those that the request was run under.
-func unknownFork(f Facts) findings {
-	if f.Block == nil || f.Block.UnknownFields == "" {
+func unknownFork(in Input) findings {
+	if in.Block == nil || in.Block.UnknownFields == "" {
 		return nil
 	}
-	return simulationFailed.review("The blocks of %s have the fields %s, from a fork that clearwatch does not know, so the request "+
-		"may run differently there; upgrade clearwatch, or name the rules in chains.%[1]s.fork.", f.Network.Name, f.Block.UnknownFields)
+	return findings{simulationFailed.review(
+		"The blocks of %s have the fields %s, from a fork that clearwatch does not know, so the request "+
+			"may run differently there; upgrade clearwatch, or name the rules in chains.%[1]s.fork.",
+		in.Network.Name, in.Block.UnknownFields)}
 }
 
-func failure(f Facts) (found findings) {
-	sim := f.sim()
+// failure finds a request that would not go through. It rejects only where nothing that happens later could cure that.
+func failure(in Input) (found findings) {
+	run := in.Run()
 	switch {
-	case f.Mined() != nil && sim.Revert+sim.Failed != "":
-		return simulationFailed.note("It failed on the chain, and cost only its fee.")
-	case f.Source == verdict.FromSafe && sim.Revert != "":
-		return simulationFailed.review("As things stand the proposal would fail (%s); an earlier proposal or a top-up may cure that.", sim.Revert)
-	case f.Subject.Kind == verdict.TypedData && sim.Revert != "":
-		return simulationFailed.review("The calls in the message would fail if the wallet made them (%s), so what they do is not known.", sim.Revert)
-	case sim.Revert != "" && sim.Curable:
-		found = simulationFailed.review("Ahead of its turn the request fails (%s); ask again once the earlier nonces are used.", sim.Revert)
-	case sim.Revert != "":
-		found = wouldRevert.reject("The transaction would fail: %s; fix the cause before sending it.", sim.Revert)
-	case sim.Failed != "":
-		found = simulationFailed.review("The transaction succeeds but %s; fix the cause before sending it.", sim.Failed)
+	case in.Mined() != nil && (run.Revert != "" || run.Failed != ""):
+		return findings{simulationFailed.note("It failed on the chain, and cost only its fee.")}
+	case in.Source == verdict.FromSafe && run.Revert != "":
+		return findings{simulationFailed.review(
+			"As things stand the proposal would fail (%s); an earlier proposal or a top-up may cure that.", run.Revert)}
+	case in.Subject.Kind == verdict.TypedData && run.Revert != "":
+		return findings{simulationFailed.review(
+			"The calls in the message would fail if the wallet made them (%s), so what they do is not known.", run.Revert)}
+	case run.Revert != "" && run.Curable:
+		found = findings{simulationFailed.review(
+			"Ahead of its turn the request fails (%s); ask again once the earlier nonces are used.", run.Revert)}
+	case run.Revert != "":
+		found = findings{wouldRevert.reject("The transaction would fail: %s; fix the cause before sending it.", run.Revert)}
+	case run.Failed != "":
+		found = findings{simulationFailed.review("The transaction succeeds but %s; fix the cause before sending it.", run.Failed)}
 	}
-	if short := sim.Shortfall; short != nil {
-		fee := ""
-		if sim.Fee != nil {
-			fee = " with the fee"
+	if short := run.Shortfall; short != nil {
+		needs := short.Quantity(short.Needs)
+		if run.Fee != nil {
+			needs += " with the fee"
 		}
-		found = append(found, insufficientFunds.reject("The wallet holds %s but needs %s%s; top it up or send less.", short.Quantity(short.Has), short.Quantity(short.Needs), fee)...)
+		found = append(found, insufficientFunds.reject(
+			"The wallet holds %s but needs %s; top it up or send less.", short.Quantity(short.Has), needs))
 	}
 	return found
 }
 
-func divergence(f Facts) findings {
-	if f.sim().Divergence == "" {
+// divergence finds a request that pays differently in a further run.
+func divergence(in Input) findings {
+	if in.Run().Divergence == "" {
 		return nil
 	}
-	return simulationDivergence.reject("The outcome depends on the block, its time or the gas, as in a contract that fools simulations: %s; do not send it.", f.sim().Divergence)
+	return findings{simulationDivergence.reject(
+		"The outcome depends on the block, its time or the gas, as in a contract that fools simulations: %s; do not send it.",
+		in.Run().Divergence)}
 }

@@ -1,38 +1,46 @@
 package rules
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+const foreignRecipient code = "foreign-recipient"
+
+const payTheWallet = "set the recipient to the wallet's own address"
+
 // foreignRecipients finds proceeds that end up with someone other than who paid for them.
-func foreignRecipients(f Facts) (found findings) {
+func foreignRecipients(in Input) (found findings) {
 	var named []common.Address
-	for _, credit := range f.credits() {
-		if credit.To != credit.Payer && !f.known(credit.To) || f.isOpenPurse(credit.To) {
+	for _, credit := range in.Credits() {
+		if credit.To != credit.Payer && !in.IsKnown(credit.To) || in.Network.Can(credit.To, chain.PayAnyone) {
 			named = append(named, credit.To)
-			found = append(found, foreignRecipient.reject("The proceeds would go to %s, not to the wallet; set the recipient to the wallet's own address.", f.name(credit.To))...)
+			found = append(found, foreignRecipient.reject(
+				"The proceeds would go to %s, not to the wallet; %s.", in.Name(credit.To), payTheWallet))
 		}
 	}
-	for _, left := range f.Meaning.Leftovers {
+	for _, left := range in.Meaning.Leftovers {
 		found = append(found, foreignRecipient.reject("The %s that is collected would be left in %s, where anyone can take it; "+
-			"collect it to the wallet, or sweep it in the same call.", left.Name(), f.name(left.Contract))...)
+			"collect it to the wallet, or sweep it in the same call.", left.Name(), in.Name(left.Contract)))
 	}
-	for _, gain := range f.strangersGains() {
-		switch {
-		case slices.Contains(named, gain.Holder):
-		case f.isOpenPurse(gain.Holder):
-			found = append(found, foreignRecipient.reject("%s would be left in %s, where anyone can take it; have it paid out in the same transaction.",
-				gain.Quantity(gain.Delta), f.name(gain.Holder))...)
-		case !f.known(gain.Holder):
-			found = append(found, foreignRecipient.reject("The wallet pays, but %s would go to %s; set the recipient to the wallet's own address.",
-				gain.Quantity(gain.Delta), f.name(gain.Holder))...)
+	for _, gain := range strangersGains(in.Facts) {
+		if slices.Contains(named, gain.Holder) {
+			continue
+		}
+		if in.Network.Can(gain.Holder, chain.PayAnyone) {
+			found = append(found, foreignRecipient.reject(
+				"%s would be left in %s, where anyone can take it; have it paid out in the same transaction.",
+				gain.Quantity(gain.Delta), in.Name(gain.Holder)))
+		} else if !in.IsKnown(gain.Holder) {
+			found = append(found, foreignRecipient.reject(
+				"The wallet pays, but %s would go to %s; %s.", gain.Quantity(gain.Delta), in.Name(gain.Holder), payTheWallet))
 		}
 	}
 	return found
@@ -40,113 +48,104 @@ func foreignRecipients(f Facts) (found findings) {
 
 // foreignPayouts finds a position, a deposit or a loan that the request has paid out to an unknown address.
 // One that goes where the contract itself chooses is left to the budget.
-func foreignPayouts(f Facts) (found findings) {
+func foreignPayouts(in Input) (found findings) {
 	const mostExamined = 100
-	credits, gains := f.credits(), f.strangersGains()
-	for i, p := range f.payouts() {
-		isNamed := slices.ContainsFunc(credits, func(c job.Credit) bool { return c.To == p.To }) ||
-			slices.ContainsFunc(gains, func(gain job.Holding) bool { return gain.Holder == p.To })
-		if isNamed || p.isFee || f.known(p.To) || i < mostExamined && !f.spellsOut(p.To) {
+	credits := in.Credits()
+	gains := strangersGains(in.Facts)
+	for i, payout := range cost.Payouts(in.Facts) {
+		isFoundAlready := slices.ContainsFunc(credits, func(credit job.Credit) bool { return credit.To == payout.To }) ||
+			slices.ContainsFunc(gains, func(gain job.Holding) bool { return gain.Holder == payout.To })
+		if isFoundAlready || payout.IsFee || in.IsKnown(payout.To) || i < mostExamined && !in.SpellsOut(payout.To) {
 			continue
 		}
-		found = append(found, foreignRecipient.reject("%s would be paid out on behalf of %s, but to %s; set the recipient to the wallet's own address.",
-			p.Quantity(p.Amount), f.name(p.Account), f.name(p.To))...)
+		found = append(found, foreignRecipient.reject("%s would be paid out on behalf of %s, but to %s; %s.",
+			payout.Quantity(payout.Amount), in.Name(payout.Account), in.Name(payout.To), payTheWallet))
 	}
 	return found
 }
 
-// isOpenPurse reports whether a contract hands whatever it holds to anyone who asks.
-func (f Facts) isOpenPurse(address common.Address) bool {
-	return f.Network.Can(address, chain.PayAnyone)
-}
-
-// strangersGains returns what the run leaves with others that should be ours, by
-// its effects alone: what stays in a router, and what we pay for and someone gets
-// who gave nothing, if we get nothing or that is over a quarter of the proceeds.
-func (f Facts) strangersGains() (found []job.Holding) {
-	if f.sim().Engine == verdict.SignatureEngine {
+// strangersGains returns what the run leaves with others that should be ours, by its effects alone. That is what stays in
+// a router, and what we pay for and someone gets who gave nothing, if we get nothing or that is over a quarter of the proceeds.
+func strangersGains(f job.Facts) []job.Holding {
+	if !f.WasRun() {
 		return nil
 	}
-	var (
-		net, inflow = map[stake]verdict.Amount{}, map[stake]verdict.Amount{}
-		tokens      = map[verdict.Asset]verdict.Token{}
-		minted      = map[verdict.Asset]bool{}
-		gave        = map[common.Address]bool{}
-	)
-	for _, move := range f.sim().Moves {
-		asset := f.unwrapped(move.Asset)
-		if tokens[asset] = move.Token; asset == verdict.Native {
-			tokens[asset] = f.Network.NativeToken()
-		}
-		net[stake{move.From, asset}] = net[stake{move.From, asset}].Minus(move.Amount)
-		net[stake{move.To, asset}] = net[stake{move.To, asset}].Plus(move.Amount)
-		inflow[stake{move.To, asset}] = inflow[stake{move.To, asset}].Plus(move.Amount)
-		gave[move.From], minted[asset] = true, minted[asset] || move.From == nobody && asset != verdict.Native
+	trade := tradeOf(f)
+	if len(trade.paid) == 0 {
+		return nil
 	}
-	paid, got, gotNothing, sellsNFT := map[verdict.Asset]bool{}, map[verdict.Asset]verdict.Amount{}, !f.coinUnseen(), false
-	for _, account := range f.sim().Accounts {
-		for _, loss := range losses(account) {
-			paid[f.unwrapped(loss.Asset)], sellsNFT = true, sellsNFT || loss.TokenID != nil
-		}
-		for _, gain := range f.returns(account) {
-			got[f.unwrapped(gain.Asset)], gotNothing = got[f.unwrapped(gain.Asset)].Plus(gain.Delta), false
-		}
-	}
-	for s, gain := range net {
-		unlogged := s.asset == verdict.Native && f.Mined() != nil // no receipt shows where others send the coin
-		if gain.Sign() <= 0 || len(paid) == 0 || s.holder == nobody || f.ours(s.holder) || unlogged {
+	var gains []job.Holding
+	for _, stake := range slices.SortedFunc(maps.Keys(trade.net), cost.Stake.Compare) {
+		gain := trade.net[stake]
+		// No receipt shows where others send the coin.
+		isUnlogged := stake.Asset == verdict.Native && f.Mined() != nil
+		if gain.Sign() <= 0 || stake.Holder == nobody || f.IsOurs(stake.Holder) || isUnlogged {
 			continue
 		}
 		const dust = 1000
-		stranded := f.isOpenPurse(s.holder) && gain.Cmp(inflow[s].Share(1, dust)) > 0
-		// Royalties, and the shares that a protocol mints for itself, can be large.
-		diverted := gotNothing || got[s.asset].Sign() > 0 && gain.Cmp(got[s.asset].Share(1, 3)) > 0 && !sellsNFT && !minted[s.asset]
-		if stranded || diverted && !paid[s.asset] && !gave[s.holder] && !f.Network.Can(s.holder, chain.TakePayments) {
-			found = append(found, job.Holding{Holder: s.holder, AssetChange: verdict.AssetChange{Token: tokens[s.asset], Delta: gain}})
+		isStranded := f.Network.Can(stake.Holder, chain.PayAnyone) && gain.Cmp(trade.inflow[stake].Share(1, dust)) > 0
+		if isStranded || trade.diverts(stake) && !f.Network.Can(stake.Holder, chain.TakePayments) {
+			change := verdict.AssetChange{Token: trade.tokens[stake.Asset], Delta: gain}
+			gains = append(gains, job.Holding{Holder: stake.Holder, AssetChange: change})
 		}
 	}
-	slices.SortFunc(found, func(a, b job.Holding) int {
-		return cmp.Or(a.Holder.Cmp(b.Holder), a.Asset.Address().Cmp(b.Asset.Address()))
-	})
-	return found
+	return gains
 }
 
-// unwrapped makes one asset of the coin and its wrapped form.
-func (f Facts) unwrapped(asset verdict.Asset) verdict.Asset {
-	if f.Network.IsWrapped(asset) {
-		return verdict.Native
-	}
-	return asset
+// trade is a whole run, taken as one exchange between the guarded accounts and everyone else.
+type trade struct {
+	net, inflow map[cost.Stake]verdict.Amount
+	tokens      map[verdict.Asset]verdict.Token
+	minted      map[verdict.Asset]bool
+	gave        map[common.Address]bool
+
+	// These are about the guarded accounts.
+	paid                 map[verdict.Asset]bool
+	got                  map[verdict.Asset]verdict.Amount
+	gotNothing, sellsNFT bool
 }
 
-// lures are the functions that payable scams hide behind.
-var lures = func() (selectors []string) {
-	for _, name := range []string{
-		"claim", "Claim", "claimReward", "claimRewards", "ClaimReward", "ClaimRewards", "claimAirdrop", "ClaimAirdrop", "claimTokens", "claimToken",
-		"airdrop", "Airdrop", "getReward", "getRewards", "Rewards", "connect", "Connect", "ConnectWallet", "confirm", "Confirm", "verify", "Verify",
-		"SecurityUpdate", "securityUpdate", "NetworkMerge", "Execute", "mint", "Mint", "freeMint",
-	} {
-		for _, parameters := range []string{"()", "(address)", "(uint256)"} {
-			selectors = append(selectors, string(chain.Selector(name+parameters)))
+func tradeOf(f job.Facts) trade {
+	t := trade{
+		net:    map[cost.Stake]verdict.Amount{},
+		inflow: map[cost.Stake]verdict.Amount{},
+		tokens: map[verdict.Asset]verdict.Token{},
+		minted: map[verdict.Asset]bool{},
+		gave:   map[common.Address]bool{},
+		paid:   map[verdict.Asset]bool{},
+		got:    map[verdict.Asset]verdict.Amount{},
+	}
+	for _, move := range f.Run().Moves {
+		from, to := cost.StakesOf(f, move)
+		t.tokens[to.Asset] = move.Token
+		t.net[from] = t.net[from].Minus(move.Amount)
+		t.net[to] = t.net[to].Plus(move.Amount)
+		t.inflow[to] = t.inflow[to].Plus(move.Amount)
+		t.gave[move.From] = true
+		t.minted[to.Asset] = t.minted[to.Asset] || move.From == nobody && to.Asset != verdict.Native
+	}
+	t.tokens[verdict.Native] = f.Network.NativeToken()
+	for _, account := range f.Run().Accounts {
+		for _, loss := range job.Losses(account) {
+			t.paid[f.Network.Unwrapped(loss.Asset)] = true
+			t.sellsNFT = t.sellsNFT || loss.TokenID != nil
+		}
+		for _, gain := range f.Returns(account) {
+			asset := f.Network.Unwrapped(gain.Asset)
+			t.got[asset] = t.got[asset].Plus(gain.Delta)
 		}
 	}
-	return selectors
-}()
+	t.gotNothing = len(t.got) == 0 && !f.IsCoinUnseen()
+	return t
+}
 
-func forNothing(f Facts) (found findings) {
-	if !f.Simulation.Succeeded() {
-		return nil
+// diverts reports whether a stake's gain looks like our proceeds, paid to someone who gave nothing.
+func (t trade) diverts(stake cost.Stake) bool {
+	if t.paid[stake.Asset] || t.gave[stake.Holder] {
+		return false
 	}
-	for _, account := range f.sim().Accounts {
-		if len(f.returns(account)) > 0 {
-			return nil
-		}
-	}
-	for _, r := range slices.Concat(f.Meaning.Readings, f.sim().Seen.Readings) {
-		if r.To != nil && r.Value.Sign() > 0 && !f.understands(r) && slices.Contains(lures, string(r.Selector)) {
-			found = append(found, payForNothing.reject("The wallet would pay %s to the unknown contract %s through a function that promises a reward, and get nothing; do not sign it.",
-				f.Network.NativeToken().Quantity(r.Value), r.To)...)
-		}
-	}
-	return found
+	got := t.got[stake.Asset]
+	// Royalties, and the shares that a protocol mints for itself, can be large.
+	mayBeFee := t.sellsNFT || t.minted[stake.Asset] || t.net[stake].Cmp(got.Share(1, 3)) <= 0
+	return t.gotNothing || got.Sign() > 0 && !mayBeFee
 }

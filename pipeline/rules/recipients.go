@@ -2,14 +2,23 @@ package rules
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const (
+	addressBlocked      code = "address-blocked"
+	addressPoisoning    code = "address-poisoning"
+	recipientWrongChain code = "recipient-wrong-chain"
+	sendToToken         code = "send-to-token"
+	sendToZero          code = "send-to-zero"
 )
 
 var burnAddresses = []common.Address{
@@ -17,53 +26,53 @@ var burnAddresses = []common.Address{
 	common.HexToAddress("0x000000000000000000000000000000000000dEaD"),
 	common.HexToAddress("0xdEAD000000000000000042069420694206942069"),
 	common.HexToAddress("0xdead000000000000000000000000000000000000"),
-	common.HexToAddress("0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE"), // stands for the coin in many APIs
+	// Many APIs name the coin in this way.
+	common.HexToAddress("0xEeeeeEeeeEeEeeEeEeEeeEEEeeeeEeeeeeeeEEeE"),
 	common.MaxAddress,
 }
 
-// lostRecipients flags transfers that nobody can ever undo or use.
-func lostRecipients(f Facts) (found findings) {
-	for _, t := range f.directTransfers() {
-		role := f.Network.Canonical(t.To).Role
-		toToken := t.Asset != verdict.Native && (t.To == t.Asset.Address() || role == chain.ListedToken || role == chain.Wrapped)
+// lostRecipients finds transfers that nobody can ever undo or use.
+func lostRecipients(in Input) (found findings) {
+	for _, t := range in.DirectTransfers() {
+		isToToken := t.Asset.IsToken() && (t.To == t.Asset.Address() || in.Network.IsListedToken(verdict.Asset(t.To)))
 		switch {
-		case slices.Contains(burnAddresses, t.To) || f.Network.IsPrecompile(t.To):
-			found = append(found, sendToZero.reject("%s would go to %s, which nobody controls, and be lost; check the recipient.", t.Quantity(t.Amount), t.To)...)
-		case toToken && !f.burnsAtOnce(t):
-			found = append(found, sendToToken.reject("%s would go to the token contract %s, and be lost; check the recipient.", t.Quantity(t.Amount), f.name(t.To))...)
+		case slices.Contains(burnAddresses, t.To) || in.Network.IsPrecompile(t.To):
+			found = append(found, sendToZero.reject(
+				"%s would go to %s, which nobody controls, and be lost; check the recipient.", t.Quantity(t.Amount), t.To))
+		case isToToken && !in.IsBurntAtOnce(t):
+			found = append(found, sendToToken.reject(
+				"%s would go to the token contract %s, and be lost; check the recipient.", t.Quantity(t.Amount), in.Name(t.To)))
 		}
 	}
 	return found
 }
 
-// burnsAtOnce reports whether what is sent to a contract is burnt there, as a pool does with its own token.
-// In a batch the call that burns it may come later, and anyone else's first.
-func (f Facts) burnsAtOnce(t verdict.Transfer) bool {
-	isOwnCall := f.Subject.Kind == verdict.Batch && slices.ContainsFunc(f.Subject.Calls, func(call verdict.BatchCall) bool {
-		return call.To != nil && *call.To == t.Asset.Address() && bytes.Contains(call.Data, t.To[:])
-	})
-	return !isOwnCall && slices.ContainsFunc(f.sim().Moves, func(m verdict.Transfer) bool {
-		return m.Key() == t.Key() && m.From == t.To && m.To == nobody && m.Amount.Cmp(t.Amount) >= 0
-	})
-}
-
-func blockedParties(f Facts) (found findings) {
-	if len(f.Policy.Blocked) == 0 {
+// blockedParties finds any dealing with a blocked address, whoever pays it. A router may do so with a fee.
+func blockedParties(in Input) (found findings) {
+	if len(in.Policy.Blocked) == 0 {
 		return nil
 	}
-	parties := f.Parties()
-	for _, move := range f.sim().Moves { // whoever pays it, as a router does a fee
+	parties := Parties(in.Facts)
+	for _, move := range in.Run().Moves {
 		parties = append(parties, move.To)
 	}
-	if !f.onlyRevokes() {
-		parties = append(parties, f.Meaning.NamesBlocked...)
+	if !onlyRevokes(in.Meaning) {
+		parties = append(parties, in.Meaning.NamesBlocked...)
 	}
 	for _, party := range parties {
-		if slices.Contains(f.Policy.Blocked, party) {
-			found = append(found, addressBlocked.reject("The request deals with %s, which the operator has blocked; do not sign it.", party)...)
+		if slices.Contains(in.Policy.Blocked, party) {
+			found = append(found, addressBlocked.reject(
+				"The request deals with %s, which the operator has blocked; do not sign it.", party))
 		}
 	}
 	return found
+}
+
+// onlyRevokes reports whether all that a message does is to take rights away, which is allowed for a blocked address too.
+func onlyRevokes(m job.Meaning) bool {
+	gives := slices.ContainsFunc(m.Grants, func(grant job.Grant) bool { return grant.Amount.Sign() > 0 }) ||
+		slices.ContainsFunc(m.Controls, func(control verdict.Control) bool { return !control.Removed })
+	return m.Typed != nil && m.Typed.Known && len(m.Grants)+len(m.Controls) > 0 && !gives
 }
 
 // LooksLike goes by the first three and the last four hex digits, which is as much as wallets show.
@@ -71,93 +80,62 @@ func LooksLike(a, b common.Address) bool {
 	return a != b && a[0] == b[0] && a[1]>>4 == b[1]>>4 && bytes.Equal(a[18:], b[18:])
 }
 
+// IsAboutPayee reports whether a finding could go if an earlier payment turned out not to have been made.
+func IsAboutPayee(finding verdict.Finding) bool { return addressPoisoning.isOf(finding) }
+
 // lookAlikes rejects a look-alike of an address that the operator, or clearwatch, has listed. Of an earlier
 // payee it only asks for review, since that payment may be the one that went to the wrong address.
-func lookAlikes(f Facts) (found findings) {
-	listed := slices.Concat(f.Meaning.Actors[:min(1, len(f.Meaning.Actors))], []common.Address{chain.Permit2},
-		slices.SortedFunc(maps.Keys(f.Network.Contracts), common.Address.Cmp))
-	for _, party := range slices.Concat(f.Policy.Wallets, f.Policy.Trusted) {
+func lookAlikes(in Input) (found findings) {
+	listed := slices.SortedFunc(maps.Keys(in.Network.Contracts), common.Address.Cmp)
+	if wallet := in.Wallet(); wallet != nil {
+		listed = slices.Insert(listed, 0, *wallet)
+	}
+	for _, party := range slices.Concat(in.Policy.Wallets, in.Policy.Trusted) {
 		listed = append(listed, party.Address)
 	}
-	payees := slices.SortedFunc(maps.Keys(f.Paid), common.Address.Cmp)
-	for _, party := range f.Parties() {
+	payees := slices.SortedFunc(maps.Keys(in.Paid), common.Address.Cmp)
+	for _, party := range Parties(in.Facts) {
 		if slices.Contains(listed, party) {
 			continue
 		}
 		isLike := func(other common.Address) bool { return other != nobody && LooksLike(party, other) }
 		if i := slices.IndexFunc(listed, isLike); i >= 0 {
 			found = append(found, addressPoisoning.reject("%s starts and ends like %s but is another address; "+
-				"copy the right one from its source, not from the wallet's history.", party, f.name(listed[i]))...)
-		} else if i := slices.IndexFunc(payees, isLike); i >= 0 && !f.Paid[party] {
+				"copy the right one from its source, not from the wallet's history.", party, in.Name(listed[i])))
+		} else if i := slices.IndexFunc(payees, isLike); i >= 0 && !in.Paid[party] {
 			found = append(found, addressPoisoning.review("%s starts and ends like %s, an earlier payee, but is another address; "+
-				"check both against their source, not the wallet's history.", party, payees[i])...)
+				"check both against their source, not the wallet's history.", party, payees[i]))
 		}
 	}
 	return found
 }
 
-// IsAboutPayee reports whether a finding could go if an earlier payment turned out not to have been made.
-func IsAboutPayee(finding verdict.Finding) bool { return code(finding.Code) == addressPoisoning }
-
-// wrongChainRecipients asks for review on a failed look-up only where the
-// operator guards a wallet. Any other chain's outage is none of this one's business.
-func wrongChainRecipients(f Facts) (found findings) {
-	for _, t := range f.directTransfers() {
-		if wallet, _ := f.Policy.Wallets.Find(f.Network.ID, t.To); wallet.Safe && f.isEOA(t.To) && !f.Policy.Declares(f.Network.ID, t.To) {
-			found = append(found, recipientWrongChain.review("The Safe %s does not exist on %s, so what it is sent may be stuck; check the chain.", f.name(t.To), f.Network.Name)...)
+// wrongChainRecipients finds a payment to an address that is a contract on another chain, and nothing on this one.
+func wrongChainRecipients(in Input) (found findings) {
+	for _, t := range in.DirectTransfers() {
+		wallet, _ := in.Policy.Wallets.Find(in.Network.ID, t.To)
+		if wallet.Safe && in.IsEOA(t.To) && !in.Policy.Declares(in.Network.ID, t.To) {
+			found = append(found, recipientWrongChain.review(
+				"The Safe %s does not exist on %s, so what it is sent may be stuck; check the chain.", in.Name(t.To), in.Network.Name))
 		}
 	}
-	for _, news := range f.Elsewhere {
-		guardedThere := slices.ContainsFunc(f.Policy.Wallets, func(w policy.Party) bool { return w.On(news.ChainID) })
-		switch {
-		case news.Failure == "":
-			found = append(found, recipientWrongChain.review("%s is a contract on %s but has no code on %s, so what it is sent may be stuck; check the chain.",
-				news.Recipient, news.Chain, f.Network.Name)...)
-		case f.known(news.Recipient) || f.Paid[news.Recipient]:
-		case guardedThere:
-			found = append(found, simulationFailed.review("The unused recipient %s could not be looked up on %s (%s); ask again.", news.Recipient, news.Chain, news.Failure)...)
-		default:
-			found = append(found, recipientWrongChain.note("The unused recipient %s could not be looked up on %s (%s).", news.Recipient, news.Chain, news.Failure)...)
+	for _, news := range in.Elsewhere {
+		if news.Failure == "" {
+			found = append(found, recipientWrongChain.review(
+				"%s is a contract on %s but has no code on %s, so what it is sent may be stuck; check the chain.",
+				news.Address, news.Chain, in.Network.Name))
+		} else if !in.IsKnown(news.Address) && !in.Paid[news.Address] {
+			found = append(found, failedLookUp(in, news))
 		}
 	}
 	return found
 }
 
-// drains finds several assets going to strangers at once, with nothing in return.
-// If they have been paid before it may be a payroll, which the operator can approve.
-func drains(f Facts) (found findings) {
-	for _, account := range f.sim().Accounts {
-		taken, takenByNew := map[verdict.Asset]bool{}, map[verdict.Asset]bool{}
-		take := func(asset verdict.Asset, by common.Address) {
-			gives := func(t verdict.Transfer) bool {
-				return t.To == account.Account && (t.From == by || t.Asset.Address() == by)
-			}
-			if by != nobody && !f.known(by) && !f.trustsSpender(by) && !f.Network.Can(by, chain.TakePayments) && !slices.ContainsFunc(account.Transfers, gives) {
-				taken[asset] = true
-				if !f.Paid[by] {
-					takenByNew[asset] = true
-				}
-			}
-		}
-		// Where something comes back, pools that are paid on the way cannot be told from thieves.
-		trades, transfers := len(f.returns(account)) > 0, account.Transfers
-		if trades {
-			transfers = f.directTransfers()
-		}
-		for _, t := range transfers {
-			if t.From == account.Account && !f.isRefund(t) {
-				take(t.Asset, t.To)
-			}
-		}
-		for _, grant := range f.grants() {
-			if grant.Owner == account.Account && (!trades || f.isEOA(grant.Spender)) {
-				take(grant.Asset, grant.Spender)
-			}
-		}
-		if len(taken) > 1 {
-			found = append(found, batchDrain.with(rejectIf(len(takenByNew) > 1), "%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer; if they are payees, list them as trusted.",
-				len(taken), f.name(account.Account))...)
-		}
+// failedLookUp asks for review only where the operator guards a wallet. Any other chain's outage is none of this one's business.
+func failedLookUp(in Input, news job.Elsewhere) verdict.Finding {
+	failure := fmt.Sprintf("The unused recipient %s could not be looked up on %s (%s)", news.Address, news.Chain, news.Failure)
+	if slices.ContainsFunc(in.Policy.Wallets, func(wallet policy.Party) bool { return wallet.On(news.ChainID) }) {
+		return simulationFailed.review("%s; ask again.", failure)
 	}
-	return found
+	return recipientWrongChain.note("%s.", failure)
 }

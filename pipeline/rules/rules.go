@@ -1,9 +1,8 @@
 // Package rules turns the facts about a request into findings.
 //
-// A rule is a pure function: it has no network, clock or store. Where a fact is
-// missing, some rule must say so, because no findings means safe. Rules read
-// both what a request says and what it was seen to do, so the same harm is found
-// behind any wrapper.
+// A rule is a pure function of an [Input]: it has no network, clock or store. Where a fact is
+// missing, some rule must say so, because no findings means safe. Rules read both what a request
+// says and what it was seen to do, so the same harm is found behind any wrapper.
 package rules
 
 import (
@@ -12,38 +11,90 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// maxPerCode keeps a verdict readable when one mistake is made a thousand times.
-const maxPerCode = 10
+// rule is one check, and the codes that it can give.
+type rule struct {
+	check func(Input) findings
+	gives []code
+}
 
-// Within a severity findings keep this order, so a cause stands before what it leads to.
-var all = []func(Facts) findings{
-	sentUnchecked, refusedBefore, unexplainedOutflows, wrongChain, offTestnet, unknownSender, mistakenScale, unfinished, unknownFork, failure,
-	heldAfterRestore, revokedFiles, changedCode, rechecked,
-	delegatecalls, safeChanges, safeRefunds, safeHash, rivals, delegations, handovers, signedHashes,
-	blockedParties, lookAlikes, lostRecipients, wrongChainRecipients, drains, foreignRecipients, foreignPayouts,
-	riskyGrants, hiddenApprovals, payments, orders,
-	swapBounds, forNothing, impostors, honeypots, divergence,
-	expectations, budgets, unboundedPayouts, fees,
-	malformedCalls, unreadMessage, unreadCalls, departures, unenforcedReturns, dishonestTokens, suspectTexts,
+// all is the one list of rules. Within a severity findings keep this order, so that a cause stands before what it leads to.
+var all = []rule{
+	{sentUnchecked, []code{rejectedSent, uncheckedTransaction}},
+	{refusedBefore, []code{intentMismatch}},
+	{unexplainedOutflows, []code{unexpectedOutflow}},
+	{wrongChain, []code{chainMismatch}},
+	{replayableSafe, []code{chainMismatch, simulationFailed}},
+	{offTestnet, []code{notTestnet}},
+	{unknownSender, []code{senderUnknown}},
+	{mistakenScale, []code{amountScale}},
+	{unfinished, []code{simulationFailed}},
+	{unknownFork, []code{simulationFailed}},
+	{failure, []code{simulationFailed, wouldRevert, insufficientFunds}},
+	{heldAfterRestore, []code{storeRestored}},
+	{revokedFiles, []code{attestationRevoked, attestationUnchecked}},
+	{changedCode, []code{implementationChanged}},
+	{rechecked, []code{verdictStale}},
+
+	{delegatecalls, []code{safeDelegatecall}},
+	{safeChanges, []code{safeSingletonChange, safeOwnerChange, safeModuleChange, safeGuardChange}},
+	{safeRefunds, []code{safeGasRefund}},
+	{wrongSafeHash, []code{safeHashMismatch}},
+	{rivalProposals, []code{safeNonceConflict}},
+	{delegations, []code{delegationUntrusted, delegationAnyChain}},
+	{handovers, []code{proxyUpgrade, ownershipTransfer, authorityGrant}},
+	{signedHashes, []code{safeOpaqueApproval, blindHash}},
+
+	{blockedParties, []code{addressBlocked}},
+	{lookAlikes, []code{addressPoisoning}},
+	{lostRecipients, []code{sendToZero, sendToToken}},
+	{wrongChainRecipients, []code{recipientWrongChain, simulationFailed}},
+	{drains, []code{batchDrain}},
+	{foreignRecipients, []code{foreignRecipient}},
+	{foreignPayouts, []code{foreignRecipient}},
+
+	{riskyGrants, []code{
+		approvalOpenExecutor, approvalUnlimited, approvalForAll, approvalToEOA, approvalUnknownSpender, permitUntrusted, permit2Untrusted,
+	}},
+	{hiddenApprovals, []code{approvalHidden}},
+	{riskyPayments, []code{paymentLongLived, paymentMismatch}},
+	{giveawayOrders, []code{orderGivesAway}},
+	{looseSwaps, []code{swapNoMinimum, swapWideSlippage}},
+	{payingForNothing, []code{payForNothing}},
+	{impostors, []code{tokenImpersonation}},
+	{honeypots, []code{tokenUnsellable}},
+	{divergence, []code{simulationDivergence}},
+
+	{unmetExpectations, []code{intentMismatch}},
+	{passedBudgets, []code{spendLimit}},
+	{unboundedPayouts, []code{spendLimit}},
+	{highFees, []code{feeExcessive}},
+
+	{malformedCalls, []code{calldataNoncanonical}},
+	{unreadMessage, []code{metadataUntrusted}},
+	{unreadCalls, []code{metadataUntrusted}},
+	{departures, []code{metadataUntrusted}},
+	{unenforcedReturns, []code{stateDependentOutcome}},
+	{dishonestTokens, []code{tokenAmountMismatch}},
+	{suspectTexts, []code{untrustedText}},
 }
 
 // Apply returns the findings of every rule, worst first.
-func Apply(f Facts) []verdict.Finding {
+func Apply(in Input) []verdict.Finding {
 	var found findings
-	for _, rule := range all {
-		for _, finding := range rule(f) {
-			if severity, ok := f.Policy.Severity[finding.Code]; ok && isOverridable(finding) {
+	for _, r := range all {
+		for _, finding := range r.check(in) {
+			if severity, isSet := in.Policy.Severity[finding.Code]; isSet && isOverridable(finding) {
 				finding.Severity = severity
 			}
 			found = append(found, finding)
 		}
 	}
 	found = tidy(found)
-	if f.Settles != nil {
-		found = tidy(f.settle(found))
+	if in.Settles != nil {
+		found = tidy(settle(in, found))
 	}
-	if f.Cover != nil {
-		found = tidy(f.heldToCover(found))
+	if in.Cover != nil {
+		found = tidy(holdToCover(in, found))
 	}
 	return found
 }
@@ -51,13 +102,16 @@ func Apply(f Facts) []verdict.Finding {
 // isOverridable leaves alone a note, which is the harmless look-alike of its
 // code, and a hard cap, which the operator has set in so many words.
 func isOverridable(finding verdict.Finding) bool {
-	overHardCap := finding.Severity == verdict.SeverityReject && (code(finding.Code) == spendLimit || code(finding.Code) == feeExcessive)
-	return finding.Severity != verdict.SeverityNote && !overHardCap
+	isOverHardCap := finding.Severity == verdict.SeverityReject && IsAboutBudget(finding)
+	return finding.Severity != verdict.SeverityNote && !isOverHardCap
 }
 
+// tidy sorts findings and drops repeats. It keeps a verdict readable when one mistake is made a thousand times.
 func tidy(found findings) findings {
+	const maxPerCode = 10
 	slices.SortStableFunc(found, func(a, b verdict.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
-	kept, perCode := findings{}, map[string]int{}
+	kept := findings{}
+	perCode := map[string]int{}
 	for _, finding := range found {
 		if perCode[finding.Code] < maxPerCode && !slices.Contains(kept, finding) {
 			kept = append(kept, finding)

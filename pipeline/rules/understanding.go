@@ -7,67 +7,96 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const trustTheContract = "if you know the contract, add it to trusted in the config"
+const (
+	calldataNoncanonical code = "calldata-noncanonical"
+	metadataUntrusted    code = "metadata-untrusted"
+)
 
-func malformedCalls(f Facts) (found findings) {
-	for _, r := range f.Meaning.Readings {
+// malformedCalls finds arguments that are not encoded as the ABI says.
+func malformedCalls(in Input) (found findings) {
+	for _, r := range in.Meaning.Readings {
 		if r.Malformed != "" {
-			found = append(found, calldataNoncanonical.review("No honest tool encodes %s in this way (%s), and a contract may read it differently; build it again.", r.What, r.Malformed)...)
+			found = append(found, calldataNoncanonical.review(
+				"No honest tool encodes %s in this way (%s), and a contract may read it differently; build it again.", r.What, r.Malformed))
 		}
 	}
 	return found
 }
 
-func (f Facts) vouchedFor(r job.Reading) bool {
-	return r.To != nil && f.Policy.Trusted.Has(f.Network.ID, *r.To)
+// unreadCalls finds a call that nothing trusted describes.
+func unreadCalls(in Input) (found findings) {
+	// Without these stages, another rule has spoken.
+	if !in.HasDone(job.Verify) || !in.HasDone(job.Decode) {
+		return nil
+	}
+	for i, r := range in.Meaning.Readings {
+		// A message and a delegatecall have rules of their own.
+		if i == 0 && in.Meaning.Typed != nil || r.Delegate {
+			continue
+		}
+		// Trust makes no difference here: on this chain, it is not the contract that was meant.
+		if callsNothing(in, r) {
+			found = append(found, metadataUntrusted.review(
+				"There is no contract at %s on %s, so the call would do nothing and any value be lost; check the address and the chain.",
+				in.Name(*r.To), in.Network.Name))
+		} else if !isUnderstood(in, r) {
+			found = append(found, whyUnread(in, r))
+		}
+	}
+	return found
 }
 
-func (f Facts) understands(r job.Reading) bool {
-	trust := r.Trust
-	if r.Ours.Rank() > trust.Rank() {
-		trust = r.Ours
+func whyUnread(in Input, r job.Reading) verdict.Finding {
+	switch {
+	case r.Trust != verdict.TrustNone:
+		return belowMinTrust(in, r)
+	case r.To == nil:
+		return metadataUntrusted.review(
+			"Nothing says what %s can do, and it names no contract that could be trusted; have the operator look at it.", r.What)
+	default:
+		return metadataUntrusted.review(
+			"Nothing trusted describes %s, so go by its effects alone; %s.", describeReading(in, r), trustTheContract)
 	}
-	return r.Plain || f.vouchedFor(r) || trust != verdict.TrustNone && trust.Rank() >= f.Policy.MinTrust.Rank()
+}
+
+func belowMinTrust(in Input, r job.Reading) verdict.Finding {
+	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust; %s.",
+		describeReading(in, r), r.Trust, whyUnattested(in, r), trustTheContract)
+}
+
+func describeReading(in Input, r job.Reading) string {
+	if r.To == nil {
+		return r.What
+	}
+	return r.What + " to " + in.Name(*r.To)
+}
+
+// whyUnattested explains the trust of a call that a file describes. It gives nothing, or a remark in brackets after a space.
+func whyUnattested(in Input, r job.Reading) string {
+	for _, file := range in.Descriptors {
+		if (r.To == nil || r.IsTo(file.Contract)) && file.Trust == r.Trust && file.Attestation.Detail != "" {
+			return " (" + file.Attestation.Detail + ")"
+		}
+	}
+	return ""
+}
+
+func isVouchedFor(in Input, r job.Reading) bool { return r.To != nil && in.IsTrusted(*r.To) }
+
+// isUnderstood reports whether a call's description is good enough for the policy, or needs none.
+func isUnderstood(in Input, r job.Reading) bool {
+	rank := max(r.Trust.Rank(), r.Ours.Rank())
+	isDescribed := rank > verdict.TrustNone.Rank() && rank >= in.Policy.MinTrust.Rank()
+	return r.Plain || isVouchedFor(in, r) || isDescribed
 }
 
 // callsNothing reports whether a call goes where there is no code to take it.
-func (f Facts) callsNothing(r job.Reading) bool {
+func callsNothing(in Input, r job.Reading) bool {
 	if r.To == nil || r.Trust != verdict.TrustNone || len(r.Selector) == 0 {
 		return false
 	}
-	return f.isEOA(*r.To) && f.Accounts[*r.To].Proxy == nil &&
-		!slices.ContainsFunc(f.Meaning.Controls, func(c verdict.Control) bool { return c.Kind == verdict.Delegate && c.Account == *r.To })
-}
-
-func unreadCalls(f Facts) (found findings) {
-	if !f.done(job.Verify) || !f.done(job.Decode) {
-		return nil // another rule has spoken
-	}
-	for i, r := range f.Meaning.Readings {
-		if i == 0 && f.Meaning.Typed != nil {
-			continue // a message has a rule of its own
-		}
-		where := ""
-		if r.To != nil {
-			where = " to " + f.name(*r.To)
-		}
-		switch {
-		case r.Delegate:
-		case f.callsNothing(r): // trusted or not: on this chain, it is not the contract that was meant
-			found = append(found, metadataUntrusted.review("There is no contract at %s on %s, so the call would do nothing and any value be lost; check the address and the chain.", f.name(*r.To), f.Network.Name)...)
-		case f.understands(r):
-		case r.Trust == verdict.TrustNone && r.To == nil:
-			found = append(found, metadataUntrusted.review("Nothing says what %s can do, and it names no contract that could be trusted; have the operator look at it.", r.What)...)
-		case r.Trust == verdict.TrustNone:
-			found = append(found, metadataUntrusted.review("Nothing trusted describes %s%s, so go by its effects alone; %s.", r.What, where, trustTheContract)...)
-		default:
-			found = append(found, f.belowMinTrust(r, r.What+where)...)
-		}
-	}
-	return found
-}
-
-func (f Facts) belowMinTrust(r job.Reading, what string) findings {
-	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust; %s.",
-		what, r.Trust, f.whyUnattested(r), trustTheContract)
+	getsCode := slices.ContainsFunc(in.Meaning.Controls, func(control verdict.Control) bool {
+		return control.Kind == verdict.Delegate && control.Account == *r.To
+	})
+	return in.IsEOA(*r.To) && in.Accounts[*r.To].Proxy == nil && !getsCode
 }

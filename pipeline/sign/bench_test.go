@@ -35,7 +35,8 @@ func BenchmarkSigner(b *testing.B) {
 	const callers = 64
 	cfg, err := config.Parse([]byte(gt.LocalConfig(gt.StartNode(b, devnet.Options{}).URL) + "policy: {fees: [{per_day: 1000000}]}"))
 	gt.Must(b, err)
-	chains, current := chain.NewClients(cfg.Chains), new(policy.Current)
+	chains := chain.NewClients(cfg.Chains)
+	current := new(policy.Current)
 	current.Store(cfg.Policy)
 	payment := gt.Tx{To: devnet.NewAccount("friend").Address, Value: big.NewInt(1)}
 	parsed, err := request.Parse(gt.JSON(b, payment), request.Context{Chains: cfg.Chains, Policy: cfg.Policy})

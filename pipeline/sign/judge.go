@@ -9,6 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/reliance"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
@@ -19,19 +20,22 @@ import (
 
 // judgement is all that follows from one job, before any of it is written.
 type judgement struct {
-	view  store.View
-	facts rules.Facts
-	past  *reconcile.Case // nil if the job has been judged before
+	view store.View
+	in   rules.Input
+	// past sets the job against earlier verdicts. It is nil if the job has been judged before.
+	past *reconcile.Case
 
-	// Of the earlier payees that end like one of the parties: those whose payment was made, and whether another's is still open.
-	paidForGood  []common.Address
+	// paidForGood are the earlier payees that end like one of the parties, and whose payment was made.
+	paidForGood []common.Address
+	// hasOpenPayee is set if the payment to another such payee may still turn out not to be made.
 	hasOpenPayee bool
 
-	// At most one of these is set. A watcher's job may call for no verdict at all.
-	verdict  *verdict.Verdict // a new one, which lacks only its place in the log and its proof
-	standing json.RawMessage  // a stored one, which says it all
+	// The answer is a new verdict, which lacks only its place in the log and its proof, or a stored one that says it all.
+	// A watcher's job may call for neither.
+	verdict *verdict.Verdict
+	stored  json.RawMessage
 
-	// The change sets.
+	// These are the change sets.
 	book   *ledger.Ledger
 	memory *reliance.Memory
 }
@@ -41,16 +45,14 @@ var errLedgerBehind = errors.New("the ledger may be behind the chain")
 
 // judge only reads. It runs in the transaction that stores the verdict, so no other can use the same budget.
 func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
-	job, now := e.job, s.Clock.Now()
-	j := &judgement{
-		view: view, book: view.Ledger(now), memory: reliance.Open(view),
-		facts: rules.Facts{Job: job, Network: s.Chains[job.Subject.ChainID].Network, Policy: s.Policy.Load(), Now: now},
-	}
+	now := s.Clock.Now()
+	facts := job.Facts{Job: e.job, Network: s.Chains[e.job.Subject.ChainID].Network, Policy: s.Policy.Load()}
+	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now), memory: reliance.Open(view)}
 	var err error
-	if first := view.Verdict(job.ID); first != nil {
-		err = s.judgeRepeat(j, e, first)
-	} else if !job.Overtaken {
-		err = s.judgeAnew(j, e)
+	if first := view.Verdict(e.job.ID); first != nil {
+		err = j.answerRepeat(e, first)
+	} else if !e.job.Overtaken {
+		err = j.judgeAnew(e, s.Version)
 	}
 	if err != nil {
 		return nil, err
@@ -58,86 +60,105 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	return j, j.book.Err()
 }
 
-func (s *Signer) judgeAnew(j *judgement, e *entry) (err error) {
-	job := j.facts.Job
-	// What is mined or proposed can wait for the node. What is pending cannot wait long.
-	canWait := job.Source == verdict.FromBlock || job.Source == verdict.FromSafe
-	if len(job.Failures) > 0 && (job.RetryOnFailure || canWait && job.Block == nil) {
-		return errors.New(job.Failures[0].Cause)
-	}
-	if job.PolicyHash != "" && job.PolicyHash != j.facts.Policy.Hash {
-		return pipeline.ErrReloaded
-	}
-	if j.facts.Digest, err = request.Digest(job.Subject, job.Versions); err != nil {
-		return errors.Join(err, pipeline.ErrUnjudgeable)
-	}
-	if j.past, err = reconcile.Open(j.view, j.book, j.facts); err != nil {
+// judgeAnew matches the job to earlier verdicts, tries its booking, runs the rules, and keeps the booking if the verdict calls for it.
+func (j *judgement) judgeAnew(e *entry, version string) error {
+	if err := j.matchToPast(); err != nil {
 		return err
 	}
-	j.facts.Match = j.past.Match
-	if j.past.Harmless || j.past.StandingID != "" {
-		j.standing = j.view.Verdict(j.past.StandingID)
-		if job.Mined() != nil && j.isBooked() {
-			j.tryBooking() // what needs no verdict has still left
+	if j.past.NeedsNoVerdict || j.past.StandingID != "" {
+		j.stored = j.view.Verdict(j.past.StandingID)
+		// What needs no new verdict has still left.
+		if j.in.Mined() != nil && j.needsBooking() {
+			j.tryBooking()
 		}
 		return nil
 	}
-	if err := j.recall(e.waiting); err != nil {
+	if err := j.recall(); err != nil {
 		return err
 	}
-	findings := rules.Apply(j.facts)
+	if err := j.bookRequest(e.waiting); err != nil {
+		return err
+	}
+
+	findings := rules.Apply(j.in)
 	if !e.refreshed && j.hangsOnReservations(findings) {
 		return errLedgerBehind
 	}
+	isSafe := verdict.Decide(findings) == verdict.Safe
 	switch {
-	case j.past.Cover != nil && verdict.Decide(findings) == verdict.Safe:
-		j.standing = j.view.Verdict(j.past.Cover.ID)
-	case j.facts.Repeats(findings):
-		j.standing = j.view.Verdict(j.past.Previous.ID)
+	case j.in.Cover != nil && isSafe:
+		j.stored = j.view.Verdict(j.in.Cover.ID)
+	case rules.Repeats(j.in, findings):
+		j.stored = j.view.Verdict(j.in.Previous.ID)
 	default:
-		j.verdict = s.verdictOf(j.facts, findings)
+		j.verdict = newVerdict(j.in, findings, version)
 	}
-	return j.settleLedger(findings)
+
+	if !j.keepsBooking(isSafe) {
+		if err := j.book.Err(); err != nil {
+			return err
+		}
+		j.book = j.view.Ledger(j.in.Now)
+	}
+	return j.noteVerdict()
 }
 
-// isBooked reports whether the ledger takes the job in. It has no business with an address that is only watched.
-func (j *judgement) isBooked() bool {
-	return j.facts.Wallet() != nil && !j.facts.IsThirdParty() && !j.past.Booked
+// matchToPast refuses a job that should be tried again, and sets any other against the store.
+func (j *judgement) matchToPast() (err error) {
+	in := &j.in
+	// What is mined or proposed can wait for the node. What is pending cannot wait long.
+	canWait := in.Source == verdict.FromBlock || in.Source == verdict.FromSafe
+	if len(in.Failures) > 0 && (in.RetryOnFailure || canWait && in.Block == nil) {
+		return errors.New(in.Failures[0].Cause)
+	}
+	if in.PolicyHash != "" && in.PolicyHash != in.Policy.Hash {
+		return pipeline.ErrReloaded
+	}
+	in.Digest, err = request.Digest(in.Subject, in.Versions)
+	if err != nil {
+		return errors.Join(err, pipeline.ErrUnjudgeable)
+	}
+	j.past, err = reconcile.Open(j.view, j.book, *in)
+	if err != nil {
+		return err
+	}
+	in.Match = j.past.Match
+	return nil
 }
 
 // hangsOnReservations reports whether a caller's answer could change if the chain were asked what has become of earlier requests.
 // Asking for every request would cost a round trip, so it is done only then.
 func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
-	facts := j.facts
-	if !facts.Source.Asks() || facts.Block == nil {
+	if !j.in.Source.Asks() || j.in.Block == nil {
 		return false
 	}
-	isReserved := facts.Fees.Reserved.Sign() > 0 || slices.ContainsFunc(facts.Spends, func(s rules.Spend) bool { return s.Reserved.Sign() > 0 })
+	hasReserved := func(spend rules.Spend) bool { return spend.Reserved.Sign() > 0 }
+	isReserved := j.in.Fees.Reserved.Sign() > 0 || slices.ContainsFunc(j.in.Spends, hasReserved)
 	return isReserved && slices.ContainsFunc(findings, rules.IsAboutBudget) ||
 		j.hasOpenPayee && slices.ContainsFunc(findings, rules.IsAboutPayee)
 }
 
-// settleLedger keeps the booking that was tried if the request is authorised or out already, and adds what the verdict changes.
-func (j *judgement) settleLedger(findings []verdict.Finding) error {
-	facts, v := j.facts, j.verdict
-	isOut := facts.Source == verdict.FromMempool || facts.Source == verdict.FromBlock
-	passesGate := facts.Source == verdict.ByGate && facts.Cover != nil && verdict.Decide(findings) == verdict.Safe
-	if !isOut && !passesGate && (v == nil || !v.Authorises) {
-		if err := j.book.Err(); err != nil {
-			return err
-		}
-		j.book = j.view.Ledger(facts.Now)
-	}
-	if v == nil || facts.IsThirdParty() {
+// keepsBooking reports whether the request can take effect, because it is authorised, passes the gate or is out already.
+func (j *judgement) keepsBooking(isSafe bool) bool {
+	passesGate := j.in.Source == verdict.ByGate && j.in.Cover != nil && isSafe
+	isAuthorised := j.verdict != nil && j.verdict.Authorises
+	return isAuthorised || passesGate || j.in.IsSeenSent()
+}
+
+// noteVerdict adds what a new verdict changes beside its booking.
+func (j *judgement) noteVerdict() error {
+	v := j.verdict
+	if v == nil || j.in.IsThirdParty() {
 		return nil
 	}
 	j.book.Supersede(v.Supersedes)
 	isSafesMessage := v.Source == verdict.FromSafe && v.Subject.Kind != verdict.SafeExecution
-	if v.Authorises || isSafesMessage && v.Decision == verdict.Safe && facts.Previous == nil {
-		reconcile.FileClaims(j.book, facts, v)
+	if v.Authorises || isSafesMessage && v.Decision == verdict.Safe && j.in.Previous == nil {
+		reconcile.FileClaims(j.book, j.in, v)
 	}
-	if v.Authorises && facts.Settles != nil {
-		return j.memory.Accept(facts.Job)
+	// The operator's approval also accepts any change of code that it was shown.
+	if v.Authorises && j.in.Settles != nil {
+		return j.memory.Accept(j.in.Job)
 	}
 	return nil
 }

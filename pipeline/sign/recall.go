@@ -2,22 +2,22 @@ package sign
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// recall looks up what the rules need to know of the past. waiting is what the node has under the request's nonce, or nil.
-func (j *judgement) recall(waiting *verdict.Subject) error {
-	facts := &j.facts
-	if !facts.IsThirdParty() {
-		if err := errors.Join(j.memory.Compare(facts.Job), j.memory.Note(facts.Job, facts.Policy.Wallets, facts.Now)); err != nil {
+// recall looks up what the rules need to know of the past, budgets apart.
+func (j *judgement) recall() error {
+	in := &j.in
+	if !in.IsThirdParty() {
+		if err := errors.Join(j.memory.Compare(in.Job), j.memory.Note(in.Job, in.Policy.Wallets, in.Now)); err != nil {
 			return err
 		}
 	}
@@ -26,36 +26,24 @@ func (j *judgement) recall(waiting *verdict.Subject) error {
 		return err
 	}
 	if restoration != nil {
-		facts.BackupEnd = &restoration.Verdicts
+		in.BackupEnd = &restoration.Verdicts
 	}
 	j.recallPayees()
-	if err := errors.Join(j.recallHashes(), j.recallReview()); err != nil || !j.isBooked() {
-		return err
-	}
-	// However often a request has been judged again, its first authorisation holds its budget.
-	holder, err := j.firstAuthorisation()
-	switch {
-	case err != nil || holder != "" && facts.Source == verdict.Recheck:
-		return err
-	case holder != "":
-		j.book.Yield(holder)
-	}
-	if bumped := reconcile.Bumped(j.view, j.book, facts.Job, waiting); bumped != nil {
-		j.book.Send(*bumped)
-	}
-	j.tryBooking()
-	return nil
+	return errors.Join(j.recallHashes(), j.recallReview())
 }
 
 // recallPayees counts what a Safe has paid as familiar when its owner drives it, too.
 func (j *judgement) recallPayees() {
-	j.facts.Paid = map[common.Address]bool{}
-	wallet, actors := j.facts.Wallet(), j.facts.Meaning.Actors
+	j.in.Paid = map[common.Address]bool{}
+	wallet := j.in.Wallet()
 	if wallet == nil {
 		return
 	}
-	payers := slices.Concat([]common.Address{*wallet}, actors[min(1, len(actors)):])
-	for _, party := range j.facts.Parties() {
+	payers := j.in.Meaning.Actors
+	if len(payers) == 0 {
+		payers = []common.Address{*wallet}
+	}
+	for _, party := range rules.Parties(j.in.Facts) {
 		for _, payer := range payers {
 			for _, payee := range j.view.PayeesLike(payer, party) {
 				j.recallPayee(payee)
@@ -67,56 +55,55 @@ func (j *judgement) recallPayees() {
 // recallPayee forgets a payment that was asked about and never made. That may well have been to a mistyped address.
 func (j *judgement) recallPayee(payee store.Payee) {
 	state := ledger.Mined
-	if a := j.book.Authorisation(payee.VerdictID); a != nil {
-		state = a.State
+	if authorisation := j.book.Authorisation(payee.VerdictID); authorisation != nil {
+		state = authorisation.State
 	}
 	switch state {
 	case ledger.Mined, ledger.Consumed:
-		j.facts.Paid[payee.Address] = true
+		j.in.Paid[payee.Address] = true
 		j.paidForGood = append(j.paidForGood, payee.Address)
 	case ledger.Authorised, ledger.Superseded, ledger.Sent:
-		j.facts.Paid[payee.Address] = true
+		j.in.Paid[payee.Address] = true
 		j.hasOpenPayee = true
 	}
 }
 
-func (j *judgement) recallHashes() (err error) {
-	j.facts.Checked = map[common.Hash]*verdict.Verdict{}
-	hashes := j.facts.Meaning.Hashes
-	if j.facts.Simulation != nil {
-		hashes = slices.Concat(hashes, j.facts.Simulation.Seen.Hashes)
-	}
-	for _, signed := range hashes {
-		if j.facts.Checked[signed.Hash], err = j.checked(signed.Hash); err != nil {
+func (j *judgement) recallHashes() error {
+	j.in.Checked = map[common.Hash]*verdict.Verdict{}
+	for _, signed := range j.in.SignedHashes() {
+		v, err := j.verdictOnHash(signed.Hash)
+		if err != nil {
 			return err
 		}
+		j.in.Checked[signed.Hash] = v
 	}
 	return nil
 }
 
-// checked returns the verdict that speaks for a hash. Someone who asks needs one that
-// may still be used. For a watcher, the newest word on it will do.
-func (j *judgement) checked(hash common.Hash) (*verdict.Verdict, error) {
-	if !j.facts.Source.Asks() {
+// verdictOnHash returns the verdict that speaks for a hash, or nil. Someone who asks needs one
+// that may still be used. For a watcher, the newest word on it will do.
+func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
+	if !j.in.Source.Asks() {
 		v, err := reconcile.Decoded(j.view.Newest(hash))
-		if v != nil && onlooked(v, j.facts.Policy) {
+		if v != nil && isAboutThirdParty(v, j.in.Policy) {
 			return nil, err
 		}
 		return v, err
 	}
-	for a := range j.book.Naming(hash) {
-		if a.Usable(j.facts.Now) {
-			return reconcile.Decoded(j.view.Verdict(a.ID))
+	for authorisation := range j.book.Naming(hash) {
+		if authorisation.Usable(j.in.Now) {
+			return reconcile.Decoded(j.view.Verdict(authorisation.ID))
 		}
-		if j.facts.Now.After(a.ExpiresAt) {
+		// They come newest first, so the rest have expired too.
+		if j.in.Now.After(authorisation.ExpiresAt) {
 			break
 		}
 	}
 	return nil, nil
 }
 
-// onlooked reports whether a verdict is there only because an agent has, or once had, its address watched.
-func onlooked(v *verdict.Verdict, current *policy.Policy) bool {
+// isAboutThirdParty reports whether a verdict is there only because an agent has, or once had, its address watched.
+func isAboutThirdParty(v *verdict.Verdict, current *policy.Policy) bool {
 	if v.Source.Asks() || v.Wallet == nil {
 		return false
 	}
@@ -126,28 +113,13 @@ func onlooked(v *verdict.Verdict, current *policy.Policy) bool {
 
 // recallReview reads the verdict that the operator settles.
 func (j *judgement) recallReview() (err error) {
-	settles := j.facts.Settles
+	settles := j.in.Settles
 	if settles == nil {
 		return nil
 	}
 	if j.view.Successor(settles.VerdictID) != nil {
 		return store.ErrSettled
 	}
-	j.facts.Earlier, err = reconcile.Decoded(j.view.Verdict(settles.VerdictID))
+	j.in.Earlier, err = reconcile.Decoded(j.view.Verdict(settles.VerdictID))
 	return err
-}
-
-// firstAuthorisation returns the id of the verdict that authorised a request which is now judged again, or "".
-func (j *judgement) firstAuthorisation() (_ string, err error) {
-	v := j.facts.Earlier
-	if j.facts.Source == verdict.Recheck {
-		v = j.facts.Previous
-	}
-	for v != nil && !v.Authorises && err == nil {
-		v, err = reconcile.Decoded(j.view.Verdict(v.Supersedes))
-	}
-	if err != nil || v == nil {
-		return "", err
-	}
-	return v.ID, nil
 }

@@ -3,6 +3,7 @@ package sign
 import (
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -14,40 +15,50 @@ import (
 
 var errUseUnknown = errors.New("the chain could not be asked whether the first verdict on this request has been used")
 
-// judgeRepeat answers a request that comes again under its idempotency key. It gets its first verdict, unless that says
+// answerRepeat answers a request that comes again under its idempotency key. It gets its first verdict, unless that says
 // that it authorises and no longer does. A new check could then have it paid twice, so it gets a refusal that names the first.
-func (s *Signer) judgeRepeat(j *judgement, e *entry, sealed json.RawMessage) error {
+func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 	first, err := reconcile.Decoded(sealed)
 	if err != nil {
 		return err
 	}
-	a := j.book.Authorisation(first.ID)
-	isUsable := a.Usable(j.facts.Now)
-	if isUsable && !e.refreshed && j.facts.Block != nil {
+	authorisation := j.book.Authorisation(first.ID)
+	isUsable := authorisation.Usable(j.in.Now)
+	if isUsable && !e.refreshed && j.in.Block != nil {
 		e.isRepeat = true
 		return errLedgerBehind
 	}
-	if isUsable && a.FirstNonce != nil {
-		if j.facts.Simulation == nil {
+	if isUsable && authorisation.FirstNonce != nil {
+		if j.in.Simulation == nil {
 			return errUseUnknown
 		}
-		isUsable = !reconcile.MayBeUsed(j.view, a, max(j.facts.Simulation.Nonce, e.nextPendingNonce))
+		isUsable = !reconcile.MayBeUsed(j.view, authorisation, max(j.in.Simulation.Nonce, e.nextPendingNonce))
 	}
 	if isUsable || !first.Authorises {
-		j.standing = sealed
+		j.stored = sealed
 		return nil
 	}
-	id := uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:repeat:"+first.ID)).String()
-	if j.standing = j.view.Verdict(id); j.standing != nil {
-		return nil
+
+	// Every further repeat gets the same refusal.
+	refusalID := uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:repeat:"+first.ID)).String()
+	j.stored = j.view.Verdict(refusalID)
+	if j.stored == nil {
+		j.verdict = refusalOf(*first, refusalID, j.in.Now, whyUnusable(authorisation, j.in.Now.Before(first.ExpiresAt)))
 	}
-	refusal := *first
-	refusal.ID, refusal.Supersedes, refusal.Proof = id, "", nil
-	refusal.CreatedAt, refusal.ExpiresAt = j.facts.Now, j.facts.Now.Add(verdict.Lifetime)
-	refusal.Decision, refusal.Authorises = verdict.Reject, false
-	refusal.Findings = rules.Repeated(first.ID, whyUnusable(a, j.facts.Now.Before(first.ExpiresAt)))
-	j.verdict = &refusal
 	return nil
+}
+
+// refusalOf makes a copy of a verdict that rejects its request.
+func refusalOf(v verdict.Verdict, id string, now time.Time, why string) *verdict.Verdict {
+	v.Findings = []verdict.Finding{rules.Repeated(v.ID, why)}
+	v.ID = id
+	v.CreatedAt = now
+	v.ExpiresAt = now.Add(verdict.Lifetime)
+	v.Supersedes = ""
+	v.Decision = verdict.Reject
+	v.Authorises = false
+	v.Proof = nil
+	return &v
 }
 
 func whyUnusable(a *ledger.Authorisation, isLive bool) string {

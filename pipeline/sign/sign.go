@@ -2,16 +2,17 @@
 //
 // Each job takes two steps, in one transaction of the store. Judging only reads, and gathers what follows
 // in change sets. Applying writes them. So a job that is refused, or whose rule crashes, leaves no trace.
+//
+// To read it, start at judgeAnew in judge.go. It matches the job to earlier verdicts, books it in a change set
+// as if it were safe (booking.go), and shows the rules the budgets that result. The booking is kept only if the
+// request can then take effect. apply.go writes what is kept, and writer.go groups jobs into commits.
 package sign
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -19,21 +20,13 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const (
-	// commitGap lets verdicts that arrive together share one sync of the disk.
-	// A lone verdict does not wait.
-	commitGap = 2 * time.Millisecond
-	maxGroup  = 256
-
-	refreshTime = 4 * time.Second
-)
+const refreshTime = 4 * time.Second
 
 // Options are what a Signer needs.
 type Options struct {
@@ -45,7 +38,8 @@ type Options struct {
 	Lookout  Lookout // nil to judge by the ledger as it is
 	Version  string
 	Log      *slog.Logger
-	Observe  func(*verdict.Verdict) // if set, is told of each new verdict once it is on disk
+	// Observe, if it is set, is told of each new verdict once it is on disk.
+	Observe func(*verdict.Verdict)
 }
 
 // Lookout asks the chain what the ledger may not know yet. If it cannot, more stays reserved than need be, so it reports no error.
@@ -127,7 +121,8 @@ func (s *Signer) refresh(e *entry) {
 	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
 	defer cancel()
 	j := e.job
-	subject, wallet := j.Subject, *j.Wallet()
+	subject := j.Subject
+	wallet := *j.Wallet()
 	s.Lookout.Refresh(ctx, subject.ChainID, j.Block, append([]common.Address{wallet}, j.Meaning.Actors...))
 	switch {
 	case e.isRepeat:
@@ -136,91 +131,4 @@ func (s *Signer) refresh(e *entry) {
 		e.waiting = s.Lookout.Waiting(ctx, subject.ChainID, wallet, *subject.Nonce)
 	}
 	e.refreshed = true
-}
-
-func (s *Signer) write() {
-	defer close(s.stopped)
-	var lastCommit time.Time
-	for first := range s.entries {
-		time.Sleep(commitGap - time.Since(lastCommit))
-		group := []*entry{first}
-		for range min(len(s.entries), maxGroup-1) {
-			group = append(group, <-s.entries)
-		}
-		lastCommit = time.Now()
-		s.commit(group)
-		for _, e := range group {
-			close(e.done)
-		}
-	}
-}
-
-// errNothingToWrite rolls back a transaction in which every job was refused, which spares a sync of the disk.
-var errNothingToWrite = errors.New("nothing to write")
-
-// commit stores a group in one transaction. If a job fails while it is being applied,
-// the transaction is rolled back, and the others are judged again without it.
-func (s *Signer) commit(group []*entry) {
-	for {
-		var failed *entry
-		err := s.Store.Update(func(tx store.Tx) (err error) {
-			failed, err = s.judgeAndApply(tx, group)
-			return err
-		})
-		if err == nil || errors.Is(err, errNothingToWrite) {
-			return
-		}
-		if failed == nil { // the disk failed, which concerns them all
-			for _, e := range group {
-				e.err = fmt.Errorf("store the verdict: %w", err)
-			}
-			return
-		}
-		failed.err = fmt.Errorf("store the verdict: %w", err)
-		group = slices.DeleteFunc(slices.Clone(group), func(e *entry) bool { return e == failed })
-	}
-}
-
-func (s *Signer) judgeAndApply(tx store.Tx, group []*entry) (failed *entry, err error) {
-	applied := 0
-	for _, e := range group {
-		var j *judgement
-		e.err = s.shielded(e, func() (err error) {
-			j, err = s.judge(tx.View, e)
-			return err
-		})
-		if e.err == nil && j.verdict != nil {
-			e.err = tx.CheckQuota(e.job.Share.Caller, e.job.Quota, s.Clock.Now())
-		}
-		if e.err != nil {
-			continue
-		}
-		err := s.shielded(e, func() (err error) {
-			e.sealed, err = s.apply(tx, j)
-			if err != nil || j.verdict == nil || e.job.Quota == 0 {
-				return err
-			}
-			return tx.ChargeQuota(e.job.Share.Caller, len(e.sealed), s.Clock.Now())
-		})
-		if err != nil {
-			return e, err
-		}
-		e.verdict = j.verdict
-		applied++
-	}
-	if applied == 0 {
-		return nil, errNothingToWrite
-	}
-	return nil, nil
-}
-
-// shielded keeps one hostile job from ending the daemon, to which a watcher would bring the same job at every start.
-func (s *Signer) shielded(e *entry, step func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.Log.Error("signing crashed", "id", e.job.ID, "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("an internal error stopped it, so %w", pipeline.ErrUnjudgeable)
-		}
-	}()
-	return step()
 }

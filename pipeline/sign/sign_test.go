@@ -22,7 +22,10 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-var own, other = common.Address{1}, common.Address{2}
+var (
+	own   = common.Address{1}
+	other = common.Address{2}
+)
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -35,7 +38,10 @@ func start(t *testing.T) *Signer {
 	identity := proof.NewIdentity(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	db, err := store.Open(filepath.Join(t.TempDir(), "db"), identity.DID())
 	must(t, err)
-	s := Start(Options{Store: db, Identity: identity, Policy: new(policy.Current), Chains: chain.NewClients(chain.Known()), Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	s := Start(Options{
+		Store: db, Identity: identity, Policy: new(policy.Current), Chains: chain.NewClients(chain.Known()),
+		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+	})
 	s.Policy.Store(&policy.Policy{Wallets: policy.Parties{{Address: own}}})
 	t.Cleanup(func() {
 		s.Stop()
@@ -73,8 +79,9 @@ func TestOnlyTheOperatorsSightingsSpeakForAHash(t *testing.T) {
 		seen, err := reconcile.Decoded(sealed)
 		must(t, err)
 		must(t, s.Store.View(func(view store.View) error {
-			j := judgement{view: view, facts: rules.Facts{Job: jobOf(verdict.FromSafe, own), Policy: s.Policy.Load()}}
-			v, err := j.checked(seen.Digest)
+			facts := job.Facts{Job: jobOf(verdict.FromSafe, own), Policy: s.Policy.Load()}
+			j := judgement{view: view, in: rules.Input{Facts: facts}}
+			v, err := j.verdictOnHash(seen.Digest)
 			if (v != nil) != speaks {
 				t.Errorf("the verdict on %s speaks for its hash: %t", from, v != nil)
 			}
@@ -96,7 +103,8 @@ func TestStrangersCannotGrowAReliance(t *testing.T) {
 	}
 	rely(own)
 	list, err := s.Store.Reliances(1)
-	if must(t, err); len(list[0].Users) != 64+1 || list[0].Users[64].Wallet != own {
+	must(t, err)
+	if len(list[0].Users) != 64+1 || list[0].Users[64].Wallet != own {
 		t.Errorf("it has %d users", len(list[0].Users))
 	}
 }
@@ -112,7 +120,9 @@ func TestFactsFoundUnderAnotherPolicyAreRefused(t *testing.T) {
 // payingJob is a pending payment of the operator's, which is booked whatever its verdict.
 func payingJob(nonce uint64) *job.Job {
 	j := jobOf(verdict.FromMempool, own)
-	j.ID, j.Subject.Nonce, j.TxHash = fmt.Sprint("payment ", nonce), &nonce, &common.Hash{byte(nonce)}
+	j.ID = fmt.Sprint("payment ", nonce)
+	j.Subject.Nonce = &nonce
+	j.TxHash = &common.Hash{byte(nonce)}
 	j.Sent = &job.Sent{Hash: *j.TxHash, From: own, Nonce: nonce}
 	j.Meaning.Transfers = []verdict.Transfer{{From: own, To: other, Amount: verdict.AmountOf(10)}}
 	return j
@@ -120,8 +130,11 @@ func payingJob(nonce uint64) *job.Job {
 
 func TestAJobThatFailsLeavesNoTraceAndSparesItsGroup(t *testing.T) {
 	for name, spoil := range map[string]func(*job.Job){
-		"it is refused":        func(j *job.Job) { j.PolicyHash = "old" },
-		"a rule crashes":       func(j *job.Job) { j.Meaning.Typed, j.Done = new(job.TypedMessage), job.Stages },
+		"it is refused": func(j *job.Job) { j.PolicyHash = "old" },
+		"a rule crashes": func(j *job.Job) {
+			j.Meaning.Typed = new(job.TypedMessage)
+			j.Done = job.Stages
+		},
 		"it cannot be written": func(j *job.Job) { j.ID = strings.Repeat("long", 10_000) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +151,8 @@ func TestAJobThatFailsLeavesNoTraceAndSparesItsGroup(t *testing.T) {
 				t.Errorf("the budgets are %+v", budgets)
 			}
 			audit, err := s.Store.Audit(t.Context(), s.Identity.DID())
-			if must(t, err); !audit.Valid || audit.Verdicts != 2 {
+			must(t, err)
+			if !audit.Valid || audit.Verdicts != 2 {
 				t.Errorf("the audit is %+v", audit)
 			}
 		})

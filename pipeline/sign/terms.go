@@ -1,101 +1,105 @@
 package sign
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// signature is one thing in a request that is signed, and the terms of its reservation.
+type signature struct {
+	ledger.Terms
+	// digest is set if no verdict may name the signature whole, so that the reservation has to.
+	digest *common.Hash
+}
+
 // termsOf says how long each hold must last. The first terms are those of the request's own signature.
-func termsOf(facts rules.Facts, holds []ledger.Hold) []ledger.Terms {
-	own, hasTerms := ownTerms(facts)
+func termsOf(in rules.Input, holds []ledger.Hold) []ledger.Terms {
+	own, hasTerms := ownTerms(in)
 	if !hasTerms {
 		return nil
 	}
-	list := []ledger.Terms{own}
-	digests := map[int]common.Hash{} // of the signatures in the list that no verdict may name whole
-	if facts.Sent != nil && facts.Mined() == nil {
-		digests[0] = facts.Digest
-	}
-	// The signatures of a Safe transaction outlive the request that carries them: if that fails, anyone can submit them again.
-	for _, safe := range facts.Meaning.SignedSafes {
-		if facts.Simulation == nil || safe == own.Account {
-			continue
-		}
-		if nonces, executes := facts.Simulation.SafeNonces[safe]; executes {
-			digests[len(list)] = nonces.FirstHash
-			list = append(list, executionTerms(safe, nonces, facts.Digest))
-		}
+	signatures := append([]signature{{Terms: own}}, carriedSignatures(in, own.Account)...)
+	if isPending := in.Sent != nil && in.Mined() == nil; isPending {
+		signatures[0].digest = &in.Digest
 	}
 	// Any other call could take a Safe's funds too, under an allowance or as a module, and would not need its nonce for that.
-	needsSafesNonce := !facts.Meaning.ActsBesideSafes && len(facts.Meaning.SignedSafes) == 1
+	needsSafesNonce := !in.Meaning.ActsBesideSafes && len(in.Meaning.SignedSafes) == 1
 	for _, hold := range holds {
-		i := slices.IndexFunc(list, func(terms ledger.Terms) bool { return terms.Account == payerOf(hold) })
-		if i < 0 || hold.Fees {
-			i = 0
+		i := slices.IndexFunc(signatures, func(s signature) bool { return s.Account == payerOf(hold) })
+		isCarried := i > 0 && !hold.Fees
+		if isCarried {
+			signatures[i].Holds = append(signatures[i].Holds, hold)
 		}
-		list[i].Holds = append(list[i].Holds, hold)
-		if i > 0 && !needsSafesNonce {
-			list[0].Holds = append(list[0].Holds, hold)
+		if !isCarried || !needsSafesNonce {
+			signatures[0].Holds = append(signatures[0].Holds, hold)
 		}
 	}
-	for i, digest := range digests {
-		list[i].Name(digest)
-	}
-	ownFundsOnly := facts.MovesOwnFundsOnly()
-	for i, terms := range list {
-		list[i].OwnFundsOnly = ownFundsOnly
-		if len(terms.Holds) == 0 { // with nothing at stake, it is followed only while its verdict holds
-			list[i].Deadline = facts.Now.Add(verdict.Lifetime)
+
+	ownFundsOnly := cost.MovesOwnFundsOnly(in.Facts)
+	list := make([]ledger.Terms, len(signatures))
+	for i, s := range signatures {
+		if s.digest != nil {
+			s.Name(*s.digest)
 		}
+		s.OwnFundsOnly = ownFundsOnly
+		// With nothing at stake, it is followed only while its verdict holds.
+		if len(s.Holds) == 0 {
+			s.Deadline = in.Now.Add(verdict.Lifetime)
+		}
+		list[i] = s.Terms
 	}
 	return list
 }
 
-// executionTerms hold until a Safe has used the nonces of the transactions that a request carries.
-func executionTerms(safe common.Address, nonces job.NonceRange, digest common.Hash) ledger.Terms {
-	terms := ledger.TermsOf(chain.NonceOfSafe(safe, nonces.First), nil)
-	if terms.Checks[0].End.Cmp(nonces.Next) != 0 {
-		// A rival can take the place of only one of several, so they share their reservation with none.
-		terms.Nonce = &chain.Nonce{Kind: chain.MessageHash, Account: safe, Value: digest}
-		terms.Checks[0].End = &nonces.Next
-	}
-	return terms
-}
-
 // ownTerms has none for a request that can move nothing by itself, such as a plain message.
-func ownTerms(facts rules.Facts) (_ ledger.Terms, hasTerms bool) {
-	subject, sim := facts.Subject, facts.Simulation
-	if nonce := facts.BindingNonce(); nonce != nil {
+func ownTerms(in rules.Input) (_ ledger.Terms, hasTerms bool) {
+	if nonce := in.BindingNonce(in.Digest); nonce != nil {
 		terms := ledger.TermsOf(*nonce, nil)
-		terms.Deadline = facts.Meaning.Validity.Until()
-		if subject.Kind == verdict.TypedData {
-			terms.Checks = nil
-			if sim != nil {
-				terms.Checks = sim.Checks
-			}
+		terms.Deadline = in.Meaning.Validity.Until()
+		// Only the questions that a message's contract has been seen to answer are kept.
+		if in.Subject.Kind == verdict.TypedData {
+			terms.Checks = in.Run().Checks
 		}
 		return terms, true
 	}
-	if facts.Form().Expiry != request.WithVerdict || subject.Concerns != nil {
+	if in.Form().Expiry != request.WithVerdict || in.Subject.Concerns != nil {
 		return ledger.Terms{}, false
 	}
-	wallet := *request.Wallet(subject)
-	terms := ledger.Terms{Account: wallet, Deadline: facts.Now.Add(verdict.Lifetime)}
+	wallet := *in.Wallet()
+	terms := ledger.Terms{Account: wallet, Deadline: in.Now.Add(verdict.Lifetime)}
 	// An account with code can act without using a nonce.
-	if sim != nil && facts.IsKey() && facts.Accounts[wallet].CodeHash == nil {
-		terms.Checks = []chain.UseCheck{{To: wallet, Start: verdict.AmountOf(sim.Nonce)}}
+	if in.Simulation != nil && in.WalletIsKey() && in.Accounts[wallet].CodeHash == nil {
+		terms.Checks = []chain.UseCheck{{To: wallet, Start: verdict.AmountOf(in.Simulation.Nonce)}}
 		terms.Recognisable = true
 	}
 	return terms, true
+}
+
+// carriedSignatures returns the Safe transactions in a request. They outlive it: if it fails, anyone can submit them again.
+func carriedSignatures(in rules.Input, signer common.Address) []signature {
+	var signatures []signature
+	for _, account := range in.Meaning.SignedSafes {
+		nonces, isExecuted := in.Run().SafeNonces[account]
+		if !isExecuted || account == signer {
+			continue
+		}
+		terms := ledger.TermsOf(chain.NonceOfSafe(account, nonces.First), nil)
+		// A rival can take the place of only one of several, so they share their reservation with none.
+		if areSeveral := terms.Checks[0].End.Cmp(nonces.Next) != 0; areSeveral {
+			terms.Nonce = &chain.Nonce{Kind: chain.MessageHash, Account: account, Value: in.Digest}
+			terms.Checks[0].End = &nonces.Next
+		}
+		signatures = append(signatures, signature{Terms: terms, digest: &nonces.FirstHash})
+	}
+	return signatures
 }
 
 // payerOf returns the account that a hold's funds come from.
@@ -104,42 +108,4 @@ func payerOf(hold ledger.Hold) common.Address {
 		return hold.Party
 	}
 	return hold.Account
-}
-
-func budgetOf(facts rules.Facts, spend rules.Spend) ledger.Budget {
-	return ledger.Budget{Account: spend.Account, ChainID: facts.Network.ID, Asset: spend.Budget}
-}
-
-func feeBudgetOf(facts rules.Facts) ledger.Budget {
-	return ledger.Budget{Account: *facts.Wallet(), ChainID: facts.Network.ID, Fees: true}
-}
-
-// holdsOf turns a spend into holds. What it takes under an allowance that is reserved already must not count twice.
-func holdsOf(spend rules.Spend, before ledger.Usage) (holds []ledger.Hold, isPrepaid bool) {
-	rest := spend.Amount
-	for _, allowance := range spend.Allowances {
-		holds = append(holds, ledger.Hold{
-			Budget: before.Budget, Kind: ledger.Allowance, Party: allowance.Spender, Amount: allowance.Amount,
-			Right: &ledger.Right{Token: allowance.Asset, Kind: allowance.Kind},
-		})
-		rest = rest.Minus(allowance.Amount)
-	}
-	unlogged, paidOut := spend.Unlogged, spend.PaidOut
-	isPrepaid = len(spend.Allowances) == 0
-	add := func(kind ledger.HoldKind, party common.Address, amount verdict.Amount) {
-		hold := ledger.Hold{Budget: before.Budget, Kind: kind, Party: party, Amount: amount, Unlogged: unlogged.Min(amount)}
-		hold.PaidOut = paidOut.Min(hold.Unlogged)
-		holds = append(holds, hold)
-		rest, unlogged, paidOut = rest.Minus(amount), unlogged.Minus(hold.Unlogged), paidOut.Minus(hold.PaidOut)
-	}
-	for _, spender := range slices.SortedFunc(maps.Keys(spend.Pulled), common.Address.Cmp) {
-		if before.Allowances[spender].Sign() > 0 {
-			add(ledger.Pull, spender, spend.Pulled[spender].Min(rest))
-		}
-	}
-	if rest.Sign() > 0 {
-		add(ledger.Outflow, common.Address{}, rest)
-		isPrepaid = false
-	}
-	return holds, isPrepaid
 }

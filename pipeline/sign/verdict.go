@@ -12,47 +12,71 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-func (s *Signer) verdictOf(facts rules.Facts, findings []verdict.Finding) *verdict.Verdict {
-	j := facts.Job
+// never is when a verdict on a Safe's proposal expires. It holds until its nonce is used.
+var never = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+
+func newVerdict(in rules.Input, findings []verdict.Finding, version string) *verdict.Verdict {
+	decision := verdict.Decide(findings)
 	v := &verdict.Verdict{
-		ID: j.ID, CreatedAt: facts.Now, ExpiresAt: facts.Now.Add(verdict.Lifetime),
-		Source: j.Source, ChainID: j.Subject.ChainID, Wallet: j.Wallet(), Request: j.Request, Digest: facts.Digest,
-		Decision: verdict.Decide(findings), Verified: j.Verified(), Summary: summaryOf(j), Findings: findings, Calls: j.Calls,
-		Evidence: verdict.Evidence{Descriptors: j.Descriptors, PolicyHash: facts.Policy.Hash, Version: s.Version},
+		ID: in.ID, CreatedAt: in.Now, ExpiresAt: in.Now.Add(verdict.Lifetime), Supersedes: supersededBy(in),
+		Source: in.Source, ChainID: in.Subject.ChainID, Wallet: in.Wallet(), Request: in.Request, Digest: in.Digest,
+
+		Decision:   decision,
+		Authorises: decision == verdict.Safe && !in.DryRun && in.Source.Asks(),
+		Verified:   in.Verified(),
+		Summary:    summaryOf(in.Job),
+		Findings:   findings,
+		Calls:      in.Calls,
+		Effects:    in.Run().Effects(),
+		Evidence:   evidenceOf(in, version),
 	}
-	v.Evidence.Accounts = slices.SortedFunc(maps.Values(j.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) })
-	v.Authorises = v.Decision == verdict.Safe && !j.DryRun && j.Source.Asks()
-	switch {
-	case j.Settles != nil:
-		v.Supersedes = j.Settles.VerdictID
-	case facts.Cover != nil && (j.Source == verdict.FromBlock || j.Source == verdict.ByGate && !facts.Out):
-		v.Supersedes = facts.Cover.ID
-	case facts.Previous != nil && (!facts.Previous.Authorises || j.Source == verdict.Recheck):
-		v.Supersedes = facts.Previous.ID
+	if in.Source == verdict.FromSafe {
+		v.ExpiresAt = never
 	}
-	if j.Source == verdict.FromSafe {
-		v.ExpiresAt = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC) // it holds until its nonce is used
-	}
-	if j.Subject.Kind == verdict.SafeExecution {
-		v.SafeTxHash = &facts.Digest
-	}
-	if j.Block != nil {
-		v.Evidence.Block = &verdict.BlockRef{Number: uint64(j.Block.Number), Hash: j.Block.Hash}
-	}
-	if mined := j.Mined(); mined != nil {
-		v.Evidence.Block = &verdict.BlockRef{Number: uint64(mined.Block.Number), Hash: mined.Block.Hash}
-	}
-	if sim := j.Simulation; sim != nil {
-		v.Effects, v.Evidence.Engine, v.Evidence.Overrides = sim.Effects(), sim.Engine, sim.Overrides
+	if in.Subject.Kind == verdict.SafeExecution {
+		v.SafeTxHash = &in.Digest
 	}
 	return v
+}
+
+// supersededBy returns the id of the verdict whose place a new one takes, or "".
+func supersededBy(in rules.Input) string {
+	switch {
+	case in.Settles != nil:
+		return in.Settles.VerdictID
+	case in.Cover != nil && (in.Source == verdict.FromBlock || in.Source == verdict.ByGate && !in.WasSent):
+		return in.Cover.ID
+	case in.Previous != nil && (!in.Previous.Authorises || in.Source == verdict.Recheck):
+		return in.Previous.ID
+	default:
+		return ""
+	}
+}
+
+func evidenceOf(in rules.Input, version string) verdict.Evidence {
+	evidence := verdict.Evidence{
+		Engine:      in.Run().Engine,
+		Overrides:   in.Run().Overrides,
+		Accounts:    slices.SortedFunc(maps.Values(in.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) }),
+		Descriptors: in.Descriptors,
+		PolicyHash:  in.Policy.Hash,
+		Version:     version,
+	}
+	block := in.Block
+	if mined := in.Mined(); mined != nil {
+		block = &mined.Block
+	}
+	if block != nil {
+		evidence.Block = &verdict.BlockRef{Number: uint64(block.Number), Hash: block.Hash}
+	}
+	return evidence
 }
 
 // summaryOf adds the wallet's changes to a summary that cannot say what some call does.
 func summaryOf(j *job.Job) string {
 	const mostChanges = 4
-	unread := func(r job.Reading) bool { return r.Trust == verdict.TrustNone && len(r.Selector) > 0 }
-	if !j.Simulation.Succeeded() || !slices.ContainsFunc(j.Meaning.Readings, unread) {
+	isUnread := func(r job.Reading) bool { return r.Trust == verdict.TrustNone && len(r.Selector) > 0 }
+	if !j.Simulation.Succeeded() || !slices.ContainsFunc(j.Meaning.Readings, isUnread) {
 		return j.Summary
 	}
 	var changes []string

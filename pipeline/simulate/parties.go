@@ -72,7 +72,7 @@ func contractsOn(ctx context.Context, client *chain.Client, addresses []common.A
 		values, err = client.At(head).Read(ctx, chain.Reads{Accounts: addresses})
 	}
 	for _, address := range addresses {
-		news := job.Elsewhere{Recipient: address, ChainID: client.Network.ID, Chain: client.Network.Name}
+		news := job.Elsewhere{Address: address, ChainID: client.Network.ID, Chain: client.Network.Name}
 		if err != nil {
 			news.Failure = err.Error()
 		}

@@ -1,0 +1,95 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// CountsWhenGiven reports whether a right counts against a budget at once. A trusted spender's allowance counts
+// only when a request spends it. A signed transfer is a payment, which others settle with no request.
+func CountsWhenGiven(f job.Facts, right verdict.Approval) bool {
+	if right.Kind == verdict.Permit2Transfer {
+		// An order counts by what it gives.
+		return len(f.Meaning.Exchanges) == 0
+	}
+	return right.Kind != verdict.Operator && !f.TrustsWith(right)
+}
+
+// addGrant counts all that is signed, since the balance can grow. Only an allowance with no real bound counts as the balance.
+func (s *spending) addGrant(grant job.Grant) {
+	amount := s.leftAfterRun(grant)
+	if grant.Unlimited && grant.Kind != verdict.Permit2Transfer {
+		held, _ := s.Run().Holding(grant.Owner, grant.Token)
+		amount = amount.Min(held.Before.Plus(held.Delta))
+	}
+	spend := s.on(grant.Owner, grant.Token)
+	spend.add(outflow{amount: amount})
+	if worth := worthOf(s.Facts, grant.Owner, grant.Token, amount); worth.amount.Sign() > 0 {
+		s.on(grant.Owner, worth.Token).add(worth)
+	}
+	if grant.Kind == verdict.Allowance || grant.Kind == verdict.Permit2Allowance {
+		grant.Amount = amount
+		spend.Allowances = append(spend.Allowances, grant.Approval)
+	}
+}
+
+// leftAfterRun returns what stands of a grant once the run is over, since that may itself use it up or take it back.
+func (s *spending) leftAfterRun(grant job.Grant) verdict.Amount {
+	for _, account := range s.Run().Accounts {
+		i := slices.IndexFunc(account.Approvals, grant.SameRight)
+		if i < 0 || account.Account != grant.Owner || grant.Kind == verdict.Permit2Transfer {
+			continue
+		}
+		left := account.Approvals[i].Amount
+		// The later calls of a batch need never be sent.
+		if s.Subject.Kind == verdict.Batch {
+			return left.Max(grant.Amount.Minus(s.MovedFrom(grant.Token, grant.Owner)))
+		}
+		return left
+	}
+	return grant.Amount
+}
+
+// addPulls notes what leaves through allowances, which may have been counted when they were given.
+func (s *spending) addPulls() {
+	for _, account := range s.Run().Accounts {
+		for _, approval := range account.Approvals {
+			s.addPull(account.Account, approval.Spender, approval.Token, s.takenOf(job.Grant{Owner: account.Account, Approval: approval}))
+		}
+	}
+	for _, order := range s.Meaning.Exchanges {
+		for _, outlay := range order.Gives {
+			if order.Spender != nobody && outlay.Most != nil {
+				s.addPull(order.Payer, order.Spender, outlay.Token, *outlay.Most)
+			}
+		}
+	}
+}
+
+// takenOf returns how much of an allowance the run is known to have used.
+func (s *spending) takenOf(after job.Grant) verdict.Amount {
+	if after.Kind != verdict.Allowance {
+		return verdict.Amount{}
+	}
+	i := slices.IndexFunc(s.Meaning.Grants, after.IsSame)
+	switch {
+	case i < 0:
+		return after.Previous.Minus(after.Amount)
+	case s.Meaning.Grants[i].Signed:
+		return s.Meaning.Grants[i].Amount.Minus(after.Amount)
+	default:
+		// The request sets it, so a fall says nothing of what was taken.
+		return verdict.Amount{}
+	}
+}
+
+func (s *spending) addPull(owner, spender common.Address, token verdict.Token, amount verdict.Amount) {
+	if amount.Sign() > 0 {
+		pulled := s.on(owner, token).Pulled
+		pulled[spender] = pulled[spender].Plus(amount)
+	}
+}

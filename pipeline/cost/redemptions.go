@@ -1,0 +1,109 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// settledTokens returns the receipts that an account redeems, and the debts that it repays. Their burns are no loss.
+func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.TokenKey]bool {
+	// Any further burn counts as spent.
+	const mostExamined = 50
+	settled := map[verdict.TokenKey]bool{}
+	losses := job.Losses(account)
+	for _, loss := range losses[:min(len(losses), mostExamined)] {
+		isBurnt := f.Moved(loss.Token, func(move verdict.Transfer) bool { return move.To == nobody }).Sign() > 0
+		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset)
+		if isBurnt && !isMoney && (redeems(f, account, loss) || repays(f, account, loss)) {
+			settled[loss.Key()] = true
+		}
+	}
+	if len(settled) > 0 && !keepsProceeds(f, account.Account) {
+		return nil
+	}
+	return settled
+}
+
+// isEstablished keeps a token that is minted for the occasion from passing for the asset behind a receipt.
+func isEstablished(f job.Facts, asset verdict.Asset, counterparty common.Address) bool {
+	isMoney := asset == verdict.Native || f.Network.IsListedToken(asset) || f.IsListed(asset.Address())
+	return counterparty != nobody && (isMoney || f.IsListed(counterparty))
+}
+
+// redeems reports whether a token that is burnt is a receipt, whose own contract, or a trusted one, pays out for it.
+func redeems(f job.Facts, account verdict.AccountChanges, receipt verdict.AssetChange) bool {
+	return slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
+		isFromIssuer := t.From == receipt.Asset.Address() || f.TrustsSpender(t.From)
+		return t.To == account.Account && t.Asset != receipt.Asset && isFromIssuer && isEstablished(f, t.Asset, t.From)
+	})
+}
+
+// repays reports whether a token that is burnt is a debt: as much of another is paid, and counts in its place.
+func repays(f job.Facts, account verdict.AccountChanges, debt verdict.AssetChange) bool {
+	return slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
+		hasSameUnits := t.Decimals != nil && debt.Decimals != nil && *t.Decimals == *debt.Decimals
+		isAsMuch := hasSameUnits && t.Amount.Cmp(debt.Delta.Abs().Share(99, 100)) >= 0
+		return t.From == account.Account && t.Asset != debt.Asset && !f.IsOurs(t.To) && isAsMuch && isEstablished(f, t.Asset, t.To)
+	})
+}
+
+// keepsProceeds reports whether others get no more than the account and the operator's others pay them,
+// and a small fee. If they do, something of the account's was redeemed in their favour.
+func keepsProceeds(f job.Facts, account common.Address) bool {
+	if slices.ContainsFunc(f.Credits(), func(credit job.Credit) bool { return !f.IsOurs(credit.To) && credit.To != credit.Payer }) {
+		return false
+	}
+	isOurs := ownersWith(f, account)
+	gained := map[Stake]verdict.Amount{}
+	allowed := map[verdict.Asset]verdict.Amount{}
+	for _, move := range f.Run().Moves {
+		from, to := StakesOf(f, move)
+		gained[from] = gained[from].Minus(move.Amount)
+		if move.From != nobody {
+			gained[to] = gained[to].Plus(move.Amount)
+		}
+		if isOurs(move.From) {
+			allowed[to.Asset] = allowed[to.Asset].Plus(move.Amount)
+		} else if isOurs(move.To) {
+			allowed[to.Asset] = allowed[to.Asset].Plus(move.Amount.Share(3, 100))
+		}
+	}
+	for stake, gain := range gained {
+		if gain.Sign() <= 0 || stake.Holder == nobody || isOurs(stake.Holder) || f.Network.IsWrapped(verdict.Asset(stake.Holder)) {
+			continue
+		}
+		allowed[stake.Asset] = allowed[stake.Asset].Minus(gain)
+		if allowed[stake.Asset].Sign() < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// isRedeemedAtOnce reports whether a transfer hands a pool its own token, which it burns.
+func isRedeemedAtOnce(f job.Facts, t verdict.Transfer) bool {
+	return t.To == t.Asset.Address() && f.IsBurntAtOnce(t)
+}
+
+// redeemedPart returns how many of the shares that leave were burnt for their asset, which is then counted by where it goes.
+func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount {
+	backing, isShare := f.Run().Backings[shares.Asset]
+	isLeftOut := func(account verdict.AccountChanges) bool {
+		return account.Account == shares.holder && settledTokens(f, account)[shares.Key()]
+	}
+	if !isShare || backing.Worth.Sign() == 0 || slices.ContainsFunc(f.Run().Accounts, isLeftOut) {
+		return verdict.Amount{}
+	}
+	paid := f.Moved(backing.Asset, func(t verdict.Transfer) bool { return f.IsOurs(t.To) && !f.IsOurs(t.From) })
+	for _, payout := range payouts {
+		if payout.Account == shares.holder && f.Network.Unwrapped(payout.Asset) == f.Network.Unwrapped(backing.Asset.Asset) {
+			paid = paid.Plus(payout.Amount)
+		}
+	}
+	burnt := f.MovedBetween(shares.Token, shares.holder, nobody)
+	return burnt.Min(paid.Times(backing.Shares).Over(backing.Worth))
+}

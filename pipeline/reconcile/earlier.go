@@ -1,0 +1,48 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// refusalMemory is how long a refusal is held against a request that names no nonce, and so can be asked again and again.
+const refusalMemory = 24 * time.Hour
+
+// findEarlier looks for the newest word on the subject, whoever asked. It is a refusal, or else a previous verdict.
+func (c *Case) findEarlier() error {
+	for _, candidate := range c.candidates {
+		v, err := Decoded(c.view.Newest(candidate.digest))
+		if err != nil {
+			return err
+		}
+		if v != nil && v.Wallet != nil && *v.Wallet == *c.in.Wallet() && v.ChainID == c.in.Subject.ChainID {
+			c.noteEarlier(v, candidate)
+		}
+	}
+	previous := c.Previous
+	if previous == nil {
+		return nil
+	}
+	isRejectedProposal := c.in.Sent != nil && previous.Source == verdict.FromSafe && previous.Decision == verdict.Reject
+	// A verdict that says that a refusal was ignored has taken the refusal's place as the newest.
+	if isRejectedProposal || previous.Has(rules.RejectedSent) {
+		c.Refusal = previous
+	}
+	return nil
+}
+
+func (c *Case) noteEarlier(v *verdict.Verdict, under candidate) {
+	isAtGate := c.in.Source == verdict.ByGate
+	isRecent := c.sentAt.Sub(v.CreatedAt) < refusalMemory
+	wasAsked := (v.Source.Asks() || v.Source == verdict.Recheck) && !isAtGate
+	switch {
+	case isAtGate && rules.RefusesIntent(v) && isRecent:
+		c.Refusal = v
+	case wasAsked && v.Decision != verdict.Safe && (under.namesNonce || isRecent) && c.Refusal == nil && c.in.Sent != nil:
+		c.Refusal = v
+	case c.in.Source == verdict.FromSafe || !wasAsked && under.namesNonce:
+		c.Previous = v
+	}
+}

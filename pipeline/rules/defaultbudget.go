@@ -1,0 +1,90 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// The default budget is one part in this many of an account's holdings.
+const defaultParts = 4
+
+// overDefaultBudget judges a spend that has no daily limit.
+func (c budgetCheck) overDefaultBudget() findings {
+	spend := c.spend
+	switch {
+	case spend.Direct.Sign() <= 0:
+		return c.overFundersLimits()
+	case spend.TokenID != nil:
+		return findings{spendLimit.review("%s %s, which has no daily limit for that collection; %s, or set limits for the wallet.",
+			spend.Quantity(spend.Amount), c.leaves, c.remedy)}
+	case spend.Balance == nil && (c.in.Mined() != nil || !c.in.Simulation.Succeeded()):
+		// The funds are gone already, or another rule stops a request that could not be run.
+		return nil
+	}
+	inherited := c.inherited()
+	if spend.Counted.Plus(inherited).Share(defaultParts, 1).Cmp(spend.Holdings()) <= 0 {
+		return nil
+	}
+	budget := "a quarter of " + spend.Quantity(spend.Holdings())
+	if inherited.Sign() > 0 {
+		budget += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", spend.Quantity(inherited))
+	}
+	return findings{spendLimit.review("%s, over the default budget of %s; %s, or set limits for the wallet.%s",
+		c.inOneDay(), budget, c.remedy, reservationsIn(c.in, spend.Count, spend.Token))}
+}
+
+// inherited is the part of a default budget that came used up, with funds from the operator's other accounts.
+// Without it, the same funds could lose a quarter in each wallet that they pass through.
+func (c budgetCheck) inherited() verdict.Amount {
+	var used verdict.Amount
+	for _, funder := range c.spend.Funders {
+		// Funds bring no more budget with them than their source had left of its limit.
+		if left, isLimited := c.leftOfLimit(funder); isLimited {
+			used = used.Plus(funder.Passed.Share(1, defaultParts).Minus(left).Max(verdict.Amount{}))
+		}
+		limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
+		if limit.PerDay == "" && funder.Counted.Sign() > 0 {
+			used = used.Plus(c.spend.Funded.Times(funder.Counted).Over(funder.Base.Max(funder.Counted)))
+		}
+	}
+	return used.Min(c.spend.Funded.Share(1, defaultParts))
+}
+
+// overFundersLimits bounds the worth of shares that came from accounts
+// whose limits on the asset are tighter than the shares' default budget.
+func (c budgetCheck) overFundersLimits() findings {
+	var room verdict.Amount
+	isBound := false
+	for _, funder := range c.spend.Funders {
+		share := funder.Passed.Share(1, defaultParts)
+		if left, isLimited := c.leftOfLimit(funder); isLimited && left.Cmp(share) < 0 {
+			share = left
+			isBound = true
+		}
+		room = room.Plus(share)
+	}
+	if !isBound || c.spend.Counted.Cmp(room) <= 0 {
+		return nil
+	}
+	return findings{spendLimit.review(
+		"%s, but the wallets that it came from have only %s left of their limits; %s, or set limits for the wallet.",
+		c.inOneDay(), c.spend.Quantity(room), c.remedy)}
+}
+
+// leftOfLimit returns how much more a funder may lose in the day, if it has a limit on that.
+func (c budgetCheck) leftOfLimit(funder Funder) (left verdict.Amount, isLimited bool) {
+	limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
+	for _, bound := range []verdict.Whole{limit.PerDay, limit.HardCap} {
+		units, isSet := bound.Units(c.spend.Token)
+		if !isSet {
+			continue
+		}
+		room := floorOf(units).Minus(funder.Counted).Max(verdict.Amount{})
+		if !isLimited || room.Cmp(left) < 0 {
+			left = room
+			isLimited = true
+		}
+	}
+	return left, isLimited
+}

@@ -1,0 +1,55 @@
+package rules
+
+import (
+	"cmp"
+
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const (
+	blindHash          code = "blind-hash"
+	safeOpaqueApproval code = "safe-opaque-approval"
+)
+
+// signedHashes lets a hash through only if this guard has just authorised what it is the hash of.
+func signedHashes(in Input) (found findings) {
+	for _, signed := range in.SignedHashes() {
+		v := in.Checked[signed.Hash]
+		if v != nil && v.Decision != verdict.Safe {
+			found = append(found, safeOpaqueApproval.with(rejectIf(v.Decision == verdict.Reject),
+				"It approves what the verdict %s finds to be a %s (%s); read that first.", v.ID, v.Decision, v.Summary))
+		} else if v == nil || !speaksFor(in, v, signed) {
+			found = append(found, uncheckedHash(in, signed))
+		}
+	}
+	return found
+}
+
+// speaksFor reports whether a verdict is about the account that signs. A hash that does not name its account could be signed by any.
+func speaksFor(in Input, v *verdict.Verdict, signed job.SignedHash) bool {
+	if v.ChainID != in.Network.ID {
+		return false
+	}
+	signer := cmp.Or(signed.Safe, signed.Maker, in.Wallet())
+	return request.FormOf(v.Subject).IsCheckedByContract || signer != nil && *signer == *v.Wallet
+}
+
+func uncheckedHash(in Input, signed job.SignedHash) verdict.Finding {
+	switch {
+	case signed.Maker != nil:
+		return safeOpaqueApproval.review(
+			"It signs an order of %s on chain, and nothing says what that sells; have the order checked first, as typed data.",
+			in.Name(*signed.Maker))
+	case signed.Safe != nil:
+		return safeOpaqueApproval.review("It approves the hash %s at the Safe %s, and nothing says what that stands for; "+
+			"have the transaction or message itself checked first.", signed.Hash, in.Name(*signed.Safe))
+	case signed.Readable:
+		return blindHash.review(
+			"The text is exactly 32 bytes, which a Safe would take as an owner's approval of a hash; ask for a text of another length.")
+	default:
+		return blindHash.reject(
+			"A signature on the bare hash %s could authorise anything; ask about the request behind it first.", signed.Hash)
+	}
+}

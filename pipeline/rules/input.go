@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// nobody is the zero address, from which a mint comes and to which a burn goes.
+var nobody common.Address
+
+// Input is all that a rule may look at.
+type Input struct {
+	job.Facts
+	Now    time.Time
+	Digest common.Hash
+	History
+	Match
+}
+
+// History is what the store says about the request's parties, hashes and budgets.
+type History struct {
+	// Paid has the addresses that the actors have paid or may yet pay, on any chain, and that end like one of the Parties.
+	// That makes them familiar, and never trusted.
+	Paid map[common.Address]bool
+	// Checked has the verdict that speaks for each hash that is signed.
+	Checked map[common.Hash]*verdict.Verdict
+	Spends  []Spend
+	// Fees is the wallet's budget for fees.
+	Fees Count
+	// Earlier is the verdict that the operator settles.
+	Earlier *verdict.Verdict
+	// BackupEnd is set from a restore until the operator says to proceed. It is the seq of the backup's last verdict.
+	BackupEnd *uint64
+}
+
+// Match is what was judged before of something that is sent, or proposed.
+type Match struct {
+	// Cover is the verdict that authorises this use, if one does.
+	Cover *verdict.Verdict
+	// IsPart is set if this is one call of Cover's batch, or is in a wrapper that Cover did not see.
+	IsPart bool
+	// WasSent is set if a transaction with this nonce has been sent under Cover before.
+	WasSent bool
+	// Delegates are those of its EIP-7702 authorisations that have a verdict of their own.
+	Delegates []common.Address
+
+	// These say why there is no cover, where that is known. The first three are ids of verdicts.
+	UsedUp, Expired, Revoked string
+	Refusal                  *verdict.Verdict
+
+	// Previous is what a watcher or the gate was told of the same thing, or the verdict that is judged again.
+	Previous *verdict.Verdict
+	// Unexplained is what another's transaction took that no verdict allows.
+	Unexplained []verdict.Transfer
+}
+
+// Spend is what a request can take from one budget, and what the ledger then holds against that budget.
+type Spend struct {
+	cost.Spend
+	Count
+}
+
+// Count is what the ledger holds against a budget once the request is in it.
+type Count struct {
+	Counted  verdict.Amount // what left in the last 24 hours, and all that is reserved
+	Reserved verdict.Amount // by other requests
+	Base     verdict.Amount // the holdings, as of the last booking
+	// Rises is false if the request adds nothing, as when a rival for its nonce has reserved as much.
+	Rises bool
+	// Prepaid is set if all of it is taken under allowances that are reserved already.
+	Prepaid bool
+	// Allowed is the part of Reserved that spenders can take, by spender.
+	Allowed map[common.Address]verdict.Amount
+	// Funders are the operator's other accounts whose funds have come to this one, directly or not.
+	Funders []Funder
+	Funded  verdict.Amount // how much has come from them
+	// Largest finds the verdict that has the most reserved. It is called only for a finding.
+	Largest func() string
+}
+
+// Funder is an account of the operator's that has passed funds on to another in the last 24 hours.
+type Funder struct {
+	Account       common.Address
+	Passed        verdict.Amount
+	Counted, Base verdict.Amount // of its own budget
+}
+
+// Holdings is what the default budget is a quarter of: the balance, and what has
+// left it in the last 24 hours. What is only reserved is still in the balance.
+func (s Spend) Holdings() verdict.Amount {
+	if s.Balance == nil {
+		return verdict.Amount{}
+	}
+	earlier := s.Counted.Minus(s.Amount).Max(verdict.Amount{})
+	return s.Base.Max(*s.Balance).Min(s.Balance.Plus(earlier))
+}

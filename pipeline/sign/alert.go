@@ -1,0 +1,56 @@
+package sign
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// raiseAlert tells the operator what is news in a verdict.
+func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
+	news, isNews := rules.News(in, v.Findings)
+	// The operator knows of a denial, and whoever starts a recheck raises the alert about its cause.
+	isKnown := in.Settles != nil && !in.Settles.Approve || v.Source == verdict.Recheck
+	if !isNews || v.DryRun || isKnown {
+		return nil
+	}
+
+	// One event is one alert, so a transaction is reported once, whether it is seen pending or mined.
+	event := v.ID
+	if in.IsOut() {
+		event = fmt.Sprint(v.ChainID, v.Wallet, v.Digest, news.Code)
+	}
+	token, isRepeatable := rules.MerelyLoggedBy(in.Facts)
+	if isRepeatable {
+		event = fmt.Sprint("logged ", v.ChainID, v.Wallet, token, v.CreatedAt.UTC().Format(time.DateOnly))
+	}
+	severity := verdict.Warning
+	if v.Decision == verdict.Reject {
+		severity = verdict.Critical
+	}
+
+	alert := verdict.NewAlert(event, verdict.AlertCode(news.Code), severity, v.ChainID, alertMessage(in, v, news))
+	alert.CreatedAt = v.CreatedAt
+	alert.Wallet = v.Wallet
+	alert.VerdictID = v.ID
+	if isRepeatable {
+		return tx.CountAlert(alert, uint64(in.Mined().Block.Number), 1)
+	}
+	return tx.AddAlert(alert)
+}
+
+// alertMessage adds the worst other finding if the request has been sent, since the news may only say that it was.
+func alertMessage(in rules.Input, v *verdict.Verdict, news verdict.Finding) string {
+	message := fmt.Sprintf("%s: %s. %s", v.Decision, v.Summary, news.Message)
+	isOtherReject := func(finding verdict.Finding) bool {
+		return finding != news && finding.Severity == verdict.SeverityReject
+	}
+	if i := slices.IndexFunc(v.Findings, isOtherReject); i >= 0 && in.Sent != nil {
+		message += " " + v.Findings[i].Message
+	}
+	return message
+}

@@ -1,0 +1,95 @@
+package sign
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// noVerdict is the answer to a watcher's job that calls for none.
+var noVerdict = json.RawMessage("null")
+
+// apply writes all that follows from a judgement, and returns the verdict that answers its job.
+// After an error it may have written a part, so the transaction must be rolled back.
+func (s *Signer) apply(tx store.Tx, j *judgement) (json.RawMessage, error) {
+	if err := errors.Join(j.book.Apply(), j.memory.Apply(tx)); err != nil {
+		return nil, err
+	}
+	switch {
+	case j.verdict != nil:
+		return s.appendVerdict(tx, j)
+	case j.stored == nil:
+		return noVerdict, nil
+	case j.past == nil:
+		return j.stored, nil
+	}
+	stored, err := reconcile.Decoded(j.stored)
+	if err != nil {
+		return nil, err
+	}
+	return j.stored, j.remember(tx, stored)
+}
+
+// appendVerdict links a new verdict to the one before, signs it and stores it, with its alert.
+func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, error) {
+	v := j.verdict
+	v.Seq, v.Prev = tx.Head()
+	v.Seq++
+	sealed, err := s.Identity.Seal(v)
+	if err != nil {
+		return nil, errors.Join(err, pipeline.ErrUnjudgeable)
+	}
+	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
+		return sealed, err
+	}
+	return sealed, errors.Join(j.remember(tx, v), raiseAlert(tx, j.in, v))
+}
+
+// remember writes what later jobs will want to know of this one, given the verdict that speaks for it.
+func (j *judgement) remember(tx store.Tx, v *verdict.Verdict) error {
+	return errors.Join(j.past.Record(tx, v), j.rememberPayees(tx, v), j.rememberTokens(tx, v))
+}
+
+// rememberPayees notes whom a safe request pays directly. Until that is mined, it also notes the verdict, whose fate will tell.
+func (j *judgement) rememberPayees(tx store.Tx, v *verdict.Verdict) error {
+	in := j.in
+	isPaid := in.Mined() != nil && in.Simulation.Succeeded() && v.Decision == verdict.Safe && !in.IsThirdParty()
+	isNewlyAuthorised := j.verdict != nil && v.Authorises
+	if !isPaid && !isNewlyAuthorised {
+		return nil
+	}
+	for _, payment := range in.DirectTransfers() {
+		if !in.IsOurs(payment.From) {
+			continue
+		}
+		payee := store.Payee{Payer: payment.From, Address: payment.To, ChainID: in.Network.ID}
+		if !isPaid && !slices.Contains(j.paidForGood, payment.To) {
+			payee.VerdictID = v.ID
+		}
+		if err := tx.PutPayee(payee); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rememberTokens notes the tokens in what a wallet has signed or may sign. Only their logs count in a stranger's transaction.
+func (j *judgement) rememberTokens(tx store.Tx, v *verdict.Verdict) error {
+	isOwn := j.in.Subject.Concerns == nil && (v.Authorises || j.in.Mined() != nil)
+	if !isOwn {
+		return nil
+	}
+	for _, account := range j.in.Run().Accounts {
+		for _, token := range account.Tokens() {
+			if err := tx.PutDealing(store.Dealing{ChainID: j.in.Network.ID, Wallet: account.Account, Token: token}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package sign
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// count tells the rules what a budget holds now that the request's own amount is in it.
+func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
+	after := j.book.Usage(before.Budget)
+	return rules.Count{
+		Counted:  after.Counted(),
+		Reserved: before.Reserved.Min(after.Reserved.Minus(own)).Max(verdict.Amount{}),
+		Base:     before.Base,
+		Rises:    after.Counted().Cmp(before.Counted()) > 0,
+		Allowed:  before.Allowances,
+		Largest:  func() string { return j.view.Ledger(j.in.Now).Largest(before.Budget) },
+	}
+}
+
+// countSpend also notes what the account holds, which the next default budget goes by.
+func (j *judgement) countSpend(spend cost.Spend, before ledger.Usage) rules.Spend {
+	counted := rules.Spend{Spend: spend, Count: j.count(spend.Amount, before)}
+	counted.Funders = j.fundersOf(before)
+	for _, amount := range before.Inflows {
+		counted.Funded = counted.Funded.Plus(amount)
+	}
+	description := ledger.Description{Budget: before.Budget, Token: spend.Token, Base: before.Base}
+	if spend.Balance != nil && spend.Direct.Sign() > 0 {
+		description.Base = counted.Holdings()
+	}
+	j.book.Describe(description)
+	return counted
+}
+
+func (j *judgement) countFee(fee verdict.Amount, before ledger.Usage) {
+	j.in.Fees = j.count(fee, before)
+	if before.Token.Symbol == "" {
+		j.book.Describe(ledger.Description{Budget: before.Budget, Token: j.in.Network.NativeToken()})
+	}
+}
+
+// fundersOf follows the funds of a budget back through the operator's other accounts.
+func (j *judgement) fundersOf(usage ledger.Usage) []rules.Funder {
+	var funders []rules.Funder
+	for queue := []ledger.Usage{usage}; len(queue) > 0; queue = queue[1:] {
+		inflows := queue[0].Inflows
+		for _, account := range slices.SortedFunc(maps.Keys(inflows), common.Address.Cmp) {
+			if account == usage.Budget.Account {
+				continue
+			}
+			if i := slices.IndexFunc(funders, func(funder rules.Funder) bool { return funder.Account == account }); i >= 0 {
+				funders[i].Passed = funders[i].Passed.Plus(inflows[account])
+				continue
+			}
+			theirs := j.book.Usage(j.budgetOf(account, usage.Budget.Asset))
+			funder := rules.Funder{Account: account, Passed: inflows[account], Counted: theirs.Counted(), Base: theirs.Base}
+			funders = append(funders, funder)
+			queue = append(queue, theirs)
+		}
+	}
+	return funders
+}

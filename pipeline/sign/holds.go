@@ -1,0 +1,78 @@
+package sign
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+func (j *judgement) budgetOf(account common.Address, asset verdict.Asset) ledger.Budget {
+	return ledger.Budget{Account: account, ChainID: j.in.Network.ID, Asset: asset}
+}
+
+// holdsOf turns a spend into holds: the allowances that it gives, what it takes under
+// allowances that are reserved already and so must not count twice, and the rest.
+func holdsOf(spend cost.Spend, before ledger.Usage) []ledger.Hold {
+	var holds []ledger.Hold
+	rest := ledger.Hold{Budget: before.Budget, Kind: ledger.Outflow, Amount: spend.Amount, Unlogged: spend.Unlogged, PaidOut: spend.PaidOut}
+	for _, allowance := range spend.Allowances {
+		holds = append(holds, ledger.Hold{
+			Budget: before.Budget, Kind: ledger.Allowance, Party: allowance.Spender, Amount: allowance.Amount,
+			Right: &ledger.Right{Token: allowance.Asset, Kind: allowance.Kind},
+		})
+		rest.Amount = rest.Amount.Minus(allowance.Amount)
+	}
+	for _, spender := range slices.SortedFunc(maps.Keys(spend.Pulled), common.Address.Cmp) {
+		if before.Allowances[spender].Sign() > 0 {
+			pull := splitOff(&rest, spend.Pulled[spender])
+			pull.Kind = ledger.Pull
+			pull.Party = spender
+			holds = append(holds, pull)
+		}
+	}
+	if rest.Amount.Sign() > 0 {
+		holds = append(holds, splitOff(&rest, rest.Amount))
+	}
+	return holds
+}
+
+// splitOff takes up to an amount out of a hold, its unlogged part first.
+func splitOff(whole *ledger.Hold, most verdict.Amount) ledger.Hold {
+	part := *whole
+	part.Amount = whole.Amount.Min(most)
+	part.Unlogged = whole.Unlogged.Min(part.Amount)
+	part.PaidOut = whole.PaidOut.Min(part.Unlogged)
+	whole.Amount = whole.Amount.Minus(part.Amount)
+	whole.Unlogged = whole.Unlogged.Minus(part.Unlogged)
+	whole.PaidOut = whole.PaidOut.Minus(part.PaidOut)
+	return part
+}
+
+// inflowHolds records what moves between the operator's accounts.
+func (j *judgement) inflowHolds() []ledger.Hold {
+	var holds []ledger.Hold
+	for _, funding := range cost.Fundings(j.in.Facts) {
+		if !j.isBookedApart(funding.From) {
+			budget := j.budgetOf(funding.To, funding.Budget)
+			holds = append(holds, ledger.Hold{Budget: budget, Kind: ledger.Inflow, Party: funding.From, Amount: funding.Amount})
+		}
+	}
+	return holds
+}
+
+// signedHolds returns what the request's own words let leave.
+func (j *judgement) signedHolds() []ledger.Hold {
+	var holds []ledger.Hold
+	for _, spend := range cost.SignedSpending(j.in.Facts) {
+		// A Safe transaction in it is reserved under the Safe's nonce, which a failure leaves alone.
+		if !j.isBookedApart(spend.Account) && !slices.Contains(j.in.Meaning.SignedSafes, spend.Account) {
+			holds = append(holds, ledger.Hold{Budget: j.budgetOf(spend.Account, spend.Budget), Amount: spend.Amount})
+		}
+	}
+	return holds
+}
