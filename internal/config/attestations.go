@@ -20,7 +20,7 @@ type KaiSign struct {
 	ChainID     uint64 // zero if it is off, or its chain is not configured
 	Address     common.Address
 	Seed        string // a file of the entries that have no record
-	Descriptors string // a folder, an archive or its URL to sync them from; empty for none
+	Descriptors string // their source: a folder, an archive or its URL; empty for none
 }
 
 type kaiSignFile struct {
@@ -28,12 +28,13 @@ type kaiSignFile struct {
 	off                               bool
 }
 
-// UnmarshalYAML takes off in the place of the keys. It has the older of the two
+// UnmarshalYAML accepts the word off in place of the keys. It has the older of the two
 // signatures, since only that one still refuses unknown keys.
 func (f *kaiSignFile) UnmarshalYAML(decode func(any) error) error {
 	var word text
 	if decode(&word) == nil {
-		if f.off = isOff(word); !f.off {
+		f.off = isOff(word)
+		if !f.off {
 			return word.errorf("metadata.kaisign: it must be off, or have keys such as chain and address")
 		}
 		return nil
@@ -41,41 +42,71 @@ func (f *kaiSignFile) UnmarshalYAML(decode func(any) error) error {
 	return decode((*kaiSignKeys)(f))
 }
 
+// kaiSignKeys lacks the UnmarshalYAML method, so that decoding into it does not recurse.
 type kaiSignKeys kaiSignFile
 
-func (f kaiSignFile) kaiSign(chains chain.Networks) (k KaiSign, err error) {
+func (f kaiSignFile) kaiSign(chains chain.Networks) (KaiSign, error) {
 	if f.off {
-		return k, nil
+		return KaiSign{}, nil
 	}
-	k = KaiSign{Address: kaisign.DefaultAddress, Seed: f.Seed.value}
+	chainID, err := f.chainID(chains)
+	if err != nil {
+		return KaiSign{}, err
+	}
+	address, err := f.registryAddress()
+	if err != nil {
+		return KaiSign{}, err
+	}
+	descriptors, err := f.descriptorSource()
+	if err != nil {
+		return KaiSign{}, err
+	}
+	return KaiSign{ChainID: chainID, Address: address, Seed: f.Seed.value, Descriptors: descriptors}, nil
+}
+
+// chainID returns 0 if the default chain, Sepolia, is not configured and the file does not ask for the registry.
+func (f kaiSignFile) chainID(chains chain.Networks) (uint64, error) {
 	if network := chains.Find(cmp.Or(f.Chain.value, "11155111")); network != nil {
-		k.ChainID = network.ID
-	} else if given := cmp.Or(f.Chain, f.Address, f.Seed); given.value != "" {
-		return k, given.errorf("metadata.kaisign.chain: %s is not among the chains, which are %s", verdict.Quote(cmp.Or(f.Chain.value, "sepolia")), chains)
+		return network.ID, nil
 	}
-	if fromEnv := strings.TrimSpace(os.Getenv("KAISIGN_REGISTRY_ADDRESS")); f.Address.value != "" {
-		k.Address, err = f.Address.address("metadata.kaisign.address")
-	} else if fromEnv != "" {
-		k.Address, err = text{value: fromEnv}.address("KAISIGN_REGISTRY_ADDRESS")
+	given := cmp.Or(f.Chain, f.Address, f.Seed)
+	if given.value == "" {
+		return 0, nil
 	}
-	switch {
-	case err != nil || f.Descriptors.value == "":
-	case strings.EqualFold(f.Descriptors.value, "published"):
-		k.Descriptors = registry.KaiSignSource
-	default:
-		k.Descriptors, err = source(f.Descriptors, "metadata.kaisign.descriptors", "")
+	name := cmp.Or(f.Chain.value, "sepolia")
+	return 0, given.errorf("metadata.kaisign.chain: %s is not among the chains, which are %s", verdict.Quote(name), chains)
+}
+
+// registryAddress prefers the file, then the environment, then the default.
+func (f kaiSignFile) registryAddress() (common.Address, error) {
+	if f.Address.value != "" {
+		return f.Address.address("metadata.kaisign.address")
 	}
-	return k, err
+	if fromEnv := strings.TrimSpace(os.Getenv("KAISIGN_REGISTRY_ADDRESS")); fromEnv != "" {
+		return text{value: fromEnv}.address("KAISIGN_REGISTRY_ADDRESS")
+	}
+	return kaisign.DefaultAddress, nil
+}
+
+func (f kaiSignFile) descriptorSource() (string, error) {
+	if f.Descriptors.value == "" {
+		return "", nil
+	}
+	if strings.EqualFold(f.Descriptors.value, "published") {
+		return registry.KaiSignSource, nil
+	}
+	return source(f.Descriptors, "metadata.kaisign.descriptors", "")
 }
 
 // auditors gives the default only where the key is left out.
-func auditors(given texts) (list []common.Address, _ error) {
+func auditors(given texts) ([]common.Address, error) {
 	if given == nil {
 		return []common.Address{auditor.Default}, nil
 	}
 	if len(given) == 1 && isOff(given[0]) {
 		return nil, nil
 	}
+	var list []common.Address
 	for i, item := range given {
 		address, err := item.address(fmt.Sprintf("metadata.auditors[%d]", i))
 		if err != nil {

@@ -34,14 +34,15 @@ type Config struct {
 	RateLimit  float64      // requests a second, for each token
 	Storage    guard.Storage
 	Chains     chain.Networks
-	// InUse are the chains that the file names, as opposed to those that are merely available.
+	// InUse lists the chains that the file names, as opposed to those that are merely available.
 	InUse    []uint64
 	Policy   *policy.Policy
 	Metadata Metadata
 	Notify   []notify.Target
 	Gate     bool
 
-	Path string // of the file, absolute; empty if there is none
+	// Path is the absolute path of the config file. It is empty if there is no file.
+	Path string
 }
 
 // file is the YAML document.
@@ -73,19 +74,28 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
 	config, err := Parse(content)
-	if err == nil {
-		config.Path, err = filepath.Abs(path)
-	}
-	if err == nil {
-		err = config.Metadata.resolve(filepath.Dir(path))
-	}
 	if err != nil {
 		return nil, fmt.Errorf("config %s: %w", path, err)
 	}
-	if config.Cluster != nil {
-		resolveCluster(config.Cluster, filepath.Dir(config.Path))
+	if err := config.resolvePaths(path); err != nil {
+		return nil, fmt.Errorf("config %s: %w", path, err)
 	}
 	return config, nil
+}
+
+// resolvePaths makes relative paths start from the folder of the config file, so that they do not depend on the working directory.
+func (c *Config) resolvePaths(configPath string) error {
+	absolute, err := filepath.Abs(configPath)
+	if err != nil {
+		return err
+	}
+	c.Path = absolute
+	folder := filepath.Dir(absolute)
+	c.Metadata.resolvePaths(folder)
+	if c.Cluster != nil {
+		resolveClusterPaths(c.Cluster, folder)
+	}
+	return nil
 }
 
 // Parse reads a config document.
@@ -94,14 +104,13 @@ func Parse(saved []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	var f file
+	var decoded file
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
-		return nil, cmp.Or(typingSlip(content), reword(err))
+	if err := decoder.Decode(&decoded); err != nil && !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(findTypingMistake(content), reword(err))
 	}
-	var second yaml.Node
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isEmpty(second.Content[0])) {
+	if hasAnotherDocument(decoder) {
 		return nil, errors.New("there is more after a line with ---, which would be ignored; remove that line")
 	}
 	var document yaml.Node
@@ -112,49 +121,81 @@ func Parse(saved []byte) (*Config, error) {
 		return nil, err
 	}
 
-	config, err := f.config()
+	config, err := decoded.config()
 	if err != nil {
 		return nil, withLine(err, &document)
 	}
 	return config, nil
 }
 
+// hasAnotherDocument reports whether anything follows the document that was decoded. A closing --- alone is harmless.
+func hasAnotherDocument(decoder *yaml.Decoder) bool {
+	var next yaml.Node
+	err := decoder.Decode(&next)
+	if errors.Is(err, io.EOF) {
+		return false
+	}
+	return err != nil || !isEmpty(next.Content[0])
+}
+
 func (f *file) config() (*Config, error) {
-	config := &Config{RateLimit: 1000, Hosts: f.Hosts.values(), Gate: f.Gate.Enabled}
+	config := &Config{Hosts: f.Hosts.values(), Gate: f.Gate.Enabled}
 	var listenErr, natsErr, err error
 	config.Listen, listenErr = listenAddress(f.Listen, "127.0.0.1:7730")
 	config.NATSListen, config.Cluster, natsErr = f.NATS.settings()
 	if err := errors.Join(listenErr, natsErr); err != nil {
 		return nil, err
 	}
-	if f.RateLimit != nil {
-		if config.RateLimit = *f.RateLimit; !(config.RateLimit > 0 && config.RateLimit <= 1e9) {
-			return nil, errors.New("rate_limit: it must be above 0 and at most 1000000000 requests a second")
-		}
+	config.RateLimit, err = f.rateLimit()
+	if err != nil {
+		return nil, err
 	}
 	config.Storage, err = f.Storage.settings()
 	if err != nil {
 		return nil, err
 	}
-	if config.Chains, err = networks(f.Chains); err != nil {
+	config.Chains, err = networks(f.Chains)
+	if err != nil {
 		return nil, err
 	}
-	if config.Policy, err = f.policy(config.Chains); err != nil {
+	config.Policy, err = f.policy(config.Chains)
+	if err != nil {
 		return nil, err
 	}
-	for _, network := range config.Chains {
-		named := func(wallet policy.Party) bool { return slices.Contains(wallet.Chains, network.ID) }
-		if f.Chains != nil || slices.ContainsFunc(config.Policy.Wallets, named) {
-			config.InUse = append(config.InUse, network.ID)
-		}
-	}
-	if config.Notify, err = targets(f.Notify); err != nil {
+	config.InUse = f.chainsInUse(config.Chains, config.Policy.Wallets)
+	config.Notify, err = targets(f.Notify)
+	if err != nil {
 		return nil, err
 	}
-	if config.Metadata, err = f.Metadata.metadata(config.Chains); err != nil {
+	config.Metadata, err = f.Metadata.metadata(config.Chains)
+	if err != nil {
 		return nil, err
 	}
 	return config, nil
+}
+
+func (f *file) rateLimit() (float64, error) {
+	if f.RateLimit == nil {
+		return 1000, nil
+	}
+	// The test asks for a value in range, so that YAML's .nan fails it too.
+	isInRange := *f.RateLimit > 0 && *f.RateLimit <= 1e9
+	if !isInRange {
+		return 0, errors.New("rate_limit: it must be above 0 and at most 1000000000 requests a second")
+	}
+	return *f.RateLimit, nil
+}
+
+// chainsInUse returns the chains under the chains key or, without that key, those that a wallet names.
+func (f *file) chainsInUse(chains chain.Networks, wallets policy.Parties) []uint64 {
+	var ids []uint64
+	for _, network := range chains {
+		namesChain := func(wallet policy.Party) bool { return slices.Contains(wallet.Chains, network.ID) }
+		if f.Chains != nil || slices.ContainsFunc(wallets, namesChain) {
+			ids = append(ids, network.ID)
+		}
+	}
+	return ids
 }
 
 func listenAddress(given text, fallback string) (string, error) {
@@ -167,30 +208,4 @@ func listenAddress(given text, fallback string) (string, error) {
 		return "", given.errorf("listen must be a host and port, such as %s", fallback)
 	}
 	return address, nil
-}
-
-// refuseBlank stops at a key or an item that is there with no value, where leaving
-// it out means something wider: every chain or wallet, no limit, or the public nodes.
-func refuseBlank(node *yaml.Node) error {
-	narrowing := []string{"chains", "rpc", "registry", "per_request", "per_day", "hard_cap", "min_trust", "testnet_only"}
-	for i, child := range node.Content {
-		if node.Kind == yaml.SequenceNode && child.Tag == "!!null" {
-			return fmt.Errorf("line %d: an item of the list is empty; give it a value, or remove it", child.Line)
-		}
-		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			value := node.Content[i+1]
-			// An empty list is plainly meant. A bare key is a list that lost its items.
-			if slices.Contains(narrowing, child.Value) && isEmpty(value) || slices.Contains([]string{"wallets", "auditors"}, child.Value) && value.Tag == "!!null" {
-				return fmt.Errorf("line %d: %s: it is empty; give it a value, or leave the key out", child.Line, child.Value)
-			}
-		}
-		if err := refuseBlank(child); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func isEmpty(node *yaml.Node) bool {
-	return node.Tag == "!!null" || node.Value == "" && len(node.Content) == 0
 }

@@ -43,7 +43,8 @@ func TestDefaults(t *testing.T) {
 	if got := urls(config.Chains.Find("base")); !reflect.DeepEqual(got, []string{"http://127.0.0.1:1"}) {
 		t.Errorf("base uses %v, want only the environment's", got)
 	}
-	if got := urls(config.Chains.Find("optimism")); !reflect.DeepEqual(got, []string{"https://mainnet.optimism.io", "https://optimism-rpc.publicnode.com"}) {
+	publicNodes := []string{"https://mainnet.optimism.io", "https://optimism-rpc.publicnode.com"}
+	if got := urls(config.Chains.Find("optimism")); !reflect.DeepEqual(got, publicNodes) {
 		t.Errorf("optimism uses %v", got)
 	}
 }
@@ -67,13 +68,19 @@ chains:
 	if fork := chains.Find("fork"); fork.Stack.Name != "monad" || fork.MaxHeadAge != 0 || len(fork.Endpoints) != 1 {
 		t.Errorf("fork = %+v", fork)
 	}
-	if own := chains.Find("own"); own.Coin != "XYZ" || own.Stack.Name != "optimism" || own.Fork != "prague" || own.MaxHeadAge != 2*time.Minute || own.Endpoints[0].Batch != 5 {
+	own := chains.Find("own")
+	if own.Coin != "XYZ" || own.Stack.Name != "optimism" || own.Fork != "prague" {
+		t.Errorf("own = %+v", own)
+	}
+	if own.MaxHeadAge != 2*time.Minute || own.Endpoints[0].Batch != 5 {
 		t.Errorf("own = %+v", own)
 	}
 }
 
 func TestAsPeopleSaveIt(t *testing.T) {
-	const clean = "chains: {base: {}}\nwallets: [{name: a, address: \"" + address + "\", chains: [base]}]\nblocked: [\"0x0000000000000000000000000000000000000010\"]\n"
+	const clean = "chains: {base: {}}\n" +
+		"wallets: [{name: a, address: \"" + address + "\", chains: [base]}]\n" +
+		"blocked: [\"0x0000000000000000000000000000000000000010\"]\n"
 	want := parse(t, clean)
 	for _, text := range []string{
 		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),

@@ -18,14 +18,14 @@ type messageFile struct {
 	Wallets                texts
 }
 
-// readMessages needs the policy's wallets.
-func (f *file) readMessages(p *policy.Policy) error {
+// readMessages must follow readParties, since a message may name the policy's wallets.
+func (f *file) readMessages(into *policy.Policy) error {
 	for i, given := range f.TrustedMessages {
-		message, err := given.read(fmt.Sprintf("trusted_messages[%d]", i), p.Wallets)
+		message, err := given.read(fmt.Sprintf("trusted_messages[%d]", i), into.Wallets)
 		if err != nil {
 			return err
 		}
-		p.TrustedMessages = append(p.TrustedMessages, message)
+		into.TrustedMessages = append(into.TrustedMessages, message)
 	}
 	return nil
 }
@@ -33,7 +33,8 @@ func (f *file) readMessages(p *policy.Policy) error {
 func (f messageFile) read(key string, wallets policy.Parties) (policy.TrustedMessage, error) {
 	message := policy.TrustedMessage{Domain: f.Domain.value, Type: f.Type.value}
 	// Many protocols have a type called Order or Vote, so the type alone would trust them all.
-	if f.Type.value == "" || f.Domain.value+f.Contract.value == "" {
+	namesProtocol := f.Domain.value != "" || f.Contract.value != ""
+	if f.Type.value == "" || !namesProtocol {
 		return message, cmp.Or(f.Type, f.Domain, f.Contract, f.ChainID).errorf("%s: it needs a type, and a domain or a contract", key)
 	}
 	if strings.Contains(f.Type.value, "(") {
@@ -50,25 +51,43 @@ func (f messageFile) read(key string, wallets policy.Parties) (policy.TrustedMes
 		message.Contract = &contract
 	}
 	if f.ChainID.value != "" {
-		id, err := strconv.ParseUint(f.ChainID.value, 10, 53)
+		id, err := strconv.ParseUint(f.ChainID.value, 10, chainIDBits)
 		if err != nil || id == 0 {
 			return message, f.ChainID.errorf("%s.chain_id: it must be a number, as in the message's domain", key)
 		}
 		message.ChainID = id
 	}
+	var err error
+	message.Wallets, err = f.walletAddresses(key, wallets)
+	return message, err
+}
+
+// walletAddresses resolves the wallets that the entry names. It returns nil, which means all wallets, if the key is left out.
+func (f messageFile) walletAddresses(key string, wallets policy.Parties) ([]common.Address, error) {
 	if f.Wallets != nil && len(f.Wallets) == 0 {
-		return message, f.Type.errorf("%s.wallets: it is empty; name a wallet, or leave the key out to mean all", key)
+		return nil, f.Type.errorf("%s.wallets: it is empty; name a wallet, or leave the key out to mean all", key)
 	}
+	var addresses []common.Address
 	for _, name := range f.Wallets {
-		count := len(message.Wallets)
-		for _, wallet := range wallets {
-			if name.value != "" && (strings.EqualFold(wallet.Name, name.value) || strings.EqualFold(wallet.Address.Hex(), name.value)) {
-				message.Wallets = append(message.Wallets, wallet.Address)
-			}
+		matches := findWallets(wallets, name.value)
+		if len(matches) == 0 {
+			return nil, name.errorf("%s.wallets: %s is neither the name nor the address of a wallet or Safe",
+				key, verdict.Quote(name.value))
 		}
-		if len(message.Wallets) == count {
-			return message, name.errorf("%s.wallets: %s is neither the name nor the address of a wallet or Safe", key, verdict.Quote(name.value))
+		addresses = append(addresses, matches...)
+	}
+	return addresses, nil
+}
+
+func findWallets(wallets policy.Parties, nameOrAddress string) []common.Address {
+	if nameOrAddress == "" {
+		return nil
+	}
+	var addresses []common.Address
+	for _, wallet := range wallets {
+		if strings.EqualFold(wallet.Name, nameOrAddress) || strings.EqualFold(wallet.Address.Hex(), nameOrAddress) {
+			addresses = append(addresses, wallet.Address)
 		}
 	}
-	return message, nil
+	return addresses
 }

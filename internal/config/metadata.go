@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,34 +33,41 @@ type metadataFile struct {
 	KaiSign                  kaiSignFile
 }
 
-func (f metadataFile) metadata(chains chain.Networks) (m Metadata, err error) {
-	for i, dir := range f.Dirs {
-		if dir.value == "" {
-			return m, dir.errorf("metadata.dirs[%d]: it is empty", i)
-		}
-		m.Dirs = append(m.Dirs, dir.value)
+func (f metadataFile) metadata(chains chain.Networks) (Metadata, error) {
+	dirs, dirsErr := f.descriptorDirs()
+	registrySource, registryErr := source(f.Registry, "metadata.registry", registry.DefaultSource)
+	sync, syncErr := schedule(f.Sync, "metadata.sync", "@daily")
+	kaiSign, kaiSignErr := f.KaiSign.kaiSign(chains)
+	trustedAuditors, auditorsErr := auditors(f.Auditors)
+	reverify, reverifyErr := schedule(f.Reverify, "metadata.reverify", "@every 10m")
+	if err := cmp.Or(dirsErr, registryErr, syncErr, kaiSignErr, auditorsErr, reverifyErr); err != nil {
+		return Metadata{}, err
 	}
-	if dir := strings.TrimSpace(os.Getenv("KAISIGN_METADATA_DIR")); dir != "" {
-		if dir, err = filepath.Abs(dir); err != nil {
-			return m, fmt.Errorf("KAISIGN_METADATA_DIR: %w", err)
-		}
-		m.Dirs = append(m.Dirs, dir)
-	}
-	var errs [5]error
-	m.Registry, errs[0] = source(f.Registry, "metadata.registry", registry.DefaultSource)
-	m.Sync, errs[1] = schedule(f.Sync, "metadata.sync", "@daily")
-	m.KaiSign, errs[2] = f.KaiSign.kaiSign(chains)
-	m.Auditors, errs[3] = auditors(f.Auditors)
-	m.Reverify, errs[4] = schedule(f.Reverify, "metadata.reverify", "@every 10m")
-	return m, cmp.Or(errs[:]...)
+	return Metadata{Dirs: dirs, Registry: registrySource, Sync: sync, KaiSign: kaiSign, Auditors: trustedAuditors, Reverify: reverify}, nil
 }
 
-// resolve takes relative paths to start from the config file's folder, and
-// drops a folder that is named twice.
-func (m *Metadata) resolve(folder string) (err error) {
-	if folder, err = filepath.Abs(folder); err != nil {
-		return err
+// descriptorDirs returns the folders that the file names, followed by the one that the environment names.
+func (f metadataFile) descriptorDirs() ([]string, error) {
+	var dirs []string
+	for i, dir := range f.Dirs {
+		if dir.value == "" {
+			return nil, dir.errorf("metadata.dirs[%d]: it is empty", i)
+		}
+		dirs = append(dirs, dir.value)
 	}
+	fromEnv := strings.TrimSpace(os.Getenv("KAISIGN_METADATA_DIR"))
+	if fromEnv == "" {
+		return dirs, nil
+	}
+	absolute, err := filepath.Abs(fromEnv)
+	if err != nil {
+		return nil, fmt.Errorf("KAISIGN_METADATA_DIR: %w", err)
+	}
+	return append(dirs, absolute), nil
+}
+
+// resolvePaths makes relative paths start from the given absolute folder, and drops a folder that is named twice.
+func (m *Metadata) resolvePaths(folder string) {
 	absolute := func(path string) string {
 		if filepath.IsAbs(path) {
 			return filepath.Clean(path)
@@ -70,7 +76,8 @@ func (m *Metadata) resolve(folder string) (err error) {
 	}
 	var dirs []string
 	for _, dir := range m.Dirs {
-		if dir = absolute(dir); !slices.Contains(dirs, dir) {
+		dir = absolute(dir)
+		if !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -80,7 +87,6 @@ func (m *Metadata) resolve(folder string) (err error) {
 			*given = absolute(path)
 		}
 	}
-	return nil
 }
 
 // isOff allows for tools that rewrite an unquoted off as false.
@@ -96,7 +102,7 @@ func source(given text, key, fallback string) (string, error) {
 	if path, ok := registry.LocalPath(source); ok {
 		return path, nil
 	}
-	if u, err := url.Parse(source); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !isURL(source, "http", "https") {
 		return "", given.errorf("%s: it must be off, a path, or a URL that starts with http:// or https://", key)
 	}
 	return source, nil
@@ -108,7 +114,8 @@ func schedule(given text, key, fallback string) (cron.Schedule, error) {
 	}
 	spec := cmp.Or(given.value, fallback)
 	if interval, ok := strings.CutPrefix(spec, "@every "); ok {
-		if every, err := time.ParseDuration(interval); err == nil && every < time.Second { // cron would round it up
+		// The cron library would round a shorter interval up without saying so.
+		if every, err := time.ParseDuration(interval); err == nil && every < time.Second {
 			return nil, given.errorf("%s: it must be at least a second apart", key)
 		}
 	}

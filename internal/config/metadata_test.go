@@ -22,9 +22,10 @@ func TestMetadataDefaults(t *testing.T) {
 }
 
 func TestAttestationSettings(t *testing.T) {
+	const defaultRegistry = "0xf70D41afe5Ff76Ac3Bee86BCBda07450f3b590F0"
 	const other = "0x00000000000000000000000000000000000000a1"
 	m := parse(t, "").Metadata
-	if m.KaiSign.ChainID != 11155111 || m.KaiSign.Address.Hex() != "0xf70D41afe5Ff76Ac3Bee86BCBda07450f3b590F0" || len(m.Auditors) != 1 || m.Reverify == nil {
+	if m.KaiSign.ChainID != 11155111 || m.KaiSign.Address.Hex() != defaultRegistry || len(m.Auditors) != 1 || m.Reverify == nil {
 		t.Errorf("by default: %+v", m)
 	}
 	for _, text := range []string{"metadata: {kaisign: off, auditors: []}", "chains: {base: {}}\nmetadata: {auditors: off}"} {
@@ -33,7 +34,8 @@ func TestAttestationSettings(t *testing.T) {
 		}
 	}
 	t.Setenv("KAISIGN_REGISTRY_ADDRESS", other)
-	if m := parse(t, "metadata: {kaisign: {chain: Base}}").Metadata; m.KaiSign.ChainID != 8453 || !strings.EqualFold(m.KaiSign.Address.Hex(), other) {
+	m = parse(t, "metadata: {kaisign: {chain: Base}}").Metadata
+	if m.KaiSign.ChainID != 8453 || !strings.EqualFold(m.KaiSign.Address.Hex(), other) {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -50,7 +52,8 @@ func TestMetadataPaths(t *testing.T) {
 		t.Fatal(err)
 	}
 	m := config.Metadata
-	if !slices.Equal(m.Dirs, []string{filepath.Join(dir, "own"), "/shared", "/kaisign"}) || m.Registry != filepath.Join(dir, "checkout.zip") {
+	wantDirs := []string{filepath.Join(dir, "own"), "/shared", "/kaisign"}
+	if !slices.Equal(m.Dirs, wantDirs) || m.Registry != filepath.Join(dir, "checkout.zip") {
 		t.Errorf("got %+v", m)
 	}
 }

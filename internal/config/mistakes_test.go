@@ -10,14 +10,15 @@ import (
 
 func TestMessagesGiveLineAndFix(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nwalets: []":                                `line 2: unknown key "walets"; did you mean wallets?`,
-		"Wallets: []":                                 "did you mean wallets?",
-		"chains:\n  base:\n    rcp: x":                `line 3: unknown key "rcp"; did you mean rpc?`,
-		"wallets: [{limits: [{perDay: 1}]}]":          "did you mean per_day?",
-		"wallets: [{chain: base}]":                    "did you mean chains?",
-		"metadata: {kaisign: {addrss: x}}":            "did you mean address?",
-		"gate: {colour: red}":                         "the keys here are enabled",
-		"wallets:\n- name: a\nlimits: []":             `line 3: unknown key "limits"; check its indentation, as it belongs in safes or wallets`,
+		"\nwalets: []":                       `line 2: unknown key "walets"; did you mean wallets?`,
+		"Wallets: []":                        "did you mean wallets?",
+		"chains:\n  base:\n    rcp: x":       `line 3: unknown key "rcp"; did you mean rpc?`,
+		"wallets: [{limits: [{perDay: 1}]}]": "did you mean per_day?",
+		"wallets: [{chain: base}]":           "did you mean chains?",
+		"metadata: {kaisign: {addrss: x}}":   "did you mean address?",
+		"gate: {colour: red}":                "the keys here are enabled",
+		"wallets:\n- name: a\nlimits: []": `line 3: unknown key "limits"; ` +
+			`check its indentation, as it belongs in safes or wallets`,
 		"chains: {base: {'https://h/secret'}}":        "line 1: a value stands where a key should",
 		"chains:\n\tbase: {}":                         "line 2: it is indented with a tab",
 		"chains:\n\u00a0\u00a0base: {}":               "line 2: it has a non-breaking space",
@@ -44,7 +45,8 @@ func TestUTF16(t *testing.T) {
 	const clean = "wallets:\r\n- {name: Zoë’s, address: " + address + ", limits: [{asset: usdc, per_day: 0.10}]}\r\n"
 	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	saved, _ := encoder.String(clean)
-	if got := parse(t, saved); !reflect.DeepEqual(got, parse(t, clean)) || got.Policy.Wallets[0].Name != "Zoë’s" || got.Policy.Limits[0].PerDay != "0.10" {
+	got := parse(t, saved)
+	if !reflect.DeepEqual(got, parse(t, clean)) || got.Policy.Wallets[0].Name != "Zoë’s" || got.Policy.Limits[0].PerDay != "0.10" {
 		t.Errorf("policy = %+v", got.Policy)
 	}
 	saved, _ = encoder.String("gate:\r\n\tenabled: true\r\n")

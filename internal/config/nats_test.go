@@ -15,7 +15,8 @@ import (
 func TestCluster(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "clearwatch.yaml")
-	if err := os.WriteFile(path, []byte(`nats: {url: "tls://a:1, tls://b:1,tls://c:1", creds: o.creds, tls: {ca: /ca.pem}, events: {user: u, password: 007}}`), 0o600); err != nil {
+	const content = `nats: {url: "tls://a:1, tls://b:1,tls://c:1", creds: o.creds, tls: {ca: /ca.pem}, events: {user: u, password: 007}}`
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	want := &bus.Cluster{

@@ -29,29 +29,39 @@ type policyFile struct {
 }
 
 func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
-	p := &policy.Policy{TestnetOnly: f.Policy.TestnetOnly}
-	if err := cmp.Or(f.readParties(p, chains), f.readMessages(p), f.Policy.readTrust(p), f.Policy.readSeverities(p), f.Policy.readFees(p, chains)); err != nil {
+	result := &policy.Policy{TestnetOnly: f.Policy.TestnetOnly}
+	// The readers run in this order, and the first mistake is the one that is reported.
+	err := cmp.Or(
+		f.readParties(result, chains),
+		f.readMessages(result),
+		f.Policy.readTrust(result),
+		f.Policy.readSeverities(result),
+		f.Policy.readFees(result, chains),
+		f.Policy.readTokenFees(result),
+	)
+	if err != nil {
 		return nil, err
 	}
-	var err error
-	p.Hash, err = proof.Hash(p)
-	return p, err
+	result.Hash, err = proof.Hash(result)
+	return result, err
 }
 
-func (f policyFile) readTrust(p *policy.Policy) error {
+func (f policyFile) readTrust(into *policy.Policy) error {
 	levels := []verdict.Trust{verdict.TrustAttested, verdict.TrustBuiltin, verdict.TrustStandard, verdict.TrustRegistry, verdict.TrustLocal}
-	if p.MinTrust = cmp.Or(verdict.Trust(strings.ToLower(f.MinTrust.value)), verdict.TrustStandard); !slices.Contains(levels, p.MinTrust) {
+	into.MinTrust = cmp.Or(verdict.Trust(strings.ToLower(f.MinTrust.value)), verdict.TrustStandard)
+	if !slices.Contains(levels, into.MinTrust) {
 		return f.MinTrust.errorf("policy.min_trust: it must be one of %v", levels)
 	}
 	return nil
 }
 
-func (f policyFile) readSeverities(p *policy.Policy) error {
+func (f policyFile) readSeverities(into *policy.Policy) error {
 	severities := []verdict.Severity{verdict.SeverityNote, verdict.SeverityReview, verdict.SeverityReject}
-	p.Severity = map[string]verdict.Severity{}
+	into.Severity = map[string]verdict.Severity{}
 	for _, code := range slices.Sorted(maps.Keys(f.Severity)) {
 		given := f.Severity[code]
-		switch severity := verdict.Severity(strings.ToLower(given.value)); {
+		severity := verdict.Severity(strings.ToLower(given.value))
+		switch {
 		case !slices.Contains(rules.Codes, code):
 			return given.errorf("policy.severity: %s is not the code of a finding", verdict.Quote(code))
 		case !slices.Contains(severities, severity):
@@ -59,40 +69,45 @@ func (f policyFile) readSeverities(p *policy.Policy) error {
 		case severity == verdict.SeverityNote && slices.Contains(rules.Fixed, code):
 			return given.errorf("policy.severity.%s: it cannot be a note, since with this finding the effects are not known", code)
 		default:
-			p.Severity[code] = severity
+			into.Severity[code] = severity
 		}
 	}
 	return nil
 }
 
-func (f policyFile) readFees(p *policy.Policy, chains chain.Networks) error {
+func (f policyFile) readFees(into *policy.Policy, chains chain.Networks) error {
 	for i, given := range f.Fees {
 		key := fmt.Sprintf("policy.fees[%d]", i)
 		ids, chainsErr := given.Chains.chainIDs(key, chains)
-		most, maxErr := given.Max.whole(key + ".max")
-		hard, hardErr := given.HardCap.whole(key + ".hard_cap")
+		maxFee, maxErr := given.Max.whole(key + ".max")
+		hardCap, hardErr := given.HardCap.whole(key + ".hard_cap")
 		perDay, dayErr := given.PerDay.whole(key + ".per_day")
 		if err := cmp.Or(chainsErr, maxErr, hardErr, dayErr); err != nil {
 			return err
 		}
-		setsOnlyTheBudget := perDay != "" && hard == ""
-		if most == "" && !setsOnlyTheBudget {
+		setsOnlyTheBudget := perDay != "" && hardCap == ""
+		if maxFee == "" && !setsOnlyTheBudget {
 			return given.HardCap.errorf("%s.max: it is missing", key)
 		}
-		p.Fees = append(p.Fees, policy.FeeCap{Chains: ids, Max: most, HardCap: hard, PerDay: perDay})
+		into.Fees = append(into.Fees, policy.FeeCap{Chains: ids, Max: maxFee, HardCap: hardCap, PerDay: perDay})
 	}
+	return nil
+}
+
+func (f policyFile) readTokenFees(into *policy.Policy) error {
 	for i, given := range f.TokenFees {
 		key := fmt.Sprintf("policy.token_fees[%d]", i)
 		token, err := given.Token.address(key + ".token")
 		if err != nil {
 			return err
 		}
+		// A basis point is a hundredth of a percent, so the percentage is read as an amount with two decimals.
 		percent, _ := verdict.ParseWhole(strings.TrimSuffix(given.Percent.value, "%"))
-		points, ok := percent.Units(verdict.Token{Decimals: new(uint8(2))})
-		if !ok || !points.IsInt() || points.Cmp(big.NewRat(10_000, 1)) > 0 {
+		basisPoints, ok := percent.Units(verdict.Token{Decimals: new(uint8(2))})
+		if !ok || !basisPoints.IsInt() || basisPoints.Cmp(big.NewRat(10_000, 1)) > 0 {
 			return given.Percent.errorf("%s.percent: it must be from 0 to 100, with at most two decimals", key)
 		}
-		p.TokenFees = append(p.TokenFees, policy.TokenFee{Token: verdict.Asset(token), BasisPoints: points.Num().Int64()})
+		into.TokenFees = append(into.TokenFees, policy.TokenFee{Token: verdict.Asset(token), BasisPoints: basisPoints.Num().Int64()})
 	}
 	return nil
 }

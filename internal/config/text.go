@@ -2,9 +2,12 @@ package config
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"go.yaml.in/yaml/v3"
@@ -15,7 +18,7 @@ import (
 )
 
 // text is a scalar as it was typed, so that YAML cannot make a number of an
-// unquoted address, with ${NAME} replaced from the environment.
+// unquoted address. Each ${NAME} in it is replaced from the environment.
 type text struct {
 	value string
 	line  int
@@ -28,7 +31,7 @@ func (t *text) UnmarshalYAML(node *yaml.Node) (err error) {
 	if node.Kind != yaml.ScalarNode {
 		return t.errorf("expected a single value")
 	}
-	// YAML would take them for part of the value, and “off” for a folder's name.
+	// YAML would take curly quotes for part of the value, and “off” for a folder's name.
 	if node.Style == 0 && strings.IndexAny(node.Value, curlyQuotes) == 0 {
 		return t.errorf(curlyAdvice)
 	}
@@ -69,6 +72,37 @@ func (t text) whole(key string) (verdict.Whole, error) {
 		return "", t.errorf("%s: %w", key, err)
 	}
 	return amount, nil
+}
+
+// url never quotes the value in its error, since a URL may hold an API key.
+func (t text) url(key, fallback string, schemes ...string) (string, error) {
+	if t.value == "" {
+		return fallback, nil
+	}
+	if strings.EqualFold(t.value, "off") {
+		return "", nil
+	}
+	if !isURL(t.value, schemes...) {
+		return "", t.errorf("%s: it must be off, or a URL that starts with %s://", key, strings.Join(schemes, ":// or "))
+	}
+	return t.value, nil
+}
+
+// isURL reports whether value is a URL with a host and one of the schemes.
+func isURL(value string, schemes ...string) bool {
+	parsed, err := url.Parse(value)
+	return err == nil && parsed.Host != "" && slices.Contains(schemes, parsed.Scheme)
+}
+
+func (t text) duration(key string, fallback time.Duration) (time.Duration, error) {
+	if t.value == "" {
+		return fallback, nil
+	}
+	duration, err := time.ParseDuration(t.value)
+	if err != nil || duration < 10*time.Millisecond {
+		return 0, t.errorf("%s: it must be a time of at least 10ms, such as 30s", key)
+	}
+	return duration, nil
 }
 
 // texts is a list, or one value that stands for a list of one.

@@ -14,12 +14,12 @@ const curlyQuotes = "“”„‘’"
 const curlyAdvice = `it has curly quotes, as a word processor makes them; type straight ones (")`
 
 var (
-	quotedOrComment = regexp.MustCompile(`"[^"]*"|'[^']*'|(^|\s)#.*`)
-	tightColon      = regexp.MustCompile(`(?:^\s*(?:- +)?|[{,]\s*)([a-z_-]+):[^\s,}]`)
+	quotedOrComment   = regexp.MustCompile(`"[^"]*"|'[^']*'|(^|\s)#.*`)
+	colonWithoutSpace = regexp.MustCompile(`(?:^\s*(?:- +)?|[{,]\s*)([a-z_-]+):[^\s,}]`)
 
-	slips = []struct {
-		*regexp.Regexp
-		advice string
+	typingMistakes = []struct {
+		pattern *regexp.Regexp
+		advice  string
 	}{
 		{regexp.MustCompile(`^[ -]*\t\s*\S`), "it is indented with a tab, which YAML forbids; use spaces"},
 		{regexp.MustCompile(`(^[ -]*|:)\x{a0}`), "it has a non-breaking space, as text from a web page may; type plain spaces"},
@@ -30,34 +30,35 @@ var (
 	}
 )
 
-// typingSlip looks for the usual reasons why a file does not decode. YAML's own
+// findTypingMistake looks for the usual reasons why a file does not decode. YAML's own
 // message for them is obscure, and often about another line.
-func typingSlip(content []byte) error {
+func findTypingMistake(content []byte) error {
 	for i, line := range strings.Split(string(content), "\n") {
-		if advice := slipIn(line); advice != "" {
+		if advice := adviceFor(line); advice != "" {
 			return fmt.Errorf("line %d: %s", i+1, advice)
 		}
 	}
 	return nil
 }
 
-func slipIn(line string) string {
+func adviceFor(line string) string {
 	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 		return "it is not UTF-8; save the file in that encoding"
 	}
+	// A comment or a quoted string may hold anything, so neither is searched.
 	line = quotedOrComment.ReplaceAllStringFunc(line, func(match string) string {
 		if strings.HasPrefix(strings.TrimSpace(match), "#") {
 			return ""
 		}
 		return `""`
 	})
-	for _, slip := range slips {
-		if slip.MatchString(line) {
-			return slip.advice
+	for _, mistake := range typingMistakes {
+		if mistake.pattern.MatchString(line) {
+			return mistake.advice
 		}
 	}
-	for _, match := range tightColon.FindAllStringSubmatch(line, -1) {
-		if key := match[1]; len(homesOf(key)) > 0 || chain.Known().Find(key) != nil {
+	for _, match := range colonWithoutSpace.FindAllStringSubmatch(line, -1) {
+		if key := match[1]; len(sectionsWithKey(key)) > 0 || chain.Known().Find(key) != nil {
 			return fmt.Sprintf("%s: put a space after the colon", key)
 		}
 	}
