@@ -2,13 +2,12 @@ package chain
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/common/math"
-	"github.com/ethereum/go-ethereum/core/types"
 )
 
 // Header is the part of a block header that clearwatch uses. The hash is taken
@@ -31,11 +30,26 @@ type Header struct {
 	UnknownFields string `json:"unknownFields,omitempty"`
 }
 
-func (h *Header) complete() error {
+func (h *Header) checkComplete() error {
 	if h.Hash == (common.Hash{}) || h.GasLimit == 0 {
 		return errors.New("it sent an incomplete block")
 	}
 	return nil
+}
+
+func (h *Header) isNewerThan(other *Header) bool {
+	if h.Number != other.Number {
+		return h.Number > other.Number
+	}
+	return h.Time > other.Time
+}
+
+// age is negative for a block that is dated in the future.
+func (h *Header) age() time.Duration {
+	// The seconds are capped because time.Unix overflows near the end of int64.
+	const latestTime = 1 << 40
+	seconds := int64(min(h.Time, latestTime))
+	return time.Since(time.Unix(seconds, 0))
 }
 
 // Block is a block with its transactions. go-ethereum's own type refuses every
@@ -45,64 +59,58 @@ type Block struct {
 	Transactions []Transaction `json:"transactions"`
 }
 
-// Transaction is a transaction as a node reports it.
-type Transaction struct {
-	Hash  common.Hash     `json:"hash"`
-	Type  hexutil.Uint64  `json:"type"`
-	From  common.Address  `json:"from"`
-	To    *common.Address `json:"to"`
-	Nonce *hexutil.Uint64 `json:"nonce"` // a deposit may have none
-	Value *hexutil.Big    `json:"value"`
-	Input hexutil.Bytes   `json:"input"`
-
-	Gas                  *hexutil.Uint64              `json:"gas,omitempty"`
-	GasPrice             *hexutil.Big                 `json:"gasPrice,omitempty"`
-	MaxFeePerGas         *hexutil.Big                 `json:"maxFeePerGas,omitempty"`
-	MaxPriorityFeePerGas *hexutil.Big                 `json:"maxPriorityFeePerGas,omitempty"`
-	MaxFeePerBlobGas     *hexutil.Big                 `json:"maxFeePerBlobGas,omitempty"`
-	BlobHashes           []common.Hash                `json:"blobVersionedHashes,omitempty"`
-	AccessList           types.AccessList             `json:"accessList,omitempty"`
-	Authorizations       []types.SetCodeAuthorization `json:"authorizationList,omitempty"`
-}
-
-// UnmarshalJSON keeps only the hash, type and sender of a transaction whose
-// type is not Ethereum's and whose other fields have an unknown shape.
-func (tx *Transaction) UnmarshalJSON(text []byte) error {
-	type plain Transaction
-	err := json.Unmarshal(text, (*plain)(tx))
-	if err == nil {
-		return nil
-	}
-	var core struct {
-		Hash common.Hash    `json:"hash"`
-		Type hexutil.Uint64 `json:"type"`
-		From common.Address `json:"from"`
-	}
-	if json.Unmarshal(text, &core) != nil || core.Type <= types.SetCodeTxType {
-		return err
-	}
-	*tx = Transaction{Hash: core.Hash, Type: core.Type, From: core.From}
-	return nil
-}
-
 // BlockByNumber reads a block with its transactions.
 func (c *Client) BlockByNumber(ctx context.Context, number uint64) (*Block, error) {
 	var block Block
-	call := &Call{Method: "eth_getBlockByNumber", Params: []any{hexutil.Uint64(number), true}, Result: &block, accept: block.complete}
-	return &block, c.Batch(ctx, call)
+	err := c.Batch(ctx, &Call{
+		Method:   "eth_getBlockByNumber",
+		Params:   []any{hexutil.Uint64(number), true},
+		Result:   &block,
+		validate: block.checkComplete,
+	})
+	return &block, err
 }
 
 // HeaderByNumber reads a header.
 func (c *Client) HeaderByNumber(ctx context.Context, number uint64) (*Header, error) {
-	return c.header(ctx, "eth_getBlockByNumber", hexutil.Uint64(number))
+	return c.readHeader(ctx, "eth_getBlockByNumber", hexutil.Uint64(number))
 }
 
 // HeaderByHash reads a header.
 func (c *Client) HeaderByHash(ctx context.Context, hash common.Hash) (*Header, error) {
-	return c.header(ctx, "eth_getBlockByHash", hash)
+	return c.readHeader(ctx, "eth_getBlockByHash", hash)
 }
 
-func (c *Client) header(ctx context.Context, method string, id any) (*Header, error) {
+func (c *Client) readHeader(ctx context.Context, method string, numberOrHash any) (*Header, error) {
 	var header Header
-	return &header, c.Batch(ctx, &Call{Method: method, Params: []any{id, false}, Result: &header, accept: header.complete})
+	err := c.Batch(ctx, &Call{Method: method, Params: []any{numberOrHash, false}, Result: &header, validate: header.checkComplete})
+	return &header, err
+}
+
+// HeaderCall asks for a header.
+func HeaderCall(number uint64, into *Header) *Call {
+	return &Call{
+		Method:   "eth_getBlockByNumber",
+		Params:   []any{hexutil.Uint64(number), false},
+		Result:   into,
+		validate: func() error { return into.checkIsBlock(number) },
+	}
+}
+
+// BlockCall asks for a block with its transactions.
+func BlockCall(number uint64, into *Block) *Call {
+	return &Call{
+		Method:   "eth_getBlockByNumber",
+		Params:   []any{hexutil.Uint64(number), true},
+		Result:   into,
+		validate: func() error { return into.checkIsBlock(number) },
+	}
+}
+
+// checkIsBlock refuses a header that has another number, or is incomplete.
+func (h *Header) checkIsBlock(number uint64) error {
+	if uint64(h.Number) != number {
+		return errors.New("it sent another block than was asked for")
+	}
+	return h.checkComplete()
 }

@@ -32,7 +32,7 @@ const (
 // Capabilities are what the rules may assume of a contract. Each is a claim about its code, so give only those that hold.
 type Capabilities uint
 
-// The capabilities. The last two are hazards.
+// These are the capabilities of a contract. PayAnyone and LendItemRights are hazards.
 const (
 	// HoldAllowances means that it moves a token only when that token's owner asks. An allowance for it is then no loss.
 	HoldAllowances Capabilities = 1 << iota
@@ -78,7 +78,7 @@ func (n *Network) IsWrapped(asset verdict.Asset) bool {
 	return n.Canonical(asset.Address()).Role == Wrapped
 }
 
-// Unwrapped makes one asset of the coin and its wrapped form.
+// Unwrapped returns the coin in place of its wrapped form, and any other asset as it is.
 func (n *Network) Unwrapped(asset verdict.Asset) verdict.Asset {
 	if n.IsWrapped(asset) {
 		return verdict.Native
@@ -98,8 +98,9 @@ func (n *Network) Listed(symbol string) (asset verdict.Asset, ok bool) {
 		return verdict.Native, true
 	}
 	for address, known := range n.Contracts {
-		// Of two with one symbol the higher address wins, so that the choice is the same each time.
-		if known.Symbol != "" && strings.EqualFold(known.Symbol, symbol) && address.Cmp(asset.Address()) > 0 {
+		hasSymbol := known.Symbol != "" && strings.EqualFold(known.Symbol, symbol)
+		// Of two tokens with one symbol the higher address wins, so that the choice is the same each time.
+		if hasSymbol && address.Cmp(asset.Address()) > 0 {
 			asset = verdict.Asset(address)
 			ok = true
 		}

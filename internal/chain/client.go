@@ -10,14 +10,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/ethereum/go-ethereum/common"
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 const (
-	passes       = 4                // over all endpoints, before a batch fails
-	penaltyTime  = 30 * time.Second // for which an endpoint that failed is asked last
+	// penaltyTime is how long an endpoint that has failed is asked last.
+	penaltyTime = 30 * time.Second
+	// cachedBlocks is the number of blocks whose state a client remembers.
 	cachedBlocks = 16
 )
 
@@ -34,10 +34,22 @@ type Call struct {
 	// Optional marks a method that a node may lack.
 	Optional bool
 
-	accept        func() error // rejects a result that is well formed but wrong
-	onlySavesTime bool
-	verbatim      bool  // null and any error are answers too
-	fault         error // why the call has no answer yet
+	// validate rejects a result that is well formed but wrong.
+	validate func() error
+	// isPrefetch marks a call that only saves time.
+	isPrefetch bool
+	// isVerbatim marks a call for which null, and any error of the node's, are answers too.
+	isVerbatim bool
+	// err says why the call has no answer yet.
+	err error
+}
+
+func (c *Call) isAnswered() bool { return c.err == nil }
+
+func setErrors(calls []*Call, err error) {
+	for _, call := range calls {
+		call.err = err
+	}
 }
 
 // Client reads one chain through its endpoints. It dials nothing until asked.
@@ -45,7 +57,7 @@ type Client struct {
 	Network *Network
 
 	endpoints []*endpoint
-	heads     heads
+	heads     headTracker
 	states    *lru.Cache[common.Hash, *State]
 
 	mu      sync.Mutex
@@ -58,113 +70,94 @@ type Clients map[uint64]*Client
 // NewClients makes a client for each network.
 func NewClients(networks Networks) Clients {
 	clients := Clients{}
-	for _, n := range networks {
-		clients[n.ID] = NewClient(n)
+	for _, network := range networks {
+		clients[network.ID] = NewClient(network)
 	}
 	return clients
 }
 
 // NewClient makes a client for a network.
 func NewClient(network *Network) *Client {
-	c := &Client{Network: network, states: newCache[common.Hash, *State](cachedBlocks)}
-	for _, e := range network.Endpoints {
-		c.endpoints = append(c.endpoints, newEndpoint(e, network.ID))
+	client := &Client{Network: network, states: newCache[common.Hash, *State](cachedBlocks)}
+	for _, config := range network.Endpoints {
+		client.endpoints = append(client.endpoints, newEndpoint(config, network.ID))
 	}
-	return c
+	return client
 }
 
 // Batch gets an answer to every call, or fails. Calls that one endpoint leaves
-// open go to the next, and are tried again while waiting may help.
+// unanswered go to the next, and are tried again while waiting may help.
 func (c *Client) Batch(ctx context.Context, calls ...*Call) error {
-	err := retry(ctx, isIncurable, func() (err error) {
-		calls, err = c.pass(ctx, calls)
+	unanswered := calls
+	err := retry(ctx, isPermanent, func() (err error) {
+		unanswered, err = c.tryEndpoints(ctx, unanswered)
 		return err
 	})
-	c.noteOutcome(err)
+	c.recordHealth(err)
 	return err
 }
 
-// retry repeats an attempt, with growing pauses, until it succeeds or its error is final.
-func retry(ctx context.Context, isFinal func(error) bool, attempt func() error) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.Multiplier = 150*time.Millisecond, 2.5
+// Try is Batch with no second attempt, for calls that only save time.
+func (c *Client) Try(ctx context.Context, calls ...*Call) error {
+	_, err := c.tryEndpoints(ctx, calls)
+	return err
+}
 
-	// The error of backoff.Retry would hide the cause behind the context's.
-	var err error
-	_, _ = backoff.Retry(ctx, func() (done struct{}, _ error) {
-		err = attempt()
-		if isFinal(err) {
-			return done, backoff.Permanent(err)
+// tryEndpoints offers the calls to each endpoint in turn, and returns those that none answered.
+func (c *Client) tryEndpoints(ctx context.Context, calls []*Call) ([]*Call, error) {
+	var failure error
+	for _, endpoint := range c.rankEndpoints(calls) {
+		if len(calls) == 0 {
+			break
 		}
-		return done, err
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(passes))
-	return err
-}
-
-func isIncurable(err error) bool {
-	return errors.Is(err, ErrUnsupported) || errors.Is(err, ErrWrongChain)
-}
-
-// moreHopeful prefers a fault that may pass to one that will not, or a retry would end too soon.
-func moreHopeful(first, second error) error {
-	if first == nil || isIncurable(first) {
-		return second
+		endpoint.ask(ctx, calls)
+		calls = slices.DeleteFunc(slices.Clone(calls), (*Call).isAnswered)
+		for _, call := range calls {
+			failure = preferTemporary(failure, c.endpointError(endpoint, call.Method, call.err))
+		}
 	}
-	return first
+	if len(calls) == 0 {
+		return nil, nil
+	}
+	return calls, cmp.Or(failure, c.noEndpointError())
 }
 
-// noteOutcome keeps an error for Health. The lack of an optional method says nothing about health.
-func (c *Client) noteOutcome(err error) {
+// rankEndpoints orders the endpoints for some calls: those that have the newest head, then
+// those that lag behind it, then those that have just failed. A stuck node counts as failing.
+func (c *Client) rankEndpoints(calls []*Call) []*endpoint {
+	// A filter lives on the node that installed it, so its calls do not move to another node that is a block ahead.
+	usesFilter := slices.ContainsFunc(calls, func(call *Call) bool { return strings.Contains(call.Method, "Filter") })
+	var leading, lagging, failing []*endpoint
+	for _, endpoint := range c.endpoints {
+		switch {
+		case endpoint.failedWithin(penaltyTime):
+			failing = append(failing, endpoint)
+		case endpoint.isLagging.Load() && !usesFilter:
+			lagging = append(lagging, endpoint)
+		default:
+			leading = append(leading, endpoint)
+		}
+	}
+	return slices.Concat(leading, lagging, failing)
+}
+
+// endpointError names the endpoint by its label, since its URL may hold a secret.
+func (c *Client) endpointError(endpoint *endpoint, method string, cause error) error {
+	return fmt.Errorf("%s of %s: %s: %w", endpoint.Label, c.Network.Name, method, cause)
+}
+
+func (c *Client) noEndpointError() error {
+	return fmt.Errorf("%s has no RPC endpoint", c.Network.Name)
+}
+
+// recordHealth keeps an error for Health. The lack of an optional method says nothing about health.
+func (c *Client) recordHealth(err error) {
 	if errors.Is(err, ErrUnsupported) {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastErr = err
-}
-
-// Try is Batch with no second attempt, for calls that only save time.
-func (c *Client) Try(ctx context.Context, calls ...*Call) error {
-	_, err := c.pass(ctx, calls)
-	return err
-}
-
-// pass offers the calls to each endpoint in turn, and returns those still open.
-func (c *Client) pass(ctx context.Context, calls []*Call) ([]*Call, error) {
-	var worst error
-	for _, e := range c.ranked(calls) {
-		if len(calls) == 0 {
-			break
-		}
-		e.ask(ctx, calls)
-		calls = slices.DeleteFunc(slices.Clone(calls), func(call *Call) bool { return call.fault == nil })
-		for _, call := range calls {
-			worst = moreHopeful(worst, fmt.Errorf("%s of %s: %s: %w", e.Label, c.Network.Name, call.Method, call.fault))
-		}
-	}
-	if len(calls) == 0 {
-		return nil, nil
-	}
-	return calls, cmp.Or(worst, fmt.Errorf("%s has no RPC endpoint", c.Network.Name))
-}
-
-// ranked orders the endpoints for some calls: those that have the newest head, then
-// those that trail it, then those that have just failed. A filter lives on the node that
-// installed it, so its calls do not move for a block's lead. A stuck node counts as failing.
-func (c *Client) ranked(calls []*Call) []*endpoint {
-	usesFilter := slices.ContainsFunc(calls, func(call *Call) bool { return strings.Contains(call.Method, "Filter") })
-	var leading, trailing, failing []*endpoint
-	for _, e := range c.endpoints {
-		switch {
-		case e.failedWithin(penaltyTime):
-			failing = append(failing, e)
-		case e.trails.Load() && !usesFilter:
-			trailing = append(trailing, e)
-		default:
-			leading = append(leading, e)
-		}
-	}
-	return slices.Concat(leading, trailing, failing)
 }
 
 // Health returns the newest block seen, or nil, and the error of the latest
@@ -174,12 +167,4 @@ func (c *Client) Health() (*Header, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return head, c.lastErr
-}
-
-func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
-	cache, err := lru.New[K, V](size)
-	if err != nil {
-		panic(err) // only a size below one fails
-	}
-	return cache
 }

@@ -1,6 +1,7 @@
 package chain_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -54,10 +55,26 @@ func TestFindsTheBatchLimit(t *testing.T) {
 		limit, status int
 		body          string
 	}{
-		"one error, not an array": {10, http.StatusOK, `{"jsonrpc":"2.0","id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 request"}}`},
-		"HTTP 413":                {10, http.StatusRequestEntityTooLarge, `too large`},
-		"an error in an array":    {3, http.StatusInternalServerError, `[{"jsonrpc":"2.0","id":1,"error":{"code":31,"message":"Batch of more than 3 requests"}}]`},
-		"no batches at all":       {1, http.StatusOK, `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"invalid request"}}`},
+		"one error, not an array": {
+			limit:  10,
+			status: http.StatusOK,
+			body:   `{"jsonrpc":"2.0","id":null,"error":{"code":-32014,"message":"maximum 10 calls in 1 request"}}`,
+		},
+		"HTTP 413": {
+			limit:  10,
+			status: http.StatusRequestEntityTooLarge,
+			body:   `too large`,
+		},
+		"an error in an array": {
+			limit:  3,
+			status: http.StatusInternalServerError,
+			body:   `[{"jsonrpc":"2.0","id":1,"error":{"code":31,"message":"Batch of more than 3 requests"}}]`,
+		},
+		"no batches at all": {
+			limit:  1,
+			status: http.StatusOK,
+			body:   `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"invalid request"}}`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			endpoint := relay.Start(t, node.URL)
@@ -101,7 +118,8 @@ func TestRetries(t *testing.T) {
 		endpoint := relay.Start(t, node.URL)
 		var calls atomic.Int32
 		endpoint.OnCall(func(*relay.Call) string {
-			if n := calls.Add(1); n > 2 && n < 90 && n%2 == 0 {
+			count := calls.Add(1)
+			if count > 2 && count < 90 && count%2 == 0 {
 				return relay.Drop
 			}
 			return ""
@@ -130,7 +148,8 @@ func TestRetries(t *testing.T) {
 
 func TestFailsOver(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
-	otherChain, stateless := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 5}).URL), relay.Start(t, node.URL)
+	otherChain := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 5}).URL)
+	stateless := relay.Start(t, node.URL)
 	stateless.OnCall(func(call *relay.Call) string {
 		if call.Method == "eth_getBalance" {
 			return relay.Error(-32602, "Block requested not found")
@@ -150,6 +169,17 @@ func TestFailsOver(t *testing.T) {
 	}
 }
 
+// waitingContext reports when a caller first waits on it. Head does so only once it has joined a fetch.
+type waitingContext struct {
+	context.Context
+	onWait func()
+}
+
+func (c waitingContext) Done() <-chan struct{} {
+	c.onWait()
+	return c.Context.Done()
+}
+
 func TestRequestsShareAFreshHead(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	endpoint := relay.Start(t, node.URL)
@@ -158,7 +188,8 @@ func TestRequestsShareAFreshHead(t *testing.T) {
 	gt.Must(t, err)
 
 	// The first fetch is held, with the old block as its answer.
-	held, release := make(chan struct{}), make(chan struct{})
+	held := make(chan struct{})
+	release := make(chan struct{})
 	var first sync.Once
 	endpoint.OnCall(func(call *relay.Call) (reply string) {
 		if call.Method == "eth_getBlockByNumber" {
@@ -174,14 +205,20 @@ func TestRequestsShareAFreshHead(t *testing.T) {
 	callers.Go(func() { newest(t, client) })
 	<-held
 	node.Mine()
+	var joined sync.WaitGroup
 	for range 50 {
+		joined.Add(1)
+		ctx := waitingContext{Context: t.Context(), onWait: sync.OnceFunc(joined.Done)}
 		callers.Go(func() {
-			if got := uint64(newest(t, client).Head.Number); got != old.Number.Uint64()+1 {
-				t.Errorf("a later caller got block %d", got)
+			head, err := client.Head(ctx)
+			if err != nil {
+				t.Error(err)
+			} else if uint64(head.Number) != old.Number.Uint64()+1 {
+				t.Errorf("a later caller got block %d", head.Number)
 			}
 		})
 	}
-	time.Sleep(200 * time.Millisecond)
+	joined.Wait()
 	close(release)
 	callers.Wait()
 	if n := len(endpoint.Take()); n > 10 {
@@ -210,7 +247,8 @@ func TestRecordedRollupBlocks(t *testing.T) {
 		})
 		block, err := clientOf(endpoint.URL).BlockByNumber(t.Context(), want.number)
 		gt.Must(t, err)
-		if uint64(block.Number) != want.number || len(block.Transactions) != want.count || uint64(block.Transactions[0].Type) != want.firstType {
+		isWholeBlock := uint64(block.Number) == want.number && len(block.Transactions) == want.count
+		if !isWholeBlock || uint64(block.Transactions[0].Type) != want.firstType {
 			t.Errorf("%s: block %d with %d transactions", file, block.Number, len(block.Transactions))
 		}
 		if last := block.Transactions[want.count-1]; last.From == (common.Address{}) || last.Nonce == nil {

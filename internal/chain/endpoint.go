@@ -19,7 +19,8 @@ import (
 const (
 	defaultBatch    = 100
 	parallelBatches = 4
-	lackTime        = time.Minute // after which a refused method is tried again
+	// unsupportedTime is how long a method that an endpoint lacks is not tried again.
+	unsupportedTime = time.Minute
 )
 
 // Endpoint is one node's HTTP address.
@@ -34,144 +35,165 @@ type endpoint struct {
 	Endpoint
 	chainID uint64
 
-	trails  atomic.Bool // it did not give the newest head, so it may lack that block's state
-	hangs   atomic.Bool // its last request for the head timed out
-	probing atomic.Bool // it hangs, and a request for the head is finding out whether it still does
+	// isLagging is set if it did not give the newest head, so it may lack that block's state.
+	isLagging atomic.Bool
+	// isHanging is set if its last request for the head timed out.
+	isHanging atomic.Bool
+	// isProbing is set while a request for the head is finding out whether it still hangs.
+	isProbing atomic.Bool
 
-	mu         sync.Mutex
-	batch      int
-	identified bool
-	lacks      map[string]time.Time
-	failedAt   time.Time
-	lateAt     time.Time // when it last gave its head long after another had
-	quietUntil time.Time // from Retry-After
-	usage      Usage
+	mu               sync.Mutex
+	maxBatch         int
+	isChainIDChecked bool
+	unsupportedAt    map[string]time.Time // by method
+	failedAt         time.Time
+	lateAt           time.Time // when it last gave its head long after another endpoint had
+	retryAfter       time.Time // from the Retry-After header
+	usage            Usage
 }
 
-func newEndpoint(e Endpoint, chainID uint64) *endpoint {
-	return &endpoint{Endpoint: e, chainID: chainID, batch: cmp.Or(e.Batch, defaultBatch), lacks: map[string]time.Time{}}
+func newEndpoint(config Endpoint, chainID uint64) *endpoint {
+	return &endpoint{
+		Endpoint:      config,
+		chainID:       chainID,
+		maxBatch:      cmp.Or(config.Batch, defaultBatch),
+		unsupportedAt: map[string]time.Time{},
+	}
 }
 
-// ask answers the calls that it can, and sets the fault of the others.
+// ask answers the calls that it can, and sets the error of the others.
 func (e *endpoint) ask(ctx context.Context, calls []*Call) {
-	open, identify := e.prepare(calls)
-	if len(open) == 0 {
+	supported, needsChainID := e.prepare(calls)
+	if len(supported) == 0 {
 		return
 	}
-	if !identify {
-		e.send(ctx, open)
-		e.learn(open)
-		return
+	if needsChainID {
+		e.sendWithChainID(ctx, supported)
+	} else {
+		e.send(ctx, supported, e.batchSize())
 	}
-	var id hexutil.Uint64
-	who := &Call{Method: "eth_chainId", Result: &id, accept: func() error {
-		if uint64(id) != e.chainID {
-			return fmt.Errorf("%w: chain %d, not %d", ErrWrongChain, id, e.chainID)
-		}
-		return nil
-	}}
-	e.send(ctx, append([]*Call{who}, open...))
-	if who.fault != nil {
-		setFault(open, who.fault)
-	}
-	e.mu.Lock()
-	e.identified = who.fault == nil
-	e.mu.Unlock()
-	e.learn(open)
+	e.recordOutcomes(supported)
 }
 
-// askUnlessHanging asks for the head. Nobody may be waiting for the answer,
+// askUnlessHanging asks for the head. It may be that nobody waits for the answer,
 // so an endpoint that hangs gets only one such request at a time.
 func (e *endpoint) askUnlessHanging(ctx context.Context, call *Call) error {
-	if e.hangs.Load() {
-		if e.probing.Swap(true) {
+	if e.isHanging.Load() {
+		wasProbing := e.isProbing.Swap(true)
+		if wasProbing {
 			return errTimeout
 		}
-		defer e.probing.Store(false)
+		defer e.isProbing.Store(false)
 	}
 	e.ask(ctx, []*Call{call})
-	e.hangs.Store(errors.Is(call.fault, errTimeout))
-	return call.fault
+	e.isHanging.Store(errors.Is(call.err, errTimeout))
+	return call.err
 }
 
 // prepare returns the calls worth sending, and whether the chain id must be
 // asked with them. It is asked again with each block by number, as only a read
 // by hash is sure to fail if the URL has come to lead to another chain.
-func (e *endpoint) prepare(calls []*Call) (open []*Call, identify bool) {
+func (e *endpoint) prepare(calls []*Call) (supported []*Call, needsChainID bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	identify = !e.identified
+	needsChainID = !e.isChainIDChecked
 	for _, call := range calls {
-		call.fault, call.Failed = nil, nil
-		if at, ok := e.lacks[call.Method]; ok && time.Since(at) < lackTime {
-			call.fault = ErrUnsupported
+		call.err = nil
+		call.Failed = nil
+		if refusedAt, ok := e.unsupportedAt[call.Method]; ok && time.Since(refusedAt) < unsupportedTime {
+			call.err = ErrUnsupported
 			continue
 		}
-		open = append(open, call)
-		identify = identify || call.Method == "eth_getBlockByNumber"
+		supported = append(supported, call)
+		if call.Method == "eth_getBlockByNumber" {
+			needsChainID = true
+		}
 	}
-	return open, identify
+	return supported, needsChainID
 }
 
-// send splits the calls into requests of a size that the endpoint takes.
-func (e *endpoint) send(ctx context.Context, calls []*Call) {
+// sendWithChainID sends eth_chainId ahead of the calls, and fails them all unless the chain is the right one.
+func (e *endpoint) sendWithChainID(ctx context.Context, calls []*Call) {
+	var chainID hexutil.Uint64
+	check := &Call{
+		Method:   "eth_chainId",
+		Result:   &chainID,
+		validate: func() error { return checkChainID(uint64(chainID), e.chainID) },
+	}
+	e.send(ctx, append([]*Call{check}, calls...), e.batchSize())
+	if !check.isAnswered() {
+		setErrors(calls, check.err)
+	}
 	e.mu.Lock()
-	size := e.batch
-	e.mu.Unlock()
-	e.sendIn(ctx, calls, size)
+	defer e.mu.Unlock()
+	e.isChainIDChecked = check.isAnswered()
 }
 
-func (e *endpoint) sendIn(ctx context.Context, calls []*Call, size int) {
+func checkChainID(got, want uint64) error {
+	if got != want {
+		return fmt.Errorf("%w: chain %d, not %d", ErrWrongChain, got, want)
+	}
+	return nil
+}
+
+// send splits the calls into requests of at most size calls each.
+func (e *endpoint) send(ctx context.Context, calls []*Call, size int) {
 	group := pool.New().WithMaxGoroutines(parallelBatches)
-	for chunk := range slices.Chunk(calls, size) {
+	for batch := range slices.Chunk(calls, size) {
 		group.Go(func() {
-			setFault(chunk, nil)
-			err := shield.Do(func() error { return e.exchange(ctx, chunk) })
-			if errors.Is(err, errBatchRefused) && len(chunk) > 1 {
-				e.split(ctx, chunk)
+			setErrors(batch, nil)
+			err := shield.Do(func() error { return e.exchange(ctx, batch) })
+			if errors.Is(err, errBatchRefused) && len(batch) > 1 {
+				e.sendInHalves(ctx, batch)
 			} else if err != nil {
-				setFault(chunk, err)
+				setErrors(batch, err)
 			}
 		})
 	}
 	group.Wait()
 }
 
-// split sends a refused batch in halves. The smaller size is kept only if that
+// sendInHalves sends a batch that was refused. The smaller size is kept only if it
 // helps, since an endpoint that is out of quota refuses in the same way.
-func (e *endpoint) split(ctx context.Context, calls []*Call) {
+func (e *endpoint) sendInHalves(ctx context.Context, calls []*Call) {
 	size := len(calls) / 2
-	e.sendIn(ctx, calls, size)
-	if slices.ContainsFunc(calls, func(call *Call) bool { return call.fault == nil }) {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.batch = min(e.batch, size)
+	e.send(ctx, calls, size)
+	if slices.ContainsFunc(calls, (*Call).isAnswered) {
+		e.lowerBatchSize(size)
 	}
 }
 
-func (e *endpoint) learn(calls []*Call) {
+// batchSize returns the most calls that the endpoint is thought to take in one request.
+func (e *endpoint) batchSize() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.maxBatch
+}
+
+func (e *endpoint) lowerBatchSize(size int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.maxBatch = min(e.maxBatch, size)
+}
+
+// recordOutcomes counts the calls, and remembers which methods the endpoint lacks and when it failed.
+func (e *endpoint) recordOutcomes(calls []*Call) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, call := range calls {
 		e.usage.count(call)
-		switch {
-		// A prefetch that hangs would cost every request more than it saves.
-		case errors.Is(call.fault, ErrUnsupported), call.onlySavesTime && errors.Is(call.fault, errTimeout):
-			e.lacks[call.Method] = time.Now()
-		case call.fault != nil:
+		// A prefetch that hangs would cost every request more than it saves, so it counts as unsupported.
+		isHungPrefetch := call.isPrefetch && errors.Is(call.err, errTimeout)
+		if isHungPrefetch || errors.Is(call.err, ErrUnsupported) {
+			e.unsupportedAt[call.Method] = time.Now()
+		} else if call.err != nil {
 			e.failedAt = time.Now()
 		}
 	}
 }
 
-func (e *endpoint) failedWithin(d time.Duration) bool {
+func (e *endpoint) failedWithin(period time.Duration) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return time.Since(e.failedAt) < d
-}
-
-func setFault(calls []*Call, fault error) {
-	for _, call := range calls {
-		call.fault = fault
-	}
+	return time.Since(e.failedAt) < period
 }

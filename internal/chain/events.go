@@ -2,12 +2,34 @@ package chain
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 )
 
-// The events by which a token says that its holder gave something up.
+// Log is an event.
+type Log struct {
+	Address common.Address `json:"address"`
+	Topics  []common.Hash  `json:"topics"`
+	Data    hexutil.Bytes  `json:"data"`
+}
+
+// First returns an event's first argument, which one version of a contract indexes and another does not.
+func (l Log) First() common.Hash {
+	if len(l.Topics) > 1 {
+		return l.Topics[1]
+	}
+	return common.Hash(common.RightPadBytes(l.Data, common.HashLength))
+}
+
+// Names reports whether an address emits the event, or is among its indexed arguments.
+func (l Log) Names(address common.Address) bool {
+	return l.Address == address || slices.Contains(l.Topics, common.BytesToHash(address[:]))
+}
+
+// These are the events by which a token says that its holder gave something up.
 var (
 	TransferTopic       = crypto.Keccak256Hash([]byte("Transfer(address,address,uint256)"))
 	TransferSingleTopic = crypto.Keccak256Hash([]byte("TransferSingle(address,address,address,uint256,uint256)"))
@@ -19,7 +41,7 @@ var (
 // Giver returns the holder who, by a token's event, gave up an asset or a right over one. It is false for any other event.
 func (l Log) Giver() (holder common.Address, ok bool) {
 	if len(l.Topics) < 3 || l.Address == CoinLogger {
-		return holder, false
+		return common.Address{}, false
 	}
 	switch l.Topics[0] {
 	case TransferTopic, ApprovalTopic, ApprovalForAllTopic:
@@ -27,14 +49,14 @@ func (l Log) Giver() (holder common.Address, ok bool) {
 	case TransferSingleTopic, TransferBatchTopic:
 		return common.BytesToAddress(l.Topics[2][:]), true
 	default:
-		return holder, false
+		return common.Address{}, false
 	}
 }
 
 // IsTransfer reports whether the event is a Transfer of ERC-20 or of ERC-721.
 func (l Log) IsTransfer() bool { return len(l.Topics) >= 3 && l.Topics[0] == TransferTopic }
 
-// Amount returns how much a Transfer or an Approval names. That of an NFT names one.
+// Amount returns how much a Transfer or an Approval names. An event about an NFT names one piece.
 func (l Log) Amount() *big.Int {
 	if len(l.Topics) > 3 {
 		return big.NewInt(1)

@@ -39,7 +39,8 @@ func secondsFromNow(d time.Duration) uint64 { return uint64(time.Now().Add(d).Un
 
 func TestTheNewestHeadAmongEndpointsIsTaken(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
-	stuck, fresh := stuckAt(t, node, secondsFromNow(-80*time.Second)), relay.Start(t, node.URL)
+	stuck := stuckAt(t, node, secondsFromNow(-80*time.Second))
+	fresh := relay.Start(t, node.URL)
 	node.Mine()
 	height, err := node.BlockNumber(t.Context())
 	gt.Must(t, err)
@@ -52,14 +53,17 @@ func TestTheNewestHeadAmongEndpointsIsTaken(t *testing.T) {
 	}
 	_, err = state.Account(t.Context(), devnet.Wallet.Address)
 	gt.Must(t, err)
-	if toStuck, toFresh := len(stuck.Take()), len(fresh.Take()); toStuck != 1 || toFresh != 2 {
+	toStuck := len(stuck.Take())
+	toFresh := len(fresh.Take())
+	if toStuck != 1 || toFresh != 2 {
 		t.Errorf("%d requests went to the stuck endpoint and %d to the other, want 1 and 2", toStuck, toFresh)
 	}
 }
 
 func TestAnEndpointThatHangsDoesNotHoldUpARecentHead(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
-	hanging, release := relay.Start(t, node.URL), make(chan struct{})
+	hanging := relay.Start(t, node.URL)
+	release := make(chan struct{})
 	defer close(release)
 	hanging.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
 		<-release
@@ -75,9 +79,11 @@ func TestAnEndpointThatHangsDoesNotHoldUpARecentHead(t *testing.T) {
 func TestAnEndpointThatWasLateIsNotWaitedForAgain(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	afterAMissedSlot := secondsFromNow(-20 * time.Second)
-	slow, release := stuckAt(t, node, afterAMissedSlot), make(chan struct{})
+	slow := stuckAt(t, node, afterAMissedSlot)
+	release := make(chan struct{})
 	defer close(release)
 	slow.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
+		// This delay is what is under test: it makes the endpoint late.
 		time.Sleep(time.Second)
 		return false
 	})

@@ -9,37 +9,64 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
+const (
+	historyTimeout = 2 * time.Second
+	// eventsAtEachEnd is how many of the oldest, and how many of the newest, events of a kind are followed up.
+	eventsAtEachEnd = 3
+)
+
 // PastDealings returns some of the transactions, up to a block, in which a token logged an approval or a transfer of a holder's.
-// It takes the first and the last of each kind. With an error, it returns those that it could find:
+// It takes the first and the last few of each kind. With an error, it returns those that it could find:
 // many endpoints search only a short range, or index only their newer transactions.
 func (c *Client) PastDealings(ctx context.Context, upTo *Header, holder, token common.Address) ([]Transaction, error) {
-	const atEachEnd, patience = 3, 2 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
-	named := []common.Hash{common.BytesToHash(holder[:])}
-	kinds := [][][]common.Hash{{{ApprovalTopic, ApprovalForAllTopic}, named}, {{TransferTopic}, named}, {{TransferTopic}, nil, named}}
-	found := make([][]MinedLog, len(kinds))
+	logsByKind, searchErr := c.holderLogs(ctx, upTo, holder, token)
+	txs, fetchErr := c.transactionsByHash(ctx, hashesAtEachEnd(logsByKind))
+	return txs, errors.Join(searchErr, fetchErr)
+}
+
+// holderLogs returns a token's events about a holder in three lists: its approvals, what it sent, and what it received.
+func (c *Client) holderLogs(ctx context.Context, upTo *Header, holder, token common.Address) ([][]MinedLog, error) {
+	holderTopic := []common.Hash{common.BytesToHash(holder[:])}
+	approved := [][]common.Hash{{ApprovalTopic, ApprovalForAllTopic}, holderTopic}
+	sent := [][]common.Hash{{TransferTopic}, holderTopic}
+	received := [][]common.Hash{{TransferTopic}, nil, holderTopic}
+	kinds := [][][]common.Hash{approved, sent, received}
+
+	logsByKind := make([][]MinedLog, len(kinds))
 	var calls []*Call
 	for i, topics := range kinds {
-		calls = append(calls, LogFilter{Addresses: []common.Address{token}, Topics: topics}.Call(0, upTo, &found[i]))
+		filter := LogFilter{Addresses: []common.Address{token}, Topics: topics}
+		calls = append(calls, filter.Call(0, upTo, &logsByKind[i]))
 	}
-	searchErr := c.Try(ctx, calls...)
+	err := c.Try(ctx, calls...)
+	return logsByKind, err
+}
 
+// hashesAtEachEnd returns the transactions of the first and last events in each list. It passes over events with an amount of zero.
+func hashesAtEachEnd(logsByKind [][]MinedLog) []common.Hash {
 	var hashes []common.Hash
-	for _, logs := range found {
+	for _, logs := range logsByKind {
 		logs = slices.DeleteFunc(logs, func(log MinedLog) bool { return log.Amount().Sign() == 0 })
 		for i, log := range logs {
-			isAtAnEnd := i < atEachEnd || i >= len(logs)-atEachEnd
+			isAtAnEnd := i < eventsAtEachEnd || i >= len(logs)-eventsAtEachEnd
 			if isAtAnEnd && !slices.Contains(hashes, log.TxHash) {
 				hashes = append(hashes, log.TxHash)
 			}
 		}
 	}
+	return hashes
+}
+
+// transactionsByHash tries once, and leaves out the transactions that no endpoint gave.
+func (c *Client) transactionsByHash(ctx context.Context, hashes []common.Hash) ([]Transaction, error) {
 	txs := make([]Transaction, len(hashes))
-	calls = nil
+	var calls []*Call
 	for i, hash := range hashes {
 		calls = append(calls, &Call{Method: "eth_getTransactionByHash", Params: []any{hash}, Result: &txs[i]})
 	}
-	fetchErr := c.Try(ctx, calls...)
-	return slices.DeleteFunc(txs, func(tx Transaction) bool { return tx.Hash == common.Hash{} }), errors.Join(searchErr, fetchErr)
+	err := c.Try(ctx, calls...)
+	isMissing := func(tx Transaction) bool { return tx.Hash == common.Hash{} }
+	return slices.DeleteFunc(txs, isMissing), err
 }

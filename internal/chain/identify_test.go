@@ -14,17 +14,27 @@ import (
 )
 
 func TestIdentify(t *testing.T) {
-	token, beacon := devnet.At("Token"), devnet.At("Beacon")
+	token := devnet.At("Token")
+	beacon := devnet.At("Beacon")
 	eip1967 := func(name string) common.Hash {
 		return common.BigToHash(new(big.Int).Sub(crypto.Keccak256Hash([]byte("eip1967.proxy."+name)).Big(), common.Big1))
 	}
-	upgradeable, zeppelin, beaconed, safeLike, slotZero := common.Address{1}, common.Address{2}, common.Address{3}, common.Address{4}, common.Address{5}
-	clone, delegated := common.Address{6}, common.Address{7}
+	upgradeable := common.Address{1}
+	zeppelin := common.Address{2}
+	beaconed := common.Address{3}
+	safeLike := common.Address{4}
+	slotZero := common.Address{5}
+	clone := common.Address{6}
+	delegated := common.Address{7}
 	proxy := devnet.Code("Proxy")
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{
-		upgradeable: proxy, zeppelin: proxy, beaconed: proxy, safeLike: proxy, slotZero: proxy,
-		clone:     common.FromHex(fmt.Sprintf("363d3d373d3d3d363d73%x5af43d82803e903d91602b57fd5bf3", token)),
-		delegated: types.AddressToEIP7702Delegation(token),
+		upgradeable: proxy,
+		zeppelin:    proxy,
+		beaconed:    proxy,
+		safeLike:    proxy,
+		slotZero:    proxy,
+		clone:       common.FromHex(fmt.Sprintf("363d3d373d3d3d363d73%x5af43d82803e903d91602b57fd5bf3", token)),
+		delegated:   types.AddressToEIP7702Delegation(token),
 	}})
 	node.Do(t, beacon, "set(address)", token)
 	const point = "point(bytes32,address)"

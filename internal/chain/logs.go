@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
 )
 
 // MinedLog is an event, and where it was emitted.
@@ -24,7 +25,10 @@ type LogFilter struct {
 
 // Matches reports whether the filter selects an event.
 func (f LogFilter) Matches(log Log) bool {
-	if len(f.Addresses) > 0 && !slices.Contains(f.Addresses, log.Address) || len(log.Topics) < len(f.Topics) {
+	if len(f.Addresses) > 0 && !slices.Contains(f.Addresses, log.Address) {
+		return false
+	}
+	if len(log.Topics) < len(f.Topics) {
 		return false
 	}
 	for i, allowed := range f.Topics {
@@ -35,7 +39,7 @@ func (f LogFilter) Matches(log Log) bool {
 	return true
 }
 
-// Call asks for the events from block first up to and with last. Send it with [Client.Along].
+// Call asks for the events from block first up to and including last. Send it with [Client.Along].
 func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 	query := struct {
 		LogFilter
@@ -46,7 +50,8 @@ func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 	if first == uint64(last.Number) {
 		query.Hash = &last.Hash
 	} else {
-		query.From, query.To = (*hexutil.Uint64)(&first), &last.Number
+		query.From = new(hexutil.Uint64(first))
+		query.To = &last.Number
 	}
 	return &Call{Method: "eth_getLogs", Params: []any{query}, Result: into}
 }
@@ -55,8 +60,10 @@ func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 // It halves span while the node refuses it, and returns the first block that it has not read.
 // A narrower span is kept only if it was answered, since a refusal can have another cause.
 func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, span *uint64) (_ []MinedLog, next uint64, _ error) {
-	const narrowestSpan = 4 // QuickNode's trial allows five blocks
-	for width := *span; ; {
+	// This is narrow enough for QuickNode's trial, which allows five blocks.
+	const narrowestSpan = 4
+	width := *span
+	for {
 		last := s.Head
 		if uint64(last.Number)-first >= width {
 			last = &Header{Number: hexutil.Uint64(first + width - 1)}
@@ -73,4 +80,18 @@ func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, sp
 		}
 		width = max(asked/2, narrowestSpan)
 	}
+}
+
+// Logs returns the contracts' logs that have the given topics, up to this block.
+// It tries once, as many endpoints refuse so wide a search.
+func (s *State) Logs(ctx context.Context, contracts []common.Address, topics ...common.Hash) ([]types.Log, error) {
+	filter := struct {
+		From      hexutil.Uint64   `json:"fromBlock"`
+		To        hexutil.Uint64   `json:"toBlock"`
+		Addresses []common.Address `json:"address"`
+		Topics    []common.Hash    `json:"topics"`
+	}{From: 0, To: s.Head.Number, Addresses: contracts, Topics: topics}
+	var logs []types.Log
+	err := s.Try(ctx, &Call{Method: "eth_getLogs", Params: []any{filter}, Result: &logs, Optional: true})
+	return logs, err
 }

@@ -7,7 +7,6 @@ package chain
 
 import (
 	"bytes"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,20 +36,17 @@ type Network struct {
 	Contracts  map[common.Address]Canonical
 	MaxFee     verdict.Whole // what a fee may come to, in the coin, where the policy does not say
 
-	// For the watchers. A URL is empty where there is none.
-	WS          string        // JSON-RPC over WebSocket
-	Feed        string        // a relay of Arbitrum's sequencer feed
-	SafeAPI     string        // the Safe Transaction Service, up to and with /api
-	Poll        time.Duration // between questions, where nothing is pushed
-	BlindAfter  time.Duration // of failure, until it is an alert
-	TraceBlocks bool          // for the coin that accounts with code pay
+	// The rest is for the watchers. A URL is empty where there is none.
+	WS      string // JSON-RPC over WebSocket
+	Feed    string // a relay of Arbitrum's sequencer feed
+	SafeAPI string // the Safe Transaction Service, up to and including /api
+	// Poll is the time between two questions, where nothing is pushed.
+	Poll time.Duration
+	// BlindAfter is how long a watcher may fail before that is an alert.
+	BlindAfter time.Duration
+	// TraceBlocks has blocks traced, to find the coin that accounts with code pay.
+	TraceBlocks bool
 }
-
-// Fork is a version of the EVM's rules.
-type Fork string
-
-// Forks lists the forks that a chain can be held to, oldest first.
-var Forks = []Fork{"cancun", "prague", "osaka", "amsterdam"}
 
 // IsPublic reports whether the chain is read through the built-in public endpoints.
 func (n *Network) IsPublic() bool {
@@ -61,32 +57,6 @@ func (n *Network) IsPublic() bool {
 // NativeToken describes the chain's coin.
 func (n *Network) NativeToken() verdict.Token {
 	return verdict.Token{Asset: verdict.Native, Symbol: n.Coin, Decimals: new(uint8(18))}
-}
-
-// Rules returns the EVM rules for the block after head.
-func (n *Network) Rules(head *Header) *params.ChainConfig {
-	fork := n.Fork
-	if fork == "" {
-		// Amsterdam adds slotNumber to the header. Going by that, not by a date,
-		// is also right for a local copy of a chain, and on the day a chain forks.
-		fork = "osaka"
-		if n.Stack.HasEthereumForks && head.SlotNumber != nil {
-			fork = "amsterdam"
-		}
-	}
-	since := func(f Fork) *uint64 {
-		if slices.Index(Forks, fork) < slices.Index(Forks, f) {
-			return nil
-		}
-		return new(uint64)
-	}
-	rules := *params.AllDevChainProtocolChanges
-	rules.ChainID = new(big.Int).SetUint64(n.ID)
-	rules.PragueTime, rules.OsakaTime, rules.AmsterdamTime, rules.BogotaTime = since("prague"), since("osaka"), since("amsterdam"), nil
-	if n.ID == params.MainnetChainConfig.ChainID.Uint64() || n.ID == params.SepoliaChainConfig.ChainID.Uint64() {
-		rules.BlobScheduleConfig, rules.BPO2Time = params.MainnetChainConfig.BlobScheduleConfig, since("osaka")
-	}
-	return &rules
 }
 
 // GasCap returns the most gas that one transaction may name.
@@ -120,7 +90,10 @@ var (
 // IsPrecompile reports whether an address lies in the range of Ethereum's
 // precompiles, or belongs to a precompile of this chain.
 func (n *Network) IsPrecompile(address common.Address) bool {
-	return ethereumPrecompiles.Has(address) || reservedAddresses.Has(address) && n.IsNative(address, nil)
+	if ethereumPrecompiles.Has(address) {
+		return true
+	}
+	return reservedAddresses.Has(address) && n.IsNative(address, nil)
 }
 
 // Networks is a list of chains.
@@ -129,9 +102,9 @@ type Networks []*Network
 // Find looks a chain up by name, in any letter case, or by decimal id. It
 // returns nil if there is none.
 func (ns Networks) Find(nameOrID string) *Network {
-	for _, n := range ns {
-		if strings.EqualFold(n.Name, nameOrID) || strconv.FormatUint(n.ID, 10) == nameOrID {
-			return n
+	for _, network := range ns {
+		if strings.EqualFold(network.Name, nameOrID) || strconv.FormatUint(network.ID, 10) == nameOrID {
+			return network
 		}
 	}
 	return nil
@@ -143,8 +116,8 @@ func (ns Networks) ByID(id uint64) *Network { return ns.Find(strconv.FormatUint(
 // String lists the chains for an error message.
 func (ns Networks) String() string {
 	names := make([]string, len(ns))
-	for i, n := range ns {
-		names[i] = n.Name + " (" + strconv.FormatUint(n.ID, 10) + ")"
+	for i, network := range ns {
+		names[i] = network.Name + " (" + strconv.FormatUint(network.ID, 10) + ")"
 	}
 	return strings.Join(names, ", ")
 }

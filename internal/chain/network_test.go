@@ -40,12 +40,16 @@ func TestRulesAreThoseOfGoEthereum(t *testing.T) {
 				head.SlotNumber = new(math.HexOrDecimal64)
 			}
 			ours := chain.Known().ByID(theirs.ChainID.Uint64()).Rules(head)
-			if got, want := ours.Rules(number, true, time), theirs.Rules(number, true, time); !reflect.DeepEqual(got, want) {
+			got := ours.Rules(number, true, time)
+			want := theirs.Rules(number, true, time)
+			if !reflect.DeepEqual(got, want) {
 				t.Errorf("chain %d at %d:\n got %+v\nwant %+v", theirs.ChainID, time, got, want)
 			}
 			blobs := &types.Header{Time: time, ExcessBlobGas: new(uint64(200_000_000))}
-			if got, want := eip4844.CalcBlobFee(ours, blobs), eip4844.CalcBlobFee(theirs, blobs); got.Cmp(want) != 0 {
-				t.Errorf("chain %d at %d: the blob fee is %s, want %s", theirs.ChainID, time, got, want)
+			gotFee := eip4844.CalcBlobFee(ours, blobs)
+			wantFee := eip4844.CalcBlobFee(theirs, blobs)
+			if gotFee.Cmp(wantFee) != 0 {
+				t.Errorf("chain %d at %d: the blob fee is %s, want %s", theirs.ChainID, time, gotFee, wantFee)
 			}
 		}
 	}

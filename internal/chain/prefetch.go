@@ -5,96 +5,84 @@ import (
 	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
-	"github.com/ethereum/go-ethereum/crypto"
 )
 
 // maxPrefetch bounds the accounts and slots that are fetched for an access list.
 const maxPrefetch = 1000
 
-// Tracer is the options object of debug_traceCall.
-type Tracer struct {
-	Name      string       `json:"tracer"`
-	Config    TracerConfig `json:"tracerConfig"`
-	Overrides Overrides    `json:"stateOverrides,omitempty"`
+// PrefetchMethod is a way to learn what state a call touches.
+type PrefetchMethod string
 
-	Block *BlockOverrides `json:"blockOverrides,omitempty"`
-}
-
-// TracerConfig holds the settings of geth's built-in tracers.
-type TracerConfig struct {
-	WithLog  bool `json:"withLog,omitempty"`
-	DiffMode bool `json:"diffMode,omitempty"`
-}
-
-// TracedAccount is an account as prestateTracer reports it.
-type TracedAccount struct {
-	Balance *hexutil.Big                `json:"balance"`
-	Nonce   uint64                      `json:"nonce"`
-	Code    hexutil.Bytes               `json:"code"`
-	Storage map[common.Hash]common.Hash `json:"storage"`
-}
+// The methods by which Prefetch can work, best first.
+const (
+	ByTracer     PrefetchMethod = "prestateTracer"
+	ByAccessList PrefetchMethod = "eth_createAccessList"
+)
 
 // Prefetch caches the state that a call is likely to touch, in one round trip
 // with prestateTracer and in two with an access list. It only saves time: what
 // it misses, the simulation reads when it gets there. It returns the contracts
 // whose storage the call uses, or nothing if that call was prefetched before.
 func (s *State) Prefetch(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address) {
-	call, _ := json.Marshal([]any{args.From, args.To, args.Gas, args.Value, args.Data, args.Authorizations, overrides}) // of types that cannot fail
-	s.Once(ctx, call, func() (ok bool) {
-		if used, ok = s.prefetchTrace(ctx, args, overrides); !ok {
-			used, ok = s.prefetchAccessList(ctx, args, overrides)
+	// Encoding cannot fail for these types.
+	name, _ := json.Marshal([]any{args.From, args.To, args.Gas, args.Value, args.Data, args.Authorizations, overrides})
+	s.Once(ctx, name, func() (ok bool) {
+		used, ok = s.prefetchByTracer(ctx, args, overrides)
+		if !ok {
+			used, ok = s.prefetchByAccessList(ctx, args, overrides)
 		}
 		return ok
 	})
 	return used
 }
 
-// Once does work that fills the cache, unless another request has begun it on
-// this block. Then it waits for that one. Work that fails is left for the next request to try.
-func (s *State) Once(ctx context.Context, name []byte, work func() (ok bool)) {
-	key, done := crypto.Keccak256Hash(name), make(chan struct{})
-	defer close(done)
-	earlier, begun, _ := s.begun.PeekOrAdd(key, done)
-	if !begun {
-		if !work() {
-			s.begun.Remove(key)
-		}
-		return
+// PrefetchMeans tries each method of Prefetch on an empty call, and returns the best that works, or "".
+func (s *State) PrefetchMeans(ctx context.Context) PrefetchMethod {
+	args := QueryOf(Asker, nil).Args()
+	if _, ok := s.prefetchByTracer(ctx, args, nil); ok {
+		return ByTracer
 	}
-	select {
-	case <-earlier:
-	case <-ctx.Done():
+	if _, ok := s.prefetchByAccessList(ctx, args, nil); ok {
+		return ByAccessList
 	}
+	return ""
 }
 
-func (s *State) prefetchTrace(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address, ok bool) {
+func prefetchCall(method string, params []any, result any) *Call {
+	return &Call{Method: method, Params: params, Result: result, Executes: true, Optional: true, isPrefetch: true}
+}
+
+func (s *State) prefetchByTracer(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address, ok bool) {
 	var touched map[common.Address]TracedAccount
-	call := &Call{Method: "debug_traceCall", Params: []any{args, s.Param(), Tracer{Name: "prestateTracer", Overrides: overrides}}, Result: &touched, Executes: true, Optional: true, onlySavesTime: true}
-	if s.Try(ctx, call) != nil || call.Failed != nil {
+	tracer := Tracer{Name: "prestateTracer", Overrides: overrides}
+	call := prefetchCall("debug_traceCall", []any{args, s.Param(), tracer}, &touched)
+	err := s.Try(ctx, call)
+	if err != nil || call.Failed != nil {
 		return nil, false
 	}
 	for address, account := range touched {
-		// What was overridden is not the chain's, and some tracers report the sender, the
-		// block's builder and those who authorise as they are after the transaction has begun.
-		override, overridden := overrides[address]
-		if account.Balance != nil && address != args.From && address != s.Head.Coinbase && !overridden && len(args.Authorizations) == 0 {
+		// What was overridden is not the chain's state, so it must not be cached.
+		override, isOverridden := overrides[address]
+		// Some tracers report the sender, the block's builder and the signers of
+		// authorizations as they are after the transaction has begun.
+		mayBeChanged := address == args.From || address == s.Head.Coinbase || len(args.Authorizations) > 0
+		if account.Balance != nil && !isOverridden && !mayBeChanged {
 			s.accounts.ContainsOrAdd(address, newAccount(account.Balance, account.Nonce, account.Code))
 		}
 		if len(account.Storage) > 0 {
 			used = append(used, address)
 		}
 		for key, value := range account.Storage {
-			if _, overridden := override.StateDiff[key]; !overridden {
-				s.slots.ContainsOrAdd(Slot{address, key}, value)
+			if _, isSlotOverridden := override.StateDiff[key]; !isSlotOverridden {
+				s.slots.ContainsOrAdd(Slot{Address: address, Key: key}, value)
 			}
 		}
 	}
 	return used, true
 }
 
-func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address, ok bool) {
+func (s *State) prefetchByAccessList(ctx context.Context, args CallArgs, overrides Overrides) (used []common.Address, ok bool) {
 	var result struct {
 		AccessList types.AccessList `json:"accessList"`
 	}
@@ -102,11 +90,10 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 	args.Gas = 0
 	// Besu takes no hash here. A number is enough, as the list only says what to read by hash.
 	params := []any{args, s.Head.Number}
-	call := &Call{Method: "eth_createAccessList", Params: params, Result: &result, Executes: true, Optional: true, onlySavesTime: true}
 	if len(overrides) > 0 {
-		call.Params = append(call.Params, overrides)
+		params = append(params, overrides)
 	}
-	if s.Try(ctx, call) != nil {
+	if err := s.Try(ctx, prefetchCall("eth_createAccessList", params, &result)); err != nil {
 		return nil, false
 	}
 	var reads Reads
@@ -116,12 +103,13 @@ func (s *State) prefetchAccessList(ctx context.Context, args CallArgs, overrides
 			used = append(used, entry.Address)
 		}
 		for _, key := range entry.StorageKeys {
-			reads.Slots = append(reads.Slots, Slot{entry.Address, key})
+			reads.Slots = append(reads.Slots, Slot{Address: entry.Address, Key: key})
 		}
 	}
 	if len(reads.Accounts)+len(reads.Slots) > maxPrefetch {
 		return used, true
 	}
+	// The error can be dropped, because the simulation meets the same one and reports it.
 	_, err := s.Read(ctx, reads)
-	return used, err == nil // the simulation meets the same fault, and reports it
+	return used, err == nil
 }

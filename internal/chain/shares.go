@@ -2,6 +2,8 @@ package chain
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -21,57 +23,85 @@ func (b Backing) Of(shares verdict.Amount) verdict.Amount {
 	return shares.Times(b.Worth).Plus(roundUp).Over(b.Shares)
 }
 
-// deposited is how a lender's receipt, such as Aave's, names its asset. A vault does so with asset().
-func deposited(receipt common.Address) Query { return NewQuery(receipt, "UNDERLYING_ASSET_ADDRESS()") }
+// vaultAssetQuery asks an ERC-4626 vault for its asset.
+func vaultAssetQuery(vault common.Address) Query {
+	return NewQuery(vault, "asset()")
+}
+
+// receiptAssetQuery asks a lender's receipt token, such as Aave's, for its asset.
+func receiptAssetQuery(receipt common.Address) Query {
+	return NewQuery(receipt, "UNDERLYING_ASSET_ADDRESS()")
+}
+
+// worthQuery asks a vault what some of its shares are worth.
+func worthQuery(vault verdict.Asset, shares verdict.Amount) Query {
+	return NewQuery(vault.Address(), "convertToAssets(uint256)", NumberWord(shares.Big()))
+}
 
 // Backings returns the asset behind each of the tokens that is a share of one, for the given positive amounts.
 // A share that gives no rate is worth one of its asset, as a lender's receipt is.
 func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.Amount) (map[verdict.Asset]Backing, error) {
+	underlying, err := s.underlyingAssets(ctx, slices.Collect(maps.Keys(amounts)))
+	if err != nil {
+		return nil, err
+	}
+	var toDescribe []verdict.Asset
 	var queries []Query
-	for token := range amounts {
-		queries = append(queries, underlying(token.Address()), deposited(token.Address()))
+	for share, asset := range underlying {
+		toDescribe = append(toDescribe, share, asset)
+		queries = append(queries, worthQuery(share, amounts[share]))
+		// Asking these now leaves them in the cache for Tokens, which saves a round trip.
+		queries = append(queries, queriesForToken(asset.Address()).all()...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {
 		return nil, err
 	}
-	conversion := func(share verdict.Asset) Query {
-		return NewQuery(share.Address(), "convertToAssets(uint256)", NumberWord(amounts[share].Big()))
-	}
-	behind := map[verdict.Asset]verdict.Asset{}
-	var described []verdict.Asset
-	queries = nil
-	for token := range amounts {
-		for _, query := range []Query{deposited(token.Address()), underlying(token.Address())} {
-			if asset := verdict.Asset(answers[query].Address()); asset.IsToken() && asset != token {
-				behind[token] = asset
-			}
-		}
-		if asset, isShare := behind[token]; isShare {
-			described = append(described, token, asset)
-			queries = append(append(queries, conversion(token)), queriesForToken(asset.Address()).all()...)
-		}
-	}
-	if answers, err = s.Ask(ctx, queries...); err != nil {
-		return nil, err
-	}
-	tokens, err := s.Tokens(ctx, described...)
+	tokens, err := s.Tokens(ctx, toDescribe...)
 	if err != nil {
 		return nil, err
 	}
 	backings := map[verdict.Asset]Backing{}
-	for share, asset := range behind {
-		backing := Backing{Asset: tokens[asset].Token, Shares: wholeOne(tokens[share].Token), Worth: wholeOne(tokens[asset].Token)}
-		if worth, answered := answers[conversion(share)].Number(); answered {
-			backing.Shares, backing.Worth = amounts[share], verdict.NewAmount(worth)
+	for share, asset := range underlying {
+		backing := Backing{Asset: tokens[asset].Token}
+		worth, hasRate := answers[worthQuery(share, amounts[share])].Number()
+		if hasRate {
+			backing.Shares = amounts[share]
+			backing.Worth = verdict.NewAmount(worth)
+		} else {
+			backing.Shares = oneToken(tokens[share].Token)
+			backing.Worth = oneToken(tokens[asset].Token)
 		}
 		backings[share] = backing
 	}
 	return backings, nil
 }
 
-// wholeOne returns one token in base units, or one base unit if it gives no decimals.
-func wholeOne(token verdict.Token) verdict.Amount {
+// underlyingAssets returns the asset of each token that names one. If a token answers both as a vault and as a receipt, the vault's wins.
+func (s *State) underlyingAssets(ctx context.Context, tokens []verdict.Asset) (map[verdict.Asset]verdict.Asset, error) {
+	var queries []Query
+	for _, token := range tokens {
+		queries = append(queries, vaultAssetQuery(token.Address()), receiptAssetQuery(token.Address()))
+	}
+	answers, err := s.Ask(ctx, queries...)
+	if err != nil {
+		return nil, err
+	}
+	underlying := map[verdict.Asset]verdict.Asset{}
+	for _, token := range tokens {
+		for _, query := range []Query{vaultAssetQuery(token.Address()), receiptAssetQuery(token.Address())} {
+			asset := verdict.Asset(answers[query].Address())
+			if asset.IsToken() && asset != token {
+				underlying[token] = asset
+				break
+			}
+		}
+	}
+	return underlying, nil
+}
+
+// oneToken returns one token in base units, or one base unit if it gives no decimals.
+func oneToken(token verdict.Token) verdict.Amount {
 	units, known := verdict.Whole("1").Units(token)
 	if !known {
 		return verdict.AmountOf(1)

@@ -9,8 +9,8 @@ import (
 // Stack is a family of node software. It says how its chains differ from one another in fees, gas, blocks and native code.
 // No other code asks which stack a chain has: it reads one of these fields.
 type Stack struct {
-	Name  string // in the config
-	Title string // in a sentence
+	Name  string // what the config calls it
+	Title string // what a sentence calls it
 
 	// HasEthereumFees is set if the base fee follows Ethereum's formula, and blobs are taken.
 	HasEthereumFees bool
@@ -54,43 +54,55 @@ const (
 	PendingBlock
 	// SequencerFeed is Arbitrum's stream of what has been ordered.
 	SequencerFeed
-	// ProposedBlocks are all that shows a transaction, since each leader has a pool of its own.
+	// ProposedBlocks are the first place where a transaction shows, since each leader has a pool of its own.
 	ProposedBlocks
-	// SealedBlocks are all that shows a transaction, since the sequencer's pool is private.
+	// SealedBlocks are the first place where a transaction shows, since the sequencer's pool is private.
 	SealedBlocks
 )
 
 // The stacks that clearwatch can simulate.
 var (
 	Ethereum = Stack{
-		Name: "ethereum", Title: "Ethereum",
-		HasEthereumFees: true, HasEthereumForks: true, HasSlowBlocks: true,
-		Pending: PublicMempool,
+		Name:             "ethereum",
+		Title:            "Ethereum",
+		HasEthereumFees:  true,
+		HasEthereumForks: true,
+		HasSlowBlocks:    true,
+		Pending:          PublicMempool,
 	}
 	Optimism = Stack{
-		Name: "optimism", Title: "Optimism",
+		Name:      "optimism",
+		Title:     "Optimism",
 		FeeOracle: common.HexToAddress("0x420000000000000000000000000000000000000F"),
 		Pending:   PendingBlock,
 	}
 	Arbitrum = Stack{
-		Name: "arbitrum", Title: "Arbitrum",
-		GasCap: 32_000_000, CountsOwnGas: true, LimitHasL1Gas: true,
+		Name:          "arbitrum",
+		Title:         "Arbitrum",
+		GasCap:        32_000_000,
+		CountsOwnGas:  true,
+		LimitHasL1Gas: true,
 		ShowsL1Blocks: true,
 		// These are the precompiles of ArbOS, with room for those to come.
 		NativeCode: []AddressRange{addressRange("0x64", "0xff")},
 		Pending:    SequencerFeed,
 	}
 	Monad = Stack{
-		Name: "monad", Title: "Monad",
-		BillsGasLimit: true, ReserveCoins: 10,
-		GasCap: 30_000_000, CountsOwnGas: true, OrdinaryGas: 8_100_000,
-		NativeCode: []AddressRange{addressRange("0x1000", "0x1001")},
-		Pending:    ProposedBlocks,
+		Name:          "monad",
+		Title:         "Monad",
+		BillsGasLimit: true,
+		ReserveCoins:  10,
+		GasCap:        30_000_000,
+		CountsOwnGas:  true,
+		OrdinaryGas:   8_100_000,
+		NativeCode:    []AddressRange{addressRange("0x1000", "0x1001")},
+		Pending:       ProposedBlocks,
 	}
 
 	// Base is the OP Stack with native B20 tokens, their factory and its two registries.
 	Base = Stack{
-		Name: Optimism.Name, Title: "Base",
+		Name:      Optimism.Name,
+		Title:     "Base",
 		FeeOracle: Optimism.FeeOracle,
 		NativeCode: []AddressRange{
 			addressRange("0xb200000000000000000000000000000000000000", "0xb2000000000000000000ffffffffffffffffffff"),
@@ -115,7 +127,7 @@ func StackNamed(name string) (Stack, bool) {
 
 func (s Stack) String() string { return s.Name }
 
-// AddressRange is the addresses from First up to and with Last.
+// AddressRange is the addresses from First up to and including Last.
 type AddressRange struct{ First, Last common.Address }
 
 func addressRange(first, last string) AddressRange {

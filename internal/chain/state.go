@@ -23,7 +23,8 @@ type State struct {
 	slots    *lru.Cache[Slot, common.Hash]
 	answers  *lru.Cache[Query, Answer]
 	tip      atomic.Pointer[big.Int]
-	begun    *lru.Cache[common.Hash, chan struct{}] // what is done once for all requests
+	// onceDone has a channel for each piece of work that Once has begun. It is closed when that work ends.
+	onceDone *lru.Cache[common.Hash, chan struct{}]
 }
 
 // Account is an address's balance, nonce and code. Callers must not change it.
@@ -46,20 +47,22 @@ type Slot struct {
 
 // At returns the state after the given block.
 func (c *Client) At(head *Header) *State {
-	if s, ok := c.states.Get(head.Hash); ok {
-		return s
+	if cached, ok := c.states.Get(head.Hash); ok {
+		return cached
 	}
-	s := &State{
-		Client: c, Head: head,
+	state := &State{
+		Client:   c,
+		Head:     head,
 		accounts: newCache[common.Address, Account](1 << 10),
 		slots:    newCache[Slot, common.Hash](1 << 14),
 		answers:  newCache[Query, Answer](1 << 12),
-		begun:    newCache[common.Hash, chan struct{}](1 << 10),
+		onceDone: newCache[common.Hash, chan struct{}](1 << 10),
 	}
-	if earlier, ok, _ := c.states.PeekOrAdd(head.Hash, s); ok {
+	// Another request may have added the same block in the meantime.
+	if earlier, ok, _ := c.states.PeekOrAdd(head.Hash, state); ok {
 		return earlier
 	}
-	return s
+	return state
 }
 
 // BlockParam names a block by hash, as EIP-1898 has it.
@@ -68,7 +71,7 @@ type BlockParam struct {
 }
 
 // Param is the block parameter of every call on this state.
-func (s *State) Param() BlockParam { return BlockParam{s.Head.Hash} }
+func (s *State) Param() BlockParam { return BlockParam{Hash: s.Head.Hash} }
 
 // Reads is a set of things to read in one round trip.
 type Reads struct {
@@ -79,7 +82,11 @@ type Reads struct {
 
 // And returns both sets as one.
 func (r Reads) And(more Reads) Reads {
-	return Reads{append(r.Accounts, more.Accounts...), append(r.Slots, more.Slots...), append(r.Queries, more.Queries...)}
+	return Reads{
+		Accounts: append(r.Accounts, more.Accounts...),
+		Slots:    append(r.Slots, more.Slots...),
+		Queries:  append(r.Queries, more.Queries...),
+	}
 }
 
 // Values holds what was read.
@@ -91,38 +98,16 @@ type Values struct {
 
 // Read returns everything asked for, fetching in one batch what is not cached.
 func (s *State) Read(ctx context.Context, reads Reads) (Values, error) {
-	accounts, keepAccounts := plan(s.accounts, reads.Accounts, s.fetchAccount)
-	slots, keepSlots := plan(s.slots, reads.Slots, s.fetchSlot)
-	queries, keepAnswers := plan(s.answers, reads.Queries, s.fetchAnswer)
-	if calls := slices.Concat(accounts, slots, queries); len(calls) > 0 {
+	accounts := planRead(s.accounts, reads.Accounts, s.fetchAccount)
+	slots := planRead(s.slots, reads.Slots, s.fetchSlot)
+	answers := planRead(s.answers, reads.Queries, s.fetchAnswer)
+	calls := slices.Concat(accounts.calls, slots.calls, answers.calls)
+	if len(calls) > 0 {
 		if err := s.Batch(ctx, calls...); err != nil {
 			return Values{}, err
 		}
 	}
-	return Values{keepAccounts(), keepSlots(), keepAnswers()}, nil
-}
-
-// plan returns the calls that fetch the keys missing from a cache, and a
-// function that collects every value once those calls are answered.
-func plan[K comparable, V any](cache *lru.Cache[K, V], keys []K, fetch func(K) ([]*Call, func() V)) ([]*Call, func() map[K]V) {
-	var calls []*Call
-	values, pending := map[K]V{}, map[K]func() V{}
-	for _, key := range keys {
-		if value, ok := cache.Get(key); ok {
-			values[key] = value
-		} else if pending[key] == nil {
-			var more []*Call
-			more, pending[key] = fetch(key)
-			calls = append(calls, more...)
-		}
-	}
-	return calls, func() map[K]V {
-		for key, value := range pending {
-			values[key] = value()
-			cache.Add(key, values[key])
-		}
-		return values
-	}
+	return Values{Accounts: accounts.collect(), Slots: slots.collect(), Answers: answers.collect()}, nil
 }
 
 func (s *State) fetchAccount(address common.Address) ([]*Call, func() Account) {
@@ -132,11 +117,12 @@ func (s *State) fetchAccount(address common.Address) ([]*Call, func() Account) {
 		code    hexutil.Bytes
 	)
 	params := []any{address, s.Param()}
-	return []*Call{
+	calls := []*Call{
 		{Method: "eth_getBalance", Params: params, Result: &balance},
 		{Method: "eth_getTransactionCount", Params: params, Result: &nonce},
 		{Method: "eth_getCode", Params: params, Result: &code},
-	}, func() Account { return newAccount(&balance, uint64(nonce), code) }
+	}
+	return calls, func() Account { return newAccount(&balance, uint64(nonce), code) }
 }
 
 func (s *State) fetchSlot(slot Slot) ([]*Call, func() common.Hash) {
@@ -183,6 +169,26 @@ func (s *State) CachedAccount(address common.Address) (Account, bool) {
 // HasSlot reports whether reading the slot is free.
 func (s *State) HasSlot(slot Slot) bool { return s.slots.Contains(slot) }
 
+// Once does work that fills the cache, unless another request has begun it on
+// this block. Then it waits for that one. Work that fails is left for the next request to try.
+func (s *State) Once(ctx context.Context, name []byte, work func() (ok bool)) {
+	key := crypto.Keccak256Hash(name)
+	done := make(chan struct{})
+	defer close(done)
+	earlierDone, hasBegun, _ := s.onceDone.PeekOrAdd(key, done)
+	if hasBegun {
+		select {
+		case <-earlierDone:
+		case <-ctx.Done():
+		}
+		return
+	}
+	succeeded := work()
+	if !succeeded {
+		s.onceDone.Remove(key)
+	}
+}
+
 // SuggestedTip returns the priority fee that a wallet would be told to pay.
 func (s *State) SuggestedTip(ctx context.Context) (*big.Int, error) {
 	if tip := s.tip.Load(); tip != nil {
@@ -190,7 +196,8 @@ func (s *State) SuggestedTip(ctx context.Context) (*big.Int, error) {
 	}
 	var tip hexutil.Big
 	err := s.Batch(ctx, &Call{Method: "eth_maxPriorityFeePerGas", Result: &tip, Optional: true})
-	if err != nil && !errors.Is(err, ErrUnsupported) { // a node with no fee market takes no tips
+	// A node that lacks the method has no fee market, and takes no tips.
+	if err != nil && !errors.Is(err, ErrUnsupported) {
 		return nil, err
 	}
 	s.tip.Store(tip.ToInt())

@@ -20,7 +20,7 @@ var ErrSilent = errors.New("it has gone silent")
 type Subscription struct {
 	network *Network
 	client  *rpc.Client
-	feed    *rpc.ClientSubscription
+	stream  *rpc.ClientSubscription
 	events  chan json.RawMessage
 }
 
@@ -29,35 +29,41 @@ type Subscription struct {
 func (n *Network) Subscribe(ctx context.Context, params ...any) (*Subscription, error) {
 	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
 	defer cancel()
-	s := &Subscription{network: n, events: make(chan json.RawMessage)}
-	var err error
-	if s.client, err = rpc.DialWebsocket(ctx, n.WS, ""); err != nil {
-		return nil, s.retell(err)
-	}
-	var id hexutil.Uint64
-	if err = s.client.CallContext(ctx, &id, "eth_chainId"); err == nil && uint64(id) != n.ID {
-		err = fmt.Errorf("%w: chain %d, not %d", ErrWrongChain, id, n.ID)
-	}
-	if err == nil {
-		s.feed, err = s.client.EthSubscribe(ctx, s.events, params...)
-	}
+	client, err := rpc.DialWebsocket(ctx, n.WS, "")
 	if err != nil {
-		s.Close()
-		return nil, s.retell(err)
+		return nil, n.socketError(err)
 	}
-	return s, nil
+	subscription := &Subscription{network: n, client: client, events: make(chan json.RawMessage)}
+	if err := subscription.start(ctx, params); err != nil {
+		subscription.Close()
+		return nil, n.socketError(err)
+	}
+	return subscription, nil
 }
 
-// Next waits for an event, and gives ErrSilent if none comes within patience.
+func (s *Subscription) start(ctx context.Context, params []any) error {
+	var chainID hexutil.Uint64
+	if err := s.client.CallContext(ctx, &chainID, "eth_chainId"); err != nil {
+		return err
+	}
+	if err := checkChainID(uint64(chainID), s.network.ID); err != nil {
+		return err
+	}
+	stream, err := s.client.EthSubscribe(ctx, s.events, params...)
+	s.stream = stream
+	return err
+}
+
+// Next waits for an event, and gives ErrSilent if none comes within the timeout.
 // After any other error the subscription is over, and must be closed.
-func (s *Subscription) Next(ctx context.Context, patience time.Duration) (json.RawMessage, error) {
+func (s *Subscription) Next(ctx context.Context, timeout time.Duration) (json.RawMessage, error) {
 	select {
 	case event := <-s.events:
 		return event, nil
-	case err := <-s.feed.Err():
-		return nil, s.retell(err)
-	case <-time.After(patience):
-		return nil, s.retell(ErrSilent)
+	case err := <-s.stream.Err():
+		return nil, s.network.socketError(err)
+	case <-time.After(timeout):
+		return nil, s.network.socketError(ErrSilent)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -66,18 +72,23 @@ func (s *Subscription) Next(ctx context.Context, patience time.Duration) (json.R
 // Close drops the connection.
 func (s *Subscription) Close() { s.client.Close() }
 
-// retell names the socket by its config key, and keeps its URL out of the error.
-func (s *Subscription) retell(err error) error {
-	var answer rpc.Error
-	switch {
-	case errors.Is(err, ErrSilent), errors.Is(err, ErrWrongChain):
-	case errors.As(err, &answer):
-		failure := &NodeError{Code: answer.ErrorCode(), Message: withoutSecrets(answer.Error(), s.network.WS)}
-		if err = failure; failure.unsupported() {
-			err = ErrUnsupported
-		}
-	default:
-		err = WithoutAddress(err)
+// socketError names the socket by its config key, and keeps its URL out of the error.
+func (n *Network) socketError(err error) error {
+	return fmt.Errorf("ws of %s: %w", n.Name, socketCause(err, n.WS))
+}
+
+// socketCause turns an error of go-ethereum's client into one of this package's, which holds nothing of the URL.
+func socketCause(err error, socketURL string) error {
+	if errors.Is(err, ErrSilent) || errors.Is(err, ErrWrongChain) {
+		return err
 	}
-	return fmt.Errorf("ws of %s: %w", s.network.Name, err)
+	rpcErr, isFromNode := errors.AsType[rpc.Error](err)
+	if !isFromNode {
+		return WithoutAddress(err)
+	}
+	nodeErr := &NodeError{Code: rpcErr.ErrorCode(), Message: withoutSecrets(rpcErr.Error(), socketURL)}
+	if nodeErr.isUnsupported() {
+		return ErrUnsupported
+	}
+	return nodeErr
 }

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"bytes"
 	"context"
 	"math/big"
 
@@ -10,13 +9,14 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// maxSymbol is the most characters of a symbol that are shown.
 const maxSymbol = 24
 
 // TokenInfo is what a token says about itself.
 type TokenInfo struct {
 	verdict.Token
 	Supply *big.Int // nil when the contract gives none
-	// These are as the contract gave them, to be examined and never shown.
+	// RawSymbol and RawName are as the contract gave them. They are to be examined, and never shown.
 	RawSymbol, RawName string
 }
 
@@ -31,21 +31,30 @@ func (t TokenInfo) Describe(token verdict.Token) verdict.Token {
 // Unlimited reports whether an approval is too large to be a real budget. It
 // goes by size, since a match on the maximum is dodged by asking for one less.
 func (t TokenInfo) Unlimited(approval verdict.Approval) bool {
-	const permit2Bits = 160 // the narrowest type whose maximum is in common use
-	switch amount := approval.Amount.Big(); approval.Kind {
+	// Permit2's uint160 is the narrowest type whose maximum is in common use.
+	const permit2Bits = 160
+	amount := approval.Amount.Big()
+	switch approval.Kind {
 	case verdict.OneNFT:
 		return false
 	case verdict.Operator:
 		return amount.Sign() > 0
 	default:
-		return amount.BitLen() >= permit2Bits || t.Supply != nil && amount.Cmp(t.Supply) > 0
+		exceedsSupply := t.Supply != nil && amount.Cmp(t.Supply) > 0
+		return exceedsSupply || amount.BitLen() >= permit2Bits
 	}
 }
 
+// tokenQueries are the questions that describe a token.
 type tokenQueries struct{ symbol, name, decimals, supply Query }
 
 func queriesForToken(token common.Address) tokenQueries {
-	return tokenQueries{NewQuery(token, "symbol()"), NewQuery(token, "name()"), NewQuery(token, "decimals()"), NewQuery(token, "totalSupply()")}
+	return tokenQueries{
+		symbol:   NewQuery(token, "symbol()"),
+		name:     NewQuery(token, "name()"),
+		decimals: NewQuery(token, "decimals()"),
+		supply:   NewQuery(token, "totalSupply()"),
+	}
 }
 
 func (q tokenQueries) all() []Query { return []Query{q.symbol, q.name, q.decimals, q.supply} }
@@ -64,40 +73,32 @@ func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdic
 	}
 	tokens := map[verdict.Asset]TokenInfo{verdict.Native: {Token: s.Network.NativeToken()}}
 	for _, asset := range assets {
-		if asset == verdict.Native {
-			continue
+		if asset != verdict.Native {
+			tokens[asset] = tokenInfoOf(asset, answers)
 		}
-		q := queriesForToken(asset.Address())
-		info := TokenInfo{RawSymbol: answers[q.symbol].Text(), RawName: answers[q.name].Text()}
-		info.Asset, info.Symbol = asset, verdict.Clean(info.RawSymbol, maxSymbol)
-		if n, ok := answers[q.decimals].Number(); ok && n.BitLen() <= 8 {
-			info.Decimals = new(uint8(n.Uint64()))
-		}
-		if n, ok := answers[q.supply].Number(); ok {
-			info.Supply = n
-		}
-		tokens[asset] = info
 	}
 	return tokens, nil
 }
 
-// Text reads a string, or the bytes32 that early tokens such as MKR return. Of a
-// string that is longer than an answer is kept, it gives the start.
-func (a Answer) Text() string {
-	if len(a) == 32 {
-		return string(bytes.TrimRight(a, "\x00"))
+func tokenInfoOf(asset verdict.Asset, answers map[Query]Answer) TokenInfo {
+	queries := queriesForToken(asset.Address())
+	info := TokenInfo{RawSymbol: answers[queries.symbol].Text(), RawName: answers[queries.name].Text()}
+	info.Asset = asset
+	info.Symbol = verdict.Clean(info.RawSymbol, maxSymbol)
+	if decimals, ok := answers[queries.decimals].Number(); ok && decimals.BitLen() <= 8 {
+		info.Decimals = new(uint8(decimals.Uint64()))
 	}
-	offset, _ := a.Number()
-	length, ok := a.Word(1).Number()
-	if !ok || offset.Cmp(big.NewInt(32)) != 0 || !length.IsUint64() {
-		return ""
+	if supply, ok := answers[queries.supply].Number(); ok {
+		info.Supply = supply
 	}
-	return string(a[64:][:min(length.Uint64(), uint64(len(a)-64))])
+	return info
 }
 
-// RightQuery asks how much of an owner's asset a spender may take or, of one NFT, who may.
+// RightQuery asks how much of an owner's asset a spender may take. For one NFT, it asks who may take it.
 func RightQuery(holder common.Address, right verdict.Approval) Query {
-	contract, owner, spender := right.Asset.Address(), AddressWord(holder), AddressWord(right.Spender)
+	contract := right.Asset.Address()
+	owner := AddressWord(holder)
+	spender := AddressWord(right.Spender)
 	switch right.Kind {
 	case verdict.OneNFT:
 		return NewQuery(contract, "getApproved(uint256)", NumberWord(right.TokenID.Big()))

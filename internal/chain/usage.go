@@ -5,10 +5,10 @@ import "errors"
 // Usage counts what one endpoint has been asked over HTTP. Each attempt at a call counts.
 type Usage struct{ Calls, Errors uint64 }
 
-// count takes a revert for an answer, and so too the lack of an optional method.
+// count adds a call. Neither a revert nor the lack of an optional method counts as an error.
 func (u *Usage) count(call *Call) {
 	u.Calls++
-	if call.fault != nil && !errors.Is(call.fault, ErrUnsupported) {
+	if call.err != nil && !errors.Is(call.err, ErrUnsupported) {
 		u.Errors++
 	}
 }
@@ -16,10 +16,10 @@ func (u *Usage) count(call *Call) {
 // Usage lists the endpoints in the config's order.
 func (c *Client) Usage() []Usage {
 	list := make([]Usage, len(c.endpoints))
-	for i, e := range c.endpoints {
-		e.mu.Lock()
-		list[i] = e.usage
-		e.mu.Unlock()
+	for i, endpoint := range c.endpoints {
+		endpoint.mu.Lock()
+		list[i] = endpoint.usage
+		endpoint.mu.Unlock()
 	}
 	return list
 }

@@ -12,10 +12,10 @@ import (
 // NonceSlot is where a Safe keeps its next nonce.
 var NonceSlot = common.Hash{31: 5}
 
-// NonceSlotOf is for reading a Safe's nonce along with other state.
+// NonceSlotOf returns the NonceSlot of one Safe, for reading its nonce along with other state.
 func NonceSlotOf(safe common.Address) chain.Slot { return chain.Slot{Address: safe, Key: NonceSlot} }
 
-// NextNonce returns the nonce of a Safe's next transaction. It reads storage, which holds whatever code the Safe runs.
+// NextNonce returns the nonce of a Safe's next transaction. It reads storage, so it works whatever code the Safe runs.
 func NextNonce(ctx context.Context, state *chain.State, safe common.Address) (verdict.Amount, error) {
 	word, err := state.Storage(ctx, NonceSlotOf(safe))
 	return verdict.NewAmount(word.Big()), err
@@ -23,5 +23,6 @@ func NextNonce(ctx context.Context, state *chain.State, safe common.Address) (ve
 
 // NonceQuery asks a Safe for its next nonce, for where storage cannot be read. The ledger puts the same question.
 func NonceQuery(safe common.Address) chain.Query {
-	return chain.NonceOfSafe(safe, verdict.Amount{}).Checks()[0].Query()
+	checks := chain.NonceOfSafe(safe, verdict.Amount{}).Checks()
+	return checks[0].Query()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
-// The slots of a Safe. Modules and Owners are mappings that hold linked lists.
+// These are the slots of a Safe. ModulesSlot and OwnersSlot are mappings that hold linked lists.
 var (
 	SingletonSlot       = common.Hash{31: 0}
 	ModulesSlot         = common.Hash{31: 1}
@@ -28,7 +28,8 @@ var Sentinel = common.Address{19: 1}
 
 // ApprovalSlot is where a Safe records that an owner has approved a hash.
 func ApprovalSlot(owner common.Address, hash common.Hash) common.Hash {
-	return crypto.Keccak256Hash(hash[:], crypto.Keccak256(chain.AddressWord(owner), approvedHashesSlot[:]))
+	approvalsOfOwner := crypto.Keccak256(chain.AddressWord(owner), approvedHashesSlot[:])
+	return crypto.Keccak256Hash(hash[:], approvalsOfOwner)
 }
 
 // Setup is who can sign for a Safe, and what they sign next.
@@ -46,22 +47,26 @@ const maxOwners = 250
 
 // ReadSetup asks a Safe for its Setup.
 func ReadSetup(ctx context.Context, state *chain.State, safe common.Address) (Setup, error) {
-	owners := chain.NewQuery(safe, "getOwners()").Keeping(32 * (2 + maxOwners))
-	threshold := chain.Slot{Address: safe, Key: ThresholdSlot}
-	nonce := NonceSlotOf(safe)
-	values, err := state.Read(ctx, chain.Reads{Queries: []chain.Query{owners}, Slots: []chain.Slot{threshold, nonce}})
+	// The answer is an array, so its offset and its length come before the owners.
+	const headerWords = 2
+	ownersQuery := chain.NewQuery(safe, "getOwners()").Keeping(32 * (headerWords + maxOwners))
+	thresholdSlot := chain.Slot{Address: safe, Key: ThresholdSlot}
+	nonceSlot := NonceSlotOf(safe)
+	values, err := state.Read(ctx, chain.Reads{Queries: []chain.Query{ownersQuery}, Slots: []chain.Slot{thresholdSlot, nonceSlot}})
 	if err != nil {
 		return Setup{}, err
 	}
-	list, needed := values.Answers[owners].Word(2), values.Slots[threshold].Big()
-	if needed.Sign() == 0 || !needed.IsUint64() || needed.Uint64() > uint64(len(list)/32) {
+	ownerWords := values.Answers[ownersQuery].Word(headerWords)
+	ownerCount := len(ownerWords) / 32
+	threshold := values.Slots[thresholdSlot].Big()
+	if threshold.Sign() == 0 || !threshold.IsUint64() || threshold.Uint64() > uint64(ownerCount) {
 		return Setup{}, ErrNoSafe
 	}
-	setup := Setup{Nonce: values.Slots[nonce]}
-	for i := range len(list) / 32 {
-		setup.Owners = append(setup.Owners, list.Word(i).Address())
+	setup := Setup{Nonce: values.Slots[nonceSlot]}
+	for i := range ownerCount {
+		setup.Owners = append(setup.Owners, ownerWords.Word(i).Address())
 	}
-	setup.Signers = slices.Clone(setup.Owners[:needed.Uint64()])
+	setup.Signers = slices.Clone(setup.Owners[:threshold.Uint64()])
 	slices.SortFunc(setup.Signers, common.Address.Cmp)
 	return setup, nil
 }
