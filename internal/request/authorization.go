@@ -6,35 +6,47 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // readAuthorization reads an EIP-7702 authorisation, signed or not.
-func readAuthorization(o *object) verdict.Authorization {
-	number := func(names ...string) uint256.Int {
-		return *uint256.MustFromBig(orZero(optional(o, asAmount, names...)).Big())
-	}
+func readAuthorization(obj *object) verdict.Authorization {
 	signed := types.SetCodeAuthorization{
-		ChainID: *uint256.NewInt(required(o, asChainNumber, "chainId")),
-		Address: required(o, asAddress, "address", "contractAddress"),
-		Nonce:   required(o, asUint64, "nonce"),
-		R:       number("r"), S: number("s"),
+		ChainID: *uint256.NewInt(required(obj, asChainNumber, "chainId")),
+		Address: required(obj, asAddress, "address", "contractAddress"),
+		Nonce:   required(obj, asUint64, "nonce"),
+		R:       readUint256(obj, "r"),
+		S:       readUint256(obj, "s"),
+		V:       readParity(obj),
 	}
-	parity := optional(o, asUint64, "yParity")
-	if v := optional(o, asUint64, "v"); v != nil {
-		agree(o, "yParity", parity, *v%27)
-		parity = new(*v % 27)
-	}
-	signed.V = uint8(min(orZero(parity), 2))
 	authorization, err := authorizationOf(signed)
 	if err != nil {
-		o.fail("", err)
+		obj.fail("", err)
 	}
 	return authorization
 }
 
+func readUint256(obj *object, name string) uint256.Int {
+	amount := orZero(optional(obj, asAmount, name))
+	return *uint256.MustFromBig(amount.Big())
+}
+
+// readParity reads yParity, or v, which may also count from 27.
+func readParity(obj *object) uint8 {
+	parity := optional(obj, asUint64, "yParity")
+	if v := optional(obj, asUint64, "v"); v != nil {
+		parityOfV := *v % 27
+		checkAgrees(obj, "yParity", parity, parityOfV)
+		parity = &parityOfV
+	}
+	// Any parity above 1 is invalid. The cap keeps a large one from wrapping around to a valid one.
+	return uint8(min(orZero(parity), 2))
+}
+
+// authorizationOf converts an authorisation as a transaction carries it, and recovers its signer if it is signed.
 func authorizationOf(signed types.SetCodeAuthorization) (verdict.Authorization, error) {
 	authorization := verdict.Authorization{ChainID: signed.ChainID.Uint64(), Address: signed.Address, Nonce: signed.Nonce}
 	if signed.ChainID.BitLen() > exactBits {
@@ -47,30 +59,36 @@ func authorizationOf(signed types.SetCodeAuthorization) (verdict.Authorization, 
 	if err != nil {
 		return authorization, fmt.Errorf("an authorisation's signature is not valid: %w", err)
 	}
-	authorization.Signer, authorization.Signature = &signer, slices.Concat(signed.R.PaddedBytes(32), signed.S.PaddedBytes(32), []byte{signed.V})
+	authorization.Signer = &signer
+	authorization.Signature = slices.Concat(signed.R.PaddedBytes(32), signed.S.PaddedBytes(32), []byte{signed.V})
 	return authorization, nil
 }
 
 // SetCode returns an authorisation as a transaction carries it.
-func SetCode(a verdict.Authorization) types.SetCodeAuthorization {
-	signed := types.SetCodeAuthorization{ChainID: *uint256.NewInt(a.ChainID), Address: a.Address, Nonce: a.Nonce}
-	if len(a.Signature) == 65 {
-		signed.R.SetBytes(a.Signature[:32])
-		signed.S.SetBytes(a.Signature[32:64])
-		signed.V = a.Signature[64]
+func SetCode(authorization verdict.Authorization) types.SetCodeAuthorization {
+	signed := types.SetCodeAuthorization{
+		ChainID: *uint256.NewInt(authorization.ChainID),
+		Address: authorization.Address,
+		Nonce:   authorization.Nonce,
+	}
+	if len(authorization.Signature) == crypto.SignatureLength {
+		signed.R.SetBytes(authorization.Signature[:32])
+		signed.S.SetBytes(authorization.Signature[32:64])
+		signed.V = authorization.Signature[64]
 	}
 	return signed
 }
 
 // readDelegation reads an authorisation that is to be signed on its own.
-func (p *parser) readDelegation(o *object) {
-	authorization := readAuthorization(o)
-	p.Subject.Kind, p.Subject.Authorization = verdict.Delegation, &authorization
+func (p *parser) readDelegation(obj *object) {
+	authorization := readAuthorization(obj)
+	p.Subject.Kind = verdict.Delegation
+	p.Subject.Authorization = &authorization
 	if authorization.ChainID != 0 {
-		p.nameChain(authorization.ChainID)
+		p.setChain(authorization.ChainID)
 	}
 	if authorization.Signer != nil {
-		p.nameSender(o, "r", *authorization.Signer)
+		p.setSender(obj, "r", *authorization.Signer)
 	}
-	o.finish()
+	obj.finish()
 }

@@ -20,8 +20,9 @@ const (
 	refPrefix   = "kaisign-payload:"
 	maxChunks   = 256
 	maxPayloads = 64
-	defaultKeep = 900 // seconds
-	longestKeep = 24 * 60 * 60
+
+	defaultTTLSeconds = 900
+	maxTTLSeconds     = 24 * 60 * 60
 )
 
 var payloadID = regexp.MustCompile(`^[\w.:-]{1,100}$`)
@@ -32,6 +33,7 @@ type Chunks struct {
 	payloads map[string]*payload
 }
 
+// payload is a request that is being sent in chunks.
 type payload struct {
 	chunks  map[uint64]string
 	total   uint64
@@ -39,13 +41,28 @@ type payload struct {
 	expires time.Time
 }
 
-func (p *payload) complete() bool { return uint64(len(p.chunks)) == p.total }
+func newPayload(total uint64) *payload {
+	return &payload{chunks: map[uint64]string{}, total: total}
+}
+
+func (p *payload) isExpired() bool { return time.Now().After(p.expires) }
+
+func (p *payload) isComplete() bool { return uint64(len(p.chunks)) == p.total }
 
 func (p *payload) text() (text []byte) {
 	for i := range p.total {
 		text = append(text, p.chunks[i]...)
 	}
 	return text
+}
+
+// sizeWith returns how many bytes the payload would have with a chunk put at an index.
+func (p *payload) sizeWith(index uint64, chunk string) int {
+	size := len(chunk) - len(p.chunks[index])
+	for _, held := range p.chunks {
+		size += len(held)
+	}
+	return size
 }
 
 // Receipt says how much of a payload has come.
@@ -57,90 +74,141 @@ type Receipt struct {
 	Total     uint64    `json:"totalChunks"`
 	Complete  bool      `json:"complete"`
 	ExpiresAt time.Time `json:"expiresAt"`
-	Bytes     int       `json:"bytes,omitzero"` // this and the hash are set once it is complete
-	SHA256    string    `json:"sha256,omitempty"`
-	Message   string    `json:"message,omitempty"` // set if the id was that of a complete payload
+	// Bytes and SHA256 are set once the payload is complete.
+	Bytes   int    `json:"bytes,omitzero"`
+	SHA256  string `json:"sha256,omitempty"`
+	Message string `json:"message,omitempty"` // set if the id was that of a complete payload
 }
 
 // Put reads a chunk with its place, and keeps it.
 func (c *Chunks) Put(input []byte) (Receipt, error) {
-	o, err := parseObject(input)
+	chunk, receipt, err := parseChunk(input)
 	if err != nil {
 		return Receipt{}, err
 	}
-	asID := inString(func(text string) (string, error) {
-		if text = strings.TrimPrefix(text, refPrefix); !payloadID.MatchString(text) {
-			return "", errors.New("it must be at most 100 letters, digits, dashes, dots and colons")
-		}
-		return text, nil
-	})
-	chunk := required(o, asString, "chunk")
-	r := Receipt{
-		ID:    cmp.Or(orZero(optional(o, asID, "payloadId", "payloadRef")), uuid.NewString()),
-		Index: orZero(optional(o, asUint64, "index")), Total: *cmp.Or(optional(o, asUint64, "totalChunks"), new(uint64(1))),
-	}
-	keep := min(cmp.Or(orZero(optional(o, asUint64, "ttlSeconds")), defaultKeep), longestKeep)
-	optional(o, oneOf([]string{"json", "text"}), "mode") // what it is shows when it is used
-	if o.finish(); r.Total == 0 || r.Total > maxChunks {
-		o.failf("totalChunks", "the limit is 1 to %d", maxChunks)
-	} else if r.Index >= r.Total {
-		o.failf("index", "it counts from 0, and must be below totalChunks, which is %d", r.Total)
-	}
-	if *o.err != nil {
-		return Receipt{}, *o.err
-	}
-	r.Ref, r.ExpiresAt = refPrefix+r.ID, time.Now().UTC().Add(time.Duration(keep)*time.Second).Truncate(time.Millisecond)
-	if err := c.add(&r, chunk); err != nil {
+	if err := c.add(&receipt, chunk); err != nil {
 		return Receipt{}, &Error{Cause: err}
 	}
-	return r, nil
+	return receipt, nil
 }
 
-func (c *Chunks) add(r *Receipt, chunk string) error {
+// parseChunk returns a chunk, and the part of its receipt that the input alone decides.
+func parseChunk(input []byte) (chunk string, receipt Receipt, err error) {
+	obj, err := parseObject(input)
+	if err != nil {
+		return "", Receipt{}, err
+	}
+	chunk = required(obj, asString, "chunk")
+	id := orZero(optional(obj, inString(parsePayloadID), "payloadId", "payloadRef"))
+	index := orZero(optional(obj, asUint64, "index"))
+	total := uint64(1)
+	if given := optional(obj, asUint64, "totalChunks"); given != nil {
+		total = *given
+	}
+	ttlSeconds := orZero(optional(obj, asUint64, "ttlSeconds"))
+	// The mode is checked and not kept, because what a payload holds shows when it is used.
+	optional(obj, oneOf([]string{"json", "text"}), "mode")
+	obj.finish()
+	if total == 0 || total > maxChunks {
+		obj.failf("totalChunks", "the limit is 1 to %d", maxChunks)
+	} else if index >= total {
+		obj.failf("index", "it counts from 0, and must be below totalChunks, which is %d", total)
+	}
+	if obj.err() != nil {
+		return "", Receipt{}, obj.err()
+	}
+	if id == "" {
+		id = uuid.NewString()
+	}
+	ttl := time.Duration(min(cmp.Or(ttlSeconds, defaultTTLSeconds), maxTTLSeconds)) * time.Second
+	expiresAt := time.Now().UTC().Add(ttl).Truncate(time.Millisecond)
+	return chunk, Receipt{ID: id, Ref: refPrefix + id, Index: index, Total: total, ExpiresAt: expiresAt}, nil
+}
+
+// parsePayloadID reads an id, or a reference that holds one.
+func parsePayloadID(text string) (string, error) {
+	id := strings.TrimPrefix(text, refPrefix)
+	if !payloadID.MatchString(id) {
+		return "", errors.New("it must be at most 100 letters, digits, dashes, dots and colons")
+	}
+	return id, nil
+}
+
+// add keeps a chunk, and fills in the rest of its receipt.
+func (c *Chunks) add(receipt *Receipt, chunk string) error {
 	c.Prune()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p, known := c.payloads[r.ID]
-	switch {
-	case !known && len(c.payloads) >= maxPayloads && !c.dropComplete():
-		return fmt.Errorf("the limit of %d unfinished payloads is reached; finish one, or let it expire", maxPayloads)
-	case !known:
-		p = &payload{chunks: map[uint64]string{}, total: r.Total}
-	case p.complete() && p.total == r.Total && p.last == r.Index && p.chunks[r.Index] == chunk: // a retry
-		r.Message = "This chunk has completed the payload before, so nothing has changed."
-	case p.complete(): // even if the old one has this very chunk: two payloads can start alike, and must not mix
-		p = &payload{chunks: map[uint64]string{}, total: r.Total}
-		r.Message = "This id had a complete payload, which is now dropped. This chunk starts a new one, which needs all its chunks."
-	case p.total != r.Total:
-		return fmt.Errorf("totalChunks was %d in an earlier chunk", p.total)
+	target, err := c.payloadFor(receipt, chunk)
+	if err != nil {
+		return err
 	}
-	size := len(chunk) - len(p.chunks[r.Index])
-	for _, held := range p.chunks {
-		size += len(held)
-	}
+	size := target.sizeWith(receipt.Index, chunk)
 	if size > MaxBytes {
 		return ErrTooLarge
 	}
+	target.chunks[receipt.Index] = chunk
+	target.last = receipt.Index
+	target.expires = receipt.ExpiresAt
 	if c.payloads == nil {
 		c.payloads = map[string]*payload{}
 	}
-	c.payloads[r.ID], p.chunks[r.Index], p.last, p.expires = p, chunk, r.Index, r.ExpiresAt
-	if r.Received, r.Complete = len(p.chunks), p.complete(); r.Complete {
-		r.Bytes, r.SHA256 = size, fmt.Sprintf("%x", sha256.Sum256(p.text()))
+	c.payloads[receipt.ID] = target
+
+	receipt.Received = len(target.chunks)
+	receipt.Complete = target.isComplete()
+	if receipt.Complete {
+		receipt.Bytes = size
+		receipt.SHA256 = fmt.Sprintf("%x", sha256.Sum256(target.text()))
 	}
 	return nil
 }
 
-// dropComplete makes room at the cost of the complete payload that would expire first.
-func (c *Chunks) dropComplete() bool {
-	first := ""
-	for id, p := range c.payloads {
-		if p.complete() && (first == "" || p.expires.Before(c.payloads[first].expires)) {
-			first = id
+// payloadFor returns the payload that a chunk belongs to, which may be a new one that is not stored yet.
+// If the id was that of a complete payload, it says so in the receipt.
+func (c *Chunks) payloadFor(receipt *Receipt, chunk string) (*payload, error) {
+	held, isKnown := c.payloads[receipt.ID]
+	if !isKnown {
+		if err := c.makeRoom(); err != nil {
+			return nil, err
+		}
+		return newPayload(receipt.Total), nil
+	}
+	if !held.isComplete() {
+		if held.total != receipt.Total {
+			return nil, fmt.Errorf("totalChunks was %d in an earlier chunk", held.total)
+		}
+		return held, nil
+	}
+	isRetry := held.total == receipt.Total && held.last == receipt.Index && held.chunks[receipt.Index] == chunk
+	if isRetry {
+		receipt.Message = "This chunk has completed the payload before, so nothing has changed."
+		return held, nil
+	}
+	// Any other chunk starts a new payload, even if the old one has this very chunk: two payloads can start alike, and must not mix.
+	receipt.Message = "This id had a complete payload, which is now dropped. This chunk starts a new one, which needs all its chunks."
+	return newPayload(receipt.Total), nil
+}
+
+// makeRoom sees that one more payload fits. At the limit, it drops the complete payload that would expire first.
+func (c *Chunks) makeRoom() error {
+	if len(c.payloads) < maxPayloads {
+		return nil
+	}
+	soonest := ""
+	for id, held := range c.payloads {
+		if !held.isComplete() {
+			continue
+		}
+		if soonest == "" || held.expires.Before(c.payloads[soonest].expires) {
+			soonest = id
 		}
 	}
-	delete(c.payloads, first)
-	return first != ""
+	if soonest == "" {
+		return fmt.Errorf("the limit of %d unfinished payloads is reached; finish one, or let it expire", maxPayloads)
+	}
+	delete(c.payloads, soonest)
+	return nil
 }
 
 // Prune forgets the payloads that have expired, and counts them.
@@ -148,22 +216,23 @@ func (c *Chunks) Prune() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := len(c.payloads)
-	maps.DeleteFunc(c.payloads, func(_ string, p *payload) bool { return time.Now().After(p.expires) })
+	maps.DeleteFunc(c.payloads, func(_ string, held *payload) bool { return held.isExpired() })
 	return before - len(c.payloads)
 }
 
+// text returns the whole of the payload that a reference or an id names.
 func (c *Chunks) text(ref string) ([]byte, error) {
 	if c == nil {
 		return nil, errors.New("only a running guard holds chunks")
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch p := c.payloads[strings.TrimPrefix(ref, refPrefix)]; {
-	case p == nil || time.Now().After(p.expires):
+	held := c.payloads[strings.TrimPrefix(ref, refPrefix)]
+	if held == nil || held.isExpired() {
 		return nil, fmt.Errorf("%s is unknown or has expired; send its chunks again", verdict.Quote(ref))
-	case !p.complete():
-		return nil, fmt.Errorf("only %d of its %d chunks have come", len(p.chunks), p.total)
-	default:
-		return p.text(), nil
 	}
+	if !held.isComplete() {
+		return nil, fmt.Errorf("only %d of its %d chunks have come", len(held.chunks), held.total)
+	}
+	return held.text(), nil
 }

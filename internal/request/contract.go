@@ -8,23 +8,21 @@ type Contract struct {
 	Address common.Address
 }
 
-// ParseContract reads one. Its chain is found as a request's is.
-func ParseContract(input []byte, c Context) (Contract, error) {
-	o, err := parseObject(input)
+// ParseContract reads a Contract. Its chain is found as a request's is.
+func ParseContract(input []byte, context Context) (Contract, error) {
+	obj, err := parseObject(input)
 	if err != nil {
 		return Contract{}, err
 	}
-	contract := readContract(o, c)
-	return contract, *o.err
+	contract := readContract(obj, context)
+	return contract, obj.err()
 }
 
-func readContract(o *object, c Context) Contract {
-	p := parser{chains: c.Chains}
-	p.chain = optional(o, p.asChain, chainNames...)
-	address := required(o, asAddress, "contractAddress", "address", "to")
-	o.finish()
-	p.settleChain(o, c.Chain)
-	return Contract{p.Subject.ChainID, address}
+func readContract(obj *object, context Context) Contract {
+	namedChain := readChain(obj, context.Chains)
+	address := required(obj, asAddress, "contractAddress", "address", "to")
+	obj.finish()
+	return Contract{ChainID: context.resolveChain(obj, namedChain), Address: address}
 }
 
 // FunctionQuery asks for some of a contract's functions. A zero field allows any.
@@ -34,16 +32,19 @@ type FunctionQuery struct {
 	Selector []byte
 }
 
-// ParseFunctionQuery reads one.
-func ParseFunctionQuery(input []byte, c Context) (FunctionQuery, error) {
-	o, err := parseObject(input)
+// ParseFunctionQuery reads a FunctionQuery.
+func ParseFunctionQuery(input []byte, context Context) (FunctionQuery, error) {
+	obj, err := parseObject(input)
 	if err != nil {
 		return FunctionQuery{}, err
 	}
-	query := FunctionQuery{Name: orZero(optional(o, asString, "functionName")), Selector: orZero(optional(o, asBytes, "selector"))}
-	if query.Selector != nil && len(query.Selector) != 4 {
-		o.failf("selector", "it has %d bytes, not 4", len(query.Selector))
+	query := FunctionQuery{
+		Name:     orZero(optional(obj, asString, "functionName")),
+		Selector: orZero(optional(obj, asBytes, "selector")),
 	}
-	query.Contract = readContract(o, c)
-	return query, *o.err
+	if query.Selector != nil && len(query.Selector) != 4 {
+		obj.failf("selector", "it has %d bytes, not 4", len(query.Selector))
+	}
+	query.Contract = readContract(obj, context)
+	return query, obj.err()
 }

@@ -23,64 +23,66 @@ type Versions struct {
 }
 
 // transactionDigest leaves gas and fees out, so that a fee bump is still the same request.
-func transactionDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
+func transactionDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
 	var authorizations [][]any
-	for _, a := range s.AuthorizationList {
-		authorizations = append(authorizations, []any{a.ChainID, a.Address, a.Nonce, cmp.Or(a.Signer, s.From)})
+	for _, authorization := range subject.AuthorizationList {
+		signer := cmp.Or(authorization.Signer, subject.From)
+		authorizations = append(authorizations, []any{authorization.ChainID, authorization.Address, authorization.Nonce, signer})
 	}
-	// The nonce is a list, so that no nonce differs from nonce 0.
+	// The nonce is a list, so that a missing nonce differs from nonce 0.
 	var nonce []uint64
-	if s.Nonce != nil {
-		nonce = []uint64{*s.Nonce}
+	if subject.Nonce != nil {
+		nonce = []uint64{*subject.Nonce}
 	}
-	return rlpHash(s.ChainID, s.From, s.To, s.Value.Big(), s.Data, authorizations, nonce)
+	return rlpHash(subject.ChainID, subject.From, subject.To, subject.Value.Big(), subject.Data, authorizations, nonce)
 }
 
-func batchDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
-	calls := make([][]any, len(s.Calls))
-	for i, call := range s.Calls {
+func batchDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
+	calls := make([][]any, len(subject.Calls))
+	for i, call := range subject.Calls {
 		calls[i] = []any{call.To, call.Value.Big(), call.Data}
 	}
-	return rlpHash(s.ChainID, s.From, calls)
+	return rlpHash(subject.ChainID, subject.From, calls)
 }
 
 // operationDigest goes by the typed data if the operation is signed in that form, as a Safe's is.
-func operationDigest(s verdict.Subject, versions Versions) (common.Hash, error) {
-	if s.TypedData != nil {
-		return typedDataDigest(s, versions)
+func operationDigest(subject verdict.Subject, versions Versions) (common.Hash, error) {
+	if subject.TypedData != nil {
+		return typedDataDigest(subject, versions)
 	}
-	op := userop.Op{UserOperation: s.UserOperation, Version: cmp.Or(versions.EntryPoint, userop.V08)}
-	return op.Hash(s.ChainID), nil
+	op := userop.Op{UserOperation: subject.UserOperation, Version: cmp.Or(versions.EntryPoint, userop.V08)}
+	return op.Hash(subject.ChainID), nil
 }
 
-func safeDigest(s verdict.Subject, versions Versions) (common.Hash, error) {
-	if s.TypedData != nil {
-		return typedDataDigest(s, versions)
+func safeDigest(subject verdict.Subject, versions Versions) (common.Hash, error) {
+	if subject.TypedData != nil {
+		return typedDataDigest(subject, versions)
 	}
-	return safe.Hash(s.SafeTx, s.ChainID, cmp.Or(versions.Safe, safe.Latest)), nil
+	return safe.Hash(subject.SafeTx, subject.ChainID, cmp.Or(versions.Safe, safe.Latest)), nil
 }
 
-func typedDataDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
-	data, err := abi.ParseTypedData(s.TypedData)
+func typedDataDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
+	data, err := abi.ParseTypedData(subject.TypedData)
 	if err != nil {
 		return common.Hash{}, err
 	}
 	return data.Hash(), nil
 }
 
-func messageDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
-	return common.Hash(accounts.TextHash(*s.Message)), nil
+func messageDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
+	return common.Hash(accounts.TextHash(*subject.Message)), nil
 }
 
-func rawHashDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
-	return BareHash(*s.Message), nil
+func rawHashDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
+	return BareHash(*subject.Message), nil
 }
 
-func delegationDigest(s verdict.Subject, _ Versions) (common.Hash, error) {
-	return new(SetCode(*s.Authorization)).SigHash(), nil
+func delegationDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
+	authorization := SetCode(*subject.Authorization)
+	return authorization.SigHash(), nil
 }
 
-// BareHash takes 32 bytes to be a hash already, and hashes any other.
+// BareHash takes 32 bytes to be a hash already, and hashes data of any other length.
 func BareHash(data []byte) common.Hash {
 	if len(data) == common.HashLength {
 		return common.Hash(data)

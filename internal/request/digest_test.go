@@ -7,13 +7,15 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
-// One user operation, as a bundler and as its signer would be sent it.
+// These are one user operation, as a bundler and as its signer would be sent it.
 const (
 	operation = `{"chainId":1,"entryPoint":BOB,"userOperation":{"sender":ALICE,"nonce":"0x7","callData":"0x1234","verificationGasLimit":1,
 		"callGasLimit":2,"preVerificationGas":3,"maxPriorityFeePerGas":4,"maxFeePerGas":5}}`
-	typedOperation = `{"typedData":{"primaryType":"PackedUserOperation","domain":{"name":"ERC4337","version":"1","chainId":1,"verifyingContract":BOB},
-		"types":{"PackedUserOperation":[{"name":"sender","type":"address"},{"name":"nonce","type":"uint256"},{"name":"initCode","type":"bytes"},
-			{"name":"callData","type":"bytes"},{"name":"accountGasLimits","type":"bytes32"},{"name":"preVerificationGas","type":"uint256"},
+	typedOperation = `{"typedData":{"primaryType":"PackedUserOperation",
+		"domain":{"name":"ERC4337","version":"1","chainId":1,"verifyingContract":BOB},
+		"types":{"PackedUserOperation":[{"name":"sender","type":"address"},{"name":"nonce","type":"uint256"},
+			{"name":"initCode","type":"bytes"},{"name":"callData","type":"bytes"},
+			{"name":"accountGasLimits","type":"bytes32"},{"name":"preVerificationGas","type":"uint256"},
 			{"name":"gasFees","type":"bytes32"},{"name":"paymasterAndData","type":"bytes"}]},
 		"message":{"sender":ALICE,"nonce":7,"initCode":"0x","callData":"0x1234","preVerificationGas":3,"paymasterAndData":"0x",
 			"accountGasLimits":"0x0000000000000000000000000000000100000000000000000000000000000002",
@@ -21,10 +23,13 @@ const (
 )
 
 func TestATypedOperationIsJudgedAsAnOperation(t *testing.T) {
-	if got, want := subjectOf(t, expand(typedOperation)), subjectOf(t, expand(operation)); got != want {
+	got := subjectOf(t, expand(typedOperation))
+	want := subjectOf(t, expand(operation))
+	if got != want {
 		t.Errorf(" got %s\nwant %s", got, want)
 	}
-	if other := subjectOf(t, expand(strings.Replace(typedOperation, "ERC4337", "Other", 1))); !strings.Contains(other, `"kind":"typedData"`) {
+	other := subjectOf(t, expand(strings.Replace(typedOperation, "ERC4337", "Other", 1)))
+	if !strings.Contains(other, `"kind":"typedData"`) {
 		t.Errorf("under another domain it is %s", other)
 	}
 }
@@ -46,12 +51,21 @@ func TestDigestCoversWhatIsSigned(t *testing.T) {
 	const tx = `{"chainId":1,"from":ALICE,"to":BOB`
 	seen := map[common.Hash]string{}
 	for _, input := range []string{
-		tx + `}`, tx + `,"value":1}`, tx + `,"data":"0x00"}`, tx + `,"nonce":0}`, tx + `,"nonce":1}`,
-		tx + `,"authorizationList":[{"chainId":1,"address":BOB,"nonce":0}]}`, tx + `,"authorizationList":[{"chainId":0,"address":BOB,"nonce":0}]}`,
-		`{"chainId":8453,"from":ALICE,"to":BOB}`, `{"chainId":1,"from":BOB,"to":BOB}`, `{"chainId":1,"from":ALICE,"to":ALICE}`,
-		`{"chainId":1,"from":ALICE,"data":"0x00"}`, `{"chainId":1,"from":ALICE,"to":"0x0000000000000000000000000000000000000000","data":"0x00"}`,
+		tx + `}`,
+		tx + `,"value":1}`,
+		tx + `,"data":"0x00"}`,
+		tx + `,"nonce":0}`,
+		tx + `,"nonce":1}`,
+		tx + `,"authorizationList":[{"chainId":1,"address":BOB,"nonce":0}]}`,
+		tx + `,"authorizationList":[{"chainId":0,"address":BOB,"nonce":0}]}`,
+		`{"chainId":8453,"from":ALICE,"to":BOB}`,
+		`{"chainId":1,"from":BOB,"to":BOB}`,
+		`{"chainId":1,"from":ALICE,"to":ALICE}`,
+		`{"chainId":1,"from":ALICE,"data":"0x00"}`,
+		`{"chainId":1,"from":ALICE,"to":"0x0000000000000000000000000000000000000000","data":"0x00"}`,
 		`{"chainId":1,"from":ALICE,"calls":[{"to":BOB}]}`,
-		`{"chainId":1,"from":ALICE,"calls":[{"to":BOB},{"to":ALICE}]}`, `{"chainId":1,"from":ALICE,"calls":[{"to":ALICE},{"to":BOB}]}`,
+		`{"chainId":1,"from":ALICE,"calls":[{"to":BOB},{"to":ALICE}]}`,
+		`{"chainId":1,"from":ALICE,"calls":[{"to":ALICE},{"to":BOB}]}`,
 	} {
 		digest := digestOf(t, input)
 		if other, ok := seen[digest]; ok {

@@ -25,34 +25,50 @@ func Asset(text string, network *chain.Network) (verdict.Asset, error) {
 }
 
 func asWhole(value jsontext.Value) (verdict.Whole, error) {
-	if value.Kind() == '0' {
+	if value.Kind() == jsontext.KindNumber {
 		return verdict.ParseWhole(string(value))
 	}
-	return inString(verdict.ParseWhole)(value)
+	text, err := asString(value)
+	if err != nil {
+		return "", err
+	}
+	return verdict.ParseWhole(text)
 }
 
 func readExpect(root *object, value jsontext.Value, network *chain.Network) *verdict.Expect {
-	if value == nil || value.Kind() == 'n' {
+	if value == nil || value.Kind() == jsontext.KindNull {
 		return nil
 	}
-	o := root.open("expect", value)
-	defer o.finish()
-	asset := func(entry *object) verdict.Asset {
-		return required(entry, inString(func(text string) (verdict.Asset, error) { return Asset(text, network) }), "asset")
+	obj := root.open("expect", value)
+	asAsset := inString(func(text string) (verdict.Asset, error) { return Asset(text, network) })
+	readOut := func(entry *object) verdict.Expected {
+		return verdict.Expected{
+			Asset: required(entry, asAsset, "asset"),
+			Max:   required(entry, asWhole, "max"),
+			To:    optional(entry, asAddress, "to"),
+		}
+	}
+	readIn := func(entry *object) verdict.Expected {
+		return verdict.Expected{
+			Asset: required(entry, asAsset, "asset"),
+			Min:   required(entry, asWhole, "min"),
+		}
+	}
+	readApproval := func(entry *object) verdict.Expected {
+		return verdict.Expected{
+			Asset:   required(entry, asAsset, "asset"),
+			Max:     required(entry, asWhole, "max"),
+			Spender: new(required(entry, asAddress, "spender")),
+		}
 	}
 	expect := &verdict.Expect{
-		Out: each(o, "out", func(e *object) verdict.Expected {
-			return verdict.Expected{Asset: asset(e), Max: required(e, asWhole, "max"), To: optional(e, asAddress, "to")}
-		}),
-		In: each(o, "in", func(e *object) verdict.Expected {
-			return verdict.Expected{Asset: asset(e), Min: required(e, asWhole, "min")}
-		}),
-		Approvals: each(o, "approvals", func(e *object) verdict.Expected {
-			return verdict.Expected{Asset: asset(e), Max: required(e, asWhole, "max"), Spender: new(required(e, asAddress, "spender"))}
-		}),
+		Out:       objectList(obj, "out", readOut),
+		In:        objectList(obj, "in", readIn),
+		Approvals: objectList(obj, "approvals", readApproval),
 	}
 	if len(expect.Out)+len(expect.In)+len(expect.Approvals) > MaxCalls {
-		o.failf("", "it has more than the limit of %d entries", MaxCalls)
+		obj.failf("", "it has more than the limit of %d entries", MaxCalls)
 	}
+	obj.finish()
 	return expect
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,44 +23,42 @@ const (
 // ParseFilter reads a filter from a JSON object. It may name a chain that is no
 // longer configured, since the log outlives the config.
 func ParseFilter(input []byte, chains chain.Networks) (verdict.Filter, error) {
-	o, err := parseObject(input)
+	obj, err := parseObject(input)
 	if err != nil {
 		return verdict.Filter{}, err
 	}
-	p := parser{chains: chains}
 	filter := verdict.Filter{
-		Wallet:   optional(o, asAddress, "wallet"),
-		ChainID:  orZero(optional(o, p.asChain, chainNames...)),
-		Decision: orZero(optional(o, oneOf(verdict.Decisions), "decision")),
-		Source:   orZero(optional(o, oneOf(verdict.Sources), "source")),
-		Finding:  orZero(optional(o, inString(findingCode), "finding")),
-		TxHash:   optional(o, asHash, "txHash"),
-		Since:    orZero(optional(o, inString(moment), "since")),
-		Until:    orZero(optional(o, inString(moment), "until")),
-		Paging:   readPaging(o),
+		Wallet:   optional(obj, asAddress, "wallet"),
+		ChainID:  orZero(readChain(obj, chains)),
+		Decision: orZero(optional(obj, oneOf(verdict.Decisions), "decision")),
+		Source:   orZero(optional(obj, oneOf(verdict.Sources), "source")),
+		Finding:  orZero(optional(obj, asFindingCode, "finding")),
+		TxHash:   optional(obj, asHash, "txHash"),
+		Since:    orZero(optional(obj, asTime, "since")),
+		Until:    orZero(optional(obj, asTime, "until")),
+		Paging:   readPaging(obj),
 	}
-	o.finish()
-	return filter, *o.err
+	obj.finish()
+	return filter, obj.err()
 }
 
-// ParseAlertFilter is ParseFilter for alerts.
+// ParseAlertFilter reads a filter of alerts, as ParseFilter reads one of verdicts.
 func ParseAlertFilter(input []byte, chains chain.Networks) (verdict.AlertFilter, error) {
-	o, err := parseObject(input)
+	obj, err := parseObject(input)
 	if err != nil {
 		return verdict.AlertFilter{}, err
 	}
-	p := parser{chains: chains}
 	filter := verdict.AlertFilter{
-		Wallet:   optional(o, asAddress, "wallet"),
-		ChainID:  orZero(optional(o, p.asChain, chainNames...)),
-		Severity: orZero(optional(o, oneOf(verdict.AlertSeverities), "severity")),
-		Code:     verdict.AlertCode(orZero(optional(o, inString(findingCode), "code"))),
-		Since:    orZero(optional(o, inString(moment), "since")),
-		Until:    orZero(optional(o, inString(moment), "until")),
-		Paging:   readPaging(o),
+		Wallet:   optional(obj, asAddress, "wallet"),
+		ChainID:  orZero(readChain(obj, chains)),
+		Severity: orZero(optional(obj, oneOf(verdict.AlertSeverities), "severity")),
+		Code:     verdict.AlertCode(orZero(optional(obj, asFindingCode, "code"))),
+		Since:    orZero(optional(obj, asTime, "since")),
+		Until:    orZero(optional(obj, asTime, "until")),
+		Paging:   readPaging(obj),
 	}
-	o.finish()
-	return filter, *o.err
+	obj.finish()
+	return filter, obj.err()
 }
 
 // FromQuery rewrites a URL's query as the JSON object that the parsers take.
@@ -74,7 +70,7 @@ func FromQuery(query string) ([]byte, error) {
 	members := map[string]string{}
 	for name, list := range given {
 		if len(list) > 1 {
-			return nil, &Error{fieldName(name), errors.New("it is given more than once")}
+			return nil, &Error{Field: fieldName(name), Cause: errors.New("it is given more than once")}
 		}
 		if list[0] != "" {
 			members[name] = list[0]
@@ -83,45 +79,41 @@ func FromQuery(query string) ([]byte, error) {
 	return json.Marshal(members, jsontext.AllowInvalidUTF8(true))
 }
 
-func readPaging(o *object) verdict.Paging {
-	paging := verdict.Paging{Limit: DefaultLimit, Before: orZero(optional(o, asUint64, "cursor", "next"))}
-	if limit := optional(o, asUint64, "limit"); limit != nil {
+func readPaging(obj *object) verdict.Paging {
+	paging := verdict.Paging{Limit: DefaultLimit, Before: orZero(optional(obj, asUint64, "cursor", "next"))}
+	if limit := optional(obj, asUint64, "limit"); limit != nil {
 		if *limit < 1 || *limit > MaxLimit {
-			o.failf("limit", "it must be from 1 to %d", MaxLimit)
+			obj.failf("limit", "it must be from 1 to %d", MaxLimit)
 		}
 		paging.Limit = int(*limit)
 	}
 	return paging
 }
 
-func oneOf[T ~string](choices []T) func(jsontext.Value) (T, error) {
-	return inString(func(text string) (T, error) {
-		choice := T(strings.ToLower(text))
-		if !slices.Contains(choices, choice) {
-			return "", fmt.Errorf("%s is none of %v", verdict.Quote(text), choices)
-		}
-		return choice, nil
-	})
-}
+var (
+	asFindingCode = inString(parseFindingCode)
+	asTime        = inString(parseTime)
+)
 
 var codePattern = regexp.MustCompile(`^[a-z0-9-]{1,64}$`)
 
-func findingCode(text string) (string, error) {
+func parseFindingCode(text string) (string, error) {
 	if !codePattern.MatchString(text) {
 		return "", fmt.Errorf("%s is not a finding code, such as would-revert", verdict.Quote(text))
 	}
 	return text, nil
 }
 
-// moment reads a time, a day in UTC, or how long ago.
-func moment(text string) (time.Time, error) {
+// parseTime reads a time, a day in UTC, or how long ago.
+func parseTime(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
+		if parsed, err := time.Parse(layout, text); err == nil {
+			return parsed, nil
 		}
 	}
 	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
 		return time.Now().Add(-ago), nil
 	}
-	return time.Time{}, fmt.Errorf("%s is not a time; write 2026-12-31T18:00:00Z, 2026-12-31, or how long ago, as in 24h", verdict.Quote(text))
+	return time.Time{}, fmt.Errorf("%s is not a time; write 2026-12-31T18:00:00Z, 2026-12-31, or how long ago, as in 24h",
+		verdict.Quote(text))
 }

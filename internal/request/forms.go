@@ -42,110 +42,124 @@ const (
 
 var forms = map[verdict.Kind]Form{
 	verdict.Transaction: {
-		Wallet: signerOf, Digest: transactionDigest, Nonce: transactionNonce, Expiry: WithVerdict,
+		Wallet:         signerOf,
+		Digest:         transactionDigest,
+		Nonce:          transactionNonce,
+		Expiry:         WithVerdict,
 		Calls:          func(s verdict.Subject) []verdict.BatchCall { return []verdict.BatchCall{s.BatchCall} },
 		Authorizations: func(s verdict.Subject) []verdict.Authorization { return s.AuthorizationList },
 	},
 	verdict.Batch: {
-		Wallet: signerOf, Digest: batchDigest, Expiry: WithVerdict,
-		Calls: func(s verdict.Subject) []verdict.BatchCall { return s.Calls },
+		Wallet: signerOf,
+		Digest: batchDigest,
+		Expiry: WithVerdict,
+		Calls:  func(s verdict.Subject) []verdict.BatchCall { return s.Calls },
 	},
 	verdict.UserOp: {
-		Wallet: func(s verdict.Subject) *common.Address { return &s.UserOperation.Sender },
-		Digest: operationDigest, Nonce: operationNonce, Expiry: WithSignature,
-		Calls: operationCalls, Authorizations: operationAuthorizations, IsCheckedByContract: true,
+		Wallet:              func(s verdict.Subject) *common.Address { return &s.UserOperation.Sender },
+		Digest:              operationDigest,
+		Nonce:               operationNonce,
+		Expiry:              WithSignature,
+		Calls:               operationCalls,
+		Authorizations:      operationAuthorizations,
+		IsCheckedByContract: true,
 	},
 	verdict.SafeExecution: {
-		Wallet: func(s verdict.Subject) *common.Address { return &s.SafeTx.Safe },
-		Digest: safeDigest, Nonce: safeNonce, Expiry: WithSignature,
-		Calls: safeCalls, IsCheckedByContract: true,
+		Wallet:              func(s verdict.Subject) *common.Address { return &s.SafeTx.Safe },
+		Digest:              safeDigest,
+		Nonce:               safeNonce,
+		Expiry:              WithSignature,
+		Calls:               safeCalls,
+		IsCheckedByContract: true,
 	},
 	// The nonce of typed data depends on its type, so the decode stage finds it.
 	verdict.TypedData: {Wallet: signerOf, Digest: typedDataDigest, Expiry: WithSignature},
 	verdict.Message:   {Wallet: signerOf, Digest: messageDigest, Expiry: WithSignature},
 	verdict.RawHash:   {Wallet: signerOf, Digest: rawHashDigest, Expiry: WithSignature},
 	verdict.Delegation: {
-		Wallet: signerOf, Digest: delegationDigest, Expiry: WithSignature,
+		Wallet:         signerOf,
+		Digest:         delegationDigest,
+		Expiry:         WithSignature,
 		Authorizations: func(s verdict.Subject) []verdict.Authorization { return []verdict.Authorization{*s.Authorization} },
 	},
 }
 
 // FormOf returns a subject's form. One of no known kind has no wallet and no digest, so it can never be safe.
-func FormOf(s verdict.Subject) Form {
-	form, isKnown := forms[s.Kind]
+func FormOf(subject verdict.Subject) Form {
+	form, isKnown := forms[subject.Kind]
 	if isKnown {
 		return form
 	}
 	return Form{
 		Wallet: func(verdict.Subject) *common.Address { return nil },
 		Digest: func(verdict.Subject, Versions) (common.Hash, error) {
-			return common.Hash{}, fmt.Errorf("%s is no form of request", verdict.Quote(string(s.Kind)))
+			return common.Hash{}, fmt.Errorf("%s is no form of request", verdict.Quote(string(subject.Kind)))
 		},
 	}
 }
 
 // Wallet returns the account whose assets a subject puts at stake, or nil if it is unknown.
-func Wallet(s verdict.Subject) *common.Address { return FormOf(s).Wallet(s) }
+func Wallet(subject verdict.Subject) *common.Address { return FormOf(subject).Wallet(subject) }
 
 // Digest identifies what a verdict on a subject covers.
-func Digest(s verdict.Subject, versions Versions) (common.Hash, error) {
-	return FormOf(s).Digest(s, versions)
+func Digest(subject verdict.Subject, versions Versions) (common.Hash, error) {
+	return FormOf(subject).Digest(subject, versions)
 }
 
 // Nonce returns the nonce that a subject names, or nil. That of a transaction binds only a key.
-func Nonce(s verdict.Subject) *chain.Nonce {
-	if nonce := FormOf(s).Nonce; nonce != nil {
-		return nonce(s)
+func Nonce(subject verdict.Subject) *chain.Nonce {
+	if nonce := FormOf(subject).Nonce; nonce != nil {
+		return nonce(subject)
 	}
 	return nil
 }
 
 // Calls returns what a subject has its wallet call.
-func Calls(s verdict.Subject) []verdict.BatchCall {
-	if calls := FormOf(s).Calls; calls != nil {
-		return calls(s)
+func Calls(subject verdict.Subject) []verdict.BatchCall {
+	if calls := FormOf(subject).Calls; calls != nil {
+		return calls(subject)
 	}
 	return nil
 }
 
 // Authorizations returns the EIP-7702 authorisations that a subject carries.
-func Authorizations(s verdict.Subject) []verdict.Authorization {
-	if authorizations := FormOf(s).Authorizations; authorizations != nil {
-		return authorizations(s)
+func Authorizations(subject verdict.Subject) []verdict.Authorization {
+	if authorizations := FormOf(subject).Authorizations; authorizations != nil {
+		return authorizations(subject)
 	}
 	return nil
 }
 
 // signerOf returns the key's own account. For someone else's transaction, it returns the watched address that it touched.
-func signerOf(s verdict.Subject) *common.Address { return cmp.Or(s.Concerns, s.From) }
+func signerOf(subject verdict.Subject) *common.Address { return cmp.Or(subject.Concerns, subject.From) }
 
-func transactionNonce(s verdict.Subject) *chain.Nonce {
-	if s.Concerns != nil || s.From == nil || s.Nonce == nil {
+func transactionNonce(subject verdict.Subject) *chain.Nonce {
+	if subject.Concerns != nil || subject.From == nil || subject.Nonce == nil {
 		return nil
 	}
-	return new(chain.NonceOfKey(*s.From, *s.Nonce))
+	return new(chain.NonceOfKey(*subject.From, *subject.Nonce))
 }
 
-func operationNonce(s verdict.Subject) *chain.Nonce {
-	op := s.UserOperation
+func operationNonce(subject verdict.Subject) *chain.Nonce {
+	op := subject.UserOperation
 	return new(chain.NewNonce(chain.OperationNonce, op.Sender, op.EntryPoint, op.Nonce))
 }
 
-func operationCalls(s verdict.Subject) []verdict.BatchCall {
-	return []verdict.BatchCall{{To: &s.UserOperation.Sender, Data: s.UserOperation.CallData}}
+func operationCalls(subject verdict.Subject) []verdict.BatchCall {
+	return []verdict.BatchCall{{To: &subject.UserOperation.Sender, Data: subject.UserOperation.CallData}}
 }
 
-func operationAuthorizations(s verdict.Subject) []verdict.Authorization {
-	if s.UserOperation.Authorization == nil {
+func operationAuthorizations(subject verdict.Subject) []verdict.Authorization {
+	if subject.UserOperation.Authorization == nil {
 		return nil
 	}
-	return []verdict.Authorization{*s.UserOperation.Authorization}
+	return []verdict.Authorization{*subject.UserOperation.Authorization}
 }
 
-func safeNonce(s verdict.Subject) *chain.Nonce {
-	return new(chain.NonceOfSafe(s.SafeTx.Safe, s.SafeTx.Nonce))
+func safeNonce(subject verdict.Subject) *chain.Nonce {
+	return new(chain.NonceOfSafe(subject.SafeTx.Safe, subject.SafeTx.Nonce))
 }
 
-func safeCalls(s verdict.Subject) []verdict.BatchCall {
-	return []verdict.BatchCall{{To: &s.SafeTx.To, Value: s.SafeTx.Value, Data: s.SafeTx.Data}}
+func safeCalls(subject verdict.Subject) []verdict.BatchCall {
+	return []verdict.BatchCall{{To: &subject.SafeTx.To, Value: subject.SafeTx.Value, Data: subject.SafeTx.Data}}
 }

@@ -20,7 +20,7 @@ func TestASmallGzipRequestStaysSmall(t *testing.T) {
 		payee := sha256.Sum256(fmt.Append(nil, i))
 		fmt.Fprintf(&payroll, "a9059cbb%024x%x%064x", 0, payee[:20], 1_000_000)
 	}
-	for name, c := range map[string]struct {
+	for name, tc := range map[string]struct {
 		members   string
 		isRefused bool
 	}{
@@ -29,9 +29,10 @@ func TestASmallGzipRequestStaysSmall(t *testing.T) {
 		"a short run of zeros":          {zeros(30_000), false},
 		"three thousand real transfers": {parties + `,"dataGzipBase64":` + gzipped("0x"+payroll.String()), false},
 	} {
-		_, err := Parse([]byte("{"+c.members+"}"), Context{Chains: chain.Known(), Policy: new(policy.Policy)})
+		_, err := Parse([]byte("{"+tc.members+"}"), Context{Chains: chain.Known(), Policy: new(policy.Policy)})
 		isRefused := err != nil && strings.Contains(err.Error(), "send it without gzip")
-		if isRefused != c.isRefused || !isRefused && err != nil {
+		failsOtherwise := err != nil && !isRefused
+		if isRefused != tc.isRefused || failsOtherwise {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

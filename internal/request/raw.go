@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -19,8 +20,11 @@ type Raw struct {
 
 // unsignedFields is how many fields each type has before its signature.
 var unsignedFields = map[byte]int{
-	types.LegacyTxType: 6, types.AccessListTxType: 8, types.DynamicFeeTxType: 9,
-	types.BlobTxType: 11, types.SetCodeTxType: 10,
+	types.LegacyTxType:     6,
+	types.AccessListTxType: 8,
+	types.DynamicFeeTxType: 9,
+	types.BlobTxType:       11,
+	types.SetCodeTxType:    10,
 }
 
 // DecodeRaw reads a transaction of types 0 to 4, in the form that is sent or
@@ -35,9 +39,11 @@ func DecodeRaw(encoded []byte) (Raw, error) {
 		return Raw{}, fmt.Errorf("not a serialized transaction: %w", err)
 	}
 	raw := Raw{Transaction: tx, Chain: tx.ChainId()}
-	if v, r, s := tx.RawSignatureValues(); r.Sign() == 0 && s.Sign() == 0 {
+	v, r, s := tx.RawSignatureValues()
+	if r.Sign() == 0 && s.Sign() == 0 {
+		// EIP-155 puts the chain id in v until the transaction is signed.
 		if tx.Type() == types.LegacyTxType {
-			raw.Chain = v // EIP-155 puts the chain id here until it is signed
+			raw.Chain = v
 		}
 		return raw, nil
 	}
@@ -59,22 +65,26 @@ func (raw Raw) signer() types.Signer {
 // withSignatureFields gives an unsigned transaction an empty signature, so that
 // go-ethereum's strict decoder can read both forms.
 func withSignatureFields(encoded []byte) ([]byte, error) {
+	// A legacy transaction is a bare RLP list. Any other has its type in a byte before the list.
 	const firstListByte = 0xc0
-	kind, body := byte(types.LegacyTxType), encoded
+	txType := byte(types.LegacyTxType)
+	prefixLength := 0
 	if len(encoded) > 0 && encoded[0] < firstListByte {
-		kind, body = encoded[0], encoded[1:]
+		txType = encoded[0]
+		prefixLength = 1
 	}
-	count, known := unsignedFields[kind]
+	count, known := unsignedFields[txType]
 	if !known {
-		return nil, fmt.Errorf("transaction type %#x is not supported; types 0 to 4 are", kind)
+		return nil, fmt.Errorf("transaction type %#x is not supported; types 0 to 4 are", txType)
 	}
 	var fields []rlp.RawValue
-	if rlp.DecodeBytes(body, &fields) != nil {
+	if rlp.DecodeBytes(encoded[prefixLength:], &fields) != nil {
 		return nil, errors.New("not a serialized transaction: it is cut short, or is not RLP")
 	}
 	if len(fields) != count {
 		return encoded, nil
 	}
-	padded, err := rlp.EncodeToBytes(append(fields, rlp.EmptyString, rlp.EmptyString, rlp.EmptyString))
-	return append(append([]byte{}, encoded[:len(encoded)-len(body)]...), padded...), err
+	fields = append(fields, rlp.EmptyString, rlp.EmptyString, rlp.EmptyString)
+	list, err := rlp.EncodeToBytes(fields)
+	return slices.Concat(encoded[:prefixLength], list), err
 }

@@ -20,18 +20,20 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 )
 
-// From the examples of EIP-55 and EIP-155.
+// These values come from the examples of EIP-55 and EIP-155.
 const (
 	alice = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
 	bob   = "0xfB6916095ca1df60bB79Ce92cE3Ea74c37c5d359"
 
 	unsigned155 = "0xec098504a817c800825208943535353535353535353535353535353535353535880de0b6b3a764000080018080"
 	signed155   = "0xf86c098504a817c800825208943535353535353535353535353535353535353535880de0b6b3a76400008025" +
-		"a028ef61340bd939bc2195fe537567866003e1a15d3c71ff63e1590620aa636276a067cbe9d8997f761aecb703304b3800ccf555c9f3dc64214b297fb1966a3b6d83"
+		"a028ef61340bd939bc2195fe537567866003e1a15d3c71ff63e1590620aa636276" +
+		"a067cbe9d8997f761aecb703304b3800ccf555c9f3dc64214b297fb1966a3b6d83"
 	signer155 = "0x9d8A62f656a8d1615C1294fd71e9CFb3E4855A4F"
 )
 
-var chains = Context{Chains: chain.Known()[:2], Policy: new(policy.Policy)} // ethereum and base
+// chains has Ethereum and Base.
+var chains = Context{Chains: chain.Known()[:2], Policy: new(policy.Policy)}
 
 func expand(text string) []byte {
 	return []byte(strings.NewReplacer("ALICE", `"`+alice+`"`, "BOB", `"`+bob+`"`, "SIGNED", `"`+signed155+`"`).Replace(text))
@@ -57,8 +59,10 @@ func TestFormsOfOneTransaction(t *testing.T) {
 		expand(`{"chain":"Base","from":ALICE,"target":BOB,"valueWei":255,"calldata":"0xAB","gas":null}`),
 		expand(`{"chainId":"eip155:8453","networkId":"0x2105","from":ALICE,"to":BOB,"value":"0xff","data":"0xab","input":"0xab"}`),
 		expand(`{"chainId":"8453","transaction":{"from":ALICE,"to":BOB,"value":"255","data":"0xab"},"_kyaos_proof":{}}`),
-		expand(`{"jsonrpc":"2.0","id":1,"method":"eth_sendTransaction","params":[{"chainId":"0x2105","type":"0x2","from":ALICE,"to":BOB,"value":"0xff","data":"0xab"}]}`),
-		[]byte(`{"chainId":8453,"from":"0x` + strings.ToUpper(alice[2:]) + `","to":"` + strings.ToLower(bob) + `","value":"255","data":"0xab"}`),
+		expand(`{"jsonrpc":"2.0","id":1,"method":"eth_sendTransaction",` +
+			`"params":[{"chainId":"0x2105","type":"0x2","from":ALICE,"to":BOB,"value":"0xff","data":"0xab"}]}`),
+		[]byte(`{"chainId":8453,"from":"0x` + strings.ToUpper(alice[2:]) + `",` +
+			`"to":"` + strings.ToLower(bob) + `","value":"255","data":"0xab"}`),
 	} {
 		if got := subjectOf(t, input); got != want {
 			t.Errorf("%s\n got %s\nwant %s", input, got, want)
@@ -67,7 +71,8 @@ func TestFormsOfOneTransaction(t *testing.T) {
 }
 
 func TestSerialized(t *testing.T) {
-	const rest = `"to":"0x3535353535353535353535353535353535353535","value":"1000000000000000000","data":"0x","nonce":"9","gas":"21000","gasPrice":"20000000000"}`
+	const rest = `"to":"0x3535353535353535353535353535353535353535","value":"1000000000000000000","data":"0x",` +
+		`"nonce":"9","gas":"21000","gasPrice":"20000000000"}`
 	signed := `{"kind":"transaction","chainId":1,"from":"` + strings.ToLower(signer155) + `",` + rest
 	for input, want := range map[string]string{
 		`{"rawTx":SIGNED}`: signed,
@@ -140,11 +145,17 @@ func TestBadInput(t *testing.T) {
 		{`{"chainId":1,"calls":[{"to":BOB}],"capabilities":{"paymasterService":{}}}`, "capabilities.paymasterService", "not supported"},
 		{`{"chainId":1,"message":"0X1234"}`, "message", "wallets differ"},
 		{`{"chainId":1,"message":"hi","calls":[{"to":BOB}]}`, "message", "does not belong"},
-		{`{"chainId":1,"typedData":{"types":{"A":[{"name":"b","type":"B"}]},"primaryType":"A","domain":{},"message":{}}}`, "typedData", "B"},
+		{
+			`{"chainId":1,"typedData":{"types":{"A":[{"name":"b","type":"B"}]},"primaryType":"A","domain":{},"message":{}}}`,
+			"typedData", "B",
+		},
 		{`{"chainId":1,"safe":ALICE,"safeTx":{"to":BOB}}`, "safeTx.nonce", "missing"},
 		{`{"chainId":1,"safe":ALICE,"safeTx":{"to":BOB,"nonce":0,"operation":2}}`, "safeTx.operation", "delegatecall"},
 		{`{"chainId":1,"userOperation":{"sender":ALICE}}`, "entryPoint", "missing"},
-		{`{"authorization":{"chainId":1,"address":BOB,"nonce":0,"r":"0x1","s":"0x0","yParity":0}}`, "authorization", "signature is not valid"},
+		{
+			`{"authorization":{"chainId":1,"address":BOB,"nonce":0,"r":"0x1","s":"0x0","yParity":0}}`,
+			"authorization", "signature is not valid",
+		},
 		{`{` + to + `,"expect":{"out":[{"asset":"PEPE","max":"1"}]}}`, "expect.out[0].asset", "not a listed symbol"},
 		{`{` + to + `,"expect":{"out":[{"asset":"USDC","max":"1,5"}]}}`, "expect.out[0].max", "1,5"},
 		{`{` + to + `,"expect":{"out":[{"asset":"USDC"}]}}`, "expect.out[0].max", "missing"},
@@ -152,14 +163,16 @@ func TestBadInput(t *testing.T) {
 		{`{` + to + `,"data":"0x` + strings.Repeat("00", MaxBytes/2) + `"}`, "", "1 MiB"},
 	} {
 		_, err := Parse(expand(tc.input), chains)
-		if e, ok := errors.AsType[*Error](err); !ok || e.Field != tc.field || !strings.Contains(e.Cause.Error(), tc.cause) {
+		inputErr, ok := errors.AsType[*Error](err)
+		if !ok || inputErr.Field != tc.field || !strings.Contains(inputErr.Cause.Error(), tc.cause) {
 			t.Errorf("%.120s\n got %v\nwant %s: …%s…", tc.input, err, tc.field, tc.cause)
 		}
 	}
 }
 
 func TestTheOnlyChainIsTheDefault(t *testing.T) {
-	if parsed, err := Parse(expand(`{"to":BOB}`), Context{Chains: chains.Chains[1:], Policy: chains.Policy}); err != nil || parsed.Subject.ChainID != 8453 {
+	parsed, err := Parse(expand(`{"to":BOB}`), Context{Chains: chains.Chains[1:], Policy: chains.Policy})
+	if err != nil || parsed.Subject.ChainID != 8453 {
 		t.Errorf("got chain %d, %v", parsed.Subject.ChainID, err)
 	}
 }
@@ -172,7 +185,8 @@ func TestSignedTransactionsKeepEveryField(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := new(big.Int).SetBytes(rapid.SliceOfN(rapid.Byte(), 0, 32).Draw(t, "value"))
 		data := rapid.SliceOfN(rapid.Byte(), 0, 100).Draw(t, "data")
-		nonce, to := rapid.Uint64().Draw(t, "nonce"), common.HexToAddress(bob)
+		nonce := rapid.Uint64().Draw(t, "nonce")
+		to := common.HexToAddress(bob)
 		tx := types.MustSignNewTx(key, types.LatestSignerForChainID(big.NewInt(8453)), rapid.SampledFrom([]types.TxData{
 			&types.LegacyTx{Nonce: nonce, To: &to, Value: value, Data: data},
 			&types.AccessListTx{Nonce: nonce, To: &to, Value: value, Data: data, AccessList: types.AccessList{{Address: to}}},
@@ -181,9 +195,14 @@ func TestSignedTransactionsKeepEveryField(t *testing.T) {
 		raw, _ := tx.MarshalBinary()
 
 		parsed, err := Parse(fmt.Appendf(nil, `{"rawTx":"%#x"}`, raw), chains)
-		if s := parsed.Subject; err != nil || s.ChainID != 8453 || s.From.Hex() != signer155 || *s.Nonce != nonce ||
-			s.Value.Big().Cmp(value) != 0 || !bytes.Equal(s.Data, data) || *parsed.TxHash != tx.Hash() {
-			t.Fatalf("got %+v, %v", parsed, err)
+		if err != nil {
+			t.Fatal(err)
+		}
+		subject := parsed.Subject
+		keepsOrigin := subject.ChainID == 8453 && subject.From.Hex() == signer155 && *subject.Nonce == nonce
+		keepsContent := subject.Value.Big().Cmp(value) == 0 && bytes.Equal(subject.Data, data)
+		if !keepsOrigin || !keepsContent || *parsed.TxHash != tx.Hash() {
+			t.Fatalf("got %+v", parsed)
 		}
 	})
 }

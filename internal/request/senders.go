@@ -17,27 +17,37 @@ var senderNames = []string{
 // senderRemark is a member that was passed over, and names an account.
 type senderRemark struct {
 	field   string
-	address common.Address
+	address common.Address // zero if the member does not say which
+}
+
+// setSender takes the sender that a member states. All the members that state one must agree.
+func (p *parser) setSender(obj *object, field string, from common.Address) {
+	if p.Subject.From != nil && *p.Subject.From != from {
+		obj.failf(field, "it disagrees with the request's own from")
+	}
+	p.Subject.From = &from
 }
 
 // readSenderRemark looks at a member beside a wrapper. A file of Safe's Transaction Builder says there which Safe it is for.
-func (p *parser) readSenderRemark(o *object, name string, remark jsontext.Value) {
+func (p *parser) readSenderRemark(obj *object, name string, remark jsontext.Value) {
+	path := obj.path + fieldName(name)
 	meta := peek(remark)
 	if safe, err := asAddress(meta.members["createdFromSafeAddress"]); err == nil {
-		p.nameSender(o, fieldName(name)+".createdFromSafeAddress", safe)
+		p.setSender(obj, fieldName(name)+".createdFromSafeAddress", safe)
 	} else if meta.hasLike("txBuilderVersion", "createdFromSafeAddress") {
-		p.senderRemarks = append(p.senderRemarks, senderRemark{field: o.path + fieldName(name)})
+		p.senderRemarks = append(p.senderRemarks, senderRemark{field: path})
 	}
 	for _, address := range accountsIn(name, remark, maxWrappers) {
-		p.senderRemarks = append(p.senderRemarks, senderRemark{o.path + fieldName(name), address})
+		p.senderRemarks = append(p.senderRemarks, senderRemark{field: path, address: address})
 	}
 }
 
+// accountsIn returns the addresses that a member, or any object inside it, gives under one of senderNames.
 func accountsIn(name string, value jsontext.Value, depth int) (accounts []common.Address) {
 	if address, err := asAddress(value); err == nil && isLike(name, senderNames...) {
 		return []common.Address{address}
 	}
-	if depth == 0 || value.Kind() != '{' {
+	if depth == 0 || value.Kind() != jsontext.KindBeginObject {
 		return nil
 	}
 	members := peek(value).members
@@ -47,14 +57,14 @@ func accountsIn(name string, value jsontext.Value, depth int) (accounts []common
 	return accounts
 }
 
-// settleSender gives a request that names no sender the caller's wallet, unless the request speaks of another account.
-func (p *parser) settleSender(root *object, in Context) {
+// resolveSender gives a request that names no sender the caller's wallet, unless the request speaks of another account.
+func (p *parser) resolveSender(root *object, context Context) {
 	if Wallet(p.Subject) != nil {
 		return
 	}
-	p.Subject.From = in.Policy.OnlyWallet(p.Subject.ChainID)
-	if in.Wallet != "" {
-		wallet, err := Address(in.Wallet)
+	p.Subject.From = context.Policy.OnlyWallet(p.Subject.ChainID)
+	if context.Wallet != "" {
+		wallet, err := Address(context.Wallet)
 		if err != nil {
 			root.fail("--wallet", err)
 		}

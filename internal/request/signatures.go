@@ -17,52 +17,94 @@ import (
 // asMessage reads the argument of personal_sign as wallets do: hex is bytes, and all else is text.
 func asMessage(value jsontext.Value) (hexutil.Bytes, error) {
 	text, err := asString(value)
-	if _, notHex := hexBody(text); err != nil || notHex != nil {
-		return []byte(text), err
+	if err != nil {
+		return []byte{}, err
+	}
+	if !isHex(text) {
+		return []byte(text), nil
 	}
 	if strings.HasPrefix(text, "0X") {
 		return nil, errors.New("wallets differ on whether 0X starts hex or text; write 0x")
 	}
-	return hexBytes(text)
+	return parseHex(text)
 }
 
-func (p *parser) readTypedData(o *object, name string) {
-	data, err := abi.ParseTypedData(required(o, asDocument, name))
+func (p *parser) readMessage(obj *object, name string) {
+	p.Subject.Kind = verdict.Message
+	p.Subject.Message = new(required(obj, asMessage, name))
+}
+
+// readTypedData reads EIP-712 data. One who signs that of a Safe transaction or of a
+// user operation signs that very thing, so it is judged as one.
+func (p *parser) readTypedData(obj *object, name string) {
+	data, err := abi.ParseTypedData(required(obj, asDocument, name))
 	if err != nil {
-		o.fail(name, err)
+		obj.fail(name, err)
 		return
 	}
-	if id := data.ChainID(); id != nil && id.BitLen() > exactBits {
-		o.failf(name+".domain.chainId", "it is out of range")
-	} else if id != nil {
-		p.nameChain(id.Uint64())
+	if id := data.ChainID(); id != nil {
+		if id.BitLen() > exactBits {
+			obj.failf(name+".domain.chainId", "it is out of range")
+		} else {
+			p.setChain(id.Uint64())
+		}
 	}
-	// An owner who signs this signs a Safe transaction, so it is judged as one.
-	if address, ok := data.VerifyingContract(); ok && data.EncodedType == safe.TxType {
-		tx := SafeTxOf(data.Message)
-		tx.Safe, tx.StatedHash = address, new(data.Hash())
+	if tx := safeTxIn(data); tx != nil {
 		if data.Message.Field("operation").Big().BitLen() > 1 {
-			o.fail(name+".message.operation", errOperation)
+			obj.fail(name+".message.operation", errOperation)
 		}
-		p.Subject.Kind, p.Subject.SafeTx = verdict.SafeExecution, tx
+		p.Subject.Kind = verdict.SafeExecution
+		p.Subject.SafeTx = tx
 		return
 	}
-	// And one who signs this signs a user operation.
-	if address, ok := data.VerifyingContract(); ok && data.EncodedType == userop.Type && data.ChainID() != nil {
-		op := userop.Op{UserOperation: UserOperationOf(address, data.Message), Version: userop.V08}
-		if op.Hash(data.ChainID().Uint64()) == data.Hash() {
-			p.Subject.Kind, p.Subject.UserOperation = verdict.UserOp, op.UserOperation
-			return
-		}
+	if op := userOperationIn(data); op != nil {
+		p.Subject.Kind = verdict.UserOp
+		p.Subject.UserOperation = op
+		return
 	}
 	p.Subject.Kind = verdict.TypedData
-	// So does the owner of a Safe with the ERC-4337 module. The typed data is kept, as its hash is what gets signed.
-	if slices.Contains(safe.OperationTypes, data.EncodedType) {
-		op := UserOperationOf(data.Message.Field("entryPoint").Address(), data.Message)
-		op.Sender = data.Message.Field("safe").Address()
-		p.Subject.Kind, p.Subject.UserOperation = verdict.UserOp, op
+	// The typed data of a Safe's operation is kept too, as its hash is what gets signed.
+	if op := safeOperationIn(data); op != nil {
+		p.Subject.Kind = verdict.UserOp
+		p.Subject.UserOperation = op
 	}
-	if p.Subject.TypedData, err = data.MarshalJSON(); err != nil {
-		o.fail(name, err)
+	p.Subject.TypedData, err = data.MarshalJSON()
+	if err != nil {
+		obj.fail(name, err)
 	}
+}
+
+// safeTxIn returns the Safe transaction that typed data is, or nil.
+func safeTxIn(data *abi.TypedData) *verdict.SafeTx {
+	address, hasContract := data.VerifyingContract()
+	if !hasContract || data.EncodedType != safe.TxType {
+		return nil
+	}
+	tx := SafeTxOf(data.Message)
+	tx.Safe = address
+	tx.StatedHash = new(data.Hash())
+	return tx
+}
+
+// userOperationIn returns the operation whose userOpHash, under EntryPoint 0.8, is the hash of the typed data, or nil.
+func userOperationIn(data *abi.TypedData) *verdict.UserOperation {
+	entryPoint, hasContract := data.VerifyingContract()
+	if !hasContract || data.EncodedType != userop.Type || data.ChainID() == nil {
+		return nil
+	}
+	op := userop.Op{UserOperation: UserOperationOf(entryPoint, data.Message), Version: userop.V08}
+	if op.Hash(data.ChainID().Uint64()) != data.Hash() {
+		return nil
+	}
+	return op.UserOperation
+}
+
+// safeOperationIn returns the operation that the owner of a Safe with the ERC-4337 module signs as typed data, or nil.
+func safeOperationIn(data *abi.TypedData) *verdict.UserOperation {
+	if !slices.Contains(safe.OperationTypes, data.EncodedType) {
+		return nil
+	}
+	op := UserOperationOf(data.Message.Field("entryPoint").Address(), data.Message)
+	op.Sender = data.Message.Field("safe").Address()
+	return op
 }

@@ -14,86 +14,120 @@ import (
 
 // readUserOperation reads the form of EntryPoint 0.6, or the packed or unpacked
 // form of later ones.
-func (p *parser) readUserOperation(o *object, entryPoint common.Address) {
-	o.take("signature") // the hash does not cover it
+func (p *parser) readUserOperation(obj *object, entryPoint common.Address) {
+	// The hash does not cover the signature, so it is not kept.
+	obj.take("signature")
 	op := &verdict.UserOperation{
-		EntryPoint: entryPoint, Sender: required(o, asAddress, "sender"), Nonce: required(o, asAmount, "nonce"),
-		CallData: required(o, asBytes, "callData"), PreVerificationGas: required(o, asGas, "preVerificationGas"),
-		InitCode: readInitCode(o), PaymasterAndData: readPaymaster(o),
+		EntryPoint:         entryPoint,
+		Sender:             required(obj, asAddress, "sender"),
+		Nonce:              required(obj, asAmount, "nonce"),
+		CallData:           required(obj, asBytes, "callData"),
+		PreVerificationGas: required(obj, asGas, "preVerificationGas"),
+		InitCode:           readInitCode(obj),
+		PaymasterAndData:   readPaymaster(obj),
 	}
-	op.VerificationGasLimit, op.CallGasLimit = readPair(o, "accountGasLimits", "verificationGasLimit", "callGasLimit")
-	op.MaxPriorityFeePerGas, op.MaxFeePerGas = readPair(o, "gasFees", "maxPriorityFeePerGas", "maxFeePerGas")
-	if name, ok := o.find("eip7702Auth", "authorization"); ok {
-		inner := o.child(name)
+	op.VerificationGasLimit, op.CallGasLimit = readPair(obj, "accountGasLimits", "verificationGasLimit", "callGasLimit")
+	op.MaxPriorityFeePerGas, op.MaxFeePerGas = readPair(obj, "gasFees", "maxPriorityFeePerGas", "maxFeePerGas")
+	if name, ok := obj.find("eip7702Auth", "authorization"); ok {
+		inner := obj.child(name)
 		op.Authorization = new(readAuthorization(inner))
 		inner.finish()
 	}
-	if factory, _ := (userop.Op{UserOperation: op}).Factory(); factory == userop.Marker7702 && op.Authorization == nil {
-		o.failf("eip7702Auth", "it is missing, and with the factory 0x7702 the hash covers its address")
+	factory, _ := userop.Op{UserOperation: op}.Factory()
+	if factory == userop.Marker7702 && op.Authorization == nil {
+		obj.failf("eip7702Auth", "it is missing, and with the factory 0x7702 the hash covers its address")
 	}
-	o.finish()
-	p.Subject.Kind, p.Subject.UserOperation = verdict.UserOp, op
+	obj.finish()
+	p.Subject.Kind = verdict.UserOp
+	p.Subject.UserOperation = op
 }
 
-func readPair(o *object, packedName, highName, lowName string) (high, low verdict.Amount) {
-	packed := optional(o, asHash, packedName)
+// readPair reads two numbers that are given either packed in one word, or each in a member of its own.
+func readPair(obj *object, packedName, highName, lowName string) (high, low verdict.Amount) {
+	packed := optional(obj, asHash, packedName)
 	if packed == nil {
-		return required(o, asGas, highName), required(o, asGas, lowName)
+		return required(obj, asGas, highName), required(obj, asGas, lowName)
 	}
-	return verdict.NewAmount(new(big.Int).SetBytes(packed[:16])), verdict.NewAmount(new(big.Int).SetBytes(packed[16:]))
+	return splitPair(packed[:])
 }
 
-func readInitCode(o *object) []byte {
-	if _, ok := o.find("factory"); !ok {
-		return packedWithAddress(o, "initCode", "factoryData")
+// splitPair returns the two numbers of 128 bits that a word holds.
+func splitPair(word []byte) (high, low verdict.Amount) {
+	high = verdict.NewAmount(new(big.Int).SetBytes(word[:16]))
+	low = verdict.NewAmount(new(big.Int).SetBytes(word[16:32]))
+	return high, low
+}
+
+func readInitCode(obj *object) []byte {
+	if !obj.has("factory") {
+		return readAddressAndData(obj, "initCode", "factoryData")
 	}
-	data := orZero(optional(o, asBytes, "factoryData"))
-	if text, _ := asString(o.members["factory"]); text == "0x7702" {
-		o.take("factory")
+	data := orZero(optional(obj, asBytes, "factoryData"))
+	// The marker of a delegated key may be given short, and is then no valid address.
+	factory, _ := asString(obj.members["factory"])
+	if factory == "0x7702" {
+		obj.take("factory")
 		return slices.Concat(userop.Marker7702[:], data)
 	}
-	return slices.Concat(required(o, asAddress, "factory").Bytes(), data)
+	return slices.Concat(required(obj, asAddress, "factory").Bytes(), data)
 }
 
-func readPaymaster(o *object) []byte {
-	limit := func(name string) []byte {
-		return common.LeftPadBytes(orZero(optional(o, asGas, name)).Big().Bytes(), 16)
-	}
-	limits := slices.Concat(limit("paymasterVerificationGasLimit"), limit("paymasterPostOpGasLimit"))
-	paymaster := optional(o, asAddress, "paymaster")
+func readPaymaster(obj *object) []byte {
+	verificationLimit := readHalfWord(obj, "paymasterVerificationGasLimit")
+	postOpLimit := readHalfWord(obj, "paymasterPostOpGasLimit")
+	paymaster := optional(obj, asAddress, "paymaster")
 	if paymaster == nil {
-		return packedWithAddress(o, "paymasterAndData", "paymasterData")
+		return readAddressAndData(obj, "paymasterAndData", "paymasterData")
 	}
-	return slices.Concat(paymaster[:], limits, orZero(optional(o, asBytes, "paymasterData")))
+	data := orZero(optional(obj, asBytes, "paymasterData"))
+	return slices.Concat(paymaster[:], verificationLimit, postOpLimit, data)
 }
 
-// packedWithAddress reads bytes that are empty or start with an address. The
+// readHalfWord reads an optional gas limit as the 16 bytes that the packed form gives it.
+func readHalfWord(obj *object, name string) []byte {
+	limit := orZero(optional(obj, asGas, name))
+	return common.LeftPadBytes(limit.Big().Bytes(), 16)
+}
+
+// readAddressAndData reads bytes that are empty or start with an address. The
 // unpacked form's data means nothing without its address.
-func packedWithAddress(o *object, name, unpackedData string) []byte {
-	if len(orZero(optional(o, asBytes, unpackedData))) > 0 {
-		o.failf(unpackedData, "it is given without its address")
+func readAddressAndData(obj *object, name, unpackedData string) []byte {
+	if len(orZero(optional(obj, asBytes, unpackedData))) > 0 {
+		obj.failf(unpackedData, "it is given without its address")
 	}
-	packed := orZero(optional(o, asBytes, name))
-	if n := len(packed); n > 0 && n < common.AddressLength && !bytes.Equal(packed, userop.Marker7702[:max(n, 2)]) {
-		o.failf(name, "it is too short to start with an address")
+	packed := orZero(optional(obj, asBytes, name))
+	isShort := len(packed) > 0 && len(packed) < common.AddressLength
+	isShortMarker := len(packed) >= 2 && bytes.HasPrefix(userop.Marker7702[:], packed)
+	if isShort && !isShortMarker {
+		obj.failf(name, "it is too short to start with an address")
 	}
 	return packed
 }
 
 // UserOperationOf takes an operation, packed or not, from a decoded message or call.
-func UserOperationOf(entryPoint common.Address, v abi.Value) *verdict.UserOperation {
-	amountOf := func(v abi.Value) verdict.Amount { return verdict.NewAmount(v.Big()) }
-	half := func(packed string, i int, unpacked string) verdict.Amount {
-		if word := v.Field(packed); word.Valid() {
-			return verdict.NewAmount(new(big.Int).SetBytes(word.Bytes()[16*i:][:16]))
-		}
-		return amountOf(v.Field(unpacked))
+func UserOperationOf(entryPoint common.Address, fields abi.Value) *verdict.UserOperation {
+	op := &verdict.UserOperation{
+		EntryPoint:         entryPoint,
+		Sender:             fields.Field("sender").Address(),
+		Nonce:              amountField(fields, "nonce"),
+		InitCode:           fields.Field("initCode").Bytes(),
+		CallData:           fields.Field("callData").Bytes(),
+		PreVerificationGas: amountField(fields, "preVerificationGas"),
+		PaymasterAndData:   fields.Field("paymasterAndData").Bytes(),
 	}
-	return &verdict.UserOperation{
-		EntryPoint: entryPoint, Sender: v.Field("sender").Address(), Nonce: amountOf(v.Field("nonce")),
-		InitCode: v.Field("initCode").Bytes(), CallData: v.Field("callData").Bytes(), PaymasterAndData: v.Field("paymasterAndData").Bytes(),
-		VerificationGasLimit: half("accountGasLimits", 0, "verificationGasLimit"), CallGasLimit: half("accountGasLimits", 1, "callGasLimit"),
-		MaxPriorityFeePerGas: half("gasFees", 0, "maxPriorityFeePerGas"), MaxFeePerGas: half("gasFees", 1, "maxFeePerGas"),
-		PreVerificationGas: amountOf(v.Field("preVerificationGas")),
+	op.VerificationGasLimit, op.CallGasLimit = pairField(fields, "accountGasLimits", "verificationGasLimit", "callGasLimit")
+	op.MaxPriorityFeePerGas, op.MaxFeePerGas = pairField(fields, "gasFees", "maxPriorityFeePerGas", "maxFeePerGas")
+	return op
+}
+
+// pairField does for a decoded message or call what readPair does for JSON.
+func pairField(fields abi.Value, packedName, highName, lowName string) (high, low verdict.Amount) {
+	if word := fields.Field(packedName); word.Valid() {
+		return splitPair(word.Bytes())
 	}
+	return amountField(fields, highName), amountField(fields, lowName)
+}
+
+func amountField(fields abi.Value, name string) verdict.Amount {
+	return verdict.NewAmount(fields.Field(name).Big())
 }

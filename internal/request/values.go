@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -41,6 +42,7 @@ func Address(text string) (common.Address, error) {
 	return address, nil
 }
 
+// hexBody returns the digits after 0x.
 func hexBody(text string) (string, error) {
 	if !strings.HasPrefix(text, "0x") && !strings.HasPrefix(text, "0X") {
 		return "", errors.New("it does not start with 0x")
@@ -51,7 +53,12 @@ func hexBody(text string) (string, error) {
 	return text[2:], nil
 }
 
-func hexBytes(text string) ([]byte, error) {
+func isHex(text string) bool {
+	_, err := hexBody(text)
+	return err == nil
+}
+
+func parseHex(text string) ([]byte, error) {
 	if text == "" {
 		return []byte{}, nil
 	}
@@ -65,32 +72,35 @@ func hexBytes(text string) ([]byte, error) {
 	return hex.DecodeString(digits)
 }
 
-func hexHash(text string) (common.Hash, error) {
-	data, err := hexBytes(text)
-	if err == nil && len(data) != common.HashLength {
-		err = fmt.Errorf("it has %d bytes, not 32", len(data))
+func parseHash(text string) (common.Hash, error) {
+	data, err := parseHex(text)
+	if err != nil {
+		return common.Hash{}, err
 	}
-	return common.BytesToHash(data), err
+	if len(data) != common.HashLength {
+		return common.Hash{}, fmt.Errorf("it has %d bytes, not 32", len(data))
+	}
+	return common.Hash(data), nil
 }
 
-// number reads a decimal or 0x number of at most the given size.
-func number(text string, bits int) (*big.Int, error) {
+// parseNumber reads a decimal or 0x number of at most the given size.
+func parseNumber(text string, bits int) (*big.Int, error) {
 	switch {
 	case strings.HasPrefix(text, "-"):
 		return nil, fmt.Errorf("%s is negative", verdict.Quote(text))
 	case !wholeNumber.MatchString(text):
 		return nil, fmt.Errorf("%s is not a whole number; write decimal digits or 0x hex, with amounts in wei", verdict.Quote(text))
 	}
-	n := new(big.Int)
+	number := new(big.Int)
 	if digits, err := hexBody(text); err == nil {
-		n.SetString(digits, 16)
+		number.SetString(digits, 16)
 	} else {
-		n.SetString(text, 10)
+		number.SetString(text, 10)
 	}
-	if n.BitLen() > bits {
+	if number.BitLen() > bits {
 		return nil, fmt.Errorf("%s does not fit in %d bits", verdict.Quote(text), bits)
 	}
-	return n, nil
+	return number, nil
 }
 
 // The functions below read one JSON value each.
@@ -102,14 +112,14 @@ func asString(value jsontext.Value) (text string, err error) {
 	return text, nil
 }
 
-func asBool(value jsontext.Value) (yes bool, err error) {
-	if json.Unmarshal(value, &yes) != nil {
+func asBool(value jsontext.Value) (flag bool, err error) {
+	if json.Unmarshal(value, &flag) != nil {
 		return false, errors.New("it must be true or false")
 	}
-	return yes, nil
+	return flag, nil
 }
 
-// inString lifts a reader of text to a reader of a JSON string.
+// inString makes a reader of a JSON string out of a parser of text.
 func inString[T any](read func(string) (T, error)) func(jsontext.Value) (T, error) {
 	return func(value jsontext.Value) (zero T, _ error) {
 		text, err := asString(value)
@@ -122,57 +132,69 @@ func inString[T any](read func(string) (T, error)) func(jsontext.Value) (T, erro
 
 var (
 	asAddress = inString(Address)
-	asBytes   = inString(hexBytes)
-	asHash    = inString(hexHash)
+	asBytes   = inString(parseHex)
+	asHash    = inString(parseHash)
 )
+
+// oneOf makes a reader of a string that must be among the choices, in any letter case.
+func oneOf[T ~string](choices []T) func(jsontext.Value) (T, error) {
+	return inString(func(text string) (T, error) {
+		choice := T(strings.ToLower(text))
+		if !slices.Contains(choices, choice) {
+			return "", fmt.Errorf("%s is none of %v", verdict.Quote(text), choices)
+		}
+		return choice, nil
+	})
+}
 
 // asNumber takes a string of any size, or a JSON number that no reader on the
 // way here could have rounded.
 func asNumber(value jsontext.Value, bits int) (*big.Int, error) {
-	if value.Kind() != '0' {
+	if value.Kind() != jsontext.KindNumber {
 		text, err := asString(value)
 		if err != nil {
 			return nil, errors.New("it must be a number, or a string of digits")
 		}
-		return number(text, bits)
+		return parseNumber(text, bits)
 	}
-	n, err := number(string(value), bits)
-	if exponent.Match(value) || err == nil && n.BitLen() > exactBits {
+	number, err := parseNumber(string(value), bits)
+	isInexact := err == nil && number.BitLen() > exactBits
+	if isInexact || exponent.Match(value) {
 		return nil, fmt.Errorf("%s is too large for a JSON number to carry exactly, or has an exponent; send all its digits as a string",
 			verdict.Clean(string(value), 80))
 	}
-	return n, err
+	return number, err
 }
 
 func asAmount(value jsontext.Value) (verdict.Amount, error) {
-	n, err := asNumber(value, 256)
+	number, err := asNumber(value, 256)
 	if err != nil {
 		return verdict.Amount{}, err
 	}
-	return verdict.NewAmount(n), nil
+	return verdict.NewAmount(number), nil
 }
 
 // asGas is for the gas fields of a user operation, which are packed in pairs.
 func asGas(value jsontext.Value) (verdict.Amount, error) {
-	n, err := asNumber(value, 120)
+	number, err := asNumber(value, 120)
 	if err != nil {
 		return verdict.Amount{}, err
 	}
-	return verdict.NewAmount(n), nil
+	return verdict.NewAmount(number), nil
 }
 
 func asChainNumber(value jsontext.Value) (uint64, error) {
-	n, err := asNumber(value, exactBits)
+	number, err := asNumber(value, exactBits)
 	if err != nil {
 		return 0, err
 	}
-	return n.Uint64(), nil
+	return number.Uint64(), nil
 }
 
 func asUint64(value jsontext.Value) (uint64, error) {
-	n, err := asNumber(value, 64)
+	number, err := asNumber(value, 64)
 	if err != nil {
 		return 0, err
 	}
-	return n.Uint64(), nil
+	return number.Uint64(), nil
 }

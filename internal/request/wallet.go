@@ -9,67 +9,96 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// readWalletRequest reads the JSON-RPC request that a wallet would be sent.
-func (p *parser) readWalletRequest(outer *object) {
-	outer.take("jsonrpc")
-	outer.take("id")
-	method, list := required(outer, asString, "method"), outer.list("params")
-	o := &object{path: outer.path, members: map[string]jsontext.Value{}, err: outer.err}
-	for i, value := range list {
-		o.members[fmt.Sprintf("params[%d]", i)] = value
-	}
-	const first, second = "params[0]", "params[1]"
-	takes := func(n int) bool {
-		if len(list) != n {
-			o.failf("params", "%s takes %d, not %d", method, n, len(list))
-		}
-		return len(list) == n
-	}
-	switch method {
-	case "eth_sendTransaction", "eth_signTransaction", "eth_sendRawTransaction":
-		if takes(1) {
-			p.readWrapped(o, first)
-		}
-	case "wallet_sendCalls":
-		if takes(1) {
-			batch := o.child(first)
-			p.readParties(batch)
-			p.readCalls(batch)
-			batch.finish()
-		}
-	case "eth_signTypedData", "eth_signTypedData_v3", "eth_signTypedData_v4":
-		if takes(2) {
-			p.nameSender(o, first, required(o, asAddress, first))
-			p.readTypedData(o, second)
-		}
-	case "personal_sign":
-		if takes(2) {
-			p.Subject.Kind, p.Subject.Message = verdict.Message, new(required(o, asMessage, first))
-			p.nameSender(o, second, required(o, asAddress, second))
-		}
-	case "eth_sign":
-		if takes(2) {
-			p.nameSender(o, first, required(o, asAddress, first))
-			p.Subject.Kind, p.Subject.Message = verdict.RawHash, new(hexutil.Bytes(required(o, asBytes, second)))
-		}
-	case "eth_sendUserOperation":
-		if takes(2) {
-			p.readUserOperation(o.child(first), required(o, asAddress, second))
-		}
-	default:
-		o.failf("method", "%s is not supported", verdict.Quote(method))
-	}
+// A request's parameters are read as the members of an object. These are their names.
+const (
+	firstParam  = "params[0]"
+	secondParam = "params[1]"
+)
+
+// walletMethod says how to read the parameters of one JSON-RPC method.
+type walletMethod struct {
+	paramCount int
+	read       func(p *parser, params *object)
 }
 
-// readWrapped reads a transaction that stands in a member of its own, as an
-// object or serialized.
-func (p *parser) readWrapped(o *object, name string) {
-	if o.members[name].Kind() == '"' {
-		p.readRaw(o, name)
+var walletMethods = map[string]walletMethod{
+	"eth_sendTransaction":    {paramCount: 1, read: (*parser).readSendTransaction},
+	"eth_signTransaction":    {paramCount: 1, read: (*parser).readSendTransaction},
+	"eth_sendRawTransaction": {paramCount: 1, read: (*parser).readSendTransaction},
+	"wallet_sendCalls":       {paramCount: 1, read: (*parser).readSendCalls},
+	"eth_signTypedData":      {paramCount: 2, read: (*parser).readSignTypedData},
+	"eth_signTypedData_v3":   {paramCount: 2, read: (*parser).readSignTypedData},
+	"eth_signTypedData_v4":   {paramCount: 2, read: (*parser).readSignTypedData},
+	"personal_sign":          {paramCount: 2, read: (*parser).readPersonalSign},
+	"eth_sign":               {paramCount: 2, read: (*parser).readEthSign},
+	"eth_sendUserOperation":  {paramCount: 2, read: (*parser).readSendUserOperation},
+}
+
+// readWalletRequest reads the JSON-RPC request that a wallet would be sent.
+func (p *parser) readWalletRequest(obj *object) {
+	obj.take("jsonrpc")
+	obj.take("id")
+	name := required(obj, asString, "method")
+	list := obj.list("params")
+	method, isSupported := walletMethods[name]
+	if !isSupported {
+		obj.failf("method", "%s is not supported", verdict.Quote(name))
 		return
 	}
-	inner := o.child(name)
-	p.readParties(inner)
-	p.readTransaction(inner)
-	inner.finish()
+	if len(list) != method.paramCount {
+		obj.failf("params", "%s takes %d, not %d", name, method.paramCount, len(list))
+		return
+	}
+	params := &object{path: obj.path, members: map[string]jsontext.Value{}, firstErr: obj.firstErr}
+	for i, value := range list {
+		params.members[fmt.Sprintf("params[%d]", i)] = value
+	}
+	method.read(p, params)
+}
+
+// readSendTransaction reads a transaction that is given as an object, or serialized.
+func (p *parser) readSendTransaction(params *object) {
+	if params.members[firstParam].Kind() == jsontext.KindString {
+		p.readSerialized(params, firstParam)
+		return
+	}
+	tx := params.child(firstParam)
+	p.readChainAndSender(tx)
+	p.readTransaction(tx)
+	tx.finish()
+}
+
+func (p *parser) readSendCalls(params *object) {
+	batch := params.child(firstParam)
+	p.readChainAndSender(batch)
+	p.readCalls(batch)
+	batch.finish()
+}
+
+func (p *parser) readSignTypedData(params *object) {
+	p.readSignerParam(params, firstParam)
+	p.readTypedData(params, secondParam)
+}
+
+func (p *parser) readPersonalSign(params *object) {
+	p.readMessage(params, firstParam)
+	p.readSignerParam(params, secondParam)
+}
+
+func (p *parser) readEthSign(params *object) {
+	p.readSignerParam(params, firstParam)
+	data := hexutil.Bytes(required(params, asBytes, secondParam))
+	p.Subject.Kind = verdict.RawHash
+	p.Subject.Message = &data
+}
+
+func (p *parser) readSendUserOperation(params *object) {
+	operation := params.child(firstParam)
+	entryPoint := required(params, asAddress, secondParam)
+	p.readUserOperation(operation, entryPoint)
+}
+
+func (p *parser) readSignerParam(params *object, name string) {
+	signer := required(params, asAddress, name)
+	p.setSender(params, name, signer)
 }

@@ -12,24 +12,16 @@ import (
 // maxWrappers bounds how deep a request may lie in a builder's answer.
 const maxWrappers = 8
 
-var (
-	// wrapperNames are the members that can only be meant to hold a request.
-	wrapperNames = []string{
-		"transaction", "tx", "unsignedTransaction", "unsignedTx", "request", "payload", "params", "arguments", "args", "body", "draft",
-		"prepared", "preparedTransaction", "evmTransaction", "transactionRequest", "walletRequest", "signingRequest",
-	}
-	formNames = []string{"method", "calls", "typedData", "message", "authorization", "userOperation", "safeTx"}
+// wrapperNames are the members that can only be meant to hold a request.
+var wrapperNames = []string{
+	"transaction", "tx", "unsignedTransaction", "unsignedTx", "request", "payload", "params", "arguments", "args", "body", "draft",
+	"prepared", "preparedTransaction", "evmTransaction", "transactionRequest", "walletRequest", "signingRequest",
+}
 
-	// meaningful are the names that are never passed over beside a wrapper, however they are spelt.
-	meaningful = slices.Concat(formNames, rawNames, toNames, dataNames, valueNames, chainNames, []string{
-		"from", "expect", "dryRun", "nonce", "gas", "gasLimit", "gasPrice", "maxFeePerGas", "maxPriorityFeePerGas",
-		"accessList", "authorizationList", "blobVersionedHashes", "capabilities", "entryPoint", "safe",
-	})
-)
-
-// wrapper returns the one member that holds a request. KaiSign takes the first
+// findWrapper returns the one member that holds a request, or "". KaiSign takes the first
 // that it finds, which would leave a second one unjudged.
-func (o *object) wrapper() (found string) {
+func (o *object) findWrapper() string {
+	found := ""
 	for _, name := range slices.Sorted(maps.Keys(o.members)) {
 		if !holdsRequest(name, o.members[name], maxWrappers) {
 			continue
@@ -42,115 +34,112 @@ func (o *object) wrapper() (found string) {
 	return found
 }
 
-// holdsRequest errs towards yes, which can only end in a reading or an error.
+// holdsRequest reports whether a member holds a request, looking at most depth levels into it.
+// It errs towards yes, which can only end in a reading or an error.
 func holdsRequest(name string, value jsontext.Value, depth int) bool {
+	switch value.Kind() {
+	case jsontext.KindString:
+		return stringHoldsRequest(name, value, depth)
+	case jsontext.KindBeginArray:
+		return depth == 0 || arrayHoldsRequest(name, value, depth)
+	case jsontext.KindBeginObject:
+		return depth == 0 || objectHoldsRequest(name, peek(value), depth)
+	default:
+		return false
+	}
+}
+
+// stringHoldsRequest looks for JSON in a string, or for a serialized transaction. In a wrapper, any hex counts as one.
+func stringHoldsRequest(name string, value jsontext.Value, depth int) bool {
+	text, _ := asString(value)
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+		return depth > 0 && holdsRequest(name, jsontext.Value(text), depth-1)
+	}
+	encoded, err := asBytes(value)
+	if err != nil || len(encoded) == 0 || slices.Contains(meaningfulNames, name) {
+		return false
+	}
+	if slices.Contains(wrapperNames, name) {
+		return true
+	}
+	_, err = DecodeRaw(encoded)
+	return err == nil
+}
+
+func arrayHoldsRequest(name string, value jsontext.Value, depth int) bool {
+	var items []jsontext.Value
+	if json.Unmarshal(value, &items) != nil {
+		return false
+	}
+	return slices.ContainsFunc(items, func(item jsontext.Value) bool { return holdsRequest(name, item, depth-1) })
+}
+
+func objectHoldsRequest(name string, obj *object, depth int) bool {
 	isWrapper := slices.Contains(wrapperNames, name)
-	switch kind := value.Kind(); {
-	case kind == '"':
-		if text, _ := asString(value); strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-			return depth > 0 && holdsRequest(name, jsontext.Value(text), depth-1) // JSON in a string
-		}
-		encoded, err := asBytes(value)
-		if err == nil && !isWrapper {
-			_, err = DecodeRaw(encoded)
-		}
-		return err == nil && len(encoded) > 0 && !slices.Contains(meaningful, name)
-	case kind != '{' && kind != '[':
-		return false
-	case depth == 0:
-		return true
-	case kind == '[':
-		var items []jsontext.Value
-		return json.Unmarshal(value, &items) == nil && slices.ContainsFunc(items, func(item jsontext.Value) bool { return holdsRequest(name, item, depth-1) })
-	}
-	inner := peek(value)
-	has := inner.hasLike
-	switch to, content := has(toNames...), has(dataNames...) || has(valueNames...); {
-	case to && content, isWrapper && (to || content), has(rawNames...), has("primaryType"), has("method") && has("params"):
-		return true
-	case has(dataNames...) && has("from", "nonce", "gas", "gasLimit") && inner.isTransaction(): // it creates a contract
-		return true
-	case has("calls", "typedData", "authorization", "userOperation", "safeTx"), isWrapper && has("message"), inner.isPacked():
+	if obj.looksLikeTransaction(isWrapper) || obj.looksLikeOtherForm(isWrapper) {
 		return true
 	}
-	for name, member := range inner.members {
-		if holdsRequest(name, member, depth-1) {
+	for innerName, member := range obj.members {
+		if holdsRequest(innerName, member, depth-1) {
 			return true
 		}
 	}
 	return false
 }
 
-// peek opens a value without judging it. One that is no object has no members.
-func peek(value jsontext.Value) *object { return (&object{err: new(error)}).open("", value) }
-
-// isLike reports whether name is one of the known ones, however it is spelt.
-func isLike(name string, known ...string) bool {
-	plain := strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")
-	return slices.ContainsFunc(known, func(known string) bool { return strings.EqualFold(known, plain) })
-}
-
-func (o *object) hasLike(known ...string) bool {
-	for name, value := range o.members {
-		if value.Kind() != 'n' && isLike(name, known...) {
-			return true
-		}
-	}
-	return false
-}
-
-// mentions reports whether a member is one of the known ones, or holds one.
-func mentions(name string, value jsontext.Value, depth int, known ...string) bool {
-	if isLike(name, known...) {
+// looksLikeTransaction asks for less of an object that lies in one of wrapperNames.
+func (o *object) looksLikeTransaction(isWrapper bool) bool {
+	hasTarget := o.hasLike(toNames...)
+	hasData := o.hasLike(dataNames...)
+	hasContent := hasData || o.hasLike(valueNames...)
+	if hasTarget && hasContent {
 		return true
 	}
-	if depth == 0 || value.Kind() != '{' {
-		return false
+	if isWrapper && (hasTarget || hasContent) {
+		return true
 	}
-	for name, member := range peek(value).members {
-		if mentions(name, member, depth-1, known...) {
-			return true
-		}
-	}
-	return false
+	createsContract := hasData && o.hasLike("from", "nonce", "gas", "gasLimit") && o.isTransaction()
+	return createsContract || o.hasLike(rawNames...)
+}
+
+// looksLikeOtherForm counts a message only in one of wrapperNames, since a builder's remark may well be called that.
+func (o *object) looksLikeOtherForm(isWrapper bool) bool {
+	isWalletRequest := o.hasLike("method") && o.hasLike("params")
+	isMessage := isWrapper && o.hasLike("message")
+	namesForm := o.hasLike("primaryType", "calls", "typedData", "authorization", "userOperation", "safeTx")
+	return isWalletRequest || isMessage || namesForm || o.isPacked()
 }
 
 // isTransaction tells a transaction's own data from a wrapper that is called data.
 func (o *object) isTransaction() bool {
-	return slices.ContainsFunc(slices.Concat(rawNames, toNames, dataNames), func(name string) bool { return o.members[name].Kind() == '"' })
+	isString := func(name string) bool { return o.members[name].Kind() == jsontext.KindString }
+	return slices.ContainsFunc(slices.Concat(rawNames, toNames, dataNames), isString)
 }
 
-// readWrapper reads the request in one member. The others are a builder's remarks, unless they could mean something to us.
-func (p *parser) readWrapper(o *object, name string) {
-	if p.depth++; p.depth > maxWrappers {
-		o.failf(fieldName(name), "it lies deeper than the limit of %d wrappers", maxWrappers)
+// readWrapper reads the request that one member of an object holds.
+func (p *parser) readWrapper(obj *object, name string) {
+	field := fieldName(name)
+	p.wrapperDepth++
+	if p.wrapperDepth > maxWrappers {
+		obj.failf(field, "it lies deeper than the limit of %d wrappers", maxWrappers)
 		return
 	}
-	value, _ := o.take(name)
-	for _, name := range slices.Sorted(maps.Keys(o.members)) {
-		remark := o.members[name]
-		if isLike(name, meaningful...) || peek(remark).hasLike("out", "in", "approvals") || mentions(name, remark, maxWrappers, "expect", "dryRun") {
-			continue
-		}
-		if mentions(name, remark, maxWrappers, "chainId", "chain", "networkId", "network") {
-			p.chainRemark = o.path + fieldName(name)
-		}
-		p.readSenderRemark(o, name, remark)
-		delete(o.members, name)
-	}
-	name = fieldName(name)
-	for value.Kind() == '[' {
+	value, _ := obj.take(name)
+	p.dropRemarks(obj)
+	for value.Kind() == jsontext.KindBeginArray {
 		var items []jsontext.Value
 		if json.Unmarshal(value, &items) != nil || len(items) != 1 {
-			o.failf(name, "it has %d items; give one request, or several as calls", len(items))
+			obj.failf(field, "it has %d items; give one request, or several as calls", len(items))
 			return
 		}
-		name, value = name+"[0]", items[0]
+		field += "[0]"
+		value = items[0]
 	}
-	if value.Kind() == '"' {
-		o.members[name] = value
-		p.readRaw(o, name)
+	if value.Kind() == jsontext.KindString {
+		// The value goes back under the name that an error should give it.
+		obj.members[field] = value
+		p.readSerialized(obj, field)
 		return
 	}
-	p.readLevel(o.open(name, value))
+	p.readLevel(obj.open(field, value))
 }

@@ -17,35 +17,38 @@ import (
 )
 
 const (
-	payee    = `"to":"0x00000000000000000000000000000000000000b0"`
-	plainTx  = `{` + payee + `,"data":"0xabcd","value":"7"}`
-	onBase   = `"chainId":8453,`
-	fromText = `the guard reads no file`
+	payee       = `"to":"0x00000000000000000000000000000000000000b0"`
+	plainTx     = `{` + payee + `,"data":"0xabcd","value":"7"}`
+	onBase      = `"chainId":8453,`
+	readsNoFile = `the guard reads no file`
 )
 
 func gzipped(text string) string {
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write([]byte(text))
-	_ = w.Close()
+	writer := gzip.NewWriter(&packed)
+	_, _ = writer.Write([]byte(text))
+	_ = writer.Close()
 	return `"` + base64.StdEncoding.EncodeToString(packed.Bytes()) + `"`
 }
 
 func withChunks(t *testing.T, puts ...string) Context {
 	t.Helper()
-	in := Context{Chains: chain.Known(), Policy: new(policy.Policy), Chunks: new(Chunks)}
+	context := Context{Chains: chain.Known(), Policy: new(policy.Policy), Chunks: new(Chunks)}
 	for _, put := range puts {
-		if _, err := in.Chunks.Put([]byte(put)); err != nil {
+		if _, err := context.Chunks.Put([]byte(put)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return in
+	return context
 }
 
 func TestWrappersHoldTheSameRequest(t *testing.T) {
-	in := withChunks(t, fmt.Sprintf(`{"payloadId":"p","chunk":%q,"index":1,"totalChunks":2}`, plainTx[20:]),
-		fmt.Sprintf(`{"payloadRef":"kaisign-payload:p","chunk":%q,"totalChunks":2}`, plainTx[:20]), `{"payloadId":"d","chunk":"0xabcd\n","mode":"text"}`)
-	want, err := Parse([]byte(`{`+onBase+plainTx[1:]), in)
+	context := withChunks(t,
+		fmt.Sprintf(`{"payloadId":"p","chunk":%q,"index":1,"totalChunks":2}`, plainTx[20:]),
+		fmt.Sprintf(`{"payloadRef":"kaisign-payload:p","chunk":%q,"totalChunks":2}`, plainTx[:20]),
+		`{"payloadId":"d","chunk":"0xabcd\n","mode":"text"}`,
+	)
+	want, err := Parse([]byte(`{`+onBase+plainTx[1:]), context)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,18 +66,18 @@ func TestWrappersHoldTheSameRequest(t *testing.T) {
 		forms = append(forms, `"`+name+`":`+plainTx, `"`+name+`":[`+plainTx+`]`)
 	}
 	for _, form := range forms {
-		if got, err := Parse([]byte(`{`+onBase+form+`}`), in); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Parse([]byte(`{`+onBase+form+`}`), context); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\n gives %+v, %v", form, got, err)
 		}
 	}
-	inner, err := Parse([]byte(`{"txGzipBase64":`+gzipped(`{`+onBase+`"dryRun":true,"expect":{},`+plainTx[1:])+`}`), in)
+	inner, err := Parse([]byte(`{"txGzipBase64":`+gzipped(`{`+onBase+`"dryRun":true,"expect":{},`+plainTx[1:])+`}`), context)
 	if err != nil || !inner.DryRun || inner.Expect == nil {
 		t.Errorf("options inside a wrapper give %+v, %v", inner, err)
 	}
 }
 
 func TestWrappersDropNothingThatMatters(t *testing.T) {
-	in := withChunks(t, `{"payloadId":"half","chunk":"{","totalChunks":2}`)
+	context := withChunks(t, `{"payloadId":"half","chunk":"{","totalChunks":2}`)
 	const unsigned = `"0xdf8001825208940000000000000000000000000000000000000b000180018080"`
 	for form, want := range map[string]string{
 		`"tx":` + plainTx + `,"approval":` + plainTx:                                        "so does approval",
@@ -92,8 +95,8 @@ func TestWrappersDropNothingThatMatters(t *testing.T) {
 		`"expect":{},"tx":{"expect":{},` + plainTx[1:]:                                      "the request has another",
 		`"tx":{"memo":1,` + plainTx[1:]:                                                     "tx.memo: unknown field",
 		strings.Repeat(`"a":{`, 9) + `"tx":` + plainTx + strings.Repeat(`}`, 9):             "limit of 8 wrappers",
-		`"payloadFile":"/etc/hostname"`:                                                     fromText,
-		`"tx":{` + payee + `,"dataFile":"/etc/hostname"}`:                                   fromText,
+		`"payloadFile":"/etc/hostname"`:                                                     readsNoFile,
+		`"tx":{` + payee + `,"dataFile":"/etc/hostname"}`:                                   readsNoFile,
 		`"payloadRef":"half"`:                                                               "only 1 of its 2 chunks",
 		`"payloadRef":"none"`:                                                               "unknown or has expired",
 		`"txGzipBase64":"AAAA"`:                                                             "not gzip",
@@ -103,24 +106,25 @@ func TestWrappersDropNothingThatMatters(t *testing.T) {
 		`"dataGzipBase64":` + gzipped("0x00") + `,"calldata":"0x01",` + payee:               "disagrees",
 		`"txGzipBase64":` + gzipped(plainTx) + `,"payloadGzipBase64":` + gzipped(`{"a":1}`): "disagrees",
 	} {
-		if _, err := Parse([]byte(`{`+onBase+form+`}`), in); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]byte(`{`+onBase+form+`}`), context); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200s\n gives %v, want %s", form, err, want)
 		}
 	}
-	if got, _ := Parse([]byte(`{`+onBase+`"body":{"chainId":1,`+plainTx[1:]+`}`), in); got.Subject.ChainID != 8453 || got.Subject.SignsForChain == nil {
+	got, _ := Parse([]byte(`{`+onBase+`"body":{"chainId":1,`+plainTx[1:]+`}`), context)
+	if got.Subject.ChainID != 8453 || got.Subject.SignsForChain == nil {
 		t.Errorf("two chains give %+v", got.Subject)
 	}
 }
 
 func TestNoChainIsAssumedBesideARemarkOnOne(t *testing.T) {
-	in := withChunks(t)
-	in.Chain = "base"
+	context := withChunks(t)
+	context.Chain = "base"
 	for _, remark := range []string{`"network":"ethereum"`, `"quote":{"token":{"chainId":1}}`} {
 		form := remark + `,"tx":` + plainTx + `}`
-		if _, err := Parse([]byte(`{`+form), in); err == nil || !strings.Contains(err.Error(), "none is assumed") {
+		if _, err := Parse([]byte(`{`+form), context); err == nil || !strings.Contains(err.Error(), "none is assumed") {
 			t.Errorf("%s gives %v", remark, err)
 		}
-		if _, err := Parse([]byte(`{`+onBase+form), in); err != nil {
+		if _, err := Parse([]byte(`{`+onBase+form), context); err != nil {
 			t.Errorf("with a chain, %s gives %v", remark, err)
 		}
 	}
@@ -147,13 +151,16 @@ func TestWithFiles(t *testing.T) {
 }
 
 func TestChunks(t *testing.T) {
-	var c Chunks
-	put := func(format string, args ...any) (Receipt, error) { return c.Put(fmt.Appendf(nil, format, args...)) }
-	_, _ = put(`{"payloadId":"a","chunk":"he","totalChunks":2}`)
-	if r, err := put(`{"payloadId":"a","chunk":"llo","totalChunks":2,"index":1}`); err != nil || r.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte("hello"))) || r.Bytes != 5 {
-		t.Errorf("got %+v, %v", r, err)
+	var chunks Chunks
+	put := func(format string, args ...any) (Receipt, error) {
+		return chunks.Put(fmt.Appendf(nil, format, args...))
 	}
-	if r, _ := put(`{"payloadId":"a","chunk":"je","totalChunks":2}`); r.Complete {
+	_, _ = put(`{"payloadId":"a","chunk":"he","totalChunks":2}`)
+	receipt, err := put(`{"payloadId":"a","chunk":"llo","totalChunks":2,"index":1}`)
+	if err != nil || receipt.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte("hello"))) || receipt.Bytes != 5 {
+		t.Errorf("got %+v, %v", receipt, err)
+	}
+	if receipt, _ := put(`{"payloadId":"a","chunk":"je","totalChunks":2}`); receipt.Complete {
 		t.Error("a new payload under an old id took the old one's chunks")
 	}
 	for input, want := range map[string]string{
@@ -167,18 +174,18 @@ func TestChunks(t *testing.T) {
 		}
 	}
 	for range 2 * maxPayloads {
-		if _, err := put(`{"chunk":"whole"}`); err != nil || len(c.payloads) > maxPayloads {
-			t.Fatalf("%d payloads, %v", len(c.payloads), err)
+		if _, err := put(`{"chunk":"whole"}`); err != nil || len(chunks.payloads) > maxPayloads {
+			t.Fatalf("%d payloads, %v", len(chunks.payloads), err)
 		}
 	}
-	c.payloads["a"].expires = time.Now()
-	if _, err := c.text("a"); err == nil || c.Prune() != 1 {
+	chunks.payloads["a"].expires = time.Now()
+	if _, err := chunks.text("a"); err == nil || chunks.Prune() != 1 {
 		t.Errorf("an expired payload gives %v", err)
 	}
 }
 
 func TestAFinishedPayloadsIDIsUsedAgain(t *testing.T) {
-	var c Chunks
+	var chunks Chunks
 	for _, step := range []struct {
 		index                 int
 		chunk, whole, message string
@@ -186,14 +193,17 @@ func TestAFinishedPayloadsIDIsUsedAgain(t *testing.T) {
 		{0, "a", "", ""},
 		{1, "b", "ab", ""},
 		{1, "b", "ab", "nothing has changed"},
-		{0, "a", "", "starts a new one"}, // two requests often start alike
+		// Two requests often start alike.
+		{0, "a", "", "starts a new one"},
 		{1, "c", "ac", ""},
 		{1, "d", "", "starts a new one"},
 		{0, "a", "ad", ""},
 	} {
-		r, err := c.Put(fmt.Appendf(nil, `{"payloadId":"p","totalChunks":2,"index":%d,"chunk":%q}`, step.index, step.chunk))
-		whole, _ := c.text("p")
-		if said := fmt.Sprint(r); err != nil || r.Complete != (step.whole != "") || string(whole) != step.whole || !strings.Contains(said, step.message) {
+		receipt, err := chunks.Put(fmt.Appendf(nil, `{"payloadId":"p","totalChunks":2,"index":%d,"chunk":%q}`, step.index, step.chunk))
+		whole, _ := chunks.text("p")
+		said := fmt.Sprint(receipt)
+		wantComplete := step.whole != ""
+		if err != nil || receipt.Complete != wantComplete || string(whole) != step.whole || !strings.Contains(said, step.message) {
 			t.Fatalf("%+v gives %q and %s, %v", step, whole, said, err)
 		}
 	}
