@@ -2,11 +2,11 @@ package chain
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"time"
 
 	"github.com/ethereum/go-ethereum/core/types"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // These numbers and limits are Nitro's.

@@ -3,9 +3,10 @@ package chain
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync/atomic"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/shield"
 )

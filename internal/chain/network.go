@@ -3,6 +3,10 @@
 // State is read at one block, by hash, so that a lagging node gives an error
 // and not a mix of blocks. Errors name an endpoint by its config key: its URL
 // often holds a secret.
+//
+// JSON is read and written by go-json-experiment's v1 package, which behaves as
+// encoding/json does but is far faster on long strings such as code. Only the
+// RawMessage in exported types comes from encoding/json.
 package chain
 
 import (

@@ -1,22 +1,23 @@
 package chain
 
 import (
-	"encoding/json"
+	stdjson "encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // NodeError is a JSON-RPC error.
 type NodeError struct {
-	Code    int             `json:"code"`
-	Message string          `json:"message"`
-	Data    json.RawMessage `json:"data"`
+	Code    int                `json:"code"`
+	Message string             `json:"message"`
+	Data    stdjson.RawMessage `json:"data"`
 }
 
 func (e *NodeError) Error() string {

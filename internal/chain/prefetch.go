@@ -2,10 +2,10 @@ package chain
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // maxPrefetch bounds the accounts and slots that are fetched for an access list.

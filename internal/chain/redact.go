@@ -2,12 +2,14 @@ package chain
 
 import (
 	"crypto/tls"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"net"
 	"net/url"
 	"strings"
 	"syscall"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // WithoutAddress rewords a transport error, whose own text would name the URL.
@@ -62,7 +64,7 @@ func piecesOfURL(endpointURL string) []string {
 }
 
 // dataWithoutSecrets is withoutSecrets for an error's data. Data in hex comes from a contract, and stays as it is.
-func (e *NodeError) dataWithoutSecrets(endpointURL string) json.RawMessage {
+func (e *NodeError) dataWithoutSecrets(endpointURL string) stdjson.RawMessage {
 	if e.RevertData() != nil {
 		return e.Data
 	}

@@ -2,12 +2,12 @@ package chain
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // tracedTx is a tracer's result for one transaction of a block.

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	// This package behaves as encoding/json does, but is far faster on long strings such as code.
 	json "github.com/go-json-experiment/json/v1"
 )
 
