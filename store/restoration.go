@@ -31,7 +31,7 @@ func (s *Store) Restoration() (restoration *Restoration, err error) {
 func (s *Store) BeginRestoration(now time.Time) error {
 	return s.Update(func(tx Tx) error {
 		book := tx.Ledger(now)
-		book.DoubtUnused()
+		book.MakeAllUnusable()
 		if err := book.Apply(); err != nil {
 			return err
 		}

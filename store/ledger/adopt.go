@@ -8,16 +8,14 @@ import (
 //
 // That format did not record whether a reservation's nonce was used. So each of the terms counts
 // until the given time, as it did there, and beyond it only if the chain shows that it is still unused.
-// An authorisation with no digests stands for a transaction that no verdict authorised.
-func (l *Ledger) Adopt(a Authorisation, terms []Terms, until time.Time) {
-	for _, t := range terms {
-		key := ownKey(a.ChainID, a.ID)
-		if t.Nonce != nil {
-			key = nonceKey(a.ChainID, *t.Nonce)
-		}
-		r := l.newReservation(key, a.ChainID, 0, t)
+// An authorisation with no digests stands for a transaction that no verdict authorised, and only its terms are kept.
+func (l *Ledger) Adopt(a Authorisation, allTerms []Terms, until time.Time) {
+	const unknownBlock = 0
+	wasSent := a.State != Authorised && a.State != Superseded
+	for _, terms := range allTerms {
+		r := l.newReservation(terms.reservationKey(a.ChainID, a.ID), a.ChainID, unknownBlock, terms)
 		r.CountsUntil = until
-		if a.State != Authorised && a.State != Superseded {
+		if wasSent {
 			r.SentHolds = r.Holds
 		}
 		l.reserve(r)
@@ -27,16 +25,18 @@ func (l *Ledger) Adopt(a Authorisation, terms []Terms, until time.Time) {
 		return
 	}
 	for _, stake := range a.Stakes {
-		l.mark(memberKey(string(stake.Reservation), a.ID))
+		l.addMember(stake.Reservation, a.ID)
 	}
 	if a.State == Sent {
 		for _, use := range a.Uses {
-			l.mark(memberKey(nonceKey(a.ChainID, use.Nonce), a.ID))
+			l.addMember(nonceReservationKey(a.ChainID, use.Nonce), a.ID)
 		}
 	}
 	l.putAuthorisation(&a)
-	l.index(&a)
+	l.indexDigests(&a)
 }
 
 // AdoptSpent takes over an outflow that counts until a time. The name tells it apart from others.
-func (l *Ledger) AdoptSpent(hold Hold, until time.Time, name string) { l.spend(hold, until, name) }
+func (l *Ledger) AdoptSpent(hold Hold, until time.Time, name string) {
+	l.spend(hold, until, name)
+}

@@ -4,68 +4,92 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// Audit is CheckTotals, and also reads every other record.
+func (l *Ledger) Audit() error {
+	for _, other := range []table{authorisationsTable, budgetsTable, journalTable, gapsTable, claimsTable} {
+		for key := range l.keys(other.key()) {
+			l.get(key, new(json.RawMessage))
+		}
+	}
+	return l.CheckTotals()
+}
 
 // CheckTotals adds up the reservations and what has left, and fails unless the running totals say the same.
 // It reads only what still counts, so its cost does not grow with the log. The change set must be empty.
 func (l *Ledger) CheckTotals() error {
-	sums := map[string]total{}
-	add := func(hold Hold, spent, reserved verdict.Amount) {
-		key := totalKey(hold)
-		sum := sums[key]
-		sums[key] = total{Kind: hold.Kind, Party: hold.Party, Spent: sum.Spent.Plus(spent), Reserved: sum.Reserved.Plus(reserved)}
-	}
-	for key := range l.keys(reservationsTable) {
-		var r Reservation
-		l.get(key, &r)
-		for _, hold := range r.Holds {
-			add(hold, verdict.Amount{}, hold.Amount)
-		}
-	}
-	for key := range l.keys(spentTable) {
-		var hold Hold
-		l.get(key, &hold)
-		add(hold, hold.Amount, verdict.Amount{})
-	}
-
+	unmatched := l.recomputeTotals()
 	var found uint64
-	for key := range l.keys(totalsTable) {
+	for key := range l.keys(totalsTable.key()) {
 		found++
 		var stored total
 		l.get(key, &stored)
-		sum := sums[key]
-		delete(sums, key)
-		isSameLine := stored.Kind == sum.Kind && stored.Party == sum.Party
-		if !isSameLine || stored.Spent.Cmp(sum.Spent) != 0 || stored.Reserved.Cmp(sum.Reserved) != 0 {
-			l.fail(fmt.Errorf("a total has %s spent and %s reserved, but its records add up to %s and %s",
-				stored.Spent, stored.Reserved, sum.Spent, sum.Reserved))
-		}
+		l.noteDamage(compareTotals(stored, unmatched[key]))
+		delete(unmatched, key)
 	}
-	if written := l.bucket.Sequence(); written != 0 && written != found {
-		l.fail(fmt.Errorf("it has %d totals, but %d were written", found, written))
+	written := l.bucket.Sequence()
+	if written != 0 && written != found {
+		l.noteDamage(fmt.Errorf("it has %d totals, but %d were written", found, written))
 	}
-	for _, sum := range sums {
-		if sum.Spent.Sign() != 0 || sum.Reserved.Sign() != 0 {
-			l.fail(errors.New("a total is missing"))
+	for _, computed := range unmatched {
+		if !computed.isZero() {
+			l.noteDamage(errors.New("a total is missing"))
 		}
 	}
 	return l.Err()
 }
 
-// countTotals keeps the number of totals as the bucket's sequence, and is called before a change set is written.
-// One flipped bit can hide the end of a page, and with it a total together with its records.
-func (l *Ledger) countTotals() error {
+// recomputeTotals returns what the totals should be, going by the reservations and the spent holds.
+func (l *Ledger) recomputeTotals() map[Key]total {
+	totals := map[Key]total{}
+	add := func(hold Hold, change total) {
+		key := totalKey(hold)
+		line := totals[key]
+		line.Kind = hold.Kind
+		line.Party = hold.Party
+		line.add(change)
+		totals[key] = line
+	}
+	for key := range l.keys(reservationsTable.key()) {
+		var r Reservation
+		l.get(key, &r)
+		for _, hold := range r.Holds {
+			add(hold, total{Reserved: hold.Amount})
+		}
+	}
+	for key := range l.keys(spentTable.key()) {
+		var hold Hold
+		l.get(key, &hold)
+		add(hold, total{Spent: hold.Amount})
+	}
+	return totals
+}
+
+func compareTotals(stored, computed total) error {
+	isSameLine := stored.Kind == computed.Kind && stored.Party == computed.Party
+	hasSameAmounts := stored.Spent.Cmp(computed.Spent) == 0 && stored.Reserved.Cmp(computed.Reserved) == 0
+	if isSameLine && hasSameAmounts {
+		return nil
+	}
+	return fmt.Errorf("a total has %s spent and %s reserved, but its records add up to %s and %s",
+		stored.Spent, stored.Reserved, computed.Spent, computed.Reserved)
+}
+
+// saveNumberOfTotals keeps the number of totals as the bucket's sequence, and is called before a change set is written.
+// CheckTotals needs it because one flipped bit can hide the end of a page, and with it a total together with its records.
+func (l *Ledger) saveNumberOfTotals() error {
+	prefix := totalsTable.key()
 	count := l.bucket.Sequence()
-	if count == 0 { // Earlier versions did not count.
-		for range (&Ledger{bucket: l.bucket}).keys(totalsTable) {
+	if count == 0 {
+		// Earlier releases kept no number, so zero may mean that the stored totals have yet to be counted.
+		withoutChanges := &Ledger{bucket: l.bucket}
+		for range withoutChanges.keys(prefix) {
 			count++
 		}
 	}
 	for key, value := range l.changes {
-		if !strings.HasPrefix(key, totalsTable) {
+		if !key.hasPrefix(prefix) {
 			continue
 		}
 		if l.bucket.Get([]byte(key)) != nil {
@@ -79,14 +103,4 @@ func (l *Ledger) countTotals() error {
 		return nil
 	}
 	return l.bucket.SetSequence(count)
-}
-
-// Audit is CheckTotals, and also reads every other record.
-func (l *Ledger) Audit() error {
-	for _, table := range []string{authorisationsTable, budgetsTable, entriesTable, gapsTable, claimsTable} {
-		for key := range l.keys(table) {
-			l.get(key, new(json.RawMessage))
-		}
-	}
-	return l.CheckTotals()
 }

@@ -1,27 +1,18 @@
 package ledger
 
 import (
-	"time"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Budget names what one account may lose of one asset on one chain.
+// Budget names what one account may lose of one asset on one chain. How much that may be is the policy's to say.
 type Budget struct {
 	Account common.Address `json:"account"`
 	ChainID uint64         `json:"chainId"`
 	Asset   verdict.Asset  `json:"asset"`
-	Fees    bool           `json:"fees,omitzero"` // the coin that is paid in fees has a budget of its own
-}
-
-func (b Budget) key() string {
-	purpose := "s"
-	if b.Fees {
-		purpose = "f"
-	}
-	return string(b.Account[:]) + numberKey(b.ChainID) + string(b.Asset[:]) + purpose
+	// Fees is set for the coin that is paid in fees, which has a budget of its own.
+	Fees bool `json:"fees,omitzero"`
 }
 
 // Description is what the last booking knew of a budget, so that showing it needs no node.
@@ -34,8 +25,10 @@ type Description struct {
 // Usage is how much of a budget is taken.
 type Usage struct {
 	Description
-	Spent    verdict.Amount // has left in the last Day
-	Reserved verdict.Amount // can still leave
+	// Spent is what has left in the last Day.
+	Spent verdict.Amount
+	// Reserved is what can still leave.
+	Reserved verdict.Amount
 	// Allowances is the part of Reserved that spenders can take, by spender.
 	Allowances map[common.Address]verdict.Amount
 	// Inflows is what has come in the last Day, or can still come, from each other account of the operator's.
@@ -43,41 +36,40 @@ type Usage struct {
 }
 
 // Counted is all that counts against the budget.
-func (u Usage) Counted() verdict.Amount { return u.Spent.Plus(u.Reserved) }
-
-// total is the running sum of the holds of one kind and party, so that a request costs the same however many came before it.
-type total struct {
-	Kind     HoldKind       `json:"kind,omitempty"`
-	Party    common.Address `json:"party,omitzero"`
-	Spent    verdict.Amount `json:"spent"`
-	Reserved verdict.Amount `json:"reserved"`
+func (u Usage) Counted() verdict.Amount {
+	return u.Spent.Plus(u.Reserved)
 }
 
 // Describe notes a budget's token, and what its account holds.
 func (l *Ledger) Describe(description Description) {
-	l.put(budgetsTable+description.Budget.key(), description)
+	l.put(descriptionKey(description.Budget), description)
 }
 
-// Usage returns how much of a budget is taken now.
+// Usage returns how much of a budget is taken now. It first drops, in the change set, the spending that no longer counts.
 func (l *Ledger) Usage(budget Budget) Usage {
-	l.forgetSpent(budget)
-	usage := Usage{Allowances: map[common.Address]verdict.Amount{}, Inflows: map[common.Address]verdict.Amount{}}
-	usage.Budget = budget
-	l.get(budgetsTable+budget.key(), &usage.Description)
+	l.forgetOldSpending(budget)
+	usage := Usage{
+		Description: Description{Budget: budget},
+		Allowances:  map[common.Address]verdict.Amount{},
+		Inflows:     map[common.Address]verdict.Amount{},
+	}
+	l.get(descriptionKey(budget), &usage.Description)
+	// A spender's allowance and the pulls through it count as the larger of the two.
 	throughSpender := map[common.Address]verdict.Amount{}
-	for key := range l.keys(totalsTable + budget.key()) {
-		var t total
-		l.get(key, &t)
-		switch t.Kind {
+	for key := range l.keys(totalsPrefix(budget)) {
+		var line total
+		l.get(key, &line)
+		switch line.Kind {
 		case Outflow:
-			usage.Spent, usage.Reserved = t.Spent, t.Reserved
+			usage.Spent = line.Spent
+			usage.Reserved = line.Reserved
 		case Inflow:
-			usage.Inflows[t.Party] = t.Spent.Plus(t.Reserved)
+			usage.Inflows[line.Party] = line.Spent.Plus(line.Reserved)
 		case Allowance:
-			usage.Allowances[t.Party] = t.Reserved
-			throughSpender[t.Party] = throughSpender[t.Party].Max(t.Reserved)
+			usage.Allowances[line.Party] = line.Reserved
+			throughSpender[line.Party] = throughSpender[line.Party].Max(line.Reserved)
 		case Pull:
-			throughSpender[t.Party] = throughSpender[t.Party].Max(t.Reserved)
+			throughSpender[line.Party] = throughSpender[line.Party].Max(line.Reserved)
 		}
 	}
 	for _, amount := range throughSpender {
@@ -86,61 +78,41 @@ func (l *Ledger) Usage(budget Budget) Usage {
 	return usage
 }
 
-// Budgets returns those of an account against which something counts.
+// Budgets returns the usage of each described budget of an account against which something counts.
 func (l *Ledger) Budgets(account common.Address) []Usage {
-	var list []Usage
-	for key := range l.keys(budgetsTable + string(account[:])) {
+	var usages []Usage
+	for key := range l.keys(descriptionsPrefix(account)) {
 		var description Description
 		l.get(key, &description)
-		if usage := l.Usage(description.Budget); usage.Counted().Sign() > 0 {
-			list = append(list, usage)
+		usage := l.Usage(description.Budget)
+		if usage.Counted().Sign() > 0 {
+			usages = append(usages, usage)
 		}
 	}
-	return list
+	return usages
 }
 
-func totalKey(hold Hold) string {
-	return totalsTable + hold.key() + string(hold.Kind) + string(hold.Party[:])
-}
-
-// count changes the running total that a hold belongs to.
-func (l *Ledger) count(hold Hold, spent, reserved verdict.Amount) {
-	key := totalKey(hold)
-	t := total{Kind: hold.Kind, Party: hold.Party}
-	l.get(key, &t)
-	t.Spent = t.Spent.Plus(spent)
-	t.Reserved = t.Reserved.Plus(reserved)
-	if t.Spent.Sign() == 0 && t.Reserved.Sign() == 0 {
-		l.delete(key)
-	} else {
-		l.put(key, t)
-	}
-}
-
-// spend counts a hold as having left, until a time. It returns the key that takes that back.
-func (l *Ledger) spend(hold Hold, until time.Time, name string) string {
-	key := spentTable + hold.key() + timeKey(until) + name
-	l.put(key, hold)
-	l.count(hold, hold.Amount, verdict.Amount{})
-	return key
-}
-
-// unspend does nothing for a key that is gone.
-func (l *Ledger) unspend(key string) {
-	var hold Hold
-	if l.get(key, &hold) {
-		l.count(hold, hold.Amount.Neg(), verdict.Amount{})
-		l.delete(key)
-	}
-}
-
-// forgetSpent drops what left more than a Day ago.
-func (l *Ledger) forgetSpent(budget Budget) {
-	prefix := spentTable + budget.key()
-	for key := range l.keys(prefix) {
-		if key >= prefix+timeKey(l.now) {
-			return
+// Largest returns the id of a verdict in the reservation that holds the most of a budget, or "" if there is none.
+// It tells the operator what to revoke, so it leaves out standing allowances. It looks only at the account's first reservations.
+func (l *Ledger) Largest(budget Budget) string {
+	const maxExamined = 100
+	var (
+		largest       *Reservation
+		largestAmount verdict.Amount
+	)
+	for _, r := range l.accountReservations(budget.ChainID, budget.Account, maxExamined) {
+		for _, hold := range r.Holds {
+			if hold.Budget == budget && !r.Standing && hold.Amount.Cmp(largestAmount) > 0 {
+				largest = r
+				largestAmount = hold.Amount
+			}
 		}
-		l.unspend(key)
 	}
+	if largest == nil {
+		return ""
+	}
+	for member := range l.members(largest.Key) {
+		return member.ID
+	}
+	return ""
 }

@@ -15,12 +15,12 @@ const (
 	checksumSize  = len(checksumStart + `01234567"}`)
 )
 
-func checksumOf(key string, members []byte) []byte {
+func checksumOf(key Key, members []byte) []byte {
 	sum := crc32.Update(crc32.ChecksumIEEE([]byte(key)), crc32.IEEETable, members)
 	return fmt.Appendf(nil, `%s%08x"}`, checksumStart, sum)
 }
 
-func withChecksum(key string, record []byte) []byte {
+func withChecksum(key Key, record []byte) []byte {
 	members, isObject := bytes.CutSuffix(record, []byte("}"))
 	if !isObject || len(members) == 1 {
 		return record
@@ -28,8 +28,8 @@ func withChecksum(key string, record []byte) []byte {
 	return slices.Concat(members, checksumOf(key, members))
 }
 
-// verifyChecksum passes a record that has none, as those of earlier versions do.
-func verifyChecksum(key string, record []byte) error {
+// verifyChecksum passes a record that has no checksum, because earlier releases wrote none.
+func verifyChecksum(key Key, record []byte) error {
 	start := len(record) - checksumSize
 	if start < 0 || !bytes.HasPrefix(record[start:], []byte(checksumStart)) {
 		return nil

@@ -9,39 +9,38 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Claim is what a verdict lets others take later, in a transaction of their own. It explains an outflow, and takes nothing from a budget.
+// Claim is what a verdict lets others take later, in a transaction of their own: a signed payment, an order or an allowance.
+// It explains an outflow, and takes nothing from a budget.
 type Claim struct {
-	Key       []byte         `json:"key"`
+	Key       Key            `json:"key"`
 	VerdictID string         `json:"verdictId"`
 	Digest    common.Hash    `json:"digest"`
-	Amount    verdict.Amount `json:"amount"` // that is left
+	Amount    verdict.Amount `json:"amount"` // the amount that is left to take
 	Until     time.Time      `json:"until"`
-	Allowance bool           `json:"allowance,omitzero"` // the party is a spender, not a payee
-	Unlimited bool           `json:"unlimited,omitzero"`
-	Counted   bool           `json:"counted,omitzero"` // it was held to the budget when it was given
+	// Allowance is set if the claim's party is a spender, and not a payee.
+	Allowance bool `json:"allowance,omitzero"`
+	Unlimited bool `json:"unlimited,omitzero"`
+	// Counted is set if the claim was held to the budget when it was given.
+	Counted bool `json:"counted,omitzero"`
 
-	Nonce *chain.Nonce `json:"nonce,omitempty"` // of the signature behind it
-}
-
-func claimsPrefix(on Budget, party common.Address) string {
-	return claimsTable + on.key() + string(party[:])
+	Nonce *chain.Nonce `json:"nonce,omitempty"` // the nonce of the signature behind it
 }
 
 // AddClaim files a claim under its party, which is zero if anyone may settle it. It replaces one of the same name.
-func (l *Ledger) AddClaim(on Budget, party common.Address, name string, claim Claim) {
-	key := claimsPrefix(on, party) + name
-	claim.Key = []byte(key)
-	l.put(key, claim)
+func (l *Ledger) AddClaim(budget Budget, party common.Address, name string, claim Claim) {
+	claim.Key = claimKey(budget, party, name)
+	l.put(claim.Key, claim)
 }
 
-// Claims returns a party's claims that hold at a time, and forgets those that have run out.
-func (l *Ledger) Claims(on Budget, party common.Address, at time.Time) []Claim {
+// Claims returns a party's claims that hold at a time, and forgets those that have run out or were revoked.
+func (l *Ledger) Claims(budget Budget, party common.Address, at time.Time) []Claim {
 	var claims []Claim
-	for key := range l.keys(claimsPrefix(on, party)) {
+	for key := range l.keys(claimsPrefix(budget, party)) {
 		var claim Claim
 		l.get(key, &claim)
 		a := l.Authorisation(claim.VerdictID)
-		if at.After(claim.Until) || a != nil && a.State == Revoked {
+		isRevoked := a != nil && a.State == Revoked
+		if isRevoked || at.After(claim.Until) {
 			l.delete(key)
 		} else {
 			claims = append(claims, claim)
@@ -52,23 +51,24 @@ func (l *Ledger) Claims(on Budget, party common.Address, at time.Time) []Claim {
 
 // Draw takes an outflow in a block off its claim.
 //
-// A log does not say which signature moved the funds, so this ends no reservation. That is left to the chain's own word.
+// A log does not say which signature moved the funds, so this ends no reservation. That is left to Mine and Observe.
 func (l *Ledger) Draw(chainID, block uint64, claim Claim, amount verdict.Amount) {
-	e, _ := l.openEntry(chainID, block, "claim "+string(claim.Key))
-	e.Claims = append(e.Claims, claim)
+	entry, _ := l.openEntry(chainID, block, "claim "+string(claim.Key))
+	entry.Claims = append(entry.Claims, claim)
 	claim.Amount = claim.Amount.Minus(amount)
 	if claim.Amount.Sign() > 0 {
-		l.put(string(claim.Key), claim)
+		l.put(claim.Key, claim)
 	} else {
-		l.delete(string(claim.Key))
+		l.delete(claim.Key)
 	}
-	l.closeEntry(e)
+	l.closeEntry(entry)
 }
 
-// restoreClaim undoes a drawing. Of several on one claim, the first had the most left.
+// restoreClaim undoes a Draw. It never lowers a claim, because of several draws on one claim the first had the most left.
 func (l *Ledger) restoreClaim(claim Claim) {
-	var present Claim
-	if !l.get(string(claim.Key), &present) || present.Amount.Cmp(claim.Amount) < 0 {
-		l.put(string(claim.Key), claim)
+	var current Claim
+	exists := l.get(claim.Key, &current)
+	if !exists || current.Amount.Cmp(claim.Amount) < 0 {
+		l.put(claim.Key, claim)
 	}
 }

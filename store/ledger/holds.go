@@ -8,11 +8,12 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Hold is an amount that counts towards one budget.
+// Hold is an amount that counts towards one budget. Its amounts nest: PaidOut is a part of Unlogged, which is a part of Amount.
 type Hold struct {
 	Budget
-	Kind   HoldKind       `json:"kind,omitempty"`
-	Party  common.Address `json:"party,omitzero"` // its meaning depends on the kind
+	Kind HoldKind `json:"kind,omitempty"`
+	// Party is the spender of an Allowance or a Pull, or the sender of an Inflow. An Outflow has none.
+	Party  common.Address `json:"party,omitzero"`
 	Amount verdict.Amount `json:"amount"`
 	// Unlogged is the part of the amount that no receipt would show. It is taken to have left once the request is carried out.
 	Unlogged verdict.Amount `json:"unlogged,omitzero"`
@@ -25,7 +26,6 @@ type Hold struct {
 // HoldKind says how a hold counts.
 type HoldKind string
 
-// The kinds of hold.
 const (
 	// Outflow is what leaves.
 	Outflow HoldKind = ""
@@ -43,38 +43,63 @@ type Right struct {
 	Kind  verdict.ApprovalKind `json:"kind"`
 }
 
-func (h Hold) sameLine(other Hold) bool {
-	sameRight := h.Right == other.Right || h.Right != nil && other.Right != nil && *h.Right == *other.Right
-	return h.Budget == other.Budget && h.Kind == other.Kind && h.Party == other.Party && sameRight
+// isSameLine reports whether two holds differ in nothing but their amounts. Lists of holds are combined line by line.
+func (h Hold) isSameLine(other Hold) bool {
+	return h.Budget == other.Budget && h.Kind == other.Kind && h.Party == other.Party && isSameRight(h.Right, other.Right)
 }
 
-// combined joins two lists line by line, and drops the lines that come to nothing.
-func combined(a, b []Hold, join func(x, y verdict.Amount) verdict.Amount) []Hold {
-	result := slices.Clone(a)
-	for _, hold := range b {
-		i := slices.IndexFunc(result, hold.sameLine)
+func isSameRight(a, b *Right) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return *a == *b
+}
+
+// fromBalance returns the part of the amount that comes out of the account's own balance.
+func (h Hold) fromBalance() verdict.Amount {
+	return h.Amount.Minus(h.PaidOut)
+}
+
+// combine joins two lists line by line, and drops the lines that come to nothing. A line that the first list lacks starts at zero.
+func combine(first, second []Hold, join func(x, y verdict.Amount) verdict.Amount) []Hold {
+	result := slices.Clone(first)
+	for _, hold := range second {
+		i := slices.IndexFunc(result, hold.isSameLine)
 		if i < 0 {
-			empty := hold
-			empty.Amount, empty.Unlogged, empty.PaidOut = verdict.Amount{}, verdict.Amount{}, verdict.Amount{}
-			i, result = len(result), append(result, empty)
+			i = len(result)
+			result = append(result, Hold{Budget: hold.Budget, Kind: hold.Kind, Party: hold.Party, Right: hold.Right})
 		}
-		result[i].Amount = join(result[i].Amount, hold.Amount)
-		result[i].Unlogged = join(result[i].Unlogged, hold.Unlogged)
-		result[i].PaidOut = join(result[i].PaidOut, hold.PaidOut)
+		line := &result[i]
+		line.Amount = join(line.Amount, hold.Amount)
+		line.Unlogged = join(line.Unlogged, hold.Unlogged)
+		line.PaidOut = join(line.PaidOut, hold.PaidOut)
 	}
 	return slices.DeleteFunc(result, func(hold Hold) bool { return hold.Amount.Sign() <= 0 })
 }
 
-// larger is the worst of two lists, of which only one can take effect.
-func larger(a, b []Hold) []Hold { return combined(a, b, verdict.Amount.Max) }
+// larger is the worst case of two lists, of which only one can take effect.
+func larger(a, b []Hold) []Hold {
+	return combine(a, b, verdict.Amount.Max)
+}
 
-func sum(a, b []Hold) []Hold { return combined(a, b, verdict.Amount.Plus) }
+// sum is the cost of two lists that both take effect.
+func sum(a, b []Hold) []Hold {
+	return combine(a, b, verdict.Amount.Plus)
+}
 
-// less takes b from a, but leaves the part of a that no receipt would show.
-func less(a, b []Hold) []Hold { return larger(combined(a, b, verdict.Amount.Minus), unlogged(a)) }
+// merged adds up the holds of one list that are on the same line.
+func merged(holds []Hold) []Hold {
+	return sum(nil, holds)
+}
 
-// unlogged returns the part of the holds that no receipt would show.
-func unlogged(holds []Hold) []Hold {
+// subtractLogged takes one list from another, but always leaves the part of the holds that no receipt would show.
+func subtractLogged(holds, taken []Hold) []Hold {
+	rest := combine(holds, taken, verdict.Amount.Minus)
+	return larger(rest, unloggedPart(holds))
+}
+
+// unloggedPart returns the part of the holds that no receipt would show.
+func unloggedPart(holds []Hold) []Hold {
 	var parts []Hold
 	for _, hold := range holds {
 		if hold.Unlogged.Sign() > 0 {
@@ -85,16 +110,21 @@ func unlogged(holds []Hold) []Hold {
 	return parts
 }
 
-// asSpent returns the holds as they count once they have left. An allowance is no outflow, and goes on as a reservation.
+func withoutFees(holds []Hold) []Hold {
+	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Fees })
+}
+
+// asSpent returns the holds as they count once they have left. A pull becomes a plain outflow.
+// An allowance is left out, because it is no outflow and goes on as a standing reservation.
 func asSpent(holds []Hold) []Hold {
 	var spent []Hold
 	for _, hold := range holds {
 		switch hold.Kind {
 		case Outflow, Pull:
-			spent = append(spent, Hold{Budget: hold.Budget, Amount: hold.Amount, PaidOut: hold.PaidOut})
+			spent = append(spent, Hold{Budget: hold.Budget, Kind: Outflow, Amount: hold.Amount, PaidOut: hold.PaidOut})
 		case Inflow:
 			spent = append(spent, hold)
 		}
 	}
-	return sum(nil, spent)
+	return merged(spent)
 }

@@ -1,9 +1,10 @@
 package ledger
 
-// DoubtUnused is for a ledger that comes from a backup. An authorisation that it shows as usable may have been
+// MakeAllUnusable is for a ledger that comes from a backup. An authorisation that it shows as usable may have been
 // used or revoked since, so none is offered for use any more. Each keeps its reservation, and still covers its transaction.
-func (l *Ledger) DoubtUnused() {
-	for a := range l.listed(authorisationsTable, len(authorisationsTable)) {
+func (l *Ledger) MakeAllUnusable() {
+	prefix := authorisationsTable.key()
+	for a := range l.authorisationsByKey(prefix, len(prefix)) {
 		if a.Usable(l.now) {
 			a.Twinned = true
 			l.putAuthorisation(a)

@@ -70,7 +70,7 @@ func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Head
 	if found == nil || timeOf(found).Before(newest.CreatedAt.Add(-clockSlack)) {
 		return nil
 	}
-	return l.observe(ctx, found, ledger.Evidence{ChainID: chainID, Past: true}, old)
+	return l.observe(ctx, found, ledger.Evidence{ChainID: chainID, OverADayOld: true}, old)
 }
 
 func timeOf(block *chain.Header) time.Time { return time.Unix(int64(block.Time), 0) }
@@ -115,7 +115,7 @@ func (l *Lookout) findUnseen(ctx context.Context, state *chain.State, evidence *
 		first, next := values.Accounts[key].Nonce, l.NextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
 			if !view.HasSeenAll(evidence.ChainID, key, first, next) {
-				evidence.Unseen = append(evidence.Unseen, key)
+				evidence.UnseenSenders = append(evidence.UnseenSenders, key)
 			}
 			return nil
 		})
@@ -146,7 +146,7 @@ func (l *Lookout) readAllowances(ctx context.Context, state *chain.State, eviden
 	if err != nil {
 		return err
 	}
-	evidence.Allowances = map[string]verdict.Amount{}
+	evidence.Allowances = map[ledger.Key]verdict.Amount{}
 	for r, query := range questions {
 		left, answered := answers[query].Number()
 		expiry, expires := answers[query].Word(1).Number() // only Permit2 gives one
@@ -154,7 +154,7 @@ func (l *Lookout) readAllowances(ctx context.Context, state *chain.State, eviden
 			left.SetInt64(0)
 		}
 		if answered {
-			evidence.Allowances[string(r.Key)] = verdict.NewAmount(left)
+			evidence.Allowances[r.Key] = verdict.NewAmount(left)
 		}
 	}
 	return nil

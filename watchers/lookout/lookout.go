@@ -125,7 +125,7 @@ func (l *Lookout) round(ctx context.Context, chainID uint64) int {
 	l.report(err)
 	err = l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
 		for _, r := range due {
-			book.Postpone(r.Key)
+			book.ScheduleNextLook(r.Key)
 		}
 		return nil
 	})

@@ -31,19 +31,28 @@ func openEmpty(t *testing.T) *Ledger {
 
 // A Safe's coin leaves with no log, and as much can come in at once. Then its verdicts are all there is to go by.
 func TestWhatNoReceiptShowsAddsUpOverNonces(t *testing.T) {
-	l, safe := openEmpty(t), common.Address{1}
+	book := openEmpty(t)
+	safe := common.Address{1}
 	coin := Budget{Account: safe, ChainID: 1}
 	outcome := Outcome{ChainID: 1}
-	for id, payment := range map[string]struct{ nonce, amount uint64 }{"first": {0, 4}, "asked again": {0, 4}, "second": {1, 5}} {
-		amount, digest := verdict.AmountOf(payment.amount), common.Hash{byte(payment.nonce)}
+	payments := map[string]struct{ nonce, amount uint64 }{
+		"first":       {nonce: 0, amount: 4},
+		"asked again": {nonce: 0, amount: 4},
+		"second":      {nonce: 1, amount: 5},
+	}
+	for id, payment := range payments {
+		amount := verdict.AmountOf(payment.amount)
+		digest := common.Hash{byte(payment.nonce)}
 		nonce := chain.NonceOfSafe(safe, verdict.AmountOf(payment.nonce))
 		terms := TermsOf(nonce, []Hold{{Budget: coin, Amount: amount, Unlogged: amount}})
-		l.Authorise(Authorisation{ID: id, ChainID: 1, Digests: []common.Hash{digest}}, 1, []Terms{terms})
-		outcome.Nonces, outcome.Digests = append(outcome.Nonces, nonce), append(outcome.Digests, digest)
+		book.Authorise(Authorisation{ID: id, ChainID: 1, Digests: []common.Hash{digest}}, 1, []Terms{terms})
+		outcome.Nonces = append(outcome.Nonces, nonce)
+		outcome.Digests = append(outcome.Digests, digest)
 	}
 	outcome.Verdicts = []string{"second"}
-	l.Mine(outcome)
-	if usage := l.Usage(coin); usage.Spent.Cmp(verdict.AmountOf(9)) != 0 || usage.Reserved.Sign() != 0 || l.Err() != nil {
-		t.Errorf("%s is spent and %s reserved: %v", usage.Spent, usage.Reserved, l.Err())
+	book.Mine(outcome)
+	usage := book.Usage(coin)
+	if usage.Spent.Cmp(verdict.AmountOf(9)) != 0 || usage.Reserved.Sign() != 0 || book.Err() != nil {
+		t.Errorf("%s is spent and %s reserved: %v", usage.Spent, usage.Reserved, book.Err())
 	}
 }

@@ -1,0 +1,77 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// keepAllowances gives each allowance in a reservation a standing reservation of its own.
+// It is called before a reservation that may have been used ends, because an allowance outlives the signature that gave it.
+func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
+	if r.Standing {
+		return
+	}
+	for _, hold := range r.Holds {
+		if hold.Kind != Allowance {
+			continue
+		}
+		terms := Terms{Account: hold.Account, Holds: []Hold{hold}}
+		standing := l.newReservation(standingReservationKey(hold), r.ChainID, block, terms)
+		standing.Standing = true
+		// The spender may have drawn on the allowance at any time since the signature was reserved.
+		standing.FirstBlock = r.FirstBlock
+		// It may add to an earlier allowance, or come after that was spent. So both count, until the chain shows how much stands.
+		if earlier := l.reservation(standing.Key); earlier != nil {
+			standing.Holds = sum(earlier.Holds, standing.Holds)
+		}
+		l.reserve(standing)
+	}
+}
+
+// observeAllowance lowers a standing reservation as its allowance falls.
+//
+// If the block watcher has booked what the spender took, the reservation falls at once.
+// Otherwise it falls a Day later, and stands in for what was taken until then.
+func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence Evidence) {
+	hold := r.Holds[0]
+	isWatched := l.wasWatched(r, evidence)
+	if slices.Contains(evidence.Trusted, hold.Party) {
+		l.endReservation(entry, r)
+		return
+	}
+	remaining, isAnswered := evidence.Allowances[r.Key]
+	if !isAnswered {
+		return
+	}
+	isGone := remaining.Sign() == 0
+	hasFallen := remaining.Cmp(hold.Amount) < 0
+	switch {
+	case isGone && isWatched:
+		l.endReservation(entry, r)
+	case isGone:
+		l.presumeUsed(entry, r, evidence)
+	case hasFallen && isWatched:
+		l.lowerAllowance(entry, r, remaining)
+	case hasFallen && r.Fall == nil:
+		r.Fall = &Fall{To: remaining, At: l.now}
+		l.putReservation(r)
+	case hasFallen && l.now.Sub(r.Fall.At) > Day:
+		// Only the fall that was noted is a Day old. What was taken since must go on counting.
+		l.lowerAllowance(entry, r, remaining.Max(r.Fall.To))
+	default:
+		l.dropPresumption(r)
+	}
+}
+
+// lowerAllowance leaves a standing reservation with a smaller amount.
+func (l *Ledger) lowerAllowance(entry *journalEntry, r *Reservation, amount verdict.Amount) {
+	entry.Ended = append(entry.Ended, endedReservation{Reservation: *r})
+	hold := r.Holds[0]
+	hold.Amount = amount
+	lowered := *r
+	lowered.Holds = []Hold{hold}
+	lowered.Fall = nil
+	lowered.LookAt = l.nextLook(r)
+	l.putReservation(&lowered)
+}

@@ -1,0 +1,86 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// Coverage says whether an authorisation accounts for something that has been sent.
+type Coverage int
+
+const (
+	// Covered means that the verdict allows this use, which is new.
+	Covered Coverage = iota
+	// CoveredAgain means that this use was covered before. It is a fee bump, or a pending transaction that is now mined.
+	CoveredAgain
+	// Expired means that it was sent too late.
+	Expired
+	// UsedUp means that the verdict has been used for another transaction.
+	UsedUp
+	// Withdrawn means that the verdict was superseded or revoked first.
+	Withdrawn
+)
+
+// Holds reports whether the use is covered.
+func (c Coverage) Holds() bool {
+	return c == Covered || c == CoveredAgain
+}
+
+// Covers says whether the authorisation accounts for a use that was sent at a time.
+// It looks back at what has been sent, whereas Usable says whether anything may be sent from now on.
+func (a *Authorisation) Covers(use Use, at time.Time) Coverage {
+	earlier, isRepeat := a.findUse(use)
+	switch {
+	case isRepeat && earlier.Late:
+		return Expired
+	case isRepeat:
+		return CoveredAgain
+	case a.State == Superseded || a.State == Revoked:
+		return Withdrawn
+	case !a.hasRoomFor(use.Digest):
+		return UsedUp
+	case a.RunsOut && at.After(a.ExpiresAt):
+		return Expired
+	default:
+		return Covered
+	}
+}
+
+// findUse returns the recorded use that has the same digest and nonce.
+func (a *Authorisation) findUse(use Use) (Use, bool) {
+	for _, earlier := range a.Uses {
+		if earlier.Digest == use.Digest && earlier.Nonce == use.Nonce {
+			return earlier, true
+		}
+	}
+	return Use{}, false
+}
+
+// hasRoomFor reports whether the verdict allows one more use of a digest. A batch may be used as a whole or by its parts, but never both.
+func (a *Authorisation) hasRoomFor(digest common.Hash) bool {
+	chainTakesItOnce := !a.Repeatable || slices.Contains(a.Delegations, digest)
+	if chainTakesItOnce {
+		return true
+	}
+	if a.IsWhole(digest) {
+		return len(a.Uses) == 0
+	}
+	// A batch may have the same call several times, and then allows it as often.
+	usesLeft := 0
+	for _, part := range a.Parts {
+		if part == digest {
+			usesLeft++
+		}
+	}
+	for _, use := range a.Uses {
+		if a.IsWhole(use.Digest) {
+			return false
+		}
+		if use.Digest == digest {
+			usesLeft--
+		}
+	}
+	return usesLeft > 0
+}

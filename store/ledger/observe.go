@@ -1,0 +1,225 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Evidence is what one block says about some reservations.
+type Evidence struct {
+	ChainID uint64
+	Block   uint64
+	Time    time.Time // the block's timestamp
+	// OverADayOld marks a block that is known to be over a Day old. What was used by then no longer counts.
+	OverADayOld bool
+
+	// Reservations has the keys of the reservations that were asked about.
+	Reservations []Key
+	// Answers has the block's answers to their Checks.
+	Answers chain.UseAnswers
+	// Allowances has what the spender of each standing reservation can still take.
+	Allowances map[Key]verdict.Amount
+	// Trusted are the spenders that the operator has come to trust. What they take counts when they take it.
+	Trusted []common.Address
+
+	// UnseenSenders are the accounts that have sent something since the block, which no watcher has seen.
+	UnseenSenders []common.Address
+	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
+	WatchedSince map[common.Address]uint64
+	// CoinSeenSince is the block after which those bookings take in all of the coin, and not only what balances show.
+	CoinSeenSince uint64
+}
+
+// Observe ends the reservations that a block shows to be dead.
+//
+// One that is untouched lapses. One that may have been used ends only if the block watcher has booked all that
+// left meanwhile. Otherwise it is presumed to have been used to the full, and counts for a Day more.
+func (l *Ledger) Observe(evidence Evidence) {
+	entry, _ := l.openEntry(evidence.ChainID, evidence.Block, "evidence "+timePart(l.now))
+	for _, key := range evidence.Reservations {
+		if r := l.reservation(key); r != nil {
+			l.observeReservation(entry, r, evidence)
+		}
+	}
+	l.closeEntry(entry)
+}
+
+func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidence Evidence) {
+	if r.IsUnbound() && slices.Contains(evidence.UnseenSenders, r.Account) {
+		// What the account has sent unseen may be this reservation's transaction.
+		l.noteWaiting(r)
+		return
+	}
+	isADayOverdue := l.now.After(r.Deadline.Add(Day))
+	if r.IsUnbound() && isADayOverdue && !r.hasExpired(evidence.Time, l.now) {
+		// The chain's clock is far behind ours. There is no need to wait for it, since even a use would no longer count.
+		l.endWithState(entry, r, Consumed)
+		return
+	}
+	if evidence.Block < r.LastBlock {
+		// The block cannot speak for what came after it.
+		return
+	}
+	if r.Standing {
+		l.observeAllowance(entry, r, evidence)
+	} else {
+		l.observeSignature(entry, r, evidence)
+	}
+}
+
+// noteWaiting remembers that a verdict's expiry no longer says by when its transaction was mined.
+func (l *Ledger) noteWaiting(r *Reservation) {
+	if !r.Waited && !r.IsPresumedUsed() {
+		r.Waited = true
+		l.putReservation(r)
+	}
+}
+
+// observeSignature decides on a reservation that is unbound or under a nonce.
+// It goes by two things: whether the signature can still be used, and whether anything has moved under it.
+func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence Evidence) {
+	use := evidence.Answers.Use(r.Checks)
+	if evidence.OverADayOld && !use.Finished {
+		// That the signature was open in an old block says nothing of the time since.
+		return
+	}
+	isExpired := r.hasExpired(evidence.Time, l.now)
+	isStillUsable := !use.Finished && !isExpired
+	// Some contracts let their record be cleared after the deadline, so that a used signature looks untouched.
+	mayBeCleared := isExpired && slices.ContainsFunc(r.Checks, func(check chain.UseCheck) bool { return check.Resets })
+	isUntouched := use.Untouched && !mayBeCleared
+
+	if isStillUsable && isUntouched {
+		l.dropPresumption(r)
+		return
+	}
+	if isStillUsable && !r.IsPresumedUsed() {
+		// It may be partly used, but the rest can still leave, so all of it stays reserved.
+		return
+	}
+	switch {
+	case isUntouched:
+		l.endWithState(entry, r, Lapsed)
+	case l.wasWatched(r, evidence):
+		l.endWatched(entry, r, evidence)
+	default:
+		l.presumeUsed(entry, r, evidence)
+	}
+}
+
+// hasExpired reports whether a block comes after the deadline. A signature's deadline is the chain's to enforce.
+// That of an unbound reservation is its verdict's, which goes by our clock, so there both clocks must have passed it.
+func (r *Reservation) hasExpired(blockTime, now time.Time) bool {
+	if r.Deadline.IsZero() || !blockTime.After(r.Deadline) {
+		return false
+	}
+	return !r.IsUnbound() || now.After(r.Deadline)
+}
+
+// wasWatched reports whether the block watcher has booked all that could have left under a reservation.
+func (l *Ledger) wasWatched(r *Reservation, evidence Evidence) bool {
+	if r.FirstBlock == 0 {
+		return false
+	}
+	accounts := []common.Address{r.Account}
+	for _, hold := range r.Holds {
+		accounts = append(accounts, hold.Account)
+	}
+	for _, account := range accounts {
+		since, isWatched := evidence.WatchedSince[account]
+		isWatchedFromStart := isWatched && since <= r.FirstBlock
+		if !isWatchedFromStart || l.lastGap(r.ChainID, account) > r.FirstBlock {
+			return false
+		}
+	}
+	return true
+}
+
+// endWatched ends a reservation whose outflows, if there were any, have been booked from their receipts.
+func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Evidence) {
+	if r.Recognisable {
+		// The watcher would have given a use to Mine, which would have ended the reservation. So there was none.
+		l.endWithState(entry, r, Lapsed)
+		return
+	}
+	l.spendAll(entry, asSpent(l.unbookedHolds(r, evidence)))
+	l.keepAllowances(r, evidence.Block)
+	l.endWithState(entry, r, Consumed)
+}
+
+// unbookedHolds returns what could have left under a reservation without the block watcher booking it.
+func (l *Ledger) unbookedHolds(r *Reservation, evidence Evidence) []Hold {
+	unbooked := unloggedPart(r.Holds)
+	tracesShowCoin := r.OwnFundsOnly && evidence.CoinSeenSince <= r.FirstBlock
+	if tracesShowCoin {
+		unbooked = slices.DeleteFunc(unbooked, func(hold Hold) bool {
+			return hold.Asset == verdict.Native && l.lastCoinGap(r.ChainID, hold.Account) <= r.FirstBlock
+		})
+	}
+	hasContractWalletNonce := r.Nonce != nil && (r.Nonce.Kind == chain.OperationNonce || r.Nonce.Kind == chain.SafeNonce)
+	if hasContractWalletNonce {
+		// Mine has not met the use of this nonce, so it cannot be known to have booked what followed from that.
+		return r.Holds
+	}
+	return unbooked
+}
+
+// presumeUsed lets a reservation stand in for what may have left, and ends it once that would no longer count.
+func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evidence) {
+	until := l.latestPossibleUse(r, evidence).Add(Day)
+	if r.IsPresumedUsed() && r.CountsUntil.Before(until) {
+		// An earlier look has already put the use before this one would.
+		until = r.CountsUntil
+	}
+	if l.now.After(until) {
+		l.keepAllowances(r, evidence.Block)
+		l.endWithState(entry, r, Consumed)
+		return
+	}
+	if until.Equal(r.CountsUntil) {
+		return
+	}
+	r.CountsUntil = until
+	r.LastBlock = evidence.Block
+	l.putReservation(r)
+	for member := range l.members(r.Key) {
+		if member.State == Authorised {
+			l.setState(entry, member, Consumed, nil)
+		}
+	}
+}
+
+// latestPossibleUse returns the last moment at which a dead reservation could have been used.
+func (l *Ledger) latestPossibleUse(r *Reservation, evidence Evidence) time.Time {
+	latest := l.now
+	if evidence.OverADayOld {
+		latest = evidence.Time
+	}
+	deadlineBoundsUse := !r.Waited && !r.Deadline.IsZero() && r.Deadline.After(r.CreatedAt)
+	if deadlineBoundsUse && r.Deadline.Before(latest) {
+		return r.Deadline
+	}
+	return latest
+}
+
+// dropPresumption takes back a presumption of use, after a reorganisation that no watcher reported.
+func (l *Ledger) dropPresumption(r *Reservation) {
+	if r.IsPresumedUsed() {
+		r.CountsUntil = time.Time{}
+		l.putReservation(r)
+	}
+}
+
+// endWithState ends a reservation, and gives a state to those of its members of which nothing better is known.
+func (l *Ledger) endWithState(entry *journalEntry, r *Reservation, state State) {
+	for _, member := range l.endReservation(entry, r) {
+		if member.State == Authorised || member.State == Consumed {
+			l.setState(entry, member, state, nil)
+		}
+	}
+}

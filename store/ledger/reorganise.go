@@ -1,0 +1,60 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+)
+
+// Reorganise undoes all that the blocks from firstBlock on had shown, the latest block first.
+// Their reservations come back, as their signatures can be used again.
+func (l *Ledger) Reorganise(chainID, firstBlock uint64) {
+	firstKey := journalKey(chainID, firstBlock, "")
+	keys := slices.Collect(l.keysFrom(journalPrefix(chainID), firstKey))
+	for _, key := range slices.Backward(keys) {
+		var entry journalEntry
+		l.get(key, &entry)
+		l.undo(&entry, firstBlock)
+		l.delete(key)
+	}
+}
+
+func (l *Ledger) undo(entry *journalEntry, firstBlock uint64) {
+	for _, key := range entry.Spent {
+		l.unspend(key)
+	}
+	for _, ended := range entry.Ended {
+		l.restoreReservation(ended, firstBlock)
+	}
+	for verdictID, state := range entry.States {
+		l.restoreState(verdictID, state)
+	}
+	for _, claim := range entry.Claims {
+		l.restoreClaim(claim)
+	}
+}
+
+// restoreReservation brings back a reservation, and joins it to any rival that was made since it ended.
+func (l *Ledger) restoreReservation(ended endedReservation, firstBlock uint64) {
+	r := &ended.Reservation
+	// A presumption of use may rest on a block that is gone, and the new chain may be shorter than the old one.
+	r.CountsUntil = time.Time{}
+	r.LastBlock = min(r.LastBlock, firstBlock)
+	l.reserve(r)
+	for _, verdictID := range ended.Members {
+		l.addMember(r.Key, verdictID)
+	}
+}
+
+func (l *Ledger) restoreState(verdictID string, state State) {
+	a := l.Authorisation(verdictID)
+	if a == nil {
+		return
+	}
+	if a.isInBlock() {
+		// The block made its signature public, so it is sent now, whatever it was before.
+		state = Sent
+	}
+	a.State = state
+	a.Ending = nil
+	l.putAuthorisation(a)
+}

@@ -1,0 +1,121 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+)
+
+// Sending is something that has been signed and sent, whether or not it was asked about.
+type Sending struct {
+	ChainID uint64
+	Block   uint64 // the block at which it was judged
+	// Terms are what it is seen to allow. Each has a nonce, and the first has that of the thing itself.
+	// There are none for an EIP-7702 authorisation, or for what is seen only in the logs of another's transaction.
+	Terms []Terms
+	// Understated is set if the terms come from a receipt or a failed run, so that another run could take more.
+	Understated bool
+
+	// VerdictID names the authorisation that it uses, if there is one.
+	VerdictID string
+	// Digest is the digest by which that authorisation names it, as the whole request or as a part.
+	Digest common.Hash
+	// Late is set if it was sent after that authorisation expired.
+	Late bool
+	// Twins are the ids of the other verdicts on the same request that were still usable.
+	Twins []string
+}
+
+// Send reserves what was sent under its nonce. If its verdict named no nonce, the verdict's
+// reservation moves there too, so that it is counted once and no longer lapses.
+func (l *Ledger) Send(sending Sending) {
+	for _, terms := range sending.Terms {
+		l.reserveSent(sending, terms)
+	}
+	for _, id := range sending.Twins {
+		if twin := l.Authorisation(id); twin != nil {
+			twin.Twinned = true
+			l.putAuthorisation(twin)
+		}
+	}
+	if a := l.Authorisation(sending.VerdictID); a != nil {
+		l.recordUse(a, sending)
+	}
+}
+
+// reserveSent reserves terms that are known to be signed, so that no revocation frees them.
+func (l *Ledger) reserveSent(sending Sending, terms Terms) {
+	key := nonceReservationKey(sending.ChainID, *terms.Nonce)
+	r := l.newReservation(key, sending.ChainID, sending.Block, terms)
+	r.SentHolds = r.Holds
+	l.reserve(r)
+}
+
+// recordUse notes that an authorisation was sent. A use that it has already, such as a fee bump, leaves its state alone.
+func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
+	use := Use{Digest: sending.Digest, Late: sending.Late}
+	if len(sending.Terms) > 0 {
+		use.Nonce = *sending.Terms[0].Nonce
+		l.addMember(nonceReservationKey(sending.ChainID, use.Nonce), a.ID)
+	}
+	if _, isRepeat := a.findUse(use); isRepeat {
+		return
+	}
+	a.Uses = append(a.Uses, use)
+	a.State = Sent
+	a.Ending = nil
+	l.putAuthorisation(a)
+	l.bindToNonce(a, sending)
+}
+
+// bindToNonce moves the holds of an authorisation's unbound reservation to the nonce that it was sent with.
+func (l *Ledger) bindToNonce(a *Authorisation, sending Sending) {
+	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
+	if unbound == nil || len(sending.Terms) == 0 {
+		return
+	}
+	if !a.IsWhole(sending.Digest) {
+		l.bindOneCall(a, sending, unbound)
+		return
+	}
+	l.reserveUnderSentNonce(sending, unbound.Holds)
+	l.dropUnbound(a)
+}
+
+// bindOneCall takes the share of one call out of a batch's unbound reservation. The rest stays reserved for the other calls.
+// Send has already reserved that share under the call's nonce.
+func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reservation) {
+	if sending.Understated {
+		// The call's real share is not known, so it could be all the outflows that the batch has left.
+		outflows := slices.DeleteFunc(slices.Clone(unbound.Holds), func(hold Hold) bool {
+			return hold.Kind == Allowance || hold.Fees
+		})
+		l.reserveUnderSentNonce(sending, outflows)
+	}
+	for _, terms := range sending.Terms {
+		unbound.Holds = subtractLogged(unbound.Holds, terms.Holds)
+	}
+	isLastCall := len(a.Uses) == len(a.Parts)
+	if isLastCall {
+		unbound.Holds = unloggedPart(unbound.Holds)
+	}
+	// No watcher can say which call had the unlogged part, so this reservation must not lapse for want of a report.
+	unbound.Recognisable = false
+	l.putReservation(unbound)
+}
+
+// reserveUnderSentNonce reserves holds, with no deadline, under the nonce of the thing that was sent.
+func (l *Ledger) reserveUnderSentNonce(sending Sending, holds []Hold) {
+	terms := sending.Terms[0]
+	terms.Deadline = time.Time{}
+	terms.Holds = holds
+	l.reserveSent(sending, terms)
+}
+
+// dropUnbound frees an authorisation's unbound reservation, if it has one.
+func (l *Ledger) dropUnbound(a *Authorisation) {
+	key := unboundReservationKey(a.ChainID, a.ID)
+	l.deleteReservation(key)
+	l.removeMember(key, a.ID)
+}

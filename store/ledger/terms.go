@@ -1,0 +1,58 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+)
+
+// Terms are what one signature allows, and what will show that it no longer does.
+// A request has several if it carries other signatures, such as those of a Safe transaction.
+type Terms struct {
+	Account common.Address `json:"account"` // the signer
+	// Nonce is nil for a transaction that names none. Terms with one nonce are rivals, and count as the largest of them.
+	Nonce *chain.Nonce `json:"nonce,omitempty"`
+	// Deadline is when the signature runs out, or zero if it can be used for ever. With no Nonce, it is when the verdict expires.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Checks are the questions to the chain that show whether the signature has been used.
+	Checks []chain.UseCheck `json:"checks,omitempty"`
+	// Holds are the most that the signature can cost.
+	Holds []Hold `json:"holds,omitempty"`
+	// Recognisable is set if the block watcher would recognise any use of the signature, as it does a plain key's transaction.
+	// Then a use that the watcher did not report did not happen.
+	Recognisable bool `json:"recognisable,omitzero"`
+	// OwnFundsOnly is set if nothing is paid out on the account's behalf, so that a trace would show all the coin that it can cost.
+	OwnFundsOnly bool `json:"ownFundsOnly,omitzero"`
+	// Unlogged has the unlogged holds of each signature that no verdict names whole, by the signature's digest.
+	// For any other signature, Mine finds them in the stakes of its authorisation.
+	Unlogged map[common.Hash][]Hold `json:"unlogged,omitempty"`
+}
+
+// TermsOf returns terms that hold until a nonce is used.
+func TermsOf(nonce chain.Nonce, holds []Hold) Terms {
+	return Terms{
+		Account:      nonce.Account,
+		Nonce:        &nonce,
+		Checks:       nonce.Checks(),
+		Holds:        holds,
+		Recognisable: nonce.Kind == chain.KeyNonce,
+	}
+}
+
+// Name ties the holds to a signature's digest. If that signature uses the nonce, their unlogged part is taken to have left.
+func (t *Terms) Name(digest common.Hash) {
+	holds := asSpent(unloggedPart(t.Holds))
+	if len(holds) > 0 {
+		t.Unlogged = map[common.Hash][]Hold{digest: holds}
+	}
+}
+
+// reservationKey returns where the terms of a verdict are reserved.
+func (t *Terms) reservationKey(chainID uint64, verdictID string) Key {
+	if t.Nonce == nil {
+		return unboundReservationKey(chainID, verdictID)
+	}
+	return nonceReservationKey(chainID, *t.Nonce)
+}

@@ -1,0 +1,71 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Day is how long what has left counts against its budget.
+const Day = 24 * time.Hour
+
+// total is the running sum of a budget's holds of one kind and party.
+// Usage reads totals and not the holds, so that a request costs the same however many came before it.
+type total struct {
+	Kind     HoldKind       `json:"kind,omitempty"`
+	Party    common.Address `json:"party,omitzero"`
+	Spent    verdict.Amount `json:"spent"`
+	Reserved verdict.Amount `json:"reserved"`
+}
+
+func (t *total) add(change total) {
+	t.Spent = t.Spent.Plus(change.Spent)
+	t.Reserved = t.Reserved.Plus(change.Reserved)
+}
+
+func (t *total) isZero() bool {
+	return t.Spent.Sign() == 0 && t.Reserved.Sign() == 0
+}
+
+// addToTotal adds the amounts of a change, which may be negative, to the total that a hold belongs to.
+func (l *Ledger) addToTotal(hold Hold, change total) {
+	key := totalKey(hold)
+	line := total{Kind: hold.Kind, Party: hold.Party}
+	l.get(key, &line)
+	line.add(change)
+	if line.isZero() {
+		l.delete(key)
+	} else {
+		l.put(key, line)
+	}
+}
+
+// spend counts a hold as having left, until a time. It returns the key with which unspend takes that back.
+func (l *Ledger) spend(hold Hold, until time.Time, name string) Key {
+	key := spentKey(hold.Budget, until, name)
+	l.put(key, hold)
+	l.addToTotal(hold, total{Spent: hold.Amount})
+	return key
+}
+
+// unspend stops counting a spent hold. It does nothing for a key that is gone.
+func (l *Ledger) unspend(key Key) {
+	var hold Hold
+	if l.get(key, &hold) {
+		l.addToTotal(hold, total{Spent: hold.Amount.Neg()})
+		l.delete(key)
+	}
+}
+
+// forgetOldSpending drops what left more than a Day ago. No timer does this: it happens whenever a budget is read or spent from.
+func (l *Ledger) forgetOldSpending(budget Budget) {
+	firstThatCounts := spentKey(budget, l.now, "")
+	for key := range l.keys(spentPrefix(budget)) {
+		if key >= firstThatCounts {
+			return
+		}
+		l.unspend(key)
+	}
+}

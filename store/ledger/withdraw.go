@@ -1,0 +1,81 @@
+package ledger
+
+import (
+	"errors"
+	"slices"
+)
+
+// Errors of Revoke.
+var (
+	ErrNotAuthorised = errors.New("it authorised nothing")
+	ErrNotRevocable  = errors.New("only an authorisation that has not been used or ended can be revoked")
+)
+
+// Supersede ends the use of a verdict that a later one replaces. Its reservation stays, as the wallet may have signed already.
+func (l *Ledger) Supersede(verdictID string) {
+	a := l.Authorisation(verdictID)
+	if a != nil && a.State == Authorised {
+		a.State = Superseded
+		l.putAuthorisation(a)
+	}
+}
+
+// Yield frees the unbound reservation of a superseded verdict, so that the operator's approval of the same request can take its place.
+// A reservation under a nonce needs no freeing, because the approval joins it as a rival.
+func (l *Ledger) Yield(verdictID string) {
+	a := l.Authorisation(verdictID)
+	if a != nil && a.State == Superseded {
+		l.dropUnbound(a)
+	}
+}
+
+// Revoke takes back an authorisation, and frees what it reserved. It rests on the operator's word that nothing was signed.
+func (l *Ledger) Revoke(verdictID string) error {
+	a := l.Authorisation(verdictID)
+	if a == nil {
+		return ErrNotAuthorised
+	}
+	isUnused := a.State == Authorised || a.State == Superseded || a.State == Revoked
+	if !isUnused && !l.hasUncheckableStake(a) {
+		return ErrNotRevocable
+	}
+	a.State = Revoked
+	l.putAuthorisation(a)
+	for _, stake := range a.Stakes {
+		l.removeMember(stake.Reservation, a.ID)
+		l.shrinkToMembers(stake.Reservation)
+	}
+	return nil
+}
+
+// hasUncheckableStake reports whether a message is still reserved whose end the chain cannot show, as a partly filled order can be.
+// The operator may revoke that in any state, since no answer of the chain would free it before its deadline.
+func (l *Ledger) hasUncheckableStake(a *Authorisation) bool {
+	return slices.ContainsFunc(a.Stakes, func(stake Stake) bool {
+		r := l.reservation(stake.Reservation)
+		return r != nil && r.Nonce != nil && len(r.Checks) == 0
+	})
+}
+
+// shrinkToMembers lowers a reservation to what its remaining members, and whatever was sent with its nonce, have at stake.
+func (l *Ledger) shrinkToMembers(key Key) {
+	r := l.reservation(key)
+	if r == nil {
+		return
+	}
+	r.Holds = r.SentHolds
+	hasMembers := false
+	for member := range l.members(key) {
+		hasMembers = true
+		for _, stake := range member.Stakes {
+			if stake.Reservation == key {
+				r.Holds = larger(r.Holds, stake.Holds)
+			}
+		}
+	}
+	if !hasMembers && len(r.Holds) == 0 {
+		l.deleteReservation(key)
+		return
+	}
+	l.putReservation(r)
+}
