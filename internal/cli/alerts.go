@@ -10,16 +10,17 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func (a *app) alertsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "alerts", Short: "List alerts, newest first", Args: cobra.NoArgs,
+		Use:     "alerts",
+		Short:   "List alerts, newest first",
+		Args:    cobra.NoArgs,
 		Example: "  clearwatch alerts --severity critical --since 24h",
 	}
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	flags := cmd.Flags()
 	filters := withPaging(cmd, map[string]*string{
 		"wallet":   flags.String("wallet", "", "only about this wallet or Safe"),
@@ -28,8 +29,7 @@ func (a *app) alertsCommand() *cobra.Command {
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
 	})
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		_, err := fetch(a, cmd, client, "/v1/alerts", queryOf(filters), printAlerts)
-		return err
+		return fetch(a, cmd, client, "/v1/alerts", queryOf(filters), printAlerts)
 	})
 }
 
@@ -60,21 +60,5 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 	}
 	if page.Next != "" {
 		fmt.Fprintf(w, "\nFor older ones, add --cursor %s\n", page.Next)
-	}
-}
-
-func printTargets(w io.Writer, targets []notify.Status) {
-	for _, t := range targets {
-		state := "up to date"
-		if t.Behind > 0 {
-			state = fmt.Sprintf("behind by %d", t.Behind)
-		}
-		if t.Refused > 0 {
-			state += fmt.Sprintf(", %d refused and given up", t.Refused)
-		}
-		if t.Error != "" {
-			state += fmt.Sprintf(", failing since %s: %s", t.FailingSince.Format(time.RFC3339), t.Error)
-		}
-		fmt.Fprintf(w, "Notify\t%s (%s): %s\n", t.Key, t.Kind, state)
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,18 +44,19 @@ config: copy the home's identity.key once, and keep it apart.`,
 }
 
 func (a *app) backUp(ctx context.Context, client *api.Client, w io.Writer) error {
-	if cmp.Or(a.url, os.Getenv("CLEARWATCH_URL")) != "" {
+	if a.daemonURL() != "" {
 		return client.Backup(ctx, w)
 	}
-	h, err := a.openHome()
+	homeDir, err := a.openHome()
 	if err != nil {
 		return err
 	}
 	// A job that runs as the wrong user must not back up a new, empty home every night.
-	if h.IsNew() {
-		return fmt.Errorf("%s has no store to back up: name the daemon's home with --home, or the daemon with --url", h)
+	if homeDir.IsNew() {
+		return fmt.Errorf("%s has no store to back up: name the daemon's home with --home, or the daemon with --url", homeDir)
 	}
-	if err = daemon.Backup(h, w); errors.Is(err, home.ErrTaken) {
+	// A running daemon holds the store's lock, so the copy then has to come from the daemon.
+	if err = daemon.Backup(homeDir, w); errors.Is(err, home.ErrTaken) {
 		return client.Backup(ctx, w)
 	}
 	return err

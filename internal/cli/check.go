@@ -22,7 +22,7 @@ Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
   clearwatch check request.json --json`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	flags := addRequestFlags(cmd)
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		request, err := flags.read(cmd, args)
@@ -30,20 +30,21 @@ Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
 			return err
 		}
 		if path := cmd.Flag("metadata"); path.Changed {
-			words, err := a.decode(cmd, request)
+			described, err := a.decode(cmd, request)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "In the words of %s, which have no part in the verdict:\n  %s\n\n", cleanLine(path.Value.String()), words.Summary)
+			fmt.Fprintf(cmd.ErrOrStderr(), "In the words of %s, which have no part in the verdict:\n  %s\n\n",
+				cleanLine(path.Value.String()), described.Summary)
 		}
 		sealed, err := client.Check(cmd.Context(), request)
 		if err != nil {
 			return err
 		}
-		v, err := show(a, cmd, sealed, printVerdict)
+		judged, err := show(a, cmd, sealed, printVerdict)
 		if err != nil {
 			return err
 		}
-		return exitFor(v.Decision)
+		return exitFor(judged.Decision)
 	})
 }

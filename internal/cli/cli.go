@@ -6,37 +6,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/daemon"
-	"github.com/clearwatch/clearwatch/daemon/api"
-	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/internal/config"
 )
-
-// exit is an outcome that the command has already reported.
-type exit int
-
-const (
-	exitFailed   exit = 1 // a reject, or a proof or descriptor that does not hold
-	exitUnusable exit = 2 // bad input or set-up
-	exitReview   exit = 3
-)
-
-func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Main runs the command in os.Args, and returns its exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// Stop catching signals after the first one, so that a second ends the process at once.
+	context.AfterFunc(ctx, stop)
 
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exit](err); ok {
@@ -49,29 +34,26 @@ func Main() int {
 	return 0
 }
 
-// app holds the flags that commands share.
-type app struct {
-	home, config string
-	url, token   string
-	json         bool
-}
-
 func newRoot() *cobra.Command {
 	a := new(app)
-	cobra.EnableCommandSorting = false // they are listed in the order of use
+	// Commands are listed in the order in which they are used.
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:     "clearwatch",
-		Short:   "Say what a wallet request will do, whether that is acceptable, and sign the answer",
-		Version: daemon.Version, SilenceUsage: true, SilenceErrors: true,
-		Example: "  clearwatch init\n  clearwatch doctor\n  clearwatch run",
+		Use:           "clearwatch",
+		Short:         "Say what a wallet request will do, whether that is acceptable, and sign the answer",
+		Version:       daemon.Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		Example:       "  clearwatch init\n  clearwatch doctor\n  clearwatch run",
 	}
 	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
-	group(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand())
-	group(root, "Back up and recover", a.backupCommand(), a.restoreCommand(), a.proceedCommand(), a.resetCommand())
-	group(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
-	group(root, "Look and decide", a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.delegationsCommand())
-	group(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
+	addGroup(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand())
+	addGroup(root, "Back up and recover", a.backupCommand(), a.restoreCommand(), a.proceedCommand(), a.resetCommand())
+	addGroup(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
+	addGroup(root, "Look and decide",
+		a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.delegationsCommand())
+	addGroup(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)
 	addCompletionCommand(root)
@@ -94,7 +76,7 @@ func addUsageToArgErrors(cmd *cobra.Command) {
 	}
 }
 
-func group(root *cobra.Command, title string, commands ...*cobra.Command) {
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 	for _, cmd := range commands {
 		cmd.GroupID = title
@@ -102,73 +84,26 @@ func group(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// renamed has the flag for each JSON member that is called otherwise.
-var renamed = map[string]string{"chainId": "chain", "rawTx": "tx", "txHash": "tx-hash"}
+// flagOfMember holds the flag for each JSON member whose flag has another name.
+var flagOfMember = map[string]string{"chainId": "chain", "rawTx": "tx", "txHash": "tx-hash"}
 
 // inTermsOfFlags makes an error that starts with a JSON member name the flag that
 // gave it, or could have. It goes by the text, as the error may come from a daemon.
 func inTermsOfFlags(cmd *cobra.Command, err error) string {
 	member, cause, _ := strings.Cut(err.Error(), ": ")
-	flag := cmd.Flags().Lookup(cmp.Or(renamed[member], member))
-	switch {
-	case flag == nil || !flag.Changed && !strings.HasPrefix(cause, "it is missing"):
+	flag := cmd.Flags().Lookup(cmp.Or(flagOfMember[member], member))
+	if flag == nil {
 		return err.Error()
-	case !flag.Changed && cmd.Flags().Lookup("payload") != nil: // the request could have it too
-		return fmt.Sprintf("%s (or --%s): %s", member, flag.Name, cause)
-	default:
+	}
+	if flag.Changed {
 		return fmt.Sprintf("--%s: %s", flag.Name, cause)
 	}
-}
-
-func (a *app) jsonFlag(cmd *cobra.Command) { cmd.Flags().BoolVar(&a.json, "json", false, "print JSON") }
-
-// withGuard makes a command that works through a guard: the one at --url, or
-// else that of the home, where it acts in the given role.
-func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Command, *api.Client, []string) error) *cobra.Command {
-	cmd.Flags().StringVar(&a.url, "url", "", "use the daemon at this URL, and no home ($CLEARWATCH_URL)")
-	cmd.Flags().StringVar(&a.token, "token", "", "the token for --url ($CLEARWATCH_TOKEN, which other users cannot see)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if url := cmp.Or(a.url, os.Getenv("CLEARWATCH_URL")); url != "" {
-			token := strings.TrimSpace(cmp.Or(a.token, os.Getenv("CLEARWATCH_TOKEN")))
-			if token == "" {
-				return fmt.Errorf("--url needs a token: put the content of the daemon's %s.token in CLEARWATCH_TOKEN", role)
-			}
-			return run(cmd, &api.Client{URL: url, Token: token}, args)
-		}
-		h, err := a.openHome()
-		if err != nil {
-			return err
-		}
-		guest := &daemon.Guest{
-			Home: h, Role: role, Log: logger(cmd, slog.LevelWarn),
-			Config: func() (*config.Config, error) { return a.loadConfig(h) },
-		}
-		if given := a.givenConfig(); given != "" {
-			if guest.ConfigPath, err = filepath.Abs(given); err != nil {
-				return err
-			}
-		}
-		err = run(cmd, guest.Client(), args)
-		return cmp.Or(err, guest.Close())
+	if !strings.HasPrefix(cause, "it is missing") {
+		return err.Error()
 	}
-	return cmd
-}
-
-func (a *app) openHome() (home.Home, error) {
-	return home.Open(cmp.Or(a.home, os.Getenv("CLEARWATCH_HOME")))
-}
-
-func (a *app) givenConfig() string { return cmp.Or(a.config, os.Getenv("CLEARWATCH_CONFIG")) }
-
-// loadConfig is for every command but run. Unless told otherwise, they keep to the daemon's config.
-func (a *app) loadConfig(h home.Home) (*config.Config, error) {
-	remembered, err := h.RememberedConfig()
-	if err != nil {
-		return nil, err
+	// Where a command takes a request as JSON, the missing value could be given there too.
+	if cmd.Flags().Lookup("payload") != nil {
+		return fmt.Sprintf("%s (or --%s): %s", member, flag.Name, cause)
 	}
-	return config.Load(cmp.Or(a.givenConfig(), remembered, h.ConfigPath()))
-}
-
-func logger(cmd *cobra.Command, level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	return fmt.Sprintf("--%s: %s", flag.Name, cause)
 }

@@ -16,7 +16,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"clearwatch": func() {
 			status := Main()
-			os.Stderr.WriteString(exit(status).Error() + "\n") // scripts can only tell zero from the rest
+			// The status is printed, since a script can only tell zero from the rest.
+			os.Stderr.WriteString(exit(status).Error() + "\n")
 			os.Exit(status)
 		},
 	})
@@ -37,7 +38,8 @@ func TestScripts(t *testing.T) {
 				"CLEARWATCH_HOME="+filepath.Join(env.WorkDir, "home"), "CLEARWATCH_CONFIG="+filepath.Join(env.WorkDir, "config.yaml"),
 				"TOKEN="+token.Hex(), "FRIEND="+friend.Hex(), "ZERO=0x0000000000000000000000000000000000000000",
 				"TRANSFER="+devnet.Calldata("transfer(address,uint256)", friend, 2_500_000).String(),
-				"NODE="+node.URL, "WALLET="+devnet.Wallet.Address.Hex(), "REMOTE="+remote.URL, "REMOTE_TOKEN="+remote.Token(t, "agent"), "REMOTE_DID="+remote.DID)
+				"NODE="+node.URL, "WALLET="+devnet.Wallet.Address.Hex(),
+				"REMOTE="+remote.URL, "REMOTE_TOKEN="+remote.Token(t, "agent"), "REMOTE_DID="+remote.DID)
 			return os.WriteFile(filepath.Join(env.WorkDir, "config.yaml"), []byte(gt.LocalConfig(node.URL)), 0o600)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

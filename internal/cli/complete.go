@@ -39,9 +39,11 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		values["from"] = oneOf("sourcify", "etherscan")
 	}
 	for flag, complete := range values {
-		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // it fails where the command has no such flag
+		// The error is ignored, since it means that the command has no such flag.
+		_ = cmd.RegisterFlagCompletionFunc(flag, complete)
 	}
-	if !strings.Contains(cmd.Use, "FILE") && !strings.Contains(cmd.Use, "PATH") && !strings.Contains(cmd.Use, "SOURCE") && cmd.ValidArgsFunction == nil {
+	takesFile := strings.Contains(cmd.Use, "FILE") || strings.Contains(cmd.Use, "PATH") || strings.Contains(cmd.Use, "SOURCE")
+	if !takesFile && cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	for _, sub := range cmd.Commands() {
@@ -59,19 +61,18 @@ func oneOf[T ~string](values ...T) cobra.CompletionFunc {
 
 // fromConfig offers nothing where the config cannot be read: a shell has no place for an error.
 func (a *app) fromConfig(choices func(*config.Config) []string) cobra.CompletionFunc {
-	return func(*cobra.Command, []string, string) (list []string, _ cobra.ShellCompDirective) {
-		if h, err := a.openHome(); err == nil {
-			if cfg, err := a.loadConfig(h); err == nil {
-				list = choices(cfg)
-			}
+	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		_, cfg, err := a.openHomeAndConfig()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return list, cobra.ShellCompDirectiveNoFileComp
+		return choices(cfg), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
 func chainNames(chains chain.Networks) (names []string) {
-	for _, n := range chains {
-		names = append(names, cobra.CompletionWithDesc(n.Name, fmt.Sprint("chain ", n.ID)))
+	for _, network := range chains {
+		names = append(names, cobra.CompletionWithDesc(network.Name, fmt.Sprint("chain ", network.ID)))
 	}
 	return names
 }
@@ -80,11 +81,15 @@ func chainNames(chains chain.Networks) (names []string) {
 func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	cmd, _, _ := root.Find([]string{"completion"})
-	cmd.Short, cmd.Example = "Print a script that makes a shell complete commands, flags and their values", "  source <(clearwatch completion bash)"
+	cmd.Short = "Print a script that makes a shell complete commands, flags and their values"
+	cmd.Example = "  source <(clearwatch completion bash)"
+	examples := map[string]string{
+		"bash":       "source <(clearwatch completion bash)",
+		"zsh":        "source <(clearwatch completion zsh)",
+		"fish":       "clearwatch completion fish | source",
+		"powershell": "clearwatch completion powershell | Out-String | Invoke-Expression",
+	}
 	for _, shell := range cmd.Commands() {
-		shell.Example = "  " + map[string]string{
-			"bash": "source <(clearwatch completion bash)", "zsh": "source <(clearwatch completion zsh)",
-			"fish": "clearwatch completion fish | source", "powershell": "clearwatch completion powershell | Out-String | Invoke-Expression",
-		}[shell.Name()]
+		shell.Example = "  " + examples[shell.Name()]
 	}
 }

@@ -39,7 +39,7 @@ check takes, asks no chain and judges nothing.`,
 		Example: "  clearwatch decode safe-transaction.json",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	flags := addRequestFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		input, err := flags.read(cmd, args)
@@ -55,66 +55,83 @@ check takes, asks no chain and judges nothing.`,
 	return cmd
 }
 
-// decode reads a request by the home's descriptors, or by that of --metadata alone.
+// decode reads a request by the home's descriptors, or only by the one that --metadata names.
 func (a *app) decode(cmd *cobra.Command, input []byte) (decoded, error) {
 	descriptors, cfg, err := a.openCatalog(cmd)
-	if path := cmd.Flag("metadata"); err == nil && path.Changed {
-		descriptors, err = catalog.OfFile(path.Value.String())
-	}
 	if err != nil {
 		return decoded{}, err
+	}
+	if path := cmd.Flag("metadata"); path.Changed {
+		descriptors, err = catalog.OfFile(path.Value.String())
+		if err != nil {
+			return decoded{}, err
+		}
 	}
 	parsed, err := request.Parse(input, request.Context{Chains: cfg.Chains, Policy: cfg.Policy})
 	if err != nil {
 		return decoded{}, err
 	}
-	j, current := &job.Job{Request: parsed}, new(policy.Current)
+	current := new(policy.Current)
 	current.Store(cfg.Policy)
+	work := &job.Job{Request: parsed}
 	if op := parsed.Subject.UserOperation; op != nil {
-		j.Versions.EntryPoint = userop.VersionAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
+		work.Versions.EntryPoint = userop.VersionAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
 	}
-	if err := (decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}).Run(cmd.Context(), j); err != nil {
+	stage := decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}
+	if err := stage.Run(cmd.Context(), work); err != nil {
 		return decoded{}, err
 	}
-	return decodedOf(j)
+	return decodedOf(work)
 }
 
-func decodedOf(j *job.Job) (d decoded, err error) {
-	s := j.Subject
-	d = decoded{ChainID: s.ChainID, Wallet: request.Wallet(s), Request: j.Request, Summary: j.Summary, Calls: j.Calls, Descriptors: j.Descriptors}
-	d.Digest, err = request.Digest(s, j.Versions)
-	switch {
-	case s.Kind == verdict.SafeExecution:
-		d.SafeTxHash, d.Assumed = new(d.Digest), "the Safe is version 1.3.0 or later"
-	case s.Kind == verdict.UserOp && j.Versions.EntryPoint == "":
-		d.Assumed = "the EntryPoint is version 0.8"
+func decodedOf(work *job.Job) (decoded, error) {
+	subject := work.Subject
+	digest, err := request.Digest(subject, work.Versions)
+	if err != nil {
+		return decoded{}, err
 	}
-	return d, err
+	result := decoded{
+		ChainID:     subject.ChainID,
+		Wallet:      request.Wallet(subject),
+		Request:     work.Request,
+		Digest:      digest,
+		Summary:     work.Summary,
+		Calls:       work.Calls,
+		Descriptors: work.Descriptors,
+	}
+	switch {
+	case subject.Kind == verdict.SafeExecution:
+		result.SafeTxHash = &digest
+		result.Assumed = "the Safe is version 1.3.0 or later"
+	case subject.Kind == verdict.UserOp && work.Versions.EntryPoint == "":
+		result.Assumed = "the EntryPoint is version 0.8"
+	}
+	return result, nil
 }
 
-func printDecoded(w io.Writer, d decoded) {
-	fmt.Fprintf(w, "%s\n\n", d.Summary)
-	printCalls(w, d.Calls, "")
-	fmt.Fprintf(w, "Chain\t%d\n", d.ChainID)
-	if other := d.Subject.SignsForChain; other != nil {
+func printDecoded(w io.Writer, result decoded) {
+	fmt.Fprintf(w, "%s\n\n", result.Summary)
+	printCalls(w, result.Calls, "")
+	fmt.Fprintf(w, "Chain\t%d\n", result.ChainID)
+	if other := result.Subject.SignsForChain; other != nil {
 		fmt.Fprintf(w, "Warning\twhat gets signed names chain %d\n", *other)
 	}
-	printHashes(w, d.Request, d.Digest)
-	if d.Assumed != "" {
-		fmt.Fprintf(w, "Assumed\t%s\n", d.Assumed)
+	printHashes(w, result.Request, result.Digest)
+	if result.Assumed != "" {
+		fmt.Fprintf(w, "Assumed\t%s\n", result.Assumed)
 	}
-	if tx := d.Subject.SafeTx; tx != nil && tx.StatedHash != nil && *tx.StatedHash != d.Digest {
+	if tx := result.Subject.SafeTx; tx != nil && tx.StatedHash != nil && *tx.StatedHash != result.Digest {
 		fmt.Fprintf(w, "Warning\tthe request gives another hash, %s\n", tx.StatedHash)
 	}
 }
 
-func printHashes(w io.Writer, r verdict.Request, digest common.Hash) {
-	if kind := r.Subject.Kind; kind != verdict.Transaction && kind != verdict.Batch {
+func printHashes(w io.Writer, described verdict.Request, digest common.Hash) {
+	if kind := described.Subject.Kind; kind != verdict.Transaction && kind != verdict.Batch {
 		fmt.Fprintf(w, "Hash to sign\t%s\n", digest)
 		return
 	}
-	if r.SigningHash != nil {
-		fmt.Fprintf(w, "Hash to sign\t%s\n", r.SigningHash)
+	if described.SigningHash != nil {
+		fmt.Fprintf(w, "Hash to sign\t%s\n", described.SigningHash)
 	}
 	fmt.Fprintf(w, "Digest\t%s\n", digest)
 }

@@ -50,50 +50,52 @@ Exit status: 0 drafted, 2 not.`,
 	cmd.MarkFlagsMutuallyExclusive("abi", "from")
 	cmd.MarkFlagsMutuallyExclusive("abi", "explorer-url")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if f.Address, err = request.Address(args[0]); err != nil {
-			return fmt.Errorf("ADDRESS: %w", err)
-		}
-		h, err := a.openHome()
-		if err != nil {
-			return err
-		}
-		cfg, err := a.loadConfig(h)
-		if err != nil {
-			return err
-		}
-		if f.ChainID, err = draftChain(cfg.Chains, f.chain); err != nil {
-			return err
-		}
-		d, err := f.draft(cmd, cfg.Chains.ByID(f.ChainID))
-		if err != nil {
-			return err
-		}
-		if f.out != "" {
-			err = f.save(d)
-		} else if !a.json {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", d.Descriptor)
-			cmd.SetOut(cmd.ErrOrStderr()) // so that the descriptor can be piped
-		}
-		if err != nil {
-			return err
-		}
-		return showValue(a, cmd, d, printDraft)
-	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.runDraft(cmd, args[0], &f) }
 	return cmd
 }
 
+func (a *app) runDraft(cmd *cobra.Command, address string, f *draftFlags) error {
+	var err error
+	f.Address, err = request.Address(address)
+	if err != nil {
+		return fmt.Errorf("ADDRESS: %w", err)
+	}
+	_, cfg, err := a.openHomeAndConfig()
+	if err != nil {
+		return err
+	}
+	f.ChainID, err = draftChain(cfg.Chains, f.chain)
+	if err != nil {
+		return err
+	}
+	drafted, err := f.draft(cmd, cfg.Chains.ByID(f.ChainID))
+	if err != nil {
+		return err
+	}
+	if f.out != "" {
+		err = f.save(drafted)
+	} else if !a.json {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", drafted.Descriptor)
+		// The rest goes to standard error, so that the descriptor can be piped.
+		cmd.SetOut(cmd.ErrOrStderr())
+	}
+	if err != nil {
+		return err
+	}
+	return showValue(a, cmd, drafted, printDraft)
+}
+
 // draftChain also takes a chain that is not configured, since a draft needs no node.
-func draftChain(chains chain.Networks, given string) (uint64, error) {
-	if given == "" && len(chains) == 1 {
+func draftChain(chains chain.Networks, name string) (uint64, error) {
+	if name == "" && len(chains) == 1 {
 		return chains[0].ID, nil
 	}
 	for _, networks := range []chain.Networks{chains, chain.Known()} {
-		if network := networks.Find(given); network != nil {
+		if network := networks.Find(name); network != nil {
 			return network.ID, nil
 		}
 	}
-	if id, err := strconv.ParseUint(given, 10, 53); err == nil && id > 0 {
+	if id, err := strconv.ParseUint(name, 10, 53); err == nil && id > 0 {
 		return id, nil
 	}
 	return 0, fmt.Errorf("--chain must be a chain's id, or one of %s", chains)
@@ -127,7 +129,8 @@ func (f *draftFlags) draft(cmd *cobra.Command, network *chain.Network) (*draft.D
 // explorer never falls back on a public one when given an empty URL, as from an unset variable.
 func (f *draftFlags) explorer(ownURL bool) (draft.Explorer, error) {
 	key := strings.TrimSpace(os.Getenv("ETHERSCAN_API_KEY"))
-	switch from := strings.ToLower(f.from); {
+	from := strings.ToLower(f.from)
+	switch {
 	case from == "sourcify" && ownURL:
 		return draft.Sourcify(f.explorerURL), nil
 	case from == "sourcify":
@@ -142,7 +145,7 @@ func (f *draftFlags) explorer(ownURL bool) (draft.Explorer, error) {
 	return draft.Etherscan(draft.EtherscanURL, key), nil
 }
 
-func (f *draftFlags) save(d *draft.Draft) error {
+func (f *draftFlags) save(drafted *draft.Draft) error {
 	mode := os.O_EXCL
 	if f.force {
 		mode = os.O_TRUNC
@@ -154,13 +157,13 @@ func (f *draftFlags) save(d *draft.Draft) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "%s\n", d.Descriptor)
+	_, err = fmt.Fprintf(file, "%s\n", drafted.Descriptor)
 	return errors.Join(err, file.Close())
 }
 
-func printDraft(w io.Writer, d *draft.Draft) {
-	fmt.Fprintf(w, "Drafted %s. Before anyone signs by it:\n", count(d.Functions, "function"))
-	for _, check := range d.Checks {
+func printDraft(w io.Writer, drafted *draft.Draft) {
+	fmt.Fprintf(w, "Drafted %s. Before anyone signs by it:\n", plural(drafted.Functions, "function"))
+	for _, check := range drafted.Checks {
 		if len(check.Items) == 0 {
 			fmt.Fprintf(w, "- %s.\n", check.Message)
 			continue

@@ -16,7 +16,9 @@ import (
 
 func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "mcp", Short: "Serve the MCP tools on standard input and output", Args: cobra.NoArgs,
+		Use:     "mcp",
+		Short:   "Serve the MCP tools on standard input and output",
+		Args:    cobra.NoArgs,
 		Example: "  clearwatch mcp --wallet 0x… --chain base",
 	}
 	wallet := cmd.Flags().String("wallet", "", "the sender of requests that name none")
@@ -35,6 +37,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		if _, err := client.Get(cmd.Context(), "/v1/verdicts", url.Values{"chainId": {*chain}, "limit": {"1"}}); err != nil {
 			return err
 		}
-		return mcp.ServeStdio(cmd.Context(), client.MCP, chosen, daemon.Version, cmd.InOrStdin(), cmd.OutOrStdout(), logger(cmd, slog.LevelWarn))
+		log := logger(cmd, slog.LevelWarn)
+		return mcp.ServeStdio(cmd.Context(), client.MCP, chosen, daemon.Version, cmd.InOrStdin(), cmd.OutOrStdout(), log)
 	})
 }

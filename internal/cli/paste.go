@@ -14,21 +14,20 @@ import (
 	"github.com/clearwatch/clearwatch/internal/request"
 )
 
-const exitInterrupted exit = 130
-
-// readPasted reads a terminal in raw mode, since in its usual one it cuts a line at 4,096 characters without a word.
+// readPasted reads a terminal in raw mode, since in its usual mode it silently cuts a line at 4,096 characters.
 func readPasted(ctx context.Context, terminal *os.File, prompt io.Writer) ([]byte, error) {
-	usual, err := term.MakeRaw(int(terminal.Fd()))
+	previousMode, err := term.MakeRaw(int(terminal.Fd()))
 	if err != nil {
 		return nil, err
 	}
-	defer term.Restore(int(terminal.Fd()), usual) //nolint:errcheck // there is no other way back
+	defer term.Restore(int(terminal.Fd()), previousMode) //nolint:errcheck // there is no other way back
 	fmt.Fprint(prompt, "Paste a request or a serialized transaction, and end with an empty line.\r\n")
 	defer fmt.Fprint(prompt, "\r\x1b[K")
 
+	// The keys are read in a goroutine, so that a signal ends the wait and the terminal is still restored.
 	var text []byte
 	done := make(chan error, 1)
-	go func() { // so that a signal ends the wait, and the terminal is still restored
+	go func() {
 		var err error
 		text, err = readKeys(bufio.NewReader(terminal), prompt)
 		done <- err
@@ -42,31 +41,54 @@ func readPasted(ctx context.Context, terminal *os.File, prompt io.Writer) ([]byt
 }
 
 // readKeys reads a paste to its end, even past the limit, since the shell would run what is left.
-func readKeys(keys *bufio.Reader, progress io.Writer) (text []byte, _ error) {
-	const interrupt, endOfInput = 3, 4
-	var line int // its length so far
-	for last := byte(0); ; {
+func readKeys(keys *bufio.Reader, progress io.Writer) ([]byte, error) {
+	const (
+		ctrlC = 3
+		ctrlD = 4
+	)
+	var text []byte
+	var lineLength int
+	var previous byte
+	for {
 		key, err := keys.ReadByte()
 		switch {
-		case key == interrupt:
+		case key == ctrlC:
 			return nil, exitInterrupted
-		case err == io.EOF || key == endOfInput:
+		case err == io.EOF || key == ctrlD:
 			return text, nil
 		case err != nil:
 			return nil, err
-		case key == '\n' && last == '\r': // one line end, and no empty line
-		case key != '\r' && key != '\n':
-			if line++; len(text) <= request.MaxBytes {
-				text = append(text, key)
-			}
-		case keys.Buffered() == 0 && (line == 0 && len(bytes.TrimSpace(text)) > 0 || json.Valid(text)):
-			return text, nil
-		default:
-			if line = 0; len(text) <= request.MaxBytes {
-				text = append(text, '\n')
-			}
-			fmt.Fprintf(progress, "\r%d bytes", len(text)-1)
 		}
-		last = key
+		// A CR and an LF together end one line, and must not pass for an empty one.
+		endsCRLF := key == '\n' && previous == '\r'
+		previous = key
+		if endsCRLF {
+			continue
+		}
+		if key != '\r' && key != '\n' {
+			lineLength++
+			text = appendUpToLimit(text, key)
+			continue
+		}
+		if keys.Buffered() == 0 && isPasteComplete(text, lineLength) {
+			return text, nil
+		}
+		lineLength = 0
+		text = appendUpToLimit(text, '\n')
+		fmt.Fprintf(progress, "\r%d bytes", len(text)-1)
 	}
+}
+
+// isPasteComplete reports whether a line of the given length ends the paste: it is an empty line after some text, or it completes JSON.
+func isPasteComplete(text []byte, lineLength int) bool {
+	isEmptyLineAfterText := lineLength == 0 && len(bytes.TrimSpace(text)) > 0
+	return isEmptyLineAfterText || json.Valid(text)
+}
+
+// appendUpToLimit keeps one byte more than the limit, so that the caller can tell that the paste was too long.
+func appendUpToLimit(text []byte, key byte) []byte {
+	if len(text) > request.MaxBytes {
+		return text
+	}
+	return append(text, key)
 }

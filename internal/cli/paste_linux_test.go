@@ -27,13 +27,17 @@ func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
 	gt.Must(t, err)
 	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|unix.O_NOCTTY, 0)
 	gt.Must(t, err)
-	t.Cleanup(func() { _, _ = keyboard.Close(), terminal.Close() })
+	t.Cleanup(func() {
+		_ = keyboard.Close()
+		_ = terminal.Close()
+	})
 	return keyboard, terminal
 }
 
 func TestPasting(t *testing.T) {
 	home := t.TempDir()
-	gt.Must(t, os.WriteFile(filepath.Join(home, "clearwatch.yaml"), []byte(gt.LocalConfig("http://127.0.0.1:1")), 0o600)) // decode dials nothing
+	// No node is needed, since decode dials nothing.
+	gt.Must(t, os.WriteFile(filepath.Join(home, "clearwatch.yaml"), []byte(gt.LocalConfig("http://127.0.0.1:1")), 0o600))
 	call := `{"to":"0x00000000000000000000000000000000000000b0","data":"0x12345678` + strings.Repeat("ab", 5000) + `"}`
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), "clearwatch", args...)
@@ -57,16 +61,21 @@ func TestPasting(t *testing.T) {
 			keyboard, terminal := openTerminal(t)
 			var output strings.Builder
 			cmd := command(tc.command)
-			cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, &output, terminal
+			cmd.Stdin = terminal
+			cmd.Stdout = &output
+			cmd.Stderr = terminal
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 			gt.Must(t, cmd.Start())
-			_, err := bufio.NewReader(keyboard).ReadString('\n') // the prompt
+			// Wait for the prompt, which shows that the terminal is in raw mode.
+			_, err := bufio.NewReader(keyboard).ReadString('\n')
 			gt.Must(t, err)
-			if _, err = keyboard.WriteString(tc.keys); tc.keys == "" {
+			_, err = keyboard.WriteString(tc.keys)
+			if tc.keys == "" {
 				err = cmd.Process.Signal(syscall.SIGTERM)
 			}
 			gt.Must(t, err)
-			if err := cmd.Wait(); cmd.ProcessState.ExitCode() != tc.status || output.String() != tc.output {
+			err = cmd.Wait()
+			if cmd.ProcessState.ExitCode() != tc.status || output.String() != tc.output {
 				t.Errorf("%v: %.300s", err, &output)
 			}
 			if mode, err := unix.IoctlGetTermios(int(keyboard.Fd()), unix.TCGETS); err != nil || mode.Lflag&unix.ECHO == 0 {

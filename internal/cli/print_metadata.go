@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/cases"
@@ -14,101 +11,83 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const maxLine = 1000
-
-func cleanLine(text string) string { return verdict.Clean(text, maxLine) }
-
-// escapeUnprintable makes compact JSON fit for a terminal, and keeps its meaning.
-func escapeUnprintable(encoded []byte) (escaped []byte) {
-	for _, r := range string(encoded) {
-		if unicode.IsPrint(r) {
-			escaped = utf8.AppendRune(escaped, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 func printProblems(w io.Writer, problems []metadata.Problem) {
-	for _, p := range problems {
+	for _, problem := range problems {
 		severity := "error"
-		if p.Warning {
+		if problem.Warning {
 			severity = "warning"
 		}
-		fmt.Fprintf(w, "%s: %s: %s\n", cleanLine(p.File), paint(w, severity), cleanLine(p.Cause))
+		fmt.Fprintf(w, "%s: %s: %s\n", cleanLine(problem.File), paint(w, severity), cleanLine(problem.Cause))
 	}
 }
 
 func printLint(w io.Writer, files int, problems []metadata.Problem) {
 	printProblems(w, problems)
 	warnings := 0
-	for _, p := range problems {
-		if p.Warning {
+	for _, problem := range problems {
+		if problem.Warning {
 			warnings++
 		}
 	}
-	fmt.Fprintf(w, "%s: %s, %s.\n", count(files, "file"), count(len(problems)-warnings, "error"), count(warnings, "warning"))
+	fmt.Fprintf(w, "%s: %s, %s.\n", plural(files, "file"), plural(len(problems)-warnings, "error"), plural(warnings, "warning"))
 }
 
 func printResults(w io.Writer, results []cases.Result) {
 	passed := 0
-	for _, r := range results {
-		if r.Status == cases.Pass {
+	for _, result := range results {
+		if result.Status == cases.Pass {
 			passed++
 			continue
 		}
-		fmt.Fprintf(w, "%s: %s: %s\n  %s\n", cleanLine(r.File), r.Status, verdict.Quote(r.Description), cleanLine(r.Message))
+		fmt.Fprintf(w, "%s: %s: %s\n  %s\n",
+			cleanLine(result.File), result.Status, verdict.Quote(result.Description), cleanLine(result.Message))
 	}
-	fmt.Fprintf(w, "%d of %s passed.\n", passed, count(len(results), "case"))
+	fmt.Fprintf(w, "%d of %s passed.\n", passed, plural(len(results), "case"))
 }
 
-func printCatalog(w io.Writer, s catalog.Status) {
-	if s.Loaded {
-		fmt.Fprintf(w, "Descriptors\t%d local, %d from the registry; %s refused\n", s.Local, s.Registry, count(s.Refused, "file"))
+func printCatalog(w io.Writer, status catalog.Status) {
+	if status.Loaded {
+		fmt.Fprintf(w, "Descriptors\t%d local, %d from the registry; %s refused\n",
+			status.Local, status.Registry, plural(status.Refused, "file"))
 	} else {
 		fmt.Fprintln(w, "Descriptors\tnot loaded until a request needs them")
 	}
-	for _, p := range s.Problems {
-		fmt.Fprintf(w, "Refused\t%s: %s\n", cleanLine(p.File), cleanLine(p.Cause))
+	for _, problem := range status.Problems {
+		fmt.Fprintf(w, "Refused\t%s: %s\n", cleanLine(problem.File), cleanLine(problem.Cause))
 	}
-	if more := s.Refused - len(s.Problems); more > 0 {
+	if more := status.Refused - len(status.Problems); more > 0 {
 		fmt.Fprintf(w, "Refused\t%d more; see clearwatch metadata lint\n", more)
 	}
 	switch {
-	case s.RegistryOff:
+	case status.RegistryOff:
 		fmt.Fprintln(w, "Registry\toff")
-	case s.LastSync.IsZero():
+	case status.LastSync.IsZero():
 		fmt.Fprintln(w, "Registry\tnot synced yet; clearwatch metadata sync fetches it")
 	default:
-		fmt.Fprintf(w, "Registry\tsynced at %s\n", s.LastSync.Format(time.RFC3339))
+		fmt.Fprintf(w, "Registry\tsynced at %s\n", status.LastSync.Format(time.RFC3339))
 	}
-	if !s.NextSync.IsZero() {
-		fmt.Fprintf(w, "Next sync\t%s\n", s.NextSync.Format(time.RFC3339))
+	if !status.NextSync.IsZero() {
+		fmt.Fprintf(w, "Next sync\t%s\n", status.NextSync.Format(time.RFC3339))
 	}
-	if s.LastError != "" {
-		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(s.LastError))
+	if status.LastError != "" {
+		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(status.LastError))
 	}
-	if k := s.KaiSign; k != nil {
-		switch {
-		case k.LastSync.IsZero():
-			fmt.Fprintln(w, "KaiSign's files\tnot synced yet; clearwatch metadata sync fetches them")
-		case s.Loaded:
-			fmt.Fprintf(w, "KaiSign's files\t%s, synced at %s\n", count(k.Descriptors, "descriptor"), k.LastSync.Format(time.RFC3339))
-		default:
-			fmt.Fprintf(w, "KaiSign's files\tsynced at %s\n", k.LastSync.Format(time.RFC3339))
-		}
-		if k.LastError != "" {
-			fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(k.LastError))
-		}
+	if status.KaiSign != nil {
+		printKaiSignCopy(w, status)
+	}
+}
+
+func printKaiSignCopy(w io.Writer, status catalog.Status) {
+	syncedAt := status.KaiSign.LastSync.Format(time.RFC3339)
+	switch {
+	case status.KaiSign.LastSync.IsZero():
+		fmt.Fprintln(w, "KaiSign's files\tnot synced yet; clearwatch metadata sync fetches them")
+	case status.Loaded:
+		fmt.Fprintf(w, "KaiSign's files\t%s, synced at %s\n", plural(status.KaiSign.Descriptors, "descriptor"), syncedAt)
+	default:
+		fmt.Fprintf(w, "KaiSign's files\tsynced at %s\n", syncedAt)
+	}
+	if status.KaiSign.LastError != "" {
+		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(status.KaiSign.LastError))
 	}
 }

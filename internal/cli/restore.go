@@ -28,18 +28,19 @@ so all delegations are ended, and every request is review until clearwatch proce
 				return err
 			}
 			defer backup.Close()
-			h, err := a.openHome()
+			homeDir, err := a.openHome()
 			if err != nil {
 				return err
 			}
-			restored, err := daemon.Restore(cmd.Context(), h, backup)
+			restored, err := daemon.Restore(cmd.Context(), homeDir, backup)
 			if err != nil {
 				return fmt.Errorf("%s was not restored: %w", args[0], err)
 			}
 			w := cmd.OutOrStdout()
-			fmt.Fprintf(w, "Restored the log of %s to %s, up to verdict %d.\n", restored.Signer, h, restored.Verdicts)
+			fmt.Fprintf(w, "Restored the log of %s to %s, up to verdict %d.\n", restored.Signer, homeDir, restored.Verdicts)
 			printRemains(w, restored)
-			fmt.Fprintln(w, "All delegations are ended. Budgets lack what was allowed after the backup, so every request is review for now.")
+			fmt.Fprintln(w, "All delegations are ended. Budgets lack what was allowed after the backup, "+
+				"so every request is review for now.")
 			fmt.Fprintln(w, "Start clearwatch run, and once its watchers have caught up, run clearwatch proceed.")
 			return nil
 		},
@@ -78,15 +79,15 @@ signed before, and all delegations are ended. A store that still opens is not re
 		Example: "  clearwatch reset",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			h, err := a.openHome()
+			homeDir, err := a.openHome()
 			if err != nil {
 				return err
 			}
-			fresh, err := daemon.Reset(h)
+			fresh, err := daemon.Reset(homeDir)
 			if err != nil {
 				return fmt.Errorf("nothing was reset: %w", err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s has an empty store. Every budget is whole again, and all delegations are ended.\n", h)
+			fmt.Fprintf(cmd.OutOrStdout(), "%s has an empty store. Every budget is whole again, and all delegations are ended.\n", homeDir)
 			printRemains(cmd.OutOrStdout(), fresh)
 			return nil
 		},

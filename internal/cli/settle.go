@@ -7,12 +7,12 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func (a *app) approveCommand() *cobra.Command {
 	return a.settleCommand(true, &cobra.Command{
-		Use: "approve ID", Short: "Approve a request that asks for review",
+		Use:   "approve ID",
+		Short: "Approve a request that asks for review",
 		Long: `Approve a request that asks for review. It is checked again on fresh state, and
 a new finding or worse effects stop the approval.
 
@@ -23,21 +23,24 @@ Exit status: 0 approved, 1 now rejected, 2 not open for review, 3 stopped.`,
 
 func (a *app) denyCommand() *cobra.Command {
 	return a.settleCommand(false, &cobra.Command{
-		Use: "deny ID", Short: "Deny a request that asks for review",
+		Use:     "deny ID",
+		Short:   "Deny a request that asks for review",
 		Example: "  clearwatch deny ID",
 	})
 }
 
 func (a *app) revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "revoke ID", Short: "Take back a safe verdict that was never signed, and free its budget", Args: cobra.ExactArgs(1),
+		Use:   "revoke ID",
+		Short: "Take back a safe verdict that was never signed, and free its budget",
+		Args:  cobra.ExactArgs(1),
 		Long: `Take back a safe verdict, and free what it has reserved of any budget.
 
 Do this only if you know that the wallet did not sign the request. A signature
 stays valid on the chain, whatever the guard says of it.`,
 		Example: "  clearwatch revoke ID",
 	}
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		status, err := client.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
 		if err != nil {
@@ -48,29 +51,19 @@ stays valid on the chain, whatever the guard says of it.`,
 	})
 }
 
+// settleCommand makes cmd approve or deny a review.
 func (a *app) settleCommand(approve bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		sealed, err := client.Settle(cmd.Context(), args[0], approve)
 		if err != nil {
 			return err
 		}
-		v, err := show(a, cmd, sealed, printVerdict)
+		settled, err := show(a, cmd, sealed, printVerdict)
 		if err != nil || !approve {
 			return err
 		}
-		return exitFor(v.Decision)
+		return exitFor(settled.Decision)
 	})
-}
-
-func exitFor(decision verdict.Decision) error {
-	switch decision {
-	case verdict.Safe:
-		return nil
-	case verdict.Review:
-		return exitReview
-	default:
-		return exitFailed
-	}
 }

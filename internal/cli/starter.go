@@ -21,8 +21,11 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// A wallet's limits, where none is given.
-const defaultCoin, defaultUSDC = "native=0.05", "USDC=100"
+// These are a wallet's limits where none is given.
+const (
+	defaultCoin = "native=0.05"
+	defaultUSDC = "USDC=100"
+)
 
 var (
 	//go:embed starter.yaml.tmpl
@@ -50,121 +53,84 @@ type starter struct {
 	chains, limits, rpcs, sockets, safeAPIs []string
 }
 
-type starterChain struct {
-	Name, ID, WS, SafeAPI string
-	RPC                   []string
-	Guarded               bool
-}
-
 type starterLimit struct{ Asset, PerDay string }
+
+// starterFile is what the template reads.
+type starterFile struct {
+	starter
+	Chains  []*starterChain
+	Limits  []starterLimit
+	Guarded string // the names of the guarded chains, with commas
+}
 
 // render returns the file, and what it loads as.
 func (s starter) render() ([]byte, *config.Config, error) {
-	chains, chainsErr := s.chainEntries()
-	limits, limitsErr := s.limitEntries()
-	err := cmp.Or(checksum("--wallet", &s.Wallet), checksum("--safe", &s.Safe), chainsErr, limitsErr)
-	if err == nil && s.Wallet != "" && s.Wallet == s.Safe {
-		err = errors.New("--wallet and --safe are the same address; give only the one that it is")
-	}
-	// The file's relative paths start from its folder, and a flag's from here.
-	if path, ok := registry.LocalPath(s.Registry); ok && err == nil && !strings.EqualFold(path, "off") && !variable.MatchString(path) {
-		s.Registry, err = filepath.Abs(path)
-	}
+	file, err := s.file()
 	if err != nil {
 		return nil, nil, err
 	}
-	var guarded []string
-	for _, c := range chains {
-		if c.Guarded {
-			guarded = append(guarded, yamlWord(c.Name))
-		}
-	}
 	var content bytes.Buffer
-	err = starterTemplate.Execute(&content, struct {
-		starter
-		Chains  []*starterChain
-		Limits  []starterLimit
-		Guarded string
-	}{s, chains, limits, strings.Join(guarded, ", ")})
-	if err != nil {
+	if err := starterTemplate.Execute(&content, file); err != nil {
 		return nil, nil, err
 	}
 	cfg, err := config.Parse(content.Bytes())
-	if err != nil { // its line is of a file that is not written
+	if err != nil {
+		// The line number is dropped, since it refers to a file that is never written.
 		return nil, nil, errors.New(linePrefix.ReplaceAllString(err.Error(), ""))
 	}
 	return content.Bytes(), cfg, nil
 }
 
-func checksum(flag string, text *string) error {
-	if *text == "" {
-		return nil
+// file checks what was typed, and puts it in the form that the config has.
+func (s starter) file() (starterFile, error) {
+	file := starterFile{starter: s}
+	var walletErr, safeErr, chainsErr, limitsErr error
+	file.Wallet, walletErr = checksummed("--wallet", s.Wallet)
+	file.Safe, safeErr = checksummed("--safe", s.Safe)
+	file.Chains, chainsErr = s.chainEntries()
+	file.Limits, limitsErr = s.limitEntries()
+	if err := cmp.Or(walletErr, safeErr, chainsErr, limitsErr); err != nil {
+		return starterFile{}, err
 	}
-	if len(*text) > 50 { // it may be the key, so it is not repeated
-		return fmt.Errorf("%s: it is too long for an address, which is 0x and 40 hex digits", flag)
+	if file.Wallet != "" && file.Wallet == file.Safe {
+		return starterFile{}, errors.New("--wallet and --safe are the same address; give only the one that it is")
 	}
-	address, err := request.Address(strings.TrimSpace(*text))
-	if *text = address.Hex(); err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	return nil
-}
-
-// guardedChains reads the chains that the wallet uses.
-func (s starter) guardedChains() (chains []*starterChain, _ error) {
-	for _, given := range s.chains {
-		name, id, _ := strings.Cut(strings.ToLower(strings.TrimSpace(given)), "=")
-		if known := chain.Known().Find(name); known != nil {
-			name = known.Name
-		} else if id == "" {
-			return nil, fmt.Errorf("--chain: %s is none of %s; give a chain of your own as NAME=ID", verdict.Quote(name), chain.Known())
-		}
-		if !slices.ContainsFunc(chains, func(c *starterChain) bool { return c.Name == name }) {
-			chains = append(chains, &starterChain{Name: name, ID: id, Guarded: true})
+	var guarded []string
+	for _, entry := range file.Chains {
+		if entry.Guarded {
+			guarded = append(guarded, yamlWord(entry.Name))
 		}
 	}
-	return chains, nil
+	file.Guarded = strings.Join(guarded, ", ")
+	var err error
+	file.Registry, err = absoluteSource(s.Registry)
+	return file, err
 }
 
-func (s starter) chainEntries() ([]*starterChain, error) {
-	chains, err := s.guardedChains()
+// absoluteSource makes a local path absolute, since a relative path in the file starts from the
+// file's folder, and one in a flag from the working directory. It leaves any other source as it is.
+func absoluteSource(source string) (string, error) {
+	path, isLocal := registry.LocalPath(source)
+	if !isLocal || strings.EqualFold(path, "off") || variable.MatchString(path) {
+		return source, nil
+	}
+	return filepath.Abs(path)
+}
+
+// checksummed returns an address in its EIP-55 form. An empty text stays empty.
+func checksummed(flag, text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	// So long a text may be the private key, so the error does not repeat it.
+	if len(text) > 50 {
+		return "", fmt.Errorf("%s: it is too long for an address, which is 0x and 40 hex digits", flag)
+	}
+	address, err := request.Address(strings.TrimSpace(text))
 	if err != nil {
-		return nil, err
+		return "", fmt.Errorf("%s: %w", flag, err)
 	}
-	guarded := len(chains)
-	for _, name := range []string{"sepolia", "ethereum"} {
-		id := strconv.FormatUint(chain.Known().Find(name).ID, 10)
-		if !s.NoAttestations && !slices.ContainsFunc(chains, func(c *starterChain) bool { return c.Name == name || c.ID == id }) {
-			chains = append(chains, &starterChain{Name: name})
-		}
-	}
-	// each never quotes a value, which may hold a key.
-	each := func(flag string, values []string, set func(*starterChain, string)) error {
-		for _, value := range values {
-			name, url, named := strings.Cut(value, "=")
-			i := slices.IndexFunc(chains, func(c *starterChain) bool { return strings.EqualFold(c.Name, name) })
-			switch {
-			case value == "" || named && url == "" && i >= 0:
-				return fmt.Errorf("%s: it is empty; give a URL, or leave the flag out", flag)
-			case named && i >= 0:
-				set(chains[i], url)
-			case strings.EqualFold(value, "off"):
-				for _, c := range chains {
-					set(c, value)
-				}
-			case guarded == 1 && (!named || !bareWord.MatchString(name)):
-				set(chains[0], value)
-			default:
-				return fmt.Errorf("%s: write CHAIN=URL, with a chain that is given to --chain", flag)
-			}
-		}
-		return nil
-	}
-	return chains, cmp.Or(
-		each("--rpc", s.rpcs, func(c *starterChain, url string) { c.RPC = append(c.RPC, url) }),
-		each("--ws", s.sockets, func(c *starterChain, url string) { c.WS = url }),
-		each("--safe-api", s.safeAPIs, func(c *starterChain, url string) { c.SafeAPI = url }),
-	)
+	return address.Hex(), nil
 }
 
 func (s starter) limitEntries() (limits []starterLimit, _ error) {
@@ -180,7 +146,7 @@ func (s starter) limitEntries() (limits []starterLimit, _ error) {
 		if _, err := verdict.ParseWhole(strings.TrimSpace(amount)); err != nil {
 			return nil, fmt.Errorf("--limit: %w", err)
 		}
-		limits = append(limits, starterLimit{strings.TrimSpace(asset), strings.TrimSpace(amount)})
+		limits = append(limits, starterLimit{Asset: strings.TrimSpace(asset), PerDay: strings.TrimSpace(amount)})
 	}
 	return limits, nil
 }

@@ -2,17 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -44,147 +43,148 @@ Exit status: 0 prepared or done, 2 refused.`,
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.submit(cmd, args[0], f) },
 	}
 	flags := cmd.Flags()
-	flags.Var(hexFlag{"address", f.from[:]}, "from", "the wallet that will send the transactions")
+	flags.Var(hexFlag{kind: "address", into: f.from[:]}, "from", "the wallet that will send the transactions")
 	flags.BoolVar(&f.sponsored, "sponsored", false, "have KaiSign's sponsor pay the bond")
-	flags.Var(hexFlag{"address", f.sponsor[:]}, "sponsor", "have this sponsor pay the bond")
+	flags.Var(hexFlag{kind: "address", into: f.sponsor[:]}, "sponsor", "have this sponsor pay the bond")
 	flags.StringVar(&f.chain, "chain", "", "the chain of the deployment to submit, if the file has several")
-	flags.Var(hexFlag{"address", f.address[:]}, "address", "the address of the deployment to submit, if the file has several")
-	flags.Var(hexFlag{"hash", f.blobTx[:]}, "blob-tx", "the transaction in which your own wallet posted the blob")
+	flags.Var(hexFlag{kind: "address", into: f.address[:]}, "address",
+		"the address of the deployment to submit, if the file has several")
+	flags.Var(hexFlag{kind: "hash", into: f.blobTx[:]}, "blob-tx", "the transaction in which your own wallet posted the blob")
 	flags.StringVar(&f.blobSignature, "blob-signature", "", "print the blob's transaction with this signature, for cast rpc")
 	return cmd
-}
-
-// hexFlag fills an address or a hash.
-type hexFlag struct {
-	kind string
-	into []byte
-}
-
-func (h hexFlag) Type() string { return h.kind }
-
-func (h hexFlag) String() string {
-	if len(common.TrimLeftZeroes(h.into)) == 0 {
-		return ""
-	}
-	return hexutil.Encode(h.into)
-}
-
-func (h hexFlag) Set(text string) error {
-	if hexutil.UnmarshalFixedText(h.kind, []byte(strings.TrimSpace(text)), h.into) != nil {
-		return fmt.Errorf("it must be 0x and %d hex digits", 2*len(h.into))
-	}
-	return nil
 }
 
 func (a *app) submit(cmd *cobra.Command, path string, f submitFlags) error {
 	if f.from == (common.Address{}) {
 		return errors.New("give --from, the address of the wallet that will send the transactions")
 	}
-	h, err := a.openHome()
-	if err != nil {
-		return err
-	}
-	cfg, err := a.loadConfig(h)
+	homeDir, cfg, err := a.openHomeAndConfig()
 	if err != nil {
 		return err
 	}
 	clients := chain.NewClients(cfg.Chains)
-	s, err := f.submission(cmd, path, cfg, clients)
+	submission, err := f.submission(cmd.Context(), path, cfg, clients)
 	if err != nil {
 		return err
 	}
-	s.Dir = filepath.Join(string(h), "submissions")
+	submission.Dir = filepath.Join(string(homeDir), "submissions")
 	if cmd.Flags().Changed("blob-signature") {
-		raw, err := s.SignedBlob(common.FromHex(strings.TrimSpace(f.blobSignature)))
-		if err == nil {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "[%q]\n", raw.String())
+		raw, err := submission.SignedBlob(common.FromHex(strings.TrimSpace(f.blobSignature)))
+		if err != nil {
+			return err
 		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "[%q]\n", raw.String())
 		return err
 	}
 	client := clients[cfg.Metadata.KaiSign.ChainID]
 	head, err := client.Head(cmd.Context())
-	if err == nil && f.blobTx != (common.Hash{}) {
-		err = s.NoteBlob(cmd.Context(), client.At(head), f.blobTx)
-	}
 	if err != nil {
 		return err
 	}
-	plan, err := s.Next(cmd.Context(), client.At(head))
+	if f.blobTx != (common.Hash{}) {
+		if err := submission.NoteBlob(cmd.Context(), client.At(head), f.blobTx); err != nil {
+			return err
+		}
+	}
+	plan, err := submission.Next(cmd.Context(), client.At(head))
 	if err != nil {
 		return err
 	}
 	if plan.Stage == submit.PostBlob {
-		plan.Steps[0].Cast = fmt.Sprintf(`%s --blob-signature "$(cast wallet sign --no-hash %s)" | cast rpc --raw eth_sendRawTransaction`, sameCommand(cmd, path), plan.Steps[0].SigningHash)
+		const signAndSend = `%s --blob-signature "$(cast wallet sign --no-hash %s)" | cast rpc --raw eth_sendRawTransaction`
+		plan.Steps[0].Cast = fmt.Sprintf(signAndSend, sameCommand(cmd, path), plan.Steps[0].SigningHash)
 	}
-	return showValue(a, cmd, plan, func(w io.Writer, plan submit.Plan) { printPlan(w, plan, s, client.Network) })
+	return showValue(a, cmd, plan, func(w io.Writer, plan submit.Plan) { printPlan(w, plan, submission, client.Network) })
 }
 
-func (f submitFlags) submission(cmd *cobra.Command, path string, cfg *config.Config, clients chain.Clients) (s submit.Submission, _ error) {
+func (f submitFlags) submission(ctx context.Context, path string, cfg *config.Config, clients chain.Clients) (submit.Submission, error) {
 	root, name, err := metadata.Locate(path)
 	if err != nil {
-		return s, err
+		return submit.Submission{}, err
 	}
 	descriptor, err := metadata.Load(os.DirFS(root), name)
 	if err != nil {
-		return s, fmt.Errorf("%s; see clearwatch metadata lint", cleanLine(err.Error()))
+		return submit.Submission{}, fmt.Errorf("%s; see clearwatch metadata lint", cleanLine(err.Error()))
 	}
 	if len(descriptor.Includes) > 0 {
-		return s, errors.New("the descriptor includes another file, which voters would not see and the attestation would not cover: merge the two")
+		return submit.Submission{}, errors.New("the descriptor includes another file, which voters would not see " +
+			"and the attestation would not cover: merge the two")
 	}
-	s = submit.Submission{MetadataHash: descriptor.Hashes.Canonical, From: f.from, Sponsor: f.sponsor}
+	submission := submit.Submission{MetadataHash: descriptor.Hashes.Canonical, From: f.from, Sponsor: f.sponsor}
 	if f.sponsored {
-		s.Sponsor = cmp.Or(f.sponsor, submit.DefaultSponsor)
+		submission.Sponsor = cmp.Or(f.sponsor, submit.DefaultSponsor)
 	}
-	if s.Text, err = os.ReadFile(path); err != nil { //nolint:gosec // the user names the file
-		return s, err
+	submission.Text, err = os.ReadFile(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return submit.Submission{}, err
 	}
 	settings := cfg.Metadata.KaiSign
 	if settings.ChainID == 0 {
-		return s, errors.New("there is no registry to submit to: add sepolia to the config's chains, or set metadata.kaisign")
+		return submit.Submission{}, errors.New("there is no registry to submit to: " +
+			"add sepolia to the config's chains, or set metadata.kaisign")
 	}
 	var seed *kaisign.Seed
 	if settings.Seed != "" {
-		if seed, err = kaisign.LoadSeed(settings.Seed); err != nil {
-			return s, err
+		seed, err = kaisign.LoadSeed(settings.Seed)
+		if err != nil {
+			return submit.Submission{}, err
 		}
 	}
-	s.Registry = kaisign.New(settings.Address, seed)
-	s.Target, err = f.target(cmd, descriptor, cfg, clients)
-	return s, err
+	submission.Registry = kaisign.New(settings.Address, seed)
+	deployment, err := f.deployment(descriptor, cfg.Chains)
+	if err != nil {
+		return submit.Submission{}, err
+	}
+	submission.Target, err = readTarget(ctx, clients, deployment)
+	return submission, err
 }
 
-// target picks one of the descriptor's deployments, and reads its code.
-func (f submitFlags) target(cmd *cobra.Command, descriptor *metadata.Descriptor, cfg *config.Config, clients chain.Clients) (t kaisign.Target, _ error) {
-	network := cfg.Chains.Find(f.chain)
+// deployment picks the one deployment of the descriptor that fits --chain and --address.
+func (f submitFlags) deployment(descriptor *metadata.Descriptor, chains chain.Networks) (metadata.Deployment, error) {
+	var none metadata.Deployment
+	network := chains.Find(f.chain)
 	if f.chain != "" && network == nil {
-		return t, fmt.Errorf("--chain is not among the config's chains, which are %s", cfg.Chains)
+		return none, fmt.Errorf("--chain is not among the config's chains, which are %s", chains)
 	}
-	chosen := slices.DeleteFunc(slices.Clone(descriptor.Deployments), func(d metadata.Deployment) bool {
-		return f.chain != "" && d.ChainID != network.ID || f.address != common.Address{} && d.Address != f.address
-	})
+	var matches []metadata.Deployment
+	for _, deployment := range descriptor.Deployments {
+		fitsChain := f.chain == "" || deployment.ChainID == network.ID
+		fitsAddress := f.address == (common.Address{}) || deployment.Address == f.address
+		if fitsChain && fitsAddress {
+			matches = append(matches, deployment)
+		}
+	}
 	switch {
 	case len(descriptor.Deployments) == 0:
-		return t, errors.New("the descriptor lists no deployment, and a submission is for one contract on one chain")
-	case len(chosen) == 0:
-		return t, errors.New("the descriptor does not bind that contract: none of its deployments fits --chain and --address")
-	case slices.ContainsFunc(chosen, func(d metadata.Deployment) bool { return d != chosen[0] }):
-		return t, fmt.Errorf("the descriptor has %d deployments, and a submission is for one: choose it with --chain and --address", len(chosen))
+		return none, errors.New("the descriptor lists no deployment, and a submission is for one contract on one chain")
+	case len(matches) == 0:
+		return none, errors.New("the descriptor does not bind that contract: none of its deployments fits --chain and --address")
+	case slices.ContainsFunc(matches, func(other metadata.Deployment) bool { return other != matches[0] }):
+		return none, fmt.Errorf("the descriptor has %d deployments, and a submission is for one: choose it with --chain and --address",
+			len(matches))
 	}
-	t = kaisign.Target{ChainID: chosen[0].ChainID, Address: chosen[0].Address}
-	client := clients[t.ChainID]
+	return matches[0], nil
+}
+
+// readTarget reads the hash of the code that is deployed now.
+func readTarget(ctx context.Context, clients chain.Clients, deployment metadata.Deployment) (kaisign.Target, error) {
+	client := clients[deployment.ChainID]
 	if client == nil {
-		return t, fmt.Errorf("the contract is on chain %d: add that to the config's chains", t.ChainID)
+		return kaisign.Target{}, fmt.Errorf("the contract is on chain %d: add that to the config's chains", deployment.ChainID)
 	}
-	head, err := client.Head(cmd.Context())
+	head, err := client.Head(ctx)
 	if err != nil {
-		return t, err
+		return kaisign.Target{}, err
 	}
-	account, err := client.At(head).Account(cmd.Context(), t.Address)
-	if err == nil && len(account.Code) == 0 {
-		return t, fmt.Errorf("%s has no contract at %s: check the descriptor's deployments", client.Network.Name, t.Address)
+	account, err := client.At(head).Account(ctx, deployment.Address)
+	if err != nil {
+		return kaisign.Target{}, err
 	}
-	t.CodeHash = account.CodeHash
-	return t, err
+	if len(account.Code) == 0 {
+		return kaisign.Target{}, fmt.Errorf("%s has no contract at %s: check the descriptor's deployments",
+			client.Network.Name, deployment.Address)
+	}
+	return kaisign.Target{ChainID: deployment.ChainID, Address: deployment.Address, CodeHash: account.CodeHash}, nil
 }
 
 // sameCommand returns a shell line that names the same submission.
@@ -199,39 +199,4 @@ func sameCommand(cmd *cobra.Command, path string) string {
 		}
 	}
 	return shellLine(words)
-}
-
-func shellLine(words []string) string {
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-][\w./=-]*$`)
-
-// printPlan writes all but the commands as comments, so that the whole can be given to a shell.
-func printPlan(w io.Writer, plan submit.Plan, s submit.Submission, network *chain.Network) {
-	fmt.Fprintf(w, "# Contract\t%s on chain %d\n", s.Target.Address, s.Target.ChainID)
-	fmt.Fprintf(w, "# Registry\t%s on chain %d, generation %s\n", plan.Registry, network.ID, plan.Generation)
-	for _, row := range []struct {
-		name string
-		hash common.Hash
-	}{{"Descriptor", plan.MetadataHash}, {"Blob", plan.BlobHash}, {"Uid", plan.UID}, {"Question", plan.QuestionID}} {
-		if row.hash != (common.Hash{}) {
-			fmt.Fprintf(w, "# %s\t%s\n", row.name, row.hash)
-		}
-	}
-	fmt.Fprintf(w, "\n# %s\n", plan.Note)
-	for _, step := range plan.Steps {
-		fmt.Fprintf(w, "\n# %s\n%s\n", step.What, step.Cast)
-	}
-	switch {
-	case len(plan.Steps) > 0:
-		fmt.Fprint(w, "\n# cast takes the node from ETH_RPC_URL, and the key from ETH_KEYSTORE or ETH_KEYSTORE_ACCOUNT.\n# Once that is mined, run this command again.\n")
-	case plan.Stage == submit.Wait:
-		fmt.Fprintln(w, "# Run this command again later.")
-	}
 }

@@ -33,70 +33,89 @@ Exit status: 0 all synced, 2 not. A source that fails keeps its last good copy.`
 	}
 	givenKaiSign := cmd.Flags().String("kaisign", "", "a source of KaiSign's descriptors, or published for its own")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, cfg, err := a.openCatalog(cmd)
-		if err != nil {
-			return err
-		}
-		source, kaiSign := "", *givenKaiSign
+		var source string
 		if len(args) > 0 {
 			source = args[0]
 		}
-		if kaiSign == "published" {
-			kaiSign = registry.KaiSignSource
-		}
-		if source == "" && kaiSign == "" {
-			source, kaiSign = cfg.Metadata.Registry, cfg.Metadata.KaiSign.Descriptors
-		}
-		if source == "" && kaiSign == "" {
-			return fmt.Errorf("%w; set metadata.registry in the config, or give a SOURCE", catalog.ErrOff)
-		}
-
-		var (
-			reports [2]registry.Report
-			errs    [2]error
-			running sync.WaitGroup
-		)
-		done := busy(cmd, "Fetching and checking descriptors")
-		running.Go(func() { reports[0], errs[0] = c.SyncFrom(cmd.Context(), source) })
-		running.Go(func() { reports[1], errs[1] = c.SyncKaiSignFrom(cmd.Context(), kaiSign) })
-		running.Wait()
-		done()
-
-		var failures error
-		outcome := func(i int, key, configured string) *registry.Report {
-			switch {
-			case errors.Is(errs[i], catalog.ErrOff):
-				return nil
-			case errs[i] != nil:
-				printProblems(cmd.ErrOrStderr(), reports[i].Problems)
-				failures = errors.Join(failures, errors.New(cleanLine(errs[i].Error())))
-				return nil
-			case configured == "":
-				fmt.Fprintf(cmd.ErrOrStderr(), "The copy is not used while %s is off.\n", key)
-			}
-			return &reports[i]
-		}
-		result := synced{outcome(0, "metadata.registry", cfg.Metadata.Registry), outcome(1, "metadata.kaisign.descriptors", cfg.Metadata.KaiSign.Descriptors)}
-		if result == (synced{}) {
-			return failures
-		}
-		return errors.Join(showValue(a, cmd, result, printSynced), failures)
+		return a.runSync(cmd, source, *givenKaiSign)
 	}
 	return cmd
 }
 
-func printSynced(w io.Writer, s synced) {
-	line := func(r *registry.Report, from string) {
-		if r == nil {
+// runSync syncs the sources that are given or, if neither is, those of the config.
+func (a *app) runSync(cmd *cobra.Command, registrySource, kaiSignSource string) error {
+	descriptors, cfg, err := a.openCatalog(cmd)
+	if err != nil {
+		return err
+	}
+	if kaiSignSource == "published" {
+		kaiSignSource = registry.KaiSignSource
+	}
+	if registrySource == "" && kaiSignSource == "" {
+		registrySource = cfg.Metadata.Registry
+		kaiSignSource = cfg.Metadata.KaiSign.Descriptors
+	}
+	if registrySource == "" && kaiSignSource == "" {
+		return fmt.Errorf("%w; set metadata.registry in the config, or give a SOURCE", catalog.ErrOff)
+	}
+
+	registrySync := syncOutcome{configKey: "metadata.registry", isConfigured: cfg.Metadata.Registry != ""}
+	kaiSignSync := syncOutcome{configKey: "metadata.kaisign.descriptors", isConfigured: cfg.Metadata.KaiSign.Descriptors != ""}
+	stopSpinner := startSpinner(cmd, "Fetching and checking descriptors")
+	var running sync.WaitGroup
+	running.Go(func() { registrySync.report, registrySync.err = descriptors.SyncFrom(cmd.Context(), registrySource) })
+	running.Go(func() {
+		kaiSignSync.report, kaiSignSync.err = descriptors.SyncKaiSignFrom(cmd.Context(), kaiSignSource)
+	})
+	running.Wait()
+	stopSpinner()
+
+	registryReport, registryErr := registrySync.explain(cmd.ErrOrStderr())
+	kaiSignReport, kaiSignErr := kaiSignSync.explain(cmd.ErrOrStderr())
+	failures := errors.Join(registryErr, kaiSignErr)
+	if registryReport == nil && kaiSignReport == nil {
+		return failures
+	}
+	result := synced{Report: registryReport, KaiSign: kaiSignReport}
+	return errors.Join(showValue(a, cmd, result, printSynced), failures)
+}
+
+// syncOutcome is how the sync of one source ended.
+type syncOutcome struct {
+	configKey    string
+	isConfigured bool
+	report       registry.Report
+	err          error
+}
+
+// explain prints the problems of a sync that failed, or a warning if the new copy will not be used.
+// It returns a report only if the copy was replaced.
+func (o syncOutcome) explain(stderr io.Writer) (*registry.Report, error) {
+	if errors.Is(o.err, catalog.ErrOff) {
+		return nil, nil
+	}
+	if o.err != nil {
+		printProblems(stderr, o.report.Problems)
+		return nil, errors.New(cleanLine(o.err.Error()))
+	}
+	if !o.isConfigured {
+		fmt.Fprintf(stderr, "The copy is not used while %s is off.\n", o.configKey)
+	}
+	return &o.report, nil
+}
+
+func printSynced(w io.Writer, result synced) {
+	printLine := func(report *registry.Report, from string) {
+		if report == nil {
 			return
 		}
-		what := count(r.Descriptors, "descriptor")
-		if r.Signatures > 0 {
-			what += " and " + count(r.Signatures, "signature")
+		what := plural(report.Descriptors, "descriptor")
+		if report.Signatures > 0 {
+			what += " and " + plural(report.Signatures, "signature")
 		}
-		printProblems(w, r.Problems)
-		fmt.Fprintf(w, "Synced %s%s; %s refused.\n", what, from, count(len(r.Problems), "file"))
+		printProblems(w, report.Problems)
+		fmt.Fprintf(w, "Synced %s%s; %s refused.\n", what, from, plural(len(report.Problems), "file"))
 	}
-	line(s.Report, "")
-	line(s.KaiSign, " from KaiSign")
+	printLine(result.Report, "")
+	printLine(result.KaiSign, " from KaiSign")
 }

@@ -21,22 +21,31 @@ func isTerminal(stream any) bool {
 // takesEscapes reports whether a stream is a terminal that can do more than print.
 func takesEscapes(w io.Writer) bool { return isTerminal(w) && os.Getenv("TERM") != "dumb" }
 
-// sheet lines up tabs, and knows whether its reader takes colour.
-type sheet struct {
+// tableWriter lines up tabs, and knows whether its reader takes colour.
+type tableWriter struct {
 	*tabwriter.Writer
 	colour bool
 }
 
-func newSheet(w io.Writer) sheet {
-	return sheet{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), takesEscapes(w) && os.Getenv("NO_COLOR") == ""}
+func newTableWriter(w io.Writer) tableWriter {
+	return tableWriter{
+		Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0),
+		colour: takesEscapes(w) && os.Getenv("NO_COLOR") == "",
+	}
 }
 
-const red, green, yellow, uncoloured = 31, 32, 33, 39
+// These are the ANSI codes of foreground colours.
+const (
+	red        = 31
+	green      = 32
+	yellow     = 33
+	uncoloured = 39
+)
 
 // paint colours a word by what it means. A tabwriter counts the codes as text,
 // so all are of one length, and a column lines up if each of its cells is painted.
 func paint[T ~string](w io.Writer, word T) string {
-	if s, ok := w.(sheet); !ok || !s.colour {
+	if table, ok := w.(tableWriter); !ok || !table.colour {
 		return string(word)
 	}
 	colour := uncoloured
@@ -51,31 +60,32 @@ func paint[T ~string](w io.Writer, word T) string {
 	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, word)
 }
 
-// busy shows on a terminal what is being waited for, and for how long, until
-// done is called. Quick work shows nothing.
-func busy(cmd *cobra.Command, what string) (done func()) {
+// startSpinner shows on a terminal what is being waited for, and for how long, until
+// stop is called. Quick work shows nothing.
+func startSpinner(cmd *cobra.Command, what string) (stop func()) {
 	w := cmd.ErrOrStderr()
 	if !takesEscapes(w) {
 		return func() {}
 	}
-	const wipe = "\r\x1b[K"
+	const eraseLine = "\r\x1b[K"
 	var drawing sync.WaitGroup
-	stop, started := make(chan struct{}), time.Now()
+	stopped := make(chan struct{})
+	started := time.Now()
 	drawing.Go(func() {
 		for frame := 0; ; frame++ {
 			select {
-			case <-stop:
+			case <-stopped:
 				if frame > 0 {
-					fmt.Fprint(w, wipe)
+					fmt.Fprint(w, eraseLine)
 				}
 				return
 			case <-time.After(250 * time.Millisecond):
-				fmt.Fprintf(w, "%s%c %s, %s", wipe, `|/-\`[frame%4], what, time.Since(started).Truncate(time.Second))
+				fmt.Fprintf(w, "%s%c %s, %s", eraseLine, `|/-\`[frame%4], what, time.Since(started).Truncate(time.Second))
 			}
 		}
 	})
 	return sync.OnceFunc(func() {
-		close(stop)
+		close(stopped)
 		drawing.Wait()
 	})
 }

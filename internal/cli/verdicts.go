@@ -15,10 +15,12 @@ import (
 
 func (a *app) verdictsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verdicts [ID]", Short: "List verdicts, newest first, or show one", Args: cobra.MaximumNArgs(1),
+		Use:     "verdicts [ID]",
+		Short:   "List verdicts, newest first, or show one",
+		Args:    cobra.MaximumNArgs(1),
 		Example: "  clearwatch verdicts --decision reject --since 24h",
 	}
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	flags := cmd.Flags()
 	filters := withPaging(cmd, map[string]*string{
 		"wallet":   flags.String("wallet", "", "only this wallet's"),
@@ -32,8 +34,8 @@ func (a *app) verdictsCommand() *cobra.Command {
 	state := flags.Bool("state", false, "with an ID: show what has become of its transaction")
 	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if len(args) == 1 && *state {
-			_, err := fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), url.Values{"state": {"true"}, "wait": {*wait}}, printProgress)
-			return err
+			query := url.Values{"state": {"true"}, "wait": {*wait}}
+			return fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), query, printProgress)
 		}
 		if len(args) == 1 {
 			return a.showStored(cmd, client, args[0], *wait)
@@ -41,8 +43,7 @@ func (a *app) verdictsCommand() *cobra.Command {
 		if *wait != "" || *state {
 			return errors.New("--wait or --state needs a verdict's ID")
 		}
-		_, err := fetch(a, cmd, client, "/v1/verdicts", queryOf(filters), printVerdicts)
-		return err
+		return fetch(a, cmd, client, "/v1/verdicts", queryOf(filters), printVerdicts)
 	})
 }
 
@@ -87,16 +88,4 @@ func queryOf(filters map[string]*string) url.Values {
 		query.Set(name, *value)
 	}
 	return query
-}
-
-func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "status", Short: "Show the guard's identity, chains, wallets and descriptors, and a link to its console", Args: cobra.NoArgs,
-		Example: "  clearwatch status\n  clearwatch status --json",
-	}
-	a.jsonFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		_, err := fetch(a, cmd, client, "/v1/status", nil, printStatus)
-		return err
-	})
 }

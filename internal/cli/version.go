@@ -21,35 +21,37 @@ type build struct {
 
 func (a *app) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "version", Short: "Show the version, and what it was built from", Args: cobra.NoArgs,
+		Use:     "version",
+		Short:   "Show the version, and what it was built from",
+		Args:    cobra.NoArgs,
 		Example: "  clearwatch version --json",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return showValue(a, cmd, thisBuild(), printBuild) },
 	}
-	a.jsonFlag(cmd)
+	a.addJSONFlag(cmd)
 	return cmd
 }
 
 func thisBuild() build {
-	b := build{Version: daemon.Version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	current := build{Version: daemon.Version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			switch setting.Key {
 			case "vcs.revision":
-				b.Commit = setting.Value
+				current.Commit = setting.Value
 			case "vcs.modified":
-				b.Modified = setting.Value == "true"
+				current.Modified = setting.Value == "true"
 			}
 		}
 	}
-	return b
+	return current
 }
 
-func printBuild(w io.Writer, b build) {
-	fmt.Fprintf(w, "clearwatch %s (%s, %s", b.Version, b.Go, b.Platform)
-	if b.Commit != "" {
-		fmt.Fprintf(w, ", commit %.12s", b.Commit)
+func printBuild(w io.Writer, current build) {
+	fmt.Fprintf(w, "clearwatch %s (%s, %s", current.Version, current.Go, current.Platform)
+	if current.Commit != "" {
+		fmt.Fprintf(w, ", commit %.12s", current.Commit)
 	}
-	if b.Modified {
+	if current.Modified {
 		fmt.Fprint(w, " with changes")
 	}
 	fmt.Fprintln(w, ")")
