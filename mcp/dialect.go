@@ -26,24 +26,27 @@ type transaction struct {
 }
 
 // transaction is nil for any other kind of request.
-func (j judged) transaction() *transaction {
+func (j judgedVerdict) transaction() *transaction {
 	if tx := j.Subject.Tx; tx != nil {
 		return &transaction{To: tx.To, Data: tx.Data.String(), ChainID: j.ChainID, Value: tx.Value}
 	}
 	return nil
 }
 
-// named is transaction, with the function that it calls.
-func (j judged) named() *transaction {
+// transactionWithFunction is transaction, with the function that it calls.
+func (j judgedVerdict) transactionWithFunction() *transaction {
 	tx := j.transaction()
-	if tx != nil {
-		tx.Selector, tx.FunctionName = selectorOf(j.root()), nameOf(j.root())
+	if tx == nil {
+		return nil
 	}
+	root := j.root()
+	tx.Selector = selectorOf(root)
+	tx.FunctionName = nameOf(root)
 	return tx
 }
 
 // root is the request's one call, or else stands for all of them.
-func (j judged) root() verdict.Call {
+func (j judgedVerdict) root() verdict.Call {
 	if len(j.Calls) == 1 {
 		return j.Calls[0]
 	}
@@ -57,12 +60,13 @@ func (j judged) root() verdict.Call {
 // flatten lists calls, each before those inside it.
 func flatten(calls []verdict.Call) (all []verdict.Call) {
 	for _, call := range calls {
-		all = append(append(all, call), flatten(call.Calls)...)
+		all = append(all, call)
+		all = append(all, flatten(call.Calls)...)
 	}
 	return all
 }
 
-func isUnread(call verdict.Call) bool { return call.Trust == verdict.TrustNone }
+func isUndecoded(call verdict.Call) bool { return call.Trust == verdict.TrustNone }
 
 func nameOf(call verdict.Call) string {
 	if name, _, _ := strings.Cut(call.Function, "("); !strings.HasPrefix(name, "0x") {
@@ -82,21 +86,23 @@ func selectorOf(call verdict.Call) string {
 }
 
 // fileFor returns the descriptor file that a call is shown by, if any.
-func (j judged) fileFor(call verdict.Call) verdict.Descriptor {
-	for _, d := range j.Evidence.Descriptors {
-		if d.Attestation.Status != "" && d.Trust == call.Trust && (call.To == nil || *call.To == d.Contract) {
-			return d
+func (j judgedVerdict) fileFor(call verdict.Call) verdict.Descriptor {
+	for _, descriptor := range j.Evidence.Descriptors {
+		isFile := descriptor.Attestation.Status != ""
+		fitsContract := call.To == nil || *call.To == descriptor.Contract
+		if isFile && fitsContract && descriptor.Trust == call.Trust {
+			return descriptor
 		}
 	}
 	return verdict.Descriptor{}
 }
 
 // sourceOfCall counts our own descriptors as local metadata, which KaiSign has no other word for.
-func (j judged) sourceOfCall(call verdict.Call) string {
-	if file := j.fileFor(call); file.ID != "" || isUnread(call) {
+func (j judgedVerdict) sourceOfCall(call verdict.Call) metadataSource {
+	if file := j.fileFor(call); file.ID != "" || isUndecoded(call) {
 		return sourceOf(file)
 	}
-	return "local-metadata"
+	return sourceLocal
 }
 
 type contract struct {
@@ -104,28 +110,37 @@ type contract struct {
 	ChainID     uint64         `json:"chainId"`
 	Calls       int            `json:"calls"`
 	Decoded     bool           `json:"decoded"`
-	Attestation string         `json:"attestation"`
+	Attestation metadataSource `json:"attestation"`
 }
 
-func (j judged) contracts() (list []contract) {
+func (j judgedVerdict) contracts() (list []contract) {
 	for _, call := range flatten(j.Calls) {
 		if call.To == nil || call.Function == "" {
 			continue
 		}
 		i := slices.IndexFunc(list, func(c contract) bool { return c.Address == *call.To })
 		if i < 0 {
-			standing := j.sourceOfCall(call)
-			switch {
-			case j.fileFor(call).Attestation.Status == verdict.Revoked:
-				standing = "revoked"
-			case standing == "unverified" || standing == "mismatch":
-				standing = "none"
-			}
-			i, list = len(list), append(list, contract{*call.To, j.ChainID, 0, true, standing})
+			i = len(list)
+			list = append(list, contract{Address: *call.To, ChainID: j.ChainID, Decoded: true, Attestation: j.attestationOf(call)})
 		}
-		list[i].Calls, list[i].Decoded = list[i].Calls+1, list[i].Decoded && !isUnread(call)
+		list[i].Calls++
+		if isUndecoded(call) {
+			list[i].Decoded = false
+		}
 	}
 	return list
+}
+
+// attestationOf is sourceOfCall in the slightly different words that KaiSign uses in its list of contracts.
+func (j judgedVerdict) attestationOf(call verdict.Call) metadataSource {
+	if j.fileFor(call).Attestation.Status == verdict.Revoked {
+		return sourceRevoked
+	}
+	source := j.sourceOfCall(call)
+	if source == sourceUnverified || source == sourceMismatch {
+		return sourceNone
+	}
+	return source
 }
 
 type signing struct {
@@ -137,87 +152,35 @@ type signing struct {
 	TotalContracts    int              `json:"totalContracts"`
 }
 
-func (j judged) signing() signing {
+func (j judgedVerdict) signing() signing {
+	calls := flatten(j.Calls)
+	contracts := j.contracts()
+	result := signing{
+		Verdict:        j.Decision,
+		Reason:         cmp.Or(strings.Join(j.blockingCodes(), ", "), "nothing was found"),
+		TotalCalls:     len(calls),
+		TotalContracts: len(contracts),
+	}
+	for _, call := range calls {
+		if !isUndecoded(call) {
+			result.DecodedCalls++
+		}
+	}
+	for _, called := range contracts {
+		if called.Attestation == sourceLeafVerified {
+			result.AttestedContracts++
+		}
+	}
+	return result
+}
+
+// blockingCodes lists, once each, the codes of the findings that are more than notes.
+func (j judgedVerdict) blockingCodes() []string {
 	var codes []string
-	for _, f := range j.Findings {
-		if f.Severity != verdict.SeverityNote && !slices.Contains(codes, f.Code) {
-			codes = append(codes, f.Code)
+	for _, finding := range j.Findings {
+		if finding.Severity != verdict.SeverityNote && !slices.Contains(codes, finding.Code) {
+			codes = append(codes, finding.Code)
 		}
 	}
-	calls, contracts := flatten(j.Calls), j.contracts()
-	s := signing{Verdict: j.Decision, Reason: cmp.Or(strings.Join(codes, ", "), "nothing was found"), TotalCalls: len(calls), TotalContracts: len(contracts)}
-	s.DecodedCalls = len(slices.DeleteFunc(calls, isUnread))
-	s.AttestedContracts = len(slices.DeleteFunc(contracts, func(c contract) bool { return c.Attestation != "leaf-verified" }))
-	return s
-}
-
-// gist is what all of KaiSign's answers on a transaction share.
-type gist struct {
-	Intent           string     `json:"intent"`
-	AggregatedIntent string     `json:"aggregatedIntent"`
-	FunctionName     string     `json:"functionName"`
-	NestedIntents    []string   `json:"nestedIntents"`
-	Warnings         []string   `json:"warnings"`
-	Contracts        []contract `json:"contracts"`
-	FullyDecoded     bool       `json:"fullyDecoded"`
-	NeedsReview      bool       `json:"requiresHumanReview"`
-	MaySign          bool       `json:"safeToAutonomouslySign"`
-	Verification     standing   `json:"verification"`
-}
-
-type standing struct {
-	Verified       bool        `json:"verified"`
-	Source         string      `json:"source"`
-	Details        string      `json:"details,omitempty"`
-	UID            common.Hash `json:"uid,omitzero"`
-	AttestationUID common.Hash `json:"attestationUid,omitzero"`
-	MetadataHash   common.Hash `json:"metadataHash,omitzero"`
-	Index          uint64      `json:"idx,omitzero"`
-	Revoked        bool        `json:"revoked,omitzero"`
-}
-
-func (j judged) gist() gist {
-	root := j.root()
-	a := j.fileFor(root).Attestation
-	g := gist{
-		Intent: root.Intent, AggregatedIntent: j.Summary, FunctionName: nameOf(root), Contracts: j.contracts(),
-		FullyDecoded: len(j.Calls) > 0 && !slices.ContainsFunc(flatten(j.Calls), isUnread), NeedsReview: j.Decision != verdict.Safe, MaySign: j.live,
-		Verification: standing{j.Verified, j.sourceOfCall(root), a.Detail, a.UID, a.UID, a.Hash, a.Index, a.Status == verdict.Revoked},
-	}
-	for _, call := range flatten(root.Calls) {
-		g.NestedIntents = append(g.NestedIntents, call.Intent)
-	}
-	for _, f := range j.Findings {
-		if f.Severity != verdict.SeverityNote {
-			g.Warnings = append(g.Warnings, f.Message)
-		}
-	}
-	return g
-}
-
-// prompt is the gist, with a text to show to a person.
-type prompt struct {
-	DisplayText string `json:"displayText"`
-	Badge       string `json:"verificationBadge"`
-	Verified    bool   `json:"verified"`
-	gist
-}
-
-func (j judged) prompt() prompt {
-	p := prompt{Badge: "⚠ Unverified", Verified: j.Verified, gist: j.gist()}
-	if j.Verified {
-		p.Badge = "✓ Verified"
-	} else if p.FullyDecoded && p.Verification.Source == "local-metadata" {
-		p.Badge = "⚠ Local Metadata"
-	}
-	lines := []string{strings.ToUpper(string(j.Decision)) + ": " + j.Summary}
-	for _, change := range j.Effects.Assets {
-		if change.Delta.Sign() < 0 {
-			lines = append(lines, "Leaves the wallet: "+change.Quantity(change.Delta.Abs()))
-		} else {
-			lines = append(lines, "Arrives: "+change.Quantity(change.Delta))
-		}
-	}
-	p.DisplayText = strings.Join(append(lines, p.Warnings...), "\n")
-	return p
+	return codes
 }

@@ -25,19 +25,29 @@ type toolsetsKey struct{}
 // Handler serves the tools over streamable HTTP and SSE. The former keeps no sessions, so
 // a client outlives a restart. Tokens, Host and Origin are for the caller to check.
 func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
-	s := newServer(version, guard, func(ctx context.Context) Toolsets {
+	mcpServer := newServer(version, guard, func(ctx context.Context) Toolsets {
 		chosen, _ := ctx.Value(toolsetsKey{}).(Toolsets)
 		return chosen
 	})
-	sse := server.NewSSEServer(s,
-		server.WithSSEEndpoint(SSEPath), server.WithMessageEndpoint(MessagesPath), server.WithAppendQueryToMessageEndpoint(),
-		server.WithSSEMaxRequestBodyBytes(MaxMessage), server.WithSSEDisableLocalhostProtection(true), server.WithKeepAliveInterval(30*time.Second))
+	sse := server.NewSSEServer(mcpServer,
+		server.WithSSEEndpoint(SSEPath),
+		server.WithMessageEndpoint(MessagesPath),
+		server.WithAppendQueryToMessageEndpoint(),
+		server.WithSSEMaxRequestBodyBytes(MaxMessage),
+		server.WithSSEDisableLocalhostProtection(true),
+		server.WithKeepAliveInterval(30*time.Second),
+	)
+	streamable := server.NewStreamableHTTPServer(mcpServer,
+		server.WithMaxRequestBodyBytes(MaxMessage),
+		server.WithStateLess(true),
+		server.WithDisableStreaming(true),
+		server.WithDisableLocalhostProtection(true),
+		server.WithStreamableHTTPLogger(log),
+	)
 	mux := http.NewServeMux()
-	mux.Handle(SSEPath, streams(sse.SSEHandler(), guard.Service.Closing()))
+	mux.Handle(SSEPath, limitStreams(sse.SSEHandler(), guard.Service.Closing()))
 	mux.Handle(MessagesPath, sse.MessageHandler())
-	mux.Handle(StreamablePath, server.NewStreamableHTTPServer(s,
-		server.WithMaxRequestBodyBytes(MaxMessage), server.WithStateLess(true), server.WithDisableStreaming(true),
-		server.WithDisableLocalhostProtection(true), server.WithStreamableHTTPLogger(log)))
+	mux.Handle(StreamablePath, streamable)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		chosen, err := ParseToolsets(r.URL.Query().Get("toolsets"))
@@ -49,8 +59,8 @@ func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
 	})
 }
 
-// streams bounds the open streams, and ends them when the guard stops, which would otherwise wait for them.
-func streams(next http.Handler, closing <-chan struct{}) http.Handler {
+// limitStreams bounds the open streams, and ends them when the guard stops, which would otherwise wait for them.
+func limitStreams(next http.Handler, closing <-chan struct{}) http.Handler {
 	var open atomic.Int32
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer open.Add(-1)
@@ -59,7 +69,8 @@ func streams(next http.Handler, closing <-chan struct{}) http.Handler {
 			return
 		}
 		ctx, cancel := context.WithCancel(r.Context())
-		var watching sync.WaitGroup // w must not be touched once this returns
+		// The handler waits for this goroutine, since w must not be touched once the handler has returned.
+		var watching sync.WaitGroup
 		defer watching.Wait()
 		defer cancel()
 		watching.Go(func() {

@@ -26,17 +26,20 @@ func TestStreamsDoNotHoldUpAStop(t *testing.T) {
 		t.Cleanup(func() { _ = response.Body.Close() })
 		return bufio.NewReader(response.Body)
 	}
-	send(http.MethodGet, mcp.SSEPath, "") // an idle one
+	// The first stream is idle.
+	send(http.MethodGet, mcp.SSEPath, "")
 
-	// This one has stopped reading, with more answers due than the sockets hold.
-	stalled, endpoint := send(http.MethodGet, mcp.SSEPath, ""), ""
+	// The second has stopped reading, with more answers due than the sockets hold.
+	stalled := send(http.MethodGet, mcp.SSEPath, "")
+	var endpoint string
 	for !strings.HasPrefix(endpoint, "data: ") {
 		var err error
 		endpoint, err = stalled.ReadString('\n')
 		gt.Must(t, err)
 	}
+	path := strings.TrimSpace(strings.TrimPrefix(endpoint, "data: "))
 	for range 16 {
-		send(http.MethodPost, strings.TrimSpace(strings.TrimPrefix(endpoint, "data: ")), `{"jsonrpc":"2.0","method":"ping","id":"`+strings.Repeat("x", 1<<20)+`"}`)
+		send(http.MethodPost, path, `{"jsonrpc":"2.0","method":"ping","id":"`+strings.Repeat("x", 1<<20)+`"}`)
 	}
 
 	start := time.Now()

@@ -1,64 +1,69 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// compactBytes bounds a compact answer, unless its findings' codes alone pass it.
-const compactBytes = 1000
-
-// judged is a verdict, as the tools that judge translate it.
-type judged struct {
+// judgedVerdict is a verdict, as the tools that judge translate it.
+type judgedVerdict struct {
 	verdict.Verdict
-	live    bool // it may still be used
-	compact bool
+	stillAuthorises bool
+	wantsCompact    bool
 }
 
-func (g Guard) judge(ctx context.Context, ask func(context.Context, []byte) (json.RawMessage, error), input json.RawMessage) (j judged, _ error) {
-	sealed, err := ask(ctx, input)
+// checkFunc asks for a signed verdict on a request, either for real or as a dry run.
+type checkFunc func(context.Context, []byte) (json.RawMessage, error)
+
+func (g Guard) judge(ctx context.Context, check checkFunc, input json.RawMessage) (judgedVerdict, error) {
+	sealed, err := check(ctx, input)
 	if err != nil {
-		return j, err
+		return judgedVerdict{}, err
 	}
-	var form struct { // the parser has checked these, under exactly these names
+	var result judgedVerdict
+	if err := json.Unmarshal(sealed, &result.Verdict); err != nil {
+		return judgedVerdict{}, err
+	}
+	// The request's parser has checked these members, under exactly these names.
+	var options struct {
 		Compact             bool   `json:"compact"`
 		OmitTransactionData bool   `json:"omitTransactionData"`
 		ResponseMode        string `json:"responseMode"`
 	}
-	if err := cmp.Or(json.Unmarshal(sealed, &j.Verdict), jsonv2.Unmarshal(input, &form)); err != nil {
-		return j, err
+	if err := jsonv2.Unmarshal(input, &options); err != nil {
+		return judgedVerdict{}, err
 	}
-	status, err := g.Service.Status(j.ID)
-	j.live = status.Authorises
-	j.compact = form.Compact || form.OmitTransactionData || form.ResponseMode == "compact"
-	return j, err
+	status, err := g.Service.Status(result.ID)
+	if err != nil {
+		return judgedVerdict{}, err
+	}
+	result.stillAuthorises = status.Authorises
+	result.wantsCompact = options.Compact || options.OmitTransactionData || options.ResponseMode == "compact"
+	return result, nil
 }
 
 // answer judges, and translates the verdict unless a compact answer is asked for.
-func (g Guard) answer(ctx context.Context, ask func(context.Context, []byte) (json.RawMessage, error), input json.RawMessage, translate func(judged) any) (json.RawMessage, error) {
-	j, err := g.judge(ctx, ask, input)
-	switch {
-	case err != nil:
+func (g Guard) answer(
+	ctx context.Context, check checkFunc, input json.RawMessage, translate func(judgedVerdict) any,
+) (json.RawMessage, error) {
+	result, err := g.judge(ctx, check, input)
+	if err != nil {
 		return nil, err
-	case j.compact:
-		return j.brief()
 	}
-	return jsonv2.Marshal(translate(j), jsonv2.Deterministic(true))
+	if result.wantsCompact {
+		return result.compactJSON()
+	}
+	return jsonv2.Marshal(translate(result), jsonv2.Deterministic(true))
 }
 
-// ruling opens every answer that judges.
-type ruling struct {
+// decisionHeader opens every answer that judges.
+type decisionHeader struct {
 	VerdictID  string           `json:"verdictId"`
 	Decision   verdict.Decision `json:"decision"`
 	Authorises bool             `json:"authorises"`
@@ -67,14 +72,21 @@ type ruling struct {
 	ExpiresAt  time.Time        `json:"expiresAt"`
 }
 
-func (j judged) ruling() ruling {
-	return ruling{j.ID, j.Decision, j.live, j.Verified, j.Wallet, j.ExpiresAt}
+func (j judgedVerdict) decisionHeader() decisionHeader {
+	return decisionHeader{
+		VerdictID:  j.ID,
+		Decision:   j.Decision,
+		Authorises: j.stillAuthorises,
+		Verified:   j.Verified,
+		Wallet:     j.Wallet,
+		ExpiresAt:  j.ExpiresAt,
+	}
 }
 
 // judgement is what an agent needs of a verdict to act on it. It leaves out the
 // evidence, which would only fill the model's context.
 type judgement struct {
-	ruling
+	decisionHeader
 	Summary       string            `json:"summary"`
 	Findings      []verdict.Finding `json:"findings"`
 	ChainID       uint64            `json:"chainId"`
@@ -95,78 +107,42 @@ type signingPolicy struct {
 	BlockReason  string `json:"blockReason,omitempty"`
 }
 
-func (j judged) signingPolicy() signingPolicy {
-	policy := signingPolicy{OriginalOnly: true, MaySign: j.live, MustShow: !j.live}
+func (j judgedVerdict) signingPolicy() signingPolicy {
+	policy := signingPolicy{OriginalOnly: true, MaySign: j.stillAuthorises, MustShow: !j.stillAuthorises}
 	switch {
 	case j.Decision != verdict.Safe:
 		policy.BlockReason = j.Findings[0].Message
 	case j.DryRun:
 		policy.BlockReason = "A dry run authorises nothing."
-	case !j.live:
+	case !j.stillAuthorises:
 		policy.BlockReason = "The verdict no longer holds; ask again."
 	}
 	return policy
 }
 
 func (g Guard) clearSign(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Service.Check, input, func(j judged) any {
-		for _, call := range j.Calls {
-			for i, field := range call.Fields {
-				call.Fields[i] = verdict.Field{Label: field.Label, Value: field.Value}
-			}
-		}
-		return judgement{
-			j.ruling(), j.Summary, j.Findings, j.ChainID, j.Digest, j.SafeTxHash, j.Calls, j.Effects, j.transaction(), j.prompt(), j.signing(), j.signingPolicy(),
-		}
-	})
+	return g.answer(ctx, g.Service.Check, input, func(j judgedVerdict) any { return j.judgement() })
 }
 
-// brief is the compact answer of every tool that judges: the decision, and just enough to explain it.
-func (j judged) brief() (json.RawMessage, error) {
-	type finding struct {
-		Code string `json:"code"`
-	}
-	answer := struct {
-		ruling
-		Summary     string       `json:"summary"`
-		Findings    []finding    `json:"findings"`
-		Transaction *transaction `json:"transaction,omitempty"`
-		Signing     struct {
-			Verdict verdict.Decision `json:"verdict"`
-		} `json:"signing"`
-		SigningPolicy signingPolicy `json:"signingPolicy"`
-	}{ruling: j.ruling(), Summary: withoutLongHex(j.Summary), Transaction: j.transaction(), SigningPolicy: j.signingPolicy()}
-	answer.Signing.Verdict = j.Decision
-	for _, f := range j.Findings {
-		if f.Severity != verdict.SeverityNote && !slices.Contains(answer.Findings, finding{f.Code}) {
-			answer.Findings = append(answer.Findings, finding{f.Code})
+func (j judgedVerdict) judgement() judgement {
+	// The fields of the outermost calls are cut down to what a reader sees.
+	for _, call := range j.Calls {
+		for i, field := range call.Fields {
+			call.Fields[i] = verdict.Field{Label: field.Label, Value: field.Value}
 		}
 	}
-	if tx := answer.Transaction; tx != nil {
-		tx.Data = withoutLongHex(tx.Data)
+	return judgement{
+		decisionHeader: j.decisionHeader(),
+		Summary:        j.Summary,
+		Findings:       j.Findings,
+		ChainID:        j.ChainID,
+		Digest:         j.Digest,
+		SafeTxHash:     j.SafeTxHash,
+		Calls:          j.Calls,
+		Effects:        j.Effects,
+		Transaction:    j.transaction(),
+		ClearSign:      j.prompt(),
+		Signing:        j.signing(),
+		SigningPolicy:  j.signingPolicy(),
 	}
-	const shortest = 60
-	for {
-		longer := &answer.Summary
-		if len(answer.SigningPolicy.BlockReason) > len(*longer) {
-			longer = &answer.SigningPolicy.BlockReason
-		}
-		text, err := jsonv2.Marshal(answer)
-		if err != nil || len(text) <= compactBytes || len(*longer) <= shortest {
-			return text, err
-		}
-		*longer = lastWord.ReplaceAllString(*longer, "") + "…" // by words, since half an address could pass for another
-	}
-}
-
-var (
-	longHex  = regexp.MustCompile(`0x([0-9a-fA-F]{2}){49,}`)
-	lastWord = regexp.MustCompile(` *[^ ]*$`)
-)
-
-func withoutLongHex(text string) string {
-	return longHex.ReplaceAllStringFunc(text, func(hex string) string {
-		data := common.FromHex(hex)
-		return fmt.Sprintf("[omitted %d bytes %s]", len(data), crypto.Keccak256Hash(data))
-	})
 }

@@ -11,47 +11,76 @@ import (
 const (
 	chainProperty      = `"chainId": {"type": ["integer", "string"]}`
 	contractProperties = `"contractAddress": {"type": "string"}, ` + chainProperty
-	callProperties     = `"to": {"type": "string"}, "data": {"type": "string"}, "value": {"type": "string"}, "from": {"type": "string"}, ` + chainProperty
+	callProperties     = `"to": {"type": "string"}, "data": {"type": "string"}, "value": {"type": "string"}, ` +
+		`"from": {"type": "string"}, ` + chainProperty
 )
 
 var kaiSignTools = []tool{{
-	name: "decode_transaction", effect: judges, run: Guard.decodeTransaction, properties: callProperties,
+	name:        "decode_transaction",
+	effect:      judgesRequest,
+	run:         Guard.decodeTransaction,
+	properties:  callProperties,
 	description: "Decode and judge a transaction as a dry run. It never authorises signing.",
 }, {
-	name: "validate_transaction", effect: judges, run: Guard.validateTransaction, properties: callProperties,
+	name:        "validate_transaction",
+	effect:      judgesRequest,
+	run:         Guard.validateTransaction,
+	properties:  callProperties,
 	description: "As clear_sign_payload, answering with the decoded parameters. Call only one of the two: each reserves budget.",
 }, {
-	name: "get_clear_sign_prompt", effect: judges, run: Guard.getPrompt, properties: callProperties,
+	name:        "get_clear_sign_prompt",
+	effect:      judgesRequest,
+	run:         Guard.getPrompt,
+	properties:  callProperties,
 	description: "As clear_sign_payload, answering with a text to show to the user.",
 }, {
-	name: "verify_contract_metadata", effect: looks, run: Guard.verifyContract, properties: contractProperties, required: []string{"contractAddress"},
+	name:        "verify_contract_metadata",
+	effect:      readsChain,
+	run:         Guard.verifyContract,
+	properties:  contractProperties,
+	required:    []string{"contractAddress"},
 	description: "Say whether this guard's descriptor of a contract is the very file that is attested.",
 }, {
-	name: "get_function_selectors", effect: looks, run: Guard.getSelectors,
+	name:        "get_function_selectors",
+	effect:      readsChain,
+	run:         Guard.getSelectors,
 	description: "List the functions that are described for this very contract, through its proxy.",
 	properties:  contractProperties + `, "functionName": {"type": "string"}, "selector": {"type": "string"}`,
 }, {
-	name: "get_cached_metadata", effect: looks, run: Guard.getCached, properties: contractProperties, required: []string{"contractAddress"},
+	name:        "get_cached_metadata",
+	effect:      readsChain,
+	run:         Guard.getCached,
+	properties:  contractProperties,
+	required:    []string{"contractAddress"},
 	description: "Say in brief what this guard holds on a contract.",
 }, {
-	name: "put_payload_chunk", effect: keeps, run: Guard.putChunk, required: []string{"chunk"},
-	description: "Send a long request, or its calldata, in pieces. Then give the payloadRef to clear_sign_payload, as payloadRef or dataRef.",
+	name:     "put_payload_chunk",
+	effect:   keepsState,
+	run:      Guard.putChunk,
+	required: []string{"chunk"},
+	description: "Send a long request, or its calldata, in pieces. " +
+		"Then give the payloadRef to clear_sign_payload, as payloadRef or dataRef.",
 	properties: `"chunk": {"type": "string"}, "payloadId": {"type": "string"}, "index": {"type": "integer", "description": "From 0."},
 		"totalChunks": {"type": "integer"}, "ttlSeconds": {"type": "integer"}`,
 }, {
-	name: "clear_cache", effect: discards, scope: "cache:clear", run: Guard.clearCache,
+	name:        "clear_cache",
+	effect:      discardsState,
+	scope:       "cache:clear",
+	run:         Guard.clearCache,
 	description: "Have descriptors and attestations read again.",
 }, {
-	name: "prune_expired_cache", effect: keeps, run: Guard.prune,
+	name:        "prune_expired_cache",
+	effect:      keepsState,
+	run:         Guard.prune,
 	description: "Forget the payload chunks that have expired.",
 }}
 
 // decoding is the answer of decode_transaction and validate_transaction.
 type decoding struct {
-	ruling
-	gist
+	decisionHeader
+	overview
 	Success           bool             `json:"success"`
-	Source            string           `json:"source"`
+	Source            metadataSource   `json:"source"`
 	Contract          *common.Address  `json:"contractAddress"`
 	ChainID           uint64           `json:"chainId"`
 	Selector          string           `json:"selector"`
@@ -66,45 +95,68 @@ type decoding struct {
 	FullyClearSigned bool `json:"fullyClearSigned"`
 }
 
-func (j judged) decoding() decoding {
-	root, gist := j.root(), j.gist()
+func (j judgedVerdict) decoding() decoding {
+	root := j.root()
+	shared := j.overview()
 	return decoding{
-		ruling: j.ruling(), gist: gist, Success: !isUnread(root), Source: gist.Verification.Source, Contract: root.To, ChainID: j.ChainID,
-		Selector: selectorOf(root), FunctionSignature: root.Function, Params: paramsOf(root), CallTree: treeOf(root), Signing: j.signing(),
-		UnknownInner: slices.ContainsFunc(flatten(root.Calls), isUnread), Unverified: !j.Verified, FullyClearSigned: j.Verified && gist.FullyDecoded,
+		decisionHeader:    j.decisionHeader(),
+		overview:          shared,
+		Success:           !isUndecoded(root),
+		Source:            shared.Verification.Source,
+		Contract:          root.To,
+		ChainID:           j.ChainID,
+		Selector:          selectorOf(root),
+		FunctionSignature: root.Function,
+		Params:            paramsOf(root),
+		CallTree:          treeOf(root),
+		Signing:           j.signing(),
+		UnknownInner:      slices.ContainsFunc(flatten(root.Calls), isUndecoded),
+		Unverified:        !j.Verified,
+		FullyClearSigned:  j.Verified && shared.FullyDecoded,
 	}
 }
 
 func (g Guard) decodeTransaction(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Service.Preview, input, func(j judged) any { return j.decoding() })
+	return g.answer(ctx, g.Service.Preview, input, func(j judgedVerdict) any { return j.decoding() })
 }
 
 func (g Guard) validateTransaction(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Service.Check, input, func(j judged) any {
+	return g.answer(ctx, g.Service.Check, input, func(j judgedVerdict) any {
 		answer := j.decoding()
-		answer.Transaction = j.named()
+		answer.Transaction = j.transactionWithFunction()
 		return answer
 	})
 }
 
+// promptAnswer is the answer of get_clear_sign_prompt.
+type promptAnswer struct {
+	decisionHeader
+	DisplayText string `json:"displayText"`
+	Badge       string `json:"verificationBadge"`
+	overview
+	NestedCalls []node       `json:"nestedCalls"`
+	Signing     signing      `json:"signing"`
+	Transaction *transaction `json:"transaction,omitempty"`
+}
+
+func (j judgedVerdict) promptAnswer() promptAnswer {
+	shown := j.prompt()
+	answer := promptAnswer{
+		decisionHeader: j.decisionHeader(),
+		DisplayText:    shown.DisplayText,
+		Badge:          shown.Badge,
+		overview:       shown.overview,
+		Signing:        j.signing(),
+		Transaction:    j.transactionWithFunction(),
+	}
+	for _, call := range flatten(j.root().Calls) {
+		answer.NestedCalls = append(answer.NestedCalls, nodeOf(call))
+	}
+	return answer
+}
+
 func (g Guard) getPrompt(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.answer(ctx, g.Service.Check, input, func(j judged) any {
-		answer := struct {
-			ruling
-			DisplayText string `json:"displayText"`
-			Badge       string `json:"verificationBadge"`
-			gist
-			NestedCalls []node       `json:"nestedCalls"`
-			Signing     signing      `json:"signing"`
-			Transaction *transaction `json:"transaction,omitempty"`
-		}{ruling: j.ruling(), Signing: j.signing(), Transaction: j.named()}
-		p := j.prompt()
-		answer.DisplayText, answer.Badge, answer.gist = p.DisplayText, p.Badge, p.gist
-		for _, call := range flatten(j.root().Calls) {
-			answer.NestedCalls = append(answer.NestedCalls, nodeOf(call))
-		}
-		return answer
-	})
+	return g.answer(ctx, g.Service.Check, input, func(j judgedVerdict) any { return j.promptAnswer() })
 }
 
 func (g Guard) putChunk(_ context.Context, input json.RawMessage) (json.RawMessage, error) {

@@ -14,8 +14,8 @@ import (
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
-// at follows a path with dots into JSON, and prints what is there.
-func at(t *testing.T, text, path string) string {
+// jsonAt follows a path with dots into JSON, and prints what is there.
+func jsonAt(t *testing.T, text, path string) string {
 	t.Helper()
 	var value any
 	gt.Must(t, json.Unmarshal([]byte(text), &value))
@@ -32,7 +32,9 @@ func at(t *testing.T, text, path string) string {
 
 func TestKaiSignsTools(t *testing.T) {
 	t.Parallel()
-	node, token, proxy := gt.StartNode(t, devnet.Options{}), devnet.At("Token"), devnet.At("Proxy")
+	node := gt.StartNode(t, devnet.Options{})
+	token := devnet.At("Token")
+	proxy := devnet.At("Proxy")
 	node.Do(t, token, "describe(string,uint8)", "USDC", uint8(6))
 	node.Do(t, token, "mint(address,uint256)", devnet.Wallet.Address, 100_000_000)
 	node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, token)
@@ -46,35 +48,50 @@ func TestKaiSignsTools(t *testing.T) {
 		tool, arguments string
 		want            map[string]string
 	}{
-		{"clear_sign_payload", fmt.Sprintf(`{"payloadRef":%q}`, at(t, stored, "payloadRef")), map[string]string{
-			"transaction.data": transfer.Data.String(), "signing.verdict": "safe", "signing.decodedCalls": "1", "signing.attestedContracts": "0",
+		{"clear_sign_payload", fmt.Sprintf(`{"payloadRef":%q}`, jsonAt(t, stored, "payloadRef")), map[string]string{
+			"transaction.data": transfer.Data.String(), "signing.verdict": "safe", "signing.decodedCalls": "1",
+			"signing.attestedContracts":         "0",
 			"signingPolicy.canAutonomouslySign": "true", "signingPolicy.mustShowToUser": "false", "clearSign.functionName": "transfer",
 			"clearSign.verified": "false", "clearSign.verificationBadge": "⚠ Local Metadata",
 		}},
-		{"clear_sign_payload", `{"dryRun":true,` + payment[1:], map[string]string{"decision": "safe", "signingPolicy.canAutonomouslySign": "false"}},
+		{"clear_sign_payload", `{"dryRun":true,` + payment[1:], map[string]string{
+			"decision": "safe", "signingPolicy.canAutonomouslySign": "false",
+		}},
 		{"clear_sign_payload", `{"Compact":"a builder's remark","tx":` + payment + `}`, map[string]string{"decision": "safe"}},
 		{"clear_sign_payload", `{"payloadFile":"kaisign_test.go"}`, map[string]string{
 			"error": "payloadFile: the guard reads no file for a caller; send its content, or use clearwatch check",
 		}},
-		{"clear_sign_payload", drain, map[string]string{"signing.verdict": "reject", "signingPolicy.canAutonomouslySign": "false", "clearSign.requiresHumanReview": "true"}},
+		{"clear_sign_payload", drain, map[string]string{
+			"signing.verdict": "reject", "signingPolicy.canAutonomouslySign": "false", "clearSign.requiresHumanReview": "true",
+		}},
 		{"decode_transaction", `{"dryRun":false,` + payment[1:], map[string]string{
-			"success": "true", "selector": "0xa9059cbb", "functionSignature": "transfer(address,uint256)", "authorises": "false", "safeToAutonomouslySign": "false",
+			"success": "true", "selector": "0xa9059cbb", "functionSignature": "transfer(address,uint256)",
+			"authorises": "false", "safeToAutonomouslySign": "false",
 			"params.amount.value": "1.5 USDC", "params.amount.rawValue": "1500000", "contracts.0.decoded": "true",
 		}},
-		{"decode_transaction", fmt.Sprintf(`{"to":%q,"data":"0x12345678"}`, token), map[string]string{"success": "false", "selector": "0x12345678", "source": "unverified"}},
-		{"validate_transaction", payment, map[string]string{"safeToAutonomouslySign": "true", "fullyDecoded": "true", "transaction.selector": "0xa9059cbb"}},
-		{"get_clear_sign_prompt", payment, map[string]string{
-			"displayText": "SAFE: Send 1.5 USDC to " + devnet.Faucet.Address.Hex() + "\nLeaves the wallet: 1.5 USDC", "safeToAutonomouslySign": "true",
+		{"decode_transaction", fmt.Sprintf(`{"to":%q,"data":"0x12345678"}`, token), map[string]string{
+			"success": "false", "selector": "0x12345678", "source": "unverified",
 		}},
-		{"get_function_selectors", fmt.Sprintf(`{"address":%q,"selector":"0x095ea7b3"}`, proxy), map[string]string{"count": "1", "functions.0.signature": "approve(address,uint256)"}},
+		{"validate_transaction", payment, map[string]string{
+			"safeToAutonomouslySign": "true", "fullyDecoded": "true", "transaction.selector": "0xa9059cbb",
+		}},
+		{"get_clear_sign_prompt", payment, map[string]string{
+			"displayText":            "SAFE: Send 1.5 USDC to " + devnet.Faucet.Address.Hex() + "\nLeaves the wallet: 1.5 USDC",
+			"safeToAutonomouslySign": "true",
+		}},
+		{"get_function_selectors", fmt.Sprintf(`{"address":%q,"selector":"0x095ea7b3"}`, proxy), map[string]string{
+			"count": "1", "functions.0.signature": "approve(address,uint256)",
+		}},
 		{"get_function_selectors", fmt.Sprintf(`{"to":%q,"functionName":"increaseApproval"}`, token), map[string]string{"found": "false"}},
 		{"get_function_selectors", fmt.Sprintf(`{"contractAddress":%q}`, devnet.Faucet.Address), map[string]string{"found": "false"}},
-		{"get_cached_metadata", fmt.Sprintf(`{"contractAddress":%q}`, devnet.At("Wrapped")), map[string]string{"found": "true", "contractName": "WETH"}},
+		{"get_cached_metadata", fmt.Sprintf(`{"contractAddress":%q}`, devnet.At("Wrapped")), map[string]string{
+			"found": "true", "contractName": "WETH",
+		}},
 		{"prune_expired_cache", `{}`, map[string]string{"prunedCount": "0"}},
 	} {
 		text, _ := call(t, g, tc.tool, tc.arguments)
 		for path, want := range tc.want {
-			if got := at(t, text, path); got != want {
+			if got := jsonAt(t, text, path); got != want {
 				t.Errorf("%s: %s is %q, not %q, in %s", tc.tool, path, got, want, text)
 			}
 		}
@@ -84,7 +101,8 @@ func TestKaiSignsTools(t *testing.T) {
 		full, _ := call(t, g, "clear_sign_payload", request)
 		text, _ := call(t, g, "clear_sign_payload", `{"compact":true,`+request[1:])
 		t.Logf("%d bytes, and %d when compact", len(full), len(text))
-		if len(text) > 1000 || at(t, text, "decision") != at(t, full, "decision") || !strings.HasPrefix(at(t, text, "transaction.data"), "[omitted 68 bytes 0x") {
+		omitsData := strings.HasPrefix(jsonAt(t, text, "transaction.data"), "[omitted 68 bytes 0x")
+		if len(text) > 1000 || jsonAt(t, text, "decision") != jsonAt(t, full, "decision") || !omitsData {
 			t.Errorf("%d bytes: %s", len(text), text)
 		}
 	}
@@ -107,7 +125,8 @@ func TestToolListsAndResources(t *testing.T) {
 			Result struct{ Tools []struct{ Name string } }
 		}
 		list := exchange(t, g, chosen, "tools/list", "{}")
-		if t.Logf("%v: %d bytes", chosen, len(list)); len(list) > 14_200 {
+		t.Logf("%v: %d bytes", chosen, len(list))
+		if len(list) > 14_200 {
 			t.Errorf("the list has %d bytes", len(list))
 		}
 		gt.Must(t, json.Unmarshal([]byte(list), &reply))
@@ -116,16 +135,18 @@ func TestToolListsAndResources(t *testing.T) {
 		}
 		return names
 	}
-	if core := names("core"); !slices.Equal(core, []string{"clear_sign_payload", "get_verdict"}) || len(names("kaisign")) != 10 || len(names()) <= 10 {
+	core := names("core")
+	if !slices.Equal(core, []string{"clear_sign_payload", "get_verdict"}) || len(names("kaisign")) != 10 || len(names()) <= 10 {
 		t.Errorf("core has %v", core)
 	}
-	if reply := exchange(t, g, mcp.Toolsets{"core"}, "tools/call", `{"name":"get_status"}`); at(t, reply, "error") == "<nil>" {
+	if reply := exchange(t, g, mcp.Toolsets{"core"}, "tools/call", `{"name":"get_status"}`); jsonAt(t, reply, "error") == "<nil>" {
 		t.Errorf("a tool that is not offered answers %s", reply)
 	}
 
 	v := g.Check(t, gt.Tx{To: devnet.Faucet.Address})
-	uri := at(t, exchange(t, g, nil, "resources/list", "{}"), "result.resources.1.uri")
-	if text := at(t, exchange(t, g, nil, "resources/read", fmt.Sprintf(`{"uri":%q}`, uri)), "result.contents.0.text"); at(t, text, "proof.jws") != v.Proof.JWS {
+	uri := jsonAt(t, exchange(t, g, nil, "resources/list", "{}"), "result.resources.1.uri")
+	contents := exchange(t, g, nil, "resources/read", fmt.Sprintf(`{"uri":%q}`, uri))
+	if text := jsonAt(t, contents, "result.contents.0.text"); jsonAt(t, text, "proof.jws") != v.Proof.JWS {
 		t.Errorf("%s holds %s", uri, text)
 	}
 	if reply := exchange(t, g, nil, "resources/read", `{"uri":"clearwatch://verdicts/none"}`); !strings.Contains(reply, "not found") {

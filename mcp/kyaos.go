@@ -6,17 +6,17 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/clearwatch/clearwatch/internal/authority"
-	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
 )
 
 var kyaosTools = []tool{{
-	name: "_kyaos", effect: keeps, run: Guard.kyaos, required: []string{"action"},
+	name:        "_kyaos",
+	effect:      keepsState,
+	run:         Guard.kyaos,
+	required:    []string{"action"},
 	description: "KYA-OS: get this guard's identity, open a session by handshake, or see what became of a resumeToken.",
 	properties: `
 		"action": {"type": "string", "enum": ["identity", "handshake", "resume"]},
@@ -26,7 +26,11 @@ var kyaosTools = []tool{{
 		"agentDid": {"type": "string"},
 		"resumeToken": {"type": "string"}`,
 }, {
-	name: "watch_address", effect: keeps, scope: "watch:add", run: Guard.watch, required: []string{"address"},
+	name:        "watch_address",
+	effect:      keepsState,
+	scope:       "watch:add",
+	run:         Guard.watch,
+	required:    []string{"address"},
 	description: "Have an address's transactions judged as they are seen. It does not become trusted. Needs the operator's consent.",
 	properties: `
 		"address": {"type": "string"},
@@ -34,14 +38,18 @@ var kyaosTools = []tool{{
 		"name": {"type": "string"},
 		"requireCheck": {"type": "boolean", "description": "Alert on all that it sends without a safe verdict."}`,
 }, {
-	name: "unwatch_address", effect: discards, scope: "watch:remove", run: Guard.unwatch, required: []string{"address"},
+	name:        "unwatch_address",
+	effect:      discardsState,
+	scope:       "watch:remove",
+	run:         Guard.unwatch,
+	required:    []string{"address"},
 	description: "Undo watch_address. Needs the operator's consent.",
 	properties: `
 		"address": {"type": "string"},
 		"chainId": {"type": ["integer", "string"]}`,
 }}
 
-// Scopes returns all that a tool asks for.
+// Scopes returns every scope that some tool requires.
 func Scopes() (scopes []string) {
 	for _, set := range toolsets {
 		for _, t := range set {
@@ -54,7 +62,7 @@ func Scopes() (scopes []string) {
 	return scopes
 }
 
-// allProperties adds those with which a call of a protected tool presents its authority.
+// allProperties returns the tool's own properties, and those with which a call of a protected tool presents its authority.
 func (t tool) allProperties() string {
 	const presented = `
 		"_kyaos_delegation": {"type": ["object", "string"], "description": "Only for a client with a key."},
@@ -70,28 +78,21 @@ func (t tool) allProperties() string {
 }
 
 func (g Guard) kyaos(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	var in struct {
+	var args struct {
 		Action      string `json:"action"`
 		ResumeToken string `json:"resumeToken"`
 		authority.Handshake
 	}
-	if jsonv2.Unmarshal(input, &in) != nil {
+	if jsonv2.Unmarshal(input, &args) != nil {
 		return nil, errors.New("timestamp must be an integer and the other arguments strings, each given once")
 	}
-	switch in.Action {
+	switch args.Action {
 	case "identity":
-		return json.Marshal(struct {
-			DID          string   `json:"did"`
-			KID          string   `json:"kid"`
-			Name         string   `json:"name"`
-			Capabilities []string `json:"capabilities"`
-			Protocol     string   `json:"protocolVersion"`
-			Skew         float64  `json:"clockSkewSeconds"`
-		}{g.Identity.DID(), g.Identity.KeyID(), "clearwatch", []string{"handshake", "signing", "verification", "delegation"}, proof.Protocol, proof.Skew.Seconds()})
+		return g.identity()
 	case "handshake":
-		return g.shake(in.Handshake)
+		return g.handshake(args.Handshake)
 	case "resume":
-		progress, err := g.Authority.Resume(in.ResumeToken)
+		progress, err := g.Authority.Resume(args.ResumeToken)
 		if err != nil {
 			return nil, err
 		}
@@ -101,22 +102,41 @@ func (g Guard) kyaos(_ context.Context, input json.RawMessage) (json.RawMessage,
 	}
 }
 
+func (g Guard) identity() (json.RawMessage, error) {
+	return json.Marshal(struct {
+		DID          string   `json:"did"`
+		KID          string   `json:"kid"`
+		Name         string   `json:"name"`
+		Capabilities []string `json:"capabilities"`
+		Protocol     string   `json:"protocolVersion"`
+		Skew         float64  `json:"clockSkewSeconds"`
+	}{
+		DID:          g.Identity.DID(),
+		KID:          g.Identity.KeyID(),
+		Name:         "clearwatch",
+		Capabilities: []string{"handshake", "signing", "verification", "delegation"},
+		Protocol:     proof.Protocol,
+		Skew:         proof.Skew.Seconds(),
+	})
+}
+
 // failedHandshake is an error that has a shape of its own.
 type failedHandshake struct {
 	Success bool `json:"success"`
 	Cause   struct {
-		Code    string `json:"code"`
-		Message string `json:"message"`
+		Code    authority.RefusalCode `json:"code"`
+		Message string                `json:"message"`
 	} `json:"error"`
 }
 
 func (f failedHandshake) Error() string { return f.Cause.Message }
 
-func (g Guard) shake(h authority.Handshake) (json.RawMessage, error) {
-	id, err := g.Authority.Shake(h)
-	if r, ok := errors.AsType[*authority.Refusal](err); ok {
+func (g Guard) handshake(offer authority.Handshake) (json.RawMessage, error) {
+	id, err := g.Authority.Shake(offer)
+	if refusal, ok := errors.AsType[*authority.Refusal](err); ok {
 		var failed failedHandshake
-		failed.Cause.Code, failed.Cause.Message = r.Code, r.Reason
+		failed.Cause.Code = refusal.Code
+		failed.Cause.Message = refusal.Reason
 		return nil, failed
 	}
 	if err != nil {
@@ -128,33 +148,5 @@ func (g Guard) shake(h authority.Handshake) (json.RawMessage, error) {
 		DID       string `json:"serverDid"`
 		KID       string `json:"serverKid"`
 		Protocol  string `json:"protocolVersion"`
-	}{true, id, g.Identity.DID(), g.Identity.KeyID(), proof.Protocol})
-}
-
-func (g Guard) watch(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.changeWatchlist(ctx, input, g.Watchlist.Add)
-}
-
-func (g Guard) unwatch(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	return g.changeWatchlist(ctx, input, g.Watchlist.Remove)
-}
-
-func (g Guard) changeWatchlist(ctx context.Context, input json.RawMessage, change func(policy.Party) error) (json.RawMessage, error) {
-	party, err := request.ParseWatch(input, g.Service.Context(ctx))
-	if err != nil {
-		return nil, err
-	}
-	if err := change(party); err != nil {
-		return nil, err
-	}
-	answer := struct {
-		Address common.Address `json:"address"`
-		ChainID uint64         `json:"chainId"`
-		Watched bool           `json:"watched"`
-		Note    string         `json:"note,omitempty"`
-	}{Address: party.Address, ChainID: party.Chains[0], Watched: g.Service.Policy().Watched.Has(party.Chains[0], party.Address)}
-	if _, running := g.Authority.Site(); answer.Watched && !running {
-		answer.Note = "It is on the list, but nothing is watched until the operator starts clearwatch run."
-	}
-	return json.Marshal(answer)
+	}{Success: true, SessionID: id, DID: g.Identity.DID(), KID: g.Identity.KeyID(), Protocol: proof.Protocol})
 }

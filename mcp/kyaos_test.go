@@ -14,7 +14,8 @@ func TestKYAOSToolsStaySmall(t *testing.T) {
 		}
 		size += len(text) + 1
 	}
-	if t.Logf("%d bytes", size); size > 1900 {
+	t.Logf("%d bytes", size)
+	if size > 1900 {
 		t.Errorf("they take %d bytes of the tool list", size)
 	}
 }

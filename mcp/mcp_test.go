@@ -58,7 +58,8 @@ func TestTools(t *testing.T) {
 		VerdictID  string
 		Authorises bool
 	}
-	if gt.Must(t, json.Unmarshal([]byte(text), &judged)); !judged.Authorises {
+	gt.Must(t, json.Unmarshal([]byte(text), &judged))
+	if !judged.Authorises {
 		t.Fatalf("got %s", text)
 	}
 	sealed, _ := call(t, g, "get_verdict", fmt.Sprintf(`{"id":%q}`, judged.VerdictID))

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/internal/request"
 )
@@ -21,19 +22,28 @@ const transferProperties = `
 	"chainId": {"type": ["integer", "string"], "description": "Default: the server's --chain, or Monad testnet."}`
 
 var mossTools = []tool{{
-	name: "preview_discover", run: Guard.previewDiscover,
+	name:        "preview_discover",
+	run:         Guard.previewDiscover,
 	description: "List the transfers that can be previewed.",
 }, {
-	name: "preview_load", run: Guard.previewLoad,
+	name:        "preview_load",
+	run:         Guard.previewLoad,
 	description: "Get an action's inputs and safety rules.",
-	properties:  `"actionId": {"type": "string"}`, required: []string{"actionId"},
+	properties:  `"actionId": {"type": "string"}`,
+	required:    []string{"actionId"},
 }, {
-	name: "preview_action", effect: looks, run: Guard.previewAction,
+	name:        "preview_action",
+	effect:      readsChain,
+	run:         Guard.previewAction,
 	description: "Draft a transfer's unsigned transaction. It is not checked until preview_simulate.",
-	properties:  transferProperties, required: []string{"sender", "recipient", "amount"},
+	properties:  transferProperties,
+	required:    []string{"sender", "recipient", "amount"},
 }, {
-	name: "preview_simulate", effect: judges, run: Guard.previewSimulate,
-	description: "Simulate and judge a transfer. On READY_FOR_WALLET_REVIEW, send the unsignedTx that it returns, unchanged, before expiresAt. On BLOCKED, stop.",
+	name:   "preview_simulate",
+	effect: judgesRequest,
+	run:    Guard.previewSimulate,
+	description: "Simulate and judge a transfer. " +
+		"On READY_FOR_WALLET_REVIEW, send the unsignedTx that it returns, unchanged, before expiresAt. On BLOCKED, stop.",
 	properties: transferProperties + `,
 	"unsignedTx": {"type": "object", "description": "From preview_action. Optional."}`,
 	required: []string{"sender", "recipient", "amount"},
@@ -59,24 +69,45 @@ type mossInput struct {
 // Only a transfer on the default chain may leave its chain out.
 func (g Guard) mossActions(defaultChain uint64) (actions []mossAction) {
 	for _, network := range g.Service.Chains() {
-		coin := mossAction{ID: "transfer_native_" + network.Name, Label: "Transfer " + network.Coin, Description: "Send the chain's coin.", Network: network.Name, ChainID: network.ID}
-		coin.inputs = map[string]mossInput{
-			"sender":    {"address", true, "Who pays."},
-			"recipient": {"address", true, "Who is paid."},
-			"amount":    {"decimal_string", true, "In whole tokens, as in 1.5."},
-			"chainId":   {"number", network.ID != defaultChain, fmt.Sprintf("%d, for %s.", network.ID, network.Name)},
-		}
-		token := coin
-		token.ID, token.Label, token.Description, token.inputs = "transfer_erc20_"+network.Name, "Transfer a token", "Send an ERC-20 token.", maps.Clone(coin.inputs)
-		token.inputs["asset"] = mossInput{"address", true, "The token's address, or its listed symbol."}
-
-		at := len(actions)
+		coin, token := mossTransfers(network, network.ID == defaultChain)
 		if network.ID == request.TransferChain {
-			at, coin.ID = 0, "transfer_mon"
+			coin.ID = "transfer_mon"
+			actions = slices.Insert(actions, 0, coin, token)
+		} else {
+			actions = append(actions, coin, token)
 		}
-		actions = slices.Insert(actions, at, coin, token)
 	}
 	return actions
+}
+
+// mossTransfers returns a chain's two actions: sending its coin, and sending a token.
+func mossTransfers(network *chain.Network, isDefaultChain bool) (coin, token mossAction) {
+	coinInputs := map[string]mossInput{
+		"sender":    {Type: "address", Required: true, Description: "Who pays."},
+		"recipient": {Type: "address", Required: true, Description: "Who is paid."},
+		"amount":    {Type: "decimal_string", Required: true, Description: "In whole tokens, as in 1.5."},
+		"chainId":   {Type: "number", Required: !isDefaultChain, Description: fmt.Sprintf("%d, for %s.", network.ID, network.Name)},
+	}
+	tokenInputs := maps.Clone(coinInputs)
+	tokenInputs["asset"] = mossInput{Type: "address", Required: true, Description: "The token's address, or its listed symbol."}
+
+	coin = mossAction{
+		ID:          "transfer_native_" + network.Name,
+		Label:       "Transfer " + network.Coin,
+		Description: "Send the chain's coin.",
+		Network:     network.Name,
+		ChainID:     network.ID,
+		inputs:      coinInputs,
+	}
+	token = mossAction{
+		ID:          "transfer_erc20_" + network.Name,
+		Label:       "Transfer a token",
+		Description: "Send an ERC-20 token.",
+		Network:     network.Name,
+		ChainID:     network.ID,
+		inputs:      tokenInputs,
+	}
+	return coin, token
 }
 
 func (g Guard) previewDiscover(context.Context, json.RawMessage) (json.RawMessage, error) {
@@ -89,20 +120,25 @@ func (g Guard) previewLoad(ctx context.Context, input json.RawMessage) (json.Raw
 		return nil, err
 	}
 	var asked struct{ ActionID string }
-	if json.Unmarshal(input, &asked) == nil {
-		for _, action := range g.mossActions(cmp.Or(defaultChain, request.TransferChain)) {
-			if action.ID == asked.ActionID {
-				return json.Marshal(struct {
-					ActionID      string               `json:"actionId"`
-					InputContract map[string]mossInput `json:"inputContract"`
-					SafetyRuleIDs []string             `json:"safetyRuleIds"`
-					SkillID       string               `json:"skillId"`
-					SkillHash     string               `json:"skillHash"`
-				}{action.ID, action.inputs, preflight.RuleIDs(), preflight.SkillID, preflight.SkillHash})
-			}
-		}
+	parseErr := json.Unmarshal(input, &asked)
+	actions := g.mossActions(cmp.Or(defaultChain, request.TransferChain))
+	index := slices.IndexFunc(actions, func(action mossAction) bool { return action.ID == asked.ActionID })
+	if parseErr != nil || index < 0 {
+		return nil, &request.Error{Field: "actionId", Cause: errors.New("there is no such action; take an id from preview_discover")}
 	}
-	return nil, &request.Error{Field: "actionId", Cause: errors.New("there is no such action; take an id from preview_discover")}
+	return json.Marshal(struct {
+		ActionID      string               `json:"actionId"`
+		InputContract map[string]mossInput `json:"inputContract"`
+		SafetyRuleIDs []string             `json:"safetyRuleIds"`
+		SkillID       string               `json:"skillId"`
+		SkillHash     string               `json:"skillHash"`
+	}{
+		ActionID:      actions[index].ID,
+		InputContract: actions[index].inputs,
+		SafetyRuleIDs: preflight.RuleIDs(),
+		SkillID:       preflight.SkillID,
+		SkillHash:     preflight.SkillHash,
+	})
 }
 
 func (g Guard) previewAction(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {

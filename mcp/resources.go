@@ -18,16 +18,20 @@ const (
 )
 
 // addResources offers each verdict, and lists the newest.
-func addResources(s *server.MCPServer, hooks *server.Hooks, b backend) {
+func addResources(mcpServer *server.MCPServer, hooks *server.Hooks, source backend) {
 	read := func(ctx context.Context, r mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-		text, err := b.read(ctx, r.Params.URI)
+		text, err := source.read(ctx, r.Params.URI)
 		return []mcp.ResourceContents{mcp.TextResourceContents{URI: r.Params.URI, MIMEType: jsonType, Text: text}}, err
 	}
-	s.AddResource(mcp.NewResource(verdictsURI, "verdicts", mcp.WithResourceDescription("The newest verdicts, in brief."), mcp.WithMIMEType(jsonType)), read)
-	s.AddResourceTemplate(mcp.NewResourceTemplate(verdictsURI+"/{id}", "verdict",
-		mcp.WithTemplateDescription("One signed verdict in full."), mcp.WithTemplateMIMEType(jsonType)), read)
+	list := mcp.NewResource(verdictsURI, "verdicts",
+		mcp.WithResourceDescription("The newest verdicts, in brief."), mcp.WithMIMEType(jsonType))
+	mcpServer.AddResource(list, read)
+	oneVerdict := mcp.NewResourceTemplate(verdictsURI+"/{id}", "verdict",
+		mcp.WithTemplateDescription("One signed verdict in full."), mcp.WithTemplateMIMEType(jsonType))
+	mcpServer.AddResourceTemplate(oneVerdict, read)
 	hooks.AddAfterListResources(func(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
-		if all, err := b.resources(ctx); err == nil { // the list itself can still be read, and gives the error
+		// An error is dropped here. The client can still read the list resource, and gets the error then.
+		if all, err := source.resources(ctx); err == nil {
 			result.Resources = slices.Concat(result.Resources, all)
 		}
 	})
@@ -43,10 +47,10 @@ func (g Guard) read(ctx context.Context, uri string) (string, error) {
 }
 
 func (g Guard) resources(context.Context) (list []mcp.Resource, _ error) {
-	page, err := g.briefs(verdict.Filter{Paging: verdict.Paging{Limit: request.DefaultLimit}})
-	for _, v := range page.Items {
-		list = append(list, mcp.NewResource(verdictsURI+"/"+v.ID, "verdict "+v.ID,
-			mcp.WithResourceDescription(string(v.Decision)+": "+v.Summary), mcp.WithMIMEType(jsonType)))
+	page, err := g.listedVerdicts(verdict.Filter{Paging: verdict.Paging{Limit: request.DefaultLimit}})
+	for _, item := range page.Items {
+		list = append(list, mcp.NewResource(verdictsURI+"/"+item.ID, "verdict "+item.ID,
+			mcp.WithResourceDescription(string(item.Decision)+": "+item.Summary), mcp.WithMIMEType(jsonType)))
 	}
 	return list, err
 }

@@ -23,7 +23,7 @@ func arguments(call mcp.CallToolRequest) json.RawMessage {
 	return json.RawMessage("{}")
 }
 
-// signed runs a tool if the call may, and proves its result.
+// signed returns a handler that runs a tool if the call is authorised, and signs its result.
 func (g Guard) signed(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var occasion proof.Occasion
@@ -44,13 +44,13 @@ func (g Guard) signed(t tool) server.ToolHandlerFunc {
 		}
 		// A session is only a label, so an answer is not withheld for want of one.
 		occasion.SessionID, _ = g.Authority.Session(sessionNamed(covered))
-		p, err := g.Identity.SignToolResult(covered, result.Content, occasion, time.Now())
+		signature, err := g.Identity.SignToolResult(covered, result.Content, occasion, time.Now())
 		if err != nil {
 			return nil, err
 		}
 		result.Meta = &mcp.Meta{AdditionalFields: map[string]any{}}
 		for _, key := range proof.MetaKeys {
-			result.Meta.AdditionalFields[key] = p
+			result.Meta.AdditionalFields[key] = signature
 		}
 		return result, nil
 	}
@@ -74,7 +74,8 @@ func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occa
 	if err != nil {
 		return nil, err
 	}
-	occasion.DelegationRef, occasion.ClientDID = permit.Ref, permit.Holder
+	occasion.DelegationRef = permit.Ref
+	occasion.ClientDID = permit.Holder
 	return t.run(g, ctx, permit.Arguments)
 }
 
@@ -92,27 +93,47 @@ type challenge struct {
 	ConsentURL string `json:"consentUrl"`
 }
 
+func challengeOf(pending *authority.Pending) challenge {
+	return challenge{
+		Error:       proof.NeedsAuthorization,
+		Message:     pending.Error(),
+		URL:         pending.URL,
+		ResumeToken: pending.ID,
+		ExpiresAt:   pending.ExpiresAt.Unix(),
+		Scopes:      []string{pending.Scope},
+		Code:        "KYA_NEEDS_AUTHORIZATION",
+		ScopeID:     pending.Scope,
+		ConsentURL:  pending.URL,
+	}
+}
+
 // explain returns the text of a failure, and notes in occasion if it is a refusal.
 func explain(failure error, occasion *proof.Occasion) json.RawMessage {
 	var answer any = map[string]string{"error": failure.Error()}
-	if p, ok := errors.AsType[*authority.Pending](failure); ok {
-		occasion.Outcome, occasion.Reason = proof.NeedsAuthorization, p.Error()
-		answer = challenge{proof.NeedsAuthorization, p.Error(), p.URL, p.ID, p.ExpiresAt.Unix(), []string{p.Scope}, "KYA_NEEDS_AUTHORIZATION", p.Scope, p.URL}
+	if pending, ok := errors.AsType[*authority.Pending](failure); ok {
+		occasion.Outcome = proof.NeedsAuthorization
+		occasion.Reason = pending.Error()
+		answer = challengeOf(pending)
 	} else if failed, ok := errors.AsType[failedHandshake](failure); ok {
 		answer = failed
-	} else if r, ok := errors.AsType[*authority.Refusal](failure); ok {
-		occasion.Outcome, occasion.Reason = proof.Denied, r.Reason
-		answer = map[string]string{"error": r.Code, "reason": r.Reason}
+	} else if refusal, ok := errors.AsType[*authority.Refusal](failure); ok {
+		occasion.Outcome = proof.Denied
+		occasion.Reason = refusal.Reason
+		answer = map[string]string{"error": string(refusal.Code), "reason": refusal.Reason}
 	}
 	text, _ := json.Marshal(answer)
 	return text
 }
 
 // sessionNamed returns the session that a call says it belongs to, or "".
-func sessionNamed(call proof.ToolCall) (id string) {
-	var holder struct{ Meta struct{ SessionID string } }
-	if json.Unmarshal(call.Arguments[proof.SessionArgument], &id) != nil && json.Unmarshal(call.Arguments[proof.ProofArgument], &holder) == nil {
-		return holder.Meta.SessionID
+func sessionNamed(call proof.ToolCall) string {
+	var id string
+	if err := json.Unmarshal(call.Arguments[proof.SessionArgument], &id); err == nil {
+		return id
 	}
-	return id
+	var holderProof struct{ Meta struct{ SessionID string } }
+	if err := json.Unmarshal(call.Arguments[proof.ProofArgument], &holderProof); err != nil {
+		return ""
+	}
+	return holderProof.Meta.SessionID
 }

@@ -21,9 +21,12 @@ type Forward func(ctx context.Context, message []byte) ([]byte, error)
 // ServeStdio serves the tools on a pair of streams until the input ends. Each
 // call is forwarded, since only the process that owns the home can sign. The
 // client's session lives here, so it survives a change of owner.
-func ServeStdio(ctx context.Context, forward Forward, chosen Toolsets, version string, in io.Reader, out io.Writer, log *slog.Logger) error {
+func ServeStdio(
+	ctx context.Context, forward Forward, chosen Toolsets, version string, in io.Reader, out io.Writer, log *slog.Logger,
+) error {
 	const workers = 32
-	stdio := server.NewStdioServer(newServer(version, relay{ctx, forward}, func(context.Context) Toolsets { return chosen }))
+	mcpServer := newServer(version, relay{serverCtx: ctx, forward: forward}, func(context.Context) Toolsets { return chosen })
+	stdio := server.NewStdioServer(mcpServer)
 	server.WithWorkerPoolSize(workers)(stdio)
 	stdio.SetErrorLogger(slog.NewLogLogger(log.Handler(), slog.LevelWarn))
 	if err := stdio.Listen(ctx, in, out); err != nil && ctx.Err() == nil {
@@ -35,8 +38,8 @@ func ServeStdio(ctx context.Context, forward Forward, chosen Toolsets, version s
 // relay is the backend that forwards. It does not use a call's own context, which ends
 // with the input: what was piped in still gets its answer.
 type relay struct {
-	life    context.Context
-	forward Forward
+	serverCtx context.Context
+	forward   Forward
 }
 
 func (r relay) signed(t tool) server.ToolHandlerFunc {
@@ -44,13 +47,14 @@ func (r relay) signed(t tool) server.ToolHandlerFunc {
 		if len(arguments(call)) >= MaxMessage {
 			return nil, request.ErrTooLarge
 		}
-		return ask[mcp.CallToolResult](r, mcp.MethodToolsCall, fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, t.name, arguments(call)))
+		params := fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, t.name, arguments(call))
+		return forwardCall[mcp.CallToolResult](r, mcp.MethodToolsCall, params)
 	}
 }
 
 func (r relay) read(_ context.Context, uri string) (string, error) {
 	params, _ := json.Marshal(mcp.ReadResourceParams{URI: uri})
-	result, err := ask[struct{ Contents [1]mcp.TextResourceContents }](r, mcp.MethodResourcesRead, params)
+	result, err := forwardCall[struct{ Contents [1]mcp.TextResourceContents }](r, mcp.MethodResourcesRead, params)
 	if err != nil {
 		return "", err
 	}
@@ -58,15 +62,15 @@ func (r relay) read(_ context.Context, uri string) (string, error) {
 }
 
 func (r relay) resources(context.Context) ([]mcp.Resource, error) {
-	result, err := ask[mcp.ListResourcesResult](r, mcp.MethodResourcesList, []byte("{}"))
+	result, err := forwardCall[mcp.ListResourcesResult](r, mcp.MethodResourcesList, []byte("{}"))
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(result.Resources, func(resource mcp.Resource) bool { return resource.URI == verdictsURI }), nil
 }
 
-func ask[T any](r relay, method mcp.MCPMethod, params []byte) (*T, error) {
-	body, err := r.forward(r.life, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
+func forwardCall[T any](r relay, method mcp.MCPMethod, params []byte) (*T, error) {
+	body, err := r.forward(r.serverCtx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params))
 	if err != nil {
 		return nil, err
 	}

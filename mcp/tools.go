@@ -22,11 +22,16 @@ type tool struct {
 type effect int
 
 const (
-	reads    effect = iota // only what the guard holds
-	looks                  // at a chain
-	keeps                  // something for later
-	judges                 // so it reads a chain, and writes to the log
-	discards               // something that the guard held
+	// readsStore reads only what the guard holds.
+	readsStore effect = iota
+	// readsChain reads a chain, and changes nothing.
+	readsChain
+	// keepsState keeps something for later.
+	keepsState
+	// judgesRequest reads a chain, and writes a verdict to the log.
+	judgesRequest
+	// discardsState drops something that the guard held.
+	discardsState
 )
 
 func (t tool) definition() mcp.Tool {
@@ -35,25 +40,23 @@ func (t tool) definition() mcp.Tool {
 		schema += `,"required":["` + strings.Join(t.required, `","`) + `"]`
 	}
 	definition := mcp.NewToolWithRawSchema(t.name, t.description, json.RawMessage(schema+"}"))
-	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: new(t.effect <= looks), OpenWorldHint: new(t.effect == looks || t.effect == judges)}
-	if t.effect > looks {
-		definition.Annotations.DestructiveHint = new(t.effect == discards)
+	isReadOnly := t.effect == readsStore || t.effect == readsChain
+	isOpenWorld := t.effect == readsChain || t.effect == judgesRequest
+	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: &isReadOnly, OpenWorldHint: &isOpenWorld}
+	if !isReadOnly {
+		definition.Annotations.DestructiveHint = new(t.effect == discardsState)
 	}
 	return definition
 }
 
-// toolsets holds every tool, under the names by which a client can ask for fewer.
-var toolsets = map[string][]tool{
-	"core":    coreTools,
-	"history": historyTools,
-	"kaisign": kaiSignTools,
-	"kyaos":   kyaosTools,
-	"moss":    mossTools,
-}
+const clearSignTool = "clear_sign_payload"
 
 var coreTools = []tool{{
-	name: "clear_sign_payload", effect: judges, run: Guard.clearSign,
-	description: "Decode, simulate and judge anything before signing it. Give one form: to, data and value; rawTx; calls; typedData; message; " +
+	name:   clearSignTool,
+	effect: judgesRequest,
+	run:    Guard.clearSign,
+	description: "Decode, simulate and judge anything before signing it. " +
+		"Give one form: to, data and value; rawTx; calls; typedData; message; " +
 		"authorization; userOperation and entryPoint; safe and safeTx; or a wallet's own method and params. " +
 		"Returns the decision (safe, review or reject), the reasons, and what would leave or reach the wallet.",
 	properties: `
@@ -78,22 +81,28 @@ var coreTools = []tool{{
 		"safeTx": {"type": "object", "description": "The ten signed fields."},
 		"method": {"type": "string", "description": "Such as eth_sendTransaction or eth_signTypedData_v4."},
 		"params": {"type": "array", "items": {"type": ["object", "string"]}},
-		"expect": {"type": "object", "description": "What you mean to happen, in whole tokens; anything else is rejected. {out: [{asset, max, to?}], in: [{asset, min}], approvals: [{asset, spender, max}]}. An asset is native, a symbol such as USDC, or an address."},
+		"expect": {"type": "object", "description": "What you mean to happen, in whole tokens; anything else is rejected. ` +
+		`{out: [{asset, max, to?}], in: [{asset, min}], approvals: [{asset, spender, max}]}. ` +
+		`An asset is native, a symbol such as USDC, or an address."},
 		"compact": {"type": "boolean", "description": "Answer in under 1,000 bytes."},
 		"payloadRef": {"type": "string", "description": "From put_payload_chunk."},
 		"note": {"type": "string", "description": "Why you want this, for the operator to read."},
 		"dryRun": {"type": "boolean", "description": "Only look: the verdict authorises nothing and raises no alert."}`,
 }, {
-	name: "get_verdict", run: Guard.getVerdict,
+	name:        "get_verdict",
+	run:         Guard.getVerdict,
 	description: "Get one signed verdict in full, with its evidence and proof.",
 	properties: `
 		"id": {"type": "string", "description": "A verdictId."},
-		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. You then get the newest verdict on the request."},
-		"state": {"type": "boolean", "description": "Get what has become of its transaction instead: unseen, pending, mined, replaced or reorged."}`,
+		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. ` +
+		`You then get the newest verdict on the request."},
+		"state": {"type": "boolean", "description": "Get what has become of its transaction instead: ` +
+		`unseen, pending, mined, replaced or reorged."}`,
 }}
 
 var historyTools = []tool{{
-	name: "list_verdicts", run: Guard.listVerdicts,
+	name:        "list_verdicts",
+	run:         Guard.listVerdicts,
 	description: "List verdicts in brief, newest first. All filters must match.",
 	properties: `
 		"wallet": {"type": "string"},
@@ -107,8 +116,10 @@ var historyTools = []tool{{
 		"limit": {"type": "integer", "minimum": 1, "maximum": 200},
 		"cursor": {"type": "string", "description": "The previous page's next."}`,
 }, {
-	name: "list_alerts", run: Guard.listAlerts,
-	description: "List alerts, newest first: what was refused, what was sent without a verdict, and watchers that cannot see. All filters must match.",
+	name: "list_alerts",
+	run:  Guard.listAlerts,
+	description: "List alerts, newest first: what was refused, what was sent without a verdict, and watchers that cannot see. " +
+		"All filters must match.",
 	properties: `
 		"wallet": {"type": "string"},
 		"chainId": {"type": ["integer", "string"]},
@@ -119,10 +130,12 @@ var historyTools = []tool{{
 		"limit": {"type": "integer", "minimum": 1, "maximum": 200},
 		"cursor": {"type": "string", "description": "The previous page's next."}`,
 }, {
-	name: "get_status", run: Guard.getStatus,
+	name:        "get_status",
+	run:         Guard.getStatus,
 	description: "Get the guard's identity, its chains and their health, and the wallets that it guards.",
 }, {
-	name: "verify_proof", run: Guard.verifyProof,
+	name:        "verify_proof",
+	run:         Guard.verifyProof,
 	description: "Check the signature on a verdict, a tool result or a bare KYA-OS proof. Give one of the three.",
 	properties: `
 		"verdict": {"type": "object"},

@@ -28,28 +28,37 @@ type param struct {
 }
 
 func nodeOf(call verdict.Call) node {
-	return node{Target: call.To, Selector: selectorOf(call), FunctionName: nameOf(call), Intent: call.Intent, Success: !isUnread(call), Trust: call.Trust}
+	return node{
+		Target:       call.To,
+		Selector:     selectorOf(call),
+		FunctionName: nameOf(call),
+		Intent:       call.Intent,
+		Success:      !isUndecoded(call),
+		Trust:        call.Trust,
+	}
 }
 
 // treeOf leaves the root's params out, since the answer has them already.
 func treeOf(call verdict.Call) node {
-	n := nodeOf(call)
+	tree := nodeOf(call)
 	for _, inner := range call.Calls {
 		child := treeOf(inner)
 		child.Params = paramsOf(inner)
-		n.Children = append(n.Children, child)
+		tree.Children = append(tree.Children, child)
 	}
-	return n
+	return tree
 }
 
 func paramsOf(call verdict.Call) map[string]param {
-	params, uses := map[string]param{}, map[string]int{}
+	params := map[string]param{}
+	uses := map[string]int{}
 	for _, field := range call.Fields {
 		name := cmp.Or(field.Path, field.Label)
-		if uses[name]++; uses[name] > 1 {
+		uses[name]++
+		if uses[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, uses[name])
 		}
-		params[name] = param{field.Label, field.Value, field.Raw}
+		params[name] = param{Label: field.Label, Value: field.Value, Raw: field.Raw}
 	}
 	return params
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// brief is what a list shows of a verdict.
-type brief struct {
+// listedVerdict is what a list shows of a verdict.
+type listedVerdict struct {
 	ID         string            `json:"id"`
 	Seq        uint64            `json:"seq"`
 	CreatedAt  time.Time         `json:"createdAt"`
@@ -41,24 +41,24 @@ func (g Guard) listVerdicts(_ context.Context, input json.RawMessage) (json.RawM
 	if err != nil {
 		return nil, err
 	}
-	page, err := g.briefs(filter)
+	page, err := g.listedVerdicts(filter)
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(page)
 }
 
-func (g Guard) briefs(filter verdict.Filter) (verdict.Page[brief], error) {
+func (g Guard) listedVerdicts(filter verdict.Filter) (verdict.Page[listedVerdict], error) {
 	page, err := g.Store.Verdicts(filter)
-	briefs := verdict.Page[brief]{Items: make([]brief, len(page.Items)), Next: page.Next}
+	listedVerdicts := verdict.Page[listedVerdict]{Items: make([]listedVerdict, len(page.Items)), Next: page.Next}
 	for i, sealed := range page.Items {
-		item := &briefs.Items[i]
+		item := &listedVerdicts.Items[i]
 		decodeErr := json.Unmarshal(sealed, item)
 		status, statusErr := g.Service.Status(item.ID)
 		item.Authorises = status.Authorises
 		err = cmp.Or(err, decodeErr, statusErr)
 	}
-	return briefs, err
+	return listedVerdicts, err
 }
 
 func (g Guard) getStatus(context.Context, json.RawMessage) (json.RawMessage, error) {

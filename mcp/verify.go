@@ -20,8 +20,9 @@ func (g Guard) verifyProof(_ context.Context, input json.RawMessage) (json.RawMe
 	if err == nil && did == "" && doc.Kind != proof.Bare {
 		doc, err = proof.Open(document, proof.Expect{DID: g.Identity.DID()})
 	}
+	isOurs := err == nil && doc.Proof.Meta.DID == g.Identity.DID()
 	return json.Marshal(struct {
 		proof.Report
 		Ours bool `json:"signedByThisGuard"`
-	}{proof.NewReport(doc, err, time.Now()), err == nil && doc.Proof.Meta.DID == g.Identity.DID()})
+	}{Report: proof.NewReport(doc, err, time.Now()), Ours: isOurs})
 }

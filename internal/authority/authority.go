@@ -8,6 +8,7 @@ package authority
 
 import (
 	"encoding/json"
+	"fmt"
 	"sync"
 	"time"
 
@@ -26,14 +27,15 @@ const (
 type Authority struct {
 	Store    *store.Store
 	Identity *proof.Identity
-	Scopes   []string // all that a tool asks for
+	Scopes   []string // every scope that some tool requires
 	// Site returns the daemon's URL, or the one that it would have if it were running.
 	Site func() (url string, running bool)
 	Now  func() time.Time
 
-	mu       sync.Mutex
-	list     json.RawMessage // the status list as last signed; nil after a change
-	listedAt time.Time
+	mu sync.Mutex
+	// signedList is the status list as it was last signed. It is nil after a change.
+	signedList   json.RawMessage
+	listSignedAt time.Time
 }
 
 func (a *Authority) now() time.Time { return a.Now().UTC().Truncate(time.Second) }
@@ -46,18 +48,25 @@ func (a *Authority) URL(path string) string {
 
 // Refusal is a KYA-OS denial.
 type Refusal struct {
-	Code   string
+	Code   RefusalCode
 	Reason string
 }
 
 func (r *Refusal) Error() string { return r.Reason }
 
+// RefusalCode is KYA-OS's name for the cause of a Refusal.
+type RefusalCode string
+
 // The codes of a Refusal.
 const (
-	DelegationInvalid   = "delegation_invalid"
-	InsufficientScope   = "insufficient_scope"
-	HolderBindingFailed = "holder_binding_failed"
-	PolicyDenied        = "policy_denied"
-	HandshakeFailed     = "handshake_failed"
-	NonceReplay         = "nonce_replay"
+	DelegationInvalid   RefusalCode = "delegation_invalid"
+	InsufficientScope   RefusalCode = "insufficient_scope"
+	HolderBindingFailed RefusalCode = "holder_binding_failed"
+	PolicyDenied        RefusalCode = "policy_denied"
+	HandshakeFailed     RefusalCode = "handshake_failed"
+	NonceReplay         RefusalCode = "nonce_replay"
 )
+
+func refusef(code RefusalCode, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Reason: fmt.Sprintf(format, args...)}
+}

@@ -25,7 +25,9 @@ type object = kyaostest.Object
 const scope = "watch:add"
 
 var (
-	holder, deputy, other = kyaostest.New("holder"), kyaostest.New("deputy"), kyaostest.New("other")
+	holder = kyaostest.New("holder")
+	deputy = kyaostest.New("deputy")
+	other  = kyaostest.New("other")
 
 	asked = object{"address": "0x01"}
 )
@@ -74,13 +76,15 @@ func (f *fixture) expect(name string, arguments object, want string) (id string)
 	f.t.Helper()
 	text, err := json.Marshal(arguments)
 	must(f.t, err)
-	call, got := proof.ToolCall{Name: "watch"}, "allowed"
+	call := proof.ToolCall{Name: "watch"}
+	got := "allowed"
 	must(f.t, json.Unmarshal(text, &call.Arguments))
 	_, err = f.Authorise(scope, call, 0)
 	if p, ok := errors.AsType[*Pending](err); ok {
-		got, id = "pending", p.ID
+		got = "pending"
+		id = p.ID
 	} else if r, ok := errors.AsType[*Refusal](err); ok {
-		got = r.Code + ": " + r.Reason
+		got = string(r.Code) + ": " + r.Reason
 	} else {
 		must(f.t, err)
 	}
@@ -103,7 +107,14 @@ func TestCredentials(t *testing.T) {
 	passOn := func(constraints object) object { return holder.Draft("child", g.ID, deputy.DID, constraints) }
 	child := holder.Sign(passOn(limits))
 	grandchild := deputy.Sign(deputy.Draft("grandchild", "child", other.DID, limits))
-	remote := object{"type": "StatusList2021Entry", "statusPurpose": "revocation", "statusListIndex": "1", "statusListCredential": "https://lists.invalid/1"}
+	remote := object{
+		"type":                 "StatusList2021Entry",
+		"statusPurpose":        "revocation",
+		"statusListIndex":      "1",
+		"statusListCredential": "https://lists.invalid/1",
+	}
+	fromDIDWeb := holder.Sign(with(passOn(limits), "issuer", "did:web:lists.invalid"))
+	wider := holder.Sign(passOn(with(limits, "scopes", []string{scope, "watch:remove"})))
 	loop := other.Sign(other.Draft("loop", "loop", other.DID, limits))
 	fresh := f.by(holder, g.Credential)
 	f.expect("first use", fresh, "allowed")
@@ -131,9 +142,9 @@ func TestCredentials(t *testing.T) {
 		"its own parent":       {f.by(other, loop), "within 8 links"},
 		"another's parent":     {f.by(other, other.Sign(other.Draft("own", g.ID, other.DID, limits))), "parent is unknown"},
 		"a missing link":       {f.by(other, grandchild), "parent is unknown"},
-		"did:web":              {f.by(deputy, holder.Sign(with(passOn(limits), "issuer", "did:web:lists.invalid"))), "not an Ed25519 did:key"},
+		"did:web":              {f.by(deputy, fromDIDWeb), "not an Ed25519 did:key"},
 		"a remote list":        {f.by(deputy, holder.Sign(with(passOn(limits), "credentialStatus", remote))), "no other is fetched"},
-		"a wider child":        {f.by(deputy, holder.Sign(passOn(with(limits, "scopes", []string{scope, "watch:remove"})))), "more than its parent"},
+		"a wider child":        {f.by(deputy, wider), "more than its parent"},
 		"no scopes":            {f.by(deputy, holder.Sign(passOn(with(limits, "scopes", nil)))), "insufficient_scope"},
 		"no audience":          {f.by(deputy, holder.Sign(passOn(object{"scopes": []string{scope}}))), "must name its audience"},
 		"another audience":     {f.by(deputy, holder.Sign(passOn(with(limits, "audience", other.DID)))), "another server"},
@@ -241,7 +252,11 @@ func TestSessions(t *testing.T) {
 	}
 	expect(first, "")
 
-	for _, h := range []Handshake{{"3", other.DID, f.clock.Unix(), ""}, {"3", f.did, f.clock.Unix() + 121, ""}, {"", f.did, f.clock.Unix(), ""}} {
+	for _, h := range []Handshake{
+		{Nonce: "3", Audience: other.DID, Timestamp: f.clock.Unix()},
+		{Nonce: "3", Audience: f.did, Timestamp: f.clock.Unix() + 121},
+		{Nonce: "", Audience: f.did, Timestamp: f.clock.Unix()},
+	} {
 		_, err := f.Shake(h)
 		if r, ok := errors.AsType[*Refusal](err); !ok || r.Code != "handshake_failed" {
 			t.Errorf("%+v: %v", h, err)
@@ -278,7 +293,8 @@ func TestTheStatusListIsSignedSeldom(t *testing.T) {
 	expect := func(when string, isNew bool) {
 		t.Helper()
 		list, err := f.StatusList()
-		if must(t, err); (string(list) != last) != isNew {
+		must(t, err)
+		if (string(list) != last) != isNew {
 			t.Errorf("%s: want a new list: %t", when, isNew)
 		}
 		last = string(list)

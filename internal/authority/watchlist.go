@@ -47,7 +47,8 @@ func (w *Watchlist) Enforce(configured *policy.Policy) {
 
 func (w *Watchlist) enforce(configured *policy.Policy) {
 	// Once the config guards an address, nothing could remove its entry here.
-	w.parties = slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return configured.Wallets.Has(p.Chains[0], p.Address) })
+	isGuarded := func(p policy.Party) bool { return configured.Wallets.Has(p.Chains[0], p.Address) }
+	w.parties = slices.DeleteFunc(slices.Clone(w.parties), isGuarded)
 	next := *configured
 	next.Watched = w.parties
 	w.current.Store(&next)
@@ -59,13 +60,15 @@ func (w *Watchlist) Add(party policy.Party) error { return w.set(party, party) }
 // Remove stops watching an address. It is no error if it was not watched.
 func (w *Watchlist) Remove(party policy.Party) error { return w.set(party) }
 
-// set replaces the entry for a party's address and chain.
+// set replaces the entry for a party's address and chain. With no entry, it removes the one that is there.
 func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	current, chainID := w.current.Load(), party.Chains[0]
+	current := w.current.Load()
+	chainID := party.Chains[0]
 	if current.Wallets.Has(chainID, party.Address) {
-		return &request.Error{Field: "address", Cause: fmt.Errorf("the config file guards %s, and only an edit of that file changes how", party.Address)}
+		cause := fmt.Errorf("the config file guards %s, and only an edit of that file changes how", party.Address)
+		return &request.Error{Field: "address", Cause: cause}
 	}
 	others := slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return p.Address == party.Address && p.On(chainID) })
 	next := slices.Concat(others, entry)
@@ -76,9 +79,10 @@ func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
 		*stored = next
 		return nil
 	})
-	if err == nil {
-		w.parties = next
-		w.enforce(current)
+	if err != nil {
+		return err
 	}
-	return err
+	w.parties = next
+	w.enforce(current)
+	return nil
 }

@@ -1,0 +1,133 @@
+package authority
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Call is a tool with its own arguments, in canonical form. They are an agent's text.
+type Call struct {
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"`
+	// Chain is the caller's default, which stands in for a chainId that the arguments lack.
+	Chain uint64 `json:"defaultChainId,omitzero"`
+}
+
+// Request is a call that waits for the operator's consent.
+type Request struct {
+	ID string `json:"id"` // also its resumeToken, and the end of its consent URL
+	// Holder is the DID that proved its key. It is empty for a client that has none.
+	Holder string `json:"holder,omitempty"`
+	Scope  string `json:"scope"`
+	Call
+	CreatedAt time.Time `json:"createdAt"`
+	ExpiresAt time.Time `json:"expiresAt"`
+	Denied    bool      `json:"denied,omitzero"`
+}
+
+// Grant is what the operator has allowed.
+type Grant struct {
+	ID string `json:"id"` // that of its Request, if it had one
+	// Holder is empty for a grant to whoever has the agent's token, which has no Credential.
+	Holder     string          `json:"holder,omitempty"`
+	Scopes     []string        `json:"scopes"`
+	Only       *Call           `json:"only,omitempty"` // nil for any call within the scopes
+	CreatedAt  time.Time       `json:"createdAt"`
+	ExpiresAt  time.Time       `json:"expiresAt"`
+	Revoked    bool            `json:"revoked,omitzero"`
+	Credential json.RawMessage `json:"credential,omitempty"`
+	ListURL    string          `json:"statusList,omitempty"`
+	Index      int             `json:"statusIndex,omitzero"`
+}
+
+// Book is the requests and grants that have not expired, oldest first.
+type Book struct {
+	Requests []Request `json:"requests"`
+	Grants   []Grant   `json:"grants"`
+	Issued   int       `json:"issued"` // places in the status list that are taken
+	// EndedUpTo is the last place that a restore has revoked, with all before it.
+	EndedUpTo int `json:"endedUpTo,omitzero"`
+}
+
+const book store.Value[Book] = "delegations"
+
+func (b *Book) prune(now time.Time) {
+	// The lists are copied onto empty ones, so that JSON has [] and never null.
+	b.Requests = slices.DeleteFunc(append([]Request{}, b.Requests...), func(r Request) bool { return now.After(r.ExpiresAt) })
+	b.Grants = slices.DeleteFunc(append([]Grant{}, b.Grants...), func(g Grant) bool { return now.After(g.ExpiresAt) })
+}
+
+func (b *Book) request(id string) (*Request, error) {
+	if i := slices.IndexFunc(b.Requests, func(r Request) bool { return r.ID == id }); i >= 0 {
+		return &b.Requests[i], nil
+	}
+	return nil, fmt.Errorf("request %s: %w; if it has expired, have the agent ask again", verdict.Quote(id), store.ErrNotFound)
+}
+
+func (b *Book) grant(id string) (*Grant, error) {
+	if i := slices.IndexFunc(b.Grants, func(g Grant) bool { return g.ID == strings.TrimPrefix(id, "urn:uuid:") }); i >= 0 {
+		return &b.Grants[i], nil
+	}
+	return nil, fmt.Errorf("grant %s: %w; clearwatch delegations lists those that have not expired", verdict.Quote(id), store.ErrNotFound)
+}
+
+// grantCovering returns the first grant that allows a holder's call, or nil. The holder is empty for a client with no key.
+func (b *Book) grantCovering(holder, scope string, call Call) *Grant {
+	for i, grant := range b.Grants {
+		fitsHolder := grant.Holder == "" || grant.Holder == holder
+		fitsCall := grant.Only == nil || *grant.Only == call
+		if !grant.Revoked && slices.Contains(grant.Scopes, scope) && fitsHolder && fitsCall {
+			return &b.Grants[i]
+		}
+	}
+	return nil
+}
+
+// credentials returns the credentials of all grants, those that are revoked included.
+func (b *Book) credentials() []json.RawMessage {
+	var credentials []json.RawMessage
+	for _, grant := range b.Grants {
+		if grant.Credential != nil {
+			credentials = append(credentials, grant.Credential)
+		}
+	}
+	return credentials
+}
+
+// List returns the requests and grants that have not expired. It is for the operator.
+func (a *Authority) List() (Book, error) {
+	b, err := book.Read(a.Store)
+	b.prune(a.now())
+	return b, err
+}
+
+func (a *Authority) change(change func(*Book) error) error {
+	err := book.Change(a.Store, func(b *Book) error {
+		b.prune(a.now())
+		return change(b)
+	})
+	if err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.signedList = nil
+	return nil
+}
+
+// Request returns a request that has not been granted, or an error that is store.ErrNotFound.
+func (a *Authority) Request(id string) (Request, error) {
+	b, readErr := a.List()
+	r, err := b.request(id)
+	if err != nil {
+		return Request{}, cmp.Or(readErr, err)
+	}
+	return *r, nil
+}

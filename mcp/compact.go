@@ -1,0 +1,81 @@
+package mcp
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const (
+	// compactBytes bounds a compact answer, unless its findings' codes alone pass it.
+	compactBytes = 1000
+	// minCompactText is the length at which a text is not shortened any further.
+	minCompactText = 60
+)
+
+var (
+	longHex  = regexp.MustCompile(`0x([0-9a-fA-F]{2}){49,}`)
+	lastWord = regexp.MustCompile(` *[^ ]*$`)
+)
+
+// compactAnswer is the short answer of every tool that judges: the decision, and just enough to explain it.
+type compactAnswer struct {
+	decisionHeader
+	Summary     string           `json:"summary"`
+	Findings    []compactFinding `json:"findings"`
+	Transaction *transaction     `json:"transaction,omitempty"`
+	Signing     struct {
+		Verdict verdict.Decision `json:"verdict"`
+	} `json:"signing"`
+	SigningPolicy signingPolicy `json:"signingPolicy"`
+}
+
+type compactFinding struct {
+	Code string `json:"code"`
+}
+
+func (j judgedVerdict) compactJSON() (json.RawMessage, error) {
+	answer := compactAnswer{
+		decisionHeader: j.decisionHeader(),
+		Summary:        withoutLongHex(j.Summary),
+		Transaction:    j.transaction(),
+		SigningPolicy:  j.signingPolicy(),
+	}
+	answer.Signing.Verdict = j.Decision
+	for _, code := range j.blockingCodes() {
+		answer.Findings = append(answer.Findings, compactFinding{Code: code})
+	}
+	if tx := answer.Transaction; tx != nil {
+		tx.Data = withoutLongHex(tx.Data)
+	}
+	return answer.marshalToFit()
+}
+
+// marshalToFit shortens the longer of the summary and the block reason until the answer fits.
+func (a compactAnswer) marshalToFit() (json.RawMessage, error) {
+	for {
+		longer := &a.Summary
+		if len(a.SigningPolicy.BlockReason) > len(*longer) {
+			longer = &a.SigningPolicy.BlockReason
+		}
+		text, err := jsonv2.Marshal(a)
+		if err != nil || len(text) <= compactBytes || len(*longer) <= minCompactText {
+			return text, err
+		}
+		// Only whole words are cut, since half an address could pass for another.
+		*longer = lastWord.ReplaceAllString(*longer, "") + "…"
+	}
+}
+
+func withoutLongHex(text string) string {
+	return longHex.ReplaceAllStringFunc(text, func(hex string) string {
+		data := common.FromHex(hex)
+		return fmt.Sprintf("[omitted %d bytes %s]", len(data), crypto.Keccak256Hash(data))
+	})
+}
