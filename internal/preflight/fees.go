@@ -16,20 +16,22 @@ import (
 const ampleGas = 200_000
 
 // fill fixes what a wallet would otherwise choose after the verdict: the nonce, the gas and the fees.
-func (p Previewer) fill(ctx context.Context, pay *payment, r *Result) error {
+func (p Previewer) fill(ctx context.Context, pay *payment, result *Result) error {
 	ctx, cancel := context.WithTimeout(ctx, readTime)
 	defer cancel()
 	head, err := pay.client.Head(ctx)
 	if err != nil {
 		return err
 	}
-	state, tx := pay.client.At(head), &pay.tx
-	r.Flags.TestnetOnly = state.Network.Testnet
+	state := pay.client.At(head)
+	tx := &pay.tx
+	result.Flags.TestnetOnly = state.Network.Testnet
 
-	var pending, gas hexutil.Uint64
+	var pendingNonce, gas hexutil.Uint64
 	args := chain.CallArgs{From: pay.sender, To: &pay.target, Value: (*hexutil.Big)(tx.Value.Big()), Data: tx.Data}
 	estimate := &chain.Call{Method: "eth_estimateGas", Params: []any{args, state.Param()}, Result: &gas, Executes: true}
-	if err := state.Batch(ctx, estimate, &chain.Call{Method: "eth_getTransactionCount", Params: []any{pay.sender, "pending"}, Result: &pending}); err != nil {
+	countPending := &chain.Call{Method: "eth_getTransactionCount", Params: []any{pay.sender, "pending"}, Result: &pendingNonce}
+	if err := state.Batch(ctx, estimate, countPending); err != nil {
 		return err
 	}
 	sender, err := state.Account(ctx, pay.sender)
@@ -41,27 +43,36 @@ func (p Previewer) fill(ctx context.Context, pay *payment, r *Result) error {
 		return err
 	}
 
-	next := max(uint64(pending), sender.Nonce)
-	tx.Nonce = cmp.Or(tx.Nonce, &next)
-	r.Flags.NoBroadcast = *tx.Nonce >= next
-	switch tx.GasLimit = uint64(gas); {
-	case estimate.Failed != nil: // the pipeline will say why
+	nextNonce := max(uint64(pendingNonce), sender.Nonce)
+	tx.Nonce = cmp.Or(tx.Nonce, &nextNonce)
+	result.Flags.NoBroadcast = *tx.Nonce >= nextNonce
+	tx.GasLimit = uint64(gas)
+	if estimate.Failed != nil {
+		// The pipeline will say why the transfer fails.
 		tx.GasLimit = ampleGas
-	case tx.GasLimit > params.TxGas: // code runs, and may meet other state
+	} else if tx.GasLimit > params.TxGas {
+		// Code runs, and may meet other state by the time that it is mined, so it gets a fifth more.
 		tx.GasLimit = min(tx.GasLimit+tx.GasLimit/5, state.Network.GasCap(head))
 	}
 	if tx.GasPrice != nil {
 		return nil
 	}
-	if head.BaseFee == nil && tx.MaxFeePerGas == nil && tx.MaxPriorityFeePerGas == nil {
+	isLegacy := head.BaseFee == nil && tx.MaxFeePerGas == nil && tx.MaxPriorityFeePerGas == nil
+	if isLegacy {
 		var price hexutil.Big
 		err := state.Batch(ctx, &chain.Call{Method: "eth_gasPrice", Result: &price})
 		tx.GasPrice = new(verdict.NewAmount(price.ToInt()))
 		return err
 	}
-	feeCap, _ := p.Service.Policy().FeeCapOn(state.Network).Max.Units(state.Network.NativeToken())
-	tx.bid(verdict.NewAmount(cmp.Or(head.BaseFee, new(hexutil.Big)).ToInt()), verdict.NewAmount(tip), verdict.NewAmount(new(big.Int).Quo(feeCap.Num(), feeCap.Denom())))
+	baseFee := cmp.Or(head.BaseFee, new(hexutil.Big)).ToInt()
+	tx.bid(verdict.NewAmount(baseFee), verdict.NewAmount(tip), p.feeCap(state.Network))
 	return nil
+}
+
+// feeCap returns the most that the policy lets a transaction cost, rounded down to base units.
+func (p Previewer) feeCap(network *chain.Network) verdict.Amount {
+	units, _ := p.Service.Policy().FeeCapOn(network).Max.Units(network.NativeToken())
+	return verdict.NewAmount(new(big.Int).Quo(units.Num(), units.Denom()))
 }
 
 // bid leaves room for the base fee to double, as far as the policy's cap allows.
@@ -69,8 +80,11 @@ func (p Previewer) fill(ctx context.Context, pay *payment, r *Result) error {
 func (tx *UnsignedTx) bid(base, suggestedTip, feeCap verdict.Amount) {
 	tip := *cmp.Or(tx.MaxPriorityFeePerGas, &suggestedTip)
 	if tx.MaxFeePerGas == nil {
-		allowed := feeCap.Share(9, 10).Over(verdict.AmountOf(max(tx.GasLimit, 1))) // the rest is for a rollup's L1 fee
-		tx.MaxFeePerGas = new(base.Share(2, 1).Plus(tip).Min(allowed).Max(base.Share(9, 8).Plus(tip)))
+		// A tenth of the cap is left for a rollup's L1 fee.
+		allowed := feeCap.Share(9, 10).Over(verdict.AmountOf(max(tx.GasLimit, 1)))
+		doubled := base.Share(2, 1).Plus(tip)
+		nextBlock := base.Share(9, 8).Plus(tip)
+		tx.MaxFeePerGas = new(doubled.Min(allowed).Max(nextBlock))
 	}
 	tx.MaxPriorityFeePerGas = new(tip.Min(*tx.MaxFeePerGas))
 }

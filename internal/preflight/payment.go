@@ -41,23 +41,26 @@ type payment struct {
 	tx                UnsignedTx
 }
 
-func (p Previewer) read(ctx context.Context, input []byte, r *Result) (*payment, error) {
-	t, err := request.ParseTransfer(input, p.Service.Context(ctx))
-	r.Transfer = t
-	r.Flags.NoPrivateKeys, r.Flags.NoSigning = t.Screened, err == nil
+func (p Previewer) read(ctx context.Context, input []byte, result *Result) (*payment, error) {
+	transfer, err := request.ParseTransfer(input, p.Service.Context(ctx))
+	result.Transfer = transfer
+	result.Flags.NoPrivateKeys = transfer.Screened
+	result.Flags.NoSigning = err == nil
 	if err != nil {
 		return nil, err
 	}
-	pay := &payment{client: p.Chains[t.ChainID]}
-	var senderErr, recipientErr error
-	if pay.amount, err = verdict.ParseWhole(t.Amount); err != nil {
+	pay := &payment{client: p.Chains[transfer.ChainID]}
+	pay.amount, err = verdict.ParseWhole(transfer.Amount)
+	if err != nil {
 		return nil, &request.Error{Field: "amount", Cause: err}
 	}
-	if pay.asset, err = request.Asset(t.Asset, pay.client.Network); err != nil {
+	pay.asset, err = request.Asset(transfer.Asset, pay.client.Network)
+	if err != nil {
 		return nil, &request.Error{Field: "asset", Cause: err}
 	}
-	pay.sender, senderErr = party("sender", t.Sender)
-	pay.recipient, recipientErr = party("recipient", t.Recipient)
+	var senderErr, recipientErr error
+	pay.sender, senderErr = parseParty("sender", transfer.Sender)
+	pay.recipient, recipientErr = parseParty("recipient", transfer.Recipient)
 	if err := cmp.Or(senderErr, recipientErr); err != nil {
 		return nil, err
 	}
@@ -65,23 +68,25 @@ func (p Previewer) read(ctx context.Context, input []byte, r *Result) (*payment,
 	if err != nil {
 		return nil, err
 	}
-	if r.Flags.DecimalStrings = true; units.Sign() == 0 {
-		return nil, stopf(invalidInput, "The amount is zero, so there is nothing to transfer.")
+	result.Flags.DecimalStrings = true
+	if units.Sign() == 0 {
+		return nil, blockf(invalidInput, "The amount is zero, so there is nothing to transfer.")
 	}
 	pay.build(units)
-	return pay, pay.adopt(t.Tx)
+	return pay, pay.adopt(transfer.Tx)
 }
 
-// party parts as Moss does: what has the shape of an address is blocked, and anything else is malformed.
-func party(field, text string) (common.Address, error) {
+// parseParty sorts mistakes as Moss does: what has the shape of an address is blocked, and anything else is malformed.
+func parseParty(field, text string) (common.Address, error) {
 	address, err := request.Address(text)
+	hasAddressShape := strings.HasPrefix(text, "0x") && common.IsHexAddress(text)
 	switch {
-	case err != nil && (!strings.HasPrefix(text, "0x") || !common.IsHexAddress(text)):
+	case err != nil && !hasAddressShape:
 		return address, &request.Error{Field: field, Cause: err}
 	case err != nil:
-		return address, stopf(invalidInput, "The %s %s.", field, err)
+		return address, blockf(invalidInput, "The %s %s.", field, err)
 	case address == common.Address{}:
-		return address, stopf(invalidInput, "The %s is the zero address, which nobody controls; check it.", field)
+		return address, blockf(invalidInput, "The %s is the zero address, which nobody controls; check it.", field)
 	}
 	return address, nil
 }
@@ -92,17 +97,20 @@ func (pay *payment) units(ctx context.Context) (verdict.Amount, error) {
 	if err != nil {
 		return verdict.Amount{}, err
 	}
-	switch units, ok := pay.amount.Units(token); {
-	case !ok:
-		err = stopf(invalidInput, "%s tells no decimals on %s, so whole tokens cannot be counted; check the address and the chain.", pay.asset.Address(), pay.client.Network.Name)
-	case !units.IsInt():
-		err = stopf(invalidInput, "The amount %s is finer than the %d decimals of %s; round it yourself.", pay.amount, *token.Decimals, token.Name())
-	case units.Num().BitLen() > 256:
-		err = stopf(invalidInput, "The amount %s is more than a transaction can carry.", pay.amount)
-	default:
-		return verdict.NewAmount(units.Num()), nil
+	units, hasDecimals := pay.amount.Units(token)
+	if !hasDecimals {
+		return verdict.Amount{}, blockf(invalidInput,
+			"%s tells no decimals on %s, so whole tokens cannot be counted; check the address and the chain.",
+			pay.asset.Address(), pay.client.Network.Name)
 	}
-	return verdict.Amount{}, err
+	if !units.IsInt() {
+		return verdict.Amount{}, blockf(invalidInput, "The amount %s is finer than the %d decimals of %s; round it yourself.",
+			pay.amount, *token.Decimals, token.Name())
+	}
+	if units.Num().BitLen() > 256 {
+		return verdict.Amount{}, blockf(invalidInput, "The amount %s is more than a transaction can carry.", pay.amount)
+	}
+	return verdict.NewAmount(units.Num()), nil
 }
 
 func (pay *payment) token(ctx context.Context) (verdict.Token, error) {
@@ -122,9 +130,12 @@ func (pay *payment) token(ctx context.Context) (verdict.Token, error) {
 func (pay *payment) build(units verdict.Amount) {
 	pay.tx = UnsignedTx{From: pay.sender.Hex(), ChainID: pay.client.Network.ID}
 	if pay.asset == verdict.Native {
-		pay.target, pay.tx.Value, pay.tx.GasLimit = pay.recipient, units, params.TxGas
+		pay.target = pay.recipient
+		pay.tx.Value = units
+		pay.tx.GasLimit = params.TxGas
 	} else {
-		pay.target, pay.tx.GasLimit = pay.asset.Address(), ampleGas
+		pay.target = pay.asset.Address()
+		pay.tx.GasLimit = ampleGas
 		pay.tx.Data = chain.Calldata("transfer(address,uint256)", chain.AddressWord(pay.recipient), chain.NumberWord(units.Big()))
 	}
 	pay.tx.To = pay.target.Hex()
@@ -150,9 +161,14 @@ func (pay *payment) adopt(given *verdict.Subject) error {
 			differing = append(differing, field)
 		}
 	}
-	if slices.Sort(differing); len(differing) > 0 {
-		return stopf(intentMismatch, "unsignedTx differs from the transfer that is described, in %s; do not sign it.", strings.Join(differing, ", "))
+	if len(differing) > 0 {
+		slices.Sort(differing)
+		return blockf(intentMismatch, "unsignedTx differs from the transfer that is described, in %s; do not sign it.",
+			strings.Join(differing, ", "))
 	}
-	pay.tx.Nonce, pay.tx.GasPrice, pay.tx.MaxFeePerGas, pay.tx.MaxPriorityFeePerGas = given.Nonce, given.GasPrice, given.MaxFeePerGas, given.MaxPriorityFeePerGas
+	pay.tx.Nonce = given.Nonce
+	pay.tx.GasPrice = given.GasPrice
+	pay.tx.MaxFeePerGas = given.MaxFeePerGas
+	pay.tx.MaxPriorityFeePerGas = given.MaxPriorityFeePerGas
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
@@ -29,10 +28,11 @@ import (
 )
 
 var mossRules = []string{
-	"RECORD_INTENT", "TESTNET_ONLY", "DECIMAL_STRINGS", "NO_PRIVATE_KEYS", "NO_SIGNING", "NO_BROADCAST", "SIMULATION_REQUIRED", "STOP_ON_WARNING", "PRESENT_BEFORE_SIGNING",
+	"RECORD_INTENT", "TESTNET_ONLY", "DECIMAL_STRINGS", "NO_PRIVATE_KEYS", "NO_SIGNING",
+	"NO_BROADCAST", "SIMULATION_REQUIRED", "STOP_ON_WARNING", "PRESENT_BEFORE_SIGNING",
 }
 
-func TestMossClient(t *testing.T) {
+func TestMossClientDiscovers(t *testing.T) {
 	r := monad(t)
 	var listed struct{ Tools []json.RawMessage }
 	r.rpc("tools/list", object{}, &listed)
@@ -43,7 +43,9 @@ func TestMossClient(t *testing.T) {
 		t.Logf("the tools take %d bytes", size)
 	}
 
-	if found := r.call("preview_discover", object{}).text; !strings.HasPrefix(found, `{"actions":[{"id":"transfer_mon"`) || !strings.Contains(found, `"network":"monad-testnet","chainId":10143`) {
+	found := r.call("preview_discover", object{}).text
+	if !strings.HasPrefix(found, `{"actions":[{"id":"transfer_mon"`) ||
+		!strings.Contains(found, `"network":"monad-testnet","chainId":10143`) {
 		t.Errorf("discovered %s", found)
 	}
 	var loaded struct {
@@ -52,14 +54,22 @@ func TestMossClient(t *testing.T) {
 		SkillID       string
 	}
 	gt.Must(t, json.Unmarshal([]byte(r.call("preview_load", object{"actionId": "transfer_mon"}).text), &loaded))
-	if !slices.Equal(loaded.SafetyRuleIDs, mossRules) || loaded.SkillID != "preview_monad_testnet_transfer" || loaded.InputContract["amount"].Type != "decimal_string" {
+	if !slices.Equal(loaded.SafetyRuleIDs, mossRules) || loaded.SkillID != "preview_monad_testnet_transfer" ||
+		loaded.InputContract["amount"].Type != "decimal_string" {
 		t.Errorf("loaded %+v", loaded)
 	}
+}
 
+func TestMossClientPreviews(t *testing.T) {
+	r := monad(t)
 	r.relay.Take()
 	draft := r.call("preview_action", pay("1.5", object{"recipient": strings.ToLower(friend.Hex())}))
-	want := object{"from": wallet.Hex(), "to": friend.Hex(), "value": "1500000000000000000", "data": "0x", "gasLimit": "21000", "chainId": 10143.0}
-	if calls := r.relay.Take(); draft.Decision != "PENDING_SIMULATION" || !reflect.DeepEqual(draft.UnsignedTx, want) || len(calls) > 0 {
+	want := object{
+		"from": wallet.Hex(), "to": friend.Hex(), "value": "1500000000000000000",
+		"data": "0x", "gasLimit": "21000", "chainId": 10143.0,
+	}
+	calls := r.relay.Take()
+	if draft.Decision != "PENDING_SIMULATION" || !reflect.DeepEqual(draft.UnsignedTx, want) || len(calls) > 0 {
 		t.Errorf("drafted %s, with the calls %v", draft.text, calls)
 	}
 
@@ -85,7 +95,8 @@ func TestMossClient(t *testing.T) {
 		}
 	}
 	skill, err := os.ReadFile("SKILL.md")
-	if gt.Must(t, err); a.SkillHash != fmt.Sprintf("%x", sha256.Sum256(skill)) {
+	gt.Must(t, err)
+	if a.SkillHash != fmt.Sprintf("%x", sha256.Sum256(skill)) {
 		t.Errorf("skillHash = %s", a.SkillHash)
 	}
 }
@@ -111,7 +122,8 @@ func TestMalformedInput(t *testing.T) {
 		"treat that secret as leaked":     pay("1", object{"privateKey": "zebra"}),
 	} {
 		for _, tool := range []string{"preview_action", "preview_simulate"} {
-			if a := r.call(tool, transfer); !strings.Contains(a.Error, want) || strings.Contains(a.text, key) || strings.Contains(a.text, "zebra") {
+			a := r.call(tool, transfer)
+			if !strings.Contains(a.Error, want) || strings.Contains(a.text, key) || strings.Contains(a.text, "zebra") {
 				t.Errorf("%s: got %s, want %s", tool, a.text, want)
 			}
 		}
@@ -177,7 +189,8 @@ func TestAmounts(t *testing.T) {
 	if a := r.ready(pay("1.0000000000000000010")); a.UnsignedTx["value"] != "1000000000000000001" {
 		t.Errorf("got %s", a.text)
 	}
-	if a := r.ready(pay("2.5", object{"asset": "usdc"})); a.UnsignedTx["data"] != devnet.Calldata("transfer(address,uint256)", friend, 2_500_000).String() {
+	wantData := devnet.Calldata("transfer(address,uint256)", friend, 2_500_000).String()
+	if a := r.ready(pay("2.5", object{"asset": "usdc"})); a.UnsignedTx["data"] != wantData {
 		t.Errorf("got %s", a.text)
 	}
 	r.blocked("preview_simulate", pay("101"), "insufficient-funds")
@@ -187,7 +200,8 @@ func TestAmounts(t *testing.T) {
 	thief := devnet.At("ThiefToken")
 	r.node.Do(t, thief, "describe(string,uint8)", "THF", uint8(6))
 	r.node.Do(t, thief, "mint(address,uint256)", wallet, devnet.Units(1000, 6))
-	if a := r.blocked("preview_simulate", pay("1", object{"asset": thief}), "intent-mismatch"); a.SafetyFlags["RECORD_INTENT"] || a.VerdictID == "" {
+	a := r.blocked("preview_simulate", pay("1", object{"asset": thief}), "intent-mismatch")
+	if a.SafetyFlags["RECORD_INTENT"] || a.VerdictID == "" {
 		t.Errorf("got %s", a.text)
 	}
 }
@@ -196,11 +210,14 @@ func TestNodeFailures(t *testing.T) {
 	r := monad(t)
 	r.relay.OnCall(func(*relay.Call) string { return relay.Error(-32000, "bad key at "+r.relay.URL+"/v2/"+nodeKey) })
 	a := r.blocked("preview_simulate", pay("1"), "simulation-failed")
-	if flags := a.SafetyFlags; a.NetworkEvidence != nil || flags["SIMULATION_REQUIRED"] || flags["TESTNET_ONLY"] || !flags["STOP_ON_WARNING"] {
+	flags := a.SafetyFlags
+	if a.NetworkEvidence != nil || flags["SIMULATION_REQUIRED"] || flags["TESTNET_ONLY"] || !flags["STOP_ON_WARNING"] {
 		t.Errorf("got %s", a.text)
 	}
 
-	r.Guard = gt.Start(t, gt.Config(`chains: {monad-testnet: {rpc: [%q], safe_api: "off", max_head_age: "off", poll: 24h}}`, gt.StartNode(t, devnet.Options{}).URL))
+	otherChain := gt.StartNode(t, devnet.Options{})
+	r.Guard = gt.Start(t, gt.Config(`chains: {monad-testnet: {rpc: [%q], safe_api: "off", max_head_age: "off", poll: 24h}}`,
+		otherChain.URL))
 	if a := r.blocked("preview_simulate", pay("1"), "simulation-failed"); a.SafetyFlags["TESTNET_ONLY"] {
 		t.Errorf("a node of another chain gave %s", a.text)
 	}
@@ -223,8 +240,9 @@ func TestEvidenceIsOfTheVerdictsBlock(t *testing.T) {
 	r.get("/v1/verdicts/"+a.VerdictID, nil, &v)
 	balance, err := r.node.BalanceAtHash(t.Context(), wallet, v.Evidence.Block.Hash)
 	gt.Must(t, err)
-	if e := a.NetworkEvidence; paid.Load() < 3 || e["blockNumber"] != fmt.Sprint(v.Evidence.Block.Number) || e["senderBalance"] != balance.String() {
-		t.Errorf("after %d blocks the evidence is %v, but block %d has %s", paid.Load(), e, v.Evidence.Block.Number, balance)
+	evidence := a.NetworkEvidence
+	if paid.Load() < 3 || evidence["blockNumber"] != fmt.Sprint(v.Evidence.Block.Number) || evidence["senderBalance"] != balance.String() {
+		t.Errorf("after %d blocks the evidence is %v, but block %d has %s", paid.Load(), evidence, v.Evidence.Block.Number, balance)
 	}
 }
 
@@ -247,15 +265,18 @@ func TestSendingWhatIsReady(t *testing.T) {
 	r.node.Mine()
 
 	var progress verdict.Progress
-	for giveUp := time.Now().Add(20 * time.Second); progress.State != verdict.Mined && time.Now().Before(giveUp); time.Sleep(10 * time.Millisecond) {
+	eventually(t, "the transfer is mined", func() bool {
 		r.get("/v1/verdicts/"+token.VerdictID, url.Values{"state": {"true"}}, &progress)
-	}
+		return progress.State == verdict.Mined
+	})
 	var alerts verdict.Page[verdict.Alert]
-	if r.get("/v1/alerts", nil, &alerts); progress.State != verdict.Mined || progress.Failed || len(alerts.Items) > 0 {
+	r.get("/v1/alerts", nil, &alerts)
+	if progress.State != verdict.Mined || progress.Failed || len(alerts.Items) > 0 {
 		t.Errorf("it is %+v, with the alerts %+v", progress, alerts.Items)
 	}
 
-	if a := r.blocked("preview_simulate", pay("6", local, object{"unsignedTx": coin.UnsignedTx}), "would-revert"); a.SafetyFlags["NO_BROADCAST"] {
+	repeat := pay("6", local, object{"unsignedTx": coin.UnsignedTx})
+	if a := r.blocked("preview_simulate", repeat, "would-revert"); a.SafetyFlags["NO_BROADCAST"] {
 		t.Errorf("once sent: %s", a.text)
 	}
 	r.ready(pay("4", local))
@@ -265,11 +286,10 @@ func TestSendingWhatIsReady(t *testing.T) {
 func TestNonceFollowsWhatIsPending(t *testing.T) {
 	r := monad(t)
 	sent := r.send(r.ready(pay("1")).UnsignedTx)
-	for giveUp := time.Now().Add(5 * time.Second); time.Now().Before(giveUp); time.Sleep(5 * time.Millisecond) {
-		if next, _ := r.node.PendingNonceAt(t.Context(), wallet); next > sent.Nonce() {
-			break
-		}
-	}
+	eventually(t, "the transfer is pending", func() bool {
+		next, _ := r.node.PendingNonceAt(t.Context(), wallet)
+		return next > sent.Nonce()
+	})
 	if a := r.ready(pay("2")); number(a.UnsignedTx["nonce"]).Uint64() != sent.Nonce()+1 {
 		t.Errorf("after the nonce %d: %s", sent.Nonce(), a.text)
 	}
@@ -279,15 +299,17 @@ func TestFeesStayWithinTheCap(t *testing.T) {
 	r := monad(t)
 	free := r.ready(pay("1")).UnsignedTx
 	feeCap := verdict.NewAmount(number(free["maxFeePerGas"])).Share(21000*9, 10)
-	under := func(most string) {
-		r.Guard = gt.Start(t, gt.Config("chains: {monad-testnet: {rpc: [%q], safe_api: \"off\", max_head_age: \"off\", poll: 24h}}\npolicy: {fees: [{max: %q}]}", r.node.URL, most))
+	restartWithFeeCap := func(most string) {
+		const text = "chains: {monad-testnet: {rpc: [%q], safe_api: \"off\", max_head_age: \"off\", poll: 24h}}\n" +
+			"policy: {fees: [{max: %q}]}"
+		r.Guard = gt.Start(t, gt.Config(text, r.node.URL, most))
 	}
-	under(feeCap.Scaled(18))
+	restartWithFeeCap(feeCap.Scaled(18))
 	if tx := r.ready(pay("1")).UnsignedTx; verdict.NewAmount(number(tx["maxFeePerGas"])).Share(21000, 1).Cmp(feeCap) > 0 {
 		t.Errorf("%v can cost more than %s", tx, feeCap)
 	}
 	r.blocked("preview_simulate", pay("1", object{"unsignedTx": free}), "fee-excessive")
-	under(feeCap.Share(1, 3).Scaled(18))
+	restartWithFeeCap(feeCap.Share(1, 3).Scaled(18))
 	r.blocked("preview_simulate", pay("1"), "fee-excessive")
 }
 
@@ -319,14 +341,17 @@ func TestTestnetOnly(t *testing.T) {
 func TestFormIsReadAsJSONIs(t *testing.T) {
 	service := guard.New(guard.Options{Chains: chain.Networks{{Name: "local", ID: 1337, Coin: "ETH"}}, Policy: new(policy.Current)})
 	previewer := preflight.Previewer{Service: service, Chains: chain.NewClients(service.Chains())}
-	result, err := previewer.Preview(t.Context(), preflight.Form{Chain: "local", Sender: wallet.Hex(), Recipient: friend.Hex(), Asset: "ETH", Amount: "1.0000000000000000009"})
-	if gt.Must(t, err); result.Decision != preflight.Blocked || !strings.Contains(result.Warnings[0], "18 decimals of ETH") {
+	form := preflight.Form{Chain: "local", Sender: wallet.Hex(), Recipient: friend.Hex(), Asset: "ETH", Amount: "1.0000000000000000009"}
+	result, err := previewer.Preview(t.Context(), form)
+	gt.Must(t, err)
+	if result.Decision != preflight.Blocked || !strings.Contains(result.Warnings[0], "18 decimals of ETH") {
 		t.Errorf("got %+v", result)
 	}
 }
 
 func TestARepeatIsNotReadyOnceSent(t *testing.T) {
-	r, local := newRig(t, "local", 1337, "poll: 20ms", ""), object{"chainId": "local"}
+	r := newRig(t, "local", 1337, "poll: 20ms", "")
+	local := object{"chainId": "local"}
 	r.key = "the same"
 	first := r.ready(pay("1", local))
 	same := pay("1", local, object{"unsignedTx": first.UnsignedTx})
@@ -335,15 +360,17 @@ func TestARepeatIsNotReadyOnceSent(t *testing.T) {
 	}
 	r.send(first.UnsignedTx)
 	progress := verdict.Progress{State: verdict.Unseen}
-	for giveUp := time.Now().Add(20 * time.Second); progress.State == verdict.Unseen && time.Now().Before(giveUp); time.Sleep(10 * time.Millisecond) {
+	eventually(t, "the transfer is seen", func() bool {
 		r.get("/v1/verdicts/"+first.VerdictID, url.Values{"state": {"true"}}, &progress)
-	}
+		return progress.State != verdict.Unseen
+	})
 	r.blocked("preview_simulate", same, "verdict-stale")
 }
 
 func TestOnlyTheDefaultChainMayGoUnnamed(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
-	r := rig{t: t, Guard: gt.Start(t, gt.Config(`chains: {local: {id: 1337, rpc: [%[1]q]}, monad-testnet: {rpc: [%[1]q], safe_api: "off"}}`, node.URL))}
+	text := gt.Config(`chains: {local: {id: 1337, rpc: [%[1]q]}, monad-testnet: {rpc: [%[1]q], safe_api: "off"}}`, node.URL)
+	r := rig{t: t, Guard: gt.Start(t, text)}
 	for chain, unnamed := range map[string]string{"": "transfer_mon", "local": "transfer_native_local"} {
 		r.chain = chain
 		for _, action := range []string{"transfer_mon", "transfer_native_local"} {

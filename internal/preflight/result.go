@@ -79,44 +79,55 @@ func (o *Outcome) add(findings ...verdict.Finding) {
 	for _, finding := range findings {
 		o.Findings = append(o.Findings, finding)
 		if finding.Severity != verdict.SeverityNote {
-			o.Decision, o.Warnings = Blocked, append(o.Warnings, finding.Message)
+			o.Decision = Blocked
+			o.Warnings = append(o.Warnings, finding.Message)
 		}
 	}
 }
 
-// stop is a reason to block that is no malformed input.
-type stop verdict.Finding
+// blockError is a reason to block that is no malformed input.
+type blockError verdict.Finding
 
-func (s stop) Error() string { return s.Message }
+func (e blockError) Error() string { return e.Message }
 
-func stopf(code, format string, args ...any) error {
-	return stop{Code: code, Severity: verdict.SeverityReject, Message: fmt.Sprintf(format, args...)}
+func blockf(code, format string, args ...any) error {
+	return blockError{Code: code, Severity: verdict.SeverityReject, Message: fmt.Sprintf(format, args...)}
 }
 
-// end turns what cut a preview short into a finding. It hands back only an error of malformed input.
-func (r Result) end(err error) (Result, error) {
-	stopped, isStop := errors.AsType[stop](err)
-	_, isInput := errors.AsType[*request.Error](err)
-	switch {
-	case err == nil:
-	case isStop:
-		r.add(verdict.Finding(stopped))
-	case isInput:
-		code := invalidInput
-		if errors.Is(err, request.ErrSecret) {
-			code = secretInRequest
-		} else if errors.Is(err, request.ErrSigned) {
-			code = alreadySigned
-		}
-		r.add(verdict.Finding{Code: code, Severity: verdict.SeverityReject, Message: err.Error()})
-	default:
-		r.add(verdict.Finding{Code: simulationFailed, Severity: verdict.SeverityReview, Message: fmt.Sprintf("The transfer could not be checked (%s); ask again.", err)})
+// finish turns what cut a preview short into a finding. It hands back only an error of malformed input.
+func (r Result) finish(err error) (Result, error) {
+	if err != nil {
+		r.add(findingOf(err))
 	}
 	if r.Decision == Blocked {
-		r.UnsignedTx, r.Flags.StopOnWarning, r.Flags.PresentBeforeSigning = nil, true, false
+		r.UnsignedTx = nil
+		r.Flags.StopOnWarning = true
+		r.Flags.PresentBeforeSigning = false
 	}
-	if !isInput {
-		err = nil
+	if !isMalformedInput(err) {
+		return r, nil
 	}
 	return r, err
+}
+
+func isMalformedInput(err error) bool {
+	_, isMalformed := errors.AsType[*request.Error](err)
+	return isMalformed
+}
+
+func findingOf(err error) verdict.Finding {
+	if blocked, ok := errors.AsType[blockError](err); ok {
+		return verdict.Finding(blocked)
+	}
+	if !isMalformedInput(err) {
+		message := fmt.Sprintf("The transfer could not be checked (%s); ask again.", err)
+		return verdict.Finding{Code: simulationFailed, Severity: verdict.SeverityReview, Message: message}
+	}
+	code := invalidInput
+	if errors.Is(err, request.ErrSecret) {
+		code = secretInRequest
+	} else if errors.Is(err, request.ErrSigned) {
+		code = alreadySigned
+	}
+	return verdict.Finding{Code: code, Severity: verdict.SeverityReject, Message: err.Error()}
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -29,8 +30,9 @@ const (
 )
 
 var (
-	wallet, friend = devnet.Wallet.Address, devnet.NewAccount("friend").Address
-	usdc           = devnet.At("Token")
+	wallet = devnet.Wallet.Address
+	friend = devnet.NewAccount("friend").Address
+	usdc   = devnet.At("Token")
 )
 
 type object = map[string]any
@@ -51,9 +53,10 @@ func newRig(t *testing.T, name string, id uint64, chainKeys, more string) rig {
 	node.Do(t, usdc, "describe(string,uint8)", "USDC", uint8(6))
 	node.Do(t, usdc, "mint(address,uint256)", wallet, devnet.Units(1000, 6))
 	between := relay.Start(t, node.URL)
-	return rig{gt.Start(t, gt.Config(`chains: {%s: {id: %d, rpc: [%q], tokens: {USDC: %q}, safe_api: "off", max_head_age: "off", %s}}
+	text := gt.Config(`chains: {%s: {id: %d, rpc: [%q], tokens: {USDC: %q}, safe_api: "off", max_head_age: "off", %s}}
 wallets: [{name: agent, address: %q, limits: [{asset: native, per_day: 10}]}]
-%s`, name, id, between.URL+"/v2/"+nodeKey, usdc, cmp.Or(chainKeys, "poll: 24h"), wallet, more)), t, node, between, "", ""}
+%s`, name, id, between.URL+"/v2/"+nodeKey, usdc, cmp.Or(chainKeys, "poll: 24h"), wallet, more)
+	return rig{Guard: gt.Start(t, text), t: t, node: node, relay: between}
 }
 
 func monad(t *testing.T) rig { return newRig(t, "monad-testnet", 10143, "", "") }
@@ -77,7 +80,12 @@ func (r rig) rpc(method string, params, result any) {
 	body := gt.JSON(r.t, object{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 	post, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.URL+"/mcp", strings.NewReader(string(body)))
 	gt.Must(r.t, err)
-	post.Header = http.Header{"Authorization": {"Bearer " + r.Token(r.t, home.Agent)}, "Content-Type": {"application/json"}, "Idempotency-Key": {r.key}, "Clearwatch-Chain": {r.chain}}
+	post.Header = http.Header{
+		"Authorization":    {"Bearer " + r.Token(r.t, home.Agent)},
+		"Content-Type":     {"application/json"},
+		"Idempotency-Key":  {r.key},
+		"Clearwatch-Chain": {r.chain},
+	}
 	response, err := http.DefaultClient.Do(post)
 	gt.Must(r.t, err)
 	defer response.Body.Close()
@@ -120,11 +128,25 @@ func (r rig) ready(transfer object) answer {
 func (r rig) blocked(tool string, transfer object, code string) answer {
 	r.t.Helper()
 	a := r.call(tool, transfer)
-	hasCode := slices.ContainsFunc(a.Findings, func(f verdict.Finding) bool { return f.Code == code && slices.Contains(a.Warnings, f.Message) })
+	hasCode := slices.ContainsFunc(a.Findings, func(f verdict.Finding) bool {
+		return f.Code == code && slices.Contains(a.Warnings, f.Message)
+	})
 	if a.Decision != "BLOCKED" || a.UnsignedTx != nil || !hasCode || a.SafetyFlags["PRESENT_BEFORE_SIGNING"] {
 		r.t.Errorf("%s %v: not blocked for %s: %s", tool, transfer, code, a.text)
 	}
 	return a
+}
+
+// eventually waits until a condition holds. Its deadline only stops a broken test from hanging.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(20 * time.Second)
+	for !holds() {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func number(value any) *big.Int {
@@ -139,8 +161,13 @@ func number(value any) *big.Int {
 func (r rig) send(tx object) *types.Transaction {
 	r.t.Helper()
 	signed, err := types.SignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(number(tx["chainId"])), &types.DynamicFeeTx{
-		To: new(common.HexToAddress(fmt.Sprint(tx["to"]))), Value: number(tx["value"]), Data: common.FromHex(fmt.Sprint(tx["data"])),
-		Nonce: number(tx["nonce"]).Uint64(), Gas: number(tx["gasLimit"]).Uint64(), GasFeeCap: number(tx["maxFeePerGas"]), GasTipCap: number(tx["maxPriorityFeePerGas"]),
+		To:        new(common.HexToAddress(fmt.Sprint(tx["to"]))),
+		Value:     number(tx["value"]),
+		Data:      common.FromHex(fmt.Sprint(tx["data"])),
+		Nonce:     number(tx["nonce"]).Uint64(),
+		Gas:       number(tx["gasLimit"]).Uint64(),
+		GasFeeCap: number(tx["maxFeePerGas"]),
+		GasTipCap: number(tx["maxPriorityFeePerGas"]),
 	})
 	gt.Must(r.t, err)
 	gt.Must(r.t, r.node.SendTransaction(r.t.Context(), signed))
