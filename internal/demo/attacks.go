@@ -13,42 +13,45 @@ import (
 )
 
 // stealKey has a thief sign for the wallet, and ask nobody.
-func (s *stage) stealKey(ctx context.Context) error {
+func (env *environment) stealKey(ctx context.Context) error {
 	data := devnet.Calldata("transfer(address,uint256)", thief, dollars(3000))
-	if _, err := s.node.Post(ctx, devnet.Wallet, usdc, nil, data); err != nil {
+	if _, err := env.node.Post(ctx, devnet.Wallet, usdc, nil, data); err != nil {
 		return err
 	}
-	return s.overhear(ctx, "A thief sends a transaction with the agent's key. It is not mined yet", "unchecked-transaction")
+	return env.awaitAlert(ctx, "A thief sends a transaction with the agent's key. It is not mined yet", "unchecked-transaction")
 }
 
 // attackSafe queues what reads as a token transfer, and would replace the Safe's code.
-func (s *stage) attackSafe(ctx context.Context) error {
-	takeover := s.treasury.Takeover(0, drainer)
-	hash, err := s.treasury.Hash(ctx, takeover)
+func (env *environment) attackSafe(ctx context.Context) error {
+	takeover := env.treasury.Takeover(0, drainer)
+	hash, err := env.treasury.Hash(ctx, takeover)
 	if err != nil {
 		return err
 	}
-	s.service.Propose(takeover, hash, s.treasury.Owners[0].Key)
-	return s.overhear(ctx, `A hacked web page has an owner of the Safe sign a "transfer". One signature is missing`, "safe-delegatecall")
+	env.service.Propose(takeover, hash, env.treasury.Owners[0].Key)
+	const event = `A hacked web page has an owner of the Safe sign a "transfer". One signature is missing`
+	return env.awaitAlert(ctx, event, "safe-delegatecall")
 }
 
-// overhear waits for an alert, as the operator's chat would, and tells its verdict.
-func (s *stage) overhear(ctx context.Context, event, code string) error {
-	for giveUp := time.Now().Add(30 * time.Second); time.Now().Before(giveUp); time.Sleep(20 * time.Millisecond) {
-		alerts, err := fetch[verdict.Page[verdict.Alert]](ctx, s, "/v1/alerts", url.Values{"code": {code}})
+// awaitAlert waits for an alert, as the operator's chat would, and prints its verdict.
+func (env *environment) awaitAlert(ctx context.Context, event, code string) error {
+	deadline := time.Now().Add(30 * time.Second)
+	for time.Now().Before(deadline) {
+		alerts, err := fetch[verdict.Page[verdict.Alert]](ctx, env, "/v1/alerts", url.Values{"code": {code}})
 		if err != nil {
 			return err
 		}
 		if len(alerts.Items) > 0 {
-			v, err := fetch[verdict.Verdict](ctx, s, "/v1/verdicts/"+alerts.Items[0].VerdictID, nil)
-			s.tell(event, "ALERT", &v)
+			v, err := fetch[verdict.Verdict](ctx, env, "/v1/verdicts/"+alerts.Items[0].VerdictID, nil)
+			env.narrate(event, "ALERT", &v)
 			return err
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 	return fmt.Errorf("the alert %s did not come", code)
 }
 
-func fetch[T any](ctx context.Context, s *stage, path string, query url.Values) (value T, _ error) {
-	answer, err := s.operator.Get(ctx, path, query)
+func fetch[T any](ctx context.Context, env *environment, path string, query url.Values) (value T, _ error) {
+	answer, err := env.operator.Get(ctx, path, query)
 	return value, errors.Join(err, json.Unmarshal(answer, &value))
 }

@@ -15,7 +15,11 @@ func TestStory(t *testing.T) {
 	if got := strings.Join(decisions, " "); got != "SAFE REJECT REJECT REJECT REVIEW REVIEW ALERT ALERT" {
 		t.Errorf("the story went:\n%s", &out)
 	}
-	for _, point := range []string{"starts and ends like supplier", "10^12 times", "loses 4100 USDC", "1300 USDC would leave", "never asked", "A delegatecall would run"} {
+	points := []string{
+		"starts and ends like supplier", "10^12 times", "loses 4100 USDC", "1300 USDC would leave",
+		"never asked", "A delegatecall would run",
+	}
+	for _, point := range points {
 		if !strings.Contains(out.String(), point) {
 			t.Errorf("%q is not in the story:\n%s", point, &out)
 		}

@@ -30,8 +30,8 @@ trusted: [{name: supplier, address: %q}]
 metadata: {registry: "off"}
 `
 
-// stage is a chain, a daemon that guards a wallet and a Safe on it, and where to tell the story.
-type stage struct {
+// environment is a chain, a daemon that guards a wallet and a Safe on it, and where to tell the story.
+type environment struct {
 	node            *devnet.Node
 	treasury        *devnet.Safe
 	service         *safeservice.Service
@@ -63,37 +63,46 @@ func Run(ctx context.Context, out io.Writer, console bool) (err error) {
 	server := httptest.NewServer(service)
 	defer server.Close()
 
-	cfg, err := config.Parse(fmt.Appendf(nil, configText, node.URL, node.WS, weth, server.URL+"/api", devnet.Wallet.Address, treasury.Address, supplier))
+	text := fmt.Appendf(nil, configText, node.URL, node.WS, weth, server.URL+"/api", devnet.Wallet.Address, treasury.Address, supplier)
+	cfg, err := config.Parse(text)
 	if err != nil {
 		return err
 	}
-	h := home.Home(dir)
-	guard, err := daemon.Start(ctx, h, cfg, slog.New(slog.DiscardHandler))
+	homeDir := home.Home(dir)
+	guard, err := daemon.Start(ctx, homeDir, cfg, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, guard.Stop()) }()
 
-	agentToken, agentErr := h.Token(home.Agent)
-	operatorToken, operatorErr := h.Token(home.Operator)
+	agentToken, agentErr := homeDir.Token(home.Agent)
+	operatorToken, operatorErr := homeDir.Token(home.Operator)
 	if err := errors.Join(agentErr, operatorErr); err != nil {
 		return err
 	}
-	s := &stage{
-		node: node, treasury: treasury, service: service, did: guard.DID, out: out,
-		agent: &api.Client{URL: guard.URL, Token: agentToken}, operator: &api.Client{URL: guard.URL, Token: operatorToken},
+	env := &environment{
+		node:     node,
+		treasury: treasury,
+		service:  service,
+		agent:    &api.Client{URL: guard.URL, Token: agentToken},
+		operator: &api.Client{URL: guard.URL, Token: operatorToken},
+		did:      guard.DID,
+		out:      out,
 	}
-	if err := s.play(ctx); err != nil || !console {
+	if err := env.play(ctx); err != nil || !console {
 		return err
 	}
 	fmt.Fprintln(out, "\nThe console is running. Press Enter for another link, and Ctrl-C to stop.")
-	go func() {
-		for lines := bufio.NewScanner(os.Stdin); ; {
-			if fmt.Fprintln(out, guard.SignIn()); !lines.Scan() {
-				return
-			}
-		}
-	}()
+	go printSignInLinks(out, guard)
 	<-ctx.Done()
 	return nil
+}
+
+// printSignInLinks prints a link at once, and another for each line of standard input, since a link signs in only once.
+func printSignInLinks(out io.Writer, guard *daemon.Daemon) {
+	fmt.Fprintln(out, guard.SignIn())
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
+		fmt.Fprintln(out, guard.SignIn())
+	}
 }

@@ -20,8 +20,11 @@ import (
 )
 
 var (
-	usdc, weth, drainer = devnet.At("Token"), devnet.At("Wrapped"), devnet.At("Drainer")
-	supplier, thief     = devnet.NewAccount("supplier").Address, devnet.NewAccount("thief").Address
+	usdc     = devnet.At("Token")
+	weth     = devnet.At("Wrapped")
+	drainer  = devnet.At("Drainer")
+	supplier = devnet.NewAccount("supplier").Address
+	thief    = devnet.NewAccount("thief").Address
 )
 
 // call is a request to the guard.
@@ -50,7 +53,7 @@ func prepare(ctx context.Context, node *devnet.Node) (*devnet.Safe, error) {
 	return node.NewSafe(ctx, devnet.NewAccount("first owner"), devnet.NewAccount("second owner"))
 }
 
-func today() []call {
+func agentRequests() []call {
 	transfer := func(to common.Address, amount *big.Int) []byte {
 		return devnet.Calldata("transfer(address,uint256)", to, amount)
 	}
@@ -70,41 +73,41 @@ func today() []call {
 	}
 }
 
-func (s *stage) play(ctx context.Context) error {
-	fmt.Fprintln(s.out, "An agent holds 5000 USDC on a local geth node, and asks clearwatch before it signs.")
-	for _, c := range today() {
-		if err := s.ask(ctx, c); err != nil {
+func (env *environment) play(ctx context.Context) error {
+	fmt.Fprintln(env.out, "An agent holds 5000 USDC on a local geth node, and asks clearwatch before it signs.")
+	for _, c := range agentRequests() {
+		if err := env.ask(ctx, c); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(s.stealKey(ctx), s.attackSafe(ctx)); err != nil {
+	if err := errors.Join(env.stealKey(ctx), env.attackSafe(ctx)); err != nil {
 		return err
 	}
-	audit, err := fetch[store.Audit](ctx, s, "/v1/audit", nil)
+	audit, err := fetch[store.Audit](ctx, env, "/v1/audit", nil)
 	if err != nil || !audit.Valid {
 		return errors.Join(fmt.Errorf("the audit failed: %s", audit.Problem), err)
 	}
-	fmt.Fprintf(s.out, "\nThe audit finds %d verdicts, each chained to the last and signed by %s…\n", audit.Verdicts, audit.Signer[:20])
+	fmt.Fprintf(env.out, "\nThe audit finds %d verdicts, each chained to the last and signed by %s…\n", audit.Verdicts, audit.Signer[:20])
 	return nil
 }
 
 // ask does what an agent should: it signs only what a genuine verdict authorises.
-func (s *stage) ask(ctx context.Context, c call) error {
+func (env *environment) ask(ctx context.Context, c call) error {
 	request, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	sealed, err := s.agent.Check(ctx, request)
+	sealed, err := env.agent.Check(ctx, request)
 	if err != nil {
 		return err
 	}
-	doc, err := proof.Open(sealed, proof.Expect{DID: s.did})
+	doc, err := proof.Open(sealed, proof.Expect{DID: env.did})
 	if err != nil {
 		return err
 	}
-	s.tell(c.Note, strings.ToUpper(string(doc.Verdict.Decision)), doc.Verdict)
+	env.narrate(c.Note, strings.ToUpper(string(doc.Verdict.Decision)), doc.Verdict)
 	if doc.Verdict.Authorises {
-		_, err = s.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data)
+		_, err = env.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data)
 	}
 	return err
 }
@@ -112,12 +115,13 @@ func (s *stage) ask(ctx context.Context, c call) error {
 // A verdict gives every address in full. Here they are cut to fit the screen.
 var longAddress = regexp.MustCompile(`(0x[0-9a-fA-F]{6})[0-9a-fA-F]{28}([0-9a-fA-F]{6})`)
 
-func (s *stage) tell(event, outcome string, v *verdict.Verdict) {
+func (env *environment) narrate(event, outcome string, v *verdict.Verdict) {
 	const indent = "\n          "
 	story := fmt.Sprintf("\n> %s\n  %-8s%s", event, outcome, v.Summary)
 	if len(v.Findings) > 0 {
-		what, _, _ := strings.Cut(v.Findings[0].Message, ";") // the rest is the remedy
+		// What follows the semicolon is the remedy, which the story leaves out.
+		what, _, _ := strings.Cut(v.Findings[0].Message, ";")
 		story += indent + what + "."
 	}
-	fmt.Fprintln(s.out, longAddress.ReplaceAllString(story, "$1…$2"))
+	fmt.Fprintln(env.out, longAddress.ReplaceAllString(story, "$1…$2"))
 }

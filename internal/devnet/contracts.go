@@ -14,7 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 )
 
-// Needs npm ci in ../../test/interop first.
+// Run npm ci in ../../test/interop before generating.
 //go:generate node ../../test/interop/compile.mjs contracts contracts.json
 
 //go:embed contracts.json
@@ -36,6 +36,7 @@ func Code(name string) []byte {
 
 // At returns the address at which every devnet has the named contract.
 func At(name string) common.Address {
+	// Code panics on a name that is misspelt, which would otherwise give an empty address.
 	Code(name)
 	return common.BytesToAddress(crypto.Keccak256([]byte("devnet contract " + name)))
 }

@@ -38,7 +38,7 @@ type Account struct {
 func NewAccount(name string) Account {
 	key, err := crypto.ToECDSA(crypto.Keccak256([]byte("devnet account " + name)))
 	must(err)
-	return Account{crypto.PubkeyToAddress(key.PublicKey), key}
+	return Account{Address: crypto.PubkeyToAddress(key.PublicKey), Key: key}
 }
 
 // Wallet starts with 100 of the coin, and Faucet with far more.
@@ -69,16 +69,24 @@ type Node struct {
 // Start starts a node.
 func Start(options Options) (*Node, error) {
 	stack, err := node.New(&node.Config{
-		P2P:      p2p.Config{NoDiscovery: true, NoDial: true},
-		HTTPHost: "127.0.0.1", HTTPModules: []string{"eth", "debug", "txpool"}, HTTPTimeouts: rpc.DefaultHTTPTimeouts,
-		WSHost: "127.0.0.1", WSModules: []string{"eth"},
+		P2P:          p2p.Config{NoDiscovery: true, NoDial: true},
+		HTTPHost:     "127.0.0.1",
+		HTTPModules:  []string{"eth", "debug", "txpool"},
+		HTTPTimeouts: rpc.DefaultHTTPTimeouts,
+		WSHost:       "127.0.0.1",
+		WSModules:    []string{"eth"},
 	})
 	if err != nil {
 		return nil, err
 	}
 	settings := ethconfig.Defaults
-	settings.Genesis, settings.SyncMode, settings.NetworkId = genesis(options), ethconfig.FullSync, options.ChainID
-	settings.TrieCleanCache, settings.TrieDirtyCache, settings.SnapshotCache = 16, 16, 16 // MiB
+	settings.Genesis = genesis(options)
+	settings.SyncMode = ethconfig.FullSync
+	settings.NetworkId = options.ChainID
+	const cacheMiB = 16
+	settings.TrieCleanCache = cacheMiB
+	settings.TrieDirtyCache = cacheMiB
+	settings.SnapshotCache = cacheMiB
 	// The index of logs is built in the background, and a query that overtakes it can fail. A short chain needs none.
 	settings.LogNoHistory = true
 	backend, err := eth.New(stack, &settings)
@@ -95,29 +103,37 @@ func Start(options Options) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, stack.Close())
 	}
-	n := &Node{Client: ethclient.NewClient(stack.Attach()), URL: stack.HTTPEndpoint(), ChainID: options.ChainID, stack: stack, beacon: beacon}
-	n.WS, n.backend = stack.WSEndpoint(), backend
+	n := &Node{
+		Client:  ethclient.NewClient(stack.Attach()),
+		URL:     stack.HTTPEndpoint(),
+		WS:      stack.WSEndpoint(),
+		ChainID: options.ChainID,
+		stack:   stack,
+		backend: backend,
+		beacon:  beacon,
+	}
 	n.Mine()
 	return n, nil
 }
 
 func genesis(options Options) *core.Genesis {
-	g := core.DeveloperGenesisBlock(60_000_000, nil)
-	g.Timestamp = uint64(time.Now().Unix()) - 1
-	g.Config.ChainID = new(big.Int).SetUint64(options.ChainID)
-	g.Config.AmsterdamTime, g.Config.BogotaTime = nil, nil
+	block := core.DeveloperGenesisBlock(60_000_000, nil)
+	block.Timestamp = uint64(time.Now().Unix()) - 1
+	block.Config.ChainID = new(big.Int).SetUint64(options.ChainID)
+	block.Config.AmsterdamTime = nil
+	block.Config.BogotaTime = nil
 	if options.Amsterdam {
-		g.Config.AmsterdamTime = new(uint64)
+		block.Config.AmsterdamTime = new(uint64)
 	}
-	g.Alloc[Wallet.Address] = types.Account{Balance: Units(100, 18)}
-	g.Alloc[Faucet.Address] = types.Account{Balance: Units(1_000_000, 18)}
+	block.Alloc[Wallet.Address] = types.Account{Balance: Units(100, 18)}
+	block.Alloc[Faucet.Address] = types.Account{Balance: Units(1_000_000, 18)}
 	for name, code := range runtimeCode() {
-		g.Alloc[At(name)] = types.Account{Code: code, Nonce: 1}
+		block.Alloc[At(name)] = types.Account{Code: code, Nonce: 1}
 	}
 	for address, code := range options.Code {
-		g.Alloc[address] = types.Account{Code: code, Nonce: 1}
+		block.Alloc[address] = types.Account{Code: code, Nonce: 1}
 	}
-	return g
+	return block
 }
 
 // Close stops the node.

@@ -29,11 +29,12 @@ func (n *Node) NewSafe(ctx context.Context, owners ...Account) (*Safe, error) {
 	for _, owner := range owners {
 		addresses = append(addresses, owner.Address)
 	}
-	receipt, err := n.Send(ctx, Faucet, At("MultisigFactory"), nil, Calldata("create(address,address[],uint256)", At("Multisig"), addresses, len(owners)))
+	create := Calldata("create(address,address[],uint256)", At("Multisig"), addresses, len(owners))
+	receipt, err := n.Send(ctx, Faucet, At("MultisigFactory"), nil, create)
 	if err != nil {
 		return nil, err
 	}
-	safe := &Safe{common.BytesToAddress(receipt.Logs[0].Topics[1][:]), owners, n}
+	safe := &Safe{Address: common.BytesToAddress(receipt.Logs[0].Topics[1][:]), Owners: owners, node: n}
 	_, err = n.Send(ctx, Faucet, safe.Address, Units(100, 18), nil)
 	return safe, err
 }
@@ -56,7 +57,8 @@ func (s *Safe) Takeover(nonce uint64, singleton common.Address) *verdict.SafeTx 
 
 // Hash asks the Safe for the hash that its owners sign.
 func (s *Safe) Hash(ctx context.Context, tx *verdict.SafeTx) (common.Hash, error) {
-	output, err := s.node.CallContract(ctx, ethereum.CallMsg{To: &s.Address, Data: safeCalldata("getTransactionHash", tx, "uint256", tx.Nonce.Big())}, nil)
+	data := safeCalldata("getTransactionHash", tx, "uint256", tx.Nonce.Big())
+	output, err := s.node.CallContract(ctx, ethereum.CallMsg{To: &s.Address, Data: data}, nil)
 	return common.BytesToHash(output), err
 }
 
@@ -87,5 +89,6 @@ func (s *Safe) Execute(ctx context.Context, tx *verdict.SafeTx) (*types.Receipt,
 
 func safeCalldata(function string, tx *verdict.SafeTx, lastType string, last any) []byte {
 	return Calldata(function+"(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,"+lastType+")",
-		tx.To, tx.Value.Big(), []byte(tx.Data), tx.Operation, tx.SafeTxGas.Big(), tx.BaseGas.Big(), tx.GasPrice.Big(), tx.GasToken, tx.RefundReceiver, last)
+		tx.To, tx.Value.Big(), []byte(tx.Data), tx.Operation,
+		tx.SafeTxGas.Big(), tx.BaseGas.Big(), tx.GasPrice.Big(), tx.GasToken, tx.RefundReceiver, last)
 }

@@ -11,7 +11,7 @@ import (
 
 // Write gives path what fill writes. If path is taken, the error is fs.ErrExist.
 func Write(path string, fill func(*os.File) error) error {
-	if err := free(path); err != nil {
+	if err := checkAbsent(path); err != nil {
 		return err
 	}
 	return write(path, fill, func(from, to string) error {
@@ -19,7 +19,7 @@ func Write(path string, fill func(*os.File) error) error {
 		if os.Link(from, to) == nil {
 			return nil
 		}
-		if err := free(to); err != nil {
+		if err := checkAbsent(to); err != nil {
 			return err
 		}
 		return os.Rename(from, to)
@@ -54,11 +54,12 @@ func write(path string, fill func(*os.File) error, place func(from, to string) e
 	if err := place(file.Name(), path); err != nil {
 		return err
 	}
-	_ = folder.Sync() // not every file system can
+	// The error is ignored, since not every file system can sync a folder.
+	_ = folder.Sync()
 	return nil
 }
 
-func free(path string) error {
+func checkAbsent(path string) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s: %w", path, fs.ErrExist)
 	}

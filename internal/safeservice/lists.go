@@ -13,7 +13,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
-const defaultLimit, maxLimit = 100, 200
+const (
+	defaultLimit = 100
+	maxLimit     = 200
+)
 
 func (s *Service) listTransactions(r *http.Request, safe common.Address, version string) (int, object) {
 	query := r.URL.Query()
@@ -34,10 +37,10 @@ func (s *Service) listTransactions(r *http.Request, safe common.Address, version
 		"modified": func(a, b *transaction) int { return a.modified.Compare(b.modified) },
 	})
 	nonces := map[string]bool{}
-	status, body := page(r, each(found, func(tx *transaction) object {
+	for _, tx := range found {
 		nonces[tx.Nonce.String()] = true
-		return s.show(tx, version)
-	}))
+	}
+	status, body := page(r, each(found, func(tx *transaction) object { return s.show(tx, version) }))
 	body["countUniqueNonce"] = len(nonces)
 	return status, body
 }
@@ -93,12 +96,17 @@ func filter(name, value string) (keep func(*transaction) bool, valid bool) {
 	}
 }
 
+// order sorts by terms such as -nonce,created. It sorts stably by the last term first, so that the first term decides most.
 func order[T any](items []T, ordering string, fields map[string]func(a, b T) int) {
 	for _, term := range slices.Backward(strings.Split(ordering, ",")) {
 		name, descending := strings.CutPrefix(term, "-")
-		if compare := fields[name]; compare != nil && descending {
+		compare := fields[name]
+		if compare == nil {
+			continue
+		}
+		if descending {
 			slices.SortStableFunc(items, func(a, b T) int { return compare(b, a) })
-		} else if compare != nil {
+		} else {
 			slices.SortStableFunc(items, compare)
 		}
 	}
@@ -108,7 +116,11 @@ func page(r *http.Request, items []object) (int, object) {
 	query := r.URL.Query()
 	limit, _ := strconv.Atoi(query.Get("limit"))
 	offset, _ := strconv.Atoi(query.Get("offset"))
-	limit, offset = min(cmp.Or(max(limit, 0), defaultLimit), maxLimit), min(max(offset, 0), len(items))
+	if limit <= 0 {
+		limit = defaultLimit
+	}
+	limit = min(limit, maxLimit)
+	offset = min(max(offset, 0), len(items))
 	link := func(offset int) string {
 		query.Set("limit", strconv.Itoa(limit))
 		query.Set("offset", strconv.Itoa(offset))

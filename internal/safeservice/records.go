@@ -48,11 +48,12 @@ type message struct {
 func confirm(hash common.Hash, at time.Time, signers []*ecdsa.PrivateKey) (list []confirmation) {
 	for _, key := range signers {
 		signature, err := crypto.Sign(hash[:], key)
+		// Only a broken key fails to sign.
 		if err != nil {
-			panic(err) // only a broken key fails
+			panic(err)
 		}
 		signature[crypto.RecoveryIDOffset] += 27
-		list = append(list, confirmation{crypto.PubkeyToAddress(key.PublicKey), signature, at})
+		list = append(list, confirmation{owner: crypto.PubkeyToAddress(key.PublicKey), signature: signature, at: at})
 	}
 	return list
 }
@@ -60,7 +61,7 @@ func confirm(hash common.Hash, at time.Time, signers []*ecdsa.PrivateKey) (list 
 func (tx *transaction) trusted() bool { return len(tx.confirmations) > 0 || tx.execution != nil }
 
 func (tx *transaction) json(version string, threshold int) object {
-	o := object{
+	body := object{
 		"safe": tx.Safe.Hex(), "to": tx.To.Hex(), "value": tx.Value, "operation": tx.Operation, "gasPrice": tx.GasPrice,
 		"gasToken": tx.GasToken.Hex(), "refundReceiver": tx.RefundReceiver.Hex(), "safeTxHash": tx.hash,
 		"submissionDate": tx.created, "modified": tx.modified, "isExecuted": tx.execution != nil, "trusted": tx.trusted(),
@@ -70,31 +71,37 @@ func (tx *transaction) json(version string, threshold int) object {
 		"data", "signatures", "transactionHash", "proposer", "proposedByDelegate", "executor", "executionDate", "isSuccessful",
 		"blockNumber", "gasUsed", "ethGasPrice", "maxFeePerGas", "maxPriorityFeePerGas", "fee", "payment", "dataDecoded",
 	} {
-		o[name] = nil
+		body[name] = nil
 	}
-	for name, n := range map[string]verdict.Amount{"nonce": tx.Nonce, "safeTxGas": tx.SafeTxGas, "baseGas": tx.BaseGas} {
-		if o[name] = n; version == "v1" {
-			o[name] = n.Big()
+	for name, amount := range map[string]verdict.Amount{"nonce": tx.Nonce, "safeTxGas": tx.SafeTxGas, "baseGas": tx.BaseGas} {
+		// Version 1 writes these as numbers, and version 2 as strings.
+		if version == "v1" {
+			body[name] = amount.Big()
+		} else {
+			body[name] = amount
 		}
 	}
 	if len(tx.Data) > 0 {
-		o["data"] = tx.Data
+		body["data"] = tx.Data
 	}
 	if len(tx.confirmations) > 0 {
-		o["proposer"] = tx.confirmations[0].owner.Hex()
+		body["proposer"] = tx.confirmations[0].owner.Hex()
 	}
-	if e := tx.execution; e != nil {
-		o["transactionHash"], o["executionDate"], o["isSuccessful"], o["signatures"] = e.txHash, e.at, e.succeeded, joined(tx.confirmations)
+	if tx.execution != nil {
+		body["transactionHash"] = tx.execution.txHash
+		body["executionDate"] = tx.execution.at
+		body["isSuccessful"] = tx.execution.succeeded
+		body["signatures"] = joinSignatures(tx.confirmations)
 	}
-	return o
+	return body
 }
 
 func (c confirmation) json() object {
 	return object{"owner": c.owner.Hex(), "submissionDate": c.at, "transactionHash": nil, "signature": c.signature, "signatureType": "EOA"}
 }
 
-// joined returns the signatures in the order of their owners.
-func joined(confirmations []confirmation) hexutil.Bytes {
+// joinSignatures returns the signatures in the order of their owners.
+func joinSignatures(confirmations []confirmation) hexutil.Bytes {
 	var signatures hexutil.Bytes
 	for _, c := range slices.SortedFunc(slices.Values(confirmations), func(a, b confirmation) int { return a.owner.Cmp(b.owner) }) {
 		signatures = append(signatures, c.signature...)
@@ -107,9 +114,9 @@ func (m *message) json() object {
 	confirmations := each(m.confirmations, func(c confirmation) object {
 		return object{"created": c.at, "modified": c.at, "owner": c.owner.Hex(), "signature": c.signature, "signatureType": "EOA"}
 	})
-	// The same signatures, wrapped as the Safe's own contract signature: its address, an offset, type 0, and their length.
-	signatures := joined(m.confirmations)
-	word := func(n int) []byte { return common.BigToHash(big.NewInt(int64(n))).Bytes() }
+	// The same signatures are also wrapped as the Safe's own contract signature: its address, an offset, type 0, and their length.
+	signatures := joinSignatures(m.confirmations)
+	word := func(amount int) []byte { return common.BigToHash(big.NewInt(int64(amount))).Bytes() }
 	wrapped := slices.Concat(common.LeftPadBytes(m.safe[:], 32), word(crypto.SignatureLength), []byte{0}, word(len(signatures)), signatures)
 	return object{
 		"created": m.created, "modified": m.modified, "safe": m.safe.Hex(), "messageHash": m.hash, "message": m.content,
@@ -120,14 +127,15 @@ func (m *message) json() object {
 
 func (i Info) json(safe common.Address) object {
 	none := common.Address{}.Hex()
-	o := object{
+	body := object{
 		"address": safe.Hex(), "nonce": verdict.AmountOf(i.Nonce), "threshold": i.Threshold, "owners": each(i.Owners, common.Address.Hex),
-		"masterCopy": i.MasterCopy.Hex(), "modules": []string{}, "fallbackHandler": none, "guard": none, "moduleGuard": none, "version": nil,
+		"masterCopy": i.MasterCopy.Hex(), "modules": []string{}, "fallbackHandler": none,
+		"guard": none, "moduleGuard": none, "version": nil,
 	}
 	if i.Version != "" {
-		o["version"] = i.Version
+		body["version"] = i.Version
 	}
-	return o
+	return body
 }
 
 // each never returns nil, which JSON would write as null.

@@ -52,7 +52,8 @@ func reply(w http.ResponseWriter, r *http.Request, status int, body object) {
 	}
 	if status == http.StatusOK {
 		tag := fmt.Sprintf(`"%x"`, sha256.Sum256(text))
-		if w.Header().Set("ETag", tag); r.Header.Get("If-None-Match") == tag {
+		w.Header().Set("ETag", tag)
+		if r.Header.Get("If-None-Match") == tag {
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}
@@ -68,14 +69,13 @@ func (s *Service) newRoutes() *http.ServeMux {
 	endpoints := map[string]endpoint{
 		"/v1/safes/{address}/":                            s.ofSafe(s.info),
 		"/v1/safes/{address}/messages/":                   s.ofSafe(s.listMessages),
-		"/v1/safes/{address}/module-transactions/":        s.ofSafe(func(r *http.Request, _ common.Address) (int, object) { return page(r, nil) }),
+		"/v1/safes/{address}/module-transactions/":        s.ofSafe(emptyPage),
 		"/v1/messages/{hash}/":                            s.oneMessage,
 		"/v1/multisig-transactions/{hash}/confirmations/": s.confirmations,
 	}
 	for _, version := range []string{"v1", "v2"} {
-		endpoints["/"+version+"/safes/{address}/multisig-transactions/"] = s.ofSafe(func(r *http.Request, safe common.Address) (int, object) {
-			return s.listTransactions(r, safe, version)
-		})
+		list := func(r *http.Request, safe common.Address) (int, object) { return s.listTransactions(r, safe, version) }
+		endpoints["/"+version+"/safes/{address}/multisig-transactions/"] = s.ofSafe(list)
 		endpoints["/"+version+"/multisig-transactions/{hash}/"] = func(r *http.Request) (int, object) {
 			if tx := s.transaction(common.HexToHash(r.PathValue("hash"))); tx != nil {
 				return http.StatusOK, s.show(tx, version)
@@ -93,14 +93,21 @@ func (s *Service) newRoutes() *http.ServeMux {
 	return routes
 }
 
+func emptyPage(r *http.Request, _ common.Address) (int, object) { return page(r, nil) }
+
 func notFound() (int, object) { return http.StatusNotFound, object{"detail": "Not found."} }
+
+func unprocessable(code int, message, argument string) (int, object) {
+	return http.StatusUnprocessableEntity, object{"code": code, "message": message, "arguments": []string{argument}}
+}
 
 func (s *Service) ofSafe(answer func(*http.Request, common.Address) (int, object)) endpoint {
 	return func(r *http.Request) (int, object) {
 		text := r.PathValue("address")
-		switch safe := common.HexToAddress(text); {
+		safe := common.HexToAddress(text)
+		switch {
 		case safe.Hex() != text:
-			return http.StatusUnprocessableEntity, object{"code": 1, "message": "Checksum address validation failed", "arguments": []string{text}}
+			return unprocessable(1, "Checksum address validation failed", text)
 		case s.banned[safe]:
 			return http.StatusUnavailableForLegalReasons, nil
 		default:
@@ -110,11 +117,12 @@ func (s *Service) ofSafe(answer func(*http.Request, common.Address) (int, object
 }
 
 func (s *Service) info(_ *http.Request, safe common.Address) (int, object) {
-	switch info, indexed := s.safes[safe]; {
+	info, indexed := s.safes[safe]
+	switch {
 	case !indexed:
 		return http.StatusNotFound, nil
 	case info.Unreadable:
-		return http.StatusUnprocessableEntity, object{"code": 50, "message": "The Safe could not be read from the chain", "arguments": []string{safe.Hex()}}
+		return unprocessable(50, "The Safe could not be read from the chain", safe.Hex())
 	default:
 		return http.StatusOK, info.json(safe)
 	}

@@ -56,7 +56,12 @@ func New(options Options) *Service {
 	if options.Reset.IsZero() {
 		options.Reset = time.Now().AddDate(0, 0, 30)
 	}
-	s := &Service{options: options, limiter: rate.NewLimiter(rate.Inf, 0), safes: map[common.Address]Info{}, banned: map[common.Address]bool{}}
+	s := &Service{
+		options: options,
+		limiter: rate.NewLimiter(rate.Inf, 0),
+		safes:   map[common.Address]Info{},
+		banned:  map[common.Address]bool{},
+	}
 	if options.Rate > 0 {
 		s.limiter = rate.NewLimiter(rate.Limit(options.Rate), options.Rate)
 	}
@@ -89,7 +94,8 @@ func (s *Service) Propose(tx *verdict.SafeTx, hash common.Hash, signers ...*ecds
 		stored = &transaction{SafeTx: *tx, hash: hash, created: now}
 		s.transactions = append(s.transactions, stored)
 	}
-	stored.modified, stored.confirmations = now, append(stored.confirmations, confirm(hash, now, signers)...)
+	stored.modified = now
+	stored.confirmations = append(stored.confirmations, confirm(hash, now, signers)...)
 }
 
 // Executed records that a transaction was mined. Its rivals stay as they are.
@@ -98,7 +104,7 @@ func (s *Service) Executed(hash, txHash common.Hash, succeeded bool) {
 	defer s.mu.Unlock()
 	tx := s.transaction(hash)
 	tx.modified = time.Now().UTC().Truncate(time.Second)
-	tx.execution = &execution{txHash, tx.modified, succeeded}
+	tx.execution = &execution{txHash: txHash, at: tx.modified, succeeded: succeeded}
 }
 
 // Delete takes a transaction out of the queue, as its proposer can.
@@ -109,11 +115,20 @@ func (s *Service) Delete(hash common.Hash) {
 }
 
 // ProposeMessage stores a message, which is a JSON string or an EIP-712 object.
-func (s *Service) ProposeMessage(safe common.Address, content json.RawMessage, hash common.Hash, created time.Time, proposer *ecdsa.PrivateKey) {
+func (s *Service) ProposeMessage(
+	safe common.Address, content json.RawMessage, hash common.Hash, created time.Time, proposer *ecdsa.PrivateKey,
+) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	created = created.UTC().Truncate(time.Microsecond)
-	s.messages = append(s.messages, &message{safe, content, hash, created, created, confirm(hash, created, []*ecdsa.PrivateKey{proposer})})
+	s.messages = append(s.messages, &message{
+		safe:          safe,
+		content:       content,
+		hash:          hash,
+		created:       created,
+		modified:      created,
+		confirmations: confirm(hash, created, []*ecdsa.PrivateKey{proposer}),
+	})
 }
 
 // ConfirmMessage adds signatures to a stored message.

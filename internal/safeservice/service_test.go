@@ -24,7 +24,8 @@ var (
 
 // filled has an executed transaction, its rival, a signed one and an unsigned one.
 func filled(options safeservice.Options) *safeservice.Service {
-	s, key := safeservice.New(options), crypto.ToECDSAUnsafe(crypto.Keccak256(nil))
+	s := safeservice.New(options)
+	key := crypto.ToECDSAUnsafe(crypto.Keccak256(nil))
 	for i, nonce := range []uint64{0, 0, 1} {
 		s.Propose(&verdict.SafeTx{Safe: safe, Nonce: verdict.AmountOf(nonce)}, common.Hash{byte(i)}, key)
 	}
@@ -74,7 +75,8 @@ func TestAnswers(t *testing.T) {
 
 func TestQuota(t *testing.T) {
 	s := filled(safeservice.Options{Quota: 1})
-	if first := get(s, queue); first.Code != 200 || first.Header().Get("X-RateLimit-Remaining") != "0" || first.Header().Get("X-RateLimit-Limit") != "1" {
+	first := get(s, queue)
+	if first.Code != 200 || first.Header().Get("X-RateLimit-Remaining") != "0" || first.Header().Get("X-RateLimit-Limit") != "1" {
 		t.Errorf("the first answer is %d %v", first.Code, first.Header())
 	}
 	if second := get(s, queue); second.Code != 429 || second.Body.String() != `{"detail":"Monthly quota exceeded."}` {
@@ -91,7 +93,8 @@ func shape(path string, value any) map[string]string {
 			maps.Copy(found, shape(path+"."+name, member))
 		}
 	case []any:
-		if found[path] = "array"; len(value) > 0 {
+		found[path] = "array"
+		if len(value) > 0 {
 			if first, isObject := value[0].(map[string]any); isObject {
 				maps.Copy(found, shape(path, first))
 			}
@@ -115,7 +118,9 @@ func TestShapesAreThoseRecorded(t *testing.T) {
 		"sepolia-safe-info":       "/v1/safes/" + safe.Hex() + "/",
 	} {
 		var recorded, ours any
-		if json.Unmarshal(reference.Read(t, "safe/"+name+"-v1.json"), &recorded) != nil || json.Unmarshal(get(s, path).Body.Bytes(), &ours) != nil {
+		recordedErr := json.Unmarshal(reference.Read(t, "safe/"+name+"-v1.json"), &recorded)
+		oursErr := json.Unmarshal(get(s, path).Body.Bytes(), &ours)
+		if recordedErr != nil || oursErr != nil {
 			t.Fatalf("%s is not JSON", name)
 		}
 		served := shape("", ours)

@@ -24,13 +24,15 @@ func (j Job) Run(ctx context.Context) {
 	defer j.Planned(time.Time{})
 	var next time.Time
 	if !j.Last.IsZero() {
-		next = j.Schedule.Next(j.Last.Local()) // a schedule is read in the zone of the time it is given
+		// A schedule is read in the zone of the time that it is given, so that time must be local.
+		next = j.Schedule.Next(j.Last.Local())
 	}
 	for {
 		if !next.After(time.Now()) {
 			j.Planned(j.Schedule.Next(time.Now()).UTC())
 			retry := j.Do(ctx)
-			if next = j.Schedule.Next(time.Now()); retry > 0 && retry < time.Until(next) {
+			next = j.Schedule.Next(time.Now())
+			if retry > 0 && retry < time.Until(next) {
 				next = time.Now().Add(retry)
 			}
 		}

@@ -36,7 +36,8 @@ func origin(crash *panics.Recovered) string {
 	for {
 		frame, more := frames.Next()
 		inRuntime := strings.HasPrefix(frame.Function, "runtime.")
-		if pastPanic && !inRuntime || !more {
+		isOrigin := pastPanic && !inRuntime
+		if isOrigin || !more {
 			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 		}
 		pastPanic = pastPanic || frame.Function == "runtime.gopanic"
