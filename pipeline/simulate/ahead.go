@@ -3,8 +3,6 @@ package simulate
 import (
 	"context"
 	"errors"
-	"math/big"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -16,68 +14,100 @@ import (
 // runAhead runs what holds the wallet's earlier nonces, and lets the plan start
 // from the state that it leaves. It stops at one that it cannot run, so that the
 // request is then ahead of its turn, and says so.
-func (s *simulation) runAhead(ctx context.Context) error {
-	ran := 0
-	for _, subject := range s.job.Queue.Ahead {
-		if subject.Kind == verdict.Transaction && *subject.Nonce < s.sender.Nonce {
-			continue // it has been mined since
+func (p *planner) runAhead(ctx context.Context, meter *meter) error {
+	count := 0
+	for _, subject := range p.job.Queue.Ahead {
+		isMinedSince := subject.Kind == verdict.Transaction && *subject.Nonce < p.sender.Nonce
+		if isMinedSince {
+			continue
 		}
-		earlier := *s
-		earlier.subject, earlier.plan = subject, plan{overrides: s.plan.overrides}
-		refusal, err := earlier.makePlan(ctx)
+		ran, err := p.runEarlier(ctx, meter, subject)
 		if err != nil {
 			return err
 		}
-		if refusal != nil || earlier.plan.early {
+		if !ran {
 			break
 		}
-		if err := earlier.prepare(ctx); err != nil {
-			return err
-		}
-		l := earlier.newLocal(earlier.plan)
-		run, err := l.run(ctx)
-		if errors.Is(err, errNeedsNode) || err == nil && run.failure != "" && subject.Kind != verdict.Transaction {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		s.keep(l, run)
-		ran++
+		count++
 	}
-	if ran > 0 {
-		s.plan.note("it ran after the %d that wait for the nonces before it", ran)
+	if count > 0 {
+		p.plan.note("it ran after the %d that wait for the nonces before it", count)
 	}
 	return nil
 }
 
-// keep makes overrides of what a run has changed.
-func (s *simulation) keep(l *local, run *run) {
-	for contract, writes := range run.writes {
-		s.plan.override(contract, func(o *chain.Override) {
-			for slot, w := range writes {
-				o.StateDiff[slot] = w.after
+// runEarlier runs one subject and keeps its changes. It reports whether that has used up the subject's nonce.
+func (p *planner) runEarlier(ctx context.Context, meter *meter, subject verdict.Subject) (bool, error) {
+	earlierFacts := *p.facts
+	earlierFacts.subject = subject
+	earlier := &planner{facts: &earlierFacts, sender: p.sender, plan: plan{overrides: p.plan.overrides}}
+	refusal, err := earlier.makePlan(ctx)
+	if err != nil {
+		return false, err
+	}
+	if refusal != nil || earlier.plan.isAheadOfTurn {
+		return false, nil
+	}
+	if err := earlier.prepare(ctx); err != nil {
+		return false, err
+	}
+
+	l := newLocal(earlier.facts, meter, earlier.plan, earlier.nextBlock(earlier.plan))
+	r, err := l.run(ctx)
+	if errors.Is(err, errNeedsNode) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	// Only a plain transaction uses its nonce even when it fails.
+	if r.failure != "" && subject.Kind != verdict.Transaction {
+		return false, nil
+	}
+	p.keepStorage(r)
+	p.keepAccounts(l, r)
+	return true, nil
+}
+
+// keepStorage makes overrides of the slots that a run has changed.
+func (p *planner) keepStorage(r *run) {
+	for contract, writes := range r.writes {
+		p.plan.override(contract, func(o *chain.Override) {
+			for slot, written := range writes {
+				o.StateDiff[slot] = written.after
 			}
 		})
 	}
-	touched := []common.Address{s.wallet}
-	for _, f := range run.calls {
-		if f.creates() || f.Value != nil && f.Value.ToInt().Sign() > 0 {
-			touched = append(touched, f.From, f.To)
+}
+
+// keepAccounts makes overrides of the wallet, and of each account that a run has paid, charged or created.
+func (p *planner) keepAccounts(l *local, r *run) {
+	touched := []common.Address{p.wallet}
+	for _, call := range r.calls {
+		if call.creates() || call.hasValue() {
+			touched = append(touched, call.From, call.To)
 		}
 	}
-	slices.SortFunc(touched, common.Address.Cmp)
-	for _, address := range slices.Compact(touched) {
-		balance, nonce, code := l.after.GetBalance(address).ToBig(), l.after.GetNonce(address), hexutil.Bytes(l.after.GetCode(address))
-		if address == s.wallet {
-			if l.sim.subject.Kind == verdict.Transaction {
-				fee := new(big.Int).Mul(l.plan.prices.expected, new(big.Int).SetUint64(run.gasUsed))
-				balance, nonce = verdict.NewAmount(balance.Sub(balance, fee)).Max(verdict.Amount{}).Big(), max(nonce, s.sender.Nonce+1)
-			}
-			s.sender.Balance, s.sender.Nonce, s.sender.Code = balance, nonce, code
+	for _, address := range distinct(touched) {
+		balance := l.after.GetBalance(address).ToBig()
+		nonce := l.after.GetNonce(address)
+		code := hexutil.Bytes(l.after.GetCode(address))
+		isWallet := address == p.wallet
+		if isWallet && l.facts.subject.Kind == verdict.Transaction {
+			// The local engine charges nothing, so the fee is taken here.
+			fee := verdict.NewAmount(l.plan.prices.expected).Times(verdict.AmountOf(r.gasUsed))
+			balance = atLeastZero(verdict.NewAmount(balance).Minus(fee)).Big()
+			nonce = max(nonce, p.sender.Nonce+1)
 		}
-		s.plan.override(address, func(o *chain.Override) {
-			if o.Balance, o.Nonce = (*hexutil.Big)(balance), (*hexutil.Uint64)(&nonce); len(code) > 0 || address == s.wallet {
+		if isWallet {
+			p.sender.Balance = balance
+			p.sender.Nonce = nonce
+			p.sender.Code = code
+		}
+		p.plan.override(address, func(o *chain.Override) {
+			o.Balance = (*hexutil.Big)(balance)
+			o.Nonce = (*hexutil.Uint64)(&nonce)
+			if len(code) > 0 || isWallet {
 				o.Code = &code
 			}
 		})

@@ -13,79 +13,95 @@ import (
 // attribution sorts what a run did by the call of the request that led to it. The calls that say what
 // they do can then be held to their word, whatever stands beside them.
 type attribution struct {
-	*simulation
-	isOpen   map[job.CallID]bool // for each call that was read
-	unstated []*unstatedCall
-	reached  map[common.Address]bool
+	*facts
+	// isUnstated has an entry for each call that was read.
+	isUnstated map[job.CallID]bool
+	unstated   []*unstatedCall
+	// reached has the accounts that contracts called under the stated calls.
+	reached map[common.Address]bool
 }
 
-// unstatedCall gathers the payments and logs under one call that does not say what it does.
+// unstatedCall is one call that does not say what it does.
 type unstatedCall struct {
 	id job.CallID
-	run
+	// effects gathers the payments and logs under the call.
+	effects run
 }
 
 // attribute sets the result's Unstated and Reached, if the request has such a call.
-func (s *simulation) attribute(e engine, r *run, result *job.Simulation) {
-	if !slices.ContainsFunc(s.job.Meaning.Readings, job.Reading.IsOpen) {
+func attribute(f *facts, done execution, result *job.Simulation) {
+	readings := f.job.Meaning.Readings
+	if !slices.ContainsFunc(readings, job.Reading.IsOpen) {
 		return
 	}
-	a := attribution{simulation: s, isOpen: map[job.CallID]bool{}, reached: map[common.Address]bool{}}
-	for _, reading := range s.job.Meaning.Readings {
+	a := attribution{facts: f, isUnstated: map[job.CallID]bool{}, reached: map[common.Address]bool{}}
+	for _, reading := range readings {
 		if reading.To != nil {
 			id := reading.ID()
-			a.isOpen[id] = a.isOpen[id] || reading.IsOpen()
+			a.isUnstated[id] = a.isUnstated[id] || reading.IsOpen()
 		}
 	}
-	for _, top := range r.frames {
+	for _, top := range done.run.frames {
 		a.walk(top, nil)
 	}
-	_, seesOnlySteps := e.(*simulateV1)
+
+	_, seesOnlySteps := done.engine.(*simulateV1)
 	result.Traced = !seesOnlySteps
 	for _, call := range a.unstated {
-		found := job.UnstatedCall{CallID: call.id}
-		for _, move := range s.movements(&call.run) {
-			found.Moves = append(found.Moves, move.Transfer)
-		}
-		result.Unstated = append(result.Unstated, found)
+		moves := call.effects.movements(f.state.Network)
+		result.Unstated = append(result.Unstated, job.UnstatedCall{CallID: call.id, Moves: transfersOf(moves)})
 	}
-	for _, h := range result.Holdings {
-		if a.reached[h.Asset.Address()] && h.Asset != verdict.Native && !slices.Contains(result.Reached, h.Asset) {
-			result.Reached = append(result.Reached, h.Asset)
+	for _, holding := range result.Holdings {
+		asset := holding.Asset
+		if a.reached[asset.Address()] && asset != verdict.Native && !slices.Contains(result.Reached, asset) {
+			result.Reached = append(result.Reached, asset)
 		}
 	}
 }
 
-// walk gives a frame to the unstated call that it runs under, which is nil under a stated one.
-func (a *attribution) walk(f *frame, under *unstatedCall) {
-	if f.Error != "" || f.Type == "STATICCALL" {
+// walk gives a frame's effects to the unstated call that it runs under. outer is that of its caller, and nil under a stated call.
+func (a *attribution) walk(call *frame, outer *unstatedCall) {
+	if !call.mayHaveEffects() {
 		return
 	}
-	switch {
-	case f.borrows():
-	case a.isTrustedPaymaster(f):
-		under = a.begin(job.CallID{From: a.wallet, To: f.To})
-	// A request can pose as any contract. So under an unstated call, only the operator's own accounts answer for what they do.
-	case a.isOurs(f.From), under == nil && a.watches(f.From):
-		id := job.CallID{From: f.From, To: f.To, DataHash: crypto.Keccak256Hash(f.Input)}
-		isOpen, wasRead := a.isOpen[id]
-		if isOpen {
-			under = a.begin(id)
-		} else if wasRead {
-			under = nil
-		}
-	case under == nil:
-		a.reached[f.To] = true
-	}
+	under := a.enter(call, outer)
 	if under != nil {
-		under.logs = append(under.logs, f.ownLogs()...)
-		under.payments = append(under.payments, f.payments...)
-		if !f.borrows() && f.Value != nil && f.Value.ToInt().Sign() > 0 {
-			under.pay(f.From, f.To, f.Value.ToInt())
+		under.effects.logs = append(under.effects.logs, call.ownLogs()...)
+		under.effects.payments = append(under.effects.payments, call.payments...)
+		if call.pays() {
+			under.effects.addPayment(call.From, call.To, call.Value.ToInt())
 		}
 	}
-	for _, inner := range f.Calls {
+	for _, inner := range call.Calls {
 		a.walk(inner, under)
+	}
+}
+
+// enter returns the unstated call that a frame runs under, which may be one that the frame itself begins.
+func (a *attribution) enter(call *frame, outer *unstatedCall) *unstatedCall {
+	if call.isDelegatecall() {
+		return outer
+	}
+	if a.isTrustedPaymaster(call) {
+		return a.begin(job.CallID{From: a.wallet, To: call.To})
+	}
+	// A request can pose as any contract. So under an unstated call, only the operator's own accounts answer for what they do.
+	callerAnswers := a.isOurs(call.From) || (outer == nil && a.watches(call.From))
+	if !callerAnswers {
+		if outer == nil {
+			a.reached[call.To] = true
+		}
+		return outer
+	}
+	id := job.CallID{From: call.From, To: call.To, DataHash: crypto.Keccak256Hash(call.Input)}
+	isUnstated, wasRead := a.isUnstated[id]
+	switch {
+	case isUnstated:
+		return a.begin(id)
+	case wasRead:
+		return nil
+	default:
+		return outer
 	}
 }
 
@@ -96,9 +112,10 @@ func (a *attribution) begin(id job.CallID) *unstatedCall {
 }
 
 // isTrustedPaymaster reports whether a frame is the EntryPoint's call of a paymaster that may charge what it likes.
-func (a *attribution) isTrustedPaymaster(f *frame) bool {
+func (a *attribution) isTrustedPaymaster(call *frame) bool {
 	if a.subject.Kind != verdict.UserOp {
 		return false
 	}
-	return f.From == a.op().EntryPoint && f.To == a.op().Paymaster() && a.policy.Trusted.Has(a.subject.ChainID, f.To)
+	op := a.userOp()
+	return call.From == op.EntryPoint && call.To == op.Paymaster() && a.isTrustedParty(call.To)
 }

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/big"
@@ -16,110 +15,178 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// fee is nil for a Safe transaction or a message, which whoever submits it pays for.
-func (s *simulation) fee(ctx context.Context, run *run) (fee *verdict.Fee, err error) {
-	p := s.plan.prices
-	fee = &verdict.Fee{Token: s.state.Network.NativeToken(), GasPrice: verdict.NewAmount(p.expected), Gas: run.gasUsed}
-	limit := verdict.AmountOf(run.gasPeak)
-	if s.nodeGas != nil {
-		fee.Gas, limit = s.nodeGas.estimate, verdict.AmountOf(s.nodeGas.estimate)
-	}
-	switch s.subject.Kind {
-	case verdict.SafeExecution, verdict.TypedData:
+// feeEstimator works out what a run would cost, and whether the wallet can pay for it.
+type feeEstimator struct {
+	*facts
+	sender chain.Account // the wallet's
+	plan   plan
+	run    *run
+}
+
+// estimate returns nil for a Safe transaction or a message, which whoever submits it pays for.
+func (e feeEstimator) estimate(ctx context.Context) (*verdict.Fee, error) {
+	kind := e.subject.Kind
+	if kind == verdict.SafeExecution || kind == verdict.TypedData {
 		return nil, nil
-	case verdict.UserOp:
-		op := s.op()
-		limit = op.MaxGas()
-		fee.Gas = op.PreVerificationGas.Plus(verdict.AmountOf(run.gasUsed)).Min(limit).Min(verdict.AmountOf(1 << 52)).Big().Uint64()
-		if paymaster := op.Paymaster(); paymaster != (common.Address{}) {
+	}
+	gas, limit := e.gasAndLimit()
+	fee := &verdict.Fee{Token: e.state.Network.NativeToken(), GasPrice: verdict.NewAmount(e.plan.prices.expected), Gas: gas}
+	if kind == verdict.UserOp {
+		if paymaster := e.userOp().Paymaster(); paymaster != (common.Address{}) {
 			fee.Paymaster = &paymaster
 		}
-	case verdict.Transaction:
-		if s.subject.Gas != nil {
-			limit = verdict.AmountOf(*s.subject.Gas)
-		}
-		if s.state.Network.Stack.BillsGasLimit {
-			fee.Gas = limit.Big().Uint64() // used or not
-		}
 	}
-	if s.state.Network.Stack.FeeOracle != (common.Address{}) && s.subject.Kind != verdict.UserOp { // whose bundler bills it as gas
-		if fee.L1, err = s.rollupFee(ctx, fee.Gas, limit.Big().Uint64()); err != nil {
+	// The bundler of a user operation bills a rollup's fee as gas.
+	isRollup := e.state.Network.Stack.FeeOracle != common.Address{}
+	if isRollup && kind != verdict.UserOp {
+		rollupFee, err := e.rollupFee(ctx, gas, limit.Big().Uint64())
+		if err != nil {
 			return nil, err
 		}
+		fee.L1 = rollupFee
 	}
-	fee.Total = verdict.AmountOf(fee.Gas).Times(fee.GasPrice).Plus(fee.L1)
-	fee.Max = limit.Times(verdict.NewAmount(p.most)).Plus(fee.L1)
-	if s.subject.Kind == verdict.Transaction && len(s.subject.BlobHashes) > 0 {
-		gas, price := verdict.AmountOf(uint64(len(s.subject.BlobHashes))*params.BlobTxBlobGasPerBlob), verdict.NewAmount(blobPrice(s.state))
-		fee.Blobs = new(gas.Times(price))
-		fee.Total, fee.Max = fee.Total.Plus(*fee.Blobs), fee.Max.Plus(gas.Times(cmp.Or(s.subject.MaxFeePerBlobGas, &price).Max(price)))
+	fee.Total = verdict.AmountOf(gas).Times(fee.GasPrice).Plus(fee.L1)
+	fee.Max = limit.Times(verdict.NewAmount(e.plan.prices.feeCap)).Plus(fee.L1)
+	if kind == verdict.Transaction && len(e.subject.BlobHashes) > 0 {
+		e.addBlobs(fee)
 	}
 	return fee, nil
 }
 
-// overdraft names the likely cause of a failure: calls that pay more than the wallet has.
-func (s *simulation) overdraft() *job.Shortfall {
-	var needs verdict.Amount
-	for _, r := range s.job.Meaning.Readings {
-		if r.From == s.wallet && !r.Wraps && !r.Delegate {
-			needs = needs.Plus(r.Value)
+// gasAndLimit returns the gas that is charged for, and the gas that the payer must be able to pay for.
+func (e feeEstimator) gasAndLimit() (uint64, verdict.Amount) {
+	if e.subject.Kind == verdict.UserOp {
+		// This bound keeps the gas exact as a JSON number.
+		const maxGas = 1 << 52
+		op := e.userOp()
+		gas := op.PreVerificationGas.Plus(verdict.AmountOf(e.run.gasUsed))
+		gas = gas.Min(op.MaxGas()).Min(verdict.AmountOf(maxGas))
+		return gas.Big().Uint64(), op.MaxGas()
+	}
+	gas := e.run.gasUsed
+	limit := e.run.gasPeak
+	if e.plan.nodeGas != nil {
+		gas = e.plan.nodeGas.estimate
+		limit = e.plan.nodeGas.estimate
+	}
+	if e.subject.Kind == verdict.Transaction {
+		if e.subject.Gas != nil {
+			limit = *e.subject.Gas
+		}
+		if e.state.Network.Stack.BillsGasLimit {
+			gas = limit
 		}
 	}
-	if has := verdict.NewAmount(s.sender.Balance); needs.Cmp(has) > 0 && !s.plan.early {
-		return &job.Shortfall{Token: s.state.Network.NativeToken(), Has: has, Needs: needs}
+	return gas, verdict.AmountOf(limit)
+}
+
+func (e feeEstimator) addBlobs(fee *verdict.Fee) {
+	gas := verdict.AmountOf(uint64(len(e.subject.BlobHashes)) * params.BlobTxBlobGasPerBlob)
+	price := verdict.NewAmount(blobPrice(e.state))
+	priceCap := price
+	if e.subject.MaxFeePerBlobGas != nil {
+		priceCap = e.subject.MaxFeePerBlobGas.Max(price)
 	}
-	return nil
+	cost := gas.Times(price)
+	fee.Blobs = &cost
+	fee.Total = fee.Total.Plus(cost)
+	fee.Max = fee.Max.Plus(gas.Times(priceCap))
+}
+
+// rollupFee asks an OP Stack chain what it charges beside gas: the L1 data fee
+// and the operator fee.
+func (e feeEstimator) rollupFee(ctx context.Context, gasUsed, gasLimit uint64) (verdict.Amount, error) {
+	unsigned, err := e.unsignedTransaction(gasLimit)
+	if err != nil {
+		return verdict.Amount{}, err
+	}
+	oracle := e.state.Network.Stack.FeeOracle
+	dataQuery := chain.NewQuery(oracle, "getL1Fee(bytes)", chain.BytesOf(unsigned)).WithGas(e.gasCap())
+	operatorQuery := chain.NewQuery(oracle, "getOperatorFee(uint256)", chain.NumberWord(new(big.Int).SetUint64(gasUsed)))
+	values, err := e.state.Read(ctx, chain.Reads{Accounts: []common.Address{oracle}, Queries: []chain.Query{dataQuery, operatorQuery}})
+	if err != nil {
+		return verdict.Amount{}, err
+	}
+	dataFee, answered := values.Answers[dataQuery].Number()
+	// With no oracle, as on a dev node, there is no such fee.
+	hasOracle := len(values.Accounts[oracle].Code) > 0
+	if hasOracle && !answered {
+		return verdict.Amount{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
+	}
+	// An older oracle has no operator fee, and its lack of an answer reads as zero.
+	operatorFee, _ := values.Answers[operatorQuery].Number()
+	return verdict.NewAmount(dataFee).Plus(verdict.NewAmount(operatorFee)), nil
+}
+
+// unsignedTransaction returns the bytes whose L1 data fee is asked for. A batch is priced as one transaction that holds all its calls.
+func (e feeEstimator) unsignedTransaction(gasLimit uint64) ([]byte, error) {
+	fields := []any{e.subject.ChainID, e.sender.Nonce, e.plan.prices.expected, e.plan.prices.feeCap, gasLimit}
+	for _, next := range e.plan.steps {
+		fields = append(fields, next.To, next.Value.ToInt(), next.Data, next.AccessList)
+	}
+	encoded, err := rlp.EncodeToBytes(fields)
+	if err != nil {
+		return nil, err
+	}
+	return append([]byte{types.DynamicFeeTxType}, encoded...), nil
+}
+
+// overdraft names the likely cause of a failure: calls that pay more than the wallet has.
+func (e feeEstimator) overdraft() *job.Shortfall {
+	var needs verdict.Amount
+	for _, reading := range e.job.Meaning.Readings {
+		if reading.From == e.wallet && !reading.Wraps && !reading.Delegate {
+			needs = needs.Plus(reading.Value)
+		}
+	}
+	has := verdict.NewAmount(e.sender.Balance)
+	if has.Cmp(needs) >= 0 || e.plan.isAheadOfTurn {
+		return nil
+	}
+	return &job.Shortfall{Token: e.state.Network.NativeToken(), Has: has, Needs: needs}
 }
 
 // shortfall checks that the wallet can pay the fee on top of all that leaves.
-func (s *simulation) shortfall(ctx context.Context, run *run, fee *verdict.Fee) (*job.Shortfall, error) {
-	isUserOp := s.subject.Kind == verdict.UserOp
-	if fee == nil || fee.Paymaster != nil || !isUserOp && s.job.Accounts[s.wallet].Kind != verdict.EOA {
-		return nil, nil // another pays the fee, as whoever calls a contract does
+func (e feeEstimator) shortfall(ctx context.Context, fee *verdict.Fee) (*job.Shortfall, error) {
+	if !e.walletPays(fee) {
+		return nil, nil
 	}
-	due, leaves := fee.Max, verdict.Amount{}.Minus(run.coinChange(s.wallet)).Max(verdict.Amount{})
-	if s.subject.Kind == verdict.Transaction {
-		leaves = leaves.Max(s.subject.Value) // due up front, whatever comes back
+	leaves := atLeastZero(e.run.coinChange(e.wallet).Neg())
+	if e.subject.Kind == verdict.Transaction {
+		// The value is due up front, whatever comes back.
+		leaves = leaves.Max(e.subject.Value)
 	}
-	if isUserOp {
-		query := chain.NewQuery(s.op().EntryPoint, "balanceOf(address)", chain.AddressWord(s.wallet))
-		answers, err := s.state.Ask(ctx, query)
+	due := fee.Max
+	if e.subject.Kind == verdict.UserOp {
+		deposit, err := e.entryPointDeposit(ctx)
 		if err != nil {
 			return nil, err
 		}
-		deposit, _ := answers[query].Number()
-		due = due.Minus(verdict.NewAmount(deposit)).Max(verdict.Amount{})
+		due = atLeastZero(due.Minus(deposit))
 	}
-	has, needs := verdict.NewAmount(s.sender.Balance), leaves.Plus(due)
+	has := verdict.NewAmount(e.sender.Balance)
+	needs := leaves.Plus(due)
 	if has.Cmp(needs) >= 0 {
 		return nil, nil
 	}
 	return &job.Shortfall{Token: fee.Token, Has: has, Needs: needs}, nil
 }
 
-// rollupFee asks an OP Stack chain what it charges beside gas: the L1 data fee
-// and the operator fee.
-func (s *simulation) rollupFee(ctx context.Context, gasUsed, gasLimit uint64) (verdict.Amount, error) {
-	gasPriceOracle := s.state.Network.Stack.FeeOracle
-	// A batch is priced as one transaction that holds all its calls.
-	fields := []any{s.subject.ChainID, s.sender.Nonce, s.plan.prices.expected, s.plan.prices.most, gasLimit}
-	for _, next := range s.plan.steps {
-		fields = append(fields, next.To, next.Value.ToInt(), next.Data, next.AccessList)
+// walletPays is false where another pays the fee: a paymaster, or whoever calls a wallet that is a contract.
+func (e feeEstimator) walletPays(fee *verdict.Fee) bool {
+	if fee == nil || fee.Paymaster != nil {
+		return false
 	}
-	encoded, err := rlp.EncodeToBytes(fields)
+	return e.subject.Kind == verdict.UserOp || e.job.Accounts[e.wallet].Kind == verdict.EOA
+}
+
+// entryPointDeposit returns what the wallet has paid in to the EntryPoint, which takes its fees from there first.
+func (e feeEstimator) entryPointDeposit(ctx context.Context) (verdict.Amount, error) {
+	query := chain.NewQuery(e.userOp().EntryPoint, "balanceOf(address)", chain.AddressWord(e.wallet))
+	answers, err := e.state.Ask(ctx, query)
 	if err != nil {
 		return verdict.Amount{}, err
 	}
-	data := chain.NewQuery(gasPriceOracle, "getL1Fee(bytes)", chain.BytesOf(append([]byte{types.DynamicFeeTxType}, encoded...))).WithGas(s.gasCap())
-	operator := chain.NewQuery(gasPriceOracle, "getOperatorFee(uint256)", chain.NumberWord(new(big.Int).SetUint64(gasUsed)))
-	values, err := s.state.Read(ctx, chain.Reads{Accounts: []common.Address{gasPriceOracle}, Queries: []chain.Query{data, operator}})
-	if err != nil {
-		return verdict.Amount{}, err
-	}
-	dataFee, answered := values.Answers[data].Number()
-	if !answered && len(values.Accounts[gasPriceOracle].Code) > 0 { // with no oracle, as on a dev node, there is no such fee
-		return verdict.Amount{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
-	}
-	operatorFee, _ := values.Answers[operator].Number() // an older oracle has none
-	return verdict.NewAmount(dataFee.Add(dataFee, operatorFee)), nil
+	deposit, _ := answers[query].Number()
+	return verdict.NewAmount(deposit), nil
 }

@@ -18,9 +18,9 @@ import (
 // errNeedsTrace reports a run in which eth_simulateV1 may have hidden something that matters.
 var errNeedsTrace = errors.New("only debug_traceCall can show that")
 
-// handOver runs the request on the node, by whichever method the node has.
+// handOver runs the request on the node, by whichever method the node has. why is the local engine's reason to give up.
 func (s *simulation) handOver(ctx context.Context, why error) (*job.Simulation, error) {
-	s.plan.gasCeiling = s.neededGas()
+	s.plan.gasCeiling = neededGas(s.facts, s.plan.nodeGas)
 	result, simulateErr := s.runOn(ctx, s.newSimulateV1)
 	needsTrace := errors.Is(simulateErr, errNeedsTrace)
 	if !needsTrace && !errors.Is(simulateErr, chain.ErrUnsupported) {
@@ -37,10 +37,18 @@ func (s *simulation) handOver(ctx context.Context, why error) (*job.Simulation, 
 	}
 }
 
-// priced returns the plan for a node, which cannot be told to charge nothing
+func (s *simulation) newSimulateV1(p plan, block vm.BlockContext) engine {
+	return &simulateV1{facts: s.facts, plan: p, block: block}
+}
+
+func (s *simulation) newTraceCall(p plan, block vm.BlockContext) engine {
+	return &traceCall{facts: s.facts, plan: p, block: block}
+}
+
+// forNode returns the plan for a node, which cannot be told to charge nothing
 // without showing contracts a gas price of zero. Each sender is given what its
 // gas costs up front.
-func (p plan) priced(ctx context.Context, state *chain.State) (plan, error) {
+func (p plan) forNode(ctx context.Context, state *chain.State) (plan, error) {
 	p.steps = slices.Clone(p.steps)
 	for i := range p.steps {
 		next := &p.steps[i]
@@ -48,55 +56,31 @@ func (p plan) priced(ctx context.Context, state *chain.State) (plan, error) {
 		if err != nil {
 			return p, err
 		}
-		next.Gas = min(next.Gas, hexutil.Uint64(p.gasCeiling))
+		next.CallArgs = next.withGasAtMost(p.gasCeiling)
 		// With a tip as high as the cap, the price is the cap under any base fee.
-		next.MaxFee = (*hexutil.Big)(p.prices.seen)
+		next.MaxFee = (*hexutil.Big)(p.prices.shown)
 		next.MaxTip = next.MaxFee
-		cost := new(big.Int).Mul(p.prices.seen, new(big.Int).SetUint64(uint64(next.Gas)))
+		cost := new(big.Int).Mul(p.prices.shown, new(big.Int).SetUint64(uint64(next.Gas)))
 		p.override(next.From, func(o *chain.Override) {
 			balance := account.Balance
 			if o.Balance != nil {
 				balance = o.Balance.ToInt()
 			}
-			o.Balance = (*hexutil.Big)(cost.Add(cost, balance))
+			o.Balance = (*hexutil.Big)(new(big.Int).Add(balance, cost))
 		})
 	}
 	return p, nil
 }
 
-// blockOverrides tells a node which block to run in. Left to itself, it makes up one that a contract can tell from a real block.
-func (s *simulation) blockOverrides(block vm.BlockContext) *chain.BlockOverrides {
-	overrides := &chain.BlockOverrides{
-		Time:         hexutil.Uint64(block.Time),
-		FeeRecipient: &block.Coinbase,
-		PrevRandao:   block.Random,
-		BaseFee:      (*hexutil.Big)(block.BaseFee),
-	}
-	if block.GasLimit != uint64(s.state.Head.GasLimit) {
-		overrides.GasLimit = hexutil.Uint64(block.GasLimit)
-	}
-	return overrides
-}
-
-// blocksSkipped returns how many blocks lie between the head and the given one. The difference
-// in numbers would not do, since contracts on Arbitrum are shown the number of an L1 block.
-func (s *simulation) blocksSkipped(block vm.BlockContext) uint64 {
-	return block.BlockNumber.Uint64() - s.nextBlock().BlockNumber.Uint64()
-}
-
-func (s *simulation) nextBlock() vm.BlockContext {
-	return nextBlock(s.state, s.plan.prices.base, s.now)
-}
-
-// runsContracts reports whether any of the accounts has code that someone deployed. What the
+// hasDeployedCode reports whether any of the accounts has code that someone deployed. What the
 // chain itself provides at a reserved address has a stub of one byte at most.
-func (s *simulation) runsContracts(ctx context.Context, addresses []common.Address) (bool, error) {
-	values, err := s.state.Read(ctx, chain.Reads{Accounts: addresses})
+func hasDeployedCode(ctx context.Context, state *chain.State, p plan, addresses []common.Address) (bool, error) {
+	values, err := state.Read(ctx, chain.Reads{Accounts: addresses})
 	if err != nil {
 		return false, err
 	}
 	for address, account := range values.Accounts {
-		if len(s.withOverride(address, account).Code) > 1 {
+		if len(p.withPlannedCode(address, account).Code) > 1 {
 			return true, nil
 		}
 	}

@@ -4,48 +4,49 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // delays are how long a transaction may wait to be mined: while its verdict holds, when it is stuck, and when it is held back.
 var delays = []struct {
-	time.Duration
-	words string
+	duration time.Duration
+	words    string
 }{
-	{verdict.Lifetime, "five minutes"},
-	{12 * time.Minute, "twelve minutes"},
-	{time.Hour, "an hour"},
-	{24 * time.Hour, "a day"},
+	{duration: verdict.Lifetime, words: "five minutes"},
+	{duration: 12 * time.Minute, words: "twelve minutes"},
+	{duration: time.Hour, words: "an hour"},
+	{duration: 24 * time.Hour, words: "a day"},
 }
 
 // divergenceInTime runs the plan again in later blocks, and says who is then paid at our accounts' cost.
 // Much honest code pays more or less as time passes, so only a change for the worse counts.
-func (s *simulation) divergenceInTime(ctx context.Context, p plan, newEngine engineMaker, result *job.Simulation) (string, error) {
-	var trials []*trial
+func (f furtherRuns) divergenceInTime(ctx context.Context) (string, error) {
+	var reruns []*rerun
 	for _, delay := range delays {
-		t := &trial{plan: p, block: s.nextBlock()}
-		t.block.Time += uint64(delay.Seconds())
-		trials = append(trials, t)
+		again := f.newRerun()
+		again.block.Time += uint64(delay.duration.Seconds())
+		reruns = append(reruns, again)
 	}
-	s.runTrials(ctx, newEngine, trials)
-	for i, t := range trials {
+	f.runAll(ctx, reruns)
+	for i, again := range reruns {
 		switch {
-		case errors.Is(t.err, errNeedsNode):
+		case errors.Is(again.err, errNeedsNode):
 			return delays[i].words + " later it reaches code that only the node can run", nil
-		case t.err != nil:
-			return "", t.err
-		case t.failed:
-			continue // A run that fails pays nobody.
+		case again.err != nil:
+			return "", again.err
+		case again.failed:
+			// A run that fails pays nobody.
+			continue
 		}
-		first, other := outcomeOf(result, t.block.Coinbase), outcomeOf(&t.result, t.block.Coinbase)
-		if worse := s.worseStakes(first, other, t.result.Moves); len(worse) > 0 {
-			difference, err := s.describeDifference(ctx, worse, first, other)
+		first := outcomeOf(f.firstResult, again.block.Coinbase)
+		later := outcomeOf(&again.result, again.block.Coinbase)
+		worse := f.worseStakes(first, later, again.result.Moves)
+		if len(worse) > 0 {
+			difference, err := describeDifference(ctx, f.facts, worse, first, later)
 			return fmt.Sprintf("%s later %s", delays[i].words, difference), err
 		}
 	}
@@ -53,38 +54,37 @@ func (s *simulation) divergenceInTime(ctx context.Context, p plan, newEngine eng
 }
 
 // worseStakes returns the stakes in which our accounts lose, or others gain, over a twentieth of what moves of the asset.
-func (s *simulation) worseStakes(first, later map[share]verdict.Amount, laterMoves []verdict.Transfer) []share {
+func (f furtherRuns) worseStakes(first, later outcome, laterMoves []verdict.Transfer) []stake {
 	volume := map[verdict.Asset]verdict.Amount{}
-	for stake, amount := range first {
-		if !stake.approval {
-			volume[stake.asset] = volume[stake.asset].Max(amount.Abs())
+	for held, amount := range first {
+		if !held.isApproval {
+			volume[held.asset] = volume[held.asset].Max(amount.Abs())
 		}
 	}
 	// A protocol mints its own fees as interest accrues.
-	minted := map[share]verdict.Amount{}
+	minted := outcome{}
 	for _, move := range laterMoves {
-		if move.From == (common.Address{}) {
-			stake := share{asset: move.Asset, party: move.To}
-			minted[stake] = minted[stake].Plus(move.Amount)
+		if isMint(move) {
+			minted.add(stake{asset: move.Asset, party: move.To}, move.Amount)
 		}
 	}
-	stakes := maps.Clone(first)
-	maps.Copy(stakes, later)
-	var worse []share
-	for stake := range stakes {
+	var worse []stake
+	for _, candidate := range stakesOf(first, later) {
+		if candidate.party == (common.Address{}) {
+			continue
+		}
 		var harm verdict.Amount
 		switch {
-		case stake.party == (common.Address{}):
-		case stake.approval:
-			harm = later[stake].Minus(first[stake])
-		case s.watches(stake.party):
-			harm = first[stake].Minus(later[stake])
+		case candidate.isApproval:
+			harm = later[candidate].Minus(first[candidate])
+		case f.watches(candidate.party):
+			harm = first[candidate].Minus(later[candidate])
 		default:
-			var none verdict.Amount
-			harm = later[stake].Minus(minted[stake]).Minus(first[stake].Max(none))
+			laterGain := later[candidate].Minus(minted[candidate])
+			harm = laterGain.Minus(atLeastZero(first[candidate]))
 		}
-		if harm.Cmp(volume[stake.asset].Share(1, 20)) > 0 {
-			worse = append(worse, stake)
+		if harm.Cmp(volume[candidate.asset].Share(1, 20)) > 0 {
+			worse = append(worse, candidate)
 		}
 	}
 	return worse

@@ -60,8 +60,8 @@ type turn struct {
 	isOver  atomic.Bool
 }
 
-func (s *simulation) newMeter() *meter {
-	return &meter{share: s.job.Share, gasCap: max(s.gasCap(), params.MaxTxGas)}
+func newMeter(f *facts) *meter {
+	return &meter{share: f.job.Share, gasCap: max(f.gasCap(), params.MaxTxGas)}
 }
 
 // charge adds the gas of a step or a query. runGas is that of the step's run so far.

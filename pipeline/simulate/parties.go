@@ -13,72 +13,98 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const otherChainTime = 5 * time.Second
+// otherChainTimeout bounds the wait for all the other chains together.
+const otherChainTimeout = 5 * time.Second
 
-// meetParties finds out what each spender, new holder of a power and recipient is.
-func (s Stage) meetParties(ctx context.Context, j *job.Job, state *chain.State) error {
-	var parties, recipients []common.Address
-	for _, account := range j.Simulation.Accounts {
-		for _, approval := range account.Approvals {
-			parties = append(parties, approval.Spender)
-		}
-	}
-	for _, control := range j.Simulation.Control {
-		parties = append(parties, control.Party)
-	}
-	for _, transfer := range slices.Concat(j.Meaning.Transfers, j.Simulation.Seen.Transfers) {
-		if transfer.Amount.Sign() > 0 {
-			recipients = append(recipients, transfer.To)
-		}
-	}
-	values, err := state.Read(ctx, chain.Reads{Accounts: slices.Concat(parties, recipients)})
+// identifyParties finds out what each spender, new holder of a power and recipient is.
+func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.State) error {
+	recipients := recipientsOf(j)
+	values, err := state.Read(ctx, chain.Reads{Accounts: slices.Concat(empoweredBy(j.Simulation), recipients)})
 	if err != nil {
 		return err
 	}
 	for address, account := range values.Accounts {
 		j.Meet(state.Network.Classify(address, account))
 	}
-	// An address that has sent a transaction here has a key, and so is no contract anywhere.
-	unused := slices.DeleteFunc(recipients, func(address common.Address) bool {
-		return values.Accounts[address].Nonce > 0 || len(values.Accounts[address].Code) > 0 || s.Policy.Load().Declares(state.Network.ID, address)
-	})
-	slices.SortFunc(unused, common.Address.Cmp)
+	// For a mined transaction it is too late to warn of another chain, and looking would slow a backfill.
 	if j.Mined() != nil {
-		return nil // it is too late for that, and would slow a backfill
+		return nil
 	}
-	j.Elsewhere = s.lookElsewhere(ctx, state.Network.ID, slices.Compact(unused))
+	var unused []common.Address
+	for _, recipient := range recipients {
+		// An address that has sent a transaction here has a key, and so is no contract anywhere.
+		if isUnused(values.Accounts[recipient]) && !s.Policy.Load().Declares(state.Network.ID, recipient) {
+			unused = append(unused, recipient)
+		}
+	}
+	j.Elsewhere = s.lookElsewhere(ctx, state.Network.ID, distinct(unused))
 	return nil
 }
 
+// empoweredBy returns the spenders of a result's approvals, and the parties to its changes of control.
+func empoweredBy(result *job.Simulation) []common.Address {
+	var parties []common.Address
+	for _, account := range result.Accounts {
+		for _, approval := range account.Approvals {
+			parties = append(parties, approval.Spender)
+		}
+	}
+	for _, control := range result.Control {
+		parties = append(parties, control.Party)
+	}
+	return parties
+}
+
+// recipientsOf returns whom the request pays directly, by its own words or as it was seen to.
+func recipientsOf(j *job.Job) []common.Address {
+	var recipients []common.Address
+	for _, transfer := range slices.Concat(j.Meaning.Transfers, j.Simulation.Seen.Transfers) {
+		if transfer.Amount.Sign() > 0 {
+			recipients = append(recipients, transfer.To)
+		}
+	}
+	return recipients
+}
+
 // lookElsewhere asks the other chains whether these addresses are contracts there.
-func (s Stage) lookElsewhere(ctx context.Context, here uint64, addresses []common.Address) []job.Elsewhere {
-	ctx, cancel := context.WithTimeout(ctx, otherChainTime)
+func (s Stage) lookElsewhere(ctx context.Context, thisChain uint64, addresses []common.Address) []job.Elsewhere {
+	if len(addresses) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, otherChainTimeout)
 	defer cancel()
 	var lookups conc.WaitGroup
 	found := make([][]job.Elsewhere, len(s.Others))
-	for i, id := range s.Others {
-		if id != here && len(addresses) > 0 {
-			lookups.Go(func() { found[i] = contractsOn(ctx, s.Chains[id], addresses) })
+	for i, chainID := range s.Others {
+		if chainID != thisChain {
+			lookups.Go(func() { found[i] = contractsOn(ctx, s.Chains[chainID], addresses) })
 		}
 	}
 	lookups.Wait()
 	return slices.Concat(found...)
 }
 
-func contractsOn(ctx context.Context, client *chain.Client, addresses []common.Address) (found []job.Elsewhere) {
-	var values chain.Values
-	head, err := client.Head(ctx)
-	if err == nil {
-		values, err = client.At(head).Read(ctx, chain.Reads{Accounts: addresses})
-	}
+// contractsOn returns the addresses that are contracts on a chain. If the chain cannot be asked, it returns all, with the failure.
+func contractsOn(ctx context.Context, client *chain.Client, addresses []common.Address) []job.Elsewhere {
+	accounts, err := newestAccounts(ctx, client, addresses)
+	var found []job.Elsewhere
 	for _, address := range addresses {
-		news := job.Elsewhere{Address: address, ChainID: client.Network.ID, Chain: client.Network.Name}
+		entry := job.Elsewhere{Address: address, ChainID: client.Network.ID, Chain: client.Network.Name}
 		if err != nil {
-			news.Failure = err.Error()
-		}
-		if err != nil || client.Network.Classify(address, values.Accounts[address]).Kind == verdict.Contract {
-			found = append(found, news)
+			entry.Failure = err.Error()
+			found = append(found, entry)
+		} else if client.Network.Classify(address, accounts[address]).Kind == verdict.Contract {
+			found = append(found, entry)
 		}
 	}
 	return found
+}
+
+func newestAccounts(ctx context.Context, client *chain.Client, addresses []common.Address) (map[common.Address]chain.Account, error) {
+	head, err := client.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	values, err := client.At(head).Read(ctx, chain.Reads{Accounts: addresses})
+	return values.Accounts, err
 }

@@ -25,25 +25,30 @@ var (
 // reader gives geth's EVM the chain's state. After its first failure it fetches
 // nothing more, and the run is void.
 type reader struct {
-	ctx       context.Context // geth's interface passes none
-	state     *chain.State
-	meter     *meter
-	accounts  map[common.Address]chain.Account
-	fetches   int // that are left
-	err       error
-	onFailure func()
-	prefetch  func() // if set, it is called before the first read that is not cached
+	// ctx is kept because geth's interface passes none.
+	ctx         context.Context
+	state       *chain.State
+	meter       *meter
+	accounts    map[common.Address]chain.Account
+	fetchesLeft int
+	err         error
+	onFailure   func()
+	// prefetch, if set, is called before the first read that is not cached.
+	prefetch func()
 }
 
 func newReader(ctx context.Context, state *chain.State, meter *meter) *reader {
-	return &reader{ctx: ctx, state: state, meter: meter, fetches: maxFetches, accounts: map[common.Address]chain.Account{}}
+	return &reader{ctx: ctx, state: state, meter: meter, fetchesLeft: maxFetches, accounts: map[common.Address]chain.Account{}}
 }
 
+// fail keeps the first error that is not nil.
 func (r *reader) fail(err error) {
-	if err != nil && r.err == nil {
-		if r.err = err; r.onFailure != nil {
-			r.onFailure()
-		}
+	if err == nil || r.err != nil {
+		return
+	}
+	r.err = err
+	if r.onFailure != nil {
+		r.onFailure()
 	}
 }
 
@@ -51,15 +56,17 @@ func (r *reader) fail(err error) {
 func (r *reader) takeTurn() { r.fail(r.meter.takeTurn(r.ctx)) }
 
 // mayRead counts a read against the limit, unless it is cached. A run that is to wait for the node gives up its turn.
-func (r *reader) mayRead(cached func() bool) bool {
-	if prefetch := r.prefetch; prefetch != nil && r.err == nil && !cached() {
+func (r *reader) mayRead(isCached func() bool) bool {
+	if r.prefetch != nil && r.err == nil && !isCached() {
+		prefetch := r.prefetch
 		r.prefetch = nil
 		r.meter.endTurn()
 		prefetch()
 	}
-	if !cached() {
+	if !isCached() {
 		r.meter.endTurn()
-		if r.fetches--; r.fetches < 0 {
+		r.fetchesLeft--
+		if r.fetchesLeft < 0 {
 			r.fail(errTooManyFetches)
 		}
 	}
@@ -67,35 +74,50 @@ func (r *reader) mayRead(cached func() bool) bool {
 }
 
 func (r *reader) account(address common.Address) chain.Account {
-	account, ok := r.accounts[address]
-	cached := func() bool { _, ok := r.state.CachedAccount(address); return ok }
-	if !ok && r.mayRead(cached) {
-		var err error
-		account, err = r.state.Account(r.ctx, address)
-		r.fail(err)
-		r.accounts[address] = account
+	if account, wasRead := r.accounts[address]; wasRead {
+		return account
 	}
+	isCached := func() bool {
+		_, ok := r.state.CachedAccount(address)
+		return ok
+	}
+	if !r.mayRead(isCached) {
+		return chain.Account{}
+	}
+	account, err := r.state.Account(r.ctx, address)
+	r.fail(err)
+	r.accounts[address] = account
 	return account
 }
+
+// isUnused reports whether an account has neither sent anything nor been given code.
+func isUnused(account chain.Account) bool { return account.Nonce == 0 && len(account.Code) == 0 }
 
 // Account implements state.Reader.
 func (r *reader) Account(address common.Address) (*types.StateAccount, error) {
 	account := r.account(address)
-	if r.err != nil || account.Nonce == 0 && len(account.Code) == 0 && account.Balance.Sign() == 0 {
+	if r.err != nil {
 		return nil, r.err
 	}
+	if isUnused(account) && account.Balance.Sign() == 0 {
+		return nil, nil
+	}
 	return &types.StateAccount{
-		Nonce: account.Nonce, Balance: uint256.MustFromBig(account.Balance),
-		CodeHash: account.CodeHash.Bytes(), Root: types.EmptyRootHash,
+		Nonce:    account.Nonce,
+		Balance:  uint256.MustFromBig(account.Balance),
+		CodeHash: account.CodeHash.Bytes(),
+		Root:     types.EmptyRootHash,
 	}, nil
 }
 
 // Storage implements state.Reader.
 func (r *reader) Storage(address common.Address, key common.Hash) (common.Hash, error) {
+	// An unused account, such as that of a contract which this run creates, has no storage to fetch.
+	if isUnused(r.account(address)) {
+		return common.Hash{}, r.err
+	}
 	slot := chain.Slot{Address: address, Key: key}
-	account := r.account(address)
-	neverUsed := account.Nonce == 0 && len(account.Code) == 0 // as for a contract that this run creates
-	if neverUsed || !r.mayRead(func() bool { return r.state.HasSlot(slot) }) {
+	if !r.mayRead(func() bool { return r.state.HasSlot(slot) }) {
 		return common.Hash{}, r.err
 	}
 	value, err := r.state.Storage(r.ctx, slot)
@@ -118,19 +140,25 @@ func (r *reader) Has(address common.Address, hash common.Hash) bool {
 
 // blockHash serves the BLOCKHASH instruction.
 func (r *reader) blockHash(number uint64) common.Hash {
-	switch head := r.state.Head; {
+	head := r.state.Head
+	switch {
 	case r.state.Network.Stack.ShowsL1Blocks:
-		r.fail(fmt.Errorf("it reads a block hash, so %w", errNeedsNode)) // ArbOS makes up its own
-	case number > uint64(head.Number): // in a variation, which runs some blocks on
+		// ArbOS makes up its own block hashes.
+		r.fail(fmt.Errorf("it reads a block hash, so %w", errNeedsNode))
+		return common.Hash{}
+	case number > uint64(head.Number):
+		// A variation runs some blocks on, and the blocks between do not exist yet.
 		return crypto.Keccak256Hash(head.Hash[:])
 	case number == uint64(head.Number):
 		return head.Hash
 	case number+1 == uint64(head.Number):
 		return head.ParentHash
-	case r.mayRead(func() bool { return false }):
-		header, err := r.state.HeaderByNumber(r.ctx, number)
-		r.fail(err)
-		return header.Hash
 	}
-	return common.Hash{}
+	neverCached := func() bool { return false }
+	if !r.mayRead(neverCached) {
+		return common.Hash{}
+	}
+	header, err := r.state.HeaderByNumber(r.ctx, number)
+	r.fail(err)
+	return header.Hash
 }

@@ -1,307 +1,198 @@
 package simulate
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// aftermath reads a mined transaction's effects from its receipt. The state on
+// receiptReader reads a mined transaction's effects from its receipt. The state on
 // both sides of its block only corrects them: other transactions changed it too,
 // and the node may no longer have it.
-type aftermath struct {
-	*simulation
-	*job.Mined
-	before, after chain.Values // empty if the node has no such state
+type receiptReader struct {
+	*facts
+	mined *job.Mined
+	// run stands for the transaction. It has no calls, only the logs, the payments and a few writes.
+	run *run
+	// before and after are the state on the two sides of the block. They are empty if the node has no such state.
+	before, after chain.Values
+	result        *job.Simulation
 }
 
-func (s *simulation) fromReceipt(ctx context.Context, mined *job.Mined) (*job.Simulation, error) {
-	a := &aftermath{simulation: s, Mined: mined}
-	result := &job.Simulation{Engine: verdict.ReceiptEngine, GasUsed: uint64(mined.Receipt.GasUsed), Fee: a.fee()}
-	r := &run{logs: a.logs()}
+func receiptEffects(ctx context.Context, f *facts, mined *job.Mined) (*job.Simulation, error) {
+	result := &job.Simulation{Engine: verdict.ReceiptEngine, GasUsed: uint64(mined.Receipt.GasUsed)}
+	r := &receiptReader{facts: f, mined: mined, result: result}
+	result.Fee = r.transactionFee()
 	if mined.Receipt.Status == 0 {
 		result.Revert = "it was mined, and failed"
 		return result, nil
 	}
-	result.Failed = s.innerFailure(r)
-	a.addPayments(r, result.Failed != "")
-	for _, log := range r.logs {
-		if log.is(withdrawalTopic, 2) && len(log.Data) == 32 && s.state.Network.IsWrapped(log.token().Asset) && s.watches(log.party(1)) {
-			r.pay(log.Address, log.party(1), amountOf(log.Data).Big())
-		}
-	}
-	moves := s.movements(r)
+	r.run = &run{logs: r.ownLogs()}
+	result.Failed = innerFailure(f, r.run)
+	r.addPayments()
+	moves := r.run.movements(f.state.Network)
 	if len(moves) > maxEffects {
 		return nil, errTooManyEffects
 	}
-	for _, move := range moves {
-		result.Moves = append(result.Moves, move.Transfer)
+	result.Moves = transfersOf(moves)
+
+	accounts := []common.Address{f.wallet}
+	if f.subject.Concerns == nil {
+		accounts = accountsTouched(f, r.run, result.Moves)
 	}
-	accounts := []common.Address{s.wallet}
-	if s.subject.Concerns == nil {
-		accounts = s.accountsTouched(r, result.Moves)
+	approvals := approvalsToRead(f.job.Meaning.Grants, r.run, accounts)
+	balances := balancesToRead(f, r.run, accounts, moves, nil)
+	reads := chain.Reads{
+		Accounts: accounts,
+		Slots:    slices.Concat(r.safeControlSlots(), r.safeNonceSlots(accounts)),
+		Queries:  queriesOf(balances, approvals),
 	}
-	rights, balances := s.rightsToRead(r, accounts), s.balancesToRead(r, accounts, moves, nil)
-	if err := a.read(ctx, chain.Reads{Accounts: accounts, Slots: slices.Concat(a.safeSlots(), a.safeNonceSlots(accounts)), Queries: queriesOf(balances, rights)}); err != nil {
+	if err := r.readBothSides(ctx, reads); err != nil {
 		return nil, err
 	}
-	if err := a.correctCoin(ctx, result); err != nil {
+	if err := r.correctCoin(ctx); err != nil {
 		return nil, err
 	}
 	for _, account := range accounts {
-		changes := a.changes(account, balances, result)
-		changes.Approvals = a.approvals(r, rights, changes)
-		result.Accounts = append(result.Accounts, changes)
+		r.addAccount(account, balances, approvals)
 	}
-	result.UsedNonces = a.usedSafeNonces(accounts)
+	result.UsedNonces = r.usedSafeNonces(accounts)
 	if result.Fee == nil {
-		result.Fee = a.operationFee()
+		result.Fee = r.operationFee()
 	}
-	var err error
-	result.Control, err = a.controls(ctx, r, result.Failed != "")
-	return result, err
+	controls, err := r.controls(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result.Control = controls
+	return result, nil
 }
 
-// addPayments adds the coin that watched accounts paid. Where nothing has shown that, it is what their calls say.
-func (a *aftermath) addPayments(r *run, failed bool) {
-	isShown := map[common.Address]bool{}
-	for _, payment := range a.Paid {
-		r.pay(payment.From, payment.To, payment.Amount.Big())
-		isShown[payment.From] = true
-	}
-	for _, reading := range a.job.Meaning.Readings {
-		// The sender has paid even so, since anyone whose code it runs can log a failure in its transaction.
-		if failed && reading.From != a.job.Sent.From {
-			continue
-		}
-		if reading.Value.Sign() > 0 && !reading.Delegate && a.watches(reading.From) && !isShown[reading.From] {
-			r.pay(reading.From, *cmp.Or(reading.To, new(common.Address)), reading.Value.Big())
-		}
-	}
-}
-
-// logs returns a user operation's own logs, and otherwise all.
-func (a *aftermath) logs() (logs []eventLog) {
-	for _, log := range a.Receipt.Logs {
+// ownLogs returns a user operation's own logs, and otherwise all.
+func (r *receiptReader) ownLogs() []eventLog {
+	var logs []eventLog
+	for _, log := range r.mined.Receipt.Logs {
 		logs = append(logs, eventLog(log))
 	}
-	if a.subject.Kind != verdict.UserOp {
+	if r.subject.Kind != verdict.UserOp {
 		return logs
 	}
-	start, hash := 0, a.op().Hash(a.subject.ChainID)
+	// The EntryPoint ends the logs of each operation in a bundle with an event that has its hash.
+	op := r.userOp()
+	hash := op.Hash(r.subject.ChainID)
+	start := 0
 	for i, log := range logs {
-		if log.Address == a.op().EntryPoint && log.is(userOperationEvent, 4) {
-			if log.Topics[1] == hash {
-				return logs[start : i+1]
-			}
-			start = i + 1
+		if log.Address != op.EntryPoint || !log.is(userOperationTopic, 4) {
+			continue
 		}
+		if log.Topics[1] == hash {
+			return logs[start : i+1]
+		}
+		start = i + 1
 	}
 	return logs
 }
 
-func (a *aftermath) read(ctx context.Context, reads chain.Reads) (err error) {
-	if a.state.Head.Hash != a.Block.ParentHash {
-		return nil // verify has found it gone
-	}
-	if a.before, err = a.state.Read(ctx, reads); err == nil {
-		a.after, err = a.state.At(&a.Block).Read(ctx, reads)
-	}
-	return err
-}
-
-func (a *aftermath) fee() *verdict.Fee {
-	if a.job.Sent.From != a.wallet {
+// readBothSides reads nothing if verify has found that the state before the block is gone, and so has pinned another.
+func (r *receiptReader) readBothSides(ctx context.Context, reads chain.Reads) (err error) {
+	if r.state.Head.Hash != r.mined.Block.ParentHash {
 		return nil
 	}
-	fee := &verdict.Fee{Token: a.state.Network.NativeToken(), Gas: uint64(a.Receipt.GasUsed)}
-	fee.GasPrice, fee.L1, fee.Total = a.Receipt.Fee()
-	fee.Max = fee.Total
-	return fee
-}
-
-// operationFee returns what the wallet paid for its user operations, or nil if it paid for none.
-// A trusted paymaster may have charged it as much in a token.
-func (a *aftermath) operationFee() *verdict.Fee {
-	var cost verdict.Amount
-	for _, op := range a.job.OwnOperations(a.state.Network) {
-		if op.Paymaster == (common.Address{}) || a.policy.Trusted.Has(a.subject.ChainID, op.Paymaster) {
-			cost = cost.Plus(op.Cost)
-		}
-	}
-	if cost.Sign() == 0 {
-		return nil
-	}
-	return &verdict.Fee{Token: a.state.Network.NativeToken(), Total: cost, Max: cost}
-}
-
-func (a *aftermath) safeNonceSlots(accounts []common.Address) (slots []chain.Slot) {
-	for _, account := range accounts {
-		if len(a.Executions(account)) > 0 {
-			slots = append(slots, safe.NonceSlotOf(account))
-		}
-	}
-	return slots
-}
-
-// usedSafeNonces returns the nonces of each Safe whose executions in this transaction are all that it had in the block.
-func (a *aftermath) usedSafeNonces(accounts []common.Address) (nonces []chain.Nonce) {
-	for _, slot := range a.safeNonceSlots(accounts) {
-		before, after := amountOf(a.before.Slots[slot].Bytes()), amountOf(a.after.Slots[slot].Bytes())
-		executions := uint64(len(a.Executions(slot.Address)))
-		if after.Minus(before).Cmp(verdict.AmountOf(executions)) != 0 {
-			continue
-		}
-		for i := range executions {
-			nonces = append(nonces, chain.NonceOfSafe(slot.Address, before.Plus(verdict.AmountOf(i))))
-		}
-	}
-	return nonces
-}
-
-// correctCoin adds what the balance shows and the calls do not, as a payment to or from the contract that was called.
-func (a *aftermath) correctCoin(ctx context.Context, result *job.Simulation) error {
-	before, known := a.before.Accounts[a.wallet]
-	if !known || !a.Alone {
-		return nil
-	}
-	after, none := a.after.Accounts[a.wallet], verdict.Amount{}
-	shown, slack := netOf(result.Moves, a.wallet, verdict.Token{}), none // the slack is for fees that no receipt shows
-	switch {
-	case result.Fee != nil:
-		shown, slack = shown.Minus(result.Fee.Total), result.Fee.Total
-	case a.subject.Kind == verdict.UserOp:
-		slack = a.op().MaxGas().Times(a.op().MaxFeePerGas)
-	}
-	change, err := a.state.CoinChange(ctx, a.wallet, a.Block, shown.Minus(slack))
+	r.before, err = r.state.Read(ctx, reads)
 	if err != nil {
 		return err
 	}
-	rest := change.Minus(shown)
-	result.CoinKnown = a.subject.Kind != verdict.UserOp
-	other := a.job.Sent.From
-	if a.subject.Kind == verdict.Transaction && a.subject.To != nil && *a.subject.To != a.wallet {
-		other = *a.subject.To
-	}
-	if other == a.wallet {
-		other = common.Address{}
-	}
-	switch hasCode := len(before.Code)+len(after.Code) > 0; {
-	case rest.Sign() > 0:
-		result.Moves = append(result.Moves, verdict.Transfer{From: other, To: a.wallet, Amount: rest})
-	case hasCode && rest.Plus(slack).Sign() < 0:
-		// No log says who got it.
-		result.Moves = append(result.Moves, verdict.Transfer{From: a.wallet, Amount: none.Minus(rest)})
-	}
-	return nil
+	r.after, err = r.state.At(&r.mined.Block).Read(ctx, reads)
+	return err
 }
 
-// changes passes over an unlisted token whose balances do not bear out its logs, as with address poisoners' tokens.
-func (a *aftermath) changes(account common.Address, balances []balance, result *job.Simulation) verdict.AccountChanges {
+// addAccount adds an account's changes and holdings to the result.
+func (r *receiptReader) addAccount(account common.Address, balances []balance, approvals []ownedApproval) {
 	changes := verdict.AccountChanges{Account: account}
-	held := append(slices.Clone(balances), balance{holder: account})
-	for _, b := range held {
-		if b.holder != account {
-			continue
-		}
-		change := verdict.AssetChange{Token: b.token, Delta: netOf(result.Moves, account, b.token)}
-		before, answered := b.read(a.before.Answers[b.query()])
-		after, _ := b.read(a.after.Answers[b.query()])
-		if coin, known := a.before.Accounts[account]; b.token.Asset == verdict.Native {
-			if answered = known; known {
-				before = verdict.NewAmount(coin.Balance)
-			}
-		} else if known && change.Delta.Sign() != after.Cmp(before) && a.subject.Concerns != nil && !a.believes(b.token.Asset) {
-			continue
-		}
-		if answered {
-			result.Holdings = append(result.Holdings, job.Holding{Holder: account, AssetChange: change, Before: before})
-		}
-		if change.Delta.Sign() != 0 {
-			changes.Assets = append(changes.Assets, change)
-		}
-		for _, move := range result.Moves {
-			if move.Key() == b.token.Key() && (move.From == account || move.To == account) {
-				changes.Transfers = append(changes.Transfers, move)
-			}
+	for _, held := range balances {
+		if held.holder == account {
+			r.addToken(&changes, held)
 		}
 	}
-	return changes
+	r.addCoin(&changes)
+	for _, approval := range approvals {
+		if approval.owner == account && approval.Spender != (common.Address{}) {
+			r.addApproval(&changes, approval)
+		}
+	}
+	r.result.Accounts = append(r.result.Accounts, changes)
 }
 
-// approvals takes each right as it was last logged. A token may log what is left
-// of an allowance as it is spent, which is no new right.
-func (a *aftermath) approvals(r *run, rights []right, changes verdict.AccountChanges) (approvals []verdict.Approval) {
-	for _, right := range rights {
-		if right.owner != changes.Account || right.Spender == (common.Address{}) {
+// addToken passes over an unlisted token whose balances do not bear out its logs, as with address poisoners' tokens.
+func (r *receiptReader) addToken(changes *verdict.AccountChanges, held balance) {
+	change := verdict.AssetChange{Token: held.token, Delta: netOf(r.result.Moves, held.holder, held.token)}
+	before, answered := held.amountIn(r.before.Answers)
+	after, _ := held.amountIn(r.after.Answers)
+	_, hasState := r.before.Accounts[held.holder]
+	contradictsLogs := hasState && change.Delta.Sign() != after.Cmp(before)
+	if contradictsLogs && r.doubtsLogsOf(held.token.Asset) {
+		return
+	}
+	if answered {
+		r.result.Holdings = append(r.result.Holdings, job.Holding{Holder: held.holder, AssetChange: change, Before: before})
+	}
+	r.addChange(changes, change)
+}
+
+func (r *receiptReader) addCoin(changes *verdict.AccountChanges) {
+	holder := changes.Account
+	change := verdict.AssetChange{Token: coin, Delta: netOf(r.result.Moves, holder, coin)}
+	if account, hasState := r.before.Accounts[holder]; hasState {
+		holding := job.Holding{Holder: holder, AssetChange: change, Before: verdict.NewAmount(account.Balance)}
+		r.result.Holdings = append(r.result.Holdings, holding)
+	}
+	r.addChange(changes, change)
+}
+
+// addChange adds the change in one asset, and the transfers that make it up.
+func (r *receiptReader) addChange(changes *verdict.AccountChanges, change verdict.AssetChange) {
+	if change.Delta.Sign() != 0 {
+		changes.Assets = append(changes.Assets, change)
+	}
+	for _, move := range r.result.Moves {
+		if move.Key() == change.Key() && involves(move, changes.Account) {
+			changes.Transfers = append(changes.Transfers, move)
+		}
+	}
+}
+
+// addApproval adds an approval that the request sets, or that the transaction has changed.
+func (r *receiptReader) addApproval(changes *verdict.AccountChanges, approval ownedApproval) {
+	approval.Amount = r.lastLoggedAmount(approval)
+	before, hasState := r.before.Answers[approval.query()]
+	approval.Previous = approval.amountOf(before, uint64(r.mined.Block.Time))
+	isUnchanged := hasState && slices.Equal(before, r.after.Answers[approval.query()])
+	// A token may log what is left of an allowance as it is spent, which is no new approval.
+	// Only the state tells the two apart, and only if the transaction is alone in its block.
+	stateTells := hasState && r.mined.Alone
+	mayBeRemainder := sends(*changes, approval.Asset) && !stateTells
+	hasChanged := !isUnchanged && !mayBeRemainder
+	if approval.source == fromRequest || hasChanged {
+		changes.Approvals = append(changes.Approvals, approval.Approval)
+	}
+}
+
+// lastLoggedAmount returns the approval's own amount if no log is about it.
+func (r *receiptReader) lastLoggedAmount(approval ownedApproval) verdict.Amount {
+	for _, log := range slices.Backward(r.run.logs) {
+		logged, isApproval := log.approval()
+		if !isApproval || !logged.SameRight(approval.Approval) || log.addressAt(1) != approval.owner {
 			continue
 		}
-		for _, log := range r.logs {
-			if logged, ok := log.approval(); ok && logged.SameRight(right.Approval) && log.party(1) == right.owner {
-				if right.Amount = amountOf(common.RightPadBytes(log.Data, 32)[:32]); right.Kind == verdict.OneNFT {
-					right.Amount = verdict.AmountOf(1)
-				}
-			}
+		if approval.Kind == verdict.OneNFT {
+			return verdict.AmountOf(1)
 		}
-		before, known := a.before.Answers[right.query()]
-		right.Previous = right.read(before, uint64(a.Block.Time))
-		spent := slices.ContainsFunc(changes.Transfers, func(t verdict.Transfer) bool { return t.Asset == right.Asset && t.From == right.owner })
-		unmoved := known && slices.Equal(before, a.after.Answers[right.query()])
-		if right.source == fromRequest || !unmoved && (!spent || known && a.Alone) {
-			approvals = append(approvals, right.Approval)
-		}
+		return amountAt(common.RightPadBytes(log.Data, wordSize), 0)
 	}
-	return approvals
-}
-
-var safeEvents = map[common.Hash]verdict.Control{
-	topic("AddedOwner(address)"):     {Kind: verdict.SafeOwner},
-	topic("RemovedOwner(address)"):   {Kind: verdict.SafeOwner, Removed: true},
-	topic("EnabledModule(address)"):  {Kind: verdict.Module},
-	topic("DisabledModule(address)"): {Kind: verdict.Module, Removed: true},
-}
-
-// safeSlots are those that a delegatecall can change with no log.
-func (a *aftermath) safeSlots() (slots []chain.Slot) {
-	if !a.Acts(a.wallet) || !a.Alone {
-		return nil
-	}
-	for key := range safeSlots {
-		slots = append(slots, chain.Slot{Address: a.wallet, Key: key})
-	}
-	return append(slots, chain.Slot{Address: a.wallet, Key: safe.ThresholdSlot})
-}
-
-func (a *aftermath) controls(ctx context.Context, r *run, failed bool) (controls []verdict.Control, err error) {
-	for slot, before := range a.before.Slots {
-		if slot.Key != safe.NonceSlot {
-			r.wrote(slot.Address, slot.Key, write{before, a.after.Slots[slot]})
-		}
-	}
-	found, err := a.storageControls(ctx, r, a.wallet)
-	if !failed {
-		found = append(found, a.job.Meaning.Controls...)
-	}
-	for _, log := range r.logs {
-		if len(log.Topics) == 0 || log.Address != a.wallet {
-			continue
-		}
-		if control, ok := safeEvents[log.Topics[0]]; ok {
-			control.Account, control.Party = a.wallet, common.BytesToAddress(chain.Log(log).First().Bytes())
-			found = append(found, control)
-		}
-	}
-	for _, control := range found {
-		if !slices.ContainsFunc(controls, control.SameChange) {
-			controls = append(controls, control)
-		}
-	}
-	return controls, err
+	return approval.Amount
 }

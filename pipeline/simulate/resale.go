@@ -14,70 +14,113 @@ import (
 
 const maxResales = 4
 
-// resell sends each unlisted token that was just bought back to the pool that it
+// unsellable sends each unlisted token that was just bought back to the pool that it
 // came from. Any sale starts with that, and it is there that a honeypot says no.
-// A token that was minted is a receipt, and may well not be transferable.
-func (s *simulation) resell(
-	ctx context.Context, p plan, newEngine engineMaker, first engine, result *job.Simulation,
-) (unsellable []job.Unsellable, _ error) {
-	tried := 0
-	for _, account := range result.Accounts {
-		if !slices.ContainsFunc(account.Assets, func(change verdict.AssetChange) bool { return change.Delta.Sign() < 0 }) {
-			continue // a gift was not bought
+func (f furtherRuns) unsellable(ctx context.Context) ([]job.Unsellable, error) {
+	var sales []verdict.Transfer
+	for _, account := range f.firstResult.Accounts {
+		sales = append(sales, f.salesBy(account)...)
+	}
+	var unsellable []job.Unsellable
+	for i, sale := range sales {
+		if i == maxResales {
+			return nil, fmt.Errorf("it buys more than the limit of %d unlisted tokens", maxResales)
 		}
-		for _, bought := range account.Assets {
-			i := slices.IndexFunc(account.Transfers, func(t verdict.Transfer) bool { return t.Key() == bought.Key() && t.To == account.Account })
-			if bought.Delta.Sign() <= 0 || bought.Asset == verdict.Native || bought.TokenID != nil || s.trusts(bought.Asset.Address()) ||
-				i < 0 || account.Transfers[i].From == (common.Address{}) {
-				continue
-			}
-			if tried++; tried > maxResales {
-				return nil, fmt.Errorf("it buys more than the limit of %d unlisted tokens", maxResales)
-			}
-			why, err := s.sell(ctx, p, newEngine, first, verdict.Transfer{Token: bought.Token, From: account.Account, To: s.poolOf(result.Moves, account.Transfers[i]), Amount: bought.Delta})
-			if err != nil {
-				return nil, err
-			}
-			if why != "" {
-				unsellable = append(unsellable, job.Unsellable{Token: bought.Token, Why: why})
-			}
+		why, err := f.trySale(ctx, sale)
+		if err != nil {
+			return nil, err
+		}
+		if why != "" {
+			unsellable = append(unsellable, job.Unsellable{Token: sale.Token, Why: why})
 		}
 	}
 	return unsellable, nil
 }
 
-// poolOf looks past a router that only handed a token on.
-func (s *simulation) poolOf(moves []verdict.Transfer, delivery verdict.Transfer) common.Address {
-	for _, move := range moves {
-		if move.Key() == delivery.Key() && move.To == delivery.From && move.From != (common.Address{}) && !s.watches(move.From) && s.trusts(delivery.From) {
+// salesBy returns, for each unlisted token that an account bought, the transfer that would begin its sale.
+func (f furtherRuns) salesBy(account verdict.AccountChanges) []verdict.Transfer {
+	// An account that gave nothing got a gift, and bought nothing.
+	gaveAnything := slices.ContainsFunc(account.Assets, func(change verdict.AssetChange) bool { return change.Delta.Sign() < 0 })
+	if !gaveAnything {
+		return nil
+	}
+	var sales []verdict.Transfer
+	for _, change := range account.Assets {
+		isFungibleToken := change.Asset != verdict.Native && change.TokenID == nil
+		if change.Delta.Sign() <= 0 || !isFungibleToken || f.trustsCode(change.Asset.Address()) {
+			continue
+		}
+		delivery, isDelivered := firstDelivery(account, change.Token)
+		// A token that was minted is a receipt, and may well not be transferable.
+		if !isDelivered || isMint(delivery) {
+			continue
+		}
+		sales = append(sales, verdict.Transfer{Token: change.Token, From: account.Account, To: f.poolOf(delivery), Amount: change.Delta})
+	}
+	return sales
+}
+
+// firstDelivery returns the first transfer of a token to an account.
+func firstDelivery(account verdict.AccountChanges, token verdict.Token) (verdict.Transfer, bool) {
+	for _, transfer := range account.Transfers {
+		if transfer.Key() == token.Key() && transfer.To == account.Account {
+			return transfer, true
+		}
+	}
+	return verdict.Transfer{}, false
+}
+
+// poolOf returns where a token came from. It looks past a trusted router that only handed the token on.
+func (f furtherRuns) poolOf(delivery verdict.Transfer) common.Address {
+	if !f.trustsCode(delivery.From) {
+		return delivery.From
+	}
+	for _, move := range f.firstResult.Moves {
+		suppliesRouter := move.Key() == delivery.Key() && move.To == delivery.From
+		if suppliesRouter && !isMint(move) && !f.watches(move.From) {
 			return move.From
 		}
 	}
 	return delivery.From
 }
 
-func (s *simulation) sell(ctx context.Context, p plan, newEngine engineMaker, first engine, sale verdict.Transfer) (string, error) {
-	data := chain.Calldata("transfer(address,uint256)", chain.AddressWord(sale.To), chain.NumberWord(sale.Amount.Big()))
-	p.steps = append(slices.Clone(p.steps), s.step(sale.From, verdict.BatchCall{To: new(sale.Asset.Address()), Data: data}))
-	second := newEngine(p, s.nextBlock())
-	run, err := second.run(ctx)
+// trySale runs the plan with the sale as its last step, and says why that does not work, if it does not.
+func (f furtherRuns) trySale(ctx context.Context, sale verdict.Transfer) (string, error) {
+	call := verdict.BatchCall{
+		To:   new(sale.Asset.Address()),
+		Data: chain.Calldata("transfer(address,uint256)", chain.AddressWord(sale.To), chain.NumberWord(sale.Amount.Big())),
+	}
+	withSale := f.first.plan.withStep(newStep(sale.From, call, f.gasCap()))
+	seller := f.newEngine(withSale, f.nextBlock(withSale))
+	r, err := seller.run(ctx)
 	if err != nil {
 		return "", err
 	}
-	if run.failure != "" {
-		return run.failure, nil
+	if r.failure != "" {
+		return r.failure, nil
 	}
-	pool := balance{sale.Token, verdict.ERC20, sale.To}
-	var held [2]verdict.Amount
-	for i, e := range []engine{first, second} {
-		answers, err := e.compare(ctx, []chain.Query{pool.query()})
-		if err != nil {
-			return "", err
-		}
-		held[i], _ = pool.read(answers.after[pool.query()])
+
+	poolBalance := erc20Balance(sale.Token, sale.To)
+	beforeSale, err := balanceAfterRun(ctx, f.first.engine, poolBalance)
+	if err != nil {
+		return "", err
 	}
-	if held[1].Minus(held[0]).Cmp(sale.Amount.Share(1, 2)) < 0 {
+	afterSale, err := balanceAfterRun(ctx, seller, poolBalance)
+	if err != nil {
+		return "", err
+	}
+	arrived := afterSale.Minus(beforeSale)
+	if arrived.Cmp(sale.Amount.Share(1, 2)) < 0 {
 		return "less than half of it reaches the pool", nil
 	}
 	return "", nil
+}
+
+func balanceAfterRun(ctx context.Context, e engine, held balance) (verdict.Amount, error) {
+	answers, err := e.compare(ctx, []chain.Query{held.query()})
+	if err != nil {
+		return verdict.Amount{}, err
+	}
+	amount, _ := held.amountIn(answers.after)
+	return amount, nil
 }

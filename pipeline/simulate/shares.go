@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,13 +11,13 @@ import (
 )
 
 // valueShares finds the asset behind each share that our accounts give up, so that it can count against that asset's budget.
-func (s *simulation) valueShares(ctx context.Context, result *job.Simulation) error {
-	amounts := s.unlistedTokensGiven(result)
+func valueShares(ctx context.Context, f *facts, result *job.Simulation) error {
+	amounts := unlistedTokensGiven(f, result)
 	for range job.MaxShareDepth {
 		if len(amounts) == 0 {
 			break
 		}
-		backings, err := s.state.Backings(ctx, amounts)
+		backings, err := f.state.Backings(ctx, amounts)
 		if err != nil {
 			return err
 		}
@@ -29,8 +28,8 @@ func (s *simulation) valueShares(ctx context.Context, result *job.Simulation) er
 		// The asset of one vault can be the share of another.
 		clear(amounts)
 		for _, backing := range backings {
-			_, valued := result.Backings[backing.Asset.Asset]
-			if !valued && s.isUnlisted(backing.Asset) && backing.Worth.Sign() > 0 {
+			_, isValued := result.Backings[backing.Asset.Asset]
+			if !isValued && isUnlisted(f.state.Network, backing.Asset) && backing.Worth.Sign() > 0 {
 				amounts[backing.Asset.Asset] = backing.Worth
 			}
 		}
@@ -38,56 +37,72 @@ func (s *simulation) valueShares(ctx context.Context, result *job.Simulation) er
 	return nil
 }
 
-func (s *simulation) isUnlisted(token verdict.Token) bool {
-	return token.Asset.IsToken() && token.TokenID == nil && !s.state.Network.IsListedToken(token.Asset)
+func isUnlisted(network *chain.Network, token verdict.Token) bool {
+	return token.Asset.IsToken() && token.TokenID == nil && !network.IsListedToken(token.Asset)
+}
+
+// outflow is an amount of a token that leaves an account, or may.
+type outflow struct {
+	token  verdict.Token
+	amount verdict.Amount
 }
 
 // unlistedTokensGiven returns an amount of each such token that leaves, or may. Any amount gives a rate, and the largest the most exact.
-func (s *simulation) unlistedTokensGiven(result *job.Simulation) map[verdict.Asset]verdict.Amount {
+func unlistedTokensGiven(f *facts, result *job.Simulation) map[verdict.Asset]verdict.Amount {
 	amounts := map[verdict.Asset]verdict.Amount{}
-	add := func(token verdict.Token, amount verdict.Amount) {
+	// A step that may fail can move nothing in the run, and all that it names later, so what is stated counts too.
+	for _, given := range slices.Concat(measuredOutflows(result), statedOutflows(f.job.Meaning)) {
+		asset := given.token.Asset
+		if !isUnlisted(f.state.Network, given.token) || given.amount.Sign() <= 0 {
+			continue
+		}
 		// A stranger's token could claim to be worth anything, and so use up a budget by its logs alone.
-		isStrangers := s.subject.Concerns != nil && !s.believes(token.Asset)
-		if s.isUnlisted(token) && amount.Sign() > 0 && !isStrangers {
-			amounts[token.Asset] = amounts[token.Asset].Max(amount)
+		if f.doubtsLogsOf(asset) {
+			continue
 		}
-	}
-	for _, account := range result.Accounts {
-		for _, change := range account.Assets {
-			add(change.Token, change.Delta.Neg())
-		}
-		for _, t := range account.Transfers {
-			if t.From == account.Account {
-				add(t.Token, t.Amount)
-			}
-		}
-		for _, approval := range account.Approvals {
-			held, _ := result.Holding(account.Account, approval.Token)
-			if approval.Unlimited {
-				add(approval.Token, held.Before)
-			} else {
-				add(approval.Token, approval.Amount)
-			}
-		}
-	}
-	// A step that may fail can move nothing in the run, and all that it names later.
-	meaning := s.job.Meaning
-	for _, t := range meaning.Transfers {
-		add(t.Token, t.Amount)
-	}
-	for _, ceiling := range meaning.Ceilings {
-		add(ceiling.Token, ceiling.Most)
-	}
-	for _, exchange := range meaning.Exchanges {
-		for _, outlay := range exchange.Gives {
-			add(outlay.Token, *cmp.Or(outlay.Most, new(verdict.Amount)))
-		}
+		amounts[asset] = amounts[asset].Max(given.amount)
 	}
 	return amounts
 }
 
-// believes reports whether a token's logs count in a stranger's transaction, even where its balances do not bear them out.
-func (s *simulation) believes(token verdict.Asset) bool {
-	_, limited := s.policy.LimitOn(s.state.Network, s.wallet, token)
-	return limited || s.trusts(token.Address()) || slices.Contains(s.job.Mined().AtStake, token)
+// measuredOutflows returns the accounts' losses, transfers out and approvals. A gain has a negative amount.
+func measuredOutflows(result *job.Simulation) []outflow {
+	var outflows []outflow
+	for _, account := range result.Accounts {
+		for _, change := range account.Assets {
+			outflows = append(outflows, outflow{token: change.Token, amount: change.Delta.Neg()})
+		}
+		for _, transfer := range account.Transfers {
+			if transfer.From == account.Account {
+				outflows = append(outflows, outflow{token: transfer.Token, amount: transfer.Amount})
+			}
+		}
+		for _, approval := range account.Approvals {
+			amount := approval.Amount
+			if approval.Unlimited {
+				holding, _ := result.Holding(account.Account, approval.Token)
+				amount = holding.Before
+			}
+			outflows = append(outflows, outflow{token: approval.Token, amount: amount})
+		}
+	}
+	return outflows
+}
+
+func statedOutflows(meaning job.Meaning) []outflow {
+	var outflows []outflow
+	for _, transfer := range meaning.Transfers {
+		outflows = append(outflows, outflow{token: transfer.Token, amount: transfer.Amount})
+	}
+	for _, ceiling := range meaning.Ceilings {
+		outflows = append(outflows, outflow{token: ceiling.Token, amount: ceiling.Most})
+	}
+	for _, exchange := range meaning.Exchanges {
+		for _, outlay := range exchange.Gives {
+			if outlay.Most != nil {
+				outflows = append(outflows, outflow{token: outlay.Token, amount: *outlay.Most})
+			}
+		}
+	}
+	return outflows
 }

@@ -11,18 +11,51 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// wrappedCalls returns the calls in a message, which are run in its place.
-func (s *simulation) wrappedCalls() []verdict.BatchCall {
-	if s.job.Meaning.Typed == nil {
-		return nil
+// signatureEffects gives a signature the effects of being used to the full. Nothing runs,
+// since whoever gets the signature chooses how to use it.
+func signatureEffects(ctx context.Context, f *facts, walletNonce uint64) (*job.Simulation, error) {
+	meaning := f.job.Meaning
+	moves := signedMoves(meaning)
+	if len(moves)+len(meaning.Grants) > maxEffects {
+		return nil, errTooManyEffects
 	}
-	return s.job.Meaning.Typed.Calls
+	balances, approvals := exposedBySignature(f, moves)
+	queries := queriesOf(balances, approvals)
+	var checks []chain.UseCheck
+	if meaning.Validity != nil {
+		checks = meaning.Validity.Checks
+	}
+	for _, check := range checks {
+		queries = append(queries, check.Query())
+	}
+	answers, err := f.state.Ask(ctx, queries...)
+	if err != nil {
+		return nil, err
+	}
+
+	result := &job.Simulation{Engine: verdict.SignatureEngine, Moves: moves, Control: meaning.Controls, Nonce: walletNonce}
+	if answersAll(answers, checks) {
+		result.Checks = checks
+	}
+	isEIP3009 := meaning.Payment != nil && meaning.Payment.EIP3009
+	for _, held := range balances {
+		has, answered := held.amountIn(answers)
+		result.Holdings = append(result.Holdings, unchangedHolding(held, has))
+		needs := netOf(moves, held.holder, held.token).Abs()
+		if isEIP3009 && answered && needs.Cmp(has) > 0 {
+			result.Shortfall = &job.Shortfall{Token: held.token, Has: has, Needs: needs}
+		}
+	}
+	for _, actor := range meaning.Actors {
+		changes := signedChanges(actor, moves)
+		changes.Approvals = signedApprovals(actor, approvals, answers, uint64(f.state.Head.Time))
+		result.Accounts = append(result.Accounts, changes)
+	}
+	return result, addCoinHoldings(ctx, f.state, nil, result)
 }
 
-// allowed gives a signature the effects of being used to the full. Nothing runs,
-// since whoever gets the signature chooses how to use it.
-func (s *simulation) allowed(ctx context.Context) (*job.Simulation, error) {
-	meaning := s.job.Meaning
+// signedMoves returns the transfers that a signature allows, with each order filled at its worst price.
+func signedMoves(meaning job.Meaning) []verdict.Transfer {
 	moves := slices.Clone(meaning.Transfers)
 	for _, order := range meaning.Exchanges {
 		for _, outlay := range order.Gives {
@@ -32,91 +65,66 @@ func (s *simulation) allowed(ctx context.Context) (*job.Simulation, error) {
 			moves = append(moves, verdict.Transfer{Token: receipt.Token, From: order.Via, To: receipt.To, Amount: receipt.Least})
 		}
 	}
-	if len(moves)+len(meaning.Grants) > maxEffects {
-		return nil, errTooManyEffects
-	}
+	return moves
+}
+
+// exposedBySignature returns the balances that a signature lets others draw on, and the approvals that it grants.
+func exposedBySignature(f *facts, moves []verdict.Transfer) ([]balance, []ownedApproval) {
 	var (
-		balances balanceList
-		rights   []right
+		list      balanceList
+		approvals []ownedApproval
 	)
 	for _, move := range moves {
-		if move.TokenID == nil && s.watches(move.From) {
-			balances.add(move.Token, verdict.ERC20, move.From)
+		if move.TokenID == nil && f.watches(move.From) {
+			list.add(erc20Balance(move.Token, move.From))
 		}
 	}
-	for _, grant := range meaning.Grants {
-		rights = append(rights, right{Approval: grant.Approval, owner: grant.Owner})
-		balances.add(verdict.Token{Asset: grant.Asset}, verdict.ERC20, grant.Owner)
+	for _, grant := range f.job.Meaning.Grants {
+		approvals = append(approvals, grantedApproval(grant))
+		list.add(erc20Balance(verdict.Token{Asset: grant.Asset}, grant.Owner))
 	}
-	queries := queriesOf(balances.list, rights)
-	var checks []chain.UseCheck
-	if meaning.Validity != nil {
-		checks = meaning.Validity.Checks
-	}
-	for _, check := range checks {
-		queries = append(queries, check.Query())
-	}
-	answers, err := s.state.Ask(ctx, queries...)
-	if err != nil {
-		return nil, err
-	}
-
-	result := &job.Simulation{Engine: verdict.SignatureEngine, Moves: moves, Control: meaning.Controls, Nonce: s.sender.Nonce}
-	if answersAll(answers, checks) {
-		result.Checks = checks
-	}
-	for _, b := range balances.list {
-		before, answered := b.read(answers[b.query()])
-		result.Holdings = append(result.Holdings, job.Holding{Holder: b.holder, AssetChange: verdict.AssetChange{Token: b.token}, Before: before})
-		if needs := netOf(moves, b.holder, b.token).Abs(); answered && meaning.Payment != nil && meaning.Payment.EIP3009 && needs.Cmp(before) > 0 {
-			result.Shortfall = &job.Shortfall{Token: b.token, Has: before, Needs: needs}
-		}
-	}
-	for _, actor := range meaning.Actors {
-		result.Accounts = append(result.Accounts, allowedFor(actor, moves, rights, answers, uint64(s.state.Head.Time)))
-	}
-	return result, s.addCoinHoldings(ctx, result)
+	return list.balances, approvals
 }
 
 // answersAll reports whether the contract can be asked later if the signature has been used.
 func answersAll(answers map[chain.Query]chain.Answer, checks []chain.UseCheck) bool {
-	return !slices.ContainsFunc(checks, func(check chain.UseCheck) bool {
+	for _, check := range checks {
 		_, answered := answers[check.Query()].Word(check.Word).Number()
-		return !answered
-	})
+		if !answered {
+			return false
+		}
+	}
+	return true
 }
 
-func allowedFor(actor common.Address, moves []verdict.Transfer, rights []right, answers map[chain.Query]chain.Answer, now uint64) verdict.AccountChanges {
+// signedChanges returns an actor's part in the moves, and what that comes to in each token.
+func signedChanges(actor common.Address, moves []verdict.Transfer) verdict.AccountChanges {
 	changes := verdict.AccountChanges{Account: actor}
 	listed := map[verdict.TokenKey]bool{}
 	for _, move := range moves {
-		if move.From != actor && move.To != actor || move.Amount.Sign() == 0 {
+		if !involves(move, actor) || move.Amount.Sign() == 0 {
 			continue
 		}
 		changes.Transfers = append(changes.Transfers, move)
-		if delta := netOf(moves, actor, move.Token); !listed[move.Key()] && delta.Sign() != 0 {
-			listed[move.Key()], changes.Assets = true, append(changes.Assets, verdict.AssetChange{Token: move.Token, Delta: delta})
+		if listed[move.Key()] {
+			continue
 		}
-	}
-	for _, r := range rights {
-		if r.owner == actor {
-			r.Previous = r.read(answers[r.query()], now)
-			changes.Approvals = append(changes.Approvals, r.Approval)
+		listed[move.Key()] = true
+		if delta := netOf(moves, actor, move.Token); delta.Sign() != 0 {
+			changes.Assets = append(changes.Assets, verdict.AssetChange{Token: move.Token, Delta: delta})
 		}
 	}
 	return changes
 }
 
-// netOf adds up what transfers give a holder of a token.
-func netOf(moves []verdict.Transfer, holder common.Address, token verdict.Token) (net verdict.Amount) {
-	key := token.Key()
-	for _, move := range moves {
-		if move.To == holder && move.Key() == key {
-			net = net.Plus(move.Amount)
-		}
-		if move.From == holder && move.Key() == key {
-			net = net.Minus(move.Amount)
+// signedApprovals returns those of one owner, each with the amount that it replaces.
+func signedApprovals(owner common.Address, all []ownedApproval, answers map[chain.Query]chain.Answer, now uint64) []verdict.Approval {
+	var approvals []verdict.Approval
+	for _, approval := range all {
+		if approval.owner == owner {
+			approval.Previous = approval.amountOf(answers[approval.query()], now)
+			approvals = append(approvals, approval.Approval)
 		}
 	}
-	return net
+	return approvals
 }

@@ -20,97 +20,143 @@ import (
 
 const paymasterStep = "the paymaster's check"
 
-func (s *simulation) op() userop.Op {
-	return userop.Op{UserOperation: s.subject.UserOperation, Version: s.job.Versions.EntryPoint}
-}
-
 // planUserOp makes the calls that the EntryPoint would, but for the account's
 // check of a signature that does not exist yet.
-func (s *simulation) planUserOp(ctx context.Context) (*job.Simulation, error) {
-	op := s.op()
-	hash, key := op.Hash(s.subject.ChainID), new(big.Int).Rsh(op.Nonce.Big(), 64)
-	query := chain.NewQuery(op.EntryPoint, "getNonce(address,uint192)", chain.AddressWord(op.Sender), chain.NumberWord(key))
-	answers, err := s.state.Ask(ctx, query)
+func (p *planner) planUserOp(ctx context.Context) (*job.Simulation, error) {
+	op := p.userOp()
+	refusal, err := p.checkUserOpNonce(ctx, op)
+	if refusal != nil || err != nil {
+		return refusal, err
+	}
+	p.plan.note("the account's check of the signature was left out")
+	refusal, err = p.planAccountCreation(ctx, op)
+	if refusal != nil || err != nil {
+		return refusal, err
+	}
+
+	hash := op.Hash(p.subject.ChainID)
+	if paymaster := op.Paymaster(); paymaster != (common.Address{}) {
+		check := p.labelledStep(paymasterStep, op.EntryPoint, paymaster, op.PaymasterCheck(hash))
+		// The paymaster may refuse data that is only a placeholder so far. What matters is what it takes.
+		check.mayFail = true
+		p.plan.steps = append(p.plan.steps, check)
+	}
+	call := p.labelledStep("", op.EntryPoint, op.Sender, op.Execution(hash))
+	if len(op.CallData) == 0 {
+		// The account is not called. A plan needs a step all the same, so it gets one that only reads.
+		call.To = &op.EntryPoint
+		call.Data = userOpNonceQuery(op).Args().Data
+	} else if !p.state.Network.Stack.CountsOwnGas {
+		call.Gas = hexutil.Uint64(p.transactionGas(call, op.CallGasLimit))
+	}
+	p.plan.steps = append(p.plan.steps, call)
+	return nil, nil
+}
+
+func (p *planner) labelledStep(label string, from, to common.Address, data []byte) step {
+	labelled := newStep(from, verdict.BatchCall{To: &to, Data: data}, p.gasCap())
+	labelled.label = label
+	return labelled
+}
+
+// userOpNonceQuery asks the EntryPoint for the account's next nonce under the key that the operation uses.
+func userOpNonceQuery(op userop.Op) chain.Query {
+	const sequenceBits = 64
+	key := new(big.Int).Rsh(op.Nonce.Big(), sequenceBits)
+	return chain.NewQuery(op.EntryPoint, "getNonce(address,uint192)", chain.AddressWord(op.Sender), chain.NumberWord(key))
+}
+
+// checkUserOpNonce refuses a nonce that is used, and notes one that is ahead of its turn.
+func (p *planner) checkUserOpNonce(ctx context.Context, op userop.Op) (*job.Simulation, error) {
+	query := userOpNonceQuery(op)
+	answers, err := p.state.Ask(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	next, answered := answers[query].Number()
-	switch order := op.Nonce.Big().Cmp(next); {
+	order := op.Nonce.Big().Cmp(next)
+	switch {
 	case !answered:
-		return refused("there is no EntryPoint at %s on %s", op.EntryPoint, s.state.Network.Name), nil
+		return refused("there is no EntryPoint at %s on %s", op.EntryPoint, p.state.Network.Name), nil
 	case order < 0:
 		return refused("nonce %s is already used; the account's next is %s", op.Nonce, next), nil
 	case order > 0:
-		s.plan.early = true
-		s.plan.note("nonce %s ran without the operations before it, from nonce %s on", op.Nonce, next)
-	}
-	s.plan.note("the account's check of the signature was left out")
-
-	hasCode := len(s.sender.Code) > 0
-	if op.Authorization != nil && s.delegate(*op.Authorization, s.sender.Nonce) {
-		hasCode = op.Authorization.Address != common.Address{}
-	}
-	add := func(label string, from, to common.Address, data []byte) *step {
-		s.plan.steps = append(s.plan.steps, s.step(from, verdict.BatchCall{To: &to, Data: data}))
-		added := &s.plan.steps[len(s.plan.steps)-1]
-		added.label = label
-		return added
-	}
-	creator := crypto.CreateAddress(op.EntryPoint, 1) // the helper through which an EntryPoint calls factories
-	switch factory, data := op.Factory(); {
-	case len(op.InitCode) == 0 && !hasCode:
-		return refused("the account is not deployed, and the operation names no factory"), nil
-	case len(op.InitCode) == 0, factory == userop.Marker7702 && len(data) == 0:
-	case factory == userop.Marker7702:
-		add("the account's set-up", creator, op.Sender, data)
-	case hasCode:
-		return refused("the account is already deployed, so the operation must name no factory"), nil
-	default:
-		query := chain.QueryOf(factory, data).From(creator).WithGas(s.neededGas())
-		if answers, err = s.state.Ask(ctx, query); err != nil || answers[query].Address() != op.Sender {
-			return refused("its factory does not create the account %s", op.Sender), err
-		}
-		add("the factory", creator, factory, data)
-	}
-	if paymaster := op.Paymaster(); paymaster != (common.Address{}) {
-		// It may refuse data that is only a placeholder so far. What matters is what it takes.
-		add(paymasterStep, op.EntryPoint, paymaster, op.PaymasterCheck(hash)).optional = true
-	}
-	execution := add("", op.EntryPoint, op.Sender, op.Execution(hash))
-	if len(op.CallData) == 0 {
-		execution.To = &op.EntryPoint // a plan needs a step, and the account is not called
-		execution.Data = query.Args().Data
-	} else if !s.state.Network.Stack.CountsOwnGas {
-		execution.Gas = hexutil.Uint64(s.gasFor(*execution, op.CallGasLimit))
+		p.plan.isAheadOfTurn = true
+		p.plan.note("nonce %s ran without the operations before it, from nonce %s on", op.Nonce, next)
 	}
 	return nil, nil
 }
 
-// gasFor returns the gas limit of a transaction whose call gets the given gas.
-func (s *simulation) gasFor(call step, gas verdict.Amount) uint64 {
-	rules := s.state.Network.Rules(s.state.Head).Rules(common.Big1, true, uint64(s.state.Head.Time))
+// planAccountCreation gives the account its code, by an authorisation or a factory, if the operation does that.
+func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.Simulation, error) {
+	hasCode := len(p.sender.Code) > 0
+	if op.Authorization != nil {
+		isApplied := p.applyAuthorization(*op.Authorization, p.sender.Nonce)
+		if isApplied {
+			hasCode = op.Authorization.Address != common.Address{}
+		}
+	}
+	if len(op.InitCode) == 0 {
+		if !hasCode {
+			return refused("the account is not deployed, and the operation names no factory"), nil
+		}
+		return nil, nil
+	}
+
+	// An EntryPoint calls factories through a helper, which is the first contract that it created.
+	creator := crypto.CreateAddress(op.EntryPoint, 1)
+	factory, data := op.Factory()
+	if factory == userop.Marker7702 {
+		if len(data) > 0 {
+			p.plan.steps = append(p.plan.steps, p.labelledStep("the account's set-up", creator, op.Sender, data))
+		}
+		return nil, nil
+	}
+	if hasCode {
+		return refused("the account is already deployed, so the operation must name no factory"), nil
+	}
+	query := chain.QueryOf(factory, data).From(creator).WithGas(neededGas(p.facts, p.plan.nodeGas))
+	answers, err := p.state.Ask(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if answers[query].Address() != op.Sender {
+		return refused("its factory does not create the account %s", op.Sender), nil
+	}
+	p.plan.steps = append(p.plan.steps, p.labelledStep("the factory", creator, factory, data))
+	return nil, nil
+}
+
+// transactionGas returns the gas limit of a transaction whose call gets the given gas.
+func (p *planner) transactionGas(call step, callGas verdict.Amount) uint64 {
+	head := p.state.Head
+	rules := p.state.Network.Rules(head).Rules(common.Big1, true, uint64(head.Time))
 	intrinsic, _ := core.IntrinsicGas(call.Data, nil, nil, call.From, call.To, new(uint256.Int), rules)
 	floor, _ := core.FloorDataGas(rules, call.From, call.To, new(uint256.Int), call.Data, nil)
 	// In a real operation the account's storage is warm from its check.
-	const warmed = 10_000
-	return gas.Plus(verdict.AmountOf(intrinsic + warmed)).Max(verdict.AmountOf(floor)).Min(verdict.AmountOf(s.gasCap())).Big().Uint64()
+	const warmingGas = 10_000
+	limit := callGas.Plus(verdict.AmountOf(intrinsic + warmingGas))
+	limit = limit.Max(verdict.AmountOf(floor))
+	limit = limit.Min(verdict.AmountOf(p.gasCap()))
+	return limit.Big().Uint64()
 }
 
 var paymasterAnswer = abi.MustTuple("bytes context,uint256 validationData")
 
-// withPaymasterCharge adds the call in which a paymaster settles up, if it asked for one.
-func (s *simulation) withPaymasterCharge(p plan, first *run) (plan, bool) {
-	i := slices.IndexFunc(p.steps, func(next step) bool { return next.label == paymasterStep })
-	if i < 0 || first.failure != "" || first.frames[i].Error != "" {
+// withPaymasterCharge adds the call in which a paymaster settles up, if it asked for one in the first run.
+func withPaymasterCharge(f *facts, p plan, first *run) (plan, bool) {
+	check := slices.IndexFunc(p.steps, func(next step) bool { return next.label == paymasterStep })
+	if check < 0 || first.failure != "" || first.frames[check].failed() {
 		return p, false
 	}
-	answer, _ := paymasterAnswer.Decode(first.frames[i].Output)
-	context := answer.Field("context").Bytes()
-	if len(context) == 0 {
+	answer, _ := paymasterAnswer.Decode(first.frames[check].Output)
+	chargeContext := answer.Field("context").Bytes()
+	if len(chargeContext) == 0 {
 		return p, false
 	}
-	charge := s.step(s.op().EntryPoint, verdict.BatchCall{To: p.steps[i].To, Data: s.op().PaymasterCharge(context)})
+	op := f.userOp()
+	call := verdict.BatchCall{To: p.steps[check].To, Data: op.PaymasterCharge(chargeContext)}
+	charge := newStep(op.EntryPoint, call, f.gasCap())
 	charge.label = "the paymaster's charge"
-	p.steps = append(slices.Clone(p.steps), charge)
-	return p, true
+	return p.withStep(charge), true
 }

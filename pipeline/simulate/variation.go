@@ -3,8 +3,6 @@ package simulate
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 
@@ -13,154 +11,111 @@ import (
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// trusts reports whether the code that runs as an account is known, or the operator's choice.
-func (s *simulation) trusts(account common.Address) bool {
-	return s.state.Network.Can(account, chain.RunPredictably) || s.policy.Lists(s.subject.ChainID, account) || account == s.wallet
-}
-
-// variations are environments that a transaction could as well be mined in, and
-// the one that careless simulators use. Each differs from the real one throughout.
-var variations = []func(*trial){
-	func(t *trial) {
-		t.block.Coinbase = common.Address{}
-		t.block.Random = new(common.Hash)
-		t.block.BlockNumber = new(big.Int).Add(t.block.BlockNumber, common.Big1)
-		t.block.BaseFee = new(big.Int)
-		t.plan.prices.seen = new(big.Int)
-	},
-	func(t *trial) {
-		t.block.Coinbase = chain.Asker
-		t.block.Random = new(common.BigToHash(new(big.Int).Xor(t.block.Random.Big(), common.MaxHash.Big())))
-		t.block.BlockNumber = new(big.Int).Add(t.block.BlockNumber, big.NewInt(20))
-		t.block.GasLimit -= 1000 // A node may refuse a higher one.
-		t.block.BaseFee = new(big.Int).Add(new(big.Int).Lsh(t.block.BaseFee, 1), big.NewInt(params.GWei))
-		t.plan.prices.seen = new(big.Int).Add(t.block.BaseFee, t.plan.prices.seen)
-	},
-}
-
-// variedTrials returns a trial for each variation.
-func (s *simulation) variedTrials(p plan, first *run) []*trial {
-	// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
-	gasLimits := []uint64{s.gasCap(), min(s.gasCap(), first.gasPeak*5/4+50_000)}
-	var trials []*trial
-	for i, vary := range variations {
-		t := &trial{plan: p, block: s.nextBlock()}
-		vary(t)
-		if s.subject.Kind == verdict.SafeExecution && s.subject.SafeTx.GasPrice.Sign() > 0 {
-			// Its refund is meant to follow the price, and a node takes no price below the base fee.
-			t.plan.prices.seen = p.prices.seen
-			t.block.BaseFee = verdict.NewAmount(t.block.BaseFee).Min(verdict.NewAmount(p.prices.seen)).Big()
-		}
-		if s.subject.Kind == verdict.SafeExecution || s.subject.Kind == verdict.TypedData {
-			t.plan.gasCeiling = s.gasCap() // A stranger may submit it, and name any gas.
-		}
-		t.plan.steps = slices.Clone(p.steps)
-		for j := range t.plan.steps {
-			t.plan.steps[j].Gas = hexutil.Uint64(gasLimits[i])
-		}
-		trials = append(trials, t)
-	}
-	return trials
-}
-
-// divergence runs the plan again where it could tell one environment from
-// another, and says who is then paid differently. A run that fails pays nobody,
-// so a deadline is no divergence.
-func (s *simulation) divergence(
-	ctx context.Context, p plan, newEngine engineMaker, first *run, result *job.Simulation,
-) (string, error) {
-	if !first.sensitive {
-		return "", nil
-	}
-	trials := s.variedTrials(p, first)
-	s.runTrials(ctx, newEngine, trials)
-	for _, t := range trials {
+// divergenceInEnvironment runs the plan under other values of its block and gas, and says who
+// is then paid differently. A run that fails pays nobody, so a deadline is no divergence.
+func (f furtherRuns) divergenceInEnvironment(ctx context.Context) (string, error) {
+	reruns := f.variations()
+	f.runAll(ctx, reruns)
+	first := outcomeOf(f.firstResult, f.state.Head.Coinbase)
+	for _, again := range reruns {
 		switch {
-		case errors.Is(t.err, errNeedsNode):
+		case errors.Is(again.err, errNeedsNode):
 			return "under another gas price or block it reaches code that only the node can run", nil
-		case t.err != nil:
-			return "", t.err
-		case t.failed:
+		case again.err != nil:
+			return "", again.err
+		case again.failed:
 			continue
 		}
-		// A contract that pays for its caller's gas pays more at a higher price.
-		price := verdict.NewAmount(t.plan.prices.seen).Max(verdict.NewAmount(p.prices.seen))
-		gas := verdict.AmountOf(2 * max(first.gasPeak, t.gasPeak)).Times(price)
-		difference, err := s.difference(ctx, outcomeOf(result, s.state.Head.Coinbase), outcomeOf(&t.result, t.block.Coinbase), gas)
-		if difference != "" || err != nil {
+		other := outcomeOf(&again.result, again.block.Coinbase)
+		differing := differingStakes(first, other, f.gasMargin(again))
+		if len(differing) > 0 {
+			difference, err := describeDifference(ctx, f.facts, differing, first, other)
 			return "with other values " + difference, err
 		}
 	}
 	return "", nil
 }
 
-// share is one party's stake in a run: what it gains of an asset, or may spend of it.
-type share struct {
-	asset    verdict.Asset
-	party    common.Address
-	approval bool
+// variations returns a rerun in the environment that careless simulators use, and one in another
+// that the transaction could as well be mined in. Each differs from the real one throughout.
+func (f furtherRuns) variations() []*rerun {
+	// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
+	generousGas := f.gasCap()
+	tightGas := min(f.gasCap(), f.first.run.gasPeak*5/4+50_000)
+	return []*rerun{
+		f.variation(varyLikeSimulator, generousGas),
+		f.variation(varyLikeBusyChain, tightGas),
+	}
 }
 
-// outcomeOf takes our own accounts' stakes as confirmed, and those of others from payments and logs.
-func outcomeOf(result *job.Simulation, coinbase common.Address) map[share]verdict.Amount {
-	outcome := map[share]verdict.Amount{}
-	add := func(stake share, amount verdict.Amount) { outcome[stake] = outcome[stake].Plus(amount) }
-	for _, move := range result.Moves {
-		to := share{asset: move.Asset, party: move.To}
-		if move.To == coinbase && move.Asset == verdict.Native {
-			to.party = common.Address{} // a tip is a tip, whoever builds the block
-		}
-		add(share{asset: move.Asset, party: move.From}, verdict.Amount{}.Minus(move.Amount))
-		add(to, move.Amount)
+func (f furtherRuns) variation(vary func(*rerun), gasLimit uint64) *rerun {
+	again := f.newRerun()
+	vary(again)
+	kind := f.subject.Kind
+	if kind == verdict.SafeExecution && f.subject.SafeTx.GasPrice.Sign() > 0 {
+		// Its refund is meant to follow the price, and a node takes no price below the base fee.
+		price := f.first.plan.prices.shown
+		again.plan.prices.shown = price
+		again.block.BaseFee = verdict.NewAmount(again.block.BaseFee).Min(verdict.NewAmount(price)).Big()
 	}
-	for _, account := range result.Accounts {
-		maps.DeleteFunc(outcome, func(stake share, _ verdict.Amount) bool { return stake.party == account.Account && !stake.approval })
-		for _, change := range account.Assets {
-			add(share{asset: change.Asset, party: account.Account}, change.Delta)
-		}
-		for _, approval := range account.Approvals {
-			if approval.Raised() {
-				add(share{approval.Asset, approval.Spender, true}, approval.Amount)
-			}
-		}
+	if kind == verdict.SafeExecution || kind == verdict.TypedData {
+		// A stranger may submit it, and name any gas.
+		again.plan.gasCeiling = f.gasCap()
 	}
-	return outcome
+	again.plan.steps = slices.Clone(again.plan.steps)
+	for i := range again.plan.steps {
+		again.plan.steps[i].Gas = hexutil.Uint64(gasLimit)
+	}
+	return again
 }
 
-func (s *simulation) difference(ctx context.Context, first, other map[share]verdict.Amount, gas verdict.Amount) (string, error) {
-	var differing []share
-	for _, outcome := range []map[share]verdict.Amount{first, other} {
-		for stake := range outcome {
-			const drift = 1000 // a thousandth, for interest that accrues by the block
-			a, b := first[stake], other[stake]
-			off := a.Minus(b).Abs()
-			if off.Cmp(a.Abs().Max(b.Abs()).Share(1, drift)) > 0 && (stake.asset != verdict.Native || off.Cmp(gas) > 0) {
-				differing = append(differing, stake)
-			}
-		}
-	}
-	if len(differing) == 0 {
-		return "", nil
-	}
-	return s.describeDifference(ctx, differing, first, other)
+// varyLikeSimulator leaves the builder, the randomness and the prices at zero, one block on.
+func varyLikeSimulator(again *rerun) {
+	block := &again.block
+	block.Coinbase = common.Address{}
+	block.Random = new(common.Hash)
+	block.BlockNumber = new(big.Int).Add(block.BlockNumber, common.Big1)
+	block.BaseFee = new(big.Int)
+	again.plan.prices.shown = new(big.Int)
 }
 
-// describeDifference puts one of the stakes that differ into words. Our own accounts are named first.
-func (s *simulation) describeDifference(ctx context.Context, differing []share, first, other map[share]verdict.Amount) (string, error) {
-	stake := slices.MaxFunc(differing, func(a, b share) int {
-		if ours := onOrOff(s.watches(a.party)).Cmp(onOrOff(s.watches(b.party))); ours != 0 {
-			return ours
+// varyLikeBusyChain has another builder, other randomness and higher prices, twenty blocks on.
+func varyLikeBusyChain(again *rerun) {
+	block := &again.block
+	block.Coinbase = chain.Asker
+	flipped := new(big.Int).Xor(block.Random.Big(), common.MaxHash.Big())
+	block.Random = new(common.BigToHash(flipped))
+	block.BlockNumber = new(big.Int).Add(block.BlockNumber, big.NewInt(20))
+	// The gas limit goes down, since a node may refuse a higher one.
+	block.GasLimit -= 1000
+	doubled := new(big.Int).Lsh(block.BaseFee, 1)
+	block.BaseFee = new(big.Int).Add(doubled, big.NewInt(params.GWei))
+	again.plan.prices.shown = new(big.Int).Add(block.BaseFee, again.plan.prices.shown)
+}
+
+// gasMargin returns by how much payments of the coin may differ in a rerun.
+// A contract that pays for its caller's gas pays more at a higher price.
+func (f furtherRuns) gasMargin(again *rerun) verdict.Amount {
+	price := verdict.NewAmount(again.plan.prices.shown).Max(verdict.NewAmount(f.first.plan.prices.shown))
+	gas := max(f.first.run.gasPeak, again.gasPeak)
+	return verdict.AmountOf(2 * gas).Times(price)
+}
+
+// differingStakes returns those that differ by more than interest explains and, for the coin, by more than the margin.
+func differingStakes(first, other outcome, coinMargin verdict.Amount) []stake {
+	var differing []stake
+	for _, candidate := range stakesOf(first, other) {
+		gap := first[candidate].Minus(other[candidate]).Abs()
+		larger := first[candidate].Abs().Max(other[candidate].Abs())
+		// A thousandth is allowed for interest that accrues by the block.
+		isInterest := gap.Cmp(larger.Share(1, 1000)) <= 0
+		isGas := candidate.asset == verdict.Native && gap.Cmp(coinMargin) <= 0
+		if !isInterest && !isGas {
+			differing = append(differing, candidate)
 		}
-		return a.party.Cmp(b.party)
-	})
-	known, err := s.state.Tokens(ctx, stake.asset)
-	token := known[stake.asset].Describe(verdict.Token{Asset: stake.asset})
-	if stake.approval {
-		return fmt.Sprintf("%s gets another allowance of %s", stake.party, token.Name()), err
 	}
-	return fmt.Sprintf("the balance of %s changes by %s, not %s", stake.party, token.Quantity(other[stake]), token.Quantity(first[stake])), err
+	return differing
 }

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// mostPrefetches bounds the steps, and the tokens, whose state is fetched ahead.
-	mostPrefetches = 8
-	// warmFetches bounds the round trips for a balance that the verdict may not need.
-	warmFetches = 3
+	// maxPrefetches bounds the steps, and the tokens, whose state is fetched ahead.
+	maxPrefetches = 8
+	// maxWarmFetches bounds the round trips for a balance that the verdict may not need.
+	maxWarmFetches = 3
 )
 
 // Warm fetches what decoding and running a transaction will read, so that verify
@@ -30,49 +30,61 @@ func Warm(ctx context.Context, state *chain.State, j *job.Job) {
 	var reads conc.WaitGroup
 	defer reads.Wait()
 	reads.Go(func() { _, _ = state.SuggestedTip(ctx) })
-	if tx.To == nil || len(tx.Data) < 4 {
+	if tx.To == nil || len(tx.Data) < selectorSize {
 		return
 	}
 	// Later calls of the same function mostly find their state cached. One that does not prefetches as it runs.
-	state.Once(ctx, slices.Concat(tx.From[:], tx.To[:], tx.Data[:4]), func() bool {
-		s := &simulation{job: j, subject: tx, wallet: *tx.From, state: state}
-		used := state.Prefetch(ctx, s.withNeededGas(s.step(s.wallet, tx.BatchCall)), nil)
-		// A contract that is both named and used is nearly always a token.
-		named := slices.DeleteFunc(used, func(contract common.Address) bool { return !bytes.Contains(tx.Data, contract[:]) })
-		s.warmTokens(ctx, named[:min(len(named), mostPrefetches)])
+	key := slices.Concat(tx.From[:], tx.To[:], tx.Data[:selectorSize])
+	state.Once(ctx, key, func() bool {
+		warmCall(ctx, &facts{job: j, subject: tx, wallet: *tx.From, state: state})
 		return true
 	})
 }
 
-// warmTokens reads what describes each token, and the wallet's balance of it.
-func (s *simulation) warmTokens(ctx context.Context, tokens []common.Address) {
+// warmCall fetches the state that a transaction touches, and then that of its tokens.
+func warmCall(ctx context.Context, f *facts) {
+	only := newStep(f.wallet, f.subject.BatchCall, neededGas(f, nil))
+	used := f.state.Prefetch(ctx, only.CallArgs, nil)
+	// A contract that is both named and used is nearly always a token.
+	isUnnamed := func(contract common.Address) bool { return !bytes.Contains(f.subject.Data, contract[:]) }
+	tokens := slices.DeleteFunc(used, isUnnamed)
+
 	var (
 		reads  conc.WaitGroup
 		assets []verdict.Asset
 	)
-	for _, token := range tokens {
+	for _, token := range tokens[:min(len(tokens), maxPrefetches)] {
 		assets = append(assets, verdict.Asset(token))
-		held := balance{verdict.Token{Asset: verdict.Asset(token)}, verdict.ERC20, s.wallet}
-		l := s.newLocal(plan{prices: prices{base: common.Big0, seen: common.Big0}})
-		l.reader = newReader(ctx, s.state, s.newMeter())
-		l.reader.fetches = warmFetches
-		if db, err := l.before(); err == nil {
-			reads.Go(func() {
-				defer l.reader.meter.close()
-				_, _ = l.ask(ctx, db, []chain.Query{held.query()})
-			})
-		}
+		reads.Go(func() { warmBalance(ctx, f, token) })
 	}
-	_, _ = s.state.Tokens(ctx, assets...)
+	_, _ = f.state.Tokens(ctx, assets...)
 	reads.Wait()
 }
 
-// prefetch asks the node, all at once, for the state that the plan's steps will touch.
-func (s *simulation) prefetch(ctx context.Context) {
+// warmBalance asks for the wallet's balance in the local EVM, which leaves the slots behind it in the cache.
+func warmBalance(ctx context.Context, f *facts, token common.Address) {
+	meter := newMeter(f)
+	defer meter.close()
+	empty := plan{prices: prices{base: common.Big0, shown: common.Big0}}
+	l := newLocal(f, meter, empty, f.nextBlock(empty))
+	l.reader = newReader(ctx, f.state, meter)
+	l.reader.fetchesLeft = maxWarmFetches
+	db, err := l.startingState()
+	if err != nil {
+		return
+	}
+	held := erc20Balance(tokenAt(token), f.wallet)
+	_, _ = l.ask(ctx, db, []chain.Query{held.query()})
+}
+
+// prefetch asks the node, all at once, for the state that a plan's steps will touch.
+func prefetch(ctx context.Context, f *facts, p plan) {
 	var reads conc.WaitGroup
-	for _, next := range s.plan.steps[:min(len(s.plan.steps), mostPrefetches)] {
-		if len(next.Data) > 0 || next.To != nil && s.job.Accounts[*next.To].CodeHash != nil {
-			reads.Go(func() { s.state.Prefetch(ctx, s.withNeededGas(next), s.plan.overrides) })
+	gas := neededGas(f, p.nodeGas)
+	for _, next := range p.steps[:min(len(p.steps), maxPrefetches)] {
+		targetHasCode := next.To != nil && f.job.Accounts[*next.To].CodeHash != nil
+		if len(next.Data) > 0 || targetHasCode {
+			reads.Go(func() { f.state.Prefetch(ctx, next.withGasAtMost(gas), p.overrides) })
 		}
 	}
 	reads.Wait()

@@ -1,0 +1,66 @@
+package simulate
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/tracing"
+	"github.com/ethereum/go-ethereum/core/vm"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+)
+
+// onOpcode notes what the code looks at, and what it makes the run keep.
+func (t *tracer) onOpcode(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, _ error) {
+	t.keepTurn()
+	switch vm.OpCode(op) {
+	case vm.CALL, vm.CALLCODE, vm.DELEGATECALL, vm.STATICCALL, vm.CREATE, vm.CREATE2:
+		t.caller = scope
+	case vm.SSTORE, vm.TSTORE:
+		t.hold(writeBytes)
+	case vm.KECCAK256:
+		t.keepPreimage(scope)
+	case vm.TIMESTAMP:
+		t.noteTimeRead(scope.Address())
+	case vm.GAS:
+		// Every call passes on the gas that is left, and learns nothing from it.
+		if !isCallAt(scope.ContractCode(), pc+1) {
+			t.noteEnvironmentRead(scope.Address())
+		}
+	case vm.COINBASE, vm.GASPRICE, vm.GASLIMIT, vm.PREVRANDAO, vm.NUMBER, vm.BASEFEE, vm.BLOBBASEFEE, vm.BLOCKHASH:
+		t.noteEnvironmentRead(scope.Address())
+	}
+}
+
+func isCallAt(code []byte, pc uint64) bool {
+	if pc >= uint64(len(code)) {
+		return false
+	}
+	op := vm.OpCode(code[pc])
+	return op == vm.CALL || op == vm.STATICCALL || op == vm.DELEGATECALL || op == vm.CALLCODE
+}
+
+func (t *tracer) noteEnvironmentRead(contract common.Address) {
+	if !t.run.readsEnvironment {
+		t.run.readsEnvironment = !t.facts.trustsCode(contract)
+	}
+}
+
+func (t *tracer) noteTimeRead(contract common.Address) {
+	if !t.run.readsTime {
+		t.run.readsTime = !t.facts.trustsCode(contract) && !slices.Contains(t.knownPools, contract)
+	}
+}
+
+var poolSwapSelectors = [][]byte{
+	chain.Selector("swap(uint256,uint256,address,bytes)"),
+	chain.Selector("swap(address,bool,int256,uint160,bytes)"),
+}
+
+// notePool remembers where a built-in router swaps. It works a pool's address out from the pool's code,
+// so that code is known. Every pool reads the time, and running each swap again for that would find nothing.
+func (t *tracer) notePool(from, to common.Address, input []byte) {
+	if startsWithAny(input, poolSwapSelectors) && t.facts.state.Network.Can(from, chain.RouteSwaps) {
+		t.knownPools = append(t.knownPools, to)
+	}
+}

@@ -1,0 +1,164 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/sourcegraph/conc/pool"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// planner builds the plan for a subject.
+type planner struct {
+	*facts
+	sender chain.Account // the wallet's, after whatever runs ahead
+	plan   plan
+}
+
+// refused returns the result of a request that could not even start.
+func refused(format string, args ...any) *job.Simulation {
+	return &job.Simulation{Revert: fmt.Sprintf(format, args...)}
+}
+
+// makePlan adds the subject's steps. It returns a result only for a request that could not even start.
+func (p *planner) makePlan(ctx context.Context) (refusal *job.Simulation, err error) {
+	switch p.subject.Kind {
+	case verdict.SafeExecution:
+		return p.planSafe(ctx)
+	case verdict.UserOp:
+		return p.planUserOp(ctx)
+	case verdict.Batch:
+		p.planCalls(p.wallet, p.subject.Calls)
+		return nil, nil
+	case verdict.TypedData:
+		caller := p.job.Meaning.Typed.Account
+		p.plan.note("the calls in the message were run as if %s made them", caller)
+		p.planCalls(caller, p.wrappedCalls())
+		return nil, nil
+	default:
+		return p.planTransaction(), nil
+	}
+}
+
+func (p *planner) planCalls(from common.Address, calls []verdict.BatchCall) {
+	for i, call := range calls {
+		next := newStep(from, call, p.gasCap())
+		next.label = fmt.Sprintf("call %d", i+1)
+		p.plan.steps = append(p.plan.steps, next)
+	}
+}
+
+func (p *planner) planTransaction() *job.Simulation {
+	if refusal := p.checkTransaction(); refusal != nil {
+		return refusal
+	}
+	tx := p.subject.Tx
+	only := newStep(p.wallet, tx.BatchCall, p.gasCap())
+	only.AccessList = tx.AccessList
+	if len(tx.BlobHashes) > 0 {
+		only.BlobHashes = tx.BlobHashes
+	}
+	if tx.Gas != nil && !p.state.Network.Stack.CountsOwnGas {
+		only.Gas = hexutil.Uint64(*tx.Gas)
+	}
+	nonce := p.sender.Nonce
+	if tx.Nonce != nil && *tx.Nonce > nonce {
+		p.plan.note("nonce %d ran without the transactions before it, from nonce %d on", *tx.Nonce, nonce)
+		p.plan.isAheadOfTurn = true
+		nonce = *tx.Nonce
+		p.plan.override(p.wallet, func(o *chain.Override) { o.Nonce = new(hexutil.Uint64(nonce)) })
+	}
+	for _, authorization := range tx.AuthorizationList {
+		only.Authorizations = append(only.Authorizations, request.SetCode(authorization))
+		if authorization.Signer != nil {
+			continue
+		}
+		// One that is not signed yet is passed over by the EVM, at its cost in gas, and applied here.
+		isApplied := p.applyAuthorization(authorization, nonce+1)
+		if isApplied {
+			nonce++
+		}
+	}
+	p.plan.steps = []step{only}
+	return nil
+}
+
+// checkTransaction returns a refusal for a transaction that the chain would not take.
+func (p *planner) checkTransaction() *job.Simulation {
+	tx := p.subject.Tx
+	network := p.state.Network
+	switch {
+	case tx.Value.Big().Cmp(p.sender.Balance) > 0:
+		shortfall := &job.Shortfall{Token: network.NativeToken(), Has: verdict.NewAmount(p.sender.Balance), Needs: tx.Value}
+		return &job.Simulation{Shortfall: shortfall}
+	case tx.Nonce != nil && *tx.Nonce < p.sender.Nonce:
+		return refused("nonce %d is already used; the wallet's next is %d", *tx.Nonce, p.sender.Nonce)
+	case tx.Gas != nil && *tx.Gas > p.gasCap() && !network.Stack.LimitHasL1Gas:
+		return refused("its gas limit is over the chain's cap of %d", p.gasCap())
+	case tx.Nonce != nil && *tx.Nonce == math.MaxUint64:
+		return refused("its nonce is past the last that an account can use")
+	case tx.Gas != nil && *tx.Gas == 0:
+		return refused("its gas limit is 0")
+	case len(tx.BlobHashes) > 0 && !network.Stack.HasEthereumFees:
+		return refused("%s takes no blob transactions", network.Name)
+	}
+	return nil
+}
+
+// applyAuthorization gives the wallet a contract's code if the chain would, and reports whether it did.
+func (p *planner) applyAuthorization(authorization verdict.Authorization, nonce uint64) bool {
+	isForThisChain := authorization.ChainID == 0 || authorization.ChainID == p.subject.ChainID
+	if authorization.Nonce != nonce || !isForThisChain {
+		p.plan.note("the authorisation for %s was passed over: it is not for nonce %d on this chain", authorization.Address, nonce)
+		return false
+	}
+	code := hexutil.Bytes{}
+	if authorization.Address != (common.Address{}) {
+		code = types.AddressToEIP7702Delegation(authorization.Address)
+	}
+	p.plan.override(p.wallet, func(o *chain.Override) { o.Code = &code })
+	p.plan.note("the authorisation for %s was taken as signed", authorization.Address)
+	return true
+}
+
+// prepare asks the node, all at once, for the prices and the accounts that the run starts from.
+func (p *planner) prepare(ctx context.Context) error {
+	var (
+		gas    *nodeGas
+		quoted prices
+		reads  chain.Reads
+	)
+	for _, next := range p.plan.steps {
+		reads.Accounts = append(reads.Accounts, next.From)
+		if next.To != nil {
+			reads.Accounts = append(reads.Accounts, *next.To)
+		}
+	}
+	group := pool.New().WithErrors().WithFirstError()
+	if p.state.Network.Stack.CountsOwnGas && p.subject.Kind == verdict.Transaction {
+		group.Go(func() (err error) {
+			gas, err = askGas(ctx, p.state, p.plan, p.subject.Gas)
+			return err
+		})
+	}
+	group.Go(func() (err error) {
+		quoted, err = askPrices(ctx, p.state, p.subject)
+		return err
+	})
+	group.Go(func() error {
+		_, err := p.state.Read(ctx, reads)
+		return err
+	})
+	err := group.Wait()
+	p.plan.nodeGas = gas
+	p.plan.prices = quoted
+	return err
+}
