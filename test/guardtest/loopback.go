@@ -18,12 +18,16 @@ func OnlyLoopback(cfg *config.Config) error {
 			sources = append(sources, endpoint.URL)
 		}
 	}
+	if cfg.Cluster != nil {
+		sources = append(sources, cfg.Cluster.URLs...)
+	}
 	for _, target := range cfg.Notify {
 		sources = append(sources, target.URL)
 	}
 	for _, source := range sources {
 		if !strings.Contains(source, "://") {
-			continue // it is off, or a path
+			// The source is off, or is a path.
+			continue
 		}
 		parsed, err := url.Parse(source)
 		if err != nil {

@@ -1,6 +1,8 @@
 package guardtest
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/clearwatch/clearwatch/internal/config"
@@ -8,11 +10,16 @@ import (
 
 // These configs are only parsed.
 func TestOnlyLoopback(t *testing.T) {
+	withNATS := func(url string) string {
+		return strings.Replace(LocalConfig("http://127.0.0.1:1"), `listen: "127.0.0.1:0"`, fmt.Sprintf("url: %q", url), 1)
+	}
 	for text, isAllowed := range map[string]bool{
 		LocalConfig("http://127.0.0.1:1"):                              true,
 		Config(`chains: {base: {safe_api: "off"}}`):                    false,
 		Config(`chains: {base: {rpc: ["http://127.0.0.1:1"]}}`):        false,
 		`chains: {base: {rpc: ["http://127.0.0.1:1"], safe_api: off}}`: false,
+		withNATS("tls://127.0.0.1:1"):                                  true,
+		withNATS("tls://nats.invalid:1"):                               false,
 	} {
 		cfg, err := config.Parse([]byte(text))
 		Must(t, err)
