@@ -25,7 +25,8 @@ func (r *Relay) AddHeadField(t testing.TB, name string, inHash bool) {
 			// The hash has to stay, as the node serves state by it. So a field that nothing reads changes in its place.
 			reply.Result["receiptsRoot"] = common.Hash{2}
 		}
-		block, _ := json.Marshal(reply.Result) // it came from JSON
+		// The block came from JSON, so encoding it cannot fail.
+		block, _ := json.Marshal(reply.Result)
 		return Result(string(block))
 	})
 }

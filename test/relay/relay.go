@@ -101,7 +101,8 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	r.mu.Lock()
 	r.requests = append(r.requests, slices.Clone(calls))
-	onRequest, onCall := r.onRequest, r.onCall
+	onRequest := r.onRequest
+	onCall := r.onCall
 	r.mu.Unlock()
 	if onRequest != nil && onRequest(w, request, calls) {
 		return
