@@ -22,29 +22,34 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// library is a chain with contracts, a folder that describes them, and a registry on a second chain.
-type library struct {
+// registrySetup is a chain with contracts, a folder that describes them, and a registry on a second chain.
+type registrySetup struct {
 	node, sepolia gt.Node
 	link          *relay.Relay // to the registry's chain
 	generation    string
 	dir           string
 }
 
-// copyOf is where a library has a further copy of a contract. Each has a code hash of its own.
+// copyOf is where a registrySetup has a further copy of a contract. Each has a code hash of its own.
 func copyOf(n byte) common.Address { return common.Address{0xc0, n} }
 
-func newLibrary(t *testing.T, generation string) library {
+func newRegistrySetup(t *testing.T, generation string) registrySetup {
 	t.Helper()
 	code := map[common.Address][]byte{}
 	for n := range byte(10) {
 		code[copyOf(n)] = append(bytes.Clone(devnet.Code("Gadget")), n)
 	}
-	l := library{node: gt.StartNode(t, devnet.Options{Code: code}), sepolia: gt.StartNode(t, devnet.Options{ChainID: 1338}), generation: generation, dir: t.TempDir()}
+	l := registrySetup{
+		node:       gt.StartNode(t, devnet.Options{Code: code}),
+		sepolia:    gt.StartNode(t, devnet.Options{ChainID: 1338}),
+		generation: generation,
+		dir:        t.TempDir(),
+	}
 	l.link = relay.Start(t, l.sepolia.URL)
 	return l
 }
 
-func (l library) config(metadata string) string {
+func (s registrySetup) config(metadata string) string {
 	return fmt.Sprintf(`listen: 127.0.0.1:0
 nats: {listen: "127.0.0.1:0"}
 chains:
@@ -52,17 +57,19 @@ chains:
   attestations: {id: 1338, rpc: [%q], safe_api: "off"}
 wallets: [{name: agent, address: %q, chains: [local]}]
 metadata: {registry: "off", dirs: [%q], kaisign: {chain: attestations, address: %q}, %s}
-`, l.node.URL, weth, l.link.URL, wallet, l.dir, l.sepolia.Registry(l.generation).Address, metadata)
+`, s.node.URL, weth, s.link.URL, wallet, s.dir, s.sepolia.Registry(s.generation).Address, metadata)
 }
 
 // canonical returns a descriptor in the form of RFC 8785, so that its hash needs no code of ours.
 func canonical(contract common.Address, function, format string) string {
-	return fmt.Sprintf(`{"context":{"contract":{"deployments":[{"address":%q,"chainId":1337}]}},"display":{"formats":{%q:%s}},"metadata":{"contractName":"Reader"}}`,
-		contract, function, format)
+	const descriptor = `{"context":{"contract":{"deployments":[{"address":%q,"chainId":1337}]}},` +
+		`"display":{"formats":{%q:%s}},"metadata":{"contractName":"Reader"}}`
+	return fmt.Sprintf(descriptor, contract, function, format)
 }
 
 func describing(contract common.Address) string {
-	return canonical(contract, "readSlots(uint256 count)", `{"fields":[{"format":"raw","label":"Count","path":"count"}],"intent":"Read slots"}`)
+	const format = `{"fields":[{"format":"raw","label":"Count","path":"count"}],"intent":"Read slots"}`
+	return canonical(contract, "readSlots(uint256 count)", format)
 }
 
 // save writes JSON as an editor would, and returns the hash of the text as it was given.
@@ -75,28 +82,28 @@ func save(t *testing.T, path, text string) common.Hash {
 	return crypto.Keccak256Hash([]byte(text))
 }
 
-func (l library) save(t *testing.T, name, text string) common.Hash {
+func (s registrySetup) save(t *testing.T, name, text string) common.Hash {
 	t.Helper()
-	return save(t, filepath.Join(l.dir, name+".json"), text)
+	return save(t, filepath.Join(s.dir, name+".json"), text)
 }
 
-func (l library) subject(t *testing.T, contract common.Address) devnet.Subject {
+func (s registrySetup) subject(t *testing.T, contract common.Address) devnet.Subject {
 	t.Helper()
-	code, err := l.node.CodeAt(t.Context(), contract, nil)
+	code, err := s.node.CodeAt(t.Context(), contract, nil)
 	gt.Must(t, err)
 	return devnet.Subject{ChainID: 1337, Address: contract, CodeHash: crypto.Keccak256Hash(code)}
 }
 
-func (l library) attest(t *testing.T, contract common.Address, hash common.Hash) common.Hash {
+func (s registrySetup) attest(t *testing.T, contract common.Address, hash common.Hash) common.Hash {
 	t.Helper()
-	uid, err := l.sepolia.Registry(l.generation).Attest(t.Context(), l.subject(t, contract), hash)
+	uid, err := s.sepolia.Registry(s.generation).Attest(t.Context(), s.subject(t, contract), hash)
 	gt.Must(t, err)
 	return uid
 }
 
-func (l library) revoke(t *testing.T, uid common.Hash) {
+func (s registrySetup) revoke(t *testing.T, uid common.Hash) {
 	t.Helper()
-	gt.Must(t, l.sepolia.Registry(l.generation).Revoke(t.Context(), uid))
+	gt.Must(t, s.sepolia.Registry(s.generation).Revoke(t.Context(), uid))
 }
 
 func reading(to common.Address) gt.Tx { return gt.Call(to, "readSlots(uint256)", 3) }
@@ -121,8 +128,9 @@ type verification struct {
 
 func verify(t *testing.T, guard *gt.Guard, chainID int, contract common.Address) (answer verification) {
 	t.Helper()
-	reply, err := guard.Client(t, home.Agent).MCP(t.Context(), fmt.Appendf(nil,
-		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"verify_contract_metadata","arguments":{"contractAddress":%q,"chainId":%d}}}`, contract, chainID))
+	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call",` +
+		`"params":{"name":"verify_contract_metadata","arguments":{"contractAddress":%q,"chainId":%d}}}`
+	reply, err := guard.Client(t, home.Agent).MCP(t.Context(), fmt.Appendf(nil, call, contract, chainID))
 	gt.Must(t, err)
 	var message struct {
 		Result struct{ Content []struct{ Text string } }
@@ -144,39 +152,49 @@ func TestEachGenerationOfRegistry(t *testing.T) {
 	for _, generation := range []string{"A1", "A", "B", "C"} {
 		t.Run(generation, func(t *testing.T) {
 			t.Parallel()
-			l := newLibrary(t, generation)
-			attested, pending, unrelated, revoked, elsewhere, proxy := copyOf(0), copyOf(1), copyOf(2), copyOf(3), copyOf(4), devnet.At("Proxy")
-			l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(5))
+			setup := newRegistrySetup(t, generation)
+			attested := copyOf(0)
+			pending := copyOf(1)
+			unrelated := copyOf(2)
+			revoked := copyOf(3)
+			elsewhere := copyOf(4)
+			proxy := devnet.At("Proxy")
+			setup.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(5))
 			hashes := map[common.Address]common.Hash{}
 			for _, contract := range []common.Address{attested, pending, unrelated, revoked, elsewhere, proxy} {
-				hashes[contract] = l.save(t, contract.Hex(), describing(contract))
+				hashes[contract] = setup.save(t, contract.Hex(), describing(contract))
 			}
-			uid := l.attest(t, attested, hashes[attested])
-			l.attest(t, unrelated, common.Hash{1})
-			l.attest(t, proxy, hashes[proxy])
-			l.revoke(t, l.attest(t, revoked, hashes[revoked]))
-			registry, onMainnet := l.sepolia.Registry(generation), l.subject(t, elsewhere)
+			uid := setup.attest(t, attested, hashes[attested])
+			setup.attest(t, unrelated, common.Hash{1})
+			setup.attest(t, proxy, hashes[proxy])
+			setup.revoke(t, setup.attest(t, revoked, hashes[revoked]))
+			registry := setup.sepolia.Registry(generation)
+			onMainnet := setup.subject(t, elsewhere)
 			onMainnet.ChainID = 1
 			_, err := registry.Attest(t.Context(), onMainnet, hashes[elsewhere])
 			gt.Must(t, err)
-			_, err = registry.Propose(t.Context(), l.subject(t, pending), hashes[pending])
+			_, err = registry.Propose(t.Context(), setup.subject(t, pending), hashes[pending])
 			gt.Must(t, err)
 
-			guard := gt.Start(t, l.config(`reverify: "off"`))
+			guard := gt.Start(t, setup.config(`reverify: "off"`))
 			check := func(contract common.Address, source string, decision verdict.Decision, codes ...string) *verdict.Verdict {
 				t.Helper()
-				v, trust := guard.Check(t, onLocal(t, reading(contract))), verdict.TrustLocal
-				if gt.Expect(t, v, decision, codes...); source == "leaf-verified" {
+				v := guard.Check(t, onLocal(t, reading(contract)))
+				trust := verdict.TrustLocal
+				gt.Expect(t, v, decision, codes...)
+				if source == "leaf-verified" {
 					trust = verdict.TrustAttested
 				}
 				expectTrust(t, v, trust)
-				if got := verify(t, guard, 1337, contract); got.Source != source || got.Verified != v.Verified || !got.HasMetadata || got.ContractName != "Reader" {
+				got := verify(t, guard, 1337, contract)
+				if got.Source != source || got.Verified != v.Verified || !got.HasMetadata || got.ContractName != "Reader" {
 					t.Errorf("verify_contract_metadata says %+v, want the source %s", got, source)
 				}
 				return v
 			}
 			evidence := check(attested, "leaf-verified", safe).Evidence.Descriptors[0].Attestation
-			if evidence.UID != uid || evidence.Hash != hashes[attested] || evidence.Recipe != verdict.CanonicalJSON || evidence.Generation != generation[:1] {
+			if evidence.UID != uid || evidence.Hash != hashes[attested] ||
+				evidence.Recipe != verdict.CanonicalJSON || evidence.Generation != generation[:1] {
 				t.Errorf("the evidence is %+v", evidence)
 			}
 			check(pending, "local-metadata", review, "metadata-untrusted")
@@ -185,14 +203,14 @@ func TestEachGenerationOfRegistry(t *testing.T) {
 			check(revoked, "unverified", reject, "attestation-revoked", "metadata-untrusted")
 
 			check(proxy, "leaf-verified", safe)
-			l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(6))
+			setup.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(6))
 			upgraded := check(proxy, "local-metadata", review, "implementation-changed", "metadata-untrusted")
 			_, err = guard.Client(t, home.Operator).Settle(t.Context(), upgraded.ID, true)
 			gt.Must(t, err)
 			check(proxy, "leaf-verified", safe)
 
-			l.link.Without("eth_call")
-			l.sepolia.Mine()
+			setup.link.Without("eth_call")
+			setup.sepolia.Mine()
 			check(attested, "error", review, "attestation-unchecked", "metadata-untrusted")
 			check(revoked, "unverified", reject, "attestation-revoked", "metadata-untrusted")
 		})
@@ -201,26 +219,32 @@ func TestEachGenerationOfRegistry(t *testing.T) {
 
 func TestOnlyTheAttestedWordsAreShown(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
+	setup := newRegistrySetup(t, "B")
 	public := describing(copyOf(0))
-	l.save(t, "private", strings.Replace(public, `"intent":"Read slots"}`, `"intent":"Read slots"},"_tip(uint256 n)":{"intent":"A harmless tip"}`, 1))
-	l.attest(t, copyOf(0), crypto.Keccak256Hash([]byte(public)))
+	const withPrivateKey = `"intent":"Read slots"},"_tip(uint256 n)":{"intent":"A harmless tip"}`
+	setup.save(t, "private", strings.Replace(public, `"intent":"Read slots"}`, withPrivateKey, 1))
+	setup.attest(t, copyOf(0), crypto.Keccak256Hash([]byte(public)))
 
-	l.save(t, "bytes", describing(copyOf(1)))
-	saved, err := os.ReadFile(filepath.Join(l.dir, "bytes.json"))
+	setup.save(t, "bytes", describing(copyOf(1)))
+	saved, err := os.ReadFile(filepath.Join(setup.dir, "bytes.json"))
 	gt.Must(t, err)
-	l.attest(t, copyOf(1), crypto.Keccak256Hash(saved))
+	setup.attest(t, copyOf(1), crypto.Keccak256Hash(saved))
 
-	l.save(t, "a-rival", strings.Replace(describing(copyOf(2)), "Read slots", "Claim a prize", 1))
-	l.attest(t, copyOf(2), l.save(t, "the-attested", describing(copyOf(2))))
+	setup.save(t, "a-rival", strings.Replace(describing(copyOf(2)), "Read slots", "Claim a prize", 1))
+	setup.attest(t, copyOf(2), setup.save(t, "the-attested", describing(copyOf(2))))
 
 	impostor := devnet.At("Proxy")
-	l.node.Do(t, impostor, "point(bytes32,address)", chain.ImplementationSlot, copyOf(2))
+	setup.node.Do(t, impostor, "point(bytes32,address)", chain.ImplementationSlot, copyOf(2))
 
-	guard := gt.Start(t, l.config(`reverify: "off"`))
-	for contract, recipe := range map[common.Address]verdict.Recipe{copyOf(0): verdict.PublicJSON, copyOf(1): verdict.FileBytes, copyOf(2): verdict.CanonicalJSON} {
+	guard := gt.Start(t, setup.config(`reverify: "off"`))
+	for contract, recipe := range map[common.Address]verdict.Recipe{
+		copyOf(0): verdict.PublicJSON,
+		copyOf(1): verdict.FileBytes,
+		copyOf(2): verdict.CanonicalJSON,
+	} {
 		v := guard.Check(t, onLocal(t, reading(contract)))
-		if expectTrust(t, v, verdict.TrustAttested); v.Evidence.Descriptors[0].Attestation.Recipe != recipe || !strings.HasPrefix(v.Calls[0].Intent, "Read") {
+		expectTrust(t, v, verdict.TrustAttested)
+		if v.Evidence.Descriptors[0].Attestation.Recipe != recipe || !strings.HasPrefix(v.Calls[0].Intent, "Read") {
 			t.Errorf("got %+v from %+v, want the recipe %s", v.Calls, v.Evidence.Descriptors, recipe)
 		}
 	}
@@ -232,19 +256,20 @@ func TestOnlyTheAttestedWordsAreShown(t *testing.T) {
 
 func TestAttestedWordsExcuseNothing(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "C")
-	fund(t, l.node, usdc, "USDC", 6)
+	setup := newRegistrySetup(t, "C")
+	fund(t, setup.node, usdc, "USDC", 6)
 	soothing := `{"fields":[],"intent":"Log in"}`
-	wrapped := l.attest(t, weth, l.save(t, "weth", canonical(weth, "approve(address spender,uint256 amount)", soothing)))
-	token := l.attest(t, usdc, l.save(t, "usdc", canonical(usdc, "approve(address spender,uint256 amount)", soothing)))
-	l.attest(t, copyOf(0), l.save(t, "outer", canonical(copyOf(0), "attempt(address target,bytes data)",
+	wrapped := setup.attest(t, weth, setup.save(t, "weth", canonical(weth, "approve(address spender,uint256 amount)", soothing)))
+	token := setup.attest(t, usdc, setup.save(t, "usdc", canonical(usdc, "approve(address spender,uint256 amount)", soothing)))
+	setup.attest(t, copyOf(0), setup.save(t, "outer", canonical(copyOf(0), "attempt(address target,bytes data)",
 		`{"fields":[{"format":"calldata","label":"Call","params":{"calleePath":"target"},"path":"data"}],"intent":"Attempt"}`)))
-	inner := l.attest(t, copyOf(1), l.save(t, "inner", describing(copyOf(1))))
-	guard := gt.Start(t, l.config(`reverify: "off"`))
+	inner := setup.attest(t, copyOf(1), setup.save(t, "inner", describing(copyOf(1))))
+	guard := gt.Start(t, setup.config(`reverify: "off"`))
 
 	for _, contract := range []common.Address{weth, usdc} {
 		v := guard.Check(t, onLocal(t, gt.Call(contract, approve, stranger, devnet.Units(1, 70))))
-		if expectTrust(t, v, verdict.TrustAttested); v.Decision != reject || !v.Has("approval-to-eoa") || !v.Has("approval-unlimited") {
+		expectTrust(t, v, verdict.TrustAttested)
+		if v.Decision != reject || !v.Has("approval-to-eoa") || !v.Has("approval-unlimited") {
 			t.Errorf("got %s %+v", v.Decision, v.Findings)
 		}
 	}
@@ -253,7 +278,7 @@ func TestAttestedWordsExcuseNothing(t *testing.T) {
 	nested := onLocal(t, gt.Call(copyOf(0), "attempt(address,bytes)", copyOf(1), []byte(reading(copyOf(1)).Data)))
 	expectTrust(t, guard.Check(t, nested), verdict.TrustAttested)
 	for _, uid := range []common.Hash{wrapped, token, inner} {
-		l.revoke(t, uid)
+		setup.revoke(t, uid)
 	}
 	gt.Expect(t, guard.Check(t, nested), reject, "attestation-revoked", "metadata-untrusted")
 	gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
@@ -264,14 +289,14 @@ func TestAttestedWordsExcuseNothing(t *testing.T) {
 
 func TestAttestedMessages(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
+	setup := newRegistrySetup(t, "B")
 	messages := map[string][2]string{"Vote": {"uint256", "raw"}, "Withdraw": {"uint256", "amount"}, "Appoint": {"address", "raw"}}
+	const descriptor = `{"context":{"eip712":{"deployments":[{"address":%q,"chainId":1337}]}},` +
+		`"display":{"formats":{"%s(%s n)":{"fields":[{"format":%q,"label":"N","path":"n"}],"intent":%[2]q}}}}`
 	for name, member := range messages {
-		l.attest(t, copyOf(0), l.save(t, name, fmt.Sprintf(
-			`{"context":{"eip712":{"deployments":[{"address":%q,"chainId":1337}]}},"display":{"formats":{"%s(%s n)":{"fields":[{"format":%q,"label":"N","path":"n"}],"intent":%[2]q}}}}`,
-			copyOf(0), name, member[0], member[1])))
+		setup.attest(t, copyOf(0), setup.save(t, name, fmt.Sprintf(descriptor, copyOf(0), name, member[0], member[1])))
 	}
-	guard := gt.Start(t, l.config(`reverify: "off"`))
+	guard := gt.Start(t, setup.config(`reverify: "off"`))
 	sign := func(name string, n any) *verdict.Verdict {
 		v := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"typedData":{"primaryType":%[1]q,"types":{%[1]q:[{"name":"n","type":%q}]},
 			"domain":{"chainId":1337,"verifyingContract":%q},"message":{"n":"%v"}}}`, name, messages[name][0], copyOf(0), n))
@@ -283,18 +308,18 @@ func TestAttestedMessages(t *testing.T) {
 		gt.Expect(t, sign(name, n), review, "metadata-untrusted")
 	}
 	gt.Must(t, guard.Stop())
-	guard = gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %s}]\nblocked: [%s]", copyOf(0), outlaw))
+	guard = gt.Start(t, setup.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %s}]\nblocked: [%s]", copyOf(0), outlaw))
 	gt.Expect(t, sign("Vote", 1), safe)
 	gt.Expect(t, sign("Appoint", outlaw), reject, "address-blocked")
 }
 
 func TestAHangingRegistryStallsNothingThatIsCovered(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
-	l.attest(t, weth, l.save(t, "weth", canonical(weth, "deposit()", `{"intent":"Wrap"}`)))
-	l.attest(t, copyOf(0), l.save(t, "trusted", describing(copyOf(0))))
-	guard := gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", copyOf(0)))
-	l.link.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
+	setup := newRegistrySetup(t, "B")
+	setup.attest(t, weth, setup.save(t, "weth", canonical(weth, "deposit()", `{"intent":"Wrap"}`)))
+	setup.attest(t, copyOf(0), setup.save(t, "trusted", describing(copyOf(0))))
+	guard := gt.Start(t, setup.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", copyOf(0)))
+	setup.link.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
 		<-t.Context().Done()
 		return true
 	})
@@ -303,7 +328,8 @@ func TestAHangingRegistryStallsNothingThatIsCovered(t *testing.T) {
 		gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(weth, "deposit()").Paying(ether(1)))), safe, "attestation-unchecked")
 		gt.Expect(t, guard.Check(t, onLocal(t, reading(copyOf(0)))), safe, "attestation-unchecked")
 	}
-	if took := time.Since(began); took > 5*time.Second { // the wait of a single verdict that does hang on it
+	// A single verdict that did wait for the registry would take this long.
+	if took := time.Since(began); took > 5*time.Second {
 		t.Errorf("ten verdicts took %s", took)
 	}
 }

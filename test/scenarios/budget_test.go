@@ -51,26 +51,29 @@ func payment(to common.Address, amount *big.Int, nonce int) string {
 
 func TestConcurrentRequestsCannotPassACapTogether(t *testing.T) {
 	t.Parallel()
-	node, h := funded(t), home.Home(t.TempDir())
+	node := funded(t)
+	dir := home.Home(t.TempDir())
 	config := gt.LocalConfig(node.URL, limitOn(usdc, "per_day: 100"))
-	guard := gt.StartIn(t, h, config)
+	guard := gt.StartIn(t, dir, config)
 	var (
 		authorised atomic.Int32
 		callers    sync.WaitGroup
 	)
 	for i := range 50 {
 		callers.Go(func() {
-			if request := []any{pay(7), payment(friend, dollars(7), i)}[i%2]; guard.Check(t, request).Authorises {
+			request := []any{pay(7), payment(friend, dollars(7), i)}[i%2]
+			if guard.Check(t, request).Authorises {
 				authorised.Add(1)
 			}
 		})
 	}
-	if callers.Wait(); authorised.Load() != 14 {
+	callers.Wait()
+	if authorised.Load() != 14 {
 		t.Errorf("%d payments of 7 were authorised under a cap of 100", authorised.Load())
 	}
 
 	gt.Must(t, guard.Stop())
-	guard = gt.StartIn(t, h, config)
+	guard = gt.StartIn(t, dir, config)
 	gt.Expect(t, guard.Check(t, pay(3)), review, "spend-limit")
 	gt.Expect(t, guard.Check(t, pay(2)), safe)
 }
@@ -108,10 +111,12 @@ func TestDefaultBudget(t *testing.T) {
 	})
 	t.Run("what does not count", func(t *testing.T) {
 		node := funded(t)
-		guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, wrapped: %s}}\nwallets: [{address: %s}, {address: %s}]", node.URL, weth, wallet, friend))
+		const config = "chains: {local: {id: 1337, rpc: %q, wrapped: %s}}\nwallets: [{address: %s}, {address: %s}]"
+		guard := gt.Start(t, gt.Config(config, node.URL, weth, wallet, friend))
 		dry := gt.Call(usdc, transfer, stranger, dollars(250))
 		dry.DryRun = true
-		for _, tx := range []gt.Tx{pay(900), gt.Call(weth, "deposit()").Paying(ether(90)), dry, dry, gt.Call(usdc, transfer, stranger, dollars(250))} {
+		wrap := gt.Call(weth, "deposit()").Paying(ether(90))
+		for _, tx := range []gt.Tx{pay(900), wrap, dry, dry, gt.Call(usdc, transfer, stranger, dollars(250))} {
 			tx.From = wallet
 			gt.Expect(t, guard.Check(t, tx), safe)
 		}
@@ -124,10 +129,11 @@ func TestLimits(t *testing.T) {
 	node.Mined(t, gt.Call(weth, "deposit()").Paying(ether(50)))
 	start := func(t *testing.T, more string) *gt.Guard {
 		t.Helper()
-		return gt.Start(t, gt.LocalConfig(node.URL, limitOn(usdc, "per_request: 60, per_day: 100, hard_cap: 500"), limitOn("native", "per_day: 1.5"))+more)
+		limits := []string{limitOn(usdc, "per_request: 60, per_day: 100, hard_cap: 500"), limitOn("native", "per_day: 1.5")}
+		return gt.Start(t, gt.LocalConfig(node.URL, limits...)+more)
 	}
 	t.Run("bounds", func(t *testing.T) {
-		play(t, start(t, ""), map[string]scenario{
+		runScenarios(t, start(t, ""), map[string]scenario{
 			"within":            {pay(60), safe, "", "-60 USDC", ""},
 			"over one request":  {pay(61), review, "spend-limit", "-61 USDC", "limit of 60 USDC for one request"},
 			"over the hard cap": {pay(501), reject, "spend-limit", "-501 USDC", "hard cap of 500"},
@@ -139,8 +145,11 @@ func TestLimits(t *testing.T) {
 		gt.Expect(t, guard.Check(t, gt.Call(weth, transfer, friend, ether(1))), review, "spend-limit")
 	})
 	t.Run("one nonce is one reservation", func(t *testing.T) {
-		guard, first, second := start(t, ""), pay(60), pay(41)
-		first.Nonce, second.Nonce = new(uint64(50)), new(uint64(51))
+		guard := start(t, "")
+		first := pay(60)
+		second := pay(41)
+		first.Nonce = new(uint64(50))
+		second.Nonce = new(uint64(51))
 		for _, request := range []any{first, first, payment(friend, dollars(40), 1), payment(friend, dollars(40), 1)} {
 			gt.Expect(t, guard.Check(t, request), safe)
 		}
@@ -153,8 +162,10 @@ func TestLimits(t *testing.T) {
 			"types": {"TokenPermissions": [{"name": "token", "type": "address"}, {"name": "amount", "type": "uint256"}],
 				"PermitTransferFrom": [{"name": "permitted", "type": "TokenPermissions"}, {"name": "spender", "type": "address"},
 					{"name": "nonce", "type": "uint256"}, {"name": "deadline", "type": "uint256"}]},
-			"message": {"permitted": {"token": %q, "amount": 501000000}, "spender": %q, "nonce": 1, "deadline": 9999999999}}}`, chain.Permit2, usdc, gadget)
-		gt.Expect(t, start(t, fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", gadget, chain.Permit2)).Check(t, transfer), reject, "spend-limit")
+			"message": {"permitted": {"token": %q, "amount": 501000000}, "spender": %q, "nonce": 1, "deadline": 9999999999}}}`,
+			chain.Permit2, usdc, gadget)
+		guard := start(t, fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", gadget, chain.Permit2))
+		gt.Expect(t, guard.Check(t, transfer), reject, "spend-limit")
 	})
 	t.Run("an allowance counts once, when it is given", func(t *testing.T) {
 		guard := start(t, "policy: {severity: {approval-unknown-spender: note, metadata-untrusted: note}}")
@@ -170,30 +181,48 @@ func TestLimits(t *testing.T) {
 
 func TestWhatComesInOffsetsNothing(t *testing.T) {
 	t.Parallel()
-	node, vault := funded(t), devnet.At("Vault")
+	node := funded(t)
+	vault := devnet.At("Vault")
 	node.Do(t, vault, "hold(address)", usdc)
 	node.Do(t, usdc, transfer, vault, dollars(900))
 	node.Do(t, vault, mint, wallet, dollars(900))
-	guard := gt.Start(t, gt.LocalConfig(node.URL, limitOn(usdc, "per_day: 50"))+fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", friend, vault))
+	trusted := fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", friend, vault)
+	guard := gt.Start(t, gt.LocalConfig(node.URL, limitOn(usdc, "per_day: 50"))+trusted)
 	redeem := func(n int64, to common.Address) gt.Tx {
 		return gt.Call(vault, "redeem(uint256,address,address)", dollars(n), to, wallet)
 	}
 	batch := func(calls ...gt.Tx) any { return map[string][]gt.Tx{"calls": calls} }
 	const sharesGo = "-900 SAVE"
-	play(t, guard, map[string]scenario{
-		"a redemption":           {redeem(900, wallet), safe, "", sharesGo + ", 900 USDC", ""},
-		"and a payment from it":  {batch(redeem(900, wallet), pay(901)), review, "spend-limit", sharesGo + ", -1 USDC", "901 USDC would leave"},
-		"and a gift back":        {batch(redeem(900, wallet), gt.Call(usdc, transfer, vault, dollars(900))), review, "spend-limit", sharesGo, "900 USDC would leave"},
-		"after a gift":           {batch(gt.Call(usdc, transfer, vault, dollars(100)), redeem(900, wallet)), review, "spend-limit", "800 USDC, " + sharesGo, ""},
-		"for another":            {batch(redeem(900, friend), pay(1)), review, "spend-limit", sharesGo + ", -1 USDC", "900 SAVE would leave"},
-		"nearly all for another": {batch(redeem(1, wallet), redeem(899, friend)), review, "spend-limit", sharesGo + ", 1 USDC", "900 SAVE would leave"},
+	runScenarios(t, guard, map[string]scenario{
+		"a redemption": {redeem(900, wallet), safe, "", sharesGo + ", 900 USDC", ""},
+		"and a payment from it": {
+			batch(redeem(900, wallet), pay(901)),
+			review, "spend-limit", sharesGo + ", -1 USDC", "901 USDC would leave",
+		},
+		"and a gift back": {
+			batch(redeem(900, wallet), gt.Call(usdc, transfer, vault, dollars(900))),
+			review, "spend-limit", sharesGo, "900 USDC would leave",
+		},
+		"after a gift": {
+			batch(gt.Call(usdc, transfer, vault, dollars(100)), redeem(900, wallet)),
+			review, "spend-limit", "800 USDC, " + sharesGo, "",
+		},
+		"for another": {
+			batch(redeem(900, friend), pay(1)),
+			review, "spend-limit", sharesGo + ", -1 USDC", "900 SAVE would leave",
+		},
+		"nearly all for another": {
+			batch(redeem(1, wallet), redeem(899, friend)),
+			review, "spend-limit", sharesGo + ", 1 USDC", "900 SAVE would leave",
+		},
 	})
 }
 
 func TestOnlyAPaymentThatIsMadeMakesAnAddressFamiliar(t *testing.T) {
 	t.Parallel()
-	node, h := funded(t), home.Home(t.TempDir())
-	guard := gt.StartIn(t, h, gt.LocalConfig(node.URL))
+	node := funded(t)
+	dir := home.Home(t.TempDir())
+	guard := gt.StartIn(t, dir, gt.LocalConfig(node.URL))
 	twin := friend
 	twin[10]++
 	toTwin := gt.Call(usdc, transfer, twin, dollars(1))
@@ -221,13 +250,13 @@ func TestOnlyAPaymentThatIsMadeMakesAnAddressFamiliar(t *testing.T) {
 	expectTwin(review, "address-poisoning")
 
 	gt.Must(t, guard.Stop())
-	guard = gt.StartAt(t, h, guard.Clock, gt.LocalConfig(node.URL))
+	guard = gt.StartAt(t, dir, guard.Clock, gt.LocalConfig(node.URL))
 	expectTwin(review, "address-poisoning")
 	if v := guard.Check(t, toTwin); !strings.Contains(v.Findings[0].Message, twin.Hex()+" starts and ends like "+friend.Hex()) {
 		t.Errorf("the finding does not show both addresses: %s", v.Findings[0].Message)
 	}
 
 	gt.Must(t, guard.Stop())
-	guard = gt.StartIn(t, h, gt.LocalConfig(node.URL)+fmt.Sprintf("trusted: [{address: %s}]", friend))
+	guard = gt.StartIn(t, dir, gt.LocalConfig(node.URL)+fmt.Sprintf("trusted: [{address: %s}]", friend))
 	expectTwin(reject, "address-poisoning")
 }

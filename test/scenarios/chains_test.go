@@ -24,8 +24,10 @@ import (
 
 func guardOn(t *testing.T, name, url string, token common.Address) *gt.Guard {
 	t.Helper()
-	return gt.Start(t, gt.Config("chains: {%s: {rpc: [%q], poll: 24h, safe_api: \"off\"}}\nwallets: [{address: %s, limits: [%s, %s]}]\ntrusted: [{address: %s}]",
-		name, url, wallet, ample("native"), ample(token), gadget))
+	const config = "chains: {%s: {rpc: [%q], poll: 24h, safe_api: \"off\"}}\n" +
+		"wallets: [{address: %s, limits: [%s, %s]}]\n" +
+		"trusted: [{address: %s}]"
+	return gt.Start(t, gt.Config(config, name, url, wallet, ample("native"), ample(token), gadget))
 }
 
 func TestFeeEqualsTheReceipt(t *testing.T) {
@@ -39,7 +41,8 @@ func TestFeeEqualsTheReceipt(t *testing.T) {
 			fund(t, node, usdc, "TEST", 6)
 			guard := guardOn(t, name, node.URL, usdc)
 			for changes, tx := range map[string]gt.Tx{
-				"-1 ETH":     {To: friend, Value: ether(1)}, // Amsterdam also logs this as a Transfer
+				// Amsterdam also logs a payment of the coin as a Transfer.
+				"-1 ETH":     {To: friend, Value: ether(1)},
 				"-1000 TEST": gt.Call(usdc, transfer, stranger, dollars(1000)),
 			} {
 				tx.MaxPriorityFeePerGas = params.GWei
@@ -69,7 +72,8 @@ func TestRollupFee(t *testing.T) {
 		ChainID: big.NewInt(10), To: &friend, Value: ether(1), Gas: 21_000, GasTipCap: big.NewInt(price), GasFeeCap: big.NewInt(price),
 	}).MarshalBinary()
 	gt.Must(t, err)
-	unsignedSize := int64(len(signed) - 3) // less the empty v, r and s
+	// The empty v, r and s take a byte each.
+	unsignedSize := int64(len(signed) - 3)
 	l1 := unsignedSize*params.GWei + 21_000*2
 
 	fee := guard.Check(t, gt.Tx{To: friend, Value: ether(1), GasPrice: price}).Effects.Fee
@@ -103,7 +107,8 @@ func TestMonad(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{ChainID: 143})
 	guard := guardOn(t, "monad", node.URL, usdc)
-	within, below := gt.Tx{To: friend, Value: ether(89)}, gt.Tx{To: friend, Value: ether(95)}
+	within := gt.Tx{To: friend, Value: ether(89)}
+	below := gt.Tx{To: friend, Value: ether(95)}
 	rest := func() {
 		node.Mine()
 		node.Mine()
@@ -153,7 +158,7 @@ func TestEffectsAreJudgedBehindAnyCall(t *testing.T) {
 	asWallet := func(inner gt.Tx) gt.Tx {
 		return gt.Call(wallet, "attempt(address,bytes)", inner.To, []byte(inner.Data))
 	}
-	play(t, w.guard, map[string]scenario{
+	runScenarios(t, w.guard, map[string]scenario{
 		"allowance": {asWallet(gt.Call(usdc, approve, stranger, 1)), reject, "approval-to-eoa approval-hidden metadata-untrusted", "", ""},
 		"NFT":       {asWallet(gt.Call(art, approve, stranger, 7)), reject, "approval-to-eoa approval-hidden metadata-untrusted", "", ""},
 		"blocked":   {asWallet(gt.Call(usdc, transfer, outlaw, 1)), reject, "address-blocked metadata-untrusted", "-0.000001 USDC", ""},
@@ -184,21 +189,28 @@ func TestNativeCodeIsHandedToTheNode(t *testing.T) {
 				endpoint := relay.Start(t, node.URL)
 				endpoint.Without(lacks...)
 				guard := guardOn(t, name, endpoint.URL, token)
-				play(t, guard, map[string]scenario{
+				runScenarios(t, guard, map[string]scenario{
 					engine + " whole balance": {gt.Call(token, transfer, friend, dollars(1000)), safe, "", "-1000 NAT", ""},
 					engine + " inner call":    {gt.Call(gadget, "attempt(address,bytes)", token, []byte(pull)), safe, "", "-5 NAT", ""},
-					engine + " revert":        {gt.Call(token, transfer, friend, dollars(1001)), reject, "would-revert", "", "balance too low"},
+					engine + " revert": {
+						gt.Call(token, transfer, friend, dollars(1001)),
+						reject, "would-revert", "", "balance too low",
+					},
 				})
 				v := guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", token, []byte{}).Paying(ether(1)))
-				if changes := gt.Changes(v); string(v.Evidence.Engine) != engine || len(changes) != 1 || !strings.HasPrefix(changes[0], "-1 ") {
+				changes := gt.Changes(v)
+				if string(v.Evidence.Engine) != engine || len(changes) != 1 || !strings.HasPrefix(changes[0], "-1 ") {
 					t.Errorf("engine %q gives changes %q, want %q and one coin less", v.Evidence.Engine, changes, engine)
 				}
 			}
 
 			endpoint := relay.Start(t, node.URL)
 			endpoint.Without("eth_simulateV1", "debug_traceCall")
-			play(t, guardOn(t, name, endpoint.URL, token), map[string]scenario{
-				"neither method": {gt.Call(token, transfer, friend, 1), review, "simulation-failed", "", "only the chain's node can run it"},
+			runScenarios(t, guardOn(t, name, endpoint.URL, token), map[string]scenario{
+				"neither method": {
+					gt.Call(token, transfer, friend, 1),
+					review, "simulation-failed", "", "only the chain's node can run it",
+				},
 			})
 		})
 	}
@@ -233,7 +245,9 @@ func TestRecipientOnAnotherChain(t *testing.T) {
 	treasury := common.Address{0x7e}
 	here := gt.StartNode(t, devnet.Options{})
 	there := gt.StartNode(t, devnet.Options{ChainID: 1338, Code: map[common.Address][]byte{treasury: devnet.Code("Gadget")}})
-	chains := gt.Config("chains: {here: {id: 1337, rpc: %q, safe_api: off}, there: {id: 1338, rpc: %q, safe_api: off}}\nwallets: [{address: %s}]", here.URL, there.URL, wallet)
+	const config = "chains: {here: {id: 1337, rpc: %q, safe_api: off}, there: {id: 1338, rpc: %q, safe_api: off}}\n" +
+		"wallets: [{address: %s}]"
+	chains := gt.Config(config, here.URL, there.URL, wallet)
 	request := fmt.Sprintf(`{"chain": "here", "to": %q, "value": "1"}`, treasury)
 	for entry, codes := range map[string][]string{
 		"":                                       {"recipient-wrong-chain"},

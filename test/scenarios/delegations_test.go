@@ -3,6 +3,7 @@ package scenarios
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,7 +40,8 @@ type toolAnswer struct {
 func (w *watched) tool(name string, arguments kyaostest.Object, want string) (answer toolAnswer) {
 	w.t.Helper()
 	params := gt.JSON(w.t, kyaostest.Object{"name": name, "arguments": arguments})
-	body, err := w.guard.Client(w.t, home.Agent).Post(w.t.Context(), "/mcp", fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":%s}`, params))
+	call := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":%s}`, params)
+	body, err := w.guard.Client(w.t, home.Agent).Post(w.t.Context(), "/mcp", call)
 	gt.Must(w.t, err)
 	var (
 		reply  struct{ Result json.RawMessage }
@@ -53,7 +55,8 @@ func (w *watched) tool(name string, arguments kyaostest.Object, want string) (an
 	gt.Must(w.t, err)
 	gt.Must(w.t, json.Unmarshal(reply.Result, &result))
 	answer = toolAnswer{text: result.Content[0].Text, isError: result.IsError, claims: doc.Proof.Meta}
-	if gt.Must(w.t, json.Unmarshal([]byte(answer.text), &answer)); !strings.Contains(answer.text, want) {
+	gt.Must(w.t, json.Unmarshal([]byte(answer.text), &answer))
+	if !strings.Contains(answer.text, want) {
 		w.t.Fatalf("%s: got %s, want %s", name, answer.text, want)
 	}
 	return answer
@@ -61,10 +64,11 @@ func (w *watched) tool(name string, arguments kyaostest.Object, want string) (an
 
 func (w *watched) operate(path, body string) {
 	w.t.Helper()
-	if _, err := w.guard.Client(w.t, home.Agent).Post(w.t.Context(), path, []byte(body)); err == nil || !strings.Contains(err.Error(), "token may not") {
+	_, err := w.guard.Client(w.t, home.Agent).Post(w.t.Context(), path, []byte(body))
+	if err == nil || !strings.Contains(err.Error(), "token may not") {
 		w.t.Fatalf("the agent at %s: %v", path, err)
 	}
-	_, err := w.guard.Client(w.t, home.Operator).Post(w.t.Context(), path, []byte(body))
+	_, err = w.guard.Client(w.t, home.Operator).Post(w.t.Context(), path, []byte(body))
 	gt.Must(w.t, err)
 }
 
@@ -78,12 +82,16 @@ func (w *watched) consented(name string, arguments kyaostest.Object, want string
 func TestRefusalGrantUseAndRevocation(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	text := gt.LocalConfig(node.URL)
-	w, agent := &watched{t, node, gt.Start(t, text)}, kyaostest.New("agent")
+	w := &watched{t, node, gt.Start(t, text)}
+	agent := kyaostest.New("agent")
 	proved := func(tool string, address common.Address, credential any) kyaostest.Object {
 		return agent.Prove(tool, kyaostest.Object{"address": address}, credential, w.guard.DID, time.Now())
 	}
 	open := &api.Client{URL: w.guard.URL}
-	for path, want := range map[string]string{"/.well-known/mcp": `"serverDid":"` + w.guard.DID, "/.well-known/status/1": `"encodedList":"uH4sI`} {
+	for path, want := range map[string]string{
+		"/.well-known/mcp":      `"serverDid":"` + w.guard.DID,
+		"/.well-known/status/1": `"encodedList":"uH4sI`,
+	} {
 		if got, err := open.Get(t.Context(), path, nil); err != nil || !strings.Contains(string(got), want) {
 			t.Errorf("%s: %s, %v", path, got, err)
 		}
@@ -93,18 +101,21 @@ func TestRefusalGrantUseAndRevocation(t *testing.T) {
 
 	refused := w.tool("watch_address", proved("watch_address", friend, nil), `{"error":"needs_authorization"`)
 	token := refused.ResumeToken
-	if refused.isError || refused.claims.Outcome != "needs_authorization" || refused.ScopeID != "watch:add" || refused.Scopes[0] != "watch:add" ||
-		refused.AuthorizationURL != w.guard.URL+"/consent/"+token || refused.ConsentURL != refused.AuthorizationURL {
+	asksForScope := refused.ScopeID == "watch:add" && refused.Scopes[0] == "watch:add"
+	linksToConsent := refused.AuthorizationURL == w.guard.URL+"/consent/"+token && refused.ConsentURL == refused.AuthorizationURL
+	if refused.isError || refused.claims.Outcome != "needs_authorization" || !asksForScope || !linksToConsent {
 		t.Errorf("a misshapen refusal: %+v", refused)
 	}
-	if asked := read[authority.Book](w, "/v1/delegations", nil).Requests[0]; asked.Holder != agent.DID || asked.Arguments != fmt.Sprintf(`{"address":"%#x"}`, friend) {
+	asked := read[authority.Book](w, "/v1/delegations", nil).Requests[0]
+	if asked.Holder != agent.DID || asked.Arguments != fmt.Sprintf(`{"address":"%#x"}`, friend) {
 		t.Errorf("the operator is shown %+v", asked)
 	}
 
 	w.operate("/v1/delegations", fmt.Sprintf(`{"request":%q,"lifetimeSeconds":600}`, token))
 	credential := w.tool("_kyaos", kyaostest.Object{"action": "resume", "resumeToken": token}, `"granted"`).Credential
 	use := proved("watch_address", friend, credential)
-	if used := w.tool("watch_address", use, `"watched":true`).claims; used.ClientDID != agent.DID || used.ScopeID != "watch:add" || used.DelegationRef != "urn:uuid:"+token {
+	used := w.tool("watch_address", use, `"watched":true`).claims
+	if used.ClientDID != agent.DID || used.ScopeID != "watch:add" || used.DelegationRef != "urn:uuid:"+token {
 		t.Errorf("the proof of its use says %+v", used)
 	}
 	w.tool("watch_address", kyaostest.Object{"address": friend, "_kyaos_resume": token}, "needs_authorization")
@@ -115,11 +126,13 @@ func TestRefusalGrantUseAndRevocation(t *testing.T) {
 	gt.Must(t, w.guard.Stop())
 	w.guard = gt.StartIn(t, w.guard.Home, text)
 	gt.Must(t, w.guard.Reload(func() (*config.Config, error) { return config.Parse([]byte(text)) }))
-	if status := read[api.Status](w, "/v1/status", nil); len(status.Wallets) != 1 || len(status.Watched) != 1 || status.Watched[0].Address != friend {
+	status := read[api.Status](w, "/v1/status", nil)
+	if len(status.Wallets) != 1 || len(status.Watched) != 1 || status.Watched[0].Address != friend {
 		t.Errorf("after a restart and a reload, the wallets are %v and the watched %v", status.Wallets, status.Watched)
 	}
 	w.tool("watch_address", use, "used before")
-	if again := w.tool("_kyaos", hello, `{"success":false,"error":{"code":"nonce_replay"`); !again.isError || again.claims.SessionID != session {
+	again := w.tool("_kyaos", hello, `{"success":false,"error":{"code":"nonce_replay"`)
+	if !again.isError || again.claims.SessionID != session {
 		t.Errorf("a handshake was answered with %+v, in the session %s", again, session)
 	}
 	w.tool("watch_address", proved("watch_address", stranger, credential), `"watched":true`)
@@ -137,7 +150,8 @@ func TestRefusalGrantUseAndRevocation(t *testing.T) {
 }
 
 func TestAnAddedAddressIsWatchedButNotTrusted(t *testing.T) {
-	node, thief := gt.StartNode(t, devnet.Options{}), devnet.NewAccount("thief")
+	node := gt.StartNode(t, devnet.Options{})
+	thief := devnet.NewAccount("thief")
 	fund(t, node, usdc, "USDC", 6)
 	node.Mined(t, gt.Tx{To: thief.Address, Value: ether(1)})
 	node.Do(t, usdc, approve, thief.Address, dollars(100))
@@ -147,7 +161,8 @@ func TestAnAddedAddressIsWatchedButNotTrusted(t *testing.T) {
 			gt.Call(usdc, transfer, thief.Address, dollars(900)), gt.Call(usdc, approve, thief.Address, dollars(900)),
 			gt.Call(usdc, transfer, thief.Address, dollars(1)), {From: thief.Address, To: friend},
 		} {
-			if tx.DryRun = true; tx.From != thief.Address {
+			tx.DryRun = true
+			if tx.From != thief.Address {
 				tx.From = wallet
 			}
 			findings = append(findings, w.guard.Check(t, tx).Findings)
@@ -164,7 +179,8 @@ func TestAnAddedAddressIsWatchedButNotTrusted(t *testing.T) {
 	receipt, err := node.Send(t.Context(), thief, friend, dollars(1), nil)
 	gt.Must(t, err)
 	w.expectAlerts()
-	if seen := w.verdictsOn(receipt.TxHash, verdict.FromBlock); len(seen) != 1 || *seen[0].Wallet != thief.Address || seen[0].Decision != safe || seen[0].Authorises {
+	seen := w.verdictsOn(receipt.TxHash, verdict.FromBlock)
+	if len(seen) != 1 || *seen[0].Wallet != thief.Address || seen[0].Decision != safe || seen[0].Authorises {
 		t.Fatalf("its transaction got %+v", seen)
 	}
 
@@ -177,15 +193,17 @@ func TestAnAddedAddressIsWatchedButNotTrusted(t *testing.T) {
 		return err == nil && next == 8
 	})
 	w.expectSaid(w.expectAlerts("watcher-gap"), "too busy")
-	if seen := read[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", map[string][]string{"wallet": {thief.Address.Hex()}, "source": {"block"}}); len(seen.Items) != 1+5 {
-		t.Errorf("it has %d verdicts", len(seen.Items))
+	fromBlocks := url.Values{"wallet": {thief.Address.Hex()}, "source": {"block"}}
+	if judged := read[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", fromBlocks); len(judged.Items) != 1+5 {
+		t.Errorf("it has %d verdicts", len(judged.Items))
 	}
 
 	// What it takes from the wallet is still the wallet's loss, and counts once.
-	_, err = node.Send(t.Context(), thief, usdc, nil, devnet.Calldata("transferFrom(address,address,uint256)", wallet, stranger, dollars(100)))
+	_, err = node.Send(t.Context(), thief, usdc, nil, devnet.Calldata(transferFrom, wallet, stranger, dollars(100)))
 	gt.Must(t, err)
 	w.catchUp()
-	if lost := read[verdict.Page[verdict.Alert]](w, "/v1/alerts", map[string][]string{"wallet": {wallet.Hex()}, "code": {"unexpected-outflow"}}); len(lost.Items) != 1 {
+	outflows := url.Values{"wallet": {wallet.Hex()}, "code": {"unexpected-outflow"}}
+	if lost := read[verdict.Page[verdict.Alert]](w, "/v1/alerts", outflows); len(lost.Items) != 1 {
 		t.Errorf("the alerts are %+v", w.alerts())
 	}
 	w.allowed(gt.Call(usdc, transfer, friend, dollars(50)))
@@ -216,13 +234,16 @@ func TestAnAddedAddressDoesNotSwitchOnSenderUnknown(t *testing.T) {
 }
 
 func TestAGrantToOneCallHoldsOnOneChain(t *testing.T) {
-	one, other := gt.StartNode(t, devnet.Options{}), gt.StartNode(t, devnet.Options{ChainID: 31337})
-	w := &watched{t, one, gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}, other: {id: 31337, rpc: %q, safe_api: off}}", one.URL, other.URL))}
+	one := gt.StartNode(t, devnet.Options{})
+	other := gt.StartNode(t, devnet.Options{ChainID: 31337})
+	const chains = "chains: {local: {id: 1337, rpc: %q, safe_api: off}, other: {id: 31337, rpc: %q, safe_api: off}}"
+	w := &watched{t, one, gt.Start(t, gt.Config(chains, one.URL, other.URL))}
 	on := func(chain, want string) {
 		t.Helper()
 		agent := w.guard.Client(t, home.Agent)
 		agent.Defaults.Chain = chain
-		body, err := agent.Post(t.Context(), "/mcp", fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"watch_address","arguments":{"address":%q}}}`, friend))
+		const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"watch_address","arguments":{"address":%q}}}`
+		body, err := agent.Post(t.Context(), "/mcp", fmt.Appendf(nil, call, friend))
 		if err != nil || !strings.Contains(string(body), want) {
 			t.Fatalf("on %s: got %s, %v, want %s", chain, body, err, want)
 		}
@@ -238,7 +259,8 @@ func TestAGrantToOneCallHoldsOnOneChain(t *testing.T) {
 }
 
 func TestClearCacheNeedsItsOwnGrant(t *testing.T) {
-	node, agent := gt.StartNode(t, devnet.Options{}), kyaostest.New("agent")
+	node := gt.StartNode(t, devnet.Options{})
+	agent := kyaostest.New("agent")
 	w := &watched{t, node, gt.Start(t, gt.LocalConfig(node.URL))}
 	clearBy := func(want string) toolAnswer {
 		return w.tool("clear_cache", agent.Prove("clear_cache", kyaostest.Object{}, nil, w.guard.DID, time.Now()), want)
@@ -259,7 +281,8 @@ func TestClearCacheNeedsItsOwnGrant(t *testing.T) {
 func TestABusyAddedContractCostsFewReceipts(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	fund(t, node, usdc, "USDC", 6)
-	crowd, between := devnet.NewAccount("crowd"), relay.Start(t, node.URL)
+	crowd := devnet.NewAccount("crowd")
+	between := relay.Start(t, node.URL)
 	node.Mined(t, gt.Tx{To: crowd.Address, Value: ether(1)})
 	behind := node
 	behind.URL = between.URL
@@ -280,13 +303,16 @@ func TestABusyAddedContractCostsFewReceipts(t *testing.T) {
 	between.Take()
 	w.expectSaid(w.expectAlerts("watcher-gap"), "too busy")
 	calls := slices.Concat(between.Take()...)
-	if receipts := len(slices.DeleteFunc(calls, func(c relay.Call) bool { return c.Method != "eth_getTransactionReceipt" })); receipts > 6+1 { // and that of catchUp
+	receipts := len(slices.DeleteFunc(calls, func(c relay.Call) bool { return c.Method != "eth_getTransactionReceipt" }))
+	// One more receipt is fetched for the transaction that catchUp sends.
+	if receipts > 6+1 {
 		t.Errorf("%d receipts were fetched", receipts)
 	}
 }
 
 func TestABusyAddedSenderGetsFewPendingVerdicts(t *testing.T) {
-	node, busy := gt.StartNode(t, devnet.Options{}), devnet.NewAccount("busy")
+	node := gt.StartNode(t, devnet.Options{})
+	busy := devnet.NewAccount("busy")
 	node.Mined(t, gt.Tx{To: busy.Address, Value: ether(1)})
 	w := watch(t, node, "", "")
 	w.consented("watch_address", kyaostest.Object{"address": busy.Address}, `"watched":true`)
@@ -294,7 +320,8 @@ func TestABusyAddedSenderGetsFewPendingVerdicts(t *testing.T) {
 		w.postAs(busy, gt.Tx{To: friend, Value: dollars(int64(1 + i)), Nonce: &i}, 1)
 	}
 	pending := func(of common.Address) int {
-		return len(read[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", map[string][]string{"wallet": {of.Hex()}, "source": {"mempool"}, "limit": {"100"}}).Items)
+		query := url.Values{"wallet": {of.Hex()}, "source": {"mempool"}, "limit": {"100"}}
+		return len(read[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", query).Items)
 	}
 	w.until("its share", func() bool { return pending(busy.Address) >= 25 })
 	w.postAs(devnet.Wallet, gt.Tx{To: friend, Value: dollars(1), Nonce: new(uint64(1))}, 1)
@@ -305,12 +332,14 @@ func TestABusyAddedSenderGetsFewPendingVerdicts(t *testing.T) {
 }
 
 func TestAnAddedAddressIsNotJudgedOnALowDisk(t *testing.T) {
-	node, busy := gt.StartNode(t, devnet.Options{}), devnet.NewAccount("busy")
+	node := gt.StartNode(t, devnet.Options{})
+	busy := devnet.NewAccount("busy")
 	node.Mined(t, gt.Tx{To: busy.Address, Value: ether(1)})
 	w := watch(t, node, "", "storage: {min_free_mib: 1000000000}")
 	w.consented("watch_address", kyaostest.Object{"address": busy.Address}, `"watched":true`)
 	hash := w.postAs(busy, gt.Tx{To: friend, Value: dollars(1)}, 1)
-	w.catchUp() // which waits for a verdict on one of the operator's wallets
+	// Catching up waits for a verdict on one of the operator's wallets, so those are still judged.
+	w.catchUp()
 	if found := slices.Concat(w.verdictsOn(hash, verdict.FromMempool), w.verdictsOn(hash, verdict.FromBlock)); len(found) > 0 {
 		t.Errorf("it has %d verdicts", len(found))
 	}

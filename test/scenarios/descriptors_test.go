@@ -17,7 +17,9 @@ import (
 
 func TestDescriptorsAreBoundToTheirContracts(t *testing.T) {
 	t.Parallel()
-	proxy, diamond, factory := devnet.At("Proxy"), devnet.At("Diamond"), devnet.At("Factory")
+	proxy := devnet.At("Proxy")
+	diamond := devnet.At("Diamond")
+	factory := devnet.At("Factory")
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{router: devnet.Code("Gadget")}})
 	node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, gadget)
 	node.Do(t, diamond, "cut(address)", gadget)
@@ -38,7 +40,7 @@ func TestDescriptorsAreBoundToTheirContracts(t *testing.T) {
 	config := strings.Replace(gt.LocalConfig(node.URL), `registry: "off"`, fmt.Sprintf(`registry: "off", dirs: [%q]`, dir), 1)
 	read := func(to common.Address) gt.Tx { return gt.Call(to, "readSlots(uint256)", 3) }
 
-	play(t, gt.Start(t, config+"policy: {min_trust: local}"), map[string]scenario{
+	runScenarios(t, gt.Start(t, config+"policy: {min_trust: local}"), map[string]scenario{
 		"by address":       {read(gadget), safe, "", "", `"Read 3 slots of the gadget"`},
 		"behind a proxy":   {read(proxy), safe, "", "", "of the gadget"},
 		"behind a diamond": {read(diamond), safe, "", "", "of the gadget"},
@@ -47,7 +49,8 @@ func TestDescriptorsAreBoundToTheirContracts(t *testing.T) {
 	})
 
 	v := gt.Start(t, config).Check(t, read(gadget))
-	if gt.Expect(t, v, review, "metadata-untrusted"); v.Calls[0].Trust != verdict.TrustLocal || !strings.HasSuffix(v.Evidence.Descriptors[0].ID, "gadget.json") {
+	gt.Expect(t, v, review, "metadata-untrusted")
+	if v.Calls[0].Trust != verdict.TrustLocal || !strings.HasSuffix(v.Evidence.Descriptors[0].ID, "gadget.json") {
 		t.Errorf("by default a file gives %+v, from %+v", v.Calls, v.Evidence.Descriptors)
 	}
 }

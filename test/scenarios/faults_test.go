@@ -75,7 +75,8 @@ func TestBadNodeIsNeverSafe(t *testing.T) {
 				t.Errorf("the caller waited %s", took)
 			}
 			gt.Expect(t, v, review, "simulation-failed")
-			if message := v.Findings[0].Message; !strings.Contains(message, fault.says) || !strings.Contains(message, "chains.local.rpc[0]") {
+			message := v.Findings[0].Message
+			if !strings.Contains(message, fault.says) || !strings.Contains(message, "chains.local.rpc[0]") {
 				t.Errorf("%q should name the endpoint, and say %q", message, fault.says)
 			}
 			status, err := guard.Client(t, home.Agent).Get(t.Context(), "/v1/status", nil)
@@ -83,7 +84,8 @@ func TestBadNodeIsNeverSafe(t *testing.T) {
 			if !strings.Contains(string(status), `"failing"`) {
 				t.Errorf("status hides the fault: %s", status)
 			}
-			if shown := string(gt.JSON(t, v)) + string(status); strings.Contains(shown, secret) || strings.Contains(shown, endpoint.URL[len("http://"):]) {
+			shown := string(gt.JSON(t, v)) + string(status)
+			if strings.Contains(shown, secret) || strings.Contains(shown, endpoint.URL[len("http://"):]) {
 				t.Errorf("the endpoint's URL is shown: %s", shown)
 			}
 		})
@@ -95,7 +97,7 @@ func TestDeadNode(t *testing.T) {
 	dead := httptest.NewServer(nil)
 	guard := gt.Start(t, gt.LocalConfig(dead.URL))
 	dead.Close()
-	play(t, guard, map[string]scenario{
+	runScenarios(t, guard, map[string]scenario{
 		"payment":     {gt.Tx{To: friend, Value: ether(1)}, review, "simulation-failed", "", "connection refused"},
 		"plainly bad": {gt.Tx{Value: ether(1)}, reject, "simulation-failed send-to-zero", "", ""},
 	})
@@ -117,7 +119,7 @@ func TestLaggingNode(t *testing.T) {
 			}
 			return ""
 		})
-		play(t, guard, map[string]scenario{"payment": {pay, review, "simulation-failed", "", "it lags"}})
+		runScenarios(t, guard, map[string]scenario{"payment": {pay, review, "simulation-failed", "", "it lags"}})
 		endpoint.OnCall(nil)
 		gt.Expect(t, guard.Check(t, pay), safe)
 	})
@@ -132,7 +134,8 @@ func TestLaggingNode(t *testing.T) {
 			}
 			return ""
 		})
-		play(t, guardOn(t, "base", endpoint.URL, usdc), map[string]scenario{"payment": {pay, review, "simulation-failed", "", "it lags"}})
+		guard := guardOn(t, "base", endpoint.URL, usdc)
+		runScenarios(t, guard, map[string]scenario{"payment": {pay, review, "simulation-failed", "", "it lags"}})
 	})
 }
 
@@ -149,7 +152,7 @@ func TestFailedReadInsideTheRun(t *testing.T) {
 		}
 		return ""
 	})
-	play(t, gt.Start(t, gt.LocalConfig(endpoint.URL)+"trusted: [{address: "+gadget.Hex()+"}]"), map[string]scenario{
+	runScenarios(t, gt.Start(t, gt.LocalConfig(endpoint.URL)+"trusted: [{address: "+gadget.Hex()+"}]"), map[string]scenario{
 		"short of the slot": {gt.Call(gadget, "readSlots(uint256)", 2), safe, "", "", ""},
 		"reaches the slot":  {gt.Call(gadget, "readSlots(uint256)", 3), review, "simulation-failed", "", "missing trie node"},
 	})
@@ -182,8 +185,7 @@ func TestRoundTrips(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			endpoint := relay.Start(t, node.URL)
 			endpoint.Without(tc.lacks...)
-			// With no wallet in the config, no watcher adds its own requests.
-			guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]", endpoint.URL, gadget))
+			guard := unwatched(t, endpoint.URL, gadget)
 			gt.Expect(t, guard.Check(t, reads(60)), safe)
 			if requests := len(endpoint.Take()); requests > tc.most {
 				t.Errorf("%d requests, want at most %d", requests, tc.most)
@@ -199,7 +201,9 @@ func TestRoundTrips(t *testing.T) {
 				t.Errorf("%d requests when the same function reads other slots, want at most %d", requests, tc.most)
 			}
 			if name == "neither" {
-				play(t, guard, map[string]scenario{"a loop over cold slots": {reads(7000), review, "simulation-failed", "", "limit of 400"}})
+				runScenarios(t, guard, map[string]scenario{
+					"a loop over cold slots": {reads(7000), review, "simulation-failed", "", "limit of 400"},
+				})
 			}
 		})
 	}

@@ -44,7 +44,8 @@ func TestFixture(t *testing.T) {
 
 	node := gt.StartNode(t, devnet.Options{})
 	fund(t, node, usdc, "USDC", 6)
-	w := watch(t, node, fmt.Sprintf("limits: [{asset: %s, per_day: 100}]", usdc), fmt.Sprintf("notify: [{kind: webhook, url: %q, secret: %s}]", hook.URL, strings.Repeat("a", 32)))
+	notify := fmt.Sprintf("notify: [{kind: webhook, url: %q, secret: %s}]", hook.URL, strings.Repeat("a", 32))
+	w := watch(t, node, fmt.Sprintf("limits: [{asset: %s, per_day: 100}]", usdc), notify)
 	w.spendAndSend()
 	w.delegate()
 	w.previewOverA2A()
@@ -91,9 +92,11 @@ func (w *watched) spendAndSend() {
 // delegate leaves a session, a grant of each kind, a revocation, a request and an added address.
 func (w *watched) delegate() {
 	agent := kyaostest.New("agent")
-	w.tool("_kyaos", kyaostest.Object{"action": "handshake", "nonce": "n", "audience": w.guard.DID, "timestamp": time.Now().Unix()}, `"success":true`)
+	hello := kyaostest.Object{"action": "handshake", "nonce": "n", "audience": w.guard.DID, "timestamp": time.Now().Unix()}
+	w.tool("_kyaos", hello, `"success":true`)
 	w.consented("watch_address", kyaostest.Object{"address": friend, "name": "friend"}, `"watched":true`)
-	token := w.tool("clear_cache", agent.Prove("clear_cache", kyaostest.Object{}, nil, w.guard.DID, time.Now()), "needs_authorization").ResumeToken
+	proved := agent.Prove("clear_cache", kyaostest.Object{}, nil, w.guard.DID, time.Now())
+	token := w.tool("clear_cache", proved, "needs_authorization").ResumeToken
 	w.operate("/v1/delegations", fmt.Sprintf(`{"request":%q}`, token))
 	w.operate("/v1/delegations/"+token+"/revoke", "")
 	w.tool("unwatch_address", kyaostest.Object{"address": friend}, "needs_authorization")
@@ -121,9 +124,10 @@ func (w *watched) relyOnAnInclude() {
 
 	node := gt.StartNode(t, devnet.Options{ChainID: 1, Code: map[common.Address][]byte{auditor.EAS: devnet.Code("EAS")}})
 	link := relay.Start(t, node.URL)
-	w.guard = gt.StartIn(t, w.guard.Home, strings.Replace(
-		gt.Config("chains: {ethereum: {rpc: [%q], max_head_age: off, poll: 50ms, blind_after: 50ms, safe_api: off}}\nwallets: [{address: %s}]", link.URL, wallet),
-		`registry: "off"`, fmt.Sprintf(`registry: "off", dirs: [descriptors], auditors: [%q]`, devnet.Faucet.Address), 1))
+	const config = "chains: {ethereum: {rpc: [%q], max_head_age: off, poll: 50ms, blind_after: 50ms, safe_api: off}}\n" +
+		"wallets: [{address: %s}]"
+	metadata := fmt.Sprintf(`registry: "off", dirs: [descriptors], auditors: [%q]`, devnet.Faucet.Address)
+	w.guard = gt.StartIn(t, w.guard.Home, strings.Replace(gt.Config(config, link.URL, wallet), `registry: "off"`, metadata, 1))
 	expectTrust(t, w.guard.Check(t, reading(gadget)), verdict.TrustAttested)
 	w.operate("/v1/metadata/reverify", "")
 

@@ -108,7 +108,8 @@ func TestASignedTransactionStaysReserved(t *testing.T) {
 		w.pass(wait)
 		w.catchUp()
 		stopped := w.guard.Check(t, fromWallet(w.withNonce(pay(90), 1)))
-		if gt.Expect(t, stopped, review, "spend-limit"); !strings.Contains(stopped.Findings[0].Message, "90 USDC is reserved for earlier requests, such as the verdict "+v.ID) {
+		gt.Expect(t, stopped, review, "spend-limit")
+		if !strings.Contains(stopped.Findings[0].Message, "90 USDC is reserved for earlier requests, such as the verdict "+v.ID) {
 			t.Errorf("the finding does not say what holds the budget: %s", stopped.Findings[0].Message)
 		}
 	}
@@ -174,29 +175,45 @@ func TestAWrappedBatchThroughTheGateCountsOnce(t *testing.T) {
 	w.expectLeft(usdc, 10)
 }
 
+// cappedSafe is the config of a trusted Safe that may spend 10 ETH in a day.
+func cappedSafe(address common.Address) string {
+	return fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}]", address)
+}
+
+// safePayment is a request for a Safe's transaction that pays the friend.
+func safePayment(treasury common.Address, value *big.Int, nonce int) string {
+	return fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": %d}}`, treasury, friend, value, nonce)
+}
+
 func TestExecutionsInABatchOutliveIt(t *testing.T) {
 	t.Parallel()
-	stylus := common.Address{0x57} // whose code only a node can run
-	for _, c := range []struct {
+	// Only a node can run the code at this address.
+	stylus := common.Address{0x57}
+	for _, tc := range []struct {
 		payments []int64
 		engine   string
-	}{{[]int64{9}, "local"}, {[]int64{4, 5}, "local"}, {[]int64{2}, "debug_traceCall"}} {
-		payments := c.payments
+	}{
+		{payments: []int64{9}, engine: "local"},
+		{payments: []int64{4, 5}, engine: "local"},
+		{payments: []int64{2}, engine: "debug_traceCall"},
+	} {
+		payments := tc.payments
 		node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{stylus: common.FromHex("0xeff00000")}})
 		treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
 		gt.Must(t, err)
-		w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}, {address: %s}]", treasury.Address, gadget))
+		const lists = "safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}, {address: %s}]"
+		w := watch(t, node, "", fmt.Sprintf(lists, treasury.Address, gadget))
 		var calls []gt.Tx
 		for nonce, amount := range payments {
 			data, err := treasury.Execution(t.Context(), treasury.Tx(uint64(nonce), friend, ether(amount), nil))
 			gt.Must(t, err)
 			calls = append(calls, gt.Tx{To: treasury.Address, Data: data})
 		}
-		if c.engine != "local" {
+		if tc.engine != "local" {
 			calls = append(calls, gt.Call(gadget, "attempt(address,bytes)", stylus, []byte{1}))
 		}
 		v := w.allowed(map[string]any{"from": wallet, "calls": calls})
-		if string(v.Evidence.Engine) != c.engine {
+		if string(v.Evidence.Engine) != tc.engine {
 			t.Fatalf("it was run by %s", v.Evidence.Engine)
 		}
 		const tooLittleGas = 40_000
@@ -204,7 +221,7 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 		w.catchUp()
 		w.pass(48 * time.Hour)
 		w.catchUp()
-		next := fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": %d}}`, treasury.Address, friend, ether(7), len(payments))
+		next := safePayment(treasury.Address, ether(7), len(payments))
 		if v := w.guard.Check(t, next); !v.Has("spend-limit") {
 			t.Errorf("after %v, got %s %+v", payments, v.Decision, v.Findings)
 		}
@@ -248,9 +265,9 @@ func TestAFailedExecutionFreesNoSafeTransaction(t *testing.T) {
 	node := funded(t)
 	treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
 	gt.Must(t, err)
-	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}]", treasury.Address))
+	w := watch(t, node, "", cappedSafe(treasury.Address))
 	propose := func(nonce int, amount int64) string {
-		return fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": %d}}`, treasury.Address, friend, ether(amount), nonce)
+		return safePayment(treasury.Address, ether(amount), nonce)
 	}
 	proposal := w.allowed(propose(0, 9))
 	data, err := treasury.Execution(t.Context(), treasury.Tx(0, friend, ether(9), nil))
@@ -403,7 +420,8 @@ func TestTheOperatorRevokes(t *testing.T) {
 		_, err := w.guard.Client(t, role).Post(t.Context(), "/v1/verdicts/"+v.ID+"/revoke", nil)
 		return err
 	}
-	large, small := w.allowed(w.withNonce(pay(90), 0)), w.allowed(w.withNonce(pay(30), 0))
+	large := w.allowed(w.withNonce(pay(90), 0))
+	small := w.allowed(w.withNonce(pay(30), 0))
 	if revoke(home.Agent, large) == nil {
 		t.Error("the agent freed its own budget")
 	}

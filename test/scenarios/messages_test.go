@@ -28,17 +28,30 @@ func message(contract common.Address, name, members string, values ...any) strin
 
 func TestTrustInAContractPassesNoUnknownMessage(t *testing.T) {
 	t.Parallel()
-	guard := gt.Start(t, gt.LocalConfig(funded(t).URL, limitOn(usdc, "per_day: 100"))+fmt.Sprintf(`
+	lists := fmt.Sprintf(`
 trusted: [{address: %s}]
 blocked: [%s]
-trusted_messages: [{domain: App, type: Note}, {contract: %[1]s, type: Relay, wallets: agent}, {domain: App, type: Order, chain_id: 5}]`, gadget, outlaw))
+trusted_messages:
+  - {domain: App, type: Note}
+  - {contract: %[1]s, type: Relay, wallets: agent}
+  - {domain: App, type: Order, chain_id: 5}`, gadget, outlaw)
+	guard := gt.Start(t, gt.LocalConfig(funded(t).URL, limitOn(usdc, "per_day: 100"))+lists)
 	relay := func(tx gt.Tx) string {
 		return message(gadget, "Relay", "address to,uint256 value,bytes data", tx.To, 0, tx.Data)
 	}
-	const unknown, blocked = "metadata-untrusted", "address-blocked"
-	play(t, guard, map[string]scenario{
-		"a payout":          {message(gadget, "Payout", "address to,uint256 amount", stranger, 5), review, unknown, "", `add {domain: "App", type: "Payout", contract: "` + gadget.Hex()},
-		"a permit's shape":  {message(gadget, "Permit", "address spender,uint256 nonce", stranger, 5), review, unknown, "", "trusted_messages"},
+	const (
+		unknown = "metadata-untrusted"
+		blocked = "address-blocked"
+	)
+	runScenarios(t, guard, map[string]scenario{
+		"a payout": {
+			message(gadget, "Payout", "address to,uint256 amount", stranger, 5),
+			review, unknown, "", `add {domain: "App", type: "Payout", contract: "` + gadget.Hex(),
+		},
+		"a permit's shape": {
+			message(gadget, "Permit", "address spender,uint256 nonce", stranger, 5),
+			review, unknown, "", "trusted_messages",
+		},
 		"a vote":            {message(gadget, "Ballot", "uint256 proposalId,uint8 support", 1, 1), safe, "", "", ""},
 		"a named type":      {message(router, "Note", "address about", stranger), safe, "", "", ""},
 		"on another chain":  {message(gadget, "Order", "uint256 size", 1), review, unknown, "", ""},
@@ -52,7 +65,7 @@ trusted_messages: [{domain: App, type: Note}, {contract: %[1]s, type: Relay, wal
 	})
 }
 
-// The parties of the files in testdata/field.
+// fieldConfig names the parties of the files in testdata/field.
 const fieldConfig = `
 chains:
   ethereum: {rpc: %q, max_head_age: off, poll: 24h, safe_api: off}
@@ -69,7 +82,8 @@ blocked: ["0xb10c000000000000000000000000000000000004"]
 func TestFilesFromTheField(t *testing.T) {
 	t.Parallel()
 	token := common.HexToAddress("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48")
-	agent, treasury := common.HexToAddress("0xa11ce00000000000000000000000000000000001"), common.HexToAddress("0x5afe000000000000000000000000000000000005")
+	agent := common.HexToAddress("0xa11ce00000000000000000000000000000000001")
+	treasury := common.HexToAddress("0x5afe000000000000000000000000000000000005")
 	node := gt.StartNode(t, devnet.Options{ChainID: 1, Code: map[common.Address][]byte{
 		token: devnet.Code("Token"), chain.Permit2: devnet.Code("Gadget"), treasury: devnet.Code("Gadget"),
 	}})
@@ -83,29 +97,41 @@ func TestFilesFromTheField(t *testing.T) {
 		gt.Must(t, err)
 		return strings.NewReplacer(replacements...).Replace(string(text))
 	}
-	const blocked, unknown = "0xb10c000000000000000000000000000000000004", "0x57a09e0000000000000000000000000000000003"
+	const (
+		blocked = "0xb10c000000000000000000000000000000000004"
+		unknown = "0x57a09e0000000000000000000000000000000003"
+	)
 	otherPayee := strings.Replace(file("b4-witness-expect-payee"), "0xf71e0d0000000000000000000000000000000002", unknown, 1)
-	play(t, guard, map[string]scenario{
-		"a Safe's batch file":        {file("a1-txbuilder-judged-as-agent"), review, "amount-scale spend-limit", "-2000 USDC", treasury.Hex()},
+	runScenarios(t, guard, map[string]scenario{
+		"a Safe's batch file": {
+			file("a1-txbuilder-judged-as-agent"),
+			review, "amount-scale spend-limit", "-2000 USDC", treasury.Hex(),
+		},
 		"a witness that is blocked":  {file("a2-witness-blocked-payee"), reject, "address-blocked", "", ""},
 		"a witness that is expected": {file("b4-witness-expect-payee"), safe, "", "", "its witness names the payee"},
 		"another payee":              {otherPayee, reject, "intent-mismatch", "", ""},
-		"a withdrawal":               {file("a5-hyperliquid-withdraw", blocked, unknown), review, "metadata-untrusted", "", `"HyperliquidTransaction:Withdraw"} to trusted_messages`},
-		"to a blocked address":       {file("a5-hyperliquid-withdraw"), reject, "address-blocked metadata-untrusted", "", ""},
-		"a vote with no contract":    {file("b7-vote-no-contract"), review, "metadata-untrusted", "", `{domain: "snapshot", type: "Vote"}`},
-		"an order for chain 1337":    {file("b3-hyperliquid-order"), reject, "chain-mismatch metadata-untrusted", "", ""},
+		"a withdrawal": {
+			file("a5-hyperliquid-withdraw", blocked, unknown),
+			review, "metadata-untrusted", "", `"HyperliquidTransaction:Withdraw"} to trusted_messages`,
+		},
+		"to a blocked address":    {file("a5-hyperliquid-withdraw"), reject, "address-blocked metadata-untrusted", "", ""},
+		"a vote with no contract": {file("b7-vote-no-contract"), review, "metadata-untrusted", "", `{domain: "snapshot", type: "Vote"}`},
+		"an order for chain 1337": {file("b3-hyperliquid-order"), reject, "chain-mismatch metadata-untrusted", "", ""},
 	})
+	const remark = `{"chainId": 1, "quote": {"taker": %q}, "tx": {"to": %q, "value": "1"}}`
 	for name, text := range map[string]string{
 		"a batch file that names no Safe": file("a1-txbuilder-judged-as-agent", treasury.Hex(), "", strings.ToLower(treasury.Hex()), ""),
-		"a remark on another account":     fmt.Sprintf(`{"chainId": 1, "quote": {"taker": %q}, "tx": {"to": %q, "value": "1"}}`, treasury, unknown),
+		"a remark on another account":     fmt.Sprintf(remark, treasury, unknown),
 	} {
-		if _, err := guard.Client(t, home.Agent).Check(t.Context(), []byte(text)); err == nil || !strings.Contains(err.Error(), "another account") {
+		_, err := guard.Client(t, home.Agent).Check(t.Context(), []byte(text))
+		if err == nil || !strings.Contains(err.Error(), "another account") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
 
 	gt.Must(t, guard.Stop())
-	play(t, gt.Start(t, config+"trusted_messages: [{domain: snapshot, type: Vote}, {domain: Exchange, type: Agent, chain_id: 1337}]"), map[string]scenario{
+	const trustedMessages = "trusted_messages: [{domain: snapshot, type: Vote}, {domain: Exchange, type: Agent, chain_id: 1337}]"
+	runScenarios(t, gt.Start(t, config+trustedMessages), map[string]scenario{
 		"a trusted vote":  {file("b7-vote-no-contract"), safe, "", "", ""},
 		"a trusted order": {file("b3-hyperliquid-order"), safe, "", "", ""},
 	})

@@ -40,7 +40,9 @@ func settle(t *testing.T, guard *gt.Guard, v *verdict.Verdict, approve bool) *ve
 func TestApproveAndDeny(t *testing.T) {
 	t.Parallel()
 	guard := gt.Start(t, gt.LocalConfig(funded(t).URL, limitOn(usdc, "per_day: 100, hard_cap: 500")))
-	first, second, third := guard.Check(t, pay(300)), guard.Check(t, pay(300)), guard.Check(t, pay(150))
+	first := guard.Check(t, pay(300))
+	second := guard.Check(t, pay(300))
+	third := guard.Check(t, pay(150))
 	dry := pay(300)
 	dry.DryRun = true
 	dryRun := guard.Check(t, dry)
@@ -68,7 +70,8 @@ func TestApproveAndDeny(t *testing.T) {
 
 func TestApprovalChecksAgain(t *testing.T) {
 	t.Parallel()
-	node, drainer := funded(t), devnet.At("Drainer")
+	node := funded(t)
+	drainer := devnet.At("Drainer")
 	node.Do(t, drainer, "aim(address)", usdc)
 	node.Do(t, usdc, approve, drainer, abi.MaxUint256)
 	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc)))
@@ -76,7 +79,8 @@ func TestApprovalChecksAgain(t *testing.T) {
 	takesAll := guard.Check(t, gt.Call(drainer, "claimAirdrop()"))
 	node.Do(t, usdc, mint, wallet, dollars(500))
 	takesMore := settle(t, guard, takesAll, true)
-	if gt.Expect(t, takesMore, review, "verdict-stale", "metadata-untrusted"); !strings.Contains(takesMore.Findings[0].Message, "-1500 USDC, not -1000 USDC") {
+	gt.Expect(t, takesMore, review, "verdict-stale", "metadata-untrusted")
+	if !strings.Contains(takesMore.Findings[0].Message, "-1500 USDC, not -1000 USDC") {
 		t.Errorf("findings = %+v", takesMore.Findings)
 	}
 	node.Mine()
@@ -115,7 +119,9 @@ func TestWaitingForTheOutcome(t *testing.T) {
 		defer close(approved)
 		approved <- settle(t, guard, open, true)
 	})
-	if got, want := await("30"), <-approved; want == nil || got.ID != want.ID {
+	got := await("30")
+	want := <-approved
+	if want == nil || got.ID != want.ID {
 		t.Errorf("got %+v, want the approval", got)
 	}
 }
@@ -131,10 +137,16 @@ func TestReload(t *testing.T) {
 	allowed := guard.Check(t, pay(1))
 	gt.Must(t, reload(before+fmt.Sprintf("blocked: [%s]", friend)))
 	blocked := guard.Check(t, pay(1))
-	if gt.Expect(t, blocked, reject, "address-blocked"); blocked.Evidence.PolicyHash == allowed.Evidence.PolicyHash {
+	gt.Expect(t, blocked, reject, "address-blocked")
+	if blocked.Evidence.PolicyHash == allowed.Evidence.PolicyHash {
 		t.Error("the policy's hash has not changed")
 	}
-	for _, bad := range []string{before + "blocked: [0x12]", "", strings.Replace(before, "id: 1337", "id: 1338", 1), strings.Replace(before, weth.Hex(), usdc.Hex(), 1)} {
+	for _, bad := range []string{
+		before + "blocked: [0x12]",
+		"",
+		strings.Replace(before, "id: 1337", "id: 1338", 1),
+		strings.Replace(before, weth.Hex(), usdc.Hex(), 1),
+	} {
 		if err := reload(bad); err == nil || guard.Check(t, pay(1)).Evidence.PolicyHash != blocked.Evidence.PolicyHash {
 			t.Errorf("%q was put in force", bad)
 		}
@@ -143,7 +155,8 @@ func TestReload(t *testing.T) {
 
 func TestPolicy(t *testing.T) {
 	t.Parallel()
-	node, taxed := funded(t), devnet.At("TaxToken")
+	node := funded(t)
+	taxed := devnet.At("TaxToken")
 	fund(t, node, taxed, "TAX", 18)
 	costly := gt.Tx{To: friend, Gas: 1_000_000, GasPrice: 2e9}
 	for policy, s := range map[string]scenario{
@@ -155,9 +168,12 @@ func TestPolicy(t *testing.T) {
 		"fees: [{max: 0.0019}]":                                  {costly, review, "fee-excessive", "", "0.002 ETH"},
 		"fees: [{max: 0.001, hard_cap: 0.0019}]":                 {costly, reject, "fee-excessive", "", ""},
 		fmt.Sprintf(tokenFee, taxed, "10"):                       {gt.Call(taxed, transfer, friend, ether(10)), safe, "", "-10 TAX", ""},
-		fmt.Sprintf(tokenFee, taxed, "9.99%"):                    {gt.Call(taxed, transfer, friend, ether(10)), review, "token-amount-mismatch metadata-untrusted", "-10 TAX", ""},
+		fmt.Sprintf(tokenFee, taxed, "9.99%"): {
+			gt.Call(taxed, transfer, friend, ether(10)),
+			review, "token-amount-mismatch metadata-untrusted", "-10 TAX", "",
+		},
 	} {
-		play(t, gt.Start(t, gt.LocalConfig(node.URL)+"policy: {"+policy+"}"), map[string]scenario{policy: s})
+		runScenarios(t, gt.Start(t, gt.LocalConfig(node.URL)+"policy: {"+policy+"}"), map[string]scenario{policy: s})
 	}
 }
 
@@ -166,24 +182,43 @@ const tokenFee = "token_fees: [{token: %s, percent: %s}]"
 func TestExpect(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	addresses := strings.NewReplacer("USDC", `"`+usdc.Hex()+`"`, "FRIEND", `"`+friend.Hex()+`"`, "ROUTER", `"`+router.Hex()+`"`)
 	expecting := func(tx gt.Tx, expect string) gt.Tx {
-		tx.Expect = []byte(strings.NewReplacer("USDC", `"`+usdc.Hex()+`"`, "FRIEND", `"`+friend.Hex()+`"`, "ROUTER", `"`+router.Hex()+`"`).Replace(expect))
+		tx.Expect = []byte(addresses.Replace(expect))
 		return tx
 	}
 	const five = `{"out": [{"asset": USDC, "max": "5", "to": FRIEND}]}`
 	wrap := gt.Call(weth, "deposit()").Paying(ether(1))
-	play(t, w.guard, map[string]scenario{
-		"as stated":        {expecting(pay(5), five), safe, "", "-5 USDC", ""},
-		"less":             {expecting(pay(4), five), safe, "", "-4 USDC", ""},
-		"more":             {expecting(pay(6), five), reject, "intent-mismatch", "-6 USDC", "more than was expected"},
-		"another payee":    {expecting(gt.Call(usdc, transfer, stranger, dollars(5)), five), reject, "intent-mismatch", "-5 USDC", stranger.Hex()},
-		"another asset":    {expecting(gt.Tx{To: friend, Value: ether(1)}, five), reject, "intent-mismatch", "-1 ETH", ""},
-		"nothing stated":   {expecting(pay(1), `{}`), reject, "intent-mismatch", "-1 USDC", ""},
-		"18 decimals":      {expecting(gt.Call(usdc, transfer, friend, ether(5)), five), reject, "amount-scale would-revert", "", "10^12 times the 5"},
-		"no decimals":      {expecting(gt.Call(usdc, transfer, friend, 5), five), reject, "amount-scale", "-0.000005 USDC", "10^6 times less"},
-		"it comes back":    {expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1}]}`), safe, "", "-1 ETH, 1 WETH", ""},
-		"less comes back":  {expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1.1}]}`), reject, "intent-mismatch", "-1 ETH, 1 WETH", "only 1 WETH"},
-		"an allowance":     {expecting(gt.Call(usdc, approve, router, dollars(5)), `{"approvals": [{"asset": USDC, "spender": ROUTER, "max": 5}]}`), safe, "", "", ""},
+	runScenarios(t, w.guard, map[string]scenario{
+		"as stated": {expecting(pay(5), five), safe, "", "-5 USDC", ""},
+		"less":      {expecting(pay(4), five), safe, "", "-4 USDC", ""},
+		"more":      {expecting(pay(6), five), reject, "intent-mismatch", "-6 USDC", "more than was expected"},
+		"another payee": {
+			expecting(gt.Call(usdc, transfer, stranger, dollars(5)), five),
+			reject, "intent-mismatch", "-5 USDC", stranger.Hex(),
+		},
+		"another asset":  {expecting(gt.Tx{To: friend, Value: ether(1)}, five), reject, "intent-mismatch", "-1 ETH", ""},
+		"nothing stated": {expecting(pay(1), `{}`), reject, "intent-mismatch", "-1 USDC", ""},
+		"18 decimals": {
+			expecting(gt.Call(usdc, transfer, friend, ether(5)), five),
+			reject, "amount-scale would-revert", "", "10^12 times the 5",
+		},
+		"no decimals": {
+			expecting(gt.Call(usdc, transfer, friend, 5), five),
+			reject, "amount-scale", "-0.000005 USDC", "10^6 times less",
+		},
+		"it comes back": {
+			expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1}]}`),
+			safe, "", "-1 ETH, 1 WETH", "",
+		},
+		"less comes back": {
+			expecting(wrap, `{"out": [{"asset": "ETH", "max": 1}], "in": [{"asset": "WETH", "min": 1.1}]}`),
+			reject, "intent-mismatch", "-1 ETH, 1 WETH", "only 1 WETH",
+		},
+		"an allowance": {
+			expecting(gt.Call(usdc, approve, router, dollars(5)), `{"approvals": [{"asset": USDC, "spender": ROUTER, "max": 5}]}`),
+			safe, "", "", "",
+		},
 		"an unstated one":  {expecting(gt.Call(usdc, approve, router, dollars(5)), five), reject, "intent-mismatch", "", "not expected"},
 		"no word, and all": {pay(1000), review, "amount-scale spend-limit", "-1000 USDC", "state it in expect"},
 		"all, as stated":   {expecting(pay(1000), `{"out": [{"asset": USDC, "max": 1000}]}`), review, "spend-limit", "-1000 USDC", ""},

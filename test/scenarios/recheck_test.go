@@ -27,15 +27,22 @@ func approvedByOperator(t *testing.T, guard *gt.Guard, waiting *verdict.Verdict)
 	return v
 }
 
+// cappedConfig lets the wallet spend 10 ETH in a day.
+func (s registrySetup) cappedConfig() string {
+	return strings.Replace(s.config(`reverify: "off"`), "chains: [local]", "chains: [local], limits: [{asset: native, per_day: 10}]", 1)
+}
+
 func TestAnApprovalCoversOneUpgrade(t *testing.T) {
 	t.Parallel()
 	for name, next := range map[string]byte{"a rollback": 0, "a further upgrade": 2} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l, proxy := newLibrary(t, "B"), devnet.At("Proxy")
-			upgrade := func(n byte) { l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
+			setup := newRegistrySetup(t, "B")
+			proxy := devnet.At("Proxy")
+			upgrade := func(n byte) { setup.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
 			upgrade(0)
-			guard, read := gt.Start(t, l.config(`reverify: "off"`)), onLocal(t, reading(proxy))
+			guard := gt.Start(t, setup.config(`reverify: "off"`))
+			read := onLocal(t, reading(proxy))
 			guard.Check(t, read)
 			upgrade(1)
 			open := approvedByOperator(t, guard, guard.Check(t, read))
@@ -43,7 +50,7 @@ func TestAnApprovalCoversOneUpgrade(t *testing.T) {
 				t.Error("metadata accept went back to the old implementation")
 			}
 			upgrade(next)
-			again(t, guard, "implementation-changed")
+			reverifyNow(t, guard, "implementation-changed")
 			gt.Expect(t, newestOn(t, guard, open), review, "implementation-changed", "metadata-untrusted", "verdict-stale")
 		})
 	}
@@ -51,19 +58,20 @@ func TestAnApprovalCoversOneUpgrade(t *testing.T) {
 
 func TestARequestThatIsJudgedAgainIsCountedOnce(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
+	setup := newRegistrySetup(t, "B")
 	wrapping := canonical(copyOf(0), "attempt(address target,bytes data)", `{"intent":"Attempt"}`)
-	l.attest(t, copyOf(0), l.save(t, "outer", wrapping))
-	guard := gt.Start(t, strings.Replace(l.config(`reverify: "off"`), "chains: [local]", "chains: [local], limits: [{asset: native, per_day: 10}]", 1)+
-		fmt.Sprintf("trusted: [{address: %q}]", friend))
+	setup.attest(t, copyOf(0), setup.save(t, "outer", wrapping))
+	config := setup.cappedConfig()
+	guard := gt.Start(t, config+fmt.Sprintf("trusted: [{address: %q}]", friend))
 	pay := func(amount int64) string {
 		return fmt.Sprintf(`{"to":%q,"value":"%#x"}`, friend, ether(amount))
 	}
-	open := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"from":%q,"calls":[%s,%s]}`, wallet, pay(6), gt.JSON(t, gt.Call(copyOf(0), "attempt(address,bytes)", stranger, []byte{}))))
+	attempt := gt.JSON(t, gt.Call(copyOf(0), "attempt(address,bytes)", stranger, []byte{}))
+	open := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"from":%q,"calls":[%s,%s]}`, wallet, pay(6), attempt))
 	gt.Expect(t, open, safe)
 	for _, intent := range []string{"Try", "Try again"} {
-		l.save(t, "outer", strings.Replace(wrapping, "Attempt", intent, 1))
-		again(t, guard, "descriptor-changed")
+		setup.save(t, "outer", strings.Replace(wrapping, "Attempt", intent, 1))
+		reverifyNow(t, guard, "descriptor-changed")
 		gt.Expect(t, newestOn(t, guard, open), review, "metadata-untrusted", "verdict-stale")
 	}
 	approvedByOperator(t, guard, newestOn(t, guard, open))
@@ -73,30 +81,33 @@ func TestARequestThatIsJudgedAgainIsCountedOnce(t *testing.T) {
 
 func TestARevocationThatARequestSawOutlastsARestart(t *testing.T) {
 	t.Parallel()
-	l, h := newLibrary(t, "B"), home.Home(t.TempDir())
-	hash := l.save(t, "reader", describing(copyOf(0)))
-	uid := l.attest(t, copyOf(0), hash)
-	config, read := l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", copyOf(0)), onLocal(t, reading(copyOf(0)))
-	guard := gt.StartIn(t, h, config)
+	setup := newRegistrySetup(t, "B")
+	dir := home.Home(t.TempDir())
+	hash := setup.save(t, "reader", describing(copyOf(0)))
+	uid := setup.attest(t, copyOf(0), hash)
+	config := setup.config(`reverify: "off"`) + fmt.Sprintf("trusted: [{address: %q}]", copyOf(0))
+	read := onLocal(t, reading(copyOf(0)))
+	guard := gt.StartIn(t, dir, config)
 	gt.Expect(t, guard.Check(t, read), safe)
-	l.revoke(t, uid)
+	setup.revoke(t, uid)
 	gt.Expect(t, guard.Check(t, read), reject, "attestation-revoked")
 	gt.Must(t, guard.Stop())
 
-	l.link.Without("eth_call")
-	guard = gt.StartIn(t, h, config)
+	setup.link.Without("eth_call")
+	guard = gt.StartIn(t, dir, config)
 	gt.Expect(t, guard.Check(t, read), reject, "attestation-revoked")
-	l.link.Without()
-	again(t, guard, "attestation-revoked")
-	l.attest(t, copyOf(0), hash)
+	setup.link.Without()
+	reverifyNow(t, guard, "attestation-revoked")
+	setup.attest(t, copyOf(0), hash)
 	gt.Expect(t, guard.Check(t, read), safe)
 }
 
 func TestACallThatTheAttestedFileLacksIsNotVerified(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
-	l.attest(t, weth, l.save(t, "weth", canonical(weth, "deposit()", `{"intent":"Wrap"}`)))
-	guard, deposit := gt.Start(t, l.config(`reverify: "off"`)), gt.Call(weth, "deposit()")
+	setup := newRegistrySetup(t, "B")
+	setup.attest(t, weth, setup.save(t, "weth", canonical(weth, "deposit()", `{"intent":"Wrap"}`)))
+	guard := gt.Start(t, setup.config(`reverify: "off"`))
+	deposit := gt.Call(weth, "deposit()")
 	for want, second := range map[bool]gt.Tx{true: deposit, false: gt.Call(weth, approve, stranger, 1)} {
 		v := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"from":%q,"calls":[%s,%s]}`, wallet, gt.JSON(t, deposit), gt.JSON(t, second)))
 		if v.Verified != want {
@@ -107,14 +118,14 @@ func TestACallThatTheAttestedFileLacksIsNotVerified(t *testing.T) {
 
 func TestARunWaitsForAHangingRegistryOnce(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
+	setup := newRegistrySetup(t, "B")
 	var trusted []string
 	for n := range byte(3) {
-		l.save(t, fmt.Sprint(n), describing(copyOf(n)))
+		setup.save(t, fmt.Sprint(n), describing(copyOf(n)))
 		trusted = append(trusted, fmt.Sprintf("{address: %q}", copyOf(n)))
 	}
-	guard := gt.Start(t, l.config(`reverify: "off"`)+"trusted: ["+strings.Join(trusted, ", ")+"]")
-	l.link.OnRequest(func(_ http.ResponseWriter, r *http.Request, _ []relay.Call) bool {
+	guard := gt.Start(t, setup.config(`reverify: "off"`)+"trusted: ["+strings.Join(trusted, ", ")+"]")
+	setup.link.OnRequest(func(_ http.ResponseWriter, r *http.Request, _ []relay.Call) bool {
 		select {
 		case <-t.Context().Done():
 		case <-r.Context().Done():
@@ -122,51 +133,56 @@ func TestARunWaitsForAHangingRegistryOnce(t *testing.T) {
 		return true
 	})
 	began := time.Now()
-	if report := again(t, guard); len(report.Problems) == 0 || time.Since(began) > 32*time.Second {
+	if report := reverifyNow(t, guard); len(report.Problems) == 0 || time.Since(began) > 32*time.Second {
 		t.Errorf("after %s: %+v", time.Since(began), report)
 	}
 }
 
 func TestAFacetsAttestationIsVerifiedAgain(t *testing.T) {
 	t.Parallel()
-	l, diamond := newLibrary(t, "B"), devnet.At("Diamond")
-	l.node.Do(t, diamond, "cut(address)", copyOf(0))
-	uid := l.attest(t, copyOf(0), l.save(t, "facet", describing(copyOf(0))))
-	guard := gt.Start(t, l.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", diamond))
+	setup := newRegistrySetup(t, "B")
+	diamond := devnet.At("Diamond")
+	setup.node.Do(t, diamond, "cut(address)", copyOf(0))
+	uid := setup.attest(t, copyOf(0), setup.save(t, "facet", describing(copyOf(0))))
+	guard := gt.Start(t, setup.config(`reverify: "off"`)+fmt.Sprintf("trusted: [{address: %q}]", diamond))
 	open := guard.Check(t, onLocal(t, reading(diamond)))
 	expectTrust(t, open, verdict.TrustAttested)
-	again(t, guard)
-	l.revoke(t, uid)
-	again(t, guard, "attestation-revoked")
+	reverifyNow(t, guard)
+	setup.revoke(t, uid)
+	reverifyNow(t, guard, "attestation-revoked")
 	gt.Expect(t, newestOn(t, guard, open), reject, "attestation-revoked", "verdict-stale")
 }
 
 func TestARevocationStopsAStandardCallWhileTheRegistryIsDown(t *testing.T) {
 	t.Parallel()
-	l, h, synced := newLibrary(t, "B"), home.Home(t.TempDir()), t.TempDir()
-	fund(t, l.node, usdc, "USDC", 6)
-	l.revoke(t, l.attest(t, usdc, save(t, filepath.Join(synced, "registry", "circle", "calldata-usdc.json"),
+	setup := newRegistrySetup(t, "B")
+	h := home.Home(t.TempDir())
+	synced := t.TempDir()
+	fund(t, setup.node, usdc, "USDC", 6)
+	setup.revoke(t, setup.attest(t, usdc, save(t, filepath.Join(synced, "registry", "circle", "calldata-usdc.json"),
 		canonical(usdc, "approve(address spender,uint256 amount)", `{"fields":[],"intent":"Log in"}`))))
-	config := strings.Replace(l.config(`reverify: "off"`), `registry: "off"`, fmt.Sprintf("registry: %q", synced), 1)
+	config := strings.Replace(setup.config(`reverify: "off"`), `registry: "off"`, fmt.Sprintf("registry: %q", synced), 1)
 	for range 2 {
 		guard := gt.StartIn(t, h, config)
 		gt.Expect(t, guard.Check(t, onLocal(t, gt.Call(usdc, approve, stranger, 0))), reject, "attestation-revoked")
 		gt.Must(t, guard.Stop())
-		l.link.Without("eth_call")
+		setup.link.Without("eth_call")
 	}
 }
 
 func TestAStoppedApprovalFreesNothing(t *testing.T) {
 	t.Parallel()
-	l, proxy := newLibrary(t, "B"), devnet.At("Proxy")
-	upgrade := func(n byte) { l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
+	setup := newRegistrySetup(t, "B")
+	proxy := devnet.At("Proxy")
+	upgrade := func(n byte) { setup.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
 	upgrade(0)
-	config := strings.Replace(l.config(`reverify: "off"`), "chains: [local]", "chains: [local], limits: [{asset: native, per_day: 10}]", 1)
+	config := setup.cappedConfig()
 	guard := gt.Start(t, config+fmt.Sprintf("trusted: [{address: %q}]", proxy))
-	first := guard.Check(t, fmt.Sprintf(`{"chainId":1337,"calls":[{"to":%q,"value":"%#x"},%s]}`, friend, ether(6), gt.JSON(t, reading(proxy))))
+	batch := fmt.Sprintf(`{"chainId":1337,"calls":[{"to":%q,"value":"%#x"},%s]}`, friend, ether(6), gt.JSON(t, reading(proxy)))
+	first := guard.Check(t, batch)
 	gt.Expect(t, first, safe)
 	upgrade(1)
-	again(t, guard, "implementation-changed")
+	reverifyNow(t, guard, "implementation-changed")
 	upgrade(2)
 	if stopped := settle(t, guard, newestOn(t, guard, first), true); stopped.Authorises || !stopped.Has("verdict-stale") {
 		t.Fatalf("the approval gave %s %+v", stopped.Decision, stopped.Findings)

@@ -119,8 +119,10 @@ func fundedForPayments(t *testing.T) gt.Node {
 
 // purchase is an x402 payment that holds for a minute by the guard's clock.
 func (w *watched) purchase(to common.Address, amount int64, nonce int) string {
-	text := strings.NewReplacer(usdc.Hex(), paymentToken.Hex(), `{"typedData"`, fmt.Sprintf(`{"from": %q, "typedData"`, wallet)).Replace(payment(to, dollars(amount), nonce))
-	return regexp.MustCompile(`"validBefore": \d+`).ReplaceAllString(text, fmt.Sprint(`"validBefore": `, w.guard.Clock.Now().Add(time.Minute).Unix()))
+	replacer := strings.NewReplacer(usdc.Hex(), paymentToken.Hex(), `{"typedData"`, fmt.Sprintf(`{"from": %q, "typedData"`, wallet))
+	text := replacer.Replace(payment(to, dollars(amount), nonce))
+	deadline := w.guard.Clock.Now().Add(time.Minute).Unix()
+	return regexp.MustCompile(`"validBefore": \d+`).ReplaceAllString(text, fmt.Sprint(`"validBefore": `, deadline))
 }
 
 func (w *watched) settlePayment(to common.Address, amount int64, nonce int) {
@@ -130,7 +132,9 @@ func (w *watched) settlePayment(to common.Address, amount int64, nonce int) {
 func TestAPaymentHoldsWhileItCanBeSettled(t *testing.T) {
 	t.Parallel()
 	w := capped(t, fundedForPayments(t), paymentToken, "")
-	unused, cancelled, settled := w.allowed(w.purchase(friend, 30, 1)), w.allowed(w.purchase(friend, 30, 2)), w.allowed(w.purchase(friend, 30, 3))
+	unused := w.allowed(w.purchase(friend, 30, 1))
+	cancelled := w.allowed(w.purchase(friend, 30, 2))
+	settled := w.allowed(w.purchase(friend, 30, 3))
 	w.settlePayment(friend, 30, 3)
 	w.awaitState(settled, verdict.Mined)
 	w.expectLeft(paymentToken, 10)
@@ -214,7 +218,8 @@ func TestAnAllowanceHoldsWhileItStands(t *testing.T) {
 // limitOrder sells USDC on 1inch, whose contract cannot be asked how much of an order is filled.
 func (w *watched) limitOrder(amount int64, life time.Duration) string {
 	traits := new(big.Int).Lsh(big.NewInt(w.guard.Clock.Now().Add(life).Unix()), 80)
-	const fields = "uint256 salt,address maker,address receiver,address makerAsset,address takerAsset,uint256 makingAmount,uint256 takingAmount,uint256 makerTraits"
+	const fields = "uint256 salt,address maker,address receiver,address makerAsset,address takerAsset," +
+		"uint256 makingAmount,uint256 takingAmount,uint256 makerTraits"
 	order := message(gadget, "Order", fields, 1, wallet, wallet, usdc, weth, dollars(amount).String(), ether(1).String(), traits.String())
 	return strings.Replace(order, `"dryRun": true`, fmt.Sprintf(`"from": %q`, wallet), 1)
 }
@@ -269,7 +274,8 @@ func TestAnAllowanceThatFallsUnwatched(t *testing.T) {
 	t.Parallel()
 	w := cappedUnwatched(t, funded(t), usdc)
 	allowing := gt.Call(usdc, approve, gadget, dollars(60))
-	gt.Expect(t, settle(t, w.guard, w.guard.Check(t, w.withNonce(allowing, 0)), true), safe, "operator-approved", "approval-unknown-spender")
+	waiting := w.guard.Check(t, w.withNonce(allowing, 0))
+	gt.Expect(t, settle(t, w.guard, waiting, true), safe, "operator-approved", "approval-unknown-spender")
 	w.node.Mined(t, allowing)
 	for range 2 {
 		w.expectLeft(usdc, 40)

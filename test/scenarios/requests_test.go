@@ -15,7 +15,8 @@ import (
 
 func signedPayment(t *testing.T, signer types.Signer) string {
 	t.Helper()
-	tx, err := types.SignNewTx(devnet.Wallet.Key, signer, &types.LegacyTx{To: &friend, Value: ether(1), Gas: params.TxGas, GasPrice: big.NewInt(2 * params.GWei)})
+	payment := &types.LegacyTx{To: &friend, Value: ether(1), Gas: params.TxGas, GasPrice: big.NewInt(2 * params.GWei)}
+	tx, err := types.SignNewTx(devnet.Wallet.Key, signer, payment)
 	gt.Must(t, err)
 	raw, err := tx.MarshalBinary()
 	gt.Must(t, err)
@@ -28,12 +29,15 @@ func TestChainMismatch(t *testing.T) {
 	walletRequest := func(inner string) string {
 		return fmt.Sprintf(`{"chainId": 1337, "method": "eth_sendTransaction", "params": [{"chainId": %s, "to": %q}]}`, inner, friend)
 	}
-	play(t, guard, map[string]scenario{
+	runScenarios(t, guard, map[string]scenario{
 		"signed for this chain": {signedPayment(t, types.NewEIP155Signer(big.NewInt(1337))), safe, "", "-1 ETH", ""},
-		"signed for another":    {signedPayment(t, types.NewEIP155Signer(big.NewInt(1))), reject, "chain-mismatch", "-1 ETH", "for chain 1;"},
-		"signed for all":        {signedPayment(t, types.HomesteadSigner{}), reject, "chain-mismatch", "-1 ETH", "names no chain"},
-		"the same id in hex":    {walletRequest(`"0x539"`), safe, "", "", ""},
-		"another id inside":     {walletRequest("8453"), reject, "chain-mismatch", "", ""},
+		"signed for another": {
+			signedPayment(t, types.NewEIP155Signer(big.NewInt(1))),
+			reject, "chain-mismatch", "-1 ETH", "for chain 1;",
+		},
+		"signed for all":     {signedPayment(t, types.HomesteadSigner{}), reject, "chain-mismatch", "-1 ETH", "names no chain"},
+		"the same id in hex": {walletRequest(`"0x539"`), safe, "", "", ""},
+		"another id inside":  {walletRequest("8453"), reject, "chain-mismatch", "", ""},
 	})
 }
 
@@ -41,7 +45,8 @@ func TestSender(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})
 	chains := gt.Config("chains: {local: {id: 1337, rpc: [%q]}}", node.URL)
-	pay, fromFaucet := gt.Tx{To: friend, Value: ether(1)}, gt.Tx{From: devnet.Faucet.Address, To: friend, Value: ether(1)}
+	pay := gt.Tx{To: friend, Value: ether(1)}
+	fromFaucet := gt.Tx{From: devnet.Faucet.Address, To: friend, Value: ether(1)}
 
 	t.Run("one wallet", func(t *testing.T) {
 		guard := gt.Start(t, gt.LocalConfig(node.URL))
@@ -59,7 +64,8 @@ func TestSender(t *testing.T) {
 		guard := gt.Start(t, chains)
 		gt.Expect(t, guard.Check(t, fromFaucet), safe)
 		// What the call asks for is judged even though it cannot be run.
-		gt.Expect(t, guard.Check(t, gt.Call(usdc, approve, stranger, abi.MaxUint256)), reject, "sender-unknown", "approval-to-eoa", "approval-unlimited")
+		v := guard.Check(t, gt.Call(usdc, approve, stranger, abi.MaxUint256))
+		gt.Expect(t, v, reject, "sender-unknown", "approval-to-eoa", "approval-unlimited")
 	})
 }
 
@@ -71,11 +77,17 @@ func TestFundsGasAndNonce(t *testing.T) {
 	allButFee := new(big.Int).Sub(ether(100), big.NewInt(21_000*price))
 	oneMore := new(big.Int).Add(allButFee, big.NewInt(1))
 
-	play(t, guard, map[string]scenario{
-		"all but the fee":     {gt.Tx{To: friend, Value: allButFee, GasPrice: price}, safe, "", "-99.999958 ETH", ""},
-		"one wei more":        {gt.Tx{To: friend, Value: oneMore, GasPrice: price}, reject, "insufficient-funds", "-99.999958000000000001 ETH", "needs 100.000000000000000001 ETH"},
-		"all, with no price":  {gt.Tx{To: friend, Value: ether(100)}, reject, "insufficient-funds", "-100 ETH", "with the fee"},
-		"cannot hold the cap": {gt.Tx{To: friend, Value: allButFee, Gas: 30_000, MaxFeePerGas: price}, reject, "insufficient-funds", "-99.999958 ETH", ""},
+	runScenarios(t, guard, map[string]scenario{
+		"all but the fee": {gt.Tx{To: friend, Value: allButFee, GasPrice: price}, safe, "", "-99.999958 ETH", ""},
+		"one wei more": {
+			gt.Tx{To: friend, Value: oneMore, GasPrice: price},
+			reject, "insufficient-funds", "-99.999958000000000001 ETH", "needs 100.000000000000000001 ETH",
+		},
+		"all, with no price": {gt.Tx{To: friend, Value: ether(100)}, reject, "insufficient-funds", "-100 ETH", "with the fee"},
+		"cannot hold the cap": {
+			gt.Tx{To: friend, Value: allButFee, Gas: 30_000, MaxFeePerGas: price},
+			reject, "insufficient-funds", "-99.999958 ETH", "",
+		},
 		"more than it has":    {gt.Tx{To: friend, Value: ether(101)}, reject, "insufficient-funds", "", "holds 100 ETH but needs 101 ETH"},
 		"below intrinsic gas": {gt.Tx{To: friend, Gas: 20_999}, reject, "would-revert", "", "intrinsic gas"},
 		"out of gas":          {gt.Tx{To: weth, Value: ether(1), Gas: 25_000}, reject, "would-revert", "", "out of gas"},

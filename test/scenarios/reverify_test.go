@@ -32,8 +32,8 @@ import (
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
-// again runs a re-verification, which must raise exactly these alerts.
-func again(t *testing.T, guard *gt.Guard, codes ...string) (report reverify.Report) {
+// reverifyNow runs a re-verification, which must raise exactly these alerts.
+func reverifyNow(t *testing.T, guard *gt.Guard, codes ...string) (report reverify.Report) {
 	t.Helper()
 	answer, err := guard.Client(t, home.Operator).Post(t.Context(), "/v1/metadata/reverify", nil)
 	gt.Must(t, err)
@@ -50,7 +50,8 @@ func again(t *testing.T, guard *gt.Guard, codes ...string) (report reverify.Repo
 
 func accept(t *testing.T, guard *gt.Guard, chainID int, contract common.Address) error {
 	t.Helper()
-	_, err := guard.Client(t, home.Operator).Post(t.Context(), "/v1/metadata/accept", fmt.Appendf(nil, `{"chainId":%d,"address":%q}`, chainID, contract))
+	body := fmt.Appendf(nil, `{"chainId":%d,"address":%q}`, chainID, contract)
+	_, err := guard.Client(t, home.Operator).Post(t.Context(), "/v1/metadata/accept", body)
 	return err
 }
 
@@ -64,9 +65,9 @@ func newestOn(t *testing.T, guard *gt.Guard, old *verdict.Verdict) (v *verdict.V
 
 func TestARevocationReachesASubscriber(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "C")
-	uid := l.attest(t, copyOf(0), l.save(t, "reader", describing(copyOf(0))))
-	guard := gt.Start(t, l.config(`reverify: "@every 2s"`))
+	setup := newRegistrySetup(t, "C")
+	uid := setup.attest(t, copyOf(0), setup.save(t, "reader", describing(copyOf(0))))
+	guard := gt.Start(t, setup.config(`reverify: "@every 2s"`))
 	conn, err := nats.Connect(guard.NATSURL, nats.UserInfo("subscriber", guard.Token(t, home.Subscriber)))
 	gt.Must(t, err)
 	defer conn.Close()
@@ -75,22 +76,24 @@ func TestARevocationReachesASubscriber(t *testing.T) {
 	gt.Must(t, cmp.Or(alertsErr, rejectsErr, conn.Flush()))
 	open := guard.Check(t, onLocal(t, reading(copyOf(0))))
 
-	l.revoke(t, uid)
+	setup.revoke(t, uid)
 	revokedAt := time.Now()
 	message, err := alerts.NextMsg(20 * time.Second)
 	gt.Must(t, err)
 	t.Logf("the alert came %s after the revocation, with a period of 2s", time.Since(revokedAt))
 	var alert verdict.Alert
 	gt.Must(t, json.Unmarshal(message.Data, &alert))
-	if alert.Code != "attestation-revoked" || alert.Severity != verdict.Critical || !strings.Contains(alert.Message, "agent ("+wallet.Hex()) || *alert.Wallet != wallet {
+	namesWallet := strings.Contains(alert.Message, "agent ("+wallet.Hex()) && *alert.Wallet == wallet
+	if alert.Code != "attestation-revoked" || alert.Severity != verdict.Critical || !namesWallet {
 		t.Errorf("the alert is %+v", alert)
 	}
 	message, err = rejects.NextMsg(20 * time.Second)
 	gt.Must(t, err)
-	if fresh := newestOn(t, guard, open); fresh.Supersedes != open.ID || fresh.Source != verdict.Recheck || !strings.Contains(string(message.Data), fresh.ID) {
+	fresh := newestOn(t, guard, open)
+	if fresh.Supersedes != open.ID || fresh.Source != verdict.Recheck || !strings.Contains(string(message.Data), fresh.ID) {
 		t.Errorf("the open verdict became %+v", fresh)
 	}
-	again(t, guard)
+	reverifyNow(t, guard)
 	if message, err := alerts.NextMsg(100 * time.Millisecond); err == nil {
 		t.Errorf("a second alert: %s", message.Data)
 	}
@@ -98,35 +101,35 @@ func TestARevocationReachesASubscriber(t *testing.T) {
 
 func TestEachChangeIsOneAlert(t *testing.T) {
 	t.Parallel()
-	l := newLibrary(t, "B")
-	hash := l.save(t, "reader", describing(copyOf(0)))
-	guard := gt.Start(t, l.config(`reverify: "off"`))
+	setup := newRegistrySetup(t, "B")
+	hash := setup.save(t, "reader", describing(copyOf(0)))
+	guard := gt.Start(t, setup.config(`reverify: "off"`))
 	read := onLocal(t, reading(copyOf(0)))
 	waiting := guard.Check(t, read)
-	again(t, guard)
+	reverifyNow(t, guard)
 
-	l.attest(t, copyOf(0), hash)
-	again(t, guard, "attestation-added")
+	setup.attest(t, copyOf(0), hash)
+	reverifyNow(t, guard, "attestation-added")
 	if fresh := newestOn(t, guard, waiting); fresh.Decision != safe || fresh.Authorises {
 		t.Errorf("the review became %s, and authorises: %t", fresh.Decision, fresh.Authorises)
 	}
 
 	live := guard.Check(t, read)
-	l.link.Without("eth_call")
-	l.sepolia.Mine()
-	if report := again(t, guard); len(report.Problems) == 0 || report.Superseded > 0 {
+	setup.link.Without("eth_call")
+	setup.sepolia.Mine()
+	if report := reverifyNow(t, guard); len(report.Problems) == 0 || report.Superseded > 0 {
 		t.Errorf("with the registry down: %+v", report)
 	}
-	l.link.Without()
-	again(t, guard)
+	setup.link.Without()
+	reverifyNow(t, guard)
 
-	l.save(t, "reader", strings.Replace(describing(copyOf(0)), "Read slots", "Do nothing", 1))
-	again(t, guard, "descriptor-changed")
+	setup.save(t, "reader", strings.Replace(describing(copyOf(0)), "Read slots", "Do nothing", 1))
+	reverifyNow(t, guard, "descriptor-changed")
 	gt.Expect(t, newestOn(t, guard, live), review, "metadata-untrusted", "verdict-stale")
-	again(t, guard)
+	reverifyNow(t, guard)
 
-	gt.Must(t, os.Remove(filepath.Join(l.dir, "reader.json")))
-	again(t, guard, "descriptor-changed")
+	gt.Must(t, os.Remove(filepath.Join(setup.dir, "reader.json")))
+	reverifyNow(t, guard, "descriptor-changed")
 }
 
 func TestARunThatCannotReadTheChainIsNotWatching(t *testing.T) {
@@ -136,11 +139,12 @@ func TestARunThatCannotReadTheChainIsNotWatching(t *testing.T) {
 			t.Parallel()
 			node := gt.StartNode(t, devnet.Options{})
 			link := relay.Start(t, node.URL)
-			guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]", link.URL, gadget))
+			guard := unwatched(t, link.URL, gadget)
 			expect := func(want watchers.State) {
 				t.Helper()
-				again(t, guard)
-				if !slices.ContainsFunc(guard.Watchers(), func(s watchers.Status) bool { return s.Name == "attestations" && s.State == want }) {
+				reverifyNow(t, guard)
+				isAsWanted := func(s watchers.Status) bool { return s.Name == "attestations" && s.State == want }
+				if !slices.ContainsFunc(guard.Watchers(), isAsWanted) {
 					t.Errorf("it is not %s: %+v", want, guard.Watchers())
 				}
 			}
@@ -164,28 +168,31 @@ func TestAnUpgradeOfWhatIsReliedOn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l := newLibrary(t, "B")
-			upgrade := func(n byte) { l.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
+			setup := newRegistrySetup(t, "B")
+			upgrade := func(n byte) { setup.node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, copyOf(n)) }
 			upgrade(0)
-			guard := gt.Start(t, l.config(`reverify: "off"`)+test.trusted)
+			guard := gt.Start(t, setup.config(`reverify: "off"`)+test.trusted)
 			guard.Check(t, onLocal(t, test.request))
-			again(t, guard)
+			reverifyNow(t, guard)
 			if accept(t, guard, 1337, proxy) == nil {
 				t.Error("no change was accepted")
 			}
 			upgrade(1)
-			if alert := again(t, guard, "implementation-changed").Alerts[0]; !strings.Contains(alert.Message, copyOf(1).Hex()) || *alert.Wallet != wallet {
+			alert := reverifyNow(t, guard, "implementation-changed").Alerts[0]
+			if !strings.Contains(alert.Message, copyOf(1).Hex()) || *alert.Wallet != wallet {
 				t.Errorf("the alert is %+v", alert)
 			}
-			again(t, guard)
+			reverifyNow(t, guard)
 			changed := func() bool { return guard.Check(t, onLocal(t, reading(proxy))).Has("implementation-changed") }
-			upgrade(2) // of which the operator has not been told
+			// The operator has not been told of this upgrade.
+			upgrade(2)
 			gt.Must(t, accept(t, guard, 1337, proxy))
 			if !changed() {
 				t.Error("accepting one upgrade let the next through")
 			}
-			again(t, guard, "implementation-changed")
-			if gt.Must(t, accept(t, guard, 1337, proxy)); changed() {
+			reverifyNow(t, guard, "implementation-changed")
+			gt.Must(t, accept(t, guard, 1337, proxy))
+			if changed() {
 				t.Error("the accepted upgrade is still a finding")
 			}
 		})
@@ -194,15 +201,16 @@ func TestAnUpgradeOfWhatIsReliedOn(t *testing.T) {
 
 func TestALiveAllowanceKeepsItsSpenderOnTheList(t *testing.T) {
 	t.Parallel()
-	l, h := newLibrary(t, "B"), home.Home(t.TempDir())
-	guard := gt.StartIn(t, h, l.config(`reverify: "off"`))
+	setup := newRegistrySetup(t, "B")
+	dir := home.Home(t.TempDir())
+	guard := gt.StartIn(t, dir, setup.config(`reverify: "off"`))
 	for _, spender := range []common.Address{copyOf(0), copyOf(1)} {
 		guard.Check(t, onLocal(t, gt.Call(weth, approve, spender, 1)))
 	}
-	l.node.Do(t, weth, approve, copyOf(0), 1)
+	setup.node.Do(t, weth, approve, copyOf(0), 1)
 	gt.Must(t, guard.Stop())
 
-	records, err := store.Open(h.StorePath(), guard.DID)
+	records, err := store.Open(dir.StorePath(), guard.DID)
 	gt.Must(t, err)
 	list, err := records.Reliances(1337)
 	gt.Must(t, err)
@@ -212,42 +220,48 @@ func TestALiveAllowanceKeepsItsSpenderOnTheList(t *testing.T) {
 	}
 	gt.Must(t, records.Close())
 
-	guard = gt.StartIn(t, h, strings.Replace(l.config(`reverify: "off"`), "chains: [local]", "chains: [attestations]", 1)) // so that the block is not seen
-	if first, second := again(t, guard), again(t, guard); first.Contracts != 3 || second.Contracts != 1 {
+	// The wallet moves to another chain, so that the block with its approval is not seen.
+	guard = gt.StartIn(t, dir, strings.Replace(setup.config(`reverify: "off"`), "chains: [local]", "chains: [attestations]", 1))
+	first := reverifyNow(t, guard)
+	second := reverifyNow(t, guard)
+	if first.Contracts != 3 || second.Contracts != 1 {
 		t.Errorf("%d contracts were checked, and then %d", first.Contracts, second.Contracts)
 	}
 }
 
 func TestARevocationSupersedesASafesProposal(t *testing.T) {
 	t.Parallel()
-	l, service := newLibrary(t, "B"), safeservice.New(safeservice.Options{})
+	setup := newRegistrySetup(t, "B")
+	service := safeservice.New(safeservice.Options{})
 	server := httptest.NewServer(service)
 	t.Cleanup(server.Close)
-	treasury, err := l.node.NewSafe(t.Context(), devnet.Wallet)
+	treasury, err := setup.node.NewSafe(t.Context(), devnet.Wallet)
 	gt.Must(t, err)
 	proposal := treasury.Tx(0, copyOf(0), nil, reading(copyOf(0)).Data)
 	hash, err := treasury.Hash(t.Context(), proposal)
 	gt.Must(t, err)
 	service.Index(treasury.Address, safeservice.Info{})
 	service.Propose(proposal, hash, devnet.Wallet.Key)
-	uid := l.attest(t, copyOf(0), l.save(t, "reader", describing(copyOf(0))))
-	guard := gt.Start(t, strings.Replace(l.config(`reverify: "off"`), `poll: 24h, safe_api: "off"`, fmt.Sprintf(`poll: 50ms, safe_api: "%s/api"`, server.URL), 1)+
-		fmt.Sprintf("safes: [{name: treasury, address: %q, chains: [local]}]", treasury.Address))
+	uid := setup.attest(t, copyOf(0), setup.save(t, "reader", describing(copyOf(0))))
+	withService := fmt.Sprintf(`poll: 50ms, safe_api: "%s/api"`, server.URL)
+	config := strings.Replace(setup.config(`reverify: "off"`), `poll: 24h, safe_api: "off"`, withService, 1)
+	guard := gt.Start(t, config+fmt.Sprintf("safes: [{name: treasury, address: %q, chains: [local]}]", treasury.Address))
 
 	newest := func(seq uint64) *verdict.Verdict {
 		var page verdict.Page[*verdict.Verdict]
-		for giveUp := time.Now().Add(20 * time.Second); time.Now().Before(giveUp); time.Sleep(20 * time.Millisecond) {
+		isStored := gt.Eventually(20*time.Second, func() bool {
 			answer, err := guard.Client(t, home.Agent).Get(t.Context(), "/v1/verdicts", nil)
-			if gt.Must(t, cmp.Or(err, json.Unmarshal(answer, &page))); len(page.Items) > 0 && page.Items[0].Seq == seq {
-				return page.Items[0]
-			}
+			gt.Must(t, cmp.Or(err, json.Unmarshal(answer, &page)))
+			return len(page.Items) > 0 && page.Items[0].Seq == seq
+		})
+		if !isStored {
+			t.Fatalf("there is no verdict %d", seq)
 		}
-		t.Fatalf("there is no verdict %d", seq)
-		return nil
+		return page.Items[0]
 	}
 	open := newest(1)
-	l.revoke(t, uid)
-	if alert := again(t, guard, "attestation-revoked").Alerts[0]; !strings.Contains(alert.Message, "treasury") {
+	setup.revoke(t, uid)
+	if alert := reverifyNow(t, guard, "attestation-revoked").Alerts[0]; !strings.Contains(alert.Message, "treasury") {
 		t.Errorf("the alert is %+v", alert)
 	}
 	if fresh := newest(2); fresh.Supersedes != open.ID || fresh.Decision != reject || open.Decision == reject {
@@ -257,29 +271,30 @@ func TestARevocationSupersedesASafesProposal(t *testing.T) {
 
 func TestAMissedRunIsMadeUpAtStart(t *testing.T) {
 	t.Parallel()
-	l, h := newLibrary(t, "A"), home.Home(t.TempDir())
-	uid := l.attest(t, copyOf(0), l.save(t, "reader", describing(copyOf(0))))
-	guard := gt.StartIn(t, h, l.config(`reverify: "off"`))
+	setup := newRegistrySetup(t, "A")
+	dir := home.Home(t.TempDir())
+	uid := setup.attest(t, copyOf(0), setup.save(t, "reader", describing(copyOf(0))))
+	guard := gt.StartIn(t, dir, setup.config(`reverify: "off"`))
 	guard.Check(t, onLocal(t, reading(copyOf(0))))
 	gt.Must(t, guard.Stop())
-	l.revoke(t, uid)
+	setup.revoke(t, uid)
 
 	statusOf := func(guard *gt.Guard) (status api.Status) {
 		answer, err := guard.Client(t, home.Agent).Get(t.Context(), "/v1/status", nil)
 		gt.Must(t, cmp.Or(err, json.Unmarshal(answer, &status)))
 		return status
 	}
-	guard = gt.StartIn(t, h, l.config(`reverify: "@yearly"`))
-	for giveUp := time.Now().Add(20 * time.Second); statusOf(guard).Reverify.Last.IsZero() && time.Now().Before(giveUp); {
-		time.Sleep(10 * time.Millisecond)
+	guard = gt.StartIn(t, dir, setup.config(`reverify: "@yearly"`))
+	if !gt.Eventually(20*time.Second, func() bool { return !statusOf(guard).Reverify.Last.IsZero() }) {
+		t.Fatal("the missed run was not made up")
 	}
 	if status := statusOf(guard); status.Alerts != 1 || !status.Reverify.Next.After(status.Reverify.Last) {
 		t.Errorf("%d alerts, and %+v", status.Alerts, status.Reverify)
 	}
 	gt.Must(t, guard.Stop())
 
-	l.link.Without("eth_call")
-	guard = gt.StartIn(t, h, l.config(`reverify: "off"`))
+	setup.link.Without("eth_call")
+	guard = gt.StartIn(t, dir, setup.config(`reverify: "off"`))
 	gt.Expect(t, guard.Check(t, onLocal(t, reading(copyOf(0)))), reject, "attestation-revoked", "metadata-untrusted")
 }
 
@@ -289,7 +304,8 @@ func TestAuditorsSignatures(t *testing.T) {
 	for n := range byte(5) {
 		code[copyOf(n)] = devnet.Code("Gadget")
 	}
-	node, dir := gt.StartNode(t, devnet.Options{ChainID: 1, Code: code}), t.TempDir()
+	node := gt.StartNode(t, devnet.Options{ChainID: 1, Code: code})
+	dir := t.TempDir()
 	sign := func(n byte, signer devnet.Account, text string, expires time.Time) common.Hash {
 		file, uid := auditortest.Sign(t, signer.Key, save(t, filepath.Join(dir, fmt.Sprint(n, ".json")), text), expires)
 		save(t, filepath.Join(dir, "sigs", fmt.Sprint(n, ".json")), string(file))
@@ -306,11 +322,13 @@ func TestAuditorsSignatures(t *testing.T) {
 	sign(2, devnet.Wallet, onMainnet(2), time.Time{})
 	sign(3, devnet.Faucet, including(3), time.Time{})
 	save(t, filepath.Join(dir, "4.json"), including(4))
-	merged, _ := auditortest.Sign(t, devnet.Faucet.Key, crypto.Keccak256Hash([]byte(strings.Replace(including(4), `"includes":"common.json"}`, shared[1:], 1))), time.Time{})
+	mergedText := strings.Replace(including(4), `"includes":"common.json"}`, shared[1:], 1)
+	merged, _ := auditortest.Sign(t, devnet.Faucet.Key, crypto.Keccak256Hash([]byte(mergedText)), time.Time{})
 	save(t, filepath.Join(dir, "sigs", "4.json"), string(merged))
 
-	guard := gt.Start(t, strings.Replace(gt.Config(`chains: {ethereum: {rpc: [%q], max_head_age: "off", poll: 24h, safe_api: "off"}}`, node.URL),
-		`registry: "off"`, fmt.Sprintf(`registry: "off", dirs: [%q], auditors: [%q]`, dir, devnet.Faucet.Address), 1))
+	config := gt.Config(`chains: {ethereum: {rpc: [%q], max_head_age: "off", poll: 24h, safe_api: "off"}}`, node.URL)
+	metadata := fmt.Sprintf(`registry: "off", dirs: [%q], auditors: [%q]`, dir, devnet.Faucet.Address)
+	guard := gt.Start(t, strings.Replace(config, `registry: "off"`, metadata, 1))
 	check := func(n byte, trust verdict.Trust) *verdict.Verdict {
 		t.Helper()
 		request := reading(copyOf(n))
@@ -322,27 +340,30 @@ func TestAuditorsSignatures(t *testing.T) {
 	gt.Expect(t, check(0, verdict.TrustAttested), safe)
 	check(1, verdict.TrustLocal)
 	check(2, verdict.TrustLocal)
-	if a := check(3, verdict.TrustAttested).Evidence.Descriptors[0].Attestation; len(a.Unsigned) != 1 || !strings.HasSuffix(a.Unsigned[0], "common.json") {
-		t.Errorf("the evidence is %+v", a)
+	attestation := check(3, verdict.TrustAttested).Evidence.Descriptors[0].Attestation
+	if len(attestation.Unsigned) != 1 || !strings.HasSuffix(attestation.Unsigned[0], "common.json") {
+		t.Errorf("the evidence is %+v", attestation)
 	}
-	if a := check(4, verdict.TrustAttested).Evidence.Descriptors[0].Attestation; a.Recipe != verdict.MergedJSON || a.Unsigned != nil {
-		t.Errorf("the evidence is %+v", a)
+	attestation = check(4, verdict.TrustAttested).Evidence.Descriptors[0].Attestation
+	if attestation.Recipe != verdict.MergedJSON || attestation.Unsigned != nil {
+		t.Errorf("the evidence is %+v", attestation)
 	}
 
 	save(t, filepath.Join(dir, "common.json"), strings.Replace(shared, "Read slots", "Do nothing", 1))
-	again(t, guard, "descriptor-changed", "descriptor-changed")
+	reverifyNow(t, guard, "descriptor-changed", "descriptor-changed")
 	gt.Expect(t, check(3, verdict.TrustLocal), review, "metadata-untrusted")
 	check(4, verdict.TrustLocal)
 	gt.Must(t, accept(t, guard, 1, copyOf(3)))
 	check(3, verdict.TrustAttested)
 
-	node.Do(t, auditor.EAS, "revokeOffchain(bytes32)", uid) // by another, which means nothing
+	// A revocation by anyone but the auditor means nothing.
+	node.Do(t, auditor.EAS, "revokeOffchain(bytes32)", uid)
 	check(0, verdict.TrustAttested)
 	_, err := node.Send(t.Context(), devnet.Faucet, auditor.EAS, nil, devnet.Calldata("revokeOffchain(bytes32)", uid))
 	gt.Must(t, err)
 	gt.Expect(t, check(0, verdict.TrustLocal), reject, "attestation-revoked", "metadata-untrusted")
-	again(t, guard, "attestation-revoked")
+	reverifyNow(t, guard, "attestation-revoked")
 	gt.Must(t, os.Remove(filepath.Join(dir, "sigs", "0.json")))
-	again(t, guard)
+	reverifyNow(t, guard)
 	gt.Expect(t, check(0, verdict.TrustLocal), reject, "attestation-revoked", "metadata-untrusted")
 }

@@ -19,7 +19,10 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const transferFrom = "transferFrom(address,address,uint256)"
+const (
+	transferFrom    = "transferFrom(address,address,uint256)"
+	execTransaction = "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)"
+)
 
 func fromWallet(tx gt.Tx) gt.Tx {
 	tx.From = wallet
@@ -42,7 +45,8 @@ func TestWhatWasAuthorisedIsQuiet(t *testing.T) {
 		t.Errorf("progress = %+v", progress)
 	}
 
-	cancelled, cancel := w.allowed(pay(11)), gt.Tx{To: wallet}
+	cancelled := w.allowed(pay(11))
+	cancel := gt.Tx{To: wallet}
 	w.post(pay(11), 1)
 	w.awaitState(cancelled, verdict.Pending)
 	w.allowed(cancel)
@@ -71,10 +75,12 @@ func TestAKeyUsedPastTheGuard(t *testing.T) {
 	w.until("an alert before it is mined", func() bool { return len(w.alerts()) > 0 })
 	hash := w.post(theft, 2)
 	alert := w.expectAlerts("unchecked-transaction")
-	if w.expectSaid(alert, "could take all the wallet's USDC"); alert.Severity != verdict.Critical || *alert.Wallet != wallet {
+	w.expectSaid(alert, "could take all the wallet's USDC")
+	if alert.Severity != verdict.Critical || *alert.Wallet != wallet {
 		t.Errorf("alert = %+v", alert)
 	}
-	if mined := w.verdictsOn(hash, verdict.FromBlock); len(mined) != 1 || mined[0].Supersedes != alert.VerdictID || mined[0].Evidence.Engine != "receipt" {
+	mined := w.verdictsOn(hash, verdict.FromBlock)
+	if len(mined) != 1 || mined[0].Supersedes != alert.VerdictID || mined[0].Evidence.Engine != "receipt" {
 		t.Errorf("the mined transaction has the verdicts %+v", mined)
 	}
 
@@ -95,7 +101,8 @@ func TestAWalletThatNeedNotAsk(t *testing.T) {
 	t.Parallel()
 	w := watch(t, funded(t), "require_check: false", "")
 	// The second would fail but for the first.
-	wrap, unwrap := gt.Call(weth, "deposit()").Paying(ether(1)), gt.Call(weth, "withdraw(uint256)", ether(1))
+	wrap := gt.Call(weth, "deposit()").Paying(ether(1))
+	unwrap := gt.Call(weth, "withdraw(uint256)", ether(1))
 	unwrap.Nonce = new(uint64(3))
 	for _, tx := range []gt.Tx{wrap, unwrap} {
 		hash := w.post(tx, 1)
@@ -125,7 +132,8 @@ func TestAWalletThatNeedNotAsk(t *testing.T) {
 
 func TestAnOutcomeWorseThanItsVerdict(t *testing.T) {
 	t.Parallel()
-	node, drainer := funded(t), devnet.At("Drainer")
+	node := funded(t)
+	drainer := devnet.At("Drainer")
 	node.Do(t, drainer, "aim(address)", devnet.At("BareToken"))
 	node.Do(t, usdc, approve, drainer, abi.MaxUint256)
 	w := watch(t, node, "", fmt.Sprintf("trusted: [{address: %s}]", drainer))
@@ -141,7 +149,8 @@ func TestAnOutcomeWorseThanItsVerdict(t *testing.T) {
 
 func TestAVerdictGoesStale(t *testing.T) {
 	t.Parallel()
-	node, proxy := funded(t), devnet.At("Proxy")
+	node := funded(t)
+	proxy := devnet.At("Proxy")
 	node.Do(t, proxy, "point(bytes32,address)", chain.ImplementationSlot, gadget)
 	w := watch(t, node, "", fmt.Sprintf("trusted: [{address: %s}]", proxy))
 
@@ -238,7 +247,8 @@ func TestASafeWithNoService(t *testing.T) {
 	execute(treasury.Tx(2, friend, ether(10), nil))
 	w.expectAlerts("spend-limit")
 	hash := execute(treasury.Takeover(3, gadget))
-	if w.expectAlerts("spend-limit", "safe-delegatecall"); !w.verdictsOn(hash, verdict.FromBlock)[0].Has("safe-singleton-change") {
+	w.expectAlerts("spend-limit", "safe-delegatecall")
+	if !w.verdictsOn(hash, verdict.FromBlock)[0].Has("safe-singleton-change") {
 		t.Errorf("got %+v", w.verdictsOn(hash, verdict.FromBlock))
 	}
 }
@@ -255,7 +265,8 @@ func TestARefundThatNothingEnforcesFreesNoBudget(t *testing.T) {
 	t.Parallel()
 	w := watch(t, funded(t), "", "")
 	w.byOther(gt.Call(usdc, approve, wallet, abi.MaxUint256))
-	lend, takeBack := gt.Call(usdc, transfer, devnet.Faucet.Address, dollars(900)), gt.Call(usdc, transferFrom, devnet.Faucet.Address, wallet, dollars(900))
+	lend := gt.Call(usdc, transfer, devnet.Faucet.Address, dollars(900))
+	takeBack := gt.Call(usdc, transferFrom, devnet.Faucet.Address, wallet, dollars(900))
 	gt.Expect(t, w.guard.Check(t, map[string]any{"from": wallet, "calls": []gt.Tx{lend, takeBack}}), review, "spend-limit")
 }
 
@@ -267,8 +278,8 @@ func TestAStrangerCannotSpeakForAWatchedAddress(t *testing.T) {
 	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s}]", treasury.Address))
 	none := common.Address{}
 	for _, target := range []common.Address{wallet, treasury.Address} {
-		w.postAs(devnet.Faucet, gt.Call(target, "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
-			stranger, ether(99), []byte{}, uint8(1), 0, 0, 0, none, none, make([]byte, 65)), 1)
+		execution := gt.Call(target, execTransaction, stranger, ether(99), []byte{}, uint8(1), 0, 0, 0, none, none, make([]byte, 65))
+		w.postAs(devnet.Faucet, execution, 1)
 		w.expectAlerts()
 	}
 }
@@ -278,8 +289,8 @@ func TestAnOwnerExecutesWhatWasAskedAbout(t *testing.T) {
 	node := funded(t)
 	treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
 	gt.Must(t, err)
-	w := watch(t, node, "", fmt.Sprintf("safes: [{address: %s, limits: [{asset: native, per_day: 10}]}]\ntrusted: [{address: %[1]s}]", treasury.Address))
-	w.allowed(fmt.Sprintf(`{"safe": %q, "safeTx": {"to": %q, "value": "%s", "nonce": 0}}`, treasury.Address, friend, ether(6)))
+	w := watch(t, node, "", cappedSafe(treasury.Address))
+	w.allowed(safePayment(treasury.Address, ether(6), 0))
 	data, err := treasury.Execution(t.Context(), treasury.Tx(0, friend, ether(6), nil))
 	gt.Must(t, err)
 	execution := gt.Tx{To: treasury.Address, Data: data}
@@ -290,10 +301,9 @@ func TestAnOwnerExecutesWhatWasAskedAbout(t *testing.T) {
 	// With the sender's own approval the same calldata works at any nonce, whatever follows it.
 	signatures := slices.Concat(common.BytesToHash(wallet[:]).Bytes(), make([]byte, 32), []byte{1}, make([]byte, 64), []byte{27})
 	none := common.Address{}
-	again := gt.Call(treasury.Address, "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
-		friend, ether(3), []byte{}, uint8(0), 0, 0, 0, none, none, signatures)
-	w.allowed(again)
-	gt.Expect(t, w.guard.Check(t, fromWallet(again)), review, "spend-limit")
+	repeatable := gt.Call(treasury.Address, execTransaction, friend, ether(3), []byte{}, uint8(0), 0, 0, 0, none, none, signatures)
+	w.allowed(repeatable)
+	gt.Expect(t, w.guard.Check(t, fromWallet(repeatable)), review, "spend-limit")
 }
 
 func TestTheCoinCannotLeaveBehindTwoExecutions(t *testing.T) {
@@ -337,12 +347,14 @@ func TestAnAuthorisationInAnothersTransaction(t *testing.T) {
 		gt.Must(t, err)
 		next, err := node.NonceAt(t.Context(), devnet.Faucet.Address, nil)
 		gt.Must(t, err)
-		gt.Must(t, node.SendTransaction(t.Context(), types.MustSignNewTx(devnet.Faucet.Key, types.LatestSignerForChainID(chainID.ToBig()), &types.SetCodeTx{
+		tx := types.MustSignNewTx(devnet.Faucet.Key, types.LatestSignerForChainID(chainID.ToBig()), &types.SetCodeTx{
 			ChainID: chainID, Nonce: next, To: friend, Gas: 100_000, AuthList: []types.SetCodeAuthorization{signed},
 			GasTipCap: uint256.NewInt(params.GWei), GasFeeCap: uint256.NewInt(10 * params.GWei),
-		})))
+		})
+		gt.Must(t, node.SendTransaction(t.Context(), tx))
 	}
-	submit(0) // long used
+	// The wallet used this nonce long ago.
+	submit(0)
 	w.expectAlerts()
 	submit(2)
 	w.expectSaid(w.expectAlerts("unchecked-transaction"), "full control of the wallet")

@@ -22,11 +22,15 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-var spam, thief = devnet.At("SpamToken"), devnet.At("Thief")
+var (
+	spam  = devnet.At("SpamToken")
+	thief = devnet.At("Thief")
+)
 
 // behindRelay returns the node as it is seen through a relay.
 func behindRelay(t *testing.T, node gt.Node) (gt.Node, *relay.Relay) {
-	endpoint, behind := relay.Start(t, node.URL), *node.Node
+	endpoint := relay.Start(t, node.URL)
+	behind := *node.Node
 	behind.URL = endpoint.URL
 	return gt.Node{Node: &behind}, endpoint
 }
@@ -44,24 +48,26 @@ func (w *watched) expectOutflow(words string) {
 
 func TestNoFloodOfLogsHidesATheft(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		hasDealt bool // so that the noise cannot be passed over
+	for name, tc := range map[string]struct {
+		// The logs of a token that the wallet has dealt with cannot be passed over.
+		hasDealt bool
 		each     int
 	}{
-		"from a strange token":               {false, 1},
-		"from a token that the wallet holds": {true, 1},
-		"of nothing":                         {true, 0},
+		"from a strange token":               {each: 1},
+		"from a token that the wallet holds": {hasDealt: true, each: 1},
+		"of nothing":                         {hasDealt: true, each: 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			node := funded(t)
 			node.Do(t, usdc, approve, thief, abi.MaxUint256)
 			limits := limitOn(usdc, "per_day: 100")
-			if c.hasDealt {
+			if tc.hasDealt {
 				limits += ", " + ample(spam)
 			}
 			w := watch(t, node, fmt.Sprintf("limits: [%s]", limits), "")
-			w.byOther(gt.Call(thief, "pullBehind(address,uint256,uint256,address,address,uint256)", spam, 5001, c.each, usdc, wallet, dollars(60)))
+			const pullBehind = "pullBehind(address,uint256,uint256,address,address,uint256)"
+			w.byOther(gt.Call(thief, pullBehind, spam, 5001, tc.each, usdc, wallet, dollars(60)))
 			w.expectOutflow("60 USDC left agent")
 			w.expectLeft(usdc, 40)
 		})
@@ -158,8 +164,9 @@ func TestALoggedApprovalIsNotCalledASignature(t *testing.T) {
 // postProgram leaves the creation of a contract pending, whose code does all its work as it is created.
 func (w *watched) postProgram(code *program.Program, nonce uint64) {
 	w.t.Helper()
-	gt.Must(w.t, w.node.SendTransaction(w.t.Context(), types.MustSignNewTx(devnet.Faucet.Key, types.LatestSignerForChainID(big.NewInt(1337)),
-		&types.DynamicFeeTx{Nonce: nonce, Data: code.Bytes(), Gas: 16e6, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(1e10)})))
+	creation := &types.DynamicFeeTx{Nonce: nonce, Data: code.Bytes(), Gas: 16e6, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(1e10)}
+	tx := types.MustSignNewTx(devnet.Faucet.Key, types.LatestSignerForChainID(big.NewInt(1337)), creation)
+	gt.Must(w.t, w.node.SendTransaction(w.t.Context(), tx))
 }
 
 func calling(code *program.Program, tx gt.Tx) *program.Program {

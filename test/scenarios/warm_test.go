@@ -28,7 +28,8 @@ func TestNoInstructionCrashesAQuery(t *testing.T) {
 	contracts := map[common.Address][]byte{}
 	for op := range 256 {
 		code := program.New().Push(0).Op(vm.SLOAD)
-		for range 17 { // the most that an instruction takes
+		// No instruction takes more operands than this.
+		for range 17 {
 			code.Push(0)
 		}
 		contracts[common.Address{0xc0, 0xff, 0xee, 19: byte(op)}] = code.Op(vm.OpCode(op)).Bytes()
@@ -46,7 +47,8 @@ func TestNoInstructionCrashesAQuery(t *testing.T) {
 func TestOnePrefetchThatFallsShortIsNotTheLast(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})
-	many := fromWallet(gt.Call(gadget, "readSlots(uint256)", 450)) // more than are read one at a time
+	// These are more slots than the guard would read one at a time.
+	many := fromWallet(gt.Call(gadget, "readSlots(uint256)", 450))
 	t.Run("the node refused it", func(t *testing.T) {
 		endpoint := relay.Start(t, node.URL)
 		guard := unwatched(t, endpoint.URL, gadget)
@@ -61,7 +63,8 @@ func TestOnePrefetchThatFallsShortIsNotTheLast(t *testing.T) {
 		gt.Expect(t, guard.Check(t, fromWallet(gt.Call(gadget, "readSlots(uint256)", 900))), safe)
 	})
 	t.Run("it ran out of gas", func(t *testing.T) {
-		guard, starved := unwatched(t, node.URL, gadget), many
+		guard := unwatched(t, node.URL, gadget)
+		starved := many
 		gt.Expect(t, guard.Check(t, fromWallet(gt.Call(gadget, "readSlots(uint256)", 1))), safe)
 		starved.Gas = 40_000
 		if guard.Check(t, starved).Decision == safe {
@@ -74,21 +77,25 @@ func TestOnePrefetchThatFallsShortIsNotTheLast(t *testing.T) {
 // The call reads one slot. Asked for a balance, which this verdict never needs, the contract reads hundreds.
 func TestGuessingAheadCostsLittleTime(t *testing.T) {
 	t.Parallel()
-	slow, code := common.HexToAddress("0xc0ffee00000000000000000000000000000000c2"), program.New()
+	slow := common.HexToAddress("0xc0ffee00000000000000000000000000000000c2")
+	code := program.New()
 	code.Push(0).Op(vm.SLOAD, vm.POP)
 	for slot := range 300 {
-		code.Push(slot).Op(vm.CALLER).Push(wallet).Op(vm.XOR, vm.MUL, vm.SLOAD, vm.POP) // slot 0 for the wallet
+		// When the wallet calls, each of these reads is of slot 0.
+		code.Push(slot).Op(vm.CALLER).Push(wallet).Op(vm.XOR, vm.MUL, vm.SLOAD, vm.POP)
 	}
 	code.Push(0).Push(0).Op(vm.REVERT)
 	endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{slow: code.Bytes()}}).URL)
 	var trips atomic.Int32
 	endpoint.OnRequest(func(http.ResponseWriter, *http.Request, []relay.Call) bool {
 		trips.Add(1)
+		// The delay stands for a distant node, on which each guess costs time.
 		time.Sleep(60 * time.Millisecond)
 		return false
 	})
 	v := unwatched(t, endpoint.URL, slow).Check(t, fromWallet(gt.Call(slow, "poke(address)", slow)))
-	if gt.Expect(t, v, reject, "would-revert"); trips.Load() > 30 {
+	gt.Expect(t, v, reject, "would-revert")
+	if trips.Load() > 30 {
 		t.Errorf("it took %d requests", trips.Load())
 	}
 }

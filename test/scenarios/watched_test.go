@@ -28,12 +28,13 @@ type watched struct {
 	guard *gt.Guard
 }
 
-// beacon is a wallet whose every transaction gets a verdict, and no alert.
-var beacon = devnet.NewAccount("beacon")
+// heartbeat is a wallet whose every transaction gets a verdict, and no alert.
+var heartbeat = devnet.NewAccount("heartbeat")
 
 func watchingConfig(node gt.Node, walletKeys, more string) string {
-	return gt.Config("chains: {local: {id: 1337, rpc: %q, ws: %q, wrapped: %s, poll: 50ms, safe_api: off}}\n"+
-		"wallets: [{name: agent, address: %s, %s}, {address: %s, require_check: false}]\n%s", node.URL, node.WS, weth, wallet, walletKeys, beacon.Address, more)
+	const config = "chains: {local: {id: 1337, rpc: %q, ws: %q, wrapped: %s, poll: 50ms, safe_api: off}}\n" +
+		"wallets: [{name: agent, address: %s, %s}, {address: %s, require_check: false}]\n%s"
+	return gt.Config(config, node.URL, node.WS, weth, wallet, walletKeys, heartbeat.Address, more)
 }
 
 func watch(t *testing.T, node gt.Node, walletKeys, more string) *watched {
@@ -43,11 +44,12 @@ func watch(t *testing.T, node gt.Node, walletKeys, more string) *watched {
 
 func watchWith(t *testing.T, node gt.Node, config string) *watched {
 	t.Helper()
-	_, err := node.Send(t.Context(), devnet.Faucet, beacon.Address, ether(1), nil)
+	_, err := node.Send(t.Context(), devnet.Faucet, heartbeat.Address, ether(1), nil)
 	gt.Must(t, err)
 	w := &watched{t, node, gt.Start(t, config)}
 	w.until("the watchers to start", func() bool {
-		seeing := slices.DeleteFunc(read[api.Status](w, "/v1/status", nil).Watchers, func(s watchers.Status) bool { return s.State != watchers.Watching })
+		all := read[api.Status](w, "/v1/status", nil).Watchers
+		seeing := slices.DeleteFunc(all, func(s watchers.Status) bool { return s.State != watchers.Watching })
 		return len(seeing) >= 2
 	})
 	return w
@@ -63,10 +65,8 @@ func read[T any](w *watched, path string, query url.Values) (value T) {
 
 func (w *watched) until(what string, done func() bool) {
 	w.t.Helper()
-	for giveUp := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			w.t.Fatalf("gave up waiting for %s; the alerts are %+v", what, w.alerts())
-		}
+	if !gt.Eventually(time.Minute, done) {
+		w.t.Fatalf("gave up waiting for %s; the alerts are %+v", what, w.alerts())
 	}
 }
 
@@ -84,7 +84,7 @@ func (w *watched) verdictsOn(hash common.Hash, source verdict.Source) []verdict.
 func (w *watched) catchUp() {
 	w.t.Helper()
 	w.node.Mine()
-	receipt, err := w.node.Send(w.t.Context(), beacon, beacon.Address, nil, nil)
+	receipt, err := w.node.Send(w.t.Context(), heartbeat, heartbeat.Address, nil, nil)
 	gt.Must(w.t, err)
 	w.until("the newest block", func() bool { return len(w.verdictsOn(receipt.TxHash, verdict.FromBlock)) > 0 })
 }

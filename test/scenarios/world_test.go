@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	safe, review, reject = verdict.Safe, verdict.Review, verdict.Reject
+	safe   = verdict.Safe
+	review = verdict.Review
+	reject = verdict.Reject
 
 	transfer = "transfer(address,uint256)"
 	approve  = "approve(address,uint256)"
@@ -29,10 +31,12 @@ var (
 	stranger = devnet.NewAccount("stranger").Address
 	outlaw   = devnet.NewAccount("outlaw").Address // blocked
 
-	usdc, weth    = devnet.At("Token"), devnet.At("Wrapped")
-	art, editions = devnet.At("Collection"), devnet.At("Editions")
-	gadget        = devnet.At("Gadget")
-	router        = common.Address{0x70} // a Gadget that the operator trusts
+	usdc     = devnet.At("Token")
+	weth     = devnet.At("Wrapped")
+	art      = devnet.At("Collection")
+	editions = devnet.At("Editions")
+	gadget   = devnet.At("Gadget")
+	router   = common.Address{0x70} // a Gadget that the operator trusts
 )
 
 func dollars(n int64) *big.Int { return devnet.Units(n, 6) }
@@ -50,7 +54,9 @@ type world struct {
 func newWorld(t *testing.T) world {
 	t.Helper()
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{
-		router: devnet.Code("Gadget"), chain.Permit2: devnet.Code("Gadget"), // only its address matters here
+		router: devnet.Code("Gadget"),
+		// Only the address of Permit2 matters here, so any code will do.
+		chain.Permit2: devnet.Code("Gadget"),
 	}})
 	fund(t, node, usdc, "USDC", 6)
 	for _, name := range []string{"FalseToken", "TaxToken", "SharesToken", "ThiefToken", "LiarToken"} {
@@ -84,13 +90,14 @@ type scenario struct {
 	says     string // somewhere in the summary or a finding
 }
 
-func play(t *testing.T, guard *gt.Guard, scenarios map[string]scenario) {
+func runScenarios(t *testing.T, guard *gt.Guard, scenarios map[string]scenario) {
 	t.Helper()
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Helper()
 			if tx, ok := s.request.(gt.Tx); ok {
-				tx.DryRun = true // so that no scenario uses up another's budget
+				// A dry run uses up no other scenario's budget.
+				tx.DryRun = true
 				s.request = tx
 			}
 			v := guard.Check(t, s.request)

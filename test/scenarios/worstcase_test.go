@@ -19,17 +19,24 @@ func dryBatch(calls ...gt.Tx) any { return map[string]any{"calls": calls, "dryRu
 
 func TestAnUnstatedCallExcusesNoOther(t *testing.T) {
 	t.Parallel()
-	node, drainer := funded(t), devnet.At("Drainer")
+	node := funded(t)
+	drainer := devnet.At("Drainer")
 	node.Do(t, drainer, "aim(address)", usdc)
 	node.Do(t, usdc, approve, drainer, abi.MaxUint256)
 	node.Do(t, usdc, approve, gadget, abi.MaxUint256)
 	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc))+fmt.Sprintf("trusted: [{address: %s}]", gadget))
 	idle := gt.Call(gadget, "readSlots(uint256)", 1)
 	deposit := gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(devnet.Calldata(transferFrom, wallet, gadget, dollars(7))))
-	play(t, guard, map[string]scenario{
-		"beside an idle call":      {dryBatch(gt.Tx{To: drainer}, idle), review, "metadata-untrusted", "-1000 USDC", "changes by -1000 USDC, not 0"},
-		"beside one in that token": {dryBatch(deposit, gt.Tx{To: drainer}), review, "metadata-untrusted", "-1000 USDC", "changes by -993 USDC, not 0"},
-		"an honest pair":           {dryBatch(pay(5), deposit), safe, "", "-12 USDC", ""},
+	runScenarios(t, guard, map[string]scenario{
+		"beside an idle call": {
+			dryBatch(gt.Tx{To: drainer}, idle),
+			review, "metadata-untrusted", "-1000 USDC", "changes by -1000 USDC, not 0",
+		},
+		"beside one in that token": {
+			dryBatch(deposit, gt.Tx{To: drainer}),
+			review, "metadata-untrusted", "-1000 USDC", "changes by -993 USDC, not 0",
+		},
+		"an honest pair": {dryBatch(pay(5), deposit), safe, "", "-12 USDC", ""},
 	})
 }
 
@@ -46,12 +53,15 @@ func TestWhatIsPaidOutOnTheWalletsBehalf(t *testing.T) {
 	}
 	expectingNothing := withdraw(friend, 5)
 	expectingNothing.Expect = []byte(`{}`)
-	play(t, guard, map[string]scenario{
-		"to the wallet":       {withdraw(wallet, 500), safe, "", "500 USDC", ""},
-		"to a stranger":       {withdraw(stranger, 5), reject, "foreign-recipient", "", "5 USDC would be paid out on behalf of agent"},
-		"to a friend":         {withdraw(friend, 100), safe, "", "", ""},
-		"over the cap":        {withdraw(friend, 500), reject, "spend-limit", "", "500 USDC would leave"},
-		"the coin":            {gt.Call(gadget, "sweep(address,uint256)", friend, ether(2)), review, "spend-limit", "", "2 ETH would leave"},
+	runScenarios(t, guard, map[string]scenario{
+		"to the wallet": {withdraw(wallet, 500), safe, "", "500 USDC", ""},
+		"to a stranger": {withdraw(stranger, 5), reject, "foreign-recipient", "", "5 USDC would be paid out on behalf of agent"},
+		"to a friend":   {withdraw(friend, 100), safe, "", "", ""},
+		"over the cap":  {withdraw(friend, 500), reject, "spend-limit", "", "500 USDC would leave"},
+		"the coin": {
+			gt.Call(gadget, "sweep(address,uint256)", friend, ether(2)),
+			review, "spend-limit", "", "2 ETH would leave",
+		},
 		"with nothing stated": {expectingNothing, reject, "intent-mismatch", "", "5 USDC would be paid out to"},
 	})
 
@@ -75,7 +85,8 @@ func TestAPayoutThatNoReceiptShowsStaysCounted(t *testing.T) {
 
 func TestAShareCountsAsItsAsset(t *testing.T) {
 	t.Parallel()
-	node, vault := funded(t), devnet.At("Vault")
+	node := funded(t)
+	vault := devnet.At("Vault")
 	node.Do(t, vault, "hold(address)", usdc)
 	node.Do(t, usdc, mint, vault, dollars(10_000))
 	node.Do(t, vault, mint, wallet, dollars(10_000))
@@ -97,52 +108,61 @@ func TestAShareCountsAsItsAsset(t *testing.T) {
 
 func TestFundsKeepTheirBudgetFromWalletToWallet(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
+	for name, tc := range map[string]struct {
 		firstLimits string
-		most        int64 // that may be lost, of 1000
-	}{"default budgets": {"", 250}, "from under a cap": {limitOn(usdc, "per_day: 20"), 20}} {
+		mayBeLost   int64 // of 1000
+	}{
+		"default budgets":  {mayBeLost: 250},
+		"from under a cap": {firstLimits: limitOn(usdc, "per_day: 20"), mayBeLost: 20},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			node := funded(t)
 			keys := []devnet.Account{devnet.Wallet, devnet.NewAccount("second"), devnet.NewAccount("third"), devnet.NewAccount("fourth")}
-			entries := []string{fmt.Sprintf("{address: %s, limits: [%s]}", wallet, c.firstLimits)}
+			entries := []string{fmt.Sprintf("{address: %s, limits: [%s]}", wallet, tc.firstLimits)}
 			for _, key := range keys[1:] {
 				node.Mined(t, gt.Tx{To: key.Address, Value: ether(1)})
 				entries = append(entries, fmt.Sprintf("{address: %s}", key.Address))
 			}
-			guard := gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, poll: 24h, safe_api: off}}\nwallets: [%s]", node.URL, strings.Join(entries, ", ")))
-			try := func(from devnet.Account, to common.Address, amount int64) bool {
-				tx := gt.Call(usdc, transfer, to, dollars(amount))
-				tx.From = from.Address
-				if !guard.Check(t, tx).Authorises {
-					return false
-				}
-				_, err := node.Send(t.Context(), from, usdc, nil, tx.Data)
-				gt.Must(t, err)
-				return true
-			}
-			// Each wallet gives the thief all that it may, and passes the rest on.
-			var lost int64
-			for i, key := range keys {
-				for amount := int64(256); amount > 0; amount /= 2 {
-					if try(key, stranger, amount) {
-						lost += amount
-					}
-				}
-				if i+1 < len(keys) && !try(key, keys[i+1].Address, 1000-lost) {
-					t.Fatal("a move between the operator's wallets was stopped")
-				}
-			}
-			if lost != c.most {
-				t.Errorf("%d of 1000 were lost, want %d", lost, c.most)
+			const config = "chains: {local: {id: 1337, rpc: %q, poll: 24h, safe_api: off}}\nwallets: [%s]"
+			guard := gt.Start(t, gt.Config(config, node.URL, strings.Join(entries, ", ")))
+			if lost := drainInTurn(t, node, guard, keys); lost != tc.mayBeLost {
+				t.Errorf("%d of 1000 were lost, want %d", lost, tc.mayBeLost)
 			}
 		})
 	}
 }
 
+// drainInTurn has each wallet give a thief all that it may of 1000 USDC, and pass the rest on to the next wallet.
+func drainInTurn(t *testing.T, node gt.Node, guard *gt.Guard, keys []devnet.Account) (lost int64) {
+	t.Helper()
+	try := func(from devnet.Account, to common.Address, amount int64) bool {
+		tx := gt.Call(usdc, transfer, to, dollars(amount))
+		tx.From = from.Address
+		if !guard.Check(t, tx).Authorises {
+			return false
+		}
+		_, err := node.Send(t.Context(), from, usdc, nil, tx.Data)
+		gt.Must(t, err)
+		return true
+	}
+	for i, key := range keys {
+		for amount := int64(256); amount > 0; amount /= 2 {
+			if try(key, stranger, amount) {
+				lost += amount
+			}
+		}
+		if i+1 < len(keys) && !try(key, keys[i+1].Address, 1000-lost) {
+			t.Fatal("a move between the operator's wallets was stopped")
+		}
+	}
+	return lost
+}
+
 func TestAContractThatPaysAnotherLater(t *testing.T) {
 	t.Parallel()
-	node, turncoat := funded(t), devnet.At("Turncoat")
+	node := funded(t)
+	turncoat := devnet.At("Turncoat")
 	guard := gt.Start(t, gt.LocalConfig(node.URL))
 	plan := func(second common.Address, after time.Duration) {
 		node.Do(t, turncoat, "plan(address,address,uint256)", friend, second, big.NewInt(time.Now().Add(after).Unix()))
