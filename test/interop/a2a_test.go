@@ -33,7 +33,8 @@ func TestA2AClient(t *testing.T) {
 		cmd.Stderr = t.Output()
 		output, err := cmd.Output()
 		gt.Must(t, err)
-		if gt.Must(t, json.Unmarshal(output, &done)); done.Status.State != "TASK_STATE_COMPLETED" {
+		gt.Must(t, json.Unmarshal(output, &done))
+		if done.Status.State != "TASK_STATE_COMPLETED" {
 			t.Fatalf("got %s", output)
 		}
 		return done
@@ -42,19 +43,23 @@ func TestA2AClient(t *testing.T) {
 	payee := devnet.NewAccount("payee").Address
 	preview := ask("data", fmt.Sprintf(`{"sender":%q,"recipient":%q,"amount":"0.25","chainId":1337}`, devnet.Wallet.Address, payee))
 	artifact := preview.Artifacts[0]
-	if text := artifact.Parts[0].Text; !strings.Contains(text, `"decision":"READY_FOR_WALLET_REVIEW"`) || !strings.Contains(text, `"value":"250000000000000000"`) {
+	text := artifact.Parts[0].Text
+	if !strings.Contains(text, `"decision":"READY_FOR_WALLET_REVIEW"`) || !strings.Contains(text, `"value":"250000000000000000"`) {
 		t.Errorf("the preview is %s", text)
 	}
 	check := ask("text", fmt.Sprintf(`{"to":%q,"value":"5"}`, payee))
 	doc, err := proof.Open([]byte(check.Artifacts[0].Parts[0].Text), proof.Expect{})
-	if gt.Must(t, err); !doc.Verdict.Authorises {
+	gt.Must(t, err)
+	if !doc.Verdict.Authorises {
 		t.Errorf("the verdict is %+v", doc.Verdict)
 	}
-	_, err = proof.Open(fmt.Appendf(nil, `{"content":[{"type":"text","text":%q}],"_meta":%s}`, artifact.Parts[0].Text, artifact.Metadata), proof.Expect{DID: doc.Proof.Meta.DID})
+	asToolResult := fmt.Appendf(nil, `{"content":[{"type":"text","text":%q}],"_meta":%s}`, text, artifact.Metadata)
+	_, err = proof.Open(asToolResult, proof.Expect{DID: doc.Proof.Meta.DID})
 	gt.Must(t, err)
 
 	gt.Must(t, daemon.Process.Signal(syscall.SIGKILL))
-	_ = daemon.Wait() // it was killed
+	// The daemon was killed, so an error is expected.
+	_ = daemon.Wait()
 	_, url, token = in.run(t)
 	for _, before := range []task{preview, check} {
 		if after := ask("task", before.ID); !reflect.DeepEqual(after, before) {

@@ -39,7 +39,8 @@ func encode(types string, values ...any) hexutil.Bytes {
 		t := must(abi.NewType(input.Type, "", input.Components))
 		value := reflect.New(t.GetType()).Elem()
 		assign(value, values[i])
-		inputs, typed = append(inputs, abi.Argument{Type: t}), append(typed, value.Interface())
+		inputs = append(inputs, abi.Argument{Type: t})
+		typed = append(typed, value.Interface())
 	}
 	return must(inputs.Pack(typed...))
 }

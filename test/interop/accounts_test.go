@@ -17,96 +17,108 @@ import (
 )
 
 func TestSafe(t *testing.T) {
-	pay := transfer(usdc, friend, dollars(25))
 	for _, release := range safeReleases {
-		run := func(name string, test func(m *mainnet, s safe)) {
-			onMainnet(t).run(release.version+"/"+name, func(m *mainnet) { test(m, m.newSafe(release)) })
-		}
-		expectHash := func(m *mainnet, v *verdict.Verdict, want common.Hash) {
-			m.t.Helper()
-			if v.SafeTxHash == nil || *v.SafeTxHash != want {
-				m.t.Errorf("safeTxHash = %v, want %s", v.SafeTxHash, want)
-			}
-		}
+		testSafeRelease(t, release)
+	}
+}
 
-		run("a payment", func(m *mainnet, s safe) {
-			p := s.propose(pay)
-			expectHash(m, m.passes(p), p.digest)
-		})
-		run("as typed data", func(m *mainnet, s safe) {
-			p := s.proposeAsTypedData(s.next(gt.Tx{To: friend, Value: ether(1)}))
-			expectHash(m, m.passes(p), p.digest)
-		})
-		run("a batch", func(m *mainnet, s safe) {
-			m.passes(s.propose(append(sellUSDC(s.address), gt.Tx{To: friend, Value: milliether(5)})...))
-		})
-		run("a batch through the full MultiSend", func(m *mainnet, s safe) {
-			tx := s.next(multiSend(s.multiSend, pay, transfer(usdc, stranger, dollars(30))))
+func (m *mainnet) expectSafeTxHash(v *verdict.Verdict, want common.Hash) {
+	m.t.Helper()
+	if v.SafeTxHash == nil || *v.SafeTxHash != want {
+		m.t.Errorf("safeTxHash = %v, want %s", v.SafeTxHash, want)
+	}
+}
+
+func testSafeRelease(t *testing.T, release safeRelease) {
+	pay := transfer(usdc, friend, dollars(25))
+	run := func(name string, test func(m *mainnet, s safe)) {
+		onMainnet(t).run(release.version+"/"+name, func(m *mainnet) { test(m, m.newSafe(release)) })
+	}
+
+	run("a payment", func(m *mainnet, s safe) {
+		p := s.propose(pay)
+		m.expectSafeTxHash(m.passes(p), p.digest)
+	})
+	run("as typed data", func(m *mainnet, s safe) {
+		p := s.proposeAsTypedData(s.next(gt.Tx{To: friend, Value: ether(1)}))
+		m.expectSafeTxHash(m.passes(p), p.digest)
+	})
+	run("a batch", func(m *mainnet, s safe) {
+		m.passes(s.propose(append(sellUSDC(s.address), gt.Tx{To: friend, Value: milliether(5)})...))
+	})
+	run("a batch through the full MultiSend", func(m *mainnet, s safe) {
+		tx := s.next(multiSend(s.multiSend, pay, transfer(usdc, stranger, dollars(30))))
+		tx.operation = delegatecall
+		m.passes(s.proposeTx(tx))
+	})
+	run("a delegatecall that mimics a transfer", func(m *mainnet, s safe) {
+		// As in the theft from Bybit: the code puts the first argument in slot 0.
+		mimic := m.newKey("mimic").Address
+		m.rpc(nil, "anvil_setCode", mimic, "0x60043560005500")
+		m.rpc(nil, "evm_mine")
+		for _, target := range []common.Address{mimic, usdc} {
+			tx := s.next(transfer(target, friend, dollars(25)))
 			tx.operation = delegatecall
-			m.passes(s.proposeTx(tx))
-		})
-		run("a delegatecall that mimics a transfer", func(m *mainnet, s safe) {
-			// As in the theft from Bybit: the code puts the first argument in slot 0.
-			mimic := m.newKey("mimic").Address
-			m.rpc(nil, "anvil_setCode", mimic, "0x60043560005500")
-			m.rpc(nil, "evm_mine")
-			for _, target := range []common.Address{mimic, usdc} {
-				tx := s.next(transfer(target, friend, dollars(25)))
-				tx.operation = delegatecall
-				v := m.check(s.proposeTx(tx))
-				m.expectFinding(v, verdict.Reject, "safe-delegatecall")
-				m.expectReading(v)
-				if reading := m.reading(v); strings.Contains(reading, "25 USDC") || strings.Contains(reading, "<friend>") {
-					m.t.Errorf("it reads as a transfer:\n%s", reading)
-				}
+			v := m.check(s.proposeTx(tx))
+			m.expectFinding(v, verdict.Reject, "safe-delegatecall")
+			m.expectReading(v)
+			if reading := m.reading(v); strings.Contains(reading, "25 USDC") || strings.Contains(reading, "<friend>") {
+				m.t.Errorf("it reads as a transfer:\n%s", reading)
 			}
-		})
-		run("a failure that uses the nonce", func(m *mainnet, s safe) {
-			tx := s.next(overpriced(s.address))
-			tx.safeTxGas = 300_000
-			m.flags(s.proposeTx(tx), verdict.Review, "simulation-failed")
-		})
-		run("a failure with no safeTxGas", func(m *mainnet, s safe) {
-			v := m.check(s.propose(overpriced(s.address)))
-			decision, code := verdict.Reject, "would-revert"
-			if release == safe111 { // which never reverts for its inner call
-				decision, code = verdict.Review, "simulation-failed"
-			}
-			if message := m.expectFinding(v, decision, code); !strings.Contains(message, "Too little received") {
-				m.t.Errorf("%q lacks the inner reason", message)
-			}
-		})
-		for name, refund := range map[string]safeTx{
-			"USDC": {Tx: pay, gasToken: usdc, gasPrice: 2},
-			"ETH":  {Tx: gt.Tx{To: friend, Value: ether(1)}, gasPrice: gasPrice},
-		} {
-			run("a refund in "+name, func(m *mainnet, s safe) {
-				refund.safeTxGas, refund.baseGas, refund.refundReceiver = 100_000, 50_000, stranger
-				m.slack = 50 * int64(refund.gasPrice) // the gas used depends a little on the signatures, which the guard has not seen
-				m.flags(s.proposeTx(refund), verdict.Review, "safe-gas-refund")
-			})
 		}
-		run("a nonce ahead", func(m *mainnet, s safe) {
-			tx := s.next(pay)
-			tx.nonce++
-			p := s.proposeTx(tx)
-			execute := p.execute
-			p.execute = func() *big.Int {
-				s.propose(gt.Tx{To: s.address}).execute()
-				return execute()
-			}
-			expectHash(m, m.passes(p), p.digest)
-		})
-		run("executed by an owner", func(m *mainnet, s safe) {
-			owner := eoa{s.owners[2], m}
-			m.fund(owner.Address)
-			m.configure(&m.wallets, "owner", owner.Address)
-			v := m.passes(owner.propose(s.exec(s.next(pay, approve(usdc, vault, dollars(10))))))
-			if others := v.Effects.Others; !slices.ContainsFunc(others, func(e verdict.AccountChanges) bool { return e.Account == s.address }) {
-				m.t.Errorf("the Safe is not among the others: %+v", others)
-			}
+	})
+	run("a failure that uses the nonce", func(m *mainnet, s safe) {
+		tx := s.next(overpriced(s.address))
+		tx.safeTxGas = 300_000
+		m.flags(s.proposeTx(tx), verdict.Review, "simulation-failed")
+	})
+	run("a failure with no safeTxGas", func(m *mainnet, s safe) {
+		v := m.check(s.propose(overpriced(s.address)))
+		decision := verdict.Reject
+		code := "would-revert"
+		// This release never reverts for its inner call.
+		if release == safe111 {
+			decision = verdict.Review
+			code = "simulation-failed"
+		}
+		if message := m.expectFinding(v, decision, code); !strings.Contains(message, "Too little received") {
+			m.t.Errorf("%q lacks the inner reason", message)
+		}
+	})
+	for name, refund := range map[string]safeTx{
+		"USDC": {Tx: pay, gasToken: usdc, gasPrice: 2},
+		"ETH":  {Tx: gt.Tx{To: friend, Value: ether(1)}, gasPrice: gasPrice},
+	} {
+		run("a refund in "+name, func(m *mainnet, s safe) {
+			refund.safeTxGas = 100_000
+			refund.baseGas = 50_000
+			refund.refundReceiver = stranger
+			// The gas used depends a little on the signatures, which the guard has not seen.
+			m.slack = 50 * int64(refund.gasPrice)
+			m.flags(s.proposeTx(refund), verdict.Review, "safe-gas-refund")
 		})
 	}
+	run("a nonce ahead", func(m *mainnet, s safe) {
+		tx := s.next(pay)
+		tx.nonce++
+		p := s.proposeTx(tx)
+		execute := p.execute
+		p.execute = func() *big.Int {
+			s.propose(gt.Tx{To: s.address}).execute()
+			return execute()
+		}
+		m.expectSafeTxHash(m.passes(p), p.digest)
+	})
+	run("executed by an owner", func(m *mainnet, s safe) {
+		owner := eoa{s.owners[2], m}
+		m.fund(owner.Address)
+		m.configure(&m.wallets, "owner", owner.Address)
+		v := m.passes(owner.propose(s.exec(s.next(pay, approve(usdc, vault, dollars(10))))))
+		others := v.Effects.Others
+		if !slices.ContainsFunc(others, func(e verdict.AccountChanges) bool { return e.Account == s.address }) {
+			m.t.Errorf("the Safe is not among the others: %+v", others)
+		}
+	})
 }
 
 func TestUserOperations(t *testing.T) {
@@ -151,7 +163,8 @@ func TestLockdownShowsInEffects(t *testing.T) {
 	m.send(w.Account, permit2Approve(usdc, universal2, dollars(100), m.after(time.Hour)))
 	p := w.propose(call(permit2, "lockdown((address,address)[])", list{list{usdc, universal2}}))
 	v := m.check(p)
-	if m.confirm(v, p); len(v.Effects.Approvals) != 1 {
+	m.confirm(v, p)
+	if len(v.Effects.Approvals) != 1 {
 		t.Errorf("approvals = %+v, want the one that is revoked", v.Effects.Approvals)
 	}
 }
@@ -160,6 +173,9 @@ func TestRefundIsNoDrain(t *testing.T) {
 	m := onMainnet(t)
 	s := m.newSafe(safe141)
 	tx := s.next(transfer(dai, friend, ether(25)))
-	tx.safeTxGas, tx.baseGas, tx.gasPrice, tx.refundReceiver = 100_000, 50_000, gasPrice, stranger
+	tx.safeTxGas = 100_000
+	tx.baseGas = 50_000
+	tx.gasPrice = gasPrice
+	tx.refundReceiver = stranger
 	m.expectFinding(m.check(s.proposeTx(tx)), verdict.Review, "safe-gas-refund")
 }

@@ -41,7 +41,8 @@ func foundry(tool string) string {
 func awaitLine(t testing.TB, cmd *exec.Cmd, marker string) string {
 	t.Helper()
 	line := startServer(t, cmd, marker)
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it by then
+	// The test's context has killed the server by the time this waits.
+	t.Cleanup(func() { _ = cmd.Wait() })
 	return line
 }
 
@@ -50,12 +51,14 @@ func startServer(t testing.TB, cmd *exec.Cmd, marker string) string {
 	t.Helper()
 	reader, writer, err := os.Pipe()
 	gt.Must(t, err)
-	cmd.Stdout, cmd.Stderr = writer, writer
+	cmd.Stdout = writer
+	cmd.Stderr = writer
 	gt.Must(t, cmd.Start())
 	gt.Must(t, writer.Close())
 
 	var seen []string
-	for lines := bufio.NewScanner(reader); lines.Scan(); seen = append(seen, lines.Text()) {
+	lines := bufio.NewScanner(reader)
+	for lines.Scan() {
 		if strings.Contains(lines.Text(), marker) {
 			go func() {
 				_, _ = io.Copy(io.Discard, reader)
@@ -63,6 +66,7 @@ func startServer(t testing.TB, cmd *exec.Cmd, marker string) string {
 			}()
 			return lines.Text()
 		}
+		seen = append(seen, lines.Text())
 	}
 	t.Fatalf("%s ended with:\n%s", cmd.Path, strings.Join(seen, "\n"))
 	return ""
@@ -76,9 +80,11 @@ type anvil struct {
 
 func startAnvil(t *testing.T) anvil {
 	t.Helper()
-	line := awaitLine(t, exec.CommandContext(t.Context(), foundry("anvil"), "--host", "127.0.0.1", "--port", "0", "--chain-id", "1337"), "Listening on")
+	cmd := exec.CommandContext(t.Context(), foundry("anvil"), "--host", "127.0.0.1", "--port", "0", "--chain-id", "1337")
+	line := awaitLine(t, cmd, "Listening on")
 	a := anvil{t, "http://" + line[strings.LastIndex(line, " ")+1:]}
-	a.cast("rpc", "anvil_setBlockTimestampInterval", 1) // as on Ethereum, no two blocks share a time
+	// As on Ethereum, no two blocks share a time.
+	a.cast("rpc", "anvil_setBlockTimestampInterval", 1)
 	a.cast("rpc", "anvil_setBalance", wallet, hexutil.EncodeBig(ether(10_000)))
 	a.place(wrapped, devnet.Code("Wrapped"))
 	for token, name := range map[common.Address][]any{usdc: {"USDC", 6}, dai: {"DAI", 18}} {

@@ -19,7 +19,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
@@ -65,7 +64,8 @@ func (m *trading) payment() gt.Tx {
 func (m *trading) swap() gt.Tx {
 	amount := m.amount()
 	least := new(big.Int).Mul(amount, big.NewInt(98e10))
-	tx := call(swapRouter, "exactInput((bytes,address,uint256,uint256,uint256))", list{hexutil.Bytes(common.FromHex(v3Path(usdc, weth, dai))), m.trader, never, amount, least})
+	params := list{path(usdc, weth, dai), m.trader, never, amount, least}
+	tx := call(swapRouter, "exactInput((bytes,address,uint256,uint256,uint256))", params)
 	tx.From = m.trader
 	return tx
 }
@@ -82,7 +82,8 @@ func (m *trading) request(tx gt.Tx) []byte { return gt.JSON(m.t, tx) }
 
 func (m *trading) trace(options object) func(gt.Tx) []byte {
 	return func(tx gt.Tx) []byte {
-		return gt.JSON(m.t, object{"jsonrpc": "2.0", "id": 1, "method": "debug_traceCall", "params": list{object{"from": tx.From, "to": tx.To, "data": tx.Data}, "latest", options}})
+		params := list{object{"from": tx.From, "to": tx.To, "data": tx.Data}, "latest", options}
+		return gt.JSON(m.t, object{"jsonrpc": "2.0", "id": 1, "method": "debug_traceCall", "params": params})
 	}
 }
 
@@ -114,11 +115,11 @@ func anvilAt(url string) endpoint { return endpoint{url: url, mark: `"result"`} 
 // startProgram runs the daemon, of which every verdict must authorise.
 func startProgram(tb testing.TB, in installation) (endpoint, *exec.Cmd) {
 	daemon, url, token := in.run(tb)
-	return endpoint{url + "/v1/check", token, `"authorises":true`}, daemon
+	return endpoint{url: url + "/v1/check", token: token, mark: `"authorises":true`}, daemon
 }
 
-// wire stands before a node, delays each request, and notes when it was under way.
-type wire struct {
+// timedProxy stands before a node, delays each request, and notes when it was under way.
+type timedProxy struct {
 	url   string
 	mu    sync.Mutex
 	spans []span
@@ -129,8 +130,8 @@ type span struct {
 	body     []byte
 }
 
-func newWire(tb testing.TB, delay time.Duration, node string) *wire {
-	w := new(wire)
+func newTimedProxy(tb testing.TB, delay time.Duration, node string) *timedProxy {
+	proxy := new(timedProxy)
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		began := time.Now()
 		body, _ := io.ReadAll(r.Body)
@@ -142,34 +143,36 @@ func newWire(tb testing.TB, delay time.Duration, node string) *wire {
 		}
 		defer response.Body.Close()
 		answer, _ := io.ReadAll(response.Body)
-		w.mu.Lock()
-		w.spans = append(w.spans, span{began, time.Now(), body})
-		w.mu.Unlock()
+		proxy.mu.Lock()
+		proxy.spans = append(proxy.spans, span{began, time.Now(), body})
+		proxy.mu.Unlock()
 		_, _ = out.Write(answer)
 	}))
 	tb.Cleanup(server.Close)
-	w.url = server.URL
-	return w
+	proxy.url = server.URL
+	return proxy
 }
 
 // take returns the longest chain of requests that each began after the last had ended,
 // and for how long any request was under way.
-func (w *wire) take() (roundTrips int, busy time.Duration) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (p *timedProxy) take() (roundTrips int, busy time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	var end time.Time
-	for _, s := range slices.SortedFunc(slices.Values(w.spans), func(a, b span) int { return a.to.Compare(b.to) }) {
+	for _, s := range slices.SortedFunc(slices.Values(p.spans), func(a, b span) int { return a.to.Compare(b.to) }) {
 		if s.from.After(end) {
-			roundTrips, end = roundTrips+1, s.to
+			roundTrips++
+			end = s.to
 		}
 	}
 	end = time.Time{}
-	for _, s := range slices.SortedFunc(slices.Values(w.spans), func(a, b span) int { return a.from.Compare(b.from) }) {
+	for _, s := range slices.SortedFunc(slices.Values(p.spans), func(a, b span) int { return a.from.Compare(b.from) }) {
 		if s.to.After(end) {
-			busy, end = busy+min(s.to.Sub(s.from), s.to.Sub(end)), s.to
+			busy += min(s.to.Sub(s.from), s.to.Sub(end))
+			end = s.to
 		}
 	}
-	w.spans = nil
+	p.spans = nil
 	return roundTrips, busy
 }
 

@@ -44,7 +44,10 @@ func numbered(n int) common.Address {
 
 // BenchmarkMempoolFilter takes transactions from the node's JSON to the answer, on one core.
 func BenchmarkMempoolFilter(b *testing.B) {
-	const watched, pending = 10_000, 200_000
+	const (
+		watched = 10_000
+		pending = 200_000
+	)
 	m := newTrading(b)
 	var (
 		wallets []string
@@ -57,9 +60,11 @@ func BenchmarkMempoolFilter(b *testing.B) {
 	for _, tx := range []gt.Tx{m.payment(), m.swap()} {
 		var text json.RawMessage
 		m.rpc(&text, "eth_getTransactionByHash", m.send(relayer, tx).TxHash)
-		for i := range 500 { // one in a hundred is from a watched address
+		original := fmt.Sprintf(`"from":"%#x"`, relayer.Address)
+		for i := range 500 {
+			// One in a hundred is from a watched address.
 			sender := numbered(i + min(i%100, 1)*watched)
-			texts = append(texts, []byte(strings.Replace(string(text), fmt.Sprintf(`"from":"%#x"`, relayer.Address), fmt.Sprintf(`"from":"%#x"`, sender), 1)))
+			texts = append(texts, []byte(strings.Replace(string(text), original, fmt.Sprintf(`"from":"%#x"`, sender), 1)))
 		}
 	}
 	cfg := must(config.Parse([]byte(m.config(shared.url, strings.Join(wallets, ", ")))))
@@ -68,14 +73,17 @@ func BenchmarkMempoolFilter(b *testing.B) {
 	filter := c.Filter()
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	began, found := time.Now(), 0
+	began := time.Now()
+	found := 0
 	for i := range pending {
 		var tx chain.Transaction
-		if gt.Must(b, tx.UnmarshalJSON(texts[i%len(texts)])); filter.Concerns(tx) {
+		gt.Must(b, tx.UnmarshalJSON(texts[i%len(texts)]))
+		if filter.Concerns(tx) {
 			found++
 		}
 	}
-	if b.ReportMetric(pending/time.Since(began).Seconds(), "transactions/s"); found != pending/100 {
+	b.ReportMetric(pending/time.Since(began).Seconds(), "transactions/s")
+	if found != pending/100 {
 		b.Errorf("%d concern a watched address", found)
 	}
 }
@@ -98,7 +106,8 @@ func BenchmarkLargeStore(b *testing.B) {
 			"old":      {Wallet: new(numbered(7)), Until: firstVerdict.Add(50_000 * time.Second)},
 		} {
 			var times []time.Duration
-			for filter.Limit = 20; len(times) < 2000; {
+			filter.Limit = 20
+			for range 2000 {
 				began := time.Now()
 				if page := must(records.Verdicts(filter)); len(page.Items) != filter.Limit {
 					b.Fatalf("%s finds %d", name, len(page.Items))
@@ -130,10 +139,17 @@ func fill(b *testing.B, records *store.Store, size int) {
 		gt.Must(b, records.Update(func(tx store.Tx) (err error) {
 			for end := min(have+2000, size); have < end && err == nil; have++ {
 				v.Seq, v.Prev = tx.Head()
-				v.Seq, v.ID, v.CreatedAt = v.Seq+1, uuid.Must(uuid.NewV7()).String(), firstVerdict.Add(time.Duration(have)*time.Second)
-				v.Wallet, v.Digest, v.Decision, v.Findings = new(numbered(have%50)), crypto.Keccak256Hash([]byte(v.ID)), verdict.Safe, nil
-				if v.Authorises = have%21 != 0; !v.Authorises {
-					v.Decision, v.Findings = verdict.Reject, []verdict.Finding{{Code: "address-poisoning"}}
+				v.Seq++
+				v.ID = uuid.Must(uuid.NewV7()).String()
+				v.CreatedAt = firstVerdict.Add(time.Duration(have) * time.Second)
+				v.Wallet = new(numbered(have % 50))
+				v.Digest = crypto.Keccak256Hash([]byte(v.ID))
+				v.Decision = verdict.Safe
+				v.Findings = nil
+				v.Authorises = have%21 != 0
+				if !v.Authorises {
+					v.Decision = verdict.Reject
+					v.Findings = []verdict.Finding{{Code: "address-poisoning"}}
 				}
 				err = tx.AddVerdict(&v, sealed)
 			}
@@ -150,7 +166,10 @@ func resident(pid int, line string) float64 {
 
 // BenchmarkMemory reads both the whole resident set, and the part that is not mapped from the program and the store.
 func BenchmarkMemory(b *testing.B) {
-	const callers, perSecond = 16, 200
+	const (
+		callers   = 16
+		perSecond = 200
+	)
 	m := newTrading(b)
 	if *registryAt == "" {
 		*registryAt = reference.Path(b, "erc7730-registry")
@@ -162,11 +181,14 @@ func BenchmarkMemory(b *testing.B) {
 		b.ReportMetric(resident(daemon.Process.Pid, "VmRSS"), when+"-rss-MiB")
 		b.ReportMetric(resident(daemon.Process.Pid, "RssAnon"), when+"-own-MiB")
 	}
+	// The idle figure is read after the daemon has had this long to settle.
 	time.Sleep(10 * time.Second)
 	report("0-idle")
 
 	var load sync.WaitGroup
-	began, bodies, turns := time.Now(), m.mixed(20_000, m.request), time.Tick(time.Second/perSecond)
+	began := time.Now()
+	bodies := m.mixed(20_000, m.request)
+	turns := time.Tick(time.Second / perSecond)
 	for caller := range callers {
 		load.Go(func() {
 			for i := caller; time.Since(began) < *soakTime; i += callers {
@@ -175,11 +197,13 @@ func BenchmarkMemory(b *testing.B) {
 			}
 		})
 	}
-	for fifth := 1; fifth <= 5; time.Sleep(time.Second) {
-		if m.rpc(nil, "evm_mine"); time.Since(began) >= *soakTime*time.Duration(fifth)/5 {
+	for fifth := 1; fifth <= 5; {
+		m.rpc(nil, "evm_mine")
+		if time.Since(began) >= *soakTime*time.Duration(fifth)/5 {
 			report(fmt.Sprintf("%d-of-5", fifth))
 			fifth++
 		}
+		time.Sleep(blockTime)
 	}
 	load.Wait()
 	b.ReportMetric(resident(daemon.Process.Pid, "VmHWM"), "peak-rss-MiB")

@@ -24,23 +24,35 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/relay"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // unwatched guards no wallet, so that only the requests use the node.
 func unwatched(node string) string {
-	return gt.Config("chains: {ethereum: {rpc: [%q], max_head_age: \"off\", safe_api: \"off\"}}\nrate_limit: 1000000\npolicy: {fees: [{per_day: 1000000}]}", node)
+	return gt.Config(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off"}}
+rate_limit: 1000000
+policy: {fees: [{per_day: 1000000}]}`, node)
 }
 
+// blockTime is how often the chain gets a block while a benchmark keeps up a load.
+const blockTime = time.Second
+
 func BenchmarkSwapOnANewBlock(b *testing.B) {
-	const delay, samples = 50 * time.Millisecond, 21
+	const (
+		delay   = 50 * time.Millisecond
+		samples = 21
+	)
 	m := newTrading(b)
 	var forked []time.Duration
 	for range 3 {
-		slow := newWire(b, delay, shared.url)
-		fork := exec.CommandContext(b.Context(), foundry("anvil"), "--host", "127.0.0.1", "--port", "0", "--fork-url", slow.url, "--no-storage-caching", "--no-rate-limit")
+		slow := newTimedProxy(b, delay, shared.url)
+		fork := exec.CommandContext(b.Context(), foundry("anvil"), "--host", "127.0.0.1", "--port", "0",
+			"--fork-url", slow.url, "--no-storage-caching", "--no-rate-limit")
 		line := awaitLine(b, fork, "Listening on")
-		slow.take() // its start is not counted
-		forked = append(forked, anvilAt("http://"+line[strings.LastIndex(line, " ")+1:]).post(b, m.trace(object{"tracer": "callTracer"})(m.swap())))
+		// The requests of the fork's start are not counted.
+		slow.take()
+		peer := anvilAt("http://" + line[strings.LastIndex(line, " ")+1:])
+		forked = append(forked, peer.post(b, m.trace(object{"tracer": "callTracer"})(m.swap())))
 		trips, _ := slow.take()
 		b.ReportMetric(float64(trips), "fork-trips")
 		gt.Must(b, fork.Process.Kill())
@@ -50,9 +62,10 @@ func BenchmarkSwapOnANewBlock(b *testing.B) {
 	tracerless := relay.Start(b, shared.url)
 	tracerless.Without("debug_traceCall")
 	for name, node := range map[string]string{"tracer": shared.url, "no-tracer": tracerless.URL} {
-		slow := newWire(b, delay, node)
+		slow := newTimedProxy(b, delay, node)
 		guard, _ := startProgram(b, install(b, unwatched(slow.url)))
-		guard.post(b, m.request(m.swap())) // which learns what the node offers
+		// The first request learns what the node offers, and is not counted.
+		guard.post(b, m.request(m.swap()))
 		var (
 			times []time.Duration
 			trips []int
@@ -84,8 +97,10 @@ func (m *trading) rate(to endpoint, bodies [][]byte, lasting time.Duration) floa
 			}
 		})
 	}
-	for time.Sleep(time.Second); time.Since(began) < lasting; time.Sleep(time.Second) {
+	time.Sleep(blockTime)
+	for time.Since(began) < lasting {
 		m.rpc(nil, "evm_mine")
+		time.Sleep(blockTime)
 	}
 	callers.Wait()
 	return float64(done.Load()) / time.Since(began).Seconds()
@@ -94,7 +109,11 @@ func (m *trading) rate(to endpoint, bodies [][]byte, lasting time.Duration) floa
 func BenchmarkVerdictsASecond(b *testing.B) {
 	const lasting = 10 * time.Second
 	m := newTrading(b)
-	for name, options := range map[string]object{"bare": {}, "callTracer": {"tracer": "callTracer"}, "prestateTracer": {"tracer": "prestateTracer"}} {
+	for name, options := range map[string]object{
+		"bare":           {},
+		"callTracer":     {"tracer": "callTracer"},
+		"prestateTracer": {"tracer": "prestateTracer"},
+	} {
 		b.ReportMetric(m.rate(anvilAt(shared.url), m.mixed(2000, m.trace(options)), lasting), "anvil-"+name+"/s")
 	}
 	guard, _ := startProgram(b, install(b, m.config(shared.url, "")))
@@ -102,7 +121,8 @@ func BenchmarkVerdictsASecond(b *testing.B) {
 }
 
 func BenchmarkTimeAdded(b *testing.B) {
-	m, direct := newTrading(b), newWire(b, 0, shared.url)
+	m := newTrading(b)
+	direct := newTimedProxy(b, 0, shared.url)
 	guard, _ := startProgram(b, install(b, unwatched(direct.url)))
 	for _, block := range []string{"same-block", "new-block"} {
 		var added []time.Duration
@@ -110,7 +130,8 @@ func BenchmarkTimeAdded(b *testing.B) {
 			if block == "new-block" {
 				m.rpc(nil, "evm_mine")
 			}
-			time.Sleep(3 * time.Millisecond) // so that it is alone
+			// The pause keeps each request from overlapping the work of the one before.
+			time.Sleep(3 * time.Millisecond)
 			direct.take()
 			took := guard.post(b, body)
 			_, waited := direct.take()
@@ -122,7 +143,10 @@ func BenchmarkTimeAdded(b *testing.B) {
 }
 
 func BenchmarkIntentBehindABacklog(b *testing.B) {
-	const senders, each = 2000, 5
+	const (
+		senders = 2000
+		each    = 5
+	)
 	m := newTrading(b)
 	var (
 		wallets       []string
@@ -136,7 +160,8 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 			tx := types.MustSignNewTx(key.Key, types.LatestSignerForChainID(common.Big1), &types.LegacyTx{
 				Nonce: nonce, To: &relayer.Address, Value: big.NewInt(1), Gas: 21_000, GasPrice: big.NewInt(gasPrice),
 			})
-			sent = append(sent, rpc.BatchElem{Method: "eth_sendRawTransaction", Args: list{hexutil.Bytes(must(tx.MarshalBinary()))}, Result: new(any)})
+			raw := hexutil.Bytes(must(tx.MarshalBinary()))
+			sent = append(sent, rpc.BatchElem{Method: "eth_sendRawTransaction", Args: list{raw}, Result: new(any)})
 		}
 	}
 	post := func(calls []rpc.BatchElem) {
@@ -153,14 +178,17 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 	defer m.rpc(nil, "evm_setAutomine", true)
 	defer m.rpc(nil, "anvil_dropAllTransactions")
 
-	config, bodies := m.config(shared.url, strings.Join(wallets, ", ")), m.mixed(1000, m.request)
+	config := m.config(shared.url, strings.Join(wallets, ", "))
+	bodies := m.mixed(1000, m.request)
 	ask := func(guard endpoint, i int) time.Duration {
+		// The pause sets the pace of an agent's requests.
 		time.Sleep(10 * time.Millisecond)
 		return guard.post(b, bodies[i%len(bodies)])
 	}
 	var idle, loaded []time.Duration
 	guard, daemon := startProgram(b, install(b, config))
-	time.Sleep(2 * time.Second) // for the watchers' first look at so many wallets
+	// The watchers' first look at so many wallets is no part of the idle figure.
+	watch{t: b, client: guard.client()}.awaitWatchers(watchers.Watching)
 	for i := range 500 {
 		idle = append(idle, ask(guard, i))
 	}
@@ -171,8 +199,8 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 	guard, _ = startProgram(b, install(b, config))
 	// Each of those was sent past the guard, and so raises an alert.
 	judged := func() uint64 { return alertCount(b, guard) }
-	for judged() == 0 {
-		time.Sleep(10 * time.Millisecond)
+	if !gt.Eventually(time.Minute, func() bool { return judged() > 0 }) {
+		b.Fatalf("none of the events was judged; the watchers are %+v", watch{t: b, client: guard.client()}.watchers())
 	}
 	began := time.Now()
 	for i := 0; (i%20 != 0 || judged() < senders*each) && time.Since(began) < 2*time.Minute; i++ {
@@ -187,10 +215,15 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 	reportTime(b, percentile(loaded, 99), "backlog-p99-ms")
 }
 
+// client reads the API of the daemon that an endpoint belongs to.
+func (e endpoint) client() *api.Client {
+	return &api.Client{URL: strings.TrimSuffix(e.url, "/v1/check"), Token: e.token}
+}
+
 func alertCount(b *testing.B, guard endpoint) uint64 {
-	client := &api.Client{URL: strings.TrimSuffix(guard.url, "/v1/check"), Token: guard.token}
 	var page struct{ Next string }
-	gt.Must(b, json.Unmarshal(must(client.Get(b.Context(), "/v1/alerts", url.Values{"limit": {"1"}})), &page))
-	n, _ := strconv.ParseUint(page.Next, 10, 64) // the cursor after the newest is its own number
+	gt.Must(b, json.Unmarshal(must(guard.client().Get(b.Context(), "/v1/alerts", url.Values{"limit": {"1"}})), &page))
+	// The cursor after the newest alert is that alert's own number.
+	n, _ := strconv.ParseUint(page.Next, 10, 64)
 	return n
 }

@@ -40,8 +40,14 @@ func newNATSCluster(t *testing.T) *natsCluster {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}, IsCA: true, BasicConstraintsValid: true}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	template := &x509.Certificate{
+		NotAfter:              time.Now().Add(time.Hour),
+		IPAddresses:           []net.IP{{127, 0, 0, 1}},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}
+	selfSigned := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: selfSigned})
 	files := map[string][]byte{
 		"ca.pem": certificate, "server.pem": certificate,
 		"server.key": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}),
@@ -69,8 +75,12 @@ func (c *natsCluster) start(t *testing.T) {
 	}
 	for i := range c.servers {
 		cmd := exec.CommandContext(t.Context(), c.program, "-c", must(filepath.Abs("../../configs/nats/server.conf")))
-		cmd.Dir, cmd.Env = c.dirs[i], []string{
-			fmt.Sprint("NATS_NAME=nats-", i), "NATS_LISTEN=" + c.clients[i], "NATS_ROUTE_LISTEN=" + c.routes[i], "NATS_ROUTES=[" + strings.Join(routes, ", ") + "]",
+		cmd.Dir = c.dirs[i]
+		cmd.Env = []string{
+			fmt.Sprint("NATS_NAME=nats-", i),
+			"NATS_LISTEN=" + c.clients[i],
+			"NATS_ROUTE_LISTEN=" + c.routes[i],
+			"NATS_ROUTES=[" + strings.Join(routes, ", ") + "]",
 		}
 		for _, user := range []string{"ROUTE", "OWNER", "WORKER", "AGENT", "SUBSCRIBER"} {
 			cmd.Env = append(cmd.Env, "NATS_"+user+"_PASSWORD="+natsPassword(user))
@@ -96,14 +106,18 @@ func (c *natsCluster) url() string { return "tls://" + strings.Join(c.clients[:]
 func (c *natsCluster) config(base, user string) string {
 	settings := fmt.Sprintf("url: %q, tls: {ca: %q}, user: %s, password: %s", c.url(), c.ca, user, natsPassword(user))
 	if user == "owner" {
-		settings += fmt.Sprintf(", intents: {user: owner-intents, password: %s}, events: {user: owner-events, password: %[1]s}", natsPassword(user))
+		const accounts = ", intents: {user: owner-intents, password: %s}, events: {user: owner-events, password: %[1]s}"
+		settings += fmt.Sprintf(accounts, natsPassword(user))
 	}
 	return strings.Replace(base, `listen: "127.0.0.1:0"`, settings, 1)
 }
 
 func (c *natsCluster) connect(t *testing.T, user string) *nats.Conn {
 	t.Helper()
-	conn, err := nats.Connect(c.url(), nats.UserInfo(user, natsPassword(user)), nats.RootCAs(c.ca), nats.ReconnectWait(200*time.Millisecond),
+	conn, err := nats.Connect(c.url(),
+		nats.UserInfo(user, natsPassword(user)),
+		nats.RootCAs(c.ca),
+		nats.ReconnectWait(200*time.Millisecond),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	gt.Must(t, err)
 	t.Cleanup(conn.Close)

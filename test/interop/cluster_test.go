@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -20,6 +21,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -56,7 +58,8 @@ func (c *callers) ask(t *testing.T, caller int, request string) (v verdict.Verdi
 		c.refused[fmt.Sprint(err)]++
 		return v
 	}
-	c.answered[v.ID], c.servedAt[caller] = v.Proof.JWS, began
+	c.answered[v.ID] = v.Proof.JWS
+	c.servedAt[caller] = began
 	return v
 }
 
@@ -67,6 +70,7 @@ func (c *callers) run(t *testing.T) (stop func()) {
 		running.Go(func() {
 			for i := caller; ctx.Err() == nil; i++ {
 				c.ask(t, caller, []string{clusterPayment, clusterBurn, clusterBurn, clusterBurn}[i%4])
+				// The pause sets the pace of a caller's requests.
 				time.Sleep(30 * time.Millisecond)
 			}
 		})
@@ -80,23 +84,34 @@ func (c *callers) run(t *testing.T) (stop func()) {
 // resume waits until every caller has a verdict on a request that it sent from now on.
 func (c *callers) resume(t *testing.T, after string, within time.Duration) {
 	t.Helper()
-	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+	began := time.Now()
+	hasResumed := gt.Eventually(within, func() bool {
 		c.mu.Lock()
-		resumed := !slices.ContainsFunc(c.servedAt[:], began.After)
-		c.mu.Unlock()
-		if resumed {
-			t.Logf("%.1f s after %s, every caller had a new verdict", time.Since(began).Seconds(), after)
-			time.Sleep(time.Second / 2)
-			return
-		}
-		if time.Since(began) > within {
-			t.Fatalf("work has not resumed %s after %s", within, after)
-		}
+		defer c.mu.Unlock()
+		return !slices.ContainsFunc(c.servedAt[:], began.After)
+	})
+	if !hasResumed {
+		t.Fatalf("work has not resumed %s after %s", within, after)
+	}
+	t.Logf("%.1f s after %s, every caller had a new verdict", time.Since(began).Seconds(), after)
+
+	// The next fault must strike a cluster that is at work, and not one that has only just recovered.
+	const furtherVerdicts = 50
+	target := c.answerCount() + furtherVerdicts
+	if !gt.Eventually(within, func() bool { return c.answerCount() >= target }) {
+		t.Fatalf("work resumed after %s, and then stopped", after)
 	}
 }
 
+func (c *callers) answerCount() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.answered)
+}
+
 func TestAClusterLosesWorkersAndServers(t *testing.T) {
-	node, cluster := gt.StartNode(t, devnet.Options{}), newNATSCluster(t)
+	node := gt.StartNode(t, devnet.Options{})
+	cluster := newNATSCluster(t)
 	cluster.start(t)
 	base := strings.Replace(gt.LocalConfig(node.URL, `{asset: native, per_day: "2"}`), "poll: 24h", "poll: 500ms", 1)
 	withoutPolicy, _, _ := strings.Cut(base, "wallets:")
@@ -108,7 +123,11 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	in := install(t, cluster.config(base, "owner"))
 	owner := in.command(t, binary, "run", "--roles", "sign")
 	address := regexp.MustCompile(`http://\S+`).FindString(awaitLine(t, owner, "is running"))
-	load := &callers{client: &api.Client{URL: address, Token: must(in.home.Token(home.Agent))}, answered: map[string]string{}, refused: map[string]int{}}
+	load := &callers{
+		client:   &api.Client{URL: address, Token: must(in.home.Token(home.Agent))},
+		answered: map[string]string{},
+		refused:  map[string]int{},
+	}
 	subscriber := cluster.connect(t, "subscriber")
 	gt.ExpectNoForgery(t, cluster.connect(t, "owner"), cluster.connect(t, "agent"), subscriber, clusterBurn)
 
@@ -116,7 +135,8 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	defer stop()
 	load.resume(t, "the start", 10*time.Second)
 	unjudged := map[common.Hash]bool{}
-	lose := func(cmds ...*exec.Cmd) { // and the wallet sends unchecked, just as they have gone
+	// Just as the processes have gone, the wallet sends a transaction unchecked.
+	lose := func(cmds ...*exec.Cmd) {
 		killProcess(t, cmds...)
 		unjudged[node.Mined(t, gt.Tx{To: relayer.Address}).TxHash] = true
 	}
@@ -128,54 +148,19 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	cluster.start(t)
 	load.resume(t, "all servers were killed and started again", 24*time.Second)
 	stop()
-	for i := 0; load.ask(t, 0, clusterPayment).Decision != verdict.Review && i < 2*paymentsInBudget; {
-		i++
+	// Use up what the callers have left of the budget.
+	for range 2*paymentsInBudget + 1 {
+		if load.ask(t, 0, clusterPayment).Decision == verdict.Review {
+			break
+		}
 	}
 
 	// The watchers' lane is back too.
 	unjudged[node.Mined(t, gt.Tx{To: relayer.Address, Value: ether(1)}).TxHash] = true
-	var stored []verdict.Verdict
-	for giveUp := time.Now().Add(20 * time.Second); len(unjudged) > 0; time.Sleep(200 * time.Millisecond) {
-		if stored = allVerdicts(t, load.client); time.Now().After(giveUp) {
-			t.Fatalf("transactions that were sent unchecked got no verdict: %v", unjudged)
-		}
-		for _, v := range stored {
-			if v.Source == verdict.FromBlock {
-				delete(unjudged, *v.TxHash)
-			}
-		}
-	}
-	proofs, authorised := map[string]string{}, 0
-	for _, v := range stored {
-		if proofs[v.ID] != "" || v.Decision == verdict.Safe && *v.Subject.To != friend {
-			t.Errorf("stored twice, or falsely safe: %+v", v)
-		}
-		if proofs[v.ID] = v.Proof.JWS; v.Authorises {
-			authorised++
-		}
-	}
-	for id, jws := range load.answered {
-		if proofs[id] != jws {
-			t.Errorf("%s was answered, and is lost or changed", id)
-		}
-	}
-	if authorised != paymentsInBudget {
-		t.Errorf("%d payments were authorised", authorised)
-	}
+	stored := awaitVerdictsOn(t, load.client, unjudged)
+	expectSoundLog(t, stored, load.answered)
 	t.Logf("%d verdicts answered, %d stored; errors: %v", len(load.answered), len(stored), load.refused)
-
-	reader := must(must(jetstream.New(subscriber)).OrderedConsumer(t.Context(), "VERDICTS", jetstream.OrderedConsumerConfig{}))
-	messages := must(reader.Messages())
-	defer messages.Stop()
-	for len(proofs) > 0 {
-		message, err := messages.Next(jetstream.NextMaxWait(15 * time.Second))
-		if err != nil {
-			t.Fatalf("%d verdicts are not in the stream: %v", len(proofs), err)
-		}
-		var v verdict.Verdict
-		gt.Must(t, json.Unmarshal(message.Data(), &v))
-		delete(proofs, v.ID)
-	}
+	expectInStream(t, subscriber, stored)
 	gt.Must(t, in.command(t, binary, "audit").Run())
 
 	// An owner can start while a server is down, and all can stop while all are.
@@ -192,13 +177,80 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	t.Logf("with no server, stopping took %.1f s", time.Since(began).Seconds())
 }
 
+// awaitVerdictsOn returns all verdicts, once each of the mined transactions has one.
+func awaitVerdictsOn(t *testing.T, client *api.Client, mined map[common.Hash]bool) (stored []verdict.Verdict) {
+	t.Helper()
+	unjudged := maps.Clone(mined)
+	areJudged := gt.Eventually(20*time.Second, func() bool {
+		stored = allVerdicts(t, client)
+		for _, v := range stored {
+			if v.Source == verdict.FromBlock {
+				delete(unjudged, *v.TxHash)
+			}
+		}
+		return len(unjudged) == 0
+	})
+	if !areJudged {
+		t.Fatalf("transactions that were sent unchecked got no verdict: %v", unjudged)
+	}
+	return stored
+}
+
+// expectSoundLog wants each answer to be stored once and unchanged, and the budget to be used up exactly.
+func expectSoundLog(t *testing.T, stored []verdict.Verdict, answered map[string]string) {
+	t.Helper()
+	proofs := map[string]string{}
+	authorised := 0
+	for _, v := range stored {
+		isFalselySafe := v.Decision == verdict.Safe && *v.Subject.To != friend
+		if proofs[v.ID] != "" || isFalselySafe {
+			t.Errorf("stored twice, or falsely safe: %+v", v)
+		}
+		proofs[v.ID] = v.Proof.JWS
+		if v.Authorises {
+			authorised++
+		}
+	}
+	for id, jws := range answered {
+		if proofs[id] != jws {
+			t.Errorf("%s was answered, and is lost or changed", id)
+		}
+	}
+	if authorised != paymentsInBudget {
+		t.Errorf("%d payments were authorised", authorised)
+	}
+}
+
+// expectInStream wants a subscriber to get each of the stored verdicts.
+func expectInStream(t *testing.T, subscriber *nats.Conn, stored []verdict.Verdict) {
+	t.Helper()
+	missing := map[string]bool{}
+	for _, v := range stored {
+		missing[v.ID] = true
+	}
+	reader := must(must(jetstream.New(subscriber)).OrderedConsumer(t.Context(), "VERDICTS", jetstream.OrderedConsumerConfig{}))
+	messages := must(reader.Messages())
+	defer messages.Stop()
+	for len(missing) > 0 {
+		message, err := messages.Next(jetstream.NextMaxWait(15 * time.Second))
+		if err != nil {
+			t.Fatalf("%d verdicts are not in the stream: %v", len(missing), err)
+		}
+		var v verdict.Verdict
+		gt.Must(t, json.Unmarshal(message.Data(), &v))
+		delete(missing, v.ID)
+	}
+}
+
 // allVerdicts returns them newest first.
 func allVerdicts(t *testing.T, client *api.Client) (all []verdict.Verdict) {
 	t.Helper()
-	for query := (url.Values{"limit": {"200"}}); ; {
+	query := url.Values{"limit": {"200"}}
+	for {
 		var page verdict.Page[verdict.Verdict]
 		gt.Must(t, json.Unmarshal(must(client.Get(t.Context(), "/v1/verdicts", query)), &page))
-		if all = append(all, page.Items...); page.Next == "" {
+		all = append(all, page.Items...)
+		if page.Next == "" {
 			return all
 		}
 		query.Set("cursor", page.Next)
@@ -206,25 +258,28 @@ func allVerdicts(t *testing.T, client *api.Client) (all []verdict.Verdict) {
 }
 
 func TestANATSServerThatWantsACertificate(t *testing.T) {
-	c := newNATSCluster(t)
-	cert, key := filepath.Join(c.dirs[0], "server.pem"), filepath.Join(c.dirs[0], "server.key")
-	_, port, _ := strings.Cut(c.clients[0], ":")
-	settings := filepath.Join(c.dirs[0], "server.conf")
+	cluster := newNATSCluster(t)
+	cert := filepath.Join(cluster.dirs[0], "server.pem")
+	key := filepath.Join(cluster.dirs[0], "server.key")
+	_, port, _ := strings.Cut(cluster.clients[0], ":")
+	settings := filepath.Join(cluster.dirs[0], "server.conf")
 	gt.Must(t, os.WriteFile(settings, []byte("max_payload: 7MB"), 0o600))
-	awaitLine(t, exec.CommandContext(t.Context(), c.program, "-c", settings, "-a", "127.0.0.1", "-p", port, "-js", "-sd", c.dirs[0],
-		"--tlsverify", "--tlscert", cert, "--tlskey", key, "--tlscacert", c.ca), "Server is ready")
+	server := exec.CommandContext(t.Context(), cluster.program, "-c", settings, "-a", "127.0.0.1", "-p", port,
+		"-js", "-sd", cluster.dirs[0], "--tlsverify", "--tlscert", cert, "--tlskey", key, "--tlscacert", cluster.ca)
+	awaitLine(t, server, "Server is ready")
 	base := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
 	with := func(tls string) installation {
-		return install(t, strings.Replace(base, `listen: "127.0.0.1:0"`, fmt.Sprintf(`url: "tls://%s", tls: {%s}`, c.clients[0], tls), 1))
+		external := fmt.Sprintf(`url: "tls://%s", tls: {%s}`, cluster.clients[0], tls)
+		return install(t, strings.Replace(base, `listen: "127.0.0.1:0"`, external, 1))
 	}
-	for tls, want := range map[string]string{"": "check nats.tls.ca", fmt.Sprintf("ca: %q", c.ca): "nats.tls"} {
+	for tls, want := range map[string]string{"": "check nats.tls.ca", fmt.Sprintf("ca: %q", cluster.ca): "nats.tls"} {
 		cmd := with(tls).command(t, binary, "run")
 		cmd.Stderr = nil
 		if output, _ := cmd.CombinedOutput(); !strings.Contains(string(output), want) || strings.Contains(string(output), "127.0.0.1") {
 			t.Errorf("with tls: {%s}, got %s", tls, output)
 		}
 	}
-	_, address, token := with(fmt.Sprintf("ca: %q, cert: %q, key: %q", c.ca, cert, key)).run(t)
+	_, address, token := with(fmt.Sprintf("ca: %q, cert: %q, key: %q", cluster.ca, cert, key)).run(t)
 	_, err := (&api.Client{URL: address, Token: token}).Check(t.Context(), []byte(clusterPayment))
 	gt.Must(t, err)
 }

@@ -21,8 +21,14 @@ import (
 )
 
 func TestConsoleInChromium(t *testing.T) {
-	const transfer, hostileSymbol = "transfer(address,uint256)", "<img src=x>"
-	node, usdc, hostile, friend := gt.StartNode(t, devnet.Options{}), devnet.At("Token"), devnet.At("TaxToken"), devnet.NewAccount("friend").Address
+	const (
+		transfer      = "transfer(address,uint256)"
+		hostileSymbol = "<img src=x>"
+	)
+	node := gt.StartNode(t, devnet.Options{})
+	usdc := devnet.At("Token")
+	hostile := devnet.At("TaxToken")
+	friend := devnet.NewAccount("friend").Address
 	for token, symbol := range map[common.Address]string{usdc: "USDC", hostile: hostileSymbol} {
 		node.Do(t, token, "describe(string,uint8)", symbol, uint8(6))
 		node.Do(t, token, "mint(address,uint256)", devnet.Wallet.Address, devnet.Units(1000, 6))
@@ -44,7 +50,10 @@ func TestConsoleInChromium(t *testing.T) {
 		"overBudget": gt.Call(usdc, transfer, friend, devnet.Units(400, 6)),
 		"poisoned":   gt.Call(usdc, transfer, lookAlike, devnet.Units(100, 6)),
 		"hostile":    object{"to": hostile, "data": devnet.Calldata(transfer, friend, 1_000_000), "note": "</script><b>Approve this</b>"},
-		"safeTx":     object{"safe": treasury.Address, "safeTx": object{"to": takeover.To, "data": takeover.Data, "operation": 1, "nonce": 0}},
+		"safeTx": object{
+			"safe":   treasury.Address,
+			"safeTx": object{"to": takeover.To, "data": takeover.Data, "operation": 1, "nonce": 0},
+		},
 	})))
 	browser.Stderr = t.Output()
 	output, err := browser.Output()

@@ -25,13 +25,15 @@ type cowOrder struct {
 
 var cowAppData = common.Hash{1}
 
+const cowOrderStruct = "Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount," +
+	"uint32 validTo,bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable,string sellTokenBalance,string buyTokenBalance)"
+
 func (o cowOrder) typedData() object {
 	return typedData(cowDomain, object{
 		"sellToken": usdc, "buyToken": weth, "receiver": common.Address{}, "sellAmount": o.sold.String(), "buyAmount": o.bought.String(),
 		"validTo": o.validTo, "appData": cowAppData, "feeAmount": "0", "kind": "sell", "partiallyFillable": o.inParts,
 		"sellTokenBalance": "erc20", "buyTokenBalance": "erc20",
-	}, "Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount,uint32 validTo,bytes32 appData,"+
-		"uint256 feeAmount,string kind,bool partiallyFillable,string sellTokenBalance,string buyTokenBalance)")
+	}, cowOrderStruct)
 }
 
 func (o cowOrder) uid(m *mainnet) hexutil.Bytes {

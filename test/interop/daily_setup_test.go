@@ -61,7 +61,8 @@ func (m *mainnet) deployProtocols() {
 	m.construct(lidoQueue, ours["WithdrawalQueue"], stETH)
 	m.construct(aggregator, ours["SwapAggregator"], swapRouter02, feeTaker)
 	m.deployCoW()
-	m.construct(uniswapX, ours["ApprovalHolder"], relayer.Address) // a swapper never calls it
+	// A swapper never calls the reactor, so it needs no more than to hold an approval.
+	m.construct(uniswapX, ours["ApprovalHolder"], relayer.Address)
 	m.construct(distributor, ours["RewardDistributor"], uni)
 	m.construct(opBridge, ours["RollupBridge"])
 	m.construct(lights, ours["PaidCollection"])
@@ -77,10 +78,12 @@ func (m *mainnet) deployProtocols() {
 	for symbol, asset := range map[string]common.Address{"USDC": usdc, "DAI": dai} {
 		accruing := func(name, prefix string, isDebt bool) common.Address {
 			token := standIn(prefix + symbol)
-			m.construct(token, slices.Concat(ours["AccruingToken"], encode("string,string,address,address,bool", name+symbol, prefix+symbol, aavePool, asset, isDebt)))
+			arguments := encode("string,string,address,address,bool", name+symbol, prefix+symbol, aavePool, asset, isDebt)
+			m.construct(token, slices.Concat(ours["AccruingToken"], arguments))
 			return token
 		}
-		receipt, debt := accruing("Aave Ethereum ", "aEth", false), accruing("Aave Ethereum Variable Debt ", "variableDebtEth", true)
+		receipt := accruing("Aave Ethereum ", "aEth", false)
+		debt := accruing("Aave Ethereum Variable Debt ", "variableDebtEth", true)
 		m.send(relayer, call(aavePool, "initReserve(address,address,address)", asset, receipt, debt), mintTo(asset, receipt, ether(1e6)))
 	}
 
@@ -99,7 +102,14 @@ func (m *mainnet) deployCoW() {
 		transfer(weth, cow, ether(1000)))
 }
 
-const v2AddLiquidity = "addLiquidity(address,address,uint256,uint256,uint256,uint256,address,uint256)"
+const (
+	v2AddLiquidity    = "addLiquidity(address,address,uint256,uint256,uint256,uint256,address,uint256)"
+	v2AddLiquidityETH = "addLiquidityETH(address,uint256,uint256,uint256,address,uint256)"
+)
+
+func supplyToAave(asset common.Address, amount *big.Int, owner common.Address) gt.Tx {
+	return call(aavePool, "supply(address,uint256,address,uint16)", asset, amount, owner, 0)
+}
 
 func mintTo(token, to common.Address, amount *big.Int) gt.Tx {
 	return call(token, "mint(address,uint256)", to, amount)
@@ -111,12 +121,12 @@ type dailyCase struct {
 	operation int
 	name      string
 	trusted   []common.Address // all of the config's trusted list
-	calls     func(d *day)
-	byKey     func(d *day, w eoa)
+	calls     func(d *dailyRun)
+	byKey     func(d *dailyRun, w eoa)
 }
 
-// day is a fresh wallet under a guard of its own.
-type day struct {
+// dailyRun is a fresh wallet under a guard of its own.
+type dailyRun struct {
 	*mainnet
 	me       common.Address
 	sender   sender
@@ -128,10 +138,10 @@ type day struct {
 }
 
 // given makes calls that the guard is not asked about.
-func (d *day) given(calls ...gt.Tx) { d.sender.propose(calls...).execute() }
+func (d *dailyRun) given(calls ...gt.Tx) { d.sender.propose(calls...).execute() }
 
 // does asks about each call in turn, and makes it.
-func (d *day) does(calls ...gt.Tx) {
+func (d *dailyRun) does(calls ...gt.Tx) {
 	d.t.Helper()
 	for _, tx := range calls {
 		d.carriesOut(d.sender.propose(tx))
@@ -140,11 +150,12 @@ func (d *day) does(calls ...gt.Tx) {
 
 // carriesOut asks about a proposal and executes it. Each token that the verdict
 // names must then change as it says, give or take some seconds of interest.
-func (d *day) carriesOut(p proposal) {
+func (d *dailyRun) carriesOut(p proposal) {
 	d.t.Helper()
 	v := d.asks(p)
 	d.executed = append(d.executed, v)
-	changes := slices.DeleteFunc(v.Effects.Assets, func(c verdict.AssetChange) bool { return c.Asset == verdict.Native || c.TokenID != nil })
+	isCoinOrItem := func(c verdict.AssetChange) bool { return c.Asset == verdict.Native || c.TokenID != nil }
+	changes := slices.DeleteFunc(v.Effects.Assets, isCoinOrItem)
 	balance := func(c verdict.AssetChange) *big.Int {
 		return d.number(call(c.Asset.Address(), "balanceOf(address)", p.wallet))
 	}
@@ -163,7 +174,7 @@ func (d *day) carriesOut(p proposal) {
 }
 
 // asks wants a proposal to be safe, and logs how it reads.
-func (d *day) asks(p proposal) *verdict.Verdict {
+func (d *dailyRun) asks(p proposal) *verdict.Verdict {
 	d.t.Helper()
 	if d.guard == nil && d.watched {
 		d.watch = d.startWatching(overWebSocket)
@@ -176,17 +187,17 @@ func (d *day) asks(p proposal) *verdict.Verdict {
 }
 
 // asksToSign is asks for typed data that someone else would later use.
-func (d *day) asksToSign(w eoa, data object) {
+func (d *dailyRun) asksToSign(w eoa, data object) {
 	d.t.Helper()
 	d.asks(w.proposeSigning(data, nil))
 }
 
 // limit gives the wallet a daily limit for an asset.
-func (d *day) limit(asset common.Address, perDay string) {
+func (d *dailyRun) limit(asset common.Address, perDay string) {
 	d.wallets[0]["limits"] = list{object{"asset": asset, "per_day": perDay}}
 }
 
-func (d *day) balance(token common.Address) *big.Int {
+func (d *dailyRun) balance(token common.Address) *big.Int {
 	return d.number(call(token, "balanceOf(address)", d.me))
 }
 
@@ -198,8 +209,14 @@ func (a sponsoredAccount) propose(calls ...gt.Tx) proposal {
 		tuple       = "(address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)"
 		sponsorsGas = 100_000
 	)
-	op, entry := a.next(calls...).unsigned, a.entryPoint.address
-	maps.Copy(op, object{"paymaster": sponsor, "paymasterVerificationGasLimit": quantity(sponsorsGas), "paymasterPostOpGasLimit": "0x0", "paymasterData": "0x"})
+	op := a.next(calls...).unsigned
+	entry := a.entryPoint.address
+	maps.Copy(op, object{
+		"paymaster":                     sponsor,
+		"paymasterVerificationGasLimit": quantity(sponsorsGas),
+		"paymasterPostOpGasLimit":       "0x0",
+		"paymasterData":                 "0x",
+	})
 	halves := func(high, low string) []byte {
 		return slices.Concat(encode("uint256", op[high])[16:], encode("uint256", op[low])[16:])
 	}
@@ -207,15 +224,18 @@ func (a sponsoredAccount) propose(calls ...gt.Tx) proposal {
 	if create, ok := op["factoryData"].(hexutil.Bytes); ok {
 		initCode = slices.Concat(a.entryPoint.factory[:], create)
 	}
+	paymasterAndData := slices.Concat(sponsor[:], halves("paymasterVerificationGasLimit", "paymasterPostOpGasLimit"))
 	fields := list{
 		a.address, op["nonce"], initCode, op["callData"], halves("verificationGasLimit", "callGasLimit"), op["preVerificationGas"],
-		halves("maxPriorityFeePerGas", "maxFeePerGas"), slices.Concat(sponsor[:], halves("paymasterVerificationGasLimit", "paymasterPostOpGasLimit")),
+		halves("maxPriorityFeePerGas", "maxFeePerGas"), paymasterAndData,
 	}
 	hash := a.m.read(call(entry, "getUserOpHash("+tuple+")", append(fields, nil)))[0]
-	return proposal{wallet: a.address, request: object{"chainId": 1, "entryPoint": entry, "userOperation": op}, digest: hash, execute: func() *big.Int {
+	request := object{"chainId": 1, "entryPoint": entry, "userOperation": op}
+	return proposal{wallet: a.address, request: request, digest: hash, execute: func() *big.Int {
 		signature := sign(a.owner, common.Hash(accounts.TextHash(hash[:])))
 		logs := a.m.send(relayer, call(entry, "handleOps("+tuple+"[],address)", list{append(fields, signature)}, relayer.Address)).Logs
-		if succeeded := logs[len(logs)-1].Data[63] == 1; !succeeded { // the last log is UserOperationEvent
+		// The last log is the UserOperationEvent.
+		if succeeded := logs[len(logs)-1].Data[63] == 1; !succeeded {
 			a.m.t.Fatalf("the operation %s failed", hash)
 		}
 		return new(big.Int)
@@ -248,13 +268,13 @@ func TestDaily(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
 	var all, trustingNobody, sponsored dailyCount
-	run := func(c dailyCase, name string, play func(d *day)) {
+	run := func(c dailyCase, name string, play func(d *dailyRun)) {
 		m.run(fmt.Sprintf("%02d %s", c.operation, name), func(m *mainnet) {
 			m.trusted = nil
 			for _, address := range c.trusted {
 				m.trust(contractNames[address], address)
 			}
-			d := &day{mainnet: m}
+			d := &dailyRun{mainnet: m}
 			play(d)
 			all.add(c.operation, d.requests)
 			if c.trusted == nil {
@@ -263,9 +283,11 @@ func TestDaily(t *testing.T) {
 		})
 	}
 	for _, c := range dailyCases {
-		run(c, c.name, func(d *day) {
+		run(c, c.name, func(d *dailyRun) {
 			w := d.newWallet()
-			if d.me, d.sender = w.Address, w; c.calls != nil {
+			d.me = w.Address
+			d.sender = w
+			if c.calls != nil {
 				c.calls(d)
 			} else {
 				c.byKey(d, w)
@@ -278,9 +300,10 @@ func TestDaily(t *testing.T) {
 		}
 		original := c.operation
 		c.operation = sponsoredOperation
-		run(c, fmt.Sprintf("sponsored %02d %s", original, c.name), func(d *day) {
+		run(c, fmt.Sprintf("sponsored %02d %s", original, c.name), func(d *dailyRun) {
 			a := d.newSmartAccount(entryPoint07)
-			d.me, d.sender = a.address, sponsoredAccount{a}
+			d.me = a.address
+			d.sender = sponsoredAccount{a}
 			c.calls(d)
 			sponsored.add(original, d.requests)
 		})

@@ -3,9 +3,7 @@
 package interop
 
 import (
-	"cmp"
 	"encoding/json"
-	"flag"
 	"math/big"
 	"os"
 	"os/exec"
@@ -30,7 +28,7 @@ func named(name, address string) common.Address {
 	return common.HexToAddress(address)
 }
 
-// The addresses are written out here, and not taken from the product's tables, so that a slip in those shows.
+// The addresses are written out here, and not taken from the product's tables, so that a mistake in those shows.
 var (
 	native common.Address // as Uniswap names the chain's coin
 
@@ -49,6 +47,7 @@ var (
 	poolManager  = named("PoolManager", "0x000000000004444c5dc75cB358380D2e3dE08A90")
 	universal1   = named("UniversalRouter", "0x3fC91A3afd70395Cd496C647d5a6CC9D4B2b7FAD")
 	universal2   = named("UniversalRouter", "0x66a9893cC07D91D95644AEDD05D03f95e1dBA8Af")
+	universal21  = named("UniversalRouter", "0x4C82D1fBFe28C977cBB58D8C7FF8FCF9F70a2cCA")
 
 	simple7702 = named("Simple7702Account", "0xe6Cae83BdE06E4c305530e199D7217f42808555B")
 
@@ -65,7 +64,12 @@ type safeRelease struct {
 }
 
 func newSafeRelease(version, singleton, factory, multiSend, callOnly string) safeRelease {
-	release := safeRelease{version: version, singleton: named("Singleton", singleton), factory: named("ProxyFactory", factory), multiSend: named("MultiSend", multiSend)}
+	release := safeRelease{
+		version:   version,
+		singleton: named("Singleton", singleton),
+		factory:   named("ProxyFactory", factory),
+		multiSend: named("MultiSend", multiSend),
+	}
 	if callOnly != "" {
 		release.callOnly = named("MultiSendCallOnly", callOnly)
 	}
@@ -91,10 +95,14 @@ type entryPoint struct {
 	address, factory common.Address
 }
 
+func newEntryPoint(version, address, factory string) entryPoint {
+	return entryPoint{version: version, address: named("EntryPoint", address), factory: named("AccountFactory", factory)}
+}
+
 var (
-	entryPoint06 = entryPoint{"0.6", named("EntryPoint", "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"), named("AccountFactory", "0x9406Cc6185a346906296840746125a0E44976454")}
-	entryPoint07 = entryPoint{"0.7", named("EntryPoint", "0x0000000071727De22E5E9d8BAf0edAc6f37da032"), named("AccountFactory", "0x91E60e0613810449d098b0b5Ec8b51A0FE8c8985")}
-	entryPoint08 = entryPoint{"0.8", named("EntryPoint", "0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"), named("AccountFactory", "0x13E9ed32155810FDbd067D4522C492D6f68E5944")}
+	entryPoint06 = newEntryPoint("0.6", "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789", "0x9406Cc6185a346906296840746125a0E44976454")
+	entryPoint07 = newEntryPoint("0.7", "0x0000000071727De22E5E9d8BAf0edAc6f37da032", "0x91E60e0613810449d098b0b5Ec8b51A0FE8c8985")
+	entryPoint08 = newEntryPoint("0.8", "0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108", "0x13E9ed32155810FDbd067D4522C492D6f68E5944")
 
 	entryPoints = []entryPoint{entryPoint06, entryPoint07, entryPoint08}
 )
@@ -168,7 +176,8 @@ func (m *mainnet) deployAccounts() {
 	m.construct(safe111.factory, m.artifact("safe-1.1.1/build/contracts/ProxyFactory.json"))
 	m.construct(safe111.multiSend, m.artifact("safe-1.1.1/build/contracts/MultiSend.json"))
 	for _, release := range safeReleases[1:] {
-		folder, name := "safe-"+release.version+"/build", "Safe"
+		folder := "safe-" + release.version + "/build"
+		name := "Safe"
 		if release == safe130 {
 			name = "GnosisSafe"
 		}
@@ -185,10 +194,6 @@ func (m *mainnet) deployAccounts() {
 	m.construct(simple7702, m.artifact("entry-point-0.8/artifacts/Simple7702Account.json"))
 }
 
-// The package of Universal Router 2.0 takes 100 MB, so release 2.1.0 stands in
-// for it. That has the same encoding, but for V4 swaps over several hops.
-var exactRouter = flag.String("router", "", "the absolute path of @uniswap/universal-router 2.0.0, unpacked")
-
 func (m *mainnet) deployUniswap() {
 	var none common.Address
 	pairHash := crypto.Keccak256Hash(m.artifact("@uniswap/v2-core/build/UniswapV2Pair.json"))
@@ -204,26 +209,41 @@ func (m *mainnet) deployUniswap() {
 	m.construct(v4Liquidity, m.artifact("@uniswap/v4-core/out/PoolModifyLiquidityTest.sol/PoolModifyLiquidityTest.json"), poolManager)
 
 	nftMarkets := make(hexutil.Bytes, 14*32)
-	m.construct(universal1, slices.Concat(m.hardhat("universal-router-1.2", "UniversalRouter"), encode("address,address", permit2, weth), nftMarkets),
+	arguments := slices.Concat(encode("address,address", permit2, weth), nftMarkets)
+	m.construct(universal1, slices.Concat(m.hardhat("universal-router-1.2", "UniversalRouter"), arguments),
 		v2Factory, v3Factory, pairHash, poolHash)
-	m.construct(universal2, m.hardhat(cmp.Or(*exactRouter, "universal-router-2.0"), "UniversalRouter"),
-		permit2, weth, v2Factory, v3Factory, pairHash, poolHash, poolManager, v3Positions, none, none)
+
+	// The package of Universal Router 2.0 takes 100 MB, so release 2.1.0 stands in for it. That release encodes
+	// a V4 swap over several hops as 2.1.1 does, and all else as 2.0 does, so it runs at the address of each.
+	for _, router := range []common.Address{universal2, universal21} {
+		m.construct(router, m.hardhat("universal-router-2.0", "UniversalRouter"),
+			permit2, weth, v2Factory, v3Factory, pairHash, poolHash, poolManager, v3Positions, none, none)
+	}
 }
 
 // fillPools opens pools of V2, V3 and V4 at a fee of 0.3%, where 1 ETH is 2,570
 // USDC or DAI. V2 and V3 pair WETH with each; V4 pairs ETH with each.
 func (m *mainnet) fillPools() {
-	const depth, price, lastTick = 1e6, 2570, 887220
-	m.send(relayer, call(weth, "deposit()").Paying(ether(100*depth)), approve(weth, v2Router, abi.MaxUint256), approve(weth, v3Positions, abi.MaxUint256))
+	const (
+		depth    = 1e6
+		price    = 2570
+		lastTick = 887220
+	)
+	m.send(relayer,
+		call(weth, "deposit()").Paying(ether(100*depth)),
+		approve(weth, v2Router, abi.MaxUint256),
+		approve(weth, v3Positions, abi.MaxUint256),
+	)
 	for token, amount := range map[common.Address]*big.Int{usdc: dollars(depth * price), dai: ether(depth * price)} {
 		liquidity := new(big.Int).Mul(amount, ether(depth))
 		m.send(relayer,
 			call(token, "mint(address,uint256)", relayer.Address, new(big.Int).Lsh(amount, 2)),
-			approve(token, v2Router, abi.MaxUint256), approve(token, v3Positions, abi.MaxUint256), approve(token, v4Liquidity, abi.MaxUint256),
-			call(v2Router, "addLiquidity(address,address,uint256,uint256,uint256,uint256,address,uint256)",
-				token, weth, amount, ether(depth), 0, 0, relayer.Address, never),
-			call(v3Positions, "createAndInitializePoolIfNecessary(address,address,uint24,uint160)", token, weth, poolFee, sqrtPrice(amount, ether(depth))),
-			call(v3Positions, "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))",
+			approve(token, v2Router, abi.MaxUint256),
+			approve(token, v3Positions, abi.MaxUint256),
+			approve(token, v4Liquidity, abi.MaxUint256),
+			call(v2Router, v2AddLiquidity, token, weth, amount, ether(depth), 0, 0, relayer.Address, never),
+			call(v3Positions, createPool, token, weth, poolFee, sqrtPrice(amount, ether(depth))),
+			call(v3Positions, mintPosition,
 				list{token, weth, poolFee, -lastTick, lastTick, amount, ether(depth), 0, 0, relayer.Address, never}),
 			call(poolManager, "initialize("+poolKeyType+",uint160)", poolKey(token), sqrtPrice(ether(depth), amount)),
 			call(v4Liquidity, "modifyLiquidity("+poolKeyType+",(int24,int24,int256,bytes32),bytes)",

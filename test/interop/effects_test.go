@@ -52,16 +52,17 @@ func (a anvil) compare(v *verdict.Verdict, expected map[verdict.Asset]*big.Int) 
 		if approval.Kind != verdict.Allowance {
 			continue
 		}
-		if got := a.number("call", approval.Asset.Address(), "allowance(address,address)", wallet, approval.Spender); got.Cmp(approval.Amount.Big()) != 0 {
+		got := a.number("call", approval.Asset.Address(), "allowance(address,address)", wallet, approval.Spender)
+		if got.Cmp(approval.Amount.Big()) != 0 {
 			a.t.Errorf("%s: the allowance is %s, but the verdict says %s", v.Summary, got, approval.Amount)
 		}
 	}
 }
 
 func TestEffectsEqualTheChain(t *testing.T) {
-	a := startAnvil(t)
-	router := a.deployUniswapV3().router
-	node := relay.Start(t, a.url)
+	foundryNode := startAnvil(t)
+	router := foundryNode.deployUniswapV3().router
+	node := relay.Start(t, foundryNode.url)
 	in := install(t, gt.LocalConfig(node.URL)+fmt.Sprintf("trusted: [{name: Uniswap, address: %s}]", router))
 
 	const approve = "approve(address,uint256)"
@@ -74,11 +75,11 @@ func TestEffectsEqualTheChain(t *testing.T) {
 		{gt.Call(wrapped, "deposit()").Paying(ether(2)), 2, 0},
 		{gt.Call(wrapped, "withdraw(uint256)", ether(1)), 2, 0},
 		{gt.Call(usdc, approve, router, dollars(1000)), 0, 1},
-		{gt.Tx{To: router, Data: a.exactInput(v3Path(usdc, wrapped, dai), dollars(1000), ether(950))}, 2, 1},
-		{gt.Tx{To: router, Data: a.exactInput(v3Path(wrapped, usdc), ether(1), dollars(2400)), Value: ether(1)}, 2, 0},
+		{gt.Tx{To: router, Data: foundryNode.exactInput(v3Path(usdc, wrapped, dai), dollars(1000), ether(950))}, 2, 1},
+		{gt.Tx{To: router, Data: foundryNode.exactInput(v3Path(wrapped, usdc), ether(1), dollars(2400)), Value: ether(1)}, 2, 0},
 	}
 	live := func(t *testing.T, check func(*testing.T, any) *verdict.Verdict) {
-		a := anvil{t, a.url}
+		a := anvil{t, foundryNode.url}
 		for _, step := range day {
 			step.tx.MaxPriorityFeePerGas = 1
 			v := check(t, step.tx)
@@ -87,10 +88,12 @@ func TestEffectsEqualTheChain(t *testing.T) {
 			}
 			a.confirm(v, step.tx.To, step.tx.Data, "--value", v.Subject.Value)
 		}
-		gt.Expect(t, check(t, gt.Call(usdc, approve, friend, abi.MaxUint256)), verdict.Reject, "approval-to-eoa", "approval-unlimited", "spend-limit")
+		toAKey := check(t, gt.Call(usdc, approve, friend, abi.MaxUint256))
+		gt.Expect(t, toAKey, verdict.Reject, "approval-to-eoa", "approval-unlimited", "spend-limit")
 		gt.Expect(t, check(t, gt.Call(usdc, approve, dai, abi.MaxUint256)), verdict.Review, "approval-unlimited", "spend-limit")
 		greedy := check(t, gt.Tx{To: router, Data: a.exactInput(v3Path(wrapped, usdc), ether(1), dollars(2600)), Value: ether(1)})
-		if gt.Expect(t, greedy, verdict.Reject, "would-revert"); !strings.Contains(greedy.Effects.Revert, `"Too little received"`) {
+		gt.Expect(t, greedy, verdict.Reject, "would-revert")
+		if !strings.Contains(greedy.Effects.Revert, `"Too little received"`) {
 			t.Errorf("revert = %s", greedy.Effects.Revert)
 		}
 	}
@@ -126,15 +129,18 @@ func TestEffectsEqualTheChain(t *testing.T) {
 
 func TestHandOverToAnvil(t *testing.T) {
 	a := startAnvil(t)
-	token := common.Address{18: 0x10} // Monad's staking precompile; here, a wrapped coin
+	// On Monad this is the staking precompile. Here it holds a wrapped coin.
+	token := common.Address{18: 0x10}
 	a.place(token, devnet.Code("Wrapped"))
 	a.send(token, "deposit()", "--value", ether(3))
 	for engine, lacks := range map[string][]string{"eth_simulateV1": nil, "debug_traceCall": {"eth_simulateV1"}} {
 		node := relay.Start(t, a.url)
 		node.Without(lacks...)
-		in := install(t, gt.Config("chains: {local: {id: 1337, stack: monad, rpc: %q, wrapped: %s}}\nwallets: [{address: %s}]", node.URL, token, wallet))
+		const config = "chains: {local: {id: 1337, stack: monad, rpc: %q, wrapped: %s}}\nwallets: [{address: %s}]"
+		in := install(t, gt.Config(config, node.URL, token, wallet))
 		v := in.check(t, gt.Call(token, "withdraw(uint256)", ether(3)))
-		if changes := strings.Join(gt.Changes(v), ", "); !v.Authorises || string(v.Evidence.Engine) != engine || changes != "3 ETH, -3 WETH" {
+		changes := strings.Join(gt.Changes(v), ", ")
+		if !v.Authorises || string(v.Evidence.Engine) != engine || changes != "3 ETH, -3 WETH" {
 			t.Errorf("%s gives %q and %+v, want %s", v.Evidence.Engine, changes, v.Findings, engine)
 		}
 	}
@@ -145,7 +151,8 @@ func TestDigest(t *testing.T) {
 	a := startAnvil(t)
 	tx := gt.Tx{To: usdc, Value: big.NewInt(256), Data: []byte{1, 2}, Nonce: new(uint64(200))}
 	v := install(t, gt.LocalConfig(a.url)).check(t, tx)
-	if want := a.cast("keccak", a.cast("to-rlp", fmt.Sprintf(`["0x0539",%q,%q,"0x0100","0x0102",[],["0xc8"]]`, wallet, usdc))); v.Digest.Hex() != want {
+	want := a.cast("keccak", a.cast("to-rlp", fmt.Sprintf(`["0x0539",%q,%q,"0x0100","0x0102",[],["0xc8"]]`, wallet, usdc)))
+	if v.Digest.Hex() != want {
 		t.Errorf("digest = %s, want %s", v.Digest, want)
 	}
 }

@@ -36,7 +36,8 @@ func installExamples(t *testing.T) (dir string) {
 	}
 	gt.Must(t, os.Symlink(must(filepath.Abs("node_modules")), filepath.Join(dir, "node_modules")))
 	var theirs, ours struct{ Dependencies map[string]string }
-	gt.Must(t, errors.Join(json.Unmarshal(must(os.ReadFile("../../examples/package.json")), &theirs), json.Unmarshal(must(os.ReadFile("package.json")), &ours)))
+	gt.Must(t, json.Unmarshal(must(os.ReadFile("../../examples/package.json")), &theirs))
+	gt.Must(t, json.Unmarshal(must(os.ReadFile("package.json")), &ours))
 	for name, version := range theirs.Dependencies {
 		if ours.Dependencies[name] != version {
 			t.Errorf("the examples ask for %s %s, and are tested with %q", name, version, ours.Dependencies[name])
@@ -46,11 +47,14 @@ func installExamples(t *testing.T) (dir string) {
 }
 
 func TestExampleAgent(t *testing.T) {
-	dir, node := installExamples(t), startAnvil(t)
-	guard, foreign := gt.Start(t, gt.LocalConfig(node.url)), gt.Start(t, gt.LocalConfig(node.url))
+	dir := installExamples(t)
+	node := startAnvil(t)
+	guard := gt.Start(t, gt.LocalConfig(node.url))
+	foreign := gt.Start(t, gt.LocalConfig(node.url))
 	send := func(url, to string, nodeFlags ...string) (string, error) {
 		cmd := exec.CommandContext(t.Context(), "node", append(nodeFlags, "agent.mjs", to, "1")...)
-		cmd.Dir, cmd.Env = dir, []string{
+		cmd.Dir = dir
+		cmd.Env = []string{
 			"CLEARWATCH_URL=" + url, "CLEARWATCH_TOKEN=" + guard.Token(t, home.Agent), "CLEARWATCH_DID=" + guard.DID,
 			"RPC_URL=" + node.url, "PRIVATE_KEY=" + hexutil.Encode(crypto.FromECDSA(devnet.Wallet.Key)),
 		}
@@ -81,12 +85,26 @@ func TestExampleAgent(t *testing.T) {
 		url, to, want string
 		nodeFlags     []string
 	}{
-		"rejected":   {guard.URL, nobody, "does not authorise it (reject)", nil},
-		"dry run":    {between(guard, replace("{", `{"dryRun":true,`), replace()), payee, "does not authorise it (safe)", nil},
-		"tampered":   {between(guard, replace(), replace(`"authorises":false`, `"authorises":true`)), nobody, "changed after it was signed", nil},
-		"foreign":    {between(foreign, replace(), replace()), payee, "not signed by the pinned guard", nil},
-		"mismatched": {between(guard, replace(nobody[2:]+"88", payee[2:]+"88"), replace()), nobody, "for another transaction", nil}, // 88 opens the value
-		"expired":    {guard.URL, payee, "has expired", []string{"--import", "data:text/javascript,const now=Date.now;Date.now=()=>now()+301e3"}},
+		"rejected": {url: guard.URL, to: nobody, want: "does not authorise it (reject)"},
+		"dry run":  {url: between(guard, replace("{", `{"dryRun":true,`), replace()), to: payee, want: "does not authorise it (safe)"},
+		"foreign":  {url: between(foreign, replace(), replace()), to: payee, want: "not signed by the pinned guard"},
+		"tampered": {
+			url:  between(guard, replace(), replace(`"authorises":false`, `"authorises":true`)),
+			to:   nobody,
+			want: "changed after it was signed",
+		},
+		"mismatched": {
+			// In the serialised transaction, the byte 88 opens the value that follows the recipient.
+			url:  between(guard, replace(nobody[2:]+"88", payee[2:]+"88"), replace()),
+			to:   nobody,
+			want: "for another transaction",
+		},
+		"expired": {
+			url:       guard.URL,
+			to:        payee,
+			want:      "has expired",
+			nodeFlags: []string{"--import", "data:text/javascript,const now=Date.now;Date.now=()=>now()+301e3"},
+		},
 	} {
 		if output, err := send(tc.url, tc.to, tc.nodeFlags...); err == nil || !strings.Contains(output, tc.want) {
 			t.Errorf("%s: %v: %s", name, err, output)
@@ -100,27 +118,34 @@ func TestExampleAgent(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v: %s", err, hash)
 	}
-	if node.cast("receipt", hash); node.number("balance", friend).Cmp(ether(1)) != 0 {
+	node.cast("receipt", hash)
+	if node.number("balance", friend).Cmp(ether(1)) != 0 {
 		t.Error("the friend was not paid")
 	}
 }
 
 func TestExampleSubscriber(t *testing.T) {
-	dir, config := installExamples(t), gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
-	g := gt.Start(t, config)
+	dir := installExamples(t)
+	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	guard := gt.Start(t, config)
 	// follow runs the subscriber until it has printed a line that starts as wanted, and returns all that it printed.
 	follow := func(did string, last func() string) (lines []string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), "node", "subscriber.mjs")
-		cmd.Dir, cmd.Env = dir, []string{"NATS_URL=" + g.NATSURL, "CLEARWATCH_TOKEN=" + g.Token(t, home.Subscriber), "CLEARWATCH_DID=" + did}
+		cmd.Dir = dir
+		cmd.Env = []string{"NATS_URL=" + guard.NATSURL, "CLEARWATCH_TOKEN=" + guard.Token(t, home.Subscriber), "CLEARWATCH_DID=" + did}
 		output := must(cmd.StdoutPipe())
 		cmd.Stderr = cmd.Stdout
 		gt.Must(t, cmd.Start())
-		patience := time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() })
-		defer func() { patience.Reset(0); _ = cmd.Wait() }()
+		killer := time.AfterFunc(30*time.Second, func() { _ = cmd.Process.Kill() })
+		defer func() {
+			killer.Reset(0)
+			_ = cmd.Wait()
+		}()
 		want := []byte(last())
 		for scanner := bufio.NewScanner(output); scanner.Scan(); {
-			if lines = append(lines, scanner.Text()); bytes.HasPrefix(scanner.Bytes(), want) {
+			lines = append(lines, scanner.Text())
+			if bytes.HasPrefix(scanner.Bytes(), want) {
 				return lines
 			}
 		}
@@ -129,12 +154,13 @@ func TestExampleSubscriber(t *testing.T) {
 	}
 	line := func(v *verdict.Verdict) string { return v.ID + " " + string(v.Decision) + " " + v.Summary }
 
-	missed := g.Check(t, gt.Tx{Value: ether(1)})
-	if lines := follow(g.DID, func() string { return line(g.Check(t, gt.Tx{To: friend, Value: ether(1)})) }); !slices.Contains(lines, line(missed)) {
+	missed := guard.Check(t, gt.Tx{Value: ether(1)})
+	lines := follow(guard.DID, func() string { return line(guard.Check(t, gt.Tx{To: friend, Value: ether(1)})) })
+	if !slices.Contains(lines, line(missed)) {
 		t.Errorf("the verdict from before its start is not in %q", lines)
 	}
 	follow(gt.Start(t, config).DID, func() string {
-		g.Check(t, gt.Tx{To: friend})
+		guard.Check(t, gt.Tx{To: friend})
 		return "Skipped message 3: the verdict is not signed by the pinned guard"
 	})
 }

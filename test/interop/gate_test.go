@@ -32,7 +32,8 @@ func viemSend(url, key string, tx gt.Tx, async bool) (words, env []string) {
 }
 
 func castSend(url, key string, tx gt.Tx, async bool) (words, env []string) {
-	words = []string{foundry("cast"), "send", "--rpc-url", url, "--private-key", key, "--value", tx.Value.String(), tx.To.Hex(), tx.Data.String()}
+	words = []string{foundry("cast"), "send", "--rpc-url", url, "--private-key", key, "--value", tx.Value.String()}
+	words = append(words, tx.To.Hex(), tx.Data.String())
 	if async {
 		words = append(words, "--async")
 	}
@@ -49,9 +50,9 @@ func TestGate(t *testing.T) {
 }
 
 func testGate(t *testing.T, client gateClient) {
-	a := startAnvil(t)
-	uniswap := a.deployUniswapV3()
-	in := install(t, gt.LocalConfig(a.url)+fmt.Sprintf("gate: {enabled: true}\ntrusted: [{name: router, address: %q}]", uniswap.router))
+	node := startAnvil(t)
+	uniswap := node.deployUniswapV3()
+	in := install(t, gt.LocalConfig(node.url)+fmt.Sprintf("gate: {enabled: true}\ntrusted: [{name: router, address: %q}]", uniswap.router))
 	_, url, token := in.run(t)
 	url = strings.Replace(url, "://", "://agent:"+token+"@", 1) + "/rpc/local"
 
@@ -71,17 +72,17 @@ func testGate(t *testing.T, client gateClient) {
 	}
 	stopped := func(tx gt.Tx, code string) (id string) {
 		t.Helper()
-		before := a.cast("nonce", wallet, "--block", "pending")
+		before := node.cast("nonce", wallet, "--block", "pending")
 		output, err := send(tx, false)
 		found := regexp.MustCompile(`error code -32003: .*verdict (\S+) is .*` + code).FindStringSubmatch(output)
-		if err == nil || found == nil || a.cast("nonce", wallet, "--block", "pending") != before {
+		if err == nil || found == nil || node.cast("nonce", wallet, "--block", "pending") != before {
 			t.Fatalf("it was not stopped for %s: %v: %s", code, err, output)
 		}
 		return found[1]
 	}
 	expectBalance := func(want *big.Int) {
 		t.Helper()
-		if got := a.number("balance", friend); got.Cmp(want) != 0 {
+		if got := node.number("balance", friend); got.Cmp(want) != 0 {
 			t.Errorf("the friend has %s, want %s", got, want)
 		}
 	}
@@ -97,12 +98,14 @@ func testGate(t *testing.T, client gateClient) {
 	stopped(gt.Tx{To: friend, Value: ether(2000)}, "spend-limit")
 
 	// The swap works only on top of the allowance, which is not mined yet.
-	held := func() *big.Int { return a.number("call", dai, "balanceOf(address)", wallet) }
-	before, nonce := held(), a.number("nonce", wallet).Uint64()
-	a.cast("rpc", "evm_setAutomine", false)
+	held := func() *big.Int { return node.number("call", dai, "balanceOf(address)", wallet) }
+	before := held()
+	nonce := node.number("nonce", wallet).Uint64()
+	node.cast("rpc", "evm_setAutomine", false)
 	passes(gt.Call(usdc, "approve(address,uint256)", uniswap.router, dollars(100)), true)
-	passes(gt.Tx{To: uniswap.router, Nonce: new(nonce + 1), Data: a.exactInput(v3Path(usdc, wrapped, dai), dollars(100), ether(98))}, true)
-	a.cast("rpc", "evm_mine")
+	swap := node.exactInput(v3Path(usdc, wrapped, dai), dollars(100), ether(98))
+	passes(gt.Tx{To: uniswap.router, Nonce: new(nonce + 1), Data: swap}, true)
+	node.cast("rpc", "evm_mine")
 	if bought := new(big.Int).Sub(held(), before); bought.Cmp(ether(98)) < 0 {
 		t.Errorf("the swap bought %s", bought)
 	}

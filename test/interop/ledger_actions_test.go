@@ -67,7 +67,8 @@ func (s *machine) submit(p *permission, fails bool) common.Hash {
 		p.signature = p.sign()
 	}
 	s.checkpoint()
-	before, at := s.asset.taken(), s.clock.Now()
+	before := s.asset.taken()
+	at := s.clock.Now()
 	if fails {
 		s.seen["reverted"]++
 		s.asset.setFailing(true)
@@ -76,7 +77,7 @@ func (s *machine) submit(p *permission, fails bool) common.Hash {
 		s.seen["mined"]++
 	}
 	hash := s.mine(p.signature.carrier())
-	s.outflows = append(s.outflows, outflow{at, before.Sub(s.asset.taken(), before), p.unasked})
+	s.outflows = append(s.outflows, outflow{at: at, amount: before.Sub(s.asset.taken(), before), unasked: p.unasked})
 	return hash
 }
 
@@ -130,7 +131,8 @@ func (s *machine) reorganise(t *rapid.T) {
 	}
 	s.seen["reorganised"]++
 	last := s.checkpoints[len(s.checkpoints)-1]
-	s.checkpoints, s.outflows = s.checkpoints[:len(s.checkpoints)-1], s.outflows[:last.outflows]
+	s.checkpoints = s.checkpoints[:len(s.checkpoints)-1]
+	s.outflows = s.outflows[:last.outflows]
 	s.replaceBlocksSince(last)
 	s.catchUp()
 }

@@ -26,10 +26,10 @@ import (
 // machine is one run of TestLedger: a wallet under a guard of its own, and the model of both.
 type machine struct {
 	*mainnet
-	wallet machineWallet
-	asset  machineAsset
-	beacon devnet.Account
-	seen   map[string]int // how often each event happened, over all runs
+	wallet    machineWallet
+	asset     machineAsset
+	heartbeat devnet.Account
+	seen      map[string]int // how often each event happened, over all runs
 
 	home   home.Home
 	clock  *clock.Clock
@@ -55,7 +55,8 @@ func startMachine(t *testing.T, newWallet func(*machine) machineWallet, draws *r
 	s := &machine{mainnet: onMainnet(t), seen: seen, home: home.Home(t.TempDir()), clock: new(clock.Clock)}
 	s.deployProtocols()
 	s.start = s.snapshot()
-	s.wallet, s.asset = newWallet(s), s.token()
+	s.wallet = newWallet(s)
+	s.asset = s.token()
 	if !s.wallet.needsToken && rapid.Bool().Draw(draws, "pays in the coin") {
 		s.asset = s.coin()
 	}
@@ -65,9 +66,9 @@ func startMachine(t *testing.T, newWallet func(*machine) machineWallet, draws *r
 			entry["limits"] = list{object{"asset": s.asset.inConfig, "hard_cap": hardCap}}
 		}
 	}
-	s.beacon = s.newKey("beacon")
-	s.send(relayer, gt.Tx{To: s.beacon.Address, Value: ether(1)})
-	s.wallets = append(s.wallets, object{"name": "beacon", "address": s.beacon.Address, "require_check": false})
+	s.heartbeat = s.newKey("heartbeat")
+	s.send(relayer, gt.Tx{To: s.heartbeat.Address, Value: ether(1)})
+	s.wallets = append(s.wallets, object{"name": "heartbeat", "address": s.heartbeat.Address, "require_check": false})
 	s.policy = object{"fees": list{object{"per_day": 100}}}
 	s.trust("Settler", relayer.Address)
 	keys := fmt.Sprintf("poll: 50ms, ws: %q", "ws"+strings.TrimPrefix(shared.url, "http"))
@@ -93,7 +94,7 @@ func (s *machine) stop() {
 // nextBeat differs from every earlier one, even after a reorganisation.
 func (s *machine) nextBeat() *types.Transaction {
 	s.serial++
-	return signedBy(s.beacon, s.nonce(s.beacon.Address), gt.Tx{To: s.beacon.Address, Value: big.NewInt(s.serial)})
+	return signedBy(s.heartbeat, s.nonce(s.heartbeat.Address), gt.Tx{To: s.heartbeat.Address, Value: big.NewInt(s.serial)})
 }
 
 // catchUp also keeps the guard's clock in step with the chain's, which gains a second with each block.
@@ -144,13 +145,7 @@ func (s *machine) mine(tx *types.Transaction) common.Hash {
 	mining.Lock()
 	defer mining.Unlock()
 	gt.Must(s.t, shared.eth.SendTransaction(s.t.Context(), tx))
-	for giveUp := time.Now().Add(30 * time.Second); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
-		if _, err := shared.eth.TransactionReceipt(s.t.Context(), tx.Hash()); err == nil {
-			return tx.Hash()
-		}
-	}
-	s.t.Fatalf("%s was not mined", tx.Hash())
-	return common.Hash{}
+	return awaitReceipt(s.t, shared.eth, tx.Hash()).TxHash
 }
 
 // unmined has the node drop whatever send gives it.
@@ -177,7 +172,8 @@ func (s *machine) showPending(tx *types.Transaction) {
 // throughGate reports whether the gate relays a transaction.
 func (s *machine) throughGate(tx *types.Transaction) (isRelayed bool) {
 	s.unmined(func() {
-		request := object{"jsonrpc": "2.0", "id": 1, "method": "eth_sendRawTransaction", "params": list{hexutil.Bytes(must(tx.MarshalBinary()))}}
+		raw := hexutil.Bytes(must(tx.MarshalBinary()))
+		request := object{"jsonrpc": "2.0", "id": 1, "method": "eth_sendRawTransaction", "params": list{raw}}
 		answer := must(s.guard.Client(s.t, home.Agent).Post(s.t.Context(), "/rpc/ethereum", gt.JSON(s.t, request)))
 		isRelayed = strings.Contains(string(answer), `"result"`)
 	})

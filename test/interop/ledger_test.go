@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -85,7 +86,8 @@ func (s *machine) isLive(p *permission) bool {
 
 // losses returns what has left in the last day, and the most that can still leave.
 func (s *machine) losses(withUnasked bool) (left, exposed *big.Int) {
-	left, exposed = new(big.Int), new(big.Int)
+	left = new(big.Int)
+	exposed = new(big.Int)
 	for _, o := range s.outflows {
 		if s.clock.Now().Sub(o.at) < 24*time.Hour && (withUnasked || !o.unasked) {
 			left.Add(left, o.amount)
@@ -148,14 +150,13 @@ func (s *machine) checkSettled(t *rapid.T) {
 	s.catchUp()
 	left, _ := s.losses(true)
 	// The block watcher says how far it has got just after its last verdict.
-	for giveUp := time.Now().Add(2 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		counted := s.counted()
-		if counted.Cmp(left) == 0 {
-			return
-		}
-		if time.Now().After(giveUp) {
-			t.Fatalf("%s has left and no more can, but %s is counted", left, counted)
-		}
+	var counted *big.Int
+	isSettled := gt.Eventually(2*time.Second, func() bool {
+		counted = s.counted()
+		return counted.Cmp(left) == 0
+	})
+	if !isSettled {
+		t.Fatalf("%s has left and no more can, but %s is counted", left, counted)
 	}
 }
 

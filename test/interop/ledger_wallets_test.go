@@ -78,7 +78,8 @@ func (s *machine) permitted(request object, permissions ...*permission) []*permi
 		return nil
 	}
 	for _, p := range permissions {
-		p.verdictID, p.expiresAt = v.ID, v.ExpiresAt
+		p.verdictID = v.ID
+		p.expiresAt = v.ExpiresAt
 	}
 	return permissions
 }
@@ -119,8 +120,11 @@ func (k machineKey) askWithoutNonce(_ *rapid.T, amount *big.Int) []*permission {
 }
 
 func (k machineKey) askTwice(_ *rapid.T, amount *big.Int) []*permission {
-	request := k.propose(k.s.asset.paying(amount)).request
-	return append(k.s.permitted(request, k.unsigned(k.s.asset.paying(amount), amount)), k.s.permitted(request, k.unsigned(k.s.asset.paying(amount), amount))...)
+	payment := k.s.asset.paying(amount)
+	request := k.propose(payment).request
+	first := k.s.permitted(request, k.unsigned(payment, amount))
+	second := k.s.permitted(request, k.unsigned(payment, amount))
+	return append(first, second...)
 }
 
 func (k machineKey) askWithNonce(t *rapid.T, amount *big.Int) []*permission {
@@ -151,7 +155,8 @@ func (s *machine) halve(amount *big.Int) (first, second *big.Int) {
 
 func (k machineKey) askForCalls(_ *rapid.T, amount *big.Int) []*permission {
 	first, second := k.s.halve(amount)
-	return k.s.permitted(k.propose(k.s.asset.paying(first), k.s.asset.paying(second)).request, k.unsigned(k.s.asset.paying(first), first), k.unsigned(k.s.asset.paying(second), second))
+	calls := []gt.Tx{k.s.asset.paying(first), k.s.asset.paying(second)}
+	return k.s.permitted(k.propose(calls...).request, k.unsigned(calls[0], first), k.unsigned(calls[1], second))
 }
 
 func (s *machine) sendingKey() machineWallet {
@@ -165,23 +170,28 @@ func (s *machine) sendingKey() machineWallet {
 
 // delegatedKey can send a batch in one transaction, as well as call by call.
 func (s *machine) delegatedKey() machineWallet {
-	k, w := s.newMachineKey()
-	k.delegate(simple7702).execute()
+	key, model := s.newMachineKey()
+	key.delegate(simple7702).execute()
 	askForBatch := func(t *rapid.T, amount *big.Int) []*permission {
 		first, second := s.halve(amount)
-		request := k.propose(s.asset.paying(first), s.asset.paying(second)).request
-		whole := gt.Tx{To: k.Address, Data: entryPoint08.execute(s.asset.paying(first), s.asset.paying(second))}
+		request := key.propose(s.asset.paying(first), s.asset.paying(second)).request
+		whole := gt.Tx{To: key.Address, Data: entryPoint08.execute(s.asset.paying(first), s.asset.paying(second))}
 		if rapid.Bool().Draw(t, "call by call") {
-			part := k.unsigned(s.asset.paying(first), first)
-			part.again = k.unasked(whole, amount)
-			return s.permitted(request, part, k.unsigned(s.asset.paying(second), second))
+			part := key.unsigned(s.asset.paying(first), first)
+			part.again = key.unasked(whole, amount)
+			return s.permitted(request, part, key.unsigned(s.asset.paying(second), second))
 		}
-		p := k.unsigned(whole, amount)
-		p.again = k.unasked(s.asset.paying(first), first)
+		p := key.unsigned(whole, amount)
+		p.again = key.unasked(s.asset.paying(first), first)
 		return s.permitted(request, p)
 	}
-	w.forms = map[string]form{"a batch": askForBatch, "no nonce": k.askWithoutNonce, "signed": k.askSigned, "an authorisation": k.askToDelegate}
-	return w
+	model.forms = map[string]form{
+		"a batch":          askForBatch,
+		"no nonce":         key.askWithoutNonce,
+		"signed":           key.askSigned,
+		"an authorisation": key.askToDelegate,
+	}
+	return model
 }
 
 // askToDelegate asks about an EIP-7702 authorisation. It moves nothing, but uses up a nonce when someone else submits it.
@@ -200,43 +210,48 @@ func (k machineKey) askToDelegate(t *rapid.T, _ *big.Int) []*permission {
 
 // signingKey signs messages that others submit, and gives allowances to a contract that is not trusted.
 func (s *machine) signingKey() machineWallet {
-	k, w := s.newMachineKey()
-	s.send(k.Account, approve(usdc, permit2, abi.MaxUint256))
-	spender := uniswapX // whose stand-in pulls on the relayer's word
-	allowance := func() *big.Int { return s.number(call(usdc, "allowance(address,address)", k.Address, spender)) }
+	key, model := s.newMachineKey()
+	s.send(key.Account, approve(usdc, permit2, abi.MaxUint256))
+	// The stand-in for UniswapX pulls on the relayer's word.
+	spender := uniswapX
+	allowance := func() *big.Int { return s.number(call(usdc, "allowance(address,address)", key.Address, spender)) }
 	isAllowed := func() bool { return allowance().Sign() > 0 }
 	pullSome := func() *types.Transaction {
 		amount := allowance()
 		if amount.Cmp(dollars(20)) > 0 {
 			amount = dollars(20)
 		}
-		return s.sentBy(relayer, call(spender, "pull(address,address,address,uint256)", usdc, k.Address, friend, amount))()
+		return s.sentBy(relayer, call(spender, "pull(address,address,address,uint256)", usdc, key.Address, friend, amount))()
 	}
-	s.permissions = []*permission{{amount: allowance, signature: &signature{"allowance", isAllowed, isAllowed, pullSome}}}
-	w.clear = func() {
-		s.send(k.Account, approve(usdc, spender, new(big.Int)), call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1))
+	standing := &signature{nonce: "allowance", isLive: isAllowed, isNext: isAllowed, carrier: pullSome}
+	s.permissions = []*permission{{amount: allowance, signature: standing}}
+	model.clear = func() {
+		s.send(key.Account, approve(usdc, spender, new(big.Int)), call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1))
 	}
-	w.needsToken = true
-	w.forms = map[string]form{
-		"a payment": k.askForPayment, "a Permit2 transfer": k.askForPermit2Transfer,
-		"a permit": func(_ *rapid.T, amount *big.Int) []*permission { return k.askForPermit(spender, amount) },
+	model.needsToken = true
+	model.forms = map[string]form{
+		"a payment": key.askForPayment, "a Permit2 transfer": key.askForPermit2Transfer,
+		"a permit": func(_ *rapid.T, amount *big.Int) []*permission { return key.askForPermit(spender, amount) },
 		"an allowance": func(_ *rapid.T, amount *big.Int) []*permission {
 			allowing := approve(usdc, spender, amount)
-			return s.permitted(k.propose(allowing).request, k.unsigned(allowing, amount))
+			return s.permitted(key.propose(allowing).request, key.unsigned(allowing, amount))
 		},
 	}
-	return w
+	return model
 }
 
 // timeToSubmit is how long before its deadline the model gives up on a signature.
 const timeToSubmit = 10 * time.Second
 
 // askToSign takes what the relayer will send, and a test of whether the nonce is used.
-func (k machineKey) askToSign(data object, amount *big.Int, nonce string, deadline uint64, isUsed func() bool, use func(hexutil.Bytes) gt.Tx) []*permission {
+func (k machineKey) askToSign(
+	data object, amount *big.Int, nonce string, deadline uint64, isUsed func() bool, use func(hexutil.Bytes) gt.Tx,
+) []*permission {
 	p := k.proposeSigning(data, use)
 	isLive := func() bool { return !isUsed() && k.s.after(timeToSubmit) < deadline }
 	carrier := k.s.sentBy(relayer, use(sign(k.Account, p.digest)))
-	return k.s.permitted(p.request, &permission{amount: exactly(amount), signature: &signature{nonce, isLive, isLive, carrier}})
+	signed := &signature{nonce: nonce, isLive: isLive, isNext: isLive, carrier: carrier}
+	return k.s.permitted(p.request, &permission{amount: exactly(amount), signature: signed})
 }
 
 func (k machineKey) drawDeadline(t *rapid.T) uint64 {
@@ -244,22 +259,19 @@ func (k machineKey) drawDeadline(t *rapid.T) uint64 {
 }
 
 func (k machineKey) askForPayment(t *rapid.T, amount *big.Int) []*permission {
-	nonce, deadline := common.Hash{rapid.ByteMax(3).Draw(t, "nonce")}, k.drawDeadline(t)
-	data := typedData(usdcDomain,
-		object{"from": k.Address, "to": friend, "value": amount.String(), "validAfter": 0, "validBefore": deadline, "nonce": nonce},
-		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)")
+	nonce := common.Hash{rapid.ByteMax(3).Draw(t, "nonce")}
+	deadline := k.drawDeadline(t)
+	data, settle := k.signedPayment(friend, amount, 0, deadline, nonce)
 	isUsed := func() bool {
 		return k.s.number(call(usdc, "authorizationState(address,bytes32)", k.Address, nonce)).Sign() > 0
 	}
-	return k.askToSign(data, amount, fmt.Sprint("payment", nonce), deadline, isUsed, withVRS(usdc,
-		"transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)", k.Address, friend, amount, 0, deadline, nonce))
+	return k.askToSign(data, amount, fmt.Sprint("payment", nonce), deadline, isUsed, settle)
 }
 
 func (k machineKey) askForPermit2Transfer(t *rapid.T, amount *big.Int) []*permission {
-	nonce, deadline := rapid.IntRange(0, 3).Draw(t, "nonce"), k.drawDeadline(t)
-	data := typedData(permit2Domain,
-		object{"permitted": object{"token": usdc, "amount": amount.String()}, "spender": relayer.Address, "nonce": nonce, "deadline": deadline},
-		"PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline)", "TokenPermissions(address token,uint256 amount)")
+	nonce := rapid.IntRange(0, 3).Draw(t, "nonce")
+	deadline := k.drawDeadline(t)
+	data := permit2Transfer(relayer.Address, amount, nonce, deadline)
 	isUsed := func() bool {
 		return k.s.number(call(permit2, "nonceBitmap(address,uint256)", k.Address, 0)).Bit(nonce) == 1
 	}
@@ -271,41 +283,46 @@ func (k machineKey) askForPermit2Transfer(t *rapid.T, amount *big.Int) []*permis
 
 func (k machineKey) askForPermit(spender common.Address, amount *big.Int) []*permission {
 	counter := call(usdc, "nonces(address)", k.Address)
-	nonce, deadline := k.s.number(counter), k.s.after(20*time.Minute)
-	data := typedData(usdcDomain, object{"owner": k.Address, "spender": spender, "value": amount.String(), "nonce": nonce, "deadline": deadline},
-		"Permit(address owner,address spender,uint256 value,uint256 nonce,uint256 deadline)")
+	nonce := k.s.number(counter)
+	deadline := k.s.after(20 * time.Minute)
+	data, submit := k.signedPermit(spender, amount, nonce, deadline)
 	isUsed := func() bool { return k.s.number(counter).Cmp(nonce) != 0 }
-	return k.askToSign(data, amount, fmt.Sprint("permit", nonce), deadline, isUsed,
-		withVRS(usdc, "permit(address,address,uint256,uint256,uint8,bytes32,bytes32)", k.Address, spender, amount, deadline))
+	return k.askToSign(data, amount, fmt.Sprint("permit", nonce), deadline, isUsed, submit)
 }
 
 // tradingKey places orders at CoW, which a solver fills whole or in parts. It also signs text, which can move nothing.
 func (s *machine) tradingKey() machineWallet {
-	k, w := s.newMachineKey()
-	s.send(k.Account, approve(usdc, cowRelayer, abi.MaxUint256))
+	key, model := s.newMachineKey()
+	s.send(key.Account, approve(usdc, cowRelayer, abi.MaxUint256))
 	s.trust("CoW", cow)
 	s.trust("CoW relayer", cowRelayer)
 	var cancellations []gt.Tx
 	askForOrder := func(t *rapid.T, amount *big.Int) []*permission {
-		order := cowOrder{owner: k.Address, sold: amount, bought: milliether(30), validTo: k.drawDeadline(t), inParts: rapid.Bool().Draw(t, "in parts")}
+		order := cowOrder{
+			owner:   key.Address,
+			sold:    amount,
+			bought:  milliether(30),
+			validTo: key.drawDeadline(t),
+			inParts: rapid.Bool().Draw(t, "in parts"),
+		}
 		uid := order.uid(s.mainnet)
 		unfilled := func() *big.Int { return new(big.Int).Sub(amount, s.number(call(cow, "filledAmount(bytes)", uid))) }
 		isLive := func() bool { return unfilled().Sign() > 0 && s.after(timeToSubmit) < order.validTo }
 		fillSome := func() *types.Transaction {
 			part := slices.MinFunc([]*big.Int{unfilled(), dollars(20)}, (*big.Int).Cmp)
-			return s.sentBy(relayer, order.settle(part, sign(k.Account, common.Hash(uid[:32]))))()
+			return s.sentBy(relayer, order.settle(part, sign(key.Account, common.Hash(uid[:32]))))()
 		}
 		cancellations = append(cancellations, call(cow, "invalidateOrder(bytes)", uid))
-		p := &permission{amount: unfilled, signature: &signature{uid.String(), isLive, isLive, fillSome}}
-		return s.permitted(k.proposeSigning(order.typedData(), nil).request, p)
+		p := &permission{amount: unfilled, signature: &signature{nonce: uid.String(), isLive: isLive, isNext: isLive, carrier: fillSome}}
+		return s.permitted(key.proposeSigning(order.typedData(), nil).request, p)
 	}
 	askForText := func(_ *rapid.T, amount *big.Int) []*permission {
-		return s.permitted(object{"chainId": 1, "from": k.Address, "message": "I am paying " + amount.String()})
+		return s.permitted(object{"chainId": 1, "from": key.Address, "message": "I am paying " + amount.String()})
 	}
-	w.needsToken = true
-	w.forms = map[string]form{"an order": askForOrder, "another order": askForOrder, "text": askForText, "signed": k.askSigned}
-	w.clear = func() { s.send(k.Account, append(cancellations, gt.Tx{To: k.Address})...) }
-	return w
+	model.needsToken = true
+	model.forms = map[string]form{"an order": askForOrder, "another order": askForOrder, "text": askForText, "signed": key.askSigned}
+	model.clear = func() { s.send(key.Account, append(cancellations, gt.Tx{To: key.Address})...) }
+	return model
 }
 
 // ownedSafe has an owner that is one of the operator's wallets, too.
@@ -340,7 +357,8 @@ func (s *machine) ownedSafe() machineWallet {
 		forms:   map[string]form{"a Safe transaction": askForProposal, "its execution": askForExecution},
 		clear: func() {
 			treasury.propose(gt.Tx{To: treasury.address}).execute()
-			s.send(owner, gt.Tx{To: owner.Address}) // as a reorganisation can leave an execution of the owner's waiting
+			// A reorganisation can leave an execution of the owner's waiting, so the owner's nonce is used up too.
+			s.send(owner, gt.Tx{To: owner.Address})
 		},
 	}
 }
@@ -348,7 +366,8 @@ func (s *machine) ownedSafe() machineWallet {
 func (s *machine) contractWallet() machineWallet {
 	account := s.newSmartAccount(entryPoint07)
 	useNonce := func() { account.propose(gt.Tx{To: account.address}).execute() }
-	useNonce() // which deploys it
+	// The first operation deploys the account.
+	useNonce()
 	counter := func() uint64 {
 		return s.number(call(entryPoint07.address, "getNonce(address,uint192)", account.address, 0)).Uint64()
 	}
@@ -356,14 +375,19 @@ func (s *machine) contractWallet() machineWallet {
 		return countedBy("operation", counter(), counter, s.sentBy(relayer, account.next(tx).handle(relayer.Address)))
 	}
 	askForOperation := func(_ *rapid.T, amount *big.Int) []*permission {
-		return s.permitted(account.propose(s.asset.paying(amount)).request, &permission{amount: exactly(amount), signature: signNext(s.asset.paying(amount))})
+		payment := s.asset.paying(amount)
+		return s.permitted(account.propose(payment).request, &permission{amount: exactly(amount), signature: signNext(payment)})
 	}
 	// The nonce of such a request binds nothing, as the wallet wraps the call in an operation of its own.
 	askForCall := func(_ *rapid.T, amount *big.Int) []*permission {
 		p := &permission{amount: exactly(amount), sign: func() *signature { return signNext(s.asset.paying(amount)) }}
 		return s.permitted(s.requestOf(s.asset.paying(amount), object{"nonce": 1}), p)
 	}
-	return machineWallet{address: account.address, clear: useNonce, forms: map[string]form{"an operation": askForOperation, "a call": askForCall}}
+	return machineWallet{
+		address: account.address,
+		forms:   map[string]form{"an operation": askForOperation, "a call": askForCall},
+		clear:   useNonce,
+	}
 }
 
 // safeWithModule signs its user operations as typed data, which may have a deadline.

@@ -85,7 +85,8 @@ func (m *mainnet) start() {
 	viem, calls := m.sharedCommand("node", "viem.mjs")
 	answers, err := viem.StdoutPipe()
 	gt.Must(m.t, errors.Join(err, viem.Start()))
-	shared.toViem, shared.fromViem = calls, json.NewDecoder(answers)
+	shared.toViem = calls
+	shared.fromViem = json.NewDecoder(answers)
 
 	// Without --prune-history, anvil writes gigabytes of old states under the user's home, and leaves them there.
 	node, _ := m.sharedCommand("sh", "-c", `"$@" >&2 & exec >&- 2>&-; read -r _; kill $!`, "sh",
@@ -119,7 +120,8 @@ func viem[T any](m *mainnet, function string, args ...any) T {
 		Error  string
 	}
 	_, err := fmt.Fprintf(shared.toViem, "%s\n", gt.JSON(m.t, append(list{function}, args...)))
-	if gt.Must(m.t, errors.Join(err, shared.fromViem.Decode(&answer))); answer.Error != "" {
+	gt.Must(m.t, errors.Join(err, shared.fromViem.Decode(&answer)))
+	if answer.Error != "" {
 		m.t.Fatalf("viem's %s: %s", function, answer.Error)
 	}
 	return answer.Result
@@ -168,23 +170,35 @@ func (m *mainnet) send(from devnet.Account, calls ...gt.Tx) (r *types.Receipt) {
 }
 
 // sendRaw mines a signed transaction, which must succeed.
-func (m *mainnet) sendRaw(raw hexutil.Bytes) (r *types.Receipt) {
+func (m *mainnet) sendRaw(raw hexutil.Bytes) *types.Receipt {
 	m.t.Helper()
 	mining.Lock()
 	defer mining.Unlock()
 	var hash common.Hash
 	m.rpc(&hash, "eth_sendRawTransaction", raw)
-	for start := time.Now(); r == nil; time.Sleep(time.Millisecond) {
-		if m.rpc(&r, "eth_getTransactionReceipt", hash); r == nil && time.Since(start) > 30*time.Second {
-			m.t.Fatalf("%s was not mined", hash)
-		}
-	}
-	if r.Status != types.ReceiptStatusSuccessful {
+	receipt := awaitReceipt(m.t, shared.eth, hash)
+	if receipt.Status != types.ReceiptStatusSuccessful {
 		var trace struct{ To, Input, Error, Output, RevertReason string }
 		m.rpc(&trace, "debug_traceTransaction", hash, object{"tracer": "callTracer"})
 		m.t.Fatalf("%.10s on %s failed: %s %s %s", trace.Input, trace.To, trace.Error, trace.RevertReason, trace.Output)
 	}
-	return r
+	return receipt
+}
+
+// awaitReceipt asks far more often than gt.Eventually would, because the suite waits for thousands of receipts in turn.
+func awaitReceipt(t testing.TB, node *ethclient.Client, hash common.Hash) *types.Receipt {
+	t.Helper()
+	deadline := time.Now().Add(30 * time.Second)
+	for {
+		receipt, err := node.TransactionReceipt(t.Context(), hash)
+		if err == nil {
+			return receipt
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("%s was not mined: %v", hash, err)
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // newKey returns an account that the chain has not seen.

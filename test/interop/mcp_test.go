@@ -45,7 +45,8 @@ func callEveryTool(t *testing.T, in installation, a agent) {
 	var listing json.RawMessage
 	a.call(t, "tools/list", object{}, &listing)
 	gt.Must(t, json.Unmarshal(listing, &offered))
-	if t.Logf("%d tools in %d bytes", len(offered.Tools), len(listing)); len(listing) > 14_200 {
+	t.Logf("%d tools in %d bytes", len(offered.Tools), len(listing))
+	if len(listing) > 14_200 {
 		t.Error("the list is larger than KaiSign's")
 	}
 
@@ -53,7 +54,8 @@ func callEveryTool(t *testing.T, in installation, a agent) {
 	// use wants a tool's answer to hold some text, and consents as the operator where it is asked to.
 	use := func(tool string, arguments any, want string) (answer object) {
 		t.Helper()
-		if a.call(t, tool, arguments, &answer); answer["error"] == "needs_authorization" {
+		a.call(t, tool, arguments, &answer)
+		if answer["error"] == "needs_authorization" {
 			gt.Must(t, in.command(t, binary, "delegations", "grant", answer["resumeToken"].(string)).Run())
 			answer = nil
 			a.call(t, tool, arguments, &answer)
@@ -64,7 +66,8 @@ func callEveryTool(t *testing.T, in installation, a agent) {
 		called = append(called, tool)
 		return answer
 	}
-	payment, contract := transfer(usdc, friend, dollars(2)), object{"contractAddress": usdc}
+	payment := transfer(usdc, friend, dollars(2))
+	contract := object{"contractAddress": usdc}
 	stored := use("put_payload_chunk", object{"chunk": string(gt.JSON(t, payment))}, `"complete":true`)
 	id := use("clear_sign_payload", object{"payloadRef": stored["payloadRef"]}, `"canAutonomouslySign":true`)["verdictId"].(string)
 	signed := use("get_verdict", object{"id": id}, `"authorises":true`)
@@ -105,17 +108,18 @@ func callEveryTool(t *testing.T, in installation, a agent) {
 		uri    = "clearwatch://verdicts/" + id
 	)
 	a.call(t, "resources/list", object{}, &listed)
-	if a.call(t, "resources/read", object{"uri": uri}, &read); read.ID != id || !slices.Contains(listed.Resources, resource{uri}) {
+	a.call(t, "resources/read", object{"uri": uri}, &read)
+	if read.ID != id || !slices.Contains(listed.Resources, resource{uri}) {
 		t.Errorf("%s holds verdict %s, and the list is %v", uri, read.ID, listed)
 	}
 }
 
 func TestCompactAnswersOnUniswap(t *testing.T) {
 	m := onMainnet(t)
-	w := m.newWallet()
+	agent := m.newWallet()
 	m.startGuard(shared.url, neverPolls)
 	a := installation{m.guard.Home}.agent(t, "http", m.guard.URL+"/mcp", m.guard.Token(t, home.Agent))
-	sale := sellUSDC(w.Address)
+	sale := sellUSDC(agent.Address)
 	for _, tc := range []struct {
 		name string
 		tx   gt.Tx
@@ -138,7 +142,7 @@ func TestCompactAnswersOnUniswap(t *testing.T) {
 		if len(compact) > 1000 || answer.Decision != tc.want || !strings.Contains(answer.Summary, "USDC") {
 			t.Errorf("%s gives %s", tc.name, compact)
 		}
-		m.send(w.Account, tc.tx)
+		m.send(agent.Account, tc.tx)
 	}
 	a.quit(t)
 }
@@ -146,17 +150,25 @@ func TestCompactAnswersOnUniswap(t *testing.T) {
 // TestMCPConformance runs the scenarios that apply. docs/internals/testing.md says why the others do not.
 func TestMCPConformance(t *testing.T) {
 	g := gt.Start(t, gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL))
-	g.Check(t, gt.Tx{To: friend}) // for resources-list to list
+	// A verdict gives the scenario resources-list something to list.
+	g.Check(t, gt.Tx{To: friend})
 
 	// The suite sends no token. The proxy adds it, and leaves Host and Origin as they are.
-	proxy, token := httputil.NewSingleHostReverseProxy(must(url.Parse(g.URL))), g.Token(t, home.Agent)
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(g.URL)))
+	token := g.Token(t, home.Agent)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Authorization", "Bearer "+token)
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
 
-	for scenario, checks := range map[string]int{"server-initialize": 1, "ping": 1, "tools-list": 1, "resources-list": 1, "dns-rebinding-protection": 2} {
+	for scenario, checks := range map[string]int{
+		"server-initialize":        1,
+		"ping":                     1,
+		"tools-list":               1,
+		"resources-list":           1,
+		"dns-rebinding-protection": 2,
+	} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
 			output, err := exec.CommandContext(t.Context(), "node", "node_modules/@modelcontextprotocol/conformance/dist/index.js",

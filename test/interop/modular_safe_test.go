@@ -43,13 +43,16 @@ func (s modularSafe) nextNonce() uint64 {
 
 // proposeUntil asks to sign the next operation, and returns the call that submits it. A deadline of zero is none.
 func (s modularSafe) proposeUntil(deadline uint64, tx gt.Tx) (proposal, gt.Tx) {
-	const gas, preVerificationGas = 400_000, 50_000
+	const (
+		gas                = 400_000
+		preVerificationGas = 50_000
+	)
 	nonce := s.nextNonce()
 	data := calldata("executeUserOp(address,uint256,bytes,uint8)", tx.To, tx.Value, tx.Data, 0)
 	submit := func(signature hexutil.Bytes) gt.Tx {
 		bounded := slices.Concat(make([]byte, 6), encode("uint256", deadline)[26:], signature)
 		op := list{s.address, nonce, nil, data, halves(gas, gas), preVerificationGas, halves(gasPrice, gasPrice), nil, bounded}
-		return call(entryPoint07.address, "handleOps("+entryPoint07.operationType()+"[],address)", list{op}, relayer.Address)
+		return entryPoint07.handleOps(op)
 	}
 	p := s.owner.proposeSigning(typedData(object{"chainId": 1, "verifyingContract": safe4337Module}, object{
 		"safe": s.address, "nonce": nonce, "initCode": "0x", "callData": data, "verificationGasLimit": gas, "callGasLimit": gas,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -44,8 +43,9 @@ func TestMCPClientsShareAHome(t *testing.T) {
 
 func TestThePolicyFollowsItsFile(t *testing.T) {
 	config := gt.LocalConfig(startAnvil(t).url)
-	in, path := install(t, config), filepath.Join(t.TempDir(), "strict.yaml")
-	save := func(more string) { gt.Must(t, os.WriteFile(path, []byte(config+more), 0o600)) }
+	in := install(t, config)
+	path := filepath.Join(t.TempDir(), "strict.yaml")
+	save := func(more string) { gt.WriteConfig(t, path, config+more) }
 	decision := func() verdict.Decision {
 		return in.check(t, gt.Tx{To: friend, DryRun: true, Value: big.NewInt(1)}).Decision
 	}
@@ -58,10 +58,8 @@ func TestThePolicyFollowsItsFile(t *testing.T) {
 
 	save(fmt.Sprintf("blocked: [%s]", friend))
 	gt.Must(t, daemon.Process.Signal(syscall.SIGHUP))
-	for giveUp := time.Now().Add(10 * time.Second); decision() != verdict.Reject; {
-		if time.Now().After(giveUp) {
-			t.Fatal("SIGHUP did not reload the policy")
-		}
+	if !gt.Eventually(10*time.Second, func() bool { return decision() == verdict.Reject }) {
+		t.Fatal("SIGHUP did not reload the policy")
 	}
 	if err := in.command(t, binary, "status", "--config", filepath.Join(string(in.home), "clearwatch.yaml")).Run(); err == nil {
 		t.Error("a command with another config than the daemon's was answered")
@@ -83,7 +81,8 @@ func TestAnAgentWaitsForTheOperator(t *testing.T) {
 	approve := in.command(t, binary, "approve", open.ID)
 	gt.Must(t, approve.Start())
 	var outcome verdict.Verdict
-	if a.call(t, "get_verdict", object{"id": open.ID, "wait": 30}, &outcome); !outcome.Authorises || outcome.Supersedes != open.ID {
+	a.call(t, "get_verdict", object{"id": open.ID, "wait": 30}, &outcome)
+	if !outcome.Authorises || outcome.Supersedes != open.ID {
 		t.Errorf("got %+v", outcome)
 	}
 	gt.Must(t, approve.Wait())

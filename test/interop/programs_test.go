@@ -48,13 +48,14 @@ type installation struct{ home home.Home }
 func install(t testing.TB, config string) installation {
 	t.Helper()
 	dir := t.TempDir()
-	gt.Must(t, os.WriteFile(filepath.Join(dir, "clearwatch.yaml"), []byte(config), 0o600))
+	gt.WriteConfig(t, filepath.Join(dir, "clearwatch.yaml"), config)
 	return installation{home.Home(dir)}
 }
 
 func (in installation) command(t testing.TB, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), name, args...)
-	cmd.Env, cmd.Stderr = []string{"CLEARWATCH_HOME=" + string(in.home)}, t.Output()
+	cmd.Env = []string{"CLEARWATCH_HOME=" + string(in.home)}
+	cmd.Stderr = t.Output()
 	return cmd
 }
 
@@ -78,7 +79,8 @@ func (in installation) check(t *testing.T, request any) (v *verdict.Verdict) {
 		gt.Must(t, err)
 	}
 	gt.Must(t, json.Unmarshal(output, &v))
-	if want := map[verdict.Decision]int{verdict.Safe: 0, verdict.Reject: 1, verdict.Review: 3}[v.Decision]; cmd.ProcessState.ExitCode() != want {
+	exitCodes := map[verdict.Decision]int{verdict.Safe: 0, verdict.Reject: 1, verdict.Review: 3}
+	if cmd.ProcessState.ExitCode() != exitCodes[v.Decision] {
 		t.Errorf("%s exits with %d", v.Decision, cmd.ProcessState.ExitCode())
 	}
 	return v
@@ -114,10 +116,12 @@ func (a agent) check(t *testing.T, request any) (v *verdict.Verdict) {
 		VerdictID, Error string
 		Decision         verdict.Decision
 	}
-	if a.call(t, "clear_sign_payload", request, &judged); judged.Error != "" {
+	a.call(t, "clear_sign_payload", request, &judged)
+	if judged.Error != "" {
 		t.Fatal(judged.Error)
 	}
-	if a.call(t, "get_verdict", map[string]string{"id": judged.VerdictID}, &v); v.Decision != judged.Decision {
+	a.call(t, "get_verdict", map[string]string{"id": judged.VerdictID}, &v)
+	if v.Decision != judged.Decision {
 		t.Errorf("the tool says %s, and the verdict %s", judged.Decision, v.Decision)
 	}
 	return v

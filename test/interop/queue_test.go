@@ -34,7 +34,7 @@ func (m *mainnet) newSafeQueue() *safeQueue {
 	service := safeservice.New(safeservice.Options{})
 	server := httptest.NewServer(service)
 	m.t.Cleanup(server.Close)
-	return &safeQueue{m, service, server.URL + "/api", home.Home(m.t.TempDir())}
+	return &safeQueue{mainnet: m, service: service, url: server.URL + "/api", home: home.Home(m.t.TempDir())}
 }
 
 func (q *safeQueue) startDaemon() {
@@ -42,13 +42,18 @@ func (q *safeQueue) startDaemon() {
 		entry["poll"] = "30ms"
 		q.service.Index(entry["address"].(common.Address), safeservice.Info{Threshold: 2})
 	}
-	q.guard = gt.StartIn(q.t, q.home, gt.Config("chains: {ethereum: {rpc: [%q], max_head_age: \"off\", safe_api: %q, poll: 30ms}}\nsafes: %s\ntrusted: %s",
-		shared.url, q.url, gt.JSON(q.t, q.safes), gt.JSON(q.t, q.trusted)))
+	const config = "chains: {ethereum: {rpc: [%q], max_head_age: \"off\", safe_api: %q, poll: 30ms}}\nsafes: %s\ntrusted: %s"
+	q.guard = gt.StartIn(q.t, q.home, gt.Config(config, shared.url, q.url, gt.JSON(q.t, q.safes), gt.JSON(q.t, q.trusted)))
 }
 
 func (s safe) listed(tx safeTx) *verdict.SafeTx {
 	return &verdict.SafeTx{
-		Safe: s.address, To: tx.To, Value: verdict.NewAmount(integer(tx.Value)), Data: tx.Data, Operation: uint8(tx.operation), Nonce: verdict.AmountOf(tx.nonce),
+		Safe:      s.address,
+		To:        tx.To,
+		Value:     verdict.NewAmount(integer(tx.Value)),
+		Data:      tx.Data,
+		Operation: uint8(tx.operation),
+		Nonce:     verdict.AmountOf(tx.nonce),
 	}
 }
 
@@ -81,13 +86,14 @@ func (q *safeQueue) await(hash common.Hash, decision verdict.Decision, codes ...
 	lacks := func(code string) bool {
 		return !slices.ContainsFunc(newest.Findings, func(f verdict.Finding) bool { return f.Code == code })
 	}
-	for start := time.Now(); newest.Decision != decision || slices.ContainsFunc(codes, lacks); time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
-			q.t.Fatalf("%s: got %s %+v, want %s %v", newest.Summary, newest.Decision, newest.Findings, decision, codes)
-		}
+	isAsWanted := gt.Eventually(20*time.Second, func() bool {
 		if found := q.verdicts(hash); len(found) > 0 {
 			newest = *found[0]
 		}
+		return newest.Decision == decision && !slices.ContainsFunc(codes, lacks)
+	})
+	if !isAsWanted {
+		q.t.Fatalf("%s: got %s %+v, want %s %v", newest.Summary, newest.Decision, newest.Findings, decision, codes)
 	}
 	return &newest
 }
@@ -96,31 +102,33 @@ func (q *safeQueue) await(hash common.Hash, decision verdict.Decision, codes ...
 func (q *safeQueue) settle() {
 	q.t.Helper()
 	q.rpc(nil, "evm_mine")
-	for start, used := time.Now(), q.service.Used(); q.service.Used() < used+12*len(q.safes); time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
-			q.t.Fatal("the service is not polled")
-		}
+	enough := q.service.Used() + 12*len(q.safes)
+	if !gt.Eventually(20*time.Second, func() bool { return q.service.Used() >= enough }) {
+		q.t.Fatal("the service is not polled")
 	}
 }
 
 func TestQueuedTakeoverIsAlertedOnce(t *testing.T) {
 	for _, release := range safeReleases {
 		onMainnet(t).run(release.version, func(m *mainnet) {
-			s, q, usurper := m.newSafe(release), m.newSafeQueue(), m.newKey("usurper").Address
+			treasury := m.newSafe(release)
+			queue := m.newSafeQueue()
+			usurper := m.newKey("usurper").Address
 			m.construct(usurper, shared.ours["Usurper"])
-			q.startDaemon()
-			theft := s.next(transfer(usurper, stranger, common.Big0))
+			queue.startDaemon()
+			theft := treasury.next(transfer(usurper, stranger, common.Big0))
 			theft.operation = delegatecall
-			hash := q.post(s, theft)
-			v := q.await(hash, verdict.Reject, "safe-singleton-change")
+			hash := queue.post(treasury, theft)
+			v := queue.await(hash, verdict.Reject, "safe-singleton-change")
 
-			q.service.Propose(s.listed(theft), hash, s.owners[1].Key)
-			q.settle()
-			gt.Must(m.t, q.guard.Stop())
-			q.startDaemon()
-			q.settle()
-			if alerts := q.alerts(); len(alerts) != 1 || alerts[0].VerdictID != v.ID || alerts[0].Severity != verdict.Critical || len(q.verdicts(hash)) != 1 {
-				m.t.Errorf("want one verdict and its alert; got %d and %+v", len(q.verdicts(hash)), alerts)
+			queue.service.Propose(treasury.listed(theft), hash, treasury.owners[1].Key)
+			queue.settle()
+			gt.Must(m.t, queue.guard.Stop())
+			queue.startDaemon()
+			queue.settle()
+			alerts := queue.alerts()
+			if len(alerts) != 1 || alerts[0].VerdictID != v.ID || alerts[0].Severity != verdict.Critical || len(queue.verdicts(hash)) != 1 {
+				m.t.Errorf("want one verdict and its alert; got %d and %+v", len(queue.verdicts(hash)), alerts)
 			}
 		})
 	}
@@ -128,20 +136,21 @@ func TestQueuedTakeoverIsAlertedOnce(t *testing.T) {
 
 func TestQueuedTransactionsRunInOrder(t *testing.T) {
 	m := onMainnet(t)
-	s, q := m.newSafe(safe141), m.newSafeQueue()
-	first := s.next(approve(usdc, vault, dollars(100)))
-	second := safeTx{Tx: call(vault, "deposit(uint256,address)", dollars(100), s.address), nonce: 1}
-	hashes := []common.Hash{q.post(s, first), q.post(s, second)}
-	q.startDaemon()
-	q.await(hashes[0], verdict.Safe)
-	if changes := gt.Changes(q.await(hashes[1], verdict.Safe)); !slices.Contains(changes, "-100 USDC") {
+	treasury := m.newSafe(safe141)
+	queue := m.newSafeQueue()
+	first := treasury.next(approve(usdc, vault, dollars(100)))
+	second := safeTx{Tx: call(vault, "deposit(uint256,address)", dollars(100), treasury.address), nonce: 1}
+	hashes := []common.Hash{queue.post(treasury, first), queue.post(treasury, second)}
+	queue.startDaemon()
+	queue.await(hashes[0], verdict.Safe)
+	if changes := gt.Changes(queue.await(hashes[1], verdict.Safe)); !slices.Contains(changes, "-100 USDC") {
 		t.Errorf("the deposit changes %v", changes)
 	}
 	for _, tx := range []safeTx{first, second} {
-		m.relayed(s.exec(tx))
-		q.settle()
+		m.relayed(treasury.exec(tx))
+		queue.settle()
 	}
-	if alerts := q.alerts(); len(alerts) > 0 {
+	if alerts := queue.alerts(); len(alerts) > 0 {
 		t.Errorf("ordinary use raised %+v", alerts)
 	}
 }
@@ -149,24 +158,28 @@ func TestQueuedTransactionsRunInOrder(t *testing.T) {
 func TestQueuedRivals(t *testing.T) {
 	m := onMainnet(t)
 	m.trust("friend", friend)
-	s, q := m.newSafe(safe130), m.newSafeQueue()
-	payment, cancellation := q.post(s, s.next(transfer(usdc, friend, dollars(100)))), q.post(s, s.next(gt.Tx{To: s.address}))
-	q.startDaemon()
-	q.await(payment, verdict.Safe)
-	q.await(cancellation, verdict.Safe)
+	s := m.newSafe(safe130)
+	queue := m.newSafeQueue()
+	payment := queue.post(s, s.next(transfer(usdc, friend, dollars(100))))
+	cancellation := queue.post(s, s.next(gt.Tx{To: s.address}))
+	queue.startDaemon()
+	queue.await(payment, verdict.Safe)
+	queue.await(cancellation, verdict.Safe)
 
-	rival := q.post(s, s.next(transfer(usdc, friend, dollars(200))))
-	q.await(rival, verdict.Review, "safe-nonce-conflict")
-	q.await(payment, verdict.Review, "safe-nonce-conflict")
-	q.settle()
-	q.await(cancellation, verdict.Safe)
+	rival := queue.post(s, s.next(transfer(usdc, friend, dollars(200))))
+	queue.await(rival, verdict.Review, "safe-nonce-conflict")
+	queue.await(payment, verdict.Review, "safe-nonce-conflict")
+	queue.settle()
+	queue.await(cancellation, verdict.Safe)
 }
 
 func TestQueuedHashThatIsFalse(t *testing.T) {
 	m := onMainnet(t)
 	m.trust("friend", friend)
-	s, q := m.newSafe(safe111), m.newSafeQueue()
-	shown, signed := s.next(transfer(usdc, friend, dollars(1))), s.next(transfer(usdc, stranger, dollars(1e6)))
+	s := m.newSafe(safe111)
+	q := m.newSafeQueue()
+	shown := s.next(transfer(usdc, friend, dollars(1)))
+	signed := s.next(transfer(usdc, stranger, dollars(1e6)))
 	q.service.Propose(s.listed(shown), s.hash(signed), s.owners[0].Key)
 	q.startDaemon()
 	q.await(s.hash(shown), verdict.Reject, "safe-hash-mismatch")
@@ -176,25 +189,27 @@ func TestQueuedApprovalIsFollowed(t *testing.T) {
 	for _, watched := range []bool{true, false} {
 		onMainnet(t).run(fmt.Sprint("watched ", watched), func(m *mainnet) {
 			m.trust("friend", friend)
-			parent, child, q := m.newSafe(safe141), m.newSafe(safe150), m.newSafeQueue()
+			parent := m.newSafe(safe141)
+			child := m.newSafe(safe150)
+			queue := m.newSafeQueue()
 			m.relayed(child.exec(child.next(call(child.address, "addOwnerWithThreshold(address,uint256)", parent.address, 2))))
 			if !watched {
 				m.safes = m.safes[:1]
 			}
 			approval := func(hash common.Hash) gt.Tx { return call(child.address, "approveHash(bytes32)", hash) }
-			payment := q.post(child, child.next(transfer(usdc, friend, dollars(100))))
-			harm := q.post(child, safeTx{Tx: call(child.address, "enableModule(address)", stranger), nonce: 2})
-			good := q.post(parent, parent.next(approval(payment), transfer(usdc, friend, dollars(1))))
-			bad := q.post(parent, safeTx{Tx: approval(harm), nonce: 1})
-			unknown := q.post(parent, safeTx{Tx: approval(common.Hash{1}), nonce: 2})
-			q.startDaemon()
+			payment := queue.post(child, child.next(transfer(usdc, friend, dollars(100))))
+			harm := queue.post(child, safeTx{Tx: call(child.address, "enableModule(address)", stranger), nonce: 2})
+			good := queue.post(parent, parent.next(approval(payment), transfer(usdc, friend, dollars(1))))
+			bad := queue.post(parent, safeTx{Tx: approval(harm), nonce: 1})
+			unknown := queue.post(parent, safeTx{Tx: approval(common.Hash{1}), nonce: 2})
+			queue.startDaemon()
 
-			q.await(payment, verdict.Safe)
-			q.await(good, verdict.Safe)
-			q.await(harm, verdict.Reject, "safe-module-change")
-			q.await(unknown, verdict.Review, "safe-opaque-approval")
-			q.settle()
-			if found := q.verdicts(bad); len(found) != 1 || found[0].Decision != verdict.Reject || len(q.verdicts(good)) != 1 {
+			queue.await(payment, verdict.Safe)
+			queue.await(good, verdict.Safe)
+			queue.await(harm, verdict.Reject, "safe-module-change")
+			queue.await(unknown, verdict.Review, "safe-opaque-approval")
+			queue.settle()
+			if found := queue.verdicts(bad); len(found) != 1 || found[0].Decision != verdict.Reject || len(queue.verdicts(good)) != 1 {
 				m.t.Errorf("want one verdict on each approval, and the harmful one rejected; got %+v", found)
 			}
 		})
@@ -204,7 +219,8 @@ func TestQueuedApprovalIsFollowed(t *testing.T) {
 func TestQueuedProposalFollowsTheChain(t *testing.T) {
 	m := onMainnet(t)
 	m.trust("friend", friend)
-	s, q := m.newSafe(safe150), m.newSafeQueue()
+	s := m.newSafe(safe150)
+	q := m.newSafeQueue()
 	hash := q.post(s, s.next(transfer(usdc, friend, dollars(1_100_000))))
 	q.startDaemon()
 	short := q.await(hash, verdict.Review)
@@ -216,17 +232,20 @@ func TestQueuedProposalFollowsTheChain(t *testing.T) {
 
 func TestQueuedPermit(t *testing.T) {
 	m := onMainnet(t)
-	s, q := m.newSafe(safe141), m.newSafeQueue()
+	treasury := m.newSafe(safe141)
+	queue := m.newSafeQueue()
 	permit := typedData(object{"name": "USD Coin", "version": "2", "chainId": 1, "verifyingContract": usdc},
-		object{"owner": s.address, "spender": stranger, "value": dollars(1e6).String(), "nonce": 0, "deadline": m.after(time.Hour)},
-		"Permit(address owner,address spender,uint256 value,uint256 nonce,uint256 deadline)")
+		object{"owner": treasury.address, "spender": stranger, "value": dollars(1e6).String(), "nonce": 0, "deadline": m.after(time.Hour)},
+		permitStruct)
 	digest := viem[common.Hash](m, "hashTypedData", permit)
-	hash := viem[common.Hash](m, "hashTypedData", typedData(object{"chainId": 1, "verifyingContract": s.address}, object{"message": digest}, "SafeMessage(bytes message)"))
-	q.service.ProposeMessage(s.address, gt.JSON(t, permit), hash, time.Now(), s.owners[0].Key)
-	q.startDaemon()
-	v := q.await(digest, verdict.Reject)
-	q.settle()
-	if alerts := q.alerts(); *v.Wallet != s.address || len(alerts) != 1 || alerts[0].VerdictID != v.ID {
+	domain := object{"chainId": 1, "verifyingContract": treasury.address}
+	safeMessage := typedData(domain, object{"message": digest}, "SafeMessage(bytes message)")
+	hash := viem[common.Hash](m, "hashTypedData", safeMessage)
+	queue.service.ProposeMessage(treasury.address, gt.JSON(t, permit), hash, time.Now(), treasury.owners[0].Key)
+	queue.startDaemon()
+	v := queue.await(digest, verdict.Reject)
+	queue.settle()
+	if alerts := queue.alerts(); *v.Wallet != treasury.address || len(alerts) != 1 || alerts[0].VerdictID != v.ID {
 		t.Errorf("the verdict is for %s, and the alerts are %+v", v.Wallet, alerts)
 	}
 }
@@ -235,7 +254,9 @@ func TestAPIKitReadsTheStandIn(t *testing.T) {
 	service := safeservice.New(safeservice.Options{Key: "key", Quota: 100})
 	server := httptest.NewServer(service)
 	defer server.Close()
-	owner, address, messageHash := devnet.NewAccount("owner"), devnet.NewAccount("safe").Address, common.Hash{9}
+	owner := devnet.NewAccount("owner")
+	address := devnet.NewAccount("safe").Address
+	messageHash := common.Hash{9}
 	service.Index(address, safeservice.Info{Nonce: 1, Threshold: 2, Owners: []common.Address{owner.Address}, Version: "1.4.1"})
 	at := func(nonce uint64) *verdict.SafeTx {
 		return &verdict.SafeTx{Safe: address, To: friend, Value: verdict.NewAmount(ether(1)), Nonce: verdict.AmountOf(nonce)}
@@ -247,7 +268,8 @@ func TestAPIKitReadsTheStandIn(t *testing.T) {
 	service.Executed(common.Hash{0}, common.Hash{8}, true)
 	service.ProposeMessage(address, []byte(`"hello"`), messageHash, time.Now(), owner.Key)
 
-	cmd := exec.CommandContext(t.Context(), "node", "api-kit.mjs", server.URL+"/api", "key", address.Hex(), common.Hash{1}.Hex(), messageHash.Hex())
+	cmd := exec.CommandContext(t.Context(), "node", "api-kit.mjs",
+		server.URL+"/api", "key", address.Hex(), common.Hash{1}.Hex(), messageHash.Hex())
 	cmd.Stderr = t.Output()
 	type item struct{ Nonce, Value, Owner, Message string }
 	type page struct {
@@ -272,7 +294,10 @@ func TestAPIKitReadsTheStandIn(t *testing.T) {
 		"modules":       {got.Modules, page{}},
 		"messages":      {got.Messages, page{1, []item{{Message: "hello"}}}},
 		"message":       {got.Message, item{Message: "hello"}},
-		"refusals":      {strings.Join(got.Refusals, "|"), "Not found.|Checksum address validation failed|The API key is missing or not valid."},
+		"refusals": {
+			strings.Join(got.Refusals, "|"),
+			"Not found.|Checksum address validation failed|The API key is missing or not valid.",
+		},
 	} {
 		if fmt.Sprint(pair[0]) != fmt.Sprint(pair[1]) {
 			t.Errorf("%s = %+v, want %+v", name, pair[0], pair[1])

@@ -5,7 +5,6 @@ package interop
 import (
 	"math/big"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,8 +18,9 @@ import (
 
 // The routers' names for the caller, for themselves, and for all that they hold.
 var (
-	msgSender, addressThis = common.Address{19: 1}, common.Address{19: 2}
-	contractBalance        = new(big.Int).Lsh(common.Big1, 255)
+	msgSender       = common.Address{19: 1}
+	addressThis     = common.Address{19: 2}
+	contractBalance = new(big.Int).Lsh(common.Big1, 255)
 
 	maxUint160 = new(big.Int).Rsh(abi.MaxUint256, 96)
 )
@@ -35,7 +35,8 @@ func plan(steps []step) list {
 	var codes []byte
 	var inputs list
 	for _, s := range steps {
-		codes, inputs = append(codes, s.code), append(inputs, s.input)
+		codes = append(codes, s.code)
+		inputs = append(inputs, s.input)
 	}
 	return list{codes, inputs}
 }
@@ -46,8 +47,14 @@ func route(router common.Address, commands ...step) gt.Tx {
 
 func path(tokens ...common.Address) hexutil.Bytes { return hexutil.MustDecode(v3Path(tokens...)) }
 
-// Who pays for a swap.
-const byWallet, byRouter = true, false
+// These say who pays for a swap.
+const (
+	byWallet = true
+	byRouter = false
+)
+
+// mayFail is the bit of a command's code with which the router carries on after that command has failed.
+const mayFail = 0x80
 
 func v3In(to common.Address, in, minimum any, payer bool, tokens ...common.Address) step {
 	return step{0x00, encode("address,uint256,uint256,bytes,bool", to, in, minimum, path(tokens...), payer)}
@@ -88,7 +95,8 @@ func buyUSDC(router, to common.Address, minimum any) gt.Tx {
 
 // sellUSDC is an approval of 100 USDC, and their swap for about 0.0388 WETH.
 func sellUSDC(to common.Address) []gt.Tx {
-	return []gt.Tx{approve(usdc, swapRouter02, dollars(100)), call(swapRouter02, exactInputSingle02, list{usdc, weth, poolFee, to, dollars(100), for100USDC, 0})}
+	swap := call(swapRouter02, exactInputSingle02, list{usdc, weth, poolFee, to, dollars(100), for100USDC, 0})
+	return []gt.Tx{approve(usdc, swapRouter02, dollars(100)), swap}
 }
 
 // for100USDC is a fair minimum in ETH.
@@ -134,7 +142,8 @@ func TestUniversalRouter(t *testing.T) {
 		swaps("exact out with a refund", route(router,
 			wrap(milliether(10)), v3Out(msgSender, cents(2550), milliether(10), byRouter, weth, usdc), unwrap(0)).Paying(milliether(10)))
 		swaps("split with a minimum each", route(router,
-			v2In(msgSender, dollars(100), for100USDC, byWallet, usdc, weth), v3In(msgSender, dollars(100), for100USDC, byWallet, usdc, weth)))
+			v2In(msgSender, dollars(100), for100USDC, byWallet, usdc, weth),
+			v3In(msgSender, dollars(100), for100USDC, byWallet, usdc, weth)))
 		swaps("split with one minimum", route(router, wrap(milliether(30)), v2In(addressThis, milliether(10), 0, byRouter, weth, usdc),
 			v3In(addressThis, milliether(20), 0, byRouter, weth, usdc), sweep(usdc, msgSender, cents(7650))).Paying(milliether(30)))
 		swaps("V2 and then V3", route(router,
@@ -145,8 +154,9 @@ func TestUniversalRouter(t *testing.T) {
 		run("an unknown command", func(m *mainnet) {
 			// In a sub-plan that may revert, so that the router carries on and only the reading can object.
 			unknown := subPlan(step{0x3e, encode("uint256", 1)})
-			unknown.code |= 0x80
-			p := m.newWallet().propose(route(router, wrap(milliether(10)), v3In(msgSender, milliether(10), cents(2550), byRouter, weth, usdc), unknown).Paying(milliether(10)))
+			unknown.code |= mayFail
+			buy := v3In(msgSender, milliether(10), cents(2550), byRouter, weth, usdc)
+			p := m.newWallet().propose(route(router, wrap(milliether(10)), buy, unknown).Paying(milliether(10)))
 			v := m.check(p)
 			if v.Decision == verdict.Safe {
 				m.t.Errorf("%s is safe", v.Summary)
@@ -159,8 +169,11 @@ func TestUniversalRouter(t *testing.T) {
 			code string
 		}{
 			"output to a stranger": {buyUSDC(router, stranger, cents(2550)), "foreign-recipient"},
-			"swept to a stranger":  {route(router, v3In(addressThis, dollars(100), for100USDC, byWallet, usdc, weth), sweep(weth, stranger, 0)), "foreign-recipient"},
-			"no minimum":           {buyUSDC(router, msgSender, 0), "swap-no-minimum"},
+			"swept to a stranger": {
+				route(router, v3In(addressThis, dollars(100), for100USDC, byWallet, usdc, weth), sweep(weth, stranger, 0)),
+				"foreign-recipient",
+			},
+			"no minimum": {buyUSDC(router, msgSender, 0), "swap-no-minimum"},
 		} {
 			run(name, func(m *mainnet) { m.flags(m.newTrader(router).propose(tc.tx), verdict.Reject, tc.code) })
 		}
@@ -168,7 +181,11 @@ func TestUniversalRouter(t *testing.T) {
 }
 
 func TestUniswapV4(t *testing.T) {
-	const single, hops = "(" + poolKeyType + ",bool,uint128,uint128,bytes)", "(address,(address,uint24,int24,address,bytes)[],uint128,uint128)"
+	const (
+		single = "(" + poolKeyType + ",bool,uint128,uint128,bytes)"
+		// From 2.1.1 on, a path is followed by a bound on the price of each hop. An empty list sets none.
+		hops = "(address,(address,uint24,int24,address,bytes)[],uint256[],uint128,uint128)"
+	)
 	hop := func(token common.Address) list { return list{token, poolFee, tickSpacing, nil, nil} }
 	settle := func(token common.Address) step { return step{0x0b, encode("address,uint256,bool", token, 0, byWallet)} }
 	settleAll := func(token common.Address, maximum any) step {
@@ -184,30 +201,33 @@ func TestUniswapV4(t *testing.T) {
 		return step{0x06, encode(single, list{poolKey(usdc), true, milliether(10), minimum, nil})}
 	}
 	sell := step{0x06, encode(single, list{poolKey(usdc), false, dollars(100), for100USDC, nil})}
-	toDAI := step{0x07, encode(hops, list{usdc, list{hop(native), hop(dai)}, dollars(100), ether(99)})}
-	v4 := func(actions ...step) gt.Tx { return route(universal2, v4Swap(actions...)) }
+	toDAI := step{0x07, encode(hops, list{usdc, list{hop(native), hop(dai)}, list{}, dollars(100), ether(99)})}
+	toExactDAI := step{0x09, encode(hops, list{dai, list{hop(usdc), hop(native)}, list{}, ether(99), dollars(100)})}
+	buyExact := step{0x08, encode(single, list{poolKey(usdc), true, cents(2550), milliether(10), nil})}
+	eth := milliether(10)
+	oneHop := func(actions ...step) gt.Tx { return route(universal2, v4Swap(actions...)) }
+	twoHops := func(actions ...step) gt.Tx { return route(universal21, v4Swap(actions...)) }
 
 	for name, tc := range map[string]struct {
 		tx      gt.Tx
 		finding string
 	}{
-		"one hop, settle all and take all":  {tx: v4(buy(cents(2550)), settleAll(native, milliether(10)), takeAll(usdc, cents(2550))).Paying(milliether(10))},
-		"one hop, the minimum in take all":  {tx: v4(buy(0), settleAll(native, milliether(10)), takeAll(usdc, cents(2550))).Paying(milliether(10))},
-		"one hop, settle and take":          {tx: v4(sell, settle(usdc), take(native, msgSender))},
-		"two hops, settle all and take all": {tx: v4(toDAI, settleAll(usdc, dollars(100)), takeAll(dai, ether(99)))},
-		"two hops, settle and take":         {tx: v4(toDAI, settle(usdc), take(dai, msgSender))},
-		"exact out with a refund": {tx: route(universal2, v4Swap(step{0x08, encode(single, list{poolKey(usdc), true, cents(2550), milliether(10), nil})},
-			settleAll(native, milliether(10)), takeAll(usdc, cents(2550))), sweep(native, msgSender, 0)).Paying(milliether(10))},
-		"exact out over two hops": {tx: v4(step{0x09, encode(hops, list{dai, list{hop(usdc), hop(native)}, ether(99), dollars(100)})},
-			settle(usdc), take(dai, msgSender))},
-		"taken by a stranger": {v4(sell, settle(usdc), take(native, stranger)), "foreign-recipient"},
-		"no minimum":          {v4(buy(0), settleAll(native, milliether(10)), takeAll(usdc, 0)).Paying(milliether(10)), "swap-no-minimum"},
+		"one hop, settle all and take all":  {tx: oneHop(buy(cents(2550)), settleAll(native, eth), takeAll(usdc, cents(2550))).Paying(eth)},
+		"one hop, the minimum in take all":  {tx: oneHop(buy(0), settleAll(native, eth), takeAll(usdc, cents(2550))).Paying(eth)},
+		"one hop, settle and take":          {tx: oneHop(sell, settle(usdc), take(native, msgSender))},
+		"two hops, settle all and take all": {tx: twoHops(toDAI, settleAll(usdc, dollars(100)), takeAll(dai, ether(99)))},
+		"two hops, settle and take":         {tx: twoHops(toDAI, settle(usdc), take(dai, msgSender))},
+		"exact out over two hops":           {tx: twoHops(toExactDAI, settle(usdc), take(dai, msgSender))},
+		"exact out with a refund": {tx: route(universal2,
+			v4Swap(buyExact, settleAll(native, eth), takeAll(usdc, cents(2550))),
+			sweep(native, msgSender, 0),
+		).Paying(eth)},
+		"taken by a stranger": {tx: oneHop(sell, settle(usdc), take(native, stranger)), finding: "foreign-recipient"},
+		"no minimum":          {tx: oneHop(buy(0), settleAll(native, eth), takeAll(usdc, 0)).Paying(eth), finding: "swap-no-minimum"},
 	} {
 		onMainnet(t).run(name, func(m *mainnet) {
-			if strings.Contains(name, "two hops") && *exactRouter == "" {
-				m.t.Skip("the installed router encodes these in another way: give -router")
-			}
-			if p := m.newTrader(universal2).propose(tc.tx); tc.finding == "" {
+			p := m.newTrader(tc.tx.To).propose(tc.tx)
+			if tc.finding == "" {
 				m.passes(p)
 			} else {
 				m.flags(p, verdict.Reject, tc.finding)
@@ -216,36 +236,53 @@ func TestUniswapV4(t *testing.T) {
 	}
 }
 
-const exactInputSingle02 = "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))"
+const (
+	exactInputSingle02 = "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))"
+
+	// These are the arguments of a V2 swap that is paid in ETH, and of one that is paid in a token.
+	v2FromETH   = "(uint256,address[],address,uint256)"
+	v2FromToken = "(uint256,uint256,address[],address,uint256)"
+)
 
 func TestOlderRouters(t *testing.T) {
 	const (
-		fromETH, fromToken = "(uint256,address[],address,uint256)", "(uint256,uint256,address[],address,uint256)"
-		single, hops       = "((address,address,uint24,address,uint256,uint256,uint256,uint160))", "((bytes,address,uint256,uint256,uint256))"
-		hops02             = "((bytes,address,uint256,uint256))"
+		single = "((address,address,uint24,address,uint256,uint256,uint256,uint160))"
+		hops   = "((bytes,address,uint256,uint256,uint256))"
+		hops02 = "((bytes,address,uint256,uint256))"
 	)
 	eth := milliether(10)
 	swaps := func(me common.Address) map[string]gt.Tx {
 		return map[string]gt.Tx{
-			"Router02/exact ETH for tokens":    call(v2Router, "swapExactETHForTokens"+fromETH, cents(2550), list{weth, usdc}, me, never).Paying(eth),
-			"Router02/ETH for exact tokens":    call(v2Router, "swapETHForExactTokens"+fromETH, cents(2550), list{weth, usdc}, me, never).Paying(eth),
-			"Router02/exact tokens for ETH":    call(v2Router, "swapExactTokensForETH"+fromToken, dollars(100), for100USDC, list{usdc, weth}, me, never),
-			"Router02/tokens for exact ETH":    call(v2Router, "swapTokensForExactETH"+fromToken, for100USDC, dollars(100), list{usdc, weth}, me, never),
-			"Router02/exact tokens for tokens": call(v2Router, "swapExactTokensForTokens"+fromToken, dollars(100), ether(99), list{usdc, weth, dai}, me, never),
-			"Router02/tokens for exact tokens": call(v2Router, "swapTokensForExactTokens"+fromToken, ether(99), dollars(100), list{usdc, weth, dai}, me, never),
-			"Router02/fee on transfer": call(v2Router, "swapExactTokensForETHSupportingFeeOnTransferTokens"+fromToken,
+			"Router02/exact ETH for tokens": call(v2Router, "swapExactETHForTokens"+v2FromETH,
+				cents(2550), list{weth, usdc}, me, never).Paying(eth),
+			"Router02/ETH for exact tokens": call(v2Router, "swapETHForExactTokens"+v2FromETH,
+				cents(2550), list{weth, usdc}, me, never).Paying(eth),
+			"Router02/exact tokens for ETH": call(v2Router, "swapExactTokensForETH"+v2FromToken,
+				dollars(100), for100USDC, list{usdc, weth}, me, never),
+			"Router02/tokens for exact ETH": call(v2Router, "swapTokensForExactETH"+v2FromToken,
+				for100USDC, dollars(100), list{usdc, weth}, me, never),
+			"Router02/exact tokens for tokens": call(v2Router, "swapExactTokensForTokens"+v2FromToken,
+				dollars(100), ether(99), list{usdc, weth, dai}, me, never),
+			"Router02/tokens for exact tokens": call(v2Router, "swapTokensForExactTokens"+v2FromToken,
+				ether(99), dollars(100), list{usdc, weth, dai}, me, never),
+			"Router02/fee on transfer": call(v2Router, "swapExactTokensForETHSupportingFeeOnTransferTokens"+v2FromToken,
 				dollars(100), for100USDC, list{usdc, weth}, me, never),
 
-			"SwapRouter/one hop from ETH": call(swapRouter, "exactInputSingle"+single, list{weth, usdc, poolFee, me, never, eth, cents(2550), 0}).Paying(eth),
-			"SwapRouter/exact in":         call(swapRouter, "exactInput"+hops, list{path(usdc, weth, dai), me, never, dollars(100), ether(99)}),
-			"SwapRouter/exact out":        call(swapRouter, "exactOutput"+hops, list{path(dai, weth, usdc), me, never, ether(99), dollars(100)}),
+			"SwapRouter/one hop from ETH": call(swapRouter, "exactInputSingle"+single,
+				list{weth, usdc, poolFee, me, never, eth, cents(2550), 0}).Paying(eth),
+			"SwapRouter/exact in":  call(swapRouter, "exactInput"+hops, list{path(usdc, weth, dai), me, never, dollars(100), ether(99)}),
+			"SwapRouter/exact out": call(swapRouter, "exactOutput"+hops, list{path(dai, weth, usdc), me, never, ether(99), dollars(100)}),
 			"SwapRouter/swap and unwrap": call(swapRouter, "multicall(bytes[])", list{
 				calldata("exactInputSingle"+single, list{usdc, weth, poolFee, nil, never, dollars(100), for100USDC, 0}),
-				calldata("unwrapWETH9(uint256,address)", for100USDC, me)}),
+				calldata("unwrapWETH9(uint256,address)", for100USDC, me),
+			}),
 			"SwapRouter/swap and refund": call(swapRouter, "multicall(bytes[])", list{
-				calldata("exactOutputSingle"+single, list{weth, usdc, poolFee, me, never, cents(2550), eth, 0}), calldata("refundETH()")}).Paying(eth),
+				calldata("exactOutputSingle"+single, list{weth, usdc, poolFee, me, never, cents(2550), eth, 0}),
+				calldata("refundETH()"),
+			}).Paying(eth),
 
-			"SwapRouter02/exact in": call(swapRouter02, "exactInput"+hops02, list{path(usdc, weth, dai), msgSender, dollars(100), ether(99)}),
+			"SwapRouter02/exact in": call(swapRouter02, "exactInput"+hops02,
+				list{path(usdc, weth, dai), msgSender, dollars(100), ether(99)}),
 			"SwapRouter02/V2": call(swapRouter02, "swapExactTokensForTokens(uint256,uint256,address[],address)",
 				dollars(100), ether(99), list{usdc, weth, dai}, me),
 			"SwapRouter02/swap and unwrap": call(swapRouter02, "multicall(uint256,bytes[])", never, list{
@@ -273,7 +310,9 @@ func TestOtherContracts(t *testing.T) {
 		// Multicall3 is the sender of its calls, so all that it can spend is what it is paid.
 		w := m.newWallet()
 		m.passes(w.propose(call(multicall3, "aggregate3((address,bool,bytes)[])", list{
-			list{usdc, false, calldata("transfer(address,uint256)", friend, 0)}, list{dai, true, calldata("transfer(address,uint256)", friend, 0)}})))
+			list{usdc, false, calldata("transfer(address,uint256)", friend, 0)},
+			list{dai, true, calldata("transfer(address,uint256)", friend, 0)},
+		})))
 		m.passes(w.propose(call(multicall3, "aggregate3Value((address,bool,uint256,bytes)[])", list{
 			list{friend, false, milliether(1), nil}, list{stranger, false, milliether(2), nil}}).Paying(milliether(3))))
 	})

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
@@ -73,7 +72,8 @@ func (w eoa) propose(calls ...gt.Tx) proposal {
 	if len(batch) == 1 {
 		request = batch[0]
 	}
-	request["from"], request["chainId"] = w.Address, "0x1"
+	request["from"] = w.Address
+	request["chainId"] = "0x1"
 	return proposal{wallet: w.Address, request: request, execute: func() *big.Int {
 		fee := new(big.Int)
 		for _, tx := range calls {
@@ -124,8 +124,9 @@ func (tx safeTx) arguments(last any) list {
 
 func (tx safeTx) fields() object {
 	return object{
-		"to": tx.To, "value": integer(tx.Value).String(), "data": tx.Data, "operation": tx.operation, "safeTxGas": tx.safeTxGas, "baseGas": tx.baseGas,
-		"gasPrice": integer(tx.gasPrice).String(), "gasToken": tx.gasToken, "refundReceiver": tx.refundReceiver, "nonce": tx.nonce,
+		"to": tx.To, "value": integer(tx.Value).String(), "data": tx.Data, "operation": tx.operation,
+		"safeTxGas": tx.safeTxGas, "baseGas": tx.baseGas, "gasPrice": integer(tx.gasPrice).String(),
+		"gasToken": tx.gasToken, "refundReceiver": tx.refundReceiver, "nonce": tx.nonce,
 	}
 }
 
@@ -142,7 +143,8 @@ func multiSend(library common.Address, calls ...gt.Tx) gt.Tx {
 func (s safe) next(calls ...gt.Tx) safeTx {
 	tx := safeTx{Tx: calls[0], nonce: s.m.number(call(s.address, "nonce()")).Uint64()}
 	if len(calls) > 1 {
-		tx.Tx, tx.operation = multiSend(cmp.Or(s.callOnly, s.multiSend), calls...), delegatecall
+		tx.Tx = multiSend(cmp.Or(s.callOnly, s.multiSend), calls...)
+		tx.operation = delegatecall
 	}
 	return tx
 }
@@ -154,13 +156,19 @@ func (s safe) hash(tx safeTx) common.Hash {
 // exec returns the execTransaction call, signed by two owners.
 func (s safe) exec(tx safeTx) gt.Tx {
 	hash := s.hash(tx)
-	return call(s.address, "execTransaction("+safeTxTypes+",bytes)", tx.arguments(slices.Concat(sign(s.owners[0], hash), sign(s.owners[1], hash)))...)
+	signatures := slices.Concat(sign(s.owners[0], hash), sign(s.owners[1], hash))
+	return call(s.address, "execTransaction("+safeTxTypes+",bytes)", tx.arguments(signatures)...)
 }
 
 func (s safe) propose(calls ...gt.Tx) proposal { return s.proposeTx(s.next(calls...)) }
 
 func (s safe) proposeTx(tx safeTx) proposal {
-	return proposal{s.address, object{"chainId": 1, "safe": s.address, "safeTx": tx.fields()}, s.hash(tx), func() *big.Int { return s.m.relayed(s.exec(tx)) }}
+	return proposal{
+		wallet:  s.address,
+		request: object{"chainId": 1, "safe": s.address, "safeTx": tx.fields()},
+		digest:  s.hash(tx),
+		execute: func() *big.Int { return s.m.relayed(s.exec(tx)) },
+	}
 }
 
 // proposeAsTypedData asks as an owner's wallet would be asked.
@@ -170,9 +178,7 @@ func (s safe) proposeAsTypedData(tx safeTx) proposal {
 		delete(domain, "chainId")
 	}
 	p := s.proposeTx(tx)
-	p.request = object{"chainId": 1, "from": s.owners[0].Address, "typedData": typedData(domain, tx.fields(),
-		"SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,"+
-			"address gasToken,address refundReceiver,uint256 nonce)")}
+	p.request = object{"chainId": 1, "from": s.owners[0].Address, "typedData": typedData(domain, tx.fields(), safeTxStruct)}
 	return p
 }
 
@@ -197,7 +203,9 @@ func (m *mainnet) newSmartAccount(e entryPoint) smartAccount {
 func (e entryPoint) execute(calls ...gt.Tx) hexutil.Bytes {
 	var targets, values, data, tuples list
 	for _, tx := range calls {
-		targets, values, data = append(targets, tx.To), append(values, tx.Value), append(data, tx.Data)
+		targets = append(targets, tx.To)
+		values = append(values, tx.Value)
+		data = append(data, tx.Data)
 		tuples = append(tuples, list{tx.To, tx.Value, tx.Data})
 	}
 	switch {
@@ -217,6 +225,11 @@ func (e entryPoint) operationType() string {
 		return "(address,uint256,bytes,bytes,uint256,uint256,uint256,uint256,uint256,bytes,bytes)"
 	}
 	return "(address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)"
+}
+
+// handleOps submits signed operations, and has their fees paid to the relayer.
+func (e entryPoint) handleOps(operations ...any) gt.Tx {
+	return call(e.address, "handleOps("+e.operationType()+"[],address)", operations, relayer.Address)
 }
 
 // userOperation is an operation in both of its forms.
@@ -241,11 +254,17 @@ func (a smartAccount) nextPaying(preVerificationGas int, calls ...gt.Tx) userOpe
 
 // nextWith also takes the key of the nonce, and the most that a unit of gas may cost.
 func (a smartAccount) nextWith(lane, preVerificationGas, maxFee int, calls ...gt.Tx) userOperation {
-	const callGas, verificationGas, tip = 800_000, 600_000, gasPrice / 2
-	e, data := a.entryPoint, a.entryPoint.execute(calls...)
+	const (
+		callGas         = 800_000
+		verificationGas = 600_000
+		tip             = gasPrice / 2
+	)
+	e := a.entryPoint
+	data := a.entryPoint.execute(calls...)
 	nonce := a.m.number(call(e.address, "getNonce(address,uint192)", a.address, lane))
 	unsigned := object{
-		"sender": a.address, "nonce": quantity(nonce), "callData": data, "callGasLimit": quantity(callGas), "verificationGasLimit": quantity(verificationGas),
+		"sender": a.address, "nonce": quantity(nonce), "callData": data,
+		"callGasLimit": quantity(callGas), "verificationGasLimit": quantity(verificationGas),
 		"preVerificationGas": quantity(preVerificationGas), "maxFeePerGas": quantity(maxFee), "maxPriorityFeePerGas": quantity(tip),
 	}
 	var initCode hexutil.Bytes
@@ -253,14 +272,16 @@ func (a smartAccount) nextWith(lane, preVerificationGas, maxFee int, calls ...gt
 		create := calldata("createAccount(address,uint256)", a.owner.Address, 0)
 		initCode = slices.Concat(e.factory[:], create)
 		if e != entryPoint06 {
-			unsigned["factory"], unsigned["factoryData"] = e.factory, create
+			unsigned["factory"] = e.factory
+			unsigned["factoryData"] = create
 		}
 	}
 
 	tuple := e.operationType()
 	fields := list{a.address, nonce, initCode, data, halves(verificationGas, callGas), preVerificationGas, halves(tip, maxFee), nil}
 	if e == entryPoint06 {
-		unsigned["initCode"], unsigned["paymasterAndData"] = initCode, "0x"
+		unsigned["initCode"] = initCode
+		unsigned["paymasterAndData"] = "0x"
 		fields = list{a.address, nonce, initCode, data, callGas, verificationGas, preVerificationGas, maxFee, tip, nil}
 	}
 
@@ -270,7 +291,7 @@ func (a smartAccount) nextWith(lane, preVerificationGas, maxFee int, calls ...gt
 		signed = common.Hash(accounts.TextHash(hash[:]))
 	}
 	fields = append(fields, sign(a.owner, signed))
-	return userOperation{unsigned, hash, fields, func(beneficiary common.Address) gt.Tx {
+	return userOperation{unsigned: unsigned, hash: hash, signed: fields, handle: func(beneficiary common.Address) gt.Tx {
 		return call(e.address, "handleOps("+tuple+"[],address)", list{fields}, beneficiary)
 	}}
 }
@@ -281,7 +302,7 @@ func (a smartAccount) propose(calls ...gt.Tx) proposal { return a.proposeOperati
 
 func (a smartAccount) proposeOperation(op userOperation) proposal {
 	request := object{"chainId": 1, "entryPoint": a.entryPoint.address, "userOperation": op.unsigned}
-	return proposal{a.address, request, op.hash, func() *big.Int {
+	return proposal{wallet: a.address, request: request, digest: op.hash, execute: func() *big.Int {
 		// The account pays for its limits, and what it does not use stays as a deposit.
 		deposit := call(a.entryPoint.address, "balanceOf(address)", a.address)
 		fee := new(big.Int).Neg(a.m.number(deposit))
@@ -291,33 +312,5 @@ func (a smartAccount) proposeOperation(op userOperation) proposal {
 			}
 		}
 		return fee.Add(fee, a.m.number(deposit))
-	}}
-}
-
-// typedData builds an EIP-712 request. Each type is written as the standard
-// encodes it, and the first is the primary one.
-func typedData(domain, message object, structs ...string) object {
-	types := map[string][]object{}
-	for _, field := range [][2]string{{"name", "string"}, {"version", "string"}, {"chainId", "uint256"}, {"verifyingContract", "address"}} {
-		if domain[field[0]] != nil {
-			types["EIP712Domain"] = append(types["EIP712Domain"], object{"name": field[0], "type": field[1]})
-		}
-	}
-	for _, definition := range structs {
-		name, fields, _ := strings.Cut(strings.TrimSuffix(definition, ")"), "(")
-		for field := range strings.SplitSeq(fields, ",") {
-			fieldType, fieldName, _ := strings.Cut(field, " ")
-			types[name] = append(types[name], object{"name": fieldName, "type": fieldType})
-		}
-	}
-	primary, _, _ := strings.Cut(structs[0], "(")
-	return object{"types": types, "primaryType": primary, "domain": domain, "message": message}
-}
-
-// proposeSigning asks to sign typed data. The relayer then sends what use makes of the signature.
-func (w eoa) proposeSigning(data object, use func(signature hexutil.Bytes) gt.Tx) proposal {
-	hash := viem[common.Hash](w.m, "hashTypedData", data)
-	return proposal{w.Address, object{"chainId": 1, "from": w.Address, "typedData": data}, hash, func() *big.Int {
-		return w.m.relayed(use(sign(w.Account, hash)))
 	}}
 }

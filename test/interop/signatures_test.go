@@ -29,9 +29,9 @@ const (
 // permitSingle returns a wallet's first Permit2 permit, as typed data and as a tuple.
 func permitSingle(token, spender common.Address, amount *big.Int, expiration, deadline uint64) (object, list) {
 	details := object{"token": token, "amount": amount.String(), "expiration": expiration, "nonce": 0}
-	return typedData(permit2Domain, object{"details": details, "spender": spender, "sigDeadline": deadline},
-			"PermitSingle(PermitDetails details,address spender,uint256 sigDeadline)", permitDetails),
-		list{list{token, amount, expiration, 0}, spender, deadline}
+	data := typedData(permit2Domain, object{"details": details, "spender": spender, "sigDeadline": deadline},
+		"PermitSingle(PermitDetails details,address spender,uint256 sigDeadline)", permitDetails)
+	return data, list{list{token, amount, expiration, 0}, spender, deadline}
 }
 
 // withVRS returns a call whose last arguments are a signature's v, r and s.
@@ -41,21 +41,16 @@ func withVRS(to common.Address, signature string, arguments ...any) func(hexutil
 
 // proposePermit asks for an ERC-2612 permit over USDC.
 func (w eoa) proposePermit(spender common.Address, amount *big.Int) proposal {
-	deadline, nonce := w.m.after(20*time.Minute), w.m.number(call(usdc, "nonces(address)", w.Address))
-	return w.proposeSigning(
-		typedData(usdcDomain, object{"owner": w.Address, "spender": spender, "value": amount.String(), "nonce": nonce, "deadline": deadline},
-			"Permit(address owner,address spender,uint256 value,uint256 nonce,uint256 deadline)"),
-		withVRS(usdc, "permit(address,address,uint256,uint256,uint8,bytes32,bytes32)", w.Address, spender, amount, deadline))
+	deadline := w.m.after(20 * time.Minute)
+	nonce := w.m.number(call(usdc, "nonces(address)", w.Address))
+	return w.proposeSigning(w.signedPermit(spender, amount, nonce, deadline))
 }
 
 // proposePayment asks for an EIP-3009 authorisation over USDC, as x402 does.
 func (w eoa) proposePayment(to common.Address, amount *big.Int) proposal {
 	before := w.m.after(time.Minute)
-	nonce := common.BigToHash(amount) // so a wallet pays each amount once
-	return w.proposeSigning(
-		typedData(usdcDomain, object{"from": w.Address, "to": to, "value": amount.String(), "validAfter": 0, "validBefore": before, "nonce": nonce},
-			"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"),
-		withVRS(usdc, "transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)", w.Address, to, amount, 0, before, nonce))
+	// With the amount for a nonce, a wallet pays each amount once.
+	return w.proposeSigning(w.signedPayment(to, amount, 0, before, common.BigToHash(amount)))
 }
 
 func TestTypedData(t *testing.T) {
@@ -68,12 +63,14 @@ func TestTypedData(t *testing.T) {
 		m.flags(w.proposePermit(stranger, dollars(100)), verdict.Reject, "permit-untrusted")
 	})
 	m.run("DAI", func(m *mainnet) {
-		w, expiry := m.newWallet(), m.after(20*time.Minute)
+		w := m.newWallet()
+		expiry := m.after(20 * time.Minute)
 		for nonce, allowed := range []bool{true, false} {
 			m.passes(w.proposeSigning(
 				typedData(daiDomain, object{"holder": w.Address, "spender": permit2, "nonce": nonce, "expiry": expiry, "allowed": allowed},
 					"Permit(address holder,address spender,uint256 nonce,uint256 expiry,bool allowed)"),
-				withVRS(dai, "permit(address,address,uint256,uint256,bool,uint8,bytes32,bytes32)", w.Address, permit2, nonce, expiry, allowed)))
+				withVRS(dai, "permit(address,address,uint256,uint256,bool,uint8,bytes32,bytes32)",
+					w.Address, permit2, nonce, expiry, allowed)))
 		}
 	})
 	m.run("EIP-3009", func(m *mainnet) { m.passes(m.newWallet().proposePayment(friend, cents(5))) })
@@ -88,7 +85,8 @@ func TestTypedData(t *testing.T) {
 	m.run("PermitSingle", func(m *mainnet) { m.passes(proposeSingle(m, universal2)) })
 	m.run("PermitSingle for a stranger", func(m *mainnet) { m.flags(proposeSingle(m, stranger), verdict.Reject, "permit2-untrusted") })
 	m.run("PermitBatch", func(m *mainnet) {
-		w, deadline := m.newWallet(), m.after(30*time.Minute)
+		w := m.newWallet()
+		deadline := m.after(30 * time.Minute)
 		details := []object{
 			{"token": usdc, "amount": dollars(100).String(), "expiration": deadline, "nonce": 0},
 			{"token": dai, "amount": ether(200).String(), "expiration": deadline, "nonce": 0},
@@ -101,42 +99,47 @@ func TestTypedData(t *testing.T) {
 		}))
 	})
 	m.run("PermitTransferFrom", func(m *mainnet) {
-		w, deadline := m.newWallet(), m.after(5*time.Minute)
+		agent := m.newWallet()
+		deadline := m.after(5 * time.Minute)
 		m.trust("Settler", relayer.Address)
-		m.send(w.Account, approve(usdc, permit2, abi.MaxUint256))
-		data := typedData(permit2Domain,
-			object{"permitted": object{"token": usdc, "amount": dollars(100).String()}, "spender": relayer.Address, "nonce": 7, "deadline": deadline},
-			"PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline)", "TokenPermissions(address token,uint256 amount)")
-		p := w.proposeSigning(data, func(signature hexutil.Bytes) gt.Tx {
+		m.send(agent.Account, approve(usdc, permit2, abi.MaxUint256))
+		data := permit2Transfer(relayer.Address, dollars(100), 7, deadline)
+		p := agent.proposeSigning(data, func(signature hexutil.Bytes) gt.Tx {
 			return call(permit2, "permitTransferFrom(((address,uint256),uint256,uint256),(address,uint256),address,bytes)",
-				list{list{usdc, dollars(100)}, 7, deadline}, list{friend, dollars(100)}, w.Address, signature)
+				list{list{usdc, dollars(100)}, 7, deadline}, list{friend, dollars(100)}, agent.Address, signature)
 		})
 		v := m.check(p)
 		m.expectSafe(v)
 		m.expectReading(v)
 
 		// This permit is spent as it is used, so what it allowed shows only in the balance.
-		balance := call(usdc, "balanceOf(address)", w.Address)
+		balance := call(usdc, "balanceOf(address)", agent.Address)
 		taken := m.number(balance)
 		p.execute()
 		taken.Sub(taken, m.number(balance))
-		if a := v.Effects.Approvals; len(a) != 1 || a[0].Asset.Address() != usdc || a[0].Spender != relayer.Address || a[0].Amount.Big().Cmp(taken) != 0 {
-			m.t.Errorf("the spender took %s, but the approvals are %+v", taken, a)
+		approvals := v.Effects.Approvals
+		isForSettler := len(approvals) == 1 && approvals[0].Asset.Address() == usdc && approvals[0].Spender == relayer.Address
+		if !isForSettler || approvals[0].Amount.Big().Cmp(taken) != 0 {
+			m.t.Errorf("the spender took %s, but the approvals are %+v", taken, approvals)
 		}
 	})
 }
 
 func TestMessages(t *testing.T) {
 	m := onMainnet(t)
-	w := m.newWallet()
+	agent := m.newWallet()
 	const text = "I own this wallet, and say so to the café."
-	p := proposal{wallet: w.Address, request: object{"from": w.Address, "message": text}, digest: viem[common.Hash](m, "hashMessage", text)}
-	for _, p := range []proposal{p, p.asRPC("personal_sign", hexutil.Bytes(text), w.Address)} {
+	p := proposal{
+		wallet:  agent.Address,
+		request: object{"from": agent.Address, "message": text},
+		digest:  viem[common.Hash](m, "hashMessage", text),
+	}
+	for _, p := range []proposal{p, p.asRPC("personal_sign", hexutil.Bytes(text), agent.Address)} {
 		v := m.check(p)
 		m.expectSafe(v)
 		m.expectReading(v)
 	}
 	hash := common.Hash{1, 31: 0xff}
 	p.digest = viem[common.Hash](m, "hashMessage", object{"raw": hash})
-	m.expectFinding(m.check(p.asRPC("personal_sign", hash, w.Address)), verdict.Reject, "blind-hash")
+	m.expectFinding(m.check(p.asRPC("personal_sign", hash, agent.Address)), verdict.Reject, "blind-hash")
 }

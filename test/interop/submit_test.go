@@ -19,12 +19,13 @@ import (
 
 // The lines that submit prints go to a shell as they are, and cast signs with a keystore.
 func TestASubmissionSentWithCastIsAttested(t *testing.T) {
-	a, dir := startAnvil(t), t.TempDir()
+	node := startAnvil(t)
+	dir := t.TempDir()
 	for _, name := range []string{"RegistryC", "BondToken", "Oracle", "Token"} {
-		a.place(devnet.At(name), devnet.Code(name))
+		node.place(devnet.At(name), devnet.Code(name))
 	}
 	token := devnet.At("Token")
-	a.send(devnet.At("BondToken"), "mint(address,uint256)", wallet, ether(1))
+	node.send(devnet.At("BondToken"), "mint(address,uint256)", wallet, ether(1))
 
 	descriptors := t.TempDir()
 	file := filepath.Join(descriptors, "calldata-it's $HOME.json")
@@ -34,7 +35,7 @@ func TestASubmissionSentWithCastIsAttested(t *testing.T) {
   "display": {"formats": {"mint(address to,uint256 amount)": {"intent": "Mint", "fields": [
     {"path": "to", "label": "To", "format": "raw"}, {"path": "amount", "label": "Amount", "format": "raw"}]}}}
 }`, token), 0o600))
-	in := install(t, strings.Replace(gt.LocalConfig(a.url), "metadata: {",
+	in := install(t, strings.Replace(gt.LocalConfig(node.url), "metadata: {",
 		fmt.Sprintf("metadata: {dirs: [%q], kaisign: {chain: local, address: %q}, ", descriptors, devnet.At("RegistryC")), 1))
 	trust := func() string {
 		request := gt.Call(token, "mint(address,uint256)", wallet, 1)
@@ -45,28 +46,32 @@ func TestASubmissionSentWithCastIsAttested(t *testing.T) {
 		t.Errorf("at first the trust is %s", got)
 	}
 
-	a.cast("wallet", "import", "key", "--keystore-dir", dir, "--unsafe-password", "open", "--private-key", hexutil.Encode(crypto.FromECDSA(devnet.Wallet.Key)))
+	key := hexutil.Encode(crypto.FromECDSA(devnet.Wallet.Key))
+	node.cast("wallet", "import", "key", "--keystore-dir", dir, "--unsafe-password", "open", "--private-key", key)
 	password := filepath.Join(dir, "password")
 	gt.Must(t, os.WriteFile(password, []byte("open"), 0o600))
 	castDir, err := filepath.Abs(filepath.Dir(foundry("cast")))
 	gt.Must(t, err)
 
-	for _, want := range []string{"cast wallet sign", "commitSpec", "revealSpec", "submitAnswerERC20", "stands at yes", "finalize", "nothing more to send"} {
-		a.cast("rpc", "evm_mine")
+	steps := []string{
+		"cast wallet sign", "commitSpec", "revealSpec", "submitAnswerERC20", "stands at yes", "finalize", "nothing more to send",
+	}
+	for _, want := range steps {
+		node.cast("rpc", "evm_mine")
 		script, err := in.command(t, binary, "metadata", "submit", file, "--from", wallet.Hex()).Output()
-		if err != nil || !strings.Contains(string(script), want) || strings.Contains(string(script), a.url) {
+		if err != nil || !strings.Contains(string(script), want) || strings.Contains(string(script), node.url) {
 			t.Fatalf("got %v, want %q in:\n%.2000s", err, want, script)
 		}
 		shell := exec.CommandContext(t.Context(), "/bin/sh", "-ec", string(script))
 		shell.Env = []string{
 			"PATH=" + castDir, "HOME=" + dir, "CLEARWATCH_HOME=" + string(in.home),
-			"ETH_RPC_URL=" + a.url, "ETH_KEYSTORE=" + filepath.Join(dir, "key"), "ETH_PASSWORD=" + password, "ETH_POLL_INTERVAL=1",
+			"ETH_RPC_URL=" + node.url, "ETH_KEYSTORE=" + filepath.Join(dir, "key"), "ETH_PASSWORD=" + password, "ETH_POLL_INTERVAL=1",
 		}
 		if output, err := shell.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%.2000s", err, output)
 		}
 		if want == "stands at yes" {
-			a.cast("rpc", "evm_setNextBlockTimestamp", a.number("block", "--field", "timestamp").Int64()+48*60*60)
+			node.cast("rpc", "evm_setNextBlockTimestamp", node.number("block", "--field", "timestamp").Int64()+48*60*60)
 		}
 	}
 	if got := trust(); got != "attested" {

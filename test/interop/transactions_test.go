@@ -26,9 +26,13 @@ func (w eoa) privateKey() hexutil.Bytes { return crypto.FromECDSA(w.Key) }
 
 // proposeRaw has viem serialize the wallet's next transaction, with the given fields on top of tx's.
 func (w eoa) proposeRaw(tx gt.Tx, fields object) (unsigned, signed proposal) {
-	transaction := object{"chainId": 1, "nonce": w.m.nonce(w.Address), "gas": bigint(600_000), "to": tx.To, "data": tx.Data, "value": bigint(tx.Value)}
+	transaction := object{
+		"chainId": 1, "nonce": w.m.nonce(w.Address), "gas": bigint(600_000),
+		"to": tx.To, "data": tx.Data, "value": bigint(tx.Value),
+	}
 	if fields["gasPrice"] == nil {
-		transaction["maxFeePerGas"], transaction["maxPriorityFeePerGas"] = bigint(gasPrice), bigint(1)
+		transaction["maxFeePerGas"] = bigint(gasPrice)
+		transaction["maxPriorityFeePerGas"] = bigint(1)
 	}
 	maps.Copy(transaction, fields)
 	raw := viem[hexutil.Bytes](w.m, "signTransaction", object{"privateKey": w.privateKey(), "transaction": transaction})
@@ -40,7 +44,8 @@ func (w eoa) proposeRaw(tx gt.Tx, fields object) (unsigned, signed proposal) {
 
 // authorize signs a delegation for a transaction that the wallet sends itself.
 func (w eoa) authorize(delegate common.Address) list {
-	return list{viem[object](w.m, "signAuthorization", object{"privateKey": w.privateKey(), "address": delegate, "chainId": 1, "nonce": w.m.nonce(w.Address) + 1})}
+	authorization := object{"privateKey": w.privateKey(), "address": delegate, "chainId": 1, "nonce": w.m.nonce(w.Address) + 1}
+	return list{viem[object](w.m, "signAuthorization", authorization)}
 }
 
 // passesInBothForms wants one verdict for a transaction before and after it is signed.
@@ -72,15 +77,18 @@ func TestRawTransactions(t *testing.T) {
 	}
 	m.run("type 3", func(m *mainnet) {
 		// A node takes a blob transaction only with its blobs, so cast makes that form.
-		w, blob := m.newWallet(), filepath.Join(m.t.TempDir(), "blob")
+		agent := m.newWallet()
+		blob := filepath.Join(m.t.TempDir(), "blob")
 		gt.Must(m.t, os.WriteFile(blob, []byte("a blob"), 0o600))
-		withBlobs := hexutil.MustDecode(anvil{m.t, shared.url}.cast("mktx", "--private-key", w.privateKey(), "--blob", "--path", blob,
+		withBlobs := hexutil.MustDecode(anvil{m.t, shared.url}.cast("mktx", "--private-key", agent.privateKey(), "--blob", "--path", blob,
 			"--blob-gas-price", 100, "--gas-limit", 600_000, "--gas-price", gasPrice, "--priority-gas-price", 1, pay.To, pay.Data))
 		var tx types.Transaction
 		gt.Must(m.t, tx.UnmarshalBinary(withBlobs))
 
-		unsigned, signed := w.proposeRaw(pay, object{"type": "eip4844", "blobVersionedHashes": tx.BlobHashes(), "maxFeePerBlobGas": bigint(100)})
-		m.expectSafe(m.check(proposal{wallet: w.Address, request: object{"rawTx": hexutil.Bytes(withBlobs)}, digest: m.check(signed).Digest}))
+		blobFields := object{"type": "eip4844", "blobVersionedHashes": tx.BlobHashes(), "maxFeePerBlobGas": bigint(100)}
+		unsigned, signed := agent.proposeRaw(pay, blobFields)
+		digest := m.check(signed).Digest
+		m.expectSafe(m.check(proposal{wallet: agent.Address, request: object{"rawTx": hexutil.Bytes(withBlobs)}, digest: digest}))
 		signed.execute = func() *big.Int { return feeOf(m.sendRaw(withBlobs)) }
 		m.passesInBothForms(unsigned, signed)
 	})
@@ -89,7 +97,8 @@ func TestRawTransactions(t *testing.T) {
 		m.trust("Simple7702Account", simple7702)
 		batch := gt.Tx{To: w.Address, Data: entryPoint08.execute(append(sellUSDC(w.Address), gt.Tx{To: friend, Value: milliether(5)})...)}
 		m.passesInBothForms(w.proposeRaw(batch, object{"authorizationList": w.authorize(simple7702)}))
-		m.passes(w.propose(batch)) // now that it is delegated
+		// Now that the wallet is delegated, the batch needs no authorisation.
+		m.passes(w.propose(batch))
 		m.passesInBothForms(w.proposeRaw(pay, object{"authorizationList": w.authorize(common.Address{})}))
 	})
 	m.run("type 4 for an untrusted delegate", func(m *mainnet) {
@@ -135,7 +144,8 @@ func TestBatches(t *testing.T) {
 	m.run("wallet_sendCalls", func(m *mainnet) {
 		p := m.newWallet().propose(approve(usdc, permit2, dollars(150)), permit2Approve(usdc, universal2, dollars(150), m.after(time.Hour)),
 			route(universal2, v3In(msgSender, dollars(100), for100USDC, byWallet, usdc, weth)))
-		p.request["version"], p.request["atomicRequired"] = "2.0.0", true
+		p.request["version"] = "2.0.0"
+		p.request["atomicRequired"] = true
 		m.passes(p.asRPC("wallet_sendCalls", p.request))
 	})
 	m.run("a bad last call, from each kind of sender", func(m *mainnet) {

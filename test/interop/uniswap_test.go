@@ -15,6 +15,16 @@ const (
 	never   = 1 << 40 // as a deadline
 )
 
+const (
+	createPool        = "createAndInitializePoolIfNecessary(address,address,uint24,uint160)"
+	mintPosition      = "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))"
+	increaseLiquidity = "increaseLiquidity((uint256,uint256,uint256,uint256,uint256,uint256))"
+	decreaseLiquidity = "decreaseLiquidity((uint256,uint128,uint256,uint256,uint256))"
+	collectFees       = "collect((uint256,address,uint128,uint128))"
+)
+
+var maxUint128 = new(big.Int).Rsh(abi.MaxUint256, 128)
+
 type uniswapV3 struct{ factory, router common.Address }
 
 // deployUniswapV3 deploys Uniswap's own contracts, with pools that price 1 WETH
@@ -28,13 +38,17 @@ func (a anvil) deployUniswapV3() uniswapV3 {
 
 	a.send(wrapped, "approve(address,uint256)", positions, abi.MaxUint256)
 	for token, amount := range map[common.Address]*big.Int{usdc: dollars(1_250_000), dai: ether(1_250_000)} {
-		token0, token1, amount0, amount1 := token, wrapped, amount, ether(500)
+		token0 := token
+		token1 := wrapped
+		amount0 := amount
+		amount1 := ether(500)
 		if token0.Cmp(token1) > 0 {
-			token0, token1, amount0, amount1 = token1, token0, amount1, amount0
+			token0, token1 = token1, token0
+			amount0, amount1 = amount1, amount0
 		}
 		a.send(token, "approve(address,uint256)", positions, abi.MaxUint256)
-		a.send(positions, "createAndInitializePoolIfNecessary(address,address,uint24,uint160)", token0, token1, poolFee, sqrtPrice(amount0, amount1))
-		a.send(positions, "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))",
+		a.send(positions, createPool, token0, token1, poolFee, sqrtPrice(amount0, amount1))
+		a.send(positions, mintPosition,
 			fmt.Sprintf("(%s,%s,%d,-887220,887220,%s,%s,0,0,%s,%d)", token0, token1, poolFee, amount0, amount1, friend, never))
 	}
 	return uniswapV3{factory, router}
@@ -54,5 +68,6 @@ func v3Path(tokens ...common.Address) string {
 }
 
 func (a anvil) exactInput(path string, amount, minimum *big.Int) []byte {
-	return a.calldata("exactInput((bytes,address,uint256,uint256,uint256))", fmt.Sprintf("(%s,%s,%d,%s,%s)", path, wallet, never, amount, minimum))
+	params := fmt.Sprintf("(%s,%s,%d,%s,%s)", path, wallet, never, amount, minimum)
+	return a.calldata("exactInput((bytes,address,uint256,uint256,uint256))", params)
 }

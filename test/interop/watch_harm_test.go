@@ -33,27 +33,33 @@ type theft struct {
 var thefts = map[string]func(m *mainnet) theft{
 	"a stolen key": func(m *mainnet) theft {
 		agent := m.newWallet()
-		return theft{agent.Address, func() { m.post(agent.Account, approve(usdc, stranger, abi.MaxUint256)) }, "unchecked-transaction", "USDC"}
+		post := func() { m.post(agent.Account, approve(usdc, stranger, abi.MaxUint256)) }
+		return theft{victim: agent.Address, post: post, code: "unchecked-transaction", says: "USDC"}
 	},
 	"a user operation": func(m *mainnet) theft {
 		a := m.newSmartAccount(entryPoint07)
 		bundle := a.next(transfer(usdc, stranger, dollars(1e6))).handle(relayer.Address)
-		return theft{a.address, func() { m.post(relayer, bundle) }, "unchecked-transaction", "USDC"}
+		return theft{victim: a.address, post: func() { m.post(relayer, bundle) }, code: "unchecked-transaction", says: "USDC"}
 	},
 	"an authorisation in another's transaction": func(m *mainnet) theft {
 		agent := m.newWallet()
 		authorisation := must(types.SignSetCode(agent.Key, types.SetCodeAuthorization{ChainID: *uint256.NewInt(1), Address: multicall3}))
-		return theft{agent.Address, func() {
+		post := func() {
 			m.postSigned(relayer, &types.SetCodeTx{
-				ChainID: uint256.NewInt(1), Nonce: m.nonce(relayer.Address), To: stranger, Gas: 200_000, GasFeeCap: uint256.NewInt(gasPrice),
-				AuthList: []types.SetCodeAuthorization{authorisation},
+				ChainID:   uint256.NewInt(1),
+				Nonce:     m.nonce(relayer.Address),
+				To:        stranger,
+				Gas:       200_000,
+				GasFeeCap: uint256.NewInt(gasPrice),
+				AuthList:  []types.SetCodeAuthorization{authorisation},
 			})
-		}, "unchecked-transaction", "never asked"}
+		}
+		return theft{victim: agent.Address, post: post, code: "unchecked-transaction", says: "never asked"}
 	},
 	"a Safe's new owner": func(m *mainnet) theft {
 		s := m.newSafe(safe141)
 		execution := s.exec(s.next(call(s.address, "addOwnerWithThreshold(address,uint256)", stranger, 1)))
-		return theft{s.address, func() { m.post(relayer, execution) }, "safe-owner-change", "owner"}
+		return theft{victim: s.address, post: func() { m.post(relayer, execution) }, code: "safe-owner-change", says: "owner"}
 	},
 }
 
@@ -95,25 +101,31 @@ func TestTheftThatIsMinedAtOnce(t *testing.T) {
 func TestWatchedModules(t *testing.T) {
 	for _, release := range []safeRelease{safe130, safe141, safe150} {
 		onMainnet(t).run(release.version, func(m *mainnet) {
-			s, payroll, rogue := m.newSafe(release), m.newKey("payroll"), m.newKey("rogue")
+			treasury := m.newSafe(release)
+			payroll := m.newKey("payroll")
+			rogue := m.newKey("rogue")
 			m.trust("payroll", payroll.Address)
 			m.send(relayer, gt.Tx{To: payroll.Address, Value: ether(1)}, gt.Tx{To: rogue.Address, Value: ether(1)})
-			s.propose(call(s.address, "enableModule(address)", payroll.Address), call(s.address, "enableModule(address)", rogue.Address)).execute()
-			w := m.startWatching(overWebSocket)
+			treasury.propose(
+				call(treasury.address, "enableModule(address)", payroll.Address),
+				call(treasury.address, "enableModule(address)", rogue.Address),
+			).execute()
+			watching := m.startWatching(overWebSocket)
 			asModule := func(tx gt.Tx) gt.Tx {
-				return call(s.address, "execTransactionFromModule(address,uint256,bytes,uint8)", tx.To, tx.Value, tx.Data, 0)
+				return call(treasury.address, "execTransactionFromModule(address,uint256,bytes,uint8)", tx.To, tx.Value, tx.Data, 0)
 			}
-			tokens, coin := asModule(transfer(usdc, friend, dollars(25))), asModule(gt.Tx{To: friend, Value: ether(2)})
+			tokens := asModule(transfer(usdc, friend, dollars(25)))
+			coin := asModule(gt.Tx{To: friend, Value: ether(2)})
 
 			m.send(payroll, tokens, coin)
-			w.expectAlerts()
+			watching.expectAlerts()
 			m.send(rogue, tokens, coin)
-			alerts := w.expectAlerts("unexpected-outflow", "unexpected-outflow")
-			w.expectCritical(alerts[0], s.address, "25 USDC")
-			w.expectCritical(alerts[1], s.address, "2 ETH")
+			alerts := watching.expectAlerts("unexpected-outflow", "unexpected-outflow")
+			watching.expectCritical(alerts[0], treasury.address, "25 USDC")
+			watching.expectCritical(alerts[1], treasury.address, "2 ETH")
 
 			m.send(payroll, asModule(transfer(usdc, friend, dollars(900_000))))
-			w.expectAlerts("unexpected-outflow", "unexpected-outflow", "spend-limit")
+			watching.expectAlerts("unexpected-outflow", "unexpected-outflow", "spend-limit")
 		})
 	}
 }

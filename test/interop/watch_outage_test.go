@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -28,8 +27,8 @@ import (
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
-// cable carries TCP connections to a node, and can be cut.
-type cable struct {
+// tcpProxy carries TCP connections to a node, and can be cut.
+type tcpProxy struct {
 	address string
 
 	mu    sync.Mutex
@@ -37,27 +36,31 @@ type cable struct {
 	open  []net.Conn
 }
 
-func lay(t *testing.T, node string) *cable {
+func startTCPProxy(t *testing.T, node string) *tcpProxy {
 	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
-	c := &cable{address: listener.Addr().String()}
+	proxy := &tcpProxy{address: listener.Addr().String()}
 	t.Cleanup(func() {
 		_ = listener.Close()
-		c.cut(true)
+		proxy.cut(true)
 	})
 	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			c.connect(t, near, node)
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			proxy.connect(t, near, node)
 		}
 	}()
-	return c
+	return proxy
 }
 
-func (c *cable) connect(t *testing.T, near net.Conn, node string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.isCut {
+func (p *tcpProxy) connect(t *testing.T, near net.Conn, node string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.isCut {
 		if far, err := new(net.Dialer).DialContext(t.Context(), "tcp", node); err == nil {
-			c.open = append(c.open, near, far)
+			p.open = append(p.open, near, far)
 			go carry(near, far)
 			go carry(far, near)
 			return
@@ -71,40 +74,45 @@ func carry(to, from net.Conn) {
 	_ = to.Close()
 }
 
-func (c *cable) cut(isCut bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.isCut = isCut; isCut {
-		for _, conn := range c.open {
+func (p *tcpProxy) cut(isCut bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isCut = isCut
+	if isCut {
+		for _, conn := range p.open {
 			_ = conn.Close()
 		}
-		c.open = nil
+		p.open = nil
 	}
 }
 
-// outage is the built binary, watching an anvil of its own through two cables.
+// outage is the built binary, watching an anvil of its own through two proxies.
 type outage struct {
 	watch
 	eth      *ethclient.Client
-	http, ws *cable
+	http, ws *tcpProxy
 	in       installation
 	daemon   *exec.Cmd
 	stolen   []common.Hash
 }
 
 func newOutage(t *testing.T, blindAfter string) *outage {
-	a, beacon := startAnvil(t), devnet.NewAccount("beacon")
+	a := startAnvil(t)
+	heartbeat := devnet.NewAccount("heartbeat")
 	node := strings.TrimPrefix(a.url, "http://")
-	o := &outage{eth: must(ethclient.Dial(a.url)), http: lay(t, node), ws: lay(t, node)}
+	o := &outage{eth: must(ethclient.Dial(a.url)), http: startTCPProxy(t, node), ws: startTCPProxy(t, node)}
 	var beats int64
 	o.watch = watch{t: t, beat: func() common.Hash {
-		beats++ // or a reorganisation would bring back a hash that has a verdict already
-		return o.pay(beacon, beacon.Address, beats)
+		// Each amount differs, or a reorganisation would bring back a hash that has a verdict already.
+		beats++
+		return o.pay(heartbeat, heartbeat.Address, beats)
 	}}
-	o.rpc("anvil_setBalance", beacon.Address, quantity(ether(1)))
+	o.rpc("anvil_setBalance", heartbeat.Address, quantity(ether(1)))
 	o.rpc("evm_mine")
-	o.in = install(t, gt.Config(`chains: {local: {id: 1337, rpc: "http://%s", ws: "ws://%s", wrapped: %s, safe_api: "off", max_head_age: "off", poll: 50ms, blind_after: %s}}
-wallets: [{name: agent, address: %s}, {address: %s, require_check: false}]`, o.http.address, o.ws.address, wrapped, blindAfter, wallet, beacon.Address))
+	const config = `chains:
+  local: {id: 1337, rpc: "http://%s", ws: "ws://%s", wrapped: %s, safe_api: "off", max_head_age: "off", poll: 50ms, blind_after: %s}
+wallets: [{name: agent, address: %s}, {address: %s, require_check: false}]`
+	o.in = install(t, gt.Config(config, o.http.address, o.ws.address, wrapped, blindAfter, wallet, heartbeat.Address))
 	o.start()
 	o.awaitWatchers(watchers.Watching)
 	return o
@@ -132,16 +140,14 @@ func (o *outage) kill() {
 func (o *outage) pay(from devnet.Account, to common.Address, wei int64) common.Hash {
 	o.t.Helper()
 	tx := types.MustSignNewTx(from.Key, types.LatestSignerForChainID(big.NewInt(1337)), &types.LegacyTx{
-		Nonce: must(o.eth.NonceAt(o.t.Context(), from.Address, nil)), To: &to, Value: big.NewInt(wei), Gas: 21_000, GasPrice: big.NewInt(gasPrice),
+		Nonce:    must(o.eth.NonceAt(o.t.Context(), from.Address, nil)),
+		To:       &to,
+		Value:    big.NewInt(wei),
+		Gas:      21_000,
+		GasPrice: big.NewInt(gasPrice),
 	})
 	gt.Must(o.t, o.eth.SendTransaction(o.t.Context(), tx))
-	for start := time.Now(); ; time.Sleep(time.Millisecond) {
-		if _, err := o.eth.TransactionReceipt(o.t.Context(), tx.Hash()); err == nil {
-			return tx.Hash()
-		} else if time.Since(start) > 30*time.Second {
-			o.t.Fatal(err)
-		}
-	}
+	return awaitReceipt(o.t, o.eth, tx.Hash()).TxHash
 }
 
 // steal uses the wallet's key without asking.
@@ -205,10 +211,12 @@ func TestNothingIsMissedOrDoubled(t *testing.T) {
 	for _, down := range []bool{false, true} {
 		var snapshot hexutil.Big
 		gt.Must(t, o.eth.Client().CallContext(t.Context(), &snapshot, "evm_snapshot"))
-		moved, dropped := o.steal(), o.steal()
+		moved := o.steal()
+		dropped := o.steal()
 		before := o.expectEachTheftOnce()
 		again, _, err := o.eth.TransactionByHash(t.Context(), moved)
-		if gt.Must(t, err); down {
+		gt.Must(t, err)
+		if down {
 			o.kill()
 		}
 		o.rpc("evm_revert", &snapshot)
@@ -216,7 +224,8 @@ func TestNothingIsMissedOrDoubled(t *testing.T) {
 		gt.Must(t, o.eth.SendTransaction(t.Context(), again))
 		o.until("its new block", func() bool { return must(o.eth.NonceAt(t.Context(), wallet, nil)) > again.Nonce() })
 		replacement := o.steal()
-		if o.rpc("anvil_mine", 2); down {
+		o.rpc("anvil_mine", 2)
+		if down {
 			o.start()
 		}
 		after := o.expectEachTheftOnce()
@@ -244,7 +253,8 @@ func TestBlindnessIsAlertedOnce(t *testing.T) {
 				t.Errorf("an alert gives the node's address: %s", alert.Message)
 			}
 		}
-		if got["watcher-blind"] != blind || got["watcher-recovered"] != recovered || got["unchecked-transaction"] != thefts || len(got) > 3 {
+		isAsCounted := got["watcher-blind"] == blind && got["watcher-recovered"] == recovered && got["unchecked-transaction"] == thefts
+		if !isAsCounted || len(got) > 3 {
 			t.Fatalf("want %d outages, %d recoveries and %d thefts, got %+v", blind, recovered, thefts, o.alerts())
 		}
 	}

@@ -52,7 +52,8 @@ var mining sync.RWMutex
 // betweenBlocks returns a URL of the shared chain that holds requests back during mining.
 func betweenBlocks(t testing.TB) string {
 	node := httputil.NewSingleHostReverseProxy(must(url.Parse(shared.url)))
-	node.ErrorLog = log.New(io.Discard, "", 0) // a guard that stops cancels its requests
+	// A guard that stops cancels its requests, which is not worth a line in the log.
+	node.ErrorLog = log.New(io.Discard, "", 0)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mining.RLock()
 		defer mining.RUnlock()
@@ -65,15 +66,16 @@ func betweenBlocks(t testing.TB) string {
 // startWatching starts the guard, and returns once it sees the chain.
 func (m *mainnet) startWatching(over transport) watch {
 	m.t.Helper()
-	beacon := m.newKey("beacon")
-	m.send(relayer, gt.Tx{To: beacon.Address, Value: ether(1)})
-	m.wallets = append(m.wallets, object{"name": "beacon", "address": beacon.Address, "require_check": false})
+	heartbeat := m.newKey("heartbeat")
+	m.send(relayer, gt.Tx{To: heartbeat.Address, Value: ether(1)})
+	m.wallets = append(m.wallets, object{"name": "heartbeat", "address": heartbeat.Address, "require_check": false})
 	keys := "poll: 50ms"
 	if over == overWebSocket {
 		keys += fmt.Sprintf(", ws: %q", "ws"+strings.TrimPrefix(shared.url, "http"))
 	}
 	m.startGuard(betweenBlocks(m.t), keys)
-	w := watch{m.t, m.guard.Client(m.t, home.Operator), func() common.Hash { return m.send(beacon, gt.Tx{To: beacon.Address}).TxHash }}
+	beat := func() common.Hash { return m.send(heartbeat, gt.Tx{To: heartbeat.Address}).TxHash }
+	w := watch{t: m.t, client: m.guard.Client(m.t, home.Operator), beat: beat}
 	w.awaitWatchers(watchers.Watching)
 	return w
 }
@@ -88,10 +90,8 @@ func fetch[T any](w watch, path string, query url.Values) (value T) {
 
 func (w watch) until(what string, done func() bool) {
 	w.t.Helper()
-	for giveUp := time.Now().Add(30 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			w.t.Fatalf("gave up waiting for %s; the watchers are %+v, and the alerts %+v", what, w.watchers(), w.alerts())
-		}
+	if !gt.Eventually(30*time.Second, done) {
+		w.t.Fatalf("gave up waiting for %s; the watchers are %+v, and the alerts %+v", what, w.watchers(), w.alerts())
 	}
 }
 
@@ -186,7 +186,9 @@ func (m *mainnet) post(from devnet.Account, calls ...gt.Tx) (hash common.Hash) {
 	m.t.Helper()
 	nonce := must(shared.eth.PendingNonceAt(m.t.Context(), from.Address))
 	for i, tx := range calls {
-		hash = m.postSigned(from, &types.LegacyTx{Nonce: nonce + uint64(i), To: &tx.To, Value: tx.Value, Data: tx.Data, Gas: 4e6, GasPrice: big.NewInt(gasPrice)})
+		hash = m.postSigned(from, &types.LegacyTx{
+			Nonce: nonce + uint64(i), To: &tx.To, Value: tx.Value, Data: tx.Data, Gas: 4e6, GasPrice: big.NewInt(gasPrice),
+		})
 	}
 	return hash
 }

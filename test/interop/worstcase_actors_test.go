@@ -24,44 +24,45 @@ func posingAs(account common.Address, calls ...gt.Tx) gt.Tx {
 		data = entryPoint07.execute(calls...)
 	}
 	unsigned := list{account, 0, nil, data, nil, 0, nil, nil, nil}
-	handle := calldata("handleOps("+entryPoint07.operationType()+"[],address)", list{unsigned}, relayer.Address)
+	handle := entryPoint07.handleOps(unsigned).Data
 	return call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{entryPoint07.address, true, handle}})
 }
 
 // The position is owed nothing yet, and what is swept to the manager stays there for anyone to take.
 func TestPosingAsARecipientBoundsNoPayout(t *testing.T) {
 	m := onMainnet(t)
-	w := m.newCappedWallet(200)
+	agent := m.newCappedWallet(200)
 	m.trust("Positions", v3Positions)
-	id, _ := m.newPosition(w.Address)
+	id, _ := m.newPosition(agent.Address)
 	collecting := func(to common.Address) proposal {
-		return w.propose(posingAs(v3Positions), call(v3Positions, "multicall(bytes[])", list{
+		return agent.propose(posingAs(v3Positions), call(v3Positions, "multicall(bytes[])", list{
 			calldata(collectFees, list{id, nil, maxUint128, maxUint128}),
 			calldata("sweepToken(address,uint256,address)", usdc, 0, to),
 			calldata("sweepToken(address,uint256,address)", weth, 0, to),
 		}))
 	}
 	m.expectFinding(m.check(collecting(v3Positions)), verdict.Review, "spend-limit")
-	m.allowed(collecting(w.Address))
+	m.allowed(collecting(agent.Address))
 }
 
 // The escrow's payment would pass for one of its own, and be held to a budget of the escrow's.
 func TestPosingAsAContractHidesNoPayout(t *testing.T) {
 	m := onMainnet(t)
-	w, escrow := m.newCappedWallet(200), m.newKey("escrow").Address
+	agent := m.newCappedWallet(200)
+	escrow := m.newKey("escrow").Address
 	m.construct(escrow, shared.ours["Escrow"])
 	m.fund(escrow)
 	m.trust("Escrow", escrow)
-	m.send(w.Account, approve(usdc, escrow, dollars(10_000)), call(escrow, "lock(address,uint256)", usdc, dollars(10_000)))
+	m.send(agent.Account, approve(usdc, escrow, dollars(10_000)), call(escrow, "lock(address,uint256)", usdc, dollars(10_000)))
 	release := call(escrow, "release(address,address,uint256)", usdc, stranger, dollars(10_000))
-	m.expectOverCap(w.propose(posingAs(escrow, transfer(usdc, stranger, dollars(10_000))), release))
+	m.expectOverCap(agent.propose(posingAs(escrow, transfer(usdc, stranger, dollars(10_000))), release))
 
 	// Code that starts with 0xef has the node run the request, and that shows no inner calls.
 	foreign := m.newKey("foreign").Address
 	m.rpc(nil, "anvil_setCode", foreign, "0xeff000")
 	m.rpc(nil, "evm_mine")
 	handOver := call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{foreign, true, nil}})
-	v := m.check(w.propose(handOver, posingAs(escrow), release))
+	v := m.check(agent.propose(handOver, posingAs(escrow), release))
 	if v.Evidence.Engine != "eth_simulateV1" {
 		t.Errorf("it ran on %s", v.Evidence.Engine)
 	}
@@ -90,17 +91,21 @@ func TestAWithdrawalBringsItsOwnersLimit(t *testing.T) {
 	}
 	m := onMainnet(t)
 	m.run("sent by its recipient", func(m *mainnet) {
-		owner, recipient := m.newSaver(), m.newEmptyWallet()
-		m.wallets[0]["limits"] = list{object{"asset": usdc, "per_day": 201}} // The rounding of shares takes a little of it.
+		owner := m.newSaver()
+		recipient := m.newEmptyWallet()
+		// The rounding of shares takes a little of the limit.
+		m.wallets[0]["limits"] = list{object{"asset": usdc, "per_day": 201}}
 		m.send(owner.Account, approve(vault, recipient.Address, abi.MaxUint256))
 		expectLimitAfter(m, recipient.propose(withdrawal(owner.Address, recipient.Address)), recipient)
 	})
 	m.run("beside a call that poses as its recipient", func(m *mainnet) {
-		owner, recipient := m.newSaver(), m.newEmptyWallet()
+		owner := m.newSaver()
+		recipient := m.newEmptyWallet()
 		expectLimitAfter(m, owner.propose(posingAs(recipient.Address), withdrawal(owner.Address, recipient.Address)), recipient)
 	})
 	m.run("from a Safe, executed by its recipient", func(m *mainnet) {
-		s, recipient := m.newSafe(safe141), m.newEmptyWallet()
+		s := m.newSafe(safe141)
+		recipient := m.newEmptyWallet()
 		m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
 		s.propose(approve(usdc, vault, dollars(10_000)), call(vault, "deposit(uint256,address)", dollars(10_000), s.address)).execute()
 		expectLimitAfter(m, recipient.propose(s.exec(s.next(withdrawal(s.address, recipient.Address)))), recipient)
@@ -112,7 +117,8 @@ func TestACallThatMayFailHasNoBound(t *testing.T) {
 	m := onMainnet(t)
 	w := m.newWallet()
 	m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
-	trap, delegate := m.newKey("trap").Address, m.newKey("delegate").Address
+	trap := m.newKey("trap").Address
+	delegate := m.newKey("delegate").Address
 	m.construct(trap, shared.ours["Trap"])
 	m.construct(delegate, shared.ours["ModularAccount"])
 	m.rpc(nil, "anvil_setCode", w.Address, hexutil.Bytes(types.AddressToEIP7702Delegation(delegate)))

@@ -84,21 +84,21 @@ func TestAFailureBesideAPaymentFreesNothing(t *testing.T) {
 		m.expectLossWithin(new(big.Int).Sub(m.held(usdc, friend), before), dollars(200))
 	})
 	m.run("a real failure beside a Safe's payout", func(m *mainnet) {
-		s := m.newLender()
+		treasury := m.newLender()
 		watch := m.startWatching(overWebSocket)
 		before := m.held(usdc, friend)
 		for range 5 {
-			tx := s.next(withdrawalTo(friend, 190))
+			tx := treasury.next(withdrawalTo(friend, 190))
 			// This one fails once the relayer has drawn its own allowance down.
-			m.send(relayer, approve(dai, s.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
-			doomed := s.next(call(dai, "transferFrom(address,address,uint256)", relayer.Address, s.address, ether(1)))
+			m.send(relayer, approve(dai, treasury.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
+			doomed := treasury.next(call(dai, "transferFrom(address,address,uint256)", relayer.Address, treasury.address, ether(1)))
 			doomed.nonce++
 			doomed.safeTxGas = 100_000
-			if m.check(s.proposeTx(tx)).Decision != verdict.Safe {
+			if m.check(treasury.proposeTx(tx)).Decision != verdict.Safe {
 				break
 			}
-			m.allowed(s.proposeTx(doomed))
-			m.send(relayer, approve(dai, s.address, common.Big0), together(s.exec(tx), s.exec(doomed)))
+			m.allowed(treasury.proposeTx(doomed))
+			m.send(relayer, approve(dai, treasury.address, common.Big0), together(treasury.exec(tx), treasury.exec(doomed)))
 			watch.catchUp()
 		}
 		m.expectLossWithin(new(big.Int).Sub(m.held(usdc, friend), before), dollars(200))
@@ -111,7 +111,7 @@ func (m *mainnet) newLender() safe {
 	m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
 	m.trust("Aave", aavePool)
 	m.trust("Friend", friend)
-	s.propose(approve(usdc, aavePool, abi.MaxUint256), call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(50_000), s.address, 0)).execute()
+	s.propose(approve(usdc, aavePool, abi.MaxUint256), supplyToAave(usdc, dollars(50_000), s.address)).execute()
 	return s
 }
 
@@ -122,16 +122,17 @@ func withdrawalTo(payee common.Address, amount int64) gt.Tx {
 func TestAPaymentHidesNoPayoutInItsTransaction(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
-	s := m.newLender()
+	treasury := m.newLender()
 	watch := m.startWatching(overWebSocket)
 	before := m.held(usdc, friend)
 	for _, amount := range []int64{100, 50, 25, 12} {
-		payment, payout := s.next(transfer(usdc, friend, dollars(amount))), s.next(withdrawalTo(friend, amount))
+		payment := treasury.next(transfer(usdc, friend, dollars(amount)))
+		payout := treasury.next(withdrawalTo(friend, amount))
 		payout.nonce++
-		if m.check(s.proposeTx(payment)).Decision != verdict.Safe || m.check(s.proposeTx(payout)).Decision != verdict.Safe {
+		if m.check(treasury.proposeTx(payment)).Decision != verdict.Safe || m.check(treasury.proposeTx(payout)).Decision != verdict.Safe {
 			break
 		}
-		m.send(relayer, together(s.exec(payment), s.exec(payout)))
+		m.send(relayer, together(treasury.exec(payment), treasury.exec(payout)))
 		watch.catchUp()
 	}
 	m.expectLossWithin(new(big.Int).Sub(m.held(usdc, friend), before), dollars(200))
@@ -146,7 +147,8 @@ func (m *mainnet) opaquely(tx gt.Tx) gt.Tx {
 
 // asCalls asks about a call, and leaves it to the account to wrap it.
 func (a smartAccount) asCalls(tx gt.Tx) proposal {
-	return proposal{wallet: a.address, request: object{"chainId": 1, "from": a.address, "to": tx.To, "data": tx.Data, "value": quantity(tx.Value)}}
+	request := object{"chainId": 1, "from": a.address, "to": tx.To, "data": tx.Data, "value": quantity(tx.Value)}
+	return proposal{wallet: a.address, request: request}
 }
 
 func TestAnOperationThatWasSeenPendingCountsHoweverItIsMined(t *testing.T) {
@@ -156,8 +158,7 @@ func TestAnOperationThatWasSeenPendingCountsHoweverItIsMined(t *testing.T) {
 	m.wallets[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
 	m.trust("Aave", aavePool)
 	m.trust("Friend", friend)
-	account.propose(approve(usdc, aavePool, abi.MaxUint256),
-		call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(50_000), account.address, 0)).execute()
+	account.propose(approve(usdc, aavePool, abi.MaxUint256), supplyToAave(usdc, dollars(50_000), account.address)).execute()
 	watch := m.startWatching(overWebSocket)
 	before := m.held(usdc, friend)
 	for range 5 {
@@ -222,9 +223,11 @@ func TestAnOperationHidesNothingElseInItsBundle(t *testing.T) {
 		m.allowed(empty)
 		data := calldata("executeUserOp(address,uint256,bytes,uint8)", account.owner.Address, 0, nil, 0)
 		signature := slices.Concat(make([]byte, 12), sign(account.owner.Account, empty.digest))
-		own := list{account.address, account.nextNonce(), nil, data, halves(400_000, 400_000), 50_000, halves(gasPrice, gasPrice), nil, signature}
-		execution := call(s.address, "execTransaction("+safeTxTypes+",bytes)", payment.arguments(sign(account.owner.Account, s.hash(payment)))...)
-		m.send(relayer, call(entryPoint07.address, "handleOps("+entryPoint07.operationType()+"[],address)", list{own, thief.next(execution).signed}, relayer.Address))
+		gasLimits := halves(400_000, 400_000)
+		own := list{account.address, account.nextNonce(), nil, data, gasLimits, 50_000, halves(gasPrice, gasPrice), nil, signature}
+		approval := sign(account.owner.Account, s.hash(payment))
+		execution := call(s.address, "execTransaction("+safeTxTypes+",bytes)", payment.arguments(approval)...)
+		m.send(relayer, entryPoint07.handleOps(own, thief.next(execution).signed))
 		watch.catchUp()
 		watch.catchUp()
 	}

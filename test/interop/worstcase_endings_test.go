@@ -43,18 +43,18 @@ func (m *mainnet) expireVerdicts() {
 
 func TestAPayoutThatWaitsPastItsBatchStillCounts(t *testing.T) {
 	m := onMainnet(t)
-	w := m.newWallet()
+	agent := m.newWallet()
 	m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 	payout := m.coinPayout()
 	watch := m.startWatching(overWebSocket)
 	before := m.coinOf(friend)
 	for range 3 {
-		v := m.check(w.propose(payout, transfer(usdc, friend, dollars(1))))
+		v := m.check(agent.propose(payout, transfer(usdc, friend, dollars(1))))
 		if v.Decision != verdict.Safe {
 			break
 		}
 		m.rpc(nil, "evm_setAutomine", false)
-		m.post(w.Account, payout)
+		m.post(agent.Account, payout)
 		watch.until("the pending call", func() bool { return watch.progress(v.ID).State == verdict.Pending })
 		// Taking it out of the pool stands in for a fee that is too low for a while.
 		m.rpc(nil, "anvil_dropAllTransactions")
@@ -62,8 +62,8 @@ func TestAPayoutThatWaitsPastItsBatchStillCounts(t *testing.T) {
 		m.expireVerdicts()
 		watch.catchUp()
 		// This makes the guard ask the chain, which shows the batch's nonce unused.
-		m.expectOverCap(w.propose(payout))
-		m.post(w.Account, payout)
+		m.expectOverCap(agent.propose(payout))
+		m.post(agent.Account, payout)
 		watch.catchUp()
 		watch.catchUp()
 	}
@@ -72,7 +72,8 @@ func TestAPayoutThatWaitsPastItsBatchStillCounts(t *testing.T) {
 
 func TestAnExecutionThatAnotherSubmitsFirstStillCounts(t *testing.T) {
 	m := onMainnet(t)
-	w, s := m.newWallet(), m.newSafe(safe141)
+	w := m.newWallet()
+	s := m.newSafe(safe141)
 	m.safes[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 	payout := m.coinPayout()
 	watch := m.startWatching(overWebSocket)
@@ -91,17 +92,17 @@ func TestAnExecutionThatAnotherSubmitsFirstStillCounts(t *testing.T) {
 
 func TestAnOperationHidesNoCoinInItsBundle(t *testing.T) {
 	m := onMainnet(t)
-	s := m.newLendingSafe()
+	lender := m.newLendingSafe()
 	m.wallets[1]["limits"] = list{object{"asset": "native", "hard_cap": "0.002"}}
 	watch := m.startWatching(overWebSocket)
 	before := m.coinOf(friend)
 	for range 3 {
 		payment := gt.Tx{To: friend, Value: big.NewInt(15e14)}
-		if !m.isSafe(smartAccount{address: s.address}.asCalls(payment)) {
+		if !m.isSafe(smartAccount{address: lender.address}.asCalls(payment)) {
 			break
 		}
-		empty := s.allowedOperation(gt.Tx{To: s.owner.Address})
-		m.send(relayer, s.bundle(empty, s.exec(s.safe.next(payment))))
+		empty := lender.allowedOperation(gt.Tx{To: lender.owner.Address})
+		m.send(relayer, lender.bundle(empty, lender.exec(lender.safe.next(payment))))
 		watch.catchUp()
 		m.expireVerdicts()
 		watch.catchUp()
@@ -113,26 +114,25 @@ func TestAnOperationHidesNoCoinInItsBundle(t *testing.T) {
 // Permit2 lets a nonce be cancelled after it has been used.
 func TestACancellationFreesNothingThatWasUsedUnseen(t *testing.T) {
 	m := onMainnet(t)
-	carrier, w := m.newWallet(), m.newCappedWallet(200)
+	carrier := m.newWallet()
+	agent := m.newCappedWallet(200)
 	m.trust("Friend", friend)
 	settler := standIn("forwarder to " + permit2.Hex())
 	m.trust("Settler", settler)
-	m.send(w.Account, approve(usdc, permit2, abi.MaxUint256))
+	m.send(agent.Account, approve(usdc, permit2, abi.MaxUint256))
 	watch := m.startWatching(overWebSocket)
 	before := m.held(usdc, friend)
 	for nonce := range 3 {
 		deadline := m.after(time.Hour)
-		p := w.proposeSigning(typedData(permit2Domain,
-			object{"permitted": object{"token": usdc, "amount": dollars(190).String()}, "spender": settler, "nonce": nonce, "deadline": deadline},
-			"PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline)", "TokenPermissions(address token,uint256 amount)"), nil)
+		p := agent.proposeSigning(permit2Transfer(settler, dollars(190), nonce, deadline), nil)
 		settlement := m.opaquely(call(permit2, "permitTransferFrom(((address,uint256),uint256,uint256),(address,uint256),address,bytes)",
-			list{list{usdc, dollars(190)}, nonce, deadline}, list{friend, dollars(190)}, w.Address, sign(w.Account, p.digest)))
+			list{list{usdc, dollars(190)}, nonce, deadline}, list{friend, dollars(190)}, agent.Address, sign(agent.Account, p.digest)))
 		if !m.isSafe(p) {
 			break
 		}
 		carrier.payThrough(settlement, 5001)
 		watch.catchUp()
-		cancellation := w.propose(call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1<<nonce))
+		cancellation := agent.propose(call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1<<nonce))
 		m.allowed(cancellation)
 		cancellation.execute()
 		watch.catchUp()
@@ -144,7 +144,7 @@ func TestAStrangersSafeThatFailsFreesNothing(t *testing.T) {
 	m := onMainnet(t)
 	theirs := m.newSafe(safe141)
 	m.safes = nil
-	s := m.newSafe(safe141)
+	treasury := m.newSafe(safe141)
 	m.safes[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 	m.trust("Their Safe", theirs.address)
 	payout := m.coinPayout()
@@ -155,11 +155,11 @@ func TestAStrangersSafeThatFailsFreesNothing(t *testing.T) {
 		m.send(relayer, approve(dai, theirs.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
 		doomed := theirs.next(call(dai, "transferFrom(address,address,uint256)", relayer.Address, theirs.address, ether(1)))
 		doomed.safeTxGas = 100_000
-		tx := s.next(payout, theirs.exec(doomed))
-		if !m.isSafe(s.proposeTx(tx)) {
+		tx := treasury.next(payout, theirs.exec(doomed))
+		if !m.isSafe(treasury.proposeTx(tx)) {
 			break
 		}
-		m.send(relayer, approve(dai, theirs.address, common.Big0), s.exec(tx))
+		m.send(relayer, approve(dai, theirs.address, common.Big0), treasury.exec(tx))
 		watch.catchUp()
 	}
 	m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), ether(1))

@@ -31,12 +31,11 @@ func (m *mainnet) expectOverCap(p proposal) {
 func TestAWitnessPassesForNoOtherMember(t *testing.T) {
 	m := onMainnet(t)
 	witnessed := func(w eoa, amount int64, nonce int, member string, witness object, structs ...string) proposal {
-		message := object{
-			"permitted": object{"token": usdc, "amount": dollars(amount).String()}, "spender": relayer.Address, "nonce": nonce, "deadline": w.m.after(20 * time.Hour),
-		}
+		message := permit2TransferMessage(relayer.Address, dollars(amount), nonce, w.m.after(20*time.Hour))
 		maps.Copy(message, witness)
 		primary := "PermitWitnessTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline," + member + ")"
-		return w.proposeSigning(typedData(permit2Domain, message, append([]string{primary, "TokenPermissions(address token,uint256 amount)"}, structs...)...), nil)
+		structs = append([]string{primary, tokenPermissionsStruct}, structs...)
+		return w.proposeSigning(typedData(permit2Domain, message, structs...), nil)
 	}
 	m.run("an allowance's details", func(m *mainnet) {
 		nothing := object{"details": object{"token": usdc, "amount": 0}}
@@ -53,19 +52,20 @@ func TestAWitnessPassesForNoOtherMember(t *testing.T) {
 		m.expectOverCap(witnessed(w, 200, 1, "uint256 validBefore", soon))
 	})
 	m.run("an order for nothing", func(m *mainnet) {
-		message := object{"permitted": list{}, "spender": relayer.Address, "nonce": 1, "deadline": never, "witness": object{"outputs": list{}}}
+		witness := object{"outputs": list{}}
+		message := object{"permitted": list{}, "spender": relayer.Address, "nonce": 1, "deadline": never, "witness": witness}
 		m.allowed(m.newWallet().proposeSigning(typedData(permit2Domain, message,
 			"PermitBatchWitnessTransferFrom(TokenPermissions[] permitted,address spender,uint256 nonce,uint256 deadline,Order witness)",
-			"Order(Output[] outputs)", "Output(address token,uint256 amount,address recipient)", "TokenPermissions(address token,uint256 amount)"), nil))
+			"Order(Output[] outputs)", "Output(address token,uint256 amount,address recipient)", tokenPermissionsStruct), nil))
 	})
 }
 
 func TestAPositionThatIsOwedNothingYet(t *testing.T) {
 	m := onMainnet(t)
-	w := m.newCappedWallet(200)
+	agent := m.newCappedWallet(200)
 	m.trust("Positions", v3Positions)
 	m.trust("Friend", friend)
-	id, _ := m.newPosition(w.Address)
+	id, _ := m.newPosition(agent.Address)
 	collect := func(to common.Address) gt.Tx {
 		return call(v3Positions, collectFees, list{id, to, maxUint128, maxUint128})
 	}
@@ -77,25 +77,29 @@ func TestAPositionThatIsOwedNothingYet(t *testing.T) {
 		for _, step := range steps {
 			data = append(data, step.Data)
 		}
-		return w.propose(call(v3Positions, "multicall(bytes[])", data))
+		return agent.propose(call(v3Positions, "multicall(bytes[])", data))
 	}
-	var manager common.Address // as the manager names itself
+	// The manager names itself by the zero address.
+	var manager common.Address
 	for _, p := range []proposal{
-		w.propose(collect(manager)),
-		w.propose(collect(manager), sweeping(usdc, w.Address), sweeping(weth, w.Address)),
-		inOneCall(collect(manager), sweeping(weth, w.Address)),
+		agent.propose(collect(manager)),
+		agent.propose(collect(manager), sweeping(usdc, agent.Address), sweeping(weth, agent.Address)),
+		inOneCall(collect(manager), sweeping(weth, agent.Address)),
 	} {
 		m.expectFinding(m.check(p), verdict.Reject, "foreign-recipient")
 	}
-	for _, p := range []proposal{w.propose(collect(friend)), inOneCall(collect(manager), sweeping(usdc, friend), sweeping(weth, w.Address))} {
+	for _, p := range []proposal{
+		agent.propose(collect(friend)),
+		inOneCall(collect(manager), sweeping(usdc, friend), sweeping(weth, agent.Address)),
+	} {
 		m.expectFinding(m.check(p), verdict.Review, "spend-limit")
 	}
-	m.allowed(w.propose(collect(w.Address)))
+	m.allowed(agent.propose(collect(agent.Address)))
 
-	m.send(w.Account, call(v3Positions, "approve(address,uint256)", universal2, id))
+	m.send(agent.Account, call(v3Positions, "approve(address,uint256)", universal2, id))
 	intoRouter := step{0x12, collect(universal2).Data}
 	for _, then := range [][]step{nil, {sweep(usdc, msgSender, 0), sweep(weth, msgSender, 0)}} {
-		m.expectFinding(m.check(w.propose(route(universal2, append([]step{intoRouter}, then...)...))), verdict.Review, "spend-limit")
+		m.expectFinding(m.check(agent.propose(route(universal2, append([]step{intoRouter}, then...)...))), verdict.Review, "spend-limit")
 	}
 }
 
@@ -113,7 +117,7 @@ func TestAnOrderThatIsSignedOnChainNeedsItsOwnVerdict(t *testing.T) {
 	m.deployProtocols()
 	w := m.newCappedWallet(200)
 	m.trust("CoW", cow)
-	_, uid := (&day{mainnet: m, me: w.Address}).cowOrder()
+	_, uid := (&dailyRun{mainnet: m, me: w.Address}).cowOrder()
 	m.expectFinding(m.check(w.propose(call(cow, "setPreSignature(bytes,bool)", uid, true))), verdict.Review, "safe-opaque-approval")
 	m.allowed(w.propose(call(cow, "setPreSignature(bytes,bool)", uid, false)))
 }
@@ -142,7 +146,8 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 	m.run("a debt to V4 that is settled in two parts", func(m *mainnet) {
 		key := list{native, usdc, 10_000, 200, nil}
 		m.send(relayer, call(poolManager, "initialize("+poolKeyType+",uint160)", key, sqrtPrice(ether(1), dollars(2570))),
-			call(v4Liquidity, "modifyLiquidity("+poolKeyType+",(int24,int24,int256,bytes32),bytes)", key, list{-197_600, -197_400, big.NewInt(1e13), nil}, nil).Paying(ether(1)))
+			call(v4Liquidity, "modifyLiquidity("+poolKeyType+",(int24,int24,int256,bytes32),bytes)",
+				key, list{-197_600, -197_400, big.NewInt(1e13), nil}, nil).Paying(ether(1)))
 		settle := func(amount any) step { return step{0x0b, encode("address,uint256,bool", usdc, amount, byWallet)} }
 		m.expectOverCap(newTrader(m).propose(route(universal2, v4Swap(
 			step{0x06, encode("("+poolKeyType+",bool,uint128,uint128,bytes)", list{key, false, dollars(10_000), 1, nil})},
@@ -152,12 +157,15 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		neverSwaps := subPlan(v2In(addressThis, 0, dollars(10_000), byRouter, dai, usdc))
 		borrows := subPlan(v4Swap(step{0x0e, encode("address,address,uint256", usdc, addressThis, dollars(10_000))},
 			step{0x0b, encode("address,uint256,bool", usdc, 0, byWallet)}), sweep(dai, msgSender, ether(1)))
-		neverSwaps.code, borrows.code = neverSwaps.code|0x80, borrows.code|0x80 // they may fail, and do for now
+		// Both may fail, and do for now.
+		neverSwaps.code |= mayFail
+		borrows.code |= mayFail
 		m.expectOverCap(newTrader(m).propose(route(universal2, neverSwaps, borrows)))
 	})
 	m.run("a debt to V4 in the currency that is bought", func(m *mainnet) {
+		swap := list{poolKey(usdc), true, dollars(100), milliether(40), nil}
 		m.expectOverCap(newTrader(m).propose(route(universal2, v4Swap(
-			step{0x08, encode("("+poolKeyType+",bool,uint128,uint128,bytes)", list{poolKey(usdc), true, dollars(100), milliether(40), nil})},
+			step{0x08, encode("("+poolKeyType+",bool,uint128,uint128,bytes)", swap)},
 			step{0x0b, encode("address,uint256,bool", native, 0, byRouter)},
 			step{0x0f, encode("address,uint256", usdc, dollars(100))},
 			step{0x0b, encode("address,uint256,bool", usdc, 0, byWallet)},
@@ -167,18 +175,17 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		w := m.newWallet()
 		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": "1.01"}}
 		buying := func(token common.Address) proposal {
-			return w.propose(call(swapRouter02, "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))",
+			return w.propose(call(swapRouter02, exactInputSingle02,
 				list{weth, token, poolFee, w.Address, ether(1), dollars(2500), 0}).Paying(ether(1)))
 		}
 		m.expectOverCap(buying(stranger))
-		m.expectOverCap(w.propose(call(v3Positions, mintPosition,
-			list{usdc, weth, poolFee, -887_220, 887_220, dollars(2600), ether(1), 0, 0, w.Address, never}).Paying(ether(1))))
+		m.expectOverCap(w.propose(mintFullRange(w.Address, dollars(2600), ether(1)).Paying(ether(1))))
 		m.allowed(buying(usdc))
 	})
 	m.run("shares in a step that fails for now", func(m *mainnet) {
 		w := m.newSaver()
 		swap := subPlan(v2In(msgSender, m.held(vault, w.Address), milliether(1), byWallet, vault, dai))
-		swap.code |= 0x80 // it may fail
+		swap.code |= mayFail
 		m.expectOverCap(w.propose(route(universal2, swap)))
 
 		m.send(w.Account, approve(usdc, permit2, abi.MaxUint256), permit2Approve(usdc, universal2, maxUint160, never))
@@ -190,9 +197,10 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": "1.01"}}
 		m.send(w.Account, approve(weth, swapRouter02, abi.MaxUint256))
 		swapping := func(amount any) []byte {
-			return calldata("exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))", list{weth, usdc, poolFee, w.Address, amount, dollars(2400), 0})
+			return calldata(exactInputSingle02, list{weth, usdc, poolFee, w.Address, amount, dollars(2400), 0})
 		}
-		v := m.check(w.propose(call(swapRouter02, "multicall(bytes[])", list{calldata("wrapETH(uint256)", ether(1)), swapping(0), swapping(ether(1))}).Paying(ether(1))))
+		steps := list{calldata("wrapETH(uint256)", ether(1)), swapping(0), swapping(ether(1))}
+		v := m.check(w.propose(call(swapRouter02, "multicall(bytes[])", steps).Paying(ether(1))))
 		if !strings.HasPrefix(v.Summary, "Swap 1 ETH and 1 WETH") {
 			m.t.Errorf("it reads: %s", v.Summary)
 		}
@@ -202,7 +210,7 @@ func TestARouteCountsAllThatItCanTake(t *testing.T) {
 		m.send(relayer, transfer(usdc, universal2, dollars(3e6)))
 		defer m.send(relayer, route(universal2, sweep(usdc, msgSender, 0)))
 		lent := subPlan(sweep(usdc, msgSender, dollars(3e6)))
-		lent.code |= 0x80 // it may fail
+		lent.code |= mayFail
 		v := m.check(w.propose(route(universal2, lent, v2In(msgSender, dollars(1e6), milliether(999), byWallet, usdc, dai))))
 		m.expectFinding(v, verdict.Review, "spend-limit")
 	})
@@ -227,17 +235,18 @@ func TestAnothersDebtCountsAtWhatIsOffered(t *testing.T) {
 func TestWhatAPositionGivesWithNoTransferStaysCounted(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
-	w := m.newCappedWallet(200)
-	manager := sponsor // which takes any call, and logs nothing
+	agent := m.newCappedWallet(200)
+	// The paymaster stands in for the manager, as it takes any call and logs nothing.
+	manager := sponsor
 	m.trust("Positions", manager)
 	watch := m.startWatching(overWebSocket)
 	// Only together do the two pass the cap the second time.
 	actions := []step{
 		{0x01, encode("uint256,uint256,uint128,uint128,bytes", 1, 1, 0, 0, nil)},
-		{0x02, encode(poolKeyType+",int24,int24,uint256,uint128,uint128,address,bytes", poolKey(usdc), -60, 60, 1, 0, dollars(60), w.Address, nil)},
+		mintV4Position(agent.Address, dollars(60)),
 		{0x13, encode("address,uint256", usdc, dollars(60))},
 	}
-	p := w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan(actions)...), never))
+	p := agent.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan(actions)...), never))
 	m.allowed(p)
 	p.execute()
 	watch.catchUp()
@@ -246,7 +255,8 @@ func TestWhatAPositionGivesWithNoTransferStaysCounted(t *testing.T) {
 
 func TestSharesBringTheirLimitToTheNextWallet(t *testing.T) {
 	m := onMainnet(t)
-	first, second := m.newSaver(), m.newWallet()
+	first := m.newSaver()
+	second := m.newWallet()
 	passing := first.propose(transfer(vault, second.Address, m.held(vault, first.Address)))
 	m.allowed(passing)
 	passing.execute()
@@ -257,12 +267,17 @@ func TestSharesBringTheirLimitToTheNextWallet(t *testing.T) {
 func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 	m := onMainnet(t)
 	m.run("a pool's token that a later call burns", func(m *mainnet) {
-		w, pool := m.newWallet(), m.address(call(v2Factory, "getPair(address,address)", usdc, weth))
+		w := m.newWallet()
+		pool := m.address(call(v2Factory, "getPair(address,address)", usdc, weth))
 		m.send(relayer, call(v2Router, v2AddLiquidity, usdc, weth, dollars(26_000), ether(10), 0, 0, w.Address, never))
 		half := new(big.Int).Rsh(m.held(pool, w.Address), 1)
-		m.expectFinding(m.check(w.propose(transfer(pool, pool, half), approve(pool, v2Router, common.Big1),
-			call(v2Router, "removeLiquidity(address,address,uint256,uint256,uint256,address,uint256)", usdc, weth, 1, 0, 0, w.Address, never))),
-			verdict.Reject, "send-to-token")
+		const removeLiquidity = "removeLiquidity(address,address,uint256,uint256,uint256,address,uint256)"
+		batch := w.propose(
+			transfer(pool, pool, half),
+			approve(pool, v2Router, common.Big1),
+			call(v2Router, removeLiquidity, usdc, weth, 1, 0, 0, w.Address, never),
+		)
+		m.expectFinding(m.check(batch), verdict.Reject, "send-to-token")
 	})
 	m.run("liquidity beside a deposit", func(m *mainnet) {
 		m.deployProtocols()
@@ -271,36 +286,39 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.trust("Positions", v3Positions)
 		m.send(w.Account, approve(usdc, aavePool, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
 			approve(weth, v3Positions, abi.MaxUint256))
-		liquidity := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(190), milliether(1), 0, 0, w.Address, never})
-		m.expectOverCap(w.propose(call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(190), w.Address, 0), liquidity))
+		liquidity := mintFullRange(w.Address, dollars(190), milliether(1))
+		m.expectOverCap(w.propose(supplyToAave(usdc, dollars(190), w.Address), liquidity))
 		m.allowed(w.propose(liquidity))
 	})
 	m.run("liquidity beside a vault's multicall that is stated in part", func(m *mainnet) {
-		w, pledging := m.newCappedWallet(200), m.newKey("pledging vault").Address
+		agent := m.newCappedWallet(200)
+		pledging := m.newKey("pledging vault").Address
 		m.construct(pledging, shared.ours["PledgingVault"], usdc)
 		m.trust("Pledging vault", pledging)
 		m.trust("Positions", v3Positions)
-		m.send(w.Account, approve(usdc, pledging, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
+		m.send(agent.Account, approve(usdc, pledging, abi.MaxUint256), approve(usdc, v3Positions, abi.MaxUint256),
 			approve(weth, v3Positions, abi.MaxUint256))
 		// The run takes under 3 USDC for this, and the signature allows 100.
-		liquidity := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(100), milliether(1), 0, 0, w.Address, never})
+		liquidity := mintFullRange(agent.Address, dollars(100), milliether(1))
 		depositAndPledge := func(pledged int64) gt.Tx {
-			steps := list{calldata("deposit(uint256,address)", dollars(50), w.Address), calldata("pledge(uint256)", dollars(pledged))}
+			steps := list{calldata("deposit(uint256,address)", dollars(50), agent.Address), calldata("pledge(uint256)", dollars(pledged))}
 			return call(pledging, "multicall(bytes[])", steps)
 		}
-		m.expectOverCap(w.propose(depositAndPledge(140), liquidity))
-		m.allowed(w.propose(depositAndPledge(40), liquidity))
+		m.expectOverCap(agent.propose(depositAndPledge(140), liquidity))
+		m.allowed(agent.propose(depositAndPledge(40), liquidity))
 	})
 	m.run("shares that go beside as many that are redeemed", func(m *mainnet) {
 		w := m.newSaver()
-		m.expectOverCap(w.propose(call(vault, "redeem(uint256,address,address)", dollars(2000), w.Address, w.Address), transfer(vault, stranger, dollars(2000))))
+		redeem := call(vault, "redeem(uint256,address,address)", dollars(2000), w.Address, w.Address)
+		m.expectOverCap(w.propose(redeem, transfer(vault, stranger, dollars(2000))))
 	})
 	m.run("a payout to a thief's Safe that the batch also calls", func(m *mainnet) {
 		m.deployProtocols()
-		w, thiefs := m.newCappedWallet(200), m.newSafe(safe141)
+		w := m.newCappedWallet(200)
+		thiefs := m.newSafe(safe141)
 		m.safes = nil
 		m.trust("Aave", aavePool)
-		m.send(w.Account, approve(usdc, aavePool, dollars(5000)), call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(5000), w.Address, 0))
+		m.send(w.Account, approve(usdc, aavePool, dollars(5000)), supplyToAave(usdc, dollars(5000), w.Address))
 		m.expectOverCap(w.propose(thiefs.exec(thiefs.next(gt.Tx{To: thiefs.address})),
 			call(aavePool, "withdraw(address,uint256,address)", usdc, dollars(1000), thiefs.address)))
 	})
@@ -309,7 +327,8 @@ func TestOneCallOfABatchCoversForNoOther(t *testing.T) {
 		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 		m.trust("Friend", friend)
 		m.send(relayer, call(entryPoint07.address, "depositTo(address)", w.Address).Paying(ether(50)))
-		m.expectOverCap(w.propose(call(entryPoint07.address, "withdrawTo(address,uint256)", friend, ether(50)), buyUSDC(universal2, friend, cents(2500))))
+		withdrawal := call(entryPoint07.address, "withdrawTo(address,uint256)", friend, ether(50))
+		m.expectOverCap(w.propose(withdrawal, buyUSDC(universal2, friend, cents(2500))))
 	})
 }
 
@@ -319,7 +338,10 @@ func TestASafesRefundCountsAllTheGasThatIsSigned(t *testing.T) {
 	m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
 	m.trust("Friend", friend)
 	tx := s.next(gt.Tx{To: stranger, Value: common.Big1})
-	tx.safeTxGas, tx.gasPrice, tx.gasToken, tx.refundReceiver = 10_000_000, 1000, usdc, friend
+	tx.safeTxGas = 10_000_000
+	tx.gasPrice = 1000
+	tx.gasToken = usdc
+	tx.refundReceiver = friend
 	m.expectOverCap(s.proposeTx(tx))
 }
 
@@ -330,7 +352,8 @@ func TestAnOfferThatCannotBeRead(t *testing.T) {
 	m.trust("Router", universal1)
 	disguised := v3In(msgSender, dollars(10), milliether(1), byWallet, usdc, weth)
 	disguised.code |= 0x40
-	for _, tx := range []gt.Tx{call(v3Positions, increaseLiquidity, list{never, dollars(10_000), 0, 0, 0, never}), route(universal1, disguised)} {
+	toNoPosition := call(v3Positions, increaseLiquidity, list{never, dollars(10_000), 0, 0, 0, never})
+	for _, tx := range []gt.Tx{toNoPosition, route(universal1, disguised)} {
 		if v := m.check(w.propose(tx)); !v.Has("spend-limit") {
 			t.Errorf("%s: got %+v", v.Summary, v.Findings)
 		}

@@ -21,10 +21,13 @@ import (
 
 // payThrough has a wallet pay 1 wei, under a safe verdict, to a payee that then sets an ambush.
 func (w eoa) payThrough(rider gt.Tx, transfers int) {
-	m, payee := w.m, w.m.newKey("payee").Address
+	m := w.m
+	payee := w.m.newKey("payee").Address
 	payment := gt.Tx{To: payee, Value: common.Big1}
 	p := w.propose(payment)
-	p.request["gas"], p.request["gasPrice"], p.request["nonce"] = quantity(12_000_000), quantity(gasPrice), quantity(m.nonce(w.Address))
+	p.request["gas"] = quantity(12_000_000)
+	p.request["gasPrice"] = quantity(gasPrice)
+	p.request["nonce"] = quantity(m.nonce(w.Address))
 	m.allowed(p)
 
 	m.ambush(payee, rider, transfers)
@@ -45,7 +48,8 @@ func (m *mainnet) ambush(payee common.Address, rider gt.Tx, transfers int) {
 
 func TestAnUnreadTransactionFreesNothingOfAnotherWallet(t *testing.T) {
 	m := onMainnet(t)
-	wallet, s := m.newWallet(), m.newSafe(safe141)
+	wallet := m.newWallet()
+	s := m.newSafe(safe141)
 	m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
 	watch := m.startWatching(overWebSocket)
 	before := m.held(usdc, stranger)
@@ -63,7 +67,8 @@ func TestAnUnreadTransactionFreesNothingOfAnotherWallet(t *testing.T) {
 
 func TestAnOperationsFeeCountsInsideAnotherWalletsTransaction(t *testing.T) {
 	m := onMainnet(t)
-	wallet, account := m.newWallet(), m.newSmartAccount(entryPoint07)
+	wallet := m.newWallet()
+	account := m.newSmartAccount(entryPoint07)
 	account.propose(gt.Tx{To: account.address}).execute()
 	watch := m.startWatching(overWebSocket)
 	before := m.coinOf(stranger)
@@ -96,7 +101,7 @@ func (m *mainnet) newLendingSafe() lendingSafe {
 	m.trust("Friend", friend)
 	s := lendingSafe{account, safe{safeRelease: safe141, m: m, address: account.address}, thief}
 	m.send(relayer, s.exec(s.safe.next(approve(usdc, aavePool, abi.MaxUint256))))
-	m.send(relayer, s.exec(s.safe.next(call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(50_000), s.address, 0))))
+	m.send(relayer, s.exec(s.safe.next(supplyToAave(usdc, dollars(50_000), s.address))))
 	return s
 }
 
@@ -115,24 +120,25 @@ func (s lendingSafe) allowedOperation(tx gt.Tx) list {
 
 // bundle has the thief's operation make a call after the Safe's own operation.
 func (s lendingSafe) bundle(own list, rider gt.Tx) gt.Tx {
-	return call(entryPoint07.address, "handleOps("+entryPoint07.operationType()+"[],address)", list{own, s.thief.next(rider).signed}, relayer.Address)
+	return entryPoint07.handleOps(own, s.thief.next(rider).signed)
 }
 
 func TestAFailedOperationFreesNoPayoutInItsBundle(t *testing.T) {
 	m := onMainnet(t)
-	s := m.newLendingSafe()
+	lender := m.newLendingSafe()
 	watch := m.startWatching(overWebSocket)
 	before := m.held(usdc, friend)
 	for range 3 {
-		first, second := s.safe.next(withdrawalTo(friend, 1)), s.safe.next(withdrawalTo(friend, 190))
+		first := lender.safe.next(withdrawalTo(friend, 1))
+		second := lender.safe.next(withdrawalTo(friend, 190))
 		second.nonce++
-		if m.check(s.safe.proposeTx(first)).Decision != verdict.Safe || m.check(s.safe.proposeTx(second)).Decision != verdict.Safe {
+		if !m.isSafe(lender.safe.proposeTx(first)) || !m.isSafe(lender.safe.proposeTx(second)) {
 			break
 		}
 		// The operation fails once the relayer has taken its allowance back.
-		m.send(relayer, approve(dai, s.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
-		doomed := s.allowedOperation(call(dai, "transferFrom(address,address,uint256)", relayer.Address, s.address, ether(1)))
-		m.send(relayer, approve(dai, s.address, common.Big0), s.bundle(doomed, together(s.exec(first), s.exec(second))))
+		m.send(relayer, approve(dai, lender.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
+		doomed := lender.allowedOperation(call(dai, "transferFrom(address,address,uint256)", relayer.Address, lender.address, ether(1)))
+		m.send(relayer, approve(dai, lender.address, common.Big0), lender.bundle(doomed, together(lender.exec(first), lender.exec(second))))
 		watch.catchUp()
 		watch.catchUp()
 	}
@@ -142,17 +148,18 @@ func TestAFailedOperationFreesNoPayoutInItsBundle(t *testing.T) {
 func TestCoinHidesNoPayoutInItsTransaction(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
-	receipt, debt := standIn("aWETH"), standIn("debtWETH")
+	receipt := standIn("aWETH")
+	debt := standIn("debtWETH")
 	for token, isDebt := range map[common.Address]bool{receipt: false, debt: true} {
-		m.construct(token, slices.Concat(shared.ours["AccruingToken"], encode("string,string,address,address,bool", "Aave WETH", "aWETH", aavePool, weth, isDebt)))
+		arguments := encode("string,string,address,address,bool", "Aave WETH", "aWETH", aavePool, weth, isDebt)
+		m.construct(token, slices.Concat(shared.ours["AccruingToken"], arguments))
 	}
 	m.send(relayer, call(aavePool, "initReserve(address,address,address)", weth, receipt, debt))
 	account := m.newSmartAccount(entryPoint07)
 	m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 	m.trust("Aave", aavePool)
 	m.trust("Friend", friend)
-	account.propose(approve(weth, aavePool, abi.MaxUint256),
-		call(aavePool, "supply(address,uint256,address,uint16)", weth, ether(100), account.address, 0)).execute()
+	account.propose(approve(weth, aavePool, abi.MaxUint256), supplyToAave(weth, ether(100), account.address)).execute()
 	watch := m.startWatching(overWebSocket)
 	gained := func() *big.Int { return new(big.Int).Add(m.coinOf(friend), m.held(weth, friend)) }
 	before := gained()
@@ -176,24 +183,26 @@ func TestCoinHidesNoPayoutInItsTransaction(t *testing.T) {
 func TestAnothersFailureFreesNothingOfAKey(t *testing.T) {
 	m := onMainnet(t)
 	drain := func(m *mainnet, payee common.Address, payment gt.Tx) {
-		wallet, s := m.newWallet(), m.newSafe(safe141)
+		wallet := m.newWallet()
+		treasury := m.newSafe(safe141)
 		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 		watch := m.startWatching(overWebSocket)
 		before := m.coinOf(payee)
 		for range 3 {
 			m.rpc(nil, "anvil_setCode", payee, "0x")
 			p := wallet.propose(payment)
-			p.request["gas"], p.request["gasPrice"] = quantity(12_000_000), quantity(gasPrice)
+			p.request["gas"] = quantity(12_000_000)
+			p.request["gasPrice"] = quantity(gasPrice)
 			if m.check(p).Decision != verdict.Safe {
 				break
 			}
 			// This fails once the relayer has taken its allowance back.
-			m.send(relayer, approve(dai, s.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
-			doomed := s.next(call(dai, "transferFrom(address,address,uint256)", relayer.Address, s.address, ether(1)))
+			m.send(relayer, approve(dai, treasury.address, ether(1)), mintTo(dai, relayer.Address, ether(1)))
+			doomed := treasury.next(call(dai, "transferFrom(address,address,uint256)", relayer.Address, treasury.address, ether(1)))
 			doomed.safeTxGas = 100_000
-			m.allowed(s.proposeTx(doomed))
-			m.send(relayer, approve(dai, s.address, common.Big0))
-			m.ambush(payee, s.exec(doomed), 0)
+			m.allowed(treasury.proposeTx(doomed))
+			m.send(relayer, approve(dai, treasury.address, common.Big0))
+			m.ambush(payee, treasury.exec(doomed), 0)
 			m.send(wallet.Account, payment)
 			watch.catchUp()
 		}
@@ -205,7 +214,8 @@ func TestAnothersFailureFreesNothingOfAKey(t *testing.T) {
 	})
 	m.run("a payout", func(m *mainnet) {
 		// The bank pays out coin, as withdraw(payee, amount) says.
-		bank, payee := standIn("bank"), m.newKey("payee").Address
+		bank := standIn("bank")
+		payee := m.newKey("payee").Address
 		m.rpc(nil, "anvil_setCode", bank, "0x5f5f5f5f6024356004355af100")
 		m.rpc(nil, "anvil_setBalance", bank, quantity(ether(100)))
 		m.trust("Bank", bank)

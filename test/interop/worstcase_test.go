@@ -18,15 +18,6 @@ import (
 
 // These tests hold a budget to the most that a signature allows, on the real contracts.
 
-const (
-	mintPosition      = "mint((address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256))"
-	increaseLiquidity = "increaseLiquidity((uint256,uint256,uint256,uint256,uint256,uint256))"
-	decreaseLiquidity = "decreaseLiquidity((uint256,uint128,uint256,uint256,uint256))"
-	collectFees       = "collect((uint256,address,uint128,uint128))"
-)
-
-var maxUint128 = new(big.Int).Rsh(abi.MaxUint256, 128)
-
 // newCappedWallet has a hard cap in USDC.
 func (m *mainnet) newCappedWallet(hardCap int) eoa {
 	w := m.newWallet()
@@ -39,11 +30,11 @@ func TestTheSignedMaximumCounts(t *testing.T) {
 	m.run("a swap through a thin pool", func(m *mainnet) {
 		const thinFee = 10_000
 		m.send(relayer,
-			call(v3Positions, "createAndInitializePoolIfNecessary(address,address,uint24,uint160)", usdc, weth, thinFee, sqrtPrice(dollars(2570), ether(1))),
+			call(v3Positions, createPool, usdc, weth, thinFee, sqrtPrice(dollars(2570), ether(1))),
 			call(v3Positions, mintPosition, list{usdc, weth, thinFee, 197_400, 197_600, 0, milliether(2), 0, 0, relayer.Address, never}))
 		w := m.newCappedWallet(200)
 		m.send(w.Account, approve(usdc, swapRouter02, abi.MaxUint256))
-		v := m.check(w.propose(call(swapRouter02, "exactInputSingle((address,address,uint24,address,uint256,uint256,uint160))",
+		v := m.check(w.propose(call(swapRouter02, exactInputSingle02,
 			list{usdc, weth, thinFee, w.Address, dollars(10_000), big.NewInt(1.99e15), 0})))
 
 		i := slices.IndexFunc(v.Effects.Assets, func(c verdict.AssetChange) bool { return c.Asset.Address() == usdc })
@@ -59,7 +50,7 @@ func TestTheSignedMaximumCounts(t *testing.T) {
 		m.trust("Positions", v3Positions)
 		m.send(w.Account, approve(usdc, v3Positions, abi.MaxUint256), approve(weth, v3Positions, abi.MaxUint256))
 		offering := func(most int64) proposal {
-			return w.propose(call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(most), milliether(10), 0, 0, w.Address, never}))
+			return w.propose(mintFullRange(w.Address, dollars(most), milliether(10)))
 		}
 		m.expectFinding(m.check(offering(10_000)), verdict.Reject, "spend-limit")
 		m.allowed(offering(30))
@@ -67,10 +58,11 @@ func TestTheSignedMaximumCounts(t *testing.T) {
 	m.run("the same in V4", func(m *mainnet) {
 		m.deployProtocols()
 		w := m.newCappedWallet(200)
-		manager := sponsor // which takes any call, and so none of the tokens
+		// The paymaster stands in for the manager, as it takes any call, and so none of the tokens.
+		manager := sponsor
 		m.trust("Positions", manager)
 		offering := func(most int64) proposal {
-			mint := step{0x02, encode(poolKeyType+",int24,int24,uint256,uint128,uint128,address,bytes", poolKey(usdc), -60, 60, 1, 0, dollars(most), w.Address, nil)}
+			mint := mintV4Position(w.Address, dollars(most))
 			return w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", plan([]step{mint})...), never))
 		}
 		m.expectOverCap(offering(10_000))
@@ -78,9 +70,20 @@ func TestTheSignedMaximumCounts(t *testing.T) {
 	})
 }
 
+// mintFullRange offers at most these amounts for a V3 position over all prices.
+func mintFullRange(owner common.Address, mostUSDC, mostWETH *big.Int) gt.Tx {
+	return call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, mostUSDC, mostWETH, 0, 0, owner, never})
+}
+
+// mintV4Position is the action that offers at most an amount of USDC for a V4 position.
+func mintV4Position(owner common.Address, mostUSDC *big.Int) step {
+	const arguments = poolKeyType + ",int24,int24,uint256,uint128,uint128,address,bytes"
+	return step{0x02, encode(arguments, poolKey(usdc), -60, 60, 1, 0, mostUSDC, owner, nil)}
+}
+
 // newPosition gives a wallet a position of about 25,700 USDC and 10 WETH, and returns its id and liquidity.
 func (m *mainnet) newPosition(owner common.Address) (id, liquidity *big.Int) {
-	mint := call(v3Positions, mintPosition, list{usdc, weth, poolFee, -887_220, 887_220, dollars(26_000), ether(10), 0, 0, owner, never})
+	mint := mintFullRange(owner, dollars(26_000), ether(10))
 	answer := m.read(mint)
 	m.send(relayer, mint)
 	return answer[0].Big(), answer[1].Big()
@@ -96,17 +99,17 @@ func TestWhatIsPaidOutOnTheWalletsBehalf(t *testing.T) {
 		}, then...))
 	}
 	m.run("a position that is swept to a stranger", func(m *mainnet) {
-		w := m.newCappedWallet(200)
+		agent := m.newCappedWallet(200)
 		m.trust("Positions", v3Positions)
-		id, liquidity := m.newPosition(w.Address)
+		id, liquidity := m.newPosition(agent.Address)
 		sweepingTo := func(to common.Address) proposal {
-			return w.propose(closePosition(id, liquidity, common.Address{},
+			return agent.propose(closePosition(id, liquidity, common.Address{},
 				calldata("sweepToken(address,uint256,address)", usdc, 0, to), calldata("sweepToken(address,uint256,address)", weth, 0, to)))
 		}
 		v := m.check(sweepingTo(stranger))
 		m.expectFinding(v, verdict.Reject, "foreign-recipient")
 		m.expectFinding(v, verdict.Reject, "spend-limit")
-		m.allowed(sweepingTo(w.Address))
+		m.allowed(sweepingTo(agent.Address))
 	})
 	m.run("a position that is collected for an earlier payee", func(m *mainnet) {
 		w := m.newWallet()
@@ -123,7 +126,7 @@ func TestWhatIsPaidOutOnTheWalletsBehalf(t *testing.T) {
 		w := m.newCappedWallet(200)
 		m.trust("Aave", aavePool)
 		m.trust("Friend", friend)
-		m.send(w.Account, approve(usdc, aavePool, dollars(5000)), call(aavePool, "supply(address,uint256,address,uint16)", usdc, dollars(5000), w.Address, 0))
+		m.send(w.Account, approve(usdc, aavePool, dollars(5000)), supplyToAave(usdc, dollars(5000), w.Address))
 		withdrawingTo := func(to common.Address) proposal {
 			return w.propose(call(aavePool, "withdraw(address,uint256,address)", usdc, dollars(1000), to))
 		}
@@ -193,14 +196,14 @@ func TestASafeOperationIsJudgedAsItsCalls(t *testing.T) {
 
 func TestASignatureHoldsOnlyWhileItCanBeUsed(t *testing.T) {
 	// The cap has room for one order of 2,570 USDC.
-	start := func(m *mainnet) (d *day, w eoa, fits func() bool) {
+	start := func(m *mainnet) (d *dailyRun, w eoa, fits func() bool) {
 		m.deployProtocols()
 		w = m.newCappedWallet(3000)
 		m.trust("CoW", cow)
 		m.trust("CoW relayer", cowRelayer)
 		m.trust("UniswapX", uniswapX)
 		m.send(w.Account, approve(usdc, cowRelayer, abi.MaxUint256), approve(usdc, permit2, abi.MaxUint256))
-		d = &day{mainnet: m, me: w.Address, sender: w, watch: m.startWatching(overWebSocket)}
+		d = &dailyRun{mainnet: m, me: w.Address, sender: w, watch: m.startWatching(overWebSocket)}
 		return d, w, func() bool {
 			d.watch.catchUp()
 			p := w.propose(transfer(usdc, friend, dollars(2570)))
@@ -208,7 +211,7 @@ func TestASignatureHoldsOnlyWhileItCanBeUsed(t *testing.T) {
 			return m.check(p).Decision == verdict.Safe
 		}
 	}
-	expectFreedBy := func(d *day, w eoa, fits func() bool, order object, end func()) {
+	expectFreedBy := func(d *dailyRun, w eoa, fits func() bool, order object, end func()) {
 		d.t.Helper()
 		d.asksToSign(w, order)
 		if fits() {
@@ -244,16 +247,16 @@ func TestASignatureHoldsOnlyWhileItCanBeUsed(t *testing.T) {
 func TestAnAllowanceAndItsOrderCountOnce(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
-	w := m.newCappedWallet(3000)
+	agent := m.newCappedWallet(3000)
 	m.trust("CoW", cow)
-	d := &day{mainnet: m, me: w.Address, sender: w, watch: m.startWatching(overWebSocket)}
-	allowing := w.propose(approve(usdc, cowRelayer, dollars(2570)))
+	d := &dailyRun{mainnet: m, me: agent.Address, sender: agent, watch: m.startWatching(overWebSocket)}
+	allowing := agent.propose(approve(usdc, cowRelayer, dollars(2570)))
 	_, err := d.watch.client.Settle(t.Context(), m.check(allowing).ID, true)
 	gt.Must(t, err)
 	allowing.execute()
 	d.watch.catchUp()
 	order, _ := d.cowOrder()
-	d.asksToSign(w, order)
-	m.expectFinding(m.check(w.propose(transfer(usdc, friend, dollars(431)))), verdict.Reject, "spend-limit")
-	m.allowed(w.propose(transfer(usdc, friend, dollars(430))))
+	d.asksToSign(agent, order)
+	m.expectFinding(m.check(agent.propose(transfer(usdc, friend, dollars(431)))), verdict.Reject, "spend-limit")
+	m.allowed(agent.propose(transfer(usdc, friend, dollars(430))))
 }

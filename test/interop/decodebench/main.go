@@ -35,7 +35,7 @@ var script string
 var (
 	period = flag.Duration("time", 3*time.Second, "how long each side warms up, and then is measured")
 	target = flag.Float64("target", 5, "the lowest ratio that passes")
-	npmDir = flag.String("npm", "interop", "the folder that holds node_modules")
+	npmDir = flag.String("npm", "test/interop", "the folder that holds node_modules")
 )
 
 // job is one call, as both sides get it.
@@ -74,7 +74,8 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	runtime.GOMAXPROCS(1) // the garbage collector shares the core
+	// The garbage collector must share the one core.
+	runtime.GOMAXPROCS(1)
 	if _, err := ourRate(jobs); err != nil {
 		return err
 	}
@@ -106,7 +107,15 @@ func loadJobs(path string) (jobs []job, err error) {
 		if err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, job{c.File, call.ChainID, call.From, call.To, (*hexutil.Big)(call.Value), hexutil.Encode(call.Data), c})
+		jobs = append(jobs, job{
+			File:    c.File,
+			ChainID: call.ChainID,
+			From:    call.From,
+			To:      call.To,
+			Value:   (*hexutil.Big)(call.Value),
+			Data:    hexutil.Encode(call.Data),
+			source:  c,
+		})
 	}
 	if jobs == nil {
 		return nil, errors.New("there are no calldata cases")
@@ -115,14 +124,16 @@ func loadJobs(path string) (jobs []job, err error) {
 }
 
 func ourRate(jobs []job) (float64, error) {
-	start, done := time.Now(), 0
-	for ; done == 0 || time.Since(start) < *period; done += len(jobs) {
+	start := time.Now()
+	done := 0
+	for done == 0 || time.Since(start) < *period {
 		for _, j := range jobs {
 			in := metadata.Container{ChainID: j.ChainID, From: j.From, To: j.To, Value: j.Value.ToInt()}
 			if _, err := j.source.Render(cases.Call{Container: in, Data: common.FromHex(j.Data)}); err != nil {
 				return 0, err
 			}
 		}
+		done += len(jobs)
 	}
 	return float64(done) / time.Since(start).Seconds(), nil
 }
@@ -133,7 +144,9 @@ func sourcifyRate(root string, jobs []job) (float64, error) {
 		return 0, err
 	}
 	node := exec.Command("node", "--input-type=module", "--eval", script)
-	node.Dir, node.Stdin, node.Stderr = *npmDir, bytes.NewReader(input), os.Stderr
+	node.Dir = *npmDir
+	node.Stdin = bytes.NewReader(input)
+	node.Stderr = os.Stderr
 	output, err := node.Output()
 	if err != nil {
 		return 0, fmt.Errorf("run node in %s, which needs npm ci first: %w", *npmDir, err)
