@@ -38,7 +38,8 @@ type record struct {
 func (r *rig) check(fault string, ended time.Time) {
 	r.Helper()
 	r.mu.Lock()
-	answers, mined := slices.Collect(maps.Keys(r.answers)), slices.Clone(r.mined)
+	answers := slices.Collect(maps.Keys(r.answers))
+	mined := slices.Clone(r.mined)
 	r.mu.Unlock()
 
 	r.answersAgain(fault, ended)
@@ -46,14 +47,17 @@ func (r *rig) check(fault string, ended time.Time) {
 	r.until(ended, "the streams to catch up after "+fault, r.streamsFollow)
 	total.resumed(fault, time.Since(ended))
 
-	alerts, verdicts := all[verdict.Alert](r, "/v1/alerts"), all[record](r, "/v1/verdicts")
+	alerts := all[verdict.Alert](r, "/v1/alerts")
+	verdicts := all[record](r, "/v1/verdicts")
 	err := errors.Join(
 		noneLost(answers, verdicts), noneTwice(verdicts), noneFalselySafe(verdicts), withinBudgets(verdicts),
 		r.noneMissed(mined, verdicts, alerts), r.judgesRightly(), r.audits())
 	if err != nil {
 		r.Fatalf("after %s:\n%.4000v", fault, err)
 	}
-	r.answered, r.stored, r.found = len(answers), len(verdicts), len(mined)
+	r.answered = len(answers)
+	r.stored = len(verdicts)
+	r.found = len(mined)
 	total.add(&total.checks, 1)
 }
 
@@ -87,10 +91,12 @@ func (r *rig) hasPassed(mined []sending) error {
 
 func all[T any](r *rig, path string) (items []T) {
 	r.Helper()
-	for query := (url.Values{"limit": {"200"}}); ; {
+	query := url.Values{"limit": {"200"}}
+	for {
 		page, err := read[verdict.Page[T]](r, path, query)
 		gt.Must(r, err)
-		if items = append(items, page.Items...); page.Next == "" {
+		items = append(items, page.Items...)
+		if page.Next == "" {
 			return items
 		}
 		query.Set("cursor", page.Next)
@@ -124,7 +130,8 @@ func noneTwice(verdicts []record) (err error) {
 		if seen[event] || seen[v.ID] {
 			err = errors.Join(err, fmt.Errorf("%s is stored twice, once as %s", event, v.ID))
 		}
-		seen[event], seen[v.ID] = true, true
+		seen[event] = true
+		seen[v.ID] = true
 	}
 	return err
 }
@@ -143,7 +150,8 @@ func withinBudgets(verdicts []record) (err error) {
 	allowed := map[string]int{}
 	for _, v := range verdicts {
 		if strings.HasPrefix(v.Note, capping) && v.Authorises {
-			if allowed[v.Subject.To]++; allowed[v.Subject.To] == perDay+1 {
+			allowed[v.Subject.To]++
+			if allowed[v.Subject.To] == perDay+1 {
 				err = errors.Join(err, fmt.Errorf("more than %d of %s were allowed", perDay, v.Subject.To))
 			}
 		}
@@ -153,9 +161,12 @@ func withinBudgets(verdicts []record) (err error) {
 
 // noneMissed wants one alert on each transaction that had no verdict. One that had must be matched to it, with no such alert.
 func (r *rig) noneMissed(mined []sending, verdicts []record, alerts []verdict.Alert) (err error) {
-	about, fromBlock, alerted := map[string]common.Hash{}, map[common.Hash]bool{}, map[common.Hash]int{}
+	about := map[string]common.Hash{}
+	fromBlock := map[common.Hash]bool{}
+	alerted := map[common.Hash]int{}
 	for _, v := range verdicts {
-		about[v.ID], fromBlock[v.TxHash] = v.TxHash, fromBlock[v.TxHash] || v.Source == verdict.FromBlock
+		about[v.ID] = v.TxHash
+		fromBlock[v.TxHash] = fromBlock[v.TxHash] || v.Source == verdict.FromBlock
 	}
 	for _, alert := range alerts {
 		switch alert.Code {
@@ -168,13 +179,15 @@ func (r *rig) noneMissed(mined []sending, verdicts []record, alerts []verdict.Al
 	for _, tx := range mined {
 		if tx.cover == "" {
 			if !fromBlock[tx.hash] || alerted[tx.hash] != 1 {
-				err = errors.Join(err, fmt.Errorf("%s was sent unasked, and has %d alerts; judged as mined: %t", tx.hash, alerted[tx.hash], fromBlock[tx.hash]))
+				const format = "%s was sent unasked, and has %d alerts; judged as mined: %t"
+				err = errors.Join(err, fmt.Errorf(format, tx.hash, alerted[tx.hash], fromBlock[tx.hash]))
 			}
 			continue
 		}
 		progress, readErr := read[verdict.Progress](r, "/v1/verdicts/"+tx.cover, url.Values{"state": {"true"}})
 		if readErr != nil || progress.State != verdict.Mined || *progress.TxHash != tx.hash || alerted[tx.hash] > 0 {
-			err = errors.Join(err, readErr, fmt.Errorf("%s was sent on the verdict %s, which is %s, and has %d alerts", tx.hash, tx.cover, progress.State, alerted[tx.hash]))
+			const format = "%s was sent on the verdict %s, which is %s, and has %d alerts"
+			err = errors.Join(err, readErr, fmt.Errorf(format, tx.hash, tx.cover, progress.State, alerted[tx.hash]))
 		}
 	}
 	return err

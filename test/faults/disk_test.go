@@ -22,12 +22,14 @@ func TestFullDisk(t *testing.T) {
 		t.Skipf("mounting a tmpfs is not permitted here (%v); TestFileSizeLimit stands in", err)
 	}
 	t.Cleanup(func() { gt.Must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
-	r, filler := loaded(t, dir, ""), filepath.Join(dir, "filler")
+	r := loaded(t, dir, "")
+	filler := filepath.Join(dir, "filler")
 	fill := func() {
 		file, err := os.Create(filler)
 		gt.Must(t, err)
 		defer file.Close()
-		for block := make([]byte, 1<<20); err == nil; {
+		block := make([]byte, 1<<20)
+		for err == nil {
 			_, err = file.Write(block)
 		}
 		if !errors.Is(err, unix.ENOSPC) {
@@ -44,7 +46,8 @@ func TestFullDisk(t *testing.T) {
 
 	fill()
 	r.kill()
-	r.launch().starts() // it need not, but trying must harm nothing
+	// The daemon need not start on a full disk, but trying must harm nothing.
+	r.launch().starts()
 	r.last.kill()
 	gt.Must(t, os.Remove(filler))
 	freed := time.Now()
@@ -59,6 +62,7 @@ func TestFileSizeLimit(t *testing.T) {
 	r := loaded(t, t.TempDir(), "")
 	var usual unix.Rlimit
 	gt.Must(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &usual))
+	// The fault strikes at a moment that the seed picks.
 	time.Sleep(upTo(r.random, time.Second))
 	gt.Must(t, unix.Prlimit(r.last.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 4096, Max: usual.Max}, nil))
 	r.refusesFor("file too large")

@@ -17,12 +17,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
-	"github.com/clearwatch/clearwatch/watchers"
 )
 
 var (
@@ -59,16 +57,10 @@ trusted: [{name: friend, address: %q}]
 rate_limit: 100000
 gate: {enabled: true}
 %s`, r.node.URL, wallet, greedy, friend, more)
-	gt.Must(t, os.WriteFile(filepath.Join(dir, "clearwatch.yaml"), []byte(config), 0o600))
+	gt.WriteConfig(t, filepath.Join(dir, "clearwatch.yaml"), config)
 	t.Cleanup(func() { r.last.kill() })
 	r.start()
-	r.until(time.Now(), "the block watcher to start", func() error {
-		status, err := read[api.Status](r, "/v1/status", nil)
-		if err == nil && (len(status.Watchers) == 0 || status.Watchers[0].State != watchers.Watching) {
-			return fmt.Errorf("%+v", status.Watchers)
-		}
-		return err
-	})
+	r.awaitBlockWatcher()
 	return r
 }
 
@@ -134,7 +126,8 @@ func TestAHeavyLoadDelaysNoOtherWallet(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := twoWallets(t, t.TempDir(), "")
-			r.timeLight(r.overHTTP) // The first request also loads the descriptors.
+			// The first request also loads the descriptors, so its time is not counted.
+			r.timeLight(r.overHTTP)
 			var callers sync.WaitGroup
 			ended := make(chan error, load.requests)
 			began := time.Now()
@@ -179,26 +172,28 @@ func (r *rig) isSimulating() error {
 
 func TestARequestIsBoundedInGasAndMemory(t *testing.T) {
 	r := twoWallets(t, t.TempDir(), "")
-	for name, c := range map[string]struct {
+	for name, tc := range map[string]struct {
 		request any
 		limit   string // empty for a request that must be run in full
 	}{
 		"a transaction at the gas cap, with further runs": {gt.Tx{From: wallet, To: waster, DryRun: true}, ""},
 		"a transaction of 20,000 calls":                   {gt.Tx{From: wallet, To: fanOut, DryRun: true}, ""},
 		"a batch of 1,000 plain calls":                    {batchOf(1000, friend), ""},
-		"a batch of calls at the gas cap":                 {batchOf(1000, sized(waster, spinner)), "its calls together use more than the limit"},
-		"a batch whose further runs add up":               {batchOf(3, waster), "judging it takes more than the limit"},
-		"a batch that hoards memory":                      {batchOf(3, hoarder), "48 MiB of memory"},
+		"a batch of calls at the gas cap": {
+			batchOf(1000, sized(waster, spinner)), "its calls together use more than the limit",
+		},
+		"a batch whose further runs add up": {batchOf(3, waster), "judging it takes more than the limit"},
+		"a batch that hoards memory":        {batchOf(3, hoarder), "48 MiB of memory"},
 	} {
 		began := time.Now()
-		v, err := r.ask(t.Context(), r.overHTTP, r.newNote(bad), c.request)
+		v, err := r.ask(t.Context(), r.overHTTP, r.newNote(bad), tc.request)
 		gt.Must(t, err)
 		t.Logf("%s took %s", name, time.Since(began))
 		findings := fmt.Sprintf("%.1000s", fmt.Sprint(v.Findings))
-		if c.limit == "" && strings.Contains(findings, "In simulate") {
+		if tc.limit == "" && strings.Contains(findings, "In simulate") {
 			t.Errorf("%s was not run in full: %s", name, findings)
 		}
-		if c.limit != "" && (v.Decision == verdict.Safe || !strings.Contains(findings, c.limit)) {
+		if tc.limit != "" && (v.Decision == verdict.Safe || !strings.Contains(findings, tc.limit)) {
 			t.Errorf("%s is %s, with %s", name, v.Decision, findings)
 		}
 	}
@@ -219,7 +214,8 @@ func (r *rig) stall(path string, sent int) {
 	// The daemon's first answer shows that it has taken the request up.
 	_, err = conn.Read(make([]byte, 64))
 	gt.Must(r, err)
-	_, _ = conn.Write([]byte(strings.Repeat(" ", sent))) // The daemon may have dropped it by now.
+	// The daemon may have dropped the connection by now.
+	_, _ = conn.Write([]byte(strings.Repeat(" ", sent)))
 }
 
 func TestStalledBodiesLockNobodyOut(t *testing.T) {

@@ -23,8 +23,9 @@ func TestANewerStoreIsLeftAlone(t *testing.T) {
 	db, err := bolt.Open(r.home.StorePath(), 0o600, nil)
 	gt.Must(t, err)
 	gt.Must(t, errors.Join(db.Update(func(tx *bolt.Tx) error {
+		newer := []byte(strconv.Itoa(store.Format + 1))
 		// A later layout may lack a bucket that this one would add.
-		return errors.Join(tx.Bucket([]byte("meta")).Put([]byte("format"), []byte(strconv.Itoa(store.Format+1))), tx.DeleteBucket([]byte("tasks")))
+		return errors.Join(tx.Bucket([]byte("meta")).Put([]byte("format"), newer), tx.DeleteBucket([]byte("tasks")))
 	}), db.Close()))
 	before, err := os.ReadFile(r.home.StorePath())
 	gt.Must(t, err)

@@ -22,7 +22,7 @@ func budgetedHome(t *testing.T) home.Home {
 	t.Helper()
 	dir := t.TempDir()
 	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL, "{asset: native, per_day: 10}")
-	gt.Must(t, os.WriteFile(filepath.Join(dir, "clearwatch.yaml"), []byte(config), 0o600))
+	gt.WriteConfig(t, filepath.Join(dir, "clearwatch.yaml"), config)
 	return home.Home(dir)
 }
 
@@ -41,7 +41,8 @@ func expectExit(t *testing.T, h home.Home, status int, args ...string) string {
 	gt.Must(t, cmd.Start())
 	overdue := time.AfterFunc(resumeLimit, func() { _ = cmd.Process.Kill() })
 	defer overdue.Stop()
-	_ = cmd.Wait() // ProcessState has the outcome.
+	// ProcessState has the outcome.
+	_ = cmd.Wait()
 	if cmd.ProcessState.ExitCode() != status {
 		t.Fatalf("%s ended with %s, want %d: %.600s", args[0], cmd.ProcessState, status, &output)
 	}
@@ -49,7 +50,8 @@ func expectExit(t *testing.T, h home.Home, status int, args ...string) string {
 }
 
 func namesBothWaysOut(output string) bool {
-	return strings.Contains(output, "backup") && strings.Contains(output, "clearwatch restore") && strings.Contains(output, "clearwatch reset")
+	namesRestore := strings.Contains(output, "backup") && strings.Contains(output, "clearwatch restore")
+	return namesRestore && strings.Contains(output, "clearwatch reset")
 }
 
 // freeTheBudget flips the one bit that turns a total of 9 ETH into 1.
@@ -59,9 +61,9 @@ func freeTheBudget(content []byte) []byte {
 
 func TestALostStoreStopsEveryCommand(t *testing.T) {
 	t.Parallel()
-	h := budgetedHome(t)
-	expectExit(t, h, 0, "check", nineEther(t))
-	whole, err := os.ReadFile(h.StorePath())
+	dir := budgetedHome(t)
+	expectExit(t, dir, 0, "check", nineEther(t))
+	whole, err := os.ReadFile(dir.StorePath())
 	gt.Must(t, err)
 	page := os.Getpagesize()
 	zeroed := func(from, to int) []byte {
@@ -82,17 +84,17 @@ func TestALostStoreStopsEveryCommand(t *testing.T) {
 		"a total changed":      freeTheBudget(whole),
 	} {
 		t.Run(name, func(t *testing.T) {
-			gt.Must(t, os.RemoveAll(h.StorePath()))
+			gt.Must(t, os.RemoveAll(dir.StorePath()))
 			if content != nil {
-				gt.Must(t, os.WriteFile(h.StorePath(), content, 0o600))
+				gt.Must(t, os.WriteFile(dir.StorePath(), content, 0o600))
 			}
 			for _, args := range [][]string{{"audit"}, {"check", nineEther(t)}, {"backup", filepath.Join(t.TempDir(), "backup")}, {"run"}} {
-				output := expectExit(t, h, 2, args...)
+				output := expectExit(t, dir, 2, args...)
 				if !namesBothWaysOut(output) || strings.Count(output, "\n") != 1 {
 					t.Fatalf("%s says: %.600s", args[0], output)
 				}
 			}
-			after, _ := os.ReadFile(h.StorePath())
+			after, _ := os.ReadFile(dir.StorePath())
 			if !bytes.Equal(after, content) {
 				t.Error("the file was changed")
 			}
@@ -102,50 +104,52 @@ func TestALostStoreStopsEveryCommand(t *testing.T) {
 
 func TestBothWaysOutOfALostStore(t *testing.T) {
 	t.Parallel()
-	h := budgetedHome(t)
+	dir := budgetedHome(t)
 	backup := filepath.Join(t.TempDir(), "backup")
-	expectExit(t, h, 0, "check", nineEther(t))
-	expectExit(t, h, 0, "backup", backup)
-	expectExit(t, h, 2, "reset") // The store is sound, so neither command may replace it.
-	expectExit(t, h, 2, "restore", backup)
+	expectExit(t, dir, 0, "check", nineEther(t))
+	expectExit(t, dir, 0, "backup", backup)
+	// The store is sound, so neither command may replace it.
+	expectExit(t, dir, 2, "reset")
+	expectExit(t, dir, 2, "restore", backup)
 
-	gt.Must(t, os.Truncate(h.StorePath(), 9000))
-	expectExit(t, h, 1, "doctor")
-	expectExit(t, h, 0, "restore", backup)
-	kept, err := filepath.Glob(filepath.Join(string(h), "lost-*", "clearwatch.db"))
+	gt.Must(t, os.Truncate(dir.StorePath(), 9000))
+	expectExit(t, dir, 1, "doctor")
+	expectExit(t, dir, 0, "restore", backup)
+	kept, err := filepath.Glob(filepath.Join(string(dir), "lost-*", "clearwatch.db"))
 	if err != nil || len(kept) != 1 {
 		t.Errorf("the damaged file was not kept: %v, %v", kept, err)
 	}
-	if output := expectExit(t, h, 3, "check", nineEther(t)); !strings.Contains(output, "spend-limit") {
+	if output := expectExit(t, dir, 3, "check", nineEther(t)); !strings.Contains(output, "spend-limit") {
 		t.Errorf("the backup's budget does not count: %s", output)
 	}
 	for _, command := range []string{"status", "doctor"} {
-		output, _ := program(h, command).CombinedOutput()
+		output, _ := program(dir, command).CombinedOutput()
 		if !bytes.Contains(output, []byte("clearwatch proceed")) {
 			t.Errorf("%s does not show that requests are held: %s", command, output)
 		}
 	}
-	expectExit(t, h, 2, "proceed") // No watcher has run.
+	// The hold cannot be lifted, as no watcher has run.
+	expectExit(t, dir, 2, "proceed")
 
-	gt.Must(t, os.Remove(h.StorePath()))
-	expectExit(t, h, 0, "reset")
-	expectExit(t, h, 0, "check", nineEther(t))
+	gt.Must(t, os.Remove(dir.StorePath()))
+	expectExit(t, dir, 0, "reset")
+	expectExit(t, dir, 0, "check", nineEther(t))
 }
 
 func TestDamageUnderARunningDaemon(t *testing.T) {
 	t.Parallel()
-	h := budgetedHome(t)
-	daemon := launch(t, h)
+	dir := budgetedHome(t)
+	daemon := launch(t, dir)
 	defer daemon.kill()
 	if !daemon.starts() {
 		t.Fatal(daemon.log())
 	}
-	expectExit(t, h, 0, "check", nineEther(t))
+	expectExit(t, dir, 0, "check", nineEther(t))
 
-	file, err := os.OpenFile(h.StorePath(), os.O_RDWR, 0)
+	file, err := os.OpenFile(dir.StorePath(), os.O_RDWR, 0)
 	gt.Must(t, err)
 	defer file.Close()
-	content, err := os.ReadFile(h.StorePath())
+	content, err := os.ReadFile(dir.StorePath())
 	gt.Must(t, err)
 	for offset, changed := range freeTheBudget(content) {
 		if changed != content[offset] {
@@ -153,15 +157,17 @@ func TestDamageUnderARunningDaemon(t *testing.T) {
 			gt.Must(t, err)
 		}
 	}
-	if output := expectExit(t, h, 1, "audit"); !strings.Contains(output, "ledger") {
+	if output := expectExit(t, dir, 1, "audit"); !strings.Contains(output, "ledger") {
 		t.Errorf("audit says: %s", output)
 	}
-	expectExit(t, h, 2, "check", nineEther(t))
-	expectExit(t, h, 2, "backup", filepath.Join(t.TempDir(), "backup"))
+	expectExit(t, dir, 2, "check", nineEther(t))
+	expectExit(t, dir, 2, "backup", filepath.Join(t.TempDir(), "backup"))
 
-	token, err := h.Token(home.Operator)
+	token, err := dir.Token(home.Operator)
 	gt.Must(t, errors.Join(err, file.Truncate(0)))
-	go (&api.Client{URL: daemon.http, Token: token}).Get(t.Context(), "/v1/verdicts", nil) //nolint:errcheck // It only has to touch the store.
+	client := &api.Client{URL: daemon.http, Token: token}
+	// The request only has to touch the store, so its answer does not matter.
+	go func() { _, _ = client.Get(t.Context(), "/v1/verdicts", nil) }()
 	select {
 	case <-daemon.ended:
 	case <-time.After(resumeLimit):

@@ -19,15 +19,22 @@ import (
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
-// Functions whose arguments the guard takes apart.
+// parsed lists the functions whose arguments the guard takes apart.
 var parsed = []string{
-	transfer, "approve(address,uint256)", "multicall(bytes[])", "multiSend(bytes)", "execute(bytes,bytes[],uint256)", "execute(bytes32,bytes)",
-	"execute(address,uint256,bytes)", "aggregate3((address,bool,bytes)[])", "safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)",
+	transfer,
+	"approve(address,uint256)",
+	"multicall(bytes[])",
+	"multiSend(bytes)",
+	"execute(bytes,bytes[],uint256)",
+	"execute(bytes32,bytes)",
+	"execute(address,uint256,bytes)",
+	"aggregate3((address,bool,bytes)[])",
+	"safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)",
 	"execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
 	"handleOps((address,uint256,bytes,bytes,bytes32,uint256,bytes32,bytes,bytes)[],address)",
 }
 
-// Code that is run as a deployment: an endless loop, a megabyte of revert data, one log after another, an invalid opcode.
+// unruly is code that is run as a deployment: an endless loop, a megabyte of revert data, one log after another, an invalid opcode.
 var unruly = []string{"0x5b5f56", "0x621000005ffd", "0x5b5f5f5f5f5fa35f56", "0xfe"}
 
 // TestHostileRequests sends what the parser takes, and the stages may choke on. A crash in the log fails it.
@@ -40,7 +47,9 @@ func TestHostileRequests(t *testing.T) {
 			t.Fatalf("%.300s: %v", gt.JSON(t, request), err)
 		}
 	}
-	targets := []common.Address{capped(0), wallet, devnet.At("Gadget"), devnet.At("LiarToken"), devnet.At("Editions"), chain.Permit2, {19: 5}}
+	targets := []common.Address{
+		capped(0), wallet, devnet.At("Gadget"), devnet.At("LiarToken"), devnet.At("Editions"), chain.Permit2, {19: 5},
+	}
 	for range sized(100, 2000) {
 		odd := gt.Tx{To: targets[r.random.IntN(len(targets))], Data: oddCalldata(r.random, 3)}
 		batch := map[string]any{"dryRun": true, "calls": []gt.Tx{odd, harmful[0].tx}}
@@ -77,7 +86,8 @@ func oddCalldata(random *rand.Rand, depth int) []byte {
 		case 5:
 			if depth > 0 {
 				inner := oddCalldata(random, depth-1)
-				word[30], word[31] = byte(len(inner)>>8), byte(len(inner))
+				word[30] = byte(len(inner) >> 8)
+				word[31] = byte(len(inner))
 				data = slices.Concat(data, word[:], inner, make([]byte, -len(inner)&31))
 				continue
 			}

@@ -35,13 +35,17 @@ var harmful = []struct {
 	{gt.Call(capped(0), "approve(address,uint256)", stranger, abi.MaxUint256), "approval-to-eoa"},
 	{gt.Call(spent, transfer, friend, 1), "would-revert"},
 	{gt.Tx{To: friend, Value: devnet.Units(1000, 18)}, "insufficient-funds"},
-	{gt.Call(thief, transfer, friend, 1000), "token-amount-mismatch"},
+	{gt.Call(thiefToken, transfer, friend, 1000), "token-amount-mismatch"},
 }
 
 var harmless = gt.Tx{To: friend, Value: big.NewInt(1), DryRun: true}
 
 // A request's note is one of these words, and then what makes it unique. It is also its idempotency key.
-const good, bad, capping = "good", "bad", "capped"
+const (
+	good    = "good"
+	bad     = "bad"
+	capping = "capped"
+)
 
 // history is what the load has done and been told, which the store is held to.
 type history struct {
@@ -90,7 +94,8 @@ func (r *rig) overNATS(ctx context.Context, key string, input []byte) (json.RawM
 		return nil, err
 	}
 	defer conn.Close()
-	reply, err := conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: intents.Subject, Data: input, Header: nats.Header{guard.KeyHeader: {key}}})
+	request := &nats.Msg{Subject: intents.Subject, Data: input, Header: nats.Header{guard.KeyHeader: {key}}}
+	reply, err := conn.RequestMsgWithContext(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +108,8 @@ func (r *rig) connect(role home.Role) (*nats.Conn, error) {
 
 // ask makes one attempt, and writes its answer down.
 func (r *rig) ask(ctx context.Context, over transport, note string, request any) (*verdict.Verdict, error) {
-	if p := r.serving.Load(); p != nil && p.hasEnded() { // its ports may be someone else's by now
+	// The ports of a daemon that has ended may be someone else's by now.
+	if p := r.serving.Load(); p != nil && p.hasEnded() {
 		return nil, errors.New("the daemon is not running")
 	}
 	input := fmt.Appendf(nil, `{"note":%q,%s`, note, gt.JSON(r, request)[1:])
@@ -123,21 +129,29 @@ func (r *rig) ask(ctx context.Context, over transport, note string, request any)
 
 // call is an agent that repeats each request until it is answered.
 func (r *rig) call(ctx context.Context, caller int) {
-	random, over := dice(r.T, caller), r.overHTTP
+	random := seededRandom(r.T, caller)
+	over := r.overHTTP
 	if caller%4 == 3 {
 		over = r.overNATS
 	}
 	for sleep(ctx, upTo(random, 120*time.Millisecond)) {
-		kind, tx, frontier := good, harmless, r.frontier.Load()
-		switch roll := random.IntN(10); {
+		kind := good
+		tx := harmless
+		frontier := r.frontier.Load()
+		roll := random.IntN(10)
+		switch {
 		case roll < 4:
-			kind, tx = bad, harmful[random.IntN(len(harmful))].tx
-			tx.DryRun = roll > 0 // the others raise alerts
-		case roll < 6: // a budget that is used up must stay so
+			kind = bad
+			tx = harmful[random.IntN(len(harmful))].tx
+			// A quarter of these are no dry runs, and so raise alerts.
+			tx.DryRun = roll > 0
+		case roll < 6:
+			// Go back to an earlier token, since a budget that is used up must stay so.
 			frontier = random.Int64N(frontier + 1)
 			fallthrough
 		case roll < 7:
-			kind, tx = capping, gt.Call(capped(int(frontier)), transfer, friend, devnet.Units(1, 6))
+			kind = capping
+			tx = gt.Call(capped(int(frontier)), transfer, friend, devnet.Units(1, 6))
 		}
 		note := r.newNote(kind)
 		v, err := r.ask(ctx, over, note, tx)
@@ -145,51 +159,63 @@ func (r *rig) call(ctx context.Context, caller int) {
 		for (err != nil || random.IntN(8) == 0) && sleep(ctx, 50*time.Millisecond) {
 			v, err = r.ask(ctx, over, note, tx)
 		}
-		if err == nil && kind == capping && v.Has("spend-limit") && frontier+1 < cappedTokens && random.IntN(sized(1, 8)) == 0 {
+		isUsedUp := err == nil && kind == capping && v.Has("spend-limit")
+		if isUsedUp && frontier+1 < cappedTokens && random.IntN(sized(1, 8)) == 0 {
 			r.frontier.CompareAndSwap(frontier, frontier+1)
 		}
 	}
 }
 
+const blockTime = time.Second
+
 // send is the wallet and the chain. Each second a block takes two payments: one that the wallet
 // asks about if the guard will answer, and one that it does not. It never waits for the guard.
 func (r *rig) send(ctx context.Context) {
-	const blockTime = time.Second
-	random := dice(r.T, "wallet")
-	for nonce := uint64(1); ; {
+	random := seededRandom(r.T, "wallet")
+	nonce := uint64(1)
+	for {
 		var block []sending
 		due := time.Now().Add(blockTime)
 		for _, asks := range []bool{true, false} {
 			sleep(ctx, upTo(random, blockTime/4))
-			tx := gt.Tx{To: friend, Value: new(big.Int).SetUint64(1000 + nonce)}
-			var next sending
-			if asks {
-				brief, cancel := context.WithTimeout(ctx, blockTime/2)
-				v, err := r.ask(brief, r.overHTTP, r.newNote(good), tx)
-				if cancel(); err == nil && v.Authorises {
-					next.cover = v.ID
-				} else {
-					tx.Value.Add(tx.Value, devnet.Units(1, 9)) // which no verdict that comes late can cover
-				}
-			}
-			var err error
-			if next.hash, err = r.post(ctx, devnet.Wallet, nonce, tx); err != nil {
+			payment, err := r.pay(ctx, nonce, asks)
+			if err != nil {
 				if ctx.Err() == nil {
 					r.Errorf("the node refuses the wallet's transaction: %v", err)
 				}
 				return
 			}
-			block, nonce = append(block, next), nonce+1
+			block = append(block, payment)
+			nonce++
 		}
 		if !sleep(ctx, time.Until(due)) {
 			return
 		}
 		r.node.Mine()
-		r.relay.Take() // or it would keep every call
+		// Without this, the relay would keep every call.
+		r.relay.Take()
 		r.mu.Lock()
 		r.mined = append(r.mined, block...)
 		r.mu.Unlock()
 	}
+}
+
+// pay sends one payment of the wallet's. If it asks first, it sends whether or not a verdict comes in time.
+func (r *rig) pay(ctx context.Context, nonce uint64, asks bool) (payment sending, err error) {
+	tx := gt.Tx{To: friend, Value: new(big.Int).SetUint64(1000 + nonce)}
+	if asks {
+		brief, cancel := context.WithTimeout(ctx, blockTime/2)
+		v, askErr := r.ask(brief, r.overHTTP, r.newNote(good), tx)
+		cancel()
+		if askErr == nil && v.Authorises {
+			payment.cover = v.ID
+		} else {
+			// With another value, no verdict that comes late can cover it.
+			tx.Value.Add(tx.Value, devnet.Units(1, 9))
+		}
+	}
+	payment.hash, err = r.post(ctx, devnet.Wallet, nonce, tx)
+	return payment, err
 }
 
 // sleep reports whether ctx outlasted d.

@@ -27,7 +27,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		os.Exit(cli.Main())
 	}
-	if flag.Parse(); *seed == 0 {
+	flag.Parse()
+	if *seed == 0 {
 		*seed = rand.Uint64N(1e9) + 1
 	}
 	started := time.Now()
@@ -45,8 +46,8 @@ func sized[T any](inQuick, inFull T) T {
 	return inQuick
 }
 
-// dice gives each user a sequence of its own, which does not depend on what else runs.
-func dice(t *testing.T, user any) *rand.Rand {
+// seededRandom gives each user a sequence of its own, which does not depend on what else runs.
+func seededRandom(t *testing.T, user any) *rand.Rand {
 	name := fnv.New64a()
 	_, _ = fmt.Fprint(name, t.Name(), user)
 	return rand.New(rand.NewPCG(*seed, name.Sum64()))
@@ -76,6 +77,7 @@ func (f *figures) resumed(after string, took time.Duration) {
 	f.Lock()
 	defer f.Unlock()
 	if took > f.slowest {
-		f.slowest, f.slowestAfter = took, after
+		f.slowest = took
+		f.slowestAfter = after
 	}
 }

@@ -38,21 +38,31 @@ var nodeFaults = map[string]map[string]func(*rig){
 			})
 		},
 		"answers that a limit is exceeded": func(r *rig) {
-			r.replySome(0.5, relay.Error(-32005, "limit exceeded"), relay.Error(429, "too many requests"), relay.Error(-32016, "over rate limit"))
+			r.replySome(0.5,
+				relay.Error(-32005, "limit exceeded"),
+				relay.Error(429, "too many requests"),
+				relay.Error(-32016, "over rate limit"),
+			)
 		},
 		"drops half of each batch": func(r *rig) { r.replySome(0.5, relay.Drop) },
 	},
 	"wrong": {
 		"answers garbage": func(r *rig) {
-			bodies := []string{"", "<html>", "[]", "null", "[null]", `[{"jsonrpc":"2.0","id":1,"result":"0x`, `[{"id":999,"result":"0x0"}]`, "\x00\xff"}
+			bodies := []string{
+				"", "<html>", "[]", "null", "[null]", `[{"jsonrpc":"2.0","id":1,"result":"0x`, `[{"id":999,"result":"0x0"}]`, "\x00\xff",
+			}
 			r.answerSome(0.6, func(w http.ResponseWriter, n int) { _, _ = io.WriteString(w, bodies[n%len(bodies)]) })
 		},
 		"gives results of the wrong shape": func(r *rig) {
-			r.replySome(0.3, relay.Result("null"), relay.Result("{}"), relay.Result(`"0xzz"`), relay.Result("-1"), relay.Result("true"), relay.Result("[null]"), relay.Result("[{}]"))
+			var replies []string
+			for _, value := range []string{"null", "{}", `"0xzz"`, "-1", "true", "[null]", "[{}]"} {
+				replies = append(replies, relay.Result(value))
+			}
+			r.replySome(0.3, replies...)
 		},
 		"claims to be behind": func(r *rig) {
 			r.relay.OnCall(func(call *relay.Call) string {
-				if asksForHead(call) {
+				if call.IsForHead() {
 					call.Params = []json.RawMessage{gt.JSON(r, hexutil.Uint64(richBlock)), call.Params[1]}
 				}
 				return ""
@@ -84,7 +94,8 @@ func TestNode(t *testing.T) {
 func TestNodeThatFailsOnlyTheStages(t *testing.T) {
 	t.Parallel()
 	r := loaded(t, t.TempDir(), "")
-	payee := string(gt.JSON(t, friend)) // whose account only the stages read
+	// Only the stages read the payee's account.
+	payee := string(gt.JSON(t, friend))
 	r.relay.OnCall(func(call *relay.Call) string {
 		if len(call.Params) > 0 && string(call.Params[0]) == payee {
 			return relay.Error(-32603, "internal error")
@@ -112,18 +123,21 @@ func TestNodeThatIsAheadFromTheStart(t *testing.T) {
 	r.relay.OnCall(nil)
 	ended := time.Now()
 	r.load()
-	time.Sleep(1500 * time.Millisecond) // for a block
+	r.until(time.Now(), "a block with the wallet's payments", func() error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if len(r.mined) == 0 {
+			return errors.New("none has been mined")
+		}
+		return nil
+	})
 	r.check("a first head that is far ahead", ended)
-}
-
-func asksForHead(call *relay.Call) bool {
-	return call.Method == "eth_getBlockByNumber" && string(call.Params[0]) == `"latest"`
 }
 
 // claimAhead adds a million blocks, and their time, to the head.
 func (r *rig) claimAhead() {
 	r.relay.OnCall(func(call *relay.Call) string {
-		if !asksForHead(call) {
+		if !call.IsForHead() {
 			return ""
 		}
 		var block map[string]json.RawMessage
@@ -132,17 +146,18 @@ func (r *rig) claimAhead() {
 		}
 		for member, more := range map[string]hexutil.Uint64{"number": 1e6, "timestamp": 12e6} {
 			var n hexutil.Uint64
-			_ = json.Unmarshal(block[member], &n) // geth wrote it
+			// geth wrote the number, so it can be read.
+			_ = json.Unmarshal(block[member], &n)
 			block[member] = fmt.Appendf(nil, "%q", n+more)
 		}
 		return relay.Result(string(gt.JSON(r, block)))
 	})
 }
 
-// chance returns a die that many goroutines can throw. It hits with the given share, and also gives a number.
+// chance returns a draw that many goroutines can make. It hits with the given share, and also gives a number.
 func (r *rig) chance(share float64) func() (n int, hit bool) {
 	var mu sync.Mutex
-	random := dice(r.T, r.random.Int())
+	random := seededRandom(r.T, r.random.Int())
 	return func() (int, bool) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -152,9 +167,9 @@ func (r *rig) chance(share float64) func() (n int, hit bool) {
 
 // answerSome takes a share of the HTTP requests.
 func (r *rig) answerSome(share float64, answer func(w http.ResponseWriter, n int)) {
-	throw := r.chance(share)
+	draw := r.chance(share)
 	r.relay.OnRequest(func(w http.ResponseWriter, _ *http.Request, _ []relay.Call) bool {
-		n, hit := throw()
+		n, hit := draw()
 		if hit {
 			answer(w, n)
 		}
@@ -164,9 +179,9 @@ func (r *rig) answerSome(share float64, answer func(w http.ResponseWriter, n int
 
 // replySome takes a share of the calls.
 func (r *rig) replySome(share float64, replies ...string) {
-	throw := r.chance(share)
+	draw := r.chance(share)
 	r.relay.OnCall(func(*relay.Call) string {
-		if n, hit := throw(); hit {
+		if n, hit := draw(); hit {
 			return replies[n%len(replies)]
 		}
 		return ""

@@ -34,7 +34,8 @@ func program(h home.Home, args ...string) *exec.Cmd {
 	self, _ := os.Executable()
 	cmd := exec.Command(self, args...)
 	cmd.Env = []string{asProgram + "=1", "CLEARWATCH_HOME=" + string(h)}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a test that times out leaves nothing running
+	// The signal makes sure that a test that times out leaves nothing running.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
@@ -46,15 +47,18 @@ func launch(t *testing.T, h home.Home) *process {
 	go func() {
 		defer close(p.ended)
 		lines := bufio.NewScanner(log)
-		for lines.Buffer(nil, 1<<20); lines.Scan(); {
+		lines.Buffer(nil, 1<<20)
+		for lines.Scan() {
 			if found := running.FindStringSubmatch(lines.Text()); found != nil {
-				p.http, p.nats = found[1], found[2]
+				p.http = found[1]
+				p.nats = found[2]
 				close(p.ready)
 			} else if !strings.Contains(lines.Text(), "INFO") {
 				p.note(t, lines.Text())
 			}
 		}
-		_ = p.Wait() // ProcessState has it
+		// ProcessState has the outcome.
+		_ = p.Wait()
 	}()
 	return p
 }
@@ -98,7 +102,8 @@ func (p *process) hasEnded() bool {
 }
 
 func (p *process) kill() {
-	_ = p.Process.Kill() // it may have ended
+	// The process may have ended already.
+	_ = p.Process.Kill()
 	<-p.ended
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -35,14 +34,15 @@ var (
 
 	// spent is a token that the wallet held only in the block richBlock.
 	spent = devnet.At("Token")
-	// thief takes more than a transfer says, which only running it shows.
-	thief = devnet.At("ThiefToken")
+	// thiefToken takes more than a transfer says, which only running it shows.
+	thiefToken = devnet.At("ThiefToken")
 )
 
 const (
 	richBlock = 2
 	// Each of the capped tokens has a budget of perDay. The load moves on through them, so that a fault finds one half used.
-	cappedTokens, perDay = 24, 8
+	cappedTokens = 24
+	perDay       = 8
 
 	transfer = "transfer(address,uint256)"
 )
@@ -73,8 +73,9 @@ func newRig(t *testing.T, dir, more string) *rig {
 		code[capped(n)] = devnet.Code("Token")
 		limits = append(limits, fmt.Sprintf("{asset: %q, per_day: %d}", capped(n), perDay))
 	}
-	r := &rig{T: t, random: dice(t, "faults"), node: gt.StartNode(t, devnet.Options{Code: code}), home: home.Home(dir)}
-	r.relay, r.answers = relay.Start(t, r.node.URL), map[answer]bool{}
+	r := &rig{T: t, random: seededRandom(t, "faults"), node: gt.StartNode(t, devnet.Options{Code: code}), home: home.Home(dir)}
+	r.relay = relay.Start(t, r.node.URL)
+	r.answers = map[answer]bool{}
 	r.fund()
 	config := gt.Config(`chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: 200ms, blind_after: 5s, safe_api: "off"}}
 wallets: [{name: agent, address: %q, limits: [%s]}]
@@ -83,12 +84,13 @@ blocked: [%q]
 rate_limit: 100000
 policy: {fees: [{per_day: 1000000}]}
 %s`, r.relay.URL, devnet.At("Wrapped"), wallet, strings.Join(limits, ", "), friend, outlaw, more)
-	gt.Must(t, os.WriteFile(filepath.Join(dir, "clearwatch.yaml"), []byte(config), 0o600))
+	gt.WriteConfig(t, filepath.Join(dir, "clearwatch.yaml"), config)
 	t.Cleanup(func() {
 		if r.last == nil {
 			return
 		}
-		if r.last.kill(); t.Failed() {
+		r.last.kill()
+		if t.Failed() {
 			t.Logf("run again with -faults.seed %d -faults.full=%t; the daemon's last troubles:\n%s", *seed, *full, r.last.log())
 		}
 	})
@@ -111,7 +113,7 @@ func (r *rig) fund() {
 		gt.Must(r, err)
 		nonce++
 	}
-	tokens := []common.Address{spent, thief}
+	tokens := []common.Address{spent, thiefToken}
 	for n := range cappedTokens {
 		tokens = append(tokens, capped(n))
 	}
@@ -125,7 +127,8 @@ func (r *rig) fund() {
 
 func (r *rig) post(ctx context.Context, from devnet.Account, nonce uint64, tx gt.Tx) (common.Hash, error) {
 	signed := types.MustSignNewTx(from.Key, types.LatestSignerForChainID(devnet.Units(1337, 0)), &types.DynamicFeeTx{
-		Nonce: nonce, To: &tx.To, Value: tx.Value, Data: tx.Data, Gas: 400_000, GasTipCap: devnet.Units(1, 9), GasFeeCap: devnet.Units(3, 9),
+		Nonce: nonce, To: &tx.To, Value: tx.Value, Data: tx.Data, Gas: 400_000,
+		GasTipCap: devnet.Units(1, 9), GasFeeCap: devnet.Units(3, 9),
 	})
 	return signed.Hash(), r.node.SendTransaction(ctx, signed)
 }
@@ -158,15 +161,21 @@ func (r *rig) kill() {
 	total.add(&total.kills, 1)
 }
 
-// load starts the callers and the wallet, until the test ends.
-func (r *rig) load() {
-	r.until(time.Now(), "the block watcher to start", func() error { // nothing from before that is read
+func (r *rig) awaitBlockWatcher() {
+	r.Helper()
+	r.until(time.Now(), "the block watcher to start", func() error {
 		status, err := read[api.Status](r, "/v1/status", nil)
 		if err == nil && (len(status.Watchers) == 0 || status.Watchers[0].State != watchers.Watching) {
 			err = fmt.Errorf("%+v", status.Watchers)
 		}
 		return err
 	})
+}
+
+// load starts the callers and the wallet, until the test ends.
+func (r *rig) load() {
+	// The watcher reads no block from before its start.
+	r.awaitBlockWatcher()
 	var working sync.WaitGroup
 	for caller := range sized(4, 16) {
 		working.Go(func() { r.call(r.Context(), caller) })

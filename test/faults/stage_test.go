@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
@@ -43,31 +44,17 @@ func TestStagesThatCrash(t *testing.T) {
 	gt.Must(t, r.home.Establish(func(key ed25519.PrivateKey) error {
 		return store.Create(r.home.StorePath(), proof.NewIdentity(key).DID())
 	}))
-	service, stop := r.brittleService()
+	service, stop := r.crashingService()
 	over := func(ctx context.Context, key string, input []byte) (json.RawMessage, error) {
-		return service.Check(guard.WithCaller(ctx, func(header string) string { return map[string]string{guard.KeyHeader: key}[header] }), input)
+		headerOf := func(header string) string { return map[string]string{guard.KeyHeader: key}[header] }
+		return service.Check(guard.WithCaller(ctx, headerOf), input)
 	}
 	var callers sync.WaitGroup
 	for caller := range 8 {
-		random := dice(t, caller)
+		random := seededRandom(t, caller)
 		callers.Go(func() {
 			for range sized(10, 100) {
-				stage := job.Stages[random.IntN(len(job.Stages))]
-				// The request is harmless, but one that was not fully checked must not be safe.
-				note := r.newNote(bad + " " + stage + []string{" before", " after"}[random.IntN(2)])
-				if stage == job.Verify && random.IntN(2) == 0 {
-					note = r.newNote(bad + " aside")
-				}
-				v, err := r.ask(t.Context(), over, note, harmless)
-				if stage == job.Sign && !errors.Is(err, pipeline.ErrUnavailable) || stage != job.Sign && (err != nil || !v.Has("simulation-failed")) {
-					t.Errorf("%s: got %+v, %v", note, v, err)
-				}
-				if v, err := r.ask(t.Context(), over, r.newNote(good), harmless); err != nil || v.Decision != verdict.Safe {
-					t.Errorf("after %s: got %+v, %v", note, v, err)
-				}
-				if _, err := r.ask(t.Context(), over, r.newNote(capping), gt.Call(capped(0), transfer, friend, devnet.Units(1, 6))); err != nil {
-					t.Errorf("after %s: %v", note, err)
-				}
+				r.crashAStage(over, random)
 			}
 		})
 	}
@@ -80,27 +67,53 @@ func TestStagesThatCrash(t *testing.T) {
 	r.check("stages that crash", stopped)
 }
 
-// brittle panics before or after a stage's work, if the job's note says so.
-func brittle(name string, run func(context.Context, *job.Job) error) func(context.Context, *job.Job) error {
+// crashAStage has a stage panic on one request, and wants the next requests to be judged as usual.
+func (r *rig) crashAStage(over transport, random *rand.Rand) {
+	stage := job.Stages[random.IntN(len(job.Stages))]
+	// The request is harmless, but one that was not fully checked must not be safe.
+	note := r.newNote(bad + " " + stage + []string{" before", " after"}[random.IntN(2)])
+	if stage == job.Verify && random.IntN(2) == 0 {
+		note = r.newNote(bad + " aside")
+	}
+	v, err := r.ask(r.Context(), over, note, harmless)
+	failsClosed := err == nil && v.Has("simulation-failed")
+	if stage == job.Sign {
+		failsClosed = errors.Is(err, pipeline.ErrUnavailable)
+	}
+	if !failsClosed {
+		r.Errorf("%s: got %+v, %v", note, v, err)
+	}
+	if v, err := r.ask(r.Context(), over, r.newNote(good), harmless); err != nil || v.Decision != verdict.Safe {
+		r.Errorf("after %s: got %+v, %v", note, v, err)
+	}
+	payment := gt.Call(capped(0), transfer, friend, devnet.Units(1, 6))
+	if _, err := r.ask(r.Context(), over, r.newNote(capping), payment); err != nil {
+		r.Errorf("after %s: %v", note, err)
+	}
+}
+
+// crashing panics before or after a stage's work, if the job's note says so.
+func crashing(name string, run func(context.Context, *job.Job) error) func(context.Context, *job.Job) error {
 	return func(ctx context.Context, j *job.Job) error {
 		if !strings.Contains(j.Note, name) {
 			return run(ctx, j)
 		}
 		if strings.Contains(j.Note, "after") {
-			_ = run(ctx, j) // what it has found must count for nothing
+			// What the stage has found by then must count for nothing.
+			_ = run(ctx, j)
 		}
 		panic(fmt.Sprint("the note says ", j.Note))
 	}
 }
 
-// brittleAside panics in a goroutine that a stage has started.
-func brittleAside(_ context.Context, _ *chain.State, j *job.Job) {
+// crashingAside panics in a goroutine that a stage has started.
+func crashingAside(_ context.Context, _ *chain.State, j *job.Job) {
 	if strings.Contains(j.Note, "aside") {
 		panic(j.Note)
 	}
 }
 
-func (r *rig) brittleService() (_ *guard.Service, stop func()) {
+func (r *rig) crashingService() (_ *guard.Service, stop func()) {
 	quiet := slog.New(slog.DiscardHandler)
 	cfg, err := config.Load(r.home.ConfigPath())
 	gt.Must(r, err)
@@ -108,21 +121,23 @@ func (r *rig) brittleService() (_ *guard.Service, stop func()) {
 	gt.Must(r, err)
 	key, err := r.home.Key()
 	gt.Must(r, err)
-	identity, chains, current := proof.NewIdentity(key), chain.NewClients(cfg.Chains), new(policy.Current)
+	identity := proof.NewIdentity(key)
+	chains := chain.NewClients(cfg.Chains)
+	current := new(policy.Current)
 	current.Store(cfg.Policy)
 	db, err := store.Open(r.home.StorePath(), identity.DID())
 	gt.Must(r, err)
-	b, err := bus.Start(bus.Options{Dir: r.TempDir(), Log: quiet})
+	broker, err := bus.Start(bus.Options{Dir: r.TempDir(), Log: quiet})
 	gt.Must(r, err)
-	js, err := jetstream.New(b.Stages)
+	js, err := jetstream.New(broker.Stages)
 	gt.Must(r, err)
 
 	signer := sign.Start(sign.Options{Store: db, Identity: identity, Policy: current, Chains: chains, Log: quiet})
 	stages, err := pipeline.Start(r.Context(), pipeline.Options{
 		JetStream: js, Log: quiet,
-		Verify:   brittle(job.Verify, verify.Stage{Chains: chains, Warm: brittleAside}.Run),
-		Decode:   brittle(job.Decode, decode.Stage{Chains: chains, Policy: current, Catalog: catalog}.Run),
-		Simulate: brittle(job.Simulate, simulate.Stage{Chains: chains, Policy: current}.Run),
+		Verify:   crashing(job.Verify, verify.Stage{Chains: chains, Warm: crashingAside}.Run),
+		Decode:   crashing(job.Decode, decode.Stage{Chains: chains, Policy: current, Catalog: catalog}.Run),
+		Simulate: crashing(job.Simulate, simulate.Stage{Chains: chains, Policy: current}.Run),
 		Sign: func(j *job.Job) (json.RawMessage, error) {
 			if strings.Contains(j.Note, job.Sign) {
 				panic(j.Note)
@@ -134,7 +149,7 @@ func (r *rig) brittleService() (_ *guard.Service, stop func()) {
 	return guard.New(guard.Options{Chains: cfg.Chains, Policy: current, Pipeline: stages, Store: db}), func() {
 		stages.Stop()
 		signer.Stop()
-		b.Stop()
+		broker.Stop()
 		gt.Must(r, db.Close())
 	}
 }

@@ -40,13 +40,15 @@ func (r *rig) readStream(name string, s *streamReader, newest uint64) error {
 		return err
 	}
 	defer conn.Close()
-	js, _ := jetstream.New(conn) // only options can fail it
+	// Only options can make this fail.
+	js, _ := jetstream.New(conn)
 	stream, err := js.Stream(ctx, name)
 	if err != nil {
 		return err
 	}
 	if created := stream.CachedInfo().Created; !created.Equal(s.created) {
-		*s = streamReader{created: created} // it was built again, from the store's last records
+		// The stream was built again, from the store's last records.
+		*s = streamReader{created: created}
 	}
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: s.at + 1, AckPolicy: jetstream.AckNonePolicy,
@@ -66,12 +68,14 @@ func (r *rig) readStream(name string, s *streamReader, newest uint64) error {
 		}
 		place, err := message.Metadata()
 		seq, seqErr := strconv.ParseUint(message.Headers().Get("Clearwatch-Seq"), 10, 64)
-		var v record // an alert has no Seq
+		// An alert is read as a record too, and has no Seq.
+		var v record
 		gt.Must(r, errors.Join(err, seqErr, json.Unmarshal(message.Data(), &v)))
 		if s.seq > 0 && seq != s.seq+1 || v.Seq != 0 && v.Seq != seq {
 			r.Fatalf("in %s, record %d follows record %d: %.200s", name, seq, s.seq, message.Data())
 		}
-		s.at, s.seq = place.Sequence.Stream, seq
+		s.at = place.Sequence.Stream
+		s.seq = seq
 	}
 	return nil
 }

@@ -45,7 +45,8 @@ func TestSubscribersThatNeverRead(t *testing.T) {
 	r.deafSubscription("_INBOX.deaf")
 	r.idleConsumers("_INBOX.deaf")
 	r.deafConsole()
-	r.flood(sized(8, 24) << 20) // more than the sockets hold
+	// The flood is more than the sockets hold.
+	r.flood(sized(8, 24) << 20)
 	r.endure()
 	r.check("subscribers that never read", time.Now())
 
@@ -67,7 +68,8 @@ func (r *rig) deafSubscription(subject string) {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(r.last.nats, "nats://"))
 	gt.Must(r, err)
 	r.Cleanup(func() { _ = conn.Close() })
-	_, err = fmt.Fprintf(conn, "CONNECT {\"user\":\"subscriber\",\"pass\":%q,\"verbose\":false,\"headers\":true}\r\nSUB %s 1\r\nPING\r\n", r.tokens[home.Subscriber], subject)
+	const greeting = "CONNECT {\"user\":\"subscriber\",\"pass\":%q,\"verbose\":false,\"headers\":true}\r\nSUB %s 1\r\nPING\r\n"
+	_, err = fmt.Fprintf(conn, greeting, r.tokens[home.Subscriber], subject)
 	gt.Must(r, errors.Join(err, conn.(*net.TCPConn).SetReadBuffer(4096)))
 	for lines := bufio.NewScanner(conn); lines.Text() != "PONG"; {
 		if !lines.Scan() || strings.HasPrefix(lines.Text(), "-ERR") {
@@ -97,7 +99,8 @@ func (r *rig) keepsConsumers() {
 	js, err := jetstream.New(conn)
 	gt.Must(r, err)
 	consumer, err := js.Consumer(r.Context(), "VERDICTS", "idle")
-	if gt.Must(r, err); consumer.CachedInfo().NumPending < r.verdictStream.seq {
+	gt.Must(r, err)
+	if consumer.CachedInfo().NumPending < r.verdictStream.seq {
 		r.Errorf("a consumer is owed %d of %d verdicts", consumer.CachedInfo().NumPending, r.verdictStream.seq)
 	}
 }
@@ -121,8 +124,10 @@ func (r *rig) deafConsole() {
 func (r *rig) flood(size int) {
 	r.Helper()
 	tx := gt.Tx{To: outlaw, Data: make([]byte, 100<<10), DryRun: true}
-	for ; size > 0; size -= 2 * len(tx.Data) {
+	for size > 0 {
 		_, err := r.ask(r.Context(), r.overHTTP, r.newNote(bad), tx)
 		gt.Must(r, err)
+		// A verdict holds the data in hex.
+		size -= 2 * len(tx.Data)
 	}
 }
