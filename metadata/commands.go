@@ -34,8 +34,9 @@ func (c *compiler) registry(entries *node) map[byte]command {
 	}
 	registry := map[byte]command{}
 	c.registries[entries] = registry
+	// The compiler is in the middle of the enclosing format, whose linter and exclusions do not apply to these.
 	lint := c.lint
-	// The linter is in the middle of the enclosing format, so it must not see these.
+	excluded := c.excluded
 	c.lint = nil
 	for key, entry := range entries.all() {
 		code, err := strconv.ParseUint(strings.TrimPrefix(key, "0x"), 16, 8)
@@ -49,6 +50,7 @@ func (c *compiler) registry(entries *node) map[byte]command {
 		registry[byte(code)] = command{name: entry.get("name").text(), Format: format}
 	}
 	c.lint = lint
+	c.excluded = excluded
 	return registry
 }
 

@@ -32,7 +32,7 @@ func (d *document) identity() string {
 
 // hashes must be taken before the document is upgraded, which rewrites it.
 func (d *document) hashes() (Hashes, error) {
-	text, err := io.ReadAll(asUTF8(d.data))
+	text, err := asUTF8(d.data)
 	canonical := canonicalHash(text)
 	hashes := Hashes{Bytes: crypto.Keccak256Hash(d.data), Canonical: canonical, Public: canonical, Merged: canonical}
 	// A key's leading underscore may also be written as an escape.

@@ -16,12 +16,17 @@ import (
 // maxNesting leaves room for groups as deep as the types that they describe.
 const maxNesting = 80
 
-func asUTF8(data []byte) io.Reader {
-	return transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop))
+func asUTF8(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
 }
 
 func parseJSON(data []byte) (*node, error) {
-	in := jsontext.NewDecoder(asUTF8(data))
+	text, err := asUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	in := jsontext.NewDecoder(bytes.NewBuffer(text))
 	root, err := parseOnlyValue(in)
 	if err == nil {
 		return root, nil
@@ -31,7 +36,7 @@ func parseJSON(data []byte) (*node, error) {
 		offset = syntax.ByteOffset
 		err = syntax.Err
 	}
-	line := 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n"))
+	line := 1 + bytes.Count(text[:min(int(offset), len(text))], []byte("\n"))
 	return nil, fmt.Errorf("invalid JSON on line %d: %s", line, verdict.Clean(err.Error(), 100))
 }
 

@@ -175,6 +175,17 @@ func TestKaiSignDialect(t *testing.T) {
 	}
 }
 
+func TestCommandsLeaveTheEnclosingFormatsExclusionsInForce(t *testing.T) {
+	text := contractDescriptor(`'execute(bytes commands,bytes[] inputs)': {'intent': 'Wrap', 'excluded': ['inputs'], 'fields': [
+		{'path': 'commands', 'label': 'Commands', 'format': 'kaisign:commands', 'params': {'inputsPath': 'inputs', 'registry': {
+			'0x0b': {'name': 'WRAP', 'inputs': [{'name': 'n', 'type': 'uint256'}], 'format': {'intent': 'Wrap', 'fields': []}}}}},
+		{'path': 'inputs.[0]', 'label': 'Excluded'}]}`)
+	shown := showCall(t, load(t, "d.json", text), "execute(bytes,bytes[])", "40 80 1 0b"+strings.Repeat("0", 62)+" 1 20 20 1")
+	if !strings.HasPrefix(shown, "Wrap") || strings.Contains(shown, "Excluded") {
+		t.Errorf("got %s", shown)
+	}
+}
+
 func TestLint(t *testing.T) {
 	const shown = `{'path': 'to', 'label': 'To'}, {'path': 'o', 'label': 'Order'}`
 	for _, tc := range []struct{ format, want string }{
