@@ -79,5 +79,6 @@ func (e *endpoint) exchangeAnchored(ctx context.Context, anchor *Header, calls [
 			return call.err
 		}
 	}
+	e.recordOutcomes(append([]*Call{anchorCall}, calls...))
 	return nil
 }

@@ -169,6 +169,34 @@ func TestFailsOver(t *testing.T) {
 	}
 }
 
+func TestAnchoredCallsAreCounted(t *testing.T) {
+	client := clientOf(gt.StartNode(t, devnet.Options{}).URL)
+	anchor := newest(t, client).Head
+	before := client.Usage()[0]
+	if err := client.Along(t.Context(), anchor, chain.HeaderCall(0, new(chain.Header))); err != nil {
+		t.Fatal(err)
+	}
+	want := chain.Usage{Calls: before.Calls + 2, Errors: before.Errors}
+	if got := client.Usage()[0]; got != want {
+		t.Errorf("got %+v, want %+v for the call and its anchor", got, want)
+	}
+}
+
+// A watcher asks for fewer blocks after a refusal. After any other error it would ask the same for ever.
+func TestOversizedReplyIsARefusal(t *testing.T) {
+	endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{}).URL)
+	client := clientOf(endpoint.URL)
+	anchor := newest(t, client).Head
+	endpoint.OnRequest(func(w http.ResponseWriter, _ *http.Request, _ []relay.Call) bool {
+		_, _ = fmt.Fprintf(w, `[{"jsonrpc":"2.0","id":1,"result":"%s"}]`, strings.Repeat("0", 33<<20))
+		return true
+	})
+	err := client.Along(t.Context(), anchor, chain.HeaderCall(0, new(chain.Header)))
+	if !chain.Refused(err) || !strings.Contains(err.Error(), "32 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // waitingContext reports when a caller first waits on it. Head does so only once it has joined a fetch.
 type waitingContext struct {
 	context.Context

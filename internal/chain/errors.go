@@ -40,6 +40,7 @@ func Refused(err error) bool {
 		return !nodeErr.isBusy()
 	}
 	return errors.Is(err, errBatchRefused) ||
+		errors.Is(err, errReplyTooLarge) ||
 		errors.Is(err, statusError(http.StatusBadRequest)) ||
 		errors.Is(err, statusError(http.StatusForbidden)) ||
 		errors.Is(err, statusError(http.StatusRequestEntityTooLarge))

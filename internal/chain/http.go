@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -28,6 +29,8 @@ var httpClient = &http.Client{
 	},
 }
 
+var errReplyTooLarge = fmt.Errorf("its reply is over the limit of %d MiB", maxReplyBytes>>20)
+
 // post sends JSON to the endpoint. Its errors never name the URL.
 func (e *endpoint) post(ctx context.Context, payload []byte) (status int, body []byte, err error) {
 	if err := e.awaitRetryAfter(ctx); err != nil {
@@ -46,9 +49,12 @@ func (e *endpoint) post(ctx context.Context, payload []byte) (status int, body [
 	}
 	defer response.Body.Close()
 	e.recordRetryAfter(response)
-	body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	if err != nil {
 		return 0, nil, WithoutAddress(err)
+	}
+	if len(body) > maxReplyBytes {
+		return 0, nil, errReplyTooLarge
 	}
 	return response.StatusCode, body, nil
 }

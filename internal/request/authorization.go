@@ -38,8 +38,13 @@ func readUint256(obj *object, name string) uint256.Int {
 func readParity(obj *object) uint8 {
 	parity := optional(obj, asUint64, "yParity")
 	if v := optional(obj, asUint64, "v"); v != nil {
-		parityOfV := *v % 27
-		checkAgrees(obj, "yParity", parity, parityOfV)
+		parityOfV := *v
+		if parityOfV >= 27 {
+			parityOfV -= 27
+		}
+		if parity != nil && *parity != parityOfV {
+			obj.failf("yParity", "it disagrees with v")
+		}
 		parity = &parityOfV
 	}
 	// Any parity above 1 is invalid. The cap keeps a large one from wrapping around to a valid one.

@@ -1,6 +1,9 @@
 package request
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -31,7 +34,7 @@ func refuseCapabilities(obj *object) {
 	if !obj.has("capabilities") {
 		return
 	}
-	for name := range obj.child("capabilities").members {
+	for _, name := range slices.Sorted(maps.Keys(obj.child("capabilities").members)) {
 		obj.failf("capabilities."+fieldName(name), "it is not supported; ask about the user operation that the wallet makes of the batch")
 	}
 }

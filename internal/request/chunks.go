@@ -147,6 +147,9 @@ func (c *Chunks) add(receipt *Receipt, chunk string) error {
 	if size > MaxBytes {
 		return ErrTooLarge
 	}
+	if err := c.makeRoomFor(receipt.ID); err != nil {
+		return err
+	}
 	target.chunks[receipt.Index] = chunk
 	target.last = receipt.Index
 	target.expires = receipt.ExpiresAt
@@ -169,9 +172,6 @@ func (c *Chunks) add(receipt *Receipt, chunk string) error {
 func (c *Chunks) payloadFor(receipt *Receipt, chunk string) (*payload, error) {
 	held, isKnown := c.payloads[receipt.ID]
 	if !isKnown {
-		if err := c.makeRoom(); err != nil {
-			return nil, err
-		}
 		return newPayload(receipt.Total), nil
 	}
 	if !held.isComplete() {
@@ -190,9 +190,9 @@ func (c *Chunks) payloadFor(receipt *Receipt, chunk string) (*payload, error) {
 	return newPayload(receipt.Total), nil
 }
 
-// makeRoom sees that one more payload fits. At the limit, it drops the complete payload that would expire first.
-func (c *Chunks) makeRoom() error {
-	if len(c.payloads) < maxPayloads {
+// makeRoomFor sees that a payload fits. At the limit, it drops the complete payload that would expire first.
+func (c *Chunks) makeRoomFor(newID string) error {
+	if c.payloads[newID] != nil || len(c.payloads) < maxPayloads {
 		return nil
 	}
 	soonest := ""
