@@ -73,15 +73,19 @@ func (f furtherRuns) worseStakes(first, later outcome, laterMoves []verdict.Tran
 		if candidate.party == (common.Address{}) {
 			continue
 		}
+		furtherLoss := first[candidate].Minus(later[candidate])
+		furtherGain := later[candidate].Minus(minted[candidate]).Minus(atLeastZero(first[candidate]))
 		var harm verdict.Amount
 		switch {
 		case candidate.isApproval:
 			harm = later[candidate].Minus(first[candidate])
+		case f.isOurs(candidate.party):
+			harm = furtherLoss
 		case f.watches(candidate.party):
-			harm = first[candidate].Minus(later[candidate])
+			// Anyone can pose as an account that the request acts for, so its gain is no less harmful than a stranger's.
+			harm = furtherLoss.Max(furtherGain)
 		default:
-			laterGain := later[candidate].Minus(minted[candidate])
-			harm = laterGain.Minus(atLeastZero(first[candidate]))
+			harm = furtherGain
 		}
 		if harm.Cmp(volume[candidate.asset].Share(1, 20)) > 0 {
 			worse = append(worse, candidate)

@@ -38,6 +38,9 @@ func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.Sta
 		}
 	}
 	j.Elsewhere = s.lookElsewhere(ctx, state.Network.ID, distinct(unused))
+	if j.Subject.Kind == verdict.SafeExecution && !j.Versions.Safe.SignsChain() {
+		j.SafeElsewhere = s.lookElsewhere(ctx, state.Network.ID, []common.Address{j.Subject.SafeTx.Safe})
+	}
 	return nil
 }
 
