@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/clearwatch/clearwatch/pipeline/cost"
-	"github.com/clearwatch/clearwatch/testdata/jobs"
+	"github.com/clearwatch/clearwatch/test/recorded"
 )
 
 // TestSpending holds recorded jobs to the table of what counts in docs/operate/policy.md. The amounts are worked
@@ -48,7 +48,7 @@ func TestSpending(t *testing.T) {
 		{name: "a Safe's refund, for all the gas that is signed", job: "safe-refund", want: []string{"0.00058 ETH", "25 USDC"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			recording, err := jobs.Load(tc.job)
+			recording, err := recorded.Load(tc.job)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/job"
-	"github.com/clearwatch/clearwatch/testdata/jobs"
+	"github.com/clearwatch/clearwatch/test/recorded"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -158,7 +158,7 @@ func previously(jobName string, found grades) change {
 
 // verdictOn returns an earlier verdict on a recorded job. The row gives its findings, so that they depend on no rule.
 func verdictOn(jobName string, found grades) *verdict.Verdict {
-	recording, err := jobs.Load(jobName)
+	recording, err := recorded.Load(jobName)
 	if err != nil {
 		panic(err)
 	}

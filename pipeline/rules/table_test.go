@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/testdata/jobs"
+	"github.com/clearwatch/clearwatch/test/recorded"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -106,7 +106,7 @@ func runRows(t *testing.T, check func(Input) findings, rows []row) {
 // inputFor returns a recorded job as the sign stage would give it to the rules, with an empty store, and then changed.
 func inputFor(t *testing.T, jobName string, change change) Input {
 	t.Helper()
-	recording, err := jobs.Load(jobName)
+	recording, err := recorded.Load(jobName)
 	if err != nil {
 		t.Fatal(err)
 	}

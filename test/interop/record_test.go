@@ -8,7 +8,6 @@ import (
 	"flag"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +25,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/simulate"
 	"github.com/clearwatch/clearwatch/pipeline/verify"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
-	"github.com/clearwatch/clearwatch/testdata/jobs"
+	"github.com/clearwatch/clearwatch/test/recorded"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -121,11 +120,11 @@ func (r recorder) record(t *testing.T, name string, j *job.Job) {
 	j.Done = append(j.Done, job.Simulate)
 	j.Calls = nil
 
-	recording := jobs.Recording{Now: time.Now().UTC().Truncate(time.Second), Policy: r.policyFor(t, j), Job: j}
+	recording := recorded.Recording{Now: time.Now().UTC().Truncate(time.Second), Policy: r.policyFor(t, j), Job: j}
 	var file bytes.Buffer
 	gt.Must(t, json.Indent(&file, withoutEmptyMembers(t, gt.JSON(t, recording)), "", "\t"))
 	file.WriteByte('\n')
-	gt.Must(t, os.WriteFile(filepath.Join("..", "..", "testdata", "jobs", name+".json"), file.Bytes(), 0o600))
+	gt.Must(t, os.WriteFile(recorded.Path(name), file.Bytes(), 0o600))
 }
 
 // policyFor leaves out the parties that a job does not name, which would otherwise be half of each file.

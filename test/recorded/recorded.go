@@ -1,15 +1,17 @@
-// Package jobs holds recorded jobs, for the tests of the rules and of what a request costs.
+// Package recorded reads the jobs in testdata/jobs, for the tests of the rules and of what a request costs.
 //
-// Each JSON file here is one request after the real verify, decode and simulate stages have run on a local node
+// Each file is one request after the real verify, decode and simulate stages have run on a local node
 // with Ethereum's chain id. The contracts of Safe, Uniswap and Permit2 were the real ones. TestRecordJobs in
 // test/interop writes the files, so record a job again instead of editing it.
-package jobs
+package recorded
 
 import (
 	"bytes"
-	"embed"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -18,8 +20,11 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
-//go:embed *.json
-var files embed.FS
+// Path returns the file of a job, which need not exist yet.
+func Path(name string) string {
+	_, self, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(self), "..", "..", "testdata", "jobs", name+".json")
+}
 
 // Recording is the content of one file.
 type Recording struct {
@@ -33,7 +38,7 @@ type Recording struct {
 
 // Load reads a recording by its file's name, without the extension. The caller may change what it gets.
 func Load(name string) (Recording, error) {
-	content, err := files.ReadFile(name + ".json")
+	content, err := os.ReadFile(Path(name))
 	if err != nil {
 		return Recording{}, fmt.Errorf("%w; record it with TestRecordJobs in test/interop", err)
 	}
