@@ -24,7 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/store"
 )
 
-// The routes.
+// These are the paths of the routes.
 const (
 	Path      = "/a2a"
 	CardPath  = a2asrv.WellKnownAgentCardPath
@@ -45,25 +45,23 @@ type Agent struct {
 	Log       *slog.Logger
 }
 
-// received is what a skill needs of the HTTP request.
-type received struct {
+// rawMessage is what a skill needs of the HTTP request.
+type rawMessage struct {
 	origin string
-	parts  []part
+	parts  []rawPart
 }
 
-// part keeps its data as it was sent. The library's form has lost repeated keys and the digits of large numbers.
-type part struct {
+// rawPart keeps its data as it was sent. The library's form has lost repeated keys and the digits of large numbers.
+type rawPart struct {
 	Text string
 	Data json.RawMessage
 }
 
-type receivedKey struct{}
+type rawMessageKey struct{}
 
 // Handler serves the JSON-RPC methods.
 func (a *Agent) Handler() http.Handler {
-	refusals, _ := a2asrv.NewAgentCardEnforcer(&a2a.AgentCard{}) // of streaming and push; only an input mode can fail it
-	rpc := a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(a2asrv.AgentExecutorFunc(a.execute),
-		a2asrv.WithTaskStore(tasks{a.Store}), a2asrv.WithCallInterceptors(refusals), a2asrv.WithLogger(a.Log)))
+	rpc := a.rpcHandler()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", mediaJSON)
 		w.Header().Set("Cache-Control", "no-store")
@@ -76,15 +74,34 @@ func (a *Agent) Handler() http.Handler {
 			refuse(w, http.StatusRequestEntityTooLarge, request.ErrTooLarge.Error())
 			return
 		}
-		var call struct {
-			Params struct{ Message struct{ Parts []part } }
-		}
-		_ = json.Unmarshal(body, &call) // the library says what is wrong with it
-		ctx := context.WithValue(a2alog.AttachLogger(r.Context(), a.Log), receivedKey{}, received{originOf(r), call.Params.Message.Parts})
+		ctx := a2alog.AttachLogger(r.Context(), a.Log)
+		ctx = context.WithValue(ctx, rawMessageKey{}, rawMessage{origin: originOf(r), parts: rawPartsOf(body)})
 		r = r.WithContext(ctx)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		rpc.ServeHTTP(w, r)
 	})
+}
+
+func (a *Agent) rpcHandler() http.Handler {
+	// An empty card has the library refuse streaming and push. Only an input mode can make this call fail, and the card has none.
+	enforcer, _ := a2asrv.NewAgentCardEnforcer(&a2a.AgentCard{})
+	handler := a2asrv.NewHandler(
+		a2asrv.AgentExecutorFunc(a.execute),
+		a2asrv.WithTaskStore(taskStore{store: a.Store}),
+		a2asrv.WithCallInterceptors(enforcer),
+		a2asrv.WithLogger(a.Log),
+	)
+	return a2asrv.NewJSONRPCHandler(handler)
+}
+
+// rawPartsOf returns the parts of the message in a JSON-RPC call, if it has one.
+func rawPartsOf(body []byte) []rawPart {
+	var call struct {
+		Params struct{ Message struct{ Parts []rawPart } }
+	}
+	// The error is ignored because the library reads the body too, and says what is wrong with it.
+	_ = json.Unmarshal(body, &call)
+	return call.Params.Message.Parts
 }
 
 func refuse(w http.ResponseWriter, status int, why string) {
@@ -99,34 +116,4 @@ func originOf(r *http.Request) string {
 		return "https://" + r.Host
 	}
 	return "http://" + r.Host
-}
-
-// ServeCard serves the agent card. It is open, so it tells nothing of the config.
-func (a *Agent) ServeCard(w http.ResponseWriter, r *http.Request) {
-	const scheme = "bearer"
-	w.Header().Set("Content-Type", mediaJSON)
-	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(a2a.AgentCard{ // it fails only when the client is gone
-		Name: "clearwatch", Version: a.Version,
-		Description:          "Says what a wallet request will do and whether that is acceptable, and signs the answer. It holds no wallet keys.",
-		SupportedInterfaces:  []*a2a.AgentInterface{a2a.NewAgentInterface(originOf(r)+Path, a2a.TransportProtocolJSONRPC)},
-		SecuritySchemes:      a2a.NamedSecuritySchemes{scheme: a2a.HTTPAuthSecurityScheme{Scheme: "Bearer", Description: "The agent's or the operator's token."}},
-		SecurityRequirements: a2a.SecurityRequirementsOptions{{scheme: {}}},
-		DefaultInputModes:    []string{mediaJSON, "text/plain"}, DefaultOutputModes: []string{mediaJSON},
-		Skills: []a2a.AgentSkill{{
-			ID: preflight.SkillID, Name: "Preview a transfer", Tags: []string{"transfer", "erc20", "simulation"},
-			Description: "Send {sender, recipient, amount}, with the amount as text in whole tokens, and optionally asset and chainId. " +
-				"Gives READY_FOR_WALLET_REVIEW with an unsigned transaction, or BLOCKED with the reasons.",
-		}, {
-			ID: checkSkill, Name: "Check a request", Tags: []string{"transaction", "signature", "safe", "verdict"},
-			Description: "Send what a wallet is asked to sign: {chainId, from} with to, data and value; rawTx; calls; typedData; message; authorization; " +
-				"userOperation; safeTx; or a wallet's own method and params. Gives the signed verdict. Sign only if it has authorises: true.",
-		}},
-	})
-}
-
-// ServeSkill serves the file whose hash each preview carries.
-func ServeSkill(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
-	_, _ = io.WriteString(w, preflight.Skill)
 }

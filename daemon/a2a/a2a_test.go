@@ -40,7 +40,8 @@ type client struct {
 }
 
 func start(t *testing.T) client {
-	return client{gt.Start(t, gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)), t}
+	node := gt.StartNode(t, devnet.Options{})
+	return client{Guard: gt.Start(t, gt.LocalConfig(node.URL)), t: t}
 }
 
 func (c client) fetch(method, url, token, body string, headers ...string) (int, string) {
@@ -81,8 +82,8 @@ func (c client) send(members string) (task, string) {
 func data(request string) string { return `"parts":[{"data":` + request + `}]` }
 
 func TestPreviewArtifact(t *testing.T) {
-	c := start(t)
-	done, reply := c.send(data(transfer))
+	caller := start(t)
+	done, reply := caller.send(data(transfer))
 	if done.Status.State != "TASK_STATE_COMPLETED" || done.Artifacts[0].Name != "preview-result" {
 		t.Fatalf("got %s", reply)
 	}
@@ -92,28 +93,32 @@ func TestPreviewArtifact(t *testing.T) {
 		Skill                                                               struct{ SourceURL, ContentHash string }
 	}
 	gt.Must(t, json.Unmarshal([]byte(artifact.Parts[0].Text), &body))
-	_, skill := c.fetch(http.MethodGet, body.Skill.SourceURL, "", "")
-	if body.Decision != "READY_FOR_WALLET_REVIEW" || body.Amount != "1.5" || body.Skill.ContentHash != fmt.Sprintf("%x", sha256.Sum256([]byte(skill))) ||
-		body.A2ATaskID != done.ID || body.A2AContextID != done.ContextID || body.A2AArtifactID != artifact.ArtifactID || strings.Contains(reply, string(c.Home)) {
+	_, skill := caller.fetch(http.MethodGet, body.Skill.SourceURL, "", "")
+	isReady := body.Decision == "READY_FOR_WALLET_REVIEW" && body.Amount == "1.5"
+	hashesSkill := body.Skill.ContentHash == fmt.Sprintf("%x", sha256.Sum256([]byte(skill)))
+	namesTask := body.A2ATaskID == done.ID && body.A2AContextID == done.ContextID && body.A2AArtifactID == artifact.ArtifactID
+	if !isReady || !hashesSkill || !namesTask || strings.Contains(reply, string(caller.Home)) {
 		t.Errorf("got %s", reply)
 	}
 
-	signed := func(text string) error {
-		_, err := proof.Open(fmt.Appendf(nil, `{"content":[{"type":"text","text":%q}],"_meta":%s}`, text, artifact.Metadata), proof.Expect{DID: c.DID})
+	verify := func(text string) error {
+		toolResult := fmt.Appendf(nil, `{"content":[{"type":"text","text":%q}],"_meta":%s}`, text, artifact.Metadata)
+		_, err := proof.Open(toolResult, proof.Expect{DID: caller.DID})
 		return err
 	}
-	gt.Must(t, signed(artifact.Parts[0].Text))
-	if signed(strings.Replace(artifact.Parts[0].Text, "1500", "2500", 1)) == nil {
+	gt.Must(t, verify(artifact.Parts[0].Text))
+	if verify(strings.Replace(artifact.Parts[0].Text, "1500", "2500", 1)) == nil {
 		t.Error("a changed artifact passes")
 	}
-	doc, err := proof.Open([]byte(artifact.Parts[1].Text), proof.Expect{DID: c.DID})
-	if gt.Must(t, err); doc.Verdict.ID != body.VerdictID || !doc.Verdict.Authorises || doc.Verdict.Expect.Out[0].Max != verdict.Whole("1.5") {
+	doc, err := proof.Open([]byte(artifact.Parts[1].Text), proof.Expect{DID: caller.DID})
+	gt.Must(t, err)
+	if doc.Verdict.ID != body.VerdictID || !doc.Verdict.Authorises || doc.Verdict.Expect.Out[0].Max != verdict.Whole("1.5") {
 		t.Errorf("the verdict is %s", artifact.Parts[1].Text)
 	}
 }
 
 func TestMessages(t *testing.T) {
-	c := start(t)
+	caller := start(t)
 	key := strings.Repeat("4c", 32)
 	for _, tc := range []struct{ members, state, want string }{
 		{fmt.Sprintf(`"parts":[{"text":"Please check:"},{"text":%q}]`, "\r\n"+transfer), "COMPLETED", "READY_FOR_WALLET_REVIEW"},
@@ -131,23 +136,24 @@ func TestMessages(t *testing.T) {
 		{`"metadata":{"skillId":"check_request"},` + data(transfer), "REJECTED", "unknown field"},
 		{`"metadata":{"skillId":"swap"},` + data(transfer), "REJECTED", "skillId: it must be"},
 	} {
-		done, reply := c.send(tc.members)
+		done, reply := caller.send(tc.members)
 		if done.Status.State != "TASK_STATE_"+tc.state || !strings.Contains(strings.ReplaceAll(reply, `\`, ""), tc.want) {
 			t.Errorf("%s\n got %s\nwant %s, with %s", tc.members, reply, tc.state, tc.want)
 		}
 	}
-	gt.Must(t, c.Stop())
-	stored, err := os.ReadFile(c.Home.StorePath())
-	if gt.Must(t, err); bytes.Contains(stored, []byte(key)) {
+	gt.Must(t, caller.Stop())
+	stored, err := os.ReadFile(caller.Home.StorePath())
+	gt.Must(t, err)
+	if bytes.Contains(stored, []byte(key)) {
 		t.Error("the key was stored")
 	}
 }
 
 func TestTasks(t *testing.T) {
-	c := start(t)
+	caller := start(t)
 	var ids []string
 	for _, context := range []string{"a", "a", "b", "a"} {
-		done, _ := c.send(`"contextId":"` + context + `",` + data(payment))
+		done, _ := caller.send(`"contextId":"` + context + `",` + data(payment))
 		ids = append(ids, done.ID)
 	}
 	var first, second struct {
@@ -155,10 +161,12 @@ func TestTasks(t *testing.T) {
 		TotalSize     int
 		NextPageToken string
 	}
-	reply := c.rpc("ListTasks", `{"contextId":"a","pageSize":2}`, &first)
-	reply += c.rpc("ListTasks", `{"contextId":"a","includeArtifacts":true,"pageToken":"`+first.NextPageToken+`"}`, &second)
-	if len(first.Tasks) != 2 || first.TotalSize != 3 || first.Tasks[0].ID != ids[3] || first.Tasks[0].Artifacts != nil ||
-		len(second.Tasks) != 1 || second.Tasks[0].ID != ids[0] || second.Tasks[0].Artifacts == nil || second.NextPageToken != "" {
+	reply := caller.rpc("ListTasks", `{"contextId":"a","pageSize":2}`, &first)
+	reply += caller.rpc("ListTasks", `{"contextId":"a","includeArtifacts":true,"pageToken":"`+first.NextPageToken+`"}`, &second)
+	if len(first.Tasks) != 2 || first.TotalSize != 3 || first.Tasks[0].ID != ids[3] || first.Tasks[0].Artifacts != nil {
+		t.Errorf("listed %s", reply)
+	}
+	if len(second.Tasks) != 1 || second.Tasks[0].ID != ids[0] || second.Tasks[0].Artifacts == nil || second.NextPageToken != "" {
 		t.Errorf("listed %s", reply)
 	}
 	for _, tc := range []struct{ method, params, want string }{
@@ -167,32 +175,34 @@ func TestTasks(t *testing.T) {
 		{"GetTask", `{"id":"none"}`, "-32001"},
 		{"CancelTask", `{"id":"` + ids[0] + `"}`, "-32002"},
 		{"SendMessage", `{"message":{"messageId":"2","role":"ROLE_USER","taskId":"` + ids[0] + `",` + data(payment) + `}}`, "-32004"},
-		{"CreateTaskPushNotificationConfig", `{"taskId":"` + ids[0] + `","url":"` + c.URL + `"}`, "-32003"},
+		{"CreateTaskPushNotificationConfig", `{"taskId":"` + ids[0] + `","url":"` + caller.URL + `"}`, "-32003"},
 	} {
-		if reply := c.rpc(tc.method, tc.params, nil); !strings.Contains(reply, tc.want) {
+		if reply := caller.rpc(tc.method, tc.params, nil); !strings.Contains(reply, tc.want) {
 			t.Errorf("%s: got %s, want %s", tc.method, reply, tc.want)
 		}
 	}
 }
 
 func TestAccess(t *testing.T) {
-	c := start(t)
+	caller := start(t)
 	list := envelope("ListTasks", "{}")
 	for _, tc := range []struct {
 		token, body string
 		want        int
 	}{
 		{"", list, http.StatusUnauthorized},
-		{c.Token(t, home.Subscriber), list, http.StatusForbidden},
-		{c.Token(t, home.Operator), list, http.StatusOK},
-		{c.Token(t, home.Agent), list + strings.Repeat(" ", 1<<20), http.StatusRequestEntityTooLarge},
+		{caller.Token(t, home.Subscriber), list, http.StatusForbidden},
+		{caller.Token(t, home.Operator), list, http.StatusOK},
+		{caller.Token(t, home.Agent), list + strings.Repeat(" ", 1<<20), http.StatusRequestEntityTooLarge},
 	} {
-		if status, reply := c.fetch(http.MethodPost, c.URL+"/a2a", tc.token, tc.body); status != tc.want || !json.Valid([]byte(reply)) {
+		status, reply := caller.fetch(http.MethodPost, caller.URL+"/a2a", tc.token, tc.body)
+		if status != tc.want || !json.Valid([]byte(reply)) {
 			t.Errorf("got %d %s, want %d", status, reply, tc.want)
 		}
 	}
-	_, card := c.fetch(http.MethodGet, c.URL+"/.well-known/agent-card.json", "", "", "X-Forwarded-Proto", "https")
-	for _, want := range []string{`"url":"https` + strings.TrimPrefix(c.URL, "http") + `/a2a"`, `"httpAuthSecurityScheme"`, `"securityRequirements"`} {
+	_, card := caller.fetch(http.MethodGet, caller.URL+"/.well-known/agent-card.json", "", "", "X-Forwarded-Proto", "https")
+	secureURL := "https" + strings.TrimPrefix(caller.URL, "http") + "/a2a"
+	for _, want := range []string{`"url":"` + secureURL + `"`, `"httpAuthSecurityScheme"`, `"securityRequirements"`} {
 		if !strings.Contains(card, want) {
 			t.Errorf("the card lacks %s: %s", want, card)
 		}

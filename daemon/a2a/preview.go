@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +14,9 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// maxEchoLength bounds each field of the request that an artifact repeats. An amount of 80 digits on either side of the point fits.
+const maxEchoLength = 170
+
 // previewArtifact is Moss's artifact.
 type previewArtifact struct {
 	TaskID     a2a.TaskID     `json:"a2aTaskId"`
@@ -25,9 +27,9 @@ type previewArtifact struct {
 	Amount     string         `json:"amount"`
 	Asset      string         `json:"asset"`
 	preflight.Result
-	Skill     skillFile `json:"skill"`
-	Trace     []step    `json:"mcpTrace"`
-	CreatedAt time.Time `json:"createdAt"`
+	Skill     skillFile   `json:"skill"`
+	Trace     []traceStep `json:"mcpTrace"`
+	CreatedAt time.Time   `json:"createdAt"`
 }
 
 type skillFile struct {
@@ -39,7 +41,7 @@ type skillFile struct {
 	AppliedRuleIDs []string `json:"appliedRuleIds"`
 }
 
-type step struct {
+type traceStep struct {
 	ServerName    string    `json:"serverName"`
 	ServerVersion string    `json:"serverVersion"`
 	Transport     string    `json:"transport"`
@@ -55,48 +57,81 @@ type step struct {
 
 // preview completes with a blocked artifact on bad input too, as Moss does.
 func (a *Agent) preview(ctx context.Context, call *a2asrv.ExecutorContext, input []byte, origin string) (*a2a.Artifact, error) {
-	const longestEcho = 170 // an amount of 80 digits on either side of the point fits
-	started := time.Now().UTC()
-	result, malformed := a.Previewer.Simulate(ctx, input)
-	now, asked := time.Now().UTC(), result.Transfer
+	startedAt := time.Now().UTC()
+	result, inputErr := a.Previewer.Simulate(ctx, input)
 	body := previewArtifact{
-		TaskID: call.TaskID, ContextID: call.ContextID, ArtifactID: a2a.NewArtifactID(), Result: result, CreatedAt: now,
-		Sender: verdict.Clean(asked.Sender, longestEcho), Recipient: verdict.Clean(asked.Recipient, longestEcho),
-		Amount: verdict.Clean(asked.Amount, longestEcho), Asset: verdict.Clean(asked.Asset, longestEcho),
-		Skill: skillFile{
-			Name: "transfer-preview", Description: "The rules of a transfer preview, and the check behind each flag.",
-			SourceURL: origin + SkillPath, Path: SkillPath, ContentHash: preflight.SkillHash, AppliedRuleIDs: preflight.RuleIDs(),
-		},
+		TaskID:     call.TaskID,
+		ContextID:  call.ContextID,
+		ArtifactID: a2a.NewArtifactID(),
+		Sender:     verdict.Clean(result.Transfer.Sender, maxEchoLength),
+		Recipient:  verdict.Clean(result.Transfer.Recipient, maxEchoLength),
+		Amount:     verdict.Clean(result.Transfer.Amount, maxEchoLength),
+		Asset:      verdict.Clean(result.Transfer.Asset, maxEchoLength),
+		Result:     result,
+		Skill:      skillFileAt(origin),
+		CreatedAt:  time.Now().UTC(),
 	}
-	ran := step{
-		ServerName: "clearwatch", ServerVersion: a.Version, Transport: "in-process", Tool: "preview_simulate",
-		StartedAt: started, CompletedAt: now, DurationMs: now.Sub(started).Milliseconds(), Success: malformed == nil, DataSource: "the request",
-	}
-	if malformed != nil {
-		ran.Error = malformed.Error()
-	} else {
-		ran.InputSummary = fmt.Sprintf("%s of %s on chain %d", body.Amount, body.Asset, asked.ChainID)
-	}
-	if result.Evidence != nil {
-		ran.DataSource = result.Evidence.Source
-	}
-	body.Trace = []step{ran}
+	body.Trace = []traceStep{a.traceOf(body, startedAt, inputErr)}
+	return a.signPreview(body)
+}
 
+func skillFileAt(origin string) skillFile {
+	return skillFile{
+		Name:           "transfer-preview",
+		Description:    "The rules of a transfer preview, and the check behind each flag.",
+		SourceURL:      origin + SkillPath,
+		Path:           SkillPath,
+		ContentHash:    preflight.SkillHash,
+		AppliedRuleIDs: preflight.RuleIDs(),
+	}
+}
+
+// traceOf describes the simulation as the one tool call behind a preview.
+func (a *Agent) traceOf(body previewArtifact, startedAt time.Time, inputErr error) traceStep {
+	step := traceStep{
+		ServerName:    "clearwatch",
+		ServerVersion: a.Version,
+		Transport:     "in-process",
+		Tool:          "preview_simulate",
+		StartedAt:     startedAt,
+		CompletedAt:   body.CreatedAt,
+		DurationMs:    body.CreatedAt.Sub(startedAt).Milliseconds(),
+		Success:       inputErr == nil,
+		DataSource:    "the request",
+	}
+	if inputErr != nil {
+		step.Error = inputErr.Error()
+	} else {
+		step.InputSummary = fmt.Sprintf("%s of %s on chain %d", body.Amount, body.Asset, body.Transfer.ChainID)
+	}
+	if body.Evidence != nil {
+		step.DataSource = body.Evidence.Source
+	}
+	return step
+}
+
+// signPreview signs a preview as a tool's result is signed, so that the same verifiers can check it.
+func (a *Agent) signPreview(body previewArtifact) (*a2a.Artifact, error) {
 	text, err := json.Marshal(body)
 	if err != nil {
 		return nil, err
 	}
-	// It is signed as a tool's result is, so that the same verifiers can check it.
 	content := []map[string]string{{"type": "text", "text": string(text)}}
-	signature, err := a.Identity.SignToolResult(proof.ToolCall{Name: preflight.SkillID}, content, proof.Occasion{}, now)
+	signature, err := a.Identity.SignToolResult(proof.ToolCall{Name: preflight.SkillID}, content, proof.Occasion{}, body.CreatedAt)
 	if err != nil {
 		return nil, err
 	}
 	artifact := &a2a.Artifact{ID: body.ArtifactID, Name: "preview-result", Parts: a2a.ContentParts{jsonPart(text)}}
-	if result.Verdict != nil {
-		artifact.Parts = append(artifact.Parts, jsonPart(result.Verdict))
+	if body.Verdict != nil {
+		artifact.Parts = append(artifact.Parts, jsonPart(body.Verdict))
 	}
 	// The library copies metadata with gob, which knows only JSON's own types.
 	metadata, err := json.Marshal(map[string]verdict.Proof{"proof": signature})
-	return artifact, cmp.Or(err, json.Unmarshal(metadata, &artifact.Metadata))
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(metadata, &artifact.Metadata); err != nil {
+		return nil, err
+	}
+	return artifact, nil
 }

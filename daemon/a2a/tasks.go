@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -17,23 +18,37 @@ import (
 // A task is stored when it is finished, so it has only one version.
 const onlyVersion taskstore.TaskVersion = 1
 
-// tasks keeps the library's tasks in the store.
-type tasks struct{ store *store.Store }
+const (
+	defaultPageSize = 50
+	maxPageSize     = 100
+)
 
-func (t tasks) Create(_ context.Context, task *a2a.Task) (taskstore.TaskVersion, error) {
+// taskStore keeps the library's tasks in the store.
+type taskStore struct{ store *store.Store }
+
+func (t taskStore) Create(_ context.Context, task *a2a.Task) (taskstore.TaskVersion, error) {
 	body, err := json.Marshal(task)
 	if err != nil {
 		return taskstore.TaskVersionMissing, err
 	}
-	at := *cmp.Or(task.Status.Timestamp, new(time.Now()))
-	return onlyVersion, t.store.AddTask(store.Task{ID: string(task.ID), ContextID: task.ContextID, State: string(task.Status.State), At: at, Body: body})
+	finishedAt := time.Now()
+	if task.Status.Timestamp != nil {
+		finishedAt = *task.Status.Timestamp
+	}
+	return onlyVersion, t.store.AddTask(store.Task{
+		ID:        string(task.ID),
+		ContextID: task.ContextID,
+		State:     string(task.Status.State),
+		At:        finishedAt,
+		Body:      body,
+	})
 }
 
-func (tasks) Update(context.Context, *taskstore.UpdateRequest) (taskstore.TaskVersion, error) {
+func (taskStore) Update(context.Context, *taskstore.UpdateRequest) (taskstore.TaskVersion, error) {
 	return taskstore.TaskVersionMissing, fmt.Errorf("the task is finished: %w", a2a.ErrUnsupportedOperation)
 }
 
-func (t tasks) Get(_ context.Context, id a2a.TaskID) (*taskstore.StoredTask, error) {
+func (t taskStore) Get(_ context.Context, id a2a.TaskID) (*taskstore.StoredTask, error) {
 	body, err := t.store.Task(string(id))
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, a2a.ErrTaskNotFound
@@ -46,31 +61,29 @@ func (t tasks) Get(_ context.Context, id a2a.TaskID) (*taskstore.StoredTask, err
 }
 
 // List goes newest first. A page's token is the id of its last task.
-func (t tasks) List(ctx context.Context, query *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
-	const usualPage, largestPage = 50, 100
-	page := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, PageSize: cmp.Or(query.PageSize, usualPage)}
-	if page.PageSize < 1 || page.PageSize > largestPage {
-		return nil, fmt.Errorf("pageSize must be from 1 to %d: %w", largestPage, a2a.ErrInvalidParams)
+func (t taskStore) List(ctx context.Context, query *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	page := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, PageSize: cmp.Or(query.PageSize, defaultPageSize)}
+	if page.PageSize < 1 || page.PageSize > maxPageSize {
+		return nil, fmt.Errorf("pageSize must be from 1 to %d: %w", maxPageSize, a2a.ErrInvalidParams)
 	}
-	all, err := t.store.Tasks()
+	tasks, err := t.store.Tasks()
 	if err != nil {
 		return nil, err
 	}
-	for _, task := range all {
-		if query.ContextID != "" && task.ContextID != query.ContextID ||
-			query.Status != a2a.TaskStateUnspecified && task.State != string(query.Status) ||
-			query.StatusTimestampAfter != nil && task.At.Before(*query.StatusTimestampAfter) {
-			continue
-		}
-		if page.TotalSize++; query.PageToken != "" && task.ID >= query.PageToken {
+	tasks = slices.DeleteFunc(tasks, func(task store.Task) bool { return !matches(query, task) })
+	page.TotalSize = len(tasks)
+	for _, task := range tasks {
+		isOnEarlierPage := query.PageToken != "" && task.ID >= query.PageToken
+		if isOnEarlierPage {
 			continue
 		}
 		if len(page.Tasks) == page.PageSize {
 			page.NextPageToken = string(page.Tasks[page.PageSize-1].ID)
-			continue
+			break
 		}
 		stored, err := t.Get(ctx, a2a.TaskID(task.ID))
-		if errors.Is(err, a2a.ErrTaskNotFound) { // dropped in the meantime
+		if errors.Is(err, a2a.ErrTaskNotFound) {
+			// The store has dropped this task since it was listed.
 			continue
 		}
 		if err != nil {
@@ -82,4 +95,12 @@ func (t tasks) List(ctx context.Context, query *a2a.ListTasksRequest) (*a2a.List
 		page.Tasks = append(page.Tasks, stored.Task)
 	}
 	return page, nil
+}
+
+// matches reports whether a task passes all of a query's filters.
+func matches(query *a2a.ListTasksRequest, task store.Task) bool {
+	isInContext := query.ContextID == "" || task.ContextID == query.ContextID
+	isInState := query.Status == a2a.TaskStateUnspecified || task.State == string(query.Status)
+	isRecentEnough := query.StatusTimestampAfter == nil || !task.At.Before(*query.StatusTimestampAfter)
+	return isInContext && isInState && isRecentEnough
 }

@@ -3,13 +3,11 @@
 package home
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/clearwatch/clearwatch/internal/newfile"
 )
@@ -20,17 +18,17 @@ type Home string
 // Open makes the folder if there is none. An empty dir means ~/.clearwatch.
 func Open(dir string) (Home, error) {
 	if dir == "" {
-		user, err := os.UserHomeDir()
+		userHome, err := os.UserHomeDir()
 		if err != nil {
 			return "", fmt.Errorf("%w: set CLEARWATCH_HOME", err)
 		}
-		dir = filepath.Join(user, ".clearwatch")
+		dir = filepath.Join(userHome, ".clearwatch")
 	}
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
 	if err != nil {
+		return "", fmt.Errorf("open the home folder: %w", err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("open the home folder: %w", err)
 	}
 	return Home(dir), nil
@@ -50,75 +48,35 @@ func (h Home) RegistryDir() string { return h.path("registry") }
 // ConfigPath returns the home's config file, or "" if it has none.
 func (h Home) ConfigPath() string {
 	for _, name := range []string{"clearwatch.yaml", "clearwatch.yml"} {
-		if _, err := os.Lstat(h.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		if exists(h.path(name)) {
 			return h.path(name)
 		}
 	}
 	return ""
 }
 
-const configRecord = "last-config"
+// lastConfigFile holds the path of the config that the daemon last ran with.
+const lastConfigFile = "last-config"
 
 // RememberConfig records the daemon's config file. A command that takes over
 // when the daemon stops must not do so with a laxer policy.
-func (h Home) RememberConfig(path string) error { return h.write(configRecord, []byte(path)) }
+func (h Home) RememberConfig(path string) error { return h.write(lastConfigFile, []byte(path)) }
 
 // RememberedConfig returns the file that the daemon last ran with, or "".
 func (h Home) RememberedConfig() (string, error) {
-	path, err := os.ReadFile(h.path(configRecord))
+	path, err := os.ReadFile(h.path(lastConfigFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
 	return string(path), err
 }
 
-// Role is whom a token belongs to.
-type Role string
-
-// The roles. Each has a token in the file <role>.token.
-const (
-	Agent      Role = "agent"
-	Subscriber Role = "subscriber"
-	Operator   Role = "operator"
-)
-
-const shortestToken = 16
-
-// Token reads a role's token.
-func (h Home) Token(role Role) (string, error) {
-	path := h.path(string(role) + ".token")
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	token := strings.TrimSpace(string(content))
-	if len(token) < shortestToken {
-		return "", fmt.Errorf("%s is shorter than %d characters: delete it to get a new one", path, shortestToken)
-	}
-	return token, nil
-}
-
-// Tokens returns every role's token, and makes those that are missing. Only the
-// owner may call it.
-func (h Home) Tokens() (map[Role]string, error) {
-	tokens, taken := map[Role]string{}, map[string]Role{}
-	for _, role := range []Role{Agent, Subscriber, Operator} {
-		token, err := h.Token(role)
-		if errors.Is(err, fs.ErrNotExist) {
-			token = rand.Text()
-			err = h.write(string(role)+".token", []byte(token+"\n"))
-		}
-		if err != nil {
-			return nil, err
-		}
-		if other, ok := taken[token]; ok {
-			return nil, fmt.Errorf("%s.token and %s.token are the same: delete one to get a new one", other, role)
-		}
-		tokens[role], taken[token] = token, role
-	}
-	return tokens, nil
-}
-
 func (h Home) write(name string, content []byte) error {
 	return newfile.Replace(h.path(name), newfile.Holding(content))
+}
+
+// exists is also true if it cannot tell, so that a file that cannot be read is never taken for a missing one.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -22,7 +22,11 @@ func (h Home) KeyPath() string { return h.path(keyFile) }
 // IsNew reports whether the home has never had a store. The key takes its name only once
 // its store is there, so a home that has the key and no store has lost it.
 func (h Home) IsNew() bool {
-	return !exists(h.KeyPath()) && (exists(h.path(newKeyFile)) || !exists(h.StorePath()))
+	if exists(h.KeyPath()) {
+		return false
+	}
+	isFirstStartUnfinished := exists(h.path(newKeyFile))
+	return isFirstStartUnfinished || !exists(h.StorePath())
 }
 
 // Establish gives a new home its key, and has makeStore make that key's store unless it is there.
@@ -47,7 +51,8 @@ func (h Home) Establish(makeStore func(ed25519.PrivateKey) error) error {
 func (h Home) Key() (ed25519.PrivateKey, error) {
 	key, err := readKey(h.KeyPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is missing, and no other key can continue this home's verdicts: restore it, or use a new home", h.KeyPath())
+		return nil, fmt.Errorf("%s is missing, and no other key can continue this home's verdicts: restore it, or use a new home",
+			h.KeyPath())
 	}
 	return key, err
 }
@@ -76,9 +81,4 @@ func (h Home) writeNewKey() error {
 		return err
 	}
 	return h.write(newKeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
 }

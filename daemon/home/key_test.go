@@ -27,7 +27,10 @@ func TestAFirstStartThatIsCutShortIsNoLostStore(t *testing.T) {
 	if err != nil || !key.Equal(first) {
 		t.Errorf("the key is not the store's: %v", err)
 	}
-	if err := os.Remove(h.StorePath()); err != nil || h.IsNew() {
-		t.Errorf("a home that has lost its store counts as new: %v", err)
+	if err := os.Remove(h.StorePath()); err != nil {
+		t.Fatal(err)
+	}
+	if h.IsNew() {
+		t.Error("a home that has lost its store counts as new")
 	}
 }

@@ -29,31 +29,32 @@ type Metrics struct {
 
 // New starts every series at zero, since a rate misses the first event of one that appears later.
 func New(chains chain.Clients) *Metrics {
-	m := &Metrics{
-		chains: chains,
-		verdicts: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "clearwatch_verdicts_total", Help: "Verdicts that were signed and stored.",
-		}, []string{"chain", "source", "decision"}),
-		stageTimes: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "clearwatch_stage_duration_seconds", Help: "How long a stage worked on a job.",
-			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15},
-		}, []string{"stage"}),
-		stageFailures: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "clearwatch_stage_failures_total", Help: "Jobs that a stage could not finish.",
-		}, []string{"stage"}),
-	}
+	verdicts := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "clearwatch_verdicts_total",
+		Help: "Verdicts that were signed and stored.",
+	}, []string{"chain", "source", "decision"})
+	stageTimes := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "clearwatch_stage_duration_seconds",
+		Help:    "How long a stage worked on a job.",
+		Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15},
+	}, []string{"stage"})
+	stageFailures := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "clearwatch_stage_failures_total",
+		Help: "Jobs that a stage could not finish.",
+	}, []string{"stage"})
+
 	for _, stage := range job.Stages {
-		m.stageTimes.WithLabelValues(stage)
-		m.stageFailures.WithLabelValues(stage)
+		stageTimes.WithLabelValues(stage)
+		stageFailures.WithLabelValues(stage)
 	}
 	for _, client := range chains {
 		for _, source := range verdict.Sources {
 			for _, decision := range verdict.Decisions {
-				m.verdicts.WithLabelValues(client.Network.Name, string(source), string(decision))
+				verdicts.WithLabelValues(client.Network.Name, string(source), string(decision))
 			}
 		}
 	}
-	return m
+	return &Metrics{chains: chains, verdicts: verdicts, stageTimes: stageTimes, stageFailures: stageFailures}
 }
 
 // Verdict counts a new verdict.
@@ -77,11 +78,18 @@ func (m *Metrics) chainName(id uint64) string {
 }
 
 // Handler serves the metrics. A source that fails is logged, and hides none of the others.
-func (m *Metrics) Handler(from Sources, log *slog.Logger) http.Handler {
+func (m *Metrics) Handler(sources Sources, log *slog.Logger) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.verdicts, m.stageTimes, m.stageFailures, state{m, from},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		m.verdicts,
+		m.stageTimes,
+		m.stageFailures,
+		stateCollector{metrics: m, sources: sources},
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorHandling: promhttp.ContinueOnError,
+		ErrorLog:      slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	})
 }

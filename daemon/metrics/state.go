@@ -12,8 +12,8 @@ import (
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
-// queueTime is how long a scrape waits for NATS.
-const queueTime = 2 * time.Second
+// queueTimeout is how long a scrape waits for NATS.
+const queueTimeout = 2 * time.Second
 
 // Sources are read at each scrape. None of them asks a node.
 type Sources struct {
@@ -24,16 +24,20 @@ type Sources struct {
 
 // family describes a metric whose values are kept elsewhere.
 type family struct {
-	desc *prometheus.Desc
-	kind prometheus.ValueType
+	desc      *prometheus.Desc
+	valueType prometheus.ValueType
 }
 
 func gauge(name, help string, labels ...string) family {
-	return family{prometheus.NewDesc("clearwatch_"+name, help, labels, nil), prometheus.GaugeValue}
+	return family{desc: describe(name, help, labels), valueType: prometheus.GaugeValue}
 }
 
 func counter(name, help string, labels ...string) family {
-	return family{gauge(name, help, labels...).desc, prometheus.CounterValue}
+	return family{desc: describe(name, help, labels), valueType: prometheus.CounterValue}
+}
+
+func describe(name, help string, labels []string) *prometheus.Desc {
+	return prometheus.NewDesc("clearwatch_"+name, help, labels, nil)
 }
 
 var (
@@ -51,74 +55,86 @@ var (
 	outboxRefused = counter("outbox_refused_total", "Alerts that were given up.", "target", "kind")
 )
 
-// state collects what the guard already knows of itself.
-type state struct {
-	*Metrics
-	Sources
+// stateCollector collects what the guard already knows of itself.
+type stateCollector struct {
+	metrics *Metrics
+	sources Sources
 }
 
 // Describe sends nothing, so that registering reads no source.
-func (state) Describe(chan<- *prometheus.Desc) {}
+func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
-func (s state) Collect(out chan<- prometheus.Metric) {
-	to := scrape(out)
-	to.add(ready, oneIf(s.Ready()))
-	for _, client := range s.chains {
-		for i, usage := range client.Usage() {
-			to.add(rpcCalls, float64(usage.Calls), client.Network.Name, strconv.Itoa(i))
-			to.add(rpcErrors, float64(usage.Errors), client.Network.Name, strconv.Itoa(i))
-		}
-	}
-	s.collectQueues(to)
-	s.collectStatus(to)
+func (c stateCollector) Collect(samples chan<- prometheus.Metric) {
+	out := scrape(samples)
+	out.add(ready, oneIf(c.sources.Ready()))
+	c.collectEndpoints(out)
+	c.collectQueues(out)
+	c.collectStatus(out)
 }
 
-func (s state) collectQueues(to scrape) {
-	ctx, cancel := context.WithTimeout(context.Background(), queueTime)
+func (c stateCollector) collectEndpoints(out scrape) {
+	for _, client := range c.metrics.chains {
+		for i, usage := range client.Usage() {
+			endpoint := strconv.Itoa(i)
+			out.add(rpcCalls, float64(usage.Calls), client.Network.Name, endpoint)
+			out.add(rpcErrors, float64(usage.Errors), client.Network.Name, endpoint)
+		}
+	}
+}
+
+func (c stateCollector) collectQueues(out scrape) {
+	ctx, cancel := context.WithTimeout(context.Background(), queueTimeout)
 	defer cancel()
-	depths, err := s.Depths(ctx)
+	depths, err := c.sources.Depths(ctx)
 	if err != nil {
-		to <- prometheus.NewInvalidMetric(queueDepth.desc, err)
+		out <- prometheus.NewInvalidMetric(queueDepth.desc, err)
 	}
 	for _, depth := range depths {
-		to.add(queueDepth, float64(depth.Jobs), depth.Stage, depth.Lane)
+		out.add(queueDepth, float64(depth.Jobs), depth.Stage, depth.Lane)
 	}
 }
 
-func (s state) collectStatus(to scrape) {
-	status, err := s.Status()
+func (c stateCollector) collectStatus(out scrape) {
+	status, err := c.sources.Status()
 	if err != nil {
-		to <- prometheus.NewInvalidMetric(buildInfo.desc, err)
+		out <- prometheus.NewInvalidMetric(buildInfo.desc, err)
 		return
 	}
-	to.add(buildInfo, 1, status.Version)
-	to.add(alerts, float64(status.Alerts))
-	for _, w := range status.Watchers {
-		chain := s.chainName(w.ChainID)
-		for _, state := range []watchers.State{watchers.Watching, watchers.Failing, watchers.Blind, watchers.Off} {
-			to.add(watcherState, oneIf(w.State == state), chain, w.Name, string(state))
-		}
-		if w.State != watchers.Off { // which has no lag to alert on
-			to.add(watcherLag, float64(w.Behind), chain, w.Name)
-			to.add(watcherSeen, float64(max(w.SeenAt.Unix(), 0)), chain, w.Name)
-		}
+	out.add(buildInfo, 1, status.Version)
+	out.add(alerts, float64(status.Alerts))
+	for _, watcher := range status.Watchers {
+		c.collectWatcher(out, watcher)
 	}
 	for _, target := range status.Notify {
-		to.add(outboxDepth, float64(target.Behind), target.Key, string(target.Kind))
-		to.add(outboxFailing, oneIf(target.Error != ""), target.Key, string(target.Kind))
-		to.add(outboxRefused, float64(target.Refused), target.Key, string(target.Kind))
+		out.add(outboxDepth, float64(target.Behind), target.Key, string(target.Kind))
+		out.add(outboxFailing, oneIf(target.Error != ""), target.Key, string(target.Kind))
+		out.add(outboxRefused, float64(target.Refused), target.Key, string(target.Kind))
 	}
 }
 
+func (c stateCollector) collectWatcher(out scrape, watcher watchers.Status) {
+	chain := c.metrics.chainName(watcher.ChainID)
+	for _, state := range []watchers.State{watchers.Watching, watchers.Failing, watchers.Blind, watchers.Off} {
+		out.add(watcherState, oneIf(watcher.State == state), chain, watcher.Name, string(state))
+	}
+	// A watcher that is off has no lag to alert on.
+	if watcher.State == watchers.Off {
+		return
+	}
+	out.add(watcherLag, float64(watcher.Behind), chain, watcher.Name)
+	out.add(watcherSeen, float64(max(watcher.SeenAt.Unix(), 0)), chain, watcher.Name)
+}
+
+// scrape takes the samples of one scrape.
 type scrape chan<- prometheus.Metric
 
 // add never panics, as a collector's goroutine would take the guard down with it.
-func (to scrape) add(f family, value float64, labels ...string) {
-	metric, err := prometheus.NewConstMetric(f.desc, f.kind, value, labels...)
+func (s scrape) add(metric family, value float64, labels ...string) {
+	sample, err := prometheus.NewConstMetric(metric.desc, metric.valueType, value, labels...)
 	if err != nil {
-		metric = prometheus.NewInvalidMetric(f.desc, err)
+		sample = prometheus.NewInvalidMetric(metric.desc, err)
 	}
-	to <- metric
+	s <- sample
 }
 
 func oneIf(condition bool) float64 {

@@ -17,8 +17,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// burn has a request rejected, and returns the id of the verdict, which its alert names.
-func burn(t *testing.T, client *api.Client) string {
+// sendToZero has a request rejected, and returns the id of the verdict, which its alert names.
+func sendToZero(t *testing.T, client *api.Client) string {
 	t.Helper()
 	sealed, err := client.Check(t.Context(), []byte(`{"to": "0x0000000000000000000000000000000000000000", "value": "1"}`))
 	gt.Must(t, err)
@@ -31,7 +31,7 @@ func targets(t *testing.T, client *api.Client) []notify.Status {
 	t.Helper()
 	answer, err := client.Get(t.Context(), "/v1/status", nil)
 	gt.Must(t, err)
-	if strings.Contains(string(answer), hidden) {
+	if strings.Contains(string(answer), secretPart) {
 		t.Errorf("part of a URL shows in %s", answer)
 	}
 	var status api.Status
@@ -41,8 +41,9 @@ func targets(t *testing.T, client *api.Client) []notify.Status {
 
 func TestDaemonDeliversItsBacklog(t *testing.T) {
 	t.Parallel()
-	h, node := home.Home(t.TempDir()), gt.StartNode(t, devnet.Options{})
-	with := func(services ...*service) string {
+	h := home.Home(t.TempDir())
+	node := gt.StartNode(t, devnet.Options{})
+	configWith := func(services ...*service) string {
 		text := gt.LocalConfig(node.URL) + "notify:\n"
 		for _, s := range services {
 			text += fmt.Sprintf("  - %s\n", s.item())
@@ -50,47 +51,52 @@ func TestDaemonDeliversItsBacklog(t *testing.T) {
 		return text
 	}
 	byCommand := func(configText string) string {
-		guest := &daemon.Guest{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: func() (*config.Config, error) { return config.Parse([]byte(configText)) }}
+		cfg := parseConfig(t, configText)
+		guest := &daemon.Guest{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: func() (*config.Config, error) { return cfg, nil }}
 		defer func() { gt.Must(t, guest.Close()) }()
-		return burn(t, guest.Client())
+		return sendToZero(t, guest.Client())
 	}
 	var all []*service
 	for _, kind := range kinds {
 		all = append(all, startService(t, kind))
 	}
-	hook, slack, discord, telegram := all[0], all[1], all[2], all[3]
+	hook := all[0]
+	slack := all[1]
+	discord := all[2]
+	telegram := all[3]
 
-	byCommand(with()) // before any target
-	ids := []string{byCommand(with(hook, slack, discord))}
+	// This alert is raised before there is any target, so no target is owed it.
+	byCommand(configWith())
+	ids := []string{byCommand(configWith(hook, slack, discord))}
 	if tries, _ := hook.seen(); len(tries) > 0 {
 		t.Error("a command delivered an alert")
 	}
 
 	slack.fail(always(answer{status: 500, body: "rollup_error"}))
-	g := gt.StartIn(t, h, with(hook, slack, discord))
-	client := g.Client(t, home.Agent)
-	ids = append(ids, burn(t, client))
+	guard := gt.StartIn(t, h, configWith(hook, slack, discord))
+	client := guard.Client(t, home.Agent)
+	ids = append(ids, sendToZero(t, client))
 	hook.expect(t, ids...)
 	discord.expect(t, ids...)
 	eventually(t, "a failure", func() bool { return targets(t, client)[1].Error != "" })
 	if got := targets(t, client)[1]; got.Key != "notify[1]" || got.Behind != 2 || got.Error != `it answered HTTP 500: "rollup_error"` {
 		t.Errorf("status = %+v", got)
 	}
-	gt.Must(t, g.Stop())
+	gt.Must(t, guard.Stop())
 
 	slack.fail(nil)
-	ids = append(ids, byCommand(with(hook, slack, discord)))
-	g = gt.StartIn(t, h, with(telegram, discord, slack, hook))
-	ids = append(ids, burn(t, g.Client(t, home.Agent)))
+	ids = append(ids, byCommand(configWith(hook, slack, discord)))
+	guard = gt.StartIn(t, h, configWith(telegram, discord, slack, hook))
+	ids = append(ids, sendToZero(t, guard.Client(t, home.Agent)))
 	for _, s := range all[:3] {
 		s.expect(t, ids...)
 	}
 	telegram.expect(t, ids[3])
 
-	gt.Must(t, g.Stop())
+	gt.Must(t, guard.Stop())
 	stored, err := os.ReadFile(h.StorePath())
 	gt.Must(t, err)
-	if strings.Contains(string(stored), hidden) {
+	if strings.Contains(string(stored), secretPart) {
 		t.Error("part of a URL is in the store")
 	}
 }

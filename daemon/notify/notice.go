@@ -16,7 +16,11 @@ import (
 const maxMessage = 5000
 
 // notice is an alert as people read it. Only its message holds outside text.
-type notice struct{ title, message, details string }
+type notice struct {
+	title   string
+	message string
+	details string
+}
 
 func newNotice(alert verdict.Alert, chains chain.Networks) notice {
 	title := fmt.Sprintf("clearwatch %s: %s", strings.ToUpper(string(alert.Severity)), alert.Code)
@@ -32,8 +36,13 @@ func newNotice(alert verdict.Alert, chains chain.Networks) notice {
 	if alert.VerdictID != "" {
 		details += "\nVerdict " + alert.VerdictID
 	}
-	details += "\nAlert   " + alert.ID + "\nTime    " + alert.CreatedAt.UTC().Format(time.RFC3339)
-	return notice{verdict.Clean(title, 200), defang(verdict.Clean(alert.Message, maxMessage)), details}
+	details += "\nAlert   " + alert.ID
+	details += "\nTime    " + alert.CreatedAt.UTC().Format(time.RFC3339)
+	return notice{
+		title:   verdict.Clean(title, 200),
+		message: defang(verdict.Clean(alert.Message, maxMessage)),
+		details: details,
+	}
 }
 
 // domainEnding takes in a following underscore, which marks a config key and no domain.
@@ -42,7 +51,8 @@ var domainEnding = regexp.MustCompile(`\.\pL{2,}_?`)
 // defang breaks links in the text itself, for wherever a service's rules do not
 // reach: a phone's notification, a bridge to another chat, a copy.
 func defang(text string) string {
-	return domainEnding.ReplaceAllStringFunc(strings.ReplaceAll(text, "://", "[:]//"), func(ending string) string {
+	text = strings.ReplaceAll(text, "://", "[:]//")
+	return domainEnding.ReplaceAllStringFunc(text, func(ending string) string {
 		if strings.HasSuffix(ending, "_") {
 			return ending
 		}
@@ -52,12 +62,14 @@ func defang(text string) string {
 
 // text escapes the notice, and cuts its message so that the whole is at most limit long.
 func (n notice) text(limit int, escape *strings.Replacer) string {
-	head, tail := escape.Replace(n.title)+"\n", escape.Replace(n.details)
-	room := limit - length(head+"…"+tail)
+	head := escape.Replace(n.title) + "\n"
+	tail := escape.Replace(n.details)
+	room := limit - utf16Length(head+"…"+tail)
 	var message strings.Builder
 	for _, r := range n.message {
 		escaped := escape.Replace(string(r))
-		if room -= length(escaped); room < 0 {
+		room -= utf16Length(escaped)
+		if room < 0 {
 			message.WriteString("…")
 			break
 		}
@@ -66,5 +78,5 @@ func (n notice) text(limit int, escape *strings.Replacer) string {
 	return head + message.String() + tail
 }
 
-// length counts UTF-16 code units, as Telegram does. No service counts more.
-func length(text string) int { return len(utf16.Encode([]rune(text))) }
+// utf16Length counts UTF-16 code units, as Telegram does. No service counts more.
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }

@@ -32,21 +32,23 @@ const (
 
 // Target is one place that alerts go to.
 type Target struct {
-	Key         string // in the config, such as notify[0]
+	Key         string // its key in the config, such as notify[0]
 	Kind        Kind
 	MinSeverity verdict.AlertSeverity
-	URL         string // for Telegram, that of the Bot API
+	URL         string // for Telegram, the Bot API's URL
 	Secret      []byte // a webhook's signing key
-	Token, Chat string // Telegram's
+	Token       string // a Telegram bot's token
+	Chat        string // a Telegram chat
 
-	version string // ours, for the user agent
+	version string // clearwatch's version, for the user agent
 }
 
 // ID says where the alerts go, and gives nothing away. It stays the same when the
 // list is reordered, or a secret or a bot's token is renewed.
 func (t Target) ID() string {
 	bot, _, _ := strings.Cut(t.Token, ":")
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%s", t.Kind, t.URL, bot, t.Chat)))
+	destination := fmt.Appendf(nil, "%s\n%s\n%s\n%s", t.Kind, t.URL, bot, t.Chat)
+	return fmt.Sprintf("%x", sha256.Sum256(destination))
 }
 
 // Status is how delivery to one target is going.
@@ -68,16 +70,16 @@ type Notifier struct {
 
 // Open reads the targets' cursors, and starts a new target at the end of the log. It sends nothing.
 func Open(from *store.Store, targets []Target, chains chain.Networks, version string, log *slog.Logger) (*Notifier, error) {
-	n := &Notifier{store: from}
+	notifier := &Notifier{store: from}
 	for _, target := range targets {
 		target.version = version
-		o := &outbox{target: target, store: from, chains: chains, log: log.With("target", target.Key, "kind", target.Kind)}
-		if err := o.open(); err != nil {
+		box := &outbox{target: target, store: from, chains: chains, log: log.With("target", target.Key, "kind", target.Kind)}
+		if err := box.open(); err != nil {
 			return nil, fmt.Errorf("open the outbox of %s: %w", target.Key, err)
 		}
-		n.outboxes = append(n.outboxes, o)
+		notifier.outboxes = append(notifier.outboxes, box)
 	}
-	return n, nil
+	return notifier, nil
 }
 
 // Run delivers until ctx ends, and rides out failures.

@@ -20,7 +20,7 @@ import (
 
 // cursor is what is stored of an outbox.
 type cursor struct {
-	Seq     uint64 `json:"seq"` // of the last alert that is done with
+	Seq     uint64 `json:"seq"` // the last alert that is done with
 	Refused uint64 `json:"refused"`
 }
 
@@ -30,6 +30,8 @@ type entry struct {
 	alert verdict.Alert
 }
 
+func (e entry) isEndOfLog() bool { return e.JSON == nil }
+
 // outbox walks the alert log for one target.
 type outbox struct {
 	target Target
@@ -38,13 +40,15 @@ type outbox struct {
 	log    *slog.Logger
 
 	// While the oldest alert is refused, later ones are offered.
-	offered uint64 // where that goes on from
-	taken   uint64 // the later one that was accepted
+	// The next round of offers starts after offeredAfter. The later alert that was accepted is acceptedSeq.
+	offeredAfter uint64
+	acceptedSeq  uint64
 
 	// supergroup takes the place of the target's chat, which still names the cursor. Telegram tells it again after a restart.
 	supergroup string
 
-	mu           sync.Mutex // run alone writes what follows, so it reads without the lock
+	// mu guards the fields below. Only run writes them, so it reads them without the lock.
+	mu           sync.Mutex
 	cursor       cursor
 	failure      string
 	failingSince time.Time
@@ -68,49 +72,62 @@ func (o *outbox) open() error {
 	return o.save(cursor{Seq: total})
 }
 
-func (o *outbox) save(c cursor) error {
-	if err := o.store.SetCursor(o.cursorName(), c); err != nil {
+func (o *outbox) save(position cursor) error {
+	if err := o.store.SetCursor(o.cursorName(), position); err != nil {
 		return err
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.cursor = c
+	o.cursor = position
 	return nil
 }
 
+// run delivers until ctx ends, or the target turns out to be deleted.
 func (o *outbox) run(ctx context.Context) {
-	pace := &backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: time.Minute}
+	retries := &backoff.ExponentialBackOff{
+		InitialInterval:     500 * time.Millisecond,
+		RandomizationFactor: 0.2,
+		Multiplier:          2,
+		MaxInterval:         time.Minute,
+	}
 	for ctx.Err() == nil {
-		known, err := o.store.Len(store.Alerts)
-		if err == nil && known == o.cursor.Seq {
-			o.awaitAlert(ctx, known, nil)
+		total, err := o.store.Len(store.Alerts)
+		if err == nil && total == o.cursor.Seq {
+			o.awaitAlert(ctx, total, nil)
 			continue
 		}
 		if err == nil {
-			err = o.step(ctx)
+			err = o.deliverOldest(ctx)
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		if o.report(err); err == nil {
-			pace.Reset()
+		o.recordOutcome(err)
+		if err == nil {
+			retries.Reset()
 			continue
 		}
-		wait := pace.NextBackOff()
-		if answer, ok := errors.AsType[*answerError](err); ok {
-			if answer.deleted {
-				return // Its alerts keep waiting, and its status says why.
-			}
-			wait = max(wait, answer.retryAfter)
+		if isDeleted(err) {
+			// The target's alerts keep waiting, and its status says why.
+			return
 		}
-		if isRefusal(err) {
-			o.awaitAlert(ctx, known, time.After(wait)) // a new alert may well be accepted
-			continue
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
+		o.awaitRetry(ctx, err, retries.NextBackOff(), total)
+	}
+}
+
+// awaitRetry waits after a failure, for as long as the target has asked if that is longer.
+func (o *outbox) awaitRetry(ctx context.Context, failure error, wait time.Duration, known uint64) {
+	if answer, ok := errors.AsType[*answerError](failure); ok {
+		wait = max(wait, answer.retryAfter)
+	}
+	if isRefusal(failure) {
+		// A new alert may well be accepted, so it ends the wait.
+		o.awaitAlert(ctx, known, time.After(wait))
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
 	}
 }
 
@@ -131,22 +148,23 @@ func (o *outbox) awaitAlert(ctx context.Context, known uint64, until <-chan time
 	}
 }
 
-// step tries to get past the oldest alert that waits.
+// deliverOldest tries to get past the oldest alert that waits.
 //
 // A status does not tell a bad message from a bad set-up: 400 also answers a wrong
 // secret or an unknown chat. So an alert is given up only when the target has
 // accepted a later one, and then refuses this one again.
-func (o *outbox) step(ctx context.Context) error {
+func (o *outbox) deliverOldest(ctx context.Context) error {
 	oldest, err := o.next(o.cursor.Seq)
 	if err != nil {
 		return err
 	}
 	after := cursor{Seq: oldest.Seq, Refused: o.cursor.Refused}
-	if oldest.JSON == nil || oldest.Seq == o.taken {
+	if oldest.isEndOfLog() || oldest.Seq == o.acceptedSeq {
 		return o.save(after)
 	}
-	switch err := o.deliver(ctx, oldest); {
-	case isRefusal(err) && oldest.Seq < o.taken:
+	err = o.deliver(ctx, oldest)
+	switch {
+	case isRefusal(err) && oldest.Seq < o.acceptedSeq:
 		o.log.Error("an alert was given up, since the target refuses it and accepts others", "alert", oldest.alert.ID, "err", err)
 		after.Refused++
 	case isRefusal(err):
@@ -160,19 +178,23 @@ func (o *outbox) step(ctx context.Context) error {
 // offerLater looks for an alert after seq that the target accepts. It goes on from the
 // last that was refused, so that a target that refuses all is not sent its backlog every time.
 func (o *outbox) offerLater(ctx context.Context, seq uint64, refusal error) error {
-	for seq = max(seq, o.offered); ctx.Err() == nil; {
+	seq = max(seq, o.offeredAfter)
+	for ctx.Err() == nil {
 		later, err := o.next(seq)
 		if err != nil {
 			return err
 		}
-		if later.JSON == nil {
+		if later.isEndOfLog() {
 			break
 		}
-		seq, o.offered = later.Seq, later.Seq-1
-		if err := o.deliver(ctx, later); !isRefusal(err) {
-			if err == nil {
-				o.taken = later.Seq
-			}
+		seq = later.Seq
+		o.offeredAfter = later.Seq - 1
+		err = o.deliver(ctx, later)
+		if err == nil {
+			o.acceptedSeq = later.Seq
+			return nil
+		}
+		if !isRefusal(err) {
 			return err
 		}
 	}
@@ -187,36 +209,37 @@ func (o *outbox) next(seq uint64) (entry, error) {
 			return entry{Record: store.Record{Seq: seq}}, err
 		}
 		for _, record := range records {
-			e := entry{Record: record}
-			if err := json.Unmarshal(record.JSON, &e.alert); err != nil {
-				return e, fmt.Errorf("alert %d: %w", record.Seq, err)
+			candidate := entry{Record: record}
+			if err := json.Unmarshal(record.JSON, &candidate.alert); err != nil {
+				return candidate, fmt.Errorf("alert %d: %w", record.Seq, err)
 			}
-			if e.alert.Severity.AtLeast(o.target.MinSeverity) {
-				return e, nil
+			if candidate.alert.Severity.AtLeast(o.target.MinSeverity) {
+				return candidate, nil
 			}
 			seq = record.Seq
 		}
 	}
 }
 
-func (o *outbox) deliver(ctx context.Context, e entry) error {
+func (o *outbox) deliver(ctx context.Context, waiting entry) error {
 	if o.target.Kind == Webhook {
-		return o.target.postWebhook(ctx, e)
+		return o.target.postWebhook(ctx, waiting)
 	}
-	err := o.postChat(ctx, newNotice(e.alert, o.chains))
-	if isRefusal(err) {
-		// A chat may filter words, and a stranger must not silence an alert by putting one in a token's name.
-		e.alert.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
-		err = o.postChat(ctx, newNotice(e.alert, o.chains))
+	err := o.postChat(ctx, newNotice(waiting.alert, o.chains))
+	if !isRefusal(err) {
+		return err
 	}
-	return err
+	// A chat may filter words, and a stranger must not silence an alert by putting one in a token's name.
+	withoutText := waiting.alert
+	withoutText.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
+	return o.postChat(ctx, newNotice(withoutText, o.chains))
 }
 
 // postChat follows a Telegram group that has become a supergroup, which gives it a new id.
-func (o *outbox) postChat(ctx context.Context, n notice) error {
+func (o *outbox) postChat(ctx context.Context, content notice) error {
 	target := o.target
 	target.Chat = cmp.Or(o.supergroup, target.Chat)
-	err := target.postChat(ctx, n)
+	err := target.postChat(ctx, content)
 	answer, ok := errors.AsType[*answerError](err)
 	if !ok || answer.migratedTo == 0 {
 		return err
@@ -224,16 +247,17 @@ func (o *outbox) postChat(ctx context.Context, n notice) error {
 	o.supergroup = strconv.FormatInt(answer.migratedTo, 10)
 	o.log.Info("the Telegram group has become a supergroup, and alerts now go there", "chat", o.supergroup)
 	target.Chat = o.supergroup
-	return target.postChat(ctx, n)
+	return target.postChat(ctx, content)
 }
 
-// report keeps the outcome of a step for status, and logs it if it is news.
-func (o *outbox) report(err error) {
+// recordOutcome keeps the outcome of a delivery for status, and logs it if it is news.
+func (o *outbox) recordOutcome(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
 	case err == nil && o.failure != "":
-		o.failure, o.failingSince = "", time.Time{}
+		o.failure = ""
+		o.failingSince = time.Time{}
 		o.log.Info("alerts are delivered again")
 	case err != nil && err.Error() != o.failure:
 		if o.failure == "" {
@@ -248,7 +272,11 @@ func (o *outbox) status(total uint64) Status {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return Status{
-		Key: o.target.Key, Kind: o.target.Kind, Behind: total - min(total, o.cursor.Seq), Refused: o.cursor.Refused,
-		Error: o.failure, FailingSince: o.failingSince,
+		Key:          o.target.Key,
+		Kind:         o.target.Kind,
+		Behind:       total - min(total, o.cursor.Seq),
+		Refused:      o.cursor.Refused,
+		Error:        o.failure,
+		FailingSince: o.failingSince,
 	}
 }

@@ -23,17 +23,18 @@ import (
 
 const (
 	signingKey = "a key of twenty-four bytes or more"
-	// hidden is in every URL and token, and must show up nowhere else.
-	hidden = "Hush0Hush0"
+	// secretPart is in every URL and token, and must show up nowhere else.
+	secretPart = "Hush0Hush0"
 )
 
 var kinds = []notify.Kind{notify.Webhook, notify.Slack, notify.Discord, notify.Telegram}
 
 // answer is what a service says in place of accepting a message.
 type answer struct {
-	status       int
-	body         string
-	header, with string
+	status      int
+	body        string
+	header      string
+	headerValue string
 }
 
 // service stands in for a receiver of one kind, and checks requests as that one does.
@@ -44,7 +45,7 @@ type service struct {
 	mu       sync.Mutex
 	fault    func(body string) *answer
 	tries    []time.Time
-	accepted []string // bodies
+	accepted []string // the bodies of the requests
 }
 
 func startService(t *testing.T, kind notify.Kind) *service {
@@ -56,12 +57,12 @@ func startService(t *testing.T, kind notify.Kind) *service {
 
 // item is the service as an item of notify.
 func (s *service) item(more ...string) string {
-	keys := fmt.Sprintf(`url: "%s/hooks/%s?thread_id=7"`, s.URL, hidden)
+	keys := fmt.Sprintf(`url: "%s/hooks/%s?thread_id=7"`, s.URL, secretPart)
 	switch s.kind {
 	case notify.Webhook:
 		keys += ", secret: whsec_" + base64.StdEncoding.EncodeToString([]byte(signingKey))
 	case notify.Telegram:
-		keys = fmt.Sprintf(`url: "%s/", token: "123456:%s", chat: -1001234567890`, s.URL, hidden)
+		keys = fmt.Sprintf(`url: "%s/", token: "123456:%s", chat: -1001234567890`, s.URL, secretPart)
 	}
 	return fmt.Sprintf("{kind: %s, %s}", s.kind, strings.Join(append(more, keys), ", "))
 }
@@ -85,44 +86,61 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tries = append(s.tries, time.Now())
-	a := map[notify.Kind]func(*http.Request, []byte) answer{
-		notify.Webhook: asWebhook, notify.Slack: asSlack, notify.Discord: asDiscord, notify.Telegram: asTelegram,
-	}[s.kind](r, body)
-	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" {
-		a = answer{status: http.StatusUnsupportedMediaType}
-	}
+	reply := s.usualAnswer(r, body)
 	var fault *answer
 	if s.fault != nil {
 		fault = s.fault(string(body))
 	}
 	if fault != nil {
-		a = *fault
-	} else if a.status == 200 { // Discord's 204 promises nothing
+		reply = *fault
+	} else if reply.status == http.StatusOK {
+		// Only 200 counts, because Discord's 204 promises nothing.
 		s.accepted = append(s.accepted, string(body))
 	}
-	if a.header != "" {
-		w.Header().Set(a.header, a.with)
+	if reply.header != "" {
+		w.Header().Set(reply.header, reply.headerValue)
 	}
-	w.WriteHeader(a.status)
-	_, _ = io.WriteString(w, a.body)
+	w.WriteHeader(reply.status)
+	_, _ = io.WriteString(w, reply.body)
 }
 
-func units(text string) int { return len(utf16.Encode([]rune(text))) }
+// usualAnswer is what the service says while it has no fault.
+func (s *service) usualAnswer(r *http.Request, body []byte) answer {
+	if r.Method != http.MethodPost || r.Header.Get("Content-Type") != "application/json" {
+		return answer{status: http.StatusUnsupportedMediaType}
+	}
+	switch s.kind {
+	case notify.Webhook:
+		return asWebhook(r, body)
+	case notify.Slack:
+		return asSlack(r, body)
+	case notify.Discord:
+		return asDiscord(r, body)
+	default:
+		return asTelegram(r, body)
+	}
+}
+
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
 
 // asWebhook verifies by the Standard Webhooks specification, without the library that signs.
 func asWebhook(r *http.Request, body []byte) answer {
-	id, stamp := r.Header.Get("webhook-id"), r.Header.Get("webhook-timestamp")
+	id := r.Header.Get("webhook-id")
+	stamp := r.Header.Get("webhook-timestamp")
 	mac := hmac.New(sha256.New, []byte(signingKey))
 	fmt.Fprintf(mac, "%s.%s.%s", id, stamp, body)
-	signed := slices.Contains(strings.Fields(r.Header.Get("webhook-signature")), "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	signature := "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	isSigned := slices.Contains(strings.Fields(r.Header.Get("webhook-signature")), signature)
 	seconds, _ := strconv.ParseInt(stamp, 10, 64)
 	var event struct {
 		Type      string
 		Timestamp time.Time
 		Data      struct{ ID string }
 	}
-	if !signed || time.Since(time.Unix(seconds, 0)).Abs() > 5*time.Minute ||
-		json.Unmarshal(body, &event) != nil || event.Type != "clearwatch.alert" || event.Timestamp.IsZero() || event.Data.ID != id {
+	err := json.Unmarshal(body, &event)
+	isRecent := time.Since(time.Unix(seconds, 0)).Abs() <= 5*time.Minute
+	isAlert := err == nil && event.Type == "clearwatch.alert" && !event.Timestamp.IsZero() && event.Data.ID == id
+	if !isSigned || !isRecent || !isAlert {
 		return answer{status: http.StatusBadRequest}
 	}
 	return answer{status: http.StatusOK}
@@ -143,17 +161,17 @@ type slackMessage struct {
 }
 
 func asSlack(r *http.Request, body []byte) answer {
-	var m slackMessage
+	var message slackMessage
 	switch {
-	case r.URL.Path != "/hooks/"+hidden:
+	case r.URL.Path != "/hooks/"+secretPart:
 		return answer{status: 404, body: "no_service"}
-	case json.Unmarshal(body, &m) != nil:
+	case json.Unmarshal(body, &message) != nil:
 		return answer{status: 400, body: "invalid_payload"}
-	case m.Text == "" && m.Blocks == nil:
+	case message.Text == "" && message.Blocks == nil:
 		return answer{status: 400, body: "no_text"}
 	}
-	for _, block := range m.Blocks {
-		if n := units(block.Text.Text); block.Type != "section" || n < 1 || n > 3000 {
+	for _, block := range message.Blocks {
+		if n := utf16Length(block.Text.Text); block.Type != "section" || n < 1 || n > 3000 {
 			return answer{status: 400, body: "invalid_blocks"}
 		}
 	}
@@ -170,17 +188,18 @@ type discordMessage struct {
 var discordAgent = regexp.MustCompile(`^DiscordBot \(https://\S+, \S+\)`)
 
 func asDiscord(r *http.Request, body []byte) answer {
-	var m discordMessage
+	var message discordMessage
 	switch {
 	case !discordAgent.MatchString(r.UserAgent()):
 		return answer{status: 403, body: "error code: 1010"}
-	case r.URL.Path != "/hooks/"+hidden:
+	case r.URL.Path != "/hooks/"+secretPart:
 		return answer{status: 404, body: `{"message": "Unknown Webhook", "code": 10015}`}
 	case r.URL.Query().Get("thread_id") == "":
-		return answer{status: 400, body: `{"message": "Webhooks posted to forum channels must have a thread_name or thread_id", "code": 220001}`}
-	case json.Unmarshal(body, &m) != nil || units(m.Content) > 2000:
+		const refusal = `{"message": "Webhooks posted to forum channels must have a thread_name or thread_id", "code": 220001}`
+		return answer{status: 400, body: refusal}
+	case json.Unmarshal(body, &message) != nil || utf16Length(message.Content) > 2000:
 		return answer{status: 400, body: `{"message": "Invalid Form Body", "code": 50035}`}
-	case m.Content == "":
+	case message.Content == "":
 		return answer{status: 400, body: `{"message": "Cannot send an empty message", "code": 50006}`}
 	}
 	if r.URL.Query().Get("wait") != "true" {
@@ -210,18 +229,18 @@ func telegramError(status int, description string) answer {
 const formerGroup = "-4567"
 
 func asTelegram(r *http.Request, body []byte) answer {
-	var m telegramMessage
+	var message telegramMessage
 	switch {
-	case r.URL.Path != "/bot123456:"+hidden+"/sendMessage":
+	case r.URL.Path != "/bot123456:"+secretPart+"/sendMessage":
 		return telegramError(401, "Unauthorized")
-	case json.Unmarshal(body, &m) != nil || m.Text == "":
+	case json.Unmarshal(body, &message) != nil || message.Text == "":
 		return telegramError(400, "Bad Request: message text is empty")
-	case m.ChatID == formerGroup:
+	case message.ChatID == formerGroup:
 		return answer{status: 400, body: `{"ok":false,"error_code":400,` +
 			`"description":"Bad Request: group chat was upgraded to a supergroup chat","parameters":{"migrate_to_chat_id":-1001234567890}}`}
-	case m.ChatID != "-1001234567890":
+	case message.ChatID != "-1001234567890":
 		return telegramError(400, "Bad Request: chat not found")
-	case units(m.Text) > 4096:
+	case utf16Length(message.Text) > 4096:
 		return telegramError(400, "Bad Request: message is too long")
 	}
 	return answer{status: 200, body: `{"ok":true,"result":{"message_id":1}}`}

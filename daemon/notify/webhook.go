@@ -18,8 +18,8 @@ type event struct {
 }
 
 // postWebhook signs each attempt anew, since receivers refuse an old timestamp.
-func (t Target) postWebhook(ctx context.Context, e entry) error {
-	body, err := json.Marshal(event{Type: "clearwatch.alert", Timestamp: e.alert.CreatedAt, Data: e.JSON})
+func (t Target) postWebhook(ctx context.Context, waiting entry) error {
+	body, err := json.Marshal(event{Type: "clearwatch.alert", Timestamp: waiting.alert.CreatedAt, Data: waiting.JSON})
 	if err != nil {
 		return err
 	}
@@ -28,12 +28,12 @@ func (t Target) postWebhook(ctx context.Context, e entry) error {
 		return err
 	}
 	now := time.Now()
-	signature, err := signer.Sign(e.alert.ID, now, body)
+	signature, err := signer.Sign(waiting.alert.ID, now, body)
 	if err != nil {
 		return err
 	}
 	header := http.Header{}
-	header.Set(standardwebhooks.HeaderWebhookID, e.alert.ID)
+	header.Set(standardwebhooks.HeaderWebhookID, waiting.alert.ID)
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	return t.post(ctx, t.URL, body, header)
