@@ -16,71 +16,96 @@ type account struct {
 	Budgets []budget
 }
 
+// budget is how much of one asset an account has used on one chain, in words.
 type budget struct {
-	Chain, Used string
-	Limit       string // empty if it has none
-	IsDefault   bool
-	Percent     int64
+	Chain     string
+	Used      string
+	Limit     string // empty if it has none
+	IsDefault bool
+	Percent   int64
 }
 
-func (c *Console) accounts() (list []account, _ error) {
+func (c *Console) accounts() ([]account, error) {
 	current := c.Service.Policy()
+	var accounts []account
 	for _, party := range current.Wallets {
 		usages, err := c.Service.Budgets(party.Address)
 		if err != nil {
 			return nil, err
 		}
-		for _, limit := range current.Limits {
-			var unused ledger.Usage
-			unused.Budget = ledger.Budget{Account: limit.Wallet, ChainID: limit.ChainID, Asset: limit.Asset}
-			isListed := slices.ContainsFunc(usages, func(u ledger.Usage) bool { return u.Budget == unused.Budget })
-			if limit.Wallet == party.Address && limit.PerDay != "" && !isListed {
-				usages = append(usages, unused)
+		var budgets []budget
+		for _, usage := range withUnusedLimits(usages, current, party) {
+			network := c.Service.Chains().ByID(usage.Budget.ChainID)
+			if network != nil && party.On(network.ID) {
+				budgets = append(budgets, budgetOf(network, current, usage))
 			}
 		}
-		a := account{Party: party}
-		for _, usage := range usages {
-			if network := c.Service.Chains().ByID(usage.Budget.ChainID); network != nil && party.On(network.ID) {
-				a.Budgets = append(a.Budgets, budgetOf(network, current, usage))
-			}
-		}
-		list = append(list, a)
+		accounts = append(accounts, account{Party: party, Budgets: budgets})
 	}
-	return list, nil
+	return accounts, nil
+}
+
+// withUnusedLimits adds an empty usage for each of a wallet's daily limits that the ledger has nothing on, so that it is shown too.
+func withUnusedLimits(usages []ledger.Usage, current *policy.Policy, wallet policy.Party) []ledger.Usage {
+	for _, limit := range current.Limits {
+		if limit.Wallet != wallet.Address || limit.PerDay == "" {
+			continue
+		}
+		var unused ledger.Usage
+		unused.Budget = ledger.Budget{Account: limit.Wallet, ChainID: limit.ChainID, Asset: limit.Asset}
+		isListed := slices.ContainsFunc(usages, func(usage ledger.Usage) bool { return usage.Budget == unused.Budget })
+		if !isListed {
+			usages = append(usages, unused)
+		}
+	}
+	return usages
 }
 
 func budgetOf(network *chain.Network, current *policy.Policy, usage ledger.Usage) budget {
 	token := tokenOf(network, usage)
 	limit, _ := current.LimitOn(network, usage.Budget.Account, usage.Budget.Asset)
-	b := budget{Chain: network.Name, Used: token.Quantity(usage.Counted())}
+	shown := budget{Chain: network.Name, Used: token.Quantity(usage.Counted())}
 	if usage.Counted().Sign() == 0 {
-		b.Used = "0 " + token.Name()
+		shown.Used = "0 " + token.Name()
 	}
 	if usage.Budget.Fees {
 		limit.PerDay = current.FeeCapOn(network).Daily()
-		b.Used += " in fees"
+		shown.Used += " in fees"
 	}
-	whole, ok := limit.PerDay.Units(token)
-	switch quarter := usage.Base.Share(1, 4); {
+	// With no limit in the policy, a fungible asset has a quarter of what the account holds.
+	defaultLimit := usage.Base.Share(1, 4)
+	switch {
 	case limit.PerDay != "":
-		b.Limit = string(limit.PerDay) + " " + token.Name()
-	case usage.Token.TokenID == nil && quarter.Sign() > 0:
-		b.Limit, b.IsDefault, whole, ok = token.Quantity(quarter), true, quarter.Rat(), true
+		shown.Limit = string(limit.PerDay) + " " + token.Name()
+		if units, ok := limit.PerDay.Units(token); ok {
+			shown.Percent = percentOf(usage.Counted().Rat(), units)
+		}
+	case usage.Token.TokenID == nil && defaultLimit.Sign() > 0:
+		shown.Limit = token.Quantity(defaultLimit)
+		shown.IsDefault = true
+		shown.Percent = percentOf(usage.Counted().Rat(), defaultLimit.Rat())
 	}
-	if ok && whole.Sign() > 0 {
-		share, _ := new(big.Rat).Quo(usage.Counted().Rat(), whole).Float64()
-		b.Percent = int64(min(share, 10) * 100)
+	return shown
+}
+
+// percentOf returns at most 1,000, and 0 for a limit of nothing.
+func percentOf(used, limit *big.Rat) int64 {
+	if limit.Sign() <= 0 {
+		return 0
 	}
-	return b
+	share, _ := new(big.Rat).Quo(used, limit).Float64()
+	return int64(min(share, 10) * 100)
 }
 
 // tokenOf takes a symbol and decimals from the ledger, so that the page waits for no node.
 func tokenOf(network *chain.Network, usage ledger.Usage) verdict.Token {
-	asset, token := usage.Budget.Asset, usage.Token
+	asset := usage.Budget.Asset
+	token := usage.Token
 	switch {
 	case asset == verdict.Native:
 		return network.NativeToken()
-	case token.TokenID != nil: // a collection counts in pieces
+	case token.TokenID != nil:
+		// A collection is counted in whole pieces.
 		return verdict.Token{Asset: asset, Symbol: token.Symbol, Decimals: new(uint8(0))}
 	case token.Decimals != nil:
 		return token

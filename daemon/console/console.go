@@ -5,10 +5,7 @@
 package console
 
 import (
-	"bytes"
 	"embed"
-	"errors"
-	"html/template"
 	"log/slog"
 	"net/http"
 
@@ -16,8 +13,6 @@ import (
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/preflight"
-	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 )
@@ -41,41 +36,41 @@ type Console struct {
 	sessions sessions
 }
 
-// visit is one request of an operator who is signed in.
-type visit struct {
+// pageRequest is one request of a browser, and the way to answer it.
+type pageRequest struct {
 	*http.Request
-	w       http.ResponseWriter
-	session *session
+	writer  http.ResponseWriter
+	session *session // nil unless the operator is signed in
 }
 
 // AddRoutes adds the pages to the daemon's listener, whose owner checks Host and Origin.
 func (c *Console) AddRoutes(mux *http.ServeMux) {
-	mux.Handle("GET /static/{file}", guarded(http.FileServerFS(files)))
-	mux.Handle("GET "+signInPath, guarded(http.HandlerFunc(c.signIn)))
-	for pattern, serve := range map[string]func(visit) error{
-		"GET /{$}":                       c.overview,
-		"GET /changes":                   c.changes,
-		"GET /verdicts":                  c.verdicts,
-		"GET /alerts":                    c.alerts,
-		"GET /verdicts/{id}":             c.verdict,
-		"GET /verdicts/{id}/report":      c.report,
-		"GET /verdicts/{id}/transaction": c.handOver,
-		"POST /verdicts/{id}/approve":    func(v visit) error { return c.settle(v, true) },
-		"POST /verdicts/{id}/deny":       func(v visit) error { return c.settle(v, false) },
-		"GET /preflight":                 c.preflight,
-		"POST /preflight":                c.preflight,
-		"GET /delegations":               c.delegations,
-		"POST /delegations/{id}/revoke":  c.revoke,
-		"POST /session/end":              c.signOut,
+	mux.Handle("GET /static/{file}", withBrowserProtections(http.FileServerFS(files)))
+	mux.Handle("GET "+signInPath, withBrowserProtections(http.HandlerFunc(c.signIn)))
 
-		"GET " + authority.ConsentPath + "{id}":  c.consent,
-		"POST " + authority.ConsentPath + "{id}": c.decide,
-	} {
-		mux.Handle(pattern, guarded(c.signedIn(serve)))
+	handle := func(pattern string, serve func(pageRequest) error) {
+		mux.Handle(pattern, withBrowserProtections(c.requireSession(serve)))
 	}
+	handle("GET /{$}", c.showOverview)
+	handle("GET /changes", c.streamChanges)
+	handle("GET /verdicts", c.showVerdicts)
+	handle("GET /alerts", c.showAlerts)
+	handle("GET /verdicts/{id}", c.showVerdict)
+	handle("GET /verdicts/{id}/report", c.sendReport)
+	handle("GET /verdicts/{id}/transaction", c.sendTransaction)
+	handle("POST /verdicts/{id}/approve", func(r pageRequest) error { return c.settle(r, true) })
+	handle("POST /verdicts/{id}/deny", func(r pageRequest) error { return c.settle(r, false) })
+	handle("GET /preflight", c.showPreflight)
+	handle("POST /preflight", c.submitPreflight)
+	handle("GET /delegations", c.showDelegations)
+	handle("POST /delegations/{id}/revoke", c.revokeDelegation)
+	handle("GET "+authority.ConsentPath+"{id}", c.showConsent)
+	handle("POST "+authority.ConsentPath+"{id}", c.submitConsent)
+	handle("POST /session/end", c.signOut)
 }
 
-func guarded(next http.Handler) http.Handler {
+// withBrowserProtections refuses requests that another site has made, and has the browser keep the answer from other sites.
+func withBrowserProtections(next http.Handler) http.Handler {
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", securityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -85,83 +80,4 @@ func guarded(next http.Handler) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
 	}))
-}
-
-// page is what every template gets.
-type page struct {
-	Title   string
-	Section string // of the navigation
-	Content any
-	Style   template.CSS // set in a report, which is one file with no script
-
-	SignedIn bool
-	// Placeholder marks the sign-in page as a browser first gets it for any URL. Its script asks again, with the session's key.
-	Placeholder bool
-
-	template string
-	status   int
-	names    *directory
-}
-
-// layout holds what the pages share. It is never run, so that it can be cloned.
-var layout = template.Must(template.New("layout.html").Funcs(helpers).Funcs(new(directory).helpers()).ParseFS(files, "pages/layout.html", "pages/parts.html"))
-
-func (c *Console) render(p page) ([]byte, error) {
-	if p.names == nil {
-		p.names = c.directory()
-	}
-	t, err := template.Must(layout.Clone()).Funcs(p.names.helpers()).ParseFS(files, "pages/"+p.template+".html")
-	if err != nil {
-		return nil, err
-	}
-	var html bytes.Buffer
-	err = t.Execute(&html, p)
-	return html.Bytes(), err
-}
-
-func (c *Console) show(v visit, p page) error {
-	p.SignedIn = v.session != nil
-	html, err := c.render(p)
-	if err != nil {
-		return err
-	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(max(p.status, http.StatusOK))
-	_, _ = v.w.Write(html) // it fails only when the browser is gone
-	return nil
-}
-
-func (v visit) redirect(path string) error {
-	http.Redirect(v.w, v.Request, path, http.StatusSeeOther)
-	return nil
-}
-
-func isInput(err error) bool {
-	_, is := errors.AsType[*request.Error](err)
-	return is
-}
-
-func (c *Console) fail(v visit, cause error) {
-	p := page{template: "problem", Title: "That did not work", Content: cause.Error()}
-	switch {
-	case errors.Is(cause, errSignedOut):
-		p.template, p.Title, p.status = "signin", "Sign in", http.StatusUnauthorized
-		p.Placeholder = true
-	case errors.Is(cause, errUsedLink):
-		p.template, p.Title, p.status = "signin", "Sign in", http.StatusUnauthorized
-	case errors.Is(cause, store.ErrNotFound):
-		p.Title, p.status = "Not found", http.StatusNotFound
-	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive):
-		p.status = http.StatusConflict
-	case isInput(cause):
-		p.status = http.StatusBadRequest
-	case errors.Is(cause, pipeline.ErrUnavailable), v.Context().Err() != nil:
-		p.status = http.StatusServiceUnavailable
-	default:
-		p.status = http.StatusInternalServerError
-		c.Log.Error("a page failed", "route", v.Pattern, "err", cause)
-	}
-	if err := c.show(v, p); err != nil {
-		http.Error(v.w, cause.Error(), p.status)
-	}
 }

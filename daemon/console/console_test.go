@@ -29,7 +29,7 @@ type browser struct {
 
 func newBrowser(t *testing.T, guard *gt.Guard) *browser {
 	t.Helper()
-	return &browser{t, guard, http.Header{}}
+	return &browser{T: t, guard: guard, header: http.Header{}}
 }
 
 // visit posts if there is a form. The answer must have the status.
@@ -39,7 +39,8 @@ func (b *browser) visit(path string, form url.Values, status int) string {
 	if form != nil {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequestWithContext(b.Context(), method, b.guard.URL+strings.TrimPrefix(path, b.guard.URL), strings.NewReader(form.Encode()))
+	address := b.guard.URL + strings.TrimPrefix(path, b.guard.URL)
+	request, err := http.NewRequestWithContext(b.Context(), method, address, strings.NewReader(form.Encode()))
 	gt.Must(b, err)
 	request.Header = b.header.Clone()
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
@@ -47,10 +48,12 @@ func (b *browser) visit(path string, form url.Values, status int) string {
 	gt.Must(b, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if gt.Must(b, err); response.StatusCode != status {
+	gt.Must(b, err)
+	if response.StatusCode != status {
 		b.Fatalf("%s %s gives %d, want %d: %s", method, path, response.StatusCode, status, body)
 	}
-	if policy := response.Header.Get("Content-Security-Policy"); status != http.StatusForbidden && !strings.HasPrefix(policy, "default-src 'none'") {
+	policy := response.Header.Get("Content-Security-Policy")
+	if status != http.StatusForbidden && !strings.HasPrefix(policy, "default-src 'none'") {
 		b.Errorf("%s has the policy %q", path, policy)
 	}
 	return string(body)
@@ -80,17 +83,22 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 	guard := start(t)
 	page := "/verdicts/" + guard.Check(t, pay(6)).ID
 	for _, role := range []home.Role{home.Agent, home.Subscriber, home.Operator} {
-		b := newBrowser(t, guard)
-		b.header.Set("Authorization", "Bearer "+guard.Token(t, role))
-		for _, path := range []string{"/", "/changes", "/alerts", "/preflight", "/delegations", "/consent/x", page, page + "/report", "/login?code=" + guard.Token(t, role), "/login"} {
-			b.visit(path, nil, http.StatusUnauthorized)
+		visitor := newBrowser(t, guard)
+		visitor.header.Set("Authorization", "Bearer "+guard.Token(t, role))
+		paths := []string{
+			"/", "/changes", "/alerts", "/preflight", "/delegations", "/consent/x",
+			page, page + "/report", "/login?code=" + guard.Token(t, role), "/login",
 		}
-		b.visit(page+"/approve", url.Values{}, http.StatusUnauthorized)
+		for _, path := range paths {
+			visitor.visit(path, nil, http.StatusUnauthorized)
+		}
+		visitor.visit(page+"/approve", url.Values{}, http.StatusUnauthorized)
 
 		var status api.Status
 		answer, err := guard.Client(t, role).Get(t.Context(), "/v1/status", nil)
 		gt.Must(t, err)
-		if gt.Must(t, json.Unmarshal(answer, &status)); (status.Console != "") != (role == home.Operator) {
+		gt.Must(t, json.Unmarshal(answer, &status))
+		if (status.Console != "") != (role == home.Operator) {
 			t.Errorf("the %s gets the link %q", role, status.Console)
 		} else if role == home.Operator {
 			gt.ConsoleKey(t, status.Console)
@@ -98,15 +106,17 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 		}
 	}
 
-	b := newBrowser(t, guard)
-	b.signIn()
+	operator := newBrowser(t, guard)
+	operator.signIn()
 	form := url.Values{}
 	for name, value := range map[string]string{"Origin": "http://127.0.0.1:1", "Sec-Fetch-Site": "same-site"} {
-		b.header.Set(name, value)
-		b.visit(page+"/approve", form, http.StatusForbidden)
-		b.header.Del(name)
+		operator.header.Set(name, value)
+		operator.visit(page+"/approve", form, http.StatusForbidden)
+		operator.header.Del(name)
 	}
-	if !strings.Contains(b.visit(page+"/deny", form, http.StatusOK), "operator-denied") || !strings.Contains(b.visit(page+"/approve", form, http.StatusOK), "has taken its place") {
+	afterDenial := operator.visit(page+"/deny", form, http.StatusOK)
+	afterApproval := operator.visit(page+"/approve", form, http.StatusOK)
+	if !strings.Contains(afterDenial, "operator-denied") || !strings.Contains(afterApproval, "has taken its place") {
 		t.Error("a denial does not stand")
 	}
 }
@@ -114,53 +124,60 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 func TestBudgetsPagingAndHandOver(t *testing.T) {
 	t.Parallel()
 	guard := start(t)
-	b := newBrowser(t, guard)
-	b.signIn()
+	operator := newBrowser(t, guard)
+	operator.signIn()
 	form := url.Values{}
-	if page := b.visit("/", nil, http.StatusOK); !strings.Contains(page, "<strong>0 ETH</strong> of 10 ETH") {
+	if page := operator.visit("/", nil, http.StatusOK); !strings.Contains(page, "<strong>0 ETH</strong> of 10 ETH") {
 		t.Errorf("an unused budget is not shown: %s", page)
 	}
-	safe, review := guard.Check(t, pay(4)), guard.Check(t, pay(6))
-	if page := b.visit("/", nil, http.StatusOK); !strings.Contains(page, "<strong>4 ETH</strong> of 10 ETH") || !strings.Contains(page, "<title>(1) Overview") {
-		t.Errorf("the overview is %s", page)
+	safe := guard.Check(t, pay(4))
+	review := guard.Check(t, pay(6))
+	overview := operator.visit("/", nil, http.StatusOK)
+	if !strings.Contains(overview, "<strong>4 ETH</strong> of 10 ETH") || !strings.Contains(overview, "<title>(1) Overview") {
+		t.Errorf("the overview is %s", overview)
 	}
-	b.visit("/verdicts/"+review.ID+"/transaction", nil, http.StatusConflict)
-	want := fmt.Sprintf(`{"chainId":"0x539","from":"%#x","to":"%#x","value":"0x3782dace9d900000","data":"0x"}`, devnet.Wallet.Address, devnet.Faucet.Address)
-	if got := b.visit("/verdicts/"+safe.ID+"/transaction", nil, http.StatusOK); strings.TrimSpace(got) != want {
+	operator.visit("/verdicts/"+review.ID+"/transaction", nil, http.StatusConflict)
+	want := fmt.Sprintf(`{"chainId":"0x539","from":"%#x","to":"%#x","value":"0x3782dace9d900000","data":"0x"}`,
+		devnet.Wallet.Address, devnet.Faucet.Address)
+	if got := operator.visit("/verdicts/"+safe.ID+"/transaction", nil, http.StatusOK); strings.TrimSpace(got) != want {
 		t.Errorf("the wallet gets %s", got)
 	}
 
 	form.Set("dryRun", "on")
 	form.Set("payload", `{"to": "</textarea>"}`)
-	if page := b.visit("/preflight", form, http.StatusBadRequest); find(page, `(?s)<textarea.*?>(.*?)</textarea>`) != form.Get("payload") {
-		t.Errorf("what was typed is lost: %s", page)
+	refusal := operator.visit("/preflight", form, http.StatusBadRequest)
+	if find(refusal, `(?s)<textarea.*?>(.*?)</textarea>`) != form.Get("payload") {
+		t.Errorf("what was typed is lost: %s", refusal)
 	}
 	form.Set("payload", string(gt.JSON(t, pay(1))))
 	for range 20 {
-		if page := b.visit("/preflight", form, http.StatusOK); !strings.Contains(page, "a dry run") || strings.Contains(page, "hand-over") {
+		page := operator.visit("/preflight", form, http.StatusOK)
+		if !strings.Contains(page, "a dry run") || strings.Contains(page, "hand-over") {
 			t.Fatalf("a dry run gives %s", page)
 		}
 	}
-	first := b.visit("/verdicts?decision=safe&finding=&wallet=", nil, http.StatusOK)
-	second := b.visit(find(first, `href="([^"]+)" rel="next"`), nil, http.StatusOK)
+	first := operator.visit("/verdicts?decision=safe&finding=&wallet=", nil, http.StatusOK)
+	second := operator.visit(find(first, `href="([^"]+)" rel="next"`), nil, http.StatusOK)
 	if strings.Contains(first, safe.ID) || !strings.Contains(second, safe.ID) || strings.Contains(second, review.ID) {
 		t.Errorf("the second page is %s", second)
 	}
-	b.visit("/alerts?since=yesterday", nil, http.StatusBadRequest)
+	operator.visit("/alerts?since=yesterday", nil, http.StatusBadRequest)
 }
 
 func TestUnknownEffectsAreNotShownAsNone(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{})
 	guard := gt.Start(t, gt.LocalConfig(node.URL))
-	b := newBrowser(t, guard)
-	b.signIn()
+	operator := newBrowser(t, guard)
+	operator.signIn()
+	order := fmt.Sprintf(`{"typedData": {"primaryType": "Sell", "domain": {"chainId": 1337}, "message": {"to": %q},
+		"types": {"EIP712Domain": [{"name": "chainId", "type": "uint256"}], "Sell": [{"name": "to", "type": "address"}]}}}`,
+		devnet.Faucet.Address)
 	for name, request := range map[string]any{
-		"an order that nothing describes": fmt.Sprintf(`{"typedData": {"primaryType": "Sell", "domain": {"chainId": 1337}, "message": {"to": %q},
-			"types": {"EIP712Domain": [{"name": "chainId", "type": "uint256"}], "Sell": [{"name": "to", "type": "address"}]}}}`, devnet.Faucet.Address),
+		"an order that nothing describes":    order,
 		"a payment that a top-up would cure": gt.Call(devnet.At("Token"), "transfer(address,uint256)", devnet.Faucet.Address, 1),
 	} {
-		effects := find(b.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK), `(?s)<h2>Effects(.*?)</section>`)
+		effects := find(operator.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK), `(?s)<h2>Effects(.*?)</section>`)
 		if strings.Contains(effects, ">Nothing<") || strings.Contains(effects, "no effects") || !strings.Contains(effects, "not known") {
 			t.Errorf("%s shows %s", name, effects)
 		}
@@ -176,21 +193,20 @@ func TestTroubleComesFirst(t *testing.T) {
   b: {id: 8, rpc: [%[1]q], poll: 10ms, blind_after: 10ms}
 wallets: [{address: %[2]q, chains: [b]}]
 notify: [{kind: slack, url: %[1]q}]`, down.URL, devnet.Wallet.Address))
-	b := newBrowser(t, guard)
-	b.signIn()
-	if chosen := find(b.visit("/preflight", nil, http.StatusOK), `value="(\w+)" selected`); chosen != "b" {
+	operator := newBrowser(t, guard)
+	operator.signIn()
+	if chosen := find(operator.visit("/preflight", nil, http.StatusOK), `value="(\w+)" selected`); chosen != "b" {
 		t.Errorf("the transfer form starts on %q, and not on the wallet's chain", chosen)
 	}
-	for giveUp := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		top, rest, _ := strings.Cut(b.visit("/", nil, http.StatusOK), "Waiting for you")
-		if strings.Contains(top, "blocks on b is blind") && strings.Contains(top, "not reaching slack") {
-			if strings.Contains(rest, "0 blocks behind") {
-				t.Error("a watcher that cannot see the head is said to be at it")
-			}
-			break
-		}
-		if time.Now().After(giveUp) {
-			t.Fatalf("the overview starts with %s", top)
-		}
+	var top, rest string
+	showsTrouble := gt.Eventually(20*time.Second, func() bool {
+		top, rest, _ = strings.Cut(operator.visit("/", nil, http.StatusOK), "Waiting for you")
+		return strings.Contains(top, "blocks on b is blind") && strings.Contains(top, "not reaching slack")
+	})
+	if !showsTrouble {
+		t.Fatalf("the overview starts with %s", top)
+	}
+	if strings.Contains(rest, "0 blocks behind") {
+		t.Error("a watcher that cannot see the head is said to be at it")
 	}
 }

@@ -11,44 +11,59 @@ import (
 	"github.com/clearwatch/clearwatch/store"
 )
 
-func (c *Console) delegations(v visit) error {
+func (c *Console) showDelegations(r pageRequest) error {
 	book, err := c.Authority.List()
 	if err != nil {
 		return err
 	}
-	book.Requests = waiting(book)
+	book.Requests = openRequests(book)
 	slices.Reverse(book.Grants)
-	return c.show(v, page{template: "delegations", Title: "Delegations", Section: "delegations", Content: book})
+	return c.show(r, page{name: delegationsPage, Title: "Delegations", Section: delegationsPage, Content: book})
 }
 
-func (c *Console) consent(v visit) error {
-	asked, err := c.Authority.Request(v.PathValue("id"))
+// openRequests returns the requests that wait for the operator. It changes the book's own list.
+func openRequests(book authority.Book) []authority.Request {
+	return slices.DeleteFunc(book.Requests, func(asked authority.Request) bool { return asked.Denied })
+}
+
+func (c *Console) showConsent(r pageRequest) error {
+	asked, err := c.Authority.Request(r.PathValue("id"))
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("the request was %w: it has been granted, or has expired and must be made again", store.ErrNotFound)
 	}
 	if err != nil {
 		return err
 	}
-	return c.show(v, page{template: "consent", Title: "An agent asks for a delegation", Section: "delegations", Content: asked})
+	return c.show(r, page{name: consentPage, Title: "An agent asks for a delegation", Section: delegationsPage, Content: asked})
 }
 
-func (c *Console) decide(v visit) (err error) {
-	if v.PostFormValue("decision") != "grant" {
-		_, err = c.Authority.Deny(v.PathValue("id"))
-	} else if lifetime, parseErr := time.ParseDuration(v.PostFormValue("lifetime")); parseErr != nil {
-		err = &request.Error{Field: "lifetime", Cause: errors.New("it must be a time such as 1h")}
-	} else {
-		_, err = c.Authority.Grant(authority.Consent{Request: v.PathValue("id"), Lifetime: lifetime, AnyArguments: v.PostForm.Has("any")})
+func (c *Console) submitConsent(r pageRequest) error {
+	if err := c.grantOrDeny(r); err != nil {
+		return err
 	}
+	r.redirect("/delegations")
+	return nil
+}
+
+// grantOrDeny takes anything but the word grant for a denial.
+func (c *Console) grantOrDeny(r pageRequest) error {
+	id := r.PathValue("id")
+	if r.PostFormValue("decision") != "grant" {
+		_, err := c.Authority.Deny(id)
+		return err
+	}
+	lifetime, err := time.ParseDuration(r.PostFormValue("lifetime"))
 	if err != nil {
-		return err
+		return &request.Error{Field: "lifetime", Cause: errors.New("it must be a time such as 1h")}
 	}
-	return v.redirect("/delegations")
+	_, err = c.Authority.Grant(authority.Consent{Request: id, Lifetime: lifetime, AnyArguments: r.PostForm.Has("any")})
+	return err
 }
 
-func (c *Console) revoke(v visit) error {
-	if _, err := c.Authority.Revoke(v.PathValue("id")); err != nil {
+func (c *Console) revokeDelegation(r pageRequest) error {
+	if _, err := c.Authority.Revoke(r.PathValue("id")); err != nil {
 		return err
 	}
-	return v.redirect("/delegations")
+	r.redirect("/delegations")
+	return nil
 }

@@ -1,11 +1,11 @@
 package console
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -21,100 +21,128 @@ type list[T any] struct {
 	Newest, Older string // the URLs of other pages
 }
 
-// field is one field of a form. With no options it takes any text.
-type field struct {
-	Required                 bool
-	Name, Label, Hint, Value string
-	Options                  []option
+// records is a page of a log, as the store has it.
+type records = verdict.Page[json.RawMessage]
+
+// listKind is what sets the list of verdicts apart from the list of alerts.
+type listKind struct {
+	name    pageName
+	title   string
+	filters []field // those that the other list lacks
+	find    func(query []byte) (records, error)
 }
 
-type option struct{ Value, Label string }
+func (c *Console) showVerdicts(r pageRequest) error {
+	return showList[verdict.Verdict](c, r, listKind{
+		name:  verdictsPage,
+		title: "Verdicts",
+		filters: []field{
+			{Name: "decision", Label: "Decision", Options: optionsOf(verdict.Decisions)},
+			{Name: "source", Label: "Source", Options: sourceOptions()},
+			{Name: "finding", Label: "Finding", Hint: "spend-limit"},
+		},
+		find: c.findVerdicts,
+	})
+}
 
-func optionsOf[T ~string](values []T) (options []option) {
-	for _, value := range values {
-		options = append(options, option{string(value), string(value)})
+func (c *Console) findVerdicts(query []byte) (records, error) {
+	filter, err := request.ParseFilter(query, c.Service.Chains())
+	if err != nil {
+		return records{}, err
 	}
-	return options
+	return c.Store.Verdicts(filter)
 }
 
-func (c *Console) walletOptions(withSafes bool) (options []option) {
-	for _, party := range c.Service.Policy().Wallets {
-		if withSafes || !party.Safe {
-			options = append(options, option{party.Address.Hex(), cmp.Or(party.Name, party.Address.Hex())})
-		}
+func (c *Console) showAlerts(r pageRequest) error {
+	return showList[verdict.Alert](c, r, listKind{
+		name:  alertsPage,
+		title: "Alerts",
+		filters: []field{
+			{Name: "severity", Label: "Severity", Options: optionsOf(verdict.AlertSeverities)},
+			{Name: "code", Label: "Code", Hint: "watcher-blind"},
+		},
+		find: c.findAlerts,
+	})
+}
+
+func (c *Console) findAlerts(query []byte) (records, error) {
+	filter, err := request.ParseAlertFilter(query, c.Service.Chains())
+	if err != nil {
+		return records{}, err
 	}
-	return options
+	return c.Store.Alerts(filter)
 }
 
-func (c *Console) chainOptions() (options []option) {
-	for _, network := range c.Service.Chains() {
-		options = append(options, option{network.Name, network.Name})
-	}
-	return options
-}
-
-func (c *Console) verdicts(v visit) error {
-	bySource := optionsOf(verdict.Sources)
-	for i, source := range verdict.Sources {
-		bySource[i].Label = sources[source]
-	}
-	return showList[verdict.Verdict](c, v, "Verdicts", func(query []byte) (verdict.Page[json.RawMessage], error) {
-		selection, err := request.ParseFilter(query, c.Service.Chains())
-		if err != nil {
-			return verdict.Page[json.RawMessage]{}, err
-		}
-		return c.Store.Verdicts(selection)
-	},
-		field{Name: "decision", Label: "Decision", Options: optionsOf(verdict.Decisions)},
-		field{Name: "source", Label: "Source", Options: bySource},
-		field{Name: "finding", Label: "Finding", Hint: "spend-limit"})
-}
-
-func (c *Console) alerts(v visit) error {
-	return showList[verdict.Alert](c, v, "Alerts", func(query []byte) (verdict.Page[json.RawMessage], error) {
-		selection, err := request.ParseAlertFilter(query, c.Service.Chains())
-		if err != nil {
-			return verdict.Page[json.RawMessage]{}, err
-		}
-		return c.Store.Alerts(selection)
-	},
-		field{Name: "severity", Label: "Severity", Options: optionsOf(verdict.AlertSeverities)},
-		field{Name: "code", Label: "Code", Hint: "watcher-blind"})
-}
-
-// showList hands a form's fields to the parser that the API's lists use.
-func showList[T any](c *Console, v visit, title string, find func(query []byte) (verdict.Page[json.RawMessage], error), filters ...field) error {
-	query := v.URL.Query()
+// showList shows the records that a request's query selects, or what is wrong with the query.
+func showList[T any](c *Console, r pageRequest, kind listKind) error {
+	query := r.URL.Query()
+	// A form sends its empty fields too, and they select nothing.
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return strings.TrimSpace(values[0]) == "" })
-	l := list[T]{Filters: append(filters,
-		field{Name: "wallet", Label: "Wallet", Options: c.walletOptions(true)},
-		field{Name: "chainId", Label: "Chain", Options: c.chainOptions()},
-		field{Name: "since", Label: "Since", Hint: "24h, or a date"})}
-	for i, f := range l.Filters {
-		l.Filters[i].Value, l.Filtered = query.Get(f.Name), l.Filtered || query.Has(f.Name)
+	var content list[T]
+	for _, filter := range slices.Concat(kind.filters, c.commonFilters()) {
+		filter.Value = query.Get(filter.Name)
+		content.Filters = append(content.Filters, filter)
+		if query.Has(filter.Name) {
+			content.Filtered = true
+		}
 	}
-	var found verdict.Page[json.RawMessage]
-	given, err := request.FromQuery(query.Encode())
-	if err == nil {
-		found, err = find(given)
-	}
-	p := page{template: strings.ToLower(title), Title: title, Section: strings.ToLower(title)}
-	if l.Items, err = itemsOf[T](found, err); isInput(err) {
-		l.Problem, p.status = err.Error(), http.StatusBadRequest
+
+	view := page{name: kind.name, Title: kind.title, Section: kind.name}
+	found, err := kind.search(query)
+	if isBadInput(err) {
+		content.Problem = err.Error()
+		view.status = http.StatusBadRequest
 	} else if err != nil {
 		return err
 	}
-	from := func(cursor ...string) string {
-		other := maps.Clone(query)
-		other["cursor"] = cursor
-		return (&url.URL{Path: v.URL.Path, RawQuery: other.Encode()}).String()
+	content.Items, err = decodeRecords[T](found)
+	if err != nil {
+		return err
 	}
 	if query.Has("cursor") {
-		l.Newest = from()
+		content.Newest = listURL(r.URL.Path, query, "")
 	}
 	if found.Next != "" {
-		l.Older = from(found.Next)
+		content.Older = listURL(r.URL.Path, query, found.Next)
 	}
-	p.Content = l
-	return c.show(v, p)
+	view.Content = content
+	return c.show(r, view)
+}
+
+func (c *Console) commonFilters() []field {
+	return []field{
+		{Name: "wallet", Label: "Wallet", Options: c.walletOptions(true)},
+		{Name: "chainId", Label: "Chain", Options: c.chainOptions()},
+		{Name: "since", Label: "Since", Hint: "24h, or a date"},
+	}
+}
+
+// search hands a form's fields to the parser that the API's lists use.
+func (k listKind) search(query url.Values) (records, error) {
+	fields, err := request.FromQuery(query.Encode())
+	if err != nil {
+		return records{}, err
+	}
+	return k.find(fields)
+}
+
+// listURL returns the URL of another page under the same filters. An empty cursor gives the first page.
+func listURL(path string, query url.Values, cursor string) string {
+	query = maps.Clone(query)
+	query.Del("cursor")
+	if cursor != "" {
+		query.Set("cursor", cursor)
+	}
+	address := url.URL{Path: path, RawQuery: query.Encode()}
+	return address.String()
+}
+
+func decodeRecords[T any](found records) ([]T, error) {
+	items := make([]T, len(found.Items))
+	for i, record := range found.Items {
+		if err := json.Unmarshal(record, &items[i]); err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
 }

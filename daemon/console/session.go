@@ -21,10 +21,12 @@ const SessionHeader = "Clearwatch-Session"
 const (
 	signInPath = "/login"
 
-	linkLife, sessionLife = 15 * time.Minute, 12 * time.Hour
-	mostKept              = 64
-	// maxForm has room for a request at its limit, in a form's encoding.
-	maxForm = 3*request.MaxBytes + 1024
+	linkLifetime    = 15 * time.Minute
+	sessionLifetime = 12 * time.Hour
+	// cacheSize bounds the links that are kept, and also the sessions.
+	cacheSize = 64
+	// maxFormBytes has room for a request at its limit, in a form's encoding.
+	maxFormBytes = 3*request.MaxBytes + 1024
 )
 
 var (
@@ -32,10 +34,10 @@ var (
 	errUsedLink  = errors.New("that link has been used, or is over 15 minutes old")
 )
 
-// sessions live in memory, so a restart signs everyone out.
+// sessions live in memory, so a restart signs everyone out. The zero value is ready for use.
 type sessions struct {
-	start sync.Once
-	links *lru.Cache[string, time.Time] // to their expiry
+	once  sync.Once
+	links *lru.Cache[string, time.Time] // the expiry of each link, by its code
 	live  *lru.Cache[string, *session]
 }
 
@@ -44,69 +46,97 @@ type session struct {
 	expires time.Time
 }
 
-func (s *sessions) ready() *sessions {
-	s.start.Do(func() {
-		s.links = lru.NewCache[string, time.Time](mostKept)
-		s.live = lru.NewCache[string, *session](mostKept)
-	})
-	return s
+func (s *sessions) makeCaches() {
+	s.links = lru.NewCache[string, time.Time](cacheSize)
+	s.live = lru.NewCache[string, *session](cacheSize)
+}
+
+// newLink returns the code of a link.
+func (s *sessions) newLink() string {
+	s.once.Do(s.makeCaches)
+	code := rand.Text()
+	s.links.Add(code, time.Now().Add(linkLifetime))
+	return code
 }
 
 // useLink reports whether a link's code is good, which it is only once.
 func (s *sessions) useLink(code string) bool {
+	s.once.Do(s.makeCaches)
 	expires, _ := s.links.Peek(code)
-	return s.links.Remove(code) && time.Now().Before(expires)
+	wasUnused := s.links.Remove(code)
+	return wasUnused && time.Now().Before(expires)
+}
+
+func (s *sessions) begin() *session {
+	s.once.Do(s.makeCaches)
+	begun := &session{key: rand.Text(), expires: time.Now().Add(sessionLifetime)}
+	s.live.Add(begun.key, begun)
+	return begun
+}
+
+// find returns nil if no session has this key, or if it has expired.
+func (s *sessions) find(key string) *session {
+	s.once.Do(s.makeCaches)
+	found, ok := s.live.Get(key)
+	if !ok || time.Now().After(found.expires) {
+		return nil
+	}
+	return found
+}
+
+// isLive reports whether a session that was found has neither expired nor ended since.
+func (s *sessions) isLive(found *session) bool {
+	return time.Now().Before(found.expires) && s.live.Contains(found.key)
 }
 
 // Link returns a path that signs one browser in.
 func (c *Console) Link() string {
-	code := rand.Text()
-	c.sessions.ready().links.Add(code, time.Now().Add(linkLife))
-	return signInPath + "?code=" + code
+	return signInPath + "?code=" + c.sessions.newLink()
 }
 
 // signIn hands the key over in the fragment of a URL, which a browser sends to no server.
-func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
-	v := visit{Request: r, w: w}
-	if r.Method != http.MethodGet || !c.sessions.ready().useLink(r.URL.Query().Get("code")) {
-		c.fail(v, errUsedLink)
+func (c *Console) signIn(w http.ResponseWriter, httpRequest *http.Request) {
+	r := pageRequest{Request: httpRequest, writer: w}
+	// The route also matches HEAD, which must not use the link up.
+	if r.Method != http.MethodGet || !c.sessions.useLink(r.URL.Query().Get("code")) {
+		c.showError(r, errUsedLink)
 		return
 	}
-	fresh := &session{key: rand.Text(), expires: time.Now().Add(sessionLife)}
-	c.sessions.live.Add(fresh.key, fresh)
-	_ = v.redirect("/#key=" + fresh.key)
+	r.redirect("/#key=" + c.sessions.begin().key)
 }
 
-func (c *Console) signedIn(serve func(visit) error) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := visit{Request: r, w: w}
-		err := c.admit(&v)
-		if err == nil {
-			err = serve(v)
+// requireSession serves a page only to an operator who is signed in, and shows the error that it returns.
+func (c *Console) requireSession(serve func(pageRequest) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
+		r := pageRequest{Request: httpRequest, writer: w}
+		r.session = c.sessions.find(r.Header.Get(SessionHeader))
+		if r.session == nil {
+			c.showError(r, errSignedOut)
+			return
 		}
-		if err != nil {
-			c.fail(v, err)
+		if err := r.parsePostedForm(); err != nil {
+			c.showError(r, err)
+			return
+		}
+		if err := serve(r); err != nil {
+			c.showError(r, err)
 		}
 	})
 }
 
-func (c *Console) admit(v *visit) error {
-	s, ok := c.sessions.ready().live.Get(v.Header.Get(SessionHeader))
-	if !ok || time.Now().After(s.expires) {
-		return errSignedOut
-	}
-	v.session = s
-	if v.Method != http.MethodPost {
+func (r pageRequest) parsePostedForm() error {
+	if r.Method != http.MethodPost {
 		return nil
 	}
-	v.Body = http.MaxBytesReader(v.w, v.Body, maxForm)
-	if v.ParseForm() != nil {
+	r.Body = http.MaxBytesReader(r.writer, r.Body, maxFormBytes)
+	if err := r.ParseForm(); err != nil {
 		return request.ErrTooLarge
 	}
 	return nil
 }
 
-func (c *Console) signOut(v visit) error {
-	c.sessions.live.Remove(v.session.key)
-	return v.redirect("/")
+func (c *Console) signOut(r pageRequest) error {
+	c.sessions.live.Remove(r.session.key)
+	r.redirect("/")
+	return nil
 }

@@ -9,7 +9,11 @@ function showOffline() {
 
 // show puts an answer in the place of the page.
 async function show(response) {
-  if (!response.headers.get("Content-Type")?.startsWith("text/html")) return showOffline();
+  const isPage = response.headers.get("Content-Type")?.startsWith("text/html");
+  if (!isPage) {
+    showOffline();
+    return;
+  }
   const page = await parse(response);
   page.getElementById("sign-in")?.removeAttribute("hidden");
   document.title = page.title;
@@ -28,8 +32,11 @@ async function onSubmit(event) {
   if (event.target.method !== "post") return;
   event.preventDefault();
   const response = await submit(event.target, event.submitter);
-  if (response.redirected) location.assign(response.url);
-  else await show(response);
+  if (response.redirected) {
+    location.assign(response.url);
+    return;
+  }
+  await show(response);
 }
 
 async function onClick(event) {
@@ -37,23 +44,40 @@ async function onClick(event) {
   if (!link) return;
   event.preventDefault();
   const response = await ask(link.href);
-  await (response.ok ? save(response) : show(response));
+  if (response.ok) {
+    await save(response);
+    return;
+  }
+  await show(response);
 }
 
-// A part is left alone while the keyboard or a selection is in it, and a click that is under way keeps its target.
+// isInUse reports whether a part holds a selection, or a click that is under way. Replacing the part would lose either.
+function isInUse(part) {
+  const selection = getSelection();
+  const hasSelection = !selection.isCollapsed && part.contains(selection.anchorNode);
+  return hasSelection || part.matches(":active");
+}
+
+// replacePart gives a part its new content, and keeps the keyboard's focus on the same link or button.
+function replacePart(part, next) {
+  const focusedHTML = part.contains(document.activeElement) ? document.activeElement.outerHTML : null;
+  part.replaceChildren(...next.childNodes);
+  const controls = [...part.querySelectorAll("a, button")];
+  controls.find((control) => control.outerHTML === focusedHTML)?.focus({ preventScroll: true });
+}
+
+// refresh fetches the page again, and replaces the live parts that have changed.
 async function refresh() {
   const response = await ask(location.href).catch(() => null);
-  document.getElementById("offline").hidden = Boolean(response) && response.status !== 401 && response.status < 500;
+  const isConnected = response !== null && response.status !== 401 && response.status < 500;
+  document.getElementById("offline").hidden = isConnected;
   if (!response?.ok) return;
   const fresh = await parse(response);
   document.title = fresh.title;
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
-    const selected = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
-    if (!next || next.innerHTML === part.innerHTML || selected || part.matches(":active")) continue;
-    const focused = part.contains(document.activeElement) && document.activeElement.outerHTML;
-    part.replaceChildren(...next.childNodes);
-    [...part.querySelectorAll("a, button")].find((element) => element.outerHTML === focused)?.focus({ preventScroll: true });
+    const hasChanged = next !== null && next.innerHTML !== part.innerHTML;
+    if (hasChanged && !isInUse(part)) replacePart(part, next);
   }
 }
 
@@ -74,50 +98,76 @@ async function follow() {
   const { signal } = following;
   if (document.hidden || !document.querySelector("[data-live]")) return;
   while (!signal.aborted) {
-    await listen(signal).catch(() => {}); // The refresh below shows whether the daemon is gone.
+    // A failure is ignored here, because the refresh below shows whether the daemon is gone.
+    await listen(signal).catch(() => {});
     if (signal.aborted) return;
     await refresh().catch(showOffline);
     await new Promise((resolve) => setTimeout(resolve, retryMilliseconds));
   }
 }
 
+async function fetchTransaction(url) {
+  const response = await ask(url);
+  if (!response.ok) throw new Error("The verdict no longer holds. Have the transaction checked again.");
+  return response.json();
+}
+
+async function isOnChain(wallet, chainId) {
+  const walletChainId = await wallet.request({ method: "eth_chainId" });
+  return BigInt(walletChainId) === BigInt(chainId);
+}
+
+// handOver has a wallet send the transaction at url, once its chain and account match, and returns the hash.
 async function handOver(wallet, url) {
-  const fetchTransaction = async () => {
-    const response = await ask(url);
-    if (!response.ok) throw new Error("The verdict no longer holds. Have the transaction checked again.");
-    return response.json();
-  };
-  const { chainId, from } = await fetchTransaction();
-  const onChain = async () => BigInt(await wallet.request({ method: "eth_chainId" })) === BigInt(chainId);
+  const { chainId, from } = await fetchTransaction(url);
   await wallet.request({ method: "eth_requestAccounts" });
-  if (!(await onChain())) await wallet.request({ method: "wallet_switchEthereumChain", params: [{ chainId }] }).catch(() => {});
-  if (!(await onChain())) throw new Error(`The wallet is on another chain. Switch it to chain ${BigInt(chainId)}.`);
+  if (!(await isOnChain(wallet, chainId))) {
+    // A refusal to switch is reported by the check that follows.
+    await wallet.request({ method: "wallet_switchEthereumChain", params: [{ chainId }] }).catch(() => {});
+  }
+  if (!(await isOnChain(wallet, chainId))) throw new Error(`The wallet is on another chain. Switch it to chain ${BigInt(chainId)}.`);
   const [account] = await wallet.request({ method: "eth_accounts" });
   if (account?.toLowerCase() !== from) throw new Error(`The wallet has another account selected. Select ${from}.`);
   // The prompts may have taken minutes, so the daemon is asked once more.
-  return wallet.request({ method: "eth_sendTransaction", params: [await fetchTransaction()] });
+  const transaction = await fetchTransaction(url);
+  return wallet.request({ method: "eth_sendTransaction", params: [transaction] });
 }
 
-// Wallets announce themselves by EIP-6963.
+function showStatus(section, tone, text) {
+  const status = section.querySelector("[role=status]");
+  status.className = `notice ${tone}`;
+  status.textContent = text;
+}
+
+function setButtonsDisabled(section, disabled) {
+  for (const button of section.querySelectorAll("button")) {
+    button.disabled = disabled;
+  }
+}
+
+async function sendWith(wallet, section) {
+  setButtonsDisabled(section, true);
+  showStatus(section, "", "Look at your wallet.");
+  try {
+    const hash = await handOver(wallet, section.dataset.from);
+    showStatus(section, "good", `Sent as ${hash}`);
+  } catch (error) {
+    showStatus(section, "bad", `The wallet did not report it sent. ${error.message}`);
+    setButtonsDisabled(section, false);
+  }
+}
+
+// offerWallets adds a button for each wallet that announces itself by EIP-6963.
 function offerWallets(section) {
   const status = section.querySelector("[role=status]");
-  const say = (tone, textContent) => Object.assign(status, { className: `notice ${tone}`, textContent });
   const offered = new Set();
-  const disable = (disabled) => section.querySelectorAll("button").forEach((button) => (button.disabled = disabled));
   addEventListener("eip6963:announceProvider", ({ detail: { info, provider } }) => {
     if (offered.has(info.uuid)) return;
     offered.add(info.uuid);
-    const button = Object.assign(document.createElement("button"), { className: "primary", textContent: `Send with ${String(info.name).slice(0, 40)}` });
-    button.onclick = async () => {
-      disable(true);
-      say("", "Look at your wallet.");
-      try {
-        say("good", `Sent as ${await handOver(provider, section.dataset.from)}`);
-      } catch (error) {
-        say("bad", `The wallet did not report it sent. ${error.message}`);
-        disable(false);
-      }
-    };
+    const button = document.createElement("button");
+    button.className = "primary";
+    button.textContent = `Send with ${String(info.name).slice(0, 40)}`;
+    button.onclick = () => sendWith(provider, section);
     status.before(button);
     status.textContent = "The wallet gets this very transaction, once its chain and account match.";
   });

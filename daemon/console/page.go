@@ -1,0 +1,114 @@
+package console
+
+import (
+	"bytes"
+	"errors"
+	"html/template"
+	"net/http"
+
+	"github.com/clearwatch/clearwatch/internal/guard"
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/store"
+)
+
+// pageName names a template in the folder pages.
+type pageName string
+
+const (
+	alertsPage      pageName = "alerts"
+	consentPage     pageName = "consent"
+	delegationsPage pageName = "delegations"
+	overviewPage    pageName = "overview"
+	preflightPage   pageName = "preflight"
+	problemPage     pageName = "problem"
+	signInPage      pageName = "signin"
+	verdictPage     pageName = "verdict"
+	verdictsPage    pageName = "verdicts"
+)
+
+// page is what every template gets.
+type page struct {
+	Title   string
+	Section pageName // the entry of the navigation that is marked
+	Content any
+	// Style is set in a report, which is one file with no script.
+	Style template.CSS
+
+	SignedIn bool
+	// Placeholder marks the sign-in page as a browser first gets it for any URL. Its script asks again, with the session's key.
+	Placeholder bool
+
+	name      pageName
+	status    int          // zero for 200
+	addresses *addressBook // nil for a new one
+}
+
+// layout holds what the pages share. It is never run, so that it can be cloned.
+var layout = template.Must(template.New("layout.html").
+	Funcs(formatFuncs).
+	Funcs(new(addressBook).templateFuncs()).
+	ParseFS(files, "pages/layout.html", "pages/parts.html"))
+
+func (c *Console) render(view page) ([]byte, error) {
+	if view.addresses == nil {
+		view.addresses = c.newAddressBook()
+	}
+	templates := template.Must(layout.Clone()).Funcs(view.addresses.templateFuncs())
+	templates, err := templates.ParseFS(files, "pages/"+string(view.name)+".html")
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err = templates.Execute(&html, view)
+	return html.Bytes(), err
+}
+
+func (c *Console) show(r pageRequest, view page) error {
+	view.SignedIn = r.session != nil
+	html, err := c.render(view)
+	if err != nil {
+		return err
+	}
+	r.writer.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.writer.WriteHeader(max(view.status, http.StatusOK))
+	// This fails only when the browser is gone.
+	_, _ = r.writer.Write(html)
+	return nil
+}
+
+func (r pageRequest) redirect(path string) {
+	http.Redirect(r.writer, r.Request, path, http.StatusSeeOther)
+}
+
+func isBadInput(err error) bool {
+	_, ok := errors.AsType[*request.Error](err)
+	return ok
+}
+
+// showError shows an error on the page and with the status that fit it.
+func (c *Console) showError(r pageRequest, cause error) {
+	view := page{name: problemPage, Title: "That did not work", Content: cause.Error()}
+	switch {
+	case errors.Is(cause, errSignedOut), errors.Is(cause, errUsedLink):
+		view.name = signInPage
+		view.Title = "Sign in"
+		view.status = http.StatusUnauthorized
+		view.Placeholder = errors.Is(cause, errSignedOut)
+	case errors.Is(cause, store.ErrNotFound):
+		view.Title = "Not found"
+		view.status = http.StatusNotFound
+	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive):
+		view.status = http.StatusConflict
+	case isBadInput(cause):
+		view.status = http.StatusBadRequest
+	case errors.Is(cause, pipeline.ErrUnavailable), r.Context().Err() != nil:
+		view.status = http.StatusServiceUnavailable
+	default:
+		view.status = http.StatusInternalServerError
+		c.Log.Error("a page failed", "route", r.Pattern, "err", cause)
+	}
+	if err := c.show(r, view); err != nil {
+		http.Error(r.writer, cause.Error(), view.status)
+	}
+}

@@ -1,0 +1,108 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// verdictView is one verdict, laid out for a decision.
+type verdictView struct {
+	*verdict.Verdict
+	laterState
+	Accounts   []accountFlows
+	SafeHashes *safe.Hashes
+	HandOver   bool   // true if a wallet in the browser may send it now
+	Judged     string // the subject, as indented JSON
+
+	sealed json.RawMessage
+}
+
+// laterState is what has become of a verdict since it was signed.
+type laterState struct {
+	Successor     *verdict.Verdict
+	Progress      verdict.Progress
+	Authorisation string // the ledger's state
+	Open          bool   // true if the operator can approve or deny it
+	Live          bool   // true if it authorises, and has not been used
+}
+
+// accountFlows is what leaves and reaches one account.
+type accountFlows struct {
+	verdict.AccountChanges
+	Out, In []verdict.AssetChange
+}
+
+// verdictViewOf lays a verdict out as it was signed, without its later state.
+func (c *Console) verdictViewOf(id string) (verdictView, error) {
+	sealed, err := c.Store.Verdict(id)
+	if err != nil {
+		return verdictView{}, err
+	}
+	decoded, err := reconcile.Decoded(sealed)
+	if err != nil {
+		return verdictView{}, err
+	}
+	subject, err := json.MarshalIndent(decoded.Subject, "", "  ")
+	if err != nil {
+		return verdictView{}, err
+	}
+	view := verdictView{Verdict: decoded, Judged: string(subject), sealed: sealed}
+	if decoded.Wallet != nil {
+		own := verdict.AccountChanges{Account: *decoded.Wallet, Changes: decoded.Effects.Changes}
+		view.Accounts = append(view.Accounts, flowsOf(own))
+	}
+	for _, other := range decoded.Effects.Others {
+		view.Accounts = append(view.Accounts, flowsOf(other))
+	}
+	if tx := decoded.Subject.SafeTx; tx != nil {
+		view.SafeHashes = safe.HashesBehind(decoded.Digest, tx, decoded.ChainID)
+	}
+	return view, nil
+}
+
+func flowsOf(account verdict.AccountChanges) accountFlows {
+	flows := accountFlows{AccountChanges: account}
+	for _, change := range account.Assets {
+		if change.Delta.Sign() < 0 {
+			change.Delta = change.Delta.Abs()
+			flows.Out = append(flows.Out, change)
+		} else {
+			flows.In = append(flows.In, change)
+		}
+	}
+	return flows
+}
+
+func (c *Console) verdictViewWithState(id string) (verdictView, error) {
+	view, err := c.verdictViewOf(id)
+	if err != nil {
+		return verdictView{}, err
+	}
+	view.laterState, err = c.stateOf(view.Verdict)
+	if err != nil {
+		return verdictView{}, err
+	}
+	view.HandOver = view.Live && fitsAWallet(view.Verdict)
+	return view, nil
+}
+
+func (c *Console) stateOf(v *verdict.Verdict) (laterState, error) {
+	sealed, readErr := c.Store.Successor(v.ID)
+	successor, decodeErr := reconcile.Decoded(sealed)
+	status, statusErr := c.Service.Status(v.ID)
+	if err := cmp.Or(readErr, decodeErr, statusErr); err != nil {
+		return laterState{}, err
+	}
+	canBeSettled := c.Service.Settles(v) == nil
+	return laterState{
+		Successor:     successor,
+		Progress:      status.Progress,
+		Authorisation: status.Authorisation,
+		Open:          canBeSettled && successor == nil && status.State == verdict.Unseen,
+		Live:          status.Authorises,
+	}, nil
+}
