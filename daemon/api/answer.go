@@ -13,36 +13,46 @@ import (
 	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
-// route writes a function's result as JSON, or its error with the status that fits.
-func (s *Server) route(answer func(*http.Request) (any, error)) http.Handler {
+// endpoint works out the answer to a request, and leaves the writing to asJSON.
+type endpoint func(*http.Request) (any, error)
+
+// asJSON writes an endpoint's result as JSON, or its error with the status that fits.
+func (s *Server) asJSON(answer endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		result, err := answer(r)
-		_, isInput := errors.AsType[*request.Error](err)
-		switch {
-		case err == nil:
-			writeJSON(w, http.StatusOK, result)
-		case errors.Is(err, request.ErrTooLarge):
-			writeError(w, http.StatusRequestEntityTooLarge, err)
-		case isInput:
-			writeError(w, http.StatusBadRequest, err)
-		case errors.Is(err, store.ErrNotFound):
-			writeError(w, http.StatusNotFound, err)
-		case errors.Is(err, store.ErrSettled):
-			writeError(w, http.StatusConflict, store.ErrSettled)
-		case errors.Is(err, guard.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
-			writeError(w, http.StatusConflict, err)
-		case errors.Is(err, pipeline.ErrBusy):
-			w.Header().Set("Retry-After", "1")
-			writeError(w, http.StatusTooManyRequests, err)
-		case errors.Is(err, store.ErrQuota):
-			writeError(w, http.StatusTooManyRequests, err)
-		case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
-			writeError(w, http.StatusServiceUnavailable, err)
-		default:
-			s.Log.Error("request failed", "route", r.Pattern, "err", err)
-			writeError(w, http.StatusInternalServerError, err)
+		if err != nil {
+			s.writeFailure(w, r, err)
+			return
 		}
+		writeJSON(w, http.StatusOK, result)
 	})
+}
+
+// writeFailure tests the narrower errors first: ErrTooLarge is also bad input, and ErrBusy comes wrapped with ErrUnavailable.
+func (s *Server) writeFailure(w http.ResponseWriter, r *http.Request, err error) {
+	_, isBadInput := errors.AsType[*request.Error](err)
+	switch {
+	case errors.Is(err, request.ErrTooLarge):
+		writeError(w, http.StatusRequestEntityTooLarge, err)
+	case isBadInput:
+		writeError(w, http.StatusBadRequest, err)
+	case errors.Is(err, store.ErrNotFound):
+		writeError(w, http.StatusNotFound, err)
+	case errors.Is(err, store.ErrSettled):
+		writeError(w, http.StatusConflict, store.ErrSettled)
+	case errors.Is(err, guard.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
+		writeError(w, http.StatusConflict, err)
+	case errors.Is(err, pipeline.ErrBusy):
+		w.Header().Set("Retry-After", "1")
+		writeError(w, http.StatusTooManyRequests, err)
+	case errors.Is(err, store.ErrQuota):
+		writeError(w, http.StatusTooManyRequests, err)
+	case errors.Is(err, pipeline.ErrUnavailable), r.Context().Err() != nil:
+		writeError(w, http.StatusServiceUnavailable, err)
+	default:
+		s.Log.Error("request failed", "route", r.Pattern, "err", err)
+		writeError(w, http.StatusInternalServerError, err)
+	}
 }
 
 func writeError(w http.ResponseWriter, status int, err error) {
@@ -53,7 +63,9 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTime)) // or a client that never reads keeps its answer in memory
+	// Without a deadline, a client that never reads would keep its answer in memory.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTimeout))
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
+	// This fails only when the client is gone.
+	_ = json.NewEncoder(w).Encode(value)
 }

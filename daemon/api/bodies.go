@@ -21,16 +21,29 @@ const (
 
 var errCutShort = errors.New("the request's body was cut short, or came too slowly")
 
-// uploads receives one token's bodies. Past its bounds it drops the oldest, and never refuses the newest:
+// bodyOf reads one byte past the limit, for the parser to refuse.
+func bodyOf(r *http.Request) ([]byte, error) {
+	if r.ContentLength > request.MaxBytes {
+		return nil, request.ErrTooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, request.MaxBytes+1))
+	if err != nil {
+		return nil, &request.Error{Cause: errors.New("the request's body was cut short")}
+	}
+	return body, nil
+}
+
+// uploadPool receives one token's bodies. Past its bounds it drops the oldest, and never refuses the newest:
 // several agents may share the token, and the one that stalls must not lock out the one that does not.
-type uploads struct {
+type uploadPool struct {
 	mu    sync.Mutex
 	open  []*upload // oldest first
 	bytes int
 }
 
+// upload is one body that is still arriving.
 type upload struct {
-	pool       *uploads
+	pool       *uploadPool
 	body       io.Reader
 	connection *http.ResponseController
 	// The pool's mutex guards these.
@@ -39,7 +52,7 @@ type upload struct {
 }
 
 // receive puts a request's body into memory, and returns its size. Each route refuses what is over its own limit.
-func (u *uploads) receive(w http.ResponseWriter, r *http.Request) (size int, err error) {
+func (p *uploadPool) receive(w http.ResponseWriter, r *http.Request) (size int, err error) {
 	if r.ContentLength == 0 {
 		return 0, nil
 	}
@@ -48,13 +61,14 @@ func (u *uploads) receive(w http.ResponseWriter, r *http.Request) (size int, err
 		limit = mcp.MaxMessage
 	}
 	if r.URL.Path == checkPath && r.ContentLength > limit {
-		return 0, nil // That route refuses it unread.
+		// That route refuses such a body without reading it.
+		return 0, nil
 	}
-	next := &upload{pool: u, body: io.LimitReader(r.Body, limit+1), connection: http.NewResponseController(w)}
-	u.add(next)
-	body, err := io.ReadAll(next)
-	isDropped := u.remove(next)
-	if err != nil || isDropped {
+	incoming := &upload{pool: p, body: io.LimitReader(r.Body, limit+1), connection: http.NewResponseController(w)}
+	p.add(incoming)
+	body, err := io.ReadAll(incoming)
+	wasDropped := p.finish(incoming)
+	if err != nil || wasDropped {
 		return 0, errCutShort
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
@@ -62,49 +76,52 @@ func (u *uploads) receive(w http.ResponseWriter, r *http.Request) (size int, err
 }
 
 // Read counts the bytes as they arrive, since a length that is only announced costs nothing.
-func (up *upload) Read(buffer []byte) (int, error) {
-	n, err := up.body.Read(buffer)
-	u := up.pool
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if up.isDropped {
+func (u *upload) Read(buffer []byte) (int, error) {
+	n, err := u.body.Read(buffer)
+	pool := u.pool
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if u.isDropped {
 		return n, errCutShort
 	}
-	up.bytes += n
 	u.bytes += n
-	for u.bytes > maxUploadBytes {
-		u.drop(slices.IndexFunc(u.open, func(other *upload) bool { return other.bytes > 0 }))
+	pool.bytes += n
+	for pool.bytes > maxUploadBytes {
+		oldestWithBytes := slices.IndexFunc(pool.open, func(other *upload) bool { return other.bytes > 0 })
+		pool.drop(oldestWithBytes)
 	}
 	return n, err
 }
 
-func (u *uploads) add(up *upload) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.open = append(u.open, up)
-	if len(u.open) > maxUploads {
-		u.drop(0)
+func (p *uploadPool) add(incoming *upload) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open = append(p.open, incoming)
+	if len(p.open) > maxUploads {
+		p.drop(0)
 	}
 }
 
-func (u *uploads) remove(up *upload) (wasDropped bool) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if up.isDropped {
+func (p *uploadPool) finish(finished *upload) (wasDropped bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if finished.isDropped {
 		return true
 	}
-	u.forget(slices.Index(u.open, up))
+	p.remove(slices.Index(p.open, finished))
 	return false
 }
 
-// drop wakes an upload's reader with an error.
-func (u *uploads) drop(i int) {
-	u.open[i].isDropped = true
-	_ = u.open[i].connection.SetReadDeadline(time.Now()) // It fails only if the connection has gone.
-	u.forget(i)
+// drop wakes an upload's reader with an error. The caller holds the mutex.
+func (p *uploadPool) drop(i int) {
+	p.open[i].isDropped = true
+	// This fails only if the connection has gone.
+	_ = p.open[i].connection.SetReadDeadline(time.Now())
+	p.remove(i)
 }
 
-func (u *uploads) forget(i int) {
-	u.bytes -= u.open[i].bytes
-	u.open = slices.Delete(u.open, i, i+1)
+// remove takes an upload off the books. The caller holds the mutex.
+func (p *uploadPool) remove(i int) {
+	p.bytes -= p.open[i].bytes
+	p.open = slices.Delete(p.open, i, i+1)
 }

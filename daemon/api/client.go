@@ -15,11 +15,12 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// answerTime is longer than a guard takes to give up on a request.
-const answerTime = time.Minute
+// answerTimeout is longer than a guard takes to give up on a request.
+const answerTimeout = time.Minute
 
 // Client talks to a guard.
 type Client struct {
@@ -31,7 +32,7 @@ type Client struct {
 
 // Check returns the verdict on a request.
 func (c *Client) Check(ctx context.Context, input []byte) (json.RawMessage, error) {
-	return c.post(ctx, "/v1/check", input)
+	return c.postWithTimeout(ctx, checkPath, input)
 }
 
 // Settle approves or denies a verdict, and returns the one that supersedes it.
@@ -40,19 +41,30 @@ func (c *Client) Settle(ctx context.Context, id string, approve bool) (json.RawM
 	if approve {
 		action = "/approve"
 	}
-	return c.post(ctx, "/v1/verdicts/"+url.PathEscape(id)+action, nil)
+	return c.postWithTimeout(ctx, "/v1/verdicts/"+url.PathEscape(id)+action, nil)
 }
 
 // MCP exchanges one JSON-RPC message with the guard's MCP server.
 func (c *Client) MCP(ctx context.Context, message []byte) ([]byte, error) {
-	return c.post(ctx, "/mcp", message)
+	return c.postWithTimeout(ctx, "/mcp", message)
+}
+
+// Backup writes a backup of the guard's store to w, and fails unless all of it came.
+func (c *Client) Backup(ctx context.Context, w io.Writer) error {
+	backup, err := c.open(ctx, http.MethodGet, BackupPath, nil)
+	if err != nil {
+		return err
+	}
+	defer backup.Close()
+	return store.Unpack(io.Discard, io.TeeReader(backup, w))
 }
 
 // Get reads a route.
 func (c *Client) Get(ctx context.Context, path string, query url.Values) (json.RawMessage, error) {
-	if path != "/v1/audit" { // which takes as long as the log is
+	// An audit has no timeout, because it takes longer as the log grows.
+	if path != auditPath {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, answerTime)
+		ctx, cancel = context.WithTimeout(ctx, answerTimeout)
 		defer cancel()
 	}
 	return c.do(ctx, http.MethodGet, path+"?"+query.Encode(), nil)
@@ -63,8 +75,8 @@ func (c *Client) Post(ctx context.Context, path string, body []byte) (json.RawMe
 	return c.do(ctx, http.MethodPost, path, body)
 }
 
-func (c *Client) post(ctx context.Context, path string, body []byte) (json.RawMessage, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+func (c *Client) postWithTimeout(ctx context.Context, path string, body []byte) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	return c.do(ctx, http.MethodPost, path, body)
 }
@@ -80,20 +92,12 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (json
 
 // open returns the body of an answer that is no refusal.
 func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	// People paste the URL that their MCP client has.
-	base := strings.TrimSuffix(strings.TrimSuffix(c.URL, "/"), "/mcp")
-	message, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
-	if err != nil || message.URL.Host == "" {
-		return nil, errors.New("the guard's URL is not valid; write it as http://127.0.0.1:7730")
+	message, err := c.newRequest(ctx, method, path, body)
+	if err != nil {
+		return nil, err
 	}
-	message.Header.Set("Authorization", "Bearer "+c.Token)
-	message.Header.Set("Content-Type", "application/json")
-	message.Header.Set("Accept", "application/json, text/event-stream")
-	message.Header.Set(guard.KeyHeader, rand.Text()) // so that a transport may send it again
-	message.Header.Set(guard.ChainHeader, c.Defaults.Chain)
-	message.Header.Set(guard.WalletHeader, c.Defaults.Wallet)
-
-	response, err := (&http.Client{Transport: c.Transport}).Do(message)
+	client := &http.Client{Transport: c.Transport}
+	response, err := client.Do(message)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failure.Err
 	}
@@ -104,13 +108,35 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (io
 		return response.Body, nil
 	}
 	defer response.Body.Close()
+	return nil, readRefusal(response)
+}
+
+func (c *Client) newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
+	// People paste the URL that their MCP client has.
+	base := strings.TrimSuffix(strings.TrimSuffix(c.URL, "/"), "/mcp")
+	message, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil || message.URL.Host == "" {
+		return nil, errors.New("the guard's URL is not valid; write it as http://127.0.0.1:7730")
+	}
+	message.Header.Set("Authorization", "Bearer "+c.Token)
+	message.Header.Set("Content-Type", "application/json")
+	message.Header.Set("Accept", "application/json, text/event-stream")
+	// With an idempotency key, a transport may safely send the request again.
+	message.Header.Set(guard.KeyHeader, rand.Text())
+	message.Header.Set(guard.ChainHeader, c.Defaults.Chain)
+	message.Header.Set(guard.WalletHeader, c.Defaults.Wallet)
+	return message, nil
+}
+
+// readRefusal returns the guard's own error, or quotes the answer if it has another form.
+func readRefusal(response *http.Response) error {
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var refusal struct{ Error string }
-	if json.Unmarshal(answer, &refusal) != nil || refusal.Error == "" {
-		return nil, fmt.Errorf("the guard answered HTTP %d: %s", response.StatusCode, verdict.Quote(string(answer)))
+	if err := json.Unmarshal(answer, &refusal); err != nil || refusal.Error == "" {
+		return fmt.Errorf("the guard answered HTTP %d: %s", response.StatusCode, verdict.Quote(string(answer)))
 	}
-	return nil, errors.New(verdict.Clean(refusal.Error, 1000))
+	return errors.New(verdict.Clean(refusal.Error, 1000))
 }

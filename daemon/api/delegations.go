@@ -7,7 +7,6 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
@@ -19,31 +18,34 @@ type Consent struct {
 	Seconds uint32 `json:"lifetimeSeconds,omitzero"`
 }
 
-func (s *Server) addDelegationRoutes(mux *http.ServeMux) {
-	mux.Handle("GET /.well-known/mcp", s.route(s.discovery))
-	mux.Handle("GET "+authority.StatusListPath, s.route(func(*http.Request) (any, error) { return s.Authority.StatusList() }))
-	for pattern, answer := range map[string]func(*http.Request) (any, error){
-		"GET /v1/delegations":              func(*http.Request) (any, error) { return s.Authority.List() },
-		"POST /v1/delegations":             s.grant,
-		"POST /v1/delegations/{id}/deny":   func(r *http.Request) (any, error) { return s.Authority.Deny(r.PathValue("id")) },
-		"POST /v1/delegations/{id}/revoke": func(r *http.Request) (any, error) { return s.Authority.Revoke(r.PathValue("id")) },
-		"POST /v1/delegations/unwatch":     s.unwatch,
-	} {
-		mux.Handle(pattern, s.Access.Only(withCaller(s.route(answer)), home.Operator))
-	}
+func (s *Server) listDelegations(*http.Request) (any, error) {
+	return s.Authority.List()
 }
 
-func (s *Server) grant(r *http.Request) (any, error) {
+func (s *Server) grantDelegation(r *http.Request) (any, error) {
 	body, err := bodyOf(r)
 	if err != nil {
 		return nil, err
 	}
-	var c Consent
-	if jsonv2.Unmarshal(body, &c, jsonv2.RejectUnknownMembers(true)) != nil {
-		return nil, &request.Error{Cause: errors.New("send {request, anyArguments?, lifetimeSeconds?} or {holder, scopes, lifetimeSeconds?}")}
+	var consent Consent
+	if err := jsonv2.Unmarshal(body, &consent, jsonv2.RejectUnknownMembers(true)); err != nil {
+		usage := errors.New("send {request, anyArguments?, lifetimeSeconds?} or {holder, scopes, lifetimeSeconds?}")
+		return nil, &request.Error{Cause: usage}
 	}
-	c.Lifetime = time.Duration(c.Seconds) * time.Second
-	return s.Authority.Grant(c.Consent)
+	consent.Lifetime = time.Duration(consent.Seconds) * time.Second
+	return s.Authority.Grant(consent.Consent)
+}
+
+func (s *Server) denyDelegation(r *http.Request) (any, error) {
+	return s.Authority.Deny(r.PathValue("id"))
+}
+
+func (s *Server) revokeDelegation(r *http.Request) (any, error) {
+	return s.Authority.Revoke(r.PathValue("id"))
+}
+
+func (s *Server) statusList(*http.Request) (any, error) {
+	return s.Authority.StatusList()
 }
 
 func (s *Server) unwatch(r *http.Request) (any, error) {
@@ -58,21 +60,27 @@ func (s *Server) unwatch(r *http.Request) (any, error) {
 	return party, s.Watchlist.Remove(party)
 }
 
-// discovery is KYA-OS's description of a server.
+// discoveryDocument is KYA-OS's description of a server.
+type discoveryDocument struct {
+	Version      string            `json:"version"`
+	DID          string            `json:"serverDid"`
+	Capabilities map[string]bool   `json:"capabilities"`
+	Skew         float64           `json:"clockSkewSeconds"`
+	Endpoints    map[string]string `json:"endpoints"`
+	StatusList   string            `json:"statusListCredential"`
+	Methods      []string          `json:"supportedDidMethods"`
+	Algorithms   []string          `json:"proofAlgorithms"`
+}
+
 func (s *Server) discovery(*http.Request) (any, error) {
-	return struct {
-		Version      string            `json:"version"`
-		DID          string            `json:"serverDid"`
-		Capabilities map[string]bool   `json:"capabilities"`
-		Skew         float64           `json:"clockSkewSeconds"`
-		Endpoints    map[string]string `json:"endpoints"`
-		StatusList   string            `json:"statusListCredential"`
-		Methods      []string          `json:"supportedDidMethods"`
-		Algorithms   []string          `json:"proofAlgorithms"`
-	}{
-		Version: proof.Protocol, DID: s.Signer, Skew: proof.Skew.Seconds(),
+	return discoveryDocument{
+		Version:      proof.Protocol,
+		DID:          s.Signer,
 		Capabilities: map[string]bool{"proofs": true, "delegation": true, "statusList": true, "crisp": false},
+		Skew:         proof.Skew.Seconds(),
 		Endpoints:    map[string]string{"tools": "/mcp", "handshake": "/mcp"},
-		StatusList:   s.Authority.URL(authority.StatusListPath), Methods: []string{"did:key"}, Algorithms: []string{"EdDSA"},
+		StatusList:   s.Authority.URL(authority.StatusListPath),
+		Methods:      []string{"did:key"},
+		Algorithms:   []string{"EdDSA"},
 	}, nil
 }

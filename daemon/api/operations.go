@@ -1,12 +1,8 @@
 package api
 
 import (
-	"context"
 	"errors"
-	"io"
 	"net/http"
-
-	"github.com/clearwatch/clearwatch/store"
 )
 
 // BackupPath serves a backup of the store.
@@ -15,7 +11,7 @@ const BackupPath = "/v1/backup"
 // ProceedPath takes the operator's word that requests may pass again after a restore.
 const ProceedPath = "/v1/proceed"
 
-// ErrNotCaughtUp refuses that word while the ledger may lack what was mined since the backup.
+// ErrNotCaughtUp refuses to proceed while the ledger may lack what was mined since the backup.
 var ErrNotCaughtUp = errors.New("the watchers have not caught up")
 
 func (s *Server) proceed(w http.ResponseWriter, _ *http.Request) {
@@ -53,16 +49,7 @@ func (s *Server) backup(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	if err := snapshot.WriteBackup(w); err != nil {
 		s.Log.Warn("a backup was cut short", "err", err)
-		panic(http.ErrAbortHandler) // so that no client takes it for whole
+		// Break the connection, so that no client takes the backup for whole.
+		panic(http.ErrAbortHandler)
 	}
-}
-
-// Backup writes a backup of the guard's store to w, and fails unless all of it came.
-func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	backup, err := c.open(ctx, http.MethodGet, BackupPath, nil)
-	if err != nil {
-		return err
-	}
-	defer backup.Close()
-	return store.Unpack(io.Discard, io.TeeReader(backup, w))
 }

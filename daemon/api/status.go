@@ -28,7 +28,7 @@ type Status struct {
 	Chains     []ChainStatus     `json:"chains"`
 	Watchers   []watchers.Status `json:"watchers"`
 	Wallets    policy.Parties    `json:"wallets"`
-	Watched    policy.Parties    `json:"watched"` // added by agents, and not trusted
+	Watched    policy.Parties    `json:"watched"` // the untrusted addresses that agents added
 	Metadata   catalog.Status    `json:"metadata"`
 	Reverify   reverify.Status   `json:"reverify"`
 	PolicyHash string            `json:"policyHash"`
@@ -42,19 +42,32 @@ type Status struct {
 
 // ChainStatus is how the latest use of a chain went.
 type ChainStatus struct {
-	Name    string `json:"name"`
-	ChainID uint64 `json:"chainId"`
-	State   string `json:"state"` // unused, ok or failing
-	Block   uint64 `json:"block,omitzero"`
-	Error   string `json:"error,omitempty"`
+	Name    string     `json:"name"`
+	ChainID uint64     `json:"chainId"`
+	State   ChainState `json:"state"`
+	Block   uint64     `json:"block,omitzero"`
+	Error   string     `json:"error,omitempty"`
 }
+
+// ChainState sums up a ChainStatus.
+type ChainState string
+
+const (
+	// ChainUnused means that no block has been read from the chain, and no call has failed.
+	ChainUnused ChainState = "unused"
+	// ChainOK means that a block has been read, and that the latest call to a node succeeded.
+	ChainOK ChainState = "ok"
+	// ChainFailing means that the latest call to a node failed.
+	ChainFailing ChainState = "failing"
+)
 
 func (s *Server) status(r *http.Request) (any, error) {
 	status, err := s.Status()
 	if err != nil {
 		return nil, err
 	}
-	if role, _ := s.Access.roleOf(r); role == home.Operator && s.SignIn != nil {
+	role, _ := s.Access.roleOf(r)
+	if role == home.Operator && s.SignIn != nil {
 		status.Console = s.SignIn()
 	}
 	encoded, err := jsonv2.Marshal(status)
