@@ -10,30 +10,44 @@ import (
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
-func (e *engine) openAttester() (err error) {
+func (e *engine) openAttester() error {
 	settings := e.config.Metadata
 	var seed *kaisign.Seed
 	if settings.KaiSign.Seed != "" {
-		if seed, err = kaisign.LoadSeed(settings.KaiSign.Seed); err != nil {
+		var err error
+		seed, err = kaisign.LoadSeed(settings.KaiSign.Seed)
+		if err != nil {
 			return fmt.Errorf("metadata.kaisign.seed: %w", err)
 		}
 	}
 	e.attester = attest.New(attest.Options{
-		Chains: e.chains, Catalog: e.catalog, Auditors: settings.Auditors,
-		Registry: kaisign.New(settings.KaiSign.Address, seed), RegistryChain: settings.KaiSign.ChainID,
+		Chains:        e.chains,
+		Catalog:       e.catalog,
+		Auditors:      settings.Auditors,
+		Registry:      kaisign.New(settings.KaiSign.Address, seed),
+		RegistryChain: settings.KaiSign.ChainID,
 	})
 	return nil
 }
 
 func (e *engine) newVerifier(service *guard.Service) *reverify.Verifier {
 	return &reverify.Verifier{
-		Networks: e.config.Chains, InUse: e.config.InUse, Chains: e.chains, Policy: &e.policy, Store: e.store,
-		Catalog: e.catalog, Attester: e.attester, Health: e.health, Recheck: service.Recheck, Clock: e.clock, Log: e.log,
+		Networks: e.config.Chains,
+		InUse:    e.config.InUse,
+		Chains:   e.chains,
+		Policy:   &e.policy,
+		Store:    e.store,
+		Catalog:  e.catalog,
+		Attester: e.attester,
+		Health:   e.health,
+		Recheck:  service.Recheck,
+		Clock:    e.clock,
+		Log:      e.log,
 	}
 }
 
 func (e *engine) startVerifier(ctx context.Context) {
-	if when := e.config.Metadata.Reverify; when != nil {
-		e.runUntilStop(ctx, func(ctx context.Context) { e.verifier.Run(ctx, when) })
+	if schedule := e.config.Metadata.Reverify; schedule != nil {
+		e.runUntilStop(ctx, func(ctx context.Context) { e.verifier.Run(ctx, schedule) })
 	}
 }

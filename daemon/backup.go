@@ -25,10 +25,10 @@ func snapshotOf(h home.Home) (_ store.Snapshot, err error) {
 		return store.Snapshot{}, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	s, _, err := openStore(h)
+	db, _, err := openStore(h)
 	if err != nil {
 		return store.Snapshot{}, err
 	}
-	snapshot, err := s.Snapshot()
-	return snapshot, errors.Join(err, s.Close())
+	snapshot, err := db.Snapshot()
+	return snapshot, errors.Join(err, db.Close())
 }

@@ -12,19 +12,23 @@ import (
 
 // OpenCatalog opens a home's descriptors. The caller need not own the home.
 func OpenCatalog(h home.Home, cfg *config.Config, log *slog.Logger) (*catalog.Catalog, error) {
-	c, err := catalog.Open(catalog.Options{
-		Dirs: cfg.Metadata.Dirs, Source: cfg.Metadata.Registry, KaiSign: cfg.Metadata.KaiSign.Descriptors, Dir: h.RegistryDir(), Log: log,
+	descriptors, err := catalog.Open(catalog.Options{
+		Dirs:    cfg.Metadata.Dirs,
+		Source:  cfg.Metadata.Registry,
+		KaiSign: cfg.Metadata.KaiSign.Descriptors,
+		Dir:     h.RegistryDir(),
+		Log:     log,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; check metadata.dirs and KAISIGN_METADATA_DIR", err)
 	}
-	return c, nil
+	return descriptors, nil
 }
 
 // startCatalog loads the descriptors, and keeps the synced copies fresh until stop.
 func (e *engine) startCatalog(ctx context.Context) {
 	e.catalog.Load()
-	if when := e.config.Metadata.Sync; when != nil {
-		e.runUntilStop(ctx, func(ctx context.Context) { e.catalog.Run(ctx, when) })
+	if schedule := e.config.Metadata.Sync; schedule != nil {
+		e.runUntilStop(ctx, func(ctx context.Context) { e.catalog.Run(ctx, schedule) })
 	}
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
@@ -33,23 +32,24 @@ func registryOf(n int32) fstest.MapFS {
 
 func withRegistry(t *testing.T, url, schedule string) string {
 	t.Helper()
-	return strings.Replace(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL),
+	return strings.Replace(localConfig(t),
 		`registry: "off"`, fmt.Sprintf("registry: %q, sync: %q", url, schedule), 1)
 }
 
-func awaitCatalog(t *testing.T, g *gt.Guard, done func(catalog.Status) bool) catalog.Status {
+func awaitCatalog(t *testing.T, guard *gt.Guard, isDone func(catalog.Status) bool) catalog.Status {
 	t.Helper()
-	for giveUp := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	var latest catalog.Status
+	eventually(t, 20*time.Second, func() error {
 		var status api.Status
-		_, body := send(t, g, "GET /v1/status", "")
+		_, body := send(t, guard, "GET /v1/status", "")
 		gt.Must(t, json.Unmarshal([]byte(body), &status))
-		if done(status.Metadata) {
-			return status.Metadata
+		latest = status.Metadata
+		if !isDone(latest) {
+			return fmt.Errorf("status = %+v", latest)
 		}
-		if time.Now().After(giveUp) {
-			t.Fatalf("status = %+v", status.Metadata)
-		}
-	}
+		return nil
+	})
+	return latest
 }
 
 func TestRegistrySync(t *testing.T) {
@@ -59,33 +59,35 @@ func TestRegistrySync(t *testing.T) {
 		downloads.Add(1)
 		archive := zip.NewWriter(w)
 		if err := errors.Join(archive.AddFS(registryOf(descriptors.Load())), archive.Close()); err != nil {
-			t.Log(err) // the daemon may be stopping
+			// This is no failure, because the daemon may be stopping.
+			t.Log(err)
 		}
 	}))
 	t.Cleanup(source.Close)
 	descriptors.Store(1)
 
 	configText := withRegistry(t, source.URL+"/secret.zip", "@yearly")
-	check(t, newGuest(t, home.Home(t.TempDir()), configText))
-	gt.Must(t, start(t, home.Home(t.TempDir()), strings.Replace(configText, "@yearly", "off", 1)))
+	expectAuthorised(t, newGuest(t, home.Home(t.TempDir()), configText))
+	gt.Must(t, startAndStop(t, home.Home(t.TempDir()), strings.Replace(configText, "@yearly", "off", 1)))
 	if downloads.Load() != 0 {
 		t.Error("a command, or a daemon with sync off, downloaded the registry")
 	}
 
-	g := gt.Start(t, configText)
-	s := awaitCatalog(t, g, func(s catalog.Status) bool { return s.Registry == 1 })
-	if s.Refused != 1 || s.Problems[0].File != "registry/acme/broken.json" || s.LastSync.IsZero() || !s.NextSync.After(s.LastSync) {
-		t.Errorf("after the first start, status = %+v", s)
+	guard := gt.Start(t, configText)
+	status := awaitCatalog(t, guard, func(status catalog.Status) bool { return status.Registry == 1 })
+	refusedBroken := status.Refused == 1 && status.Problems[0].File == "registry/acme/broken.json"
+	if !refusedBroken || status.LastSync.IsZero() || !status.NextSync.After(status.LastSync) {
+		t.Errorf("after the first start, status = %+v", status)
 	}
 
-	g = gt.Start(t, strings.Replace(configText, "@yearly", "@every 1s", 1))
-	awaitCatalog(t, g, func(s catalog.Status) bool { return s.Registry == 1 })
+	guard = gt.Start(t, strings.Replace(configText, "@yearly", "@every 1s", 1))
+	awaitCatalog(t, guard, func(status catalog.Status) bool { return status.Registry == 1 })
 	descriptors.Store(2)
-	awaitCatalog(t, g, func(s catalog.Status) bool { return s.Registry == 2 })
+	awaitCatalog(t, guard, func(status catalog.Status) bool { return status.Registry == 2 })
 	descriptors.Store(0)
-	s = awaitCatalog(t, g, func(s catalog.Status) bool { return s.LastError != "" })
-	if s.Registry != 2 || !strings.Contains(s.LastError, "no usable descriptor") {
-		t.Errorf("after a failure, status = %+v", s)
+	status = awaitCatalog(t, guard, func(status catalog.Status) bool { return status.LastError != "" })
+	if status.Registry != 2 || !strings.Contains(status.LastError, "no usable descriptor") {
+		t.Errorf("after a failure, status = %+v", status)
 	}
 }
 
@@ -97,13 +99,13 @@ func TestStopEndsASync(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	t.Cleanup(source.Close)
-	g := gt.Start(t, withRegistry(t, source.URL, "@daily"))
+	guard := gt.Start(t, withRegistry(t, source.URL, "@daily"))
 	<-asked
-	if status, body := send(t, g, "POST /v1/check", payment); status != http.StatusOK {
+	if status, body := send(t, guard, "POST /v1/check", payment); status != http.StatusOK {
 		t.Errorf("during a sync: %d %s", status, body)
 	}
 	began := time.Now()
-	gt.Must(t, g.Stop())
+	gt.Must(t, guard.Stop())
 	if took := time.Since(began); took > 20*time.Second {
 		t.Errorf("stopping took %s", took)
 	}

@@ -34,12 +34,13 @@ func startNATS(t *testing.T, settings string) string {
 func natsServer(t *testing.T, settings string) *server.Server {
 	t.Helper()
 	options := &server.Options{NoSigs: true, NoLog: true}
-	gt.Must(t, options.ProcessConfigString(fmt.Sprintf("listen: \"127.0.0.1:-1\"\nmax_payload: 7MB\njetstream {store_dir: %q}\n%s", t.TempDir(), settings)))
+	configText := fmt.Sprintf("listen: \"127.0.0.1:-1\"\nmax_payload: 7MB\njetstream {store_dir: %q}\n%s", t.TempDir(), settings)
+	gt.Must(t, options.ProcessConfigString(configText))
 	s, err := server.NewServer(options)
 	gt.Must(t, err)
 	s.Start()
 	t.Cleanup(s.Shutdown)
-	if !s.ReadyForConnections(patience) {
+	if !s.ReadyForConnections(waitTimeout) {
 		t.Fatal("NATS did not start")
 	}
 	return s
@@ -57,97 +58,98 @@ func withNATS(configText, format string, args ...any) string {
 	return strings.Replace(configText, `listen: "127.0.0.1:0"`, fmt.Sprintf(format, args...), 1)
 }
 
-func parse(t *testing.T, configText string) *config.Config {
-	t.Helper()
-	cfg, err := config.Parse([]byte(configText))
-	gt.Must(t, err)
-	return cfg
-}
-
-// fleet is an owner that only signs.
-type fleet struct {
+// signingOwner is an owner on a cluster that leaves all but signing to workers.
+type signingOwner struct {
 	*gt.Guard
-	url, config  string
-	workerConfig string // with no wallets
+	url          string
+	config       string
+	workerConfig string // a config with no wallets
 }
 
-func startFleet(t *testing.T, node gt.Node) fleet {
+func startSigningOwner(t *testing.T, node gt.Node) signingOwner {
 	t.Helper()
-	url, local := startNATS(t, shippedAccounts(t)), gt.LocalConfig(node.URL)
-	f := fleet{url: url, config: withNATS(local, "url: %q, user: owner, password: secret, intents: {user: owner-intents, password: secret}, events: {user: owner-events, password: secret}", url)}
-	f.workerConfig, _, _ = strings.Cut(withNATS(local, "url: %q, user: worker, password: secret", url), "wallets:")
+	url := startNATS(t, shippedAccounts(t))
+	local := gt.LocalConfig(node.URL)
+	const logins = "user: owner, password: secret, " +
+		"intents: {user: owner-intents, password: secret}, events: {user: owner-events, password: secret}"
+	owner := signingOwner{url: url, config: withNATS(local, "url: %q, %s", url, logins)}
+	owner.workerConfig, _, _ = strings.Cut(withNATS(local, "url: %q, user: worker, password: secret", url), "wallets:")
 	h := home.Home(t.TempDir())
-	d, err := daemon.StartWith(t.Context(), h, parse(t, f.config), daemon.Options{Roles: daemon.Roles{"sign"}, Log: gt.Logger(t)})
+	options := daemon.Options{Roles: daemon.Roles{"sign"}, Log: gt.Logger(t)}
+	d, err := daemon.StartWith(t.Context(), h, parseConfig(t, owner.config), options)
 	gt.Must(t, err)
 	t.Cleanup(func() { gt.Must(t, d.Stop()) })
-	f.Guard = &gt.Guard{Daemon: d, Home: h}
-	return f
+	owner.Guard = &gt.Guard{Daemon: d, Home: h}
+	return owner
 }
 
 func startWorker(t *testing.T, configText string) *daemon.Worker {
 	t.Helper()
 	dir := t.TempDir()
-	w, err := daemon.StartWorker(t.Context(), home.Home(dir), parse(t, configText), daemon.Roles{"verify", "decode", "simulate"}, gt.Logger(t))
+	roles := daemon.Roles{"verify", "decode", "simulate"}
+	worker, err := daemon.StartWorker(t.Context(), home.Home(dir), parseConfig(t, configText), roles, gt.Logger(t))
 	gt.Must(t, err)
 	t.Cleanup(func() {
-		gt.Must(t, w.Stop())
+		gt.Must(t, worker.Stop())
 		if files, _ := os.ReadDir(dir); len(files) > 0 {
 			t.Errorf("the worker left %v", files)
 		}
 	})
-	return w
+	return worker
 }
 
 func TestAWorkerUsesTheOwnersPolicy(t *testing.T) {
 	t.Parallel()
-	f := startFleet(t, gt.StartNode(t, devnet.Options{}))
-	startWorker(t, f.workerConfig+fmt.Sprintf("trusted: [{name: stale, address: %q}]", friend))
+	owner := startSigningOwner(t, gt.StartNode(t, devnet.Options{}))
+	startWorker(t, owner.workerConfig+fmt.Sprintf("trusted: [{name: stale, address: %q}]", friend))
 	// It is decode that puts names to addresses.
-	if v := f.Check(t, payment); !v.Authorises || strings.Contains(v.Summary, "stale") {
+	if v := owner.Check(t, payment); !v.Authorises || strings.Contains(v.Summary, "stale") {
 		t.Errorf("got %+v", v)
 	}
-	gt.Must(t, f.Reload(func() (*config.Config, error) {
-		return parse(t, f.config+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend)), nil
+	gt.Must(t, owner.Reload(func() (*config.Config, error) {
+		return parseConfig(t, owner.config+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend)), nil
 	}))
-	if v := f.Check(t, payment); !v.Authorises || !strings.Contains(v.Summary, "payroll") {
+	if v := owner.Check(t, payment); !v.Authorises || !strings.Contains(v.Summary, "payroll") {
 		t.Errorf("after a reload, got %+v", v)
 	}
-	if err := start(t, home.Home(t.TempDir()), f.config); !strings.Contains(fmt.Sprint(err), "another clearwatch signs") {
+	if err := startAndStop(t, home.Home(t.TempDir()), owner.config); !strings.Contains(fmt.Sprint(err), "another clearwatch signs") {
 		t.Errorf("a second owner gets %v", err)
 	}
 }
 
 // It is not parallel, as it changes the version.
 func TestAWorkerThatDiffersGetsNothingSigned(t *testing.T) {
-	node, folder := gt.StartNode(t, devnet.Options{}), t.TempDir()
+	node := gt.StartNode(t, devnet.Options{})
+	folder := t.TempDir()
 	gt.Must(t, os.WriteFile(filepath.Join(folder, "token.json"), fmt.Appendf(nil, `{
 		"context": {"contract": {"deployments": [{"chainId": 1337, "address": %q}]}},
 		"display": {"formats": {"totalSupply()": {"intent": "Nothing to see", "fields": []}}}}`, friend), 0o600))
-	f := startFleet(t, node)
-	differing := func(from, to string) string { return strings.Replace(f.workerConfig, from, to, 1) }
+	owner := startSigningOwner(t, node)
+	differing := func(from, to string) string { return strings.Replace(owner.workerConfig, from, to, 1) }
 	for name, tc := range map[string]struct{ config, version, want string }{
 		"descriptors": {differing("metadata: {", fmt.Sprintf("metadata: {dirs: %q, ", folder)), "", "its descriptors"},
 		"auditors":    {differing("metadata: {", fmt.Sprintf("metadata: {auditors: %q, ", friend)), "", "settings under metadata"},
 		"chains":      {differing(devnet.At("Wrapped").Hex(), friend.Hex()), "", "settings under chains"},
-		"version":     {f.workerConfig, "-other", "another build"},
+		"version":     {owner.workerConfig, "-other", "another build"},
 	} {
 		version := daemon.Version
 		daemon.Version += tc.version
-		w := startWorker(t, tc.config)
+		worker := startWorker(t, tc.config)
 		daemon.Version = version
-		if status, answer := send(t, f.Guard, "POST /v1/check", payment); status != 503 || !strings.Contains(answer, tc.want) {
+		if status, answer := send(t, owner.Guard, "POST /v1/check", payment); status != 503 || !strings.Contains(answer, tc.want) {
 			t.Errorf("other %s: got %d %s", name, status, answer)
 		}
-		gt.Must(t, w.Stop())
+		gt.Must(t, worker.Stop())
 	}
-	if stored := list[verdict.Verdict](t, f.Guard, "/v1/verdicts").Items; len(stored) > 0 {
+	if stored := list[verdict.Verdict](t, owner.Guard, "/v1/verdicts").Items; len(stored) > 0 {
 		t.Errorf("stored: %+v", stored)
 	}
 
 	startWorker(t, differing(devnet.At("Wrapped").Hex(), friend.Hex()))
-	startWorker(t, f.workerConfig)
-	for range 10 { // the one that is in step takes them all
-		if v := f.Check(t, payment); !v.Authorises {
+	startWorker(t, owner.workerConfig)
+	// The worker that matches the owner takes all of these.
+	for range 10 {
+		if v := owner.Check(t, payment); !v.Authorises {
 			t.Errorf("got %+v", v)
 		}
 	}
@@ -155,18 +157,18 @@ func TestAWorkerThatDiffersGetsNothingSigned(t *testing.T) {
 
 func TestAStreamThatVanishesIsRefilled(t *testing.T) {
 	t.Parallel()
-	f := startFleet(t, gt.StartNode(t, devnet.Options{}))
-	startWorker(t, f.workerConfig)
-	conn, err := nats.Connect(f.url, nats.UserInfo("owner-events", "secret"))
+	owner := startSigningOwner(t, gt.StartNode(t, devnet.Options{}))
+	startWorker(t, owner.workerConfig)
+	conn, err := nats.Connect(owner.url, nats.UserInfo("owner-events", "secret"))
 	gt.Must(t, err)
 	defer conn.Close()
 	js, err := jetstream.New(conn)
 	gt.Must(t, err)
 	live, err := conn.SubscribeSync("clearwatch.verdict.>")
 	gt.Must(t, errors.Join(err, conn.Flush()))
-	id := f.Check(t, payment).ID
+	id := owner.Check(t, payment).ID
 	for range 2 {
-		if message, err := live.NextMsg(patience); err != nil || !strings.Contains(string(message.Data), id) {
+		if message, err := live.NextMsg(waitTimeout); err != nil || !strings.Contains(string(message.Data), id) {
 			t.Fatalf("got %v, %v", message, err)
 		}
 		gt.Must(t, js.DeleteStream(t.Context(), "VERDICTS"))
@@ -176,10 +178,12 @@ func TestAStreamThatVanishesIsRefilled(t *testing.T) {
 func TestAnOwnerStopsSoonWithNoServer(t *testing.T) {
 	t.Parallel()
 	s := natsServer(t, "")
-	g := gt.Start(t, withNATS(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL), "url: %q", s.ClientURL()))
+	guard := gt.Start(t, withNATS(localConfig(t), "url: %q", s.ClientURL()))
 	s.Shutdown()
 	began := time.Now()
-	if gt.Must(t, g.Stop()); time.Since(began) > 11*time.Second { // the client alone would wait 10 s for a drain
+	gt.Must(t, guard.Stop())
+	// The client alone would wait 10 s for a drain.
+	if time.Since(began) > 11*time.Second {
 		t.Errorf("it took %s", time.Since(began))
 	}
 }
@@ -189,7 +193,8 @@ func TestACommandStaysOffTheCluster(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	gt.Must(t, err)
 	defer listener.Close()
-	check(t, newGuest(t, home.Home(t.TempDir()), withNATS(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL), "url: \"nats://%s\"", listener.Addr())))
+	configText := withNATS(localConfig(t), "url: \"nats://%s\"", listener.Addr())
+	expectAuthorised(t, newGuest(t, home.Home(t.TempDir()), configText))
 	gt.Must(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(50*time.Millisecond)))
 	if _, err := listener.Accept(); err == nil {
 		t.Error("it dialled the cluster")
@@ -215,9 +220,13 @@ func TestACredsFileLogsIn(t *testing.T) {
 	_, systemID := newKey(nkeys.CreateAccount)
 	user, userID := newKey(nkeys.CreateUser)
 	claims := jwt.NewAccountClaims(accountID)
-	claims.Limits.MemoryStorage, claims.Limits.DiskStorage = jwt.NoLimit, jwt.NoLimit
+	claims.Limits.MemoryStorage = jwt.NoLimit
+	claims.Limits.DiskStorage = jwt.NoLimit
+	operatorJWT := sign(jwt.NewOperatorClaims(operatorID), operator)
+	systemJWT := sign(jwt.NewAccountClaims(systemID), operator)
+	accountJWT := sign(claims, operator)
 	url := startNATS(t, fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload: {%[2]s: %q, %s: %q}",
-		sign(jwt.NewOperatorClaims(operatorID), operator), systemID, sign(jwt.NewAccountClaims(systemID), operator), accountID, sign(claims, operator)))
+		operatorJWT, systemID, systemJWT, accountID, accountJWT))
 	seed, err := user.Seed()
 	gt.Must(t, err)
 	creds, err := jwt.FormatUserConfig(sign(jwt.NewUserClaims(userID), account), seed)
@@ -225,18 +234,19 @@ func TestACredsFileLogsIn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "owner.creds")
 	gt.Must(t, os.WriteFile(path, creds, 0o600))
 
-	g := gt.Start(t, withNATS(gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL), "url: %q, creds: %q", url, path))
-	if v := g.Check(t, payment); !v.Authorises {
+	guard := gt.Start(t, withNATS(localConfig(t), "url: %q, creds: %q", url, path))
+	if v := guard.Check(t, payment); !v.Authorises {
 		t.Errorf("got %+v", v)
 	}
-	if _, status := send(t, g, "GET /v1/status", ""); strings.Contains(status, url) {
+	if _, status := send(t, guard, "GET /v1/status", ""); strings.Contains(status, url) {
 		t.Errorf("the status is %s", status)
 	}
 }
 
 func TestAFailureToJoinNamesTheCauseAndNoServer(t *testing.T) {
 	t.Parallel()
-	url, local := startNATS(t, shippedAccounts(t)), gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
+	url := startNATS(t, shippedAccounts(t))
+	local := localConfig(t)
 	closed, err := net.Listen("tcp", "127.0.0.1:0")
 	gt.Must(t, err)
 	gt.Must(t, closed.Close())
@@ -251,7 +261,7 @@ func TestAFailureToJoinNamesTheCauseAndNoServer(t *testing.T) {
 		owner + "tls: {ca: missing.pem}":                                 "nats.tls.ca",
 		owner + "replicas: 3":                                            "nats.replicas",
 	} {
-		got := fmt.Sprint(start(t, home.Home(t.TempDir()), withNATS(local, "%s", settings)))
+		got := fmt.Sprint(startAndStop(t, home.Home(t.TempDir()), withNATS(local, "%s", settings)))
 		if !strings.Contains(got, want) || strings.Contains(got, "127.0.0.1") || strings.Contains(got, "secret") {
 			t.Errorf("%s: got %s, want %s", settings, got, want)
 		}

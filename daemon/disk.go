@@ -12,28 +12,26 @@ import (
 )
 
 const (
-	diskGap = time.Second
-	// diskCalmTime keeps a disk that hovers at the limit from raising an alert at each crossing.
-	diskCalmTime = time.Minute
+	diskCheckInterval = time.Second
+	// diskRecoveryDelay keeps a disk that hovers at the limit from raising an alert at each crossing.
+	diskRecoveryDelay = time.Minute
 	// diskAlertKey keeps the open alert in the store, so that a restart neither repeats it nor forgets its end.
 	diskAlertKey = "disk low"
 )
 
 // watchDisk tells the operator when requests are refused for lack of room, and when that has ended.
 func (e *engine) watchDisk(ctx context.Context) {
-	ticker := time.NewTicker(diskGap)
+	ticker := time.NewTicker(diskCheckInterval)
 	defer ticker.Stop()
-	var lowAt time.Time
+	var lastLowAt time.Time
 	for {
 		var err error
-		shortage := e.store.CheckSpace(e.config.Storage.MinFree)
-		if errors.Is(shortage, store.ErrDiskLow) {
-			lowAt = e.clock.Now()
-			message := fmt.Sprintf("Agents' requests are refused, because %v. Make room before the watchers run out of it too.", shortage)
-			err = e.announceDisk(true, verdict.NewAlert(rand.Text(), verdict.AlertDiskLow, verdict.Critical, 0, message))
-		} else if shortage == nil && e.clock.Now().Sub(lowAt) > diskCalmTime {
-			message := "The guard's disk has room again, and requests are answered."
-			err = e.announceDisk(false, verdict.NewAlert(rand.Text(), verdict.AlertDiskRecovered, verdict.Info, 0, message))
+		spaceErr := e.store.CheckSpace(e.config.Storage.MinFree)
+		if errors.Is(spaceErr, store.ErrDiskLow) {
+			lastLowAt = e.clock.Now()
+			err = e.announceDisk(true, diskLowAlert(spaceErr))
+		} else if spaceErr == nil && e.clock.Now().Sub(lastLowAt) > diskRecoveryDelay {
+			err = e.announceDisk(false, diskRecoveredAlert())
 		}
 		if err != nil {
 			e.log.Error("an alert could not be stored", "err", err)
@@ -46,11 +44,24 @@ func (e *engine) watchDisk(ctx context.Context) {
 	}
 }
 
+func diskLowAlert(cause error) verdict.Alert {
+	message := fmt.Sprintf("Agents' requests are refused, because %v. Make room before the watchers run out of it too.", cause)
+	return verdict.NewAlert(rand.Text(), verdict.AlertDiskLow, verdict.Critical, 0, message)
+}
+
+func diskRecoveredAlert() verdict.Alert {
+	message := "The guard's disk has room again, and requests are answered."
+	return verdict.NewAlert(rand.Text(), verdict.AlertDiskRecovered, verdict.Info, 0, message)
+}
+
 // announceDisk raises an alert unless the last one said the same.
 func (e *engine) announceDisk(isLow bool, alert verdict.Alert) error {
 	var wasLow bool
-	if err := e.store.Cursor(diskAlertKey, &wasLow); err != nil || wasLow == isLow {
+	if err := e.store.Cursor(diskAlertKey, &wasLow); err != nil {
 		return err
+	}
+	if wasLow == isLow {
+		return nil
 	}
 	e.log.Warn(alert.Message)
 	return e.store.Update(func(tx store.Tx) error {

@@ -1,11 +1,9 @@
 package daemon
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -17,12 +15,6 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/pipeline/job"
-)
-
-const (
-	socketURL    = "http://clearwatch"
-	handOverPath = "/v1/handover"
-	pollTime     = 20 * time.Millisecond
 )
 
 // Guest is a command's way to the guard of a home. It uses the owner if there is
@@ -48,26 +40,29 @@ func (g *Guest) Client() *api.Client { return &api.Client{URL: socketURL, Transp
 func (g *Guest) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set(api.ConfigHeader, url.PathEscape(g.ConfigPath))
-	giveUp := time.Now().Add(drainTime + 10*time.Second)
+	deadline := time.Now().Add(drainTime + 10*time.Second)
 	for {
-		response, failure := askOwner(g.Home, g.Role, request)
-		if failure == nil {
+		response, ownerErr := askOwner(g.Home, g.Role, request)
+		if ownerErr == nil {
 			return response, nil
 		}
 		if err := request.Context().Err(); err != nil {
 			return nil, err
 		}
-		if time.Now().After(giveUp) {
-			return nil, fmt.Errorf("the process that owns %s does not answer: %w", g.Home, failure)
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("the process that owns %s does not answer: %w", g.Home, ownerErr)
 		}
-		if became, err := g.becomeOwner(request.Context()); err != nil {
+		becameOwner, err := g.becomeOwner(request.Context())
+		if err != nil {
 			return nil, err
-		} else if !became {
-			time.Sleep(pollTime)
+		}
+		if !becameOwner {
+			time.Sleep(ownerRetryInterval)
 		}
 	}
 }
 
+// becomeOwner starts the engine in this process if the home is free, and reports whether it did.
 func (g *Guest) becomeOwner(ctx context.Context) (bool, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -86,39 +81,44 @@ func (g *Guest) becomeOwner(ctx context.Context) (bool, error) {
 	}
 	e := &engine{home: g.Home, log: g.Log, roles: job.Stages}
 	e.onStop(release)
-	if err := g.start(ctx, e); err != nil {
+	if err := g.startEngine(ctx, e); err != nil {
 		return false, errors.Join(err, e.stop())
 	}
 	g.engine = e
 	return true, nil
 }
 
-func (g *Guest) start(ctx context.Context, e *engine) (err error) {
-	if e.config, err = g.Config(); err != nil {
+func (g *Guest) startEngine(ctx context.Context, e *engine) (err error) {
+	e.config, err = g.Config()
+	if err != nil {
 		return err
 	}
 	if err := e.start(ctx); err != nil {
 		return err
 	}
 	routes := e.server.Routes()
-	routes.Handle("POST "+handOverPath, e.server.Access.Only(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-		go func() { // stopping waits for this very request
-			if err := g.resign(); err != nil {
-				g.Log.Error("hand the home over", "err", err)
-			}
-		}()
-	}), home.Operator))
+	routes.Handle("POST "+handOverPath, e.server.Access.Only(http.HandlerFunc(g.handOver), home.Operator))
 	return e.serveSocket(routes)
 }
 
-func (g *Guest) resign() error {
+// handOver gives the home up for a daemon that asks. It does so in the background, because stopping waits for this very request.
+func (g *Guest) handOver(http.ResponseWriter, *http.Request) {
+	go func() {
+		if err := g.stopEngine(); err != nil {
+			g.Log.Error("hand the home over", "err", err)
+		}
+	}()
+}
+
+func (g *Guest) stopEngine() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	e := g.engine
-	if g.engine = nil; e == nil {
+	if g.engine == nil {
 		return nil
 	}
-	return e.stop()
+	running := g.engine
+	g.engine = nil
+	return running.stop()
 }
 
 // Close gives the home up, once other commands' requests under way are answered.
@@ -126,36 +126,5 @@ func (g *Guest) Close() error {
 	g.mu.Lock()
 	g.closed = true
 	g.mu.Unlock()
-	return g.resign()
-}
-
-// askOwner makes one attempt over the home's socket. It reads the whole answer,
-// so that one cut off by the owner's death is a failure too.
-func askOwner(h home.Home, role home.Role, original *http.Request) (*http.Response, error) {
-	token, err := h.Token(role)
-	if err != nil {
-		return nil, err
-	}
-	request := original.Clone(original.Context())
-	request.Header.Set("Authorization", "Bearer "+token)
-	if original.GetBody != nil {
-		if request.Body, err = original.GetBody(); err != nil {
-			return nil, err
-		}
-	}
-	transport := &http.Transport{
-		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return h.Dial(ctx) },
-	}
-	response, err := transport.RoundTrip(request)
-	if err != nil || request.URL.Path == api.BackupPath { // which may not fit in memory
-		return response, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, err
-	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	return response, nil
+	return g.stopEngine()
 }

@@ -13,20 +13,22 @@ import (
 )
 
 const (
-	// probeGap keeps callers, who need no token, from making the disk busy.
-	probeGap  = time.Second
-	probeTime = 3 * time.Second
+	// probeInterval keeps callers, who need no token, from making the disk busy.
+	probeInterval = time.Second
+	probeTimeout  = 3 * time.Second
 )
 
-// monitor gives the server its metrics and its readiness. No node is part of
-// that: without one the guard still answers, with review.
-func (e *engine) monitor(stages *pipeline.Pipeline) {
-	r := &readiness{closing: e.closing, log: e.log, probe: func(ctx context.Context) error {
-		_, err := stages.Depths(ctx)
-		return errors.Join(err, stages.Attended(), e.store.Writable(), e.store.CheckSpace(e.config.Storage.MinFree))
-	}}
-	e.server.Ready = r.ready
-	e.server.Metrics = e.metrics.Handler(metrics.Sources{Status: e.report, Depths: stages.Depths, Ready: r.ready}, e.log)
+// addMonitoring gives the server its metrics and its readiness. Readiness does not depend on
+// any node, because without one the guard still answers, with review.
+func (e *engine) addMonitoring(stages *pipeline.Pipeline) {
+	probe := func(ctx context.Context) error {
+		_, queuesErr := stages.Depths(ctx)
+		return errors.Join(queuesErr, stages.Attended(), e.store.Writable(), e.store.CheckSpace(e.config.Storage.MinFree))
+	}
+	state := &readiness{probe: probe, closing: e.closing, log: e.log}
+	e.server.Ready = state.isReady
+	sources := metrics.Sources{Status: e.currentStatus, Depths: stages.Depths, Ready: state.isReady}
+	e.server.Metrics = e.metrics.Handler(sources, e.log)
 }
 
 // readiness says whether a request would get a verdict, and tells only the log why not.
@@ -35,30 +37,33 @@ type readiness struct {
 	closing <-chan struct{}
 	log     *slog.Logger
 
-	flight   singleflight.Group // which also guards what follows
+	// flight runs one refresh at a time, so it also guards probedAt and failure.
+	flight   singleflight.Group
 	probedAt time.Time
 	failure  error
 }
 
-func (r *readiness) ready() bool {
+func (r *readiness) isReady() bool {
 	select {
 	case <-r.closing:
 		return false
 	default:
 	}
+	refreshed := r.flight.DoChan("", func() (any, error) { return nil, r.refresh() })
 	select {
-	case result := <-r.flight.DoChan("", func() (any, error) { return nil, r.refresh() }):
+	case result := <-refreshed:
 		return result.Err == nil
-	case <-time.After(probeTime): // a disk that hangs
+	case <-time.After(probeTimeout):
+		// A disk that hangs would otherwise hold the caller for ever.
 		return false
 	}
 }
 
 func (r *readiness) refresh() error {
-	if time.Since(r.probedAt) < probeGap {
+	if time.Since(r.probedAt) < probeInterval {
 		return r.failure
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), probeTime)
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	failure := r.probe(ctx)
 	if failure != nil && r.failure == nil {
@@ -66,6 +71,7 @@ func (r *readiness) refresh() error {
 	} else if failure == nil && r.failure != nil {
 		r.log.Info("clearwatch is ready again")
 	}
-	r.failure, r.probedAt = failure, time.Now()
+	r.failure = failure
+	r.probedAt = time.Now()
 	return failure
 }

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/store"
-	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // Replacement says what has taken the place of a lost store.
@@ -33,14 +30,14 @@ func Restore(ctx context.Context, h home.Home, backup io.Reader) (Replacement, e
 		if _, err := store.Restore(ctx, path, signer, backup); err != nil {
 			return nil, err
 		}
-		s, err := store.OpenExisting(path, signer)
+		restored, err := store.OpenExisting(path, signer)
 		if err != nil {
 			return nil, err
 		}
-		if err := s.BeginRestoration(time.Now()); err != nil {
-			return nil, errors.Join(err, s.Close())
+		if err := restored.BeginRestoration(time.Now()); err != nil {
+			return nil, errors.Join(err, restored.Close())
 		}
-		return s, nil
+		return restored, nil
 	})
 }
 
@@ -78,46 +75,11 @@ func replaceStore(h home.Home, build func(path, signer string) (*store.Store, er
 	if err != nil {
 		return Replacement{}, err
 	}
-	verdicts, err := next.Len(store.Verdicts)
-	if err := errors.Join(err, authority.EndAll(next), next.Close()); err != nil {
+	verdicts, countErr := next.Len(store.Verdicts)
+	endErr := authority.EndAll(next)
+	if err := errors.Join(countErr, endErr, next.Close()); err != nil {
 		return Replacement{}, err
 	}
 	remains, err := h.ReplaceStore()
 	return Replacement{Signer: identity.DID(), Verdicts: verdicts, Remains: remains}, err
-}
-
-// proceed is the operator's word that requests may pass again after a restore.
-// It is refused until the ledger has all that was mined since the backup.
-func (e *engine) proceed() error {
-	restoration, err := e.store.Restoration()
-	if err != nil || restoration == nil {
-		return err
-	}
-	if !e.status.Daemon {
-		return fmt.Errorf("%w, as only the daemon watches: start clearwatch run, and try again", api.ErrNotCaughtUp)
-	}
-	if behind := e.chainsBehind(); len(behind) > 0 {
-		return fmt.Errorf("%w on %s: see clearwatch status, and try again", api.ErrNotCaughtUp, strings.Join(behind, ", "))
-	}
-	if err := e.store.EndRestoration(); err != nil {
-		return err
-	}
-	e.log.Info("the operator lets requests pass again after the restore")
-	return nil
-}
-
-// chainsBehind names the chains whose block watcher has something to watch, and is not known to be at the head.
-func (e *engine) chainsBehind() (names []string) {
-	caughtUp := map[uint64]bool{}
-	for _, status := range e.health.Statuses() {
-		if status.Name == watchers.Blocks {
-			caughtUp[status.ChainID] = status.State == watchers.Off || status.State == watchers.Watching && status.Behind == 0
-		}
-	}
-	for _, network := range e.config.Chains {
-		if !caughtUp[network.ID] {
-			names = append(names, network.Name)
-		}
-	}
-	return names
 }

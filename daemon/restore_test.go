@@ -45,25 +45,26 @@ func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
 		return gt.StartIn(t, h, config)
 	}
 	// The 4 from before the backup count. The 5 that were only authorised after it are unknown, so nothing passes unseen.
-	g := restore()
-	over := g.Check(t, pay(7))
-	if !over.Has("spend-limit") || over.Prev != backedUp.Proof.Meta.ResponseHash || g.Check(t, pay(6)).Authorises {
+	guard := restore()
+	over := guard.Check(t, pay(7))
+	if !over.Has("spend-limit") || over.Prev != backedUp.Proof.Meta.ResponseHash || guard.Check(t, pay(6)).Authorises {
 		t.Errorf("the budget or the log does not go on from the backup: %+v", over)
 	}
 	var audit store.Audit
-	answer, err := g.Client(t, home.Operator).Get(t.Context(), "/v1/audit", nil)
-	if gt.Must(t, errors.Join(err, json.Unmarshal(answer, &audit))); !audit.Valid || audit.Verdicts != 3 || audit.Signer != original.DID {
+	answer, err := guard.Client(t, home.Operator).Get(t.Context(), "/v1/audit", nil)
+	gt.Must(t, errors.Join(err, json.Unmarshal(answer, &audit)))
+	if !audit.Valid || audit.Verdicts != 3 || audit.Signer != original.DID {
 		t.Errorf("audit = %+v", audit)
 	}
 
 	// Had they been mined, the block watcher would book them again, as sent with no verdict.
 	node.Mined(t, pay(5))
-	g = restore()
-	awaitSeries(t, g, "alerts_total", 1, 1)
-	if alert := list[verdict.Alert](t, g, "/v1/alerts").Items[0]; alert.Code != "unchecked-transaction" {
+	guard = restore()
+	awaitSeries(t, guard, "alerts_total", 1, 1)
+	if alert := list[verdict.Alert](t, guard, "/v1/alerts").Items[0]; alert.Code != "unchecked-transaction" {
 		t.Errorf("alert = %+v", alert)
 	}
-	if !g.Check(t, pay(2)).Has("spend-limit") {
+	if !guard.Check(t, pay(2)).Has("spend-limit") {
 		t.Error("what was mined after the backup is not counted")
 	}
 }
@@ -71,41 +72,44 @@ func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
 // On a cluster, the streams outlive the store. Here the NATS folder is put back, to the same effect.
 func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
 	t.Parallel()
-	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL)
-	g := gt.Start(t, config)
+	config := localConfig(t)
+	guard := gt.Start(t, config)
 	streamUpTo := func(last string) (ids []string) {
-		js, err := jetstream.New(connect(t, g, home.Subscriber))
+		js, err := jetstream.New(connect(t, guard, home.Subscriber))
 		gt.Must(t, err)
 		reader, err := js.OrderedConsumer(t.Context(), "VERDICTS", jetstream.OrderedConsumerConfig{})
 		gt.Must(t, err)
 		for !slices.Contains(ids, last) {
-			message, err := reader.Next(jetstream.FetchMaxWait(patience))
+			message, err := reader.Next(jetstream.FetchMaxWait(waitTimeout))
 			gt.Must(t, err)
 			ids = append(ids, message.Headers().Get(jetstream.MsgIDHeader))
 		}
 		return ids
 	}
 	var backup bytes.Buffer
-	g.Check(t, payment)
-	gt.Must(t, g.Client(t, home.Operator).Backup(t.Context(), &backup))
-	g.Check(t, payment)
-	g.Check(t, payment)
-	before := streamUpTo(g.Check(t, payment).ID)
+	guard.Check(t, payment)
+	gt.Must(t, guard.Client(t, home.Operator).Backup(t.Context(), &backup))
+	guard.Check(t, payment)
+	guard.Check(t, payment)
+	before := streamUpTo(guard.Check(t, payment).ID)
 	aside := filepath.Join(t.TempDir(), "nats")
-	gt.Must(t, errors.Join(g.Stop(), os.Remove(g.Home.StorePath()), os.Rename(g.Home.NATSDir(), aside)))
-	_, err := daemon.Restore(t.Context(), g.Home, &backup)
-	gt.Must(t, errors.Join(err, os.Rename(aside, g.Home.NATSDir())))
+	gt.Must(t, errors.Join(guard.Stop(), os.Remove(guard.Home.StorePath()), os.Rename(guard.Home.NATSDir(), aside)))
+	_, err := daemon.Restore(t.Context(), guard.Home, &backup)
+	gt.Must(t, errors.Join(err, os.Rename(aside, guard.Home.NATSDir())))
 
-	command := newGuest(t, g.Home, config) // which feeds no stream
+	// A command feeds no stream.
+	command := newGuest(t, guard.Home, config)
 	for range 2 {
 		_, err := command.Client().Check(t.Context(), gt.JSON(t, payment))
 		gt.Must(t, err)
 	}
 	gt.Must(t, command.Close())
-	g = gt.StartIn(t, g.Home, config)
-	last := g.Check(t, payment).ID
-	stored := list[verdict.Verdict](t, g, "/v1/verdicts").Items
-	if got, want := streamUpTo(last), slices.Concat(before, []string{stored[2].ID, stored[1].ID, last}); !slices.Equal(got, want) {
+	guard = gt.StartIn(t, guard.Home, config)
+	last := guard.Check(t, payment).ID
+	stored := list[verdict.Verdict](t, guard, "/v1/verdicts").Items
+	got := streamUpTo(last)
+	want := slices.Concat(before, []string{stored[2].ID, stored[1].ID, last})
+	if !slices.Equal(got, want) {
 		t.Errorf("the stream has %v, want %v", got, want)
 	}
 }

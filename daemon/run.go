@@ -3,25 +3,19 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"reflect"
-	"time"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/watchers"
-	"github.com/clearwatch/clearwatch/watchers/intents"
 )
 
 // Daemon is a guard that listens on its ports.
 type Daemon struct {
-	URL     string // of the HTTP interface
+	URL     string // the HTTP interface
 	NATSURL string
 	DID     string
 
@@ -36,16 +30,22 @@ func Start(ctx context.Context, h home.Home, cfg *config.Config, log *slog.Logge
 
 // Options are the choices that the config file does not hold.
 type Options struct {
-	Roles Roles        // the stages that this process runs; it leaves the others to workers
-	Clock *clock.Clock // nil for the machine's
+	// Roles are the stages that this process runs. It leaves the others to workers.
+	Roles Roles
+	Clock *clock.Clock // nil for the machine's clock
 	Log   *slog.Logger
 }
 
 // StartWith is Start with options.
 func StartWith(ctx context.Context, h home.Home, cfg *config.Config, options Options) (*Daemon, error) {
 	e := &engine{
-		home: h, config: cfg, log: options.Log, clock: options.Clock,
-		natsListen: cfg.NATSListen, cluster: cfg.Cluster, roles: options.Roles,
+		home:       h,
+		config:     cfg,
+		log:        options.Log,
+		clock:      options.Clock,
+		natsListen: cfg.NATSListen,
+		cluster:    cfg.Cluster,
+		roles:      options.Roles,
 	}
 	if err := e.startDaemon(ctx); err != nil {
 		return nil, errors.Join(err, e.stop())
@@ -100,7 +100,8 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.start(ctx); err != nil {
 		return err
 	}
-	e.runUntilStop(ctx, e.notifier.Run) // only the daemon delivers alerts: a command leaves them in the log
+	// Only the daemon delivers alerts. A command leaves them in the log.
+	e.runUntilStop(ctx, e.notifier.Run)
 	e.startCatalog(ctx)
 	if err := e.home.RememberConfig(e.config.Path); err != nil {
 		return err
@@ -109,70 +110,15 @@ func (e *engine) startDaemon(ctx context.Context) error {
 		return err
 	}
 	e.runUntilStop(ctx, e.watchDisk)
-	admit := func(size int) (func(), error) { return e.server.Access.Admit(home.Agent, size) }
-	responder, err := intents.Respond(e.server.Service, e.log, e.bus.Intents, string(home.Agent), admit)
-	if err != nil {
+	if err := e.startIntents(); err != nil {
 		return err
 	}
-	e.onStopDo(responder.Stop)
 	e.startWatchers(ctx)
 	e.startVerifier(ctx)
 
 	e.openGate()
-	listener, err := net.Listen("tcp", e.config.Listen)
-	if err != nil {
-		return fmt.Errorf("%w; if the port is taken, set listen in the config", err)
-	}
-	e.status.Daemon, e.status.HTTP, e.status.NATS = true, urlOf(listener.Addr()), e.bus.Address()
-	host, _, _ := net.SplitHostPort(e.config.Listen)
-	e.serve(listener, api.SameSite(e.routesWithConsole(), append([]string{host}, e.config.Hosts...)))
-	return e.serveSocket(e.server.Routes())
-}
-
-// takeOver asks the present owner to leave until the home is free.
-func (e *engine) takeOver(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*drainTime)
-	defer cancel()
-	for {
-		release, err := e.home.Own()
-		if err == nil {
-			e.onStop(release)
-		}
-		if !errors.Is(err, home.ErrTaken) {
-			return err
-		}
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, socketURL+handOverPath, nil)
-		if err != nil {
-			return err
-		}
-		// An owner that is starting or stopping does not answer, and is asked again.
-		if response, err := askOwner(e.home, home.Operator, request); err == nil {
-			_ = response.Body.Close()
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w, and does not hand it over", home.ErrTaken)
-		case <-time.After(pollTime):
-		}
-	}
-}
-
-func (e *engine) startFeeds(ctx context.Context) error {
-	feeds, err := e.bus.Feeds(ctx, e.store)
-	if err != nil {
+	if err := e.servePort(); err != nil {
 		return err
 	}
-	for _, feed := range feeds {
-		e.runUntilStop(ctx, func(ctx context.Context) { feed.Run(ctx, e.log) })
-	}
-	return nil
-}
-
-// urlOf names loopback for a listener on every address, which a link cannot name.
-func urlOf(listening net.Addr) string {
-	address := *listening.(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + address.String()
+	return e.serveSocket(e.server.Routes())
 }

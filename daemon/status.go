@@ -7,13 +7,18 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/store"
 )
 
-// report returns the status. It asks no node, so it dials no chain that is not in use.
-func (e *engine) report() (api.Status, error) {
-	status, policy := e.status, e.policy.Load()
-	status.Wallets, status.Watched, status.PolicyHash = policy.Wallets, policy.Watched, policy.Hash
+// currentStatus asks no node, so it dials no chain that is not in use.
+func (e *engine) currentStatus() (api.Status, error) {
+	status := e.status
+	policy := e.policy.Load()
+	status.Wallets = policy.Wallets
+	status.Watched = policy.Watched
+	status.PolicyHash = policy.Hash
+
 	var verdictsErr, alertsErr, notifyErr, reverifyErr error
 	status.Verdicts, verdictsErr = e.store.Len(store.Verdicts)
 	status.Alerts, alertsErr = e.store.Len(store.Alerts)
@@ -30,21 +35,27 @@ func (e *engine) report() (api.Status, error) {
 	status.Watchers = e.health.Statuses()
 	status.Metadata = e.catalog.Status()
 	for _, network := range e.config.Chains {
-		chain := api.ChainStatus{Name: network.Name, ChainID: network.ID, State: "unused"}
-		head, err := e.chains[network.ID].Health()
-		if head != nil {
-			chain.State, chain.Block = "ok", uint64(head.Number)
-		}
-		if err != nil {
-			chain.State, chain.Error = "failing", err.Error()
-		}
-		status.Chains = append(status.Chains, chain)
+		status.Chains = append(status.Chains, e.chainStatus(network))
 	}
 	return status, nil
 }
 
-func (e *engine) reportJSON() (json.RawMessage, error) {
-	status, err := e.report()
+func (e *engine) chainStatus(network *chain.Network) api.ChainStatus {
+	status := api.ChainStatus{Name: network.Name, ChainID: network.ID, State: api.ChainUnused}
+	head, err := e.chains[network.ID].Health()
+	if head != nil {
+		status.State = api.ChainOK
+		status.Block = uint64(head.Number)
+	}
+	if err != nil {
+		status.State = api.ChainFailing
+		status.Error = err.Error()
+	}
+	return status
+}
+
+func (e *engine) currentStatusJSON() (json.RawMessage, error) {
+	status, err := e.currentStatus()
 	if err != nil {
 		return nil, err
 	}

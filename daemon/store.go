@@ -20,14 +20,7 @@ import (
 // openStore is for the home's owner. It makes a store only in a home that has never had one.
 func openStore(h home.Home) (*store.Store, *proof.Identity, error) {
 	if h.IsNew() {
-		err := h.Establish(func(key ed25519.PrivateKey) error {
-			err := store.Create(h.StorePath(), proof.NewIdentity(key).DID())
-			if errors.Is(err, fs.ErrExist) {
-				return nil // An earlier start got this far.
-			}
-			return err
-		})
-		if err != nil {
+		if err := createKeyAndStore(h); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -35,8 +28,19 @@ func openStore(h home.Home) (*store.Store, *proof.Identity, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := store.OpenExisting(h.StorePath(), identity.DID())
-	return s, identity, err
+	db, err := store.OpenExisting(h.StorePath(), identity.DID())
+	return db, identity, err
+}
+
+func createKeyAndStore(h home.Home) error {
+	return h.Establish(func(key ed25519.PrivateKey) error {
+		err := store.Create(h.StorePath(), proof.NewIdentity(key).DID())
+		if errors.Is(err, fs.ErrExist) {
+			// An earlier start made the store, and was then cut short.
+			return nil
+		}
+		return err
+	})
 }
 
 func identityOf(h home.Home) (*proof.Identity, error) {
@@ -58,6 +62,10 @@ func InspectStore(ctx context.Context, h home.Home) (*store.Restoration, error) 
 	if !errors.Is(err, store.ErrInUse) {
 		return restoration, err
 	}
+	return askOwnerForRestoration(ctx, h)
+}
+
+func askOwnerForRestoration(ctx context.Context, h home.Home) (*store.Restoration, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, socketURL+"/v1/status", nil)
 	if err != nil {
 		return nil, err
@@ -84,5 +92,6 @@ func requireLostStore(h home.Home, signer string) error {
 	if err != nil {
 		return fmt.Errorf("%w; to replace it, first move it away", err)
 	}
-	return fmt.Errorf("%s: %w, still opens, and may be newer than the backup; to replace it, first move it away", h.StorePath(), os.ErrExist)
+	return fmt.Errorf("%s: %w, still opens, and may be newer than the backup; to replace it, first move it away",
+		h.StorePath(), os.ErrExist)
 }

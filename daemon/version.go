@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"runtime/debug"
 	"strings"
 )
@@ -9,12 +10,21 @@ import (
 var Version string
 
 func init() {
-	if Version != "" {
-		return
+	if Version == "" {
+		Version = cmp.Or(taggedVersion(), "0.1.0")
 	}
-	Version = "0.1.0"
+}
+
+// taggedVersion returns the module's version without its "v", or "" if the tree has no tag.
+func taggedVersion() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return ""
+	}
 	// A tree with no tag is (devel), or v0.0.0 and its commit.
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") && !strings.HasPrefix(info.Main.Version, "v0.0.0-") {
-		Version = info.Main.Version[1:]
+	version, isVersion := strings.CutPrefix(info.Main.Version, "v")
+	if !isVersion || strings.HasPrefix(version, "0.0.0-") {
+		return ""
 	}
+	return version
 }

@@ -54,13 +54,19 @@ func TestAnOldServerIsRefused(t *testing.T) {
 	if !s.ReadyForConnections(10 * time.Second) {
 		t.Fatal("NATS did not start")
 	}
-	for version, isTaken := range map[string]bool{"2.9.25": false, "2.12.0": false, "2.15.3": true, "2.16.0-RC.1": true, "3.0.0": true} {
-		b, err := Join(&Cluster{URLs: []string{posingAs(t, version, s.Addr().String())}}, false, slog.New(slog.DiscardHandler))
+	accepted := map[string]bool{"2.9.25": false, "2.12.0": false, "2.15.3": true, "2.16.0-RC.1": true, "3.0.0": true}
+	for version, isAccepted := range accepted {
+		cluster := &Cluster{URLs: []string{posingAs(t, version, s.Addr().String())}}
+		b, err := JoinAsOwner(cluster, slog.New(slog.DiscardHandler))
 		if err == nil {
 			b.Stop()
 		}
-		if isTaken && err != nil || !isTaken && (err == nil || !strings.Contains(err.Error(), "upgrade every server to 2.15.3")) {
-			t.Errorf("version %s gives %v", version, err)
+		asksForUpgrade := err != nil && strings.Contains(err.Error(), "upgrade every server to 2.15.3")
+		if isAccepted && err != nil {
+			t.Errorf("version %s is refused: %v", version, err)
+		}
+		if !isAccepted && !asksForUpgrade {
+			t.Errorf("version %s gives %v, want advice to upgrade", version, err)
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -19,18 +18,12 @@ import (
 )
 
 const (
-	maxStreamBytes = 256 << 20
-	maxConsumers   = 1000 // of a stream, since any subscriber can make them
-	// refill is how far back an empty stream starts. The store has the rest.
-	refill = 10_000
+	// refillRecords is how far back an empty stream starts. The store has the rest.
+	refillRecords = 10_000
 	// seqHeader carries a message's place in its log.
 	seqHeader = "Clearwatch-Seq"
-	// intake goes before the subjects on which a stream takes messages in. NATS keeps
-	// it for replies between accounts, and refuses it as a client's reply subject and
-	// as a consumer's deliver subject, so a subscriber cannot have the server write there.
-	intake = "_R_."
-	// lookGap is how long a stream may be gone unnoticed while nothing is sent.
-	lookGap = 3 * time.Second
+	// streamCheckInterval is how long a stream may be gone unnoticed while nothing is sent.
+	streamCheckInterval = 3 * time.Second
 )
 
 // Feed copies one log of the store to a stream. The stream itself is its
@@ -40,25 +33,11 @@ type Feed struct {
 	log     store.Log
 	js      jetstream.JetStream
 	config  jetstream.StreamConfig
-	subject func(route) string
-	folder  *folder
+	subject func(recordFields) string
+	folder  *streamFolder
 
-	sent      uint64
+	lastSent  uint64 // the number of a record in the log
 	resumedAt time.Time
-}
-
-// route is the part of a verdict or an alert that its subject is made of.
-type route struct {
-	ChainID            uint64
-	Decision, Severity string
-	Wallet             *common.Address
-}
-
-func (r route) wallet() string {
-	if r.Wallet == nil {
-		return "unknown"
-	}
-	return fmt.Sprintf("%#x", *r.Wallet)
 }
 
 // Feeds makes the streams VERDICTS and ALERTS, and a feed for each.
@@ -67,36 +46,43 @@ func (b *Bus) Feeds(ctx context.Context, from *store.Store) ([]*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream := func(name, subjects string) jetstream.StreamConfig {
-		return jetstream.StreamConfig{
-			Name: name, Subjects: []string{intake + subjects}, Replicas: b.replicas, MaxBytes: maxStreamBytes, MaxConsumers: maxConsumers, DenyDelete: true, DenyPurge: true,
-			SubjectTransform: &jetstream.SubjectTransformConfig{Source: intake + subjects, Destination: subjects},
-			RePublish:        &jetstream.RePublish{Source: subjects, Destination: subjects}, // for those who listen live
-		}
+	verdicts := &Feed{
+		store:   from,
+		log:     store.Verdicts,
+		js:      js,
+		config:  b.streamConfig("VERDICTS", "clearwatch.verdict.>"),
+		subject: verdictSubject,
+		folder:  b.folder,
 	}
-	feeds := []*Feed{{
-		store: from, js: js, folder: b.folder, log: store.Verdicts, config: stream("VERDICTS", "clearwatch.verdict.>"),
-		subject: func(r route) string {
-			return fmt.Sprintf("clearwatch.verdict.%d.%s.%s", r.ChainID, r.Decision, r.wallet())
-		},
-	}, {
-		store: from, js: js, folder: b.folder, log: store.Alerts, config: stream("ALERTS", "clearwatch.alert.>"),
-		subject: func(r route) string {
-			return fmt.Sprintf("clearwatch.alert.%s.%d.%s", r.Severity, r.ChainID, r.wallet())
-		},
-	}}
+	alerts := &Feed{
+		store:   from,
+		log:     store.Alerts,
+		js:      js,
+		config:  b.streamConfig("ALERTS", "clearwatch.alert.>"),
+		subject: alertSubject,
+		folder:  b.folder,
+	}
+	feeds := []*Feed{verdicts, alerts}
 	for _, feed := range feeds {
-		err := feed.resume(ctx)
-		// A cluster may be choosing the stream's leader.
-		for giveUp := time.Now().Add(pipeline.ElectionTime); err != nil && b.server == nil && ctx.Err() == nil && time.Now().Before(giveUp); {
-			time.Sleep(250 * time.Millisecond)
-			err = feed.resume(ctx)
-		}
-		if err != nil {
+		if err := b.openFeed(ctx, feed); err != nil {
 			return nil, fmt.Errorf("open the stream %s: %w", feed.config.Name, err)
 		}
 	}
 	return feeds, nil
+}
+
+// openFeed resumes a feed. On a cluster it keeps trying for a while, since the servers may be choosing the stream's leader.
+func (b *Bus) openFeed(ctx context.Context, feed *Feed) error {
+	err := feed.resume(ctx)
+	if b.server != nil {
+		return err
+	}
+	deadline := time.Now().Add(pipeline.ElectionTime)
+	for err != nil && ctx.Err() == nil && time.Now().Before(deadline) {
+		time.Sleep(250 * time.Millisecond)
+		err = feed.resume(ctx)
+	}
+	return err
 }
 
 // resume makes the stream if it is gone, and finds how far it has come.
@@ -110,83 +96,110 @@ func (f *Feed) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.sent, err = f.lastShared(ctx, stream, total)
+	f.lastSent, err = f.lastShared(ctx, stream, total)
 	return err
 }
 
 // lastShared finds the last of the log's total records that the stream has. That is its last
 // message, unless the store is new or was restored, and has given the same numbers to other records.
+// If they share none, it returns the record after which a refill starts.
 func (f *Feed) lastShared(ctx context.Context, stream jetstream.Stream, total uint64) (uint64, error) {
-	oldest := total - min(total, refill)
+	refillAfter := total - min(total, refillRecords)
 	message, err := stream.GetLastMsgForSubject(ctx, f.config.RePublish.Source)
 	for err == nil {
-		seq, _ := strconv.ParseUint(message.Header.Get(seqHeader), 10, 64) // 0, if the message is not ours
-		records, readErr := f.store.After(f.log, max(seq, 1)-1)
-		if readErr != nil || len(records) > 0 && bytes.Equal(records[0].JSON, message.Data) {
-			return seq, readErr
+		// A message that is not ours has no such header, and so gets the number 0.
+		seq, _ := strconv.ParseUint(message.Header.Get(seqHeader), 10, 64)
+		isShared, storeErr := f.storeHas(seq, message.Data)
+		if storeErr != nil || isShared {
+			return seq, storeErr
 		}
-		back := max(1, seq-min(seq, total))
-		if seq <= oldest || message.Sequence <= back {
-			return oldest, nil
+		// Messages whose numbers lie past the end of the log cannot be in it, so they are skipped in one step.
+		pastEnd := seq - min(seq, total)
+		stepBack := max(1, pastEnd)
+		if seq <= refillAfter || message.Sequence <= stepBack {
+			return refillAfter, nil
 		}
-		message, err = stream.GetMsg(ctx, message.Sequence-back)
+		message, err = stream.GetMsg(ctx, message.Sequence-stepBack)
 	}
 	if !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, pipeline.Plain(err)
 	}
-	return oldest, nil
+	return refillAfter, nil
+}
+
+// storeHas reports whether the log's record with this number has these very bytes.
+func (f *Feed) storeHas(seq uint64, data []byte) (bool, error) {
+	previous := max(seq, 1) - 1
+	records, err := f.store.After(f.log, previous)
+	if err != nil {
+		return false, err
+	}
+	return len(records) > 0 && bytes.Equal(records[0].JSON, data), nil
 }
 
 // Run feeds the stream until ctx ends, and rides out failures.
 func (f *Feed) Run(ctx context.Context, log *slog.Logger) {
-	for err := error(nil); ; {
+	var err error
+	for {
+		// The channel is taken before the log is read, so that no commit goes unnoticed.
 		changed := f.store.Changed()
-		if err != nil || f.folder.intact() != nil {
-			if err = f.folder.reopen(f.resumedAt); err == nil {
-				err = f.resume(ctx)
-			}
+		if err != nil || !f.folder.isIntact() {
+			err = f.reopen(ctx)
 		}
 		if err == nil {
 			err = f.catchUp(ctx)
 		}
 		var retry <-chan time.Time
-		look := time.After(lookGap)
 		if err != nil && ctx.Err() == nil {
 			log.Warn("a stream is behind the store", "stream", f.config.Name, "err", err)
-			changed, retry = nil, time.After(time.Second)
+			// While the stream fails, the pause sets the pace of retries, and new commits do not.
+			changed = nil
+			retry = time.After(time.Second)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
 		case <-retry:
-		case <-look:
+		case <-time.After(streamCheckInterval):
 			_, err = f.js.Stream(ctx, f.config.Name)
 		}
 	}
 }
 
+// reopen has the embedded server read its folder again, and then resumes.
+func (f *Feed) reopen(ctx context.Context) error {
+	if err := f.folder.reopen(f.resumedAt); err != nil {
+		return err
+	}
+	return f.resume(ctx)
+}
+
 // catchUp sends one message at a time, so that a failure leaves no gap behind the last.
 func (f *Feed) catchUp(ctx context.Context) error {
 	for {
-		records, err := f.store.After(f.log, f.sent)
+		records, err := f.store.After(f.log, f.lastSent)
 		if err != nil || len(records) == 0 {
 			return err
 		}
 		for _, record := range records {
-			var r struct {
-				ID string
-				route
+			if err := f.publish(ctx, record); err != nil {
+				return err
 			}
-			if err := json.Unmarshal(record.JSON, &r); err != nil {
-				return fmt.Errorf("record %d: %w", record.Seq, err)
-			}
-			message := &nats.Msg{Subject: intake + f.subject(r.route), Data: record.JSON, Header: nats.Header{}}
-			message.Header.Set(seqHeader, strconv.FormatUint(record.Seq, 10))
-			if _, err := f.js.PublishMsg(ctx, message, jetstream.WithMsgID(r.ID)); err != nil {
-				return pipeline.Plain(err)
-			}
-			f.sent = record.Seq
+			f.lastSent = record.Seq
 		}
 	}
+}
+
+func (f *Feed) publish(ctx context.Context, record store.Record) error {
+	var fields recordFields
+	if err := json.Unmarshal(record.JSON, &fields); err != nil {
+		return fmt.Errorf("record %d: %w", record.Seq, err)
+	}
+	message := &nats.Msg{Subject: ingestPrefix + f.subject(fields), Data: record.JSON, Header: nats.Header{}}
+	message.Header.Set(seqHeader, strconv.FormatUint(record.Seq, 10))
+	if _, err := f.js.PublishMsg(ctx, message, jetstream.WithMsgID(fields.ID)); err != nil {
+		return pipeline.Plain(err)
+	}
+	return nil
 }

@@ -6,20 +6,25 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/bus"
 )
 
-// cluster connects with each login, and makes no queue or stream.
-func (e *exam) cluster() []Check {
-	c := e.Config.Cluster
-	if c == nil {
+// checkCluster connects with each login, and makes no queue or stream.
+func (c *checker) checkCluster() []Check {
+	cluster := c.Config.Cluster
+	if cluster == nil {
 		return nil
 	}
-	b, err := bus.Join(c, e.Worker, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return trouble(Failed, "cluster", err, "correct that, in the config or on the servers")
+	join := bus.JoinAsOwner
+	if c.Worker {
+		join = bus.JoinAsWorker
 	}
-	b.Stop()
-	checks := found(OK, "cluster", "a server takes each login, and messages of the size that is needed")
-	if !e.Worker && c.SharesStages() {
-		checks = append(checks, trouble(Warning, "accounts", bus.SharedWarning, "give each an account of its own, as configs/nats/accounts.conf does")...)
+	connections, err := join(cluster, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return problem(Failed, "cluster", err.Error(), "correct that, in the config or on the servers")
+	}
+	connections.Stop()
+	checks := result(OK, "cluster", "a server takes each login, and messages of the size that is needed")
+	if !c.Worker && cluster.SharesStages() {
+		fix := "give each an account of its own, as configs/nats/accounts.conf does"
+		checks = append(checks, problem(Warning, "accounts", bus.SharedWarning, fix)...)
 	}
 	return checks
 }

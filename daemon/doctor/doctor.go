@@ -21,12 +21,15 @@ import (
 // State is how a check came out.
 type State string
 
-// The states of a check.
 const (
-	OK      State = "ok"
-	Off     State = "off"     // not set up, or not to be had
-	Warning State = "warning" // the guard works, but less well than it could
-	Failed  State = "failed"  // something that the config asks for does not work
+	// OK means that it works.
+	OK State = "ok"
+	// Off means that it is not set up, or is not to be had.
+	Off State = "off"
+	// Warning means that the guard works, but less well than it could.
+	Warning State = "warning"
+	// Failed means that something that the config asks for does not work.
+	Failed State = "failed"
 )
 
 // Check is one thing that was tried.
@@ -49,70 +52,87 @@ type Report struct {
 type Options struct {
 	Home       home.Home
 	Config     *config.Config
-	Worker     bool // it only runs stages, for an owner elsewhere
 	SafeAPIKey string
-	AgentUser  string        // whom the agent runs as; empty if that is not known
-	Patience   time.Duration // for each of the two rounds: the endpoints, and what rests on them
+	// Worker is set for a process that only runs stages, for an owner elsewhere.
+	Worker bool
+	// AgentUser is whom the agent runs as. It is empty if that is not known.
+	AgentUser string
+	// Patience is the timeout of each of the two rounds: first the endpoints, and then what rests on them.
+	Patience time.Duration
 }
 
-type exam struct {
+// checker holds what the checks of one run share.
+type checker struct {
 	Options
 	policy policy.Current
 	safes  safe.Prober
 }
 
 // Run makes all checks at once.
-func Run(ctx context.Context, o Options) (r Report) {
-	e := &exam{Options: o, safes: safe.Prober{APIKey: o.SafeAPIKey}}
-	e.policy.Store(o.Config.Policy)
-	var probes []probe
-	for _, network := range o.Config.Chains {
-		probes = append(probes, func() []Check { return in(network.Name, e.chain(ctx, network)) })
-	}
-	probes = append(probes, func() []Check { return in("descriptors", e.descriptors(ctx)) }, func() []Check { return in("nats", e.cluster()) })
-	if !o.Worker {
-		probes = append(probes, func() []Check { return in("guard", append(e.guard(), e.store(ctx)...)) })
-	}
-	r.Checks = together(append(probes, func() []Check { return in("secrets", e.secrets()) }))
-	for _, check := range r.Checks {
+func Run(ctx context.Context, options Options) Report {
+	c := &checker{Options: options, safes: safe.Prober{APIKey: options.SafeAPIKey}}
+	c.policy.Store(options.Config.Policy)
+
+	report := Report{Checks: runAll(c.probes(ctx))}
+	for _, check := range report.Checks {
 		switch check.State {
 		case Failed:
-			r.Failures++
+			report.Failures++
 		case Warning:
-			r.Warnings++
+			report.Warnings++
 		}
 	}
-	return r
+	return report
 }
 
+// probe makes one or more checks.
 type probe func() []Check
 
-// together runs probes concurrently, and keeps their order.
-func together(probes []probe) []Check {
+// probes returns a probe for each group, in the order of the report.
+func (c *checker) probes(ctx context.Context) []probe {
+	var probes []probe
+	addGroup := func(group string, run probe) {
+		probes = append(probes, func() []Check { return inGroup(group, run()) })
+	}
+	for _, network := range c.Config.Chains {
+		addGroup(network.Name, func() []Check { return c.checkChain(ctx, network) })
+	}
+	addGroup("descriptors", func() []Check { return c.checkDescriptors(ctx) })
+	addGroup("nats", c.checkCluster)
+	if !c.Worker {
+		addGroup("guard", func() []Check { return c.checkGuard(ctx) })
+	}
+	addGroup("secrets", c.checkSecrets)
+	return probes
+}
+
+// runAll runs probes concurrently, and keeps their order.
+func runAll(probes []probe) []Check {
 	results := make([][]Check, len(probes))
 	var running sync.WaitGroup
-	for i, p := range probes {
-		running.Go(func() { results[i] = p() })
+	for i, run := range probes {
+		running.Go(func() { results[i] = run() })
 	}
 	running.Wait()
 	return slices.Concat(results...)
 }
 
-func in(group string, checks []Check) []Check {
+func inGroup(group string, checks []Check) []Check {
 	for i := range checks {
 		checks[i].Group = group
 	}
 	return checks
 }
 
-// found gives a list, as probes do, of one check.
-func found(state State, name, format string, args ...any) []Check {
-	return []Check{{Name: name, State: state, Detail: verdict.Clean(fmt.Sprintf(format, args...), 400)}}
+// result returns one check, in a list because that is what probes return.
+func result(state State, name, format string, args ...any) []Check {
+	detail := verdict.Clean(fmt.Sprintf(format, args...), 400)
+	return []Check{{Name: name, State: state, Detail: detail}}
 }
 
-// trouble is found with the fix, which may be empty where the problem names its own.
-func trouble(state State, name string, problem any, fix string) []Check {
-	checks := found(state, name, "%v", problem)
+// problem is a result with a fix. The fix may be empty where the detail names its own.
+func problem(state State, name, detail, fix string) []Check {
+	checks := result(state, name, "%s", detail)
 	checks[0].Fix = fix
 	return checks
 }

@@ -33,17 +33,19 @@ func setUp(t *testing.T, format string, args ...any) Options {
 	gt.Must(t, os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
 	cfg, err := config.Load(path)
 	gt.Must(t, err)
+	gt.Must(t, gt.OnlyLoopback(cfg))
 	return Options{Home: home.Home(dir), Config: cfg, Patience: 20 * time.Second}
 }
 
 // expect looks for each line, as "group name state", and a part of its detail or fix.
-func expect(t *testing.T, o Options, want map[string]string) {
+func expect(t *testing.T, options Options, want map[string]string) {
 	t.Helper()
-	report, got := Run(t.Context(), o), map[string]string{}
-	for _, c := range report.Checks {
-		got[fmt.Sprint(c.Group, " ", c.Name, " ", c.State)] += c.Detail + " " + c.Fix + "\n"
-		if (c.State == Failed || c.State == Warning) && c.Fix == "" {
-			t.Errorf("no fix in %+v", c)
+	report := Run(t.Context(), options)
+	got := map[string]string{}
+	for _, check := range report.Checks {
+		got[fmt.Sprint(check.Group, " ", check.Name, " ", check.State)] += check.Detail + " " + check.Fix + "\n"
+		if (check.State == Failed || check.State == Warning) && check.Fix == "" {
+			t.Errorf("no fix in %+v", check)
 		}
 	}
 	whole, _ := json.Marshal(report)
@@ -57,6 +59,8 @@ func expect(t *testing.T, o Options, want map[string]string) {
 	}
 }
 
+func webSocketURL(httpURL string) string { return "ws" + strings.TrimPrefix(httpURL, "http") }
+
 func TestEndpoints(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	safe, err := node.NewSafe(t.Context(), devnet.Wallet)
@@ -69,7 +73,7 @@ func TestEndpoints(t *testing.T) {
 	defer hook.Close()
 	missing := httptest.NewServer(http.NotFoundHandler())
 	defer missing.Close()
-	options := func(t *testing.T, chain, registry, kaiSign string) Options {
+	setUpWith := func(t *testing.T, chain, registry, kaiSign string) Options {
 		return setUp(t, "chains: {local: {%s, safe_api: %q}}\nwallets: [{address: %s}]\nsafes: [{address: %s, chains: local}]\n"+
 			"metadata: {registry: %q, kaisign: {chain: local, address: %s}}\nnotify: [{kind: slack, url: %q}]",
 			chain, hosted.URL+"/api", devnet.Wallet.Address, safe.Address, registry, kaiSign, hook.URL+"/hush-hush")
@@ -77,34 +81,53 @@ func TestEndpoints(t *testing.T) {
 	kaiSign := node.Registry("B").Address.Hex()
 
 	t.Run("all is well", func(t *testing.T) {
-		o := options(t, fmt.Sprintf("id: 1337, rpc: %q, ws: %q", node.URL, node.WS), t.TempDir(), kaiSign)
-		o.SafeAPIKey = "hush-key"
-		expect(t, o, map[string]string{
-			"local rpc[0] ok": "chain 1337, at block", "local ws ok": "", "local prefetch ok": "prestateTracer", "local mempool ok": "by a subscription",
-			"local Safe ok": "service knows it", "local KaiSign ok": "generation B", "descriptors source ok": "", "descriptors files warning": "metadata sync",
-			"guard notify[0] ok": "slack", "guard daemon warning": "clearwatch run", "secrets modes ok": "",
+		options := setUpWith(t, fmt.Sprintf("id: 1337, rpc: %q, ws: %q", node.URL, node.WS), t.TempDir(), kaiSign)
+		options.SafeAPIKey = "hush-key"
+		expect(t, options, map[string]string{
+			"local rpc[0] ok":           "chain 1337, at block",
+			"local ws ok":               "",
+			"local prefetch ok":         "prestateTracer",
+			"local mempool ok":          "by a subscription",
+			"local Safe ok":             "service knows it",
+			"local KaiSign ok":          "generation B",
+			"descriptors source ok":     "",
+			"descriptors files warning": "metadata sync",
+			"guard notify[0] ok":        "slack",
+			"guard daemon warning":      "clearwatch run",
+			"secrets modes ok":          "",
 		})
 	})
 	t.Run("a lesser node", func(t *testing.T) {
 		lesser := relay.Start(t, node.URL)
-		o := options(t, fmt.Sprintf("id: 1337, rpc: [%q, %q], ws: %q", missing.URL+"/hush-hush", lesser.URL, "ws"+missing.URL[4:]+"/hush-hush"),
-			missing.URL+"/hush-hush.zip", devnet.Wallet.Address.Hex())
-		o.SafeAPIKey = "hush-wrong"
+		deadURL := missing.URL + "/hush-hush"
+		chain := fmt.Sprintf("id: 1337, rpc: [%q, %q], ws: %q", deadURL, lesser.URL, webSocketURL(deadURL))
+		options := setUpWith(t, chain, missing.URL+"/hush-hush.zip", devnet.Wallet.Address.Hex())
+		options.SafeAPIKey = "hush-wrong"
 		lesser.Without("debug_traceCall")
-		expect(t, o, map[string]string{
-			"local rpc[0] warning": "chains.local.rpc[0]", "local rpc[1] ok": "", "local ws warning": "chains.local.ws", "local prefetch ok": "eth_createAccessList",
-			"local mempool ok": "pending filter", "local Safe failed": "refuses the API key", "local KaiSign failed": "no contract", "descriptors source failed": "404",
+		expect(t, options, map[string]string{
+			"local rpc[0] warning":      "chains.local.rpc[0]",
+			"local rpc[1] ok":           "",
+			"local ws warning":          "chains.local.ws",
+			"local prefetch ok":         "eth_createAccessList",
+			"local mempool ok":          "pending filter",
+			"local Safe failed":         "refuses the API key",
+			"local KaiSign failed":      "no contract",
+			"descriptors source failed": "404",
 		})
 	})
 	t.Run("a bare node", func(t *testing.T) {
 		bare := relay.Start(t, node.URL)
 		bare.Without("debug_traceCall", "eth_createAccessList", "eth_newPendingTransactionFilter", "txpool_status", "txpool_contentFrom")
-		expect(t, options(t, fmt.Sprintf("id: 1337, rpc: %q, poll: 10ms", bare.URL), "off", kaiSign), map[string]string{
-			"local prefetch warning": "debug_traceCall", "local ws off": "", "local Safe failed": "set SAFE_API_KEY", "descriptors source off": "",
+		expect(t, setUpWith(t, fmt.Sprintf("id: 1337, rpc: %q, poll: 10ms", bare.URL), "off", kaiSign), map[string]string{
+			"local prefetch warning": "debug_traceCall",
+			"local ws off":           "",
+			"local Safe failed":      "set SAFE_API_KEY",
+			"descriptors source off": "",
 		})
 	})
 	t.Run("another chain", func(t *testing.T) {
-		expect(t, options(t, fmt.Sprintf("id: 5, rpc: %q", node.URL), "off", kaiSign), map[string]string{"local rpc[0] failed": "chain 1337, not 5"})
+		options := setUpWith(t, fmt.Sprintf("id: 5, rpc: %q", node.URL), "off", kaiSign)
+		expect(t, options, map[string]string{"local rpc[0] failed": "chain 1337, not 5"})
 	})
 	t.Run("a stale head", func(t *testing.T) {
 		old := relay.Start(t, node.URL)
@@ -114,7 +137,8 @@ func TestEndpoints(t *testing.T) {
 			}
 			return ""
 		})
-		expect(t, options(t, fmt.Sprintf("id: 1337, rpc: %q, max_head_age: 1ms", old.URL), "off", kaiSign), map[string]string{"local rpc[0] failed": "it lags"})
+		options := setUpWith(t, fmt.Sprintf("id: 1337, rpc: %q, max_head_age: 1ms", old.URL), "off", kaiSign)
+		expect(t, options, map[string]string{"local rpc[0] failed": "it lags"})
 	})
 }
 
@@ -123,17 +147,30 @@ func TestSilentEndpointsAreTriedTogether(t *testing.T) {
 	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
 	defer silent.Close()
 	defer close(release)
-	o := setUp(t, "chains:\n  a: {id: 7, rpc: [%[1]q, %[1]q, %[1]q]}\n  b: {id: 8, rpc: [%[1]q, %[1]q], ws: %[2]q}\nmetadata: {registry: %[1]q}", silent.URL, "ws"+silent.URL[4:])
-	o.Patience = time.Second
+	options := setUp(t, "chains:\n  a: {id: 7, rpc: [%[1]q, %[1]q, %[1]q]}\n  b: {id: 8, rpc: [%[1]q, %[1]q], ws: %[2]q}\n"+
+		"metadata: {registry: %[1]q}", silent.URL, webSocketURL(silent.URL))
+	options.Patience = time.Second
 	started := time.Now()
-	expect(t, o, map[string]string{"a rpc[2] failed": "in time", "b rpc[1] failed": "in time", "b ws warning": "", "descriptors source failed": ""})
+	expect(t, options, map[string]string{
+		"a rpc[2] failed":           "in time",
+		"b rpc[1] failed":           "in time",
+		"b ws warning":              "",
+		"descriptors source failed": "",
+	})
 	if took := time.Since(started); took > 4*time.Second {
 		t.Errorf("it took %s", took)
 	}
 }
 
 func TestCluster(t *testing.T) {
-	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, MaxPayload: 7 << 20, Username: "owner", Password: "hush", NoSigs: true})
+	s, err := server.NewServer(&server.Options{
+		Host:       "127.0.0.1",
+		Port:       -1,
+		MaxPayload: 7 << 20,
+		Username:   "owner",
+		Password:   "hush",
+		NoSigs:     true,
+	})
 	gt.Must(t, err)
 	s.Start()
 	defer s.Shutdown()
@@ -142,9 +179,13 @@ func TestCluster(t *testing.T) {
 	}
 	node := gt.StartNode(t, devnet.Options{})
 	with := func(password string) Options {
-		return setUp(t, "nats: {url: %q, user: owner, password: %s}\nchains: {local: {id: 1337, rpc: %q, safe_api: off}}\nmetadata: {registry: off}", s.ClientURL(), password, node.URL)
+		return setUp(t, "nats: {url: %q, user: owner, password: %s}\n"+
+			"chains: {local: {id: 1337, rpc: %q, safe_api: off}}\nmetadata: {registry: off}", s.ClientURL(), password, node.URL)
 	}
-	expect(t, with("hush"), map[string]string{"nats cluster ok": "", "nats accounts warning": "nats.intents"})
+	expect(t, with("hush"), map[string]string{
+		"nats cluster ok":       "",
+		"nats accounts warning": "nats.intents",
+	})
 	expect(t, with("hush-not"), map[string]string{"nats cluster failed": "check the user and password"})
 
 	worker := with("hush")
@@ -159,39 +200,50 @@ func TestCluster(t *testing.T) {
 func TestSecrets(t *testing.T) {
 	missing := httptest.NewServer(http.NotFoundHandler())
 	defer missing.Close()
-	o := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL+"/v2/hush-hush-hush")
-	o.Patience = time.Millisecond
-	_, err := o.Home.Tokens()
+	options := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL+"/v2/hush-hush-hush")
+	options.Patience = time.Millisecond
+	_, err := options.Home.Tokens()
 	gt.Must(t, err)
-	expect(t, o, map[string]string{"secrets modes ok": "", "secrets agent warning": "--agent-user"})
+	expect(t, options, map[string]string{
+		"secrets modes ok":      "",
+		"secrets agent warning": "--agent-user",
+	})
 
-	o.AgentUser = "nobody"
-	expect(t, o, map[string]string{"secrets agent ok": "nobody"})
+	options.AgentUser = "nobody"
+	expect(t, options, map[string]string{"secrets agent ok": "nobody"})
 
-	o.AgentUser = strconv.Itoa(os.Getuid())
-	gt.Must(t, os.Chmod(filepath.Join(string(o.Home), "operator.token"), 0o640))
-	gt.Must(t, os.Chmod(o.Config.Path, 0o644))
-	expect(t, o, map[string]string{"secrets agent failed": "approve its own", "secrets modes failed": "operator.token", "secrets modes warning": "seems to hold a key"})
+	options.AgentUser = strconv.Itoa(os.Getuid())
+	gt.Must(t, os.Chmod(filepath.Join(string(options.Home), "operator.token"), 0o640))
+	gt.Must(t, os.Chmod(options.Config.Path, 0o644))
+	expect(t, options, map[string]string{
+		"secrets agent failed":  "approve its own",
+		"secrets modes failed":  "operator.token",
+		"secrets modes warning": "seems to hold a key",
+	})
 }
 
 func TestAFolderAboveTheConfigIsOpen(t *testing.T) {
 	missing := httptest.NewServer(http.NotFoundHandler())
 	defer missing.Close()
-	o := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL)
-	above := filepath.Dir(string(o.Home))
-	o.Patience, o.AgentUser = time.Millisecond, "nobody"
+	options := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL)
+	above := filepath.Dir(string(options.Home))
+	options.Patience = time.Millisecond
+	options.AgentUser = "nobody"
 
-	gt.Must(t, os.Chmod(above, 0o777|os.ModeSticky)) // as /tmp is, where nobody can move another's file
-	expect(t, o, map[string]string{"secrets modes ok": ""})
+	// In a sticky folder, such as /tmp, nobody can move another user's file.
+	gt.Must(t, os.Chmod(above, 0o777|os.ModeSticky))
+	expect(t, options, map[string]string{"secrets modes ok": ""})
 	gt.Must(t, os.Chmod(above, 0o777))
-	expect(t, o, map[string]string{"secrets modes failed": above})
+	expect(t, options, map[string]string{"secrets modes failed": above})
 
-	agent, err := user.Lookup(o.AgentUser)
+	agent, err := user.Lookup(options.AgentUser)
 	gt.Must(t, err)
-	if id, _ := strconv.Atoi(agent.Uid); os.Chown(above, id, -1) != nil {
+	agentID, err := strconv.Atoi(agent.Uid)
+	gt.Must(t, err)
+	if err := os.Chown(above, agentID, -1); err != nil {
 		t.Skip("only root can give a folder away")
 	}
-	expect(t, o, map[string]string{"secrets agent failed": above})
+	expect(t, options, map[string]string{"secrets agent failed": above})
 }
 
 func TestWeakEndpoints(t *testing.T) {
@@ -210,7 +262,8 @@ func TestWeakEndpoints(t *testing.T) {
 		return endpoint.URL
 	}
 	asksForLogs := func(call *relay.Call) bool { return call.Span() > 0 }
-	blind, forked := relay.Start(t, node.URL), relay.Start(t, node.URL)
+	blind := relay.Start(t, node.URL)
+	forked := relay.Start(t, node.URL)
 	blind.Without("eth_getLogs", "eth_getBlockReceipts")
 	forked.AddHeadField(t, "futureRoot", true)
 	urls := []string{
@@ -221,9 +274,9 @@ func TestWeakEndpoints(t *testing.T) {
 		blind.URL,
 		forked.URL,
 	}
-	o := setUp(t, "chains: {local: {id: 1337, stack: optimism, rpc: %s, safe_api: \"off\"}}\nmetadata: {registry: \"off\"}",
+	options := setUp(t, "chains: {local: {id: 1337, stack: optimism, rpc: %s, safe_api: \"off\"}}\nmetadata: {registry: \"off\"}",
 		gt.JSON(t, urls))
-	expect(t, o, map[string]string{
+	expect(t, options, map[string]string{
 		"local rpc[0] logs ok":      "100 blocks",
 		"local rpc[1] logs warning": "only 10 blocks",
 		"local rpc[2] logs warning": "receipts of every block",

@@ -2,6 +2,7 @@
 
 package doctor
 
-func (e *exam) secrets() []Check {
-	return trouble(Warning, "modes", "who can read the home is not checked on this system", "make sure that the agent cannot read operator.token")
+func (c *checker) checkSecrets() []Check {
+	detail := "who can read the home is not checked on this system"
+	return problem(Warning, "modes", detail, "make sure that the agent cannot read operator.token")
 }

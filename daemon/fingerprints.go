@@ -17,22 +17,34 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 )
 
-// basis returns what tells whether another process would judge as this one does.
-func (e *engine) basis() (func() pipeline.Basis, error) {
+// fingerprintSource returns a function that gives this process's fingerprints as they are at the call.
+// Two processes whose fingerprints match would judge a job alike.
+func (e *engine) fingerprintSource() (func() pipeline.Basis, error) {
 	build, buildErr := buildID()
 	chains, chainsErr := chainsFingerprint(e.config)
 	attesters, attestersErr := attestersFingerprint(e.config.Metadata)
+	if err := errors.Join(buildErr, chainsErr, attestersErr); err != nil {
+		return nil, err
+	}
 	version := Version + " " + build
 	return func() pipeline.Basis {
-		b := pipeline.Basis{Version: version, Chains: chains, Policy: e.policy.Load().Hash}
-		if e.attester != nil { // a worker that does not decode has none
-			b.Descriptors, b.Expiry = attesters+e.catalog.Fingerprint(), e.attester.Expiry()
+		fingerprints := pipeline.Basis{Version: version, Chains: chains, Policy: e.policy.Load().Hash}
+		// A worker that does not decode has no attester and no catalog.
+		if e.attester != nil {
+			fingerprints.Descriptors = attesters + e.catalog.Fingerprint()
+			fingerprints.Expiry = e.attester.Expiry()
 		}
-		return b
-	}, errors.Join(buildErr, chainsErr, attestersErr)
+		return fingerprints
+	}, nil
 }
 
-// buildID is the commit, which builds for several platforms share. Failing that, it is the very program.
+// policyFingerprint is enough for a process that has no cluster: it can differ only from what it was before a reload.
+func (e *engine) policyFingerprint() pipeline.Basis {
+	return pipeline.Basis{Policy: e.policy.Load().Hash}
+}
+
+// buildID returns the commit, which builds for several platforms share.
+// For a program that was not built from a clean checkout, it returns the hash of the executable.
 func buildID() (string, error) {
 	settings := map[string]string{}
 	if info, ok := debug.ReadBuildInfo(); ok {
@@ -54,20 +66,29 @@ func buildID() (string, error) {
 func chainsFingerprint(cfg *config.Config) (string, error) {
 	networks := map[uint64]chain.Network{}
 	for _, network := range cfg.Chains {
-		n := *network
-		n.Endpoints, n.WS, n.Feed, n.SafeAPI, n.Poll, n.BlindAfter = nil, "", "", "", 0, 0
-		networks[n.ID] = n
+		shared := *network
+		shared.Endpoints = nil
+		shared.WS = ""
+		shared.Feed = ""
+		shared.SafeAPI = ""
+		shared.Poll = 0
+		shared.BlindAfter = 0
+		networks[shared.ID] = shared
 	}
 	return fingerprint(networks, slices.Sorted(slices.Values(cfg.InUse)))
 }
 
-func attestersFingerprint(m config.Metadata) (seed string, err error) {
-	if m.KaiSign.Seed != "" {
-		if seed, err = fileFingerprint(m.KaiSign.Seed); err != nil {
+func attestersFingerprint(settings config.Metadata) (string, error) {
+	var seed string
+	if settings.KaiSign.Seed != "" {
+		var err error
+		seed, err = fileFingerprint(settings.KaiSign.Seed)
+		if err != nil {
 			return "", err
 		}
 	}
-	return fingerprint(m.KaiSign.ChainID, m.KaiSign.Address, seed, slices.SortedFunc(slices.Values(m.Auditors), common.Address.Cmp))
+	auditors := slices.SortedFunc(slices.Values(settings.Auditors), common.Address.Cmp)
+	return fingerprint(settings.KaiSign.ChainID, settings.KaiSign.Address, seed, auditors)
 }
 
 func fingerprint(values ...any) (string, error) {

@@ -1,0 +1,69 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/clearwatch/clearwatch/daemon"
+	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
+	"github.com/clearwatch/clearwatch/metadata/registry"
+)
+
+func (c *checker) checkDescriptors(ctx context.Context) []Check {
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	defer cancel()
+	settings := c.Config.Metadata
+	probes := []probe{
+		func() []Check { return checkSource(ctx, "metadata.registry", settings.Registry) },
+	}
+	if settings.KaiSign.Descriptors != "" {
+		probes = append(probes, func() []Check { return checkSource(ctx, "metadata.kaisign.descriptors", settings.KaiSign.Descriptors) })
+	}
+	probes = append(probes, c.checkCatalog)
+	checks := runAll(probes)
+
+	if settings.KaiSign.ChainID == 0 {
+		const detail = "its attestations are not read: metadata.kaisign is off, or sepolia is not among the chains"
+		checks = append(checks, result(Off, "KaiSign", detail)...)
+	}
+	if len(settings.Auditors) == 0 || c.Config.Chains.ByID(auditor.ChainID) == nil {
+		const detail = "their attestations do not count: metadata.auditors is off, or ethereum is not among the chains"
+		checks = append(checks, result(Off, "auditors", detail)...)
+	}
+	return checks
+}
+
+func checkSource(ctx context.Context, key, source string) []Check {
+	if source == "" {
+		return result(Off, "source", "%s is off", key)
+	}
+	if err := registry.Probe(ctx, source); err != nil {
+		fix := "check it and this machine's network; it also takes a folder, an archive, or off"
+		return problem(Failed, "source", key+": "+err.Error(), fix)
+	}
+	return result(OK, "source", "%s can be reached", key)
+}
+
+func (c *checker) checkCatalog() []Check {
+	const name = "files"
+	catalog, err := daemon.OpenCatalog(c.Home, c.Config, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return problem(Failed, name, err.Error(), "create the folder, or take it out")
+	}
+	catalog.Load()
+	status := catalog.Status()
+	switch {
+	case !status.RegistryOff && status.LastSync.IsZero():
+		return problem(Warning, name, "the registry has not been synced", "run clearwatch metadata sync")
+	case status.Refused > 0:
+		detail := fmt.Sprintf("%d local, %d from the registry, and %d refused", status.Local, status.Registry, status.Refused)
+		return problem(Warning, name, detail, "clearwatch status says why each was refused")
+	case status.RegistryOff:
+		return result(OK, name, "%d local, beside the built-in ones", status.Local)
+	default:
+		syncedOn := status.LastSync.Format(time.DateOnly)
+		return result(OK, name, "%d local, and %d from the registry as of %s", status.Local, status.Registry, syncedOn)
+	}
+}
