@@ -5,13 +5,12 @@ package verify
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -28,38 +27,17 @@ type Stage struct {
 // Run sets the job's block, the accounts of its wallet and target, and the
 // versions on which its hash depends.
 func (s Stage) Run(ctx context.Context, j *job.Job) error {
-	client, subject := s.Chains[j.Subject.ChainID], j.Subject
+	subject := j.Subject
+	client := s.Chains[subject.ChainID]
 	if subject.Kind == verdict.UserOp {
 		j.Versions.EntryPoint = userop.VersionAt(client.Network, subject.UserOperation.EntryPoint)
 	}
-	state, err := pin(ctx, client, j)
+	state, err := pinState(ctx, client, j)
 	if err != nil {
 		return err
 	}
-	head := state.Head
-
-	var (
-		reads   chain.Reads
-		parties []common.Address
-	)
-	hasTarget := subject.Kind == verdict.Transaction && subject.To != nil
-	if hasTarget {
-		parties = append(parties, *subject.To)
-	}
-	if wallet := request.Wallet(subject); wallet != nil {
-		parties = append(parties, *wallet)
-	}
-	reads.Accounts = append(parties, head.Coinbase) //nolint:gocritic // every run touches it, but it is no party
-	var warming conc.WaitGroup
-	if s.Warm != nil {
-		warming.Go(func() { s.Warm(ctx, state, j) })
-	}
-	if hasTarget && len(subject.Data) > 0 { // Calldata is nearly always for a contract.
-		_, err = state.ReadIdentity(ctx, *subject.To, reads)
-	} else {
-		_, err = state.Read(ctx, reads)
-	}
-	if warming.Wait(); err != nil {
+	parties := partiesOf(subject)
+	if err := s.fetch(ctx, state, j, parties); err != nil {
 		return err
 	}
 	for _, address := range parties {
@@ -69,45 +47,47 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 		}
 		j.Meet(account)
 	}
-	j.Block = head
+	j.Block = state.Head
 
-	switch {
-	case subject.Kind == verdict.SafeExecution:
-		j.Versions.Safe, err = safeVersion(ctx, state, j.Accounts[subject.SafeTx.Safe])
-		if j.Sent != nil {
-			err = cmp.Or(err, findNonce(ctx, state, j))
-		}
-	case subject.Kind == verdict.UserOp && j.Versions.EntryPoint == "":
-		j.Versions.EntryPoint, err = entryPointVersion(ctx, state, subject.UserOperation)
+	versionErr := findVersions(ctx, state, j)
+	if subject.Kind != verdict.SafeExecution || j.Sent == nil {
+		return versionErr
+	}
+	// The nonce is part of the subject, so it is filled in even if the version is unknown.
+	nonceErr := findSafeNonce(ctx, state, j)
+	return cmp.Or(versionErr, nonceErr)
+}
+
+func hasTarget(subject verdict.Subject) bool {
+	return subject.Kind == verdict.Transaction && subject.To != nil
+}
+
+// partiesOf returns a subject's target and its wallet, as far as it has them.
+func partiesOf(subject verdict.Subject) []common.Address {
+	var parties []common.Address
+	if hasTarget(subject) {
+		parties = append(parties, *subject.To)
+	}
+	if wallet := request.Wallet(subject); wallet != nil {
+		parties = append(parties, *wallet)
+	}
+	return parties
+}
+
+// fetch brings the parties into the block's cache in one round trip, while Warm does that for the later stages.
+func (s Stage) fetch(ctx context.Context, state *chain.State, j *job.Job, parties []common.Address) (err error) {
+	var warming conc.WaitGroup
+	defer warming.Wait()
+	if s.Warm != nil {
+		warming.Go(func() { s.Warm(ctx, state, j) })
+	}
+	// The block's coinbase is no party, but every run touches it.
+	reads := chain.Reads{Accounts: append(slices.Clone(parties), state.Head.Coinbase)}
+	// Calldata is nearly always for a contract, so what identifies one is read in the same round trip.
+	if hasTarget(j.Subject) && len(j.Subject.Data) > 0 {
+		_, err = state.ReadIdentity(ctx, *j.Subject.To, reads)
+	} else {
+		_, err = state.Read(ctx, reads)
 	}
 	return err
-}
-
-// safeVersion takes an unofficial Safe's word for it. Such a Safe is not trusted,
-// but its transactions still have a hash.
-func safeVersion(ctx context.Context, state *chain.State, account verdict.Account) (safe.Version, error) {
-	if version, err := safe.OfficialVersion(ctx, state, account); version != "" || err != nil {
-		return version, err
-	}
-	query := chain.NewQuery(account.Address, "VERSION()")
-	answers, err := state.Ask(ctx, query)
-	if err == nil && answers[query].Text() == "" {
-		err = fmt.Errorf("%s: %w", account.Address, safe.ErrNoSafe)
-	}
-	return safe.Version(answers[query].Text()), err
-}
-
-// entryPointVersion finds the version whose hash an unknown EntryPoint gives.
-func entryPointVersion(ctx context.Context, state *chain.State, operation *verdict.UserOperation) (chain.Role, error) {
-	for _, version := range userop.Versions {
-		op := userop.Op{UserOperation: operation, Version: version}
-		answers, err := state.Ask(ctx, op.HashQuery())
-		if err != nil {
-			return "", err
-		}
-		if common.BytesToHash(answers[op.HashQuery()]) == op.Hash(state.Network.ID) {
-			return version, nil
-		}
-	}
-	return "", fmt.Errorf("%s does not answer as EntryPoint 0.6, 0.7 or 0.8", operation.EntryPoint)
 }

@@ -1,0 +1,61 @@
+package verify
+
+import (
+	"context"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// pinState returns the state that a job reads. For a mined transaction that is the
+// one before its block, as long as the node has it.
+func pinState(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, error) {
+	if j.Mined() != nil {
+		state, err := stateBeforeBlock(ctx, client, j)
+		if err == nil || !chain.Lacks(err) {
+			return state, err
+		}
+	}
+	head, err := client.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	state := client.At(head)
+	j.Overtaken, err = isOvertaken(ctx, state, j)
+	return state, err
+}
+
+// stateBeforeBlock also reads the wallet, since only a read shows whether the node still has the state.
+func stateBeforeBlock(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, error) {
+	parent, err := client.HeaderByHash(ctx, j.Mined().Block.ParentHash)
+	if err != nil {
+		return nil, err
+	}
+	state := client.At(parent)
+	if _, err := state.Account(ctx, *j.Wallet()); err != nil {
+		return nil, err
+	}
+	return state, nil
+}
+
+// isOvertaken reports whether the nonce of a pending transaction, or of a Safe's proposal, has been used since a watcher saw it.
+func isOvertaken(ctx context.Context, state *chain.State, j *job.Job) (bool, error) {
+	proposal := j.Subject.SafeTx
+	switch {
+	case j.Source == verdict.FromMempool:
+		sender, err := state.Account(ctx, j.Sent.From)
+		if err != nil {
+			return false, err
+		}
+		return sender.Nonce > j.Sent.Nonce, nil
+	case j.Source == verdict.FromSafe && proposal != nil:
+		next, err := safe.NextNonce(ctx, state, proposal.Safe)
+		if err != nil {
+			return false, err
+		}
+		return next.Cmp(proposal.Nonce) > 0, nil
+	}
+	return false, nil
+}
