@@ -27,9 +27,10 @@ type Limits struct{ Total, PerCaller, PerWallet int }
 type Queue struct {
 	limits Limits
 
-	mu      sync.Mutex
-	held    int
-	tick    uint64 // orders arrivals and grants
+	mu   sync.Mutex
+	held int
+	// tick counts arrivals and grants, and so puts them in order.
+	tick    uint64
 	callers map[string]*account
 	wallets map[Share]*account
 	waiting []*ticket
@@ -37,11 +38,13 @@ type Queue struct {
 
 // account exists only while its caller or wallet holds a place or waits for one.
 type account struct {
-	tickets  int // held or waiting
+	// tickets counts both those that hold a place and those that wait.
+	tickets  int
 	held     int
-	servedAt uint64
+	servedAt uint64 // the tick of the last grant, or of the arrival
 }
 
+// ticket is one request for a place.
 type ticket struct {
 	share          Share
 	caller, wallet *account

@@ -13,20 +13,20 @@ import (
 // A job's name is its caller's letter and its wallet's digit.
 func served(t *testing.T, jobs string) string {
 	q := NewQueue(Limits{Total: 1, PerCaller: 1, PerWallet: 1})
-	open, err := q.Acquire(t.Context(), Share{Caller: "first"})
+	releaseFirst, err := q.Acquire(t.Context(), Share{Caller: "first"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	var order []string
 	for name := range strings.FieldsSeq(jobs) {
 		go func() {
-			release, _ := q.Acquire(t.Context(), Share{name[:1], common.Address{name[1]}})
+			release, _ := q.Acquire(t.Context(), Share{Caller: name[:1], Wallet: common.Address{name[1]}})
 			order = append(order, name)
 			release()
 		}()
 		synctest.Wait()
 	}
-	open()
+	releaseFirst()
 	synctest.Wait()
 	if len(q.callers)+len(q.wallets)+q.held != 0 {
 		t.Errorf("an idle queue keeps %v and %v", q.callers, q.wallets)
@@ -51,7 +51,7 @@ func TestPlacesGoRoundByCallerAndThenByWallet(t *testing.T) {
 func TestAWalletAtItsLimitHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := NewQueue(Limits{Total: 2, PerCaller: 2, PerWallet: 1})
-		busy := Share{"agent", common.Address{1}}
+		busy := Share{Caller: "agent", Wallet: common.Address{1}}
 		if _, err := q.Acquire(t.Context(), busy); err != nil {
 			t.Fatal(err)
 		}
@@ -62,7 +62,7 @@ func TestAWalletAtItsLimitHoldsUpNoOther(t *testing.T) {
 			second <- err
 		}()
 		synctest.Wait()
-		if _, err := q.Acquire(t.Context(), Share{"agent", common.Address{2}}); err != nil {
+		if _, err := q.Acquire(t.Context(), Share{Caller: "agent", Wallet: common.Address{2}}); err != nil {
 			t.Fatal(err)
 		}
 		giveUp()
