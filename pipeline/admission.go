@@ -41,8 +41,10 @@ type admission struct {
 
 func newAdmission() *admission {
 	return &admission{
-		asked: fair.NewQueue(askedLimits), watched: fair.NewQueue(watchedLimits),
-		requests: map[fair.Share]int{}, largeBytes: map[string]int{},
+		asked:      fair.NewQueue(askedLimits),
+		watched:    fair.NewQueue(watchedLimits),
+		requests:   map[fair.Share]int{},
+		largeBytes: map[string]int{},
 	}
 }
 
@@ -52,17 +54,18 @@ func (a *admission) admit(ctx context.Context, j *job.Job, size int) (leave func
 	if !j.Source.Asks() {
 		return a.watched.Acquire(ctx, share)
 	}
-	if size <= request.SmallBytes {
-		size = 0
+	largeBytes := 0
+	if size > request.SmallBytes {
+		largeBytes = size
 	}
-	if err := a.count(share, size); err != nil {
+	if err := a.addRequest(share, largeBytes); err != nil {
 		return nil, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, admissionTime)
 	defer cancel()
 	release, err := a.asked.Acquire(waiting, share)
 	if err != nil {
-		a.uncount(share, size)
+		a.removeRequest(share, largeBytes)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -70,11 +73,12 @@ func (a *admission) admit(ctx context.Context, j *job.Job, size int) (leave func
 	}
 	return func() {
 		release()
-		a.uncount(share, size)
+		a.removeRequest(share, largeBytes)
 	}, nil
 }
 
-func (a *admission) count(share fair.Share, largeBytes int) error {
+// addRequest counts a request against its caller's limits, or refuses it.
+func (a *admission) addRequest(share fair.Share, largeBytes int) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.requests[share] >= maxWalletRequests {
@@ -88,7 +92,7 @@ func (a *admission) count(share fair.Share, largeBytes int) error {
 	return nil
 }
 
-func (a *admission) uncount(share fair.Share, largeBytes int) {
+func (a *admission) removeRequest(share fair.Share, largeBytes int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.largeBytes[share.Caller] -= largeBytes

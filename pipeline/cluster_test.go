@@ -43,7 +43,8 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) start(options pipeline.Options) *pipeline.Pipeline {
-	options.JetStream, options.Log = r.js, slog.New(slog.DiscardHandler)
+	options.JetStream = r.js
+	options.Log = slog.New(slog.DiscardHandler)
 	p, err := pipeline.Start(r.Context(), options)
 	gt.Must(r, err)
 	r.Cleanup(p.Stop)
@@ -51,6 +52,9 @@ func (r *rig) start(options pipeline.Options) *pipeline.Pipeline {
 }
 
 func idle(context.Context, *job.Job) error { return nil }
+
+// echo is a sign stage whose verdict is the job that it is given.
+func echo(j *job.Job) (json.RawMessage, error) { return json.Marshal(j) }
 
 // owner leaves decode to workers. Its verdict is the job, as sign was given it.
 func (r *rig) owner() *pipeline.Pipeline {
@@ -61,17 +65,19 @@ func (r *rig) owner() *pipeline.Pipeline {
 }
 
 // judge gives up long before the pipeline would.
-func (r *rig) judge(p *pipeline.Pipeline, id string, source verdict.Source) (signed job.Job, _ error) {
+func (r *rig) judge(p *pipeline.Pipeline, id string, source verdict.Source) (job.Job, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), 12*time.Second)
 	defer cancel()
 	sealed, err := p.Judge(ctx, &job.Job{ID: id, Source: source, Request: verdict.Request{DryRun: true}})
-	if err == nil {
-		err = json.Unmarshal(sealed, &signed)
+	if err != nil {
+		return job.Job{}, err
 	}
+	var signed job.Job
+	err = json.Unmarshal(sealed, &signed)
 	return signed, err
 }
 
-func (r *rig) expect(p *pipeline.Pipeline, id, wantErr string) (signed job.Job) {
+func (r *rig) expect(p *pipeline.Pipeline, id, wantErr string) job.Job {
 	r.Helper()
 	signed, err := r.judge(p, id, verdict.Intent)
 	if (err == nil) != (wantErr == "") || !strings.Contains(fmt.Sprint(err), wantErr) || len(signed.Failures) > 0 {
@@ -104,13 +110,15 @@ func TestAWorkerCannotChangeWhatWasAsked(t *testing.T) {
 		if change := changes[current.ID]; change != nil {
 			change(current)
 		}
-		current.Sent, current.Rechecks = new(job.Sent), "another"
+		current.Sent = new(job.Sent)
+		current.Rechecks = "another"
 		return nil
 	}})
 	for id := range changes {
 		r.expect(owner, id, "another request than it was given")
 	}
-	if signed := r.expect(owner, "the rest", ""); signed.Sent != nil || signed.Rechecks != "" || r.signed.Load() != 1 {
+	signed := r.expect(owner, "the rest", "")
+	if signed.Sent != nil || signed.Rechecks != "" || r.signed.Load() != 1 {
 		t.Errorf("%d were signed, the last as %+v", r.signed.Load(), signed)
 	}
 }
@@ -128,7 +136,8 @@ func TestOnlyAnAwaitedJobIsSigned(t *testing.T) {
 		_, err := r.js.PublishMsg(t.Context(), &nats.Msg{Subject: genuine.Subject, Data: genuine.Data, Header: header})
 		gt.Must(t, err)
 	}
-	if r.expect(owner, "honest", ""); r.signed.Load() != 2 {
+	r.expect(owner, "honest", "")
+	if r.signed.Load() != 2 {
 		t.Errorf("%d were signed", r.signed.Load())
 	}
 }
@@ -140,7 +149,8 @@ func TestAWorkersFailureReachesTheCaller(t *testing.T) {
 		j.Summary = strings.Repeat("x", pipeline.MaxJobBytes)
 		return nil
 	}})
-	if _, err := r.judge(owner, "large", verdict.Intent); !errors.Is(err, pipeline.ErrUnavailable) || !errors.Is(err, pipeline.ErrUnjudgeable) {
+	_, err := r.judge(owner, "large", verdict.Intent)
+	if !errors.Is(err, pipeline.ErrUnavailable) || !errors.Is(err, pipeline.ErrUnjudgeable) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -150,7 +160,8 @@ func TestAStageWithNoWorker(t *testing.T) {
 	owner := r.owner()
 	r.expect(owner, "early", "no worker runs decode")
 	r.start(pipeline.Options{Decode: idle})
-	for giveUp := time.Now().Add(10 * time.Second); owner.Attended() != nil && time.Now().Before(giveUp); {
+	deadline := time.Now().Add(10 * time.Second)
+	for owner.Attended() != nil && time.Now().Before(deadline) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	r.expect(owner, "late", "")
@@ -159,7 +170,8 @@ func TestAStageWithNoWorker(t *testing.T) {
 func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
 	r := newRig(t)
 	decode, taken := stalling()
-	owner, first := r.owner(), r.start(pipeline.Options{Decode: decode})
+	owner := r.owner()
+	first := r.start(pipeline.Options{Decode: decode})
 	var caller sync.WaitGroup
 	caller.Go(func() { r.expect(owner, "job", "") })
 	<-taken
@@ -173,10 +185,12 @@ func TestASlowStageKeepsItsJob(t *testing.T) {
 	var runs atomic.Int32
 	r.start(pipeline.Options{Decode: func(context.Context, *job.Job) error {
 		runs.Add(1)
-		time.Sleep(4 * time.Second) // longer than a silent worker is given
+		// This is longer than a silent worker is given.
+		time.Sleep(4 * time.Second)
 		return nil
 	}})
-	if r.expect(r.owner(), "job", ""); runs.Load() != 1 {
+	r.expect(r.owner(), "job", "")
+	if runs.Load() != 1 {
 		t.Errorf("it ran %d times", runs.Load())
 	}
 }
@@ -219,14 +233,17 @@ func TestAJobStartsAgainWhenTheBasisChanges(t *testing.T) {
 		return func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} }
 	}
 	r.start(pipeline.Options{
-		Basis: basis(&workers), Follow: func(_ context.Context, b pipeline.Basis) { workers.Store(b.Policy) },
-		Decode: idle, Verify: idle, Simulate: func(_ context.Context, j *job.Job) error {
+		Basis:  basis(&workers),
+		Follow: func(_ context.Context, b pipeline.Basis) { workers.Store(b.Policy) },
+		Decode: idle,
+		Verify: idle,
+		Simulate: func(_ context.Context, j *job.Job) error {
 			j.Summary = workers.Load().(string)
 			owners.Store("new")
 			return nil
 		},
 	})
-	owner := r.start(pipeline.Options{Basis: basis(&owners), Sign: func(j *job.Job) (json.RawMessage, error) { return json.Marshal(j) }})
+	owner := r.start(pipeline.Options{Basis: basis(&owners), Sign: echo})
 	if signed := r.expect(owner, "job", ""); signed.Summary != "new" {
 		t.Errorf("what was signed was found under the %s policy", signed.Summary)
 	}
@@ -240,7 +257,8 @@ func TestAJobStartsAgainAfterAReloadJustBeforeItsCommit(t *testing.T) {
 		Verify: idle, Decode: idle, Simulate: idle,
 		Basis: func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} },
 		Sign: func(j *job.Job) (json.RawMessage, error) {
-			if policy.Store("new"); j.PolicyHash != "new" {
+			policy.Store("new")
+			if j.PolicyHash != "new" {
 				return nil, pipeline.ErrReloaded
 			}
 			return json.Marshal(j)
@@ -285,7 +303,8 @@ func TestAJobThatCannotBeReadBackIsUnjudgeable(t *testing.T) {
 	r := newRig(t)
 	owner := r.owner()
 	r.start(pipeline.Options{Decode: func(_ context.Context, j *job.Job) error {
-		j.Subject.Tx = &verdict.Tx{AccessList: types.AccessList{{}}} // whose keys are written as null, and must not be
+		// The keys of this entry are written as null, which the reader refuses.
+		j.Subject.Tx = &verdict.Tx{AccessList: types.AccessList{{}}}
 		if j.ID == "unwritable" {
 			j.Subject.TypedData = []byte("{")
 		}

@@ -12,14 +12,16 @@ type Depth struct {
 }
 
 // Depths asks NATS about every queue, so it fails if one of them is gone.
-func (p *Pipeline) Depths(ctx context.Context) (depths []Depth, _ error) {
+func (p *Pipeline) Depths(ctx context.Context) ([]Depth, error) {
+	var depths []Depth
 	for _, q := range queues {
 		consumer, err := p.consumer(ctx, q)
 		if err != nil {
 			return nil, fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
 		}
 		info := consumer.CachedInfo()
-		depths = append(depths, Depth{q.stage, q.lane, info.NumPending + uint64(info.NumAckPending)})
+		jobs := info.NumPending + uint64(info.NumAckPending)
+		depths = append(depths, Depth{Stage: q.stage, Lane: string(q.lane), Jobs: jobs})
 	}
 	return depths, nil
 }

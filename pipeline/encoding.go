@@ -24,7 +24,8 @@ func marshal(j *job.Job) ([]byte, error) {
 // unmarshal reads as encoding/json does, but faster. This build wrote the job, so another try would fail too.
 func unmarshal(data []byte) (*job.Job, error) {
 	j := new(job.Job)
-	if err := jsonv2.Unmarshal(data, j, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false)); err != nil {
+	err := jsonv2.Unmarshal(data, j, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+	if err != nil {
 		return nil, fmt.Errorf("the job cannot be read (%w), so %w", err, ErrUnjudgeable)
 	}
 	return j, nil

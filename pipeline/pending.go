@@ -1,166 +1,138 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
-// order is a job that the owner waits for, as the owner sent it.
-type order struct {
-	ticket  string
-	job     job.Job
-	data    []byte
-	claimed atomic.Bool // by sign, so any other copy is a repeat
+// pendingJob is a job that the owner waits for, as the owner sent it.
+type pendingJob struct {
+	ticket string
+	job    job.Job
+	data   []byte
+	// claimed is set once sign has taken a copy of the job, so that any other copy is a repeat.
+	claimed atomic.Bool
 
-	timeUp  context.Context // ends with the order
-	release func()
-	ready   chan struct{}
-	verdict json.RawMessage
-	err     error
+	// lifetime ends when the job is finished, or its time is up.
+	lifetime context.Context
+	release  func()
+
+	// finished is closed once verdict and err are set.
+	finished chan struct{}
+	verdict  json.RawMessage
+	err      error
 }
 
 // Judge runs a job, and returns its verdict as it was signed and stored. Only the owner may call it.
 func (p *Pipeline) Judge(ctx context.Context, j *job.Job) (json.RawMessage, error) {
-	data, err := marshal(j)
-	if err = errors.Join(err, p.Attended()); err != nil {
+	data, marshalErr := marshal(j)
+	if err := errors.Join(marshalErr, p.Attended()); err != nil {
 		return nil, p.unavailable(j.ID, err)
 	}
 	leave, err := p.admission.admit(ctx, j, len(data))
 	if err != nil {
 		return nil, err
 	}
-	o, isNew := p.place(j, data)
+	pending, isNew := p.addPending(j, data)
 	if isNew {
-		// The order keeps its place until it ends, or a caller could get more than its share by hanging up.
-		context.AfterFunc(o.timeUp, leave)
-		p.send(ctx, o)
+		// The job keeps its place until it ends, or a caller could get more than its share by hanging up.
+		context.AfterFunc(pending.lifetime, leave)
+		p.send(ctx, pending)
 	} else {
 		leave()
 	}
 	select {
-	case <-o.ready:
-		return o.verdict, o.err
+	case <-pending.finished:
+		return pending.verdict, pending.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// place returns the order for a job's id, which it makes unless one is under way.
-func (p *Pipeline) place(j *job.Job, data []byte) (_ *order, isNew bool) {
+// addPending starts to wait for a job, unless one with its id is under way. It returns whichever is waited for.
+func (p *Pipeline) addPending(j *job.Job, data []byte) (pending *pendingJob, isNew bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if o := p.byID[j.ID]; o != nil {
-		return o, false
+	if underWay := p.byID[j.ID]; underWay != nil {
+		return underWay, false
 	}
-	timeUp, cancel := context.WithTimeout(p.life, jobTime)
-	o := &order{ticket: rand.Text(), job: *j, data: data, timeUp: timeUp, ready: make(chan struct{})}
-	spare := context.AfterFunc(timeUp, func() {
-		if p.life.Err() != nil {
-			p.deliver(o, nil, errors.New("it is stopping"))
-		} else {
-			p.deliver(o, nil, errors.New("it took too long"))
-		}
-	})
-	o.release = func() {
-		spare()
+	lifetime, cancel := context.WithTimeout(p.lifetime, jobTime)
+	pending = &pendingJob{ticket: rand.Text(), job: *j, data: data, lifetime: lifetime, finished: make(chan struct{})}
+	stopExpiry := context.AfterFunc(lifetime, func() { p.expire(pending) })
+	pending.release = func() {
+		stopExpiry()
 		cancel()
 	}
-	p.byID[j.ID], p.byTicket[o.ticket] = o, o
-	return o, true
+	p.byID[j.ID] = pending
+	p.byTicket[pending.ticket] = pending
+	return pending, true
 }
 
-// order returns nil for a ticket that nobody waits on.
-func (p *Pipeline) order(ticket string) *order {
+// pendingByTicket returns nil for a ticket that nobody waits on.
+func (p *Pipeline) pendingByTicket(ticket string) *pendingJob {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.byTicket[ticket]
 }
 
+func (p *Pipeline) allPending() []*pendingJob {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.byTicket))
+}
+
+// removePending reports whether the job was still waited for.
+func (p *Pipeline) removePending(pending *pendingJob) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.byTicket[pending.ticket] != pending {
+		return false
+	}
+	delete(p.byTicket, pending.ticket)
+	delete(p.byID, pending.job.ID)
+	return true
+}
+
 // send starts a job from the beginning. Of several copies, the first to reach sign counts.
-func (p *Pipeline) send(ctx context.Context, o *order) {
-	s := slip{Ticket: o.ticket, Left: chainTime, Basis: p.basis()}
-	if err := p.enqueue(ctx, queueOf(job.Verify, &o.job), s, o.data); err != nil && !o.claimed.Load() {
-		p.deliver(o, nil, err)
+func (p *Pipeline) send(ctx context.Context, pending *pendingJob) {
+	env := envelope{Ticket: pending.ticket, TimeLeft: chainTime, Basis: p.basis()}
+	err := p.enqueue(ctx, queueOf(job.Verify, &pending.job), env, pending.data)
+	if err != nil && !pending.claimed.Load() {
+		p.finish(pending, nil, err)
 	}
 }
 
-func (p *Pipeline) deliver(o *order, verdict json.RawMessage, err error) {
-	p.mu.Lock()
-	waiting := p.byTicket[o.ticket] == o
-	if waiting {
-		delete(p.byTicket, o.ticket)
-		delete(p.byID, o.job.ID)
+func (p *Pipeline) expire(pending *pendingJob) {
+	if p.isStopping() {
+		p.finish(pending, nil, errors.New("it is stopping"))
+	} else {
+		p.finish(pending, nil, errors.New("it took too long"))
 	}
-	p.mu.Unlock()
-	if !waiting {
+}
+
+// finish gives those who wait for a job its verdict or its error. Only the first call for a job counts.
+func (p *Pipeline) finish(pending *pendingJob, verdict json.RawMessage, err error) {
+	wasPending := p.removePending(pending)
+	if !wasPending {
 		return
 	}
-	if o.verdict = verdict; err != nil {
-		o.err = p.unavailable(o.job.ID, err)
+	pending.verdict = verdict
+	if err != nil {
+		pending.err = p.unavailable(pending.job.ID, err)
 	}
-	close(o.ready)
-	o.release()
+	close(pending.finished)
+	pending.release()
 }
 
 func (p *Pipeline) unavailable(id string, cause error) error {
 	p.Log.Warn("no verdict", "id", id, "err", cause)
 	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
-}
-
-// sign is the work of the last stage. It takes only facts from the queue.
-func (p *Pipeline) sign(s slip, data []byte) error {
-	o := p.order(s.Ticket)
-	if o == nil {
-		return nil
-	}
-	if err := p.inStep(job.Sign, s.Basis); err != nil {
-		return err
-	}
-	j, err := unmarshal(data)
-	if err != nil {
-		return err
-	}
-	if !o.isAnsweredBy(j) {
-		return errors.New("a worker sent back another request than it was given")
-	}
-	if o.claimed.Swap(true) {
-		return nil
-	}
-	j.Rechecks, j.Sent, j.Queue, j.RetryOnFailure = o.job.Rechecks, o.job.Sent, o.job.Queue, o.job.RetryOnFailure
-	j.Share, j.Quota = o.job.Share, o.job.Quota
-	j.PolicyHash = s.Basis.Policy
-	var verdict json.RawMessage
-	err = p.shielded(job.Sign, func() (err error) {
-		verdict, err = p.Sign(j)
-		return err
-	})
-	if errors.Is(err, ErrReloaded) {
-		o.claimed.Store(false)
-		return err
-	}
-	p.deliver(o, verdict, err)
-	return nil
-}
-
-// isAnsweredBy reports whether a job has come back with the order's request, source and settlement.
-func (o *order) isAnsweredBy(current *job.Job) bool {
-	sent := o.job
-	if given, found := sent.Subject.SafeTx, current.Subject.SafeTx; sent.Sent != nil && given != nil && found != nil {
-		completed := *given
-		completed.Nonce = found.Nonce // which an execution's call does not hold, and verify finds
-		sent.Subject.SafeTx = &completed
-	}
-	terms := func(j *job.Job) ([]byte, error) {
-		return marshal(&job.Job{ID: j.ID, Source: j.Source, Request: j.Request, Settles: j.Settles})
-	}
-	want, wantErr := terms(&sent)
-	got, gotErr := terms(current)
-	return wantErr == nil && gotErr == nil && bytes.Equal(want, got)
 }

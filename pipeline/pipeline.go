@@ -62,35 +62,41 @@ type Options struct {
 // Pipeline is a running pipeline.
 type Pipeline struct {
 	Options
-	life      context.Context // a job outlives its caller, and ends with the pipeline
-	stop      context.CancelFunc
-	workers   sync.WaitGroup
-	complaint rate.Sometimes
+	// lifetime ends with the pipeline. Jobs run under it, since a job outlives its caller.
+	lifetime context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	// warnings keeps a lasting fault from flooding the log.
+	warnings rate.Sometimes
 
 	// The rest is the owner's.
-	admission  *admission
-	unattended atomic.Pointer[string] // a stage that no process runs
+	admission *admission
+	// unattended names a stage that no process runs, or is nil.
+	unattended atomic.Pointer[string]
 	mu         sync.Mutex
-	byID       map[string]*order
-	byTicket   map[string]*order
+	byID       map[string]*pendingJob
+	byTicket   map[string]*pendingJob
 }
 
 // Start starts the stages that it is given. The owner makes the queues, and a worker waits for them.
 func Start(ctx context.Context, options Options) (*Pipeline, error) {
 	p := &Pipeline{
-		Options: options, complaint: rate.Sometimes{Interval: 10 * time.Second},
-		admission: newAdmission(), byID: map[string]*order{}, byTicket: map[string]*order{},
+		Options:   options,
+		warnings:  rate.Sometimes{Interval: 10 * time.Second},
+		admission: newAdmission(),
+		byID:      map[string]*pendingJob{},
+		byTicket:  map[string]*pendingJob{},
 	}
-	p.life, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	p.lifetime, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if p.isOwner() {
-		if err := p.own(ctx); err != nil {
+		if err := p.startOwner(ctx); err != nil {
 			p.Stop()
 			return nil, err
 		}
 	}
 	for _, q := range queues {
-		if work := p.workOf(q.stage); work != nil {
-			p.workers.Go(func() { p.serve(q, work) })
+		if handle := p.handlerOf(q.stage); handle != nil {
+			p.workers.Go(func() { p.serve(q, handle) })
 		}
 	}
 	return p, nil
@@ -104,17 +110,4 @@ func (p *Pipeline) Stop() {
 
 func (p *Pipeline) isOwner() bool { return p.Sign != nil }
 
-// workOf returns nil for a stage that this process does not run.
-func (p *Pipeline) workOf(stage string) work {
-	switch {
-	case stage == job.Verify && p.Verify != nil:
-		return p.step(job.Verify, p.Verify, job.Decode)
-	case stage == job.Decode && p.Decode != nil:
-		return p.step(job.Decode, p.Decode, job.Simulate)
-	case stage == job.Simulate && p.Simulate != nil:
-		return p.step(job.Simulate, p.Simulate, job.Sign)
-	case stage == job.Sign && p.Sign != nil:
-		return p.sign
-	}
-	return nil
-}
+func (p *Pipeline) isStopping() bool { return p.lifetime.Err() != nil }

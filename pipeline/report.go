@@ -13,39 +13,56 @@ import (
 // failedSubject is plain NATS, so it works when a queue does not.
 const failedSubject = "stage.failed"
 
-// setback is a worker's reason for not passing a job on.
-type setback struct {
+// maxCauseLength bounds the text that a worker can put before a caller.
+const maxCauseLength = 300
+
+// workerError is a worker's reason for not passing a job on.
+type workerError struct {
 	Cause       string
 	Unjudgeable bool
 }
 
-func (s setback) Error() string        { return verdict.Clean(s.Cause, 300) }
-func (s setback) Is(target error) bool { return s.Unjudgeable && target == ErrUnjudgeable }
+func (e workerError) Error() string { return verdict.Clean(e.Cause, maxCauseLength) }
 
-// report tells the owner that a job will not reach sign.
-func (p *Pipeline) report(s slip, cause error) error {
+func (e workerError) Is(target error) bool { return e.Unjudgeable && target == ErrUnjudgeable }
+
+// reportFailure tells the owner that a job will not reach sign.
+func (p *Pipeline) reportFailure(env envelope, cause error) error {
 	if p.isOwner() {
-		p.failed(s, cause)
+		p.handleFailure(env, cause)
 		return nil
 	}
 	p.Log.Warn("a job was given up", "err", cause)
-	data, _ := json.Marshal(setback{cause.Error(), errors.Is(cause, ErrUnjudgeable)}) // a string and a bool
-	return p.JetStream.Conn().PublishMsg(s.message(failedSubject, data))
+	// Writing a string and a bool cannot fail.
+	data, _ := json.Marshal(workerError{Cause: cause.Error(), Unjudgeable: errors.Is(cause, ErrUnjudgeable)})
+	return p.JetStream.Conn().PublishMsg(env.message(failedSubject, data))
 }
 
-func (p *Pipeline) hear(message *nats.Msg) {
-	var cause setback
-	if s, err := slipOf(message.Header); err == nil && json.Unmarshal(message.Data, &cause) == nil {
-		go p.failed(s, cause) // which ends with the job's order
+// receiveFailure takes in a worker's report. It drops one that it cannot read.
+func (p *Pipeline) receiveFailure(message *nats.Msg) {
+	env, err := envelopeOf(message.Header)
+	if err != nil {
+		return
 	}
+	var cause workerError
+	if err := json.Unmarshal(message.Data, &cause); err != nil {
+		return
+	}
+	// Nothing waits for this goroutine, since it ends with the job at the latest.
+	go p.handleFailure(env, cause)
 }
 
-func (p *Pipeline) failed(s slip, cause error) {
-	switch o := p.order(s.Ticket); {
-	case o == nil || o.claimed.Load():
-	case p.inStep(job.Sign, s.Basis) != nil: // it is the owner that has moved on, by a reload or a sync
-		p.send(o.timeUp, o)
-	default:
-		p.deliver(o, nil, cause)
+// handleFailure ends a job with the cause of its failure, or starts it again if that may cure it.
+func (p *Pipeline) handleFailure(env envelope, cause error) {
+	pending := p.pendingByTicket(env.Ticket)
+	if pending == nil || pending.claimed.Load() {
+		return
 	}
+	// A reload or a sync may have given the owner another basis since it sent the job.
+	ownerHasMovedOn := p.checkBasis(job.Sign, env.Basis) != nil
+	if ownerHasMovedOn {
+		p.send(pending.lifetime, pending)
+		return
+	}
+	p.finish(pending, nil, cause)
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,127 +11,151 @@ import (
 )
 
 const (
-	lookGap = 500 * time.Millisecond
+	// snapshotInterval is how often the owner looks at the queues.
+	snapshotInterval = 500 * time.Millisecond
 	// absenceTime is how long a stage may have no worker before callers are refused.
 	absenceTime = 4 * time.Second
 )
 
-// own makes the queues, and keeps them until the pipeline stops.
-func (p *Pipeline) own(ctx context.Context) error {
-	var making errgroup.Group
+// startOwner makes the queues, and looks after them until the pipeline stops.
+func (p *Pipeline) startOwner(ctx context.Context) error {
+	var creating errgroup.Group
 	for _, q := range queues {
-		making.Go(func() error { return p.createPatiently(ctx, q) })
+		creating.Go(func() error { return p.createWithRetries(ctx, q) })
 	}
-	if err := making.Wait(); err != nil {
+	if err := creating.Wait(); err != nil {
 		return err
 	}
-	reports, err := p.JetStream.Conn().Subscribe(failedSubject, p.hear)
+	failures, err := p.JetStream.Conn().Subscribe(failedSubject, p.receiveFailure)
 	if err != nil {
 		return Plain(err)
 	}
-	last, _ := p.look() // a failure counts as a change
+	// If this fails there is no snapshot, and the next one counts as a change.
+	first, _ := p.takeSnapshot()
 	p.workers.Go(func() {
-		p.keep(last)
-		_ = reports.Unsubscribe() // it fails only if the connection has gone
+		p.superviseQueues(first)
+		// Unsubscribing fails only if the connection has gone.
+		_ = failures.Unsubscribe()
 	})
 	return nil
 }
 
-// createPatiently waits for a cluster that has only just started.
-func (p *Pipeline) createPatiently(ctx context.Context, q queue) error {
-	const (
-		unavailable = 503
-		noPeers     = 10005
-	)
-	for giveUp := time.Now().Add(ElectionTime); ; {
+// createWithRetries waits for a cluster that has only just started.
+func (p *Pipeline) createWithRetries(ctx context.Context, q queue) error {
+	deadline := time.Now().Add(ElectionTime)
+	for {
 		err := p.create(ctx, q)
 		if err == nil {
 			return nil
 		}
-		refusal, refused := errors.AsType[*jetstream.APIError](err)
-		if refused && refusal.Code != unavailable && refusal.ErrorCode != noPeers || time.Now().After(giveUp) || !pause(ctx, retryGap) {
-			return fmt.Errorf("make the %s queue: %w; check that the account has JetStream, with room for nats.replicas", q.stage, Plain(err))
+		if isLastingRefusal(err) || !pauseForRetry(ctx, deadline) {
+			return fmt.Errorf("make the %s queue: %w; check that the account has JetStream, with room for nats.replicas",
+				q.stage, Plain(err))
 		}
 	}
 }
 
-// sighting is the state of every queue, in the order of queues.
-type sighting struct {
+// snapshot is the state of every queue at one time.
+type snapshot struct {
+	// consumers is in the order of queues.
 	consumers  []*jetstream.ConsumerInfo
 	reconnects uint64
 }
 
-// look makes again whatever has vanished, and counts that as a failure.
-func (p *Pipeline) look() (*sighting, error) {
-	s := &sighting{make([]*jetstream.ConsumerInfo, len(queues)), p.JetStream.Conn().Stats().Reconnects}
+// takeSnapshot makes again whatever has vanished, and counts that as a failure.
+func (p *Pipeline) takeSnapshot() (*snapshot, error) {
+	taken := &snapshot{
+		consumers:  make([]*jetstream.ConsumerInfo, len(queues)),
+		reconnects: p.JetStream.Conn().Stats().Reconnects,
+	}
 	var asking errgroup.Group
 	for i, q := range queues {
 		asking.Go(func() error {
-			consumer, err := p.consumer(p.life, q)
+			consumer, err := p.consumer(p.lifetime, q)
 			if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
-				_ = p.create(p.life, q) // the next look tells
+				// The next snapshot shows whether this has worked.
+				_ = p.create(p.lifetime, q)
 			}
 			if err != nil {
 				return fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
 			}
-			s.consumers[i] = consumer.CachedInfo()
+			taken.consumers[i] = consumer.CachedInfo()
 			return nil
 		})
 	}
 	if err := asking.Wait(); err != nil {
 		return nil, err
 	}
-	return s, nil
+	return taken, nil
 }
 
-// follows reports whether no job can have been lost since an earlier sighting.
-func (s *sighting) follows(last *sighting) bool {
-	return last != nil && s.reconnects == last.reconnects && slices.EqualFunc(s.consumers, last.consumers, func(now, then *jetstream.ConsumerInfo) bool {
-		return now.Delivered.Consumer >= then.Delivered.Consumer
-	})
+// continues reports whether no job can have been lost since an earlier snapshot.
+func (s *snapshot) continues(earlier *snapshot) bool {
+	if earlier == nil || s.reconnects != earlier.reconnects {
+		return false
+	}
+	for i, consumer := range s.consumers {
+		// A consumer that was made again counts its deliveries from the start.
+		if consumer.Delivered.Consumer < earlier.consumers[i].Delivered.Consumer {
+			return false
+		}
+	}
+	return true
 }
 
-// keep sends the open orders again once the queues are back from any trouble, since they may have come back empty.
-func (p *Pipeline) keep(last *sighting) {
-	absent := map[queue]time.Time{} // since when nobody has been pulling
-	for pause(p.life, lookGap) {
-		now, err := p.look()
+// superviseQueues sends the pending jobs again once the queues are back from any trouble, since they may have come back empty.
+func (p *Pipeline) superviseQueues(last *snapshot) {
+	// absentSince has, for each queue that nobody pulls from, when that was first seen.
+	absentSince := map[queue]time.Time{}
+	for pause(p.lifetime, snapshotInterval) {
+		current, err := p.takeSnapshot()
 		switch {
 		case err != nil:
-			if clear(absent); last != nil && p.life.Err() == nil {
+			clear(absentSince)
+			isNewTrouble := last != nil
+			if isNewTrouble && !p.isStopping() {
 				p.Log.Warn("jobs wait for a queue", "err", err)
 			}
-		case !now.follows(last):
+		case !current.continues(last):
 			p.Log.Info("the queues are back")
-			for _, o := range p.orders() {
-				p.workers.Go(func() { p.send(o.timeUp, o) })
+			for _, pending := range p.allPending() {
+				p.workers.Go(func() { p.send(pending.lifetime, pending) })
 			}
 		default:
-			p.callRoll(now, absent)
+			p.unattended.Store(p.findUnattended(current, absentSince))
+			p.failIfUnattended()
 		}
-		last = now
+		last = current
 	}
 }
 
-// callRoll finds a stage that no process runs, and tells those who would wait for it in vain.
-func (p *Pipeline) callRoll(now *sighting, absent map[queue]time.Time) {
+// findUnattended brings absentSince up to date, and returns a stage that no process runs, or nil.
+func (p *Pipeline) findUnattended(current *snapshot, absentSince map[queue]time.Time) *string {
 	var unattended *string
 	for i, q := range queues {
-		switch since, wasAbsent := absent[q]; {
-		case now.consumers[i].NumWaiting > 0 || p.workOf(q.stage) != nil:
-			delete(absent, q)
+		hasWorker := current.consumers[i].NumWaiting > 0 || p.handlerOf(q.stage) != nil
+		since, wasAbsent := absentSince[q]
+		switch {
+		case hasWorker:
+			delete(absentSince, q)
 		case !wasAbsent:
-			absent[q] = time.Now()
+			absentSince[q] = time.Now()
 		case time.Since(since) > absenceTime:
 			unattended = &q.stage
 		}
 	}
-	p.unattended.Store(unattended)
-	if err := p.Attended(); err != nil {
-		for _, o := range p.orders() {
-			if !o.claimed.Load() {
-				p.deliver(o, nil, err)
-			}
+	return unattended
+}
+
+// failIfUnattended tells those who would wait in vain for a stage that no process runs.
+func (p *Pipeline) failIfUnattended() {
+	err := p.Attended()
+	if err == nil {
+		return
+	}
+	for _, pending := range p.allPending() {
+		if !pending.claimed.Load() {
+			p.finish(pending, nil, err)
 		}
 	}
 }
@@ -144,10 +166,4 @@ func (p *Pipeline) Attended() error {
 		return fmt.Errorf("no worker runs %s; start one with clearwatch run --roles %[1]s", *stage)
 	}
 	return nil
-}
-
-func (p *Pipeline) orders() []*order {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Collect(maps.Values(p.byTicket))
 }

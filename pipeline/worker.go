@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -18,103 +17,130 @@ const (
 	pullSize = 128
 	// turnTime is after how long a job is taken to be waiting for a node, not working.
 	turnTime = 4 * time.Millisecond
-	// A worker that is out of step passes a job to the others this often before the caller is told.
-	mostPasses, passGap = 20, 25 * time.Millisecond
+	// maxHandBacks is how often a job is left to other workers, by those on another basis, before the caller is told.
+	maxHandBacks = 20
+	// handBackDelay is how long such a job stays in its queue each time.
+	handBackDelay = 25 * time.Millisecond
 )
 
-// work does a stage's part of a job, and passes the job on.
-type work func(s slip, data []byte) error
-
 // serve works on a queue's jobs until the pipeline stops.
-func (p *Pipeline) serve(q queue, do work) {
-	if q.lane == watched && q.stage != job.Sign { // which commits in groups
-		do = inTurns(do)
+func (p *Pipeline) serve(q queue, handle handler) {
+	// Sign takes no turns, since it commits its jobs in groups.
+	if q.lane == watchedLane && q.stage != job.Sign {
+		handle = inTurns(handle)
 	}
-	consumer, err := p.consumer(p.life, q)
-	for ; err != nil; consumer, err = p.consumer(p.life, q) {
-		if !pause(p.life, 5*retryGap) {
-			return
-		}
-		p.complaint.Do(func() { p.Log.Warn("waiting for the owner to make the queues", "err", Plain(err)) })
+	consumer, found := p.awaitConsumer(q)
+	if !found {
+		return
 	}
 	for {
 		// A pull that a server has lost is noticed after two heartbeats, and made again.
-		messages, err := consumer.Messages(jetstream.PullMaxMessages(pullSize), jetstream.PullExpiry(5*time.Second),
-			jetstream.PullHeartbeat(500*time.Millisecond), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+		messages, err := consumer.Messages(
+			jetstream.PullMaxMessages(pullSize),
+			jetstream.PullExpiry(5*time.Second),
+			jetstream.PullHeartbeat(500*time.Millisecond),
+			jetstream.WithMessagesErrOnMissingHeartbeat(false),
+		)
 		if err == nil {
-			p.receive(messages, do)
+			p.receive(messages, handle)
 		}
-		if !pause(p.life, retryGap) {
+		if !pause(p.lifetime, retryGap) {
 			return
 		}
 	}
 }
 
+// awaitConsumer waits until the owner has made a queue. It gives up only when the pipeline stops.
+func (p *Pipeline) awaitConsumer(q queue) (jetstream.Consumer, bool) {
+	for {
+		consumer, err := p.consumer(p.lifetime, q)
+		if err == nil {
+			return consumer, true
+		}
+		if !pause(p.lifetime, 5*retryGap) {
+			return nil, false
+		}
+		p.warnings.Do(func() { p.Log.Warn("waiting for the owner to make the queues", "err", Plain(err)) })
+	}
+}
+
 // receive never waits for a worker: a job that lay unread would be taken for lost.
-func (p *Pipeline) receive(messages jetstream.MessagesContext, do work) {
+func (p *Pipeline) receive(messages jetstream.MessagesContext, handle handler) {
 	defer messages.Stop()
 	draining, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	defer context.AfterFunc(p.life, func() {
+	cancelDrain := context.AfterFunc(p.lifetime, func() {
 		messages.Drain()
-		pause(draining, askTime) // a server that is silent would never say that it is done
+		// The wait is bounded, since a server that is silent would never say that it is done.
+		pause(draining, askTime)
 		giveUp()
-	})()
+	})
+	defer cancelDrain()
 	for {
 		message, err := messages.Next(jetstream.NextContext(draining))
 		if err != nil {
 			return
 		}
-		p.workers.Go(func() { p.handle(message, do) })
+		p.workers.Go(func() { p.process(message, handle) })
 	}
 }
 
 // inTurns keeps a backlog off half of the cores. A turn ends with the job or after
 // turnTime, so jobs that wait for a slow node do so side by side.
-func inTurns(do work) work {
+func inTurns(handle handler) handler {
 	turns := make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
-	return func(s slip, data []byte) error {
+	return func(env envelope, data []byte) error {
 		turns <- struct{}{}
-		end := sync.OnceFunc(func() { <-turns })
-		defer end()
-		defer time.AfterFunc(turnTime, end).Stop()
-		return do(s, data)
+		endTurn := sync.OnceFunc(func() { <-turns })
+		defer endTurn()
+		timer := time.AfterFunc(turnTime, endTurn)
+		defer timer.Stop()
+		return handle(env, data)
 	}
 }
 
-// handle ignores errors in answering NATS: a lost answer only repeats the job.
-func (p *Pipeline) handle(message jetstream.Msg, do work) {
-	s, err := slipOf(message.Headers())
-	if err != nil || p.isOwner() && p.order(s.Ticket) == nil { // a repeat, a job that was given up, or a forgery
+// process handles one message, and answers NATS. It ignores errors in answering: a lost answer only repeats the job.
+func (p *Pipeline) process(message jetstream.Msg, handle handler) {
+	env, err := envelopeOf(message.Headers())
+	if err != nil || p.isUnwanted(env) {
 		_ = message.Ack()
 		return
 	}
-	release := hold(message)
-	err = do(s, message.Data())
+	release := keepInProgress(message)
+	err = handle(env, message.Data())
 	release()
 	switch {
 	case err == nil:
 		_ = message.Ack()
-	case p.life.Err() != nil:
+	case p.isStopping():
 		_ = message.Nak()
-	case errors.Is(err, errOtherBasis) && !p.isOwner() && deliveries(message) < mostPasses:
-		p.complaint.Do(func() { p.Log.Warn("jobs are left to other workers", "err", err) })
-		_ = message.NakWithDelay(passGap)
-	case p.report(s, err) == nil:
-		_ = message.Ack()
+	case errors.Is(err, errOtherBasis) && !p.isOwner() && mayHandBack(message):
+		p.warnings.Do(func() { p.Log.Warn("jobs are left to other workers", "err", err) })
+		_ = message.NakWithDelay(handBackDelay)
+	default:
+		// A job whose failure could not be reported is left unanswered, so that it is delivered again.
+		if reportErr := p.reportFailure(env, err); reportErr == nil {
+			_ = message.Ack()
+		}
 	}
 }
 
-// hold tells NATS that a job is still in hand, until it is released.
-func hold(message jetstream.Msg) (release func()) {
+// isUnwanted reports whether a job is a repeat, was given up, or is a forgery. Only the owner can tell.
+func (p *Pipeline) isUnwanted(env envelope) bool {
+	return p.isOwner() && p.pendingByTicket(env.Ticket) == nil
+}
+
+// keepInProgress tells NATS that a job is still in hand, until it is released.
+func keepInProgress(message jetstream.Msg) (release func()) {
+	const interval = ackWait / 3
 	released := make(chan struct{})
-	timer := time.AfterFunc(ackWait/3, func() {
+	timer := time.AfterFunc(interval, func() {
 		for {
 			_ = message.InProgress()
 			select {
 			case <-released:
 				return
-			case <-time.After(ackWait / 3):
+			case <-time.After(interval):
 			}
 		}
 	})
@@ -124,57 +150,7 @@ func hold(message jetstream.Msg) (release func()) {
 	}
 }
 
-func deliveries(message jetstream.Msg) uint64 {
-	if about, err := message.Metadata(); err == nil {
-		return about.NumDelivered
-	}
-	return mostPasses
-}
-
-// step is the work of one of the stages that read the chain.
-func (p *Pipeline) step(name string, stage func(context.Context, *job.Job) error, next string) work {
-	return func(s slip, data []byte) error {
-		if p.Follow != nil {
-			p.Follow(p.life, s.Basis)
-		}
-		if err := errors.Join(p.life.Err(), p.inStep(name, s.Basis)); err != nil {
-			return err
-		}
-		j, err := unmarshal(data)
-		if err != nil {
-			return err
-		}
-		began := time.Now()
-		ctx, cancel := context.WithTimeout(p.life, s.Left)
-		defer cancel()
-		if err := p.shielded(name, func() error { return stage(ctx, j) }); err != nil {
-			j.Failures = append(j.Failures, job.Failure{Stage: name, Cause: err.Error()})
-		} else {
-			j.Done = append(j.Done, name)
-		}
-		s.Left -= time.Since(began)
-		// A stop is no finding, and the basis may have changed under the stage.
-		if err := errors.Join(p.life.Err(), p.inStep(name, s.Basis)); err != nil {
-			return err
-		}
-		if data, err = marshal(j); err != nil {
-			return err
-		}
-		return p.enqueue(p.life, queueOf(next, j), s, data)
-	}
-}
-
-// shielded turns a panic into an error: one hostile request must not take the guard down.
-// Stages start their goroutines with conc, which brings a panic back to here.
-func (p *Pipeline) shielded(stage string, run func() error) (err error) {
-	if p.Observe != nil {
-		defer func(start time.Time) { p.Observe(stage, time.Since(start), err) }(time.Now())
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			p.Log.Error("stage crashed", "stage", stage, "cause", cause, "stack", string(debug.Stack()))
-			err = errors.New("an internal error stopped it")
-		}
-	}()
-	return run()
+func mayHandBack(message jetstream.Msg) bool {
+	metadata, err := message.Metadata()
+	return err == nil && metadata.NumDelivered < maxHandBacks
 }
