@@ -64,7 +64,8 @@ func TestBrokenStages(t *testing.T) {
 		"sign panics":      "could not give a verdict: an internal error",
 		"sign fails":       "could not give a verdict: no luck",
 	} {
-		j := &job.Job{ID: id, Request: verdict.Request{Subject: verdict.Subject{From: &chain.Asker}}}
+		subject := verdict.Subject{Kind: verdict.Transaction, From: &chain.Asker, Tx: new(verdict.Tx)}
+		j := &job.Job{ID: id, Request: verdict.Request{Subject: subject}}
 		findings, err := p.Judge(t.Context(), j)
 		if errors.Is(err, pipeline.ErrUnavailable) {
 			findings = []byte(err.Error())
