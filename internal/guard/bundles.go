@@ -7,7 +7,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
-	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -16,23 +15,22 @@ import (
 // verdict reads only its own logs, and anyone's operation beside it can submit the account's other signatures.
 func (b *minedBlock) besideOperations(tx chain.MinedTx, sightings []sighting) []sighting {
 	var found []sighting
-	done := map[common.Address]bool{tx.Transaction.From: true} // The sender's own verdict reads all of the logs.
-	for _, next := range sightings {
-		account := *request.Wallet(next.subject)
-		if next.subject.Kind != verdict.UserOp || done[account] {
+	// The sender is left out, because its own verdict reads all of the logs.
+	isDone := map[common.Address]bool{tx.Transaction.From: true}
+	for _, operation := range sightings {
+		account := operation.wallet()
+		if operation.subject.Kind != verdict.UserOp || isDone[account] {
 			continue
 		}
-		done[account] = true
+		isDone[account] = true
 		rest := tx
-		rest.Transaction.Input = nil // The calls of its own operations must not count again.
-		rest.Receipt.Logs = logsBeside(account, next.subject.UserOperation.EntryPoint, tx.Receipt.Logs)
-		part := partOf(account, rest, nil, b.client.Network)
-		gives := slices.ContainsFunc(part.tx.Receipt.Logs, func(log chain.Log) bool {
-			giver, gives := log.Giver()
-			return gives && giver == account
-		})
+		// The calls of the account's own operations must not count again.
+		rest.Transaction.Input = nil
+		rest.Receipt.Logs = logsBeside(account, operation.subject.UserOperation.EntryPoint, tx.Receipt.Logs)
+		part := thirdPartySighting(account, rest, nil, b.client.Network)
+		gives := slices.ContainsFunc(part.tx.Receipt.Logs, func(log chain.Log) bool { return isGivenBy(log, account) })
 		if part.acts {
-			b.acted[account]++
+			b.timesActed[account]++
 		}
 		if part.acts || gives {
 			found = append(found, part)
@@ -59,9 +57,12 @@ func logsBeside(account, entryPoint common.Address, logs []chain.Log) []chain.Lo
 }
 
 // isTangled reports whether a sighting's transaction does more than carry one signature of the operator's in the usual way.
-func (b *minedBlock) isTangled(s sighting) bool {
-	network, wallets := b.client.Network, b.Service.Policy().Wallets
-	whole := b.Txs[slices.IndexFunc(b.Txs, func(tx chain.MinedTx) bool { return tx.Transaction.Hash == s.tx.Transaction.Hash })]
+func (b *minedBlock) isTangled(seen sighting) bool {
+	network := b.client.Network
+	wallets := b.Service.Policy().Wallets
+	// The sighting's own copy of the transaction may lack logs.
+	index := slices.IndexFunc(b.Txs, func(tx chain.MinedTx) bool { return tx.Transaction.Hash == seen.tx.Transaction.Hash })
+	whole := b.Txs[index]
 	mined := &job.Mined{Receipt: whole.Receipt}
 	signatures := map[common.Address]int{}
 	for _, party := range wallets {
@@ -73,7 +74,7 @@ func (b *minedBlock) isTangled(s sighting) bool {
 	for _, count := range signatures {
 		carried += count
 	}
-	if s.subject.Concerns != nil {
+	if seen.subject.Concerns != nil {
 		return carried > 0
 	}
 	// An owner who executes a Safe's transaction does nothing but carry it.

@@ -5,14 +5,11 @@ package guard
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
@@ -33,7 +30,8 @@ type Options struct {
 	Store    *store.Store
 	Clock    *clock.Clock
 	Storage  Storage
-	Closing  <-chan struct{} // ends all waiting for the operator
+	// Closing ends all waiting for the operator when it is closed.
+	Closing <-chan struct{}
 }
 
 // Service turns a request into a verdict. It is safe for concurrent use.
@@ -46,15 +44,22 @@ type Service struct {
 	storage  Storage
 	closing  <-chan struct{}
 
-	chunks      request.Chunks
-	added       addedPending
-	quotaAlerts sync.Map // by caller, the event of its last storage-limit alert
+	chunks       request.Chunks
+	addedPending pendingLimiter
+	// quotaAlerts has the event of each caller's last storage-limit alert.
+	quotaAlerts sync.Map
 }
 
 // New makes a Service.
-func New(o Options) *Service {
+func New(options Options) *Service {
 	return &Service{
-		chains: o.Chains, policy: o.Policy, pipeline: o.Pipeline, store: o.Store, clock: o.Clock, storage: o.Storage, closing: o.Closing,
+		chains:   options.Chains,
+		policy:   options.Policy,
+		pipeline: options.Pipeline,
+		store:    options.Store,
+		clock:    options.Clock,
+		storage:  options.Storage,
+		closing:  options.Closing,
 	}
 }
 
@@ -91,51 +96,15 @@ func (g *Service) Check(ctx context.Context, input []byte) (json.RawMessage, err
 // Preview is Check as a dry run, whatever the input says.
 func (g *Service) Preview(ctx context.Context, input []byte) (json.RawMessage, error) {
 	parsed, err := request.Parse(input, g.Context(ctx))
-	if parsed.DryRun = true; err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return g.judge(ctx, &job.Job{ID: jobID(ctx, slices.Concat([]byte("preview "), input)), Source: verdict.Intent, Request: parsed})
+	parsed.DryRun = true
+	id := jobID(ctx, slices.Concat([]byte("preview "), input))
+	return g.judge(ctx, &job.Job{ID: id, Source: verdict.Intent, Request: parsed})
 }
 
 // Context returns what the caller's input may leave unsaid.
 func (g *Service) Context(ctx context.Context) request.Context {
 	return request.Context{Chains: g.chains, Policy: g.Policy(), Chunks: &g.chunks, Defaults: callerOf(ctx).Defaults}
-}
-
-// The HTTP and NATS headers that describe a Caller.
-const (
-	KeyHeader    = "Idempotency-Key"
-	ChainHeader  = "Clearwatch-Chain"
-	WalletHeader = "Clearwatch-Wallet"
-)
-
-// Caller is what comes with a request without being part of it.
-type Caller struct {
-	// Key makes a request repeatable: the same input under the same key gets the
-	// first verdict back, so a caller that lost the answer can safely ask again.
-	Key string
-	request.Defaults
-}
-
-type contextKey struct{}
-
-// WithCaller reads a Caller from a message's headers.
-func WithCaller(ctx context.Context, header func(string) string) context.Context {
-	return context.WithValue(ctx, contextKey{}, Caller{header(KeyHeader), request.Defaults{Chain: header(ChainHeader), Wallet: header(WalletHeader)}})
-}
-
-func callerOf(ctx context.Context) Caller {
-	caller, _ := ctx.Value(contextKey{}).(Caller)
-	return caller
-}
-
-// jobID hashes the input along with the key, so that a caller can neither choose
-// an id nor get one request's verdict for another.
-func jobID(ctx context.Context, input []byte) string {
-	caller := callerOf(ctx)
-	if caller.Key == "" {
-		return uuid.Must(uuid.NewV7()).String()
-	}
-	keyHash := sha256.Sum256(fmt.Appendf(nil, "clearwatch:intent:%q", caller))
-	return uuid.NewHash(sha256.New(), uuid.NameSpaceURL, slices.Concat(keyHash[:], input), 8).String()
 }

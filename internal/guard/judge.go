@@ -35,38 +35,51 @@ func (g *Service) Gate(ctx context.Context, chainID uint64, raw []byte) (json.Ra
 // changed it returns the earlier verdict and stores nothing, so it can be asked at every poll.
 // The answer is null if the nonce has been used since.
 func (g *Service) Proposed(ctx context.Context, proposal verdict.Request, queue job.Queue) (json.RawMessage, error) {
-	return g.report(ctx, job.Job{Source: verdict.FromSafe, Request: proposal, Queue: queue})
+	return g.judgeWithRetries(ctx, job.Job{Source: verdict.FromSafe, Request: proposal, Queue: queue})
 }
 
 // Recheck judges an open verdict's request again. A new verdict supersedes it only if the findings have changed.
 func (g *Service) Recheck(ctx context.Context, v *verdict.Verdict) (json.RawMessage, error) {
-	return g.report(ctx, job.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID})
+	return g.judgeWithRetries(ctx, job.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID})
 }
 
-// report judges what nobody waits for, so a node's passing failure is tried again.
-func (g *Service) report(ctx context.Context, j job.Job) (json.RawMessage, error) {
-	const attempts = 3
+// judgeWithRetries is for jobs that nobody waits for, so there is time to try again after a node's passing failure.
+func (g *Service) judgeWithRetries(ctx context.Context, template job.Job) (json.RawMessage, error) {
+	const (
+		maxAttempts = 3
+		backoffStep = 300 * time.Millisecond
+	)
 	for attempt := 1; ; attempt++ {
-		next := j
-		next.ID, next.RetryOnFailure = uuid.Must(uuid.NewV7()).String(), attempt < attempts
-		sealed, err := g.judge(ctx, &next)
-		if !errors.Is(err, pipeline.ErrUnavailable) || errors.Is(err, pipeline.ErrUnjudgeable) || isOutOfStorage(err) || attempt == attempts {
+		isLastAttempt := attempt == maxAttempts
+		j := template
+		j.ID = uuid.Must(uuid.NewV7()).String()
+		j.RetryOnFailure = !isLastAttempt
+		sealed, err := g.judge(ctx, &j)
+		if isLastAttempt || !isWorthRetrying(err) {
 			return sealed, err
 		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(time.Duration(attempt) * 300 * time.Millisecond):
+		case <-time.After(time.Duration(attempt) * backoffStep):
 		}
 	}
 }
 
-// judge lets a transaction that names its nonce run on top of those that are seen to wait before it.
-func (g *Service) judge(ctx context.Context, j *job.Job) (_ json.RawMessage, err error) {
-	if s := j.Subject; s.Kind == verdict.Transaction && s.Nonce != nil && s.From != nil && j.Mined() == nil {
-		if j.Queue.Ahead, err = g.store.Waiting(s.ChainID, *s.From, *s.Nonce); err != nil {
+func isWorthRetrying(err error) bool {
+	return errors.Is(err, pipeline.ErrUnavailable) && !errors.Is(err, pipeline.ErrUnjudgeable) && !isOutOfStorage(err)
+}
+
+// judge submits a job. A transaction that names its nonce runs on top of those that are seen to wait before it.
+func (g *Service) judge(ctx context.Context, j *job.Job) (json.RawMessage, error) {
+	subject := j.Subject
+	namesNonce := subject.Kind == verdict.Transaction && subject.Nonce != nil && subject.From != nil
+	if namesNonce && j.Mined() == nil {
+		ahead, err := g.store.Waiting(subject.ChainID, *subject.From, *subject.Nonce)
+		if err != nil {
 			return nil, err
 		}
+		j.Queue.Ahead = ahead
 	}
 	return g.submit(ctx, j)
 }

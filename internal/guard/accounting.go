@@ -1,0 +1,63 @@
+package guard
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// accounting is what the verdicts on a block explain, and what they have left to be checked against the balances.
+type accounting struct {
+	// explained is the most that the verdicts let leave.
+	explained map[holding]verdict.Amount
+	// balanced has the accounts whose verdict has already gone by their balance of the coin.
+	balanced map[common.Address]bool
+	// unread has the holdings that may have fallen in transactions whose effects are not known.
+	unread map[holding]bool
+}
+
+func newAccounting() accounting {
+	return accounting{explained: map[holding]verdict.Amount{}, balanced: map[common.Address]bool{}, unread: map[holding]bool{}}
+}
+
+func (a accounting) explain(account common.Address, asset verdict.Asset, amount verdict.Amount) {
+	h := holding{account: account, asset: asset}
+	a.explained[h] = a.explained[h].Plus(amount)
+}
+
+// add notes the most that a sighting accounts for, by its fees and its verdict, which may be nil.
+func (a accounting) add(seen sighting, v *verdict.Verdict) {
+	wallet := seen.wallet()
+	if op := seen.subject.UserOperation; op != nil {
+		maxGas := userop.Op{UserOperation: op, Version: userop.V06}.MaxGas()
+		a.explain(wallet, verdict.Native, maxGas.Times(op.MaxFeePerGas).Share(2, 1))
+	}
+	if seen.tx.Transaction.From == wallet {
+		_, _, fee := seen.tx.Receipt.Fee()
+		// The fee counts double, because a receipt leaves out some fees.
+		a.explain(wallet, verdict.Native, fee.Share(2, 1))
+	}
+	if v == nil {
+		return
+	}
+	for _, account := range append(v.Effects.Others, verdict.AccountChanges{Account: wallet, Changes: v.Effects.Changes}) {
+		for _, transfer := range account.Transfers {
+			if transfer.From == account.Account {
+				// What is mined may be a twentieth worse than its verdict.
+				a.explain(transfer.From, transfer.Asset, transfer.Amount.Share(21, 20))
+			}
+		}
+	}
+}
+
+// addUnread notes the assets that may have left in a sighting whose effects are not known.
+func (a accounting) addUnread(seen sighting) {
+	wallet := seen.wallet()
+	a.unread[holding{account: wallet, asset: verdict.Native}] = true
+	for _, log := range seen.tx.Receipt.Logs {
+		if isGivenBy(log, wallet) && len(a.unread) < maxComparedTokens {
+			a.unread[holding{account: wallet, asset: verdict.Asset(log.Address)}] = true
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
+func (g *Service) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
+	if query.State {
+		_, err := g.store.Verdict(query.ID)
+		status, statusErr := g.Status(query.ID)
+		if err := cmp.Or(err, statusErr); err != nil {
+			return nil, err
+		}
+		return json.Marshal(status)
+	}
+	if query.Wait == nil {
+		return g.store.Verdict(query.ID)
+	}
+	return g.awaitOutcome(ctx, query.ID, *query.Wait)
+}
+
+// awaitOutcome returns the newest of a verdict and those that supersede it. While
+// that asks for review, it waits up to the given time for the operator.
+func (g *Service) awaitOutcome(ctx context.Context, id string, wait time.Duration) (json.RawMessage, error) {
+	sealed, err := g.store.Verdict(id)
+	if err != nil {
+		return nil, err
+	}
+	timeUp := time.After(wait)
+	for {
+		var current struct {
+			ID       string
+			Decision verdict.Decision
+			DryRun   bool
+		}
+		if err := json.Unmarshal(sealed, &current); err != nil {
+			return nil, err
+		}
+		changed := g.store.Changed()
+		successor, err := g.store.Successor(current.ID)
+		if err != nil {
+			return nil, err
+		}
+		if successor != nil {
+			sealed = successor
+			continue
+		}
+		if current.Decision != verdict.Review || current.DryRun {
+			return sealed, nil
+		}
+		select {
+		case <-changed:
+		case <-timeUp:
+			return sealed, nil
+		case <-g.closing:
+			return sealed, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Status says what has become of a verdict, and whether it may still be used.
+func (g *Service) Status(id string) (verdict.Status, error) { return g.store.Status(id, g.clock.Now()) }
