@@ -26,7 +26,7 @@ func (tx Tx) AddAlert(alert verdict.Alert) error {
 		return err
 	}
 	terms := alertTerms(verdict.AlertFilter{Wallet: alert.Wallet, ChainID: alert.ChainID, Severity: alert.Severity, Code: alert.Code})
-	return Alerts.append(tx.bolt, alert.ID, record, indexEntry{terms, alert.CreatedAt})
+	return Alerts.append(tx.bolt, alert.ID, record, indexEntry{terms: terms, at: alert.CreatedAt})
 }
 
 // HasAlert reports whether an alert with that id has been raised.
@@ -41,7 +41,7 @@ func (tx Tx) seal(alert verdict.Alert) (json.RawMessage, error) {
 
 // tally is how often the cause of an alert has come up. The log keeps the alert as it was first raised and delivered.
 type tally struct {
-	Block   uint64          `json:"block"` // the last that was counted
+	Block   uint64          `json:"block"` // the last block that was counted
 	Count   int             `json:"count"`
 	Current json.RawMessage `json:"current"` // the alert with its count, signed again
 }
@@ -51,32 +51,37 @@ func tallyKey(alertID string) string { return "alert " + alertID }
 // CountAlert notes that a block had the cause of an alert so many times. The first block
 // raises the alert, and later ones only add to its count. A block that comes again adds nothing.
 func (tx Tx) CountAlert(alert verdict.Alert, block uint64, times int) error {
-	var t tally
-	err := tx.cursor(tallyKey(alert.ID), &t)
-	if err != nil || t.Count > 0 && block <= t.Block {
-		return err
-	}
-	now := alert.CreatedAt
-	if t.Count > 0 {
-		if err := json.Unmarshal(t.Current, &alert); err != nil {
-			return err
-		}
-	}
-	t.Block = block
-	t.Count += times
-	if t.Count > 1 {
-		alert.Count, alert.LastAt = t.Count, now
-	}
-	t.Current, err = tx.seal(alert)
+	var counted tally
+	err := tx.cursor(tallyKey(alert.ID), &counted)
 	if err != nil {
 		return err
 	}
-	return errors.Join(tx.AddAlert(alert), tx.SetCursor(tallyKey(alert.ID), t))
+	wasRaised := counted.Count > 0
+	if wasRaised && block <= counted.Block {
+		return nil
+	}
+	now := alert.CreatedAt
+	if wasRaised {
+		if err := json.Unmarshal(counted.Current, &alert); err != nil {
+			return err
+		}
+	}
+	counted.Block = block
+	counted.Count += times
+	if counted.Count > 1 {
+		alert.Count = counted.Count
+		alert.LastAt = now
+	}
+	counted.Current, err = tx.seal(alert)
+	if err != nil {
+		return err
+	}
+	return errors.Join(tx.AddAlert(alert), tx.SetCursor(tallyKey(alert.ID), counted))
 }
 
 // Alerts returns a page of alerts, newest first, each with its count as it is now.
-func (s *Store) Alerts(f verdict.AlertFilter) (verdict.Page[json.RawMessage], error) {
-	page, err := s.page(Alerts, query{alertTerms(f), f.Since, f.Until, f.Paging})
+func (s *Store) Alerts(filter verdict.AlertFilter) (verdict.Page[json.RawMessage], error) {
+	page, err := s.page(Alerts, query{terms: alertTerms(filter), since: filter.Since, until: filter.Until, Paging: filter.Paging})
 	if err != nil {
 		return page, err
 	}
@@ -86,24 +91,24 @@ func (s *Store) Alerts(f verdict.AlertFilter) (verdict.Page[json.RawMessage], er
 			if err := json.Unmarshal(record, &alert); err != nil {
 				return err
 			}
-			t := tally{Current: record}
-			if err := view.cursor(tallyKey(alert.ID), &t); err != nil {
+			counted := tally{Current: record}
+			if err := view.cursor(tallyKey(alert.ID), &counted); err != nil {
 				return err
 			}
-			page.Items[i] = t.Current
+			page.Items[i] = counted.Current
 		}
 		return nil
 	})
 }
 
-// alertTerms is part of the file format.
-func alertTerms(f verdict.AlertFilter) []string {
-	terms := filterTerms(verdict.Filter{Wallet: f.Wallet, ChainID: f.ChainID})
-	if f.Severity != "" {
-		terms = append(terms, "severity:"+string(f.Severity))
+// alertTerms returns the search terms of a filter. Their spelling is part of the file format.
+func alertTerms(filter verdict.AlertFilter) []string {
+	terms := filterTerms(verdict.Filter{Wallet: filter.Wallet, ChainID: filter.ChainID})
+	if filter.Severity != "" {
+		terms = append(terms, "severity:"+string(filter.Severity))
 	}
-	if f.Code != "" {
-		terms = append(terms, "code:"+string(f.Code))
+	if filter.Code != "" {
+		terms = append(terms, "code:"+string(filter.Code))
 	}
 	return terms
 }

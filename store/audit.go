@@ -17,7 +17,7 @@ import (
 // Audit is the result of checking the whole verdict log, and the ledger.
 type Audit struct {
 	Valid    bool   `json:"valid"`
-	Verdicts uint64 `json:"verdicts"` // how many passed, from the first on
+	Verdicts uint64 `json:"verdicts"` // the number that passed, from the first on
 	Signer   string `json:"signer"`
 	Head     string `json:"head"` // the responseHash of the last that passed
 	Problem  string `json:"problem,omitempty"`
@@ -31,7 +31,7 @@ type Audit struct {
 // was noted elsewhere can show that.
 func (s *Store) Audit(ctx context.Context, signer string) (Audit, error) {
 	audit := Audit{Signer: signer}
-	// Many short transactions, since no page that is freed during a long one can be used again.
+	// The audit takes many short transactions, since no page that is freed during a long one can be used again.
 	for !audit.Valid && audit.Problem == "" {
 		if err := ctx.Err(); err != nil {
 			return Audit{}, err
@@ -54,43 +54,47 @@ func (s *Store) Audit(ctx context.Context, signer string) (Audit, error) {
 	return audit, err
 }
 
+// advance checks the next few verdicts. At the end of the log, it sets Valid or Problem.
 func (a *Audit) advance(tx *bolt.Tx) error {
-	const step = 256
+	const verdictsPerTransaction = 256
 	cursor := Verdicts.records(tx).Cursor()
-	k, record := cursor.Seek(key(a.Verdicts + 1))
-	for range step {
-		if k == nil {
-			seq, hash := View{tx}.Head()
-			if a.Valid = seq == a.Verdicts && hash == a.Head; !a.Valid {
+	key, record := cursor.Seek(numberKey(a.Verdicts + 1))
+	for range verdictsPerTransaction {
+		if key == nil {
+			seq, hash := View{bolt: tx}.Head()
+			a.Valid = seq == a.Verdicts && hash == a.Head
+			if !a.Valid {
 				a.Problem = fmt.Sprintf("the log ends at verdict %d, but %d were written", a.Verdicts, seq)
 			}
 			break
 		}
-		v, problem := a.check(tx, k, record)
+		v, problem := a.check(tx, key, record)
 		if problem != "" {
 			a.Problem = fmt.Sprintf("verdict %d: %s", a.Verdicts+1, problem)
 			break
 		}
-		a.Verdicts, a.Head = v.Seq, v.Proof.Meta.ResponseHash
-		k, record = cursor.Next()
+		a.Verdicts = v.Seq
+		a.Head = v.Proof.Meta.ResponseHash
+		key, record = cursor.Next()
 	}
 	return nil
 }
 
-func (a *Audit) check(tx *bolt.Tx, k, record []byte) (v *verdict.Verdict, problem string) {
-	if !bytes.Equal(k, key(a.Verdicts+1)) {
+func (a *Audit) check(tx *bolt.Tx, key, record []byte) (v *verdict.Verdict, problem string) {
+	if !bytes.Equal(key, numberKey(a.Verdicts+1)) {
 		return nil, "it is missing"
 	}
 	doc, err := proof.Open(record, proof.Expect{DID: a.Signer})
 	if err != nil {
 		return nil, err.Error()
 	}
-	switch v = doc.Verdict; {
+	v = doc.Verdict
+	switch {
 	case v == nil:
 		return nil, "it is not a verdict"
 	case v.Seq != a.Verdicts+1 || v.Prev != a.Head:
 		return nil, "it does not link to the verdict before it"
-	case !bytes.Equal(Verdicts.ids(tx).Get([]byte(v.ID)), k):
+	case !bytes.Equal(Verdicts.ids(tx).Get([]byte(v.ID)), key):
 		return nil, "its id does not lead to it"
 	}
 	terms := Verdicts.terms(tx).Cursor()

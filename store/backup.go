@@ -37,16 +37,11 @@ func (s *Store) Snapshot() (Snapshot, error) {
 		if err := s.checkRoomFor(tx.Size()); err != nil {
 			return err
 		}
-		if file, err = os.CreateTemp(filepath.Dir(tx.DB().Path()), ".snapshot*"); err != nil {
+		file, err = os.CreateTemp(filepath.Dir(tx.DB().Path()), ".snapshot*")
+		if err != nil {
 			return err
 		}
-		if err = os.Remove(file.Name()); err == nil {
-			_, err = tx.WriteTo(file)
-		}
-		if err == nil {
-			_, err = file.Seek(0, io.SeekStart)
-		}
-		if err != nil {
+		if err := fillSnapshot(file, tx); err != nil {
 			return errors.Join(err, file.Close())
 		}
 		return nil
@@ -57,12 +52,25 @@ func (s *Store) Snapshot() (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, fmt.Errorf("copy the store: %w; the home's disk needs room for a second copy", err)
 	}
-	return Snapshot{file}, nil
+	return Snapshot{file: file}, nil
+}
+
+// fillSnapshot copies the store to a new file, and rewinds that. It first removes the file's name, so that a crash leaves nothing behind.
+func fillSnapshot(file *os.File, tx *bolt.Tx) error {
+	if err := os.Remove(file.Name()); err != nil {
+		return err
+	}
+	if _, err := tx.WriteTo(file); err != nil {
+		return err
+	}
+	_, err := file.Seek(0, io.SeekStart)
+	return err
 }
 
 // WriteBackup writes the snapshot out, once.
 func (s Snapshot) WriteBackup(w io.Writer) error {
-	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // only a bad level fails
+	// The only error is for a level that does not exist.
+	packed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	if _, err := io.Copy(packed, s.file); err != nil {
 		return err
 	}
@@ -79,7 +87,8 @@ func Unpack(to io.Writer, backup io.Reader) error {
 	if err == nil {
 		size, err = io.Copy(to, content)
 	}
-	if _, isDisk := errors.AsType[*os.PathError](err); isDisk || errors.Is(err, context.Canceled) {
+	_, isDiskError := errors.AsType[*os.PathError](err)
+	if isDiskError || errors.Is(err, context.Canceled) {
 		return err
 	}
 	if err != nil || size == 0 {
@@ -99,7 +108,8 @@ func Restore(ctx context.Context, path, signer string, backup io.Reader) (audit 
 		if err != nil {
 			return err
 		}
-		if audit, err = s.Audit(ctx, signer); err == nil && !audit.Valid {
+		audit, err = s.Audit(ctx, signer)
+		if err == nil && !audit.Valid {
 			err = fmt.Errorf("it is broken (%s); use an earlier backup", audit.Problem)
 		}
 		return errors.Join(err, s.Close())

@@ -74,7 +74,7 @@ func TestRestoreRefusesAndLeavesNothing(t *testing.T) {
 		must(t, errors.Join(err, w.Close()))
 		return out.Bytes()
 	}
-	must(t, s.db.Update(func(tx *bolt.Tx) error { return Verdicts.records(tx).Delete(key(7)) }))
+	must(t, s.db.Update(func(tx *bolt.Tx) error { return Verdicts.records(tx).Delete(numberKey(7)) }))
 
 	for name, tc := range map[string]struct {
 		backup       []byte

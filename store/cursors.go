@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 )
 
-var cursorsBucket = []byte("cursors") // name: JSON
+// cursorsBucket has small JSON records by name: cursors, and also dealings, daily quotas and the tallies of alerts.
+var cursorsBucket = []byte("cursors")
 
 // Cursor reads how far a watcher or a feed has got. If there is none, into is left as it is.
 func (s *Store) Cursor(name string, into any) error {

@@ -13,7 +13,7 @@ import (
 // LostError reports a store that is missing or damaged. Going on without it would free every budget.
 type LostError struct {
 	Path  string
-	Cause string // such as "it is empty"
+	Cause string // a clause, such as "the file is empty"
 }
 
 func (e *LostError) Error() string {
@@ -21,10 +21,11 @@ func (e *LostError) Error() string {
 		"or start anew, with empty budgets and an empty log, with clearwatch reset", e.Path, e.Cause)
 }
 
-// shielded runs a step that reads the file at path. bbolt answers a bad page with a panic, and the system
+// recoverDamage runs a step that reads the file at path. bbolt answers a bad page with a panic, and the system
 // answers a page past the file's end with a fault. Both become a *LostError, and any other panic goes on.
-func shielded(path string, step func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+func recoverDamage(path string, step func() error) (err error) {
+	previous := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(previous)
 	defer func() {
 		cause := recover()
 		if cause == nil {
@@ -42,7 +43,8 @@ func shielded(path string, step func() error) (err error) {
 // panickedInBolt reports whether the panic that is being recovered was raised by bbolt's own code.
 func panickedInBolt() bool {
 	callers := make([]uintptr, 32)
-	const ownFrames = 3 // runtime.Callers, this function, and the deferred one
+	// The frames to skip are those of runtime.Callers, this function, and the deferred one.
+	const ownFrames = 3
 	frames := runtime.CallersFrames(callers[:runtime.Callers(ownFrames, callers)])
 	for {
 		frame, more := frames.Next()
@@ -52,13 +54,14 @@ func panickedInBolt() bool {
 	}
 }
 
-// database is a bbolt file whose transactions are shielded. Once one has met a bad page, no other
+// database is a bbolt file whose transactions run under recoverDamage. Once one has met a bad page, no other
 // is started, because bbolt may have been stopped with its locks held.
 type database struct {
 	*bolt.DB
 
 	once sync.Once
-	lost chan struct{} // closed once loss is set
+	// lost is closed once loss is set.
+	lost chan struct{}
 	loss error
 }
 
@@ -86,7 +89,7 @@ func (d *database) run(step func() error) error {
 	default:
 	}
 	hasReturned := false
-	err := shielded(d.Path(), func() error {
+	err := recoverDamage(d.Path(), func() error {
 		err := step()
 		hasReturned = true
 		return err

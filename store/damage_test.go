@@ -85,7 +85,8 @@ func TestNoFlippedBitFreesABudgetOrEndsTheProcess(t *testing.T) {
 	dir := t.TempDir()
 	refused := 0
 	for trial := range 1000 {
-		offset, bit := offsets[random.IntN(len(offsets))], random.IntN(8)
+		offset := offsets[random.IntN(len(offsets))]
+		bit := random.IntN(8)
 		content := bytes.Clone(whole)
 		content[offset] ^= 1 << bit
 		path := filepath.Join(dir, fmt.Sprint(trial))

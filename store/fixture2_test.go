@@ -14,14 +14,17 @@ import (
 func TestFixtureOfFormat2(t *testing.T) {
 	const (
 		signer   = "did:key:z6MkujU4yduUZZ3rsfQGKa1wW5hxzVYuDTMAqhoTtVqbXG9Q"
+		head     = "sha256:5ca7df1231949853ee840eb08a3026644aede96bf1705e601a636870c714ab2f"
 		paid     = "070661e3-85ae-88de-bca7-1083572a54f1" // 10 USDC, mined, before 5 were sent unasked
 		approved = "db06d46e-476b-8dad-ba06-a38575307552" // an allowance of 20
 		waiting  = "7dc4553c-03bc-8dc7-84ab-c1fa579c7c0a" // 7, pending with the nonce 4
 	)
-	f, written := restore(t, "testdata/format2.db.gz", signer), time.Date(2027, 1, 1, 5, 45, 0, 0, time.UTC)
+	f := restore(t, "testdata/format2.db.gz", signer)
+	written := time.Date(2027, 1, 1, 5, 45, 0, 0, time.UTC)
 	f.same("the audit", ok(f.Audit(t.Context(), signer)),
-		store.Audit{Valid: true, Verdicts: 7, Signer: signer, Head: "sha256:5ca7df1231949853ee840eb08a3026644aede96bf1705e601a636870c714ab2f"})
-	for id, want := range map[string]string{paid: "[mined mined false]", approved: "[unseen authorised true]", waiting: "[pending sent false]"} {
+		store.Audit{Valid: true, Verdicts: 7, Signer: signer, Head: head})
+	statuses := map[string]string{paid: "[mined mined false]", approved: "[unseen authorised true]", waiting: "[pending sent false]"}
+	for id, want := range statuses {
 		status := ok(f.Status(id, written))
 		f.same("the status of "+id, list(status.State, status.Authorisation, status.Authorises), want)
 	}
@@ -35,7 +38,8 @@ func TestFixtureOfFormat2(t *testing.T) {
 		f.same("reservations to look at", len(book.Endable(1337, wallet, 10)), 1)
 
 		book.Mine(ledger.Outcome{ChainID: 1337, Nonces: []chain.Nonce{chain.NonceOfKey(wallet, 4)}})
-		f.same("with the pending payment replaced", list(book.Usage(usdc).Reserved, book.Authorisation(waiting).State), list(20_000_000, "replaced"))
+		f.same("with the pending payment replaced", list(book.Usage(usdc).Reserved, book.Authorisation(waiting).State),
+			list(20_000_000, "replaced"))
 		book.Reorganise(1337, 0)
 		usage = book.Usage(usdc)
 		f.same("with every block undone", list(usage.Spent, usage.Reserved, book.Authorisation(paid).State), list(0, 42_000_000, "sent"))

@@ -32,8 +32,9 @@ import (
 // the values here may ever change: a release that cannot read them needs a migration.
 // The block cursor in it is read by a test of watchers/blocks.
 const (
-	signer  = "did:key:z6MkgfCh81QVNckt9WogXCE1Ss5UBATE7od2Ud8ZwENiRe6B"
-	webhook = "http://127.0.0.1:45633" // names its outbox, and is not dialled
+	signer = "did:key:z6MkgfCh81QVNckt9WogXCE1Ss5UBATE7od2Ud8ZwENiRe6B"
+	// The webhook only names its outbox, and is not dialled.
+	webhook = "http://127.0.0.1:45633"
 
 	paid     = "d0014be1-f35f-8111-b6a7-e77b7064a884" // 10 USDC, mined
 	reviewed = "0e41a4d4-373a-8553-b74a-83a153a60784" // an allowance of 20
@@ -47,7 +48,8 @@ var (
 	wallet  = common.HexToAddress("0x51fe4004836ba4789744919b87a0715de41435fe")
 	friend  = common.HexToAddress("0x01dc2a9fb192ca61ce1c40a1284ce5514f31bea2")
 	gadget  = common.HexToAddress("0x4d7cb5efd6326ffba4def314273f1670dff020aa")
-	usdc    = ledger.Budget{Account: wallet, ChainID: 1337, Asset: verdict.Asset(common.HexToAddress("0x54824bb394eae8b9ed158f5e0a1fae2c91bee723"))}
+	token   = common.HexToAddress("0x54824bb394eae8b9ed158f5e0a1fae2c91bee723")
+	usdc    = ledger.Budget{Account: wallet, ChainID: 1337, Asset: verdict.Asset(token)}
 	quiet   = slog.New(slog.DiscardHandler)
 )
 
@@ -95,9 +97,10 @@ func (f fixture) update(change func(store.Tx) error) {
 }
 
 func TestFixtureLogs(t *testing.T) {
-	f, page := openFixture(t), verdict.Paging{Limit: 100}
-	f.same("the audit", ok(f.Audit(t.Context(), signer)),
-		store.Audit{Valid: true, Verdicts: 8, Signer: signer, Head: "sha256:560ccf88d91d388ecc0383d64b84467b80a8c3f20437bc41d8c03fbaaa9f1f09"})
+	f := openFixture(t)
+	page := verdict.Paging{Limit: 100}
+	const head = "sha256:560ccf88d91d388ecc0383d64b84467b80a8c3f20437bc41d8c03fbaaa9f1f09"
+	f.same("the audit", ok(f.Audit(t.Context(), signer)), store.Audit{Valid: true, Verdicts: 8, Signer: signer, Head: head})
 	verdicts := func(filter verdict.Filter) (found []string) {
 		for v, err := range f.AllVerdicts(filter) {
 			found = append(found, fmt.Sprint(ok(v, err).Seq, " ", v.Source, " ", v.Decision))
@@ -106,7 +109,8 @@ func TestFixtureLogs(t *testing.T) {
 	}
 	f.same("verdicts", verdicts(verdict.Filter{}),
 		"[8 intent safe 7 intent safe 6 block safe 5 block reject 4 mempool reject 3 operator safe 2 intent review 1 intent safe]")
-	f.same("by terms", verdicts(verdict.Filter{Wallet: &wallet, ChainID: 1337, Source: verdict.FromBlock, Finding: "unchecked-transaction"}), "[5 block reject]")
+	byTerms := verdict.Filter{Wallet: &wallet, ChainID: 1337, Source: verdict.FromBlock, Finding: "unchecked-transaction"}
+	f.same("by terms", verdicts(byTerms), "[5 block reject]")
 	f.same("by time", verdicts(verdict.Filter{Since: written.Add(-6100 * time.Millisecond)}), "[8 intent safe]")
 	v := decoded[verdict.Verdict](ok(f.Verdict(paid)))
 	f.same("a payment", list(v.Summary, v.Authorises, v.Effects.Assets[0].Delta), list("Send 10 USDC to "+friend.Hex(), true, -10_000_000))
@@ -123,8 +127,10 @@ func TestFixtureLogs(t *testing.T) {
 		}
 		return found
 	}
-	f.same("alerts", alerts(verdict.AlertFilter{Paging: page}), "[watcher-blind critical unchecked-transaction critical approval-unknown-spender warning]")
-	f.same("by terms", alerts(verdict.AlertFilter{Wallet: &wallet, Severity: verdict.Critical, Paging: page}), "[unchecked-transaction critical]")
+	f.same("alerts", alerts(verdict.AlertFilter{Paging: page}),
+		"[watcher-blind critical unchecked-transaction critical approval-unknown-spender warning]")
+	f.same("by terms", alerts(verdict.AlertFilter{Wallet: &wallet, Severity: verdict.Critical, Paging: page}),
+		"[unchecked-transaction critical]")
 	f.same("a repeated alert", f.Raise(verdict.Alert{ID: "71cd7341-a373-50c3-877d-a64795379936"}), nil)
 	f.same("alerts", ok(f.Len(store.Alerts)), 3)
 }
@@ -192,7 +198,8 @@ func TestFixtureTransactions(t *testing.T) {
 	}
 	f.same("states", states(), "[mined unseen mined pending]")
 	progress := ok(f.Status(paid, written))
-	f.same("a payment", list(progress.TxHash, progress.Block.Number), list("0x68d57010a8b6c742b61dca9f9e264bedbbd43d1b25bcaabfa7ace1eee5419a84", 5))
+	f.same("a payment", list(progress.TxHash, progress.Block.Number),
+		list("0x68d57010a8b6c742b61dca9f9e264bedbbd43d1b25bcaabfa7ace1eee5419a84", 5))
 	ahead := ok(f.Waiting(1337, wallet, 5))
 	f.same("waiting", list(len(ahead), *ahead[0].Nonce, ahead[0].To), list(1, 4, usdc.Asset.Address()))
 	f.update(func(tx store.Tx) error { return tx.Unmine(1337, 6) })
@@ -203,13 +210,16 @@ func TestFixtureReliances(t *testing.T) {
 	f := openFixture(t)
 	local := ok(f.Reliances(1337))
 	f.same("contracts", list(len(local), local[0].Contract, local[1].Contract), list(2, gadget, usdc.Asset.Address()))
-	f.same("a user", list(local[0].Users[0].Wallet, local[0].Users[0].Rights), list(wallet, []store.Right{{Asset: usdc.Asset, Kind: "allowance"}}))
+	f.same("a user", list(local[0].Users[0].Wallet, local[0].Users[0].Rights),
+		list(wallet, []store.Right{{Asset: usdc.Asset, Kind: "allowance"}}))
 	attested := ok(f.Reliances(1))[0]
 	f.same("accepted code", attested.Accepted.Hash, "0x4577b23596d577e5f5a71392d10a1f00ee9b7eed1bc74ebff310ec474cb272a1")
 	file := attested.Files[0]
-	f.same("a file", list(file.ID, file.Trust, file.Attestation.Unsigned), "[local/1-descriptors/gadget.json attested [local/1-descriptors/common.json]]")
+	f.same("a file", list(file.ID, file.Trust, file.Attestation.Unsigned),
+		"[local/1-descriptors/gadget.json attested [local/1-descriptors/common.json]]")
 	f.update(func(tx store.Tx) error {
-		f.same("its includes", tx.PinnedIncludes(file.Attestation.Hash), "sha256:c41b49eb4bc6e81dbcd5547aff3b3e1e4580862c2e6a808b310e60a16a18d63c")
+		f.same("its includes", tx.PinnedIncludes(file.Attestation.Hash),
+			"sha256:c41b49eb4bc6e81dbcd5547aff3b3e1e4580862c2e6a808b310e60a16a18d63c")
 		return nil
 	})
 }
@@ -230,14 +240,17 @@ func TestFixtureCursorsAndTasks(t *testing.T) {
 }
 
 func TestFixtureDelegations(t *testing.T) {
-	f, identity := openFixture(t), proof.NewIdentity(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	f := openFixture(t)
+	identity := proof.NewIdentity(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	a := &authority.Authority{Store: f.Store, Identity: identity, Now: func() time.Time { return written }}
 	book := ok(a.List())
 	f.same("the book", list(len(book.Requests), len(book.Grants), book.Issued), "[1 2 1]")
 	f.same("a request", list(book.Requests[0].Scope, book.Requests[0].Tool), "[watch:remove unwatch_address]")
-	keyless, revoked := book.Grants[0], book.Grants[1]
+	keyless := book.Grants[0]
+	revoked := book.Grants[1]
 	f.same("a grant", list(keyless.Scopes, keyless.Only.Tool, keyless.Revoked), "[[watch:add] watch_address false]")
-	f.same("a revocation", list(revoked.Holder, revoked.Scopes, revoked.Revoked, revoked.Index, strings.Contains(string(revoked.Credential), signer)),
+	namesSigner := strings.Contains(string(revoked.Credential), signer)
+	f.same("a revocation", list(revoked.Holder, revoked.Scopes, revoked.Revoked, revoked.Index, namesSigner),
 		"[did:key:z6MkfPrYZY6XexWm92vk83vEiyrdPMxASVREnv3DxNi3tMyr [cache:clear] true 1 true]")
 	f.same("the session", ok(a.Session("")), "kyaos_ca317ee0-843a-4cbe-b494-3727f59359cf")
 	_, err := a.Shake(authority.Handshake{Nonce: "n", Audience: identity.DID(), Timestamp: written.Unix()})

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
@@ -25,12 +24,15 @@ type query struct {
 	verdict.Paging
 }
 
-func termKey(term string, seq uint64) []byte { return slices.Concat([]byte(term), []byte{0}, key(seq)) }
+func termKey(term string, seq uint64) []byte {
+	return slices.Concat([]byte(term), []byte{0}, numberKey(seq))
+}
 
-func timeKey(t time.Time) []byte { return key(uint64(max(t.UnixMilli(), 0))) }
+func timeKey(t time.Time) []byte { return numberKey(uint64(max(t.UnixMilli(), 0))) }
 
 func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
-	terms, times := l.terms(tx), l.times(tx)
+	terms := l.terms(tx)
+	times := l.times(tx)
 	for _, term := range entry.terms {
 		if err := terms.Put(termKey(term, seq), nil); err != nil {
 			return err
@@ -43,21 +45,23 @@ func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
 		at = last[:len(at)]
 	}
 	times.FillPercent = 1
-	return times.Put(slices.Concat(at, key(seq)), nil)
+	return times.Put(slices.Concat(at, numberKey(seq)), nil)
 }
 
 // firstAt returns the first seq at or after a time, or the next to be used.
 func (l Log) firstAt(tx *bolt.Tx, t time.Time) uint64 {
+	// The index has whole milliseconds, so the time is rounded up.
 	at := timeKey(t.Add(time.Millisecond - 1))
 	if k, _ := l.times(tx).Cursor().Seek(at); k != nil {
-		return binary.BigEndian.Uint64(k[len(at):])
+		return numberOf(k[len(at):])
 	}
 	return l.records(tx).Sequence() + 1
 }
 
 // search yields the matching seqs, newest first.
 func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
-	low, high := uint64(1), l.records(tx).Sequence()
+	low := uint64(1)
+	high := l.records(tx).Sequence()
 	if !q.since.IsZero() {
 		low = l.firstAt(tx, q.since)
 	}
@@ -89,14 +93,14 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 // atOrBelow returns the highest seq up to limit that has the term, or zero.
 func atOrBelow(cursor *bolt.Cursor, term string, limit uint64) uint64 {
 	target := termKey(term, limit)
-	k, _ := cursor.Seek(target)
-	if k == nil {
-		k, _ = cursor.Last()
-	} else if !bytes.Equal(k, target) {
-		k, _ = cursor.Prev()
+	key, _ := cursor.Seek(target)
+	if key == nil {
+		key, _ = cursor.Last()
+	} else if !bytes.Equal(key, target) {
+		key, _ = cursor.Prev()
 	}
-	if seq, ok := bytes.CutPrefix(k, target[:len(term)+1]); ok {
-		return binary.BigEndian.Uint64(seq)
+	if seq, ok := bytes.CutPrefix(key, target[:len(term)+1]); ok {
+		return numberOf(seq)
 	}
 	return 0
 }

@@ -26,9 +26,9 @@ const fullCheckSize = 64 << 20
 // ErrInUse reports a store that another process has open.
 var ErrInUse = errors.New("another process holds its lock")
 
-// Inspect checks a store without writing to it, and waits for its lock no longer than patience.
+// Inspect checks a store without writing to it, and waits for its lock no longer than timeout.
 // It returns a *LostError if the store is missing or damaged, and otherwise the restoration that holds it, or nil.
-func Inspect(path, signer string, patience time.Duration) (restoration *Restoration, err error) {
+func Inspect(path, signer string, timeout time.Duration) (restoration *Restoration, err error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -38,8 +38,8 @@ func Inspect(path, signer string, patience time.Duration) (restoration *Restorat
 	case info.Size() == 0:
 		return nil, &LostError{Path: path, Cause: "the file is empty"}
 	}
-	err = shielded(path, func() error {
-		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: patience})
+	err = recoverDamage(path, func() error {
+		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: timeout})
 		if err != nil {
 			return explainOpen(path, err)
 		}
@@ -92,7 +92,7 @@ func inspect(tx *bolt.Tx, signer string) (*Restoration, error) {
 	if err := checkContent(tx, format); err != nil {
 		return nil, &LostError{Path: path, Cause: err.Error()}
 	}
-	return View{tx}.Restoration()
+	return View{bolt: tx}.Restoration()
 }
 
 // checkFile checks the file's length, and both of its headers. With one header damaged
@@ -108,7 +108,11 @@ func checkFile(tx *bolt.Tx, file *os.File) error {
 	}
 
 	// The first two pages each have bbolt's page header, the fields that describe a commit, and their FNV-1a hash.
-	const fieldsStart, fieldsEnd, hashSize = 16, 72, 8
+	const (
+		fieldsStart = 16
+		fieldsEnd   = 72
+		hashSize    = 8
+	)
 	for page := range 2 {
 		header := make([]byte, fieldsEnd+hashSize)
 		if _, err := file.ReadAt(header, int64(page*tx.DB().Info().PageSize)); err != nil {
@@ -134,7 +138,8 @@ func checkContent(tx *bolt.Tx, format int) error {
 		}
 	}
 	if format < Format {
-		return nil // The migration adds the totals up anew.
+		// The migration adds the totals up anew.
+		return nil
 	}
 	return cmp.Or(checkValues(tx), ledger.Open(tx, time.Time{}).CheckTotals())
 }

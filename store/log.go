@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,10 +30,17 @@ type Record struct {
 	JSON json.RawMessage
 }
 
-func (l Log) records(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(l)) }            // seq: JSON
-func (l Log) ids(tx *bolt.Tx) *bolt.Bucket     { return tx.Bucket([]byte(l + ".ids")) }   // id: seq
-func (l Log) terms(tx *bolt.Tx) *bolt.Bucket   { return tx.Bucket([]byte(l + ".terms")) } // term, 0, seq
-func (l Log) times(tx *bolt.Tx) *bolt.Bucket   { return tx.Bucket([]byte(l + ".times")) } // milliseconds, seq
+// records has each record's JSON, by its seq.
+func (l Log) records(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(l)) }
+
+// ids has each record's seq, by its id.
+func (l Log) ids(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(l + ".ids")) }
+
+// terms is an index. Each key is a search term, a zero byte and a seq.
+func (l Log) terms(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(l + ".terms")) }
+
+// times is an index. Each key is a time in milliseconds and a seq.
+func (l Log) times(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(l + ".times")) }
 
 func (l Log) buckets() [][]byte {
 	return [][]byte{[]byte(l), []byte(l + ".ids"), []byte(l + ".terms"), []byte(l + ".times")}
@@ -55,12 +61,17 @@ func (l Log) append(tx *bolt.Tx, id string, record []byte, entry indexEntry) err
 		return fmt.Errorf("%s already has %s", l, id)
 	}
 	records := l.records(tx)
-	records.FillPercent = 1 // keys only grow, so a page never needs room in the middle
+	// Keys only grow, so a page never needs room in the middle.
+	records.FillPercent = 1
 	seq, err := records.NextSequence()
 	if err != nil {
 		return err
 	}
-	return errors.Join(records.Put(key(seq), record), l.ids(tx).Put([]byte(id), key(seq)), l.index(tx, seq, entry))
+	return errors.Join(
+		records.Put(numberKey(seq), record),
+		l.ids(tx).Put([]byte(id), numberKey(seq)),
+		l.index(tx, seq, entry),
+	)
 }
 
 // find returns a copy of the record with the given id, or nil.
@@ -74,7 +85,9 @@ func (l Log) find(tx *bolt.Tx, id string) json.RawMessage {
 
 // newest returns a copy of the last record that has a term, or nil.
 func (l Log) newest(tx *bolt.Tx, term string) json.RawMessage {
-	return bytes.Clone(l.records(tx).Get(key(atOrBelow(l.terms(tx).Cursor(), term, l.records(tx).Sequence()))))
+	records := l.records(tx)
+	seq := atOrBelow(l.terms(tx).Cursor(), term, records.Sequence())
+	return bytes.Clone(records.Get(numberKey(seq)))
 }
 
 // Len returns how many records a log has.
@@ -88,12 +101,16 @@ func (s *Store) Len(l Log) (n uint64, err error) {
 
 // After returns some of the records that follow seq, oldest first, and none at the log's end.
 func (s *Store) After(l Log, seq uint64) (records []Record, err error) {
-	const most = 256
+	const maxRecords = 256
 	err = s.db.View(func(tx *bolt.Tx) error {
-		cursor, size := l.records(tx).Cursor(), 0
-		for k, v := cursor.Seek(key(seq + 1)); k != nil && len(records) < most && size < maxPageBytes; k, v = cursor.Next() {
-			records = append(records, Record{binary.BigEndian.Uint64(k), bytes.Clone(v)})
-			size += len(v)
+		cursor := l.records(tx).Cursor()
+		size := 0
+		for key, value := cursor.Seek(numberKey(seq + 1)); key != nil; key, value = cursor.Next() {
+			records = append(records, Record{Seq: numberOf(key), JSON: bytes.Clone(value)})
+			size += len(value)
+			if len(records) >= maxRecords || size >= maxPageBytes {
+				break
+			}
 		}
 		return nil
 	})
@@ -109,7 +126,7 @@ func (s *Store) page(l Log, q query) (verdict.Page[json.RawMessage], error) {
 				page.Next = strconv.FormatUint(seq+1, 10)
 				break
 			}
-			record := l.records(tx).Get(key(seq))
+			record := l.records(tx).Get(numberKey(seq))
 			if record == nil {
 				return fmt.Errorf("%s lacks record %d: run clearwatch audit", l, seq)
 			}
@@ -120,8 +137,3 @@ func (s *Store) page(l Log, q query) (verdict.Page[json.RawMessage], error) {
 	})
 	return page, err
 }
-
-func key(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
-
-// numberOf reads the number with which a key starts.
-func numberOf(k []byte) uint64 { return binary.BigEndian.Uint64(k) }

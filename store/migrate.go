@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/big"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -22,10 +20,14 @@ import (
 
 // The buckets in which format 1 kept its ledger. A budget's key is its account, chain and asset.
 var (
-	oldTotals   = []byte("ledger.totals")   // budget: {spent, base}
-	oldBookings = []byte("ledger.bookings") // budget, until, number: booking
-	oldLapses   = []byte("ledger.lapses")   // sender, chain, time, number: {verdictId, nonce}
-	oldClaims   = []byte("claims")          // budget, party, name: a claim
+	// oldTotals has what was spent and the base, by budget.
+	oldTotals = []byte("ledger.totals")
+	// oldBookings has each booking, by its budget, its end and a number.
+	oldBookings = []byte("ledger.bookings")
+	// oldLapses has a verdict's id and a nonce, by sender, chain, time and a number.
+	oldLapses = []byte("ledger.lapses")
+	// oldClaims has each claim, by its budget, party and name.
+	oldClaims = []byte("claims")
 
 	oldBuckets = [][]byte{
 		oldTotals, oldBookings, oldLapses, oldClaims, []byte("ledger.slots"), []byte("ledger.prepaid"), []byte("ledger.verdicts"),
@@ -34,9 +36,11 @@ var (
 
 const oldBudgetSize = 2*common.AddressLength + 8
 
-func oldBudget(k []byte) ledger.Budget {
+func oldBudget(key []byte) ledger.Budget {
 	return ledger.Budget{
-		Account: common.Address(k), ChainID: numberOf(k[common.AddressLength:]), Asset: verdict.Asset(k[common.AddressLength+8:]),
+		Account: common.Address(key),
+		ChainID: numberOf(key[common.AddressLength:]),
+		Asset:   verdict.Asset(key[common.AddressLength+8:]),
 	}
 }
 
@@ -56,18 +60,19 @@ type migration struct {
 	book *ledger.Ledger
 	// now is the time of the newest verdict, so that the result does not depend on when the store is opened.
 	now        time.Time
-	bookings   map[string][]booking     // by verdict id
+	bookings   map[string][]booking     // each verdict's bookings, by its id
 	keyNonces  map[string]uint64        // the wallet's next nonce when a verdict was given, by its id
 	authorised map[uint64][]common.Hash // the digests that a verdict authorises, by its seq
 }
 
 func migrateFormat1(tx *bolt.Tx) error {
-	for _, name := range oldBuckets { // an early store may lack one
+	// An early store may lack one of the buckets.
+	for _, name := range oldBuckets {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
 	}
-	m := &migration{View: View{tx}}
+	m := &migration{View: View{bolt: tx}}
 	if newest, _ := Verdicts.times(tx).Cursor().Last(); newest != nil {
 		m.now = time.UnixMilli(int64(numberOf(newest))).UTC()
 	}
@@ -86,15 +91,19 @@ func migrateFormat1(tx *bolt.Tx) error {
 }
 
 func (m *migration) read() error {
-	m.bookings, m.keyNonces, m.authorised = map[string][]booking{}, map[string]uint64{}, map[uint64][]common.Hash{}
-	prefix := []byte("authorises:") // and then a digest in hex, a zero and a seq
+	m.bookings = map[string][]booking{}
+	m.keyNonces = map[string]uint64{}
+	m.authorised = map[uint64][]common.Hash{}
+	// In a key, this prefix is followed by a digest in hex, a zero byte and a seq.
+	prefix := []byte("authorises:")
 	cursor := Verdicts.terms(m.bolt).Cursor()
-	for k, _ := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
-		digest, seq := k[len(prefix):][:2*common.HashLength], numberOf(k[len(k)-8:])
+	for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
+		digest := key[len(prefix):][:2*common.HashLength]
+		seq := numberOf(key[len(key)-8:])
 		m.authorised[seq] = append(m.authorised[seq], common.HexToHash(string(digest)))
 	}
-	bookingsErr := each(m.bolt.Bucket(oldBookings), nil, func(k []byte, b booking) {
-		b.key = k
+	bookingsErr := each(m.bolt.Bucket(oldBookings), nil, func(key []byte, b booking) {
+		b.key = key
 		if b.Until.After(m.now) {
 			m.bookings[b.VerdictID] = append(m.bookings[b.VerdictID], b)
 		}
@@ -108,23 +117,23 @@ func (m *migration) read() error {
 }
 
 func (m *migration) moveBudgets() error {
-	return each(m.bolt.Bucket(oldTotals), nil, func(k []byte, used struct{ Base verdict.Amount }) {
-		budget := oldBudget(k)
+	return each(m.bolt.Bucket(oldTotals), nil, func(key []byte, used struct{ Base verdict.Amount }) {
+		budget := oldBudget(key)
 		m.book.Describe(ledger.Description{Budget: budget, Token: verdict.Token{Asset: budget.Asset}, Base: used.Base})
 	})
 }
 
 func (m *migration) moveClaims() error {
-	return each(m.bolt.Bucket(oldClaims), nil, func(k []byte, claim ledger.Claim) {
-		party := k[oldBudgetSize:]
-		m.book.AddClaim(oldBudget(k), common.Address(party), string(party[common.AddressLength:]), claim)
+	return each(m.bolt.Bucket(oldClaims), nil, func(key []byte, claim ledger.Claim) {
+		party := key[oldBudgetSize:]
+		m.book.AddClaim(oldBudget(key), common.Address(party), string(party[common.AddressLength:]), claim)
 	})
 }
 
 func (m *migration) moveVerdicts() error {
 	records := Verdicts.records(m.bolt)
 	for _, seq := range slices.Sorted(maps.Keys(m.authorised)) {
-		if err := m.moveVerdict(records.Get(key(seq))); err != nil {
+		if err := m.moveVerdict(records.Get(numberKey(seq))); err != nil {
 			return fmt.Errorf("verdict %d: %w", seq, err)
 		}
 	}
@@ -145,7 +154,7 @@ func (m *migration) moveVerdict(sealed []byte) error {
 	if err := json.Unmarshal(sealed, &v); err != nil {
 		return err
 	}
-	sendings, err := uses(m.bolt, v.ID)
+	sendings, err := linkedSendings(m.bolt, v.ID)
 	if err != nil {
 		return err
 	}
@@ -153,21 +162,24 @@ func (m *migration) moveVerdict(sealed []byte) error {
 	delete(m.bookings, v.ID)
 	m.describeTokens(&v, bookings)
 
-	a := m.authorisationOf(&v, sendings)
+	authorisation := m.authorisationOf(&v, sendings)
 	var (
 		terms []ledger.Terms
 		until time.Time
 	)
-	if a.State == ledger.Mined || v.Source == verdict.FromBlock {
+	if authorisation.State == ledger.Mined || v.Source == verdict.FromBlock {
 		m.spend(bookings)
 	} else {
 		for _, b := range bookings {
-			terms = addBooking(terms, m.termsOf(&v, b, a.Uses))
-			until = slices.MaxFunc([]time.Time{until, b.Until}, time.Time.Compare)
+			terms = addBooking(terms, m.termsOf(&v, b, authorisation.Uses))
+			if b.Until.After(until) {
+				until = b.Until
+			}
 		}
 	}
-	m.book.Adopt(a, terms, until)
-	return m.book.Apply() // one verdict at a time, to keep the change set small
+	m.book.Adopt(authorisation, terms, until)
+	// Each verdict is applied on its own, to keep the change set small.
+	return m.book.Apply()
 }
 
 func (m *migration) spend(bookings []booking) {
@@ -199,105 +211,40 @@ func (m *migration) describeTokens(v *verdict.Verdict, bookings []booking) {
 func (m *migration) authorisationOf(v *verdict.Verdict, sendings []Sent) ledger.Authorisation {
 	isBatch := v.Subject.Kind == verdict.Batch
 	isTransaction := v.Subject.Kind == verdict.Transaction
-	a := ledger.Authorisation{
-		ID: v.ID, ChainID: v.ChainID, Wallet: *cmp.Or(v.Wallet, new(common.Address)), CreatedAt: v.CreatedAt, ExpiresAt: v.ExpiresAt,
-		RunsOut: isBatch || isTransaction, Repeatable: isBatch || isTransaction && v.Subject.Nonce == nil, State: ledger.Authorised,
+	authorisation := ledger.Authorisation{
+		ID:         v.ID,
+		ChainID:    v.ChainID,
+		Wallet:     *cmp.Or(v.Wallet, new(common.Address)),
+		CreatedAt:  v.CreatedAt,
+		ExpiresAt:  v.ExpiresAt,
+		RunsOut:    isBatch || isTransaction,
+		Repeatable: isBatch || (isTransaction && v.Subject.Nonce == nil),
+		State:      ledger.Authorised,
 	}
 	if next, known := m.keyNonces[v.ID]; known {
-		a.FirstNonce = &next
+		authorisation.FirstNonce = &next
 	}
 	for _, digest := range m.authorised[v.Seq] {
 		switch {
 		case digest == v.Digest:
-			a.Digests = append(a.Digests, digest)
+			authorisation.Digests = append(authorisation.Digests, digest)
 		case isBatch:
-			a.Parts = append(a.Parts, digest)
+			authorisation.Parts = append(authorisation.Parts, digest)
 		default:
-			a.Delegations = append(a.Delegations, digest)
+			authorisation.Delegations = append(authorisation.Delegations, digest)
 		}
 	}
 	if m.Successor(v.ID) != nil {
-		a.State = ledger.Superseded
+		authorisation.State = ledger.Superseded
 	}
 	for _, sent := range sendings {
-		a.Uses = append(a.Uses, ledger.Use{Digest: sent.Digest, Nonce: chain.NonceOfKey(sent.From, sent.Nonce)})
+		authorisation.Uses = append(authorisation.Uses, ledger.Use{Digest: sent.Digest, Nonce: chain.NonceOfKey(sent.From, sent.Nonce)})
 		switch {
 		case sent.State == verdict.Mined && !sent.Failed:
-			a.State = ledger.Mined
-		case a.State != ledger.Mined:
-			a.State = ledger.Sent
+			authorisation.State = ledger.Mined
+		case authorisation.State != ledger.Mined:
+			authorisation.State = ledger.Sent
 		}
 	}
-	return a
-}
-
-// termsOf reads a booking's slot, such as "safe 0x5afe… 7".
-func (m *migration) termsOf(v *verdict.Verdict, b booking, uses []ledger.Use) ledger.Terms {
-	budget := oldBudget(b.key)
-	holds := []ledger.Hold{{Budget: budget, Amount: b.Amount}}
-	words := strings.Fields(b.Slot)
-	address := func(i int) common.Address { return common.HexToAddress(words[i]) }
-	const addressSize = 2 + 2*common.AddressLength
-	switch {
-	case len(words) == 3 && words[0] == "tx":
-		return ledger.TermsOf(chain.NewNonce(chain.KeyNonce, address(1), common.Address{}, parseNumber(words[2])), holds)
-	case len(words) == 3 && words[0] == "safe":
-		return ledger.TermsOf(chain.NonceOfSafe(address(1), parseNumber(words[2])), holds)
-	case len(words) == 4 && words[0] == "op":
-		return ledger.TermsOf(chain.NewNonce(chain.OperationNonce, address(2), address(1), parseNumber(words[3])), holds)
-	case len(words) == 2 && words[0] == "payment" && len(words[1]) > addressSize:
-		contract, number := common.HexToAddress(words[1][:addressSize]), words[1][addressSize:]
-		kind := chain.Permit2Nonce
-		if strings.HasPrefix(number, "0x") {
-			kind = chain.PaymentNonce
-		}
-		terms := ledger.TermsOf(chain.NewNonce(kind, budget.Account, contract, parseNumber(number)), holds)
-		terms.Deadline = deadlineOf(v.Subject.TypedData, b.Until)
-		return terms
-	case v.Subject.Kind == verdict.Transaction && len(uses) > 0:
-		return ledger.TermsOf(uses[0].Nonce, holds)
-	case v.Subject.Kind == verdict.Transaction || v.Subject.Kind == verdict.Batch:
-		terms := ledger.Terms{Account: *cmp.Or(v.Wallet, &budget.Account), Deadline: v.ExpiresAt, Holds: holds}
-		if next, known := m.keyNonces[v.ID]; known {
-			terms.Checks = []chain.UseCheck{{To: terms.Account, Start: verdict.AmountOf(next)}}
-		}
-		return terms
-	default:
-		return ledger.TermsOf(chain.Nonce{Kind: chain.MessageHash, Account: budget.Account, Value: v.Digest}, holds)
-	}
-}
-
-// addBooking joins the bookings of one verdict that have one nonce.
-func addBooking(list []ledger.Terms, terms ledger.Terms) []ledger.Terms {
-	for i, other := range list {
-		if other.Nonce == terms.Nonce || other.Nonce != nil && terms.Nonce != nil && *other.Nonce == *terms.Nonce {
-			list[i].Holds = append(list[i].Holds, terms.Holds...)
-			return list
-		}
-	}
-	return append(list, terms)
-}
-
-// deadlineOf reads the deadline of a payment, if it comes before the limit.
-func deadlineOf(typedData []byte, limit time.Time) time.Time {
-	var data struct {
-		Message struct{ ValidBefore, Deadline json.Number }
-	}
-	if json.Unmarshal(typedData, &data) != nil {
-		return limit
-	}
-	seconds, err := cmp.Or(data.Message.ValidBefore, data.Message.Deadline).Int64()
-	if err != nil || seconds > limit.Unix() {
-		return limit
-	}
-	return time.Unix(seconds, 0).UTC()
-}
-
-// parseNumber reads decimal digits, or hex after 0x.
-func parseNumber(text string) verdict.Amount {
-	n, ok := new(big.Int).SetString(text, 0)
-	if !ok {
-		return verdict.Amount{}
-	}
-	return verdict.NewAmount(n)
+	return authorisation
 }

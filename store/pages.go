@@ -15,12 +15,16 @@ import (
 //
 // A page is a header, an element for each record or child, and then their keys and values, with no room between them.
 const (
-	pageHeaderSize  = 16 // the page's number (8 bytes), its kind (2), its count of elements (2) and of further pages (4)
-	elementSize     = 16
-	tableHeaderSize = 16 // the number of the table's root page (8 bytes), and its sequence (8)
+	// A page's header has its number (8 bytes), its kind (2), its count of elements (2) and of further pages (4).
+	pageHeaderSize = 16
+	elementSize    = 16
+	// A table's header has the number of its root page (8 bytes), and its sequence (8).
+	tableHeaderSize = 16
 
-	branchPage = 0x01 // Its elements are a position (4 bytes), a key's size (4) and a child's page number (8).
-	leafPage   = 0x02 // Its elements are flags (4 bytes), a position (4), a key's size (4) and a value's size (4).
+	// A branch's element is a position (4 bytes), a key's size (4) and a child's page number (8).
+	branchPage = 0x01
+	// A leaf's element is flags (4 bytes), a position (4), a key's size (4) and a value's size (4).
+	leafPage = 0x02
 )
 
 var errPages = errors.New("its pages do not fit together")
@@ -89,7 +93,7 @@ type pageWalk struct {
 	tx       *bolt.Tx
 	file     io.ReaderAt
 	pageSize int
-	used     []bool // by page
+	used     []bool // a flag for each page, by its number
 }
 
 func newPageWalk(tx *bolt.Tx, file io.ReaderAt) *pageWalk {
@@ -190,7 +194,7 @@ func readBranch(page []byte, visit func(child uint64) error) error {
 	return nil
 }
 
-// readPages walks every table, so that a bad page sets off the shield. It also seeks each key,
+// readPages walks every table, so that recoverDamage meets any bad page. It also seeks each key,
 // since a damaged key in a branch would hide the records beneath it from every search.
 func readPages(tx *bolt.Tx) error {
 	return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {

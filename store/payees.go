@@ -7,7 +7,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
-var payeesBucket = []byte("payees") // payer, the payee's last two bytes, payee, chain: a verdict's id, or nothing
+// payeesBucket has each Payee's VerdictID, by its payer, the last two bytes of its address, its address and its chain.
+var payeesBucket = []byte("payees")
 
 // Payee is an address that a payer has paid, or was allowed to pay.
 type Payee struct {
@@ -17,13 +18,13 @@ type Payee struct {
 	VerdictID string
 }
 
-// Payees are filed by how they end, which is how a look-alike is found.
+// payeePrefix files payees by how their addresses end, which is how a look-alike is found.
 func payeePrefix(payer, like common.Address) []byte { return slices.Concat(payer[:], like[18:]) }
 
 // PutPayee adds a payee, or replaces what is known of it.
-func (tx Tx) PutPayee(p Payee) error {
-	k := slices.Concat(payeePrefix(p.Payer, p.Address), p.Address[:], key(p.ChainID))
-	return tx.bolt.Bucket(payeesBucket).Put(k, []byte(p.VerdictID))
+func (tx Tx) PutPayee(payee Payee) error {
+	key := slices.Concat(payeePrefix(payee.Payer, payee.Address), payee.Address[:], numberKey(payee.ChainID))
+	return tx.bolt.Bucket(payeesBucket).Put(key, []byte(payee.VerdictID))
 }
 
 // PayeesLike returns the payer's payees, on any chain, that end like an address.
@@ -31,9 +32,14 @@ func (v View) PayeesLike(payer, like common.Address) []Payee {
 	var found []Payee
 	prefix := payeePrefix(payer, like)
 	cursor := v.bolt.Bucket(payeesBucket).Cursor()
-	for k, id := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, id = cursor.Next() {
-		rest := k[len(prefix):]
-		found = append(found, Payee{Payer: payer, Address: common.Address(rest), ChainID: numberOf(rest[common.AddressLength:]), VerdictID: string(id)})
+	for key, id := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, id = cursor.Next() {
+		rest := key[len(prefix):]
+		found = append(found, Payee{
+			Payer:     payer,
+			Address:   common.Address(rest),
+			ChainID:   numberOf(rest[common.AddressLength:]),
+			VerdictID: string(id),
+		})
 	}
 	return found
 }

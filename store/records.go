@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 
 	bolt "go.etcd.io/bbolt"
@@ -26,12 +27,18 @@ func put(bucket *bolt.Bucket, key []byte, value any) error {
 // each decodes the values whose keys start with prefix.
 func each[T any](bucket *bolt.Bucket, prefix []byte, visit func(key []byte, value T)) error {
 	cursor := bucket.Cursor()
-	for k, stored := cursor.Seek(prefix); k != nil && bytes.HasPrefix(k, prefix); k, stored = cursor.Next() {
+	for key, stored := cursor.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, stored = cursor.Next() {
 		var value T
 		if err := json.Unmarshal(stored, &value); err != nil {
 			return err
 		}
-		visit(bytes.Clone(k), value)
+		visit(bytes.Clone(key), value)
 	}
 	return nil
 }
+
+// numberKey is big-endian, so that it sorts as its number does.
+func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
+// numberOf reads the number with which a key starts.
+func numberOf(k []byte) uint64 { return binary.BigEndian.Uint64(k) }

@@ -11,8 +11,10 @@ import (
 )
 
 var (
-	reliancesBucket = []byte("reliances") // chain, contract, selector: Reliance
-	includesBucket  = []byte("includes")  // an attested hash: the Hash of the descriptor that it was first seen with
+	// reliancesBucket has each Reliance, by its chain, contract and selector.
+	reliancesBucket = []byte("reliances")
+	// includesBucket has, for each attested hash, the Hash of the descriptor that it was first seen with.
+	includesBucket = []byte("includes")
 )
 
 // Site is a contract, or one function of a diamond.
@@ -22,7 +24,7 @@ type Site struct {
 	Selector [4]byte        `json:"selector,omitzero"`
 }
 
-func (s Site) key() []byte { return slices.Concat(key(s.ChainID), s.Contract[:], s.Selector[:]) }
+func (s Site) key() []byte { return slices.Concat(numberKey(s.ChainID), s.Contract[:], s.Selector[:]) }
 
 // Reliance is what is remembered of a site that verdicts or the config rely on.
 type Reliance struct {
@@ -42,8 +44,8 @@ type Reliance struct {
 // User is a wallet that relies on a site.
 type User struct {
 	Wallet common.Address `json:"wallet"`
-	At     time.Time      `json:"at"`               // of its latest request, to the hour
-	Rights []Right        `json:"rights,omitempty"` // that it has given the contract
+	At     time.Time      `json:"at"`               // the time of its latest request, to the hour
+	Rights []Right        `json:"rights,omitempty"` // the rights that it has given the contract
 }
 
 // Right is an allowance that may still be live.
@@ -59,13 +61,13 @@ func (v View) Reliance(site Site) (Reliance, error) {
 	return r, err
 }
 
-// PutReliance replaces it.
+// PutReliance replaces what is remembered of a site.
 func (tx Tx) PutReliance(r Reliance) error { return put(tx.bolt.Bucket(reliancesBucket), r.key(), r) }
 
-// Reliances returns those of a chain.
+// Reliances returns what is remembered of each site on a chain.
 func (s *Store) Reliances(chainID uint64) (list []Reliance, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {
-		return each(tx.Bucket(reliancesBucket), key(chainID), func(_ []byte, r Reliance) { list = append(list, r) })
+		return each(tx.Bucket(reliancesBucket), numberKey(chainID), func(_ []byte, r Reliance) { list = append(list, r) })
 	})
 	return list, err
 }
@@ -75,7 +77,7 @@ func (v View) PinnedIncludes(attested common.Hash) string {
 	return string(v.bolt.Bucket(includesBucket).Get(attested[:]))
 }
 
-// PinIncludes sets it.
+// PinIncludes sets the descriptor's Hash that goes with an attested hash.
 func (tx Tx) PinIncludes(attested common.Hash, descriptorHash string) error {
 	return tx.bolt.Bucket(includesBucket).Put(attested[:], []byte(descriptorHash))
 }

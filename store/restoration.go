@@ -4,7 +4,8 @@ import (
 	"time"
 )
 
-var restorationKey = []byte("restoration") // in the meta bucket
+// restorationKey is where the meta bucket keeps the Restoration.
+var restorationKey = []byte("restoration")
 
 // Restoration marks a store that came from a backup, and so lacks what was authorised after it.
 // While it is there, no request passes without the operator.

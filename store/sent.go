@@ -12,9 +12,12 @@ import (
 )
 
 var (
-	sentBucket     = []byte("sent")          // chain, sender, nonce, hash, item: Sent
-	sentUsesBucket = []byte("sent.verdicts") // verdict id, 0, digest, a key of sent
-	sentAtBucket   = []byte("sent.blocks")   // chain, block, a key of sent
+	// sentBucket has each Sent, by its chain, sender, nonce, hash and item.
+	sentBucket = []byte("sent")
+	// sentByVerdictBucket is an index. Each key is a verdict's id, a zero byte, a digest and a key of sentBucket.
+	sentByVerdictBucket = []byte("sent.verdicts")
+	// sentByBlockBucket is an index. Each key is a chain, a block's number and a key of sentBucket.
+	sentByBlockBucket = []byte("sent.blocks")
 )
 
 // Sent links something in a transaction to the verdict on it.
@@ -23,14 +26,15 @@ type Sent struct {
 	ChainID uint64         `json:"chainId"`
 	From    common.Address `json:"from"` // the transaction's sender
 	Nonce   uint64         `json:"nonce,string"`
-	Item    string         `json:"item"` // tells apart what one transaction carries
-	Digest  common.Hash    `json:"digest"`
+	// Item tells apart the things that one transaction carries.
+	Item   string      `json:"item"`
+	Digest common.Hash `json:"digest"`
 	// Subject is kept while a wallet's own transaction waits, since later ones run on top of it.
 	Subject *verdict.Subject `json:"subject,omitempty"`
 }
 
 func nonceKey(chainID uint64, from common.Address, nonce uint64) []byte {
-	return slices.Concat(key(chainID), from[:], key(nonce))
+	return slices.Concat(numberKey(chainID), from[:], numberKey(nonce))
 }
 
 func (s Sent) key() []byte {
@@ -44,8 +48,18 @@ func (s Sent) bid() verdict.Amount {
 	return s.Subject.Bid()
 }
 
-func useKey(verdictID string, digest []byte) []byte {
-	return slices.Concat([]byte(verdictID), []byte{0}, digest)
+func compareBids(a, b Sent) int {
+	return a.bid().Cmp(b.bid())
+}
+
+// verdictPrefix starts the keys of sentByVerdictBucket that belong to one verdict.
+func verdictPrefix(verdictID string) []byte {
+	return slices.Concat([]byte(verdictID), []byte{0})
+}
+
+// blockPrefix starts the keys of sentByBlockBucket that belong to one block.
+func blockPrefix(chainID, block uint64) []byte {
+	return slices.Concat(numberKey(chainID), numberKey(block))
 }
 
 // SentWith returns all that has been seen with one nonce of a sender.
@@ -54,11 +68,12 @@ func (v View) SentWith(chainID uint64, from common.Address, nonce uint64) (list 
 	return list, err
 }
 
-// uses returns the records that are linked to a verdict.
-func uses(tx *bolt.Tx, verdictID string) (list []Sent, _ error) {
-	cursor, prefix := tx.Bucket(sentUsesBucket).Cursor(), useKey(verdictID, nil)
-	for k, _ := cursor.Seek(prefix); bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
-		sent, err := get[Sent](tx.Bucket(sentBucket), k[len(prefix)+common.HashLength:])
+// linkedSendings returns the records that are linked to a verdict.
+func linkedSendings(tx *bolt.Tx, verdictID string) (list []Sent, _ error) {
+	cursor := tx.Bucket(sentByVerdictBucket).Cursor()
+	prefix := verdictPrefix(verdictID)
+	for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
+		sent, err := get[Sent](tx.Bucket(sentBucket), key[len(prefix)+common.HashLength:])
 		if err != nil {
 			return nil, err
 		}
@@ -69,74 +84,112 @@ func uses(tx *bolt.Tx, verdictID string) (list []Sent, _ error) {
 
 // WasSent reports whether a transaction has been seen for a verdict.
 func (v View) WasSent(verdictID string) bool {
-	k, _ := v.bolt.Bucket(sentUsesBucket).Cursor().Seek(useKey(verdictID, nil))
-	return bytes.HasPrefix(k, useKey(verdictID, nil))
+	prefix := verdictPrefix(verdictID)
+	key, _ := v.bolt.Bucket(sentByVerdictBucket).Cursor().Seek(prefix)
+	return bytes.HasPrefix(key, prefix)
 }
 
 // Link lets a further verdict share a record's fate.
-func (tx Tx) Link(verdictID string, s Sent) error {
-	return tx.bolt.Bucket(sentUsesBucket).Put(useKey(verdictID, slices.Concat(s.Digest[:], s.key())), nil)
+func (tx Tx) Link(verdictID string, sent Sent) error {
+	key := slices.Concat(verdictPrefix(verdictID), sent.Digest[:], sent.key())
+	return tx.bolt.Bucket(sentByVerdictBucket).Put(key, nil)
 }
 
 // PutSent stores a record. One that is mined replaces all else with its nonce.
-func (tx Tx) PutSent(s Sent) error {
-	records := tx.bolt.Bucket(sentBucket)
-	err := errors.Join(put(records, s.key(), s), tx.Link(s.VerdictID, s))
-	if s.State != verdict.Mined {
+func (tx Tx) PutSent(sent Sent) error {
+	if err := put(tx.bolt.Bucket(sentBucket), sent.key(), sent); err != nil {
 		return err
 	}
-	rivals, listErr := tx.SentWith(s.ChainID, s.From, s.Nonce)
+	if err := tx.Link(sent.VerdictID, sent); err != nil {
+		return err
+	}
+	if sent.State != verdict.Mined {
+		return nil
+	}
+	if err := tx.replaceRivals(sent); err != nil {
+		return err
+	}
+	key := slices.Concat(blockPrefix(sent.ChainID, sent.Block.Number), sent.key())
+	return tx.bolt.Bucket(sentByBlockBucket).Put(key, nil)
+}
+
+// replaceRivals marks the other transactions with the nonce of a mined one as replaced by it.
+func (tx Tx) replaceRivals(mined Sent) error {
+	rivals, err := tx.SentWith(mined.ChainID, mined.From, mined.Nonce)
+	if err != nil {
+		return err
+	}
 	for _, rival := range rivals {
-		if *rival.TxHash != *s.TxHash {
-			rival.State, rival.ReplacedBy, rival.Block, rival.Subject = verdict.Replaced, s.TxHash, nil, nil
-			err = errors.Join(err, put(records, rival.key(), rival))
+		if *rival.TxHash == *mined.TxHash {
+			continue
+		}
+		rival.State = verdict.Replaced
+		rival.ReplacedBy = mined.TxHash
+		rival.Block = nil
+		rival.Subject = nil
+		if err := put(tx.bolt.Bucket(sentBucket), rival.key(), rival); err != nil {
+			return err
 		}
 	}
-	return errors.Join(err, listErr, tx.bolt.Bucket(sentAtBucket).Put(slices.Concat(key(s.ChainID), key(s.Block.Number), s.key()), nil))
+	return nil
 }
 
 // Unmine marks what was mined in a block, or in any after it, as reorged.
-func (tx Tx) Unmine(chainID, from uint64) (err error) {
-	index, records, start := tx.bolt.Bucket(sentAtBucket), tx.bolt.Bucket(sentBucket), slices.Concat(key(chainID), key(from))
+func (tx Tx) Unmine(chainID, firstBlock uint64) error {
+	index := tx.bolt.Bucket(sentByBlockBucket)
+	records := tx.bolt.Bucket(sentBucket)
+	start := blockPrefix(chainID, firstBlock)
+	// Each round deletes the first key from start on, so it seeks anew: a deletion leaves a cursor out of place.
 	for {
-		k, _ := index.Cursor().Seek(start)
-		if err != nil || !bytes.HasPrefix(k, key(chainID)) {
+		indexKey, _ := index.Cursor().Seek(start)
+		if !bytes.HasPrefix(indexKey, numberKey(chainID)) {
+			return nil
+		}
+		indexKey = bytes.Clone(indexKey)
+		recordKey := indexKey[len(start):]
+		sent, err := get[Sent](records, recordKey)
+		if err != nil {
 			return err
 		}
-		k = bytes.Clone(k)
-		s, readErr := get[Sent](records, k[len(start):])
-		if s.State == verdict.Mined && s.Block.Number >= from {
-			s.State, s.Block = verdict.Reorged, nil
+		if sent.State == verdict.Mined && sent.Block.Number >= firstBlock {
+			sent.State = verdict.Reorged
+			sent.Block = nil
 		}
-		err = errors.Join(readErr, put(records, k[len(start):], s), index.Delete(k))
+		if err := errors.Join(put(records, recordKey, sent), index.Delete(indexKey)); err != nil {
+			return err
+		}
 	}
 }
 
 // Waiting returns a wallet's pending transactions that lead up to a nonce, in order.
 func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ahead []verdict.Subject, err error) {
-	const most = 32
-	err = s.db.View(func(tx *bolt.Tx) error {
-		for ; nonce > 0 && len(ahead) < most; nonce-- {
-			list, err := View{tx}.SentWith(chainID, wallet, nonce-1)
-			list = slices.DeleteFunc(list, func(s Sent) bool { return s.Subject == nil })
-			if err != nil || len(list) == 0 {
+	const maxAhead = 32
+	err = s.View(func(view View) error {
+		for ; nonce > 0 && len(ahead) < maxAhead; nonce-- {
+			rivals, err := view.SentWith(chainID, wallet, nonce-1)
+			if err != nil {
 				return err
 			}
+			waiting := slices.DeleteFunc(rivals, func(sent Sent) bool { return sent.Subject == nil })
+			if len(waiting) == 0 {
+				return nil
+			}
 			// Of rivals, the chain takes the one that pays most.
-			ahead = slices.Insert(ahead, 0, *slices.MaxFunc(list, func(a, b Sent) int { return a.bid().Cmp(b.bid()) }).Subject)
+			best := slices.MaxFunc(waiting, compareBids)
+			ahead = slices.Insert(ahead, 0, *best.Subject)
 		}
 		return nil
 	})
 	return ahead, err
 }
 
-// HasSeenAll reports whether a transaction is known for each of a key's nonces from first up to, but without, next.
-func (v View) HasSeenAll(chainID uint64, key common.Address, first, next uint64) bool {
-	const mostExamined = 256
+// HasSeenAll reports whether a transaction is known for each of a sender's nonces from first up to, but without, next.
+func (v View) HasSeenAll(chainID uint64, sender common.Address, first, next uint64) bool {
+	const maxExamined = 256
 	for nonce := first; nonce < next; nonce++ {
-		seen, err := v.SentWith(chainID, key, nonce)
+		seen, err := v.SentWith(chainID, sender, nonce)
 		isSeen := slices.ContainsFunc(seen, func(s Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
-		if err != nil || !isSeen || nonce-first == mostExamined {
+		if err != nil || !isSeen || nonce-first == maxExamined {
 			return false
 		}
 	}

@@ -26,7 +26,8 @@ func (s *Store) checkSpace(reserve int64, needed uint64) error {
 		return fmt.Errorf("measure the store's disk: %w", err)
 	}
 	if disk.Blocks == 0 {
-		return nil // Some network file systems report no size.
+		// Some network file systems report no size.
+		return nil
 	}
 	blockSize := uint64(disk.Bsize)
 	free := disk.Bavail * blockSize

@@ -42,15 +42,20 @@ func filled(t *testing.T, n int) (*Store, []*verdict.Verdict) {
 	s, err := Open(filepath.Join(t.TempDir(), "db"), identity.DID())
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
-	r := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2))
 	var all []*verdict.Verdict
 	must(t, s.Update(func(tx Tx) error {
 		for i := range n {
 			v := &verdict.Verdict{
-				ID: fmt.Sprint("id-", i+1), Seq: uint64(i + 1), CreatedAt: epoch.Add(time.Duration(i/2) * time.Second),
-				Source: pick(r, verdict.Sources[:2]...), ChainID: pick[uint64](r, 1, 10, 100), Decision: pick(r, verdict.Decisions...),
-				Wallet: pick(r, nil, &common.Address{1}, &common.Address{2}), Request: verdict.Request{TxHash: pick(r, nil, nil, &common.Hash{byte(i % 20)})},
-				Findings: []verdict.Finding{{Code: pick(r, "a", "ab")}, {Code: pick(r, "a", "c")}},
+				ID:        fmt.Sprint("id-", i+1),
+				Seq:       uint64(i + 1),
+				CreatedAt: epoch.Add(time.Duration(i/2) * time.Second),
+				Source:    pick(random, verdict.Sources[:2]...),
+				ChainID:   pick[uint64](random, 1, 10, 100),
+				Decision:  pick(random, verdict.Decisions...),
+				Wallet:    pick(random, nil, &common.Address{1}, &common.Address{2}),
+				Request:   verdict.Request{TxHash: pick(random, nil, nil, &common.Hash{byte(i % 20)})},
+				Findings:  []verdict.Finding{{Code: pick(random, "a", "ab")}, {Code: pick(random, "a", "c")}},
 			}
 			_, v.Prev = tx.Head()
 			sealed, err := identity.Seal(v)
@@ -64,45 +69,56 @@ func filled(t *testing.T, n int) (*Store, []*verdict.Verdict) {
 }
 
 func matches(f verdict.Filter, v *verdict.Verdict) bool {
+	hasFinding := slices.ContainsFunc(v.Findings, func(found verdict.Finding) bool { return found.Code == f.Finding })
 	return (f.Wallet == nil || v.Wallet != nil && *v.Wallet == *f.Wallet) &&
 		(f.TxHash == nil || v.TxHash != nil && *v.TxHash == *f.TxHash) &&
-		(f.ChainID == 0 || v.ChainID == f.ChainID) && (f.Decision == "" || v.Decision == f.Decision) && (f.Source == "" || v.Source == f.Source) &&
-		(f.Finding == "" || slices.ContainsFunc(v.Findings, func(found verdict.Finding) bool { return found.Code == f.Finding })) &&
-		!v.CreatedAt.Before(f.Since) && (f.Until.IsZero() || v.CreatedAt.Before(f.Until))
+		(f.ChainID == 0 || v.ChainID == f.ChainID) &&
+		(f.Decision == "" || v.Decision == f.Decision) &&
+		(f.Source == "" || v.Source == f.Source) &&
+		(f.Finding == "" || hasFinding) &&
+		!v.CreatedAt.Before(f.Since) &&
+		(f.Until.IsZero() || v.CreatedAt.Before(f.Until))
 }
 
 func TestIndexesAgreeWithAScan(t *testing.T) {
 	s, all := filled(t, 600)
-	r := rand.New(rand.NewPCG(3, 4))
+	random := rand.New(rand.NewPCG(3, 4))
 	found := 0
 	for range 300 {
-		moment := func() time.Time { return epoch.Add(time.Duration(r.IntN(640)-20) * time.Second / 2) }
-		f := verdict.Filter{
-			Wallet: pick(r, nil, nil, &common.Address{1}), ChainID: pick[uint64](r, 0, 0, 1, 10, 7), Decision: pick(r, "", "", verdict.Safe),
-			Source: pick(r, "", "", verdict.Intent), Finding: pick(r, "", "", "a", "ab"), TxHash: pick(r, nil, nil, nil, &common.Hash{3}),
-			Since: pick(r, time.Time{}, moment()), Until: pick(r, time.Time{}, moment()), Paging: verdict.Paging{Limit: 1 + r.IntN(40)},
+		moment := func() time.Time { return epoch.Add(time.Duration(random.IntN(640)-20) * time.Second / 2) }
+		filter := verdict.Filter{
+			Wallet:   pick(random, nil, nil, &common.Address{1}),
+			ChainID:  pick[uint64](random, 0, 0, 1, 10, 7),
+			Decision: pick(random, "", "", verdict.Safe),
+			Source:   pick(random, "", "", verdict.Intent),
+			Finding:  pick(random, "", "", "a", "ab"),
+			TxHash:   pick(random, nil, nil, nil, &common.Hash{3}),
+			Since:    pick(random, time.Time{}, moment()),
+			Until:    pick(random, time.Time{}, moment()),
+			Paging:   verdict.Paging{Limit: 1 + random.IntN(40)},
 		}
 		var want, got []uint64
 		for _, v := range slices.Backward(all) {
-			if matches(f, v) {
+			if matches(filter, v) {
 				want = append(want, v.Seq)
 			}
 		}
 		for more := true; more; {
-			page, err := s.Verdicts(f)
+			page, err := s.Verdicts(filter)
 			must(t, err)
 			for _, item := range page.Items {
 				var v struct{ Seq uint64 }
 				must(t, json.Unmarshal(item, &v))
 				got = append(got, v.Seq)
 			}
-			if more = page.Next != ""; more && len(page.Items) != f.Limit {
-				t.Fatalf("a page of %d, with a limit of %d, is not the last", len(page.Items), f.Limit)
+			more = page.Next != ""
+			if more && len(page.Items) != filter.Limit {
+				t.Fatalf("a page of %d, with a limit of %d, is not the last", len(page.Items), filter.Limit)
 			}
-			f.Before, _ = strconv.ParseUint(page.Next, 10, 64)
+			filter.Before, _ = strconv.ParseUint(page.Next, 10, 64)
 		}
 		if !slices.Equal(got, want) {
-			t.Fatalf("%+v\n got %v\nwant %v", f, got, want)
+			t.Fatalf("%+v\n got %v\nwant %v", filter, got, want)
 		}
 		found += len(got)
 	}
@@ -117,20 +133,27 @@ func TestAudit(t *testing.T) {
 		return func(tx *bolt.Tx, all []*verdict.Verdict) error {
 			all[279].Summary = "rewritten"
 			sealed, err := by.Seal(all[279])
-			return errors.Join(err, Verdicts.records(tx).Put(key(280), sealed))
+			return errors.Join(err, Verdicts.records(tx).Put(numberKey(280), sealed))
 		}
 	}
 	for problem, tamper := range map[string]func(*bolt.Tx, []*verdict.Verdict) error{
 		"": func(*bolt.Tx, []*verdict.Verdict) error { return nil },
 		"verdict 280: the content was changed": func(tx *bolt.Tx, _ []*verdict.Verdict) error {
 			records := Verdicts.records(tx)
-			return records.Put(key(280), bytes.Replace(records.Get(key(280)), []byte(`"authorises":false`), []byte(`"authorises":true`), 1))
+			changed := bytes.Replace(records.Get(numberKey(280)), []byte(`"authorises":false`), []byte(`"authorises":true`), 1)
+			return records.Put(numberKey(280), changed)
 		},
 		"verdict 280: signed by another key": resealed(stranger),
 		"verdict 281: it does not link":      resealed(identity),
-		"verdict 2: it is missing":           func(tx *bolt.Tx, _ []*verdict.Verdict) error { return Verdicts.records(tx).Delete(key(2)) },
-		"the log ends at verdict 299":        func(tx *bolt.Tx, _ []*verdict.Verdict) error { return Verdicts.records(tx).Delete(key(300)) },
-		"verdict 5: its id":                  func(tx *bolt.Tx, _ []*verdict.Verdict) error { return Verdicts.ids(tx).Delete([]byte("id-5")) },
+		"verdict 2: it is missing": func(tx *bolt.Tx, _ []*verdict.Verdict) error {
+			return Verdicts.records(tx).Delete(numberKey(2))
+		},
+		"the log ends at verdict 299": func(tx *bolt.Tx, _ []*verdict.Verdict) error {
+			return Verdicts.records(tx).Delete(numberKey(300))
+		},
+		"verdict 5: its id": func(tx *bolt.Tx, _ []*verdict.Verdict) error {
+			return Verdicts.ids(tx).Delete([]byte("id-5"))
+		},
 		"verdict 9: the index lacks": func(tx *bolt.Tx, all []*verdict.Verdict) error {
 			return Verdicts.terms(tx).Delete(termKey("decision:"+string(all[8].Decision), 9))
 		},
@@ -148,9 +171,11 @@ func TestAudit(t *testing.T) {
 func TestAVerdictIsStoredOnceAndInOrder(t *testing.T) {
 	s, all := filled(t, 2)
 	next := *all[1]
-	next.Seq, next.Prev = 3, all[1].Proof.Meta.ResponseHash
+	next.Seq = 3
+	next.Prev = all[1].Proof.Meta.ResponseHash
 	skipping := next
-	skipping.ID, skipping.Seq = "new", 4
+	skipping.ID = "new"
+	skipping.Seq = 4
 	for _, v := range []*verdict.Verdict{&next, &skipping} {
 		if s.Update(func(tx Tx) error { return tx.AddVerdict(v, []byte("{}")) }) == nil {
 			t.Errorf("stored %s as verdict %d", v.ID, v.Seq)

@@ -14,7 +14,7 @@ import (
 // MaxTaskBytes bounds all tasks together. Past it the oldest are dropped; their verdicts stay in the log.
 const MaxTaskBytes = 32 << 20
 
-// id: the Task as JSON, a newline, and its body. The bucket's sequence is the size of all it holds.
+// tasksBucket has each Task by its id: its JSON, a newline, and its body. The bucket's sequence is the size of all that it holds.
 var tasksBucket = []byte("tasks")
 
 // Task is a finished A2A task. Ids must sort by time, as those of UUID version 7 do.
@@ -49,9 +49,10 @@ func (s *Store) AddTask(task Task) error {
 func (s *Store) Task(id string) (body []byte, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {
 		_, stored, found := bytes.Cut(tx.Bucket(tasksBucket).Get([]byte(id)), []byte("\n"))
-		if body = bytes.Clone(stored); !found {
+		if !found {
 			return fmt.Errorf("task: %w", ErrNotFound)
 		}
+		body = bytes.Clone(stored)
 		return nil
 	})
 	return body, err

@@ -10,7 +10,8 @@ import (
 
 func TestOldestTasksMakeRoom(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store")
-	body := bytes.Repeat([]byte("a line\n"), MaxTaskBytes/25) // three fit, and four do not
+	// Three such tasks fit, and four do not.
+	body := bytes.Repeat([]byte("a line\n"), MaxTaskBytes/25)
 	for i := range 5 {
 		s, err := Open(path, identity.DID())
 		must(t, err)
@@ -20,7 +21,8 @@ func TestOldestTasksMakeRoom(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	tasks, err := s.Tasks()
-	if must(t, err); len(tasks) != 3 || tasks[0].ID != "4" || tasks[2].ID != "2" {
+	must(t, err)
+	if len(tasks) != 3 || tasks[0].ID != "4" || tasks[2].ID != "2" {
 		t.Errorf("kept %+v", tasks)
 	}
 	if got, err := s.Task("2"); err != nil || !bytes.Equal(got, body) {

@@ -9,22 +9,24 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-var valuesBucket = []byte("values") // name: JSON; and name, checksumSuffix: the checksum of that JSON
+// valuesBucket has each Value's JSON under its name, and the checksum of that JSON under the name with checksumSuffix.
+var valuesBucket = []byte("values")
 
 // valueNamesKey, in the meta bucket, has a checksum of the keys of valuesBucket, since a value can vanish with its own checksum.
 var valueNamesKey = []byte("valueNames")
 
-// A flipped bit must not bring back a revoked delegation, so each value has a checksum. One of an earlier version has none.
+// checksumSuffix ends the key of a value's checksum, which keeps a flipped bit from bringing back a revoked delegation.
+// A value that an earlier release wrote has none.
 const checksumSuffix = ".crc"
 
 // Value names a value that is read and written whole, so its owner must keep it small.
 type Value[T any] string
 
 // Read returns the value, which is the zero one at first.
-func (r Value[T]) Read(s *Store) (value T, err error) {
+func (v Value[T]) Read(s *Store) (value T, err error) {
 	err = s.db.View(func(tx *bolt.Tx) (err error) {
 		if bucket := tx.Bucket(valuesBucket); bucket != nil {
-			value, err = r.get(bucket)
+			value, err = v.get(bucket)
 		}
 		return err
 	})
@@ -32,38 +34,38 @@ func (r Value[T]) Read(s *Store) (value T, err error) {
 }
 
 // Change commits what change does to the value, unless it fails.
-func (r Value[T]) Change(s *Store, change func(*T) error) error {
+func (v Value[T]) Change(s *Store, change func(*T) error) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		bucket, err := tx.CreateBucketIfNotExists(valuesBucket)
 		if err != nil {
 			return err
 		}
-		value, err := r.get(bucket)
+		value, err := v.get(bucket)
 		if err != nil {
 			return err
 		}
 		if err := change(&value); err != nil {
 			return err
 		}
-		if err := put(bucket, []byte(r), value); err != nil {
+		if err := put(bucket, []byte(v), value); err != nil {
 			return err
 		}
-		if err := bucket.Put([]byte(r+checksumSuffix), checksumOfValue(bucket, string(r))); err != nil {
+		if err := bucket.Put([]byte(v+checksumSuffix), checksumOfValue(bucket, string(v))); err != nil {
 			return err
 		}
 		return tx.Bucket(metaBucket).Put(valueNamesKey, checksumOfNames(bucket))
 	})
 }
 
-func (r Value[T]) get(bucket *bolt.Bucket) (value T, _ error) {
-	if err := checkValue(bucket, string(r)); err != nil {
+func (v Value[T]) get(bucket *bolt.Bucket) (value T, _ error) {
+	if err := checkValue(bucket, string(v)); err != nil {
 		return value, err
 	}
-	return get[T](bucket, []byte(r))
+	return get[T](bucket, []byte(v))
 }
 
 func checksumOfValue(bucket *bolt.Bucket, name string) []byte {
-	return key(uint64(crc32.ChecksumIEEE(bucket.Get([]byte(name)))))
+	return numberKey(uint64(crc32.ChecksumIEEE(bucket.Get([]byte(name)))))
 }
 
 func checkValue(bucket *bolt.Bucket, name string) error {
@@ -80,7 +82,7 @@ func checksumOfNames(bucket *bolt.Bucket) []byte {
 	for name, _ := cursor.First(); name != nil; name, _ = cursor.Next() {
 		sum = crc32.Update(sum, crc32.IEEETable, name)
 	}
-	return key(uint64(sum))
+	return numberKey(uint64(sum))
 }
 
 func checkValues(tx *bolt.Tx) error {

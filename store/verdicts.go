@@ -34,7 +34,7 @@ func (v View) Successor(id string) json.RawMessage {
 // Successor returns the verdict that supersedes another, or nil.
 func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {
-		sealed = View{tx}.Successor(id)
+		sealed = View{bolt: tx}.Successor(id)
 		return nil
 	})
 	return sealed, err
@@ -45,10 +45,12 @@ func supersedesTerm(id string) string      { return "supersedes:" + id }
 
 // AddVerdict appends v, whose signed form is sealed. It must link to Head.
 func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
-	if seq, hash := tx.Head(); v.Seq != seq+1 || v.Prev != hash {
+	seq, hash := tx.Head()
+	if v.Seq != seq+1 || v.Prev != hash {
 		return fmt.Errorf("verdict %d does not follow verdict %d", v.Seq, seq)
 	}
-	if err := Verdicts.append(tx.bolt, v.ID, sealed, indexEntry{verdictTerms(v), v.CreatedAt}); err != nil {
+	entry := indexEntry{terms: verdictTerms(v), at: v.CreatedAt}
+	if err := Verdicts.append(tx.bolt, v.ID, sealed, entry); err != nil {
 		return err
 	}
 	return tx.bolt.Bucket(metaBucket).Put(headKey, []byte(v.Proof.Meta.ResponseHash))
@@ -57,7 +59,8 @@ func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
 // Verdict returns the verdict with the given id, as it was signed.
 func (s *Store) Verdict(id string) (sealed json.RawMessage, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {
-		if sealed = Verdicts.find(tx, id); sealed == nil {
+		sealed = Verdicts.find(tx, id)
+		if sealed == nil {
 			return fmt.Errorf("verdict %s: %w", verdict.Quote(id), ErrNotFound)
 		}
 		return nil
@@ -66,25 +69,27 @@ func (s *Store) Verdict(id string) (sealed json.RawMessage, err error) {
 }
 
 // Verdicts returns a page of verdicts, newest first.
-func (s *Store) Verdicts(f verdict.Filter) (verdict.Page[json.RawMessage], error) {
-	return s.page(Verdicts, query{filterTerms(f), f.Since, f.Until, f.Paging})
+func (s *Store) Verdicts(filter verdict.Filter) (verdict.Page[json.RawMessage], error) {
+	return s.page(Verdicts, query{terms: filterTerms(filter), since: filter.Since, until: filter.Until, Paging: filter.Paging})
 }
 
 // AllVerdicts yields every verdict that a filter selects, newest first. It holds no transaction open meanwhile.
-func (s *Store) AllVerdicts(f verdict.Filter) iter.Seq2[*verdict.Verdict, error] {
+func (s *Store) AllVerdicts(filter verdict.Filter) iter.Seq2[*verdict.Verdict, error] {
 	return func(yield func(*verdict.Verdict, error) bool) {
-		for f.Limit = 100; ; {
-			page, err := s.Verdicts(f)
+		filter.Limit = 100
+		for {
+			page, err := s.Verdicts(filter)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
 			for _, sealed := range page.Items {
 				v := new(verdict.Verdict)
-				if err := json.Unmarshal(sealed, v); !yield(v, err) || err != nil {
+				err := json.Unmarshal(sealed, v)
+				if !yield(v, err) || err != nil {
 					return
 				}
-				f.Before = v.Seq
+				filter.Before = v.Seq
 			}
 			if page.Next == "" {
 				return
@@ -108,26 +113,26 @@ func verdictTerms(v *verdict.Verdict) []string {
 	return terms
 }
 
-// filterTerms is part of the file format.
-func filterTerms(f verdict.Filter) []string {
+// filterTerms returns the search terms of a filter. Their spelling is part of the file format.
+func filterTerms(filter verdict.Filter) []string {
 	var terms []string
-	if f.TxHash != nil {
-		terms = append(terms, fmt.Sprintf("tx:%x", *f.TxHash))
+	if filter.TxHash != nil {
+		terms = append(terms, fmt.Sprintf("tx:%x", *filter.TxHash))
 	}
-	if f.Finding != "" {
-		terms = append(terms, "finding:"+f.Finding)
+	if filter.Finding != "" {
+		terms = append(terms, "finding:"+filter.Finding)
 	}
-	if f.Wallet != nil {
-		terms = append(terms, fmt.Sprintf("wallet:%x", *f.Wallet))
+	if filter.Wallet != nil {
+		terms = append(terms, fmt.Sprintf("wallet:%x", *filter.Wallet))
 	}
-	if f.Decision != "" {
-		terms = append(terms, "decision:"+string(f.Decision))
+	if filter.Decision != "" {
+		terms = append(terms, "decision:"+string(filter.Decision))
 	}
-	if f.Source != "" {
-		terms = append(terms, "source:"+string(f.Source))
+	if filter.Source != "" {
+		terms = append(terms, "source:"+string(filter.Source))
 	}
-	if f.ChainID != 0 {
-		terms = append(terms, "chain:"+strconv.FormatUint(f.ChainID, 10))
+	if filter.ChainID != 0 {
+		terms = append(terms, "chain:"+strconv.FormatUint(filter.ChainID, 10))
 	}
 	return terms
 }

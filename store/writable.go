@@ -15,11 +15,13 @@ const failureMemory = 30 * time.Second
 // Writable reports why a verdict could not be kept now. It commits to find out.
 func (s *Store) Writable() error {
 	s.mu.Lock()
-	err, failedAt := s.failure, s.failedAt
+	err := s.failure
+	failedAt := s.failedAt
 	s.mu.Unlock()
 	if time.Since(failedAt) > failureMemory {
 		err = s.db.Update(func(tx *bolt.Tx) error {
-			_, err := os.Stat(tx.DB().Path()) // a deleted file takes writes, and loses them all
+			// A deleted file takes writes, and loses them all.
+			_, err := os.Stat(tx.DB().Path())
 			return err
 		})
 	}

@@ -24,13 +24,17 @@ func TestWhatWasReadDoesNotStayResident(t *testing.T) {
 		return n
 	}
 	const size = 32 << 20
-	key, text := []byte("large"), ""
+	key := []byte("large")
+	text := ""
 	err = s.Update(func(tx Tx) error { return tx.bolt.Bucket(metaBucket).Put(key, make([]byte, size)) })
-	_ = s.db.View(func(tx *bolt.Tx) error { text = string(tx.Bucket(metaBucket).Get(key)); return nil })
+	_ = s.db.View(func(tx *bolt.Tx) error {
+		text = string(tx.Bucket(metaBucket).Get(key))
+		return nil
+	})
 	if err != nil || len(text) != size || residentKiB() < size>>10 {
 		t.Fatalf("%d KiB are resident after reading %d bytes: %v", residentKiB(), len(text), err)
 	}
-	for range shedEvery {
+	for range releasePagesEvery {
 		if err := s.Update(func(Tx) error { return nil }); err != nil {
 			t.Fatal(err)
 		}

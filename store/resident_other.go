@@ -4,4 +4,4 @@ package store
 
 import bolt "go.etcd.io/bbolt"
 
-func shed(*bolt.Tx) {}
+func releasePages(*bolt.Tx) {}

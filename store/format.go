@@ -1,0 +1,89 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/store/ledger"
+)
+
+// Format is the version of the file's layout. A release that changes the layout
+// raises it, and migrates every earlier one.
+const Format = 2
+
+var errNotStore = errors.New("it is not a clearwatch store")
+
+var (
+	metaBucket = []byte("meta")
+	formatKey  = []byte("format")
+	signerKey  = []byte("signer")
+	headKey    = []byte("head") // the responseHash of the newest verdict
+)
+
+// buckets lists the buckets that every store of this format has, apart from those of the logs.
+var buckets = [][]byte{
+	metaBucket,
+	ledger.Bucket,
+	payeesBucket,
+	sentBucket,
+	sentByVerdictBucket,
+	sentByBlockBucket,
+	cursorsBucket,
+	reliancesBucket,
+	includesBucket,
+	tasksBucket,
+}
+
+// prepare makes a new store, or migrates an older one, in one transaction. It writes nothing to a file that it refuses.
+func prepare(db *database, signer string) error {
+	// The format stays zero for a new file.
+	var format int
+	err := db.View(func(tx *bolt.Tx) (err error) {
+		if first, _ := tx.Cursor().First(); first != nil {
+			format, err = checkMeta(tx.Bucket(metaBucket), signer)
+		}
+		return err
+	})
+	if err != nil || format == Format {
+		return err
+	}
+	return db.Update(func(tx *bolt.Tx) error {
+		for _, name := range buckets {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+				return err
+			}
+		}
+		meta := tx.Bucket(metaBucket)
+		if err := meta.Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+			return err
+		}
+		if format == 0 {
+			return errors.Join(meta.Put(signerKey, []byte(signer)), Verdicts.create(tx), Alerts.create(tx))
+		}
+		if err := migrateFormat1(tx); err != nil {
+			return fmt.Errorf("migrate it from format 1, which is left as it was: %w", err)
+		}
+		return nil
+	})
+}
+
+// checkMeta returns the format of a store that this release can open for the signer.
+func checkMeta(meta *bolt.Bucket, signer string) (format int, err error) {
+	if meta == nil {
+		return 0, errNotStore
+	}
+	format, err = strconv.Atoi(string(meta.Get(formatKey)))
+	switch {
+	case err != nil || format < 1:
+		return 0, errNotStore
+	case format > Format:
+		return 0, fmt.Errorf("%w (format %d; this one reads up to %d): upgrade clearwatch", ErrNewerFormat, format, Format)
+	}
+	if stored := string(meta.Get(signerKey)); stored != signer {
+		return 0, fmt.Errorf("its verdicts were signed by %s, but the identity key is that of %s: restore the original key", stored, signer)
+	}
+	return format, nil
+}

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/clearwatch/clearwatch/internal/newfile"
+)
+
+// lockTimeout is how long an open waits for another process to close the file.
+const lockTimeout = 2 * time.Second
+
+// mmapHeadroom is address space, not memory or disk. A commit that outgrows the file's mapping
+// has to wait for every reader, and a backup or an audit reads for long.
+const mmapHeadroom = 64 << 30
+
+// Open opens the store of the given signer, and makes it if there is none.
+func Open(path, signer string) (*Store, error) {
+	if err := Create(path, signer); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return OpenExisting(path, signer)
+}
+
+// Create makes an empty store, whole or not at all. If path is taken, the error is fs.ErrExist.
+func Create(path, signer string) error {
+	return newfile.Write(path, func(file *os.File) error {
+		s, err := open(file.Name(), signer)
+		if err != nil {
+			return err
+		}
+		return s.Close()
+	})
+}
+
+// OpenExisting opens the store of the given signer. For one that is missing or damaged it returns a *LostError, and writes nothing.
+func OpenExisting(path, signer string) (*Store, error) {
+	if _, err := Inspect(path, signer, lockTimeout); err != nil {
+		return nil, err
+	}
+	return open(path, signer)
+}
+
+func open(path, signer string) (*Store, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	options := &bolt.Options{
+		Timeout:         lockTimeout,
+		FreelistType:    bolt.FreelistMapType,
+		InitialMmapSize: int(info.Size()) + mmapHeadroom,
+	}
+	file, err := bolt.Open(path, 0o600, options)
+	if errors.Is(err, syscall.ENOMEM) {
+		// The process has a limit on its address space.
+		options.InitialMmapSize = 0
+		file, err = bolt.Open(path, 0o600, options)
+	}
+	if err != nil {
+		return nil, explainOpen(path, err)
+	}
+	db := &database{DB: file, lost: make(chan struct{})}
+	if err := prepare(db, signer); err != nil {
+		// Closing can only repeat the error.
+		_ = db.Close()
+		return nil, fmt.Errorf("open store %s: %w", path, err)
+	}
+	return &Store{db: db, changed: make(chan struct{})}, nil
+}
