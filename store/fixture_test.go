@@ -230,7 +230,8 @@ func TestFixtureCursorsAndTasks(t *testing.T) {
 	f.same("alerts that the webhook is owed", ok(outbox.Statuses())[0].Behind, 2)
 	verified := ok((&reverify.Verifier{Store: f.Store}).Status())
 	f.same("the last re-verification", verified.Last, "2026-12-31 22:35:53.978 +0000 UTC")
-	(&watchers.Health{Store: f.Store, Log: quiet}).Sees(&chain.Network{ID: 1}, watchers.Pending, "")
+	health := &watchers.Health{Store: f.Store, Log: quiet}
+	health.ReportWatching(&chain.Network{ID: 1}, watchers.Pending, "")
 	f.same("the end of an open alert", decoded[verdict.Alert](ok(f.After(store.Alerts, 3))[0].JSON).Code, "watcher-recovered")
 
 	tasks := ok(f.Tasks())

@@ -18,7 +18,7 @@ type Filter struct {
 
 // index holds the watched addresses of one policy.
 type index struct {
-	of      *policy.Policy
+	policy  *policy.Policy
 	watched map[common.Address]bool
 }
 
@@ -27,13 +27,15 @@ func (c Chain) Filter() *Filter { return &Filter{chain: c} }
 
 // Concerns reports whether a transaction carries something that a watched address signed.
 func (f *Filter) Concerns(tx chain.Transaction) bool {
-	current, known := f.chain.Policy.Load(), f.index.Load()
-	if known == nil || known.of != current {
-		known = &index{current, map[common.Address]bool{}}
+	current := f.chain.Policy.Load()
+	known := f.index.Load()
+	if known == nil || known.policy != current {
+		known = &index{policy: current, watched: map[common.Address]bool{}}
 		for _, party := range f.chain.Watched() {
 			known.watched[party.Address] = true
 		}
 		f.index.Store(known)
 	}
-	return len(request.Carried(tx, f.chain.Network, func(address common.Address) bool { return known.watched[address] })) > 0
+	isWatched := func(address common.Address) bool { return known.watched[address] }
+	return len(request.Carried(tx, f.chain.Network, isWatched)) > 0
 }

@@ -23,8 +23,8 @@ type Status struct {
 	// Detail says how it watches, or why it cannot.
 	Detail string    `json:"detail"`
 	Since  time.Time `json:"since"`
-	SeenAt time.Time `json:"seenAt,omitzero"` // the last round that succeeded
-	Behind uint64    `json:"behind,omitzero"` // blocks, as of then
+	SeenAt time.Time `json:"seenAt,omitzero"` // the time of the last round that succeeded
+	Behind uint64    `json:"behind,omitzero"` // the number of blocks that it was behind then
 }
 
 // Reservations is the watcher that ends reservations. It is listed only once it has panicked.
@@ -40,12 +40,15 @@ const (
 // State says whether a watcher can see.
 type State string
 
-// The states of a watcher.
 const (
+	// Watching means that its last round succeeded.
 	Watching State = "watching"
-	Failing  State = "failing" // for less than the chain's BlindAfter
-	Blind    State = "blind"
-	Off      State = "off" // there is nothing that it could watch
+	// Failing means that it has failed for less than the chain's BlindAfter.
+	Failing State = "failing"
+	// Blind means that it has failed for longer, or in a way that waiting will not cure.
+	Blind State = "blind"
+	// Off means that there is nothing that it could watch.
+	Off State = "off"
 )
 
 // Health keeps the watchers' states, and makes an alert of blindness: a watcher
@@ -72,9 +75,9 @@ func (h *Health) Statuses() (list []Status) {
 	return list
 }
 
-// Sees reports a round that succeeded.
+// ReportWatching reports a round that succeeded.
 // It does not count soon after a panic, which a watcher's other work would otherwise hide at once.
-func (h *Health) Sees(network *chain.Network, name, how string) {
+func (h *Health) ReportWatching(network *chain.Network, name, how string) {
 	at, hasPanicked := h.panicked.Load(keyOf(network, name))
 	if hasPanicked && time.Since(at.(time.Time)) < network.BlindAfter/2 {
 		return
@@ -91,13 +94,14 @@ func (h *Health) Shield(network *chain.Network, name string, work func()) error 
 	if err != nil {
 		h.panicked.Store(keyOf(network, name), time.Now())
 		h.Log.Error("a watcher panicked", "watcher", name, "chain", network.Name, "err", err)
-		h.Fails(network, name, err)
+		h.ReportFailing(network, name, err)
 	}
 	return err
 }
 
-// Trails notes how many blocks a watcher is behind. Call it before Sees, so that a watcher never seems caught up while it is not.
-func (h *Health) Trails(network *chain.Network, name string, blocks uint64) {
+// SetBlocksBehind notes how many blocks a watcher is behind.
+// Call it before ReportWatching, so that a watcher never seems caught up while it is not.
+func (h *Health) SetBlocksBehind(network *chain.Network, name string, blocks uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.behind == nil {
@@ -106,20 +110,21 @@ func (h *Health) Trails(network *chain.Network, name string, blocks uint64) {
 	h.behind[keyOf(network, name)] = blocks
 }
 
+// keyOf names a watcher. It is also the name of the cursor that holds its open alert, so it is part of the file format.
 func keyOf(network *chain.Network, name string) string {
 	return fmt.Sprint("blind ", network.ID, " ", name)
 }
 
-// Rests reports that there is nothing to watch, and why.
-func (h *Health) Rests(network *chain.Network, name, why string) { h.set(network, name, Off, why) }
+// ReportOff reports that there is nothing to watch, and why.
+func (h *Health) ReportOff(network *chain.Network, name, why string) { h.set(network, name, Off, why) }
 
-// Fails reports a round that failed. The cause must hold no URL or key.
-func (h *Health) Fails(network *chain.Network, name string, cause error) {
+// ReportFailing reports a round that failed. The cause must hold no URL or key.
+func (h *Health) ReportFailing(network *chain.Network, name string, cause error) {
 	h.set(network, name, Failing, cause.Error())
 }
 
-// Broken reports a failure that waiting will not cure, such as a mistake in the set-up.
-func (h *Health) Broken(network *chain.Network, name string, cause error) {
+// ReportBlind reports a failure that waiting will not cure, such as a mistake in the set-up.
+func (h *Health) ReportBlind(network *chain.Network, name string, cause error) {
 	h.set(network, name, Blind, cause.Error())
 }
 
@@ -127,26 +132,35 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	key := keyOf(network, name)
-	was, now := h.statuses[key], time.Now().UTC().Truncate(time.Millisecond)
-	if state == Failing && (was.State == Blind || was.State == Failing && now.Sub(was.Since) >= network.BlindAfter) {
+	previous := h.statuses[key]
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	hasFailedTooLong := previous.State == Failing && now.Sub(previous.Since) >= network.BlindAfter
+	if state == Failing && (previous.State == Blind || hasFailedTooLong) {
 		state = Blind
 	}
-	status := Status{Name: name, ChainID: network.ID, State: state, Detail: verdict.Clean(detail, 400), Since: was.Since, SeenAt: was.SeenAt}
+	status := Status{
+		Name:    name,
+		ChainID: network.ID,
+		State:   state,
+		Detail:  verdict.Clean(detail, 400),
+		Since:   previous.Since,
+		SeenAt:  previous.SeenAt,
+	}
 	if state == Watching {
 		status.SeenAt = now
 	}
-	if state != was.State {
+	if state != previous.State {
 		status.Since = now
 	}
-	// Both read one node, and its outage is one alert. So the pending watcher raises its own only once blocks have been read meanwhile.
-	blocks := h.statuses[keyOf(network, Blocks)]
-	wellAfter := was.Since.Add(network.BlindAfter / 2) // A round that was under way as the node went shows nothing.
-	spokenFor := name == Pending && state == Blind && (blocks.State != Watching || blocks.SeenAt.Before(wellAfter))
-	spokenFor = spokenFor || name == Attestations && state == Blind && blocks.State == Blind // which may be Off while that one has work
-	if (state != was.State || state == Blind) && !spokenFor {
+	mayNeedAlert := state != previous.State
+	if state == Blind {
+		mayNeedAlert = !h.sharesOutageWithBlocks(network, name, previous.Since)
+	}
+	if mayNeedAlert {
 		if err := h.announce(key, network, status); err != nil {
+			// The status is not kept, so that the next report tries again.
 			h.Log.Error("an alert could not be stored", "err", err)
-			return // so that the next report tries again
+			return
 		}
 	}
 	if h.statuses == nil {
@@ -155,19 +169,48 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	h.statuses[key] = status
 }
 
-// announce keeps the open alert in the store, so that a restart neither repeats it nor forgets its end.
+// sharesOutageWithBlocks reports whether the block watcher's alert speaks for another blind watcher too.
+// They read one node, and its outage is one alert.
+func (h *Health) sharesOutageWithBlocks(network *chain.Network, name string, failingSince time.Time) bool {
+	blocks := h.statuses[keyOf(network, Blocks)]
+	switch name {
+	case Pending:
+		// The pending watcher raises its own alert only once blocks have been read well after it began to fail.
+		// A round that was under way as the node went shows nothing.
+		wellAfter := failingSince.Add(network.BlindAfter / 2)
+		return blocks.State != Watching || blocks.SeenAt.Before(wellAfter)
+	case Attestations:
+		// Only a blind block watcher counts here, because it may be Off while attestations still need checking.
+		return blocks.State == Blind
+	default:
+		return false
+	}
+}
+
+// announce raises an alert when a watcher goes blind, and another when that ends.
+// It keeps the id of the open alert in the store, so that a restart neither repeats it nor forgets its end.
 func (h *Health) announce(key string, network *chain.Network, status Status) error {
-	var open string
-	if err := h.Store.Cursor(key, &open); err != nil || status.State == Failing || (open != "") == (status.State == Blind) {
+	var openAlertID string
+	if err := h.Store.Cursor(key, &openAlertID); err != nil {
 		return err
 	}
-	// The cursor keeps it from being repeated, so its id need only be new.
-	alert := verdict.NewAlert(rand.Text(), verdict.AlertWatcherBlind, verdict.Critical, network.ID,
-		fmt.Sprintf("The watcher of %s on %s cannot see: %s.", status.Name, network.Name, status.Detail))
-	if open = alert.ID; status.State != Blind {
-		alert.Code, alert.Severity, open = verdict.AlertWatcherRecovered, verdict.Info, ""
-		alert.Message = fmt.Sprintf("The watcher of %s on %s is no longer blind: %s.", status.Name, network.Name, status.Detail)
+	wasBlind := openAlertID != ""
+	isBlind := status.State == Blind
+	if status.State == Failing || wasBlind == isBlind {
+		return nil
+	}
+	// The cursor keeps the alert from being repeated, so its id need only be new.
+	event := rand.Text()
+	var alert verdict.Alert
+	if isBlind {
+		message := fmt.Sprintf("The watcher of %s on %s cannot see: %s.", status.Name, network.Name, status.Detail)
+		alert = verdict.NewAlert(event, verdict.AlertWatcherBlind, verdict.Critical, network.ID, message)
+		openAlertID = alert.ID
+	} else {
+		message := fmt.Sprintf("The watcher of %s on %s is no longer blind: %s.", status.Name, network.Name, status.Detail)
+		alert = verdict.NewAlert(event, verdict.AlertWatcherRecovered, verdict.Info, network.ID, message)
+		openAlertID = ""
 	}
 	h.Log.Warn(alert.Message)
-	return h.Store.Update(func(tx store.Tx) error { return cmp.Or(tx.AddAlert(alert), tx.SetCursor(key, open)) })
+	return h.Store.Update(func(tx store.Tx) error { return cmp.Or(tx.AddAlert(alert), tx.SetCursor(key, openAlertID)) })
 }

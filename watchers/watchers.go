@@ -31,12 +31,12 @@ type Block struct {
 	Traced []chain.CoinPayment
 }
 
-// MostAddedInBlock is how many of a block's transactions are judged for an address that an agent added.
-const MostAddedInBlock = 5
+// MaxAddedInBlock is how many of a block's transactions are judged for an address that an agent added.
+const MaxAddedInBlock = 5
 
 // Progress is how far the block watcher has read. The sink has taken all that happened up to there.
 type Progress struct {
-	Hash common.Hash // of the last block
+	Hash common.Hash // the hash of the last block
 	// Since has, for each of the operator's accounts, the block after which it has been followed with no gap.
 	Since map[common.Address]uint64
 	// CoinSeenSince is the block after which traces or logs have shown all coin that left. It is the last block if they have not.
@@ -62,7 +62,8 @@ func (c Chain) Watched() (parties policy.Parties) {
 	listed := map[common.Address]bool{}
 	for _, party := range c.Policy.Load().Followed() {
 		if party.On(c.Network.ID) && !listed[party.Address] {
-			parties, listed[party.Address] = append(parties, party), true
+			parties = append(parties, party)
+			listed[party.Address] = true
 		}
 	}
 	return parties

@@ -50,11 +50,11 @@ func (b *minedBlock) limitAddedAddresses(sightings []sighting) ([]sighting, erro
 		wallet := seen.wallet()
 		counts[wallet]++
 		isAdded := current.OnlyWatches(b.client.Network.ID, wallet)
-		if !isAdded || counts[wallet] <= watchers.MostAddedInBlock {
+		if !isAdded || counts[wallet] <= watchers.MaxAddedInBlock {
 			kept = append(kept, seen)
 			continue
 		}
-		isFirstDropped := counts[wallet] == watchers.MostAddedInBlock+1
+		isFirstDropped := counts[wallet] == watchers.MaxAddedInBlock+1
 		if isFirstDropped {
 			if err := b.reportBusyAddress(wallet); err != nil {
 				return nil, err
@@ -72,7 +72,7 @@ func (b *minedBlock) reportBusyAddress(wallet common.Address) error {
 	message := fmt.Sprintf("%s, which an agent added, is too busy: "+
 		"from block %d of %s on, only %d of its transactions in a block are judged; "+
 		"remove it with clearwatch delegations unwatch, or put it in the config if it is yours.",
-		wallet, b.Number, network.Name, watchers.MostAddedInBlock)
+		wallet, b.Number, network.Name, watchers.MaxAddedInBlock)
 	alert := verdict.NewAlert(event, verdict.AlertWatcherGap, verdict.Warning, network.ID, message)
 	alert.Wallet = &wallet
 	return b.Service.store.Raise(alert)

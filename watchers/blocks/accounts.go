@@ -28,7 +28,7 @@ type reading struct {
 }
 
 func newReading(at common.Hash, addresses []common.Address, before, after accounts) reading {
-	r := reading{at, accounts{}, before, after}
+	r := reading{at: at, into: accounts{}, before: before, after: after}
 	for _, address := range addresses {
 		r.into[address] = new(account)
 	}
@@ -39,7 +39,7 @@ func (r reading) ask(method string, address common.Address, into any) *chain.Cal
 	return &chain.Call{Method: method, Params: []any{address, chain.BlockParam{Hash: r.at}}, Result: into}
 }
 
-func (n node) accounts(ctx context.Context, at mark, addresses []common.Address, earlier accounts) (accounts, error) {
+func (n node) accounts(ctx context.Context, at blockRef, addresses []common.Address, earlier accounts) (accounts, error) {
 	r := newReading(at.Hash, addresses, earlier, nil)
 	if err := n.read(ctx, r); err != nil {
 		return nil, err
@@ -47,16 +47,18 @@ func (n node) accounts(ctx context.Context, at mark, addresses []common.Address,
 	return r.into, nil
 }
 
-// read relies on this: a nonce only rises, and code changes only with it.
+// read fills in the readings. It saves calls by relying on this: a nonce only rises, and code changes only with it.
 func (n node) read(ctx context.Context, readings ...reading) error {
 	var calls []*chain.Call
 	for _, r := range readings {
-		for address, a := range r.into {
-			calls = append(calls, r.ask("eth_getBalance", address, &a.Balance))
-			if was, next := r.before[address], r.after[address]; was != nil && next != nil && was.Nonce == next.Nonce {
-				a.Nonce = was.Nonce
+		for address, state := range r.into {
+			calls = append(calls, r.ask("eth_getBalance", address, &state.Balance))
+			was := r.before[address]
+			next := r.after[address]
+			if was != nil && next != nil && was.Nonce == next.Nonce {
+				state.Nonce = was.Nonce
 			} else {
-				calls = append(calls, r.ask("eth_getTransactionCount", address, &a.Nonce))
+				calls = append(calls, r.ask("eth_getTransactionCount", address, &state.Nonce))
 			}
 		}
 	}
@@ -66,44 +68,49 @@ func (n node) read(ctx context.Context, readings ...reading) error {
 	calls = nil
 	codes := map[*account]*hexutil.Bytes{}
 	for _, r := range readings {
-		for address, a := range r.into {
-			if was := r.before[address]; was != nil && was.Nonce == a.Nonce {
-				a.HasCode = was.HasCode
+		for address, state := range r.into {
+			if was := r.before[address]; was != nil && was.Nonce == state.Nonce {
+				state.HasCode = was.HasCode
 			} else {
-				codes[a] = new(hexutil.Bytes)
-				calls = append(calls, r.ask("eth_getCode", address, codes[a]))
+				codes[state] = new(hexutil.Bytes)
+				calls = append(calls, r.ask("eth_getCode", address, codes[state]))
 			}
 		}
 	}
 	err := n.batch(ctx, calls...)
-	for a, code := range codes {
-		a.HasCode = len(*code) > 0
+	for state, code := range codes {
+		state.HasCode = len(*code) > 0
 	}
 	return err
 }
 
 // change is how the accounts differ between two blocks.
 type change struct {
-	unknown bool   // an address is missing from the earlier reading
-	nonces  uint64 // how many were used
+	// unknown is set if an address is missing from the earlier reading.
+	unknown bool
+	// nonces is the number of nonces that were used.
+	nonces uint64
+	// moved is set if a balance changed, and fell if one went down.
 	// Only code can move coin without using a nonce, so other balances are left out.
 	moved, fell bool
 }
 
 func (c change) none() bool { return c == change{} }
 
-func compare(before, after accounts) (c change) {
+func compare(before, after accounts) (changed change) {
 	for address, now := range after {
 		was := before[address]
 		if was == nil {
-			c.unknown, c.moved = true, c.moved || now.HasCode
+			changed.unknown = true
+			changed.moved = changed.moved || now.HasCode
 			continue
 		}
-		c.nonces += uint64(max(now.Nonce, was.Nonce) - min(now.Nonce, was.Nonce))
+		changed.nonces += uint64(max(now.Nonce, was.Nonce) - min(now.Nonce, was.Nonce))
 		if was.HasCode || now.HasCode {
 			order := now.Balance.ToInt().Cmp(was.Balance.ToInt())
-			c.moved, c.fell = c.moved || order != 0, c.fell || order < 0
+			changed.moved = changed.moved || order != 0
+			changed.fell = changed.fell || order < 0
 		}
 	}
-	return c
+	return changed
 }

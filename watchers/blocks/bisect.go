@@ -13,79 +13,97 @@ import (
 // blocksPerNonce is how many blocks can be read for the cost of finding one by bisection.
 const blocksPerNonce = 8
 
-// stretch is the blocks after low, up to and with high, and the accounts at both ends.
-type stretch struct {
+// blockRange is the blocks after low, up to and with high, and the accounts at both ends.
+type blockRange struct {
 	low, high     uint64
 	before, after accounts
 }
 
-func (t stretch) middle() uint64 { return t.low + (t.high-t.low)/2 }
+func (r blockRange) middle() uint64 { return r.low + (r.high-r.low)/2 }
 
 // searchState adds the blocks in which a nonce was used, or the balance of an address with code fell.
 func (s *scan) searchState(ctx context.Context, atEnd accounts) (err error) {
-	tip, atTip := s.cursor.tip(), s.cursor.Accounts
+	tip := s.cursor.tip()
+	atTip := s.cursor.Accounts
 	if s.cursor.AccountsAt != tip.Hash || compare(atTip, atEnd).unknown {
-		if atTip, err = s.node.accounts(ctx, tip, s.watched, atTip); err != nil {
+		atTip, err = s.node.accounts(ctx, tip, s.watched, atTip)
+		if err != nil {
 			return err
 		}
 	}
-	// Level by level, so that the stretches of a busy address share their requests.
-	for level := []stretch{{tip.Number, uint64(s.end.Number), atTip, atEnd}}; len(level) > 0; {
-		var open []stretch
-		for _, t := range level {
-			if settled, err := s.settle(ctx, t); err != nil {
+	// The bisection goes level by level, so that the ranges of a busy address share their requests.
+	level := []blockRange{{low: tip.Number, high: uint64(s.end.Number), before: atTip, after: atEnd}}
+	for len(level) > 0 {
+		var unresolved []blockRange
+		for _, part := range level {
+			isResolved, err := s.resolve(ctx, part)
+			if err != nil {
 				return err
-			} else if !settled {
-				open = append(open, t)
+			}
+			if !isResolved {
+				unresolved = append(unresolved, part)
 			}
 		}
-		if level, err = s.halve(ctx, open); err != nil {
+		level, err = s.halve(ctx, unresolved)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// settle adds the blocks of a stretch that is not worth halving.
-func (s *scan) settle(ctx context.Context, t stretch) (bool, error) {
-	switch c := compare(t.before, t.after); {
-	case c.none():
+// resolve adds the blocks of a range that is not worth halving. It reports false if the range must be halved.
+func (s *scan) resolve(ctx context.Context, part blockRange) (bool, error) {
+	changed := compare(part.before, part.after)
+	length := part.high - part.low
+	isCheaperToRead := length/blocksPerNonce <= changed.nonces
+	switch {
+	case changed.none():
 		return true, nil
-	case t.high-t.low == 1:
-		if c.fell || c.nonces > 0 {
-			s.add(t.high).fell = c.fell
+	case length == 1:
+		if changed.fell || changed.nonces > 0 {
+			s.add(part.high).fell = changed.fell
 		}
 		return true, nil
-	case !c.moved && (t.high-t.low)/blocksPerNonce <= c.nonces:
-		numbers := s.addAll(t.low, t.high)
+	case !changed.moved && isCheaperToRead:
+		numbers := s.addAll(part.low, part.high)
+		if err := s.read(ctx, numbers); err != nil {
+			return false, err
+		}
 		// A key that was delegated in between may have lost coin while it had code.
-		err := s.read(ctx, numbers)
-		return err == nil && !slices.ContainsFunc(numbers, s.delegates), err
+		return !slices.ContainsFunc(numbers, s.hasDelegation), nil
+	default:
+		return false, nil
 	}
-	return false, nil
 }
 
-func (s *scan) delegates(number uint64) bool {
-	return slices.ContainsFunc(s.found[number].block.Transactions, func(tx chain.Transaction) bool { return len(tx.Authorizations) > 0 })
+func (s *scan) hasDelegation(number uint64) bool {
+	txs := s.found[number].block.Transactions
+	return slices.ContainsFunc(txs, func(tx chain.Transaction) bool { return len(tx.Authorizations) > 0 })
 }
 
-// halve reads the accounts that changed in each stretch, at its middle.
-func (s *scan) halve(ctx context.Context, stretches []stretch) (halves []stretch, _ error) {
-	middles := make([]chain.Header, len(stretches))
+// halve reads the accounts that changed in each range, at its middle.
+func (s *scan) halve(ctx context.Context, ranges []blockRange) (halves []blockRange, _ error) {
+	middles := make([]chain.Header, len(ranges))
 	var calls []*chain.Call
-	for i, t := range stretches {
-		calls = append(calls, chain.HeaderCall(t.middle(), &middles[i]))
+	for i, part := range ranges {
+		calls = append(calls, chain.HeaderCall(part.middle(), &middles[i]))
 	}
 	if err := s.node.along(ctx, s.end, calls...); err != nil {
 		return nil, err
 	}
 	var readings []reading
-	for i, t := range stretches {
-		changed := maps.Clone(t.after)
-		maps.DeleteFunc(changed, func(address common.Address, a *account) bool { return compare(t.before, accounts{address: a}).none() })
-		r := newReading(middles[i].Hash, slices.Collect(maps.Keys(changed)), t.before, changed)
-		readings = append(readings, r)
-		halves = append(halves, stretch{t.low, t.middle(), t.before, r.into}, stretch{t.middle(), t.high, r.into, changed})
+	for i, part := range ranges {
+		changed := maps.Clone(part.after)
+		maps.DeleteFunc(changed, func(address common.Address, a *account) bool {
+			return compare(part.before, accounts{address: a}).none()
+		})
+		middle := newReading(middles[i].Hash, slices.Collect(maps.Keys(changed)), part.before, changed)
+		readings = append(readings, middle)
+		halves = append(halves,
+			blockRange{low: part.low, high: part.middle(), before: part.before, after: middle.into},
+			blockRange{low: part.middle(), high: part.high, before: middle.into, after: changed},
+		)
 	}
 	return halves, s.node.read(ctx, readings...)
 }

@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	name     = watchers.Blocks
-	maxRange = 1000 // blocks in one step
+	name = watchers.Blocks
+	// maxRange is the most blocks that one step ever takes.
+	maxRange = 1000
 )
 
 type watcher struct {
@@ -32,11 +33,15 @@ type watcher struct {
 	tracing tracing
 	cursor  cursor
 
-	watched      []common.Address
-	active       []common.Address // in the blocks that the sink has taken since the last step
-	reach        uint64           // the most blocks in the next step; it halves after a failure
-	closest      uint64           // the least distance from the head while catching up
-	failingSince time.Time        // zero after a step that succeeded
+	watched []common.Address
+	// active has the addresses that the blocks which the sink has taken since the last step had to do with.
+	active []common.Address
+	// maxStep is the most blocks in the next step. It halves after a failure.
+	maxStep uint64
+	// leastBehind is the least distance from the head while catching up.
+	leastBehind uint64
+	// failingSince is zero after a step that succeeded.
+	failingSince time.Time
 }
 
 // Run watches the chain's blocks until ctx ends.
@@ -46,29 +51,36 @@ func Run(ctx context.Context, c watchers.Chain) {
 
 func run(ctx context.Context, c watchers.Chain, public bool) {
 	for ctx.Err() == nil {
-		w := &watcher{Chain: c, node: newNode(c.Client, public), heads: newHeads(c.Network, public), reach: maxRange, closest: math.MaxUint64}
+		w := &watcher{
+			Chain:       c,
+			node:        newNode(c.Client, public),
+			heads:       newHeads(c.Network, public),
+			maxStep:     maxRange,
+			leastBehind: math.MaxUint64,
+		}
 		w.logs = logReader{node: w.node, span: maxRange}
-		switch err := w.cursor.load(c.Store, c.Network.ID); {
+		err := w.cursor.load(c.Store, c.Network.ID)
+		switch {
 		case err != nil:
-			c.Health.Fails(c.Network, name, fmt.Errorf("read the cursor: %w", err))
+			c.Health.ReportFailing(c.Network, name, fmt.Errorf("read the cursor: %w", err))
 		case len(c.Watched()) > 0:
 			w.watch(ctx)
 		default:
-			w.rest()
+			w.goIdle()
 		}
 		sleep(ctx, min(c.Network.Poll, time.Second))
 	}
 }
 
-// rest drops the cursor, so that an address added much later is not searched
+// goIdle drops the cursor, so that an address added much later is not searched
 // for in all the blocks since.
-func (w *watcher) rest() {
+func (w *watcher) goIdle() {
 	if len(w.cursor.Passed) > 0 {
 		w.cursor.position = position{}
-		w.tellProgress()
+		w.reportProgress()
 		w.saveOrLog()
 	}
-	w.Health.Rests(w.Network, name, "no wallet or Safe is watched on this chain")
+	w.Health.ReportOff(w.Network, name, "no wallet or Safe is watched on this chain")
 }
 
 // watch returns when ctx ends, or nothing is left to watch.
@@ -87,21 +99,22 @@ func (w *watcher) watch(ctx context.Context) {
 			behind, err = w.step(ctx)
 			if err == nil && ctx.Err() == nil {
 				w.noteFollowed()
-				w.tellProgress()
+				w.reportProgress()
 			}
 			return err
 		})
 		if ctx.Err() != nil {
 			return
 		}
-		w.tell(behind, err)
+		w.reportHealth(behind, err)
 		if err != nil || behind == 0 {
 			w.heads.await(ctx, started, w.cursor.tip().Number, err != nil)
 		}
 	}
 }
 
-func (w *watcher) refresh() bool {
+// refreshWatched reads the addresses from the policy, and reports whether there are any.
+func (w *watcher) refreshWatched() bool {
 	w.watched = nil
 	for _, party := range w.Watched() {
 		w.watched = append(w.watched, party.Address)
@@ -112,21 +125,26 @@ func (w *watcher) refresh() bool {
 // step takes the cursor over one range, and returns how far it is then behind.
 func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 	head, err := w.node.head(ctx)
-	// The addresses are read after the head, or one that was added before the head was mined could be missed in it.
-	if err != nil || !w.refresh() {
+	if err != nil {
 		return 0, err
+	}
+	// The addresses are read after the head, or one that was added before the head was mined could be missed in it.
+	if !w.refreshWatched() {
+		return 0, nil
 	}
 	if len(w.cursor.Passed) == 0 {
 		return 0, w.begin(ctx, head)
 	}
-	if err = w.followReorg(ctx, head); err == nil && w.cursor.tip().Number < uint64(head.Number) {
+	err = w.followReorg(ctx, head)
+	if err == nil && w.cursor.tip().Number < uint64(head.Number) {
 		err = w.advance(ctx, head)
 	}
 	if chain.Throttled(err) {
-		return 0, err // a shorter range would only take more requests
+		// The range is not shortened, because that would only take more requests.
+		return 0, err
 	}
 	if err != nil {
-		w.reach = max(w.reach/2, 1)
+		w.maxStep = max(w.maxStep/2, 1)
 		if w.failingSince.IsZero() || time.Since(w.failingSince) < w.Network.BlindAfter {
 			return 0, err
 		}
@@ -134,7 +152,7 @@ func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 			return 0, err
 		}
 	}
-	w.reach = min(w.reach*2, maxRange)
+	w.maxStep = min(w.maxStep*2, maxRange)
 	return uint64(head.Number) - w.cursor.tip().Number, w.cursor.saveIfDue()
 }
 
@@ -144,36 +162,37 @@ func (w *watcher) begin(ctx context.Context, head *chain.Header) (err error) {
 	if err := w.node.along(ctx, head, chain.HeaderCall(uint64(head.Number), new(chain.Header))); err != nil {
 		return err
 	}
-	if head.Number > 0 { // something to go back to, should the head be replaced
-		w.cursor.pass(mark{Number: uint64(head.Number) - 1, Hash: head.ParentHash, Time: uint64(head.Time)})
+	// The head's parent is something to go back to, should the head be replaced.
+	if head.Number > 0 {
+		w.cursor.pass(blockRef{Number: uint64(head.Number) - 1, Hash: head.ParentHash, Time: uint64(head.Time)})
 	}
-	w.cursor.pass(markOf(head))
-	w.cursor.Accounts, err = w.node.accounts(ctx, markOf(head), w.watched, nil)
+	w.cursor.pass(refOf(head))
+	w.cursor.Accounts, err = w.node.accounts(ctx, refOf(head), w.watched, nil)
 	w.cursor.AccountsAt = head.Hash
 	w.noteFollowed()
 	return cmp.Or(w.cursor.save(), err)
 }
 
-// tell reports a step. A watcher that loses ground is failing, though every call succeeds.
-func (w *watcher) tell(behind uint64, err error) {
+// reportHealth reports a step. A watcher that loses ground is failing, though every call succeeds.
+func (w *watcher) reportHealth(behind uint64, err error) {
 	if err != nil {
 		if w.failingSince.IsZero() {
 			w.failingSince = time.Now()
 		}
-		w.Health.Fails(w.Network, name, err)
+		w.Health.ReportFailing(w.Network, name, err)
 		return
 	}
 	w.failingSince = time.Time{}
-	w.Health.Trails(w.Network, name, behind)
+	w.Health.SetBlocksBehind(w.Network, name, behind)
 	switch {
 	case behind == 0:
-		w.closest = math.MaxUint64
-		w.Health.Sees(w.Network, name, w.heads.String()+w.logs.caveat()+w.tracing.caveat())
-	case behind < w.closest:
-		w.closest = behind
-		w.Health.Sees(w.Network, name, fmt.Sprintf("catching up, %d blocks behind%s", behind, w.logs.caveat()))
+		w.leastBehind = math.MaxUint64
+		w.Health.ReportWatching(w.Network, name, w.heads.String()+w.logs.caveat()+w.tracing.caveat())
+	case behind < w.leastBehind:
+		w.leastBehind = behind
+		w.Health.ReportWatching(w.Network, name, fmt.Sprintf("catching up, %d blocks behind%s", behind, w.logs.caveat()))
 	default:
-		w.Health.Fails(w.Network, name, fmt.Errorf("it is %d blocks behind and not catching up%s", behind, w.logs.caveat()))
+		w.Health.ReportFailing(w.Network, name, fmt.Errorf("it is %d blocks behind and not catching up%s", behind, w.logs.caveat()))
 	}
 }
 

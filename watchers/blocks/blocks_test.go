@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,9 +21,12 @@ import (
 func TestReportsWhatConcernsAWatchedAddress(t *testing.T) {
 	for _, how := range []string{"live", "after downtime", "whole blocks", "from receipts"} {
 		t.Run(how, func(t *testing.T) {
-			emitter, editions, collection := devnet.At("Factory"), devnet.At("Editions"), devnet.At("Collection")
+			emitter := devnet.At("Factory")
+			editions := devnet.At("Editions")
+			collection := devnet.At("Collection")
 			r := newRig(t, wallet.Address, till, emitter)
-			r.pay() // before the first start
+			// A payment before the first start is not reported.
+			r.pay()
 			switch how {
 			case "whole blocks":
 				r.network.Stack = chain.Ethereum
@@ -34,7 +38,8 @@ func TestReportsWhatConcernsAWatchedAddress(t *testing.T) {
 					return ""
 				})
 			}
-			if r.start(); how == "after downtime" {
+			r.start()
+			if how == "after downtime" {
 				r.stop()
 			}
 			r.send(faucet, wallet.Address, 5, nil)
@@ -44,10 +49,13 @@ func TestReportsWhatConcernsAWatchedAddress(t *testing.T) {
 			one := []*big.Int{common.Big1}
 			want := []string{
 				r.pay(), r.pull(), r.drain(till),
-				r.call(wallet, collection, "ownerOf(uint256)", 1), // reverts
+				// This call reverts.
+				r.call(wallet, collection, "ownerOf(uint256)", 1),
 				r.call(wallet, editions, "setApprovalForAll(address,bool)", faucet.Address, true),
-				r.call(faucet, editions, "safeTransferFrom(address,address,uint256,uint256,bytes)", wallet.Address, stranger, 1, 1, []byte{}),
-				r.call(faucet, editions, "safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)", wallet.Address, stranger, one, one, []byte{}),
+				r.call(faucet, editions, "safeTransferFrom(address,address,uint256,uint256,bytes)",
+					wallet.Address, stranger, 1, 1, []byte{}),
+				r.call(faucet, editions, "safeBatchTransferFrom(address,address,uint256[],uint256[],bytes)",
+					wallet.Address, stranger, one, one, []byte{}),
 				r.call(faucet, emitter, "copy(address)", till),
 				r.delegate(till), r.drain(wallet.Address), r.delegate(common.Address{}),
 			}
@@ -63,7 +71,8 @@ func TestReportsWhatConcernsAWatchedAddress(t *testing.T) {
 }
 
 func TestFiltersKnowEventsThatTheDevnetLacks(t *testing.T) {
-	owner, other := common.BytesToHash(wallet.Address[:]), common.Hash{1}
+	owner := common.BytesToHash(wallet.Address[:])
+	other := common.Hash{1}
 	for _, tc := range []struct {
 		event string
 		at    int
@@ -75,7 +84,7 @@ func TestFiltersKnowEventsThatTheDevnetLacks(t *testing.T) {
 		for at := 1; at <= 3; at++ {
 			log := chain.Log{Topics: []common.Hash{common.HexToHash(tc.event), other, other, other}}
 			log.Topics[at] = owner
-			if slices.ContainsFunc(filtersFor([]common.Address{wallet.Address}), func(f chain.LogFilter) bool { return f.Matches(log) }) != (at == tc.at) {
+			if matchesAny(filtersFor([]common.Address{wallet.Address}), log) != (at == tc.at) {
 				t.Errorf("event %s with the wallet as topic %d", tc.event, at)
 			}
 		}
@@ -83,7 +92,8 @@ func TestFiltersKnowEventsThatTheDevnetLacks(t *testing.T) {
 }
 
 func TestRevertedSafeExecutionOnEthereum(t *testing.T) {
-	r := newRig(t, token) // which has no such function
+	// The token stands in for a Safe, and reverts because it has no such function.
+	r := newRig(t, token)
 	r.network.Stack = chain.Ethereum
 	r.start()
 	r.expect(r.call(faucet, token, "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
@@ -97,7 +107,8 @@ func TestBackfillReadsFewBlocks(t *testing.T) {
 	r.mine(30)
 	drained := r.drain(till)
 	r.mine(30)
-	r.send(faucet, till, 100, nil) // more than was taken
+	// This is more than was taken.
+	r.send(faucet, till, 100, nil)
 	r.mine(30)
 	paid := r.pay()
 	r.mine(7)
@@ -113,26 +124,32 @@ func TestBlockIsOfferedUntilTheSinkTakesIt(t *testing.T) {
 	r := newRig(t, wallet.Address)
 	r.refuse = errors.New("the disk is full")
 	r.start()
-	first, second := r.pay(), r.pay()
+	first := r.pay()
+	second := r.pay()
 	r.reaches(watchers.Failing, "the disk is full")
 	r.stop()
 	if slices.Contains(r.seen(), second) {
 		t.Fatal("it went past a block that the sink refused")
 	}
-	r.refuse, r.events = nil, nil
+	r.refuse = nil
+	r.events = nil
 	r.start()
 	r.expect(first, second)
 }
 
 func TestEmptyBlocksAreNotEachStored(t *testing.T) {
 	r := newRig(t, wallet.Address)
+	var passed atomic.Value
+	r.chain.Passed = func(_ uint64, progress watchers.Progress) { passed.Store(progress.Hash) }
 	r.start()
 	start := r.height()
 	r.mine(3)
-	r.until("the head", func() bool { head, _ := r.chain.Client.Health(); return uint64(head.Number) == start+3 })
-	time.Sleep(100 * time.Millisecond)
+	head, err := r.node.HeaderByNumber(t.Context(), nil)
+	must(t, err)
+	r.until("the step that reaches the head", func() bool { return passed.Load() == head.Hash() })
 	var stored cursor
-	if must(t, stored.load(r.chain.Store, 1337)); stored.tip().Number != start {
+	must(t, stored.load(r.chain.Store, 1337))
+	if stored.tip().Number != start {
 		t.Errorf("the stored tip is %d, want %d", stored.tip().Number, start)
 	}
 }
@@ -162,7 +179,8 @@ func TestAnAddressAddedWhileTheHeadIsFetched(t *testing.T) {
 	r.start()
 	r.reaches(watchers.Watching, "polling")
 	var once sync.Once
-	asked, paid := make(chan struct{}), make(chan struct{})
+	asked := make(chan struct{})
+	paid := make(chan struct{})
 	r.relay.OnCall(func(*relay.Call) string {
 		once.Do(func() { close(asked) })
 		<-paid
@@ -217,7 +235,8 @@ func TestReorgOfABlockThatTheSinkMayHaveTaken(t *testing.T) {
 	r.stop()
 	must(t, r.node.Rewind(fork))
 	replacement := r.pull()
-	r.refuse, r.events = nil, nil
+	r.refuse = nil
+	r.events = nil
 	r.start()
 	r.expect(reorged(fork+1), replacement)
 }
@@ -229,7 +248,9 @@ func TestRestartedDevChain(t *testing.T) {
 	r.mine(3)
 	r.expect(r.pay())
 	r.stop()
-	time.Sleep(time.Second) // for another genesis block
+	// A chain that starts in a later second has another genesis block.
+	stoppedAt := time.Now().Unix()
+	r.until("the next second", func() bool { return time.Now().Unix() > stoppedAt })
 	r.newNode()
 	pulled := r.pull()
 	r.start()
@@ -242,9 +263,9 @@ func TestRestartedDevChain(t *testing.T) {
 func TestCursorKeepsItsOldestAndNewestMarks(t *testing.T) {
 	var c cursor
 	for number := range uint64(10_000) {
-		c.pass(mark{Number: number, Hash: crypto.Keccak256Hash(new(big.Int).SetUint64(number).Bytes())})
+		c.pass(blockRef{Number: number, Hash: crypto.Keccak256Hash(new(big.Int).SetUint64(number).Bytes())})
 	}
-	if n := len(c.Passed); n > maxMarks || c.Passed[0].Number != 0 || c.Passed[n-maxMarks/2].Number != 10_000-maxMarks/2 {
+	if n := len(c.Passed); n > maxPassed || c.Passed[0].Number != 0 || c.Passed[n-maxPassed/2].Number != 10_000-maxPassed/2 {
 		t.Errorf("marks: %v", c.Passed)
 	}
 }

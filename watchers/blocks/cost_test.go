@@ -17,7 +17,7 @@ func TestCost(t *testing.T) {
 	}
 	for name, load := range map[string]struct {
 		public bool
-		every  int // blocks for each event
+		every  int // the number of blocks for each event
 		act    func(*rig) string
 	}{
 		"public, idle":              {public: true},
@@ -37,23 +37,29 @@ func TestCost(t *testing.T) {
 				r.watch(till)
 			}
 			r.send(faucet, till, 1e6, nil)
-			if r.public, r.network.Poll = load.public, time.Second; load.public {
-				r.network.Poll, r.network.Endpoints[0].Batch = 4*time.Second, 10
+			r.public = load.public
+			r.network.Poll = time.Second
+			if load.public {
+				r.network.Poll = 4 * time.Second
+				r.network.Endpoints[0].Batch = 10
 			}
 			r.start()
 			r.asked()
 			var want []string
 			ticks := time.Tick(200 * time.Millisecond)
-			blocks, began := 0, time.Now()
+			blocks := 0
+			began := time.Now()
 			for ; time.Since(began) < *measure; blocks++ {
-				if <-ticks; load.act != nil && blocks%load.every == 0 {
+				<-ticks
+				if load.act != nil && blocks%load.every == 0 {
 					want = append(want, load.act(r))
 				} else {
 					r.mine(1)
 				}
 			}
 			requests, calls, _ := r.asked()
-			ended, seconds := time.Now(), time.Since(began).Seconds()
+			ended := time.Now()
+			seconds := time.Since(began).Seconds()
 			r.expect(want...)
 			r.reaches(watchers.Watching, "")
 			t.Logf("%s, %.1f blocks/s: %.1f requests/s, %.1f calls/s; the last event came %.0f s after the end",

@@ -12,29 +12,33 @@ import (
 )
 
 const (
-	maxMarks  = 128
-	saveEvery = 10 * time.Second // while nothing is found
+	maxPassed = 128
+	// saveEvery is how often the cursor is stored while nothing is found.
+	saveEvery = 10 * time.Second
 )
 
-// mark names a block.
-type mark struct {
+// blockRef names a block.
+type blockRef struct {
 	Number uint64      `json:"number"`
 	Hash   common.Hash `json:"hash"`
-	Time   uint64      `json:"time,omitempty"` // of the block, or of its child
+	Time   uint64      `json:"time,omitempty"` // the time of the block, or of its child
 }
 
-func markOf(h *chain.Header) mark { return mark{uint64(h.Number), h.Hash, uint64(h.Time)} }
+func refOf(h *chain.Header) blockRef {
+	return blockRef{Number: uint64(h.Number), Hash: h.Hash, Time: uint64(h.Time)}
+}
 
 // position is what is stored of a cursor.
 type position struct {
-	Passed []mark `json:"passed"` // oldest first; the last is the tip
+	// Passed has some of the blocks that the cursor has passed, oldest first. The last is the tip.
+	Passed []blockRef `json:"passed"`
 	// Offered is a block past the tip that the sink may have taken.
-	Offered *mark `json:"offered,omitempty"`
+	Offered *blockRef `json:"offered,omitempty"`
 	// Accounts are kept so that a quiet wallet needs no old state after downtime.
 	Accounts   accounts    `json:"accounts,omitempty"`
 	AccountsAt common.Hash `json:"accountsAt"`
 	// Pruned is the tip from which the node has had no state, until it has again.
-	Pruned *mark `json:"pruned,omitempty"`
+	Pruned *blockRef `json:"pruned,omitempty"`
 	// Since has the block after which each of the operator's accounts has been followed with no gap.
 	Since map[common.Address]uint64 `json:"since,omitempty"`
 	// CoinSeenSince is the block after which traces or logs have shown all coin that left those accounts.
@@ -49,7 +53,8 @@ type cursor struct {
 }
 
 func (c *cursor) load(s *store.Store, chainID uint64) error {
-	c.store, c.key = s, fmt.Sprint("blocks ", chainID)
+	c.store = s
+	c.key = fmt.Sprint("blocks ", chainID)
 	return s.Cursor(c.key, &c.position)
 }
 
@@ -68,35 +73,41 @@ func (c *cursor) saveIfDue() error {
 	return c.save()
 }
 
-func (c *cursor) tip() mark {
+func (c *cursor) tip() blockRef {
 	if len(c.Passed) == 0 {
-		return mark{}
+		return blockRef{}
 	}
 	return c.Passed[len(c.Passed)-1]
 }
 
-// pass moves the tip. Old marks are thinned out and not dropped, so that a
+// isPruned reports whether the node has been found to lack the state at the tip.
+func (c *cursor) isPruned() bool {
+	return c.Pruned != nil
+}
+
+// pass moves the tip. Old blocks are thinned out and not dropped, so that a
 // reorganisation of any depth finds one below it.
-func (c *cursor) pass(m mark) {
-	if c.Offered != nil && c.Offered.Number <= m.Number {
+func (c *cursor) pass(block blockRef) {
+	if c.Offered != nil && c.Offered.Number <= block.Number {
 		c.Offered = nil
 	}
-	if c.tip().Hash != m.Hash {
-		c.Passed = append(c.Passed, m)
+	if c.tip().Hash != block.Hash {
+		c.Passed = append(c.Passed, block)
 	}
-	if len(c.Passed) > maxMarks {
-		for i := 1; i <= maxMarks/4; i++ {
+	if len(c.Passed) > maxPassed {
+		for i := 1; i <= maxPassed/4; i++ {
 			c.Passed = slices.Delete(c.Passed, i, i+1)
 		}
 	}
 }
 
 // restartAt puts the tip at a block that does not follow from it.
-func (c *cursor) restartAt(m mark) error {
-	c.position = position{Passed: slices.DeleteFunc(c.Passed, func(old mark) bool { return old.Number >= m.Number }), Since: c.Since}
-	c.pass(m)
+func (c *cursor) restartAt(block blockRef) error {
+	earlier := slices.DeleteFunc(c.Passed, func(old blockRef) bool { return old.Number >= block.Number })
+	c.position = position{Passed: earlier, Since: c.Since}
+	c.pass(block)
 	return c.save()
 }
 
-// changed makes the next saveIfDue save.
-func (c *cursor) changed() { c.savedAt = time.Time{} }
+// markDirty makes the next saveIfDue save.
+func (c *cursor) markDirty() { c.savedAt = time.Time{} }

@@ -25,7 +25,8 @@ func TestFixtureCursor(t *testing.T) {
 
 	var c cursor
 	must(t, c.load(s, 1337))
-	tip := mark{8, common.HexToHash("0x36ceb8c4cf96fa12f8d5232eba0fbe52d7cb395f8159ab7cde719b15613b32ca"), 1798756560}
+	hash := common.HexToHash("0x36ceb8c4cf96fa12f8d5232eba0fbe52d7cb395f8159ab7cde719b15613b32ca")
+	tip := blockRef{Number: 8, Hash: hash, Time: 1798756560}
 	if len(c.Passed) != 6 || c.tip() != tip || c.AccountsAt != tip.Hash || c.Accounts[wallet.Address].Nonce != 4 {
 		t.Errorf("got %+v", c.position)
 	}

@@ -172,7 +172,8 @@ func TestAnAddedAddressDoesNotSlowAPrunedCatchUp(t *testing.T) {
 	pulled := r.pull()
 	r.mine(prunedRange + 5)
 	r.prune()
-	r.chain.Policy.Store(&policy.Policy{Wallets: r.chain.Policy.Load().Wallets, Watched: policy.Parties{{Address: till}, {Address: common.Address{0xad}}}})
+	added := policy.Parties{{Address: till}, {Address: common.Address{0xad}}}
+	r.chain.Policy.Store(&policy.Policy{Wallets: r.chain.Policy.Load().Wallets, Watched: added})
 	r.asked()
 	r.start()
 	r.expect(pulled)
@@ -257,7 +258,8 @@ func TestSubscription(t *testing.T) {
 	for name, quietly := range map[string]bool{"dropped": false, "silent": true} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, wallet.Address)
-			if r.network.Poll = time.Hour; quietly {
+			r.network.Poll = time.Hour
+			if quietly {
 				r.network.BlindAfter = time.Second
 			}
 			wire := r.overWire()
@@ -275,7 +277,8 @@ func TestSubscription(t *testing.T) {
 
 func TestPollsWithoutItsSocket(t *testing.T) {
 	r := newRig(t, wallet.Address)
-	r.network.WS = "ws" + strings.TrimPrefix(r.relay.URL, "http") + "/secret-key" // which speaks only HTTP
+	// The relay speaks only HTTP, so no subscription can be opened.
+	r.network.WS = "ws" + strings.TrimPrefix(r.relay.URL, "http") + "/secret-key"
 	r.start()
 	r.expect(r.pay())
 	r.reaches(watchers.Watching, "ws of local")
@@ -303,7 +306,8 @@ func TestPublicBackfillIsPaced(t *testing.T) {
 	for range 10 {
 		want = append(want, r.pay())
 	}
-	r.public, r.network.Poll = true, time.Hour
+	r.public = true
+	r.network.Poll = time.Hour
 	r.asked()
 	began := time.Now()
 	r.start()

@@ -8,33 +8,41 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// gap raises one alert for each kind of loss after a block.
-func (w *watcher) gap(kind string, after mark, severity verdict.AlertSeverity, format string, args ...any) error {
+// reportGap raises one alert for each kind of loss after a block.
+func (w *watcher) reportGap(kind string, after blockRef, severity verdict.AlertSeverity, message string) error {
 	event := fmt.Sprint("gap ", kind, " ", w.Network.ID, " ", after.Hash)
-	alert := verdict.NewAlert(event, verdict.AlertWatcherGap, severity, w.Network.ID, fmt.Sprintf(format, args...))
+	alert := verdict.NewAlert(event, verdict.AlertWatcherGap, severity, w.Network.ID, message)
 	w.Log.Warn(alert.Message)
 	w.cursor.Since = nil
-	w.tellProgress()
+	w.reportProgress()
 	return w.Store.Raise(alert)
 }
 
-// stateGap says what is lost with old state. Blocks and logs show all but the coin that code moves.
-func (w *watcher) stateGap() error {
-	return w.gap("state", *w.cursor.Pruned, verdict.Warning, "The node of %s lacks the state of blocks after %d. Their transactions and logs are read, "+
-		"but coin that left a Safe or smart account without a log would be missed: check their balances.", w.Network.Name, w.cursor.Pruned.Number)
+// reportStateGap says what is lost with old state. Blocks and logs show all but the coin that code moves.
+func (w *watcher) reportStateGap() error {
+	message := fmt.Sprintf("The node of %s lacks the state of blocks after %d. Their transactions and logs are read, "+
+		"but coin that left a Safe or smart account without a log would be missed: check their balances.",
+		w.Network.Name, w.cursor.Pruned.Number)
+	return w.reportGap("state", *w.cursor.Pruned, verdict.Warning, message)
 }
 
 // skipLost moves the cursor past blocks that the node no longer has. If that is
 // not why the step failed, it returns cause.
 func (w *watcher) skipLost(ctx context.Context, head *chain.Header, cause error) error {
 	tip := w.cursor.tip().Number
-	if uint64(head.Number) <= tip+lagDepth || !chain.Lacks(w.node.batch(ctx, chain.HeaderCall(tip, new(chain.Header)))) {
+	if uint64(head.Number) <= tip+lagDepth {
 		return cause
 	}
-	lost, kept := tip, uint64(head.Number)
+	tipErr := w.node.batch(ctx, chain.HeaderCall(tip, new(chain.Header)))
+	if !chain.Lacks(tipErr) {
+		return cause
+	}
+	lost := tip
+	kept := uint64(head.Number)
 	for kept-lost > 1 {
 		middle := lost + (kept-lost)/2
-		switch err := w.node.try(ctx, chain.HeaderCall(middle, new(chain.Header))); {
+		err := w.node.try(ctx, chain.HeaderCall(middle, new(chain.Header)))
+		switch {
 		case err == nil:
 			kept = middle
 		case chain.Lacks(err):
@@ -48,11 +56,12 @@ func (w *watcher) skipLost(ctx context.Context, head *chain.Header, cause error)
 	if err != nil {
 		return cause
 	}
-	err = w.gap("blocks", w.cursor.tip(), verdict.Critical, "Blocks %d to %d of %s were not read: the node no longer has them. "+
+	message := fmt.Sprintf("Blocks %d to %d of %s were not read: the node no longer has them. "+
 		"Check what the watched addresses did in them.", tip+1, resume.Number, w.Network.Name)
-	if err != nil {
+	if err := w.reportGap("blocks", w.cursor.tip(), verdict.Critical, message); err != nil {
 		return err
 	}
-	w.cursor.Passed = nil // the node cannot confirm them any more
-	return w.cursor.restartAt(markOf(resume))
+	// The node cannot confirm the blocks that were passed any more.
+	w.cursor.Passed = nil
+	return w.cursor.restartAt(refOf(resume))
 }

@@ -21,8 +21,9 @@ const slowPoll = 5
 // nothing is lost with one.
 type heads struct {
 	network *chain.Network
-	gap     time.Duration // the least time between steps, so that fast blocks share one
-	wake    chan struct{}
+	// minInterval is the least time between steps, so that fast blocks share one.
+	minInterval time.Duration
+	wake        chan struct{}
 
 	live      atomic.Bool
 	announced atomic.Uint64
@@ -30,9 +31,9 @@ type heads struct {
 }
 
 func newHeads(network *chain.Network, public bool) *heads {
-	h := &heads{network: network, gap: min(network.Poll, 500*time.Millisecond), wake: make(chan struct{}, 1)}
+	h := &heads{network: network, minInterval: min(network.Poll, 500*time.Millisecond), wake: make(chan struct{}, 1)}
 	if public {
-		h.gap = network.Poll
+		h.minInterval = network.Poll
 	}
 	return h
 }
@@ -40,12 +41,12 @@ func newHeads(network *chain.Network, public bool) *heads {
 // listen keeps a subscription open until ctx ends.
 func (h *heads) listen(ctx context.Context) {
 	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval = h.gap
+	pause.InitialInterval = h.minInterval
 	for h.network.WS != "" && ctx.Err() == nil {
 		err := shield.Do(func() error { return h.follow(ctx, pause.Reset) })
 		h.failure.Store(&err)
 		if h.live.Swap(false) {
-			h.nudge()
+			h.wakeUp()
 		}
 		sleep(ctx, pause.NextBackOff())
 	}
@@ -60,7 +61,7 @@ func (h *heads) follow(ctx context.Context, heard func()) error {
 	defer subscription.Close()
 	h.live.Store(true)
 	for {
-		h.nudge()
+		h.wakeUp()
 		event, err := subscription.Next(ctx, h.network.BlindAfter)
 		if err != nil {
 			return err
@@ -73,7 +74,7 @@ func (h *heads) follow(ctx context.Context, heard func()) error {
 	}
 }
 
-func (h *heads) nudge() {
+func (h *heads) wakeUp() {
 	select {
 	case h.wake <- struct{}{}:
 	default:
@@ -93,7 +94,7 @@ func (h *heads) await(ctx context.Context, started time.Time, tip uint64, failed
 	case <-ctx.Done():
 	case <-time.After(time.Until(started.Add(poll))):
 	case <-h.wake:
-		sleep(ctx, time.Until(started.Add(h.gap)))
+		sleep(ctx, time.Until(started.Add(h.minInterval)))
 	}
 }
 

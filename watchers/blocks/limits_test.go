@@ -15,7 +15,7 @@ import (
 // paceCost returns what the requests since the last count would take from a public endpoint's pace.
 func (r *rig) paceCost() (cost int) {
 	for _, request := range r.relay.Take() {
-		cost += max(len(request), leastCost)
+		cost += max(len(request), minRequestCost)
 	}
 	return cost
 }

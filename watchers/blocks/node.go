@@ -12,28 +12,32 @@ import (
 // The tightest published limit is Monad's: 20 calls and 5 batches a second.
 // Some of it is left for verdicts.
 const (
-	publicRate   = 15 // calls a second
-	leastCost    = 4  // calls that a request counts as
-	pacedRequest = 9  // calls, so that a batch of 10 has room for one of the client's own
+	// publicRate is in calls a second.
+	publicRate = 15
+	// minRequestCost is the least number of calls that a request counts as.
+	minRequestCost = 4
+	// callsPerRequest leaves a batch of 10 room for a call of the client's own.
+	callsPerRequest = 9
 )
 
 // node is the chain's client, held to a pace.
 type node struct {
 	client *chain.Client
 	pace   *rate.Limiter
-	once   bool // a batch is not tried again
+	// noRetry is set if a batch that fails is not tried again.
+	noRetry bool
 }
 
 func newNode(client *chain.Client, public bool) node {
 	if public {
-		return node{client: client, pace: rate.NewLimiter(publicRate, pacedRequest+1)}
+		return node{client: client, pace: rate.NewLimiter(publicRate, callsPerRequest+1)}
 	}
 	return node{client: client, pace: rate.NewLimiter(rate.Inf, 0)}
 }
 
 func (n node) batch(ctx context.Context, calls ...*chain.Call) error {
 	send := n.client.Batch
-	if n.once {
+	if n.noRetry {
 		send = n.client.Try
 	}
 	return n.paced(ctx, calls, func(request []*chain.Call) error { return send(ctx, request...) })
@@ -41,7 +45,7 @@ func (n node) batch(ctx context.Context, calls ...*chain.Call) error {
 
 // try is for what the node may well not have.
 func (n node) try(ctx context.Context, calls ...*chain.Call) error {
-	n.once = true
+	n.noRetry = true
 	return n.batch(ctx, calls...)
 }
 
@@ -50,8 +54,8 @@ func (n node) along(ctx context.Context, anchor *chain.Header, calls ...*chain.C
 }
 
 func (n node) paced(ctx context.Context, calls []*chain.Call, send func([]*chain.Call) error) error {
-	for request := range slices.Chunk(calls, pacedRequest) {
-		if err := n.pace.WaitN(ctx, max(len(request)+1, leastCost)); err != nil {
+	for request := range slices.Chunk(calls, callsPerRequest) {
+		if err := n.pace.WaitN(ctx, max(len(request)+1, minRequestCost)); err != nil {
 			return err
 		}
 		if err := send(request); err != nil {
@@ -62,7 +66,7 @@ func (n node) paced(ctx context.Context, calls []*chain.Call, send func([]*chain
 }
 
 func (n node) head(ctx context.Context) (*chain.Header, error) {
-	if err := n.pace.WaitN(ctx, leastCost); err != nil {
+	if err := n.pace.WaitN(ctx, minRequestCost); err != nil {
 		return nil, err
 	}
 	head, err := n.client.Head(ctx)
@@ -70,7 +74,8 @@ func (n node) head(ctx context.Context) (*chain.Header, error) {
 		// The client can take a dev chain that was reset for a node that lags.
 		// The cursor's hashes tell the two apart.
 		head = new(chain.Header)
-		if n.try(ctx, &chain.Call{Method: "eth_getBlockByNumber", Params: []any{"latest", false}, Result: head}) == nil && head.GasLimit > 0 {
+		latestErr := n.try(ctx, &chain.Call{Method: "eth_getBlockByNumber", Params: []any{"latest", false}, Result: head})
+		if latestErr == nil && head.GasLimit > 0 {
 			return head, nil
 		}
 	}
@@ -86,14 +91,14 @@ func (n node) ancestor(ctx context.Context, anchor *chain.Header, number uint64)
 	return &header, n.along(ctx, anchor, chain.HeaderCall(number, &header))
 }
 
-// holds reports whether a block is on the chain that leads to head.
-func (n node) holds(ctx context.Context, head *chain.Header, m mark) (bool, error) {
+// isOnChain reports whether a block is on the chain that leads to head.
+func (n node) isOnChain(ctx context.Context, head *chain.Header, block blockRef) (bool, error) {
 	switch {
-	case m.Number > uint64(head.Number):
+	case block.Number > uint64(head.Number):
 		return false, nil
-	case m.Number+1 == uint64(head.Number):
-		return m.Hash == head.ParentHash, nil
+	case block.Number+1 == uint64(head.Number):
+		return block.Hash == head.ParentHash, nil
 	}
-	header, err := n.ancestor(ctx, head, m.Number)
-	return header.Hash == m.Hash, err
+	header, err := n.ancestor(ctx, head, block.Number)
+	return header.Hash == block.Hash, err
 }

@@ -13,8 +13,10 @@ const AmpleSpan = 100
 
 // Capacity is what an endpoint offers the watcher.
 type Capacity struct {
-	Span     uint64 // the widest range of blocks that eth_getLogs took, up to AmpleSpan; zero if it took none
-	Receipts bool   // whether eth_getBlockReceipts works; it is tried only if Span is zero
+	// Span is the widest range of blocks that eth_getLogs took, up to AmpleSpan. It is zero if it took none.
+	Span uint64
+	// Receipts is set if eth_getBlockReceipts works. That is tried only if Span is zero.
+	Receipts bool
 }
 
 // Probe asks for logs as the watcher would. A refusal is an answer, and any other fault an error.

@@ -12,10 +12,12 @@ import (
 
 // noteFollowed starts the count for an account that has just been followed for its first step, and ends it for one that is gone.
 func (w *watcher) noteFollowed() {
-	wallets, since := w.Policy.Load().Wallets, map[common.Address]uint64{}
+	wallets := w.Policy.Load().Wallets
+	since := map[common.Address]uint64{}
 	for _, address := range w.watched {
 		if !wallets.Has(w.Network.ID, address) {
-			continue // nothing is booked for an address that an agent added
+			// Nothing is booked for an address that an agent added.
+			continue
 		}
 		first, isKnown := w.cursor.Since[address]
 		if !isKnown {
@@ -31,8 +33,9 @@ func (w *watcher) noteFollowed() {
 
 func (w *watcher) noteActive(txs []chain.MinedTx) {
 	for _, address := range w.watched {
+		namesAddress := func(log chain.Log) bool { return log.Names(address) }
 		isActive := slices.ContainsFunc(txs, func(tx chain.MinedTx) bool {
-			return tx.Transaction.From == address || slices.ContainsFunc(tx.Receipt.Logs, func(log chain.Log) bool { return log.Names(address) })
+			return tx.Transaction.From == address || slices.ContainsFunc(tx.Receipt.Logs, namesAddress)
 		})
 		if isActive && !slices.Contains(w.active, address) {
 			w.active = append(w.active, address)
@@ -40,12 +43,15 @@ func (w *watcher) noteActive(txs []chain.MinedTx) {
 	}
 }
 
-// tellProgress may share the cursor's map, which is replaced and never changed.
-func (w *watcher) tellProgress() {
+// reportProgress tells Passed how far the watcher has got. It may share the cursor's map, which is replaced and never changed.
+func (w *watcher) reportProgress() {
 	if w.Passed != nil {
 		tip := w.cursor.tip()
 		w.Passed(w.Network.ID, watchers.Progress{
-			Hash: tip.Hash, Since: w.cursor.Since, CoinSeenSince: *cmp.Or(w.cursor.CoinSeenSince, &tip.Number), Active: w.active,
+			Hash:          tip.Hash,
+			Since:         w.cursor.Since,
+			CoinSeenSince: *cmp.Or(w.cursor.CoinSeenSince, &tip.Number),
+			Active:        w.active,
 		})
 	}
 	w.active = nil

@@ -14,29 +14,23 @@ const maxOrphans = 64
 
 // followReorg takes the cursor back to the chain that leads to head, if it is not on it.
 func (w *watcher) followReorg(ctx context.Context, head *chain.Header) error {
-	marks := slices.Clone(w.cursor.Passed)
+	refs := slices.Clone(w.cursor.Passed)
 	if w.cursor.Offered != nil {
-		marks = append(marks, *w.cursor.Offered)
+		refs = append(refs, *w.cursor.Offered)
 	}
-	last := marks[len(marks)-1]
-	shared, err := w.countShared(ctx, head, marks)
-	if err != nil || shared == len(marks) {
+	last := refs[len(refs)-1]
+	shared, err := w.countShared(ctx, head, refs)
+	if err != nil || shared == len(refs) {
 		return err
 	}
 	// A lower head is a node that lags, unless a hash differs or it was made later.
-	if marks[shared].Number > uint64(head.Number) && uint64(head.Time) <= last.Time {
+	if refs[shared].Number > uint64(head.Number) && uint64(head.Time) <= last.Time {
 		return fmt.Errorf("the node lags: its newest block is %d, but block %d was already seen", head.Number, last.Number)
 	}
 
-	fork, exact := w.forkBelow(ctx, head, marks[shared])
-	switch {
-	case exact:
-	case shared > 0:
-		fork = marks[shared-1]
-	default:
-		if fork, err = w.startOver(ctx, head); err != nil {
-			return err
-		}
+	fork, err := w.findFork(ctx, head, refs, shared)
+	if err != nil {
+		return err
 	}
 	w.forgetProgress()
 	if err := w.Sink.Reorged(ctx, w.Network.ID, fork.Number+1); err != nil {
@@ -49,17 +43,29 @@ func (w *watcher) followReorg(ctx context.Context, head *chain.Header) error {
 	return w.cursor.restartAt(fork)
 }
 
-// countShared returns how many of the marks are on the chain that leads to head.
-func (w *watcher) countShared(ctx context.Context, head *chain.Header, marks []mark) (int, error) {
-	low, high := 0, len(marks)
-	// From the newest, in growing strides: most reorganisations are shallow, and old blocks may be pruned.
+// findFork returns the block after which the chain must be read again. The first shared of the cursor's blocks are still on the chain.
+func (w *watcher) findFork(ctx context.Context, head *chain.Header, refs []blockRef, shared int) (blockRef, error) {
+	if fork, isFound := w.forkBelow(ctx, head, refs[shared]); isFound {
+		return fork, nil
+	}
+	if shared > 0 {
+		return refs[shared-1], nil
+	}
+	return w.startOver(ctx, head)
+}
+
+// countShared returns how many of the blocks are on the chain that leads to head.
+func (w *watcher) countShared(ctx context.Context, head *chain.Header, refs []blockRef) (int, error) {
+	low := 0
+	high := len(refs)
+	// The search starts at the newest, in growing strides: most reorganisations are shallow, and old blocks may be pruned.
 	for stride := 1; low < high; stride *= 2 {
 		i := max(high-stride, (low+high)/2)
-		held, err := w.node.holds(ctx, head, marks[i])
+		isShared, err := w.node.isOnChain(ctx, head, refs[i])
 		if err != nil {
 			return 0, err
 		}
-		if held {
+		if isShared {
 			low = i + 1
 		} else {
 			high = i
@@ -69,28 +75,34 @@ func (w *watcher) countShared(ctx context.Context, head *chain.Header, marks []m
 }
 
 // forkBelow finds the last block that an orphan shares with the chain. Not every node keeps orphans.
-func (w *watcher) forkBelow(ctx context.Context, head *chain.Header, orphan mark) (mark, bool) {
+func (w *watcher) forkBelow(ctx context.Context, head *chain.Header, orphan blockRef) (blockRef, bool) {
 	for range min(maxOrphans, orphan.Number) {
 		var header chain.Header
-		if w.node.try(ctx, &chain.Call{Method: "eth_getBlockByHash", Params: []any{orphan.Hash, false}, Result: &header}) != nil {
+		call := &chain.Call{Method: "eth_getBlockByHash", Params: []any{orphan.Hash, false}, Result: &header}
+		if err := w.node.try(ctx, call); err != nil {
 			break
 		}
-		orphan = mark{Number: orphan.Number - 1, Hash: header.ParentHash, Time: uint64(header.Time)}
-		if held, err := w.node.holds(ctx, head, orphan); err != nil || held {
-			return orphan, err == nil
+		orphan = blockRef{Number: orphan.Number - 1, Hash: header.ParentHash, Time: uint64(header.Time)}
+		isShared, err := w.node.isOnChain(ctx, head, orphan)
+		if err != nil {
+			break
+		}
+		if isShared {
+			return orphan, true
 		}
 	}
-	return mark{}, false
+	return blockRef{}, false
 }
 
 // startOver picks where to read from on a chain that has none of the cursor's
 // blocks, such as a dev chain that was restarted.
-func (w *watcher) startOver(ctx context.Context, head *chain.Header) (mark, error) {
+func (w *watcher) startOver(ctx context.Context, head *chain.Header) (blockRef, error) {
 	number := min(w.cursor.Passed[0].Number, uint64(head.Number))
 	start, err := w.node.ancestor(ctx, head, number-min(number, maxRange))
 	if err == nil && start.Number > 0 {
-		err = w.gap("reorg", w.cursor.tip(), verdict.Critical, "%s has none of the blocks that were read before. It is read again after block %d; "+
+		message := fmt.Sprintf("%s has none of the blocks that were read before. It is read again after block %d; "+
 			"what changed up to that block is not known.", w.Network.Name, start.Number)
+		err = w.reportGap("reorg", w.cursor.tip(), verdict.Critical, message)
 	}
-	return markOf(start), err
+	return refOf(start), err
 }

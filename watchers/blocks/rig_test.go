@@ -28,9 +28,10 @@ import (
 )
 
 var (
-	wallet, faucet = devnet.Wallet, devnet.Faucet
-	stranger       = common.Address{0x57}
-	token          = devnet.At("Token")
+	wallet   = devnet.Wallet
+	faucet   = devnet.Faucet
+	stranger = common.Address{0x57}
+	token    = devnet.At("Token")
 	// till sends 1 wei to whoever calls it with data, and logs nothing.
 	till     = common.Address{0x71}
 	tillCode = common.FromHex("0x3615600e575f5f5f5f6001335af15b00")
@@ -74,7 +75,8 @@ func (r *rig) newNode() {
 	node, err := devnet.Start(devnet.Options{ChainID: 1337, Code: map[common.Address][]byte{till: tillCode}})
 	must(r, err)
 	r.Cleanup(func() { must(r, node.Close()) })
-	r.node, r.relay = node, relay.Start(r, node.URL)
+	r.node = node
+	r.relay = relay.Start(r, node.URL)
 	r.network.Endpoints = []chain.Endpoint{{Label: "rpc", URL: r.relay.URL}}
 }
 
@@ -88,11 +90,15 @@ func (r *rig) watch(addresses ...common.Address) {
 
 // start runs the watcher with nothing but the store left from an earlier run.
 func (r *rig) start() {
-	r.chain.Client, r.chain.Health = chain.NewClient(r.network), &watchers.Health{Store: r.chain.Store, Log: r.chain.Log}
+	r.chain.Client = chain.NewClient(r.network)
+	r.chain.Health = &watchers.Health{Store: r.chain.Store, Log: r.chain.Log}
 	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup
 	running.Go(func() { run(ctx, r.chain, r.public) })
-	r.stop = func() { cancel(); running.Wait() }
+	r.stop = func() {
+		cancel()
+		running.Wait()
+	}
 	r.Cleanup(r.stop)
 	r.until("a first status", func() bool { return r.status().State != "" })
 }
@@ -132,7 +138,8 @@ func (r *rig) Pending(context.Context, uint64, chain.Transaction) error { return
 func (r *rig) Mined(_ context.Context, _ uint64, block watchers.Block) error {
 	event := fmt.Sprint(uint64(block.Number))
 	for _, tx := range block.Txs {
-		if event += " " + tx.Transaction.Hash.Hex(); tx.Receipt.BlockHash != block.Hash || tx.Receipt.GasUsed == 0 {
+		event += " " + tx.Transaction.Hash.Hex()
+		if tx.Receipt.BlockHash != block.Hash || tx.Receipt.GasUsed == 0 {
 			r.Errorf("block %d came with the receipt %+v", block.Number, tx.Receipt)
 		}
 	}
@@ -174,7 +181,8 @@ func (r *rig) gaps() (messages []string) {
 	must(r, err)
 	for _, item := range page.Items {
 		var alert verdict.Alert
-		if must(r, json.Unmarshal(item, &alert)); alert.Code == "watcher-gap" {
+		must(r, json.Unmarshal(item, &alert))
+		if alert.Code == "watcher-gap" {
 			messages = append(messages, alert.Message)
 		}
 	}
@@ -198,10 +206,13 @@ func (r *rig) send(from devnet.Account, to common.Address, wei int64, data []byt
 	r.Helper()
 	nonce, err := r.node.NonceAt(r.Context(), from.Address, nil)
 	must(r, err)
-	var body types.TxData = &types.LegacyTx{Nonce: nonce, To: &to, Value: big.NewInt(wei), Data: data, Gas: 500_000, GasPrice: big.NewInt(10 * params.GWei)}
+	var body types.TxData = &types.LegacyTx{
+		Nonce: nonce, To: &to, Value: big.NewInt(wei), Data: data, Gas: 500_000, GasPrice: big.NewInt(10 * params.GWei),
+	}
 	if delegations != nil {
 		setCode := &types.SetCodeTx{Nonce: nonce, To: to, Gas: 500_000, AuthList: delegations, GasFeeCap: uint256.NewInt(10 * params.GWei)}
-		setCode.GasTipCap, body = setCode.GasFeeCap, setCode
+		setCode.GasTipCap = setCode.GasFeeCap
+		body = setCode
 	}
 	tx := types.MustSignNewTx(from.Key, types.LatestSignerForChainID(big.NewInt(1337)), body)
 	must(r, r.node.SendTransaction(r.Context(), tx))
@@ -239,9 +250,11 @@ func (r *rig) delegate(to common.Address) string {
 func (r *rig) asked() (requests, calls int, methods map[string]int) {
 	methods = map[string]int{}
 	for _, request := range r.relay.Take() {
-		requests, calls = requests+1, calls+len(request)
+		requests++
+		calls += len(request)
 		for _, call := range request {
-			if methods[call.Method]++; call.Method == "eth_getBlockByNumber" && string(call.Params[1]) == "true" {
+			methods[call.Method]++
+			if call.Method == "eth_getBlockByNumber" && string(call.Params[1]) == "true" {
 				methods["full"]++
 			}
 		}

@@ -25,10 +25,12 @@ type scan struct {
 
 // candidate is a block that may matter.
 type candidate struct {
-	logs   []chain.MinedLog
-	fell   bool // the balance of an address with code
+	logs []chain.MinedLog
+	// fell is set if the balance of an address with code fell in the block.
+	fell   bool
 	traced []chain.CoinPayment
-	block  *chain.Block // once read, with only the transactions that matter
+	// block is nil until it is read, and then has only the transactions that matter.
+	block *chain.Block
 }
 
 func (w *watcher) newScan(end *chain.Header, logs []chain.MinedLog) (*scan, error) {
@@ -37,8 +39,9 @@ func (w *watcher) newScan(end *chain.Header, logs []chain.MinedLog) (*scan, erro
 		if uint64(log.BlockNumber) <= w.cursor.tip().Number || log.BlockNumber > end.Number {
 			return nil, fmt.Errorf("the node sent a log of block %d, which was not asked for", log.BlockNumber)
 		}
-		c := s.add(uint64(log.BlockNumber))
-		c.logs, s.logged[log.TxHash] = append(c.logs, log), true
+		found := s.add(uint64(log.BlockNumber))
+		found.logs = append(found.logs, log)
+		s.logged[log.TxHash] = true
 	}
 	return s, nil
 }
@@ -63,7 +66,7 @@ func (s *scan) addAll(low, high uint64) (numbers []uint64) {
 func (s *scan) read(ctx context.Context, numbers []uint64) error {
 	numbers = slices.DeleteFunc(slices.Clone(numbers), func(number uint64) bool { return s.found[number].block != nil })
 	// Large blocks may be why the steps before failed.
-	for some := range slices.Chunk(numbers, int(min(s.reach, blocksAtOnce))) {
+	for some := range slices.Chunk(numbers, int(min(s.maxStep, blocksAtOnce))) {
 		blocks := make([]chain.Block, len(some))
 		var calls []*chain.Call
 		for i, number := range some {
@@ -81,9 +84,11 @@ func (s *scan) read(ctx context.Context, numbers []uint64) error {
 	return nil
 }
 
-func (s *scan) keep(c *candidate, block chain.Block) error {
-	kept, missing := &chain.Block{Header: block.Header}, map[common.Hash]bool{}
-	for _, log := range c.logs {
+// keep gives a candidate its block, with only the transactions that matter.
+func (s *scan) keep(found *candidate, block chain.Block) error {
+	kept := &chain.Block{Header: block.Header}
+	missing := map[common.Hash]bool{}
+	for _, log := range found.logs {
 		if log.BlockHash != block.Hash {
 			return chain.ErrReorged
 		}
@@ -98,7 +103,7 @@ func (s *scan) keep(c *candidate, block chain.Block) error {
 	if len(missing) > 0 {
 		return fmt.Errorf("the node sent block %d without a transaction that its logs name", block.Number)
 	}
-	c.block = kept
+	found.block = kept
 	return nil
 }
 
@@ -113,16 +118,16 @@ func (s *scan) report(ctx context.Context) error {
 			return err
 		}
 		for i, number := range numbers {
-			c := s.found[number]
-			if !c.fell && len(mined[i])+len(c.traced) == 0 {
+			found := s.found[number]
+			if !found.fell && len(mined[i])+len(found.traced) == 0 {
 				continue
 			}
-			if err := s.offer(ctx, watchers.Block{Header: c.block.Header, Txs: mined[i], Traced: c.traced}); err != nil {
+			if err := s.offer(ctx, watchers.Block{Header: found.block.Header, Txs: mined[i], Traced: found.traced}); err != nil {
 				return err
 			}
 		}
 	}
-	s.cursor.pass(markOf(s.end))
+	s.cursor.pass(refOf(s.end))
 	return nil
 }
 
@@ -151,18 +156,18 @@ func (s *scan) receipts(ctx context.Context, numbers []uint64) ([][]chain.MinedT
 // offer stores the block's hash first. If we die just after the sink has taken
 // it, and it is then replaced, the sink must still be told.
 func (s *scan) offer(ctx context.Context, block watchers.Block) error {
-	m := markOf(&block.Header)
-	if s.cursor.Offered == nil || s.cursor.Offered.Number < m.Number {
-		s.cursor.Offered = &m
+	ref := refOf(&block.Header)
+	if s.cursor.Offered == nil || s.cursor.Offered.Number < ref.Number {
+		s.cursor.Offered = &ref
 	}
 	if err := s.cursor.save(); err != nil {
 		return err
 	}
 	if err := s.Sink.Mined(ctx, s.Network.ID, block); err != nil {
-		return fmt.Errorf("take in block %d: %w", m.Number, err)
+		return fmt.Errorf("take in block %d: %w", ref.Number, err)
 	}
 	s.noteActive(block.Txs)
-	s.cursor.pass(m)
-	s.cursor.changed()
+	s.cursor.pass(ref)
+	s.cursor.markDirty()
 	return nil
 }

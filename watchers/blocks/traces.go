@@ -17,17 +17,18 @@ import (
 const (
 	// traceDepth is how far below the head a block is traced. A full node has the state of no more.
 	traceDepth = 120
-	// traceTime bounds the tracing in one step, so that a slow node cannot make the watcher lose ground.
-	traceTime = 10 * time.Second
-	// traceRest is how long balances alone are gone by, after tracing has failed.
-	traceRest = time.Minute
+	// traceTimeout bounds the tracing in one step, so that a slow node cannot make the watcher lose ground.
+	traceTimeout = 10 * time.Second
+	// traceRetryDelay is how long balances alone are gone by, after tracing has failed.
+	traceRetryDelay = time.Minute
 )
 
 // tracing is how the last attempt to trace blocks went.
 type tracing struct {
-	failure   error
-	failedAt  time.Time
-	hasWorked bool // since the watcher started
+	failure  error
+	failedAt time.Time
+	// hasWorked is set if any block has been traced since the watcher started.
+	hasWorked bool
 }
 
 func (t tracing) caveat() string {
@@ -49,12 +50,14 @@ func (s *scan) findCoin(ctx context.Context, head *chain.Header, latest accounts
 		s.tracing.failure = nil
 		return true, nil
 	}
-	if !s.Network.TraceBlocks || time.Since(s.tracing.failedAt) < traceRest {
+	if !s.Network.TraceBlocks || time.Since(s.tracing.failedAt) < traceRetryDelay {
 		return false, nil
 	}
 	tip := s.cursor.tip().Number
 	var numbers []uint64
-	for number := max(tip+traceDepth, uint64(head.Number)) - traceDepth + 1; number <= uint64(s.end.Number); number++ {
+	// Tracing starts after the tip, or traceDepth below the head if that is later.
+	first := max(tip+traceDepth, uint64(head.Number)) - traceDepth + 1
+	for number := first; number <= uint64(s.end.Number); number++ {
 		numbers = append(numbers, number)
 	}
 	isWhole, err := s.trace(ctx, numbers, payers)
@@ -75,9 +78,10 @@ func (s *scan) reportUntraced(cause error) error {
 		return nil
 	}
 	day := time.Now().UTC().Format(time.DateOnly)
-	alert := verdict.NewAlert(fmt.Sprint("untraced ", s.Network.ID, " ", day), verdict.AlertWatcherGap, verdict.Warning, s.Network.ID,
-		fmt.Sprintf("The blocks of %s after %d could not be traced (%s). For a minute, coin that leaves a Safe or smart account "+
-			"with no log is missed if as much arrives in its block.", s.Network.Name, s.cursor.tip().Number, verdict.Clean(cause.Error(), 200)))
+	event := fmt.Sprint("untraced ", s.Network.ID, " ", day)
+	message := fmt.Sprintf("The blocks of %s after %d could not be traced (%s). For a minute, coin that leaves a Safe or smart account "+
+		"with no log is missed if as much arrives in its block.", s.Network.Name, s.cursor.tip().Number, verdict.Clean(cause.Error(), 200))
+	alert := verdict.NewAlert(event, verdict.AlertWatcherGap, verdict.Warning, s.Network.ID, message)
 	return s.Store.Update(func(tx store.Tx) error { return tx.CountAlert(alert, uint64(s.end.Number), 1) })
 }
 
@@ -87,7 +91,8 @@ func (s *scan) payers(latest accounts) []common.Address {
 	wallets := s.Policy.Load().Wallets
 	for address, now := range latest {
 		was := s.cursor.Accounts[address]
-		if (now.HasCode || was != nil && was.HasCode) && wallets.Has(s.Network.ID, address) {
+		hadCode := was != nil && was.HasCode
+		if (now.HasCode || hadCode) && wallets.Has(s.Network.ID, address) {
 			payers = append(payers, address)
 		}
 	}
@@ -96,7 +101,7 @@ func (s *scan) payers(latest accounts) []common.Address {
 
 // trace reports whether it has seen every call, and not only balances.
 func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Address) (sawCalls bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, traceTime)
+	ctx, cancel := context.WithTimeout(ctx, traceTimeout)
 	defer cancel()
 	// The traces of a full block on Ethereum are megabytes, and those of a rollup's are far smaller.
 	atOnce := blocksAtOnce

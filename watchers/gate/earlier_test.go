@@ -33,16 +33,17 @@ func TestSentAgainOnceItIsMined(t *testing.T) {
 	if again := r.ask(call(sendRaw, raw))[0]; again.Error.Code == -32003 {
 		t.Errorf("got %s", again.Error.Message)
 	}
-	if alerts, err := r.Client(t, home.Agent).Get(t.Context(), "/v1/alerts", nil); err != nil || !strings.Contains(string(alerts), `"items":[]`) {
+	alerts, err := r.Client(t, home.Agent).Get(t.Context(), "/v1/alerts", nil)
+	if err != nil || !strings.Contains(string(alerts), `"items":[]`) {
 		t.Errorf("got %s, %v", alerts, err)
 	}
 }
 
 func TestARefusalIsRemembered(t *testing.T) {
 	r := start(t)
-	slip := pay(10)
-	slip.Expect = []byte(`{"out": [{"asset": "native", "max": "4"}]}`)
-	gt.Expect(t, r.Check(t, slip), verdict.Reject, "intent-mismatch")
+	mismatched := pay(10)
+	mismatched.Expect = []byte(`{"out": [{"asset": "native", "max": "4"}]}`)
+	gt.Expect(t, r.Check(t, mismatched), verdict.Reject, "intent-mismatch")
 	raw, hash := r.signed(0, pay(10))
 	r.expectStopped(r.ask(call(sendRaw, raw))[0], verdict.Reject, "intent-mismatch")
 	r.expectRelayed()

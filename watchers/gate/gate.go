@@ -21,7 +21,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const answerTime = time.Minute
+const writeTimeout = time.Minute
 
 // Gate serves a route whose pattern has the wildcard {chain}. It checks no token.
 type Gate struct {
@@ -33,20 +33,22 @@ type Gate struct {
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	network := g.Service.Chains().Find(r.PathValue("chain"))
 	if network == nil {
-		refuse(w, http.StatusNotFound, fail(invalidRequest, "there is no chain %s; the config has %s", verdict.Quote(r.PathValue("chain")), g.Service.Chains()))
+		name := verdict.Quote(r.PathValue("chain"))
+		writeError(w, http.StatusNotFound, newError(invalidRequest, "there is no chain %s; the config has %s", name, g.Service.Chains()))
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, request.MaxBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		refuse(w, http.StatusRequestEntityTooLarge, fail(invalidRequest, "%v", request.ErrTooLarge))
+		writeError(w, http.StatusRequestEntityTooLarge, newError(invalidRequest, "%v", request.ErrTooLarge))
 		return
-	} else if err != nil {
-		refuse(w, http.StatusBadRequest, fail(parseError, "the request's body was cut short"))
+	}
+	if err != nil {
+		writeError(w, http.StatusBadRequest, newError(parseError, "the request's body was cut short"))
 		return
 	}
 	calls, isBatch, failure := parse(body)
 	if failure != nil {
-		refuse(w, http.StatusOK, failure)
+		writeError(w, http.StatusOK, failure)
 		return
 	}
 	g.answer(r.Context(), g.Chains[network.ID], calls)
@@ -55,9 +57,9 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		replies[i] = call.reply
 	}
 	if isBatch {
-		write(w, http.StatusOK, replies)
+		writeJSON(w, http.StatusOK, replies)
 	} else {
-		write(w, http.StatusOK, replies[0])
+		writeJSON(w, http.StatusOK, replies[0])
 	}
 }
 
@@ -66,9 +68,11 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (g *Gate) answer(ctx context.Context, node *chain.Client, calls []*call) {
 	var waiting []*call
 	for _, call := range calls {
+		if call.Error != nil {
+			continue
+		}
 		switch {
-		case call.Error != nil:
-		case reads[call.Method]:
+		case readMethods[call.Method]:
 			waiting = append(waiting, call)
 		case call.Method == sendRaw:
 			forward(ctx, node, waiting...)
@@ -81,39 +85,42 @@ func (g *Gate) answer(ctx context.Context, node *chain.Client, calls []*call) {
 	forward(ctx, node, waiting...)
 }
 
+// forward puts calls to the node in one request, and fills in their replies.
 func forward(ctx context.Context, node *chain.Client, calls ...*call) {
 	questions := make([]chain.Question, len(calls))
 	for i, call := range calls {
 		questions[i] = call.Question
 	}
 	for i, answer := range node.Forward(ctx, questions...) {
-		switch call := calls[i]; {
+		call := calls[i]
+		switch {
 		case answer.Failed != nil:
 			call.Error = (*rpcError)(answer.Failed)
 		case errors.Is(answer.Err, chain.ErrUnsupported):
-			call.Error = fail(methodNotFound, "the method %s does not exist on the node", call.Method)
+			call.Error = newError(methodNotFound, "the method %s does not exist on the node", call.Method)
 		case answer.Err != nil:
-			call.Error = fail(internalError, "no answer from the node: %v", answer.Err)
+			call.Error = newError(internalError, "no answer from the node: %v", answer.Err)
 		default:
 			call.Result = answer.Result
 		}
 	}
 }
 
-func fail(code int, format string, args ...any) *rpcError {
+func newError(code int, format string, args ...any) *rpcError {
 	return &rpcError{Code: code, Message: "clearwatch: " + fmt.Sprintf(format, args...)}
 }
 
-func refuse(w http.ResponseWriter, status int, failure *rpcError) {
-	write(w, status, reply{Version: version, Error: failure})
+func writeError(w http.ResponseWriter, status int, failure *rpcError) {
+	writeJSON(w, status, reply{Version: version, Error: failure})
 }
 
-func write(w http.ResponseWriter, status int, value any) {
+func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	// Without a deadline, a client that never reads keeps its answer in memory and its place among the token's requests.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTime))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only when the client is gone
+	// Encoding fails only when the client is gone.
+	_ = json.NewEncoder(w).Encode(value)
 }

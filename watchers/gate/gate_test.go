@@ -27,7 +27,10 @@ const (
 	nodeKey = "the-nodes-api-key"
 )
 
-var friend, wrapped = devnet.NewAccount("friend").Address, devnet.At("Wrapped")
+var (
+	friend  = devnet.NewAccount("friend").Address
+	wrapped = devnet.At("Wrapped")
+)
 
 type rig struct {
 	*gt.Guard
@@ -40,7 +43,8 @@ func start(t *testing.T) rig {
 	t.Helper()
 	node := gt.StartNode(t, devnet.Options{})
 	between := relay.Start(t, node.URL)
-	return rig{gt.Start(t, gt.LocalConfig(between.URL+"/v2/"+nodeKey)+"gate: {enabled: true}"), t, node, between}
+	guard := gt.Start(t, gt.LocalConfig(between.URL+"/v2/"+nodeKey)+"gate: {enabled: true}")
+	return rig{Guard: guard, t: t, node: node, between: between}
 }
 
 type reply struct {
@@ -89,7 +93,8 @@ func batch(calls ...string) string { return "[" + strings.Join(calls, ",") + "]"
 func (r rig) signed(nonce uint64, tx gt.Tx) (raw, hash string) {
 	r.t.Helper()
 	signed, err := types.SignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), &types.DynamicFeeTx{
-		Nonce: nonce, To: &tx.To, Value: tx.Value, Data: tx.Data, Gas: 200_000, GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(10 * params.GWei),
+		Nonce: nonce, To: &tx.To, Value: tx.Value, Data: tx.Data,
+		Gas: 200_000, GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(10 * params.GWei),
 	})
 	gt.Must(r.t, err)
 	encoded, err := signed.MarshalBinary()
@@ -129,8 +134,9 @@ func (r rig) expectStopped(got reply, decision verdict.Decision, code string) st
 		r.t.Fatalf("got %s and error %d %s, want error -32003", got.Result, got.Error.Code, got.Error.Message)
 	}
 	message := got.Error.Message
-	if data.Decision != decision || data.VerdictID == "" || !strings.Contains(message, data.VerdictID) || !strings.Contains(message, code) ||
-		strings.Contains(message, "clearwatch approve") != (decision == verdict.Review) {
+	namesVerdict := data.VerdictID != "" && strings.Contains(message, data.VerdictID)
+	offersApproval := strings.Contains(message, "clearwatch approve")
+	if data.Decision != decision || !namesVerdict || !strings.Contains(message, code) || offersApproval != (decision == verdict.Review) {
 		r.t.Errorf("got %s with %s, want %s for %s", message, got.Error.Data, decision, code)
 	}
 	return data.VerdictID
@@ -152,7 +158,8 @@ func TestWhoMayUseIt(t *testing.T) {
 		"another chain":  {on.URL + "/rpc/base", on.Token(t, home.Agent), http.StatusNotFound, "local (1337)"},
 		"while off":      {off.URL + "/rpc/local", off.Token(t, home.Agent), http.StatusNotFound, "gate: {enabled: true}"},
 	} {
-		if status, answer := post(t, tc.url, tc.token, call("eth_chainId", "")); status != tc.status || !strings.Contains(answer, tc.words) {
+		status, answer := post(t, tc.url, tc.token, call("eth_chainId", ""))
+		if status != tc.status || !strings.Contains(answer, tc.words) {
 			t.Errorf("%s: got %d %s, want %d with %q", name, status, answer, tc.status, tc.words)
 		}
 	}
@@ -173,7 +180,9 @@ func TestReadsGetTheNodesOwnAnswers(t *testing.T) {
 	defer response.Body.Close()
 	var direct []reply
 	gt.Must(t, json.NewDecoder(response.Body).Decode(&direct))
-	if got, want := gt.JSON(t, r.ask(body)), gt.JSON(t, direct); string(got) != string(want) || direct[2].Error.Code != 3 || len(direct[2].Error.Data) < 10 {
+	got := gt.JSON(t, r.ask(body))
+	want := gt.JSON(t, direct)
+	if string(got) != string(want) || direct[2].Error.Code != 3 || len(direct[2].Error.Data) < 10 {
 		t.Errorf("got  %s\nwant %s, with a revert", got, want)
 	}
 }
@@ -184,7 +193,8 @@ func TestTheNodesURLStaysSecret(t *testing.T) {
 		if call.Method != "eth_gasPrice" {
 			return ""
 		}
-		return fmt.Sprintf(`"error":{"code":-32005,"message":"key %s is over its quota","data":{"see":"%s/v2/%[1]s"}}`, nodeKey, r.between.URL)
+		return fmt.Sprintf(`"error":{"code":-32005,"message":"key %s is over its quota","data":{"see":"%s/v2/%[1]s"}}`,
+			nodeKey, r.between.URL)
 	})
 	if got := r.ask(call("eth_gasPrice", ""))[0]; got.Error.Code != -32005 || !strings.Contains(got.Error.Message, "over its quota") {
 		t.Errorf("got %+v", got.Error)
@@ -202,7 +212,8 @@ func TestTheNodesURLStaysSecret(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	r := start(t)
-	raw, _ := r.signed(0, pay(1)) // harmless, so that only its wrapping can stop it
+	// The payment is harmless, so that only its wrapping can stop it.
+	raw, _ := r.signed(0, pay(1))
 	send := call(sendRaw, raw)
 	edited := func(from, to string) string { return strings.Replace(send, from, to, 1) }
 	for name, tc := range map[string]struct {
@@ -232,7 +243,9 @@ func TestRefusals(t *testing.T) {
 			}
 		}
 	}
-	for _, body := range []string{"[]", "7", batch(batch(send)), batch(slices.Repeat([]string{send}, 101)...), send + strings.Repeat(" ", 1<<20)} {
+	tooMany := batch(slices.Repeat([]string{send}, 101)...)
+	tooLarge := send + strings.Repeat(" ", 1<<20)
+	for _, body := range []string{"[]", "7", batch(batch(send)), tooMany, tooLarge} {
 		if replies := r.ask(body); len(replies) != 1 || replies[0].Error.Code != -32600 {
 			t.Errorf("%.60s: got %.200s, want error -32600", body, gt.JSON(t, replies))
 		}

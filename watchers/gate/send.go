@@ -25,22 +25,23 @@ func (g *Gate) send(ctx context.Context, node *chain.Client, c *call) {
 	var raw hexutil.Bytes
 	// A second parameter is refused, not dropped: some providers read conditions from it.
 	if len(c.Params) != 1 || json.Unmarshal(c.Params[0], &raw) != nil || len(raw) == 0 {
-		c.Error = fail(invalidParams, "%s takes one parameter, a signed transaction in hex", sendRaw)
+		c.Error = newError(invalidParams, "%s takes one parameter, a signed transaction in hex", sendRaw)
 		return
 	}
 	v, err := g.judge(ctx, node.Network.ID, raw)
 	if _, isInput := errors.AsType[*request.Error](err); isInput {
-		c.Error = fail(invalidParams, "not sent: %v", err)
+		c.Error = newError(invalidParams, "not sent: %v", err)
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		if !errors.Is(err, pipeline.ErrUnavailable) && ctx.Err() == nil {
 			g.Log.Error("the gate could not judge a transaction", "err", err)
 		}
-		c.Error = fail(internalError, "not sent, as it could not be judged: %v", err)
+		c.Error = newError(internalError, "not sent, as it could not be judged: %v", err)
 		return
 	}
 	if !v.Authorises {
-		c.Error = stopped(v)
+		c.Error = stoppedError(v)
 		return
 	}
 	// The transaction now counts as pending, so it goes out even if the caller has left.
@@ -57,8 +58,9 @@ func (g *Gate) judge(ctx context.Context, chainID uint64, raw []byte) (v verdict
 	return v, err
 }
 
-// stopped puts all that matters in the message, as many clients show nothing else.
-func stopped(v verdict.Verdict) *rpcError {
+// stoppedError explains a verdict that does not authorise. It puts all that matters in the message,
+// as many clients show nothing else.
+func stoppedError(v verdict.Verdict) *rpcError {
 	var reasons []string
 	for _, severity := range []verdict.Severity{verdict.SeverityReject, verdict.SeverityReview} {
 		for _, finding := range v.Findings {
@@ -70,15 +72,17 @@ func stopped(v verdict.Verdict) *rpcError {
 	if more := len(reasons) - maxReasons; more > 0 {
 		reasons = append(slices.Clip(reasons[:maxReasons]), fmt.Sprintf("and %d more", more))
 	}
-	failure := fail(rejected, "not sent: verdict %s is %s (%s).", v.ID, v.Decision, cmp.Or(strings.Join(reasons, "; "), "it does not authorise this transaction"))
+	why := cmp.Or(strings.Join(reasons, "; "), "it does not authorise this transaction")
+	failure := newError(rejected, "not sent: verdict %s is %s (%s).", v.ID, v.Decision, why)
 	if v.Decision == verdict.Review {
 		failure.Message += " To go on, have the operator run `clearwatch approve " + v.ID + "`, and then send the same transaction again."
 	}
-	failure.Data, _ = json.Marshal(struct { // these types always encode
+	// These types always encode, so there is no error to handle.
+	failure.Data, _ = json.Marshal(struct {
 		VerdictID string            `json:"verdictId"`
 		Decision  verdict.Decision  `json:"decision"`
 		Summary   string            `json:"summary"`
 		Findings  []verdict.Finding `json:"findings"`
-	}{v.ID, v.Decision, v.Summary, v.Findings})
+	}{VerdictID: v.ID, Decision: v.Decision, Summary: v.Summary, Findings: v.Findings})
 	return failure
 }

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"encoding/json"
-	"strings"
 
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,7 +24,7 @@ const (
 	rejected       = -32003
 )
 
-// call is one question, and in time its reply.
+// call is one JSON-RPC request together with its reply, which is filled in later.
 type call struct {
 	chain.Question
 	reply
@@ -47,14 +46,14 @@ type rpcError struct {
 // parse reads a call or a batch. A call that cannot be used comes with its error.
 func parse(body jsontext.Value) (calls []*call, isBatch bool, _ *rpcError) {
 	if !body.IsValid() {
-		return nil, false, fail(parseError, "the body must be one JSON value, in UTF-8, with no key twice in an object")
+		return nil, false, newError(parseError, "the body must be one JSON value, in UTF-8, with no key twice in an object")
 	}
 	if body.Kind() != '[' {
 		return []*call{parseCall(body)}, false, nil
 	}
 	var items []jsontext.Value
 	if strict.Unmarshal(body, &items) != nil || len(items) == 0 || len(items) > maxBatch {
-		return nil, true, fail(invalidRequest, "a batch must hold 1 to %d calls", maxBatch)
+		return nil, true, newError(invalidRequest, "a batch must hold 1 to %d calls", maxBatch)
 	}
 	for _, item := range items {
 		calls = append(calls, parseCall(item))
@@ -64,34 +63,36 @@ func parse(body jsontext.Value) (calls []*call, isBatch bool, _ *rpcError) {
 
 func parseCall(text jsontext.Value) *call {
 	var members map[string]jsontext.Value
-	var given string
+	var givenVersion string
 	c := &call{reply: reply{Version: version}}
 	if text.Kind() != '{' || strict.Unmarshal(text, &members) != nil {
-		c.Error = fail(invalidRequest, "a call must be an object")
+		c.Error = newError(invalidRequest, "a call must be an object")
 		return c
 	}
-	id, params := members["id"], members["params"]
-	if !strings.ContainsRune(`"0`, rune(id.Kind())) {
+	id := members["id"]
+	params := members["params"]
+	isStringOrNumber := id.Kind() == '"' || id.Kind() == '0'
+	if !isStringOrNumber {
 		// Nobody would learn that a notification was refused, so none is carried out.
-		c.Error = fail(invalidRequest, "a call needs an id that is a number or a string; notifications are not carried out")
+		c.Error = newError(invalidRequest, "a call needs an id that is a number or a string; notifications are not carried out")
 		return c
 	}
 	c.ID = json.RawMessage(id)
 	switch {
-	case hasUnknown(members):
-		c.Error = fail(invalidRequest, "a call has no members but jsonrpc, id, method and params, in lower case")
-	case strict.Unmarshal(members["jsonrpc"], &given) != nil || given != version:
-		c.Error = fail(invalidRequest, "jsonrpc must be %q", version)
+	case hasUnknownMember(members):
+		c.Error = newError(invalidRequest, "a call has no members but jsonrpc, id, method and params, in lower case")
+	case strict.Unmarshal(members["jsonrpc"], &givenVersion) != nil || givenVersion != version:
+		c.Error = newError(invalidRequest, "jsonrpc must be %q", version)
 	case strict.Unmarshal(members["method"], &c.Method) != nil || c.Method == "":
-		c.Error = fail(invalidRequest, "a call needs a method")
+		c.Error = newError(invalidRequest, "a call needs a method")
 	case params != nil && json.Unmarshal(params, &c.Params) != nil:
-		c.Error = fail(invalidParams, "params must be an array")
+		c.Error = newError(invalidParams, "params must be an array")
 	}
 	return c
 }
 
-// hasUnknown catches a member such as "Method", which Go nodes take for "method".
-func hasUnknown(members map[string]jsontext.Value) bool {
+// hasUnknownMember catches a member such as "Method", which Go nodes take for "method".
+func hasUnknownMember(members map[string]jsontext.Value) bool {
 	for name := range members {
 		if name != "jsonrpc" && name != "id" && name != "method" && name != "params" {
 			return true

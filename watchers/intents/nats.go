@@ -36,21 +36,26 @@ type Responder struct {
 func Respond(service *guard.Service, log *slog.Logger, conn *nats.Conn, name string, admit Admit) (*Responder, error) {
 	r := &Responder{service: service, log: log, name: name, admit: admit}
 	var err error
-	if r.subscription, err = conn.Subscribe(Subject, r.receive); err != nil {
+	r.subscription, err = conn.Subscribe(Subject, r.receive)
+	if err != nil {
 		return nil, err
 	}
-	r.inFlight.Add(1) // for the subscription itself, which may still hold requests when it is told to stop
+	// The subscription itself counts as in flight, because it may still hold requests when it is told to stop.
+	r.inFlight.Add(1)
 	r.subscription.SetClosedHandler(func(string) { r.inFlight.Done() })
 	return r, conn.Flush()
 }
 
 // Stop takes no more requests, and waits until those taken are answered.
 func (r *Responder) Stop() {
-	if r.subscription.Drain() == nil {
-		// A server that is gone never says that it has sent the last.
-		defer time.AfterFunc(2*time.Second, func() { _ = r.subscription.Unsubscribe() }).Stop()
-		r.inFlight.Wait()
+	if err := r.subscription.Drain(); err != nil {
+		return
 	}
+	// A server that is gone never says that it has sent the last request.
+	const drainTimeout = 2 * time.Second
+	giveUp := time.AfterFunc(drainTimeout, func() { _ = r.subscription.Unsubscribe() })
+	defer giveUp.Stop()
+	r.inFlight.Wait()
 }
 
 func (r *Responder) receive(message *nats.Msg) {
@@ -63,10 +68,11 @@ func (r *Responder) receive(message *nats.Msg) {
 	r.inFlight.Go(func() {
 		defer release()
 		// As with HTTP, a panic costs one request and not the daemon.
-		if crash := panics.Try(func() {
+		crash := panics.Try(func() {
 			verdict, err := r.service.Check(ctx, message.Data)
 			reply(message, verdict, err)
-		}); crash != nil {
+		})
+		if crash != nil {
 			r.log.Error("a request crashed", "cause", crash.Value, "stack", string(crash.Stack))
 			reply(message, nil, errors.New("an internal error stopped it"))
 		}
@@ -77,5 +83,6 @@ func reply(message *nats.Msg, answer json.RawMessage, err error) {
 	if err != nil {
 		answer, _ = json.Marshal(map[string]string{"error": err.Error()})
 	}
-	_ = message.Respond(answer) // the asker may be gone; the verdict is in the store
+	// The asker may be gone. That loses nothing, because the verdict is in the store.
+	_ = message.Respond(answer)
 }

@@ -25,7 +25,8 @@ func TestARequestThatPanicsIsAnswered(t *testing.T) {
 	defer responder.Stop()
 
 	answer, err := b.Stages.RequestMsg(&nats.Msg{Subject: intents.Subject, Data: []byte("{}")}, 10*time.Second)
-	if gt.Must(t, err); string(answer.Data) != `{"error":"an internal error stopped it"}` {
+	gt.Must(t, err)
+	if string(answer.Data) != `{"error":"an internal error stopped it"}` {
 		t.Errorf("got %s", answer.Data)
 	}
 }

@@ -45,25 +45,16 @@ func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Head
 	dayAgo := now.Add(-ledger.Day)
 	old := slices.DeleteFunc(slices.Clone(reservations), func(r *ledger.Reservation) bool {
 		_, isWatched := l.progressOn(chainID).Since[r.Account]
-		return isWatched || r.Nonce == nil || !r.CountsUntil.IsZero() || r.CreatedAt.After(dayAgo) || r.FirstBlock >= uint64(head.Number)
+		isRecent := r.CreatedAt.After(dayAgo) || r.FirstBlock >= uint64(head.Number)
+		return isWatched || isRecent || r.Nonce == nil || r.IsPresumedUsed()
 	})
 	if len(old) == 0 {
 		return nil
 	}
 	newest := slices.MaxFunc(old, func(a, b *ledger.Reservation) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	const mostSteps = 8
-	var found *chain.Header
-	low, high := newest.FirstBlock, uint64(head.Number)+1
-	for step := 0; step < mostSteps && high-low > 1; step++ {
-		middle, err := l.Chains[chainID].HeaderByNumber(ctx, low+(high-low)/2)
-		if err != nil {
-			return err
-		}
-		if timeOf(middle).Before(dayAgo) {
-			found, low = middle, uint64(middle.Number)
-		} else {
-			high = uint64(middle.Number)
-		}
+	found, err := l.findBlockBefore(ctx, chainID, dayAgo, newest.FirstBlock, uint64(head.Number)+1)
+	if err != nil {
+		return err
 	}
 	// On a chain whose clock is far behind ours, every block would seem old.
 	const clockSlack = time.Minute
@@ -73,20 +64,43 @@ func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Head
 	return l.observe(ctx, found, ledger.Evidence{ChainID: chainID, OverADayOld: true}, old)
 }
 
+// findBlockBefore bisects the blocks between low and high for a late one from before a time.
+// It takes only a few steps, so the block may not be the last such one. It returns nil if it meets none.
+func (l *Lookout) findBlockBefore(ctx context.Context, chainID uint64, limit time.Time, low, high uint64) (*chain.Header, error) {
+	const maxSteps = 8
+	var found *chain.Header
+	for step := 0; step < maxSteps && high-low > 1; step++ {
+		middle, err := l.Chains[chainID].HeaderByNumber(ctx, low+(high-low)/2)
+		if err != nil {
+			return nil, err
+		}
+		if timeOf(middle).Before(limit) {
+			found = middle
+			low = uint64(middle.Number)
+		} else {
+			high = uint64(middle.Number)
+		}
+	}
+	return found, nil
+}
+
 func timeOf(block *chain.Header) time.Time { return time.Unix(int64(block.Time), 0) }
 
 // observe completes the evidence with what a block says, and gives it to the ledger.
-func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) (err error) {
-	evidence.Block, evidence.Time = uint64(block.Number), timeOf(block)
+func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) error {
+	evidence.Block = uint64(block.Number)
+	evidence.Time = timeOf(block)
 	var checks []chain.UseCheck
 	for _, r := range reservations {
 		evidence.Reservations = append(evidence.Reservations, r.Key)
 		checks = append(checks, r.Checks...)
 	}
 	state := l.Chains[evidence.ChainID].At(block)
-	if evidence.Answers, err = state.AskChecks(ctx, checks); err != nil {
+	answers, err := state.AskChecks(ctx, checks)
+	if err != nil {
 		return err
 	}
+	evidence.Answers = answers
 	if err := l.readAllowances(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
@@ -100,10 +114,12 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 }
 
 // findUnseen asks the node what waits to be mined, for the keys whose requests named no nonce.
-func (l *Lookout) findUnseen(ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation) error {
+func (l *Lookout) findUnseen(
+	ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation,
+) error {
 	var keys []common.Address
 	for _, r := range reservations {
-		if r.Nonce == nil && !r.Standing && !slices.Contains(keys, r.Account) {
+		if r.IsUnbound() && !slices.Contains(keys, r.Account) {
 			keys = append(keys, r.Account)
 		}
 	}
@@ -112,7 +128,8 @@ func (l *Lookout) findUnseen(ctx context.Context, state *chain.State, evidence *
 		return err
 	}
 	for _, key := range keys {
-		first, next := values.Accounts[key].Nonce, l.NextPendingNonce(ctx, evidence.ChainID, key)
+		first := values.Accounts[key].Nonce
+		next := l.NextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
 			if !view.HasSeenAll(evidence.ChainID, key, first, next) {
 				evidence.UnseenSenders = append(evidence.UnseenSenders, key)
@@ -127,7 +144,9 @@ func (l *Lookout) findUnseen(ctx context.Context, state *chain.State, evidence *
 }
 
 // readAllowances finds what the spender of each standing reservation can still take.
-func (l *Lookout) readAllowances(ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation) error {
+func (l *Lookout) readAllowances(
+	ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation,
+) error {
 	questions := map[*ledger.Reservation]chain.Query{}
 	var queries []chain.Query
 	for _, r := range reservations {
@@ -149,7 +168,8 @@ func (l *Lookout) readAllowances(ctx context.Context, state *chain.State, eviden
 	evidence.Allowances = map[ledger.Key]verdict.Amount{}
 	for r, query := range questions {
 		left, answered := answers[query].Number()
-		expiry, expires := answers[query].Word(1).Number() // only Permit2 gives one
+		// Only Permit2 gives an expiry.
+		expiry, expires := answers[query].Word(1).Number()
 		if expires && r.Holds[0].Right.Kind == verdict.Permit2Allowance && expiry.Int64() < evidence.Time.Unix() {
 			left.SetInt64(0)
 		}

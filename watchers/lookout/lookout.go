@@ -26,10 +26,11 @@ import (
 )
 
 const (
-	// mostAtOnce bounds the reservations in one look. Any more are left to the next.
-	mostAtOnce = 500
-	roundTime  = 15 * time.Second
-	idleTime   = time.Second // between looks at the ledger for reservations that are due
+	// maxPerLook bounds the reservations in one look. Any more are left to the next.
+	maxPerLook   = 500
+	roundTimeout = 15 * time.Second
+	// checkInterval is the time between searches of the ledger for reservations that are due.
+	checkInterval = time.Second
 )
 
 // Lookout is safe for concurrent use.
@@ -41,9 +42,11 @@ type Lookout struct {
 	Health *watchers.Health
 	Log    *slog.Logger
 
-	mu       sync.Mutex
-	progress map[uint64]watchers.Progress // of each chain's block watcher
-	active   map[uint64][]common.Address  // whose reservations are worth a look, as something of theirs was mined
+	mu sync.Mutex
+	// progress is how far each chain's block watcher has got.
+	progress map[uint64]watchers.Progress
+	// active has the accounts whose reservations are worth a look, as something of theirs was mined.
+	active map[uint64][]common.Address
 }
 
 // Passed takes in how far a chain's block watcher has got.
@@ -51,7 +54,8 @@ func (l *Lookout) Passed(chainID uint64, progress watchers.Progress) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.progress == nil {
-		l.progress, l.active = map[uint64]watchers.Progress{}, map[uint64][]common.Address{}
+		l.progress = map[uint64]watchers.Progress{}
+		l.active = map[uint64][]common.Address{}
 	}
 	l.progress[chainID] = progress
 	l.active[chainID] = distinct(slices.Concat(l.active[chainID], progress.Active))
@@ -87,20 +91,22 @@ func (l *Lookout) Run(ctx context.Context) {
 func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 	network := l.Chains[chainID].Network
 	hasPanicked := false
-	for pause := idleTime; ; {
+	pause := checkInterval
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
-		pause = idleTime
+		pause = checkInterval
 		due := 0
-		if l.Health.Shield(network, watchers.Reservations, func() { due = l.round(ctx, chainID) }) != nil {
+		crash := l.Health.Shield(network, watchers.Reservations, func() { due = l.round(ctx, chainID) })
+		if crash != nil {
 			hasPanicked = true
 		} else if hasPanicked {
-			l.Health.Sees(network, watchers.Reservations, "reservations are looked at when they are due")
+			l.Health.ReportWatching(network, watchers.Reservations, "reservations are looked at when they are due")
 		}
-		if due >= mostAtOnce {
+		if due >= maxPerLook {
 			pause = 0
 		}
 	}
@@ -108,13 +114,14 @@ func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 
 // round returns how many reservations were due.
 func (l *Lookout) round(ctx context.Context, chainID uint64) int {
-	ctx, cancel := context.WithTimeout(ctx, roundTime)
+	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	// Only the block watcher's own block can show that it has booked what a mined signature took.
-	if active := l.reservationsOf(chainID, l.takeActive(chainID)); len(active) > 0 {
-		l.report(l.lookBehindWatcher(ctx, chainID, active))
+	active := l.reservationsOf(chainID, l.takeActive(chainID))
+	if len(active) > 0 {
+		l.logNodeError(l.lookBehindWatcher(ctx, chainID, active))
 	}
-	due := l.read(func(book *ledger.Ledger) []*ledger.Reservation { return book.Due(chainID, mostAtOnce) })
+	due := l.read(func(book *ledger.Ledger) []*ledger.Reservation { return book.Due(chainID, maxPerLook) })
 	if len(due) == 0 {
 		return 0
 	}
@@ -122,7 +129,7 @@ func (l *Lookout) round(ctx context.Context, chainID uint64) int {
 	if err == nil {
 		err = l.look(ctx, chainID, head, due)
 	}
-	l.report(err)
+	l.logNodeError(err)
 	err = l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
 		for _, r := range due {
 			book.ScheduleNextLook(r.Key)
@@ -136,8 +143,8 @@ func (l *Lookout) round(ctx context.Context, chainID uint64) int {
 	return len(due)
 }
 
-// report logs quietly. A node that fails is the watchers' to raise, and here it only keeps a reservation for longer.
-func (l *Lookout) report(err error) {
+// logNodeError logs quietly. A node that fails is the watchers' to raise, and here it only keeps a reservation for longer.
+func (l *Lookout) logNodeError(err error) {
 	if err != nil {
 		l.Log.Debug("the chain could not be asked about reservations", "err", err)
 	}
@@ -146,7 +153,7 @@ func (l *Lookout) report(err error) {
 // Refresh implements sign.Lookout.
 func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address) {
 	if reservations := l.reservationsOf(chainID, accounts); len(reservations) > 0 {
-		l.report(l.look(ctx, chainID, block, reservations))
+		l.logNodeError(l.look(ctx, chainID, block, reservations))
 	}
 }
 
@@ -155,7 +162,7 @@ func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key comm
 	var nonce hexutil.Uint64
 	err := l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce})
 	if err != nil {
-		l.report(err)
+		l.logNodeError(err)
 		return math.MaxUint64
 	}
 	return uint64(nonce)
@@ -164,7 +171,8 @@ func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key comm
 // Waiting implements sign.Lookout. Many hosted nodes do not show their pool.
 func (l *Lookout) Waiting(ctx context.Context, chainID uint64, key common.Address, nonce uint64) *verdict.Subject {
 	var pool struct{ Pending map[uint64]chain.Transaction }
-	l.report(l.Chains[chainID].Try(ctx, &chain.Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true}))
+	call := &chain.Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true}
+	l.logNodeError(l.Chains[chainID].Try(ctx, call))
 	tx, isWaiting := pool.Pending[nonce]
 	if !isWaiting {
 		return nil
@@ -172,14 +180,14 @@ func (l *Lookout) Waiting(ctx context.Context, chainID uint64, key common.Addres
 	return new(request.SubjectOf(tx, chainID))
 }
 
-// reservationsOf leaves out those about which no block can say anything yet.
+// reservationsOf returns the accounts' reservations, apart from those about which no block can say anything yet.
 func (l *Lookout) reservationsOf(chainID uint64, accounts []common.Address) []*ledger.Reservation {
 	if len(accounts) == 0 {
 		return nil
 	}
 	return l.read(func(book *ledger.Ledger) (list []*ledger.Reservation) {
 		for _, account := range distinct(accounts) {
-			list = append(list, book.Endable(chainID, account, mostAtOnce)...)
+			list = append(list, book.Endable(chainID, account, maxPerLook)...)
 		}
 		return list
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
-const byFeed = after + "by the sequencer feed, a moment before nodes have the block"
+const byFeed = seesAfter + "by the sequencer feed, a moment before nodes have the block"
 
 // followFeed reads Arbitrum's feed from where the last connection ended.
 func (w *watcher) followFeed(ctx context.Context) error {
@@ -18,14 +18,16 @@ func (w *watcher) followFeed(ctx context.Context) error {
 		return err
 	}
 	defer feed.Close()
-	if !w.busy() {
-		w.Health.Sees(w.Network, name, byFeed)
+	if !w.expectsTraffic() {
+		w.Health.ReportWatching(w.Network, name, byFeed)
 	}
-	deadline, lags := time.Now().Add(w.patience()), false
+	deadline := time.Now().Add(w.maxSilence())
+	lags := false
 	for {
 		messages, err := feed.Next(deadline)
-		switch silent := errors.Is(err, chain.ErrSilent); {
-		case silent && !w.busy():
+		silent := errors.Is(err, chain.ErrSilent)
+		switch {
+		case silent && !w.expectsTraffic():
 			return nil
 		case silent && lags:
 			return fmt.Errorf("feed of %s: it lags, or this machine's clock is fast", w.Network.Name)
@@ -35,10 +37,12 @@ func (w *watcher) followFeed(ctx context.Context) error {
 		for _, message := range messages {
 			w.resumeAt = message.Number + 1
 			// A relay starts with its backlog, which was mined long ago.
-			if lags = w.busy() && time.Since(message.Time) > w.Network.MaxHeadAge; !lags {
+			lags = w.expectsTraffic() && time.Since(message.Time) > w.Network.MaxHeadAge
+			if !lags {
 				w.queue.offer(message.Transactions)
-				w.Health.Sees(w.Network, name, byFeed)
-				deadline, w.pause = time.Now().Add(w.patience()), 0
+				w.Health.ReportWatching(w.Network, name, byFeed)
+				deadline = time.Now().Add(w.maxSilence())
+				w.pause = 0
 			}
 		}
 	}

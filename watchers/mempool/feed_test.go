@@ -41,7 +41,9 @@ func startFeed(t *testing.T) (*chain.Network, func() listener) {
 	}))
 	t.Cleanup(server.Close)
 	n := network(server.URL)
-	n.ID, n.Stack, n.Feed = arbitrum, chain.Arbitrum, "ws://user:secret-key@"+server.Listener.Addr().String()+"/feed"
+	n.ID = arbitrum
+	n.Stack = chain.Arbitrum
+	n.Feed = "ws://user:secret-key@" + server.Listener.Addr().String() + "/feed"
 	return n, func() listener {
 		t.Helper()
 		select {
@@ -57,7 +59,8 @@ func startFeed(t *testing.T) (*chain.Network, func() listener) {
 
 func frame(number, kind int, at time.Time, l2 []byte) []byte {
 	encoded, _ := json.Marshal(l2)
-	return fmt.Appendf(nil, `{"version":1,"messages":[{"sequenceNumber":%d,"message":{"message":{"header":{"kind":%d,"blockNumber":1,"timestamp":%d,`+
+	return fmt.Appendf(nil, `{"version":1,"messages":[{"sequenceNumber":%d,"message":{"message":`+
+		`{"header":{"kind":%d,"blockNumber":1,"timestamp":%d,`+
 		`"requestId":null,"baseFeeL1":null},"l2Msg":%s},"delayedMessagesRead":1},"signatureV2":null}]}`, number, kind, at.Unix(), encoded)
 }
 
@@ -92,13 +95,20 @@ func TestFeedUnpacksBatchesAndResumes(t *testing.T) {
 	n, accept := startFeed(t)
 	n.MaxHeadAge = time.Minute
 	r := newRig(t, n, wallet.Address).start()
-	a, b, c, never := sign(t, arbitrum, wallet, 1), sign(t, arbitrum, wallet, 2), sign(t, arbitrum, wallet, 3), single(sign(t, arbitrum, wallet, 0))
-	tooDeep, now := never, time.Now()
+	a := sign(t, arbitrum, wallet, 1)
+	b := sign(t, arbitrum, wallet, 2)
+	c := sign(t, arbitrum, wallet, 3)
+	never := single(sign(t, arbitrum, wallet, 0))
+	tooDeep := never
+	now := time.Now()
 	for range 17 {
 		tooDeep = batch(tooDeep)
 	}
+	otherChain := single(sign(t, 1, wallet, 0))
+	otherSender := single(sign(t, arbitrum, faucet, 0))
 	first := accept()
-	if _, password, _ := first.request.BasicAuth(); password != "secret-key" || first.request.Header["Arbitrum-Requested-Sequence-Number"] != nil {
+	_, password, _ := first.request.BasicAuth()
+	if password != "secret-key" || first.request.Header["Arbitrum-Requested-Sequence-Number"] != nil {
 		t.Errorf("the first request has %v", first.request.Header)
 	}
 	for _, text := range [][]byte{
@@ -107,7 +117,7 @@ func TestFeedUnpacksBatchesAndResumes(t *testing.T) {
 		frame(6, 12, now, never),
 		frame(7, 3, now, tooDeep),
 		frame(8, 3, now, batch(never)[:40]),
-		frame(9, 3, now, batch(single(sign(t, 1, wallet, 0)), []byte{4, 0xff}, []byte{9}, nil, single(a), single(sign(t, arbitrum, faucet, 0)), batch(single(b)))),
+		frame(9, 3, now, batch(otherChain, []byte{4, 0xff}, []byte{9}, nil, single(a), otherSender, batch(single(b)))),
 	} {
 		must(t, first.WriteMessage(websocket.TextMessage, text))
 	}
@@ -126,7 +136,8 @@ func TestFeedUnpacksBatchesAndResumes(t *testing.T) {
 func TestSilentFeedIsBlindness(t *testing.T) {
 	t.Parallel()
 	n, _ := startFeed(t)
-	n.MaxHeadAge, n.BlindAfter = time.Minute, 100*time.Millisecond
+	n.MaxHeadAge = time.Minute
+	n.BlindAfter = 100 * time.Millisecond
 	status := newRig(t, n, wallet.Address).start().expectHealth(watchers.Blind, "gone silent")
 	if strings.Contains(status.Detail, "secret-key") {
 		t.Errorf("the key shows in %q", status.Detail)
@@ -136,7 +147,8 @@ func TestSilentFeedIsBlindness(t *testing.T) {
 func TestFloodOfSafeExecutionsDoesNotDelayAWallet(t *testing.T) {
 	t.Parallel()
 	n, accept := startFeed(t)
-	safe, release := common.Address{0x5a}, make(chan struct{})
+	safe := common.Address{0x5a}
+	release := make(chan struct{})
 	r := newRig(t, n, safe, wallet.Address)
 	r.before = func(ctx context.Context, tx chain.Transaction) error {
 		if tx.From != wallet.Address {
@@ -149,18 +161,22 @@ func TestFloodOfSafeExecutionsDoesNotDelayAWallet(t *testing.T) {
 	}
 	r.start()
 	execute := devnet.Calldata("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
-		faucet.Address, common.Big1, []byte{}, uint8(0), common.Big0, common.Big0, common.Big0, common.Address{}, common.Address{}, []byte{1})
+		faucet.Address, common.Big1, []byte{}, uint8(0), common.Big0, common.Big0, common.Big0,
+		common.Address{}, common.Address{}, []byte{1})
 	var flood [][]byte
 	for i := range 300 {
 		key := devnet.NewAccount(fmt.Sprint("stranger ", i)).Key
-		flood = append(flood, single(types.MustSignNewTx(key, types.LatestSignerForChainID(big.NewInt(arbitrum)), &types.LegacyTx{To: &safe, Data: execute})))
+		tx := types.MustSignNewTx(key, types.LatestSignerForChainID(big.NewInt(arbitrum)), &types.LegacyTx{To: &safe, Data: execute})
+		flood = append(flood, single(tx))
 	}
 	own := sign(t, arbitrum, wallet, 1)
 	must(t, accept().WriteMessage(websocket.TextMessage, frame(1, 3, time.Now(), batch(append(flood, single(own))...))))
 	r.expect(own.Hash())
 	close(release)
 	eventually(t, "256 executions are reported", func() bool { return len(r.got) >= 256 })
-	if time.Sleep(5 * n.Poll); len(r.got) != 256 {
+	// Nothing signals that no more will come, so any that would are given some time.
+	time.Sleep(5 * n.Poll)
+	if len(r.got) != 256 {
 		t.Errorf("%d executions were kept, want 256", len(r.got))
 	}
 }

@@ -18,7 +18,9 @@ type filter struct {
 	sweptAt time.Time
 }
 
-func (f *filter) means() means { return means{before + "by polling a pending filter", f.read} }
+func (f *filter) source() source {
+	return source{how: seesBefore + "by polling a pending filter", read: f.read}
+}
 
 func (f *filter) read(ctx context.Context) ([]chain.Transaction, error) {
 	fresh := f.id == nil
@@ -27,22 +29,24 @@ func (f *filter) read(ctx context.Context) ([]chain.Transaction, error) {
 			return nil, err
 		}
 	}
-	if !f.swept && time.Since(f.sweptAt) > f.patience() {
-		f.swept, f.sweptAt = f.sweep(ctx), time.Now()
+	if !f.swept && time.Since(f.sweptAt) > f.maxSilence() {
+		f.swept = f.sweep(ctx)
+		f.sweptAt = time.Now()
 	}
 	reply := f.ask(ctx, "eth_getFilterChanges", f.id)
 	var events []json.RawMessage
 	switch {
 	case reply.Err != nil:
 		return nil, reply.Err
-	case reply.Failed != nil && fresh: // behind a load balancer, the next call meets another node
-		return nil, errUnsuited
+	case reply.Failed != nil && fresh:
+		// A filter that is lost at once is behind a load balancer, where each call meets another node.
+		return nil, errUnusable
 	case reply.Failed != nil:
 		return nil, fmt.Errorf("the pending filter on %s: %w", f.Network.Name, reply.Failed)
 	case json.Unmarshal(reply.Result, &events) != nil:
-		return nil, errUnsuited
+		return nil, errUnusable
 	}
-	return f.bodies(ctx, events)
+	return f.transactionsOf(ctx, events)
 }
 
 func (f *filter) install(ctx context.Context) error {
@@ -52,8 +56,9 @@ func (f *filter) install(ctx context.Context) error {
 	case reply.Failed == nil:
 		f.id = reply.Result
 		return reply.Err
-	case f.public: // without the parameter it would give hashes
-		return errUnsuited
+	case f.public:
+		// Without the parameter the filter would give hashes, and a public endpoint cannot look them all up.
+		return errUnusable
 	default:
 		return f.Try(ctx, &chain.Call{Method: method, Result: &f.id, Optional: true})
 	}

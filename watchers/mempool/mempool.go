@@ -19,20 +19,20 @@ import (
 const (
 	name = watchers.Pending
 
-	// How each report of health begins.
-	before = "sees transactions before they are ordered, "
-	after  = "sees transactions only after they are ordered, "
+	// Each report of health begins with one of these.
+	seesBefore = "sees transactions before they are ordered, "
+	seesAfter  = "sees transactions only after they are ordered, "
 
-	reloadCheck = 250 * time.Millisecond
-	// askAgain is how long it takes to notice that a node has gained a method.
-	askAgain = 5 * time.Minute
+	reloadInterval = 250 * time.Millisecond
+	// methodRetryInterval is how long it takes to notice that a node has gained a method.
+	methodRetryInterval = 5 * time.Minute
 )
 
-// errUnsuited marks a method that a node has, in a form that is of no use.
-var errUnsuited = errors.New("the method does not suit")
+// errUnusable marks a method that a node has, in a form that is of no use.
+var errUnusable = errors.New("the method does not suit")
 
-func lacking(err error) bool {
-	return errors.Is(err, chain.ErrUnsupported) || errors.Is(err, errUnsuited)
+func isUnsupported(err error) bool {
+	return errors.Is(err, chain.ErrUnsupported) || errors.Is(err, errUnusable)
 }
 
 type watcher struct {
@@ -40,8 +40,9 @@ type watcher struct {
 	queue  *queue
 	public bool
 
-	pause    time.Duration // the last one after a failure; zero once something works
-	resumeAt uint64        // the feed's next sequence number
+	// pause is the last pause after a failure. It is zero once something works.
+	pause    time.Duration
+	resumeAt uint64 // the feed's next sequence number
 }
 
 // Run watches until ctx ends. It dials nothing while no address is watched on the chain.
@@ -51,44 +52,53 @@ func Run(ctx context.Context, c watchers.Chain) {
 	for ctx.Err() == nil {
 		// Starting anew with each set of addresses picks up what a new one already has pending.
 		watched := c.Watched()
-		term, cancel := context.WithCancel(ctx)
+		session, cancel := context.WithCancel(ctx)
 		go func() {
 			defer cancel()
-			for sleep(term, reloadCheck) && slices.EqualFunc(watched, c.Watched(), sameParty) {
-				continue
-			}
+			w.awaitOtherAddresses(session, watched)
 		}()
-		if why := w.idle(watched); why != "" {
-			c.Health.Rests(c.Network, name, why)
-			<-term.Done()
+		if why := w.whyIdle(watched); why != "" {
+			c.Health.ReportOff(c.Network, name, why)
+			<-session.Done()
 		}
-		for term.Err() == nil {
-			if c.Health.Shield(c.Network, name, func() { w.round(term) }) != nil {
-				sleep(term, w.nextPause())
+		for session.Err() == nil {
+			crash := c.Health.Shield(c.Network, name, func() { w.round(session) })
+			if crash != nil {
+				sleep(session, w.nextPause())
 			}
+		}
+	}
+}
+
+// awaitOtherAddresses returns when the addresses to watch are no longer the given ones, or ctx ends.
+func (w *watcher) awaitOtherAddresses(ctx context.Context, watched policy.Parties) {
+	for sleep(ctx, reloadInterval) {
+		if !slices.EqualFunc(watched, w.Watched(), sameParty) {
+			return
 		}
 	}
 }
 
 func sameParty(a, b policy.Party) bool { return a.Address == b.Address && a.Safe == b.Safe }
 
-// idle says why there is nothing to do, if that is so.
-func (w *watcher) idle(watched policy.Parties) string {
-	switch n := w.Network; {
+// whyIdle says why there is nothing to do, if that is so.
+func (w *watcher) whyIdle(watched policy.Parties) string {
+	stack := w.Network.Stack
+	switch {
 	case len(watched) == 0:
 		return "no wallet or Safe is watched on this chain"
-	case n.Stack.Pending == chain.SealedBlocks:
-		return after + "in new blocks, which the block watcher reads: " + n.Stack.Title + " has no public mempool"
-	case n.Stack.Pending == chain.ProposedBlocks:
-		return after + "in proposed blocks, which the block watcher reads: " + n.Stack.Title + " has no global mempool"
-	case n.Stack.Pending == chain.SequencerFeed && n.Feed == "":
-		return after + "in new blocks, which the block watcher reads: " + n.Stack.Title + " has no mempool, and no feed is set"
+	case stack.Pending == chain.SealedBlocks:
+		return seesAfter + "in new blocks, which the block watcher reads: " + stack.Title + " has no public mempool"
+	case stack.Pending == chain.ProposedBlocks:
+		return seesAfter + "in proposed blocks, which the block watcher reads: " + stack.Title + " has no global mempool"
+	case stack.Pending == chain.SequencerFeed && w.Network.Feed == "":
+		return seesAfter + "in new blocks, which the block watcher reads: " + stack.Title + " has no mempool, and no feed is set"
 	default:
 		return ""
 	}
 }
 
-// round watches until something breaks or a better means is worth another try.
+// round watches until something breaks or a better source is worth another try.
 func (w *watcher) round(ctx context.Context) {
 	var err error
 	switch {
@@ -97,30 +107,32 @@ func (w *watcher) round(ctx context.Context) {
 	case w.Network.Stack.Pending == chain.PublicMempool && w.Network.WS != "":
 		err = w.subscribeOrPoll(ctx)
 	default:
-		err = w.poll(ctx, askAgain, "")
+		err = w.poll(ctx, methodRetryInterval, "")
 	}
-	switch {
-	case err == nil, ctx.Err() != nil:
-	case lacking(err):
-		w.Health.Rests(w.Network, name, after+"in new blocks, which the block watcher reads: the node offers no usable way to see pending ones")
-		sleep(ctx, askAgain)
-	default:
-		w.Health.Fails(w.Network, name, err)
-		sleep(ctx, w.nextPause())
+	if err == nil || ctx.Err() != nil {
+		return
 	}
+	if isUnsupported(err) {
+		const why = seesAfter + "in new blocks, which the block watcher reads: the node offers no usable way to see pending ones"
+		w.Health.ReportOff(w.Network, name, why)
+		sleep(ctx, methodRetryInterval)
+		return
+	}
+	w.Health.ReportFailing(w.Network, name, err)
+	sleep(ctx, w.nextPause())
 }
 
 // nextPause grows with each failure, but not so far that blindness is reported late.
 func (w *watcher) nextPause() time.Duration {
-	w.pause = max(min(2*w.pause, w.patience()), w.Network.Poll)
+	w.pause = max(min(2*w.pause, w.maxSilence()), w.Network.Poll)
 	return w.pause
 }
 
-// patience is how long a connection may be silent.
-func (w *watcher) patience() time.Duration { return w.Network.BlindAfter / 2 }
+// maxSilence is how long a connection may be silent.
+func (w *watcher) maxSilence() time.Duration { return w.Network.BlindAfter / 2 }
 
-// busy reports whether silence is a fault. On a chain that makes blocks on demand it is not.
-func (w *watcher) busy() bool { return w.Network.MaxHeadAge > 0 }
+// expectsTraffic reports whether silence is a fault. On a chain that makes blocks on demand it is not.
+func (w *watcher) expectsTraffic() bool { return w.Network.MaxHeadAge > 0 }
 
 // sleep reports whether ctx outlasted d.
 func sleep(ctx context.Context, d time.Duration) bool {

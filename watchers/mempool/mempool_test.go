@@ -24,14 +24,19 @@ import (
 
 const newFilter = "eth_newPendingTransactionFilter"
 
-var wallet, faucet = devnet.Wallet, devnet.Faucet
+var (
+	wallet = devnet.Wallet
+	faucet = devnet.Faucet
+)
 
 // socket stands between the watcher and a node's WebSocket.
 type socket struct {
 	url   string
 	dials atomic.Int32
-	down  atomic.Bool  // refuses connections, and drops one at its next message
-	deaf  atomic.Int32 // connections up to this number pass on no events
+	// down makes it refuse connections, and drop one at its next message.
+	down atomic.Bool
+	// Connections up to the number in deaf pass on no events.
+	deaf atomic.Int32
 }
 
 func startSocket(t *testing.T, node string, edit *strings.Replacer) *socket {
@@ -76,14 +81,21 @@ func TestEveryMeansReportsEachTransactionOnce(t *testing.T) {
 		shape  func(*chain.Network, *relay.Relay)
 		detail string
 	}{
-		"whole transactions":    {strings.NewReplacer(), without(), "before they are ordered, by a subscription to whole"},
-		"true is ignored":       {strings.NewReplacer(`Transactions",true`, `Transactions"`), without(), "subscription to hashes"},
-		"true is refused":       {strings.NewReplacer(`Transactions",true`, `Transactions",1`), without(), "subscription to hashes"},
-		"no such subscription":  {strings.NewReplacer("eth_subscribe", "eth_lacking"), without(), "filter; ws offers no usable subscription"},
+		"whole transactions": {strings.NewReplacer(), without(), "before they are ordered, by a subscription to whole"},
+		"true is ignored":    {strings.NewReplacer(`Transactions",true`, `Transactions"`), without(), "subscription to hashes"},
+		"true is refused":    {strings.NewReplacer(`Transactions",true`, `Transactions",1`), without(), "subscription to hashes"},
+		"no such subscription": {
+			ws:     strings.NewReplacer("eth_subscribe", "eth_lacking"),
+			shape:  without(),
+			detail: "filter; ws offers no usable subscription",
+		},
 		"filter":                {nil, without(), "before they are ordered, by polling a pending filter"},
 		"whole pool":            {nil, without(newFilter), "by polling txpool_content"},
 		"the wallet's own pool": {nil, without(newFilter, "txpool_content"), "txpool_contentFrom, which shows only"},
-		"pending block":         {nil, without(newFilter, "txpool_content", "txpool_contentFrom"), "by polling the pending block, which shows only"},
+		"pending block": {
+			shape:  without(newFilter, "txpool_content", "txpool_contentFrom"),
+			detail: "by polling the pending block, which shows only",
+		},
 		"filter of hashes": {nil, func(_ *chain.Network, r *relay.Relay) {
 			r.OnCall(func(call *relay.Call) string {
 				if call.Method == newFilter && len(call.Params) > 0 {
@@ -95,18 +107,23 @@ func TestEveryMeansReportsEachTransactionOnce(t *testing.T) {
 		"filter behind a load balancer, and a large pool": {nil, func(_ *chain.Network, r *relay.Relay) {
 			r.OnCall(func(call *relay.Call) string {
 				return map[string]string{
-					"eth_getFilterChanges": relay.Error(-32000, "filter not found"), "txpool_status": relay.Result(`{"pending":"0xffff","queued":"0x0"}`),
+					"eth_getFilterChanges": relay.Error(-32000, "filter not found"),
+					"txpool_status":        relay.Result(`{"pending":"0xffff","queued":"0x0"}`),
 				}[call.Method]
 			})
 		}, "txpool_contentFrom"},
-		"Optimism": {nil, func(n *chain.Network, _ *relay.Relay) { n.Stack = chain.Optimism }, "only after they are ordered, by polling the pending block"},
+		"Optimism": {
+			shape:  func(n *chain.Network, _ *relay.Relay) { n.Stack = chain.Optimism },
+			detail: "only after they are ordered, by polling the pending block",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			node := startNode(t, chainID)
 			between := relay.Start(t, node.URL)
 			n := network(between.URL)
-			if tc.shape(n, between); tc.ws != nil {
+			tc.shape(n, between)
+			if tc.ws != nil {
 				n.WS = startSocket(t, node.WS, tc.ws).url
 			}
 			earlier := []common.Hash{send(t, node, wallet, 0), send(t, node, wallet, 1), send(t, node, wallet, 2)}
@@ -125,13 +142,15 @@ func TestEveryMeansReportsEachTransactionOnce(t *testing.T) {
 func TestDroppedSubscriptionIsBridgedByPolling(t *testing.T) {
 	t.Parallel()
 	node := startNode(t, chainID)
-	n, ws := network(node.URL), startSocket(t, node.WS, strings.NewReplacer())
+	n := network(node.URL)
+	ws := startSocket(t, node.WS, strings.NewReplacer())
 	n.WS = ws.url
 	r := newRig(t, n, wallet.Address).start()
 	r.expectHealth(watchers.Watching, "by a subscription")
 	ws.down.Store(true)
 	r.expect(send(t, node, wallet, 0))
-	if status := r.expectHealth(watchers.Watching, "the subscription is down"); strings.Contains(status.Detail, "secret-key") || strings.Contains(status.Detail, "127.0.0.1") {
+	status := r.expectHealth(watchers.Watching, "the subscription is down")
+	if strings.Contains(status.Detail, "secret-key") || strings.Contains(status.Detail, "127.0.0.1") {
 		t.Errorf("the URL shows in %q", status.Detail)
 	}
 	ws.down.Store(false)
@@ -145,8 +164,11 @@ func TestSilentSubscription(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			node := startNode(t, chainID)
-			n, ws := network(node.URL), startSocket(t, node.WS, strings.NewReplacer())
-			n.WS, n.BlindAfter, n.MaxHeadAge = ws.url, 400*time.Millisecond, headAge
+			n := network(node.URL)
+			ws := startSocket(t, node.WS, strings.NewReplacer())
+			n.WS = ws.url
+			n.BlindAfter = 400 * time.Millisecond
+			n.MaxHeadAge = headAge
 			ws.deaf.Store(1 << 30)
 			r := newRig(t, n, wallet.Address).start()
 			r.expect(send(t, node, wallet, 0))
@@ -220,7 +242,8 @@ func TestLatestBlockIsNotTakenForPending(t *testing.T) {
 func TestReloadChangesWhoIsWatched(t *testing.T) {
 	t.Parallel()
 	node := startNode(t, chainID)
-	ours, theirs := send(t, node, wallet, 0), send(t, node, faucet, 0)
+	ours := send(t, node, wallet, 0)
+	theirs := send(t, node, faucet, 0)
 	r := newRig(t, network(node.URL)).start()
 	r.expectHealth(watchers.Off, "no wallet")
 	r.watch(wallet.Address)
@@ -243,9 +266,11 @@ func TestPublicEndpointIsSpared(t *testing.T) {
 		return ""
 	})
 	n := network(between.URL)
-	n.ID, n.WS = sepolia, startSocket(t, node.WS, strings.NewReplacer(`Transactions",true`, `Transactions"`)).url
+	n.ID = sepolia
+	n.WS = startSocket(t, node.WS, strings.NewReplacer(`Transactions",true`, `Transactions"`)).url
 	r := newRig(t, n, wallet.Address)
-	n.Endpoints = chain.Known().ByID(sepolia).Endpoints // only for IsPublic: the client has its loopback endpoint already
+	// These endpoints are only for IsPublic: the client has its loopback endpoint already.
+	n.Endpoints = chain.Known().ByID(sepolia).Endpoints
 
 	// However many addresses an agent adds, the wallet's own pool is still read.
 	crowded := *r.Policy.Load()
@@ -269,7 +294,8 @@ func TestSlowOrFailingSinkHoldsUpOnlyOneSender(t *testing.T) {
 	t.Parallel()
 	node := startNode(t, chainID)
 	first := send(t, node, wallet, 0)
-	r, release := newRig(t, network(node.URL), wallet.Address, faucet.Address), make(chan struct{})
+	r := newRig(t, network(node.URL), wallet.Address, faucet.Address)
+	release := make(chan struct{})
 	var calls atomic.Int32
 	r.before = func(ctx context.Context, tx chain.Transaction) error {
 		if tx.Hash != first || calls.Add(1) > 2 {

@@ -7,68 +7,95 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
-// means is one way to ask a node for pending transactions.
-type means struct {
+// source is one way to ask a node for pending transactions.
+type source struct {
 	how  string
 	read func(context.Context) ([]chain.Transaction, error)
 }
 
-// snapshots are the means that show what is pending now, best first.
-func (w *watcher) snapshots() []means {
+// snapshots returns the sources that show what is pending now, best first.
+func (w *watcher) snapshots() []source {
 	if w.Network.Stack.Pending == chain.PendingBlock {
-		return []means{{after + "by polling the pending block, before the block is sealed", w.pendingBlock}}
+		return []source{{
+			how:  seesAfter + "by polling the pending block, before the block is sealed",
+			read: w.pendingBlock,
+		}}
 	}
-	return []means{
-		{before + "by polling txpool_content", w.wholePool},
-		{before + "by polling txpool_contentFrom, which shows only those that a watched wallet sends itself", w.ownPool},
-		{before + "by polling the pending block, which shows only those that the node would mine next", w.pendingBlock},
+	return []source{
+		{
+			how:  seesBefore + "by polling txpool_content",
+			read: w.wholePool,
+		},
+		{
+			how:  seesBefore + "by polling txpool_contentFrom, which shows only those that a watched wallet sends itself",
+			read: w.ownPool,
+		},
+		{
+			how:  seesBefore + "by polling the pending block, which shows only those that the node would mine next",
+			read: w.pendingBlock,
+		},
 	}
 }
 
 // sweep picks up what was sent while nothing listened. It reports false if another try might do better.
 func (w *watcher) sweep(ctx context.Context) bool {
-	done := true
-	for _, m := range w.snapshots() {
-		txs, err := m.read(ctx)
+	isHopeless := true
+	for _, snapshot := range w.snapshots() {
+		txs, err := snapshot.read(ctx)
 		if err == nil {
 			w.queue.offer(txs)
 			return true
 		}
-		done = done && lacking(err)
+		isHopeless = isHopeless && isUnsupported(err)
 	}
-	return done
+	return isHopeless
 }
 
-// poll uses the best means that works, for the given time. The note is added to its health.
-func (w *watcher) poll(ctx context.Context, lasting time.Duration, note string) error {
-	all := w.snapshots()
+// poll uses the best source that works, for the given time. The note is added to its health.
+func (w *watcher) poll(ctx context.Context, duration time.Duration, note string) error {
+	sources := w.snapshots()
 	if w.Network.Stack.Pending == chain.PublicMempool {
 		f := &filter{watcher: w}
 		defer f.remove(ctx)
-		all = append([]means{f.means()}, all...)
+		sources = append([]source{f.source()}, sources...)
 	}
 	failure := chain.ErrUnsupported
-	for _, m := range all {
-		txs, err := m.read(ctx)
+	for _, candidate := range sources {
+		txs, err := candidate.read(ctx)
 		if err != nil {
-			if lacking(failure) && !lacking(err) {
-				failure, lasting = err, min(lasting, w.patience()) // the better means may be back soon
+			isFirstRealFailure := isUnsupported(failure) && !isUnsupported(err)
+			if isFirstRealFailure {
+				failure = err
+				// The better source may be back soon, so a worse one is not used for long.
+				duration = min(duration, w.maxSilence())
 			}
 			continue
 		}
-		for end := time.Now().Add(lasting); err == nil; txs, err = m.read(ctx) {
-			w.queue.offer(txs)
-			w.Health.Sees(w.Network, name, m.how+note)
-			if note == "" { // or else the pause is the subscription's
-				w.pause = 0
-			}
-			if !sleep(ctx, w.Network.Poll) || time.Now().After(end) {
-				return nil
-			}
-		}
-		if !lacking(err) {
+		err = w.keepPolling(ctx, candidate, txs, duration, note)
+		if !isUnsupported(err) {
 			return err
 		}
 	}
 	return failure
+}
+
+// keepPolling offers the transactions that a source has just given, and goes on reading it until the time is up or it fails.
+func (w *watcher) keepPolling(ctx context.Context, from source, txs []chain.Transaction, duration time.Duration, note string) error {
+	end := time.Now().Add(duration)
+	for {
+		w.queue.offer(txs)
+		w.Health.ReportWatching(w.Network, name, from.how+note)
+		// With a note, polling only stands in for a subscription, and the pause is that subscription's.
+		if note == "" {
+			w.pause = 0
+		}
+		if !sleep(ctx, w.Network.Poll) || time.Now().After(end) {
+			return nil
+		}
+		var err error
+		txs, err = from.read(ctx)
+		if err != nil {
+			return err
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package mempool
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,10 +15,13 @@ import (
 )
 
 const (
-	maxWholePool     = 2000 // transactions; a larger pool is too much to download at each poll
-	maxPublicWallets = 10   // each costs a call at each poll
+	// maxWholePool is a number of transactions. A larger pool is too much to download at each poll.
+	maxWholePool = 2000
+	// maxPublicWallets bounds the wallets whose pools a public endpoint is asked for, as each costs a call at each poll.
+	maxPublicWallets = 10
 
-	sealTime = 300 * time.Millisecond // from a sealed block to the first part of the next
+	// sealTime is the time from a sealed block to the first part of the next.
+	sealTime = 300 * time.Millisecond
 )
 
 // byNonce holds a sender's pending transactions. Queued ones, which wait behind a
@@ -28,14 +30,14 @@ type byNonce = map[string]chain.Transaction
 
 func (w *watcher) wholePool(ctx context.Context) (txs []chain.Transaction, _ error) {
 	if w.public {
-		return nil, errUnsuited
+		return nil, errUnusable
 	}
 	var size struct{ Pending, Queued math.HexOrDecimal64 }
 	if err := w.Try(ctx, &chain.Call{Method: "txpool_status", Result: &size, Optional: true}); err != nil {
 		return nil, err
 	}
 	if size.Pending+size.Queued > maxWholePool {
-		return nil, errUnsuited
+		return nil, errUnusable
 	}
 	var pool struct{ Pending map[string]byNonce }
 	if err := w.Try(ctx, &chain.Call{Method: "txpool_content", Result: &pool, Optional: true}); err != nil {
@@ -53,13 +55,14 @@ func (w *watcher) ownPool(ctx context.Context) (txs []chain.Transaction, _ error
 	var calls []*chain.Call
 	for i, party := range watched {
 		// The operator's come first, and those that an agent added get what room is left.
-		crowds := w.public && len(calls) >= maxPublicWallets && w.Policy.Load().OnlyWatches(w.Network.ID, party.Address)
-		if !party.Safe && !crowds {
-			calls = append(calls, &chain.Call{Method: "txpool_contentFrom", Params: []any{party.Address}, Result: &pools[i], Optional: true})
+		isCrowdedOut := w.public && len(calls) >= maxPublicWallets && w.Policy.Load().OnlyWatches(w.Network.ID, party.Address)
+		if !party.Safe && !isCrowdedOut {
+			call := &chain.Call{Method: "txpool_contentFrom", Params: []any{party.Address}, Result: &pools[i], Optional: true}
+			calls = append(calls, call)
 		}
 	}
-	if len(calls) == 0 || w.public && len(calls) > maxPublicWallets {
-		return nil, errUnsuited
+	if len(calls) == 0 || (w.public && len(calls) > maxPublicWallets) {
+		return nil, errUnusable
 	}
 	if err := w.Try(ctx, calls...); err != nil {
 		return nil, err
@@ -75,7 +78,7 @@ func (w *watcher) ownPool(ctx context.Context) (txs []chain.Transaction, _ error
 func (w *watcher) pendingBlock(ctx context.Context) ([]chain.Transaction, error) {
 	for attempt := 1; ; attempt++ {
 		txs, err := w.askPendingBlock(ctx)
-		if !lacking(err) || attempt == attempts || !sleep(ctx, min(sealTime, w.Network.Poll)) {
+		if !isUnsupported(err) || attempt == maxAttempts || !sleep(ctx, min(sealTime, w.Network.Poll)) {
 			return txs, err
 		}
 	}
@@ -84,7 +87,8 @@ func (w *watcher) pendingBlock(ctx context.Context) ([]chain.Transaction, error)
 func (w *watcher) askPendingBlock(ctx context.Context) ([]chain.Transaction, error) {
 	var (
 		latest hexutil.Uint64
-		block  *struct { // not a chain.Block: its hash and miner may be null
+		// A pending block is not a chain.Block, because its hash and miner may be null.
+		block *struct {
 			Number       *hexutil.Uint64
 			Transactions []chain.Transaction
 		}
@@ -92,57 +96,19 @@ func (w *watcher) askPendingBlock(ctx context.Context) ([]chain.Transaction, err
 	replies := w.Forward(ctx, chain.Question{Method: "eth_blockNumber"},
 		chain.Question{Method: "eth_getBlockByNumber", Params: []json.RawMessage{[]byte(`"pending"`), []byte("true")}})
 	for i, result := range []any{&latest, &block} {
-		switch reply := replies[i]; {
+		reply := replies[i]
+		isBlockNumber := i == 0
+		switch {
 		case reply.Err != nil:
 			return nil, reply.Err
-		case reply.Failed != nil && (i == 0 || reply.Failed.Throttles()):
+		case reply.Failed != nil && (isBlockNumber || reply.Failed.Throttles()):
 			return nil, fmt.Errorf("the pending block of %s: %w", w.Network.Name, reply.Failed)
 		case reply.Failed == nil && json.Unmarshal(reply.Result, result) != nil:
 			return nil, fmt.Errorf("the pending block of %s is malformed", w.Network.Name)
 		}
 	}
-	if block == nil || block.Number != nil && *block.Number <= latest {
-		return nil, errUnsuited
+	if block == nil || (block.Number != nil && *block.Number <= latest) {
+		return nil, errUnusable
 	}
 	return block.Transactions, nil
-}
-
-func isHash(event json.RawMessage) bool { return bytes.HasPrefix(event, []byte(`"`)) }
-
-// bodies turns what a subscription or a filter gives into transactions.
-func (w *watcher) bodies(ctx context.Context, events []json.RawMessage) (txs []chain.Transaction, _ error) {
-	var (
-		texts   []json.RawMessage
-		lookUps []chain.Question
-	)
-	for _, event := range events {
-		if isHash(event) {
-			lookUps = append(lookUps, chain.Question{Method: "eth_getTransactionByHash", Params: []json.RawMessage{event}})
-		} else {
-			texts = append(texts, event)
-		}
-	}
-	if w.public && len(lookUps) > 0 {
-		return nil, errUnsuited // a whole mempool, hash by hash, is far past any public rate limit
-	}
-	for _, reply := range w.Forward(ctx, lookUps...) {
-		var place *struct{ BlockNumber *hexutil.Big }
-		switch {
-		case reply.Err != nil:
-			return nil, reply.Err
-		case reply.Failed != nil:
-			return nil, fmt.Errorf("a pending transaction on %s: %w", w.Network.Name, reply.Failed)
-		case json.Unmarshal(reply.Result, &place) == nil && place != nil && place.BlockNumber == nil: // neither dropped nor mined since
-			texts = append(texts, reply.Result)
-		}
-	}
-	for _, text := range texts {
-		var tx chain.Transaction
-		if err := json.Unmarshal(text, &tx); err != nil {
-			w.Log.Debug("a pending transaction is malformed", "chain", w.Network.Name)
-			continue
-		}
-		txs = append(txs, tx)
-	}
-	return txs, nil
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
-// Probe tries Run's means once, and says how it would watch, or why it would
+// Probe tries Run's sources once, and says how it would watch, or why it would
 // rest. Of c it needs only the client and the policy.
 func Probe(ctx context.Context, c watchers.Chain) (state watchers.State, how string) {
 	w := &watcher{Chain: c, public: c.Network.IsPublic()}
-	if why := w.idle(c.Watched()); why != "" {
+	if why := w.whyIdle(c.Watched()); why != "" {
 		return watchers.Off, why
 	}
 	if c.Network.Stack.Pending == chain.SequencerFeed {
@@ -21,27 +21,27 @@ func Probe(ctx context.Context, c watchers.Chain) (state watchers.State, how str
 			return watchers.Failing, err.Error()
 		}
 		feed.Close()
-		return watchers.Watching, after + "by the sequencer feed"
+		return watchers.Watching, seesAfter + "by the sequencer feed"
 	}
-	all := w.snapshots()
+	sources := w.snapshots()
 	if c.Network.Stack.Pending == chain.PublicMempool {
 		if c.Network.WS != "" {
 			if sub, err := w.openSubscription(ctx); err == nil {
 				sub.Close()
-				return watchers.Watching, before + "by a subscription"
+				return watchers.Watching, seesBefore + "by a subscription"
 			}
 		}
 		f := &filter{watcher: w, swept: true}
 		defer f.remove(ctx)
-		all = append([]means{f.means()}, all...)
+		sources = append([]source{f.source()}, sources...)
 	}
 	failure := errors.New("the node offers no usable way to see pending transactions, so they are seen only once mined")
-	for _, m := range all {
-		_, err := m.read(ctx)
+	for _, candidate := range sources {
+		_, err := candidate.read(ctx)
 		if err == nil {
-			return watchers.Watching, m.how
+			return watchers.Watching, candidate.how
 		}
-		if !lacking(err) {
+		if !isUnsupported(err) {
 			failure = err
 		}
 	}

@@ -18,10 +18,11 @@ import (
 )
 
 const (
-	remembered = 8192
-	maxWaiting = 256 // for each watched sender, and for all strangers together
-	attempts   = 3
-	callTime   = 30 * time.Second
+	maxSeen = 8192
+	// maxWaiting is the limit for each watched sender, and for all strangers together.
+	maxWaiting  = 256
+	maxAttempts = 3
+	sinkTimeout = 30 * time.Second
 	// Anyone can send a transaction that names a watched Safe. Strangers share a
 	// few turns, so that a flood of theirs cannot delay a watched wallet's own.
 	strangerTurns = 4
@@ -33,15 +34,17 @@ const (
 // Each sender's go one at a time, lowest nonce first.
 type queue struct {
 	watchers.Chain
-	ctx     context.Context // outlasts the connections that feed the queue
+	// ctx outlasts the connections that feed the queue.
+	ctx     context.Context
 	filter  *watchers.Filter
 	running sync.WaitGroup
 
 	strangerTurns, walletTurns *semaphore.Weighted
 
-	mu        sync.Mutex
-	seen      lru.BasicLRU[common.Hash, struct{}]
-	lanes     map[common.Address][]waiting // a sender has a goroutine while it has a key here
+	mu   sync.Mutex
+	seen lru.BasicLRU[common.Hash, struct{}]
+	// lanes has each sender's waiting transactions. A sender has a goroutine while it has a key here.
+	lanes     map[common.Address][]waiting
 	strangers int
 	warnedAt  time.Time
 }
@@ -53,9 +56,13 @@ type waiting struct {
 
 func newQueue(ctx context.Context, c watchers.Chain) *queue {
 	return &queue{
-		Chain: c, ctx: ctx, filter: c.Filter(),
-		strangerTurns: semaphore.NewWeighted(strangerTurns), walletTurns: semaphore.NewWeighted(walletTurns),
-		seen: lru.NewBasicLRU[common.Hash, struct{}](remembered), lanes: map[common.Address][]waiting{},
+		Chain:         c,
+		ctx:           ctx,
+		filter:        c.Filter(),
+		strangerTurns: semaphore.NewWeighted(strangerTurns),
+		walletTurns:   semaphore.NewWeighted(walletTurns),
+		seen:          lru.NewBasicLRU[common.Hash, struct{}](maxSeen),
+		lanes:         map[common.Address][]waiting{},
 	}
 }
 
@@ -69,7 +76,8 @@ func (q *queue) offer(txs []chain.Transaction) {
 	for _, tx := range txs {
 		// A rollup's own types are not signed here, and only their receipts tell what they do.
 		if tx.Type <= types.SetCodeTxType && tx.Nonce != nil && q.filter.Concerns(tx) {
-			ours = append(ours, waiting{tx, !q.Policy.Load().Wallets.Has(q.Network.ID, tx.From)})
+			isWallet := q.Policy.Load().Wallets.Has(q.Network.ID, tx.From)
+			ours = append(ours, waiting{Transaction: tx, stranger: !isWallet})
 		}
 	}
 	slices.SortStableFunc(ours, inNonceOrder)
@@ -77,38 +85,48 @@ func (q *queue) offer(txs []chain.Transaction) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, tx := range ours {
-		if _, seen := q.seen.Get(tx.Hash); seen {
-			continue
-		}
-		lane, open := q.lanes[tx.From]
-		if len(lane) >= maxWaiting || tx.stranger && q.strangers >= maxWaiting {
-			if time.Since(q.warnedAt) > time.Minute {
-				q.warnedAt = time.Now()
-				q.Log.Warn("too many pending transactions are waiting; some will be judged only once mined", "chain", q.Network.Name)
-			}
-			continue
-		}
-		if tx.stranger {
-			q.strangers++
-		}
-		q.seen.Add(tx.Hash, struct{}{})
-		q.lanes[tx.From] = append(lane, tx)
-		slices.SortStableFunc(q.lanes[tx.From], inNonceOrder)
-		if !open {
-			q.running.Go(func() { q.drain(tx.From) })
+		if _, isSeen := q.seen.Get(tx.Hash); !isSeen {
+			q.enqueue(tx)
 		}
 	}
 }
 
+// enqueue adds a transaction to its sender's lane, unless too many are waiting. The caller holds mu.
+func (q *queue) enqueue(tx waiting) {
+	lane, isDraining := q.lanes[tx.From]
+	isFull := len(lane) >= maxWaiting || (tx.stranger && q.strangers >= maxWaiting)
+	if isFull {
+		if time.Since(q.warnedAt) > time.Minute {
+			q.warnedAt = time.Now()
+			q.Log.Warn("too many pending transactions are waiting; some will be judged only once mined", "chain", q.Network.Name)
+		}
+		return
+	}
+	if tx.stranger {
+		q.strangers++
+	}
+	q.seen.Add(tx.Hash, struct{}{})
+	q.lanes[tx.From] = append(lane, tx)
+	slices.SortStableFunc(q.lanes[tx.From], inNonceOrder)
+	if !isDraining {
+		q.running.Go(func() { q.drain(tx.From) })
+	}
+}
+
 func (q *queue) drain(sender common.Address) {
-	for tx, ok := q.next(sender); ok; tx, ok = q.next(sender) {
+	for {
+		tx, ok := q.next(sender)
+		if !ok {
+			return
+		}
 		// A transaction that causes a panic stays seen, or each poll would repeat it. It is judged once it is mined.
 		var err error
 		_ = q.Health.Shield(q.Network, name, func() { err = q.deliver(tx) })
 		if err != nil && q.ctx.Err() == nil {
 			q.Log.Warn("a pending transaction could not be judged", "chain", q.Network.Name, "tx", tx.Hash, "err", err)
 			q.mu.Lock()
-			q.seen.Remove(tx.Hash) // so that it gets another chance if it is seen again
+			// Forgetting the transaction gives it another chance if it is seen again.
+			q.seen.Remove(tx.Hash)
 			q.mu.Unlock()
 		}
 	}
@@ -143,9 +161,9 @@ func (q *queue) deliver(tx waiting) error {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval = 200 * time.Millisecond
 	_, err := backoff.Retry(q.ctx, func() (done struct{}, _ error) {
-		ctx, cancel := context.WithTimeout(q.ctx, callTime)
+		ctx, cancel := context.WithTimeout(q.ctx, sinkTimeout)
 		defer cancel()
 		return done, q.Sink.Pending(ctx, q.Network.ID, tx.Transaction)
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
+	}, backoff.WithBackOff(pause), backoff.WithMaxTries(maxAttempts))
 	return err
 }

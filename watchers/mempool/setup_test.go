@@ -55,7 +55,8 @@ func network(url string) *chain.Network {
 func sign(t *testing.T, id uint64, from devnet.Account, nonce uint64) *types.Transaction {
 	t.Helper()
 	tx, err := types.SignNewTx(from.Key, types.LatestSignerForChainID(new(big.Int).SetUint64(id)), &types.DynamicFeeTx{
-		Nonce: nonce, To: &common.Address{0xbb}, Value: common.Big1, Gas: params.TxGas, GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(10 * params.GWei),
+		Nonce: nonce, To: &common.Address{0xbb}, Value: common.Big1, Gas: params.TxGas,
+		GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(10 * params.GWei),
 	})
 	must(t, err)
 	return tx
@@ -96,7 +97,14 @@ func newRig(t *testing.T, n *chain.Network, watched ...common.Address) *rig {
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	r := &rig{t: t, got: make(chan chain.Transaction, 1000)}
-	r.Chain = watchers.Chain{Client: chain.NewClient(n), Policy: new(policy.Current), Store: db, Sink: r, Log: quiet, Health: &watchers.Health{Store: db, Log: quiet}}
+	r.Chain = watchers.Chain{
+		Client: chain.NewClient(n),
+		Policy: new(policy.Current),
+		Store:  db,
+		Sink:   r,
+		Log:    quiet,
+		Health: &watchers.Health{Store: db, Log: quiet},
+	}
 	r.watch(watched...)
 	return r
 }
@@ -159,7 +167,10 @@ func (r *rig) expectNothing() {
 
 func (r *rig) expectHealth(state watchers.State, words string) (status watchers.Status) {
 	r.t.Helper()
-	for end := time.Now().Add(ample); status.Name != "pending" || status.State != state || !strings.Contains(status.Detail, words); time.Sleep(time.Millisecond) {
+	isWanted := func() bool {
+		return status.Name == "pending" && status.State == state && strings.Contains(status.Detail, words)
+	}
+	for end := time.Now().Add(ample); !isWanted(); time.Sleep(time.Millisecond) {
 		if time.Now().After(end) {
 			r.t.Fatalf("health is %+v, want %s with %q", status, state, words)
 		}

@@ -18,17 +18,18 @@ const (
 
 // subscribeOrPoll polls over HTTP for as long as the subscription is down.
 func (w *watcher) subscribeOrPoll(ctx context.Context) error {
-	broke := w.subscribe(ctx)
-	if broke == nil || ctx.Err() != nil {
-		return broke
+	subscribeErr := w.subscribe(ctx)
+	if subscribeErr == nil || ctx.Err() != nil {
+		return subscribeErr
 	}
-	if lacking(broke) {
-		return w.poll(ctx, askAgain, "; ws offers no usable subscription")
+	if isUnsupported(subscribeErr) {
+		return w.poll(ctx, methodRetryInterval, "; ws offers no usable subscription")
 	}
-	if err := w.poll(ctx, w.nextPause(), "; the subscription is down ("+broke.Error()+")"); !lacking(err) {
-		return err
+	pollErr := w.poll(ctx, w.nextPause(), "; the subscription is down ("+subscribeErr.Error()+")")
+	if isUnsupported(pollErr) {
+		return subscribeErr
 	}
-	return broke
+	return pollErr
 }
 
 // subscribe returns nil when it is merely time for a new connection.
@@ -38,31 +39,34 @@ func (w *watcher) subscribe(ctx context.Context) error {
 		return err
 	}
 	defer sub.Close()
-	swept, sweptAt := w.sweep(ctx), time.Now()
-	if swept && !w.busy() {
-		w.Health.Sees(w.Network, name, before+"by a subscription")
+	swept := w.sweep(ctx)
+	sweptAt := time.Now()
+	if swept && !w.expectsTraffic() {
+		w.Health.ReportWatching(w.Network, name, seesBefore+"by a subscription")
 	}
 	for {
-		events, err := gather(ctx, sub, w.patience())
+		events, err := gather(ctx, sub, w.maxSilence())
 		// On a quiet chain a dead connection looks like a live one, so it is replaced.
-		if errors.Is(err, chain.ErrSilent) && !w.busy() && swept {
+		if errors.Is(err, chain.ErrSilent) && !w.expectsTraffic() && swept {
 			return nil
-		} else if err != nil {
-			return err
 		}
-		txs, err := w.bodies(ctx, events)
 		if err != nil {
 			return err
 		}
-		if !swept && time.Since(sweptAt) > w.patience() {
-			swept, sweptAt = w.sweep(ctx), time.Now()
+		txs, err := w.transactionsOf(ctx, events)
+		if err != nil {
+			return err
+		}
+		if !swept && time.Since(sweptAt) > w.maxSilence() {
+			swept = w.sweep(ctx)
+			sweptAt = time.Now()
 		}
 		w.queue.offer(txs)
 		how := "by a subscription to whole transactions"
 		if isHash(events[0]) {
 			how = "by a subscription to hashes, each of which is looked up"
 		}
-		w.Health.Sees(w.Network, name, before+how)
+		w.Health.ReportWatching(w.Network, name, seesBefore+how)
 		w.pause = 0
 	}
 }
@@ -70,14 +74,15 @@ func (w *watcher) subscribe(ctx context.Context) error {
 // openSubscription asks for whole transactions, and failing that for hashes.
 func (w *watcher) openSubscription(ctx context.Context) (*chain.Subscription, error) {
 	sub, err := w.Network.Subscribe(ctx, topic, true)
-	if _, refused := errors.AsType[*chain.NodeError](err); refused || lacking(err) {
+	if _, refused := errors.AsType[*chain.NodeError](err); refused || isUnsupported(err) {
 		return w.Network.Subscribe(ctx, topic)
 	}
 	return sub, err
 }
 
-func gather(ctx context.Context, sub *chain.Subscription, patience time.Duration) ([]json.RawMessage, error) {
-	first, err := sub.Next(ctx, patience)
+// gather waits for an event. If that is a hash, it adds those that follow closely.
+func gather(ctx context.Context, sub *chain.Subscription, timeout time.Duration) ([]json.RawMessage, error) {
+	first, err := sub.Next(ctx, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +91,8 @@ func gather(ctx context.Context, sub *chain.Subscription, patience time.Duration
 		event, err := sub.Next(ctx, gatherTime)
 		if errors.Is(err, chain.ErrSilent) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		events = append(events, event)

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/store"
@@ -20,11 +17,11 @@ type kind struct {
 }
 
 var (
-	revoked  = kind{verdict.AttestationRevoked, verdict.Critical}
-	upgraded = kind{verdict.ImplementationChanged, verdict.Critical}
-	replaced = kind{"descriptor-changed", verdict.Warning}
-	lost     = kind{"attestation-lost", verdict.Warning}
-	added    = kind{"attestation-added", verdict.Info}
+	revoked  = kind{code: verdict.AttestationRevoked, severity: verdict.Critical}
+	upgraded = kind{code: verdict.ImplementationChanged, severity: verdict.Critical}
+	replaced = kind{code: "descriptor-changed", severity: verdict.Warning}
+	lost     = kind{code: "attestation-lost", severity: verdict.Warning}
+	added    = kind{code: "attestation-added", severity: verdict.Info}
 
 	worstFirst = []kind{revoked, upgraded, replaced, lost, added}
 )
@@ -34,126 +31,112 @@ type change struct {
 	text string
 }
 
-// compare brings the store up to a sighting, along with the alert on what has changed.
-func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen sighting, report *Report) error {
+// compare brings the store up to an observation, along with the alert on what has changed.
+func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation, report *Report) error {
 	known, err := tx.Reliance(store.Site{ChainID: network.ID, Contract: seen.Contract, Selector: seen.Selector})
 	if err != nil {
 		return err
 	}
-	known.Users = slices.DeleteFunc(known.Users, func(user store.User) bool {
-		return slices.ContainsFunc(seen.gone, func(gone store.User) bool { return gone.Wallet == user.Wallet && gone.At.Equal(user.At) })
-	})
+	known.Users = slices.DeleteFunc(known.Users, seen.hasLeft)
+
 	var changes []change
-	accept := fmt.Sprintf("clearwatch metadata accept %s --chain %s", seen.Contract, network.Name)
-	isFirst := known.Accepted == verdict.Code{}
-	if isFirst {
+	acceptCommand := fmt.Sprintf("clearwatch metadata accept %s --chain %s", seen.Contract, network.Name)
+	isFirstLook := known.Accepted == verdict.Code{}
+	hasNewCode := seen.Code != known.Code && seen.Code != known.Accepted
+	if isFirstLook {
 		known.Accepted = seen.Code
-	} else if seen.Code != known.Code && seen.Code != known.Accepted && !v.Policy.Load().Wallets.Has(network.ID, seen.Contract) {
-		changes = append(changes, change{upgraded, seen.Code.Since(known.Code) + ", so requests that use it need review until " + accept})
+	} else if hasNewCode && !v.Policy.Load().Wallets.Has(network.ID, seen.Contract) {
+		text := seen.Code.Since(known.Code) + ", so requests that use it need review until " + acceptCommand
+		changes = append(changes, change{kind: upgraded, text: text})
 	}
-	files := slices.Clone(seen.Files)
-	for i, now := range files {
-		was := find(known.Files, now.ID)
-		// A registry drops the file of a signature that was revoked, which takes nothing back.
-		dropped := was.Attestation.Status == verdict.Revoked && was.Attestation.By == verdict.Auditor && !isAttested(now)
-		if (now.Attestation.Status == verdict.Unchecked || dropped) && was.Hash == now.Hash {
-			files[i] = was
-			continue
-		}
-		if a := now.Attestation; a.Status == verdict.Attested && len(a.Unsigned) > 0 && tx.PinnedIncludes(a.Hash) == "" {
-			err = errors.Join(err, tx.PinIncludes(a.Hash, now.Hash))
-		}
-		// A file that no request has needed is news only if it is the first to be attested.
-		isQuiet := was.ID == "" && (isFirst || now.Attestation.Status != verdict.Attested || slices.ContainsFunc(known.Files, isAttested))
-		if !isQuiet {
-			changes = append(changes, changesOf(was, now, accept)...)
-			known.Unsettled = known.Unsettled || was.Attestation.Status != now.Attestation.Status
-		}
-	}
-	for _, was := range known.Files {
-		if find(files, was.ID).ID == "" {
-			changes = append(changes, change{replaced, "its descriptor " + verdict.Quote(was.ID) + " is gone"})
-		}
-	}
-	known.Code, known.Files = seen.Code, files
+	known.Code = seen.Code
+
+	fileChanges, err := updateFiles(tx, &known, seen.Files, isFirstLook, acceptCommand)
+	changes = append(changes, fileChanges...)
 	known.Revoked = slices.DeleteFunc(known.Revoked, func(file verdict.Descriptor) bool {
-		return find(seen.Files, file.ID).Attestation.Status != verdict.Unchecked
+		return findFile(seen.Files, file.ID).Attestation.Status != verdict.Unchecked
 	})
 	if len(changes) > 0 {
 		alert := v.alertOn(network, known, changes, report)
-		known.Unsettled, report.Alerts = true, append(report.Alerts, alert)
+		known.Unsettled = true
+		report.Alerts = append(report.Alerts, alert)
 		err = errors.Join(err, tx.AddAlert(alert))
 	}
 	return errors.Join(err, tx.PutReliance(known))
 }
 
+// updateFiles puts the files that were seen in the place of a site's known ones, and returns the changes that are worth an alert.
+func updateFiles(tx store.Tx, known *store.Reliance, seen []verdict.Descriptor, isFirstLook bool, acceptCommand string) ([]change, error) {
+	var (
+		changes []change
+		err     error
+	)
+	hadAttestedFile := slices.ContainsFunc(known.Files, isAttested)
+	files := slices.Clone(seen)
+	for i, now := range files {
+		was := findFile(known.Files, now.ID)
+		if keepsEarlierAttestation(was, now) {
+			files[i] = was
+			continue
+		}
+		if hasUnsignedIncludes(now) && tx.PinnedIncludes(now.Attestation.Hash) == "" {
+			err = errors.Join(err, tx.PinIncludes(now.Attestation.Hash, now.Hash))
+		}
+		// A file that no request has needed is news only if it is the first to be attested.
+		isFirstAttested := !isFirstLook && isAttested(now) && !hadAttestedFile
+		if was.ID == "" && !isFirstAttested {
+			continue
+		}
+		changes = append(changes, changesOf(was, now, acceptCommand)...)
+		if was.Attestation.Status != now.Attestation.Status {
+			known.Unsettled = true
+		}
+	}
+	for _, was := range known.Files {
+		if findFile(files, was.ID).ID == "" {
+			changes = append(changes, change{kind: replaced, text: "its descriptor " + verdict.Quote(was.ID) + " is gone"})
+		}
+	}
+	known.Files = files
+	return changes, err
+}
+
+// keepsEarlierAttestation reports whether a look at an unchanged file says less than what is known of it already.
+func keepsEarlierAttestation(was, now verdict.Descriptor) bool {
+	// A registry drops the file of a signature that was revoked, which takes nothing back.
+	wasRevokedByAuditor := was.Attestation.Status == verdict.Revoked && was.Attestation.By == verdict.Auditor
+	isDropped := wasRevokedByAuditor && !isAttested(now)
+	return was.Hash == now.Hash && (now.Attestation.Status == verdict.Unchecked || isDropped)
+}
+
+// hasUnsignedIncludes reports whether an attested file includes others that its attestation does not cover.
+func hasUnsignedIncludes(file verdict.Descriptor) bool {
+	return isAttested(file) && len(file.Attestation.Unsigned) > 0
+}
+
 func isAttested(file verdict.Descriptor) bool { return file.Attestation.Status == verdict.Attested }
 
-func changesOf(was, now verdict.Descriptor, accept string) (changes []change) {
-	name, before, after := "its descriptor "+verdict.Quote(now.ID), was.Attestation, now.Attestation
+func changesOf(was, now verdict.Descriptor, acceptCommand string) (changes []change) {
+	name := "its descriptor " + verdict.Quote(now.ID)
+	before := was.Attestation
+	after := now.Attestation
 	if was.ID != "" && was.Hash != now.Hash {
 		text := name + " has changed"
-		if isAttested(now) && before.Hash == after.Hash && len(after.Unsigned) > 0 {
-			text = name + " includes a file that has changed, so it is not attested until " + accept
+		if hasUnsignedIncludes(now) && before.Hash == after.Hash {
+			text = name + " includes a file that has changed, so it is not attested until " + acceptCommand
 		}
-		changes = append(changes, change{replaced, text})
+		changes = append(changes, change{kind: replaced, text: text})
+	}
+	if after.Status == before.Status {
+		return changes
 	}
 	switch {
-	case after.Status == before.Status:
 	case after.Status == verdict.Revoked:
-		changes = append(changes, change{revoked, name + " is not to be believed: " + after.Detail})
+		changes = append(changes, change{kind: revoked, text: name + " is not to be believed: " + after.Detail})
 	case before.Status == verdict.Attested:
-		changes = append(changes, change{lost, name + " is no longer attested: " + after.Detail})
+		changes = append(changes, change{kind: lost, text: name + " is no longer attested: " + after.Detail})
 	case after.Status == verdict.Attested && before.Status != verdict.Unchecked:
-		changes = append(changes, change{added, name + " is now attested: " + after.Detail})
+		changes = append(changes, change{kind: added, text: name + " is now attested: " + after.Detail})
 	}
 	return changes
-}
-
-// alertOn makes one alert of a site's changes, under the code of the worst.
-func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes []change, report *Report) verdict.Alert {
-	const mostShown = 20
-	slices.SortStableFunc(changes, func(a, b change) int { return slices.Index(worstFirst, a.kind) - slices.Index(worstFirst, b.kind) })
-	name := func(address common.Address) string {
-		return verdict.Named(v.Policy.Load().Name(network, address), address)
-	}
-	var texts, names []string
-	for _, c := range changes[:min(len(changes), mostShown)] {
-		texts = append(texts, c.text)
-	}
-	exposed := v.exposed(known)
-	for _, wallet := range exposed[:min(len(exposed), mostShown)] {
-		names = append(names, name(wallet))
-	}
-	if more := len(exposed) - len(names); more > 0 {
-		names = append(names, fmt.Sprint("and ", more, " more"))
-	}
-	subject := name(known.Contract)
-	if known.Contract == (common.Address{}) {
-		subject = "A signed message"
-	}
-	message := fmt.Sprintf("%s on %s: %s.", subject, network.Name, strings.Join(texts, "; "))
-	if len(names) > 0 {
-		message += " Wallets that rely on it: " + strings.Join(names, ", ") + "."
-	}
-	alert := verdict.NewAlert(fmt.Sprint("reverify ", known.Site, report.StartedAt), changes[0].code, changes[0].severity, network.ID, message)
-	if len(exposed) == 1 {
-		alert.Wallet = &exposed[0]
-	}
-	return alert
-}
-
-// exposed returns a site's users. What the config names, any wallet of the chain may use at any time.
-func (v *Verifier) exposed(known store.Reliance) (wallets []common.Address) {
-	for _, user := range known.Users {
-		wallets = append(wallets, user.Wallet)
-	}
-	if slices.Contains(v.configured(known.ChainID), known.Contract) {
-		for _, party := range v.Policy.Load().Wallets {
-			if party.On(known.ChainID) && !slices.Contains(wallets, party.Address) {
-				wallets = append(wallets, party.Address)
-			}
-		}
-	}
-	return wallets
 }

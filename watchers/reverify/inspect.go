@@ -3,8 +3,6 @@ package reverify
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -18,9 +16,11 @@ import (
 // Inspection is a contract's code and descriptors, as a verdict would find them now.
 type Inspection struct {
 	Account verdict.Account
-	Code    chain.Account // its own, or its implementation
-	Was     *verdict.Code // if its code is not the accepted one
-	Files   []File        // the one that a verdict would use comes first
+	Code    chain.Account // the contract's own code, or that of its implementation
+	// Was is set if the contract's code is not the accepted one.
+	Was *verdict.Code
+	// Files starts with the one that a verdict would use.
+	Files []File
 }
 
 // File is a descriptor, and its standing.
@@ -36,7 +36,8 @@ func (v *Verifier) Inspect(ctx context.Context, contract request.Contract) (Insp
 	if err != nil {
 		return Inspection{}, err
 	}
-	seen, err := v.look(ctx, client.At(head), store.Reliance{Site: store.Site{ChainID: contract.ChainID, Contract: contract.Address}}, false)
+	site := store.Site{ChainID: contract.ChainID, Contract: contract.Address}
+	seen, err := v.look(ctx, client.At(head), store.Reliance{Site: site}, false)
 	if err == nil && len(seen.Files) > 0 {
 		err = v.Store.Update(func(tx store.Tx) error {
 			memory := reliance.Open(tx.View)
@@ -55,40 +56,8 @@ func (v *Verifier) Inspect(ctx context.Context, contract request.Contract) (Insp
 		if isAttested(file) && file.Attestation.Recipe == verdict.PublicJSON {
 			compiled = compiled.Public
 		}
-		found.Files = append(found.Files, File{file, compiled})
+		found.Files = append(found.Files, File{Descriptor: file, Compiled: compiled})
 	}
 	slices.SortStableFunc(found.Files, func(a, b File) int { return b.Trust.Rank() - a.Trust.Rank() })
 	return found, err
-}
-
-// Accept takes a contract's changes, as they were last reported, to be meant. It returns them in words.
-func (v *Verifier) Accept(contract request.Contract) (accepted []string, _ error) {
-	list, err := v.Store.Reliances(contract.ChainID)
-	if err != nil {
-		return nil, err
-	}
-	err = v.Store.Update(func(tx store.Tx) (err error) {
-		for _, r := range list {
-			if r.Contract != contract.Address {
-				continue
-			}
-			known, readErr := tx.Reliance(r.Site)
-			if known.Accepted != known.Code {
-				accepted, known.Accepted = append(accepted, known.Code.Since(known.Accepted)), known.Code
-			}
-			for _, file := range known.Files {
-				if a := file.Attestation; isAttested(file) && len(a.Unsigned) > 0 && tx.PinnedIncludes(a.Hash) != file.Hash {
-					accepted = append(accepted, "a file that "+verdict.Quote(file.ID)+" includes has changed")
-					err = errors.Join(err, tx.PinIncludes(a.Hash, file.Hash))
-				}
-			}
-			err = errors.Join(err, readErr, tx.PutReliance(known))
-		}
-		return err
-	})
-	if err == nil && accepted == nil {
-		return nil, &request.Error{Cause: fmt.Errorf("no change of %s is waiting; clearwatch metadata reverify looks for new ones", contract.Address)}
-	}
-	v.changes.Add(1)
-	return accepted, err
 }

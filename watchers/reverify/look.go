@@ -16,37 +16,47 @@ import (
 )
 
 const (
-	// recent is how long a request keeps its contracts on the list.
-	recent   = 7 * 24 * time.Hour
-	lookTime = 15 * time.Second
-	// hangTime tells a registry that hangs from one that fails at once.
-	hangTime = 5 * time.Second
+	// relianceLifetime is how long a request keeps its contracts on the list.
+	relianceLifetime = 7 * 24 * time.Hour
+	lookTimeout      = 15 * time.Second
+	// hangThreshold tells a registry that hangs from one that fails at once.
+	hangThreshold = 5 * time.Second
 )
 
-// sighting is a site as it is now.
-type sighting struct {
+// observation is a site as it is now.
+type observation struct {
 	job.Dependency
-	account     verdict.Account
-	descriptors []*metadata.Descriptor // of the Files, in their order
-	gone        []store.User           // who rely on it no more
+	account verdict.Account
+	// descriptors has the compiled form of each of the Files, in their order.
+	descriptors []*metadata.Descriptor
+	// gone has the users who rely on the site no more.
+	gone []store.User
+}
+
+// hasLeft reports whether a user relies on the site no more. One that has made a request since the look has not left.
+func (o observation) hasLeft(user store.User) bool {
+	return slices.ContainsFunc(o.gone, func(gone store.User) bool { return gone.Wallet == user.Wallet && gone.At.Equal(user.At) })
 }
 
 // configured lists the trusted addresses and the tokens with limits.
 func (v *Verifier) configured(chainID uint64) (addresses []common.Address) {
 	current := v.Policy.Load()
+	isInUse := slices.Contains(v.InUse, chainID)
 	for _, party := range current.Trusted {
-		if slices.Contains(party.Chains, chainID) || len(party.Chains) == 0 && slices.Contains(v.InUse, chainID) {
+		namesNoChain := len(party.Chains) == 0
+		if slices.Contains(party.Chains, chainID) || (namesNoChain && isInUse) {
 			addresses = append(addresses, party.Address)
 		}
 	}
 	for _, limit := range current.Limits {
-		if limit.ChainID == chainID && limit.Asset != verdict.Native && slices.Contains(v.InUse, chainID) {
+		if limit.ChainID == chainID && limit.Asset != verdict.Native && isInUse {
 			addresses = append(addresses, limit.Asset.Address())
 		}
 	}
 	return addresses
 }
 
+// reliedOn returns the sites of a chain that have users, or that the config names.
 func (v *Verifier) reliedOn(network *chain.Network) ([]store.Reliance, error) {
 	list, err := v.Store.Reliances(network.ID)
 	configured := v.configured(network.ID)
@@ -60,48 +70,57 @@ func (v *Verifier) reliedOn(network *chain.Network) ([]store.Reliance, error) {
 	return list, err
 }
 
-func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Reliance, hurried bool) (s sighting, err error) {
-	ctx, cancel := context.WithTimeout(ctx, lookTime)
+// look reads a site's code and checks its descriptors. It is hurried if a registry has been found to hang.
+func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Reliance, hurried bool) (seen observation, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	s.Contract, s.Selector = known.Contract, known.Selector
-	if s.gone, err = lapsed(ctx, state, known); err != nil {
-		return s, err
+	seen.Contract = known.Contract
+	seen.Selector = known.Selector
+	seen.gone, err = lapsedUsers(ctx, state, known)
+	if err != nil {
+		return seen, err
 	}
-	if known.Selector != [4]byte{} {
+	isDiamondFunction := known.Selector != [4]byte{}
+	if isDiamondFunction {
 		query := chain.FacetQuery(known.Contract, known.Selector)
 		answers, err := state.Ask(ctx, query)
-		s.Code.Implementation = answers[query].Address()
-		return s, err
+		seen.Code.Implementation = answers[query].Address()
+		return seen, err
 	}
 	if known.Contract != (common.Address{}) {
-		if s.account, err = state.Identify(ctx, known.Contract); err != nil {
-			return s, err
+		seen.account, err = state.Identify(ctx, known.Contract)
+		if err != nil {
+			return seen, err
 		}
-		s.Code = s.account.Code()
+		seen.Code = seen.account.Code()
 	}
-	for _, q := range v.questions(state.Network.ID, s.account, known.Files) {
-		q.State, q.Hurried = state, hurried
-		if q.Contract, err = throughFacet(ctx, state, s.account, q.Descriptor); err != nil {
-			return s, err
+	for _, question := range v.questions(state.Network.ID, seen.account, known.Files) {
+		question.State = state
+		question.Hurried = hurried
+		question.Contract, err = throughFacet(ctx, state, seen.account, question.Descriptor)
+		if err != nil {
+			return seen, err
 		}
-		if was := find(known.Files, q.Descriptor.ID).Attestation; was.By == verdict.KaiSign && was.UID != (common.Hash{}) {
-			q.Known = []common.Hash{was.UID}
+		earlier := findFile(known.Files, question.Descriptor.ID).Attestation
+		if earlier.By == verdict.KaiSign && earlier.UID != (common.Hash{}) {
+			question.Known = []common.Hash{earlier.UID}
 		}
-		s.Files, s.descriptors = append(s.Files, v.Attester.Check(ctx, q)), append(s.descriptors, q.Descriptor)
+		seen.Files = append(seen.Files, v.Attester.Check(ctx, question))
+		seen.descriptors = append(seen.descriptors, question.Descriptor)
 	}
-	return s, nil
+	return seen, nil
 }
 
 // throughFacet makes a diamond a proxy of the facet that a file names, as it is for a request.
-func throughFacet(ctx context.Context, state *chain.State, account verdict.Account, d *metadata.Descriptor) (verdict.Account, error) {
+func throughFacet(ctx context.Context, state *chain.State, account verdict.Account, file *metadata.Descriptor) (verdict.Account, error) {
 	names := func(address common.Address) bool {
-		return slices.Contains(d.Deployments, metadata.Deployment{ChainID: state.Network.ID, Address: address})
+		return slices.Contains(file.Deployments, metadata.Deployment{ChainID: state.Network.ID, Address: address})
 	}
 	if account.Proxy != nil || names(account.Address) {
 		return account, nil
 	}
 	var queries []chain.Query
-	for _, format := range d.Formats {
+	for _, format := range file.Formats {
 		if format.Function != nil {
 			queries = append(queries, chain.FacetQuery(account.Address, format.Function.Selector))
 		}
@@ -123,9 +142,13 @@ func (v *Verifier) questions(chainID uint64, account verdict.Account, used []ver
 		}
 	}
 	local, registry := v.Catalog.Libraries()
-	add(false, slices.Concat(local.Contract(chainID, account.Address), registry.Contract(chainID, account.Address))...)
+	naming := func(address common.Address) []*metadata.Descriptor {
+		return slices.Concat(local.Contract(chainID, address), registry.Contract(chainID, address))
+	}
+	add(false, naming(account.Address)...)
 	if proxy := account.Proxy; proxy != nil {
-		add(!v.Policy.Load().Lists(chainID, account.Address), slices.Concat(local.Contract(chainID, proxy.Implementation), registry.Contract(chainID, proxy.Implementation))...)
+		isBorrowed := !v.Policy.Load().Lists(chainID, account.Address)
+		add(isBorrowed, naming(proxy.Implementation)...)
 	}
 	for _, file := range used {
 		for _, d := range slices.Concat(local.Descriptors(), registry.Descriptors()) {
@@ -137,29 +160,34 @@ func (v *Verifier) questions(chainID uint64, account verdict.Account, used []ver
 	return list
 }
 
-// lapsed returns the users whose last request is long past, and who have no allowance left with the contract.
-func lapsed(ctx context.Context, state *chain.State, known store.Reliance) (gone []store.User, _ error) {
+// lapsedUsers returns the users whose last request is long past, and who have no allowance left with the contract.
+func lapsedUsers(ctx context.Context, state *chain.State, known store.Reliance) (gone []store.User, _ error) {
 	for _, user := range known.Users {
-		if time.Since(user.At) < recent {
+		if time.Since(user.At) < relianceLifetime {
 			continue
 		}
 		var queries []chain.Query
 		for _, right := range user.Rights {
-			queries = append(queries, chain.RightQuery(user.Wallet, verdict.Approval{Token: verdict.Token{Asset: right.Asset}, Kind: right.Kind, Spender: known.Contract}))
+			approval := verdict.Approval{Token: verdict.Token{Asset: right.Asset}, Kind: right.Kind, Spender: known.Contract}
+			queries = append(queries, chain.RightQuery(user.Wallet, approval))
 		}
 		answers, err := state.Ask(ctx, queries...)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(queries, func(q chain.Query) bool { amount, _ := answers[q].Number(); return amount.Sign() > 0 }) {
+		hasAllowance := slices.ContainsFunc(queries, func(query chain.Query) bool {
+			amount, _ := answers[query].Number()
+			return amount.Sign() > 0
+		})
+		if !hasAllowance {
 			gone = append(gone, user)
 		}
 	}
 	return gone, nil
 }
 
-// find gives an empty descriptor if there is none.
-func find(files []verdict.Descriptor, id string) verdict.Descriptor {
+// findFile gives an empty descriptor if there is none.
+func findFile(files []verdict.Descriptor, id string) verdict.Descriptor {
 	if i := slices.IndexFunc(files, func(file verdict.Descriptor) bool { return file.ID == id }); i >= 0 {
 		return files[i]
 	}

@@ -31,9 +31,10 @@ import (
 )
 
 const (
-	lastRun     = "reverify" // the cursor of the last Report
-	retryTime   = time.Minute
-	maxProblems = 10
+	// lastRunCursor names the cursor that holds the last Report.
+	lastRunCursor = "reverify"
+	retryDelay    = time.Minute
+	maxProblems   = 10
 )
 
 // Verifier is safe for concurrent use.
@@ -61,11 +62,11 @@ type Report struct {
 	Contracts   int             `json:"contracts"`
 	Descriptors int             `json:"descriptors"`
 	Alerts      []verdict.Alert `json:"alerts"`
-	Superseded  int             `json:"superseded"` // verdicts
-	Problems    []string        `json:"problems"`   // the first of what could not be read
+	Superseded  int             `json:"superseded"` // the number of verdicts that were superseded
+	Problems    []string        `json:"problems"`   // the first few things that could not be read
 }
 
-func (r *Report) fail(err error) {
+func (r *Report) addProblem(err error) {
 	if err != nil && len(r.Problems) < maxProblems && !slices.Contains(r.Problems, err.Error()) {
 		r.Problems = append(r.Problems, err.Error())
 	}
@@ -75,14 +76,18 @@ func (r *Report) fail(err error) {
 type Status struct {
 	Last     time.Time `json:"last,omitzero"`
 	Next     time.Time `json:"next,omitzero"`
-	Problems []string  `json:"problems,omitempty"` // of the last run
+	Problems []string  `json:"problems,omitempty"` // the problems of the last run
 }
 
-// Status reads no chain.
+// Status says when verification ran, and will run. It reads no chain.
 func (v *Verifier) Status() (Status, error) {
 	var last Report
-	err := v.Store.Cursor(lastRun, &last)
-	return Status{last.StartedAt, *cmp.Or(v.next.Load(), new(time.Time)), last.Problems}, err
+	err := v.Store.Cursor(lastRunCursor, &last)
+	status := Status{Last: last.StartedAt, Problems: last.Problems}
+	if next := v.next.Load(); next != nil {
+		status.Next = *next
+	}
+	return status, err
 }
 
 // Changes counts the changes found so far, for those who judge something again and again.
@@ -95,14 +100,17 @@ func (v *Verifier) Run(ctx context.Context, when cron.Schedule) {
 		status.Last = time.Time{}
 	}
 	schedule.Job{
-		Schedule: when, Last: status.Last, Planned: func(next time.Time) { v.next.Store(&next) },
+		Schedule: when,
+		Last:     status.Last,
+		Planned:  func(next time.Time) { v.next.Store(&next) },
 		Do: func(ctx context.Context) time.Duration {
 			report, err := v.Once(ctx)
-			if report.fail(err); len(report.Problems) == 0 || ctx.Err() != nil {
+			report.addProblem(err)
+			if len(report.Problems) == 0 || ctx.Err() != nil {
 				return 0
 			}
 			v.Log.Warn("not everything could be verified again", "err", report.Problems[0])
-			return retryTime
+			return retryDelay
 		},
 	}.Run(ctx)
 }
@@ -120,61 +128,17 @@ func (v *Verifier) Once(ctx context.Context) (Report, error) {
 			failure = errors.Join(v.verifyChain(ctx, client, &report), v.settle(ctx, network.ID, &report))
 		})
 		if err := cmp.Or(crash, failure); err != nil {
-			report.fail(fmt.Errorf("%s: %w", network.Name, err))
+			report.addProblem(fmt.Errorf("%s: %w", network.Name, err))
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return report, err
 	}
-	return report, v.Store.SetCursor(lastRun, Report{StartedAt: report.StartedAt, Problems: report.Problems})
+	return report, v.Store.SetCursor(lastRunCursor, Report{StartedAt: report.StartedAt, Problems: report.Problems})
 }
 
 // Expire has descriptors and attestations read again when they are next needed.
 func (v *Verifier) Expire() {
 	v.Catalog.Refresh()
 	v.Attester.Expire()
-}
-
-func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report *Report) error {
-	list, err := v.reliedOn(client.Network)
-	var (
-		blind error
-		hung  bool // a registry, which must not hold up the search for upgrades again
-	)
-	for _, known := range list {
-		// A long list outlasts the state that a node keeps, so each gets the newest block.
-		head, headErr := client.Head(ctx)
-		if headErr != nil {
-			blind, err = headErr, headErr
-			break
-		}
-		began := time.Now()
-		seen, err := v.look(ctx, client.At(head), known, hung)
-		if err == nil {
-			err = v.Store.Update(func(tx store.Tx) error { return v.compare(tx, client.Network, seen, report) })
-		}
-		if err != nil {
-			blind = fmt.Errorf("%s on %s: %w", known.Contract, client.Network.Name, err) // to its upgrade
-			report.fail(blind)
-			continue
-		}
-		report.Contracts, report.Descriptors = report.Contracts+1, report.Descriptors+len(seen.Files)
-		for _, file := range seen.Files {
-			if file.Attestation.Status == verdict.Unchecked {
-				cause := errors.New(file.Attestation.Detail)
-				hung = hung || time.Since(began) > hangTime
-				if report.fail(cause); find(known.Files, file.ID).Trust == verdict.TrustAttested {
-					blind = cause // to its revocation
-				}
-			}
-		}
-	}
-	switch {
-	case ctx.Err() != nil || len(list) == 0:
-	case blind != nil:
-		v.Health.Fails(client.Network, watchers.Attestations, blind)
-	default:
-		v.Health.Sees(client.Network, watchers.Attestations, fmt.Sprint("the code and descriptors of contracts in use are verified again: ", len(list)))
-	}
-	return err
 }

@@ -20,30 +20,22 @@ var openFor = map[verdict.Decision]time.Duration{verdict.Safe: verdict.Lifetime,
 // settle has the open verdicts on what has changed judged again. The mark of a change
 // is taken off only afterwards, so that a crash in between repeats this, and no alert.
 func (v *Verifier) settle(ctx context.Context, chainID uint64, report *Report) error {
-	changed, err := v.Store.Reliances(chainID)
-	if changed = slices.DeleteFunc(changed, func(r store.Reliance) bool { return !r.Unsettled }); err != nil || len(changed) == 0 {
+	sites, err := v.Store.Reliances(chainID)
+	if err != nil {
 		return err
 	}
-	v.changes.Add(1) // a Safe's proposals are for its watcher, which knows their order
-	var unjudged error
-	for decision, lifetime := range openFor {
-		for old, err := range v.Store.AllVerdicts(verdict.Filter{ChainID: chainID, Decision: decision, Since: v.Clock.Now().Add(-lifetime)}) {
-			if err == nil && slices.ContainsFunc(changed, func(r store.Reliance) bool { return reliesOn(old, r) }) {
-				err = v.recheck(ctx, old, report)
-			}
-			if errors.Is(err, pipeline.ErrUnjudgeable) { // it must not shelter the others
-				unjudged = fmt.Errorf("verdict %s: %w", old.ID, err)
-			} else if err != nil {
-				return err
-			}
-		}
+	changed := slices.DeleteFunc(sites, func(site store.Reliance) bool { return !site.Unsettled })
+	if len(changed) == 0 {
+		return nil
 	}
-	if unjudged != nil {
-		return unjudged
+	// This tells each Safe's watcher to have its proposals judged again, since only it knows their order.
+	v.changes.Add(1)
+	if err := v.recheckOpen(ctx, chainID, changed, report); err != nil {
+		return err
 	}
 	return v.Store.Update(func(tx store.Tx) (err error) {
-		for _, r := range changed {
-			known, readErr := tx.Reliance(r.Site)
+		for _, site := range changed {
+			known, readErr := tx.Reliance(site.Site)
 			known.Unsettled = false
 			err = errors.Join(err, readErr, tx.PutReliance(known))
 		}
@@ -51,17 +43,48 @@ func (v *Verifier) settle(ctx context.Context, chainID uint64, report *Report) e
 	})
 }
 
-func reliesOn(v *verdict.Verdict, r store.Reliance) bool {
-	return slices.ContainsFunc(v.Evidence.Accounts, func(a verdict.Account) bool { return a.Address == r.Contract }) ||
-		slices.ContainsFunc(v.Evidence.Descriptors, func(d verdict.Descriptor) bool { return d.Contract == r.Contract && d.Attestation.Status != "" })
+// recheckOpen has each open verdict that relies on a changed site judged again.
+func (v *Verifier) recheckOpen(ctx context.Context, chainID uint64, changed []store.Reliance, report *Report) error {
+	var unjudged error
+	for decision, lifetime := range openFor {
+		open := verdict.Filter{ChainID: chainID, Decision: decision, Since: v.Clock.Now().Add(-lifetime)}
+		for old, err := range v.Store.AllVerdicts(open) {
+			if err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(changed, func(site store.Reliance) bool { return reliesOn(old, site) }) {
+				continue
+			}
+			err = v.recheck(ctx, old, report)
+			if errors.Is(err, pipeline.ErrUnjudgeable) {
+				// A verdict that cannot be judged must not shelter the others.
+				unjudged = fmt.Errorf("verdict %s: %w", old.ID, err)
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return unjudged
+}
+
+func reliesOn(v *verdict.Verdict, site store.Reliance) bool {
+	isItsAccount := func(account verdict.Account) bool { return account.Address == site.Contract }
+	isItsDescriptor := func(file verdict.Descriptor) bool {
+		return file.Contract == site.Contract && file.Attestation.Status != ""
+	}
+	return slices.ContainsFunc(v.Evidence.Accounts, isItsAccount) || slices.ContainsFunc(v.Evidence.Descriptors, isItsDescriptor)
 }
 
 func (v *Verifier) recheck(ctx context.Context, old *verdict.Verdict, report *Report) error {
 	awaitsOperator := old.Decision == verdict.Review && !old.DryRun && (old.Source.Asks() || old.Source == verdict.Recheck)
 	successor, successorErr := v.Store.Successor(old.ID)
 	status, statusErr := v.Store.Status(old.ID, v.Clock.Now())
-	if err := cmp.Or(successorErr, statusErr); err != nil || successor != nil || !status.Authorises && !awaitsOperator {
+	if err := cmp.Or(successorErr, statusErr); err != nil {
 		return err
+	}
+	isOpen := successor == nil && (status.Authorises || awaitsOperator)
+	if !isOpen {
+		return nil
 	}
 	sealed, err := v.Recheck(ctx, old)
 	if err != nil {

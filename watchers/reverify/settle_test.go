@@ -22,24 +22,35 @@ func TestAVerdictThatCannotBeJudgedAgainHoldsUpNoOther(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer records.Close()
-	upgraded, ids := common.Address{1}, []string{"first", "second", "third"}
-	if err := records.Update(func(tx store.Tx) error {
+	upgraded := common.Address{1}
+	ids := []string{"first", "second", "third"}
+	err = records.Update(func(tx store.Tx) error {
 		err := tx.PutReliance(store.Reliance{Site: store.Site{ChainID: 1, Contract: upgraded}, Unsettled: true})
 		for i, id := range ids {
-			v := &verdict.Verdict{ID: id, Seq: uint64(i + 1), ChainID: 1, CreatedAt: time.Now(), Source: verdict.Intent, Decision: verdict.Review, Proof: new(verdict.Proof)}
+			v := &verdict.Verdict{
+				ID:        id,
+				Seq:       uint64(i + 1),
+				ChainID:   1,
+				CreatedAt: time.Now(),
+				Source:    verdict.Intent,
+				Decision:  verdict.Review,
+				Proof:     new(verdict.Proof),
+			}
 			_, v.Prev = tx.Head()
 			v.Evidence.Accounts = []verdict.Account{{Address: upgraded}}
 			sealed, marshalErr := json.Marshal(v)
 			err = errors.Join(err, marshalErr, tx.AddVerdict(v, sealed))
 		}
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 
 	var asked []string
 	v := &Verifier{Store: records, Recheck: func(_ context.Context, old *verdict.Verdict) (json.RawMessage, error) {
-		if asked = append(asked, old.ID); old.ID == "second" {
+		asked = append(asked, old.ID)
+		if old.ID == "second" {
 			return nil, pipeline.ErrUnjudgeable
 		}
 		return nil, nil
@@ -47,7 +58,8 @@ func TestAVerdictThatCannotBeJudgedAgainHoldsUpNoOther(t *testing.T) {
 	if err := v.settle(t.Context(), 1, new(Report)); !errors.Is(err, pipeline.ErrUnjudgeable) {
 		t.Errorf("the failure is reported as %v", err)
 	}
-	if slices.Sort(asked); !slices.Equal(asked, ids) {
+	slices.Sort(asked)
+	if !slices.Equal(asked, ids) {
 		t.Errorf("only %v were judged again", asked)
 	}
 }

@@ -18,7 +18,8 @@ import (
 func TestAddressThatIsNoSafe(t *testing.T) {
 	w := newWorld(t, safeservice.Options{})
 	far := gt.StartNode(t, devnet.Options{ChainID: 1338})
-	misplaced, lost := w.newSafe().Address, devnet.NewAccount("lost").Address
+	misplaced := w.newSafe().Address
+	lost := devnet.NewAccount("lost").Address
 	w.run(w.configure(w.chain("far", far, "off")+", "+w.chain("local", w.node, "off"),
 		listing("treasury", w.safe.Address), listing("misplaced", misplaced, "chains: [far]"),
 		listing("token", devnet.At("Token"), "chains: [local]"), listing("lost", lost)))
@@ -46,7 +47,8 @@ func TestReplacedSingletonIsBlindness(t *testing.T) {
 
 func TestReload(t *testing.T) {
 	w := newWorld(t, safeservice.Options{})
-	second, third := w.newSafe(), w.newSafe()
+	second := w.newSafe()
+	third := w.newSafe()
 	w.watch()
 	w.expectHealth(1337, "Safe treasury", watchers.Watching, "")
 	w.configure(w.chain("local", w.node, w.url), listing("payroll", second.Address), listing("payroll", third.Address))
@@ -119,7 +121,8 @@ func TestUnchangedListsAreNotSentAgain(t *testing.T) {
 	w.idle()
 	for _, r := range w.asked()[2:] {
 		replay := httptest.NewRecorder()
-		if w.service.ServeHTTP(replay, r); replay.Code != http.StatusNotModified {
+		w.service.ServeHTTP(replay, r)
+		if replay.Code != http.StatusNotModified {
 			t.Errorf("%s gave %d", r.URL, replay.Code)
 		}
 	}
@@ -132,7 +135,8 @@ func TestQuotaIsSharedAndMadeToLast(t *testing.T) {
 	w.watch(listing("second", w.newSafe().Address))
 	w.expectHealth(1337, "Safe treasury", watchers.Watching, "as the Safe service's quota allows")
 	w.expectHealth(1337, "Safe second", watchers.Watching, "as the Safe service's quota allows")
-	time.Sleep(200 * time.Millisecond) // ten times their poll
+	// The test is that no request is made for a time, here ten times their poll.
+	time.Sleep(200 * time.Millisecond)
 	if used := w.service.Used(); used != 6 {
 		t.Errorf("%d requests were made, want three for each Safe", used)
 	}

@@ -35,7 +35,12 @@ func safeOf(t *testing.T, item json.RawMessage) common.Address {
 }
 
 func TestRecordedTransactions(t *testing.T) {
-	for name, chainID := range map[string]uint64{"gnosis-swap-owner": 100, "goerli-two-transactions": 5, "sepolia-multisig-list": 11155111, "sepolia-multisig-queued": 11155111} {
+	for name, chainID := range map[string]uint64{
+		"gnosis-swap-owner":       100,
+		"goerli-two-transactions": 5,
+		"sepolia-multisig-list":   11155111,
+		"sepolia-multisig-queued": 11155111,
+	} {
 		for _, item := range recorded(t, name) {
 			p := readTransaction(item, &chain.Network{ID: chainID}, safeOf(t, item))
 			if p.flaw != nil || p.unsigned || safe.Hash(p.tx(), chainID, "1.3.0") != *p.tx().StatedHash {
@@ -46,20 +51,22 @@ func TestRecordedTransactions(t *testing.T) {
 }
 
 func TestRecordedMessage(t *testing.T) {
-	item, sepolia := recorded(t, "sepolia-messages")[0], &chain.Network{ID: 11155111}
+	item := recorded(t, "sepolia-messages")[0]
+	sepolia := &chain.Network{ID: 11155111}
 	var listed struct{ ProposedBy common.Address }
 	if err := json.Unmarshal(item, &listed); err != nil {
 		t.Fatal(err)
 	}
-	one, two := []common.Address{listed.ProposedBy}, []common.Address{listed.ProposedBy, {2}}
-	if p := readMessage(item, sepolia, safeOf(t, item), standing{version: "1.3.0", owners: two, signers: two}); p.complete {
+	one := []common.Address{listed.ProposedBy}
+	two := []common.Address{listed.ProposedBy, {2}}
+	if p := readMessage(item, sepolia, safeOf(t, item), safeState{version: "1.3.0", owners: two, signers: two}); p.complete {
 		t.Error("one confirmation meets a threshold of two")
 	}
-	p := readMessage(item, sepolia, safeOf(t, item), standing{version: "1.3.0", owners: two, signers: one})
+	p := readMessage(item, sepolia, safeOf(t, item), safeState{version: "1.3.0", owners: two, signers: one})
 	if p.flaw != nil || !p.complete || string(*p.Subject.Message) != "string message" {
 		t.Errorf("it reads as %+v", p)
 	}
-	if p := readMessage(item, sepolia, safeOf(t, item), standing{version: "1.2.0"}); p.flaw == nil {
+	if p := readMessage(item, sepolia, safeOf(t, item), safeState{version: "1.2.0"}); p.flaw == nil {
 		t.Error("its hash also holds at a Safe whose domain has no chain")
 	}
 	if !isOldMessage(item) {
@@ -87,7 +94,7 @@ func TestQuotaIntervals(t *testing.T) {
 		q := newQuota(tc.host, tc.keyed)
 		q.learn(http.Header{"X-Ratelimit-Remaining": {tc.remaining}, "X-Ratelimit-Reset": {tc.reset}})
 		for i := range tc.safes {
-			q.share(place{chainID: uint64(i)}, true)
+			q.share(safeID{chainID: uint64(i)}, true)
 		}
 		if got, _ := q.interval(2); got.Round(time.Second) != tc.want {
 			t.Errorf("%s: %s, want %s", name, got, tc.want)
@@ -99,18 +106,18 @@ func TestBacksOffWhenNotToldHowLong(t *testing.T) {
 	q := newQuota("", false)
 	rest := func() time.Duration {
 		q.refused(http.Header{}, false)
-		return time.Until(q.quietTill)
+		return time.Until(q.pausedUntil)
 	}
 	first := rest()
-	q.quietTill = time.Now()
+	q.pausedUntil = time.Now()
 	for range 20 {
 		rest()
-		q.quietTill = time.Now()
+		q.pausedUntil = time.Now()
 	}
-	if last := rest(); first > 2*time.Second || last < 4*time.Minute || last > longestRest {
+	if last := rest(); first > 2*time.Second || last < 4*time.Minute || last > maxPause {
 		t.Errorf("it rests for %s at first, and for %s in the end", first, last)
 	}
-	q.quietTill = time.Now()
+	q.pausedUntil = time.Now()
 	q.polled()
 	if again := rest(); again > 2*time.Second {
 		t.Errorf("after a whole poll it still rests for %s", again)

@@ -18,8 +18,10 @@ import (
 
 // Past these bounds an approval is left to the rules as one of an unknown hash.
 const (
-	maxNesting   = 3  // of Safes, and of MultiSends
-	maxApprovals = 16 // followed for one proposal
+	// maxNesting is the depth of Safes, and also that of MultiSends.
+	maxNesting = 3
+	// maxApprovals is the number of approvals that are followed for one proposal.
+	maxApprovals = 16
 )
 
 var (
@@ -36,8 +38,9 @@ type approval struct {
 
 // approvalsIn goes by selectors alone. Whether a library is what it seems is for the rules to say.
 func approvalsIn(step safe.Step, depth int) (found []approval) {
-	if hash, ok := bytes.CutPrefix(step.Data, approveHash); ok && !step.Delegate && len(hash) >= common.HashLength {
-		return []approval{{step.To, common.Hash(hash)}}
+	hash, ok := bytes.CutPrefix(step.Data, approveHash)
+	if ok && !step.Delegate && len(hash) >= common.HashLength {
+		return []approval{{safe: step.To, hash: common.Hash(hash)}}
 	}
 	arguments, ok := bytes.CutPrefix(step.Data, multiSend)
 	if !ok || !step.Delegate || depth > maxNesting {
@@ -52,8 +55,8 @@ func approvalsIn(step safe.Step, depth int) (found []approval) {
 	return found
 }
 
-// nesting collects the transactions of other Safes that one proposal approves, innermost first.
-type nesting struct {
+// approvalWalk collects the transactions of other Safes that one proposal approves, innermost first.
+type approvalWalk struct {
 	*watch
 	state *chain.State
 	met   []approval
@@ -61,45 +64,46 @@ type nesting struct {
 	err   error
 }
 
-func (n *nesting) follow(ctx context.Context, tx *verdict.SafeTx, depth int) {
-	for _, a := range approvalsIn(safe.Step{Delegate: tx.Operation == 1, To: tx.To, Data: tx.Data}, 1) {
-		if depth > maxNesting || len(n.met) == maxApprovals || slices.Contains(n.met, a) {
+// follow takes in the transactions whose hashes tx approves.
+func (walk *approvalWalk) follow(ctx context.Context, tx *verdict.SafeTx, depth int) {
+	for _, approved := range approvalsIn(safe.Step{Delegate: tx.Operation == 1, To: tx.To, Data: tx.Data}, 1) {
+		if depth > maxNesting || len(walk.met) == maxApprovals || slices.Contains(walk.met, approved) {
 			continue
 		}
-		n.met = append(n.met, a)
-		if p, found := n.lookUp(ctx, a); found {
-			n.add(ctx, p, depth)
+		walk.met = append(walk.met, approved)
+		if p, found := walk.lookUp(ctx, approved); found {
+			walk.add(ctx, p, depth)
 		}
 	}
 }
 
 // add takes in another Safe's transaction, unless that can no longer be executed.
-func (n *nesting) add(ctx context.Context, p proposal, depth int) {
-	theirs, err := readStanding(ctx, n.state, p.tx().Safe)
+func (walk *approvalWalk) add(ctx context.Context, p proposal, depth int) {
+	theirs, err := readSafeState(ctx, walk.state, p.tx().Safe)
 	switch {
 	case errors.Is(err, safe.ErrNoSafe):
-		n.jobs = append(n.jobs, placement{proposal: p})
+		walk.jobs = append(walk.jobs, placement{proposal: p})
 	case err != nil:
-		n.err = cmp.Or(n.err, err)
+		walk.err = cmp.Or(walk.err, err)
 	case p.tx().Nonce.Cmp(theirs.nonce) >= 0:
-		n.follow(ctx, p.tx(), depth+1)
-		queue := n.queueOf(ctx, p.tx().Safe)
+		walk.follow(ctx, p.tx(), depth+1)
+		queue := walk.queueOf(ctx, p.tx().Safe)
 		if i := indexOf(queue, *p.tx().StatedHash); i >= 0 {
 			p.unsigned = queue[i].unsigned
 		}
-		n.jobs = append(n.jobs, placed(p, queue, theirs.nonce))
+		walk.jobs = append(walk.jobs, placeInQueue(p, queue, theirs.nonce))
 	}
 }
 
 // queueOf returns the queue of a Safe that is watched too. Both watches must
 // give a transaction the same place, or its verdict would swing between them.
 func (w *watch) queueOf(ctx context.Context, address common.Address) []proposal {
-	other := w.fleet.watchAt(place{w.Network.ID, address})
+	other := w.supervisor.watchAt(safeID{chainID: w.Network.ID, address: address})
 	if other == nil {
 		return nil
 	}
 	select {
-	case <-other.looked:
+	case <-other.firstPollDone:
 	case <-ctx.Done():
 	}
 	return other.transactions()
@@ -110,32 +114,37 @@ func indexOf(queue []proposal, hash common.Hash) int {
 }
 
 // lookUp finds the transaction behind a hash. The service is asked once in a poll until it has it.
-func (n *nesting) lookUp(ctx context.Context, a approval) (p proposal, found bool) {
-	queue := n.queueOf(ctx, a.safe)
-	if i := indexOf(queue, a.hash); i >= 0 {
-		n.approved.Add(a, queue[i])
+func (walk *approvalWalk) lookUp(ctx context.Context, approved approval) (p proposal, found bool) {
+	queue := walk.queueOf(ctx, approved.safe)
+	if i := indexOf(queue, approved.hash); i >= 0 {
+		walk.approved.Add(approved, queue[i])
 	}
-	if p, found = n.approved.Get(a); found {
+	p, found = walk.approved.Get(approved)
+	if found {
 		return p, true
 	}
-	if err, asked := n.sought[a]; asked {
-		n.err = cmp.Or(n.err, err)
+	if err, asked := walk.failedLookUps[approved]; asked {
+		walk.err = cmp.Or(walk.err, err)
 		return p, false
 	}
 	var item json.RawMessage
-	if err := n.service.get(ctx, "v2/multisig-transactions/"+a.hash.Hex()+"/", nil, &item); err != nil {
-		if n.sought[a] = nil; !errors.Is(err, errNotFound) {
-			n.sought[a], n.err = err, cmp.Or(n.err, err)
+	if err := walk.service.get(ctx, "v2/multisig-transactions/"+approved.hash.Hex()+"/", nil, &item); err != nil {
+		walk.failedLookUps[approved] = nil
+		if !errors.Is(err, errNotFound) {
+			walk.failedLookUps[approved] = err
+			walk.err = cmp.Or(walk.err, err)
 		}
 		return p, false
 	}
-	if p = readTransaction(item, n.Network, a.safe); p.flaw != nil {
-		_, err := n.withoutFlawed([]proposal{p})
-		n.sought[a], n.err = err, cmp.Or(n.err, err)
+	p = readTransaction(item, walk.Network, approved.safe)
+	if p.flaw != nil {
+		_, err := walk.withoutFlawed([]proposal{p})
+		walk.failedLookUps[approved] = err
+		walk.err = cmp.Or(walk.err, err)
 		return p, false
 	}
 	// The rules hold the fields to the hash that is approved, whichever the service names.
-	p.tx().StatedHash = &a.hash
-	n.approved.Add(a, p)
+	p.tx().StatedHash = &approved.hash
+	walk.approved.Add(approved, p)
 	return p, true
 }

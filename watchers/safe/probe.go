@@ -22,24 +22,27 @@ type Prober struct {
 	APIKey string
 
 	mu     sync.Mutex
-	quotas map[string]*quota // by host
+	quotas map[string]*quota // each host's quota
 }
 
 // Probe reads a Safe from the chain, and asks the chain's service, if it has
 // one, whether it knows the Safe. It returns the time between polls that the quota allows.
-func (p *Prober) Probe(ctx context.Context, client *chain.Client, address common.Address) (version safe.Version, pace time.Duration, _ error) {
-	now, err := readNewest(ctx, client, address)
+func (p *Prober) Probe(
+	ctx context.Context, client *chain.Client, address common.Address,
+) (version safe.Version, pace time.Duration, _ error) {
+	current, err := readNewest(ctx, client, address)
 	base, _ := url.Parse(client.Network.SafeAPI)
 	if err != nil || base == nil || base.Host == "" {
-		return now.version, 0, err
+		return current.version, 0, err
 	}
 	s := &service{base: base, key: p.APIKey, quota: p.quotaOf(base), answers: lru.NewBasicLRU[string, answer](1)}
-	s.quota.share(place{client.Network.ID, address}, true)
-	if err = s.get(ctx, "v1/safes/"+address.Hex()+"/", nil, new(struct{})); errors.Is(err, errNotFound) {
+	s.quota.share(safeID{chainID: client.Network.ID, address: address}, true)
+	err = s.get(ctx, "v1/safes/"+address.Hex()+"/", nil, new(struct{}))
+	if errors.Is(err, errNotFound) {
 		err = errNotIndexed
 	}
 	pace, _ = s.quota.interval(requestsInPoll)
-	return now.version, pace, err
+	return current.version, pace, err
 }
 
 func (p *Prober) quotaOf(base *url.URL) *quota {

@@ -153,7 +153,8 @@ func TestMessages(t *testing.T) {
 	age := time.Hour
 	post := func(content any, digest []byte) {
 		age -= time.Minute
-		w.service.ProposeMessage(w.safe.Address, gt.JSON(t, content), contracts.MessageHash(w.safe.Address, common.Hash(digest), 1337, "1.4.1"), time.Now().Add(-age), owner.Key)
+		hash := contracts.MessageHash(w.safe.Address, common.Hash(digest), 1337, "1.4.1")
+		w.service.ProposeMessage(w.safe.Address, gt.JSON(t, content), hash, time.Now().Add(-age), owner.Key)
 	}
 	typed := `{"primaryType":"Vote","domain":{"name":"DAO"},"message":{"choice":"1"},
 		"types":{"EIP712Domain":[{"name":"name","type":"string"}],"Vote":[{"name":"choice","type":"uint256"}]}}`
@@ -201,7 +202,8 @@ func TestApprovedHashesAreFollowed(t *testing.T) {
 	var packed []byte
 	for _, approved := range []common.Hash{hash, must(other.Hash(t.Context(), late))} {
 		data := devnet.Calldata("approveHash(bytes32)", approved)
-		packed = slices.Concat[[]byte](packed, []byte{0}, other.Address[:], chain.NumberWord(common.Big0), chain.NumberWord(big.NewInt(int64(len(data)))), data)
+		length := chain.NumberWord(big.NewInt(int64(len(data))))
+		packed = slices.Concat[[]byte](packed, []byte{0}, other.Address[:], chain.NumberWord(common.Big0), length, data)
 	}
 	batch := w.safe.Tx(0, friend, big.NewInt(10), devnet.Calldata("multiSend(bytes)", packed))
 	batch.Operation = 1
@@ -232,7 +234,8 @@ func TestApprovedTransactionKeepsItsPlace(t *testing.T) {
 func TestServiceCannotSwapAnApprovedTransaction(t *testing.T) {
 	w := newWorld(t, safeservice.Options{})
 	other := w.newSafe()
-	approved, harmless := common.Hash{1}, w.queue(other, other.Tx(0, friend, big.NewInt(1), nil))
+	approved := common.Hash{1}
+	harmless := w.queue(other, other.Tx(0, friend, big.NewInt(1), nil))
 	w.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
 		r.URL.Path = strings.Replace(r.URL.Path, approved.Hex(), harmless.Hex(), 1)
 		return false
@@ -258,9 +261,11 @@ func TestMessageThatSignsForAnotherSafe(t *testing.T) {
 	}
 	typed := fmt.Appendf(nil, `{"primaryType":"SafeTx","domain":{"chainId":1337,"verifyingContract":%q},"types":{"SafeTx":%s,
 		"EIP712Domain":[{"name":"chainId","type":"uint256"},{"name":"verifyingContract","type":"address"}]},
-		"message":{"to":%q,"value":5,"data":"0x","operation":0,"safeTxGas":0,"baseGas":0,"gasPrice":0,"gasToken":%[4]q,"refundReceiver":%[4]q,"nonce":0}}`,
+		"message":{"to":%q,"value":5,"data":"0x","operation":0,"safeTxGas":0,"baseGas":0,"gasPrice":0,
+		"gasToken":%[4]q,"refundReceiver":%[4]q,"nonce":0}}`,
 		other.Address.Hex(), gt.JSON(t, fields), friend.Hex(), common.Address{}.Hex())
-	w.service.ProposeMessage(w.safe.Address, typed, contracts.MessageHash(w.safe.Address, must(other.Hash(t.Context(), tx)), 1337, "1.4.1"), time.Now(), owner.Key)
+	hash := contracts.MessageHash(w.safe.Address, must(other.Hash(t.Context(), tx)), 1337, "1.4.1")
+	w.service.ProposeMessage(w.safe.Address, typed, hash, time.Now(), owner.Key)
 	w.watch()
 	w.expect("5 [] []")
 	must(other.Execute(t.Context(), tx))

@@ -13,15 +13,17 @@ import (
 
 const (
 	hostedService = "api.safe.global"
-	keylessRate   = 2 // requests a second
+	// keylessRate is in requests a second.
+	keylessRate = 2
 	// Until the hosted service's headers say otherwise, a month has this many requests.
-	keylessQuota, keyedQuota = 5_000, 50_000
+	keylessQuota = 5_000
+	keyedQuota   = 50_000
 
 	month = 31 * 24 * time.Hour
-	// longestRest is how long a spent quota or a Retry-After keeps us away.
-	longestRest = time.Hour
-	// longestBackoff bounds the rest after a 429 that does not say how long to wait.
-	longestBackoff = 5 * time.Minute
+	// maxPause is how long a spent quota or a Retry-After keeps us away.
+	maxPause = time.Hour
+	// maxBackoff bounds the pause after a 429 that does not say how long to wait.
+	maxBackoff = 5 * time.Minute
 )
 
 // quota shares the requests that one host allows among the Safes that ask it.
@@ -30,17 +32,21 @@ type quota struct {
 
 	mu        sync.Mutex
 	remaining int64
-	window    time.Duration // in which remaining must last; zero where there is no quota
-	quietTill time.Time
-	backoff   time.Duration // the latest rest for a 429, since the last poll that went through
-	users     map[place]bool
+	// window is the time for which remaining must last. It is zero where there is no quota.
+	window      time.Duration
+	pausedUntil time.Time
+	// backoff is the latest pause for a 429, since the last poll that went through.
+	backoff time.Duration
+	users   map[safeID]bool
 }
 
 func newQuota(host string, keyed bool) *quota {
-	q := &quota{limiter: rate.NewLimiter(rate.Inf, 1), users: map[place]bool{}}
+	q := &quota{limiter: rate.NewLimiter(rate.Inf, 1), users: map[safeID]bool{}}
 	if host == hostedService {
 		q.limiter.SetLimit(keylessRate)
-		if q.window, q.remaining = month, keylessQuota; keyed {
+		q.window = month
+		q.remaining = keylessQuota
+		if keyed {
 			q.remaining = keyedQuota
 		}
 	}
@@ -48,11 +54,13 @@ func newQuota(host string, keyed bool) *quota {
 }
 
 // share says whether a Safe needs a part of the quota.
-func (q *quota) share(at place, needed bool) {
+func (q *quota) share(id safeID, needed bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.users[at] = true; !needed {
-		delete(q.users, at)
+	if needed {
+		q.users[id] = true
+	} else {
+		delete(q.users, id)
 	}
 }
 
@@ -63,41 +71,43 @@ func (q *quota) learn(header http.Header) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err == nil && window > 0 {
-		q.remaining, q.window = max(remaining, 0), window
+		q.remaining = max(remaining, 0)
+		q.window = window
 	}
 }
 
 // refused slows down after a 429.
 func (q *quota) refused(header http.Header, monthly bool) {
-	rest := seconds(header.Get("Retry-After"), longestRest)
+	pause := seconds(header.Get("Retry-After"), maxPause)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !monthly {
 		q.limiter.SetLimit(keylessRate)
 		// Requests that were under way together count as one refusal.
-		if !time.Now().Before(q.quietTill) {
-			q.backoff = min(max(2*q.backoff, time.Second), longestBackoff)
+		if !time.Now().Before(q.pausedUntil) {
+			q.backoff = min(max(2*q.backoff, time.Second), maxBackoff)
 		}
-		rest = cmp.Or(rest, q.backoff)
-	} else if rest == 0 && (q.remaining > 0 || q.window == 0) { // no header says when it ends
-		rest = longestRest
+		pause = cmp.Or(pause, q.backoff)
+	} else if pause == 0 && (q.remaining > 0 || q.window == 0) {
+		// No header says when the spent quota ends.
+		pause = maxPause
 	}
-	if till := time.Now().Add(rest); till.After(q.quietTill) {
-		q.quietTill = till
+	if until := time.Now().Add(pause); until.After(q.pausedUntil) {
+		q.pausedUntil = until
 	}
 }
 
-// polled ends the backing off. One answer would not do, since the first request after a rest often gets through alone.
+// polled ends the backing off. One answer would not do, since the first request after a pause often gets through alone.
 func (q *quota) polled() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.backoff = 0
 }
 
-func (q *quota) quiet() bool {
+func (q *quota) isPaused() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return time.Now().Before(q.quietTill)
+	return time.Now().Before(q.pausedUntil)
 }
 
 // interval returns how long a Safe must wait after so many requests, for the
@@ -106,14 +116,14 @@ func (q *quota) interval(requests int) (d time.Duration, spent bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.remaining == 0 {
-		return min(q.window, longestRest), q.window > 0
+		return min(q.window, maxPause), q.window > 0
 	}
 	part := float64(requests*len(q.users)) / float64(q.remaining)
 	return time.Duration(min(part, 1) * float64(q.window)), false
 }
 
 // seconds reads a header, and gives zero for anything but a number.
-func seconds(text string, most time.Duration) time.Duration {
+func seconds(text string, limit time.Duration) time.Duration {
 	n, _ := math.ParseUint64(text)
-	return time.Duration(min(n, uint64(most/time.Second))) * time.Second
+	return time.Duration(min(n, uint64(limit/time.Second))) * time.Second
 }

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/lru"
@@ -19,9 +18,10 @@ import (
 )
 
 const (
-	pageSize      = 100
-	maxAnswer     = 16 << 20
-	maxRemembered = 1 << 20 // the largest answer that is kept for its ETag
+	pageSize  = 100
+	maxAnswer = 16 << 20
+	// maxRemembered is the largest answer that is kept for its ETag.
+	maxRemembered = 1 << 20
 )
 
 // httpClient follows no redirect: it could carry the key to another host.
@@ -35,10 +35,16 @@ type setupError struct{ error }
 
 func (e setupError) Unwrap() error { return e.error }
 
+func isSetupError(err error) bool {
+	_, isSetup := errors.AsType[setupError](err)
+	return isSetup
+}
+
 var (
-	errNotFound = setupError{errors.New("the Safe service has no such path (404); safe_api must be its URL up to and with /api")}
-	errSpent    = setupError{errors.New("the Safe service's monthly quota is spent (429); set SAFE_API_KEY to a key with a larger one, or wait for it to reset")}
-	errTooFast  = errors.New("the Safe service is limiting the rate of our requests (429)")
+	errNotFound   = setupError{errors.New("the Safe service has no such path (404); safe_api must be its URL up to and with /api")}
+	errQuotaSpent = setupError{errors.New("the Safe service's monthly quota is spent (429); " +
+		"set SAFE_API_KEY to a key with a larger one, or wait for it to reset")}
+	errTooFast = errors.New("the Safe service is limiting the rate of our requests (429)")
 )
 
 // service is one Safe's line to the Safe Transaction Service. Its errors hold
@@ -48,8 +54,9 @@ type service struct {
 	key   string
 	quota *quota
 
-	answers  lru.BasicLRU[string, answer] // by URL
-	requests int                          // that were answered since the watch last reset this
+	answers lru.BasicLRU[string, answer] // the last answer for each URL
+	// requests counts the requests that were answered since the watch last reset it.
+	requests int
 }
 
 type answer struct {
@@ -70,7 +77,7 @@ func (s *service) get(ctx context.Context, path string, query url.Values, into a
 }
 
 func (s *service) fetch(ctx context.Context, target string) ([]byte, error) {
-	if s.quota.quiet() {
+	if s.quota.isPaused() {
 		return nil, errTooFast
 	}
 	if err := s.quota.limiter.Wait(ctx); err != nil {
@@ -108,13 +115,14 @@ func (s *service) fetch(ctx context.Context, target string) ([]byte, error) {
 		return nil, fmt.Errorf("the Safe service's answer is larger than the limit of %d MiB", maxAnswer>>20)
 	}
 	if etag := resp.Header.Get("ETag"); etag != "" && len(body) <= maxRemembered {
-		s.answers.Add(target, answer{etag, body})
+		s.answers.Add(target, answer{etag: etag, body: body})
 	}
 	return body, nil
 }
 
 func (s *service) refusal(resp *http.Response, body []byte) error {
-	switch status := resp.StatusCode; {
+	status := resp.StatusCode
+	switch {
 	case status == http.StatusUnauthorized && s.key == "":
 		return setupError{errors.New("the Safe service wants an API key (401); set SAFE_API_KEY")}
 	case status == http.StatusUnauthorized:
@@ -122,15 +130,18 @@ func (s *service) refusal(resp *http.Response, body []byte) error {
 	case status == http.StatusNotFound:
 		return errNotFound
 	case status == http.StatusUnprocessableEntity:
+		const codeCannotReadSafe = 50
 		var reason struct{ Code int }
-		if json.Unmarshal(body, &reason) == nil && reason.Code == 50 {
+		if json.Unmarshal(body, &reason) == nil && reason.Code == codeCannotReadSafe {
 			return errors.New("the Safe service cannot read the Safe from its own node (422)")
 		}
-		return setupError{errors.New("the Safe service refuses the Safe's address (422); check that safe_api is a Safe Transaction Service")}
+		return setupError{errors.New("the Safe service refuses the Safe's address (422); " +
+			"check that safe_api is a Safe Transaction Service")}
 	case status == http.StatusTooManyRequests:
 		monthly := bytes.Contains(bytes.ToLower(body), []byte("quota")) || resp.Header.Get("X-RateLimit-Remaining") == "0"
-		if s.quota.refused(resp.Header, monthly); monthly {
-			return errSpent
+		s.quota.refused(resp.Header, monthly)
+		if monthly {
+			return errQuotaSpent
 		}
 		return errTooFast
 	case status == http.StatusUnavailableForLegalReasons:
@@ -140,55 +151,4 @@ func (s *service) refusal(resp *http.Response, body []byte) error {
 	default:
 		return fmt.Errorf("the Safe service answered with the status %d", status)
 	}
-}
-
-// page is a part of a list.
-type page struct {
-	Count int `json:"count"`
-	// Next only says that there is more. It is never followed, as it could name any host.
-	Next    string            `json:"next"`
-	Results []json.RawMessage `json:"results"`
-}
-
-func (s *service) page(ctx context.Context, path string, query url.Values, offset int) (p page, err error) {
-	query = maps.Clone(query)
-	query.Set("limit", strconv.Itoa(pageSize))
-	query.Set("offset", strconv.Itoa(offset))
-	if err = s.get(ctx, path, query, &p); err == nil && p.Results == nil {
-		err = errors.New("the Safe service's answer is not a list; check safe_api")
-	}
-	if len(p.Results) > pageSize {
-		p.Results, p.Next = p.Results[:pageSize], "more"
-	}
-	return p, err
-}
-
-// maxListed bounds the signed transactions of one Safe, and also its messages.
-const maxListed = 3 * pageSize
-
-var errTooMany = fmt.Errorf("more than %d signed proposals are waiting, and the rest are not judged", maxListed)
-
-// list reads pages until the list ends, or an item is past what is wanted.
-// With an error it returns what it has.
-func (s *service) list(ctx context.Context, path string, query url.Values, past func(json.RawMessage) bool) (items []json.RawMessage, _ error) {
-	const mostPages = 15 // for a service whose pages are smaller than we ask for
-	for range mostPages {
-		p, err := s.page(ctx, path, query, len(items))
-		if err != nil {
-			return items, err
-		}
-		for _, item := range p.Results {
-			if past(item) {
-				return items, nil
-			}
-			items = append(items, item)
-		}
-		if p.Next == "" {
-			return items, nil
-		}
-		if len(items) >= maxListed {
-			break
-		}
-	}
-	return items, errTooMany
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -19,59 +18,81 @@ import (
 )
 
 const (
-	// On a public endpoint, the least time between looks at a Safe with a queue,
-	// between its verdicts, and between looks at a Safe whose queue is not watched.
-	publicLook, publicVerdict, publicIdle = 15 * time.Second, time.Second, 5 * time.Minute
-	// tooSeldom is the interval beyond which a queue counts as unwatched.
-	tooSeldom = time.Hour
+	// publicRoundInterval is the least time between looks at a Safe with a queue, on a public endpoint.
+	publicRoundInterval = 15 * time.Second
+	// publicVerdictInterval is the least time between a Safe's verdicts, on a public endpoint.
+	publicVerdictInterval = time.Second
+	// publicIdleInterval is the least time between looks at a Safe whose queue is not watched, on a public endpoint.
+	publicIdleInterval = 5 * time.Minute
+	// maxPollInterval is the interval beyond which a queue counts as unwatched.
+	maxPollInterval = time.Hour
 )
 
-// watch follows one Safe on one chain. Other watches use only listed and looked.
+// watch follows one Safe on one chain. Other watches use only listed and firstPollDone.
 type watch struct {
 	watchers.Chain
 	entry
-	address common.Address
-	fleet   *fleet
-	service *service // nil where the chain has none
+	address    common.Address
+	supervisor *supervisor
+	// service is nil where the chain has none.
+	service *service
 	stop    func()
 
-	listed     atomic.Pointer[[]proposal] // the transactions, by nonce
-	looked     chan struct{}              // closed after the first attempt to list them
-	markLooked func()
+	listed atomic.Pointer[[]proposal] // the transactions, by nonce
+	// firstPollDone is closed after the first attempt to list the transactions.
+	firstPollDone     chan struct{}
+	markFirstPollDone func()
 
-	messages         []proposal
-	indexed, partial bool // the service knows the Safe; unsigned proposals were left out
-	nowhere          bool
-	polledAt         time.Time
-	pollErr          error
-	failures         int // of polls in a row
+	messages []proposal
+	// indexed is set once the service is found to know the Safe.
+	indexed bool
+	// partial is set if the last poll left out unsigned proposals.
+	partial bool
+	// nowhere is set if the address was last found to be a Safe on no configured chain.
+	nowhere  bool
+	polledAt time.Time
+	pollErr  error
+	failures int // the number of polls in a row that have failed
 
-	admissions        *rate.Limiter
-	admitted, alerted lru.BasicLRU[common.Hash, bool]
-	approved          lru.BasicLRU[approval, proposal]
-	sought            map[approval]error // in vain since the last poll; nil if the service does not have it
+	// admissions limits how fast new unsigned proposals are let in, and admitted has those that were.
+	admissions *rate.Limiter
+	admitted   lru.BasicLRU[common.Hash, bool]
+	// alerted has the flawed proposals whose alert is stored.
+	alerted lru.BasicLRU[common.Hash, bool]
+	// approved has the transactions of other Safes that were found behind approved hashes.
+	approved lru.BasicLRU[approval, proposal]
+	// failedLookUps has the hashes that were sought in vain since the last poll. The error is nil if the service does not have it.
+	failedLookUps map[approval]error
 
 	verdicts *rate.Limiter
-	judged   map[common.Hash]judgement // by task
+	judged   map[common.Hash]judgement // the last judgement of each task, by the task's key
 }
 
-func newWatch(f *fleet, c watchers.Chain, address common.Address, e entry) *watch {
+func newWatch(owner *supervisor, c watchers.Chain, address common.Address, config entry) *watch {
 	w := &watch{
-		Chain: c, entry: e, address: address, fleet: f, looked: make(chan struct{}), sought: map[approval]error{},
-		admissions: rate.NewLimiter(rate.Every(unsignedInterval), maxUnsigned), verdicts: rate.NewLimiter(rate.Inf, 1),
-		admitted: lru.NewBasicLRU[common.Hash, bool](maxListed), alerted: lru.NewBasicLRU[common.Hash, bool](3 * maxListed),
-		approved: lru.NewBasicLRU[approval, proposal](maxListed),
+		Chain:         c,
+		entry:         config,
+		address:       address,
+		supervisor:    owner,
+		firstPollDone: make(chan struct{}),
+		admissions:    rate.NewLimiter(rate.Every(unsignedInterval), maxUnsigned),
+		admitted:      lru.NewBasicLRU[common.Hash, bool](maxListed),
+		alerted:       lru.NewBasicLRU[common.Hash, bool](3 * maxListed),
+		approved:      lru.NewBasicLRU[approval, proposal](maxListed),
+		failedLookUps: map[approval]error{},
+		verdicts:      rate.NewLimiter(rate.Inf, 1),
 	}
-	w.markLooked = sync.OnceFunc(func() { close(w.looked) })
+	w.markFirstPollDone = sync.OnceFunc(func() { close(w.firstPollDone) })
 	w.listed.Store(new([]proposal))
 	if c.Network.IsPublic() {
-		w.verdicts.SetLimit(rate.Every(publicVerdict))
+		w.verdicts.SetLimit(rate.Every(publicVerdictInterval))
 	}
-	if base, err := url.Parse(c.Network.SafeAPI); err == nil && base.Host != "" {
-		if f.quotas[base.Host] == nil {
-			f.quotas[base.Host] = newQuota(base.Hostname(), f.APIKey != "")
+	base, err := url.Parse(c.Network.SafeAPI)
+	if err == nil && base.Host != "" {
+		if owner.quotas[base.Host] == nil {
+			owner.quotas[base.Host] = newQuota(base.Hostname(), owner.APIKey != "")
 		}
-		w.service = &service{base: base, key: f.APIKey, quota: f.quotas[base.Host], answers: lru.NewBasicLRU[string, answer](8)}
+		w.service = &service{base: base, key: owner.APIKey, quota: owner.quotas[base.Host], answers: lru.NewBasicLRU[string, answer](8)}
 	}
 	return w
 }
@@ -79,37 +100,41 @@ func newWatch(f *fleet, c watchers.Chain, address common.Address, e entry) *watc
 func (w *watch) transactions() []proposal { return *w.listed.Load() }
 
 func (w *watch) run(ctx context.Context) {
-	defer w.markLooked()
+	defer w.markFirstPollDone()
 	defer w.useQuota(false)
-	look, idle := min(w.Network.Poll, w.interval), w.interval
+	roundInterval := min(w.Network.Poll, w.interval)
+	idleInterval := w.interval
 	if w.Network.IsPublic() {
-		look, idle = max(w.Network.Poll, publicLook), max(idle, publicIdle)
+		roundInterval = max(w.Network.Poll, publicRoundInterval)
+		idleInterval = max(idleInterval, publicIdleInterval)
 	}
 	for ctx.Err() == nil {
-		rests := false
-		_ = w.Health.Shield(w.Network, w.name, func() { rests = w.round(ctx) }) // it reports a panic itself
-		if w.markLooked(); rests {
-			sleep(ctx, idle)
+		isIdle := false
+		// Shield reports a panic itself.
+		_ = w.Health.Shield(w.Network, w.name, func() { isIdle = w.round(ctx) })
+		w.markFirstPollDone()
+		if isIdle {
+			sleep(ctx, idleInterval)
 		} else {
-			sleep(ctx, look)
+			sleep(ctx, roundInterval)
 		}
 	}
 }
 
 func (w *watch) useQuota(needed bool) {
 	if w.service != nil {
-		w.service.quota.share(place{w.Network.ID, w.address}, needed)
+		w.service.quota.share(safeID{chainID: w.Network.ID, address: w.address}, needed)
 	}
 }
 
 // round reads the chain, polls if that is due, and has the queue judged. It
 // reports whether there is no queue to watch.
-func (w *watch) round(ctx context.Context) (rests bool) {
+func (w *watch) round(ctx context.Context) (isIdle bool) {
 	due := w.service == nil || w.pollIsDue()
 	if !due && len(w.transactions())+len(w.messages) == 0 {
 		return false
 	}
-	now, err := readNewest(ctx, w.Client, w.address)
+	current, err := readNewest(ctx, w.Client, w.address)
 	if errors.Is(err, safe.ErrNoSafe) {
 		w.useQuota(false)
 		w.reportNoSafe(ctx, err)
@@ -120,18 +145,23 @@ func (w *watch) round(ctx context.Context) (rests bool) {
 		return false
 	}
 	if w.service == nil {
-		w.Health.Rests(w.Network, w.name, "safe_api is off, so its queue is not read; what it executes is still judged")
+		w.Health.ReportOff(w.Network, w.name, "safe_api is off, so its queue is not read; what it executes is still judged")
 		return true
 	}
-	if w.useQuota(true); due {
-		if w.pollErr, w.failures = w.poll(ctx, now), w.failures+1; w.pollErr == nil {
+	w.useQuota(true)
+	if due {
+		w.pollErr = w.poll(ctx, current)
+		if w.pollErr != nil {
+			w.failures++
+		} else {
 			w.failures = 0
 			w.service.quota.polled()
 		}
 	}
-	w.markLooked()
-	// A poll that failed is reported once, so that it takes a second to be blind.
-	if err := w.judge(ctx, now); due || w.pollErr == nil {
+	w.markFirstPollDone()
+	err = w.judge(ctx, current)
+	// A poll that failed is reported only once, so that it takes a second failed poll to be blind.
+	if due || w.pollErr == nil {
 		w.report(ctx, cmp.Or(w.pollErr, err))
 	}
 	return false
@@ -148,52 +178,9 @@ func (w *watch) pollIsDue() bool {
 		return true
 	}
 	wait, spent := w.pace()
-	if _, hopeless := errors.AsType[setupError](w.pollErr); w.failures == 1 && !hopeless && !spent {
-		wait = w.interval // one slip of the service should not cost a whole turn
+	if w.failures == 1 && !isSetupError(w.pollErr) && !spent {
+		// One failure of the service should not cost a whole turn of the quota.
+		wait = w.interval
 	}
-	return time.Since(w.polledAt) >= wait && !w.service.quota.quiet()
-}
-
-func (w *watch) reportNoSafe(ctx context.Context, err error) {
-	if w.named || !errors.Is(err, errNoCode) {
-		w.report(ctx, setupError{fmt.Errorf("%s: %w; check its address and chains in the config", w.address, err)})
-	} else if w.nowhere = w.isNowhere(ctx); w.nowhere {
-		w.report(ctx, setupError{fmt.Errorf("%s is not a Safe on any configured chain; check its address in the config", w.address)})
-	} else if ctx.Err() == nil {
-		w.Health.Rests(w.Network, w.name, "it is not deployed on this chain")
-	}
-}
-
-func (w *watch) report(ctx context.Context, err error) {
-	var how string
-	if err == nil {
-		how, err = w.describe()
-	}
-	switch _, hopeless := errors.AsType[setupError](err); {
-	case ctx.Err() != nil:
-	case hopeless:
-		w.Health.Broken(w.Network, w.name, err)
-	case err != nil:
-		w.Health.Fails(w.Network, w.name, err)
-	default:
-		w.Health.Sees(w.Network, w.name, how)
-	}
-}
-
-// describe says how the queue is watched, or fails if the quota makes that too seldom to count.
-func (w *watch) describe() (string, error) {
-	pace, spent := w.pace()
-	how := fmt.Sprint("its queue is read every ", w.interval)
-	switch {
-	case spent:
-		return "", errSpent
-	case pace > max(w.interval, tooSeldom):
-		return "", setupError{fmt.Errorf("the Safe service's quota allows one poll in %s; set SAFE_API_KEY to a key with a larger one", pace.Round(time.Minute))}
-	case pace > w.interval:
-		how = fmt.Sprintf("its queue is read every %s, as the Safe service's quota allows", pace.Round(time.Second))
-	}
-	if w.partial {
-		how += "; unsigned proposals are too many for all to be judged"
-	}
-	return how, nil
+	return time.Since(w.polledAt) >= wait && !w.service.quota.isPaused()
 }

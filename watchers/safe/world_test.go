@@ -41,7 +41,7 @@ type world struct {
 	node    gt.Node
 	safe    *devnet.Safe
 	service *safeservice.Service
-	url     string // of the service
+	url     string // the service's URL
 	key     string
 	policy  policy.Current
 	health  *watchers.Health
@@ -122,12 +122,21 @@ func (w *world) run(cfg *config.Config) (stop func()) {
 		return nil, nil
 	}}
 	for _, network := range cfg.Chains {
-		options.Chains = append(options.Chains, watchers.Chain{Client: chain.NewClient(network), Policy: &w.policy, Store: w.health.Store, Health: w.health, Log: w.health.Log})
+		options.Chains = append(options.Chains, watchers.Chain{
+			Client: chain.NewClient(network),
+			Policy: &w.policy,
+			Store:  w.health.Store,
+			Health: w.health,
+			Log:    w.health.Log,
+		})
 	}
 	ctx, cancel := context.WithCancel(w.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { safe.Run(ctx, options) })
-	stop = func() { cancel(); running.Wait() }
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
 	w.t.Cleanup(stop)
 	return stop
 }

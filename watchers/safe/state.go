@@ -13,38 +13,38 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// standing is what the chain says of a Safe at one block.
-type standing struct {
+// safeState is what the chain says of a Safe at one block.
+type safeState struct {
 	state   *chain.State
 	version safe.Version
-	nonce   verdict.Amount // the next
+	nonce   verdict.Amount // the next nonce
 	owners  []common.Address
 	signers []common.Address // as many owners as the threshold asks for
 }
 
 var errNoCode = fmt.Errorf("it has no code, so %w", safe.ErrNoSafe)
 
-func readNewest(ctx context.Context, client *chain.Client, address common.Address) (standing, error) {
+func readNewest(ctx context.Context, client *chain.Client, address common.Address) (safeState, error) {
 	head, err := client.Head(ctx)
 	if err != nil {
-		return standing{}, err
+		return safeState{}, err
 	}
-	return readStanding(ctx, client.At(head), address)
+	return readSafeState(ctx, client.At(head), address)
 }
 
-func readStanding(ctx context.Context, state *chain.State, address common.Address) (standing, error) {
+func readSafeState(ctx context.Context, state *chain.State, address common.Address) (safeState, error) {
 	version := chain.NewQuery(address, "VERSION()")
 	values, err := state.Read(ctx, chain.Reads{Accounts: []common.Address{address}, Queries: []chain.Query{version}})
 	switch {
 	case err != nil:
-		return standing{}, err
+		return safeState{}, err
 	case len(values.Accounts[address].Code) == 0:
-		return standing{}, errNoCode
+		return safeState{}, errNoCode
 	case values.Answers[version].Text() == "":
-		return standing{}, safe.ErrNoSafe
+		return safeState{}, safe.ErrNoSafe
 	}
 	setup, err := safe.ReadSetup(ctx, state, address)
-	return standing{
+	return safeState{
 		state:   state,
 		version: safe.Version(values.Answers[version].Text()),
 		nonce:   verdict.NewAmount(setup.Nonce.Big()),
@@ -54,7 +54,7 @@ func readStanding(ctx context.Context, state *chain.State, address common.Addres
 }
 
 // meetsThreshold reports whether enough of the present owners are among those who confirmed.
-func (s standing) meetsThreshold(confirmed []common.Address) bool {
+func (s safeState) meetsThreshold(confirmed []common.Address) bool {
 	count := 0
 	for _, owner := range s.owners {
 		if slices.Contains(confirmed, owner) {
@@ -67,16 +67,16 @@ func (s standing) meetsThreshold(confirmed []common.Address) bool {
 // isNowhere reports whether an address with no code here has none on the other
 // chains either. Only the watch on the first chain asks, so that one mistake is one alert.
 func (w *watch) isNowhere(ctx context.Context) bool {
-	if w.fleet.Chains[0].Network != w.Network {
+	if w.supervisor.Chains[0].Network != w.Network {
 		return false
 	}
-	unsure := false
-	for _, other := range w.fleet.Chains[1:] {
+	isUnsure := false
+	for _, other := range w.supervisor.Chains[1:] {
 		_, err := readNewest(ctx, other.Client, w.address)
 		if err == nil {
 			return false
 		}
-		unsure = unsure || !errors.Is(err, safe.ErrNoSafe)
+		isUnsure = isUnsure || !errors.Is(err, safe.ErrNoSafe)
 	}
-	return !unsure || w.nowhere
+	return !isUnsure || w.nowhere
 }

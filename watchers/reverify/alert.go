@@ -1,0 +1,63 @@
+package reverify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// alertOn makes one alert of a site's changes, under the code of the worst.
+func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes []change, report *Report) verdict.Alert {
+	const maxShown = 20
+	slices.SortStableFunc(changes, func(a, b change) int { return slices.Index(worstFirst, a.kind) - slices.Index(worstFirst, b.kind) })
+	name := func(address common.Address) string {
+		return verdict.Named(v.Policy.Load().Name(network, address), address)
+	}
+	var texts, names []string
+	for _, c := range changes[:min(len(changes), maxShown)] {
+		texts = append(texts, c.text)
+	}
+	exposed := v.exposed(known)
+	for _, wallet := range exposed[:min(len(exposed), maxShown)] {
+		names = append(names, name(wallet))
+	}
+	if more := len(exposed) - len(names); more > 0 {
+		names = append(names, fmt.Sprint("and ", more, " more"))
+	}
+	subject := name(known.Contract)
+	if known.Contract == (common.Address{}) {
+		subject = "A signed message"
+	}
+	message := fmt.Sprintf("%s on %s: %s.", subject, network.Name, strings.Join(texts, "; "))
+	if len(names) > 0 {
+		message += " Wallets that rely on it: " + strings.Join(names, ", ") + "."
+	}
+	event := fmt.Sprint("reverify ", known.Site, report.StartedAt)
+	worst := changes[0]
+	alert := verdict.NewAlert(event, worst.code, worst.severity, network.ID, message)
+	if len(exposed) == 1 {
+		alert.Wallet = &exposed[0]
+	}
+	return alert
+}
+
+// exposed returns a site's users. If the config names the contract, those are all of the chain's wallets, as any may use it at any time.
+func (v *Verifier) exposed(known store.Reliance) (wallets []common.Address) {
+	for _, user := range known.Users {
+		wallets = append(wallets, user.Wallet)
+	}
+	if slices.Contains(v.configured(known.ChainID), known.Contract) {
+		for _, party := range v.Policy.Load().Wallets {
+			if party.On(known.ChainID) && !slices.Contains(wallets, party.Address) {
+				wallets = append(wallets, party.Address)
+			}
+		}
+	}
+	return wallets
+}

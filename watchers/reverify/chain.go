@@ -1,0 +1,81 @@
+package reverify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
+)
+
+// chainRun is the verification of one chain's sites.
+type chainRun struct {
+	*Verifier
+	client *chain.Client
+	report *Report
+	// blindness is the last failure that could hide an upgrade or a revocation.
+	blindness error
+	// registryHangs is set once a registry has hung, which must not hold up the search for upgrades again.
+	registryHangs bool
+}
+
+func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report *Report) error {
+	run := &chainRun{Verifier: v, client: client, report: report}
+	sites, err := v.reliedOn(client.Network)
+	for _, known := range sites {
+		// A long list outlasts the state that a node keeps, so each site gets the newest block.
+		head, headErr := client.Head(ctx)
+		if headErr != nil {
+			run.blindness = headErr
+			err = headErr
+			break
+		}
+		run.verifySite(ctx, head, known)
+	}
+	if ctx.Err() != nil || len(sites) == 0 {
+		return err
+	}
+	if run.blindness != nil {
+		v.Health.ReportFailing(client.Network, watchers.Attestations, run.blindness)
+	} else {
+		how := fmt.Sprint("the code and descriptors of contracts in use are verified again: ", len(sites))
+		v.Health.ReportWatching(client.Network, watchers.Attestations, how)
+	}
+	return err
+}
+
+// verifySite looks at one site, and stores what it finds. What cannot be read goes into the report.
+func (r *chainRun) verifySite(ctx context.Context, head *chain.Header, known store.Reliance) {
+	network := r.client.Network
+	began := time.Now()
+	seen, err := r.look(ctx, r.client.At(head), known, r.registryHangs)
+	if err == nil {
+		err = r.Store.Update(func(tx store.Tx) error { return r.compare(tx, network, seen, r.report) })
+	}
+	if err != nil {
+		// An upgrade of this contract would go unseen.
+		r.blindness = fmt.Errorf("%s on %s: %w", known.Contract, network.Name, err)
+		r.report.addProblem(r.blindness)
+		return
+	}
+	r.report.Contracts++
+	r.report.Descriptors += len(seen.Files)
+	for _, file := range seen.Files {
+		if file.Attestation.Status != verdict.Unchecked {
+			continue
+		}
+		cause := errors.New(file.Attestation.Detail)
+		r.report.addProblem(cause)
+		if time.Since(began) > hangThreshold {
+			r.registryHangs = true
+		}
+		if findFile(known.Files, file.ID).Trust == verdict.TrustAttested {
+			// A revocation of this file would go unseen.
+			r.blindness = cause
+		}
+	}
+}
