@@ -3,6 +3,7 @@ package console
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -129,8 +130,12 @@ func (r pageRequest) parsePostedForm() error {
 		return nil
 	}
 	r.Body = http.MaxBytesReader(r.writer, r.Body, maxFormBytes)
-	if err := r.ParseForm(); err != nil {
+	err := r.ParseForm()
+	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
 		return request.ErrTooLarge
+	}
+	if err != nil {
+		return &request.Error{Cause: fmt.Errorf("the form cannot be read: %w", err)}
 	}
 	return nil
 }

@@ -35,10 +35,12 @@ type Network struct {
 	// MaxHeadAge is how old the newest block may be before the node counts as
 	// lagging. It is zero on a chain that makes blocks only on demand.
 	MaxHeadAge time.Duration
-	Endpoints  []Endpoint
-	RPCEnv     string // the environment variable that replaces the public endpoints
-	Contracts  map[common.Address]Canonical
-	MaxFee     verdict.Whole // what a fee may come to, in the coin, where the policy does not say
+	// KeepsOwnTime is set for a pinned fork or a replay, whose runs and prices go by the head's time and not the machine's.
+	KeepsOwnTime bool
+	Endpoints    []Endpoint
+	RPCEnv       string // the environment variable that replaces the public endpoints
+	Contracts    map[common.Address]Canonical
+	MaxFee       verdict.Whole // what a fee may come to, in the coin, where the policy does not say
 
 	// The rest is for the watchers. A URL is empty where there is none.
 	WS      string // JSON-RPC over WebSocket

@@ -25,6 +25,7 @@ const (
 
 type chainFile struct {
 	ID, Coin, Stack, Fork, Wrapped, Batch text
+	Clock                                 text
 	Tokens, Contracts                     map[string]text
 	RPC                                   texts
 	Testnet                               *bool
@@ -88,6 +89,9 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 	if err := f.setWatching(key, network); err != nil {
 		return nil, err
 	}
+	if err := f.setClock(key, network); err != nil {
+		return nil, err
+	}
 	if err := f.setMaxHeadAge(key, network); err != nil {
 		return nil, err
 	}
@@ -123,6 +127,18 @@ func (f chainFile) setStackAndFork(key string, network *chain.Network) error {
 		return f.Fork.errorf("%s.fork: it must be one of %v", key, chain.Forks)
 	}
 	return nil
+}
+
+func (f chainFile) setClock(key string, network *chain.Network) error {
+	switch strings.ToLower(f.Clock.value) {
+	case "", "machine":
+		return nil
+	case "chain":
+		network.KeepsOwnTime = true
+		return nil
+	default:
+		return f.Clock.errorf("%s.clock: it must be machine or chain", key)
+	}
 }
 
 func (f chainFile) setMaxHeadAge(key string, network *chain.Network) error {

@@ -15,7 +15,6 @@ import (
 // nextBlock is the block that a plan would land in if it were sent now.
 func (f *facts) nextBlock(p plan) vm.BlockContext {
 	head := f.state.Head
-	now := uint64(max(f.now.Unix(), 0))
 	block := vm.BlockContext{
 		CanTransfer:      core.CanTransfer,
 		Transfer:         core.Transfer,
@@ -24,7 +23,7 @@ func (f *facts) nextBlock(p plan) vm.BlockContext {
 		Random:           &head.Random,
 		Difficulty:       new(big.Int),
 		BlockNumber:      new(big.Int).SetUint64(nextBlockNumber(f.state)),
-		Time:             max(uint64(head.Time)+1, now),
+		Time:             f.nextBlockTime(),
 		BaseFee:          p.prices.base,
 		BlobBaseFee:      blobPrice(f.state),
 		CostPerStateByte: params.CostPerStateByte,
@@ -36,6 +35,14 @@ func (f *facts) nextBlock(p plan) vm.BlockContext {
 		block.Random = new(common.BigToHash(common.Big1))
 	}
 	return block
+}
+
+func (f *facts) nextBlockTime() uint64 {
+	headTime := uint64(f.state.Head.Time)
+	if f.state.Network.KeepsOwnTime {
+		return headTime
+	}
+	return max(headTime+1, uint64(max(f.now.Unix(), 0)))
 }
 
 // nextBlockNumber returns the number that contracts are shown in the next block.
@@ -56,7 +63,8 @@ func blocksSkipped(state *chain.State, block vm.BlockContext) uint64 {
 // blockOverrides tells a node which block to run in. Left to itself, it makes up one that a contract can tell from a real block.
 func blockOverrides(state *chain.State, block vm.BlockContext) *chain.BlockOverrides {
 	overrides := &chain.BlockOverrides{
-		Time:         hexutil.Uint64(block.Time),
+		// A node takes no block that is as old as its parent.
+		Time:         max(hexutil.Uint64(block.Time), state.Head.Time+1),
 		FeeRecipient: &block.Coinbase,
 		PrevRandao:   block.Random,
 		BaseFee:      (*hexutil.Big)(block.BaseFee),

@@ -97,7 +97,7 @@ func thresholdAfter(ctx context.Context, state *chain.State, r *run, account com
 		}
 		word = stored
 	}
-	return min(word.Big().Uint64(), maxThreshold), nil
+	return verdict.NewAmount(word.Big()).Min(verdict.AmountOf(maxThreshold)).Big().Uint64(), nil
 }
 
 // safeControl reads one write to a Safe's storage. The result has no Kind if the slot gives no power.

@@ -11,7 +11,7 @@ import (
 
 // OnlyLoopback refuses a config that names any other host. The defaults are public endpoints, so a test that forgets a key would dial one.
 func OnlyLoopback(cfg *config.Config) error {
-	sources := []string{cfg.Metadata.Registry}
+	sources := []string{cfg.Metadata.Registry, cfg.Metadata.KaiSign.Descriptors, cfg.Metadata.KaiSign.Seed}
 	for _, network := range cfg.Chains {
 		sources = append(sources, network.WS, network.Feed, network.SafeAPI)
 		for _, endpoint := range network.Endpoints {

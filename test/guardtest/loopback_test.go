@@ -13,13 +13,16 @@ func TestOnlyLoopback(t *testing.T) {
 	withNATS := func(url string) string {
 		return strings.Replace(LocalConfig("http://127.0.0.1:1"), `listen: "127.0.0.1:0"`, fmt.Sprintf("url: %q", url), 1)
 	}
+	withKaiSign := strings.Replace(LocalConfig("http://127.0.0.1:1"), "metadata: {",
+		`metadata: {kaisign: {chain: local, address: "0x0000000000000000000000000000000000000001", descriptors: published}, `, 1)
 	for text, isAllowed := range map[string]bool{
 		LocalConfig("http://127.0.0.1:1"):                              true,
 		Config(`chains: {base: {safe_api: "off"}}`):                    false,
 		Config(`chains: {base: {rpc: ["http://127.0.0.1:1"]}}`):        false,
 		`chains: {base: {rpc: ["http://127.0.0.1:1"], safe_api: off}}`: false,
-		withNATS("tls://127.0.0.1:1"):                                  true,
-		withNATS("tls://nats.invalid:1"):                               false,
+		withKaiSign:                      false,
+		withNATS("tls://127.0.0.1:1"):    true,
+		withNATS("tls://nats.invalid:1"): false,
 	} {
 		cfg, err := config.Parse([]byte(text))
 		Must(t, err)
