@@ -63,7 +63,7 @@ type Job struct {
 	Simulation *Simulation
 	// Elsewhere is about the recipients that are unused on this chain.
 	Elsewhere []Elsewhere
-	// SafeElsewhere is about the wallet, if it is a Safe whose signatures name no chain.
+	// SafeElsewhere is about the Safes whose signatures name no chain, if the request is or carries a transaction of theirs.
 	SafeElsewhere []Elsewhere `json:",omitempty"`
 
 	// PolicyHash is that of the policy which the stages went by. The owner sets it for sign.

@@ -9,6 +9,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -38,10 +39,31 @@ func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.Sta
 		}
 	}
 	j.Elsewhere = s.lookElsewhere(ctx, state.Network.ID, distinct(unused))
-	if j.Subject.Kind == verdict.SafeExecution && !j.Versions.Safe.SignsChain() {
-		j.SafeElsewhere = s.lookElsewhere(ctx, state.Network.ID, []common.Address{j.Subject.SafeTx.Safe})
+	safes, err := safesSigningNoChain(ctx, j, state)
+	if err != nil {
+		return err
 	}
+	j.SafeElsewhere = s.lookElsewhere(ctx, state.Network.ID, safes)
 	return nil
+}
+
+// safesSigningNoChain returns the Safes before 1.3.0 whose transaction the request is, or carries.
+// To send a transaction that carries one is to publish its owners' signatures.
+func safesSigningNoChain(ctx context.Context, j *job.Job, state *chain.State) ([]common.Address, error) {
+	var safes []common.Address
+	if j.Subject.Kind == verdict.SafeExecution && !j.Versions.Safe.SignsChain() {
+		safes = append(safes, j.Subject.SafeTx.Safe)
+	}
+	for _, carried := range j.Meaning.SignedSafes {
+		version, err := safe.OfficialVersion(ctx, state, j.Accounts[carried])
+		if err != nil {
+			return nil, err
+		}
+		if version != "" && !version.SignsChain() {
+			safes = append(safes, carried)
+		}
+	}
+	return distinct(safes), nil
 }
 
 // empoweredBy returns the spenders of a result's approvals, and the parties to its changes of control.

@@ -26,7 +26,7 @@ import (
 type Stage struct {
 	Chains chain.Clients
 	Policy *policy.Current
-	// Others are the chains on which an unused recipient is looked up.
+	// Others are the chains on which an unused recipient, or a Safe before 1.3.0, is looked up.
 	Others []uint64
 	Clock  *clock.Clock
 }
