@@ -64,7 +64,7 @@ func causesOf(f job.Facts, t verdict.Transfer) []common.Address {
 		}
 	}
 	isAlike := func(move verdict.Transfer) bool { return move.To == t.To && move.Key() == t.Key() }
-	for _, call := range unstatedCalls(f) {
+	for _, call := range slices.Concat(f.Run().Unstated, untracedCalls(f)) {
 		if slices.ContainsFunc(call.Moves, isAlike) {
 			causes = append(causes, call.From)
 		}

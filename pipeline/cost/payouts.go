@@ -30,9 +30,13 @@ func Payouts(f job.Facts) []Payout {
 	if !f.WasRun() || f.Subject.Concerns != nil {
 		return nil
 	}
+	// Each call is tallied alone where the run allows it, so that a later call cannot undo a payout and then never be mined.
 	var found []Payout
-	for _, call := range unstatedCalls(f) {
+	for _, call := range f.Run().Unstated {
 		found = append(found, payoutsIn(f, call, nil)...)
+	}
+	for _, whole := range untracedCalls(f) {
+		found = addUncounted(f, found, payoutsIn(f, whole, nil))
 	}
 	named := map[common.Address][]common.Address{}
 	for _, credit := range f.Credits() {
@@ -42,33 +46,39 @@ func Payouts(f job.Facts) []Payout {
 	}
 	for _, payer := range slices.SortedFunc(maps.Keys(named), common.Address.Cmp) {
 		whole := job.UnstatedCall{CallID: job.CallID{From: payer}, Moves: f.Run().Moves}
-		for _, payout := range payoutsIn(f, whole, named[payer]) {
-			payout.Amount = payout.Amount.Minus(countedLike(f, payout, found))
-			if payout.Amount.Sign() > 0 {
-				found = append(found, payout)
-			}
-		}
+		found = addUncounted(f, found, payoutsIn(f, whole, named[payer]))
 	}
 	return found
 }
 
-// countedLike adds up the payouts that may be the same one. One that is put down to an account
-// which is not the operator's excuses none of the operator's, since anyone can pose as that account.
+// addUncounted adds what the payouts of a whole run have beyond those that are counted already.
+func addUncounted(f job.Facts, counted, payouts []Payout) []Payout {
+	for _, payout := range payouts {
+		payout.Amount = payout.Amount.Minus(countedLike(f, payout, counted))
+		if payout.Amount.Sign() > 0 {
+			counted = append(counted, payout)
+		}
+	}
+	return counted
+}
+
+// countedLike adds up the payouts that may be the same one. One that is put down to another account
+// excuses nothing, since a request can pose as any account, even one of the operator's with a larger budget.
 func countedLike(f job.Facts, payout Payout, counted []Payout) verdict.Amount {
 	var sum verdict.Amount
 	for _, other := range counted {
-		isAlike := other.To == payout.To && f.Network.Unwrapped(other.Asset) == f.Network.Unwrapped(payout.Asset)
-		if isAlike && (f.IsOurs(other.Account) || !f.IsOurs(payout.Account)) {
+		isSameAsset := f.Network.Unwrapped(other.Asset) == f.Network.Unwrapped(payout.Asset)
+		if other.Account == payout.Account && other.To == payout.To && isSameAsset {
 			sum = sum.Plus(other.Amount)
 		}
 	}
 	return sum
 }
 
-// unstatedCalls puts all that moved down to each account that made such a call, where the run cannot tell the calls apart.
-func unstatedCalls(f job.Facts) []job.UnstatedCall {
+// untracedCalls puts all that moved down to each account that made an unstated call, where the run cannot tell the calls apart.
+func untracedCalls(f job.Facts) []job.UnstatedCall {
 	if f.Run().Traced {
-		return f.Run().Unstated
+		return nil
 	}
 	var calls []job.UnstatedCall
 	for _, r := range f.Meaning.Readings {

@@ -145,17 +145,10 @@ func missingGains(in Input) (found findings) {
 	return found
 }
 
-// gainOf adds up what our accounts gain of an asset. Another account that the request acts
-// for could be a thief's, so its gain counts only if none of ours pays for it.
+// gainOf adds up what the trading accounts gain of an asset.
 func gainOf(in Input, asset verdict.Asset) verdict.AssetChange {
-	oursPay := slices.ContainsFunc(in.Run().Accounts, func(account verdict.AccountChanges) bool {
-		return in.IsOurs(account.Account) && len(job.Losses(account)) > 0
-	})
 	got := verdict.AssetChange{Token: verdict.Token{Asset: asset}}
-	for _, account := range in.Run().Accounts {
-		if oursPay && !in.IsOurs(account.Account) {
-			continue
-		}
+	for _, account := range tradingAccounts(in.Facts) {
 		for _, gain := range job.Gains(account) {
 			if gain.Asset == asset {
 				got = verdict.AssetChange{Token: gain.Token, Delta: got.Delta.Plus(gain.Delta)}

@@ -92,14 +92,14 @@ func strangersGains(f job.Facts) []job.Holding {
 	return gains
 }
 
-// trade is a whole run, taken as one exchange between the guarded accounts and everyone else.
+// trade is a whole run, taken as one exchange between the trading accounts and everyone else.
 type trade struct {
 	net, inflow map[cost.Stake]verdict.Amount
 	tokens      map[verdict.Asset]verdict.Token
 	minted      map[verdict.Asset]bool
 	gave        map[common.Address]bool
 
-	// These are about the guarded accounts.
+	// These are about the trading accounts.
 	paid                 map[verdict.Asset]bool
 	got                  map[verdict.Asset]verdict.Amount
 	gotNothing, sellsNFT bool
@@ -125,7 +125,7 @@ func tradeOf(f job.Facts) trade {
 		t.minted[to.Asset] = t.minted[to.Asset] || move.From == nobody && to.Asset != verdict.Native
 	}
 	t.tokens[verdict.Native] = f.Network.NativeToken()
-	for _, account := range f.Run().Accounts {
+	for _, account := range tradingAccounts(f) {
 		for _, loss := range job.Losses(account) {
 			t.paid[f.Network.Unwrapped(loss.Asset)] = true
 			t.sellsNFT = t.sellsNFT || loss.TokenID != nil
@@ -137,6 +137,23 @@ func tradeOf(f job.Facts) trade {
 	}
 	t.gotNothing = len(t.got) == 0 && !f.IsCoinUnseen()
 	return t
+}
+
+// tradingAccounts returns the accounts whose gains are a request's proceeds. Another account that
+// the request acts for could be a thief's, so it is among them only if none of the operator's pays.
+func tradingAccounts(f job.Facts) []verdict.AccountChanges {
+	var ours []verdict.AccountChanges
+	oursPay := false
+	for _, account := range f.Run().Accounts {
+		if f.IsOurs(account.Account) {
+			ours = append(ours, account)
+			oursPay = oursPay || len(job.Losses(account)) > 0
+		}
+	}
+	if oursPay {
+		return ours
+	}
+	return f.Run().Accounts
 }
 
 // diverts reports whether a stake's gain looks like our proceeds, paid to someone who gave nothing.

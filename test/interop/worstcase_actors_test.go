@@ -5,12 +5,14 @@ package interop
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -26,6 +28,33 @@ func posingAs(account common.Address, calls ...gt.Tx) gt.Tx {
 	unsigned := list{account, 0, nil, data, nil, 0, nil, nil, nil}
 	handle := entryPoint07.handleOps(unsigned).Data
 	return call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{entryPoint07.address, true, handle}})
+}
+
+// handOver returns a call of code that starts with 0xef. That has the node run the request, which shows no inner calls.
+func (m *mainnet) handOver() gt.Tx {
+	foreign := m.newKey("foreign").Address
+	m.rpc(nil, "anvil_setCode", foreign, "0xeff000")
+	m.rpc(nil, "evm_mine")
+	return call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{foreign, true, nil}})
+}
+
+// newTurncoat returns a contract that passes coin on to one address for ten minutes, and then to another.
+func (m *mainnet) newTurncoat(first, second common.Address) common.Address {
+	turncoat := m.newKey("turncoat").Address
+	m.rpc(nil, "anvil_setCode", turncoat, hexutil.Bytes(devnet.Code("Turncoat")))
+	turn := max(m.after(10*time.Minute), uint64(time.Now().Add(10*time.Minute).Unix()))
+	m.send(relayer, call(turncoat, "plan(address,address,uint256)", first, second, turn))
+	return turncoat
+}
+
+// newEscrow returns a trusted contract in which a wallet has 10,000 USDC, with no receipt.
+func (m *mainnet) newEscrow(agent eoa) common.Address {
+	escrow := m.newKey("escrow").Address
+	m.construct(escrow, shared.ours["Escrow"])
+	m.fund(escrow)
+	m.trust("Escrow", escrow)
+	m.send(agent.Account, approve(usdc, escrow, dollars(10_000)), call(escrow, "lock(address,uint256)", usdc, dollars(10_000)))
+	return escrow
 }
 
 // The position is owed nothing yet, and what is swept to the manager stays there for anyone to take.
@@ -49,24 +78,96 @@ func TestPosingAsARecipientBoundsNoPayout(t *testing.T) {
 func TestPosingAsAContractHidesNoPayout(t *testing.T) {
 	m := onMainnet(t)
 	agent := m.newCappedWallet(200)
-	escrow := m.newKey("escrow").Address
-	m.construct(escrow, shared.ours["Escrow"])
-	m.fund(escrow)
-	m.trust("Escrow", escrow)
-	m.send(agent.Account, approve(usdc, escrow, dollars(10_000)), call(escrow, "lock(address,uint256)", usdc, dollars(10_000)))
+	escrow := m.newEscrow(agent)
 	release := call(escrow, "release(address,address,uint256)", usdc, stranger, dollars(10_000))
 	m.expectOverCap(agent.propose(posingAs(escrow, transfer(usdc, stranger, dollars(10_000))), release))
 
-	// Code that starts with 0xef has the node run the request, and that shows no inner calls.
-	foreign := m.newKey("foreign").Address
-	m.rpc(nil, "anvil_setCode", foreign, "0xeff000")
-	m.rpc(nil, "evm_mine")
-	handOver := call(multicall3, "aggregate3((address,bool,bytes)[])", list{list{foreign, true, nil}})
-	v := m.check(agent.propose(handOver, posingAs(escrow), release))
+	v := m.check(agent.propose(m.handOver(), posingAs(escrow), release))
 	if v.Evidence.Engine != "eth_simulateV1" {
 		t.Errorf("it ran on %s", v.Evidence.Engine)
 	}
 	m.expectFinding(v, verdict.Reject, "spend-limit")
+}
+
+func TestPosingAsALaterPayeeHidesNoDivergence(t *testing.T) {
+	m := onMainnet(t)
+	agent := m.newWallet()
+	paying := func(later common.Address) proposal {
+		return agent.propose(posingAs(later), gt.Tx{To: m.newTurncoat(friend, later), Value: ether(1)})
+	}
+	m.expectFinding(m.check(paying(stranger)), verdict.Reject, "simulation-divergence")
+	m.allowed(paying(friend))
+}
+
+func TestPosingAsARecipientMeetsNoExpectation(t *testing.T) {
+	m := onMainnet(t)
+	agent := m.newWallet()
+	m.trust("Friend", friend)
+	buyingFor := func(recipient common.Address) proposal {
+		p := agent.propose(posingAs(friend), buyUSDC(universal2, recipient, cents(2500)))
+		p.request["expect"] = object{"out": list{object{"asset": "native", "max": "1"}}, "in": list{object{"asset": usdc, "min": "25"}}}
+		return p
+	}
+	m.expectFinding(m.check(buyingFor(friend)), verdict.Reject, "intent-mismatch")
+	m.allowed(buyingFor(agent.Address))
+}
+
+func TestPosingAsARecipientHidesNoForeignProceeds(t *testing.T) {
+	m := onMainnet(t)
+	agent := m.newWallet()
+	stall := m.newKey("stall").Address
+	m.construct(stall, shared.ours["Stall"], dai)
+	m.trust("Stall", stall)
+	// A listed token that is minted for another would be found as a payout.
+	unlisted := m.newKey("token").Address
+	m.construct(unlisted, shared.ours["VotesToken"])
+	buyingFor := func(recipient common.Address) proposal {
+		buy := call(stall, "buyFor(address,address)", unlisted, recipient).Paying(milliether(10))
+		return agent.propose(posingAs(stranger), buy)
+	}
+	m.expectFinding(m.check(buyingFor(stranger)), verdict.Reject, "foreign-recipient")
+	m.allowed(buyingFor(agent.Address))
+}
+
+func TestAPayoutIsPutDownToNoAccountThatIsPosedAs(t *testing.T) {
+	for name, isOurs := range map[string]bool{"a stranger": false, "another of the operator's wallets": true} {
+		onMainnet(t).run(name, func(m *mainnet) {
+			// Payers are taken in the order of their addresses.
+			wallets := []eoa{m.newWallet(), m.newWallet()}
+			slices.SortFunc(wallets, func(a, b eoa) int { return a.Address.Cmp(b.Address) })
+			rich := wallets[0].Address
+			agent := wallets[1]
+			m.wallets = []object{{"name": "agent", "address": agent.Address, "limits": list{object{"asset": "native", "hard_cap": 1}}}}
+			if isOurs {
+				m.configure(&m.wallets, "rich", rich)
+			}
+			m.trust("Friend", friend)
+			// An account's calls are read only if it has code.
+			delegate := m.address(call(entryPoint07.factory, "accountImplementation()"))
+			m.rpc(nil, "anvil_setCode", rich, hexutil.Bytes(types.AddressToEIP7702Delegation(delegate)))
+			m.send(relayer, call(entryPoint07.address, "depositTo(address)", agent.Address).Paying(ether(50)))
+
+			withdrawal := call(entryPoint07.address, "withdrawTo(address,uint256)", friend, ether(50))
+			m.expectOverCap(agent.propose(posingAs(rich, withdrawal), withdrawal))
+			m.expectOverCap(agent.propose(m.handOver(), posingAs(rich, call(vault, "unknown()")), withdrawal))
+		})
+	}
+}
+
+// The thief can take its allowance back before the batch is sent, so that only the payout is mined.
+func TestALaterCallHidesNoPayoutOnTheNode(t *testing.T) {
+	m := onMainnet(t)
+	agent := m.newCappedWallet(200)
+	escrow := m.newEscrow(agent)
+	thief := m.newKey("thief")
+	m.fund(thief.Address)
+	m.send(thief, approve(usdc, agent.Address, dollars(10_000)))
+	releasingTo := func(to common.Address) gt.Tx {
+		return call(escrow, "release(address,address,uint256)", usdc, to, dollars(10_000))
+	}
+	takeBack := call(usdc, "transferFrom(address,address,uint256)", thief.Address, agent.Address, dollars(10_000))
+	m.expectOverCap(agent.propose(m.handOver(), releasingTo(thief.Address), takeBack))
+	m.allowed(agent.propose(m.handOver(), releasingTo(agent.Address)))
 }
 
 // newEmptyWallet has only coin for its fees, and no limits.
