@@ -9,6 +9,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocognit
@@ -26,6 +27,15 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard:
+      rules:
+        one-json-library:
+          deny:
+            - {pkg: encoding/json, desc: "use github.com/go-json-experiment/json, or its v1 package"}
+        one-abi-library:
+          files: ["!$test", "!**/test/**", "!**/internal/devnet/**", "!**/internal/demo/**"]
+          deny:
+            - {pkg: github.com/ethereum/go-ethereum/accounts/abi, desc: "decode with internal/abi, and encode with chain.Encode"}
     gocognit:
       min-complexity: 20
     lll:

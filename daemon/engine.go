@@ -1,7 +1,7 @@
 // Package daemon builds the guard from its parts, and starts and stops them in order.
 //
 // One process at a time owns a home and runs the engine. A Daemon does so for good,
-// and opens ports. A Guest does so only while nobody else does.
+// and opens ports. A LocalClient does so only while nobody else does.
 package daemon
 
 import (

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/config"
@@ -19,7 +19,7 @@ import (
 
 // fingerprintSource returns a function that gives this process's fingerprints as they are at the call.
 // Two processes whose fingerprints match would judge a job alike.
-func (e *engine) fingerprintSource() (func() pipeline.Basis, error) {
+func (e *engine) fingerprintSource() (func() pipeline.Fingerprints, error) {
 	build, buildErr := buildID()
 	chains, chainsErr := chainsFingerprint(e.config)
 	attesters, attestersErr := attestersFingerprint(e.config.Metadata)
@@ -27,20 +27,20 @@ func (e *engine) fingerprintSource() (func() pipeline.Basis, error) {
 		return nil, err
 	}
 	version := Version + " " + build
-	return func() pipeline.Basis {
-		fingerprints := pipeline.Basis{Version: version, Chains: chains, Policy: e.policy.Load().Hash}
+	return func() pipeline.Fingerprints {
+		fingerprints := pipeline.Fingerprints{Version: version, Chains: chains, Policy: e.policy.Load().Hash}
 		// A worker that does not decode has no attester and no catalog.
 		if e.attester != nil {
 			fingerprints.Descriptors = attesters + e.catalog.Fingerprint()
-			fingerprints.Expiry = e.attester.Expiry()
+			fingerprints.Expiry = e.attester.InvalidatedAt()
 		}
 		return fingerprints
 	}, nil
 }
 
 // policyFingerprint is enough for a process that has no cluster: it can differ only from what it was before a reload.
-func (e *engine) policyFingerprint() pipeline.Basis {
-	return pipeline.Basis{Policy: e.policy.Load().Hash}
+func (e *engine) policyFingerprint() pipeline.Fingerprints {
+	return pipeline.Fingerprints{Policy: e.policy.Load().Hash}
 }
 
 // buildID returns the commit, which builds for several platforms share.

@@ -17,9 +17,9 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
-// Guest is a command's way to the guard of a home. It uses the owner if there is
+// LocalClient is a command's way to the guard of a home. It uses the owner if there is
 // one, and otherwise becomes the owner, at any point in its life.
-type Guest struct {
+type LocalClient struct {
 	Home   home.Home
 	Role   home.Role
 	Config func() (*config.Config, error) // called only to become the owner
@@ -33,11 +33,11 @@ type Guest struct {
 }
 
 // Client returns a client that goes through the guest.
-func (g *Guest) Client() *api.Client { return &api.Client{URL: socketURL, Transport: g} }
+func (g *LocalClient) Client() *api.Client { return &api.Client{URL: socketURL, Transport: g} }
 
 // RoundTrip sends a request to the owner, and again to the next owner if that
 // one goes away. The request's idempotency key keeps it to one verdict.
-func (g *Guest) RoundTrip(request *http.Request) (*http.Response, error) {
+func (g *LocalClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set(api.ConfigHeader, url.PathEscape(g.ConfigPath))
 	deadline := time.Now().Add(drainTime + 10*time.Second)
@@ -63,7 +63,7 @@ func (g *Guest) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // becomeOwner starts the engine in this process if the home is free, and reports whether it did.
-func (g *Guest) becomeOwner(ctx context.Context) (bool, error) {
+func (g *LocalClient) becomeOwner(ctx context.Context) (bool, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed {
@@ -88,7 +88,7 @@ func (g *Guest) becomeOwner(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-func (g *Guest) startEngine(ctx context.Context, e *engine) (err error) {
+func (g *LocalClient) startEngine(ctx context.Context, e *engine) (err error) {
 	e.config, err = g.Config()
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (g *Guest) startEngine(ctx context.Context, e *engine) (err error) {
 }
 
 // handOver gives the home up for a daemon that asks. It does so in the background, because stopping waits for this very request.
-func (g *Guest) handOver(http.ResponseWriter, *http.Request) {
+func (g *LocalClient) handOver(http.ResponseWriter, *http.Request) {
 	go func() {
 		if err := g.stopEngine(); err != nil {
 			g.Log.Error("hand the home over", "err", err)
@@ -110,7 +110,7 @@ func (g *Guest) handOver(http.ResponseWriter, *http.Request) {
 	}()
 }
 
-func (g *Guest) stopEngine() error {
+func (g *LocalClient) stopEngine() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.engine == nil {
@@ -122,7 +122,7 @@ func (g *Guest) stopEngine() error {
 }
 
 // Close gives the home up, once other commands' requests under way are answered.
-func (g *Guest) Close() error {
+func (g *LocalClient) Close() error {
 	g.mu.Lock()
 	g.closed = true
 	g.mu.Unlock()

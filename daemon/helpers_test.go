@@ -1,7 +1,6 @@
 package daemon_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 
 	"github.com/clearwatch/clearwatch/daemon"
@@ -97,10 +97,10 @@ func startAndStop(t *testing.T, h home.Home, configText string) error {
 	return err
 }
 
-func newGuest(t *testing.T, h home.Home, configText string) *daemon.Guest {
+func newGuest(t *testing.T, h home.Home, configText string) *daemon.LocalClient {
 	t.Helper()
 	cfg := parseConfig(t, configText)
-	guest := &daemon.Guest{
+	guest := &daemon.LocalClient{
 		Home:   h,
 		Role:   home.Operator,
 		Log:    gt.Logger(t),
@@ -110,7 +110,7 @@ func newGuest(t *testing.T, h home.Home, configText string) *daemon.Guest {
 	return guest
 }
 
-func expectAuthorised(t *testing.T, guest *daemon.Guest) {
+func expectAuthorised(t *testing.T, guest *daemon.LocalClient) {
 	t.Helper()
 	sealed, err := guest.Client().Check(t.Context(), []byte(payment))
 	if err != nil || !strings.Contains(string(sealed), `"authorises":true`) {

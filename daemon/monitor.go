@@ -23,7 +23,7 @@ const (
 func (e *engine) addMonitoring(stages *pipeline.Pipeline) {
 	probe := func(ctx context.Context) error {
 		_, queuesErr := stages.Depths(ctx)
-		return errors.Join(queuesErr, stages.Attended(), e.store.Writable(), e.store.CheckSpace(e.config.Storage.MinFree))
+		return errors.Join(queuesErr, stages.CheckWorkers(), e.store.Writable(), e.store.CheckSpace(e.config.Storage.MinFree))
 	}
 	state := &readiness{probe: probe, closing: e.closing, log: e.log}
 	e.server.Ready = state.isReady

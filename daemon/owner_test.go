@@ -1,7 +1,6 @@
 package daemon_test
 
 import (
-	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 
 	"github.com/clearwatch/clearwatch/daemon"
@@ -24,7 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/test/relay"
 )
 
-func get[T any](t *testing.T, guest *daemon.Guest, path string) (value T) {
+func get[T any](t *testing.T, guest *daemon.LocalClient, path string) (value T) {
 	t.Helper()
 	answer, err := guest.Client().Get(t.Context(), path, nil)
 	gt.Must(t, err)
@@ -50,7 +50,7 @@ func TestOwnershipChangesUnderLoad(t *testing.T) {
 // changeOwnersUnderLoad passes a home from one command to another, to a daemon and back, while eight callers keep asking.
 func changeOwnersUnderLoad(t *testing.T, h home.Home, configText string) {
 	first := newGuest(t, h, configText)
-	others := []*daemon.Guest{newGuest(t, h, configText), newGuest(t, h, configText)}
+	others := []*daemon.LocalClient{newGuest(t, h, configText), newGuest(t, h, configText)}
 	did := get[api.Status](t, first, "/v1/status").DID
 
 	var (

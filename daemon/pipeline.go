@@ -60,13 +60,13 @@ func (e *engine) pipelineOptions(roles Roles) (options pipeline.Options, err err
 		options.Decode = stage.Run
 	}
 	if roles.Has(job.Simulate) {
-		stage := simulate.Stage{Chains: e.chains, Policy: &e.policy, Others: e.config.InUse, Clock: e.clock}
+		stage := simulate.Stage{Chains: e.chains, Policy: &e.policy, OtherChains: e.config.InUse, Clock: e.clock}
 		options.Simulate = stage.Run
 	}
-	options.Basis = e.policyFingerprint
+	options.Fingerprints = e.policyFingerprint
 	if e.cluster != nil {
 		options.Replicas = e.cluster.Replicas
-		options.Basis, err = e.fingerprintSource()
+		options.Fingerprints, err = e.fingerprintSource()
 		if err != nil {
 			return options, err
 		}

@@ -15,9 +15,9 @@ import (
 
 // Replacement says what has taken the place of a lost store.
 type Replacement struct {
-	Signer   string
-	Verdicts uint64
-	Remains  string // the folder with what was left of the lost store, or ""
+	Signer      string
+	Verdicts    uint64
+	OldStoreDir string // the folder with what was left of the lost store, or ""
 }
 
 // Restore gives a home, whose store is missing or damaged, the store of a backup. All delegations
@@ -81,5 +81,5 @@ func replaceStore(h home.Home, build func(path, signer string) (*store.Store, er
 		return Replacement{}, err
 	}
 	remains, err := h.ReplaceStore()
-	return Replacement{Signer: identity.DID(), Verdicts: verdicts, Remains: remains}, err
+	return Replacement{Signer: identity.DID(), Verdicts: verdicts, OldStoreDir: remains}, err
 }

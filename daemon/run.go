@@ -61,8 +61,8 @@ func (d *Daemon) SignIn() string { return d.engine.server.SignIn() }
 // end with StoreLoss, and without Stop, which could wait for ever on a transaction that was cut off.
 func (d *Daemon) StoreLost() <-chan struct{} { return d.engine.store.Lost() }
 
-// StoreLoss waits for StoreLost, and says what is wrong and what to do.
-func (d *Daemon) StoreLoss() error { return d.engine.store.Loss() }
+// StoreError waits for StoreLost, and says what is wrong and what to do.
+func (d *Daemon) StoreError() error { return d.engine.store.Loss() }
 
 // Watchers says how each watcher is doing.
 func (d *Daemon) Watchers() []watchers.Status { return d.engine.health.Statuses() }

@@ -2,10 +2,10 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
@@ -37,7 +37,7 @@ func (e *engine) offerPolicy() error {
 		_ = request.Respond(answer)
 	})
 	if err != nil {
-		return fmt.Errorf("offer workers the policy: %w", pipeline.Plain(err))
+		return fmt.Errorf("offer workers the policy: %w", pipeline.RedactNATSError(err))
 	}
 	return nil
 }

@@ -1,10 +1,10 @@
 package daemon
 
 import (
-	"encoding/json"
 	"errors"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/internal/chain"

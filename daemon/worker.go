@@ -24,7 +24,7 @@ const catalogRefreshInterval = 2 * time.Second
 // port, and uses its home only for the copy of the descriptor registry.
 type Worker struct {
 	engine       *engine
-	fingerprints func() pipeline.Basis
+	fingerprints func() pipeline.Fingerprints
 
 	mu             sync.Mutex
 	ownerExpiry    int64 // the Expiry of the owner's last job
@@ -71,8 +71,8 @@ func (w *Worker) start(ctx context.Context, roles Roles) (err error) {
 	if err != nil {
 		return err
 	}
-	w.fingerprints = options.Basis
-	options.Follow = w.followOwner
+	w.fingerprints = options.Fingerprints
+	options.SyncWithOwner = w.followOwner
 	stages, err := pipeline.Start(ctx, options)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (w *Worker) start(ctx context.Context, roles Roles) (err error) {
 }
 
 // followOwner does what it can to match the owner's fingerprints. The pipeline then checks whether they match.
-func (w *Worker) followOwner(ctx context.Context, owner pipeline.Basis) {
+func (w *Worker) followOwner(ctx context.Context, owner pipeline.Fingerprints) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	own := w.fingerprints()
@@ -97,7 +97,7 @@ func (w *Worker) followOwner(ctx context.Context, owner pipeline.Basis) {
 	}
 	if w.ownerExpiry != owner.Expiry {
 		w.ownerExpiry = owner.Expiry
-		w.engine.attester.Expire()
+		w.engine.attester.Invalidate()
 	}
 	if own.Descriptors != owner.Descriptors {
 		w.catalogRefresh.Do(w.engine.catalog.Refresh)

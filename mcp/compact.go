@@ -1,13 +1,13 @@
 package mcp
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 	jsonv2 "github.com/go-json-experiment/json"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )

@@ -2,11 +2,11 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/proof"
@@ -132,7 +132,7 @@ type failedHandshake struct {
 func (f failedHandshake) Error() string { return f.Cause.Message }
 
 func (g Guard) handshake(offer authority.Handshake) (json.RawMessage, error) {
-	id, err := g.Authority.Shake(offer)
+	id, err := g.Authority.OpenSession(offer)
 	if refusal, ok := errors.AsType[*authority.Refusal](err); ok {
 		var failed failedHandshake
 		failed.Cause.Code = refusal.Code

@@ -1,8 +1,9 @@
 package mcp
 
 import (
-	"encoding/json"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 func TestKYAOSToolsStaySmall(t *testing.T) {

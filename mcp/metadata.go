@@ -3,10 +3,10 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
 	jsonv2 "github.com/go-json-experiment/json"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -39,10 +39,10 @@ type attestationRecord struct {
 	Index        uint64      `json:"idx"`
 	Revoked      bool        `json:"revoked"`
 
-	By       verdict.Attester `json:"by"`
-	Recipe   verdict.Recipe   `json:"recipe,omitempty"`
-	Auditor  common.Address   `json:"auditor,omitzero"`
-	Unsigned []string         `json:"unsigned,omitempty"`
+	By       verdict.Attester   `json:"by"`
+	Recipe   verdict.HashScheme `json:"recipe,omitempty"`
+	Auditor  common.Address     `json:"auditor,omitzero"`
+	Unsigned []string           `json:"unsigned,omitempty"`
 }
 
 // metadataSource is KaiSign's word for how well a descriptor is attested.

@@ -6,9 +6,9 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 

@@ -2,10 +2,10 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
@@ -18,7 +18,7 @@ import (
 // lost repeated keys and the digits of large numbers.
 func arguments(call mcp.CallToolRequest) json.RawMessage {
 	if raw := call.Params.RawArguments; len(raw) > 0 && string(raw) != "null" {
-		return raw
+		return json.RawMessage(raw)
 	}
 	return json.RawMessage("{}")
 }
@@ -26,7 +26,7 @@ func arguments(call mcp.CallToolRequest) json.RawMessage {
 // signed returns a handler that runs a tool if the call is authorised, and signs its result.
 func (g Guard) signed(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		var occasion proof.Occasion
+		var occasion proof.CallClaims
 		text, failure := g.runGated(ctx, t, arguments(call), &occasion)
 		if failure != nil {
 			text = explain(failure, &occasion)
@@ -57,7 +57,7 @@ func (g Guard) signed(t tool) server.ToolHandlerFunc {
 }
 
 // runGated notes in occasion under what authority a protected tool ran.
-func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occasion *proof.Occasion) (json.RawMessage, error) {
+func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occasion *proof.CallClaims) (json.RawMessage, error) {
 	if t.scope == "" {
 		return t.run(g, ctx, input)
 	}
@@ -108,7 +108,7 @@ func challengeOf(pending *authority.Pending) challenge {
 }
 
 // explain returns the text of a failure, and notes in occasion if it is a refusal.
-func explain(failure error, occasion *proof.Occasion) json.RawMessage {
+func explain(failure error, occasion *proof.CallClaims) json.RawMessage {
 	var answer any = map[string]string{"error": failure.Error()}
 	if pending, ok := errors.AsType[*authority.Pending](failure); ok {
 		occasion.Outcome = proof.NeedsAuthorization

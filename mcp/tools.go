@@ -2,9 +2,9 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
@@ -39,7 +39,7 @@ func (t tool) definition() mcp.Tool {
 	if t.required != nil {
 		schema += `,"required":["` + strings.Join(t.required, `","`) + `"]`
 	}
-	definition := mcp.NewToolWithRawSchema(t.name, t.description, json.RawMessage(schema+"}"))
+	definition := mcp.NewToolWithRawSchema(t.name, t.description, []byte(schema+"}"))
 	isReadOnly := t.effect == readsStore || t.effect == readsChain
 	isOpenWorld := t.effect == readsChain || t.effect == judgesRequest
 	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: &isReadOnly, OpenWorldHint: &isOpenWorld}

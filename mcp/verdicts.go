@@ -3,10 +3,10 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"

@@ -78,8 +78,8 @@ func (d *Descriptor) Message(encodedType string) *Format {
 	return d.find(func(f *Format) bool { return f.Function == nil && f.EncodedType == encodedType })
 }
 
-// Like returns the format of the same function or message as another descriptor's, or nil.
-func (d *Descriptor) Like(other *Format) *Format {
+// MatchingFormat returns the format of the same function or message as another descriptor's, or nil.
+func (d *Descriptor) MatchingFormat(other *Format) *Format {
 	if other.Function == nil {
 		return d.Message(other.EncodedType)
 	}

@@ -101,29 +101,29 @@ type EmbeddedCall struct {
 	Data    []byte   // with the selector
 }
 
-// Blank is an Env that knows nothing. Embed it to answer only some questions.
-type Blank struct{}
+// EmptyEnv is an Env that knows nothing. Embed it to answer only some questions.
+type EmptyEnv struct{}
 
 // Token knows none.
-func (Blank) Token(uint64, common.Address) (TokenInfo, bool) { return TokenInfo{}, false }
+func (EmptyEnv) Token(uint64, common.Address) (TokenInfo, bool) { return TokenInfo{}, false }
 
 // Native knows none.
-func (Blank) Native(uint64) (TokenInfo, bool) { return TokenInfo{}, false }
+func (EmptyEnv) Native(uint64) (TokenInfo, bool) { return TokenInfo{}, false }
 
 // UnknownAmount gives the bare integer.
-func (Blank) UnknownAmount(amount *big.Int, _ *common.Address) string { return amount.String() }
+func (EmptyEnv) UnknownAmount(amount *big.Int, _ *common.Address) string { return amount.String() }
 
 // AddressName knows none.
-func (Blank) AddressName(uint64, common.Address, NameFilter) (string, bool) { return "", false }
+func (EmptyEnv) AddressName(uint64, common.Address, NameFilter) (string, bool) { return "", false }
 
 // CollectionName knows none.
-func (Blank) CollectionName(uint64, common.Address) (string, bool) { return "", false }
+func (EmptyEnv) CollectionName(uint64, common.Address) (string, bool) { return "", false }
 
 // BlockTime knows none.
-func (Blank) BlockTime(uint64, uint64) (time.Time, bool) { return time.Time{}, false }
+func (EmptyEnv) BlockTime(uint64, uint64) (time.Time, bool) { return time.Time{}, false }
 
 // ChainName knows none.
-func (Blank) ChainName(uint64) (string, bool) { return "", false }
+func (EmptyEnv) ChainName(uint64) (string, bool) { return "", false }
 
 // Embedded reads none.
-func (Blank) Embedded(EmbeddedCall) (*Rendering, bool) { return nil, false }
+func (EmptyEnv) Embedded(EmbeddedCall) (*Rendering, bool) { return nil, false }

@@ -38,8 +38,8 @@ type Factory struct {
 // Topic is the first topic of the deploy event's logs.
 func (f Factory) Topic() common.Hash { return crypto.Keccak256Hash([]byte(f.Event.Signature)) }
 
-// NamesOthers reports whether the deploy event has more addresses than the new contract's.
-func (f Factory) NamesOthers() bool {
+// HasSeveralAddresses reports whether the deploy event has more addresses than the new contract's.
+func (f Factory) HasSeveralAddresses() bool {
 	addresses := 0
 	for _, parameter := range f.Event.Inputs.Members {
 		if parameter.Type.Kind == abi.Address {

@@ -1,10 +1,11 @@
 package metadata
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 const (

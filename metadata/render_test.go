@@ -29,7 +29,7 @@ var (
 
 // fakeEnv knows one token, with 6 decimals as in the standard's examples, and one name.
 type fakeEnv struct {
-	Blank
+	EmptyEnv
 	calls []string
 }
 
@@ -315,7 +315,7 @@ func TestLimitsAreErrors(t *testing.T) {
 		`{'path': 'many.[]', 'fields': [` + strings.Repeat(`{'fields': []},`, 30) + `{'fields': []}]}`: "steps",
 	} {
 		d := load(t, "d.json", messageDescriptor(`'fields': [`+fields+`]`))
-		if got := show(d.Formats[0], args, Blank{}); !strings.Contains(got, want) {
+		if got := show(d.Formats[0], args, EmptyEnv{}); !strings.Contains(got, want) {
 			t.Errorf("%s: got %.80s, want an error about %s", fields, got, want)
 		}
 	}

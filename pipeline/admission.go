@@ -51,7 +51,7 @@ func newAdmission() *admission {
 // admit waits until a job of the given size may start. A watcher's job is never refused.
 func (a *admission) admit(ctx context.Context, j *job.Job, size int) (leave func(), err error) {
 	share := j.Share
-	if !j.Source.Asks() {
+	if !j.Source.CanAuthorise() {
 		return a.watched.Acquire(ctx, share)
 	}
 	largeBytes := 0

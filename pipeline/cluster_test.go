@@ -2,7 +2,6 @@ package pipeline_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/core/types"
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -161,7 +161,7 @@ func TestAStageWithNoWorker(t *testing.T) {
 	r.expect(owner, "early", "no worker runs decode")
 	r.start(pipeline.Options{Decode: idle})
 	deadline := time.Now().Add(10 * time.Second)
-	for owner.Attended() != nil && time.Now().Before(deadline) {
+	for owner.CheckWorkers() != nil && time.Now().Before(deadline) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	r.expect(owner, "late", "")
@@ -229,21 +229,21 @@ func TestAJobStartsAgainWhenTheBasisChanges(t *testing.T) {
 	var owners, workers atomic.Value
 	owners.Store("old")
 	workers.Store("")
-	basis := func(policy *atomic.Value) func() pipeline.Basis {
-		return func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} }
+	fingerprints := func(policy *atomic.Value) func() pipeline.Fingerprints {
+		return func() pipeline.Fingerprints { return pipeline.Fingerprints{Policy: policy.Load().(string)} }
 	}
 	r.start(pipeline.Options{
-		Basis:  basis(&workers),
-		Follow: func(_ context.Context, b pipeline.Basis) { workers.Store(b.Policy) },
-		Decode: idle,
-		Verify: idle,
+		Fingerprints:  fingerprints(&workers),
+		SyncWithOwner: func(_ context.Context, b pipeline.Fingerprints) { workers.Store(b.Policy) },
+		Decode:        idle,
+		Verify:        idle,
 		Simulate: func(_ context.Context, j *job.Job) error {
 			j.Summary = workers.Load().(string)
 			owners.Store("new")
 			return nil
 		},
 	})
-	owner := r.start(pipeline.Options{Basis: basis(&owners), Sign: echo})
+	owner := r.start(pipeline.Options{Fingerprints: fingerprints(&owners), Sign: echo})
 	if signed := r.expect(owner, "job", ""); signed.Summary != "new" {
 		t.Errorf("what was signed was found under the %s policy", signed.Summary)
 	}
@@ -255,7 +255,7 @@ func TestAJobStartsAgainAfterAReloadJustBeforeItsCommit(t *testing.T) {
 	policy.Store("old")
 	owner := r.start(pipeline.Options{
 		Verify: idle, Decode: idle, Simulate: idle,
-		Basis: func() pipeline.Basis { return pipeline.Basis{Policy: policy.Load().(string)} },
+		Fingerprints: func() pipeline.Fingerprints { return pipeline.Fingerprints{Policy: policy.Load().(string)} },
 		Sign: func(j *job.Job) (json.RawMessage, error) {
 			policy.Store("new")
 			if j.PolicyHash != "new" {

@@ -17,7 +17,7 @@ func (p *Pipeline) Depths(ctx context.Context) ([]Depth, error) {
 	for _, q := range queues {
 		consumer, err := p.consumer(ctx, q)
 		if err != nil {
-			return nil, fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
+			return nil, fmt.Errorf("the %s queue: %w", q.stage, RedactNATSError(err))
 		}
 		info := consumer.CachedInfo()
 		jobs := info.NumPending + uint64(info.NumAckPending)

@@ -1,10 +1,10 @@
 package pipeline
 
 import (
-	"encoding/json"
 	"fmt"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	json "github.com/go-json-experiment/json/v1"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -21,7 +21,7 @@ func marshal(j *job.Job) ([]byte, error) {
 	return data, nil
 }
 
-// unmarshal reads as encoding/json does, but faster. This build wrote the job, so another try would fail too.
+// unmarshal reads a job. This build wrote the job, so another try would fail too.
 func unmarshal(data []byte) (*job.Job, error) {
 	j := new(job.Job)
 	err := jsonv2.Unmarshal(data, j, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))

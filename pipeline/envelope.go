@@ -1,9 +1,9 @@
 package pipeline
 
 import (
-	"encoding/json"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 )
 
@@ -15,8 +15,8 @@ type envelope struct {
 	Ticket string
 	// TimeLeft is what remains of chainTime. It is no deadline, since clocks differ between machines.
 	TimeLeft time.Duration `json:"Left"`
-	// Basis is the owner's at the time when it sent the job.
-	Basis Basis `json:",omitzero"`
+	// Fingerprints is the owner's at the time when it sent the job.
+	Fingerprints Fingerprints `json:"Basis,omitzero"`
 }
 
 func (e envelope) message(subject string, data []byte) *nats.Msg {

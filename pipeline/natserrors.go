@@ -7,8 +7,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Plain leaves of a NATS client's error only what the server said, as the rest may name its address.
-func Plain(err error) error {
+// RedactNATSError leaves of a NATS client's error only what the server said, as the rest may name its address.
+func RedactNATSError(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		return errors.New("NATS says: " + refusal.Description)
 	}

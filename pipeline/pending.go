@@ -3,12 +3,13 @@ package pipeline
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync/atomic"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
@@ -34,7 +35,7 @@ type pendingJob struct {
 // Judge runs a job, and returns its verdict as it was signed and stored. Only the owner may call it.
 func (p *Pipeline) Judge(ctx context.Context, j *job.Job) (json.RawMessage, error) {
 	data, marshalErr := marshal(j)
-	if err := errors.Join(marshalErr, p.Attended()); err != nil {
+	if err := errors.Join(marshalErr, p.CheckWorkers()); err != nil {
 		return nil, p.unavailable(j.ID, err)
 	}
 	leave, err := p.admission.admit(ctx, j, len(data))
@@ -103,7 +104,7 @@ func (p *Pipeline) removePending(pending *pendingJob) bool {
 
 // send starts a job from the beginning. Of several copies, the first to reach sign counts.
 func (p *Pipeline) send(ctx context.Context, pending *pendingJob) {
-	env := envelope{Ticket: pending.ticket, TimeLeft: chainTime, Basis: p.basis()}
+	env := envelope{Ticket: pending.ticket, TimeLeft: chainTime, Fingerprints: p.fingerprints()}
 	err := p.enqueue(ctx, queueOf(job.Verify, &pending.job), env, pending.data)
 	if err != nil && !pending.claimed.Load() {
 		p.finish(pending, nil, err)

@@ -12,13 +12,13 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
@@ -50,11 +50,11 @@ type Options struct {
 	// Sign commits a job's verdict, and returns it. For an id that it has
 	// committed before, it returns that verdict. It is set only in the owner.
 	Sign func(*job.Job) (json.RawMessage, error)
-	// Basis says what this process works from. It may be nil if that never changes, and there is no other.
-	Basis func() Basis
-	// Follow, if set, is a worker's chance to take on the owner's basis before a job.
-	Follow func(context.Context, Basis)
-	Log    *slog.Logger
+	// Fingerprints says what this process works from. It may be nil if that never changes, and there is no other.
+	Fingerprints func() Fingerprints
+	// SyncWithOwner, if set, is a worker's chance to take on the owner's fingerprints before a job.
+	SyncWithOwner func(context.Context, Fingerprints)
+	Log           *slog.Logger
 	// Observe, if set, is told of each run of a stage.
 	Observe func(stage string, took time.Duration, err error)
 }

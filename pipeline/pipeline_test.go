@@ -2,12 +2,12 @@ package pipeline_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"strings"
 	"testing"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/clearwatch/clearwatch/daemon/bus"
@@ -64,7 +64,7 @@ func TestBrokenStages(t *testing.T) {
 		"sign panics":      "could not give a verdict: an internal error",
 		"sign fails":       "could not give a verdict: no luck",
 	} {
-		subject := verdict.Subject{Kind: verdict.Transaction, From: &chain.Asker, Tx: new(verdict.Tx)}
+		subject := verdict.Subject{Kind: verdict.Transaction, From: &chain.QuerySender, Tx: new(verdict.Tx)}
 		j := &job.Job{ID: id, Request: verdict.Request{Subject: subject}}
 		findings, err := p.Judge(t.Context(), j)
 		if errors.Is(err, pipeline.ErrUnavailable) {

@@ -54,7 +54,7 @@ func allQueues() []queue {
 }
 
 func queueOf(stage string, j *job.Job) queue {
-	if j.Source.Asks() {
+	if j.Source.CanAuthorise() {
 		return queue{stage: stage, lane: askedLane}
 	}
 	return queue{stage: stage, lane: watchedLane}
@@ -113,7 +113,7 @@ func (p *Pipeline) enqueue(ctx context.Context, q queue, env envelope, data []by
 		}
 		isHopeless := errors.Is(err, nats.ErrConnectionClosed) || p.isStopping()
 		if isHopeless || !pauseForRetry(ctx, deadline) {
-			return fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
+			return fmt.Errorf("the %s queue: %w", q.stage, RedactNATSError(err))
 		}
 	}
 }

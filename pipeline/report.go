@@ -1,9 +1,9 @@
 package pipeline
 
 import (
-	"encoding/json"
 	"errors"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -58,8 +58,8 @@ func (p *Pipeline) handleFailure(env envelope, cause error) {
 	if pending == nil || pending.claimed.Load() {
 		return
 	}
-	// A reload or a sync may have given the owner another basis since it sent the job.
-	ownerHasMovedOn := p.checkBasis(job.Sign, env.Basis) != nil
+	// A reload or a sync may have given the owner other fingerprints since it sent the job.
+	ownerHasMovedOn := p.checkFingerprints(job.Sign, env.Fingerprints) != nil
 	if ownerHasMovedOn {
 		p.send(pending.lifetime, pending)
 		return

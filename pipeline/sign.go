@@ -2,8 +2,9 @@ package pipeline
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
@@ -14,7 +15,7 @@ func (p *Pipeline) handleSign(env envelope, data []byte) error {
 	if pending == nil {
 		return nil
 	}
-	if err := p.checkBasis(job.Sign, env.Basis); err != nil {
+	if err := p.checkFingerprints(job.Sign, env.Fingerprints); err != nil {
 		return err
 	}
 	j, err := unmarshal(data)
@@ -29,7 +30,7 @@ func (p *Pipeline) handleSign(env envelope, data []byte) error {
 		return nil
 	}
 	pending.restoreOwnerFields(j)
-	j.PolicyHash = env.Basis.Policy
+	j.PolicyHash = env.Fingerprints.Policy
 
 	var verdict json.RawMessage
 	err = p.runStage(job.Sign, func() (err error) {

@@ -30,8 +30,8 @@ func (p *Pipeline) handlerOf(stage string) handler {
 // chainHandler returns the handler of one of the stages that read the chain.
 func (p *Pipeline) chainHandler(stage string, run func(context.Context, *job.Job) error, nextStage string) handler {
 	return func(env envelope, data []byte) error {
-		if p.Follow != nil {
-			p.Follow(p.lifetime, env.Basis)
+		if p.SyncWithOwner != nil {
+			p.SyncWithOwner(p.lifetime, env.Fingerprints)
 		}
 		if err := p.checkMayWork(stage, env); err != nil {
 			return err
@@ -52,7 +52,7 @@ func (p *Pipeline) chainHandler(stage string, run func(context.Context, *job.Job
 		}
 		env.TimeLeft -= time.Since(began)
 
-		// A stop is no finding, and the basis may have changed under the stage.
+		// A stop is no finding, and the fingerprints may have changed under the stage.
 		if err := p.checkMayWork(stage, env); err != nil {
 			return err
 		}
@@ -64,9 +64,9 @@ func (p *Pipeline) chainHandler(stage string, run func(context.Context, *job.Job
 	}
 }
 
-// checkMayWork fails if the pipeline is stopping, or this process is not on the job's basis.
+// checkMayWork fails if the pipeline is stopping, or this process does not have the job's fingerprints.
 func (p *Pipeline) checkMayWork(stage string, env envelope) error {
-	return errors.Join(p.lifetime.Err(), p.checkBasis(stage, env.Basis))
+	return errors.Join(p.lifetime.Err(), p.checkFingerprints(stage, env.Fingerprints))
 }
 
 // runStage turns a panic into an error: one hostile request must not take the guard down.

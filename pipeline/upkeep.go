@@ -28,7 +28,7 @@ func (p *Pipeline) startOwner(ctx context.Context) error {
 	}
 	failures, err := p.JetStream.Conn().Subscribe(failedSubject, p.receiveFailure)
 	if err != nil {
-		return Plain(err)
+		return RedactNATSError(err)
 	}
 	// If this fails there is no snapshot, and the next one counts as a change.
 	first, _ := p.takeSnapshot()
@@ -50,7 +50,7 @@ func (p *Pipeline) createWithRetries(ctx context.Context, q queue) error {
 		}
 		if isLastingRefusal(err) || !pauseForRetry(ctx, deadline) {
 			return fmt.Errorf("make the %s queue: %w; check that the account has JetStream, with room for nats.replicas",
-				q.stage, Plain(err))
+				q.stage, RedactNATSError(err))
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (p *Pipeline) takeSnapshot() (*snapshot, error) {
 				_ = p.create(p.lifetime, q)
 			}
 			if err != nil {
-				return fmt.Errorf("the %s queue: %w", q.stage, Plain(err))
+				return fmt.Errorf("the %s queue: %w", q.stage, RedactNATSError(err))
 			}
 			taken.consumers[i] = consumer.CachedInfo()
 			return nil
@@ -149,7 +149,7 @@ func (p *Pipeline) findUnattended(current *snapshot, absentSince map[queue]time.
 
 // failIfUnattended tells those who would wait in vain for a stage that no process runs.
 func (p *Pipeline) failIfUnattended() {
-	err := p.Attended()
+	err := p.CheckWorkers()
 	if err == nil {
 		return
 	}
@@ -160,8 +160,8 @@ func (p *Pipeline) failIfUnattended() {
 	}
 }
 
-// Attended fails while some stage is run by no process.
-func (p *Pipeline) Attended() error {
+// CheckWorkers fails while some stage is run by no process.
+func (p *Pipeline) CheckWorkers() error {
 	if stage := p.unattended.Load(); stage != nil {
 		return fmt.Errorf("no worker runs %s; start one with clearwatch run --roles %[1]s", *stage)
 	}

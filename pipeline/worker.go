@@ -17,7 +17,7 @@ const (
 	pullSize = 128
 	// turnTime is after how long a job is taken to be waiting for a node, not working.
 	turnTime = 4 * time.Millisecond
-	// maxHandBacks is how often a job is left to other workers, by those on another basis, before the caller is told.
+	// maxHandBacks is how often a job is left to other workers, by those with other fingerprints, before the caller is told.
 	maxHandBacks = 20
 	// handBackDelay is how long such a job stays in its queue each time.
 	handBackDelay = 25 * time.Millisecond
@@ -60,7 +60,7 @@ func (p *Pipeline) awaitConsumer(q queue) (jetstream.Consumer, bool) {
 		if !pause(p.lifetime, 5*retryGap) {
 			return nil, false
 		}
-		p.warnings.Do(func() { p.Log.Warn("waiting for the owner to make the queues", "err", Plain(err)) })
+		p.warnings.Do(func() { p.Log.Warn("waiting for the owner to make the queues", "err", RedactNATSError(err)) })
 	}
 }
 

@@ -1,11 +1,11 @@
 package proof
 
 import (
-	stdjson "encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -16,7 +16,7 @@ type alertName struct {
 }
 
 // SealAlert signs an alert, and returns the bytes to keep and serve.
-func (id *Identity) SealAlert(alert verdict.Alert) (stdjson.RawMessage, error) {
+func (id *Identity) SealAlert(alert verdict.Alert) (jsonv1.RawMessage, error) {
 	alert.Proof = nil
 	// Invalid UTF-8 would fail to marshal, and no alert may be lost because of its text.
 	alert.Message = strings.ToValidUTF8(alert.Message, "\uFFFD")
@@ -24,7 +24,7 @@ func (id *Identity) SealAlert(alert verdict.Alert) (stdjson.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	proof, err := id.Sign(alertName{alert.ID}, stdjson.RawMessage(unsigned), alert.CreatedAt)
+	proof, err := id.Sign(alertName{alert.ID}, jsonv1.RawMessage(unsigned), alert.CreatedAt)
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // ErrCredential reports something that is not a credential of the kind wanted.
@@ -29,11 +29,11 @@ type envelope struct {
 }
 
 type jwtClaims struct {
-	Issuer     string             `json:"iss"`
-	Subject    string             `json:"sub"`
-	NotBefore  *int64             `json:"nbf"`
-	Expires    *int64             `json:"exp"`
-	Credential stdjson.RawMessage `json:"vc"`
+	Issuer     string            `json:"iss"`
+	Subject    string            `json:"sub"`
+	NotBefore  *int64            `json:"nbf"`
+	Expires    *int64            `json:"exp"`
+	Credential jsonv1.RawMessage `json:"vc"`
 }
 
 type credentialProof struct {
@@ -87,7 +87,7 @@ func unwrapJWT(compact string) (credential envelope, err error) {
 	return credential, errors.Join(quoteErr, digestErr)
 }
 
-func (e *envelope) setDigest(form string, signed stdjson.RawMessage) (err error) {
+func (e *envelope) setDigest(form string, signed jsonv1.RawMessage) (err error) {
 	signature := fmt.Appendf(nil, "%q", base64URL.EncodeToString(e.signature))
 	e.digest, err = taggedHash("org.kya-os.delegation.credential.v1", object{form: signed, "signature": signature})
 	return err
@@ -111,12 +111,12 @@ func (e envelope) signedBy(by issuer) error {
 }
 
 // issue adds this identity's proof to a credential.
-func (id *Identity) issue(credential any, at time.Time) (stdjson.RawMessage, error) {
+func (id *Identity) issue(credential any, at time.Time) (jsonv1.RawMessage, error) {
 	text, err := json.Marshal(credential)
 	if err != nil {
 		return nil, err
 	}
-	body, err := canonical(stdjson.RawMessage(text))
+	body, err := canonical(jsonv1.RawMessage(text))
 	if err != nil {
 		return nil, err
 	}

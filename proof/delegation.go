@@ -1,12 +1,12 @@
 package proof
 
 import (
-	stdjson "encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -30,7 +30,7 @@ type delegationBody struct {
 	Status *statusEntry `json:"credentialStatus,omitzero"`
 }
 
-type unknown = stdjson.RawMessage
+type unknown = jsonv1.RawMessage
 
 type terms struct {
 	ID           string   `json:"id"`
@@ -91,7 +91,7 @@ type Terms struct {
 }
 
 // Delegate issues a credential that holds at this identity alone.
-func (id *Identity) Delegate(grant Terms) (stdjson.RawMessage, error) {
+func (id *Identity) Delegate(grant Terms) (jsonv1.RawMessage, error) {
 	body := delegationBody{
 		ID:       "urn:uuid:" + grant.ID,
 		Type:     []string{"VerifiableCredential", "DelegationCredential"},

@@ -1,10 +1,11 @@
 package proof
 
 import (
-	"encoding/json"
 	"errors"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )

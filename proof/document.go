@@ -2,19 +2,19 @@ package proof
 
 import (
 	"bytes"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Seal signs v, sets its proof, and returns the bytes to keep and serve.
-func (id *Identity) Seal(v *verdict.Verdict) (stdjson.RawMessage, error) {
+func (id *Identity) Seal(v *verdict.Verdict) (jsonv1.RawMessage, error) {
 	v.Proof = nil
-	// Unlike encoding/json, this library writes a nil list as [].
+	// Unlike jsonv1, this writes a nil list as [].
 	unsigned, err := json.Marshal(v)
 	if err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func (id *Identity) Seal(v *verdict.Verdict) (stdjson.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	proof, err := id.Sign(stdjson.RawMessage(subject), stdjson.RawMessage(unsigned), v.CreatedAt)
+	proof, err := id.Sign(jsonv1.RawMessage(subject), jsonv1.RawMessage(unsigned), v.CreatedAt)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func openVerdict(text []byte, members object, meta verdict.ProofMeta) (*verdict.
 		return nil, err
 	}
 	var v verdict.Verdict
-	if err := stdjson.Unmarshal(text, &v); err != nil {
+	if err := jsonv1.Unmarshal(text, &v); err != nil {
 		return nil, fmt.Errorf("%w: %s", ErrNoProof, verdict.Quote(err.Error()))
 	}
 	return &v, nil

@@ -2,10 +2,10 @@ package proof
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Hash returns the SHA-256 of a value's RFC 8785 form, as KYA-OS writes it.

@@ -2,11 +2,11 @@ package proof
 
 import (
 	"bytes"
-	stdjson "encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -19,8 +19,8 @@ const (
 
 // seal is a verdict, and a proof that covers it along with the page that shows it.
 type seal struct {
-	Verdict stdjson.RawMessage `json:"verdict"`
-	Proof   verdict.Proof      `json:"proof"`
+	Verdict jsonv1.RawMessage `json:"verdict"`
+	Proof   verdict.Proof     `json:"proof"`
 }
 
 // pageText forgives the line ends that mail and git put in.
@@ -29,13 +29,13 @@ func pageText(page []byte) string {
 }
 
 // SealPage appends a signed verdict to the HTML that shows it, and signs both.
-func (id *Identity) SealPage(page []byte, sealed stdjson.RawMessage, at time.Time) ([]byte, error) {
+func (id *Identity) SealPage(page []byte, sealed jsonv1.RawMessage, at time.Time) ([]byte, error) {
 	proof, err := id.Sign(sealed, pageText(page), at)
 	if err != nil {
 		return nil, err
 	}
-	// encoding/json escapes <, so no text in the verdict can end the script element.
-	trailer, err := stdjson.Marshal(seal{Verdict: sealed, Proof: proof})
+	// jsonv1 escapes <, so no text in the verdict can end the script element.
+	trailer, err := jsonv1.Marshal(seal{Verdict: sealed, Proof: proof})
 	return fmt.Appendf(page, "%s%s%s\n", sealStart, trailer, sealEnd), err
 }
 

@@ -12,11 +12,11 @@ import (
 
 // Sign proves that this identity gave a response to a request at a given time.
 func (id *Identity) Sign(request, response any, at time.Time) (verdict.Proof, error) {
-	return id.sign(request, response, Occasion{}, at)
+	return id.sign(request, response, CallClaims{}, at)
 }
 
-// Occasion is what a proof says beside its hashes.
-type Occasion struct {
+// CallClaims is what a proof says beside its hashes.
+type CallClaims struct {
 	SessionID string // empty for the identity's own
 	verdict.OptionalClaims
 }
@@ -27,7 +27,7 @@ const (
 	NeedsAuthorization = "needs_authorization"
 )
 
-func (id *Identity) sign(request, response any, occasion Occasion, at time.Time) (verdict.Proof, error) {
+func (id *Identity) sign(request, response any, occasion CallClaims, at time.Time) (verdict.Proof, error) {
 	nonce := make([]byte, 16)
 	rand.Read(nonce)
 	meta := verdict.ProofMeta{

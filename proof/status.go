@@ -3,7 +3,6 @@ package proof
 import (
 	"bytes"
 	"compress/gzip"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // The ways in which a credential's status can fail.
@@ -55,15 +55,15 @@ type statusList struct {
 	Issuer issuer   `json:"issuer"`
 	validity
 	Subject struct {
-		ID      string             `json:"id"`
-		Type    string             `json:"type"`
-		Purpose stdjson.RawMessage `json:"statusPurpose"`
-		Bits    string             `json:"encodedList"`
+		ID      string            `json:"id"`
+		Type    string            `json:"type"`
+		Purpose jsonv1.RawMessage `json:"statusPurpose"`
+		Bits    string            `json:"encodedList"`
 	} `json:"credentialSubject"`
 }
 
 // StatusList issues a list of size entries, in which the given ones are revoked.
-func (id *Identity) StatusList(url string, size int, revoked []int, at time.Time) (stdjson.RawMessage, error) {
+func (id *Identity) StatusList(url string, size int, revoked []int, at time.Time) (jsonv1.RawMessage, error) {
 	bits := make([]byte, max(minListBytes, size/8+1))
 	for _, i := range revoked {
 		bits[i/8] |= 0x80 >> (i % 8)

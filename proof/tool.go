@@ -1,12 +1,13 @@
 package proof
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -56,7 +57,7 @@ func (c ToolCall) shapes() [3]hashedRequest {
 
 // SignToolResult proves the content of a tool's result. It hashes the call in
 // the third shape, which every 1.x verifier accepts.
-func (id *Identity) SignToolResult(call ToolCall, content any, occasion Occasion, at time.Time) (verdict.Proof, error) {
+func (id *Identity) SignToolResult(call ToolCall, content any, occasion CallClaims, at time.Time) (verdict.Proof, error) {
 	return id.sign(call.shapes()[2], content, occasion, at)
 }
 

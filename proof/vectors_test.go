@@ -3,10 +3,11 @@ package proof
 import (
 	"crypto/ed25519"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -101,7 +102,7 @@ func TestMiddlewareVectors(t *testing.T) {
 		t.Run(vector.ID, func(t *testing.T) {
 			doc, err := Open(vector.Input.Result, Expect{DID: id.DID(), Now: time.Unix(vector.Input.Now, 0), Skew: 2 * time.Minute})
 			must(t, err)
-			ours, err := id.SignToolResult(vector.Input.Request.Params, nil, Occasion{}, time.Now())
+			ours, err := id.SignToolResult(vector.Input.Request.Params, nil, CallClaims{}, time.Now())
 			must(t, err)
 			if ours.Meta.RequestHash != doc.Proof.Meta.RequestHash {
 				t.Errorf("we hash the call as %s, want %s", ours.Meta.RequestHash, doc.Proof.Meta.RequestHash)

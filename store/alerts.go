@@ -1,8 +1,9 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"

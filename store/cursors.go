@@ -1,7 +1,7 @@
 package store
 
 import (
-	"encoding/json"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // cursorsBucket has small JSON records by name: cursors, and also dealings, daily quotas and the tallies of alerts.

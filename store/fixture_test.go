@@ -2,7 +2,6 @@ package store_test
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"math/big"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/internal/authority"
@@ -116,7 +116,7 @@ func TestFixtureLogs(t *testing.T) {
 	f.same("a payment", list(v.Summary, v.Authorises, v.Effects.Assets[0].Delta), list("Send 10 USDC to "+friend.Hex(), true, -10_000_000))
 	f.same("a successor", decoded[verdict.Verdict](ok(f.Successor(reviewed))).ID, approved)
 	f.ledger(written, func(book *ledger.Ledger) {
-		covers := slices.Collect(book.Naming(v.Digest))
+		covers := slices.Collect(book.ByDigest(v.Digest))
 		f.same("by digest", list(len(covers), covers[0].ID, len(covers[0].Uses), covers[0].State), list(1, paid, 1, "mined"))
 	})
 
@@ -254,7 +254,7 @@ func TestFixtureDelegations(t *testing.T) {
 	f.same("a revocation", list(revoked.Holder, revoked.Scopes, revoked.Revoked, revoked.Index, namesSigner),
 		"[did:key:z6MkfPrYZY6XexWm92vk83vEiyrdPMxASVREnv3DxNi3tMyr [cache:clear] true 1 true]")
 	f.same("the session", ok(a.Session("")), "kyaos_ca317ee0-843a-4cbe-b494-3727f59359cf")
-	_, err := a.Shake(authority.Handshake{Nonce: "n", Audience: identity.DID(), Timestamp: written.Unix()})
+	_, err := a.OpenSession(authority.Handshake{Nonce: "n", Audience: identity.DID(), Timestamp: written.Unix()})
 	f.same("a used nonce", strings.Contains(fmt.Sprint(err), "used before"), true)
 
 	var current policy.Current

@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -212,14 +212,14 @@ func (m *migration) authorisationOf(v *verdict.Verdict, sendings []Sent) ledger.
 	isBatch := v.Subject.Kind == verdict.Batch
 	isTransaction := v.Subject.Kind == verdict.Transaction
 	authorisation := ledger.Authorisation{
-		ID:         v.ID,
-		ChainID:    v.ChainID,
-		Wallet:     *cmp.Or(v.Wallet, new(common.Address)),
-		CreatedAt:  v.CreatedAt,
-		ExpiresAt:  v.ExpiresAt,
-		RunsOut:    isBatch || isTransaction,
-		Repeatable: isBatch || (isTransaction && v.Subject.Nonce == nil),
-		State:      ledger.Authorised,
+		ID:                 v.ID,
+		ChainID:            v.ChainID,
+		Wallet:             *cmp.Or(v.Wallet, new(common.Address)),
+		CreatedAt:          v.CreatedAt,
+		ExpiresAt:          v.ExpiresAt,
+		MustBeSentByExpiry: isBatch || isTransaction,
+		Repeatable:         isBatch || (isTransaction && v.Subject.Nonce == nil),
+		State:              ledger.Authorised,
 	}
 	if next, known := m.keyNonces[v.ID]; known {
 		authorisation.FirstNonce = &next

@@ -30,8 +30,8 @@ const (
 // Raised reports whether the spender can take more than it could before, or for longer.
 func (a Approval) Raised() bool { return a.Amount.Cmp(a.Previous) > 0 || a.Extended }
 
-// Reach puts into words what the spender can take.
-func (a Approval) Reach() string {
+// DescribeAllowance puts into words what the spender can take.
+func (a Approval) DescribeAllowance() string {
 	switch {
 	case a.Amount.Sign() == 0:
 		return "no more " + a.Name()

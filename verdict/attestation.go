@@ -33,38 +33,38 @@ func (d Descriptor) With(attestation Attestation) Descriptor {
 	return d
 }
 
-// Standing is what the attesters say of one file.
-type Standing string
+// AttestationStatus is what the attesters say of one file.
+type AttestationStatus string
 
 // The standings of a file. It is Unchecked if a registry could not be read.
 const (
-	Attested   Standing = "attested"
-	Revoked    Standing = "revoked"
-	Unattested Standing = "none"
-	Unchecked  Standing = "unchecked"
+	Attested   AttestationStatus = "attested"
+	Revoked    AttestationStatus = "revoked"
+	Unattested AttestationStatus = "none"
+	Unchecked  AttestationStatus = "unchecked"
 )
 
-// Recipe is a way of hashing a descriptor.
-type Recipe string
+// HashScheme is a way of hashing a descriptor.
+type HashScheme string
 
 // The recipes in use.
 const (
-	CanonicalJSON Recipe = "jcs"
-	PublicJSON    Recipe = "jcs-without-underscore-keys"
-	MergedJSON    Recipe = "jcs-with-includes"
-	FileBytes     Recipe = "file-bytes"
+	CanonicalJSON HashScheme = "jcs"
+	PublicJSON    HashScheme = "jcs-without-underscore-keys"
+	MergedJSON    HashScheme = "jcs-with-includes"
+	FileBytes     HashScheme = "file-bytes"
 )
 
 // Attestation is the evidence for a file's standing.
 type Attestation struct {
-	Status Standing `json:"status"`
-	Detail string   `json:"detail"`
+	Status AttestationStatus `json:"status"`
+	Detail string            `json:"detail"`
 
 	// The rest is set where a record or a signature was found.
 	By       Attester    `json:"by,omitempty"`
 	UID      common.Hash `json:"uid,omitzero"`
 	Hash     common.Hash `json:"metadataHash,omitzero"`
-	Recipe   Recipe      `json:"recipe,omitempty"`   // the recipe that gives the file that hash
+	Recipe   HashScheme  `json:"recipe,omitempty"`   // the recipe that gives the file that hash
 	Unsigned []string    `json:"unsigned,omitempty"` // the included files, which the hash leaves out
 
 	Auditor common.Address `json:"auditor,omitzero"`

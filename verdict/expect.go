@@ -18,28 +18,28 @@ type Expect struct {
 // Expected is one bound of an Expect.
 type Expected struct {
 	Asset   Asset           `json:"asset"`
-	Max     Whole           `json:"max,omitempty"`
-	Min     Whole           `json:"min,omitempty"`
+	Max     DecimalAmount   `json:"max,omitempty"`
+	Min     DecimalAmount   `json:"min,omitempty"`
 	To      *common.Address `json:"to,omitempty"`
 	Spender *common.Address `json:"spender,omitempty"`
 }
 
-// Whole is an amount in whole tokens, as people write it: 1.5. It is empty where none was given.
-type Whole string
+// DecimalAmount is an amount in whole tokens, as people write it: 1.5. It is empty where none was given.
+type DecimalAmount string
 
 var decimalNumber = regexp.MustCompile(`^[0-9]{1,80}(\.[0-9]{1,80})?$`)
 
 // ParseWhole reads an amount. It refuses separators, since 1,500 means 1500 in one country and 1.5 in another.
-func ParseWhole(text string) (Whole, error) {
+func ParseWhole(text string) (DecimalAmount, error) {
 	if !decimalNumber.MatchString(text) {
 		return "", fmt.Errorf("%s is not an amount in whole tokens; write plain digits with a point, such as 1500.25", Quote(text))
 	}
-	return Whole(text), nil
+	return DecimalAmount(text), nil
 }
 
 // Units converts to the token's base units, exactly. It fails if the token has
 // not told its decimals. An NFT counts in pieces.
-func (w Whole) Units(token Token) (units *big.Rat, ok bool) {
+func (w DecimalAmount) Units(token Token) (units *big.Rat, ok bool) {
 	units, ok = new(big.Rat).SetString(string(w))
 	if !ok {
 		return nil, false

@@ -2,11 +2,11 @@ package verdict
 
 import (
 	"cmp"
-	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Request is a subject, and what its sender said about it.

@@ -73,5 +73,5 @@ const (
 // Sources lists every source.
 var Sources = []Source{Intent, FromSafe, FromMempool, FromBlock, ByGate, Recheck, ByOperator}
 
-// Asks reports whether someone waits for the verdict, and so whether it can authorise.
-func (s Source) Asks() bool { return s == Intent || s == ByGate || s == ByOperator }
+// CanAuthorise reports whether someone waits for the verdict, and so whether it can authorise.
+func (s Source) CanAuthorise() bool { return s == Intent || s == ByGate || s == ByOperator }

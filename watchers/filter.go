@@ -37,5 +37,5 @@ func (f *Filter) Concerns(tx chain.Transaction) bool {
 		f.index.Store(known)
 	}
 	isWatched := func(address common.Address) bool { return known.watched[address] }
-	return len(request.Carried(tx, f.chain.Network, isWatched)) > 0
+	return len(request.SubjectsIn(tx, f.chain.Network, isWatched)) > 0
 }

@@ -1,12 +1,13 @@
 package watchers
 
 import (
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/store"

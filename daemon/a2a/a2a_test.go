@@ -3,13 +3,14 @@ package a2a_test
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
@@ -112,7 +113,7 @@ func TestPreviewArtifact(t *testing.T) {
 	}
 	doc, err := proof.Open([]byte(artifact.Parts[1].Text), proof.Expect{DID: caller.DID})
 	gt.Must(t, err)
-	if doc.Verdict.ID != body.VerdictID || !doc.Verdict.Authorises || doc.Verdict.Expect.Out[0].Max != verdict.Whole("1.5") {
+	if doc.Verdict.ID != body.VerdictID || !doc.Verdict.Authorises || doc.Verdict.Expect.Out[0].Max != verdict.DecimalAmount("1.5") {
 		t.Errorf("the verdict is %s", artifact.Parts[1].Text)
 	}
 }

@@ -1,11 +1,11 @@
 package a2a
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/preflight"
 )

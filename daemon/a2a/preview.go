@@ -2,12 +2,12 @@ package a2a
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/proof"
@@ -117,7 +117,7 @@ func (a *Agent) signPreview(body previewArtifact) (*a2a.Artifact, error) {
 		return nil, err
 	}
 	content := []map[string]string{{"type": "text", "text": string(text)}}
-	signature, err := a.Identity.SignToolResult(proof.ToolCall{Name: preflight.SkillID}, content, proof.Occasion{}, body.CreatedAt)
+	signature, err := a.Identity.SignToolResult(proof.ToolCall{Name: preflight.SkillID}, content, proof.CallClaims{}, body.CreatedAt)
 	if err != nil {
 		return nil, err
 	}

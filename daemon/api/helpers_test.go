@@ -2,7 +2,6 @@ package api
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/a2a"
 	"github.com/clearwatch/clearwatch/daemon/home"

@@ -25,8 +25,8 @@ type Cluster struct {
 // Login is a credentials file, or a user and a password, or nothing.
 type Login struct{ Creds, User, Password string }
 
-// SharesStages reports whether agents or subscribers use the stages' account.
-func (c *Cluster) SharesStages() bool {
+// SharesStagesAccount reports whether agents or subscribers use the stages' account.
+func (c *Cluster) SharesStagesAccount() bool {
 	return c.Intents == Login{} || c.Events == Login{}
 }
 
@@ -59,7 +59,7 @@ func JoinAsOwner(cluster *Cluster, log *slog.Logger) (*Bus, error) {
 		b.Stop()
 		return nil, err
 	}
-	if cluster.SharesStages() {
+	if cluster.SharesStagesAccount() {
 		log.Warn(SharedWarning)
 	}
 	return b, nil

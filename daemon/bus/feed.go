@@ -3,13 +3,13 @@ package bus
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -90,7 +90,7 @@ func (f *Feed) resume(ctx context.Context) error {
 	f.resumedAt = time.Now()
 	stream, err := f.js.CreateOrUpdateStream(ctx, f.config)
 	if err != nil {
-		return pipeline.Plain(err)
+		return pipeline.RedactNATSError(err)
 	}
 	total, err := f.store.Len(f.log)
 	if err != nil {
@@ -122,7 +122,7 @@ func (f *Feed) lastShared(ctx context.Context, stream jetstream.Stream, total ui
 		message, err = stream.GetMsg(ctx, message.Sequence-stepBack)
 	}
 	if !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return 0, pipeline.Plain(err)
+		return 0, pipeline.RedactNATSError(err)
 	}
 	return refillAfter, nil
 }
@@ -199,7 +199,7 @@ func (f *Feed) publish(ctx context.Context, record store.Record) error {
 	message := &nats.Msg{Subject: ingestPrefix + f.subject(fields), Data: record.JSON, Header: nats.Header{}}
 	message.Header.Set(seqHeader, strconv.FormatUint(record.Seq, 10))
 	if _, err := f.js.PublishMsg(ctx, message, jetstream.WithMsgID(fields.ID)); err != nil {
-		return pipeline.Plain(err)
+		return pipeline.RedactNATSError(err)
 	}
 	return nil
 }

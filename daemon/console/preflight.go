@@ -2,10 +2,11 @@ package console
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/internal/request"

@@ -1,11 +1,12 @@
 package console
 
 import (
-	"encoding/json"
 	"errors"
 	"html/template"
 	"net/url"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store"

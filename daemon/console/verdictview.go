@@ -2,7 +2,8 @@ package console
 
 import (
 	"cmp"
-	"encoding/json"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
@@ -97,7 +98,7 @@ func (c *Console) stateOf(v *verdict.Verdict) (laterState, error) {
 	if err := cmp.Or(readErr, decodeErr, statusErr); err != nil {
 		return laterState{}, err
 	}
-	canBeSettled := c.Service.Settles(v) == nil
+	canBeSettled := c.Service.CheckSettleable(v) == nil
 	return laterState{
 		Successor:     successor,
 		Progress:      status.Progress,

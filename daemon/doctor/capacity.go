@@ -14,7 +14,7 @@ func checkCapacity(ctx context.Context, state *chain.State, endpoint string) []C
 	fix := "set chains." + state.Network.Name + ".rpc to a node of your own, or to a provider's plan with higher limits"
 	capacity, err := blocks.Probe(ctx, state)
 	switch {
-	case chain.Throttled(err):
+	case chain.IsRateLimit(err):
 		return problem(Warning, name, "it limits its rate within a few requests, so verdicts and alerts would be late", fix)
 	case err != nil:
 		return problem(Warning, name, err.Error(), fix)

@@ -39,7 +39,7 @@ func (c *checker) checkChain(ctx context.Context, network *chain.Network) []Chec
 // checkConnections is the first round. It returns the state at each endpoint's newest block, or nil where the
 // endpoint fails. The checks start with one for each endpoint, in the same order.
 func (c *checker) checkConnections(ctx context.Context, network *chain.Network) ([]*chain.State, []Check) {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	states := make([]*chain.State, len(network.Endpoints))
 	var probes []probe
@@ -57,7 +57,7 @@ func (c *checker) checkConnections(ctx context.Context, network *chain.Network) 
 
 // checkFeatures is the second round. It tries each working endpoint's capacity, and all else on the primary one.
 func (c *checker) checkFeatures(ctx context.Context, network *chain.Network, states []*chain.State, primary *chain.State) []Check {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	// The watchers tell public nodes by the whole list of endpoints, so it is put back.
 	primary.Network.Endpoints = network.Endpoints

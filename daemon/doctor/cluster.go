@@ -22,7 +22,7 @@ func (c *checker) checkCluster() []Check {
 	}
 	connections.Stop()
 	checks := result(OK, "cluster", "a server takes each login, and messages of the size that is needed")
-	if !c.Worker && cluster.SharesStages() {
+	if !c.Worker && cluster.SharesStagesAccount() {
 		fix := "give each an account of its own, as configs/nats/accounts.conf does"
 		checks = append(checks, problem(Warning, "accounts", bus.SharedWarning, fix)...)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func (c *checker) checkDescriptors(ctx context.Context) []Check {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	settings := c.Config.Metadata
 	probes := []probe{

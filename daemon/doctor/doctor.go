@@ -57,8 +57,8 @@ type Options struct {
 	Worker bool
 	// AgentUser is whom the agent runs as. It is empty if that is not known.
 	AgentUser string
-	// Patience is the timeout of each of the two rounds: first the endpoints, and then what rests on them.
-	Patience time.Duration
+	// Timeout is the timeout of each of the two rounds: first the endpoints, and then what rests on them.
+	Timeout time.Duration
 }
 
 // checker holds what the checks of one run share.

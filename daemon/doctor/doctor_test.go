@@ -3,7 +3,6 @@
 package doctor
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -34,7 +34,7 @@ func setUp(t *testing.T, format string, args ...any) Options {
 	cfg, err := config.Load(path)
 	gt.Must(t, err)
 	gt.Must(t, gt.OnlyLoopback(cfg))
-	return Options{Home: home.Home(dir), Config: cfg, Patience: 20 * time.Second}
+	return Options{Home: home.Home(dir), Config: cfg, Timeout: 20 * time.Second}
 }
 
 // expect looks for each line, as "group name state", and a part of its detail or fix.
@@ -149,7 +149,7 @@ func TestSilentEndpointsAreTriedTogether(t *testing.T) {
 	defer close(release)
 	options := setUp(t, "chains:\n  a: {id: 7, rpc: [%[1]q, %[1]q, %[1]q]}\n  b: {id: 8, rpc: [%[1]q, %[1]q], ws: %[2]q}\n"+
 		"metadata: {registry: %[1]q}", silent.URL, webSocketURL(silent.URL))
-	options.Patience = time.Second
+	options.Timeout = time.Second
 	started := time.Now()
 	expect(t, options, map[string]string{
 		"a rpc[2] failed":           "in time",
@@ -201,7 +201,7 @@ func TestSecrets(t *testing.T) {
 	missing := httptest.NewServer(http.NotFoundHandler())
 	defer missing.Close()
 	options := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL+"/v2/hush-hush-hush")
-	options.Patience = time.Millisecond
+	options.Timeout = time.Millisecond
 	_, err := options.Home.Tokens()
 	gt.Must(t, err)
 	expect(t, options, map[string]string{
@@ -227,7 +227,7 @@ func TestAFolderAboveTheConfigIsOpen(t *testing.T) {
 	defer missing.Close()
 	options := setUp(t, "chains: {a: {id: 7, rpc: %q}}\nmetadata: {registry: off}", missing.URL)
 	above := filepath.Dir(string(options.Home))
-	options.Patience = time.Millisecond
+	options.Timeout = time.Millisecond
 	options.AgentUser = "nobody"
 
 	// In a sticky folder, such as /tmp, nobody can move another user's file.

@@ -12,7 +12,7 @@ func (c *checker) checkStore(ctx context.Context) []Check {
 	if c.Home.IsNew() {
 		return result(OK, name, "there is none yet, and the first start makes it")
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	restoration, err := daemon.InspectStore(ctx, c.Home)
 	switch {

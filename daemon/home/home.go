@@ -72,7 +72,7 @@ func (h Home) RememberedConfig() (string, error) {
 }
 
 func (h Home) write(name string, content []byte) error {
-	return newfile.Replace(h.path(name), newfile.Holding(content))
+	return newfile.Replace(h.path(name), newfile.WithContent(content))
 }
 
 // exists is also true if it cannot tell, so that a file that cannot be read is never taken for a missing one.

@@ -2,8 +2,9 @@ package notify
 
 import (
 	"context"
-	"encoding/json"
 	"net/url"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // postChat sends a notice to Slack, Discord or Telegram.

@@ -1,11 +1,12 @@
 package notify_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -52,7 +53,7 @@ func TestDaemonDeliversItsBacklog(t *testing.T) {
 	}
 	byCommand := func(configText string) string {
 		cfg := parseConfig(t, configText)
-		guest := &daemon.Guest{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: func() (*config.Config, error) { return cfg, nil }}
+		guest := &daemon.LocalClient{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: func() (*config.Config, error) { return cfg, nil }}
 		defer func() { gt.Must(t, guest.Close()) }()
 		return sendToZero(t, guest.Client())
 	}

@@ -2,11 +2,11 @@ package notify
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"strconv"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 

@@ -7,10 +7,11 @@
 package authority
 
 import (
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"

@@ -2,7 +2,6 @@ package authority
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
@@ -210,7 +210,7 @@ func TestStrangersAreBounded(t *testing.T) {
 	f.expect("past the limit", asked, "32 requests")
 
 	shake := func(i int) error {
-		_, err := f.Shake(Handshake{Nonce: fmt.Sprint(i), Audience: f.did, Timestamp: f.clock.Unix()})
+		_, err := f.OpenSession(Handshake{Nonce: fmt.Sprint(i), Audience: f.did, Timestamp: f.clock.Unix()})
 		return err
 	}
 	for i := range 256 {
@@ -231,7 +231,7 @@ func TestStrangersAreBounded(t *testing.T) {
 func TestSessions(t *testing.T) {
 	f := open(t)
 	shake := func(nonce string) string {
-		id, err := f.Shake(Handshake{Nonce: nonce, Audience: f.did, Timestamp: f.clock.Unix()})
+		id, err := f.OpenSession(Handshake{Nonce: nonce, Audience: f.did, Timestamp: f.clock.Unix()})
 		must(t, err)
 		return id
 	}
@@ -257,7 +257,7 @@ func TestSessions(t *testing.T) {
 		{Nonce: "3", Audience: f.did, Timestamp: f.clock.Unix() + 121},
 		{Nonce: "", Audience: f.did, Timestamp: f.clock.Unix()},
 	} {
-		_, err := f.Shake(h)
+		_, err := f.OpenSession(h)
 		if r, ok := errors.AsType[*Refusal](err); !ok || r.Code != "handshake_failed" {
 			t.Errorf("%+v: %v", h, err)
 		}

@@ -2,13 +2,13 @@ package authority
 
 import (
 	"bytes"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -38,9 +38,9 @@ func (a *Authority) verifyDelegation(b Book, argument []byte) (*proof.Delegation
 	if text == nil {
 		return nil, err
 	}
-	var presented []stdjson.RawMessage
+	var presented []jsonv1.RawMessage
 	if json.Unmarshal(text, &presented) != nil {
-		presented = []stdjson.RawMessage{text}
+		presented = []jsonv1.RawMessage{text}
 	}
 	if len(presented) > proof.MaxChain {
 		return nil, fmt.Errorf("it is over the limit of %d credentials", proof.MaxChain)
@@ -73,7 +73,7 @@ func (a *Authority) verifyDelegation(b Book, argument []byte) (*proof.Delegation
 	return &leaf, nil
 }
 
-func parseDelegations(texts []stdjson.RawMessage) ([]proof.Delegation, error) {
+func parseDelegations(texts []jsonv1.RawMessage) ([]proof.Delegation, error) {
 	var delegations []proof.Delegation
 	for _, text := range texts {
 		delegation, err := proof.ParseDelegation(text)

@@ -1,9 +1,10 @@
 package authority
 
 import (
-	stdjson "encoding/json"
 	"errors"
 	"slices"
+
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -14,9 +15,9 @@ const maxPresented = 32 << 10
 
 // Permit is the authority under which a call may run.
 type Permit struct {
-	Holder    string             // empty for a client with no key
-	Ref       string             // names the credential or the grant
-	Arguments stdjson.RawMessage // the tool's own, as they were allowed
+	Holder    string            // empty for a client with no key
+	Ref       string            // names the credential or the grant
+	Arguments jsonv1.RawMessage // the tool's own, as they were allowed
 }
 
 // Authorise decides on a call that needs a scope. It is refused with a *Refusal,

@@ -1,11 +1,11 @@
 package authority
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 )
 

@@ -32,8 +32,8 @@ type Handshake struct {
 	AgentDID  string `json:"agentDid"`
 }
 
-// Shake opens a session. When there are too many, the one that has idled longest ends.
-func (a *Authority) Shake(handshake Handshake) (sessionID string, err error) {
+// OpenSession opens a session. When there are too many, the one that has idled longest ends.
+func (a *Authority) OpenSession(handshake Handshake) (sessionID string, err error) {
 	now := a.now()
 	switch {
 	case handshake.Nonce == "":

@@ -1,10 +1,11 @@
 package authority
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // StatusList returns the signed list of revocations. Anyone may ask for it,

@@ -2,7 +2,6 @@ package chain_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/devnet"
@@ -173,7 +173,7 @@ func TestAnchoredCallsAreCounted(t *testing.T) {
 	client := clientOf(gt.StartNode(t, devnet.Options{}).URL)
 	anchor := newest(t, client).Head
 	before := client.Usage()[0]
-	if err := client.Along(t.Context(), anchor, chain.HeaderCall(0, new(chain.Header))); err != nil {
+	if err := client.BatchAnchored(t.Context(), anchor, chain.HeaderCall(0, new(chain.Header))); err != nil {
 		t.Fatal(err)
 	}
 	want := chain.Usage{Calls: before.Calls + 2, Errors: before.Errors}
@@ -191,8 +191,8 @@ func TestOversizedReplyIsARefusal(t *testing.T) {
 		_, _ = fmt.Fprintf(w, `[{"jsonrpc":"2.0","id":1,"result":"%s"}]`, strings.Repeat("0", 33<<20))
 		return true
 	})
-	err := client.Along(t.Context(), anchor, chain.HeaderCall(0, new(chain.Header)))
-	if !chain.Refused(err) || !strings.Contains(err.Error(), "32 MiB") {
+	err := client.BatchAnchored(t.Context(), anchor, chain.HeaderCall(0, new(chain.Header)))
+	if !chain.IsRefusal(err) || !strings.Contains(err.Error(), "32 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -25,17 +25,17 @@ type statusError int
 
 func (e statusError) Error() string { return fmt.Sprintf("it answered HTTP %d", int(e)) }
 
-// Throttled reports whether an endpoint said that it is asked too often.
-func Throttled(err error) bool {
+// IsRateLimit reports whether an endpoint said that it is asked too often.
+func IsRateLimit(err error) bool {
 	if nodeErr, ok := errors.AsType[*NodeError](err); ok {
 		return nodeErr.isRateLimit()
 	}
 	return errors.Is(err, errThrottled)
 }
 
-// Refused reports whether an endpoint turned a question down, as opposed to
+// IsRefusal reports whether an endpoint turned a question down, as opposed to
 // being out of reach or busy. It may take a smaller question.
-func Refused(err error) bool {
+func IsRefusal(err error) bool {
 	if nodeErr, ok := errors.AsType[*NodeError](err); ok {
 		return !nodeErr.isBusy()
 	}
@@ -46,9 +46,9 @@ func Refused(err error) bool {
 		errors.Is(err, statusError(http.StatusRequestEntityTooLarge))
 }
 
-// Lacks reports whether an endpoint said that it does not have a block or its
+// IsMissingState reports whether an endpoint said that it does not have a block or its
 // state. It says the same of one that it has pruned and one that it has yet to get.
-func Lacks(err error) bool {
+func IsMissingState(err error) bool {
 	if nodeErr, ok := errors.AsType[*NodeError](err); ok {
 		return prunedWords.MatchString(nodeErr.Message) && !nodeErr.isBusy()
 	}

@@ -31,7 +31,7 @@ func TestAThrottleIsNoRefusalOfSize(t *testing.T) {
 			answerWith(endpoint, "eth_getLogs", throttle)
 			span := uint64(1000)
 			_, _, err := newest(t, clientOf(endpoint.URL)).LogsFrom(t.Context(), chain.LogFilter{}, 0, &span)
-			if err == nil || chain.Refused(err) || chain.Lacks(err) || span != 1000 {
+			if err == nil || chain.IsRefusal(err) || chain.IsMissingState(err) || span != 1000 {
 				t.Errorf("got %v, and a span of %d", err, span)
 			}
 		})

@@ -16,8 +16,8 @@ type Log struct {
 	Data    hexutil.Bytes  `json:"data"`
 }
 
-// First returns an event's first argument, which one version of a contract indexes and another does not.
-func (l Log) First() common.Hash {
+// FirstArgument returns an event's first argument, which one version of a contract indexes and another does not.
+func (l Log) FirstArgument() common.Hash {
 	if len(l.Topics) > 1 {
 		return l.Topics[1]
 	}

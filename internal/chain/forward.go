@@ -2,7 +2,8 @@ package chain
 
 import (
 	"context"
-	"encoding/json"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Question is a call that is made on someone else's behalf.

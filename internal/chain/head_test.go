@@ -1,7 +1,6 @@
 package chain_test
 
 import (
-	"encoding/json"
 	"math"
 	"net/http"
 	"net/http/httptrace"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"

@@ -15,10 +15,10 @@ const (
 	eventsAtEachEnd = 3
 )
 
-// PastDealings returns some of the transactions, up to a block, in which a token logged an approval or a transfer of a holder's.
+// PastTransactions returns some of the transactions, up to a block, in which a token logged an approval or a transfer of a holder's.
 // It takes the first and the last few of each kind. With an error, it returns those that it could find:
 // many endpoints search only a short range, or index only their newer transactions.
-func (c *Client) PastDealings(ctx context.Context, upTo *Header, holder, token common.Address) ([]Transaction, error) {
+func (c *Client) PastTransactions(ctx context.Context, upTo *Header, holder, token common.Address) ([]Transaction, error) {
 	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
 	logsByKind, searchErr := c.holderLogs(ctx, upTo, holder, token)

@@ -62,7 +62,7 @@ func supportsInterfaceQuery(contract common.Address, id string) Query {
 
 // anyBalanceQuery asks for a balance only to see whether the contract gives one.
 func anyBalanceQuery(contract common.Address) Query {
-	return NewQuery(contract, "balanceOf(address)", AddressWord(Asker))
+	return NewQuery(contract, "balanceOf(address)", AddressWord(QuerySender))
 }
 
 // IdentityReads is what Identify reads about a contract. A caller that expects

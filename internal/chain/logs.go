@@ -39,7 +39,7 @@ func (f LogFilter) Matches(log Log) bool {
 	return true
 }
 
-// Call asks for the events from block first up to and including last. Send it with [Client.Along].
+// Call asks for the events from block first up to and including last. Send it with [Client.BatchAnchored].
 func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 	query := struct {
 		LogFilter
@@ -69,13 +69,13 @@ func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, sp
 			last = &Header{Number: hexutil.Uint64(first + width - 1)}
 		}
 		var logs []MinedLog
-		err := s.Along(ctx, s.Head, filter.Call(first, last, &logs))
+		err := s.BatchAnchored(ctx, s.Head, filter.Call(first, last, &logs))
 		asked := uint64(last.Number) - first + 1
 		if err == nil {
 			*span = width
 			return logs, first + asked, nil
 		}
-		if !Refused(err) || asked <= narrowestSpan {
+		if !IsRefusal(err) || asked <= narrowestSpan {
 			return nil, first, err
 		}
 		width = max(asked/2, narrowestSpan)

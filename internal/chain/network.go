@@ -3,10 +3,6 @@
 // State is read at one block, by hash, so that a lagging node gives an error
 // and not a mix of blocks. Errors name an endpoint by its config key: its URL
 // often holds a secret.
-//
-// JSON is read and written by go-json-experiment's v1 package, which behaves as
-// encoding/json does but is far faster on long strings such as code. Only the
-// RawMessage in exported types comes from encoding/json.
 package chain
 
 import (
@@ -40,7 +36,7 @@ type Network struct {
 	Endpoints    []Endpoint
 	RPCEnv       string // the environment variable that replaces the public endpoints
 	Contracts    map[common.Address]Canonical
-	MaxFee       verdict.Whole // what a fee may come to, in the coin, where the policy does not say
+	MaxFee       verdict.DecimalAmount // what a fee may come to, in the coin, where the policy does not say
 
 	// The rest is for the watchers. A URL is empty where there is none.
 	WS      string // JSON-RPC over WebSocket

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	stdjson "encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -15,9 +14,9 @@ import (
 
 // NodeError is a JSON-RPC error.
 type NodeError struct {
-	Code    int                `json:"code"`
-	Message string             `json:"message"`
-	Data    stdjson.RawMessage `json:"data"`
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data"`
 }
 
 func (e *NodeError) Error() string {

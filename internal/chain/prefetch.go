@@ -39,7 +39,7 @@ func (s *State) Prefetch(ctx context.Context, args CallArgs, overrides Overrides
 
 // PrefetchMeans tries each method of Prefetch on an empty call, and returns the best that works, or "".
 func (s *State) PrefetchMeans(ctx context.Context) PrefetchMethod {
-	args := QueryOf(Asker, nil).Args()
+	args := QueryOf(QuerySender, nil).Args()
 	if _, ok := s.prefetchByTracer(ctx, args, nil); ok {
 		return ByTracer
 	}

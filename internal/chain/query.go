@@ -15,9 +15,9 @@ const (
 	defaultMaxAnswer = 512
 )
 
-// Asker is the sender of queries. It is neither the wallet nor the zero
+// QuerySender is the sender of queries. It is neither the wallet nor the zero
 // address, since a transparent proxy does not answer its own admin.
-var Asker = common.BytesToAddress(crypto.Keccak256([]byte("clearwatch asker")))
+var QuerySender = common.BytesToAddress(crypto.Keccak256([]byte("clearwatch asker")))
 
 // Query is a call to a view function.
 type Query struct {
@@ -36,7 +36,7 @@ func NewQuery(to common.Address, signature string, arguments ...Argument) Query 
 
 // QueryOf makes a query of calldata.
 func QueryOf(to common.Address, calldata []byte) Query {
-	return Query{To: to, from: Asker, gas: QueryGas, maxAnswer: defaultMaxAnswer, data: string(calldata)}
+	return Query{To: to, from: QuerySender, gas: QueryGas, maxAnswer: defaultMaxAnswer, data: string(calldata)}
 }
 
 // WithGas returns the query with another gas limit than QueryGas.
@@ -45,7 +45,7 @@ func (q Query) WithGas(gas uint64) Query {
 	return q
 }
 
-// From returns the query with another sender than Asker.
+// From returns the query with another sender than QuerySender.
 func (q Query) From(sender common.Address) Query {
 	q.from = sender
 	return q

@@ -2,7 +2,6 @@ package chain
 
 import (
 	"crypto/tls"
-	stdjson "encoding/json"
 	"errors"
 	"net"
 	"net/url"
@@ -64,7 +63,7 @@ func piecesOfURL(endpointURL string) []string {
 }
 
 // dataWithoutSecrets is withoutSecrets for an error's data. Data in hex comes from a contract, and stays as it is.
-func (e *NodeError) dataWithoutSecrets(endpointURL string) stdjson.RawMessage {
+func (e *NodeError) dataWithoutSecrets(endpointURL string) json.RawMessage {
 	if e.RevertData() != nil {
 		return e.Data
 	}

@@ -102,7 +102,7 @@ func (s *State) underlyingAssets(ctx context.Context, tokens []verdict.Asset) (m
 
 // oneToken returns one token in base units, or one base unit if it gives no decimals.
 func oneToken(token verdict.Token) verdict.Amount {
-	units, known := verdict.Whole("1").Units(token)
+	units, known := verdict.DecimalAmount("1").Units(token)
 	if !known {
 		return verdict.AmountOf(1)
 	}

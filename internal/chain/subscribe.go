@@ -2,13 +2,13 @@ package chain
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rpc"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 const subscribeTimeout = 10 * time.Second

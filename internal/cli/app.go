@@ -51,12 +51,12 @@ func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Comm
 }
 
 // newGuest prepares access to the guard of the home.
-func (a *app) newGuest(cmd *cobra.Command, role home.Role) (*daemon.Guest, error) {
+func (a *app) newGuest(cmd *cobra.Command, role home.Role) (*daemon.LocalClient, error) {
 	homeDir, err := a.openHome()
 	if err != nil {
 		return nil, err
 	}
-	guest := &daemon.Guest{
+	guest := &daemon.LocalClient{
 		Home:   homeDir,
 		Role:   role,
 		Log:    logger(cmd, slog.LevelWarn),

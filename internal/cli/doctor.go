@@ -31,13 +31,13 @@ Exit status: 0 no failures, 1 failures, 2 the config does not load.`,
 	options := doctor.Options{SafeAPIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY"))}
 	cmd.Flags().StringVar(&options.AgentUser, "agent-user", "",
 		"the user that the agent runs as, who must not be able to act as the operator")
-	cmd.Flags().DurationVar(&options.Patience, "timeout", 4*time.Second, "how long an endpoint may take to answer")
+	cmd.Flags().DurationVar(&options.Timeout, "timeout", 4*time.Second, "how long an endpoint may take to answer")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runDoctor(cmd, options) }
 	return cmd
 }
 
 func (a *app) runDoctor(cmd *cobra.Command, options doctor.Options) error {
-	if options.Patience <= 0 {
+	if options.Timeout <= 0 {
 		return errors.New("--timeout must be a time such as 10s")
 	}
 	var err error

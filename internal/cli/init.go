@@ -97,7 +97,7 @@ func writePrivate(path string, content []byte, replace bool) error {
 	if replace {
 		write = newfile.Replace
 	}
-	err := write(path, newfile.Holding(content))
+	err := write(path, newfile.WithContent(content))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no folder %s; create it", filepath.Dir(path))
 	}

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 
+	json "github.com/go-json-experiment/json/v1"
 	"golang.org/x/term"
 
 	"github.com/clearwatch/clearwatch/internal/request"

@@ -45,7 +45,7 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 		fmt.Fprintf(w, ", good for one use until %s", shown.ExpiresAt.Format(time.RFC3339))
 	case shown.DryRun:
 		fmt.Fprint(w, ", a dry run that authorises nothing")
-	case shown.Decision == verdict.Safe && shown.Source.Asks():
+	case shown.Decision == verdict.Safe && shown.Source.CanAuthorise():
 		fmt.Fprint(w, ", no longer usable")
 	case shown.Decision == verdict.Review:
 		fmt.Fprint(w, ", for the operator to approve or deny")
@@ -107,7 +107,7 @@ func printChanges(w io.Writer, changes verdict.Changes, indent string) {
 		fmt.Fprintf(w, "%s%s\t%s\n", indent, direction, change.Quantity(change.Delta.Abs()))
 	}
 	for _, approval := range changes.Approvals {
-		fmt.Fprintf(w, "%sApproval\t%s can take %s\n", indent, approval.Spender, approval.Reach())
+		fmt.Fprintf(w, "%sApproval\t%s can take %s\n", indent, approval.Spender, approval.DescribeAllowance())
 	}
 }
 

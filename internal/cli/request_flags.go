@@ -3,12 +3,12 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -108,7 +108,7 @@ func (f requestFlags) members(cmd *cobra.Command) []string {
 		}
 		value := cmd.Flag(flag).Value.String()
 		if member == "data" || member == "rawTx" {
-			value = string(request.Unwrapped([]byte(value)))
+			value = string(request.WithoutSpace([]byte(value)))
 		}
 		quoted, _ := json.Marshal(value)
 		members = append(members, fmt.Sprintf("%q:%s", member, quoted))

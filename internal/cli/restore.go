@@ -95,7 +95,7 @@ signed before, and all delegations are ended. A store that still opens is not re
 }
 
 func printRemains(w io.Writer, replacement daemon.Replacement) {
-	if replacement.Remains != "" {
-		fmt.Fprintf(w, "What was left of the old store is in %s, which you may delete.\n", replacement.Remains)
+	if replacement.OldStoreDir != "" {
+		fmt.Fprintf(w, "What was left of the old store is in %s, which you may delete.\n", replacement.OldStoreDir)
 	}
 }

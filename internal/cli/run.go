@@ -99,7 +99,7 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 			log.Info("stopping")
 			return running.Stop()
 		case <-running.StoreLost():
-			return running.StoreLoss()
+			return running.StoreError()
 		case <-reload:
 			if err := running.Reload(load); err != nil {
 				log.Error("the policy was not reloaded, and the old one stays in force", "err", err)

@@ -63,7 +63,7 @@ func (t text) address(key string) (common.Address, error) {
 	return address, nil
 }
 
-func (t text) whole(key string) (verdict.Whole, error) {
+func (t text) whole(key string) (verdict.DecimalAmount, error) {
 	if t.value == "" {
 		return "", nil
 	}

@@ -2,11 +2,12 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -15,7 +16,7 @@ import (
 // stealKey has a thief sign for the wallet, and ask nobody.
 func (env *environment) stealKey(ctx context.Context) error {
 	data := devnet.Calldata("transfer(address,uint256)", thief, dollars(3000))
-	if _, err := env.node.Post(ctx, devnet.Wallet, usdc, nil, data); err != nil {
+	if _, err := env.node.SendPending(ctx, devnet.Wallet, usdc, nil, data); err != nil {
 		return err
 	}
 	return env.awaitAlert(ctx, "A thief sends a transaction with the agent's key. It is not mined yet", "unchecked-transaction")

@@ -2,7 +2,6 @@ package devnet
 
 import (
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Run npm ci in ../../test/interop before generating.

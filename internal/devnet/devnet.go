@@ -149,8 +149,8 @@ func (n *Node) Mine() {
 	must(n.backend.TxPool().Sync())
 }
 
-// Skip makes an empty block that is dated so much later than the one before.
-func (n *Node) Skip(by time.Duration) error { return n.beacon.AdjustTime(by) }
+// MineAfter makes an empty block that is dated so much later than the one before.
+func (n *Node) MineAfter(by time.Duration) error { return n.beacon.AdjustTime(by) }
 
 // Rewind takes the blocks above number off the chain, so that the next ones make
 // a reorganisation. Their transactions are dropped, as are those still pending.
@@ -161,8 +161,8 @@ func (n *Node) Rewind(number uint64) error {
 	return err
 }
 
-// Post signs a call, and leaves it pending.
-func (n *Node) Post(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Transaction, error) {
+// SendPending signs a call, and leaves it pending.
+func (n *Node) SendPending(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Transaction, error) {
 	nonce, err := n.NonceAt(ctx, from.Address, nil)
 	if err != nil {
 		return nil, err
@@ -183,7 +183,7 @@ func (n *Node) Post(ctx context.Context, from Account, to common.Address, value 
 
 // Send signs a call, mines it and returns its receipt. It fails if the call reverts.
 func (n *Node) Send(ctx context.Context, from Account, to common.Address, value *big.Int, data []byte) (*types.Receipt, error) {
-	tx, err := n.Post(ctx, from, to, value, data)
+	tx, err := n.SendPending(ctx, from, to, value, data)
 	if err != nil {
 		return nil, err
 	}

@@ -2,13 +2,13 @@ package devnet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // SeedEntry is an entry of generation C that has no record.

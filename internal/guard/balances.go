@@ -35,7 +35,7 @@ func (b *minedBlock) coinFalls(ctx context.Context) (map[holding]fall, error) {
 		}
 	}
 	before, after, err := b.readAround(ctx, reads)
-	if chain.Lacks(err) {
+	if chain.IsMissingState(err) {
 		// The block watcher reports pruned state as a gap.
 		return falls, nil
 	}

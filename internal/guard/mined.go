@@ -148,7 +148,7 @@ func (b *minedBlock) noteGapForOthers(unread sighting) error {
 	return b.Service.store.UpdateLedger(b.Service.clock.Now(), func(book *ledger.Ledger) error {
 		for _, party := range wallets {
 			if party.On(chainID) && !slices.Contains(unread.apart, party.Address) {
-				book.Miss(chainID, party.Address, uint64(b.Number))
+				book.NoteGap(chainID, party.Address, uint64(b.Number))
 			}
 		}
 		return nil

@@ -2,9 +2,10 @@ package guard
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -26,7 +27,7 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 	if err := json.Unmarshal(sealed, &v); err != nil {
 		return nil, err
 	}
-	if err := g.Settles(&v); err != nil {
+	if err := g.CheckSettleable(&v); err != nil {
 		return nil, err
 	}
 	if approve && v.Wallet == nil {
@@ -41,8 +42,8 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 	})
 }
 
-// Settles says why a verdict is not of a kind that the operator can settle, or nil if it is.
-func (g *Service) Settles(v *verdict.Verdict) error {
+// CheckSettleable says why a verdict is not of a kind that the operator can settle, or nil if it is.
+func (g *Service) CheckSettleable(v *verdict.Verdict) error {
 	switch {
 	case v.Decision != verdict.Review:
 		return fmt.Errorf("verdict %s is %s, so %w", v.ID, v.Decision, ErrNotOpen)

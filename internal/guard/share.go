@@ -2,8 +2,9 @@ package guard
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/fair"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -27,13 +28,13 @@ func WithName(ctx context.Context, name string) context.Context {
 func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 	share := fair.Share{Caller: operatorName}
 	name, isNamed := ctx.Value(nameKey{}).(string)
-	if !j.Source.Asks() {
+	if !j.Source.CanAuthorise() {
 		share.Caller = "watcher " + string(j.Source)
 	} else if isNamed {
 		share.Caller = name
 	}
 	wallet := j.Wallet()
-	if j.Sent != nil && !j.Source.Asks() && g.Policy().OnlyWatches(j.Subject.ChainID, *wallet) {
+	if j.Sent != nil && !j.Source.CanAuthorise() && g.Policy().OnlyWatches(j.Subject.ChainID, *wallet) {
 		share.Caller = addedName
 	}
 	if wallet != nil && g.Policy().Wallets.Has(j.Subject.ChainID, *wallet) {
@@ -45,7 +46,7 @@ func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 // submit runs a job on its caller's share, and holds an agent's job to the limits on storage.
 func (g *Service) submit(ctx context.Context, j *job.Job) (json.RawMessage, error) {
 	j.Share = g.shareOf(ctx, j)
-	isAskedByAgent := j.Source.Asks() && j.Share.Caller != operatorName
+	isAskedByAgent := j.Source.CanAuthorise() && j.Share.Caller != operatorName
 	isForAddedAddress := j.Share.Caller == addedName
 	if !isAskedByAgent && !isForAddedAddress {
 		return g.pipeline.Judge(ctx, j)

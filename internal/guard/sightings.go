@@ -32,7 +32,7 @@ func (s Sightings) carried(chainID uint64, tx chain.Transaction) []verdict.Subje
 	isOperators := func(address common.Address) bool { return current.Wallets.Has(chainID, address) }
 	isAdded := func(address common.Address) bool { return current.OnlyWatches(chainID, address) }
 	// The two kinds are looked for separately, so that an address that an agent added cannot speak for one of the operator's.
-	subjects := slices.Concat(request.Carried(tx, network, isOperators), request.Carried(tx, network, isAdded))
+	subjects := slices.Concat(request.SubjectsIn(tx, network, isOperators), request.SubjectsIn(tx, network, isAdded))
 	return slices.DeleteFunc(subjects, func(subject verdict.Subject) bool {
 		isItsSafe := func(party policy.Party) bool {
 			return party.Safe && party.Address == *request.Wallet(subject) && party.On(chainID)
@@ -97,7 +97,7 @@ func (s Sightings) reportUnjudgeable(subject verdict.Subject, txHash common.Hash
 	return s.Service.store.Update(func(tx store.Tx) error {
 		book := tx.Ledger(s.Service.clock.Now())
 		if mined != nil {
-			book.Miss(subject.ChainID, *wallet, uint64(mined.Block.Number))
+			book.NoteGap(subject.ChainID, *wallet, uint64(mined.Block.Number))
 		}
 		return errors.Join(tx.AddAlert(alert), book.Apply())
 	})

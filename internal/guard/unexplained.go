@@ -103,7 +103,7 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 			ChainID: network.ID,
 			Name:    alert.ID,
 			Spent:   []ledger.Hold{{Budget: budget, Amount: lost}},
-			Carrier: ledger.Carrier{Block: verdict.BlockRef{Number: uint64(b.Number), Hash: b.Hash}},
+			MinedTx: ledger.MinedTx{Block: verdict.BlockRef{Number: uint64(b.Number), Hash: b.Hash}},
 		})
 		return errors.Join(tx.AddAlert(alert), book.Apply())
 	})

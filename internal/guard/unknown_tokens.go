@@ -144,7 +144,7 @@ func (b *minedBlock) isKnown(view store.View, dealing store.Dealing) bool {
 		return false
 	}
 	_, isLimited := current.LimitOn(network, dealing.Wallet, verdict.Asset(dealing.Token))
-	return isLimited || current.Lists(dealing.ChainID, dealing.Token) || view.HasDealing(dealing)
+	return isLimited || current.IsListed(dealing.ChainID, dealing.Token) || view.HasDealing(dealing)
 }
 
 // confirmedByBalances leaves out the transfers that no balance shows, such as those of address poisoners.
@@ -174,11 +174,11 @@ func (b *minedBlock) findDealing(ctx context.Context, logs *tokenLogs) (bool, er
 	if slices.Contains(b.Service.Policy().Blocked, dealing.Token) {
 		return false, nil
 	}
-	txs, err := b.client.PastDealings(ctx, &b.Header, dealing.Wallet, dealing.Token)
+	txs, err := b.client.PastTransactions(ctx, &b.Header, dealing.Wallet, dealing.Token)
 	logs.isUnsure = err != nil
 	isWallet := func(address common.Address) bool { return address == dealing.Wallet }
 	for _, tx := range txs {
-		for _, subject := range request.Carried(tx, b.client.Network, isWallet) {
+		for _, subject := range request.SubjectsIn(tx, b.client.Network, isWallet) {
 			if callNames(subject, dealing.Token) {
 				return true, b.Service.store.Update(func(tx store.Tx) error { return tx.PutDealing(dealing) })
 			}

@@ -29,8 +29,8 @@ func Write(path string, fill func(*os.File) error) error {
 // Replace is Write for a path that may be taken. The old file's mode is not kept.
 func Replace(path string, fill func(*os.File) error) error { return write(path, fill, os.Rename) }
 
-// Holding fills a file with content.
-func Holding(content []byte) func(*os.File) error {
+// WithContent fills a file with content.
+func WithContent(content []byte) func(*os.File) error {
 	return func(file *os.File) error {
 		_, err := file.Write(content)
 		return err

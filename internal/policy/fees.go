@@ -10,15 +10,15 @@ import (
 
 // FeeCap bounds fees, in the chain's coin.
 type FeeCap struct {
-	Chains  []uint64      `json:"chains"`  // empty for all
-	Max     verdict.Whole `json:"max"`     // empty for the chain's default
-	HardCap verdict.Whole `json:"hardCap"` // empty for ten times Max
+	Chains  []uint64              `json:"chains"`  // empty for all
+	Max     verdict.DecimalAmount `json:"max"`     // empty for the chain's default
+	HardCap verdict.DecimalAmount `json:"hardCap"` // empty for ten times Max
 	// PerDay bounds the sum of a wallet's fees on one chain. If it is empty, Max does.
-	PerDay verdict.Whole `json:"perDay,omitempty"`
+	PerDay verdict.DecimalAmount `json:"perDay,omitempty"`
 }
 
 // Daily returns the budget for a day's fees.
-func (c FeeCap) Daily() verdict.Whole { return cmp.Or(c.PerDay, c.Max) }
+func (c FeeCap) Daily() verdict.DecimalAmount { return cmp.Or(c.PerDay, c.Max) }
 
 // FeeCapOn returns the first cap that applies on a chain, or the chain's default.
 func (p *Policy) FeeCapOn(network *chain.Network) FeeCap {

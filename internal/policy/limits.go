@@ -9,12 +9,12 @@ import (
 
 // Limit bounds how much of one asset may leave one wallet on one chain. A bound that is empty is not set.
 type Limit struct {
-	Wallet     common.Address `json:"wallet"`
-	ChainID    uint64         `json:"chainId"`
-	Asset      verdict.Asset  `json:"asset"`
-	PerRequest verdict.Whole  `json:"perRequest"`
-	PerDay     verdict.Whole  `json:"perDay"`
-	HardCap    verdict.Whole  `json:"hardCap"` // the most in a day that even the operator can approve
+	Wallet     common.Address        `json:"wallet"`
+	ChainID    uint64                `json:"chainId"`
+	Asset      verdict.Asset         `json:"asset"`
+	PerRequest verdict.DecimalAmount `json:"perRequest"`
+	PerDay     verdict.DecimalAmount `json:"perDay"`
+	HardCap    verdict.DecimalAmount `json:"hardCap"` // the most in a day that even the operator can approve
 }
 
 // LimitOn returns the limit that an asset falls under. The wrapped coin falls

@@ -61,14 +61,14 @@ func (p *Policy) OnlyWallet(chainID uint64) *common.Address {
 	return only
 }
 
-// Lists reports whether the operator has named an address, as a wallet or as trusted.
-func (p *Policy) Lists(chainID uint64, address common.Address) bool {
+// IsListed reports whether the operator has named an address, as a wallet or as trusted.
+func (p *Policy) IsListed(chainID uint64, address common.Address) bool {
 	return p.Wallets.Has(chainID, address) || p.Trusted.Has(chainID, address)
 }
 
-// Declares reports whether an entry names this very chain, which says that the
+// IsListedForChain reports whether an entry names this very chain, which says that the
 // address is meant here even if it has no code yet.
-func (p *Policy) Declares(chainID uint64, address common.Address) bool {
+func (p *Policy) IsListedForChain(chainID uint64, address common.Address) bool {
 	declares := func(party Party) bool { return party.Address == address && slices.Contains(party.Chains, chainID) }
 	return slices.ContainsFunc(p.Wallets, declares) || slices.ContainsFunc(p.Trusted, declares)
 }

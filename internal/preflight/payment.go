@@ -36,7 +36,7 @@ type payment struct {
 	client            *chain.Client
 	sender, recipient common.Address
 	asset             verdict.Asset
-	amount            verdict.Whole
+	amount            verdict.DecimalAmount
 	target            common.Address // the recipient, or the token
 	tx                UnsignedTx
 }

@@ -2,11 +2,11 @@ package request
 
 import (
 	"bytes"
-	stdjson "encoding/json"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // MaxWait is less than the time after which clients commonly give up.
@@ -74,11 +74,11 @@ func asDocument(value jsontext.Value) ([]byte, error) {
 }
 
 // Members returns all of a tool's arguments, KYA-OS's included. It is as strict on syntax as every other reader.
-func Members(input []byte) (map[string]stdjson.RawMessage, error) {
+func Members(input []byte) (map[string]jsonv1.RawMessage, error) {
 	if _, err := parseObject(input); err != nil {
 		return nil, err
 	}
-	var members map[string]stdjson.RawMessage
+	var members map[string]jsonv1.RawMessage
 	err := json.Unmarshal(input, &members)
 	return members, err
 }

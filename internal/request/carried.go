@@ -26,10 +26,10 @@ var (
 	}
 )
 
-// Carried returns what watched addresses have signed in a transaction that a node
+// SubjectsIn returns what watched addresses have signed in a transaction that a node
 // reports: the transaction itself, authorisations, user operations, and the
 // execution of a Safe, whose nonce is not in the call and so is left at zero.
-func Carried(tx chain.Transaction, network *chain.Network, watched func(common.Address) bool) []verdict.Subject {
+func SubjectsIn(tx chain.Transaction, network *chain.Network, watched func(common.Address) bool) []verdict.Subject {
 	var subjects []verdict.Subject
 	isFromWatched := watched(tx.From)
 	if isFromWatched {

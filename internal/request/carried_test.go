@@ -43,7 +43,7 @@ func TestCarriedBearsAnyCalldata(t *testing.T) {
 					tx.Input = append(tx.Input, drawn[:]...)
 				}
 				tx.Input = tx.Input[:len(tx.Input)-rapid.IntRange(0, 40).Draw(t, "cut")]
-				for _, subject := range Carried(tx, network, isWatched) {
+				for _, subject := range SubjectsIn(tx, network, isWatched) {
 					carried++
 					if Wallet(subject) == nil {
 						t.Fatalf("%+v has no wallet", subject)

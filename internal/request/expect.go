@@ -24,7 +24,7 @@ func Asset(text string, network *chain.Network) (verdict.Asset, error) {
 	return asset, nil
 }
 
-func asWhole(value jsontext.Value) (verdict.Whole, error) {
+func asWhole(value jsontext.Value) (verdict.DecimalAmount, error) {
 	if value.Kind() == jsontext.KindNumber {
 		return verdict.ParseWhole(string(value))
 	}

@@ -109,7 +109,7 @@ func (pk packing) valueOf(content []byte) (jsontext.Value, error) {
 	text = bytes.TrimSpace(text)
 	switch {
 	case bytes.HasPrefix(text, []byte("0x")):
-		return json.Marshal(string(Unwrapped(text)))
+		return json.Marshal(string(WithoutSpace(text)))
 	case pk.member == "data":
 		return nil, errors.New("its content is not 0x hex")
 	case bytes.HasPrefix(text, []byte("[")):

@@ -45,13 +45,13 @@ func pasteError(text []byte) error {
 	return nil
 }
 
-// Unwrapped takes the white space out of hex.
-func Unwrapped(hex []byte) []byte { return bytes.Join(bytes.Fields(hex), nil) }
+// WithoutSpace takes the white space out of hex.
+func WithoutSpace(hex []byte) []byte { return bytes.Join(bytes.Fields(hex), nil) }
 
 // Pasted makes a request of what a person pastes, which may be a serialized transaction.
 func Pasted(text []byte) []byte {
 	if bytes.HasPrefix(text, []byte("0x")) && pasteError(text) == nil {
-		return fmt.Appendf(nil, `{"rawTx":%q}`, Unwrapped(text))
+		return fmt.Appendf(nil, `{"rawTx":%q}`, WithoutSpace(text))
 	}
-	return wrappedHex.ReplaceAllFunc(text, Unwrapped)
+	return wrappedHex.ReplaceAllFunc(text, WithoutSpace)
 }

@@ -2,7 +2,6 @@ package safeservice
 
 import (
 	"crypto/ecdsa"
-	"encoding/json"
 	"math/big"
 	"slices"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )

@@ -2,7 +2,6 @@ package safeservice
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // ServeHTTP does the gateway's part: the key, the rate and the quota.

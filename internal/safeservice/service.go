@@ -7,13 +7,13 @@ package safeservice
 
 import (
 	"crypto/ecdsa"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/verdict"

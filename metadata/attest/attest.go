@@ -47,14 +47,14 @@ func New(options Options) *Checker {
 	}
 }
 
-// Expire makes every later question go to the chain.
-func (c *Checker) Expire() {
+// Invalidate makes every later question go to the chain.
+func (c *Checker) Invalidate() {
 	c.entries.expire()
 	c.revocations.expire()
 }
 
-// Expiry changes with each call of Expire.
-func (c *Checker) Expiry() int64 { return c.entries.expired.Load() }
+// InvalidatedAt changes with each call of Expire.
+func (c *Checker) InvalidatedAt() int64 { return c.entries.expired.Load() }
 
 // Question is about one file, as a description of one contract.
 type Question struct {
@@ -63,9 +63,9 @@ type Question struct {
 	Contract   verdict.Account // zero for a message that names none
 	// Borrowed marks a file that names another contract, which this one only claims to run.
 	Borrowed bool
-	// Hurried marks a question that no verdict hangs on. It is not put to a registry that is failing.
-	Hurried bool
-	Known   []common.Hash // the uids of records that were seen before
+	// BestEffort marks a question that no verdict hangs on. It is not put to a registry that is failing.
+	BestEffort bool
+	Known      []common.Hash // the uids of records that were seen before
 }
 
 // Check returns the file as evidence, with its standing. It gives up when ctx ends.
@@ -120,7 +120,7 @@ func forAnotherContract(answer verdict.Attestation) verdict.Attestation {
 
 // strongest picks the answer that counts, and of equals the first that has something to say.
 func strongest(answers ...verdict.Attestation) verdict.Attestation {
-	order := []verdict.Standing{verdict.Unattested, verdict.Unchecked, verdict.Attested, verdict.Revoked}
+	order := []verdict.AttestationStatus{verdict.Unattested, verdict.Unchecked, verdict.Attested, verdict.Revoked}
 	best := slices.MaxFunc(answers, func(a, b verdict.Attestation) int {
 		byStatus := slices.Index(order, a.Status) - slices.Index(order, b.Status)
 		// An answer with a hash comes from a record, and so says more than one without.
@@ -138,6 +138,6 @@ func unchecked(what string, cause error) verdict.Attestation {
 
 // recipeHash is a file's hash under one recipe.
 type recipeHash struct {
-	recipe verdict.Recipe
+	recipe verdict.HashScheme
 	hash   common.Hash
 }

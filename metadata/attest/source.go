@@ -53,7 +53,7 @@ func (s *source[K, V]) get(ctx context.Context, question Question, key K, fetch 
 	if isFresh && s.client.Network.IsPublic() {
 		return last.value, nil
 	}
-	if failure := s.failure.Load(); failure != nil && question.Hurried {
+	if failure := s.failure.Load(); failure != nil && question.BestEffort {
 		if s.probing.CompareAndSwap(false, true) {
 			go func() {
 				defer s.probing.Store(false)

@@ -1,10 +1,11 @@
 package cases
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/test/reference"
 )

@@ -28,7 +28,7 @@ type provider struct {
 
 // env is the world as one case sees it.
 type env struct {
-	metadata.Blank
+	metadata.EmptyEnv
 	*suite
 	embedded int
 }

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"math/big"
@@ -15,6 +14,7 @@ import (
 
 	gethabi "github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/clearwatch/clearwatch/metadata"
@@ -67,7 +67,7 @@ func signatures(d *Draft) string {
 	return strings.Join(list, " ")
 }
 
-type fakeEnv struct{ metadata.Blank }
+type fakeEnv struct{ metadata.EmptyEnv }
 
 func (fakeEnv) Token(_ uint64, token common.Address) (metadata.TokenInfo, bool) {
 	return metadata.TokenInfo{Symbol: "OWN", Decimals: 2}, token == subject.Address

@@ -43,7 +43,7 @@ func (f *fileFinder) libraries() []*metadata.Library {
 }
 
 // borrows reports whether the target's claim to run another contract's code rests on its own word.
-func borrows(c *protocol.Call) bool { return !c.Policy.Lists(c.Network.ID, c.To) }
+func borrows(c *protocol.Call) bool { return !c.Policy.IsListed(c.Network.ID, c.To) }
 
 // namingTarget lists the files that name the contract, and then those that name its implementation.
 func (f *fileFinder) namingTarget(c *protocol.Call, target verdict.Account) []fit {
@@ -105,7 +105,7 @@ func fromFactory(c *protocol.Call, library *metadata.Library) []fit {
 		logs, _ := c.State.Logs(c.Context, factory.Addresses, factory.Topic())
 		for _, log := range logs {
 			if factory.Deployed(&log, c.To) {
-				return []fit{{Format: factory.Format, borrowed: factory.NamesOthers() && borrows(c)}}
+				return []fit{{Format: factory.Format, borrowed: factory.HasSeveralAddresses() && borrows(c)}}
 			}
 		}
 	}
@@ -142,7 +142,7 @@ func (f *fileFinder) best(c *protocol.Call, fits []fit, isBuiltIn bool) descript
 		found := description{format: candidate.Format, trust: file.Trust, file: file}
 		// What lies under a key that starts with _ is then not attested, and must not be shown.
 		if file.Trust == verdict.TrustAttested && file.Attestation.Recipe == verdict.PublicJSON {
-			found.format = candidate.Descriptor.Public.Like(candidate.Format)
+			found.format = candidate.Descriptor.Public.MatchingFormat(candidate.Format)
 		}
 		if found.format == nil {
 			continue
@@ -176,7 +176,7 @@ func (f *fileFinder) standingOf(c *protocol.Call, candidate fit, isHurried bool)
 	defer cancel()
 	began := time.Now()
 	file := f.attester.Check(ctx, attest.Question{
-		Descriptor: descriptor, State: c.State, Contract: c.Target, Borrowed: candidate.borrowed, Hurried: isHurried,
+		Descriptor: descriptor, State: c.State, Contract: c.Target, Borrowed: candidate.borrowed, BestEffort: isHurried,
 	})
 	f.waited += time.Since(began)
 	dependency.Files = append(dependency.Files, file)

@@ -35,7 +35,7 @@ func (f Facts) IsGuarded(address common.Address) bool {
 }
 
 // IsListed reports whether the config names an address, as a wallet or as trusted.
-func (f Facts) IsListed(address common.Address) bool { return f.Policy.Lists(f.Network.ID, address) }
+func (f Facts) IsListed(address common.Address) bool { return f.Policy.IsListed(f.Network.ID, address) }
 
 // IsKnown reports whether an address is ours or listed. Only such a one may get the proceeds of what is ours.
 func (f Facts) IsKnown(address common.Address) bool { return f.IsOurs(address) || f.IsListed(address) }

@@ -90,7 +90,7 @@ func (m *Mined) HasSucceeded(account common.Address) bool {
 func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
 	for _, log := range m.Receipt.Logs {
 		if IsExecution(log, safe) {
-			hashes = append(hashes, log.First())
+			hashes = append(hashes, log.FirstArgument())
 		}
 	}
 	return hashes
@@ -100,7 +100,7 @@ func (m *Mined) Executions(safe common.Address) (hashes []common.Hash) {
 func (m *Mined) Modules(safe common.Address) (modules []common.Address) {
 	for _, log := range m.Receipt.Logs {
 		if log.Address == safe && len(log.Topics) > 0 && log.Topics[0] == moduleTopic {
-			modules = append(modules, common.BytesToAddress(log.First().Bytes()))
+			modules = append(modules, common.BytesToAddress(log.FirstArgument().Bytes()))
 		}
 	}
 	return modules

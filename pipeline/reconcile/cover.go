@@ -60,7 +60,7 @@ func (c *Case) namingNonce() *ledger.Authorisation {
 	if nonce == nil {
 		return nil
 	}
-	for authorisation := range c.book.Under(c.in.Subject.ChainID, *nonce) {
+	for authorisation := range c.book.ByNonce(c.in.Subject.ChainID, *nonce) {
 		if authorisation.IsWhole(c.in.Digest) {
 			return authorisation
 		}
@@ -104,7 +104,7 @@ func (c *Case) approvedAtGate() (choice, error) {
 		return choice{}, err
 	}
 	approval := choice{Authorisation: c.book.Authorisation(newest.ID), digest: newest.Digest}
-	if !approval.exists() || !c.coverageBy(approval).Holds() {
+	if !approval.exists() || !c.coverageBy(approval).IsCovered() {
 		return choice{}, nil
 	}
 	return approval, nil
@@ -117,7 +117,7 @@ func (c *Case) sentBefore() choice {
 	if nonce == nil {
 		return found
 	}
-	for authorisation := range c.book.Under(c.in.Subject.ChainID, *nonce) {
+	for authorisation := range c.book.ByNonce(c.in.Subject.ChainID, *nonce) {
 		for _, candidate := range c.candidates {
 			next := choice{Authorisation: authorisation, digest: candidate.digest}
 			if c.coverageBy(next) == ledger.CoveredAgain && next.saysMoreThan(found) {
@@ -149,8 +149,8 @@ func (c *Case) unused() (fresh, expired choice) {
 
 // unusedUnder goes through the verdicts that name one digest, newest first, and notes why the others do not cover the job.
 func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
-	for authorisation := range c.book.Naming(digest) {
-		if authorisation.RunsOut && c.sentAt.Sub(authorisation.ExpiresAt) > lateness {
+	for authorisation := range c.book.ByDigest(digest) {
+		if authorisation.MustBeSentByExpiry && c.sentAt.Sub(authorisation.ExpiresAt) > lateness {
 			break
 		}
 		if !c.couldBeUnder(authorisation) || c.mayBeUsedPastGate(authorisation) {
@@ -159,7 +159,7 @@ func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
 		next := choice{Authorisation: authorisation, digest: digest}
 		coverage := c.coverageBy(next)
 		switch {
-		case coverage.Holds():
+		case coverage.IsCovered():
 			// Keep looking: the oldest verdict expires first, so use it first.
 			oldest = next
 			if next.State == ledger.Authorised && next.isWhole() {
@@ -192,7 +192,7 @@ func (c *Case) couldBeUnder(a *ledger.Authorisation) bool {
 // findDelegates notes the EIP-7702 authorisations in the subject that have a verdict of their own.
 func (c *Case) findDelegates() {
 	for _, signed := range request.Authorizations(c.in.Subject) {
-		for authorisation := range c.book.Naming(authorizationDigest(signed)) {
+		for authorisation := range c.book.ByDigest(authorizationDigest(signed)) {
 			isWithdrawn := authorisation.State == ledger.Superseded || authorisation.State == ledger.Revoked
 			if !isWithdrawn && signed.Signer != nil && *signed.Signer == authorisation.Wallet {
 				c.Delegates = append(c.Delegates, signed.Address)

@@ -72,11 +72,11 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 	a := ledger.Authorisation{
 		ID: in.ID, ChainID: subject.ChainID, Wallet: *in.Wallet(),
 		CreatedAt: in.Now, ExpiresAt: in.Now.Add(verdict.Lifetime),
-		Digests: []common.Hash{in.Digest},
-		RunsOut: in.Form().Expiry == request.WithVerdict,
+		Digests:            []common.Hash{in.Digest},
+		MustBeSentByExpiry: in.Form().Expiry == request.WithVerdict,
 	}
-	a.Repeatable = a.RunsOut && in.BindingNonce(in.Digest) == nil
-	if a.RunsOut && in.WalletIsKey() && in.Simulation != nil {
+	a.Repeatable = a.MustBeSentByExpiry && in.BindingNonce(in.Digest) == nil
+	if a.MustBeSentByExpiry && in.WalletIsKey() && in.Simulation != nil {
 		a.FirstNonce = &in.Simulation.Nonce
 		if !a.Repeatable {
 			a.FirstNonce = subject.Nonce

@@ -36,7 +36,7 @@ func (c *Case) findEarlier() error {
 func (c *Case) noteEarlier(v *verdict.Verdict, under candidate) {
 	isAtGate := c.in.Source == verdict.ByGate
 	isRecent := c.sentAt.Sub(v.CreatedAt) < refusalMemory
-	wasAsked := (v.Source.Asks() || v.Source == verdict.Recheck) && !isAtGate
+	wasAsked := (v.Source.CanAuthorise() || v.Source == verdict.Recheck) && !isAtGate
 	switch {
 	case isAtGate && rules.RefusesIntent(v) && isRecent:
 		c.Refusal = v

@@ -26,14 +26,14 @@ func (c *Case) Sending() ledger.Sending {
 func (c *Case) Outcome() ledger.Outcome {
 	mined := c.in.Mined()
 	outcome := ledger.Outcome{
-		ChainID:  c.in.Subject.ChainID,
-		Name:     c.in.Sent.Hash.Hex() + c.name,
-		Carrier:  ledger.Carrier{TxHash: c.in.Sent.Hash, Block: blockOf(mined)},
-		Nonces:   c.ownNonces(),
-		Verdicts: slices.Clone(c.carried),
-		Failed:   c.hasFailed(),
-		Tangled:  mined.Tangled,
-		Unread:   c.in.Simulation == nil && mined.Receipt.Status != 0,
+		ChainID:           c.in.Subject.ChainID,
+		Name:              c.in.Sent.Hash.Hex() + c.name,
+		MinedTx:           ledger.MinedTx{TxHash: c.in.Sent.Hash, Block: blockOf(mined)},
+		Nonces:            c.ownNonces(),
+		Verdicts:          slices.Clone(c.carried),
+		Failed:            c.hasFailed(),
+		SharesTransaction: mined.Tangled,
+		Unread:            c.in.Simulation == nil && mined.Receipt.Status != 0,
 	}
 	if id := c.Sending().VerdictID; id != "" {
 		outcome.Verdicts = append(outcome.Verdicts, id)
@@ -66,7 +66,7 @@ func (c *Case) addSignaturesOf(account common.Address, outcome *ledger.Outcome) 
 	outcome.Nonces = append(outcome.Nonces, mined.Cancellations(account)...)
 	for _, nonce := range mined.Payments(account) {
 		outcome.Nonces = append(outcome.Nonces, nonce)
-		for authorisation := range c.book.Under(outcome.ChainID, nonce) {
+		for authorisation := range c.book.ByNonce(outcome.ChainID, nonce) {
 			outcome.Verdicts = append(outcome.Verdicts, authorisation.ID)
 		}
 	}

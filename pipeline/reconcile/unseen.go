@@ -33,11 +33,11 @@ func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.S
 		return nil
 	}
 	// If some verdict names this nonce, the waiting transaction may be that one's.
-	for range book.Under(j.Subject.ChainID, *j.Nonce()) {
+	for range book.ByNonce(j.Subject.ChainID, *j.Nonce()) {
 		return nil
 	}
 	nonce := *j.Subject.Nonce
-	for a := range book.Naming(digest) {
+	for a := range book.ByDigest(digest) {
 		isUnsent := a.State == ledger.Authorised && a.Repeatable && a.IsWhole(digest)
 		if isUnsent && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce) {
 			return &ledger.Sending{

@@ -17,7 +17,7 @@ import (
 func (m *Memory) Compare(j *job.Job) error {
 	for i := range j.Dependencies {
 		dependency := &j.Dependencies[i]
-		if err := m.Recall(j.Subject.ChainID, dependency); err != nil {
+		if err := m.CompareDependency(j.Subject.ChainID, dependency); err != nil {
 			return err
 		}
 		// A mined transaction was read at an older block, perhaps from before the code that was accepted.
@@ -58,9 +58,9 @@ func indexByID(files []verdict.Descriptor, wanted verdict.Descriptor) int {
 	return slices.IndexFunc(files, func(file verdict.Descriptor) bool { return file.ID == wanted.ID })
 }
 
-// Recall holds one dependency against what was seen before. It sets Was if the code has changed,
+// CompareDependency holds one dependency against what was seen before. It sets Was if the code has changed,
 // takes the attestation from each file that can no longer be relied on, and remembers what is new.
-func (m *Memory) Recall(chainID uint64, dependency *job.Dependency) error {
+func (m *Memory) CompareDependency(chainID uint64, dependency *job.Dependency) error {
 	known, err := m.reliance(siteOf(chainID, *dependency))
 	if err != nil {
 		return err

@@ -24,8 +24,8 @@ type use struct {
 	right *store.Right
 }
 
-// Note puts a request's contracts on the list of those that are verified again, under its wallet.
-func (m *Memory) Note(j *job.Job, wallets policy.Parties, now time.Time) error {
+// RecordUsers puts a request's contracts on the list of those that are verified again, under its wallet.
+func (m *Memory) RecordUsers(j *job.Job, wallets policy.Parties, now time.Time) error {
 	wallet := j.Wallet()
 	if wallet == nil || j.DryRun {
 		return nil

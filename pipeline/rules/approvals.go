@@ -28,10 +28,10 @@ func riskyGrants(in Input) (found findings) {
 		case letsAnyoneTake(in, grant):
 			found = append(found, approvalOpenExecutor.reject(
 				"%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.",
-				spender, grant.Reach()))
+				spender, grant.DescribeAllowance()))
 		case in.TrustsWith(grant.Approval):
 			if grant.Unlimited && !grant.Signed {
-				found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.Reach()))
+				found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.DescribeAllowance()))
 			}
 		case grant.Signed:
 			found = append(found, untrustedPermit(in, grant, grants))
@@ -64,17 +64,17 @@ func untrustedApproval(in Input, grant job.Grant) findings {
 	}
 	if grant.Unlimited {
 		return findings{unlimitedCode(grant).review(
-			"%s could take %s; approve only what is needed or, %s.", spender, grant.Reach(), trustIt)}
+			"%s could take %s; approve only what is needed or, %s.", spender, grant.DescribeAllowance(), trustIt)}
 	}
-	return findings{approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.Reach(), trustIt)}
+	return findings{approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.DescribeAllowance(), trustIt)}
 }
 
 func approvalToKey(grant job.Grant, spender string) findings {
 	found := findings{approvalToEOA.reject(
-		"%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.Reach())}
+		"%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.DescribeAllowance())}
 	if grant.Unlimited {
 		severity := rejectIf(grant.Kind == verdict.Operator)
-		found = append(found, unlimitedCode(grant).with(severity, "%s could take %s; do not sign it.", spender, grant.Reach()))
+		found = append(found, unlimitedCode(grant).with(severity, "%s could take %s; do not sign it.", spender, grant.DescribeAllowance()))
 	}
 	return found
 }
@@ -90,7 +90,7 @@ func untrustedPermit(in Input, grant job.Grant, grants []job.Grant) verdict.Find
 		})
 	}
 	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again; %s.",
-		in.Name(grant.Spender), grant.Reach(), trustIt)
+		in.Name(grant.Spender), grant.DescribeAllowance(), trustIt)
 }
 
 // hiddenApprovals finds an allowance that rises by more than any call that was read asks for.
@@ -100,7 +100,7 @@ func hiddenApprovals(in Input) (found findings) {
 			if approval.Raised() && !asksFor(in, job.Grant{Owner: account.Account, Approval: approval}) {
 				found = append(found, approvalHidden.with(rejectIf(!in.TrustsWith(approval)),
 					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.",
-					in.Name(approval.Spender), approval.Reach()))
+					in.Name(approval.Spender), approval.DescribeAllowance()))
 			}
 		}
 	}

@@ -48,7 +48,7 @@ func init() {
 }
 
 // findFile adds a descriptor that fits the request's target, and is not shown.
-func findFile(standing verdict.Standing) change {
+func findFile(standing verdict.AttestationStatus) change {
 	return func(in *Input) {
 		file := verdict.Descriptor{ID: "local/target.json", Contract: theTarget(in)}
 		dependency := in.Depend(file.Contract, [4]byte{})
@@ -56,7 +56,7 @@ func findFile(standing verdict.Standing) change {
 	}
 }
 
-func showFile(standing verdict.Standing) change {
+func showFile(standing verdict.AttestationStatus) change {
 	return func(in *Input) {
 		findFile(standing)(in)
 		in.Use(in.Depend(theTarget(in), [4]byte{}).Files[0])

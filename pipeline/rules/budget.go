@@ -101,7 +101,7 @@ func (c budgetCheck) overLimit() findings {
 
 // exceeds reports whether an amount is over a bound that is set. A bound on a
 // token that does not tell its decimals cannot be kept, and so counts as passed.
-func exceeds(amount verdict.Amount, bound verdict.Whole, token verdict.Token) bool {
+func exceeds(amount verdict.Amount, bound verdict.DecimalAmount, token verdict.Token) bool {
 	if bound == "" {
 		return false
 	}

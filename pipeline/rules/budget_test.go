@@ -80,12 +80,12 @@ func init() {
 
 func limitUSDC(in *Input) { limit(policy.Limit{Asset: usdc, PerDay: "100", HardCap: "200"})(in) }
 
-func limitTarget(perDay verdict.Whole) change {
+func limitTarget(perDay verdict.DecimalAmount) change {
 	return func(in *Input) { limit(policy.Limit{Asset: verdict.Asset(theTarget(in)), PerDay: perDay})(in) }
 }
 
 // usage is what a budget held before the request, in whole tokens.
-type usage struct{ left, reserved verdict.Whole }
+type usage struct{ left, reserved verdict.DecimalAmount }
 
 // book stands for the ledger. It must follow any change of the policy, which decides what is booked.
 func book(before usage) change {
@@ -114,7 +114,7 @@ func sendUnderItsVerdict(in *Input) {
 }
 
 // fundedBySpenderOf has the whole balance come from another of the operator's wallets, which held 1,332,000 and spent some of it.
-func fundedBySpenderOf(spent verdict.Whole) change {
+func fundedBySpenderOf(spent verdict.DecimalAmount) change {
 	return func(in *Input) {
 		spend := &in.Spends[0]
 		spend.Funded = *spend.Balance
@@ -128,7 +128,7 @@ func fundedBySpenderOf(spent verdict.Whole) change {
 }
 
 // sharesFromWalletLimitedTo has all the shares, worth 1,000 USDC, come from another of the operator's wallets with a daily limit on USDC.
-func sharesFromWalletLimitedTo(perDay verdict.Whole) change {
+func sharesFromWalletLimitedTo(perDay verdict.DecimalAmount) change {
 	return func(in *Input) {
 		funder := someoneElse(in)
 		in.Policy.Limits = []policy.Limit{{Wallet: funder, ChainID: ethereumID, Asset: usdc, PerDay: perDay}}

@@ -167,7 +167,7 @@ func newRight(in Input, now verdict.AccountChanges, then verdict.Changes) string
 		isPartial := in.Mined() != nil || in.IsPart
 		isAsked := isPartial && asksFor(in, job.Grant{Owner: now.Account, Approval: approval})
 		if approval.Raised() && !isAsBefore && !isAsked {
-			return fmt.Sprintf("%s can take %s", approval.Spender, approval.Reach())
+			return fmt.Sprintf("%s can take %s", approval.Spender, approval.DescribeAllowance())
 		}
 	}
 	return ""

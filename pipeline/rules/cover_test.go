@@ -64,7 +64,7 @@ func TestHoldToCover(t *testing.T) {
 }
 
 // coverSaid replaces the change of one balance in the verdict that covers the job.
-func coverSaid(asset verdict.Asset, delta verdict.Whole) change {
+func coverSaid(asset verdict.Asset, delta verdict.DecimalAmount) change {
 	return func(in *Input) {
 		changes := in.Cover.Effects.Assets
 		i := slices.IndexFunc(changes, func(said verdict.AssetChange) bool { return said.Asset == asset })

@@ -75,7 +75,7 @@ func (c budgetCheck) overFundersLimits() findings {
 // leftOfLimit returns how much more a funder may lose in the day, if it has a limit on that.
 func (c budgetCheck) leftOfLimit(funder Funder) (left verdict.Amount, isLimited bool) {
 	limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
-	for _, bound := range []verdict.Whole{limit.PerDay, limit.HardCap} {
+	for _, bound := range []verdict.DecimalAmount{limit.PerDay, limit.HardCap} {
 		units, isSet := bound.Units(c.spend.Token)
 		if !isSet {
 			continue

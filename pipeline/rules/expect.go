@@ -47,7 +47,7 @@ func mayPay(recipient common.Address) func(verdict.Expected) bool {
 	return func(entry verdict.Expected) bool { return entry.To == nil || *entry.To == recipient }
 }
 
-func isZero(w verdict.Whole) bool {
+func isZero(w verdict.DecimalAmount) bool {
 	n, ok := new(big.Rat).SetString(string(w))
 	return ok && n.Sign() == 0
 }
@@ -178,7 +178,7 @@ func unexpectedGrants(in Input) (found findings) {
 		}
 		if !isExpectedOperator && grant.Amount.Rat().Cmp(allowed) > 0 {
 			found = append(found, intentMismatch.reject("The request lets %s take %s, which was not expected; %s.",
-				in.Name(grant.Spender), grant.Reach(), checkIt))
+				in.Name(grant.Spender), grant.DescribeAllowance(), checkIt))
 		}
 	}
 	return found

@@ -53,28 +53,28 @@ func expectNothing(in *Input) {
 	}
 }
 
-func expectOut(asset verdict.Asset, most verdict.Whole) change {
+func expectOut(asset verdict.Asset, most verdict.DecimalAmount) change {
 	return func(in *Input) {
 		expectNothing(in)
 		in.Expect.Out = append(in.Expect.Out, verdict.Expected{Asset: asset, Max: most})
 	}
 }
 
-func expectOutTo(asset verdict.Asset, most verdict.Whole, to party) change {
+func expectOutTo(asset verdict.Asset, most verdict.DecimalAmount, to party) change {
 	return func(in *Input) {
 		expectNothing(in)
 		in.Expect.Out = append(in.Expect.Out, verdict.Expected{Asset: asset, Max: most, To: new(to(in))})
 	}
 }
 
-func expectIn(asset verdict.Asset, least verdict.Whole) change {
+func expectIn(asset verdict.Asset, least verdict.DecimalAmount) change {
 	return func(in *Input) {
 		expectNothing(in)
 		in.Expect.In = append(in.Expect.In, verdict.Expected{Asset: asset, Min: least})
 	}
 }
 
-func expectApproval(asset verdict.Asset, most verdict.Whole, spender party) change {
+func expectApproval(asset verdict.Asset, most verdict.DecimalAmount, spender party) change {
 	return func(in *Input) {
 		expectNothing(in)
 		in.Expect.Approvals = append(in.Expect.Approvals, verdict.Expected{Asset: asset, Max: most, Spender: new(spender(in))})

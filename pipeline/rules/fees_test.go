@@ -44,7 +44,7 @@ func init() {
 func clearTarget(in *Input) { in.Subject.To = nil }
 
 // countFees says what the day's fees come to, with the request's own.
-func countFees(total verdict.Whole) change {
+func countFees(total verdict.DecimalAmount) change {
 	return func(in *Input) { in.Fees = Count{Counted: amountOf(total, in.Network.NativeToken()), Rises: true} }
 }
 

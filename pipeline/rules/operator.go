@@ -36,7 +36,7 @@ func settle(in Input, found findings) findings {
 // heldAfterRestore stops every request while the ledger may lack what was authorised after its backup.
 // What the operator has approved since the restore goes through the gate.
 func heldAfterRestore(in Input) findings {
-	if in.BackupEnd == nil || !in.Source.Asks() || in.Cover != nil && in.Cover.Seq > *in.BackupEnd {
+	if in.BackupEnd == nil || !in.Source.CanAuthorise() || in.Cover != nil && in.Cover.Seq > *in.BackupEnd {
 		return nil
 	}
 	return findings{storeRestored.review("The guard was restored from a backup, so its budgets may lack what was allowed after that; " +

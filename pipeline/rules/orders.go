@@ -40,7 +40,7 @@ func isMakersPay(in Input, order job.Exchange, token verdict.Token) bool {
 			makers = makers.Plus(receipt.Least)
 		}
 	}
-	dust, hasDecimals := verdict.Whole("0.00001").Units(token)
+	dust, hasDecimals := verdict.DecimalAmount("0.00001").Units(token)
 	if !hasDecimals {
 		dust = big.NewRat(1000, 1)
 	}

@@ -36,7 +36,7 @@ var (
 )
 
 // amountOf converts whole tokens to base units. No amount at all is zero.
-func amountOf(whole verdict.Whole, token verdict.Token) verdict.Amount {
+func amountOf(whole verdict.DecimalAmount, token verdict.Token) verdict.Amount {
 	if whole == "" {
 		return verdict.Amount{}
 	}

@@ -1,9 +1,10 @@
 package sign
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"

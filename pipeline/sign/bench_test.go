@@ -2,7 +2,6 @@ package sign_test
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"math/big"
@@ -11,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/chain"

@@ -31,7 +31,7 @@ func (j *judgement) bookRequest(waiting *verdict.Subject) error {
 		if j.in.Source == verdict.Recheck {
 			return nil
 		}
-		j.book.Yield(firstID)
+		j.book.FreeSuperseded(firstID)
 	}
 	if bumped := reconcile.Bumped(j.view, j.book, j.in.Job, waiting); bumped != nil {
 		j.book.Send(*bumped)
@@ -130,10 +130,10 @@ func (j *judgement) giveOutcome(spent []ledger.Hold) {
 	outcome.Spent = spent
 	j.book.Mine(outcome)
 	// An operation is not given the trace's payments, so coin that another signature paid beside it can pass for its fee.
-	if outcome.Tangled && j.in.Subject.Kind == verdict.UserOp {
-		j.book.MissCoin(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
+	if outcome.SharesTransaction && j.in.Subject.Kind == verdict.UserOp {
+		j.book.NoteCoinGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
 	}
 	if outcome.Unread {
-		j.book.Miss(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
+		j.book.NoteGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
 	}
 }

@@ -21,7 +21,7 @@ func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 		Base:     before.Base,
 		Rises:    after.Counted().Cmp(before.Counted()) > 0,
 		Allowed:  before.Allowances,
-		Largest:  func() string { return j.view.Ledger(j.in.Now).Largest(before.Budget) },
+		Largest:  func() string { return j.view.Ledger(j.in.Now).LargestReserver(before.Budget) },
 	}
 }
 

@@ -1,11 +1,11 @@
 package sign
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -129,7 +129,7 @@ func (j *judgement) matchToPast() (err error) {
 // hangsOnReservations reports whether a caller's answer could change if the chain were asked what has become of earlier requests.
 // Asking for every request would cost a round trip, so it is done only then.
 func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
-	if !j.in.Source.Asks() || j.in.Block == nil {
+	if !j.in.Source.CanAuthorise() || j.in.Block == nil {
 		return false
 	}
 	hasReserved := func(spend rules.Spend) bool { return spend.Reserved.Sign() > 0 }

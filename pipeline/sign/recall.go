@@ -17,7 +17,7 @@ import (
 func (j *judgement) recall() error {
 	in := &j.in
 	if !in.IsThirdParty() {
-		if err := errors.Join(j.memory.Compare(in.Job), j.memory.Note(in.Job, in.Policy.Wallets, in.Now)); err != nil {
+		if err := errors.Join(j.memory.Compare(in.Job), j.memory.RecordUsers(in.Job, in.Policy.Wallets, in.Now)); err != nil {
 			return err
 		}
 	}
@@ -83,14 +83,14 @@ func (j *judgement) recallHashes() error {
 // verdictOnHash returns the verdict that speaks for a hash, or nil. Someone who asks needs one
 // that may still be used. For a watcher, the newest word on it will do.
 func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
-	if !j.in.Source.Asks() {
+	if !j.in.Source.CanAuthorise() {
 		v, err := reconcile.Decoded(j.view.Newest(hash))
 		if v != nil && isAboutThirdParty(v, j.in.Policy) {
 			return nil, err
 		}
 		return v, err
 	}
-	for authorisation := range j.book.Naming(hash) {
+	for authorisation := range j.book.ByDigest(hash) {
 		if authorisation.Usable(j.in.Now) {
 			return reconcile.Decoded(j.view.Verdict(authorisation.ID))
 		}
@@ -104,7 +104,7 @@ func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 
 // isAboutThirdParty reports whether a verdict is there only because an agent has, or once had, its address watched.
 func isAboutThirdParty(v *verdict.Verdict, current *policy.Policy) bool {
-	if v.Source.Asks() || v.Wallet == nil {
+	if v.Source.CanAuthorise() || v.Wallet == nil {
 		return false
 	}
 	wasSent := v.Source == verdict.FromMempool || v.Source == verdict.FromBlock

@@ -1,10 +1,10 @@
 package sign
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"

@@ -47,7 +47,7 @@ func termsOf(in rules.Input, holds []ledger.Hold) []ledger.Terms {
 	list := make([]ledger.Terms, len(signatures))
 	for i, s := range signatures {
 		if s.digest != nil {
-			s.Name(*s.digest)
+			s.TieToDigest(*s.digest)
 		}
 		s.OwnFundsOnly = ownFundsOnly
 		// With nothing at stake, it is followed only while its verdict holds.

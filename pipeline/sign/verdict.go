@@ -22,7 +22,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 		Source: in.Source, ChainID: in.Subject.ChainID, Wallet: in.Wallet(), Request: in.Request, Digest: in.Digest,
 
 		Decision:   decision,
-		Authorises: decision == verdict.Safe && !in.DryRun && in.Source.Asks(),
+		Authorises: decision == verdict.Safe && !in.DryRun && in.Source.CanAuthorise(),
 		Verified:   in.Verified(),
 		Summary:    summaryOf(in.Job),
 		Findings:   findings,

@@ -36,7 +36,7 @@ func (f *facts) isOurs(account common.Address) bool {
 
 // trustsCode reports whether the code that runs as an account is known, or the operator's choice.
 func (f *facts) trustsCode(account common.Address) bool {
-	return f.state.Network.Can(account, chain.RunPredictably) || f.policy.Lists(f.subject.ChainID, account) || account == f.wallet
+	return f.state.Network.Can(account, chain.RunPredictably) || f.policy.IsListed(f.subject.ChainID, account) || account == f.wallet
 }
 
 // isTrustedParty reports whether the policy lists an account as trusted.

@@ -61,7 +61,7 @@ func (b *simulatedBlock) addProbe(at common.Address, code hexutil.Bytes, words [
 		gasPerCall = 100_000
 		gasPerWord = 15_000
 	)
-	call := chain.CallArgs{From: chain.Asker, To: &at, Gas: hexutil.Uint64(gasPerCall + gasPerWord*len(words))}
+	call := chain.CallArgs{From: chain.QuerySender, To: &at, Gas: hexutil.Uint64(gasPerCall + gasPerWord*len(words))}
 	for _, word := range words {
 		call.Data = append(call.Data, word[:]...)
 	}

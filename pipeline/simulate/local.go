@@ -121,14 +121,14 @@ func (l *local) ask(ctx context.Context, db *state.StateDB, queries []chain.Quer
 	t := l.newTracer(db)
 	err := l.withEVM(ctx, t, func() {
 		evm := t.evm
-		evm.SetTxContext(vm.TxContext{Origin: chain.Asker, GasPrice: new(uint256.Int)})
+		evm.SetTxContext(vm.TxContext{Origin: chain.QuerySender, GasPrice: new(uint256.Int)})
 		for _, query := range queries {
 			if evm.Cancelled() {
 				return
 			}
 			// Prepare also clears transient storage.
-			db.Prepare(evm.GetRules(), chain.Asker, evm.Context.Coinbase, &query.To, nil, nil)
-			output, _, err := evm.StaticCall(chain.Asker, query.To, query.Args().Data, vm.NewGasBudget(chain.QueryGas, 0))
+			db.Prepare(evm.GetRules(), chain.QuerySender, evm.Context.Coinbase, &query.To, nil, nil)
+			output, _, err := evm.StaticCall(chain.QuerySender, query.To, query.Args().Data, vm.NewGasBudget(chain.QueryGas, 0))
 			answers[query] = query.Answer(output, err == nil)
 		}
 	})

@@ -34,7 +34,7 @@ func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.Sta
 	var unused []common.Address
 	for _, recipient := range recipients {
 		// An address that has sent a transaction here has a key, and so is no contract anywhere.
-		if isUnused(values.Accounts[recipient]) && !s.Policy.Load().Declares(state.Network.ID, recipient) {
+		if isUnused(values.Accounts[recipient]) && !s.Policy.Load().IsListedForChain(state.Network.ID, recipient) {
 			unused = append(unused, recipient)
 		}
 	}
@@ -99,8 +99,8 @@ func (s Stage) lookElsewhere(ctx context.Context, thisChain uint64, addresses []
 	ctx, cancel := context.WithTimeout(ctx, otherChainTimeout)
 	defer cancel()
 	var lookups conc.WaitGroup
-	found := make([][]job.Elsewhere, len(s.Others))
-	for i, chainID := range s.Others {
+	found := make([][]job.Elsewhere, len(s.OtherChains))
+	for i, chainID := range s.OtherChains {
 		if chainID != thisChain {
 			lookups.Go(func() { found[i] = contractsOn(ctx, s.Chains[chainID], addresses) })
 		}

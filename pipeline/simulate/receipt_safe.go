@@ -78,7 +78,7 @@ func (r *receiptReader) controls(ctx context.Context) ([]verdict.Control, error)
 		}
 		if control, ok := safeEvents[log.Topics[0]]; ok {
 			control.Account = r.wallet
-			control.Party = common.BytesToAddress(chain.Log(log).First().Bytes())
+			control.Party = common.BytesToAddress(chain.Log(log).FirstArgument().Bytes())
 			controls = append(controls, control)
 		}
 	}

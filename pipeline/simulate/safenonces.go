@@ -46,7 +46,7 @@ func (m *measurement) safeNoncesUsed() map[common.Address]job.NonceRange {
 func (r *run) firstSafeExecution(account common.Address) common.Hash {
 	for _, log := range r.logs {
 		if job.IsExecution(chain.Log(log), account) {
-			return chain.Log(log).First()
+			return chain.Log(log).FirstArgument()
 		}
 	}
 	return common.Hash{}

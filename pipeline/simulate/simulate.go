@@ -26,9 +26,9 @@ import (
 type Stage struct {
 	Chains chain.Clients
 	Policy *policy.Current
-	// Others are the chains on which an unused recipient, or a Safe before 1.3.0, is looked up.
-	Others []uint64
-	Clock  *clock.Clock
+	// OtherChains are those on which an unused recipient, or a Safe before 1.3.0, is looked up.
+	OtherChains []uint64
+	Clock       *clock.Clock
 }
 
 // Run sets the job's simulation. With no block or no wallet there is nothing to

@@ -182,7 +182,7 @@ var clockProbe = program.New().Op(vm.TIMESTAMP).Push0().Op(vm.MSTORE).Return(0, 
 // Its further runs would repeat the first, and agree with it.
 func (e *traceCall) checkBlockOverrides(ctx context.Context) error {
 	var top frame
-	args := chain.CallArgs{From: chain.Asker, Gas: chain.QueryGas, Data: clockProbe}
+	args := chain.CallArgs{From: chain.QuerySender, Gas: chain.QueryGas, Data: clockProbe}
 	call := e.newCall(args, chain.Tracer{Name: "callTracer"}, &top)
 	if err := e.facts.state.Batch(ctx, call); err != nil {
 		return err

@@ -85,7 +85,7 @@ func varyLikeSimulator(again *rerun) {
 // varyLikeBusyChain has another builder, other randomness and higher prices, twenty blocks on.
 func varyLikeBusyChain(again *rerun) {
 	block := &again.block
-	block.Coinbase = chain.Asker
+	block.Coinbase = chain.QuerySender
 	flipped := new(big.Int).Xor(block.Random.Big(), common.MaxHash.Big())
 	block.Random = new(common.BigToHash(flipped))
 	block.BlockNumber = new(big.Int).Add(block.BlockNumber, big.NewInt(20))

@@ -14,7 +14,7 @@ import (
 func pinState(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, error) {
 	if j.Mined() != nil {
 		state, err := stateBeforeBlock(ctx, client, j)
-		if err == nil || !chain.Lacks(err) {
+		if err == nil || !chain.IsMissingState(err) {
 			return state, err
 		}
 	}

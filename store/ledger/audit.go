@@ -1,9 +1,10 @@
 package ledger
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Audit is CheckTotals, and also reads every other record.

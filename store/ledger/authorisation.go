@@ -30,19 +30,19 @@ type Authorisation struct {
 	Repeatable bool `json:"repeatable,omitzero"`
 	// FirstNonce is set for a key's transaction or batch, and is the lowest nonce with which it could be sent.
 	FirstNonce *uint64 `json:"firstNonce,omitempty"`
-	// RunsOut is set for a transaction, which its wallet must send by ExpiresAt.
+	// MustBeSentByExpiry is set for a transaction, which its wallet must send by ExpiresAt.
 	// It is not set for a signature, because others choose when to submit that.
-	RunsOut bool `json:"runsOut,omitzero"`
+	MustBeSentByExpiry bool `json:"runsOut,omitzero"`
 
 	State State `json:"state"`
-	// Twinned is set once the same request has been sent under another verdict. Nobody can tell which of them
+	// MayBeUsed is set once the same request has been sent under another verdict. Nobody can tell which of them
 	// the agent meant, so this one is no longer offered for use, but it still covers a second transaction.
 	// A restore sets it too, as the store cannot tell what was sent after its backup.
-	Twinned bool `json:"twinned,omitzero"`
+	MayBeUsed bool `json:"twinned,omitzero"`
 	// Uses has one item for each time that the request, or a part of it, was seen sent.
 	Uses []Use `json:"uses,omitempty"`
 	// Ending is the transaction that carried the request out, or that took its nonce.
-	Ending *Carrier `json:"ending,omitempty"`
+	Ending *MinedTx `json:"ending,omitempty"`
 	// Stakes has what the verdict reserved, so that a revocation can free that and no more.
 	Stakes []Stake `json:"stakes,omitempty"`
 }
@@ -79,8 +79,8 @@ type Use struct {
 	Late bool `json:"late,omitzero"`
 }
 
-// Carrier is a mined transaction.
-type Carrier struct {
+// MinedTx is a mined transaction.
+type MinedTx struct {
 	TxHash common.Hash      `json:"txHash"`
 	Block  verdict.BlockRef `json:"block"`
 }
@@ -94,7 +94,7 @@ type Stake struct {
 // Usable reports whether a wallet may still sign and send the request. Every interface goes by this answer.
 // A nil Authorisation is never usable.
 func (a *Authorisation) Usable(now time.Time) bool {
-	return a != nil && a.State == Authorised && !a.Twinned && now.Before(a.ExpiresAt)
+	return a != nil && a.State == Authorised && !a.MayBeUsed && now.Before(a.ExpiresAt)
 }
 
 // IsWhole reports whether a digest names all of the request, and not only one of its Parts or Delegations.
@@ -120,21 +120,21 @@ func (l *Ledger) putAuthorisation(a *Authorisation) {
 	l.put(authorisationKey(a.ID), a)
 }
 
-// indexDigests lets Naming find an authorisation by each digest that it names.
+// indexDigests lets ByDigest find an authorisation by each digest that it names.
 func (l *Ledger) indexDigests(a *Authorisation) {
 	for _, digest := range slices.Concat(a.Digests, a.Parts, a.Delegations) {
 		l.putIndexKey(digestKey(digest, a))
 	}
 }
 
-// Naming yields the authorisations that name a digest, newest first.
-func (l *Ledger) Naming(digest common.Hash) iter.Seq[*Authorisation] {
+// ByDigest yields the authorisations that name a digest, newest first.
+func (l *Ledger) ByDigest(digest common.Hash) iter.Seq[*Authorisation] {
 	prefix := digestPrefix(digest)
 	return l.authorisationsByKey(prefix, len(prefix)+numberSize)
 }
 
-// Under yields the authorisations that name a nonce or were sent with it, until something uses it.
-func (l *Ledger) Under(chainID uint64, nonce chain.Nonce) iter.Seq[*Authorisation] {
+// ByNonce yields the authorisations that name a nonce or were sent with it, until something uses it.
+func (l *Ledger) ByNonce(chainID uint64, nonce chain.Nonce) iter.Seq[*Authorisation] {
 	return l.members(nonceReservationKey(chainID, nonce))
 }
 

@@ -92,9 +92,9 @@ func (l *Ledger) Budgets(account common.Address) []Usage {
 	return usages
 }
 
-// Largest returns the id of a verdict in the reservation that holds the most of a budget, or "" if there is none.
+// LargestReserver returns the id of a verdict in the reservation that holds the most of a budget, or "" if there is none.
 // It tells the operator what to revoke, so it leaves out standing allowances. It looks only at the account's first reservations.
-func (l *Ledger) Largest(budget Budget) string {
+func (l *Ledger) LargestReserver(budget Budget) string {
 	const maxExamined = 100
 	var (
 		largest       *Reservation

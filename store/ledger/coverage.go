@@ -23,8 +23,8 @@ const (
 	Withdrawn
 )
 
-// Holds reports whether the use is covered.
-func (c Coverage) Holds() bool {
+// IsCovered reports whether the use is covered.
+func (c Coverage) IsCovered() bool {
 	return c == Covered || c == CoveredAgain
 }
 
@@ -41,7 +41,7 @@ func (a *Authorisation) Covers(use Use, at time.Time) Coverage {
 		return Withdrawn
 	case !a.hasRoomFor(use.Digest):
 		return UsedUp
-	case a.RunsOut && at.After(a.ExpiresAt):
+	case a.MustBeSentByExpiry && at.After(a.ExpiresAt):
 		return Expired
 	default:
 		return Covered

@@ -81,7 +81,7 @@ func (l *Ledger) endReservation(entry *journalEntry, r *Reservation) []*Authoris
 }
 
 // setState changes the state of an authorisation on the evidence of a block.
-func (l *Ledger) setState(entry *journalEntry, a *Authorisation, state State, ending *Carrier) {
+func (l *Ledger) setState(entry *journalEntry, a *Authorisation, state State, ending *MinedTx) {
 	// If one entry changes a state twice, a reorganisation must bring back the state from before both.
 	if _, isNoted := entry.States[a.ID]; !isNoted {
 		entry.States[a.ID] = a.State

@@ -1,8 +1,9 @@
 package ledger
 
 import (
-	"encoding/json"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 func TestAKeyInARecordIsBase64(t *testing.T) {

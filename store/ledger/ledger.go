@@ -1,13 +1,13 @@
 package ledger
 
 import (
-	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	bolt "go.etcd.io/bbolt"
 )
 

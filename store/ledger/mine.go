@@ -12,7 +12,7 @@ import (
 // Outcome is what a mined transaction did to the operator's accounts.
 type Outcome struct {
 	ChainID uint64
-	Carrier
+	MinedTx
 	// Name tells the outcome apart from all else in its block, so that a repeat counts nothing.
 	Name string
 
@@ -28,9 +28,9 @@ type Outcome struct {
 	Failed bool
 	// Unread is set if its effects could not be read. All that was reserved under its nonces is then taken to have left.
 	Unread bool
-	// Tangled is set if it carried several signatures of the operator's, or one through another's contract. Its author could
+	// SharesTransaction is set if it carried several signatures of the operator's, or one through another's contract. Its author could
 	// then make one pass for another, so no less than was reserved under its nonces is taken to have left, fees apart.
-	Tangled bool
+	SharesTransaction bool
 }
 
 // settlement is what the ledger knew beforehand of the signatures that one transaction used.
@@ -68,7 +68,7 @@ func (l *Ledger) Mine(outcome Outcome) {
 		state = Reverted
 	}
 	for _, a := range slices.Concat(settled.carriedOut...) {
-		l.setState(entry, a, state, &outcome.Carrier)
+		l.setState(entry, a, state, &outcome.MinedTx)
 	}
 	l.spendAll(entry, outcome.cost(settled))
 	l.closeEntry(entry)
@@ -83,13 +83,13 @@ func (l *Ledger) settleReservation(entry *journalEntry, r *Reservation, outcome 
 		if outcome.carriesOut(member) {
 			carriedOut = append(carriedOut, member)
 		} else if !member.isInBlock() {
-			l.setState(entry, member, Replaced, &outcome.Carrier)
+			l.setState(entry, member, Replaced, &outcome.MinedTx)
 		}
 	}
 	settled.carriedOut = append(settled.carriedOut, carriedOut)
 	settled.reserved = sum(settled.reserved, asSpent(r.Holds))
 	settled.unloggedByDigest = sum(settled.unloggedByDigest, outcome.unloggedOfReservation(r))
-	if outcome.Tangled && len(carriedOut) == 0 {
+	if outcome.SharesTransaction && len(carriedOut) == 0 {
 		settled.unloggedUnidentified = sum(settled.unloggedUnidentified, asSpent(unloggedPart(r.Holds)))
 	}
 }
@@ -116,7 +116,7 @@ func (o Outcome) cost(settled settlement) []Hold {
 	switch {
 	case o.Unread:
 		return larger(spent, settled.reserved)
-	case o.Tangled:
+	case o.SharesTransaction:
 		return larger(spent, withoutFees(settled.reserved))
 	default:
 		return spent

@@ -6,7 +6,7 @@ func (l *Ledger) MakeAllUnusable() {
 	prefix := authorisationsTable.key()
 	for a := range l.authorisationsByKey(prefix, len(prefix)) {
 		if a.Usable(l.now) {
-			a.Twinned = true
+			a.MayBeUsed = true
 			l.putAuthorisation(a)
 		}
 	}

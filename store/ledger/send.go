@@ -35,7 +35,7 @@ func (l *Ledger) Send(sending Sending) {
 	}
 	for _, id := range sending.Twins {
 		if twin := l.Authorisation(id); twin != nil {
-			twin.Twinned = true
+			twin.MayBeUsed = true
 			l.putAuthorisation(twin)
 		}
 	}

@@ -41,8 +41,8 @@ func TermsOf(nonce chain.Nonce, holds []Hold) Terms {
 	}
 }
 
-// Name ties the holds to a signature's digest. If that signature uses the nonce, their unlogged part is taken to have left.
-func (t *Terms) Name(digest common.Hash) {
+// TieToDigest ties the holds to a signature's digest. If that signature uses the nonce, their unlogged part is taken to have left.
+func (t *Terms) TieToDigest(digest common.Hash) {
 	holds := asSpent(unloggedPart(t.Holds))
 	if len(holds) > 0 {
 		t.Unlogged = map[common.Hash][]Hold{digest: holds}

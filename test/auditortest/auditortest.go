@@ -4,7 +4,6 @@ package auditortest
 
 import (
 	"crypto/ecdsa"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/math"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/signer/core/apitypes"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // SignedAt is the time that every signature states.

@@ -2,10 +2,11 @@
 package guardtest
 
 import (
-	"encoding/json"
 	"log/slog"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"

@@ -3,13 +3,14 @@
 package interop
 
 import (
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"reflect"
 	"strings"
 	"syscall"
 	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/proof"

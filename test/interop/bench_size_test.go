@@ -4,7 +4,6 @@ package interop
 
 import (
 	"cmp"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"math/big"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/chain"

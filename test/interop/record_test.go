@@ -4,7 +4,6 @@ package interop
 
 import (
 	"bytes"
-	"encoding/json"
 	"flag"
 	"maps"
 	"os"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json/jsontext"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/config"
@@ -91,7 +91,7 @@ func (r recorder) minedJob(t *testing.T, p proposal) *job.Job {
 	gt.Must(t, err)
 
 	var subject verdict.Subject
-	signed := request.Carried(tx, client.Network, func(address common.Address) bool { return address == p.wallet })
+	signed := request.SubjectsIn(tx, client.Network, func(address common.Address) bool { return address == p.wallet })
 	isSignedByWallet := len(signed) > 0
 	if isSignedByWallet {
 		subject = signed[0]

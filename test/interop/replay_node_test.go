@@ -5,7 +5,6 @@ package interop
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"math/big"
 	"os"
 	"os/exec"
@@ -19,6 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/ethclient"
+	json "github.com/go-json-experiment/json/v1"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )

@@ -1,10 +1,10 @@
 package relay
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // AddHeadField gives the newest block one more field. With inHash it stands for a fork's field:

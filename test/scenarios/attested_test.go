@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -237,7 +237,7 @@ func TestOnlyTheAttestedWordsAreShown(t *testing.T) {
 	setup.node.Do(t, impostor, "point(bytes32,address)", chain.ImplementationSlot, copyOf(2))
 
 	guard := gt.Start(t, setup.config(`reverify: "off"`))
-	for contract, recipe := range map[common.Address]verdict.Recipe{
+	for contract, recipe := range map[common.Address]verdict.HashScheme{
 		copyOf(0): verdict.PublicJSON,
 		copyOf(1): verdict.FileBytes,
 		copyOf(2): verdict.CanonicalJSON,

@@ -35,7 +35,7 @@ func funded(t *testing.T) gt.Node {
 func pass(t *testing.T, node gt.Node, guard *gt.Guard, by time.Duration) {
 	t.Helper()
 	guard.Clock.Advance(by)
-	gt.Must(t, node.Skip(by))
+	gt.Must(t, node.MineAfter(by))
 }
 
 // payment is an EIP-3009 authorisation, as x402 has an agent sign.

@@ -146,7 +146,7 @@ func TestAPaymentHoldsWhileItCanBeSettled(t *testing.T) {
 	// Our clock alone proves nothing, since the chain's decides.
 	w.guard.Clock.Advance(2 * time.Minute)
 	w.expectLeft(paymentToken, 40)
-	gt.Must(t, w.node.Skip(2*time.Minute))
+	gt.Must(t, w.node.MineAfter(2*time.Minute))
 	w.expectLeft(paymentToken, 70)
 	if status := w.status(unused); status.Authorisation != "lapsed" || status.State != verdict.Unseen {
 		t.Errorf("got %+v", status)
@@ -244,7 +244,7 @@ func TestWhatWaitsAtTheNodeDoesNotLapse(t *testing.T) {
 	t.Parallel()
 	w := cappedUnwatched(t, funded(t), usdc)
 	w.allowed(pay(90))
-	gt.Must(t, w.node.Skip(expired))
+	gt.Must(t, w.node.MineAfter(expired))
 	w.post(pay(90), 1)
 	w.until("the node's pool to have it", func() bool {
 		pending, _ := w.node.PendingNonceAt(t.Context(), wallet)

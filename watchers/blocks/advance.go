@@ -84,7 +84,7 @@ func (s *scan) finish(ctx context.Context, head *chain.Header, latest accounts, 
 		node := s.node
 		node.noRetry = isPruned
 		atEnd, err = node.accounts(ctx, refOf(s.end), s.watched, s.cursor.Accounts)
-		if isPruned && chain.Lacks(err) {
+		if isPruned && chain.IsMissingState(err) {
 			// The state is still missing, so the cursor moves on with the accounts that it has.
 			return s.report(ctx)
 		}
@@ -92,7 +92,7 @@ func (s *scan) finish(ctx context.Context, head *chain.Header, latest accounts, 
 	if err == nil && !isPruned && !changed.none() {
 		err = s.searchState(ctx, atEnd)
 	}
-	if chain.Lacks(err) && uint64(head.Number)-tip.Number > lagDepth {
+	if chain.IsMissingState(err) && uint64(head.Number)-tip.Number > lagDepth {
 		// The cursor stays where it is, and the next step reads this range without state.
 		s.cursor.Pruned = &tip
 		return nil

@@ -139,7 +139,7 @@ func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 	if err == nil && w.cursor.tip().Number < uint64(head.Number) {
 		err = w.advance(ctx, head)
 	}
-	if chain.Throttled(err) {
+	if chain.IsRateLimit(err) {
 		// The range is not shortened, because that would only take more requests.
 		return 0, err
 	}

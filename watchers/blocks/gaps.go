@@ -34,7 +34,7 @@ func (w *watcher) skipLost(ctx context.Context, head *chain.Header, cause error)
 		return cause
 	}
 	tipErr := w.node.batch(ctx, chain.HeaderCall(tip, new(chain.Header)))
-	if !chain.Lacks(tipErr) {
+	if !chain.IsMissingState(tipErr) {
 		return cause
 	}
 	lost := tip
@@ -45,7 +45,7 @@ func (w *watcher) skipLost(ctx context.Context, head *chain.Header, cause error)
 		switch {
 		case err == nil:
 			kept = middle
-		case chain.Lacks(err):
+		case chain.IsMissingState(err):
 			lost = middle
 		default:
 			return cause

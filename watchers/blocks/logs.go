@@ -57,7 +57,7 @@ func (r *logReader) read(
 		case err == nil:
 			r.learn(span, asked)
 			return slices.Concat(found...), end, nil
-		case !chain.Refused(err):
+		case !chain.IsRefusal(err):
 			return nil, nil, err
 		case asked == 1:
 			// Even one block is refused, so the cause is not the span: the node wants an address, or lacks the method.
@@ -70,7 +70,7 @@ func (r *logReader) read(
 		return nil, nil, err
 	}
 	logs, err := r.fromReceipts(ctx, filters, tip, end)
-	if err != nil && !chain.Throttled(err) {
+	if err != nil && !chain.IsRateLimit(err) {
 		r.refusedAt = time.Time{}
 	}
 	return logs, end, err

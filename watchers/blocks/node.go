@@ -50,7 +50,7 @@ func (n node) try(ctx context.Context, calls ...*chain.Call) error {
 }
 
 func (n node) along(ctx context.Context, anchor *chain.Header, calls ...*chain.Call) error {
-	return n.paced(ctx, calls, func(request []*chain.Call) error { return n.client.Along(ctx, anchor, request...) })
+	return n.paced(ctx, calls, func(request []*chain.Call) error { return n.client.BatchAnchored(ctx, anchor, request...) })
 }
 
 func (n node) paced(ctx context.Context, calls []*chain.Call, send func([]*chain.Call) error) error {

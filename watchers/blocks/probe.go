@@ -25,16 +25,16 @@ func Probe(ctx context.Context, state *chain.State) (Capacity, error) {
 	for _, span := range []uint64{AmpleSpan, 10, 1} {
 		first := uint64(head.Number) - min(span-1, uint64(head.Number))
 		var calls []*chain.Call
-		for _, filter := range filtersFor([]common.Address{chain.Asker}) {
+		for _, filter := range filtersFor([]common.Address{chain.QuerySender}) {
 			calls = append(calls, filter.Call(first, head, new([]chain.MinedLog)))
 		}
-		err := state.Along(ctx, head, calls...)
-		if !chain.Refused(err) {
+		err := state.BatchAnchored(ctx, head, calls...)
+		if !chain.IsRefusal(err) {
 			return Capacity{Span: span}, err
 		}
 	}
-	err := state.Along(ctx, head, receiptsCall(uint64(head.Number), new([]receiptLogs)))
-	if chain.Refused(err) {
+	err := state.BatchAnchored(ctx, head, receiptsCall(uint64(head.Number), new([]receiptLogs)))
+	if chain.IsRefusal(err) {
 		return Capacity{}, nil
 	}
 	return Capacity{Receipts: true}, err

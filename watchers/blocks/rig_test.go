@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"math/big"
@@ -16,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/params"
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/internal/chain"

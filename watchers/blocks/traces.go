@@ -113,7 +113,7 @@ func (s *scan) trace(ctx context.Context, numbers []uint64, payers []common.Addr
 		payments, err := s.TracedPayments(ctx, s.end, some, payers)
 		if err != nil {
 			sawCalls = false
-			payments, err = s.TracedFalls(ctx, s.end, some, payers)
+			payments, err = s.TracedBalanceDecreases(ctx, s.end, some, payers)
 		}
 		if err != nil {
 			return false, err

@@ -1,10 +1,9 @@
 package gate
 
 import (
-	"encoding/json"
-
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 )

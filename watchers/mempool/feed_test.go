@@ -3,7 +3,6 @@ package mempool_test
 import (
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/gorilla/websocket"
 
 	"github.com/clearwatch/clearwatch/internal/chain"

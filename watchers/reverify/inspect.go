@@ -41,7 +41,7 @@ func (v *Verifier) Inspect(ctx context.Context, contract request.Contract) (Insp
 	if err == nil && len(seen.Files) > 0 {
 		err = v.Store.Update(func(tx store.Tx) error {
 			memory := reliance.Open(tx.View)
-			if err := memory.Recall(contract.ChainID, &seen.Dependency); err != nil {
+			if err := memory.CompareDependency(contract.ChainID, &seen.Dependency); err != nil {
 				return err
 			}
 			return memory.Apply(tx)

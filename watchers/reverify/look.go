@@ -96,7 +96,7 @@ func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Rel
 	}
 	for _, question := range v.questions(state.Network.ID, seen.account, known.Files) {
 		question.State = state
-		question.Hurried = hurried
+		question.BestEffort = hurried
 		question.Contract, err = throughFacet(ctx, state, seen.account, question.Descriptor)
 		if err != nil {
 			return seen, err
@@ -147,7 +147,7 @@ func (v *Verifier) questions(chainID uint64, account verdict.Account, used []ver
 	}
 	add(false, naming(account.Address)...)
 	if proxy := account.Proxy; proxy != nil {
-		isBorrowed := !v.Policy.Load().Lists(chainID, account.Address)
+		isBorrowed := !v.Policy.Load().IsListed(chainID, account.Address)
 		add(isBorrowed, naming(proxy.Implementation)...)
 	}
 	for _, file := range used {

@@ -8,7 +8,6 @@ package reverify
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/robfig/cron/v3"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -140,5 +140,5 @@ func (v *Verifier) Once(ctx context.Context) (Report, error) {
 // Expire has descriptors and attestations read again when they are next needed.
 func (v *Verifier) Expire() {
 	v.Catalog.Refresh()
-	v.Attester.Expire()
+	v.Attester.Invalidate()
 }

@@ -76,7 +76,7 @@ func reliesOn(v *verdict.Verdict, site store.Reliance) bool {
 }
 
 func (v *Verifier) recheck(ctx context.Context, old *verdict.Verdict, report *Report) error {
-	awaitsOperator := old.Decision == verdict.Review && !old.DryRun && (old.Source.Asks() || old.Source == verdict.Recheck)
+	awaitsOperator := old.Decision == verdict.Review && !old.DryRun && (old.Source.CanAuthorise() || old.Source == verdict.Recheck)
 	successor, successorErr := v.Store.Successor(old.ID)
 	status, statusErr := v.Store.Status(old.ID, v.Clock.Now())
 	if err := cmp.Or(successorErr, statusErr); err != nil {

@@ -1,7 +1,6 @@
 package safe
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
-	gethabi "github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -26,8 +26,7 @@ const (
 
 var (
 	approveHash = chain.Selector("approveHash(bytes32)")
-	multiSend   = chain.Selector("multiSend(bytes)")
-	oneBytes    = gethabi.Arguments{{Type: gethabi.Type{T: gethabi.BytesTy}}}
+	multiSend   = abi.MustFunction("multiSend(bytes steps)")
 )
 
 // approval is a call of approveHash.
@@ -42,15 +41,14 @@ func approvalsIn(step safe.Step, depth int) (found []approval) {
 	if ok && !step.Delegate && len(hash) >= common.HashLength {
 		return []approval{{safe: step.To, hash: common.Hash(hash)}}
 	}
-	arguments, ok := bytes.CutPrefix(step.Data, multiSend)
-	if !ok || !step.Delegate || depth > maxNesting {
+	if !bytes.HasPrefix(step.Data, multiSend.Selector[:]) || !step.Delegate || depth > maxNesting {
 		return nil
 	}
-	if values, err := oneBytes.Unpack(arguments); err == nil {
-		steps, _ := safe.Steps(values[0].([]byte))
-		for _, inner := range steps {
-			found = append(found, approvalsIn(inner, depth+1)...)
-		}
+	// What cannot be decoded holds no steps.
+	args, _ := multiSend.Decode(step.Data)
+	steps, _ := safe.Steps(args.Field("steps").Bytes())
+	for _, inner := range steps {
+		found = append(found, approvalsIn(inner, depth+1)...)
 	}
 	return found
 }

@@ -2,12 +2,13 @@ package safe
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"strconv"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // page is a part of a list.

@@ -3,13 +3,13 @@ package safe
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/url"
 	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Anyone can post an unsigned proposal, so only this many are held at a time,

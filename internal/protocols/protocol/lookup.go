@@ -105,7 +105,7 @@ func (l *Lookup) tokenInfo(address common.Address) chain.TokenInfo {
 
 // IsUnlisted reports whether a token's code could be anyone's.
 func (l *Lookup) IsUnlisted(asset verdict.Asset) bool {
-	return asset.IsToken() && !l.Network.IsListedToken(asset) && !l.Policy.Lists(l.Network.ID, asset.Address())
+	return asset.IsToken() && !l.Network.IsListedToken(asset) && !l.Policy.IsListed(l.Network.ID, asset.Address())
 }
 
 // IsWallet reports whether an address is one of the operator's wallets or Safes.

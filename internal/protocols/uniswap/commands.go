@@ -139,9 +139,9 @@ func (r *route) readPermit(c *protocol.Call) {
 	for i, grant := range c.Meaning.Grants[first:] {
 		expiry := time.Unix(details[i].Field("expiration").Big().Int64(), 0)
 		c.Show("Spender", c.Name(grant.Spender))
-		c.Show("Can take", grant.Reach())
+		c.Show("Can take", grant.DescribeAllowance())
 		c.Show("Expires", expiry.UTC().Format(time.DateTime)+"Z")
-		c.Say("Let %s take %s", c.Name(grant.Spender), grant.Reach())
+		c.Say("Let %s take %s", c.Name(grant.Spender), grant.DescribeAllowance())
 	}
 }
 

@@ -2,12 +2,12 @@ package kaisign
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/math"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json/jsontext"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // DomainKey returns what generation B files an EIP-712 descriptor under, in

@@ -36,7 +36,7 @@ func (r *Registry) latestQuery(t Target) chain.Query {
 }
 
 // anyTarget is asked about only to see whether the call exists.
-var anyTarget = Target{ChainID: 1, Address: chain.Asker}
+var anyTarget = Target{ChainID: 1, Address: chain.QuerySender}
 
 func (r *Registry) probes() []chain.Query {
 	return []chain.Query{r.typeHashQuery(), r.rootQuery(), r.latestQuery(anyTarget)}

@@ -2,13 +2,13 @@ package kaisign
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/math"
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // maxSeedSize is some thirty times the size of KaiSign's seed.

@@ -10,11 +10,11 @@ import (
 // ErrReorged means that a block was replaced while it was being read.
 var ErrReorged = errors.New("the chain was reorganised during the read")
 
-// Along answers calls that name blocks by number, from a node whose chain holds
+// BatchAnchored answers calls that name blocks by number, from a node whose chain holds
 // the anchor block. Each request asks for the anchor first, and fails if the anchor does,
 // since a node that lags may answer eth_getLogs short and give no error.
-func (c *Client) Along(ctx context.Context, anchor *Header, calls ...*Call) error {
-	isFinal := func(err error) bool { return Refused(err) || errors.Is(err, ErrReorged) }
+func (c *Client) BatchAnchored(ctx context.Context, anchor *Header, calls ...*Call) error {
+	isFinal := func(err error) bool { return IsRefusal(err) || errors.Is(err, ErrReorged) }
 	return retry(ctx, isFinal, func() error { return c.tryEndpointsAnchored(ctx, anchor, calls) })
 }
 
@@ -26,11 +26,11 @@ func (c *Client) tryEndpointsAnchored(ctx context.Context, anchor *Header, calls
 		if err == nil {
 			return nil
 		}
-		if !Refused(err) {
+		if !IsRefusal(err) {
 			endpoint.recordOutcomes([]*Call{{err: err}})
 		}
 		// A refusal is kept over any later error, because the caller can act on it.
-		if !Refused(failure) {
+		if !IsRefusal(failure) {
 			failure = c.endpointError(endpoint, calls[0].Method, err)
 		}
 	}
@@ -64,7 +64,7 @@ func (e *endpoint) exchangeAnchored(ctx context.Context, anchor *Header, calls [
 			return err
 		}
 	}
-	if Throttled(anchorCall.err) {
+	if IsRateLimit(anchorCall.err) {
 		return anchorCall.err
 	}
 	if anchorCall.err != nil {

@@ -7,10 +7,10 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
-// Basis names, by fingerprints, all that the stages work from besides the job and
-// the chain. A stage runs only on the owner's basis, and sign takes a job only
-// while the owner still has that basis.
-type Basis struct {
+// Fingerprints names, by fingerprints, all that the stages work from besides the job and
+// the chain. A stage runs only with the owner's fingerprints, and sign takes a job only
+// while the owner still has those fingerprints.
+type Fingerprints struct {
 	Version, Chains, Policy string
 	// Descriptors also covers whose attestations count. Only decode reads them.
 	Descriptors string
@@ -23,16 +23,16 @@ var errOtherBasis = errors.New("out of step with the owner")
 // ErrReloaded is sign's refusal of a job whose PolicyHash is no longer in force. The job starts again.
 var ErrReloaded = errors.New("the policy was reloaded meanwhile")
 
-func (p *Pipeline) basis() Basis {
-	if p.Basis == nil {
-		return Basis{}
+func (p *Pipeline) fingerprints() Fingerprints {
+	if p.Fingerprints == nil {
+		return Fingerprints{}
 	}
-	return p.Basis()
+	return p.Fingerprints()
 }
 
-// checkBasis says how this process differs from a basis, in what matters to a stage.
-func (p *Pipeline) checkBasis(stage string, wanted Basis) error {
-	own := p.basis()
+// checkFingerprints says how this process differs from some fingerprints, in what matters to a stage.
+func (p *Pipeline) checkFingerprints(stage string, wanted Fingerprints) error {
+	own := p.fingerprints()
 	needsDescriptors := stage == job.Decode || stage == job.Sign
 	var difference string
 	switch {
