@@ -46,6 +46,8 @@ const (
 	LogTruly
 	// RouteSwaps means that it swaps at pools whose addresses it works out from their code, and gives change back.
 	RouteSwaps
+	// KeepPositions means that what is deposited with it stays its owner's, who can take it out again.
+	KeepPositions
 
 	// PayAnyone means that it hands whatever it holds to anyone who asks.
 	PayAnyone

@@ -27,6 +27,7 @@ type Meaning struct {
 	// UnreadOffers name the calls whose words let a contract take something, where it could not be read how much.
 	UnreadOffers []string `json:",omitempty"`
 	Credits      []Credit
+	Deposits     []Deposit  `json:",omitempty"`
 	Leftovers    []Leftover `json:",omitempty"`
 	Controls     []verdict.Control
 	Refunds      []Refund
@@ -112,10 +113,11 @@ type Sort string
 
 // The sorts of exchange.
 const (
-	Swap  Sort = "swap"  // a signed minimum
-	Order Sort = "order" // a signed price, filled later by someone else
-	Vault Sort = "vault" // nothing but the contract's honesty
-	Fixed Sort = "fixed" // the contract's known code
+	Swap   Sort = "swap"   // a signed minimum
+	Order  Sort = "order"  // a signed price, filled later by someone else
+	Vault  Sort = "vault"  // nothing but the contract's honesty
+	Fixed  Sort = "fixed"  // the contract's known code
+	Bridge Sort = "bridge" // a signed amount, paid on another chain
 )
 
 // Outlay is something given.
@@ -146,6 +148,19 @@ type Receipt struct {
 	Least  verdict.Amount
 	To     common.Address
 	Refund bool // it is what was left over, not what was bought
+	// ChainID is set if it is paid on another chain, whose token it then is.
+	ChainID uint64 `json:",omitzero"`
+}
+
+// Deposit says that what a call takes of a token stays its owner's, as a position or a repaid debt.
+// Only a contract that can KeepPositions makes one.
+type Deposit struct {
+	// Call is the call whose sender pays.
+	Call  CallID
+	Owner common.Address
+	verdict.Token
+	// Most is all that the call can take of the token.
+	Most verdict.Amount
 }
 
 // Credit names who receives the proceeds of what Payer pays for.
