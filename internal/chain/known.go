@@ -32,6 +32,10 @@ func Known() Networks {
 			usdc("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"),
 			usdt("0xdAC17F958D2ee523a2206206994597C13D831ec7"),
 			dai("0x6B175474E89094C44Da98b954EedeAC495271d0F"),
+			wbtc("0x2260FAC5E5542a773Aa44fBCfeDf7C193bc2C599"),
+			cbBTC("0xcbB7C0000aB88B473b1f5aFd9ef808440eed33Bf"),
+			listedToken("stETH", "Liquid staked Ether 2.0", 18, "0xae7ab96520DE3A18E5e111B5EaAb095312D7fE84"),
+			wstETH("0x7f39C581F595B53c5cb19bD0b3f8dA6c935E2Ca0"),
 		),
 	}, {
 		Name:       "base",
@@ -48,6 +52,8 @@ func Known() Networks {
 			listedToken("USDbC", "USD Base Coin", 6, "0xd9aAEc86B65D86f6A7B5B1b0c42FFA531710b6CA"),
 			usdt("0xfde4C96c8593536E31F229EA8f37b2ADa2699bb2"),
 			dai("0x50c5725949A6F0c72E6C4a641F24049A917DB0Cb"),
+			cbBTC("0xcbB7C0000aB88B473b1f5aFd9ef808440eed33Bf"),
+			wstETH("0xc1CBa3fCea344f92D9239c08C0568f6F2F0ee452"),
 		),
 	}, {
 		Name:       "optimism",
@@ -64,6 +70,8 @@ func Known() Networks {
 			listedToken("USDC.e", "Bridged USD Coin", 6, "0x7F5c764cBc14f9669B88837ca1490cCa17c31607"),
 			usdt("0x94b008aA00579c1307B0EF2c499aD98a8ce58e58"),
 			dai("0xDA10009cBd5D07dd0CeCc66161FC93D7c9000da1"),
+			wbtc("0x68f180fcCe6836688e9084f035309E29Bf0A2095"),
+			wstETH("0x1F32b1c2345538c0c6f582fCB022739c4A194Ebb"),
 		),
 	}, {
 		Name:       "arbitrum",
@@ -80,6 +88,9 @@ func Known() Networks {
 			listedToken("USDC.e", "Bridged USD Coin", 6, "0xFF970A61A04b1cA14834A43f5dE4533eBDDB5CC8"),
 			usdt("0xFd086bC7CD5C481DCC9C85ebE478A1C0b69FCbb9"),
 			dai("0xDA10009cBd5D07dd0CeCc66161FC93D7c9000da1"),
+			wbtc("0x2f2a2543B76A4166549F7aaB2e75Bef0aefC5B0f"),
+			cbBTC("0xcbB7C0000aB88B473b1f5aFd9ef808440eed33Bf"),
+			wstETH("0x5979D7b546E38E414F7E9822514be443A4800529"),
 		),
 	}, {
 		Name:       "sepolia",
@@ -109,6 +120,11 @@ func Known() Networks {
 		Contracts: tokenTable(
 			wrappedCoin("MON", "MON", "0x3bd359C1119dA7Da1D913D1C4D2B7c461115433A"),
 			usdc("0x754704Bc059F8C67012fEd69BC8A327a5aafb603"),
+			usdt("0xe7cd86e13AC4309349F30B3435a9d337750fC82D"),
+			listedToken("WETH", "Wrapped Ether", 18, "0xEE8c0E9f1BFFb4Eb878d8f15f368A02a35481242"),
+			wbtc("0x0555E30da8f98308EdB960aa94C0Db47230d2B9c"),
+			cbBTC("0xd18B7EC58Cdf4876f6AFebd3Ed1730e4Ce10414b"),
+			wstETH("0x10Aeaf63194db8d453d4D85a06E5eFE1dd0b5417"),
 		),
 	}, {
 		Name:       "monad-testnet",
@@ -156,6 +172,15 @@ func listedToken(symbol, name string, decimals uint8, address string) listing {
 func usdc(address string) listing { return listedToken("USDC", "USD Coin", 6, address) }
 func usdt(address string) listing { return listedToken("USDT", "Tether USD", 6, address) }
 func dai(address string) listing  { return listedToken("DAI", "Dai Stablecoin", 18, address) }
+func wbtc(address string) listing { return listedToken("WBTC", "Wrapped BTC", 8, address) }
+
+func cbBTC(address string) listing {
+	return listedToken("cbBTC", "Coinbase Wrapped BTC", 8, address)
+}
+
+func wstETH(address string) listing {
+	return listedToken("wstETH", "Wrapped liquid staked Ether 2.0", 18, address)
+}
 
 func tokenTable(listings ...listing) map[common.Address]Canonical {
 	known := map[common.Address]Canonical{}
