@@ -13,6 +13,8 @@ type Canonical struct {
 	Role Role
 	Name string
 	Can  Capabilities
+	// Protocol names the protocol that a wallet must be allowed in order to use it. It is empty if every wallet may.
+	Protocol string
 
 	// These are set for a token. Decimals are used only where no chain can be asked.
 	Symbol   string

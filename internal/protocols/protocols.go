@@ -24,6 +24,8 @@ import (
 
 // all is the one list of protocols. The first message that fits is used, so Permit2 must stay first:
 // a spender names the witness of a transfer, and could make it look like a member of any other type.
+//
+// Every wallet may use the first group. Add any other protocol as optional, under the name of its folder.
 var all = []protocol.Protocol{
 	permit2.Protocol,
 	tokens.Protocol,
@@ -32,14 +34,14 @@ var all = []protocol.Protocol{
 	safes.Protocol,
 	ownership.Protocol,
 
-	aave.Protocol,
-	bridges.Protocol,
-	compound.Protocol,
-	cow.Protocol,
-	governor.Protocol,
-	lido.Protocol,
-	morpho.Protocol,
-	oneinch.Protocol,
-	seaport.Protocol,
-	uniswap.Protocol,
+	optional("aave", aave.Protocol),
+	optional("bridges", bridges.Protocol),
+	optional("compound", compound.Protocol),
+	optional("cow", cow.Protocol),
+	optional("governor", governor.Protocol),
+	optional("lido", lido.Protocol),
+	optional("morpho", morpho.Protocol),
+	optional("oneinch", oneinch.Protocol),
+	optional("seaport", seaport.Protocol),
+	optional("uniswap", uniswap.Protocol),
 }

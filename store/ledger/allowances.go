@@ -36,7 +36,7 @@ func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
 func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence Evidence) {
 	hold := r.Holds[0]
 	isWatched := l.wasWatched(r, evidence)
-	if slices.Contains(evidence.Trusted, hold.Party) {
+	if slices.Contains(evidence.Trusted, r.Key) {
 		l.endReservation(entry, r)
 		return
 	}

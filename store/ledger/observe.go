@@ -24,8 +24,8 @@ type Evidence struct {
 	Answers chain.UseAnswers
 	// Allowances has what the spender of each standing reservation can still take.
 	Allowances map[Key]verdict.Amount
-	// Trusted are the spenders that the operator has come to trust. What they take counts when they take it.
-	Trusted []common.Address
+	// Trusted has the standing reservations whose owner has come to trust their spender. What that takes counts when it takes it.
+	Trusted []Key
 
 	// UnseenSenders are the accounts that have sent something since the block, which no watcher has seen.
 	UnseenSenders []common.Address

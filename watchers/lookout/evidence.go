@@ -155,7 +155,7 @@ func (l *Lookout) readAllowances(
 		}
 		hold := r.Holds[0]
 		if l.Policy.Load().IsListed(r.ChainID, hold.Party) {
-			evidence.Trusted = append(evidence.Trusted, hold.Party)
+			evidence.Trusted = append(evidence.Trusted, r.Key)
 		}
 		right := verdict.Approval{Token: verdict.Token{Asset: hold.Right.Token}, Kind: hold.Right.Kind, Spender: hold.Party}
 		questions[r] = chain.RightQuery(hold.Account, right)

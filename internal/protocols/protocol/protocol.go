@@ -14,6 +14,9 @@ import (
 
 // Protocol is all that clearwatch knows of one protocol.
 type Protocol struct {
+	// Name is how a wallet's config chooses it. The list of protocols sets it, except for those that every wallet may use.
+	Name string
+
 	// Contracts are known by their address.
 	Contracts []Contract
 	// Messages are typed data, known by their shape.
@@ -33,6 +36,8 @@ type Contract struct {
 	Name      string
 	Can       chain.Capabilities
 	Addresses Addresses
+	// Protocol is the Name of its protocol. The list of protocols sets it.
+	Protocol string
 
 	// Interfaces describe its functions. The first that has a function is used for it.
 	Interfaces []Interface
@@ -61,7 +66,7 @@ const (
 
 // Canonical returns what a chain's table of contracts holds for the contract.
 func (c Contract) Canonical() chain.Canonical {
-	return chain.Canonical{Role: c.Role, Name: c.Name, Can: c.Can}
+	return chain.Canonical{Role: c.Role, Name: c.Name, Can: c.Can, Protocol: c.Protocol}
 }
 
 // Interface is one of our ERC-7730 descriptors, with the meaning of its functions.
