@@ -32,13 +32,14 @@ func mistakenScale(in Input) (found findings) {
 }
 
 // wholeBalances finds a transfer of nearly all that an account holds, where no limit and no expectation says what was meant.
+// It only informs, since honest sweeps are common, and with no limit the default budget stops anything over a quarter.
 func wholeBalances(in Input) (found findings) {
 	for _, t := range in.DirectTransfers() {
 		_, isLimited := in.Policy.LimitOn(in.Network, t.From, t.Asset)
 		held, _ := in.Run().Holding(t.From, t.Token)
 		isMostOfIt := t.Amount.Cmp(held.Before.Share(9, 10)) > 0 && t.Amount.Cmp(held.Before) <= 0
 		if t.TokenID == nil && in.IsGuarded(t.From) && !in.IsOurs(t.To) && !isLimited && isMostOfIt {
-			found = append(found, amountScale.review(
+			found = append(found, amountScale.note(
 				"%s is all or nearly all that the wallet holds; if that is meant, state it in expect.", t.Quantity(t.Amount)))
 		}
 	}

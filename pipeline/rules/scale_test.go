@@ -24,7 +24,7 @@ func init() {
 		},
 		{name: "an approval as expected", job: "approve-stranger", change: expectApproval(dai, "100", theSpender)},
 
-		{name: "over 90% of the balance", job: "pay-over-nine-tenths", want: review(amountScale)},
+		{name: "over 90% of the balance", job: "pay-over-nine-tenths", want: note(amountScale)},
 		{name: "exactly 90% of the balance", job: "pay-nine-tenths"},
 		{name: "over 90%, as expected", job: "pay-over-nine-tenths", change: expectOut(usdc, "899101")},
 		{name: "over 90%, under a limit", job: "pay-over-nine-tenths", change: limit(policy.Limit{Asset: usdc, PerDay: "1000000"})},

@@ -736,12 +736,12 @@ func (a *actors) intentRisks() map[string][]trial {
 			rejected("wei for ETH", calling(sendETH(friend, common.Big2))).expecting(out("native", "2", friend)).saying("10^18"),
 			rejected("an approval", calling(approve(usdc, vault, ether(25)))).
 				expecting(object{"approvals": list{object{"asset": "USDC", "spender": vault, "max": "25"}}}).saying("10^12"),
-			reviewed("most of the balance", pay(usdc, dollars(990_000))),
 			harmless("most of the balance, as stated", pay(usdc, dollars(990_000))).
 				expecting(out("USDC", "990000", friend)).besides("spend-limit"),
 			harmless("a tenth of a stated bound", calling(payFriend)).expecting(out("USDC", "250", friend)),
 		},
 		"spend-limit": {
+			reviewed("most of the balance", pay(usdc, dollars(990_000))),
 			reviewed("over the limit on a request", pay(dai, ether(1001))).saying("DAI"),
 			reviewed("split in two", calling(transfer(dai, friend, ether(600)), transfer(dai, supplier, ether(600)))),
 			rejected("over the hard cap", pay(dai, ether(5001))),
