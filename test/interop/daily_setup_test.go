@@ -27,7 +27,6 @@ var (
 	stETH       = named("stETH", "0xae7ab96520DE3A18E5e111B5EaAb095312D7fE84")
 	wstETH      = named("wstETH", "0x7f39C581F595B53c5cb19bD0b3f8dA6c935E2Ca0")
 	lidoQueue   = named("Lido queue", "0x889edC2eDab5f40e902b864aD4d7AdE8E412F9B1")
-	aavePool    = named("Aave", "0x87870Bca3F3fD6335C3F4ce8392D69350B4fA4E2")
 	cow         = named("CoW", "0x9008D19f58AAbD9eD0D60971565AA8510560ab41")
 	cowRelayer  = named("CoW relayer", "0xC92E8bdf79f0507f65a392b0ab4667716BFE0110")
 	uniswapX    = named("UniswapX", "0x6000da47483062A0D734Ba3dc7576Ce6A0B645C4")
@@ -71,21 +70,7 @@ func (m *mainnet) deployProtocols() {
 	m.construct(uni, ours["VotesToken"])
 	m.construct(uniGovernor, ours["TokenGovernor"], uni)
 	m.construct(sponsor, ours["Sponsor"])
-
-	logic := standIn("Aave logic")
-	m.construct(logic, ours["LendingPool"])
-	m.construct(aavePool, ours["ProtocolProxy"], logic)
-	for symbol, asset := range map[string]common.Address{"USDC": usdc, "DAI": dai} {
-		accruing := func(name, prefix string, isDebt bool) common.Address {
-			token := standIn(prefix + symbol)
-			arguments := encode("string,string,address,address,bool", name+symbol, prefix+symbol, aavePool, asset, isDebt)
-			m.construct(token, slices.Concat(ours["AccruingToken"], arguments))
-			return token
-		}
-		receipt := accruing("Aave Ethereum ", "aEth", false)
-		debt := accruing("Aave Ethereum Variable Debt ", "variableDebtEth", true)
-		m.send(relayer, call(aavePool, "initReserve(address,address,address)", asset, receipt, debt), mintTo(asset, receipt, ether(1e6)))
-	}
+	m.deployAave()
 
 	depth := dollars(1e9)
 	m.send(relayer, mintTo(uni, distributor, ether(1e6)), call(entryPoint07.address, "depositTo(address)", sponsor).Paying(ether(100)),
@@ -106,10 +91,6 @@ const (
 	v2AddLiquidity    = "addLiquidity(address,address,uint256,uint256,uint256,uint256,address,uint256)"
 	v2AddLiquidityETH = "addLiquidityETH(address,uint256,uint256,uint256,address,uint256)"
 )
-
-func supplyToAave(asset common.Address, amount *big.Int, owner common.Address) gt.Tx {
-	return call(aavePool, "supply(address,uint256,address,uint16)", asset, amount, owner, 0)
-}
 
 func mintTo(token, to common.Address, amount *big.Int) gt.Tx {
 	return call(token, "mint(address,uint256)", to, amount)

@@ -146,15 +146,10 @@ var dailyCases = []dailyCase{
 		d.does(call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1<<nonce))
 	}},
 	{operation: 15, name: "supply, borrow, repay all and withdraw all", trusted: trusting(aavePool), calls: func(d *dailyRun) {
-		const variableRate = 2
 		supply := supplyToAave(usdc, dollars(50_000), d.me)
-		borrow := call(aavePool, "borrow(address,uint256,uint256,uint16,address)", dai, ether(10_000), variableRate, 0, d.me)
-		repay := func(amount *big.Int) gt.Tx {
-			return call(aavePool, "repay(address,uint256,uint256,address)", dai, amount, variableRate, d.me)
-		}
-		withdraw := func(amount *big.Int) gt.Tx {
-			return call(aavePool, "withdraw(address,uint256,address)", usdc, amount, d.me)
-		}
+		borrow := borrowFromAave(dai, ether(10_000), d.me)
+		repay := func(amount *big.Int) gt.Tx { return repayToAave(dai, amount, d.me) }
+		withdraw := func(amount *big.Int) gt.Tx { return withdrawFromAave(usdc, amount, d.me) }
 		// The second of each finds interest accrued.
 		d.does(approve(usdc, aavePool, dollars(100_000)), supply, supply, borrow, borrow)
 		d.does(approve(dai, aavePool, ether(20_010)), repay(ether(5000)), repay(abi.MaxUint256))

@@ -148,13 +148,6 @@ func TestAFailedOperationFreesNoPayoutInItsBundle(t *testing.T) {
 func TestCoinHidesNoPayoutInItsTransaction(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
-	receipt := standIn("aWETH")
-	debt := standIn("debtWETH")
-	for token, isDebt := range map[common.Address]bool{receipt: false, debt: true} {
-		arguments := encode("string,string,address,address,bool", "Aave WETH", "aWETH", aavePool, weth, isDebt)
-		m.construct(token, slices.Concat(shared.ours["AccruingToken"], arguments))
-	}
-	m.send(relayer, call(aavePool, "initReserve(address,address,address)", weth, receipt, debt))
 	account := m.newSmartAccount(entryPoint07)
 	m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 	m.trust("Aave", aavePool)
