@@ -23,9 +23,9 @@ type addressBook struct {
 	onPage []common.Address
 }
 
-func (c *Console) newAddressBook() *addressBook {
-	book := &addressBook{chains: c.Service.Chains(), policy: c.Service.Policy()}
-	for _, party := range slices.Concat(book.policy.Wallets, book.policy.Trusted) {
+func (c *Console) newAddressBook(current *policy.Policy) *addressBook {
+	book := &addressBook{chains: c.Service.Chains(), policy: current}
+	for _, party := range current.Named() {
 		book.listed = append(book.listed, party.Address)
 	}
 	return book

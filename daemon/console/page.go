@@ -52,7 +52,7 @@ var layout = template.Must(template.New("layout.html").
 
 func (c *Console) render(view page) ([]byte, error) {
 	if view.addresses == nil {
-		view.addresses = c.newAddressBook()
+		view.addresses = c.newAddressBook(c.Service.Policy())
 	}
 	templates := template.Must(layout.Clone()).Funcs(view.addresses.templateFuncs())
 	templates, err := templates.ParseFS(files, "pages/"+string(view.name)+".html")

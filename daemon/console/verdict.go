@@ -14,7 +14,11 @@ import (
 )
 
 func (c *Console) pageOf(view verdictView) page {
-	addresses := c.newAddressBook()
+	current := c.Service.Policy()
+	if view.Wallet != nil {
+		current = current.For(view.ChainID, *view.Wallet)
+	}
+	addresses := c.newAddressBook(current)
 	for _, finding := range view.Findings {
 		addresses.addAddressesIn(finding.Message)
 	}

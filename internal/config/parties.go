@@ -22,6 +22,7 @@ type partyFile struct {
 type guardedFile struct {
 	Party  partyFile `yaml:",inline"`
 	Limits []limitFile
+	Scope  scopeFile `yaml:",inline"`
 }
 
 type walletFile struct {
@@ -74,7 +75,7 @@ func (f *file) readParties(into *policy.Policy, chains chain.Networks) error {
 
 // readBlocked needs the policy's wallets and trusted parties, since none of them may be blocked.
 func (f *file) readBlocked(into *policy.Policy) error {
-	allowed := slices.Concat(into.Wallets, into.Trusted)
+	allowed := slices.Concat(into.Wallets, into.TrustedByAny())
 	for i, blocked := range f.Blocked {
 		address, err := blocked.address(fmt.Sprintf("blocked[%d]", i))
 		if err != nil {
@@ -100,7 +101,7 @@ func (f partyFile) party(key string, chains chain.Networks) (party policy.Party,
 	return party, err
 }
 
-// read returns the entry's party, and adds its limits to the policy.
+// read returns the entry's party, and adds its limits and its scope to the policy.
 func (f guardedFile) read(into *policy.Policy, key string, chains chain.Networks) (policy.Party, error) {
 	party, err := f.Party.party(key, chains)
 	if err != nil {
@@ -111,7 +112,7 @@ func (f guardedFile) read(into *policy.Policy, key string, chains chain.Networks
 			return party, err
 		}
 	}
-	return party, nil
+	return party, f.Scope.read(into, key, party, chains)
 }
 
 // read makes a limit for each of the wallet's chains that has the asset.

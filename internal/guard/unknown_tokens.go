@@ -135,7 +135,7 @@ func (b *minedBlock) logsOfUnknownTokens(sightings []sighting, known map[store.D
 
 // isKnown reports whether a contract's logs count, with no question to the chain. Blocking a token takes that back.
 func (b *minedBlock) isKnown(view store.View, dealing store.Dealing) bool {
-	current := b.Service.Policy()
+	current := b.Service.Policy().For(dealing.ChainID, dealing.Wallet)
 	network := b.client.Network
 	if dealing.Token == dealing.Wallet || network.Can(dealing.Token, chain.LogTruly) {
 		return true

@@ -27,12 +27,19 @@ type Policy struct {
 	TrustedMessages []TrustedMessage `json:"trustedMessages,omitempty"`
 	TestnetOnly     bool             `json:"testnetOnly,omitzero"`
 
+	// Scopes have what holds for one wallet alone. To go by a wallet's own trusted addresses, use [Policy.For].
+	Scopes []Scope `json:"scopes,omitempty"`
+
 	// Hash covers all the fields above.
 	Hash string `json:"-"`
 
 	// Watched is what agents have had the watchers follow, under a delegation.
 	// Those addresses are not the operator's, so nothing may trust them.
 	Watched Parties `json:"-"`
+
+	// For sets these: the policy that it started from, and the addresses that not all of its wallets trust.
+	whole         *Policy
+	trustedBySome Parties
 }
 
 // Current holds the policy in force, which a reload replaces.

@@ -19,7 +19,11 @@ func (p Previewer) addEvidence(ctx context.Context, pay *payment, signed *verdic
 	}
 	result.Evidence = evidence
 	result.Flags.SimulationRequired = signed.Evidence.Engine != "" && !signed.Has(simulationFailed)
-	if evidence.RecipientIsContract && !p.Service.Policy().IsListed(signed.ChainID, pay.recipient) {
+	current := p.Service.Policy()
+	if signed.Wallet != nil {
+		current = current.For(signed.ChainID, *signed.Wallet)
+	}
+	if evidence.RecipientIsContract && !current.IsListed(signed.ChainID, pay.recipient) {
 		message := fmt.Sprintf("The recipient %s is a contract that the operator has not named; "+
 			"make sure that it can pass on what it is sent.", pay.recipient)
 		result.add(verdict.Finding{Code: recipientContract, Severity: verdict.SeverityNote, Message: message})

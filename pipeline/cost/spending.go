@@ -86,7 +86,7 @@ func SignedSpending(f job.Facts) []Spend {
 func Fee(f job.Facts) verdict.Amount {
 	fee := f.Run().Fee
 	// A trusted paymaster can hold an allowance that is not counted, and take the fee in a token after the run has ended.
-	if fee == nil || fee.Paymaster != nil && !f.IsListed(*fee.Paymaster) {
+	if fee == nil || fee.Paymaster != nil && !f.Policy.For(f.Network.ID, *f.Wallet()).IsListed(f.Network.ID, *fee.Paymaster) {
 		return verdict.Amount{}
 	}
 	return fee.Max

@@ -73,6 +73,7 @@ func (s Stage) newDecoder(ctx context.Context, j *job.Job) *decoder {
 	d.ReadCall = d.readCall
 	if wallet := j.Wallet(); wallet != nil {
 		d.Wallet = *wallet
+		d.Policy = d.Policy.For(d.Network.ID, d.Wallet)
 	}
 	return d
 }

@@ -90,7 +90,7 @@ func lookAlikes(in Input) (found findings) {
 	if wallet := in.Wallet(); wallet != nil {
 		listed = slices.Insert(listed, 0, *wallet)
 	}
-	for _, party := range slices.Concat(in.Policy.Wallets, in.Policy.Trusted) {
+	for _, party := range in.Policy.Named() {
 		listed = append(listed, party.Address)
 	}
 	payees := slices.SortedFunc(maps.Keys(in.Paid), common.Address.Cmp)

@@ -45,6 +45,8 @@ var all = []rule{
 	{signedHashes, []code{safeOpaqueApproval, blindHash}},
 
 	{blockedParties, []code{addressBlocked}},
+	{barredProtocols, []code{protocolNotAllowed}},
+	{untrustedParties, []code{partyUntrusted}},
 	{lookAlikes, []code{addressPoisoning}},
 	{lostRecipients, []code{sendToZero, sendToToken}},
 	{wrongChainRecipients, []code{recipientWrongChain, simulationFailed}},

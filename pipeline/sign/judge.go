@@ -46,7 +46,7 @@ var errLedgerBehind = errors.New("the ledger may be behind the chain")
 // judge only reads. It runs in the transaction that stores the verdict, so no other can use the same budget.
 func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	now := s.Clock.Now()
-	facts := job.Facts{Job: e.job, Network: s.Chains[e.job.Subject.ChainID].Network, Policy: s.Policy.Load()}
+	facts := job.Facts{Job: e.job, Network: s.Chains[e.job.Subject.ChainID].Network, Policy: e.job.PolicyUnder(s.Policy.Load())}
 	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now), memory: reliance.Open(view)}
 	var err error
 	if first := view.Verdict(e.job.ID); first != nil {

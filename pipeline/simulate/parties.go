@@ -32,9 +32,10 @@ func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.Sta
 		return nil
 	}
 	var unused []common.Address
+	current := j.PolicyUnder(s.Policy.Load())
 	for _, recipient := range recipients {
 		// An address that has sent a transaction here has a key, and so is no contract anywhere.
-		if isUnused(values.Accounts[recipient]) && !s.Policy.Load().IsListedForChain(state.Network.ID, recipient) {
+		if isUnused(values.Accounts[recipient]) && !current.IsListedForChain(state.Network.ID, recipient) {
 			unused = append(unused, recipient)
 		}
 	}

@@ -34,15 +34,32 @@ type Stage struct {
 // Run sets the job's simulation. With no block or no wallet there is nothing to
 // run, and the rules say so.
 func (s Stage) Run(ctx context.Context, j *job.Job) error {
-	wallet := j.Wallet()
-	if wallet == nil || j.Overtaken || !isReady(j) {
+	if j.Wallet() == nil || j.Overtaken || !isReady(j) {
 		return nil
 	}
+	current := s.Policy.Load()
+	assumed := j.PolicyUnder(current)
+	if err := s.runUnder(ctx, j, assumed); err != nil {
+		return err
+	}
+	// Trusted code is examined less. So if the run takes from a wallet that trusts fewer addresses, it must be done again.
+	actual := j.PolicyUnder(current)
+	isLost := func(party policy.Party) bool {
+		return party.On(j.Subject.ChainID) && !actual.Trusted.Has(j.Subject.ChainID, party.Address)
+	}
+	if len(current.Scopes) == 0 || !slices.ContainsFunc(assumed.Trusted, isLost) {
+		return nil
+	}
+	j.Simulation = nil
+	return s.runUnder(ctx, j, actual)
+}
+
+func (s Stage) runUnder(ctx context.Context, j *job.Job, current *policy.Policy) error {
 	f := &facts{
 		job:     j,
 		subject: j.Subject,
-		wallet:  *wallet,
-		policy:  s.Policy.Load(),
+		wallet:  *j.Wallet(),
+		policy:  current,
 		state:   s.Chains[j.Subject.ChainID].At(j.Block),
 		now:     s.Clock.Now(),
 	}

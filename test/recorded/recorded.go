@@ -57,5 +57,5 @@ func Load(name string) (Recording, error) {
 func (r Recording) Facts() job.Facts {
 	network := protocols.AddTo(chain.Known().ByID(r.Job.Subject.ChainID))
 	network.Endpoints = nil
-	return job.Facts{Job: r.Job, Network: network, Policy: r.Policy}
+	return job.Facts{Job: r.Job, Network: network, Policy: r.Job.PolicyUnder(r.Policy)}
 }

@@ -154,7 +154,7 @@ func (l *Lookout) readAllowances(
 			continue
 		}
 		hold := r.Holds[0]
-		if l.Policy.Load().IsListed(r.ChainID, hold.Party) {
+		if l.Policy.Load().For(r.ChainID, hold.Account).IsListed(r.ChainID, hold.Party) {
 			evidence.Trusted = append(evidence.Trusted, r.Key)
 		}
 		right := verdict.Approval{Token: verdict.Token{Asset: hold.Right.Token}, Kind: hold.Right.Kind, Spender: hold.Party}

@@ -16,14 +16,15 @@ import (
 func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes []change, report *Report) verdict.Alert {
 	const maxShown = 20
 	slices.SortStableFunc(changes, func(a, b change) int { return slices.Index(worstFirst, a.kind) - slices.Index(worstFirst, b.kind) })
+	exposed := v.exposed(known)
+	current := v.Policy.Load().For(network.ID, exposed...)
 	name := func(address common.Address) string {
-		return verdict.Named(v.Policy.Load().Name(network, address), address)
+		return verdict.Named(current.Name(network, address), address)
 	}
 	var texts, names []string
 	for _, c := range changes[:min(len(changes), maxShown)] {
 		texts = append(texts, c.text)
 	}
-	exposed := v.exposed(known)
 	for _, wallet := range exposed[:min(len(exposed), maxShown)] {
 		names = append(names, name(wallet))
 	}
@@ -47,16 +48,21 @@ func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes
 	return alert
 }
 
-// exposed returns a site's users. If the config names the contract, those are all of the chain's wallets, as any may use it at any time.
+// exposed returns a site's users, and the wallets for which the config names the contract, as those may use it at any time.
 func (v *Verifier) exposed(known store.Reliance) (wallets []common.Address) {
 	for _, user := range known.Users {
 		wallets = append(wallets, user.Wallet)
 	}
-	if slices.Contains(v.configured(known.ChainID), known.Contract) {
-		for _, party := range v.Policy.Load().Wallets {
-			if party.On(known.ChainID) && !slices.Contains(wallets, party.Address) {
-				wallets = append(wallets, party.Address)
-			}
+	if !slices.Contains(v.configured(known.ChainID), known.Contract) {
+		return wallets
+	}
+	current := v.Policy.Load()
+	isTrustedByAny := current.TrustedByAny().Has(known.ChainID, known.Contract)
+	for _, party := range current.Wallets {
+		_, hasLimit := current.LimitOn(v.Chains[known.ChainID].Network, party.Address, verdict.Asset(known.Contract))
+		isOnlyOthers := isTrustedByAny && !hasLimit && !current.For(known.ChainID, party.Address).Trusted.Has(known.ChainID, known.Contract)
+		if party.On(known.ChainID) && !isOnlyOthers && !slices.Contains(wallets, party.Address) {
+			wallets = append(wallets, party.Address)
 		}
 	}
 	return wallets

@@ -42,7 +42,7 @@ func (o observation) hasLeft(user store.User) bool {
 func (v *Verifier) configured(chainID uint64) (addresses []common.Address) {
 	current := v.Policy.Load()
 	isInUse := slices.Contains(v.InUse, chainID)
-	for _, party := range current.Trusted {
+	for _, party := range current.TrustedByAny() {
 		namesNoChain := len(party.Chains) == 0
 		if slices.Contains(party.Chains, chainID) || (namesNoChain && isInUse) {
 			addresses = append(addresses, party.Address)
@@ -147,7 +147,8 @@ func (v *Verifier) questions(chainID uint64, account verdict.Account, used []ver
 	}
 	add(false, naming(account.Address)...)
 	if proxy := account.Proxy; proxy != nil {
-		isBorrowed := !v.Policy.Load().IsListed(chainID, account.Address)
+		current := v.Policy.Load()
+		isBorrowed := !current.Wallets.Has(chainID, account.Address) && !current.TrustedByAny().Has(chainID, account.Address)
 		add(isBorrowed, naming(proxy.Implementation)...)
 	}
 	for _, file := range used {

@@ -102,6 +102,13 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 		r.outer = &outerCall{Frame: frame}
 	}
 
+	// A call that one of the operator's wallets makes is read by that wallet's trusted addresses, whoever sent the request.
+	if r.IsWallet(frame.From) {
+		enclosing := r.Policy
+		defer func() { r.Policy = enclosing }()
+		r.Policy = enclosing.For(r.Network.ID, frame.From)
+	}
+
 	c := &Call{Reader: r, Frame: frame}
 	c.Shown.Trust = verdict.TrustNone
 	if !frame.NoTarget {
