@@ -16,10 +16,11 @@ import (
 )
 
 type policyFile struct {
-	MinTrust    text `yaml:"min_trust"`
-	TestnetOnly bool `yaml:"testnet_only"`
-	Severity    map[string]text
-	Fees        []struct {
+	MinTrust     text `yaml:"min_trust"`
+	UnknownCalls text `yaml:"unknown_calls"`
+	TestnetOnly  bool `yaml:"testnet_only"`
+	Severity     map[string]text
+	Fees         []struct {
 		Chains  texts
 		Max     text
 		HardCap text `yaml:"hard_cap"`
@@ -35,6 +36,7 @@ func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
 		f.readParties(result, chains),
 		f.readMessages(result),
 		f.Policy.readTrust(result),
+		f.Policy.readUnknownCalls(result),
 		f.Policy.readSeverities(result),
 		f.Policy.readFees(result, chains),
 		f.Policy.readTokenFees(result),
@@ -51,6 +53,21 @@ func (f policyFile) readTrust(into *policy.Policy) error {
 	into.MinTrust = cmp.Or(verdict.Trust(strings.ToLower(f.MinTrust.value)), verdict.TrustStandard)
 	if !slices.Contains(levels, into.MinTrust) {
 		return f.MinTrust.errorf("policy.min_trust: it must be one of %v", levels)
+	}
+	return nil
+}
+
+func (f policyFile) readUnknownCalls(into *policy.Policy) error {
+	switch strings.ToLower(f.UnknownCalls.value) {
+	case "":
+		// An operator who asks for some trust in a description does not mean to pass calls that have none.
+		into.ReviewsUnknownCalls = f.MinTrust.value != ""
+	case "bounded":
+		into.ReviewsUnknownCalls = false
+	case "review":
+		into.ReviewsUnknownCalls = true
+	default:
+		return f.UnknownCalls.errorf("policy.unknown_calls: it must be bounded or review")
 	}
 	return nil
 }

@@ -24,6 +24,9 @@ type Policy struct {
 	MinTrust  verdict.Trust               `json:"minTrust"`
 	Severity  map[string]verdict.Severity `json:"severity"` // by finding code
 
+	// ReviewsUnknownCalls is set if a call that nothing describes needs a person, even where a run can bound it.
+	ReviewsUnknownCalls bool `json:"reviewsUnknownCalls,omitzero"`
+
 	TrustedMessages []TrustedMessage `json:"trustedMessages,omitempty"`
 	TestnetOnly     bool             `json:"testnetOnly,omitzero"`
 

@@ -121,6 +121,11 @@ func offers(f job.Facts) *callAmounts {
 	for _, ceiling := range f.Meaning.Ceilings {
 		offered.in(ceiling.Call).add(ceiling.Call.From, ceiling.Token, ceiling.Most)
 	}
+	for _, bound := range f.Run().Bounds {
+		for _, exposed := range exposuresOf(f, bound) {
+			offered.in(bound.CallID).add(bound.From, exposed.Token, exposed.amount)
+		}
+	}
 	for _, r := range f.Meaning.Readings {
 		if offersCoin(f, r) {
 			offered.in(r.ID()).add(r.From, f.Network.NativeToken(), r.Value)

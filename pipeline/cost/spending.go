@@ -62,6 +62,7 @@ func Spending(f job.Facts) []Spend {
 		}
 	}
 	s.addPulls()
+	s.addExposedPulls()
 
 	var spends []Spend
 	for _, spend := range s.spends {

@@ -32,6 +32,9 @@ type Simulation struct {
 	Reached  []verdict.Asset `json:",omitempty"` // the tokens that contracts called under the other calls
 	Traced   bool            // the engine saw inner calls, so Unstated is whole
 
+	// Bounds has one for each call that needs it, and that the run made.
+	Bounds []Bound `json:",omitempty"`
+
 	// CoinKnown is set where a receipt's effects take in all that moved of the coin.
 	CoinKnown bool
 	// Seen is what the actors were seen to order, whatever the request says.

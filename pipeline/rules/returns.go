@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -19,13 +20,24 @@ func unenforcedReturns(in Input) (found findings) {
 		return nil
 	}
 	for _, r := range in.Meaning.Readings {
-		if r.To != nil && !in.IsListed(*r.To) && !in.Network.Can(*r.To, chain.EnforceReturns) && restsOnGoodWill(in, r) {
-			found = append(found, stateDependentOutcome.review(
-				"Nothing that is signed makes %s return what it does in the simulation, and it can change before this is mined; %s.",
-				in.Name(*r.To), trustIt))
+		if r.To == nil || in.IsListed(*r.To) || in.Network.Can(*r.To, chain.EnforceReturns) || !restsOnGoodWill(in, r) {
+			continue
+		}
+		const message = "Nothing that is signed makes %s return what it does in the simulation, and it can change before this is mined; %s."
+		if isCountedAsLost(in, r) {
+			found = append(found, stateDependentOutcome.note(message, in.Name(*r.To), "all that is sent counts as lost"))
+		} else {
+			found = append(found, stateDependentOutcome.review(message, in.Name(*r.To), trustIt))
 		}
 	}
 	return found
+}
+
+// isCountedAsLost reports whether the ledger books all that a call can take, and nothing that it brings back.
+// Our own code has read the most that a built-in contract can take.
+func isCountedAsLost(in Input, r job.Reading) bool {
+	isBuiltIn := cmp.Or(r.Ours, r.Trust) == verdict.TrustBuiltin
+	return isBounded(in, r) || isBuiltIn && r.IsOpen() && !in.Policy.ReviewsUnknownCalls
 }
 
 func restsOnGoodWill(in Input, r job.Reading) bool {

@@ -73,7 +73,7 @@ var all = []rule{
 
 	{malformedCalls, []code{calldataNoncanonical}},
 	{unreadMessage, []code{metadataUntrusted}},
-	{unreadCalls, []code{metadataUntrusted}},
+	{unreadCalls, []code{metadataUntrusted, callUndescribed}},
 	{departures, []code{metadataUntrusted}},
 	{unenforcedReturns, []code{stateDependentOutcome}},
 	{dishonestTokens, []code{tokenAmountMismatch}},

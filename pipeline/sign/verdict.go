@@ -1,13 +1,10 @@
 package sign
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -24,7 +21,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 		Decision:   decision,
 		Authorises: decision == verdict.Safe && !in.DryRun && in.Source.CanAuthorise(),
 		Verified:   in.Verified(),
-		Summary:    summaryOf(in.Job),
+		Summary:    summaryOf(in.Facts),
 		Findings:   findings,
 		Calls:      in.Calls,
 		Effects:    in.Run().Effects(),
@@ -70,29 +67,4 @@ func evidenceOf(in rules.Input, version string) verdict.Evidence {
 		evidence.Block = &verdict.BlockRef{Number: uint64(block.Number), Hash: block.Hash}
 	}
 	return evidence
-}
-
-// summaryOf adds the wallet's changes to a summary that cannot say what some call does.
-func summaryOf(j *job.Job) string {
-	const mostChanges = 4
-	isUnread := func(r job.Reading) bool { return r.Trust == verdict.TrustNone && len(r.Selector) > 0 }
-	if !j.Simulation.Succeeded() || !slices.ContainsFunc(j.Meaning.Readings, isUnread) {
-		return j.Summary
-	}
-	var changes []string
-	for _, change := range j.Simulation.Accounts[0].Assets {
-		verb := "gets "
-		if change.Delta.Sign() < 0 {
-			verb = "loses "
-		}
-		changes = append(changes, verb+change.Quantity(change.Delta.Abs()))
-	}
-	switch {
-	case len(changes) == 0:
-		return j.Summary
-	case len(changes) > mostChanges:
-		return fmt.Sprintf("%s; %d of the wallet's balances change", j.Summary, len(changes))
-	default:
-		return j.Summary + "; the wallet " + strings.Join(changes, " and ")
-	}
 }

@@ -23,16 +23,17 @@ type attribution struct {
 
 // unstatedCall is one call that does not say what it does.
 type unstatedCall struct {
-	id job.CallID
+	id    job.CallID
+	frame *frame
 	// effects gathers the payments and logs under the call.
 	effects run
 }
 
-// attribute sets the result's Unstated and Reached, if the request has such a call.
-func attribute(f *facts, done execution, result *job.Simulation) {
+// attribute sets the result's Unstated and Reached, if the request has such a call. It returns those calls.
+func attribute(f *facts, done execution, result *job.Simulation) []*unstatedCall {
 	readings := f.job.Meaning.Readings
 	if !slices.ContainsFunc(readings, job.Reading.IsOpen) {
-		return
+		return nil
 	}
 	a := attribution{facts: f, isUnstated: map[job.CallID]bool{}, reached: map[common.Address]bool{}}
 	for _, reading := range readings {
@@ -57,6 +58,7 @@ func attribute(f *facts, done execution, result *job.Simulation) {
 			result.Reached = append(result.Reached, asset)
 		}
 	}
+	return a.unstated
 }
 
 // walk gives a frame's effects to the unstated call that it runs under. outer is that of its caller, and nil under a stated call.
@@ -83,7 +85,7 @@ func (a *attribution) enter(call *frame, outer *unstatedCall) *unstatedCall {
 		return outer
 	}
 	if a.isTrustedPaymaster(call) {
-		return a.begin(job.CallID{From: a.wallet, To: call.To})
+		return a.begin(job.CallID{From: a.wallet, To: call.To}, call)
 	}
 	// A request can pose as any contract. So under an unstated call, only the operator's own accounts answer for what they do.
 	callerAnswers := a.isOurs(call.From) || (outer == nil && a.watches(call.From))
@@ -97,7 +99,7 @@ func (a *attribution) enter(call *frame, outer *unstatedCall) *unstatedCall {
 	isUnstated, wasRead := a.isUnstated[id]
 	switch {
 	case isUnstated:
-		return a.begin(id)
+		return a.begin(id, call)
 	case wasRead:
 		return nil
 	default:
@@ -105,8 +107,8 @@ func (a *attribution) enter(call *frame, outer *unstatedCall) *unstatedCall {
 	}
 }
 
-func (a *attribution) begin(id job.CallID) *unstatedCall {
-	call := &unstatedCall{id: id}
+func (a *attribution) begin(id job.CallID, first *frame) *unstatedCall {
+	call := &unstatedCall{id: id, frame: first}
 	a.unstated = append(a.unstated, call)
 	return call
 }

@@ -24,6 +24,10 @@ type facts struct {
 	now     time.Time
 }
 
+func (f *facts) jobFacts() job.Facts {
+	return job.Facts{Job: f.job, Network: f.state.Network, Policy: f.policy}
+}
+
 // watches reports whether an account's assets are ours to look after.
 func (f *facts) watches(account common.Address) bool {
 	return f.isOurs(account) || slices.Contains(f.job.Meaning.Actors, account)

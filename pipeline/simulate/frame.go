@@ -38,6 +38,8 @@ type frame struct {
 	// The local engine keeps all of a step's Logs in its first frame, in their true order, and each frame's own here.
 	emitted []eventLog
 	isLocal bool
+	// storage is kept only if some call needs a bound.
+	storage storageUse
 
 	// payments has the coin that moved under a step, where the engine sees no inner calls.
 	payments []verdict.Transfer

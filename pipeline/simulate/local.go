@@ -91,6 +91,7 @@ func (l *local) run(ctx context.Context) (*run, error) {
 	l.after = db
 	t := l.newTracer(db)
 	t.run = &run{preimages: map[common.Hash][]byte{}}
+	t.watch = newStorageWatch(l.facts)
 	t.originalValues = map[chain.Slot]common.Hash{}
 	err = l.withEVM(ctx, t, func() { t.runSteps(l.plan.steps) })
 	return t.run, err

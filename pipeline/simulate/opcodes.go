@@ -13,6 +13,9 @@ import (
 // onOpcode notes what the code looks at, and what it makes the run keep.
 func (t *tracer) onOpcode(pc uint64, op byte, _, _ uint64, scope tracing.OpContext, _ []byte, _ int, _ error) {
 	t.keepTurn()
+	if t.watch != nil {
+		t.watchOpcode(vm.OpCode(op), scope)
+	}
 	switch vm.OpCode(op) {
 	case vm.CALL, vm.CALLCODE, vm.DELEGATECALL, vm.STATICCALL, vm.CREATE, vm.CREATE2:
 		t.caller = scope

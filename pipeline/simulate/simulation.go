@@ -65,7 +65,10 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err := measure(ctx, s.facts, first, result); err != nil {
 		return nil, err
 	}
-	attribute(s.facts, first, result)
+	unstated := attribute(s.facts, first, result)
+	if err := s.findBounds(ctx, first, unstated, result); err != nil {
+		return nil, err
+	}
 	result.Fee, err = fees.estimate(ctx)
 	if err != nil {
 		return nil, err

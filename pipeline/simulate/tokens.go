@@ -58,6 +58,11 @@ func shownTokens(result *job.Simulation) []*verdict.Token {
 			tokens = append(tokens, &account.Approvals[i].Token)
 		}
 	}
+	for _, bound := range result.Bounds {
+		for i := range bound.Allowances {
+			tokens = append(tokens, &bound.Allowances[i].Token)
+		}
+	}
 	for i := range result.Unsellable {
 		tokens = append(tokens, &result.Unsellable[i].Token)
 	}

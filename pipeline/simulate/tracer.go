@@ -41,6 +41,9 @@ type tracer struct {
 	// knownPools are those at which a built-in router has swapped.
 	knownPools []common.Address
 
+	// watch is nil unless some call needs a bound.
+	watch *storageWatch
+
 	// These count what the steps have used so far.
 	frameCount int
 	inputBytes int
@@ -114,6 +117,9 @@ func (t *tracer) onEnter(depth int, op byte, from, to common.Address, input []by
 	} else if t.facts.watches(from) {
 		entered.Input = bytes.Clone(input)
 		t.inputBytes += len(input)
+	}
+	if t.watch != nil {
+		t.watchCall(entered, input)
 	}
 	t.suspendCaller()
 	t.hold(frameBytes + len(entered.Input))

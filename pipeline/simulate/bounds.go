@@ -1,0 +1,68 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// findBounds works out what each call that needs a bound puts at stake: the allowances that its code can draw on,
+// and what contracts keep for its caller. The rules then say whether it is any worse than paying a stranger.
+func (s *simulation) findBounds(ctx context.Context, first execution, calls []*unstatedCall, result *job.Simulation) error {
+	for _, call := range calls {
+		needsBound := func(r job.Reading) bool { return r.To != nil && r.ID() == call.id && s.jobFacts().NeedsBound(r) }
+		if !slices.ContainsFunc(s.job.Meaning.Readings, needsBound) {
+			continue
+		}
+		bound, err := s.findBound(ctx, first, call, result)
+		if err != nil {
+			return err
+		}
+		result.Bounds = append(result.Bounds, bound)
+	}
+	return nil
+}
+
+func (s *simulation) findBound(ctx context.Context, first execution, call *unstatedCall, result *job.Simulation) (job.Bound, error) {
+	moves := transfersOf(call.effects.movements(s.state.Network))
+	stakes := newStakeFinder(s.facts, call.frame, moves)
+	bound := stakes.bound()
+	bound.CallID = call.id
+	if _, isLocal := first.engine.(*local); !isLocal {
+		bound = job.Bound{CallID: call.id, Fault: "it could be run only by the node, which does not show the storage that it uses"}
+	}
+
+	var err error
+	allowances := allowanceFinder{facts: s.facts, first: first, result: result, call: call.frame, moves: moves}
+	bound.Allowances, err = allowances.find(ctx)
+	if err != nil {
+		return bound, err
+	}
+	if bound.Fault == "" && bound.Standing == "" && stakes.isWorthAskingAStranger(bound) {
+		bound.Standing, err = s.standingByComparison(ctx, first, call.frame)
+	}
+	return bound, err
+}
+
+// standingByComparison makes the same call from a stranger who has the coin for it.
+// That finds standing which is kept in a form that the storage watch cannot follow, such as a signature.
+func (s *simulation) standingByComparison(ctx context.Context, first execution, call *frame) (string, error) {
+	value := verdict.Amount{}
+	if call.hasValue() {
+		value = verdict.NewAmount(call.Value.ToInt())
+	}
+	asStranger := first.plan
+	asStranger.steps = []step{newStep(chain.QuerySender, verdict.BatchCall{To: &call.To, Value: value, Data: call.Input}, s.gasCap())}
+	asStranger.override(chain.QuerySender, func(o *chain.Override) { o.Balance = (*hexutil.Big)(value.Big()) })
+	again, err := s.execute(ctx, s.newLocal, asStranger)
+	if errors.Is(err, errNeedsNode) || err == nil && again.run.failure != "" {
+		return "it fails for any other sender", nil
+	}
+	return "", err
+}

@@ -1,0 +1,179 @@
+package simulate
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// maxAllowanceQueries bounds the questions about one call.
+const maxAllowanceQueries = 250
+
+var errTooManyAllowances = fmt.Errorf("a call reaches more than the limit of %d allowances", maxAllowanceQueries)
+
+// allowanceFinder finds the caller's allowances that one call's code can draw on. Nobody can read how much the call
+// permits, so each counts whole: a swap that takes 5 today can take all that it is allowed tomorrow.
+type allowanceFinder struct {
+	*facts
+	first  execution
+	result *job.Simulation
+	call   *frame
+	moves  []verdict.Transfer
+}
+
+func (a allowanceFinder) find(ctx context.Context) ([]job.Exposure, error) {
+	used := a.usedUnder(a.call, nil)
+	unused := slices.DeleteFunc(a.targetsRights(), func(right verdict.Approval) bool { return slices.ContainsFunc(used, right.SameRight) })
+	if len(used)+len(unused) > maxAllowanceQueries {
+		return nil, errTooManyAllowances
+	}
+	// The engine has the state of the rights that were used, with what earlier transactions do to it. One request asks for the rest.
+	answers, err := a.state.Ask(ctx, a.queriesFor(unused)...)
+	if err != nil {
+		return nil, err
+	}
+	var exposures []job.Exposure
+	for _, right := range unused {
+		exposures = append(exposures, job.Exposure{Spender: right.Spender, Token: right.Token, Most: a.allowed(right, answers)})
+	}
+	compared := newComparison()
+	if len(used) > 0 {
+		compared, err = a.first.engine.compare(ctx, a.queriesFor(used))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, right := range used {
+		most := a.allowed(right, compared.before)
+		// A trusted spender's allowance is not counted when it is given, so it can be raised unseen before this is mined.
+		if most.Sign() > 0 && a.jobFacts().TrustsSpender(right.Spender) {
+			most = verdict.NewAmount(common.MaxHash.Big())
+		}
+		exposures = append(exposures, job.Exposure{Spender: right.Spender, Token: right.Token, Most: most})
+	}
+	return a.upToBalances(ctx, slices.DeleteFunc(exposures, func(e job.Exposure) bool { return e.Most.Sign() == 0 }))
+}
+
+// usedUnder returns the rights that the code under a frame used, or looked at. A call that failed may work once it is mined.
+func (a allowanceFinder) usedUnder(parent *frame, found []verdict.Approval) []verdict.Approval {
+	add := func(kind verdict.ApprovalKind, token, spender common.Address) {
+		right := verdict.Approval{Kind: kind, Token: verdict.Token{Asset: verdict.Asset(token)}, Spender: spender}
+		if !slices.ContainsFunc(found, right.SameRight) && len(found) <= maxAllowanceQueries {
+			found = append(found, right)
+		}
+	}
+	for _, inner := range parent.Calls {
+		switch {
+		case inner.isDelegatecall() || !a.usesOwnersToken(inner):
+			found = a.usedUnder(inner, found)
+			continue
+		case inner.From == chain.Permit2:
+			add(verdict.Permit2Allowance, inner.To, parent.From)
+		default:
+			add(verdict.Allowance, inner.To, inner.From)
+		}
+		found = a.usedUnder(inner, found)
+	}
+	return found
+}
+
+func (a allowanceFinder) usesOwnersToken(call *frame) bool {
+	if !call.storage.namesOwner || call.To == chain.Permit2 || bytes.Equal(call.storage.selector, transferSelector) {
+		return false
+	}
+	leaves := func(move verdict.Transfer) bool { return move.From == a.call.From && move.Asset.Address() == call.To }
+	return startsWithAny(call.storage.selector, tokenSelectors) || slices.ContainsFunc(a.moves, leaves)
+}
+
+// targetsRights returns those that the called contract may have over the tokens that matter, though this run leaves them alone.
+func (a allowanceFinder) targetsRights() []verdict.Approval {
+	var tokens []common.Address
+	for address := range a.state.Network.Contracts {
+		if a.state.Network.IsListedToken(verdict.Asset(address)) {
+			tokens = append(tokens, address)
+		}
+	}
+	for _, limit := range a.policy.Limits {
+		if limit.Wallet == a.call.From && limit.ChainID == a.subject.ChainID && limit.Asset.IsToken() {
+			tokens = append(tokens, limit.Asset.Address())
+		}
+	}
+	for _, move := range a.moves {
+		if move.From == a.call.From && move.Asset.IsToken() {
+			tokens = append(tokens, move.Asset.Address())
+		}
+	}
+	slices.SortFunc(tokens, common.Address.Cmp)
+	var rights []verdict.Approval
+	for _, token := range slices.Compact(tokens) {
+		for _, kind := range []verdict.ApprovalKind{verdict.Allowance, verdict.Permit2Allowance} {
+			rights = append(rights, verdict.Approval{Kind: kind, Token: verdict.Token{Asset: verdict.Asset(token)}, Spender: a.call.To})
+		}
+	}
+	return rights
+}
+
+func (a allowanceFinder) queriesFor(rights []verdict.Approval) []chain.Query {
+	var queries []chain.Query
+	for _, right := range rights {
+		queries = append(queries, chain.RightQuery(a.call.From, right))
+	}
+	return queries
+}
+
+// allowed also takes in what the request itself gives a trusted spender. What it gives any other is counted as it is given.
+func (a allowanceFinder) allowed(right verdict.Approval, answers map[chain.Query]chain.Answer) verdict.Amount {
+	owned := ownedApproval{Approval: right, owner: a.call.From}
+	amount := owned.amountOf(answers[owned.query()], a.nextBlockTime())
+	for _, grant := range a.job.Meaning.Grants {
+		if grant.Owner == a.call.From && grant.SameRight(right) && a.jobFacts().TrustsSpender(right.Spender) {
+			amount = amount.Plus(grant.Amount)
+		}
+	}
+	return amount
+}
+
+// upToBalances cuts each exposure to what the caller holds, and has the result show that balance.
+func (a allowanceFinder) upToBalances(ctx context.Context, exposures []job.Exposure) ([]job.Exposure, error) {
+	owner := a.call.From
+	var unread []chain.Query
+	for _, exposure := range exposures {
+		if _, isRead := a.result.Holding(owner, exposure.Token); !isRead {
+			unread = append(unread, balance{holder: owner, token: exposure.Token}.query())
+		}
+	}
+	answers, err := a.state.Ask(ctx, unread...)
+	if err != nil {
+		return nil, err
+	}
+	for i, exposure := range exposures {
+		held, isRead := a.result.Holding(owner, exposure.Token)
+		if !isRead {
+			number, _ := answers[balance{holder: owner, token: exposure.Token}.query()].Number()
+			held = job.Holding{Holder: owner, AssetChange: verdict.AssetChange{Token: exposure.Token}, Before: verdict.NewAmount(number)}
+			a.result.Holdings = append(a.result.Holdings, held)
+		}
+		exposures[i].Most = exposure.Most.Min(held.Before.Plus(a.receivedElsewhere(exposure.Token)))
+	}
+	return slices.DeleteFunc(exposures, func(e job.Exposure) bool { return e.Most.Sign() == 0 }), nil
+}
+
+// receivedElsewhere returns what the request's other calls bring the caller of a token, which this one could then take.
+func (a allowanceFinder) receivedElsewhere(token verdict.Token) verdict.Amount {
+	received := func(moves []verdict.Transfer) (sum verdict.Amount) {
+		for _, move := range moves {
+			if move.To == a.call.From && move.Asset == token.Asset {
+				sum = sum.Plus(move.Amount)
+			}
+		}
+		return sum
+	}
+	return atLeastZero(received(a.result.Moves).Minus(received(a.moves)))
+}

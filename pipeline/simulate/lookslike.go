@@ -1,0 +1,54 @@
+package simulate
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/holiman/uint256"
+)
+
+// addressIn returns the address in a word, if the word is too large for an amount and no larger than an address.
+// An address can be ground to start with some zero bytes, but not with seven.
+func addressIn(word []byte) (common.Address, bool) {
+	const mostBitsOfAnAmount = 8 * (common.AddressLength - 7)
+	number := new(uint256.Int).SetBytes(word)
+	// All ones is how a call says "no limit".
+	isAllOnes := new(uint256.Int).And(number, new(uint256.Int).AddUint64(number, 1)).IsZero()
+	isAddress := number.BitLen() > mostBitsOfAnAmount && number.BitLen() <= 8*common.AddressLength && !isAllOnes
+	return common.BytesToAddress(word), isAddress
+}
+
+// looksRandom reports whether some 20 bytes in a row could be an address or a hash.
+// Numbers that are packed together leave zero bytes between them, and negative ones leave 0xff.
+func looksRandom(data []byte) bool {
+	const leastRandomBytes = 17
+	isRandom := func(b byte) bool { return b != 0 && b != 0xff }
+	inWindow := 0
+	for i, b := range data {
+		if isRandom(b) {
+			inWindow++
+		}
+		if i >= common.AddressLength && isRandom(data[i-common.AddressLength]) {
+			inWindow--
+		}
+		if inWindow >= leastRandomBytes {
+			return true
+		}
+	}
+	return false
+}
+
+// addressesIn returns those among the arguments of a call, at any depth of encoding.
+func addressesIn(calldata []byte) []common.Address {
+	var found []common.Address
+	// Calldata inside calldata is shifted by its selector, so a word can start at every fourth byte.
+	for start := selectorSize; start+wordSize <= len(calldata); start += selectorSize {
+		word := calldata[start : start+wordSize]
+		address, isAddress := addressIn(word)
+		// A short number that is followed by zeros is no address, though it looks like one when it is read out of step.
+		isInStep := (start-selectorSize)%wordSize == 0
+		if isAddress && (isInStep || looksRandom(address[:])) {
+			found = append(found, address)
+			start += wordSize - selectorSize
+		}
+	}
+	return found
+}

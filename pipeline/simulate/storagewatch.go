@@ -1,0 +1,202 @@
+package simulate
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/tracing"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/holiman/uint256"
+)
+
+const (
+	// maxFieldOffset is how far behind a mapping's slot the fields of its struct are looked for.
+	maxFieldOffset = 32
+	// maxKeyAddresses bounds the addresses that are kept for one hash.
+	maxKeyAddresses = 8
+)
+
+// storageWatch notes, while code runs, what each call reads and writes of the storage that contracts keep for our accounts.
+// A mapping's slot is a hash of its keys, so the watch follows what goes into each hash.
+type storageWatch struct {
+	// owners are our accounts whose calls need a bound, and calldata is that of those calls.
+	owners   []common.Address
+	calldata [][]byte
+
+	keys map[common.Hash]slotKey
+	// codeNamesOwner has an answer for each contract that has run.
+	codeNamesOwner map[common.Address]bool
+}
+
+// slotKey says what a hash was made from.
+type slotKey struct {
+	isHash   bool
+	hasOwner bool
+	// addresses are those other than the owners.
+	addresses []common.Address
+	// hasOpaqueWord is set if it takes in a word of the calldata that could stand for anything, such as the hash of an order.
+	hasOpaqueWord bool
+}
+
+// storageUse is what one frame's own code did.
+type storageUse struct {
+	selector []byte
+	// namesOwner is set if an owner is among the frame's arguments.
+	namesOwner bool
+	// findsOwner is set if the frame's code, or a slot that it read, had something of an owner's before the transaction.
+	findsOwner bool
+	writes     []slotWrite
+}
+
+// slotWrite is one write. Its before is the slot's value at the start of the transaction.
+type slotWrite struct {
+	slot common.Hash
+	key  slotKey
+	write
+}
+
+// newStorageWatch returns nil if no call needs a bound, which spares most runs the work.
+func newStorageWatch(f *facts) *storageWatch {
+	var owners []common.Address
+	for _, reading := range f.job.Meaning.Readings {
+		if f.jobFacts().NeedsBound(reading) {
+			owners = append(owners, reading.From)
+		}
+	}
+	if len(owners) == 0 {
+		return nil
+	}
+	return &storageWatch{owners: distinct(owners), keys: map[common.Hash]slotKey{}, codeNamesOwner: map[common.Address]bool{}}
+}
+
+func (w *storageWatch) hasOwner(data []byte) bool {
+	return slices.ContainsFunc(w.owners, func(owner common.Address) bool { return bytes.Contains(data, owner[:]) })
+}
+
+// watchCall begins the notes on a frame.
+func (t *tracer) watchCall(entered *frame, input []byte) {
+	w := t.watch
+	if slices.Contains(w.owners, entered.From) && !entered.isDelegatecall() && entered.Input != nil {
+		w.calldata = append(w.calldata, entered.Input)
+	}
+	namesOwner, isKnown := w.codeNamesOwner[entered.To]
+	if !isKnown {
+		// An immutable variable, such as an owner, is part of the code.
+		namesOwner = w.hasOwner(t.db.GetCode(entered.To))
+		w.codeNamesOwner[entered.To] = namesOwner
+	}
+	// A token's functions name the owner among their first arguments, and looking further could be made slow.
+	const firstArguments = selectorSize + 4*wordSize
+	entered.storage = storageUse{
+		selector:   bytes.Clone(input[:min(len(input), selectorSize)]),
+		namesOwner: w.hasOwner(input[:min(len(input), firstArguments)]),
+		findsOwner: namesOwner,
+	}
+}
+
+// watchOpcode runs before an instruction, whose operands may yet prove to be missing.
+func (t *tracer) watchOpcode(op vm.OpCode, scope tracing.OpContext) {
+	stack := scope.StackData()
+	top := len(stack) - 1
+	switch {
+	case op == vm.SLOAD && len(stack) >= 1:
+		t.watchRead(scope.Address(), &stack[top])
+	case op == vm.SSTORE && len(stack) >= 2:
+		t.watchWrite(scope.Address(), &stack[top], &stack[top-1])
+	case op == vm.KECCAK256 && len(stack) >= 2:
+		t.watchHash(scope.MemoryData(), &stack[top], &stack[top-1])
+	}
+}
+
+func (t *tracer) watchRead(contract common.Address, slot *uint256.Int) {
+	use := &t.currentFrame().storage
+	if use.findsOwner {
+		return
+	}
+	value := t.db.GetCommittedState(contract, slot.Bytes32())
+	if value == (common.Hash{}) {
+		return
+	}
+	// A value can also be a hash that an owner went into, such as the root of a proof.
+	use.findsOwner = t.watch.hasOwner(value[:]) || t.watch.keys[value].hasOwner || t.watch.keyOf(slot).hasOwner
+}
+
+func (t *tracer) watchWrite(contract common.Address, slot, value *uint256.Int) {
+	change := write{before: t.db.GetCommittedState(contract, slot.Bytes32()), after: value.Bytes32()}
+	use := &t.currentFrame().storage
+	use.writes = append(use.writes, slotWrite{slot: slot.Bytes32(), key: t.watch.keyOf(slot), write: change})
+	t.hold(writeBytes)
+}
+
+func (t *tracer) watchHash(memory []byte, offset, size *uint256.Int) {
+	end, overflows := new(uint256.Int).AddOverflow(offset, size)
+	if overflows || end.GtUint64(uint64(len(memory))) {
+		return
+	}
+	preimage := memory[offset.Uint64():end.Uint64()]
+	hash := crypto.Keccak256Hash(preimage)
+	if !t.watch.keys[hash].isHash {
+		t.watch.keys[hash] = t.watch.keyFrom(preimage)
+		t.hold(preimageBytes)
+	}
+}
+
+func (w *storageWatch) keyFrom(preimage []byte) slotKey {
+	key := slotKey{isHash: true, hasOwner: w.hasOwner(preimage)}
+	if len(preimage)%wordSize != 0 && len(preimage) >= common.AddressLength {
+		// The keys are packed, with an address at either end if at all.
+		key.addAddress(w, preimage[:common.AddressLength])
+		key.addAddress(w, preimage[len(preimage)-common.AddressLength:])
+	}
+	// No mapping has longer keys, and going through each word of a long text could be made slow.
+	const mostWords = 16
+	for word := range slices.Chunk(preimage[:min(len(preimage), mostWords*wordSize)], wordSize) {
+		if len(word) == wordSize {
+			key.addWord(w, common.Hash(word))
+		}
+	}
+	key.addresses = key.addresses[:min(len(key.addresses), maxKeyAddresses)]
+	return key
+}
+
+func (k *slotKey) addWord(w *storageWatch, word common.Hash) {
+	if inner := w.keyOf(new(uint256.Int).SetBytes(word[:])); inner.isHash {
+		k.hasOwner = k.hasOwner || inner.hasOwner
+		k.hasOpaqueWord = k.hasOpaqueWord || inner.hasOpaqueWord
+		k.addresses = append(k.addresses, inner.addresses...)
+		return
+	}
+	if address, isAddress := addressIn(word[:]); isAddress {
+		k.addAddress(w, address[:])
+		return
+	}
+	isInCalldata := func(calldata []byte) bool { return bytes.Contains(calldata, word[:]) }
+	if looksRandom(word[:]) && !w.hasOwner(word[:]) && slices.ContainsFunc(w.calldata, isInCalldata) {
+		k.hasOpaqueWord = true
+	}
+}
+
+func (k *slotKey) addAddress(w *storageWatch, candidate []byte) {
+	address := common.Address(candidate)
+	_, isAddress := addressIn(common.LeftPadBytes(candidate, wordSize))
+	if isAddress && !slices.Contains(w.owners, address) {
+		k.addresses = append(k.addresses, address)
+	}
+}
+
+// keyOf returns what a slot was made from. A field of a struct lies a little behind its hash.
+func (w *storageWatch) keyOf(slot *uint256.Int) slotKey {
+	if slot.BitLen() <= 8*common.AddressLength {
+		return slotKey{}
+	}
+	candidate := new(uint256.Int).Set(slot)
+	for range maxFieldOffset {
+		if key, isHash := w.keys[candidate.Bytes32()]; isHash {
+			return key
+		}
+		candidate.SubUint64(candidate, 1)
+	}
+	return slotKey{}
+}
