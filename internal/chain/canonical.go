@@ -50,6 +50,8 @@ const (
 	RouteSwaps
 	// KeepPositions means that what is deposited with it stays its owner's, who can take it out again.
 	KeepPositions
+	// HoldItemRights means that what HoldAllowances says of tokens holds of NFTs too.
+	HoldItemRights
 
 	// PayAnyone means that it hands whatever it holds to anyone who asks.
 	PayAnyone

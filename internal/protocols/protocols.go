@@ -5,11 +5,16 @@ package protocols
 import (
 	"github.com/clearwatch/clearwatch/internal/protocols/aave"
 	"github.com/clearwatch/clearwatch/internal/protocols/accounts"
+	"github.com/clearwatch/clearwatch/internal/protocols/across"
 	"github.com/clearwatch/clearwatch/internal/protocols/bridges"
+	"github.com/clearwatch/clearwatch/internal/protocols/cctp"
 	"github.com/clearwatch/clearwatch/internal/protocols/compound"
 	"github.com/clearwatch/clearwatch/internal/protocols/cow"
+	"github.com/clearwatch/clearwatch/internal/protocols/disperse"
 	"github.com/clearwatch/clearwatch/internal/protocols/governor"
+	"github.com/clearwatch/clearwatch/internal/protocols/kyber"
 	"github.com/clearwatch/clearwatch/internal/protocols/lido"
+	"github.com/clearwatch/clearwatch/internal/protocols/lifi"
 	"github.com/clearwatch/clearwatch/internal/protocols/morpho"
 	"github.com/clearwatch/clearwatch/internal/protocols/multicall"
 	"github.com/clearwatch/clearwatch/internal/protocols/oneinch"
@@ -20,6 +25,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/protocols/seaport"
 	"github.com/clearwatch/clearwatch/internal/protocols/tokens"
 	"github.com/clearwatch/clearwatch/internal/protocols/uniswap"
+	"github.com/clearwatch/clearwatch/internal/protocols/zeroex"
 )
 
 // all is the one list of protocols. The first message that fits is used, so Permit2 must stay first:
@@ -35,13 +41,19 @@ var all = []protocol.Protocol{
 	ownership.Protocol,
 
 	optional("aave", aave.Protocol),
+	optional("across", across.Protocol),
 	optional("bridges", bridges.Protocol),
+	optional("cctp", cctp.Protocol),
 	optional("compound", compound.Protocol),
 	optional("cow", cow.Protocol),
+	optional("disperse", disperse.Protocol),
 	optional("governor", governor.Protocol),
+	optional("kyber", kyber.Protocol),
 	optional("lido", lido.Protocol),
+	optional("lifi", lifi.Protocol),
 	optional("morpho", morpho.Protocol),
 	optional("oneinch", oneinch.Protocol),
 	optional("seaport", seaport.Protocol),
 	optional("uniswap", uniswap.Protocol),
+	optional("zeroex", zeroex.Protocol),
 }

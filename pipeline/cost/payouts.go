@@ -103,8 +103,9 @@ func payoutsIn(f job.Facts, call job.UnstatedCall, only []common.Address) []Payo
 	gains := t.othersGains(f.Network)
 	unpaid := t.unpaid(gains)
 	// Anyone can make a pool and name it to a built-in router, so there no gain is passed over.
+	// An aggregator enforces nothing, and its route through several pools is taken as any other contract's would be.
 	var traded map[verdict.Asset]verdict.Amount
-	if t.isTrade() && !f.Network.Can(call.To, chain.HoldAllowances) {
+	if t.isTrade() && !f.Network.Can(call.To, chain.HoldAllowances|chain.EnforceReturns) {
 		traded = t.traded()
 	}
 

@@ -38,6 +38,9 @@ func (d *decoder) describe(c *protocol.Call) description {
 		return description{}
 	}
 	if ours := builtinDescription(c, target); ours.format != nil {
+		if contractAt(c.Network, target).IsDiamond {
+			findFacet(c)
+		}
 		if file := d.files.best(c, d.files.namingTarget(c, target), true); file.trust == verdict.TrustAttested {
 			ours.shownAs = &file
 		}

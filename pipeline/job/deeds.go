@@ -62,6 +62,7 @@ func (f Facts) Controls() []verdict.Control {
 // Credits returns who is named to get the proceeds of each call.
 func (f Facts) Credits() []Credit {
 	credits := slices.Concat(f.Meaning.Credits, f.Run().Seen.Credits)
+	credits = slices.DeleteFunc(credits, f.isPaidElsewhere)
 	for _, exchange := range f.Meaning.Exchanges {
 		if exchange.Sort != Vault {
 			continue

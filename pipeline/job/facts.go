@@ -54,9 +54,9 @@ func (f Facts) TrustsSpender(spender common.Address) bool {
 	return f.IsListed(spender) || f.Network.Can(spender, chain.HoldAllowances) && !f.IsEOA(spender)
 }
 
-// TrustsWith reports whether a spender may hold a right. Built-in spenders are known to guard allowances only, and not NFTs.
+// TrustsWith reports whether a spender may hold a right. Most built-in spenders are known to guard allowances only, and not NFTs.
 func (f Facts) TrustsWith(right verdict.Approval) bool {
-	if right.IsOverItems() {
+	if right.IsOverItems() && !f.Network.Can(right.Spender, chain.HoldItemRights) {
 		return f.IsListed(right.Spender)
 	}
 	return f.TrustsSpender(right.Spender)

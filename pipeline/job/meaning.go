@@ -118,6 +118,7 @@ const (
 	Vault  Sort = "vault"  // nothing but the contract's honesty
 	Fixed  Sort = "fixed"  // the contract's known code
 	Bridge Sort = "bridge" // a signed amount, paid on another chain
+	Route  Sort = "route"  // nothing: the caller's own terms decide what comes back, so all that is given counts as lost
 )
 
 // Outlay is something given.

@@ -91,7 +91,9 @@ func (p promises) addExchange(in Input, exchange job.Exchange) {
 		}
 	}
 	for _, receipt := range exchange.Gets {
-		p.add(receipt.To, receipt.Token, receipt.Least)
+		if !receipt.IsElsewhere() {
+			p.add(receipt.To, receipt.Token, receipt.Least)
+		}
 	}
 	// A pool that is paid first and then told to swap passes on what it was sent.
 	for key := range p.least {

@@ -53,6 +53,8 @@ var all = []rule{
 	{drains, []code{batchDrain}},
 	{foreignRecipients, []code{foreignRecipient}},
 	{foreignPayouts, []code{foreignRecipient}},
+	{bridgeRecipients, []code{foreignRecipient, recipientWrongChain}},
+	{unknownBridgeOutputs, []code{bridgeOutputUnknown}},
 
 	{riskyGrants, []code{
 		approvalOpenExecutor, approvalUnlimited, approvalForAll, approvalToEOA, approvalUnknownSpender, permitUntrusted, permit2Untrusted,

@@ -132,7 +132,9 @@ func (l *balanceList) addTransferRecipients(r *run, accounts []common.Address) {
 func (l *balanceList) addStatedTrades(meaning job.Meaning) {
 	for _, exchange := range meaning.Exchanges {
 		for _, receipt := range exchange.Gets {
-			l.add(erc20Balance(receipt.Token, receipt.To))
+			if !receipt.IsElsewhere() {
+				l.add(erc20Balance(receipt.Token, receipt.To))
+			}
 		}
 	}
 	for _, ceiling := range meaning.Ceilings {

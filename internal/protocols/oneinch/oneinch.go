@@ -1,4 +1,4 @@
-// Package oneinch reads the limit orders of 1inch. No price is known here, so none passes until the operator trusts its contract.
+// Package oneinch reads the swaps and the limit orders of 1inch.
 package oneinch
 
 import (
@@ -22,6 +22,7 @@ const (
 
 // Protocol is 1inch.
 var Protocol = protocol.Protocol{
+	Contracts: []protocol.Contract{router},
 	Messages: []protocol.Message{
 		{Fits: protocol.HasShape("Order", "makerAsset"), IsKnown: protocol.HasType(orderType), Read: readOrder, FindEnd: findExpiry},
 	},

@@ -46,6 +46,8 @@ type Contract struct {
 	// DescribesProxies is set if any proxy that runs this code is the same thing.
 	// That holds of a smart account, but a proxy of USDC's code is not USDC.
 	DescribesProxies bool
+	// IsDiamond is set if each function has its own code, which its owner can replace (ERC-2535).
+	IsDiamond bool
 }
 
 // Addresses lists a contract's deployments, by chain id.

@@ -1,4 +1,4 @@
-// Package seaport reads the orders of OpenSea's Seaport. No price is known here, so none passes until the operator trusts its contract.
+// Package seaport reads the orders of OpenSea's Seaport, and the calls that fill or cancel them.
 package seaport
 
 import (
@@ -27,6 +27,7 @@ var bulkType = regexp.MustCompile(`^BulkOrder\(OrderComponents(\[2\])+ tree\)` +
 
 // Protocol is Seaport.
 var Protocol = protocol.Protocol{
+	Contracts: contracts,
 	Messages: []protocol.Message{
 		{
 			Fits:    protocol.HasShape("OrderComponents"),
@@ -54,11 +55,11 @@ func readOrders(s *protocol.Signed, fields abi.Value) {
 	}
 	order := protocol.Order{Maker: fields.Field("offerer").Address()}
 	for _, offered := range fields.Field("offer").Items() {
-		token, start, end := readItem(s, offered)
+		token, start, end := readItem(s.Call, offered)
 		order.Gives = append(order.Gives, job.Outlay{Token: token, Most: new(start.Max(end))})
 	}
 	for _, asked := range fields.Field("consideration").Items() {
-		token, start, end := readItem(s, asked)
+		token, start, end := readItem(s.Call, asked)
 		order.Gets = append(order.Gets, job.Receipt{Token: token, Least: start.Min(end), To: asked.Field("recipient").Address()})
 	}
 	order.Spender = spenderOf(s, fields)
@@ -66,10 +67,9 @@ func readOrders(s *protocol.Signed, fields abi.Value) {
 }
 
 // readItem returns an item's token, and its amount at the order's start and at its end.
-func readItem(s *protocol.Signed, item abi.Value) (token verdict.Token, start, end verdict.Amount) {
-	const firstNFTType = 2
-	token = s.TradedToken(item.Field("token"))
-	if item.Field("itemType").Big().Uint64() >= firstNFTType {
+func readItem(c *protocol.Call, item abi.Value) (token verdict.Token, start, end verdict.Amount) {
+	token = c.TradedToken(item.Field("token"))
+	if item.Field("itemType").Big().Uint64() >= firstNFTItem {
 		token = token.Item(protocol.AmountOf(item.Field("identifierOrCriteria")))
 	}
 	return token, protocol.AmountOf(item.Field("startAmount")), protocol.AmountOf(item.Field("endAmount"))
