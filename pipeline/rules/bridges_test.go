@@ -66,7 +66,7 @@ func init() {
 		},
 	})
 
-	unchecked := inTurn(toWallet, func(in *Input) { in.Meaning.Exchanges[0].Sort = job.Route })
+	unchecked := inTurn(toWallet, forget(theTarget), func(in *Input) { in.Meaning.Exchanges[0].Sort = job.Route })
 	ofUnlistedToken := func(in *Input) { in.Meaning.Exchanges[0].Gives[0].Asset = verdict.Asset(someoneElse(in)) }
 	addTable(unknownBridgeOutputs, []row{
 		{name: "the coin, for something unknown", job: deposit, change: unchecked, want: review(bridgeOutputUnknown)},
