@@ -55,6 +55,9 @@ func (a Amount) Times(b Amount) Amount { return Amount{new(big.Int).Mul(a.Big(),
 // Over returns a / b, rounded towards zero. b must not be zero.
 func (a Amount) Over(b Amount) Amount { return Amount{new(big.Int).Quo(a.Big(), b.Big())} }
 
+// OverRoundedUp returns a / b, rounded up. a must not be negative, and b must be positive.
+func (a Amount) OverRoundedUp(b Amount) Amount { return a.Plus(b).Minus(AmountOf(1)).Over(b) }
+
 // Min returns the lesser of a and b.
 func (a Amount) Min(b Amount) Amount {
 	if b.Cmp(a) < 0 {

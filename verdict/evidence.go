@@ -11,6 +11,7 @@ type Evidence struct {
 	Overrides   []string     `json:"overrides"`
 	Accounts    []Account    `json:"accounts"`
 	Descriptors []Descriptor `json:"descriptors"`
+	Prices      []Price      `json:"prices,omitempty"`
 	PolicyHash  string       `json:"policyHash"`
 	Version     string       `json:"version"`
 }

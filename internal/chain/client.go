@@ -59,6 +59,8 @@ type Client struct {
 	endpoints []*endpoint
 	heads     headTracker
 	states    *lru.Cache[common.Hash, *State]
+	// checkedFeeds has the decimals of each PriceFeed whose description has been found right.
+	checkedFeeds sync.Map
 
 	mu      sync.Mutex
 	lastErr error

@@ -35,7 +35,7 @@ func (s *State) Identify(ctx context.Context, address common.Address) (verdict.A
 // ReadIdentity reads what Identify needs of a contract, and more in the same round trip. Requests that ask together share
 // the first one's answers: a contract can make each query costly, and a burst of them would tie the node up for everyone.
 func (s *State) ReadIdentity(ctx context.Context, contract common.Address, more Reads) (values Values, err error) {
-	reads := IdentityReads(contract).And(more)
+	reads := IdentityReads(contract).And(more).And(Reads{Queries: s.PriceQueries(verdict.Asset(contract))})
 	isFirst := false
 	name := append([]byte("identity of "), contract[:]...)
 	s.Once(ctx, name, func() bool {

@@ -18,7 +18,7 @@ func Known() Networks {
 		// On a faster chain, this is mostly room for this machine's clock to be off.
 		fastChainAge = 60 * time.Second
 	)
-	return Networks{{
+	return withPriceFeeds(Networks{{
 		Name:       "ethereum",
 		ID:         1,
 		Coin:       "ETH",
@@ -144,7 +144,7 @@ func Known() Networks {
 			wrappedCoin("MON", "MON", "0x760AfE86e5de5fa0Ee542fc7B7B713e1c5425701"),
 			usdc("0x534b2f3A21130d7a60830c2Df862319e593943A3"),
 		),
-	}}
+	}})
 }
 
 func publicEndpoints(batch int, urls ...string) []Endpoint {

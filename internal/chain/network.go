@@ -37,6 +37,9 @@ type Network struct {
 	RPCEnv       string // the environment variable that replaces the public endpoints
 	Contracts    map[common.Address]Canonical
 	MaxFee       verdict.DecimalAmount // what a fee may come to, in the coin, where the policy does not say
+	PriceFeeds   map[verdict.Asset]PriceFeed
+	// SequencerFeed says whether a rollup's sequencer is up. It is zero on a chain that has none.
+	SequencerFeed common.Address
 
 	// The rest is for the watchers. A URL is empty where there is none.
 	WS      string // JSON-RPC over WebSocket

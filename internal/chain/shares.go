@@ -52,6 +52,7 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 		queries = append(queries, worthQuery(share, amounts[share]))
 		// Asking these now leaves them in the cache for Tokens, which saves a round trip.
 		queries = append(queries, queriesForToken(asset.Address()).all()...)
+		queries = append(queries, s.PriceQueries(asset)...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {

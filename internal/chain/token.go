@@ -66,6 +66,7 @@ func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdic
 		if asset != verdict.Native {
 			queries = append(queries, queriesForToken(asset.Address()).all()...)
 		}
+		queries = append(queries, s.PriceQueries(asset)...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {

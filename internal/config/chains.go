@@ -27,6 +27,7 @@ type chainFile struct {
 	ID, Coin, Stack, Fork, Wrapped, Batch text
 	Clock                                 text
 	Tokens, Contracts                     map[string]text
+	Feeds                                 map[string]feedFile
 	RPC                                   texts
 	Testnet                               *bool
 	MaxHeadAge                            text `yaml:"max_head_age"`
@@ -84,6 +85,9 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 		return nil, err
 	}
 	if err := f.addContracts(key, network); err != nil {
+		return nil, err
+	}
+	if err := f.addPriceFeeds(key, network); err != nil {
 		return nil, err
 	}
 	if err := f.setWatching(key, network); err != nil {

@@ -39,6 +39,7 @@ type limitFile struct {
 	Asset      text
 	PerRequest text `yaml:"per_request"`
 	PerDay     text `yaml:"per_day"`
+	PerWeek    text `yaml:"per_week"`
 	HardCap    text `yaml:"hard_cap"`
 }
 
@@ -117,6 +118,12 @@ func (f guardedFile) read(into *policy.Policy, key string, chains chain.Networks
 
 // read makes a limit for each of the wallet's chains that has the asset.
 func (f limitFile) read(into *policy.Policy, key string, wallet policy.Party, chains chain.Networks) error {
+	if f.isInDollars() {
+		return f.readDollars(into, key, wallet, chains)
+	}
+	if f.PerWeek.value != "" {
+		return f.PerWeek.errorf("%s.per_week: only a limit with asset: usd can have it", key)
+	}
 	perRequest, requestErr := f.PerRequest.whole(key + ".per_request")
 	perDay, dayErr := f.PerDay.whole(key + ".per_day")
 	hardCap, capErr := f.HardCap.whole(key + ".hard_cap")

@@ -96,9 +96,15 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 	alert := verdict.NewAlert(event, verdict.AlertUnexpectedOutflow, verdict.Critical, network.ID, message)
 	alert.Wallet = &held.account
 	budget := ledger.Budget{Account: held.account, ChainID: network.ID, Asset: current.BudgetFor(network, held.account, held.asset)}
+	// No alert may wait for a price. Without one, the loss is valued at the last that the ledger knows.
+	prices, _ := b.client.At(&b.Header).Prices(ctx, held.asset)
 	return b.Service.store.Update(func(tx store.Tx) error {
 		book := tx.Ledger(b.Service.clock.Now())
-		book.Describe(ledger.Description{Budget: budget, Token: token, Base: heldBefore.Max(book.Usage(budget).Base)})
+		before := book.Usage(budget)
+		book.Describe(ledger.Description{Budget: budget, Token: token, Base: heldBefore.Max(before.Base), Price: before.Price})
+		for _, price := range prices {
+			book.NotePrice(budget, price)
+		}
 		book.Mine(ledger.Outcome{
 			ChainID: network.ID,
 			Name:    alert.ID,

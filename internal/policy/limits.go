@@ -41,3 +41,25 @@ func (p *Policy) BudgetFor(network *chain.Network, account common.Address, asset
 	}
 	return asset
 }
+
+// DollarLimit bounds what one wallet may lose of all its priced assets together, on all chains. A bound that is empty is not set.
+type DollarLimit struct {
+	Wallet     common.Address        `json:"wallet"`
+	PerRequest verdict.DecimalAmount `json:"perRequest"`
+	PerDay     verdict.DecimalAmount `json:"perDay"`
+	PerWeek    verdict.DecimalAmount `json:"perWeek"`
+	HardCap    verdict.DecimalAmount `json:"hardCap"` // the most in a day that even the operator can approve
+}
+
+// DollarLimitOn returns a wallet's limit in dollars.
+func (p *Policy) DollarLimitOn(wallet common.Address) (DollarLimit, bool) {
+	for _, limit := range p.DollarLimits {
+		if limit.Wallet == wallet {
+			return limit, true
+		}
+	}
+	return DollarLimit{}, false
+}
+
+// ReplacesDefault reports whether the limit takes the place of the default budget, as one on single requests cannot.
+func (l DollarLimit) ReplacesDefault() bool { return l.PerDay != "" || l.PerWeek != "" }

@@ -27,6 +27,7 @@ type Policy struct {
 	// ReviewsUnknownCalls is set if a call that nothing describes needs a person, even where a run can bound it.
 	ReviewsUnknownCalls bool `json:"reviewsUnknownCalls,omitzero"`
 
+	DollarLimits    []DollarLimit    `json:"dollarLimits,omitempty"`
 	TrustedMessages []TrustedMessage `json:"trustedMessages,omitempty"`
 	TestnetOnly     bool             `json:"testnetOnly,omitzero"`
 

@@ -4,6 +4,8 @@
 // (outflows.go) and what the signed words allow (maximums.go), plus what is paid out to others on the
 // account's behalf (payouts.go), plus the allowances that it gives. A share also counts as the asset
 // behind it. For a mined transaction, it is what did leave.
+//
+// A part of that may be no loss, because signed terms bring its worth back or it stays the account's (recoveries.go).
 package cost
 
 import (
@@ -31,13 +33,22 @@ type Spend struct {
 	Unlogged verdict.Amount
 	// PaidOut is the part of Unlogged that comes out of a position, and not out of the account's balance.
 	PaidOut verdict.Amount
+	// Recovered is the part of Amount that is no loss.
+	Recovered verdict.Amount
+	// Deposited is the part of Recovered that stays the account's in a protocol. The rest comes back as another asset.
+	Deposited verdict.Amount
 	// Allowances are the part of Amount that spenders may take later.
 	Allowances []verdict.Approval
 	// Pulled is what spenders take, in this request, of the allowances that they had.
 	Pulled map[common.Address]verdict.Amount
 }
 
+// Loss is the most that the account can end up without.
+func (s Spend) Loss() verdict.Amount { return s.Amount.Minus(s.Recovered) }
+
 func (s *Spend) add(flow outflow) {
+	s.Recovered = s.Recovered.Plus(flow.recovered)
+	s.Deposited = s.Deposited.Plus(flow.deposited)
 	s.Amount = s.Amount.Plus(flow.amount)
 	s.Direct = s.Direct.Plus(flow.amount.Minus(flow.indirect))
 	s.Unlogged = s.Unlogged.Plus(flow.unlogged)
@@ -76,9 +87,11 @@ func Spending(f job.Facts) []Spend {
 // SignedSpending returns what a request's own words let leave, whatever a run did.
 func SignedSpending(f job.Facts) []Spend {
 	var spends []Spend
-	for _, flow := range signedMaximums(f) {
+	flows := signedMaximums(f)
+	markRecovered(f, flows)
+	for _, flow := range flows {
 		budget := f.Policy.BudgetFor(f.Network, flow.holder, flow.Asset)
-		spends = append(spends, Spend{Account: flow.holder, Budget: budget, Token: flow.Token, Amount: flow.amount})
+		spends = append(spends, Spend{Account: flow.holder, Budget: budget, Token: flow.Token, Amount: flow.amount, Recovered: flow.recovered})
 	}
 	return spends
 }
@@ -148,15 +161,22 @@ func (s *spending) addOutflow(flow outflow) {
 // worthOf returns an amount of a share as the asset behind it. It is nothing for a token that is no share or has a limit of its own.
 func worthOf(f job.Facts, holder common.Address, token verdict.Token, amount verdict.Amount) outflow {
 	worth := outflow{holder: holder}
+	isLossCounted := false
 	for range job.MaxShareDepth {
 		backing, isShare := f.Run().Backings[token.Asset]
 		_, isLimited := f.Policy.LimitOn(f.Network, holder, token.Asset)
 		if !isShare || isLimited || amount.Sign() <= 0 {
 			break
 		}
+		// The loss of a share that has a price is counted as the share's, and not again as its asset's.
+		_, isPriced := f.PriceOf(token)
+		isLossCounted = isLossCounted || isPriced
 		token = backing.Asset
 		amount = backing.Of(amount)
 		worth = outflow{holder: holder, Token: token, amount: amount, indirect: amount}
+	}
+	if isLossCounted {
+		worth.recovered = worth.amount
 	}
 	return worth
 }

@@ -61,6 +61,7 @@ type Job struct {
 
 	// Simulate sets these.
 	Simulation *Simulation
+	Prices     []verdict.Price `json:",omitempty"`
 	// Elsewhere is about the recipients that are unused on this chain.
 	Elsewhere []Elsewhere
 	// SafeElsewhere is about the Safes whose signatures name no chain, if the request is or carries a transaction of theirs.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
@@ -47,9 +48,26 @@ func filePayments(book *ledger.Ledger, in rules.Input, account verdict.AccountCh
 		}
 		totals[t.Key()] = totals[t.Key()].Plus(t.Amount)
 		claim.Amount = totals[t.Key()]
+		claim.Order = orderTermsOf(in, claim.Amount)
 		on := ledger.Budget{Account: account.Account, ChainID: in.Network.ID, Asset: t.Asset}
 		book.AddClaim(on, payee, claim.Digest.Hex()+itemOf(t.Token), claim)
 	}
+}
+
+// orderTermsOf returns nil unless the request is one order, at a contract that enforces its price.
+func orderTermsOf(in rules.Input, gives verdict.Amount) *ledger.OrderTerms {
+	orders := in.Meaning.Exchanges
+	if len(orders) != 1 || !in.Network.Can(orders[0].Via, chain.EnforceReturns) {
+		return nil
+	}
+	order := orders[0]
+	terms := &ledger.OrderTerms{Contract: order.Via, Gives: gives}
+	for _, receipt := range order.Gets {
+		if receipt.Asset == verdict.Native && receipt.To == order.Payer && len(order.Gives) == 1 && !in.IsAbroad(receipt) {
+			terms.Coin = terms.Coin.Plus(receipt.Least)
+		}
+	}
+	return terms
 }
 
 func fileAllowances(book *ledger.Ledger, in rules.Input, account verdict.AccountChanges, template ledger.Claim) {

@@ -13,6 +13,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -28,6 +29,8 @@ type Case struct {
 	NeedsNoVerdict bool
 	// IsBooked is set if the ledger has taken the job's transaction in already, at this stage of its life.
 	IsBooked bool
+	// Fills are what another's transaction takes under the wallet's orders.
+	Fills []cost.Fill
 
 	view store.View
 	book *ledger.Ledger

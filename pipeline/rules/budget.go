@@ -92,7 +92,7 @@ func (c budgetCheck) overLimit() findings {
 	case exceeds(spend.Counted, limit.PerDay, spend.Token):
 		return findings{spendLimit.review("%s, over its limit of %s %s; %s.%s",
 			c.inOneDay(), limit.PerDay, unit, c.remedy, reservationsIn(c.in, spend.Count, spend.Token))}
-	case limit.PerDay == "":
+	case limit.PerDay == "" && !isHeldToDollars(c.in, spend.Account, spend.Token):
 		return c.overDefaultBudget()
 	default:
 		return nil

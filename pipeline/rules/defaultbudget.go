@@ -9,10 +9,15 @@ import (
 // The default budget is one part in this many of an account's holdings.
 const defaultParts = 4
 
-// overDefaultBudget judges a spend that has no daily limit.
+// Of what is being exchanged, one part in this many may be lost. That is what a fair price allows.
+const exchangedParts = 100 / (100 - fairPercent)
+
+// overDefaultBudget judges a spend that has no daily limit. It counts only what is lost.
 func (c budgetCheck) overDefaultBudget() findings {
 	spend := c.spend
 	switch {
+	case spend.Deposited.Cmp(spend.Amount) == 0:
+		return nil
 	case spend.Direct.Sign() <= 0:
 		return c.overFundersLimits()
 	case spend.TokenID != nil:
@@ -23,15 +28,27 @@ func (c budgetCheck) overDefaultBudget() findings {
 		return nil
 	}
 	inherited := c.inherited()
-	if spend.Counted.Plus(inherited).Share(defaultParts, 1).Cmp(spend.Holdings()) <= 0 {
+	// What is exchanged gets a new budget as another asset, so it cannot keep its share of this one.
+	// Otherwise the same funds could lose a quarter in each asset that they pass through.
+	exchanged := spend.Unlost.Minus(spend.Gone).Min(spend.Holdings())
+	kept := spend.Holdings().Minus(exchanged)
+	lost := spend.Counted.Minus(spend.Unlost)
+	if lost.Plus(inherited).Minus(exchanged.Share(1, exchangedParts)).Share(defaultParts, 1).Cmp(kept) <= 0 {
 		return nil
 	}
-	budget := "a quarter of " + spend.Quantity(spend.Holdings())
+	start := c.inOneDay()
+	budget := "a quarter of " + spend.Quantity(kept)
+	if spend.Unlost.Sign() > 0 {
+		start = fmt.Sprintf("With this, %s could lose %s within 24 hours", c.in.Name(spend.Account), spend.Quantity(lost))
+	}
+	if exchanged.Sign() > 0 {
+		budget += fmt.Sprintf(" and a twentieth of the %s that it exchanges or deposits", spend.Quantity(exchanged))
+	}
 	if inherited.Sign() > 0 {
 		budget += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", spend.Quantity(inherited))
 	}
 	return findings{spendLimit.review("%s, over the default budget of %s; %s, or set limits for the wallet.%s",
-		c.inOneDay(), budget, c.remedy, reservationsIn(c.in, spend.Count, spend.Token))}
+		start, budget, c.remedy, reservationsIn(c.in, spend.Count, spend.Token))}
 }
 
 // inherited is the part of a default budget that came used up, with funds from the operator's other accounts.
@@ -44,8 +61,9 @@ func (c budgetCheck) inherited() verdict.Amount {
 			used = used.Plus(funder.Passed.Share(1, defaultParts).Minus(left).Max(verdict.Amount{}))
 		}
 		limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
-		if limit.PerDay == "" && funder.Counted.Sign() > 0 {
-			used = used.Plus(c.spend.Funded.Times(funder.Counted).Over(funder.Base.Max(funder.Counted)))
+		lost := funder.Counted.Minus(funder.Unlost)
+		if limit.PerDay == "" && lost.Sign() > 0 {
+			used = used.Plus(c.spend.Funded.Times(lost).Over(funder.Base.Max(lost)))
 		}
 	}
 	return used.Min(c.spend.Funded.Share(1, defaultParts))
@@ -75,6 +93,7 @@ func (c budgetCheck) overFundersLimits() findings {
 // leftOfLimit returns how much more a funder may lose in the day, if it has a limit on that.
 func (c budgetCheck) leftOfLimit(funder Funder) (left verdict.Amount, isLimited bool) {
 	limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
+	left, isLimited = leftOfDollarLimit(c.in, funder.Account, c.spend.Token)
 	for _, bound := range []verdict.DecimalAmount{limit.PerDay, limit.HardCap} {
 		units, isSet := bound.Units(c.spend.Token)
 		if !isSet {

@@ -30,6 +30,8 @@ type History struct {
 	// Checked has the verdict that speaks for each hash that is signed.
 	Checked map[common.Hash]*verdict.Verdict
 	Spends  []Spend
+	// Dollars has the losses of each account that spends or has funded a spend, if it has a limit in dollars.
+	Dollars map[common.Address]DollarCount
 	// Fees is the wallet's budget for fees.
 	Fees Count
 	// Earlier is the verdict that the operator settles.
@@ -70,8 +72,14 @@ type Count struct {
 	Counted  verdict.Amount // what left in the last 24 hours, and all that is reserved
 	Reserved verdict.Amount // by other requests
 	Base     verdict.Amount // the holdings, as of the last booking
+	// Unlost is the part of Counted that is no loss, and Gone is the part of Unlost that had left before this request.
+	Unlost, Gone verdict.Amount
+	// Price is what the ledger values the budget at. It can be an earlier one than the request's, or none.
+	Price verdict.Price
 	// Rises is false if the request adds nothing, as when a rival for its nonce has reserved as much.
 	Rises bool
+	// LossRises is Rises for the part that is a loss.
+	LossRises bool
 	// Prepaid is set if all of it is taken under allowances that are reserved already.
 	Prepaid bool
 	// Allowed is the part of Reserved that spenders can take, by spender.
@@ -88,14 +96,15 @@ type Funder struct {
 	Account       common.Address
 	Passed        verdict.Amount
 	Counted, Base verdict.Amount // of its own budget
+	Unlost        verdict.Amount // the part of Counted that is no loss
 }
 
 // Holdings is what the default budget is a quarter of: the balance, and what has
-// left it in the last 24 hours. What is only reserved is still in the balance.
+// been lost of it in the last 24 hours. What is only reserved is still in the balance.
 func (s Spend) Holdings() verdict.Amount {
 	if s.Balance == nil {
 		return verdict.Amount{}
 	}
-	earlier := s.Counted.Minus(s.Amount).Max(verdict.Amount{})
+	earlier := s.Counted.Minus(s.Amount).Minus(s.Gone).Max(verdict.Amount{})
 	return s.Base.Max(*s.Balance).Min(s.Balance.Plus(earlier))
 }

@@ -22,8 +22,12 @@ func unreadMessage(in Input) findings {
 	}
 	r := in.Meaning.Readings[0]
 	isAttested := r.Trust == verdict.TrustAttested
-	// Nothing can check the price of an order.
-	isOrder := len(in.Meaning.Exchanges) > 0 && !r.Stated
+	// Only the feeds can vouch for the price of an order.
+	isFair := hasOnlyFairOrders(in)
+	isOrder := len(in.Meaning.Exchanges) > 0 && !r.Stated && !isFair
+	if message.Known && isFair && r.Trust == verdict.TrustNone {
+		return nil
+	}
 	if isVouchedFor(in, r) && (message.Known || isAttested) || message.Known && isUnderstood(in, r) && !isOrder {
 		return nil
 	}

@@ -63,6 +63,7 @@ var all = []rule{
 	{riskyPayments, []code{paymentLongLived, paymentMismatch}},
 	{giveawayOrders, []code{orderGivesAway}},
 	{looseSwaps, []code{swapNoMinimum, swapWideSlippage}},
+	{badPrices, []code{swapBadPrice}},
 	{payingForNothing, []code{payForNothing}},
 	{impostors, []code{tokenImpersonation}},
 	{honeypots, []code{tokenUnsellable}},
@@ -70,6 +71,9 @@ var all = []rule{
 
 	{unmetExpectations, []code{intentMismatch}},
 	{passedBudgets, []code{spendLimit}},
+	{missingPrices, []code{priceUnavailable}},
+	{passedDollarLimits, []code{spendLimit}},
+	{largeFirstPayments, []code{recipientNewLarge}},
 	{unboundedPayouts, []code{spendLimit}},
 	{highFees, []code{feeExcessive}},
 

@@ -62,11 +62,14 @@ func (j *judgement) firstAuthorisation() (_ string, err error) {
 // what is then counted. So the rules see exactly what would be booked. If it is not to be, the change set is dropped.
 func (j *judgement) tryBooking() {
 	spends := slices.DeleteFunc(cost.Spending(j.in.Facts), func(spend cost.Spend) bool { return j.isBookedApart(spend.Account) })
+	cost.CreditFills(j.in.Facts, spends, j.past.Fills)
 	var holds []ledger.Hold
 	before := make([]ledger.Usage, len(spends))
 	isPrepaid := make([]bool, len(spends))
 	for i, spend := range spends {
-		before[i] = j.book.Usage(j.budgetOf(spend.Account, spend.Budget))
+		budget := j.budgetOf(spend.Account, spend.Budget)
+		j.book.NotePrice(budget, j.in.FeedAnswer(spend.Token))
+		before[i] = j.book.Usage(budget)
 		own := holdsOf(spend, before[i])
 		isPrepaid[i] = !slices.ContainsFunc(own, func(hold ledger.Hold) bool { return hold.Kind != ledger.Pull })
 		holds = append(holds, own...)
@@ -88,6 +91,7 @@ func (j *judgement) tryBooking() {
 	if fee.Sign() > 0 {
 		j.countFee(fee, feesBefore)
 	}
+	j.countDollars()
 }
 
 // isBookedApart reports whether an account's part in a mined transaction is booked by another job.

@@ -16,12 +16,16 @@ import (
 func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 	after := j.book.Usage(before.Budget)
 	return rules.Count{
-		Counted:  after.Counted(),
-		Reserved: before.Reserved.Min(after.Reserved.Minus(own)).Max(verdict.Amount{}),
-		Base:     before.Base,
-		Rises:    after.Counted().Cmp(before.Counted()) > 0,
-		Allowed:  before.Allowances,
-		Largest:  func() string { return j.view.Ledger(j.in.Now).LargestReserver(before.Budget) },
+		Counted:   after.Counted(),
+		Reserved:  before.Reserved.Min(after.Reserved.Minus(own)).Max(verdict.Amount{}),
+		Base:      before.Base,
+		Rises:     after.Counted().Cmp(before.Counted()) > 0,
+		LossRises: after.Lost().Cmp(before.Lost()) > 0,
+		Unlost:    after.Counted().Minus(after.Lost()),
+		Gone:      before.SpentRecovered,
+		Price:     before.Price,
+		Allowed:   before.Allowances,
+		Largest:   func() string { return j.view.Ledger(j.in.Now).LargestReserver(before.Budget) },
 	}
 }
 
@@ -32,7 +36,7 @@ func (j *judgement) countSpend(spend cost.Spend, before ledger.Usage) rules.Spen
 	for _, amount := range before.Inflows {
 		counted.Funded = counted.Funded.Plus(amount)
 	}
-	description := ledger.Description{Budget: before.Budget, Token: spend.Token, Base: before.Base}
+	description := ledger.Description{Budget: before.Budget, Token: spend.Token, Base: before.Base, Price: before.Price}
 	if spend.Balance != nil && spend.Direct.Sign() > 0 {
 		description.Base = counted.Holdings()
 	}
@@ -62,6 +66,7 @@ func (j *judgement) fundersOf(usage ledger.Usage) []rules.Funder {
 			}
 			theirs := j.book.Usage(j.budgetOf(account, usage.Budget.Asset))
 			funder := rules.Funder{Account: account, Passed: inflows[account], Counted: theirs.Counted(), Base: theirs.Base}
+			funder.Unlost = theirs.Counted().Minus(theirs.Lost())
 			funders = append(funders, funder)
 			queue = append(queue, theirs)
 		}

@@ -19,7 +19,10 @@ func (j *judgement) budgetOf(account common.Address, asset verdict.Asset) ledger
 // allowances that are reserved already and so must not count twice, and the rest.
 func holdsOf(spend cost.Spend, before ledger.Usage) []ledger.Hold {
 	var holds []ledger.Hold
-	rest := ledger.Hold{Budget: before.Budget, Kind: ledger.Outflow, Amount: spend.Amount, Unlogged: spend.Unlogged, PaidOut: spend.PaidOut}
+	rest := ledger.Hold{
+		Budget: before.Budget, Kind: ledger.Outflow,
+		Amount: spend.Amount, Unlogged: spend.Unlogged, PaidOut: spend.PaidOut, Recovered: spend.Recovered,
+	}
 	for _, allowance := range spend.Allowances {
 		holds = append(holds, ledger.Hold{
 			Budget: before.Budget, Kind: ledger.Allowance, Party: allowance.Spender, Amount: allowance.Amount,
@@ -41,12 +44,14 @@ func holdsOf(spend cost.Spend, before ledger.Usage) []ledger.Hold {
 	return holds
 }
 
-// splitOff takes up to an amount out of a hold, its unlogged part first.
+// splitOff takes up to an amount out of a hold, its unlogged and recovered parts first.
 func splitOff(whole *ledger.Hold, most verdict.Amount) ledger.Hold {
 	part := *whole
 	part.Amount = whole.Amount.Min(most)
 	part.Unlogged = whole.Unlogged.Min(part.Amount)
 	part.PaidOut = whole.PaidOut.Min(part.Unlogged)
+	part.Recovered = whole.Recovered.Min(part.Amount)
+	whole.Recovered = whole.Recovered.Minus(part.Recovered)
 	whole.Amount = whole.Amount.Minus(part.Amount)
 	whole.Unlogged = whole.Unlogged.Minus(part.Unlogged)
 	whole.PaidOut = whole.PaidOut.Minus(part.PaidOut)
@@ -71,7 +76,8 @@ func (j *judgement) signedHolds() []ledger.Hold {
 	for _, spend := range cost.SignedSpending(j.in.Facts) {
 		// A Safe transaction in it is reserved under the Safe's nonce, which a failure leaves alone.
 		if !j.isBookedApart(spend.Account) && !slices.Contains(j.in.Meaning.SignedSafes, spend.Account) {
-			holds = append(holds, ledger.Hold{Budget: j.budgetOf(spend.Account, spend.Budget), Amount: spend.Amount})
+			budget := j.budgetOf(spend.Account, spend.Budget)
+			holds = append(holds, ledger.Hold{Budget: budget, Amount: spend.Amount, Recovered: spend.Recovered})
 		}
 	}
 	return holds

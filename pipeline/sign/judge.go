@@ -134,6 +134,9 @@ func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
 	}
 	hasReserved := func(spend rules.Spend) bool { return spend.Reserved.Sign() > 0 }
 	isReserved := j.in.Fees.Reserved.Sign() > 0 || slices.ContainsFunc(j.in.Spends, hasReserved)
+	for _, dollars := range j.in.Dollars {
+		isReserved = isReserved || dollars.Reserved.Sign() > 0
+	}
 	return isReserved && slices.ContainsFunc(findings, rules.IsAboutBudget) ||
 		j.hasOpenPayee && slices.ContainsFunc(findings, rules.IsAboutPayee)
 }

@@ -27,6 +27,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 		Effects:    in.Run().Effects(),
 		Evidence:   evidenceOf(in, version),
 	}
+	v.Summary += worthInWords(in)
 	if in.Source == verdict.FromSafe {
 		v.ExpiresAt = never
 	}
@@ -56,6 +57,7 @@ func evidenceOf(in rules.Input, version string) verdict.Evidence {
 		Overrides:   in.Run().Overrides,
 		Accounts:    slices.SortedFunc(maps.Values(in.Accounts), func(a, b verdict.Account) int { return a.Address.Cmp(b.Address) }),
 		Descriptors: in.Descriptors,
+		Prices:      in.Prices,
 		PolicyHash:  in.Policy.Hash,
 		Version:     version,
 	}

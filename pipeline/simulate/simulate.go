@@ -75,6 +75,10 @@ func (s Stage) runUnder(ctx context.Context, j *job.Job, current *policy.Policy)
 	if err := valueShares(ctx, f, result); err != nil {
 		return err
 	}
+	j.Prices, err = readPrices(ctx, f, result)
+	if err != nil {
+		return err
+	}
 	j.Simulation = result
 	return s.identifyParties(ctx, j, f.state)
 }

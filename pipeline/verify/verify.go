@@ -83,6 +83,8 @@ func (s Stage) fetch(ctx context.Context, state *chain.State, j *job.Job, partie
 	}
 	// The block's coinbase is no party, but every run touches it.
 	reads := chain.Reads{Accounts: append(slices.Clone(parties), state.Head.Coinbase)}
+	// A token's price is read along with its symbol. The coin has no such read, so its price goes here.
+	reads.Queries = state.PriceQueries(verdict.Native)
 	// Calldata is nearly always for a contract, so what identifies one is read in the same round trip.
 	if hasTarget(j.Subject) && len(j.Subject.Data) > 0 {
 		_, err = state.ReadIdentity(ctx, *j.Subject.To, reads)

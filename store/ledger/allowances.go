@@ -58,7 +58,9 @@ func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence 
 		l.putReservation(r)
 	case hasFallen && l.now.Sub(r.Fall.At) > Day:
 		// Only the fall that was noted is a Day old. What was taken since must go on counting.
-		l.lowerAllowance(entry, r, remaining.Max(r.Fall.To))
+		stands := remaining.Max(r.Fall.To)
+		l.carryIntoWeek(entry, []Hold{{Budget: hold.Budget, Amount: hold.Amount.Minus(stands)}}, r.Fall.At)
+		l.lowerAllowance(entry, r, stands)
 	default:
 		l.dropPresumption(r)
 	}

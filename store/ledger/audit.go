@@ -56,13 +56,13 @@ func (l *Ledger) recomputeTotals() map[Key]total {
 		var r Reservation
 		l.get(key, &r)
 		for _, hold := range r.Holds {
-			add(hold, total{Reserved: hold.Amount})
+			add(hold, reservedTotal(hold))
 		}
 	}
 	for key := range l.keys(spentTable.key()) {
 		var hold Hold
 		l.get(key, &hold)
-		add(hold, total{Spent: hold.Amount})
+		add(hold, spentTotal(hold))
 	}
 	return totals
 }
@@ -70,7 +70,8 @@ func (l *Ledger) recomputeTotals() map[Key]total {
 func compareTotals(stored, computed total) error {
 	isSameLine := stored.Kind == computed.Kind && stored.Party == computed.Party
 	hasSameAmounts := stored.Spent.Cmp(computed.Spent) == 0 && stored.Reserved.Cmp(computed.Reserved) == 0
-	if isSameLine && hasSameAmounts {
+	hasSameLoss := stored.SpentRecovered.Cmp(computed.SpentRecovered) == 0 && stored.ReservedRecovered.Cmp(computed.ReservedRecovered) == 0
+	if isSameLine && hasSameAmounts && hasSameLoss {
 		return nil
 	}
 	return fmt.Errorf("a total has %s spent and %s reserved, but its records add up to %s and %s",

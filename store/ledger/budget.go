@@ -13,6 +13,8 @@ type Budget struct {
 	Asset   verdict.Asset  `json:"asset"`
 	// Fees is set for the coin that is paid in fees, which has a budget of its own.
 	Fees bool `json:"fees,omitzero"`
+	// Dollars is set for what was lost of all priced assets on all chains. Such a budget has no chain and no asset.
+	Dollars Period `json:"dollars,omitempty"`
 }
 
 // Description is what the last booking knew of a budget, so that showing it needs no node.
@@ -20,6 +22,8 @@ type Description struct {
 	Budget Budget         `json:"budget"`
 	Token  verdict.Token  `json:"token"`
 	Base   verdict.Amount `json:"base"` // the holdings that a default budget is a share of
+	// Price is the last that was noted. It is the zero value, which makes everything free, for an asset that has had none.
+	Price verdict.Price `json:"price,omitzero"`
 }
 
 // Usage is how much of a budget is taken.
@@ -29,6 +33,8 @@ type Usage struct {
 	Spent verdict.Amount
 	// Reserved is what can still leave.
 	Reserved verdict.Amount
+	// These are the parts of Spent and Reserved that are no loss.
+	SpentRecovered, ReservedRecovered verdict.Amount
 	// Allowances is the part of Reserved that spenders can take, by spender.
 	Allowances map[common.Address]verdict.Amount
 	// Inflows is what has come in the last Day, or can still come, from each other account of the operator's.
@@ -38,6 +44,11 @@ type Usage struct {
 // Counted is all that counts against the budget.
 func (u Usage) Counted() verdict.Amount {
 	return u.Spent.Plus(u.Reserved)
+}
+
+// Lost is the part of Counted that is a loss.
+func (u Usage) Lost() verdict.Amount {
+	return u.Counted().Minus(u.SpentRecovered).Minus(u.ReservedRecovered)
 }
 
 // Describe notes a budget's token, and what its account holds.
@@ -56,6 +67,7 @@ func (l *Ledger) Usage(budget Budget) Usage {
 	l.get(descriptionKey(budget), &usage.Description)
 	// A spender's allowance and the pulls through it count as the larger of the two.
 	throughSpender := map[common.Address]verdict.Amount{}
+	lostThroughSpender := map[common.Address]verdict.Amount{}
 	for key := range l.keys(totalsPrefix(budget)) {
 		var line total
 		l.get(key, &line)
@@ -63,16 +75,20 @@ func (l *Ledger) Usage(budget Budget) Usage {
 		case Outflow:
 			usage.Spent = line.Spent
 			usage.Reserved = line.Reserved
+			usage.SpentRecovered = line.SpentRecovered
+			usage.ReservedRecovered = line.ReservedRecovered
 		case Inflow:
 			usage.Inflows[line.Party] = line.Spent.Plus(line.Reserved)
 		case Allowance:
 			usage.Allowances[line.Party] = line.Reserved
+		}
+		if line.Kind == Allowance || line.Kind == Pull {
 			throughSpender[line.Party] = throughSpender[line.Party].Max(line.Reserved)
-		case Pull:
-			throughSpender[line.Party] = throughSpender[line.Party].Max(line.Reserved)
+			lostThroughSpender[line.Party] = lostThroughSpender[line.Party].Max(line.Reserved.Minus(line.ReservedRecovered))
 		}
 	}
-	for _, amount := range throughSpender {
+	for spender, amount := range throughSpender {
+		usage.ReservedRecovered = usage.ReservedRecovered.Plus(amount.Minus(lostThroughSpender[spender]))
 		usage.Reserved = usage.Reserved.Plus(amount)
 	}
 	return usage

@@ -24,6 +24,15 @@ type Claim struct {
 	Counted bool `json:"counted,omitzero"`
 
 	Nonce *chain.Nonce `json:"nonce,omitempty"` // the nonce of the signature behind it
+	Order *OrderTerms  `json:"order,omitempty"` // set if the claim is an order's, whose contract enforces its price
+}
+
+// OrderTerms are what a fill's receipt does not show of an order.
+type OrderTerms struct {
+	Contract common.Address `json:"contract"`
+	// Coin is the least of the coin that the wallet gets if the order takes all of Gives.
+	Coin  verdict.Amount `json:"coin,omitzero"`
+	Gives verdict.Amount `json:"gives"`
 }
 
 // AddClaim files a claim under its party, which is zero if anyone may settle it. It replaces one of the same name.

@@ -13,6 +13,9 @@
 //     (its [Terms]) for as long as that signature can be used. It takes one of the events below to free one.
 //   - Spent holds have left, or are taken to have. Each counts for a [Day], and is then forgotten.
 //
+// A hold's loss is its amount, less the part whose worth comes back. [Ledger.Losses] adds up an account's losses in dollars.
+// A reserved hold is valued at its budget's last price. A spent one is valued once, and counts for a Day and for a [Week].
+//
 // An [Authorisation] is what one verdict allows, and its [State] says what has become of that. It takes nothing
 // from a budget itself. It is a member of the reservations that do, and has a [Stake] in those that it made.
 //

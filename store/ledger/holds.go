@@ -19,6 +19,8 @@ type Hold struct {
 	Unlogged verdict.Amount `json:"unlogged,omitzero"`
 	// PaidOut is the part of Unlogged that comes out of a position, and not out of the account's balance.
 	PaidOut verdict.Amount `json:"paidOut,omitzero"`
+	// Recovered is the part of the amount that is no loss, as its worth comes back. It does not nest with the others.
+	Recovered verdict.Amount `json:"recovered,omitzero"`
 	// Right is set for an allowance, and says where the chain keeps it.
 	Right *Right `json:"right,omitempty"`
 }
@@ -60,6 +62,15 @@ func (h Hold) fromBalance() verdict.Amount {
 	return h.Amount.Minus(h.PaidOut)
 }
 
+func (h Hold) loss() verdict.Amount {
+	return h.Amount.Minus(h.Recovered)
+}
+
+// recoveredOf returns how much of a part of the hold is no loss. Any part could be the one that is lost.
+func (h Hold) recoveredOf(part verdict.Amount) verdict.Amount {
+	return part.Minus(h.loss()).Max(verdict.Amount{})
+}
+
 // combine joins two lists line by line, and drops the lines that come to nothing. A line that the first list lacks starts at zero.
 func combine(first, second []Hold, join func(x, y verdict.Amount) verdict.Amount) []Hold {
 	result := slices.Clone(first)
@@ -70,7 +81,9 @@ func combine(first, second []Hold, join func(x, y verdict.Amount) verdict.Amount
 			result = append(result, Hold{Budget: hold.Budget, Kind: hold.Kind, Party: hold.Party, Right: hold.Right})
 		}
 		line := &result[i]
+		loss := join(line.loss(), hold.loss()).Max(verdict.Amount{})
 		line.Amount = join(line.Amount, hold.Amount)
+		line.Recovered = line.Amount.Minus(loss).Max(verdict.Amount{})
 		line.Unlogged = join(line.Unlogged, hold.Unlogged)
 		line.PaidOut = join(line.PaidOut, hold.PaidOut)
 	}
@@ -103,6 +116,7 @@ func unloggedPart(holds []Hold) []Hold {
 	var parts []Hold
 	for _, hold := range holds {
 		if hold.Unlogged.Sign() > 0 {
+			hold.Recovered = hold.recoveredOf(hold.Unlogged)
 			hold.Amount = hold.Unlogged
 			parts = append(parts, hold)
 		}
@@ -121,7 +135,7 @@ func asSpent(holds []Hold) []Hold {
 	for _, hold := range holds {
 		switch hold.Kind {
 		case Outflow, Pull:
-			spent = append(spent, Hold{Budget: hold.Budget, Kind: Outflow, Amount: hold.Amount, PaidOut: hold.PaidOut})
+			spent = append(spent, Hold{Budget: hold.Budget, Amount: hold.Amount, PaidOut: hold.PaidOut, Recovered: hold.Recovered})
 		case Inflow:
 			spent = append(spent, hold)
 		}

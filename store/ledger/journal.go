@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// journalLifetime is far longer than any reorganisation, and than the Day for which an entry's spending counts.
+// journalLifetime is far longer than any reorganisation.
 const journalLifetime = 2 * Day
 
 // journalEntry is all that one piece of evidence from one block changed, kept so that a reorganisation can undo it.
@@ -95,9 +95,14 @@ func (l *Ledger) setState(entry *journalEntry, a *Authorisation, state State, en
 // That never ends sooner than a Day from their block, whatever the chain's clock says.
 func (l *Ledger) spendAll(entry *journalEntry, holds []Hold) {
 	for _, hold := range holds {
-		l.forgetOldSpending(hold.Budget)
-		uniqueName := string(entry.key) + numberPart(uint64(len(entry.Spent)))
-		key := l.spend(hold, l.now.Add(Day), uniqueName)
-		entry.Spent = append(entry.Spent, key)
+		l.spendOnEvidence(entry, hold, l.now.Add(Day))
+		l.spendDollars(entry, hold, Daily, l.now.Add(Day))
+		l.spendDollars(entry, hold, Weekly, l.now.Add(Week))
 	}
+}
+
+func (l *Ledger) spendOnEvidence(entry *journalEntry, hold Hold, until time.Time) {
+	l.forgetOldSpending(hold.Budget)
+	uniqueName := string(entry.key) + numberPart(uint64(len(entry.Spent)))
+	entry.Spent = append(entry.Spent, l.spend(hold, until, uniqueName))
 }

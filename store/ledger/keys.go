@@ -89,6 +89,9 @@ func budgetPart(budget Budget) string {
 	if budget.Fees {
 		purpose = fees
 	}
+	if budget.Dollars != "" {
+		purpose = string(budget.Dollars)
+	}
 	return addressPart(budget.Account) + numberPart(budget.ChainID) + string(budget.Asset[:]) + purpose
 }
 
@@ -158,6 +161,15 @@ func descriptionsPrefix(account common.Address) Key {
 
 func descriptionKey(budget Budget) Key {
 	return budgetsTable.key(budgetPart(budget))
+}
+
+// descriptionKeyOfTotal returns where the budget of a total is described.
+func descriptionKeyOfTotal(key Key) Key {
+	return budgetsTable.key(string(key[len(totalsTable):len(totalsPrefix(Budget{}))]))
+}
+
+func accountTotalsPrefix(account common.Address) Key {
+	return totalsTable.key(addressPart(account))
 }
 
 func totalsPrefix(budget Budget) Key {

@@ -182,7 +182,8 @@ func shortfall(expected, seen []Hold) []Hold {
 		}
 		paidOut := hold.PaidOut.Minus(match.PaidOut).Max(zero)
 		fromBalance := hold.fromBalance().Minus(match.fromBalance()).Max(zero)
-		holds = append(holds, Hold{Budget: hold.Budget, Amount: paidOut.Plus(fromBalance)})
+		unseen := paidOut.Plus(fromBalance)
+		holds = append(holds, Hold{Budget: hold.Budget, Amount: unseen, Recovered: hold.recoveredOf(unseen)})
 	}
 	return holds
 }

@@ -57,7 +57,8 @@ func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidenc
 	}
 	isADayOverdue := l.now.After(r.Deadline.Add(Day))
 	if r.IsUnbound() && isADayOverdue && !r.hasExpired(evidence.Time, l.now) {
-		// The chain's clock is far behind ours. There is no need to wait for it, since even a use would no longer count.
+		// The chain's clock is far behind ours. There is no need to wait for it, since even a use would no longer count today.
+		l.carryIntoWeek(entry, asSpent(r.Holds), r.Deadline)
 		l.endWithState(entry, r, Consumed)
 		return
 	}
@@ -177,6 +178,11 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 		until = r.CountsUntil
 	}
 	if l.now.After(until) {
+		used := asSpent(r.Holds)
+		if r.Standing {
+			used = r.Holds
+		}
+		l.carryIntoWeek(entry, used, until.Add(-Day))
 		l.keepAllowances(r, evidence.Block)
 		l.endWithState(entry, r, Consumed)
 		return

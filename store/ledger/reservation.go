@@ -76,7 +76,7 @@ func (l *Ledger) putReservation(r *Reservation) {
 	l.put(r.Key, r)
 	l.putIndexKey(scheduleKey(r))
 	for _, hold := range r.Holds {
-		l.addToTotal(hold, total{Reserved: hold.Amount})
+		l.addToTotal(hold, reservedTotal(hold))
 	}
 }
 
@@ -89,7 +89,7 @@ func (l *Ledger) deleteReservation(key Key) {
 	l.delete(key)
 	l.delete(scheduleKey(stored))
 	for _, hold := range stored.Holds {
-		l.addToTotal(hold, total{Reserved: hold.Amount.Neg()})
+		l.addToTotal(hold, reservedTotal(hold).negated())
 	}
 }
 

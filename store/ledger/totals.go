@@ -18,14 +18,32 @@ type total struct {
 	Party    common.Address `json:"party,omitzero"`
 	Spent    verdict.Amount `json:"spent"`
 	Reserved verdict.Amount `json:"reserved"`
+	// These are the parts of Spent and Reserved that are no loss.
+	SpentRecovered    verdict.Amount `json:"spentRecovered,omitzero"`
+	ReservedRecovered verdict.Amount `json:"reservedRecovered,omitzero"`
+}
+
+func spentTotal(hold Hold) total { return total{Spent: hold.Amount, SpentRecovered: hold.Recovered} }
+
+func reservedTotal(hold Hold) total {
+	return total{Reserved: hold.Amount, ReservedRecovered: hold.Recovered}
+}
+
+func (t total) negated() total {
+	return total{
+		Spent: t.Spent.Neg(), SpentRecovered: t.SpentRecovered.Neg(),
+		Reserved: t.Reserved.Neg(), ReservedRecovered: t.ReservedRecovered.Neg(),
+	}
 }
 
 func (t *total) add(change total) {
 	t.Spent = t.Spent.Plus(change.Spent)
 	t.Reserved = t.Reserved.Plus(change.Reserved)
+	t.SpentRecovered = t.SpentRecovered.Plus(change.SpentRecovered)
+	t.ReservedRecovered = t.ReservedRecovered.Plus(change.ReservedRecovered)
 }
 
-func (t *total) isZero() bool {
+func (t total) isZero() bool {
 	return t.Spent.Sign() == 0 && t.Reserved.Sign() == 0
 }
 
@@ -46,7 +64,7 @@ func (l *Ledger) addToTotal(hold Hold, change total) {
 func (l *Ledger) spend(hold Hold, until time.Time, name string) Key {
 	key := spentKey(hold.Budget, until, name)
 	l.put(key, hold)
-	l.addToTotal(hold, total{Spent: hold.Amount})
+	l.addToTotal(hold, spentTotal(hold))
 	return key
 }
 
@@ -54,12 +72,12 @@ func (l *Ledger) spend(hold Hold, until time.Time, name string) Key {
 func (l *Ledger) unspend(key Key) {
 	var hold Hold
 	if l.get(key, &hold) {
-		l.addToTotal(hold, total{Spent: hold.Amount.Neg()})
+		l.addToTotal(hold, spentTotal(hold).negated())
 		l.delete(key)
 	}
 }
 
-// forgetOldSpending drops what left more than a Day ago. No timer does this: it happens whenever a budget is read or spent from.
+// forgetOldSpending drops what has stopped counting. No timer does this: it happens whenever a budget is read or spent from.
 func (l *Ledger) forgetOldSpending(budget Budget) {
 	firstThatCounts := spentKey(budget, l.now, "")
 	for key := range l.keys(spentPrefix(budget)) {

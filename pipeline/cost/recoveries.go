@@ -1,0 +1,214 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// recovery is the part of what one account gives of one token that is no loss.
+type recovery struct {
+	// exchanged is made up for by what signed terms bring back, and deposited stays the account's in a protocol.
+	exchanged, deposited verdict.Amount
+	// covered is how much of the signed maximums belongs to those exchanges and deposits.
+	covered verdict.Amount
+}
+
+type recoveries map[holding]recovery
+
+// markRecovered notes how much of each outflow is no loss. What any other part of the request may take stays lost,
+// so that a deposit or a swap which takes less than it may cannot hide a payment beside it.
+func markRecovered(f job.Facts, flows outflows) {
+	if !canTellCallsApart(f) {
+		return
+	}
+	found := recoveries{}
+	for _, exchange := range f.Meaning.Exchanges {
+		found.addExchange(f, exchange)
+	}
+	found.addDeposits(f)
+	if len(found) == 0 {
+		return
+	}
+	signed := signedMaximums(f)
+	var zero verdict.Amount
+	for i, flow := range flows {
+		r := found[holding{holder: flow.holder, token: flow.Key()}]
+		others := signed.of(flow.holder, flow.Token).amount.Minus(r.covered).Max(zero)
+		room := flow.amount.Minus(flow.paidOut).Minus(others).Max(zero)
+		flows[i].deposited = r.deposited.Min(room)
+		flows[i].recovered = r.deposited.Plus(r.exchanged).Min(room)
+	}
+}
+
+// canTellCallsApart reports whether what an undescribed call takes is booked beside the signed terms of the others.
+// Without a trace, it could pass for what a swap takes.
+func canTellCallsApart(f job.Facts) bool {
+	if f.Run().Traced {
+		return true
+	}
+	return !slices.ContainsFunc(f.Meaning.Readings, func(r job.Reading) bool {
+		isBuiltIn := r.To != nil && (f.Network.Can(*r.To, chain.EnforceReturns) || f.Network.Can(*r.To, chain.KeepPositions))
+		hasTerms := isBuiltIn && (hasExchange(f, r.ID()) || hasDeposit(f, r.ID()))
+		isMessage := r.To != nil && f.Run().Engine == verdict.SignatureEngine
+		return r.IsOpen() && !hasTerms && !isMessage && !onlyDrives(f, r)
+	})
+}
+
+func hasDeposit(f job.Facts, call job.CallID) bool {
+	return slices.ContainsFunc(f.Meaning.Deposits, func(deposit job.Deposit) bool { return deposit.Call == call })
+}
+
+// addExchange sets the dollars that an exchange is sure to bring against what it gives.
+func (found recoveries) addExchange(f job.Facts, exchange job.Exchange) {
+	isUnbounded := slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Most == nil })
+	if isUnbounded || exchange.Sort == job.Vault || !f.Network.Can(exchange.Via, chain.EnforceReturns) {
+		return
+	}
+	dollars := returnedBy(f, exchange)
+	for _, outlay := range spentIn(f, exchange) {
+		price, isPriced := f.PriceOf(outlay.Token)
+		if !isPriced || dollars.Sign() <= 0 {
+			continue
+		}
+		amount := price.Buys(dollars).Min(*outlay.Most)
+		dollars = dollars.Minus(price.Cost(amount))
+		key := holding{holder: exchange.Payer, token: outlay.Key()}
+		r := found[key]
+		r.exchanged = r.exchanged.Plus(amount)
+		r.covered = r.covered.Plus(*outlay.Most)
+		found[key] = r
+	}
+}
+
+// returnedBy returns the dollars that an exchange must pay its payer. Once a lone swap is mined, it is what that did pay.
+func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
+	isLone := len(f.Meaning.Exchanges) == 1 && len(exchange.Gets) == 1 && len(f.Meaning.Deposits) == 0 && !f.HasOpenCall()
+	var dollars verdict.Amount
+	for _, receipt := range exchange.Gets {
+		price, isPriced := f.PriceOfReceipt(receipt)
+		if !isPriced || price.UpperBound || receipt.Refund || !reachesPayer(f, exchange, receipt) {
+			continue
+		}
+		amount := receipt.Least
+		if f.Mined() != nil && isLone && exchange.Sort == job.Swap {
+			amount = amount.Max(gainOf(f, exchange.Payer, receipt.Token))
+		}
+		dollars = dollars.Plus(price.Value(amount))
+	}
+	return dollars
+}
+
+// reachesPayer reports whether something is paid to the one who pays for it. On another chain, a contract's address may be anyone's.
+func reachesPayer(f job.Facts, exchange job.Exchange, receipt job.Receipt) bool {
+	if receipt.To != exchange.Payer {
+		return false
+	}
+	isKey := exchange.Payer == *f.Wallet() && f.WalletIsKey()
+	return !f.IsAbroad(receipt) || isKey || f.Policy.IsListedForChain(receipt.ChainID, receipt.To)
+}
+
+// gainOf returns how far a balance has risen.
+func gainOf(f job.Facts, holder common.Address, token verdict.Token) verdict.Amount {
+	paidTo := f.Moved(token, func(t verdict.Transfer) bool { return t.To == holder })
+	return paidTo.Minus(f.MovedFrom(token, holder))
+}
+
+// addDeposits adds what calls put into their senders' own positions.
+func (found recoveries) addDeposits(f job.Facts) {
+	most := new(callAmounts)
+	for _, deposit := range f.Meaning.Deposits {
+		if deposit.Owner == deposit.Call.From && f.Network.Can(deposit.Call.To, chain.KeepPositions) {
+			most.in(deposit.Call).add(deposit.Owner, deposit.Token, deposit.Most)
+		}
+	}
+	for _, call := range most.calls {
+		for _, deposit := range *most.in(call) {
+			key := holding{holder: deposit.holder, token: deposit.Key()}
+			signed := signedFor(f, call, deposit.Token)
+			// A call that repays "all" may take any amount, but only what it is booked for can be set against that.
+			booked := signed
+			if booked.Sign() == 0 {
+				booked = f.MovedFrom(deposit.Token, deposit.holder)
+			}
+			r := found[key]
+			r.deposited = r.deposited.Plus(deposit.amount.Min(booked))
+			r.covered = r.covered.Plus(signed)
+			found[key] = r
+		}
+	}
+}
+
+// signedFor returns the part of the signed maximums that is there for a call, and for any repeat of it.
+func signedFor(f job.Facts, call job.CallID, token verdict.Token) verdict.Amount {
+	var byTerms, taken verdict.Amount
+	for _, exchange := range f.Meaning.Exchanges {
+		for _, outlay := range spentIn(f, exchange) {
+			if exchange.Call == call && outlay.Key() == token.Key() {
+				byTerms = byTerms.Plus(*outlay.Most)
+			}
+		}
+	}
+	for _, unstated := range f.Run().Unstated {
+		for _, t := range unstated.Moves {
+			if unstated.CallID == call && t.From == call.From && t.To != nobody && t.Key() == token.Key() {
+				taken = taken.Plus(t.Amount)
+			}
+		}
+	}
+	offered := offers(f).in(call).of(call.From, token).amount
+	return byTerms.Plus(offered).Max(taken)
+}
+
+// Fill is what another's transaction takes under an order that a verdict has allowed.
+type Fill struct {
+	verdict.Token
+	Amount verdict.Amount
+	// Coin is what the order's contract must have paid of the coin, which a receipt does not show.
+	Coin verdict.Amount
+}
+
+// CreditFills sets what a transaction pays the wallet against what its orders give in it.
+func CreditFills(f job.Facts, spends []Spend, fills []Fill) {
+	if len(fills) == 0 {
+		return
+	}
+	dollars := paidForFills(f, fills)
+	for _, fill := range fills {
+		budget := f.Policy.BudgetFor(f.Network, *f.Wallet(), fill.Asset)
+		i := slices.IndexFunc(spends, func(spend Spend) bool { return spend.Account == *f.Wallet() && spend.Budget == budget })
+		price, isPriced := f.PriceOf(fill.Token)
+		if i < 0 || !isPriced || dollars.Sign() <= 0 {
+			continue
+		}
+		amount := price.Buys(dollars).Min(fill.Amount).Min(spends[i].Loss())
+		dollars = dollars.Minus(price.Cost(amount))
+		spends[i].Recovered = spends[i].Recovered.Plus(amount)
+	}
+}
+
+func paidForFills(f job.Facts, fills []Fill) verdict.Amount {
+	var dollars, coinOwed, coinSeen verdict.Amount
+	for _, fill := range fills {
+		coinOwed = coinOwed.Plus(fill.Coin)
+	}
+	for _, t := range f.Run().Accounts[0].Transfers {
+		price, isPriced := f.PriceOf(t.Token)
+		if t.To != *f.Wallet() || f.IsOurs(t.From) || !isPriced || price.UpperBound {
+			continue
+		}
+		dollars = dollars.Plus(price.Value(t.Amount))
+		if t.Asset == verdict.Native {
+			coinSeen = coinSeen.Plus(t.Amount)
+		}
+	}
+	price, isPriced := f.PriceOf(f.Network.NativeToken())
+	if isPriced && f.IsCoinUnseen() && coinOwed.Cmp(coinSeen) > 0 {
+		dollars = dollars.Plus(price.Value(coinOwed.Minus(coinSeen)))
+	}
+	return dollars
+}

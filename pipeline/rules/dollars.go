@@ -1,0 +1,168 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+const (
+	priceUnavailable  code = "price-unavailable"
+	recipientNewLarge code = "recipient-new-large"
+)
+
+// DollarCount is what the ledger holds against an account's limit in dollars once the request is in it.
+type DollarCount struct {
+	// Day and Week are what was lost in those times, and all that is reserved.
+	Day, Week verdict.Amount
+	Reserved  verdict.Amount
+}
+
+// addsLoss reports whether a spend can lose something that was not held to the budget when a verdict or an allowance reserved it.
+func addsLoss(in Input, spend Spend) bool {
+	return spend.Loss().Sign() > 0 && (spend.LossRises || in.Cover == nil && !spend.Prepaid)
+}
+
+// passedDollarLimits names the gravest limit in dollars that each account passes. A request that loses nothing passes none.
+func passedDollarLimits(in Input) (found findings) {
+	for _, account := range slices.SortedFunc(maps.Keys(in.Dollars), common.Address.Cmp) {
+		var loss verdict.Amount
+		adds := false
+		for _, spend := range in.Spends {
+			if spend.Account == account && spend.Price.USD != "" {
+				loss = loss.Plus(spend.Price.Cost(spend.Loss()))
+				adds = adds || addsLoss(in, spend)
+			}
+		}
+		if adds {
+			found = append(found, overDollarLimit(in, account, loss)...)
+		}
+	}
+	return found
+}
+
+func overDollarLimit(in Input, account common.Address, loss verdict.Amount) findings {
+	limit, _ := in.Policy.DollarLimitOn(account)
+	count := in.Dollars[account]
+	check := newBudgetCheck(in, Spend{})
+	loses := in.Name(account) + " could lose"
+	reserved := ""
+	if earlier := count.Reserved.Minus(loss); earlier.Sign() > 0 {
+		reserved = fmt.Sprintf(" Of that, %s is reserved for earlier requests.", verdict.Dollars(earlier))
+	}
+	switch {
+	case exceeds(count.Day, limit.HardCap, verdict.Dollar):
+		return findings{spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of $%s; %s.%s",
+			loses, verdict.Dollars(count.Day), limit.HardCap, check.hardRemedy, reserved)}
+	case exceeds(loss, limit.PerRequest, verdict.Dollar):
+		return findings{spendLimit.review("%s %s at once, over its limit of $%s for one request; %s.",
+			loses, verdict.Dollars(loss), limit.PerRequest, check.remedy)}
+	case exceeds(count.Day, limit.PerDay, verdict.Dollar):
+		return findings{spendLimit.review("With this, %s %s within 24 hours, over its limit of $%s; %s.%s",
+			loses, verdict.Dollars(count.Day), limit.PerDay, check.remedy, reserved)}
+	case exceeds(count.Week, limit.PerWeek, verdict.Dollar):
+		return findings{spendLimit.review("With this, %s %s within 7 days, over its limit of $%s; %s.%s",
+			loses, verdict.Dollars(count.Week), limit.PerWeek, check.remedy, reserved)}
+	default:
+		return nil
+	}
+}
+
+// isHeldToDollars reports whether a limit in dollars bounds an account's daily loss of a token, in the default budget's place.
+func isHeldToDollars(in Input, account common.Address, token verdict.Token) bool {
+	limit, _ := in.Policy.DollarLimitOn(account)
+	_, isPriced := in.PriceOf(token)
+	return limit.ReplacesDefault() && isPriced
+}
+
+// leftOfDollarLimit returns how much more of a token an account's limit in dollars lets it lose today.
+// With no price to go by, that is nothing.
+func leftOfDollarLimit(in Input, account common.Address, token verdict.Token) (left verdict.Amount, isLimited bool) {
+	limit, _ := in.Policy.DollarLimitOn(account)
+	count := in.Dollars[account]
+	var rooms []verdict.Amount
+	for _, line := range []struct {
+		bound   verdict.DecimalAmount
+		counted verdict.Amount
+	}{{limit.PerDay, count.Day}, {limit.HardCap, count.Day}, {limit.PerWeek, count.Week}} {
+		if units, isSet := line.bound.Units(verdict.Dollar); isSet {
+			rooms = append(rooms, floorOf(units).Minus(line.counted).Max(verdict.Amount{}))
+		}
+	}
+	if len(rooms) == 0 || !in.HasFeed(token) {
+		return left, false
+	}
+	if price, isPriced := in.PriceOf(token); isPriced {
+		left = price.Buys(slices.MinFunc(rooms, verdict.Amount.Cmp))
+	}
+	return left, true
+}
+
+// missingPrices finds a feed that a limit in dollars needs, and that gives no price which can be relied on.
+func missingPrices(in Input) (found findings) {
+	// A request that could not be run has no prices, and another rule stops it.
+	if !in.HasDone(job.Simulate) {
+		return nil
+	}
+	for _, spend := range in.Spends {
+		if _, isLimited := in.Policy.DollarLimitOn(spend.Account); !isLimited || !addsLoss(in, spend) {
+			continue
+		}
+		for _, token := range append(boughtWith(in, spend), spend.Token) {
+			feed, hasFeed := in.Network.PriceFeedOf(token.Asset)
+			if _, isPriced := in.PriceOf(token); hasFeed && !isPriced {
+				found = append(found, priceUnavailable.review(
+					"The usd limit of %s needs the price of %s, but the feed %s gives none: %s; wait, or the operator can approve it.",
+					in.Name(spend.Account), token.Name(), feed.Address, cmp.Or(in.FeedAnswer(token).Problem, "it does not answer")))
+			}
+		}
+	}
+	return found
+}
+
+// boughtWith returns what exchanges on this chain get for a spend, if that has a price to set them against.
+func boughtWith(in Input, spend Spend) []verdict.Token {
+	var tokens []verdict.Token
+	for _, exchange := range in.Meaning.Exchanges {
+		givesIt := slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Asset == spend.Asset })
+		for _, receipt := range exchange.Gets {
+			if givesIt && in.HasFeed(spend.Token) && exchange.Payer == spend.Account && !in.IsAbroad(receipt) {
+				tokens = append(tokens, receipt.Token)
+			}
+		}
+	}
+	return tokens
+}
+
+// largePayment is the most that a wallet with no limit may pay a new recipient without review, in millionths of a dollar.
+var largePayment = verdict.AmountOf(1000e6)
+
+// largeFirstPayments finds a large payment to an address that the operator has not named and the wallet has not paid.
+func largeFirstPayments(in Input) (found findings) {
+	dollars := map[common.Address]verdict.Amount{}
+	for _, t := range in.DirectTransfers() {
+		_, hasAssetLimit := in.Policy.LimitOn(in.Network, t.From, t.Asset)
+		_, hasDollarLimit := in.Policy.DollarLimitOn(t.From)
+		isFamiliar := in.IsKnown(t.To) || in.Paid[t.To] || in.Network.Can(t.To, chain.TakePayments)
+		if in.IsGuarded(t.From) && !hasAssetLimit && !hasDollarLimit && !isFamiliar {
+			// A stale price is good enough to tell that a payment is large.
+			dollars[t.To] = dollars[t.To].Plus(in.FeedAnswer(t.Token).Value(t.Amount))
+		}
+	}
+	for _, recipient := range slices.SortedFunc(maps.Keys(dollars), common.Address.Cmp) {
+		if dollars[recipient].Cmp(largePayment) > 0 {
+			found = append(found, recipientNewLarge.review(
+				"About %s would go to %s, which has not been paid before, and no limit covers that; "+
+					"check the recipient, and add it to trusted or set limits for the wallet.",
+				verdict.Dollars(dollars[recipient]), in.Name(recipient)))
+		}
+	}
+	return found
+}
