@@ -94,10 +94,12 @@ func book(before usage) change {
 			left := amountOf(before.left, spend.Token)
 			reserved := amountOf(before.reserved, spend.Token)
 			count := Count{
-				Counted:  spend.Amount.Plus(left).Plus(reserved),
-				Reserved: reserved,
-				Rises:    true,
-				Largest:  func() string { return "earlier" },
+				Counted:   spend.Amount.Plus(left).Plus(reserved),
+				Reserved:  reserved,
+				Rises:     true,
+				LossRises: true,
+				Unlost:    spend.Recovered,
+				Largest:   func() string { return "earlier" },
 			}
 			if spend.Balance != nil {
 				count.Base = spend.Balance.Plus(left)

@@ -146,14 +146,26 @@ var largePayment = verdict.AmountOf(1000e6)
 
 // largeFirstPayments finds a large payment to an address that the operator has not named and the wallet has not paid.
 func largeFirstPayments(in Input) (found findings) {
+	type route struct {
+		from, to common.Address
+		asset    verdict.Asset
+	}
+	// A payment that a Safe is told to make, and is seen to make, is listed twice. So the run says how much it is.
+	isCounted := map[route]bool{}
 	dollars := map[common.Address]verdict.Amount{}
 	for _, t := range in.DirectTransfers() {
+		paid := route{from: t.From, to: t.To, asset: t.Asset}
+		if isCounted[paid] || !in.HasFeed(t.Token) {
+			continue
+		}
+		isCounted[paid] = true
 		_, hasAssetLimit := in.Policy.LimitOn(in.Network, t.From, t.Asset)
 		_, hasDollarLimit := in.Policy.DollarLimitOn(t.From)
 		isFamiliar := in.IsKnown(t.To) || in.Paid[t.To] || in.Network.Can(t.To, chain.TakePayments)
 		if in.IsGuarded(t.From) && !hasAssetLimit && !hasDollarLimit && !isFamiliar {
+			amount := in.MovedBetween(t.Token, t.From, t.To).Max(t.Amount)
 			// A stale price is good enough to tell that a payment is large.
-			dollars[t.To] = dollars[t.To].Plus(in.FeedAnswer(t.Token).Value(t.Amount))
+			dollars[t.To] = dollars[t.To].Plus(in.FeedAnswer(t.Token).Value(amount))
 		}
 	}
 	for _, recipient := range slices.SortedFunc(maps.Keys(dollars), common.Address.Cmp) {

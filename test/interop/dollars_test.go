@@ -62,7 +62,9 @@ func TestDollarLimits(t *testing.T) {
 		w := m.limitedWallet(object{"per_day": 30})
 		watch := m.startWatching(overWebSocket)
 		// 0.98 WETH is $2,518.60.
-		m.expectOverLimit(w.proposeBuyingEther(dollars(2570), milliether(980)), verdict.Review, "$51.40 within 24 hours")
+		loose := w.proposeBuyingEther(dollars(2570), milliether(980))
+		loose.request["dryRun"] = true
+		m.expectOverLimit(loose, verdict.Review, "$51.40 within 24 hours")
 		swap := w.proposeBuyingEther(dollars(2570), milliether(990))
 		v := m.allowed(swap)
 		if !strings.HasSuffix(v.Summary, "(about $2570.00, for a loss of at most $25.70)") {
