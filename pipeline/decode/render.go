@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -69,7 +70,8 @@ func showFields(c *protocol.Call, words metadata.Rendering) {
 
 // quoteFile makes a sentence of a stranger's words.
 func quoteFile(c *protocol.Call, words metadata.Rendering, embedded []protocol.Node) {
-	c.Say("%q at %s", verdict.Clean(cmp.Or(words.Sentence(), c.Shown.Function), protocol.MaxSummary/2), c.Name(c.To))
+	intent := verdict.Clean(cmp.Or(words.Sentence(), c.Shown.Function), protocol.MaxSummary/2)
+	c.Say("%q%s at %s", intent, amountsIn(words), ownedName(c, words.Owner))
 	if len(embedded) > 0 {
 		c.Sentence += ", which makes: " + protocol.SentenceOf(embedded)
 	}
@@ -81,6 +83,29 @@ func quoteFile(c *protocol.Call, words metadata.Rendering, embedded []protocol.N
 	for _, field := range words.Fields[:min(len(words.Fields), mostLabels)] {
 		c.Examine(job.Text{What: "A descriptor's label", Raw: field.Label, Prose: true})
 	}
+}
+
+// amountsIn returns nothing, or a call's first amounts after a space. An interpolated intent has its own.
+func amountsIn(words metadata.Rendering) string {
+	const mostAmounts = 2
+	var amounts []string
+	for _, field := range words.Fields {
+		if field.Format == "tokenAmount" || field.Format == "amount" {
+			amounts = append(amounts, verdict.Clean(field.Value, protocol.MaxLabel))
+		}
+	}
+	if words.InterpolatedIntent != "" || len(amounts) == 0 {
+		return ""
+	}
+	return " with " + strings.Join(amounts[:min(len(amounts), mostAmounts)], " and ")
+}
+
+// ownedName quotes the owner that a file gives a contract, unless we have a name for it that no stranger chose.
+func ownedName(c *protocol.Call, owner string) string {
+	if owner == "" || c.Name(c.To) != c.To.Hex() {
+		return c.Name(c.To)
+	}
+	return fmt.Sprintf("%s of %q", c.To, verdict.Clean(owner, protocol.MaxLabel))
 }
 
 func examineStrings(c *protocol.Call, v abi.Value) {

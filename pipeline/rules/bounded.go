@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -22,19 +23,15 @@ func mayPassByBound(in Input, r job.Reading) bool {
 
 // whyUnbounded returns what else a call puts at stake, as a clause that starts with "it". It is empty if there is nothing.
 func whyUnbounded(in Input, r job.Reading) string {
+	payouts := cost.Payouts(in.Facts)
 	for _, bound := range in.BoundsOf(r) {
-		if bound.Fault != "" {
+		i := slices.IndexFunc(payouts, func(payout cost.Payout) bool { return payout.Account == bound.From })
+		switch {
+		case bound.Standing != "" && i >= 0:
+			return fmt.Sprintf("%s, and it pays %s", bound.Standing, in.Name(payouts[i].To))
+		case bound.Fault != "":
 			return bound.Fault
-		}
-		if bound.Standing == "" {
-			continue
-		}
-		for _, payout := range cost.Payouts(in.Facts) {
-			if payout.Account == bound.From {
-				return fmt.Sprintf("%s, and it pays %s", bound.Standing, in.Name(payout.To))
-			}
-		}
-		if bound.Involves != "" {
+		case bound.Standing != "" && bound.Involves != "":
 			return bound.Standing + ", and " + bound.Involves
 		}
 	}

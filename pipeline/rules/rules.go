@@ -75,6 +75,7 @@ var all = []rule{
 	{passedDollarLimits, []code{spendLimit}},
 	{largeFirstPayments, []code{recipientNewLarge}},
 	{unboundedPayouts, []code{spendLimit}},
+	{untracedPayouts, []code{spendLimit}},
 	{highFees, []code{feeExcessive}},
 
 	{malformedCalls, []code{calldataNoncanonical}},

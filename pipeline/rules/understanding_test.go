@@ -1,6 +1,9 @@
 package rules
 
-import "github.com/clearwatch/clearwatch/verdict"
+import (
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
 
 func init() {
 	addTable(malformedCalls, []row{
@@ -12,7 +15,33 @@ func init() {
 
 func init() {
 	addTable(unreadCalls, []row{
-		{name: "an unknown function", job: "call-unknown-function", want: review(metadataUntrusted)},
+		{name: "an unknown function", job: "call-unknown-function", change: bind(job.Bound{}), want: note(callUndescribed)},
+		{
+			name: "the same, under the strict policy", job: "call-unknown-function",
+			change: inTurn(bind(job.Bound{}), reviewUnknownCalls), want: review(metadataUntrusted),
+		},
+		{
+			name: "the same, with no bound found", job: "call-unknown-function",
+			change: func(in *Input) { in.Simulation.Bounds = nil }, want: review(metadataUntrusted),
+		},
+		{
+			name: "the same, with a fault", job: "call-unknown-function",
+			change: bind(job.Bound{Fault: "it fails"}), want: review(metadataUntrusted),
+		},
+		{name: "with standing", job: "call-unknown-function", change: bind(job.Bound{Standing: "it has"}), want: note(callUndescribed)},
+		{name: "naming another", job: "call-unknown-function", change: bind(job.Bound{Involves: "it names"}), want: note(callUndescribed)},
+		{
+			name: "with standing, and naming another", job: "call-unknown-function",
+			change: bind(job.Bound{Standing: "it has", Involves: "it names"}), want: review(metadataUntrusted),
+		},
+		{
+			name: "with standing, and paying another", job: "payout-to-stranger",
+			change: inTurn(forget(theTarget), bind(job.Bound{Standing: "it has"})), want: review(metadataUntrusted),
+		},
+		{
+			name: "with standing, and paying the wallet", job: "payout-to-wallet",
+			change: inTurn(forget(theTarget), bind(job.Bound{Standing: "it has"})), want: note(callUndescribed),
+		},
 		{name: "an unknown function of a trusted contract", job: "call-unknown-function", change: trust(theTarget)},
 		{name: "a standard call of an unlisted token", job: "send-token"},
 		{
@@ -37,3 +66,13 @@ func init() {
 func minTrust(level verdict.Trust) change {
 	return func(in *Input) { in.Policy.MinTrust = level }
 }
+
+// bind gives the request's first call a bound.
+func bind(bound job.Bound) change {
+	return func(in *Input) {
+		bound.CallID = in.Meaning.Readings[0].ID()
+		in.Simulation.Bounds = []job.Bound{bound}
+	}
+}
+
+func reviewUnknownCalls(in *Input) { in.Policy.ReviewsUnknownCalls = true }

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.24;
+
+// Contracts that no descriptor knows. Each keeps something for its users, or can take more than one run shows.
+// They are for a test chain only: anyone can change their settings.
+
+import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+
+/// Keeps deposits in its own books, with no token for them.
+contract Bank {
+    uint160 constant MASK = uint160(uint256(keccak256("mask")));
+
+    mapping(address => mapping(IERC20 => uint256)) public deposits;
+    mapping(address => mapping(address => bool)) public agents;
+    mapping(address => uint256) public heirs;
+    mapping(address => mapping(bytes32 => bool)) public promises;
+    mapping(uint256 => uint256) public numbered;
+    bool public paused;
+
+    function stash(IERC20 token, uint256 amount) external {
+        token.transferFrom(msg.sender, address(this), amount);
+        deposits[msg.sender][token] += amount;
+    }
+
+    function unstash(IERC20 token, uint256 amount) public {
+        deposits[msg.sender][token] -= amount;
+        token.transfer(msg.sender, amount);
+    }
+
+    function unstashMasked(IERC20 token, uint256 amount, uint256 masked) external {
+        deposits[msg.sender][token] -= amount;
+        token.transfer(unmask(masked), amount);
+    }
+
+    function giveMasked(IERC20 token, uint256 amount, uint256 masked) external {
+        deposits[msg.sender][token] -= amount;
+        deposits[unmask(masked)][token] += amount;
+    }
+
+    function giveToNumber(IERC20 token, uint256 amount, uint256 number) external {
+        deposits[msg.sender][token] -= amount;
+        numbered[number] += amount;
+        unstash(token, 1);
+    }
+
+    function forfeit(IERC20 token) external {
+        deposits[msg.sender][token] = 0;
+    }
+
+    function appointInHalves(uint80 high, uint80 low) external {
+        agents[msg.sender][address(uint160(high) << 80 | low)] = true;
+    }
+
+    function appointUnlessPaused(address agent) external {
+        if (!paused) agents[msg.sender][agent] = true;
+    }
+
+    function nameHeir(uint256 masked) external {
+        heirs[msg.sender] = masked;
+    }
+
+    function pledge(bytes32 order) external {
+        promises[msg.sender][order] = true;
+    }
+
+    function setPaused(bool isPaused) external {
+        paused = isPaused;
+    }
+
+    function mask(address account) external pure returns (uint256) {
+        return uint160(account) ^ uint256(MASK) << 96;
+    }
+
+    function unmask(uint256 masked) internal pure returns (address) {
+        return address(uint160(masked ^ uint256(MASK) << 96));
+    }
+}
+
+/// Has one chief, whose address it keeps either plainly or only in a form that hides it.
+contract Club {
+    address chief;
+    uint256 hiddenChief;
+    address public clerk;
+    uint256 public dues;
+
+    function found(address first, bool isHidden) external {
+        if (isHidden) hiddenChief = ~uint256(uint160(first));
+        else chief = first;
+    }
+
+    modifier onlyChief() {
+        require(msg.sender == chief || ~uint256(uint160(msg.sender)) == hiddenChief, "not the chief");
+        _;
+    }
+
+    function hire(uint80 high, uint80 low) external onlyChief {
+        clerk = address(uint160(high) << 80 | low);
+    }
+
+    function setDues(uint256 amount) external onlyChief {
+        dues = amount;
+    }
+}
+
+/// Sells one token for another. What it takes and what it gives can be changed at any time.
+contract Bazaar {
+    uint256 takes;
+    uint256 gives;
+
+    function setTerms(uint256 taken, uint256 given) external {
+        takes = taken;
+        gives = given;
+    }
+
+    function barter(IERC20 sold, IERC20 bought) external {
+        if (takes > 0) sold.transferFrom(msg.sender, address(this), takes);
+        bought.transfer(msg.sender, gives);
+    }
+
+    function buy(IERC20 bought) external payable {
+        bought.transfer(msg.sender, gives);
+    }
+
+    function buyWithRefund() external payable {
+        if (takes == 0) payable(msg.sender).transfer(msg.value);
+    }
+}
