@@ -43,6 +43,7 @@ const (
 	SlotProxy     ProxyPattern = "eip-1967"
 	BeaconProxy   ProxyPattern = "eip-1967-beacon"
 	ZeppelinProxy ProxyPattern = "zeppelinos"
+	NamedProxy    ProxyPattern = "eip-897"
 	Diamond       ProxyPattern = "eip-2535"
 	DelegatedKey  ProxyPattern = "eip-7702"
 	SafeProxy     ProxyPattern = "safe"

@@ -34,7 +34,7 @@ const (
 // Capabilities are what the rules may assume of a contract. Each is a claim about its code, so give only those that hold.
 type Capabilities uint
 
-// These are the capabilities of a contract. PayAnyone and LendItemRights are hazards.
+// These are the capabilities of a contract. Those from PayAnyone on are hazards.
 const (
 	// HoldAllowances means that it moves a token only when that token's owner asks. An allowance for it is then no loss.
 	HoldAllowances Capabilities = 1 << iota
@@ -52,11 +52,15 @@ const (
 	KeepPositions
 	// HoldItemRights means that what HoldAllowances says of tokens holds of NFTs too.
 	HoldItemRights
+	// IssueReceipts means that the only tokens that it burns are its own records of deposits and debts.
+	IssueReceipts
 
 	// PayAnyone means that it hands whatever it holds to anyone who asks.
 	PayAnyone
 	// LendItemRights means that it uses its rights over NFTs for anyone who asks.
 	LendItemRights
+	// BeUpgraded means that its code can be replaced, so that an allowance for it depends on the code of the day.
+	BeUpgraded
 
 	// BehaveAsWritten is what holds of any contract whose code is known and does what its name says.
 	BehaveAsWritten = EnforceReturns | TakePayments | RunPredictably | LogTruly
@@ -75,8 +79,9 @@ func (n *Network) Can(address common.Address, wanted Capabilities) bool {
 
 // IsListedToken reports whether an asset is one of the tokens that the chain lists, and so no impostor.
 func (n *Network) IsListedToken(asset verdict.Asset) bool {
-	role := n.Canonical(asset.Address()).Role
-	return role == ListedToken || role == Wrapped
+	known := n.Canonical(asset.Address())
+	// A protocol's own token, such as stETH, has that protocol's role.
+	return known.Role == ListedToken || known.Role == Wrapped || known.Symbol != ""
 }
 
 // IsWrapped reports whether an asset is the chain's wrapped coin.

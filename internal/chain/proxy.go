@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/vm"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -24,6 +25,9 @@ var (
 	clonePrefix = common.FromHex("0x363d3d373d3d3d363d73")
 	cloneSuffix = common.FromHex("0x5af43d82803e903d91602b57fd5bf3")
 )
+
+// proxyTypeDispatch is in the code of an ERC-897 proxy, such as stETH, which keeps its implementation in no standard slot.
+var proxyTypeDispatch = append([]byte{byte(vm.PUSH4)}, Selector("proxyType()")...)
 
 // masterCopyQuery asks a Safe's proxy for its singleton.
 func masterCopyQuery(contract common.Address) Query {
@@ -56,12 +60,26 @@ func (s *State) proxyOf(ctx context.Context, contract common.Address, code []byt
 		answers, err := s.Ask(ctx, query)
 		return &verdict.Proxy{Pattern: verdict.BeaconProxy, Implementation: answers[query].Address()}, err
 	}
+	if bytes.Contains(code, proxyTypeDispatch) {
+		return s.namedProxyOf(ctx, contract)
+	}
 	// Any contract may keep an address in its first slot, so masterCopy() must agree with it.
 	singleton := storedAt(safeSingletonSlot)
 	if singleton != none && singleton == values.Answers[masterCopyQuery(contract)].Address() {
 		return &verdict.Proxy{Pattern: verdict.SafeProxy, Implementation: singleton}, nil
 	}
 	return nil, nil
+}
+
+// namedProxyOf asks an ERC-897 proxy for its implementation. It returns nil for a contract that names none.
+func (s *State) namedProxyOf(ctx context.Context, contract common.Address) (*verdict.Proxy, error) {
+	query := NewQuery(contract, "implementation()")
+	answers, err := s.Ask(ctx, query)
+	implementation := answers[query].Address()
+	if implementation == (common.Address{}) {
+		return nil, err
+	}
+	return &verdict.Proxy{Pattern: verdict.NamedProxy, Implementation: implementation}, err
 }
 
 func parseClone(code []byte) (implementation common.Address, isClone bool) {

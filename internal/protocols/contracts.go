@@ -43,8 +43,18 @@ func AddTo(network *chain.Network) *chain.Network {
 	}
 	for _, contract := range contracts {
 		for _, address := range slices.Concat(contract.Addresses[protocol.EveryChain], contract.Addresses[network.ID]) {
-			network.Contracts[common.HexToAddress(address)] = contract.Canonical()
+			addContract(network, common.HexToAddress(address), contract.Canonical())
 		}
 	}
 	return network
+}
+
+// addContract leaves a token that the chain lists, such as stETH, listed under its own name.
+func addContract(network *chain.Network, address common.Address, contract chain.Canonical) {
+	if listed := network.Contracts[address]; listed.Symbol != "" {
+		contract.Name = listed.Name
+		contract.Symbol = listed.Symbol
+		contract.Decimals = listed.Decimals
+	}
+	network.Contracts[address] = contract
 }

@@ -111,7 +111,8 @@ func (d *decoder) meetParties() {
 	var spenders []common.Address
 	for _, grant := range d.Meaning.Grants {
 		reads.Accounts = append(reads.Accounts, grant.Spender)
-		if grant.Amount.Sign() > 0 && !d.Network.Can(grant.Spender, chain.HoldAllowances) && !slices.Contains(spenders, grant.Spender) {
+		isFixed := d.Network.Can(grant.Spender, chain.HoldAllowances) && !d.Network.Can(grant.Spender, chain.BeUpgraded)
+		if grant.Amount.Sign() > 0 && !isFixed && !slices.Contains(spenders, grant.Spender) {
 			spenders = append(spenders, grant.Spender)
 		}
 	}

@@ -54,6 +54,8 @@ type Simulation struct {
 	Divergence string // how a run under another environment differs
 	Unsellable []Unsellable
 	Tokens     []TokenText
+	// Loans are those of the guarded accounts that the run may have weakened.
+	Loans []LoanHealth `json:",omitempty"`
 }
 
 // NonceRange is the nonces from First up to, but without, Next.

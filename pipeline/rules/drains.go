@@ -63,5 +63,8 @@ func isStrangerTo(in Input, account verdict.AccountChanges, party common.Address
 	givesBack := slices.ContainsFunc(account.Transfers, func(t verdict.Transfer) bool {
 		return t.To == account.Account && (t.From == party || t.Asset.Address() == party)
 	})
+	if holdsForLender(in, party) {
+		return false
+	}
 	return party != nobody && !in.IsKnown(party) && !in.TrustsSpender(party) && !in.Network.Can(party, chain.TakePayments) && !givesBack
 }

@@ -64,6 +64,7 @@ var all = []rule{
 	{giveawayOrders, []code{orderGivesAway}},
 	{looseSwaps, []code{swapNoMinimum, swapWideSlippage}},
 	{badPrices, []code{swapBadPrice}},
+	{riskyLoans, []code{loanRisky}},
 	{payingForNothing, []code{payForNothing}},
 	{impostors, []code{tokenImpersonation}},
 	{honeypots, []code{tokenUnsellable}},

@@ -78,6 +78,10 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 		return nil, err
 	}
 	result.Failed = innerFailure(s.facts, first.run)
+	result.Loans, err = loanHealths(ctx, s.facts, first)
+	if err != nil {
+		return nil, err
+	}
 
 	further := furtherRuns{facts: s.facts, newEngine: newEngine, first: first, firstResult: result}
 	result.Divergence, err = further.divergence(ctx)

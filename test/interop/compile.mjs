@@ -7,7 +7,9 @@ import solc from "solc";
 const [folder, target, flag] = process.argv.slice(2);
 const creation = flag === "--creation";
 const form = creation ? "bytecode" : "deployedBytecode";
-const fromPackage = (path) => ({ contents: readFileSync(new URL(`node_modules/${path}`, import.meta.url), "utf8") });
+// Morpho pins an older compiler than the one that is installed.
+const unpinned = (source) => source.replace("pragma solidity 0.8.", "pragma solidity ^0.8.");
+const fromPackage = (path) => ({ contents: unpinned(readFileSync(new URL(`node_modules/${path}`, import.meta.url), "utf8")) });
 const files = readdirSync(folder).filter((name) => name.endsWith(".sol")).sort();
 const output = JSON.parse(solc.compile(JSON.stringify({
   language: "Solidity",

@@ -145,7 +145,7 @@ var dailyCases = []dailyCase{
 		d.asksToSign(w, d.dutchOrder(nonce))
 		d.does(call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1<<nonce))
 	}},
-	{operation: 15, name: "supply, borrow, repay all and withdraw all", trusted: trusting(aavePool), calls: func(d *dailyRun) {
+	{operation: 15, name: "supply, borrow, repay all and withdraw all", calls: func(d *dailyRun) {
 		supply := supplyToAave(usdc, dollars(50_000), d.me)
 		borrow := borrowFromAave(dai, ether(10_000), d.me)
 		repay := func(amount *big.Int) gt.Tx { return repayToAave(dai, amount, d.me) }
@@ -159,12 +159,12 @@ var dailyCases = []dailyCase{
 		d.does(approve(usdc, vault, dollars(5000)), call(vault, "deposit(uint256,address)", dollars(5000), d.me))
 		d.does(call(vault, "redeem(uint256,address,address)", d.balance(vault), d.me, d.me))
 	}},
-	{operation: 17, name: "stake, wrap and request a withdrawal", trusted: trusting(stETH, wstETH, lidoQueue), calls: func(d *dailyRun) {
+	{operation: 17, name: "stake, wrap and request a withdrawal", calls: func(d *dailyRun) {
 		d.does(lidoStake(ether(99)), gt.Tx{To: stETH, Value: ether(1)},
 			approve(stETH, wstETH, ether(10)), call(wstETH, "wrap(uint256)", ether(10)),
 			approve(stETH, lidoQueue, ether(12)), call(lidoQueue, "requestWithdrawals(uint256[],address)", list{ether(7), ether(5)}, d.me))
 	}},
-	{operation: 17, name: "stake and wrap in one batch", trusted: trusting(stETH, wstETH), calls: func(d *dailyRun) {
+	{operation: 17, name: "stake and wrap in one batch", calls: func(d *dailyRun) {
 		d.given(lidoStake(ether(10)))
 		d.carriesOut(d.sender.propose(lidoStake(ether(1)), approve(stETH, wstETH, ether(1)), call(wstETH, "wrap(uint256)", ether(1))))
 	}},

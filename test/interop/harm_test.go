@@ -172,6 +172,8 @@ func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 		"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict",
 		// These take a registry or an upgrade, and are tested with attestations.
 		"attestation-revoked", "attestation-unchecked", "implementation-changed",
+		// This takes a lender, and is tested with each of them.
+		"loan-risky",
 		// These take a policy of their own or a restore, and are tested with the transfer preview and the daemon.
 		"not-testnet", "store-restored",
 	}

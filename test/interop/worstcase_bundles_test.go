@@ -125,7 +125,8 @@ func TestAPaymentHidesNoPayoutInItsTransaction(t *testing.T) {
 	treasury := m.newLender()
 	watch := m.startWatching(overWebSocket)
 	before := m.held(usdc, friend)
-	for _, amount := range []int64{100, 50, 25, 12} {
+	// The first pair stays just under the cap, since the interest on a receipt counts too.
+	for _, amount := range []int64{99, 50, 25, 12} {
 		payment := treasury.next(transfer(usdc, friend, dollars(amount)))
 		payout := treasury.next(withdrawalTo(friend, amount))
 		payout.nonce++

@@ -1,13 +1,83 @@
-// Package lido knows who is paid for a withdrawal from Lido.
+// Package lido reads staking with Lido: stETH, its wrapped form, and the queue of withdrawals.
 package lido
 
 import (
+	"embed"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/internal/protocols/tokens"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Protocol is Lido.
+//go:embed *.json
+var files embed.FS
+
+const keeper = chain.BehaveAsWritten | chain.KeepPositions
+
+// Protocol is Lido. On other chains wstETH is a bridged token like any other.
 var Protocol = protocol.Protocol{
+	Contracts: []protocol.Contract{
+		{
+			Role: "lido-steth", Name: "stETH", Can: keeper | chain.BeUpgraded,
+			Addresses:  protocol.Addresses{protocol.Ethereum: {"0xae7ab96520DE3A18E5e111B5EaAb095312D7fE84"}},
+			Interfaces: tokenWith(protocol.Interface{Descriptor: protocol.MustLoad(files, "lido-steth"), Read: readStake}),
+			FormatOf:   tokens.FormatOf,
+		},
+		{
+			Role: "lido-wsteth", Name: "wstETH", Can: keeper | chain.HoldAllowances,
+			Addresses:  protocol.Addresses{protocol.Ethereum: {"0x7f39C581F595B53c5cb19bD0b3f8dA6c935E2Ca0"}},
+			Interfaces: tokenWith(protocol.Interface{Descriptor: protocol.MustLoad(files, "lido-wsteth"), Read: readWrap}),
+			FormatOf:   tokens.FormatOf,
+		},
+		{
+			Role: "lido-withdrawals", Name: "Lido withdrawal queue", Can: keeper | chain.HoldAllowances | chain.BeUpgraded,
+			Addresses:  protocol.Addresses{protocol.Ethereum: {"0x889edC2eDab5f40e902b864aD4d7AdE8E412F9B1"}},
+			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "lido-withdrawals"), Read: readQueue}},
+		},
+	},
 	Hints: []protocol.Hint{
 		{Functions: []string{"requestWithdrawals(uint256[],address credited)"}, Read: protocol.Credits},
 	},
+}
+
+// tokenWith returns a contract's own functions, and then those of ERC-20.
+func tokenWith(own protocol.Interface) []protocol.Interface {
+	token := verdict.Account{Kind: verdict.Contract, Standard: verdict.ERC20}
+	return append([]protocol.Interface{own}, tokens.InterfacesOf(token)...)
+}
+
+// readStake leaves the call unstated, since stETH counts in shares and so gives no exact amount.
+func readStake(c *protocol.Call, _ string) {
+	c.IsValueRead = true
+	c.Reading.Stated = false
+	c.KeepFor(verdict.Native.Address(), c.Value, c.From)
+}
+
+func readWrap(c *protocol.Call, function string) {
+	given := c.To
+	sentence := "Unwrap %s into stETH"
+	if function == "wrap" {
+		staked, isListed := listedToken(c, "stETH")
+		if !isListed {
+			return
+		}
+		given = staked
+		sentence = "Wrap %s into wstETH"
+	}
+	words := c.Token(given).Quantity(c.Amount("amount"))
+	c.Show("Amount", words)
+	c.Say(sentence, words)
+	c.Supply(given, c.Amount("amount"), c.From)
+}
+
+// listedToken finds one of Lido's tokens. On a chain that does not list it, the call cannot be read.
+func listedToken(c *protocol.Call, symbol string) (common.Address, bool) {
+	asset, isListed := c.Network.Listed(symbol)
+	if !isListed {
+		c.MarkUnread("the chain lists no " + symbol)
+	}
+	return asset.Address(), isListed
 }

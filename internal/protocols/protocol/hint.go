@@ -66,9 +66,7 @@ func Credits(h Hinted) {
 	if to == (common.Address{}) {
 		return // The zero address stands for the caller, or is refused.
 	}
-	// A lender takes the largest number to mean the whole deposit.
-	const flagBits = 255
-	isUnbounded := h.Args.Field("owed").Valid() || h.Args.Field("withdrawn").Big().BitLen() >= flagBits
+	isUnbounded := h.Args.Field("owed").Valid() || MeansAll(AmountOf(h.Args.Field("withdrawn")))
 	h.Meaning.Credits = append(h.Meaning.Credits, job.Credit{Payer: h.From, To: to, Unbounded: isUnbounded})
 }
 

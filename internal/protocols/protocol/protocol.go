@@ -48,6 +48,8 @@ type Contract struct {
 	DescribesProxies bool
 	// IsDiamond is set if each function has its own code, which its owner can replace (ERC-2535).
 	IsDiamond bool
+	// Lender is set for a contract whose loans can be liquidated.
+	Lender *Lender
 }
 
 // Addresses lists a contract's deployments, by chain id.

@@ -1,0 +1,58 @@
+package aave
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// borrowerTopics says which topic names the borrower, in each of the pool's events that can weaken a loan.
+var borrowerTopics = map[common.Hash]int{
+	crypto.Keccak256Hash([]byte("Borrow(address,address,address,uint256,uint8,uint256,uint16)")): 2,
+	crypto.Keccak256Hash([]byte("Withdraw(address,address,address,uint256)")):                    2,
+	crypto.Keccak256Hash([]byte("ReserveUsedAsCollateralDisabled(address,address)")):             2,
+	crypto.Keccak256Hash([]byte("UserEModeSet(address,uint8)")):                                  1,
+}
+
+// receiptSent is logged by a receipt token, and not by the pool. Sending one away withdraws collateral too.
+var receiptSent = crypto.Keccak256Hash([]byte("BalanceTransfer(address,address,uint256,uint256)"))
+
+func loanIn(pool common.Address, log chain.Log) (job.Loan, bool) {
+	borrower, isPoolEvent := borrowerTopics[log.Topics[0]]
+	if log.Topics[0] == receiptSent {
+		borrower = 1
+	} else if !isPoolEvent || log.Address != pool {
+		return job.Loan{}, false
+	}
+	if borrower >= len(log.Topics) {
+		return job.Loan{}, false
+	}
+	return job.Loan{Lender: pool, Borrower: common.BytesToAddress(log.Topics[borrower][:])}, true
+}
+
+func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
+	borrower := chain.AddressWord(loan.Borrower)
+	// This spares a saver the reading of every oracle.
+	configuration := ask(chain.NewQuery(loan.Lender, "getUserConfiguration(address)", borrower))[0]
+	if !isBorrowing(configuration) {
+		return protocol.Highest
+	}
+	const healthFactorWord = 5
+	account := ask(chain.NewQuery(loan.Lender, "getUserAccountData(address)", borrower))[0]
+	return protocol.AmountAt(account, healthFactorWord)
+}
+
+// isBorrowing reads a user's configuration, which has two bits for each reserve. The lower one is set for a debt.
+func isBorrowing(configuration chain.Answer) bool {
+	const debtBits = 0b01010101
+	for _, fourReserves := range configuration {
+		if fourReserves&debtBits != 0 {
+			return true
+		}
+	}
+	return false
+}

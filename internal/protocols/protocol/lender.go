@@ -1,0 +1,38 @@
+package protocol
+
+import (
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Lender is how the simulate stage finds a contract's loans, and learns how near each is to being liquidated.
+type Lender struct {
+	// LoanIn is given every log of a run, and returns the loan that the log may have weakened.
+	// Logs are used because every engine sees them, whatever wrapper made the call.
+	LoanIn func(lender common.Address, log chain.Log) (job.Loan, bool)
+	// HasSilentLoans is set if a call can borrow with no log. The loan of every caller is then looked at.
+	HasSilentLoans bool
+	// Health returns a loan's health factor, where job.HealthOfOne is the edge of liquidation. It is Highest if there is no debt.
+	Health func(job.Loan, Ask) verdict.Amount
+}
+
+// Ask puts queries to one state of the chain, and returns their answers in order.
+// Its caller discards the health factor if any query went unanswered.
+type Ask func(queries ...chain.Query) []chain.Answer
+
+// AmountAt returns one word of an answer as a number. It is zero if there is none.
+func AmountAt(answer chain.Answer, word int) verdict.Amount {
+	number, _ := answer.Word(word).Number()
+	return verdict.NewAmount(number)
+}
+
+// HealthOf returns the health factor of a debt, given the debt at which it would be liquidated.
+func HealthOf(mostDebt, debt verdict.Amount) verdict.Amount {
+	if debt.Sign() == 0 {
+		return Highest
+	}
+	return mostDebt.Times(job.HealthOfOne).Over(debt)
+}

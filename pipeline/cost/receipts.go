@@ -1,0 +1,25 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// isBurntByLender reports whether nothing but a built-in lender can have burnt a token, which is then a receipt or a debt.
+// That holds whatever its asset is, and also where a receipt pays for a debt and nothing else moves.
+func isBurntByLender(f job.Facts, loss verdict.AssetChange) bool {
+	isLenders := func(r job.Reading) bool {
+		return r.To != nil && f.Network.Can(*r.To, chain.IssueReceipts) && r.Trust != verdict.TrustNone && r.IsOpen()
+	}
+	// An unlisted token's own code could burn whatever it likes, whichever of its functions is called.
+	mayBurn := func(r job.Reading) bool {
+		return !isLenders(r) && !r.Wraps && (r.IsOpen() || r.IsTo(loss.Asset.Address()))
+	}
+	isTraded := slices.ContainsFunc(f.Meaning.Exchanges, func(exchange job.Exchange) bool {
+		return slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Asset == loss.Asset })
+	})
+	return slices.ContainsFunc(f.Meaning.Readings, isLenders) && !slices.ContainsFunc(f.Meaning.Readings, mayBurn) && !isTraded
+}

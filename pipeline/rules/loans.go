@@ -1,0 +1,31 @@
+package rules
+
+import "github.com/clearwatch/clearwatch/pipeline/job"
+
+const loanRisky code = "loan-risky"
+
+// leastHealth is 1.25, at which a loan is liquidated once its collateral has lost a fifth of its worth.
+var leastHealth = job.HealthOfOne.Share(125, 100)
+
+// riskyLoans finds a loan that the request leaves near to liquidation. It lets through whatever does not make such a loan worse.
+func riskyLoans(in Input) (found findings) {
+	for _, loan := range in.Run().Loans {
+		switch {
+		case loan.After == nil:
+			found = append(found, loanRisky.review("%s does not say how healthy the loan of %s would be; check that before you sign.",
+				in.Name(loan.Lender), in.Name(loan.Borrower)))
+		case loan.After.Cmp(leastHealth) < 0 && isWeakened(loan):
+			hundredths := loan.After.Share(100, 1).Over(job.HealthOfOne)
+			found = append(found, loanRisky.review(
+				"The loan of %s at %s would have a health factor of %s, and is liquidated under 1; "+
+					"borrow less or keep more collateral, so that it stays at 1.25 or more.",
+				in.Name(loan.Borrower), in.Name(loan.Lender), hundredths.Scaled(2)))
+		}
+	}
+	return found
+}
+
+// isWeakened allows a millionth for rounding, and for the interest of one block.
+func isWeakened(loan job.LoanHealth) bool {
+	return loan.Before == nil || loan.After.Cmp(loan.Before.Share(999_999, 1_000_000)) < 0
+}
