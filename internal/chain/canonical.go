@@ -54,6 +54,8 @@ const (
 	HoldItemRights
 	// IssueReceipts means that the only tokens that it burns are its own records of deposits and debts.
 	IssueReceipts
+	// PayMinimums is EnforceReturns for its described swaps and bridge deposits alone, whose minimum is paid out of its own hands.
+	PayMinimums
 
 	// PayAnyone means that it hands whatever it holds to anyone who asks.
 	PayAnyone

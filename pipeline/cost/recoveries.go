@@ -66,7 +66,7 @@ func hasDeposit(f job.Facts, call job.CallID) bool {
 // addExchange sets the dollars that an exchange is sure to bring against what it gives.
 func (found recoveries) addExchange(f job.Facts, exchange job.Exchange) {
 	isUnbounded := slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Most == nil })
-	if isUnbounded || exchange.Sort == job.Vault || !f.Network.Can(exchange.Via, chain.EnforceReturns) {
+	if isUnbounded || exchange.Sort == job.Vault || !isEnforced(f, exchange) {
 		return
 	}
 	dollars := returnedBy(f, exchange)
@@ -83,6 +83,12 @@ func (found recoveries) addExchange(f job.Facts, exchange job.Exchange) {
 		r.covered = r.covered.Plus(*outlay.Most)
 		found[key] = r
 	}
+}
+
+// isEnforced reports whether the contract's code sees to it that an exchange brings what was signed for.
+func isEnforced(f job.Facts, exchange job.Exchange) bool {
+	hasMinimum := exchange.Sort == job.Swap || exchange.Sort == job.Bridge
+	return f.Network.Can(exchange.Via, chain.EnforceReturns) || hasMinimum && f.Network.Can(exchange.Via, chain.PayMinimums)
 }
 
 // returnedBy returns the dollars that an exchange must pay its payer. Once a lone swap is mined, it is what that did pay.

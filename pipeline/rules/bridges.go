@@ -70,7 +70,8 @@ func unknownBridgeOutputs(in Input) (found findings) {
 		bridged := bridge.Gives[0].Asset
 		if bridged == verdict.Native || in.Network.IsListedToken(bridged) {
 			found = append(found, bridgeOutputUnknown.review("It cannot be checked what %s would pay out on %s, which may be nothing; "+
-				"bridge to a listed token with no further call, or %s.", in.Name(bridge.Via), job.ChainName(bridge.Gets[0].ChainID), trustTheContract))
+				"bridge to a listed token with no further call, or %s.",
+				in.Name(bridge.Via), job.ChainName(bridge.Gets[0].ChainID), trustTheContract))
 		}
 	}
 	return found

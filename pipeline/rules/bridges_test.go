@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -73,5 +75,26 @@ func init() {
 		{name: "the coin, for the coin", job: deposit, change: toWallet},
 		{name: "at a trusted bridge", job: deposit, change: inTurn(unchecked, trust(theTarget))},
 		{name: "an unlisted token", job: deposit, change: inTurn(unchecked, ofUnlistedToken)},
+	})
+}
+
+// The swap gives 0.01 ETH for at least 25.50 USDC, and so loses 20 cents if its minimum counts.
+func init() {
+	const (
+		oneInch = "0x111111125421cA6dc452d289314280a0f8842A65"
+		kyber   = "0x6131B5fae19EA4f9D964eAc0408E4408b66337b5"
+	)
+	swapAt := func(aggregator string, sort job.Sort) change {
+		move := func(in *Input) {
+			in.Meaning.Exchanges[0].Via = common.HexToAddress(aggregator)
+			in.Meaning.Exchanges[0].Sort = sort
+		}
+		aDollarADay := limitDollars(policy.DollarLimit{PerDay: "1"})
+		return inTurn(move, priceAt(verdict.Native, "2570"), priceAt(usdc, "1"), aDollarADay, bookDollars("", ""))
+	}
+	addTable(passedDollarLimits, []row{
+		{name: "a minimum that the aggregator pays out", job: "swap", change: swapAt(oneInch, job.Swap)},
+		{name: "one that it only sees arrive", job: "swap", change: swapAt(kyber, job.Swap), want: review(spendLimit)},
+		{name: "a route with no minimum", job: "swap", change: swapAt(oneInch, job.Route), want: review(spendLimit)},
 	})
 }

@@ -63,7 +63,8 @@ func termsOf(j *job.Job) []string {
 		terms = append(terms, "unbounded")
 	}
 	for _, transfer := range j.Meaning.Transfers {
-		terms = append(terms, fmt.Sprintf("%s pays %s %s", shortName(transfer.From), shortName(transfer.To), transfer.Quantity(transfer.Amount)))
+		quantity := transfer.Quantity(transfer.Amount)
+		terms = append(terms, fmt.Sprintf("%s pays %s %s", shortName(transfer.From), shortName(transfer.To), quantity))
 	}
 	for _, exchange := range j.Meaning.Exchanges {
 		terms = append(terms, string(exchange.Sort))

@@ -12,10 +12,11 @@ import (
 )
 
 var arbitrumContracts = []protocol.Contract{{
-	Role: "arbitrum-inbox", Name: "Arbitrum Inbox", Can: chain.TakePayments | chain.RunPredictably,
+	Role: "arbitrum-inbox", Name: "Arbitrum Inbox", Can: coinBridge,
 	Addresses:  onEthereum("0x4Dbd4fc535Ac27206064B68FfCf827b0A60BAB3f"),
 	Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "arbitrum-inbox"), Read: readInbox}},
 }, {
+	// It cannot PayMinimums: a deposit that buys too little gas is lost unless someone retries it within a week.
 	Role: "arbitrum-gateway-router", Name: "Arbitrum Gateway Router", Can: chain.TakePayments | chain.RunPredictably,
 	Addresses:  onEthereum("0x72Ce9c846789fdB6fC1f34aC4AD25Dd9ef7031ef"),
 	Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "arbitrum-gateway-router"), Read: readGatewayRouter}},

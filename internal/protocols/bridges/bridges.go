@@ -7,9 +7,13 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// coinBridge is what holds of a contract that bridges only the coin, and so needs no allowance.
+const coinBridge = protocol.Bridge &^ chain.HoldAllowances
 
 //go:embed *.json
 var files embed.FS

@@ -43,7 +43,7 @@ func (o opChain) contracts() []protocol.Contract {
 		Role: role + "-bridge", Name: o.name + " Bridge", Can: protocol.Bridge, Addresses: onEthereum(o.bridge),
 		Interfaces: []protocol.Interface{{Descriptor: standardBridge, Read: o.readBridge}},
 	}, {
-		Role: role + "-portal", Name: o.name + " Portal", Can: chain.TakePayments | chain.RunPredictably, Addresses: onEthereum(o.portal),
+		Role: role + "-portal", Name: o.name + " Portal", Can: coinBridge, Addresses: onEthereum(o.portal),
 		Interfaces: []protocol.Interface{{Descriptor: portal, Read: o.readPortal}},
 	}}
 }

@@ -12,7 +12,8 @@ import (
 //go:embed *.json
 var files embed.FS
 
-// Protocol is KyberSwap.
+// Protocol is KyberSwap. It cannot PayMinimums: it only sees the receiver's balance rise, and a route
+// could bring that about with what is the receiver's anyway, such as the proceeds of an open order.
 var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{{
 		Role: "kyber-router", Name: "KyberSwap Router", Can: protocol.Aggregator,

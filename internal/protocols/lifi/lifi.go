@@ -13,10 +13,9 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const (
-	role    chain.Role = "lifi-diamond"
-	diamond            = "0x1231DEB6f5749EF6cE6943a275A1D3E7486F4EaE"
-)
+const role chain.Role = "lifi-diamond"
+
+const diamond = "0x1231DEB6f5749EF6cE6943a275A1D3E7486F4EaE"
 
 //go:embed *.json
 var files embed.FS
@@ -26,7 +25,7 @@ var descriptor = protocol.MustLoad(files, "lifi-diamond")
 // Protocol is LI.FI.
 var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{{
-		Role: role, Name: "LI.FI", Can: protocol.Aggregator, IsDiamond: true,
+		Role: role, Name: "LI.FI", Can: protocol.Aggregator | chain.PayMinimums, IsDiamond: true,
 		Addresses: protocol.Addresses{
 			protocol.Ethereum: {diamond},
 			protocol.Optimism: {diamond},

@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
@@ -16,7 +17,7 @@ import (
 var files embed.FS
 
 var router = protocol.Contract{
-	Role: "1inch-router-v6", Name: "1inch Router", Can: protocol.Aggregator,
+	Role: "1inch-router-v6", Name: "1inch Router", Can: protocol.Aggregator | chain.PayMinimums,
 	Addresses:  protocol.OnMainnets("0x111111125421cA6dc452d289314280a0f8842A65"),
 	Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "oneinch-router"), Read: readRouter}},
 }
