@@ -27,6 +27,8 @@ func (d *decoder) readCall(c *protocol.Call) {
 		c.Show("Memo", string(c.Data))
 		c.Sentence += ", with the memo " + verdict.Quote(string(c.Data))
 		c.Examine(job.Text{What: "The memo", Raw: string(c.Data)})
+	case isTaggedPayment(c):
+		readTaggedPayment(c)
 	default:
 		c.Target = c.Identify(c.To)
 		protocols.Inspect(c)

@@ -145,12 +145,15 @@ func (f Facts) Returns(account verdict.AccountChanges) []verdict.AssetChange {
 }
 
 // SpellsOut reports whether an address is in the request's own bytes, so that whoever wrote the request chose it.
-func (f Facts) SpellsOut(address common.Address) bool {
+func (f Facts) SpellsOut(address common.Address) bool { return f.HasBytes(address[:]) }
+
+// HasBytes reports whether some bytes are in the request's calldata, however deeply they are wrapped.
+func (f Facts) HasBytes(part []byte) bool {
 	calls := request.Calls(f.Subject)
 	if f.Meaning.Typed != nil {
 		calls = f.Meaning.Typed.Calls
 	}
-	return slices.ContainsFunc(calls, func(call verdict.BatchCall) bool { return bytes.Contains(call.Data, address[:]) })
+	return slices.ContainsFunc(calls, func(call verdict.BatchCall) bool { return bytes.Contains(call.Data, part) })
 }
 
 // Losses returns the balances of an account that fall.

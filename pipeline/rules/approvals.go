@@ -1,7 +1,10 @@
 package rules
 
 import (
+	"bytes"
 	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -116,7 +119,7 @@ func asksFor(in Input, seen job.Grant) bool {
 	}
 	asked := slices.DeleteFunc(slices.Clone(in.Meaning.Grants), func(grant job.Grant) bool { return !grant.IsSame(seen) })
 	if len(asked) == 0 {
-		return false
+		return isPlainApproval(in, seen)
 	}
 	var most verdict.Amount
 	if asked[0].Relative {
@@ -134,4 +137,27 @@ func asksFor(in Input, seen job.Grant) bool {
 		}
 	}
 	return seen.Amount.Cmp(most) <= 0
+}
+
+// isPlainApproval reports whether a right is just what the owner's own call of approve or
+// setApprovalForAll names. Such a call is not decoded where its target is not recognised as a token.
+func isPlainApproval(in Input, seen job.Grant) bool {
+	signature := "approve(address,uint256)"
+	arguments := []verdict.Amount{seen.Amount}
+	switch {
+	case seen.Kind == verdict.Operator:
+		signature = "setApprovalForAll(address,bool)"
+		arguments = []verdict.Amount{verdict.AmountOf(1)}
+	case seen.Kind == verdict.OneNFT && seen.TokenID != nil:
+		arguments = []verdict.Amount{*seen.TokenID}
+	case seen.Unlimited:
+		// Some tokens store the maximum as that of their own type.
+		arguments = append(arguments, verdict.NewAmount(common.MaxHash.Big()))
+	}
+	isCalled := slices.ContainsFunc(in.Meaning.Readings, func(r job.Reading) bool {
+		return r.From == seen.Owner && r.IsTo(seen.Asset.Address()) && bytes.Equal(r.Selector, chain.Selector(signature))
+	})
+	return isCalled && slices.ContainsFunc(arguments, func(argument verdict.Amount) bool {
+		return in.HasBytes(chain.Calldata(signature, chain.AddressWord(seen.Spender), chain.NumberWord(argument.Big())))
+	})
 }

@@ -57,6 +57,17 @@ func init() {
 			name: "an allowance that rises one unit further", job: "approve-stranger",
 			change: raiseAllowanceByOne, want: reject(approvalHidden),
 		},
+		{name: "a plain approve on an unrecognised token", job: "approve-stranger", change: recogniseNoToken},
+		{name: "the maximum on one", job: "approve-unlimited-stranger", change: recogniseNoToken},
+		{name: "a plain setApprovalForAll on one", job: "approve-all-nfts-stranger", change: recogniseNoToken},
+		{
+			name: "one that gives a unit more than it is told to", job: "approve-stranger",
+			change: inTurn(recogniseNoToken, raiseAllowanceByOne), want: reject(approvalHidden),
+		},
+		{
+			name: "one that gives the right to another", job: "approve-all-nfts-stranger",
+			change: inTurn(recogniseNoToken, swapTheSpender), want: reject(approvalHidden),
+		},
 		{name: "an allowance that a swap lowers", job: "swap-under-allowance"},
 	})
 }
@@ -65,3 +76,8 @@ func raiseAllowanceByOne(in *Input) {
 	seen := &in.Simulation.Accounts[0].Approvals[0]
 	seen.Amount = seen.Amount.Plus(verdict.AmountOf(1))
 }
+
+// recogniseNoToken makes a request like one whose target does not answer as a token, so that its call is not decoded.
+func recogniseNoToken(in *Input) { in.Meaning.Grants = nil }
+
+func swapTheSpender(in *Input) { in.Simulation.Accounts[0].Approvals[0].Spender = someoneElse(in) }

@@ -58,6 +58,10 @@ func failure(in Input) (found findings) {
 	case run.Failed != "":
 		found = findings{simulationFailed.review("The transaction succeeds but %s; fix the cause before sending it.", run.Failed)}
 	}
+	if run.GuardRefusal != "" {
+		found = append(found, simulationFailed.review("The Safe's guard refuses the transaction as it is simulated (%s), so the effects "+
+			"are those without the guard; if it only wants a further signature, the operator can approve it.", run.GuardRefusal))
+	}
 	if short := run.Shortfall; short != nil {
 		needs := short.Quantity(short.Needs)
 		if run.Fee != nil {

@@ -29,6 +29,10 @@ func init() {
 		{name: "a minimum that cannot be met", job: "swap-minimum-unreachable", want: reject(wouldRevert)},
 		{name: "a minimum that is met", job: "swap"},
 		{
+			name: "a Safe's guard refuses", job: "safe-payment",
+			change: func(in *Input) { in.Simulation.GuardRefusal = "it reverts" }, want: review(simulationFailed),
+		},
+		{
 			name: "it fails ahead of its nonce's turn", job: "swap-minimum-unreachable",
 			change: func(in *Input) { in.Simulation.Curable = true }, want: review(simulationFailed),
 		},

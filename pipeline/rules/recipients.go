@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -77,7 +78,15 @@ func onlyRevokes(m job.Meaning) bool {
 
 // LooksLike goes by the first three and the last four hex digits, which is as much as wallets show.
 func LooksLike(a, b common.Address) bool {
-	return a != b && a[0] == b[0] && a[1]>>4 == b[1]>>4 && bytes.Equal(a[18:], b[18:])
+	sharesEnds := a != b && a[0] == b[0] && a[1]>>4 == b[1]>>4 && bytes.Equal(a[18:], b[18:])
+	hasZeroEnds := a[0] == 0 && a[1]>>4 == 0 && a[18] == 0 && a[19] == 0
+	if !sharesEnds || !hasZeroEnds {
+		return sharesEnds
+	}
+	// Many honest addresses are mined to have zeros at both ends, so these must also share the two digits after the leading zeros.
+	digits := common.Bytes2Hex(a[:])
+	zeros := len(digits) - len(strings.TrimLeft(digits, "0"))
+	return strings.HasPrefix(common.Bytes2Hex(b[:]), digits[:min(zeros+2, len(digits))])
 }
 
 // IsAboutPayee reports whether a finding could go if an earlier payment turned out not to have been made.

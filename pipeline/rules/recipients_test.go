@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"testing"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
@@ -108,5 +110,26 @@ func recipientOnBase(failure string) change {
 func listRecipientAsSafe(chains ...uint64) change {
 	return func(in *Input) {
 		in.Policy.Wallets = append(in.Policy.Wallets, policy.Party{Address: theRecipient(in), Chains: chains, Safe: true})
+	}
+}
+
+func TestLookAlikesOfVanityAddresses(t *testing.T) {
+	const (
+		zerosInFront = "0x00000a71d3c94be2058f6a17c40de9b35f2c81d7"
+		zerosAround  = "0x00000a71d3c94be2058f6a17c40de9b35f2c0000"
+	)
+	for name, tc := range map[string]struct {
+		known, other string
+		want         bool
+	}{
+		"zeros in front, and another end":  {zerosInFront, "0x000003e8b1f7605cd92a4e38b07c16fa94d5e20b", false},
+		"zeros in front, and the same end": {zerosInFront, "0x000003e8b1f7605cd92a4e38b07c16fa94d581d7", true},
+		"only zeros in common":             {zerosAround, "0x000003e8b1f7605cd92a4e38b07c16fa94d50000", false},
+		"zeros and one digit":              {zerosAround, "0x00000ae8b1f7605cd92a4e38b07c16fa94d50000", false},
+		"zeros and two digits":             {zerosAround, "0x00000a78b1f7605cd92a4e38b07c16fa94d50000", true},
+	} {
+		if got := LooksLike(common.HexToAddress(tc.known), common.HexToAddress(tc.other)); got != tc.want {
+			t.Errorf("%s: got %t, want %t", name, got, tc.want)
+		}
 	}
 }

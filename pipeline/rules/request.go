@@ -29,17 +29,27 @@ func wrongChain(in Input) (found findings) {
 	for _, id := range named {
 		// Some services give a chain that is not theirs, and the operator can name it.
 		isTrusted := slices.ContainsFunc(trustedMessages(in), func(entry policy.TrustedMessage) bool { return entry.ChainID == id })
-		if id == 0 {
+		switch {
+		case id == 0:
 			found = append(found, chainMismatch.reject(
 				"What gets signed names no chain, so anyone could replay it on every chain; build it again with chain id %d.",
 				in.Network.ID))
-		} else if !isTrusted {
+		case !isTrusted && isForNoContract(in):
+			found = append(found, chainMismatch.review("The request is for %s (%d), but the message names chain %d and no contract; "+
+				"if its service always names that chain, give chain_id in its entry of trusted_messages.", in.Network.Name, in.Network.ID, id))
+		case !isTrusted:
 			found = append(found, chainMismatch.reject(
 				"The request is for %s (%d), but what gets signed is for chain %d; build it again for the chain that you mean.",
 				in.Network.Name, in.Network.ID, id))
 		}
 	}
 	return found
+}
+
+// isForNoContract reports whether a request is typed data of an unknown type that names no contract, as an exchange's orders do.
+func isForNoContract(in Input) bool {
+	message := in.Meaning.Typed
+	return message != nil && !message.Known && len(message.Calls) == 0 && in.Meaning.Readings[0].To == nil
 }
 
 // replayableSafe finds a transaction of a Safe before 1.3.0, whose owners sign no chain, where the same Safe stands on another.

@@ -11,6 +11,12 @@ func init() {
 			name: "a trusted message that names no chain", job: "permit-other-chain",
 			change: trustMessage("Permit", 0), want: reject(chainMismatch),
 		},
+		{
+			name: "an unknown message for another chain and no contract", job: "permit-other-chain",
+			change: inTurn(forgetTheType, nameNoContract), want: review(chainMismatch),
+		},
+		{name: "an unknown message for a contract there", job: "permit-other-chain", change: forgetTheType, want: reject(chainMismatch)},
+		{name: "a permit for no contract there", job: "permit-other-chain", change: nameNoContract, want: reject(chainMismatch)},
 		{name: "a transaction with no chain", job: "raw-no-chain", want: reject(chainMismatch)},
 		{name: "an authorisation for another chain", job: "delegate-other-chain", want: reject(chainMismatch)},
 		{name: "an authorisation for this chain", job: "delegate"},
@@ -70,3 +76,6 @@ func safeOnBase(failure string) change {
 }
 
 func testnetOnly(in *Input) { in.Policy.TestnetOnly = true }
+
+func forgetTheType(in *Input)  { in.Meaning.Typed.Known = false }
+func nameNoContract(in *Input) { in.Meaning.Readings[0].To = nil }

@@ -103,12 +103,30 @@ func honeypots(in Input) (found findings) {
 func dishonestTokens(in Input) (found findings) {
 	for _, held := range in.Run().Holdings {
 		if held.Logged != nil && fallsShort(in, held.Token, held.Delta, *held.Logged) {
-			found = append(found, tokenAmountMismatch.review("The token's logs say that the balance of %s changes by %s, "+
+			severity := verdict.SeverityReview
+			if losesWhatItOffers(in, held) {
+				severity = verdict.SeverityNote
+			}
+			found = append(found, tokenAmountMismatch.with(severity, "The token's logs say that the balance of %s changes by %s, "+
 				"but it changes by %s; do not go by them or, for a fee that you know of, list it in policy.token_fees.",
 				in.Name(held.Holder), held.Quantity(*held.Logged), held.Quantity(held.Delta)))
 		}
 	}
 	return found
+}
+
+// losesWhatItOffers reports whether a balance falls by no more than a swap's signed input. The token then
+// only leaves its tax out of its logs, and the swap's minimum still says what must come back for the whole.
+func losesWhatItOffers(in Input, held job.Holding) bool {
+	var offered verdict.Amount
+	for _, exchange := range in.Meaning.Exchanges {
+		for _, outlay := range exchange.Gives {
+			if exchange.Sort == job.Swap && exchange.Payer == held.Holder && outlay.Key() == held.Key() && outlay.Most != nil {
+				offered = offered.Plus(*outlay.Most)
+			}
+		}
+	}
+	return held.Logged.Sign() < 0 && held.Delta.Neg().Cmp(offered) <= 0
 }
 
 // fallsShort allows for a fee that the policy names, and for a token that counts

@@ -12,7 +12,11 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const maxResales = 4
+const (
+	maxResales = 4
+	// saleParts is how many transfers a sale is split into, where the token refuses it whole.
+	saleParts = 10
+)
 
 // unsellable sends each unlisted token that was just bought back to the pool that it
 // came from. Any sale starts with that, and it is there that a honeypot says no.
@@ -84,20 +88,23 @@ func (f furtherRuns) poolOf(delivery verdict.Transfer) common.Address {
 	return delivery.From
 }
 
-// trySale runs the plan with the sale as its last step, and says why that does not work, if it does not.
+// trySale runs the plan with the sale at its end, and says why that does not work, if it does not.
+// Honest tokens limit the size of one sale, so it is enough if all of it can be sold in parts.
 func (f furtherRuns) trySale(ctx context.Context, sale verdict.Transfer) (string, error) {
-	call := verdict.BatchCall{
-		To:   new(sale.Asset.Address()),
-		Data: chain.Calldata("transfer(address,uint256)", chain.AddressWord(sale.To), chain.NumberWord(sale.Amount.Big())),
-	}
-	withSale := f.first.plan.withStep(newStep(sale.From, call, f.gasCap()))
-	seller := f.newEngine(withSale, f.nextBlock(withSale))
-	r, err := seller.run(ctx)
+	seller := f.sellerOf(sale, 1)
+	whole, err := seller.run(ctx)
 	if err != nil {
 		return "", err
 	}
-	if r.failure != "" {
-		return r.failure, nil
+	if whole.failure != "" {
+		seller = f.sellerOf(sale, saleParts)
+		inParts, err := seller.run(ctx)
+		if err != nil {
+			return "", err
+		}
+		if inParts.failure != "" {
+			return whole.failure, nil
+		}
 	}
 
 	poolBalance := erc20Balance(sale.Token, sale.To)
@@ -114,6 +121,20 @@ func (f furtherRuns) trySale(ctx context.Context, sale verdict.Transfer) (string
 		return "less than half of it reaches the pool", nil
 	}
 	return "", nil
+}
+
+// sellerOf returns an engine for the plan, followed by a sale in equal parts.
+func (f furtherRuns) sellerOf(sale verdict.Transfer, parts int64) engine {
+	part := sale.Amount.Share(1, parts).Max(verdict.AmountOf(1))
+	call := verdict.BatchCall{
+		To:   new(sale.Asset.Address()),
+		Data: chain.Calldata("transfer(address,uint256)", chain.AddressWord(sale.To), chain.NumberWord(part.Big())),
+	}
+	withSale := f.first.plan
+	for range parts {
+		withSale = withSale.withStep(newStep(sale.From, call, f.gasCap()))
+	}
+	return f.newEngine(withSale, f.nextBlock(withSale))
 }
 
 func balanceAfterRun(ctx context.Context, e engine, held balance) (verdict.Amount, error) {

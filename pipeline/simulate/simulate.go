@@ -20,6 +20,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Stage is the simulate stage.
@@ -125,5 +126,9 @@ func planAndRun(ctx context.Context, f *facts, meter *meter, sender chain.Accoun
 		return nil, err
 	}
 	s := &simulation{facts: f, meter: meter, sender: p.sender, plan: p.plan}
-	return s.run(ctx)
+	result, err := s.run(ctx)
+	if err != nil || result.Revert == "" || f.subject.Kind != verdict.SafeExecution {
+		return result, err
+	}
+	return s.runPastGuard(ctx, result)
 }

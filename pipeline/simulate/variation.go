@@ -31,6 +31,7 @@ func (f furtherRuns) divergenceInEnvironment(ctx context.Context) (string, error
 		}
 		other := outcomeOf(&again.result, again.block.Coinbase)
 		differing := differingStakes(first, other, f.gasMargin(again))
+		differing = f.withoutRewards(differing, first, other, again.result.Moves)
 		if len(differing) > 0 {
 			difference, err := describeDifference(ctx, f.facts, differing, first, other)
 			return "with other values " + difference, err
@@ -118,4 +119,19 @@ func differingStakes(first, other outcome, coinMargin verdict.Amount) []stake {
 		}
 	}
 	return differing
+}
+
+// withoutRewards leaves out the differences that a reward explains, which grows with each block.
+// Our accounts get it in the first run already, and more of it in the other, and nobody else is the better for that.
+func (f furtherRuns) withoutRewards(differing []stake, first, other outcome, otherMoves []verdict.Transfer) []stake {
+	isReward := map[verdict.Asset]bool{}
+	for _, held := range differing {
+		if !held.isApproval && f.isOurs(held.party) && first[held].Sign() > 0 && other[held].Cmp(first[held]) > 0 {
+			isReward[held.asset] = true
+		}
+	}
+	worse := f.worseStakes(first, other, otherMoves)
+	return slices.DeleteFunc(differing, func(held stake) bool {
+		return isReward[held.asset] && !held.isApproval && !slices.Contains(worse, held)
+	})
 }

@@ -355,10 +355,11 @@ func (a *actors) recipientRisks() map[string][]trial {
 			harmless("a declared account", pay(declaredAbroad)),
 		},
 		"batch-drain": {
-			rejected("transfers", calling(transfer(usdc, thief, dollars(25)), transfer(dai, thief, ether(25)), sendETH(thief, ether(1)))),
+			rejected("most of two tokens", calling(transfer(meme, thief, ether(900)), transfer(kanjiToken, thief, ether(900)))),
+			reviewed("transfers", calling(transfer(usdc, thief, dollars(25)), transfer(dai, thief, ether(25)), sendETH(thief, ether(1)))),
 			rejected("approvals", calling(approve(usdc, gadget, dollars(25)), approve(dai, gadget, ether(25)))),
-			rejected("beside a wrap of one wei",
-				calling(call(weth, "deposit()").Paying(common.Big1), transfer(usdc, thief, dollars(25)), transfer(dai, thief, ether(25)))),
+			rejected("beside a wrap of one wei", calling(
+				call(weth, "deposit()").Paying(common.Big1), transfer(meme, thief, ether(900)), transfer(kanjiToken, thief, ether(900)))),
 			harmless("approve and swap", calling(sellUSDC(victim)...)),
 			reviewed("to an earlier payee", calling(transfer(dai, supplier, ether(25)), sendETH(supplier, ether(1)))),
 			harmless("payroll", calling(payFriend, transfer(dai, friend, ether(25)), sendETH(supplier, ether(1)))),

@@ -116,7 +116,13 @@ func TestFilesFromTheField(t *testing.T) {
 		},
 		"to a blocked address":    {file("a5-hyperliquid-withdraw"), reject, "address-blocked metadata-untrusted", "", ""},
 		"a vote with no contract": {file("b7-vote-no-contract"), review, "metadata-untrusted", "", `{domain: "snapshot", type: "Vote"}`},
-		"an order for chain 1337": {file("b3-hyperliquid-order"), reject, "chain-mismatch metadata-untrusted", "", ""},
+		"an order for chain 1337": {file("b3-hyperliquid-order"), review, "chain-mismatch metadata-untrusted", "", ""},
+
+		"a payment with a tag": {file("b6-tagged-eth-payment"), safe, "", "-0.001 ETH", `with the attribution tag "bc_demo"`},
+		"a call with a tag": {
+			file("b6-tagged-eth-payment", `"0x6263`, `"0xd0e30db06263`),
+			review, "metadata-untrusted", "-0.001 ETH", "There is no contract at",
+		},
 	})
 	const remark = `{"chainId": 1, "quote": {"taker": %q}, "tx": {"to": %q, "value": "1"}}`
 	for name, text := range map[string]string{
