@@ -69,12 +69,14 @@ func untrustedApproval(in Input, grant job.Grant) findings {
 		return findings{unlimitedCode(grant).review(
 			"%s could take %s; approve only what is needed or, %s.", spender, grant.DescribeAllowance(), trustIt)}
 	}
-	return findings{approvalUnknownSpender.review("The unknown contract %s could take %s; %s.", spender, grant.DescribeAllowance(), trustIt)}
+	return findings{approvalUnknownSpender.review(
+		"The unknown contract %s could take %s; %s.", spender, grant.DescribeAllowance(), trustIt)}
 }
 
 func approvalToKey(grant job.Grant, spender string) findings {
 	found := findings{approvalToEOA.reject(
-		"%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.", spender, grant.DescribeAllowance())}
+		"%s is not a contract but a key, whose holder could take %s; drainers ask for this, so do not sign it.",
+		spender, grant.DescribeAllowance())}
 	if grant.Unlimited {
 		severity := rejectIf(grant.Kind == verdict.Operator)
 		found = append(found, unlimitedCode(grant).with(severity, "%s could take %s; do not sign it.", spender, grant.DescribeAllowance()))

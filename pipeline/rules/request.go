@@ -36,7 +36,8 @@ func wrongChain(in Input) (found findings) {
 				in.Network.ID))
 		case !isTrusted && isForNoContract(in):
 			found = append(found, chainMismatch.review("The request is for %s (%d), but the message names chain %d and no contract; "+
-				"if its service always names that chain, give chain_id in its entry of trusted_messages.", in.Network.Name, in.Network.ID, id))
+				"if its service always names that chain, give chain_id in its entry of trusted_messages.",
+				in.Network.Name, in.Network.ID, id))
 		case !isTrusted:
 			found = append(found, chainMismatch.reject(
 				"The request is for %s (%d), but what gets signed is for chain %d; build it again for the chain that you mean.",

@@ -105,7 +105,7 @@ func TestABridgesFeeIsNoDrain(t *testing.T) {
 		m.send(agent.Account, approve(token, ferry, ether(100)))
 	}
 	ship := func(tokens ...any) gt.Tx {
-		return call(ferry, "ship(address[],uint256)", list(tokens), ether(100)).Paying(milliether(1))
+		return call(ferry, "ship(address[],uint256)", tokens, ether(100)).Paying(milliether(1))
 	}
 	m.expectRunWithout(m.dryRun(agent.propose(ship(first))), "batch-drain")
 	m.expectFinding(m.dryRun(agent.propose(ship(first, second))), verdict.Reject, "batch-drain")

@@ -84,12 +84,16 @@ func TestFilesFromTheField(t *testing.T) {
 	token := common.HexToAddress("0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48")
 	agent := common.HexToAddress("0xa11ce00000000000000000000000000000000001")
 	treasury := common.HexToAddress("0x5afe000000000000000000000000000000000005")
+	branded := common.HexToAddress("0xc20000000000000000000000000000000000000d")
 	node := gt.StartNode(t, devnet.Options{ChainID: 1, Code: map[common.Address][]byte{
-		token: devnet.Code("Token"), chain.Permit2: devnet.Code("Gadget"), treasury: devnet.Code("Gadget"),
+		token: devnet.Code("Token"), branded: devnet.Code("Token"), chain.Permit2: devnet.Code("Gadget"), treasury: devnet.Code("Gadget"),
 	}})
 	node.Do(t, token, "describe(string,uint8)", "USDC", uint8(6))
 	node.Do(t, token, mint, agent, dollars(10_000))
 	node.Do(t, token, mint, treasury, dollars(2000))
+	node.Do(t, branded, "describe(string,uint8)", "Crypto.com Coin", uint8(8))
+	node.Do(t, branded, mint, agent, dollars(10_000))
+	node.Mined(t, gt.Tx{To: agent, Value: ether(10)})
 	config := gt.Config(fieldConfig, node.URL, gt.StartNode(t, devnet.Options{ChainID: 42161}).URL)
 	guard := gt.Start(t, config)
 	file := func(name string, replacements ...string) string {
@@ -118,7 +122,8 @@ func TestFilesFromTheField(t *testing.T) {
 		"a vote with no contract": {file("b7-vote-no-contract"), review, "metadata-untrusted", "", `{domain: "snapshot", type: "Vote"}`},
 		"an order for chain 1337": {file("b3-hyperliquid-order"), review, "chain-mismatch metadata-untrusted", "", ""},
 
-		"a payment with a tag": {file("b6-tagged-eth-payment"), safe, "", "-0.001 ETH", `with the attribution tag "bc_demo"`},
+		"a token named after a site": {file("b8-token-named-dot-com"), safe, "", `-1 "Crypto.com Coin"`, ""},
+		"a payment with a tag":       {file("b6-tagged-eth-payment"), safe, "", "-0.001 ETH", `with the attribution tag "bc_demo"`},
 		"a call with a tag": {
 			file("b6-tagged-eth-payment", `"0x6263`, `"0xd0e30db06263`),
 			review, "metadata-untrusted", "-0.001 ETH", "There is no contract at",
