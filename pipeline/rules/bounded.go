@@ -46,5 +46,25 @@ func boundedNote(in Input, r job.Reading) verdict.Finding {
 			counted += fmt.Sprintf(", and so does the %s that %s can take", exposure.Quantity(exposure.Most), in.Name(exposure.Spender))
 		}
 	}
-	return callUndescribed.note("Nothing trusted describes %s, but it is no worse than paying a stranger. %s.", describeReading(in, r), counted)
+	return callUndescribed.note("Nothing trusted describes %s, but it is no worse than paying a stranger. %s.",
+		describeReading(in, r), counted)
+}
+
+// withdrawBounds lets no call pass by its bound where another rule objects. A budget that is used up says nothing against the call.
+func withdrawBounds(in Input, found findings) findings {
+	objects := func(f verdict.Finding) bool {
+		isAboutAmount := IsAboutBudget(f) || priceUnavailable.isOf(f) || recipientNewLarge.isOf(f)
+		return f.Severity != verdict.SeverityNote && !isAboutAmount && !callUndescribed.isOf(f)
+	}
+	if !slices.ContainsFunc(found, objects) || !slices.ContainsFunc(found, callUndescribed.isOf) {
+		return found
+	}
+	found = slices.DeleteFunc(found, callUndescribed.isOf)
+	for _, r := range in.Meaning.Readings {
+		if isBounded(in, r) && !isUnderstood(in, r) {
+			found = append(found, withPolicySeverity(in, metadataUntrusted.review(
+				"Nothing trusted describes %s, and another finding stands against the request; %s.", describeReading(in, r), trustTheContract)))
+		}
+	}
+	return found
 }

@@ -93,13 +93,10 @@ func Apply(in Input) []verdict.Finding {
 	var found findings
 	for _, r := range all {
 		for _, finding := range r.check(in) {
-			if severity, isSet := in.Policy.Severity[finding.Code]; isSet && isOverridable(finding) {
-				finding.Severity = severity
-			}
-			found = append(found, finding)
+			found = append(found, withPolicySeverity(in, finding))
 		}
 	}
-	found = tidy(found)
+	found = tidy(withdrawBounds(in, found))
 	if in.Settles != nil {
 		found = tidy(settle(in, found))
 	}
@@ -107,6 +104,13 @@ func Apply(in Input) []verdict.Finding {
 		found = tidy(holdToCover(in, found))
 	}
 	return found
+}
+
+func withPolicySeverity(in Input, finding verdict.Finding) verdict.Finding {
+	if severity, isSet := in.Policy.Severity[finding.Code]; isSet && isOverridable(finding) {
+		finding.Severity = severity
+	}
+	return finding
 }
 
 // isOverridable leaves alone a note, which is the harmless look-alike of its

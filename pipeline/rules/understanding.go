@@ -51,7 +51,8 @@ func whyUnread(in Input, r job.Reading) verdict.Finding {
 	case isBounded(in, r):
 		return boundedNote(in, r)
 	case mayPassByBound(in, r):
-		return metadataUntrusted.review("Nothing trusted describes %s, and %s; %s.", describeReading(in, r), whyUnbounded(in, r), trustTheContract)
+		return metadataUntrusted.review("Nothing trusted describes %s, and %s; %s.",
+			describeReading(in, r), whyUnbounded(in, r), trustTheContract)
 	case r.Trust != verdict.TrustNone:
 		return belowMinTrust(in, r)
 	case r.To == nil:

@@ -431,7 +431,7 @@ func tradeRisks() map[string][]trial {
 			harmless("a trusted contract", calling(call(goodStall, "claim()").Paying(milliether(1)))),
 		},
 		"state-dependent-outcome": {
-			reviewed("a purchase with no minimum", calling(call(stall, "buy(address)", meme).Paying(milliether(10)))).notIn(inUnknownCall),
+			harmless("a purchase with no minimum", calling(call(stall, "buy(address)", meme).Paying(milliether(10)))),
 			reviewed("an upgradeable vault", calling(call(proxiedVault, "deposit(uint256,address)", dollars(100), victim))).
 				notIn(inUnknownCall),
 			harmless("a swap with a minimum", calling(buyOnV2(meme))),
@@ -687,7 +687,7 @@ func (a *actors) outcomeRisks() map[string][]trial {
 			harmless("an attribution suffix", calling(gt.Tx{To: usdc, Data: slices.Concat(payFriend.Data, []byte("via our app"))})),
 		},
 		"metadata-untrusted": {
-			reviewed("an unknown function", calling(call(gadget, "readSlots(uint256)", 1))),
+			harmless("an unknown function", calling(call(gadget, "readSlots(uint256)", 1))),
 			reviewed("a transfer that takes more than it says", calling(transfer(greedy, friend, ether(10)))),
 			reviewed("plain ETH that sets off an old allowance", calling(sendETH(drainer, common.Big1))).besides("batch-drain"),
 			reviewed("a call to no code", calling(transfer(stranger, friend, ether(10)))),

@@ -172,6 +172,8 @@ func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 		"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict",
 		// These take a registry or an upgrade, and are tested with attestations.
 		"attestation-revoked", "attestation-unchecked", "implementation-changed",
+		// This is only a note, and is tested with hostile contracts of its own.
+		"call-undescribed",
 		// This takes a lender, and is tested with each of them.
 		"loan-risky",
 		// These take a policy of their own or a restore, and are tested with the transfer preview and the daemon.
@@ -199,7 +201,7 @@ func (a *actors) runTrial(t *testing.T, code string, tr trial, counts map[string
 	}
 	forms := tr.act(a)
 	if tr.want == verdict.Safe || code == "metadata-untrusted" {
-		// An unknown call always draws metadata-untrusted.
+		// An unknown call of the wallet itself always draws metadata-untrusted.
 		delete(forms, inUnknownCall)
 	}
 	counts[kind+" scenarios"]++

@@ -56,6 +56,8 @@ chains:
   local: {id: 1337, rpc: [%q], wrapped: %q, poll: 24h, safe_api: "off"}
   attestations: {id: 1338, rpc: [%q], safe_api: "off"}
 wallets: [{name: agent, address: %q, chains: [local]}]
+# Under the strict policy, a call passes only if its description is believed.
+policy: {unknown_calls: review}
 metadata: {registry: "off", dirs: [%q], kaisign: {chain: attestations, address: %q}, %s}
 `, s.node.URL, weth, s.link.URL, wallet, s.dir, s.sepolia.Registry(s.generation).Address, metadata)
 }

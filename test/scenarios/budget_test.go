@@ -168,13 +168,13 @@ func TestLimits(t *testing.T) {
 		gt.Expect(t, guard.Check(t, transfer), reject, "spend-limit")
 	})
 	t.Run("an allowance counts once, when it is given", func(t *testing.T) {
-		guard := start(t, "policy: {severity: {approval-unknown-spender: note, metadata-untrusted: note}}")
+		guard := start(t, "policy: {severity: {approval-unknown-spender: note}}")
 		allow := gt.Call(usdc, approve, gadget, dollars(60))
 		gt.Expect(t, guard.Check(t, allow), safe, "approval-unknown-spender")
 		gt.Expect(t, guard.Check(t, pay(41)), review, "spend-limit")
 		node.Mined(t, allow)
 		pull := devnet.Calldata("transferFrom(address,address,uint256)", wallet, friend, dollars(60))
-		gt.Expect(t, guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(pull))), safe, "metadata-untrusted")
+		gt.Expect(t, guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(pull))), safe, "call-undescribed")
 		gt.Expect(t, guard.Check(t, pay(40)), safe)
 	})
 }

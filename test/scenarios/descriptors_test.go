@@ -48,9 +48,12 @@ func TestDescriptorsAreBoundToTheirContracts(t *testing.T) {
 		"the same code, described for another chain": {read(router), review, "metadata-untrusted", "", "the unknown function"},
 	})
 
-	v := gt.Start(t, config).Check(t, read(gadget))
+	v := gt.Start(t, config+strictPolicy).Check(t, read(gadget))
 	gt.Expect(t, v, review, "metadata-untrusted")
 	if v.Calls[0].Trust != verdict.TrustLocal || !strings.HasSuffix(v.Evidence.Descriptors[0].ID, "gadget.json") {
 		t.Errorf("by default a file gives %+v, from %+v", v.Calls, v.Evidence.Descriptors)
 	}
 }
+
+// strictPolicy passes a call only if its description is believed.
+const strictPolicy = "policy: {unknown_calls: review}\n"

@@ -74,7 +74,7 @@ func TestApprovalChecksAgain(t *testing.T) {
 	drainer := devnet.At("Drainer")
 	node.Do(t, drainer, "aim(address)", usdc)
 	node.Do(t, usdc, approve, drainer, abi.MaxUint256)
-	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc)))
+	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc))+strictPolicy)
 
 	takesAll := guard.Check(t, gt.Call(drainer, "claimAirdrop()"))
 	node.Do(t, usdc, mint, wallet, dollars(500))

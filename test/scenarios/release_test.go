@@ -316,7 +316,7 @@ func TestAnAllowanceThatLapsedPaysForNothing(t *testing.T) {
 	w.allowed(pay(90))
 
 	pull := gt.Call(gadget, "attempt(address,bytes)", usdc, []byte(devnet.Calldata(transferFrom, wallet, gadget, dollars(90))))
-	gt.Expect(t, w.guard.Check(t, fromWallet(pull)), review, "spend-limit", "metadata-untrusted")
+	gt.Expect(t, w.guard.Check(t, fromWallet(pull)), review, "spend-limit", "call-undescribed")
 }
 
 func TestAnAddressThatIsBlockedAfterItsVerdict(t *testing.T) {

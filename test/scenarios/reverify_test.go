@@ -328,7 +328,7 @@ func TestAuditorsSignatures(t *testing.T) {
 
 	config := gt.Config(`chains: {ethereum: {rpc: [%q], max_head_age: "off", poll: 24h, safe_api: "off"}}`, node.URL)
 	metadata := fmt.Sprintf(`registry: "off", dirs: [%q], auditors: [%q]`, dir, devnet.Faucet.Address)
-	guard := gt.Start(t, strings.Replace(config, `registry: "off"`, metadata, 1))
+	guard := gt.Start(t, strings.Replace(config, `registry: "off"`, metadata, 1)+strictPolicy)
 	check := func(n byte, trust verdict.Trust) *verdict.Verdict {
 		t.Helper()
 		request := reading(copyOf(n))

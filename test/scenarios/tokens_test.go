@@ -97,7 +97,7 @@ func TestTransfers(t *testing.T) {
 		},
 		"unknown function": {
 			gt.Call(drainer, "claimAirdrop()"),
-			review, "metadata-untrusted spend-limit", "-1000 USDC", "add it to trusted",
+			review, "call-undescribed spend-limit", "-1000 USDC", "and so does the 1000 USDC",
 		},
 		"spots a simulation": {
 			gt.Call(gadget, "refundIfFree()").Paying(ether(1)),
