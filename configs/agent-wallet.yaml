@@ -11,8 +11,7 @@ wallets:
     address: "0x1111111111111111111111111111111111111111"
     chains: [base]
     limits:             # past per_request or per_day it waits for you; past hard_cap it is refused
-      - {asset: USDC, per_request: "100", per_day: "500", hard_cap: "2000"}
-      - {asset: native, per_request: "0.02", per_day: "0.1", hard_cap: "0.5"}
+      - {asset: usd, per_request: "100", per_day: "500", per_week: "2000", hard_cap: "2000"}   # loss, over all priced assets
 
 policy:
   fees: [{chains: [base], max: "0.002", per_day: "0.01"}]   # for one request, and for 24 hours

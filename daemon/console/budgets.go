@@ -33,7 +33,10 @@ func (c *Console) accounts() ([]account, error) {
 		if err != nil {
 			return nil, err
 		}
-		var budgets []budget
+		budgets, err := c.dollarBudgets(current, party)
+		if err != nil {
+			return nil, err
+		}
 		for _, usage := range withUnusedLimits(usages, current, party) {
 			network := c.Service.Chains().ByID(usage.Budget.ChainID)
 			if network != nil && party.On(network.ID) {
@@ -74,16 +77,21 @@ func budgetOf(network *chain.Network, current *policy.Policy, usage ledger.Usage
 	}
 	// With no limit in the policy, a fungible asset has a quarter of what the account holds.
 	defaultLimit := usage.Base.Share(1, 4)
+	dollarLimit, _ := current.DollarLimitOn(usage.Budget.Account)
+	isHeldToDollars := dollarLimit.ReplacesDefault() && usage.Price.USD != ""
 	switch {
 	case limit.PerDay != "":
 		shown.Limit = string(limit.PerDay) + " " + token.Name()
 		if units, ok := limit.PerDay.Units(token); ok {
 			shown.Percent = percentOf(usage.Counted().Rat(), units)
 		}
-	case usage.Token.TokenID == nil && defaultLimit.Sign() > 0:
+	case usage.Token.TokenID == nil && defaultLimit.Sign() > 0 && !isHeldToDollars:
+		if usage.Lost().Cmp(usage.Counted()) < 0 {
+			shown.Used = token.Quantity(usage.Lost()) + " lost"
+		}
 		shown.Limit = token.Quantity(defaultLimit)
 		shown.IsDefault = true
-		shown.Percent = percentOf(usage.Counted().Rat(), defaultLimit.Rat())
+		shown.Percent = percentOf(usage.Lost().Rat(), defaultLimit.Rat())
 	}
 	return shown
 }

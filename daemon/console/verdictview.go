@@ -5,6 +5,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -34,7 +35,13 @@ type laterState struct {
 // accountFlows is what leaves and reaches one account.
 type accountFlows struct {
 	verdict.AccountChanges
-	Out, In []verdict.AssetChange
+	Out, In []flow
+}
+
+// flow is a change without its sign.
+type flow struct {
+	verdict.AssetChange
+	Worth string // in dollars; empty if it has no price
 }
 
 // verdictViewOf lays a verdict out as it was signed, without its later state.
@@ -52,12 +59,13 @@ func (c *Console) verdictViewOf(id string) (verdictView, error) {
 		return verdictView{}, err
 	}
 	view := verdictView{Verdict: decoded, Judged: string(subject), sealed: sealed}
+	network := c.Service.Chains().ByID(decoded.ChainID)
 	if decoded.Wallet != nil {
 		own := verdict.AccountChanges{Account: *decoded.Wallet, Changes: decoded.Effects.Changes}
-		view.Accounts = append(view.Accounts, flowsOf(own))
+		view.Accounts = append(view.Accounts, flowsOf(network, decoded.Evidence.Prices, own))
 	}
 	for _, other := range decoded.Effects.Others {
-		view.Accounts = append(view.Accounts, flowsOf(other))
+		view.Accounts = append(view.Accounts, flowsOf(network, decoded.Evidence.Prices, other))
 	}
 	if tx := decoded.Subject.SafeTx; tx != nil {
 		view.SafeHashes = safe.HashesBehind(decoded.Digest, tx, decoded.ChainID)
@@ -65,14 +73,15 @@ func (c *Console) verdictViewOf(id string) (verdictView, error) {
 	return view, nil
 }
 
-func flowsOf(account verdict.AccountChanges) accountFlows {
+func flowsOf(network *chain.Network, prices []verdict.Price, account verdict.AccountChanges) accountFlows {
 	flows := accountFlows{AccountChanges: account}
 	for _, change := range account.Assets {
+		shown := flow{AssetChange: change, Worth: worthOf(network, prices, change)}
+		shown.Delta = change.Delta.Abs()
 		if change.Delta.Sign() < 0 {
-			change.Delta = change.Delta.Abs()
-			flows.Out = append(flows.Out, change)
+			flows.Out = append(flows.Out, shown)
 		} else {
-			flows.In = append(flows.In, change)
+			flows.In = append(flows.In, shown)
 		}
 	}
 	return flows

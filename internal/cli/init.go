@@ -26,7 +26,7 @@ or --safe, it asks. It dials nothing.
 A URL may be given as '${NAME}', which is read from the environment at each
 start, so that its key is in neither the file nor your shell's history.`,
 		Example: `  clearwatch init
-  clearwatch init --wallet 0x… --chain base --limit USDC=200 --limit native=0.1
+  clearwatch init --wallet 0x… --chain base --limit usd=200 --limit native=0.1
   clearwatch init --safe 0x… --chain ethereum --rpc '${MY_NODE}'
   clearwatch init --wallet 0x… --chain local=31337 --rpc http://127.0.0.1:8545 --no-attestations --registry off`,
 	}
@@ -35,8 +35,8 @@ start, so that its key is in neither the file nor your shell's history.`,
 	flags.StringVar(&settings.Safe, "safe", "", "the address of a Safe")
 	flags.StringSliceVar(&settings.chains, "chain", nil, "the chains that they use, with commas; NAME=ID for one of your own")
 	flags.StringArrayVar(&settings.limits, "limit", nil,
-		"ASSET=AMOUNT: what may leave the wallet in 24 hours, in whole tokens; may be repeated "+
-			"(default "+defaultCoin+", "+defaultUSDC+")")
+		"ASSET=AMOUNT: what the wallet may lose in 24 hours, in dollars for usd and otherwise in whole tokens; may be repeated "+
+			"(default usd="+walletDollars+", or usd="+safeDollars+" for a Safe)")
 	flags.StringArrayVar(&settings.rpcs, "rpc", nil, "[CHAIN=]URL of a node, in place of the public ones; may be repeated")
 	flags.StringArrayVar(&settings.sockets, "ws", nil, "[CHAIN=]URL of a node's WebSocket; may be repeated")
 	flags.StringArrayVar(&settings.safeAPIs, "safe-api", nil,

@@ -21,6 +21,10 @@ func printWritten(w io.Writer, path string, cfg *config.Config) {
 	for _, party := range cfg.Policy.Wallets {
 		fmt.Fprintf(w, "  Guarding\t%s on %s\n", verdict.Named(party.Name, party.Address), chainsOf(party, cfg.Chains))
 	}
+	for _, party := range cfg.Policy.Wallets {
+		limit, _ := cfg.Policy.DollarLimitOn(party.Address)
+		fmt.Fprintf(w, "  Limit\t$%s of loss a day for %s, over all priced assets and chains\n", limit.PerDay, party.Name)
+	}
 	for _, limit := range cfg.Policy.Limits {
 		network := cfg.Chains.ByID(limit.ChainID)
 		symbol := network.Coin
@@ -30,7 +34,7 @@ func printWritten(w io.Writer, path string, cfg *config.Config) {
 		}
 		fmt.Fprintf(w, "  Limit\t%s %s a day on %s\n", limit.PerDay, symbol, network.Name)
 	}
-	fmt.Fprintln(w, "  Otherwise\ta quarter of an asset's balance a day; past a limit, a request waits for you")
+	fmt.Fprintln(w, "  Otherwise\ta quarter of an unpriced asset's balance a day; past a limit, a request waits for you")
 }
 
 func printMCPClientConfig(w io.Writer, wallet policy.Party, chains chain.Networks, location, variables []string) {

@@ -77,7 +77,7 @@ func (s *starter) askChains(prompt *prompter) {
 }
 
 func (s *starter) askLimits(prompt *prompter) {
-	const question = "The most that may leave it in a day, in whole tokens (native is the chain's coin)"
+	const question = "The most that it may lose in a day (usd is dollars, over all priced assets; native is the chain's coin)"
 	prompt.ask(question, strings.Join(s.defaultLimits(), " "), func(answer string) error {
 		// Only a comma before a space separates limits. One within an amount stays, so that the amount is refused.
 		s.limits = strings.Fields(strings.ReplaceAll(answer, ", ", " "))

@@ -21,10 +21,12 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// These are a wallet's limits where none is given.
+// These are the daily limits where none is given.
 const (
+	walletDollars = "500"
+	safeDollars   = "1000"
+	// defaultCoin is for a wallet on a chain that has no price for its coin.
 	defaultCoin = "native=0.05"
-	defaultUSDC = "USDC=100"
 )
 
 var (
@@ -58,9 +60,9 @@ type starterLimit struct{ Asset, PerDay string }
 // starterFile is what the template reads.
 type starterFile struct {
 	starter
-	Chains  []*starterChain
-	Limits  []starterLimit
-	Guarded string // the names of the guarded chains, with commas
+	Chains                   []*starterChain
+	WalletLimits, SafeLimits []starterLimit
+	Guarded                  string // the names of the guarded chains, with commas
 }
 
 // render returns the file, and what it loads as.
@@ -84,16 +86,21 @@ func (s starter) render() ([]byte, *config.Config, error) {
 // file checks what was typed, and puts it in the form that the config has.
 func (s starter) file() (starterFile, error) {
 	file := starterFile{starter: s}
-	var walletErr, safeErr, chainsErr, limitsErr error
+	var walletErr, safeErr, chainsErr error
 	file.Wallet, walletErr = checksummed("--wallet", s.Wallet)
 	file.Safe, safeErr = checksummed("--safe", s.Safe)
 	file.Chains, chainsErr = s.chainEntries()
-	file.Limits, limitsErr = s.limitEntries()
+	given, limitsErr := s.limitEntries()
 	if err := cmp.Or(walletErr, safeErr, chainsErr, limitsErr); err != nil {
 		return starterFile{}, err
 	}
 	if file.Wallet != "" && file.Wallet == file.Safe {
 		return starterFile{}, errors.New("--wallet and --safe are the same address; give only the one that it is")
+	}
+	file.WalletLimits = withDollarLimit(given, walletDollars)
+	file.SafeLimits = withDollarLimit(nil, safeDollars)
+	if file.Wallet == "" {
+		file.SafeLimits = withDollarLimit(given, safeDollars)
 	}
 	var guarded []string
 	for _, entry := range file.Chains {
@@ -151,12 +158,24 @@ func (s starter) limitEntries() (limits []starterLimit, _ error) {
 	return limits, nil
 }
 
-func (s starter) defaultLimits() []string {
-	// Every built-in chain lists USDC.
-	if slices.ContainsFunc(s.chains, func(name string) bool { return chain.Known().Find(strings.TrimSpace(name)) != nil }) {
-		return []string{defaultCoin, defaultUSDC}
+// withDollarLimit puts a limit in dollars first, unless there is one.
+func withDollarLimit(limits []starterLimit, perDay string) []starterLimit {
+	if slices.ContainsFunc(limits, func(limit starterLimit) bool { return strings.EqualFold(limit.Asset, "usd") }) {
+		return limits
 	}
-	return []string{defaultCoin}
+	return append([]starterLimit{{Asset: "usd", PerDay: perDay}}, limits...)
+}
+
+func (s starter) defaultLimits() []string {
+	hasNoPrices := func(given string) bool {
+		name, id, _ := strings.Cut(given, "=")
+		network := chain.Known().Find(strings.TrimSpace(cmp.Or(id, name)))
+		return network == nil || len(network.PriceFeeds) == 0
+	}
+	if slices.ContainsFunc(s.chains, hasNoPrices) {
+		return []string{"usd=" + walletDollars, defaultCoin}
+	}
+	return []string{"usd=" + walletDollars}
 }
 
 // variablesIn lists the environment variables that a config rests on.

@@ -84,7 +84,7 @@ func TestInitAsks(t *testing.T) {
 		{"node for base", "127.0.0.1"},
 		{"must be a URL", "http://127.0.0.1:1/key"},
 		{"node for optimism", ""},
-		{"USDC=100]", ""},
+		{"usd=500]", "USDC=100 native=0.05"},
 	} {
 		process.readUntil(t, turn.prompt)
 		_, err := process.keyboard.WriteString(turn.answer + "\n")
@@ -101,6 +101,9 @@ func TestInitAsks(t *testing.T) {
 	}
 	if wallet := cfg.Policy.Wallets[0]; !wallet.On(10) || wallet.On(1) || wallet.On(11155111) || len(cfg.Policy.Limits) != 4 {
 		t.Errorf("policy = %+v", cfg.Policy)
+	}
+	if limit, _ := cfg.Policy.DollarLimitOn(devnet.Wallet.Address); limit.PerDay != "500" {
+		t.Errorf("the usd limit is %+v", limit)
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("mode = %v, %v", info.Mode(), err)

@@ -77,6 +77,11 @@ func (g *Service) Budgets(wallet common.Address) ([]ledger.Usage, error) {
 	return g.store.Budgets(wallet, g.clock.Now())
 }
 
+// Losses returns what counts against a wallet's limit in dollars now.
+func (g *Service) Losses(wallet common.Address) (ledger.Losses, error) {
+	return g.store.Losses(wallet, g.clock.Now())
+}
+
 // PutChunk keeps one part of a request that comes in several.
 func (g *Service) PutChunk(input []byte) (request.Receipt, error) { return g.chunks.Put(input) }
 

@@ -54,8 +54,10 @@ func canTellCallsApart(f job.Facts) bool {
 	return !slices.ContainsFunc(f.Meaning.Readings, func(r job.Reading) bool {
 		isBuiltIn := r.To != nil && (f.Network.Can(*r.To, chain.EnforceReturns) || f.Network.Can(*r.To, chain.KeepPositions))
 		hasTerms := isBuiltIn && (hasExchange(f, r.ID()) || hasDeposit(f, r.ID()))
-		isMessage := r.To != nil && f.Run().Engine == verdict.SignatureEngine
-		return r.IsOpen() && !hasTerms && !isMessage && !onlyDrives(f, r)
+		// A receipt has no trace, and a described call to a lender takes no more than it offers.
+		isMinedLoan := f.Mined() != nil && r.To != nil && f.Network.Can(*r.To, chain.KeepPositions) && r.Trust != verdict.TrustNone
+		isMessage := f.Run().Engine == verdict.SignatureEngine
+		return r.IsOpen() && !hasTerms && !isMinedLoan && !isMessage && !onlyDrives(f, r)
 	})
 }
 
@@ -91,22 +93,26 @@ func isEnforced(f job.Facts, exchange job.Exchange) bool {
 	return f.Network.Can(exchange.Via, chain.EnforceReturns) || hasMinimum && f.Network.Can(exchange.Via, chain.PayMinimums)
 }
 
-// returnedBy returns the dollars that an exchange must pay its payer. Once a lone swap is mined, it is what that did pay.
+// returnedBy returns the dollars that an exchange is sure to pay its payer.
 func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
-	isLone := len(f.Meaning.Exchanges) == 1 && len(exchange.Gets) == 1 && len(f.Meaning.Deposits) == 0 && !f.HasOpenCall()
 	var dollars verdict.Amount
 	for _, receipt := range exchange.Gets {
 		price, isPriced := f.PriceOfReceipt(receipt)
 		if !isPriced || price.UpperBound || receipt.Refund || !reachesPayer(f, exchange, receipt) {
 			continue
 		}
-		amount := receipt.Least
-		if f.Mined() != nil && isLone && exchange.Sort == job.Swap {
-			amount = amount.Max(gainOf(f, exchange.Payer, receipt.Token))
-		}
-		dollars = dollars.Plus(price.Value(amount))
+		dollars = dollars.Plus(price.Value(deliveredOf(f, exchange, receipt)))
 	}
 	return dollars
+}
+
+// deliveredOf returns a receipt's signed minimum. Once a swap is mined, it is what that did pay, if nothing else can have.
+func deliveredOf(f job.Facts, exchange job.Exchange, receipt job.Receipt) verdict.Amount {
+	isLone := len(f.Meaning.Exchanges) == 1 && len(exchange.Gets) == 1 && len(f.Meaning.Deposits) == 0 && !f.HasOpenCall()
+	if f.Mined() == nil || !isLone || exchange.Sort != job.Swap {
+		return receipt.Least
+	}
+	return receipt.Least.Max(gainOf(f, exchange.Payer, receipt.Token))
 }
 
 // reachesPayer reports whether something is paid to the one who pays for it. On another chain, a contract's address may be anyone's.

@@ -64,6 +64,21 @@ func init() {
 			name: "shares from a wallet with less left", job: "vault-send-shares",
 			change: inTurn(book(usage{}), sharesFromWalletLimitedTo("99")), want: review(spendLimit),
 		},
+		// Of 999,000, all that was bought may leave, and a quarter of the other 899,000.
+		{name: "what was bought, and a quarter of the rest", job: "pay-friend", change: inTurn(book(usage{reserved: "324725"}), bought)},
+		{name: "more than that", job: "pay-friend", change: inTurn(book(usage{reserved: "324726"}), bought), want: review(spendLimit)},
+		{
+			name: "a usd limit takes the quarter's place", job: "pay-friend",
+			change: inTurn(priceAt(usdc, "1"), limitDollars(policy.DollarLimit{PerDay: "300000"}), book(usage{reserved: "250000"})),
+		},
+		{
+			name: "but not without a price", job: "pay-friend",
+			change: inTurn(limitDollars(policy.DollarLimit{PerDay: "300000"}), book(usage{reserved: "250000"})), want: review(spendLimit),
+		},
+		{
+			name: "a limit on one asset counts all that a fair swap gives", job: "swap", want: review(spendLimit),
+			change: inTurn(priceAt(usdc, "1"), priceAt(verdict.Native, "2570"), limit(policy.Limit{PerDay: "0.009"}), book(usage{})),
+		},
 		{name: "an NFT with no limit", job: "send-nft", change: book(usage{}), want: review(spendLimit)},
 		{name: "an NFT with a limit", job: "send-nft", change: inTurn(limitTarget("1"), book(usage{}))},
 	})
@@ -77,6 +92,8 @@ func init() {
 		{name: "a vault's deposit", job: "vault-deposit"},
 	})
 }
+
+func bought(in *Input) { in.Spends[0].Bought = amountOf("100000", in.Spends[0].Token) }
 
 func limitUSDC(in *Input) { limit(policy.Limit{Asset: usdc, PerDay: "100", HardCap: "200"})(in) }
 

@@ -31,9 +31,12 @@ func (c budgetCheck) overDefaultBudget() findings {
 	// What is exchanged gets a new budget as another asset, so it cannot keep its share of this one.
 	// Otherwise the same funds could lose a quarter in each asset that they pass through.
 	exchanged := spend.Unlost.Minus(spend.Gone).Min(spend.Holdings())
-	kept := spend.Holdings().Minus(exchanged)
+	// What was bought has been counted once, so all of it may leave.
+	bought := spend.Bought.Min(spend.Holdings().Minus(exchanged))
+	kept := spend.Holdings().Minus(exchanged).Minus(bought)
 	lost := spend.Counted.Minus(spend.Unlost)
-	if lost.Plus(inherited).Minus(exchanged.Share(1, exchangedParts)).Share(defaultParts, 1).Cmp(kept) <= 0 {
+	beyondQuarter := bought.Plus(exchanged.Share(1, exchangedParts))
+	if lost.Plus(inherited).Minus(beyondQuarter).Share(defaultParts, 1).Cmp(kept) <= 0 {
 		return nil
 	}
 	start := c.inOneDay()
@@ -43,6 +46,9 @@ func (c budgetCheck) overDefaultBudget() findings {
 	}
 	if exchanged.Sign() > 0 {
 		budget += fmt.Sprintf(" and a twentieth of the %s that it exchanges or deposits", spend.Quantity(exchanged))
+	}
+	if bought.Sign() > 0 {
+		budget += fmt.Sprintf(" and the %s that it has bought", spend.Quantity(bought))
 	}
 	if inherited.Sign() > 0 {
 		budget += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", spend.Quantity(inherited))

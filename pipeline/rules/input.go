@@ -74,6 +74,8 @@ type Count struct {
 	Base     verdict.Amount // the holdings, as of the last booking
 	// Unlost is the part of Counted that is no loss, and Gone is the part of Unlost that had left before this request.
 	Unlost, Gone verdict.Amount
+	// Bought is what swaps have bought of an unpriced token in the last 24 hours. Their cost was counted as lost.
+	Bought verdict.Amount
 	// Price is what the ledger values the budget at. It can be an earlier one than the request's, or none.
 	Price verdict.Price
 	// Rises is false if the request adds nothing, as when a rival for its nonce has reserved as much.

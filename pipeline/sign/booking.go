@@ -131,7 +131,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 // giveOutcome puts what a mined transaction spent in the place of its reservations, and notes what could not be seen of it.
 func (j *judgement) giveOutcome(spent []ledger.Hold) {
 	outcome := j.past.Outcome()
-	outcome.Spent = spent
+	outcome.Spent = slices.Concat(spent, j.purchaseHolds())
 	j.book.Mine(outcome)
 	// An operation is not given the trace's payments, so coin that another signature paid beside it can pass for its fee.
 	if outcome.SharesTransaction && j.in.Subject.Kind == verdict.UserOp {

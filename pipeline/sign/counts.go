@@ -23,6 +23,7 @@ func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 		LossRises: after.Lost().Cmp(before.Lost()) > 0,
 		Unlost:    after.Counted().Minus(after.Lost()),
 		Gone:      before.SpentRecovered,
+		Bought:    before.Bought,
 		Price:     before.Price,
 		Allowed:   before.Allowances,
 		Largest:   func() string { return j.view.Ledger(j.in.Now).LargestReserver(before.Budget) },

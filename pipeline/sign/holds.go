@@ -70,6 +70,17 @@ func (j *judgement) inflowHolds() []ledger.Hold {
 	return holds
 }
 
+// purchaseHolds records what a mined transaction has bought of tokens that have no price.
+func (j *judgement) purchaseHolds() []ledger.Hold {
+	var holds []ledger.Hold
+	for _, purchase := range cost.Purchases(j.in.Facts) {
+		if !j.isBookedApart(purchase.Account) {
+			holds = append(holds, ledger.Hold{Budget: j.budgetOf(purchase.Account, purchase.Asset), Kind: ledger.Bought, Amount: purchase.Amount})
+		}
+	}
+	return holds
+}
+
 // signedHolds returns what the request's own words let leave.
 func (j *judgement) signedHolds() []ledger.Hold {
 	var holds []ledger.Hold

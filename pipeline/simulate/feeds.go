@@ -76,7 +76,12 @@ func assetsMoved(result *job.Simulation) []verdict.Asset {
 	for _, token := range shownTokens(result) {
 		assets = append(assets, token.Asset)
 	}
-	// A balance that was read but did not change can still be booked, as when the run reaches an allowance.
+	for _, bound := range result.Bounds {
+		for _, exposure := range bound.Allowances {
+			assets = append(assets, exposure.Asset)
+		}
+	}
+	// A balance that was read but did not change can still be booked.
 	for _, held := range result.Holdings {
 		if held.Asset.IsToken() {
 			assets = append(assets, held.Asset)

@@ -35,6 +35,8 @@ type Usage struct {
 	Reserved verdict.Amount
 	// These are the parts of Spent and Reserved that are no loss.
 	SpentRecovered, ReservedRecovered verdict.Amount
+	// Bought is what has come in the last Day for a price that was counted as lost.
+	Bought verdict.Amount
 	// Allowances is the part of Reserved that spenders can take, by spender.
 	Allowances map[common.Address]verdict.Amount
 	// Inflows is what has come in the last Day, or can still come, from each other account of the operator's.
@@ -77,6 +79,8 @@ func (l *Ledger) Usage(budget Budget) Usage {
 			usage.Reserved = line.Reserved
 			usage.SpentRecovered = line.SpentRecovered
 			usage.ReservedRecovered = line.ReservedRecovered
+		case Bought:
+			usage.Bought = line.Spent
 		case Inflow:
 			usage.Inflows[line.Party] = line.Spent.Plus(line.Reserved)
 		case Allowance:

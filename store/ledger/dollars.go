@@ -50,13 +50,14 @@ func (l *Ledger) Losses(account common.Address) Losses {
 }
 
 // NotePrice keeps the price at which a budget's holds are valued from now on.
-// One that cannot be relied on is better than none, but never lowers the last.
+// One that cannot be relied on, or is older than the last, is better than none but never lowers that.
 func (l *Ledger) NotePrice(budget Budget, price verdict.Price) {
 	description := Description{Budget: budget}
 	l.get(descriptionKey(budget), &description)
 	anyAmount := verdict.AmountOf(1e18)
 	isLower := price.Cost(anyAmount).Cmp(description.Price.Cost(anyAmount)) < 0
-	if price.USD == "" || price.Problem != "" && isLower {
+	isDoubtful := price.Problem != "" || price.UpdatedAt.Before(description.Price.UpdatedAt)
+	if price.USD == "" || isDoubtful && isLower {
 		return
 	}
 	description.Price = price
@@ -66,7 +67,7 @@ func (l *Ledger) NotePrice(budget Budget, price verdict.Price) {
 // spendDollars counts the loss in a hold that has left towards one of its account's budgets in dollars.
 func (l *Ledger) spendDollars(entry *journalEntry, hold Hold, period Period, until time.Time) {
 	var description Description
-	if hold.Kind == Inflow || !l.get(descriptionKey(hold.Budget), &description) {
+	if hold.Kind == Inflow || hold.Kind == Bought || !l.get(descriptionKey(hold.Budget), &description) {
 		return
 	}
 	dollars := description.Price.Cost(hold.loss())

@@ -37,6 +37,8 @@ const (
 	Pull HoldKind = "pull"
 	// Inflow comes from Party, another of the operator's accounts. It takes nothing from the budget.
 	Inflow HoldKind = "inflow"
+	// Bought came in, for a price that was counted as lost. It takes nothing from the budget, and is never reserved.
+	Bought HoldKind = "bought"
 )
 
 // Right names an allowance. Its token can differ from the budget's asset, as the wrapped coin does.
@@ -136,7 +138,7 @@ func asSpent(holds []Hold) []Hold {
 		switch hold.Kind {
 		case Outflow, Pull:
 			spent = append(spent, Hold{Budget: hold.Budget, Amount: hold.Amount, PaidOut: hold.PaidOut, Recovered: hold.Recovered})
-		case Inflow:
+		case Inflow, Bought:
 			spent = append(spent, hold)
 		}
 	}

@@ -162,6 +162,32 @@ func TestPricedOrders(t *testing.T) {
 	})
 }
 
+func TestDepositsAreNoLoss(t *testing.T) {
+	m := onMainnet(t)
+	m.deployAave()
+	w := m.limitedWallet(object{"per_day": 30})
+	m.send(w.Account, approve(usdc, aavePool, abi.MaxUint256))
+	watch := m.startWatching(overWebSocket)
+	carryOut := func(tx gt.Tx) {
+		p := w.propose(tx)
+		v := m.allowed(p)
+		p.execute()
+		watch.expectQuiet(v)
+	}
+	dryRun := func(calls ...gt.Tx) proposal {
+		p := w.propose(calls...)
+		p.request["dryRun"] = true
+		return p
+	}
+	carryOut(supplyToAave(usdc, dollars(5000), w.Address))
+	carryOut(borrowFromAave(usdc, dollars(1000), w.Address))
+	repayAll := repayToAave(usdc, abi.MaxUint256, w.Address)
+	m.expectOverLimit(dryRun(repayAll, transfer(usdc, friend, dollars(31))), verdict.Review, "$31.00")
+	m.expectOverLimit(dryRun(supplyToAave(usdc, dollars(31), friend)), verdict.Review, "$31.00")
+	carryOut(repayAll)
+	m.allowed(w.proposePaying(dollars(30)))
+}
+
 func TestALargeFirstPayment(t *testing.T) {
 	m := onMainnet(t)
 	m.deployFeeds()

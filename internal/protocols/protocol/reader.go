@@ -79,12 +79,16 @@ func (r *Reader) ReadAll(frames ...Frame) []Node {
 
 // fetchAhead fetches in one round trip what reading the frames one by one would ask for.
 func (r *Reader) fetchAhead(frames []Frame) {
+	if r.State == nil {
+		return
+	}
 	var reads chain.Reads
 	contracts := map[common.Address]bool{}
 	for _, frame := range frames {
 		if len(frame.Data) >= 4 && !frame.NoTarget && !contracts[frame.To] && len(contracts) < MostFetchedAhead {
 			contracts[frame.To] = true
 			reads = reads.And(chain.IdentityReads(frame.To))
+			reads.Queries = append(reads.Queries, r.State.PriceQueries(verdict.Asset(frame.To))...)
 		}
 	}
 	r.Fetch(reads)
