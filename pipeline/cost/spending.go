@@ -91,7 +91,9 @@ func SignedSpending(f job.Facts) []Spend {
 	markRecovered(f, flows)
 	for _, flow := range flows {
 		budget := f.Policy.BudgetFor(f.Network, flow.holder, flow.Asset)
-		spends = append(spends, Spend{Account: flow.holder, Budget: budget, Token: flow.Token, Amount: flow.amount, Recovered: flow.recovered})
+		spends = append(spends, Spend{
+			Account: flow.holder, Budget: budget, Token: flow.Token, Amount: flow.amount, Recovered: flow.recovered,
+		})
 	}
 	return spends
 }

@@ -15,12 +15,24 @@ func init() {
 	}
 	addTable(passedDollarLimits, []row{
 		{name: "at per_request", job: "pay-friend", change: payUnder(policy.DollarLimit{PerRequest: "25"}, "", "")},
-		{name: "over per_request", job: "pay-friend", change: payUnder(policy.DollarLimit{PerRequest: "24.99"}, "", ""), want: review(spendLimit)},
+		{
+			name: "over per_request", job: "pay-friend",
+			change: payUnder(policy.DollarLimit{PerRequest: "24.99"}, "", ""), want: review(spendLimit),
+		},
 		{name: "at per_day", job: "pay-friend", change: payUnder(policy.DollarLimit{PerDay: "100"}, "75", "900")},
-		{name: "over per_day", job: "pay-friend", change: payUnder(policy.DollarLimit{PerDay: "100"}, "75.01", ""), want: review(spendLimit)},
+		{
+			name: "over per_day", job: "pay-friend",
+			change: payUnder(policy.DollarLimit{PerDay: "100"}, "75.01", ""), want: review(spendLimit),
+		},
 		{name: "at per_week", job: "pay-friend", change: payUnder(policy.DollarLimit{PerWeek: "100"}, "", "75")},
-		{name: "over per_week", job: "pay-friend", change: payUnder(policy.DollarLimit{PerWeek: "100"}, "", "76"), want: review(spendLimit)},
-		{name: "over hard_cap", job: "pay-friend", change: payUnder(policy.DollarLimit{HardCap: "100"}, "76", ""), want: reject(spendLimit)},
+		{
+			name: "over per_week", job: "pay-friend",
+			change: payUnder(policy.DollarLimit{PerWeek: "100"}, "", "76"), want: review(spendLimit),
+		},
+		{
+			name: "over hard_cap", job: "pay-friend",
+			change: payUnder(policy.DollarLimit{HardCap: "100"}, "76", ""), want: reject(spendLimit),
+		},
 		{
 			name: "a stablecoin under its peg costs a dollar", job: "pay-friend", want: review(spendLimit),
 			change: inTurn(priceAt(usdc, "0.5"), pegged, limitDollars(policy.DollarLimit{PerDay: "24"}), bookDollars("", "")),
@@ -50,7 +62,10 @@ func init() {
 		{name: "a feed that does not answer", job: "pay-friend", change: limited, want: review(priceUnavailable)},
 		{name: "the same with no usd limit", job: "pay-friend", change: bookDollars("", "")},
 		{name: "an asset that has no feed", job: "send-nft", change: limited},
-		{name: "none for what is bought", job: "swap", change: inTurn(priceAt(verdict.Native, "2570"), limited), want: review(priceUnavailable)},
+		{
+			name: "none for what is bought", job: "swap",
+			change: inTurn(priceAt(verdict.Native, "2570"), limited), want: review(priceUnavailable),
+		},
 	})
 
 	// The payment is of 1 ETH.

@@ -75,7 +75,8 @@ func (j *judgement) purchaseHolds() []ledger.Hold {
 	var holds []ledger.Hold
 	for _, purchase := range cost.Purchases(j.in.Facts) {
 		if !j.isBookedApart(purchase.Account) {
-			holds = append(holds, ledger.Hold{Budget: j.budgetOf(purchase.Account, purchase.Asset), Kind: ledger.Bought, Amount: purchase.Amount})
+			budget := j.budgetOf(purchase.Account, purchase.Asset)
+			holds = append(holds, ledger.Hold{Budget: budget, Kind: ledger.Bought, Amount: purchase.Amount})
 		}
 	}
 	return holds
