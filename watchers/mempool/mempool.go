@@ -47,7 +47,11 @@ type watcher struct {
 
 // Run watches until ctx ends. It dials nothing while no address is watched on the chain.
 func Run(ctx context.Context, c watchers.Chain) {
-	w := &watcher{Chain: c, queue: newQueue(ctx, c), public: c.Network.IsPublic()}
+	run(ctx, c, c.Network.IsPublic())
+}
+
+func run(ctx context.Context, c watchers.Chain, public bool) {
+	w := &watcher{Chain: c, queue: newQueue(ctx, c), public: public}
 	defer w.queue.wait()
 	for ctx.Err() == nil {
 		// Starting anew with each set of addresses picks up what a new one already has pending.

@@ -119,7 +119,7 @@ func TestEveryMeansReportsEachTransactionOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			node := startNode(t, chainID)
+			node := startNode(t)
 			between := relay.Start(t, node.URL)
 			n := network(between.URL)
 			tc.shape(n, between)
@@ -141,7 +141,7 @@ func TestEveryMeansReportsEachTransactionOnce(t *testing.T) {
 
 func TestDroppedSubscriptionIsBridgedByPolling(t *testing.T) {
 	t.Parallel()
-	node := startNode(t, chainID)
+	node := startNode(t)
 	n := network(node.URL)
 	ws := startSocket(t, node.WS, strings.NewReplacer())
 	n.WS = ws.url
@@ -163,7 +163,7 @@ func TestSilentSubscription(t *testing.T) {
 	for name, headAge := range map[string]time.Duration{"is replaced on a quiet chain": 0, "is a fault on a busy one": time.Minute} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			node := startNode(t, chainID)
+			node := startNode(t)
 			n := network(node.URL)
 			ws := startSocket(t, node.WS, strings.NewReplacer())
 			n.WS = ws.url
@@ -183,7 +183,7 @@ func TestSilentSubscription(t *testing.T) {
 
 func TestOutageIsBlindnessAndIsCaughtUp(t *testing.T) {
 	t.Parallel()
-	node := startNode(t, chainID)
+	node := startNode(t)
 	between := relay.Start(t, node.URL)
 	n := network(between.URL)
 	n.BlindAfter = 100 * time.Millisecond
@@ -222,7 +222,7 @@ func TestRestsWithoutDialling(t *testing.T) {
 
 func TestLatestBlockIsNotTakenForPending(t *testing.T) {
 	t.Parallel()
-	node := startNode(t, chainID)
+	node := startNode(t)
 	send(t, node, wallet, 0)
 	node.Mine()
 	between := relay.Start(t, node.URL)
@@ -241,7 +241,7 @@ func TestLatestBlockIsNotTakenForPending(t *testing.T) {
 
 func TestReloadChangesWhoIsWatched(t *testing.T) {
 	t.Parallel()
-	node := startNode(t, chainID)
+	node := startNode(t)
 	ours := send(t, node, wallet, 0)
 	theirs := send(t, node, faucet, 0)
 	r := newRig(t, network(node.URL)).start()
@@ -256,8 +256,7 @@ func TestReloadChangesWhoIsWatched(t *testing.T) {
 
 func TestPublicEndpointIsSpared(t *testing.T) {
 	t.Parallel()
-	const sepolia = 11155111
-	node := startNode(t, sepolia)
+	node := startNode(t)
 	between := relay.Start(t, node.URL)
 	between.OnCall(func(call *relay.Call) string {
 		if call.Method == newFilter {
@@ -266,11 +265,9 @@ func TestPublicEndpointIsSpared(t *testing.T) {
 		return ""
 	})
 	n := network(between.URL)
-	n.ID = sepolia
 	n.WS = startSocket(t, node.WS, strings.NewReplacer(`Transactions",true`, `Transactions"`)).url
 	r := newRig(t, n, wallet.Address)
-	// These endpoints are only for IsPublic: the client has its loopback endpoint already.
-	n.Endpoints = chain.Known().ByID(sepolia).Endpoints
+	r.public = true
 
 	// However many addresses an agent adds, the wallet's own pool is still read.
 	crowded := *r.Policy.Load()
@@ -292,7 +289,7 @@ func TestPublicEndpointIsSpared(t *testing.T) {
 
 func TestSlowOrFailingSinkHoldsUpOnlyOneSender(t *testing.T) {
 	t.Parallel()
-	node := startNode(t, chainID)
+	node := startNode(t)
 	first := send(t, node, wallet, 0)
 	r := newRig(t, network(node.URL), wallet.Address, faucet.Address)
 	release := make(chan struct{})

@@ -17,7 +17,7 @@ type panickingSink struct{ watchers.Sink }
 func (panickingSink) Pending(context.Context, uint64, chain.Transaction) error { panic("a bug") }
 
 func TestAPanicOverOneTransactionIsAFailure(t *testing.T) {
-	node := startNode(t, chainID)
+	node := startNode(t)
 	n := network(node.URL)
 	send(t, node, devnet.Wallet, 0)
 	r := newRig(t, n, devnet.Wallet.Address)
@@ -26,7 +26,7 @@ func TestAPanicOverOneTransactionIsAFailure(t *testing.T) {
 }
 
 func TestAPanicInARoundIsAFailure(t *testing.T) {
-	r := newRig(t, network(startNode(t, chainID).URL), devnet.Wallet.Address)
+	r := newRig(t, network(startNode(t).URL), devnet.Wallet.Address)
 	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GetConn: func(string) { panic("a bug") }})
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)

@@ -16,9 +16,11 @@ import (
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/mempool"
 )
@@ -37,9 +39,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func startNode(t *testing.T, id uint64) *devnet.Node {
+func startNode(t *testing.T) *devnet.Node {
 	t.Helper()
-	node, err := devnet.Start(devnet.Options{ChainID: id})
+	node, err := devnet.Start(devnet.Options{ChainID: chainID})
 	must(t, err)
 	t.Cleanup(func() { must(t, node.Close()) })
 	return node
@@ -89,6 +91,8 @@ type rig struct {
 	t      *testing.T
 	got    chan chain.Transaction
 	before func(context.Context, chain.Transaction) error
+	// public has the watcher spare the node, as it would a public endpoint.
+	public bool
 }
 
 func newRig(t *testing.T, n *chain.Network, watched ...common.Address) *rig {
@@ -110,8 +114,9 @@ func newRig(t *testing.T, n *chain.Network, watched ...common.Address) *rig {
 }
 
 func (r *rig) start() *rig {
+	must(r.t, guardtest.OnlyLoopback(&config.Config{Chains: chain.Networks{r.Network}}))
 	var running sync.WaitGroup
-	running.Go(func() { mempool.Run(r.t.Context(), r.Chain) })
+	running.Go(func() { mempool.RunAs(r.t.Context(), r.Chain, r.public) })
 	r.t.Cleanup(running.Wait)
 	return r
 }
