@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // alertOn makes one alert of a site's changes, under the code of the worst.
-func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes []change, report *Report) verdict.Alert {
+func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes []change, startedAt time.Time) verdict.Alert {
 	const maxShown = 20
 	slices.SortStableFunc(changes, func(a, b change) int { return slices.Index(worstFirst, a.kind) - slices.Index(worstFirst, b.kind) })
 	exposed := v.exposed(known)
@@ -39,7 +40,7 @@ func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes
 	if len(names) > 0 {
 		message += " Wallets that rely on it: " + strings.Join(names, ", ") + "."
 	}
-	event := fmt.Sprint("reverify ", known.Site, report.StartedAt)
+	event := fmt.Sprint("reverify ", known.Site, startedAt)
 	worst := changes[0]
 	alert := verdict.NewAlert(event, worst.code, worst.severity, network.ID, message)
 	if len(exposed) == 1 {

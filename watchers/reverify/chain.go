@@ -24,8 +24,9 @@ type chainRun struct {
 }
 
 func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report *Report) error {
-	run := &chainRun{Verifier: v, client: client, report: report}
 	sites, err := v.reliedOn(client.Network)
+	// If the list could not be read in full, an upgrade of a contract that it lacks would go unseen.
+	run := &chainRun{Verifier: v, client: client, report: report, blindness: err}
 	for _, known := range sites {
 		// A long list outlasts the state that a node keeps, so each site gets the newest block.
 		head, headErr := client.Head(ctx)
@@ -36,7 +37,8 @@ func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report
 		}
 		run.verifySite(ctx, head, known)
 	}
-	if ctx.Err() != nil || len(sites) == 0 {
+	isIdle := len(sites) == 0 && err == nil
+	if ctx.Err() != nil || isIdle {
 		return err
 	}
 	if run.blindness != nil {
@@ -54,7 +56,7 @@ func (r *chainRun) verifySite(ctx context.Context, head *chain.Header, known sto
 	began := time.Now()
 	seen, err := r.look(ctx, r.client.At(head), known, r.registryHangs)
 	if err == nil {
-		err = r.Store.Update(func(tx store.Tx) error { return r.compare(tx, network, seen, r.report) })
+		err = r.commit(seen)
 	}
 	if err != nil {
 		// An upgrade of this contract would go unseen.
@@ -78,4 +80,17 @@ func (r *chainRun) verifySite(ctx context.Context, head *chain.Header, known sto
 			r.blindness = cause
 		}
 	}
+}
+
+// commit stores an observation. Its alert joins the report only once it is stored.
+func (r *chainRun) commit(seen observation) error {
+	var alert *verdict.Alert
+	err := r.Store.Update(func(tx store.Tx) (err error) {
+		alert, err = r.compare(tx, r.client.Network, seen, r.report.StartedAt)
+		return err
+	})
+	if err == nil && alert != nil {
+		r.report.Alerts = append(r.report.Alerts, *alert)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/store"
@@ -31,11 +32,11 @@ type change struct {
 	text string
 }
 
-// compare brings the store up to an observation, along with the alert on what has changed.
-func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation, report *Report) error {
+// compare brings the store up to an observation, along with the alert on what has changed. It returns that alert, or nil.
+func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation, startedAt time.Time) (*verdict.Alert, error) {
 	known, err := tx.Reliance(store.Site{ChainID: network.ID, Contract: seen.Contract, Selector: seen.Selector})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	known.Users = slices.DeleteFunc(known.Users, seen.hasLeft)
 
@@ -56,13 +57,12 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation
 	known.Revoked = slices.DeleteFunc(known.Revoked, func(file verdict.Descriptor) bool {
 		return findFile(seen.Files, file.ID).Attestation.Status != verdict.Unchecked
 	})
-	if len(changes) > 0 {
-		alert := v.alertOn(network, known, changes, report)
-		known.Unsettled = true
-		report.Alerts = append(report.Alerts, alert)
-		err = errors.Join(err, tx.AddAlert(alert))
+	if len(changes) == 0 {
+		return nil, errors.Join(err, tx.PutReliance(known))
 	}
-	return errors.Join(err, tx.PutReliance(known))
+	alert := v.alertOn(network, known, changes, startedAt)
+	known.Unsettled = true
+	return &alert, errors.Join(err, tx.AddAlert(alert), tx.PutReliance(known))
 }
 
 // updateFiles puts the files that were seen in the place of a site's known ones, and returns the changes that are worth an alert.
