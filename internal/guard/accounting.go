@@ -1,9 +1,13 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -27,7 +31,8 @@ func (a accounting) explain(account common.Address, asset verdict.Asset, amount 
 }
 
 // add notes the most that a sighting accounts for, by its fees and its verdict, which may be nil.
-func (a accounting) add(seen sighting, v *verdict.Verdict) {
+// booked are the payments of coin that were judged and booked with it.
+func (a accounting) add(seen sighting, v *verdict.Verdict, booked []chain.CoinPayment) {
 	wallet := seen.wallet()
 	if op := seen.subject.UserOperation; op != nil {
 		maxGas := userop.Op{UserOperation: op, Version: userop.V06}.MaxGas()
@@ -42,13 +47,50 @@ func (a accounting) add(seen sighting, v *verdict.Verdict) {
 		return
 	}
 	for _, account := range append(v.Effects.Others, verdict.AccountChanges{Account: wallet, Changes: v.Effects.Changes}) {
+		var coin verdict.Amount
 		for _, transfer := range account.Transfers {
-			if transfer.From == account.Account {
+			if transfer.From != account.Account {
+				continue
+			}
+			if transfer.Asset == verdict.Native {
+				coin = coin.Plus(transfer.Amount)
+			} else {
 				// What is mined may be a twentieth worse than its verdict.
 				a.explain(transfer.From, transfer.Asset, transfer.Amount.Share(21, 20))
 			}
 		}
+		// Coin can leave with no log, so slack would hide a further loss. Only a Safe's refund gets some, as it goes by the gas used.
+		refundSlack := refundsBy(account.Account, seen.tx.Receipt.Logs).Min(coin).Share(1, 20)
+		coin = coin.Plus(refundSlack)
+		if !slices.Contains(seen.apart, account.Account) {
+			coin = coin.Max(paidBy(account.Account, booked))
+		}
+		a.explain(account.Account, verdict.Native, coin)
 	}
+}
+
+// paidBy adds up what an account paid to others.
+func paidBy(account common.Address, payments []chain.CoinPayment) verdict.Amount {
+	var total verdict.Amount
+	for _, payment := range payments {
+		if payment.From == account && payment.To != account {
+			total = total.Plus(payment.Amount)
+		}
+	}
+	return total
+}
+
+// refundsBy adds up the gas refunds that a Safe's logs say it paid, in whatever asset.
+func refundsBy(safe common.Address, logs []chain.Log) verdict.Amount {
+	var total verdict.Amount
+	for _, log := range logs {
+		if job.IsExecution(log, safe) {
+			// The refund is the last word of the data, whether or not the Safe's release indexes the hash before it.
+			refund := common.BytesToHash(log.Data).Big()
+			total = total.Plus(verdict.NewAmount(refund))
+		}
+	}
+	return total
 }
 
 // addUnread notes the assets that may have left in a sighting whose effects are not known.

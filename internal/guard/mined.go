@@ -83,7 +83,7 @@ func (b *minedBlock) judge(ctx context.Context, seen sighting) error {
 	if !isRead {
 		return b.accountForUnread(seen, v)
 	}
-	b.accounted.add(seen, v)
+	b.accounted.add(seen, v, mined.Paid)
 	if mined.Alone {
 		b.accounted.balanced[wallet] = true
 	}
@@ -129,7 +129,7 @@ func (b *minedBlock) accountForUnread(unread sighting, v *verdict.Verdict) error
 			return err
 		}
 	}
-	b.accounted.add(unread, earlier)
+	b.accounted.add(unread, earlier, nil)
 	b.accounted.addUnread(unread)
 	if earlier != nil {
 		return nil

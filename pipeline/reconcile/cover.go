@@ -12,6 +12,7 @@ import (
 )
 
 // lateness is how long after its expiry a verdict is still taken to be the one that a transaction was sent under.
+// One whose reservation still holds is taken however late it is.
 const lateness = time.Hour
 
 // choice is an authorisation, and the digest under which it names the subject.
@@ -144,7 +145,26 @@ func (c *Case) unused() (fresh, expired choice) {
 			expired = newestExpired
 		}
 	}
+	// The gate needs no such search, because it reserves anew what it relays.
+	if !fresh.exists() && !expired.exists() && c.in.IsSeenSent() {
+		expired = c.overdue()
+	}
 	return fresh, expired
+}
+
+// overdue finds a verdict on the subject that expired long ago, and is still reserved. Its reservation has to
+// move to the transaction, because it would otherwise lapse, and no receipt shows what the request pays out.
+func (c *Case) overdue() choice {
+	for _, authorisation := range c.book.Overdue(c.in.Subject.ChainID, *c.in.Wallet(), c.sentAt.Add(-lateness)) {
+		for _, candidate := range c.candidates {
+			next := choice{Authorisation: authorisation, digest: candidate.digest}
+			isNamed := next.isWhole() || slices.Contains(next.Parts, next.digest)
+			if isNamed && c.coverageBy(next) == ledger.Expired {
+				return next
+			}
+		}
+	}
+	return choice{}
 }
 
 // unusedUnder goes through the verdicts that name one digest, newest first, and notes why the others do not cover the job.

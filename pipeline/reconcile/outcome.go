@@ -64,6 +64,10 @@ func (c *Case) addSignaturesOf(account common.Address, outcome *ledger.Outcome) 
 	mined := c.in.Mined()
 	outcome.Digests = append(outcome.Digests, mined.Executions(account)...)
 	outcome.Nonces = append(outcome.Nonces, mined.Cancellations(account)...)
+	if c.in.Subject.Kind == verdict.UserOp {
+		// An operation books only its own logs, so a payment elsewhere in its bundle must stay reserved until that is booked too.
+		return
+	}
 	for _, nonce := range mined.Payments(account) {
 		outcome.Nonces = append(outcome.Nonces, nonce)
 		for authorisation := range c.book.ByNonce(outcome.ChainID, nonce) {

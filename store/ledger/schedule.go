@@ -3,6 +3,7 @@ package ledger
 import (
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -79,6 +80,25 @@ func (l *Ledger) Endable(chainID uint64, account common.Address, limit int) []*R
 	return slices.DeleteFunc(l.accountReservations(chainID, account, limit), func(r *Reservation) bool {
 		return r.IsUnbound() && l.now.Before(r.Deadline)
 	})
+}
+
+// Overdue returns an account's authorisations that name no nonce and are still reserved, although they expired before a time.
+// Their transactions may be waiting to be mined.
+func (l *Ledger) Overdue(chainID uint64, account common.Address, expiredBefore time.Time) []*Authorisation {
+	var overdue []*Authorisation
+	unboundPrefix := string(unboundReservationKey(chainID, ""))
+	for key := range l.keys(accountSchedulePrefix(chainID, account)) {
+		_, _, reservationKey := splitScheduleKey(key)
+		if !strings.HasPrefix(string(reservationKey), unboundPrefix) {
+			// An account can have thousands of others, which are not worth decoding.
+			continue
+		}
+		r := l.reservation(reservationKey)
+		if r != nil && r.Deadline.Before(expiredBefore) {
+			overdue = slices.AppendSeq(overdue, l.members(r.Key))
+		}
+	}
+	return overdue
 }
 
 // accountReservations returns up to limit of an account's reservations, in the order of their next looks.

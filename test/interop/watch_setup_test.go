@@ -66,17 +66,26 @@ func betweenBlocks(t testing.TB) string {
 // startWatching starts the guard, and returns once it sees the chain.
 func (m *mainnet) startWatching(over transport) watch {
 	m.t.Helper()
-	heartbeat := m.newKey("heartbeat")
-	m.send(relayer, gt.Tx{To: heartbeat.Address, Value: ether(1)})
-	m.wallets = append(m.wallets, object{"name": "heartbeat", "address": heartbeat.Address, "require_check": false})
 	keys := "poll: 50ms"
 	if over == overWebSocket {
 		keys += fmt.Sprintf(", ws: %q", "ws"+strings.TrimPrefix(shared.url, "http"))
 	}
-	m.startGuard(betweenBlocks(m.t), keys)
+	w := m.watchThrough(betweenBlocks(m.t), keys)
+	w.awaitWatchers(watchers.Watching)
+	return w
+}
+
+// watchThrough starts the guard on a URL of the shared chain, and returns once it sees blocks.
+func (m *mainnet) watchThrough(node, chainKeys string) watch {
+	m.t.Helper()
+	heartbeat := m.newKey("heartbeat")
+	m.send(relayer, gt.Tx{To: heartbeat.Address, Value: ether(1)})
+	m.wallets = append(m.wallets, object{"name": "heartbeat", "address": heartbeat.Address, "require_check": false})
+	m.startGuard(node, chainKeys)
 	beat := func() common.Hash { return m.send(heartbeat, gt.Tx{To: heartbeat.Address}).TxHash }
 	w := watch{t: m.t, client: m.guard.Client(m.t, home.Operator), beat: beat}
-	w.awaitWatchers(watchers.Watching)
+	seesBlocks := func(s watchers.Status) bool { return s.Name == "blocks" && s.State == watchers.Watching }
+	w.until("the block watcher", func() bool { return slices.ContainsFunc(w.watchers(), seesBlocks) })
 	return w
 }
 

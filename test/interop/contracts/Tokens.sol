@@ -31,6 +31,8 @@ contract USDC is Signable {
         "TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"
     );
 
+    event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce);
+
     mapping(address => mapping(bytes32 => bool)) public authorizationState;
     bool public paused;
 
@@ -52,6 +54,7 @@ contract USDC is Signable {
         require(validAfter < block.timestamp && block.timestamp < validBefore, "authorization is not valid now");
         require(!authorizationState[from][nonce], "authorization is used");
         authorizationState[from][nonce] = true;
+        emit AuthorizationUsed(from, nonce);
         bytes memory message = abi.encode(TRANSFER, from, to, value, validAfter, validBefore, nonce);
         requireSigned(from, message, v, r, s);
         _transfer(from, to, value);
