@@ -84,7 +84,9 @@ func (m *mainnet) listAtAave(r aaveReserve) {
 	m.construct(r.debt, m.aaveCode("protocol/tokenization/VariableDebtToken.sol"), aavePool)
 	// These are the fields of Aave's ReserveConfiguration, by their first bit.
 	const loanToValue, threshold, bonus, decimals, isActive, lends, reserveFactor = 0, 16, 32, 48, 56, 58, 64
-	fields := map[uint]int64{loanToValue: 7500, threshold: 8000, bonus: 10500, decimals: r.decimals, isActive: 1, lends: 1, reserveFactor: 1000}
+	fields := map[uint]int64{
+		loanToValue: 7500, threshold: 8000, bonus: 10500, decimals: r.decimals, isActive: 1, lends: 1, reserveFactor: 1000,
+	}
 	configuration := new(big.Int)
 	for bit, value := range fields {
 		configuration.Or(configuration, new(big.Int).Lsh(big.NewInt(value), bit))
