@@ -21,6 +21,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/metadata/ofac"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -46,6 +47,7 @@ type engine struct {
 	bus       *bus.Bus
 	chains    chain.Clients
 	catalog   *catalog.Catalog
+	ofac      *ofac.List // nil if it is off, and in a worker
 	attester  *attest.Checker
 	verifier  *reverify.Verifier
 	health    *watchers.Health
@@ -75,6 +77,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 	if err := e.openState(); err != nil {
 		return err
 	}
+	e.openOFACList(ctx)
 	if err := e.openBus(tokens); err != nil {
 		return err
 	}

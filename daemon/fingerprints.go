@@ -28,7 +28,7 @@ func (e *engine) fingerprintSource() (func() pipeline.Fingerprints, error) {
 	}
 	version := Version + " " + build
 	return func() pipeline.Fingerprints {
-		fingerprints := pipeline.Fingerprints{Version: version, Chains: chains, Policy: e.policy.Load().Hash}
+		fingerprints := pipeline.Fingerprints{Version: version, Chains: chains, Policy: e.latestPolicy().Hash}
 		// A worker that does not decode has no attester and no catalog.
 		if e.attester != nil {
 			fingerprints.Descriptors = attesters + e.catalog.Fingerprint()
@@ -40,7 +40,7 @@ func (e *engine) fingerprintSource() (func() pipeline.Fingerprints, error) {
 
 // policyFingerprint is enough for a process that has no cluster: it can differ only from what it was before a reload.
 func (e *engine) policyFingerprint() pipeline.Fingerprints {
-	return pipeline.Fingerprints{Policy: e.policy.Load().Hash}
+	return pipeline.Fingerprints{Policy: e.latestPolicy().Hash}
 }
 
 // buildID returns the commit, which builds for several platforms share.

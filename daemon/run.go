@@ -81,7 +81,7 @@ func (d *Daemon) Reload(load func() (*config.Config, error)) error {
 		return errors.New("the chains have changed, which takes a restart")
 	}
 	d.engine.watchlist.Enforce(cfg.Policy)
-	d.engine.log.Info("the policy was reloaded", "policyHash", cfg.Policy.Hash)
+	d.engine.log.Info("the policy was reloaded", "policyHash", d.engine.policy.Load().Hash)
 	return nil
 }
 
@@ -103,6 +103,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	// Only the daemon delivers alerts. A command leaves them in the log.
 	e.runUntilStop(ctx, e.notifier.Run)
 	e.startCatalog(ctx)
+	e.startOFACSync(ctx)
 	if err := e.home.RememberConfig(e.config.Path); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // currentStatus asks no node, so it dials no chain that is not in use.
 func (e *engine) currentStatus() (api.Status, error) {
 	status := e.status
-	policy := e.policy.Load()
+	policy := e.latestPolicy()
 	status.Wallets = policy.Wallets
 	status.Watched = policy.Watched
 	status.PolicyHash = policy.Hash
@@ -34,6 +34,9 @@ func (e *engine) currentStatus() (api.Status, error) {
 	status.Restored = restoration
 	status.Watchers = e.health.Statuses()
 	status.Metadata = e.catalog.Status()
+	if e.ofac != nil {
+		status.OFAC = new(e.ofac.Status())
+	}
 	for _, network := range e.config.Chains {
 		status.Chains = append(status.Chains, e.chainStatus(network))
 	}

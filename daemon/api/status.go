@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/metadata/ofac"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
@@ -30,6 +31,7 @@ type Status struct {
 	Wallets    policy.Parties    `json:"wallets"`
 	Watched    policy.Parties    `json:"watched"` // the untrusted addresses that agents added
 	Metadata   catalog.Status    `json:"metadata"`
+	OFAC       *ofac.Status      `json:"ofac,omitempty"` // nil if the list is off
 	Reverify   reverify.Status   `json:"reverify"`
 	PolicyHash string            `json:"policyHash"`
 	Verdicts   uint64            `json:"verdicts"`

@@ -21,7 +21,10 @@ func (c *checker) checkDescriptors(ctx context.Context) []Check {
 	if settings.KaiSign.Descriptors != "" {
 		probes = append(probes, func() []Check { return checkSource(ctx, "metadata.kaisign.descriptors", settings.KaiSign.Descriptors) })
 	}
-	probes = append(probes, c.checkCatalog)
+	for _, source := range settings.OFAC {
+		probes = append(probes, func() []Check { return checkSource(ctx, "metadata.ofac", source) })
+	}
+	probes = append(probes, c.checkCatalog, func() []Check { return c.checkOFACList(ctx) })
 	checks := runAll(probes)
 
 	if settings.KaiSign.ChainID == 0 {
@@ -41,6 +44,9 @@ func checkSource(ctx context.Context, key, source string) []Check {
 	}
 	if err := registry.Probe(ctx, source); err != nil {
 		fix := "check it and this machine's network; it also takes a folder, an archive, or off"
+		if key == "metadata.ofac" {
+			fix = "check it and this machine's network; it also takes a file, or off"
+		}
 		return problem(Failed, "source", key+": "+err.Error(), fix)
 	}
 	return result(OK, "source", "%s can be reached", key)
@@ -66,4 +72,18 @@ func (c *checker) checkCatalog() []Check {
 		syncedOn := status.LastSync.Format(time.DateOnly)
 		return result(OK, name, "%d local, and %d from the registry as of %s", status.Local, status.Registry, syncedOn)
 	}
+}
+
+func (c *checker) checkOFACList(ctx context.Context) []Check {
+	const name = "OFAC list"
+	list := daemon.OFACList(c.Home, c.Config, slog.New(slog.DiscardHandler))
+	if list == nil {
+		return nil
+	}
+	list.Load(ctx)
+	status := list.Status()
+	if status.Addresses == 0 {
+		return problem(Warning, name, "it has not been synced, so every request is review", "run clearwatch metadata sync")
+	}
+	return result(OK, name, "%d listed as of %s", status.Addresses, status.SyncedAt.Format(time.DateOnly))
 }

@@ -45,6 +45,9 @@ func (h Home) NATSDir() string { return h.path("nats") }
 // RegistryDir is where the copy of the descriptor registry is kept.
 func (h Home) RegistryDir() string { return h.path("registry") }
 
+// OFACPath is where the copy of the OFAC list is kept.
+func (h Home) OFACPath() string { return h.path("ofac.json") }
+
 // ConfigPath returns the home's config file, or "" if it has none.
 func (h Home) ConfigPath() string {
 	for _, name := range []string{"clearwatch.yaml", "clearwatch.yml"} {

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 )
 
@@ -17,13 +20,14 @@ const MaxWatched = 20
 const watched store.Value[policy.Parties] = "watched"
 
 // Watchlist is the addresses that agents have added, each on one chain. It is the
-// only writer of the policy in force, of which it changes nothing but Watched.
+// only writer of the policy in force, to which it adds nothing but Watched and OFAC.
 type Watchlist struct {
 	store   *store.Store
 	current *policy.Current
 
 	mu      sync.Mutex
 	parties policy.Parties
+	ofac    *policy.BlockList // nil if it is off
 }
 
 // OpenWatchlist puts the config's policy in force, with the addresses that were added on its chains.
@@ -45,12 +49,26 @@ func (w *Watchlist) Enforce(configured *policy.Policy) {
 	w.enforce(configured)
 }
 
+// EnforceOFAC puts the OFAC list in force, in the place of any earlier one. It outlasts a reload of the config.
+func (w *Watchlist) EnforceOFAC(addresses []common.Address) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ofac = &policy.BlockList{Addresses: addresses}
+	w.enforce(w.current.Load())
+}
+
 func (w *Watchlist) enforce(configured *policy.Policy) {
 	// Once the config guards an address, nothing could remove its entry here.
 	isGuarded := func(p policy.Party) bool { return configured.Wallets.Has(p.Chains[0], p.Address) }
 	w.parties = slices.DeleteFunc(slices.Clone(w.parties), isGuarded)
 	next := *configured
 	next.Watched = w.parties
+	if w.ofac != nil {
+		next.OFAC = w.ofac
+		// The new hash makes the jobs under way start again, and workers fetch the list.
+		// This cannot fail, because the rest of the policy has been hashed before.
+		next.Hash, _ = proof.Hash(&next)
+	}
 	w.current.Store(&next)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/cases"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/metadata/ofac"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -89,5 +90,19 @@ func printKaiSignCopy(w io.Writer, status catalog.Status) {
 	}
 	if status.KaiSign.LastError != "" {
 		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(status.KaiSign.LastError))
+	}
+}
+
+func printOFAC(w io.Writer, status *ofac.Status) {
+	if status == nil {
+		return
+	}
+	if status.Addresses == 0 {
+		fmt.Fprintln(w, "OFAC list\tnot synced yet, so every request is review; clearwatch metadata sync fetches it")
+	} else {
+		fmt.Fprintf(w, "OFAC list\t%d listed, synced at %s\n", status.Addresses, status.SyncedAt.Format(time.RFC3339))
+	}
+	if status.LastError != "" {
+		fmt.Fprintf(w, "Sync error\t%s\n", cleanLine(status.LastError))
 	}
 }

@@ -50,6 +50,7 @@ func printStatus(w io.Writer, status api.Status) {
 	printWatched(w, status.Watched)
 	printTargets(w, status.Notify)
 	printCatalog(w, status.Metadata)
+	printOFAC(w, status.OFAC)
 	printReverification(w, status.Reverify)
 }
 

@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
+	"github.com/clearwatch/clearwatch/metadata/ofac"
 	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
@@ -16,16 +20,17 @@ import (
 type synced struct {
 	*registry.Report
 	KaiSign *registry.Report `json:"kaisign,omitzero"`
+	OFAC    *ofac.Status     `json:"ofac,omitzero"`
 }
 
 func (a *app) syncCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sync [SOURCE]",
-		Short: "Replace the home's copies of the registry and of KaiSign's descriptors",
-		Long: `Replace the home's copies of the registry and of KaiSign's descriptors, from
-metadata.registry and metadata.kaisign.descriptors. With SOURCE (for the
-registry) or --kaisign, sync only what is given: a folder, an archive or its URL.
-A running daemon picks the copies up.
+		Short: "Replace the home's copies of the descriptors and of the OFAC list",
+		Long: `Replace the home's copies of the registry, KaiSign's descriptors and the OFAC
+list, from metadata.registry, metadata.kaisign.descriptors and metadata.ofac.
+With SOURCE (for the registry) or --kaisign, sync only what is given: a folder,
+an archive or its URL. A running daemon picks the copies up.
 
 Exit status: 0 all synced, 2 not. A source that fails keeps its last good copy.`,
 		Example: "  clearwatch metadata sync\n  clearwatch metadata sync ./registry.tar.gz",
@@ -44,18 +49,25 @@ Exit status: 0 all synced, 2 not. A source that fails keeps its last good copy.`
 
 // runSync syncs the sources that are given or, if neither is, those of the config.
 func (a *app) runSync(cmd *cobra.Command, registrySource, kaiSignSource string) error {
-	descriptors, cfg, err := a.openCatalog(cmd)
+	homeDir, cfg, err := a.openHomeAndConfig()
 	if err != nil {
 		return err
 	}
+	log := logger(cmd, slog.LevelWarn)
+	descriptors, err := daemon.OpenCatalog(homeDir, cfg, log)
+	if err != nil {
+		return err
+	}
+	var ofacList *ofac.List
 	if kaiSignSource == "published" {
 		kaiSignSource = registry.KaiSignSource
 	}
 	if registrySource == "" && kaiSignSource == "" {
 		registrySource = cfg.Metadata.Registry
 		kaiSignSource = cfg.Metadata.KaiSign.Descriptors
+		ofacList = daemon.OFACList(homeDir, cfg, log)
 	}
-	if registrySource == "" && kaiSignSource == "" {
+	if registrySource == "" && kaiSignSource == "" && ofacList == nil {
 		return fmt.Errorf("%w; set metadata.registry in the config, or give a SOURCE", catalog.ErrOff)
 	}
 
@@ -67,17 +79,29 @@ func (a *app) runSync(cmd *cobra.Command, registrySource, kaiSignSource string) 
 	running.Go(func() {
 		kaiSignSync.report, kaiSignSync.err = descriptors.SyncKaiSignFrom(cmd.Context(), kaiSignSource)
 	})
+	ofacStatus, ofacErr := syncOFAC(cmd.Context(), ofacList)
 	running.Wait()
 	stopSpinner()
 
 	registryReport, registryErr := registrySync.explain(cmd.ErrOrStderr())
 	kaiSignReport, kaiSignErr := kaiSignSync.explain(cmd.ErrOrStderr())
-	failures := errors.Join(registryErr, kaiSignErr)
-	if registryReport == nil && kaiSignReport == nil {
+	failures := errors.Join(registryErr, kaiSignErr, ofacErr)
+	if registryReport == nil && kaiSignReport == nil && ofacStatus == nil {
 		return failures
 	}
-	result := synced{Report: registryReport, KaiSign: kaiSignReport}
+	result := synced{Report: registryReport, KaiSign: kaiSignReport, OFAC: ofacStatus}
 	return errors.Join(showValue(a, cmd, result, printSynced), failures)
+}
+
+// syncOFAC returns a status only if the copy was replaced. It does nothing for a nil list.
+func syncOFAC(ctx context.Context, list *ofac.List) (*ofac.Status, error) {
+	if list == nil {
+		return nil, nil
+	}
+	if err := list.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return new(list.Status()), nil
 }
 
 // syncOutcome is how the sync of one source ended.
@@ -118,4 +142,7 @@ func printSynced(w io.Writer, result synced) {
 	}
 	printLine(result.Report, "")
 	printLine(result.KaiSign, " from KaiSign")
+	if result.OFAC != nil {
+		fmt.Fprintf(w, "Synced the OFAC list; %d listed.\n", result.OFAC.Addresses)
+	}
 }

@@ -28,7 +28,7 @@ func refuseBlank(node *yaml.Node) error {
 // lacksValue reports whether a key that must not be blank is blank.
 func lacksValue(key string, value *yaml.Node) bool {
 	switch key {
-	case "chains", "rpc", "registry", "per_request", "per_day", "hard_cap", "min_trust", "testnet_only", "only_trusted":
+	case "chains", "rpc", "registry", "per_request", "per_day", "hard_cap", "min_trust", "testnet_only", "only_trusted", "ofac":
 		return isEmpty(value)
 	case "wallets", "auditors", "protocols":
 		// An empty list is plainly meant here, but a bare key is a list that lost its items.

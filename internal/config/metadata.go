@@ -13,6 +13,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/metadata/ofac"
 	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
@@ -21,6 +22,8 @@ type Metadata struct {
 	Dirs     []string
 	Registry string        // a folder, an archive or its URL; empty if it is off
 	Sync     cron.Schedule // nil if it is off
+	// OFAC has the files of the OFAC list, as paths or URLs. It is empty if the list is off.
+	OFAC []string
 
 	KaiSign  KaiSign
 	Auditors []common.Address
@@ -28,7 +31,7 @@ type Metadata struct {
 }
 
 type metadataFile struct {
-	Dirs, Auditors           texts
+	Dirs, Auditors, OFAC     texts
 	Registry, Sync, Reverify text
 	KaiSign                  kaiSignFile
 }
@@ -40,10 +43,13 @@ func (f metadataFile) metadata(chains chain.Networks) (Metadata, error) {
 	kaiSign, kaiSignErr := f.KaiSign.kaiSign(chains)
 	trustedAuditors, auditorsErr := auditors(f.Auditors)
 	reverify, reverifyErr := schedule(f.Reverify, "metadata.reverify", "@every 10m")
-	if err := cmp.Or(dirsErr, registryErr, syncErr, kaiSignErr, auditorsErr, reverifyErr); err != nil {
+	ofacList, ofacErr := ofacSources(f.OFAC)
+	if err := cmp.Or(ofacErr, dirsErr, registryErr, syncErr, kaiSignErr, auditorsErr, reverifyErr); err != nil {
 		return Metadata{}, err
 	}
-	return Metadata{Dirs: dirs, Registry: registrySource, Sync: sync, KaiSign: kaiSign, Auditors: trustedAuditors, Reverify: reverify}, nil
+	return Metadata{
+		Dirs: dirs, Registry: registrySource, Sync: sync, OFAC: ofacList, KaiSign: kaiSign, Auditors: trustedAuditors, Reverify: reverify,
+	}, nil
 }
 
 // descriptorDirs returns the folders that the file names, followed by the one that the environment names.
@@ -82,7 +88,11 @@ func (m *Metadata) resolvePaths(folder string) {
 		}
 	}
 	m.Dirs = dirs
-	for _, given := range []*string{&m.Registry, &m.KaiSign.Descriptors, &m.KaiSign.Seed} {
+	sources := []*string{&m.Registry, &m.KaiSign.Descriptors, &m.KaiSign.Seed}
+	for i := range m.OFAC {
+		sources = append(sources, &m.OFAC[i])
+	}
+	for _, given := range sources {
 		if path, ok := registry.LocalPath(*given); ok {
 			*given = absolute(path)
 		}
@@ -106,6 +116,26 @@ func source(given text, key, fallback string) (string, error) {
 		return "", given.errorf("%s: it must be off, a path, or a URL that starts with http:// or https://", key)
 	}
 	return source, nil
+}
+
+// ofacSources takes on and true to mean published, since people will write them, and neither is likely to name a file.
+func ofacSources(given texts) ([]string, error) {
+	if len(given) == 1 && isOff(given[0]) {
+		return nil, nil
+	}
+	var sources []string
+	for _, item := range given {
+		if slices.Contains([]string{"published", "on", "true"}, strings.ToLower(item.value)) {
+			sources = append(sources, ofac.Published()...)
+			continue
+		}
+		one, err := source(item, "metadata.ofac", "")
+		if err != nil || one == "" {
+			return nil, item.errorf("metadata.ofac: it must be off, published, or paths and URLs that start with http:// or https://")
+		}
+		sources = append(sources, one)
+	}
+	return sources, nil
 }
 
 func schedule(given text, key, fallback string) (cron.Schedule, error) {

@@ -21,6 +21,20 @@ func TestMetadataDefaults(t *testing.T) {
 	}
 }
 
+func TestOFACSources(t *testing.T) {
+	counts := map[string]int{"sync: off": 0, "ofac: off": 0, "ofac: published": 4, "ofac: true": 4, "ofac: [a.txt, b.txt]": 2}
+	for given, want := range counts {
+		if got := parse(t, "metadata: {"+given+"}").Metadata.OFAC; len(got) != want {
+			t.Errorf("%s gives %v", given, got)
+		}
+	}
+	for _, given := range []string{"", "[]", "[off, a.txt]", "ftp://127.0.0.1/a"} {
+		if _, err := Parse([]byte("metadata: {ofac: " + given + " }")); err == nil || !strings.Contains(err.Error(), "ofac: it ") {
+			t.Errorf("%q gives %v", given, err)
+		}
+	}
+}
+
 func TestAttestationSettings(t *testing.T) {
 	const defaultRegistry = "0xf70D41afe5Ff76Ac3Bee86BCBda07450f3b590F0"
 	const other = "0x00000000000000000000000000000000000000a1"

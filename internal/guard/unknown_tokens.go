@@ -140,7 +140,7 @@ func (b *minedBlock) isKnown(view store.View, dealing store.Dealing) bool {
 	if dealing.Token == dealing.Wallet || network.Can(dealing.Token, chain.LogTruly) {
 		return true
 	}
-	if slices.Contains(current.Blocked, dealing.Token) {
+	if current.IsBlocked(dealing.Token) {
 		return false
 	}
 	_, isLimited := current.LimitOn(network, dealing.Wallet, verdict.Asset(dealing.Token))
@@ -171,7 +171,7 @@ func (b *minedBlock) confirmedByBalances(ctx context.Context, suspects []*tokenL
 // findDealing looks in the chain's history for a call of the wallet's own that names the token, and notes it if there is one.
 func (b *minedBlock) findDealing(ctx context.Context, logs *tokenLogs) (bool, error) {
 	dealing := logs.Dealing
-	if slices.Contains(b.Service.Policy().Blocked, dealing.Token) {
+	if b.Service.Policy().IsBlocked(dealing.Token) {
 		return false, nil
 	}
 	txs, err := b.client.PastTransactions(ctx, &b.Header, dealing.Wallet, dealing.Token)

@@ -33,6 +33,8 @@ type Policy struct {
 
 	// Scopes have what holds for one wallet alone. To go by a wallet's own trusted addresses, use [Policy.For].
 	Scopes []Scope `json:"scopes,omitempty"`
+	// OFAC is nil unless that list is on. It comes from the last sync, and not from the config.
+	OFAC *BlockList `json:"ofac,omitempty"`
 
 	// Hash covers all the fields above.
 	Hash string `json:"-"`

@@ -52,17 +52,20 @@ func fetch(ctx context.Context, source string) (*collector, error) {
 }
 
 // Probe reports whether a source can be opened. It reads none of it.
-func Probe(ctx context.Context, source string) (err error) {
-	var opened io.Closer
-	if path, ok := LocalPath(source); ok {
-		opened, err = openLocal(path)
-	} else {
-		opened, err = openRemote(ctx, source)
-	}
+func Probe(ctx context.Context, source string) error {
+	opened, err := OpenSource(ctx, source)
 	if err != nil {
 		return err
 	}
 	return opened.Close()
+}
+
+// OpenSource opens a path or a URL. Its error names neither.
+func OpenSource(ctx context.Context, source string) (io.ReadCloser, error) {
+	if path, ok := LocalPath(source); ok {
+		return openLocal(path)
+	}
+	return openRemote(ctx, source)
 }
 
 func openLocal(path string) (*os.File, error) {

@@ -13,11 +13,12 @@ var addressInText = regexp.MustCompile(`[0-9a-fA-F]{40,}`)
 
 // findBlocked notes each blocked address in a message, whether it is typed as an address, a number, bytes or text.
 func findBlocked(r *protocol.Reader, message abi.Value) {
-	if len(r.Policy.Blocked) == 0 {
+	blocked := r.Policy.AllBlocked()
+	if len(blocked) == 0 {
 		return
 	}
 	search := blockedSearch{wanted: map[common.Address]bool{}}
-	for _, address := range r.Policy.Blocked {
+	for _, address := range blocked {
 		// Any padding would pass for the zero address.
 		search.wanted[address] = address != common.Address{}
 	}

@@ -66,7 +66,7 @@ func (c *Case) dropExplainedApprovals(account *verdict.AccountChanges) (explaine
 }
 
 func (c *Case) isBlocked(address common.Address) bool {
-	return slices.Contains(c.in.Policy.Blocked, address)
+	return c.in.Policy.IsBlocked(address)
 }
 
 // claimsOf returns a party's claims on one of the wallet's assets.

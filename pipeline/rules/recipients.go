@@ -50,7 +50,7 @@ func lostRecipients(in Input) (found findings) {
 
 // blockedParties finds any dealing with a blocked address, whoever pays it. A router may do so with a fee.
 func blockedParties(in Input) (found findings) {
-	if len(in.Policy.Blocked) == 0 {
+	if len(in.Policy.Blocked) == 0 && in.Policy.OFAC == nil {
 		return nil
 	}
 	parties := Parties(in.Facts)
@@ -61,7 +61,10 @@ func blockedParties(in Input) (found findings) {
 		parties = append(parties, in.Meaning.NamesBlocked...)
 	}
 	for _, party := range parties {
-		if slices.Contains(in.Policy.Blocked, party) {
+		if in.Policy.IsSanctioned(party) {
+			found = append(found, addressBlocked.reject(
+				"The request deals with %s, which is on the OFAC sanctions list; do not sign it.", party))
+		} else if slices.Contains(in.Policy.Blocked, party) {
 			found = append(found, addressBlocked.reject(
 				"The request deals with %s, which the operator has blocked; do not sign it.", party))
 		}

@@ -45,6 +45,7 @@ var all = []rule{
 	{signedHashes, []code{safeOpaqueApproval, blindHash}},
 
 	{blockedParties, []code{addressBlocked}},
+	{missingBlockList, []code{blocklistMissing}},
 	{barredProtocols, []code{protocolNotAllowed}},
 	{untrustedParties, []code{partyUntrusted}},
 	{lookAlikes, []code{addressPoisoning}},

@@ -12,6 +12,7 @@ import (
 // OnlyLoopback refuses a config that names any other host. The defaults are public endpoints, so a test that forgets a key would dial one.
 func OnlyLoopback(cfg *config.Config) error {
 	sources := []string{cfg.Metadata.Registry, cfg.Metadata.KaiSign.Descriptors, cfg.Metadata.KaiSign.Seed}
+	sources = append(sources, cfg.Metadata.OFAC...)
 	for _, network := range cfg.Chains {
 		sources = append(sources, network.WS, network.Feed, network.SafeAPI)
 		for _, endpoint := range network.Endpoints {

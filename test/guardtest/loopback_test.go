@@ -15,6 +15,9 @@ func TestOnlyLoopback(t *testing.T) {
 	}
 	withKaiSign := strings.Replace(LocalConfig("http://127.0.0.1:1"), "metadata: {",
 		`metadata: {kaisign: {chain: local, address: "0x0000000000000000000000000000000000000001", descriptors: published}, `, 1)
+	withOFAC := func(sources string) string {
+		return strings.Replace(LocalConfig("http://127.0.0.1:1"), "metadata: {", "metadata: {ofac: "+sources+", ", 1)
+	}
 	for text, isAllowed := range map[string]bool{
 		LocalConfig("http://127.0.0.1:1"):                              true,
 		Config(`chains: {base: {safe_api: "off"}}`):                    false,
@@ -23,6 +26,10 @@ func TestOnlyLoopback(t *testing.T) {
 		withKaiSign:                      false,
 		withNATS("tls://127.0.0.1:1"):    true,
 		withNATS("tls://nats.invalid:1"): false,
+
+		withOFAC("published"):                            false,
+		withOFAC(`[list.txt, "https://list.invalid/a"]`): false,
+		withOFAC(`[list.txt, "http://127.0.0.1:1/a"]`):   true,
 	} {
 		cfg, err := config.Parse([]byte(text))
 		Must(t, err)
