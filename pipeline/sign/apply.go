@@ -27,6 +27,7 @@ func (s *Signer) apply(tx store.Tx, j *judgement) (json.RawMessage, error) {
 	case j.stored == nil:
 		return noVerdict, nil
 	case j.past == nil:
+		// The job is a repeat, so all that follows from it was written the first time.
 		return j.stored, nil
 	}
 	stored, err := reconcile.Decoded(j.stored)
@@ -45,6 +46,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	if err != nil {
 		return nil, errors.Join(err, pipeline.ErrUnjudgeable)
 	}
+	// With no past, the verdict only refuses a repeat. That leaves nothing to remember, and raises no alert.
 	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
 		return sealed, err
 	}

@@ -71,6 +71,7 @@ func (j *judgement) tryBooking() {
 		j.book.NotePrice(budget, j.in.FeedAnswer(spend.Token))
 		before[i] = j.book.Usage(budget)
 		own := holdsOf(spend, before[i])
+		// A spend is prepaid if all of it is pulled through allowances that are reserved already.
 		isPrepaid[i] = !slices.ContainsFunc(own, func(hold ledger.Hold) bool { return hold.Kind != ledger.Pull })
 		holds = append(holds, own...)
 	}
@@ -116,7 +117,8 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	sending.Terms = terms
 	sending.Understated = in.Mined() != nil || !in.Simulation.Succeeded()
 	j.book.Send(sending)
-	// The gate is asked and relays in one step.
+	// The gate is asked and relays in one step, so its verdict is recorded and then marked as used.
+	// Both sendings have one nonce, and so count once.
 	if in.Source == verdict.ByGate && in.Cover == nil {
 		j.book.Authorise(reconcile.AuthorisationOf(in), block, terms)
 		j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: terms, VerdictID: in.ID, Digest: in.Digest})

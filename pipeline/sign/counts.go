@@ -15,6 +15,7 @@ import (
 // count tells the rules what a budget holds now that the request's own amount is in it.
 func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 	after := j.book.Usage(before.Budget)
+	// Reserved is what other requests hold. A rival for the same nonce shares this request's reservation, so that part is left out.
 	return rules.Count{
 		Counted:   after.Counted(),
 		Reserved:  before.Reserved.Min(after.Reserved.Minus(own)).Max(verdict.Amount{}),

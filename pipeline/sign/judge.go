@@ -22,7 +22,7 @@ import (
 type judgement struct {
 	view store.View
 	in   rules.Input
-	// past sets the job against earlier verdicts. It is nil if the job has been judged before.
+	// past sets the job against earlier verdicts. It is nil if the job is a repeat of one with a verdict, or was overtaken.
 	past *reconcile.Case
 
 	// paidForGood are the earlier payees that end like one of the parties, and whose payment was made.
@@ -35,7 +35,7 @@ type judgement struct {
 	verdict *verdict.Verdict
 	stored  json.RawMessage
 
-	// These are the change sets.
+	// These gather changes to the ledger and to what is remembered of contracts. Nothing is written until apply.
 	book   *ledger.Ledger
 	memory *reliance.Memory
 }
@@ -85,6 +85,7 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 		return errLedgerBehind
 	}
 	isSafe := verdict.Decide(findings) == verdict.Safe
+	// An earlier verdict is the answer if it authorises this very use, or has already said the same.
 	switch {
 	case j.in.Cover != nil && isSafe:
 		j.stored = j.view.Verdict(j.in.Cover.ID)
@@ -98,6 +99,7 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 		if err := j.book.Err(); err != nil {
 			return err
 		}
+		// An empty change set takes the place of the one with the trial booking.
 		j.book = j.view.Ledger(j.in.Now)
 	}
 	return j.noteVerdict()

@@ -94,6 +94,7 @@ func (s *Signer) Stop() {
 func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
 	e := &entry{job: j, refreshed: s.Lookout == nil}
 	s.submit(e)
+	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
 	if errors.Is(e.err, errLedgerBehind) {
 		s.refresh(e)
 		s.submit(e)

@@ -34,6 +34,7 @@ func termsOf(in rules.Input, holds []ledger.Hold) []ledger.Terms {
 	needsSafesNonce := !in.Meaning.ActsBesideSafes && len(in.Meaning.SignedSafes) == 1
 	for _, hold := range holds {
 		i := slices.IndexFunc(signatures, func(s signature) bool { return s.Account == payerOf(hold) })
+		// The signature at 0 is the request's own, which pays all fees. A hold can go under both it and a carried one.
 		isCarried := i > 0 && !hold.Fees
 		if isCarried {
 			signatures[i].Holds = append(signatures[i].Holds, hold)
