@@ -61,7 +61,10 @@ func (j *Job) givers() []common.Address {
 		accounts = append(accounts, control.Account)
 	}
 	for _, call := range j.Run().Seen.Readings {
-		accounts = append(accounts, call.From)
+		// A Safe transaction is run as if an owner had sent it, which puts nothing of that owner's at stake.
+		if !call.IsTo(*j.Wallet()) {
+			accounts = append(accounts, call.From)
+		}
 	}
 	for _, account := range j.Run().Accounts {
 		if len(Losses(account)) > 0 || slices.ContainsFunc(account.Approvals, verdict.Approval.Raised) {
@@ -71,13 +74,13 @@ func (j *Job) givers() []common.Address {
 	return accounts
 }
 
-// onlyRelaysTo reports whether all that the wallet does is to hand calls to one of some accounts, as an owner does for a Safe.
+// onlyRelaysTo reports whether the wallet only makes one call, with no value, to one of some accounts, as an owner does for a Safe.
 func (j *Job) onlyRelaysTo(accounts []common.Address) bool {
 	if j.Subject.Kind != verdict.Transaction || len(request.Authorizations(j.Subject)) > 0 || len(j.Meaning.Readings) == 0 {
 		return false
 	}
 	outer := j.Meaning.Readings[0]
 	isFromWallet := func(call Reading) bool { return call.From == outer.From }
-	isRelay := outer.Wraps && outer.Value.Sign() == 0 && slices.ContainsFunc(accounts, outer.IsTo)
+	isRelay := outer.Value.Sign() == 0 && slices.ContainsFunc(accounts, outer.IsTo)
 	return isRelay && !slices.ContainsFunc(j.Meaning.Readings[1:], isFromWallet)
 }

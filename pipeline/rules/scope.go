@@ -8,7 +8,6 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const (
@@ -151,9 +150,8 @@ func foreignTargets(in Input) []common.Address {
 	var targets []common.Address
 	for i, r := range in.AllReadings() {
 		isTrustedMessage := i == 0 && len(trustedMessages(in)) > 0
-		// A Safe's libraries are known by their code, and the calls that they hold are looked at in turn.
-		isKnownWrapper := r.Wraps && (r.Trust == verdict.TrustBuiltin || r.Ours == verdict.TrustBuiltin)
-		if r.To != nil && !in.isBuiltIn(*r.To) && !isTrustedMessage && !isKnownWrapper {
+		// A wrapper, such as MultiSend, is known by its code, and the calls that it holds are looked at in turn.
+		if r.To != nil && !in.isBuiltIn(*r.To) && !isTrustedMessage && !r.Wraps {
 			targets = append(targets, *r.To)
 		}
 	}
