@@ -34,7 +34,7 @@ func init() {
 		{name: "a swap", job: "swap", change: noUniswap, want: barred},
 		{name: "no list", job: "swap"},
 		{name: "another protocol is left out", job: "swap", change: noAave},
-		{name: "another wallet leaves it out", job: "swap", change: scoped(someoneElse, policy.Scope{BarredProtocols: []string{"uniswap"}})},
+		{name: "another wallet's list", job: "swap", change: scoped(someoneElse, policy.Scope{BarredProtocols: []string{"uniswap"}})},
 		{name: "its router is trusted", job: "swap", change: inTurn(trust(theTarget), noUniswap), want: barred},
 		{name: "an allowance for its router", job: "approve-router", change: noUniswap, want: barred},
 		{name: "a permit for its router", job: "permit2-router", change: noUniswap, want: barred},
@@ -80,6 +80,9 @@ func init() {
 			name: "like an address that the wallet trusts", job: "pay-stranger",
 			change: scoped(theWallet, policy.Scope{}, recipientButForDigit(20)), want: reject(addressPoisoning),
 		},
-		{name: "like one that another wallet trusts", job: "pay-stranger", change: scoped(someoneElse, policy.Scope{}, recipientButForDigit(20))},
+		{
+			name: "like one that another wallet trusts", job: "pay-stranger",
+			change: scoped(someoneElse, policy.Scope{}, recipientButForDigit(20)),
+		},
 	})
 }
