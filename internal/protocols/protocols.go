@@ -6,6 +6,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/protocols/aave"
 	"github.com/clearwatch/clearwatch/internal/protocols/accounts"
 	"github.com/clearwatch/clearwatch/internal/protocols/across"
+	"github.com/clearwatch/clearwatch/internal/protocols/aerodrome"
 	"github.com/clearwatch/clearwatch/internal/protocols/bridges"
 	"github.com/clearwatch/clearwatch/internal/protocols/cctp"
 	"github.com/clearwatch/clearwatch/internal/protocols/compound"
@@ -42,6 +43,7 @@ var all = []protocol.Protocol{
 
 	optional("aave", aave.Protocol),
 	optional("across", across.Protocol),
+	optional("aerodrome", aerodrome.Protocol),
 	optional("bridges", bridges.Protocol),
 	optional("cctp", cctp.Protocol),
 	optional("compound", compound.Protocol),

@@ -23,6 +23,7 @@ var (
 			"bytes paymasterAndData,bytes signature)[] ops,address beneficiary)"),
 		userop.V07: handlePackedOps,
 		userop.V08: handlePackedOps,
+		userop.V09: handlePackedOps,
 	}
 )
 

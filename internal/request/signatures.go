@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -57,7 +58,7 @@ func (p *parser) readTypedData(obj *object, name string) {
 		p.Subject.SafeTx = tx
 		return
 	}
-	if op := userOperationIn(data); op != nil {
+	if op := userOperationIn(data, p.chains); op != nil {
 		p.Subject.Kind = verdict.UserOp
 		p.Subject.UserOperation = op
 		return
@@ -86,13 +87,18 @@ func safeTxIn(data *abi.TypedData) *verdict.SafeTx {
 	return tx
 }
 
-// userOperationIn returns the operation whose userOpHash, under EntryPoint 0.8, is the hash of the typed data, or nil.
-func userOperationIn(data *abi.TypedData) *verdict.UserOperation {
+// userOperationIn returns the operation whose userOpHash, from EntryPoint 0.8 on, is the hash of the typed data, or nil.
+func userOperationIn(data *abi.TypedData, chains chain.Networks) *verdict.UserOperation {
 	entryPoint, hasContract := data.VerifyingContract()
 	if !hasContract || data.EncodedType != userop.Type || data.ChainID() == nil {
 		return nil
 	}
 	op := userop.Op{UserOperation: UserOperationOf(entryPoint, data.Message), Version: userop.V08}
+	network := chains.ByID(data.ChainID().Uint64())
+	if network != nil && userop.VersionAt(network, entryPoint) == userop.V09 {
+		op.Version = userop.V09
+		op.PaymasterAndData = userop.FromSignedPaymasterData(op.PaymasterAndData)
+	}
 	if op.Hash(data.ChainID().Uint64()) != data.Hash() {
 		return nil
 	}

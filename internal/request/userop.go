@@ -2,6 +2,7 @@ package request
 
 import (
 	"bytes"
+	"math"
 	"math/big"
 	"slices"
 
@@ -80,7 +81,11 @@ func readPaymaster(obj *object) []byte {
 		return readAddressAndData(obj, "paymasterAndData", "paymasterData")
 	}
 	data := orZero(optional(obj, asBytes, "paymasterData"))
-	return slices.Concat(paymaster[:], verificationLimit, postOpLimit, data)
+	signature := orZero(optional(obj, asBytes, "paymasterSignature"))
+	if len(signature) > math.MaxUint16 {
+		obj.failf("paymasterSignature", "it is longer than the limit of %d bytes", math.MaxUint16)
+	}
+	return userop.WithPaymasterSignature(slices.Concat(paymaster[:], verificationLimit, postOpLimit, data), signature)
 }
 
 // readHalfWord reads an optional gas limit as the 16 bytes that the packed form gives it.

@@ -112,6 +112,10 @@ func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.S
 		}
 		return nil, nil
 	}
+	// Version 0.9 passes over the factory of an account that exists.
+	if hasCode && op.Version == userop.V09 {
+		return nil, nil
+	}
 	if hasCode {
 		return refused("the account is already deployed, so the operation must name no factory"), nil
 	}

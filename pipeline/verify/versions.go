@@ -56,5 +56,5 @@ func entryPointVersion(ctx context.Context, state *chain.State, operation *verdi
 			return version, nil
 		}
 	}
-	return "", fmt.Errorf("%s does not answer as EntryPoint 0.6, 0.7 or 0.8", operation.EntryPoint)
+	return "", fmt.Errorf("%s does not answer as EntryPoint 0.6 to 0.9", operation.EntryPoint)
 }

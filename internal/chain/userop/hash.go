@@ -15,8 +15,8 @@ const domainType = "EIP712Domain(string name,string version,uint256 chainId,addr
 func (op Op) Hash(chainID uint64) common.Hash {
 	chainWord := chain.NumberWord(new(big.Int).SetUint64(chainID))
 	entryPoint := chain.AddressWord(op.EntryPoint)
-	fields := chain.Encode(op.fields(op.initCodeHash(), hashOf(op.CallData), hashOf(op.PaymasterAndData))...)
-	if op.Version != V08 {
+	fields := chain.Encode(op.fields(op.initCodeHash(), hashOf(op.CallData), hashOf(op.signedPaymasterData()))...)
+	if !op.isTypedData() {
 		return crypto.Keccak256Hash(chain.Encode(hashOf(fields), entryPoint, chainWord))
 	}
 	// From version 0.8 on, the hash is that of EIP-712.
@@ -25,10 +25,12 @@ func (op Op) Hash(chainID uint64) common.Hash {
 	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, message)
 }
 
-// initCodeHash hashes the init code. Version 0.8 puts the sender's delegate in the place of Marker7702.
+func (op Op) isTypedData() bool { return op.Version == V08 || op.Version == V09 }
+
+// initCodeHash hashes the init code. From version 0.8 on, the sender's delegate takes the place of Marker7702.
 func (op Op) initCodeHash() chain.Word {
 	factory, data := op.Factory()
-	if op.Version == V08 && factory == Marker7702 && op.Authorization != nil {
+	if op.isTypedData() && factory == Marker7702 && op.Authorization != nil {
 		return hashOf(op.Authorization.Address[:], data)
 	}
 	return hashOf(op.InitCode)

@@ -1,4 +1,4 @@
-// Package userop hashes and encodes ERC-4337 operations, for EntryPoint 0.6 to 0.8.
+// Package userop hashes and encodes ERC-4337 operations, for EntryPoint 0.6 to 0.9.
 package userop
 
 import (
@@ -16,6 +16,7 @@ const (
 	V06 chain.Role = "entrypoint-0.6"
 	V07 chain.Role = "entrypoint-0.7"
 	V08 chain.Role = "entrypoint-0.8"
+	V09 chain.Role = "entrypoint-0.9"
 )
 
 // IsEntryPoint reports whether an address is a canonical EntryPoint.
@@ -32,7 +33,7 @@ func VersionAt(network *chain.Network, address common.Address) chain.Role {
 }
 
 // Versions lists the EntryPoints that are understood.
-var Versions = []chain.Role{V06, V07, V08}
+var Versions = []chain.Role{V06, V07, V08, V09}
 
 // Type is the EIP-712 type of an operation, from EntryPoint 0.8 on.
 const Type = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,bytes callData," +

@@ -27,6 +27,7 @@ var Protocol = protocol.Protocol{
 		entryPoint(userop.V06, "EntryPoint 0.6", "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),
 		entryPoint(userop.V07, "EntryPoint 0.7", "0x0000000071727De22E5E9d8BAf0edAc6f37da032"),
 		entryPoint(userop.V08, "EntryPoint 0.8", "0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),
+		entryPoint(userop.V09, "EntryPoint 0.9", "0x433709009B8330FDa32311DF1C2AFA402eD8D009"),
 		{
 			Role: "light-account", Name: "LightAccount", Can: chain.BehaveAsWritten,
 			// The first has one owner, and the second several.

@@ -1,14 +1,19 @@
-// Package cow reads the orders of CoW Protocol. No price is known here, so none passes until the operator trusts its contract.
+// Package cow reads the orders of CoW Protocol, and the calls that sign or cancel one on chain.
 package cow
 
 import (
+	"cmp"
+	"embed"
 	"encoding/binary"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
@@ -21,18 +26,79 @@ var (
 	relayer    = common.HexToAddress("0xC92E8bdf79f0507f65a392b0ab4667716BFE0110")
 )
 
+//go:embed *.json
+var files embed.FS
+
+var signatures = protocol.MustLoad(files, "cow-signatures")
+
 // Protocol is CoW Protocol.
 var Protocol = protocol.Protocol{
+	Contracts: []protocol.Contract{
+		{
+			// It takes no payments: its solvers can have whatever is sent to it.
+			Role: "cow-settlement", Name: "CoW Protocol", Can: chain.BehaveAsWritten &^ chain.TakePayments, Addresses: deployedAt(settlement),
+			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "cow-settlement"), Read: readSettlement}},
+			FormatOf:   func(data *abi.TypedData) *metadata.Format { return signatures.Message(data.EncodedType) },
+		},
+		{
+			// It moves tokens only for the settlement, and that only for an order which their owner has signed.
+			Role: "cow-relayer", Name: "CoW Protocol relayer", Can: chain.HoldAllowances | chain.RunPredictably, Addresses: deployedAt(relayer),
+		},
+	},
 	Messages: []protocol.Message{
 		{Fits: protocol.HasShape("Order", "sellToken"), IsKnown: protocol.HasType(orderType), Read: readOrder, FindEnd: findOrderEnd},
-		protocol.Harmless("OrderCancellation(bytes orderUid)", "OrderCancellations(bytes[] orderUids)"),
+		{Fits: isCancellation, IsKnown: isCancellation, Read: readCancellation},
 	},
 	Hints: []protocol.Hint{
 		{Functions: []string{"setPreSignature(bytes uid,bool given)"}, Read: protocol.SignsOrder},
 	},
 }
 
+var isCancellation = protocol.HasType("OrderCancellation(bytes orderUid)", "OrderCancellations(bytes[] orderUids)")
+
+func deployedAt(address common.Address) protocol.Addresses {
+	deployments := protocol.Addresses{}
+	for _, chainID := range []uint64{protocol.Ethereum, protocol.Base, protocol.Optimism, protocol.Arbitrum, protocol.Sepolia} {
+		deployments[chainID] = []string{address.Hex()}
+	}
+	return deployments
+}
+
+// readSettlement reads calls that move nothing. The hint on setPreSignature holds that call to its order's verdict.
+func readSettlement(c *protocol.Call, function string) {
+	uid := c.Arg("uid").Bytes()
+	switch {
+	case function == "invalidateOrder":
+		c.Say("Cancel the CoW order %s", shortName(uid))
+	case c.Arg("given").Bool():
+		c.Say("Sign the CoW order %s on chain", shortName(uid))
+	default:
+		c.Shown.Intent = "Take back an order's signature"
+		c.Say("Take back the signature of the CoW order %s", shortName(uid))
+	}
+}
+
+// shortName gives the start of an order's id.
+func shortName(uid []byte) string { return hexutil.Encode(uid[:min(len(uid), 4)]) + "…" }
+
+// readCancellation reads a request to CoW's server. It frees nothing, since the order can still be filled on chain.
+func readCancellation(s *protocol.Signed) {
+	if !s.Reading.Stated {
+		return
+	}
+	uids := protocol.ListOf(protocol.FirstOf(s.Args, "orderUid", "orderUids"))
+	s.Say("Ask CoW to cancel %d orders", len(uids))
+	if len(uids) == 1 {
+		s.Say("Ask CoW to cancel the order %s", shortName(uids[0].Bytes()))
+	}
+}
+
 func readOrder(s *protocol.Signed) {
+	if s.Reading.Stated {
+		s.Show("Recipient", s.Name(cmp.Or(s.Arg("receiver").Address(), s.Owner)))
+	}
+	// Words do not make an order's price fair, so they must not be what lets it pass.
+	s.Reading.Stated = false
 	sold := s.Amount("sellAmount").Plus(s.Amount("feeAmount"))
 	gives := job.Outlay{Token: s.TradedToken(s.Arg("sellToken")), Most: &sold}
 	gets := job.Receipt{Token: s.TradedToken(s.Arg("buyToken")), Least: s.Amount("buyAmount")}

@@ -17,6 +17,7 @@ var (
 		protocol.Ethereum: {"0xE592427A0AEce92De3Edee1F18E0157C05861564"},
 		protocol.Optimism: {"0xE592427A0AEce92De3Edee1F18E0157C05861564"},
 		protocol.Arbitrum: {"0xE592427A0AEce92De3Edee1F18E0157C05861564"},
+		protocol.Monad:    {"0xd6145b2d3f379919e8cdeda7b97e37c4b2ca9c40"},
 	}
 	v3Routers02 = protocol.Addresses{
 		protocol.Ethereum: {"0x68b3465833fb72A70ecDF485E0e4C7bD8665Fc45"},
@@ -25,6 +26,9 @@ var (
 		protocol.Arbitrum: {"0x68b3465833fb72A70ecDF485E0e4C7bD8665Fc45"},
 		protocol.Sepolia:  {"0x3bFA4769FB09eefC5a80d6E87c3B9C650f7Ae48E"},
 		protocol.Monad:    {"0xfe31f71c1b106eac32f1a19239c9a9a72ddfb900"},
+	}
+	universal10 = protocol.Addresses{
+		protocol.Ethereum: {"0xEf1c6E67703c7BD7107eed8303Fbe6EC2554BF6B"},
 	}
 	universal12 = protocol.Addresses{
 		protocol.Ethereum: {"0x3fC91A3afd70395Cd496C647d5a6CC9D4B2b7FAD"},
@@ -61,5 +65,29 @@ var (
 			"0x5093f1CDED83d99FfEd6602dA6260672ae16787c",
 		},
 		protocol.Monad: {"0xFdf682F51FE81Aa4898F0AE2163d8A55c127fbC7", "0xa6CE4F10d83dBdDAc17E68e1837ca9cE6a1b596e"},
+	}
+
+	swapProxyAddresses = []string{"0x02E5be68D46DAc0B524905bfF209cf47EE6dB2a9", "0x0000000085E102724e78eCd2F45DC9cA239Affad"}
+	swapProxies        = protocol.Addresses{
+		protocol.Ethereum: swapProxyAddresses,
+		protocol.Base:     swapProxyAddresses,
+		protocol.Optimism: swapProxyAddresses,
+		protocol.Arbitrum: swapProxyAddresses,
+		protocol.Monad:    swapProxyAddresses,
+	}
+
+	v3Managers = protocol.Addresses{
+		protocol.Ethereum: {"0xC36442b4a4522E871399CD717aBDD847Ab11FE88"},
+		protocol.Base:     {"0x03a520b32C04BF3bEEf7BEb72E919cf822Ed34f1"},
+		protocol.Optimism: {"0xC36442b4a4522E871399CD717aBDD847Ab11FE88"},
+		protocol.Arbitrum: {"0xC36442b4a4522E871399CD717aBDD847Ab11FE88"},
+		protocol.Monad:    {"0x7197e214c0b767cfb76fb734ab638e2c192f4e53"},
+	}
+	v4Managers = protocol.Addresses{
+		protocol.Ethereum: {"0xbd216513d74c8cf14cf4747e6aaa6420ff64ee9e"},
+		protocol.Base:     {"0x7c5f5a4bbd8fd63184577525326123b519429bdc"},
+		protocol.Optimism: {"0x3c3ea4b57a46241e54610e5f022e5c45859a1017"},
+		protocol.Arbitrum: {"0xd88f38f930b7952f2db2432cb002e7abbf3dd869"},
+		protocol.Monad:    {"0x5b7ec4a94ff9bedb700fb82ab09d5846972f4016"},
 	}
 )

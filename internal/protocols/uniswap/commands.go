@@ -28,6 +28,11 @@ const (
 	acrossDeposit = "(address depositor,address recipient,address inputToken,address outputToken,uint256 inputAmount," +
 		"uint256 outputAmount,uint256 destinationChainId,address exclusiveRelayer,uint32 quoteTimestamp,uint32 fillDeadline," +
 		"uint32 exclusivityDeadline,bytes message,bool useNative) deposit"
+
+	order    = "uint256 value,bytes data"
+	purchase = order + ",address recipient,address token,uint256 id"
+	owned    = "address owner,address token,uint256 id"
+	item     = "address token,address recipient,uint256 id"
 )
 
 // commandsOf returns the commands of one version of the Universal Router.
@@ -50,9 +55,14 @@ func commandsOf(role chain.Role) commands {
 		0x0b: {"WRAP_ETH", "Wrap", "address recipient,uint256 amount", (*route).readWrap},
 		0x0c: {"UNWRAP_WETH", "Unwrap", "address recipient,uint256 amount", (*route).readUnwrap},
 		0x0d: {"PERMIT2_TRANSFER_FROM_BATCH", "Pay through Permit2", pulls, (*route).readPull},
-		0x0e: {"BALANCE_CHECK_ERC20", "Check a balance", "address owner,address token,uint256 minBalance", (*route).showArgs},
-		0x21: {"EXECUTE_SUB_PLAN", "Run router commands", program, (*route).readPlan},
 	}
+	if role == UniversalRouter10 {
+		table.addMarkets()
+		table.useFirstMarkets()
+		return table
+	}
+	table[0x0e] = command{"BALANCE_CHECK_ERC20", "Check a balance", "address owner,address token,uint256 minBalance", (*route).showArgs}
+	table[0x21] = command{"EXECUTE_SUB_PLAN", "Run router commands", program, (*route).readPlan}
 	if role == UniversalRouter12 {
 		table.addMarkets()
 		return table
@@ -62,8 +72,8 @@ func commandsOf(role chain.Role) commands {
 	table[0x12] = command{"V3_POSITION_MANAGER_CALL", "Take liquidity out of a position", "", (*route).readPositionCall}
 	table[0x13] = command{"V4_INITIALIZE_POOL", "Create a pool", poolKey + " pool,uint160 sqrtPriceX96", (*route).showArgs}
 	table[0x14] = command{"V4_POSITION_MANAGER_CALL", "Add liquidity", "", (*route).readPositionCall}
-	table[0x40] = command{"ACROSS_V4_DEPOSIT_V3", "Bridge with Across", acrossDeposit, (*route).readBridge}
 	if role == UniversalRouter21 {
+		table[0x40] = command{"ACROSS_V4_DEPOSIT_V3", "Bridge with Across", acrossDeposit, (*route).readBridge}
 		table[0x07] = command{"PAY_PORTION_FULL_PRECISION", "Pay a share", payment, portionOf(1e18)}
 	}
 	return table
@@ -71,12 +81,6 @@ func commandsOf(role chain.Role) commands {
 
 // addMarkets adds the NFT commands of version 1.2.
 func (table commands) addMarkets() {
-	const (
-		order    = "uint256 value,bytes data"
-		purchase = order + ",address recipient,address token,uint256 id"
-		owned    = "address owner,address token,uint256 id"
-		item     = "address token,address recipient,uint256 id"
-	)
 	markets := map[byte]string{
 		0x10: "SEAPORT_V1_5", 0x11: "LOOKS_RARE_V2", 0x12: "NFTX", 0x19: "SUDOSWAP",
 		0x1a: "NFT20", 0x1e: "ELEMENT_MARKET", 0x20: "SEAPORT_V1_4",
@@ -93,6 +97,14 @@ func (table commands) addMarkets() {
 	table[0x17] = command{"SWEEP_ERC721", "Pay out an NFT", item, (*route).readUnpriced}
 	table[0x1d] = command{"SWEEP_ERC1155", "Pay out NFTs", item + ",uint256 amount", (*route).readUnpriced}
 	table[0x22] = command{"APPROVE_ERC20", "Let a market spend the router's tokens", "address token,uint8 market", (*route).showArgs}
+}
+
+// useFirstMarkets changes the NFT commands that differ in version 1.0.
+func (table commands) useFirstMarkets() {
+	table[0x10] = command{"SEAPORT", "Trade on an NFT market", order, (*route).readMarketOrder}
+	table[0x11] = command{"LOOKS_RARE_721", "Buy an NFT", purchase, (*route).readMarketOrder}
+	table[0x14] = command{"LOOKS_RARE_1155", "Buy an NFT", purchase + ",uint256 amount", (*route).readMarketOrder}
+	delete(table, 0x1e)
 }
 
 func (r *route) recipientOf(c *protocol.Call) common.Address {
@@ -120,8 +132,8 @@ func (r *route) readPull(c *protocol.Call) {
 		asset := protocol.AssetOf(pull.Field("token"))
 		amount := protocol.AmountOf(pull.Field("amount"))
 		to := pull.Field("to").Address()
-		// The batch takes every address as it is.
-		if !c.Arg("transfers").Valid() {
+		// The batch takes every address as it is, and so does the first router.
+		if !c.Arg("transfers").Valid() && r.role != UniversalRouter10 {
 			to = r.recipient(to)
 		}
 		r.give(asset, amount)
@@ -132,9 +144,12 @@ func (r *route) readPull(c *protocol.Call) {
 	}
 }
 
-func (r *route) readPermit(c *protocol.Call) {
+func (r *route) readPermit(c *protocol.Call) { readPermit2(c, r.caller) }
+
+// readPermit2 reads the signed allowances that a call passes on to Permit2.
+func readPermit2(c *protocol.Call, owner common.Address) {
 	first := len(c.Meaning.Grants)
-	permit2.ReadAllowances(c, r.exchange.Payer, c.Arg("permit"))
+	permit2.ReadAllowances(c, owner, c.Arg("permit"))
 	details := protocol.ListOf(c.Arg("permit").Field("details"))
 	for i, grant := range c.Meaning.Grants[first:] {
 		expiry := time.Unix(details[i].Field("expiration").Big().Int64(), 0)

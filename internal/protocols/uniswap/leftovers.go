@@ -45,8 +45,8 @@ func followLeftovers(c *protocol.Call) {
 }
 
 func (l *leftovers) collect(c *protocol.Call, fields abi.Value) {
-	token0, token1 := v3PositionTokens(c, fields.Field("position"))
-	pair := []common.Address{token0, token1}
+	held := v3PositionAt(c, fields.Field("position"))
+	pair := []common.Address{held.token0, held.token1}
 	l.called = append(l.called, pair...)
 	recipient := fields.Field("recipient").Address()
 	if recipient != (common.Address{}) && recipient != c.To {

@@ -40,15 +40,21 @@ func amountsOf(fields abi.Value) leg {
 
 // legOf reads the fields of a V2 or V3 swap.
 func (r *route) legOf(fields abi.Value) (leg, error) {
+	if path := fields.Field("path"); path.Valid() {
+		return r.legAlong(fields, tokensOf(path, amountsOf(fields).exactOut))
+	}
+	ends := []verdict.Asset{protocol.AssetOf(fields.Field("tokenIn")), protocol.AssetOf(fields.Field("tokenOut"))}
+	swap, err := r.legAlong(fields, ends)
+	swap.path = nil
+	return swap, err
+}
+
+// legAlong reads the amounts and the recipient of a swap whose tokens are known.
+func (r *route) legAlong(fields abi.Value, path []verdict.Asset) (leg, error) {
 	swap := amountsOf(fields)
 	swap.to = r.recipient(fields.Field("recipient").Address())
 	swap.fromPayer = true
-	if !fields.Field("path").Valid() {
-		swap.in = protocol.AssetOf(fields.Field("tokenIn"))
-		swap.out = protocol.AssetOf(fields.Field("tokenOut"))
-		return swap, nil
-	}
-	swap.path = tokensOf(fields.Field("path"), swap.exactOut)
+	swap.path = path
 	if len(swap.path) < 2 {
 		return swap, errPath
 	}

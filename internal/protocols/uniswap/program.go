@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -19,19 +20,27 @@ type command struct {
 // commands is what a program can do, by the code of each step.
 type commands map[byte]command
 
-// mayFail is the flag that lets a command of the router fail. V4's actions have no flags.
+// mayFail is the flag that lets a command of the router fail.
 const mayFail = 0x80
 
+// wholeByte is the mask of V4's actions, which have no flags.
+const wholeByte = 0xff
+
+// commandMasks has the bits of a command that each version of the Universal Router reads.
+var commandMasks = map[chain.Role]byte{UniversalRouter10: 0x1f, UniversalRouter12: 0x3f, UniversalRouter20: 0x3f, UniversalRouter21: 0x7f}
+
 func readUniversalRouter(c *protocol.Call, _ string) {
-	r := newRoute(c)
+	r := newRoute(c, roleOf(c))
 	r.readPlan(c)
 	r.finish(c)
 }
 
-func (r *route) readPlan(c *protocol.Call) { r.readProgram(c, commandsOf(r.role), mayFail) }
+func (r *route) readPlan(c *protocol.Call) {
+	r.readProgram(c, commandsOf(r.role), commandMasks[r.role])
+}
 
 // readProgram reads a call's arguments as a program, which has one byte and one input for each step.
-func (r *route) readProgram(c *protocol.Call, table commands, flags byte) {
+func (r *route) readProgram(c *protocol.Call, table commands, mask byte) {
 	codes := c.Arg("commands").Bytes()
 	inputs := c.Arg("inputs")
 	if len(codes) != inputs.Len() {
@@ -42,10 +51,8 @@ func (r *route) readProgram(c *protocol.Call, table commands, flags byte) {
 	for i, code := range codes {
 		frame := protocol.Frame{From: c.From, To: c.To, Data: inputs.Index(i).Bytes()}
 		node, isRead := c.ReadWith(frame, func(step *protocol.Call) {
-			r.readStep(step, table, code&^flags)
-			if code&flags != 0 {
-				step.Show("May fail", "yes")
-			}
+			r.readStep(step, table, code&mask)
+			readFlags(step, code&^mask)
 		})
 		if !isRead {
 			break
@@ -55,14 +62,21 @@ func (r *route) readProgram(c *protocol.Call, table commands, flags byte) {
 	c.Wrap(steps)
 }
 
+// readFlags reads the bits of a command that are no part of its code.
+func readFlags(c *protocol.Call, flags byte) {
+	if flags&mayFail != 0 {
+		c.Show("May fail", "yes")
+	}
+	// This router ignores the other bits, but a later one would run another command.
+	if flags&^mayFail != 0 {
+		c.Unbounded("a command that is meant for another version of the router")
+	}
+}
+
 func (r *route) readStep(c *protocol.Call, table commands, code byte) {
 	known, isKnown := table[code]
-	// Older routers ignore this bit, and run the command that is left.
-	const seventhBit = 0x40
-	if !isKnown || code&seventhBit != 0 && r.role != UniversalRouter21 {
-		c.Unbounded("a command of the router that is not known")
-	}
 	if !isKnown {
+		c.Unbounded("a command of the router that is not known")
 		c.Shown.Function = fmt.Sprintf("0x%02x", code)
 		c.Shown.Intent = "Unknown command"
 		c.Reading.What = "the command " + c.Shown.Function

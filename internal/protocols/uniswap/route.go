@@ -30,6 +30,10 @@ type route struct {
 	exchange job.Exchange
 	role     chain.Role
 	wrapped  verdict.Asset
+	// caller is who calls the router: the payer, or a proxy in between.
+	caller common.Address
+	// refundsEachSwap is set for a router that gives back all unused coin after every swap.
+	refundsEachSwap bool
 
 	held     map[verdict.Asset]verdict.Amount // the least that swaps have left in the router
 	owed     map[verdict.Asset]verdict.Amount // to Uniswap V4, by swaps that are not yet settled
@@ -43,12 +47,13 @@ type route struct {
 	coinSwapped verdict.Amount
 }
 
-// newRoute starts with the call's value in the router.
-func newRoute(c *protocol.Call) *route {
+// newRoute starts with the call's value in a router that works as the one with a role does.
+func newRoute(c *protocol.Call, role chain.Role) *route {
 	r := &route{
 		Reader:   c.Reader,
 		exchange: job.Exchange{Call: c.ID(), Payer: c.From, Via: c.To, Sort: job.Fixed},
-		role:     c.Network.Canonical(c.To).Role,
+		role:     role,
+		caller:   c.From,
 		wrapped:  c.Network.WrappedCoin(),
 		held:     map[verdict.Asset]verdict.Amount{},
 		owed:     map[verdict.Asset]verdict.Amount{},
@@ -58,6 +63,8 @@ func newRoute(c *protocol.Call) *route {
 	}
 	return r
 }
+
+func roleOf(c *protocol.Call) chain.Role { return c.Network.Canonical(c.To).Role }
 
 func (r *route) describe(asset verdict.Asset) verdict.Token { return r.Token(asset.Address()) }
 
@@ -71,7 +78,7 @@ func (r *route) recipient(given common.Address) common.Address {
 	case given == theRouter:
 		return r.exchange.Via
 	case given == theCaller:
-		return r.exchange.Payer
+		return r.caller
 	default:
 		return given
 	}

@@ -28,7 +28,7 @@ func (r *route) readPositionCall(c *protocol.Call) {
 	}
 	if function == modifyLiquidities {
 		if c.SetArgs(v4Program.Decode(c.Arg("program").Bytes())) {
-			r.readProgram(c, routedPositionActions(), 0)
+			r.readProgram(c, positionCommands((*route).readRoutedAction), wholeByte)
 		}
 		return
 	}
@@ -43,16 +43,8 @@ func (r *route) readPositionCall(c *protocol.Call) {
 	}
 }
 
-func routedPositionActions() commands {
-	table := commands{}
-	for code, action := range positionActions {
-		table[code] = command{action.name, action.intent, action.inputs, (*route).readPositionAction}
-	}
-	return table
-}
-
-// readPositionAction takes the recipient as given, since to the manager "the caller" is the router.
-func (r *route) readPositionAction(c *protocol.Call) {
+// readRoutedAction takes the recipient as given, since to the manager "the caller" is the router.
+func (r *route) readRoutedAction(c *protocol.Call) {
 	r.showArgs(c)
 	c.Reading.Stated = false
 	if to := c.Arg("recipient"); to.Valid() {

@@ -8,12 +8,18 @@ import (
 )
 
 func readV2Router(c *protocol.Call, function string) {
+	ReadV2Router(c, function, tokensOf(c.Arg("path"), false))
+}
+
+// ReadV2Router reads a call of any router whose functions and arguments are named as those of V2's are.
+// The path has the tokens of a swap, in the order in which they are swapped.
+func ReadV2Router(c *protocol.Call, function string, path []verdict.Asset) {
 	if !strings.HasPrefix(function, "swap") {
 		readV2Liquidity(c, function)
 		return
 	}
-	r := newRoute(c)
-	swap, err := r.legOf(c.Args)
+	r := newRoute(c, V2Router)
+	swap, err := r.legAlong(c.Args, path)
 	if err != nil {
 		c.MarkUnread(err.Error())
 		return

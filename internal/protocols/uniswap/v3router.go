@@ -5,6 +5,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/internal/protocols/tokens"
+	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -12,12 +13,28 @@ import (
 type openRoute struct{ *route }
 
 func readV3Router(c *protocol.Call, function string) {
+	readV3Route(c, function, newRoute(c, roleOf(c)))
+}
+
+// RefundingV3Router describes a copy of V3's first router that gives back unused coin after every swap.
+// Its own descriptor has the functions that differ, with their arguments named as V3's are.
+func RefundingV3Router(own *metadata.Descriptor) []protocol.Interface {
+	read := func(c *protocol.Call, function string) {
+		fresh := newRoute(c, V3Router)
+		fresh.refundsEachSwap = true
+		readV3Route(c, function, fresh)
+	}
+	return []protocol.Interface{{Descriptor: own, Read: read}, {Descriptor: v3Router, Read: read}, {Descriptor: payments, Read: read}}
+}
+
+// readV3Route adds a step to the route of its multicall. A call that stands alone starts and finishes the fresh route.
+func readV3Route(c *protocol.Call, function string, fresh *route) {
 	open := protocol.Shared[openRoute](c)
 	if open.route != nil {
 		open.readV3Step(c, function)
 		return
 	}
-	open.route = newRoute(c)
+	open.route = fresh
 	open.readV3Step(c, function)
 	open.finish(c)
 	open.route = nil
@@ -78,6 +95,9 @@ func (r *route) readV3Swap(c *protocol.Call) {
 	paysFromRouter := swap.amountIn.Sign() == 0 && !swap.exactOut && r.role == V3Router02
 	swap.fromPayer = !paysInCoin && !paysFromRouter
 	r.swap(c, swap)
+	if r.refundsEachSwap {
+		r.coinSwapped = r.given(verdict.Native)
+	}
 }
 
 // useCoin reports whether a swap is paid with the call's value. These routers pay with the coin

@@ -14,7 +14,7 @@ import (
 // largestDebt is the most that can be owed to V4's pools.
 var largestDebt = verdict.NewAmount(new(big.Int).Lsh(common.Big1, 127))
 
-func (r *route) readV4Actions(c *protocol.Call) { r.readProgram(c, v4SwapActions(r.role), 0) }
+func (r *route) readV4Actions(c *protocol.Call) { r.readProgram(c, v4SwapActions(r.role), wholeByte) }
 
 // v4SwapActions returns the actions that one version of the router takes in a V4 swap.
 func v4SwapActions(role chain.Role) commands {
@@ -126,7 +126,7 @@ func (r *route) readV4Take(c *protocol.Call) {
 	switch {
 	case c.Arg("least").Valid():
 		c.Show("At least", r.describe(asset).Quantity(c.Amount("least")))
-		r.payOut(c, asset, asset, c.Amount("least"), r.exchange.Payer)
+		r.payOut(c, asset, asset, c.Amount("least"), r.caller)
 	case amount.Sign() == 0:
 		// Zero stands for the whole credit.
 		r.payOut(c, asset, asset, amount, r.recipientOf(c))

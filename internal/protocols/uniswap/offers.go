@@ -4,7 +4,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 )
 
@@ -67,6 +66,15 @@ var positionActions = map[byte]positionAction{
 	0x16: {"UNWRAP", "Unwrap", "uint256 amount", settles},
 }
 
+// positionCommands returns the actions of V4's position manager, each with the same reader.
+func positionCommands(read func(*route, *protocol.Call)) commands {
+	table := commands{}
+	for code, action := range positionActions {
+		table[code] = command{action.name, action.intent, action.inputs, read}
+	}
+	return table
+}
+
 // inspectPosition reads what a call of a position manager offers. A pool takes its two tokens in the ratio
 // of its price, which anyone can move before the call is mined, so it can cost all that is offered of either.
 func inspectPosition(c *protocol.Call) {
@@ -75,7 +83,9 @@ func inspectPosition(c *protocol.Call) {
 		token0 := fields.Field("token0").Address()
 		token1 := fields.Field("token1").Address()
 		if position := fields.Field("position"); position.Valid() {
-			token0, token1 = v3PositionTokens(c, position)
+			held := v3PositionAt(c, position)
+			token0 = held.token0
+			token1 = held.token1
 			requirePosition(c, token1)
 		}
 		c.OfferIfNamed(token0, fields.Field("most0"))
@@ -84,11 +94,6 @@ func inspectPosition(c *protocol.Call) {
 	if args := c.ArgsAs(modifyLiquidities); args.Valid() {
 		inspectV4Actions(c, args.Field("program").Bytes())
 	}
-}
-
-func v3PositionTokens(c *protocol.Call, position abi.Value) (token0, token1 common.Address) {
-	answer := c.Ask(c.To, "positions(uint256)", chain.NumberWord(position.Big()))
-	return answer.Word(2).Address(), answer.Word(3).Address()
 }
 
 // inspectV4Actions reads what the actions of V4's position manager offer, and whom they pay.
@@ -116,9 +121,12 @@ func inspectV4Actions(c *protocol.Call, encoded []byte) {
 
 func inspectV4Action(c *protocol.Call, effect positionEffect, args abi.Value) {
 	if effect == adds {
-		token0, token1 := v4PositionTokens(c, args)
-		c.OfferIfNamed(token0, protocol.FirstOf(args, "most0", "bound0"))
-		c.OfferIfNamed(token1, protocol.FirstOf(args, "most1", "bound1"))
+		held := v4PositionOf(c, args)
+		if args.Field("position").Valid() {
+			requirePosition(c, held.token1)
+		}
+		c.OfferIfNamed(held.token0, protocol.FirstOf(args, "most0", "bound0"))
+		c.OfferIfNamed(held.token1, protocol.FirstOf(args, "most1", "bound1"))
 	}
 	// What an action leaves to the pools shows in no transfer.
 	if most := args.Field("mostGivenUp"); most.Valid() {
@@ -127,16 +135,6 @@ func inspectV4Action(c *protocol.Call, effect positionEffect, args abi.Value) {
 	if to := args.Field("recipient"); to.Valid() && to.Address() != theCaller {
 		c.Credit(c.From, to.Address()).Unbounded = effect == paysOut
 	}
-}
-
-func v4PositionTokens(c *protocol.Call, args abi.Value) (token0, token1 common.Address) {
-	position := args.Field("position")
-	if !position.Valid() {
-		return args.Field("pool").Field("currency0").Address(), args.Field("pool").Field("currency1").Address()
-	}
-	key := c.Ask(c.To, "getPoolAndPositionInfo(uint256)", chain.NumberWord(position.Big()))
-	requirePosition(c, key.Word(1).Address())
-	return key.Address(), key.Word(1).Address()
 }
 
 // requirePosition takes a position's second token, which is never the coin. Anyone can be the first to open one that does not exist.
