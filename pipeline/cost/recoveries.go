@@ -40,8 +40,8 @@ func markRecovered(f job.Facts, flows outflows) {
 		r := found[holding{holder: flow.holder, token: flow.Key()}]
 		others := signed.of(flow.holder, flow.Token).amount.Minus(r.covered).Max(zero)
 		room := flow.amount.Minus(flow.paidOut).Minus(others).Max(zero)
-		flows[i].deposited = r.deposited.Min(room)
-		flows[i].recovered = r.deposited.Plus(r.exchanged).Min(room)
+		flows[i].deposited = keptOf(f, flow, r.deposited.Min(room))
+		flows[i].recovered = flows[i].deposited.Plus(r.exchanged).Min(room)
 	}
 }
 

@@ -162,6 +162,8 @@ type Deposit struct {
 	verdict.Token
 	// Most is all that the call can take of the token.
 	Most verdict.Amount
+	// TradedFor is set for liquidity, which its pool can trade away. It is the least that the pool would give for Most.
+	TradedFor *Receipt `json:",omitempty"`
 }
 
 // Credit names who receives the proceeds of what Payer pays for.

@@ -72,7 +72,7 @@ func isSweep(in Input, takings []taking) bool {
 func takenFrom(in Input, account verdict.AccountChanges) []taking {
 	// Where something comes back, pools that are paid on the way cannot be told from thieves.
 	isTrade := len(in.Returns(account)) > 0
-	transfers := account.Transfers
+	transfers := slices.DeleteFunc(slices.Clone(account.Transfers), func(t verdict.Transfer) bool { return isAddedToPosition(in, t) })
 	if isTrade {
 		transfers = in.DirectTransfers()
 	}

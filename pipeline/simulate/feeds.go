@@ -51,6 +51,11 @@ func assetsNamed(meaning job.Meaning) []verdict.Asset {
 	for _, ceiling := range meaning.Ceilings {
 		assets = append(assets, ceiling.Asset)
 	}
+	for _, deposit := range meaning.Deposits {
+		if deposit.TradedFor != nil {
+			assets = append(assets, deposit.Asset, deposit.TradedFor.Asset)
+		}
+	}
 	for _, refund := range meaning.Refunds {
 		assets = append(assets, refund.Token.Asset)
 	}

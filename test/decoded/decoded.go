@@ -22,24 +22,30 @@ var Wallet = common.Address{0xaa}
 // Call reads a transaction that the wallet would send on Ethereum.
 func Call(t *testing.T, to common.Address, value uint64, data []byte) *job.Job {
 	t.Helper()
+	return CallOn(t, 1, to, value, data)
+}
+
+// CallOn is Call for any built-in chain.
+func CallOn(t *testing.T, chainID uint64, to common.Address, value uint64, data []byte) *job.Job {
+	t.Helper()
 	tx := &verdict.Tx{BatchCall: verdict.BatchCall{To: &to, Value: verdict.AmountOf(value), Data: data}}
-	return read(t, verdict.Subject{Kind: verdict.Transaction, ChainID: 1, From: &Wallet, Tx: tx})
+	return read(t, verdict.Subject{Kind: verdict.Transaction, ChainID: chainID, From: &Wallet, Tx: tx})
 }
 
 // Message reads EIP-712 typed data, given as JSON, that the wallet would sign on Ethereum.
 func Message(t *testing.T, typedData string) *job.Job {
 	t.Helper()
 	input := fmt.Sprintf(`{"chain": "ethereum", "from": %q, "typedData": %s}`, Wallet, typedData)
-	parsed, err := request.Parse([]byte(input), request.Context{Chains: ethereum(), Policy: new(policy.Policy)})
+	parsed, err := request.Parse([]byte(input), request.Context{Chains: offline(1), Policy: new(policy.Policy)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return read(t, parsed.Subject)
 }
 
-// ethereum has no endpoints, so that no test can reach a public one.
-func ethereum() chain.Networks {
-	network := protocols.AddTo(chain.Known().ByID(1))
+// offline gives a chain with no endpoints, so that no test can reach a public one.
+func offline(chainID uint64) chain.Networks {
+	network := protocols.AddTo(chain.Known().ByID(chainID))
 	network.Endpoints = nil
 	return chain.Networks{network}
 }
@@ -48,7 +54,7 @@ func read(t *testing.T, subject verdict.Subject) *job.Job {
 	t.Helper()
 	current := new(policy.Current)
 	current.Store(new(policy.Policy))
-	stage := decode.Stage{Chains: chain.NewClients(ethereum()), Policy: current}
+	stage := decode.Stage{Chains: chain.NewClients(offline(subject.ChainID)), Policy: current}
 	j := &job.Job{Request: verdict.Request{Subject: subject}}
 	if err := stage.Run(t.Context(), j); err != nil {
 		t.Fatal(err)

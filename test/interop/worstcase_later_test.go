@@ -366,10 +366,11 @@ func TestOwnWithdrawalIsNoRefund(t *testing.T) {
 	m.trust("Positions", v3Positions)
 	m.send(w.Account, approve(usdc, v3Positions, abi.MaxUint256), approve(weth, v3Positions, abi.MaxUint256))
 	own, liquidity := m.newPosition(w.Address)
-	thiefs, _ := m.newPosition(stranger)
+	m.trust("Friend", friend)
+	friends, _ := m.newPosition(friend)
 	watch := m.startWatching(overWebSocket)
 	p := w.propose(call(v3Positions, "multicall(bytes[])", list{
-		calldata(increaseLiquidity, list{thiefs, dollars(150), ether(1), 0, 0, never}),
+		calldata(increaseLiquidity, list{friends, dollars(150), ether(1), 0, 0, never}),
 		calldata(decreaseLiquidity, list{own, new(big.Int).Rsh(liquidity, 4), 0, 0, never}),
 		calldata(collectFees, list{own, w.Address, maxUint128, maxUint128}),
 	}))

@@ -248,6 +248,8 @@ func TestAnAllowanceAndItsOrderCountOnce(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
 	agent := m.newCappedWallet(3000)
+	// An allowance counts only for a spender that is not trusted, as the relayer is not where its protocol is left out.
+	m.wallets[0]["protocols"] = list{"uniswap"}
 	m.trust("CoW", cow)
 	d := &dailyRun{mainnet: m, me: agent.Address, sender: agent, watch: m.startWatching(overWebSocket)}
 	allowing := agent.propose(approve(usdc, cowRelayer, dollars(2570)))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // The functions of the position managers.
@@ -101,21 +102,33 @@ func inspectV4Actions(c *protocol.Call, encoded []byte) {
 	actions, _ := v4Program.Decode(encoded)
 	inputs := actions.Field("inputs")
 	firstCeiling := len(c.Meaning.Ceilings)
-	removesAny := false
+	changes := 0
+	var coinOffers []verdict.Amount
+	namesPosition := false
 	for i, code := range actions.Field("commands").Bytes() {
 		action, isKnown := positionActions[code]
 		if !isKnown || i >= inputs.Len() {
 			continue
 		}
 		args, _ := abi.MustTuple(action.inputs).Decode(inputs.Index(i).Bytes())
-		removesAny = removesAny || action.effect == removes
 		inspectV4Action(c, action.effect, args)
-	}
-	// What one position gives can pay for another inside the pools, with no transfer.
-	if removesAny {
-		for i := firstCeiling; i < len(c.Meaning.Ceilings); i++ {
-			c.Meaning.Ceilings[i].Unlogged = true
+		if action.effect == adds || action.effect == removes {
+			changes++
+			namesPosition = namesPosition || args.Field("position").Valid()
 		}
+		if action.effect == adds && v4PositionOf(c, args).token0 == (common.Address{}) {
+			coinOffers = append(coinOffers, protocol.AmountOf(protocol.FirstOf(args, "most0", "bound0")))
+		}
+	}
+	// What one position gives, if only its fees, can pay for another inside the pools, with no transfer and no coin sent.
+	if !namesPosition || changes < 2 {
+		return
+	}
+	for _, most := range coinOffers {
+		c.Offer(common.Address{}, most)
+	}
+	for i := firstCeiling; i < len(c.Meaning.Ceilings); i++ {
+		c.Meaning.Ceilings[i].Unlogged = true
 	}
 }
 

@@ -93,6 +93,7 @@ var Protocol = protocol.Protocol{
 	Inspect: func(c *protocol.Call) {
 		inspectPosition(c)
 		followLeftovers(c)
+		followCoin(c)
 	},
 }
 

@@ -52,6 +52,7 @@ func readV3Addition(c *protocol.Call) {
 	least0 := protocol.AmountOf(params.Field("least0"))
 	least1 := protocol.AmountOf(params.Field("least1"))
 	c.Show("At least", added.inWords(c, least0, least1))
+	added.deposit(c, added.v3Prices(least0, least1))
 }
 
 func showSweep(c *protocol.Call, token verdict.Token, to common.Address) {

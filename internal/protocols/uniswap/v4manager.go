@@ -27,6 +27,7 @@ func readV4Manager(c *protocol.Call, function string) {
 func (r *route) readManagerAction(c *protocol.Call) {
 	c.Reading.Stated = false
 	r.showArgs(c)
+	r.followActionsCoin(c)
 	switch c.Shown.Function {
 	case "MINT_POSITION", "MINT_POSITION_FROM_DELTAS", "INCREASE_LIQUIDITY", "INCREASE_LIQUIDITY_FROM_DELTAS":
 		r.readV4Addition(c)
@@ -43,6 +44,20 @@ func (r *route) readManagerAction(c *protocol.Call) {
 	}
 }
 
+// followActionsCoin notes what an action does to the manager's coin. While actions run, no other code can call the manager.
+func (r *route) followActionsCoin(c *protocol.Call) {
+	coin := protocol.Shared[sentCoin](c)
+	paysOthers := c.Arg("recipient").Valid() && r.recipientOf(c) != c.From
+	coin.isExposed = coin.isExposed || paysOthers || c.Shown.Function == "WRAP"
+	if c.Shown.Function == "SWEEP" && c.Arg("currency").Address() == (common.Address{}) {
+		coin.isReturned = true
+	}
+	// The coin that is unwrapped could pay for a position, though it was never sent.
+	if c.Shown.Function == "UNWRAP" {
+		coin.isExposed = true
+	}
+}
+
 func (r *route) readV4Addition(c *protocol.Call) {
 	added := addition{
 		position: v4PositionOf(c, c.Args), id: c.Arg("position"), owner: r.recipientOf(c),
@@ -53,6 +68,7 @@ func (r *route) readV4Addition(c *protocol.Call) {
 		added.owner = ownerOf(c, added.id)
 	}
 	readAddition(c, "V4", added)
+	added.deposit(c, added.v4Prices(c.Amount("liquidity")))
 	if added.hooks != (common.Address{}) {
 		c.Sentence += ", in a pool with the hooks " + c.Name(added.hooks)
 	}
