@@ -1,6 +1,9 @@
 package cost
 
 import (
+	"slices"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -22,4 +25,14 @@ func keptOf(f job.Facts, flow outflow, deposited verdict.Amount) verdict.Amount 
 		kept = kept.Min(deposited.Times(worth).Over(deposit.Most))
 	}
 	return kept
+}
+
+// closesPosition reports whether a burnt NFT is a position that the account closes at its built-in manager.
+// What the position held is then counted by where it goes.
+func closesPosition(f job.Facts, account verdict.AccountChanges, item verdict.AssetChange) bool {
+	manager := item.Asset.Address()
+	callsManager := func(r job.Reading) bool { return r.From == account.Account && r.IsTo(manager) }
+	isOtherOpenCall := func(r job.Reading) bool { return r.IsOpen() && !f.Network.Can(r.ID().To, chain.KeepPositions) }
+	return item.TokenID != nil && f.Network.Can(manager, chain.KeepPositions) &&
+		slices.ContainsFunc(f.Meaning.Readings, callsManager) && !slices.ContainsFunc(f.Meaning.Readings, isOtherOpenCall)
 }

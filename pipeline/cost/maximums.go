@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -136,7 +137,9 @@ func offers(f job.Facts) *callAmounts {
 
 // offersCoin reports whether a call sends away coin that no transfer or exchange accounts for.
 func offersCoin(f job.Facts, r job.Reading) bool {
-	if r.Value.Sign() == 0 || r.Plain || r.Wraps || !r.IsOpen() {
+	// A position manager's steps share the coin of the call that holds them, and none of them states it.
+	passesCoinOn := r.Wraps && !f.Network.Can(r.ID().To, chain.KeepPositions)
+	if r.Value.Sign() == 0 || r.Plain || passesCoinOn || !r.IsOpen() {
 		return false
 	}
 	return r.To == nil || !f.IsOurs(*r.To) && !hasExchange(f, r.ID())

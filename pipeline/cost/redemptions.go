@@ -18,7 +18,8 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 	for _, loss := range losses[:min(len(losses), mostExamined)] {
 		isBurnt := f.Moved(loss.Token, func(move verdict.Transfer) bool { return move.To == nobody }).Sign() > 0
 		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset)
-		if isBurnt && !isMoney && (isBurntByLender(f, loss) || redeems(f, account, loss) || repays(f, account, loss)) {
+		isGivenUp := isBurntByLender(f, loss) || closesPosition(f, account, loss)
+		if isBurnt && !isMoney && (isGivenUp || redeems(f, account, loss) || repays(f, account, loss)) {
 			settled[loss.Key()] = true
 		}
 	}

@@ -248,17 +248,20 @@ func TestAnAllowanceAndItsOrderCountOnce(t *testing.T) {
 	m := onMainnet(t)
 	m.deployProtocols()
 	agent := m.newCappedWallet(3000)
-	// An allowance counts only for a spender that is not trusted, as the relayer is not where its protocol is left out.
-	m.wallets[0]["protocols"] = list{"uniswap"}
-	m.trust("CoW", cow)
+	// An allowance counts only for a spender that is not trusted, so this is a copy of CoW with a relayer of its own.
+	settlement := m.newKey("copy of CoW").Address
+	m.construct(settlement, m.artifact("@cowprotocol/contracts/lib/contracts/GPv2Settlement.json"), stranger, common.Address{})
+	spender := m.address(call(settlement, "vaultRelayer()"))
+	m.trust("CoW", settlement)
 	d := &dailyRun{mainnet: m, me: agent.Address, sender: agent, watch: m.startWatching(overWebSocket)}
-	allowing := agent.propose(approve(usdc, cowRelayer, dollars(2570)))
+	allowing := agent.propose(approve(usdc, spender, dollars(2570)))
 	_, err := d.watch.client.Settle(t.Context(), m.check(allowing).ID, true)
 	gt.Must(t, err)
 	allowing.execute()
 	d.watch.catchUp()
 	order, _ := d.cowOrder()
-	d.asksToSign(agent, order)
+	order["domain"] = object{"name": "Gnosis Protocol", "version": "v2", "chainId": 1, "verifyingContract": settlement}
+	m.allowed(agent.proposeSigning(order, nil))
 	m.expectFinding(m.check(agent.propose(transfer(usdc, friend, dollars(431)))), verdict.Reject, "spend-limit")
 	m.allowed(agent.propose(transfer(usdc, friend, dollars(430))))
 }

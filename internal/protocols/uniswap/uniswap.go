@@ -9,6 +9,7 @@ import (
 	"embed"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols/multicall"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 )
 
@@ -70,11 +71,12 @@ var Protocol = protocol.Protocol{
 			Interfaces: []protocol.Interface{
 				{Descriptor: protocol.MustLoad(files, "uniswap-v3-positions"), Read: readV3Manager},
 				{Descriptor: payments, Read: readV3Manager},
+				multicall.Own,
 			},
 		},
 		{
 			Role: V4Positions, Name: "Uniswap V4 Positions", Can: manager, Addresses: v4Managers,
-			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "uniswap-v4-positions"), Read: readV4Manager}},
+			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "uniswap-v4-positions"), Read: readV4Manager}, multicall.Own},
 		},
 	},
 	Hints: []protocol.Hint{
