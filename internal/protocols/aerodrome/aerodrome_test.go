@@ -22,6 +22,9 @@ var (
 // words writes out calldata, from a selector and each word of its arguments.
 func words(selector string, values ...any) []byte {
 	for _, value := range values {
+		if address, isAddress := value.(common.Address); isAddress {
+			value = address.Big()
+		}
 		selector += fmt.Sprintf("%064x", value)
 	}
 	return common.FromHex(selector)
