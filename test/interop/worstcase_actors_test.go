@@ -70,7 +70,7 @@ func TestPosingAsARecipientBoundsNoPayout(t *testing.T) {
 			calldata("sweepToken(address,uint256,address)", weth, 0, to),
 		}))
 	}
-	m.expectFinding(m.check(collecting(v3Positions)), verdict.Review, "spend-limit")
+	m.expectFinding(m.check(collecting(v3Positions)), verdict.Reject, "spend-limit")
 	m.allowed(collecting(agent.Address))
 }
 

@@ -36,13 +36,15 @@ var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{
 		{
 			// It takes no payments: its solvers can have whatever is sent to it.
-			Role: "cow-settlement", Name: "CoW Protocol", Can: chain.BehaveAsWritten &^ chain.TakePayments, Addresses: deployedAt(settlement),
+			Role: "cow-settlement", Name: "CoW Protocol", Can: chain.BehaveAsWritten &^ chain.TakePayments,
+			Addresses:  deployedAt(settlement),
 			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "cow-settlement"), Read: readSettlement}},
 			FormatOf:   func(data *abi.TypedData) *metadata.Format { return signatures.Message(data.EncodedType) },
 		},
 		{
 			// It moves tokens only for the settlement, and that only for an order which their owner has signed.
-			Role: "cow-relayer", Name: "CoW Protocol relayer", Can: chain.HoldAllowances | chain.RunPredictably, Addresses: deployedAt(relayer),
+			Role: "cow-relayer", Name: "CoW Protocol relayer", Can: chain.HoldAllowances | chain.RunPredictably,
+			Addresses: deployedAt(relayer),
 		},
 	},
 	Messages: []protocol.Message{

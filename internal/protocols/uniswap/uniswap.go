@@ -76,7 +76,10 @@ var Protocol = protocol.Protocol{
 		},
 		{
 			Role: V4Positions, Name: "Uniswap V4 Positions", Can: manager, Addresses: v4Managers,
-			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "uniswap-v4-positions"), Read: readV4Manager}, multicall.Own},
+			Interfaces: []protocol.Interface{
+				{Descriptor: protocol.MustLoad(files, "uniswap-v4-positions"), Read: readV4Manager},
+				multicall.Own,
+			},
 		},
 	},
 	Hints: []protocol.Hint{
