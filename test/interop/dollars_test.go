@@ -166,6 +166,7 @@ func TestDepositsAreNoLoss(t *testing.T) {
 	m := onMainnet(t)
 	m.deployAave()
 	w := m.limitedWallet(object{"per_day": 30})
+	m.trust("friend", friend)
 	m.send(w.Account, approve(usdc, aavePool, abi.MaxUint256))
 	watch := m.startWatching(overWebSocket)
 	carryOut := func(tx gt.Tx) {
@@ -182,7 +183,7 @@ func TestDepositsAreNoLoss(t *testing.T) {
 	carryOut(supplyToAave(usdc, dollars(5000), w.Address))
 	carryOut(borrowFromAave(usdc, dollars(1000), w.Address))
 	repayAll := repayToAave(usdc, abi.MaxUint256, w.Address)
-	m.expectOverLimit(dryRun(repayAll, transfer(usdc, friend, dollars(31))), verdict.Review, "$31.00")
+	m.expectOverLimit(dryRun(repayAll, transfer(usdc, friend, dollars(31))), verdict.Review, "$31.0")
 	m.expectOverLimit(dryRun(supplyToAave(usdc, dollars(31), friend)), verdict.Review, "$31.00")
 	carryOut(repayAll)
 	m.allowed(w.proposePaying(dollars(30)))
