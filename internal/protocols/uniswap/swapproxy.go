@@ -12,7 +12,8 @@ func readSwapProxy(c *protocol.Call, _ string) {
 	if _, isUniversal := commandMasks[role]; !isUniversal {
 		c.OfferIfNamed(c.Arg("token").Address(), c.Arg("amount"))
 		c.Credit(c.From, router)
-		c.Say("Send %s to %s, which is not Uniswap's router", c.Token(c.Arg("token").Address()).Quantity(c.Amount("amount")), c.Name(router))
+		sent := c.Token(c.Arg("token").Address()).Quantity(c.Amount("amount"))
+		c.Say("Send %s to %s, which is not Uniswap's router", sent, c.Name(router))
 		c.MarkUnread("what an unknown router does")
 		return
 	}
