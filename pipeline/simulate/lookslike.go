@@ -1,6 +1,8 @@
 package simulate
 
 import (
+	"bytes"
+
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/holiman/uint256"
 )
@@ -43,12 +45,44 @@ func addressesIn(calldata []byte) []common.Address {
 	for start := selectorSize; start+wordSize <= len(calldata); start += selectorSize {
 		word := calldata[start : start+wordSize]
 		address, isAddress := addressIn(word)
-		// A short number that is followed by zeros is no address, though it looks like one when it is read out of step.
 		isInStep := (start-selectorSize)%wordSize == 0
-		if isAddress && (isInStep || looksRandom(address[:])) {
+		// Read out of step, a length and the first bytes of its data look like an address that starts with zeros.
+		couldBeLength := address[0] == 0 && address[1] == 0
+		if isAddress && (isInStep || looksRandom(address[:]) && !couldBeLength) {
 			found = append(found, address)
 			start += wordSize - selectorSize
 		}
 	}
 	return found
+}
+
+// newAddressIn returns an address that a write stores, alone in its slot or packed below some small fields.
+func newAddressIn(change write) (common.Address, bool) {
+	address := common.BytesToAddress(change.after[:])
+	earlier := common.BytesToAddress(change.before[:])
+	_, isAlone := addressIn(change.after[:])
+	if !isAlone && !looksRandom(address[:]) {
+		return address, false
+	}
+	// A large total keeps many of its bytes as it grows. An address cannot be ground to share a third of another's.
+	const leastChangedBytes = 14
+	changed := 0
+	for i := range address {
+		if address[i] != earlier[i] {
+			changed++
+		}
+	}
+	isHash := looksRandom(change.after[:common.AddressLength])
+	return address, !isHash && (changed >= leastChangedBytes || isAlone && earlier == common.Address{})
+}
+
+// changedBytes returns the bytes after a write, with zeros where they have stayed as they were.
+func changedBytes(before, after []byte) []byte {
+	changed := bytes.Clone(after)
+	for i := range changed {
+		if changed[i] == before[i] {
+			changed[i] = 0
+		}
+	}
+	return changed
 }

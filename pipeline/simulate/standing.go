@@ -189,37 +189,14 @@ func (s *stakeFinder) strangerIn(changes []slotWrite, knowsOwner bool) string {
 		if keyed := s.firstStranger(change.key.addresses); keyed != nil {
 			return s.name(*keyed)
 		}
-		fresh := freshBytes(change.write)
-		address, isAddress := addressIn(fresh)
-		if isAddress && s.isStranger(address) {
+		if address, isNew := newAddressIn(change.write); isNew && s.isStranger(address) {
 			return s.name(address)
 		}
-		if knowsOwner && (change.key.hasOpaqueWord || looksRandom(s.withoutFamiliar(fresh))) {
+		if knowsOwner && (change.key.hasOpaqueWord || looksRandom(changedBytes(change.before[:], s.withoutFamiliar(change.after[:])))) {
 			return disguised
 		}
 	}
 	return ""
-}
-
-// freshBytes returns a written word with zeros where its bytes stay as they were. A total that only grows keeps its leading bytes.
-func freshBytes(change write) []byte {
-	fresh := bytes.Clone(change.after[:])
-	sameSoFar := 0
-	for i := range fresh {
-		if fresh[i] != change.before[i] {
-			break
-		}
-		if fresh[i] != 0 {
-			sameSoFar++
-		}
-		fresh[i] = 0
-	}
-	// An address that replaces another can be ground to start like it, so only a number that is too short for one counts as a total.
-	_, isAddress := addressIn(change.after[:])
-	if isAddress && sameSoFar > 0 && looksRandom(change.after[:]) {
-		return change.after[:]
-	}
-	return fresh
 }
 
 // withoutFamiliar blanks each address in a word that is no stranger.
@@ -255,7 +232,9 @@ func (s *stakeFinder) givesUp(contract common.Address, changes []slotWrite) bool
 		return false
 	}
 	// A token's own burn is measured, and counts against the budget.
-	isBurn := slices.ContainsFunc(s.moves, func(move verdict.Transfer) bool { return move.From == s.owner && move.Asset.Address() == contract })
+	isBurn := slices.ContainsFunc(s.moves, func(move verdict.Transfer) bool {
+		return move.From == s.owner && move.Asset.Address() == contract
+	})
 	goesToAnother := othersRise.Cmp(fall) <= 0 && othersRise.Cmp(fall.Share(1, 2)) > 0
 	comesBack := s.gains() || !losesTitle && ownRise.Cmp(fall.Share(1, 2)) > 0
 	return goesToAnother || !comesBack && !isBurn

@@ -147,8 +147,8 @@ func (w *storageWatch) keyFrom(preimage []byte) slotKey {
 	key := slotKey{isHash: true, hasOwner: w.hasOwner(preimage)}
 	if len(preimage)%wordSize != 0 && len(preimage) >= common.AddressLength {
 		// The keys are packed, with an address at either end if at all.
-		key.addAddress(w, preimage[:common.AddressLength])
-		key.addAddress(w, preimage[len(preimage)-common.AddressLength:])
+		key.addPacked(w, preimage[:common.AddressLength])
+		key.addPacked(w, preimage[len(preimage)-common.AddressLength:])
 	}
 	// No mapping has longer keys, and going through each word of a long text could be made slow.
 	const mostWords = 16
@@ -172,9 +172,21 @@ func (k *slotKey) addWord(w *storageWatch, word common.Hash) {
 		k.addAddress(w, address[:])
 		return
 	}
-	isInCalldata := func(calldata []byte) bool { return bytes.Contains(calldata, word[:]) }
-	if looksRandom(word[:]) && !w.hasOwner(word[:]) && slices.ContainsFunc(w.calldata, isInCalldata) {
+	if looksRandom(word[:]) && !w.hasOwner(word[:]) && w.isInCalldata(word[:]) {
 		k.hasOpaqueWord = true
+	}
+}
+
+func (w *storageWatch) isInCalldata(data []byte) bool {
+	return slices.ContainsFunc(w.calldata, func(calldata []byte) bool { return bytes.Contains(calldata, data) })
+}
+
+// addPacked takes 20 bytes of a packed key for an address, unless they are a contract's own label for the key, or a number.
+func (k *slotKey) addPacked(w *storageWatch, candidate []byte) {
+	const labelBytes = 8
+	isLabel := !slices.ContainsFunc(candidate[:labelBytes], func(b byte) bool { return b < ' ' || b > '~' })
+	if w.isInCalldata(candidate) || looksRandom(candidate) && !isLabel {
+		k.addAddress(w, candidate)
 	}
 }
 

@@ -122,6 +122,8 @@ contract Bazaar {
     }
 
     function buyWithRefund() external payable {
-        if (takes == 0) payable(msg.sender).transfer(msg.value);
+        if (takes > 0) return;
+        (bool isSent,) = msg.sender.call{value: msg.value}("");
+        require(isSent);
     }
 }
