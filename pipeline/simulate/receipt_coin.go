@@ -83,9 +83,10 @@ func (r *receiptReader) likelyPayer() common.Address {
 	return common.Address{}
 }
 
-// transactionFee returns nil unless the wallet sent the transaction.
+// transactionFee returns nil unless the job is about a transaction that the wallet sent.
+// An operation has a fee of its own, also when its own key bundles it.
 func (r *receiptReader) transactionFee() *verdict.Fee {
-	if r.job.Sent.From != r.wallet {
+	if r.job.Sent.From != r.wallet || r.subject.Kind == verdict.UserOp {
 		return nil
 	}
 	fee := &verdict.Fee{Token: r.state.Network.NativeToken(), Gas: uint64(r.mined.Receipt.GasUsed)}

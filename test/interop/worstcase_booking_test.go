@@ -173,3 +173,25 @@ func TestAnOperationFreesNoPaymentInItsBundle(t *testing.T) {
 	watch.until("the operation", func() bool { return watch.progress(operation.ID).State == verdict.Mined })
 	m.expectOverCap(key.propose(transfer(usdc, friend, dollars(190))))
 }
+
+func TestAnOperationsFeeCountsWhenItsOwnKeyBundlesIt(t *testing.T) {
+	for name, chainKeys := range map[string]string{"with traces": "poll: 50ms", "without traces": withoutTraces} {
+		onMainnet(t).run(name, func(m *mainnet) {
+			key, account := m.newDelegatedKey()
+			m.trust("EntryPoint", entryPoint08.address)
+			m.trust("Friend", friend)
+			watch := m.watchThrough(betweenBlocks(m.t), chainKeys)
+			before := m.coinOf(friend)
+			for range 4 {
+				op := account.nextWith(1, 45_000_000, gasPrice, gt.Tx{To: friend})
+				bundle := key.propose(op.handle(friend))
+				if !m.isSafe(account.proposeOperation(op)) || !m.isSafe(bundle) {
+					break
+				}
+				bundle.execute()
+				watch.catchUp()
+			}
+			m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), milliether(100))
+		})
+	}
+}
