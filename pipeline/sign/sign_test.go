@@ -39,7 +39,7 @@ func start(t *testing.T) *Signer {
 	db, err := store.Open(filepath.Join(t.TempDir(), "db"), identity.DID())
 	must(t, err)
 	s := Start(Options{
-		Store: db, Identity: identity, Policy: new(policy.Current), Chains: chain.NewClients(chain.Known()),
+		Store: db, Identity: identity, Policy: new(policy.Current), Chains: chain.NewClients(withoutEndpoints(chain.Known())),
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	s.Policy.Store(&policy.Policy{Wallets: policy.Parties{{Address: own}}})
@@ -157,4 +157,12 @@ func TestAJobThatFailsLeavesNoTraceAndSparesItsGroup(t *testing.T) {
 			}
 		})
 	}
+}
+
+// withoutEndpoints keeps a test from reaching the public ones.
+func withoutEndpoints(networks chain.Networks) chain.Networks {
+	for _, network := range networks {
+		network.Endpoints = nil
+	}
+	return networks
 }

@@ -45,7 +45,7 @@
 // For example, a wallet may spend 100 USDC a day, and asks to send 90 with nonce 7. Authorise reserves 90. It asks to
 // send 60 with nonce 7 instead: that is a rival, so 90 stay reserved. The second request is mined: Mine ends the
 // reservation, spends 60, and leaves the first authorisation [Replaced]. If that block is reorganised away,
-// the 60 are no longer spent and the 90 are reserved again. docs/ledger.md lists the cases for operators.
+// the 60 are no longer spent and the 90 are reserved again. docs/reference/ledger.md lists the cases for operators.
 //
 // Wherever it cannot know what left, the ledger counts too much rather than too little. That matters most for the
 // unlogged part of a hold, which no receipt would show, such as the native coin that a contract wallet pays.

@@ -13,7 +13,7 @@ func (l *Ledger) NoteCoinGap(chainID uint64, account common.Address, block uint6
 	l.put(coinGapKey(chainID, account), max(block, l.lastCoinGap(chainID, account)))
 }
 
-// lastGap returns the highest block that was given to Miss, or zero if there is none.
+// lastGap returns the highest block that was given to NoteGap, or zero if there is none.
 func (l *Ledger) lastGap(chainID uint64, account common.Address) uint64 {
 	var block uint64
 	l.get(gapKey(chainID, account), &block)

@@ -41,7 +41,7 @@ type settlement struct {
 	reserved []Hold
 	// unloggedByDigest is the unlogged cost of the signatures that those reservations name in Terms.Unlogged.
 	unloggedByDigest []Hold
-	// unloggedUnidentified is the unlogged part of the reservations that a tangled transaction used with no known verdict.
+	// unloggedUnidentified is the unlogged part of the reservations that a shared transaction used with no known verdict.
 	unloggedUnidentified []Hold
 }
 

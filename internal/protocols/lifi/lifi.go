@@ -25,7 +25,7 @@ var descriptor = protocol.MustLoad(files, "lifi-diamond")
 // Protocol is LI.FI.
 var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{{
-		Role: role, Name: "LI.FI", Can: protocol.Aggregator | chain.PayMinimums, IsDiamond: true,
+		Role: role, Name: "LI.FI", Can: protocol.Aggregator | chain.PayMinimums | chain.BeUpgraded, IsDiamond: true,
 		Addresses: protocol.Addresses{
 			protocol.Ethereum: {diamond},
 			protocol.Optimism: {diamond},

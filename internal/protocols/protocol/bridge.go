@@ -10,7 +10,7 @@ import (
 )
 
 // Bridge is what holds of a bridge's contracts.
-const Bridge = chain.HoldAllowances | chain.TakePayments | chain.RunPredictably | chain.PayMinimums
+const Bridge = chain.HoldAllowances | chain.TakePayments | chain.RunPredictably | chain.PayMinimums | chain.BeUpgraded
 
 // BridgeTransfer is a deposit that is paid out on another chain.
 type BridgeTransfer struct {
