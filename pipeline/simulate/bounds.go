@@ -32,6 +32,8 @@ func (s *simulation) findBounds(ctx context.Context, first execution, calls []*u
 func (s *simulation) findBound(ctx context.Context, first execution, call *unstatedCall, result *job.Simulation) (job.Bound, error) {
 	moves := transfersOf(call.effects.movements(s.state.Network))
 	stakes := newStakeFinder(s.facts, call.frame, moves)
+	// Not every token logs as the standards ask, and a lone call is the cause of all that the balances show.
+	stakes.isSeenToGain = len(s.job.Meaning.Readings) == 1 && len(job.Gains(result.Accounts[0])) > 0
 	bound := stakes.bound()
 	bound.CallID = call.id
 	if _, isLocal := first.engine.(*local); !isLocal {
@@ -44,10 +46,37 @@ func (s *simulation) findBound(ctx context.Context, first execution, call *unsta
 	if err != nil {
 		return bound, err
 	}
+	if bound.Fault == "" {
+		bound.Fault, err = s.itemsAtStake(ctx, first, call.frame, moves)
+	}
+	if err != nil {
+		return bound, err
+	}
 	if bound.Fault == "" && bound.Standing == "" && stakes.isWorthAskingAStranger(bound) {
 		bound.Standing, err = s.standingByComparison(ctx, first, call.frame)
 	}
 	return bound, err
+}
+
+// itemsAtStake returns a fault if a call takes an NFT under a right, and leaves others of its collection that the right may cover too.
+func (s *simulation) itemsAtStake(ctx context.Context, first execution, call *frame, moves []verdict.Transfer) (string, error) {
+	var queries []chain.Query
+	for _, move := range moves {
+		if move.From == call.From && move.TokenID != nil && move.Asset.Address() != call.To {
+			queries = append(queries, balance{holder: call.From, token: verdict.Token{Asset: move.Asset}}.query())
+		}
+	}
+	if len(queries) == 0 {
+		return "", nil
+	}
+	answers, err := first.engine.compare(ctx, queries)
+	for _, query := range queries {
+		// An ERC-1155 collection cannot say how many items are left.
+		if left, isTold := answers.after[query].Number(); !isTold || left.Sign() > 0 {
+			return "it takes an item under a right that may cover the wallet's other items", err
+		}
+	}
+	return "", err
 }
 
 // standingByComparison makes the same call from a stranger who has the coin for it.

@@ -33,6 +33,8 @@ type stakeFinder struct {
 	uses      map[common.Address]*contractUse
 	// drivesOurs is set if the call has one of our accounts change something.
 	drivesOurs bool
+	// isSeenToGain is set if the wallet's balances show a gain that the moves may lack.
+	isSeenToGain bool
 }
 
 // contractUse is what a call did with one contract's storage. What was undone counts too, since it may work once it is mined.
@@ -141,14 +143,9 @@ func (s *stakeFinder) bound() job.Bound {
 }
 
 func (s *stakeFinder) faultOfCall(involves string) string {
-	takesItem := func(move verdict.Transfer) bool {
-		return move.From == s.owner && move.TokenID != nil && move.Asset.Address() != s.call.To
-	}
 	switch {
 	case s.drivesOurs:
 		return "it has one of your accounts act"
-	case slices.ContainsFunc(s.moves, takesItem):
-		return "it takes an item under a right that may cover the whole collection"
 	case involves != "" && !s.call.changesState():
 		return involves + " and changes nothing, so the run does not show what it is for"
 	default:
@@ -241,7 +238,8 @@ func (s *stakeFinder) givesUp(contract common.Address, changes []slotWrite) bool
 }
 
 func (s *stakeFinder) gains() bool {
-	return slices.ContainsFunc(s.moves, func(move verdict.Transfer) bool { return move.To == s.owner && move.Amount.Sign() > 0 })
+	isGain := func(move verdict.Transfer) bool { return move.To == s.owner && move.Amount.Sign() > 0 }
+	return s.isSeenToGain || slices.ContainsFunc(s.moves, isGain)
 }
 
 // isWorthAskingAStranger reports whether standing would stop the call, and a stranger with no tokens could make it.

@@ -185,7 +185,9 @@ func (w *storageWatch) isInCalldata(data []byte) bool {
 func (k *slotKey) addPacked(w *storageWatch, candidate []byte) {
 	const labelBytes = 8
 	isLabel := !slices.ContainsFunc(candidate[:labelBytes], func(b byte) bool { return b < ' ' || b > '~' })
-	if w.isInCalldata(candidate) || looksRandom(candidate) && !isLabel {
+	const mostZeros = 7
+	isNumber := bytes.Count(candidate, []byte{0}) > mostZeros
+	if !isNumber && (!isLabel || w.isInCalldata(candidate)) {
 		k.addAddress(w, candidate)
 	}
 }

@@ -93,6 +93,17 @@ func TestAnUndescribedCallCountsAllThatItCanTake(t *testing.T) {
 		m.wallets[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
 		m.expectOverCap(w.propose(call(bazaar, "buyWithRefund()").Paying(ether(2))))
 	})
+	m.run("a right over a collection", func(m *mainnet) {
+		w, bazaar, _ := start(m, 0)
+		trinkets := m.newContract("Trinkets")
+		m.send(w.Account, call(trinkets, "mint(address,uint256)", w.Address, 1), call(trinkets, "setApprovalForAll(address,bool)", bazaar, true))
+		pawning := w.propose(call(bazaar, "pawn(address,uint256)", trinkets, 1))
+		if v := m.check(pawning); !v.Has("call-undescribed") {
+			m.t.Errorf("with no other item, got %+v", v.Findings)
+		}
+		m.send(relayer, call(trinkets, "mint(address,uint256)", w.Address, 2))
+		m.expectUnbounded(pawning, "other items")
+	})
 	m.run("from a Safe", func(m *mainnet) {
 		_, bazaar, barter := start(m, 5)
 		s := m.newSafe(safe141)

@@ -74,7 +74,9 @@ func replayBlock(t testing.TB, block recordedBlock) []replayed {
 			t.Errorf("%s: %s", place, difference)
 		}
 		if !tx.SpenderMissing {
-			all = append(all, replayed{Place: place, IsPayment: isPayment(tx), MovesAssets: hasChange(changes), Stops: stopsOf(v), Verdict: v})
+			all = append(all, replayed{
+				Place: place, IsPayment: isPayment(tx), MovesAssets: hasChange(changes), Stops: stopsOf(v), Verdict: v,
+			})
 		}
 	}
 	return all
@@ -142,9 +144,9 @@ func sharesOf(all []replayed) []share {
 		return counted
 	}
 	return []share{
-		count("payments", 0, func(r replayed) bool { return r.IsPayment }),
-		count("calls", 0, func(r replayed) bool { return !r.IsPayment }),
-		count("calls-that-move-assets", 0, func(r replayed) bool { return !r.IsPayment && r.MovesAssets }),
+		count("payments", 99, func(r replayed) bool { return r.IsPayment }),
+		count("calls", 60, func(r replayed) bool { return !r.IsPayment }),
+		count("calls-that-move-assets", 70, func(r replayed) bool { return !r.IsPayment && r.MovesAssets }),
 	}
 }
 

@@ -5,6 +5,7 @@ pragma solidity ^0.8.24;
 // They are for a test chain only: anyone can change their settings.
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {ERC721, IERC721} from "@openzeppelin/contracts/token/ERC721/ERC721.sol";
 
 /// Keeps deposits in its own books, with no token for them.
 contract Bank {
@@ -117,6 +118,10 @@ contract Bazaar {
         bought.transfer(msg.sender, gives);
     }
 
+    function pawn(IERC721 collection, uint256 item) external {
+        collection.transferFrom(msg.sender, address(this), item);
+    }
+
     function buy(IERC20 bought) external payable {
         bought.transfer(msg.sender, gives);
     }
@@ -125,5 +130,11 @@ contract Bazaar {
         if (takes > 0) return;
         (bool isSent,) = msg.sender.call{value: msg.value}("");
         require(isSent);
+    }
+}
+
+contract Trinkets is ERC721("Trinkets", "TRINKET") {
+    function mint(address to, uint256 item) external {
+        _mint(to, item);
     }
 }
