@@ -20,10 +20,10 @@ type outflow struct {
 	signed verdict.Amount
 
 	// These are parts of amount. The first three are explained at Spend.
-	unlogged, paidOut    verdict.Amount
-	indirect             verdict.Amount // all that is not Direct
-	redeemed             verdict.Amount // of a share, the part whose asset is counted apart
-	recovered, deposited verdict.Amount // explained at Spend
+	unlogged, paidOut verdict.Amount
+	indirect          verdict.Amount // all that is not Direct
+	redeemed          verdict.Amount // of a share, the part whose asset is counted apart
+	recovered         verdict.Amount // explained at Spend
 }
 
 // outflows has one entry for each account and token.

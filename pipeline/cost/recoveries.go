@@ -40,8 +40,8 @@ func markRecovered(f job.Facts, flows outflows) {
 		r := found[holding{holder: flow.holder, token: flow.Key()}]
 		others := signed.of(flow.holder, flow.Token).amount.Minus(r.covered).Max(zero)
 		room := flow.amount.Minus(flow.paidOut).Minus(others).Max(zero)
-		flows[i].deposited = keptOf(f, flow, r.deposited.Min(room))
-		flows[i].recovered = flows[i].deposited.Plus(r.exchanged).Min(room)
+		kept := keptOf(f, flow, r.deposited.Min(room))
+		flows[i].recovered = kept.Plus(r.exchanged).Min(room)
 	}
 }
 
@@ -71,6 +71,9 @@ func (found recoveries) addExchange(f job.Facts, exchange job.Exchange) {
 	if isUnbounded || exchange.Sort == job.Vault || !isEnforced(f, exchange) {
 		return
 	}
+	if mayRefundAnother(exchange) {
+		return
+	}
 	dollars := returnedBy(f, exchange)
 	for _, outlay := range spentIn(f, exchange) {
 		price, isPriced := f.PriceOf(outlay.Token)
@@ -93,6 +96,12 @@ func isEnforced(f job.Facts, exchange job.Exchange) bool {
 	return f.Network.Can(exchange.Via, chain.EnforceReturns) || hasMinimum && f.Network.Can(exchange.Via, chain.PayMinimums)
 }
 
+// mayRefundAnother reports whether a bridge pays someone else if the transfer fails, which its sender can see to.
+func mayRefundAnother(exchange job.Exchange) bool {
+	isOthersRefund := func(receipt job.Receipt) bool { return receipt.Refund && receipt.To != exchange.Payer }
+	return exchange.Sort == job.Bridge && slices.ContainsFunc(exchange.Gets, isOthersRefund)
+}
+
 // returnedBy returns the dollars that an exchange is sure to pay its payer.
 func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
 	var dollars verdict.Amount
@@ -101,7 +110,12 @@ func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
 		if !isPriced || price.UpperBound || receipt.Refund || !reachesPayer(f, exchange, receipt) {
 			continue
 		}
-		dollars = dollars.Plus(price.Value(deliveredOf(f, exchange, receipt)))
+		delivered := deliveredOf(f, exchange, receipt)
+		// Even once such a swap is mined, a balance that has risen does not show that the swap paid it.
+		if receipt.Unchecked.Sign() > 0 {
+			delivered = receipt.Least.Minus(receipt.Unchecked)
+		}
+		dollars = dollars.Plus(price.Value(delivered))
 	}
 	return dollars
 }

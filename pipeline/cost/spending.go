@@ -35,8 +35,6 @@ type Spend struct {
 	PaidOut verdict.Amount
 	// Recovered is the part of Amount that is no loss.
 	Recovered verdict.Amount
-	// Deposited is the part of Recovered that stays the account's in a protocol. The rest comes back as another asset.
-	Deposited verdict.Amount
 	// Allowances are the part of Amount that spenders may take later.
 	Allowances []verdict.Approval
 	// Pulled is what spenders take, in this request, of the allowances that they had.
@@ -48,7 +46,6 @@ func (s Spend) Loss() verdict.Amount { return s.Amount.Minus(s.Recovered) }
 
 func (s *Spend) add(flow outflow) {
 	s.Recovered = s.Recovered.Plus(flow.recovered)
-	s.Deposited = s.Deposited.Plus(flow.deposited)
 	s.Amount = s.Amount.Plus(flow.amount)
 	s.Direct = s.Direct.Plus(flow.amount.Minus(flow.indirect))
 	s.Unlogged = s.Unlogged.Plus(flow.unlogged)

@@ -27,8 +27,9 @@ type Meaning struct {
 	// UnreadOffers name the calls whose words let a contract take something, where it could not be read how much.
 	UnreadOffers []string `json:",omitempty"`
 	Credits      []Credit
-	Deposits     []Deposit  `json:",omitempty"`
-	Leftovers    []Leftover `json:",omitempty"`
+	Deposits     []Deposit   `json:",omitempty"`
+	Borrowings   []Borrowing `json:",omitempty"`
+	Leftovers    []Leftover  `json:",omitempty"`
 	Controls     []verdict.Control
 	Refunds      []Refund
 	Hashes       []SignedHash
@@ -151,6 +152,14 @@ type Receipt struct {
 	Refund bool // it is what was left over, not what was bought
 	// ChainID is set if it is paid on another chain, whose token it then is.
 	ChainID uint64 `json:",omitzero"`
+	// Unchecked is the part of Least that the call names, but can go through without.
+	Unchecked verdict.Amount `json:",omitzero"`
+}
+
+// Borrowing is a token that an account borrows against its collateral.
+type Borrowing struct {
+	Borrower common.Address
+	verdict.Token
 }
 
 // Deposit says that what a call takes of a token stays its owner's, as a position or a repaid debt.

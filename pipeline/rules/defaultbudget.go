@@ -16,8 +16,6 @@ const exchangedParts = 100 / (100 - fairPercent)
 func (c budgetCheck) overDefaultBudget() findings {
 	spend := c.spend
 	switch {
-	case spend.Deposited.Cmp(spend.Amount) == 0:
-		return nil
 	case spend.Direct.Sign() <= 0:
 		return c.overFundersLimits()
 	case spend.TokenID != nil:
@@ -28,7 +26,7 @@ func (c budgetCheck) overDefaultBudget() findings {
 		return nil
 	}
 	inherited := c.inherited()
-	// What is exchanged gets a new budget as another asset, so it cannot keep its share of this one.
+	// What is exchanged or deposited gets a new budget as another asset, so it cannot keep its share of this one.
 	// Otherwise the same funds could lose a quarter in each asset that they pass through.
 	exchanged := spend.Unlost.Minus(spend.Gone).Min(spend.Holdings())
 	// What was bought has been counted once, so all of it may leave.

@@ -127,6 +127,22 @@ func missingPrices(in Input) (found findings) {
 	return found
 }
 
+// unpricedLoans finds a loan that would take funds out from under a limit in dollars.
+// The token could leave under its default budget, while priced collateral answers for the debt.
+func unpricedLoans(in Input) (found findings) {
+	for _, loan := range in.Meaning.Borrowings {
+		_, hasDollarLimit := in.Policy.DollarLimitOn(loan.Borrower)
+		assetLimit, _ := in.Policy.LimitOn(in.Network, loan.Borrower, loan.Asset)
+		if hasDollarLimit && assetLimit.PerDay == "" && !in.HasFeed(loan.Token) {
+			found = append(found, priceUnavailable.review(
+				"%s would borrow %s, which has no price, so its usd limit could not count what becomes of the loan; "+
+					"give the token a feed or a daily limit, or the operator can approve it.",
+				in.Name(loan.Borrower), loan.Name()))
+		}
+	}
+	return found
+}
+
 // boughtWith returns what exchanges on this chain get for a spend, if that has a price to set them against.
 func boughtWith(in Input, spend Spend) []verdict.Token {
 	var tokens []verdict.Token

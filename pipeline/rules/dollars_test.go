@@ -4,6 +4,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -66,6 +67,18 @@ func init() {
 			name: "none for what is bought", job: "swap",
 			change: inTurn(priceAt(verdict.Native, "2570"), limited), want: review(priceUnavailable),
 		},
+	})
+
+	borrow := func(asset verdict.Asset) change {
+		return func(in *Input) {
+			in.Meaning.Borrowings = []job.Borrowing{{Borrower: *in.Wallet(), Token: verdict.Token{Asset: asset}}}
+		}
+	}
+	unpriced := verdict.Asset{19: 0x77}
+	addTable(unpricedLoans, []row{
+		{name: "a token with no feed", job: "pay-friend", change: inTurn(limited, borrow(unpriced)), want: review(priceUnavailable)},
+		{name: "the same with no usd limit", job: "pay-friend", change: borrow(unpriced)},
+		{name: "a token with a feed", job: "pay-friend", change: inTurn(limited, borrow(usdc))},
 	})
 
 	// The payment is of 1 ETH.

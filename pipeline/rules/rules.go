@@ -74,6 +74,7 @@ var all = []rule{
 	{unmetExpectations, []code{intentMismatch}},
 	{passedBudgets, []code{spendLimit}},
 	{missingPrices, []code{priceUnavailable}},
+	{unpricedLoans, []code{priceUnavailable}},
 	{passedDollarLimits, []code{spendLimit}},
 	{largeFirstPayments, []code{recipientNewLarge}},
 	{unboundedPayouts, []code{spendLimit}},

@@ -32,6 +32,9 @@ func readAction(c *protocol.Call, function string, asset common.Address, amount 
 		// It only burns a receipt against a debt, and both are the caller's.
 		c.Reading.Stated = false
 	}
+	if function == "borrow" {
+		c.Borrow(asset, owner)
+	}
 	hasPermit := c.Arg("deadline").Valid()
 	if hasPermit {
 		c.Grant(verdict.Allowance, c.From, c.To, c.Token(asset), amount).Signed = true

@@ -48,6 +48,9 @@ func readMarket(c *protocol.Call, function string) {
 		c.PayIn(token, amount, owner)
 	}
 
+	if function == "borrow" {
+		c.Borrow(token, owner)
+	}
 	if len(c.Arg("callback").Bytes()) > 0 {
 		c.MarkUnread("Morpho would call the caller back with data that nothing describes")
 		c.Unbounded("a callback from Morpho, which runs the caller's own code")

@@ -65,6 +65,11 @@ func (c *Call) PayOut(owner, to common.Address, amount verdict.Amount) {
 	}
 }
 
+// Borrow says which token the call lends to a debtor. PayOut says who gets it.
+func (c *Call) Borrow(token, debtor common.Address) {
+	c.Meaning.Borrowings = append(c.Meaning.Borrowings, job.Borrowing{Borrower: debtor, Token: c.Token(token)})
+}
+
 // AccountOrCaller returns an argument that names an account, or the caller if the function has no such argument.
 func (c *Call) AccountOrCaller(argument abi.Value) common.Address {
 	if argument.Valid() {

@@ -27,6 +27,8 @@ type leg struct {
 	to                  common.Address
 	// path has the tokens of a V2 or V3 path, in the order in which they are swapped.
 	path []verdict.Asset
+	// mayPayLess is set if the router can go through with it though the pools pay less than amountOut.
+	mayPayLess bool
 }
 
 // amountsOf reads the amounts of a swap, by the names that we give them.
@@ -41,12 +43,22 @@ func amountsOf(fields abi.Value) leg {
 // legOf reads the fields of a V2 or V3 swap.
 func (r *route) legOf(fields abi.Value) (leg, error) {
 	if path := fields.Field("path"); path.Valid() {
-		return r.legAlong(fields, tokensOf(path, amountsOf(fields).exactOut))
+		swap, err := r.legAlong(fields, tokensOf(path, amountsOf(fields).exactOut))
+		swap.mayPayLess = path.Kind() == abi.Array && r.canMisleadV2(swap)
+		return swap, err
 	}
 	ends := []verdict.Asset{protocol.AssetOf(fields.Field("tokenIn")), protocol.AssetOf(fields.Field("tokenOut"))}
 	swap, err := r.legAlong(fields, ends)
 	swap.path = nil
+	// A swap stops at its price limit, and the router then does not check what an exact output has paid.
+	swap.mayPayLess = swap.exactOut && fields.Field("priceLimit").Bool()
 	return swap, err
+}
+
+// canMisleadV2 reports whether a V2 swap that goes by balances runs a token that could be anyone's. Such a token can
+// starve the next pool, and raise the recipient's balance with what is the recipient's anyway, such as a bridge's payout.
+func (r *route) canMisleadV2(swap leg) bool {
+	return slices.ContainsFunc(swap.path, r.IsUnlisted)
 }
 
 // legAlong reads the amounts and the recipient of a swap whose tokens are known.
@@ -103,6 +115,7 @@ func (r *route) swap(c *protocol.Call, swap leg) {
 	if !swap.fromPayer || isAll(swap.amountIn) {
 		delete(r.held, swap.in)
 	}
+	r.noteSwap(swap)
 	r.deliver(swap.out, swap.amountOut, swap.to, true)
 	r.showLeg(c, swap)
 }

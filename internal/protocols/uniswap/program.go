@@ -52,7 +52,7 @@ func (r *route) readProgram(c *protocol.Call, table commands, mask byte) {
 		frame := protocol.Frame{From: c.From, To: c.To, Data: inputs.Index(i).Bytes()}
 		node, isRead := c.ReadWith(frame, func(step *protocol.Call) {
 			r.readStep(step, table, code&mask)
-			readFlags(step, code&^mask)
+			r.readFlags(step, code&^mask)
 		})
 		if !isRead {
 			break
@@ -63,9 +63,11 @@ func (r *route) readProgram(c *protocol.Call, table commands, mask byte) {
 }
 
 // readFlags reads the bits of a command that are no part of its code.
-func readFlags(c *protocol.Call, flags byte) {
+func (r *route) readFlags(c *protocol.Call, flags byte) {
 	if flags&mayFail != 0 {
 		c.Show("May fail", "yes")
+		// The flag changes nothing for a swap or a payout, unless that is inside a plan of its own.
+		r.minimums.hasOptionalSteps = r.minimums.hasOptionalSteps || c.Shown.Function == "EXECUTE_SUB_PLAN"
 	}
 	// This router ignores the other bits, but a later one would run another command.
 	if flags&^mayFail != 0 {

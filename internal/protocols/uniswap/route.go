@@ -40,6 +40,7 @@ type route struct {
 	sent     []job.Receipt                    // to others, and not as a small fee
 	pulled   []job.Receipt                    // from the payer straight to others
 	feeShare int64
+	minimums minimums
 
 	// meetsUnlisted is set once a step calls a token that is neither listed nor trusted.
 	meetsUnlisted bool
@@ -57,6 +58,7 @@ func newRoute(c *protocol.Call, role chain.Role) *route {
 		wrapped:  c.Network.WrappedCoin(),
 		held:     map[verdict.Asset]verdict.Amount{},
 		owed:     map[verdict.Asset]verdict.Amount{},
+		minimums: newMinimums(),
 	}
 	if c.Value.Sign() > 0 {
 		r.give(verdict.Native, c.Value)
@@ -139,6 +141,7 @@ func (r *route) payOut(c *protocol.Call, from, as verdict.Asset, least verdict.A
 	c.Show("Asset", r.describe(as).Name())
 	c.Show("Recipient", c.Name(to))
 	c.Say("Send the router's %s to %s", r.describe(as).Name(), c.Name(to))
+	r.noteInferred(job.Receipt{Token: r.describe(as), Least: least.Max(held).Minus(least), To: to})
 	r.deliver(as, least.Max(held), to, isBought)
 }
 
@@ -148,7 +151,9 @@ func (r *route) payShare(c *protocol.Call, asset verdict.Asset, share int64, to 
 	c.Show("Share", percent+" of "+r.describe(asset).Name())
 	c.Show("Recipient", c.Name(to))
 	c.Say("Send %s of the router's %s to %s", percent, r.describe(asset).Name(), c.Name(to))
-	r.payPart(asset, r.held[asset].Share(share, whole), share, to)
+	amount := r.held[asset].Share(share, whole)
+	r.noteInferred(job.Receipt{Token: r.describe(asset), Least: amount, To: to})
+	r.payPart(asset, amount, share, to)
 }
 
 // payAmount sends a fixed amount, from the router or from the payer.
@@ -215,6 +220,7 @@ func (r *route) finish(c *protocol.Call) {
 	}
 	slices.SortStableFunc(r.sent, func(a, b job.Receipt) int { return a.Asset.Address().Cmp(b.Asset.Address()) })
 	r.exchange.Gets = merged(r.exchange.Gets)
+	r.markUnchecked()
 
 	isSwap := r.exchange.Sort == job.Swap
 	for _, receipt := range slices.Concat(r.exchange.Gets, r.sent) {

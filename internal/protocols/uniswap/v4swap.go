@@ -55,6 +55,8 @@ func (r *route) readV4Swap(c *protocol.Call) {
 	swap.in, swap.out = v4Ends(fields, pools)
 	r.owed[swap.in] = r.owed[swap.in].Plus(swap.amountIn)
 	if swap.exactOut {
+		// The router checks only what it costs, and a pool that runs dry gives less.
+		swap.mayPayLess = true
 		// A pool that gives less than the next one takes leaves a debt that no signed amount bounds.
 		// A hook can do the same in the currency that is bought.
 		r.owed[swap.out] = largestDebt

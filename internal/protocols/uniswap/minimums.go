@@ -1,0 +1,69 @@
+package uniswap
+
+import (
+	"slices"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// minimums follows which parts of what a route promises its payer are not checked by the router.
+type minimums struct {
+	// unchecked is what swaps pay straight to the payer, where they can pay less than they name.
+	unchecked map[verdict.Asset]verdict.Amount
+	// inferred is what payouts are taken to pay beyond their own minimum, because a swap has left it in the router.
+	inferred map[verdict.Asset]verdict.Amount
+	swaps    int
+	// hasDoubtfulSwap is set by a swap that may leave less in the router than it names.
+	hasDoubtfulSwap bool
+	// hasOptionalSteps is set if the router carries on when some of its steps have failed.
+	hasOptionalSteps bool
+}
+
+func newMinimums() minimums {
+	return minimums{unchecked: map[verdict.Asset]verdict.Amount{}, inferred: map[verdict.Asset]verdict.Amount{}}
+}
+
+func (r *route) noteSwap(swap leg) {
+	m := &r.minimums
+	m.swaps++
+	// V4 sets what a swap gets against what it owes of the same currency.
+	m.hasDoubtfulSwap = m.hasDoubtfulSwap || swap.mayPayLess || swap.in == swap.out
+	if swap.mayPayLess && swap.to == r.exchange.Payer {
+		m.unchecked[swap.out] = m.unchecked[swap.out].Plus(swap.amountOut)
+	}
+}
+
+// noteInferred takes a payout whose amount no step has signed.
+func (r *route) noteInferred(payout job.Receipt) {
+	if payout.To == r.exchange.Payer {
+		r.minimums.inferred[payout.Asset] = r.minimums.inferred[payout.Asset].Plus(payout.Least)
+	}
+}
+
+// keepsWhatItBuys reports whether all that a swap leaves in the router is sure to be there for the payer.
+// Another swap or another recipient could get it first, and so could a token's code where the router has no lock.
+func (r *route) keepsWhatItBuys() bool {
+	isOthers := func(receipt job.Receipt) bool { return receipt.To != r.exchange.Payer }
+	paysOthers := len(r.sent) > 0 || slices.ContainsFunc(r.exchange.Gets, isOthers)
+	return r.minimums.swaps == 1 && !r.minimums.hasDoubtfulSwap && !r.meetsUnlisted && !paysOthers
+}
+
+// markUnchecked says of each of the payer's receipts how much of it the router does not see to.
+func (r *route) markUnchecked() {
+	for i, receipt := range r.exchange.Gets {
+		if receipt.To != r.exchange.Payer {
+			continue
+		}
+		unchecked := r.minimums.unchecked[receipt.Asset]
+		if !r.keepsWhatItBuys() {
+			unchecked = unchecked.Plus(r.minimums.inferred[receipt.Asset])
+		}
+		if r.minimums.hasOptionalSteps {
+			unchecked = receipt.Least
+		}
+		if unchecked.Sign() > 0 {
+			r.exchange.Gets[i].Unchecked = unchecked.Min(receipt.Least)
+		}
+	}
+}
