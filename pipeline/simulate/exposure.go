@@ -18,6 +18,9 @@ const maxAllowanceQueries = 250
 
 var errTooManyAllowances = fmt.Errorf("a call reaches more than the limit of %d allowances", maxAllowanceQueries)
 
+// drawSelectors are the functions by which a spender uses an allowance, or learns how much it could take.
+var drawSelectors = slices.Concat(pullSelectors, [][]byte{chain.Selector("allowance(address,address)")})
+
 // allowanceFinder finds the caller's allowances that one call's code can draw on. Nobody can read how much the call
 // permits, so each counts whole: a swap that takes 5 today can take all that it is allowed tomorrow.
 type allowanceFinder struct {
@@ -53,7 +56,8 @@ func (a allowanceFinder) find(ctx context.Context) ([]job.Exposure, error) {
 	for _, right := range used {
 		most := a.allowed(right, compared.before)
 		// A trusted spender's allowance is not counted when it is given, so it can be raised unseen before this is mined.
-		if most.Sign() > 0 && a.jobFacts().TrustsSpender(right.Spender) {
+		mayDraw := most.Sign() > 0 || a.triesToDraw(a.call, right)
+		if mayDraw && a.jobFacts().TrustsSpender(right.Spender) {
 			most = verdict.NewAmount(common.MaxHash.Big())
 		}
 		exposures = append(exposures, job.Exposure{Spender: right.Spender, Token: right.Token, Most: most})
@@ -90,6 +94,15 @@ func (a allowanceFinder) usesOwnersToken(call *frame) bool {
 	}
 	leaves := func(move verdict.Transfer) bool { return move.From == a.call.From && move.Asset.Address() == call.To }
 	return startsWithAny(call.storage.selector, tokenSelectors) || slices.ContainsFunc(a.moves, leaves)
+}
+
+// triesToDraw reports whether a spender, under a frame, asks for its allowance or tries to use it. To read a balance is neither.
+func (a allowanceFinder) triesToDraw(parent *frame, right verdict.Approval) bool {
+	return slices.ContainsFunc(parent.Calls, func(inner *frame) bool {
+		isSpendersCall := inner.From == right.Spender && inner.To == right.Asset.Address()
+		draws := inner.storage.startsWithOwner && startsWithAny(inner.storage.selector, drawSelectors)
+		return isSpendersCall && draws || a.triesToDraw(inner, right)
+	})
 }
 
 // targetsRights returns those that the called contract may have over the tokens that matter, though this run leaves them alone.

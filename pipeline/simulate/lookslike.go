@@ -7,14 +7,15 @@ import (
 	"github.com/holiman/uint256"
 )
 
-// addressIn returns the address in a word, if the word is too large for an amount and no larger than an address.
 // An address can be ground to start with some zero bytes, but not with seven.
+const mostBytesOfAnAmount = common.AddressLength - 7
+
+// addressIn returns the address in a word, if the word is too large for an amount and no larger than an address.
 func addressIn(word []byte) (common.Address, bool) {
-	const mostBitsOfAnAmount = 8 * (common.AddressLength - 7)
 	number := new(uint256.Int).SetBytes(word)
 	// All ones is how a call says "no limit".
 	isAllOnes := new(uint256.Int).And(number, new(uint256.Int).AddUint64(number, 1)).IsZero()
-	isAddress := number.BitLen() > mostBitsOfAnAmount && number.BitLen() <= 8*common.AddressLength && !isAllOnes
+	isAddress := number.BitLen() > 8*mostBytesOfAnAmount && number.BitLen() <= 8*common.AddressLength && !isAllOnes
 	return common.BytesToAddress(word), isAddress
 }
 
@@ -51,6 +52,19 @@ func addressesIn(calldata []byte) []common.Address {
 		if isAddress && (isInStep || looksRandom(address[:]) && !couldBeLength) {
 			found = append(found, address)
 			start += wordSize - selectorSize
+		}
+	}
+	return found
+}
+
+// possibleAddressesIn is addressesIn for a caller that has other evidence. It also takes an address with zero bytes inside it.
+func possibleAddressesIn(calldata []byte) map[common.Address]bool {
+	found := map[common.Address]bool{}
+	for start := selectorSize; start+wordSize <= len(calldata); start += selectorSize {
+		address, isAddress := addressIn(calldata[start : start+wordSize])
+		// Read out of step, an amount has zeros behind it.
+		if isAddress && len(bytes.Trim(address[:], "\x00")) > mostBytesOfAnAmount {
+			found[address] = true
 		}
 	}
 	return found

@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"bytes"
+	"index/suffixarray"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -9,6 +10,8 @@ import (
 	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
 const (
@@ -21,17 +24,26 @@ const (
 // storageWatch notes, while code runs, what each call reads and writes of the storage that contracts keep for our accounts.
 // A mapping's slot is a hash of its keys, so the watch follows what goes into each hash.
 type storageWatch struct {
-	// owners are our accounts whose calls need a bound, and calldata is that of those calls.
-	owners   []common.Address
-	calldata [][]byte
+	// calls are those that need a bound, and owners are the accounts that make them.
+	calls  []job.CallID
+	owners []common.Address
+	// calldata is that of the latest of those calls. It is indexed, since code can have it searched a million times.
+	calldata *suffixarray.Index
 
-	keys map[common.Hash]slotKey
+	keys       map[hashPrefix]slotKey
+	writeCount int
 	// codeNamesOwner has an answer for each contract that has run.
 	codeNamesOwner map[common.Address]bool
 }
 
+// hashPrefix is a hash without its last byte, so that two look-ups find the hash that a slot lies a little behind.
+type hashPrefix [common.HashLength - 1]byte
+
+func prefixOf(hash common.Hash) hashPrefix { return hashPrefix(hash[:]) }
+
 // slotKey says what a hash was made from.
 type slotKey struct {
+	hash     common.Hash
 	isHash   bool
 	hasOwner bool
 	// addresses are those other than the owners.
@@ -45,6 +57,8 @@ type storageUse struct {
 	selector []byte
 	// namesOwner is set if an owner is among the frame's arguments.
 	namesOwner bool
+	// startsWithOwner is set if an owner is the first of them.
+	startsWithOwner bool
 	// findsOwner is set if the frame's code, or a slot that it read, had something of an owner's before the transaction.
 	findsOwner bool
 	writes     []slotWrite
@@ -54,21 +68,31 @@ type storageUse struct {
 type slotWrite struct {
 	slot common.Hash
 	key  slotKey
+	// order is its place among all writes of the run.
+	order int
 	write
 }
 
 // newStorageWatch returns nil if no call needs a bound, which spares most runs the work.
 func newStorageWatch(f *facts) *storageWatch {
+	var calls []job.CallID
 	var owners []common.Address
 	for _, reading := range f.job.Meaning.Readings {
 		if f.jobFacts().NeedsBound(reading) {
+			calls = append(calls, reading.ID())
 			owners = append(owners, reading.From)
 		}
 	}
 	if len(owners) == 0 {
 		return nil
 	}
-	return &storageWatch{owners: distinct(owners), keys: map[common.Hash]slotKey{}, codeNamesOwner: map[common.Address]bool{}}
+	return &storageWatch{
+		calls:          calls,
+		owners:         distinct(owners),
+		calldata:       suffixarray.New(nil),
+		keys:           map[hashPrefix]slotKey{},
+		codeNamesOwner: map[common.Address]bool{},
+	}
 }
 
 func (w *storageWatch) hasOwner(data []byte) bool {
@@ -79,7 +103,10 @@ func (w *storageWatch) hasOwner(data []byte) bool {
 func (t *tracer) watchCall(entered *frame, input []byte) {
 	w := t.watch
 	if slices.Contains(w.owners, entered.From) && !entered.isDelegatecall() && entered.Input != nil {
-		w.calldata = append(w.calldata, entered.Input)
+		id := job.CallID{From: entered.From, To: entered.To, DataHash: crypto.Keccak256Hash(entered.Input)}
+		if slices.Contains(w.calls, id) {
+			w.calldata = suffixarray.New(entered.Input)
+		}
 	}
 	namesOwner, isKnown := w.codeNamesOwner[entered.To]
 	if !isKnown {
@@ -90,9 +117,10 @@ func (t *tracer) watchCall(entered *frame, input []byte) {
 	// A token's functions name the owner among their first arguments, and looking further could be made slow.
 	const firstArguments = selectorSize + 4*wordSize
 	entered.storage = storageUse{
-		selector:   bytes.Clone(input[:min(len(input), selectorSize)]),
-		namesOwner: w.hasOwner(input[:min(len(input), firstArguments)]),
-		findsOwner: namesOwner,
+		selector:        bytes.Clone(input[:min(len(input), selectorSize)]),
+		namesOwner:      w.hasOwner(input[:min(len(input), firstArguments)]),
+		startsWithOwner: w.hasOwner(input[:min(len(input), selectorSize+wordSize)]),
+		findsOwner:      namesOwner,
 	}
 }
 
@@ -120,13 +148,14 @@ func (t *tracer) watchRead(contract common.Address, slot *uint256.Int) {
 		return
 	}
 	// A value can also be a hash that an owner went into, such as the root of a proof.
-	use.findsOwner = t.watch.hasOwner(value[:]) || t.watch.keys[value].hasOwner || t.watch.keyOf(slot).hasOwner
+	use.findsOwner = t.watch.hasOwner(value[:]) || t.watch.keys[prefixOf(value)].hasOwner || t.watch.keyOf(slot).hasOwner
 }
 
 func (t *tracer) watchWrite(contract common.Address, slot, value *uint256.Int) {
 	change := write{before: t.db.GetCommittedState(contract, slot.Bytes32()), after: value.Bytes32()}
 	use := &t.currentFrame().storage
-	use.writes = append(use.writes, slotWrite{slot: slot.Bytes32(), key: t.watch.keyOf(slot), write: change})
+	use.writes = append(use.writes, slotWrite{slot: slot.Bytes32(), key: t.watch.keyOf(slot), order: t.watch.writeCount, write: change})
+	t.watch.writeCount++
 	t.hold(writeBytes)
 }
 
@@ -136,15 +165,16 @@ func (t *tracer) watchHash(memory []byte, offset, size *uint256.Int) {
 		return
 	}
 	preimage := memory[offset.Uint64():end.Uint64()]
-	hash := crypto.Keccak256Hash(preimage)
-	if !t.watch.keys[hash].isHash {
-		t.watch.keys[hash] = t.watch.keyFrom(preimage)
-		t.hold(preimageBytes)
+	// The key is worked out each time, since other code may have made the same hash before its parts were known.
+	key := t.watch.keyFrom(preimage)
+	if !t.watch.keys[prefixOf(key.hash)].isHash {
+		t.hold(preimageBytes + maxKeyAddresses*common.AddressLength)
 	}
+	t.watch.keys[prefixOf(key.hash)] = key
 }
 
 func (w *storageWatch) keyFrom(preimage []byte) slotKey {
-	key := slotKey{isHash: true, hasOwner: w.hasOwner(preimage)}
+	key := slotKey{hash: crypto.Keccak256Hash(preimage), isHash: true, hasOwner: w.hasOwner(preimage)}
 	if len(preimage)%wordSize != 0 && len(preimage) >= common.AddressLength {
 		// The keys are packed, with an address at either end if at all.
 		key.addPacked(w, preimage[:common.AddressLength])
@@ -157,7 +187,6 @@ func (w *storageWatch) keyFrom(preimage []byte) slotKey {
 			key.addWord(w, common.Hash(word))
 		}
 	}
-	key.addresses = key.addresses[:min(len(key.addresses), maxKeyAddresses)]
 	return key
 }
 
@@ -165,7 +194,9 @@ func (k *slotKey) addWord(w *storageWatch, word common.Hash) {
 	if inner := w.keyOf(new(uint256.Int).SetBytes(word[:])); inner.isHash {
 		k.hasOwner = k.hasOwner || inner.hasOwner
 		k.hasOpaqueWord = k.hasOpaqueWord || inner.hasOpaqueWord
-		k.addresses = append(k.addresses, inner.addresses...)
+		for _, address := range inner.addresses {
+			k.keep(address)
+		}
 		return
 	}
 	if address, isAddress := addressIn(word[:]); isAddress {
@@ -178,7 +209,7 @@ func (k *slotKey) addWord(w *storageWatch, word common.Hash) {
 }
 
 func (w *storageWatch) isInCalldata(data []byte) bool {
-	return slices.ContainsFunc(w.calldata, func(calldata []byte) bool { return bytes.Contains(calldata, data) })
+	return len(w.calldata.Lookup(data, 1)) > 0
 }
 
 // addPacked takes 20 bytes of a packed key for an address, unless they are a contract's own label for the key, or a number.
@@ -196,6 +227,12 @@ func (k *slotKey) addAddress(w *storageWatch, candidate []byte) {
 	address := common.Address(candidate)
 	_, isAddress := addressIn(common.LeftPadBytes(candidate, wordSize))
 	if isAddress && !slices.Contains(w.owners, address) {
+		k.keep(address)
+	}
+}
+
+func (k *slotKey) keep(address common.Address) {
+	if len(k.addresses) < maxKeyAddresses && !slices.Contains(k.addresses, address) {
 		k.addresses = append(k.addresses, address)
 	}
 }
@@ -205,12 +242,14 @@ func (w *storageWatch) keyOf(slot *uint256.Int) slotKey {
 	if slot.BitLen() <= 8*common.AddressLength {
 		return slotKey{}
 	}
-	candidate := new(uint256.Int).Set(slot)
-	for range maxFieldOffset {
-		if key, isHash := w.keys[candidate.Bytes32()]; isHash {
+	var lowest, offset uint256.Int
+	lowest.SubUint64(slot, maxFieldOffset-1)
+	for _, candidate := range []common.Hash{slot.Bytes32(), lowest.Bytes32()} {
+		key := w.keys[prefixOf(candidate)]
+		offset.Sub(slot, offset.SetBytes(key.hash[:]))
+		if key.isHash && offset.LtUint64(maxFieldOffset) {
 			return key
 		}
-		candidate.SubUint64(candidate, 1)
 	}
 	return slotKey{}
 }

@@ -96,7 +96,8 @@ func TestAnUndescribedCallCountsAllThatItCanTake(t *testing.T) {
 	m.run("a right over a collection", func(m *mainnet) {
 		w, bazaar, _ := start(m, 0)
 		trinkets := m.newContract("Trinkets")
-		m.send(w.Account, call(trinkets, "mint(address,uint256)", w.Address, 1), call(trinkets, "setApprovalForAll(address,bool)", bazaar, true))
+		m.send(w.Account, call(trinkets, "mint(address,uint256)", w.Address, 1),
+			call(trinkets, "setApprovalForAll(address,bool)", bazaar, true))
 		pawning := w.propose(call(bazaar, "pawn(address,uint256)", trinkets, 1))
 		if v := m.check(pawning); !v.Has("call-undescribed") {
 			m.t.Errorf("with no other item, got %+v", v.Findings)
@@ -182,4 +183,93 @@ func TestAnUndescribedCallHandsOverNoRole(t *testing.T) {
 			m.expectBounded(w.propose(call(club, "setDues(uint256)", 5)))
 		})
 	}
+}
+
+func TestAnUndescribedCallHidesNoHandover(t *testing.T) {
+	// About one key in 100,000 has an address with four zero bytes.
+	sparse := common.HexToAddress("0x5a17c3e9b2d40061007f00a800c5d3917be4f6a2")
+	batch := func(bank common.Address, mustSucceed bool, calls ...gt.Tx) gt.Tx {
+		var steps list
+		for _, step := range calls {
+			steps = append(steps, step.Data)
+		}
+		return call(bank, "batch(bytes[],bool)", steps, mustSucceed)
+	}
+	start := func(m *mainnet) (w eoa, bank common.Address) {
+		bank = m.newContract("Bank")
+		w = m.newCappedWallet(200)
+		m.send(w.Account, approve(usdc, bank, dollars(20_000)), call(bank, "stash(address,uint256)", usdc, dollars(10_000)),
+			call(bank, "stashUnder(address,uint256,uint256)", usdc, dollars(10_000), 3))
+		return w, bank
+	}
+	// The thief's contract is a token, of which the bank keeps a little for the wallet.
+	newPoser := func(m *mainnet, w eoa, bank common.Address) (poser common.Address, withdrawal gt.Tx) {
+		poser = m.newContract("BillingToken")
+		m.send(w.Account, call(poser, "mint(address,uint256)", w.Address, 100), approve(poser, bank, big.NewInt(100)),
+			call(bank, "stash(address,uint256)", poser, 100))
+		return poser, call(bank, "unstash(address,uint256)", poser, 100)
+	}
+	m := onMainnet(t)
+	m.run("from one numbered account to another", func(m *mainnet) {
+		w, bank := start(m)
+		m.expectUnbounded(w.propose(call(bank, "merge(uint256,uint256)", 3, 7)), "does not come to the wallet")
+		m.expectBounded(w.propose(call(bank, "unstashFrom(address,uint256,uint256)", usdc, dollars(10_000), 3)))
+	})
+	m.run("behind a write that is undone", func(m *mainnet) {
+		w, bank := start(m)
+		undone := batch(bank, true, call(bank, "setAgent(address,bool)", stranger, false), call(bank, "missing()"))
+		appointment := call(bank, "setAgent(address,bool)", stranger, true)
+		m.expectUnbounded(w.propose(batch(bank, false, appointment, undone)), "record "+stranger.Hex())
+	})
+	m.run("to an address with zero bytes, in a packed slot", func(m *mainnet) {
+		w, bank := start(m)
+		depute := call(bank, "depute(address)", sparse)
+		m.expectUnbounded(w.propose(depute), "record "+sparse.Hex())
+		m.expectUnbounded(w.propose(batch(bank, true, depute)), "record "+sparse.Hex())
+	})
+	m.run("as an allowance of a contract that the wallet owns", func(m *mainnet) {
+		club := m.newContract("Club")
+		m.fund(club)
+		w := m.newWallet()
+		m.send(relayer, call(club, "found(address,bool)", w.Address, false))
+		approval := approve(usdc, sparse, dollars(1e6))
+		m.expectUnbounded(w.propose(call(club, "execute(address,bytes)", usdc, approval.Data)), sparse.Hex())
+	})
+	m.run("to a thief that poses as a token", func(m *mainnet) {
+		w, bank := start(m)
+		poser, withdrawal := newPoser(m, w, bank)
+		gift := call(bank, "give(address,uint256,address)", usdc, dollars(10_000), poser)
+		m.expectUnbounded(w.propose(batch(bank, true, withdrawal, gift)), "does not come to the wallet")
+		appointment := call(bank, "setAgent(address,bool)", poser, true)
+		m.expectUnbounded(w.propose(batch(bank, true, withdrawal, appointment)), "record "+poser.Hex())
+		m.expectBounded(w.propose(withdrawal))
+	})
+	m.run("in a slot that an earlier call has hashed", func(m *mainnet) {
+		w, bank := start(m)
+		hasher := m.newContract("Hasher")
+		const promisesSlot = 3
+		order := crypto.Keccak256Hash([]byte("an order"))
+		promises := crypto.Keccak256Hash(encode("address,uint256", w.Address, promisesSlot))
+		m.send(relayer, call(hasher, "setWords(uint256,uint256)", order.Big(), promises.Big()))
+		m.expectUnbounded(w.propose(call(hasher, "hashWords()"), call(bank, "pledge(bytes32)", order)), "could stand for an address")
+	})
+}
+
+func TestAnUndescribedCallCannotWaitToTakeTheBalance(t *testing.T) {
+	m := onMainnet(t)
+	m.run("a token's own function", func(m *mainnet) {
+		token := m.newContract("BillingToken")
+		w := m.newWallet()
+		m.wallets[0]["limits"] = list{object{"asset": token, "hard_cap": 200}}
+		m.send(relayer, call(token, "mint(address,uint256)", w.Address, ether(10_000)), call(token, "bill(uint256)", ether(5)))
+		m.expectUnbounded(w.propose(call(token, "payBill()")), "record "+relayer.Address.Hex())
+		m.send(relayer, call(token, "bill(uint256)", 0))
+		m.expectUnbounded(w.propose(call(token, "payBill()")), "changes nothing")
+	})
+	m.run("a trusted spender that has no allowance yet", func(m *mainnet) {
+		collector := m.newContract("Collector")
+		m.trust("Collector", collector)
+		w := m.newCappedWallet(200)
+		m.expectOverCap(w.propose(m.opaquely(call(collector, "collect(address)", usdc))))
+	})
 }

@@ -5,6 +5,7 @@ pragma solidity ^0.8.24;
 // They are for a test chain only: anyone can change their settings.
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {ERC20} from "@openzeppelin/contracts/token/ERC20/ERC20.sol";
 import {ERC721, IERC721} from "@openzeppelin/contracts/token/ERC721/ERC721.sol";
 
 /// Keeps deposits in its own books, with no token for them.
@@ -17,6 +18,55 @@ contract Bank {
     mapping(address => mapping(bytes32 => bool)) public promises;
     mapping(uint256 => uint256) public numbered;
     bool public paused;
+
+    struct Deputy {
+        address account;
+        uint96 until;
+    }
+
+    mapping(address => Deputy) public deputies;
+    mapping(uint256 => address) public holders;
+
+    /// Makes several calls, as BoringBatchable does.
+    function batch(bytes[] calldata calls, bool mustSucceed) external {
+        for (uint256 i; i < calls.length; i++) {
+            (bool succeeded,) = address(this).delegatecall(calls[i]);
+            require(succeeded || !mustSucceed);
+        }
+    }
+
+    function stashUnder(IERC20 token, uint256 amount, uint256 number) external {
+        token.transferFrom(msg.sender, address(this), amount);
+        holders[number] = msg.sender;
+        numbered[number] += amount;
+    }
+
+    function unstashFrom(IERC20 token, uint256 amount, uint256 number) external {
+        require(holders[number] == msg.sender);
+        numbered[number] -= amount;
+        token.transfer(msg.sender, amount);
+    }
+
+    function merge(uint256 from, uint256 to) external {
+        require(holders[from] == msg.sender);
+        numbered[to] += numbered[from];
+        numbered[from] = 0;
+    }
+
+    function give(IERC20 token, uint256 amount, address to) external {
+        deposits[msg.sender][token] -= amount;
+        deposits[to][token] += amount;
+    }
+
+    function setAgent(address agent, bool isAgent) external {
+        agents[msg.sender][agent] = isAgent;
+    }
+
+    function depute(address account) external {
+        Deputy storage deputy = deputies[msg.sender];
+        deputy.account = account;
+        deputy.until = 1 << 40;
+    }
 
     function stash(IERC20 token, uint256 amount) external {
         token.transferFrom(msg.sender, address(this), amount);
@@ -98,6 +148,11 @@ contract Club {
         clerk = address(uint160(high) << 80 | low);
     }
 
+    function execute(address target, bytes calldata data) external onlyChief {
+        (bool succeeded,) = target.call(data);
+        require(succeeded);
+    }
+
     function setDues(uint256 amount) external onlyChief {
         dues = amount;
     }
@@ -136,5 +191,45 @@ contract Bazaar {
 contract Trinkets is ERC721("Trinkets", "TRINKET") {
     function mint(address to, uint256 item) external {
         _mint(to, item);
+    }
+}
+
+/// A token with a function of its own that pays a bill, whose amount the payee can change.
+contract BillingToken is ERC20("Billing", "BILL") {
+    address payee;
+    uint256 due;
+
+    function mint(address to, uint256 amount) external {
+        _mint(to, amount);
+    }
+
+    function bill(uint256 amount) external {
+        payee = msg.sender;
+        due = amount;
+    }
+
+    function payBill() external {
+        _transfer(msg.sender, payee, due);
+    }
+}
+
+/// Takes all that it is allowed of a token from whoever sent the transaction.
+contract Collector {
+    function collect(IERC20 token) external {
+        uint256 allowed = token.allowance(tx.origin, address(this));
+        if (allowed > 0) token.transferFrom(tx.origin, address(this), allowed);
+    }
+}
+
+/// Makes hashes that it has no use for.
+contract Hasher {
+    uint256[2] words;
+
+    function setWords(uint256 first, uint256 second) external {
+        words = [first, second];
+    }
+
+    function hashWords() external view returns (bytes32) {
+        return keccak256(abi.encode(words[0], words[1]));
     }
 }
