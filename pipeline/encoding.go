@@ -5,7 +5,6 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	json "github.com/go-json-experiment/json/v1"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
@@ -24,7 +23,7 @@ func marshal(j *job.Job) ([]byte, error) {
 // unmarshal reads a job. This build wrote the job, so another try would fail too.
 func unmarshal(data []byte) (*job.Job, error) {
 	j := new(job.Job)
-	err := jsonv2.Unmarshal(data, j, jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
+	err := jsonv2.Unmarshal(data, j, json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false))
 	if err != nil {
 		return nil, fmt.Errorf("the job cannot be read (%w), so %w", err, ErrUnjudgeable)
 	}

@@ -53,7 +53,8 @@ func TestDaemonDeliversItsBacklog(t *testing.T) {
 	}
 	byCommand := func(configText string) string {
 		cfg := parseConfig(t, configText)
-		guest := &daemon.LocalClient{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: func() (*config.Config, error) { return cfg, nil }}
+		loadConfig := func() (*config.Config, error) { return cfg, nil }
+		guest := &daemon.LocalClient{Home: h, Role: home.Agent, Log: gt.Logger(t), Config: loadConfig}
 		defer func() { gt.Must(t, guest.Close()) }()
 		return sendToZero(t, guest.Client())
 	}

@@ -90,7 +90,9 @@ func (f callFrame) movesCoin() bool {
 
 // TracedBalanceDecreases is like TracedPayments, but goes by how far each transaction lowers a balance, and so knows no recipients.
 // Anyone can make a trace of calls too large to read, but not this trace, which has no calldata.
-func (c *Client) TracedBalanceDecreases(ctx context.Context, anchor *Header, numbers []uint64, payers []common.Address) ([][]CoinPayment, error) {
+func (c *Client) TracedBalanceDecreases(
+	ctx context.Context, anchor *Header, numbers []uint64, payers []common.Address,
+) ([][]CoinPayment, error) {
 	tracer := json.RawMessage(`{"tracer":"prestateTracer","tracerConfig":{"diffMode":true,"disableCode":true,"disableStorage":true}}`)
 	traces, err := traceBlocks[balanceDiff](ctx, c, anchor, numbers, tracer)
 	payments := make([][]CoinPayment, len(traces))

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -40,14 +41,14 @@ func whyUnbounded(in Input, r job.Reading) string {
 
 // boundedNote says what a call that passes without a description is counted as.
 func boundedNote(in Input, r job.Reading) verdict.Finding {
-	counted := "All that it sends counts as lost"
+	counted := []string{"All that it sends counts as lost"}
 	for _, bound := range in.BoundsOf(r) {
 		for _, exposure := range bound.Allowances {
-			counted += fmt.Sprintf(", and so does the %s that %s can take", exposure.Quantity(exposure.Most), in.Name(exposure.Spender))
+			counted = append(counted, fmt.Sprintf("the %s that %s can take", exposure.Quantity(exposure.Most), in.Name(exposure.Spender)))
 		}
 	}
 	return callUndescribed.note("Nothing trusted describes %s, but it is no worse than paying a stranger. %s.",
-		describeReading(in, r), counted)
+		describeReading(in, r), strings.Join(counted, ", and so does "))
 }
 
 // withdrawBounds lets no call pass by its bound where another rule objects. A budget that is used up says nothing against the call.
@@ -63,7 +64,8 @@ func withdrawBounds(in Input, found findings) findings {
 	for _, r := range in.Meaning.Readings {
 		if isBounded(in, r) && !isUnderstood(in, r) {
 			found = append(found, withPolicySeverity(in, metadataUntrusted.review(
-				"Nothing trusted describes %s, and another finding stands against the request; %s.", describeReading(in, r), trustTheContract)))
+				"Nothing trusted describes %s, and another finding stands against the request; %s.",
+				describeReading(in, r), trustTheContract)))
 		}
 	}
 	return found

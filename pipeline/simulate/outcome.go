@@ -64,7 +64,8 @@ func stakesOf(first, other outcome) []stake {
 func describeDifference(ctx context.Context, f *facts, differing []stake, first, other outcome) (string, error) {
 	named := slices.MaxFunc(differing, func(a, b stake) int {
 		byOwnership := oneIf(f.watches(a.party)).Cmp(oneIf(f.watches(b.party)))
-		return cmp.Or(byOwnership, a.party.Cmp(b.party), a.asset.Address().Cmp(b.asset.Address()), oneIf(a.isApproval).Cmp(oneIf(b.isApproval)))
+		byKind := oneIf(a.isApproval).Cmp(oneIf(b.isApproval))
+		return cmp.Or(byOwnership, a.party.Cmp(b.party), a.asset.Address().Cmp(b.asset.Address()), byKind)
 	})
 	known, err := f.state.Tokens(ctx, named.asset)
 	if err != nil {

@@ -20,8 +20,8 @@ func (l *Ledger) Supersede(verdictID string) {
 	}
 }
 
-// FreeSuperseded frees the unbound reservation of a superseded verdict, so that the operator's approval of the same request can take its place.
-// A reservation under a nonce needs no freeing, because the approval joins it as a rival.
+// FreeSuperseded frees the unbound reservation of a superseded verdict, so that the operator's approval of the same request can take its
+// place. A reservation under a nonce needs no freeing, because the approval joins it as a rival.
 func (l *Ledger) FreeSuperseded(verdictID string) {
 	a := l.Authorisation(verdictID)
 	if a != nil && a.State == Superseded {

@@ -176,6 +176,10 @@ func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 		"call-undescribed",
 		// This takes a lender, and is tested with each of them.
 		"loan-risky",
+		// These take price feeds or a bridge, and are tested with them.
+		"price-unavailable", "recipient-new-large", "swap-bad-price", "bridge-output-unknown",
+		// These take settings for one wallet or a list of addresses, and are tested with those.
+		"party-untrusted", "protocol-not-allowed", "blocklist-missing",
 		// These take a policy of their own or a restore, and are tested with the transfer preview and the daemon.
 		"not-testnet", "store-restored",
 	}

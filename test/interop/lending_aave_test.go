@@ -57,7 +57,8 @@ func TestLendingAtAave(t *testing.T) {
 		r.pledgeAtAave()
 		other := r.newKey("borrower")
 		r.fund(other.Address)
-		r.send(other, approve(weth, aavePool, all), supplyToAave(weth, ether(1), other.Address), borrowFromAave(usdc, dollars(9), other.Address),
+		r.send(other, approve(weth, aavePool, all), supplyToAave(weth, ether(1), other.Address),
+			borrowFromAave(usdc, dollars(9), other.Address),
 			call(aaveUSDC.debt, "approveDelegation(address,uint256)", r.me, all))
 		r.paysNoStranger(supplyToAave(usdc, dollars(5), stranger), withdrawFromAave(weth, milliether(1), stranger))
 		r.stops(verdict.Reject, "foreign-recipient", other.Address.Hex(), repayToAave(usdc, dollars(5), other.Address))

@@ -36,7 +36,8 @@ func TestLendingUnderADollarLimit(t *testing.T) {
 		r.trust("Friend", friend)
 		r.does("Supply", approve(usdc, compoundMarket, all), call(compoundMarket, "supply(address,uint256)", usdc, dollars(5000)))
 		r.stops(verdict.Review, "spend-limit", "$101.0", transfer(compoundMarket, friend, dollars(101)))
-		r.stops(verdict.Review, "spend-limit", "$101.0", call(compoundMarket, "supplyTo(address,address,uint256)", friend, usdc, dollars(101)))
+		r.stops(verdict.Review, "spend-limit", "$101.0",
+			call(compoundMarket, "supplyTo(address,address,uint256)", friend, usdc, dollars(101)))
 	})
 	limited("a supply to Morpho is a loss, and a repayment is none", func(r lendingRun) {
 		r.given(approve(usdc, morphoBlue, all), approve(weth, morphoBlue, all),

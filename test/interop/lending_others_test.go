@@ -33,7 +33,8 @@ func TestLendingAtMorpho(t *testing.T) {
 	})
 	m.lend("for a stranger, or with no bound", func(r lendingRun) {
 		r.given(approve(usdc, morphoBlue, all), approve(weth, morphoBlue, all),
-			atMorpho("supply", morphoPayIn, dollars(500), 0, r.me, nil), atMorpho("supplyCollateral", morphoCollateralIn, ether(10), r.me, nil))
+			atMorpho("supply", morphoPayIn, dollars(500), 0, r.me, nil),
+			atMorpho("supplyCollateral", morphoCollateralIn, ether(10), r.me, nil))
 		r.paysNoStranger(
 			atMorpho("supply", morphoPayIn, dollars(5), 0, stranger, nil),
 			atMorpho("supplyCollateral", morphoCollateralIn, milliether(1), stranger, nil),

@@ -126,7 +126,8 @@ func TestTheConsoleShowsDollars(t *testing.T) {
 	} {
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, m.guard.URL+path, nil))
 		request.Header.Set(console.SessionHeader, key)
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		gt.Must(t, err)
 		page := string(must(io.ReadAll(response.Body)))
 		gt.Must(t, response.Body.Close())
 		for _, word := range words {

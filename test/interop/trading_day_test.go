@@ -79,7 +79,8 @@ func (d tradingDay) swaps() {
 		return call(swapRouter02, exactInputSingle02, list{sold, bought, poolFee, to, amount, least, 0})
 	}
 	d.call("a purchase",
-		swap(usdc, weth, me, dollars(5140), milliether(1985)), swap(usdc, weth, stranger, dollars(5140), milliether(1985)), "foreign-recipient")
+		swap(usdc, weth, me, dollars(5140), milliether(1985)), swap(usdc, weth, stranger, dollars(5140), milliether(1985)),
+		"foreign-recipient")
 	d.call("a sale",
 		swap(weth, usdc, me, ether(2), dollars(5100)), swap(weth, usdc, me, ether(2), dollars(51)), "swap-bad-price")
 }

@@ -44,7 +44,7 @@ func TestV3Positions(t *testing.T) {
 	const thiefsFee = 500
 	m.send(relayer, call(v3Positions, createPool, usdc, weth, thiefsFee, sqrtPrice(dollars(25_700), ether(1))))
 	others, _ := m.newPosition(stranger)
-	inOneCall := func(steps ...any) gt.Tx { return call(v3Positions, "multicall(bytes[])", list(steps)) }
+	inOneCall := func(steps ...any) gt.Tx { return call(v3Positions, "multicall(bytes[])", steps) }
 	mint := func(fee int, owner common.Address, leastUSDC, leastETH *big.Int) hexutil.Bytes {
 		return calldata(mintPosition, list{usdc, weth, fee, -887_220, 887_220, dollars(2570), ether(1), leastUSDC, leastETH, owner, never})
 	}

@@ -76,7 +76,7 @@ func parseCall(text jsontext.Value) *call {
 		c.Error = newError(invalidRequest, "a call needs an id that is a number or a string; notifications are not carried out")
 		return c
 	}
-	c.ID = json.RawMessage(id)
+	c.ID = id
 	switch {
 	case hasUnknownMember(members):
 		c.Error = newError(invalidRequest, "a call has no members but jsonrpc, id, method and params, in lower case")
