@@ -176,10 +176,12 @@ func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 		"call-undescribed",
 		// This takes a lender, and is tested with each of them.
 		"loan-risky",
-		// These take price feeds or a bridge, and are tested with them.
-		"price-unavailable", "recipient-new-large", "swap-bad-price", "bridge-output-unknown",
-		// These take settings for one wallet or a list of addresses, and are tested with those.
-		"party-untrusted", "protocol-not-allowed", "blocklist-missing",
+		// These take price feeds, and are tested with them.
+		"price-unavailable", "recipient-new-large", "swap-bad-price",
+		// These take settings for one wallet or a list of addresses, and are tested in the scenarios.
+		"party-untrusted", "blocklist-missing",
+		// These are tested only in their rules' tables.
+		"bridge-output-unknown", "protocol-not-allowed",
 		// These take a policy of their own or a restore, and are tested with the transfer preview and the daemon.
 		"not-testnet", "store-restored",
 	}
