@@ -16,7 +16,7 @@ func TestStory(t *testing.T) {
 		t.Errorf("the story went:\n%s", &out)
 	}
 	points := []string{
-		"starts and ends like supplier", "10^12 times", "loses 4100 USDC", "1300 USDC would leave",
+		"starts and ends like supplier", "10^12 times", "Pay 4100 USDC at", "1300 USDC would leave",
 		"never asked", "A delegatecall would run",
 	}
 	for _, point := range points {
