@@ -72,7 +72,7 @@ func TestThePolicyFollowsItsFile(t *testing.T) {
 }
 
 func TestAnAgentWaitsForTheOperator(t *testing.T) {
-	in := install(t, gt.Config("chains: {local: {id: 1337, rpc: %q}}", startAnvil(t).url))
+	in := install(t, gt.Config("chains: {local: {id: 1337, rpc: %q}}\npolicy: {unknown_calls: review}", startAnvil(t).url))
 	a := in.agent(t, "stdio", binary, "mcp", "--wallet", devnet.Wallet.Address.Hex())
 	open := a.check(t, gt.Call(usdc, "totalSupply()"))
 	if open.Decision != verdict.Review || *open.Wallet != devnet.Wallet.Address {
