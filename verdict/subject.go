@@ -18,6 +18,8 @@ type Request struct {
 	Note        string       `json:"note,omitempty"`
 	Expect      *Expect      `json:"expect,omitempty"`
 	DryRun      bool         `json:"dryRun,omitzero"`
+	// WillRetry is set if the sender signs only a direct answer to its own request, and asks again once the operator has approved.
+	WillRetry bool `json:"willRetry,omitzero"`
 }
 
 // Kind is the sort of thing that a wallet is asked to sign.

@@ -65,6 +65,9 @@ func (p *parser) readOptions(obj *object) {
 	if orZero(optional(obj, asBool, "dryRun")) {
 		p.DryRun = true
 	}
+	if orZero(optional(obj, asBool, "willRetry")) {
+		p.WillRetry = true
+	}
 	if expect, ok := obj.take("expect"); ok {
 		if p.rawExpect == nil {
 			p.rawExpect = expect

@@ -121,6 +121,7 @@ func TestBadInput(t *testing.T) {
 		{`{` + to + `,"maxPriorityFeePerGas":"2","maxFeePerGas":"1"}`, "maxPriorityFeePerGas", "higher"},
 		{`{` + to + `,"accessList":[{"address":BOB,"storageKeys":["0x01"]}]}`, "accessList[0].storageKeys[0]", "not 32"},
 		{`{` + to + `,"dryRun":"yes"}`, "dryRun", "true or false"},
+		{`{` + to + `,"willRetry":1}`, "willRetry", "true or false"},
 		{`{"to":BOB}`, "chainId", "missing"},
 		{`{"chainId":999,"to":BOB}`, "chainId", "unknown chain 999"},
 		{`{"chainId":"optimism","to":BOB}`, "chainId", "unknown chain 10"},
