@@ -17,6 +17,7 @@ type Request struct {
 	SigningHash *common.Hash `json:"signingHash,omitempty"`
 	Note        string       `json:"note,omitempty"`
 	Expect      *Expect      `json:"expect,omitempty"`
+	X402        *X402        `json:"x402,omitempty"`
 	DryRun      bool         `json:"dryRun,omitzero"`
 	// WillRetry is set if the sender signs only a direct answer to its own request, and asks again once the operator has approved.
 	WillRetry bool `json:"willRetry,omitzero"`

@@ -68,6 +68,7 @@ func (p *parser) readOptions(obj *object) {
 	if orZero(optional(obj, asBool, "willRetry")) {
 		p.WillRetry = true
 	}
+	p.readX402(obj)
 	if expect, ok := obj.take("expect"); ok {
 		if p.rawExpect == nil {
 			p.rawExpect = expect

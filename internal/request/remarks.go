@@ -10,7 +10,7 @@ import (
 
 // meaningfulNames are the names that are never passed over beside a wrapper, however they are spelt.
 var meaningfulNames = slices.Concat(formNames, rawNames, toNames, dataNames, valueNames, chainNames, []string{
-	"from", "expect", "dryRun", "willRetry", "nonce", "gas", "gasLimit", "gasPrice", "maxFeePerGas", "maxPriorityFeePerGas",
+	"from", "expect", "dryRun", "willRetry", "x402", "nonce", "gas", "gasLimit", "gasPrice", "maxFeePerGas", "maxPriorityFeePerGas",
 	"accessList", "authorizationList", "blobVersionedHashes", "capabilities", "entryPoint", "safe",
 })
 
@@ -36,7 +36,7 @@ func isMeaningful(name string, value jsontext.Value) bool {
 		return true
 	}
 	looksLikeExpect := peek(value).hasLike("out", "in", "approvals")
-	return looksLikeExpect || mentions(name, value, maxWrappers, "expect", "dryRun", "willRetry")
+	return looksLikeExpect || mentions(name, value, maxWrappers, "expect", "dryRun", "willRetry", "x402")
 }
 
 // mentions reports whether a member is one of the known ones, or holds one.
