@@ -10,11 +10,13 @@ import (
 
 // Alert tells the operator that something needs a look.
 type Alert struct {
-	ID        string          `json:"id"`
-	CreatedAt time.Time       `json:"createdAt"`
-	Code      AlertCode       `json:"code"`
-	Severity  AlertSeverity   `json:"severity"`
-	Message   string          `json:"message"`
+	ID        string        `json:"id"`
+	CreatedAt time.Time     `json:"createdAt"`
+	Code      AlertCode     `json:"code"`
+	Severity  AlertSeverity `json:"severity"`
+	Message   string        `json:"message"`
+	// Remedy says what the operator can do in the config or with a command. Agents are not shown it.
+	Remedy    string          `json:"remedy,omitempty"`
 	ChainID   uint64          `json:"chainId"`
 	Wallet    *common.Address `json:"wallet,omitempty"`
 	VerdictID string          `json:"verdictId,omitempty"`

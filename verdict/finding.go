@@ -45,7 +45,9 @@ func (s Severity) Rank() int {
 type Finding struct {
 	Code     string   `json:"code"`
 	Severity Severity `json:"severity"`
-	Message  string   `json:"message"`
+	// Message says what would happen, and how the request could be corrected. Agents read it, so it asks nothing of the operator.
+	Message string `json:"message"`
+	Remedy  Remedy `json:"remedy,omitzero"`
 }
 
 // The codes of the findings and alerts on a change in what verdicts rely on.

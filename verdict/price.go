@@ -10,6 +10,8 @@ import (
 // Dollar is the unit of every amount of dollars, which is counted in millionths.
 var Dollar = Token{Symbol: "USD", Decimals: new(uint8(6))}
 
+const millionthsInCent = 10_000
+
 // Price is what a feed said of one asset at a verdict's block.
 type Price struct {
 	Asset Asset `json:"asset"` // the coin stands for its wrapped form too
@@ -65,7 +67,6 @@ func (p Price) perUnit(atLeastADollar bool) *big.Rat {
 
 // Dollars puts an amount of dollars into words, such as $1200.50. It rounds up to a cent, so that nothing is shown as free.
 func Dollars(amount Amount) string {
-	const millionthsInCent = 10_000
 	cents := amount.OverRoundedUp(AmountOf(millionthsInCent))
 	return "$" + new(big.Rat).SetFrac(cents.Big(), big.NewInt(100)).FloatString(2)
 }

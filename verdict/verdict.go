@@ -35,10 +35,15 @@ type Verdict struct {
 	Verified bool      `json:"verified"`
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
-	Calls    []Call    `json:"calls"`
-	Effects  Effects   `json:"effects"`
-	Evidence Evidence  `json:"evidence"`
-	Proof    *Proof    `json:"proof,omitempty"`
+	// Exceeded has the limits that stop the request.
+	Exceeded []ExceededLimit `json:"exceeded,omitempty"`
+	// NextStep is what [NextStep] gave when the verdict was signed. It is empty if the verdict authorises, or is a watcher's.
+	NextStep string `json:"nextStep,omitempty"`
+
+	Calls    []Call   `json:"calls"`
+	Effects  Effects  `json:"effects"`
+	Evidence Evidence `json:"evidence"`
+	Proof    *Proof   `json:"proof,omitempty"`
 }
 
 // Lifetime is how long the state that a verdict read is taken to hold.
@@ -47,6 +52,11 @@ const Lifetime = 5 * time.Minute
 // Has reports whether the verdict has a finding with the code.
 func (v *Verdict) Has(code string) bool {
 	return slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Code == code })
+}
+
+// Objections returns the findings that are more than notes, worst first.
+func (v *Verdict) Objections() []Finding {
+	return slices.DeleteFunc(slices.Clone(v.Findings), func(f Finding) bool { return f.Severity == SeverityNote })
 }
 
 // Source says how a request reached the pipeline.
@@ -75,3 +85,6 @@ var Sources = []Source{Intent, FromSafe, FromMempool, FromBlock, ByGate, Recheck
 
 // CanAuthorise reports whether someone waits for the verdict, and so whether it can authorise.
 func (s Source) CanAuthorise() bool { return s == Intent || s == ByGate || s == ByOperator }
+
+// IsWatcher reports whether the request is something that was seen, and that nobody asked about.
+func (s Source) IsWatcher() bool { return s == FromSafe || s == FromMempool || s == FromBlock }

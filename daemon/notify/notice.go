@@ -40,7 +40,7 @@ func newNotice(alert verdict.Alert, chains chain.Networks) notice {
 	details += "\nTime    " + alert.CreatedAt.UTC().Format(time.RFC3339)
 	return notice{
 		title:   verdict.Clean(title, 200),
-		message: defang(verdict.Clean(alert.Message, maxMessage)),
+		message: defang(verdict.Clean(alert.Message+" "+alert.Remedy, maxMessage)),
 		details: details,
 	}
 }

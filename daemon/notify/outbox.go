@@ -232,6 +232,7 @@ func (o *outbox) deliver(ctx context.Context, waiting entry) error {
 	// A chat may filter words, and a stranger must not silence an alert by putting one in a token's name.
 	withoutText := waiting.alert
 	withoutText.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
+	withoutText.Remedy = ""
 	return o.postChat(ctx, newNotice(withoutText, o.chains))
 }
 

@@ -47,6 +47,7 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		}
 		fmt.Fprintf(w, "%s  %s  %s\n", alert.CreatedAt.Format(time.RFC3339), paint(w, strings.ToUpper(string(alert.Severity))), subject)
 		fmt.Fprintf(w, "  %s\n", verdict.Clean(alert.Message, 4000))
+		printRemedy(w, alert.Remedy)
 		if alert.Count > 1 {
 			fmt.Fprintf(w, "  Seen\t%d times, last at %s\n", alert.Count, alert.LastAt.Format(time.RFC3339))
 		}

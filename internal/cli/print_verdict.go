@@ -15,6 +15,7 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 	fmt.Fprintf(w, "%s  %s\n", paint(w, strings.ToUpper(string(shown.Decision))), shown.Summary)
 	for _, finding := range shown.Findings {
 		fmt.Fprintf(w, "\n  %s (%s)\n  %s\n", finding.Code, paint(w, finding.Severity), finding.Message)
+		printRemedy(w, finding.Remedy.Words())
 	}
 	fmt.Fprintln(w)
 	printCalls(w, shown.Calls, "")
@@ -54,6 +55,13 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 		fmt.Fprintf(w, "\nSupersedes\t%s", shown.Supersedes)
 	}
 	fmt.Fprintln(w)
+}
+
+// printRemedy prints what the operator can do about a finding or an alert, if there is anything.
+func printRemedy(w io.Writer, words string) {
+	if words != "" {
+		fmt.Fprintf(w, "  %s\n", cleanLine(words))
+	}
 }
 
 func printCalls(w io.Writer, calls []verdict.Call, indent string) {

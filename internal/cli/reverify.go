@@ -48,6 +48,7 @@ Exit status: 0 done, 1 something changed for the worse, 2 not all could be check
 func printReverified(w io.Writer, report reverify.Report) {
 	for _, alert := range report.Alerts {
 		fmt.Fprintf(w, "%s (%s)\n  %s\n", alert.Code, paint(w, alert.Severity), alert.Message)
+		printRemedy(w, alert.Remedy)
 	}
 	for _, problem := range report.Problems {
 		fmt.Fprintf(w, "Not checked: %s\n", problem)

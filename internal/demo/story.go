@@ -115,13 +115,14 @@ func (env *environment) ask(ctx context.Context, c call) error {
 // A verdict gives every address in full. Here they are cut to fit the screen.
 var longAddress = regexp.MustCompile(`(0x[0-9a-fA-F]{6})[0-9a-fA-F]{28}([0-9a-fA-F]{6})`)
 
+var endOfClause = regexp.MustCompile(`;|\.( |$)`)
+
 func (env *environment) narrate(event, outcome string, v *verdict.Verdict) {
 	const indent = "\n          "
 	story := fmt.Sprintf("\n> %s\n  %-8s%s", event, outcome, v.Summary)
 	if len(v.Findings) > 0 {
-		// What follows the semicolon is the remedy, which the story leaves out.
-		what, _, _ := strings.Cut(v.Findings[0].Message, ";")
-		story += indent + what + "."
+		// The first clause says what would happen. The story leaves out the rest.
+		story += indent + endOfClause.Split(v.Findings[0].Message, 2)[0] + "."
 	}
 	fmt.Fprintln(env.out, longAddress.ReplaceAllString(story, "$1…$2"))
 }

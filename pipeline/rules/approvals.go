@@ -67,10 +67,10 @@ func untrustedApproval(in Input, grant job.Grant) findings {
 	}
 	if grant.Unlimited {
 		return findings{unlimitedCode(grant).review(
-			"%s could take %s; approve only what is needed or, %s.", spender, grant.DescribeAllowance(), trustIt)}
+			"%s could take %s; allow only the amount that is needed.", spender, grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)}
 	}
 	return findings{approvalUnknownSpender.review(
-		"The unknown contract %s could take %s; %s.", spender, grant.DescribeAllowance(), trustIt)}
+		"The unknown contract %s could take %s.", spender, grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)}
 }
 
 func approvalToKey(grant job.Grant, spender string) findings {
@@ -94,8 +94,8 @@ func untrustedPermit(in Input, grant job.Grant, grants []job.Grant) verdict.Find
 			return other.Spender == grant.Spender && other.Asset != grant.Asset
 		})
 	}
-	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again; %s.",
-		in.Name(grant.Spender), grant.DescribeAllowance(), trustIt)
+	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again.",
+		in.Name(grant.Spender), grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)
 }
 
 // hiddenApprovals finds an allowance that rises by more than any call that was read asks for.
@@ -104,8 +104,8 @@ func hiddenApprovals(in Input) (found findings) {
 		for _, approval := range account.Approvals {
 			if approval.Raised() && !asksFor(in, job.Grant{Owner: account.Account, Approval: approval}) {
 				found = append(found, approvalHidden.with(rejectIf(!in.TrustsWith(approval)),
-					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.",
-					in.Name(approval.Spender), approval.DescribeAllowance()))
+					"The request lets %s take %s, which none of its calls shows.",
+					in.Name(approval.Spender), approval.DescribeAllowance()).WithRemedy(verdict.ConfirmIntent))
 			}
 		}
 	}

@@ -47,8 +47,8 @@ func changedCode(in Input) (found findings) {
 		// What the operator's own accounts run is for the rules on control.
 		if dependency.Was != nil && !in.IsOurs(dependency.Contract) {
 			found = append(found, implementationChanged.review(
-				"%s is not what it was: %s; if that is meant, approve this request, which accepts the change.",
-				in.Name(dependency.Contract), dependency.Code.Since(*dependency.Was)))
+				"%s is not what it was: %s.",
+				in.Name(dependency.Contract), dependency.Code.Since(*dependency.Was)).WithRemedy(verdict.ConfirmChange))
 		}
 	}
 	return found

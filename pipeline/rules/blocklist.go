@@ -1,5 +1,7 @@
 package rules
 
+import "github.com/clearwatch/clearwatch/verdict"
+
 const blocklistMissing code = "blocklist-missing"
 
 // missingBlockList stops requests while the operator relies on a list that is not there. What a watcher sees cannot be stopped.
@@ -9,5 +11,5 @@ func missingBlockList(in Input) findings {
 		return nil
 	}
 	return findings{blocklistMissing.review(
-		"The OFAC list is on but has not been fetched, so no address was checked against it; run clearwatch metadata sync.")}
+		"The OFAC list is on but has not been fetched, so no address was checked against it.").WithRemedy(verdict.SyncMetadata)}
 }

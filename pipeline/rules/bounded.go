@@ -64,8 +64,8 @@ func withdrawBounds(in Input, found findings) findings {
 	for _, r := range in.Meaning.Readings {
 		if isBounded(in, r) && !isUnderstood(in, r) {
 			found = append(found, withPolicySeverity(in, metadataUntrusted.review(
-				"Nothing trusted describes %s, and another finding stands against the request; %s.",
-				describeReading(in, r), trustTheContract)))
+				"Nothing trusted describes %s, and another finding stands against the request.",
+				describeReading(in, r)).WithRemedy(verdict.TrustContract)))
 		}
 	}
 	return found

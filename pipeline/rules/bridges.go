@@ -39,11 +39,11 @@ func bridgeRecipient(in Input, payer common.Address, receipt job.Receipt) findin
 	case !receipt.IsElsewhere() || in.Policy.IsListedForChain(chainID, receipt.To):
 		return nil
 	case chain.Known().ByID(chainID) == nil:
-		return findings{recipientWrongChain.review("The bridge would pay %s on %s, where that address may belong to nobody; "+
-			"if it is right, name that chain in the address's config entry.", recipient, job.ChainName(chainID))}
+		return findings{recipientWrongChain.review("The bridge would pay %s on %s, where that address may belong to nobody.",
+			recipient, job.ChainName(chainID)).WithRemedy(verdict.PartyChain)}
 	case !isMeantThere || !isKey(in, receipt.To):
-		return findings{recipientWrongChain.review("%s may not exist on %s, or be someone else's there, so what is bridged may be lost; "+
-			"if it is right, name that chain in the address's config entry.", recipient, job.ChainName(chainID))}
+		return findings{recipientWrongChain.review("%s may not exist on %s, or be someone else's there, so what is bridged may be lost.",
+			recipient, job.ChainName(chainID)).WithRemedy(verdict.PartyChain)}
 	default:
 		return nil
 	}
@@ -70,8 +70,8 @@ func unknownBridgeOutputs(in Input) (found findings) {
 		bridged := bridge.Gives[0].Asset
 		if bridged == verdict.Native || in.Network.IsListedToken(bridged) {
 			found = append(found, bridgeOutputUnknown.review("It cannot be checked what %s would pay out on %s, which may be nothing; "+
-				"bridge to a listed token with no further call, or %s.",
-				in.Name(bridge.Via), job.ChainName(bridge.Gets[0].ChainID), trustTheContract))
+				"bridge to a listed token with no further call.",
+				in.Name(bridge.Via), job.ChainName(bridge.Gets[0].ChainID)).WithRemedy(verdict.TrustContract))
 		}
 	}
 	return found

@@ -11,7 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const spendLimit code = "spend-limit"
+const spendLimit code = verdict.SpendLimit
 
 // IsAboutBudget reports whether a finding could go if the ledger held less.
 func IsAboutBudget(finding verdict.Finding) bool {
@@ -39,12 +39,12 @@ func unboundedPayouts(in Input) (found findings) {
 		isForAnother := credit.To != credit.Payer && !in.IsOurs(credit.To)
 		if credit.Unbounded && in.IsGuarded(credit.Payer) && isForAnother && in.IsKnown(credit.To) {
 			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, which no budget can bound; "+
-				"have it paid to the wallet first, or the operator can approve it.", in.Name(credit.To), in.Name(credit.Payer)))
+				"have it paid to the wallet first.", in.Name(credit.To), in.Name(credit.Payer)))
 		}
 	}
 	for _, offer := range in.Meaning.UnreadOffers {
 		found = append(found, spendLimit.review(
-			"The request has %s, so no budget can bound what it takes; the operator can approve it.", offer))
+			"The request has %s, so no budget can bound what it takes.", offer))
 	}
 	return found
 }
@@ -53,19 +53,14 @@ func unboundedPayouts(in Input) (found findings) {
 type budgetCheck struct {
 	in    Input
 	spend Spend
-	// These are parts of the messages. The first is such as "would leave trader (0x…)".
-	leaves, remedy, hardRemedy string
+	// leaves is a part of the messages, such as "would leave trader (0x…)".
+	leaves string
 }
 
 func newBudgetCheck(in Input, spend Spend) budgetCheck {
-	check := budgetCheck{
-		in: in, spend: spend,
-		leaves: "would leave ", remedy: "the operator can approve it", hardRemedy: "wait, or send less",
-	}
+	check := budgetCheck{in: in, spend: spend, leaves: "would leave "}
 	if in.IsOut() {
 		check.leaves = "leaves "
-		check.remedy = "check that this was meant"
-		check.hardRemedy = check.remedy
 	} else if len(spend.Allowances) > 0 {
 		check.leaves = "could leave "
 	}
@@ -84,14 +79,14 @@ func (c budgetCheck) overLimit() findings {
 	unit := verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
 	switch {
 	case exceeds(spend.Counted, limit.HardCap, spend.Token):
-		return findings{spendLimit.reject("%s, over its hard cap of %s %s; %s.%s",
-			c.inOneDay(), limit.HardCap, unit, c.hardRemedy, reservationsIn(c.in, spend.Count, spend.Token))}
+		return findings{spendLimit.reject("%s, over its hard cap of %s %s.%s",
+			c.inOneDay(), limit.HardCap, unit, reservationsIn(c.in, spend.Count, spend.Token))}
 	case exceeds(spend.Amount, limit.PerRequest, spend.Token):
-		return findings{spendLimit.review("%s %s at once, over its limit of %s %s for one request; %s.",
-			spend.Quantity(spend.Amount), c.leaves, limit.PerRequest, unit, c.remedy)}
+		return findings{spendLimit.review("%s %s at once, over its limit of %s %s for one request.",
+			spend.Quantity(spend.Amount), c.leaves, limit.PerRequest, unit)}
 	case exceeds(spend.Counted, limit.PerDay, spend.Token):
-		return findings{spendLimit.review("%s, over its limit of %s %s; %s.%s",
-			c.inOneDay(), limit.PerDay, unit, c.remedy, reservationsIn(c.in, spend.Count, spend.Token))}
+		return findings{spendLimit.review("%s, over its limit of %s %s.%s",
+			c.inOneDay(), limit.PerDay, unit, reservationsIn(c.in, spend.Count, spend.Token))}
 	case limit.PerDay == "" && !isHeldToDollars(c.in, spend.Account, spend.Token):
 		return c.overDefaultBudget()
 	default:
@@ -121,8 +116,7 @@ func reservationsIn(in Input, count Count, token verdict.Token) string {
 	sentence := fmt.Sprintf(" Of that, %s is reserved for earlier requests", token.Quantity(count.Reserved))
 	spenders := slices.SortedFunc(maps.Keys(count.Allowed), common.Address.Cmp)
 	if len(spenders) > 0 {
-		return fmt.Sprintf("%s, such as an allowance for %s, until it is revoked or its spender is trusted.",
-			sentence, in.Name(spenders[0]))
+		return fmt.Sprintf("%s, such as an allowance for %s, for as long as that stands.", sentence, in.Name(spenders[0]))
 	}
 	if id := count.Largest(); id != "" {
 		return fmt.Sprintf("%s, such as the verdict %s.", sentence, id)

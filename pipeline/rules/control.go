@@ -23,7 +23,7 @@ func delegations(in Input) (found findings) {
 		isTrusted := in.IsTrusted(authorization.Address)
 		if !isTrusted {
 			found = append(found, delegationUntrusted.reject(
-				"The code of %s would get full control of the wallet, now and later; %s.", delegate, trustIt))
+				"The code of %s would get full control of the wallet, now and later.", delegate).WithRemedy(verdict.TrustParty))
 		}
 		if authorization.ChainID == 0 {
 			found = append(found, delegationAnyChain.with(rejectIf(!isTrusted),
@@ -42,14 +42,14 @@ func handovers(in Input) (found findings) {
 		case verdict.Implementation, verdict.Beacon:
 			found = append(found, upgrade(in, control))
 		case verdict.ProxyAdmin:
-			found = append(found, proxyUpgrade.review("The right to upgrade changes hands: %s; sign only if you meant that.", what))
+			found = append(found, proxyUpgrade.review("The right to upgrade changes hands: %s.", what).WithRemedy(verdict.ConfirmIntent))
 			found = append(found, changeOfOwner(in, control))
 		case verdict.Owner, verdict.AdminRole:
 			found = append(found, changeOfOwner(in, control))
 		case verdict.Authority:
 			if !control.Removed && !in.IsListed(control.Party) {
 				found = append(found, authorityGrant.with(rejectIf(in.IsEOA(control.Party)),
-					"With no approval of a token, %s; %s.", what, trustIt))
+					"With no approval of a token, %s.", what).WithRemedy(verdict.TrustParty))
 			}
 		}
 	}
@@ -62,13 +62,13 @@ func upgrade(in Input, control verdict.Control) verdict.Finding {
 		return proxyUpgrade.reject("It is an upgrade: %s; there is no code at that address yet, so do not sign it.", what)
 	}
 	return proxyUpgrade.with(rejectIf(!in.IsListed(control.Party)),
-		"It is an upgrade: %s; its code can do anything with it, so sign only if you have vetted that code.", what)
+		"It is an upgrade: %s; its code can do anything with it.", what).WithRemedy(verdict.VetCode)
 }
 
 func changeOfOwner(in Input, control verdict.Control) verdict.Finding {
 	what := control.Describe(in.Name)
 	if control.Party != nobody && !control.Removed && !in.IsKnown(control.Party) {
-		return ownershipTransfer.reject("Control is given up: %s; the new holder is unknown, so %s.", what, trustIt)
+		return ownershipTransfer.reject("Control is given up: %s; the new holder is unknown.", what).WithRemedy(verdict.TrustParty)
 	}
-	return ownershipTransfer.review("Control is given up: %s; sign only if you meant that.", what)
+	return ownershipTransfer.review("Control is given up: %s.", what).WithRemedy(verdict.ConfirmIntent)
 }

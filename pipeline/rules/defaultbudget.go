@@ -19,8 +19,8 @@ func (c budgetCheck) overDefaultBudget() findings {
 	case spend.Direct.Sign() <= 0:
 		return c.overFundersLimits()
 	case spend.TokenID != nil:
-		return findings{spendLimit.review("%s %s, which has no daily limit for that collection; %s, or set limits for the wallet.",
-			spend.Quantity(spend.Amount), c.leaves, c.remedy)}
+		return findings{spendLimit.review("%s %s, which has no daily limit for that collection.",
+			spend.Quantity(spend.Amount), c.leaves).WithRemedy(verdict.SetLimits)}
 	case spend.Balance == nil && (c.in.Mined() != nil || !c.in.Simulation.Succeeded()):
 		// The funds are gone already, or another rule stops a request that could not be run.
 		return nil
@@ -51,8 +51,8 @@ func (c budgetCheck) overDefaultBudget() findings {
 	if inherited.Sign() > 0 {
 		budget += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", spend.Quantity(inherited))
 	}
-	return findings{spendLimit.review("%s, over the default budget of %s; %s, or set limits for the wallet.%s",
-		start, budget, c.remedy, reservationsIn(c.in, spend.Count, spend.Token))}
+	return findings{spendLimit.review("%s, over the default budget of %s.%s",
+		start, budget, reservationsIn(c.in, spend.Count, spend.Token)).WithRemedy(verdict.SetLimits)}
 }
 
 // inherited is the part of a default budget that came used up, with funds from the operator's other accounts.
@@ -90,8 +90,8 @@ func (c budgetCheck) overFundersLimits() findings {
 		return nil
 	}
 	return findings{spendLimit.review(
-		"%s, but the wallets that it came from have only %s left of their limits; %s, or set limits for the wallet.",
-		c.inOneDay(), c.spend.Quantity(room), c.remedy)}
+		"%s, but the wallets that it came from have only %s left of their limits.",
+		c.inOneDay(), c.spend.Quantity(room)).WithRemedy(verdict.SetLimits)}
 }
 
 // leftOfLimit returns how much more a funder may lose in the day, if it has a limit on that.

@@ -29,8 +29,8 @@ func departures(in Input) findings {
 		}
 		change := held.Delta.Minus(unstated[key])
 		if fallsShort(in, held.Token, change, promised.least[key]) {
-			return findings{metadataUntrusted.review("The request does not do what it says: the balance of %s changes by %s, not %s; %s.",
-				in.Name(held.Holder), held.Quantity(change), held.Quantity(promised.least[key]), trustTheContract)}
+			return findings{metadataUntrusted.review("The request does not do what it says: the balance of %s changes by %s, not %s.",
+				in.Name(held.Holder), held.Quantity(change), held.Quantity(promised.least[key])).WithRemedy(verdict.TrustContract)}
 		}
 	}
 	return nil

@@ -51,7 +51,6 @@ func passedDollarLimits(in Input) (found findings) {
 func overDollarLimit(in Input, account common.Address, loss verdict.Amount) findings {
 	limit, _ := in.Policy.DollarLimitOn(account)
 	count := in.Dollars[account]
-	check := newBudgetCheck(in, Spend{})
 	loses := in.Name(account) + " could lose"
 	reserved := ""
 	if earlier := count.Reserved.Minus(loss); earlier.Sign() > 0 {
@@ -59,17 +58,17 @@ func overDollarLimit(in Input, account common.Address, loss verdict.Amount) find
 	}
 	switch {
 	case exceeds(count.Day, limit.HardCap, verdict.Dollar):
-		return findings{spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of $%s; %s.%s",
-			loses, verdict.Dollars(count.Day), limit.HardCap, check.hardRemedy, reserved)}
+		return findings{spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of $%s.%s",
+			loses, verdict.Dollars(count.Day), limit.HardCap, reserved)}
 	case exceeds(loss, limit.PerRequest, verdict.Dollar):
-		return findings{spendLimit.review("%s %s at once, over its limit of $%s for one request; %s.",
-			loses, verdict.Dollars(loss), limit.PerRequest, check.remedy)}
+		return findings{spendLimit.review("%s %s at once, over its limit of $%s for one request.",
+			loses, verdict.Dollars(loss), limit.PerRequest)}
 	case exceeds(count.Day, limit.PerDay, verdict.Dollar):
-		return findings{spendLimit.review("With this, %s %s within 24 hours, over its limit of $%s; %s.%s",
-			loses, verdict.Dollars(count.Day), limit.PerDay, check.remedy, reserved)}
+		return findings{spendLimit.review("With this, %s %s within 24 hours, over its limit of $%s.%s",
+			loses, verdict.Dollars(count.Day), limit.PerDay, reserved)}
 	case exceeds(count.Week, limit.PerWeek, verdict.Dollar):
-		return findings{spendLimit.review("With this, %s %s within 7 days, over its limit of $%s; %s.%s",
-			loses, verdict.Dollars(count.Week), limit.PerWeek, check.remedy, reserved)}
+		return findings{spendLimit.review("With this, %s %s within 7 days, over its limit of $%s.%s",
+			loses, verdict.Dollars(count.Week), limit.PerWeek, reserved)}
 	default:
 		return nil
 	}
@@ -119,7 +118,7 @@ func missingPrices(in Input) (found findings) {
 			feed, hasFeed := in.Network.PriceFeedOf(token.Asset)
 			if _, isPriced := in.PriceOf(token); hasFeed && !isPriced {
 				found = append(found, priceUnavailable.review(
-					"The usd limit of %s needs the price of %s, but the feed %s gives none: %s; wait, or the operator can approve it.",
+					"The usd limit of %s needs the price of %s, but the feed %s gives none: %s; ask again later.",
 					in.Name(spend.Account), token.Name(), feed.Address, cmp.Or(in.FeedAnswer(token).Problem, "it does not answer")))
 			}
 		}
@@ -135,9 +134,8 @@ func unpricedLoans(in Input) (found findings) {
 		assetLimit, _ := in.Policy.LimitOn(in.Network, loan.Borrower, loan.Asset)
 		if hasDollarLimit && assetLimit.PerDay == "" && !in.HasFeed(loan.Token) {
 			found = append(found, priceUnavailable.review(
-				"%s would borrow %s, which has no price, so its usd limit could not count what becomes of the loan; "+
-					"give the token a feed or a daily limit, or the operator can approve it.",
-				in.Name(loan.Borrower), loan.Name()))
+				"%s would borrow %s, which has no price, so its usd limit could not count what becomes of the loan.",
+				in.Name(loan.Borrower), loan.Name()).WithRemedy(verdict.PriceToken))
 		}
 	}
 	return found
@@ -187,9 +185,8 @@ func largeFirstPayments(in Input) (found findings) {
 	for _, recipient := range slices.SortedFunc(maps.Keys(dollars), common.Address.Cmp) {
 		if dollars[recipient].Cmp(largePayment) > 0 {
 			found = append(found, recipientNewLarge.review(
-				"About %s would go to %s, which has not been paid before, and no limit covers that; "+
-					"check the recipient, and add it to trusted or set limits for the wallet.",
-				verdict.Dollars(dollars[recipient]), in.Name(recipient)))
+				"About %s would go to %s, which has not been paid before, and no limit covers that; check the recipient.",
+				verdict.Dollars(dollars[recipient]), in.Name(recipient)).WithRemedy(verdict.TrustPayee))
 		}
 	}
 	return found

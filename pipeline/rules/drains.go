@@ -26,8 +26,8 @@ func drains(in Input) (found findings) {
 		}
 		if len(assets) > 1 {
 			found = append(found, batchDrain.with(rejectIf(isSweep(in, takings)),
-				"%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer; "+
-					"if they are payees, list them as trusted.", len(assets), in.Name(account.Account)))
+				"%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer.",
+				len(assets), in.Name(account.Account)).WithRemedy(verdict.TrustPayee))
 		}
 	}
 	return found

@@ -9,7 +9,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const feeExcessive code = "fee-excessive"
+const feeExcessive code = verdict.FeeExcessive
 
 // feeCaps returns the cap on one fee and the hard cap, in base units of the coin.
 func feeCaps(in Input) (soft, hard *big.Rat) {
@@ -60,9 +60,9 @@ func overFeeBudget(in Input) findings {
 	if cost.Fee(in.Facts).Sign() == 0 || isCovered || !exceeds(in.Fees.Counted, budget, coin) {
 		return nil
 	}
-	return findings{feeExcessive.review("With this, the fees of %s can come to %s within 24 hours, over their budget of %s %s; "+
-		"wait, or raise per_day under policy.fees.%s",
-		in.Name(*in.Wallet()), coin.Quantity(in.Fees.Counted), budget, coin.Name(), reservationsIn(in, in.Fees, coin))}
+	return findings{feeExcessive.review("With this, the fees of %s can come to %s within 24 hours, over their budget of %s %s.%s",
+		in.Name(*in.Wallet()), coin.Quantity(in.Fees.Counted), budget, coin.Name(), reservationsIn(in, in.Fees, coin),
+	).WithRemedy(verdict.FeeBudget)}
 }
 
 func feeRisesAtGate(in Input) bool { return in.Source == verdict.ByGate && in.Fees.Rises }

@@ -40,7 +40,8 @@ func namesOf(codes []code) []string {
 
 type findings = []verdict.Finding
 
-// with makes a finding. Its message says what would happen, and then what to do about it.
+// with makes a finding. Its message says what would happen, and then how the request could be corrected, if it could.
+// Agents read the message, so what only the operator can do goes into the finding's remedy.
 func (c code) with(severity verdict.Severity, format string, args ...any) verdict.Finding {
 	return verdict.Finding{Code: string(c), Severity: severity, Message: fmt.Sprintf(format, args...)}
 }
@@ -68,9 +69,3 @@ func rejectIf(isWorse bool) verdict.Severity {
 	}
 	return verdict.SeverityReview
 }
-
-// These remedies end many messages.
-const (
-	trustIt          = "if you know it, add it to trusted in the config"
-	trustTheContract = "if you know the contract, add it to trusted in the config"
-)

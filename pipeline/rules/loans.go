@@ -12,7 +12,7 @@ func riskyLoans(in Input) (found findings) {
 	for _, loan := range in.Run().Loans {
 		switch {
 		case loan.After == nil:
-			found = append(found, loanRisky.review("%s does not say how healthy the loan of %s would be; check that before you sign.",
+			found = append(found, loanRisky.review("%s does not say how healthy the loan of %s would be.",
 				in.Name(loan.Lender), in.Name(loan.Borrower)))
 		case loan.After.Cmp(leastHealth) < 0 && isWeakened(loan):
 			hundredths := loan.After.Share(100, 1).Over(job.HealthOfOne)

@@ -36,16 +36,18 @@ func unreadMessage(in Input) findings {
 	switch {
 	case r.To != nil && isAttested:
 		return findings{metadataUntrusted.review(
-			"Attested words describe %s, but a signature cannot be simulated or held to a budget by them; %s.", what, trustTheContract)}
+			"Attested words describe %s, but a signature cannot be simulated or held to a budget by them.",
+			what).WithRemedy(verdict.TrustContract)}
 	case r.To != nil && message.Known && r.Trust != verdict.TrustNone && !isOrder:
 		return findings{belowMinTrust(in, r)}
 	case r.To != nil && message.Known:
 		return findings{metadataUntrusted.review(
-			"Nothing trusted describes %s, and a signature cannot be simulated; %s.", what, trustTheContract)}
+			"Nothing trusted describes %s, and a signature cannot be simulated.", what).WithRemedy(verdict.TrustContract)}
 	default:
-		return findings{metadataUntrusted.review("Nothing trusted says what %s allows%s, and a signature cannot be simulated; "+
-			"if no message of this type can move funds, add %s to trusted_messages in the config.",
-			what, whyUnattested(in, r), entryFor(message, r.To))}
+		finding := metadataUntrusted.review(
+			"Nothing trusted says what %s allows%s, and a signature cannot be simulated.", what, whyUnattested(in, r))
+		finding.Remedy = verdict.Remedy{Kind: verdict.TrustMessage, Value: entryFor(message, r.To)}
+		return findings{finding}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 const (
 	operatorApproved code = "operator-approved"
-	operatorDenied   code = "operator-denied"
+	operatorDenied   code = verdict.OperatorDenied
 	storeRestored    code = "store-restored"
 )
 
@@ -24,7 +24,7 @@ func settle(in Input, found findings) findings {
 		change = cmp.Or(newFinding(in.Earlier, found), codeChange(in, in.Earlier), worseEffects(in, in.Earlier))
 	}
 	if change != "" {
-		stale := verdictStale.review("The approval was stopped, because since the verdict %s %s; look again.", in.Earlier.ID, change)
+		stale := verdictStale.review("The approval was stopped, because since the verdict %s %s.", in.Earlier.ID, change)
 		return slices.Insert(found, 0, stale)
 	}
 	for i := range found {
@@ -39,6 +39,6 @@ func heldAfterRestore(in Input) findings {
 	if in.BackupEnd == nil || !in.Source.CanAuthorise() || in.Cover != nil && in.Cover.Seq > *in.BackupEnd {
 		return nil
 	}
-	return findings{storeRestored.review("The guard was restored from a backup, so its budgets may lack what was allowed after that; " +
-		"the operator can approve this request, or let all requests pass again with clearwatch proceed.")}
+	return findings{storeRestored.review(
+		"The guard was restored from a backup, so its budgets may lack what was allowed after that.").WithRemedy(verdict.Proceed)}
 }

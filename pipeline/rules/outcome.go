@@ -16,7 +16,7 @@ const (
 func unfinished(in Input) (found findings) {
 	for _, failure := range in.Failures {
 		found = append(found, simulationFailed.review(
-			"The request could not be fully checked, so ask again or have a person look. In %s: %s.", failure.Stage, failure.Cause))
+			"The request could not be fully checked, so ask again. In %s: %s.", failure.Stage, failure.Cause))
 	}
 	// With no wallet nothing can be run, and sender-unknown says so.
 	hasOutcome := in.Simulation.Succeeded() || in.Run().Revert != "" || in.Run().Shortfall != nil || in.Wallet() == nil
@@ -32,10 +32,11 @@ func unknownFork(in Input) findings {
 	if in.Block == nil || in.Block.UnknownFields == "" {
 		return nil
 	}
-	return findings{simulationFailed.review(
-		"The blocks of %s have the fields %s, from a fork that clearwatch does not know, so the request "+
-			"may run differently there; upgrade clearwatch, or name the rules in chains.%[1]s.fork.",
-		in.Network.Name, in.Block.UnknownFields)}
+	finding := simulationFailed.review(
+		"The blocks of %s have the fields %s, from a fork that the guard does not know, so the request may run differently there.",
+		in.Network.Name, in.Block.UnknownFields)
+	finding.Remedy = verdict.Remedy{Kind: verdict.NameFork, Value: in.Network.Name}
+	return findings{finding}
 }
 
 // failure finds a request that would not go through. It rejects only where nothing that happens later could cure that.
@@ -60,7 +61,7 @@ func failure(in Input) (found findings) {
 	}
 	if run.GuardRefusal != "" {
 		found = append(found, simulationFailed.review("The Safe's guard refuses the transaction as it is simulated (%s), so the effects "+
-			"are those without the guard; if it only wants a further signature, the operator can approve it.", run.GuardRefusal))
+			"are those without the guard.", run.GuardRefusal).WithRemedy(verdict.PassGuard))
 	}
 	if short := run.Shortfall; short != nil {
 		needs := short.Quantity(short.Needs)

@@ -35,9 +35,8 @@ func wrongChain(in Input) (found findings) {
 				"What gets signed names no chain, so anyone could replay it on every chain; build it again with chain id %d.",
 				in.Network.ID))
 		case !isTrusted && isForNoContract(in):
-			found = append(found, chainMismatch.review("The request is for %s (%d), but the message names chain %d and no contract; "+
-				"if its service always names that chain, give chain_id in its entry of trusted_messages.",
-				in.Network.Name, in.Network.ID, id))
+			found = append(found, chainMismatch.review("The request is for %s (%d), but the message names chain %d and no contract.",
+				in.Network.Name, in.Network.ID, id).WithRemedy(verdict.MessageChain))
 		case !isTrusted:
 			found = append(found, chainMismatch.reject(
 				"The request is for %s (%d), but what gets signed is for chain %d; build it again for the chain that you mean.",
@@ -60,11 +59,11 @@ func replayableSafe(in Input) (found findings) {
 		name := in.Name(twin.Address)
 		if twin.Failure == "" {
 			found = append(found, chainMismatch.review("The owners of the Safe %s sign no chain, and it also stands on %s, "+
-				"where anyone could replay this; upgrade it to 1.3.0 or later, or the operator can approve it.", name, twin.Chain))
+				"where anyone could replay this.", name, twin.Chain).WithRemedy(verdict.UpgradeSafe))
 		} else if in.Policy.Wallets.Has(twin.ChainID, twin.Address) {
 			found = append(found, simulationFailed.review("The owners of the Safe %s sign no chain, "+
-				"and it could not be looked up on %s (%s); ask again, or list only its own chains in the config.",
-				name, twin.Chain, twin.Failure))
+				"and it could not be looked up on %s (%s); ask again.",
+				name, twin.Chain, twin.Failure).WithRemedy(verdict.ListChains))
 		}
 	}
 	return found
@@ -91,6 +90,6 @@ func unknownSender(in Input) findings {
 		return nil
 	}
 	return findings{senderUnknown.review(
-		"The sender %s is none of the guarded wallets on %s; if it is yours, add it to wallets or safes in the config.",
-		wallet, in.Network.Name)}
+		"The sender %s is none of the guarded wallets on %s; check from and the chain.",
+		wallet, in.Network.Name).WithRemedy(verdict.AddWallet)}
 }

@@ -23,11 +23,11 @@ func unenforcedReturns(in Input) (found findings) {
 		if r.To == nil || in.IsListed(*r.To) || in.Network.Can(*r.To, chain.EnforceReturns) || !restsOnGoodWill(in, r) {
 			continue
 		}
-		const message = "Nothing that is signed makes %s return what it does in the simulation, and it can change before this is mined; %s."
+		const message = "Nothing that is signed makes %s return what it does in the simulation, and it can change before this is mined"
 		if isCountedAsLost(in, r) {
-			found = append(found, stateDependentOutcome.note(message, in.Name(*r.To), "all that is sent counts as lost"))
+			found = append(found, stateDependentOutcome.note(message+"; all that is sent counts as lost.", in.Name(*r.To)))
 		} else {
-			found = append(found, stateDependentOutcome.review(message, in.Name(*r.To), trustIt))
+			found = append(found, stateDependentOutcome.review(message+".", in.Name(*r.To)).WithRemedy(verdict.TrustContract))
 		}
 	}
 	return found

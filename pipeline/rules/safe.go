@@ -19,8 +19,6 @@ const (
 	safeSingletonChange code = "safe-singleton-change"
 )
 
-const confirmIt = "confirm that with the other owners, by another channel"
-
 // delegatecalls finds code that is no official library, and would run as one of our accounts.
 func delegatecalls(in Input) (found findings) {
 	for _, r := range in.AllReadings() {
@@ -39,22 +37,23 @@ func safeChanges(in Input) (found findings) {
 		switch control.Kind {
 		case verdict.Singleton:
 			found = append(found, safeSingletonChange.with(rejectIf(!isOfficialMigration(in, control)),
-				"The Safe's code is replaced: %s; %s.", what, confirmIt))
+				"The Safe's code is replaced: %s.", what).WithRemedy(verdict.ConfirmOwners))
 		case verdict.SafeOwner, verdict.Threshold:
 			isWeaker := weakensOwners(in, control)
 			if isWeaker {
 				what += ", so that one key, or strangers alone, could sign"
 			}
-			found = append(found, safeOwnerChange.with(rejectIf(isWeaker), "Who can sign changes: %s; %s.", what, confirmIt))
+			found = append(found, safeOwnerChange.with(rejectIf(isWeaker),
+				"Who can sign changes: %s.", what).WithRemedy(verdict.ConfirmOwners))
 		case verdict.Module:
 			if !control.Removed {
 				found = append(found, safeModuleChange.with(rejectIf(!in.IsListed(control.Party)),
-					"A module can spend with no signatures, and %s; %s.", what, confirmIt))
+					"A module can spend with no signatures, and %s.", what).WithRemedy(verdict.ConfirmOwners))
 			}
 		case verdict.Guard, verdict.ModuleGuard, verdict.FallbackHandler:
 			isStrangers := control.Party != nobody && !in.IsListed(control.Party) && !migrates(in)
 			found = append(found, safeGuardChange.with(rejectIf(isStrangers),
-				"A guard or handler can lock or speak for a Safe, and %s; %s.", what, confirmIt))
+				"A guard or handler can lock or speak for a Safe, and %s.", what).WithRemedy(verdict.ConfirmOwners))
 		}
 	}
 	return found

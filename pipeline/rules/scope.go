@@ -8,6 +8,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const (
@@ -24,8 +25,8 @@ func barredProtocols(in Input) (found findings) {
 		for _, contract := range contractsUsed(in) {
 			name := in.Network.Canonical(contract).Protocol
 			if slices.Contains(scope.BarredProtocols, name) {
-				found = append(found, protocolNotAllowed.review("The request uses %s, but %s is not among the protocols of %s; "+
-					"if it should be, add it in the config.", in.Name(contract), name, in.Name(scope.Wallet.Address)))
+				found = append(found, protocolNotAllowed.review("The request uses %s, but %s is not among the protocols of %s.",
+					in.Name(contract), name, in.Name(scope.Wallet.Address)).WithRemedy(verdict.AddProtocol))
 			}
 		}
 	}
@@ -46,7 +47,8 @@ func untrustedParties(in Input) (found findings) {
 			if !reported[party] && !in.IsKnown(party) {
 				reported[party] = true
 				found = append(found, partyUntrusted.review(
-					"The request would %s %s, but %s has only_trusted; %s.", verb, in.Name(party), wallet, trustIt))
+					"The request would %s %s, but %s may deal only with those whom the operator trusts.",
+					verb, in.Name(party), wallet).WithRemedy(verdict.TrustParty))
 			}
 		}
 	}
@@ -55,7 +57,7 @@ func untrustedParties(in Input) (found findings) {
 	report("deal with", foreignTargets(in))
 	if slices.ContainsFunc(in.AllReadings(), func(r job.Reading) bool { return r.To == nil && r.Value.Sign() > 0 }) {
 		found = append(found, partyUntrusted.review(
-			"The request would pay a contract that it creates, but %s has only_trusted; have the operator look at it.", wallet))
+			"The request would pay a contract that it creates, but %s may deal only with those whom the operator trusts.", wallet))
 	}
 	return found
 }

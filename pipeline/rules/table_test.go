@@ -99,6 +99,7 @@ func runRows(t *testing.T, check func(Input) findings, rows []row) {
 			if got := gradesOf(found); !slices.Equal(got, r.want.sorted()) {
 				t.Errorf("%s.json gives %v, want %v\n%+v", r.job, got, r.want, found)
 			}
+			expectFitForAgents(t, found)
 		})
 	}
 }

@@ -108,8 +108,8 @@ func dishonestTokens(in Input) (found findings) {
 				severity = verdict.SeverityNote
 			}
 			found = append(found, tokenAmountMismatch.with(severity, "The token's logs say that the balance of %s changes by %s, "+
-				"but it changes by %s; do not go by them or, for a fee that you know of, list it in policy.token_fees.",
-				in.Name(held.Holder), held.Quantity(*held.Logged), held.Quantity(held.Delta)))
+				"but it changes by %s; do not go by the logs.",
+				in.Name(held.Holder), held.Quantity(*held.Logged), held.Quantity(held.Delta)).WithRemedy(verdict.TokenFee))
 		}
 	}
 	return found

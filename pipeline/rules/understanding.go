@@ -51,22 +51,22 @@ func whyUnread(in Input, r job.Reading) verdict.Finding {
 	case isBounded(in, r):
 		return boundedNote(in, r)
 	case mayPassByBound(in, r):
-		return metadataUntrusted.review("Nothing trusted describes %s, and %s; %s.",
-			describeReading(in, r), whyUnbounded(in, r), trustTheContract)
+		return metadataUntrusted.review("Nothing trusted describes %s, and %s.",
+			describeReading(in, r), whyUnbounded(in, r)).WithRemedy(verdict.TrustContract)
 	case r.Trust != verdict.TrustNone:
 		return belowMinTrust(in, r)
 	case r.To == nil:
 		return metadataUntrusted.review(
-			"Nothing says what %s can do, and it names no contract that could be trusted; have the operator look at it.", r.What)
+			"Nothing says what %s can do, and it names no contract that could be trusted.", r.What)
 	default:
 		return metadataUntrusted.review(
-			"Nothing trusted describes %s, so go by its effects alone; %s.", describeReading(in, r), trustTheContract)
+			"Nothing trusted describes %s, so only its effects are known.", describeReading(in, r)).WithRemedy(verdict.TrustContract)
 	}
 }
 
 func belowMinTrust(in Input, r job.Reading) verdict.Finding {
-	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust; %s.",
-		describeReading(in, r), r.Trust, whyUnattested(in, r), trustTheContract)
+	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust.",
+		describeReading(in, r), r.Trust, whyUnattested(in, r)).WithRemedy(verdict.TrustContract)
 }
 
 func describeReading(in Input, r job.Reading) string {

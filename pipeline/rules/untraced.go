@@ -23,7 +23,7 @@ func untracedPayouts(in Input) findings {
 		isStranger := got.To != nobody && !in.IsOurs(got.To) && !in.Network.Can(got.To, chain.BehaveAsWritten)
 		if isStranger && !in.IsOurs(got.From) && in.MovedFrom(got.Token, got.To).Sign() > 0 {
 			return findings{spendLimit.review("%s gets %s and passes some on, and the node cannot show that one call does both, "+
-				"so no budget can bound what it keeps; send the calls one by one, or the operator can approve it.",
+				"so no budget can bound what it keeps; send the calls one by one.",
 				in.Name(got.To), got.Quantity(got.Amount))}
 		}
 	}

@@ -34,6 +34,7 @@ func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
 	}
 
 	alert := verdict.NewAlert(event, verdict.AlertCode(news.Code), severity, v.ChainID, alertMessage(in, v, news))
+	alert.Remedy = news.Remedy.Words()
 	alert.CreatedAt = v.CreatedAt
 	alert.Wallet = v.Wallet
 	alert.VerdictID = v.ID

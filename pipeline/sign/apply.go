@@ -42,6 +42,9 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	v := j.verdict
 	v.Seq, v.Prev = tx.Head()
 	v.Seq++
+	if !v.Source.IsWatcher() {
+		v.NextStep = verdict.NextStep(v)
+	}
 	sealed, err := s.Identity.Seal(v)
 	if err != nil {
 		return nil, errors.Join(err, pipeline.ErrUnjudgeable)

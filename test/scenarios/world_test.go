@@ -105,7 +105,7 @@ func runScenarios(t *testing.T, guard *gt.Guard, scenarios map[string]scenario) 
 			if changes := strings.Join(gt.Changes(v), ", "); changes != s.changes {
 				t.Errorf("changes = %q, want %q", changes, s.changes)
 			}
-			mentions := func(f verdict.Finding) bool { return strings.Contains(f.Message, s.says) }
+			mentions := func(f verdict.Finding) bool { return strings.Contains(f.Message+" "+f.Remedy.Words(), s.says) }
 			if !strings.Contains(v.Summary, s.says) && !slices.ContainsFunc(v.Findings, mentions) {
 				t.Errorf("%q is in neither %q nor %+v", s.says, v.Summary, v.Findings)
 			}

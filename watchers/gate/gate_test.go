@@ -135,8 +135,8 @@ func (r rig) expectStopped(got reply, decision verdict.Decision, code string) st
 	}
 	message := got.Error.Message
 	namesVerdict := data.VerdictID != "" && strings.Contains(message, data.VerdictID)
-	offersApproval := strings.Contains(message, "clearwatch approve")
-	if data.Decision != decision || !namesVerdict || !strings.Contains(message, code) || offersApproval != (decision == verdict.Review) {
+	saysToWait := strings.Contains(message, "Wait for the operator")
+	if data.Decision != decision || !namesVerdict || !strings.Contains(message, code) || saysToWait != (decision == verdict.Review) {
 		r.t.Errorf("got %s with %s, want %s for %s", message, got.Error.Data, decision, code)
 	}
 	return data.VerdictID

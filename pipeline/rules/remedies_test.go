@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/clearwatch/clearwatch/test/wording"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// expectFitForAgents is run on every row of every rule's table.
+func expectFitForAgents(t *testing.T, found findings) {
+	t.Helper()
+	for _, finding := range found {
+		wording.ExpectFitForAgents(t, finding.Message)
+		if finding.Remedy.Kind != "" && finding.Remedy.Words() == "" {
+			t.Errorf("the remedy %s has no words for the operator", finding.Remedy.Kind)
+		}
+	}
+}
+
+func TestNoRecordedJobTellsAnAgentToActAsTheOperator(t *testing.T) {
+	files, err := filepath.Glob("../../testdata/jobs/*.json")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("%d recorded jobs: %v", len(files), err)
+	}
+	remedies := 0
+	for _, file := range files {
+		in := inputFor(t, strings.TrimSuffix(filepath.Base(file), ".json"), nil)
+		found := Apply(in)
+		expectFitForAgents(t, found)
+		v := &verdict.Verdict{Source: in.Source, Wallet: in.Wallet(), Decision: verdict.Decide(found), Findings: found}
+		wording.ExpectFitForAgents(t, verdict.Advice(v))
+		for _, finding := range found {
+			if finding.Remedy.Words() != "" {
+				remedies++
+			}
+		}
+	}
+	if remedies == 0 {
+		t.Error("no finding has a remedy for the operator")
+	}
+}
+
+// A table needs a row for each code, but not for each message. So this reads the messages from the source.
+func TestNoRuleHasTextThatTellsAnAgentToActAsTheOperator(t *testing.T) {
+	files, err := filepath.Glob("*.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range files {
+		if strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			if literal, isLiteral := node.(*ast.BasicLit); isLiteral && literal.Kind == token.STRING {
+				wording.ExpectFitForAgents(t, literal.Value)
+			}
+		}
+	}
+}
