@@ -6,7 +6,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	json "github.com/go-json-experiment/json/v1"
+	"github.com/holiman/uint256"
 )
 
 // Request is a subject, and what its sender said about it.
@@ -94,6 +96,17 @@ type Authorization struct {
 	// Signer is nil until the authorization is signed. While it is nil, the wallet is the one who will sign.
 	Signer    *common.Address `json:"signer,omitempty"`
 	Signature hexutil.Bytes   `json:"signature,omitempty"` // r, s and the parity
+}
+
+// SetCode returns the authorization as a transaction carries it.
+func (a Authorization) SetCode() types.SetCodeAuthorization {
+	signed := types.SetCodeAuthorization{ChainID: *uint256.NewInt(a.ChainID), Address: a.Address, Nonce: a.Nonce}
+	if len(a.Signature) == crypto.SignatureLength {
+		signed.R.SetBytes(a.Signature[:32])
+		signed.S.SetBytes(a.Signature[32:64])
+		signed.V = a.Signature[64]
+	}
+	return signed
 }
 
 // UserOperation is an ERC-4337 operation, without its signature.

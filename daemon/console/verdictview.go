@@ -9,6 +9,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // verdictView is one verdict, laid out for a decision.
@@ -16,7 +17,7 @@ type verdictView struct {
 	*verdict.Verdict
 	laterState
 	Accounts   []accountFlows
-	SafeHashes *safe.Hashes
+	SafeHashes *digest.Parts
 	HandOver   bool   // true if a wallet in the browser may send it now
 	Judged     string // the subject, as indented JSON
 

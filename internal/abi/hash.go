@@ -5,11 +5,13 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // Hash returns the hash that gets signed.
 func (d *TypedData) Hash() common.Hash {
-	return crypto.Keccak256Hash([]byte{0x19, 0x01}, d.DomainSeparator().Bytes(), d.StructHash().Bytes())
+	return digest.Typed(d.DomainSeparator(), d.StructHash()).Signed
 }
 
 // DomainSeparator returns the hash of the domain.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/core/types"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -67,21 +66,6 @@ func authorizationOf(signed types.SetCodeAuthorization) (verdict.Authorization, 
 	authorization.Signer = &signer
 	authorization.Signature = slices.Concat(signed.R.PaddedBytes(32), signed.S.PaddedBytes(32), []byte{signed.V})
 	return authorization, nil
-}
-
-// SetCode returns an authorisation as a transaction carries it.
-func SetCode(authorization verdict.Authorization) types.SetCodeAuthorization {
-	signed := types.SetCodeAuthorization{
-		ChainID: *uint256.NewInt(authorization.ChainID),
-		Address: authorization.Address,
-		Nonce:   authorization.Nonce,
-	}
-	if len(authorization.Signature) == crypto.SignatureLength {
-		signed.R.SetBytes(authorization.Signature[:32])
-		signed.S.SetBytes(authorization.Signature[32:64])
-		signed.V = authorization.Signature[64]
-	}
-	return signed
 }
 
 // readDelegation reads an authorisation that is to be signed on its own.

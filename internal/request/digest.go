@@ -6,13 +6,13 @@ import (
 	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/ethereum/go-ethereum/rlp"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // Versions are the facts on which a hash depends, and which only the chain can
@@ -22,27 +22,12 @@ type Versions struct {
 	EntryPoint chain.Role
 }
 
-// transactionDigest leaves gas and fees out, so that a fee bump is still the same request.
 func transactionDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
-	var authorizations [][]any
-	for _, authorization := range subject.AuthorizationList {
-		signer := cmp.Or(authorization.Signer, subject.From)
-		authorizations = append(authorizations, []any{authorization.ChainID, authorization.Address, authorization.Nonce, signer})
-	}
-	// The nonce is a list, so that a missing nonce differs from nonce 0.
-	var nonce []uint64
-	if subject.Nonce != nil {
-		nonce = []uint64{*subject.Nonce}
-	}
-	return rlpHash(subject.ChainID, subject.From, subject.To, subject.Value.Big(), subject.Data, authorizations, nonce)
+	return digest.Transaction(subject.ChainID, subject.From, subject.Tx)
 }
 
 func batchDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
-	calls := make([][]any, len(subject.Calls))
-	for i, call := range subject.Calls {
-		calls[i] = []any{call.To, call.Value.Big(), call.Data}
-	}
-	return rlpHash(subject.ChainID, subject.From, calls)
+	return digest.Batch(subject.ChainID, subject.From, subject.Calls)
 }
 
 // operationDigest goes by the typed data if the operation is signed in that form, as a Safe's is.
@@ -78,7 +63,7 @@ func rawHashDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
 }
 
 func delegationDigest(subject verdict.Subject, _ Versions) (common.Hash, error) {
-	authorization := SetCode(*subject.Authorization)
+	authorization := subject.Authorization.SetCode()
 	return authorization.SigHash(), nil
 }
 
@@ -88,9 +73,4 @@ func BareHash(data []byte) common.Hash {
 		return common.Hash(data)
 	}
 	return crypto.Keccak256Hash(data)
-}
-
-func rlpHash(items ...any) (common.Hash, error) {
-	encoded, err := rlp.EncodeToBytes(items)
-	return crypto.Keccak256Hash(encoded), err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // asMessage reads the argument of personal_sign as wallets do: hex is bytes, and all else is text.
@@ -97,7 +98,7 @@ func userOperationIn(data *abi.TypedData, chains chain.Networks) *verdict.UserOp
 	network := chains.ByID(data.ChainID().Uint64())
 	if network != nil && userop.VersionAt(network, entryPoint) == userop.V09 {
 		op.Version = userop.V09
-		op.PaymasterAndData = userop.FromSignedPaymasterData(op.PaymasterAndData)
+		op.PaymasterAndData = digest.FromSignedPaymasterData(op.PaymasterAndData)
 	}
 	if op.Hash(data.ChainID().Uint64()) != data.Hash() {
 		return nil

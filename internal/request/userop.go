@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // readUserOperation reads the form of EntryPoint 0.6, or the packed or unpacked
@@ -85,7 +86,7 @@ func readPaymaster(obj *object) []byte {
 	if len(signature) > math.MaxUint16 {
 		obj.failf("paymasterSignature", "it is longer than the limit of %d bytes", math.MaxUint16)
 	}
-	return userop.WithPaymasterSignature(slices.Concat(paymaster[:], verificationLimit, postOpLimit, data), signature)
+	return digest.WithPaymasterSignature(slices.Concat(paymaster[:], verificationLimit, postOpLimit, data), signature)
 }
 
 // readHalfWord reads an optional gas limit as the 16 bytes that the packed form gives it.

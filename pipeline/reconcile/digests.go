@@ -63,7 +63,7 @@ func digestWithoutNonce(subject verdict.Subject) common.Hash {
 }
 
 func authorizationDigest(a verdict.Authorization) common.Hash {
-	return new(request.SetCode(a)).SigHash()
+	return new(a.SetCode()).SigHash()
 }
 
 // AuthorisationOf returns what a verdict on the job would authorise, under each digest by which it may later be seen.

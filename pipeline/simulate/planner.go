@@ -11,7 +11,6 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -77,7 +76,7 @@ func (p *planner) planTransaction() *job.Simulation {
 		p.plan.override(p.wallet, func(o *chain.Override) { o.Nonce = new(hexutil.Uint64(nonce)) })
 	}
 	for _, authorization := range tx.AuthorizationList {
-		only.Authorizations = append(only.Authorizations, request.SetCode(authorization))
+		only.Authorizations = append(only.Authorizations, authorization.SetCode())
 		if authorization.Signer != nil {
 			continue
 		}

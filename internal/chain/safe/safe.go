@@ -9,37 +9,17 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // TxType is the EIP-712 type of a Safe transaction.
-const TxType = "SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas," +
-	"uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce)"
+const TxType = digest.SafeTxType
 
 // Version is a release, such as 1.4.1.
-type Version string
+type Version = digest.SafeVersion
 
 // Latest stands in where the chain cannot be asked.
-const Latest Version = "1.5.0"
-
-// SignsChain reports whether the version's signatures hold on one chain only.
-func (v Version) SignsChain() bool { return v >= "1.3.0" }
-
-// txArguments lays out the fields of a transaction. Its hash and its execution differ
-// only in the form of the data, and in what comes last: the nonce, or the signatures.
-func txArguments(tx *verdict.SafeTx, data, last chain.Argument) []chain.Argument {
-	return []chain.Argument{
-		chain.AddressWord(tx.To),
-		chain.NumberWord(tx.Value.Big()),
-		data,
-		chain.NumberWord(big.NewInt(int64(tx.Operation))),
-		chain.NumberWord(tx.SafeTxGas.Big()),
-		chain.NumberWord(tx.BaseGas.Big()),
-		chain.NumberWord(tx.GasPrice.Big()),
-		chain.AddressWord(tx.GasToken),
-		chain.AddressWord(tx.RefundReceiver),
-		last,
-	}
-}
+const Latest = digest.LatestSafe
 
 // Execution returns the call that executes tx for owners who have approved its
 // hash. They must be in ascending order.
@@ -53,7 +33,17 @@ func Execution(tx *verdict.SafeTx, approvers []common.Address) []byte {
 		signatures = append(signatures, approvedHash)
 	}
 	return chain.Calldata("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)",
-		txArguments(tx, chain.BytesOf(tx.Data), chain.BytesOf(signatures))...)
+		chain.AddressWord(tx.To),
+		chain.NumberWord(tx.Value.Big()),
+		chain.BytesOf(tx.Data),
+		chain.NumberWord(big.NewInt(int64(tx.Operation))),
+		chain.NumberWord(tx.SafeTxGas.Big()),
+		chain.NumberWord(tx.BaseGas.Big()),
+		chain.NumberWord(tx.GasPrice.Big()),
+		chain.AddressWord(tx.GasToken),
+		chain.AddressWord(tx.RefundReceiver),
+		chain.BytesOf(signatures),
+	)
 }
 
 // OperationTypes are the EIP-712 types in which owners sign a user operation, for versions 0.2 and 0.3 of the ERC-4337 module.

@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // calldata encodes a function whose first parameter is the operation, with no signature.
@@ -15,9 +16,12 @@ func (op Op) calldata(name, moreTypes string, more ...chain.Argument) []byte {
 	if op.Version == V06 {
 		tuple = "(address,uint256,bytes,bytes,uint256,uint256,uint256,uint256,uint256,bytes,bytes)"
 	}
-	fields := op.fields(chain.BytesOf(op.InitCode), chain.BytesOf(op.CallData), chain.BytesOf(op.PaymasterAndData))
+	fields := []chain.Argument{chain.AddressWord(op.Sender), number(op.Nonce), chain.BytesOf(op.InitCode), chain.BytesOf(op.CallData)}
+	for _, word := range digest.GasWords(Release(op.Version), op.UserOperation) {
+		fields = append(fields, chain.HashWord(word))
+	}
 	emptySignature := chain.BytesOf(nil)
-	fields = append(fields, emptySignature)
+	fields = append(fields, chain.BytesOf(op.PaymasterAndData), emptySignature)
 	arguments := append([]chain.Argument{chain.Dynamic(chain.Encode(fields...))}, more...)
 	return chain.Calldata(name+"("+tuple+moreTypes+")", arguments...)
 }

@@ -1,14 +1,16 @@
-// Package userop hashes and encodes ERC-4337 operations, for EntryPoint 0.6 to 0.9.
+// Package userop encodes ERC-4337 operations, for EntryPoint 0.6 to 0.9.
 package userop
 
 import (
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 // These versions are also the roles of the canonical EntryPoints.
@@ -36,11 +38,10 @@ func VersionAt(network *chain.Network, address common.Address) chain.Role {
 var Versions = []chain.Role{V06, V07, V08, V09}
 
 // Type is the EIP-712 type of an operation, from EntryPoint 0.8 on.
-const Type = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,bytes callData," +
-	"bytes32 accountGasLimits,uint256 preVerificationGas,bytes32 gasFees,bytes paymasterAndData)"
+const Type = digest.UserOperationType
 
 // Marker7702 stands in the place of a factory when the sender is a delegated EOA.
-var Marker7702 = common.Address{0x77, 0x02}
+var Marker7702 = digest.Marker7702
 
 // Op is an operation, and the version of its EntryPoint.
 type Op struct {
@@ -50,30 +51,14 @@ type Op struct {
 
 func number(amount verdict.Amount) chain.Word { return chain.NumberWord(amount.Big()) }
 
-// packPair puts two numbers of 128 bits into one word.
-func packPair(high, low verdict.Amount) chain.Word {
-	return slices.Concat(number(high)[16:], number(low)[16:])
+// Release returns the version that an EntryPoint's role names.
+func Release(role chain.Role) digest.EntryPointVersion {
+	return digest.EntryPointVersion(strings.TrimPrefix(string(role), "entrypoint-"))
 }
 
-// fields lays the operation out as its EntryPoint does, with the given form of its three byte strings.
-func (op Op) fields(initCode, callData, paymasterAndData chain.Argument) []chain.Argument {
-	fields := []chain.Argument{chain.AddressWord(op.Sender), number(op.Nonce), initCode, callData}
-	if op.Version == V06 {
-		return append(fields,
-			number(op.CallGasLimit),
-			number(op.VerificationGasLimit),
-			number(op.PreVerificationGas),
-			number(op.MaxFeePerGas),
-			number(op.MaxPriorityFeePerGas),
-			paymasterAndData,
-		)
-	}
-	return append(fields,
-		packPair(op.VerificationGasLimit, op.CallGasLimit),
-		number(op.PreVerificationGas),
-		packPair(op.MaxPriorityFeePerGas, op.MaxFeePerGas),
-		paymasterAndData,
-	)
+// Hash returns the userOpHash.
+func (op Op) Hash(chainID uint64) common.Hash {
+	return digest.UserOperation(chainID, Release(op.Version), op.UserOperation)
 }
 
 // Factory splits the init code. The address is zero if there is none.

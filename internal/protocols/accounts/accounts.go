@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 //go:embed *.json
@@ -24,10 +25,10 @@ var entryPointInterface = protocol.Interface{Descriptor: protocol.MustLoad(files
 // Protocol is smart accounts.
 var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{
-		entryPoint(userop.V06, "EntryPoint 0.6", "0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),
-		entryPoint(userop.V07, "EntryPoint 0.7", "0x0000000071727De22E5E9d8BAf0edAc6f37da032"),
-		entryPoint(userop.V08, "EntryPoint 0.8", "0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),
-		entryPoint(userop.V09, "EntryPoint 0.9", "0x433709009B8330FDa32311DF1C2AFA402eD8D009"),
+		entryPoint(userop.V06),
+		entryPoint(userop.V07),
+		entryPoint(userop.V08),
+		entryPoint(userop.V09),
 		{
 			Role: "light-account", Name: "LightAccount", Can: chain.BehaveAsWritten,
 			// The first has one owner, and the second several.
@@ -49,10 +50,11 @@ var Protocol = protocol.Protocol{
 	},
 }
 
-func entryPoint(version chain.Role, name, address string) protocol.Contract {
+func entryPoint(version chain.Role) protocol.Contract {
+	release := userop.Release(version)
 	return protocol.Contract{
-		Role: version, Name: name, Can: chain.BehaveAsWritten,
-		Addresses:  protocol.Addresses{protocol.EveryChain: {address}},
+		Role: version, Name: "EntryPoint " + string(release), Can: chain.BehaveAsWritten,
+		Addresses:  protocol.Addresses{protocol.EveryChain: {digest.EntryPoints[release].Hex()}},
 		Interfaces: []protocol.Interface{entryPointInterface},
 	}
 }

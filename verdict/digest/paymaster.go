@@ -1,4 +1,4 @@
-package userop
+package digest
 
 import (
 	"bytes"
@@ -35,17 +35,17 @@ func FromSignedPaymasterData(signed []byte) []byte {
 	return WithPaymasterSignature(data, []byte{0})
 }
 
-// signedPaymasterData returns the part of the paymaster's data that the hash covers.
-func (op Op) signedPaymasterData() []byte {
-	rest, isMarked := bytes.CutSuffix(op.PaymasterAndData, signatureMarker)
-	if op.Version != V09 || !isMarked || len(rest) < paymasterHeadSize+lengthSize {
-		return op.PaymasterAndData
+// withoutPaymasterSignature returns the part of the paymaster's data that the hash of EntryPoint 0.9 covers.
+func withoutPaymasterSignature(paymasterAndData []byte) []byte {
+	rest, isMarked := bytes.CutSuffix(paymasterAndData, signatureMarker)
+	if !isMarked || len(rest) < paymasterHeadSize+lengthSize {
+		return paymasterAndData
 	}
 	end := len(rest) - lengthSize
 	length := int(binary.BigEndian.Uint16(rest[end:]))
 	// A length of zero means no signature, and the EntryPoint refuses one that is too long.
 	if length == 0 || length > end-paymasterHeadSize {
-		return op.PaymasterAndData
+		return paymasterAndData
 	}
 	return slices.Concat(rest[:end-length], signatureMarker)
 }

@@ -1,4 +1,4 @@
-package userop
+package digest
 
 import (
 	"slices"
@@ -25,11 +25,11 @@ func TestTheHashLeavesOutThePaymastersSignature(t *testing.T) {
 		"from typed data": {FromSignedPaymasterData(slices.Concat(data, signatureMarker)), signed},
 		"with no marker":  {FromSignedPaymasterData(data), unsigned},
 	} {
-		op := Op{Version: V09, UserOperation: &verdict.UserOperation{
+		op := &verdict.UserOperation{
 			EntryPoint: common.HexToAddress("0x433709009B8330FDa32311DF1C2AFA402eD8D009"),
 			Sender:     common.Address{0xaa}, PaymasterAndData: tc.paymasterAndData,
-		}}
-		if got := op.Hash(1).Hex(); got != tc.want {
+		}
+		if got := UserOperation(1, EntryPoint09, op).Hex(); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
 	}
