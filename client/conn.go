@@ -67,15 +67,9 @@ func (c *Conn) Post(ctx context.Context, path string, body []byte) (json.RawMess
 	return c.exchange(ctx, http.MethodPost, path, body)
 }
 
-// Download copies a route's answer to w, however long or large it is.
-func (c *Conn) Download(ctx context.Context, path string, query url.Values, w io.Writer) error {
-	answer, err := c.open(ctx, http.MethodGet, path+"?"+query.Encode(), nil)
-	if err != nil {
-		return err
-	}
-	defer answer.Close()
-	_, err = io.Copy(w, answer)
-	return err
+// Stream reads a route with no bound on time or size. The caller closes the answer.
+func (c *Conn) Stream(ctx context.Context, path string, query url.Values) (io.ReadCloser, error) {
+	return c.open(ctx, http.MethodGet, path+"?"+query.Encode(), nil)
 }
 
 func verdictPath(id string) string { return "/v1/verdicts/" + url.PathEscape(id) }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/config"
@@ -33,7 +34,9 @@ type LocalClient struct {
 }
 
 // Client returns a client that goes through the guest.
-func (g *LocalClient) Client() *api.Client { return &api.Client{URL: socketURL, Transport: g} }
+func (g *LocalClient) Client() *client.Conn {
+	return &client.Conn{URL: socketURL, HTTP: &http.Client{Transport: g}}
+}
 
 // RoundTrip sends a request to the owner, and again to the next owner if that
 // one goes away. The request's idempotency key keeps it to one verdict.

@@ -26,7 +26,7 @@ import (
 func backUp(t *testing.T, guard *gt.Guard) *bytes.Buffer {
 	t.Helper()
 	var backup bytes.Buffer
-	gt.Must(t, guard.Client(t, home.Operator).Backup(t.Context(), &backup))
+	guard.BackUp(t, &backup)
 	return &backup
 }
 

@@ -27,7 +27,7 @@ func TestRestoredHomeKeepsItsLogAndBudgets(t *testing.T) {
 	original := gt.Start(t, config)
 	backedUp := original.Check(t, pay(4))
 	var backup bytes.Buffer
-	gt.Must(t, original.Client(t, home.Operator).Backup(t.Context(), &backup))
+	original.BackUp(t, &backup)
 	if _, err := daemon.Restore(t.Context(), original.Home, bytes.NewReader(backup.Bytes())); !errors.Is(err, home.ErrTaken) {
 		t.Errorf("under a running daemon: %v", err)
 	}
@@ -88,7 +88,7 @@ func TestAStreamThatIsAheadOfARestoredStoreMissesNothing(t *testing.T) {
 	}
 	var backup bytes.Buffer
 	guard.Check(t, payment)
-	gt.Must(t, guard.Client(t, home.Operator).Backup(t.Context(), &backup))
+	guard.BackUp(t, &backup)
 	guard.Check(t, payment)
 	guard.Check(t, payment)
 	before := streamUpTo(guard.Check(t, payment).ID)

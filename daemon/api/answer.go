@@ -14,6 +14,9 @@ import (
 	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
+// answerTimeout is how long a client may take to read an answer.
+const answerTimeout = time.Minute
+
 // endpoint works out the answer to a request, and leaves the writing to asJSON.
 type endpoint func(*http.Request) (any, error)
 

@@ -1,4 +1,4 @@
-// Package api is the guard's HTTP interface, and a client for it.
+// Package api is the guard's HTTP interface.
 //
 // The same handler serves the daemon's TCP port and the home's socket, so a
 // command works alike whichever process owns the home.
@@ -18,10 +18,7 @@ import (
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
-const (
-	checkPath = "/v1/check"
-	auditPath = "/v1/audit"
-)
+const checkPath = "/v1/check"
 
 // Server is what the routes work on.
 type Server struct {
@@ -100,7 +97,7 @@ func (s *Server) addOperatorRoutes(mux *http.ServeMux) {
 	handle("POST /v1/verdicts/{id}/approve", withCaller(s.asJSON(s.approve)))
 	handle("POST /v1/verdicts/{id}/deny", withCaller(s.asJSON(s.deny)))
 	handle("POST /v1/verdicts/{id}/revoke", s.asJSON(s.revoke))
-	handle("GET "+auditPath, s.asJSON(s.audit))
+	handle("GET /v1/audit", s.asJSON(s.audit))
 	handle("GET "+BackupPath, http.HandlerFunc(s.backup))
 	handle("POST "+ProceedPath, http.HandlerFunc(s.proceed))
 

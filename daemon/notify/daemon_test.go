@@ -8,6 +8,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -19,18 +20,18 @@ import (
 )
 
 // sendToZero has a request rejected, and returns the id of the verdict, which its alert names.
-func sendToZero(t *testing.T, client *api.Client) string {
+func sendToZero(t *testing.T, conn *client.Conn) string {
 	t.Helper()
-	sealed, err := client.Check(t.Context(), []byte(`{"to": "0x0000000000000000000000000000000000000000", "value": "1"}`))
+	sealed, err := conn.Check(t.Context(), []byte(`{"to": "0x0000000000000000000000000000000000000000", "value": "1"}`))
 	gt.Must(t, err)
 	var v verdict.Verdict
 	gt.Must(t, json.Unmarshal(sealed, &v))
 	return v.ID
 }
 
-func targets(t *testing.T, client *api.Client) []notify.Status {
+func targets(t *testing.T, conn *client.Conn) []notify.Status {
 	t.Helper()
-	answer, err := client.Get(t.Context(), "/v1/status", nil)
+	answer, err := conn.Get(t.Context(), "/v1/status", nil)
 	gt.Must(t, err)
 	if strings.Contains(string(answer), secretPart) {
 		t.Errorf("part of a URL shows in %s", answer)

@@ -3,11 +3,13 @@ package cli
 import (
 	"fmt"
 	"io"
+	"net/http"
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/guard"
 )
 
 func (a *app) acceptCommand() *cobra.Command {
@@ -19,10 +21,10 @@ func (a *app) acceptCommand() *cobra.Command {
 		Example: "  clearwatch metadata accept 0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48 --chain ethereum",
 	}
 	chain := cmd.Flags().String("chain", "", "the contract's chain, unless only one is configured")
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		client.Defaults.Chain = *chain
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		conn.Header = http.Header{guard.ChainHeader: {*chain}}
 		body := map[string]string{"address": args[0]}
-		return post(a, cmd, client, "/v1/metadata/accept", body, func(w io.Writer, changes []string) {
+		return post(a, cmd, conn, "/v1/metadata/accept", body, func(w io.Writer, changes []string) {
 			for _, change := range changes {
 				fmt.Fprintf(w, "Accepted: %s.\n", change)
 			}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -28,8 +28,8 @@ func (a *app) alertsCommand() *cobra.Command {
 		"severity": flags.String("severity", "", "only info, warning or critical"),
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
 	})
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		return fetch(a, cmd, client, "/v1/alerts", queryOf(filters), printAlerts)
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+		return fetch(a, cmd, conn, "/v1/alerts", queryOf(filters), printAlerts)
 	})
 }
 

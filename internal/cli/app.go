@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
-	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/config"
 )
@@ -29,7 +29,7 @@ func (a *app) addJSONFlag(cmd *cobra.Command) {
 
 // withGuard makes a command that works through a guard: the one at --url, or
 // else that of the home, where it acts in the given role.
-func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Command, *api.Client, []string) error) *cobra.Command {
+func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Command, *client.Conn, []string) error) *cobra.Command {
 	cmd.Flags().StringVar(&a.url, "url", "", "use the daemon at this URL, and no home ($CLEARWATCH_URL)")
 	cmd.Flags().StringVar(&a.token, "token", "", "the token for --url ($CLEARWATCH_TOKEN, which other users cannot see)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -38,7 +38,7 @@ func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Comm
 			if token == "" {
 				return fmt.Errorf("--url needs a token: put the content of the daemon's %s.token in CLEARWATCH_TOKEN", role)
 			}
-			return run(cmd, &api.Client{URL: url, Token: token}, args)
+			return run(cmd, &client.Conn{URL: url, Token: token}, args)
 		}
 		guest, err := a.newGuest(cmd, role)
 		if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/url"
@@ -8,7 +9,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -27,9 +28,9 @@ Exit status: 0 whole, 1 broken, 2 unusable set-up, or a store too damaged to ope
 	}
 	a.addJSONFlag(cmd)
 	did := cmd.Flags().String("did", "", "the signer to expect (default: the home's own identity)")
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		stopSpinner := startSpinner(cmd, "Checking "+sizeOfLog(cmd, client))
-		answer, err := client.Get(cmd.Context(), "/v1/audit", url.Values{"did": {*did}})
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+		stopSpinner := startSpinner(cmd, "Checking "+sizeOfLog(cmd, conn))
+		answer, err := fetchAudit(cmd.Context(), conn, *did)
 		stopSpinner()
 		if err != nil {
 			return err
@@ -42,10 +43,20 @@ Exit status: 0 whole, 1 broken, 2 unusable set-up, or a store too damaged to ope
 	})
 }
 
+// fetchAudit has no timeout, because an audit takes longer as the log grows.
+func fetchAudit(ctx context.Context, conn *client.Conn, did string) ([]byte, error) {
+	answer, err := conn.Stream(ctx, "/v1/audit", url.Values{"did": {did}})
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
 // sizeOfLog only words the spinner's text, so it ignores errors: a broken log is for the audit to report.
-func sizeOfLog(cmd *cobra.Command, client *api.Client) string {
+func sizeOfLog(cmd *cobra.Command, conn *client.Conn) string {
 	var newest verdict.Page[struct{ Seq int }]
-	answer, _ := client.Get(cmd.Context(), "/v1/verdicts", url.Values{"limit": {"1"}})
+	answer, _ := conn.Get(cmd.Context(), "/v1/verdicts", url.Values{"limit": {"1"}})
 	if json.Unmarshal(answer, &newest) != nil || len(newest.Items) == 0 {
 		return "the log"
 	}

@@ -10,10 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/newfile"
+	"github.com/clearwatch/clearwatch/store"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -27,11 +29,11 @@ config: copy the home's identity.key once, and keep it apart.`,
 		Example: "  clearwatch backup clearwatch-$(date +%F).db.gz",
 		Args:    cobra.ExactArgs(1),
 	}
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
 		if args[0] == "-" {
 			return errors.New("a backup goes to a file, not to standard output: name one")
 		}
-		err := newfile.Write(args[0], func(file *os.File) error { return a.backUp(cmd.Context(), client, file) })
+		err := newfile.Write(args[0], func(file *os.File) error { return a.backUp(cmd.Context(), conn, file) })
 		if errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%w, and a backup replaces nothing: name a new file", err)
 		}
@@ -43,9 +45,9 @@ config: copy the home's identity.key once, and keep it apart.`,
 	})
 }
 
-func (a *app) backUp(ctx context.Context, client *api.Client, w io.Writer) error {
+func (a *app) backUp(ctx context.Context, conn *client.Conn, w io.Writer) error {
 	if a.daemonURL() != "" {
-		return client.Backup(ctx, w)
+		return downloadBackup(ctx, conn, w)
 	}
 	homeDir, err := a.openHome()
 	if err != nil {
@@ -57,7 +59,17 @@ func (a *app) backUp(ctx context.Context, client *api.Client, w io.Writer) error
 	}
 	// A running daemon holds the store's lock, so the copy then has to come from the daemon.
 	if err = daemon.Backup(homeDir, w); errors.Is(err, home.ErrTaken) {
-		return client.Backup(ctx, w)
+		return downloadBackup(ctx, conn, w)
 	}
 	return err
+}
+
+// downloadBackup writes a backup of the guard's store to w, and fails unless all of it came.
+func downloadBackup(ctx context.Context, conn *client.Conn, w io.Writer) error {
+	backup, err := conn.Stream(ctx, api.BackupPath, nil)
+	if err != nil {
+		return err
+	}
+	defer backup.Close()
+	return store.Unpack(io.Discard, io.TeeReader(backup, w))
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 )
 
@@ -24,7 +24,7 @@ Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
 	}
 	a.addJSONFlag(cmd)
 	flags := addRequestFlags(cmd)
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
 		request, err := flags.read(cmd, args)
 		if err != nil {
 			return err
@@ -37,7 +37,7 @@ Exit status: 0 safe, 1 reject, 2 unusable input or set-up, 3 review.`,
 			fmt.Fprintf(cmd.ErrOrStderr(), "In the words of %s, which have no part in the verdict:\n  %s\n\n",
 				cleanLine(path.Value.String()), described.Summary)
 		}
-		sealed, err := client.Check(cmd.Context(), request)
+		sealed, err := conn.Check(cmd.Context(), request)
 		if err != nil {
 			return err
 		}

@@ -4,15 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 )
 
@@ -29,8 +32,8 @@ func (a *app) delegationsCommand() *cobra.Command {
 		decisionCommand(a, "deny", "Deny a request", printRequest),
 		decisionCommand(a, "revoke", "End a grant, and all that its holder has passed on", printGrant))
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		return fetch(a, cmd, client, delegationsPath, nil, printBook)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+		return fetch(a, cmd, conn, delegationsPath, nil, printBook)
 	})
 }
 
@@ -49,7 +52,7 @@ make the very call that it asked for. Read that first, with clearwatch delegatio
 	anyArguments := cmd.Flags().Bool("any-arguments", false,
 		"give the whole scope to a client with no key, and so to all who have the agent's token")
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
 		if *lifetime < time.Second || *lifetime > authority.MaxLifetime {
 			return errors.New("--for must be from 1s to 8760h")
 		}
@@ -62,7 +65,7 @@ make the very call that it asked for. Read that first, with clearwatch delegatio
 		} else {
 			consent.Request = args[0]
 		}
-		return post(a, cmd, client, delegationsPath, consent, func(w io.Writer, grant authority.Grant) {
+		return post(a, cmd, conn, delegationsPath, consent, func(w io.Writer, grant authority.Grant) {
 			printGrant(w, grant)
 			if grant.Credential != nil {
 				fmt.Fprintf(w, "\n%s\n", grant.Credential)
@@ -80,8 +83,8 @@ func decisionCommand[T any](a *app, action, short string, printText func(io.Writ
 		Example: "  clearwatch delegations " + action + " ID",
 	}
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		return post(a, cmd, client, delegationsPath+"/"+url.PathEscape(args[0])+"/"+action, nil, printText)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		return post(a, cmd, conn, delegationsPath+"/"+url.PathEscape(args[0])+"/"+action, nil, printText)
 	})
 }
 
@@ -94,10 +97,10 @@ func (a *app) unwatchCommand() *cobra.Command {
 	}
 	chain := cmd.Flags().String("chain", "", "its chain, unless only one is configured")
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		client.Defaults.Chain = *chain
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		conn.Header = http.Header{guard.ChainHeader: {*chain}}
 		body := map[string]string{"address": args[0]}
-		return post(a, cmd, client, delegationsPath+"/unwatch", body, func(w io.Writer, party policy.Party) {
+		return post(a, cmd, conn, delegationsPath+"/unwatch", body, func(w io.Writer, party policy.Party) {
 			fmt.Fprintf(w, "%s is not watched on chain %d.\n", party.Address, party.Chains[0])
 		})
 	})

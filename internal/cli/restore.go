@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -59,8 +60,8 @@ or an order. That counts against no budget, so wait until it is used or has run 
 		Example: "  clearwatch proceed",
 		Args:    cobra.NoArgs,
 	}
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		if _, err := client.Post(cmd.Context(), api.ProceedPath, nil); err != nil {
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+		if _, err := conn.Post(cmd.Context(), api.ProceedPath, nil); err != nil {
 			return err
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), "No restore holds requests back now.")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
@@ -25,9 +25,9 @@ and the config rely on. A change raises an alert, and supersedes open verdicts.
 Exit status: 0 done, 1 something changed for the worse, 2 not all could be checked.`,
 		Example: "  clearwatch metadata reverify --json",
 	}
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
 		stopSpinner := startSpinner(cmd, "Checking contracts and descriptors")
-		answer, err := client.Post(cmd.Context(), "/v1/metadata/reverify", nil)
+		answer, err := conn.Post(cmd.Context(), "/v1/metadata/reverify", nil)
 		stopSpinner()
 		if err != nil {
 			return err

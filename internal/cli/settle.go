@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 )
 
@@ -41,8 +41,8 @@ stays valid on the chain, whatever the guard says of it.`,
 		Example: "  clearwatch revoke ID",
 	}
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		status, err := client.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		status, err := conn.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
 		if err != nil {
 			return err
 		}
@@ -55,8 +55,8 @@ stays valid on the chain, whatever the guard says of it.`,
 func (a *app) settleCommand(approve bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		sealed, err := client.Settle(cmd.Context(), args[0], approve)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		sealed, err := conn.Settle(cmd.Context(), args[0], approve)
 		if err != nil {
 			return err
 		}

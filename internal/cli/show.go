@@ -11,12 +11,12 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 )
 
 // fetch reads a route, and shows the answer.
-func fetch[T any](a *app, cmd *cobra.Command, client *api.Client, path string, query url.Values, printText func(io.Writer, T)) error {
-	answer, err := client.Get(cmd.Context(), path, query)
+func fetch[T any](a *app, cmd *cobra.Command, conn *client.Conn, path string, query url.Values, printText func(io.Writer, T)) error {
+	answer, err := conn.Get(cmd.Context(), path, query)
 	if err != nil {
 		return err
 	}
@@ -25,12 +25,12 @@ func fetch[T any](a *app, cmd *cobra.Command, client *api.Client, path string, q
 }
 
 // post sends a value to a route, and shows the answer.
-func post[T any](a *app, cmd *cobra.Command, client *api.Client, path string, value any, printText func(io.Writer, T)) error {
+func post[T any](a *app, cmd *cobra.Command, conn *client.Conn, path string, value any, printText func(io.Writer, T)) error {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	answer, err := client.Post(cmd.Context(), path, body)
+	answer, err := conn.Post(cmd.Context(), path, body)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/notify"
@@ -88,7 +89,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  clearwatch status\n  clearwatch status --json",
 	}
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		return fetch(a, cmd, client, "/v1/status", nil, printStatus)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+		return fetch(a, cmd, conn, "/v1/status", nil, printStatus)
 	})
 }

@@ -8,7 +8,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -32,24 +32,24 @@ func (a *app) verdictsCommand() *cobra.Command {
 	})
 	wait := flags.String("wait", "", "with an ID: seconds to wait for the operator, and then show the newest verdict on the request")
 	state := flags.Bool("state", false, "with an ID: show what has become of its transaction")
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, args []string) error {
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
 		if len(args) == 1 && *state {
 			query := url.Values{"state": {"true"}, "wait": {*wait}}
-			return fetch(a, cmd, client, "/v1/verdicts/"+url.PathEscape(args[0]), query, printProgress)
+			return fetch(a, cmd, conn, "/v1/verdicts/"+url.PathEscape(args[0]), query, printProgress)
 		}
 		if len(args) == 1 {
-			return a.showStored(cmd, client, args[0], *wait)
+			return a.showStored(cmd, conn, args[0], *wait)
 		}
 		if *wait != "" || *state {
 			return errors.New("--wait or --state needs a verdict's ID")
 		}
-		return fetch(a, cmd, client, "/v1/verdicts", queryOf(filters), printVerdicts)
+		return fetch(a, cmd, conn, "/v1/verdicts", queryOf(filters), printVerdicts)
 	})
 }
 
 // showStored tells a reader whether a verdict authorises now. Its JSON stays as it was signed.
-func (a *app) showStored(cmd *cobra.Command, client *api.Client, id, wait string) error {
-	sealed, err := client.Get(cmd.Context(), "/v1/verdicts/"+url.PathEscape(id), url.Values{"wait": {wait}})
+func (a *app) showStored(cmd *cobra.Command, conn *client.Conn, id, wait string) error {
+	sealed, err := conn.Get(cmd.Context(), "/v1/verdicts/"+url.PathEscape(id), url.Values{"wait": {wait}})
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (a *app) showStored(cmd *cobra.Command, client *api.Client, id, wait string
 	if err := json.Unmarshal(sealed, &shown); err != nil {
 		return err
 	}
-	answer, err := client.Get(cmd.Context(), "/v1/verdicts/"+url.PathEscape(shown.ID), url.Values{"state": {"true"}})
+	answer, err := conn.Get(cmd.Context(), "/v1/verdicts/"+url.PathEscape(shown.ID), url.Values{"state": {"true"}})
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"net/http/httptest"
 	"os"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
-	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
@@ -35,7 +35,7 @@ type environment struct {
 	node            *devnet.Node
 	treasury        *devnet.Safe
 	service         *safeservice.Service
-	agent, operator *api.Client
+	agent, operator *client.Conn
 	did             string
 	out             io.Writer
 }
@@ -84,8 +84,8 @@ func Run(ctx context.Context, out io.Writer, console bool) (err error) {
 		node:     node,
 		treasury: treasury,
 		service:  service,
-		agent:    &api.Client{URL: guard.URL, Token: agentToken},
-		operator: &api.Client{URL: guard.URL, Token: operatorToken},
+		agent:    &client.Conn{URL: guard.URL, Token: agentToken},
+		operator: &client.Conn{URL: guard.URL, Token: operatorToken},
 		did:      guard.DID,
 		out:      out,
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -165,9 +165,9 @@ func TestDamageUnderARunningDaemon(t *testing.T) {
 
 	token, err := dir.Token(home.Operator)
 	gt.Must(t, errors.Join(err, file.Truncate(0)))
-	client := &api.Client{URL: daemon.http, Token: token}
+	conn := &client.Conn{URL: daemon.http, Token: token}
 	// The request only has to touch the store, so its answer does not matter.
-	go func() { _, _ = client.Get(t.Context(), "/v1/verdicts", nil) }()
+	go func() { _, _ = conn.Get(t.Context(), "/v1/verdicts", nil) }()
 	select {
 	case <-daemon.ended:
 	case <-time.After(resumeLimit):

@@ -72,17 +72,9 @@ func (r *rig) newNote(kind string) string { return fmt.Sprint(kind, " ", r.reque
 // transport carries one request.
 type transport func(ctx context.Context, key string, input []byte) (json.RawMessage, error)
 
-// keyed replaces the client's own idempotency key, which lasts for one attempt.
-type keyed string
-
-func (key keyed) RoundTrip(request *http.Request) (*http.Response, error) {
-	request.Header.Set(guard.KeyHeader, string(key))
-	return http.DefaultTransport.RoundTrip(request)
-}
-
 func (r *rig) overHTTP(ctx context.Context, key string, input []byte) (json.RawMessage, error) {
 	client := r.client(home.Agent)
-	client.Transport = keyed(key)
+	client.Header = http.Header{guard.KeyHeader: {key}}
 	return client.Check(ctx, input)
 }
 

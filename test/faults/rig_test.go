@@ -18,6 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
@@ -189,8 +190,8 @@ func (r *rig) load() {
 	})
 }
 
-func (r *rig) client(role home.Role) *api.Client {
-	return &api.Client{URL: r.serving.Load().http, Token: r.tokens[role]}
+func (r *rig) client(role home.Role) *client.Conn {
+	return &client.Conn{URL: r.serving.Load().http, Token: r.tokens[role]}
 }
 
 func read[T any](r *rig, path string, query url.Values) (value T, _ error) {

@@ -2,12 +2,14 @@
 package guardtest
 
 import (
+	"io"
 	"log/slog"
 	"testing"
 	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -88,9 +90,19 @@ func (g *Guard) Token(t testing.TB, role home.Role) string {
 }
 
 // Client returns an HTTP client in a role.
-func (g *Guard) Client(t testing.TB, role home.Role) *api.Client {
+func (g *Guard) Client(t testing.TB, role home.Role) *client.Conn {
 	t.Helper()
-	return &api.Client{URL: g.URL, Token: g.Token(t, role)}
+	return &client.Conn{URL: g.URL, Token: g.Token(t, role)}
+}
+
+// BackUp writes a backup of the running daemon's store to w.
+func (g *Guard) BackUp(t testing.TB, w io.Writer) {
+	t.Helper()
+	backup, err := g.Client(t, home.Operator).Stream(t.Context(), api.BackupPath, nil)
+	Must(t, err)
+	defer backup.Close()
+	_, err = io.Copy(w, backup)
+	Must(t, err)
 }
 
 // Check asks for a verdict, and verifies its proof.

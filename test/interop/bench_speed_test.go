@@ -21,7 +21,7 @@ import (
 	"github.com/ethereum/go-ethereum/rpc"
 	json "github.com/go-json-experiment/json/v1"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/relay"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -216,8 +216,8 @@ func BenchmarkIntentBehindABacklog(b *testing.B) {
 }
 
 // client reads the API of the daemon that an endpoint belongs to.
-func (e endpoint) client() *api.Client {
-	return &api.Client{URL: strings.TrimSuffix(e.url, "/v1/check"), Token: e.token}
+func (e endpoint) client() *client.Conn {
+	return &client.Conn{URL: strings.TrimSuffix(e.url, "/v1/check"), Token: e.token}
 }
 
 func alertCount(b *testing.B, guard endpoint) uint64 {

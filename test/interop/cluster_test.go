@@ -24,7 +24,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -41,7 +41,7 @@ var (
 
 // callers keep a daemon busy, and note what it answers.
 type callers struct {
-	client *api.Client
+	client *client.Conn
 
 	mu       sync.Mutex
 	answered map[string]string // the proof of each id
@@ -124,7 +124,7 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 	owner := in.command(t, binary, "run", "--roles", "sign")
 	address := regexp.MustCompile(`http://\S+`).FindString(awaitLine(t, owner, "is running"))
 	load := &callers{
-		client:   &api.Client{URL: address, Token: must(in.home.Token(home.Agent))},
+		client:   &client.Conn{URL: address, Token: must(in.home.Token(home.Agent))},
 		answered: map[string]string{},
 		refused:  map[string]int{},
 	}
@@ -178,11 +178,11 @@ func TestAClusterLosesWorkersAndServers(t *testing.T) {
 }
 
 // awaitVerdictsOn returns all verdicts, once each of the mined transactions has one.
-func awaitVerdictsOn(t *testing.T, client *api.Client, mined map[common.Hash]bool) (stored []verdict.Verdict) {
+func awaitVerdictsOn(t *testing.T, conn *client.Conn, mined map[common.Hash]bool) (stored []verdict.Verdict) {
 	t.Helper()
 	unjudged := maps.Clone(mined)
 	areJudged := gt.Eventually(20*time.Second, func() bool {
-		stored = allVerdicts(t, client)
+		stored = allVerdicts(t, conn)
 		for _, v := range stored {
 			if v.Source == verdict.FromBlock {
 				delete(unjudged, *v.TxHash)
@@ -243,12 +243,12 @@ func expectInStream(t *testing.T, subscriber *nats.Conn, stored []verdict.Verdic
 }
 
 // allVerdicts returns them newest first.
-func allVerdicts(t *testing.T, client *api.Client) (all []verdict.Verdict) {
+func allVerdicts(t *testing.T, conn *client.Conn) (all []verdict.Verdict) {
 	t.Helper()
 	query := url.Values{"limit": {"200"}}
 	for {
 		var page verdict.Page[verdict.Verdict]
-		gt.Must(t, json.Unmarshal(must(client.Get(t.Context(), "/v1/verdicts", query)), &page))
+		gt.Must(t, json.Unmarshal(must(conn.Get(t.Context(), "/v1/verdicts", query)), &page))
 		all = append(all, page.Items...)
 		if page.Next == "" {
 			return all
@@ -280,6 +280,6 @@ func TestANATSServerThatWantsACertificate(t *testing.T) {
 		}
 	}
 	_, address, token := with(fmt.Sprintf("ca: %q, cert: %q, key: %q", cluster.ca, cert, key)).run(t)
-	_, err := (&api.Client{URL: address, Token: token}).Check(t.Context(), []byte(clusterPayment))
+	_, err := (&client.Conn{URL: address, Token: token}).Check(t.Context(), []byte(clusterPayment))
 	gt.Must(t, err)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/ethclient"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -126,7 +126,7 @@ func (o *outage) rpc(method string, args ...any) {
 func (o *outage) start() {
 	var url string
 	o.daemon, url, _ = o.in.run(o.t)
-	o.client = &api.Client{URL: url, Token: must(o.in.home.Token(home.Operator))}
+	o.client = &client.Conn{URL: url, Token: must(o.in.home.Token(home.Operator))}
 }
 
 func (o *outage) kill() {

@@ -22,6 +22,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
@@ -33,7 +34,7 @@ import (
 // watch is the operator's view of a daemon that is watching a chain.
 type watch struct {
 	t      testing.TB
-	client *api.Client
+	client *client.Conn
 	// beat mines a transaction that gets a verdict and no alert.
 	beat func() common.Hash
 }

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"reflect"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
@@ -87,7 +89,7 @@ func TestRefusalGrantUseAndRevocation(t *testing.T) {
 	proved := func(tool string, address common.Address, credential any) kyaostest.Object {
 		return agent.Prove(tool, kyaostest.Object{"address": address}, credential, w.guard.DID, time.Now())
 	}
-	open := &api.Client{URL: w.guard.URL}
+	open := &client.Conn{URL: w.guard.URL}
 	for path, want := range map[string]string{
 		"/.well-known/mcp":      `"serverDid":"` + w.guard.DID,
 		"/.well-known/status/1": `"encodedList":"uH4sI`,
@@ -241,7 +243,7 @@ func TestAGrantToOneCallHoldsOnOneChain(t *testing.T) {
 	on := func(chain, want string) {
 		t.Helper()
 		agent := w.guard.Client(t, home.Agent)
-		agent.Defaults.Chain = chain
+		agent.Header = http.Header{"Clearwatch-Chain": {chain}}
 		const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"watch_address","arguments":{"address":%q}}}`
 		body, err := agent.Post(t.Context(), "/mcp", fmt.Appendf(nil, call, friend))
 		if err != nil || !strings.Contains(string(body), want) {

@@ -54,7 +54,7 @@ func TestFixture(t *testing.T) {
 	w.relyOnAnInclude()
 
 	var backup, file bytes.Buffer
-	gt.Must(t, w.guard.Client(t, home.Operator).Backup(t.Context(), &backup))
+	w.guard.BackUp(t, &backup)
 	gt.Must(t, store.Unpack(&file, bytes.NewReader(backup.Bytes())))
 	if bytes.Contains(file.Bytes(), []byte(t.Name())) || bytes.Contains(file.Bytes(), []byte(hook.URL)) {
 		t.Fatal("the store holds a path of this machine, or the webhook's URL")

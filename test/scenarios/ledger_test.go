@@ -358,7 +358,7 @@ func TestARepeatSaysWhetherItStillAuthorises(t *testing.T) {
 				t.Parallel()
 				w := start(t)
 				client := w.guard.Client(t, home.Agent)
-				client.Transport = oneKey{}
+				client.Header = http.Header{"Idempotency-Key": {"one"}}
 				ask := func() *verdict.Verdict {
 					sealed, err := client.Check(t.Context(), gt.JSON(t, fromWallet(pay(1))))
 					return opened(t, w.guard, sealed, err)
@@ -380,14 +380,6 @@ func TestARepeatSaysWhetherItStillAuthorises(t *testing.T) {
 			})
 		}
 	}
-}
-
-// oneKey sends every request under the same idempotency key.
-type oneKey struct{}
-
-func (oneKey) RoundTrip(request *http.Request) (*http.Response, error) {
-	request.Header.Set("Idempotency-Key", "one")
-	return http.DefaultTransport.RoundTrip(request)
 }
 
 func TestEveryVerdictOnARequestLearnsItsFate(t *testing.T) {
