@@ -63,6 +63,8 @@ const (
 	LendItemRights
 	// BeUpgraded means that its code can be replaced, so that an allowance for it depends on the code of the day.
 	BeUpgraded
+	// HidePayees means that it collects payments for anyone, and that what a payer signs names the real payee only inside a hash.
+	HidePayees
 
 	// BehaveAsWritten is what holds of any contract whose code is known and does what its name says.
 	BehaveAsWritten = EnforceReturns | TakePayments | RunPredictably | LogTruly

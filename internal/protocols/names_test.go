@@ -8,7 +8,7 @@ import (
 
 // A protocol with no name could be used by a wallet whose config leaves it out.
 func TestEveryOptionalProtocolIsNamedAfterItsFolder(t *testing.T) {
-	notOptional := []string{"accounts", "multicall", "ownership", "permit2", "protocol", "safes", "tokens"}
+	notOptional := []string{"accounts", "multicall", "ownership", "permit2", "protocol", "safes", "tokens", "x402"}
 	entries, err := os.ReadDir(".")
 	if err != nil {
 		t.Fatal(err)

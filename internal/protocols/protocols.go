@@ -26,14 +26,17 @@ import (
 	"github.com/clearwatch/clearwatch/internal/protocols/seaport"
 	"github.com/clearwatch/clearwatch/internal/protocols/tokens"
 	"github.com/clearwatch/clearwatch/internal/protocols/uniswap"
+	"github.com/clearwatch/clearwatch/internal/protocols/x402"
 	"github.com/clearwatch/clearwatch/internal/protocols/zeroex"
 )
 
-// all is the one list of protocols. The first message that fits is used, so Permit2 must stay first:
+// all is the one list of protocols. The first message that fits is used, so Permit2 must come early:
 // a spender names the witness of a transfer, and could make it look like a member of any other type.
+// Only x402 comes before it, and takes two exact types of Permit2's.
 //
 // Every wallet may use the first group. Add any other protocol as optional, under the name of its folder.
 var all = []protocol.Protocol{
+	x402.Protocol,
 	permit2.Protocol,
 	tokens.Protocol,
 	multicall.Protocol,

@@ -35,8 +35,21 @@ func (d *decoder) readTypedData(normalised []byte) protocol.Node {
 		}
 		d.showTypedData(c, data)
 		readTypedMeaning(c, data)
+		showPurchase(c)
 	})
 	return node
+}
+
+// showPurchase tells whoever reviews a payment what the agent says that it buys.
+func showPurchase(c *protocol.Call) {
+	bought := c.Job.X402
+	if bought == nil {
+		return
+	}
+	c.Show("Said to buy", bought.URL)
+	if bought.Purchase != "" {
+		c.Show("Purchase", bought.Purchase)
+	}
 }
 
 // showTypedData finds the best descriptor, and otherwise lists the message as it is.
@@ -84,6 +97,7 @@ func ourDescriptionOf(c *protocol.Call, data *abi.TypedData) description {
 	separator := c.Ask(c.To, "DOMAIN_SEPARATOR()")
 	if len(separator) == common.HashLength && common.Hash(separator) != data.DomainSeparator() {
 		c.Show("Domain", "not the one that the contract has")
+		c.Meaning.HasWrongDomain = true
 		return description{}
 	}
 	return ours

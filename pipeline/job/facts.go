@@ -35,14 +35,22 @@ func (f Facts) IsGuarded(address common.Address) bool {
 }
 
 // IsListed reports whether the config names an address, as a wallet or as trusted.
-func (f Facts) IsListed(address common.Address) bool { return f.Policy.IsListed(f.Network.ID, address) }
+func (f Facts) IsListed(address common.Address) bool {
+	return f.Policy.IsListed(f.Network.ID, address) && !f.HidesPayees(address)
+}
+
+// HidesPayees reports whether an address is a collector that all sellers share. It is never listed, trusted
+// or familiar, whatever the config says, since that would clear a payment to anyone.
+func (f Facts) HidesPayees(address common.Address) bool {
+	return f.Network.Can(address, chain.HidePayees)
+}
 
 // IsKnown reports whether an address is ours or listed. Only such a one may get the proceeds of what is ours.
 func (f Facts) IsKnown(address common.Address) bool { return f.IsOurs(address) || f.IsListed(address) }
 
 // IsTrusted reports whether an address is in the config's list of trusted ones.
 func (f Facts) IsTrusted(address common.Address) bool {
-	return f.Policy.Trusted.Has(f.Network.ID, address)
+	return f.Policy.Trusted.Has(f.Network.ID, address) && !f.HidesPayees(address)
 }
 
 // IsEOA reports whether an address is held by a key, or has no contract yet.

@@ -45,6 +45,8 @@ type Meaning struct {
 	// Validity is set for typed data, and says how long the signature can be used.
 	Validity *Validity
 	Typed    *TypedMessage
+	// HasWrongDomain is set for typed data whose domain is not the one that its contract has.
+	HasWrongDomain bool `json:",omitzero"`
 	// NamesBlocked are the blocked addresses that a message has anywhere in it.
 	NamesBlocked []common.Address `json:",omitempty"`
 	// OtherChain is a chain that a signed text names, if it is not the request's.
@@ -218,7 +220,20 @@ type Text struct {
 
 // Payment is the sort of a signature that moves assets later.
 type Payment struct {
-	EIP3009 bool
+	// Method is set if all that the signature can do is to make the Meaning's first transfer.
+	Method verdict.TransferMethod `json:",omitempty"`
+	// Scheme is set if the signature has the form that a scheme of x402 gives it.
+	Scheme verdict.Scheme `json:",omitempty"`
+	// Facilitator is the only one who may settle it. It is zero if anyone may.
+	Facilitator common.Address `json:",omitzero"`
+}
+
+// SignedPayment returns the transfer of a signature that pays one address, and names it. It is false for any other request.
+func (m *Meaning) SignedPayment() (verdict.Transfer, bool) {
+	if m.Payment == nil || m.Payment.Method == "" {
+		return verdict.Transfer{}, false
+	}
+	return m.Transfers[0], true
 }
 
 // Validity is what ends a signature.

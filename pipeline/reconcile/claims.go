@@ -43,8 +43,9 @@ func filePayments(book *ledger.Ledger, in rules.Input, account verdict.AccountCh
 			continue
 		}
 		payee := anyone
-		if in.Meaning.Payment.EIP3009 {
+		if _, isToPayee := in.Meaning.SignedPayment(); isToPayee {
 			payee = t.To
+			claim.Once = true
 		}
 		totals[t.Key()] = totals[t.Key()].Plus(t.Amount)
 		claim.Amount = totals[t.Key()]

@@ -107,7 +107,9 @@ func (c *Case) bestClaim(t verdict.Transfer) *ledger.Claim {
 		parties = append(parties, *to)
 	}
 	settled := c.in.Mined().Payments(t.From)
-	isUnsettled := func(claim ledger.Claim) bool { return claim.Nonce == nil || !slices.Contains(settled, *claim.Nonce) }
+	isUnsettled := func(claim ledger.Claim) bool {
+		return claim.Nonce == nil || !slices.Contains(settled, *claim.Nonce) && !c.spellsOut(*claim.Nonce)
+	}
 	for _, party := range parties {
 		isPayee := party == t.To || party == anyone
 		claims := slices.DeleteFunc(c.claimsOf(party, t.Asset), func(claim ledger.Claim) bool {
@@ -124,4 +126,10 @@ func (c *Case) bestClaim(t verdict.Transfer) *ledger.Claim {
 		}
 	}
 	return nil
+}
+
+// spellsOut reports whether the transaction's calldata has a nonce of Permit2's, which logs none that it uses.
+// Anyone can put one there, so this only chooses among claims that fit, and ends no reservation.
+func (c *Case) spellsOut(nonce chain.Nonce) bool {
+	return nonce.Kind == chain.Permit2Nonce && c.in.HasBytes(nonce.Value[:])
 }

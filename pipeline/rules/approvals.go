@@ -32,6 +32,9 @@ func riskyGrants(in Input) (found findings) {
 			found = append(found, approvalOpenExecutor.reject(
 				"%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.",
 				spender, grant.DescribeAllowance()))
+		case in.HidesPayees(grant.Spender) && !in.IsEOA(grant.Spender):
+			// This has a rule of its own, since trusting the spender is no remedy.
+			continue
 		case in.TrustsWith(grant.Approval):
 			if grant.Unlimited && !grant.Signed {
 				found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.DescribeAllowance()))

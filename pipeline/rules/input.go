@@ -38,6 +38,19 @@ type History struct {
 	Earlier *verdict.Verdict
 	// BackupEnd is set from a restore until the operator says to proceed. It is the seq of the backup's last verdict.
 	BackupEnd *uint64
+
+	// EarlierPayments are those for the same purchase as a signed payment, under other nonces, that are or can still be settled.
+	EarlierPayments []EarlierPayment
+	// UsualPayee is whom the wallet last paid for an x402 payment's host. It is set only if the payee is new for that host.
+	UsualPayee *common.Address
+	// HighestPrice is the most that the wallet was allowed to pay for an x402 payment's URL, or zero.
+	HighestPrice verdict.Amount
+}
+
+// EarlierPayment is a signed payment that a verdict has authorised.
+type EarlierPayment struct {
+	VerdictID string
+	IsSettled bool
 }
 
 // Match is what was judged before of something that is sent, or proposed.

@@ -58,7 +58,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 
 // remember writes what later jobs will want to know of this one, given the verdict that speaks for it.
 func (j *judgement) remember(tx store.Tx, v *verdict.Verdict) error {
-	return errors.Join(j.past.Record(tx, v), j.rememberPayees(tx, v), j.rememberTokens(tx, v))
+	return errors.Join(j.past.Record(tx, v), j.rememberPayees(tx, v), j.rememberTokens(tx, v), j.rememberPurchase(tx, v))
 }
 
 // rememberPayees notes whom a safe request pays directly. Until that is mined, it also notes the verdict, whose fate will tell.

@@ -29,6 +29,8 @@ type judgement struct {
 	paidForGood []common.Address
 	// hasOpenPayee is set if the payment to another such payee may still turn out not to be made.
 	hasOpenPayee bool
+	// earlierPayments are those for the same purchase that are or can still be settled.
+	earlierPayments []store.Payment
 
 	// The answer is a new verdict, which lacks only its place in the log and its proof, or a stored one that says it all.
 	// A watcher's job may call for neither.
@@ -73,7 +75,7 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 		}
 		return nil
 	}
-	if err := j.recall(); err != nil {
+	if err := errors.Join(j.recall(), j.recallPurchase(e.paymentUses)); err != nil {
 		return err
 	}
 	if err := j.bookRequest(e.waiting); err != nil {

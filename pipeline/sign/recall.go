@@ -54,6 +54,9 @@ func (j *judgement) recallPayees() {
 
 // recallPayee forgets a payment that was asked about and never made. That may well have been to a mistyped address.
 func (j *judgement) recallPayee(payee store.Payee) {
+	if j.in.HidesPayees(payee.Address) {
+		return
+	}
 	// A payee's record names no verdict once the payment has been mined.
 	state := ledger.Mined
 	if authorisation := j.book.Authorisation(payee.VerdictID); authorisation != nil {

@@ -69,6 +69,7 @@ type entry struct {
 	refreshed        bool
 	nextPendingNonce uint64           // of the wallet, for a request that is repeated
 	waiting          *verdict.Subject // under the nonce that the request names
+	paymentUses      chain.UseAnswers // about the earlier payments for the same purchase
 
 	verdict *verdict.Verdict // nil unless it is new
 	sealed  json.RawMessage
@@ -92,7 +93,7 @@ func (s *Signer) Stop() {
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict it returns that one, as long as what it says still holds.
 func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
-	e := &entry{job: j, refreshed: s.Lookout == nil}
+	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j)}
 	s.submit(e)
 	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
 	if errors.Is(e.err, errLedgerBehind) {

@@ -187,7 +187,8 @@ func TestASignedPaymentIsTakenAsUsed(t *testing.T) {
 	j.Block = head
 	j.Done = []string{job.Verify, job.Decode}
 	payment := verdict.Transfer{Token: verdict.Token{Asset: verdict.Asset(token)}, From: wallet, To: friend, Amount: verdict.AmountOf(130)}
-	j.Meaning = job.Meaning{Actors: []common.Address{wallet}, Transfers: []verdict.Transfer{payment}, Payment: &job.Payment{EIP3009: true}}
+	j.Meaning = job.Meaning{Actors: []common.Address{wallet}, Transfers: []verdict.Transfer{payment}}
+	j.Meaning.Payment = &job.Payment{Method: verdict.ByEIP3009}
 	gt.Must(t, simulate.Stage{Chains: f.chains, Policy: f.policy}.Run(t.Context(), j))
 
 	expectChanges(t, j.Simulation, change(token, -130))

@@ -37,12 +37,12 @@ func signatureEffects(ctx context.Context, f *facts, walletNonce uint64) (*job.S
 	if answersAll(answers, checks) {
 		result.Checks = checks
 	}
-	isEIP3009 := meaning.Payment != nil && meaning.Payment.EIP3009
+	_, isPayment := meaning.SignedPayment()
 	for _, held := range balances {
 		has, answered := held.amountIn(answers)
 		result.Holdings = append(result.Holdings, unchangedHolding(held, has))
 		needs := netOf(moves, held.holder, held.token).Abs()
-		if isEIP3009 && answered && needs.Cmp(has) > 0 {
+		if isPayment && answered && needs.Cmp(has) > 0 {
 			result.Shortfall = &job.Shortfall{Token: held.token, Has: has, Needs: needs}
 		}
 	}

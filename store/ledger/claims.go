@@ -20,6 +20,8 @@ type Claim struct {
 	// Allowance is set if the claim's party is a spender, and not a payee.
 	Allowance bool `json:"allowance,omitzero"`
 	Unlimited bool `json:"unlimited,omitzero"`
+	// Once is set if the first outflow ends the claim, even if that takes less than Amount.
+	Once bool `json:"once,omitzero"`
 	// Counted is set if the claim was held to the budget when it was given.
 	Counted bool `json:"counted,omitzero"`
 
@@ -65,7 +67,7 @@ func (l *Ledger) Draw(chainID, block uint64, claim Claim, amount verdict.Amount)
 	entry, _ := l.openEntry(chainID, block, "claim "+string(claim.Key))
 	entry.Claims = append(entry.Claims, claim)
 	claim.Amount = claim.Amount.Minus(amount)
-	if claim.Amount.Sign() > 0 {
+	if claim.Amount.Sign() > 0 && !claim.Once {
 		l.put(claim.Key, claim)
 	} else {
 		l.delete(claim.Key)

@@ -167,6 +167,7 @@ func (a *actors) signaturesToRecord(trial findTrial) map[string]proposal {
 		"permit2-router":            trial("permit2-untrusted", "the maximum for a router"),
 		"signed-payment":            trial("payment-mismatch", "over the cap on a payment"),
 		"signed-payment-for-a-year": trial("payment-long-lived", "a year"),
+		"x402-upto":                 a.agent.proposeUpto(supplier, dollars(6)),
 		"typed-vote":                a.agent.proposeSigning(vote, nil),
 
 		"order":                trial("order-gives-away", "a limit order with the zero receiver"),

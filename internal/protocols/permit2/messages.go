@@ -17,7 +17,7 @@ const witnessIndex = 4
 var signatures = protocol.MustLoad(files, "permit2-signatures")
 
 var messages = []protocol.Message{
-	{Fits: protocol.HasShape("", "permitted", "spender"), IsKnown: isKnown, Read: readTransfer, FindEnd: findTransferEnd},
+	{Fits: protocol.HasShape("", "permitted", "spender"), IsKnown: isKnown, Read: readTransfer, FindEnd: FindTransferEnd},
 	{Fits: protocol.HasShape("", "details", "spender"), IsKnown: isKnown, Read: readAllowances, FindEnd: findAllowancesEnd},
 }
 
@@ -41,7 +41,7 @@ func formatOf(data *abi.TypedData) *metadata.Format {
 	return nil
 }
 
-// readTransfer reads a signed transfer. Its witness may bind the spender to a payee, as x402's does, or be an order.
+// readTransfer reads a signed transfer. Its witness may be an order, or name a payee whom nothing known holds the spender to.
 func readTransfer(s *protocol.Signed) {
 	s.Meaning.Payment = new(job.Payment)
 	witness := s.Args.Index(witnessIndex)
@@ -80,7 +80,8 @@ func readWitnessOrder(s *protocol.Signed, outputs abi.Value) {
 	s.Place(order)
 }
 
-func findTransferEnd(s *protocol.Signed, validity *job.Validity) {
+// FindTransferEnd adds the nonce of a signed transfer, which Permit2 keeps.
+func FindTransferEnd(s *protocol.Signed, validity *job.Validity) {
 	validity.Nonce = new(chain.NewNonce(chain.Permit2Nonce, s.Owner, s.To, s.Amount("nonce")))
 	validity.Checks = validity.Nonce.Checks()
 }

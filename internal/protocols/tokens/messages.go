@@ -47,7 +47,10 @@ func findPermitEnd(s *protocol.Signed, validity *job.Validity) {
 // readPayment reads EIP-3009.
 func readPayment(s *protocol.Signed) {
 	s.Transfer(s.Token(s.To), s.Owner, s.Arg("to").Address(), s.Amount("value"))
-	s.Meaning.Payment = &job.Payment{EIP3009: true}
+	s.Meaning.Payment = &job.Payment{Method: verdict.ByEIP3009}
+	if s.Typed.PrimaryType == "TransferWithAuthorization" && isDescribed(s) {
+		s.Meaning.Payment.Scheme = verdict.Exact
+	}
 }
 
 func findPaymentEnd(s *protocol.Signed, validity *job.Validity) {
