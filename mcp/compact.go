@@ -3,6 +3,7 @@ package mcp
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
@@ -48,6 +49,9 @@ func (j judgedVerdict) compactJSON() (json.RawMessage, error) {
 		SigningPolicy:  j.signingPolicy(),
 	}
 	answer.Signing.Verdict = j.Decision
+	if j.Decision != verdict.Safe {
+		answer.SigningPolicy.BlockReason = j.Findings[0].Message
+	}
 	for _, code := range j.blockingCodes() {
 		answer.Findings = append(answer.Findings, compactFinding{Code: code})
 	}
@@ -58,6 +62,7 @@ func (j judgedVerdict) compactJSON() (json.RawMessage, error) {
 }
 
 // marshalToFit shortens the longer of the summary and the block reason until the answer fits.
+// If that is not enough, the next step loses sentences from its end.
 func (a compactAnswer) marshalToFit() (json.RawMessage, error) {
 	for {
 		longer := &a.Summary
@@ -65,11 +70,18 @@ func (a compactAnswer) marshalToFit() (json.RawMessage, error) {
 			longer = &a.SigningPolicy.BlockReason
 		}
 		text, err := jsonv2.Marshal(a)
-		if err != nil || len(text) <= compactBytes || len(*longer) <= minCompactText {
+		lastStop := strings.LastIndex(a.NextStep, ". ")
+		switch {
+		case err != nil || len(text) <= compactBytes:
 			return text, err
+		case len(*longer) > minCompactText:
+			// Only whole words are cut, since half an address could pass for another.
+			*longer = lastWord.ReplaceAllString(*longer, "") + "…"
+		case lastStop >= 0:
+			a.NextStep = a.NextStep[:lastStop+1]
+		default:
+			return text, nil
 		}
-		// Only whole words are cut, since half an address could pass for another.
-		*longer = lastWord.ReplaceAllString(*longer, "") + "…"
 	}
 }
 

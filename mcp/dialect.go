@@ -177,10 +177,18 @@ func (j judgedVerdict) signing() signing {
 // blockingCodes lists, once each, the codes of the findings that are more than notes.
 func (j judgedVerdict) blockingCodes() []string {
 	var codes []string
-	for _, finding := range j.Findings {
-		if finding.Severity != verdict.SeverityNote && !slices.Contains(codes, finding.Code) {
+	for _, finding := range j.Objections() {
+		if !slices.Contains(codes, finding.Code) {
 			codes = append(codes, finding.Code)
 		}
 	}
 	return codes
+}
+
+func (j judgedVerdict) blockingMessages() []string {
+	var messages []string
+	for _, finding := range j.Objections() {
+		messages = append(messages, finding.Message)
+	}
+	return messages
 }

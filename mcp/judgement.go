@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -70,9 +72,12 @@ type decisionHeader struct {
 	Verified   bool             `json:"verified"`
 	Wallet     *common.Address  `json:"wallet"`
 	ExpiresAt  time.Time        `json:"expiresAt"`
+	NextStep   string           `json:"nextStep,omitempty"`
 }
 
 func (j judgedVerdict) decisionHeader() decisionHeader {
+	current := j.Verdict
+	current.Authorises = j.stillAuthorises
 	return decisionHeader{
 		VerdictID:  j.ID,
 		Decision:   j.Decision,
@@ -80,6 +85,7 @@ func (j judgedVerdict) decisionHeader() decisionHeader {
 		Verified:   j.Verified,
 		Wallet:     j.Wallet,
 		ExpiresAt:  j.ExpiresAt,
+		NextStep:   verdict.NextStep(&current),
 	}
 }
 
@@ -111,7 +117,7 @@ func (j judgedVerdict) signingPolicy() signingPolicy {
 	policy := signingPolicy{OriginalOnly: true, MaySign: j.stillAuthorises, MustShow: !j.stillAuthorises}
 	switch {
 	case j.Decision != verdict.Safe:
-		policy.BlockReason = j.Findings[0].Message
+		policy.BlockReason = fmt.Sprintf("The decision is %s: %s.", j.Decision, strings.Join(j.blockingCodes(), ", "))
 	case j.DryRun:
 		policy.BlockReason = "A dry run authorises nothing."
 	case !j.stillAuthorises:
@@ -131,17 +137,22 @@ func (j judgedVerdict) judgement() judgement {
 			call.Fields[i] = verdict.Field{Label: field.Label, Value: field.Value}
 		}
 	}
+	// The messages are in findings, so KaiSign's fields give only the codes.
+	var reasons []string
+	if codes := j.blockingCodes(); len(codes) > 0 {
+		reasons = []string{"Findings: " + strings.Join(codes, ", ")}
+	}
 	return judgement{
 		decisionHeader: j.decisionHeader(),
 		Summary:        j.Summary,
-		Findings:       j.Findings,
+		Findings:       verdict.WithoutRemedies(j.Findings),
 		ChainID:        j.ChainID,
 		Digest:         j.Digest,
 		SafeTxHash:     j.SafeTxHash,
 		Calls:          j.Calls,
 		Effects:        j.Effects,
 		Transaction:    j.transaction(),
-		ClearSign:      j.prompt(),
+		ClearSign:      j.prompt(reasons),
 		Signing:        j.signing(),
 		SigningPolicy:  j.signingPolicy(),
 	}

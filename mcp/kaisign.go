@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	chainProperty      = `"chainId": {"type": ["integer", "string"]}`
 	contractProperties = `"contractAddress": {"type": "string"}, ` + chainProperty
 	callProperties     = `"to": {"type": "string"}, "data": {"type": "string"}, "value": {"type": "string"}, ` +
 		`"from": {"type": "string"}, ` + chainProperty
@@ -97,7 +96,7 @@ type decoding struct {
 
 func (j judgedVerdict) decoding() decoding {
 	root := j.root()
-	shared := j.overview()
+	shared := j.overview(j.blockingMessages())
 	return decoding{
 		decisionHeader:    j.decisionHeader(),
 		overview:          shared,
@@ -140,7 +139,7 @@ type promptAnswer struct {
 }
 
 func (j judgedVerdict) promptAnswer() promptAnswer {
-	shown := j.prompt()
+	shown := j.prompt(j.blockingMessages())
 	answer := promptAnswer{
 		decisionHeader: j.decisionHeader(),
 		DisplayText:    shown.DisplayText,

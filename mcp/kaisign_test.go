@@ -150,7 +150,18 @@ func TestToolListsAndResources(t *testing.T) {
 	if text := jsonAt(t, contents, "result.contents.0.text"); jsonAt(t, text, "proof.jws") != v.Proof.JWS {
 		t.Errorf("%s holds %s", uri, text)
 	}
-	if reply := exchange(t, g, nil, "resources/read", `{"uri":"clearwatch://verdicts/none"}`); !strings.Contains(reply, "not found") {
-		t.Errorf("got %s", reply)
+	for _, unknown := range []string{"clearwatch://verdicts/none", "clearwatch://verdicts/", "clearwatch://alerts", "file:///notes.txt"} {
+		params := fmt.Sprintf(`{"uri":%q}`, unknown)
+		message := `{"jsonrpc":"2.0","id":1,"method":"resources/read","params":` + params + `}`
+		overHTTP, err := g.Client(t, home.Agent).MCP(t.Context(), []byte(message))
+		gt.Must(t, err)
+		for _, reply := range []string{string(overHTTP), exchange(t, g, nil, "resources/read", params)} {
+			if jsonAt(t, reply, "error.code") != "-32602" {
+				t.Errorf("%s gives %s", unknown, reply)
+			}
+		}
+	}
+	if templates := exchange(t, g, nil, "resources/templates/list", "{}"); strings.Count(templates, "uriTemplate") != 1 {
+		t.Errorf("got %s", templates)
 	}
 }

@@ -34,7 +34,7 @@ var kyaosTools = []tool{{
 	description: "Have an address's transactions judged as they are seen. It does not become trusted. Needs the operator's consent.",
 	properties: `
 		"address": {"type": "string"},
-		"chainId": {"type": ["integer", "string"]},
+		"chainId": {"type": "integer"},
 		"name": {"type": "string"},
 		"requireCheck": {"type": "boolean", "description": "Alert on all that it sends without a safe verdict."}`,
 }, {
@@ -46,7 +46,7 @@ var kyaosTools = []tool{{
 	description: "Undo watch_address. Needs the operator's consent.",
 	properties: `
 		"address": {"type": "string"},
-		"chainId": {"type": ["integer", "string"]}`,
+		"chainId": {"type": "integer"}`,
 }}
 
 // Scopes returns every scope that some tool requires.
@@ -65,8 +65,8 @@ func Scopes() (scopes []string) {
 // allProperties returns the tool's own properties, and those with which a call of a protected tool presents its authority.
 func (t tool) allProperties() string {
 	const presented = `
-		"_kyaos_delegation": {"type": ["object", "string"], "description": "Only for a client with a key."},
-		"_kyaos_proof": {"type": ["object", "string"]}`
+		"_kyaos_delegation": {"type": "string", "description": "As JSON. Only for a client with a key."},
+		"_kyaos_proof": {"type": "string"}`
 	switch {
 	case t.scope == "":
 		return t.properties

@@ -20,7 +20,10 @@ const transferProperties = `
 	"recipient": {"type": "string"},
 	"amount": {"type": "string", "description": "In whole tokens, as in 1.5."},
 	"asset": {"type": "string", "description": "A token's address or listed symbol. Default: the coin."},
-	"chainId": {"type": ["integer", "string"], "description": "Default: the server's --chain, or Monad testnet."}`
+	"chainId": {"type": "integer", "description": "Default: the server's --chain, or Monad testnet."}`
+
+var unsignedTxProperties = chainProperty + `, "nonce": {"type": "integer"},` +
+	stringProperties("from to value data gasLimit gasPrice maxFeePerGas maxPriorityFeePerGas")
 
 var mossTools = []tool{{
 	name:        "preview_discover",
@@ -44,9 +47,9 @@ var mossTools = []tool{{
 	effect: judgesRequest,
 	run:    Guard.previewSimulate,
 	description: "Simulate and judge a transfer. " +
-		"On READY_FOR_WALLET_REVIEW, send the unsignedTx that it returns, unchanged, before expiresAt. On BLOCKED, stop.",
+		"On READY_FOR_WALLET_REVIEW, send the unsignedTx that it returns, unchanged, before expiresAt. On BLOCKED, send nothing.",
 	properties: transferProperties + `,
-	"unsignedTx": {"type": "object", "description": "From preview_action. Optional."}`,
+	"unsignedTx": ` + described("From preview_action. Optional.", objectOf(unsignedTxProperties)),
 	required: []string{"sender", "recipient", "amount"},
 }}
 

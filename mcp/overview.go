@@ -34,13 +34,15 @@ type callVerification struct {
 	Revoked        bool           `json:"revoked,omitzero"`
 }
 
-func (j judgedVerdict) overview() overview {
+// overview takes the findings' messages as its warnings, or their codes if the answer has the messages elsewhere.
+func (j judgedVerdict) overview(warnings []string) overview {
 	root := j.root()
 	attestation := j.fileFor(root).Attestation
 	result := overview{
 		Intent:           root.Intent,
 		AggregatedIntent: j.Summary,
 		FunctionName:     nameOf(root),
+		Warnings:         warnings,
 		Contracts:        j.contracts(),
 		FullyDecoded:     len(j.Calls) > 0 && !slices.ContainsFunc(flatten(j.Calls), isUndecoded),
 		NeedsReview:      j.Decision != verdict.Safe,
@@ -59,11 +61,6 @@ func (j judgedVerdict) overview() overview {
 	for _, call := range flatten(root.Calls) {
 		result.NestedIntents = append(result.NestedIntents, call.Intent)
 	}
-	for _, finding := range j.Findings {
-		if finding.Severity != verdict.SeverityNote {
-			result.Warnings = append(result.Warnings, finding.Message)
-		}
-	}
 	return result
 }
 
@@ -75,8 +72,9 @@ type prompt struct {
 	overview
 }
 
-func (j judgedVerdict) prompt() prompt {
-	result := prompt{Badge: "⚠ Unverified", Verified: j.Verified, overview: j.overview()}
+// prompt ends its text with the given lines on the findings.
+func (j judgedVerdict) prompt(reasons []string) prompt {
+	result := prompt{Badge: "⚠ Unverified", Verified: j.Verified, overview: j.overview(j.blockingCodes())}
 	if j.Verified {
 		result.Badge = "✓ Verified"
 	} else if result.FullyDecoded && result.Verification.Source == sourceLocal {
@@ -90,6 +88,6 @@ func (j judgedVerdict) prompt() prompt {
 			lines = append(lines, "Arrives: "+change.Quantity(change.Delta))
 		}
 	}
-	result.DisplayText = strings.Join(append(lines, result.Warnings...), "\n")
+	result.DisplayText = strings.Join(append(lines, reasons...), "\n")
 	return result
 }

@@ -76,10 +76,13 @@ func forwardCall[T any](r relay, method mcp.MCPMethod, params []byte) (*T, error
 	}
 	var reply struct {
 		Result *T
-		Error  struct{ Message string }
+		Error  mcp.JSONRPCErrorDetails
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return nil, fmt.Errorf("read the guard's reply: %w", err)
+	}
+	if reply.Error.Code == mcp.INVALID_PARAMS {
+		return nil, server.NewHandlerError(invalidParamsError(reply.Error.Message))
 	}
 	if reply.Result == nil {
 		return nil, errors.New(reply.Error.Message)

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -35,7 +36,7 @@ const (
 )
 
 func (t tool) definition() mcp.Tool {
-	schema := `{"type":"object","properties":{` + t.allProperties() + `}`
+	schema := `{"type":"object","properties":{` + cmp.Or(t.allProperties(), noInput) + `}`
 	if t.required != nil {
 		schema += `,"required":["` + strings.Join(t.required, `","`) + `"]`
 	}
@@ -58,32 +59,32 @@ var coreTools = []tool{{
 	description: "Decode, simulate and judge anything before signing it. " +
 		"Give one form: to, data and value; rawTx; calls; typedData; message; " +
 		"authorization; userOperation and entryPoint; safe and safeTx; or a wallet's own method and params. " +
-		"Returns the decision (safe, review or reject), the reasons, and what would leave or reach the wallet.",
+		"Returns the decision (safe, review or reject), the reasons and the effects. Unless it authorises, follow nextStep.",
 	properties: `
-		"chainId": {"type": ["integer", "string"], "description": "Chain id or name. Needed unless only one is configured."},
+		"chainId": {"type": "integer", "description": "Needed unless only one is configured."},
 		"from": {"type": "string", "description": "The wallet. Needed unless the chain has only one."},
 		"to": {"type": "string"},
 		"data": {"type": "string", "description": "Calldata, as 0x hex."},
-		"value": {"type": ["string", "integer"], "description": "In wei, as a decimal or 0x string."},
-		"gas": {"type": ["string", "integer"]},
-		"nonce": {"type": ["string", "integer"]},
+		"value": {"type": "string", "description": "In wei, as a decimal or 0x string."},
+		"gas": {"type": "string"},
+		"nonce": {"type": "string"},
 		"maxFeePerGas": {"type": "string"},
 		"maxPriorityFeePerGas": {"type": "string"},
 		"rawTx": {"type": "string", "description": "A serialized transaction, signed or not."},
-		"authorizationList": {"type": "array", "items": {"type": "object"}},
-		"calls": {"type": "array", "items": {"type": "object"}, "description": "An EIP-5792 batch: [{to, data, value}]."},
-		"typedData": {"type": ["object", "string"], "description": "EIP-712: {types, primaryType, domain, message}."},
+		"authorizationList": ` + arrayOf(authorizationProperties) + `,
+		"calls": ` + described("An EIP-5792 batch.", arrayOf(stringProperties("to data value"))) + `,
+		"typedData": {"type": "string", "description": "EIP-712, as JSON: {types, primaryType, domain, message}."},
 		"message": {"type": "string", "description": "For personal_sign: text, or 0x hex."},
-		"authorization": {"type": "object", "description": "EIP-7702: {address, chainId, nonce}."},
-		"userOperation": {"type": "object"},
+		"authorization": ` + described("EIP-7702.", objectOf(authorizationProperties)) + `,
+		"userOperation": ` + objectOf(userOperationProperties) + `,
 		"entryPoint": {"type": "string"},
 		"safe": {"type": "string"},
-		"safeTx": {"type": "object", "description": "The ten signed fields."},
+		"safeTx": ` + objectOf(safeTxProperties) + `,
 		"method": {"type": "string", "description": "Such as eth_sendTransaction or eth_signTypedData_v4."},
-		"params": {"type": "array", "items": {"type": ["object", "string"]}},
-		"expect": {"type": "object", "description": "What you mean to happen, in whole tokens; anything else is rejected. ` +
-		`{out: [{asset, max, to?}], in: [{asset, min}], approvals: [{asset, spender, max}]}. ` +
-		`An asset is native, a symbol such as USDC, or an address."},
+		"params": {"type": "array", "items": {"type": "string"}, "description": "Give an object as JSON."},
+		"x402": ` + described("Beside typedData. The quote is the 402 answer, as JSON.", objectOf(stringProperties("url quote purchase"))) + `,
+		"expect": ` + described("What you mean to happen, in whole tokens; anything else is rejected. "+
+		"An asset is native, a symbol such as USDC, or an address. to is optional.", objectOf(expectProperties)) + `,
 		"compact": {"type": "boolean", "description": "Answer in under 1,000 bytes."},
 		"payloadRef": {"type": "string", "description": "From put_payload_chunk."},
 		"note": {"type": "string", "description": "Why you want this, for the operator to read."},
@@ -91,11 +92,11 @@ var coreTools = []tool{{
 }, {
 	name:        "get_verdict",
 	run:         Guard.getVerdict,
-	description: "Get one signed verdict in full, with its evidence and proof.",
+	description: "Get one signed verdict in full, or wait for the operator to decide a review.",
 	properties: `
 		"id": {"type": "string", "description": "A verdictId."},
-		"wait": {"type": "integer", "description": "Seconds, up to 50, to wait for the operator to settle a review. ` +
-		`You then get the newest verdict on the request."},
+		"wait": {"type": "integer", "description": "Seconds, up to 50. You then get the newest verdict on the request. ` +
+		`If that is still review, wait again."},
 		"state": {"type": "boolean", "description": "Get what has become of its transaction instead: ` +
 		`unseen, pending, mined, replaced or reorged."}`,
 }}
@@ -106,7 +107,7 @@ var historyTools = []tool{{
 	description: "List verdicts in brief, newest first. All filters must match.",
 	properties: `
 		"wallet": {"type": "string"},
-		"chainId": {"type": ["integer", "string"]},
+		"chainId": {"type": "integer"},
 		"decision": {"type": "string", "enum": ["safe", "review", "reject"]},
 		"source": {"type": "string", "description": "Such as intent."},
 		"finding": {"type": "string", "description": "A finding's code."},
@@ -122,7 +123,7 @@ var historyTools = []tool{{
 		"All filters must match.",
 	properties: `
 		"wallet": {"type": "string"},
-		"chainId": {"type": ["integer", "string"]},
+		"chainId": {"type": "integer"},
 		"severity": {"type": "string", "enum": ["info", "warning", "critical"]},
 		"code": {"type": "string", "description": "Such as unchecked-transaction."},
 		"since": {"type": "string", "description": "An RFC 3339 time, or how long ago, as in 24h."},
@@ -136,10 +137,10 @@ var historyTools = []tool{{
 }, {
 	name:        "verify_proof",
 	run:         Guard.verifyProof,
-	description: "Check the signature on a verdict, a tool result or a bare KYA-OS proof. Give one of the three.",
+	description: "Check the signature on a verdict, a tool result or a bare KYA-OS proof. Give one of the three, as JSON.",
 	properties: `
-		"verdict": {"type": "object"},
-		"result": {"type": "object", "description": "A tool result, with its _meta."},
-		"proof": {"type": "object", "description": "{jws, meta}"},
+		"verdict": {"type": "string"},
+		"result": {"type": "string", "description": "A tool result, with its _meta."},
+		"proof": {"type": "string", "description": "{jws, meta}"},
 		"did": {"type": "string", "description": "The signer to insist on. For a verdict or result, the default is this guard."}`,
 }}

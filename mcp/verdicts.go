@@ -56,6 +56,7 @@ func (g Guard) listedVerdicts(filter verdict.Filter) (verdict.Page[listedVerdict
 		decodeErr := json.Unmarshal(sealed, item)
 		status, statusErr := g.Service.Status(item.ID)
 		item.Authorises = status.Authorises
+		item.Findings = verdict.WithoutRemedies(item.Findings)
 		err = cmp.Or(err, decodeErr, statusErr)
 	}
 	return listedVerdicts, err

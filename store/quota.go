@@ -39,7 +39,7 @@ func (v View) CheckQuota(caller string, limit int64, now time.Time) error {
 		return err
 	}
 	if use.Bytes >= limit {
-		return fmt.Errorf("%w, %d MiB (storage.per_day_mib in the config); it may ask again from 00:00 UTC", ErrQuota, limit>>20)
+		return fmt.Errorf("%w, %d MiB (storage.per_day_mib); it may ask again from 00:00 UTC", ErrQuota, limit>>20)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (s *Store) checkSpace(reserve int64, needed uint64) error {
 		wanted = min(defaultReserve, disk.Blocks*blockSize/10)
 	}
 	if free < wanted+needed {
-		return fmt.Errorf("%w: %d MiB are free, and the last %d MiB are kept for watching (storage.min_free_mib in the config)",
+		return fmt.Errorf("%w: %d MiB are free, and the last %d MiB are kept for watching (storage.min_free_mib)",
 			ErrDiskLow, free>>20, wanted>>20)
 	}
 	return nil

@@ -7,8 +7,11 @@ import (
 	"time"
 )
 
-// OperatorDenied is the code of the finding that says that the operator has denied a request.
-const OperatorDenied = "operator-denied"
+// The codes of the findings that call for advice of their own.
+const (
+	IntentMismatch = "intent-mismatch"
+	OperatorDenied = "operator-denied"
+)
 
 // Advice tells an agent why a verdict stopped it, and what it can do next. It is empty for a verdict that authorises.
 // It holds all that matters in one text, because many clients show nothing of an error but its message.
@@ -40,7 +43,7 @@ func NextStep(v *Verdict) string {
 	case v.Source.IsWatcher():
 		return "This verdict is about something that a watcher saw, so it authorises nothing."
 	case v.Decision == Safe && v.DryRun:
-		return "A dry run authorises nothing. Before you sign, ask again without dryRun."
+		return "A dry run authorises nothing. Before you sign, ask for a verdict that is no dry run."
 	case v.Decision == Safe:
 		return "Do not sign on this verdict. Ask again now, and sign only if that answer authorises."
 	case v.Decision == Review:
@@ -56,7 +59,7 @@ func afterReview(v *Verdict) string {
 	case v.Wallet == nil:
 		return "Do not sign. Ask again, and name the wallet in from."
 	case v.DryRun:
-		step = "Do not sign. To have the operator decide, ask again without dryRun."
+		step = "Do not sign. To have the operator decide, ask for a verdict that is no dry run."
 	case v.Source == ByGate:
 		step = fmt.Sprintf("Wait for the operator to decide verdict %s, and then send the same transaction again.", v.ID)
 	case v.WillRetry:
@@ -64,21 +67,23 @@ func afterReview(v *Verdict) string {
 	default:
 		step = fmt.Sprintf("Do not sign yet. Wait for the operator to decide verdict %s.", v.ID)
 	}
-	if !isOnlyOverLimits(v) {
-		return step
+	if isOnlyOverLimits(v) {
+		return step + " " + waysWithinLimits(v.Exceeded)
 	}
-	return strings.Join(append([]string{step}, waysWithinLimits(v.Exceeded, "Or ask")...), " ")
+	return step + " If a finding says how to correct the request, you can do that instead."
 }
 
 func afterReject(v *Verdict) string {
+	const final = "Do not sign: no approval can change a reject. "
 	switch {
 	case v.Has(OperatorDenied):
 		return "Do not sign, and do not ask for the same in another way. Tell your user."
 	case isOnlyOverLimits(v):
-		step := "Do not sign: the operator cannot lift a hard cap by an approval."
-		return strings.Join(append([]string{step}, waysWithinLimits(v.Exceeded, "You can ask")...), " ")
+		return final + waysWithinLimits(v.Exceeded)
+	case v.Has(IntentMismatch) && v.Expect != nil:
+		return final + "Build the request again so that it does what you meant. Do not loosen expect to make it pass."
 	default:
-		return "Do not sign: no approval can change a reject. If the findings show a mistake of yours, correct it and ask again. " +
+		return final + "If the findings show a mistake of yours, correct it and ask again. " +
 			"Otherwise tell your user, and do not look for a way around it."
 	}
 }
@@ -89,35 +94,33 @@ func isOnlyOverLimits(v *Verdict) bool {
 	return len(v.Exceeded) > 0 && !slices.ContainsFunc(v.Objections(), isOther)
 }
 
-// waysWithinLimits returns the sentences that say how much can be asked for now, and when all can be.
-// ask starts the first way that it offers.
-func waysWithinLimits(exceeded []ExceededLimit, ask string) []string {
-	var sentences, rooms []string
-	hasRoom := true
+// waysWithinLimits says how much can be asked for now, and when all can be.
+func waysWithinLimits(exceeded []ExceededLimit) string {
+	var rooms []string
+	lead := "If less will do, ask for that instead"
 	for _, limit := range tightest(exceeded) {
 		rooms = append(rooms, limit.roomInWords())
-		hasRoom = hasRoom && limit.Left.Sign() > 0
+		if limit.Left.IsZero() {
+			lead = "A smaller request would be stopped too"
+		}
 	}
-	if hasRoom {
-		sentences = append(sentences, fmt.Sprintf("%s for less: %s.", ask, strings.Join(rooms, ", and ")))
-		ask = "Or ask"
-	} else {
-		sentences = append(sentences, fmt.Sprintf("A smaller request would not pass: %s.", strings.Join(rooms, ", and ")))
-	}
+	return fmt.Sprintf("%s: %s. %s", lead, strings.Join(rooms, ", and "), whenItFits(exceeded))
+}
 
-	isPerRequest := func(limit ExceededLimit) bool { return limit.Period == PerRequest }
+func whenItFits(exceeded []ExceededLimit) string {
+	capsOnePayment := func(limit ExceededLimit) bool { return limit.Period == PerRequest && limit.Kind != FeeLimit }
 	isTooLarge := func(limit ExceededLimit) bool { return limit.Needed.Cmp(limit.Limit) > 0 }
 	isUndated := func(limit ExceededLimit) bool { return limit.FitsAt.IsZero() }
 	switch {
-	case slices.ContainsFunc(exceeded, isPerRequest):
-		return append(sentences, "Do not split it to get under the limit.")
+	case slices.ContainsFunc(exceeded, capsOnePayment):
+		return "Do not split the request to get under the limit."
 	case slices.ContainsFunc(exceeded, isTooLarge):
-		return append(sentences, "It is larger than the whole limit, so it will not fit later.")
+		return "This request is over the whole limit, so it will not fit later."
 	case slices.ContainsFunc(exceeded, isUndated):
-		return append(sentences, "When more will be free is not known yet.")
+		return "It is not known yet when more will be free."
 	}
 	last := slices.MaxFunc(exceeded, func(a, b ExceededLimit) int { return a.FitsAt.Compare(b.FitsAt) })
-	return append(sentences, fmt.Sprintf("%s again after %s, when all of it fits.", ask, last.FitsAt.UTC().Format(time.RFC3339)))
+	return fmt.Sprintf("All of it fits if you ask again after %s.", last.FitsAt.UTC().Format(time.RFC3339))
 }
 
 // tightest keeps, of the limits that count the same thing, the one that has the least left.
@@ -135,7 +138,13 @@ func tightest(exceeded []ExceededLimit) []ExceededLimit {
 }
 
 func (l ExceededLimit) countsSameAs(other ExceededLimit) bool {
-	return l.Wallet == other.Wallet && l.Kind == other.Kind && (l.Token == nil || l.Token.Key() == other.Token.Key())
+	if l.Wallet != other.Wallet || (l.Kind == FeeLimit) != (other.Kind == FeeLimit) {
+		return false
+	}
+	if l.Token == nil || other.Token == nil {
+		return l.Token == other.Token
+	}
+	return l.Token.Key() == other.Token.Key()
 }
 
 func (l ExceededLimit) roomInWords() string {

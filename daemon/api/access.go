@@ -59,7 +59,7 @@ func NewAccess(tokens map[home.Role]string, perSecond float64) *Access {
 func (a *Access) Admit(role home.Role, size int) (release func(), err error) {
 	limits := a.limits[role]
 	if !limits.rate.Allow() {
-		return nil, fmt.Errorf("over the rate limit of %g requests a second (rate_limit in the config)", limits.rate.Limit())
+		return nil, fmt.Errorf("over the rate limit of %g requests a second (rate_limit)", limits.rate.Limit())
 	}
 	inFlight := limits.requests
 	if size == 0 {

@@ -120,7 +120,7 @@ func withCaller(next http.Handler) http.Handler {
 
 func (s *Server) gate(w http.ResponseWriter, r *http.Request) {
 	if s.Gate == nil {
-		err := errors.New("the gate is off; to turn it on, set gate: {enabled: true} in the config and start clearwatch run again")
+		err := errors.New("the gate is off: the operator has not started clearwatch run with gate.enabled")
 		writeError(w, http.StatusNotFound, err)
 		return
 	}

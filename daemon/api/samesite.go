@@ -16,7 +16,7 @@ func SameSite(next http.Handler, hosts []string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !isOurHost(r, hosts):
-			writeError(w, http.StatusForbidden, errors.New("foreign Host; to use this name, add it to hosts in the config"))
+			writeError(w, http.StatusForbidden, errors.New("foreign Host: the operator has not named it in hosts"))
 		case hasForeignOrigin(r):
 			writeError(w, http.StatusForbidden, errors.New("foreign Origin"))
 		default:

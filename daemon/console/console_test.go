@@ -211,3 +211,16 @@ notify: [{kind: slack, url: %[1]q}]`, down.URL, devnet.Wallet.Address))
 		t.Error("a watcher that cannot see the head is said to be at it")
 	}
 }
+
+func TestTheOperatorIsShownTheRemedy(t *testing.T) {
+	t.Parallel()
+	guard := start(t)
+	v := guard.Check(t, gt.Tx{From: devnet.Faucet.Address, To: devnet.Wallet.Address})
+	operator := newBrowser(t, guard)
+	operator.signIn()
+	for _, path := range []string{"/verdicts/" + v.ID, "/alerts"} {
+		if page := operator.visit(path, nil, http.StatusOK); !strings.Contains(page, "add it to wallets or safes in the config") {
+			t.Errorf("%s has no remedy: %s", path, page)
+		}
+	}
+}

@@ -85,7 +85,7 @@ func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
 	current := w.current.Load()
 	chainID := party.Chains[0]
 	if current.Wallets.Has(chainID, party.Address) {
-		cause := fmt.Errorf("the config file guards %s, and only an edit of that file changes how", party.Address)
+		cause := fmt.Errorf("the operator has %s guarded, and only the operator can change how", party.Address)
 		return &request.Error{Field: "address", Cause: cause}
 	}
 	others := slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return p.Address == party.Address && p.On(chainID) })

@@ -70,10 +70,10 @@ func (b *minedBlock) reportBusyAddress(wallet common.Address) error {
 	network := b.client.Network
 	event := fmt.Sprint("busy ", network.ID, wallet, uint64(b.Time)/secondsInDay)
 	message := fmt.Sprintf("%s, which an agent added, is too busy: "+
-		"from block %d of %s on, only %d of its transactions in a block are judged; "+
-		"remove it with clearwatch delegations unwatch, or put it in the config if it is yours.",
+		"from block %d of %s on, only %d of its transactions in a block are judged.",
 		wallet, b.Number, network.Name, watchers.MaxAddedInBlock)
 	alert := verdict.NewAlert(event, verdict.AlertWatcherGap, verdict.Warning, network.ID, message)
+	alert.Remedy = "Remove it with clearwatch delegations unwatch, or put it in the config if it is yours."
 	alert.Wallet = &wallet
 	return b.Service.store.Raise(alert)
 }

@@ -43,7 +43,7 @@ func (b *minedBlock) reportUnexaminedTokens() error {
 	for wallet, count := range counts {
 		event := fmt.Sprint("strange ", b.client.Network.ID, wallet)
 		message := fmt.Sprintf("From block %d on, more unknown tokens log transfers or approvals in the name of %s than are looked at. "+
-			"They are most likely impostors. Give each token that is yours a limit, so that it is always looked at.",
+			"They are most likely impostors. A token that has a limit is always looked at.",
 			b.Number, b.name(wallet))
 		if err := b.countImpersonation(event, verdict.Warning, wallet, count, message); err != nil {
 			return err

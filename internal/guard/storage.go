@@ -54,14 +54,17 @@ func (g *Service) alertQuota(j *job.Job) {
 	if last == event {
 		return
 	}
-	message := fmt.Sprintf("The token %s has stored its limit of %d MiB for today, so its requests are refused until 00:00 UTC. "+
-		"If they are honest, raise storage.per_day_mib in the config.", verdict.Quote(caller), j.Quota>>20)
+	message := fmt.Sprintf("The token %s has stored its limit of %d MiB for today, so its requests are refused until 00:00 UTC.",
+		verdict.Quote(caller), j.Quota>>20)
+	remedy := "If they are honest, raise storage.per_day_mib in the config."
 	if caller == addedName {
 		message = fmt.Sprintf("The verdicts on addresses that agents added have taken %d MiB today, "+
-			"so those are not judged until 00:00 UTC. Remove a busy one with clearwatch delegations unwatch.", j.Quota>>20)
+			"so those are not judged until 00:00 UTC.", j.Quota>>20)
+		remedy = "Remove a busy one with clearwatch delegations unwatch."
 	}
-	err := g.store.Raise(verdict.NewAlert(event, verdict.AlertStorageLimit, verdict.Warning, j.Subject.ChainID, message))
-	if err != nil {
+	alert := verdict.NewAlert(event, verdict.AlertStorageLimit, verdict.Warning, j.Subject.ChainID, message)
+	alert.Remedy = remedy
+	if err := g.store.Raise(alert); err != nil {
 		g.quotaAlerts.Delete(caller)
 		g.pipeline.Log.Error("an alert could not be stored", "err", err)
 	}

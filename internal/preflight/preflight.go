@@ -101,7 +101,8 @@ func (p Previewer) judge(ctx context.Context, pay *payment, result *Result) erro
 	result.Digest = signed.Digest
 	result.ExpiresAt = signed.ExpiresAt
 	result.PolicyHash = signed.Evidence.PolicyHash
-	result.add(signed.Findings...)
+	result.NextStep = signed.NextStep
+	result.add(verdict.WithoutRemedies(signed.Findings)...)
 	result.Flags.RecordIntent = signed.Expect != nil && !signed.Has(intentMismatch)
 	if signed.Evidence.Block != nil {
 		if err := p.addEvidence(ctx, pay, &signed, result); err != nil {

@@ -48,6 +48,7 @@ type Result struct {
 	Flags      Flags       `json:"safetyFlags"`
 	SkillHash  string      `json:"skillHash"`
 	Summary    string      `json:"summary,omitempty"`
+	NextStep   string      `json:"nextStep,omitempty"`
 	VerdictID  string      `json:"verdictId,omitempty"`
 	Digest     common.Hash `json:"digest,omitzero"`
 	ExpiresAt  time.Time   `json:"expiresAt,omitzero"`

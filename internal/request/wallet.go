@@ -56,8 +56,17 @@ func (p *parser) readWalletRequest(obj *object) {
 	method.read(p, params)
 }
 
+// unquoteObject lets a parameter that is an object come as JSON in a string. A tool's schema can give all of a list only one type.
+func unquoteObject(params *object, name string) {
+	text, err := asString(params.members[name])
+	if err == nil && jsontext.Value(text).Kind() == jsontext.KindBeginObject {
+		params.members[name] = jsontext.Value(text)
+	}
+}
+
 // readSendTransaction reads a transaction that is given as an object, or serialized.
 func (p *parser) readSendTransaction(params *object) {
+	unquoteObject(params, firstParam)
 	if params.members[firstParam].Kind() == jsontext.KindString {
 		p.readSerialized(params, firstParam)
 		return
@@ -69,6 +78,7 @@ func (p *parser) readSendTransaction(params *object) {
 }
 
 func (p *parser) readSendCalls(params *object) {
+	unquoteObject(params, firstParam)
 	batch := params.child(firstParam)
 	p.readChainAndSender(batch)
 	p.readCalls(batch)
@@ -93,6 +103,7 @@ func (p *parser) readEthSign(params *object) {
 }
 
 func (p *parser) readSendUserOperation(params *object) {
+	unquoteObject(params, firstParam)
 	operation := params.child(firstParam)
 	entryPoint := required(params, asAddress, secondParam)
 	p.readUserOperation(operation, entryPoint)

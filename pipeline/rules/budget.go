@@ -21,12 +21,16 @@ func IsAboutBudget(finding verdict.Finding) bool {
 // passedBudgets names the gravest limit that each spend passes.
 func passedBudgets(in Input) (found findings) {
 	for _, spend := range in.Spends {
-		// What a verdict or an allowance has reserved already was held to the budget then.
-		if spend.Rises || in.Cover == nil && !spend.Prepaid {
+		if isHeldToBudget(in, spend) {
 			found = append(found, newBudgetCheck(in, spend).overLimit()...)
 		}
 	}
 	return found
+}
+
+// isHeldToBudget is false for what a verdict or an allowance has reserved already, which was held to the budget then.
+func isHeldToBudget(in Input, spend Spend) bool {
+	return spend.Rises || in.Cover == nil && !spend.Prepaid
 }
 
 // unboundedPayouts finds what no budget can count, because the request does not say how much it is.
@@ -43,8 +47,7 @@ func unboundedPayouts(in Input) (found findings) {
 		}
 	}
 	for _, offer := range in.Meaning.UnreadOffers {
-		found = append(found, spendLimit.review(
-			"The request has %s, so no budget can bound what it takes.", offer))
+		found = append(found, spendLimit.review("The request has %s, so no budget can bound what it takes.", offer))
 	}
 	return found
 }
@@ -87,7 +90,7 @@ func (c budgetCheck) overLimit() findings {
 	case exceeds(spend.Counted, limit.PerDay, spend.Token):
 		return findings{spendLimit.review("%s, over its limit of %s %s.%s",
 			c.inOneDay(), limit.PerDay, unit, reservationsIn(c.in, spend.Count, spend.Token))}
-	case limit.PerDay == "" && !isHeldToDollars(c.in, spend.Account, spend.Token):
+	case c.hasDefaultBudget():
 		return c.overDefaultBudget()
 	default:
 		return nil

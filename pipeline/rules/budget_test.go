@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"time"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
@@ -117,6 +118,7 @@ func book(before usage) change {
 				LossRises: true,
 				Unlost:    spend.Recovered,
 				Largest:   func() string { return "earlier" },
+				FreedAt:   func(verdict.Amount) time.Time { return time.Time{} },
 			}
 			if spend.Balance != nil {
 				count.Base = spend.Balance.Plus(left)

@@ -25,34 +25,63 @@ func (c budgetCheck) overDefaultBudget() findings {
 		// The funds are gone already, or another rule stops a request that could not be run.
 		return nil
 	}
-	inherited := c.inherited()
+	budget := c.defaultBudget()
+	if budget.lost.Cmp(budget.most()) <= 0 {
+		return nil
+	}
+	start := c.inOneDay()
+	if spend.Unlost.Sign() > 0 {
+		start = fmt.Sprintf("With this, %s could lose %s within 24 hours", c.in.Name(spend.Account), spend.Quantity(budget.lost))
+	}
+	return findings{spendLimit.review("%s, over the default budget of %s.%s",
+		start, budget.inWords(spend.Token), reservationsIn(c.in, spend.Count, spend.Token)).WithRemedy(verdict.SetLimits)}
+}
+
+func (c budgetCheck) hasDefaultBudget() bool {
+	limit, _ := c.in.Policy.LimitOn(c.in.Network, c.spend.Account, c.spend.Asset)
+	return limit.PerDay == "" && !isHeldToDollars(c.in, c.spend.Account, c.spend.Token)
+}
+
+// defaultBudget is what an account may lose of an asset in a day, and what it has lost with the request.
+type defaultBudget struct {
+	// These are the parts of the holdings.
+	kept, exchanged, bought verdict.Amount
+	inherited, lost         verdict.Amount
+}
+
+func (c budgetCheck) defaultBudget() defaultBudget {
+	spend := c.spend
 	// What is exchanged or deposited gets a new budget as another asset, so it cannot keep its share of this one.
 	// Otherwise the same funds could lose a quarter in each asset that they pass through.
 	exchanged := spend.Unlost.Minus(spend.Gone).Min(spend.Holdings())
 	// What was bought has been counted once, so all of it may leave.
 	bought := spend.Bought.Min(spend.Holdings().Minus(exchanged))
-	kept := spend.Holdings().Minus(exchanged).Minus(bought)
-	lost := spend.Counted.Minus(spend.Unlost)
-	beyondQuarter := bought.Plus(exchanged.Share(1, exchangedParts))
-	if lost.Plus(inherited).Minus(beyondQuarter).Share(defaultParts, 1).Cmp(kept) <= 0 {
-		return nil
+	return defaultBudget{
+		kept:      spend.Holdings().Minus(exchanged).Minus(bought),
+		exchanged: exchanged,
+		bought:    bought,
+		inherited: c.inherited(),
+		lost:      spend.Counted.Minus(spend.Unlost),
 	}
-	start := c.inOneDay()
-	budget := "a quarter of " + spend.Quantity(kept)
-	if spend.Unlost.Sign() > 0 {
-		start = fmt.Sprintf("With this, %s could lose %s within 24 hours", c.in.Name(spend.Account), spend.Quantity(lost))
+}
+
+// most returns the most that may be lost.
+func (b defaultBudget) most() verdict.Amount {
+	return b.kept.Share(1, defaultParts).Plus(b.exchanged.Share(1, exchangedParts)).Plus(b.bought).Minus(b.inherited)
+}
+
+func (b defaultBudget) inWords(token verdict.Token) string {
+	words := "a quarter of " + token.Quantity(b.kept)
+	if b.exchanged.Sign() > 0 {
+		words += fmt.Sprintf(" and a twentieth of the %s that it exchanges or deposits", token.Quantity(b.exchanged))
 	}
-	if exchanged.Sign() > 0 {
-		budget += fmt.Sprintf(" and a twentieth of the %s that it exchanges or deposits", spend.Quantity(exchanged))
+	if b.bought.Sign() > 0 {
+		words += fmt.Sprintf(" and the %s that it has bought", token.Quantity(b.bought))
 	}
-	if bought.Sign() > 0 {
-		budget += fmt.Sprintf(" and the %s that it has bought", spend.Quantity(bought))
+	if b.inherited.Sign() > 0 {
+		words += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", token.Quantity(b.inherited))
 	}
-	if inherited.Sign() > 0 {
-		budget += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", spend.Quantity(inherited))
-	}
-	return findings{spendLimit.review("%s, over the default budget of %s.%s",
-		start, budget, reservationsIn(c.in, spend.Count, spend.Token)).WithRemedy(verdict.SetLimits)}
+	return words
 }
 
 // inherited is the part of a default budget that came used up, with funds from the operator's other accounts.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -23,6 +24,8 @@ type DollarCount struct {
 	// Day and Week are what was lost in those times, and all that is reserved.
 	Day, Week verdict.Amount
 	Reserved  verdict.Amount
+	// These are like the FreedAt of a Count.
+	DayFreedAt, WeekFreedAt func(verdict.Amount) time.Time
 }
 
 // addsLoss reports whether a spend can lose something that was not held to the budget when a verdict or an allowance reserved it.
@@ -33,19 +36,22 @@ func addsLoss(in Input, spend Spend) bool {
 // passedDollarLimits names the gravest limit in dollars that each account passes. A request that loses nothing passes none.
 func passedDollarLimits(in Input) (found findings) {
 	for _, account := range slices.SortedFunc(maps.Keys(in.Dollars), common.Address.Cmp) {
-		var loss verdict.Amount
-		adds := false
-		for _, spend := range in.Spends {
-			if spend.Account == account && spend.Price.USD != "" {
-				loss = loss.Plus(spend.Price.Cost(spend.Loss()))
-				adds = adds || addsLoss(in, spend)
-			}
-		}
-		if adds {
+		if loss, adds := dollarLoss(in, account); adds {
 			found = append(found, overDollarLimit(in, account, loss)...)
 		}
 	}
 	return found
+}
+
+// dollarLoss returns the dollars that a request can lose an account, and whether any of that is still to be held to its limit.
+func dollarLoss(in Input, account common.Address) (loss verdict.Amount, adds bool) {
+	for _, spend := range in.Spends {
+		if spend.Account == account && spend.Price.USD != "" {
+			loss = loss.Plus(spend.Price.Cost(spend.Loss()))
+			adds = adds || addsLoss(in, spend)
+		}
+	}
+	return loss, adds
 }
 
 func overDollarLimit(in Input, account common.Address, loss verdict.Amount) findings {

@@ -12,7 +12,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const intentMismatch code = "intent-mismatch"
+const intentMismatch code = verdict.IntentMismatch
 
 const checkIt = "check the request against what you meant"
 

@@ -29,14 +29,12 @@ func highFees(in Input) (found findings) {
 		return nil
 	}
 	soft, hard := feeCaps(in)
-	// A deployment is costly by nature, so short of the hard cap only its price and the daily budget count.
-	isDeployment := in.Subject.Kind == verdict.Transaction && in.Subject.To == nil
 	const advice = "lower the gas limit or the price"
 	switch {
 	case fee.Max.Rat().Cmp(hard) > 0:
 		found = findings{feeExcessive.reject("The fee can come to %s, over the policy's hard cap of %s; %s.",
 			fee.Quantity(fee.Max), fee.Quantity(floorOf(hard)), advice)}
-	case fee.Max.Rat().Cmp(soft) > 0 && !isDeployment:
+	case fee.Max.Rat().Cmp(soft) > 0 && !isDeployment(in):
 		found = findings{feeExcessive.review("The fee can come to %s, over the policy's cap of %s; %s.",
 			fee.Quantity(fee.Max), fee.Quantity(floorOf(soft)), advice)}
 	default:
@@ -52,12 +50,21 @@ func highFees(in Input) (found findings) {
 	return found
 }
 
-// overFeeBudget leaves alone what a verdict covers, unless its fee has risen and the gate can still stop it.
+// isDeployment marks what is costly by nature. Short of the hard cap, only its price and the daily budget count.
+func isDeployment(in Input) bool {
+	return in.Subject.Kind == verdict.Transaction && in.Subject.To == nil
+}
+
+// isHeldToFeeBudget is false for what a verdict covers, unless its fee has risen and the gate can still stop it.
+func isHeldToFeeBudget(in Input) bool {
+	isCovered := in.Cover != nil && !feeRisesAtGate(in)
+	return cost.Fee(in.Facts).Sign() != 0 && !isCovered
+}
+
 func overFeeBudget(in Input) findings {
 	budget := in.Policy.FeeCapOn(in.Network).Daily()
 	coin := in.Network.NativeToken()
-	isCovered := in.Cover != nil && !feeRisesAtGate(in)
-	if cost.Fee(in.Facts).Sign() == 0 || isCovered || !exceeds(in.Fees.Counted, budget, coin) {
+	if !isHeldToFeeBudget(in) || !exceeds(in.Fees.Counted, budget, coin) {
 		return nil
 	}
 	return findings{feeExcessive.review("With this, the fees of %s can come to %s within 24 hours, over their budget of %s %s.%s",

@@ -104,6 +104,8 @@ type Count struct {
 	Funded  verdict.Amount // how much has come from them
 	// Largest finds the verdict that has the most reserved. It is called only for a finding.
 	Largest func() string
+	// FreedAt finds when an amount will have stopped counting, or gives the zero time. It too is called only for a finding.
+	FreedAt func(verdict.Amount) time.Time
 }
 
 // Funder is an account of the operator's that has passed funds on to another in the last 24 hours.

@@ -1,9 +1,6 @@
 package rules
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -43,27 +40,5 @@ func TestNoRecordedJobTellsAnAgentToActAsTheOperator(t *testing.T) {
 	}
 	if remedies == 0 {
 		t.Error("no finding has a remedy for the operator")
-	}
-}
-
-// A table needs a row for each code, but not for each message. So this reads the messages from the source.
-func TestNoRuleHasTextThatTellsAnAgentToActAsTheOperator(t *testing.T) {
-	files, err := filepath.Glob("*.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range files {
-		if strings.HasSuffix(name, "_test.go") {
-			continue
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for node := range ast.Preorder(file) {
-			if literal, isLiteral := node.(*ast.BasicLit); isLiteral && literal.Kind == token.STRING {
-				wording.ExpectFitForAgents(t, literal.Value)
-			}
-		}
 	}
 }

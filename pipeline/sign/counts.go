@@ -3,6 +3,7 @@ package sign
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -28,7 +29,12 @@ func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 		Price:     before.Price,
 		Allowed:   before.Allowances,
 		Largest:   func() string { return j.view.Ledger(j.in.Now).LargestReserver(before.Budget) },
+		FreedAt:   j.freedAt(before.Budget),
 	}
+}
+
+func (j *judgement) freedAt(budget ledger.Budget) func(verdict.Amount) time.Time {
+	return func(amount verdict.Amount) time.Time { return j.view.Ledger(j.in.Now).FreedAt(budget, amount) }
 }
 
 // countSpend also notes what the account holds, which the next default budget goes by.

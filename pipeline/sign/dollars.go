@@ -6,6 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -29,6 +30,8 @@ func (j *judgement) countDollarsOf(account common.Address) {
 	losses := j.book.Losses(account)
 	j.in.Dollars[account] = rules.DollarCount{
 		Day: losses.Day.Plus(losses.Reserved), Week: losses.Week.Plus(losses.Reserved), Reserved: losses.Reserved,
+		DayFreedAt:  j.freedAt(ledger.Budget{Account: account, Dollars: ledger.Daily}),
+		WeekFreedAt: j.freedAt(ledger.Budget{Account: account, Dollars: ledger.Weekly}),
 	}
 }
 

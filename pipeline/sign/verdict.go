@@ -23,6 +23,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 		Verified:   in.Verified(),
 		Summary:    summaryOf(in.Facts),
 		Findings:   findings,
+		Exceeded:   rules.Exceeded(in, findings),
 		Calls:      in.Calls,
 		Effects:    in.Run().Effects(),
 		Evidence:   evidenceOf(in, version),

@@ -189,6 +189,12 @@ func spentKey(budget Budget, until time.Time, name string) Key {
 	return spentPrefix(budget).followedBy(timePart(until), name)
 }
 
+// endOfSpent returns the time in a spentKey.
+func endOfSpent(budget Budget, key Key) time.Time {
+	millis := binary.BigEndian.Uint64([]byte(key[len(spentPrefix(budget)):]))
+	return time.UnixMilli(int64(millis))
+}
+
 func journalPrefix(chainID uint64) Key {
 	return journalTable.key(numberPart(chainID))
 }

@@ -28,7 +28,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	network := g.Service.Chains().Find(r.PathValue("chain"))
 	if network == nil {
 		name := verdict.Quote(r.PathValue("chain"))
-		failure := jsonrpc.NewError(jsonrpc.InvalidRequest, "there is no chain %s; the config has %s", name, g.Service.Chains())
+		failure := jsonrpc.NewError(jsonrpc.InvalidRequest, "there is no chain %s; this guard has %s", name, g.Service.Chains())
 		jsonrpc.WriteError(w, http.StatusNotFound, failure)
 		return
 	}

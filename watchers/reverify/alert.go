@@ -43,6 +43,9 @@ func (v *Verifier) alertOn(network *chain.Network, known store.Reliance, changes
 	event := fmt.Sprint("reverify ", known.Site, startedAt)
 	worst := changes[0]
 	alert := verdict.NewAlert(event, worst.code, worst.severity, network.ID, message)
+	if slices.ContainsFunc(changes, func(c change) bool { return c.needsAccepting }) {
+		alert.Remedy = fmt.Sprintf("If it is meant, run clearwatch metadata accept %s --chain %s.", known.Contract, network.Name)
+	}
 	if len(exposed) == 1 {
 		alert.Wallet = &exposed[0]
 	}

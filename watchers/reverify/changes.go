@@ -2,7 +2,6 @@ package reverify
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +29,8 @@ var (
 type change struct {
 	kind
 	text string
+	// needsAccepting is set if the change holds something up until the operator accepts it.
+	needsAccepting bool
 }
 
 // compare brings the store up to an observation, along with the alert on what has changed. It returns that alert, or nil.
@@ -41,18 +42,17 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation
 	known.Users = slices.DeleteFunc(known.Users, seen.hasLeft)
 
 	var changes []change
-	acceptCommand := fmt.Sprintf("clearwatch metadata accept %s --chain %s", seen.Contract, network.Name)
 	isFirstLook := known.Accepted == verdict.Code{}
 	hasNewCode := seen.Code != known.Code && seen.Code != known.Accepted
 	if isFirstLook {
 		known.Accepted = seen.Code
 	} else if hasNewCode && !v.Policy.Load().Wallets.Has(network.ID, seen.Contract) {
-		text := seen.Code.Since(known.Code) + ", so requests that use it need review until " + acceptCommand
-		changes = append(changes, change{kind: upgraded, text: text})
+		text := seen.Code.Since(known.Code) + ", so requests that use it need review until the operator accepts that"
+		changes = append(changes, change{kind: upgraded, text: text, needsAccepting: true})
 	}
 	known.Code = seen.Code
 
-	fileChanges, err := updateFiles(tx, &known, seen.Files, isFirstLook, acceptCommand)
+	fileChanges, err := updateFiles(tx, &known, seen.Files, isFirstLook)
 	changes = append(changes, fileChanges...)
 	known.Revoked = slices.DeleteFunc(known.Revoked, func(file verdict.Descriptor) bool {
 		return findFile(seen.Files, file.ID).Attestation.Status != verdict.Unchecked
@@ -66,7 +66,7 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation
 }
 
 // updateFiles puts the files that were seen in the place of a site's known ones, and returns the changes that are worth an alert.
-func updateFiles(tx store.Tx, known *store.Reliance, seen []verdict.Descriptor, isFirstLook bool, acceptCommand string) ([]change, error) {
+func updateFiles(tx store.Tx, known *store.Reliance, seen []verdict.Descriptor, isFirstLook bool) ([]change, error) {
 	var (
 		changes []change
 		err     error
@@ -87,7 +87,7 @@ func updateFiles(tx store.Tx, known *store.Reliance, seen []verdict.Descriptor, 
 		if was.ID == "" && !isFirstAttested {
 			continue
 		}
-		changes = append(changes, changesOf(was, now, acceptCommand)...)
+		changes = append(changes, changesOf(was, now)...)
 		if was.Attestation.Status != now.Attestation.Status {
 			known.Unsettled = true
 		}
@@ -116,16 +116,17 @@ func hasUnsignedIncludes(file verdict.Descriptor) bool {
 
 func isAttested(file verdict.Descriptor) bool { return file.Attestation.Status == verdict.Attested }
 
-func changesOf(was, now verdict.Descriptor, acceptCommand string) (changes []change) {
+func changesOf(was, now verdict.Descriptor) (changes []change) {
 	name := "its descriptor " + verdict.Quote(now.ID)
 	before := was.Attestation
 	after := now.Attestation
 	if was.ID != "" && was.Hash != now.Hash {
-		text := name + " has changed"
+		edit := change{kind: replaced, text: name + " has changed"}
 		if hasUnsignedIncludes(now) && before.Hash == after.Hash {
-			text = name + " includes a file that has changed, so it is not attested until " + acceptCommand
+			edit.text = name + " includes a file that has changed, so it is not attested until the operator accepts that"
+			edit.needsAccepting = true
 		}
-		changes = append(changes, change{kind: replaced, text: text})
+		changes = append(changes, edit)
 	}
 	if after.Status == before.Status {
 		return changes

@@ -48,12 +48,12 @@ func (w *watch) describe() (string, error) {
 // reportNoSafe decides whether an address that is no Safe here is a mistake in the config, or only not deployed on this chain.
 func (w *watch) reportNoSafe(ctx context.Context, err error) {
 	if w.namesChain || !errors.Is(err, errNoCode) {
-		w.report(ctx, setupError{fmt.Errorf("%s: %w; check its address and chains in the config", w.address, err)})
+		w.report(ctx, setupError{fmt.Errorf("%s: %w; its address or its chains may be wrong", w.address, err)})
 		return
 	}
 	w.nowhere = w.isNowhere(ctx)
 	if w.nowhere {
-		w.report(ctx, setupError{fmt.Errorf("%s is not a Safe on any configured chain; check its address in the config", w.address)})
+		w.report(ctx, setupError{fmt.Errorf("%s is not a Safe on any configured chain; its address may be wrong", w.address)})
 	} else if ctx.Err() == nil {
 		w.Health.ReportOff(w.Network, w.name, "it is not deployed on this chain")
 	}

@@ -147,7 +147,7 @@ func (s *service) refusal(resp *http.Response, body []byte) error {
 	case status == http.StatusUnavailableForLegalReasons:
 		return setupError{errors.New("the Safe service has banned this Safe (451); use another service")}
 	case status/100 == 3:
-		return setupError{fmt.Errorf("the Safe service redirects (%d), which is not followed; set safe_api to where it now is", status)}
+		return setupError{fmt.Errorf("the Safe service redirects (%d), which is not followed; safe_api may be out of date", status)}
 	default:
 		return fmt.Errorf("the Safe service answered with the status %d", status)
 	}

@@ -65,8 +65,8 @@ func (r *Registry) Generation(ctx context.Context, state *chain.State) (Generati
 		return "", err
 	}
 	if len(account.Code) == 0 {
-		return "", fmt.Errorf("%s has no contract at %s: check metadata.kaisign in the config", state.Network.Name, r.address)
+		return "", fmt.Errorf("%s has no contract at %s, so metadata.kaisign may be wrong", state.Network.Name, r.address)
 	}
-	return "", fmt.Errorf("%s on %s is no KaiSign registry of a known generation: check metadata.kaisign in the config",
+	return "", fmt.Errorf("%s on %s is no KaiSign registry of a known generation, so metadata.kaisign may be wrong",
 		r.address, state.Network.Name)
 }

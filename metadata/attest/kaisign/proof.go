@@ -25,7 +25,7 @@ func (r *Registry) Proof(ctx context.Context, state *chain.State, t Target) (lea
 	slot := generation.slot(t)
 	current, _, err := replay.read(ctx, state, r, slot)
 	if errors.Is(err, errDiverged) && r.replay == nil {
-		err = errors.New("its tree holds imported entries: set metadata.kaisign.seed in the config")
+		err = errors.New("its tree holds imported entries, and metadata.kaisign.seed is not set")
 	}
 	if err != nil {
 		return leaf, nil, fmt.Errorf("rebuild the tree of the KaiSign registry %s: %w", r.address, err)

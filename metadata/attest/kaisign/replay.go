@@ -83,7 +83,7 @@ func (r *Registry) withTree(ctx context.Context, state *chain.State, target Targ
 // read returns the tree at the state's block, and a slot's changes until then.
 func (p *replay) read(ctx context.Context, state *chain.State, registry *Registry, slot common.Hash) (_ *tree, changes []change, _ error) {
 	if p.seed.registry != registry.address || p.seed.chainID != state.Network.ID {
-		return nil, nil, fmt.Errorf("the seed is for %s on chain %d: correct metadata.kaisign in the config",
+		return nil, nil, fmt.Errorf("the seed is for %s on chain %d, which is not the registry of metadata.kaisign",
 			p.seed.registry, p.seed.chainID)
 	}
 	root, err := registry.root(ctx, state)

@@ -193,7 +193,7 @@ func TestRefusals(t *testing.T) {
 	w.refuses(t, s, "must be revoked first")
 	_, err = w.Registry("C").Seed(t.Context(), devnet.SeedEntry{ChainID: 1, Target: wallet, MetadataHash: common.Hash{7}})
 	gt.Must(t, err)
-	w.refuses(t, submission(t, devnet.At("RegistryC"), 2), "set metadata.kaisign.seed")
+	w.refuses(t, submission(t, devnet.At("RegistryC"), 2), "metadata.kaisign.seed is not set")
 }
 
 func TestBlobLayout(t *testing.T) {

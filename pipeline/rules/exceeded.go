@@ -1,0 +1,178 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Exceeded returns the limits that stop a request, and what is left of each. A finding names only the gravest of
+// them, but a request must fit all. It decides nothing, and gives nothing unless a finding objects.
+func Exceeded(in Input, found []verdict.Finding) []verdict.ExceededLimit {
+	const maxLimits = 10
+	if in.Source.IsWatcher() {
+		return nil
+	}
+	var exceeded []verdict.ExceededLimit
+	if objectsWith(found, spendLimit) {
+		exceeded = append(exceededOnAssets(in), exceededInDollars(in)...)
+	}
+	if objectsWith(found, feeExcessive) {
+		exceeded = append(exceeded, exceededOnFees(in)...)
+	}
+	exceeded = slices.DeleteFunc(exceeded, func(limit verdict.ExceededLimit) bool { return isOnlyNoted(in, limit) })
+	return exceeded[:min(len(exceeded), maxLimits)]
+}
+
+func objectsWith(found findings, c code) bool {
+	return slices.ContainsFunc(found, func(f verdict.Finding) bool { return c.isOf(f) && f.Severity != verdict.SeverityNote })
+}
+
+// isOnlyNoted reports whether the policy has made a note of going over a limit.
+func isOnlyNoted(in Input, limit verdict.ExceededLimit) bool {
+	c := spendLimit
+	if limit.Kind == verdict.FeeLimit {
+		c = feeExcessive
+	}
+	return !limit.Hard && in.Policy.Severity[string(c)] == verdict.SeverityNote
+}
+
+// meter holds one request to the limits on one thing that it spends, and collects those that it is over.
+type meter struct {
+	// template has the wallet, the kind and the token, and what the request needs.
+	template verdict.ExceededLimit
+	exceeded []verdict.ExceededLimit
+}
+
+// tally is what counts over a period, with the request in it.
+type tally struct {
+	period  verdict.Period
+	counted verdict.Amount
+	// freedAt is nil if it cannot be known when any of it stops counting.
+	freedAt func(verdict.Amount) time.Time
+}
+
+// alone is the tally for a limit on one request.
+func (m *meter) alone() tally { return tally{period: verdict.PerRequest, counted: m.template.Needed} }
+
+// check takes a limit in base units.
+func (m *meter) check(t tally, bound verdict.Amount, isHard bool) {
+	excess := t.counted.Minus(bound)
+	if excess.Sign() <= 0 {
+		return
+	}
+	limit := m.template
+	limit.Period = t.period
+	limit.Hard = isHard
+	limit.Limit = bound
+	limit.Left = limit.Needed.Minus(excess).Max(verdict.Amount{})
+	if t.freedAt != nil && limit.Needed.Cmp(bound) <= 0 {
+		limit.FitsAt = t.freedAt(excess)
+	}
+	m.exceeded = append(m.exceeded, limit)
+}
+
+// checkWritten takes a limit as the policy has it. It passes over one that is not set, or is on a token that tells no decimals.
+func (m *meter) checkWritten(t tally, bound verdict.DecimalAmount, isHard bool) {
+	unit := verdict.Dollar
+	if m.template.Token != nil {
+		unit = *m.template.Token
+	}
+	if units, isSet := bound.Units(unit); isSet {
+		m.check(t, floorOf(units), isHard)
+	}
+}
+
+const (
+	softLimit = false
+	hardCap   = true
+)
+
+func exceededOnAssets(in Input) (exceeded []verdict.ExceededLimit) {
+	for _, spend := range in.Spends {
+		if !isHeldToBudget(in, spend) {
+			continue
+		}
+		limit, _ := in.Policy.LimitOn(in.Network, spend.Account, spend.Asset)
+		m := meter{template: verdict.ExceededLimit{
+			Wallet: spend.Account, Kind: verdict.AssetLimit, Token: new(spend.Token), Needed: spend.Amount,
+		}}
+		day := tally{period: verdict.PerDay, counted: spend.Counted, freedAt: spend.FreedAt}
+		m.checkWritten(day, limit.HardCap, hardCap)
+		m.checkWritten(m.alone(), limit.PerRequest, softLimit)
+		m.checkWritten(day, limit.PerDay, softLimit)
+		exceeded = append(exceeded, m.exceeded...)
+		if check := newBudgetCheck(in, spend); check.hasDefaultBudget() {
+			exceeded = append(exceeded, check.exceededByDefault()...)
+		}
+	}
+	return exceeded
+}
+
+// exceededByDefault leaves out an NFT and a vault's shares, whose default is no amount of their own.
+func (c budgetCheck) exceededByDefault() []verdict.ExceededLimit {
+	spend := c.spend
+	if spend.Direct.Sign() <= 0 || spend.TokenID != nil || spend.Balance == nil {
+		return nil
+	}
+	budget := c.defaultBudget()
+	day := tally{period: verdict.PerDay, counted: budget.lost}
+	// With trades or funds from another wallet in it, the budget moves in ways that cannot be dated.
+	if spend.Unlost.IsZero() && spend.Bought.IsZero() && spend.Funded.IsZero() {
+		// What stops counting also leaves the holdings that the budget is a quarter of, so a third more has to.
+		day.freedAt = func(excess verdict.Amount) time.Time {
+			return spend.FreedAt(excess.Share(defaultParts, 1).OverRoundedUp(verdict.AmountOf(defaultParts - 1)))
+		}
+	}
+	m := meter{template: verdict.ExceededLimit{
+		Wallet: spend.Account, Kind: verdict.DefaultLimit, Token: new(spend.Token), Needed: spend.Loss(),
+	}}
+	m.check(day, budget.most().Max(verdict.Amount{}), softLimit)
+	return m.exceeded
+}
+
+func exceededInDollars(in Input) (exceeded []verdict.ExceededLimit) {
+	for _, account := range slices.SortedFunc(maps.Keys(in.Dollars), common.Address.Cmp) {
+		loss, adds := dollarLoss(in, account)
+		if !adds {
+			continue
+		}
+		limit, _ := in.Policy.DollarLimitOn(account)
+		count := in.Dollars[account]
+		m := meter{template: verdict.ExceededLimit{Wallet: account, Kind: verdict.DollarLimit, Needed: loss}}
+		day := tally{period: verdict.PerDay, counted: count.Day, freedAt: count.DayFreedAt}
+		week := tally{period: verdict.PerWeek, counted: count.Week, freedAt: count.WeekFreedAt}
+		m.checkWritten(day, limit.HardCap, hardCap)
+		m.checkWritten(m.alone(), limit.PerRequest, softLimit)
+		m.checkWritten(day, limit.PerDay, softLimit)
+		m.checkWritten(week, limit.PerWeek, softLimit)
+		exceeded = append(exceeded, m.exceeded...)
+	}
+	return exceeded
+}
+
+func exceededOnFees(in Input) []verdict.ExceededLimit {
+	fee := in.Run().Fee
+	if fee == nil || in.Wallet() == nil {
+		return nil
+	}
+	m := meter{template: verdict.ExceededLimit{
+		Wallet: *in.Wallet(), Kind: verdict.FeeLimit, Token: new(in.Network.NativeToken()), Needed: fee.Max,
+	}}
+	soft, hard := feeCaps(in)
+	m.check(m.alone(), floorOf(hard), hardCap)
+	if !isDeployment(in) {
+		m.check(m.alone(), floorOf(soft), softLimit)
+	}
+	if isHeldToFeeBudget(in) {
+		m.template.Needed = cost.Fee(in.Facts)
+		day := tally{period: verdict.PerDay, counted: in.Fees.Counted, freedAt: in.Fees.FreedAt}
+		m.checkWritten(day, in.Policy.FeeCapOn(in.Network).Daily(), softLimit)
+	}
+	return m.exceeded
+}
