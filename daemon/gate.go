@@ -5,6 +5,6 @@ import "github.com/clearwatch/clearwatch/watchers/gate"
 // openGate is for the daemon alone: a command that owns the home relays nothing.
 func (e *engine) openGate() {
 	if e.config.Gate {
-		e.server.Gate = &gate.Gate{Service: e.server.Service, Chains: e.chains, Log: e.log}
+		e.server.Gate = &gate.Gate{Service: e.server.Service, Chains: e.chains, Log: e.log, Hold: e.config.GateHold}
 	}
 }

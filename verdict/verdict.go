@@ -54,6 +54,12 @@ func (v *Verdict) Has(code string) bool {
 	return slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Code == code })
 }
 
+// ApprovesRetry reports whether the verdict is the operator's approval of a request with WillRetry.
+// It authorises nothing by itself, and lets one retry of the request through until it expires.
+func (v *Verdict) ApprovesRetry() bool {
+	return v.Source == ByOperator && v.Decision == Safe && v.WillRetry && !v.Authorises
+}
+
 // Objections returns the findings that are more than notes, worst first.
 func (v *Verdict) Objections() []Finding {
 	return slices.DeleteFunc(slices.Clone(v.Findings), func(f Finding) bool { return f.Severity == SeverityNote })

@@ -72,6 +72,7 @@ func (p *uploadPool) receive(w http.ResponseWriter, r *http.Request) (size int, 
 		return 0, errCutShort
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
 	return len(body), nil
 }
 

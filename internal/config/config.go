@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -40,6 +41,8 @@ type Config struct {
 	Metadata Metadata
 	Notify   []notify.Target
 	Gate     bool
+	// GateHold is how long the gate holds a transaction while the operator decides.
+	GateHold time.Duration
 
 	// Path is the absolute path of the config file. It is empty if there is no file.
 	Path string
@@ -61,7 +64,7 @@ type file struct {
 	Safes           []safeFile
 	Policy          policyFile
 	Notify          []targetFile
-	Gate            struct{ Enabled bool }
+	Gate            gateFile
 }
 
 // Load reads the file at path. With an empty path it gives the defaults.
@@ -147,6 +150,10 @@ func (f *file) config() (*Config, error) {
 		return nil, err
 	}
 	config.RateLimit, err = f.rateLimit()
+	if err != nil {
+		return nil, err
+	}
+	config.GateHold, err = f.Gate.hold()
 	if err != nil {
 		return nil, err
 	}

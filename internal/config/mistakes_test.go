@@ -31,6 +31,8 @@ func TestMessagesGiveLineAndFix(t *testing.T) {
 		"hosts: ['a:b', \"\t“\"]\nlisten: [":          "check the indentation, quotes and brackets",
 		"chains:\n  base: {}\n  Mine: {}":             "line 3: chains.mine: a chain of your own needs an id",
 		"```yaml\nhosts: []\n```":                     "line 1: it is a Markdown code fence",
+		"\ngate: {hold: 30}":                          "line 2: gate.hold: it must be off, or a time",
+		"gate: {hold: 11m}":                           "at most 10m",
 		"\nrate_limit: 0":                             "line 2: rate_limit",
 		"trusted:\n\n- chains: base":                  "line 3: trusted[0].address: it is missing",
 	} {

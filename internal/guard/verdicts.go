@@ -36,32 +36,39 @@ func (g *Service) awaitOutcome(ctx context.Context, id string, wait time.Duratio
 	}
 	timeUp := time.After(wait)
 	for {
-		var current struct {
-			ID       string
-			Decision verdict.Decision
-			DryRun   bool
-		}
+		var current verdict.Verdict
 		if err := json.Unmarshal(sealed, &current); err != nil {
 			return nil, err
 		}
-		changed := g.store.Changed()
-		successor, err := g.store.Successor(current.ID)
+		// What supersedes such an approval is the answer to one retry, and only that retry's sender may sign it.
+		if current.ApprovesRetry() {
+			return sealed, nil
+		}
+		successor, err := g.awaitSuccessor(ctx, &current, timeUp)
 		if err != nil {
 			return nil, err
 		}
-		if successor != nil {
-			sealed = successor
-			continue
-		}
-		if current.Decision != verdict.Review || current.DryRun {
+		if successor == nil {
 			return sealed, nil
+		}
+		sealed = successor
+	}
+}
+
+// awaitSuccessor returns the verdict that supersedes another, or nil. It waits only for that of a review.
+func (g *Service) awaitSuccessor(ctx context.Context, v *verdict.Verdict, timeUp <-chan time.Time) (json.RawMessage, error) {
+	for {
+		changed := g.store.Changed()
+		successor, err := g.store.Successor(v.ID)
+		if err != nil || successor != nil || v.Decision != verdict.Review || v.DryRun {
+			return successor, err
 		}
 		select {
 		case <-changed:
 		case <-timeUp:
-			return sealed, nil
+			return nil, nil
 		case <-g.closing:
-			return sealed, nil
+			return nil, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

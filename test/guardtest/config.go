@@ -33,5 +33,10 @@ func WriteConfig(t testing.TB, path, configText string) {
 	cfg, err := config.Parse([]byte(configText))
 	Must(t, err)
 	Must(t, OnlyLoopback(cfg))
-	Must(t, os.WriteFile(path, []byte(configText), 0o600))
+	Must(t, os.WriteFile(path, []byte(withoutHold(configText)), 0o600))
+}
+
+// withoutHold has the gate answer a stop at once, unless the config asks for a hold.
+func withoutHold(configText string) string {
+	return strings.Replace(configText, "gate: {enabled: true}", "gate: {enabled: true, hold: off}", 1)
 }

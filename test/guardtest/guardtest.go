@@ -50,7 +50,7 @@ func StartIn(t testing.TB, dir home.Home, configText string) *Guard {
 // StartAt is StartIn with a clock, which a daemon that is started again can share with the one before.
 func StartAt(t testing.TB, dir home.Home, guardClock *clock.Clock, configText string) *Guard {
 	t.Helper()
-	cfg, err := config.Parse([]byte(configText))
+	cfg, err := config.Parse([]byte(withoutHold(configText)))
 	Must(t, err)
 	Must(t, OnlyLoopback(cfg))
 	running, err := daemon.StartWith(t.Context(), dir, cfg, daemon.Options{Roles: job.Stages, Clock: guardClock, Log: Logger(t)})

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/guard"
@@ -22,6 +23,10 @@ type Gate struct {
 	Service *guard.Service
 	Chains  chain.Clients
 	Log     *slog.Logger
+	// Hold is how long a call that is stopped for review waits for the operator.
+	Hold time.Duration
+
+	holds holds
 }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -32,7 +37,8 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		jsonrpc.WriteError(w, http.StatusNotFound, failure)
 		return
 	}
-	jsonrpc.Serve(w, r, func(calls []*jsonrpc.Call) { g.answer(r.Context(), g.Chains[network.ID], calls) })
+	ctx := g.withHoldEnd(r)
+	jsonrpc.Serve(w, r, func(calls []*jsonrpc.Call) { g.answer(ctx, g.Chains[network.ID], calls) })
 }
 
 // answer keeps the caller's order: a read sees the sends before it, and so does

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -10,9 +9,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
-	"github.com/clearwatch/clearwatch/internal/request"
-	"github.com/clearwatch/clearwatch/pipeline"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // send relays a transaction if its verdict authorises it.
@@ -23,32 +19,11 @@ func (g *Gate) send(ctx context.Context, node *chain.Client, c *jsonrpc.Call) {
 		c.Error = jsonrpc.NewError(jsonrpc.InvalidParams, "%s takes one parameter, a signed transaction in hex", sendRaw)
 		return
 	}
-	v, err := g.judge(ctx, node.Network.ID, raw)
-	if _, isInput := errors.AsType[*request.Error](err); isInput {
-		c.Error = jsonrpc.NewError(jsonrpc.InvalidParams, "not sent: %v", err)
-		return
-	}
-	if err != nil {
-		if !errors.Is(err, pipeline.ErrUnavailable) && ctx.Err() == nil {
-			g.Log.Error("the gate could not judge a transaction", "err", err)
-		}
-		c.Error = jsonrpc.NewError(jsonrpc.InternalError, "not sent, as it could not be judged: %v", err)
-		return
-	}
-	if !v.Authorises {
-		c.Error = jsonrpc.Stopped("not sent", &v)
+	judge := func() (json.RawMessage, error) { return g.Service.Gate(ctx, node.Network.ID, raw) }
+	if !g.admit(ctx, c, judge) {
 		return
 	}
 	// The transaction now counts as pending, so it goes out even if the caller has left.
 	c.Params = []json.RawMessage{fmt.Appendf(nil, `"%s"`, raw)}
 	forward(context.WithoutCancel(ctx), node, c)
-}
-
-func (g *Gate) judge(ctx context.Context, chainID uint64, raw []byte) (v verdict.Verdict, _ error) {
-	sealed, err := g.Service.Gate(ctx, chainID, raw)
-	if err != nil {
-		return v, err
-	}
-	err = json.Unmarshal(sealed, &v)
-	return v, err
 }
