@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum"
+	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -141,6 +142,9 @@ func (n *Node) Close() error {
 	n.Client.Close()
 	return errors.Join(n.beacon.Stop(), n.stack.Close())
 }
+
+// AddKeys lets the node sign with the keys of a backend.
+func (n *Node) AddKeys(keys accounts.Backend) { n.stack.AccountManager().AddBackend(keys) }
 
 // Mine makes a block of the pending transactions.
 func (n *Node) Mine() {

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "clearwatch")
-	build := exec.Command("go", "build", "-o", binary, "../../cmd/clearwatch")
+	build := exec.Command("go", "build", "-o", dir, "../../cmd/clearwatch", "../../cmd/clearwatch-signer")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
