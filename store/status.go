@@ -22,6 +22,10 @@ func (s *Store) Status(id string, now time.Time) (status verdict.Status, err err
 		if authorisation != nil {
 			status.Authorisation = string(authorisation.State)
 		}
+		review := book.Review(id)
+		if review != nil && review.State != ledger.ReviewOpen && review.State != ledger.ReviewDenied {
+			status.Authorisation = string(review.State)
+		}
 		return cmp.Or(err, book.Err())
 	})
 	return status, err

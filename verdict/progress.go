@@ -34,6 +34,7 @@ type Status struct {
 	Progress
 	// Authorises is true while the request may still be signed. The verdict's own field says only that it once could be.
 	Authorises bool `json:"authorises"`
-	// Authorisation is the ledger's state. It is empty for a verdict that authorised nothing.
+	// Authorisation is the ledger's state. For the approval of a retry, it says whether that has been used.
+	// It is empty for any other verdict that authorised nothing.
 	Authorisation string `json:"authorisation,omitempty"`
 }

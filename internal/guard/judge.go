@@ -17,7 +17,7 @@ import (
 
 // Gate judges a signed transaction that is to be relayed, and takes it to be
 // pending if the verdict authorises it. That may be an earlier verdict, such as
-// the operator's approval. Input that cannot be used gives a *request.Error.
+// that on the request before it was signed. Input that cannot be used gives a *request.Error.
 func (g *Service) Gate(ctx context.Context, chainID uint64, raw []byte) (json.RawMessage, error) {
 	input := fmt.Appendf(nil, `{"chainId":%d,"rawTx":"%#x"}`, chainID, raw)
 	parsed, err := request.Parse(input, request.Context{Chains: g.chains, Policy: g.Policy()})
@@ -72,6 +72,10 @@ func isWorthRetrying(err error) bool {
 
 // judge submits a job. A transaction that names its nonce runs on top of those that are seen to wait before it.
 func (g *Service) judge(ctx context.Context, j *job.Job) (json.RawMessage, error) {
+	// A client of the gate sends only what the gate lets through, and can do nothing after a stop but send again.
+	if j.Source == verdict.ByGate {
+		j.WillRetry = true
+	}
 	subject := j.Subject
 	namesNonce := subject.Kind == verdict.Transaction && subject.Nonce != nil && subject.From != nil
 	if namesNonce && j.Mined() == nil {

@@ -18,6 +18,7 @@ var ErrNotOpen = errors.New("it is not open for review")
 
 // Settle gives the operator's word on a review. The request goes through the
 // pipeline again, and the new verdict supersedes the old.
+// The approval of a request that will be retried authorises nothing itself, and covers one retry.
 func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
 	sealed, err := g.store.Verdict(id)
 	if err != nil {

@@ -38,6 +38,8 @@ type Stage struct {
 type decoder struct {
 	*protocol.Reader
 	files *fileFinder
+	// calls are all that have been read, however deep.
+	calls []*protocol.Call
 }
 
 // Run sets the job's calls, summary and meaning, as far as it gets.
@@ -57,7 +59,11 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 		return nil
 	}
 	d.meetParties()
-	return d.Err()
+	err := d.Err()
+	if err == nil && j.WillRetry {
+		j.Outline, err = d.outline()
+	}
+	return err
 }
 
 func (s Stage) newDecoder(ctx context.Context, j *job.Job) *decoder {
@@ -71,6 +77,7 @@ func (s Stage) newDecoder(ctx context.Context, j *job.Job) *decoder {
 		files:  &fileFinder{catalog: s.Catalog, attester: s.Attester},
 	}
 	d.ReadCall = d.readCall
+	d.AfterCall = func(c *protocol.Call) { d.calls = append(d.calls, c) }
 	if wallet := j.Wallet(); wallet != nil {
 		d.Wallet = *wallet
 		d.Policy = d.Policy.For(d.Network.ID, d.Wallet)

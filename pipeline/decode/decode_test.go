@@ -48,12 +48,12 @@ func readCall(to common.Address, data []byte) (*job.Job, error) {
 	return read(verdict.Subject{Kind: verdict.Transaction, ChainID: 1, From: &wallet, Tx: tx}, nil)
 }
 
-func outline(calls []verdict.Call) string {
+func callTree(calls []verdict.Call) string {
 	var parts []string
 	for _, c := range calls {
 		name, _, _ := strings.Cut(c.Function, "(")
 		if len(c.Calls) > 0 {
-			name += "[" + outline(c.Calls) + "]"
+			name += "[" + callTree(c.Calls) + "]"
 		}
 		parts = append(parts, name)
 	}
@@ -77,7 +77,7 @@ func TestSampleIsReadToItsLastCall(t *testing.T) {
 	}
 	j, err := read(sample(t), files)
 	const want = "handleOps[UserOperation[executeBatch[approve swapTokensSingleV3ERC20ToERC20 transfer]]]"
-	if got := outline(j.Calls); err != nil || got != want {
+	if got := callTree(j.Calls); err != nil || got != want {
 		t.Errorf("got %s, %v\n%s", got, err, j.Summary)
 	}
 	if slices.ContainsFunc(j.Meaning.Readings, func(r job.Reading) bool { return r.Trust == verdict.TrustNone }) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/outline"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/fair"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -58,6 +59,8 @@ type Job struct {
 	Descriptors  []verdict.Descriptor
 	Dependencies []Dependency
 	Meaning      Meaning
+	// Outline is set for a request that will be retried, if all of it could be read.
+	Outline *outline.Outline `json:",omitempty"`
 
 	// Simulate sets these.
 	Simulation *Simulation

@@ -37,11 +37,21 @@ func (c *Case) noteEarlier(v *verdict.Verdict, under candidate) {
 	isAtGate := c.in.Source == verdict.ByGate
 	isRecent := c.sentAt.Sub(v.CreatedAt) < refusalMemory
 	wasAsked := (v.Source.CanAuthorise() || v.Source == verdict.Recheck) && !isAtGate
+	// A request that was to be retried has been sent as it was, so a retry would be a second one.
+	if c.in.IsSeenSent() && c.Cover == nil {
+		c.book.ConsumeReview(v.ID)
+	}
 	switch {
+	case v.ApprovesRetry():
+		// Only a retry that it covers takes its place.
+		return
 	case isAtGate && rules.RefusesIntent(v) && isRecent:
 		c.Refusal = v
 	case wasAsked && v.Decision != verdict.Safe && (under.namesNonce || isRecent) && c.Refusal == nil && c.in.Sent != nil:
 		c.Refusal = v
+	case isAtGate && v.Decision == verdict.Review && c.view.Successor(v.ID) != nil:
+		// A retry under another digest has settled it, so this is a new request.
+		return
 	case c.in.Source == verdict.FromSafe || !wasAsked && under.namesNonce:
 		c.Previous = v
 	}

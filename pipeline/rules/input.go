@@ -34,7 +34,7 @@ type History struct {
 	Dollars map[common.Address]DollarCount
 	// Fees is the wallet's budget for fees.
 	Fees Count
-	// Earlier is the verdict that the operator settles.
+	// Earlier is the verdict that the operator settles, or whose approval the request uses.
 	Earlier *verdict.Verdict
 	// BackupEnd is set from a restore until the operator says to proceed. It is the seq of the backup's last verdict.
 	BackupEnd *uint64

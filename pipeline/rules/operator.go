@@ -21,16 +21,27 @@ func settle(in Input, found findings) findings {
 	}
 	change := "the chain could not be read"
 	if in.Block != nil {
-		change = cmp.Or(newFinding(in.Earlier, found), codeChange(in, in.Earlier), worseEffects(in, in.Earlier))
+		change = changeSince(in, in.Earlier, found)
 	}
 	if change != "" {
 		stale := verdictStale.review("The approval was stopped, because since the verdict %s %s.", in.Earlier.ID, change)
 		return slices.Insert(found, 0, stale)
 	}
-	for i := range found {
-		found[i].Severity = verdict.SeverityNote
+	return asNotes(found, operatorApproved.note("The operator has approved this request, with the findings below."))
+}
+
+// changeSince says how a request has changed for the worse since the operator was shown it, and gives "" if it has not.
+func changeSince(in Input, shown *verdict.Verdict, found findings) string {
+	return cmp.Or(newFinding(shown, found), codeChange(in, shown), worseEffects(in, shown))
+}
+
+// asNotes puts the operator's approval before the findings that it accepts.
+func asNotes(found findings, approval verdict.Finding) findings {
+	notes := append(findings{approval}, found...)
+	for i := range notes {
+		notes[i].Severity = verdict.SeverityNote
 	}
-	return slices.Insert(found, 0, operatorApproved.note("The operator has approved this request, with the findings below."))
+	return notes
 }
 
 // heldAfterRestore stops every request while the ledger may lack what was authorised after its backup.

@@ -49,7 +49,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	if err != nil {
 		return nil, errors.Join(err, pipeline.ErrUnjudgeable)
 	}
-	// With no past, the verdict only refuses a repeat. That leaves nothing to remember, and raises no alert.
+	// With no past, the verdict only refuses a repeat or approves a retry. That leaves nothing to remember, and raises no alert.
 	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
 		return sealed, err
 	}

@@ -119,7 +119,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	j.book.Send(sending)
 	// The gate is asked and relays in one step, so its verdict is recorded and then marked as used.
 	// Both sendings have one nonce, and so count once.
-	if in.Source == verdict.ByGate && in.Cover == nil {
+	if in.Source == verdict.ByGate && (in.Cover == nil || j.usesApproval) {
 		j.book.Authorise(reconcile.AuthorisationOf(in), block, terms)
 		j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: terms, VerdictID: in.ID, Digest: in.Digest})
 	}

@@ -22,7 +22,8 @@ import (
 type judgement struct {
 	view store.View
 	in   rules.Input
-	// past sets the job against earlier verdicts. It is nil if the job is a repeat of one with a verdict, or was overtaken.
+	// past sets the job against earlier verdicts. It is nil if the job is a repeat of one with a verdict,
+	// was overtaken, or approves a retry.
 	past *reconcile.Case
 
 	// paidForGood are the earlier payees that end like one of the parties, and whose payment was made.
@@ -31,6 +32,9 @@ type judgement struct {
 	hasOpenPayee bool
 	// earlierPayments are those for the same purchase that are or can still be settled.
 	earlierPayments []store.Payment
+
+	// usesApproval is set if the job is the one retry that an approval covers.
+	usesApproval bool
 
 	// The answer is a new verdict, which lacks only its place in the log and its proof, or a stored one that says it all.
 	// A watcher's job may call for neither.
@@ -51,9 +55,13 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	facts := job.Facts{Job: e.job, Network: s.Chains[e.job.Subject.ChainID].Network, Policy: e.job.PolicyUnder(s.Policy.Load())}
 	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now), memory: reliance.Open(view)}
 	var err error
-	if first := view.Verdict(e.job.ID); first != nil {
+	first := view.Verdict(e.job.ID)
+	switch {
+	case first != nil:
 		err = j.answerRepeat(e, first)
-	} else if !e.job.Overtaken {
+	case e.job.WillRetry && e.job.Settles != nil && e.job.Settles.Approve:
+		err = j.approveRetry()
+	case !e.job.Overtaken:
 		err = j.judgeAnew(e, s.Version)
 	}
 	if err != nil {
@@ -86,18 +94,14 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 	if !e.refreshed && j.hangsOnReservations(findings) {
 		return errLedgerBehind
 	}
-	isSafe := verdict.Decide(findings) == verdict.Safe
-	// An earlier verdict is the answer if it authorises this very use, or has already said the same.
-	switch {
-	case j.in.Cover != nil && isSafe:
-		j.stored = j.view.Verdict(j.in.Cover.ID)
-	case rules.Repeats(j.in, findings):
-		j.stored = j.view.Verdict(j.in.Previous.ID)
-	default:
-		j.verdict = newVerdict(j.in, findings, version)
+	if err := j.answerRetry(e, findings, version); err != nil {
+		return err
+	}
+	if !j.isAnswered() {
+		j.answer(findings, version)
 	}
 
-	if !j.keepsBooking(isSafe) {
+	if !j.keepsBooking(verdict.Decide(findings) == verdict.Safe) {
 		if err := j.book.Err(); err != nil {
 			return err
 		}
@@ -105,6 +109,23 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 		j.book = j.view.Ledger(j.in.Now)
 	}
 	return j.noteVerdict()
+}
+
+func (j *judgement) isAnswered() bool { return j.verdict != nil || j.stored != nil }
+
+// answer gives an earlier verdict if that authorises this very use, or has already said the same. Otherwise it makes a new one.
+func (j *judgement) answer(findings []verdict.Finding, version string) {
+	decision := verdict.Decide(findings)
+	// answerRetry has found no open review whose approval would cover it, so an earlier one that only looks the same will not do.
+	needsOwnReview := j.in.Source == verdict.ByGate && decision == verdict.Review
+	switch {
+	case j.in.Cover != nil && decision == verdict.Safe:
+		j.stored = j.view.Verdict(j.in.Cover.ID)
+	case !needsOwnReview && rules.Repeats(j.in, findings):
+		j.stored = j.view.Verdict(j.in.Previous.ID)
+	default:
+		j.verdict = newVerdict(j.in, findings, version)
+	}
 }
 
 // matchToPast refuses a job that should be tried again, and sets any other against the store.
@@ -158,13 +179,14 @@ func (j *judgement) noteVerdict() error {
 	if v == nil || j.in.IsThirdParty() {
 		return nil
 	}
+	j.noteReview(v)
 	j.book.Supersede(v.Supersedes)
 	isSafesMessage := v.Source == verdict.FromSafe && v.Subject.Kind != verdict.SafeExecution
 	if v.Authorises || isSafesMessage && v.Decision == verdict.Safe && j.in.Previous == nil {
 		reconcile.FileClaims(j.book, j.in, v)
 	}
 	// The operator's approval also accepts any change of code that it was shown.
-	if v.Authorises && j.in.Settles != nil {
+	if v.Authorises && (j.in.Settles != nil || j.usesApproval) {
 		return j.memory.Accept(j.in.Job)
 	}
 	return nil

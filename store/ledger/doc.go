@@ -22,6 +22,9 @@
 // A [Claim] takes nothing from a budget either. It remembers that a verdict lets someone else take
 // funds later, so that the outflow is not mistaken for a theft.
 //
+// A [Review] takes nothing either. It follows a request whose sender will retry it, so that the operator is asked once, and an approval
+// lets one retry through. [Ledger.OpenReview] and [Ledger.DecideReview] start it, and Supersede, Revoke or [Ledger.ConsumeReview] end it.
+//
 // # The three kinds of reservation
 //
 //   - A reservation under a nonce lasts until that nonce is used, or its signature's deadline passes. Requests with one

@@ -32,6 +32,8 @@ const (
 	journalTable        table = "e" // a journalEntry for each thing that a block changed
 	gapsTable           table = "g" // the number of the last block that could not be read for an account
 	claimsTable         table = "c" // each Claim
+	reviewsTable        table = "v" // each Review
+	shapesTable         table = "h" // an index of the reviews that answer retries, by shape and by when they run out
 )
 
 // Key is the place of a record in the ledger, or a prefix that the keys of several records share.
@@ -218,4 +220,16 @@ func claimsPrefix(budget Budget, party common.Address) Key {
 
 func claimKey(budget Budget, party common.Address, name string) Key {
 	return claimsPrefix(budget, party).followedBy(name)
+}
+
+func reviewKey(verdictID string) Key {
+	return reviewsTable.key(verdictID)
+}
+
+func shapePrefix(shape common.Hash) Key {
+	return shapesTable.key(string(shape[:]))
+}
+
+func shapeKey(r *Review) Key {
+	return shapePrefix(r.Terms.Shape).followedBy(timePart(r.Until), r.ID)
 }

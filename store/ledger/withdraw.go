@@ -12,7 +12,9 @@ var (
 )
 
 // Supersede ends the use of a verdict that a later one replaces. Its reservation stays, as the wallet may have signed already.
+// What supersedes the approval of a retry is that retry, which uses it up.
 func (l *Ledger) Supersede(verdictID string) {
+	l.endReview(verdictID, ReviewUsed)
 	a := l.Authorisation(verdictID)
 	if a != nil && a.State == Authorised {
 		a.State = Superseded
@@ -30,10 +32,11 @@ func (l *Ledger) FreeSuperseded(verdictID string) {
 }
 
 // Revoke takes back an authorisation, and frees what it reserved. It rests on the operator's word that nothing was signed.
+// It also takes back the operator's decision on a [Review].
 func (l *Ledger) Revoke(verdictID string) error {
 	a := l.Authorisation(verdictID)
 	if a == nil {
-		return ErrNotAuthorised
+		return l.revokeDecision(verdictID)
 	}
 	isUnused := a.State == Authorised || a.State == Superseded || a.State == Revoked
 	if !isUnused && !l.hasUncheckableStake(a) {

@@ -24,6 +24,8 @@ type Call struct {
 
 	Target verdict.Account
 	Args   abi.Value
+	// OuterArgs are those that SetArgs has replaced, as when a function's argument is a program.
+	OuterArgs abi.Value
 	// IsValueRead is set once the words and the meaning account for the coin that the call sends.
 	IsValueRead bool
 }
@@ -53,6 +55,7 @@ func (c *Call) ArgsAs(function *abi.Function) abi.Value {
 
 // SetArgs takes the result of decoding a step's arguments, and reports whether there are any to read.
 func (c *Call) SetArgs(args abi.Value, err error) bool {
+	c.OuterArgs = c.Args
 	c.Args = args
 	if err != nil {
 		c.Reading.Malformed = err.Error()

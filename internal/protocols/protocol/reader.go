@@ -22,6 +22,8 @@ type Reader struct {
 	Wallet  common.Address // zero when it is unknown
 	// ReadCall finds out what a call is, and reads it.
 	ReadCall func(*Call)
+	// AfterCall is given each call once it has been read.
+	AfterCall func(*Call)
 
 	outer       *outerCall
 	signedDepth int // how many signed Safe transactions the call that is being read is inside
@@ -127,6 +129,7 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 		r.Meaning.ActsBesideSafes = true
 	}
 	r.Meaning.Readings[place] = c.finishReading(r.Meaning.Readings[place+1:])
+	r.AfterCall(c)
 	return c.Node, true
 }
 

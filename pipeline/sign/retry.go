@@ -1,0 +1,200 @@
+package sign
+
+import (
+	"cmp"
+
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// approveRetry answers the operator's approval of a request that will be retried. It is the operator's word on the review as it
+// was shown, and leaves it to the retry to be judged on fresh state: by now the review's own deadline or nonce may well be gone.
+func (j *judgement) approveRetry() error {
+	if err := j.recallReview(); err != nil {
+		return err
+	}
+	v := *j.in.Earlier
+	if !j.book.DecideReview(v.ID, j.in.ID, true) {
+		return cmp.Or(j.book.Err(), store.ErrSettled)
+	}
+	v.Supersedes = v.ID
+	v.ID = j.in.ID
+	v.CreatedAt = j.in.Now
+	v.ExpiresAt = j.in.Now.Add(ledger.ApprovalLifetime)
+	v.Source = verdict.ByOperator
+	v.Decision = verdict.Safe
+	v.Findings = rules.ApprovalOfRetry(v.Findings)
+	v.Exceeded = nil
+	v.Proof = nil
+	j.verdict = &v
+	return nil
+}
+
+// noteReview keeps the ledger's reviews in step with a new verdict.
+func (j *judgement) noteReview(v *verdict.Verdict) {
+	switch {
+	case !v.WillRetry || v.DryRun:
+		return
+	case v.Decision == verdict.Review:
+		j.book.OpenReview(v.ID, rules.RetryTerms(j.in))
+	case j.in.Settles != nil:
+		j.book.DecideReview(j.in.Settles.VerdictID, v.ID, false)
+	}
+}
+
+// retry is a request, as judged on its own, that has the shape of some earlier reviews.
+type retry struct {
+	*judgement
+	rules.Attempt
+	entry   *entry
+	version string
+	isSafe  bool
+	reviews map[ledger.ReviewState][]*ledger.Review
+	// uncovered says why an approval does not cover the request, if there is such an approval.
+	uncovered []verdict.Finding
+}
+
+// answerRetry gives the judgement its answer if an earlier review has a say in the request, and otherwise leaves it with none.
+// All of it happens in the store's one write transaction, so no two requests can use one approval.
+func (j *judgement) answerRetry(e *entry, findings []verdict.Finding, version string) error {
+	isAsked := j.in.Source == verdict.Intent || j.in.Source == verdict.ByGate
+	isSafe := verdict.Decide(findings) == verdict.Safe
+	// The gate relays what a verdict covers without a further approval, such as the retry that a signer has just asked about.
+	if !j.in.WillRetry || !isAsked || j.in.DryRun || j.in.Cover != nil && isSafe {
+		return nil
+	}
+	reviews := map[ledger.ReviewState][]*ledger.Review{}
+	for review := range j.book.ReviewsOf(rules.RetryShape(j.in).Shape) {
+		reviews[review.State] = append(reviews[review.State], review)
+	}
+	if len(reviews) == 0 {
+		return nil
+	}
+	attempt := rules.Attempt{Terms: rules.RetryTerms(j.in), Findings: findings}
+	r := &retry{judgement: j, Attempt: attempt, entry: e, version: version, isSafe: isSafe, reviews: reviews}
+	// An approval comes before a denial, since the operator may have denied one of two reviews as a duplicate.
+	for _, step := range []func() error{r.useApproval, r.repeatDenial, r.endReview, r.repeatReview, r.askAgain} {
+		if err := step(); err != nil || j.isAnswered() {
+			return err
+		}
+	}
+	return nil
+}
+
+// useApproval lets the request through under the first approval that covers it.
+func (r *retry) useApproval() error {
+	for _, approval := range r.reviews[ledger.ReviewApproved] {
+		// A much smaller request that needs no approval is another one, and must not use this up.
+		if r.isSafe && !r.Terms.IsAlike(approval.Terms) {
+			continue
+		}
+		why, err := r.tryApproval(approval)
+		if err != nil || why == "" {
+			return err
+		}
+		r.uncovered = []verdict.Finding{rules.UncoveredRetry(approval.ID, why)}
+	}
+	return nil
+}
+
+// tryApproval judges the request again as an approval's retry. It keeps that judgement, or says why the approval does not cover it.
+func (r *retry) tryApproval(approval *ledger.Review) (why string, err error) {
+	shown, err := reconcile.Decoded(r.view.Verdict(approval.ShownID))
+	if err != nil {
+		return "", err
+	}
+	if r.in.Block == nil {
+		return "the chain could not be read", nil
+	}
+	if r.mayHaveBeenSent(shown) {
+		return "the transaction that was stopped may have reached the chain by another way", nil
+	}
+	// The booking differs if the review took the place of an authorisation, whose reservation the retry then takes over.
+	trial := *r.judgement
+	trial.book = r.view.Ledger(r.in.Now)
+	trial.in.Spends = nil
+	trial.in.Earlier = shown
+	trial.usesApproval = true
+	if err := trial.bookRequest(r.entry.waiting); err != nil {
+		return "", err
+	}
+	findings := rules.Apply(trial.in)
+	why = rules.WorseRetry(trial.in, rules.Attempt{Terms: r.Terms, Findings: findings}, shown, approval.Terms)
+	if why != "" {
+		return why, trial.book.Err()
+	}
+	trial.verdict = newVerdict(trial.in, rules.ApprovedRetry(findings, approval.ID), r.version)
+	trial.verdict.Supersedes = approval.ID
+	*r.judgement = trial
+	return "", nil
+}
+
+// mayHaveBeenSent reports whether a review's transaction was signed, and its nonce has gone to one that nobody saw.
+func (r *retry) mayHaveBeenSent(shown *verdict.Verdict) bool {
+	if shown.TxHash == nil || shown.Subject.Kind != verdict.Transaction {
+		return false
+	}
+	nonce := *shown.Subject.Nonce
+	return r.in.Run().Nonce > nonce && !r.view.HasSeenAll(shown.ChainID, *shown.Wallet, nonce, nonce+1)
+}
+
+// repeatDenial answers with the operator's denial of the same request.
+func (r *retry) repeatDenial() error {
+	if denial := r.firstAlike(ledger.ReviewDenied); denial != nil {
+		r.stored = r.view.Verdict(denial.ID)
+	}
+	return nil
+}
+
+// endReview has a request that now passes on its own take the place of its approval or its review, which could else allow it once more.
+func (r *retry) endReview() error {
+	ended := cmp.Or(r.firstAlike(ledger.ReviewApproved), r.firstAlike(ledger.ReviewOpen))
+	if r.isSafe && ended != nil {
+		r.verdict = newVerdict(r.in, r.Findings, r.version)
+		r.verdict.Supersedes = ended.ID
+	}
+	return nil
+}
+
+// repeatReview answers with an open review whose approval would cover the request.
+func (r *retry) repeatReview() error {
+	if verdict.Decide(r.Findings) != verdict.Review {
+		return nil
+	}
+	for _, open := range r.reviews[ledger.ReviewOpen] {
+		// This spares decoding the verdict.
+		if r.Terms.WorseThan(open.Terms) != "" {
+			continue
+		}
+		sealed := r.view.Verdict(open.ID)
+		shown, err := reconcile.Decoded(sealed)
+		if err != nil {
+			return err
+		}
+		if rules.WorseRetry(r.in, r.Attempt, shown, open.Terms) == "" && !r.mayHaveBeenSent(shown) {
+			r.stored = sealed
+			return nil
+		}
+	}
+	return nil
+}
+
+// askAgain opens a new review that says why an approval did not do.
+func (r *retry) askAgain() error {
+	if r.uncovered != nil && verdict.Decide(r.Findings) == verdict.Review {
+		r.verdict = newVerdict(r.in, append(r.Findings, r.uncovered...), r.version)
+	}
+	return nil
+}
+
+func (r *retry) firstAlike(state ledger.ReviewState) *ledger.Review {
+	for _, review := range r.reviews[state] {
+		if r.Terms.IsAlike(review.Terms) {
+			return review
+		}
+	}
+	return nil
+}
