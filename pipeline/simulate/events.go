@@ -24,6 +24,7 @@ var (
 	permit2ApprovalTopic = topic("Approval(address,address,address,uint160,uint48)")
 	permit2PermitTopic   = topic("Permit(address,address,address,uint160,uint48,uint48)")
 	userOperationTopic   = topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)")
+	accountDeployedTopic = topic("AccountDeployed(bytes32,address,address,address)")
 
 	tokenTopics = []common.Hash{
 		chain.TransferTopic, chain.TransferSingleTopic, chain.TransferBatchTopic, chain.ApprovalTopic, chain.ApprovalForAllTopic,

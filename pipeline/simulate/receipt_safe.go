@@ -2,11 +2,13 @@ package simulate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -72,7 +74,7 @@ func (r *receiptReader) controls(ctx context.Context) ([]verdict.Control, error)
 	if r.result.Failed == "" {
 		controls = append(controls, r.job.Meaning.Controls...)
 	}
-	for _, log := range r.run.logs {
+	for _, log := range r.logsSinceCreation() {
 		if len(log.Topics) == 0 || log.Address != r.wallet {
 			continue
 		}
@@ -83,4 +85,12 @@ func (r *receiptReader) controls(ctx context.Context) ([]verdict.Control, error)
 		}
 	}
 	return distinctControls(controls), nil
+}
+
+// logsSinceCreation leaves out the set-up of a wallet that an EntryPoint has just had created, in which nothing changes hands.
+func (r *receiptReader) logsSinceCreation() []eventLog {
+	creation := slices.IndexFunc(r.run.logs, func(log eventLog) bool {
+		return log.is(accountDeployedTopic, 3) && log.addressAt(2) == r.wallet && userop.IsEntryPoint(r.state.Network, log.Address)
+	})
+	return r.run.logs[creation+1:]
 }
