@@ -68,6 +68,7 @@ func chainsFingerprint(cfg *config.Config) (string, error) {
 	for _, network := range cfg.Chains {
 		shared := *network
 		shared.Endpoints = nil
+		shared.Bundler = ""
 		shared.WS = ""
 		shared.Feed = ""
 		shared.SafeAPI = ""

@@ -107,6 +107,10 @@ func verdictTerms(v *verdict.Verdict) []string {
 	if !v.DryRun {
 		terms = append(terms, digestTerm(v.Digest))
 	}
+	// A verdict on a SafeOp must also be found when its operation is sent.
+	if !v.DryRun && v.UserOpHash != nil && *v.UserOpHash != v.Digest {
+		terms = append(terms, digestTerm(*v.UserOpHash))
+	}
 	if v.Supersedes != "" {
 		terms = append(terms, supersedesTerm(v.Supersedes))
 	}

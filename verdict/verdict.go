@@ -28,6 +28,7 @@ type Verdict struct {
 	Request
 	Digest     common.Hash  `json:"digest"`
 	SafeTxHash *common.Hash `json:"safeTxHash,omitempty"`
+	UserOpHash *common.Hash `json:"userOpHash,omitempty"`
 
 	Decision   Decision `json:"decision"`
 	Authorises bool     `json:"authorises"`

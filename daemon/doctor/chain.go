@@ -51,6 +51,7 @@ func (c *checker) checkConnections(ctx context.Context, network *chain.Network) 
 		})
 	}
 	probes = append(probes, func() []Check { return checkWebSocket(ctx, network) })
+	probes = append(probes, func() []Check { return c.checkBundler(ctx, network) })
 	checks := runAll(probes)
 	return states, checks
 }

@@ -28,6 +28,8 @@ type Endpoint struct {
 	Label string // what messages call it
 	URL   string
 	Batch int // the most calls in one request; zero to find out
+	// Timeout bounds one request. It is zero for the default.
+	Timeout time.Duration
 }
 
 // endpoint is an Endpoint, and what has been learnt about it.

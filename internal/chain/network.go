@@ -40,6 +40,8 @@ type Network struct {
 	PriceFeeds   map[verdict.Asset]PriceFeed
 	// SequencerFeed says whether a rollup's sequencer is up. It is zero on a chain that has none.
 	SequencerFeed common.Address
+	// Bundler is the URL to which the gate relays user operations. It is empty if there is none.
+	Bundler string
 
 	// The rest is for the watchers. A URL is empty where there is none.
 	WS      string // JSON-RPC over WebSocket

@@ -25,7 +25,7 @@ const (
 
 type chainFile struct {
 	ID, Coin, Stack, Fork, Wrapped, Batch text
-	Clock                                 text
+	Clock, Bundler                        text
 	Tokens, Contracts                     map[string]text
 	Feeds                                 map[string]feedFile
 	RPC                                   texts
@@ -75,6 +75,10 @@ func (f chainFile) network(name string) (*chain.Network, error) {
 	}
 	protocols.AddTo(network)
 	if err := f.setEndpoints(key, network); err != nil {
+		return nil, err
+	}
+	network.Bundler, err = f.Bundler.url(key+".bundler", "", "http", "https")
+	if err != nil {
 		return nil, err
 	}
 	if err := f.setTestnet(key, network); err != nil {

@@ -6,10 +6,19 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// ParseAuthorizationList reads a transaction's EIP-7702 authorisations. Its errors are of type *Error.
+func ParseAuthorizationList(list jsontext.Value) ([]verdict.Authorization, error) {
+	const name = "authorizationList"
+	tx := &object{members: map[string]jsontext.Value{name: list}, firstErr: new(error)}
+	authorizations := objectList(tx, name, readAuthorization)
+	return authorizations, tx.err()
+}
 
 // readAuthorization reads an EIP-7702 authorisation, signed or not.
 func readAuthorization(obj *object) verdict.Authorization {

@@ -14,11 +14,15 @@ import (
 	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
-// readUserOperation reads the form of EntryPoint 0.6, or the packed or unpacked
-// form of later ones.
 func (p *parser) readUserOperation(obj *object, entryPoint common.Address) {
 	// The hash does not cover the signature, so it is not kept.
 	obj.take("signature")
+	p.Subject.Kind = verdict.UserOp
+	p.Subject.UserOperation = readOperation(obj, entryPoint)
+}
+
+// readOperation reads the form of EntryPoint 0.6, or the packed or unpacked form of later ones.
+func readOperation(obj *object, entryPoint common.Address) *verdict.UserOperation {
 	op := &verdict.UserOperation{
 		EntryPoint:         entryPoint,
 		Sender:             required(obj, asAddress, "sender"),
@@ -40,8 +44,7 @@ func (p *parser) readUserOperation(obj *object, entryPoint common.Address) {
 		obj.failf("eip7702Auth", "it is missing, and with the factory 0x7702 the hash covers its address")
 	}
 	obj.finish()
-	p.Subject.Kind = verdict.UserOp
-	p.Subject.UserOperation = op
+	return op
 }
 
 // readPair reads two numbers that are given either packed in one word, or each in a member of its own.

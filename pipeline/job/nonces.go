@@ -15,6 +15,16 @@ import (
 // Nonce returns the nonce that the job's subject names, or nil. That of a transaction binds only a key.
 func (j *Job) Nonce() *chain.Nonce { return request.Nonce(j.Subject) }
 
+// UserOpHash returns the hash by which its EntryPoint knows the job's user operation. For a SafeOp, that is not what gets signed.
+// It is nil for any other subject, and if the EntryPoint's version is unknown.
+func (j *Job) UserOpHash() *common.Hash {
+	if j.Subject.Kind != verdict.UserOp || j.Versions.EntryPoint == "" {
+		return nil
+	}
+	op := userop.Op{UserOperation: j.Subject.UserOperation, Version: j.Versions.EntryPoint}
+	return new(op.Hash(j.Subject.ChainID))
+}
+
 var (
 	operationTopic    = crypto.Keccak256Hash([]byte("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"))
 	paymentTopic      = crypto.Keccak256Hash([]byte("AuthorizationUsed(address,bytes32)"))

@@ -56,6 +56,10 @@ func (j *Job) IsSeenSent() bool {
 	return j.Source == verdict.FromMempool || j.Source == verdict.FromBlock
 }
 
+// IsSending reports whether the subject is signed and on its way to the chain, and not only asked about.
+// A user operation at the gate is, although no transaction carries it yet.
+func (j *Job) IsSending() bool { return j.Sent != nil || j.Source == verdict.ByGate }
+
 // IsOut reports whether the job is about a transaction that the guard can no longer stop.
 func (j *Job) IsOut() bool { return j.Sent != nil && j.Source != verdict.ByGate }
 

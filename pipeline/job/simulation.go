@@ -17,6 +17,8 @@ type Simulation struct {
 	Curable   bool   // the revert may be for want of an earlier transaction
 	Failed    string // the transaction succeeds, but what it was for does not
 	Shortfall *Shortfall
+	// IsNonceUsed is set beside Revert if the account has used a user operation's nonce already.
+	IsNonceUsed bool `json:",omitzero"`
 	// GuardRefusal says how a Safe's guard refused the first run. The effects are those of a run without that guard.
 	GuardRefusal string `json:",omitempty"`
 

@@ -73,7 +73,7 @@ func (c *Case) use(chosen choice) (err error) {
 	c.used = chosen
 	c.twins = slices.DeleteFunc(c.twins, func(id string) bool { return id == chosen.ID })
 	// A part or a wrapper need not be as safe as what was asked about, so the gate judges it anew, and only the reservation carries over.
-	if c.in.Source == verdict.ByGate && (!chosen.isWhole() || c.isWrapped(chosen.digest)) {
+	if c.in.Source == verdict.ByGate && (!chosen.isWhole() || c.isWrapped(chosen.digest) || c.addsDelegation(chosen.Authorisation)) {
 		return nil
 	}
 	c.IsPart = !chosen.isWhole()
@@ -92,7 +92,12 @@ func (c *Case) coverageBy(chosen choice) ledger.Coverage {
 	if nonce := c.in.Nonce(); nonce != nil {
 		use.Nonce = *nonce
 	}
-	return chosen.Covers(use, c.sentAt)
+	coverage := chosen.Covers(use, c.sentAt)
+	// Others may submit a signature at any time, but the gate relays it for the first time only while its verdict is live.
+	if coverage == ledger.Covered && c.in.Source == verdict.ByGate && c.sentAt.After(chosen.ExpiresAt) {
+		return ledger.Expired
+	}
+	return coverage
 }
 
 // approvedAtGate finds the operator's approval of a transaction, such as a fee bump, that the gate had stopped.
@@ -104,7 +109,7 @@ func (c *Case) approvedAtGate() (choice, error) {
 	if err != nil || newest == nil || newest.Source != verdict.ByOperator {
 		return choice{}, err
 	}
-	approval := choice{Authorisation: c.book.Authorisation(newest.ID), digest: newest.Digest}
+	approval := choice{Authorisation: c.book.Authorisation(newest.ID), digest: c.in.Digest}
 	if !approval.exists() || !c.coverageBy(approval).IsCovered() {
 		return choice{}, nil
 	}
@@ -198,7 +203,15 @@ func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
 
 // mayBeUsedPastGate keeps the gate from relaying on a verdict that the wallet may have used already, by another way to the chain.
 func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
-	return c.in.Source == verdict.ByGate && a.Repeatable && MayBeUsed(c.view, a, c.in.Sent.Nonce)
+	if c.in.Source != verdict.ByGate || !a.Repeatable {
+		return false
+	}
+	// A user operation has no transaction of its own, so it comes after all those that the key has sent.
+	next := c.in.Run().Nonce
+	if c.in.Sent != nil {
+		next = c.in.Sent.Nonce
+	}
+	return MayBeUsed(c.view, a, next)
 }
 
 // couldBeUnder leaves out a verdict for another wallet or chain, and one that was asked for after the fact.

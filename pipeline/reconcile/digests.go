@@ -3,7 +3,6 @@ package reconcile
 import (
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -83,9 +82,8 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 		}
 	}
 	// An operation that is signed as typed data has another hash at its EntryPoint.
-	if subject.UserOperation != nil && subject.TypedData != nil {
-		op := userop.Op{UserOperation: subject.UserOperation, Version: in.Versions.EntryPoint}
-		a.Digests = append(a.Digests, op.Hash(subject.ChainID))
+	if hash := in.UserOpHash(); hash != nil && *hash != in.Digest {
+		a.Digests = append(a.Digests, *hash)
 	}
 	for _, call := range subject.Calls {
 		a.Parts = append(a.Parts, digestOfCall(subject, call))

@@ -66,6 +66,8 @@ func Open(view store.View, book *ledger.Ledger, in rules.Input) (*Case, error) {
 		return c, c.reopen()
 	case in.Sent != nil:
 		return c, c.matchSent()
+	case in.Source == verdict.ByGate:
+		return c, c.matchOperationAtGate()
 	default:
 		return c, nil
 	}
@@ -105,6 +107,11 @@ func (c *Case) matchSent() error {
 	if c.isTooLateForGate() || c.in.Source == verdict.ByGate && len(c.in.Failures) > 0 {
 		return nil
 	}
+	return c.matchVerdicts()
+}
+
+// matchVerdicts finds what was said of the subject before it was sent.
+func (c *Case) matchVerdicts() error {
 	c.candidates = candidatesOf(c.in)
 	c.findDelegates()
 	if err := errors.Join(c.findCover(), c.findEarlier()); err != nil {

@@ -120,7 +120,7 @@ func paidIn(changes verdict.Changes, payer common.Address, asset verdict.Asset) 
 // mayDiffer reports whether a token's amount may differ from the simulation's without that being news.
 // A swap has signed bounds of its own, and a receipt shows neither the coin that comes back nor a token that logs nothing.
 func mayDiffer(in Input, token verdict.Token, then verdict.Changes, isGain bool) bool {
-	if in.Sent == nil {
+	if !in.IsSending() {
 		return false
 	}
 	for _, swap := range swapsOf(in) {

@@ -108,7 +108,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 		block = uint64(in.Block.Number)
 	}
 	terms := termsOf(in, holds)
-	if in.Sent == nil {
+	if !in.IsSending() {
 		j.book.Authorise(reconcile.AuthorisationOf(in), block, terms)
 		return
 	}

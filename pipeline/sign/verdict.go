@@ -35,6 +35,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 	if in.Subject.Kind == verdict.SafeExecution {
 		v.SafeTxHash = &in.Digest
 	}
+	v.UserOpHash = in.UserOpHash()
 	return v
 }
 

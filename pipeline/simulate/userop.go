@@ -79,7 +79,9 @@ func (p *planner) checkUserOpNonce(ctx context.Context, op userop.Op) (*job.Simu
 	case !answered:
 		return refused("there is no EntryPoint at %s on %s", op.EntryPoint, p.state.Network.Name), nil
 	case order < 0:
-		return refused("nonce %s is already used; the account's next is %s", op.Nonce, next), nil
+		refusal := refused("nonce %s is already used; the account's next is %s", op.Nonce, next)
+		refusal.IsNonceUsed = true
+		return refusal, nil
 	case order > 0:
 		p.plan.isAheadOfTurn = true
 		p.plan.note("nonce %s ran without the operations before it, from nonce %s on", op.Nonce, next)

@@ -14,7 +14,7 @@ func OnlyLoopback(cfg *config.Config) error {
 	sources := []string{cfg.Metadata.Registry, cfg.Metadata.KaiSign.Descriptors, cfg.Metadata.KaiSign.Seed}
 	sources = append(sources, cfg.Metadata.OFAC...)
 	for _, network := range cfg.Chains {
-		sources = append(sources, network.WS, network.Feed, network.SafeAPI)
+		sources = append(sources, network.WS, network.Feed, network.SafeAPI, network.Bundler)
 		for _, endpoint := range network.Endpoints {
 			sources = append(sources, endpoint.URL)
 		}

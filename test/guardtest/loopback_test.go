@@ -18,6 +18,9 @@ func TestOnlyLoopback(t *testing.T) {
 	withOFAC := func(sources string) string {
 		return strings.Replace(LocalConfig("http://127.0.0.1:1"), "metadata: {", "metadata: {ofac: "+sources+", ", 1)
 	}
+	withBundler := func(url string) string {
+		return strings.Replace(LocalConfig("http://127.0.0.1:1"), "poll:", fmt.Sprintf("bundler: %q, poll:", url), 1)
+	}
 	for text, isAllowed := range map[string]bool{
 		LocalConfig("http://127.0.0.1:1"):                              true,
 		Config(`chains: {base: {safe_api: "off"}}`):                    false,
@@ -26,6 +29,9 @@ func TestOnlyLoopback(t *testing.T) {
 		withKaiSign:                      false,
 		withNATS("tls://127.0.0.1:1"):    true,
 		withNATS("tls://nats.invalid:1"): false,
+
+		withBundler("http://127.0.0.1:1"):      true,
+		withBundler("https://bundler.invalid"): false,
 
 		withOFAC("published"):                            false,
 		withOFAC(`[list.txt, "https://list.invalid/a"]`): false,

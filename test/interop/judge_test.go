@@ -46,6 +46,9 @@ func (m *mainnet) configText(node, chainKeys string) string {
 	if m.blocked != nil {
 		config += fmt.Sprintf("\nblocked: %s", gt.JSON(m.t, m.blocked))
 	}
+	if m.hasGate {
+		config += "\ngate: {enabled: true, hold: off}"
+	}
 	return gt.Config("%s", config)
 }
 

@@ -65,6 +65,7 @@ type mainnet struct {
 	wallets, safes, trusted []object
 	blocked                 []common.Address
 	policy                  object
+	hasGate                 bool
 	guard                   *gt.Guard
 }
 

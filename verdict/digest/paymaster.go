@@ -37,15 +37,24 @@ func FromSignedPaymasterData(signed []byte) []byte {
 
 // withoutPaymasterSignature returns the part of the paymaster's data that the hash of EntryPoint 0.9 covers.
 func withoutPaymasterSignature(paymasterAndData []byte) []byte {
+	data, signature := CutPaymasterSignature(paymasterAndData)
+	if signature == nil {
+		return data
+	}
+	return slices.Concat(data, signatureMarker)
+}
+
+// CutPaymasterSignature undoes WithPaymasterSignature. The signature is nil if there is none.
+func CutPaymasterSignature(paymasterAndData []byte) (data, signature []byte) {
 	rest, isMarked := bytes.CutSuffix(paymasterAndData, signatureMarker)
 	if !isMarked || len(rest) < paymasterHeadSize+lengthSize {
-		return paymasterAndData
+		return paymasterAndData, nil
 	}
 	end := len(rest) - lengthSize
 	length := int(binary.BigEndian.Uint16(rest[end:]))
 	// A length of zero means no signature, and the EntryPoint refuses one that is too long.
 	if length == 0 || length > end-paymasterHeadSize {
-		return paymasterAndData
+		return paymasterAndData, nil
 	}
-	return slices.Concat(rest[:end-length], signatureMarker)
+	return rest[:end-length], rest[end-length : end]
 }

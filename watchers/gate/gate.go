@@ -1,5 +1,5 @@
-// Package gate is a JSON-RPC endpoint that stands in for an agent's node. It
-// passes reads on, and relays a transaction only when a verdict authorises it.
+// Package gate is a JSON-RPC endpoint that stands in for an agent's node and bundler. It passes
+// reads on, and relays a transaction or a user operation only when a verdict authorises it.
 //
 // The node never gets the caller's text. Each call is written anew from what was
 // read here, so the two cannot disagree on which method it names.
@@ -22,7 +22,9 @@ import (
 type Gate struct {
 	Service *guard.Service
 	Chains  chain.Clients
-	Log     *slog.Logger
+	// Bundlers has a client for each chain that has a bundler.
+	Bundlers chain.Clients
+	Log      *slog.Logger
 	// Hold is how long a call that is stopped for review waits for the operator.
 	Hold time.Duration
 
@@ -51,7 +53,14 @@ func (g *Gate) answer(ctx context.Context, node *chain.Client, calls []*jsonrpc.
 		}
 		switch {
 		case jsonrpc.IsRead(call.Method):
-			waiting = append(waiting, call)
+			call.Error = hideDelegations(call)
+			if call.Error == nil {
+				waiting = append(waiting, call)
+			}
+		case jsonrpc.IsForBundler(call.Method):
+			forward(ctx, node, waiting...)
+			waiting = nil
+			g.askBundler(ctx, node.Network, call)
 		case call.Method == sendRaw:
 			forward(ctx, node, waiting...)
 			waiting = nil
@@ -77,7 +86,7 @@ func forward(ctx context.Context, node *chain.Client, calls ...*jsonrpc.Call) {
 		case errors.Is(answer.Err, chain.ErrUnsupported):
 			call.Error = jsonrpc.NewError(jsonrpc.MethodNotFound, "the method %s does not exist on the node", call.Method)
 		case answer.Err != nil:
-			call.Error = jsonrpc.NewError(jsonrpc.InternalError, "no answer from the node: %v", answer.Err)
+			call.Error = jsonrpc.NewError(jsonrpc.InternalError, "no answer from %v", answer.Err)
 		default:
 			call.Result = answer.Result
 		}
