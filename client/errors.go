@@ -2,7 +2,6 @@ package client
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -26,9 +25,8 @@ type StopError struct {
 	Verdict *verdict.Verdict
 }
 
-func (e *StopError) Error() string {
-	return fmt.Sprintf("clearwatch: verdict %s is %s", e.Verdict.ID, e.Verdict.Decision)
-}
+// Error says why the request was stopped and what can be done next, in words that are meant for an agent.
+func (e *StopError) Error() string { return "clearwatch: " + verdict.Advice(e.Verdict) }
 
 // APIError is an answer with another HTTP status than 200. After 429 or 503, asking again may help.
 type APIError struct {

@@ -46,7 +46,7 @@ type Request struct {
 // X402 is the quote that an x402 payment answers.
 type X402 struct {
 	URL      string         `json:"url"`
-	Quote    jsontext.Value `json:"quote"`             // the JSON of the 402 answer's PaymentRequired, version 1 or 2
+	Quote    jsontext.Value `json:"quote"`             // the JSON of the 402 answer's PaymentRequired, of version 1 or 2
 	Purchase string         `json:"purchase,omitzero"` // an id that is the same for every try at one purchase
 }
 

@@ -78,7 +78,7 @@ func (e typedEncoder) encode(field, typeName string, value any) (common.Hash, er
 		return e.encodeStruct(typeName, members)
 	}
 	if number, isNumber := value.(float64); isNumber && math.Abs(number) >= 1<<53 {
-		return common.Hash{}, fmt.Errorf("%s is a JSON number of 2^53 or more, where wallets round; send it as a string", verdict.Quote(field))
+		return common.Hash{}, fmt.Errorf("%s is 2^53 or more, where wallets round; send it as a string", verdict.Quote(field))
 	}
 	if value == nil {
 		return common.Hash{}, fmt.Errorf("the field %s is missing", verdict.Quote(field))

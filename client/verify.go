@@ -96,7 +96,8 @@ func checkAuthority(v *verdict.Verdict) error {
 		return fmt.Errorf("%w: it says that it authorises, but is not safe, or is a dry run or a watcher's", ErrMismatch)
 	}
 	if !time.Now().Before(v.ExpiresAt) {
-		return fmt.Errorf("%w: it held until %s; if it is new, compare the two machines' clocks", ErrExpired, v.ExpiresAt.Format(time.RFC3339))
+		until := v.ExpiresAt.Format(time.RFC3339)
+		return fmt.Errorf("%w: it held until %s; if it is new, compare the two machines' clocks", ErrExpired, until)
 	}
 	return nil
 }
