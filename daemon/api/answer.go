@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/guard"
@@ -16,6 +18,9 @@ import (
 
 // answerTimeout is how long a client may take to read an answer.
 const answerTimeout = time.Minute
+
+// answerFormat writes an empty list as [], and never as null.
+var answerFormat = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsonv2.FormatNilSliceAsNull(false))
 
 // endpoint works out the answer to a request, and leaves the writing to asJSON.
 type endpoint func(*http.Request) (any, error)
@@ -71,5 +76,5 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTimeout))
 	w.WriteHeader(status)
 	// This fails only when the client is gone.
-	_ = json.NewEncoder(w).Encode(value)
+	_ = jsonv2.MarshalEncode(jsontext.NewEncoder(w, answerFormat), value)
 }

@@ -47,25 +47,35 @@ type Server struct {
 // Routes returns the handler of every route.
 func (s *Server) Routes() *http.ServeMux {
 	mux := http.NewServeMux()
+	s.addRoutes(mux)
+	return mux
+}
+
+// router is what routes are added to. A ServeMux cannot list them, and a test has to.
+type router interface {
+	Handle(pattern string, handler http.Handler)
+}
+
+func (s *Server) addRoutes(mux router) {
 	s.addOpenRoutes(mux)
 	s.addReadRoutes(mux)
 	s.addAgentRoutes(mux)
 	s.addOperatorRoutes(mux)
-	return mux
 }
 
 // addOpenRoutes adds the routes that need no token.
-func (s *Server) addOpenRoutes(mux *http.ServeMux) {
+func (s *Server) addOpenRoutes(mux router) {
 	mux.Handle("GET /healthz", probe(func() bool { return true }))
 	mux.Handle("GET /readyz", probe(s.Ready))
-	mux.HandleFunc("GET "+a2a.CardPath, s.A2A.ServeCard)
-	mux.HandleFunc("GET "+a2a.SkillPath, a2a.ServeSkill)
+	mux.Handle("GET "+a2a.CardPath, http.HandlerFunc(s.A2A.ServeCard))
+	mux.Handle("GET "+a2a.SkillPath, http.HandlerFunc(a2a.ServeSkill))
 	mux.Handle("GET /.well-known/mcp", s.asJSON(s.discovery))
 	mux.Handle("GET "+authority.StatusListPath, s.asJSON(s.statusList))
+	mux.Handle("GET "+OpenAPIPath, s.asJSON(describeAPI))
 }
 
 // addReadRoutes adds the routes that take every token.
-func (s *Server) addReadRoutes(mux *http.ServeMux) {
+func (s *Server) addReadRoutes(mux router) {
 	handle := func(pattern string, handler http.Handler) {
 		mux.Handle(pattern, s.Access.Only(handler, home.Agent, home.Subscriber, home.Operator))
 	}
@@ -77,7 +87,7 @@ func (s *Server) addReadRoutes(mux *http.ServeMux) {
 }
 
 // addAgentRoutes adds the routes that ask for a verdict. The operator may use them too, except for the gate.
-func (s *Server) addAgentRoutes(mux *http.ServeMux) {
+func (s *Server) addAgentRoutes(mux router) {
 	handle := func(pattern string, handler http.Handler) {
 		mux.Handle(pattern, s.Access.Only(withCaller(handler), home.Agent, home.Operator))
 	}
@@ -90,7 +100,7 @@ func (s *Server) addAgentRoutes(mux *http.ServeMux) {
 }
 
 // addOperatorRoutes adds the routes that take only the operator's token.
-func (s *Server) addOperatorRoutes(mux *http.ServeMux) {
+func (s *Server) addOperatorRoutes(mux router) {
 	handle := func(pattern string, handler http.Handler) {
 		mux.Handle(pattern, s.Access.Only(handler, home.Operator))
 	}
