@@ -1,7 +1,6 @@
 package sign
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -48,37 +47,6 @@ func saleOf(j *job.Job) (store.Sale, bool) {
 	}, true
 }
 
-// askAboutEarlierPayments asks a job's block whether the open payments for its purchase are settled. An agent may
-// pay again before a watcher has seen that. With no answer they count as open, so a failure is only logged.
-func (s *Signer) askAboutEarlierPayments(j *job.Job) chain.UseAnswers {
-	purchase, isPurchase := purchaseOf(j)
-	// With no quote an earlier payment is only worth a note, and so no round trip.
-	if !isPurchase || j.X402 == nil || j.Block == nil {
-		return nil
-	}
-	var checks []chain.UseCheck
-	err := s.Store.View(func(view store.View) error {
-		payments, err := view.Payments(purchase)
-		book := view.Ledger(s.Clock.Now())
-		for _, payment := range payments {
-			if payment.ChainID == j.Subject.ChainID && fateInLedger(book, payment) == open {
-				checks = append(checks, payment.Nonce.Checks()...)
-			}
-		}
-		return err
-	})
-	var answers chain.UseAnswers
-	if err == nil && len(checks) > 0 {
-		ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
-		defer cancel()
-		answers, err = s.Chains[j.Subject.ChainID].At(j.Block).AskChecks(ctx, checks)
-	}
-	if err != nil {
-		s.Log.Debug("the chain could not be asked about earlier payments", "err", err)
-	}
-	return answers
-}
-
 // fate is what has become of a signed payment.
 type fate int
 
@@ -106,14 +74,19 @@ func fateInLedger(book *ledger.Ledger, payment store.Payment) fate {
 	}
 }
 
-// fateOf adds to the ledger's word what the job's block has answered.
+// fateOf adds to the ledger's word what the chain has answered.
 func (j *judgement) fateOf(payment store.Payment, answers chain.UseAnswers) fate {
 	known := fateInLedger(j.book, payment)
 	if known != open || payment.ChainID != j.in.Network.ID || j.in.Block == nil {
 		return known
 	}
+	return fateOnChain(payment, j.in.Block, answers)
+}
+
+// fateOnChain goes by the answers of a block, or of a later one.
+func fateOnChain(payment store.Payment, block *chain.Header, answers chain.UseAnswers) fate {
 	use := answers.Use(payment.Nonce.Checks())
-	hasExpired := !payment.Deadline.IsZero() && int64(j.in.Block.Time) > payment.Deadline.Unix()
+	hasExpired := !payment.Deadline.IsZero() && int64(block.Time) > payment.Deadline.Unix()
 	switch {
 	case use.Finished:
 		return settled

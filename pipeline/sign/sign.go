@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -59,6 +60,8 @@ type Signer struct {
 	Options
 	entries chan *entry
 	stopped chan struct{}
+	// awaiting counts the jobs that wait for an earlier payment to be settled.
+	awaiting atomic.Int32
 }
 
 // entry is a job on its way into the store.

@@ -112,6 +112,26 @@ func TestOnePurchaseIsPaidOnce(t *testing.T) {
 	gt.Expect(t, w.guard.Check(t, w.purchase(friend, 5, 41)), safe, "payment-duplicate")
 }
 
+func TestASellerMayBeABlockAhead(t *testing.T) {
+	t.Parallel()
+	node := fundedForPayments(t)
+	link := relay.Start(t, node.URL)
+	w := &watched{t, node, gt.Start(t, gt.LocalConfig(link.URL, ample(paymentToken)))}
+	weather := order{url: "https://a.example/weather", payTo: friend, price: 1, nonce: 1}
+	gt.Expect(t, w.buy(weather), safe)
+
+	// The first payment is mined only once the second has got its block.
+	var heads atomic.Int32
+	link.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_getBlockByNumber" && heads.Add(1) == 2 {
+			w.settlePayment(friend, 1, 1)
+		}
+		return ""
+	})
+	weather.nonce++
+	gt.Expect(t, w.buy(weather), safe)
+}
+
 func TestAServerIsHeldToItsEarlierTerms(t *testing.T) {
 	t.Parallel()
 	node := fundedForPayments(t)
