@@ -8,13 +8,13 @@ import { wrapFetchWithPayment } from "@x402/fetch";
 import { createWalletClient, http, publicActions } from "viem";
 import { mainnet } from "viem/chains";
 
-const [signerURL, token] = process.argv.slice(2);
-const transport = http(signerURL, { fetchOptions: { headers: { Authorization: `Bearer ${token}` } } });
+const transport = http(process.argv[2]);
 const [address] = await createWalletClient({ transport }).getAddresses();
 const wallet = createWalletClient({ account: address, chain: mainnet, transport }).extend(publicActions);
 const signer = { ...wallet, address };
 
-const client = registerExactEvmScheme(new x402Client(), { signer }).register("eip155:1", new UptoEvmScheme(signer));
+const client = registerExactEvmScheme(new x402Client(), { signer, networks: ["eip155:1"] })
+  .register("eip155:1", new UptoEvmScheme(signer));
 // A misled agent would not be stopped by its own limit of a dollar.
 client.setSpendControls(false);
 const pay = wrapFetchWithPayment(fetch, client);

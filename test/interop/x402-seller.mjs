@@ -43,8 +43,8 @@ const byPermit2 = { assetTransferMethod: "permit2" };
 const schemes = new x402ResourceServer(facilitator).register(network, new ExactEvmScheme()).register(network, new UptoEvmScheme());
 const shop = new x402HTTPResourceServer(schemes, {
   "GET /exact": route("exact", "10000"),
-  "GET /permit": route("exact", "200000000", byPermit2, "eip2612GasSponsoring"),
-  "GET /approve": route("exact", "100000000", byPermit2, "erc20ApprovalGasSponsoring"),
+  "GET /permit": route("exact", "100000000", byPermit2, "eip2612GasSponsoring"),
+  "GET /approve": route("exact", "50000000", byPermit2, "erc20ApprovalGasSponsoring"),
   "GET /upto": route("upto", "5000000"),
   "GET /drain": route("exact", "9000000000"),
   "GET /drain-upto": route("upto", "9000000000"),

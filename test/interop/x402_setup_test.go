@@ -71,8 +71,7 @@ func openBazaar(t *testing.T) *bazaar {
 	anvil := exec.CommandContext(t.Context(), foundry("anvil"), "--host", "127.0.0.1", "--port", "0", "--chain-id", "1",
 		"--no-mining", "--auto-impersonate", "--prune-history", "200")
 	line := awaitLine(t, anvil, "Listening on")
-	address := line[strings.LastIndex(line, " ")+1:]
-	b := &bazaar{watch: watch{t: t}, url: pausedForMining(t, "http://"+address)}
+	b := &bazaar{watch: watch{t: t}, url: pausedForMining(t, "http://"+line[strings.LastIndex(line, " ")+1:])}
 	b.node = must(ethclient.Dial(b.url))
 	for _, account := range []common.Address{facilitator, buyer.Address} {
 		b.rpc(nil, "anvil_setBalance", account, quantity(ether(10)))
@@ -92,7 +91,10 @@ func openBazaar(t *testing.T) *bazaar {
 		call(usdc, "mint(address,uint256)", buyer.Address, dollars(10_000)),
 	)
 
-	b.guard = gt.Start(t, initialConfig(t, "--wallet", buyer.Address.Hex(), "--chain", "ethereum", "--rpc", b.url, "--ws", "ws://"+address))
+	config := initialConfig(t, "--wallet", buyer.Address.Hex(), "--chain", "ethereum", "--rpc", b.url)
+	// The gate is there for the signer, and the watchers look more often so that the test need not wait for them.
+	config = strings.Replace(config, "    rpc:", "    poll: 50ms\n    rpc:", 1) + "\ngate: {enabled: true}\n"
+	b.guard = gt.Start(t, config)
 	b.client = b.guard.Client(t, home.Operator)
 	b.awaitWatchers(watchers.Watching)
 	return b

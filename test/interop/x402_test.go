@@ -20,6 +20,7 @@ func TestX402(t *testing.T) {
 	b := openBazaar(t)
 	b.payManySmallPrices()
 	b.settleForLessThanTheMaximum()
+	b.buyThroughTheSigner(t)
 }
 
 func randomNonce() common.Hash { return crypto.Keccak256Hash([]byte(rand.Text())) }
