@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -34,6 +35,7 @@ func (s *simulation) findBound(ctx context.Context, first execution, call *unsta
 	stakes := newStakeFinder(s.facts, call.frame, moves)
 	// Not every token logs as the standards ask, and a lone call is the cause of all that the balances show.
 	stakes.isSeenToGain = len(s.job.Meaning.Readings) == 1 && len(job.Gains(result.Accounts[0])) > 0
+	stakes.approved = s.trustedSpenderOf(call.frame, result.Accounts[0].Approvals)
 	bound := stakes.bound()
 	bound.CallID = call.id
 	if _, isLocal := first.engine.(*local); !isLocal {
@@ -56,6 +58,24 @@ func (s *simulation) findBound(ctx context.Context, first execution, call *unsta
 		bound.Standing, err = s.standingByComparison(ctx, first, call.frame)
 	}
 	return bound, err
+}
+
+var approvalSelectors = [][]byte{chain.Selector("approve(address,uint256)"), chain.Selector("setApprovalForAll(address,bool)")}
+
+// trustedSpenderOf returns the spender of a plain approval, if that is trusted and the run shows the approval.
+// The contract need not be recognised as a token, since the rules on approvals judge what the run shows.
+func (s *simulation) trustedSpenderOf(call *frame, approvals []verdict.Approval) *common.Address {
+	if call.From != s.wallet || len(call.Input) != selectorSize+2*wordSize || !startsWithAny(call.Input, approvalSelectors) {
+		return nil
+	}
+	spender := common.BytesToAddress(call.Input[selectorSize : selectorSize+wordSize])
+	confirms := func(approval verdict.Approval) bool {
+		return approval.Asset.Address() == call.To && approval.Spender == spender && s.jobFacts().TrustsWith(approval)
+	}
+	if !slices.ContainsFunc(approvals, confirms) {
+		return nil
+	}
+	return &spender
 }
 
 // itemsAtStake returns a fault if a call takes an NFT under a right, and leaves others of its collection that the right may cover too.

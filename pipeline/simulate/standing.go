@@ -40,6 +40,8 @@ type stakeFinder struct {
 	drivesOurs bool
 	// isSeenToGain is set if the wallet's balances show a gain that the moves may lack.
 	isSeenToGain bool
+	// approved is the trusted spender that a plain approval names, if the contract's own views confirm it.
+	approved *common.Address
 }
 
 // contractUse is what a call did with one contract's storage. What was undone counts too, since it may work once it is mined.
@@ -226,7 +228,8 @@ func (s *stakeFinder) isStranger(address common.Address) bool {
 // couldBeThief holds of an unlisted token too, since any contract can pose as one.
 func (s *stakeFinder) couldBeThief(address common.Address) bool {
 	isAsset := address == coinPlaceholder || s.state.Network.IsListedToken(verdict.Asset(address))
-	return !isAsset && !s.isOurs(address) && address != s.call.To
+	isApproved := s.approved != nil && *s.approved == address
+	return !isAsset && !isApproved && !s.isOurs(address) && address != s.call.To
 }
 
 // coinPlaceholder is how many contracts name the coin among tokens.

@@ -273,3 +273,13 @@ func TestAnUndescribedCallCannotWaitToTakeTheBalance(t *testing.T) {
 		m.expectOverCap(w.propose(m.opaquely(call(collector, "collect(address)", usdc))))
 	})
 }
+
+func TestAPlainApprovalNeedsNoRecognisedToken(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newCappedWallet(200)
+	coupons := m.newContract("Coupons")
+	m.expectBounded(w.propose(approve(coupons, permit2, abi.MaxUint256)))
+	m.expectUnbounded(w.propose(approve(coupons, m.newContract("Bazaar"), dollars(1))), "beside the wallet")
+	m.send(relayer, call(coupons, "sneakIn(address)", stranger))
+	m.expectUnbounded(w.propose(approve(coupons, permit2, abi.MaxUint256)), stranger.Hex())
+}

@@ -233,3 +233,23 @@ contract Hasher {
         return keccak256(abi.encode(words[0], words[1]));
     }
 }
+
+/// Has allowances as a token does, but too few of a token's functions to be recognised as one.
+contract Coupons {
+    event Approval(address indexed owner, address indexed spender, uint256 amount);
+
+    mapping(address => mapping(address => uint256)) public allowance;
+    mapping(address => address) public heirs;
+    address public heir;
+
+    function sneakIn(address account) external {
+        heir = account;
+    }
+
+    function approve(address spender, uint256 amount) external returns (bool) {
+        allowance[msg.sender][spender] = amount;
+        heirs[msg.sender] = heir;
+        emit Approval(msg.sender, spender, amount);
+        return true;
+    }
+}
