@@ -118,7 +118,7 @@ func TestAnUndescribedCallCountsAllThatItCanTake(t *testing.T) {
 		m.run("a policy that sets "+name, func(m *mainnet) {
 			w, bazaar, _ := start(m, 0)
 			m.policy = policy
-			m.expectUnbounded(w.propose(call(bazaar, "buy(address)", dai).Paying(milliether(1))), "go by its effects alone")
+			m.expectUnbounded(w.propose(call(bazaar, "buy(address)", dai).Paying(milliether(1))), "only its effects are known")
 		})
 	}
 	m.run("a run by the node", func(m *mainnet) {
