@@ -26,6 +26,8 @@ var (
 
 	safeTxProperties = stringProperties("to value data operation safeTxGas baseGas gasPrice gasToken refundReceiver nonce")
 
+	x402Properties = stringProperties("url quote purchase")
+
 	expectProperties = `"out": ` + arrayOf(stringProperties("asset max to")) +
 		`, "in": ` + arrayOf(stringProperties("asset min")) +
 		`, "approvals": ` + arrayOf(stringProperties("asset spender max"))

@@ -21,7 +21,10 @@ type portableSchema struct {
 	Required    []string                  `json:"required"`
 }
 
-var portableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+var (
+	portableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+	portableTypes = []string{"string", "integer", "boolean", "array", "object"}
+)
 
 func TestEverySchemaIsOneThatGeminiTakes(t *testing.T) {
 	for _, offered := range slices.Concat(slices.Collect(maps.Values(toolsets))...) {
@@ -39,7 +42,7 @@ func expectPortable(t *testing.T, path, name string, schema portableSchema) {
 	isUnlisted := func(required string) bool { return schema.Properties[required].Type == "" }
 	for fault, isFound := range map[string]bool{
 		"its name is not allowed":                   !portableName.MatchString(name),
-		"it has no known type":                      !slices.Contains([]string{"string", "integer", "boolean", "array", "object"}, schema.Type),
+		"it has no known type":                      !slices.Contains(portableTypes, schema.Type),
 		"only and all objects must have properties": (schema.Type == "object") != (len(schema.Properties) > 0),
 		"only and all arrays must have items":       (schema.Type == "array") != (schema.Items != nil),
 		"only a string may have an enum":            schema.Enum != nil && schema.Type != "string",

@@ -30,24 +30,7 @@ func TestWhatAModelReadsOfAStop(t *testing.T) {
 		string(gt.JSON(t, toUnknown)):  "Wait for the operator",
 	} {
 		for _, tool := range []string{"clear_sign_payload", "validate_transaction", "get_clear_sign_prompt"} {
-			full, _ := call(t, g, tool, request)
-			id := jsonAt(t, full, "verdictId")
-			signed, _ := call(t, g, "get_verdict", fmt.Sprintf(`{"id":%q}`, id))
-			compact, _ := call(t, g, tool, `{"compact":true,`+request[1:])
-			var v verdict.Verdict
-			gt.Must(t, json.Unmarshal([]byte(signed), &v))
-			if v.Findings[0].Remedy.Words() == "" || !strings.Contains(v.NextStep, id) {
-				t.Errorf("the verdict has no remedy, or does not say which to wait for: %s", signed)
-			}
-			for _, answer := range []string{full, signed, compact} {
-				wording.ExpectFitForAgents(t, answer)
-				if !strings.Contains(jsonAt(t, answer, "nextStep"), want) || strings.Count(answer, v.Findings[0].Message[:40]) != 1 {
-					t.Errorf("%s must say %q, and the finding once: %s", tool, want, answer)
-				}
-			}
-			if len(compact) > 1000 {
-				t.Errorf("%d bytes: %s", len(compact), compact)
-			}
+			expectStop(t, g, tool, request, want)
 		}
 	}
 
@@ -68,19 +51,43 @@ func TestWhatAModelReadsOfAStop(t *testing.T) {
 	}
 }
 
+// expectStop reads one stop in full, in brief and as its signed verdict. Its next step must have the wanted words.
+func expectStop(t *testing.T, g *gt.Guard, tool, request, want string) {
+	t.Helper()
+	full, _ := call(t, g, tool, request)
+	id := jsonAt(t, full, "verdictId")
+	signed, _ := call(t, g, "get_verdict", fmt.Sprintf(`{"id":%q}`, id))
+	compact, _ := call(t, g, tool, `{"compact":true,`+request[1:])
+	var v verdict.Verdict
+	gt.Must(t, json.Unmarshal([]byte(signed), &v))
+	if v.Findings[0].Remedy.Words() == "" || !strings.Contains(v.NextStep, id) {
+		t.Errorf("the verdict has no remedy, or does not say which to wait for: %s", signed)
+	}
+	for _, answer := range []string{full, signed, compact} {
+		wording.ExpectFitForAgents(t, answer)
+		if !strings.Contains(jsonAt(t, answer, "nextStep"), want) || strings.Count(answer, v.Findings[0].Message[:40]) != 1 {
+			t.Errorf("%s must say %q, and the finding once: %s", tool, want, answer)
+		}
+	}
+	if len(compact) > 1000 {
+		t.Errorf("%d bytes: %s", len(compact), compact)
+	}
+}
+
 // A schema gives each property one type. A request in that form must be the same as one in the form that wallets use.
 func TestTheSchemasFormsAndTheUsualOnesAreOneRequest(t *testing.T) {
 	t.Parallel()
 	g := gt.Start(t, gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL))
 	payee := common.Address{9}
 	tx := fmt.Sprintf(`{"to":%q,"value":"0x5"}`, payee)
+	to := fmt.Sprintf(`"to":%q,`, payee)
 	batch := `{"calls":[` + tx + `]}`
 	const typed = `{"types":{"Vote":[{"name":"choice","type":"uint8"}]},"primaryType":"Vote","domain":{"name":"a"},"message":{"choice":1}}`
 	operation := fmt.Sprintf(`{"sender":%q,"nonce":"0","callData":"0x","preVerificationGas":"1","verificationGasLimit":"1",`+
 		`"callGasLimit":"1","maxFeePerGas":"1","maxPriorityFeePerGas":"1"}`, devnet.Wallet.Address)
 	const entryPoint = "0x0000000071727De22E5E9d8BAf0edAc6f37da032"
 	for bySchema, usual := range map[string]string{
-		fmt.Sprintf(`"chainId":1337,"to":%q,"value":"5","nonce":"0"`, payee): fmt.Sprintf(`"chainId":"local","to":%q,"value":5,"nonce":0`, payee),
+		to + `"chainId":1337,"value":"5","nonce":"0"`: to + `"chainId":"local","value":5,"nonce":0`,
 
 		fmt.Sprintf(`"typedData":%q`, typed):                            `"typedData":` + typed,
 		fmt.Sprintf(`"method":"eth_sendTransaction","params":[%q]`, tx): `"method":"eth_sendTransaction","params":[` + tx + `]`,

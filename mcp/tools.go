@@ -82,7 +82,7 @@ var coreTools = []tool{{
 		"safeTx": ` + objectOf(safeTxProperties) + `,
 		"method": {"type": "string", "description": "Such as eth_sendTransaction or eth_signTypedData_v4."},
 		"params": {"type": "array", "items": {"type": "string"}, "description": "Give an object as JSON."},
-		"x402": ` + described("Beside typedData. The quote is the 402 answer, as JSON.", objectOf(stringProperties("url quote purchase"))) + `,
+		"x402": ` + described("Beside typedData. The quote is the 402 answer, as JSON.", objectOf(x402Properties)) + `,
 		"expect": ` + described("What you mean to happen, in whole tokens; anything else is rejected. "+
 		"An asset is native, a symbol such as USDC, or an address. to is optional.", objectOf(expectProperties)) + `,
 		"compact": {"type": "boolean", "description": "Answer in under 1,000 bytes."},

@@ -72,7 +72,7 @@ func TestNextStep(t *testing.T) {
 			func(v *Verdict) { v.DryRun = true },
 			"Do not sign. To have the operator decide, ask for a verdict that is no dry run." + orCorrect,
 		},
-		"no sender, which nobody can approve": {func(v *Verdict) { v.Wallet = nil }, "Do not sign. Ask again, and name the wallet in from."},
+		"no sender": {func(v *Verdict) { v.Wallet = nil }, "Do not sign. Ask again, and name the wallet in from."},
 		"over a hard cap": {
 			func(v *Verdict) {
 				v.Decision = Reject
@@ -114,7 +114,7 @@ func TestNextStep(t *testing.T) {
 
 func TestAdviceGivesTheReasonsAndNoRemedy(t *testing.T) {
 	v := &Verdict{ID: "7", Source: Intent, Wallet: &common.Address{2}, Decision: Review}
-	for _, code := range strings.Fields("a b c d e") {
+	for code := range strings.FieldsSeq("a b c d e") {
 		v.Findings = append(v.Findings, Finding{Code: code, Severity: SeverityReview, Message: "It is odd."}.WithRemedy(TrustParty))
 	}
 	v.Findings[4].Severity = SeverityNote

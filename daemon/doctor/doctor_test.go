@@ -121,7 +121,7 @@ func TestEndpoints(t *testing.T) {
 		expect(t, setUpWith(t, fmt.Sprintf("id: 1337, rpc: %q, poll: 10ms", bare.URL), "off", kaiSign), map[string]string{
 			"local prefetch warning": "debug_traceCall",
 			"local ws off":           "",
-			"local Safe failed":      "set SAFE_API_KEY",
+			"local Safe failed":      "SAFE_API_KEY is not set",
 			"descriptors source off": "",
 		})
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
-var errDamaged = errors.New("the synced copy cannot be read; run clearwatch metadata sync")
+var errDamaged = errors.New("the synced copy cannot be read, and needs a new metadata sync")
 
 // mirror is a source and its local copy. Each has its own folder, lock and
 // schedule, so a failure of one does not affect the other.

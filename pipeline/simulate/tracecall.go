@@ -189,7 +189,7 @@ func (e *traceCall) checkBlockOverrides(ctx context.Context) error {
 	}
 	if amountOf(top.Output).Cmp(verdict.AmountOf(e.block.Time)) != 0 {
 		return errors.New("it runs untrusted code, which the node's debug_traceCall cannot try in another block; " +
-			"use an endpoint that offers eth_simulateV1")
+			"that takes an endpoint with eth_simulateV1")
 	}
 	return nil
 }

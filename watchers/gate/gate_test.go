@@ -156,7 +156,7 @@ func TestWhoMayUseIt(t *testing.T) {
 		"no token":       {on.URL + "/rpc/local", "", http.StatusUnauthorized, "token"},
 		"the subscriber": {on.URL + "/rpc/local", on.Token(t, home.Subscriber), http.StatusForbidden, "may not"},
 		"another chain":  {on.URL + "/rpc/base", on.Token(t, home.Agent), http.StatusNotFound, "local (1337)"},
-		"while off":      {off.URL + "/rpc/local", off.Token(t, home.Agent), http.StatusNotFound, "gate: {enabled: true}"},
+		"while off":      {off.URL + "/rpc/local", off.Token(t, home.Agent), http.StatusNotFound, "gate.enabled"},
 	} {
 		status, answer := post(t, tc.url, tc.token, call("eth_chainId", ""))
 		if status != tc.status || !strings.Contains(answer, tc.words) {

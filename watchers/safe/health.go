@@ -33,7 +33,7 @@ func (w *watch) describe() (string, error) {
 	case spent:
 		return "", errQuotaSpent
 	case pace > max(w.interval, maxPollInterval):
-		cause := fmt.Errorf("the Safe service's quota allows one poll in %s; set SAFE_API_KEY to a key with a larger one",
+		cause := fmt.Errorf("the Safe service's quota allows one poll in %s, so SAFE_API_KEY would need a larger one",
 			pace.Round(time.Minute))
 		return "", setupError{cause}
 	case pace > w.interval:

@@ -83,8 +83,8 @@ func TestRefusalsHaveCauses(t *testing.T) {
 		state   watchers.State
 		cause   string
 	}{
-		{func() { w.key = "" }, watchers.Blind, "(401); set SAFE_API_KEY"},
-		{func() { w.key = "wrong" }, watchers.Blind, "(401); check SAFE_API_KEY"},
+		{func() { w.key = "" }, watchers.Blind, "(401), and SAFE_API_KEY is not set"},
+		{func() { w.key = "wrong" }, watchers.Blind, "the API key in SAFE_API_KEY (401)"},
 		{func() { w.url += "/v1" }, watchers.Blind, "(404); safe_api must be"},
 		{hangUp, watchers.Failing, "cannot be reached"},
 		{answer(307, ""), watchers.Blind, "redirects (307)"},

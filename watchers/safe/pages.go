@@ -25,7 +25,7 @@ func (s *service) page(ctx context.Context, path string, query url.Values, offse
 	query.Set("offset", strconv.Itoa(offset))
 	err = s.get(ctx, path, query, &p)
 	if err == nil && p.Results == nil {
-		err = errors.New("the Safe service's answer is not a list; check safe_api")
+		err = errors.New("the Safe service's answer is not a list, so safe_api may be wrong")
 	}
 	if len(p.Results) > pageSize {
 		p.Results = p.Results[:pageSize]

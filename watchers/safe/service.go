@@ -71,7 +71,7 @@ func (s *service) get(ctx context.Context, path string, query url.Values, into a
 	target.RawQuery = merged.Encode()
 	body, err := s.fetch(ctx, target.String())
 	if err == nil && json.Unmarshal(body, into) != nil {
-		return errors.New("the Safe service's answer is not the JSON that it should be; check safe_api")
+		return errors.New("the Safe service's answer is not the JSON that it should be, so safe_api may be wrong")
 	}
 	return err
 }
@@ -124,9 +124,9 @@ func (s *service) refusal(resp *http.Response, body []byte) error {
 	status := resp.StatusCode
 	switch {
 	case status == http.StatusUnauthorized && s.key == "":
-		return setupError{errors.New("the Safe service wants an API key (401); set SAFE_API_KEY")}
+		return setupError{errors.New("the Safe service wants an API key (401), and SAFE_API_KEY is not set")}
 	case status == http.StatusUnauthorized:
-		return setupError{errors.New("the Safe service refuses the API key (401); check SAFE_API_KEY")}
+		return setupError{errors.New("the Safe service refuses the API key in SAFE_API_KEY (401)")}
 	case status == http.StatusNotFound:
 		return errNotFound
 	case status == http.StatusUnprocessableEntity:
@@ -135,8 +135,8 @@ func (s *service) refusal(resp *http.Response, body []byte) error {
 		if json.Unmarshal(body, &reason) == nil && reason.Code == codeCannotReadSafe {
 			return errors.New("the Safe service cannot read the Safe from its own node (422)")
 		}
-		return setupError{errors.New("the Safe service refuses the Safe's address (422); " +
-			"check that safe_api is a Safe Transaction Service")}
+		return setupError{errors.New("the Safe service refuses the Safe's address (422), " +
+			"so safe_api may be no Safe Transaction Service")}
 	case status == http.StatusTooManyRequests:
 		monthly := bytes.Contains(bytes.ToLower(body), []byte("quota")) || resp.Header.Get("X-RateLimit-Remaining") == "0"
 		s.quota.refused(resp.Header, monthly)
@@ -145,7 +145,7 @@ func (s *service) refusal(resp *http.Response, body []byte) error {
 		}
 		return errTooFast
 	case status == http.StatusUnavailableForLegalReasons:
-		return setupError{errors.New("the Safe service has banned this Safe (451); use another service")}
+		return setupError{errors.New("the Safe service has banned this Safe (451)")}
 	case status/100 == 3:
 		return setupError{fmt.Errorf("the Safe service redirects (%d), which is not followed; safe_api may be out of date", status)}
 	default:
