@@ -124,7 +124,8 @@ func (c *Client) retryOnApproval(ctx context.Context, request Request, review *v
 	if err != nil {
 		return nil, err
 	}
-	if outcome.Decision != verdict.Safe {
+	// A watcher's verdict means that the request has been sent by other means, so asking again could pay twice.
+	if outcome.Decision != verdict.Safe || outcome.Source.IsWatcher() {
 		return outcome, nil
 	}
 	return c.Check(ctx, request)

@@ -94,6 +94,18 @@ func TestWaitFollowsAChainOfVerdictsBackToItsOwn(t *testing.T) {
 	expectError(t, err, client.ErrMismatch)
 }
 
+func TestARequestThatWasSentDuringItsReviewIsNotAskedAgain(t *testing.T) {
+	subject := verdict.Request{Subject: verdict.Subject{From: &account}}
+	review := must(identity.Seal(&verdict.Verdict{ID: "review", ChainID: chainID, Request: subject, Decision: verdict.Review}))
+	mined := must(identity.Seal(&verdict.Verdict{ID: "mined", Supersedes: "review", Source: verdict.FromBlock, Decision: verdict.Safe}))
+	answers := map[string][]byte{http.MethodPost: review, http.MethodGet: mined}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(answers[r.Method]) }))
+	defer server.Close()
+	guard := must(client.New(client.Options{URL: server.URL, Token: "t", DID: identity.DID()}))
+	_, err := guard.Authorise(t.Context(), client.Request{ChainID: chainID, From: account, Calls: []verdict.BatchCall{{To: &target}}})
+	expectStop(t, err, verdict.Safe)
+}
+
 func TestTheSignerSignsAReviewOnlyOnceItIsApproved(t *testing.T) {
 	t.Parallel()
 	signatures := 0
