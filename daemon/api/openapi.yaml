@@ -556,6 +556,7 @@ components:
         wallet: {description: The account whose assets are at stake. It is null if the sender is unknown.}
         subject: {description: The request in its normal form.}
         digest: {description: What the verdict covers. For a signature it is the hash that gets signed. A transaction's leaves out the fees.}
+        userOpHash: {description: The hash by which a user operation's EntryPoint and bundler know it.}
         signingHash: {description: "For `rawTx`, the hash that the key signs."}
         decision: {description: "`safe` is not enough to sign, since a dry run can be `safe` too. Go by `authorises`."}
         authorises: {description: "True if the request may be signed, once, until `expiresAt`."}

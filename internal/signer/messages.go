@@ -48,6 +48,9 @@ func (c *caller) signMessage(ctx context.Context, account common.Address, text s
 			return nil, invalid("the message starts with 0x, but is not hex: %v", err)
 		}
 	}
+	if len(message) == common.HashLength {
+		return c.signHash(ctx, account, common.Hash(message))
+	}
 	return c.signData(ctx, account, client.Request{Message: message})
 }
 

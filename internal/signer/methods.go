@@ -42,8 +42,10 @@ var methods = map[string]method{
 	"wallet_getCapabilities": {(*caller).capabilities, noAnswer},
 }
 
-// isForGate reports whether a method needs no key. The gate judges a signed transaction itself.
-func isForGate(name string) bool { return jsonrpc.IsRead(name) || name == "eth_sendRawTransaction" }
+// isForGate reports whether a method needs no key. The gate judges a signed transaction or user operation itself.
+func isForGate(name string) bool {
+	return jsonrpc.IsRead(name) || jsonrpc.IsForBundler(name) || name == "eth_sendRawTransaction"
+}
 
 // answer keeps the caller's order, so a read sees the sends before it. The calls between two signatures share a request to the gate.
 func (c *caller) answer(ctx context.Context, calls []*jsonrpc.Call) {
@@ -86,6 +88,9 @@ func (c *caller) forward(ctx context.Context, calls []*jsonrpc.Call) {
 		for _, call := range calls {
 			call.Error = asReply(noAnswer, err)
 		}
+	}
+	for _, call := range calls {
+		c.rememberOperations(call)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -64,6 +65,11 @@ func (c *caller) sign(ctx context.Context, request client.Request) ([]byte, erro
 		return nil, err
 	}
 
+	// An account's owner signs a user operation's hash as a message.
+	if request.UserOperation != nil {
+		request = client.Request{ChainID: request.ChainID, From: request.From, Message: hash.Bytes()}
+		hash = common.Hash(accounts.TextHash(request.Message))
+	}
 	signature, err := c.Key.sign(ctx, request, hash)
 	if err != nil {
 		return nil, err

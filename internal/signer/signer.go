@@ -18,6 +18,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/clearwatch/clearwatch/client"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // DefaultHold is a little less than the 10 seconds after which viem gives up, so that its caller learns why a request waits.
@@ -51,6 +52,8 @@ type Signer struct {
 	chains  *lru.Cache[route, uint64]
 	batches *lru.Cache[batchID, *batch]
 	queues  sync.Map // a *queue for each chain id
+
+	operations *lru.Cache[operationKey, *verdict.UserOperation]
 }
 
 // New checks the options. It does not contact the daemon, so the two can start in any order.
@@ -62,8 +65,12 @@ func New(options Options) (*Signer, error) {
 	}
 	chains, chainsErr := lru.New[route, uint64](maxRoutes)
 	batches, batchesErr := lru.New[batchID, *batch](maxBatches)
-	if err := errors.Join(chainsErr, batchesErr); err != nil {
+	operations, operationsErr := lru.New[operationKey, *verdict.UserOperation](maxOperations)
+	if err := errors.Join(chainsErr, batchesErr, operationsErr); err != nil {
 		return nil, fmt.Errorf("make the signer's caches: %w", err)
 	}
-	return &Signer{Options: options, started: time.Now(), http: newHTTPClient(), chains: chains, batches: batches}, nil
+	return &Signer{
+		Options: options, started: time.Now(), http: newHTTPClient(),
+		chains: chains, batches: batches, operations: operations,
+	}, nil
 }

@@ -168,6 +168,7 @@ func TestOperationsAtTheGate(t *testing.T) {
 	m := onMainnet(t)
 	asked := m.newSmartAccount(entryPoint06)
 	bumped := m.newSmartAccount(entryPoint07)
+	bumped.propose().execute()
 	approved := m.newSmartAccount(entryPoint08)
 	_, delegated := m.newDelegatedKey()
 	expired := m.newSmartAccount(entryPoint07)
@@ -194,7 +195,6 @@ func TestOperationsAtTheGate(t *testing.T) {
 		b.expectRoom(asked.address, 40)
 	})
 	b.run("a fee bump is judged, and counts once", func(b bundling) {
-		bumped.propose().execute()
 		pay := payFriendDollars(60)
 		b.bundler.hold(true)
 		b.expectRelayed(bumped.signed(bumped.next(pay)))
@@ -203,6 +203,11 @@ func TestOperationsAtTheGate(t *testing.T) {
 		b.expectError(bumped.signed(bumped.nextWith(1, 50_000, gasPrice, pay).deployed()), codeStopped, "spend-limit")
 		b.expectRelayed(bumped.signed(bumped.nextWith(0, 50_000, 2*gasPrice, pay)))
 		b.expectRoom(bumped.address, 40)
+
+		b.bundler.hold(false)
+		b.expectRelayed(bumped.signed(bumped.next()))
+		b.expectNoAlarm(bumped.address)
+		b.expectRoom(bumped.address, 100)
 	})
 	b.run("an approved operation is relayed", func(b bundling) {
 		op := approved.signed(approved.next(payFriendDollars(150)))
@@ -234,6 +239,10 @@ func TestOperationsAtTheGate(t *testing.T) {
 		b.expectFinding(b.check(p), verdict.Reject, "intent-mismatch")
 		b.expectError(unmeant, codeStopped, "intent-mismatch")
 
+		p, denied := safe.signedUntil(deadline, payFriendDollars(900))
+		b.settle(b.check(p).ID, false)
+		b.expectError(denied, codeStopped, "is reject")
+
 		p, meant := safe.signedUntil(deadline, payFriendDollars(60))
 		asOperation := object{"chainId": 1, "entryPoint": meant.entryPoint, "userOperation": meant.members}
 		b.expectSafe(b.guard.Check(b.t, asOperation))
@@ -246,7 +255,8 @@ func TestOperationsAtTheGate(t *testing.T) {
 		p, large := safe.signedUntil(deadline, payFriendDollars(150))
 		b.settle(b.check(p).ID, true)
 		b.expectRelayed(large)
-		b.expectGateVerdicts(safe.address, 1)
+		// Only the two that it stopped needed a verdict of the gate's own.
+		b.expectGateVerdicts(safe.address, 2)
 		b.expectNoAlarm(safe.address)
 	})
 	b.run("an estimate works without the real signature", func(b bundling) {
@@ -256,7 +266,8 @@ func TestOperationsAtTheGate(t *testing.T) {
 			gt.Must(b.t, b.ask(&limits, "eth_estimateUserOperationGas", op))
 			signature := op.members["signature"].(hexutil.Bytes)
 			r := common.Bytes2Hex(signature[len(signature)-65:][:32])
-			if got := b.bundler.take("eth_estimateUserOperationGas")[0].Params[0]; limits.CallGasLimit == 0 || strings.Contains(string(got), r) {
+			got := b.bundler.take("eth_estimateUserOperationGas")[0].Params[0]
+			if limits.CallGasLimit == 0 || strings.Contains(string(got), r) {
 				b.t.Errorf("the bundler got %s, and the limits are %+v", got, limits)
 			}
 		}

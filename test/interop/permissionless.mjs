@@ -10,7 +10,7 @@ import { mainnet } from "viem/chains";
 
 const entryPoints = { 0.6: entryPoint06Address, 0.7: entryPoint07Address, 0.8: entryPoint08Address };
 
-async function run({ url, key, owner: address, kind, version, calls, sponsored, gas }) {
+async function run({ url, key, owner: address, kind, version, calls, sponsored, gas, estimateFirst }) {
   // viem's own definition names a public node.
   const chain = { ...mainnet, rpcUrls: { default: { http: [url] } } };
   const transport = http(url, { timeout: 60_000 });
@@ -25,7 +25,13 @@ async function run({ url, key, owner: address, kind, version, calls, sponsored, 
 
   const agent = createSmartAccountClient({ account, chain, client, bundlerTransport: transport, paymaster: sponsored || undefined });
   const limits = gas ? { callGasLimit: BigInt(gas), verificationGasLimit: BigInt(gas), preVerificationGas: 50_000n } : {};
-  const hash = await agent.sendUserOperation({ calls: calls.map(({ to, data }) => ({ to, data })), ...limits });
+  let operation = { calls, ...limits };
+  if (estimateFirst) {
+    const { signature, ...prepared } = await agent.prepareUserOperation(operation);
+    await agent.estimateUserOperationGas(prepared);
+    operation = prepared;
+  }
+  const hash = await agent.sendUserOperation(operation);
   const { success } = await agent.waitForUserOperationReceipt({ hash, pollingInterval: 50 });
   return { hash, success };
 }

@@ -14,9 +14,13 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/rpc"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // usualModuleSetup is where permissionless expects Safe's contract that enables modules.
@@ -67,13 +71,16 @@ type permissionlessAccount struct {
 	task    object
 }
 
-// newPermissionlessAccounts funds and guards an account of each kind. The owner is a key, or only an address.
-func (m *mainnet) newPermissionlessAccounts(agent permissionless, owner object) (accounts []permissionlessAccount) {
+// newPermissionlessAccounts funds and guards an account of each kind. Unless the agent has the key, it gets only the owner's address.
+func (m *mainnet) newPermissionlessAccounts(agent permissionless, owner devnet.Account, hasKey bool) (accounts []permissionlessAccount) {
+	key := hexutil.Encode(crypto.FromECDSA(owner.Key))
 	for _, name := range []string{"SimpleAccount 0.6", "SimpleAccount 0.7", "SimpleAccount 0.8", "Safe 0.7"} {
 		kind, version, _ := strings.Cut(name, " ")
-		task := object{"kind": kind, "version": version}
-		maps.Copy(task, owner)
-		found := agent.do(m.t, task, object{"url": shared.url})
+		task := object{"kind": kind, "version": version, "owner": owner.Address}
+		if hasKey {
+			task["key"] = key
+		}
+		found := agent.do(m.t, task, object{"url": shared.url, "key": key})
 		if found.Error != "" {
 			m.t.Fatal(found.Error)
 		}
@@ -121,19 +128,72 @@ func (b bundling) expectNormalWork(a permissionlessAccount, url, stopWords strin
 	b.expectRoom(a.address, 40)
 }
 
+// expectApprovalCoversOneRetry has the operator approve a payment. permissionless gives each try a new nonce, and so a new hash.
+func (b bundling) expectApprovalCoversOneRetry(a permissionlessAccount, url string, source verdict.Source) {
+	pay := func() taskOutcome { return a.send(b.t, object{"url": url}, payFriendDollars(500)) }
+	if got := pay(); got.Code != codeStopped {
+		b.t.Fatalf("got %+v, want it stopped", got)
+	}
+	b.settle(b.verdictsOf(a.address, source)[0].ID, true)
+	if got := pay(); !got.Success {
+		b.t.Errorf("the retry gets %+v", got)
+	}
+	if got := pay(); got.Code != codeStopped {
+		b.t.Errorf("a second retry gets %+v", got)
+	}
+	b.expectNoAlarm(a.address)
+}
+
 func TestPermissionless(t *testing.T) {
 	agent := startPermissionless(t)
 	m := onMainnet(t)
 	m.construct(safe4337Module, m.hardhat("@safe-global/safe-4337/build", "Safe4337Module"), entryPoint07.address)
 	m.construct(usualModuleSetup, m.hardhat("@safe-global/safe-4337/build", "SafeModuleSetup"))
-	localKey := hexutil.Encode(crypto.FromECDSA(m.newKey("owner").Key))
-	withKey := m.newPermissionlessAccounts(agent, object{"key": localKey})
+	withKey := m.newPermissionlessAccounts(agent, m.newKey("owner"), true)
+	// The config lists the accounts, and neither of their owners.
+	owner := m.newKey("owner")
+	m.fund(owner.Address)
+	withoutKey := m.newPermissionlessAccounts(agent, owner, false)
 	b := m.startBundling()
+	daemon := guarded{url: m.guard.URL, token: m.guard.Token(t, home.Agent), did: m.guard.DID}
+	signerURL := strings.TrimSuffix(daemon.signerFor(t, owner, "--hold", "0"), "local") + "ethereum"
 
 	for _, account := range withKey {
 		b.run("at the gate/"+account.name, func(b bundling) {
 			b.expectNormalWork(account, b.gateURL, "not sent")
 			b.expectGateVerdicts(account.address, 4)
+			b.expectApprovalCoversOneRetry(account, b.gateURL, verdict.ByGate)
 		})
 	}
+	for _, account := range withoutKey {
+		b.run("through the signer/"+account.name, func(b bundling) {
+			b.expectNormalWork(account, signerURL, "not signed")
+			b.expectApprovalCoversOneRetry(account, signerURL, verdict.Intent)
+			b.expectGateVerdicts(account.address, 0)
+		})
+	}
+
+	simple := withoutKey[1]
+	b.run("a hash is signed only once its operation is known", func(b bundling) {
+		// With all of its limits given, permissionless asks for no estimate.
+		unestimated := object{"url": signerURL, "gas": 300_000}
+		pay := transfer(dai, friend, ether(1))
+		got := simple.send(b.t, unestimated, pay)
+		if got.Code != codeStopped || !strings.Contains(got.Error, "first call eth_estimateUserOperationGas") {
+			b.t.Errorf("got %+v", got)
+		}
+		unestimated["estimateFirst"] = true
+		if got := simple.send(b.t, unestimated, pay); !got.Success {
+			b.t.Errorf("got %+v", got)
+		}
+	})
+	b.run("the owner's own call counts against the account's budget", func(b bundling) {
+		signer := must(rpc.Dial(signerURL))
+		defer signer.Close()
+		tx := object{"from": owner.Address, "to": simple.address, "data": entryPoint07.execute(payFriendDollars(1))}
+		err := signer.CallContext(b.t.Context(), nil, "eth_sendTransaction", tx)
+		if err == nil || !strings.Contains(err.Error(), "spend-limit") || !strings.Contains(err.Error(), simple.address.Hex()) {
+			b.t.Errorf("got %v", err)
+		}
+	})
 }

@@ -81,7 +81,8 @@ func delegationTo(t *testing.T, delegate common.Address) types.SetCodeAuthorizat
 func TestWithoutABundler(t *testing.T) {
 	r := start(t)
 	for _, method := range []string{sendOp, estimate, "eth_supportedEntryPoints"} {
-		if got := r.ask(call(method, ""))[0].Error; got.Code != -32601 || !strings.Contains(got.Message, "chains.local.bundler is not set") {
+		got := r.ask(call(method, ""))[0].Error
+		if got.Code != -32601 || !strings.Contains(got.Message, "chains.local.bundler is not set") {
 			t.Errorf("%s: got %+v", method, got)
 		}
 	}
@@ -176,6 +177,7 @@ func testOperationIsWrittenAnew(r bundlerRig) {
 func testBundlerRefusals(r bundlerRig) {
 	const gas = `"callGasLimit":1,"verificationGasLimit":1,"preVerificationGas":1,"maxFeePerGas":1,"maxPriorityFeePerGas":1`
 	whole := operation(gas+`,"signature":"0x"`) + "," + entryPoint07
+	elsewhere := strings.Replace(whole, entryPoint07, fmt.Sprintf("%q", friend), 1)
 	with := func(member string) string { return operation(member) + "," + entryPoint07 }
 	for name, tc := range map[string]struct {
 		body  string
@@ -189,7 +191,7 @@ func testBundlerRefusals(r bundlerRig) {
 		"no signature":              {call(sendOp, with(gas)), -32602, "signature"},
 		"no operation":              {call(sendOp, "7,"+entryPoint07), -32602, "must be an object"},
 		"no draft":                  {call(estimate, "null,"+entryPoint07), -32602, "must be an object"},
-		"an unknown EntryPoint":     {call(sendOp, strings.Replace(whole, entryPoint07, fmt.Sprintf("%q", friend), 1)), -32602, "EntryPoints"},
+		"an unknown EntryPoint":     {call(sendOp, elsewhere), -32602, "EntryPoints"},
 		"an EntryPoint not there":   {call(sendOp, whole), -32003, "no EntryPoint"},
 		"a member in another case":  {call(estimate, with(`"Signature":"0x01"`)), -32602, "unknown field"},
 		"a compact signature":       {call(estimate, with(`"signature":"0x`+strings.Repeat("ab", 64)+`"`)), -32602, "placeholder"},
@@ -222,8 +224,8 @@ func testDelegationsInReads(r bundlerRig) {
 		defer response.Body.Close()
 		gt.Must(r.t, json.NewDecoder(response.Body).Decode(&replied))
 		got := r.ask(call(method, params))[0]
-		passed := gt.JSON(r.t, received(r.between, method))
-		if got.Result == nil || !strings.Contains(string(passed), "authorizationList") || strings.Contains(string(passed), delegation.R.Hex()) {
+		passed := string(gt.JSON(r.t, received(r.between, method)))
+		if got.Result == nil || !strings.Contains(passed, "authorizationList") || strings.Contains(passed, delegation.R.Hex()) {
 			r.t.Fatalf("%s: the node got %s, and answered %s", method, passed, got.Error.Message)
 		}
 		return got.Result, replied.Result
