@@ -11,8 +11,8 @@ import (
 
 // The text in these packages reaches agents, as findings, errors, tools' descriptions or the status.
 var readByAgents = []string{
-	"daemon/a2a", "internal/jsonrpc", "internal/preflight", "internal/request", "mcp", "metadata/attest/kaisign",
-	"pipeline/decode", "pipeline/rules", "pipeline/simulate", "pipeline/verify", "watchers/gate",
+	"client", "daemon/a2a", "internal/jsonrpc", "internal/preflight", "internal/request", "internal/signer", "mcp",
+	"metadata/attest/kaisign", "pipeline/decode", "pipeline/rules", "pipeline/simulate", "pipeline/verify", "watchers/gate",
 }
 
 // Tests reach each code of a finding, but not each message or error. So this reads them from the source.
