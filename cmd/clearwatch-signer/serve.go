@@ -83,7 +83,8 @@ func serve(ctx context.Context, flags serveFlags) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	flags.Log.Info("the signer is running", "url", "http://"+listener.Addr().String(), "address", flags.Key.Address().Hex(), "did", wallet.DID)
+	url := "http://" + listener.Addr().String()
+	flags.Log.Info("the signer is running", "url", url, "address", flags.Key.Address().Hex(), "did", wallet.DID)
 	return serveUntilDone(ctx, listener, wallet.Handler())
 }
 

@@ -6,6 +6,9 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// PreferNoHold is the Prefer header (RFC 7240) that has the gate answer a review at once.
+const PreferNoHold = "wait=0"
+
 // Stopped explains a verdict that does not authorise, after an outcome such as "not sent". It puts all that matters
 // in the message, as many clients show nothing else.
 func Stopped(outcome string, v *verdict.Verdict) *Error {

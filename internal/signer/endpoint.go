@@ -38,7 +38,9 @@ type endpoint struct {
 	name  string // for errors, since the URL may hold a secret
 	url   string
 	token string // empty for none
-	http  *http.Client
+	// prefer is the Prefer header, or empty for none.
+	prefer string
+	http   *http.Client
 }
 
 type wireCall struct {
@@ -114,6 +116,9 @@ func (e endpoint) post(ctx context.Context, question, answer any) error {
 	request.Header.Set("Content-Type", "application/json")
 	if e.token != "" {
 		request.Header.Set("Authorization", "Bearer "+e.token)
+	}
+	if e.prefer != "" {
+		request.Header.Set("Prefer", e.prefer)
 	}
 	response, err := e.http.Do(request)
 	if withURL, hasURL := errors.AsType[*url.Error](err); hasURL {

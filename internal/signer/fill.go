@@ -54,7 +54,8 @@ func (c *caller) fill(ctx context.Context, q *queue, args txArgs) (*types.Transa
 func (c *caller) lookUp(ctx context.Context, args txArgs) (lookups, error) {
 	// An estimate with a fee would fail for a balance that only the final gas limit has to cover.
 	withoutFees := txArgs{
-		From: args.From, To: args.To, Value: args.Value, Data: args.Data, AccessList: args.AccessList, AuthorizationList: args.AuthorizationList,
+		From: args.From, To: args.To, Value: args.Value, Data: args.Data,
+		AccessList: args.AccessList, AuthorizationList: args.AuthorizationList,
 	}
 	node := lookups{
 		minedCount:   newCall("eth_getTransactionCount", args.From, "latest"),

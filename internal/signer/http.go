@@ -120,7 +120,7 @@ func refuseCaller(w http.ResponseWriter, err error) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="clearwatch"`)
 	}
-	jsonrpc.WriteError(w, status, asReply("not served", err))
+	jsonrpc.WriteError(w, status, asReply(noAnswer, err))
 }
 
 // presentedToken returns a request's Bearer token, or else the password of Basic.

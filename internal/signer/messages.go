@@ -70,7 +70,7 @@ func (c *caller) signTypedData(ctx context.Context, params []jsontext.Value) (an
 		return nil, invalid("%v", err)
 	}
 	if id := data.ChainID(); id != nil && !c.isChain(id) {
-		return nil, jsonrpc.NewError(jsonrpc.Rejected, "%s: the typed data is for chain %s, and this URL for chain %d", notSigned, id, c.chainID)
+		return nil, jsonrpc.NewError(jsonrpc.Rejected, "the typed data is for chain %s, and this URL for chain %d", id, c.chainID)
 	}
 	// The normal form has only what is signed, so the daemon and an upstream signer cannot read it in two ways.
 	normal, err := data.MarshalJSON()

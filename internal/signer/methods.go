@@ -18,7 +18,7 @@ import (
 const (
 	notSent   = "not sent"
 	notSigned = "not signed"
-	noAnswer  = "not answered"
+	noAnswer  = "not served"
 )
 
 // method is one that the signer answers itself.

@@ -97,7 +97,10 @@ func (c *caller) broadcast(ctx context.Context, q *queue, s *sending) (common.Ha
 	if err != nil {
 		return common.Hash{}, err
 	}
-	err = c.gate.call(context.WithoutCancel(ctx), new(common.Hash), "eth_sendRawTransaction", hexutil.Bytes(raw))
+	// The gate judges it once more. If that needs review, it must not wait for the operator while the queue waits for it.
+	gate := c.gate
+	gate.prefer = jsonrpc.PreferNoHold
+	err = gate.call(context.WithoutCancel(ctx), new(common.Hash), "eth_sendRawTransaction", hexutil.Bytes(raw))
 	if err == nil {
 		s.isAccepted = true
 		q.markSent(s.tx.Nonce())

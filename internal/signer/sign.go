@@ -45,7 +45,7 @@ func (c *caller) sign(ctx context.Context, request client.Request) ([]byte, erro
 	asked := time.Now()
 	v, err := c.daemon.Check(ctx, request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("ask the daemon: %w", err)
 	}
 	if !v.Authorises {
 		return nil, &client.StopError{Verdict: v}
@@ -81,7 +81,7 @@ func (c *caller) sign(ctx context.Context, request client.Request) ([]byte, erro
 	// An upstream signer can take long enough for the verdict to expire, or for the operator to revoke it.
 	status, err := c.daemon.Status(ctx, v.ID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("ask the daemon: %w", err)
 	}
 	if !status.Authorises || !time.Now().Before(v.ExpiresAt) {
 		return nil, fmt.Errorf("%w: %s has expired, or was used or revoked", errWithdrawn, v.ID)

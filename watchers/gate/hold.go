@@ -99,7 +99,7 @@ type holdEndKey struct{}
 // withHoldEnd returns a request's context, with the time until which its calls may be held. All calls of a batch share that time,
 // as they share the client's time-out. A large request is not held, because a few would take all of a token's room for such requests.
 func (g *Gate) withHoldEnd(r *http.Request) context.Context {
-	if r.ContentLength > request.SmallBytes {
+	if r.ContentLength > request.SmallBytes || r.Header.Get("Prefer") == jsonrpc.PreferNoHold {
 		return r.Context()
 	}
 	return context.WithValue(r.Context(), holdEndKey{}, time.Now().Add(g.Hold))
