@@ -21,6 +21,8 @@ const (
 
 var key, _ = crypto.HexToECDSA(digits)
 
+func isTheKey(other *ecdsa.PrivateKey) bool { return fmt.Sprintf("%x", crypto.FromECDSA(other)) == digits }
+
 func save(t *testing.T, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
@@ -45,7 +47,7 @@ func TestOpen(t *testing.T) {
 	}
 	path := save(t, string(encrypted))
 	for _, saved := range []string{password, password + "\n", password + "\r\n", password + "\n\n", "\ufeff" + password + "\r\n"} {
-		if opened, err := keyfile.Open(path, save(t, saved)); err != nil || opened.D.Cmp(key.D) != 0 {
+		if opened, err := keyfile.Open(path, save(t, saved)); err != nil || !isTheKey(opened) {
 			t.Errorf("with the password saved as %q: %v", saved, err)
 		}
 	}
@@ -77,7 +79,7 @@ func TestCreate(t *testing.T) {
 	expectError(t, err, "exists already")
 
 	encrypted, _ := os.ReadFile(path)
-	if opened, err := keystore.DecryptKey(encrypted, password); err != nil || opened.PrivateKey.D.Cmp(key.D) != 0 {
+	if opened, err := keystore.DecryptKey(encrypted, password); err != nil || !isTheKey(opened.PrivateKey) {
 		t.Errorf("go-ethereum does not get the key back: %v", err)
 	}
 	if info, _ := os.Stat(path); info.Mode().Perm() != 0o600 {
@@ -87,7 +89,7 @@ func TestCreate(t *testing.T) {
 
 func TestParseKey(t *testing.T) {
 	for _, text := range []string{digits, "0x" + digits + "\n", "\ufeff 0X" + strings.ToUpper(digits) + "\r\n"} {
-		if parsed, err := keyfile.ParseKey([]byte(text)); err != nil || parsed.D.Cmp(key.D) != 0 {
+		if parsed, err := keyfile.ParseKey([]byte(text)); err != nil || !isTheKey(parsed) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
