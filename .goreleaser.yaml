@@ -1,13 +1,23 @@
 version: 2
 
 builds:
-  - main: ./cmd/clearwatch
+  - id: clearwatch
+    main: ./cmd/clearwatch
     env: [CGO_ENABLED=0]
     # Not Windows: a reload needs SIGHUP, and the home's secrets rest on file modes.
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/clearwatch/clearwatch/daemon.Version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+  - id: clearwatch-signer
+    main: ./cmd/clearwatch-signer
+    binary: clearwatch-signer
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

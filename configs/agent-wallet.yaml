@@ -20,5 +20,5 @@ policy:
 # notify:
 #   - {kind: telegram, token: "${BOT_TOKEN}", chat: 123456789}
 
-# With the gate on, make http://agent:TOKEN@127.0.0.1:7730/rpc/base the agent's only node.
-gate: {enabled: false}
+# clearwatch-signer needs the gate. An agent that signs for itself gets http://agent:TOKEN@127.0.0.1:7730/rpc/base as its only node.
+gate: {enabled: true}

@@ -57,6 +57,8 @@ type Options struct {
 	Worker bool
 	// AgentUser is whom the agent runs as. It is empty if that is not known.
 	AgentUser string
+	// Signer is the URL of clearwatch-signer. It is empty if none is to be checked.
+	Signer string
 	// Timeout is the timeout of each of the two rounds: first the endpoints, and then what rests on them.
 	Timeout time.Duration
 }
@@ -103,6 +105,7 @@ func (c *checker) probes(ctx context.Context) []probe {
 		addGroup("guard", func() []Check { return c.checkGuard(ctx) })
 	}
 	addGroup("secrets", c.checkSecrets)
+	addGroup("signer", func() []Check { return c.checkSigner(ctx) })
 	return probes
 }
 

@@ -101,10 +101,7 @@ func (c *checker) checkAgentUser() []Check {
 		detail := fmt.Sprintf("one that runs as the user %s %s", owner, danger)
 		return problem(Warning, name, detail, fix+"; then confirm with --agent-user")
 	}
-	account, err := user.Lookup(c.AgentUser)
-	if err != nil {
-		account, err = user.LookupId(c.AgentUser)
-	}
+	account, err := lookUpUser(c.AgentUser)
 	switch {
 	case err != nil:
 		return problem(Failed, name, "this machine has no user "+c.AgentUser, "correct --agent-user")

@@ -24,13 +24,14 @@ do about what does not work. It sends no alert, and prints no URL or key.
 Run it as the daemon's user, with the daemon's environment.
 
 Exit status: 0 no failures, 1 failures, 2 the config does not load.`,
-		Example: "  clearwatch doctor\n  clearwatch doctor --agent-user agent --json",
+		Example: "  clearwatch doctor\n  clearwatch doctor --agent-user agent --signer http://127.0.0.1:7731 --json",
 	}
 	a.addJSONFlag(cmd)
 	addRolesFlag(cmd)
 	options := doctor.Options{SafeAPIKey: strings.TrimSpace(os.Getenv("SAFE_API_KEY"))}
 	cmd.Flags().StringVar(&options.AgentUser, "agent-user", "",
 		"the user that the agent runs as, who must not be able to act as the operator")
+	cmd.Flags().StringVar(&options.Signer, "signer", "", "the `URL` of a clearwatch-signer to check, such as http://127.0.0.1:7731")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 4*time.Second, "how long an endpoint may take to answer")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runDoctor(cmd, options) }
 	return cmd

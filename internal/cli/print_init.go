@@ -62,6 +62,8 @@ func printNextSteps(w io.Writer, location []string) {
 	fmt.Fprint(w, "\nNext:\n\n")
 	printStep("doctor", "tries each endpoint, and says what to fix")
 	printStep("run", "watches the chain, and serves the console")
+	fmt.Fprintln(w, "\nAn agent that has its key can sign without asking. To bind it, give the key to\n"+
+		"clearwatch-signer instead: see docs/start/signer.md.")
 	fmt.Fprintln(w, "\nAn agent with a shell could read the operator's token as this user, and approve its own\n"+
 		"requests. For such an agent, run the daemon as another user: see docs/start/setup.md.")
 }
