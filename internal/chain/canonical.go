@@ -52,6 +52,9 @@ const (
 	KeepPositions
 	// HoldItemRights means that what HoldAllowances says of tokens holds of NFTs too.
 	HoldItemRights
+	// HoldPermit2Allowances means that what HoldAllowances says holds of an allowance at Permit2 too.
+	// It does not follow from that: a contract that calls anything but a token for anyone also calls Permit2.
+	HoldPermit2Allowances
 	// IssueReceipts means that the only tokens that it burns are its own records of deposits and debts.
 	IssueReceipts
 	// PayMinimums is EnforceReturns for its described swaps and bridge deposits alone, whose minimum is paid out of its own hands.

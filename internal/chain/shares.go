@@ -15,6 +15,8 @@ type Backing struct {
 	Asset  verdict.Token
 	Shares verdict.Amount
 	Worth  verdict.Amount
+	// IsReceipt is set for a lender's receipt, which can be collateral for a loan.
+	IsReceipt bool `json:",omitzero"`
 }
 
 // Of returns the worth of another number of shares, rounded up.
@@ -49,7 +51,7 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 	var queries []Query
 	for share, asset := range underlying {
 		toDescribe = append(toDescribe, share, asset)
-		queries = append(queries, worthQuery(share, amounts[share]))
+		queries = append(queries, worthQuery(share, amounts[share]), receiptAssetQuery(share.Address()))
 		// Asking these now leaves them in the cache for Tokens, which saves a round trip.
 		queries = append(queries, queriesForToken(asset.Address()).all()...)
 		queries = append(queries, s.PriceQueries(asset)...)
@@ -64,7 +66,7 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 	}
 	backings := map[verdict.Asset]Backing{}
 	for share, asset := range underlying {
-		backing := Backing{Asset: tokens[asset].Token}
+		backing := Backing{Asset: tokens[asset].Token, IsReceipt: answers[receiptAssetQuery(share.Address())].Address() == asset.Address()}
 		worth, hasRate := answers[worthQuery(share, amounts[share])].Number()
 		if hasRate {
 			backing.Shares = amounts[share]

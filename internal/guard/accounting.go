@@ -94,11 +94,12 @@ func refundsBy(safe common.Address, logs []chain.Log) verdict.Amount {
 }
 
 // addUnread notes the assets that may have left in a sighting whose effects are not known.
-func (a accounting) addUnread(seen sighting) {
+// Only the number of unknown tokens is bounded, so that made-up ones cannot crowd out those that are known.
+func (a accounting) addUnread(seen sighting, isKnown func(chain.Log) bool) {
 	wallet := seen.wallet()
 	a.unread[holding{account: wallet, asset: verdict.Native}] = true
 	for _, log := range seen.tx.Receipt.Logs {
-		if isGivenBy(log, wallet) && len(a.unread) < maxComparedTokens {
+		if isGivenBy(log, wallet) && (isKnown(log) || len(a.unread) < maxComparedTokens) {
 			a.unread[holding{account: wallet, asset: verdict.Asset(log.Address)}] = true
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// maxComparedTokens bounds the tokens whose balances are compared in one block.
+// maxComparedTokens bounds the unknown tokens whose balances are compared in one block.
 const maxComparedTokens = 200
 
 // holding is one account's balance of one asset.

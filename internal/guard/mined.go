@@ -129,8 +129,12 @@ func (b *minedBlock) accountForUnread(unread sighting, v *verdict.Verdict) error
 			return err
 		}
 	}
+	known, err := b.knownTokens([]sighting{unread})
+	if err != nil {
+		return err
+	}
 	b.accounted.add(unread, earlier, nil)
-	b.accounted.addUnread(unread)
+	b.accounted.addUnread(unread, func(log chain.Log) bool { return known[b.dealingIn(unread, log)] })
 	if earlier != nil {
 		return nil
 	}

@@ -2,6 +2,7 @@ package cost
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -71,7 +72,7 @@ func (found recoveries) addExchange(f job.Facts, exchange job.Exchange) {
 	if isUnbounded || exchange.Sort == job.Vault || !isEnforced(f, exchange) {
 		return
 	}
-	if mayRefundAnother(exchange) {
+	if mayRefundAnother(exchange) || outlivesItsPrice(f, exchange) {
 		return
 	}
 	dollars := returnedBy(f, exchange)
@@ -102,6 +103,17 @@ func mayRefundAnother(exchange job.Exchange) bool {
 	return exchange.Sort == job.Bridge && slices.ContainsFunc(exchange.Gets, isOthersRefund)
 }
 
+// outlivesItsPrice reports whether an order can be filled for so long that today's prices say nothing of its worth.
+// Whoever holds it can wait until it has become a bad trade.
+func outlivesItsPrice(f job.Facts, exchange job.Exchange) bool {
+	const longestLife = 24 * time.Hour
+	if exchange.Sort != job.Order {
+		return false
+	}
+	until := f.Meaning.Validity.Until()
+	return until.IsZero() || f.Block == nil || until.Sub(time.Unix(int64(f.Block.Time), 0)) > longestLife
+}
+
 // returnedBy returns the dollars that an exchange is sure to pay its payer.
 func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
 	var dollars verdict.Amount
@@ -120,13 +132,22 @@ func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
 	return dollars
 }
 
-// deliveredOf returns a receipt's signed minimum. Once a swap is mined, it is what that did pay, if nothing else can have.
+// deliveredOf returns a receipt's signed minimum. Once a swap is mined, it is what that is sure to have paid.
+//
+// Its transaction can also deliver what the payer is owed anyway, so only the smallest transfer is taken for the swap's.
+// The coin leaves no log, and a balance shows the gains of a whole block.
 func deliveredOf(f job.Facts, exchange job.Exchange, receipt job.Receipt) verdict.Amount {
 	isLone := len(f.Meaning.Exchanges) == 1 && len(exchange.Gets) == 1 && len(f.Meaning.Deposits) == 0 && !f.HasOpenCall()
-	if f.Mined() == nil || !isLone || exchange.Sort != job.Swap {
+	if f.Mined() == nil || !isLone || exchange.Sort != job.Swap || receipt.Asset == verdict.Native {
 		return receipt.Least
 	}
-	return receipt.Least.Max(gainOf(f, exchange.Payer, receipt.Token))
+	paid := gainOf(f, exchange.Payer, receipt.Token)
+	for _, move := range f.Run().Moves {
+		if move.To == exchange.Payer && move.Key() == receipt.Key() {
+			paid = paid.Min(move.Amount)
+		}
+	}
+	return receipt.Least.Max(paid)
 }
 
 // reachesPayer reports whether something is paid to the one who pays for it. On another chain, a contract's address may be anyone's.
@@ -188,53 +209,4 @@ func signedFor(f job.Facts, call job.CallID, token verdict.Token) verdict.Amount
 	}
 	offered := offers(f).in(call).of(call.From, token).amount
 	return byTerms.Plus(offered).Max(taken)
-}
-
-// Fill is what another's transaction takes under an order that a verdict has allowed.
-type Fill struct {
-	verdict.Token
-	Amount verdict.Amount
-	// Coin is what the order's contract must have paid of the coin, which a receipt does not show.
-	Coin verdict.Amount
-}
-
-// CreditFills sets what a transaction pays the wallet against what its orders give in it.
-func CreditFills(f job.Facts, spends []Spend, fills []Fill) {
-	if len(fills) == 0 {
-		return
-	}
-	dollars := paidForFills(f, fills)
-	for _, fill := range fills {
-		budget := f.Policy.BudgetFor(f.Network, *f.Wallet(), fill.Asset)
-		i := slices.IndexFunc(spends, func(spend Spend) bool { return spend.Account == *f.Wallet() && spend.Budget == budget })
-		price, isPriced := f.PriceOf(fill.Token)
-		if i < 0 || !isPriced || dollars.Sign() <= 0 {
-			continue
-		}
-		amount := price.Buys(dollars).Min(fill.Amount).Min(spends[i].Loss())
-		dollars = dollars.Minus(price.Cost(amount))
-		spends[i].Recovered = spends[i].Recovered.Plus(amount)
-	}
-}
-
-func paidForFills(f job.Facts, fills []Fill) verdict.Amount {
-	var dollars, coinOwed, coinSeen verdict.Amount
-	for _, fill := range fills {
-		coinOwed = coinOwed.Plus(fill.Coin)
-	}
-	for _, t := range f.Run().Accounts[0].Transfers {
-		price, isPriced := f.PriceOf(t.Token)
-		if t.To != *f.Wallet() || f.IsOurs(t.From) || !isPriced || price.UpperBound {
-			continue
-		}
-		dollars = dollars.Plus(price.Value(t.Amount))
-		if t.Asset == verdict.Native {
-			coinSeen = coinSeen.Plus(t.Amount)
-		}
-	}
-	price, isPriced := f.PriceOf(f.Network.NativeToken())
-	if isPriced && f.IsCoinUnseen() && coinOwed.Cmp(coinSeen) > 0 {
-		dollars = dollars.Plus(price.Value(coinOwed.Minus(coinSeen)))
-	}
-	return dollars
 }

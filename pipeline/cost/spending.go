@@ -27,7 +27,7 @@ type Spend struct {
 	Balance *verdict.Amount // before the request; nil if it is not known
 
 	// Direct is the part of Amount that the default budget is checked for. The rest is the worth
-	// of shares, which have a default budget of their own, or a fee in an asset that is only passed through.
+	// of a vault's shares, which have a default budget of their own, or a fee in an asset that is only passed through.
 	Direct verdict.Amount
 	// Unlogged is the part of Amount that no transfer of the account's own would show in a receipt.
 	Unlogged verdict.Amount
@@ -173,6 +173,10 @@ func worthOf(f job.Facts, holder common.Address, token verdict.Token, amount ver
 		token = backing.Asset
 		amount = backing.Of(amount)
 		worth = outflow{holder: holder, Token: token, amount: amount, indirect: amount}
+		// A loan against a receipt has a default budget, so the receipt cannot have one beside that.
+		if backing.IsReceipt {
+			worth.indirect = verdict.Amount{}
+		}
 	}
 	if isLossCounted {
 		worth.recovered = worth.amount

@@ -105,11 +105,13 @@ func ourDescriptionOf(c *protocol.Call, data *abi.TypedData) description {
 
 // readTypedMeaning goes by the message itself, whoever describes it.
 func readTypedMeaning(c *protocol.Call, data *abi.TypedData) {
-	signed := &protocol.Signed{Call: c, Typed: data, Owner: ownerOf(data, c.Wallet)}
+	owner, isOwnerNamed := ownerOf(data, c.Wallet)
+	signed := &protocol.Signed{Call: c, Typed: data, Owner: owner}
 	c.ActFor(signed.Owner)
 	c.Meaning.Validity = &job.Validity{Deadline: deadlineIn(data.Message)}
 	message := &job.TypedMessage{Domain: data.Domain.Field("name").Text(), Type: data.PrimaryType}
 	message.Known = protocols.ReadMessage(signed, c.Meaning.Validity)
+	message.IsOwnerless = !isOwnerNamed && (c.Meaning.Payment != nil || len(c.Meaning.Grants) > 0)
 	if id := data.ChainID(); id != nil {
 		message.ChainID = new(id.Uint64())
 	}
@@ -125,14 +127,14 @@ func readTypedMeaning(c *protocol.Call, data *abi.TypedData) {
 
 // ownerOf returns whose assets a message is about. It reads only the usual
 // kinds of message, so that a member called "from" in any odd one names no actor.
-func ownerOf(data *abi.TypedData, wallet common.Address) common.Address {
+func ownerOf(data *abi.TypedData, wallet common.Address) (_ common.Address, isNamed bool) {
 	name := data.PrimaryType
 	isUsual := name == "Permit" || strings.HasSuffix(name, "Authorization") || strings.HasPrefix(name, "Order")
 	named := protocol.FirstOf(data.Message, "owner", "holder", "from", "authorizer", "offerer", "maker")
 	if isUsual && named.Kind() == abi.Address {
-		return named.Address()
+		return named.Address(), true
 	}
-	return wallet
+	return wallet, false
 }
 
 // deadlineIn takes a deadline of zero to mean none, as DAI's permit and a Safe's user operation do.

@@ -62,9 +62,13 @@ func (f Facts) TrustsSpender(spender common.Address) bool {
 	return f.IsListed(spender) || f.Network.Can(spender, chain.HoldAllowances) && !f.IsEOA(spender)
 }
 
-// TrustsWith reports whether a spender may hold a right. Most built-in spenders are known to guard allowances only, and not NFTs.
+// TrustsWith reports whether a spender may hold a right. Most built-in spenders are known to guard
+// a token's own allowances only, and neither NFTs nor allowances at Permit2.
 func (f Facts) TrustsWith(right verdict.Approval) bool {
 	if right.IsOverItems() && !f.Network.Can(right.Spender, chain.HoldItemRights) {
+		return f.IsListed(right.Spender)
+	}
+	if right.Kind == verdict.Permit2Allowance && !f.Network.Can(right.Spender, chain.HoldPermit2Allowances) {
 		return f.IsListed(right.Spender)
 	}
 	return f.TrustsSpender(right.Spender)

@@ -13,6 +13,8 @@ type TypedMessage struct {
 	ChainID *uint64 // of the domain, if it names one
 	// Known is set if the type is one whose powers are all in the Meaning, as long as its contract is what it seems.
 	Known bool
+	// IsOwnerless is set if it lets assets move and does not say whose, so that it holds any account that accepts its signature.
+	IsOwnerless bool `json:",omitzero"`
 	// Calls are those that the message wraps. They are run as if Account made them.
 	Calls   []verdict.BatchCall `json:",omitempty"`
 	Account common.Address      `json:",omitzero"`

@@ -54,6 +54,8 @@ type Simulation struct {
 	UsedNonces []chain.Nonce `json:",omitempty"`
 	// Checks are the questions about a signature's use, if its contract answers them.
 	Checks []chain.UseCheck `json:",omitempty"`
+	// SharedWith are the operator's other accounts for which the signature would be good too.
+	SharedWith []common.Address `json:",omitempty"`
 
 	Divergence string // how a run under another environment differs
 	Unsellable []Unsellable

@@ -32,6 +32,8 @@ type History struct {
 	Spends  []Spend
 	// Dollars has the losses of each account that spends or has funded a spend, if it has a limit in dollars.
 	Dollars map[common.Address]DollarCount
+	// ContestedLoans are those that the request weakens, and that an earlier one can still weaken too.
+	ContestedLoans []job.Loan
 	// Fees is the wallet's budget for fees.
 	Fees Count
 	// Earlier is the verdict that the operator settles, or whose approval the request uses.

@@ -14,7 +14,7 @@ func riskyLoans(in Input) (found findings) {
 		case loan.After == nil:
 			found = append(found, loanRisky.review("%s does not say how healthy the loan of %s would be.",
 				in.Name(loan.Lender), in.Name(loan.Borrower)))
-		case loan.After.Cmp(leastHealth) < 0 && isWeakened(loan):
+		case loan.After.Cmp(leastHealth) < 0 && loan.IsWeakened():
 			hundredths := loan.After.Share(100, 1).Over(job.HealthOfOne)
 			found = append(found, loanRisky.review(
 				"The loan of %s at %s would have a health factor of %s, and is liquidated under 1; "+
@@ -22,10 +22,14 @@ func riskyLoans(in Input) (found findings) {
 				in.Name(loan.Borrower), in.Name(loan.Lender), hundredths.Scaled(2)))
 		}
 	}
+	// A transaction that a verdict covers was held to this when it was asked about.
+	if in.Cover != nil {
+		return found
+	}
+	for _, loan := range in.ContestedLoans {
+		found = append(found, loanRisky.review(
+			"An earlier request that also draws on the position of %s at %s can still be mined, and together they could get it "+
+				"liquidated; ask again once that is mined or has expired.", in.Name(loan.Borrower), in.Name(loan.Lender)))
+	}
 	return found
-}
-
-// isWeakened allows a millionth for rounding, and for the interest of one block.
-func isWeakened(loan job.LoanHealth) bool {
-	return loan.Before == nil || loan.After.Cmp(loan.Before.Share(999_999, 1_000_000)) < 0
 }

@@ -13,6 +13,7 @@ func init() {
 			in.Simulation.Loans = []job.LoanHealth{{Loan: loan, Before: before, After: after}}
 		}
 	}
+	contested := func(in *Input) { in.ContestedLoans = []job.Loan{{Lender: theTarget(in), Borrower: *in.Wallet()}} }
 	const payout = "payout-to-wallet"
 	addTable(riskyLoans, []row{
 		{name: "just under 1.25", job: payout, change: health(factor(2e18), factor(1.25e18-1)), want: review(loanRisky)},
@@ -22,6 +23,7 @@ func init() {
 		{name: "a weak loan that only accrues interest", job: payout, change: health(factor(1.1e18), factor(1.0999999e18))},
 		{name: "a weak loan whose earlier health is unknown", job: payout, change: health(nil, factor(1.2e18)), want: review(loanRisky)},
 		{name: "a lender that does not answer", job: payout, change: health(factor(2e18), nil), want: review(loanRisky)},
+		{name: "a loan that another request can weaken too", job: payout, change: contested, want: review(loanRisky)},
 		{name: "no loan", job: payout},
 	})
 }

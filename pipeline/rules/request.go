@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	chainMismatch code = "chain-mismatch"
-	notTestnet    code = "not-testnet"
-	senderUnknown code = "sender-unknown"
+	chainMismatch   code = "chain-mismatch"
+	signatureShared code = "signature-shared"
+	notTestnet      code = "not-testnet"
+	senderUnknown   code = "sender-unknown"
 )
 
 // wrongChain finds a signature that is good on another chain than the request's.
@@ -65,6 +66,16 @@ func replayableSafe(in Input) (found findings) {
 				"and it could not be looked up on %s (%s); ask again.",
 				name, twin.Chain, twin.Failure).WithRemedy(verdict.ListChains))
 		}
+	}
+	return found
+}
+
+// sharedSignature finds a message whose signature would hold another account too, with no verdict and no budget.
+func sharedSignature(in Input) (found findings) {
+	for _, account := range in.Run().SharedWith {
+		found = append(found, signatureShared.review(
+			"The message does not name its owner, and %s would accept the same signature, so it could be used for both; "+
+				"use a transaction, or a message that names the wallet.", in.Name(account)))
 	}
 	return found
 }

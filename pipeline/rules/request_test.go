@@ -66,6 +66,12 @@ func init() {
 		},
 		{name: "any sender, while the config has no wallet", job: "pay-own-wallet", change: func(in *Input) { in.Policy.Wallets = nil }},
 	})
+
+	shareSignature := func(in *Input) { in.Simulation.SharedWith = append(in.Simulation.SharedWith, someoneElse(in)) }
+	addTable(sharedSignature, []row{
+		{name: "an order that another account would accept", job: "order", change: shareSignature, want: review(signatureShared)},
+		{name: "an order that holds the wallet alone", job: "order"},
+	})
 }
 
 // safeOnBase stands for a look-up of the Safe on another chain. With no failure, the Safe was found there.

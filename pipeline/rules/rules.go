@@ -24,6 +24,7 @@ var all = []rule{
 	{unexplainedOutflows, []code{unexpectedOutflow}},
 	{wrongChain, []code{chainMismatch}},
 	{replayableSafe, []code{chainMismatch, simulationFailed}},
+	{sharedSignature, []code{signatureShared}},
 	{offTestnet, []code{notTestnet}},
 	{unknownSender, []code{senderUnknown}},
 	{mistakenScale, []code{amountScale}},

@@ -69,11 +69,8 @@ func looseInputs(in Input, swap job.Exchange) (found findings) {
 	const unboundedBits = 127
 	for _, outlay := range swap.Gives {
 		most := *outlay.Most
-		spent := in.MovedFrom(outlay.Token, swap.Payer)
-		// The coin that is not needed comes back.
-		if outlay.Asset == verdict.Native {
-			spent = spent.Minus(in.MovedBetween(outlay.Token, swap.Via, swap.Payer))
-		}
+		// A router that is paid in advance gives back what it has not needed.
+		spent := in.MovedFrom(outlay.Token, swap.Payer).Minus(in.MovedBetween(outlay.Token, swap.Via, swap.Payer))
 		switch {
 		case most.Big().BitLen() >= unboundedBits || spent.Sign() > 0 && spent.Cmp(most.Share(1, 1000)) < 0:
 			found = append(found, swapNoMinimum.reject(

@@ -75,7 +75,7 @@ func (j *judgement) tryBooking() {
 		isPrepaid[i] = !slices.ContainsFunc(own, func(hold ledger.Hold) bool { return hold.Kind != ledger.Pull })
 		holds = append(holds, own...)
 	}
-	holds = append(holds, j.inflowHolds()...)
+	holds = slices.Concat(holds, j.inflowHolds(), j.loanHolds())
 	fee := cost.Fee(j.in.Facts)
 	feesBefore := j.book.Usage(ledger.Budget{Account: *j.in.Wallet(), ChainID: j.in.Network.ID, Fees: true})
 	if fee.Sign() > 0 {
@@ -93,6 +93,7 @@ func (j *judgement) tryBooking() {
 		j.countFee(fee, feesBefore)
 	}
 	j.countDollars()
+	j.in.ContestedLoans = j.contestedLoans()
 }
 
 // isBookedApart reports whether an account's part in a mined transaction is booked by another job.

@@ -162,7 +162,7 @@ func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
 	for _, dollars := range j.in.Dollars {
 		isReserved = isReserved || dollars.Reserved.Sign() > 0
 	}
-	return isReserved && slices.ContainsFunc(findings, rules.IsAboutBudget) ||
+	return isReserved && slices.ContainsFunc(findings, rules.IsAboutBudget) || len(j.in.ContestedLoans) > 0 ||
 		j.hasOpenPayee && slices.ContainsFunc(findings, rules.IsAboutPayee)
 }
 

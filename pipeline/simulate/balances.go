@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -158,7 +159,8 @@ func possibleTokens(f *facts, r *run) []common.Address {
 			contracts = append(contracts, contract)
 		}
 	}
-	return contracts
+	// An EntryPoint's balanceOf is a deposit of the coin, which is counted as the coin.
+	return slices.DeleteFunc(contracts, func(contract common.Address) bool { return userop.IsEntryPoint(f.state.Network, contract) })
 }
 
 // ranNoCode reports whether a frame is known to be a bare payment to a key.

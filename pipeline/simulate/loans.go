@@ -23,12 +23,11 @@ func loanHealths(ctx context.Context, f *facts, done execution) ([]job.LoanHealt
 	var healths []job.LoanHealth
 	for _, address := range slices.SortedFunc(maps.Keys(lenders), common.Address.Cmp) {
 		lender := lenders[address]
-		for _, loan := range loansAt(f, done.run, address, lender) {
+		for _, health := range loansAt(f, done.run, address, lender) {
 			if len(healths) == maxLoans {
 				return nil, fmt.Errorf("it changes more than the limit of %d loans", maxLoans)
 			}
-			reader := healthReader{engine: done.engine, lender: lender, loan: loan, known: newComparison()}
-			health := job.LoanHealth{Loan: loan}
+			reader := healthReader{engine: done.engine, lender: lender, loan: health.Loan, known: newComparison()}
 			health.After = reader.healthIn(ctx, reader.known.after)
 			health.Before = reader.healthIn(ctx, reader.known.before)
 			if reader.err != nil {
@@ -40,12 +39,13 @@ func loanHealths(ctx context.Context, f *facts, done execution) ([]job.LoanHealt
 	return healths, nil
 }
 
-// loansAt returns the loans of our accounts at one lender that a run may have weakened.
-func loansAt(f *facts, r *run, address common.Address, lender *protocol.Lender) []job.Loan {
-	var loans []job.Loan
-	add := func(loan job.Loan) {
-		if f.watches(loan.Borrower) && !slices.Contains(loans, loan) {
-			loans = append(loans, loan)
+// loansAt returns the loans of our accounts at one lender that a run may have weakened. Their health is not yet read.
+func loansAt(f *facts, r *run, address common.Address, lender *protocol.Lender) []job.LoanHealth {
+	var loans []job.LoanHealth
+	add := func(next job.LoanHealth) {
+		isListed := slices.ContainsFunc(loans, func(other job.LoanHealth) bool { return other.Loan == next.Loan })
+		if f.watches(next.Borrower) && !isListed {
+			loans = append(loans, next)
 		}
 	}
 	for _, log := range r.logs {
@@ -53,12 +53,12 @@ func loansAt(f *facts, r *run, address common.Address, lender *protocol.Lender) 
 			continue
 		}
 		if loan, isWeakened := lender.LoanIn(address, chain.Log(log)); isWeakened {
-			add(loan)
+			add(job.LoanHealth{Loan: loan, IsDrawnOn: true})
 		}
 	}
 	for _, reading := range f.job.Meaning.Readings {
 		if lender.HasSilentLoans && reading.IsTo(address) {
-			add(job.Loan{Lender: address, Borrower: reading.From})
+			add(job.LoanHealth{Loan: job.Loan{Lender: address, Borrower: reading.From}})
 		}
 	}
 	return loans

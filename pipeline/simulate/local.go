@@ -36,6 +36,8 @@ type local struct {
 	prefetchPlan plan
 	rules        *params.ChainConfig
 	block        vm.BlockContext
+	// precompiles take the place of the chain's, if they are set.
+	precompiles vm.PrecompiledContracts
 
 	reader *reader
 	// after is the state that the run leaves.
@@ -145,6 +147,9 @@ func (l *local) withEVM(ctx context.Context, t *tracer, work func()) error {
 	t.evm = vm.NewEVM(block, state.NewHookedState(t.db, hooks), l.rules, vm.Config{Tracer: hooks, NoBaseFee: true})
 	defer t.evm.Release()
 	t.evm.SetJumpDestCache(jumpDests)
+	if l.precompiles != nil {
+		t.evm.SetPrecompiles(l.precompiles)
+	}
 	l.reader.onFailure = t.evm.Cancel
 	stopWatching := context.AfterFunc(ctx, t.evm.Cancel)
 	defer stopWatching()

@@ -34,7 +34,27 @@ func valueShares(ctx context.Context, f *facts, result *job.Simulation) error {
 			}
 		}
 	}
-	return nil
+	return addHoldingsBehindReceipts(ctx, f, result)
+}
+
+// addHoldingsBehindReceipts reads what the accounts hold of each receipt's asset, whose default budget the receipt uses.
+func addHoldingsBehindReceipts(ctx context.Context, f *facts, result *job.Simulation) error {
+	var list balanceList
+	for _, backing := range result.Backings {
+		for _, changes := range result.Accounts {
+			_, isKnown := result.Holding(changes.Account, backing.Asset)
+			if backing.IsReceipt && !isKnown {
+				list.add(erc20Balance(backing.Asset, changes.Account))
+			}
+		}
+	}
+	answers, err := f.state.Ask(ctx, queriesOf(list.balances, nil)...)
+	for _, held := range list.balances {
+		if amount, answered := held.amountIn(answers); answered {
+			result.Holdings = append(result.Holdings, unchangedHolding(held, amount))
+		}
+	}
+	return err
 }
 
 func isUnlisted(network *chain.Network, token verdict.Token) bool {

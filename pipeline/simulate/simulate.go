@@ -76,6 +76,12 @@ func (s Stage) runUnder(ctx context.Context, j *job.Job, current *policy.Policy)
 	if err := valueShares(ctx, f, result); err != nil {
 		return err
 	}
+	if message := j.Meaning.Typed; message != nil && message.IsOwnerless {
+		result.SharedWith, err = accountsSharingSignature(ctx, f, meter)
+		if err != nil {
+			return err
+		}
+	}
 	j.Prices, err = readPrices(ctx, f, result)
 	if err != nil {
 		return err

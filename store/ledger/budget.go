@@ -37,6 +37,8 @@ type Usage struct {
 	SpentRecovered, ReservedRecovered verdict.Amount
 	// Bought is what has come in the last Day for a price that was counted as lost.
 	Bought verdict.Amount
+	// Draws and Debts are how many holds of those kinds are reserved.
+	Draws, Debts verdict.Amount
 	// Allowances is the part of Reserved that spenders can take, by spender.
 	Allowances map[common.Address]verdict.Amount
 	// Inflows is what has come in the last Day, or can still come, from each other account of the operator's.
@@ -81,6 +83,10 @@ func (l *Ledger) Usage(budget Budget) Usage {
 			usage.ReservedRecovered = line.ReservedRecovered
 		case Bought:
 			usage.Bought = line.Spent
+		case Draw:
+			usage.Draws = line.Reserved
+		case Debt:
+			usage.Debts = line.Reserved
 		case Inflow:
 			usage.Inflows[line.Party] = line.Spent.Plus(line.Reserved)
 		case Allowance:

@@ -39,6 +39,11 @@ const (
 	Inflow HoldKind = "inflow"
 	// Bought came in, for a price that was counted as lost. It takes nothing from the budget, and is never reserved.
 	Bought HoldKind = "bought"
+	// Draw counts the requests that can still borrow or withdraw at the lender whose address is the budget's asset.
+	// It takes nothing from a budget, and is never spent.
+	Draw HoldKind = "draw"
+	// Debt counts those of the Draws that leave a debt.
+	Debt HoldKind = "debt"
 )
 
 // Right names an allowance. Its token can differ from the budget's asset, as the wrapped coin does.

@@ -191,6 +191,8 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 		return
 	}
 	r.CountsUntil = until
+	// What it may have done to a loan is in the chain's state by now.
+	r.Holds = slices.DeleteFunc(r.Holds, func(hold Hold) bool { return hold.Kind == Draw || hold.Kind == Debt })
 	r.LastBlock = evidence.Block
 	l.putReservation(r)
 	for member := range l.members(r.Key) {

@@ -17,6 +17,14 @@ func (m *mainnet) answering(contract, answer common.Address) {
 	m.rpc(nil, "anvil_setCode", contract, "0x73"+common.Bytes2Hex(answer[:])+"5f5260205ff3")
 }
 
+// answeringForNow makes a contract a stub that takes any call, until the test ends.
+func (m *mainnet) answeringForNow(contract common.Address) {
+	var code string
+	m.rpc(&code, "eth_getCode", contract, "latest")
+	m.answering(contract, common.Address{})
+	m.t.Cleanup(func() { gt.Must(m.t, shared.eth.Client().Call(nil, "anvil_setCode", contract, code)) })
+}
+
 // The bridge here is our imitation, at the address of Optimism's.
 func TestABridgeMustPayTheWallet(t *testing.T) {
 	m := onMainnet(t)

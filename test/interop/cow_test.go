@@ -41,15 +41,21 @@ func (o cowOrder) uid(m *mainnet) hexutil.Bytes {
 }
 
 // settle returns a solver's call that takes an amount of the order at its limit price, and pays out of the settlement's own balance.
-func (o cowOrder) settle(amount *big.Int, signature hexutil.Bytes) gt.Tx {
+// The settlement then makes any further calls.
+func (o cowOrder) settle(amount *big.Int, signature hexutil.Bytes, further ...gt.Tx) gt.Tx {
 	const trade = "(uint256,uint256,address,uint256,uint256,uint32,bytes32,uint256,uint256,uint256,bytes)"
 	flags := 0
 	if o.inParts {
 		flags = 2
 	}
 	selector := crypto.Keccak256([]byte("settle(address[],uint256[]," + trade + "[],(address,uint256,bytes)[][3])"))[:4]
-	// The three empty lists of interactions are encoded as a tuple of three empty lists is.
-	arguments := encode("address[],uint256[],"+trade+"[],(bytes[],bytes[],bytes[])", list{usdc, weth}, list{o.bought, o.sold},
-		list{list{0, 1, nil, o.sold, o.bought, o.validTo, cowAppData, 0, flags, amount, signature}}, list{list{}, list{}, list{}})
+	interactions := list{}
+	for _, tx := range further {
+		interactions = append(interactions, list{tx.To, 0, tx.Data})
+	}
+	// The three lists of interactions are encoded as a tuple of three lists is.
+	const stages = "(bytes[],bytes[],(address,uint256,bytes)[])"
+	arguments := encode("address[],uint256[],"+trade+"[],"+stages, list{usdc, weth}, list{o.bought, o.sold},
+		list{list{0, 1, nil, o.sold, o.bought, o.validTo, cowAppData, 0, flags, amount, signature}}, list{list{}, list{}, interactions})
 	return gt.Tx{To: cow, Data: slices.Concat(selector, arguments)}
 }

@@ -3,8 +3,11 @@
 package interop
 
 import (
+	"fmt"
 	"math/big"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -112,6 +115,50 @@ func TestDollarLimits(t *testing.T) {
 		m.expectOverLimit(other.proposePaying(dollars(101)), verdict.Review, "default budget")
 		m.allowed(other.proposePaying(dollars(100)))
 	})
+}
+
+func TestADollarLimitHoldsOverTwoChainsAndARestart(t *testing.T) {
+	second := startAnvil(t)
+	m := onMainnet(t)
+	w := m.limitedWallet(object{"per_day": 100})
+	second.cast("rpc", "anvil_setBalance", w.Address, quantity(ether(1)))
+	second.place(ethFeed.address, must(shared.eth.CodeAt(t.Context(), ethFeed.address, nil)))
+	second.send(ethFeed.address, "set(string,uint8,int256,uint256)", "COIN / USD", 8, 1000_00000000, 0)
+	entry := fmt.Sprintf(`chains: {second: {id: 1337, rpc: [%q], max_head_age: "off", safe_api: "off", %s, `+
+		`feeds: {native: {address: "%s"}}}, `, second.url, neverPolls, ethFeed.address)
+	config := strings.Replace(m.configText(shared.url, neverPolls), "chains: {", entry, 1)
+	m.guard = gt.Start(t, config)
+
+	payingHere := func(amount int64) proposal { return w.proposePaying(dollars(amount)) }
+	payingThere := func(amount int64) proposal {
+		p := w.propose(gt.Tx{To: friend, Value: milliether(amount)})
+		p.request["chainId"] = 1337
+		return p
+	}
+	var (
+		authorised atomic.Int32
+		callers    sync.WaitGroup
+	)
+	// Neither chain's ten payments reach the limit alone.
+	for range 10 {
+		for _, p := range []proposal{payingHere(7), payingThere(7)} {
+			callers.Go(func() {
+				if m.check(p).Authorises {
+					authorised.Add(1)
+				}
+			})
+		}
+	}
+	callers.Wait()
+	if authorised.Load() != 14 {
+		t.Errorf("%d payments of $7 were authorised under a limit of $100", authorised.Load())
+	}
+
+	gt.Must(t, m.guard.Stop())
+	m.guard = gt.StartIn(t, m.guard.Home, config)
+	m.expectOverLimit(payingHere(3), verdict.Review, "$101.00")
+	m.expectOverLimit(payingThere(3), verdict.Review, "$101.00")
+	m.allowed(payingThere(2))
 }
 
 // withNextNonce keeps a transaction from being a rival of those that were asked about before it.

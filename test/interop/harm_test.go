@@ -176,6 +176,8 @@ func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 		"call-undescribed",
 		// These take a quote, an earlier payment or x402's contracts, and are tested in the scenarios.
 		"payment-duplicate", "quote-changed", "payee-hidden",
+		// This takes two accounts with one key, and is tested with the worst cases.
+		"signature-shared",
 		// This takes a lender, and is tested with each of them.
 		"loan-risky",
 		// These take price feeds, and are tested with them.

@@ -98,6 +98,10 @@ func (r lendingRun) given(calls ...gt.Tx) { r.sender.propose(calls...).execute()
 func (r lendingRun) does(words string, calls ...gt.Tx) {
 	r.t.Helper()
 	p := r.sender.propose(calls...)
+	// No watcher runs here, so only a nonce lets the guard learn that a request has been mined.
+	if _, isKey := r.sender.(eoa); isKey && len(calls) == 1 {
+		p = r.withNextNonce(p, 0)
+	}
 	if summary := r.allowed(p).Summary; !strings.Contains(summary, words) {
 		r.errorf("the summary %q lacks %q", summary, words)
 	}

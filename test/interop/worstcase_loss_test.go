@@ -89,10 +89,7 @@ func TestABridgeThatRefundsAnotherIsAllLost(t *testing.T) {
 	const depositV3 = "depositV3(address,address,address,address,uint256,uint256,uint256,address,uint32,uint32,uint32,bytes)"
 	pool := common.HexToAddress("0x5c7BCd6E7De5423a257D81B442095A1a6ced35C5")
 	wethOnBase := common.HexToAddress("0x4200000000000000000000000000000000000006")
-	var code string
-	m.rpc(&code, "eth_getCode", pool, "latest")
-	m.answering(pool, common.Address{})
-	t.Cleanup(func() { gt.Must(t, shared.eth.Client().Call(nil, "anvil_setCode", pool, code)) })
+	m.answeringForNow(pool)
 
 	w := m.limitedWallet(object{"per_day": 30})
 	m.trust("friend", friend)

@@ -4,6 +4,8 @@ package across
 import (
 	"embed"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -40,18 +42,22 @@ func readDeposit(c *protocol.Call, _ string) {
 	if c.Value.Sign() > 0 && c.Network.IsWrapped(input.Asset) {
 		input = c.Network.NativeToken()
 	}
-	c.Bridge(TransferOf(c, c.Args, c.Pays(input, c.Amount("inputAmount")), c.Amount("destinationChainId")))
+	gives := c.Pays(input, c.Amount("inputAmount"))
+	c.Bridge(TransferOf(c, c.Args, c.Arg("inputToken").Address(), gives, c.Amount("destinationChainId")))
 }
 
-// TransferOf reads a deposit's members "depositor", "recipient", "inputToken", "outputToken", "outputAmount" and "message".
-func TransferOf(c *protocol.Call, deposit abi.Value, gives protocol.Outlays, chainID verdict.Amount) protocol.BridgeTransfer {
+// TransferOf reads a deposit's members "depositor", "recipient", "outputToken", "outputAmount" and "message".
+// input is the token that the pool is given.
+func TransferOf(
+	c *protocol.Call, deposit abi.Value, input common.Address, gives protocol.Outlays, chainID verdict.Amount,
+) protocol.BridgeTransfer {
 	transfer := protocol.BridgeTransfer{
 		Gives:   gives,
 		ChainID: protocol.Destination(chainID, deposit.Field("recipient")),
 		To:      deposit.Field("recipient").Address(),
 		Least:   protocol.AmountOf(deposit.Field("outputAmount")),
 		// The depositor gets the refund on this chain, and can also change the recipient of a deposit that is not yet filled.
-		Refunds: []job.Receipt{{Token: c.Token(deposit.Field("inputToken").Address()), To: deposit.Field("depositor").Address()}},
+		Refunds: []job.Receipt{{Token: c.Token(input), To: deposit.Field("depositor").Address()}},
 	}
 	// A message tells the recipient's code what to do with the output, so the output may not stay there.
 	if len(deposit.Field("message").Bytes()) > 0 {
@@ -60,7 +66,7 @@ func TransferOf(c *protocol.Call, deposit abi.Value, gives protocol.Outlays, cha
 	output := deposit.Field("outputToken")
 	if !output.Bool() {
 		// Zero stands for the input's counterpart on the other chain.
-		transfer.Output = protocol.ListedOn(transfer.ChainID, c.Network.Canonical(deposit.Field("inputToken").Address()).Symbol)
+		transfer.Output = protocol.ListedOn(transfer.ChainID, c.Network.Canonical(input).Symbol)
 	} else if protocol.IsAddress(output) {
 		transfer.Output = new(protocol.AssetOf(output))
 	}

@@ -81,9 +81,14 @@ func readAcrossDeposit(c *protocol.Call) {
 	deposit := c.Arg("deposit")
 	taken := c.Token(logged.Field("sendingAssetId").Address())
 	amount := protocol.AmountOf(logged.Field("minAmount"))
-	transfer := across.TransferOf(c, deposit, c.Pays(taken, amount), protocol.AmountOf(logged.Field("destinationChainId")))
+	input := protocol.AssetOf(deposit.Field("inputToken"))
+	// The coin is deposited as the wrapped coin, whichever input the call names.
+	if taken.Asset == verdict.Native {
+		input = c.Network.WrappedCoin()
+	}
+	transfer := across.TransferOf(c, deposit, input.Address(), c.Pays(taken, amount), protocol.AmountOf(logged.Field("destinationChainId")))
 	// If another token is deposited, nobody need fill the deposit, and what was taken stays in the diamond.
-	if taken.Asset != verdict.Native && taken.Asset != protocol.AssetOf(deposit.Field("inputToken")) {
+	if taken.Asset != verdict.Native && taken.Asset != input {
 		transfer.Output = nil
 	}
 	c.Bridge(transfer)

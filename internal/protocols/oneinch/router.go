@@ -17,7 +17,7 @@ import (
 var files embed.FS
 
 var router = protocol.Contract{
-	Role: "1inch-router-v6", Name: "1inch Router", Can: protocol.Aggregator | chain.PayMinimums,
+	Role: "1inch-router-v6", Name: "1inch Router", Can: protocol.Aggregator | chain.PayMinimums | chain.HoldPermit2Allowances,
 	Addresses:  protocol.OnMainnets("0x111111125421cA6dc452d289314280a0f8842A65"),
 	Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "oneinch-router"), Read: readRouter}},
 }

@@ -22,7 +22,8 @@ var files embed.FS
 var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{{
 		Role: Role, Name: "Permit2",
-		Can:        chain.BehaveAsWritten | chain.HoldAllowances,
+		// It only hashes a witness, so nothing of its own makes a spender pay an order's outputs.
+		Can:        chain.BehaveAsWritten&^chain.EnforceReturns | chain.HoldAllowances,
 		Addresses:  protocol.Addresses{protocol.EveryChain: {chain.Permit2.Hex()}},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "permit2"), Read: readCall}},
 		FormatOf:   formatOf,

@@ -30,6 +30,9 @@ const (
 // Router is what holds of each of Uniswap's routers.
 const Router = chain.BehaveAsWritten | chain.HoldAllowances | chain.RouteSwaps | chain.PayAnyone
 
+// universal is what holds of a Universal Router, which draws on Permit2 for its caller alone.
+const universal = Router | chain.HoldPermit2Allowances
+
 const manager = chain.BehaveAsWritten | chain.HoldAllowances | chain.KeepPositions | chain.PayAnyone
 
 //go:embed *.json
@@ -58,10 +61,10 @@ var Protocol = protocol.Protocol{
 			Role: V3Router02, Name: "Uniswap V3 Router 2", Can: Router | chain.LendItemRights, Addresses: v3Routers02,
 			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "uniswap-v3-router-02"), Read: readV3Router}},
 		},
-		{Role: UniversalRouter10, Name: "Uniswap Universal Router", Can: Router, Addresses: universal10, Interfaces: universalRouter},
-		{Role: UniversalRouter12, Name: "Uniswap Universal Router", Can: Router, Addresses: universal12, Interfaces: universalRouter},
-		{Role: UniversalRouter20, Name: "Uniswap Universal Router", Can: Router, Addresses: universal20, Interfaces: universalRouter},
-		{Role: UniversalRouter21, Name: "Uniswap Universal Router", Can: Router, Addresses: universal21, Interfaces: universalRouter},
+		{Role: UniversalRouter10, Name: "Uniswap Universal Router", Can: universal, Addresses: universal10, Interfaces: universalRouter},
+		{Role: UniversalRouter12, Name: "Uniswap Universal Router", Can: universal, Addresses: universal12, Interfaces: universalRouter},
+		{Role: UniversalRouter20, Name: "Uniswap Universal Router", Can: universal, Addresses: universal20, Interfaces: universalRouter},
+		{Role: UniversalRouter21, Name: "Uniswap Universal Router", Can: universal, Addresses: universal21, Interfaces: universalRouter},
 		{
 			Role: SwapProxy, Name: "Uniswap Swap Proxy", Can: chain.BehaveAsWritten | chain.HoldAllowances, Addresses: swapProxies,
 			Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "swap-proxy"), Read: readSwapProxy}},
@@ -75,7 +78,7 @@ var Protocol = protocol.Protocol{
 			},
 		},
 		{
-			Role: V4Positions, Name: "Uniswap V4 Positions", Can: manager, Addresses: v4Managers,
+			Role: V4Positions, Name: "Uniswap V4 Positions", Can: manager | chain.HoldPermit2Allowances, Addresses: v4Managers,
 			Interfaces: []protocol.Interface{
 				{Descriptor: protocol.MustLoad(files, "uniswap-v4-positions"), Read: readV4Manager},
 				multicall.Own,

@@ -354,3 +354,17 @@ contract Trap {
         return true;
     }
 }
+
+// An account that takes its owner's signature of a hash as it is, without binding it to its own address.
+contract BareSignatureAccount {
+    address public owner;
+
+    constructor(address owner_) {
+        owner = owner_;
+    }
+
+    function isValidSignature(bytes32 hash, bytes calldata signature) external view returns (bytes4) {
+        require(ecrecover(hash, uint8(signature[64]), bytes32(signature[:32]), bytes32(signature[32:64])) == owner);
+        return this.isValidSignature.selector;
+    }
+}

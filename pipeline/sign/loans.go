@@ -1,0 +1,58 @@
+package sign
+
+import (
+	"slices"
+
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// A run shows a loan's health after one request. The ledger remembers the others that can still weaken the same loan.
+
+func (j *judgement) budgetOfLoan(loan job.Loan) ledger.Budget {
+	return j.budgetOf(loan.Borrower, verdict.Asset(loan.Lender))
+}
+
+// weakenedLoans returns one loan for each account and lender that the request draws on. Of several, it is one with a debt.
+func (j *judgement) weakenedLoans() []job.LoanHealth {
+	var loans []job.LoanHealth
+	for _, loan := range j.in.Run().Loans {
+		if !loan.IsDrawnOn && !loan.IsWeakened() {
+			continue
+		}
+		i := slices.IndexFunc(loans, func(other job.LoanHealth) bool { return j.budgetOfLoan(other.Loan) == j.budgetOfLoan(loan.Loan) })
+		if i < 0 {
+			loans = append(loans, loan)
+		} else if loan.LeavesDebt() {
+			loans[i] = loan
+		}
+	}
+	return loans
+}
+
+func (j *judgement) loanHolds() []ledger.Hold {
+	var holds []ledger.Hold
+	for _, loan := range j.weakenedLoans() {
+		hold := ledger.Hold{Budget: j.budgetOfLoan(loan.Loan), Kind: ledger.Draw, Amount: verdict.AmountOf(1)}
+		holds = append(holds, hold)
+		if loan.LeavesDebt() {
+			hold.Kind = ledger.Debt
+			holds = append(holds, hold)
+		}
+	}
+	return holds
+}
+
+// contestedLoans returns the loans that other requests can weaken too, now that this one is in the ledger.
+// Withdrawals alone make no loan, so some request must leave a debt.
+func (j *judgement) contestedLoans() []job.Loan {
+	var contested []job.Loan
+	for _, loan := range j.weakenedLoans() {
+		usage := j.book.Usage(j.budgetOfLoan(loan.Loan))
+		if usage.Draws.Cmp(verdict.AmountOf(1)) > 0 && usage.Debts.Sign() > 0 {
+			contested = append(contested, loan.Loan)
+		}
+	}
+	return contested
+}
