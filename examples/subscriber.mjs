@@ -2,9 +2,9 @@
 // goes on where it stopped, and misses nothing while it is down.
 //
 //   node subscriber.mjs
+import { verifyVerdict } from "@clearwatch/client";
 import { AckPolicy, jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { verifyVerdict } from "./verify.mjs";
 
 const { NATS_URL = "nats://127.0.0.1:4222", CLEARWATCH_TOKEN, CLEARWATCH_DID } = process.env;
 if (!(CLEARWATCH_TOKEN && CLEARWATCH_DID)) {
@@ -19,8 +19,7 @@ const consumer = await manager.jetstream().consumers.get("VERDICTS", "example");
 
 for await (const message of await consumer.consume()) {
   try {
-    const verdict = message.json();
-    await verifyVerdict(verdict, CLEARWATCH_DID);
+    const verdict = verifyVerdict(message.json(), CLEARWATCH_DID);
     console.log(verdict.id, verdict.decision, verdict.summary); // one can come twice, so go by its id
   } catch (error) {
     console.error(`Skipped message ${message.seq}: ${error.message}`);
