@@ -58,7 +58,7 @@ func (v *Verdict) Has(code string) bool {
 // ApprovesRetry reports whether the verdict is the operator's approval of a request with WillRetry.
 // It authorises nothing by itself, and lets one retry of the request through until it expires.
 func (v *Verdict) ApprovesRetry() bool {
-	return v.Source == ByOperator && v.Decision == Safe && v.WillRetry && !v.Authorises
+	return v.Source == ByOperator && v.Decision == Safe && v.WillRetry
 }
 
 // Objections returns the findings that are more than notes, worst first.

@@ -46,6 +46,10 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 		fmt.Fprintf(w, ", good for one use until %s", shown.ExpiresAt.Format(time.RFC3339))
 	case shown.DryRun:
 		fmt.Fprint(w, ", a dry run that authorises nothing")
+	case shown.ApprovesRetry():
+		fmt.Fprintf(w, ", an approval of one retry that is no worse, until %s", shown.ExpiresAt.Format(time.RFC3339))
+	case shown.Decision == verdict.Review && shown.WillRetry:
+		fmt.Fprint(w, ", for the operator to approve or deny; an approval covers one retry that is no worse")
 	case shown.Decision == verdict.Safe && shown.Source.CanAuthorise():
 		fmt.Fprint(w, ", no longer usable")
 	case shown.Decision == verdict.Review:
@@ -148,7 +152,13 @@ func printProgress(w io.Writer, status verdict.Status) {
 	if status.ReplacedBy != nil {
 		fmt.Fprintf(w, "Replaced by\t%s\n", status.ReplacedBy)
 	}
+	printAuthorisation(w, status)
+}
+
+func printAuthorisation(w io.Writer, status verdict.Status) {
 	switch {
+	case status.Authorisation == "approved":
+		fmt.Fprintln(w, "Authorisation\tgood for one retry, which has not come yet")
 	case status.Authorises:
 		fmt.Fprintln(w, "Authorisation\tgood for one use")
 	case status.Authorisation == "authorised":

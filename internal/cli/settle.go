@@ -16,6 +16,9 @@ func (a *app) approveCommand() *cobra.Command {
 		Long: `Approve a request that asks for review. It is checked again on fresh state, and
 a new finding or worse effects stop the approval.
 
+If the request came through the gate or has willRetry, the approval covers one
+retry within 30 minutes. That retry is what is checked, and must be no worse.
+
 Exit status: 0 approved, 1 now rejected, 2 not open for review, 3 stopped.`,
 		Example: "  clearwatch verdicts --decision review\n  clearwatch approve ID",
 	})
@@ -37,7 +40,9 @@ func (a *app) revokeCommand() *cobra.Command {
 		Long: `Take back a safe verdict, and free what it has reserved of any budget.
 
 Do this only if you know that the wallet did not sign the request. A signature
-stays valid on the chain, whatever the guard says of it.`,
+stays valid on the chain, whatever the guard says of it.
+
+For a request that is retried, this also takes back an unused approval, or a denial.`,
 		Example: "  clearwatch revoke ID",
 	}
 	a.addJSONFlag(cmd)

@@ -68,6 +68,9 @@ func (a *app) showStored(cmd *cobra.Command, conn *client.Conn, id, wait string)
 	_, err = show(a, cmd, sealed, func(w io.Writer, v verdict.Verdict) {
 		v.Authorises = status.Authorises
 		printVerdict(w, v)
+		if v.ApprovesRetry() {
+			printAuthorisation(w, status)
+		}
 	})
 	return err
 }

@@ -3,7 +3,7 @@ package config
 import "time"
 
 const (
-	// defaultHold ends before viem's time-out of 10 seconds, the shortest among common clients, so that each gets to read why it was stopped.
+	// defaultHold ends before viem's time-out of 10 seconds, the shortest among common clients, so that each reads why it was stopped.
 	defaultHold = 8 * time.Second
 	maxHold     = 10 * time.Minute
 )

@@ -48,7 +48,7 @@ const (
 	// Start is when a signature becomes valid. If it was valid at once, the retry's may be too.
 	Start Kind = "start"
 	// Time is a word that nothing describes, and that is close to the present in Unix time. It may only move on with the clock.
-	// If it is really an amount, it then changes by less than a ten-thousandth.
+	// If it is really an amount, it then changes by about a ten-thousandth at most.
 	Time Kind = "time"
 )
 
@@ -60,7 +60,12 @@ type Terms struct {
 	Outline
 	// AskedAt is the later of our clock and the chain's, since a client may go by either.
 	AskedAt time.Time `json:"askedAt"`
-	Spends  []Spend   `json:"spends,omitempty"`
+	// Nonce is the one that it names, or zero. It binds a retry only if IsReplacement is set.
+	Nonce common.Hash `json:"nonce,omitzero"`
+	// IsReplacement is set if something has been sent with that nonce. Under another nonce, a retry would be carried out as well as that.
+	IsReplacement bool `json:"isReplacement,omitzero"`
+
+	Spends []Spend `json:"spends,omitempty"`
 	// Tip is what it offers for a unit of gas, on top of the base fee.
 	Tip verdict.Amount `json:"tip,omitzero"`
 	// Health is the lowest health factor that it leaves a loan with, or nil.
@@ -117,8 +122,11 @@ func (t Terms) IsAlike(earlier Terms) bool {
 	return true
 }
 
-func (t Terms) isComparable(other Terms) bool {
-	return t.Shape == other.Shape && slices.EqualFunc(t.Figures, other.Figures, func(a, b Figure) bool { return a.Kind == b.Kind })
+func (t Terms) isComparable(earlier Terms) bool {
+	if earlier.IsReplacement && (t.Nonce != earlier.Nonce || !t.IsReplacement) {
+		return false
+	}
+	return t.Shape == earlier.Shape && slices.EqualFunc(t.Figures, earlier.Figures, func(a, b Figure) bool { return a.Kind == b.Kind })
 }
 
 // allows reports whether a figure is no worse than it was in a request that was asked at an earlier time.

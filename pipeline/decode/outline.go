@@ -41,7 +41,7 @@ func (d *decoder) outline() (*outline.Outline, error) {
 		o.addTypedData(data, subject.Kind, isOurs)
 		subject.TypedData = nil
 	}
-	figures := append(o.figures, tradeFigures(d.Meaning)...)
+	figures := slices.Concat(o.figures, tradeFigures(d.Meaning))
 	if len(figures) > maxFigures {
 		return nil, nil
 	}

@@ -31,7 +31,8 @@ func RetryTerms(in Input) outline.Terms {
 		return terms
 	}
 	for _, spend := range cost.Spending(in.Facts) {
-		terms.Spends = append(terms.Spends, outline.Spend{Account: spend.Account, Token: spend.Token, Amount: spend.Amount, Loss: spend.Loss()})
+		reserved := outline.Spend{Account: spend.Account, Token: spend.Token, Amount: spend.Amount, Loss: spend.Loss()}
+		terms.Spends = append(terms.Spends, reserved)
 	}
 	for _, loan := range in.Run().Loans {
 		if loan.After != nil && (terms.Health == nil || loan.After.Cmp(*terms.Health) < 0) {
@@ -91,7 +92,8 @@ func ApprovalOfRetry(shown []verdict.Finding) []verdict.Finding {
 
 // ApprovedRetry returns the findings of the retry that uses such an approval.
 func ApprovedRetry(found []verdict.Finding, approvalID string) []verdict.Finding {
-	return asNotes(found, operatorApproved.note("The operator has approved this request in the verdict %s, with the findings below.", approvalID))
+	return asNotes(found, operatorApproved.note(
+		"The operator has approved this request in the verdict %s, with the findings below.", approvalID))
 }
 
 // UncoveredRetry says why the operator is asked again in spite of an approval.

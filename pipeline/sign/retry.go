@@ -3,6 +3,7 @@ package sign
 import (
 	"cmp"
 
+	"github.com/clearwatch/clearwatch/internal/outline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
@@ -39,10 +40,24 @@ func (j *judgement) noteReview(v *verdict.Verdict) {
 	case !v.WillRetry || v.DryRun:
 		return
 	case v.Decision == verdict.Review:
-		j.book.OpenReview(v.ID, rules.RetryTerms(j.in))
+		j.book.OpenReview(v.ID, j.retryTerms())
 	case j.in.Settles != nil:
 		j.book.DecideReview(j.in.Settles.VerdictID, v.ID, false)
 	}
+}
+
+// retryTerms reads the ledger without the request's own trial booking.
+func (j *judgement) retryTerms() outline.Terms {
+	terms := rules.RetryTerms(j.in)
+	nonce := j.in.Nonce()
+	if nonce == nil {
+		return terms
+	}
+	terms.Nonce = nonce.Value
+	for authorisation := range j.view.Ledger(j.in.Now).ByNonce(j.in.Network.ID, *nonce) {
+		terms.IsReplacement = terms.IsReplacement || authorisation.State == ledger.Sent
+	}
+	return terms
 }
 
 // retry is a request, as judged on its own, that has the shape of some earlier reviews.
@@ -73,7 +88,7 @@ func (j *judgement) answerRetry(e *entry, findings []verdict.Finding, version st
 	if len(reviews) == 0 {
 		return nil
 	}
-	attempt := rules.Attempt{Terms: rules.RetryTerms(j.in), Findings: findings}
+	attempt := rules.Attempt{Terms: j.retryTerms(), Findings: findings}
 	r := &retry{judgement: j, Attempt: attempt, entry: e, version: version, isSafe: isSafe, reviews: reviews}
 	// An approval comes before a denial, since the operator may have denied one of two reviews as a duplicate.
 	for _, step := range []func() error{r.useApproval, r.repeatDenial, r.endReview, r.repeatReview, r.askAgain} {

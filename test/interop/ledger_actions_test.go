@@ -25,6 +25,7 @@ func (s *machine) ask(t *rapid.T) {
 	s.serial++
 	amount := s.asset.whole(rapid.SampledFrom([]int64{30, 8, 60, 90}).Draw(t, "amount"))
 	amount.Add(amount, big.NewInt(2*s.serial))
+	s.willRetry = rapid.Bool().Draw(t, "will retry")
 	if granted := s.wallet.forms[name](t, amount); len(granted) > 0 {
 		s.seen["authorised: "+name]++
 		s.permissions = append(s.permissions, granted...)
@@ -112,7 +113,9 @@ func (s *machine) useTwice(t *rapid.T) {
 	s.catchUp()
 	s.seen["used twice"]++
 	verdicts := slices.Concat(s.watch.verdictsOn(hash, verdict.FromMempool), s.watch.verdictsOn(hash, verdict.FromBlock))
-	if !slices.ContainsFunc(verdicts, func(v verdict.Verdict) bool { return v.Has("unchecked-transaction") }) {
+	// After a retry, the same request has been asked about once more, and stopped.
+	isReported := func(v verdict.Verdict) bool { return v.Has("unchecked-transaction") || v.Has("rejected-transaction-sent") }
+	if !slices.ContainsFunc(verdicts, isReported) {
 		t.Fatalf("the verdict %s covered a second use", first.verdictID)
 	}
 }

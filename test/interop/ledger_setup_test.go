@@ -39,6 +39,7 @@ type machine struct {
 	start       checkpoint
 	checkpoints []checkpoint // that a reorganisation can go back to
 	serial      int64
+	willRetry   bool // the next request says so
 
 	permissions []*permission
 	outflows    []outflow

@@ -318,3 +318,25 @@ func TestNoRetryAfterAnOriginalThatMayHaveBeenSent(t *testing.T) {
 		t.Error("a second approval does not let the retry through")
 	}
 }
+
+func TestARetryTakesOverTheReservationOfItsFirstVerdict(t *testing.T) {
+	t.Parallel()
+	r := newRetrier(t)
+	payment := payUSDC(friend, 100)
+	r.allowed(payment)
+	raw, err := signed(t, r.withNonce(payment, 0), 200_000, 40).MarshalBinary()
+	gt.Must(t, err)
+	body := fmt.Appendf(nil, `{"jsonrpc": "2.0", "id": 1, "method": "eth_sendRawTransaction", "params": ["%#x"]}`, raw)
+	expectAnswer := func(words string) {
+		t.Helper()
+		answer, err := r.guard.Client(t, home.Agent).Post(t.Context(), "/rpc/local", body)
+		if err != nil || !strings.Contains(string(answer), words) {
+			t.Fatalf("want %s, got %s, %v", words, answer, err)
+		}
+	}
+	expectAnswer("fee-excessive")
+	r.decide(r.newestReview(), true)
+	expectAnswer(`"result"`)
+	gt.Expect(t, r.ask(payUSDC(friend, 400), "dryRun", true), review, "spend-limit")
+	gt.Expect(t, r.ask(payUSDC(friend, 401), "dryRun", true), reject, "spend-limit")
+}

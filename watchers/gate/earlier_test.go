@@ -71,5 +71,12 @@ func TestABumpThatIsStoppedLeavesTheFirstCovered(t *testing.T) {
 	}
 	_, err = operator.Settle(t.Context(), id, true)
 	gt.Must(t, err)
+	// The approval is for a replacement, and not for a second payment at that fee.
+	second := types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), &types.DynamicFeeTx{
+		Nonce: 1, To: &friend, Value: pay(1).Value, Gas: 200_000, GasTipCap: costly.GasTipCap(), GasFeeCap: costly.GasFeeCap(),
+	})
+	encoded, err = second.MarshalBinary()
+	gt.Must(t, err)
+	r.expectStopped(r.ask(call(sendRaw, fmt.Sprintf(`"%#x"`, encoded)))[0], verdict.Review, "fee-excessive")
 	r.expectResult(r.ask(bump)[0], fmt.Sprintf("%q", costly.Hash()))
 }
