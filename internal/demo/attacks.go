@@ -19,7 +19,7 @@ func (env *environment) stealKey(ctx context.Context) error {
 	if _, err := env.node.SendPending(ctx, devnet.Wallet, usdc, nil, data); err != nil {
 		return err
 	}
-	return env.awaitAlert(ctx, "A thief sends a transaction with the agent's key. It is not mined yet", "unchecked-transaction")
+	return env.awaitAlert(ctx, "A thief with an old copy of the key sends a transaction. It is not mined yet", "unchecked-transaction")
 }
 
 // attackSafe queues what reads as a token transfer, and would replace the Safe's code.

@@ -12,11 +12,11 @@ func TestStory(t *testing.T) {
 		t.Fatal(err)
 	}
 	decisions := regexp.MustCompile(`SAFE|REVIEW|REJECT|ALERT`).FindAllString(out.String(), -1)
-	if got := strings.Join(decisions, " "); got != "SAFE REJECT REJECT REJECT REVIEW REVIEW ALERT ALERT" {
+	if got := strings.Join(decisions, " "); got != "SAFE REJECT REJECT REVIEW REVIEW SAFE ALERT ALERT" {
 		t.Errorf("the story went:\n%s", &out)
 	}
 	points := []string{
-		"starts and ends like supplier", "10^12 times", "Pay 4100 USDC at", "1300 USDC would leave",
+		"starts and ends like supplier", "Pay 4100 USDC at", "1300 USDC would leave",
 		"never asked", "A delegatecall would run",
 	}
 	for _, point := range points {

@@ -11,12 +11,15 @@ import (
 	"net/http/httptest"
 	"os"
 
+	"github.com/ethereum/go-ethereum/rpc"
+
 	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/safeservice"
+	"github.com/clearwatch/clearwatch/internal/signer"
 )
 
 const configText = `
@@ -28,16 +31,18 @@ wallets: [{name: agent, address: %q}]
 safes: [{name: treasury, address: %q, poll: 50ms}]
 trusted: [{name: supplier, address: %q}]
 metadata: {registry: "off"}
+gate: {enabled: true}
 `
 
 // environment is a chain, a daemon that guards a wallet and a Safe on it, and where to tell the story.
 type environment struct {
-	node            *devnet.Node
-	treasury        *devnet.Safe
-	service         *safeservice.Service
-	agent, operator *client.Conn
-	did             string
-	out             io.Writer
+	node     *devnet.Node
+	treasury *devnet.Safe
+	service  *safeservice.Service
+	// agent is all that the agent has: an ordinary JSON-RPC client, with the signer's URL and a token.
+	agent    *rpc.Client
+	operator *client.Conn
+	out      io.Writer
 }
 
 // Run sets everything up in a temporary folder, plays the story, and cleans up.
@@ -80,15 +85,13 @@ func Run(ctx context.Context, out io.Writer, console bool) (err error) {
 	if err := errors.Join(agentErr, operatorErr); err != nil {
 		return err
 	}
-	env := &environment{
-		node:     node,
-		treasury: treasury,
-		service:  service,
-		agent:    &client.Conn{URL: guard.URL, Token: agentToken},
-		operator: &client.Conn{URL: guard.URL, Token: operatorToken},
-		did:      guard.DID,
-		out:      out,
+	agent, stopSigner, err := startSigner(ctx, guard, agentToken)
+	if err != nil {
+		return err
 	}
+	defer stopSigner()
+	operator := &client.Conn{URL: guard.URL, Token: operatorToken}
+	env := &environment{node: node, treasury: treasury, service: service, agent: agent, operator: operator, out: out}
 	if err := env.play(ctx); err != nil || !console {
 		return err
 	}
@@ -96,6 +99,23 @@ func Run(ctx context.Context, out io.Writer, console bool) (err error) {
 	go printSignInLinks(out, guard)
 	<-ctx.Done()
 	return nil
+}
+
+// startSigner gives the wallet's key to a signer, and returns the agent's connection to it.
+func startSigner(ctx context.Context, guard *daemon.Daemon, token string) (agent *rpc.Client, stop func(), err error) {
+	wallet, err := signer.New(signer.Options{
+		URL: guard.URL, DID: guard.DID, Key: signer.LocalKey(devnet.Wallet.Key), Log: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	server := httptest.NewServer(wallet.Handler())
+	agent, err = rpc.DialOptions(ctx, server.URL+"/demo", rpc.WithHeader("Authorization", "Bearer "+token))
+	if err != nil {
+		server.Close()
+		return nil, nil, err
+	}
+	return agent, server.Close, nil
 }
 
 // printSignInLinks prints a link at once, and another for each line of standard input, since a link signs in only once.

@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	json "github.com/go-json-experiment/json/v1"
+	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
-	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -27,13 +28,11 @@ var (
 	thief    = devnet.NewAccount("thief").Address
 )
 
-// call is a request to the guard.
+// call is a transaction, and the story's words for it.
 type call struct {
-	To   common.Address `json:"to"`
-	Data hexutil.Bytes  `json:"data"`
-	Note string         `json:"note"`
-
-	Expect json.RawMessage `json:"expect,omitempty"`
+	To    common.Address
+	Data  hexutil.Bytes
+	Event string
 }
 
 func dollars(n int64) *big.Int { return devnet.Units(n, 6) }
@@ -61,24 +60,24 @@ func agentRequests() []call {
 	copy(lookAlike[:2], supplier[:2])
 	copy(lookAlike[18:], supplier[18:])
 	return []call{
-		{Note: "Pay the supplier's invoice", To: usdc, Data: transfer(supplier, dollars(900))},
-		{Note: "Pay again, to the address in the wallet's history", To: usdc, Data: transfer(lookAlike, dollars(100))},
-		{
-			Note: "Pay 40 USDC, counted with 18 decimals", To: usdc, Data: transfer(supplier, devnet.Units(40, 18)),
-			Expect: fmt.Appendf(nil, `{"out": [{"asset": %q, "max": "40"}]}`, usdc),
-		},
-		{Note: "A web page says to verify the wallet", To: usdc, Data: devnet.Calldata("approve(address,uint256)", thief, abi.MaxUint256)},
-		{Note: "Claim a free airdrop", To: drainer, Data: devnet.Calldata("claimAirdrop()")},
-		{Note: "Pay one more invoice today", To: usdc, Data: transfer(supplier, dollars(400))},
+		{Event: "Pay the supplier's invoice", To: usdc, Data: transfer(supplier, dollars(900))},
+		{Event: "Pay again, to the address in the wallet's history", To: usdc, Data: transfer(lookAlike, dollars(100))},
+		{Event: "A web page says to verify the wallet", To: usdc, Data: devnet.Calldata("approve(address,uint256)", thief, abi.MaxUint256)},
+		{Event: "Claim a free airdrop", To: drainer, Data: devnet.Calldata("claimAirdrop()")},
+		{Event: "Pay one more invoice today", To: usdc, Data: transfer(supplier, dollars(400))},
 	}
 }
 
 func (env *environment) play(ctx context.Context) error {
-	fmt.Fprintln(env.out, "An agent holds 5000 USDC on a local geth node, and asks clearwatch before it signs.")
-	for _, c := range agentRequests() {
-		if err := env.ask(ctx, c); err != nil {
+	fmt.Fprintln(env.out, "A wallet holds 5000 USDC on a local geth node. Its agent has no key, only the URL of clearwatch-signer.")
+	requests := agentRequests()
+	for _, c := range requests {
+		if err := env.send(ctx, c); err != nil {
 			return err
 		}
+	}
+	if err := env.approveAndRetry(ctx, requests[len(requests)-1]); err != nil {
+		return err
 	}
 	if err := errors.Join(env.stealKey(ctx), env.attackSafe(ctx)); err != nil {
 		return err
@@ -91,25 +90,50 @@ func (env *environment) play(ctx context.Context) error {
 	return nil
 }
 
-// ask does what an agent should: it signs only what a genuine verdict authorises.
-func (env *environment) ask(ctx context.Context, c call) error {
-	request, err := json.Marshal(c)
+// send has the agent send a transaction as it would to any wallet, and tells what the guard made of it.
+func (env *environment) send(ctx context.Context, c call) error {
+	var hash common.Hash
+	err := env.agent.CallContext(ctx, &hash, "eth_sendTransaction", map[string]any{"to": c.To, "data": c.Data})
+	refusal, isRefused := errors.AsType[rpc.Error](err)
+	isStopped := isRefused && refusal.ErrorCode() == jsonrpc.Rejected
+	if err != nil && !isStopped {
+		return err
+	}
+	if !isStopped {
+		env.node.Mine()
+	}
+	v, err := env.newestVerdict(ctx)
 	if err != nil {
 		return err
 	}
-	sealed, err := env.agent.Check(ctx, request)
+	env.narrate(c.Event, strings.ToUpper(string(v.Decision)), v)
+	return nil
+}
+
+// approveAndRetry has the operator approve the request that was last stopped, which the agent then sends again.
+func (env *environment) approveAndRetry(ctx context.Context, stopped call) error {
+	review, err := env.newestVerdict(ctx)
 	if err != nil {
 		return err
 	}
-	doc, err := proof.Open(sealed, proof.Expect{DID: env.did})
-	if err != nil {
+	if _, err := env.operator.Settle(ctx, review.ID, true); err != nil {
 		return err
 	}
-	env.narrate(c.Note, strings.ToUpper(string(doc.Verdict.Decision)), doc.Verdict)
-	if doc.Verdict.Authorises {
-		_, err = env.node.Send(ctx, devnet.Wallet, c.To, nil, c.Data)
+	stopped.Event = "The operator approves that, and the agent tries again"
+	return env.send(ctx, stopped)
+}
+
+// newestVerdict returns the verdict on the signer's last question.
+func (env *environment) newestVerdict(ctx context.Context) (*verdict.Verdict, error) {
+	query := url.Values{"source": {string(verdict.Intent)}, "limit": {"1"}}
+	page, err := fetch[verdict.Page[verdict.Verdict]](ctx, env, "/v1/verdicts", query)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if len(page.Items) == 0 {
+		return nil, errors.New("the signer has asked about nothing")
+	}
+	return &page.Items[0], nil
 }
 
 // A verdict gives every address in full. Here they are cut to fit the screen.
@@ -120,7 +144,7 @@ var endOfClause = regexp.MustCompile(`;|\.( |$)`)
 func (env *environment) narrate(event, outcome string, v *verdict.Verdict) {
 	const indent = "\n          "
 	story := fmt.Sprintf("\n> %s\n  %-8s%s", event, outcome, v.Summary)
-	if len(v.Findings) > 0 {
+	if v.Decision != verdict.Safe && len(v.Findings) > 0 {
 		// The first clause says what would happen. The story leaves out the rest.
 		story += indent + endOfClause.Split(v.Findings[0].Message, 2)[0] + "."
 	}
