@@ -106,7 +106,11 @@ test("an action that has signed something is not run again", async (t) => {
   });
   assert.equal(runs, 1);
 
-  const both = retryOnApproval(() => Promise.all([approved.authorise(pay(150)), approved.authorise(pay(1))]));
+  const both = retryOnApproval(() => {
+    runs += 1;
+    assert.equal(runs, 2);
+    return Promise.all([approved.authorise(pay(150)), approved.authorise(pay(1))]);
+  });
   await assertStopped(both, "spend-limit");
 });
 
