@@ -52,6 +52,9 @@ const (
 	KeepPositions
 	// HoldItemRights means that what HoldAllowances says of tokens holds of NFTs too.
 	HoldItemRights
+	// HoldPermit2Allowances means that what HoldAllowances says holds of an allowance at Permit2 too.
+	// It does not follow from that: a contract that calls anything but a token for anyone also calls Permit2.
+	HoldPermit2Allowances
 	// IssueReceipts means that the only tokens that it burns are its own records of deposits and debts.
 	IssueReceipts
 	// PayMinimums is EnforceReturns for its described swaps and bridge deposits alone, whose minimum is paid out of its own hands.
@@ -63,6 +66,8 @@ const (
 	LendItemRights
 	// BeUpgraded means that its code can be replaced, so that an allowance for it depends on the code of the day.
 	BeUpgraded
+	// HidePayees means that it collects payments for anyone, and that what a payer signs names the real payee only inside a hash.
+	HidePayees
 
 	// BehaveAsWritten is what holds of any contract whose code is known and does what its name says.
 	BehaveAsWritten = EnforceReturns | TakePayments | RunPredictably | LogTruly

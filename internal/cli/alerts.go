@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -28,8 +28,8 @@ func (a *app) alertsCommand() *cobra.Command {
 		"severity": flags.String("severity", "", "only info, warning or critical"),
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
 	})
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		return fetch(a, cmd, client, "/v1/alerts", queryOf(filters), printAlerts)
+	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+		return fetch(a, cmd, conn, "/v1/alerts", queryOf(filters), printAlerts)
 	})
 }
 
@@ -47,6 +47,7 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		}
 		fmt.Fprintf(w, "%s  %s  %s\n", alert.CreatedAt.Format(time.RFC3339), paint(w, strings.ToUpper(string(alert.Severity))), subject)
 		fmt.Fprintf(w, "  %s\n", verdict.Clean(alert.Message, 4000))
+		printRemedy(w, alert.Remedy)
 		if alert.Count > 1 {
 			fmt.Fprintf(w, "  Seen\t%d times, last at %s\n", alert.Count, alert.LastAt.Format(time.RFC3339))
 		}

@@ -15,6 +15,7 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 	fmt.Fprintf(w, "%s  %s\n", paint(w, strings.ToUpper(string(shown.Decision))), shown.Summary)
 	for _, finding := range shown.Findings {
 		fmt.Fprintf(w, "\n  %s (%s)\n  %s\n", finding.Code, paint(w, finding.Severity), finding.Message)
+		printRemedy(w, finding.Remedy.Words())
 	}
 	fmt.Fprintln(w)
 	printCalls(w, shown.Calls, "")
@@ -45,6 +46,10 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 		fmt.Fprintf(w, ", good for one use until %s", shown.ExpiresAt.Format(time.RFC3339))
 	case shown.DryRun:
 		fmt.Fprint(w, ", a dry run that authorises nothing")
+	case shown.ApprovesRetry():
+		fmt.Fprintf(w, ", an approval of one retry that is no worse, until %s", shown.ExpiresAt.Format(time.RFC3339))
+	case shown.Decision == verdict.Review && shown.WillRetry:
+		fmt.Fprint(w, ", for the operator to approve or deny; an approval covers one retry that is no worse")
 	case shown.Decision == verdict.Safe && shown.Source.CanAuthorise():
 		fmt.Fprint(w, ", no longer usable")
 	case shown.Decision == verdict.Review:
@@ -54,6 +59,13 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 		fmt.Fprintf(w, "\nSupersedes\t%s", shown.Supersedes)
 	}
 	fmt.Fprintln(w)
+}
+
+// printRemedy prints what the operator can do about a finding or an alert, if there is anything.
+func printRemedy(w io.Writer, words string) {
+	if words != "" {
+		fmt.Fprintf(w, "  %s\n", cleanLine(words))
+	}
 }
 
 func printCalls(w io.Writer, calls []verdict.Call, indent string) {
@@ -140,7 +152,13 @@ func printProgress(w io.Writer, status verdict.Status) {
 	if status.ReplacedBy != nil {
 		fmt.Fprintf(w, "Replaced by\t%s\n", status.ReplacedBy)
 	}
+	printAuthorisation(w, status)
+}
+
+func printAuthorisation(w io.Writer, status verdict.Status) {
 	switch {
+	case status.Authorisation == "approved":
+		fmt.Fprintln(w, "Authorisation\tgood for one retry, which has not come yet")
 	case status.Authorises:
 		fmt.Fprintln(w, "Authorisation\tgood for one use")
 	case status.Authorisation == "authorised":

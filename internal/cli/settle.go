@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/home"
 )
 
@@ -15,6 +15,9 @@ func (a *app) approveCommand() *cobra.Command {
 		Short: "Approve a request that asks for review",
 		Long: `Approve a request that asks for review. It is checked again on fresh state, and
 a new finding or worse effects stop the approval.
+
+If the request came through the gate or has willRetry, the approval covers one
+retry within 30 minutes. That retry is what is checked, and must be no worse.
 
 Exit status: 0 approved, 1 now rejected, 2 not open for review, 3 stopped.`,
 		Example: "  clearwatch verdicts --decision review\n  clearwatch approve ID",
@@ -37,12 +40,14 @@ func (a *app) revokeCommand() *cobra.Command {
 		Long: `Take back a safe verdict, and free what it has reserved of any budget.
 
 Do this only if you know that the wallet did not sign the request. A signature
-stays valid on the chain, whatever the guard says of it.`,
+stays valid on the chain, whatever the guard says of it.
+
+For a request that is retried, this also takes back an unused approval, or a denial.`,
 		Example: "  clearwatch revoke ID",
 	}
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		status, err := client.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		status, err := conn.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
 		if err != nil {
 			return err
 		}
@@ -55,8 +60,8 @@ stays valid on the chain, whatever the guard says of it.`,
 func (a *app) settleCommand(approve bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
 	a.addJSONFlag(cmd)
-	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		sealed, err := client.Settle(cmd.Context(), args[0], approve)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+		sealed, err := conn.Settle(cmd.Context(), args[0], approve)
 		if err != nil {
 			return err
 		}

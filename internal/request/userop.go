@@ -11,13 +11,18 @@ import (
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
-// readUserOperation reads the form of EntryPoint 0.6, or the packed or unpacked
-// form of later ones.
 func (p *parser) readUserOperation(obj *object, entryPoint common.Address) {
 	// The hash does not cover the signature, so it is not kept.
 	obj.take("signature")
+	p.Subject.Kind = verdict.UserOp
+	p.Subject.UserOperation = readOperation(obj, entryPoint)
+}
+
+// readOperation reads the form of EntryPoint 0.6, or the packed or unpacked form of later ones.
+func readOperation(obj *object, entryPoint common.Address) *verdict.UserOperation {
 	op := &verdict.UserOperation{
 		EntryPoint:         entryPoint,
 		Sender:             required(obj, asAddress, "sender"),
@@ -39,8 +44,7 @@ func (p *parser) readUserOperation(obj *object, entryPoint common.Address) {
 		obj.failf("eip7702Auth", "it is missing, and with the factory 0x7702 the hash covers its address")
 	}
 	obj.finish()
-	p.Subject.Kind = verdict.UserOp
-	p.Subject.UserOperation = op
+	return op
 }
 
 // readPair reads two numbers that are given either packed in one word, or each in a member of its own.
@@ -85,7 +89,7 @@ func readPaymaster(obj *object) []byte {
 	if len(signature) > math.MaxUint16 {
 		obj.failf("paymasterSignature", "it is longer than the limit of %d bytes", math.MaxUint16)
 	}
-	return userop.WithPaymasterSignature(slices.Concat(paymaster[:], verificationLimit, postOpLimit, data), signature)
+	return digest.WithPaymasterSignature(slices.Concat(paymaster[:], verificationLimit, postOpLimit, data), signature)
 }
 
 // readHalfWord reads an optional gas limit as the 16 bytes that the packed form gives it.

@@ -35,8 +35,21 @@ func (d *decoder) readTypedData(normalised []byte) protocol.Node {
 		}
 		d.showTypedData(c, data)
 		readTypedMeaning(c, data)
+		showPurchase(c)
 	})
 	return node
+}
+
+// showPurchase tells whoever reviews a payment what the agent says that it buys.
+func showPurchase(c *protocol.Call) {
+	bought := c.Job.X402
+	if bought == nil {
+		return
+	}
+	c.Show("Said to buy", bought.URL)
+	if bought.Purchase != "" {
+		c.Show("Purchase", bought.Purchase)
+	}
 }
 
 // showTypedData finds the best descriptor, and otherwise lists the message as it is.
@@ -84,6 +97,7 @@ func ourDescriptionOf(c *protocol.Call, data *abi.TypedData) description {
 	separator := c.Ask(c.To, "DOMAIN_SEPARATOR()")
 	if len(separator) == common.HashLength && common.Hash(separator) != data.DomainSeparator() {
 		c.Show("Domain", "not the one that the contract has")
+		c.Meaning.HasWrongDomain = true
 		return description{}
 	}
 	return ours
@@ -91,11 +105,13 @@ func ourDescriptionOf(c *protocol.Call, data *abi.TypedData) description {
 
 // readTypedMeaning goes by the message itself, whoever describes it.
 func readTypedMeaning(c *protocol.Call, data *abi.TypedData) {
-	signed := &protocol.Signed{Call: c, Typed: data, Owner: ownerOf(data, c.Wallet)}
+	owner, isOwnerNamed := ownerOf(data, c.Wallet)
+	signed := &protocol.Signed{Call: c, Typed: data, Owner: owner}
 	c.ActFor(signed.Owner)
 	c.Meaning.Validity = &job.Validity{Deadline: deadlineIn(data.Message)}
 	message := &job.TypedMessage{Domain: data.Domain.Field("name").Text(), Type: data.PrimaryType}
 	message.Known = protocols.ReadMessage(signed, c.Meaning.Validity)
+	message.IsOwnerless = !isOwnerNamed && (c.Meaning.Payment != nil || len(c.Meaning.Grants) > 0)
 	if id := data.ChainID(); id != nil {
 		message.ChainID = new(id.Uint64())
 	}
@@ -111,14 +127,14 @@ func readTypedMeaning(c *protocol.Call, data *abi.TypedData) {
 
 // ownerOf returns whose assets a message is about. It reads only the usual
 // kinds of message, so that a member called "from" in any odd one names no actor.
-func ownerOf(data *abi.TypedData, wallet common.Address) common.Address {
+func ownerOf(data *abi.TypedData, wallet common.Address) (_ common.Address, isNamed bool) {
 	name := data.PrimaryType
 	isUsual := name == "Permit" || strings.HasSuffix(name, "Authorization") || strings.HasPrefix(name, "Order")
 	named := protocol.FirstOf(data.Message, "owner", "holder", "from", "authorizer", "offerer", "maker")
 	if isUsual && named.Kind() == abi.Address {
-		return named.Address()
+		return named.Address(), true
 	}
-	return wallet
+	return wallet, false
 }
 
 // deadlineIn takes a deadline of zero to mean none, as DAI's permit and a Safe's user operation do.

@@ -35,14 +35,22 @@ func (f Facts) IsGuarded(address common.Address) bool {
 }
 
 // IsListed reports whether the config names an address, as a wallet or as trusted.
-func (f Facts) IsListed(address common.Address) bool { return f.Policy.IsListed(f.Network.ID, address) }
+func (f Facts) IsListed(address common.Address) bool {
+	return f.Policy.IsListed(f.Network.ID, address) && !f.HidesPayees(address)
+}
+
+// HidesPayees reports whether an address is a collector that all sellers share. It is never listed, trusted
+// or familiar, whatever the config says, since that would clear a payment to anyone.
+func (f Facts) HidesPayees(address common.Address) bool {
+	return f.Network.Can(address, chain.HidePayees)
+}
 
 // IsKnown reports whether an address is ours or listed. Only such a one may get the proceeds of what is ours.
 func (f Facts) IsKnown(address common.Address) bool { return f.IsOurs(address) || f.IsListed(address) }
 
 // IsTrusted reports whether an address is in the config's list of trusted ones.
 func (f Facts) IsTrusted(address common.Address) bool {
-	return f.Policy.Trusted.Has(f.Network.ID, address)
+	return f.Policy.Trusted.Has(f.Network.ID, address) && !f.HidesPayees(address)
 }
 
 // IsEOA reports whether an address is held by a key, or has no contract yet.
@@ -54,9 +62,13 @@ func (f Facts) TrustsSpender(spender common.Address) bool {
 	return f.IsListed(spender) || f.Network.Can(spender, chain.HoldAllowances) && !f.IsEOA(spender)
 }
 
-// TrustsWith reports whether a spender may hold a right. Most built-in spenders are known to guard allowances only, and not NFTs.
+// TrustsWith reports whether a spender may hold a right. Most built-in spenders are known to guard
+// a token's own allowances only, and neither NFTs nor allowances at Permit2.
 func (f Facts) TrustsWith(right verdict.Approval) bool {
 	if right.IsOverItems() && !f.Network.Can(right.Spender, chain.HoldItemRights) {
+		return f.IsListed(right.Spender)
+	}
+	if right.Kind == verdict.Permit2Allowance && !f.Network.Can(right.Spender, chain.HoldPermit2Allowances) {
 		return f.IsListed(right.Spender)
 	}
 	return f.TrustsSpender(right.Spender)

@@ -32,6 +32,9 @@ func riskyGrants(in Input) (found findings) {
 			found = append(found, approvalOpenExecutor.reject(
 				"%s makes any call for anyone, so anyone could take %s; approve the contract that is meant to hold allowances.",
 				spender, grant.DescribeAllowance()))
+		case in.HidesPayees(grant.Spender) && !in.IsEOA(grant.Spender):
+			// This has a rule of its own, since trusting the spender is no remedy.
+			continue
 		case in.TrustsWith(grant.Approval):
 			if grant.Unlimited && !grant.Signed {
 				found = append(found, unlimitedCode(grant).note("The trusted spender %s can take %s.", spender, grant.DescribeAllowance()))
@@ -67,10 +70,10 @@ func untrustedApproval(in Input, grant job.Grant) findings {
 	}
 	if grant.Unlimited {
 		return findings{unlimitedCode(grant).review(
-			"%s could take %s; approve only what is needed or, %s.", spender, grant.DescribeAllowance(), trustIt)}
+			"%s could take %s; allow only the amount that is needed.", spender, grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)}
 	}
 	return findings{approvalUnknownSpender.review(
-		"The unknown contract %s could take %s; %s.", spender, grant.DescribeAllowance(), trustIt)}
+		"The unknown contract %s could take %s.", spender, grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)}
 }
 
 func approvalToKey(grant job.Grant, spender string) findings {
@@ -94,8 +97,8 @@ func untrustedPermit(in Input, grant job.Grant, grants []job.Grant) verdict.Find
 			return other.Spender == grant.Spender && other.Asset != grant.Asset
 		})
 	}
-	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again; %s.",
-		in.Name(grant.Spender), grant.DescribeAllowance(), trustIt)
+	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again.",
+		in.Name(grant.Spender), grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)
 }
 
 // hiddenApprovals finds an allowance that rises by more than any call that was read asks for.
@@ -104,8 +107,8 @@ func hiddenApprovals(in Input) (found findings) {
 		for _, approval := range account.Approvals {
 			if approval.Raised() && !asksFor(in, job.Grant{Owner: account.Account, Approval: approval}) {
 				found = append(found, approvalHidden.with(rejectIf(!in.TrustsWith(approval)),
-					"The request lets %s take %s, which none of its calls shows; do not sign it unless you meant that.",
-					in.Name(approval.Spender), approval.DescribeAllowance()))
+					"The request lets %s take %s, which none of its calls shows.",
+					in.Name(approval.Spender), approval.DescribeAllowance()).WithRemedy(verdict.ConfirmIntent))
 			}
 		}
 	}

@@ -32,12 +32,27 @@ type History struct {
 	Spends  []Spend
 	// Dollars has the losses of each account that spends or has funded a spend, if it has a limit in dollars.
 	Dollars map[common.Address]DollarCount
+	// ContestedLoans are those that the request weakens, and that an earlier one can still weaken too.
+	ContestedLoans []job.Loan
 	// Fees is the wallet's budget for fees.
 	Fees Count
-	// Earlier is the verdict that the operator settles.
+	// Earlier is the verdict that the operator settles, or whose approval the request uses.
 	Earlier *verdict.Verdict
 	// BackupEnd is set from a restore until the operator says to proceed. It is the seq of the backup's last verdict.
 	BackupEnd *uint64
+
+	// EarlierPayments are those for the same purchase as a signed payment, under other nonces, that are or can still be settled.
+	EarlierPayments []EarlierPayment
+	// UsualPayee is whom the wallet last paid for an x402 payment's host. It is set only if the payee is new for that host.
+	UsualPayee *common.Address
+	// HighestPrice is the most that the wallet was allowed to pay for an x402 payment's URL, or zero.
+	HighestPrice verdict.Amount
+}
+
+// EarlierPayment is a signed payment that a verdict has authorised.
+type EarlierPayment struct {
+	VerdictID string
+	IsSettled bool
 }
 
 // Match is what was judged before of something that is sent, or proposed.
@@ -91,6 +106,8 @@ type Count struct {
 	Funded  verdict.Amount // how much has come from them
 	// Largest finds the verdict that has the most reserved. It is called only for a finding.
 	Largest func() string
+	// FreedAt finds when an amount will have stopped counting, or gives the zero time. It too is called only for a finding.
+	FreedAt func(verdict.Amount) time.Time
 }
 
 // Funder is an account of the operator's that has passed funds on to another in the last 24 hours.

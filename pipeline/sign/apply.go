@@ -42,11 +42,14 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	v := j.verdict
 	v.Seq, v.Prev = tx.Head()
 	v.Seq++
+	if !v.Source.IsWatcher() {
+		v.NextStep = verdict.NextStep(v)
+	}
 	sealed, err := s.Identity.Seal(v)
 	if err != nil {
 		return nil, errors.Join(err, pipeline.ErrUnjudgeable)
 	}
-	// With no past, the verdict only refuses a repeat. That leaves nothing to remember, and raises no alert.
+	// With no past, the verdict only refuses a repeat or approves a retry. That leaves nothing to remember, and raises no alert.
 	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
 		return sealed, err
 	}
@@ -55,7 +58,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 
 // remember writes what later jobs will want to know of this one, given the verdict that speaks for it.
 func (j *judgement) remember(tx store.Tx, v *verdict.Verdict) error {
-	return errors.Join(j.past.Record(tx, v), j.rememberPayees(tx, v), j.rememberTokens(tx, v))
+	return errors.Join(j.past.Record(tx, v), j.rememberPayees(tx, v), j.rememberTokens(tx, v), j.rememberPurchase(tx, v))
 }
 
 // rememberPayees notes whom a safe request pays directly. Until that is mined, it also notes the verdict, whose fate will tell.

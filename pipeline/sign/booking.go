@@ -75,7 +75,7 @@ func (j *judgement) tryBooking() {
 		isPrepaid[i] = !slices.ContainsFunc(own, func(hold ledger.Hold) bool { return hold.Kind != ledger.Pull })
 		holds = append(holds, own...)
 	}
-	holds = append(holds, j.inflowHolds()...)
+	holds = slices.Concat(holds, j.inflowHolds(), j.loanHolds())
 	fee := cost.Fee(j.in.Facts)
 	feesBefore := j.book.Usage(ledger.Budget{Account: *j.in.Wallet(), ChainID: j.in.Network.ID, Fees: true})
 	if fee.Sign() > 0 {
@@ -93,6 +93,7 @@ func (j *judgement) tryBooking() {
 		j.countFee(fee, feesBefore)
 	}
 	j.countDollars()
+	j.in.ContestedLoans = j.contestedLoans()
 }
 
 // isBookedApart reports whether an account's part in a mined transaction is booked by another job.
@@ -108,7 +109,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 		block = uint64(in.Block.Number)
 	}
 	terms := termsOf(in, holds)
-	if in.Sent == nil {
+	if !in.IsSending() {
 		j.book.Authorise(reconcile.AuthorisationOf(in), block, terms)
 		return
 	}
@@ -119,7 +120,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	j.book.Send(sending)
 	// The gate is asked and relays in one step, so its verdict is recorded and then marked as used.
 	// Both sendings have one nonce, and so count once.
-	if in.Source == verdict.ByGate && in.Cover == nil {
+	if in.Source == verdict.ByGate && (in.Cover == nil || j.usesApproval) {
 		j.book.Authorise(reconcile.AuthorisationOf(in), block, terms)
 		j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: terms, VerdictID: in.ID, Digest: in.Digest})
 	}

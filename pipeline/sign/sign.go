@@ -6,12 +6,14 @@
 // To read it, start at judgeAnew in judge.go. It matches the job to earlier verdicts, books it in a change set
 // as if it were safe (booking.go), and shows the rules the budgets that result. The booking is kept only if the
 // request can then take effect. apply.go writes what is kept, and writer.go groups jobs into commits.
+// retry.go answers a request that has been stopped for review before.
 package sign
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -58,6 +60,8 @@ type Signer struct {
 	Options
 	entries chan *entry
 	stopped chan struct{}
+	// awaiting counts the jobs that wait for an earlier payment to be settled.
+	awaiting atomic.Int32
 }
 
 // entry is a job on its way into the store.
@@ -69,6 +73,7 @@ type entry struct {
 	refreshed        bool
 	nextPendingNonce uint64           // of the wallet, for a request that is repeated
 	waiting          *verdict.Subject // under the nonce that the request names
+	paymentUses      chain.UseAnswers // about the earlier payments for the same purchase
 
 	verdict *verdict.Verdict // nil unless it is new
 	sealed  json.RawMessage
@@ -92,7 +97,7 @@ func (s *Signer) Stop() {
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict it returns that one, as long as what it says still holds.
 func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
-	e := &entry{job: j, refreshed: s.Lookout == nil}
+	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j)}
 	s.submit(e)
 	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
 	if errors.Is(e.err, errLedgerBehind) {

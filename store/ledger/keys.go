@@ -32,6 +32,8 @@ const (
 	journalTable        table = "e" // a journalEntry for each thing that a block changed
 	gapsTable           table = "g" // the number of the last block that could not be read for an account
 	claimsTable         table = "c" // each Claim
+	reviewsTable        table = "v" // each Review
+	shapesTable         table = "h" // an index of the reviews that answer retries, by shape and by when they run out
 )
 
 // Key is the place of a record in the ledger, or a prefix that the keys of several records share.
@@ -189,6 +191,12 @@ func spentKey(budget Budget, until time.Time, name string) Key {
 	return spentPrefix(budget).followedBy(timePart(until), name)
 }
 
+// endOfSpent returns the time in a spentKey.
+func endOfSpent(budget Budget, key Key) time.Time {
+	millis := binary.BigEndian.Uint64([]byte(key[len(spentPrefix(budget)):]))
+	return time.UnixMilli(int64(millis))
+}
+
 func journalPrefix(chainID uint64) Key {
 	return journalTable.key(numberPart(chainID))
 }
@@ -212,4 +220,16 @@ func claimsPrefix(budget Budget, party common.Address) Key {
 
 func claimKey(budget Budget, party common.Address, name string) Key {
 	return claimsPrefix(budget, party).followedBy(name)
+}
+
+func reviewKey(verdictID string) Key {
+	return reviewsTable.key(verdictID)
+}
+
+func shapePrefix(shape common.Hash) Key {
+	return shapesTable.key(string(shape[:]))
+}
+
+func shapeKey(r *Review) Key {
+	return shapePrefix(r.Terms.Shape).followedBy(timePart(r.Until), r.ID)
 }

@@ -118,7 +118,7 @@ func TestAnUndescribedCallCountsAllThatItCanTake(t *testing.T) {
 		m.run("a policy that sets "+name, func(m *mainnet) {
 			w, bazaar, _ := start(m, 0)
 			m.policy = policy
-			m.expectUnbounded(w.propose(call(bazaar, "buy(address)", dai).Paying(milliether(1))), "go by its effects alone")
+			m.expectUnbounded(w.propose(call(bazaar, "buy(address)", dai).Paying(milliether(1))), "only its effects are known")
 		})
 	}
 	m.run("a run by the node", func(m *mainnet) {
@@ -272,4 +272,14 @@ func TestAnUndescribedCallCannotWaitToTakeTheBalance(t *testing.T) {
 		w := m.newCappedWallet(200)
 		m.expectOverCap(w.propose(m.opaquely(call(collector, "collect(address)", usdc))))
 	})
+}
+
+func TestAPlainApprovalNeedsNoRecognisedToken(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newCappedWallet(200)
+	coupons := m.newContract("Coupons")
+	m.expectBounded(w.propose(approve(coupons, permit2, abi.MaxUint256)))
+	m.expectUnbounded(w.propose(approve(coupons, m.newContract("Bazaar"), dollars(1))), "beside the wallet")
+	m.send(relayer, call(coupons, "sneakIn(address)", stranger))
+	m.expectUnbounded(w.propose(approve(coupons, permit2, abi.MaxUint256)), stranger.Hex())
 }
