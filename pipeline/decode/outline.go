@@ -41,6 +41,10 @@ func (d *decoder) outline() (*outline.Outline, error) {
 		o.addTypedData(data, subject.Kind, isOurs)
 		subject.TypedData = nil
 	}
+	// Payments for two purchases can sign the same terms, and the operator's word on one says nothing of the other.
+	if bought := d.Job.X402; bought != nil {
+		o.parts = append(o.parts, bought.URL, bought.Purchase)
+	}
 	figures := append(o.figures, tradeFigures(d.Meaning)...)
 	if len(figures) > maxFigures {
 		return nil, nil

@@ -112,6 +112,26 @@ func TestOnePurchaseIsPaidOnce(t *testing.T) {
 	gt.Expect(t, w.guard.Check(t, w.purchase(friend, 5, 41)), safe, "payment-duplicate")
 }
 
+func TestARetryUnderAnApprovalIsNoDuplicate(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, fundedForPayments(t), paymentToken)
+	attempt := func(id string, nonce int) *verdict.Verdict {
+		return w.ask(w.quoted(order{url: "https://a.example/report", id: id, payTo: friend, price: 150, nonce: nonce}))
+	}
+	stopped := attempt("a", 1)
+	gt.Expect(t, stopped, review, "spend-limit")
+	if waiting := attempt("a", 2); waiting.ID != stopped.ID {
+		t.Errorf("a retry during the review gets another verdict: %+v", waiting.Findings)
+	}
+	approval := w.decide(stopped, true)
+	// The approval is for one purchase, although another signs the same terms.
+	gt.Expect(t, attempt("b", 3), review, "spend-limit")
+	retry := attempt("a", 4)
+	gt.Expect(t, retry, safe, "operator-approved", "spend-limit")
+	w.expectUsedBy(approval, retry)
+	gt.Expect(t, attempt("a", 5), review, "payment-duplicate", "spend-limit")
+}
+
 func TestASellerMayBeABlockAhead(t *testing.T) {
 	t.Parallel()
 	node := fundedForPayments(t)
