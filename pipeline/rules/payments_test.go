@@ -74,7 +74,7 @@ func init() {
 	addTable(hiddenPayees, []row{
 		{name: "a payment to a seller", job: "signed-payment"},
 		{name: "a payment to a collector", job: "signed-payment", change: payCollector, want: review(payeeHidden)},
-		{name: "to one that is trusted", job: "signed-payment", change: inTurn(payCollector, trust(theRecipient)), want: review(payeeHidden)},
+		{name: "to a trusted one", job: "signed-payment", change: inTurn(payCollector, trust(theRecipient)), want: review(payeeHidden)},
 		{name: "a right for a collector", job: "permit2-stranger", change: permitCollector, want: review(payeeHidden)},
 		{name: "a right for another contract", job: "permit2-stranger"},
 	})

@@ -55,7 +55,8 @@ func (s shopper) buy(path string) (result string, gained *big.Int) {
 
 // quoteOf returns a quote as it comes: from the header, or else from the body.
 func (s shopper) quoteOf(path string) string {
-	answer := must(http.DefaultClient.Do(must(http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.shop+path, nil))))
+	answer, err := http.DefaultClient.Do(must(http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.shop+path, nil)))
+	gt.Must(s.t, err)
 	defer answer.Body.Close()
 	return cmp.Or(answer.Header.Get("Payment-Required"), string(must(io.ReadAll(answer.Body))))
 }
