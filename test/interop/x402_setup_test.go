@@ -92,8 +92,8 @@ func openBazaar(t *testing.T) *bazaar {
 	)
 
 	config := initialConfig(t, "--wallet", buyer.Address.Hex(), "--chain", "ethereum", "--rpc", b.url)
-	// The gate is there for the signer, and the watchers look more often so that the test need not wait for them.
-	config = strings.Replace(config, "    rpc:", "    poll: 50ms\n    rpc:", 1) + "\ngate: {enabled: true}\n"
+	// The watchers look more often, so that the test need not wait for them.
+	config = strings.Replace(config, "    rpc:", "    poll: 50ms\n    rpc:", 1)
 	b.guard = gt.Start(t, config)
 	b.client = b.guard.Client(t, home.Operator)
 	b.awaitWatchers(watchers.Watching)
