@@ -36,7 +36,8 @@ const MaxAddedInBlock = 5
 
 // Progress is how far the block watcher has read. The sink has taken all that happened up to there.
 type Progress struct {
-	Hash common.Hash // the hash of the last block
+	Hash   common.Hash // the hash of the last block
+	Number uint64      // its number
 	// Since has, for each of the operator's accounts, the block after which it has been followed with no gap.
 	Since map[common.Address]uint64
 	// CoinSeenSince is the block after which traces or logs have shown all coin that left. It is the last block if they have not.

@@ -18,6 +18,9 @@ import (
 // nobody is the zero address, from which a mint comes and to which a burn goes.
 var nobody common.Address
 
+// receiptRounding is how many base units a lender's receipt can lose by rounding, when it is withdrawn.
+var receiptRounding = verdict.AmountOf(10)
+
 // Spend is the most that a request can take from one budget of one account.
 type Spend struct {
 	Account common.Address
@@ -174,7 +177,7 @@ func worthOf(f job.Facts, holder common.Address, token verdict.Token, amount ver
 		amount = backing.Of(amount)
 		worth = outflow{holder: holder, Token: token, amount: amount, indirect: amount}
 		// A loan against a receipt has a default budget, so the receipt cannot have one beside that.
-		if backing.IsReceipt {
+		if backing.IsReceipt && amount.Cmp(receiptRounding) > 0 {
 			worth.indirect = verdict.Amount{}
 		}
 	}

@@ -90,8 +90,10 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 		return err
 	}
 
+	j.in.ContestedLoans = append(j.in.ContestedLoans, e.contestedLoans...)
 	findings := rules.Apply(j.in)
 	if !e.refreshed && j.hangsOnReservations(findings) {
+		e.contestedLoans = j.in.ContestedLoans
 		return errLedgerBehind
 	}
 	if err := j.answerRetry(e, findings, version); err != nil {

@@ -56,3 +56,17 @@ func (j *judgement) contestedLoans() []job.Loan {
 	}
 	return contested
 }
+
+// awaitEarlierDraws serves an agent that asks as soon as it has a receipt. Where requests name no nonce, only the block watcher
+// can tell that the earlier one is mined. If that goes past the request's block, it may free one that the run has not seen.
+func (s *Signer) awaitEarlierDraws(e *entry) {
+	j := e.job
+	if len(e.contestedLoans) == 0 || j.Nonce() != nil {
+		e.contestedLoans = nil
+		return
+	}
+	isBeyond := s.Lookout.AwaitWatcher(j.Subject.ChainID, j.Block)
+	if !isBeyond {
+		e.contestedLoans = nil
+	}
+}

@@ -46,6 +46,8 @@ type Options struct {
 
 // Lookout asks the chain what the ledger may not know yet. If it cannot, more stays reserved than need be, so it reports no error.
 type Lookout interface {
+	// AwaitWatcher gives the block watcher a few seconds to reach a block, and reports whether it has gone beyond that.
+	AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bool)
 	// Refresh shows the ledger what a block says about the reservations of some accounts.
 	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
 	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node.
@@ -79,6 +81,8 @@ type entry struct {
 	sealed  json.RawMessage
 	err     error
 	done    chan struct{}
+	// contestedLoans are those of the first judgement, which stand unless the block watcher can clear them.
+	contestedLoans []job.Loan
 }
 
 // Start starts a Signer's writer.
@@ -101,6 +105,7 @@ func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
 	s.submit(e)
 	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
 	if errors.Is(e.err, errLedgerBehind) {
+		s.awaitEarlierDraws(e)
 		s.refresh(e)
 		s.submit(e)
 	}

@@ -42,6 +42,12 @@ func TestALoanDoublesNoDefaultBudget(t *testing.T) {
 	}
 	m.expectLossWithin(dollars(int64(lost)), dollars(250))
 
+	m.run("rounding needs no budget", func(m *mainnet) {
+		w := m.newDepositor()
+		for amount := range int64(10) {
+			gt.Expect(m.t, m.dryRun(w.propose(withdrawFromAave(usdc, dollars(200+amount), w.Address))), verdict.Safe)
+		}
+	})
 	m.run("a receipt can use its asset's budget", func(m *mainnet) {
 		w := m.newDepositor()
 		m.send(relayer, mintTo(usdc, w.Address, dollars(400)))
@@ -70,11 +76,10 @@ func TestALoanIsWeakenedByOneRequestAtATime(t *testing.T) {
 	})
 	m.run("a batch, and then the next, with a watcher", func(m *mainnet) {
 		w := m.newDepositor()
-		watch := m.startWatching(overWebSocket)
+		m.startWatching(overWebSocket)
 		batch := w.propose(borrowFromAave(dai, ether(100), w.Address), borrowFromAave(usdc, dollars(100), w.Address))
 		m.allowed(batch)
 		batch.execute()
-		watch.catchUp()
 		m.allowed(w.propose(withdrawFromAave(usdc, dollars(100), w.Address)))
 	})
 	m.run("rivals for a nonce, and then the next, with no watcher", func(m *mainnet) {

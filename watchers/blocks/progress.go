@@ -49,6 +49,7 @@ func (w *watcher) reportProgress() {
 		tip := w.cursor.tip()
 		w.Passed(w.Network.ID, watchers.Progress{
 			Hash:          tip.Hash,
+			Number:        tip.Number,
 			Since:         w.cursor.Since,
 			CoinSeenSince: *cmp.Or(w.cursor.CoinSeenSince, &tip.Number),
 			Active:        w.active,

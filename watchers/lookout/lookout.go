@@ -157,6 +157,19 @@ func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Head
 	}
 }
 
+// AwaitWatcher implements sign.Lookout. It does not wait for a watcher that polls too seldom to arrive in time.
+func (l *Lookout) AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bool) {
+	const longestWait, pause = 6 * time.Second, 20 * time.Millisecond
+	if l.Chains[chainID].Network.Poll >= longestWait {
+		return false
+	}
+	deadline := time.Now().Add(longestWait)
+	for l.progressOn(chainID).Number < uint64(block.Number) && time.Now().Before(deadline) {
+		time.Sleep(pause)
+	}
+	return l.progressOn(chainID).Number > uint64(block.Number)
+}
+
 // NextPendingNonce implements sign.Lookout.
 func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
 	var nonce hexutil.Uint64
