@@ -89,10 +89,12 @@ func (tx Tx) PutSale(sale Sale) error {
 		return err
 	}
 	if sale.Price.Cmp(before.HighestPrice) > 0 {
-		err = tx.SetCursor(sale.priceKey(), sale.Price)
+		if err := tx.SetCursor(sale.priceKey(), sale.Price); err != nil {
+			return err
+		}
 	}
 	if before.LastPayee != nil && *before.LastPayee == sale.Payee {
-		return err
+		return nil
 	}
-	return errors.Join(err, tx.SetCursor(sale.hostKey(), sale.Payee), tx.SetCursor(sale.payeeKey(), true))
+	return errors.Join(tx.SetCursor(sale.hostKey(), sale.Payee), tx.SetCursor(sale.payeeKey(), true))
 }

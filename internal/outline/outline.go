@@ -17,7 +17,7 @@ import (
 
 // Outline is what a request signs.
 type Outline struct {
-	// Shape is the hash of all but the figures, the nonce and the fees. It covers the chain and the wallet.
+	// Shape is the hash of all but the figures, the nonce and the fees. It covers the chain, the wallet and any x402 purchase.
 	Shape   common.Hash `json:"shape"`
 	Figures []Figure    `json:"figures,omitempty"`
 }
@@ -92,10 +92,7 @@ func (t Terms) WorseThan(earlier Terms) string {
 		}
 	}
 	for _, spend := range t.Spends {
-		var was Spend
-		if i := slices.IndexFunc(earlier.Spends, spend.isSameLine); i >= 0 {
-			was = earlier.Spends[i]
-		}
+		was := earlier.spendLike(spend)
 		// The signed amounts are bound above. What is left to differ follows balances and prices, which may move by a twentieth.
 		slack := was.Amount.Share(1, 20)
 		if spend.Amount.Cmp(was.Amount.Plus(slack)) > 0 {
@@ -123,7 +120,11 @@ func (t Terms) IsAlike(earlier Terms) bool {
 }
 
 func (t Terms) isComparable(earlier Terms) bool {
-	if earlier.IsReplacement && (t.Nonce != earlier.Nonce || !t.IsReplacement) {
+	// A fee bump is carried out in the place of something, and any other request as well as it. So neither is a retry of the other.
+	if t.IsReplacement != earlier.IsReplacement {
+		return false
+	}
+	if t.IsReplacement && t.Nonce != earlier.Nonce {
 		return false
 	}
 	return t.Shape == earlier.Shape && slices.EqualFunc(t.Figures, earlier.Figures, func(a, b Figure) bool { return a.Kind == b.Kind })
@@ -169,6 +170,12 @@ func hasBegun(start verdict.Amount, now time.Time) bool {
 	return start.Cmp(verdict.AmountOf(uint64(now.Add(clockSlack).Unix()))) <= 0
 }
 
-func (s Spend) isSameLine(other Spend) bool {
-	return s.Account == other.Account && s.Token.Key() == other.Token.Key()
+// spendLike returns what the terms reserve of another spend's account and token, which may be nothing.
+func (t Terms) spendLike(other Spend) Spend {
+	for _, spend := range t.Spends {
+		if spend.Account == other.Account && spend.Token.Key() == other.Token.Key() {
+			return spend
+		}
+	}
+	return Spend{}
 }

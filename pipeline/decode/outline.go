@@ -10,7 +10,9 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/outline"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -39,11 +41,14 @@ func (d *decoder) outline() (*outline.Outline, error) {
 		}
 		isOurs := d.Meaning.Typed != nil && d.Meaning.Typed.Known && d.Meaning.Readings[0].Stated
 		o.addTypedData(data, subject.Kind, isOurs)
+		if d.hasTermsInNonce(data) {
+			o.addMember(data.Message.Field("nonce"), "nonce", nil)
+		}
 		subject.TypedData = nil
 	}
-	// Payments for two purchases can sign the same terms, and the operator's word on one says nothing of the other.
+	// All of a seller's payments at one price sign the same but for the nonce, so only this tells two purchases apart.
 	if bought := d.Job.X402; bought != nil {
-		o.parts = append(o.parts, bought.URL, bought.Purchase)
+		o.parts = append(o.parts, bought.URL, cmp.Or(bought.Purchase, bought.URLHash.Hex()))
 	}
 	figures := slices.Concat(o.figures, tradeFigures(d.Meaning))
 	if len(figures) > maxFigures {
@@ -51,6 +56,16 @@ func (d *decoder) outline() (*outline.Outline, error) {
 	}
 	shape, err := json.Marshal([]any{subject, o.parts})
 	return &outline.Outline{Shape: crypto.Keccak256Hash(shape), Figures: figures}, err
+}
+
+// hasTermsInNonce reports whether a message's nonce may say who is paid in the end. A contract that collects
+// for others, as x402's collectors do, has the payer sign the hash of its terms there.
+func (d *decoder) hasTermsInNonce(data *abi.TypedData) bool {
+	hidesPayees := func(party common.Address) bool { return d.Network.Can(party, chain.HidePayees) }
+	paysCollector := slices.ContainsFunc(d.Meaning.Transfers, func(t verdict.Transfer) bool { return hidesPayees(t.To) })
+	permitsCollector := slices.ContainsFunc(d.Meaning.Grants, func(grant job.Grant) bool { return hidesPayees(grant.Spender) })
+	// Only its recipient can submit this type, which is what lets any contract hold the nonce to its terms.
+	return paysCollector || permitsCollector || data.PrimaryType == "ReceiveWithAuthorization"
 }
 
 // blanked returns a copy of a subject without its nonces, fees and figures.

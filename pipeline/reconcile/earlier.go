@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -45,6 +46,8 @@ func (c *Case) noteEarlier(v *verdict.Verdict, under candidate) {
 	case v.ApprovesRetry():
 		// Only a retry that it covers takes its place.
 		return
+	case isAtGate && c.isRevokedDecision(v):
+		return
 	case isAtGate && rules.RefusesIntent(v) && isRecent:
 		c.Refusal = v
 	case wasAsked && v.Decision != verdict.Safe && (under.namesNonce || isRecent) && c.Refusal == nil && c.in.Sent != nil:
@@ -55,4 +58,10 @@ func (c *Case) noteEarlier(v *verdict.Verdict, under candidate) {
 	case c.in.Source == verdict.FromSafe || !wasAsked && under.namesNonce:
 		c.Previous = v
 	}
+}
+
+// isRevokedDecision reports whether a verdict is the operator's word on a review, and the operator has taken it back.
+func (c *Case) isRevokedDecision(v *verdict.Verdict) bool {
+	review := c.book.Review(v.ID)
+	return review != nil && review.State == ledger.ReviewRevoked
 }

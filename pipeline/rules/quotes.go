@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -91,11 +90,15 @@ func acceptedOffer(in Input) (accepted verdict.Offer, isAccepted bool) {
 func differenceFromQuote(in Input) string {
 	var closest []string
 	for _, offer := range in.X402.Offers {
-		if differences := differencesFrom(in, offer); closest == nil || len(differences) < len(closest) {
+		differences := differencesFrom(in, offer)
+		if closest == nil || len(differences) < len(closest) {
 			closest = differences
 		}
 	}
-	return cmp.Or(append(closest, "the quote offers no way to pay")...)
+	if len(closest) == 0 {
+		return "the quote offers no way to pay"
+	}
+	return closest[0]
 }
 
 // differencesFrom lists how a signed payment departs from an offer, gravest first.
@@ -113,7 +116,9 @@ func differencesFrom(in Input, offer verdict.Offer) (differences []string) {
 		add("it is in the token %s, and the quote asks for %s", in.Name(paid.Asset.Address()), in.Name(offer.Asset.Address()))
 	}
 	// The amount is shown by the token's own decimals, never by any that the quote gives.
-	if excess := paid.Amount.Cmp(offer.Amount); excess > 0 || excess < 0 && offer.Scheme != verdict.Upto {
+	excess := paid.Amount.Cmp(offer.Amount)
+	mayBeLess := offer.Scheme == verdict.Upto
+	if excess > 0 || excess < 0 && !mayBeLess {
 		add("it is for %s, and the quote asks for %s", paid.Quantity(paid.Amount), paid.Quantity(offer.Amount))
 	}
 	if offer.Scheme != signed.Scheme || offer.Method != signed.Method {

@@ -2,6 +2,7 @@ package sign
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/outline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
@@ -64,53 +65,81 @@ func (j *judgement) retryTerms() outline.Terms {
 type retry struct {
 	*judgement
 	rules.Attempt
-	entry   *entry
-	version string
-	isSafe  bool
-	reviews map[ledger.ReviewState][]*ledger.Review
+	entry    *entry
+	version  string
+	decision verdict.Decision
+
+	// own are the reviews that are meant as this very request.
+	own map[ledger.ReviewState][]*ledger.Review
+	// otherApprovals are those of requests with other amounts.
+	otherApprovals []*ledger.Review
 	// uncovered says why an approval does not cover the request, if there is such an approval.
-	uncovered []verdict.Finding
+	uncovered *verdict.Finding
 }
 
 // answerRetry gives the judgement its answer if an earlier review has a say in the request, and otherwise leaves it with none.
 // All of it happens in the store's one write transaction, so no two requests can use one approval.
 func (j *judgement) answerRetry(e *entry, findings []verdict.Finding, version string) error {
 	isAsked := j.in.Source == verdict.Intent || j.in.Source == verdict.ByGate
-	isSafe := verdict.Decide(findings) == verdict.Safe
+	decision := verdict.Decide(findings)
 	// The gate relays what a verdict covers without a further approval, such as the retry that a signer has just asked about.
-	if !j.in.WillRetry || !isAsked || j.in.DryRun || j.in.Cover != nil && isSafe {
+	isCovered := j.in.Cover != nil && decision == verdict.Safe
+	if !j.in.WillRetry || !isAsked || j.in.DryRun || isCovered {
 		return nil
 	}
-	reviews := map[ledger.ReviewState][]*ledger.Review{}
-	for review := range j.book.ReviewsOf(rules.RetryShape(j.in).Shape) {
-		reviews[review.State] = append(reviews[review.State], review)
-	}
+	reviews := slices.Collect(j.book.ReviewsOf(rules.RetryShape(j.in).Shape))
 	if len(reviews) == 0 {
 		return nil
 	}
 	attempt := rules.Attempt{Terms: j.retryTerms(), Findings: findings}
-	r := &retry{judgement: j, Attempt: attempt, entry: e, version: version, isSafe: isSafe, reviews: reviews}
+	r := &retry{judgement: j, Attempt: attempt, entry: e, version: version, decision: decision}
+	r.sortReviews(reviews)
 	// An approval comes before a denial, since the operator may have denied one of two reviews as a duplicate.
-	for _, step := range []func() error{r.useApproval, r.repeatDenial, r.endReview, r.repeatReview, r.askAgain} {
-		if err := step(); err != nil || j.isAnswered() {
+	steps := []func() error{r.useOwnApproval, r.repeatDenial, r.endReview, r.repeatReview, r.useOtherApproval, r.askAgain}
+	for _, step := range steps {
+		err := step()
+		if err != nil || j.isAnswered() {
 			return err
 		}
 	}
 	return nil
 }
 
-// useApproval lets the request through under the first approval that covers it.
-func (r *retry) useApproval() error {
-	for _, approval := range r.reviews[ledger.ReviewApproved] {
-		// A much smaller request that needs no approval is another one, and must not use this up.
-		if r.isSafe && !r.Terms.IsAlike(approval.Terms) {
-			continue
+func (r *retry) sortReviews(reviews []*ledger.Review) {
+	r.own = map[ledger.ReviewState][]*ledger.Review{}
+	for _, review := range reviews {
+		switch {
+		case r.Terms.IsAlike(review.Terms):
+			r.own[review.State] = append(r.own[review.State], review)
+		case review.State == ledger.ReviewApproved:
+			r.otherApprovals = append(r.otherApprovals, review)
 		}
+	}
+}
+
+func (r *retry) useOwnApproval() error {
+	return r.useApproval(r.own[ledger.ReviewApproved])
+}
+
+// useOtherApproval lets a request that has no review of its own pass under the approval of a larger one.
+// One that needs no approval must not use that up.
+func (r *retry) useOtherApproval() error {
+	if r.decision == verdict.Safe {
+		return nil
+	}
+	return r.useApproval(r.otherApprovals)
+}
+
+// useApproval lets the request through under the first of some approvals that covers it.
+func (r *retry) useApproval(approvals []*ledger.Review) error {
+	for _, approval := range approvals {
 		why, err := r.tryApproval(approval)
 		if err != nil || why == "" {
 			return err
 		}
-		r.uncovered = []verdict.Finding{rules.UncoveredRetry(approval.ID, why)}
+		if r.uncovered == nil {
+			r.uncovered = new(rules.UncoveredRetry(approval.ID, why))
+		}
 	}
 	return nil
 }
@@ -158,28 +187,29 @@ func (r *retry) mayHaveBeenSent(shown *verdict.Verdict) bool {
 
 // repeatDenial answers with the operator's denial of the same request.
 func (r *retry) repeatDenial() error {
-	if denial := r.firstAlike(ledger.ReviewDenied); denial != nil {
-		r.stored = r.view.Verdict(denial.ID)
+	denials := r.own[ledger.ReviewDenied]
+	if len(denials) > 0 {
+		r.stored = r.view.Verdict(denials[0].ID)
 	}
 	return nil
 }
 
 // endReview has a request that now passes on its own take the place of its approval or its review, which could else allow it once more.
 func (r *retry) endReview() error {
-	ended := cmp.Or(r.firstAlike(ledger.ReviewApproved), r.firstAlike(ledger.ReviewOpen))
-	if r.isSafe && ended != nil {
+	waiting := slices.Concat(r.own[ledger.ReviewApproved], r.own[ledger.ReviewOpen])
+	if r.decision == verdict.Safe && len(waiting) > 0 {
 		r.verdict = newVerdict(r.in, r.Findings, r.version)
-		r.verdict.Supersedes = ended.ID
+		r.verdict.Supersedes = waiting[0].ID
 	}
 	return nil
 }
 
 // repeatReview answers with an open review whose approval would cover the request.
 func (r *retry) repeatReview() error {
-	if verdict.Decide(r.Findings) != verdict.Review {
+	if r.decision != verdict.Review {
 		return nil
 	}
-	for _, open := range r.reviews[ledger.ReviewOpen] {
+	for _, open := range r.own[ledger.ReviewOpen] {
 		// This spares decoding the verdict.
 		if r.Terms.WorseThan(open.Terms) != "" {
 			continue
@@ -199,17 +229,8 @@ func (r *retry) repeatReview() error {
 
 // askAgain opens a new review that says why an approval did not do.
 func (r *retry) askAgain() error {
-	if r.uncovered != nil && verdict.Decide(r.Findings) == verdict.Review {
-		r.verdict = newVerdict(r.in, append(r.Findings, r.uncovered...), r.version)
-	}
-	return nil
-}
-
-func (r *retry) firstAlike(state ledger.ReviewState) *ledger.Review {
-	for _, review := range r.reviews[state] {
-		if r.Terms.IsAlike(review.Terms) {
-			return review
-		}
+	if r.uncovered != nil && r.decision == verdict.Review {
+		r.verdict = newVerdict(r.in, append(r.Findings, *r.uncovered), r.version)
 	}
 	return nil
 }

@@ -58,22 +58,26 @@ func (s *Signer) openPayments(purchase store.Purchase, j *job.Job) (payments []s
 func (s *Signer) askAbout(payments []store.Payment, j *job.Job) (chain.UseAnswers, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
 	defer cancel()
-	client := s.Chains[j.Subject.ChainID]
-	var checks []chain.UseCheck
-	for _, payment := range payments {
-		checks = append(checks, payment.Nonce.Checks()...)
-	}
-	answers, err := client.At(j.Block).AskChecks(ctx, checks)
+	answers, err := s.Chains[j.Subject.ChainID].At(j.Block).AskChecks(ctx, checksOf(payments))
 	if err != nil || j.X402.Purchase != "" {
 		return answers, err
 	}
+	return s.awaitSettlements(ctx, payments, j, answers)
+}
 
+// awaitSettlements asks each new block until no payment is open, or the seller's lead is over. It returns the latest answers.
+func (s *Signer) awaitSettlements(
+	ctx context.Context, payments []store.Payment, j *job.Job, answers chain.UseAnswers,
+) (chain.UseAnswers, error) {
+	awaiting := s.awaiting.Add(1)
 	defer s.awaiting.Add(-1)
-	if s.awaiting.Add(1) > maxAwaiting {
+	if awaiting > maxAwaiting {
 		return answers, nil
 	}
+	client := s.Chains[j.Subject.ChainID]
 	isOpen := func(payment store.Payment) bool { return fateOnChain(payment, j.Block, answers) == open }
-	for end := time.Now().Add(sellersLead); slices.ContainsFunc(payments, isOpen) && time.Now().Before(end); {
+	end := time.Now().Add(sellersLead)
+	for slices.ContainsFunc(payments, isOpen) && time.Now().Before(end) {
 		time.Sleep(headPause)
 		head, err := client.Head(ctx)
 		if err != nil {
@@ -82,11 +86,19 @@ func (s *Signer) askAbout(payments []store.Payment, j *job.Job) (chain.UseAnswer
 		if head.Number <= j.Block.Number {
 			continue
 		}
-		later, err := client.At(head).AskChecks(ctx, checks)
+		later, err := client.At(head).AskChecks(ctx, checksOf(payments))
 		if err != nil {
 			return answers, err
 		}
 		answers = later
 	}
 	return answers, nil
+}
+
+func checksOf(payments []store.Payment) []chain.UseCheck {
+	var checks []chain.UseCheck
+	for _, payment := range payments {
+		checks = append(checks, payment.Nonce.Checks()...)
+	}
+	return checks
 }

@@ -71,8 +71,11 @@ func (l *Ledger) ReviewsOf(shape common.Hash) iter.Seq[*Review] {
 		examined := 0
 		for key := range l.keysFrom(prefix, prefix.followedBy(timePart(l.now.Add(time.Millisecond)))) {
 			examined++
+			if examined > maxExamined {
+				return
+			}
 			r := l.Review(string(key[len(prefix)+numberSize:]))
-			if examined > maxExamined || r != nil && !yield(r) {
+			if r != nil && !yield(r) {
 				return
 			}
 		}

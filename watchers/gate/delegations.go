@@ -49,7 +49,8 @@ func hideInCall(call *jsonrpc.Call) error {
 		return errors.New("the transaction must be an object")
 	}
 	code := delegatedCode{}
-	if err := code.takeFrom(tx); err != nil || len(code) == 0 {
+	err := code.takeFrom(tx)
+	if err != nil || len(code) == 0 {
 		return err
 	}
 	call.Params[0] = encode(tx)

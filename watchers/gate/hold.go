@@ -121,10 +121,12 @@ type holds struct {
 func (h *holds) add(fresh *hold) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if earlier := h.byReview[fresh.reviewID]; earlier != nil {
-		earlier.end()
-	} else if len(h.byReview) >= maxHolds {
+	earlier := h.byReview[fresh.reviewID]
+	if earlier == nil && len(h.byReview) >= maxHolds {
 		return false
+	}
+	if earlier != nil {
+		earlier.end()
 	}
 	if h.byReview == nil {
 		h.byReview = map[string]*hold{}
