@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -23,6 +24,9 @@ import (
 
 // stopTimeout is how long the requests that are under way get when the signer is told to stop.
 const stopTimeout = 30 * time.Second
+
+// bareURL matches a URL with no user, path or query, where a secret could be.
+var bareURL = regexp.MustCompile(`^https?://[^@/?#]+/?$`)
 
 type serveFlags struct {
 	signer.Options
@@ -56,7 +60,7 @@ The daemon's gate must be on. Run the signer as another user than the agent.`,
 	cmd.Flags().DurationVar(&flags.Hold, "hold", signer.DefaultHold,
 		"how long a request waits for the operator; keep it under the client's timeout")
 	cmd.Flags().StringVar(&flags.upstream, "upstream", "",
-		"the `URL` of a JSON-RPC signer that has the key; one with a secret goes in CLEARWATCH_UPSTREAM")
+		"the `URL` of a JSON-RPC signer that has the key; one with a password, path or query goes in CLEARWATCH_UPSTREAM")
 	cmd.Flags().StringVar(&flags.address, "address", "", "the key's `address`, if the upstream signer has several")
 	return cmd
 }
@@ -94,6 +98,10 @@ func (flags *serveFlags) openKey(ctx context.Context) (err error) {
 		return errors.New("--address is no address")
 	}
 	address := common.HexToAddress(flags.address)
+	if flags.upstream != "" && !bareURL.MatchString(flags.upstream) {
+		return errors.New("--upstream takes only a scheme, a host and a port, such as http://127.0.0.1:9000, because the agent " +
+			"can read a command line; put any other URL in CLEARWATCH_UPSTREAM")
+	}
 	upstream := cmp.Or(flags.upstream, os.Getenv("CLEARWATCH_UPSTREAM"))
 	if upstream != "" && flags.files == (keyFiles{}) {
 		flags.Key, err = signer.UpstreamKey(ctx, upstream, address)

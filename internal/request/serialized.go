@@ -29,6 +29,10 @@ func (p *parser) readSerialized(obj *object, names ...string) {
 		if err != nil {
 			obj.fail(name, err)
 		}
+		// The signing hash covers the empty signature, so the chain would skip what a run takes as signed.
+		if authorization.Signer == nil {
+			obj.failf(name, "its authorisation for %s is not signed; ask about the authorisation, and sign it first", signed.Address)
+		}
 		tx.AuthorizationList = append(tx.AuthorizationList, authorization)
 	}
 	p.Subject.Kind = verdict.Transaction

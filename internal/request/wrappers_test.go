@@ -70,7 +70,8 @@ func TestWrappersHoldTheSameRequest(t *testing.T) {
 			t.Errorf("%s\n gives %+v, %v", form, got, err)
 		}
 	}
-	inner, err := Parse([]byte(`{"txGzipBase64":`+gzipped(`{`+onBase+`"dryRun":true,"willRetry":true,"expect":{},`+plainTx[1:])+`}`), context)
+	packed := gzipped(`{` + onBase + `"dryRun":true,"willRetry":true,"expect":{},` + plainTx[1:])
+	inner, err := Parse([]byte(`{"txGzipBase64":`+packed+`}`), context)
 	if err != nil || !inner.DryRun || !inner.WillRetry || inner.Expect == nil {
 		t.Errorf("options inside a wrapper give %+v, %v", inner, err)
 	}

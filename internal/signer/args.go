@@ -86,6 +86,8 @@ func (c *caller) checked(args txArgs) (txArgs, error) {
 	return args, args.checkType()
 }
 
+func (c *caller) isChain(id *big.Int) bool { return id.IsUint64() && id.Uint64() == c.chainID }
+
 // checkType refuses members that no transaction has together, or none of the type that is stated.
 func (args txArgs) checkType() error {
 	isSetCode := len(args.AuthorizationList) > 0

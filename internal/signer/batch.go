@@ -157,7 +157,7 @@ func (c *caller) sentEarlier(ctx context.Context, calls []txArgs) (hashes []comm
 		if earlier == nil {
 			break
 		}
-		hash, err := c.resend(ctx, q, earlier)
+		hash, err := c.broadcast(ctx, q, earlier)
 		if err != nil {
 			return hashes, err
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
@@ -78,6 +79,14 @@ func (s *Signer) serveWallet(w http.ResponseWriter, r *http.Request) {
 		refuseCaller(w, err)
 		return
 	}
+	stored, _ := s.underWay.LoadOrStore(c.token, semaphore.NewWeighted(maxUnderWay))
+	underWay := stored.(*semaphore.Weighted)
+	if !underWay.TryAcquire(1) {
+		failure := jsonrpc.NewError(jsonrpc.InternalError, "%s: over the limit of %d requests at once; ask again shortly", noAnswer, maxUnderWay)
+		jsonrpc.WriteError(w, http.StatusTooManyRequests, failure)
+		return
+	}
+	defer underWay.Release(1)
 	jsonrpc.Serve(w, r, func(calls []*jsonrpc.Call) {
 		c.answer(ctx, calls)
 		// This comes before the answer is written, because a caller that has read it hangs up too.

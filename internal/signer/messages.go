@@ -2,7 +2,6 @@ package signer
 
 import (
 	"context"
-	"math/big"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/internal/abi"
-	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 )
 
 // parityOffset is what wallets add to the parity of a message's signature.
@@ -69,9 +67,6 @@ func (c *caller) signTypedData(ctx context.Context, params []jsontext.Value) (an
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
-	if id := data.ChainID(); id != nil && !c.isChain(id) {
-		return nil, jsonrpc.NewError(jsonrpc.Rejected, "the typed data is for chain %s, and this URL for chain %d", id, c.chainID)
-	}
 	// The normal form has only what is signed, so the daemon and an upstream signer cannot read it in two ways.
 	normal, err := data.MarshalJSON()
 	if err != nil {
@@ -79,8 +74,6 @@ func (c *caller) signTypedData(ctx context.Context, params []jsontext.Value) (an
 	}
 	return c.signData(ctx, account, client.Request{TypedData: normal})
 }
-
-func (c *caller) isChain(id *big.Int) bool { return id.IsUint64() && id.Uint64() == c.chainID }
 
 // signData signs what is not a transaction, and returns the signature as wallets do.
 func (c *caller) signData(ctx context.Context, account common.Address, request client.Request) (hexutil.Bytes, error) {

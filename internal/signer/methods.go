@@ -119,7 +119,7 @@ func asReply(outcome string, err error) *jsonrpc.Error {
 	if failure, isHTTP := errors.AsType[*client.APIError](err); isHTTP && failure.Status == http.StatusBadRequest {
 		code = jsonrpc.InvalidParams
 	}
-	if isUnreliableVerdict(err) {
+	if isUnreliableVerdict(err) || errors.Is(err, errReplaced) {
 		code = jsonrpc.Rejected
 	}
 	return jsonrpc.NewError(code, "%s: %v", outcome, err)

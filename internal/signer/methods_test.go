@@ -1,11 +1,13 @@
 package signer_test
 
 import (
+	"context"
 	"fmt"
 	"math/big"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -46,18 +48,65 @@ func testMessages(t *testing.T, a *agent) {
 	a.settle(a.verdicts(verdict.Review)[0].ID, true)
 	a.expectSigned(a.ask("eth_sign", a.Address, hexutil.Bytes(long)), messageHash(long))
 
+	a.expectSigned(a.ask("eth_signTypedData", a.Address, vote(1337)), voteHash(t, 1337))
+	a.expectSigned(a.ask("eth_signTypedData_v4", a.Address, string(gt.JSON(t, vote(1337)))), voteHash(t, 1337))
+}
+
+func voteHash(t *testing.T, chainID int64) []byte {
 	hash, _, err := apitypes.TypedDataAndHash(apitypes.TypedData{
 		Types: apitypes.Types{
 			"EIP712Domain": {{Name: "name", Type: "string"}, {Name: "chainId", Type: "uint256"}},
 			"Vote":         {{Name: "choice", Type: "uint8"}},
 		},
 		PrimaryType: "Vote",
-		Domain:      apitypes.TypedDataDomain{Name: "ballot", ChainId: math.NewHexOrDecimal256(1337)},
+		Domain:      apitypes.TypedDataDomain{Name: "ballot", ChainId: math.NewHexOrDecimal256(chainID)},
 		Message:     object{"choice": "2"},
 	})
 	gt.Must(t, err)
-	a.expectSigned(a.ask("eth_signTypedData", a.Address, vote(1337)), hash)
-	a.expectSigned(a.ask("eth_signTypedData_v4", a.Address, string(gt.JSON(t, vote(1337)))), hash)
+	return hash
+}
+
+// testOtherChain relies on the config, which trusts a vote that names chain 42161.
+func testOtherChain(t *testing.T, a *agent) {
+	a.expectSigned(a.ask("eth_signTypedData_v4", a.Address, vote(42161)), voteHash(t, 42161))
+	for _, chainID := range []int{1, 0} {
+		expectError(t, a.ask("eth_signTypedData_v4", a.Address, vote(chainID)), -32003, "chain-mismatch")
+	}
+}
+
+// testDisguisedTypes gives a trusted vote names with which its declaration would read as another's.
+func testDisguisedTypes(t *testing.T, a *agent) {
+	for _, member := range []object{
+		{"name": "choice,address spender", "type": "uint8"},
+		{"name": "choice", "type": "address spender,uint8"},
+		{"name": "choice)Permit(address spender", "type": "uint8"},
+	} {
+		data := with(vote(1337), "types", object{"Vote": []object{member}})
+		data["message"] = object{member["name"].(string): 2}
+		expectError(t, a.ask("eth_signTypedData_v4", a.Address, data), -32602, "")
+	}
+}
+
+func testFlood(t *testing.T, a *agent) {
+	const limit = 256
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	var arrived atomic.Int64
+	a.on("eth_blockNumber", func(http.ResponseWriter, *http.Request, string, http.Handler) {
+		arrived.Add(1)
+		<-ctx.Done()
+	})
+	resultOf[[]common.Address](t, a.ask("eth_accounts"))
+	for range limit {
+		a.askLater(ctx, "eth_blockNumber")
+	}
+	a.await("all requests are under way", func() bool { return arrived.Load() == limit })
+	if status, answer := a.post(t.Context(), "/local", gt.JSON(t, callOf("eth_accounts")), nil); status != http.StatusTooManyRequests {
+		t.Errorf("one more gets HTTP %d: %s", status, answer)
+	}
+	leave()
+	a.await("the signer has ended the requests", func() bool { return a.serving.Load() == 0 })
+	a.send(pay(common.Big1))
 }
 
 func testTransactionTypes(t *testing.T, a *agent) {
@@ -101,7 +150,6 @@ func testRefusals(t *testing.T, a *agent) {
 		{"personal_unlockAccount", []any{a.Address}, -32003, "does not exist"},
 		{"debug_traceCall", nil, -32003, "does not exist"},
 		{"wallet_sendTransaction", payment("data", "0x"), -32601, "does not exist"},
-		{"eth_signTypedData_v4", []any{a.Address, vote(1)}, -32003, "is for chain 1,"},
 		{"eth_signTypedData_v4", []any{a.Address, "{"}, -32602, "invalid JSON"},
 		{"eth_signTypedData_v4", []any{stranger, vote(1337)}, -32003, "not of " + stranger.Hex()},
 		{"personal_sign", []any{"0xabc", a.Address}, -32602, "not hex"},

@@ -82,7 +82,7 @@ func (c *caller) rememberOperation(members map[string]jsontext.Value, entryPoint
 	}
 }
 
-// wireOperation is a user operation as ERC-7769 writes it.
+// wireOperation is a user operation as ERC-7769 writes it. It leaves out eip7702Auth, which a bare hash does not cover.
 type wireOperation struct {
 	Sender               common.Address       `json:"sender"`
 	Nonce                math.HexOrDecimal256 `json:"nonce"`
@@ -92,17 +92,12 @@ type wireOperation struct {
 	PreVerificationGas   math.HexOrDecimal64  `json:"preVerificationGas"`
 	MaxFeePerGas         math.HexOrDecimal64  `json:"maxFeePerGas"`
 	MaxPriorityFeePerGas math.HexOrDecimal64  `json:"maxPriorityFeePerGas"`
-	Authorization        *struct {
-		ChainID math.HexOrDecimal64 `json:"chainId"`
-		Address common.Address      `json:"address"`
-		Nonce   math.HexOrDecimal64 `json:"nonce"`
-	} `json:"eip7702Auth"`
 
 	// EntryPoint 0.6 has these two, and later versions have the rest in their place.
 	InitCode         hexutil.Bytes `json:"initCode"`
 	PaymasterAndData hexutil.Bytes `json:"paymasterAndData"`
 
-	Factory                       hexutil.Bytes       `json:"factory"` // an address, or 0x7702
+	Factory                       *common.Address     `json:"factory"`
 	FactoryData                   hexutil.Bytes       `json:"factoryData"`
 	Paymaster                     *common.Address     `json:"paymaster"`
 	PaymasterVerificationGasLimit math.HexOrDecimal64 `json:"paymasterVerificationGasLimit"`
@@ -125,16 +120,13 @@ func (w *wireOperation) pack(entryPoint common.Address) *verdict.UserOperation {
 		MaxPriorityFeePerGas: verdict.AmountOf(uint64(w.MaxPriorityFeePerGas)),
 		PaymasterAndData:     w.PaymasterAndData,
 	}
-	if len(w.Factory) > 0 {
-		operation.InitCode = slices.Concat(common.RightPadBytes(w.Factory, common.AddressLength), w.FactoryData)
+	if w.Factory != nil {
+		operation.InitCode = slices.Concat(w.Factory[:], w.FactoryData)
 	}
 	if w.Paymaster != nil {
 		limits := slices.Concat(halfWord(w.PaymasterVerificationGasLimit), halfWord(w.PaymasterPostOpGasLimit))
 		data := slices.Concat(w.Paymaster[:], limits, w.PaymasterData)
 		operation.PaymasterAndData = digest.WithPaymasterSignature(data, w.PaymasterSignature)
-	}
-	if given := w.Authorization; given != nil {
-		operation.Authorization = &verdict.Authorization{ChainID: uint64(given.ChainID), Address: given.Address, Nonce: uint64(given.Nonce)}
 	}
 	return operation
 }

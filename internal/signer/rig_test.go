@@ -55,7 +55,7 @@ type world struct {
 
 func startWorld(t testing.TB) *world {
 	t.Helper()
-	w := &world{node: gt.StartNode(t, devnet.Options{})}
+	w := &world{node: gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{sweeper: sweeperCode}})}
 	w.toNode = relay.Start(t, w.node.URL)
 	var entries []string
 	for i := range maxWallets {
@@ -65,7 +65,7 @@ func startWorld(t testing.TB) *world {
 	}
 	const config = `chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: 24h, safe_api: "off"}}
 wallets: [%s]
-trusted_messages: [{domain: ballot, type: Vote}]
+trusted_messages: [{domain: ballot, type: Vote}, {domain: ballot, type: Vote, chain_id: 42161}]
 rate_limit: 100000
 gate: {enabled: true, hold: 10m}`
 	w.Guard = gt.Start(t, gt.Config(config, w.toNode.URL, wrapped, strings.Join(entries, ", ")))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -65,7 +66,7 @@ func (c *caller) send(ctx context.Context, args txArgs) (common.Hash, error) {
 		}
 		defer q.endTurn()
 		if earlier := c.outbox.claim(c, args); earlier != nil {
-			return c.resend(ctx, q, earlier)
+			return c.broadcast(ctx, q, earlier)
 		}
 		tx, err := c.fillAndSign(ctx, q, args)
 		if err != nil {
@@ -75,43 +76,59 @@ func (c *caller) send(ctx context.Context, args txArgs) (common.Hash, error) {
 	})
 }
 
-// resend answers a retry. If it is not known whether the node got the transaction, it sends the same bytes, which can be mined only once.
-func (c *caller) resend(ctx context.Context, q *queue, s *sending) (common.Hash, error) {
+// broadcast hands a transaction to the node, unless that has it. A retry sends the same bytes, which can be mined only once.
+// It goes on if the caller leaves, so that a retry finds out what became of the transaction.
+func (c *caller) broadcast(ctx context.Context, q *queue, s *sending) (common.Hash, error) {
 	if s.isAccepted {
 		return s.tx.Hash(), nil
 	}
-	var found *struct{}
-	if err := c.gate.call(ctx, &found, "eth_getTransactionByHash", s.tx.Hash()); err != nil {
-		return common.Hash{}, &maybeSentError{hash: s.tx.Hash(), cause: err}
-	}
-	if found == nil {
-		return c.broadcast(ctx, q, s)
-	}
-	s.isAccepted = true
-	return s.tx.Hash(), nil
-}
-
-// broadcast goes on if the caller leaves, so that a retry finds out what became of the transaction.
-func (c *caller) broadcast(ctx context.Context, q *queue, s *sending) (common.Hash, error) {
-	raw, err := s.tx.MarshalBinary()
-	if err != nil {
-		return common.Hash{}, err
-	}
-	// The gate judges it once more. If that needs review, it must not wait for the operator while the queue waits for it.
-	gate := c.gate
-	gate.prefer = jsonrpc.PreferNoHold
-	err = gate.call(context.WithoutCancel(ctx), new(common.Hash), "eth_sendRawTransaction", hexutil.Bytes(raw))
+	err := c.submit(context.WithoutCancel(ctx), s.tx)
 	if err == nil {
 		s.isAccepted = true
 		q.markSent(s.tx.Nonce())
 		return s.tx.Hash(), nil
 	}
-	refusal, isAnswered := errors.AsType[*jsonrpc.Error](err)
-	if isAnswered && refusal.Code != jsonrpc.InternalError {
+	if _, mayBeSent := errors.AsType[*maybeSentError](err); !mayBeSent {
 		c.outbox.remove(s)
-		return common.Hash{}, err
 	}
-	return common.Hash{}, &maybeSentError{hash: s.tx.Hash(), cause: err}
+	return common.Hash{}, err
+}
+
+// alreadyKnown matches the words with which geth, reth, Erigon, Besu, Nethermind and anvil refuse a transaction that they have.
+var alreadyKnown = regexp.MustCompile(`(?i)already ?known|already imported|^known transaction`)
+
+// submit returns nil if the node has a transaction, a *maybeSentError if that is not known, and otherwise the refusal.
+func (c *caller) submit(ctx context.Context, tx *types.Transaction) error {
+	raw, err := tx.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	// The gate judges it once more. If that needs review, it must not wait for the operator while the queue waits for it.
+	gate := c.gate
+	gate.prefer = jsonrpc.PreferNoHold
+	sendErr := gate.call(ctx, new(common.Hash), "eth_sendRawTransaction", hexutil.Bytes(raw))
+	if sendErr == nil {
+		return nil
+	}
+	refusal, isAnswered := errors.AsType[*jsonrpc.Error](sendErr)
+	if !isAnswered {
+		return &maybeSentError{hash: tx.Hash(), cause: sendErr}
+	}
+	if alreadyKnown.MatchString(refusal.Message) {
+		return nil
+	}
+
+	// A refusal, such as of a used nonce, may be due to this very transaction: an endpoint can take it and keep silent.
+	var found *struct{}
+	lookUpErr := gate.call(ctx, &found, "eth_getTransactionByHash", tx.Hash())
+	switch {
+	case found != nil:
+		return nil
+	case lookUpErr != nil || refusal.Code == jsonrpc.InternalError:
+		return &maybeSentError{hash: tx.Hash(), cause: sendErr}
+	default:
+		return refusal
+	}
 }
 
 // maybeSentError reports a transaction that was handed to the gate, with no word on what became of it.

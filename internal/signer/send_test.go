@@ -78,7 +78,7 @@ func testGas(t *testing.T, a *agent) {
 }
 
 // startHeld sends more than the budget allows, and returns once the signer waits for the operator.
-func (a *agent) startHeld(ctx context.Context) (reviewID string, reply <-chan jsonrpc.Reply) {
+func (a *agent) startHeld(ctx context.Context, value *big.Int) (reviewID string, reply <-chan jsonrpc.Reply) {
 	a.options.Hold = patience
 	a.restart()
 	waits := make(chan string, 100)
@@ -86,7 +86,7 @@ func (a *agent) startHeld(ctx context.Context) (reviewID string, reply <-chan js
 		waits <- strings.TrimPrefix(r.URL.Path, "/v1/verdicts/")
 		daemon.ServeHTTP(w, r)
 	})
-	reply = a.askLater(ctx, "eth_sendTransaction", pay(ether(20)))
+	reply = a.askLater(ctx, "eth_sendTransaction", pay(value))
 	select {
 	case early := <-reply:
 		a.t.Fatalf("it was not held: %s, %v", early.Result, early.Error)
@@ -96,7 +96,7 @@ func (a *agent) startHeld(ctx context.Context) (reviewID string, reply <-chan js
 }
 
 func testApprovedWhileHeld(t *testing.T, a *agent) {
-	review, reply := a.startHeld(t.Context())
+	review, reply := a.startHeld(t.Context(), ether(20))
 	a.send(callWrapped(1, "deposit()"))
 	a.settle(review, true)
 	if tx := a.atNode(resultOf[common.Hash](t, <-reply)); tx.Nonce() != 1 || tx.Value().Cmp(ether(20)) != 0 {
@@ -106,7 +106,7 @@ func testApprovedWhileHeld(t *testing.T, a *agent) {
 }
 
 func testDeniedWhileHeld(t *testing.T, a *agent) {
-	review, reply := a.startHeld(t.Context())
+	review, reply := a.startHeld(t.Context(), ether(20))
 	a.settle(review, false)
 	expectError(t, <-reply, -32003, verdict.OperatorDenied)
 	a.expectMined(0)
@@ -126,10 +126,21 @@ func testApprovedLater(t *testing.T, a *agent) {
 	a.expectMined(1)
 }
 
+// testRetryPassesWhileHeld has a client give up unnoticed, and ask again once the budget has room.
+func testRetryPassesWhileHeld(t *testing.T, a *agent) {
+	a.checkDirectly(with(pay(ether(7)), "from", a.Address))
+	_, first := a.startHeld(t.Context(), ether(4))
+	a.revokeNewest()
+	a.send(pay(ether(4)))
+	reply := <-first
+	a.expectMined(1)
+	expectError(t, reply, -32003, "has taken its place")
+}
+
 func testLeavesWhileHeld(t *testing.T, a *agent) {
 	a.expectKeyUnused()
 	ctx, leave := context.WithCancel(t.Context())
-	review, _ := a.startHeld(ctx)
+	review, _ := a.startHeld(ctx, ether(20))
 	leave()
 	a.await("the signer has ended the request", func() bool { return a.serving.Load() == 0 })
 	a.settle(review, true)
@@ -212,4 +223,33 @@ func testGateNotReached(t *testing.T, a *agent) {
 	a.expectMined(0)
 	expectError(t, failed, -32603, "may have transaction "+a.send(pay(common.Big1)).Hash().Hex())
 	a.expectMined(1)
+}
+
+// testNodeHasItAlready has the answer come from a second endpoint, after the first has taken the transaction and kept silent.
+func testNodeHasItAlready(t *testing.T, a *agent) {
+	for i, tc := range []struct{ isMined, isFound bool }{{isMined: true, isFound: true}, {isFound: true}, {}} {
+		a.toNode.OnCall(func(call *relay.Call) string {
+			if call.Method == sendRaw {
+				if err := a.node.Client.Client().Call(nil, sendRaw, call.Params[0]); err != nil {
+					t.Error(err)
+				}
+				if tc.isMined {
+					a.node.Mine()
+					a.node.Mine()
+				}
+			}
+			// A sequencer's pool cannot be looked into.
+			if call.Method == "eth_getTransactionByHash" && !tc.isFound {
+				return relay.Result("null")
+			}
+			return ""
+		})
+		reply := a.ask("eth_sendTransaction", pay(common.Big1))
+		a.toNode.OnCall(nil)
+		if reply.Error != nil {
+			t.Errorf("%+v: %s", tc, reply.Error.Message)
+			a.send(pay(common.Big1))
+		}
+		a.expectMined(uint64(i + 1))
+	}
 }

@@ -27,6 +27,8 @@ const DefaultHold = 8 * time.Second
 const (
 	maxRoutes  = 1024
 	maxBatches = 10_000
+	// maxUnderWay bounds a token's requests. The daemon's limits do not see those that wait here for their turn.
+	maxUnderWay = 256
 )
 
 // Options say which key signs, and on whose word.
@@ -53,6 +55,7 @@ type Signer struct {
 	batches *lru.Cache[batchID, *batch]
 	queues  sync.Map // a *queue for each chain id
 
+	underWay   sync.Map // a *semaphore.Weighted for each token that the daemon has accepted
 	operations *lru.Cache[operationKey, *verdict.UserOperation]
 }
 

@@ -40,6 +40,13 @@ func TestSigner(t *testing.T) {
 		"calls are judged together and count once":  testCalls,
 		"calls that stop halfway":                   testCallsStopHalfway,
 		"calls that are retried":                    testCallsRetried,
+		"typed data for another chain":              testOtherChain,
+		"typed data in disguise":                    testDisguisedTypes,
+		"a flood of requests":                       testFlood,
+		"a delegation that is not signed":           testUnsignedDelegation,
+		"a stopped delegation reaches no node":      testStoppedDelegation,
+		"a retry that passes while held":            testRetryPassesWhileHeld,
+		"a transaction that the node has already":   testNodeHasItAlready,
 		"Web3Signer upstream":                       testWeb3Signer,
 		"geth upstream":                             testGethUpstream,
 	} {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/sourcegraph/conc/pool"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -43,7 +42,7 @@ func (p *planner) makePlan(ctx context.Context) (refusal *job.Simulation, err er
 		p.planCalls(caller, p.wrappedCalls())
 		return nil, nil
 	default:
-		return p.planTransaction(), nil
+		return p.planTransaction(ctx)
 	}
 }
 
@@ -55,9 +54,9 @@ func (p *planner) planCalls(from common.Address, calls []verdict.BatchCall) {
 	}
 }
 
-func (p *planner) planTransaction() *job.Simulation {
+func (p *planner) planTransaction(ctx context.Context) (*job.Simulation, error) {
 	if refusal := p.checkTransaction(); refusal != nil {
-		return refusal
+		return refusal, nil
 	}
 	tx := p.subject.Tx
 	only := newStep(p.wallet, tx.BatchCall, p.gasCap())
@@ -75,19 +74,10 @@ func (p *planner) planTransaction() *job.Simulation {
 		nonce = *tx.Nonce
 		p.plan.override(p.wallet, func(o *chain.Override) { o.Nonce = new(hexutil.Uint64(nonce)) })
 	}
-	for _, authorization := range tx.AuthorizationList {
-		only.Authorizations = append(only.Authorizations, authorization.SetCode())
-		if authorization.Signer != nil {
-			continue
-		}
-		// One that is not signed yet is passed over by the EVM, at its cost in gas, and applied here.
-		isApplied := p.applyAuthorization(authorization, nonce+1)
-		if isApplied {
-			nonce++
-		}
-	}
+	var err error
+	only.Authorizations, err = p.planAuthorizations(ctx, nonce+1)
 	p.plan.steps = []step{only}
-	return nil
+	return nil, err
 }
 
 // checkTransaction returns a refusal for a transaction that the chain would not take.
@@ -110,22 +100,6 @@ func (p *planner) checkTransaction() *job.Simulation {
 		return refused("%s takes no blob transactions", network.Name)
 	}
 	return nil
-}
-
-// applyAuthorization gives the wallet a contract's code if the chain would, and reports whether it did.
-func (p *planner) applyAuthorization(authorization verdict.Authorization, nonce uint64) bool {
-	isForThisChain := authorization.ChainID == 0 || authorization.ChainID == p.subject.ChainID
-	if authorization.Nonce != nonce || !isForThisChain {
-		p.plan.note("the authorisation for %s was passed over: it is not for nonce %d on this chain", authorization.Address, nonce)
-		return false
-	}
-	code := hexutil.Bytes{}
-	if authorization.Address != (common.Address{}) {
-		code = types.AddressToEIP7702Delegation(authorization.Address)
-	}
-	p.plan.override(p.wallet, func(o *chain.Override) { o.Code = &code })
-	p.plan.note("the authorisation for %s was taken as signed", authorization.Address)
-	return true
 }
 
 // prepare asks the node, all at once, for the prices and the accounts that the run starts from.

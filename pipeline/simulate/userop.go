@@ -91,9 +91,13 @@ func (p *planner) checkUserOpNonce(ctx context.Context, op userop.Op) (*job.Simu
 
 // planAccountCreation gives the account its code, by an authorisation or a factory, if the operation does that.
 func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.Simulation, error) {
+	if p.replacesCodeUnsigned(op) {
+		return refused("its hash does not cover eip7702Auth, so it could run on the account's present code; " +
+			"give it the factory 0x7702 on EntryPoint 0.8 or later, or change the delegate first"), nil
+	}
 	hasCode := len(p.sender.Code) > 0
 	if op.Authorization != nil {
-		isApplied := p.applyAuthorization(*op.Authorization, p.sender.Nonce)
+		isApplied := p.applyAuthorization(p.wallet, *op.Authorization, p.sender.Nonce)
 		if isApplied {
 			hasCode = op.Authorization.Address != common.Address{}
 		}
@@ -108,7 +112,7 @@ func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.S
 	// An EntryPoint calls factories through a helper, which is the first contract that it created.
 	creator := crypto.CreateAddress(op.EntryPoint, 1)
 	factory, data := op.Factory()
-	if factory == userop.Marker7702 {
+	if p.setsUpDelegate(op) {
 		if len(data) > 0 {
 			p.plan.steps = append(p.plan.steps, p.labelledStep("the account's set-up", creator, op.Sender, data))
 		}

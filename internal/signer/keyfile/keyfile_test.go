@@ -21,7 +21,9 @@ const (
 
 var key, _ = crypto.HexToECDSA(digits)
 
-func isTheKey(other *ecdsa.PrivateKey) bool { return fmt.Sprintf("%x", crypto.FromECDSA(other)) == digits }
+func isTheKey(other *ecdsa.PrivateKey) bool {
+	return fmt.Sprintf("%x", crypto.FromECDSA(other)) == digits
+}
 
 func save(t *testing.T, content string) string {
 	t.Helper()
