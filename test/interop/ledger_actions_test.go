@@ -114,7 +114,9 @@ func (s *machine) useTwice(t *rapid.T) {
 	s.seen["used twice"]++
 	verdicts := slices.Concat(s.watch.verdictsOn(hash, verdict.FromMempool), s.watch.verdictsOn(hash, verdict.FromBlock))
 	// After a retry, the same request has been asked about once more, and stopped.
-	isReported := func(v verdict.Verdict) bool { return v.Has("unchecked-transaction") || v.Has("rejected-transaction-sent") }
+	isReported := func(v verdict.Verdict) bool {
+		return v.Has("unchecked-transaction") || v.Has("rejected-transaction-sent")
+	}
 	if !slices.ContainsFunc(verdicts, isReported) {
 		t.Fatalf("the verdict %s covered a second use", first.verdictID)
 	}
