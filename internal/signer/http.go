@@ -82,7 +82,8 @@ func (s *Signer) serveWallet(w http.ResponseWriter, r *http.Request) {
 	stored, _ := s.underWay.LoadOrStore(c.token, semaphore.NewWeighted(maxUnderWay))
 	underWay := stored.(*semaphore.Weighted)
 	if !underWay.TryAcquire(1) {
-		failure := jsonrpc.NewError(jsonrpc.InternalError, "%s: over the limit of %d requests at once; ask again shortly", noAnswer, maxUnderWay)
+		failure := jsonrpc.NewError(jsonrpc.InternalError,
+			"%s: over the limit of %d requests at once; ask again shortly", noAnswer, maxUnderWay)
 		jsonrpc.WriteError(w, http.StatusTooManyRequests, failure)
 		return
 	}
