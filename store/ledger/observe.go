@@ -33,6 +33,8 @@ type Evidence struct {
 	WatchedSince map[common.Address]uint64
 	// CoinSeenSince is the block after which those bookings take in all of the coin, and not only what balances show.
 	CoinSeenSince uint64
+	// HasNoCloseWatcher is set where no block watcher will soon say which transactions were mined.
+	HasNoCloseWatcher bool
 }
 
 // Observe ends the reservations that a block shows to be dead.
@@ -101,6 +103,7 @@ func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence 
 	}
 	if isStillUsable && !r.IsPresumedUsed() {
 		// It may be partly used, but the rest can still leave, so all of it stays reserved.
+		l.presumeDrawn(r, evidence)
 		return
 	}
 	switch {
@@ -192,7 +195,7 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 	}
 	r.CountsUntil = until
 	// What it may have done to a loan is in the chain's state by now.
-	r.Holds = slices.DeleteFunc(r.Holds, func(hold Hold) bool { return hold.Kind == Draw || hold.Kind == Debt })
+	r.Holds = slices.DeleteFunc(r.Holds, isOnLoan)
 	r.LastBlock = evidence.Block
 	l.putReservation(r)
 	for member := range l.members(r.Key) {
@@ -201,6 +204,17 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 		}
 	}
 }
+
+// presumeDrawn takes a draw on a loan that named no nonce for mined, once its wallet has sent something and no watcher can say what.
+// Otherwise every loan would stop the next step on it until its verdict had expired. What the request spends stays reserved.
+func (l *Ledger) presumeDrawn(r *Reservation, evidence Evidence) {
+	if evidence.HasNoCloseWatcher && r.IsUnbound() && len(r.Checks) > 0 && slices.ContainsFunc(r.Holds, isOnLoan) {
+		r.Holds = slices.DeleteFunc(r.Holds, isOnLoan)
+		l.putReservation(r)
+	}
+}
+
+func isOnLoan(hold Hold) bool { return hold.Kind == Draw || hold.Kind == Debt }
 
 // latestPossibleUse returns the last moment at which a dead reservation could have been used.
 func (l *Ledger) latestPossibleUse(r *Reservation, evidence Evidence) time.Time {
