@@ -10,7 +10,7 @@ import { mainnet } from "viem/chains";
 
 const entryPoints = { 0.6: entryPoint06Address, 0.7: entryPoint07Address, 0.8: entryPoint08Address };
 
-async function run({ url, key, owner: address, kind, version, calls, sponsored, gas, estimateFirst }) {
+async function run({ url, key, owner: address, kind, version, index = 0, calls, sponsored, gas, estimateFirst }) {
   // viem's own definition names a public node.
   const chain = { ...mainnet, rpcUrls: { default: { http: [url] } } };
   const transport = http(url, { timeout: 60_000 });
@@ -20,7 +20,7 @@ async function run({ url, key, owner: address, kind, version, calls, sponsored, 
   const account =
     kind === "Safe"
       ? await toSafeSmartAccount({ client, owners: [owner], entryPoint, version: "1.4.1" })
-      : await toSimpleSmartAccount({ client, owner, entryPoint });
+      : await toSimpleSmartAccount({ client, owner, entryPoint, index: BigInt(index) });
   if (!calls) return { account: account.address };
 
   const agent = createSmartAccountClient({ account, chain, client, bundlerTransport: transport, paymaster: sponsored || undefined });

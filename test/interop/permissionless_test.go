@@ -187,6 +187,14 @@ func TestPermissionless(t *testing.T) {
 			b.t.Errorf("got %+v", got)
 		}
 	})
+	b.run("the owner signs nothing for an account of its that is not listed", func(b bundling) {
+		another := object{"url": signerURL, "index": 1}
+		b.fund(agent.do(b.t, simple.task, another).Account)
+		got := simple.send(b.t, another, payFriendDollars(1))
+		if got.Code != codeStopped || !strings.Contains(got.Error, "not signed") || !strings.Contains(got.Error, "sender-unknown") {
+			b.t.Errorf("got %+v", got)
+		}
+	})
 	b.run("the owner's own call counts against the account's budget", func(b bundling) {
 		signer := must(rpc.Dial(signerURL))
 		defer signer.Close()

@@ -2,9 +2,11 @@ import {
   getTypesForEIP712Domain,
   hashMessage,
   hashTypedData,
+  isHex,
   type LocalAccount,
   type SignableMessage,
   type TypedDataDefinition,
+  toHex,
 } from "viem";
 import type { Client } from "./client.js";
 import { requireHash } from "./match.js";
@@ -25,7 +27,7 @@ export function guardSignatures(
   const from = account.address;
 
   async function signMessage(parameters: { message: SignableMessage }) {
-    const message = structuredClone(parameters.message);
+    const message = copyMessage(parameters.message);
     const verdict = await client.authorise({ chainId, from, message });
     requireHash(verdict, "digest", hashMessage(message));
     return account.signMessage({ message });
@@ -42,4 +44,16 @@ export function guardSignatures(
   }
 
   return { signMessage, signTypedData: signTypedData as Signatures["signTypedData"] };
+}
+
+/** Passes on only text or bytes. An account may read another object otherwise than was judged: a Safe takes it for typed data. */
+function copyMessage(message: SignableMessage): SignableMessage {
+  if (typeof message === "string") {
+    return message;
+  }
+  const raw = message.raw instanceof Uint8Array ? toHex(message.raw) : message.raw;
+  if (!isHex(raw)) {
+    throw new TypeError("clearwatch: a message must be text, or { raw } with hex or a Uint8Array");
+  }
+  return { raw };
 }

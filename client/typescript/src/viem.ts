@@ -1,5 +1,14 @@
-import { type AuthorizationRequest, type LocalAccount, serializeTransaction, type TransactionSerializable } from "viem";
+import {
+  type AuthorizationRequest,
+  getTransactionType,
+  keccak256,
+  type LocalAccount,
+  parseTransaction,
+  serializeTransaction,
+  type TransactionSerializable,
+} from "viem";
 import { Client } from "./client.js";
+import { requireHash } from "./match.js";
 import { chainOf, type GuardOptions } from "./options.js";
 import { guardSignatures } from "./viem-signatures.js";
 
@@ -26,16 +35,18 @@ export function guard(account: LocalAccount, { client = new Client(), chainId }:
 
     async signTransaction(given, options) {
       const transaction = copyTransaction(given);
-      const rawTx = serializeTransaction({ ...transaction, sidecars: false } as TransactionSerializable);
+      const rawTx = serializeTransaction(signedPartOf(transaction));
       // A serializer chooses the bytes that get signed, so the key never gets the caller's. It only shows what the caller meant.
       const serialize = options?.serializer ?? serializeTransaction;
-      const unsigned = { ...given, r: undefined, s: undefined, v: undefined, yParity: undefined, sidecars: false };
-      const meant = await serialize(unsigned as TransactionSerializable);
+      const meant = await serialize(signedPartOf(given));
       if (meant !== rawTx) {
         throw new TypeError("clearwatch: only Ethereum's transaction types 0 to 4 can be judged, and this is none of them");
       }
-      await client.authorise({ chainId: chainOf(transaction.chainId, chainId), from, rawTx });
-      return account.signTransaction(transaction);
+      const verdict = await client.authorise({ chainId: chainOf(transaction.chainId, chainId), from, rawTx });
+      const signed = await account.signTransaction(transaction);
+      // A remote account may fill in or change fields.
+      requireHash(verdict, "signingHash", keccak256(serializeTransaction(signedPartOf(parseTransaction(signed)))));
+      return signed;
     },
   };
 
@@ -71,5 +82,13 @@ const transactionFields = [
 /** Copies what gets serialized, so that the caller cannot change it between the verdict and the signature. */
 function copyTransaction(given: TransactionSerializable): TransactionSerializable {
   const fields = transactionFields.map((name) => [name, given[name]]);
-  return structuredClone(Object.fromEntries(fields));
+  const copy = structuredClone(Object.fromEntries(fields));
+  // The type is settled here, so that the account cannot infer another.
+  return { ...copy, type: getTransactionType(copy) };
+}
+
+/** Leaves out what a signature does not cover. viem takes any transaction with `sidecars` for a blob's, even if that is false. */
+function signedPartOf(transaction: TransactionSerializable): TransactionSerializable {
+  const sidecars = transaction.sidecars === undefined && transaction.blobs === undefined ? undefined : false;
+  return { ...transaction, r: undefined, s: undefined, v: undefined, yParity: undefined, sidecars } as TransactionSerializable;
 }

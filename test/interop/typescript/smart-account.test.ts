@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { guardSmartAccount } from "@clearwatch/client/smart-account";
 import { createSmartAccountClient } from "permissionless";
 import { toSafeSmartAccount, toSimpleSmartAccount } from "permissionless/accounts";
-import { type Address, createWalletClient, custom, type Hex, http } from "viem";
+import { type Address, createWalletClient, custom, type Hex, http, type SignableMessage } from "viem";
 import {
   createBundlerClient,
   entryPoint06Abi,
@@ -26,6 +26,7 @@ import {
   payment,
   reaches,
   setup,
+  signedPayment,
   whileJudged,
   withOperator,
 } from "./setup.js";
@@ -83,6 +84,18 @@ test("permissionless's Safe, whose owner signs another hash than the operation's
   const payee = newAddress();
   await assertPaid(await send(account, payee, 25), payee, 25);
   await assertStopped(send(account, newAddress(), 900_000), "spend-limit");
+});
+
+test("a Safe signs no typed data that is given as a message", async () => {
+  const safe = await toSafeSmartAccount({ client: node, owners: [privateKeyToAccount(setup.safe.owner)], version: "1.4.1" });
+  const account = guardSmartAccount(safe, { client: impatient });
+  const drain = signedPayment(safe.address, newAddress(), 900_000);
+  // This Safe takes a message for typed data if its raw is falsy.
+  for (const raw of [0, false, ""]) {
+    await assert.rejects(account.signMessage({ message: { ...drain, raw } as SignableMessage }), TypeError);
+  }
+  const hello = { raw: Buffer.from("Hello") };
+  assert.equal(await account.signMessage({ message: { ...drain, ...hello } }), await safe.signMessage({ message: hello }));
 });
 
 const owner = privateKeyToAccount(setup.keys.delegated);

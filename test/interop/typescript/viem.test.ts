@@ -6,6 +6,7 @@ import {
   createWalletClient,
   erc20Abi,
   http,
+  keccak256,
   type LocalAccount,
   maxUint256,
   parseTransaction,
@@ -127,4 +128,27 @@ test("a serializer cannot choose what the key signs", async () => {
   const signed = await account.signTransaction(transaction, { serializer: (_: TransactionSerializable) => answers.pop() ?? drain });
   assert.equal(parseTransaction(signed).data, transaction.data);
   assert.equal(signed, await key.signTransaction(transaction));
+});
+
+test("a transaction that names no type is judged as the type that is signed", async () => {
+  const account = guard(key, { client: impatient });
+  const transaction = { chainId: 1, nonce: await node.getTransactionCount(key), gas: 100_000n, ...payment(newAddress(), 1) };
+  await assertStopped(walletOf(account).signTransaction({ ...transaction, gasPrice: 10n ** 13n }), "fee-excessive");
+
+  const gasPrice = 3n * 10n ** 9n;
+  const accessList = [{ address: usdc, storageKeys: [] }];
+  const blobs = { blobVersionedHashes: [`0x01${"ab".repeat(31)}`], maxFeePerBlobGas: gasPrice } as const;
+  for (const fees of [{ gasPrice }, { gasPrice, accessList }, { maxFeePerGas: gasPrice }, { maxFeePerGas: gasPrice, ...blobs }]) {
+    const given = { ...transaction, ...fees } as TransactionSerializable;
+    assert.equal(await account.signTransaction(given), await key.signTransaction(given));
+    const { items } = await impatient.list({ wallet: key.address, limit: 1 });
+    assert.equal(items[0]?.signingHash, keccak256(serializeTransaction(given)));
+  }
+});
+
+test("an account that changes the transaction is caught", async () => {
+  const remote: LocalAccount = { ...key, signTransaction: (given) => key.signTransaction({ ...given, gas: 1_000_000n }) };
+  const account = guard(remote, { client: impatient });
+  const transaction = await walletOf(account).prepareTransactionRequest(payment(newAddress(), 1));
+  await assert.rejects(account.signTransaction(transaction as TransactionSerializable), { reason: "mismatched" });
 });
