@@ -52,7 +52,25 @@ func (c *Case) findCover() error {
 		c.used = choice{Authorisation: own, digest: c.in.Digest}
 		c.isLate = c.Cover == nil
 	}
+	c.alike = c.earlierAlike()
 	return err
+}
+
+// earlierAlike returns the id of a verdict, older than the one that the subject uses, under which it may as well have been sent, or "".
+// That may be an expired one whose transaction was slow to be mined, or one on the same call in another form.
+func (c *Case) earlierAlike() string {
+	if !c.used.exists() || !c.used.Repeatable {
+		return ""
+	}
+	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet(), c.used.CreatedAt) {
+		hasRoom := slices.ContainsFunc(c.candidates, func(under candidate) bool { return authorisation.HasRoomFor(under.digest) })
+		// The gate knows when it sends, whereas a watcher may see a transaction long after that.
+		isInTime := c.in.IsSeenSent() || c.sentAt.Before(authorisation.ExpiresAt)
+		if hasRoom && isInTime {
+			return authorisation.ID
+		}
+	}
+	return ""
 }
 
 // namingNonce finds a verdict on this very request, nonce and all, whose reservation still holds.
@@ -160,11 +178,11 @@ func (c *Case) unused() (fresh, expired choice) {
 // overdue finds a verdict on the subject that expired long ago, and is still reserved. Its reservation has to
 // move to the transaction, because it would otherwise lapse, and no receipt shows what the request pays out.
 func (c *Case) overdue() choice {
-	for _, authorisation := range c.book.Overdue(c.in.Subject.ChainID, *c.in.Wallet(), c.sentAt.Add(-lateness)) {
+	madeBefore := c.sentAt.Add(-lateness - verdict.Lifetime)
+	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet(), madeBefore) {
 		for _, candidate := range c.candidates {
 			next := choice{Authorisation: authorisation, digest: candidate.digest}
-			isNamed := next.isWhole() || slices.Contains(next.Parts, next.digest)
-			if isNamed && c.coverageBy(next) == ledger.Expired {
+			if next.HasRoomFor(next.digest) && c.coverageBy(next) == ledger.Expired {
 				return next
 			}
 		}

@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"time"
+
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -24,7 +26,7 @@ func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 //
 // That verdict named no nonce, and no watcher saw its transaction. But the node has that very
 // transaction waiting, under the nonce that the request names.
-func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.Subject) *ledger.Sending {
+func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.Subject, now time.Time) *ledger.Sending {
 	if waiting == nil || j.Nonce() == nil {
 		return nil
 	}
@@ -37,8 +39,9 @@ func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.S
 		return nil
 	}
 	nonce := *j.Subject.Nonce
-	for a := range book.ByDigest(digest) {
-		isUnsent := a.State == ledger.Authorised && a.Repeatable && a.IsWhole(digest)
+	// The verdict that expires first is taken, since the wallet may yet use any other.
+	for a := range book.Unbound(j.Subject.ChainID, *j.Wallet(), now) {
+		isUnsent := a.State == ledger.Authorised && a.IsWhole(digest)
 		if isUnsent && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce) {
 			return &ledger.Sending{
 				ChainID: a.ChainID, Block: uint64(j.Block.Number), VerdictID: a.ID, Digest: digest,

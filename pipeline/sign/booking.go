@@ -33,7 +33,7 @@ func (j *judgement) bookRequest(waiting *verdict.Subject) error {
 		}
 		j.book.FreeSuperseded(firstID)
 	}
-	if bumped := reconcile.Bumped(j.view, j.book, j.in.Job, waiting); bumped != nil {
+	if bumped := reconcile.Bumped(j.view, j.book, j.in.Job, waiting, j.in.Now); bumped != nil {
 		j.book.Send(*bumped)
 	}
 	j.tryBooking()
@@ -70,7 +70,7 @@ func (j *judgement) tryBooking() {
 		budget := j.budgetOf(spend.Account, spend.Budget)
 		j.book.NotePrice(budget, j.in.FeedAnswer(spend.Token))
 		before[i] = j.book.Usage(budget)
-		own := holdsOf(spend, before[i])
+		own := holdsOf(spend, before[i], j.reservedSpenders(spend, before[i]))
 		// A spend is prepaid if all of it is pulled through allowances that are reserved already.
 		isPrepaid[i] = !slices.ContainsFunc(own, func(hold ledger.Hold) bool { return hold.Kind != ledger.Pull })
 		holds = append(holds, own...)

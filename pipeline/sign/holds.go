@@ -1,7 +1,6 @@
 package sign
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -15,9 +14,9 @@ func (j *judgement) budgetOf(account common.Address, asset verdict.Asset) ledger
 	return ledger.Budget{Account: account, ChainID: j.in.Network.ID, Asset: asset}
 }
 
-// holdsOf turns a spend into holds: the allowances that it gives, what it takes under
+// holdsOf turns a spend into holds: the allowances that it gives, what some spenders take under
 // allowances that are reserved already and so must not count twice, and the rest.
-func holdsOf(spend cost.Spend, before ledger.Usage) []ledger.Hold {
+func holdsOf(spend cost.Spend, before ledger.Usage, spenders []common.Address) []ledger.Hold {
 	var holds []ledger.Hold
 	rest := ledger.Hold{
 		Budget: before.Budget, Kind: ledger.Outflow,
@@ -30,13 +29,11 @@ func holdsOf(spend cost.Spend, before ledger.Usage) []ledger.Hold {
 		})
 		rest.Amount = rest.Amount.Minus(allowance.Amount)
 	}
-	for _, spender := range slices.SortedFunc(maps.Keys(spend.Pulled), common.Address.Cmp) {
-		if before.Allowances[spender].Sign() > 0 {
-			pull := splitOff(&rest, spend.Pulled[spender])
-			pull.Kind = ledger.Pull
-			pull.Party = spender
-			holds = append(holds, pull)
-		}
+	for _, spender := range slices.SortedFunc(slices.Values(spenders), common.Address.Cmp) {
+		pull := splitOff(&rest, spend.Pulled[spender])
+		pull.Kind = ledger.Pull
+		pull.Party = spender
+		holds = append(holds, pull)
 	}
 	if rest.Amount.Sign() > 0 {
 		holds = append(holds, splitOff(&rest, rest.Amount))

@@ -33,6 +33,10 @@ type judgement struct {
 	// earlierPayments are those for the same purchase that are or can still be settled.
 	earlierPayments []store.Payment
 
+	// allowances has what the chain lets some spenders take, and unaskedSpenders has those that the booking missed in it.
+	allowances      map[spender]verdict.Amount
+	unaskedSpenders []spender
+
 	// usesApproval is set if the job is the one retry that an approval covers.
 	usesApproval bool
 
@@ -54,6 +58,7 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	now := s.Clock.Now()
 	facts := job.Facts{Job: e.job, Network: s.Chains[e.job.Subject.ChainID].Network, Policy: e.job.PolicyUnder(s.Policy.Load())}
 	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now), memory: reliance.Open(view)}
+	j.allowances = e.allowances
 	var err error
 	first := view.Verdict(e.job.ID)
 	switch {
@@ -94,6 +99,7 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 	findings := rules.Apply(j.in)
 	if !e.refreshed && j.hangsOnReservations(findings) {
 		e.contestedLoans = j.in.ContestedLoans
+		e.spenders = j.unaskedSpenders
 		return errLedgerBehind
 	}
 	if err := j.answerRetry(e, findings, version); err != nil {
@@ -158,6 +164,9 @@ func (j *judgement) matchToPast() (err error) {
 func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
 	if !j.in.Source.CanAuthorise() || j.in.Block == nil {
 		return false
+	}
+	if len(j.unaskedSpenders) > 0 {
+		return true
 	}
 	hasReserved := func(spend rules.Spend) bool { return spend.Reserved.Sign() > 0 }
 	isReserved := j.in.Fees.Reserved.Sign() > 0 || slices.ContainsFunc(j.in.Spends, hasReserved)

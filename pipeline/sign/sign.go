@@ -76,6 +76,9 @@ type entry struct {
 	nextPendingNonce uint64           // of the wallet, for a request that is repeated
 	waiting          *verdict.Subject // under the nonce that the request names
 	paymentUses      chain.UseAnswers // about the earlier payments for the same purchase
+	// spenders take funds under allowances that are reserved, and allowances has what the chain lets them take.
+	spenders   []spender
+	allowances map[spender]verdict.Amount
 
 	verdict *verdict.Verdict // nil unless it is new
 	sealed  json.RawMessage
@@ -135,6 +138,7 @@ func (s *Signer) refresh(e *entry) {
 	subject := j.Subject
 	wallet := *j.Wallet()
 	s.Lookout.Refresh(ctx, subject.ChainID, j.Block, append([]common.Address{wallet}, j.Meaning.Actors...))
+	s.askAboutAllowances(ctx, e)
 	switch {
 	case e.isRepeat:
 		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)

@@ -48,6 +48,12 @@ func (a *Authorisation) Covers(use Use, at time.Time) Coverage {
 	}
 }
 
+// HasRoomFor reports whether the verdict names a digest, as the whole request or as a part, and has not been used up for that.
+func (a *Authorisation) HasRoomFor(digest common.Hash) bool {
+	isNamed := a.IsWhole(digest) || slices.Contains(a.Parts, digest)
+	return isNamed && a.hasRoomFor(digest)
+}
+
 // findUse returns the recorded use that has the same digest and nonce.
 func (a *Authorisation) findUse(use Use) (Use, bool) {
 	for _, earlier := range a.Uses {

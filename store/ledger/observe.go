@@ -101,8 +101,8 @@ func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence 
 		l.dropPresumption(r)
 		return
 	}
-	if isStillUsable && !r.IsPresumedUsed() {
-		// It may be partly used, but the rest can still leave, so all of it stays reserved.
+	if isStillUsable && (r.IsUnbound() || !r.IsPresumedUsed()) {
+		// It may be partly used, or have been prolonged, but more can still leave. So all of it stays reserved.
 		l.presumeDrawn(r, evidence)
 		return
 	}

@@ -82,10 +82,10 @@ func (l *Ledger) Endable(chainID uint64, account common.Address, limit int) []*R
 	})
 }
 
-// Overdue returns an account's authorisations that name no nonce and are still reserved, although they expired before a time.
-// Their transactions may be waiting to be mined.
-func (l *Ledger) Overdue(chainID uint64, account common.Address, expiredBefore time.Time) []*Authorisation {
-	var overdue []*Authorisation
+// Unbound yields an account's authorisations that name no nonce, were made before a time, and are still reserved.
+// They come in the order in which their reservations can lapse. The transaction of an expired one may be waiting to be mined.
+func (l *Ledger) Unbound(chainID uint64, account common.Address, madeBefore time.Time) iter.Seq[*Authorisation] {
+	var reservations []*Reservation
 	unboundPrefix := string(unboundReservationKey(chainID, ""))
 	for key := range l.keys(accountSchedulePrefix(chainID, account)) {
 		_, _, reservationKey := splitScheduleKey(key)
@@ -94,11 +94,20 @@ func (l *Ledger) Overdue(chainID uint64, account common.Address, expiredBefore t
 			continue
 		}
 		r := l.reservation(reservationKey)
-		if r != nil && r.Deadline.Before(expiredBefore) {
-			overdue = slices.AppendSeq(overdue, l.members(r.Key))
+		if r != nil && r.CreatedAt.Before(madeBefore) {
+			reservations = append(reservations, r)
 		}
 	}
-	return overdue
+	slices.SortStableFunc(reservations, func(a, b *Reservation) int { return a.Deadline.Compare(b.Deadline) })
+	return func(yield func(*Authorisation) bool) {
+		for _, r := range reservations {
+			for member := range l.members(r.Key) {
+				if !yield(member) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // accountReservations returns up to limit of an account's reservations, in the order of their next looks.

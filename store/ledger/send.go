@@ -25,6 +25,8 @@ type Sending struct {
 	Late bool
 	// Twins are the ids of the other verdicts on the same request that were still usable.
 	Twins []string
+	// Alike names an earlier verdict on the same request, under which it may as well have been sent.
+	Alike string
 }
 
 // Send reserves what was sent under its nonce. If its verdict named no nonce, the verdict's
@@ -67,6 +69,19 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
 	a.Ending = nil
 	l.putAuthorisation(a)
 	l.bindToNonce(a, sending)
+	l.prolong(unboundReservationKey(a.ChainID, sending.Alike), a.ExpiresAt)
+}
+
+// prolong keeps an unbound reservation until another verdict expires. If the wallet has really
+// used this one and not the other, it can still use the other, and this reservation must stand in for that.
+func (l *Ledger) prolong(key Key, until time.Time) {
+	r := l.reservation(key)
+	if r == nil || !r.Deadline.Before(until) {
+		return
+	}
+	r.Deadline = until
+	r.LookAt = l.nextLook(r)
+	l.putReservation(r)
 }
 
 // bindToNonce moves the holds of an authorisation's unbound reservation to the nonce that it was sent with.

@@ -191,11 +191,12 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 	stylus := common.Address{0x57}
 	for _, tc := range []struct {
 		payments []int64
+		left     int64
 		engine   string
 	}{
-		{payments: []int64{9}, engine: "local"},
-		{payments: []int64{4, 5}, engine: "local"},
-		{payments: []int64{2}, engine: "debug_traceCall"},
+		{payments: []int64{9}, left: 1, engine: "local"},
+		{payments: []int64{4, 5}, left: 1, engine: "local"},
+		{payments: []int64{2}, left: 8, engine: "debug_traceCall"},
 	} {
 		payments := tc.payments
 		node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{stylus: common.FromHex("0xeff00000")}})
@@ -221,9 +222,17 @@ func TestExecutionsInABatchOutliveIt(t *testing.T) {
 		w.catchUp()
 		w.pass(48 * time.Hour)
 		w.catchUp()
-		next := safePayment(treasury.Address, ether(7), len(payments))
-		if v := w.guard.Check(t, next); !v.Has("spend-limit") {
-			t.Errorf("after %v, got %s %+v", payments, v.Decision, v.Findings)
+		fits := func(amount int64) bool {
+			next := `{"dryRun": true, ` + safePayment(treasury.Address, ether(amount), len(payments))[1:]
+			return !w.guard.Check(t, next).Has("spend-limit")
+		}
+		// A batch with other calls also reserves the payments itself. They count for a day after the lookout has ended that reservation.
+		w.until("only the Safe transactions to count", func() bool {
+			w.guard.Clock.Advance(25 * time.Hour)
+			return fits(tc.left)
+		})
+		if fits(tc.left + 1) {
+			t.Errorf("after %v, more than %d is left", payments, tc.left)
 		}
 	}
 }
