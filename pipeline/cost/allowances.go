@@ -93,3 +93,13 @@ func (s *spending) addPull(owner, spender common.Address, token verdict.Token, a
 		pulled[spender] = pulled[spender].Plus(amount)
 	}
 }
+
+// addExposedPulls notes that an undescribed call may draw on all of an allowance, so that one which is reserved already counts once.
+func (s *spending) addExposedPulls() {
+	for _, bound := range s.Run().Bounds {
+		for _, exposure := range bound.Allowances {
+			pulled := s.on(bound.From, exposure.Token).Pulled
+			pulled[exposure.Spender] = pulled[exposure.Spender].Max(exposure.Most)
+		}
+	}
+}

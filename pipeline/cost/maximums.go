@@ -123,8 +123,8 @@ func offers(f job.Facts) *callAmounts {
 		offered.in(ceiling.Call).add(ceiling.Call.From, ceiling.Token, ceiling.Most)
 	}
 	for _, bound := range f.Run().Bounds {
-		for _, exposed := range exposuresOf(f, bound) {
-			offered.in(bound.CallID).add(bound.From, exposed.Token, exposed.amount)
+		for _, exposure := range bound.Allowances {
+			offered.in(bound.CallID).add(bound.From, exposure.Token, exposure.Most)
 		}
 	}
 	for _, r := range f.Meaning.Readings {

@@ -24,7 +24,7 @@ func Purchases(f job.Facts) []Purchase {
 		}
 		for _, receipt := range swap.Gets {
 			if receipt.To == swap.Payer && !receipt.Refund && !f.IsAbroad(receipt) && !f.HasFeed(receipt.Token) {
-				bought.add(swap.Payer, receipt.Token, deliveredOf(f, swap, receipt))
+				bought.add(swap.Payer, receipt.Token, boughtBy(f, swap, receipt))
 			}
 		}
 	}
@@ -38,4 +38,11 @@ func Purchases(f job.Facts) []Purchase {
 		}
 	}
 	return purchases
+}
+
+// boughtBy also counts a minimum that the router does not check, as far as each transfer to the payer bears it out.
+// Most swaps of such tokens have no other, and they could otherwise not be sold again.
+func boughtBy(f job.Facts, swap job.Exchange, receipt job.Receipt) verdict.Amount {
+	borneOut := receipt.Least.Min(smallestPayment(f, swap.Payer, receipt.Token))
+	return deliveredOf(f, swap, receipt).Max(borneOut)
 }

@@ -132,22 +132,28 @@ func returnedBy(f job.Facts, exchange job.Exchange) verdict.Amount {
 	return dollars
 }
 
-// deliveredOf returns a receipt's signed minimum. Once a swap is mined, it is what that is sure to have paid.
+// deliveredOf returns what a contract enforces of a receipt's signed minimum. Once a swap is mined, it is what that is sure to have paid.
 //
 // Its transaction can also deliver what the payer is owed anyway, so only the smallest transfer is taken for the swap's.
 // The coin leaves no log, and a balance shows the gains of a whole block.
 func deliveredOf(f job.Facts, exchange job.Exchange, receipt job.Receipt) verdict.Amount {
+	enforced := receipt.Least.Minus(receipt.Unchecked)
 	isLone := len(f.Meaning.Exchanges) == 1 && len(exchange.Gets) == 1 && len(f.Meaning.Deposits) == 0 && !f.HasOpenCall()
 	if f.Mined() == nil || !isLone || exchange.Sort != job.Swap || receipt.Asset == verdict.Native {
-		return receipt.Least
+		return enforced
 	}
-	paid := gainOf(f, exchange.Payer, receipt.Token)
+	return enforced.Max(smallestPayment(f, exchange.Payer, receipt.Token))
+}
+
+// smallestPayment returns the smallest transfer of a token to a holder, or the rise of its balance if that is less.
+func smallestPayment(f job.Facts, holder common.Address, token verdict.Token) verdict.Amount {
+	paid := gainOf(f, holder, token)
 	for _, move := range f.Run().Moves {
-		if move.To == exchange.Payer && move.Key() == receipt.Key() {
+		if move.To == holder && move.Key() == token.Key() {
 			paid = paid.Min(move.Amount)
 		}
 	}
-	return receipt.Least.Max(paid)
+	return paid
 }
 
 // reachesPayer reports whether something is paid to the one who pays for it. On another chain, a contract's address may be anyone's.

@@ -22,11 +22,13 @@ type Bound struct {
 	Allowances []Exposure `json:",omitempty"`
 }
 
-// Exposure is all that one spender can take of a token.
+// Exposure is all that one spender can take of a token. The balance is no bound on that, since it can grow before the call is mined.
 type Exposure struct {
 	Spender common.Address
 	verdict.Token
 	Most verdict.Amount
+	// Unlimited marks an allowance with no real bound. Most is then the balance, which is booked if a person approves the call.
+	Unlimited bool `json:",omitempty"`
 }
 
 // NeedsBound reports whether a call of ours goes to a stranger's contract, and only a run can show what it permits.

@@ -44,7 +44,9 @@ func boundedNote(in Input, r job.Reading) verdict.Finding {
 	counted := []string{"All that it sends counts as lost"}
 	for _, bound := range in.BoundsOf(r) {
 		for _, exposure := range bound.Allowances {
-			counted = append(counted, fmt.Sprintf("the %s that %s can take", exposure.Quantity(exposure.Most), in.Name(exposure.Spender)))
+			if exposure.Most.Sign() > 0 {
+				counted = append(counted, fmt.Sprintf("the %s that %s can take", exposure.Quantity(exposure.Most), in.Name(exposure.Spender)))
+			}
 		}
 	}
 	return callUndescribed.note("Nothing trusted describes %s, but it is no worse than paying a stranger. %s.",

@@ -46,6 +46,14 @@ func unboundedPayouts(in Input) (found findings) {
 				"have it paid to the wallet first.", in.Name(credit.To), in.Name(credit.Payer)))
 		}
 	}
+	for _, bound := range in.Run().Bounds {
+		for _, exposure := range bound.Allowances {
+			if exposure.Unlimited {
+				found = append(found, spendLimit.review("Under a call that nothing describes, %s could take all the %s that %s has "+
+					"when it is mined, which no budget can bound.", in.Name(exposure.Spender), exposure.Name(), in.Name(bound.From)))
+			}
+		}
+	}
 	for _, offer := range in.Meaning.UnreadOffers {
 		found = append(found, spendLimit.review("The request has %s, so no budget can bound what it takes.", offer))
 	}

@@ -62,7 +62,8 @@ func (a allowanceFinder) find(ctx context.Context) ([]job.Exposure, error) {
 		}
 		exposures = append(exposures, job.Exposure{Spender: right.Spender, Token: right.Token, Most: most})
 	}
-	return a.upToBalances(ctx, slices.DeleteFunc(exposures, func(e job.Exposure) bool { return e.Most.Sign() == 0 }))
+	exposures = slices.DeleteFunc(exposures, func(e job.Exposure) bool { return e.Most.Sign() == 0 })
+	return exposures, a.addHoldings(ctx, exposures)
 }
 
 // usedUnder returns the rights that the code under a frame used, or looked at. A call that failed may work once it is mined.
@@ -153,40 +154,31 @@ func (a allowanceFinder) allowed(right verdict.Approval, answers map[chain.Query
 	return amount
 }
 
-// upToBalances cuts each exposure to what the caller holds, and has the result show that balance.
-func (a allowanceFinder) upToBalances(ctx context.Context, exposures []job.Exposure) ([]job.Exposure, error) {
-	owner := a.call.From
-	var unread []chain.Query
+// addHoldings has the result show what the caller holds of each exposed token.
+func (a allowanceFinder) addHoldings(ctx context.Context, exposures []job.Exposure) error {
+	var unread balanceList
 	for _, exposure := range exposures {
-		if _, isRead := a.result.Holding(owner, exposure.Token); !isRead {
-			unread = append(unread, balance{holder: owner, token: exposure.Token}.query())
+		if _, isRead := a.result.Holding(a.call.From, exposure.Token); !isRead {
+			unread.add(erc20Balance(exposure.Token, a.call.From))
 		}
 	}
-	answers, err := a.state.Ask(ctx, unread...)
-	if err != nil {
-		return nil, err
+	answers, err := a.state.Ask(ctx, queriesOf(unread.balances, nil)...)
+	for _, held := range unread.balances {
+		amount, _ := held.amountIn(answers)
+		a.result.Holdings = append(a.result.Holdings, unchangedHolding(held, amount))
 	}
-	for i, exposure := range exposures {
-		held, isRead := a.result.Holding(owner, exposure.Token)
-		if !isRead {
-			number, _ := answers[balance{holder: owner, token: exposure.Token}.query()].Number()
-			held = job.Holding{Holder: owner, AssetChange: verdict.AssetChange{Token: exposure.Token}, Before: verdict.NewAmount(number)}
-			a.result.Holdings = append(a.result.Holdings, held)
-		}
-		exposures[i].Most = exposure.Most.Min(held.Before.Plus(a.receivedElsewhere(exposure.Token)))
-	}
-	return slices.DeleteFunc(exposures, func(e job.Exposure) bool { return e.Most.Sign() == 0 }), nil
+	return err
 }
 
-// receivedElsewhere returns what the request's other calls bring the caller of a token, which this one could then take.
-func (a allowanceFinder) receivedElsewhere(token verdict.Token) verdict.Amount {
-	received := func(moves []verdict.Transfer) (sum verdict.Amount) {
-		for _, move := range moves {
-			if move.To == a.call.From && move.Asset == token.Asset {
-				sum = sum.Plus(move.Amount)
+// markUnlimitedExposures finds the allowances that have no real bound, and puts the balance in place of their amounts.
+func markUnlimitedExposures(result *job.Simulation, known map[verdict.Asset]chain.TokenInfo) {
+	for _, bound := range result.Bounds {
+		for i, exposure := range bound.Allowances {
+			if known[exposure.Asset].Unlimited(verdict.Approval{Kind: verdict.Allowance, Amount: exposure.Most}) {
+				held, _ := result.Holding(bound.From, exposure.Token)
+				bound.Allowances[i].Most = held.Before
+				bound.Allowances[i].Unlimited = true
 			}
 		}
-		return sum
 	}
-	return atLeastZero(received(a.result.Moves).Minus(received(a.moves)))
 }

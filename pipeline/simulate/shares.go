@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -71,7 +72,7 @@ type outflow struct {
 func unlistedTokensGiven(f *facts, result *job.Simulation) map[verdict.Asset]verdict.Amount {
 	amounts := map[verdict.Asset]verdict.Amount{}
 	// A step that may fail can move nothing in the run, and all that it names later, so what is stated counts too.
-	for _, given := range slices.Concat(measuredOutflows(result), statedOutflows(f.job.Meaning)) {
+	for _, given := range slices.Concat(measuredOutflows(result), statedOutflows(f.job.Meaning), payoutsOf(f, result)) {
 		asset := given.token.Asset
 		if !isUnlisted(f.state.Network, given.token) || given.amount.Sign() <= 0 {
 			continue
@@ -85,7 +86,7 @@ func unlistedTokensGiven(f *facts, result *job.Simulation) map[verdict.Asset]ver
 	return amounts
 }
 
-// measuredOutflows returns the accounts' losses, transfers out and approvals. A gain has a negative amount.
+// measuredOutflows returns the accounts' losses, transfers out, approvals and exposures. A gain has a negative amount.
 func measuredOutflows(result *job.Simulation) []outflow {
 	var outflows []outflow
 	for _, account := range result.Accounts {
@@ -105,6 +106,22 @@ func measuredOutflows(result *job.Simulation) []outflow {
 			}
 			outflows = append(outflows, outflow{token: approval.Token, amount: amount})
 		}
+	}
+	for _, bound := range result.Bounds {
+		for _, exposure := range bound.Allowances {
+			outflows = append(outflows, outflow{token: exposure.Token, amount: exposure.Most})
+		}
+	}
+	return outflows
+}
+
+// payoutsOf returns what contracts pay others on the accounts' behalf, which leaves no balance of ours.
+func payoutsOf(f *facts, result *job.Simulation) []outflow {
+	simulated := *f.job
+	simulated.Simulation = result
+	var outflows []outflow
+	for _, payout := range cost.Payouts(job.Facts{Job: &simulated, Network: f.state.Network, Policy: f.policy}) {
+		outflows = append(outflows, outflow{token: payout.Token, amount: payout.Amount})
 	}
 	return outflows
 }

@@ -35,6 +35,7 @@ func describeTokens(ctx context.Context, f *facts, result *job.Simulation) error
 			account.Approvals[i].Unlimited = known[approval.Asset].Unlimited(approval)
 		}
 	}
+	markUnlimitedExposures(result, known)
 	for _, token := range mentionedTokens(result) {
 		if info, ok := known[token.Asset]; ok {
 			*token = info.Describe(*token)

@@ -3,6 +3,8 @@
 package interop
 
 import (
+	"math/big"
+	"slices"
 	"testing"
 	"time"
 
@@ -134,4 +136,48 @@ func TestChangeHidesNoSlippage(t *testing.T) {
 	}
 	m.expectFinding(m.check(payingAtMost(500)), verdict.Reject, "swap-wide-slippage")
 	m.allowed(payingAtMost(262))
+}
+
+// A swap with a price limit can pay less than it names. What the Safe takes out of an escrow beside it was not bought.
+func TestOnlyWhatASwapPaidCountsAsBought(t *testing.T) {
+	const exactOutSingle = "exactOutputSingle((address,address,uint24,address,uint256,uint256,uint160))"
+	m := onMainnet(t)
+	m.deployFeeds()
+	token := m.newContract("VotesToken")
+	escrow := m.newContract("Escrow")
+	m.trust("Escrow", escrow)
+	m.trust("Friend", friend)
+	s := m.newSafe(safe141)
+	m.send(relayer, mintTo(token, s.address, dollars(1000)), mintTo(token, relayer.Address, dollars(100_000)))
+	s.propose(approve(usdc, swapRouter02, abi.MaxUint256), approve(token, escrow, dollars(1000)),
+		call(escrow, "lock(address,uint256)", token, dollars(1000))).execute()
+
+	// The pool prices one base unit of either token at one of the other, and the limit lets that move by a tenth.
+	pair := []common.Address{usdc, token}
+	priceLimit := sqrtPrice(big.NewInt(100), big.NewInt(90))
+	if token.Cmp(usdc) < 0 {
+		slices.Reverse(pair)
+		priceLimit = sqrtPrice(big.NewInt(90), big.NewInt(100))
+	}
+	m.send(relayer, approve(token, v3Positions, abi.MaxUint256),
+		call(v3Positions, createPool, pair[0], pair[1], poolFee, sqrtPrice(common.Big1, common.Big1)))
+	adding := func(amount *big.Int) gt.Tx {
+		return call(v3Positions, mintPosition, list{pair[0], pair[1], poolFee, -887_220, 887_220, amount, amount, 0, 0, relayer.Address, never})
+	}
+	m.send(relayer, adding(dollars(1)))
+	position := m.read(adding(dollars(90_000)))
+	m.send(relayer, adding(dollars(90_000)))
+
+	watch := m.startWatching(overWebSocket)
+	batch := s.propose(call(escrow, "release(address,address,uint256)", token, s.address, dollars(1000)),
+		call(swapRouter02, exactOutSingle, list{usdc, token, poolFee, s.address, dollars(1000), dollars(1020), priceLimit}))
+	m.allowed(batch)
+	m.send(relayer, call(v3Positions, decreaseLiquidity, list{position[0].Big(), position[1].Big(), 0, 0, never}))
+	batch.execute()
+	watch.catchUp()
+	if held := m.held(token, s.address); held.Cmp(dollars(1001)) > 0 {
+		t.Fatalf("the swap paid in full, and the Safe has %s", held)
+	}
+	m.expectOverLimit(s.propose(transfer(token, friend, dollars(1000))), verdict.Review, "default budget")
+	m.allowed(s.propose(transfer(token, friend, dollars(250))))
 }

@@ -46,6 +46,8 @@ type purchase struct {
 	pays, offered protocol.Outlays
 	// unread says why the orders cannot be read as a purchase, if they cannot.
 	unread string
+	// mayAskMore is set if the orders can ask, once the call is mined, for assets that a run leaves alone.
+	mayAskMore bool
 }
 
 const sellsNFT = "it sells an NFT, whose price cannot be checked"
@@ -59,7 +61,8 @@ func readCall(c *protocol.Call, function string) {
 	case strings.HasPrefix(function, "fulfillBasicOrder"):
 		basicPurchase(c, c.Arg("order")).state(c)
 	default:
-		var bought purchase
+		// These functions pass over an order that is not open.
+		bought := purchase{mayAskMore: strings.HasPrefix(function, "fulfillAvailable")}
 		for _, order := range protocol.ListOf(c.Arg("orders")) {
 			bought.add(c, order)
 		}
@@ -90,6 +93,7 @@ func (p *purchase) add(c *protocol.Call, order abi.Value) {
 	terms := order.Field("parameters")
 	if terms.Field("orderType").Big().Uint64() >= contractOrderType {
 		p.unread = "a contract sets the terms of its order"
+		p.mayAskMore = true
 		return
 	}
 	for _, asked := range terms.Field("consideration").Items() {
@@ -125,6 +129,9 @@ func (p purchase) state(c *protocol.Call) {
 	if p.unread != "" {
 		c.Say("Fill an order at Seaport")
 		c.MarkUnread(p.unread)
+		if p.mayAskMore {
+			c.Unbounded("an order at Seaport that can ask for more once it is mined than in its simulation")
+		}
 		return
 	}
 	p.pays.Add(c.Network.NativeToken(), c.Value)

@@ -215,6 +215,19 @@ contract BillingToken is ERC20("Billing", "BILL") {
 
 /// Takes all that it is allowed of a token from whoever sent the transaction.
 contract Collector {
+    uint256 due;
+    uint256 rounds;
+
+    function bill(uint256 amount) external {
+        due = amount;
+    }
+
+    function collectDue(IERC20 token) external {
+        rounds++;
+        uint256 allowed = token.allowance(msg.sender, address(this));
+        if (due > 0 && due <= allowed) token.transferFrom(msg.sender, address(this), due);
+    }
+
     function collect(IERC20 token) external {
         uint256 allowed = token.allowance(tx.origin, address(this));
         if (allowed > 0) token.transferFrom(tx.origin, address(this), allowed);
