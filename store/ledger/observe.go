@@ -33,8 +33,6 @@ type Evidence struct {
 	WatchedSince map[common.Address]uint64
 	// CoinSeenSince is the block after which those bookings take in all of the coin, and not only what balances show.
 	CoinSeenSince uint64
-	// HasNoCloseWatcher is set where no block watcher will soon say which transactions were mined.
-	HasNoCloseWatcher bool
 }
 
 // Observe ends the reservations that a block shows to be dead.
@@ -103,7 +101,6 @@ func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence 
 	}
 	if isStillUsable && (r.IsUnbound() || !r.IsPresumedUsed()) {
 		// It may be partly used, or have been prolonged, but more can still leave. So all of it stays reserved.
-		l.presumeDrawn(r, evidence)
 		return
 	}
 	switch {
@@ -202,15 +199,6 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 		if member.State == Authorised {
 			l.setState(entry, member, Consumed, nil)
 		}
-	}
-}
-
-// presumeDrawn takes a draw on a loan that named no nonce for mined, once its wallet has sent something and no watcher can say what.
-// Otherwise every loan would stop the next step on it until its verdict had expired. What the request spends stays reserved.
-func (l *Ledger) presumeDrawn(r *Reservation, evidence Evidence) {
-	if evidence.HasNoCloseWatcher && r.IsUnbound() && len(r.Checks) > 0 && slices.ContainsFunc(r.Holds, isOnLoan) {
-		r.Holds = slices.DeleteFunc(r.Holds, isOnLoan)
-		l.putReservation(r)
 	}
 }
 

@@ -146,6 +146,8 @@ var dailyCases = []dailyCase{
 		d.does(call(permit2, "invalidateUnorderedNonces(uint256,uint256)", 0, 1<<nonce))
 	}},
 	{operation: 15, name: "supply, borrow, repay all and withdraw all", calls: func(d *dailyRun) {
+		// These requests name no nonce, so only the watcher can tell that one draw on the loan is mined before the next.
+		d.watched = true
 		supply := supplyToAave(usdc, dollars(50_000), d.me)
 		borrow := borrowFromAave(dai, ether(10_000), d.me)
 		repay := func(amount *big.Int) gt.Tx { return repayToAave(dai, amount, d.me) }

@@ -90,7 +90,6 @@ func timeOf(block *chain.Header) time.Time { return time.Unix(int64(block.Time),
 func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) error {
 	evidence.Block = uint64(block.Number)
 	evidence.Time = timeOf(block)
-	evidence.HasNoCloseWatcher = !l.hasCloseWatcher(evidence.ChainID)
 	var checks []chain.UseCheck
 	for _, r := range reservations {
 		evidence.Reservations = append(evidence.Reservations, r.Key)

@@ -157,18 +157,10 @@ func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Head
 	}
 }
 
-// longestWait is how long a request may wait for the block watcher.
-const longestWait = 6 * time.Second
-
-// hasCloseWatcher reports whether a block watcher runs, and polls often enough to be waited for.
-func (l *Lookout) hasCloseWatcher(chainID uint64) bool {
-	return len(l.progressOn(chainID).Since) > 0 && l.Chains[chainID].Network.Poll < longestWait
-}
-
-// AwaitWatcher implements sign.Lookout.
+// AwaitWatcher implements sign.Lookout. It does not wait for a watcher that polls too seldom to arrive in time.
 func (l *Lookout) AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bool) {
-	const pause = 20 * time.Millisecond
-	if !l.hasCloseWatcher(chainID) {
+	const longestWait, pause = 6 * time.Second, 20 * time.Millisecond
+	if l.Chains[chainID].Network.Poll >= longestWait {
 		return false
 	}
 	deadline := time.Now().Add(longestWait)
