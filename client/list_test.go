@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,12 +64,12 @@ func TestListsRunOverPagesAndKeepTheirFilters(t *testing.T) {
 		"until":          {verdict.Filter{Until: asked[0].CreatedAt}, ""},
 	} {
 		tc.filter.Wallet = &lister.Address
-		got := ""
+		var got strings.Builder
 		for _, v := range must(collect(guard.Verdicts(t.Context(), tc.filter))) {
-			got += v.Note
+			got.WriteString(v.Note)
 		}
-		if got != tc.want {
-			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		if got.String() != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got.String(), tc.want)
 		}
 	}
 

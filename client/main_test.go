@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/big"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -54,9 +55,10 @@ func withGuard(run func()) (err error) {
 		return err
 	}
 	defer node.Close()
-	wallets := ""
+	var wallets strings.Builder
 	for i, account := range []devnet.Account{wallet, lister, waiter, retrier, payer} {
-		wallets += fmt.Sprintf(`{name: w%d, address: %q, limits: [{asset: native, per_request: "1", per_day: "50"}]},`, i, account.Address)
+		const entry = `{name: w%d, address: %q, limits: [{asset: native, per_request: "1", per_day: "50"}]},`
+		fmt.Fprintf(&wallets, entry, i, account.Address)
 		if _, err := node.Send(ctx, devnet.Faucet, account.Address, devnet.Units(100, 18), nil); err != nil {
 			return err
 		}
@@ -64,7 +66,7 @@ func withGuard(run func()) (err error) {
 	const format = `chains: {local: {id: 1337, rpc: [%q], poll: 24h, safe_api: "off"}}
 wallets: [%s]
 trusted: [{name: supplier, address: %q}]`
-	cfg, err := config.Parse([]byte(gt.Config(format, node.URL, wallets, supplier)))
+	cfg, err := config.Parse([]byte(gt.Config(format, node.URL, wallets.String(), supplier)))
 	if err != nil {
 		return err
 	}

@@ -214,13 +214,13 @@ func TestLint(t *testing.T) {
 			`warning: never shown: "to, o.fee"; add fields, with "visible": "never" if that is meant`,
 		},
 	} {
-		got := ""
+		var got strings.Builder
 		text := contractDescriptor(`'f(address to,(uint8 n,uint8 fee) o)': {'intent': 'F', ` + tc.format + `}`)
 		for _, p := range Lint(folder("d.json", text), "d.json") {
-			got += strings.NewReplacer("d.json: ", "", "f(address,(uint8,uint8)): ", "").Replace(p.String())
+			got.WriteString(strings.NewReplacer("d.json: ", "", "f(address,(uint8,uint8)): ", "").Replace(p.String()))
 		}
-		if got != tc.want {
-			t.Errorf("got %s, want %s", got, tc.want)
+		if got.String() != tc.want {
+			t.Errorf("got %s, want %s", got.String(), tc.want)
 		}
 	}
 }

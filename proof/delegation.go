@@ -25,7 +25,7 @@ type delegationBody struct {
 	Subject struct {
 		ID    string             `json:"id"`
 		Terms terms              `json:"delegation"`
-		Other map[string]unknown `json:",embed"`
+		Other map[string]unknown `json:",embed"` //nolint:staticcheck // The linter knows an older name of this option.
 	} `json:"credentialSubject"`
 	Status *statusEntry `json:"credentialStatus,omitzero"`
 }
@@ -45,7 +45,7 @@ type terms struct {
 		Audience  oneOrMore          `json:"audience"`
 		NotBefore *int64             `json:"notBefore,omitzero"`
 		NotAfter  *int64             `json:"notAfter,omitzero"`
-		Other     map[string]unknown `json:",embed"`
+		Other     map[string]unknown `json:",embed"` //nolint:staticcheck // The linter knows an older name of this option.
 	} `json:"constraints"`
 }
 

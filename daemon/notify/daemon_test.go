@@ -46,11 +46,12 @@ func TestDaemonDeliversItsBacklog(t *testing.T) {
 	h := home.Home(t.TempDir())
 	node := gt.StartNode(t, devnet.Options{})
 	configWith := func(services ...*service) string {
-		text := gt.LocalConfig(node.URL) + "notify:\n"
+		var text strings.Builder
+		text.WriteString(gt.LocalConfig(node.URL) + "notify:\n")
 		for _, s := range services {
-			text += fmt.Sprintf("  - %s\n", s.item())
+			fmt.Fprintf(&text, "  - %s\n", s.item())
 		}
-		return text
+		return text.String()
 	}
 	byCommand := func(configText string) string {
 		cfg := parseConfig(t, configText)

@@ -45,7 +45,8 @@ func boundedNote(in Input, r job.Reading) verdict.Finding {
 	for _, bound := range in.BoundsOf(r) {
 		for _, exposure := range bound.Allowances {
 			if exposure.Most.Sign() > 0 {
-				counted = append(counted, fmt.Sprintf("the %s that %s can take", exposure.Quantity(exposure.Most), in.Name(exposure.Spender)))
+				most := exposure.Quantity(exposure.Most)
+				counted = append(counted, fmt.Sprintf("the %s that %s can take", most, in.Name(exposure.Spender)))
 			}
 		}
 	}

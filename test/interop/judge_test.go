@@ -5,6 +5,7 @@ package interop
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -34,22 +35,23 @@ func (m *mainnet) startGuard(node, chainKeys string) {
 
 // configText takes further keys of the chain's entry.
 func (m *mainnet) configText(node, chainKeys string) string {
-	config := fmt.Sprintf(`chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, node, chainKeys)
+	var config strings.Builder
+	fmt.Fprintf(&config, `chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}}`, node, chainKeys)
 	for key, entries := range map[string][]object{"wallets": m.wallets, "safes": m.safes, "trusted": m.trusted} {
 		if entries != nil {
-			config += fmt.Sprintf("\n%s: %s", key, gt.JSON(m.t, entries))
+			fmt.Fprintf(&config, "\n%s: %s", key, gt.JSON(m.t, entries))
 		}
 	}
 	if m.policy != nil {
-		config += fmt.Sprintf("\npolicy: %s", gt.JSON(m.t, m.policy))
+		fmt.Fprintf(&config, "\npolicy: %s", gt.JSON(m.t, m.policy))
 	}
 	if m.blocked != nil {
-		config += fmt.Sprintf("\nblocked: %s", gt.JSON(m.t, m.blocked))
+		fmt.Fprintf(&config, "\nblocked: %s", gt.JSON(m.t, m.blocked))
 	}
 	if m.hasGate {
-		config += "\ngate: {enabled: true, hold: off}"
+		config.WriteString("\ngate: {enabled: true, hold: off}")
 	}
-	return gt.Config("%s", config)
+	return gt.Config("%s", config.String())
 }
 
 // check asks for a verdict, and holds it to the proposal's wallet and digest.

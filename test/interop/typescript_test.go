@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -145,10 +146,10 @@ func typedVerdicts(m *mainnet) []byte {
 
 func TestTypeScriptAdaptersNeedOnlyTheirOwnPeer(t *testing.T) {
 	for peer, subpaths := range map[string][]string{"viem": {"viem", "smart-account"}, "ethers": {"ethers"}, "@x402": {"x402"}} {
-		var script string
+		var script strings.Builder
 		for _, subpath := range subpaths {
-			script += `import "@clearwatch/client/` + subpath + `";`
+			script.WriteString(`import "@clearwatch/client/` + subpath + `";`)
 		}
-		runIn(t, newNodeProject(t, peer), "node", "--input-type", "module", "--eval", script)
+		runIn(t, newNodeProject(t, peer), "node", "--input-type", "module", "--eval", script.String())
 	}
 }

@@ -5,6 +5,7 @@ package interop
 import (
 	"fmt"
 	"math/big"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
@@ -60,11 +61,12 @@ func sqrtPrice(amount0, amount1 *big.Int) *big.Int {
 }
 
 func v3Path(tokens ...common.Address) string {
-	path := tokens[0].Hex()
+	var path strings.Builder
+	path.WriteString(tokens[0].Hex())
 	for _, token := range tokens[1:] {
-		path += fmt.Sprintf("%06x%x", poolFee, token)
+		fmt.Fprintf(&path, "%06x%x", poolFee, token)
 	}
-	return path
+	return path.String()
 }
 
 func (a anvil) exactInput(path string, amount, minimum *big.Int) []byte {

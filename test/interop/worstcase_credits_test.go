@@ -162,7 +162,8 @@ func TestOnlyWhatASwapPaidCountsAsBought(t *testing.T) {
 	m.send(relayer, approve(token, v3Positions, abi.MaxUint256),
 		call(v3Positions, createPool, pair[0], pair[1], poolFee, sqrtPrice(common.Big1, common.Big1)))
 	adding := func(amount *big.Int) gt.Tx {
-		return call(v3Positions, mintPosition, list{pair[0], pair[1], poolFee, -887_220, 887_220, amount, amount, 0, 0, relayer.Address, never})
+		terms := list{pair[0], pair[1], poolFee, -887_220, 887_220, amount, amount, 0, 0, relayer.Address, never}
+		return call(v3Positions, mintPosition, terms)
 	}
 	m.send(relayer, adding(dollars(1)))
 	position := m.read(adding(dollars(90_000)))

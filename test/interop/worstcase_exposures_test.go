@@ -4,10 +4,12 @@ package interop
 
 import (
 	"math/big"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -60,8 +62,11 @@ func TestAnOrderThatIsPassedOverHasNoBound(t *testing.T) {
 	m.send(w.Account, approve(usdc, seaConduit, abi.MaxUint256))
 	filling := func(asked ...any) proposal {
 		var none common.Hash
-		order := list{list{stranger, nil, list{}, list(asked), 0, 0, never, none, 0, none, len(asked)}, nil}
-		tx := gt.Tx{To: seaport, Data: calldata(fulfillAvailable, list{order}, list{}, list{}, none, 1)}
+		order := list{list{stranger, nil, list{}, asked, 0, 0, never, none, 0, none, len(asked)}, nil}
+		// geth cannot parse a list of lists of tuples, but any empty list has the same encoding.
+		parsable := strings.ReplaceAll(fulfillAvailable, "(uint256,uint256)[][]", "uint256[]")
+		encoded := calldata(parsable, list{order}, list{}, list{}, none, 1)
+		tx := gt.Tx{To: seaport, Data: append(crypto.Keccak256([]byte(fulfillAvailable))[:4], encoded[4:]...)}
 		return w.propose(tx.Paying(milliether(1)))
 	}
 	payment := func(amount int64) list { return list{1, usdc, 0, dollars(amount), dollars(amount), stranger} }

@@ -79,12 +79,12 @@ func TestApprovalChecksAgain(t *testing.T) {
 	takesAll := guard.Check(t, gt.Call(drainer, "claimAirdrop()"))
 	node.Do(t, usdc, mint, wallet, dollars(500))
 	takesMore := settle(t, guard, takesAll, true)
-	gt.Expect(t, takesMore, review, "verdict-stale", "metadata-untrusted")
+	gt.Expect(t, takesMore, review, "verdict-stale", "spend-limit", "metadata-untrusted")
 	if !strings.Contains(takesMore.Findings[0].Message, "-1500 USDC, not -1000 USDC") {
 		t.Errorf("findings = %+v", takesMore.Findings)
 	}
 	node.Mine()
-	gt.Expect(t, settle(t, guard, takesMore, true), safe, "operator-approved", "metadata-untrusted")
+	gt.Expect(t, settle(t, guard, takesMore, true), safe, "operator-approved", "spend-limit", "metadata-untrusted")
 
 	open := guard.Check(t, gt.Call(drainer, "claimAirdrop()"))
 	node.Do(t, usdc, approve, drainer, 0)

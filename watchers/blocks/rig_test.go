@@ -136,16 +136,17 @@ func (r *rig) reaches(state watchers.State, detail string) {
 func (r *rig) Pending(context.Context, uint64, chain.Transaction) error { return nil }
 
 func (r *rig) Mined(_ context.Context, _ uint64, block watchers.Block) error {
-	event := fmt.Sprint(uint64(block.Number))
+	var event strings.Builder
+	fmt.Fprint(&event, uint64(block.Number))
 	for _, tx := range block.Txs {
-		event += " " + tx.Transaction.Hash.Hex()
+		event.WriteString(" " + tx.Transaction.Hash.Hex())
 		if tx.Receipt.BlockHash != block.Hash || tx.Receipt.GasUsed == 0 {
 			r.Errorf("block %d came with the receipt %+v", block.Number, tx.Receipt)
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.events = append(r.events, event)
+	r.events = append(r.events, event.String())
 	return r.refuse
 }
 

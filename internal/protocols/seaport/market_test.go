@@ -18,7 +18,7 @@ func TestPurchases(t *testing.T) {
 		{Name: "at the worse end of an auction", Terms: []string{"route", "gives 100 USDC"}},
 		{Name: "a quarter, for a stranger", Terms: []string{"route", "gives 100 USDC", "credits 0x55"}},
 		{Name: "an order that also asks for an NFT", Terms: []string{"open"}},
-		{Name: "a contract's order", Terms: []string{"open"}},
+		{Name: "a contract's order", Terms: []string{"open", "unbounded"}},
 		{Name: "several orders", Terms: []string{"route", "gives 100 USDC"}},
 		{
 			Name:    "all are cancelled",
