@@ -9,12 +9,12 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-func (g Guard) listAlerts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
+func (g Guard) listAlerts(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
 	filter, err := request.ParseAlertFilter(input, g.Service.Chains())
 	if err != nil {
 		return nil, err
 	}
-	page, err := g.Store.Alerts(filter)
+	page, err := g.Service.Alerts(ctx, filter)
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func (g Guard) read(ctx context.Context, uri string) (string, error) {
 	if !isVerdict {
 		return "", unknown
 	}
-	sealed, err := g.Store.Verdict(id)
+	sealed, err := g.Service.Verdict(ctx, request.VerdictQuery{ID: id})
 	if errors.Is(err, store.ErrNotFound) {
 		return "", unknown
 	}
@@ -73,8 +73,8 @@ func (e invalidParamsError) JSONRPCError() mcp.JSONRPCError {
 	return mcp.JSONRPCError{Error: mcp.NewJSONRPCErrorDetails(mcp.INVALID_PARAMS, string(e), nil)}
 }
 
-func (g Guard) resources(context.Context) (list []mcp.Resource, _ error) {
-	page, err := g.listedVerdicts(verdict.Filter{Paging: verdict.Paging{Limit: request.DefaultLimit}})
+func (g Guard) resources(ctx context.Context) (list []mcp.Resource, _ error) {
+	page, err := g.listedVerdicts(ctx, verdict.Filter{Paging: verdict.Paging{Limit: request.DefaultLimit}})
 	for _, item := range page.Items {
 		list = append(list, mcp.NewResource(verdictsURI+"/"+item.ID, "verdict "+item.ID,
 			mcp.WithResourceDescription(string(item.Decision)+": "+item.Summary), mcp.WithMIMEType(jsonType)))

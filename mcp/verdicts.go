@@ -18,6 +18,7 @@ type listedVerdict struct {
 	Seq        uint64            `json:"seq"`
 	CreatedAt  time.Time         `json:"createdAt"`
 	Supersedes string            `json:"supersedes,omitempty"`
+	Agent      string            `json:"agent,omitempty"`
 	Source     verdict.Source    `json:"source"`
 	ChainID    uint64            `json:"chainId"`
 	Wallet     *common.Address   `json:"wallet"`
@@ -36,20 +37,20 @@ func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawM
 	return g.Service.Verdict(ctx, query)
 }
 
-func (g Guard) listVerdicts(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
+func (g Guard) listVerdicts(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
 	filter, err := request.ParseFilter(input, g.Service.Chains())
 	if err != nil {
 		return nil, err
 	}
-	page, err := g.listedVerdicts(filter)
+	page, err := g.listedVerdicts(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(page)
 }
 
-func (g Guard) listedVerdicts(filter verdict.Filter) (verdict.Page[listedVerdict], error) {
-	page, err := g.Store.Verdicts(filter)
+func (g Guard) listedVerdicts(ctx context.Context, filter verdict.Filter) (verdict.Page[listedVerdict], error) {
+	page, err := g.Service.Verdicts(ctx, filter)
 	listedVerdicts := verdict.Page[listedVerdict]{Items: make([]listedVerdict, len(page.Items)), Next: page.Next}
 	for i, sealed := range page.Items {
 		item := &listedVerdicts.Items[i]

@@ -73,4 +73,5 @@ func (pending *pendingJob) restoreOwnerFields(j *job.Job) {
 	j.RetryOnFailure = pending.job.RetryOnFailure
 	j.Share = pending.job.Share
 	j.Quota = pending.job.Quota
+	j.Agent = pending.job.Agent
 }

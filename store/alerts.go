@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 
+	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/proof"
@@ -80,9 +81,9 @@ func (tx Tx) CountAlert(alert verdict.Alert, block uint64, times int) error {
 	return errors.Join(tx.AddAlert(alert), tx.SetCursor(tallyKey(alert.ID), counted))
 }
 
-// Alerts returns a page of alerts, newest first, each with its count as it is now.
-func (s *Store) Alerts(filter verdict.AlertFilter) (verdict.Page[json.RawMessage], error) {
-	page, err := s.page(Alerts, query{terms: alertTerms(filter), since: filter.Since, until: filter.Until, Paging: filter.Paging})
+// Alerts returns a page of alerts, newest first, each with its count as it is now. If wallets are given, it has only those about one of them.
+func (s *Store) Alerts(filter verdict.AlertFilter, among ...common.Address) (verdict.Page[json.RawMessage], error) {
+	page, err := s.page(Alerts, query{terms: alertTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging})
 	if err != nil {
 		return page, err
 	}

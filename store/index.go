@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -19,7 +20,9 @@ type indexEntry struct {
 
 // query selects the records that have all its terms.
 type query struct {
-	terms        []string
+	terms []string
+	// among, unless it is empty, leaves out the records that are about none of these wallets.
+	among        []common.Address
 	since, until time.Time
 	verdict.Paging
 }
@@ -71,6 +74,10 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 	if q.Before > 0 {
 		high = min(high, q.Before-1)
 	}
+	var walletTerms []string
+	for _, wallet := range q.among {
+		walletTerms = append(walletTerms, filterTerms(verdict.Filter{Wallet: &wallet})...)
+	}
 	cursor := l.terms(tx).Cursor()
 	return func(yield func(uint64) bool) {
 		// Each term in turn pulls the candidate down to its own next record, so
@@ -80,6 +87,9 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 			for _, term := range q.terms {
 				seq = atOrBelow(cursor, term, seq)
 			}
+			if len(walletTerms) > 0 {
+				seq = anyAtOrBelow(cursor, walletTerms, seq)
+			}
 			if seq == candidate {
 				if !yield(seq) {
 					return
@@ -88,6 +98,14 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 			}
 		}
 	}
+}
+
+// anyAtOrBelow returns the highest seq up to limit that has one of the terms, or zero.
+func anyAtOrBelow(cursor *bolt.Cursor, terms []string, limit uint64) (seq uint64) {
+	for _, term := range terms {
+		seq = max(seq, atOrBelow(cursor, term, limit))
+	}
+	return seq
 }
 
 // atOrBelow returns the highest seq up to limit that has the term, or zero.

@@ -68,9 +68,9 @@ func (s *Store) Verdict(id string) (sealed json.RawMessage, err error) {
 	return sealed, err
 }
 
-// Verdicts returns a page of verdicts, newest first.
-func (s *Store) Verdicts(filter verdict.Filter) (verdict.Page[json.RawMessage], error) {
-	return s.page(Verdicts, query{terms: filterTerms(filter), since: filter.Since, until: filter.Until, Paging: filter.Paging})
+// Verdicts returns a page of verdicts, newest first. If wallets are given, it has only those about one of them.
+func (s *Store) Verdicts(filter verdict.Filter, among ...common.Address) (verdict.Page[json.RawMessage], error) {
+	return s.page(Verdicts, query{terms: filterTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging})
 }
 
 // AllVerdicts yields every verdict that a filter selects, newest first. It holds no transaction open meanwhile.

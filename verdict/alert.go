@@ -20,6 +20,8 @@ type Alert struct {
 	ChainID   uint64          `json:"chainId"`
 	Wallet    *common.Address `json:"wallet,omitempty"`
 	VerdictID string          `json:"verdictId,omitempty"`
+	// Agent is the name of the agent whose request the alert is about, if there is one.
+	Agent string `json:"agent,omitempty"`
 	// Count and LastAt are set once the alert's cause has come up more than once.
 	Count  int       `json:"count,omitzero"`
 	LastAt time.Time `json:"lastAt,omitzero"`

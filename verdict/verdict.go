@@ -22,6 +22,9 @@ type Verdict struct {
 	ExpiresAt  time.Time `json:"expiresAt"`
 	Supersedes string    `json:"supersedes,omitempty"` // the id of the verdict that this one settles
 
+	// Agent is the name of the agent that asked, here or in the verdict from which this one follows. It is empty if none did.
+	Agent string `json:"agent,omitempty"`
+
 	Source  Source          `json:"source"`
 	ChainID uint64          `json:"chainId"`
 	Wallet  *common.Address `json:"wallet"` // nil when the sender is unknown

@@ -94,7 +94,9 @@ func (a *Access) Only(next http.Handler, roles ...home.Role) http.Handler {
 			writeError(w, http.StatusForbidden, fmt.Errorf("the %s's token may not do this", role))
 			return
 		}
-		r = r.WithContext(guard.WithName(r.Context(), string(role)))
+		if role == home.Agent {
+			r = r.WithContext(guard.WithScope(r.Context(), guard.Scope{Agent: guard.DefaultAgent}))
+		}
 		size, err := a.limits[role].uploads.receive(w, r)
 		if err != nil {
 			w.Header().Set("Connection", "close")

@@ -43,6 +43,8 @@ func (s *Server) writeFailure(w http.ResponseWriter, r *http.Request, err error)
 	switch {
 	case errors.Is(err, request.ErrTooLarge):
 		writeError(w, http.StatusRequestEntityTooLarge, err)
+	case errors.Is(err, guard.ErrOutOfScope):
+		writeError(w, http.StatusForbidden, err)
 	case isBadInput:
 		writeError(w, http.StatusBadRequest, err)
 	case errors.Is(err, store.ErrNotFound):

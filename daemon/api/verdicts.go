@@ -49,7 +49,7 @@ func (s *Server) listVerdicts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Store.Verdicts(filter)
+	return s.Service.Verdicts(r.Context(), filter)
 }
 
 func (s *Server) listAlerts(r *http.Request) (any, error) {
@@ -61,7 +61,7 @@ func (s *Server) listAlerts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Store.Alerts(filter)
+	return s.Service.Alerts(r.Context(), filter)
 }
 
 func (s *Server) audit(r *http.Request) (any, error) {

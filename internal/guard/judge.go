@@ -40,7 +40,7 @@ func (g *Service) Proposed(ctx context.Context, proposal verdict.Request, queue 
 
 // Recheck judges an open verdict's request again. A new verdict supersedes it only if the findings have changed.
 func (g *Service) Recheck(ctx context.Context, v *verdict.Verdict) (json.RawMessage, error) {
-	return g.judgeWithRetries(ctx, job.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID})
+	return g.judgeWithRetries(ctx, job.Job{Source: verdict.Recheck, Request: v.Request, Rechecks: v.ID, Agent: v.Agent})
 }
 
 // judgeWithRetries is for jobs that nobody waits for, so there is time to try again after a node's passing failure.

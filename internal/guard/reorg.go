@@ -71,5 +71,6 @@ func (s Sightings) reportIfStale(chainID uint64, v *verdict.Verdict, canonical c
 	alert := verdict.NewAlert("stale "+v.ID, verdict.AlertVerdictStale, verdict.Warning, chainID, message)
 	alert.Wallet = v.Wallet
 	alert.VerdictID = v.ID
+	alert.Agent = v.Agent
 	return s.Service.store.Raise(alert)
 }

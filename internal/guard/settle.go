@@ -39,6 +39,7 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 		ID:      jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve)),
 		Source:  verdict.ByOperator,
 		Request: v.Request,
+		Agent:   v.Agent,
 		Settles: &job.Settlement{VerdictID: id, Approve: approve},
 	})
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -17,21 +18,11 @@ const operatorName = "operator"
 // addedName stands for the addresses that agents have had watched. An agent could name a busy one, so they share a quota.
 const addedName = "watcher of added addresses"
 
-type nameKey struct{}
-
-// WithName says whose token came with a request. A request with no name comes from the operator's console.
-func WithName(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, nameKey{}, name)
-}
-
 // shareOf returns the caller and the wallet whose share of the pipeline a job runs on.
 func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
-	share := fair.Share{Caller: operatorName}
-	name, isNamed := ctx.Value(nameKey{}).(string)
+	share := fair.Share{Caller: cmp.Or(ScopeOf(ctx).Agent, operatorName)}
 	if !j.Source.CanAuthorise() {
 		share.Caller = "watcher " + string(j.Source)
-	} else if isNamed {
-		share.Caller = name
 	}
 	wallet := j.Wallet()
 	if j.Sent != nil && !j.Source.CanAuthorise() && g.Policy().OnlyWatches(j.Subject.ChainID, *wallet) {
@@ -50,6 +41,9 @@ func (g *Service) submit(ctx context.Context, j *job.Job) (json.RawMessage, erro
 	isForAddedAddress := j.Share.Caller == addedName
 	if !isAskedByAgent && !isForAddedAddress {
 		return g.pipeline.Judge(ctx, j)
+	}
+	if isAskedByAgent {
+		j.Agent = j.Share.Caller
 	}
 	j.Quota = g.storage.PerDay
 	var sealed json.RawMessage

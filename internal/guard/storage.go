@@ -64,6 +64,7 @@ func (g *Service) alertQuota(j *job.Job) {
 	}
 	alert := verdict.NewAlert(event, verdict.AlertStorageLimit, verdict.Warning, j.Subject.ChainID, message)
 	alert.Remedy = remedy
+	alert.Agent = j.Agent
 	if err := g.store.Raise(alert); err != nil {
 		g.quotaAlerts.Delete(caller)
 		g.pipeline.Log.Error("an alert could not be stored", "err", err)

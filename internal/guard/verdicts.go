@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -13,27 +12,26 @@ import (
 
 // Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
 func (g *Service) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
+	sealed, err := g.readVerdict(ctx, query.ID)
+	if err != nil {
+		return nil, err
+	}
 	if query.State {
-		_, err := g.store.Verdict(query.ID)
-		status, statusErr := g.Status(query.ID)
-		if err := cmp.Or(err, statusErr); err != nil {
+		status, err := g.Status(query.ID)
+		if err != nil {
 			return nil, err
 		}
 		return json.Marshal(status)
 	}
 	if query.Wait == nil {
-		return g.store.Verdict(query.ID)
+		return sealed, nil
 	}
-	return g.awaitOutcome(ctx, query.ID, *query.Wait)
+	return g.awaitOutcome(ctx, sealed, *query.Wait)
 }
 
 // awaitOutcome returns the newest of a verdict and those that supersede it. While
 // that asks for review, it waits up to the given time for the operator.
-func (g *Service) awaitOutcome(ctx context.Context, id string, wait time.Duration) (json.RawMessage, error) {
-	sealed, err := g.store.Verdict(id)
-	if err != nil {
-		return nil, err
-	}
+func (g *Service) awaitOutcome(ctx context.Context, sealed json.RawMessage, wait time.Duration) (json.RawMessage, error) {
 	timeUp := time.After(wait)
 	for {
 		var current verdict.Verdict

@@ -42,6 +42,8 @@ type Job struct {
 	Share fair.Share
 	// Quota is how many bytes the job's caller may store in a day, or zero for no limit. Only the owner knows it.
 	Quota int64 `json:"-"`
+	// Agent is the name of the agent that asks, or that asked for the verdict which is settled or rechecked. Only the owner knows it.
+	Agent string `json:"-"`
 
 	Done     []string  // the stages that finished
 	Failures []Failure // the stages that could not

@@ -38,6 +38,7 @@ func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
 	alert.CreatedAt = v.CreatedAt
 	alert.Wallet = v.Wallet
 	alert.VerdictID = v.ID
+	alert.Agent = v.Agent
 	if isRepeatable {
 		return tx.CountAlert(alert, uint64(in.Mined().Block.Number), 1)
 	}

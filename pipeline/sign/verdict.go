@@ -28,6 +28,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 		Effects:    in.Run().Effects(),
 		Evidence:   evidenceOf(in, version),
 	}
+	v.Agent = in.Agent
 	v.Summary += worthInWords(in)
 	if in.Source == verdict.FromSafe {
 		v.ExpiresAt = never

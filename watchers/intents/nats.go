@@ -64,7 +64,7 @@ func (r *Responder) receive(message *nats.Msg) {
 		reply(message, nil, err)
 		return
 	}
-	ctx := guard.WithCaller(guard.WithName(context.Background(), r.name), message.Header.Get)
+	ctx := guard.WithCaller(guard.WithScope(context.Background(), guard.Scope{Agent: r.name}), message.Header.Get)
 	r.inFlight.Go(func() {
 		defer release()
 		// As with HTTP, a panic costs one request and not the daemon.

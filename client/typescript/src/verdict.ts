@@ -24,6 +24,8 @@ export interface Verdict {
   expiresAt: Time;
   /** The earlier verdict on the same request. */
   supersedes?: string;
+  /** The name of the agent that asked. */
+  agent?: string;
   source: Source;
   chainId: number;
   /** The account whose assets are at stake, or null if the sender is unknown. */
