@@ -17,7 +17,7 @@ func (e *engine) openBus(tokens map[home.Role]string) (err error) {
 	e.bus, err = bus.Start(bus.Options{
 		Dir:             e.home.NATSDir(),
 		Listen:          e.natsListen,
-		AgentToken:      tokens[home.Agent],
+		Agents:          e.agents,
 		SubscriberToken: tokens[home.Subscriber],
 		Log:             e.log,
 	})
@@ -54,10 +54,9 @@ func (e *engine) startFeeds(ctx context.Context) error {
 	return nil
 }
 
-// startIntents answers agents over NATS, under the same limits as their token has over HTTP.
+// startIntents answers agents over NATS.
 func (e *engine) startIntents() error {
-	admit := func(size int) (func(), error) { return e.server.Access.Admit(home.Agent, size) }
-	responder, err := intents.Respond(e.server.Service, e.log, e.bus.Intents, string(home.Agent), admit)
+	responder, err := intents.Respond(e.server.Service, e.log, e.bus.Intents, e.bus.IntentsSubject(), e.admitIntent)
 	if err != nil {
 		return err
 	}

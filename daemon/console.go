@@ -15,6 +15,7 @@ func (e *engine) routesWithConsole() *http.ServeMux {
 		Store:     e.store,
 		Identity:  e.identity,
 		Authority: e.authority,
+		Agents:    e.agents,
 		Status:    e.currentStatus,
 		Log:       e.log,
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/bus"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -55,6 +56,7 @@ type engine struct {
 	metrics   *metrics.Metrics
 	authority *authority.Authority
 	watchlist *authority.Watchlist
+	agents    *agents.Registry
 	policy    policy.Current
 	closing   chan struct{} // closed when stop begins
 	server    *api.Server
@@ -75,6 +77,9 @@ func (e *engine) start(ctx context.Context) (err error) {
 		return err
 	}
 	if err := e.openState(); err != nil {
+		return err
+	}
+	if err := e.openAgents(tokens[home.Agent]); err != nil {
 		return err
 	}
 	e.openOFACList(ctx)
@@ -99,6 +104,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		Clock:    e.clock,
 		Storage:  e.config.Storage,
 		Closing:  e.closing,
+		Agents:   e.agents,
 	})
 	e.verifier = e.newVerifier(service)
 	e.server = e.newServer(service, tokens)

@@ -23,6 +23,7 @@ import (
 type LocalClient struct {
 	Home   home.Home
 	Role   home.Role
+	Token  string                         // presented in the place of the role's, if it is set
 	Config func() (*config.Config, error) // called only to become the owner
 	// ConfigPath is set if the command was told which config to use. An owner with another refuses it.
 	ConfigPath string
@@ -45,9 +46,9 @@ func (g *LocalClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	request.Header.Set(api.ConfigHeader, url.PathEscape(g.ConfigPath))
 	deadline := time.Now().Add(drainTime + 10*time.Second)
 	for {
-		response, ownerErr := askOwner(g.Home, g.Role, request)
-		if ownerErr == nil {
-			return response, nil
+		response, ownerErr := g.ask(request)
+		if ownerErr == nil || errors.Is(ownerErr, errNoToken) {
+			return response, ownerErr
 		}
 		if err := request.Context().Err(); err != nil {
 			return nil, err
@@ -63,6 +64,38 @@ func (g *LocalClient) RoundTrip(request *http.Request) (*http.Response, error) {
 			time.Sleep(ownerRetryInterval)
 		}
 	}
+}
+
+// errNoToken ends a request that asking again would not help.
+var errNoToken = errors.New("the home's token cannot be read")
+
+// ask makes one attempt. It reads the role's token each time, as that may have been replaced.
+func (g *LocalClient) ask(request *http.Request) (*http.Response, error) {
+	if g.Token != "" {
+		return askOwner(g.Home, g.Token, request)
+	}
+	token, err := g.Home.Token(g.Role)
+	if err == nil {
+		return askOwner(g.Home, token, request)
+	}
+	// An owner makes the missing tokens before it listens. So one that is still missing once the socket answers will stay so.
+	conn, err := g.Home.Dial(request.Context())
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.Close()
+	token, err = g.Home.Token(g.Role)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w; %s", errNoToken, err, howToReplace(g.Role))
+	}
+	return askOwner(g.Home, token, request)
+}
+
+func howToReplace(role home.Role) string {
+	if role == home.Agent {
+		return "the operator can make a new one with clearwatch agents rotate agent"
+	}
+	return "restart the process that owns the home for a new one"
 }
 
 // becomeOwner starts the engine in this process if the home is free, and reports whether it did.

@@ -40,7 +40,8 @@ func (e *engine) takeOver(ctx context.Context) error {
 			return err
 		}
 		// An owner that is starting or stopping does not answer, and is asked again.
-		if response, err := askOwner(e.home, home.Operator, request); err == nil {
+		token, _ := e.home.Token(home.Operator)
+		if response, err := askOwner(e.home, token, request); err == nil {
 			_ = response.Body.Close()
 		}
 		select {
@@ -53,11 +54,7 @@ func (e *engine) takeOver(ctx context.Context) error {
 
 // askOwner makes one attempt over the home's socket. It reads the whole answer,
 // so that one cut off by the owner's death is a failure too.
-func askOwner(h home.Home, role home.Role, original *http.Request) (*http.Response, error) {
-	token, err := h.Token(role)
-	if err != nil {
-		return nil, err
-	}
+func askOwner(h home.Home, token string, original *http.Request) (_ *http.Response, err error) {
 	request := original.Clone(original.Context())
 	request.Header.Set("Authorization", "Bearer "+token)
 	if original.GetBody != nil {

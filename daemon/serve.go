@@ -34,7 +34,7 @@ func (e *engine) newServer(service *guard.Service, tokens map[home.Role]string) 
 		Watchlist: e.watchlist,
 	}
 	return &api.Server{
-		Access:    api.NewAccess(tokens, e.config.RateLimit),
+		Access:    api.NewAccess(tokens, e.agents, e.config.RateLimit),
 		Service:   service,
 		Verifier:  e.verifier,
 		Store:     e.store,

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/store"
 )
 
@@ -57,10 +59,10 @@ func (e *engine) chainStatus(network *chain.Network) api.ChainStatus {
 	return status
 }
 
-func (e *engine) currentStatusJSON() (json.RawMessage, error) {
+func (e *engine) currentStatusJSON(ctx context.Context) (json.RawMessage, error) {
 	status, err := e.currentStatus()
 	if err != nil {
 		return nil, err
 	}
-	return jsonv2.Marshal(status)
+	return jsonv2.Marshal(status.Within(guard.ScopeOf(ctx)))
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/clearwatch/clearwatch/internal/guard"
 )
 
 // The paths that Handler serves.
@@ -24,8 +26,8 @@ type toolsetsKey struct{}
 
 // Handler serves the tools over streamable HTTP and SSE. The former keeps no sessions, so
 // a client outlives a restart. Tokens, Host and Origin are for the caller to check.
-func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
-	mcpServer := newServer(version, guard, func(ctx context.Context) Toolsets {
+func Handler(tools Guard, version string, log *slog.Logger) http.Handler {
+	mcpServer := newServer(version, tools, func(ctx context.Context) Toolsets {
 		chosen, _ := ctx.Value(toolsetsKey{}).(Toolsets)
 		return chosen
 	})
@@ -45,7 +47,7 @@ func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
 		server.WithStreamableHTTPLogger(log),
 	)
 	mux := http.NewServeMux()
-	mux.Handle(SSEPath, limitStreams(sse.SSEHandler(), guard.Service.Closing()))
+	mux.Handle(SSEPath, limitStreams(sse.SSEHandler(), tools.Service.Closing()))
 	mux.Handle(MessagesPath, sse.MessageHandler())
 	mux.Handle(StreamablePath, streamable)
 
@@ -59,10 +61,12 @@ func Handler(guard Guard, version string, log *slog.Logger) http.Handler {
 	})
 }
 
-// limitStreams bounds the open streams, and ends them when the guard stops, which would otherwise wait for them.
+// limitStreams bounds each caller's open streams. It ends them with their token, and when the guard stops, which would otherwise wait.
 func limitStreams(next http.Handler, closing <-chan struct{}) http.Handler {
-	var open atomic.Int32
+	var openByAgent sync.Map
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		counter, _ := openByAgent.LoadOrStore(guard.ScopeOf(r.Context()).Agent, new(atomic.Int32))
+		open := counter.(*atomic.Int32)
 		defer open.Add(-1)
 		if open.Add(1) > maxStreams {
 			http.Error(w, "over the limit of 256 open streams", http.StatusTooManyRequests)
@@ -76,11 +80,14 @@ func limitStreams(next http.Handler, closing <-chan struct{}) http.Handler {
 		watching.Go(func() {
 			select {
 			case <-closing:
-				// A client that has stopped reading holds the stream in a write, which no context ends.
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
-				cancel()
 			case <-ctx.Done():
+				if r.Context().Err() == nil {
+					return
+				}
 			}
+			// A client that has stopped reading holds the stream in a write, which no context ends.
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
+			cancel()
 		})
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})

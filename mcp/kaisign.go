@@ -158,14 +158,14 @@ func (g Guard) getPrompt(ctx context.Context, input json.RawMessage) (json.RawMe
 	return g.answer(ctx, g.Service.Check, input, func(j judgedVerdict) any { return j.promptAnswer() })
 }
 
-func (g Guard) putChunk(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
-	receipt, err := g.Service.PutChunk(input)
+func (g Guard) putChunk(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
+	receipt, err := g.Service.PutChunk(ctx, input)
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(receipt)
 }
 
-func (g Guard) prune(context.Context, json.RawMessage) (json.RawMessage, error) {
-	return json.Marshal(map[string]int{"prunedCount": g.Service.PruneChunks()})
+func (g Guard) prune(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
+	return json.Marshal(map[string]int{"prunedCount": g.Service.PruneChunks(ctx)})
 }

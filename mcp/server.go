@@ -37,7 +37,7 @@ const MaxMessage = 8 * request.MaxBytes
 type Guard struct {
 	Service  *guard.Service
 	Verifier *reverify.Verifier
-	Status   func() (json.RawMessage, error)
+	Status   func(context.Context) (json.RawMessage, error)
 	Store    *store.Store
 	Identity *proof.Identity
 

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,8 +11,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // arguments returns a call's arguments as they were sent. The decoded form has
@@ -29,7 +32,8 @@ func (g Guard) signed(t tool) server.ToolHandlerFunc {
 		var occasion proof.CallClaims
 		text, failure := g.runGated(ctx, t, arguments(call), &occasion)
 		if failure != nil {
-			text = explain(failure, &occasion)
+			// A call that was cut off says why, such as that its token has been revoked.
+			text = explain(cmp.Or(context.Cause(ctx), failure), &occasion)
 		}
 		result := &mcp.CallToolResult{
 			Content: []mcp.Content{mcp.NewTextContent(string(text))},
@@ -70,7 +74,8 @@ func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occa
 	if err != nil {
 		return nil, err
 	}
-	permit, err := g.Authority.Authorise(t.scope, proof.ToolCall{Name: t.name, Arguments: members}, defaultChain)
+	agent := cmp.Or(guard.ScopeOf(ctx).Agent, verdict.DefaultAgent)
+	permit, err := g.Authority.Authorise(agent, t.scope, proof.ToolCall{Name: t.name, Arguments: members}, defaultChain)
 	if err != nil {
 		return nil, err
 	}

@@ -63,6 +63,6 @@ func (g Guard) listedVerdicts(ctx context.Context, filter verdict.Filter) (verdi
 	return listedVerdicts, err
 }
 
-func (g Guard) getStatus(context.Context, json.RawMessage) (json.RawMessage, error) {
-	return g.Status()
+func (g Guard) getStatus(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
+	return g.Status(ctx)
 }

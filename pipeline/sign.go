@@ -74,4 +74,5 @@ func (pending *pendingJob) restoreOwnerFields(j *job.Job) {
 	j.Share = pending.job.Share
 	j.Quota = pending.job.Quota
 	j.Agent = pending.job.Agent
+	j.Allowed = pending.job.Allowed
 }

@@ -236,7 +236,7 @@ func TestFixtureCursorsAndTasks(t *testing.T) {
 
 	tasks := ok(f.Tasks())
 	f.same("tasks", list(len(tasks), tasks[0].ID, tasks[0].State), "[1 01a2ce3e-d421-7a06-88c3-6981b06bdc60 TASK_STATE_COMPLETED]")
-	task := decoded[a2a.Task](ok(f.Task(tasks[0].ID)))
+	task := decoded[a2a.Task](ok(f.Task(tasks[0].ID)).Body)
 	f.same("a task", list(task.ContextID, task.Artifacts[0].Name), "[01a2ce3e-d421-7a95-8553-f288f2c699f6 preview-result]")
 }
 

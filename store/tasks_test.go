@@ -25,8 +25,8 @@ func TestOldestTasksMakeRoom(t *testing.T) {
 	if len(tasks) != 3 || tasks[0].ID != "4" || tasks[2].ID != "2" {
 		t.Errorf("kept %+v", tasks)
 	}
-	if got, err := s.Task("2"); err != nil || !bytes.Equal(got, body) {
-		t.Errorf("read %d bytes of %d: %v", len(got), len(body), err)
+	if got, err := s.Task("2"); err != nil || !bytes.Equal(got.Body, body) {
+		t.Errorf("read %d bytes of %d: %v", len(got.Body), len(body), err)
 	}
 	if _, err := s.Task("1"); !errors.Is(err, ErrNotFound) {
 		t.Errorf("a dropped task gives %v", err)

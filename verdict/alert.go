@@ -53,6 +53,7 @@ const (
 	AlertTokenImpersonation AlertCode = "token-impersonation"
 	AlertUnexpectedOutflow  AlertCode = "unexpected-outflow"
 	AlertVerdictStale       AlertCode = "verdict-stale"
+	AlertWalletRefused      AlertCode = "wallet-refused"
 	AlertWatcherBlind       AlertCode = "watcher-blind"
 	AlertWatcherGap         AlertCode = "watcher-gap"
 	AlertWatcherRecovered   AlertCode = "watcher-recovered"

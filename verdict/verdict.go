@@ -50,6 +50,9 @@ type Verdict struct {
 	Proof    *Proof   `json:"proof,omitempty"`
 }
 
+// DefaultAgent is the name of the agent whose token is the home's agent.token.
+const DefaultAgent = "agent"
+
 // Lifetime is how long the state that a verdict read is taken to hold.
 const Lifetime = 5 * time.Minute
 

@@ -12,6 +12,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv/taskstore"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/store"
 )
 
@@ -26,7 +27,7 @@ const (
 // taskStore keeps the library's tasks in the store.
 type taskStore struct{ store *store.Store }
 
-func (t taskStore) Create(_ context.Context, task *a2a.Task) (taskstore.TaskVersion, error) {
+func (t taskStore) Create(ctx context.Context, task *a2a.Task) (taskstore.TaskVersion, error) {
 	body, err := json.Marshal(task)
 	if err != nil {
 		return taskstore.TaskVersionMissing, err
@@ -39,6 +40,7 @@ func (t taskStore) Create(_ context.Context, task *a2a.Task) (taskstore.TaskVers
 		ID:        string(task.ID),
 		ContextID: task.ContextID,
 		State:     string(task.Status.State),
+		Agent:     guard.ScopeOf(ctx).Agent,
 		At:        finishedAt,
 		Body:      body,
 	})
@@ -48,16 +50,16 @@ func (taskStore) Update(context.Context, *taskstore.UpdateRequest) (taskstore.Ta
 	return taskstore.TaskVersionMissing, fmt.Errorf("the task is finished: %w", a2a.ErrUnsupportedOperation)
 }
 
-func (t taskStore) Get(_ context.Context, id a2a.TaskID) (*taskstore.StoredTask, error) {
-	body, err := t.store.Task(string(id))
-	if errors.Is(err, store.ErrNotFound) {
+func (t taskStore) Get(ctx context.Context, id a2a.TaskID) (*taskstore.StoredTask, error) {
+	task, err := t.store.Task(string(id))
+	if errors.Is(err, store.ErrNotFound) || err == nil && !mayRead(ctx, task) {
 		return nil, a2a.ErrTaskNotFound
 	}
 	if err != nil {
 		return nil, err
 	}
 	stored := &taskstore.StoredTask{Version: onlyVersion}
-	return stored, json.Unmarshal(body, &stored.Task)
+	return stored, json.Unmarshal(task.Body, &stored.Task)
 }
 
 // List goes newest first. A page's token is the id of its last task.
@@ -70,7 +72,7 @@ func (t taskStore) List(ctx context.Context, query *a2a.ListTasksRequest) (*a2a.
 	if err != nil {
 		return nil, err
 	}
-	tasks = slices.DeleteFunc(tasks, func(task store.Task) bool { return !matches(query, task) })
+	tasks = slices.DeleteFunc(tasks, func(task store.Task) bool { return !mayRead(ctx, task) || !matches(query, task) })
 	page.TotalSize = len(tasks)
 	for _, task := range tasks {
 		isOnEarlierPage := query.PageToken != "" && task.ID >= query.PageToken
@@ -95,6 +97,12 @@ func (t taskStore) List(ctx context.Context, query *a2a.ListTasksRequest) (*a2a.
 		page.Tasks = append(page.Tasks, stored.Task)
 	}
 	return page, nil
+}
+
+// mayRead keeps an agent that has only some wallets to its own tasks.
+func mayRead(ctx context.Context, task store.Task) bool {
+	scope := guard.ScopeOf(ctx)
+	return !scope.IsLimited() || task.Agent == scope.Agent
 }
 
 // matches reports whether a task passes all of a query's filters.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"crypto/subtle"
 	"errors"
 	"fmt"
@@ -8,12 +9,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 )
@@ -22,12 +24,15 @@ import (
 // It is twice what the pipeline takes for one wallet, so that a flood for one leaves room for the others.
 const maxInFlight = 1024
 
-var errBadToken = errors.New("the token is missing or wrong; send one from the daemon's home as a Bearer token")
+var errBadToken = errors.New("the token is missing or wrong, or was revoked; send a current one as a Bearer token")
 
 // Access knows the tokens, and how much each may ask.
 type Access struct {
-	tokens map[home.Role]string
-	limits map[home.Role]*tokenLimits
+	tokens    map[home.Role]string
+	agents    *agents.Registry
+	perSecond float64
+	// limits has the *tokenLimits of each agent or other role, by its name, so a new token starts with what the old one has used.
+	limits sync.Map
 }
 
 // tokenLimits bounds what one token may use, on all interfaces together.
@@ -40,24 +45,27 @@ type tokenLimits struct {
 	uploads    uploadPool
 }
 
-// NewAccess gives each token its own limit of requests a second.
-func NewAccess(tokens map[home.Role]string, perSecond float64) *Access {
-	limits := map[home.Role]*tokenLimits{}
-	burst := int(math.Ceil(perSecond))
-	for role := range tokens {
-		limits[role] = &tokenLimits{
-			rate:       rate.NewLimiter(rate.Limit(perSecond), burst),
+// NewAccess gives each token its own limit of requests a second. The registry has the last word on the tokens of agents.
+func NewAccess(tokens map[home.Role]string, registry *agents.Registry, perSecond float64) *Access {
+	return &Access{tokens: tokens, agents: registry, perSecond: perSecond}
+}
+
+func (a *Access) limitsOf(name string) *tokenLimits {
+	limits, isKnown := a.limits.Load(name)
+	if !isKnown {
+		limits, _ = a.limits.LoadOrStore(name, &tokenLimits{
+			rate:       rate.NewLimiter(rate.Limit(a.perSecond), int(math.Ceil(a.perSecond))),
 			reads:      semaphore.NewWeighted(maxInFlight),
 			requests:   semaphore.NewWeighted(maxInFlight),
 			largeBytes: semaphore.NewWeighted(pipeline.MaxLargeBytes),
-		}
+		})
 	}
-	return &Access{tokens: tokens, limits: limits}
+	return limits.(*tokenLimits)
 }
 
-// Admit counts one request of a role, whose body of the given size has arrived in full, until release is called.
-func (a *Access) Admit(role home.Role, size int) (release func(), err error) {
-	limits := a.limits[role]
+// Admit counts one request of the named agent or role, whose body of the given size has arrived in full, until release is called.
+func (a *Access) Admit(name string, size int) (release func(), err error) {
+	limits := a.limitsOf(name)
 	if !limits.rate.Allow() {
 		return nil, fmt.Errorf("over the rate limit of %g requests a second (rate_limit)", limits.rate.Limit())
 	}
@@ -84,44 +92,69 @@ func (a *Access) Admit(role home.Role, size int) (release func(), err error) {
 // Only lets the given roles through to next. A request counts against the limits only once its body has arrived.
 func (a *Access) Only(next http.Handler, roles ...home.Role) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		role, known := a.roleOf(r)
-		if !known {
-			w.Header().Set("WWW-Authenticate", `Bearer realm="clearwatch"`)
-			writeError(w, http.StatusUnauthorized, errBadToken)
+		role, login := a.roleOf(r)
+		if role == "" {
+			writeUnauthorized(w, errBadToken)
 			return
 		}
 		if !slices.Contains(roles, role) {
 			writeError(w, http.StatusForbidden, fmt.Errorf("the %s's token may not do this", role))
 			return
 		}
-		if role == home.Agent {
-			r = r.WithContext(guard.WithScope(r.Context(), guard.Scope{Agent: guard.DefaultAgent}))
+		name := string(role)
+		if login != nil {
+			name = login.Agent
+			ctx, leave := login.Enter(r.Context())
+			defer leave()
+			r = r.WithContext(ctx)
 		}
-		size, err := a.limits[role].uploads.receive(w, r)
-		if err != nil {
-			w.Header().Set("Connection", "close")
-			writeError(w, http.StatusBadRequest, err)
-			return
-		}
-		release, err := a.Admit(role, size)
-		if err != nil {
-			w.Header().Set("Retry-After", "1")
-			writeError(w, http.StatusTooManyRequests, err)
-			return
-		}
-		defer release()
-		next.ServeHTTP(w, r)
+		a.serveWithinLimits(w, r, name, next)
 	})
 }
 
-func (a *Access) roleOf(r *http.Request) (home.Role, bool) {
+func (a *Access) serveWithinLimits(w http.ResponseWriter, r *http.Request, name string, next http.Handler) {
+	size, err := a.limitsOf(name).uploads.receive(w, r)
+	if err != nil {
+		w.Header().Set("Connection", "close")
+		writeError(w, http.StatusBadRequest, err)
+		return
+	}
+	// A body can be held back until after its token is revoked.
+	if hasTokenEnded(r) {
+		writeUnauthorized(w, agents.ErrTokenEnded)
+		return
+	}
+	release, err := a.Admit(name, size)
+	if err != nil {
+		w.Header().Set("Retry-After", "1")
+		writeError(w, http.StatusTooManyRequests, err)
+		return
+	}
+	defer release()
+	next.ServeHTTP(w, r)
+}
+
+// roleOf returns no role for an unknown token, and a login only for an agent's.
+func (a *Access) roleOf(r *http.Request) (home.Role, *agents.Login) {
 	presented := presentedToken(r)
-	for role, token := range a.tokens {
-		if subtle.ConstantTimeCompare([]byte(presented), []byte(token)) == 1 {
-			return role, true
+	for _, role := range []home.Role{home.Operator, home.Subscriber} {
+		if subtle.ConstantTimeCompare([]byte(presented), []byte(a.tokens[role])) == 1 && presented != "" {
+			return role, nil
 		}
 	}
-	return "", false
+	if login := a.agents.ByToken(presented); login != nil {
+		return home.Agent, login
+	}
+	return "", nil
+}
+
+func hasTokenEnded(r *http.Request) bool {
+	return errors.Is(context.Cause(r.Context()), agents.ErrTokenEnded)
+}
+
+func writeUnauthorized(w http.ResponseWriter, err error) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="clearwatch"`)
+	writeError(w, http.StatusUnauthorized, err)
 }
 
 // presentedToken returns a request's Bearer token, or else the password of Basic.

@@ -13,7 +13,7 @@ import (
 func TestATokenComesAsBearerOrAsThePasswordOfBasic(t *testing.T) {
 	token := tokens[home.Agent]
 	basic := func(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
-	handler := NewAccess(tokens, noRateLimit).Only(answerOK, home.Agent)
+	handler := newAccess(t, noRateLimit).Only(answerOK, home.Agent)
 	for name, tc := range map[string]struct {
 		authorization string
 		want          int

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -41,6 +42,10 @@ func (s *Server) asJSON(answer endpoint) http.Handler {
 func (s *Server) writeFailure(w http.ResponseWriter, r *http.Request, err error) {
 	_, isBadInput := errors.AsType[*request.Error](err)
 	switch {
+	case hasTokenEnded(r):
+		writeUnauthorized(w, agents.ErrTokenEnded)
+	case errors.Is(err, agents.ErrExists):
+		writeError(w, http.StatusConflict, err)
 	case errors.Is(err, request.ErrTooLarge):
 		writeError(w, http.StatusRequestEntityTooLarge, err)
 	case errors.Is(err, guard.ErrOutOfScope):

@@ -114,6 +114,11 @@ func (s *Server) addOperatorRoutes(mux router) {
 	handle("POST /v1/metadata/reverify", s.asJSON(s.reverifyMetadata))
 	handle("POST /v1/metadata/accept", withCaller(s.asJSON(s.acceptChange)))
 
+	handle("GET "+AgentsPath, s.asJSON(s.listAgents))
+	handle("POST "+AgentsPath, s.asJSON(s.addAgent))
+	handle("POST "+AgentsPath+"/{name}/rotate", s.asJSON(s.rotateAgent))
+	handle("POST "+AgentsPath+"/{name}/revoke", s.asJSON(s.revokeAgent))
+
 	handle("GET /v1/delegations", withCaller(s.asJSON(s.listDelegations)))
 	handle("POST /v1/delegations", withCaller(s.asJSON(s.grantDelegation)))
 	handle("POST /v1/delegations/{id}/deny", withCaller(s.asJSON(s.denyDelegation)))

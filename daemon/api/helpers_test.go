@@ -14,6 +14,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/a2a"
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/guard"
@@ -46,6 +47,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func newAccess(t *testing.T, perSecond float64) *Access {
+	t.Helper()
+	registry, err := agents.Open(home.Home(t.TempDir()), tokens[home.Agent])
+	must(t, err)
+	return NewAccess(tokens, registry, perSecond)
+}
+
 // newServer returns a server on a real store. It has no chain and no source of descriptors, so it dials nothing.
 // MCP and the metrics are other packages' handlers, for which it has stand-ins.
 func newServer(t *testing.T) *Server {
@@ -60,7 +68,7 @@ func newServer(t *testing.T) *Server {
 	current.Store(&policy.Policy{})
 	site := func() (string, bool) { return "http://127.0.0.1:7730", true }
 	return &Server{
-		Access:    NewAccess(tokens, noRateLimit),
+		Access:    newAccess(t, noRateLimit),
 		Service:   guard.New(guard.Options{Policy: &current, Store: db}),
 		Verifier:  &reverify.Verifier{Store: db, Catalog: descriptors, Attester: attest.New(attest.Options{Catalog: descriptors})},
 		Store:     db,

@@ -16,7 +16,7 @@ import (
 func TestEachTokenHasItsOwnRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const perSecond = 3
-		handler := NewAccess(tokens, perSecond).Only(answerOK, home.Agent, home.Operator)
+		handler := newAccess(t, perSecond).Only(answerOK, home.Agent, home.Operator)
 		expectASecondsWorth := func(role home.Role) {
 			t.Helper()
 			for i := range perSecond {
@@ -38,7 +38,7 @@ func admitAll(t *testing.T, access *Access, count, size int) (release func()) {
 	t.Helper()
 	for i := range count {
 		var err error
-		release, err = access.Admit(home.Agent, size)
+		release, err = access.Admit("agent", size)
 		if err != nil {
 			t.Fatalf("request %d of %d, of %d bytes: %v", i+1, count, size, err)
 		}
@@ -58,12 +58,12 @@ func TestATokenHasOnlySoMuchUnderWay(t *testing.T) {
 		"16 MiB, just over 32 KiB": {count: 511, size: 32<<10 + 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			access := NewAccess(tokens, noRateLimit)
+			access := newAccess(t, noRateLimit)
 			release := admitAll(t, access, tc.count, tc.size)
-			if _, err := access.Admit(home.Agent, tc.size); err == nil {
+			if _, err := access.Admit("agent", tc.size); err == nil {
 				t.Error("one more is admitted")
 			}
-			if _, err := access.Admit(home.Operator, tc.size); err != nil {
+			if _, err := access.Admit("operator", tc.size); err != nil {
 				t.Errorf("another token is refused: %v", err)
 			}
 			release()
@@ -73,16 +73,16 @@ func TestATokenHasOnlySoMuchUnderWay(t *testing.T) {
 }
 
 func TestWaitingReadsLeaveRoomForRequests(t *testing.T) {
-	access := NewAccess(tokens, noRateLimit)
+	access := newAccess(t, noRateLimit)
 	admitAll(t, access, 1024, 0)
 	admitAll(t, access, 1024, 100)
 }
 
 func TestARefusedOrAnsweredRequestHoldsNothing(t *testing.T) {
-	access := NewAccess(tokens, noRateLimit)
+	access := newAccess(t, noRateLimit)
 	send(access.Only(answerOK, home.Agent), home.Agent, "POST /v1/check", "{}")
 	admitAll(t, access, 16, 1<<20)
-	if _, err := access.Admit(home.Agent, 1<<20); err == nil {
+	if _, err := access.Admit("agent", 1<<20); err == nil {
 		t.Fatal("17 MiB are admitted")
 	}
 	admitAll(t, access, 1024-16, 100)
@@ -122,7 +122,7 @@ func TestTheOldestStalledBodyMakesRoom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				handler := NewAccess(tokens, noRateLimit).Only(answerOK, home.Agent)
+				handler := newAccess(t, noRateLimit).Only(answerOK, home.Agent)
 				oldest := startStalled(t, handler, tc.size)
 				var others []stalledRequest
 				for range tc.count {

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/store"
@@ -33,6 +34,9 @@ var answerTypes = map[reflect.Type]string{
 	reflect.TypeFor[Status]():                        "Status",
 	reflect.TypeFor[store.Audit]():                   "Audit",
 	reflect.TypeFor[reverify.Report]():               "ReverifyReport",
+	reflect.TypeFor[AgentList]():                     "AgentList",
+	reflect.TypeFor[agents.Agent]():                  "Agent",
+	reflect.TypeFor[agents.Issued]():                 "AgentWithToken",
 	reflect.TypeFor[authority.Book]():                "Delegations",
 	reflect.TypeFor[authority.Grant]():               "Grant",
 	reflect.TypeFor[authority.Request]():             "DelegationRequest",

@@ -268,6 +268,58 @@ paths:
           content: {application/json: {schema: {type: array, items: {type: string}}}}
         default: *error
 
+  /v1/agents:
+    get:
+      operationId: listAgents
+      summary: List the agents and their wallets
+      description: An agent with no wallets may ask and read for all.
+      security: *operator
+      responses:
+        "200":
+          description: All agents, the revoked ones included.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AgentList"}}}
+        default: *error
+    post:
+      operationId: addAgent
+      summary: Add an agent that may ask and read only for some wallets
+      description: The status is 409 if an agent of that name has a token.
+      security: *operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, wallets]
+              properties:
+                name: &agentName {type: string, pattern: "^[a-z0-9][a-z0-9_-]{0,31}$"}
+                wallets: {type: array, items: {type: string}, description: "Addresses, or names from the config."}
+      responses:
+        "200": &agentWithToken
+          description: The agent and its new token, which cannot be shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AgentWithToken"}}}
+        default: *error
+
+  /v1/agents/{name}/rotate:
+    post:
+      operationId: rotateAgent
+      summary: Give an agent a new token, and end its old one
+      security: *operator
+      parameters: [&agent {name: name, in: path, required: true, schema: *agentName}]
+      responses: {"200": *agentWithToken, default: *error}
+
+  /v1/agents/{name}/revoke:
+    post:
+      operationId: revokeAgent
+      summary: End an agent's token
+      security: *operator
+      parameters: [*agent]
+      responses:
+        "200":
+          description: The agent.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}
+        default: *error
+
   /v1/delegations:
     get:
       operationId: listDelegations
@@ -337,7 +389,7 @@ paths:
 
 components:
   securitySchemes:
-    agentToken: {type: http, scheme: bearer, description: The content of `agent.token` in the daemon's home.}
+    agentToken: {type: http, scheme: bearer, description: "A named agent's token, or the content of `agent.token` in the daemon's home."}
     subscriberToken: {type: http, scheme: bearer, description: The content of `subscriber.token` in the daemon's home.}
     operatorToken: {type: http, scheme: bearer, description: The content of `operator.token` in the daemon's home.}
 

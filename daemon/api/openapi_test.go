@@ -109,7 +109,7 @@ func (d *described) call(status int, route, id string, body any) (answer struct{
 		sent = gt.JSON(d.t, body)
 		d.validate(sent, "paths", path, strings.ToLower(method), "requestBody")
 	}
-	request, err := http.NewRequest(method, d.guard.URL+strings.ReplaceAll(target, "{id}", id), bytes.NewReader(sent))
+	request, err := http.NewRequest(method, d.guard.URL+strings.NewReplacer("{id}", id, "{name}", id).Replace(target), bytes.NewReader(sent))
 	gt.Must(d.t, err)
 	request.Header.Set("Authorization", "Bearer "+d.guard.Token(d.t, home.Operator))
 	response, err := http.DefaultClient.Do(request)
@@ -162,6 +162,7 @@ trusted: [{address: %q}]`
 	d.sendExamples()
 	d.decideReviews()
 	d.delegate()
+	d.manageAgents()
 	d.validateOldRecords()
 	d.acceptAnUpgrade(node)
 	for _, route := range []string{"GET /v1/status", "GET /v1/audit", "GET /v1/backup", "POST /v1/proceed", "GET " + api.OpenAPIPath} {
@@ -252,6 +253,15 @@ func (d *described) delegate() {
 	d.ok("POST /v1/delegations/{id}/revoke", grant, nil)
 	d.ok("GET /v1/delegations", "", nil)
 	d.ok("POST /v1/delegations/unwatch", "", object{"address": watched, "chainId": 1})
+}
+
+func (d *described) manageAgents() {
+	added := object{"name": "trader", "wallets": []string{"agent"}}
+	d.ok("POST /v1/agents", "", added)
+	d.call(http.StatusConflict, "POST /v1/agents", "", added)
+	d.ok("POST /v1/agents/{name}/rotate", "trader", nil)
+	d.ok("POST /v1/agents/{name}/revoke", "trader", nil)
+	d.ok("GET /v1/agents", "", nil)
 }
 
 func (d *described) acceptAnUpgrade(node gt.Node) {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/metadata/ofac"
@@ -42,6 +44,36 @@ type Status struct {
 	Restored *store.Restoration `json:"restored,omitempty"`
 }
 
+// Within returns what a caller may see of the status. It names what a limited agent gets, so a new field is kept from it.
+func (s Status) Within(scope guard.Scope) Status {
+	if !scope.IsLimited() {
+		return s
+	}
+	isOthers := func(party policy.Party) bool { return !scope.Allows(party.Address) }
+	// The watcher of a Safe's queue is named after that Safe.
+	isOfOneWallet := func(watcher watchers.Status) bool {
+		return watcher.Name != watchers.Blocks && watcher.Name != watchers.Pending
+	}
+	return Status{
+		Version:    s.Version,
+		DID:        s.DID,
+		Daemon:     s.Daemon,
+		StartedAt:  s.StartedAt,
+		HTTP:       s.HTTP,
+		NATS:       s.NATS,
+		Chains:     s.Chains,
+		Watchers:   slices.DeleteFunc(slices.Clone(s.Watchers), isOfOneWallet),
+		Wallets:    slices.DeleteFunc(slices.Clone(s.Wallets), isOthers),
+		Watched:    slices.DeleteFunc(slices.Clone(s.Watched), isOthers),
+		Metadata:   s.Metadata,
+		OFAC:       s.OFAC,
+		PolicyHash: s.PolicyHash,
+		Verdicts:   s.Verdicts,
+		Alerts:     s.Alerts,
+		Restored:   s.Restored,
+	}
+}
+
 // ChainStatus is how the latest use of a chain went.
 type ChainStatus struct {
 	Name    string     `json:"name"`
@@ -68,6 +100,7 @@ func (s *Server) status(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	status = status.Within(guard.ScopeOf(r.Context()))
 	role, _ := s.Access.roleOf(r)
 	if role == home.Operator && s.SignIn != nil {
 		status.Console = s.SignIn()

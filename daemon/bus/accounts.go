@@ -1,10 +1,6 @@
 package bus
 
-import (
-	"github.com/nats-io/nats-server/v2/server"
-
-	"github.com/clearwatch/clearwatch/watchers/intents"
-)
+import "github.com/nats-io/nats-server/v2/server"
 
 // accountName names an account of the embedded server.
 type accountName string
@@ -25,20 +21,15 @@ func addStagesAccount(settings *server.Options, password string) {
 	addAccount(settings, stagesAccount, &server.User{Username: stagesAccount.daemonUser(), Password: password})
 }
 
-// addIntentsAccount adds the account in which agents ask, and the daemon answers.
-func addIntentsAccount(settings *server.Options, password, agentToken string) {
+// addIntentsAccount adds the account in which the daemon answers. Agents reach it from accounts of their own.
+func addIntentsAccount(settings *server.Options, password string) {
 	daemon := &server.User{
 		Username: intentsAccount.daemonUser(),
 		Password: password,
-		// The daemon may answer only to inboxes, or an agent could name any subject as its reply.
-		Permissions: &server.Permissions{Publish: allow(inboxes), Subscribe: allow(intents.Subject)},
+		// The server puts a subject of its own in the place of a request's reply, and leads that back to the agent's account alone.
+		Permissions: &server.Permissions{Publish: allow("_R_.>"), Subscribe: allow(loginSubjects)},
 	}
-	agent := &server.User{
-		Username:    "agent",
-		Password:    agentToken,
-		Permissions: &server.Permissions{Publish: allow(intents.Subject), Subscribe: allow(inboxes)},
-	}
-	addAccount(settings, intentsAccount, daemon, agent)
+	addAccount(settings, intentsAccount, daemon)
 }
 
 // addEventsAccount adds the account of the public streams.

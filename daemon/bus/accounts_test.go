@@ -2,6 +2,7 @@ package bus
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -45,6 +46,7 @@ func TestWhoMayPublish(t *testing.T) {
 		{user: "agent", subject: "clearwatch.intent", isAllowed: true},
 		{user: "agent", subject: "clearwatch.verdict.1.safe.unknown"},
 		{user: "agent", subject: "stage.sign.asked"},
+		{user: "agent", subject: "login.another"},
 		{user: "agent", subject: "_INBOX.of-another-agent"},
 		{user: "subscriber", subject: "$JS.API.STREAM.INFO.VERDICTS", isAllowed: true},
 		{user: "subscriber", subject: "$JS.API.CONSUMER.CREATE.VERDICTS.reader", isAllowed: true},
@@ -89,9 +91,9 @@ func TestWhoMaySubscribe(t *testing.T) {
 	}
 }
 
-func TestTheDaemonRepliesOnlyToAnInbox(t *testing.T) {
+func TestTheDaemonRepliesOnlyToTheAgentsAccount(t *testing.T) {
 	b := startBus(t, t.TempDir())
-	requests := subscribe(t, b.Intents, "clearwatch.intent")
+	requests := subscribe(t, b.Intents, b.IntentsSubject())
 	agent := logIn(t, b, "agent")
 	replies := subscribe(t, agent, "_INBOX.mine")
 
@@ -101,10 +103,9 @@ func TestTheDaemonRepliesOnlyToAnInbox(t *testing.T) {
 		t.Errorf("the agent gets %q", reply.Data)
 	}
 
-	must(t, agent.PublishRequest("clearwatch.intent", "elsewhere", nil))
-	must(t, nextMessage(t, requests).Respond([]byte("the verdict")))
-	if !wasRefused(t, b.Intents) {
-		t.Error("the daemon can reply on a subject that is no inbox")
+	must(t, agent.PublishRequest("clearwatch.intent", "login.another", nil))
+	if reply := nextMessage(t, requests).Reply; !strings.HasPrefix(reply, "_R_.") {
+		t.Errorf("an agent has the daemon reply on %s, in the daemon's own account", reply)
 	}
 }
 

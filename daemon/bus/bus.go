@@ -1,7 +1,7 @@
 // Package bus is NATS, as an embedded server or someone else's cluster, and the streams that it serves.
 //
-// The stage queues, the agents and the subscribers each have an account of their
-// own. Subjects do not cross accounts, so no reply subject or consumer that an
+// The stage queues, the agents and the subscribers each have accounts of their
+// own. Only an agent's request and its answer cross accounts, so no reply subject or consumer that an
 // agent or subscriber names can reach a stage.
 package bus
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/clearwatch/clearwatch/daemon/agents"
 )
 
 // Options say how the embedded server runs.
@@ -17,7 +19,7 @@ type Options struct {
 	Dir string
 	// Listen is empty for a server that has only the stage queues, and opens no port.
 	Listen          string
-	AgentToken      string
+	Agents          *agents.Registry
 	SubscriberToken string
 	Log             *slog.Logger
 }
@@ -30,10 +32,14 @@ func Start(options Options) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
+	logins := &authenticator{users: settings.Users, agents: options.Agents, log: options.Log}
+	settings.Users = nil
+	settings.CustomClientAuthentication = logins
 	natsServer, err := server.NewServer(settings)
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
+	logins.server = natsServer
 	log := &logger{log: options.Log, fatal: make(chan error, 1)}
 	natsServer.SetLogger(log, false, false)
 
@@ -72,7 +78,7 @@ func serverOptions(options Options, password string) (*server.Options, error) {
 	if address.IP != nil {
 		settings.Host = address.IP.String()
 	}
-	addIntentsAccount(settings, password, options.AgentToken)
+	addIntentsAccount(settings, password)
 	addEventsAccount(settings, password, options.SubscriberToken)
 	return settings, nil
 }

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/clearwatch/clearwatch/daemon/agents"
+	"github.com/clearwatch/clearwatch/daemon/home"
 )
 
 const (
@@ -28,7 +31,9 @@ func must(t *testing.T, err error) {
 // startBus runs the embedded server on a free port of loopback, until the test ends.
 func startBus(t *testing.T, dir string) *Bus {
 	t.Helper()
-	b, err := Start(Options{Dir: dir, Listen: "127.0.0.1:0", AgentToken: agentToken, SubscriberToken: subscriberToken, Log: discardLog})
+	registry, err := agents.Open(home.Home(t.TempDir()), agentToken)
+	must(t, err)
+	b, err := Start(Options{Dir: dir, Listen: "127.0.0.1:0", Agents: registry, SubscriberToken: subscriberToken, Log: discardLog})
 	must(t, err)
 	t.Cleanup(b.Stop)
 	return b

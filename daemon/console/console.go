@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/guard"
@@ -30,6 +31,7 @@ type Console struct {
 	Store     *store.Store
 	Identity  *proof.Identity
 	Authority *authority.Authority
+	Agents    *agents.Registry
 	Status    func() (api.Status, error)
 	Log       *slog.Logger
 
@@ -62,6 +64,10 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	handle("POST /verdicts/{id}/deny", func(r pageRequest) error { return c.settle(r, false) })
 	handle("GET /preflight", c.showPreflight)
 	handle("POST /preflight", c.submitPreflight)
+	handle("GET /agents", c.showAgents)
+	handle("POST /agents", c.addAgent)
+	handle("POST /agents/{name}/rotate", c.rotateAgent)
+	handle("POST /agents/{name}/revoke", c.revokeAgent)
 	handle("GET /delegations", c.showDelegations)
 	handle("POST /delegations/{id}/revoke", c.revokeDelegation)
 	handle("GET "+authority.ConsentPath+"{id}", c.showConsent)

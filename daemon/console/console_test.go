@@ -87,7 +87,7 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 		visitor := newBrowser(t, guard)
 		visitor.header.Set("Authorization", "Bearer "+guard.Token(t, role))
 		paths := []string{
-			"/", "/changes", "/alerts", "/preflight", "/delegations", "/consent/x",
+			"/", "/changes", "/alerts", "/preflight", "/delegations", "/consent/x", "/agents",
 			page, page + "/report", "/login?code=" + guard.Token(t, role), "/login",
 		}
 		for _, path := range paths {

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"net/http"
 
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -98,7 +99,7 @@ func (c *Console) showError(r pageRequest, cause error) {
 	case errors.Is(cause, store.ErrNotFound):
 		view.Title = "Not found"
 		view.status = http.StatusNotFound
-	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive):
+	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive), errors.Is(cause, agents.ErrExists):
 		view.status = http.StatusConflict
 	case isBadInput(cause):
 		view.status = http.StatusBadRequest

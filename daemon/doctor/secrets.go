@@ -67,6 +67,7 @@ func (c *checker) modeRules() []modeRule {
 		},
 		{path: c.Home.KeyPath(), forbidden: 0o066, state: Failed, chmod: "600", danger: "get at identity.key, and so sign verdicts"},
 		{path: c.Home.StorePath(), forbidden: 0o022, state: Failed, chmod: "600", danger: "change the store, and so the budgets"},
+		{path: c.Home.AgentsPath(), forbidden: 0o022, state: Failed, chmod: "600", danger: "change the agents and their wallets"},
 		{path: c.Config.Path, forbidden: 0o022, state: Failed, chmod: "go-w", danger: "change the config, and so the policy"},
 	}
 	for _, folder := range c.parentFolders() {
@@ -91,7 +92,7 @@ func (c *checker) checkAgentUser() []Check {
 		name   = "agent"
 		danger = "can read operator.token, and so approve its own requests"
 		fix    = "if it has a shell or reads files, run the daemon as a user of its own, " +
-			"and give the agent only the URL and agent.token"
+			"and give the agent only the URL and its token"
 	)
 	owner := ownerOf(string(c.Home))
 	if c.AgentUser == "" {

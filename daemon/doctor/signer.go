@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/clearwatch/clearwatch/client"
+	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
@@ -67,7 +68,10 @@ func (c *checker) checkWayToChain(ctx context.Context, conn client.Conn) []Check
 		return problem(Failed, name, "it is off, and the signer needs it", "set gate: {enabled: true}, and restart the daemon")
 	}
 	network := c.Config.Chains[0]
-	var err error
+	agent, err := agents.Default(c.Home)
+	if err == nil && agent.IsRevoked() {
+		return result(OK, name, "it is on; no read was tried through the signer, as agent.token is revoked")
+	}
 	conn.Token, err = c.Home.Token(home.Agent)
 	if err == nil {
 		err = readBlockNumber(ctx, conn, network)

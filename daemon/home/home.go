@@ -39,6 +39,9 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 // StorePath is where verdicts are kept.
 func (h Home) StorePath() string { return h.path("clearwatch.db") }
 
+// AgentsPath is where the named agents are kept.
+func (h Home) AgentsPath() string { return h.path("agents.json") }
+
 // NATSDir is where the public streams are kept. They can be rebuilt from the store.
 func (h Home) NATSDir() string { return h.path("nats") }
 

@@ -35,6 +35,11 @@ func (h Home) Token(role Role) (string, error) {
 	return token, nil
 }
 
+// WriteToken replaces a role's token. Only the owner may call it.
+func (h Home) WriteToken(role Role, token string) error {
+	return h.write(string(role)+".token", []byte(token+"\n"))
+}
+
 // Tokens returns every role's token, and makes those that are missing. Only the
 // owner may call it.
 func (h Home) Tokens() (map[Role]string, error) {
@@ -44,7 +49,7 @@ func (h Home) Tokens() (map[Role]string, error) {
 		token, err := h.Token(role)
 		if errors.Is(err, fs.ErrNotExist) {
 			token = rand.Text()
-			err = h.write(string(role)+".token", []byte(token+"\n"))
+			err = h.WriteToken(role, token)
 		}
 		if err != nil {
 			return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -88,8 +89,20 @@ func (m *Metrics) Handler(sources Sources, log *slog.Logger) http.Handler {
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+	options := promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError,
 		ErrorLog:      slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	whole := promhttp.HandlerFor(registry, options)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scope := guard.ScopeOf(r.Context())
+		if !scope.IsLimited() {
+			whole.ServeHTTP(w, r)
+			return
+		}
+		// The counters are over all wallets, so an agent that has only some gets the state alone.
+		own := prometheus.NewRegistry()
+		own.MustRegister(stateCollector{metrics: m, sources: sources, scope: scope})
+		promhttp.HandlerFor(own, options).ServeHTTP(w, r)
 	})
 }

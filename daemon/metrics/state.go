@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -59,6 +60,8 @@ var (
 type stateCollector struct {
 	metrics *Metrics
 	sources Sources
+	// scope is that of whoever scrapes. No series may be about a wallet outside of it.
+	scope guard.Scope
 }
 
 // Describe sends nothing, so that registering reads no source.
@@ -100,6 +103,7 @@ func (c stateCollector) collectStatus(out scrape) {
 		out <- prometheus.NewInvalidMetric(buildInfo.desc, err)
 		return
 	}
+	status = status.Within(c.scope)
 	out.add(buildInfo, 1, status.Version)
 	out.add(alerts, float64(status.Alerts))
 	for _, watcher := range status.Watchers {

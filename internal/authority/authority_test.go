@@ -79,7 +79,7 @@ func (f *fixture) expect(name string, arguments object, want string) (id string)
 	call := proof.ToolCall{Name: "watch"}
 	got := "allowed"
 	must(f.t, json.Unmarshal(text, &call.Arguments))
-	_, err = f.Authorise(scope, call, 0)
+	_, err = f.Authorise("agent", scope, call, 0)
 	if p, ok := errors.AsType[*Pending](err); ok {
 		got = "pending"
 		id = p.ID

@@ -24,6 +24,8 @@ type Call struct {
 // Request is a call that waits for the operator's consent.
 type Request struct {
 	ID string `json:"id"` // also its resumeToken, and the end of its consent URL
+	// Agent is the name of the agent whose token the call came with.
+	Agent string `json:"agent,omitempty"`
 	// Holder is the DID that proved its key. It is empty for a client that has none.
 	Holder string `json:"holder,omitempty"`
 	Scope  string `json:"scope"`
@@ -36,7 +38,9 @@ type Request struct {
 // Grant is what the operator has allowed.
 type Grant struct {
 	ID string `json:"id"` // that of its Request, if it had one
-	// Holder is empty for a grant to whoever has the agent's token, which has no Credential.
+	// Agent is that of its Request, if it had one.
+	Agent string `json:"agent,omitempty"`
+	// Holder is empty for a grant to whoever has that agent's token, which has no Credential.
 	Holder     string          `json:"holder,omitempty"`
 	Scopes     []string        `json:"scopes"`
 	Only       *Call           `json:"only,omitempty"` // nil for any call within the scopes
@@ -65,6 +69,18 @@ func (b *Book) prune(now time.Time) {
 	b.Grants = slices.DeleteFunc(append([]Grant{}, b.Grants...), func(g Grant) bool { return now.After(g.ExpiresAt) })
 }
 
+// nameAgents gives to the default agent what an earlier release stored with no name.
+func (b *Book) nameAgents() {
+	for i, asked := range b.Requests {
+		b.Requests[i].Agent = cmp.Or(asked.Agent, verdict.DefaultAgent)
+	}
+	for i, grant := range b.Grants {
+		if grant.Holder == "" {
+			b.Grants[i].Agent = cmp.Or(grant.Agent, verdict.DefaultAgent)
+		}
+	}
+}
+
 func (b *Book) request(id string) (*Request, error) {
 	if i := slices.IndexFunc(b.Requests, func(r Request) bool { return r.ID == id }); i >= 0 {
 		return &b.Requests[i], nil
@@ -80,9 +96,9 @@ func (b *Book) grant(id string) (*Grant, error) {
 }
 
 // grantCovering returns the first grant that allows a holder's call, or nil. The holder is empty for a client with no key.
-func (b *Book) grantCovering(holder, scope string, call Call) *Grant {
+func (b *Book) grantCovering(agent, holder, scope string, call Call) *Grant {
 	for i, grant := range b.Grants {
-		fitsHolder := grant.Holder == "" || grant.Holder == holder
+		fitsHolder := grant.Holder == holder && holder != "" || grant.Holder == "" && grant.Agent == agent
 		fitsCall := grant.Only == nil || *grant.Only == call
 		if !grant.Revoked && slices.Contains(grant.Scopes, scope) && fitsHolder && fitsCall {
 			return &b.Grants[i]
@@ -106,12 +122,14 @@ func (b *Book) credentials() []json.RawMessage {
 func (a *Authority) List() (Book, error) {
 	b, err := book.Read(a.Store)
 	b.prune(a.now())
+	b.nameAgents()
 	return b, err
 }
 
 func (a *Authority) change(change func(*Book) error) error {
 	err := book.Change(a.Store, func(b *Book) error {
 		b.prune(a.now())
+		b.nameAgents()
 		return change(b)
 	})
 	if err != nil {

@@ -20,9 +20,9 @@ type Permit struct {
 	Arguments jsonv1.RawMessage // the tool's own, as they were allowed
 }
 
-// Authorise decides on a call that needs a scope. It is refused with a *Refusal,
+// Authorise decides on an agent's call that needs a scope. It is refused with a *Refusal,
 // or held with a *Pending. What a call presents must hold, even if it could have done without.
-func (a *Authority) Authorise(scope string, call proof.ToolCall, defaultChain uint64) (Permit, error) {
+func (a *Authority) Authorise(agent, scope string, call proof.ToolCall, defaultChain uint64) (Permit, error) {
 	arguments, err := call.OwnArguments()
 	if err != nil {
 		return Permit{}, errors.New("the arguments have no canonical form; check them for repeated keys and huge numbers")
@@ -47,7 +47,7 @@ func (a *Authority) Authorise(scope string, call proof.ToolCall, defaultChain ui
 	permit := Permit{Holder: signer.DID, Arguments: arguments}
 	if leaf != nil {
 		permit.Ref = leaf.Ref()
-	} else if grant := b.grantCovering(signer.DID, scope, asked); grant != nil {
+	} else if grant := b.grantCovering(agent, signer.DID, scope, asked); grant != nil {
 		permit.Ref = "urn:uuid:" + grant.ID
 	}
 	isGranted := permit.Ref != ""
@@ -57,7 +57,7 @@ func (a *Authority) Authorise(scope string, call proof.ToolCall, defaultChain ui
 		}
 	}
 	if !isGranted {
-		return Permit{}, a.requestConsent(signer.DID, scope, asked)
+		return Permit{}, a.requestConsent(agent, signer.DID, scope, asked)
 	}
 	return permit, nil
 }

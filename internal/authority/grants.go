@@ -90,6 +90,7 @@ func (b *Book) moveRequestInto(grant *Grant, consent Consent) error {
 		return err
 	}
 	grant.ID = asked.ID
+	grant.Agent = asked.Agent
 	grant.Holder = asked.Holder
 	grant.Scopes = []string{asked.Scope}
 	if asked.Holder == "" && !consent.AnyArguments {
@@ -130,6 +131,19 @@ func (a *Authority) Deny(id string) (denied Request, err error) {
 		return nil
 	})
 	return denied, err
+}
+
+// EndFor drops the requests of an agent, and ends the grants that were made on its requests. It is for the operator.
+func (a *Authority) EndFor(agent string) error {
+	return a.change(func(b *Book) error {
+		b.Requests = slices.DeleteFunc(b.Requests, func(r Request) bool { return r.Agent == agent })
+		for i, grant := range b.Grants {
+			if grant.Agent == agent {
+				b.Grants[i].Revoked = true
+			}
+		}
+		return nil
+	})
 }
 
 // Revoke is for the operator. It ends a grant, and all that its holder has passed on.

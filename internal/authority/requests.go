@@ -11,7 +11,7 @@ import (
 
 const (
 	requestLifetime = 15 * time.Minute
-	maxRequests     = 32
+	maxRequests     = 32 // of each agent
 	// maxArguments bounds the bytes of a request's arguments, since the operator must be able to read all of them.
 	maxArguments = 1024
 )
@@ -28,20 +28,22 @@ func (p *Pending) Error() string {
 }
 
 // requestConsent files a request, unless the same one is there. It returns a *Pending if nothing is wrong.
-func (a *Authority) requestConsent(holder, scope string, call Call) error {
+func (a *Authority) requestConsent(agent, holder, scope string, call Call) error {
 	if len(call.Arguments) > maxArguments {
 		return refusef(PolicyDenied, "the arguments are over the limit of %d bytes for a request for consent", maxArguments)
 	}
 	now := a.now()
-	filed := Request{ID: uuid.NewString(), Holder: holder, Scope: scope, Call: call, CreatedAt: now, ExpiresAt: now.Add(requestLifetime)}
+	filed := Request{ID: uuid.NewString(), Agent: agent, Holder: holder, Scope: scope, Call: call, CreatedAt: now}
+	filed.ExpiresAt = now.Add(requestLifetime)
 	err := a.change(func(b *Book) error {
-		i := slices.IndexFunc(b.Requests, func(r Request) bool { return r.Holder == holder && r.Call == call })
+		own := slices.DeleteFunc(slices.Clone(b.Requests), func(r Request) bool { return r.Agent != agent })
+		i := slices.IndexFunc(own, func(r Request) bool { return r.Holder == holder && r.Call == call })
 		switch {
-		case i >= 0 && b.Requests[i].Denied:
+		case i >= 0 && own[i].Denied:
 			return refusef(PolicyDenied, "the operator has denied this call; do not ask again")
 		case i >= 0:
-			return a.pending(b.Requests[i])
-		case len(b.Requests) >= maxRequests:
+			return a.pending(own[i])
+		case len(own) >= maxRequests:
 			return refusef(PolicyDenied, "%d requests are before the operator already; wait until they are granted or expire", maxRequests)
 		}
 		b.Requests = append(b.Requests, filed)

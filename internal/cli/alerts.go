@@ -28,7 +28,7 @@ func (a *app) alertsCommand() *cobra.Command {
 		"severity": flags.String("severity", "", "only info, warning or critical"),
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
 	})
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+	return a.withGuard(cmd, home.Subscriber, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
 		return fetch(a, cmd, conn, "/v1/alerts", queryOf(filters), printAlerts)
 	})
 }

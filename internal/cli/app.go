@@ -31,10 +31,10 @@ func (a *app) addJSONFlag(cmd *cobra.Command) {
 // else that of the home, where it acts in the given role.
 func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Command, *client.Conn, []string) error) *cobra.Command {
 	cmd.Flags().StringVar(&a.url, "url", "", "use the daemon at this URL, and no home ($CLEARWATCH_URL)")
-	cmd.Flags().StringVar(&a.token, "token", "", "the token for --url ($CLEARWATCH_TOKEN, which other users cannot see)")
+	cmd.Flags().StringVar(&a.token, "token", "", "the token to present, such as a named agent's ($CLEARWATCH_TOKEN, which other users cannot see)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		token := strings.TrimSpace(cmp.Or(a.token, os.Getenv("CLEARWATCH_TOKEN")))
 		if url := a.daemonURL(); url != "" {
-			token := strings.TrimSpace(cmp.Or(a.token, os.Getenv("CLEARWATCH_TOKEN")))
 			if token == "" {
 				return fmt.Errorf("--url needs a token: put the content of the daemon's %s.token in CLEARWATCH_TOKEN", role)
 			}
@@ -43,6 +43,10 @@ func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Comm
 		guest, err := a.newGuest(cmd, role)
 		if err != nil {
 			return err
+		}
+		// An operator's shell may hold an agent's token, so in its own home only the flag takes the place of the operator's.
+		if role != home.Operator || a.token != "" {
+			guest.Token = token
 		}
 		err = run(cmd, guest.Client(), args)
 		return cmp.Or(err, guest.Close())

@@ -27,7 +27,7 @@ func printRequest(w io.Writer, request authority.Request) {
 		state = "is denied"
 	}
 	fmt.Fprintf(w, "Request %s %s\n  From\t%s\n  Scope\t%s\n  Call\t%s\n",
-		request.ID, state, holderName(request.Holder), request.Scope, callText(request.Call))
+		request.ID, state, holderName(request.Agent, request.Holder), request.Scope, callText(request.Call))
 }
 
 func printGrant(w io.Writer, grant authority.Grant) {
@@ -35,17 +35,22 @@ func printGrant(w io.Writer, grant authority.Grant) {
 	if grant.Revoked {
 		state = "is revoked"
 	}
-	fmt.Fprintf(w, "Grant %s %s\n  To\t%s\n  Scopes\t%s\n", grant.ID, state, holderName(grant.Holder), strings.Join(grant.Scopes, ", "))
+	fmt.Fprintf(w, "Grant %s %s\n  To\t%s\n  Scopes\t%s\n",
+		grant.ID, state, holderName(grant.Agent, grant.Holder), strings.Join(grant.Scopes, ", "))
 	if grant.Only != nil {
 		fmt.Fprintf(w, "  Only\t%s\n", callText(*grant.Only))
 	}
 }
 
-func holderName(did string) string {
-	if did == "" {
-		return "any client with the agent's token"
+func holderName(agent, did string) string {
+	switch {
+	case did == "":
+		return "any client with the agent's token (" + agent + ")"
+	case agent == "":
+		return did
+	default:
+		return did + ", which asked as the agent " + agent
 	}
-	return did
 }
 
 // callText hides nothing of the arguments, and lets none of them steer the terminal.

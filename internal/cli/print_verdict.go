@@ -36,6 +36,9 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 	if shown.Wallet != nil {
 		wallet = shown.Wallet.Hex()
 	}
+	if shown.Agent != "" {
+		fmt.Fprintf(w, "Agent\t%s\n", cleanLine(shown.Agent))
+	}
 	fmt.Fprintf(w, "Wallet\t%s on chain %d", wallet, shown.ChainID)
 	if block := shown.Evidence.Block; block != nil {
 		fmt.Fprintf(w, ", at block %d", block.Number)

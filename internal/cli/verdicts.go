@@ -32,7 +32,7 @@ func (a *app) verdictsCommand() *cobra.Command {
 	})
 	wait := flags.String("wait", "", "with an ID: seconds to wait for the operator, and then show the newest verdict on the request")
 	state := flags.Bool("state", false, "with an ID: show what has become of its transaction")
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
+	return a.withGuard(cmd, home.Subscriber, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
 		if len(args) == 1 && *state {
 			query := url.Values{"state": {"true"}, "wait": {*wait}}
 			return fetch(a, cmd, conn, "/v1/verdicts/"+url.PathEscape(args[0]), query, printProgress)

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // The HTTP and NATS headers that describe a Caller.
@@ -50,6 +51,10 @@ func jobID(ctx context.Context, input []byte) string {
 		return uuid.Must(uuid.NewV7()).String()
 	}
 	keyHash := sha256.Sum256(fmt.Appendf(nil, "clearwatch:intent:%q", caller))
+	// Each named agent has keys of its own. The default agent's stay as they are, since stored verdicts have ids that were made from them.
+	if agent := ScopeOf(ctx).Agent; agent != "" && agent != verdict.DefaultAgent {
+		keyHash = sha256.Sum256(fmt.Appendf(nil, "clearwatch:agent:%q:%q", agent, caller))
+	}
 	const uuidVersion = 8
 	return uuid.NewHash(sha256.New(), uuid.NameSpaceURL, slices.Concat(keyHash[:], input), uuidVersion).String()
 }

@@ -30,6 +30,7 @@ type Options struct {
 	Store    *store.Store
 	Clock    *clock.Clock
 	Storage  Storage
+	Agents   Agents
 	// Closing ends all waiting for the operator when it is closed.
 	Closing <-chan struct{}
 }
@@ -42,12 +43,14 @@ type Service struct {
 	store    *store.Store
 	clock    *clock.Clock
 	storage  Storage
+	agents   Agents
 	closing  <-chan struct{}
 
-	chunks       request.Chunks
+	// chunks has the *request.Chunks of each agent, by its name.
+	chunks       sync.Map
 	addedPending pendingLimiter
-	// quotaAlerts has the event of each caller's last storage-limit alert.
-	quotaAlerts sync.Map
+	// lastAlerts has the id of the last alert of each code about each caller.
+	lastAlerts sync.Map
 }
 
 // New makes a Service.
@@ -59,6 +62,7 @@ func New(options Options) *Service {
 		store:    options.Store,
 		clock:    options.Clock,
 		storage:  options.Storage,
+		agents:   options.Agents,
 		closing:  options.Closing,
 	}
 }
@@ -83,10 +87,12 @@ func (g *Service) Losses(wallet common.Address) (ledger.Losses, error) {
 }
 
 // PutChunk keeps one part of a request that comes in several.
-func (g *Service) PutChunk(input []byte) (request.Receipt, error) { return g.chunks.Put(input) }
+func (g *Service) PutChunk(ctx context.Context, input []byte) (request.Receipt, error) {
+	return g.chunksOf(ctx).Put(input)
+}
 
-// PruneChunks drops the parts that have expired, and returns their number.
-func (g *Service) PruneChunks() int { return g.chunks.Prune() }
+// PruneChunks drops the caller's parts that have expired, and returns their number.
+func (g *Service) PruneChunks(ctx context.Context) int { return g.chunksOf(ctx).Prune() }
 
 // Check returns the signed verdict on a request. Input that cannot be used gives
 // a *request.Error, and leaves no trace.
@@ -111,5 +117,5 @@ func (g *Service) Preview(ctx context.Context, input []byte) (json.RawMessage, e
 
 // Context returns what the caller's input may leave unsaid.
 func (g *Service) Context(ctx context.Context) request.Context {
-	return request.Context{Chains: g.chains, Policy: g.Policy(), Chunks: &g.chunks, Defaults: callerOf(ctx).Defaults}
+	return request.Context{Chains: g.chains, Policy: g.policyWithin(ScopeOf(ctx)), Chunks: g.chunksOf(ctx), Defaults: callerOf(ctx).Defaults}
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/clearwatch/clearwatch/internal/request"
 )
 
-// DefaultAgent is the name of the agent whose token is the home's agent.token.
-const DefaultAgent = "agent"
-
 // ErrOutOfScope reports that an agent has named a wallet that is not its own. It comes inside a *request.Error.
 var ErrOutOfScope = errors.New("this token may ask and read only for its own wallets")
 
@@ -23,6 +20,12 @@ type Scope struct {
 	Agent string
 	// Wallets is empty for a caller that may act for all wallets.
 	Wallets []common.Address
+}
+
+// Agents knows the agents as they are now.
+type Agents interface {
+	// ScopeOf returns the scope of an agent, unless it is unknown or revoked.
+	ScopeOf(name string) (_ Scope, isActive bool)
 }
 
 type scopeKey struct{}

@@ -34,16 +34,29 @@ func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 	return share
 }
 
-// submit runs a job on its caller's share, and holds an agent's job to the limits on storage.
+// submit runs a job, and holds it to the wallets of its agent.
 func (g *Service) submit(ctx context.Context, j *job.Job) (json.RawMessage, error) {
+	scope, err := g.scopeOfJob(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.holdToScope(j, scope); err != nil {
+		return nil, err
+	}
+	sealed, err := g.runOnShare(ctx, j)
+	if refusal, isRefused := errors.AsType[*job.ReachError](err); isRefused {
+		return nil, g.refuseWallet(j, scope, refusal.Account)
+	}
+	return sealed, err
+}
+
+// runOnShare runs a job on its caller's share, and holds an agent's job to the limits on storage.
+func (g *Service) runOnShare(ctx context.Context, j *job.Job) (json.RawMessage, error) {
 	j.Share = g.shareOf(ctx, j)
 	isAskedByAgent := j.Source.CanAuthorise() && j.Share.Caller != operatorName
 	isForAddedAddress := j.Share.Caller == addedName
 	if !isAskedByAgent && !isForAddedAddress {
 		return g.pipeline.Judge(ctx, j)
-	}
-	if isAskedByAgent {
-		j.Agent = j.Share.Caller
 	}
 	j.Quota = g.storage.PerDay
 	var sealed json.RawMessage

@@ -50,10 +50,6 @@ func (g *Service) checkStorage(j *job.Job) error {
 func (g *Service) alertQuota(j *job.Job) {
 	caller := j.Share.Caller
 	event := fmt.Sprint("storage-limit ", caller, " ", g.clock.Now().UTC().Format(time.DateOnly))
-	last, _ := g.quotaAlerts.Swap(caller, event)
-	if last == event {
-		return
-	}
 	message := fmt.Sprintf("The token %s has stored its limit of %d MiB for today, so its requests are refused until 00:00 UTC.",
 		verdict.Quote(caller), j.Quota>>20)
 	remedy := "If they are honest, raise storage.per_day_mib in the config."
@@ -65,8 +61,5 @@ func (g *Service) alertQuota(j *job.Job) {
 	alert := verdict.NewAlert(event, verdict.AlertStorageLimit, verdict.Warning, j.Subject.ChainID, message)
 	alert.Remedy = remedy
 	alert.Agent = j.Agent
-	if err := g.store.Raise(alert); err != nil {
-		g.quotaAlerts.Delete(caller)
-		g.pipeline.Log.Error("an alert could not be stored", "err", err)
-	}
+	g.raiseOnce(caller, alert)
 }

@@ -38,6 +38,16 @@ func (ps Parties) Find(chainID uint64, address common.Address) (Party, bool) {
 	return Party{}, false
 }
 
+// NameOf returns the name that an address has on any chain, or "".
+func (ps Parties) NameOf(address common.Address) string {
+	for _, party := range ps {
+		if party.Address == address && party.Name != "" {
+			return party.Name
+		}
+	}
+	return ""
+}
+
 // Has reports whether an address is listed for a chain.
 func (ps Parties) Has(chainID uint64, address common.Address) bool {
 	_, ok := ps.Find(chainID, address)

@@ -119,6 +119,9 @@ func asReply(outcome string, err error) *jsonrpc.Error {
 	if failure, isHTTP := errors.AsType[*client.APIError](err); isHTTP && failure.Status == http.StatusBadRequest {
 		code = jsonrpc.InvalidParams
 	}
+	if failure, isHTTP := errors.AsType[*client.APIError](err); isHTTP && failure.Status == http.StatusForbidden {
+		code = jsonrpc.Rejected
+	}
 	if isUnreliableVerdict(err) || errors.Is(err, errReplaced) {
 		code = jsonrpc.Rejected
 	}

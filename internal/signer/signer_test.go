@@ -19,6 +19,7 @@ func TestSigner(t *testing.T) {
 		"it signs each type of transaction":         testTransactionTypes,
 		"it refuses all else":                       testRefusals,
 		"it keeps out strangers and browsers":       testStrangers,
+		"it signs only for the key's own agent":     testNamedAgents,
 		"a batch of requests keeps its order":       testRequestBatch,
 		"a forged verdict signs nothing":            testForged,
 		"a foreign verdict signs nothing":           testForeign,

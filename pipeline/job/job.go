@@ -44,6 +44,8 @@ type Job struct {
 	Quota int64 `json:"-"`
 	// Agent is the name of the agent that asks, or that asked for the verdict which is settled or rechecked. Only the owner knows it.
 	Agent string `json:"-"`
+	// Allowed are the only wallets that the job may act for, or is empty for all. Only the owner knows them.
+	Allowed []common.Address `json:"-"`
 
 	Done     []string  // the stages that finished
 	Failures []Failure // the stages that could not

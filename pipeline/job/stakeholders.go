@@ -29,7 +29,7 @@ func (j *Job) Stakeholders(current *policy.Policy) []common.Address {
 	if j.Subject.Concerns != nil {
 		return []common.Address{*wallet}
 	}
-	givers := j.givers()
+	givers := j.givers(j.Run().Seen.Readings)
 	var others []common.Address
 	for _, account := range slices.Concat(j.Meaning.Actors, givers) {
 		isJudgedApart := j.Mined() != nil && slices.Contains(j.Mined().Apart, account)
@@ -43,8 +43,8 @@ func (j *Job) Stakeholders(current *policy.Policy) []common.Address {
 	return append(others, *wallet)
 }
 
-// givers returns the accounts that are said, or seen, to give up an asset, a right or control.
-func (j *Job) givers() []common.Address {
+// givers returns the accounts that are said, or seen, to give up an asset, a right or control, or to make one of some calls.
+func (j *Job) givers(calls []Reading) []common.Address {
 	var accounts []common.Address
 	for _, transfer := range j.Meaning.Transfers {
 		if transfer.Amount.Sign() > 0 {
@@ -60,7 +60,7 @@ func (j *Job) givers() []common.Address {
 	for _, control := range slices.Concat(j.Meaning.Controls, j.Run().Control) {
 		accounts = append(accounts, control.Account)
 	}
-	for _, call := range j.Run().Seen.Readings {
+	for _, call := range calls {
 		// A Safe transaction is run as if an owner had sent it, which puts nothing of that owner's at stake.
 		if !call.IsTo(*j.Wallet()) {
 			accounts = append(accounts, call.From)

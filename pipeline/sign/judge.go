@@ -80,6 +80,9 @@ func (j *judgement) judgeAnew(e *entry, version string) error {
 	if err := j.matchToPast(); err != nil {
 		return err
 	}
+	if err := j.checkReach(); err != nil {
+		return err
+	}
 	if j.past.NeedsNoVerdict || j.past.StandingID != "" {
 		j.stored = j.view.Verdict(j.past.StandingID)
 		// What needs no new verdict has still left.
@@ -133,6 +136,9 @@ func (j *judgement) answer(findings []verdict.Finding, version string) {
 		j.stored = j.view.Verdict(j.in.Previous.ID)
 	default:
 		j.verdict = newVerdict(j.in, findings, version)
+		if j.in.Source.IsWatcher() {
+			j.verdict.Agent = j.past.Agent()
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 	"github.com/clearwatch/clearwatch/internal/request"
 )
@@ -57,6 +58,10 @@ func forwardDraft(ctx context.Context, bundler *chain.Client, call *jsonrpc.Call
 		return
 	}
 	draft, err := request.ParseDraftOperation(call.Params[0], call.Params[1], bundler.Network)
+	if err == nil {
+		// A paymaster may sponsor at the operator's cost.
+		err = guard.ScopeOf(ctx).Require(&draft.Sender)
+	}
 	if err == nil {
 		draft.Signature, err = withPlaceholders(draft.Signature)
 	}

@@ -9,13 +9,15 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// maxHolds is a small part of the requests that a token may have under way, so that held ones leave room for others.
+// maxHolds bounds each agent's held calls. It is a small part of the requests that a token
+// may have under way, so that held ones leave room for others.
 const maxHolds = 64
 
 // judgeFunc asks for the verdict on a call. After an approval it is called again.
@@ -25,6 +27,10 @@ type judgeFunc func() (json.RawMessage, error)
 // A call that is stopped for review is held while the operator decides.
 func (g *Gate) admit(ctx context.Context, c *jsonrpc.Call, judge judgeFunc) bool {
 	v, err := g.judgeAndHold(ctx, judge)
+	if errors.Is(err, guard.ErrOutOfScope) {
+		c.Error = jsonrpc.NewError(jsonrpc.Rejected, "not sent: %v", err)
+		return false
+	}
 	if _, isInput := errors.AsType[*request.Error](err); isInput {
 		c.Error = jsonrpc.NewError(jsonrpc.InvalidParams, "not sent: %v", err)
 		return false
@@ -74,7 +80,7 @@ func (g *Gate) awaitOperator(ctx context.Context, review *verdict.Verdict) (*ver
 	}
 	held, cancel := context.WithCancel(ctx)
 	defer cancel()
-	own := &hold{reviewID: review.ID, end: cancel}
+	own := &hold{reviewID: review.ID, agent: guard.ScopeOf(ctx).Agent, end: cancel}
 	if !g.holds.add(own) {
 		return review, nil
 	}
@@ -108,6 +114,7 @@ func (g *Gate) withHoldEnd(r *http.Request) context.Context {
 // hold is a call that waits for the operator.
 type hold struct {
 	reviewID string
+	agent    string
 	end      context.CancelFunc
 }
 
@@ -122,7 +129,13 @@ func (h *holds) add(fresh *hold) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	earlier := h.byReview[fresh.reviewID]
-	if earlier == nil && len(h.byReview) >= maxHolds {
+	others := 0
+	for _, held := range h.byReview {
+		if held.agent == fresh.agent && held != earlier {
+			others++
+		}
+	}
+	if others >= maxHolds {
 		return false
 	}
 	if earlier != nil {

@@ -2,6 +2,7 @@
 package intents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -18,25 +19,24 @@ import (
 // Subject is where agents send requests.
 const Subject = "clearwatch.intent"
 
-// Admit may refuse a request of the given size. Otherwise release is called once it is answered.
-type Admit func(size int) (release func(), err error)
+// Admit may refuse a request. Otherwise it gives a context with its sender's scope, and release is called once it is answered.
+type Admit func(*nats.Msg) (ctx context.Context, release func(), err error)
 
 // Responder answers requests on NATS, with the verdict or with {"error": ...}.
 type Responder struct {
 	service *guard.Service
 	log     *slog.Logger
-	name    string
 	admit   Admit
 
 	subscription *nats.Subscription
 	inFlight     sync.WaitGroup
 }
 
-// Respond starts to answer on a connection, whose requests all count as those of the named caller.
-func Respond(service *guard.Service, log *slog.Logger, conn *nats.Conn, name string, admit Admit) (*Responder, error) {
-	r := &Responder{service: service, log: log, name: name, admit: admit}
+// Respond starts to answer on a connection.
+func Respond(service *guard.Service, log *slog.Logger, conn *nats.Conn, subject string, admit Admit) (*Responder, error) {
+	r := &Responder{service: service, log: log, admit: admit}
 	var err error
-	r.subscription, err = conn.Subscribe(Subject, r.receive)
+	r.subscription, err = conn.Subscribe(subject, r.receive)
 	if err != nil {
 		return nil, err
 	}
@@ -59,18 +59,18 @@ func (r *Responder) Stop() {
 }
 
 func (r *Responder) receive(message *nats.Msg) {
-	release, err := r.admit(len(message.Data))
+	ctx, release, err := r.admit(message)
 	if err != nil {
 		reply(message, nil, err)
 		return
 	}
-	ctx := guard.WithCaller(guard.WithScope(context.Background(), guard.Scope{Agent: r.name}), message.Header.Get)
+	ctx = guard.WithCaller(ctx, message.Header.Get)
 	r.inFlight.Go(func() {
 		defer release()
 		// As with HTTP, a panic costs one request and not the daemon.
 		crash := panics.Try(func() {
 			verdict, err := r.service.Check(ctx, message.Data)
-			reply(message, verdict, err)
+			reply(message, verdict, cmp.Or(context.Cause(ctx), err))
 		})
 		if crash != nil {
 			r.log.Error("a request crashed", "cause", crash.Value, "stack", string(crash.Stack))

@@ -1,6 +1,7 @@
 package intents_test
 
 import (
+	"context"
 	"log/slog"
 	"testing"
 	"time"
@@ -20,7 +21,8 @@ func TestARequestThatPanicsIsAnswered(t *testing.T) {
 	defer b.Stop()
 	// No input is known to crash the parser, but a service with no policy does.
 	service := new(guard.Service)
-	responder, err := intents.Respond(service, quiet, b.Stages, "agent", func(int) (func(), error) { return func() {}, nil })
+	admit := func(*nats.Msg) (context.Context, func(), error) { return t.Context(), func() {}, nil }
+	responder, err := intents.Respond(service, quiet, b.Stages, intents.Subject, admit)
 	gt.Must(t, err)
 	defer responder.Stop()
 

@@ -1,0 +1,28 @@
+package sign
+
+import (
+	"slices"
+
+	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+)
+
+// checkReach refuses an agent's job that acts for another of the operator's wallets, or would be booked on any account but its own.
+func (j *judgement) checkReach() error {
+	if len(j.in.Allowed) == 0 {
+		return nil
+	}
+	accounts := j.in.ReachedWallets()
+	for _, spend := range cost.Spending(j.in.Facts) {
+		accounts = append(accounts, spend.Account)
+	}
+	for _, loan := range j.weakenedLoans() {
+		accounts = append(accounts, loan.Borrower)
+	}
+	for _, account := range accounts {
+		if !slices.Contains(j.in.Allowed, account) {
+			return &job.ReachError{Account: account}
+		}
+	}
+	return nil
+}
