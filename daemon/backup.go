@@ -3,6 +3,7 @@ package daemon
 import (
 	"errors"
 	"io"
+	"log/slog"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/store"
@@ -25,7 +26,7 @@ func snapshotOf(h home.Home) (_ store.Snapshot, err error) {
 		return store.Snapshot{}, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	db, _, err := openStore(h)
+	db, _, err := openStore(h, slog.Default())
 	if err != nil {
 		return store.Snapshot{}, err
 	}

@@ -114,7 +114,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 
 // openState opens the store, and the parts that keep their state in it.
 func (e *engine) openState() (err error) {
-	e.store, e.identity, err = openStore(e.home)
+	e.store, e.identity, err = openStore(e.home, e.log)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"time"
 
@@ -30,7 +31,7 @@ func Restore(ctx context.Context, h home.Home, backup io.Reader) (Replacement, e
 		if _, err := store.Restore(ctx, path, signer, backup); err != nil {
 			return nil, err
 		}
-		restored, err := store.OpenExisting(path, signer)
+		restored, err := store.OpenExisting(path, signer, slog.Default())
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"os"
 	"time"
@@ -19,7 +20,7 @@ import (
 )
 
 // openStore is for the home's owner. It makes a store only in a home that has never had one.
-func openStore(h home.Home) (*store.Store, *proof.Identity, error) {
+func openStore(h home.Home, log *slog.Logger) (*store.Store, *proof.Identity, error) {
 	if h.IsNew() {
 		if err := createKeyAndStore(h); err != nil {
 			return nil, nil, err
@@ -29,7 +30,7 @@ func openStore(h home.Home) (*store.Store, *proof.Identity, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	db, err := store.OpenExisting(h.StorePath(), identity.DID())
+	db, err := store.OpenExisting(h.StorePath(), identity.DID(), log)
 	return db, identity, err
 }
 

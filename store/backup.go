@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -104,7 +105,7 @@ func Restore(ctx context.Context, path, signer string, backup io.Reader) (audit 
 		if err := Unpack(file, backup); err != nil {
 			return err
 		}
-		s, err := OpenExisting(file.Name(), signer)
+		s, err := OpenExisting(file.Name(), signer, slog.Default())
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -36,7 +37,7 @@ func TestATotalThatDiffersFromItsRecordsIsFound(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "db")
 		must(t, os.WriteFile(path, bytes.ReplaceAll(whole.Bytes(), []byte(sound), []byte(flipped)), 0o600))
-		if _, err := OpenExisting(path, signer); !isLost(err) {
+		if _, err := OpenExisting(path, signer, slog.Default()); !isLost(err) {
 			t.Errorf("with %s: %v", flipped, err)
 		}
 	}
@@ -60,7 +61,7 @@ func TestNoFlippedBitFreesABudgetOrEndsTheProcess(t *testing.T) {
 	must(t, err)
 
 	stateOf := func(path string) (state string, err error) {
-		s, err := OpenExisting(path, identity.DID())
+		s, err := OpenExisting(path, identity.DID(), slog.Default())
 		if err != nil {
 			return "", err
 		}

@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strconv"
 
 	bolt "go.etcd.io/bbolt"
@@ -12,7 +14,7 @@ import (
 
 // Format is the version of the file's layout. A release that changes the layout
 // raises it, and migrates every earlier one.
-const Format = 2
+const Format = 3
 
 var errNotStore = errors.New("it is not a clearwatch store")
 
@@ -23,8 +25,8 @@ var (
 	headKey    = []byte("head") // the responseHash of the newest verdict
 )
 
-// buckets lists the buckets that every store of this format has, apart from those of the logs.
-var buckets = [][]byte{
+// format2Buckets lists the buckets that every store has from format 2 on, apart from those of the logs.
+var format2Buckets = [][]byte{
 	metaBucket,
 	ledger.Bucket,
 	payeesBucket,
@@ -37,37 +39,48 @@ var buckets = [][]byte{
 	tasksBucket,
 }
 
-// prepare makes a new store, or migrates an older one, in one transaction. It writes nothing to a file that it refuses.
-func prepare(db *database, signer string) error {
+// prepare makes a new store, or migrates an older one. It writes nothing to a file that it refuses.
+func (s *Store) prepare(signer string, log *slog.Logger) error {
 	// The format stays zero for a new file.
 	var format int
-	err := db.View(func(tx *bolt.Tx) (err error) {
+	err := s.db.View(func(tx *bolt.Tx) (err error) {
 		if first, _ := tx.Cursor().First(); first != nil {
 			format, err = checkMeta(tx.Bucket(metaBucket), signer)
 		}
 		return err
 	})
-	if err != nil || format == Format {
+	if err != nil {
 		return err
 	}
-	return db.Update(func(tx *bolt.Tx) error {
-		for _, name := range buckets {
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
-		}
-		meta := tx.Bucket(metaBucket)
-		if err := meta.Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+	if format < Format {
+		err = s.db.Update(func(tx *bolt.Tx) error { return raiseFormat(tx, format, signer) })
+	}
+	if err != nil {
+		return err
+	}
+	return s.runMigrationSteps(log)
+}
+
+// raiseFormat gives a file the present format, so that no earlier release writes to it while its migration steps are under way.
+func raiseFormat(tx *bolt.Tx, from int, signer string) error {
+	for _, name := range slices.Concat(format2Buckets, format3Buckets) {
+		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
-		if format == 0 {
-			return errors.Join(meta.Put(signerKey, []byte(signer)), Verdicts.create(tx), Alerts.create(tx))
-		}
+	}
+	meta := tx.Bucket(metaBucket)
+	if err := meta.Put(formatKey, []byte(strconv.Itoa(Format))); err != nil {
+		return err
+	}
+	if from == 0 {
+		return errors.Join(meta.Put(signerKey, []byte(signer)), Verdicts.create(tx), Alerts.create(tx))
+	}
+	if from == 1 {
 		if err := migrateFormat1(tx); err != nil {
 			return fmt.Errorf("migrate it from format 1, which is left as it was: %w", err)
 		}
-		return nil
-	})
+	}
+	return put(meta, migrationKey, migrationPlace{})
 }
 
 // checkMeta returns the format of a store that this release can open for the signer.

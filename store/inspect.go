@@ -129,15 +129,18 @@ func checkFile(tx *bolt.Tx, file *os.File) error {
 
 func checkContent(tx *bolt.Tx, format int) error {
 	required := slices.Concat(Verdicts.buckets(), Alerts.buckets())
-	if format == Format {
-		required = append(required, buckets...)
+	if format >= 2 {
+		required = append(required, format2Buckets...)
+	}
+	if format >= 3 {
+		required = append(required, format3Buckets...)
 	}
 	for _, name := range required {
 		if tx.Bucket(name) == nil {
 			return fmt.Errorf("its table %s is missing", name)
 		}
 	}
-	if format < Format {
+	if format == 1 {
 		// The migration adds the totals up anew.
 		return nil
 	}

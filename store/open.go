@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"syscall"
 	"time"
@@ -25,13 +26,13 @@ func Open(path, signer string) (*Store, error) {
 	if err := Create(path, signer); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	return OpenExisting(path, signer)
+	return OpenExisting(path, signer, slog.Default())
 }
 
 // Create makes an empty store, whole or not at all. If path is taken, the error is fs.ErrExist.
 func Create(path, signer string) error {
 	return newfile.Write(path, func(file *os.File) error {
-		s, err := open(file.Name(), signer)
+		s, err := open(file.Name(), signer, slog.Default())
 		if err != nil {
 			return err
 		}
@@ -40,14 +41,15 @@ func Create(path, signer string) error {
 }
 
 // OpenExisting opens the store of the given signer. For one that is missing or damaged it returns a *LostError, and writes nothing.
-func OpenExisting(path, signer string) (*Store, error) {
+// It first migrates one of an earlier format, and tells the log how far that has got.
+func OpenExisting(path, signer string, log *slog.Logger) (*Store, error) {
 	if _, err := Inspect(path, signer, lockTimeout); err != nil {
 		return nil, err
 	}
-	return open(path, signer)
+	return open(path, signer, log)
 }
 
-func open(path, signer string) (*Store, error) {
+func open(path, signer string, log *slog.Logger) (*Store, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -66,11 +68,11 @@ func open(path, signer string) (*Store, error) {
 	if err != nil {
 		return nil, explainOpen(path, err)
 	}
-	db := &database{DB: file, lost: make(chan struct{})}
-	if err := prepare(db, signer); err != nil {
+	s := &Store{db: &database{DB: file, lost: make(chan struct{})}, changed: make(chan struct{})}
+	if err := s.prepare(signer, log); err != nil {
 		// Closing can only repeat the error.
-		_ = db.Close()
+		_ = s.Close()
 		return nil, fmt.Errorf("open store %s: %w", path, err)
 	}
-	return &Store{db: db, changed: make(chan struct{})}, nil
+	return s, nil
 }

@@ -1,0 +1,22 @@
+package store
+
+import (
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// This file lists what format 3 adds to format 2. A store of format 1 is first brought to format 2, and then takes the same way.
+
+// format3Buckets lists the buckets that format 3 adds. They exist before any step runs.
+var format3Buckets = [][]byte{}
+
+// format3Steps fill in what format 3 derives from the older records. They run in this order, which is part of the format.
+var format3Steps = []migrationStep{
+	overLog(Verdicts, verdictBackfills),
+	overLog(Alerts, alertBackfills),
+}
+
+// verdictBackfills are each called once for every verdict, oldest first. They share one pass, since decoding is most of its cost.
+var verdictBackfills = []backfill[verdict.Verdict]{}
+
+// alertBackfills are each called once for every alert, oldest first.
+var alertBackfills = []backfill[verdict.Alert]{}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	json "github.com/go-json-experiment/json/v1"
+)
+
+const (
+	// A part of a log ends at either of these limits, which bound the memory of one commit.
+	recordsPerPart = 4096
+	bytesPerPart   = 64 << 20
+
+	progressInterval = 5 * time.Second
+)
+
+// migrationKey, in the meta bucket, has a migrationPlace until the last step is done.
+var migrationKey = []byte("migration")
+
+// migrationPlace is how far a migration has got. It is committed with each part, so after a kill no part is lost or done twice.
+type migrationPlace struct {
+	Step int    `json:"step"` // an index of format3Steps
+	Done uint64 `json:"done"` // the number of that step's records that are done
+}
+
+// migrationStep is work that may be too large for one transaction.
+type migrationStep struct {
+	name string
+	// runPart does the next part of the work. It returns how many records are done by then, and how many there are.
+	runPart func(tx Tx, alreadyDone uint64) (done, total uint64, err error)
+}
+
+// backfill writes what the present format would have written along with a record.
+type backfill[T any] func(tx Tx, seq uint64, record *T) error
+
+// overLog makes a step that gives each record of a log to some backfills.
+func overLog[T any](l Log, backfills []backfill[T]) migrationStep {
+	runPart := func(tx Tx, seq uint64) (done, total uint64, _ error) {
+		records := l.records(tx.bolt)
+		total = records.Sequence()
+		last := min(seq+recordsPerPart, total)
+		for size := 0; seq < last && size < bytesPerPart; {
+			seq++
+			stored := records.Get(numberKey(seq))
+			size += len(stored)
+			if err := backfillRecord(tx, seq, stored, backfills); err != nil {
+				return 0, 0, fmt.Errorf("record %d: %w", seq, err)
+			}
+		}
+		return seq, total, nil
+	}
+	return migrationStep{name: string(l), runPart: runPart}
+}
+
+func backfillRecord[T any](tx Tx, seq uint64, stored []byte, backfills []backfill[T]) error {
+	record := new(T)
+	if err := json.Unmarshal(stored, record); err != nil {
+		return err
+	}
+	for _, fill := range backfills {
+		if err := fill(tx, seq, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runMigrationSteps does what is left of a migration, which is nothing at most starts.
+func (s *Store) runMigrationSteps(log *slog.Logger) error {
+	lastReport := time.Now()
+	for {
+		var place *migrationPlace
+		err := s.View(func(view View) (err error) {
+			place, err = get[*migrationPlace](view.bolt.Bucket(metaBucket), migrationKey)
+			return err
+		})
+		if err != nil || place == nil {
+			return err
+		}
+		step := format3Steps[place.Step]
+		var done, total uint64
+		err = s.Update(func(tx Tx) (err error) {
+			done, total, err = step.runPart(tx, place.Done)
+			if err != nil {
+				return err
+			}
+			return tx.saveMigrationPlace(migrationPlace{Step: place.Step, Done: done}, total)
+		})
+		if err != nil {
+			return fmt.Errorf("migrate its %s to format %d, which the next start takes up again: %w", step.name, Format, err)
+		}
+		if time.Since(lastReport) >= progressInterval {
+			lastReport = time.Now()
+			// A command shows only warnings, and its user must learn why it takes so long.
+			log.Warn("migrating the store; if this is stopped, the next start goes on from here", "step", step.name, "done", done, "of", total)
+		}
+	}
+}
+
+func (tx Tx) saveMigrationPlace(place migrationPlace, total uint64) error {
+	if place.Done >= total {
+		place = migrationPlace{Step: place.Step + 1}
+	}
+	meta := tx.bolt.Bucket(metaBucket)
+	if place.Step == len(format3Steps) {
+		return meta.Delete(migrationKey)
+	}
+	return put(meta, migrationKey, place)
+}
