@@ -27,6 +27,11 @@ func (c *Client) Verdicts(ctx context.Context, filter verdict.Filter) iter.Seq2[
 	query.Set("decision", string(filter.Decision))
 	query.Set("source", string(filter.Source))
 	query.Set("finding", filter.Finding)
+	query.Set("agent", filter.Agent)
+	query.Set("state", string(filter.State))
+	if filter.Counterparty != nil {
+		query.Set("counterparty", filter.Counterparty.Hex())
+	}
 	if filter.TxHash != nil {
 		query.Set("txHash", filter.TxHash.Hex())
 	}
@@ -38,6 +43,7 @@ func (c *Client) Alerts(ctx context.Context, filter verdict.AlertFilter) iter.Se
 	query := sharedQuery(filter.Wallet, filter.ChainID, filter.Since, filter.Until)
 	query.Set("severity", string(filter.Severity))
 	query.Set("code", string(filter.Code))
+	query.Set("agent", filter.Agent)
 	return opened(c.entries(ctx, "/v1/alerts", query, filter.Paging), c.openAlert)
 }
 

@@ -39,7 +39,7 @@ func (c *Client) Wait(ctx context.Context, id string) (*verdict.Verdict, error) 
 		if err != nil {
 			return nil, err
 		}
-		if !isOpenReview(newest) {
+		if !newest.AsksOperator() {
 			return c.verifiedOutcome(ctx, id, newest)
 		}
 		select {
@@ -48,12 +48,6 @@ func (c *Client) Wait(ctx context.Context, id string) (*verdict.Verdict, error) 
 		case <-time.After(pollPause):
 		}
 	}
-}
-
-// isOpenReview reports whether the operator can decide a verdict. They cannot if it is a dry run, or its transaction has been sent.
-func isOpenReview(v *verdict.Verdict) bool {
-	wasSent := v.Source == verdict.FromMempool || v.Source == verdict.FromBlock
-	return v.Decision == verdict.Review && !v.DryRun && !wasSent
 }
 
 // verifiedOutcome follows an outcome back to the verdict with the id, so that the approval of another request cannot pass for it.

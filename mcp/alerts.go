@@ -10,7 +10,7 @@ import (
 )
 
 func (g Guard) listAlerts(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	filter, err := request.ParseAlertFilter(input, g.Service.Chains())
+	filter, err := request.ParseAlertFilter(input, g.Service.Context(ctx))
 	if err != nil {
 		return nil, err
 	}

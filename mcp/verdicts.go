@@ -14,19 +14,21 @@ import (
 
 // listedVerdict is what a list shows of a verdict.
 type listedVerdict struct {
-	ID         string            `json:"id"`
-	Seq        uint64            `json:"seq"`
-	CreatedAt  time.Time         `json:"createdAt"`
-	Supersedes string            `json:"supersedes,omitempty"`
-	Agent      string            `json:"agent,omitempty"`
-	Source     verdict.Source    `json:"source"`
-	ChainID    uint64            `json:"chainId"`
-	Wallet     *common.Address   `json:"wallet"`
-	TxHash     *common.Hash      `json:"txHash,omitempty"`
-	Decision   verdict.Decision  `json:"decision"`
-	Authorises bool              `json:"authorises"`
-	Summary    string            `json:"summary"`
-	Findings   []verdict.Finding `json:"findings"`
+	ID         string               `json:"id"`
+	Seq        uint64               `json:"seq"`
+	CreatedAt  time.Time            `json:"createdAt"`
+	Supersedes string               `json:"supersedes,omitempty"`
+	Agent      string               `json:"agent,omitempty"`
+	Source     verdict.Source       `json:"source"`
+	ChainID    uint64               `json:"chainId"`
+	Wallet     *common.Address      `json:"wallet"`
+	WalletName string               `json:"walletName,omitempty"`
+	TxHash     *common.Hash         `json:"txHash,omitempty"`
+	Decision   verdict.Decision     `json:"decision"`
+	Authorises bool                 `json:"authorises"`
+	State      verdict.PresentState `json:"state"`
+	Summary    string               `json:"summary"`
+	Findings   []verdict.Finding    `json:"findings"`
 }
 
 func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
@@ -38,7 +40,7 @@ func (g Guard) getVerdict(ctx context.Context, input json.RawMessage) (json.RawM
 }
 
 func (g Guard) listVerdicts(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
-	filter, err := request.ParseFilter(input, g.Service.Chains())
+	filter, err := request.ParseFilter(input, g.Service.Context(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -54,11 +56,13 @@ func (g Guard) listedVerdicts(ctx context.Context, filter verdict.Filter) (verdi
 	listedVerdicts := verdict.Page[listedVerdict]{Items: make([]listedVerdict, len(page.Items)), Next: page.Next}
 	for i, sealed := range page.Items {
 		item := &listedVerdicts.Items[i]
-		decodeErr := json.Unmarshal(sealed, item)
-		status, statusErr := g.Service.Status(item.ID)
+		err = cmp.Or(err, json.Unmarshal(sealed, item))
+		status := page.States[i]
+		item.State = status.Present
+		item.WalletName = status.WalletName
+		item.TxHash = cmp.Or(item.TxHash, status.TxHash)
 		item.Authorises = status.Authorises
 		item.Findings = verdict.WithoutRemedies(item.Findings)
-		err = cmp.Or(err, decodeErr, statusErr)
 	}
 	return listedVerdicts, err
 }

@@ -27,7 +27,10 @@ func (tx Tx) AddAlert(alert verdict.Alert) error {
 	if err != nil {
 		return err
 	}
-	terms := alertTerms(verdict.AlertFilter{Wallet: alert.Wallet, ChainID: alert.ChainID, Severity: alert.Severity, Code: alert.Code})
+	terms := alertTerms(verdict.AlertFilter{
+		Wallet: alert.Wallet, ChainID: alert.ChainID, Severity: alert.Severity, Code: alert.Code, Agent: alert.Agent,
+	})
+	terms = append(terms, shortIDTerm(alert.ID))
 	return Alerts.append(tx.bolt, alert.ID, record, indexEntry{terms: terms, at: alert.CreatedAt})
 }
 
@@ -105,7 +108,7 @@ func (s *Store) Alerts(filter verdict.AlertFilter, among ...common.Address) (ver
 
 // alertTerms returns the search terms of a filter. Their spelling is part of the file format.
 func alertTerms(filter verdict.AlertFilter) []string {
-	terms := filterTerms(verdict.Filter{Wallet: filter.Wallet, ChainID: filter.ChainID})
+	terms := filterTerms(verdict.Filter{Wallet: filter.Wallet, ChainID: filter.ChainID, Agent: filter.Agent})
 	if filter.Severity != "" {
 		terms = append(terms, "severity:"+string(filter.Severity))
 	}

@@ -22,7 +22,9 @@ type indexEntry struct {
 type query struct {
 	terms []string
 	// among, unless it is empty, leaves out the records that are about none of these wallets.
-	among        []common.Address
+	among []common.Address
+	// within, unless it is nil, has in order the only seqs that can be selected.
+	within       []uint64
 	since, until time.Time
 	verdict.Paging
 }
@@ -34,13 +36,10 @@ func termKey(term string, seq uint64) []byte {
 func timeKey(t time.Time) []byte { return numberKey(uint64(max(t.UnixMilli(), 0))) }
 
 func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
-	terms := l.terms(tx)
-	times := l.times(tx)
-	for _, term := range entry.terms {
-		if err := terms.Put(termKey(term, seq), nil); err != nil {
-			return err
-		}
+	if err := l.addTerms(tx, seq, entry.terms); err != nil {
+		return err
 	}
+	times := l.times(tx)
 	// If the clock steps back, the record is filed under the latest time so far.
 	// That keeps time and seq in one order, so a time range is a range of seqs.
 	at := timeKey(entry.at)
@@ -49,6 +48,16 @@ func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
 	}
 	times.FillPercent = 1
 	return times.Put(slices.Concat(at, numberKey(seq)), nil)
+}
+
+func (l Log) addTerms(tx *bolt.Tx, seq uint64, terms []string) error {
+	index := l.terms(tx)
+	for _, term := range terms {
+		if err := index.Put(termKey(term, seq), nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // firstAt returns the first seq at or after a time, or the next to be used.
@@ -74,22 +83,14 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 	if q.Before > 0 {
 		high = min(high, q.Before-1)
 	}
-	var walletTerms []string
-	for _, wallet := range q.among {
-		walletTerms = append(walletTerms, filterTerms(verdict.Filter{Wallet: &wallet})...)
-	}
+	wallets := walletTerms(q.among)
 	cursor := l.terms(tx).Cursor()
 	return func(yield func(uint64) bool) {
 		// Each term in turn pulls the candidate down to its own next record, so
 		// a rare term skips all that a common one holds in between.
 		for seq := high; seq >= low; {
 			candidate := seq
-			for _, term := range q.terms {
-				seq = atOrBelow(cursor, term, seq)
-			}
-			if len(walletTerms) > 0 {
-				seq = anyAtOrBelow(cursor, walletTerms, seq)
-			}
+			seq = q.pullDown(cursor, wallets, seq)
 			if seq == candidate {
 				if !yield(seq) {
 					return
@@ -98,6 +99,31 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 			}
 		}
 	}
+}
+
+// pullDown returns seq if the query's terms, wallets and seqs all have it. Otherwise it returns the next that is worth trying.
+func (q query) pullDown(cursor *bolt.Cursor, wallets []string, seq uint64) uint64 {
+	if q.within != nil {
+		above, _ := slices.BinarySearch(q.within, seq+1)
+		if above == 0 {
+			return 0
+		}
+		seq = q.within[above-1]
+	}
+	for _, term := range q.terms {
+		seq = atOrBelow(cursor, term, seq)
+	}
+	if len(wallets) > 0 {
+		seq = anyAtOrBelow(cursor, wallets, seq)
+	}
+	return seq
+}
+
+func walletTerms(wallets []common.Address) (terms []string) {
+	for _, wallet := range wallets {
+		terms = append(terms, filterTerms(verdict.Filter{Wallet: &wallet})...)
+	}
+	return terms
 }
 
 // anyAtOrBelow returns the highest seq up to limit that has one of the terms, or zero.

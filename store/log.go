@@ -83,6 +83,15 @@ func (l Log) find(tx *bolt.Tx, id string) json.RawMessage {
 	return bytes.Clone(l.records(tx).Get(seq))
 }
 
+// at returns a copy of a record that an index has named.
+func (l Log) at(tx *bolt.Tx, seq uint64) (json.RawMessage, error) {
+	record := l.records(tx).Get(numberKey(seq))
+	if record == nil {
+		return nil, fmt.Errorf("%s lacks record %d: run clearwatch audit", l, seq)
+	}
+	return bytes.Clone(record), nil
+}
+
 // newest returns a copy of the last record that has a term, or nil.
 func (l Log) newest(tx *bolt.Tx, term string) json.RawMessage {
 	records := l.records(tx)
@@ -126,11 +135,11 @@ func (s *Store) page(l Log, q query) (verdict.Page[json.RawMessage], error) {
 				page.Next = strconv.FormatUint(seq+1, 10)
 				break
 			}
-			record := l.records(tx).Get(numberKey(seq))
-			if record == nil {
-				return fmt.Errorf("%s lacks record %d: run clearwatch audit", l, seq)
+			record, err := l.at(tx, seq)
+			if err != nil {
+				return err
 			}
-			page.Items = append(page.Items, bytes.Clone(record))
+			page.Items = append(page.Items, record)
 			size += len(record)
 		}
 		return nil

@@ -92,12 +92,13 @@ func (v View) WasSent(verdictID string) bool {
 // Link lets a further verdict share a record's fate.
 func (tx Tx) Link(verdictID string, sent Sent) error {
 	key := slices.Concat(verdictPrefix(verdictID), sent.Digest[:], sent.key())
-	return tx.bolt.Bucket(sentByVerdictBucket).Put(key, nil)
+	tx.touch(verdictID)
+	return errors.Join(tx.bolt.Bucket(sentByVerdictBucket).Put(key, nil), tx.removeSent(verdictID))
 }
 
 // PutSent stores a record. One that is mined replaces all else with its nonce.
 func (tx Tx) PutSent(sent Sent) error {
-	if err := put(tx.bolt.Bucket(sentBucket), sent.key(), sent); err != nil {
+	if err := tx.writeSent(sent); err != nil {
 		return err
 	}
 	if err := tx.Link(sent.VerdictID, sent); err != nil {
@@ -111,6 +112,11 @@ func (tx Tx) PutSent(sent Sent) error {
 	}
 	key := slices.Concat(blockPrefix(sent.ChainID, sent.Block.Number), sent.key())
 	return tx.bolt.Bucket(sentByBlockBucket).Put(key, nil)
+}
+
+func (tx Tx) writeSent(sent Sent) error {
+	tx.touchSentAs(*sent.TxHash)
+	return put(tx.bolt.Bucket(sentBucket), sent.key(), sent)
 }
 
 // replaceRivals marks the other transactions with the nonce of a mined one as replaced by it.
@@ -127,7 +133,7 @@ func (tx Tx) replaceRivals(mined Sent) error {
 		rival.ReplacedBy = mined.TxHash
 		rival.Block = nil
 		rival.Subject = nil
-		if err := put(tx.bolt.Bucket(sentBucket), rival.key(), rival); err != nil {
+		if err := tx.writeSent(rival); err != nil {
 			return err
 		}
 	}
@@ -155,7 +161,7 @@ func (tx Tx) Unmine(chainID, firstBlock uint64) error {
 			sent.State = verdict.Reorged
 			sent.Block = nil
 		}
-		if err := errors.Join(put(records, recordKey, sent), index.Delete(indexKey)); err != nil {
+		if err := errors.Join(tx.writeSent(sent), index.Delete(indexKey)); err != nil {
 			return err
 		}
 	}

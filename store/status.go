@@ -14,21 +14,32 @@ import (
 // Status returns what has become of a verdict, and whether it may still be used. Every interface asks here.
 func (s *Store) Status(id string, now time.Time) (status verdict.Status, err error) {
 	err = s.View(func(view View) error {
-		book := view.Ledger(now)
-		authorisation := book.Authorisation(id)
-		sendings, err := linkedSendings(view.bolt, id)
-		status = verdict.Status{Progress: progressOf(sendings, authorisation), Authorises: authorisation.Usable(now)}
-		status.VerdictID = id
-		if authorisation != nil {
-			status.Authorisation = string(authorisation.State)
-		}
-		review := book.Review(id)
-		if review != nil && review.State != ledger.ReviewOpen && review.State != ledger.ReviewDenied {
-			status.Authorisation = string(review.State)
-		}
-		return cmp.Or(err, book.Err())
+		status, err = view.Status(id, now)
+		return err
 	})
 	return status, err
+}
+
+// Status is that of the store, within one transaction.
+func (v View) Status(id string, now time.Time) (verdict.Status, error) {
+	book := v.Ledger(now)
+	authorisation := book.Authorisation(id)
+	sendings, sendingsErr := linkedSendings(v.bolt, id)
+	status := verdict.Status{Progress: progressOf(sendings, authorisation), Authorises: authorisation.Usable(now)}
+	status.VerdictID = id
+	if authorisation != nil {
+		status.Authorisation = string(authorisation.State)
+		status.Reserved = authorisation.State == ledger.Revoked && book.HasStake(authorisation)
+	}
+	review := book.Review(id)
+	if review != nil && review.State != ledger.ReviewOpen && review.State != ledger.ReviewDenied {
+		status.Authorisation = string(review.State)
+	}
+	seq := Verdicts.seqOf(v.bolt, id)
+	queued, queueErr := v.entryOf(seq, now)
+	status.Queue = queued.described()
+	status.Present = v.presentOf(seq, status, review)
+	return status, cmp.Or(sendingsErr, queueErr, book.Err())
 }
 
 // progressOf goes by the transactions that were seen for a verdict. The ledger may know better

@@ -23,6 +23,7 @@ const releasePagesEvery = 256
 var (
 	ErrNotFound    = errors.New("not found")
 	ErrSettled     = errors.New("a later verdict has already settled it")
+	ErrNotOpen     = errors.New("it is not open for review")
 	ErrNewerFormat = errors.New("it was written by a newer clearwatch")
 )
 
@@ -42,7 +43,11 @@ type Store struct {
 func (s *Store) Close() error { return s.db.Close() }
 
 // View is a transaction as far as it reads.
-type View struct{ bolt *bolt.Tx }
+type View struct {
+	bolt *bolt.Tx
+	// touched has the ids of the verdicts whose state a write transaction may have changed.
+	touched map[string]bool
+}
 
 // Tx is a write transaction.
 type Tx struct {
@@ -51,7 +56,11 @@ type Tx struct {
 }
 
 // Ledger starts a change set on the ledger. Only that of a Tx can be applied.
-func (v View) Ledger(now time.Time) *ledger.Ledger { return ledger.Open(v.bolt, now) }
+func (v View) Ledger(now time.Time) *ledger.Ledger {
+	book := ledger.Open(v.bolt, now)
+	book.OnApply = v.touch
+	return book
+}
 
 // View gives read the store as of one commit.
 func (s *Store) View(read func(View) error) error {
@@ -86,7 +95,11 @@ func (s *Store) Update(write func(Tx) error) error {
 		if tx.ID()%releasePagesEvery == 0 {
 			releasePages(tx)
 		}
-		writeErr = write(Tx{View: View{bolt: tx}, alertSigner: s.alertSigner})
+		writing := Tx{View: View{bolt: tx, touched: map[string]bool{}}, alertSigner: s.alertSigner}
+		writeErr = write(writing)
+		if writeErr == nil {
+			writeErr = writing.indexTouched()
+		}
 		return writeErr
 	})
 	if writeErr != nil {

@@ -40,8 +40,9 @@ func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
 	return sealed, err
 }
 
-func digestTerm(digest common.Hash) string { return fmt.Sprintf("digest:%x", digest) }
-func supersedesTerm(id string) string      { return "supersedes:" + id }
+func digestTerm(digest common.Hash) string    { return fmt.Sprintf("digest:%x", digest) }
+func sourceTerm(source verdict.Source) string { return "source:" + string(source) }
+func supersedesTerm(id string) string         { return "supersedes:" + id }
 
 // AddVerdict appends v, whose signed form is sealed. It must link to Head.
 func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
@@ -53,6 +54,8 @@ func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
 	if err := Verdicts.append(tx.bolt, v.ID, sealed, entry); err != nil {
 		return err
 	}
+	tx.touch(v.ID)
+	tx.touch(v.Supersedes)
 	return tx.bolt.Bucket(metaBucket).Put(headKey, []byte(v.Proof.Meta.ResponseHash))
 }
 
@@ -68,9 +71,9 @@ func (s *Store) Verdict(id string) (sealed json.RawMessage, err error) {
 	return sealed, err
 }
 
-// Verdicts returns a page of verdicts, newest first. If wallets are given, it has only those about one of them.
-func (s *Store) Verdicts(filter verdict.Filter, among ...common.Address) (verdict.Page[json.RawMessage], error) {
-	return s.page(Verdicts, query{terms: filterTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging})
+// Verdicts is List without the states, and so takes no notice of the filter's State.
+func (s *Store) Verdicts(filter verdict.Filter) (verdict.Page[json.RawMessage], error) {
+	return s.page(Verdicts, verdictQuery(filter, nil))
 }
 
 // AllVerdicts yields every verdict that a filter selects, newest first. It holds no transaction open meanwhile.
@@ -114,6 +117,21 @@ func verdictTerms(v *verdict.Verdict) []string {
 	if v.Supersedes != "" {
 		terms = append(terms, supersedesTerm(v.Supersedes))
 	}
+	return append(terms, format3Terms(v)...)
+}
+
+// asksOperatorTerm marks a review of a kind that the operator can decide.
+const asksOperatorTerm = "asks-operator"
+
+// format3Terms returns those of a verdict's terms that format 2 did not have.
+func format3Terms(v *verdict.Verdict) []string {
+	terms := append(filterTerms(verdict.Filter{Agent: v.Agent}), shortIDTerm(v.ID))
+	for party := range counterparties(v) {
+		terms = append(terms, filterTerms(verdict.Filter{Counterparty: &party})...)
+	}
+	if v.AsksOperator() {
+		terms = append(terms, asksOperatorTerm)
+	}
 	return terms
 }
 
@@ -122,6 +140,12 @@ func filterTerms(filter verdict.Filter) []string {
 	var terms []string
 	if filter.TxHash != nil {
 		terms = append(terms, fmt.Sprintf("tx:%x", *filter.TxHash))
+	}
+	if filter.Counterparty != nil {
+		terms = append(terms, fmt.Sprintf("party:%x", *filter.Counterparty))
+	}
+	if filter.Agent != "" {
+		terms = append(terms, "agent:"+filter.Agent)
 	}
 	if filter.Finding != "" {
 		terms = append(terms, "finding:"+filter.Finding)
@@ -133,7 +157,7 @@ func filterTerms(filter verdict.Filter) []string {
 		terms = append(terms, "decision:"+string(filter.Decision))
 	}
 	if filter.Source != "" {
-		terms = append(terms, "source:"+string(filter.Source))
+		terms = append(terms, sourceTerm(filter.Source))
 	}
 	if filter.ChainID != 0 {
 		terms = append(terms, "chain:"+strconv.FormatUint(filter.ChainID, 10))

@@ -8,14 +8,17 @@ import (
 
 // Filter selects a page of verdicts. A zero field selects everything.
 type Filter struct {
-	Wallet   *common.Address
-	ChainID  uint64
-	Decision Decision
-	Source   Source
-	Finding  string
-	TxHash   *common.Hash
-	Since    time.Time // inclusive
-	Until    time.Time // exclusive
+	Wallet       *common.Address
+	ChainID      uint64
+	Decision     Decision
+	Source       Source
+	Finding      string
+	TxHash       *common.Hash // the hash of its request, or of any transaction that was seen for it
+	Agent        string
+	Counterparty *common.Address
+	State        PresentState
+	Since        time.Time // inclusive
+	Until        time.Time // exclusive
 	Paging
 }
 
@@ -25,6 +28,7 @@ type AlertFilter struct {
 	ChainID  uint64
 	Severity AlertSeverity
 	Code     AlertCode
+	Agent    string
 	Since    time.Time // inclusive
 	Until    time.Time // exclusive
 	Paging

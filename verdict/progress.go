@@ -32,6 +32,14 @@ const (
 // Status is a verdict's progress, and what the ledger makes of it now.
 type Status struct {
 	Progress
+	// Present sums up the rest in one word.
+	Present PresentState `json:"present"`
+	// WalletName is the config's name for the verdict's wallet. Only lists have it.
+	WalletName string `json:"walletName,omitempty"`
+	// Queue is set while the verdict waits for the operator.
+	Queue *QueueEntry `json:"queue,omitempty"`
+	// Reserved is set while a verdict that was revoked still has its budget reserved, because it may have been signed.
+	Reserved bool `json:"reserved,omitzero"`
 	// Authorises is true while the request may still be signed. The verdict's own field says only that it once could be.
 	Authorises bool `json:"authorises"`
 	// Authorisation is the ledger's state. For the approval of a retry, it says whether that has been used.

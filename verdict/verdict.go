@@ -67,6 +67,11 @@ func (v *Verdict) ApprovesRetry() bool {
 	return v.Source == ByOperator && v.Decision == Safe && v.WillRetry
 }
 
+// AsksOperator reports whether the verdict is a review of a kind that the operator can decide.
+func (v *Verdict) AsksOperator() bool {
+	return v.Decision == Review && !v.DryRun && v.Source != FromMempool && v.Source != FromBlock
+}
+
 // Objections returns the findings that are more than notes, worst first.
 func (v *Verdict) Objections() []Finding {
 	return slices.DeleteFunc(slices.Clone(v.Findings), func(f Finding) bool { return f.Severity == SeverityNote })

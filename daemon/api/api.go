@@ -82,6 +82,7 @@ func (s *Server) addReadRoutes(mux router) {
 	handle("GET /metrics", s.Metrics)
 	handle("GET /v1/verdicts", s.asJSON(s.listVerdicts))
 	handle("GET /v1/verdicts/{id}", s.asJSON(s.getVerdict))
+	handle("GET "+ReviewsPath, s.asJSON(s.listReviews))
 	handle("GET /v1/alerts", s.asJSON(s.listAlerts))
 	handle("GET /v1/status", s.asJSON(s.status))
 }

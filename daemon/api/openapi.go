@@ -28,7 +28,7 @@ var openAPIText []byte
 // answerTypes gives each type that a route answers with the name by which openAPIText refers to it.
 var answerTypes = map[reflect.Type]string{
 	reflect.TypeFor[verdict.Verdict]():               "Verdict",
-	reflect.TypeFor[verdict.Page[verdict.Verdict]](): "VerdictPage",
+	reflect.TypeFor[verdict.List[verdict.Verdict]](): "VerdictPage",
 	reflect.TypeFor[verdict.Page[verdict.Alert]]():   "AlertPage",
 	reflect.TypeFor[verdict.Status]():                "VerdictState",
 	reflect.TypeFor[Status]():                        "Status",

@@ -102,8 +102,9 @@ paths:
     get:
       operationId: listVerdicts
       summary: List verdicts, newest first
-      parameters:
+      parameters: &verdictFilters
         - $ref: "#/components/parameters/Wallet"
+        - $ref: "#/components/parameters/Agent"
         - $ref: "#/components/parameters/Chain"
         - $ref: "#/components/parameters/Since"
         - $ref: "#/components/parameters/Until"
@@ -112,12 +113,30 @@ paths:
         - {name: decision, in: query, schema: {$ref: "#/components/schemas/Verdict/properties/decision"}, example: review}
         - {name: source, in: query, schema: {$ref: "#/components/schemas/Verdict/properties/source"}, example: intent}
         - {name: finding, in: query, description: A finding's code., schema: {type: string}, example: spend-limit}
-        - {name: txHash, in: query, schema: {$ref: "#/components/schemas/Hash"}, example: *word}
-      responses:
+        - name: txHash
+          in: query
+          description: The hash of a signed request, or of a transaction that was seen for a verdict.
+          schema: {$ref: "#/components/schemas/Hash"}
+          example: *word
+        - name: counterparty
+          in: query
+          description: An address, or the config's name for one, that the wallet pays, is paid by, allows or calls.
+          schema: {type: string}
+          example: *payee
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/VerdictState/properties/present"}, example: mined}
+      responses: &verdictPage
         "200":
           description: One page.
           content: {application/json: {schema: {$ref: "#/components/schemas/VerdictPage"}}}
         default: *error
+
+  /v1/reviews:
+    get:
+      operationId: listReviews
+      summary: List the requests that wait for the operator, newest first
+      description: Repeats of one request are one item, which is the review that was last asked about or waited for.
+      parameters: *verdictFilters
+      responses: *verdictPage
 
   /v1/verdicts/{id}:
     get:
@@ -166,9 +185,16 @@ paths:
   /v1/verdicts/{id}/revoke:
     post:
       operationId: revoke
-      summary: Take back an authorisation that was never signed, and free its budget
+      summary: Take back an authorisation that has not been used
+      description: Its budget is freed if the gate or the signer vouches that nothing was signed. Otherwise the answer has `reserved`.
       security: *operator
-      parameters: [*id]
+      parameters:
+        - *id
+        - name: unsigned
+          in: query
+          description: The operator's word that nothing was signed, which frees the budget in any case.
+          schema: {type: boolean}
+          example: true
       responses:
         "200":
           description: The verdict's state.
@@ -181,6 +207,7 @@ paths:
       summary: List alerts, newest first
       parameters:
         - $ref: "#/components/parameters/Wallet"
+        - $ref: "#/components/parameters/Agent"
         - $ref: "#/components/parameters/Chain"
         - $ref: "#/components/parameters/Since"
         - $ref: "#/components/parameters/Until"
@@ -394,7 +421,7 @@ components:
     operatorToken: {type: http, scheme: bearer, description: The content of `operator.token` in the daemon's home.}
 
   parameters:
-    ID: {name: id, in: path, required: true, schema: {type: string}}
+    ID: {name: id, in: path, required: true, description: The id or at least 8 characters from its end., schema: {type: string}}
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -403,12 +430,13 @@ components:
     DefaultChain: {name: Clearwatch-Chain, in: header, description: The chain of a body that names none., schema: {type: string}}
     DefaultWallet:
       {name: Clearwatch-Wallet, in: header, description: The signer of a request that names none., schema: {$ref: "#/components/schemas/Address"}}
-    Wallet: {name: wallet, in: query, schema: {$ref: "#/components/schemas/Address"}, example: *wallet}
+    Wallet: {name: wallet, in: query, description: A wallet's address or name., schema: {type: string}, example: *wallet}
+    Agent: {name: agent, in: query, description: An agent's name., schema: {type: string}, example: agent}
     Chain: {name: chainId, in: query, description: A chain's id or name., schema: {type: string}, example: ethereum}
     Since:
       name: since
       in: query
-      description: An RFC 3339 time, a day in UTC, or an age such as `24h`. It is inclusive.
+      description: An RFC 3339 time, a day in UTC, or an age such as `24h` or `7d`. It is inclusive.
       schema: {type: string}
       example: 24h
     Until: {name: until, in: query, description: "As `since`, but exclusive.", schema: {type: string}, example: "2030-01-01"}
@@ -619,12 +647,17 @@ components:
       description: What has become of a verdict. It is not signed.
       properties:
         state: {description: "`unseen`, `pending`, `mined`, `replaced` or `reorged`."}
+        present: {description: All of the state in one word.}
         authorises: {description: True while the request may still be signed.}
+        queue: {description: Set while the verdict waits for the operator.}
+        reserved: {description: True while a verdict that was revoked still has its budget reserved.}
     Finding:
       properties:
         severity: {description: "`note`, `review` or `reject`. The worst finding decides."}
     VerdictPage:
       properties:
+        states: {description: "The state of each item, in the same order."}
+        total: {description: "In the queue of reviews: the number of items on this page and on all that follow it."}
         next: &next {description: The `cursor` of the following page. It is empty on the last.}
     AlertPage:
       properties:

@@ -29,6 +29,7 @@ var specialSchemas = map[reflect.Type]object{
 	reflect.TypeFor[time.Time]():             {"type": "string", "format": "date-time"},
 	reflect.TypeFor[jsontext.Value]():        {"type": "object"},
 	reflect.TypeFor[verdict.Decision]():      {"type": "string", "enum": verdict.Decisions},
+	reflect.TypeFor[verdict.PresentState]():  {"type": "string", "enum": verdict.PresentStates},
 	reflect.TypeFor[verdict.Source]():        {"type": "string", "enum": verdict.Sources},
 	reflect.TypeFor[verdict.AlertSeverity](): {"type": "string", "enum": verdict.AlertSeverities},
 }

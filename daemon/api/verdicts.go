@@ -6,7 +6,11 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/proof"
+	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// ReviewsPath serves the queue of reviews.
+const ReviewsPath = "/v1/reviews"
 
 func (s *Server) check(r *http.Request) (any, error) {
 	body, err := bodyOf(r)
@@ -25,7 +29,15 @@ func (s *Server) deny(r *http.Request) (any, error) {
 }
 
 func (s *Server) revoke(r *http.Request) (any, error) {
-	return s.Service.Revoke(r.PathValue("id"))
+	query, err := request.FromQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, err
+	}
+	isKnownUnsigned, err := request.ParseRevocation(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.Service.Revoke(r.PathValue("id"), isKnownUnsigned)
 }
 
 func (s *Server) getVerdict(r *http.Request) (any, error) {
@@ -41,15 +53,27 @@ func (s *Server) getVerdict(r *http.Request) (any, error) {
 }
 
 func (s *Server) listVerdicts(r *http.Request) (any, error) {
-	query, err := request.FromQuery(r.URL.RawQuery)
-	if err != nil {
-		return nil, err
-	}
-	filter, err := request.ParseFilter(query, s.Service.Chains())
+	filter, err := s.filterOf(r)
 	if err != nil {
 		return nil, err
 	}
 	return s.Service.Verdicts(r.Context(), filter)
+}
+
+func (s *Server) listReviews(r *http.Request) (any, error) {
+	filter, err := s.filterOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.Service.Reviews(r.Context(), filter)
+}
+
+func (s *Server) filterOf(r *http.Request) (verdict.Filter, error) {
+	query, err := request.FromQuery(r.URL.RawQuery)
+	if err != nil {
+		return verdict.Filter{}, err
+	}
+	return request.ParseFilter(query, s.Service.Context(r.Context()))
 }
 
 func (s *Server) listAlerts(r *http.Request) (any, error) {
@@ -57,7 +81,7 @@ func (s *Server) listAlerts(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := request.ParseAlertFilter(query, s.Service.Chains())
+	filter, err := request.ParseAlertFilter(query, s.Service.Context(r.Context()))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -22,60 +23,67 @@ type list[T any] struct {
 	Newest, Older string // the URLs of other pages
 }
 
-// records is a page of a log, as the store has it.
-type records = verdict.Page[json.RawMessage]
-
-// listKind is what sets the list of verdicts apart from the list of alerts.
-type listKind struct {
+// listKind is what sets one list apart from the others.
+type listKind[T any] struct {
 	name    pageName
 	title   string
-	filters []field // those that the other list lacks
-	find    func(query []byte) (records, error)
+	filters []field // those that not all lists have
+	find    func(query []byte) (verdict.Page[T], error)
 }
 
+var findingField = field{Name: "finding", Label: "Finding", Hint: "spend-limit"}
+
 func (c *Console) showVerdicts(r pageRequest) error {
-	return showList[verdict.Verdict](c, r, listKind{
+	return showList(c, r, listKind[verdictRow]{
 		name:  verdictsPage,
 		title: "Verdicts",
 		filters: []field{
 			{Name: "decision", Label: "Decision", Options: optionsOf(verdict.Decisions)},
+			{Name: "state", Label: "State", Options: optionsOf(verdict.PresentStates)},
 			{Name: "source", Label: "Source", Options: sourceOptions()},
-			{Name: "finding", Label: "Finding", Hint: "spend-limit"},
+			findingField,
+			{Name: "counterparty", Label: "Counterparty", Hint: "0x…, or a name"},
+			{Name: "txHash", Label: "Transaction", Hint: "0x…"},
 		},
-		find: c.findVerdicts,
+		find: func(query []byte) (verdict.Page[verdictRow], error) {
+			filter, err := request.ParseFilter(query, c.Service.Context(r.Context()))
+			if err != nil {
+				return verdict.Page[verdictRow]{}, err
+			}
+			return rowsOf(c.Service.Verdicts(r.Context(), filter))
+		},
 	})
 }
 
-func (c *Console) findVerdicts(query []byte) (records, error) {
-	filter, err := request.ParseFilter(query, c.Service.Chains())
-	if err != nil {
-		return records{}, err
-	}
-	return c.Store.Verdicts(filter)
-}
-
 func (c *Console) showAlerts(r pageRequest) error {
-	return showList[verdict.Alert](c, r, listKind{
+	return showList(c, r, listKind[verdict.Alert]{
 		name:  alertsPage,
 		title: "Alerts",
 		filters: []field{
 			{Name: "severity", Label: "Severity", Options: optionsOf(verdict.AlertSeverities)},
 			{Name: "code", Label: "Code", Hint: "watcher-blind"},
 		},
-		find: c.findAlerts,
+		find: func(query []byte) (verdict.Page[verdict.Alert], error) {
+			filter, err := request.ParseAlertFilter(query, c.Service.Context(r.Context()))
+			if err != nil {
+				return verdict.Page[verdict.Alert]{}, err
+			}
+			return c.findAlerts(filter)
+		},
 	})
 }
 
-func (c *Console) findAlerts(query []byte) (records, error) {
-	filter, err := request.ParseAlertFilter(query, c.Service.Chains())
-	if err != nil {
-		return records{}, err
+func (c *Console) findAlerts(filter verdict.AlertFilter) (verdict.Page[verdict.Alert], error) {
+	found, err := c.Store.Alerts(filter)
+	alerts := verdict.Page[verdict.Alert]{Items: make([]verdict.Alert, len(found.Items)), Next: found.Next}
+	for i, record := range found.Items {
+		err = cmp.Or(err, json.Unmarshal(record, &alerts.Items[i]))
 	}
-	return c.Store.Alerts(filter)
+	return alerts, err
 }
 
 // showList shows the records that a request's query selects, or what is wrong with the query.
-func showList[T any](c *Console, r pageRequest, kind listKind) error {
+func showList[T any](c *Console, r pageRequest, kind listKind[T]) error {
 	query := r.URL.Query()
 	// A form sends its empty fields too, and they select nothing.
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return strings.TrimSpace(values[0]) == "" })
@@ -96,10 +104,7 @@ func showList[T any](c *Console, r pageRequest, kind listKind) error {
 	} else if err != nil {
 		return err
 	}
-	content.Items, err = decodeRecords[T](found)
-	if err != nil {
-		return err
-	}
+	content.Items = found.Items
 	if query.Has("cursor") {
 		content.Newest = listURL(r.URL.Path, query, "")
 	}
@@ -113,16 +118,17 @@ func showList[T any](c *Console, r pageRequest, kind listKind) error {
 func (c *Console) commonFilters() []field {
 	return []field{
 		{Name: "wallet", Label: "Wallet", Options: c.walletOptions(true)},
+		{Name: "agent", Label: "Agent", Hint: "its name"},
 		{Name: "chainId", Label: "Chain", Options: c.chainOptions()},
-		{Name: "since", Label: "Since", Hint: "24h, or a date"},
+		{Name: "since", Label: "Since", Hint: "24h, 7d, or a date"},
 	}
 }
 
 // search hands a form's fields to the parser that the API's lists use.
-func (k listKind) search(query url.Values) (records, error) {
+func (k listKind[T]) search(query url.Values) (verdict.Page[T], error) {
 	fields, err := request.FromQuery(query.Encode())
 	if err != nil {
-		return records{}, err
+		return verdict.Page[T]{}, err
 	}
 	return k.find(fields)
 }
@@ -136,14 +142,4 @@ func listURL(path string, query url.Values, cursor string) string {
 	}
 	address := url.URL{Path: path, RawQuery: query.Encode()}
 	return address.String()
-}
-
-func decodeRecords[T any](found records) ([]T, error) {
-	items := make([]T, len(found.Items))
-	for i, record := range found.Items {
-		if err := json.Unmarshal(record, &items[i]); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
 // pageName names a template in the folder pages.
@@ -23,6 +24,7 @@ const (
 	overviewPage    pageName = "overview"
 	preflightPage   pageName = "preflight"
 	problemPage     pageName = "problem"
+	reviewsPage     pageName = "reviews"
 	signInPage      pageName = "signin"
 	verdictPage     pageName = "verdict"
 	verdictsPage    pageName = "verdicts"
@@ -99,6 +101,8 @@ func (c *Console) showError(r pageRequest, cause error) {
 	case errors.Is(cause, store.ErrNotFound):
 		view.Title = "Not found"
 		view.status = http.StatusNotFound
+	case errors.Is(cause, ledger.ErrNotAuthorised), errors.Is(cause, ledger.ErrNotRevocable):
+		view.status = http.StatusConflict
 	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive), errors.Is(cause, agents.ErrExists):
 		view.status = http.StatusConflict
 	case isBadInput(cause):

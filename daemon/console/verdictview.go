@@ -2,11 +2,13 @@ package console
 
 import (
 	"cmp"
+	"context"
 
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/verdict/digest"
@@ -29,8 +31,12 @@ type laterState struct {
 	Successor     *verdict.Verdict
 	Progress      verdict.Progress
 	Authorisation string // the ledger's state
-	Open          bool   // true if the operator can approve or deny it
-	Live          bool   // true if it authorises, and has not been used
+	Present       verdict.PresentState
+	Queue         *verdict.QueueEntry
+	Revocable     bool // true if it is an authorisation or an approval that has not been used
+	Reserved      bool // true if it was revoked, and still has its budget reserved
+	Open          bool // true if the operator can approve or deny it
+	Live          bool // true if it authorises, and has not been used
 }
 
 // accountFlows is what leaves and reaches one account.
@@ -47,7 +53,7 @@ type flow struct {
 
 // verdictViewOf lays a verdict out as it was signed, without its later state.
 func (c *Console) verdictViewOf(id string) (verdictView, error) {
-	sealed, err := c.Store.Verdict(id)
+	sealed, err := c.Service.Verdict(context.Background(), request.VerdictQuery{ID: id})
 	if err != nil {
 		return verdictView{}, err
 	}
@@ -109,11 +115,16 @@ func (c *Console) stateOf(v *verdict.Verdict) (laterState, error) {
 		return laterState{}, err
 	}
 	canBeSettled := c.Service.CheckSettleable(v) == nil
+	isUnused := status.Present == verdict.IsExpired || status.Present == verdict.IsSuperseded
 	return laterState{
 		Successor:     successor,
 		Progress:      status.Progress,
 		Authorisation: status.Authorisation,
-		Open:          canBeSettled && successor == nil && status.State == verdict.Unseen,
+		Open:          canBeSettled && status.Present == verdict.IsWaiting,
+		Present:       status.Present,
+		Queue:         status.Queue,
+		Revocable:     status.Present == verdict.IsAuthorised || isUnused && v.Authorises,
+		Reserved:      status.Reserved,
 		Live:          status.Authorises,
 	}, nil
 }

@@ -24,6 +24,7 @@ func (a *app) alertsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	filters := withPaging(cmd, map[string]*string{
 		"wallet":   flags.String("wallet", "", "only about this wallet or Safe"),
+		"agent":    flags.String("agent", "", "only about what this agent asked"),
 		"chainId":  flags.String("chain", "", "only on this chain"),
 		"severity": flags.String("severity", "", "only info, warning or critical"),
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),

@@ -52,7 +52,8 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Back up and recover", a.backupCommand(), a.restoreCommand(), a.proceedCommand(), a.resetCommand())
 	addGroup(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
 	addGroup(root, "Look and decide",
-		a.verdictsCommand(), a.alertsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(), a.delegationsCommand())
+		a.verdictsCommand(), a.alertsCommand(), a.reviewsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(),
+		a.delegationsCommand())
 	addGroup(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)

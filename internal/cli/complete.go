@@ -30,7 +30,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		"source":   oneOf(verdict.Sources...),
 		"finding":  oneOf(rules.Codes...),
 		"toolsets": oneOf(strings.Split(mcp.ToolsetNames(), ", ")...),
-		"since":    oneOf("1h", "24h", "168h"),
+		"since":    oneOf("1h", "24h", "7d"),
 	}
 	switch cmd.Name() {
 	case "init":

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -126,23 +127,39 @@ func printChanges(w io.Writer, changes verdict.Changes, indent string) {
 	}
 }
 
-func printVerdicts(w io.Writer, page verdict.Page[verdict.Verdict]) {
+func printVerdicts(w io.Writer, page verdict.List[verdict.Verdict]) {
 	if len(page.Items) == 0 {
 		fmt.Fprintln(w, "No verdicts.")
 		return
 	}
-	fmt.Fprintf(w, "ID\tTIME\tCHAIN\t%s\tSUMMARY\n", paint(w, "DECISION"))
-	for _, shown := range page.Items {
-		createdAt := shown.CreatedAt.Format(time.RFC3339)
-		fmt.Fprintf(w, "%s\t%s\t%d\t%s\t%s\n", shown.ID, createdAt, shown.ChainID, paint(w, shown.Decision), shown.Summary)
+	fmt.Fprintf(w, "ID\tTIME\tCHAIN\tWALLET\tAGENT\t%s\tSTATE\tSUMMARY\n", paint(w, "DECISION"))
+	for i, shown := range page.Items {
+		// A daemon of an earlier release, reached with --url, sends no states.
+		var status verdict.Status
+		if i < len(page.States) {
+			status = page.States[i]
+		}
+		fmt.Fprintf(w, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\n", verdict.ShortID(shown.ID), shown.CreatedAt.Format(time.RFC3339), shown.ChainID,
+			walletOf(shown, status), cmp.Or(shown.Agent, "-"), paint(w, shown.Decision), status.Present, shown.Summary)
 	}
 	if page.Next != "" {
 		fmt.Fprintf(w, "\nFor older ones, add --cursor %s\n", page.Next)
 	}
 }
 
+// walletOf returns the name of a listed verdict's wallet, or else its address.
+func walletOf(shown verdict.Verdict, status verdict.Status) string {
+	if shown.Wallet == nil {
+		return "unknown"
+	}
+	return cmp.Or(status.WalletName, shown.Wallet.Hex())
+}
+
 func printProgress(w io.Writer, status verdict.Status) {
-	fmt.Fprintf(w, "State\t%s\n", status.State)
+	fmt.Fprintf(w, "State\t%s\n", cmp.Or(string(status.Present), string(status.State)))
+	if status.Queue != nil {
+		fmt.Fprintf(w, "Asked\t%s\n", askingInWords(status.Queue))
+	}
 	if status.TxHash != nil {
 		fmt.Fprintf(w, "Transaction\t%s\n", status.TxHash)
 	}
@@ -156,6 +173,10 @@ func printProgress(w io.Writer, status verdict.Status) {
 		fmt.Fprintf(w, "Replaced by\t%s\n", status.ReplacedBy)
 	}
 	printAuthorisation(w, status)
+	if status.Reserved {
+		fmt.Fprintln(w, "Budget\tstill reserved, since the request may have been signed")
+		fmt.Fprintf(w, "\nIf you know that it was not, free it with clearwatch revoke %s --unsigned\n", verdict.ShortID(status.VerdictID))
+	}
 }
 
 func printAuthorisation(w io.Writer, status verdict.Status) {

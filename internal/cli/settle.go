@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"net/url"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ If the request came through the gate or has willRetry, the approval covers one
 retry within 30 minutes. That retry is what is checked, and must be no worse.
 
 Exit status: 0 approved, 1 now rejected, 2 not open for review, 3 stopped.`,
-		Example: "  clearwatch verdicts --decision review\n  clearwatch approve ID",
+		Example: "  clearwatch reviews\n  clearwatch approve ID",
 	})
 }
 
@@ -35,19 +36,21 @@ func (a *app) denyCommand() *cobra.Command {
 func (a *app) revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke ID",
-		Short: "Take back a safe verdict that was never signed, and free its budget",
+		Short: "Take back a safe verdict that has not been used",
 		Args:  cobra.ExactArgs(1),
-		Long: `Take back a safe verdict, and free what it has reserved of any budget.
+		Long: `Take back a safe verdict, so that the gate and the signer no longer honour it.
 
-Do this only if you know that the wallet did not sign the request. A signature
-stays valid on the chain, whatever the guard says of it.
+A signature stays valid on the chain, whatever the guard says of it. So what the
+verdict has reserved is freed only where the wallet's bound_by lets the gate or
+the signer vouch that nothing was signed, or if you say so with --unsigned.
 
 For a request that is retried, this also takes back an unused approval, or a denial.`,
-		Example: "  clearwatch revoke ID",
+		Example: "  clearwatch revoke ID\n  clearwatch revoke ID --unsigned",
 	}
 	a.addJSONFlag(cmd)
+	unsigned := cmd.Flags().Bool("unsigned", false, "you know that the wallet did not sign the request: free its budget")
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
-		status, err := conn.Post(cmd.Context(), "/v1/verdicts/"+url.PathEscape(args[0])+"/revoke", nil)
+		status, err := conn.Post(cmd.Context(), fmt.Sprintf("/v1/verdicts/%s/revoke?unsigned=%t", url.PathEscape(args[0]), *unsigned), nil)
 		if err != nil {
 			return err
 		}

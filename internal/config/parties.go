@@ -28,6 +28,7 @@ type guardedFile struct {
 type walletFile struct {
 	Guarded      guardedFile `yaml:",inline"`
 	RequireCheck *bool       `yaml:"require_check"`
+	BoundBy      text        `yaml:"bound_by"`
 }
 
 type safeFile struct {
@@ -50,6 +51,10 @@ func (f *file) readParties(into *policy.Policy, chains chain.Networks) error {
 			return err
 		}
 		party.RequireCheck = wallet.RequireCheck == nil || *wallet.RequireCheck
+		party.BoundBy = policy.Binding(wallet.BoundBy.value)
+		if !slices.Contains([]policy.Binding{"", policy.ByGate, policy.BySigner}, party.BoundBy) {
+			return wallet.BoundBy.errorf("wallets[%d].bound_by must be gate or signer", i)
+		}
 		into.Wallets = append(into.Wallets, party)
 	}
 	for i, safe := range f.Safes {

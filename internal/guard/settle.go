@@ -2,33 +2,29 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
-	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // ErrNotOpen reports a verdict that is not waiting for the operator.
-var ErrNotOpen = errors.New("it is not open for review")
+var ErrNotOpen = store.ErrNotOpen
 
 // Settle gives the operator's word on a review. The request goes through the
 // pipeline again, and the new verdict supersedes the old.
 // The approval of a request that will be retried authorises nothing itself, and covers one retry.
 func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
-	sealed, err := g.store.Verdict(id)
+	v, err := g.Stored(id)
 	if err != nil {
 		return nil, err
 	}
-	var v verdict.Verdict
-	if err := json.Unmarshal(sealed, &v); err != nil {
-		return nil, err
-	}
-	if err := g.CheckSettleable(&v); err != nil {
+	id = v.ID
+	if err := g.CheckSettleable(v); err != nil {
 		return nil, err
 	}
 	if approve && v.Wallet == nil {
@@ -44,7 +40,7 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 	})
 }
 
-// CheckSettleable says why a verdict is not of a kind that the operator can settle, or nil if it is.
+// CheckSettleable says why a verdict cannot be settled, or nil if it can be or has been.
 func (g *Service) CheckSettleable(v *verdict.Verdict) error {
 	switch {
 	case v.Decision != verdict.Review:
@@ -56,17 +52,22 @@ func (g *Service) CheckSettleable(v *verdict.Verdict) error {
 	case g.chains.ByID(v.ChainID) == nil:
 		return fmt.Errorf("verdict %s is for chain %d, which is no longer configured, so %w", v.ID, v.ChainID, ErrNotOpen)
 	}
-	return nil
+	return g.requireAnswerable(v.ID)
 }
 
-// Revoke takes back an authorisation that has not been used, and frees what it reserved.
-func (g *Service) Revoke(id string) (verdict.Status, error) {
-	if _, err := g.store.Verdict(id); err != nil {
-		return verdict.Status{}, err
+// requireAnswerable refuses a review that has left the queue with no later verdict to answer it.
+func (g *Service) requireAnswerable(id string) error {
+	status, err := g.Status(id)
+	if err != nil || status.Present == verdict.IsWaiting {
+		return err
 	}
-	err := g.store.UpdateLedger(g.clock.Now(), func(book *ledger.Ledger) error { return book.Revoke(id) })
-	if err != nil {
-		return verdict.Status{}, fmt.Errorf("verdict %s: %w", id, err)
+	successor, err := g.store.Successor(id)
+	switch {
+	case err != nil || successor != nil:
+		return err
+	case status.Present == verdict.IsLapsed:
+		return fmt.Errorf("verdict %s has lapsed, so %w; if the request is still wanted, its agent must ask again", id, ErrNotOpen)
+	default:
+		return fmt.Errorf("verdict %s is about a transaction that has been sent, so %w", id, ErrNotOpen)
 	}
-	return g.Status(id)
 }

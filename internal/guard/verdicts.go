@@ -7,24 +7,26 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Verdict returns a verdict as it is, its outcome if the query waits, or what has become of its transaction.
 func (g *Service) Verdict(ctx context.Context, query request.VerdictQuery) (json.RawMessage, error) {
-	sealed, err := g.readVerdict(ctx, query.ID)
+	id, err := g.FullID(ctx, store.Verdicts, query.ID)
 	if err != nil {
 		return nil, err
 	}
 	if query.State {
-		status, err := g.Status(query.ID)
+		status, err := g.Status(id)
 		if err != nil {
 			return nil, err
 		}
 		return json.Marshal(status)
 	}
-	if query.Wait == nil {
-		return sealed, nil
+	sealed, err := g.store.Verdict(id)
+	if err != nil || query.Wait == nil {
+		return sealed, err
 	}
 	return g.awaitOutcome(ctx, sealed, *query.Wait)
 }
@@ -42,6 +44,11 @@ func (g *Service) awaitOutcome(ctx context.Context, sealed json.RawMessage, wait
 		if current.ApprovesRetry() {
 			return sealed, nil
 		}
+		if wait > 0 && current.AsksOperator() {
+			if err := g.beginWait(&current); err != nil {
+				return nil, err
+			}
+		}
 		successor, err := g.awaitSuccessor(ctx, &current, timeUp)
 		if err != nil {
 			return nil, err
@@ -51,6 +58,15 @@ func (g *Service) awaitOutcome(ctx context.Context, sealed json.RawMessage, wait
 		}
 		sealed = successor
 	}
+}
+
+// beginWait keeps a review from lapsing. It refuses one that has left the queue with no answer, since that wait would never end.
+func (g *Service) beginWait(review *verdict.Verdict) error {
+	if err := g.store.NoteWaiting(review.ID, g.clock.Now()); err != nil {
+		// A store that cannot be written to must not keep an agent from reading an answer.
+		g.pipeline.Log.Warn("a wait for a review could not be noted", "id", review.ID, "err", err)
+	}
+	return g.requireAnswerable(review.ID)
 }
 
 // awaitSuccessor returns the verdict that supersedes another, or nil. It waits only for that of a review.

@@ -119,6 +119,20 @@ func (t Terms) IsAlike(earlier Terms) bool {
 	return true
 }
 
+// Essence is the same for all askings of one request: it leaves out the figures that follow a quote or the clock.
+func (t Terms) Essence() string {
+	essence := t.Shape.Hex()
+	if t.IsReplacement {
+		essence += " in place of " + t.Nonce.Hex()
+	}
+	for _, figure := range t.Figures {
+		if figure.Kind == Payment || figure.Kind == Proceeds {
+			essence += " " + figure.Value.String()
+		}
+	}
+	return essence
+}
+
 func (t Terms) isComparable(earlier Terms) bool {
 	// A fee bump is carried out in the place of something, and any other request as well as it. So neither is a retry of the other.
 	if t.IsReplacement != earlier.IsReplacement {

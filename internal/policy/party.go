@@ -16,9 +16,21 @@ type Party struct {
 
 	// RequireCheck makes an alert of anything that the wallet sends without a verdict.
 	RequireCheck bool `json:"requireCheck,omitzero"`
+	// BoundBy is the operator's word on what keeps the wallet from the chain. It is empty if nothing does.
+	BoundBy Binding `json:"boundBy,omitempty"`
 	// Poll is the shortest interval between two reads of a Safe's queue.
 	Poll time.Duration `json:"-"`
 }
+
+// Binding is what stands between an agent and the chain.
+type Binding string
+
+const (
+	// ByGate means that whoever can sign for the wallet can send its transactions only through the gate.
+	ByGate Binding = "gate"
+	// BySigner means that only the signer can use the wallet's key.
+	BySigner Binding = "signer"
+)
 
 // On reports whether the entry applies on a chain.
 func (p Party) On(chainID uint64) bool {

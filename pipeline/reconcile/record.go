@@ -42,7 +42,12 @@ func (c *Case) Record(tx store.Tx, v *verdict.Verdict) error {
 // verdictsSharingFate returns the ids of a verdict and of those that led up to it.
 func (c *Case) verdictsSharingFate(v *verdict.Verdict) []string {
 	ids := slices.Concat([]string{v.ID}, c.drawn, c.twins)
-	for _, earlier := range []*verdict.Verdict{c.Cover, c.Previous, c.Refusal} {
+	earlierOnes := []*verdict.Verdict{c.Cover, c.Previous, c.Refusal}
+	if c.Cover != nil && c.used.Repeatable {
+		// A request that names no nonce can be made twice, so a refusal may be of a second one, which still waits.
+		earlierOnes = []*verdict.Verdict{c.Cover, c.Previous}
+	}
+	for _, earlier := range earlierOnes {
 		if earlier != nil {
 			ids = append(ids, earlier.ID)
 		}

@@ -30,6 +30,15 @@ func settle(in Input, found findings) findings {
 	return asNotes(found, operatorApproved.note("The operator has approved this request, with the findings below."))
 }
 
+// DecidedRepeat refuses a review because the operator has decided another review of the same request.
+func DecidedRepeat(decidedID string, isApproved bool) verdict.Finding {
+	if !isApproved {
+		return operatorDenied.reject("The operator has denied this request, as the verdict %s; do not sign it.", decidedID)
+	}
+	return verdictStale.reject("This request was asked about more than once, and the operator has decided only the verdict %s; "+
+		"do not sign this one, and ask again only if it is meant as a further request.", decidedID)
+}
+
 // changeSince says how a request has changed for the worse since the operator was shown it, and gives "" if it has not.
 func changeSince(in Input, shown *verdict.Verdict, found findings) string {
 	return cmp.Or(newFinding(shown, found), codeChange(in, shown), worseEffects(in, shown))

@@ -21,25 +21,46 @@ func (s *Signer) apply(tx store.Tx, j *judgement) (json.RawMessage, error) {
 	if err := errors.Join(j.book.Apply(), j.memory.Apply(tx)); err != nil {
 		return nil, err
 	}
-	switch {
-	case j.verdict != nil:
+	if j.verdict != nil {
 		return s.appendVerdict(tx, j)
-	case j.stored == nil:
-		return noVerdict, nil
-	case j.past == nil:
-		// The job is a repeat, so all that follows from it was written the first time.
-		return j.stored, nil
 	}
 	stored, err := reconcile.Decoded(j.stored)
 	if err != nil {
 		return nil, err
 	}
-	return j.stored, j.remember(tx, stored)
+	if err := j.updateQueue(tx, stored); err != nil {
+		return nil, err
+	}
+	switch {
+	case j.stored == nil:
+		return noVerdict, nil
+	case j.past == nil:
+		// The job is a repeat, so all else that follows from it was written the first time.
+		return j.stored, nil
+	default:
+		return j.stored, j.remember(tx, stored)
+	}
 }
 
-// appendVerdict links a new verdict to the one before, signs it and stores it, with its alert.
+// appendVerdict stores a new verdict, with all that follows from it.
 func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, error) {
 	v := j.verdict
+	if err := s.refuseRepeats(tx, j); err != nil {
+		return nil, err
+	}
+	sealed, err := s.seal(tx, v)
+	if err != nil {
+		return nil, err
+	}
+	// With no past, the verdict only refuses a repeat or approves a retry. That leaves nothing to remember, and raises no alert.
+	if err := j.updateQueue(tx, v); err != nil || j.past == nil {
+		return sealed, err
+	}
+	return sealed, errors.Join(j.remember(tx, v), raiseAlert(tx, j.in, v))
+}
+
+// seal links a verdict to the one before, signs it and adds it to the log.
+func (s *Signer) seal(tx store.Tx, v *verdict.Verdict) (json.RawMessage, error) {
 	v.Seq, v.Prev = tx.Head()
 	v.Seq++
 	if !v.Source.IsWatcher() {
@@ -49,11 +70,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	if err != nil {
 		return nil, errors.Join(err, pipeline.ErrUnjudgeable)
 	}
-	// With no past, the verdict only refuses a repeat or approves a retry. That leaves nothing to remember, and raises no alert.
-	if err := tx.AddVerdict(v, sealed); err != nil || j.past == nil {
-		return sealed, err
-	}
-	return sealed, errors.Join(j.remember(tx, v), raiseAlert(tx, j.in, v))
+	return sealed, tx.AddVerdict(v, sealed)
 }
 
 // remember writes what later jobs will want to know of this one, given the verdict that speaks for it.

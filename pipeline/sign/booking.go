@@ -136,6 +136,7 @@ func (j *judgement) giveOutcome(spent []ledger.Hold) {
 	outcome := j.past.Outcome()
 	outcome.Spent = slices.Concat(spent, j.purchaseHolds())
 	j.book.Mine(outcome)
+	j.usedNonces = outcome.Nonces
 	// An operation is not given the trace's payments, so coin that another signature paid beside it can pass for its fee.
 	if outcome.SharesTransaction && j.in.Subject.Kind == verdict.UserOp {
 		j.book.NoteCoinGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)

@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -36,6 +37,9 @@ type judgement struct {
 	// allowances has what the chain lets some spenders take, and unaskedSpenders has those that the booking missed in it.
 	allowances      map[spender]verdict.Amount
 	unaskedSpenders []spender
+
+	// usedNonces are those that a mined job has used.
+	usedNonces []chain.Nonce
 
 	// usesApproval is set if the job is the one retry that an approval covers.
 	usesApproval bool

@@ -67,7 +67,13 @@ func fateInLedger(book *ledger.Ledger, payment store.Payment) fate {
 	switch authorisation.State {
 	case ledger.Mined, ledger.Consumed:
 		return settled
-	case ledger.Lapsed, ledger.Replaced, ledger.Revoked:
+	case ledger.Lapsed, ledger.Replaced:
+		return void
+	case ledger.Revoked:
+		// One that is still reserved may have been signed.
+		if book.HasStake(authorisation) {
+			return open
+		}
 		return void
 	default:
 		return open

@@ -121,8 +121,8 @@ func (j *judgement) recallReview() (err error) {
 	if settles == nil {
 		return nil
 	}
-	if j.view.Successor(settles.VerdictID) != nil {
-		return store.ErrSettled
+	if err := j.requireWaiting(settles.VerdictID); err != nil {
+		return err
 	}
 	j.in.Earlier, err = reconcile.Decoded(j.view.Verdict(settles.VerdictID))
 	return err

@@ -43,14 +43,16 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 	refusalID := uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:repeat:"+first.ID)).String()
 	j.stored = j.view.Verdict(refusalID)
 	if j.stored == nil {
-		j.verdict = refusalOf(*first, refusalID, j.in.Now, whyUnusable(authorisation, j.in.Now.Before(first.ExpiresAt)))
+		why := whyUnusable(authorisation, j.in.Now.Before(first.ExpiresAt))
+		j.verdict = refusalOf(*first, refusalID, j.in.Now, rules.Repeated(first.ID, why))
 	}
 	return nil
 }
 
 // refusalOf makes a copy of a verdict that rejects its request.
-func refusalOf(v verdict.Verdict, id string, now time.Time, why string) *verdict.Verdict {
-	v.Findings = []verdict.Finding{rules.Repeated(v.ID, why)}
+func refusalOf(v verdict.Verdict, id string, now time.Time, why verdict.Finding) *verdict.Verdict {
+	v.Findings = []verdict.Finding{why}
+	v.Exceeded = nil
 	v.ID = id
 	v.CreatedAt = now
 	v.ExpiresAt = now.Add(verdict.Lifetime)

@@ -6,7 +6,7 @@
 // To read it, start at judgeAnew in judge.go. It matches the job to earlier verdicts, books it in a change set
 // as if it were safe (booking.go), and shows the rules the budgets that result. The booking is kept only if the
 // request can then take effect. apply.go writes what is kept, and writer.go groups jobs into commits.
-// retry.go answers a request that has been stopped for review before.
+// retry.go answers a request that has been stopped for review before, and queue.go keeps the queue of reviews in step.
 package sign
 
 import (

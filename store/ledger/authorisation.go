@@ -67,7 +67,7 @@ const (
 	Lapsed State = "lapsed"
 	// Superseded means that a later verdict took its place before it was used.
 	Superseded State = "superseded"
-	// Revoked means that the operator took it back before it was used.
+	// Revoked means that the operator took it back before it was used. It may still be reserved.
 	Revoked State = "revoked"
 )
 

@@ -16,6 +16,9 @@ import (
 // A record that cannot be read makes the Ledger fail for good. Its methods go on with empty
 // values, so check [Ledger.Err] before acting on what they return.
 type Ledger struct {
+	// OnApply, if it is set, is told the id of each verdict whose authorisation or review Apply writes.
+	OnApply func(verdictID string)
+
 	bucket *bolt.Bucket
 	now    time.Time
 	// changes is the change set. It has the new value of each key that was written, and nil for each that was deleted.
@@ -56,6 +59,10 @@ func (l *Ledger) Apply() error {
 }
 
 func (l *Ledger) applyChange(key Key) error {
+	isAboutVerdict := key.hasPrefix(authorisationsTable.key()) || key.hasPrefix(reviewsTable.key())
+	if isAboutVerdict && l.OnApply != nil {
+		l.OnApply(string(key[len(authorisationsTable):]))
+	}
 	if l.isDeleted(key) {
 		return l.bucket.Delete([]byte(key))
 	}

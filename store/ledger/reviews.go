@@ -11,7 +11,7 @@ import (
 
 // These say for how long a retry gets each answer.
 const (
-	// ReviewLifetime is how long a review answers retries. The operator can still decide it later.
+	// ReviewLifetime is how long a review answers retries, and how long one stays in the queue once nobody wants it.
 	ReviewLifetime = Day
 	// ApprovalLifetime leaves an agent that asks every few minutes several tries.
 	ApprovalLifetime = 30 * time.Minute

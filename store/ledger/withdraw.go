@@ -3,6 +3,8 @@ package ledger
 import (
 	"errors"
 	"slices"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // Errors of Revoke.
@@ -31,15 +33,28 @@ func (l *Ledger) FreeSuperseded(verdictID string) {
 	}
 }
 
-// Revoke takes back an authorisation, and frees what it reserved. It rests on the operator's word that nothing was signed.
+// Withdraw takes back an unused authorisation, and leaves it reserved, as the wallet may have signed already.
 // It also takes back the operator's decision on a [Review].
+func (l *Ledger) Withdraw(verdictID string) error {
+	a := l.Authorisation(verdictID)
+	if a == nil {
+		return l.revokeDecision(verdictID)
+	}
+	if !a.isUnused() {
+		return ErrNotRevocable
+	}
+	a.State = Revoked
+	l.putAuthorisation(a)
+	return nil
+}
+
+// Revoke is Withdraw for a request that is known not to have been signed. It also frees what that reserved.
 func (l *Ledger) Revoke(verdictID string) error {
 	a := l.Authorisation(verdictID)
 	if a == nil {
 		return l.revokeDecision(verdictID)
 	}
-	isUnused := a.State == Authorised || a.State == Superseded || a.State == Revoked
-	if !isUnused && !l.hasUncheckableStake(a) {
+	if !a.isUnused() && !l.hasUncheckableStake(a) {
 		return ErrNotRevocable
 	}
 	a.State = Revoked
@@ -49,6 +64,29 @@ func (l *Ledger) Revoke(verdictID string) error {
 		l.shrinkToMembers(stake.Reservation)
 	}
 	return nil
+}
+
+func (a *Authorisation) isUnused() bool {
+	return a.State == Authorised || a.State == Superseded || a.State == Revoked
+}
+
+// HasStake reports whether any of what an authorisation reserved is still reserved for it.
+func (l *Ledger) HasStake(a *Authorisation) bool {
+	return slices.ContainsFunc(a.Stakes, func(stake Stake) bool {
+		for range l.keys(memberKey(stake.Reservation, a.ID)) {
+			return true
+		}
+		return false
+	})
+}
+
+// NeedsOnlyItsTransaction reports whether all that an authorisation has reserved depends on the wallet's own transaction being sent.
+// That is not so if it carries other signatures, which anyone who has them can submit.
+func (l *Ledger) NeedsOnlyItsTransaction(a *Authorisation) bool {
+	return len(a.Delegations) == 0 && !slices.ContainsFunc(a.Stakes, func(stake Stake) bool {
+		r := l.reservation(stake.Reservation)
+		return r != nil && r.Nonce != nil && (r.Nonce.Kind != chain.KeyNonce || r.Nonce.Account != a.Wallet)
+	})
 }
 
 // hasUncheckableStake reports whether a message is still reserved whose end the chain cannot show, as a partly filled order can be.

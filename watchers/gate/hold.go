@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -86,7 +87,7 @@ func (g *Gate) awaitOperator(ctx context.Context, review *verdict.Verdict) (*ver
 	}
 	defer g.holds.remove(own)
 	outcome, err := decode(g.Service.Verdict(held, request.VerdictQuery{ID: review.ID, Wait: &wait}))
-	if held.Err() != nil {
+	if held.Err() != nil || errors.Is(err, store.ErrNotOpen) {
 		return review, nil
 	}
 	return outcome, err

@@ -76,12 +76,12 @@ func reliesOn(v *verdict.Verdict, site store.Reliance) bool {
 }
 
 func (v *Verifier) recheck(ctx context.Context, old *verdict.Verdict, report *Report) error {
-	awaitsOperator := old.Decision == verdict.Review && !old.DryRun && (old.Source.CanAuthorise() || old.Source == verdict.Recheck)
 	successor, successorErr := v.Store.Successor(old.ID)
 	status, statusErr := v.Store.Status(old.ID, v.Clock.Now())
 	if err := cmp.Or(successorErr, statusErr); err != nil {
 		return err
 	}
+	awaitsOperator := status.Present == verdict.IsWaiting && old.Source != verdict.FromSafe
 	isOpen := successor == nil && (status.Authorises || awaitsOperator)
 	if !isOpen {
 		return nil
