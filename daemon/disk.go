@@ -65,6 +65,8 @@ func (e *engine) announceDisk(isLow bool, alert verdict.Alert) error {
 	}
 	e.log.Warn(alert.Message)
 	return e.store.Update(func(tx store.Tx) error {
-		return errors.Join(tx.AddAlert(alert), tx.SetCursor(diskAlertKey, isLow))
+		// An earlier alert of a low disk has ended in either case.
+		resolveErr := tx.ResolveNewestAlert(verdict.AlertDiskLow, alert.CreatedAt)
+		return errors.Join(resolveErr, tx.AddAlert(alert), tx.SetCursor(diskAlertKey, isLow))
 	})
 }

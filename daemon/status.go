@@ -34,6 +34,10 @@ func (e *engine) currentStatus() (api.Status, error) {
 		return status, err
 	}
 	status.Restored = restoration
+	status.Paused, err = e.store.Pauses()
+	if err != nil {
+		return status, err
+	}
 	status.Watchers = e.health.Statuses()
 	status.Metadata = e.catalog.Status()
 	if e.ofac != nil {

@@ -130,6 +130,7 @@ var historyTools = []tool{{
 		"chainId": {"type": "integer"},
 		"severity": {"type": "string", "enum": ["info", "warning", "critical"]},
 		"code": {"type": "string", "description": "Such as unchecked-transaction."},
+		"open": {"type": "boolean", "description": "Only those that are neither acknowledged nor resolved."},
 		"since": {"type": "string", "description": "An RFC 3339 time, or how long ago, as in 24h or 7d."},
 		"until": {"type": "string"},
 		"limit": {"type": "integer", "minimum": 1, "maximum": 200},

@@ -44,11 +44,11 @@ func (tx Tx) seal(alert verdict.Alert) (json.RawMessage, error) {
 	return tx.alertSigner.SealAlert(alert)
 }
 
-// tally is how often the cause of an alert has come up. The log keeps the alert as it was first raised and delivered.
+// tally is how often the cause of an alert has come up, and what listings show of it. The log keeps the alert as it was first raised and delivered.
 type tally struct {
 	Block   uint64          `json:"block"` // the last block that was counted
 	Count   int             `json:"count"`
-	Current json.RawMessage `json:"current"` // the alert with its count, signed again
+	Current json.RawMessage `json:"current"` // the alert as it is now, signed again
 }
 
 func tallyKey(alertID string) string { return "alert " + alertID }
@@ -84,9 +84,13 @@ func (tx Tx) CountAlert(alert verdict.Alert, block uint64, times int) error {
 	return errors.Join(tx.AddAlert(alert), tx.SetCursor(tallyKey(alert.ID), counted))
 }
 
-// Alerts returns a page of alerts, newest first, each with its count as it is now. If wallets are given, it has only those about one of them.
+// Alerts returns a page of alerts, newest first, each as it is now. If wallets are given, it has only those about one of them.
 func (s *Store) Alerts(filter verdict.AlertFilter, among ...common.Address) (verdict.Page[json.RawMessage], error) {
-	page, err := s.page(Alerts, query{terms: alertTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging})
+	selected := query{terms: alertTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging}
+	if filter.Open {
+		selected.without = closedTerm
+	}
+	page, err := s.page(Alerts, selected)
 	if err != nil {
 		return page, err
 	}

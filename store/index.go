@@ -21,6 +21,8 @@ type indexEntry struct {
 // query selects the records that have all its terms.
 type query struct {
 	terms []string
+	// without is a term that they must not have, or "".
+	without string
 	// among, unless it is empty, leaves out the records that are about none of these wallets.
 	among []common.Address
 	// within, unless it is nil, has in order the only seqs that can be selected.
@@ -92,7 +94,8 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 			candidate := seq
 			seq = q.pullDown(cursor, wallets, seq)
 			if seq == candidate {
-				if !yield(seq) {
+				isLeftOut := q.without != "" && atOrBelow(cursor, q.without, seq) == seq
+				if !isLeftOut && !yield(seq) {
 					return
 				}
 				seq--

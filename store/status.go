@@ -31,6 +31,9 @@ func (v View) Status(id string, now time.Time) (verdict.Status, error) {
 		status.Authorisation = string(authorisation.State)
 		status.Reserved = authorisation.State == ledger.Revoked && book.HasStake(authorisation)
 	}
+	if authorisation != nil && authorisation.EndedByPause {
+		status.Authorisation = verdict.Paused
+	}
 	review := book.Review(id)
 	if review != nil && review.State != ledger.ReviewOpen && review.State != ledger.ReviewDenied {
 		status.Authorisation = string(review.State)

@@ -78,6 +78,8 @@ func afterReject(v *Verdict) string {
 	switch {
 	case v.Has(OperatorDenied):
 		return "Do not sign, and do not ask for the same in another way. Tell your user."
+	case v.Has(Paused):
+		return "Do not sign, and do not look for a way around it. Tell your user, and ask again once the operator has resumed the wallet."
 	case isOnlyOverLimits(v):
 		return final + waysWithinLimits(v.Exceeded)
 	case v.Has(IntentMismatch) && v.Expect != nil:

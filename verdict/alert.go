@@ -25,6 +25,9 @@ type Alert struct {
 	// Count and LastAt are set once the alert's cause has come up more than once.
 	Count  int       `json:"count,omitzero"`
 	LastAt time.Time `json:"lastAt,omitzero"`
+	// AcknowledgedAt is when the operator acknowledged it, and ResolvedAt is when its cause ended. Only a listing has them.
+	AcknowledgedAt time.Time `json:"acknowledgedAt,omitzero"`
+	ResolvedAt     time.Time `json:"resolvedAt,omitzero"`
 	// Proof is nil in an alert that was stored before alerts were signed.
 	Proof *Proof `json:"proof,omitempty"`
 }
@@ -41,6 +44,9 @@ func NewAlert(event string, code AlertCode, severity AlertSeverity, chainID uint
 	}
 }
 
+// IsOpen reports whether a listed alert is neither acknowledged nor resolved.
+func (a Alert) IsOpen() bool { return a.AcknowledgedAt.IsZero() && a.ResolvedAt.IsZero() }
+
 // AlertCode names a kind of alert. An alert about a verdict has the code of the finding that raised it.
 type AlertCode string
 
@@ -54,6 +60,8 @@ const (
 	AlertUnexpectedOutflow  AlertCode = "unexpected-outflow"
 	AlertVerdictStale       AlertCode = "verdict-stale"
 	AlertWalletRefused      AlertCode = "wallet-refused"
+	AlertWalletPaused       AlertCode = "wallet-paused"
+	AlertWalletResumed      AlertCode = "wallet-resumed"
 	AlertWatcherBlind       AlertCode = "watcher-blind"
 	AlertWatcherGap         AlertCode = "watcher-gap"
 	AlertWatcherRecovered   AlertCode = "watcher-recovered"

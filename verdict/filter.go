@@ -29,6 +29,7 @@ type AlertFilter struct {
 	Severity AlertSeverity
 	Code     AlertCode
 	Agent    string
+	Open     bool      // only those that are neither acknowledged nor resolved
 	Since    time.Time // inclusive
 	Until    time.Time // exclusive
 	Paging

@@ -31,6 +31,8 @@ const (
 	PassGuard     RemedyKind = "pass-guard"
 	PriceToken    RemedyKind = "price-token"
 	Proceed       RemedyKind = "proceed"
+	Resume        RemedyKind = "resume"
+	ResumeWallet  RemedyKind = "resume-wallet" // Value is the wallet's address
 	SetLimits     RemedyKind = "set-limits"
 	SyncMetadata  RemedyKind = "sync-metadata"
 	TokenFee      RemedyKind = "token-fee"
@@ -56,6 +58,8 @@ var remedyWords = map[RemedyKind]string{
 	PassGuard:     "If the guard only wants a further signature, you can approve the request.",
 	PriceToken:    "Give the token a feed or a daily limit in the config.",
 	Proceed:       "Approve this request, or let all requests pass again with clearwatch proceed.",
+	Resume:        "To let requests pass again, run clearwatch resume.",
+	ResumeWallet:  "To let its requests pass again, run clearwatch resume --wallet {value}.",
 	SetLimits:     "To choose the budget yourself, set limits for the wallet in the config.",
 	SyncMetadata:  "Run clearwatch metadata sync.",
 	TokenFee:      "If that is a fee that you know of, list it in policy.token_fees.",

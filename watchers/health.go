@@ -187,7 +187,7 @@ func (h *Health) sharesOutageWithBlocks(network *chain.Network, name string, fai
 	}
 }
 
-// announce raises an alert when a watcher goes blind, and another when that ends.
+// announce raises an alert when a watcher goes blind, and another when that ends, which resolves the first.
 // It keeps the id of the open alert in the store, so that a restart neither repeats it nor forgets its end.
 func (h *Health) announce(key string, network *chain.Network, status Status) error {
 	var openAlertID string
@@ -202,15 +202,17 @@ func (h *Health) announce(key string, network *chain.Network, status Status) err
 	// The cursor keeps the alert from being repeated, so its id need only be new.
 	event := rand.Text()
 	var alert verdict.Alert
+	var nextOpenID string
 	if isBlind {
 		message := fmt.Sprintf("The watcher of %s on %s cannot see: %s.", status.Name, network.Name, status.Detail)
 		alert = verdict.NewAlert(event, verdict.AlertWatcherBlind, verdict.Critical, network.ID, message)
-		openAlertID = alert.ID
+		nextOpenID = alert.ID
 	} else {
 		message := fmt.Sprintf("The watcher of %s on %s is no longer blind: %s.", status.Name, network.Name, status.Detail)
 		alert = verdict.NewAlert(event, verdict.AlertWatcherRecovered, verdict.Info, network.ID, message)
-		openAlertID = ""
 	}
 	h.Log.Warn(alert.Message)
-	return h.Store.Update(func(tx store.Tx) error { return cmp.Or(tx.AddAlert(alert), tx.SetCursor(key, openAlertID)) })
+	return h.Store.Update(func(tx store.Tx) error {
+		return cmp.Or(tx.ResolveAlert(openAlertID, alert.CreatedAt), tx.AddAlert(alert), tx.SetCursor(key, nextOpenID))
+	})
 }

@@ -56,7 +56,8 @@ func (s *Server) writeFailure(w http.ResponseWriter, r *http.Request, err error)
 		writeError(w, http.StatusNotFound, err)
 	case errors.Is(err, store.ErrSettled):
 		writeError(w, http.StatusConflict, store.ErrSettled)
-	case errors.Is(err, guard.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable):
+	case errors.Is(err, guard.ErrNotOpen), errors.Is(err, ledger.ErrNotAuthorised), errors.Is(err, ledger.ErrNotRevocable),
+		errors.Is(err, store.ErrPaused):
 		writeError(w, http.StatusConflict, err)
 	case errors.Is(err, pipeline.ErrBusy):
 		w.Header().Set("Retry-After", "1")

@@ -32,6 +32,7 @@ var answerTypes = map[reflect.Type]string{
 	reflect.TypeFor[verdict.Page[verdict.Alert]]():   "AlertPage",
 	reflect.TypeFor[verdict.Status]():                "VerdictState",
 	reflect.TypeFor[Status]():                        "Status",
+	reflect.TypeFor[PauseState]():                    "PauseState",
 	reflect.TypeFor[store.Audit]():                   "Audit",
 	reflect.TypeFor[reverify.Report]():               "ReverifyReport",
 	reflect.TypeFor[AgentList]():                     "AgentList",

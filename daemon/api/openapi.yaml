@@ -215,11 +215,56 @@ paths:
         - $ref: "#/components/parameters/Cursor"
         - {name: severity, in: query, schema: {$ref: "#/components/schemas/Alert/properties/severity"}, example: critical}
         - {name: code, in: query, schema: {type: string}, example: watcher-blind}
+        - {name: open, in: query, description: Only those that are neither acknowledged nor resolved., schema: {type: boolean}, example: true}
       responses:
         "200":
           description: One page.
           content: {application/json: {schema: {$ref: "#/components/schemas/AlertPage"}}}
         default: *error
+
+  /v1/alerts/ack:
+    post:
+      operationId: acknowledgeAlerts
+      summary: Acknowledge alerts
+      description: If any id is unknown, the status is 404 and none is acknowledged.
+      security: *operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [ids], properties: {ids: {type: array, minItems: 1, maxItems: 200, items: {type: string}}}}
+      responses:
+        "200":
+          description: The alerts, as they are now listed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AlertPage"}}}
+        default: *error
+
+  /v1/pause:
+    post:
+      operationId: pause
+      summary: Stop all wallets, or one
+      description: Their requests are rejected as `paused`, unless they only lower an allowance. Their unused authorisations end.
+      security: *operator
+      requestBody: &walletOrAll
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                wallet: {type: string, description: A wallet's name or address. Leave it out for all.}
+      responses: &pauses
+        "200":
+          description: The pauses that are now in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PauseState"}}}
+        default: *error
+
+  /v1/resume:
+    post:
+      operationId: resume
+      summary: Lift every pause, or let one wallet go on
+      security: *operator
+      requestBody: *walletOrAll
+      responses: *pauses
 
   /v1/status:
     get:

@@ -161,6 +161,7 @@ trusted: [{address: %q}]`
 
 	d.sendExamples()
 	d.decideReviews()
+	d.pauseAndAcknowledge()
 	d.delegate()
 	d.manageAgents()
 	d.validateOldRecords()
@@ -218,6 +219,14 @@ func (d *described) sendQueries(path, id string) {
 
 func pay(wei int64) object {
 	return object{"to": common.Address{0xf1, 1}, "value": fmt.Sprint(wei)}
+}
+
+func (d *described) pauseAndAcknowledge() {
+	d.ok("POST /v1/pause", "", object{})
+	pause := d.ok("POST /v1/resume", "", object{"wallet": "agent"})["paused"].([]any)[0].(object)
+	d.ok("GET /v1/status", "", nil)
+	d.ok("POST /v1/resume", "", object{})
+	d.ok("POST /v1/alerts/ack", "", object{"ids": []any{pause["alertId"]}})
 }
 
 func (d *described) decideReviews() {

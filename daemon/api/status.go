@@ -15,6 +15,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/metadata/ofac"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
@@ -38,6 +39,8 @@ type Status struct {
 	PolicyHash string            `json:"policyHash"`
 	Verdicts   uint64            `json:"verdicts"`
 	Alerts     uint64            `json:"alerts"`
+
+	Paused verdict.Pauses `json:"paused"`
 
 	Notify []notify.Status `json:"notify"`
 	// Restored is set from a restore until the operator says to proceed. Every request is review meanwhile.

@@ -118,10 +118,11 @@ func (b *addressBook) describeControl(chainID uint64, change verdict.Control) st
 
 func (b *addressBook) templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"pieces":  b.pieces,
-		"named":   b.nameAndAddress,
-		"wallet":  b.walletName,
-		"chain":   b.chainName,
-		"control": b.describeControl,
+		"pieces":    b.pieces,
+		"named":     b.nameAndAddress,
+		"wallet":    b.walletName,
+		"anyWallet": func(address common.Address) string { return b.policy.Wallets.Named(address) },
+		"chain":     b.chainName,
+		"control":   b.describeControl,
 	}
 }

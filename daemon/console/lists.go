@@ -62,6 +62,7 @@ func (c *Console) showAlerts(r pageRequest) error {
 		filters: []field{
 			{Name: "severity", Label: "Severity", Options: optionsOf(verdict.AlertSeverities)},
 			{Name: "code", Label: "Code", Hint: "watcher-blind"},
+			{Name: "open", Label: "State", Options: []option{{Value: "true", Label: "open"}}},
 		},
 		find: func(query []byte) (verdict.Page[verdict.Alert], error) {
 			filter, err := request.ParseAlertFilter(query, c.Service.Context(r.Context()))

@@ -62,10 +62,11 @@ func (c *Console) readOverview(ctx context.Context) (overview, error) {
 	}, nil
 }
 
-// criticalAlerts returns the newest few of the last day.
+// criticalAlerts returns the newest few of the last day that are still open.
 func (c *Console) criticalAlerts() ([]verdict.Alert, error) {
 	found, err := c.findAlerts(verdict.AlertFilter{
 		Severity: verdict.Critical,
+		Open:     true,
 		Since:    time.Now().Add(-24 * time.Hour),
 		Paging:   verdict.Paging{Limit: criticalAlertsShown},
 	})

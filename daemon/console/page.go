@@ -12,6 +12,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // pageName names a template in the folder pages.
@@ -39,6 +40,7 @@ type page struct {
 	Style template.CSS
 
 	SignedIn bool
+	Pauses   verdict.Pauses // set only for an operator who is signed in
 	// Placeholder marks the sign-in page as a browser first gets it for any URL. Its script asks again, with the session's key.
 	Placeholder bool
 
@@ -51,7 +53,7 @@ type page struct {
 var layout = template.Must(template.New("layout.html").
 	Funcs(formatFuncs).
 	Funcs(new(addressBook).templateFuncs()).
-	ParseFS(files, "pages/layout.html", "pages/parts.html"))
+	ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/pause.html"))
 
 func (c *Console) render(view page) ([]byte, error) {
 	if view.addresses == nil {
@@ -69,6 +71,13 @@ func (c *Console) render(view page) ([]byte, error) {
 
 func (c *Console) show(r pageRequest, view page) error {
 	view.SignedIn = r.session != nil
+	if view.SignedIn {
+		pauses, err := c.Store.Pauses()
+		if err != nil {
+			return err
+		}
+		view.Pauses = pauses
+	}
 	html, err := c.render(view)
 	if err != nil {
 		return err
@@ -101,7 +110,7 @@ func (c *Console) showError(r pageRequest, cause error) {
 	case errors.Is(cause, store.ErrNotFound):
 		view.Title = "Not found"
 		view.status = http.StatusNotFound
-	case errors.Is(cause, ledger.ErrNotAuthorised), errors.Is(cause, ledger.ErrNotRevocable):
+	case errors.Is(cause, ledger.ErrNotAuthorised), errors.Is(cause, ledger.ErrNotRevocable), errors.Is(cause, store.ErrPaused):
 		view.status = http.StatusConflict
 	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive), errors.Is(cause, agents.ErrExists):
 		view.status = http.StatusConflict

@@ -45,6 +45,7 @@ var (
 	buildInfo     = gauge("build_info", "Always 1.", "version")
 	ready         = gauge("ready", "1 while /readyz passes.")
 	alerts        = counter("alerts_total", "Alerts in the store.")
+	paused        = gauge("paused", "1 while a wallet is paused. The wallet all stands for a pause of all.", "wallet")
 	queueDepth    = gauge("queue_depth", "Jobs that wait for a stage, or are in it.", "stage", "lane")
 	rpcCalls      = counter("rpc_calls_total", "JSON-RPC calls over HTTP, with retries.", "chain", "endpoint")
 	rpcErrors     = counter("rpc_errors_total", "Those calls that got no usable answer.", "chain", "endpoint")
@@ -106,6 +107,7 @@ func (c stateCollector) collectStatus(out scrape) {
 	status = status.Within(c.scope)
 	out.add(buildInfo, 1, status.Version)
 	out.add(alerts, float64(status.Alerts))
+	collectPauses(out, status)
 	for _, watcher := range status.Watchers {
 		c.collectWatcher(out, watcher)
 	}
@@ -113,6 +115,17 @@ func (c stateCollector) collectStatus(out scrape) {
 		out.add(outboxDepth, float64(target.Behind), target.Key, string(target.Kind))
 		out.add(outboxFailing, oneIf(target.Error != ""), target.Key, string(target.Kind))
 		out.add(outboxRefused, float64(target.Refused), target.Key, string(target.Kind))
+	}
+}
+
+func collectPauses(out scrape, status api.Status) {
+	// A wallet can have an entry for each of its chains, and a series must not come twice.
+	isPaused := map[string]bool{"all": status.Paused.OfAll() != nil}
+	for _, party := range status.Wallets {
+		isPaused[party.Address.Hex()] = status.Paused.Covers(party.Address)
+	}
+	for wallet, value := range isPaused {
+		out.add(paused, oneIf(value), wallet)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/client"
+	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -29,9 +30,34 @@ func (a *app) alertsCommand() *cobra.Command {
 		"severity": flags.String("severity", "", "only info, warning or critical"),
 		"code":     flags.String("code", "", "only with this code, such as unchecked-transaction"),
 	})
+	onlyOpen := flags.Bool("open", false, "only those that are neither acknowledged nor resolved")
+	cmd.AddCommand(a.acknowledgeCommand())
 	return a.withGuard(cmd, home.Subscriber, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
-		return fetch(a, cmd, conn, "/v1/alerts", queryOf(filters), printAlerts)
+		query := queryOf(filters)
+		if *onlyOpen {
+			query.Set("open", "true")
+		}
+		return fetch(a, cmd, conn, "/v1/alerts", query, printAlerts)
 	})
+}
+
+func (a *app) acknowledgeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "ack ID...",
+		Short:   "Acknowledge alerts, so that they are no longer open",
+		Args:    cobra.MinimumNArgs(1),
+		Example: "  clearwatch alerts --open\n  clearwatch alerts ack ID",
+	}
+	a.addJSONFlag(cmd)
+	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, ids []string) error {
+		return post(a, cmd, conn, api.AcknowledgePath, map[string][]string{"ids": ids}, printAcknowledged)
+	})
+}
+
+func printAcknowledged(w io.Writer, page verdict.Page[verdict.Alert]) {
+	for _, alert := range page.Items {
+		fmt.Fprintf(w, "Acknowledged\t%s\t%s\n", alert.ID, alert.Code)
+	}
 }
 
 func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
@@ -51,6 +77,12 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		printRemedy(w, alert.Remedy)
 		if alert.Count > 1 {
 			fmt.Fprintf(w, "  Seen\t%d times, last at %s\n", alert.Count, alert.LastAt.Format(time.RFC3339))
+		}
+		if !alert.AcknowledgedAt.IsZero() {
+			fmt.Fprintf(w, "  Acknowledged\t%s\n", alert.AcknowledgedAt.Format(time.RFC3339))
+		}
+		if !alert.ResolvedAt.IsZero() {
+			fmt.Fprintf(w, "  Resolved\t%s\n", alert.ResolvedAt.Format(time.RFC3339))
 		}
 		if alert.Wallet != nil {
 			fmt.Fprintf(w, "  Wallet\t%s\n", alert.Wallet)

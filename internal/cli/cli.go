@@ -49,6 +49,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.home, "home", "", "folder of the store, key and tokens ($CLEARWATCH_HOME, else ~/.clearwatch)")
 	root.PersistentFlags().StringVar(&a.config, "config", "", "config file ($CLEARWATCH_CONFIG, else clearwatch.yaml in the home)")
 	addGroup(root, "Set up and run", a.initCommand(), a.doctorCommand(), a.runCommand(), a.statusCommand(), a.agentsCommand())
+	addGroup(root, "Stop everything", a.pauseCommand(), a.resumeCommand())
 	addGroup(root, "Back up and recover", a.backupCommand(), a.restoreCommand(), a.proceedCommand(), a.resetCommand())
 	addGroup(root, "Judge requests", a.checkCommand(), a.decodeCommand(), a.mcpCommand())
 	addGroup(root, "Look and decide",

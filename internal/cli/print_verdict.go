@@ -185,6 +185,8 @@ func printAuthorisation(w io.Writer, status verdict.Status) {
 		fmt.Fprintln(w, "Authorisation\tgood for one retry, which has not come yet")
 	case status.Authorises:
 		fmt.Fprintln(w, "Authorisation\tgood for one use")
+	case status.Authorisation == verdict.Paused:
+		fmt.Fprintln(w, "Authorisation\tended by a pause")
 	case status.Authorisation == "authorised":
 		fmt.Fprintln(w, "Authorisation\tno longer usable")
 	case status.Authorisation != "":

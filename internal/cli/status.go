@@ -23,6 +23,7 @@ func printStatus(w io.Writer, status api.Status) {
 	} else {
 		fmt.Fprintln(w, "Daemon\tnot running; commands work without it, and clearwatch run watches and opens its ports")
 	}
+	printPauses(w, status.Paused, status.Wallets)
 	if status.Restored != nil {
 		fmt.Fprintf(w, "Restored\tat %s, so every request is review; once blocks are caught up, run clearwatch proceed\n",
 			status.Restored.At.Format(time.RFC3339))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -20,9 +21,10 @@ type partyFile struct {
 }
 
 type guardedFile struct {
-	Party  partyFile `yaml:",inline"`
-	Limits []limitFile
-	Scope  scopeFile `yaml:",inline"`
+	Party   partyFile `yaml:",inline"`
+	Limits  []limitFile
+	PauseOn text      `yaml:"pause_on"`
+	Scope   scopeFile `yaml:",inline"`
 }
 
 type walletFile struct {
@@ -113,12 +115,28 @@ func (f guardedFile) read(into *policy.Policy, key string, chains chain.Networks
 	if err != nil {
 		return party, err
 	}
+	party.PauseOn, err = f.pauseTrigger(key)
+	if err != nil {
+		return party, err
+	}
 	for i, limit := range f.Limits {
 		if err := limit.read(into, fmt.Sprintf("%s.limits[%d]", key, i), party, chains); err != nil {
 			return party, err
 		}
 	}
 	return party, f.Scope.read(into, key, party, chains)
+}
+
+func (f guardedFile) pauseTrigger(key string) (policy.PauseTrigger, error) {
+	trigger := policy.PauseTrigger(strings.ToLower(f.PauseOn.value))
+	switch trigger {
+	case "", "off":
+		return "", nil
+	case policy.OnBreach, policy.OnReject:
+		return trigger, nil
+	default:
+		return "", f.PauseOn.errorf("%s.pause_on: it must be off, breach or reject", key)
+	}
 }
 
 // read makes a limit for each of the wallet's chains that has the asset.

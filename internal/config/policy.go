@@ -83,6 +83,8 @@ func (f policyFile) readSeverities(into *policy.Policy) error {
 			return given.errorf("policy.severity: %s is not the code of a finding", verdict.Quote(code))
 		case !slices.Contains(severities, severity):
 			return given.errorf("policy.severity.%s: it must be one of %v", code, severities)
+		case code == verdict.Paused && severity != verdict.SeverityReject:
+			return given.errorf("policy.severity.%s: it is always reject", code)
 		case severity == verdict.SeverityNote && slices.Contains(rules.Fixed, code):
 			return given.errorf("policy.severity.%s: it cannot be a note, since with this finding the effects are not known", code)
 		default:

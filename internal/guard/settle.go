@@ -31,13 +31,18 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 		cause := fmt.Errorf("verdict %s names no sender, so there is nothing that an approval could cover; ask again with from", id)
 		return nil, &request.Error{Cause: cause}
 	}
-	return g.judge(ctx, &job.Job{
+	sealed, err = g.judge(ctx, &job.Job{
 		ID:      jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve)),
 		Source:  verdict.ByOperator,
 		Request: v.Request,
 		Agent:   v.Agent,
 		Settles: &job.Settlement{VerdictID: id, Approve: approve},
 	})
+	if errors.Is(err, store.ErrPaused) {
+		// The pipeline has marked it as a failure that is worth a retry, which it is not.
+		return nil, store.ErrPaused
+	}
+	return sealed, err
 }
 
 // CheckSettleable says why a verdict cannot be settled, or nil if it can be or has been.

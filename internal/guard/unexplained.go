@@ -78,7 +78,7 @@ func (b *minedBlock) shownToLeave() map[holding]verdict.Amount {
 	return outflows
 }
 
-// reportLoss raises the alert and books the loss, in one commit.
+// reportLoss raises the alert, books the loss and pauses the wallet if that is asked for, in one commit.
 func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBefore verdict.Amount) error {
 	current := b.Service.Policy()
 	network := b.client.Network
@@ -96,6 +96,7 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 	alert := verdict.NewAlert(event, verdict.AlertUnexpectedOutflow, verdict.Critical, network.ID, message)
 	alert.Wallet = &held.account
 	budget := ledger.Budget{Account: held.account, ChainID: network.ID, Asset: current.BudgetFor(network, held.account, held.asset)}
+	pauses := current.PauseTriggerOf(network.ID, held.account) != "" && current.VouchesFor(network, held.account, held.asset)
 	// No alert may wait for a price. Without one, the loss is valued at the last that the ledger knows.
 	prices, _ := b.client.At(&b.Header).Prices(ctx, held.asset)
 	return b.Service.store.Update(func(tx store.Tx) error {
@@ -111,6 +112,10 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 			Spent:   []ledger.Hold{{Budget: budget, Amount: lost}},
 			MinedTx: ledger.MinedTx{Block: verdict.BlockRef{Number: uint64(b.Number), Hash: b.Hash}},
 		})
-		return errors.Join(tx.AddAlert(alert), book.Apply())
+		err := errors.Join(tx.AddAlert(alert), book.Apply())
+		if err != nil || !pauses {
+			return err
+		}
+		return tx.PauseAfter(event, alert)
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Party is an address that the operator has named.
@@ -18,6 +20,8 @@ type Party struct {
 	RequireCheck bool `json:"requireCheck,omitzero"`
 	// BoundBy is the operator's word on what keeps the wallet from the chain. It is empty if nothing does.
 	BoundBy Binding `json:"boundBy,omitempty"`
+	// PauseOn says which critical alerts pause the wallet.
+	PauseOn PauseTrigger `json:"pauseOn,omitempty"`
 	// Poll is the shortest interval between two reads of a Safe's queue.
 	Poll time.Duration `json:"-"`
 }
@@ -64,4 +68,14 @@ func (ps Parties) NameOf(address common.Address) string {
 func (ps Parties) Has(chainID uint64, address common.Address) bool {
 	_, ok := ps.Find(chainID, address)
 	return ok
+}
+
+// Named shows an address in full, after the name that it has on any chain.
+func (ps Parties) Named(address common.Address) string {
+	for _, party := range ps {
+		if party.Address == address {
+			return verdict.Named(party.Name, address)
+		}
+	}
+	return address.Hex()
 }

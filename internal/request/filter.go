@@ -59,6 +59,7 @@ func ParseAlertFilter(input []byte, c Context) (verdict.AlertFilter, error) {
 		ChainID:  orZero(readChain(obj, c.Chains)),
 		Severity: orZero(optional(obj, oneOf(verdict.AlertSeverities), "severity")),
 		Code:     verdict.AlertCode(orZero(optional(obj, asFindingCode, "code"))),
+		Open:     orZero(optional(obj, asBoolOrString, "open")),
 		Since:    orZero(optional(obj, asTime, "since")),
 		Until:    orZero(optional(obj, asTime, "until")),
 		Paging:   readPaging(obj),

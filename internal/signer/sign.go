@@ -78,13 +78,13 @@ func (c *caller) sign(ctx context.Context, request client.Request) ([]byte, erro
 		return nil, errWrongHash
 	}
 
-	// An upstream signer can take long enough for the verdict to expire, or for the operator to revoke it.
+	// An upstream signer can take long enough for the verdict to expire, or for the operator to revoke it or to pause.
 	status, err := c.daemon.Status(ctx, v.ID)
 	if err != nil {
 		return nil, fmt.Errorf("ask the daemon: %w", err)
 	}
 	if !status.Authorises || !time.Now().Before(v.ExpiresAt) {
-		return nil, fmt.Errorf("%w: %s has expired, or was used or revoked", errWithdrawn, v.ID)
+		return nil, fmt.Errorf("%w: %s has expired, or was used, revoked or ended by a pause", errWithdrawn, v.ID)
 	}
 	c.Log.Info("signed", "verdict", v.ID, "chain", c.chainID, "kind", v.Subject.Kind, "hash", hash)
 	return signature, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -92,6 +93,10 @@ func (c *Case) use(chosen choice) (err error) {
 	c.twins = slices.DeleteFunc(c.twins, func(id string) bool { return id == chosen.ID })
 	// A part or a wrapper need not be as safe as what was asked about, so the gate judges it anew, and only the reservation carries over.
 	if c.in.Source == verdict.ByGate && (!chosen.isWhole() || c.isWrapped(chosen.digest) || c.addsDelegation(chosen.Authorisation)) {
+		return nil
+	}
+	// The same goes for what a pause has ended. During the pause it stays the cover, so that the gate's refusal supersedes it.
+	if c.in.Source == verdict.ByGate && chosen.EndedByPause && len(rules.Paused(c.in)) == 0 {
 		return nil
 	}
 	c.IsPart = !chosen.isWhole()
@@ -245,7 +250,8 @@ func (c *Case) findDelegates() {
 	for _, signed := range request.Authorizations(c.in.Subject) {
 		for authorisation := range c.book.ByDigest(authorizationDigest(signed)) {
 			isWithdrawn := authorisation.State == ledger.Superseded || authorisation.State == ledger.Revoked
-			if !isWithdrawn && signed.Signer != nil && *signed.Signer == authorisation.Wallet {
+			isEnded := authorisation.EndedByPause && c.in.Source == verdict.ByGate
+			if !isWithdrawn && !isEnded && signed.Signer != nil && *signed.Signer == authorisation.Wallet {
 				c.Delegates = append(c.Delegates, signed.Address)
 				break
 			}

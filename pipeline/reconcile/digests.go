@@ -73,6 +73,7 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 		CreatedAt: in.Now, ExpiresAt: in.Now.Add(verdict.Lifetime),
 		Digests:            []common.Hash{in.Digest},
 		MustBeSentByExpiry: in.Form().Expiry == request.WithVerdict,
+		Pausable:           ledger.Pausable{Accounts: rules.AccountsAtStake(in.Facts)},
 	}
 	a.Repeatable = a.MustBeSentByExpiry && in.BindingNonce(in.Digest) == nil
 	if a.MustBeSentByExpiry && in.WalletIsKey() && in.Simulation != nil {

@@ -22,7 +22,7 @@ var Fixed = namesOf([]code{
 
 func listCodes() []string {
 	// These come from the operator's word and from an earlier verdict, after the rules have run.
-	codes := []code{operatorApproved, operatorDenied, outcomeMismatch}
+	codes := []code{operatorApproved, operatorDenied, outcomeMismatch, paused}
 	for _, r := range all {
 		codes = append(codes, r.gives...)
 	}

@@ -38,6 +38,8 @@ type History struct {
 	Fees Count
 	// Earlier is the verdict that the operator settles, or whose approval the request uses.
 	Earlier *verdict.Verdict
+	// Pauses are those in force.
+	Pauses verdict.Pauses
 	// BackupEnd is set from a restore until the operator says to proceed. It is the seq of the backup's last verdict.
 	BackupEnd *uint64
 

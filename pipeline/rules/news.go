@@ -60,19 +60,39 @@ func News(in Input, found []verdict.Finding) (verdict.Finding, bool) {
 	if in.Previous != nil {
 		known = objectionsIn(in.Previous.Findings)
 	}
+	// The operator knows of a pause, and can approve nothing during it, so only what is harmful is news then.
+	isPaused := slices.ContainsFunc(found, paused.isOf)
 	fresh := slices.DeleteFunc(slices.Clone(found), func(finding verdict.Finding) bool {
-		return finding.Severity == verdict.SeverityNote || known[objection{code: finding.Code, severity: finding.Severity}]
+		isKnown := known[objection{code: finding.Code, severity: finding.Severity}]
+		return finding.Severity == verdict.SeverityNote || isKnown || isPaused && !IsCritical(finding)
 	})
 	for _, finding := range fresh {
 		if slices.Contains(alwaysNews, code(finding.Code)) {
 			return finding, true
 		}
 	}
-	isNoWorse := in.IsOut() && in.Previous != nil && in.Previous.Decision.Rank() >= verdict.Decide(found).Rank()
+	isNoWorse := in.IsOut() && in.Previous != nil && gravity(in.Previous.Findings) >= gravity(found)
 	if len(fresh) == 0 || isNoWorse {
 		return verdict.Finding{}, false
 	}
+	if i := slices.IndexFunc(fresh, IsCritical); i >= 0 {
+		return fresh[i], true
+	}
 	return fresh[0], true
+}
+
+// IsCritical reports whether a finding rejects a request for the harm in it, and not merely because it would fail or is paused.
+func IsCritical(finding verdict.Finding) bool {
+	isHarmless := wouldRevert.isOf(finding) || insufficientFunds.isOf(finding) || paused.isOf(finding)
+	return finding.Severity == verdict.SeverityReject && !isHarmless
+}
+
+// gravity ranks findings as their decision, and puts a critical reject above one that is not.
+func gravity(found findings) int {
+	if slices.ContainsFunc(found, IsCritical) {
+		return verdict.Reject.Rank() + 1
+	}
+	return verdict.Decide(found).Rank()
 }
 
 // MerelyLoggedBy returns the token, if all that someone else's transaction did is to have one

@@ -110,7 +110,7 @@ func Apply(in Input) []verdict.Finding {
 	if in.Cover != nil {
 		found = tidy(holdToCover(in, found))
 	}
-	return found
+	return slices.Insert(found, 0, Paused(in)...)
 }
 
 func withPolicySeverity(in Input, finding verdict.Finding) verdict.Finding {

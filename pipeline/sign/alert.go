@@ -29,7 +29,7 @@ func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
 		event = fmt.Sprint("logged ", v.ChainID, v.Wallet, token, v.CreatedAt.UTC().Format(time.DateOnly))
 	}
 	severity := verdict.Warning
-	if v.Decision == verdict.Reject {
+	if slices.ContainsFunc(v.Findings, rules.IsCritical) {
 		severity = verdict.Critical
 	}
 

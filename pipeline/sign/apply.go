@@ -56,7 +56,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	if err := j.updateQueue(tx, v); err != nil || j.past == nil {
 		return sealed, err
 	}
-	return sealed, errors.Join(j.remember(tx, v), raiseAlert(tx, j.in, v))
+	return sealed, errors.Join(j.remember(tx, v), raiseAlert(tx, j.in, v), pauseIfMeant(tx, j.in, v))
 }
 
 // seal links a verdict to the one before, signs it and adds it to the log.

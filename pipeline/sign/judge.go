@@ -1,6 +1,7 @@
 package sign
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -63,11 +64,15 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	facts := job.Facts{Job: e.job, Network: s.Chains[e.job.Subject.ChainID].Network, Policy: e.job.PolicyUnder(s.Policy.Load())}
 	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now), memory: reliance.Open(view)}
 	j.allowances = e.allowances
+	j.in.Pauses = j.book.Pauses()
 	var err error
 	first := view.Verdict(e.job.ID)
 	switch {
 	case first != nil:
 		err = j.answerRepeat(e, first)
+	case e.job.Settles != nil && e.job.Settles.Approve && len(rules.Paused(j.in)) > 0:
+		// A verdict would close the review, which the operator may still want to approve after the pause.
+		err = cmp.Or(j.recallReview(), store.ErrPaused)
 	case e.job.WillRetry && e.job.Settles != nil && e.job.Settles.Approve:
 		err = j.approveRetry()
 	case !e.job.Overtaken:

@@ -45,6 +45,7 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 	if j.stored == nil {
 		why := whyUnusable(authorisation, j.in.Now.Before(first.ExpiresAt))
 		j.verdict = refusalOf(*first, refusalID, j.in.Now, rules.Repeated(first.ID, why))
+		j.verdict.Findings = append(rules.Paused(j.in), j.verdict.Findings...)
 	}
 	return nil
 }
@@ -67,6 +68,8 @@ func whyUnusable(a *ledger.Authorisation, isLive bool) string {
 	switch {
 	case a == nil || a.State == ledger.Lapsed || a.State == ledger.Authorised && !isLive:
 		return "has expired"
+	case a.EndedByPause:
+		return "has been ended by a pause"
 	case a.State == ledger.Superseded || a.State == ledger.Revoked:
 		return "has been " + string(a.State)
 	case a.State == ledger.Replaced:

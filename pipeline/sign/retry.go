@@ -22,6 +22,7 @@ func (j *judgement) approveRetry() error {
 	if !j.book.DecideReview(v.ID, j.in.ID, true) {
 		return cmp.Or(j.book.Err(), store.ErrSettled)
 	}
+	j.book.LetPauseEnd(j.in.ID, rules.AccountsAtStake(j.in.Facts))
 	v.Supersedes = v.ID
 	v.ID = j.in.ID
 	v.CreatedAt = j.in.Now

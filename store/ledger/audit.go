@@ -9,7 +9,7 @@ import (
 
 // Audit is CheckTotals, and also reads every other record.
 func (l *Ledger) Audit() error {
-	for _, other := range []table{authorisationsTable, budgetsTable, journalTable, gapsTable, claimsTable, reviewsTable} {
+	for _, other := range []table{authorisationsTable, budgetsTable, journalTable, gapsTable, claimsTable, reviewsTable, pausesTable} {
 		for key := range l.keys(other.key()) {
 			l.get(key, new(json.RawMessage))
 		}

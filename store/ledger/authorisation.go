@@ -39,6 +39,9 @@ type Authorisation struct {
 	// the agent meant, so this one is no longer offered for use, but it still covers a second transaction.
 	// A restore sets it too, as the store cannot tell what was sent after its backup.
 	MayBeUsed bool `json:"twinned,omitzero"`
+	Pausable
+	// EndedByPause is set if a pause has come while it was unused. It keeps its reservation, and still covers its transaction.
+	EndedByPause bool `json:"-"`
 	// Uses has one item for each time that the request, or a part of it, was seen sent.
 	Uses []Use `json:"uses,omitempty"`
 	// Ending is the transaction that carried the request out, or that took its nonce.
@@ -94,7 +97,7 @@ type Stake struct {
 // Usable reports whether a wallet may still sign and send the request. Every interface goes by this answer.
 // A nil Authorisation is never usable.
 func (a *Authorisation) Usable(now time.Time) bool {
-	return a != nil && a.State == Authorised && !a.MayBeUsed && now.Before(a.ExpiresAt)
+	return a != nil && a.State == Authorised && !a.MayBeUsed && !a.EndedByPause && now.Before(a.ExpiresAt)
 }
 
 // IsWhole reports whether a digest names all of the request, and not only one of its Parts or Delegations.
@@ -113,6 +116,7 @@ func (l *Ledger) Authorisation(verdictID string) *Authorisation {
 	if !l.get(authorisationKey(verdictID), a) {
 		return nil
 	}
+	a.EndedByPause = a.State == Authorised && l.wasPaused(a.Pausable, a.Wallet)
 	return a
 }
 

@@ -43,7 +43,8 @@
 //     freed. One that may have been used, while no watcher saw what left, goes on counting in full for a Day.
 //   - [Ledger.Reorganise]: blocks were replaced. A journal of what each block changed is played backwards.
 //   - [Ledger.Supersede]: a later verdict replaces this one. Nothing is freed, as the wallet may have signed already.
-//   - [Ledger.Withdraw]: the operator takes a verdict back. Nothing is freed, for the same reason.
+//   - [Ledger.Pause]: the operator stops a wallet. Its unused authorisations and approvals end, and nothing is freed.
+//   - [Ledger.Withdraw]: the operator takes a verdict back. Nothing is freed here either.
 //   - [Ledger.Revoke]: the operator takes back a verdict of which nothing was signed. Its stakes are freed.
 //
 // For example, a wallet may spend 100 USDC a day, and asks to send 90 with nonce 7. Authorise reserves 90. It asks to

@@ -33,6 +33,7 @@ const (
 	gapsTable           table = "g" // the number of the last block that could not be read for an account
 	claimsTable         table = "c" // each Claim
 	reviewsTable        table = "v" // each Review
+	pausesTable         table = "p" // the one pauseRecord
 	shapesTable         table = "h" // an index of the reviews that answer retries, by shape and by when they run out
 )
 

@@ -23,6 +23,7 @@ type Ledger struct {
 	now    time.Time
 	// changes is the change set. It has the new value of each key that was written, and nil for each that was deleted.
 	changes map[Key][]byte
+	pauses  *pauseRecord // nil until it is first read
 	err     error
 }
 

@@ -28,6 +28,8 @@ type Review struct {
 	Terms   outline.Terms `json:"terms"`
 	State   ReviewState   `json:"state"`
 	Until   time.Time     `json:"until"`
+	// Pausable is set in an approval.
+	Pausable
 }
 
 // ReviewState is how far a Review has got. Only one that is open, approved or denied answers retries.
@@ -44,6 +46,8 @@ const (
 	ReviewUsed ReviewState = "used"
 	// ReviewLapsed means that no retry came in time. It is never stored.
 	ReviewLapsed ReviewState = "lapsed"
+	// ReviewPaused means that a pause came before the retry. It is never stored.
+	ReviewPaused ReviewState = "paused"
 	// ReviewRevoked means that the operator took the decision back.
 	ReviewRevoked ReviewState = "revoked"
 	// ReviewConsumed means that the approved request has been sent past the guard, or may have been retried before a restore.
@@ -58,6 +62,9 @@ func (l *Ledger) Review(verdictID string) *Review {
 	}
 	if r.State == ReviewApproved && !l.now.Before(r.Until) {
 		r.State = ReviewLapsed
+	}
+	if r.State == ReviewApproved && l.wasPaused(r.Pausable) {
+		r.State = ReviewPaused
 	}
 	return r
 }
