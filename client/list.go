@@ -44,6 +44,9 @@ func (c *Client) Alerts(ctx context.Context, filter verdict.AlertFilter) iter.Se
 	query.Set("severity", string(filter.Severity))
 	query.Set("code", string(filter.Code))
 	query.Set("agent", filter.Agent)
+	if filter.Open {
+		query.Set("open", "true")
+	}
 	return opened(c.entries(ctx, "/v1/alerts", query, filter.Paging), c.openAlert)
 }
 

@@ -38,10 +38,14 @@ func walletNamed(text string, wallets policy.Parties) (common.Address, error) {
 			found = append(found, party.Address)
 		}
 	}
-	if len(found) != 1 {
-		return common.Address{}, fmt.Errorf("%d wallets are named %s; give an address", len(found), verdict.Quote(text))
+	switch len(found) {
+	case 0:
+		return common.Address{}, fmt.Errorf("no wallet is named %s", verdict.Quote(text))
+	case 1:
+		return found[0], nil
+	default:
+		return common.Address{}, fmt.Errorf("several wallets are named %s; give an address", verdict.Quote(text))
 	}
-	return found[0], nil
 }
 
 // ParseAlertIDs reads the ids of the alerts to acknowledge.

@@ -124,6 +124,16 @@ func testRevoked(t *testing.T, a *agent) {
 	expectError(t, a.ask("eth_signTransaction", pay(common.Big1)), -32003, "no longer authorises")
 }
 
+func testPaused(t *testing.T, a *agent) {
+	a.useWeb3Signer(1337).beforeSigning = func() {
+		if _, err := a.Client(t, home.Operator).Post(t.Context(), "/v1/pause", gt.JSON(t, object{"wallet": a.Address})); err != nil {
+			t.Error(err)
+		}
+	}
+	expectError(t, a.ask("eth_signTransaction", pay(common.Big1)), -32003, "no longer authorises")
+	expectError(t, a.ask("eth_sendTransaction", pay(common.Big1)), -32003, "which is paused")
+}
+
 func (a *agent) revokeNewest() {
 	path := "/v1/verdicts/" + a.verdicts(verdict.Safe)[0].ID + "/revoke"
 	if _, err := a.Client(a.t, home.Operator).Post(a.t.Context(), path, nil); err != nil {

@@ -27,6 +27,7 @@ func TestSigner(t *testing.T) {
 		"another's verdict signs nothing":           testAnothersVerdict,
 		"an expired verdict signs nothing":          testExpired,
 		"a verdict revoked meanwhile signs nothing": testRevoked,
+		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,
 		"gas on top of a pending transaction":       testGas,

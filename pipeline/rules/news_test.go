@@ -60,6 +60,13 @@ func TestNews(t *testing.T) {
 		{name: "no finding", job: "pay-friend"},
 		{name: "only a note", job: "pay-friend", found: note(approvalUnlimited)},
 		{name: "the worst finding", job: "pay-friend", found: blocked.and(overBudget), want: blocked},
+		{name: "harm comes before failing", job: "pay-friend", found: reject(wouldRevert).and(blocked), want: blocked},
+		{name: "paused", job: "pay-friend", found: reject(paused).and(overBudget)},
+		{name: "paused, and harmful", job: "pay-friend", found: reject(paused).and(blocked), want: blocked},
+		{
+			name: "mined and harmful, where it only seemed to fail", job: "mined-payment",
+			change: previously("pay-friend", reject(wouldRevert)), found: blocked, want: blocked,
+		},
 		{name: "going round the guard comes first", job: "mined-payment", found: blocked.and(unchecked), want: unchecked},
 		{name: "mined with what was reported", job: "mined-payment", change: wasOverBudget, found: overBudget},
 		{name: "mined, and no graver than was reported", job: "mined-payment", change: wasOverBudget, found: review(feeExcessive)},
