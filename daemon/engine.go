@@ -98,6 +98,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 	}
 	service := guard.New(guard.Options{
 		Chains:   e.config.Chains,
+		Clients:  e.chains,
 		Policy:   &e.policy,
 		Pipeline: stages,
 		Store:    e.store,

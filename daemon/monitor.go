@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/metrics"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const (
@@ -27,7 +28,8 @@ func (e *engine) addMonitoring(stages *pipeline.Pipeline) {
 	}
 	state := &readiness{probe: probe, closing: e.closing, log: e.log}
 	e.server.Ready = state.isReady
-	sources := metrics.Sources{Status: e.currentStatus, Depths: stages.Depths, Ready: state.isReady}
+	budgets := func(ctx context.Context) (verdict.Budgets, error) { return e.server.Service.BudgetRows(ctx, nil, 0) }
+	sources := metrics.Sources{Status: e.currentStatus, Depths: stages.Depths, Ready: state.isReady, Budgets: budgets}
 	e.server.Metrics = e.metrics.Handler(sources, e.log)
 }
 

@@ -39,6 +39,7 @@ func (e *engine) startWatchers(ctx context.Context) {
 			Policy: &e.policy,
 			Store:  e.store,
 			Sink:   sink,
+			Books:  sink,
 			Passed: e.lookout.Passed,
 			Health: e.health,
 			Log:    e.log,

@@ -136,6 +136,12 @@ var historyTools = []tool{{
 		"limit": {"type": "integer", "minimum": 1, "maximum": 200},
 		"cursor": {"type": "string", "description": "The previous page's next."}`,
 }, {
+	name:        "get_budgets",
+	effect:      readsChain,
+	run:         Guard.getBudgets,
+	description: "Get what is left of each budget, and when more frees.",
+	properties:  `"wallet": {"type": "string"}`,
+}, {
 	name:        "get_status",
 	run:         Guard.getStatus,
 	description: "Get the guard's identity, its chains and their health, and the wallets that it guards.",

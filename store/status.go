@@ -82,16 +82,6 @@ func compareSendings(a, b Sent) int {
 	)
 }
 
-// Losses returns what an account has lost and can still lose, in dollars.
-func (s *Store) Losses(account common.Address, now time.Time) (losses ledger.Losses, err error) {
-	err = s.View(func(v View) error {
-		book := v.Ledger(now)
-		losses = book.Losses(account)
-		return book.Err()
-	})
-	return losses, err
-}
-
 // Budgets returns the usage of each of an account's budgets against which something counts.
 func (s *Store) Budgets(account common.Address, now time.Time) (list []ledger.Usage, err error) {
 	err = s.View(func(v View) error {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 )
 
 // Asset is a token's address, or Native.
@@ -21,11 +22,14 @@ func (a Asset) Address() common.Address { return common.Address(a) }
 func (a Asset) IsToken() bool { return a != Native }
 
 // MarshalText writes "native" or the address.
-func (a Asset) MarshalText() ([]byte, error) {
+func (a Asset) MarshalText() ([]byte, error) { return []byte(a.ID()), nil }
+
+// ID returns "native", or the address in lower case.
+func (a Asset) ID() string {
 	if a == Native {
-		return []byte("native"), nil
+		return "native"
 	}
-	return a.Address().MarshalText()
+	return hexutil.Encode(a[:])
 }
 
 // UnmarshalText reads what MarshalText wrote.
@@ -97,4 +101,21 @@ func (t Token) Quantity(amount Amount) string {
 	default:
 		return amount.Scaled(*t.Decimals) + " " + t.Name()
 	}
+}
+
+// Whole writes an amount as a number of what Unit names.
+func (t Token) Whole(amount Amount) DecimalAmount {
+	if t.TokenID != nil || t.Decimals == nil {
+		return DecimalAmount(amount.String())
+	}
+	return DecimalAmount(amount.Scaled(*t.Decimals))
+}
+
+// Unit names what Whole counts: whole tokens, the pieces of a collection, or the base units of a token that tells no decimals.
+func (t Token) Unit() string {
+	if t.TokenID == nil && t.Decimals == nil {
+		return "base units of " + t.Name()
+	}
+	t.TokenID = nil
+	return t.Name()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Sink takes in what is seen on a chain. A call that returns nil has committed
@@ -23,12 +24,37 @@ type Sink interface {
 	Reorged(ctx context.Context, chainID, from uint64) error
 }
 
+// Books takes in what changes the operator's balances, and calls for no verdict. Any call may be repeated.
+type Books interface {
+	// Arrived takes a block that has nothing but arrivals. Those of any other block go to the Sink with it.
+	Arrived(ctx context.Context, chainID uint64, block Block) error
+	// Reached takes the balances of the coin at a block, once all the blocks up to it have been taken.
+	Reached(ctx context.Context, chainID uint64, block verdict.BlockRef, balances []Balance) error
+}
+
+// Arrival is something that one of the operator's wallets was sent.
+type Arrival struct {
+	TxHash common.Hash
+	verdict.Transfer
+	// IsLogged is false for a transaction's value, which did not arrive if the transaction failed.
+	IsLogged bool
+}
+
+// Balance is what one of the operator's wallets holds of the coin. Since is as in Progress.
+type Balance struct {
+	Wallet common.Address
+	Since  uint64
+	Amount verdict.Amount
+}
+
 // Block is what a block had to do with the watched addresses. It has nothing but a header if only a balance changed.
 type Block struct {
 	chain.Header
 	Txs []chain.MinedTx
 	// Traced is the coin that the operator's accounts with code paid, if the node has traced the block.
 	Traced []chain.CoinPayment
+	// Arrivals may repeat what the receipts of Txs show.
+	Arrivals []Arrival
 }
 
 // MaxAddedInBlock is how many of a block's transactions are judged for an address that an agent added.
@@ -52,6 +78,8 @@ type Chain struct {
 	Policy *policy.Current
 	Store  *store.Store
 	Sink   Sink
+	// Books is nil if arrivals are not wanted.
+	Books Books
 	// Passed, if set, is told of each step of the block watcher. It must not block.
 	Passed func(chainID uint64, progress Progress)
 	Health *Health

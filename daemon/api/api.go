@@ -84,6 +84,8 @@ func (s *Server) addReadRoutes(mux router) {
 	handle("GET /v1/verdicts/{id}", s.asJSON(s.getVerdict))
 	handle("GET "+ReviewsPath, s.asJSON(s.listReviews))
 	handle("GET /v1/alerts", s.asJSON(s.listAlerts))
+	handle("GET /v1/budgets", s.asJSON(s.budgets))
+	handle("GET /v1/spending", s.asJSON(s.spending))
 	handle("GET /v1/status", s.asJSON(s.status))
 }
 

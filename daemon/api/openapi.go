@@ -31,6 +31,8 @@ var answerTypes = map[reflect.Type]string{
 	reflect.TypeFor[verdict.List[verdict.Verdict]](): "VerdictPage",
 	reflect.TypeFor[verdict.Page[verdict.Alert]]():   "AlertPage",
 	reflect.TypeFor[verdict.Status]():                "VerdictState",
+	reflect.TypeFor[verdict.Budgets]():               "Budgets",
+	reflect.TypeFor[verdict.Spending]():              "Spending",
 	reflect.TypeFor[Status]():                        "Status",
 	reflect.TypeFor[PauseState]():                    "PauseState",
 	reflect.TypeFor[store.Audit]():                   "Audit",

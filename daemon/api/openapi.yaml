@@ -266,6 +266,39 @@ paths:
       requestBody: *walletOrAll
       responses: *pauses
 
+  /v1/budgets:
+    get:
+      operationId: getBudgets
+      summary: Read what is spent, reserved and left of each budget, in whole tokens or dollars
+      parameters:
+        - $ref: "#/components/parameters/Wallet"
+      responses:
+        "200":
+          description: The budgets. A request must fit every one that it touches.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Budgets"}}}
+        default: *error
+
+  /v1/spending:
+    get:
+      operationId: getSpending
+      summary: Read what really left and arrived, by default in the last 30 days
+      parameters:
+        - $ref: "#/components/parameters/Wallet"
+        - $ref: "#/components/parameters/Chain"
+        - $ref: "#/components/parameters/Since"
+        - $ref: "#/components/parameters/Until"
+        - {name: agent, in: query, description: Only what this agent asked for., schema: {type: string}, example: agent}
+        - name: by
+          in: query
+          description: Which of `day`, `wallet`, `agent` and `counterparty` to tell apart. The default is all four.
+          schema: {type: string}
+          example: wallet,day
+      responses:
+        "200":
+          description: The sums, and the periods that were not watched.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Spending"}}}
+        default: *error
+
   /v1/status:
     get:
       operationId: getStatus

@@ -61,6 +61,7 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	handle("POST /alerts/{id}/ack", c.acknowledge)
 	handle("POST /pause", changePause(c.Service.Pause))
 	handle("POST /resume", changePause(c.Service.Resume))
+	handle("GET /spending", c.showSpending)
 	handle("GET /verdicts/{id}", c.showVerdict)
 	handle("GET /verdicts/{id}/report", c.sendReport)
 	handle("GET /verdicts/{id}/transaction", c.sendTransaction)

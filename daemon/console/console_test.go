@@ -128,13 +128,13 @@ func TestBudgetsPagingAndHandOver(t *testing.T) {
 	operator := newBrowser(t, guard)
 	operator.signIn()
 	form := url.Values{}
-	if page := operator.visit("/", nil, http.StatusOK); !strings.Contains(page, "<strong>0 ETH</strong> of 10 ETH") {
+	if page := operator.visit("/", nil, http.StatusOK); !strings.Contains(page, "<strong>10 ETH</strong> left of 10 ETH") {
 		t.Errorf("an unused budget is not shown: %s", page)
 	}
 	safe := guard.Check(t, pay(4))
 	review := guard.Check(t, pay(6))
 	overview := operator.visit("/", nil, http.StatusOK)
-	if !strings.Contains(overview, "<strong>4 ETH</strong> of 10 ETH") || !strings.Contains(overview, "<title>(1) Overview") {
+	if !strings.Contains(overview, "<strong>6 ETH</strong> left of 10 ETH") || !strings.Contains(overview, "<title>(1) Overview") {
 		t.Errorf("the overview is %s", overview)
 	}
 	operator.visit("/verdicts/"+review.ID+"/transaction", nil, http.StatusConflict)

@@ -44,7 +44,7 @@ func (c *Console) readOverview(ctx context.Context) (overview, error) {
 	status, statusErr := c.Status()
 	queue, queueErr := c.Service.Reviews(ctx, verdict.Filter{Paging: verdict.Paging{Limit: reviewsShown}})
 	reviews, reviewsErr := rowsOf(queue, queueErr)
-	accounts, accountsErr := c.accounts()
+	accounts, accountsErr := c.accounts(ctx)
 	feed, feedErr := rowsOf(c.Service.Verdicts(ctx, verdict.Filter{Paging: verdict.Paging{Limit: feedLength}}))
 	alerts, alertsErr := c.criticalAlerts()
 	book, bookErr := c.Authority.List()

@@ -27,6 +27,7 @@ const (
 	problemPage     pageName = "problem"
 	reviewsPage     pageName = "reviews"
 	signInPage      pageName = "signin"
+	spendingPage    pageName = "spending"
 	verdictPage     pageName = "verdict"
 	verdictsPage    pageName = "verdicts"
 )

@@ -93,16 +93,13 @@ func (m *Metrics) Handler(sources Sources, log *slog.Logger) http.Handler {
 		ErrorHandling: promhttp.ContinueOnError,
 		ErrorLog:      slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	whole := promhttp.HandlerFor(registry, options)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scope := guard.ScopeOf(r.Context())
-		if !scope.IsLimited() {
-			whole.ServeHTTP(w, r)
-			return
+		shown := registry
+		if scope := guard.ScopeOf(r.Context()); scope.IsLimited() {
+			// The counters are over all wallets, so an agent that has only some gets the state alone.
+			shown = prometheus.NewRegistry()
+			shown.MustRegister(stateCollector{metrics: m, sources: sources, scope: scope})
 		}
-		// The counters are over all wallets, so an agent that has only some gets the state alone.
-		own := prometheus.NewRegistry()
-		own.MustRegister(stateCollector{metrics: m, sources: sources, scope: scope})
-		promhttp.HandlerFor(own, options).ServeHTTP(w, r)
+		promhttp.HandlerFor(prometheus.Gatherers{shown, m.budgetsFor(r.Context(), sources)}, options).ServeHTTP(w, r)
 	})
 }

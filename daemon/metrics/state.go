@@ -10,6 +10,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/pipeline"
+	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -21,6 +22,8 @@ type Sources struct {
 	Status func() (api.Status, error)
 	Depths func(context.Context) ([]pipeline.Depth, error)
 	Ready  func() bool
+	// Budgets gives those that the caller may see.
+	Budgets func(context.Context) (verdict.Budgets, error)
 }
 
 // family describes a metric whose values are kept elsewhere.

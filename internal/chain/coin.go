@@ -44,17 +44,27 @@ func (tx MinedTx) LoggedPayments() []CoinPayment {
 	return payments
 }
 
+// rereadPause is long enough for anvil to finish a block.
+const rereadPause = 100 * time.Millisecond
+
 // CoinChange returns how a block changed an address's balance. A change below
 // least is read a second time, and neither read is cached: while anvil mines a block,
 // it can give that block's balance for the one before.
 func (c *Client) CoinChange(ctx context.Context, address common.Address, block Header, least verdict.Amount) (verdict.Amount, error) {
-	const rereadPause = 100 * time.Millisecond
 	change, err := c.readCoinChange(ctx, address, block)
 	if err != nil || change.Cmp(least) >= 0 {
 		return change, err
 	}
 	time.Sleep(rereadPause)
 	return c.readCoinChange(ctx, address, block)
+}
+
+// SettledBalance is a second read of a balance that was not as expected, for the reason that CoinChange gives.
+func (c *Client) SettledBalance(ctx context.Context, address common.Address, block common.Hash) (verdict.Amount, error) {
+	time.Sleep(rereadPause)
+	var balance hexutil.Big
+	err := c.Try(ctx, &Call{Method: "eth_getBalance", Params: []any{address, BlockParam{Hash: block}}, Result: &balance})
+	return amountOrZero(&balance), err
 }
 
 func (c *Client) readCoinChange(ctx context.Context, address common.Address, block Header) (verdict.Amount, error) {

@@ -15,6 +15,7 @@ type MinedLog struct {
 	BlockNumber hexutil.Uint64 `json:"blockNumber"`
 	BlockHash   common.Hash    `json:"blockHash"`
 	TxHash      common.Hash    `json:"transactionHash"`
+	Index       hexutil.Uint64 `json:"logIndex"`
 }
 
 // LogFilter selects events as eth_getLogs does. An empty list allows anything.

@@ -20,7 +20,7 @@ import (
 type app struct {
 	home, config string
 	url, token   string
-	json         bool
+	json, csv    bool
 }
 
 func (a *app) addJSONFlag(cmd *cobra.Command) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -18,13 +17,13 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
-	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Options are what a Service needs.
 type Options struct {
 	Chains   chain.Networks
+	Clients  chain.Clients
 	Policy   *policy.Current
 	Pipeline *pipeline.Pipeline
 	Store    *store.Store
@@ -38,6 +37,7 @@ type Options struct {
 // Service turns a request into a verdict. It is safe for concurrent use.
 type Service struct {
 	chains   chain.Networks
+	clients  chain.Clients
 	policy   *policy.Current
 	pipeline *pipeline.Pipeline
 	store    *store.Store
@@ -57,6 +57,7 @@ type Service struct {
 func New(options Options) *Service {
 	return &Service{
 		chains:   options.Chains,
+		clients:  options.Clients,
 		policy:   options.Policy,
 		pipeline: options.Pipeline,
 		store:    options.Store,
@@ -75,16 +76,6 @@ func (g *Service) Policy() *policy.Policy { return g.policy.Load() }
 
 // Closing returns a channel that closes when the daemon begins to stop. Whatever waits or streams must then end.
 func (g *Service) Closing() <-chan struct{} { return g.closing }
-
-// Budgets returns those of a wallet's budgets against which something counts now.
-func (g *Service) Budgets(wallet common.Address) ([]ledger.Usage, error) {
-	return g.store.Budgets(wallet, g.clock.Now())
-}
-
-// Losses returns what counts against a wallet's limit in dollars now.
-func (g *Service) Losses(wallet common.Address) (ledger.Losses, error) {
-	return g.store.Losses(wallet, g.clock.Now())
-}
 
 // PutChunk keeps one part of a request that comes in several.
 func (g *Service) PutChunk(ctx context.Context, input []byte) (request.Receipt, error) {

@@ -24,21 +24,26 @@ type minedBlock struct {
 	// timesActed counts how often each address made calls.
 	timesActed map[common.Address]int
 	accounted  accounting
+	judged     []judgedSighting
 	// unknownTokens has the logs of tokens that their wallet is not known to have dealt with.
 	unknownTokens []*tokenLogs
 	// unexaminedTokens has the logs of the tokens that were too many to look at.
 	unexaminedTokens []*tokenLogs
 }
 
-// Mined implements watchers.Sink.
-func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Block) error {
-	b := &minedBlock{
+func (s Sightings) newMinedBlock(chainID uint64, block watchers.Block) *minedBlock {
+	return &minedBlock{
 		Sightings:  s,
 		Block:      block,
 		client:     s.Chains[chainID],
 		timesActed: map[common.Address]int{},
 		accounted:  newAccounting(),
 	}
+}
+
+// Mined implements watchers.Sink.
+func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Block) error {
+	b := s.newMinedBlock(chainID, block)
 	var sightings []sighting
 	for _, tx := range block.Txs {
 		sightings = append(sightings, b.sightingsIn(tx)...)
@@ -62,7 +67,10 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Blo
 	if err := b.reportUnknownTokens(ctx); err != nil {
 		return err
 	}
-	return b.reportUnexaminedTokens()
+	if err := b.reportUnexaminedTokens(); err != nil {
+		return err
+	}
+	return b.bookMovements(ctx)
 }
 
 // judge has a sighting judged, and notes what its verdict accounts for.
@@ -80,6 +88,7 @@ func (b *minedBlock) judge(ctx context.Context, seen sighting) error {
 		// A stranger's verdict explains no loss of the operator's.
 		return nil
 	}
+	b.judged = append(b.judged, judgedSighting{sighting: seen, verdict: v})
 	if !isRead {
 		return b.accountForUnread(seen, v)
 	}
@@ -169,7 +178,7 @@ func (b *minedBlock) storedVerdict(verdictID string) (*verdict.Verdict, error) {
 
 // reservedAssets returns the tokens of which a wallet has something reserved on the block's chain.
 func (b *minedBlock) reservedAssets(wallet common.Address) ([]verdict.Asset, error) {
-	usages, err := b.Service.Budgets(wallet)
+	usages, err := b.Service.store.Budgets(wallet, b.Service.clock.Now())
 	if err != nil {
 		return nil, err
 	}

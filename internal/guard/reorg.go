@@ -16,7 +16,7 @@ func (s Sightings) Reorged(ctx context.Context, chainID, firstBlock uint64) erro
 	err := s.Service.store.Update(func(tx store.Tx) error {
 		book := tx.Ledger(s.Service.clock.Now())
 		book.Reorganise(chainID, firstBlock)
-		return errors.Join(book.Apply(), tx.Unmine(chainID, firstBlock))
+		return errors.Join(book.Apply(), tx.Unmine(chainID, firstBlock), tx.UndoMovements(chainID, firstBlock))
 	})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -35,11 +36,16 @@ func objectsWith(found findings, c code) bool {
 
 // isOnlyNoted reports whether the policy has made a note of going over a limit.
 func isOnlyNoted(in Input, limit verdict.ExceededLimit) bool {
+	return !limit.Hard && isMadeNote(in.Policy, limit.Kind)
+}
+
+// isMadeNote reports whether the policy has made a note of the finding about a kind of limit.
+func isMadeNote(current *policy.Policy, kind verdict.LimitKind) bool {
 	c := spendLimit
-	if limit.Kind == verdict.FeeLimit {
+	if kind == verdict.FeeLimit {
 		c = feeExcessive
 	}
-	return !limit.Hard && in.Policy.Severity[string(c)] == verdict.SeverityNote
+	return current.Severity[string(c)] == verdict.SeverityNote
 }
 
 // meter holds one request to the limits on one thing that it spends, and collects those that it is over.
@@ -121,19 +127,25 @@ func (c budgetCheck) exceededByDefault() []verdict.ExceededLimit {
 		return nil
 	}
 	budget := c.defaultBudget()
-	day := tally{period: verdict.PerDay, counted: budget.lost}
-	// With trades or funds from another wallet in it, the budget moves in ways that cannot be dated.
-	if spend.Unlost.IsZero() && spend.Bought.IsZero() && spend.Funded.IsZero() {
-		// What stops counting also leaves the holdings that the budget is a quarter of, so a third more has to.
-		day.freedAt = func(excess verdict.Amount) time.Time {
-			return spend.FreedAt(excess.Share(defaultParts, 1).OverRoundedUp(verdict.AmountOf(defaultParts - 1)))
-		}
-	}
+	day := tally{period: verdict.PerDay, counted: budget.lost, freedAt: c.defaultFreedAt()}
 	m := meter{template: verdict.ExceededLimit{
 		Wallet: spend.Account, Kind: verdict.DefaultLimit, Token: new(spend.Token), Needed: spend.Loss(),
 	}}
 	m.check(day, budget.most().Max(verdict.Amount{}), softLimit)
 	return m.exceeded
+}
+
+// defaultFreedAt is like the FreedAt of a Count, for the default budget. It is nil if that moves
+// in ways that cannot be dated, as it does with trades or funds from another wallet in it.
+func (c budgetCheck) defaultFreedAt() func(verdict.Amount) time.Time {
+	spend := c.spend
+	if !spend.Unlost.IsZero() || !spend.Bought.IsZero() || !spend.Funded.IsZero() {
+		return nil
+	}
+	// What stops counting also leaves the holdings that the budget is a quarter of, so a third more has to.
+	return func(excess verdict.Amount) time.Time {
+		return spend.FreedAt(excess.Share(defaultParts, 1).OverRoundedUp(verdict.AmountOf(defaultParts - 1)))
+	}
 }
 
 func exceededInDollars(in Input) (exceeded []verdict.ExceededLimit) {

@@ -19,8 +19,6 @@ const (
 func topic(signature string) common.Hash { return crypto.Keccak256Hash([]byte(signature)) }
 
 var (
-	depositTopic         = topic("Deposit(address,uint256)")
-	withdrawalTopic      = topic("Withdrawal(address,uint256)")
 	permit2ApprovalTopic = topic("Approval(address,address,address,uint160,uint48)")
 	permit2PermitTopic   = topic("Permit(address,address,address,uint160,uint48,uint48)")
 	userOperationTopic   = topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)")
@@ -58,9 +56,9 @@ func (l eventLog) hasAnyTopic(events []common.Hash) bool {
 
 func (l eventLog) isOfCoin() bool { return slices.Contains(coinLoggers, l.Address) }
 
-func (l eventLog) isDeposit() bool { return l.is(depositTopic, 2) }
+func (l eventLog) isDeposit() bool { return l.is(chain.DepositTopic, 2) }
 
-func (l eventLog) isWithdrawal() bool { return l.is(withdrawalTopic, 2) }
+func (l eventLog) isWithdrawal() bool { return l.is(chain.WithdrawalTopic, 2) }
 
 // addressAt reads one of the topics as an address.
 func (l eventLog) addressAt(i int) common.Address { return common.BytesToAddress(l.Topics[i][:]) }

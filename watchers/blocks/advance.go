@@ -49,14 +49,16 @@ func (w *watcher) scanLogsAndTraces(ctx context.Context, head *chain.Header, lat
 	if mustReadAll {
 		width = min(width, prunedRange)
 	}
-	logs, end, err := w.logs.read(ctx, filtersFor(w.watched), tip, width, head)
+	logs, end, err := w.logs.read(ctx, withArrivals(filtersFor(w.watched)), tip, width, head)
 	if err != nil {
 		return nil, err
 	}
+	logs, arrivals := w.splitLogs(logs)
 	s, err := w.newScan(end, w.limitAddedLogs(logs))
 	if err != nil {
 		return nil, err
 	}
+	s.arrivals = arrivals
 	seesAllCoin, err := s.findCoin(ctx, head, latest)
 	if err != nil {
 		return nil, err
@@ -66,8 +68,9 @@ func (w *watcher) scanLogsAndTraces(ctx context.Context, head *chain.Header, lat
 	}
 	// A call that reverts leaves no log and uses no nonce of the Safe or account
 	// that signed it. Where blocks are few, it is worth reading them for those.
-	hasFewBlocks := w.Network.Stack.HasSlowBlocks && uint64(end.Number)-tip <= maxWholeRange
-	if mustReadAll || hasFewBlocks {
+	// They are also worth reading to see who has sent a wallet coin.
+	hasFewBlocks := uint64(end.Number)-tip <= maxWholeRange
+	if mustReadAll || hasFewBlocks && (w.Network.Stack.HasSlowBlocks || end == head && w.hasGained(latest)) {
 		s.addAll(tip, uint64(end.Number))
 	}
 	return s, nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/shield"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -101,6 +102,10 @@ func (w *watcher) watch(ctx context.Context) {
 				w.noteFollowed()
 				w.reportProgress()
 			}
+			// Short of the head, the cursor's balances may be those of a later block.
+			if err == nil && behind == 0 {
+				err = w.reportBalances(ctx)
+			}
 			return err
 		})
 		if ctx.Err() != nil {
@@ -124,6 +129,7 @@ func (w *watcher) refreshWatched() bool {
 
 // step takes the cursor over one range, and returns how far it is then behind.
 func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
+	askedAt := time.Now()
 	head, err := w.node.head(ctx)
 	if err != nil {
 		return 0, err
@@ -153,6 +159,9 @@ func (w *watcher) step(ctx context.Context) (behind uint64, err error) {
 		}
 	}
 	w.maxStep = min(w.maxStep*2, maxRange)
+	if w.cursor.tip().Hash == head.Hash {
+		w.cursor.caughtUpAt = askedAt
+	}
 	return uint64(head.Number) - w.cursor.tip().Number, w.cursor.saveIfDue()
 }
 
@@ -162,6 +171,11 @@ func (w *watcher) begin(ctx context.Context, head *chain.Header) (err error) {
 	if err := w.node.along(ctx, head, chain.HeaderCall(uint64(head.Number), new(chain.Header))); err != nil {
 		return err
 	}
+	// A dev chain may have been started again since the last cursor was dropped.
+	err = w.Store.Update(func(tx store.Tx) error { return tx.UndoMovements(w.Network.ID, uint64(head.Number)+1) })
+	if err != nil {
+		return err
+	}
 	// The head's parent is something to go back to, should the head be replaced.
 	if head.Number > 0 {
 		w.cursor.pass(blockRef{Number: uint64(head.Number) - 1, Hash: head.ParentHash, Time: uint64(head.Time)})
@@ -169,6 +183,7 @@ func (w *watcher) begin(ctx context.Context, head *chain.Header) (err error) {
 	w.cursor.pass(refOf(head))
 	w.cursor.Accounts, err = w.node.accounts(ctx, refOf(head), w.watched, nil)
 	w.cursor.AccountsAt = head.Hash
+	w.cursor.caughtUpAt = time.Now()
 	w.noteFollowed()
 	return cmp.Or(w.cursor.save(), err)
 }

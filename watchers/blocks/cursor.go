@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -48,21 +49,42 @@ type position struct {
 type cursor struct {
 	position
 	store   *store.Store
+	chainID uint64
 	key     string
 	savedAt time.Time
+	// caughtUpAt is when the tip was last the head. A chain that makes no blocks is still being watched.
+	caughtUpAt time.Time
 }
 
 func (c *cursor) load(s *store.Store, chainID uint64) error {
 	c.store = s
+	c.chainID = chainID
 	c.key = fmt.Sprint("blocks ", chainID)
 	return s.Cursor(c.key, &c.position)
 }
 
 func (c *cursor) save() error {
-	if err := c.store.SetCursor(c.key, c.position); err != nil {
+	err := c.store.Update(func(tx store.Tx) error { return errors.Join(tx.SetCursor(c.key, c.position), c.noteWatched(tx)) })
+	if err != nil {
 		return fmt.Errorf("store the cursor: %w", err)
 	}
 	c.savedAt = time.Now()
+	return nil
+}
+
+// noteWatched records up to when each of the operator's accounts has been followed.
+func (c *cursor) noteWatched(tx store.Tx) error {
+	span := store.Span{From: time.Unix(int64(c.tip().Time), 0).UTC()}
+	span.To = span.From
+	if c.caughtUpAt.After(span.To) {
+		span.To = c.caughtUpAt.UTC().Truncate(time.Second)
+	}
+	for address, since := range c.Since {
+		span.Since = since
+		if err := tx.NoteWatched(c.chainID, address, span); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

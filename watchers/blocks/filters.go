@@ -45,6 +45,13 @@ func filtersFor(watched []common.Address) []chain.LogFilter {
 	}
 }
 
+// withArrivals also asks for transfers to the addresses. They name the recipient second, so they cost no call of their own.
+func withArrivals(filters []chain.LogFilter) []chain.LogFilter {
+	second := &filters[len(filters)-1]
+	second.Topics[0] = append(slices.Clone(ownerSecond), chain.TransferTopic)
+	return filters
+}
+
 func matchesAny(filters []chain.LogFilter, log chain.Log) bool {
 	return slices.ContainsFunc(filters, func(filter chain.LogFilter) bool { return filter.Matches(log) })
 }

@@ -22,6 +22,7 @@ func (w *watcher) noteFollowed() {
 		first, isKnown := w.cursor.Since[address]
 		if !isKnown {
 			first = w.cursor.tip().Number
+			w.cursor.markDirty()
 		}
 		since[address] = first
 	}

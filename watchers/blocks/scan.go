@@ -21,6 +21,8 @@ type scan struct {
 	end    *chain.Header
 	logged map[common.Hash]bool // the transactions that logs or traces name
 	found  map[uint64]*candidate
+	// arrivals are the logs of transfers to the operator's wallets.
+	arrivals []chain.MinedLog
 }
 
 // candidate is a block that may matter.
@@ -31,19 +33,31 @@ type candidate struct {
 	traced []chain.CoinPayment
 	// block is nil until it is read, and then has only the transactions that matter.
 	block *chain.Block
+
+	arrivalLogs []chain.MinedLog
+	coinSent    []watchers.Arrival
+	// needsOnlyHeader is set if it is a candidate only for its arrivalLogs.
+	needsOnlyHeader bool
 }
 
 func (w *watcher) newScan(end *chain.Header, logs []chain.MinedLog) (*scan, error) {
 	s := &scan{watcher: w, filter: w.Filter(), end: end, logged: map[common.Hash]bool{}, found: map[uint64]*candidate{}}
 	for _, log := range logs {
-		if uint64(log.BlockNumber) <= w.cursor.tip().Number || log.BlockNumber > end.Number {
-			return nil, fmt.Errorf("the node sent a log of block %d, which was not asked for", log.BlockNumber)
+		if err := s.checkAsked(log); err != nil {
+			return nil, err
 		}
 		found := s.add(uint64(log.BlockNumber))
 		found.logs = append(found.logs, log)
 		s.logged[log.TxHash] = true
 	}
 	return s, nil
+}
+
+func (s *scan) checkAsked(log chain.MinedLog) error {
+	if uint64(log.BlockNumber) <= s.cursor.tip().Number || log.BlockNumber > s.end.Number {
+		return fmt.Errorf("the node sent a log of block %d, which was not asked for", log.BlockNumber)
+	}
+	return nil
 }
 
 func (s *scan) add(number uint64) *candidate {
@@ -70,7 +84,7 @@ func (s *scan) read(ctx context.Context, numbers []uint64) error {
 		blocks := make([]chain.Block, len(some))
 		var calls []*chain.Call
 		for i, number := range some {
-			calls = append(calls, chain.BlockCall(number, &blocks[i]))
+			calls = append(calls, s.found[number].call(number, &blocks[i]))
 		}
 		if err := s.node.along(ctx, s.end, calls...); err != nil {
 			return err
@@ -82,6 +96,13 @@ func (s *scan) read(ctx context.Context, numbers []uint64) error {
 		}
 	}
 	return nil
+}
+
+func (c *candidate) call(number uint64, into *chain.Block) *chain.Call {
+	if c.needsOnlyHeader {
+		return chain.HeaderCall(number, &into.Header)
+	}
+	return chain.BlockCall(number, into)
 }
 
 // keep gives a candidate its block, with only the transactions that matter.
@@ -104,11 +125,15 @@ func (s *scan) keep(found *candidate, block chain.Block) error {
 		return fmt.Errorf("the node sent block %d without a transaction that its logs name", block.Number)
 	}
 	found.block = kept
+	found.coinSent = s.coinSentIn(block)
 	return nil
 }
 
 // report gives the sink the blocks that matter, and takes the cursor to the end of the range.
 func (s *scan) report(ctx context.Context) error {
+	if err := s.addArrivals(); err != nil {
+		return err
+	}
 	for numbers := range slices.Chunk(slices.Sorted(maps.Keys(s.found)), blocksAtOnce) {
 		if err := s.read(ctx, numbers); err != nil {
 			return err
@@ -118,17 +143,29 @@ func (s *scan) report(ctx context.Context) error {
 			return err
 		}
 		for i, number := range numbers {
-			found := s.found[number]
-			if !found.fell && len(mined[i])+len(found.traced) == 0 {
-				continue
-			}
-			if err := s.offer(ctx, watchers.Block{Header: found.block.Header, Txs: mined[i], Traced: found.traced}); err != nil {
+			if err := s.reportBlock(ctx, s.found[number], mined[i]); err != nil {
 				return err
 			}
 		}
 	}
 	s.cursor.pass(refOf(s.end))
 	return nil
+}
+
+func (s *scan) reportBlock(ctx context.Context, found *candidate, txs []chain.MinedTx) error {
+	arrivals, err := s.arrivalsOf(found)
+	if err != nil {
+		return err
+	}
+	block := watchers.Block{Header: found.block.Header, Txs: txs, Traced: found.traced, Arrivals: arrivals}
+	switch {
+	case found.fell || len(txs)+len(found.traced) > 0:
+		return s.offer(ctx, block, s.Sink.Mined)
+	case len(arrivals) > 0:
+		return s.offer(ctx, block, s.Books.Arrived)
+	default:
+		return nil
+	}
 }
 
 func (s *scan) receipts(ctx context.Context, numbers []uint64) ([][]chain.MinedTx, error) {
@@ -155,7 +192,7 @@ func (s *scan) receipts(ctx context.Context, numbers []uint64) ([][]chain.MinedT
 
 // offer stores the block's hash first. If we die just after the sink has taken
 // it, and it is then replaced, the sink must still be told.
-func (s *scan) offer(ctx context.Context, block watchers.Block) error {
+func (s *scan) offer(ctx context.Context, block watchers.Block, take func(context.Context, uint64, watchers.Block) error) error {
 	ref := refOf(&block.Header)
 	if s.cursor.Offered == nil || s.cursor.Offered.Number < ref.Number {
 		s.cursor.Offered = &ref
@@ -163,7 +200,7 @@ func (s *scan) offer(ctx context.Context, block watchers.Block) error {
 	if err := s.cursor.save(); err != nil {
 		return err
 	}
-	if err := s.Sink.Mined(ctx, s.Network.ID, block); err != nil {
+	if err := take(ctx, s.Network.ID, block); err != nil {
 		return fmt.Errorf("take in block %d: %w", ref.Number, err)
 	}
 	s.noteActive(block.Txs)
