@@ -138,7 +138,7 @@ func (g *Service) unwatched(view store.View, filter verdict.SpendingFilter, scop
 				return nil, err
 			}
 			template := verdict.Unwatched{Wallet: party.Address, WalletName: party.Name, ChainID: network.ID, Chain: network.Name}
-			periods = append(periods, outside(spans, filter, time.Now(), template)...)
+			periods = append(periods, outside(spans, filter, g.clock.Now(), template)...)
 		}
 	}
 	return periods, nil
