@@ -30,6 +30,8 @@ func TestEachRouteTakesItsOwnTokens(t *testing.T) {
 		"GET /v1/verdicts":              all,
 		"GET /v1/verdicts/x":            all,
 		"GET /v1/alerts":                all,
+		"GET /v1/budgets":               all,
+		"GET /v1/spending":              all,
 		"GET /v1/status":                all,
 		"GET /metrics":                  all,
 		"POST /v1/verdicts/x/approve":   operator,

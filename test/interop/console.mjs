@@ -145,7 +145,7 @@ await press("Filter");
 await page.waitForURL(/decision=reject/);
 await page.locator("#list").waitFor();
 assert.deepEqual(new Set(await page.locator("#list li > .badge").allTextContents()), new Set(["reject"]));
-for (const [name, path] of [["alerts", "/alerts"], ["missing", "/verdicts/none"], ["overview", "/"]]) {
+for (const [name, path] of [["alerts", "/alerts"], ["spending", "/spending"], ["missing", "/verdicts/none"], ["overview", "/"]]) {
   await page.goto(path);
   await page.getByRole("navigation").first().waitFor();
   await look(name);

@@ -79,6 +79,7 @@ func callEveryTool(t *testing.T, in installation, a agent) {
 	use("get_clear_sign_prompt", payment, `"displayText":"SAFE: Send 2 USDC`)
 	refused := use("clear_sign_payload", approve(usdc, stranger, ether(1e18)), `"decision":"reject"`)["verdictId"].(string)
 	use("list_alerts", object{}, refused)
+	use("get_budgets", object{"wallet": wallet}, `"left"`)
 	use("get_status", object{}, wallet.Hex())
 	use("verify_contract_metadata", contract, `"verified":false`)
 	use("get_function_selectors", contract, `"selector":"0xa9059cbb"`)

@@ -3,7 +3,6 @@ package scenarios
 import (
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -151,7 +150,7 @@ func TestSpendingSurvivesAReorganisationAndACrash(t *testing.T) {
 func (b books) whileStopped(config string, meanwhile func(*store.Store)) {
 	b.t.Helper()
 	gt.Must(b.t, b.guard.Stop())
-	db, err := store.Open(filepath.Join(string(b.guard.Home), "clearwatch.db"), b.guard.DID)
+	db, err := store.Open(b.guard.Home.StorePath(), b.guard.DID)
 	gt.Must(b.t, err)
 	meanwhile(db)
 	gt.Must(b.t, db.Close())
