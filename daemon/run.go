@@ -101,7 +101,8 @@ func (e *engine) startDaemon(ctx context.Context) error {
 		return err
 	}
 	// Only the daemon delivers alerts. A command leaves them in the log.
-	e.runUntilStop(ctx, e.notifier.Run)
+	e.notifier.Start(e.server.Service)
+	e.onStopDo(e.notifier.Stop)
 	e.startCatalog(ctx)
 	e.startOFACSync(ctx)
 	if err := e.home.RememberConfig(e.config.Path); err != nil {

@@ -35,7 +35,7 @@ type Alert struct {
 // NewAlert makes the alert for an event. The same event gives the same id, and is stored once.
 func NewAlert(event string, code AlertCode, severity AlertSeverity, chainID uint64, message string) Alert {
 	return Alert{
-		ID:        uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:alert:"+event)).String(),
+		ID:        AlertID(event),
 		CreatedAt: time.Now().UTC().Truncate(time.Millisecond),
 		Code:      code,
 		Severity:  severity,
@@ -46,6 +46,11 @@ func NewAlert(event string, code AlertCode, severity AlertSeverity, chainID uint
 
 // IsOpen reports whether a listed alert is neither acknowledged nor resolved.
 func (a Alert) IsOpen() bool { return a.AcknowledgedAt.IsZero() && a.ResolvedAt.IsZero() }
+
+// AlertID returns the id of the alert for an event. The event of a request that has not been sent is its verdict's id.
+func AlertID(event string) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:alert:"+event)).String()
+}
 
 // AlertCode names a kind of alert. An alert about a verdict has the code of the finding that raised it.
 type AlertCode string

@@ -31,6 +31,20 @@ type ExceededLimit struct {
 	FitsAt time.Time `json:"fitsAt,omitzero"`
 }
 
+// BudgetAfter is a daily or weekly limit as it would stand if a review were approved.
+// Its amounts are in base units of Token, or in millionths of a dollar.
+type BudgetAfter struct {
+	Wallet common.Address `json:"wallet"`
+	Kind   LimitKind      `json:"kind"`
+	// Token is nil for a limit in dollars.
+	Token  *Token `json:"token,omitempty"`
+	Period Period `json:"period"`
+	Hard   bool   `json:"hard,omitzero"`
+	Limit  Amount `json:"limit"`
+	// Left is negative if the request is over the limit.
+	Left Amount `json:"left"`
+}
+
 // LimitKind says what a limit counts.
 type LimitKind string
 

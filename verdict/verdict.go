@@ -41,6 +41,8 @@ type Verdict struct {
 	Findings []Finding `json:"findings"`
 	// Exceeded has the limits that stop the request.
 	Exceeded []ExceededLimit `json:"exceeded,omitempty"`
+	// BudgetsAfter has what an approval would leave of the budgets. Only a review that someone waits for has it.
+	BudgetsAfter []BudgetAfter `json:"budgetsAfter,omitempty"`
 	// NextStep is what [NextStep] gave when the verdict was signed. It is empty if the verdict authorises, or is a watcher's.
 	NextStep string `json:"nextStep,omitempty"`
 

@@ -18,7 +18,7 @@ const (
 	// secretInURL matches a URL that has more than a host.
 	secretInURL = `://[^\s"',$]*[/?@][\w=-]{12}`
 	// secretInValue matches the value of a key that holds a secret.
-	secretInValue = `\b(secret|token|password): *["']?(\d+:|whsec_|[A-Za-z1-9])`
+	secretInValue = `\b(secret|token|app_token|password): *["']?(\d+:|whsec_|[A-Za-z1-9])`
 )
 
 // literalSecret finds a secret, outside of a comment, that the config spells out and does not leave to a ${NAME}.

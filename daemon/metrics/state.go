@@ -58,6 +58,8 @@ var (
 	outboxDepth   = gauge("outbox_depth", "Alerts that a target has yet to pass.", "target", "kind")
 	outboxFailing = gauge("outbox_failing", "1 while delivery to a target fails.", "target", "kind")
 	outboxRefused = counter("outbox_refused_total", "Alerts that were given up.", "target", "kind")
+
+	buttonsFailing = gauge("buttons_failing", "1 while a chat's presses may not arrive, or its edits fail.", "target", "kind")
 )
 
 // stateCollector collects what the guard already knows of itself.
@@ -118,6 +120,9 @@ func (c stateCollector) collectStatus(out scrape) {
 		out.add(outboxDepth, float64(target.Behind), target.Key, string(target.Kind))
 		out.add(outboxFailing, oneIf(target.Error != ""), target.Key, string(target.Kind))
 		out.add(outboxRefused, float64(target.Refused), target.Key, string(target.Kind))
+		if target.Buttons != nil {
+			out.add(buttonsFailing, oneIf(target.Buttons.Error != ""), target.Key, string(target.Kind))
+		}
 	}
 }
 

@@ -32,8 +32,10 @@ func (e *answerError) Error() string {
 	switch {
 	case e.status/100 == 3:
 		return fmt.Sprintf("it answered HTTP %d, a redirect, which is not followed; correct the url", e.status)
+	case e.status == http.StatusOK:
+		return "it answered " + verdict.Quote(e.reason)
 	case e.deleted:
-		return fmt.Sprintf("it answered HTTP 404: %s, so it is not called again; correct the url and restart", verdict.Quote(e.reason))
+		return fmt.Sprintf("it answered HTTP 404: %s, so it is not called again; correct the url and reload", verdict.Quote(e.reason))
 	case e.reason != "":
 		return fmt.Sprintf("it answered HTTP %d: %s", e.status, verdict.Quote(e.reason))
 	}
@@ -46,11 +48,19 @@ var targetFaultStatuses = []int{
 	http.StatusRequestTimeout, http.StatusGone, http.StatusTooEarly, http.StatusTooManyRequests,
 }
 
+// slackRefusals are the errors of Slack's Web API that are about one message.
+var slackRefusals = []string{
+	"invalid_blocks", "msg_too_long", "msg_blocks_too_long", "message_not_found", "cant_update_message", "edit_window_closed",
+}
+
 // isRefusal reports whether the fault may lie with this one message.
 func isRefusal(err error) bool {
 	answer, ok := errors.AsType[*answerError](err)
 	if !ok {
 		return false
+	}
+	if answer.status == http.StatusOK {
+		return slices.Contains(slackRefusals, answer.reason)
 	}
 	isClientError := answer.status/100 == 4
 	return isClientError && answer.retryAfter == 0 && !slices.Contains(targetFaultStatuses, answer.status)
@@ -62,14 +72,23 @@ func isDeleted(err error) bool {
 	return ok && answer.deleted
 }
 
-// answerBody has the fields that Discord and Telegram put in an answer.
+// hasReason reports whether a target has answered with a reason that holds one of the phrases.
+func hasReason(err error, phrases ...string) bool {
+	answer, ok := errors.AsType[*answerError](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(answer.reason, phrase) })
+}
+
+// answerBody has the fields that the chats put in an answer.
 type answerBody struct {
 	// These fields are Discord's.
 	Message    string
 	RetryAfter float64 `json:"retry_after"`
 
+	// OK is Telegram's and that of Slack's Web API. Error is only Slack's.
+	OK    bool
+	Error string
+
 	// These fields are Telegram's.
-	OK          bool
 	Description string
 	Parameters  struct {
 		RetryAfter float64 `json:"retry_after"`
@@ -77,19 +96,16 @@ type answerBody struct {
 	}
 }
 
-// slackErrorCode matches the whole of Slack's answer to a failure, such as no_service.
+// slackErrorCode matches Slack's word for a failure, such as no_service. It is the whole answer of an incoming webhook.
 var slackErrorCode = regexp.MustCompile(`^[a-z_]+$`)
 
 // checkAnswer returns nil if an answer accepts the message.
 func (t Target) checkAnswer(response *http.Response, answer []byte) error {
 	var body answerBody
-	// The error is ignored because Slack's answer is not JSON, and a proxy's need not be.
+	// The error is ignored because the answer of Slack's incoming webhook is not JSON, and a proxy's need not be.
 	_ = json.Unmarshal(answer, &body)
 	if response.StatusCode/100 == 2 {
-		if t.Kind == Telegram && !body.OK {
-			return errors.New("its answer is not that of the Telegram Bot API; check the url")
-		}
-		return nil
+		return t.checkOK(body)
 	}
 
 	failure := &answerError{status: response.StatusCode, retryAfter: requestedWait(response, body)}
@@ -99,10 +115,24 @@ func (t Target) checkAnswer(response *http.Response, answer []byte) error {
 		failure.migratedTo = body.Parameters.MigrateTo
 	}
 	if t.Kind != Webhook {
-		reason := cmp.Or(body.Description, body.Message, string(slackErrorCode.Find(answer)))
+		reason := cmp.Or(body.Description, body.Message, body.Error, string(slackErrorCode.Find(answer)))
 		failure.reason = t.unlessSecret(reason)
 	}
 	return failure
+}
+
+// checkOK reads an answer of 2xx, with which Slack's Web API also reports most failures.
+func (t Target) checkOK(body answerBody) error {
+	switch {
+	case body.OK || t.Token == "":
+		return nil
+	case t.Kind == Telegram:
+		return errors.New("its answer is not that of the Telegram Bot API; check the url")
+	case slackErrorCode.MatchString(body.Error):
+		return &answerError{status: http.StatusOK, reason: body.Error}
+	default:
+		return errors.New("its answer is not that of Slack's Web API; check the url")
+	}
 }
 
 // requestedWait returns how long a target has asked to be left alone, or zero.
@@ -133,7 +163,7 @@ var longWord = regexp.MustCompile(`[\w-]{6,}`)
 
 // unlessSecret drops a reason that repeats part of the URL, as a proxy's often does.
 func (t Target) unlessSecret(reason string) string {
-	for _, word := range longWord.FindAllString(t.URL+" "+t.Token, -1) {
+	for _, word := range longWord.FindAllString(t.URL+" "+t.Token+" "+t.AppToken, -1) {
 		if strings.Contains(reason, word) {
 			return ""
 		}

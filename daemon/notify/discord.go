@@ -29,7 +29,7 @@ func newDiscordMessage(content notice) discordMessage {
 		blockStart = "```\n"
 		blockEnd   = "\n```"
 	)
-	text := content.text(discordLimit-len(blockStart+blockEnd), discordEscape)
+	text, _ := content.text(discordLimit-len(blockStart+blockEnd), discordEscape)
 	return discordMessage{
 		Content:         blockStart + text + blockEnd,
 		Flags:           discordSuppressEmbeds,

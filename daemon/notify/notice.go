@@ -3,12 +3,10 @@ package notify
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf16"
 
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -22,28 +20,33 @@ type notice struct {
 	details string
 }
 
-func newNotice(alert verdict.Alert, chains chain.Networks) notice {
+func newNotice(about subject) notice {
+	alert := about.alert
 	title := fmt.Sprintf("clearwatch %s: %s", strings.ToUpper(string(alert.Severity)), alert.Code)
-	if network := chains.Find(strconv.FormatUint(alert.ChainID, 10)); network != nil {
-		title += " on " + network.Name
+	if about.network != nil {
+		title += " on " + about.network.Name
 	} else if alert.ChainID != 0 {
 		title += fmt.Sprint(" on chain ", alert.ChainID)
 	}
 	var details string
 	if alert.Wallet != nil {
-		details += "\nWallet  " + alert.Wallet.Hex()
+		details += "\nWallet  " + about.name(*alert.Wallet)
 	}
 	if alert.VerdictID != "" {
 		details += "\nVerdict " + alert.VerdictID
 	}
 	details += "\nAlert   " + alert.ID
 	details += "\nTime    " + alert.CreatedAt.UTC().Format(time.RFC3339)
+	details += "\nTo act on it:\n  " + strings.Join(about.commands(), "\n  ")
 	return notice{
 		title:   verdict.Clean(title, 200),
-		message: defang(verdict.Clean(alert.Message+" "+alert.Remedy, maxMessage)),
+		message: harmless(alert.Message + " " + alert.Remedy),
 		details: details,
 	}
 }
+
+// harmless puts text that a stranger may have had a say in on one line, with no links.
+func harmless(text string) string { return defang(verdict.Clean(text, maxMessage)) }
 
 // domainEnding takes in a following underscore, which marks a config key and no domain.
 var domainEnding = regexp.MustCompile(`\.\pL{2,}_?`)
@@ -61,7 +64,7 @@ func defang(text string) string {
 }
 
 // text escapes the notice, and cuts its message so that the whole is at most limit long.
-func (n notice) text(limit int, escape *strings.Replacer) string {
+func (n notice) text(limit int, escape *strings.Replacer) (text string, isWhole bool) {
 	head := escape.Replace(n.title) + "\n"
 	tail := escape.Replace(n.details)
 	room := limit - utf16Length(head+"…"+tail)
@@ -70,12 +73,16 @@ func (n notice) text(limit int, escape *strings.Replacer) string {
 		escaped := escape.Replace(string(r))
 		room -= utf16Length(escaped)
 		if room < 0 {
-			message.WriteString("…")
-			break
+			return head + message.String() + "…" + tail, false
 		}
 		message.WriteString(escaped)
 	}
-	return head + message.String() + tail
+	return head + message.String() + tail, true
+}
+
+func (n notice) asMessage(limit int, escape *strings.Replacer) message {
+	text, _ := n.text(limit, escape)
+	return message{Title: n.title, Text: text}
 }
 
 // utf16Length counts UTF-16 code units, as Telegram does. No service counts more.

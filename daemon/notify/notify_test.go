@@ -1,7 +1,6 @@
 package notify_test
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +16,8 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/notify"
 	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/guard"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/store"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -59,9 +59,14 @@ type testNotifier struct {
 	logPath string
 }
 
+func configWithTargets(t *testing.T, items ...string) *config.Config {
+	t.Helper()
+	return parseConfig(t, gt.LocalConfig("http://127.0.0.1:1")+"notify: ["+strings.Join(items, ", ")+"]")
+}
+
 func startNotifier(t *testing.T, items ...string) *testNotifier {
 	t.Helper()
-	cfg := parseConfig(t, gt.LocalConfig("http://127.0.0.1:1")+"notify: ["+strings.Join(items, ", ")+"]")
+	cfg := configWithTargets(t, items...)
 	notifier := &testNotifier{t: t, logPath: filepath.Join(t.TempDir(), "log")}
 	log, err := os.Create(notifier.logPath)
 	gt.Must(t, err)
@@ -70,12 +75,11 @@ func startNotifier(t *testing.T, items ...string) *testNotifier {
 	notifier.Notifier, err = notify.Open(notifier.store, cfg.Notify, cfg.Chains, "1.2.3", slog.New(slog.NewTextHandler(log, nil)))
 	gt.Must(t, err)
 
-	ctx, stop := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { notifier.Run(ctx) })
+	var current policy.Current
+	current.Store(cfg.Policy)
+	notifier.Start(guard.New(guard.Options{Chains: cfg.Chains, Policy: &current, Store: notifier.store}))
 	t.Cleanup(func() {
-		stop()
-		running.Wait()
+		notifier.Stop()
 		said := notifier.logged() + fmt.Sprint(notifier.status(0))
 		if strings.Contains(said, secretPart) || strings.Contains(said, "127.0.0.1") {
 			t.Errorf("part of a URL shows in %s", said)
@@ -130,6 +134,25 @@ func TestLowestSeverity(t *testing.T) {
 	critical.expect(t, ids[1])
 	warning.expect(t, ids[1:3]...)
 	all.expect(t, ids...)
+}
+
+func TestReopenChangesTheTargets(t *testing.T) {
+	t.Parallel()
+	removed := startService(t, notify.Slack)
+	kept := startService(t, notify.Discord)
+	added := startService(t, notify.Webhook)
+	notifier := startNotifier(t, removed.item(), kept.item())
+	before := notifier.raise(verdict.Warning, "before")
+	removed.expect(t, before)
+
+	gt.Must(t, notifier.Reopen(configWithTargets(t, added.item(), kept.item()).Notify))
+	after := notifier.raise(verdict.Warning, "after")
+	added.expect(t, after)
+	kept.expect(t, before, after)
+	removed.expect(t, before)
+	if got := notifier.status(0); got.Kind != notify.Webhook {
+		t.Errorf("status = %+v", got)
+	}
 }
 
 func TestOutsideTextStaysText(t *testing.T) {
@@ -364,7 +387,7 @@ func TestFilteredWordSilencesNoAlert(t *testing.T) {
 	})
 	notifier := startNotifier(t, target.item())
 	bodies := target.expect(t, notifier.raise(verdict.Critical, "airdrop"), notifier.raise(verdict.Critical, "plain"))
-	if !strings.Contains(bodies[0], "clearwatch alerts") || !strings.Contains(bodies[1], "plain") {
+	if !strings.Contains(bodies[0], "was refused here") || !strings.Contains(bodies[1], "plain") {
 		t.Errorf("got %q", bodies)
 	}
 }

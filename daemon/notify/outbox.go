@@ -1,16 +1,12 @@
 package notify
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -34,29 +30,48 @@ func (e entry) isEndOfLog() bool { return e.JSON == nil }
 
 // outbox walks the alert log for one target.
 type outbox struct {
-	target Target
-	store  *store.Store
-	chains chain.Networks
-	log    *slog.Logger
+	target    Target
+	store     *store.Store
+	chains    chain.Networks
+	log       *slog.Logger
+	guard     Guard      // nil until the notifier starts
+	bot       bot        // nil for a target that is only a URL to post to
+	approvals *approvals // nil for a target that has no approvers
+	health    health
 
 	// While the oldest alert is refused, later ones are offered.
 	// The next round of offers starts after offeredAfter. The later alert that was accepted is acceptedSeq.
 	offeredAfter uint64
 	acceptedSeq  uint64
 
-	// supergroup takes the place of the target's chat, which still names the cursor. Telegram tells it again after a restart.
-	supergroup string
+	// mu guards the cursor. Only run writes it, so it reads it without the lock.
+	mu     sync.Mutex
+	cursor cursor
+}
 
-	// mu guards the fields below. Only run writes them, so it reads them without the lock.
-	mu           sync.Mutex
-	cursor       cursor
-	failure      string
-	failingSince time.Time
+func newOutbox(target Target, from *store.Store, chains chain.Networks, log *slog.Logger) *outbox {
+	o := &outbox{
+		target: target,
+		store:  from,
+		chains: chains,
+		log:    log,
+		bot:    newBot(target, log),
+		health: health{log: log, failed: "alerts are not delivered, and wait", recovered: "alerts are delivered again"},
+	}
+	if len(target.Approvers) > 0 {
+		o.approvals = newApprovals(o)
+	}
+	return o
 }
 
 func (o *outbox) cursorName() string { return "notify " + o.target.ID() }
 
 func (o *outbox) open() error {
+	if o.approvals != nil {
+		if err := o.approvals.load(); err != nil {
+			return err
+		}
+	}
 	var stored *cursor
 	if err := o.store.Cursor(o.cursorName(), &stored); err != nil {
 		return err
@@ -84,12 +99,7 @@ func (o *outbox) save(position cursor) error {
 
 // run delivers until ctx ends, or the target turns out to be deleted.
 func (o *outbox) run(ctx context.Context) {
-	retries := &backoff.ExponentialBackOff{
-		InitialInterval:     500 * time.Millisecond,
-		RandomizationFactor: 0.2,
-		Multiplier:          2,
-		MaxInterval:         time.Minute,
-	}
+	retries := newBackOff(time.Minute)
 	for ctx.Err() == nil {
 		total, err := o.store.Len(store.Alerts)
 		if err == nil && total == o.cursor.Seq {
@@ -102,7 +112,7 @@ func (o *outbox) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		o.recordOutcome(err)
+		o.health.record(err)
 		if err == nil {
 			retries.Reset()
 			continue
@@ -111,24 +121,18 @@ func (o *outbox) run(ctx context.Context) {
 			// The target's alerts keep waiting, and its status says why.
 			return
 		}
-		o.awaitRetry(ctx, err, retries.NextBackOff(), total)
+		o.awaitRetry(ctx, err, waitAfter(err, retries), total)
 	}
 }
 
-// awaitRetry waits after a failure, for as long as the target has asked if that is longer.
+// awaitRetry waits after a failure.
 func (o *outbox) awaitRetry(ctx context.Context, failure error, wait time.Duration, known uint64) {
-	if answer, ok := errors.AsType[*answerError](failure); ok {
-		wait = max(wait, answer.retryAfter)
-	}
 	if isRefusal(failure) {
 		// A new alert may well be accepted, so it ends the wait.
 		o.awaitAlert(ctx, known, time.After(wait))
 		return
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
+	sleep(ctx, wait)
 }
 
 // awaitAlert returns when the log has more than known alerts, or at the latest by until.
@@ -222,62 +226,44 @@ func (o *outbox) next(seq uint64) (entry, error) {
 }
 
 func (o *outbox) deliver(ctx context.Context, waiting entry) error {
-	if o.target.Kind == Webhook {
-		return o.target.postWebhook(ctx, waiting)
+	about, err := o.subjectOf(waiting.alert)
+	if err != nil {
+		return err
 	}
-	err := o.postChat(ctx, newNotice(waiting.alert, o.chains))
+	if o.target.Kind == Webhook {
+		return o.target.postWebhook(ctx, waiting, about.commands())
+	}
+	return o.deliverToChat(ctx, about)
+}
+
+func (o *outbox) deliverToChat(ctx context.Context, about subject) error {
+	err := o.show(ctx, about)
 	if !isRefusal(err) {
 		return err
 	}
 	// A chat may filter words, and a stranger must not silence an alert by putting one in a token's name.
-	withoutText := waiting.alert
-	withoutText.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
-	withoutText.Remedy = ""
-	return o.postChat(ctx, newNotice(withoutText, o.chains))
+	about.isTextRefused = true
+	about.alert.Message = "The text of this alert was refused here. Read it with: clearwatch alerts"
+	about.alert.Remedy = ""
+	return o.show(ctx, about)
 }
 
-// postChat follows a Telegram group that has become a supergroup, which gives it a new id.
-func (o *outbox) postChat(ctx context.Context, content notice) error {
-	target := o.target
-	target.Chat = cmp.Or(o.supergroup, target.Chat)
-	err := target.postChat(ctx, content)
-	answer, ok := errors.AsType[*answerError](err)
-	if !ok || answer.migratedTo == 0 {
-		return err
+func (o *outbox) show(ctx context.Context, about subject) error {
+	if o.approvals != nil && (about.review != nil || about.isCritical()) {
+		return o.approvals.offer(ctx, about)
 	}
-	o.supergroup = strconv.FormatInt(answer.migratedTo, 10)
-	o.log.Info("the Telegram group has become a supergroup, and alerts now go there", "chat", o.supergroup)
-	target.Chat = o.supergroup
-	return target.postChat(ctx, content)
-}
-
-// recordOutcome keeps the outcome of a delivery for status, and logs it if it is news.
-func (o *outbox) recordOutcome(err error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	switch {
-	case err == nil && o.failure != "":
-		o.failure = ""
-		o.failingSince = time.Time{}
-		o.log.Info("alerts are delivered again")
-	case err != nil && err.Error() != o.failure:
-		if o.failure == "" {
-			o.failingSince = time.Now().UTC().Truncate(time.Second)
-		}
-		o.failure = err.Error()
-		o.log.Warn("alerts are not delivered, and wait", "err", err)
-	}
+	return o.postChat(ctx, newNotice(about))
 }
 
 func (o *outbox) status(total uint64) Status {
+	status := Status{Key: o.target.Key, Kind: o.target.Kind}
+	status.Error, status.FailingSince = o.health.current()
+	if o.approvals != nil {
+		status.Buttons = o.approvals.status()
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return Status{
-		Key:          o.target.Key,
-		Kind:         o.target.Kind,
-		Behind:       total - min(total, o.cursor.Seq),
-		Refused:      o.cursor.Refused,
-		Error:        o.failure,
-		FailingSince: o.failingSince,
-	}
+	status.Behind = total - min(total, o.cursor.Seq)
+	status.Refused = o.cursor.Refused
+	return status
 }

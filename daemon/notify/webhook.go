@@ -15,11 +15,13 @@ type event struct {
 	Type      string          `json:"type"`
 	Timestamp time.Time       `json:"timestamp"`
 	Data      json.RawMessage `json:"data"`
+	// Actions are the commands with which the operator can act on the alert.
+	Actions []string `json:"actions"`
 }
 
 // postWebhook signs each attempt anew, since receivers refuse an old timestamp.
-func (t Target) postWebhook(ctx context.Context, waiting entry) error {
-	body, err := json.Marshal(event{Type: "clearwatch.alert", Timestamp: waiting.alert.CreatedAt, Data: waiting.JSON})
+func (t Target) postWebhook(ctx context.Context, waiting entry, actions []string) error {
+	body, err := json.Marshal(event{Type: "clearwatch.alert", Timestamp: waiting.alert.CreatedAt, Data: waiting.JSON, Actions: actions})
 	if err != nil {
 		return err
 	}
@@ -36,5 +38,5 @@ func (t Target) postWebhook(ctx context.Context, waiting entry) error {
 	header.Set(standardwebhooks.HeaderWebhookID, waiting.alert.ID)
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
-	return t.post(ctx, t.URL, body, header)
+	return t.post(ctx, request{url: t.URL, header: header, body: body})
 }

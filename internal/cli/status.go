@@ -69,6 +69,20 @@ func printTargets(w io.Writer, targets []notify.Status) {
 			state += fmt.Sprintf(", failing since %s: %s", target.FailingSince.Format(time.RFC3339), target.Error)
 		}
 		fmt.Fprintf(w, "Notify\t%s (%s): %s\n", target.Key, target.Kind, state)
+		printButtons(w, target.Buttons)
+	}
+}
+
+func printButtons(w io.Writer, buttons *notify.ButtonStatus) {
+	switch {
+	case buttons == nil:
+		return
+	case buttons.Error != "":
+		fmt.Fprintf(w, "  buttons\t%s since %s: %s\n", paint(w, "failing"), buttons.FailingSince.Format(time.RFC3339), buttons.Error)
+	case buttons.Listening:
+		fmt.Fprintf(w, "  buttons\t%s: presses are taken\n", paint(w, "ok"))
+	default:
+		fmt.Fprintln(w, "  buttons\tno press is taken until the daemon runs and has connected")
 	}
 }
 

@@ -19,15 +19,38 @@ func Exceeded(in Input, found []verdict.Finding) []verdict.ExceededLimit {
 	if in.Source.IsWatcher() {
 		return nil
 	}
-	var exceeded []verdict.ExceededLimit
+	var limits []measuredLimit
 	if objectsWith(found, spendLimit) {
-		exceeded = append(exceededOnAssets(in), exceededInDollars(in)...)
+		limits = append(limitsOnAssets(in), limitsInDollars(in)...)
 	}
 	if objectsWith(found, feeExcessive) {
-		exceeded = append(exceeded, exceededOnFees(in)...)
+		limits = append(limits, limitsOnFees(in)...)
 	}
-	exceeded = slices.DeleteFunc(exceeded, func(limit verdict.ExceededLimit) bool { return isOnlyNoted(in, limit) })
+	var exceeded []verdict.ExceededLimit
+	for _, limit := range limits {
+		if limit.after.Sign() < 0 && !isOnlyNoted(in, limit.ExceededLimit) {
+			exceeded = append(exceeded, limit.ExceededLimit)
+		}
+	}
 	return exceeded[:min(len(exceeded), maxLimits)]
+}
+
+// BudgetsAfter returns what an approval would leave of each daily and weekly limit that a request counts against.
+// It gives nothing unless the request is one that someone waits to have approved.
+func BudgetsAfter(in Input, decision verdict.Decision) []verdict.BudgetAfter {
+	if decision != verdict.Review || in.DryRun || !in.Source.CanAuthorise() {
+		return nil
+	}
+	var budgets []verdict.BudgetAfter
+	for _, l := range slices.Concat(limitsOnAssets(in), limitsInDollars(in), limitsOnFees(in)) {
+		if l.Period == verdict.PerRequest {
+			continue
+		}
+		budgets = append(budgets, verdict.BudgetAfter{
+			Wallet: l.Wallet, Kind: l.Kind, Token: l.Token, Period: l.Period, Hard: l.Hard, Limit: l.Limit, Left: l.after,
+		})
+	}
+	return budgets
 }
 
 func objectsWith(found findings, c code) bool {
@@ -48,11 +71,18 @@ func isMadeNote(current *policy.Policy, kind verdict.LimitKind) bool {
 	return current.Severity[string(c)] == verdict.SeverityNote
 }
 
-// meter holds one request to the limits on one thing that it spends, and collects those that it is over.
+// measuredLimit is a limit that a request counts against, whether or not it fits.
+type measuredLimit struct {
+	verdict.ExceededLimit
+	// after is what the request would leave of the limit. It is negative if the request is over it.
+	after verdict.Amount
+}
+
+// meter holds one request to the limits on one thing that it spends, and collects them.
 type meter struct {
 	// template has the wallet, the kind and the token, and what the request needs.
 	template verdict.ExceededLimit
-	exceeded []verdict.ExceededLimit
+	limits   []measuredLimit
 }
 
 // tally is what counts over a period, with the request in it.
@@ -69,18 +99,15 @@ func (m *meter) alone() tally { return tally{period: verdict.PerRequest, counted
 // check takes a limit in base units.
 func (m *meter) check(t tally, bound verdict.Amount, isHard bool) {
 	excess := t.counted.Minus(bound)
-	if excess.Sign() <= 0 {
-		return
-	}
 	limit := m.template
 	limit.Period = t.period
 	limit.Hard = isHard
 	limit.Limit = bound
 	limit.Left = limit.Needed.Minus(excess).Max(verdict.Amount{})
-	if t.freedAt != nil && limit.Needed.Cmp(bound) <= 0 {
+	if excess.Sign() > 0 && t.freedAt != nil && limit.Needed.Cmp(bound) <= 0 {
 		limit.FitsAt = t.freedAt(excess)
 	}
-	m.exceeded = append(m.exceeded, limit)
+	m.limits = append(m.limits, measuredLimit{ExceededLimit: limit, after: bound.Minus(t.counted)})
 }
 
 // checkWritten takes a limit as the policy has it. It passes over one that is not set, or is on a token that tells no decimals.
@@ -99,7 +126,7 @@ const (
 	hardCap   = true
 )
 
-func exceededOnAssets(in Input) (exceeded []verdict.ExceededLimit) {
+func limitsOnAssets(in Input) (limits []measuredLimit) {
 	for _, spend := range in.Spends {
 		if !isHeldToBudget(in, spend) {
 			continue
@@ -112,16 +139,16 @@ func exceededOnAssets(in Input) (exceeded []verdict.ExceededLimit) {
 		m.checkWritten(day, limit.HardCap, hardCap)
 		m.checkWritten(m.alone(), limit.PerRequest, softLimit)
 		m.checkWritten(day, limit.PerDay, softLimit)
-		exceeded = append(exceeded, m.exceeded...)
+		limits = append(limits, m.limits...)
 		if check := newBudgetCheck(in, spend); check.hasDefaultBudget() {
-			exceeded = append(exceeded, check.exceededByDefault()...)
+			limits = append(limits, check.defaultLimit()...)
 		}
 	}
-	return exceeded
+	return limits
 }
 
-// exceededByDefault leaves out an NFT and a vault's shares, whose default is no amount of their own.
-func (c budgetCheck) exceededByDefault() []verdict.ExceededLimit {
+// defaultLimit leaves out an NFT and a vault's shares, whose default is no amount of their own.
+func (c budgetCheck) defaultLimit() []measuredLimit {
 	spend := c.spend
 	if spend.Direct.Sign() <= 0 || spend.TokenID != nil || spend.Balance == nil {
 		return nil
@@ -132,7 +159,7 @@ func (c budgetCheck) exceededByDefault() []verdict.ExceededLimit {
 		Wallet: spend.Account, Kind: verdict.DefaultLimit, Token: new(spend.Token), Needed: spend.Loss(),
 	}}
 	m.check(day, budget.most().Max(verdict.Amount{}), softLimit)
-	return m.exceeded
+	return m.limits
 }
 
 // defaultFreedAt is like the FreedAt of a Count, for the default budget. It is nil if that moves
@@ -148,7 +175,7 @@ func (c budgetCheck) defaultFreedAt() func(verdict.Amount) time.Time {
 	}
 }
 
-func exceededInDollars(in Input) (exceeded []verdict.ExceededLimit) {
+func limitsInDollars(in Input) (limits []measuredLimit) {
 	for _, account := range slices.SortedFunc(maps.Keys(in.Dollars), common.Address.Cmp) {
 		loss, adds := dollarLoss(in, account)
 		if !adds {
@@ -163,12 +190,12 @@ func exceededInDollars(in Input) (exceeded []verdict.ExceededLimit) {
 		m.checkWritten(m.alone(), limit.PerRequest, softLimit)
 		m.checkWritten(day, limit.PerDay, softLimit)
 		m.checkWritten(week, limit.PerWeek, softLimit)
-		exceeded = append(exceeded, m.exceeded...)
+		limits = append(limits, m.limits...)
 	}
-	return exceeded
+	return limits
 }
 
-func exceededOnFees(in Input) []verdict.ExceededLimit {
+func limitsOnFees(in Input) []measuredLimit {
 	fee := in.Run().Fee
 	if fee == nil || in.Wallet() == nil {
 		return nil
@@ -186,5 +213,5 @@ func exceededOnFees(in Input) []verdict.ExceededLimit {
 		day := tally{period: verdict.PerDay, counted: in.Fees.Counted, freedAt: in.Fees.FreedAt}
 		m.checkWritten(day, in.Policy.FeeCapOn(in.Network).Daily(), softLimit)
 	}
-	return m.exceeded
+	return m.limits
 }

@@ -61,6 +61,24 @@ func TestExceeded(t *testing.T) {
 	}
 }
 
+func TestBudgetsAfter(t *testing.T) {
+	in := inputFor(t, "pay-friend", inTurn(
+		limit(policy.Limit{Asset: usdc, PerRequest: "20", PerDay: "100", HardCap: "200"}), book(usage{left: "50", reserved: "30"}),
+	))
+	var got []string
+	for _, budget := range BudgetsAfter(in, verdict.Review) {
+		if budget.Kind != verdict.FeeLimit {
+			got = append(got, budget.Token.Quantity(budget.Left)+" of "+budget.Token.Quantity(budget.Limit))
+		}
+	}
+	if want := []string{"95 USDC of 200 USDC", "-5 USDC of 100 USDC"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := BudgetsAfter(in, verdict.Reject); got != nil {
+		t.Errorf("a reject, which nobody can approve, has %+v", got)
+	}
+}
+
 func describeExceeded(l verdict.ExceededLimit) string {
 	decimals := *verdict.Dollar.Decimals
 	if l.Token != nil {

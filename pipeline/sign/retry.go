@@ -31,6 +31,7 @@ func (j *judgement) approveRetry() error {
 	v.Decision = verdict.Safe
 	v.Findings = rules.ApprovalOfRetry(v.Findings)
 	v.Exceeded = nil
+	v.BudgetsAfter = nil
 	v.Proof = nil
 	j.verdict = &v
 	return nil

@@ -30,6 +30,7 @@ func newVerdict(in rules.Input, findings []verdict.Finding, version string) *ver
 	}
 	v.Agent = in.Agent
 	v.Summary += worthInWords(in)
+	v.BudgetsAfter = rules.BudgetsAfter(in, decision)
 	if in.Source == verdict.FromSafe {
 		v.ExpiresAt = never
 	}
