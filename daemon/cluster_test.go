@@ -19,7 +19,6 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -106,9 +105,7 @@ func TestAWorkerUsesTheOwnersPolicy(t *testing.T) {
 	if v := owner.Check(t, payment); !v.Authorises || strings.Contains(v.Summary, "stale") {
 		t.Errorf("got %+v", v)
 	}
-	gt.Must(t, owner.Reload(func() (*config.Config, error) {
-		return parseConfig(t, owner.config+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend)), nil
-	}))
+	gt.Must(t, owner.Reload(owner.config+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend)))
 	if v := owner.Check(t, payment); !v.Authorises || !strings.Contains(v.Summary, "payroll") {
 		t.Errorf("after a reload, got %+v", v)
 	}

@@ -16,6 +16,7 @@ func (e *engine) routesWithConsole() *http.ServeMux {
 		Identity:  e.identity,
 		Authority: e.authority,
 		Agents:    e.agents,
+		Settings:  e.settings,
 		Status:    e.currentStatus,
 		Log:       e.log,
 	}

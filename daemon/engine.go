@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/metrics"
 	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
@@ -58,6 +59,7 @@ type engine struct {
 	watchlist *authority.Watchlist
 	agents    *agents.Registry
 	policy    policy.Current
+	settings  *settings.Settings
 	closing   chan struct{} // closed when stop begins
 	server    *api.Server
 	status    api.Status // the part that does not change
@@ -108,6 +110,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		Agents:   e.agents,
 	})
 	e.verifier = e.newVerifier(service)
+	e.settings = e.newSettings(service)
 	e.server = e.newServer(service, tokens)
 	e.addMonitoring(stages)
 	return nil

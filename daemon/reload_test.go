@@ -6,7 +6,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/relay"
@@ -22,7 +21,7 @@ func TestAReloadStartsAJobAgain(t *testing.T) {
 	local := gt.LocalConfig(node.URL)
 	guard := gt.Start(t, local+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend))
 	without := parseConfig(t, local)
-	reload := sync.OnceValue(func() error { return guard.Reload(func() (*config.Config, error) { return without, nil }) })
+	reload := sync.OnceValue(func() error { return guard.Reload(local) })
 	node.OnCall(func(call *relay.Call) string {
 		// A token's recipient is not looked at before decode has begun.
 		if call.Method == "eth_getCode" && strings.EqualFold(string(call.Params[0]), fmt.Sprintf("%q", friend.Hex())) {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"reflect"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -67,23 +67,8 @@ func (d *Daemon) StoreError() error { return d.engine.store.Loss() }
 // Watchers says how each watcher is doing.
 func (d *Daemon) Watchers() []watchers.Status { return d.engine.health.Statuses() }
 
-// Reload puts the policy of a config in force. Its other settings take a restart.
-func (d *Daemon) Reload(load func() (*config.Config, error)) error {
-	cfg, err := load()
-	if err != nil {
-		return err
-	}
-	// An editor that is saving, or a file that was moved, must not switch the guard off.
-	if len(cfg.Policy.Wallets) == 0 && len(d.engine.policy.Load().Wallets) > 0 {
-		return errors.New("the new config has no wallets; restart if that is meant")
-	}
-	if !reflect.DeepEqual(cfg.Chains, d.engine.config.Chains) {
-		return errors.New("the chains have changed, which takes a restart")
-	}
-	d.engine.watchlist.Enforce(cfg.Policy)
-	d.engine.log.Info("the policy was reloaded", "policyHash", d.engine.policy.Load().Hash)
-	return nil
-}
+// Settings returns the way to reload and change the config.
+func (d *Daemon) Settings() *settings.Settings { return d.engine.settings }
 
 // Stop answers the requests under way, and then shuts everything down.
 func (d *Daemon) Stop() error { return d.engine.stop() }
@@ -118,7 +103,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	e.startWatchers(ctx)
 	e.startVerifier(ctx)
 
-	e.openGate()
+	e.server.SetGate(e.newGate(e.config))
 	if err := e.servePort(); err != nil {
 		return err
 	}

@@ -43,6 +43,7 @@ func (e *engine) newServer(service *guard.Service, tokens map[home.Role]string) 
 		A2A:       &a2a.Agent{Previewer: previewer, Store: e.store, Identity: e.identity, Version: Version, Log: e.log},
 		Status:    e.currentStatus,
 		Proceed:   e.proceed,
+		Settings:  e.settings,
 		Log:       e.log,
 		Authority: e.authority,
 		Watchlist: e.watchlist,

@@ -64,15 +64,20 @@ func InspectStore(ctx context.Context, h home.Home) (*store.Restoration, error) 
 	if !errors.Is(err, store.ErrInUse) {
 		return restoration, err
 	}
-	return askOwnerForRestoration(ctx, h)
+	status, err := OwnerStatus(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	return status.Restored, nil
 }
 
-func askOwnerForRestoration(ctx context.Context, h home.Home) (*store.Restoration, error) {
+// OwnerStatus asks the process that owns a home for its status, and never becomes the owner.
+func OwnerStatus(ctx context.Context, h home.Home) (*api.Status, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, socketURL+"/v1/status", nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := askOwner(h, home.Subscriber, request)
+	response, err := askOwner(h, home.Operator, request)
 	if err != nil {
 		return nil, fmt.Errorf("the process that has the store open does not answer: %w", err)
 	}
@@ -80,9 +85,8 @@ func askOwnerForRestoration(ctx context.Context, h home.Home) (*store.Restoratio
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("the process that has the store open answers %s", response.Status)
 	}
-	var status api.Status
-	err = json.NewDecoder(response.Body).Decode(&status)
-	return status.Restored, err
+	status := new(api.Status)
+	return status, json.NewDecoder(response.Body).Decode(status)
 }
 
 // requireLostStore refuses to have a sound store replaced.

@@ -3,13 +3,15 @@ package verdict
 import (
 	"slices"
 	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
 )
 
 // Remedy names what the operator can do about a finding. It is a key and not a sentence, because agents read signed
 // verdicts too, and one that reads how to change the policy may try to. The operator's interfaces put it into words.
 type Remedy struct {
 	Kind RemedyKind `json:"kind"`
-	// Value completes the words of the kinds that say so.
+	// Value completes the words of the kinds that say so. For a kind that trusts addresses, it has them, with spaces between.
 	Value string `json:"value,omitempty"`
 }
 
@@ -78,6 +80,30 @@ func (r Remedy) Words() string { return strings.ReplaceAll(remedyWords[r.Kind], 
 func (f Finding) WithRemedy(kind RemedyKind) Finding {
 	f.Remedy = Remedy{Kind: kind}
 	return f
+}
+
+// WithTrustIn returns the finding with a remedy that trusts some addresses. A nil address is passed over.
+func (f Finding) WithTrustIn(kind RemedyKind, parties ...*common.Address) Finding {
+	var written []string
+	for _, party := range parties {
+		if party != nil && !slices.Contains(written, party.Hex()) {
+			written = append(written, party.Hex())
+		}
+	}
+	f.Remedy = Remedy{Kind: kind, Value: strings.Join(written, " ")}
+	return f
+}
+
+// Parties returns the addresses that the remedy would trust.
+func (r Remedy) Parties() []common.Address {
+	if r.Kind != TrustContract && r.Kind != TrustParty && r.Kind != TrustPayee {
+		return nil
+	}
+	var parties []common.Address
+	for written := range strings.FieldsSeq(r.Value) {
+		parties = append(parties, common.HexToAddress(written))
+	}
+	return parties
 }
 
 // WithoutRemedies returns a copy of findings for an answer to an agent.

@@ -8,13 +8,17 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/clearwatch/clearwatch/daemon/a2a"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/gate"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -29,7 +33,7 @@ type Server struct {
 	Signer   string // the guard's DID
 	MCP      http.Handler
 	A2A      *a2a.Agent
-	Gate     http.Handler // nil while it is off
+	Settings *settings.Settings
 	Metrics  http.Handler
 	Ready    func() bool
 	Status   func() (Status, error)
@@ -42,6 +46,8 @@ type Server struct {
 
 	Authority *authority.Authority
 	Watchlist *authority.Watchlist
+
+	gate atomic.Pointer[gate.Gate]
 }
 
 // Routes returns the handler of every route.
@@ -99,7 +105,7 @@ func (s *Server) addAgentRoutes(mux router) {
 	handle(mcp.SSEPath, s.MCP)
 	handle(mcp.MessagesPath, s.MCP)
 	handle("POST "+a2a.Path, s.A2A.Handler())
-	mux.Handle("POST /rpc/{chain}", s.Access.Only(http.HandlerFunc(s.gate), home.Agent))
+	mux.Handle("POST /rpc/{chain}", s.Access.Only(http.HandlerFunc(s.serveGate), home.Agent))
 }
 
 // addOperatorRoutes adds the routes that take only the operator's token.
@@ -116,6 +122,13 @@ func (s *Server) addOperatorRoutes(mux router) {
 	handle("GET /v1/audit", s.asJSON(s.audit))
 	handle("GET "+BackupPath, http.HandlerFunc(s.backup))
 	handle("POST "+ProceedPath, http.HandlerFunc(s.proceed))
+
+	handle("POST /v1/config/trust", s.asJSON(changeConfig[config.Trust](s)))
+	handle("POST /v1/config/block", s.asJSON(changeConfig[config.Block](s)))
+	handle("POST /v1/config/limit", s.asJSON(changeConfig[config.Limit](s)))
+	handle("POST /v1/config/reload", s.asJSON(s.reloadConfig))
+	handle("GET /v1/verdicts/{id}/remember", s.asJSON(s.planRemember))
+	handle("POST /v1/verdicts/{id}/remember", withCaller(s.asJSON(s.approveAndRemember)))
 
 	handle("POST /v1/metadata/reverify", s.asJSON(s.reverifyMetadata))
 	handle("POST /v1/metadata/accept", withCaller(s.asJSON(s.acceptChange)))
@@ -139,11 +152,15 @@ func withCaller(next http.Handler) http.Handler {
 	})
 }
 
-func (s *Server) gate(w http.ResponseWriter, r *http.Request) {
-	if s.Gate == nil {
+// SetGate puts a gate in service, or none if it is nil. Requests that an earlier gate holds go on.
+func (s *Server) SetGate(next *gate.Gate) { s.gate.Store(next) }
+
+func (s *Server) serveGate(w http.ResponseWriter, r *http.Request) {
+	current := s.gate.Load()
+	if current == nil {
 		err := errors.New("the gate is off: the operator has not started clearwatch run with gate.enabled")
 		writeError(w, http.StatusNotFound, err)
 		return
 	}
-	s.Gate.ServeHTTP(w, r)
+	current.ServeHTTP(w, r)
 }

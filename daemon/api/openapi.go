@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clearwatch/clearwatch/daemon/agents"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/store"
@@ -44,6 +45,8 @@ var answerTypes = map[reflect.Type]string{
 	reflect.TypeFor[authority.Grant]():               "Grant",
 	reflect.TypeFor[authority.Request]():             "DelegationRequest",
 	reflect.TypeFor[policy.Party]():                  "Party",
+	reflect.TypeFor[settings.Report]():               "ConfigReport",
+	reflect.TypeFor[settings.Plan]():                 "TrustPlan",
 }
 
 var openAPI = sync.OnceValues(func() (object, error) {

@@ -360,6 +360,92 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/ReverifyReport"}}}
         default: *error
 
+  /v1/config/trust:
+    post:
+      operationId: trust
+      summary: Add an address to trusted in the config, and put that in force
+      security: *operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [address]
+              additionalProperties: false
+              properties:
+                address: {type: string}
+                name: {type: string}
+                wallet: {type: string, description: A wallet's name or address. The default is every wallet.}
+                chain: {type: string, description: A chain's name or id. The default is every chain.}
+                remove: {type: boolean}
+      responses:
+        "200": &configReport
+          description: What has changed, and what still takes a restart.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConfigReport"}}}
+        default: *error
+
+  /v1/config/block:
+    post:
+      operationId: block
+      summary: Add an address to blocked in the config, and put that in force
+      security: *operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [address]
+              additionalProperties: false
+              properties: {address: {type: string}, remove: {type: boolean}}
+      responses: {"200": *configReport, default: *error}
+
+  /v1/config/limit:
+    post:
+      operationId: limit
+      summary: Set one bound of a wallet's limit in the config, and put that in force
+      security: *operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [wallet, asset, amount]
+              additionalProperties: false
+              properties:
+                wallet: {type: string}
+                asset: {type: string, description: "usd, native, a symbol or an address."}
+                amount: {type: string, description: In whole tokens or dollars.}
+                bound: {type: string, enum: [per_day, per_request, per_week, hard_cap], default: per_day}
+      responses: {"200": *configReport, default: *error}
+
+  /v1/config/reload:
+    post:
+      operationId: reload
+      summary: Put the config file in force, as far as that needs no restart
+      security: *operator
+      responses: {"200": *configReport, default: *error}
+
+  /v1/verdicts/{id}/remember:
+    get:
+      operationId: planRemember
+      summary: Show the narrowest trust that would answer a review
+      security: *operator
+      parameters: [*id]
+      responses:
+        "200":
+          description: What would be added to the config.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TrustPlan"}}}
+        default: *error
+    post:
+      operationId: approveAndRemember
+      summary: Approve a review, and add that trust if the answer is safe
+      security: *operator
+      parameters: [*id, {$ref: "#/components/parameters/IdempotencyKey"}]
+      responses: {"200": *verdict, default: *error}
+
   /v1/metadata/accept:
     post:
       operationId: acceptChange

@@ -16,7 +16,7 @@ const ConfigHeader = "Clearwatch-Config"
 func SameConfig(next http.Handler, path string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		wanted, _ := url.PathUnescape(r.Header.Get(ConfigHeader))
-		if wanted == "" || isSameFile(wanted, path) {
+		if wanted == "" || IsSameFile(wanted, path) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -26,7 +26,8 @@ func SameConfig(next http.Handler, path string) http.Handler {
 	})
 }
 
-func isSameFile(path, otherPath string) bool {
+// IsSameFile reports whether two paths lead to one file.
+func IsSameFile(path, otherPath string) bool {
 	if path == otherPath {
 		return true
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/daemon/notify"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
@@ -43,6 +44,8 @@ type Status struct {
 	Paused verdict.Pauses `json:"paused"`
 
 	Notify []notify.Status `json:"notify"`
+	// Config says where the config file differs from what is in force. It is for the operator alone.
+	Config *settings.Drift `json:"config,omitempty"`
 	// Restored is set from a restore until the operator says to proceed. Every request is review meanwhile.
 	Restored *store.Restoration `json:"restored,omitempty"`
 }
@@ -105,6 +108,9 @@ func (s *Server) status(r *http.Request) (any, error) {
 	}
 	status = status.Within(guard.ScopeOf(r.Context()))
 	role, _ := s.Access.roleOf(r)
+	if role == home.Operator {
+		status.Config = new(s.Settings.Drift())
+	}
 	if role == home.Operator && s.SignIn != nil {
 		status.Console = s.SignIn()
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/preflight"
@@ -32,6 +33,7 @@ type Console struct {
 	Identity  *proof.Identity
 	Authority *authority.Authority
 	Agents    *agents.Registry
+	Settings  *settings.Settings
 	Status    func() (api.Status, error)
 	Log       *slog.Logger
 
@@ -68,6 +70,9 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	handle("POST /verdicts/{id}/approve", func(r pageRequest) error { return c.settle(r, true) })
 	handle("POST /verdicts/{id}/deny", func(r pageRequest) error { return c.settle(r, false) })
 	handle("POST /verdicts/{id}/revoke", c.revoke)
+	handle("POST /verdicts/{id}/remember", c.approveAndRemember)
+	handle("GET /policy", c.showPolicy)
+	handle("POST /policy", c.changePolicy)
 	handle("GET /preflight", c.showPreflight)
 	handle("POST /preflight", c.submitPreflight)
 	handle("GET /agents", c.showAgents)

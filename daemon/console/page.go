@@ -23,6 +23,7 @@ const (
 	consentPage     pageName = "consent"
 	delegationsPage pageName = "delegations"
 	overviewPage    pageName = "overview"
+	policyPage      pageName = "policy"
 	preflightPage   pageName = "preflight"
 	problemPage     pageName = "problem"
 	reviewsPage     pageName = "reviews"

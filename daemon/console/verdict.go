@@ -68,11 +68,17 @@ func (c *Console) sendReport(r pageRequest) error {
 }
 
 func (c *Console) settle(r pageRequest, approve bool) error {
-	id := r.PathValue("id")
-	sealed, err := c.Service.Settle(r.Context(), id, approve)
+	return r.showSettled(c.Service.Settle(r.Context(), r.PathValue("id"), approve))
+}
+
+func (c *Console) approveAndRemember(r pageRequest) error {
+	return r.showSettled(c.Settings.ApproveAndRemember(r.Context(), r.PathValue("id")))
+}
+
+func (r pageRequest) showSettled(sealed json.RawMessage, err error) error {
 	if errors.Is(err, store.ErrSettled) {
 		// A second click, or someone else, has settled it already. Its own page says how.
-		r.redirect("/verdicts/" + url.PathEscape(id))
+		r.redirect("/verdicts/" + url.PathEscape(r.PathValue("id")))
 		return nil
 	}
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -22,6 +23,8 @@ type verdictView struct {
 	SafeHashes *digest.Parts
 	HandOver   bool   // true if a wallet in the browser may send it now
 	Judged     string // the subject, as indented JSON
+	// Plan is the trust that an approval could also add.
+	Plan settings.Plan
 
 	sealed json.RawMessage
 }
@@ -104,6 +107,10 @@ func (c *Console) verdictViewWithState(id string) (verdictView, error) {
 		return verdictView{}, err
 	}
 	view.HandOver = view.Live && fitsAWallet(view.Verdict)
+	if view.Open {
+		// An error means that nothing can be remembered, and so nothing is offered.
+		view.Plan, _ = c.Settings.Plan(view.ID)
+	}
 	return view, nil
 }
 

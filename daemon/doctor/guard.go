@@ -14,6 +14,7 @@ import (
 func (c *checker) checkGuard(ctx context.Context) []Check {
 	return slices.Concat(
 		c.checkDaemon(),
+		c.checkConfigInForce(ctx),
 		c.checkWallets(),
 		checkListener("listen", c.Config.Listen),
 		checkListener("nats.listen", c.Config.NATSListen),

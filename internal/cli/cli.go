@@ -56,6 +56,7 @@ func newRoot() *cobra.Command {
 		a.verdictsCommand(), a.alertsCommand(), a.reviewsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(),
 		a.delegationsCommand())
 	addGroup(root, "Follow the money", a.budgetsCommand(), a.spendingCommand())
+	addGroup(root, "Change the policy", a.trustCommand(), a.blockCommand(), a.limitCommand(), a.reloadCommand())
 	addGroup(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
 	root.AddCommand(a.versionCommand())
 	a.addCompletions(root)

@@ -31,11 +31,11 @@ start, so that its key is in neither the file nor your shell's history.`,
   clearwatch init --wallet 0x… --chain local=31337 --rpc http://127.0.0.1:8545 --no-attestations --registry off`,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&settings.Wallet, "wallet", "", "the address of the agent's wallet")
-	flags.StringVar(&settings.Safe, "safe", "", "the address of a Safe")
+	flags.StringSliceVar(&settings.wallets, "wallet", nil, "the address of an agent's wallet; may be repeated")
+	flags.StringSliceVar(&settings.safes, "safe", nil, "the address of a Safe; may be repeated")
 	flags.StringSliceVar(&settings.chains, "chain", nil, "the chains that they use, with commas; NAME=ID for one of your own")
 	flags.StringArrayVar(&settings.limits, "limit", nil,
-		"ASSET=AMOUNT: what the wallet may lose in 24 hours, in dollars for usd and otherwise in whole tokens; may be repeated "+
+		"ASSET=AMOUNT: what each wallet may lose in 24 hours, in dollars for usd and otherwise in whole tokens; may be repeated "+
 			"(default usd="+walletDollars+", or usd="+safeDollars+" for a Safe)")
 	flags.StringArrayVar(&settings.rpcs, "rpc", nil, "[CHAIN=]URL of a node, in place of the public ones; may be repeated")
 	flags.StringArrayVar(&settings.sockets, "ws", nil, "[CHAIN=]URL of a node's WebSocket; may be repeated")
@@ -52,7 +52,7 @@ start, so that its key is in neither the file nor your shell's history.`,
 }
 
 func (a *app) runInit(cmd *cobra.Command, settings starter, force bool) error {
-	hasAddress := settings.Wallet != "" || settings.Safe != ""
+	hasAddress := len(settings.wallets) > 0 || len(settings.safes) > 0
 	isInteractive := !hasAddress && isTerminal(cmd.InOrStdin())
 	hasRequiredFlags := hasAddress && len(settings.chains) > 0
 	if !isInteractive && !hasRequiredFlags {
@@ -85,8 +85,10 @@ func (a *app) runInit(cmd *cobra.Command, settings starter, force bool) error {
 	w := newTableWriter(cmd.OutOrStdout())
 	printWritten(w, path, cfg)
 	location := a.locationFlags(homeDir, path)
-	if wallet := cfg.Policy.Wallets[0]; !wallet.Safe {
-		printMCPClientConfig(w, wallet, cfg.Chains, location, variablesIn(content, cfg))
+	for _, wallet := range cfg.Policy.Wallets {
+		if !wallet.Safe {
+			printMCPClientConfig(w, wallet, cfg.Chains, location, variablesIn(content, cfg))
+		}
 	}
 	printNextSteps(w, location)
 	return w.Flush()

@@ -32,7 +32,8 @@ func printWritten(w io.Writer, path string, cfg *config.Config) {
 			address := common.Address(limit.Asset)
 			symbol = cmp.Or(network.Contracts[address].Symbol, address.Hex())
 		}
-		fmt.Fprintf(w, "  Limit\t%s %s a day on %s\n", limit.PerDay, symbol, network.Name)
+		wallet, _ := cfg.Policy.Wallets.Find(limit.ChainID, limit.Wallet)
+		fmt.Fprintf(w, "  Limit\t%s %s a day on %s, for %s\n", limit.PerDay, symbol, network.Name, wallet.Name)
 	}
 	fmt.Fprintln(w, "  Otherwise\ta quarter of an unpriced asset's balance a day; past a limit, a request waits for you")
 }
@@ -48,8 +49,8 @@ func printMCPClientConfig(w io.Writer, wallet policy.Party, chains chain.Network
 	}
 	programJSON, _ := json.Marshal(program)
 	argsJSON, _ := json.Marshal(args)
-	fmt.Fprintf(w, "\nGive this to the agent's MCP client:\n\n"+
-		"  {\"mcpServers\": {\"clearwatch\": {\"command\": %s, \"args\": %s}}}\n", programJSON, argsJSON)
+	fmt.Fprintf(w, "\nGive this to the MCP client of the agent that uses %s:\n\n"+
+		"  {\"mcpServers\": {\"clearwatch\": {\"command\": %s, \"args\": %s}}}\n", wallet.Address, programJSON, argsJSON)
 	if len(variables) > 0 {
 		fmt.Fprintf(w, "\nThe client may not see your shell's variables: add %s to its \"env\".\n", strings.Join(variables, " and "))
 	}

@@ -64,3 +64,12 @@ func (p *prompter) readLine() (string, bool) {
 		return "", false
 	}
 }
+
+// confirm reports whether the person answers yes.
+func (p *prompter) confirm(question string) (isYes bool) {
+	p.ask(question+" (yes or no)", "no", func(answer string) error {
+		isYes = strings.EqualFold(answer, "yes") || strings.EqualFold(answer, "y")
+		return nil
+	})
+	return isYes
+}

@@ -24,7 +24,7 @@ func (s *starter) ask(cmd *cobra.Command) error {
 	if len(s.rpcs) == 0 {
 		s.askNodes(prompt)
 	}
-	if s.limits == nil && s.Wallet != "" && !prompt.ended {
+	if s.limits == nil && len(s.wallets) > 0 && !prompt.ended {
 		// A mistake at this point is in a flag, and no answer about limits could mend it.
 		if _, _, err := s.render(); err != nil {
 			return err
@@ -51,9 +51,9 @@ func (s *starter) askAddress(prompt *prompter) {
 	prompt.ask("Is it an agent's wallet, or a Safe", "wallet", func(answer string) error {
 		switch strings.ToLower(answer) {
 		case "wallet", "w":
-			s.Wallet = address
+			s.wallets = []string{address}
 		case "safe", "s":
-			s.Safe = address
+			s.safes = []string{address}
 		default:
 			return errors.New("type wallet or safe")
 		}

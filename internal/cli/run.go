@@ -53,10 +53,9 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	load := func() (*config.Config, error) { return config.Load(cmp.Or(a.givenConfig(), homeDir.ConfigPath())) }
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
-	cfg, err := load()
+	cfg, err := config.Load(cmp.Or(a.givenConfig(), homeDir.ConfigPath()))
 	if err != nil {
 		return err
 	}
@@ -101,7 +100,7 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 		case <-running.StoreLost():
 			return running.StoreError()
 		case <-reload:
-			if err := running.Reload(load); err != nil {
+			if _, err := running.Settings().Reload(); err != nil {
 				log.Error("the policy was not reloaded, and the old one stays in force", "err", err)
 			}
 		case now := <-tick:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/client"
@@ -63,8 +64,18 @@ For a request that is retried, this also takes back an unused approval, or a den
 func (a *app) settleCommand(approve bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
 	a.addJSONFlag(cmd)
+	var remember bool
+	if approve {
+		cmd.Flags().BoolVar(&remember, "remember", false, "also add the narrowest trust that answers its findings, for this wallet")
+	}
 	return a.withGuard(cmd, home.Operator, func(cmd *cobra.Command, conn *client.Conn, args []string) error {
-		sealed, err := conn.Settle(cmd.Context(), args[0], approve)
+		var sealed json.RawMessage
+		var err error
+		if remember {
+			sealed, err = approveAndRemember(cmd, conn, args[0])
+		} else {
+			sealed, err = conn.Settle(cmd.Context(), args[0], approve)
+		}
 		if err != nil {
 			return err
 		}

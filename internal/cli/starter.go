@@ -49,17 +49,20 @@ func yamlWord(text string) string {
 
 // starter is what a first config is made from, as it was typed.
 type starter struct {
-	Wallet, Safe, Registry, Listen, NATSListen string
-	NoAttestations                             bool
+	Registry, Listen, NATSListen string
+	NoAttestations               bool
 
-	chains, limits, rpcs, sockets, safeAPIs []string
+	wallets, safes, chains, limits, rpcs, sockets, safeAPIs []string
 }
+
+type starterParty struct{ Name, Address string }
 
 type starterLimit struct{ Asset, PerDay string }
 
 // starterFile is what the template reads.
 type starterFile struct {
 	starter
+	Wallets, Safes           []starterParty
 	Chains                   []*starterChain
 	WalletLimits, SafeLimits []starterLimit
 	Guarded                  string // the names of the guarded chains, with commas
@@ -87,19 +90,19 @@ func (s starter) render() ([]byte, *config.Config, error) {
 func (s starter) file() (starterFile, error) {
 	file := starterFile{starter: s}
 	var walletErr, safeErr, chainsErr error
-	file.Wallet, walletErr = checksummed("--wallet", s.Wallet)
-	file.Safe, safeErr = checksummed("--safe", s.Safe)
+	file.Wallets, walletErr = namedParties("--wallet", "agent", s.wallets)
+	file.Safes, safeErr = namedParties("--safe", "treasury", s.safes)
 	file.Chains, chainsErr = s.chainEntries()
 	given, limitsErr := s.limitEntries()
 	if err := cmp.Or(walletErr, safeErr, chainsErr, limitsErr); err != nil {
 		return starterFile{}, err
 	}
-	if file.Wallet != "" && file.Wallet == file.Safe {
-		return starterFile{}, errors.New("--wallet and --safe are the same address; give only the one that it is")
+	if err := refuseRepeats(file.Wallets, file.Safes); err != nil {
+		return starterFile{}, err
 	}
 	file.WalletLimits = withDollarLimit(given, walletDollars)
 	file.SafeLimits = withDollarLimit(nil, safeDollars)
-	if file.Wallet == "" {
+	if len(file.Wallets) == 0 {
 		file.SafeLimits = withDollarLimit(given, safeDollars)
 	}
 	var guarded []string
@@ -114,6 +117,34 @@ func (s starter) file() (starterFile, error) {
 	return file, err
 }
 
+// namedParties gives the first address a name, and each further one that name with its number.
+func namedParties(flag, name string, addresses []string) ([]starterParty, error) {
+	var parties []starterParty
+	for i, given := range addresses {
+		address, err := checksummed(flag, given)
+		if err != nil {
+			return nil, err
+		}
+		party := starterParty{Name: name, Address: address}
+		if i > 0 {
+			party.Name = fmt.Sprintf("%s-%d", name, i+1)
+		}
+		parties = append(parties, party)
+	}
+	return parties, nil
+}
+
+func refuseRepeats(wallets, safes []starterParty) error {
+	seen := map[string]bool{}
+	for _, party := range slices.Concat(wallets, safes) {
+		if seen[party.Address] {
+			return fmt.Errorf("--wallet and --safe have the same address twice, %s; give it once, as the one that it is", party.Address)
+		}
+		seen[party.Address] = true
+	}
+	return nil
+}
+
 // absoluteSource makes a local path absolute, since a relative path in the file starts from the
 // file's folder, and one in a flag from the working directory. It leaves any other source as it is.
 func absoluteSource(source string) (string, error) {
@@ -124,11 +155,8 @@ func absoluteSource(source string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// checksummed returns an address in its EIP-55 form. An empty text stays empty.
+// checksummed returns an address in its EIP-55 form.
 func checksummed(flag, text string) (string, error) {
-	if text == "" {
-		return "", nil
-	}
 	// So long a text may be the private key, so the error does not repeat it.
 	if len(text) > 50 {
 		return "", fmt.Errorf("%s: it is too long for an address, which is 0x and 40 hex digits", flag)
@@ -142,7 +170,7 @@ func checksummed(flag, text string) (string, error) {
 
 func (s starter) limitEntries() (limits []starterLimit, _ error) {
 	given := s.limits
-	if given == nil && s.Wallet != "" {
+	if given == nil && len(s.wallets) > 0 {
 		given = s.defaultLimits()
 	}
 	for _, limit := range given {

@@ -28,6 +28,7 @@ func printStatus(w io.Writer, status api.Status) {
 		fmt.Fprintf(w, "Restored\tat %s, so every request is review; once blocks are caught up, run clearwatch proceed\n",
 			status.Restored.At.Format(time.RFC3339))
 	}
+	printConfigState(w, status.Config)
 	if status.Console != "" {
 		fmt.Fprintf(w, "Console\t%s (signs in once)\n", status.Console)
 	}

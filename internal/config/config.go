@@ -46,6 +46,10 @@ type Config struct {
 
 	// Path is the absolute path of the config file. It is empty if there is no file.
 	Path string
+	// Written is what the file says, for telling whether another says the same.
+	Written Written
+
+	file *file
 }
 
 // file is the YAML document.
@@ -128,7 +132,7 @@ func Parse(saved []byte) (*Config, error) {
 	if err != nil {
 		return nil, withLine(err, &document)
 	}
-	return config, nil
+	return config, yaml.Unmarshal(content, &config.Written)
 }
 
 // hasAnotherDocument reports whether anything follows the document that was decoded. A closing --- alone is harmless.
@@ -142,7 +146,7 @@ func hasAnotherDocument(decoder *yaml.Decoder) bool {
 }
 
 func (f *file) config() (*Config, error) {
-	config := &Config{Hosts: f.Hosts.values(), Gate: f.Gate.Enabled}
+	config := &Config{Hosts: f.Hosts.values(), Gate: f.Gate.Enabled, file: f}
 	var listenErr, natsErr, err error
 	config.Listen, listenErr = listenAddress(f.Listen, "127.0.0.1:7730")
 	config.NATSListen, config.Cluster, natsErr = f.NATS.settings()

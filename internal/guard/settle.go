@@ -19,14 +19,11 @@ var ErrNotOpen = store.ErrNotOpen
 // pipeline again, and the new verdict supersedes the old.
 // The approval of a request that will be retried authorises nothing itself, and covers one retry.
 func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.RawMessage, error) {
-	v, err := g.Stored(id)
+	v, err := g.Settleable(id)
 	if err != nil {
 		return nil, err
 	}
 	id = v.ID
-	if err := g.CheckSettleable(v); err != nil {
-		return nil, err
-	}
 	if approve && v.Wallet == nil {
 		cause := fmt.Errorf("verdict %s names no sender, so there is nothing that an approval could cover; ask again with from", id)
 		return nil, &request.Error{Cause: cause}
@@ -43,6 +40,15 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 		return nil, store.ErrPaused
 	}
 	return sealed, err
+}
+
+// Settleable returns the verdict that a whole or a shortened id names, and says why if the operator cannot settle it.
+func (g *Service) Settleable(id string) (*verdict.Verdict, error) {
+	v, err := g.Stored(id)
+	if err != nil {
+		return nil, err
+	}
+	return v, g.CheckSettleable(v)
 }
 
 // CheckSettleable says why a verdict cannot be settled, or nil if it can be or has been.

@@ -70,10 +70,11 @@ func untrustedApproval(in Input, grant job.Grant) findings {
 	}
 	if grant.Unlimited {
 		return findings{unlimitedCode(grant).review(
-			"%s could take %s; allow only the amount that is needed.", spender, grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)}
+			"%s could take %s; allow only the amount that is needed.",
+			spender, grant.DescribeAllowance()).WithTrustIn(verdict.TrustParty, &grant.Spender)}
 	}
 	return findings{approvalUnknownSpender.review(
-		"The unknown contract %s could take %s.", spender, grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)}
+		"The unknown contract %s could take %s.", spender, grant.DescribeAllowance()).WithTrustIn(verdict.TrustParty, &grant.Spender)}
 }
 
 func approvalToKey(grant job.Grant, spender string) findings {
@@ -98,7 +99,7 @@ func untrustedPermit(in Input, grant job.Grant, grants []job.Grant) verdict.Find
 		})
 	}
 	return kind.with(rejectIf(isDrain), "With this signature the untrusted %s could take %s without asking again.",
-		in.Name(grant.Spender), grant.DescribeAllowance()).WithRemedy(verdict.TrustParty)
+		in.Name(grant.Spender), grant.DescribeAllowance()).WithTrustIn(verdict.TrustParty, &grant.Spender)
 }
 
 // hiddenApprovals finds an allowance that rises by more than any call that was read asks for.

@@ -68,7 +68,7 @@ func withdrawBounds(in Input, found findings) findings {
 		if isBounded(in, r) && !isUnderstood(in, r) {
 			found = append(found, withPolicySeverity(in, metadataUntrusted.review(
 				"Nothing trusted describes %s, and another finding stands against the request.",
-				describeReading(in, r)).WithRemedy(verdict.TrustContract)))
+				describeReading(in, r)).WithTrustIn(verdict.TrustContract, r.To)))
 		}
 	}
 	return found

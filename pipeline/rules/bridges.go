@@ -71,7 +71,7 @@ func unknownBridgeOutputs(in Input) (found findings) {
 		if bridged == verdict.Native || in.Network.IsListedToken(bridged) {
 			found = append(found, bridgeOutputUnknown.review("It cannot be checked what %s would pay out on %s, which may be nothing; "+
 				"bridge to a listed token with no further call.",
-				in.Name(bridge.Via), job.ChainName(bridge.Gets[0].ChainID)).WithRemedy(verdict.TrustContract))
+				in.Name(bridge.Via), job.ChainName(bridge.Gets[0].ChainID)).WithTrustIn(verdict.TrustContract, &bridge.Via))
 		}
 	}
 	return found

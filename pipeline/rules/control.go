@@ -49,7 +49,7 @@ func handovers(in Input) (found findings) {
 		case verdict.Authority:
 			if !control.Removed && !in.IsListed(control.Party) {
 				found = append(found, authorityGrant.with(rejectIf(in.IsEOA(control.Party)),
-					"With no approval of a token, %s.", what).WithRemedy(verdict.TrustParty))
+					"With no approval of a token, %s.", what).WithTrustIn(verdict.TrustParty, &control.Party))
 			}
 		}
 	}

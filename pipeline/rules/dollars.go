@@ -192,7 +192,7 @@ func largeFirstPayments(in Input) (found findings) {
 		if dollars[recipient].Cmp(largePayment) > 0 {
 			found = append(found, recipientNewLarge.review(
 				"About %s would go to %s, which has not been paid before, and no limit covers that; check the recipient.",
-				verdict.Dollars(dollars[recipient]), in.Name(recipient)).WithRemedy(verdict.TrustPayee))
+				verdict.Dollars(dollars[recipient]), in.Name(recipient)).WithTrustIn(verdict.TrustPayee, &recipient))
 		}
 	}
 	return found

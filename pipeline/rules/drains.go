@@ -21,13 +21,15 @@ func drains(in Input) (found findings) {
 	for _, account := range in.Run().Accounts {
 		takings := takenFrom(in, account)
 		assets := map[verdict.Asset]bool{}
+		var payees []*common.Address
 		for _, taken := range takings {
 			assets[taken.Asset] = true
+			payees = append(payees, &taken.Holder)
 		}
 		if len(assets) > 1 {
 			found = append(found, batchDrain.with(rejectIf(isSweep(in, takings)),
 				"%d different assets of %s would go at once to unknown parties, who give nothing back, as with a drainer.",
-				len(assets), in.Name(account.Account)).WithRemedy(verdict.TrustPayee))
+				len(assets), in.Name(account.Account)).WithTrustIn(verdict.TrustPayee, payees...))
 		}
 	}
 	return found

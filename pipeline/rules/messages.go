@@ -37,12 +37,12 @@ func unreadMessage(in Input) findings {
 	case r.To != nil && isAttested:
 		return findings{metadataUntrusted.review(
 			"Attested words describe %s, but a signature cannot be simulated or held to a budget by them.",
-			what).WithRemedy(verdict.TrustContract)}
+			what).WithTrustIn(verdict.TrustContract, r.To)}
 	case r.To != nil && message.Known && r.Trust != verdict.TrustNone && !isOrder:
 		return findings{belowMinTrust(in, r)}
 	case r.To != nil && message.Known:
 		return findings{metadataUntrusted.review(
-			"Nothing trusted describes %s, and a signature cannot be simulated.", what).WithRemedy(verdict.TrustContract)}
+			"Nothing trusted describes %s, and a signature cannot be simulated.", what).WithTrustIn(verdict.TrustContract, r.To)}
 	default:
 		finding := metadataUntrusted.review(
 			"Nothing trusted says what %s allows%s, and a signature cannot be simulated.", what, whyUnattested(in, r))

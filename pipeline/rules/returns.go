@@ -27,7 +27,7 @@ func unenforcedReturns(in Input) (found findings) {
 		if isCountedAsLost(in, r) {
 			found = append(found, stateDependentOutcome.note(message+"; all that is sent counts as lost.", in.Name(*r.To)))
 		} else {
-			found = append(found, stateDependentOutcome.review(message+".", in.Name(*r.To)).WithRemedy(verdict.TrustContract))
+			found = append(found, stateDependentOutcome.review(message+".", in.Name(*r.To)).WithTrustIn(verdict.TrustContract, r.To))
 		}
 	}
 	return found

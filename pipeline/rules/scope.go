@@ -48,7 +48,7 @@ func untrustedParties(in Input) (found findings) {
 				reported[party] = true
 				found = append(found, partyUntrusted.review(
 					"The request would %s %s, but %s may deal only with those whom the operator trusts.",
-					verb, in.Name(party), wallet).WithRemedy(verdict.TrustParty))
+					verb, in.Name(party), wallet).WithTrustIn(verdict.TrustParty, &party))
 			}
 		}
 	}

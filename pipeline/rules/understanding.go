@@ -52,7 +52,7 @@ func whyUnread(in Input, r job.Reading) verdict.Finding {
 		return boundedNote(in, r)
 	case mayPassByBound(in, r):
 		return metadataUntrusted.review("Nothing trusted describes %s, and %s.",
-			describeReading(in, r), whyUnbounded(in, r)).WithRemedy(verdict.TrustContract)
+			describeReading(in, r), whyUnbounded(in, r)).WithTrustIn(verdict.TrustContract, r.To)
 	case r.Trust != verdict.TrustNone:
 		return belowMinTrust(in, r)
 	case r.To == nil:
@@ -60,13 +60,14 @@ func whyUnread(in Input, r job.Reading) verdict.Finding {
 			"Nothing says what %s can do, and it names no contract that could be trusted.", r.What)
 	default:
 		return metadataUntrusted.review(
-			"Nothing trusted describes %s, so only its effects are known.", describeReading(in, r)).WithRemedy(verdict.TrustContract)
+			"Nothing trusted describes %s, so only its effects are known.",
+			describeReading(in, r)).WithTrustIn(verdict.TrustContract, r.To)
 	}
 }
 
 func belowMinTrust(in Input, r job.Reading) verdict.Finding {
 	return metadataUntrusted.review("The description of %s has the trust %s%s, which is below the policy's min_trust.",
-		describeReading(in, r), r.Trust, whyUnattested(in, r)).WithRemedy(verdict.TrustContract)
+		describeReading(in, r), r.Trust, whyUnattested(in, r)).WithTrustIn(verdict.TrustContract, r.To)
 }
 
 func describeReading(in Input, r job.Reading) string {

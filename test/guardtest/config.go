@@ -3,6 +3,7 @@ package guardtest
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,3 +41,21 @@ func WriteConfig(t testing.TB, path, configText string) {
 func withoutHold(configText string) string {
 	return strings.Replace(configText, "gate: {enabled: true}", "gate: {enabled: true, hold: off}", 1)
 }
+
+// Reload saves a config in the guard's home, and reloads it. The config need not load, but if it does it may name only loopback.
+func (g *Guard) Reload(configText string) error {
+	cfg, err := config.Parse([]byte(configText))
+	if err == nil {
+		if err := OnlyLoopback(cfg); err != nil {
+			return err
+		}
+	}
+	if err := os.WriteFile(g.ConfigPath(), []byte(withoutHold(configText)), 0o600); err != nil {
+		return err
+	}
+	_, err = g.Settings().Reload()
+	return err
+}
+
+// ConfigPath is where Reload saves the config.
+func (g *Guard) ConfigPath() string { return filepath.Join(string(g.Home), "clearwatch.yaml") }

@@ -17,7 +17,6 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/authority"
-	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/proof"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -127,7 +126,7 @@ func TestRefusalGrantUseAndRevocation(t *testing.T) {
 
 	gt.Must(t, w.guard.Stop())
 	w.guard = gt.StartIn(t, w.guard.Home, text)
-	gt.Must(t, w.guard.Reload(func() (*config.Config, error) { return config.Parse([]byte(text)) }))
+	gt.Must(t, w.guard.Reload(text))
 	status := read[api.Status](w, "/v1/status", nil)
 	if len(status.Wallets) != 1 || len(status.Watched) != 1 || status.Watched[0].Address != friend {
 		t.Errorf("after a restart and a reload, the wallets are %v and the watched %v", status.Wallets, status.Watched)

@@ -55,7 +55,7 @@ func TestTheOFACListIsInForceWithoutARestart(t *testing.T) {
 		t.Error("the policy's hash does not cover the list")
 	}
 
-	gt.Must(t, guard.Reload(func() (*config.Config, error) { return cfg, nil }))
+	gt.Must(t, guard.Reload(text))
 	gt.Expect(t, payTo(stranger), reject, "address-blocked")
 	gt.Expect(t, guard.Check(t, payment(stranger, dollars(1), 1)), reject, "address-blocked")
 }

@@ -11,7 +11,6 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
-	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/proof"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -123,33 +122,6 @@ func TestWaitingForTheOutcome(t *testing.T) {
 	want := <-approved
 	if want == nil || got.ID != want.ID {
 		t.Errorf("got %+v, want the approval", got)
-	}
-}
-
-func TestReload(t *testing.T) {
-	t.Parallel()
-	node := funded(t)
-	before := gt.LocalConfig(node.URL)
-	guard := gt.Start(t, before)
-	reload := func(text string) error {
-		return guard.Reload(func() (*config.Config, error) { return config.Parse([]byte(text)) })
-	}
-	allowed := guard.Check(t, pay(1))
-	gt.Must(t, reload(before+fmt.Sprintf("blocked: [%s]", friend)))
-	blocked := guard.Check(t, pay(1))
-	gt.Expect(t, blocked, reject, "address-blocked")
-	if blocked.Evidence.PolicyHash == allowed.Evidence.PolicyHash {
-		t.Error("the policy's hash has not changed")
-	}
-	for _, bad := range []string{
-		before + "blocked: [0x12]",
-		"",
-		strings.Replace(before, "id: 1337", "id: 1338", 1),
-		strings.Replace(before, weth.Hex(), usdc.Hex(), 1),
-	} {
-		if err := reload(bad); err == nil || guard.Check(t, pay(1)).Evidence.PolicyHash != blocked.Evidence.PolicyHash {
-			t.Errorf("%q was put in force", bad)
-		}
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/relay"
@@ -336,9 +335,7 @@ func TestAnAddressThatIsBlockedAfterItsVerdict(t *testing.T) {
 			t.Parallel()
 			w := watch(t, fundedForPayments(t), "", "")
 			send := story(w)
-			gt.Must(t, w.guard.Reload(func() (*config.Config, error) {
-				return config.Parse([]byte(watchingConfig(w.node, "", fmt.Sprintf("blocked: [%s]", stranger))))
-			}))
+			gt.Must(t, w.guard.Reload(watchingConfig(w.node, "", fmt.Sprintf("blocked: [%s]", stranger))))
 			send()
 			if alert := w.expectAlerts("address-blocked"); alert.Severity != verdict.Critical {
 				t.Errorf("got %+v", alert)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -112,7 +111,7 @@ func TestTrustFreesOnlyItsOwnWalletsAllowance(t *testing.T) {
 	}
 
 	trusting := twoWallets(node, fmt.Sprintf("trusted: [{address: %s}]", gadget), "")
-	gt.Must(t, guard.Reload(func() (*config.Config, error) { return config.Parse([]byte(trusting)) }))
+	gt.Must(t, guard.Reload(trusting))
 	// Both allowances fall due, so the chain is asked about them together.
 	pass(t, node, guard, time.Hour)
 	if !gt.Eventually(10*time.Second, func() bool { return !isFull(wallet) }) {

@@ -1,0 +1,101 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/daemon/settings"
+	"github.com/clearwatch/clearwatch/internal/config"
+	"github.com/clearwatch/clearwatch/internal/policy"
+)
+
+// policyView is the policy in force, and the forms that change it.
+type policyView struct {
+	*policy.Policy
+	// Drift and Fix are set if the file differs from what is in force.
+	Drift, Fix string
+	// Done or Problem is the outcome of a form.
+	Done, Problem string
+
+	TrustForm, BlockForm, LimitForm []field
+}
+
+// WalletName names a wallet on whichever chain it is.
+func (v policyView) WalletName(address common.Address) string {
+	for _, wallet := range v.Wallets {
+		if wallet.Address == address && wallet.Name != "" {
+			return wallet.Name
+		}
+	}
+	return address.Hex()
+}
+
+func (c *Console) showPolicy(r pageRequest) error { return c.showPolicyAfter(r, policyView{}) }
+
+// changePolicy shows the page again with the outcome. Each change can safely be repeated, as a browser's reload does.
+func (c *Console) changePolicy(r pageRequest) error {
+	report, err := c.submitChange(r)
+	if isBadInput(err) {
+		return c.showPolicyAfter(r, policyView{Problem: err.Error()})
+	}
+	if err != nil {
+		return err
+	}
+	// The forms are emptied for the next change.
+	clear(r.PostForm)
+	return c.showPolicyAfter(r, policyView{Done: strings.Join(append(report.Changes, report.Words()), " ")})
+}
+
+func (c *Console) submitChange(r pageRequest) (settings.Report, error) {
+	address := r.trimmedField("address")
+	wallet := r.trimmedField("wallet")
+	switch r.PostFormValue("change") {
+	case "trust":
+		return c.Settings.Change(config.Trust{Address: address, Name: r.trimmedField("name"), Wallet: wallet, Chain: r.trimmedField("chain")})
+	case "distrust":
+		return c.Settings.Change(config.Trust{Address: address, Wallet: wallet, Remove: true})
+	case "block":
+		return c.Settings.Change(config.Block{Address: address})
+	case "unblock":
+		return c.Settings.Change(config.Block{Address: address, Remove: true})
+	case "limit":
+		return c.Settings.Change(config.Limit{
+			Wallet: wallet, Asset: r.trimmedField("asset"), Amount: r.trimmedField("amount"), Bound: r.trimmedField("bound"),
+		})
+	default:
+		return c.Settings.Reload()
+	}
+}
+
+func (c *Console) showPolicyAfter(r pageRequest, content policyView) error {
+	content.Policy = c.Service.Policy()
+	content.Drift, content.Fix = c.Settings.Drift().Problem()
+	content.TrustForm = r.keepTyped("trust",
+		field{Name: "address", Label: "Address", Required: true},
+		field{Name: "name", Label: "Name"},
+		field{Name: "wallet", Label: "For the wallet", Options: c.walletOptions(true)},
+		field{Name: "chain", Label: "On the chain", Options: c.chainOptions()})
+	content.BlockForm = r.keepTyped("block", field{Name: "address", Label: "Address", Required: true})
+	content.LimitForm = r.keepTyped("limit",
+		field{Name: "wallet", Label: "Wallet", Required: true, Options: c.walletOptions(true)},
+		field{Name: "asset", Label: "Asset", Required: true, Hint: "usd, native, a symbol or an address"},
+		field{Name: "amount", Label: "Amount", Required: true, Hint: "in dollars or whole tokens"},
+		field{Name: "bound", Label: "Bound", Required: true, Options: optionsOf(config.Bounds)})
+	view := page{name: policyPage, Title: "Policy", Section: policyPage, Content: content}
+	if content.Problem != "" {
+		view.status = http.StatusBadRequest
+	}
+	return c.show(r, view)
+}
+
+// keepTyped fills a form with what was typed, if it is the one that was sent.
+func (r pageRequest) keepTyped(change string, fields ...field) []field {
+	if r.PostFormValue("change") == change {
+		for i := range fields {
+			fields[i].Value = r.trimmedField(fields[i].Name)
+		}
+	}
+	return fields
+}
