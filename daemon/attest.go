@@ -43,6 +43,8 @@ func (e *engine) newVerifier(service *guard.Service) *reverify.Verifier {
 		Recheck:  service.Recheck,
 		Clock:    e.clock,
 		Log:      e.log,
+
+		Allowances: e.allowances.ListOn,
 	}
 }
 

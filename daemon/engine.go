@@ -27,6 +27,7 @@ import (
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
+	"github.com/clearwatch/clearwatch/watchers/allowances"
 	"github.com/clearwatch/clearwatch/watchers/lookout"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
@@ -43,26 +44,27 @@ type engine struct {
 	cluster    *bus.Cluster
 	roles      Roles
 
-	identity  *proof.Identity
-	store     *store.Store
-	notifier  *notify.Notifier
-	bus       *bus.Bus
-	chains    chain.Clients
-	catalog   *catalog.Catalog
-	ofac      *ofac.List // nil if it is off, and in a worker
-	attester  *attest.Checker
-	verifier  *reverify.Verifier
-	health    *watchers.Health
-	lookout   *lookout.Lookout
-	metrics   *metrics.Metrics
-	authority *authority.Authority
-	watchlist *authority.Watchlist
-	agents    *agents.Registry
-	policy    policy.Current
-	settings  *settings.Settings
-	closing   chan struct{} // closed when stop begins
-	server    *api.Server
-	status    api.Status // the part that does not change
+	identity   *proof.Identity
+	store      *store.Store
+	notifier   *notify.Notifier
+	bus        *bus.Bus
+	chains     chain.Clients
+	catalog    *catalog.Catalog
+	ofac       *ofac.List // nil if it is off, and in a worker
+	attester   *attest.Checker
+	verifier   *reverify.Verifier
+	allowances *allowances.Lister
+	health     *watchers.Health
+	lookout    *lookout.Lookout
+	metrics    *metrics.Metrics
+	authority  *authority.Authority
+	watchlist  *authority.Watchlist
+	agents     *agents.Registry
+	policy     policy.Current
+	settings   *settings.Settings
+	closing    chan struct{} // closed when stop begins
+	server     *api.Server
+	status     api.Status // the part that does not change
 
 	stopSteps []func() error
 }
@@ -109,6 +111,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		Closing:  e.closing,
 		Agents:   e.agents,
 	})
+	e.allowances = &allowances.Lister{Networks: e.config.Chains, Chains: e.chains, Policy: &e.policy, Store: e.store}
 	e.verifier = e.newVerifier(service)
 	e.settings = e.newSettings(service)
 	e.server = e.newServer(service, tokens)

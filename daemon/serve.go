@@ -34,19 +34,20 @@ func (e *engine) newServer(service *guard.Service, tokens map[home.Role]string) 
 		Watchlist: e.watchlist,
 	}
 	return &api.Server{
-		Access:    api.NewAccess(tokens, e.agents, e.config.RateLimit),
-		Service:   service,
-		Verifier:  e.verifier,
-		Store:     e.store,
-		Signer:    e.identity.DID(),
-		MCP:       mcp.Handler(tools, Version, e.log),
-		A2A:       &a2a.Agent{Previewer: previewer, Store: e.store, Identity: e.identity, Version: Version, Log: e.log},
-		Status:    e.currentStatus,
-		Proceed:   e.proceed,
-		Settings:  e.settings,
-		Log:       e.log,
-		Authority: e.authority,
-		Watchlist: e.watchlist,
+		Access:     api.NewAccess(tokens, e.agents, e.config.RateLimit),
+		Service:    service,
+		Verifier:   e.verifier,
+		Store:      e.store,
+		Signer:     e.identity.DID(),
+		MCP:        mcp.Handler(tools, Version, e.log),
+		A2A:        &a2a.Agent{Previewer: previewer, Store: e.store, Identity: e.identity, Version: Version, Log: e.log},
+		Status:     e.currentStatus,
+		Proceed:    e.proceed,
+		Settings:   e.settings,
+		Log:        e.log,
+		Allowances: e.allowances,
+		Authority:  e.authority,
+		Watchlist:  e.watchlist,
 	}
 }
 

@@ -14,7 +14,9 @@ func (e *engine) newSettings(service *guard.Service) *settings.Settings {
 		Path:     func() string { return cmp.Or(e.config.Path, e.home.ConfigPath()) },
 		Service:  service,
 		Enforce:  e.watchlist.Enforce,
-		Appliers: map[string]func(*config.Config) error{"gate": e.applyGate},
+		Appliers: map[string]func(*config.Config) error{"gate": e.applyGate, "notify": e.applyNotify},
 		Log:      e.log,
 	})
 }
+
+func (e *engine) applyNotify(cfg *config.Config) error { return e.notifier.Reopen(cfg.Notify) }

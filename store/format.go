@@ -37,7 +37,6 @@ var format2Buckets = [][]byte{
 	reliancesBucket,
 	includesBucket,
 	tasksBucket,
-	spendingBucket,
 }
 
 // prepare makes a new store, or migrates an older one. It writes nothing to a file that it refuses.

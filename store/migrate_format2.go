@@ -10,6 +10,7 @@ import (
 var format3Buckets = [][]byte{
 	queueBucket,
 	queuedBucket,
+	spendingBucket,
 }
 
 // format3Steps fill in what format 3 derives from the older records. They run in this order, which is part of the format.

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/policy"
@@ -74,7 +71,7 @@ func (r *Registry) List() []Agent {
 func (r *Registry) Add(name string, wallets []string, configured policy.Parties) (Issued, error) {
 	agent := Agent{Name: name, AddedAt: now()}
 	for _, wallet := range wallets {
-		address, err := addressOf(strings.TrimSpace(wallet), configured)
+		address, err := request.AddressOrName(wallet, configured)
 		if err != nil {
 			return Issued{}, &request.Error{Field: "wallet", Cause: err}
 		}
@@ -91,20 +88,6 @@ func (r *Registry) Add(name string, wallets []string, configured policy.Parties)
 		return Issued{}, fmt.Errorf("the agent %s exists already: %w", name, ErrExists)
 	}
 	return r.put(agent)
-}
-
-func addressOf(wallet string, configured policy.Parties) (common.Address, error) {
-	if strings.HasPrefix(strings.ToLower(wallet), "0x") {
-		return request.Address(wallet)
-	}
-	named := slices.DeleteFunc(slices.Clone(configured), func(party policy.Party) bool { return party.Name != wallet })
-	if wallet == "" || len(named) == 0 {
-		return common.Address{}, fmt.Errorf("%s is no address, and the config has no wallet of that name", verdict.Quote(wallet))
-	}
-	if slices.ContainsFunc(named, func(party policy.Party) bool { return party.Address != named[0].Address }) {
-		return common.Address{}, fmt.Errorf("the config has several wallets named %s; give the address", verdict.Quote(wallet))
-	}
-	return named[0].Address, nil
 }
 
 // Rotate gives an agent a new token, and ends its old one.

@@ -18,6 +18,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/allowances"
 	"github.com/clearwatch/clearwatch/watchers/gate"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
@@ -44,8 +45,9 @@ type Server struct {
 	// Proceed lets requests pass again after a restore.
 	Proceed func() error
 
-	Authority *authority.Authority
-	Watchlist *authority.Watchlist
+	Allowances *allowances.Lister
+	Authority  *authority.Authority
+	Watchlist  *authority.Watchlist
 
 	gate atomic.Pointer[gate.Gate]
 }
@@ -92,6 +94,7 @@ func (s *Server) addReadRoutes(mux router) {
 	handle("GET /v1/alerts", s.asJSON(s.listAlerts))
 	handle("GET /v1/budgets", s.asJSON(s.budgets))
 	handle("GET /v1/spending", s.asJSON(s.spending))
+	handle("GET /v1/allowances", s.asJSON(s.allowances))
 	handle("GET /v1/status", s.asJSON(s.status))
 }
 

@@ -34,6 +34,7 @@ var answerTypes = map[reflect.Type]string{
 	reflect.TypeFor[verdict.Status]():                "VerdictState",
 	reflect.TypeFor[verdict.Budgets]():               "Budgets",
 	reflect.TypeFor[verdict.Spending]():              "Spending",
+	reflect.TypeFor[verdict.Allowances]():            "Allowances",
 	reflect.TypeFor[Status]():                        "Status",
 	reflect.TypeFor[PauseState]():                    "PauseState",
 	reflect.TypeFor[store.Audit]():                   "Audit",

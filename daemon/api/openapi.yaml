@@ -278,6 +278,19 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Budgets"}}}
         default: *error
 
+  /v1/allowances:
+    get:
+      operationId: getAllowances
+      summary: List what others can take from the wallets without asking
+      description: Each call searches older logs for up to 5 seconds. Ask again while a search is neither complete nor has a problem.
+      parameters:
+        - $ref: "#/components/parameters/Wallet"
+      responses:
+        "200":
+          description: The live allowances, and how far back each chain has been searched.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Allowances"}}}
+        default: *error
+
   /v1/spending:
     get:
       operationId: getSpending

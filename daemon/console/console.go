@@ -17,6 +17,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/preflight"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/watchers/allowances"
 )
 
 //go:embed pages static
@@ -27,15 +28,16 @@ const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self';
 
 // Console is safe for concurrent use.
 type Console struct {
-	Service   *guard.Service
-	Previewer preflight.Previewer
-	Store     *store.Store
-	Identity  *proof.Identity
-	Authority *authority.Authority
-	Agents    *agents.Registry
-	Settings  *settings.Settings
-	Status    func() (api.Status, error)
-	Log       *slog.Logger
+	Service    *guard.Service
+	Previewer  preflight.Previewer
+	Store      *store.Store
+	Identity   *proof.Identity
+	Authority  *authority.Authority
+	Agents     *agents.Registry
+	Allowances *allowances.Lister
+	Settings   *settings.Settings
+	Status     func() (api.Status, error)
+	Log        *slog.Logger
 
 	sessions sessions
 }
@@ -64,6 +66,7 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	handle("POST /pause", changePause(c.Service.Pause))
 	handle("POST /resume", changePause(c.Service.Resume))
 	handle("GET /spending", c.showSpending)
+	handle("GET /allowances", c.showAllowances)
 	handle("GET /verdicts/{id}", c.showVerdict)
 	handle("GET /verdicts/{id}/report", c.sendReport)
 	handle("GET /verdicts/{id}/transaction", c.sendTransaction)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -24,12 +25,7 @@ type policyView struct {
 
 // WalletName names a wallet on whichever chain it is.
 func (v policyView) WalletName(address common.Address) string {
-	for _, wallet := range v.Wallets {
-		if wallet.Address == address && wallet.Name != "" {
-			return wallet.Name
-		}
-	}
-	return address.Hex()
+	return cmp.Or(v.Wallets.NameOf(address), address.Hex())
 }
 
 func (c *Console) showPolicy(r pageRequest) error { return c.showPolicyAfter(r, policyView{}) }

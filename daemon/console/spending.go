@@ -33,7 +33,7 @@ type spendingTable struct {
 }
 
 func (c *Console) showSpending(r pageRequest) error {
-	content := spendingContent{Filters: append(c.commonFilters(), field{Name: "agent", Label: "Agent", Hint: "its name"})}
+	content := spendingContent{Filters: c.commonFilters()}
 	query := url.Values{}
 	for i, filter := range content.Filters {
 		value := r.URL.Query().Get(filter.Name)

@@ -32,6 +32,9 @@ func newNotice(about subject) notice {
 	if alert.Wallet != nil {
 		details += "\nWallet  " + about.name(*alert.Wallet)
 	}
+	if alert.Agent != "" {
+		details += "\nAgent   " + verdict.Clean(alert.Agent, 60)
+	}
 	if alert.VerdictID != "" {
 		details += "\nVerdict " + alert.VerdictID
 	}

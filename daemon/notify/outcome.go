@@ -30,12 +30,11 @@ func (o *outbox) stateOf(id string) (state reviewState, err error) {
 		return state, err
 	}
 	state.wasSent = status.State != verdict.Unseen
-	state.waits = o.guard.CheckSettleable(state.verdict) == nil && !state.wasSent
+	state.waits = status.Present == verdict.IsWaiting && o.guard.CheckSettleable(state.verdict) == nil
 	sealed, err = o.store.Successor(id)
 	if err != nil || sealed == nil {
 		return state, err
 	}
-	state.waits = false
 	return state, json.Unmarshal(sealed, &state.successor)
 }
 

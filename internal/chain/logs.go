@@ -57,29 +57,49 @@ func (f LogFilter) Call(first uint64, last *Header, into *[]MinedLog) *Call {
 	return &Call{Method: "eth_getLogs", Params: []any{query}, Result: into}
 }
 
+// NarrowestSpan is narrow enough for QuickNode's trial, which allows five blocks.
+const NarrowestSpan = 4
+
 // LogsFrom reads the events of up to span blocks from first on, and none past this state's.
 // It halves span while the node refuses it, and returns the first block that it has not read.
 // A narrower span is kept only if it was answered, since a refusal can have another cause.
 func (s *State) LogsFrom(ctx context.Context, filter LogFilter, first uint64, span *uint64) (_ []MinedLog, next uint64, _ error) {
-	// This is narrow enough for QuickNode's trial, which allows five blocks.
-	const narrowestSpan = 4
+	left := uint64(s.Head.Number) - first + 1
+	logs, count, err := s.logsOfWidest(ctx, filter, left, span, func(uint64) uint64 { return first })
+	return logs, first + count, err
+}
+
+// LogsBefore is LogsFrom going backwards: it reads up to span blocks that come before end, and returns the first of them.
+func (s *State) LogsBefore(ctx context.Context, filter LogFilter, end uint64, span *uint64) (_ []MinedLog, first uint64, _ error) {
+	// A single block is asked for by its hash, which is not known here. The genesis block has no events.
+	if end <= 1 {
+		return nil, 0, nil
+	}
+	logs, count, err := s.logsOfWidest(ctx, filter, end, span, func(count uint64) uint64 { return end - count })
+	return logs, end - count, err
+}
+
+// logsOfWidest reads as many of the blocks that are left as the node takes at once. firstOf says where a number of them starts.
+func (s *State) logsOfWidest(
+	ctx context.Context, filter LogFilter, left uint64, span *uint64, firstOf func(count uint64) uint64,
+) (logs []MinedLog, count uint64, _ error) {
 	width := *span
 	for {
-		last := s.Head
-		if uint64(last.Number)-first >= width {
-			last = &Header{Number: hexutil.Uint64(first + width - 1)}
+		count = min(width, left)
+		first := firstOf(count)
+		last := &Header{Number: hexutil.Uint64(first + count - 1)}
+		if last.Number == s.Head.Number {
+			last = s.Head
 		}
-		var logs []MinedLog
 		err := s.BatchAnchored(ctx, s.Head, filter.Call(first, last, &logs))
-		asked := uint64(last.Number) - first + 1
 		if err == nil {
 			*span = width
-			return logs, first + asked, nil
+			return logs, count, nil
 		}
-		if !IsRefusal(err) || asked <= narrowestSpan {
-			return nil, first, err
+		if !IsRefusal(err) || count <= NarrowestSpan {
+			return nil, 0, err
 		}
-		width = max(asked/2, narrowestSpan)
+		width = max(count/2, NarrowestSpan)
 	}
 }
 

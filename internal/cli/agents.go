@@ -151,7 +151,7 @@ func walletsOf(agent agents.Agent, configured policy.Parties) string {
 	}
 	var names []string
 	for _, wallet := range agent.Wallets {
-		names = append(names, verdict.Named(configured.NameOf(wallet), wallet))
+		names = append(names, configured.Named(wallet))
 	}
 	return strings.Join(names, ", ")
 }

@@ -23,7 +23,7 @@ func (a *app) budgetsCommand() *cobra.Command {
 	}
 	a.addTableFlags(cmd)
 	filters := map[string]*string{"wallet": cmd.Flags().String("wallet", "", "only this wallet's")}
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+	return a.withGuard(cmd, home.Subscriber, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
 		return fetchTable(a, cmd, conn, "/v1/budgets", queryOf(filters), printBudgets, budgetRecords)
 	})
 }

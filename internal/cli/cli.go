@@ -55,7 +55,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Look and decide",
 		a.verdictsCommand(), a.alertsCommand(), a.reviewsCommand(), a.approveCommand(), a.denyCommand(), a.revokeCommand(),
 		a.delegationsCommand())
-	addGroup(root, "Follow the money", a.budgetsCommand(), a.spendingCommand())
+	addGroup(root, "Follow the money", a.budgetsCommand(), a.spendingCommand(), a.allowancesCommand())
 	addGroup(root, "Change the policy", a.trustCommand(), a.blockCommand(), a.limitCommand(), a.reloadCommand())
 	addGroup(root, "Evidence and descriptors", a.verifyCommand(), a.auditCommand(), a.metadataCommand())
 	root.AddCommand(a.versionCommand())

@@ -26,11 +26,16 @@ func (a *app) addTableFlags(cmd *cobra.Command) {
 func fetchTable[T any](
 	a *app, cmd *cobra.Command, conn *client.Conn, path string, query url.Values, printText func(io.Writer, T), records func(T) [][]string,
 ) error {
-	if !a.csv {
-		return fetch(a, cmd, conn, path, query, printText)
-	}
 	answer, err := conn.Get(cmd.Context(), path, query)
 	if err != nil {
+		return err
+	}
+	return showTable(a, cmd, answer, printText, records)
+}
+
+func showTable[T any](a *app, cmd *cobra.Command, answer json.RawMessage, printText func(io.Writer, T), records func(T) [][]string) error {
+	if !a.csv {
+		_, err := show(a, cmd, answer, printText)
 		return err
 	}
 	var value T

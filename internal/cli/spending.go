@@ -33,7 +33,7 @@ func (a *app) spendingCommand() *cobra.Command {
 		"until":   flags.String("until", "", "before this time, day or how long ago"),
 		"by":      flags.String("by", "", "any of day,wallet,agent,counterparty (default: wallet,agent; with --json or --csv, all)"),
 	}
-	return a.withGuard(cmd, home.Agent, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
+	return a.withGuard(cmd, home.Subscriber, func(cmd *cobra.Command, conn *client.Conn, _ []string) error {
 		query := queryOf(filters)
 		if query.Get("by") == "" && !a.json && !a.csv {
 			query.Set("by", "wallet,agent")

@@ -26,7 +26,7 @@ const NodeWait = 3 * time.Second
 // A default budget goes by the balance, for which the nodes get nodeWait. With none, they are not asked.
 func (g *Service) BudgetRows(ctx context.Context, wallet *common.Address, nodeWait time.Duration) (verdict.Budgets, error) {
 	current := g.Policy()
-	wallets, err := chosenWallets(ctx, current, wallet)
+	wallets, err := g.Wallets(ctx, wallet)
 	if err != nil {
 		return verdict.Budgets{}, err
 	}
@@ -194,14 +194,14 @@ func (s *survey) holdingsOf(wallet common.Address) []sign.Holding {
 	return holdings
 }
 
-// chosenWallets returns each wallet that the caller may see once, or only the one that it has named.
-func chosenWallets(ctx context.Context, current *policy.Policy, named *common.Address) (policy.Parties, error) {
+// Wallets returns each wallet that the caller may see once, or only the one that it has named.
+func (g *Service) Wallets(ctx context.Context, named *common.Address) (policy.Parties, error) {
 	scope := ScopeOf(ctx)
 	if err := scope.Require(named); err != nil {
 		return nil, err
 	}
 	var chosen policy.Parties
-	for _, party := range current.Wallets {
+	for _, party := range g.Policy().Wallets {
 		isListed := slices.ContainsFunc(chosen, func(other policy.Party) bool { return other.Address == party.Address })
 		if !isListed && scope.Allows(party.Address) && (named == nil || *named == party.Address) {
 			chosen = append(chosen, party)

@@ -72,10 +72,5 @@ func (ps Parties) Has(chainID uint64, address common.Address) bool {
 
 // Named shows an address in full, after the name that it has on any chain.
 func (ps Parties) Named(address common.Address) string {
-	for _, party := range ps {
-		if party.Address == address {
-			return verdict.Named(party.Name, address)
-		}
-	}
-	return address.Hex()
+	return verdict.Named(ps.NameOf(address), address)
 }

@@ -2,14 +2,10 @@ package request
 
 import (
 	"bytes"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // ParsePause reads the wallet to pause or to resume. It returns nil, for all, if the input is empty or names none.
@@ -21,31 +17,10 @@ func ParsePause(input []byte, wallets policy.Parties) (*common.Address, error) {
 	if err != nil {
 		return nil, err
 	}
-	asWallet := inString(func(text string) (common.Address, error) { return walletNamed(text, wallets) })
+	asWallet := inString(func(text string) (common.Address, error) { return AddressOrName(text, wallets) })
 	wallet := optional(obj, asWallet, "wallet")
 	obj.finish()
 	return wallet, obj.err()
-}
-
-// walletNamed reads an address, or the name of one of the wallets.
-func walletNamed(text string, wallets policy.Parties) (common.Address, error) {
-	if strings.HasPrefix(strings.ToLower(text), "0x") {
-		return Address(text)
-	}
-	var found []common.Address
-	for _, party := range wallets {
-		if text != "" && strings.EqualFold(party.Name, text) && !slices.Contains(found, party.Address) {
-			found = append(found, party.Address)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return common.Address{}, fmt.Errorf("no wallet is named %s", verdict.Quote(text))
-	case 1:
-		return found[0], nil
-	default:
-		return common.Address{}, fmt.Errorf("several wallets are named %s; give an address", verdict.Quote(text))
-	}
 }
 
 // ParseAlertIDs reads the ids of the alerts to acknowledge.

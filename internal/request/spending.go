@@ -21,7 +21,7 @@ func ParseWalletQuery(input []byte, c Context) (*common.Address, error) {
 	if err != nil {
 		return nil, err
 	}
-	wallet := optional(obj, asAddress, "wallet")
+	wallet := optional(obj, c.asWallet, "wallet")
 	obj.finish()
 	return wallet, obj.err()
 }
@@ -33,9 +33,9 @@ func ParseSpendingFilter(input []byte, c Context) (verdict.SpendingFilter, error
 		return verdict.SpendingFilter{}, err
 	}
 	filter := verdict.SpendingFilter{
-		Wallet:  optional(obj, asAddress, "wallet"),
+		Wallet:  optional(obj, c.asWallet, "wallet"),
 		ChainID: orZero(readChain(obj, c.Chains)),
-		Agent:   orZero(optional(obj, asString, "agent")),
+		Agent:   orZero(optional(obj, asAgentName, "agent")),
 		Since:   orZero(optional(obj, asTime, "since")),
 		Until:   orZero(optional(obj, asTime, "until")),
 		By:      orZero(optional(obj, inString(parseGroupings), "by")),

@@ -54,6 +54,7 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 func refusalOf(v verdict.Verdict, id string, now time.Time, why verdict.Finding) *verdict.Verdict {
 	v.Findings = []verdict.Finding{why}
 	v.Exceeded = nil
+	v.BudgetsAfter = nil
 	v.ID = id
 	v.CreatedAt = now
 	v.ExpiresAt = now.Add(verdict.Lifetime)

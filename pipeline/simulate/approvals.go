@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -37,29 +36,12 @@ func grantedApproval(grant job.Grant) ownedApproval {
 
 func (a ownedApproval) query() chain.Query { return chain.RightQuery(a.owner, a.Approval) }
 
-// permit2Expiry reads the time at which an allowance at Permit2 ends.
-func permit2Expiry(answer chain.Answer) *big.Int {
-	expiry, _ := answer.Word(1).Number()
-	return expiry
-}
-
 // amountOf reads the answer to the approval's query, at the given Unix time.
 func (a ownedApproval) amountOf(answer chain.Answer, now uint64) verdict.Amount {
-	number, _ := answer.Number()
-	switch a.Kind {
-	case verdict.OneNFT:
-		return oneIf(answer.Address() == a.Spender)
-	case verdict.Operator:
-		return oneIf(number.Sign() > 0)
-	case verdict.Permit2Transfer:
+	if a.Kind == verdict.Permit2Transfer {
 		return verdict.Amount{}
-	case verdict.Permit2Allowance:
-		hasExpired := permit2Expiry(answer).Cmp(new(big.Int).SetUint64(now)) < 0
-		if hasExpired {
-			return verdict.Amount{}
-		}
 	}
-	return verdict.NewAmount(number)
+	return chain.RightAmount(a.Approval, answer, now)
 }
 
 // approvalsToRead returns each approval of the accounts that the request, the logs or the changed slots point to, once.
@@ -157,7 +139,7 @@ func (a ownedApproval) confirm(answers comparison, now uint64) (verdict.Approval
 	a.Previous = a.amountOf(before, now)
 	a.Amount = a.amountOf(after, now)
 	staysOpen := a.Previous.Sign() > 0 && a.Amount.Sign() > 0
-	a.Extended = a.Kind == verdict.Permit2Allowance && staysOpen && permit2Expiry(after).Cmp(permit2Expiry(before)) > 0
+	a.Extended = a.Kind == verdict.Permit2Allowance && staysOpen && chain.Permit2Expiry(after).Cmp(chain.Permit2Expiry(before)) > 0
 	hasChanged := a.Amount.Cmp(a.Previous) != 0 || a.Extended
 	return a.Approval, a.source == fromRequest || hasChanged, nil
 }

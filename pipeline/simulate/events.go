@@ -19,8 +19,6 @@ const (
 func topic(signature string) common.Hash { return crypto.Keccak256Hash([]byte(signature)) }
 
 var (
-	permit2ApprovalTopic = topic("Approval(address,address,address,uint160,uint48)")
-	permit2PermitTopic   = topic("Permit(address,address,address,uint160,uint48,uint48)")
 	userOperationTopic   = topic("UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)")
 	accountDeployedTopic = topic("AccountDeployed(bytes32,address,address,address)")
 
@@ -70,16 +68,6 @@ func (l eventLog) nft() verdict.Token { return l.token().Item(amountOf(l.Topics[
 
 // approval returns the approval that a log says has changed. Its owner is in the first indexed argument.
 func (l eventLog) approval() (verdict.Approval, bool) {
-	isPermit2 := l.Address == chain.Permit2 && (l.is(permit2ApprovalTopic, 4) || l.is(permit2PermitTopic, 4))
-	switch {
-	case l.is(chain.ApprovalTopic, 3):
-		return verdict.Approval{Kind: verdict.Allowance, Token: l.token(), Spender: l.addressAt(2)}, true
-	case l.is(chain.ApprovalTopic, 4):
-		return verdict.Approval{Kind: verdict.OneNFT, Token: l.nft(), Spender: l.addressAt(2)}, true
-	case l.is(chain.ApprovalForAllTopic, 3):
-		return verdict.Approval{Kind: verdict.Operator, Token: l.token(), Spender: l.addressAt(2)}, true
-	case isPermit2:
-		return verdict.Approval{Kind: verdict.Permit2Allowance, Token: tokenAt(l.addressAt(2)), Spender: l.addressAt(3)}, true
-	}
-	return verdict.Approval{}, false
+	approval, isApproval := chain.Log(l).Approval()
+	return approval, isApproval && !l.isOfCoin()
 }

@@ -67,7 +67,9 @@ func TestBudgetsAgreeWithTheRules(t *testing.T) {
 		m.allowed(w.propose(transfer(usdc, friend, dollars(12))))
 	}
 
-	one := func(w eoa, asset common.Address) verdict.Budget { return m.budgetsOf(w.Address, verdict.Asset(asset).ID())[0] }
+	one := func(w eoa, asset common.Address) verdict.Budget {
+		return m.budgetsOf(w.Address, verdict.Asset(asset).ID())[0]
+	}
 	m.expectLeftToBeExact(plain, one(plain, usdc), usdc, 6, verdict.Review)
 	m.expectLeftToBeExact(plain, one(plain, common.Address{}), common.Address{}, 18, verdict.Review)
 	m.expectLeftToBeExact(funded, one(funded, usdc), usdc, 6, verdict.Review)

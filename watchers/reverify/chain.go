@@ -24,7 +24,9 @@ type chainRun struct {
 }
 
 func (v *Verifier) verifyChain(ctx context.Context, client *chain.Client, report *Report) error {
+	spendersErr := v.addSpenders(ctx, client.Network)
 	sites, err := v.reliedOn(client.Network)
+	err = errors.Join(err, spendersErr)
 	// If the list could not be read in full, an upgrade of a contract that it lacks would go unseen.
 	run := &chainRun{Verifier: v, client: client, report: report, blindness: err}
 	for _, known := range sites {

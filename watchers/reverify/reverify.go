@@ -50,6 +50,8 @@ type Verifier struct {
 	Recheck  func(context.Context, *verdict.Verdict) (json.RawMessage, error)
 	Clock    *clock.Clock
 	Log      *slog.Logger
+	// Allowances lists the live allowances of the operator's wallets on a chain.
+	Allowances func(context.Context, *chain.Network) (verdict.Allowances, error)
 
 	running sync.Mutex
 	changes atomic.Uint64
