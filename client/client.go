@@ -100,7 +100,7 @@ func (c *Client) Authorise(ctx context.Context, request Request) (*verdict.Verdi
 	if err != nil {
 		return nil, err
 	}
-	if isOpenReview(v) {
+	if v.AsksOperator() {
 		v, err = c.retryOnApproval(ctx, request, v)
 	}
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/metadata/attest"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	"github.com/clearwatch/clearwatch/metadata/ofac"
+	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -110,6 +111,7 @@ func (e *engine) start(ctx context.Context) (err error) {
 		Storage:  e.config.Storage,
 		Closing:  e.closing,
 		Agents:   e.agents,
+		Budgets:  sign.Budgets{},
 	})
 	e.allowances = &allowances.Lister{Networks: e.config.Chains, Chains: e.chains, Policy: &e.policy, Store: e.store}
 	e.verifier = e.newVerifier(service)

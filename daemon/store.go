@@ -77,7 +77,11 @@ func OwnerStatus(ctx context.Context, h home.Home) (*api.Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := askOwner(h, home.Operator, request)
+	token, err := h.Token(home.Operator)
+	if err != nil {
+		return nil, err
+	}
+	response, err := askOwner(h, token, request)
 	if err != nil {
 		return nil, fmt.Errorf("the process that has the store open does not answer: %w", err)
 	}

@@ -44,7 +44,8 @@ func (tx Tx) seal(alert verdict.Alert) (json.RawMessage, error) {
 	return tx.alertSigner.SealAlert(alert)
 }
 
-// tally is how often the cause of an alert has come up, and what listings show of it. The log keeps the alert as it was first raised and delivered.
+// tally is how often the cause of an alert has come up, and what listings show of it.
+// The log keeps the alert as it was first raised and delivered.
 type tally struct {
 	Block   uint64          `json:"block"` // the last block that was counted
 	Count   int             `json:"count"`

@@ -94,7 +94,8 @@ func (s *Store) runMigrationSteps(log *slog.Logger) error {
 		if time.Since(lastReport) >= progressInterval {
 			lastReport = time.Now()
 			// A command shows only warnings, and its user must learn why it takes so long.
-			log.Warn("migrating the store; if this is stopped, the next start goes on from here", "step", step.name, "done", done, "of", total)
+			log.Warn("migrating the store; if this is stopped, the next start goes on from here",
+				"step", step.name, "done", done, "of", total)
 		}
 	}
 }

@@ -37,7 +37,8 @@ func (l Line) Date() time.Time { return time.Unix(int64(l.Day)*secondsInDay, 0).
 
 func lineOf(block MovedBlock, m Movement) Line {
 	return Line{
-		Day: block.Time / secondsInDay, Wallet: m.Wallet, ChainID: block.ChainID, Asset: m.Asset, Counterparty: m.Counterparty, Agent: m.Agent,
+		Day: block.Time / secondsInDay, Wallet: m.Wallet, ChainID: block.ChainID, Asset: m.Asset,
+		Counterparty: m.Counterparty, Agent: m.Agent,
 	}
 }
 

@@ -48,13 +48,9 @@ func TestSpendingOfAnyPeriodIsTheSumOfItsMovements(t *testing.T) {
 	for range 300 {
 		since := start + random.Int64N(steps+4)*step - random.Int64N(2)
 		until := since + 1 + random.Int64N(steps)*step
-		want := map[Line]int64{}
-		for _, block := range kept {
-			if m := block.Movements[0]; isAllowed(m.Wallet) && int64(block.Time) >= since && int64(block.Time) < until {
-				want[Line{ChainID: block.ChainID, Counterparty: m.Counterparty}] += m.Amount.Big().Int64()
-			}
-		}
-		filter := verdict.SpendingFilter{Since: time.Unix(since, 0), Until: time.Unix(until, 0), By: []verdict.Grouping{verdict.ByCounterparty}}
+		want := sumByCounterparty(kept, since, until, isAllowed)
+		filter := verdict.SpendingFilter{Since: time.Unix(since, 0), Until: time.Unix(until, 0)}
+		filter.By = []verdict.Grouping{verdict.ByCounterparty}
 		var got map[Line]Sums
 		err := db.View(func(view View) (err error) {
 			got, err = view.Spending(filter, isAllowed)
@@ -69,4 +65,14 @@ func TestSpendingOfAnyPeriodIsTheSumOfItsMovements(t *testing.T) {
 			}
 		}
 	}
+}
+
+func sumByCounterparty(blocks []MovedBlock, since, until int64, isAllowed func(common.Address) bool) map[Line]int64 {
+	sums := map[Line]int64{}
+	for _, block := range blocks {
+		if m := block.Movements[0]; isAllowed(m.Wallet) && int64(block.Time) >= since && int64(block.Time) < until {
+			sums[Line{ChainID: block.ChainID, Counterparty: m.Counterparty}] += m.Amount.Big().Int64()
+		}
+	}
+	return sums
 }

@@ -155,7 +155,8 @@ func (r *Registry) put(agent Agent) (Issued, error) {
 		delete(r.logins, agent.Name)
 	}
 	if err := r.save(records, agent, token); err != nil {
-		return Issued{}, fmt.Errorf("save the agent %s: %w; a token that it had is refused only until the next start, so try again", agent.Name, err)
+		const failure = "save the agent %s: %w; a token that it had is refused only until the next start, so try again"
+		return Issued{}, fmt.Errorf(failure, agent.Name, err)
 	}
 	if !agent.IsRevoked() {
 		r.logins[agent.Name] = newLogin(agent, hashOf(token))

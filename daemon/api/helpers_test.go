@@ -16,7 +16,9 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/a2a"
 	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/metadata/attest"
@@ -24,6 +26,7 @@ import (
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers/allowances"
 	"github.com/clearwatch/clearwatch/watchers/reverify"
 )
 
@@ -67,20 +70,24 @@ func newServer(t *testing.T) *Server {
 	var current policy.Current
 	current.Store(&policy.Policy{})
 	site := func() (string, bool) { return "http://127.0.0.1:7730", true }
+	service := guard.New(guard.Options{Policy: &current, Store: db})
+	noFile := func() string { return "" }
 	return &Server{
-		Access:    newAccess(t, noRateLimit),
-		Service:   guard.New(guard.Options{Policy: &current, Store: db}),
-		Verifier:  &reverify.Verifier{Store: db, Catalog: descriptors, Attester: attest.New(attest.Options{Catalog: descriptors})},
-		Store:     db,
-		Signer:    identity.DID(),
-		MCP:       answerOK,
-		A2A:       &a2a.Agent{Store: db, Identity: identity, Log: log},
-		Metrics:   answerOK,
-		Ready:     func() bool { return true },
-		Status:    func() (Status, error) { return Status{}, nil },
-		Proceed:   func() error { return nil },
-		Log:       log,
-		Authority: &authority.Authority{Store: db, Identity: identity, Site: site, Now: time.Now},
+		Access:     newAccess(t, noRateLimit),
+		Service:    service,
+		Settings:   settings.New(settings.Options{Started: new(config.Config), Path: noFile, Service: service}),
+		Verifier:   &reverify.Verifier{Store: db, Catalog: descriptors, Attester: attest.New(attest.Options{Catalog: descriptors})},
+		Allowances: new(allowances.Lister),
+		Store:      db,
+		Signer:     identity.DID(),
+		MCP:        answerOK,
+		A2A:        &a2a.Agent{Store: db, Identity: identity, Log: log},
+		Metrics:    answerOK,
+		Ready:      func() bool { return true },
+		Status:     func() (Status, error) { return Status{}, nil },
+		Proceed:    func() error { return nil },
+		Log:        log,
+		Authority:  &authority.Authority{Store: db, Identity: identity, Site: site, Now: time.Now},
 	}
 }
 

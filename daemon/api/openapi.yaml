@@ -607,7 +607,7 @@ components:
     DefaultChain: {name: Clearwatch-Chain, in: header, description: The chain of a body that names none., schema: {type: string}}
     DefaultWallet:
       {name: Clearwatch-Wallet, in: header, description: The signer of a request that names none., schema: {$ref: "#/components/schemas/Address"}}
-    Wallet: {name: wallet, in: query, description: A wallet's address or name., schema: {type: string}, example: *wallet}
+    Wallet: {name: wallet, in: query, description: A wallet's address or name., schema: {type: string}, example: agent}
     Agent: {name: agent, in: query, description: An agent's name., schema: {type: string}, example: agent}
     Chain: {name: chainId, in: query, description: A chain's id or name., schema: {type: string}, example: ethereum}
     Since:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
@@ -109,7 +110,8 @@ func (d *described) call(status int, route, id string, body any) (answer struct{
 		sent = gt.JSON(d.t, body)
 		d.validate(sent, "paths", path, strings.ToLower(method), "requestBody")
 	}
-	request, err := http.NewRequest(method, d.guard.URL+strings.NewReplacer("{id}", id, "{name}", id).Replace(target), bytes.NewReader(sent))
+	address := d.guard.URL + strings.NewReplacer("{id}", id, "{name}", id).Replace(target)
+	request, err := http.NewRequest(method, address, bytes.NewReader(sent))
 	gt.Must(d.t, err)
 	request.Header.Set("Authorization", "Bearer "+d.guard.Token(d.t, home.Operator))
 	response, err := http.DefaultClient.Do(request)
@@ -157,13 +159,16 @@ func TestRealAnswersFitTheOpenAPIDescription(t *testing.T) {
 	const config = `chains: {ethereum: {rpc: [%q], poll: 24h, safe_api: "off"}}
 wallets: [{name: agent, address: %q, limits: [{asset: native, per_request: "1"}]}]
 trusted: [{address: %q}]`
-	d := describe(t, gt.Start(t, gt.Config(config, node.URL, devnet.Wallet.Address, devnet.At("Proxy"))))
+	text := gt.Config(config, node.URL, devnet.Wallet.Address, devnet.At("Proxy"))
+	d := describe(t, gt.Start(t, text))
+	gt.WriteConfig(t, d.guard.ConfigPath(), text)
 
 	d.sendExamples()
 	d.decideReviews()
 	d.pauseAndAcknowledge()
 	d.delegate()
 	d.manageAgents()
+	d.changeConfig()
 	d.validateOldRecords()
 	d.acceptAnUpgrade(node)
 	for _, route := range []string{"GET /v1/status", "GET /v1/audit", "GET /v1/backup", "POST /v1/proceed", "GET " + api.OpenAPIPath} {
@@ -223,10 +228,14 @@ func pay(wei int64) object {
 
 func (d *described) pauseAndAcknowledge() {
 	d.ok("POST /v1/pause", "", object{})
-	pause := d.ok("POST /v1/resume", "", object{"wallet": "agent"})["paused"].([]any)[0].(object)
+	d.ok("POST /v1/resume", "", object{"wallet": "agent"})
 	d.ok("GET /v1/status", "", nil)
 	d.ok("POST /v1/resume", "", object{})
-	d.ok("POST /v1/alerts/ack", "", object{"ids": []any{pause["alertId"]}})
+	listed, err := d.guard.Client(d.t, home.Operator).Get(d.t.Context(), "/v1/alerts", nil)
+	gt.Must(d.t, err)
+	var alerts verdict.Page[verdict.Alert]
+	gt.Must(d.t, json.Unmarshal(listed, &alerts))
+	d.ok("POST /v1/alerts/ack", "", object{"ids": []string{alerts.Items[0].ID}})
 }
 
 func (d *described) decideReviews() {
@@ -296,7 +305,7 @@ func (d *described) validateOldRecords() {
 		db, err := store.Open(path, signer)
 		gt.Must(d.t, err)
 		all := verdict.Paging{Limit: 200}
-		verdicts, verdictsErr := db.Verdicts(verdict.Filter{Paging: all})
+		verdicts, verdictsErr := db.List(verdict.Filter{Paging: all}, time.Now())
 		alerts, alertsErr := db.Alerts(verdict.AlertFilter{Paging: all})
 		gt.Must(d.t, errors.Join(verdictsErr, alertsErr, db.Close()))
 		if len(verdicts.Items) == 0 || len(alerts.Items) == 0 {
@@ -305,4 +314,16 @@ func (d *described) validateOldRecords() {
 		d.validate(gt.JSON(d.t, verdicts), "paths", "/v1/verdicts", "get", "responses", "200")
 		d.validate(gt.JSON(d.t, alerts), "paths", "/v1/alerts", "get", "responses", "200")
 	}
+}
+
+func (d *described) changeConfig() {
+	stranger := common.Address{0xf3, 1}
+	d.ok("POST /v1/config/trust", "", object{"address": stranger, "name": "supplier"})
+	d.ok("POST /v1/config/block", "", object{"address": stranger})
+	d.ok("POST /v1/config/limit", "", object{"wallet": "agent", "asset": "native", "amount": "50"})
+	d.ok("POST /v1/config/reload", "", nil)
+	review := d.check(gt.Call(devnet.At("Token"), "approve(address,uint256)", devnet.At("Gadget"), 1), verdict.Review)
+	d.ok("GET /v1/reviews", "", nil)
+	d.ok("GET /v1/verdicts/{id}/remember", review, nil)
+	d.ok("POST /v1/verdicts/{id}/remember", review, nil)
 }

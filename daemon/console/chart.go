@@ -94,7 +94,8 @@ func chartedRows(items []verdict.SpendingRow) (rows []verdict.SpendingRow, unit 
 	if len(rows) > 0 {
 		return rows, ""
 	}
-	busiest := slices.MaxFunc(items, func(a, b verdict.SpendingRow) int { return cmp.Compare(movements[assetOf(a)], movements[assetOf(b)]) })
+	byMovements := func(a, b verdict.SpendingRow) int { return cmp.Compare(movements[assetOf(a)], movements[assetOf(b)]) }
+	busiest := slices.MaxFunc(items, byMovements)
 	isOther := func(row verdict.SpendingRow) bool { return assetOf(row) != assetOf(busiest) }
 	return slices.DeleteFunc(slices.Clone(items), isOther), busiest.Unit
 }

@@ -38,7 +38,8 @@ func TestTheStopButton(t *testing.T) {
 	operator.visit("/resume", url.Values{}, http.StatusOK)
 
 	own := url.Values{"wallet": {devnet.Wallet.Address.Hex()}}
-	if page := operator.visit("/pause", own, http.StatusOK); !strings.Contains(page, "</code>) is paused.") || guard.Check(t, pay(1)).Authorises {
+	page := operator.visit("/pause", own, http.StatusOK)
+	if !strings.Contains(page, "</code>) is paused.") || guard.Check(t, pay(1)).Authorises {
 		t.Errorf("the pause of one wallet gives %s", page)
 	}
 	operator.visit("/resume", own, http.StatusOK)

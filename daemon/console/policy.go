@@ -49,7 +49,8 @@ func (c *Console) submitChange(r pageRequest) (settings.Report, error) {
 	wallet := r.trimmedField("wallet")
 	switch r.PostFormValue("change") {
 	case "trust":
-		return c.Settings.Change(config.Trust{Address: address, Name: r.trimmedField("name"), Wallet: wallet, Chain: r.trimmedField("chain")})
+		trust := config.Trust{Address: address, Name: r.trimmedField("name"), Wallet: wallet, Chain: r.trimmedField("chain")}
+		return c.Settings.Change(trust)
 	case "distrust":
 		return c.Settings.Change(config.Trust{Address: address, Wallet: wallet, Remove: true})
 	case "block":

@@ -70,7 +70,8 @@ func (m sentMessage) has(wanted action) bool {
 }
 
 func (m *sentMessage) removeButtons(actions ...action) {
-	m.Content.Buttons = slices.DeleteFunc(slices.Clone(m.Content.Buttons), func(b button) bool { return slices.Contains(actions, b.Action) })
+	isRemoved := func(b button) bool { return slices.Contains(actions, b.Action) }
+	m.Content.Buttons = slices.DeleteFunc(slices.Clone(m.Content.Buttons), isRemoved)
 }
 
 func (m sentMessage) lines() string { return strings.TrimSpace(m.ReviewLine + "\n" + m.PauseLine) }
@@ -173,7 +174,8 @@ func newButton(does action, label, id string) button {
 
 // forgetOldestPauseButton bounds what is remembered. The caller holds mu.
 func (a *approvals) forgetOldestPauseButton() {
-	onlyPause := slices.DeleteFunc(slices.Collect(maps.Values(a.messages)), func(m sentMessage) bool { return m.has(deny) || !m.has(pause) })
+	isOther := func(m sentMessage) bool { return m.has(deny) || !m.has(pause) }
+	onlyPause := slices.DeleteFunc(slices.Collect(maps.Values(a.messages)), isOther)
 	if len(onlyPause) > maxPauseButtons {
 		a.forget(slices.MinFunc(onlyPause, func(x, y sentMessage) int { return x.SentAt.Compare(y.SentAt) }).ID)
 	}

@@ -38,7 +38,7 @@ func TestButtons(t *testing.T) {
 }
 
 func approveOnce(r *rig) {
-	gt.Expect(r.t, r.guard.Check(r.t, payment(payee, 4)), verdict.Safe, "recipient-new")
+	gt.Expect(r.t, r.guard.Check(r.t, payment(payee, 4)), verdict.Safe)
 	v, message := r.ask(payment(payee, 7), verdict.Review)
 	r.expect(message, "Approve, Deny",
 		"Agent   agent\n",
@@ -205,14 +205,15 @@ func partlyShown(r *rig) {
 
 func TestOtherTargetsSayHowToAct(t *testing.T) {
 	t.Parallel()
-	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL, "{asset: native, per_day: 10}") + "notify:\n"
+	config := gt.LocalConfig(gt.StartNode(t, devnet.Options{}).URL, "{asset: native, per_day: 10}")
 	var services []*service
+	var items []string
 	for _, kind := range kinds {
 		s := startService(t, kind)
 		services = append(services, s)
-		config += "  - " + s.item() + "\n"
+		items = append(items, s.item())
 	}
-	guard := gt.Start(t, config)
+	guard := gt.Start(t, config+"notify: ["+strings.Join(items, ", ")+"]")
 	review := guard.Check(t, payment(payee, 11))
 	rejected := guard.Check(t, payment(common.Address{}, 1))
 	for _, s := range services {

@@ -79,7 +79,8 @@ func TestTelegramKeepsPressesThroughAnOutage(t *testing.T) {
 	}
 
 	// An answer that comes too late undoes nothing.
-	late := chattest.TelegramError(http.StatusBadRequest, "Bad Request: query is too old and response timeout expired or query ID is invalid")
+	late := chattest.TelegramError(http.StatusBadRequest,
+		"Bad Request: query is too old and response timeout expired or query ID is invalid")
 	chat.Fail("answerCallbackQuery", &late)
 	notifier.pauseFrom(chat, "second")
 }

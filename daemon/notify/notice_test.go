@@ -8,7 +8,8 @@ import (
 
 func TestAChatMessageEndsWithTheRemedy(t *testing.T) {
 	for remedy, want := range map[string]string{"": "It is unknown.", "Trust it.": "It is unknown. Trust it."} {
-		if got := newNotice(verdict.Alert{Message: "It is unknown.", Remedy: remedy}, nil).message; got != want {
+		about := subject{alert: verdict.Alert{Message: "It is unknown.", Remedy: remedy}}
+		if got := newNotice(about).message; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

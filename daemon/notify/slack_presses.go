@@ -130,7 +130,8 @@ func (a slackApp) readPress(payload json.RawMessage, onPress func(press)) {
 			if refusal == "" {
 				return nil
 			}
-			arguments := map[string]string{"channel": pressed.Container.Channel, "user": pressed.User.ID, "text": slackEscape.Replace(refusal)}
+			text := slackEscape.Replace(refusal)
+			arguments := map[string]string{"channel": pressed.Container.Channel, "user": pressed.User.ID, "text": text}
 			return a.target.post(ctx, a.request("chat.postEphemeral", a.target.Token, arguments, nil))
 		},
 	})

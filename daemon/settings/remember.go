@@ -41,7 +41,8 @@ func (s *Settings) Plan(id string) (Plan, error) {
 		plan.changes = append(plan.changes, changes...)
 	}
 	if len(plan.changes) == 0 {
-		return plan, &request.Error{Cause: fmt.Errorf("there is nothing to remember, since no trust answers the findings %v", plan.Remaining)}
+		cause := fmt.Errorf("there is nothing to remember, since no trust answers the findings %v", plan.Remaining)
+		return plan, &request.Error{Cause: cause}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

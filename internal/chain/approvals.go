@@ -20,7 +20,9 @@ var ApprovalTopics = []common.Hash{ApprovalTopic, ApprovalForAllTopic, permit2Ap
 
 // Approval returns the right that an event says has changed, without its amount. Its owner is the first indexed argument.
 func (l Log) Approval() (right verdict.Approval, isApproval bool) {
-	is := func(event common.Hash, topicCount int) bool { return len(l.Topics) == topicCount && l.Topics[0] == event }
+	is := func(event common.Hash, topicCount int) bool {
+		return len(l.Topics) == topicCount && l.Topics[0] == event
+	}
 	addressAt := func(i int) common.Address { return common.BytesToAddress(l.Topics[i][:]) }
 	token := verdict.Token{Asset: verdict.Asset(l.Address)}
 	switch {

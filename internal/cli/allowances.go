@@ -103,7 +103,8 @@ func allowanceRecords(list verdict.Allowances) [][]string {
 			tokenID = item.TokenID.String()
 		}
 		records = append(records, []string{
-			item.Wallet.Hex(), item.WalletName, numberCell(item.ChainID), item.Chain, string(item.Kind), item.Spender.Hex(), item.SpenderName,
+			item.Wallet.Hex(), item.WalletName, numberCell(item.ChainID), item.Chain, string(item.Kind),
+			item.Spender.Hex(), item.SpenderName,
 			item.Asset.ID(), tokenID, strconv.FormatBool(item.UnknownToken), item.Unit, string(item.Amount),
 			strconv.FormatBool(item.Unlimited), timeCell(item.ExpiresAt), string(item.AtRisk), string(item.AtRiskUSD),
 			item.Revoke.To.Hex(), item.Revoke.Data.String(),

@@ -31,7 +31,7 @@ func (a *app) addJSONFlag(cmd *cobra.Command) {
 // else that of the home, where it acts in the given role.
 func (a *app) withGuard(cmd *cobra.Command, role home.Role, run func(*cobra.Command, *client.Conn, []string) error) *cobra.Command {
 	cmd.Flags().StringVar(&a.url, "url", "", "use the daemon at this URL, and no home ($CLEARWATCH_URL)")
-	cmd.Flags().StringVar(&a.token, "token", "", "the token to present, such as a named agent's ($CLEARWATCH_TOKEN, which other users cannot see)")
+	cmd.Flags().StringVar(&a.token, "token", "", "the token to present ($CLEARWATCH_TOKEN, which other users cannot see)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		token := strings.TrimSpace(cmp.Or(a.token, os.Getenv("CLEARWATCH_TOKEN")))
 		if url := a.daemonURL(); url != "" {

@@ -41,7 +41,8 @@ func printBudgets(w io.Writer, budgets verdict.Budgets) {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
 			cleanLine(cmp.Or(budget.WalletName, budget.Wallet.Hex())), cmp.Or(budget.Chain, "all"), cleanLine(name),
-			budget.Limit, budget.Spent, budget.Reserved, budget.Left, cmp.Or(timeCell(budget.FreesAt), "-"), strings.Join(budget.Notes(), "; "))
+			budget.Limit, budget.Spent, budget.Reserved, budget.Left,
+			cmp.Or(timeCell(budget.FreesAt), "-"), strings.Join(budget.Notes(), "; "))
 	}
 }
 

@@ -70,7 +70,8 @@ AMOUNT is in dollars or whole tokens.`,
 		if !hasAmount {
 			return fmt.Errorf("%s is not ASSET=AMOUNT, such as USDC=200", verdict.Quote(args[1]))
 		}
-		return post(a, cmd, conn, "/v1/config/limit", config.Limit{Wallet: args[0], Asset: asset, Amount: amount, Bound: *bound}, printChange)
+		limit := config.Limit{Wallet: args[0], Asset: asset, Amount: amount, Bound: *bound}
+		return post(a, cmd, conn, "/v1/config/limit", limit, printChange)
 	})
 }
 

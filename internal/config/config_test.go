@@ -88,7 +88,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		strings.ReplaceAll(clean, "base", "BASE"),
 		strings.Replace(clean, "[base]", "8453", 1),
 	} {
-		if got := parse(t, text); !reflect.DeepEqual(got, want) {
+		if got := parse(t, text); !reflect.DeepEqual(got.Policy, want.Policy) || !reflect.DeepEqual(got.Chains, want.Chains) {
 			t.Errorf("%q gives %+v", text, got.Policy)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -25,12 +26,13 @@ type document struct {
 
 func readDocument(content []byte) (*document, error) {
 	d := new(document)
+	content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 	if err := yaml.Unmarshal(blankLine.ReplaceAll(content, []byte(blankMarker+"\n")), &d.tree); err != nil {
 		return nil, reword(err)
 	}
-	if d.tree.IsZero() {
+	if d.tree.IsZero() || isNull(d.root()) {
 		d.tree = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-		d.preamble = append(content, '\n')
+		d.preamble = slices.Concat(content, []byte("\n"))
 	}
 	return d, nil
 }

@@ -63,7 +63,8 @@ func (l Limit) entriesToChange(e *editor) ([]walletEntry, error) {
 	}
 	wallets = slices.DeleteFunc(wallets, func(wallet walletEntry) bool { return len(assetsOn(e, wallet, l.Asset)) == 0 })
 	if len(wallets) == 0 {
-		return nil, fmt.Errorf("asset: none of the wallet's chains lists %s; give usd, native, a symbol or an address", verdict.Quote(l.Asset))
+		return nil, fmt.Errorf("asset: none of the wallet's chains lists %s; give usd, native, a symbol or an address",
+			verdict.Quote(l.Asset))
 	}
 	return wallets, nil
 }

@@ -72,9 +72,10 @@ func TestAChangeLeavesTheRestOfTheFileAsItWas(t *testing.T) {
 			config.Limit{Wallet: "treasury", Asset: "native", Amount: "1"},
 			vault + `"}`, vault + `", limits: [{asset: "native", per_day: "1"}]}`,
 		},
-		"block": {config.Block{Address: seller}, payeeLine, payeeLine + "blocked:\n" + `  - "` + seller + `"` + "\n"},
+		"block": {config.Block{Address: seller}, "slack}]\n", "slack}]\nblocked:\n" + `  - "` + seller + `"` + "\n"},
 	} {
-		for layout, saved := range map[string]string{"plain": commented, "Windows": "\ufeff" + strings.ReplaceAll(commented, "\n", "\r\n")} {
+		onWindows := "\ufeff" + strings.ReplaceAll(commented, "\n", "\r\n")
+		for layout, saved := range map[string]string{"plain": commented, "Windows": onWindows} {
 			edited, err := config.Edit([]byte(saved), tc.change)
 			if err != nil {
 				t.Fatalf("%s, %s: %v", name, layout, err)
@@ -127,7 +128,8 @@ func TestAChangeThatIsRefused(t *testing.T) {
 		"  - {name: b, address: " + vault + ", limits: *same}\n"
 	merged := "wallets:\n  - &a {name: a, address: " + ours + ", limits: [{asset: usd, per_day: 5}]}\n" +
 		"  - {<<: *a, name: b, address: " + vault + "}\n"
-	secretMessage := config.MessageTrust{Entry: `{domain: "${EDIT_TEST_NODE}", type: "Vote"}`, Wallet: common.HexToAddress(ours), ChainID: 1}
+	const secretEntry = `{domain: "${EDIT_TEST_NODE}", type: "Vote"}`
+	secretMessage := config.MessageTrust{Entry: secretEntry, Wallet: common.HexToAddress(ours), ChainID: 1}
 	for _, tc := range []struct {
 		saved  string
 		change config.Change

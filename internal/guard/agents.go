@@ -24,7 +24,8 @@ func (g *Service) scopeOfJob(ctx context.Context, j *job.Job) (Scope, error) {
 	}
 	scope, isActive := g.agents.ScopeOf(j.Agent)
 	if !isActive {
-		return Scope{}, fmt.Errorf("verdict %s was asked for by the agent %s, which is revoked, so %w", j.Settles.VerdictID, j.Agent, ErrNotOpen)
+		return Scope{}, fmt.Errorf("verdict %s was asked for by the agent %s, which is revoked, so %w",
+			j.Settles.VerdictID, j.Agent, ErrNotOpen)
 	}
 	return scope, nil
 }
@@ -55,7 +56,7 @@ func (g *Service) refuseWallet(j *job.Job, scope Scope, wallet common.Address) e
 		message := fmt.Sprintf("The agent %s asked for %s, which is not one of its wallets, and was refused. "+
 			"Further refusals raise no alert until 00:00 UTC.", scope.Agent, name)
 		alert := verdict.NewAlert(event, verdict.AlertWalletRefused, verdict.Warning, j.Subject.ChainID, message)
-		alert.Remedy = fmt.Sprintf("Stop it with clearwatch agents revoke %s. If it should have that wallet, then add it again.", scope.Agent)
+		alert.Remedy = fmt.Sprintf("Stop it with clearwatch agents revoke %s. If it should have that wallet, add it again.", scope.Agent)
 		alert.Agent = scope.Agent
 		g.raiseOnce(scope.Agent, alert)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -41,7 +42,8 @@ func BenchmarkAnswers(b *testing.B) {
 		b.ReportMetric(float64(len(budgets.Items)), "rows")
 	})
 	for _, query := range []string{
-		"since=168h&by=wallet,agent", "by=day", "since=8760h&by=wallet,agent,day", "since=168h", "by=counterparty", "since=8760h&by=counterparty",
+		"since=168h&by=wallet,agent", "by=day", "since=8760h&by=wallet,agent,day",
+		"since=168h", "by=counterparty", "since=8760h&by=counterparty",
 	} {
 		b.Run("spending/"+query, func(b *testing.B) {
 			fields, _ := request.FromQuery(query)
@@ -92,7 +94,7 @@ func serviceWithHistory(b *testing.B) *Service {
 	}
 	var current policy.Current
 	current.Store(limits)
-	return New(Options{Chains: chain.Networks{network}, Policy: &current, Store: db, Clock: new(clock.Clock)})
+	return New(Options{Chains: chain.Networks{network}, Policy: &current, Store: db, Clock: new(clock.Clock), Budgets: sign.Budgets{}})
 }
 
 func addPayment(tx store.Tx, chainID uint64, token verdict.Asset, block uint64, at time.Time, random *rand.Rand) error {
@@ -115,11 +117,12 @@ func addPayment(tx store.Tx, chainID uint64, token verdict.Asset, block uint64, 
 		return err
 	}
 	budget := ledger.Budget{Account: wallet, ChainID: chainID, Asset: token}
+	fees := ledger.Budget{Account: wallet, ChainID: chainID, Fees: true}
 	book := tx.Ledger(at)
 	book.Describe(ledger.Description{Budget: budget, Price: verdict.Price{Asset: token, Decimals: 6, USD: "1"}})
 	book.Mine(ledger.Outcome{
 		ChainID: chainID, Name: "payment", MinedTx: ledger.MinedTx{Block: verdict.BlockRef{Number: block}},
-		Spent: []ledger.Hold{{Budget: budget, Amount: amount}, {Budget: ledger.Budget{Account: wallet, ChainID: chainID, Fees: true}, Amount: fee.Amount}},
+		Spent: []ledger.Hold{{Budget: budget, Amount: amount}, {Budget: fees, Amount: fee.Amount}},
 	})
 	return book.Apply()
 }

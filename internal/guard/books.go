@@ -95,7 +95,8 @@ func (s Sightings) storeMovements(
 		}
 		tokens = append(tokens, token)
 	}
-	block := store.MovedBlock{ChainID: state.Network.ID, Number: uint64(state.Head.Number), Time: uint64(state.Head.Time), Movements: movements}
+	head := state.Head
+	block := store.MovedBlock{ChainID: state.Network.ID, Number: uint64(head.Number), Time: uint64(head.Time), Movements: movements}
 	return s.Service.store.Update(func(tx store.Tx) error { return tx.AddMovements(block, tokens) })
 }
 
@@ -181,7 +182,8 @@ func capped(movements []store.Movement) []store.Movement {
 	slices.SortStableFunc(movements, func(a, b store.Movement) int { return b.Amount.Cmp(a.Amount) })
 	rest := map[store.Direction]store.Movement{}
 	for _, m := range movements[maxMovements:] {
-		rest[m.Direction] = store.Movement{Wallet: m.Wallet, Asset: m.Asset, Direction: m.Direction, Amount: rest[m.Direction].Amount.Plus(m.Amount)}
+		sum := rest[m.Direction].Amount.Plus(m.Amount)
+		rest[m.Direction] = store.Movement{Wallet: m.Wallet, Asset: m.Asset, Direction: m.Direction, Amount: sum}
 	}
 	return slices.AppendSeq(movements[:maxMovements], maps.Values(rest))
 }
@@ -239,7 +241,8 @@ func (s statements) unlistedCoin(held holding, change verdict.Amount) store.Move
 	}
 	subject := acts[0].subject
 	movement.TxHash = acts[0].tx.Transaction.Hash
-	switch op := subject.UserOperation; {
+	op := subject.UserOperation
+	switch {
 	case op != nil:
 		// An operation leaves what it has paid ahead and not used as a deposit, from which later ones pay.
 		mostAhead := userop.Op{UserOperation: op, Version: userop.V06}.MaxGas().Times(op.MaxFeePerGas)

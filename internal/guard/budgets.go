@@ -13,11 +13,17 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
-	"github.com/clearwatch/clearwatch/pipeline/sign"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// Budgets counts a wallet's budgets as the sign stage would for its next request.
+type Budgets interface {
+	OnChain(view store.View, facts job.Facts, now time.Time, wallet common.Address, held []cost.Held) ([]verdict.Budget, error)
+	InDollars(view store.View, current *policy.Policy, now time.Time, wallet common.Address) ([]verdict.Budget, error)
+}
 
 // NodeWait is how long a question about budgets usually waits for balances.
 const NodeWait = 3 * time.Second
@@ -46,7 +52,7 @@ func (g *Service) BudgetRows(ctx context.Context, wallet *common.Address, nodeWa
 	answer := verdict.Budgets{Items: []verdict.Budget{}}
 	err = g.store.View(func(view store.View) error {
 		for _, party := range wallets {
-			budgets, err := budgetsOf(view, current, g.clock.Now(), party.Address, surveys)
+			budgets, err := g.budgetsOf(view, current, party.Address, surveys)
 			if err != nil {
 				return err
 			}
@@ -60,8 +66,9 @@ func (g *Service) BudgetRows(ctx context.Context, wallet *common.Address, nodeWa
 	return answer, err
 }
 
-func budgetsOf(view store.View, current *policy.Policy, now time.Time, wallet common.Address, surveys []*survey) ([]verdict.Budget, error) {
-	budgets, err := sign.DollarBudgets(view, current, now, wallet)
+func (g *Service) budgetsOf(view store.View, current *policy.Policy, wallet common.Address, surveys []*survey) ([]verdict.Budget, error) {
+	now := g.clock.Now()
+	budgets, err := g.budgets.InDollars(view, current, now, wallet)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +76,7 @@ func budgetsOf(view store.View, current *policy.Policy, now time.Time, wallet co
 		if s.assets[wallet] == nil {
 			continue
 		}
-		onChain, err := sign.ChainBudgets(view, s.Facts, now, wallet, s.holdingsOf(wallet))
+		onChain, err := g.budgets.OnChain(view, s.Facts, now, wallet, s.holdingsOf(wallet))
 		if err != nil {
 			return nil, err
 		}
@@ -174,9 +181,9 @@ func (s *survey) read(ctx context.Context, client *chain.Client) {
 }
 
 // holdingsOf returns one holding for each budget, with the coin first. The wrapped coin is a part of that one, unless it has a limit.
-func (s *survey) holdingsOf(wallet common.Address) []sign.Holding {
+func (s *survey) holdingsOf(wallet common.Address) []cost.Held {
 	assets := slices.SortedFunc(slices.Values(s.assets[wallet]), func(a, b verdict.Asset) int { return a.Address().Cmp(b.Address()) })
-	var holdings []sign.Holding
+	var holdings []cost.Held
 	for _, asset := range assets {
 		balance, isKnown := s.balances[holding{account: wallet, asset: asset}]
 		if s.Policy.BudgetFor(s.Network, wallet, asset) != asset {
@@ -185,7 +192,7 @@ func (s *survey) holdingsOf(wallet common.Address) []sign.Holding {
 			}
 			continue
 		}
-		held := sign.Holding{Token: s.tokens[asset]}
+		held := cost.Held{Token: s.tokens[asset]}
 		if isKnown {
 			held.Balance = &balance
 		}

@@ -30,6 +30,7 @@ type Options struct {
 	Clock    *clock.Clock
 	Storage  Storage
 	Agents   Agents
+	Budgets  Budgets
 	// Closing ends all waiting for the operator when it is closed.
 	Closing <-chan struct{}
 }
@@ -44,6 +45,7 @@ type Service struct {
 	clock    *clock.Clock
 	storage  Storage
 	agents   Agents
+	budgets  Budgets
 	closing  <-chan struct{}
 
 	// chunks has the *request.Chunks of each agent, by its name.
@@ -64,6 +66,7 @@ func New(options Options) *Service {
 		clock:    options.Clock,
 		storage:  options.Storage,
 		agents:   options.Agents,
+		budgets:  options.Budgets,
 		closing:  options.Closing,
 	}
 }
@@ -108,5 +111,6 @@ func (g *Service) Preview(ctx context.Context, input []byte) (json.RawMessage, e
 
 // Context returns what the caller's input may leave unsaid.
 func (g *Service) Context(ctx context.Context) request.Context {
-	return request.Context{Chains: g.chains, Policy: g.policyWithin(ScopeOf(ctx)), Chunks: g.chunksOf(ctx), Defaults: callerOf(ctx).Defaults}
+	within := g.policyWithin(ScopeOf(ctx))
+	return request.Context{Chains: g.chains, Policy: within, Chunks: g.chunksOf(ctx), Defaults: callerOf(ctx).Defaults}
 }

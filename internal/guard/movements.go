@@ -151,7 +151,8 @@ func (s statements) coinInVerdicts(txHash common.Hash) []verdict.Transfer {
 			continue
 		}
 		effects := seen.verdict.Effects
-		for _, account := range append(slices.Clone(effects.Others), verdict.AccountChanges{Account: seen.wallet(), Changes: effects.Changes}) {
+		own := verdict.AccountChanges{Account: seen.wallet(), Changes: effects.Changes}
+		for _, account := range append(slices.Clone(effects.Others), own) {
 			if slices.Contains(seen.apart, account.Account) {
 				continue
 			}

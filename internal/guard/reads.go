@@ -37,12 +37,14 @@ func (g *Service) list(ctx context.Context, filter verdict.Filter, read listRead
 	}
 	for i, sealed := range list.Items {
 		var about struct {
-			Wallet common.Address `json:"wallet"`
+			Wallet *common.Address `json:"wallet"`
 		}
 		if err := json.Unmarshal(sealed, &about); err != nil {
 			return store.List{}, err
 		}
-		list.States[i].WalletName = g.Policy().Followed().NameOf(about.Wallet)
+		if about.Wallet != nil {
+			list.States[i].WalletName = g.Policy().Followed().NameOf(*about.Wallet)
+		}
 	}
 	return list, nil
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	json "github.com/go-json-experiment/json/v1"
@@ -28,7 +29,7 @@ func (g *Service) Settle(ctx context.Context, id string, approve bool) (json.Raw
 		cause := fmt.Errorf("verdict %s names no sender, so there is nothing that an approval could cover; ask again with from", id)
 		return nil, &request.Error{Cause: cause}
 	}
-	sealed, err = g.judge(ctx, &job.Job{
+	sealed, err := g.judge(ctx, &job.Job{
 		ID:      jobID(ctx, fmt.Appendf(nil, "settle %s %t", id, approve)),
 		Source:  verdict.ByOperator,
 		Request: v.Request,

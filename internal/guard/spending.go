@@ -49,7 +49,9 @@ func (g *Service) Spending(ctx context.Context, filter verdict.SpendingFilter) (
 }
 
 // spendingRows puts the newest day first, and then what cost most.
-func (g *Service) spendingRows(view store.View, filter verdict.SpendingFilter, sums map[store.Line]store.Sums) ([]verdict.SpendingRow, error) {
+func (g *Service) spendingRows(
+	view store.View, filter verdict.SpendingFilter, sums map[store.Line]store.Sums,
+) ([]verdict.SpendingRow, error) {
 	type entry struct {
 		store.Line
 		store.Sums
@@ -89,7 +91,8 @@ func (g *Service) spendingRow(
 ) verdict.SpendingRow {
 	row := verdict.SpendingRow{
 		Agent: line.Agent, ChainID: line.ChainID, Chain: strconv.FormatUint(line.ChainID, 10), Asset: line.Asset, Unit: token.Unit(),
-		In: token.Whole(sums.In), Out: token.Whole(sums.Out), Fees: token.Whole(sums.Fees), Movements: sums.Movements, Unpriced: sums.Unpriced,
+		In: token.Whole(sums.In), Out: token.Whole(sums.Out), Fees: token.Whole(sums.Fees),
+		Movements: sums.Movements, Unpriced: sums.Unpriced,
 	}
 	if sums.Unpriced < sums.Movements {
 		row.InUSD = verdict.Dollar.Whole(sums.InDollars)

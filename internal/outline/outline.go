@@ -8,6 +8,7 @@ package outline
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -121,16 +122,16 @@ func (t Terms) IsAlike(earlier Terms) bool {
 
 // Essence is the same for all askings of one request: it leaves out the figures that follow a quote or the clock.
 func (t Terms) Essence() string {
-	essence := t.Shape.Hex()
+	essence := []string{t.Shape.Hex()}
 	if t.IsReplacement {
-		essence += " in place of " + t.Nonce.Hex()
+		essence = append(essence, "in place of", t.Nonce.Hex())
 	}
 	for _, figure := range t.Figures {
 		if figure.Kind == Payment || figure.Kind == Proceeds {
-			essence += " " + figure.Value.String()
+			essence = append(essence, figure.Value.String())
 		}
 	}
-	return essence
+	return strings.Join(essence, " ")
 }
 
 func (t Terms) isComparable(earlier Terms) bool {

@@ -26,9 +26,9 @@ func AddressOrName(text string, parties policy.Parties) (common.Address, error) 
 	case common.IsHexAddress(text) || looksLikeAddress && len(named) == 0:
 		return Address(text)
 	case len(named) == 0:
-		return common.Address{}, fmt.Errorf("%s is no address, and no name that the config has for one", verdict.Quote(text))
+		return common.Address{}, fmt.Errorf("%s is neither an address nor a known name", verdict.Quote(text))
 	case len(named) > 1:
-		return common.Address{}, fmt.Errorf("the config has several addresses named %s; give the address", verdict.Quote(text))
+		return common.Address{}, fmt.Errorf("several addresses are named %s; give the address", verdict.Quote(text))
 	default:
 		return named[0], nil
 	}

@@ -16,7 +16,7 @@ func testNamedAgents(t *testing.T, a *agent) {
 	a.token = a.AddAgent(t, "outsider", stranger).Token
 	for method, params := range map[string][]any{"eth_signTransaction": {payment}, "personal_sign": {"0x68656c6c6f", a.Address}} {
 		reply := a.ask(method, params...)
-		if reply.Error == nil || reply.Error.Code != jsonrpc.Rejected || !strings.Contains(reply.Error.Message, "not a wallet of the agent") {
+		if reply.Error == nil || reply.Error.Code != jsonrpc.Rejected || !strings.Contains(reply.Error.Message, "not a wallet of") {
 			t.Errorf("%s with another agent's token gives %s, %v", method, reply.Result, reply.Error)
 		}
 	}

@@ -135,7 +135,7 @@ func testPaused(t *testing.T, a *agent) {
 }
 
 func (a *agent) revokeNewest() {
-	path := "/v1/verdicts/" + a.verdicts(verdict.Safe)[0].ID + "/revoke"
+	path := "/v1/verdicts/" + a.verdicts(verdict.Safe)[0].ID + "/revoke?unsigned=true"
 	if _, err := a.Client(a.t, home.Operator).Post(a.t.Context(), path, nil); err != nil {
 		a.t.Error(err)
 	}

@@ -14,15 +14,11 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Holding is an asset that has a budget of its own, and what a wallet holds of all that shares that budget.
-type Holding struct {
-	verdict.Token
-	// Balance is nil if the node has not said.
-	Balance *verdict.Amount
-}
+// Budgets reads the budgets by the same sums with which requests are held to them.
+type Budgets struct{}
 
-// ChainBudgets returns a wallet's budgets on one chain, counted as the next request would be. The facts need no more than prices.
-func ChainBudgets(view store.View, facts job.Facts, now time.Time, wallet common.Address, held []Holding) ([]verdict.Budget, error) {
+// OnChain returns a wallet's budgets on one chain, counted as the next request would be. The facts need no more than prices.
+func (Budgets) OnChain(view store.View, facts job.Facts, now time.Time, wallet common.Address, held []cost.Held) ([]verdict.Budget, error) {
 	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now)}
 	for _, holding := range held {
 		usage := j.book.Usage(j.budgetOf(wallet, holding.Asset))
@@ -52,8 +48,8 @@ func ChainBudgets(view store.View, facts job.Facts, now time.Time, wallet common
 	return append(budgets, rules.FeeBudgets(j.in, wallet, taken)...), j.book.Err()
 }
 
-// DollarBudgets returns a wallet's budgets in dollars, which cover all chains.
-func DollarBudgets(view store.View, current *policy.Policy, now time.Time, wallet common.Address) ([]verdict.Budget, error) {
+// InDollars returns a wallet's budgets in dollars, which cover all chains.
+func (Budgets) InDollars(view store.View, current *policy.Policy, now time.Time, wallet common.Address) ([]verdict.Budget, error) {
 	in := rules.Input{Facts: job.Facts{Policy: current}, Now: now}
 	in.Dollars = map[common.Address]rules.DollarCount{}
 	j := &judgement{view: view, in: in, book: view.Ledger(now)}

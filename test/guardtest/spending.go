@@ -37,7 +37,8 @@ func ReadBalances(t testing.TB, node *ethclient.Client, wallets []common.Address
 		balances[Holding{Wallet: wallet}] = new(big.Rat).SetFrac(coin, math.BigPow(10, 18))
 		for _, token := range tokens {
 			unit := math.BigPow(10, ask(token, "decimals()").Int64())
-			balances[Holding{Wallet: wallet, Asset: verdict.Asset(token)}] = new(big.Rat).SetFrac(ask(token, "balanceOf(address)", wallet), unit)
+			held := ask(token, "balanceOf(address)", wallet)
+			balances[Holding{Wallet: wallet, Asset: verdict.Asset(token)}] = new(big.Rat).SetFrac(held, unit)
 		}
 	}
 	return balances

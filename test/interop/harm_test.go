@@ -166,8 +166,8 @@ func TestHarm(t *testing.T) {
 
 func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 	testedElsewhere := []string{
-		// These take an operator, and are tested with the commands that settle a review.
-		"operator-approved", "operator-denied", "verdict-stale",
+		// These take an operator, and are tested with the commands that settle a review or pause.
+		"operator-approved", "operator-denied", "verdict-stale", "paused",
 		// Only watchers give these, and they are tested with them.
 		"unchecked-transaction", "rejected-transaction-sent", "outcome-mismatch", "unexpected-outflow", "safe-nonce-conflict",
 		// These take a registry or an upgrade, and are tested with attestations.

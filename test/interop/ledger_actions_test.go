@@ -160,7 +160,7 @@ func (s *machine) revoke(t *rapid.T) {
 		})
 	})
 	// Of two verdicts on one request, the guard may take the other to be the unused one.
-	if _, err := s.watch.client.Post(s.t.Context(), "/v1/verdicts/"+target.verdictID+"/revoke", nil); err == nil {
+	if _, err := s.watch.client.Post(s.t.Context(), "/v1/verdicts/"+target.verdictID+"/revoke?unsigned=true", nil); err == nil {
 		s.seen["revoked"]++
 		s.permissions = slices.DeleteFunc(s.permissions, func(p *permission) bool { return p.verdictID == target.verdictID })
 	}

@@ -38,7 +38,8 @@ func TestSpendingEqualsTheChangeInBalances(t *testing.T) {
 
 			spending := fetch[verdict.Spending](d.watch, "/v1/spending", nil)
 			for _, row := range spending.Items {
-				m.t.Logf("%s %s %s: %s out, %s fees, %s in %s", row.Day, row.WalletName, m.nameOrAddress(row.Counterparty), row.Out, row.Fees, row.In, row.Unit)
+				m.t.Logf("%s %s %s: %s out, %s fees, %s in %s",
+					row.Day, row.WalletName, m.nameOrAddress(row.Counterparty), row.Out, row.Fees, row.In, row.Unit)
 			}
 			gt.ExpectSpendingToEqual(m.t, spending, before, d.balancesOf(wallets))
 			d.expectParts(failedFee)
@@ -80,10 +81,10 @@ func (d spendingDay) work() (failedFee *big.Int) {
 	d.carryOut(d.key.propose(call(weth, "deposit()").Paying(ether(2))))
 	d.carryOut(d.key.propose(call(weth, "withdraw(uint256)", ether(1))))
 
-	d.carryOut(d.treasury.propose(gt.Tx{To: friend, Value: ether(1)}))
+	d.carryOut(d.treasury.propose(gt.Tx{To: friend, Value: milliether(300)}))
 	d.carryOut(d.treasury.propose(transfer(dai, d.key.Address, ether(40)), gt.Tx{To: d.key.Address, Value: ether(3)}))
 	d.carryOut(d.account.propose(transfer(usdc, friend, dollars(30))))
-	d.carryOut(d.account.propose(gt.Tx{To: friend, Value: ether(2)}))
+	d.carryOut(d.account.propose(gt.Tx{To: friend, Value: milliether(200)}))
 
 	// Strangers pay directly, from inside a call, and several times in one block.
 	d.send(relayer, gt.Tx{To: d.key.Address, Value: ether(5)}, mintTo(usdc, relayer.Address, dollars(100)))
@@ -142,12 +143,12 @@ func (d spendingDay) expectParts(failedFee *big.Int) {
 		{d.key.Address, relayer.Address, "", "ETH"}:         {"0", "0", "5", "12850"},
 		{d.key.Address, relayer.Address, "", "USDC"}:        {"0", "0", "11", "11"},
 		{d.key.Address, weth, "agent", "WETH"}:              {"1", "2570", "2", "5140"},
-		{d.key.Address, d.treasury.address, "agent", "DAI"}: {"0", "0", "40", "40"},
-		{d.treasury.address, friend, "agent", "ETH"}:        {"1", "2570", "0", "0"},
+		{d.key.Address, d.treasury.address, "", "DAI"}:      {"0", "0", "40", "40"},
+		{d.treasury.address, friend, "agent", "ETH"}:        {"0.3", "771", "0", "0"},
 		{d.treasury.address, d.key.Address, "agent", "ETH"}: {"3", "7710", "0", "0"},
 		{d.treasury.address, relayer.Address, "", "ETH"}:    {"0", "0", "4", "10280"},
 		{d.account.address, friend, "agent", "USDC"}:        {"30", "30", "0", "0"},
-		{d.account.address, friend, "agent", "ETH"}:         {"2", "5140", "0", "0"},
+		{d.account.address, friend, "agent", "ETH"}:         {"0.2", "514", "0", "0"},
 	} {
 		row := got[key]
 		if sums := [4]verdict.DecimalAmount{row.Out, row.OutUSD, row.In, row.InUSD}; sums != want {

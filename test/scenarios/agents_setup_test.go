@@ -77,7 +77,8 @@ func postText(t *testing.T, agent *client.Conn, path, method string, params any)
 	t.Helper()
 	conn := *agent
 	conn.Header = http.Header{"A2a-Version": {"1.0"}}
-	answer, err := conn.Post(t.Context(), path, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, gt.JSON(t, params)))
+	body := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, gt.JSON(t, params))
+	answer, err := conn.Post(t.Context(), path, body)
 	gt.Must(t, err)
 	return string(answer)
 }

@@ -39,7 +39,7 @@ func (f firm) refusesOthersWallets(t *testing.T) {
 	theirs := payFriend(f.reserve.Address, 1)
 	_, err := f.trader.Check(t.Context(), gt.JSON(t, theirs))
 	expectStatus(t, "HTTP", err, http.StatusForbidden)
-	preview := map[string]any{"sender": f.reserve.Address, "recipient": friend, "amount": "1"}
+	preview := map[string]any{"chainId": 1337, "sender": f.reserve.Address, "recipient": friend, "amount": "1"}
 	for name, answer := range map[string]string{
 		"MCP":            toolText(t, f.trader, "clear_sign_payload", theirs),
 		"a dry run":      toolText(t, f.trader, "decode_transaction", theirs),
@@ -127,7 +127,7 @@ func (f firm) nameFollows(t *testing.T) {
 	agentByValue := map[string]string{}
 	gt.Eventually(agentPatience, func() bool {
 		var mined verdict.Page[verdict.Verdict]
-		answer, err := operator.Get(t.Context(), "/v1/verdicts", url.Values{"source": {"block"}})
+		answer, err := operator.Get(t.Context(), "/v1/verdicts", url.Values{"state": {"mined"}})
 		gt.Must(t, errors.Join(err, json.Unmarshal(answer, &mined)))
 		for _, v := range mined.Items {
 			agentByValue[v.Subject.Value.String()] = v.Agent
@@ -159,7 +159,7 @@ func (f firm) readsOnlyItsOwn(t *testing.T) {
 		"ListTasks":      func(c *client.Conn) string { return postText(t, c, "/a2a", "ListTasks", `{"includeArtifacts":true}`) },
 	}
 	// The trader's own verdicts may name the reserve as a payee, so the telltales are what only the treasurer's have.
-	telltales := regexp.MustCompile(`(?i)treasurer|` + outlaw.Hex() + `|"name":"(treasury|strongbox)"|Safe strongbox`)
+	telltales := regexp.MustCompile(`(?i)treasurer|` + outlaw.Hex() + `|"name":"(treasury|strongbox)"|"name":"[^"]*Safe strongbox`)
 	for name, read := range reads {
 		if !telltales.MatchString(read(f.treasurer)) {
 			t.Errorf("%s does not show the treasurer its own", name)
@@ -211,7 +211,9 @@ func (f firm) keepsStateApart(t *testing.T) {
 		conn.Header = http.Header{"Idempotency-Key": {"one key"}}
 		return f.ask(t, &conn, gt.Tx{To: friend, Value: common.Big32, DryRun: true})
 	}
-	first, again, twins := withKey(f.trader), withKey(f.trader), withKey(twin)
+	first := withKey(f.trader)
+	again := withKey(f.trader)
+	twins := withKey(twin)
 	if first.ID != again.ID || twins.ID == first.ID || twins.Agent != "twin" {
 		t.Errorf("one key gives the trader %s and %s, and its twin %s", first.ID, again.ID, twins.ID)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clearwatch/clearwatch/daemon/console"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -18,7 +19,9 @@ func (w *watched) answerTo(token, path string) string {
 	w.t.Helper()
 	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodGet, w.guard.URL+path, nil)
 	gt.Must(w.t, err)
+	// The API reads the first of these, and the console the second.
 	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set(console.SessionHeader, token)
 	response, err := http.DefaultClient.Do(request)
 	gt.Must(w.t, err)
 	defer response.Body.Close()

@@ -47,6 +47,7 @@ func TestFixture(t *testing.T) {
 	notify := fmt.Sprintf("notify: [{kind: webhook, url: %q, secret: %s}]", hook.URL, strings.Repeat("a", 32))
 	w := watch(t, node, fmt.Sprintf("limits: [{asset: %s, per_day: 100}]", usdc), notify)
 	w.spendAndSend()
+	w.leaveForTheOperator()
 	w.delegate()
 	w.previewOverA2A()
 	w.until("the first alert to be delivered", func() bool { return posts.Load() > 1 })
@@ -87,6 +88,16 @@ func (w *watched) spendAndSend() {
 	v := w.allowed(waiting)
 	w.post(waiting, 1)
 	w.awaitState(v, verdict.Pending)
+}
+
+// leaveForTheOperator leaves a review that was asked for twice, a paused wallet, an acknowledged alert and a search for allowances.
+func (w *watched) leaveForTheOperator() {
+	for range 2 {
+		w.guard.Check(w.t, fromWallet(gt.Call(usdc, transfer, friend, dollars(500))))
+	}
+	w.operate("/v1/pause", only(heartbeat.Address))
+	w.operate("/v1/alerts/ack", fmt.Sprintf(`{"ids": [%q]}`, w.alerts()[0].ID))
+	read[verdict.Allowances](w, "/v1/allowances", nil)
 }
 
 // delegate leaves a session, a grant of each kind, a revocation, a request and an added address.

@@ -418,7 +418,7 @@ func TestTheOperatorRevokes(t *testing.T) {
 	t.Parallel()
 	w := capped(t, funded(t), usdc, "")
 	revoke := func(role home.Role, v *verdict.Verdict) error {
-		_, err := w.guard.Client(t, role).Post(t.Context(), "/v1/verdicts/"+v.ID+"/revoke", nil)
+		_, err := w.guard.Client(t, role).Post(t.Context(), "/v1/verdicts/"+v.ID+"/revoke?unsigned=true", nil)
 		return err
 	}
 	large := w.allowed(w.withNonce(pay(90), 0))

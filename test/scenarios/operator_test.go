@@ -40,7 +40,7 @@ func TestApproveAndDeny(t *testing.T) {
 	t.Parallel()
 	guard := gt.Start(t, gt.LocalConfig(funded(t).URL, limitOn(usdc, "per_day: 100, hard_cap: 500")))
 	first := guard.Check(t, pay(300))
-	second := guard.Check(t, pay(300))
+	second := guard.Check(t, pay(290))
 	third := guard.Check(t, pay(150))
 	dry := pay(300)
 	dry.DryRun = true

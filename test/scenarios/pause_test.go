@@ -19,13 +19,6 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// operate posts to one of the operator's routes.
-func (w *watched) operate(path, body string) {
-	w.t.Helper()
-	_, err := w.guard.Client(w.t, home.Operator).Post(w.t.Context(), path, []byte(body))
-	gt.Must(w.t, err)
-}
-
 func only(wallet any) string { return fmt.Sprintf(`{"wallet": "%v"}`, wallet) }
 
 func (w *watched) expectPaused(want bool, account common.Address) {
@@ -80,7 +73,7 @@ func TestAPauseEndsAuthorisationsAndFreesNothing(t *testing.T) {
 
 	// This time the agent has been told.
 	w.node.Mined(t, pay(10))
-	w.expectAlerts("wallet-paused", "wallet-resumed", "rejected-transaction-sent")
+	w.expectAlerts("wallet-paused", "wallet-resumed", "unchecked-transaction")
 }
 
 func TestAPauseStopsApprovals(t *testing.T) {
@@ -178,7 +171,8 @@ func TestAPauseCoversEachWalletThatARequestSpendsFrom(t *testing.T) {
 		t.Error("another wallet's authorisation has ended")
 	}
 	w.allowed(gt.Call(usdc, transfer, treasury.Address, dollars(1)))
-	w.allowed(execution(treasury.Tx(1, usdc, nil, devnet.Calldata(approve, wallet, 0))))
+	// This Safe is no official one, so its execution could do more than it says.
+	w.expectStopped(execution(treasury.Tx(1, usdc, nil, devnet.Calldata(approve, wallet, 0))))
 
 	// Wallets can come back one by one.
 	w.operate(api.PausePath, "")
@@ -307,7 +301,8 @@ func TestOnlyAHarmfulRejectIsCriticalAndPauses(t *testing.T) {
 		t.Errorf("the alerts are %v, want %v", got, want)
 	}
 	w.operate(api.ResumePath, "")
-	if open := read[verdict.Page[verdict.Alert]](w, "/v1/alerts", url.Values{"open": {"true"}, "code": {"wallet-paused"}}); len(open.Items) > 0 {
+	open := read[verdict.Page[verdict.Alert]](w, "/v1/alerts", url.Values{"open": {"true"}, "code": {"wallet-paused"}})
+	if len(open.Items) > 0 {
 		t.Errorf("a pause that has ended is still open: %+v", open.Items)
 	}
 }

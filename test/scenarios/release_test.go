@@ -235,7 +235,7 @@ func TestAFillEndsNoOrderOnAGuess(t *testing.T) {
 	w.pass(11 * time.Minute)
 	w.catchUp()
 	w.awaitLeft(usdc, 20)
-	w.operate("/v1/verdicts/"+long.ID+"/revoke", "")
+	w.operate("/v1/verdicts/"+long.ID+"/revoke?unsigned=true", "")
 	w.expectLeft(usdc, 60)
 }
 

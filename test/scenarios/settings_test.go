@@ -83,7 +83,7 @@ func TestReloadAppliesWhatItCanAndNamesTheRest(t *testing.T) {
 
 	// The file no longer has the chain that the daemon still serves, which must not leave that chain with no limit.
 	after := strings.NewReplacer("id: 1337", "id: 1338", "per_day: 100", "per_day: 10").Replace(before) +
-		fmt.Sprintf("gate: {enabled: true}\nhosts: [guard.example]\nnotify: [{kind: webhook, url: %q}]\n", hook.URL)
+		fmt.Sprintf("gate: {enabled: true}\nhosts: [guard.example]\nnotify: [{kind: slack, url: %q}]\n", hook.URL)
 	gt.WriteConfig(t, w.guard.ConfigPath(), after)
 	reloadable := []string{"gate", "notify", "wallets"}
 	rest := []string{"chains", "hosts"}
@@ -186,7 +186,8 @@ func TestARememberedApprovalPassesOnlyItsOwnKind(t *testing.T) {
 		again := w.guard.Check(t, tc.asked)
 		unlike := w.guard.Check(t, tc.unlike)
 		if approved.Decision != safe || again.Decision != safe || unlike.Decision != review {
-			t.Errorf("%s: approved it is %s, again %s with %+v, and another %s", name, approved.Decision, again.Decision, again.Findings, unlike.Decision)
+			t.Errorf("%s: approved it is %s, again %s with %+v, and another %s",
+				name, approved.Decision, again.Decision, again.Findings, unlike.Decision)
 		}
 	}
 	if v := w.guard.Check(t, from(other, gt.Call(usdc, approve, gadget, 5))); !v.Has("approval-unknown-spender") {

@@ -101,7 +101,7 @@ func TestOnePurchaseIsPaidOnce(t *testing.T) {
 	gt.Expect(t, settle(t, w.guard, again, true), safe, "operator-approved", "payment-duplicate")
 
 	// A payment that can never be settled has paid for nothing.
-	w.operate("/v1/verdicts/"+revoked.ID+"/revoke", "")
+	w.operate("/v1/verdicts/"+revoked.ID+"/revoke?unsigned=true", "")
 	gt.Expect(t, w.buy(report("c", 24)), safe)
 	w.pass(2 * time.Minute)
 	gt.Expect(t, w.buy(report("b", 25)), safe)

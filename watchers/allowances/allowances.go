@@ -106,7 +106,7 @@ func (l *Lister) listOf(ctx context.Context, of holder) ([]verdict.LiveAllowance
 	head, err := client.Head(ctx)
 	if err != nil {
 		report.Problem = unread + err.Error()
-		return nil, report, nil
+		return nil, report, nil //nolint:nilerr // The report has it, and the other chains are still listed.
 	}
 	state := client.At(head)
 	history, err := l.search(ctx, state, of, &report)

@@ -97,7 +97,8 @@ func holdingQuery(of holder, right verdict.Approval) chain.Query {
 
 // permit2Query asks for Permit2's own allowance, which bounds every grant that is made there.
 func permit2Query(of holder, asset verdict.Asset) chain.Query {
-	return chain.RightQuery(of.address, verdict.Approval{Token: verdict.Token{Asset: asset}, Kind: verdict.Allowance, Spender: chain.Permit2})
+	right := verdict.Approval{Token: verdict.Token{Asset: asset}, Kind: verdict.Allowance, Spender: chain.Permit2}
+	return chain.RightQuery(of.address, right)
 }
 
 // facts is what the chain says of the assets that a holder's live rights are over.

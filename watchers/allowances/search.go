@@ -49,7 +49,9 @@ func keyOf(right verdict.Approval) rightKey {
 }
 
 // search takes a holder's history further, stores it, and says in the report how far it now reaches.
-func (l *Lister) search(ctx context.Context, state *chain.State, of holder, report *verdict.AllowanceSearch) (store.ApprovalHistory, error) {
+func (l *Lister) search(
+	ctx context.Context, state *chain.State, of holder, report *verdict.AllowanceSearch,
+) (store.ApprovalHistory, error) {
 	stored, _ := l.turns.LoadOrStore(of, make(chan struct{}, 1))
 	turn := stored.(chan struct{})
 	turn <- struct{}{}

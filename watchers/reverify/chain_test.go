@@ -19,6 +19,7 @@ import (
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
+	"github.com/clearwatch/clearwatch/watchers/allowances"
 )
 
 const (
@@ -52,7 +53,8 @@ func startVerifier(t *testing.T, path string) (*Verifier, *chain.Client) {
 		Name: "local", ID: localChain, Stack: chain.Ethereum, BlindAfter: time.Minute,
 		Endpoints: []chain.Endpoint{{Label: "rpc", URL: node.URL}},
 	}
-	return &Verifier{Policy: current, Store: records, Health: health}, chain.NewClient(network)
+	lister := &allowances.Lister{Policy: current, Store: records}
+	return &Verifier{Policy: current, Store: records, Health: health, Allowances: lister.ListOn}, chain.NewClient(network)
 }
 
 func TestAnUnreadableListOfContractsIsAFailure(t *testing.T) {

@@ -31,6 +31,7 @@ func TestAVerdictThatCannotBeJudgedAgainHoldsUpNoOther(t *testing.T) {
 				ID:        id,
 				Seq:       uint64(i + 1),
 				ChainID:   1,
+				Digest:    common.Hash{byte(i)},
 				CreatedAt: time.Now(),
 				Source:    verdict.Intent,
 				Decision:  verdict.Review,
@@ -39,7 +40,7 @@ func TestAVerdictThatCannotBeJudgedAgainHoldsUpNoOther(t *testing.T) {
 			_, v.Prev = tx.Head()
 			v.Evidence.Accounts = []verdict.Account{{Address: upgraded}}
 			sealed, marshalErr := json.Marshal(v)
-			err = errors.Join(err, marshalErr, tx.AddVerdict(v, sealed))
+			err = errors.Join(err, marshalErr, tx.AddVerdict(v, sealed), tx.UpdateQueue(v, v.CreatedAt))
 		}
 		return err
 	})
