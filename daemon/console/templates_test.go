@@ -1,0 +1,73 @@
+package console
+
+import (
+	"html/template"
+	"io/fs"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/jba/templatecheck"
+
+	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// typedPage is a page whose content has a type that can be checked.
+type typedPage[T any] struct {
+	page
+	Content T
+}
+
+// A template names its fields only in text, so a renamed one would fail only once a page that has it is shown.
+func TestEveryPageNamesOnlyFieldsThatExist(t *testing.T) {
+	contents := map[pageName]any{
+		agentsPage:      typedPage[agentsView]{},
+		alertsPage:      typedPage[list[verdict.Alert]]{},
+		allowancesPage:  typedPage[allowancesView]{},
+		consentPage:     typedPage[authority.Request]{},
+		delegationsPage: typedPage[authority.Book]{},
+		overviewPage:    typedPage[overview]{},
+		policyPage:      typedPage[policyView]{},
+		preflightPage:   typedPage[preflightForms]{},
+		problemPage:     typedPage[string]{},
+		reviewsPage:     typedPage[list[verdictRow]]{},
+		signInPage:      typedPage[string]{},
+		spendingPage:    typedPage[spendingContent]{},
+		verdictPage:     typedPage[verdictView]{},
+		verdictsPage:    typedPage[list[verdictRow]]{},
+	}
+	entries, err := fs.ReadDir(files, "pages")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if layout.Lookup(entry.Name()) != nil {
+			continue
+		}
+		name := pageName(strings.TrimSuffix(entry.Name(), ".html"))
+		if contents[name] == nil {
+			t.Fatalf("the page %s has no type here", name)
+		}
+		templates := checkable(t, "layout.html", "parts.html", "pause.html", entry.Name())
+		if err := templatecheck.CheckHTML(templates, contents[name]); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+var templateCall = regexp.MustCompile(`\{\{-? *template "[^"]+" (.+?) *-?\}\}`)
+
+// checkable repeats the argument of each call of a template, since the checker looks only at that of the first call.
+func checkable(t *testing.T, names ...string) *template.Template {
+	t.Helper()
+	templates := template.New("layout").Funcs(formatFuncs).Funcs(new(addressBook).templateFuncs())
+	for _, name := range names {
+		text, err := fs.ReadFile(files, "pages/"+name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		template.Must(templates.Parse(templateCall.ReplaceAllString(string(text), "{{$$argument := ${1}}}${0}")))
+	}
+	return templates
+}
