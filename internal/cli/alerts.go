@@ -84,6 +84,9 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		if !alert.ResolvedAt.IsZero() {
 			fmt.Fprintf(w, "  Resolved\t%s\n", alert.ResolvedAt.Format(time.RFC3339))
 		}
+		if alert.Agent != "" {
+			fmt.Fprintf(w, "  Agent\t%s\n", cleanLine(alert.Agent))
+		}
 		if alert.Wallet != nil {
 			fmt.Fprintf(w, "  Wallet\t%s\n", alert.Wallet)
 		}

@@ -3,10 +3,13 @@
 package interop
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
 	"math/big"
+	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"runtime"
@@ -20,8 +23,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 	json "github.com/go-json-experiment/json/v1"
-	"github.com/google/uuid"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/internal/policy"
@@ -117,6 +120,7 @@ func BenchmarkLargeStore(b *testing.B) {
 			b.ReportMetric(float64(percentile(times, 50).Microseconds()), fmt.Sprintf("%s-%dk-µs", name, size/1000))
 		}
 		gt.Must(b, records.Close())
+		timeLists(b, in, size)
 		var starts []time.Duration
 		for range 5 {
 			began := time.Now()
@@ -128,21 +132,52 @@ func BenchmarkLargeStore(b *testing.B) {
 	}
 }
 
+// timeLists asks a running daemon the operator's questions over HTTP.
+func timeLists(b *testing.B, in installation, size int) {
+	daemon, base, token := in.run(b)
+	conn := client.Conn{URL: base, Token: token, HTTP: http.DefaultClient}
+	for name, target := range map[string]string{
+		"list":         "/v1/verdicts?wallet=" + numbered(7).Hex(),
+		"counterparty": "/v1/verdicts?counterparty=" + numbered(1007).Hex(),
+		"agent-state":  "/v1/verdicts?agent=agent-7&state=lapsed",
+		"reviews":      "/v1/reviews?limit=20",
+		"short-id":     "/v1/verdicts/" + verdict.ShortID(idOfCopy(size/2)),
+	} {
+		address := must(url.Parse(target))
+		var times []time.Duration
+		for range 200 {
+			began := time.Now()
+			if answer := must(conn.Get(b.Context(), address.Path, address.Query())); !bytes.Contains(answer, []byte(`"decision"`)) {
+				b.Fatalf("%s finds nothing", name)
+			}
+			times = append(times, time.Since(began))
+		}
+		reportTime(b, percentile(times, 50), "%s-%dk-ms", name, size/1000)
+	}
+	gt.Must(b, cmp.Or(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()))
+}
+
+// idOfCopy is like an id that the guard makes from the time: it has an ordered start, and a random end.
+func idOfCopy(n int) string { return fmt.Sprintf("%08x-0000-7000-8000-%x", n, numbered(n).Bytes()[:6]) }
+
 var firstVerdict = time.Now().Add(time.Hour)
 
-// fill spreads verdicts over 50 wallets, a second apart. One in 21 is a reject.
+// fill spreads verdicts over 50 wallets and 1,000 payees, a second apart. One in 21 is a reject, and one in 101 a review.
 func fill(b *testing.B, records *store.Store, size int) {
 	sealed := must(records.After(store.Verdicts, 0))[0].JSON
 	var v verdict.Verdict
 	gt.Must(b, json.Unmarshal(sealed, &v))
+	original := []byte(v.ID)
 	for have := int(must(records.Len(store.Verdicts))); have < size; {
 		gt.Must(b, records.Update(func(tx store.Tx) (err error) {
 			for end := min(have+2000, size); have < end && err == nil; have++ {
 				v.Seq, v.Prev = tx.Head()
 				v.Seq++
-				v.ID = uuid.Must(uuid.NewV7()).String()
+				v.ID = idOfCopy(have)
 				v.CreatedAt = firstVerdict.Add(time.Duration(have) * time.Second)
 				v.Wallet = new(numbered(have % 50))
+				v.Agent = fmt.Sprint("agent-", have%50)
+				v.Calls[0].To = new(numbered(1000 + have%1000))
 				v.Digest = crypto.Keccak256Hash([]byte(v.ID))
 				v.Decision = verdict.Safe
 				v.Findings = nil
@@ -151,7 +186,15 @@ func fill(b *testing.B, records *store.Store, size int) {
 					v.Decision = verdict.Reject
 					v.Findings = []verdict.Finding{{Code: "address-poisoning"}}
 				}
-				err = tx.AddVerdict(&v, sealed)
+				if have%101 == 0 && v.Authorises {
+					v.Decision = verdict.Review
+					v.Authorises = false
+				}
+				err = tx.AddVerdict(&v, bytes.Replace(sealed, original, []byte(v.ID), 1))
+				// The newest few hundred reviews still wait.
+				if err == nil && v.AsksOperator() && size-have < 25_000 {
+					err = tx.UpdateQueue(&v, time.Now())
+				}
 			}
 			return err
 		}))
