@@ -30,11 +30,12 @@ func (g *Service) scopeOfJob(ctx context.Context, j *job.Job) (Scope, error) {
 	return scope, nil
 }
 
-// holdToScope refuses a job for another's wallet, and leaves it to the sign stage to refuse one that reaches such a wallet.
+// holdToScope refuses a job for another's wallet or key, and leaves it to the sign stage to refuse one that reaches such a wallet.
 func (g *Service) holdToScope(j *job.Job, scope Scope) error {
 	j.Agent = scope.Agent
 	j.Allowed = scope.Wallets
 	wallet := j.Wallet()
+	key := j.Subject.From
 	switch {
 	case !scope.IsLimited():
 		return nil
@@ -42,6 +43,9 @@ func (g *Service) holdToScope(j *job.Job, scope Scope) error {
 		return &request.Error{Field: "from", Cause: fmt.Errorf("it is missing; name one of the wallets of the agent %s", scope.Agent)}
 	case !scope.Allows(*wallet):
 		return g.refuseWallet(j, scope, *wallet)
+	case key != nil && !scope.Allows(*key):
+		// The owner of a Safe or a smart account need not be in the config, and a signer would still lend its key to this agent.
+		return g.refuseWallet(j, scope, *key)
 	default:
 		return nil
 	}

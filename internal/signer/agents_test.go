@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 )
 
@@ -28,4 +30,32 @@ func testNamedAgents(t *testing.T, a *agent) {
 	if reply := a.ask("personal_sign", "0x68656c6c6f", a.Address); reply.Error == nil || !strings.Contains(reply.Error.Message, "revoked") {
 		t.Errorf("a revoked token gives %s, %v", reply.Result, reply.Error)
 	}
+}
+
+// testUnlistedKey has two agents that share a Safe. Each has one of its two keys, and the config lists only one of those.
+func testUnlistedKey(t *testing.T, a *agent) {
+	original := a.token
+	defer func() { a.token = original }()
+	a.useKey(cosigner)
+	var members []object
+	for member := range strings.SplitSeq("address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,"+
+		"uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce", ",") {
+		kind, name, _ := strings.Cut(member, " ")
+		members = append(members, object{"name": name, "type": kind})
+	}
+	var nobody common.Address
+	payment := object{
+		"domain":      object{"chainId": 1337, "verifyingContract": a.safe},
+		"types":       object{"SafeTx": members},
+		"primaryType": "SafeTx",
+		"message": object{
+			"to": friend, "value": 1, "data": "0x", "operation": 0, "safeTxGas": 0, "baseGas": 0,
+			"gasPrice": 0, "gasToken": nobody, "refundReceiver": nobody, "nonce": 0,
+		},
+	}
+
+	a.token = a.AddAgent(t, "proposer", a.safe, proposer.Address).Token
+	expectError(t, a.ask("eth_signTypedData_v4", cosigner.Address, payment), jsonrpc.Rejected, "not a wallet of the agent proposer")
+	a.token = a.AddAgent(t, "cosigner", a.safe, cosigner.Address).Token
+	resultOf[string](t, a.ask("eth_signTypedData_v4", cosigner.Address, payment))
 }

@@ -39,6 +39,10 @@ var (
 	stranger = devnet.NewAccount("stranger").Address
 	wrapped  = devnet.At("Wrapped")
 
+	// These two own the world's Safe. The config lists only the first.
+	proposer = devnet.NewAccount("proposer")
+	cosigner = devnet.NewAccount("cosigner")
+
 	accessList = types.AccessList{{Address: wrapped, StorageKeys: []common.Hash{}}}
 )
 
@@ -51,13 +55,17 @@ type world struct {
 	toNode  *relay.Relay
 	token   string
 	wallets []devnet.Account
+	safe    common.Address
 }
 
 func startWorld(t testing.TB) *world {
 	t.Helper()
 	w := &world{node: gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{sweeper: sweeperCode}})}
 	w.toNode = relay.Start(t, w.node.URL)
-	var entries []string
+	safe, err := w.node.NewSafe(t.Context(), proposer, cosigner)
+	gt.Must(t, err)
+	w.safe = safe.Address
+	entries := []string{fmt.Sprintf("{name: proposer, address: %q}", proposer.Address)}
 	for i := range maxWallets {
 		account := devnet.NewAccount(fmt.Sprint("agent ", i))
 		w.wallets = append(w.wallets, account)
@@ -65,10 +73,12 @@ func startWorld(t testing.TB) *world {
 	}
 	const config = `chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: 24h, safe_api: "off"}}
 wallets: [%s]
+safes: [{name: vault, address: %q, limits: [{asset: native, per_day: "10"}]}]
+trusted: [{address: %[4]q}]
 trusted_messages: [{domain: ballot, type: Vote}, {domain: ballot, type: Vote, chain_id: 42161}]
 rate_limit: 100000
 gate: {enabled: true, hold: 10m}`
-	w.Guard = gt.Start(t, gt.Config(config, w.toNode.URL, wrapped, strings.Join(entries, ", ")))
+	w.Guard = gt.Start(t, gt.Config(config, w.toNode.URL, wrapped, strings.Join(entries, ", "), w.safe))
 	w.token = w.Token(t, home.Agent)
 	return w
 }
@@ -131,6 +141,14 @@ func (a *agent) restart() {
 	}))
 	a.t.Cleanup(server.Close)
 	a.url = server.URL
+}
+
+// useKey starts a new signer with another key.
+func (a *agent) useKey(account devnet.Account) {
+	a.t.Helper()
+	a.Account = account
+	a.options.Key = signer.LocalKey(account.Key)
+	a.restart()
 }
 
 // on tampers with the requests whose URL or body holds a text, and passes on the rest.

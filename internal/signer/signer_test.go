@@ -20,6 +20,7 @@ func TestSigner(t *testing.T) {
 		"it refuses all else":                       testRefusals,
 		"it keeps out strangers and browsers":       testStrangers,
 		"it signs only for the key's own agent":     testNamedAgents,
+		"a key that the config does not list":       testUnlistedKey,
 		"a batch of requests keeps its order":       testRequestBatch,
 		"a forged verdict signs nothing":            testForged,
 		"a foreign verdict signs nothing":           testForeign,

@@ -25,17 +25,14 @@ var receiverHooks = [][]byte{
 	chain.Selector("tokensReceived(address,address,address,uint256,bytes,bytes)"),
 }
 
-// ReachedWallets returns the operator's wallets that sign in a request, that it acts for, or that give something up in it.
-// A wallet that is only paid is not among them.
+// ReachedWallets returns the operator's wallets whose authorisations a request carries, that it acts for,
+// or that give something up in it. A wallet that is only paid is not among them.
 func (f Facts) ReachedWallets() []common.Address {
 	isHook := func(call Reading) bool {
 		return slices.ContainsFunc(receiverHooks, func(hook []byte) bool { return slices.Equal(hook, call.Selector) })
 	}
 	calls := slices.DeleteFunc(slices.Clone(f.Run().Seen.Readings), isHook)
 	accounts := slices.Concat(f.Meaning.Actors, f.givers(calls))
-	if f.Subject.From != nil {
-		accounts = append(accounts, *f.Subject.From)
-	}
 	for _, authorization := range request.Authorizations(f.Subject) {
 		if authorization.Signer != nil {
 			accounts = append(accounts, *authorization.Signer)
