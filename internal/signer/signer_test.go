@@ -28,6 +28,7 @@ func TestSigner(t *testing.T) {
 		"another's verdict signs nothing":           testAnothersVerdict,
 		"an expired verdict signs nothing":          testExpired,
 		"a verdict revoked meanwhile signs nothing": testRevoked,
+		"the hash of a revoked request":             testHashOfRevoked,
 		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,

@@ -75,6 +75,11 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 		MustBeSentByExpiry: in.Form().Expiry == request.WithVerdict,
 		Pausable:           ledger.Pausable{Accounts: rules.AccountsAtStake(in.Facts)},
 	}
+	// A bare hash passes only on the word of the verdict on its request. Filed under that
+	// hash too, it would outlive that verdict, stand in for it, and pass its own renewal.
+	if subject.Kind == verdict.RawHash {
+		a.Digests = nil
+	}
 	a.Repeatable = a.MustBeSentByExpiry && in.BindingNonce(in.Digest) == nil
 	if a.MustBeSentByExpiry && in.WalletIsKey() && in.Simulation != nil {
 		a.FirstNonce = &in.Simulation.Nonce

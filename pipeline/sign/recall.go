@@ -84,8 +84,9 @@ func (j *judgement) recallHashes() error {
 	return nil
 }
 
-// verdictOnHash returns the verdict that speaks for a hash, or nil. Someone who asks needs one
-// that may still be used. For a watcher, the newest word on it will do.
+// verdictOnHash returns the verdict that speaks for a hash, or nil. Someone who asks needs one that may still be used,
+// and whose own digest it is: a signature on a SafeOp's userOpHash, for one, would not end at the deadline that was judged.
+// For a watcher, the newest word on it will do.
 func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 	if !j.in.Source.CanAuthorise() {
 		v, err := reconcile.Decoded(j.view.Newest(hash))
@@ -95,7 +96,7 @@ func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 		return v, err
 	}
 	for authorisation := range j.book.ByDigest(hash) {
-		if authorisation.Usable(j.in.Now) {
+		if authorisation.Usable(j.in.Now) && authorisation.IsOwnDigest(hash) {
 			return reconcile.Decoded(j.view.Verdict(authorisation.ID))
 		}
 		// They come newest first, so the rest have expired too.

@@ -20,6 +20,7 @@ type Authorisation struct {
 	ExpiresAt time.Time      `json:"expiresAt"`
 
 	// Digests name the whole request: the verdict's digest, and any other hash under which the chain knows it.
+	// A bare hash has none.
 	Digests []common.Hash `json:"digests"`
 	// Parts are the digests of a batch's calls, which may be sent one by one in place of the whole.
 	Parts []common.Hash `json:"parts,omitempty"`
@@ -98,6 +99,11 @@ type Stake struct {
 // A nil Authorisation is never usable.
 func (a *Authorisation) Usable(now time.Time) bool {
 	return a != nil && a.State == Authorised && !a.MayBeUsed && !a.EndedByPause && now.Before(a.ExpiresAt)
+}
+
+// IsOwnDigest reports whether a hash is the verdict's own digest, and not only another name of its request or of a part.
+func (a *Authorisation) IsOwnDigest(hash common.Hash) bool {
+	return len(a.Digests) > 0 && a.Digests[0] == hash
 }
 
 // IsWhole reports whether a digest names all of the request, and not only one of its Parts or Delegations.

@@ -1,0 +1,34 @@
+package signer_test
+
+import (
+	"testing"
+
+	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/jsonrpc"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// testHashOfRevoked has the agent ask the daemon about a bare hash, so that a verdict on it outlives that on the request behind it.
+func testHashOfRevoked(t *testing.T, a *agent) {
+	a.useKey(proposer)
+	payment := object{"from": a.Address, "safe": a.safe, "safeTx": object{"to": friend, "value": "2", "nonce": "0"}}
+	behind := a.authorised(payment)
+	hash := behind.Digest
+	a.expectSigned(a.ask("personal_sign", hash, a.Address), messageHash(string(hash[:])))
+	a.authorised(object{"method": "eth_sign", "params": []any{a.Address, hash}})
+
+	_, err := a.Client(t, home.Operator).Post(t.Context(), "/v1/verdicts/"+behind.ID+"/revoke", nil)
+	gt.Must(t, err)
+	expectError(t, a.ask("personal_sign", hash, a.Address), jsonrpc.Rejected, "blind-hash")
+}
+
+// authorised asks the daemon directly, and wants a verdict that authorises.
+func (a *agent) authorised(request object) *verdict.Verdict {
+	a.t.Helper()
+	v := a.Check(a.t, request)
+	if !v.Authorises {
+		a.t.Fatalf("%s is %s: %+v", v.Summary, v.Decision, v.Findings)
+	}
+	return v
+}
