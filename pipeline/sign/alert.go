@@ -12,6 +12,14 @@ import (
 
 // raiseAlert tells the operator what is news in a verdict.
 func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
+	isNewInQueue, err := opensQueueEntry(tx, v)
+	if err != nil {
+		return err
+	}
+	if isNewInQueue {
+		// The operator has no message to act on, since an earlier verdict with the same findings has lapsed or was stopped by a pause.
+		in.Previous = nil
+	}
 	news, isNews := rules.News(in, v.Findings)
 	// The operator knows of a denial, and whoever starts a recheck raises the alert about its cause.
 	isKnown := in.Settles != nil && !in.Settles.Approve || v.Source == verdict.Recheck
@@ -33,16 +41,30 @@ func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
 		severity = verdict.Critical
 	}
 
-	alert := verdict.NewAlert(event, verdict.AlertCode(news.Code), severity, v.ChainID, alertMessage(in, v, news))
-	alert.Remedy = news.Remedy.Words()
-	alert.CreatedAt = v.CreatedAt
-	alert.Wallet = v.Wallet
-	alert.VerdictID = v.ID
-	alert.Agent = v.Agent
+	alert := alertOn(event, severity, in, v, news)
 	if isRepeatable {
 		return tx.CountAlert(alert, uint64(in.Mined().Block.Number), 1)
 	}
 	return tx.AddAlert(alert)
+}
+
+// opensQueueEntry reports whether a new verdict is a review of a request that was not waiting until now.
+func opensQueueEntry(tx store.Tx, v *verdict.Verdict) (bool, error) {
+	if !v.AsksOperator() {
+		return false, nil
+	}
+	status, err := tx.Status(v.ID, v.CreatedAt)
+	return status.Queue != nil && status.Queue.FirstAt.Equal(v.CreatedAt), err
+}
+
+func alertOn(event string, severity verdict.AlertSeverity, in rules.Input, v *verdict.Verdict, news verdict.Finding) verdict.Alert {
+	alert := verdict.NewAlert(event, verdict.AlertCode(news.Code), severity, v.ChainID, alertMessage(in, v, news))
+	alert.Remedy = news.Remedy.Words()
+	alert.CreatedAt = in.Now
+	alert.Wallet = v.Wallet
+	alert.VerdictID = v.ID
+	alert.Agent = v.Agent
+	return alert
 }
 
 // alertMessage adds the worst other finding if the request has been sent, since the news may only say that it was.

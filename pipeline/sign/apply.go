@@ -28,7 +28,7 @@ func (s *Signer) apply(tx store.Tx, j *judgement) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.updateQueue(tx, stored); err != nil {
+	if err := j.requeue(tx, stored); err != nil {
 		return nil, err
 	}
 	switch {

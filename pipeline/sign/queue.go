@@ -54,6 +54,27 @@ func (s *Signer) refuseRepeats(tx store.Tx, j *judgement) error {
 	return j.book.Apply()
 }
 
+// requeue is updateQueue for a job that gets an earlier verdict, or none. If that is a review which had
+// left the queue and now waits again, it tells the operator, whose last message said that it had lapsed.
+func (j *judgement) requeue(tx store.Tx, stored *verdict.Verdict) error {
+	if stored == nil || !stored.AsksOperator() {
+		return j.updateQueue(tx, stored)
+	}
+	before, err := tx.Status(stored.ID, j.in.Now)
+	if err != nil {
+		return err
+	}
+	if err := j.updateQueue(tx, stored); err != nil || before.Queue != nil {
+		return err
+	}
+	after, err := tx.Status(stored.ID, j.in.Now)
+	if err != nil || after.Queue == nil {
+		return err
+	}
+	event := fmt.Sprint("waits again ", stored.ID, " ", j.in.Now.UnixMilli())
+	return tx.AddAlert(alertOn(event, verdict.Warning, j.in, stored, stored.Objections()[0]))
+}
+
 // updateQueue tells the queue of reviews about the answer to a job. The answer may be nil, or an earlier verdict.
 func (j *judgement) updateQueue(tx store.Tx, v *verdict.Verdict) (err error) {
 	for _, nonce := range j.usedNonces {

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/guard"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -150,4 +152,47 @@ func TestAPaymentIsFound(t *testing.T) {
 	}
 	w.guard.Clock.Advance(expired)
 	w.expectListed("/v1/verdicts", "state=authorised")
+}
+
+// expectAlertsOn wants so many alerts to name a review that waits.
+func (w *watched) expectAlertsOn(waiting *verdict.Verdict, want int) {
+	w.t.Helper()
+	w.expectPresent(waiting, verdict.IsWaiting)
+	got := 0
+	for _, alert := range w.alerts() {
+		if alert.VerdictID == waiting.ID {
+			got++
+		}
+	}
+	if got != want {
+		w.t.Errorf("%d alerts name the review, want %d: %+v", got, want, w.alerts())
+	}
+}
+
+func TestTheOperatorIsToldWheneverARequestStartsToWait(t *testing.T) {
+	t.Parallel()
+	r := newRetrier(t)
+	overLimit := r.withNonce(payUSDC(friend, 150), 0)
+	r.operate(api.PausePath, "")
+	r.throughGate(overLimit)
+	r.operate(api.ResumePath, "")
+	r.throughGate(overLimit)
+	r.throughGate(overLimit)
+	r.expectAlertsOn(r.newestReview(), 1)
+
+	keyed := r.guard.Client(t, home.Agent)
+	keyed.Header = http.Header{guard.KeyHeader: {"once"}}
+	askKeyed := func() *verdict.Verdict {
+		sealed, err := keyed.Check(t.Context(), gt.JSON(t, fromWallet(payUSDC(friend, 200))))
+		return opened(t, r.guard, sealed, err)
+	}
+	askKeyed()
+	r.expectAlertsOn(askKeyed(), 1)
+
+	// Both reviews lapse, and a chat takes the buttons from their messages.
+	r.pass(25 * time.Hour)
+	r.throughGate(overLimit)
+	r.expectAlertsOn(r.newestReview(), 1)
+	askKeyed()
+	r.expectAlertsOn(askKeyed(), 2)
 }
