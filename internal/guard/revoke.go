@@ -22,7 +22,9 @@ func (g *Service) Revoke(id string, isKnownUnsigned bool) (verdict.Status, error
 		if err := book.Withdraw(v.ID); err != nil && !isKnownUnsigned {
 			return err
 		}
-		if isKnownUnsigned || isVouchedFor && authorisation != nil && book.NeedsOnlyItsTransaction(authorisation) {
+		// The gate's word is only as good as the store's record, which lacks what was sent after a backup.
+		isUnsent := isVouchedFor && authorisation != nil && !authorisation.MayBeUsed
+		if isKnownUnsigned || isUnsent && book.NeedsOnlyItsTransaction(authorisation) {
 			return book.Revoke(v.ID)
 		}
 		return nil

@@ -12,6 +12,8 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/guard"
+	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -195,4 +197,21 @@ func TestTheOperatorIsToldWheneverARequestStartsToWait(t *testing.T) {
 	r.expectAlertsOn(r.newestReview(), 1)
 	askKeyed()
 	r.expectAlertsOn(askKeyed(), 2)
+}
+
+func TestNobodyVouchesForWhatMayHaveBeenSentAfterABackup(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	keys := fmt.Sprintf("limits: [%s], bound_by: gate", limitOn(usdc, "per_day: 100"))
+	b := books{config: watchingConfig(node, keys, "gate: {enabled: true}")}
+	b.watched = watchWith(t, node, b.config)
+	v := b.allowed(b.withNonce(pay(90), 0))
+	b.whileStopped(b.config, func(db *store.Store) {
+		gt.Must(t, db.UpdateLedger(time.Now(), func(book *ledger.Ledger) error {
+			book.MakeAllUnusable()
+			return nil
+		}))
+	})
+	gt.Must(t, b.revoke(v))
+	b.expectLeft(usdc, 10)
 }
