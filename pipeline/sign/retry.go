@@ -152,6 +152,9 @@ func (r *retry) tryApproval(approval *ledger.Review) (why string, err error) {
 	if err != nil {
 		return "", err
 	}
+	if r.isAnotherAgents(shown) {
+		return "it was given to another agent", nil
+	}
 	if r.in.Block == nil {
 		return "the chain could not be read", nil
 	}
@@ -176,6 +179,12 @@ func (r *retry) tryApproval(approval *ledger.Review) (why string, err error) {
 	trial.verdict.Supersedes = approval.ID
 	*r.judgement = trial
 	return "", nil
+}
+
+// isAnotherAgents reports whether a review was asked for by another agent that shares the wallet. The operator
+// decides on the word of the agent that a review names. One that names none is the operator's own, or of an earlier release.
+func (r *retry) isAnotherAgents(shown *verdict.Verdict) bool {
+	return shown.Agent != "" && shown.Agent != r.in.Agent
 }
 
 // mayHaveBeenSent reports whether a review's transaction was signed, and its nonce has gone to one that nobody saw.
@@ -220,6 +229,9 @@ func (r *retry) repeatReview() error {
 		shown, err := reconcile.Decoded(sealed)
 		if err != nil {
 			return err
+		}
+		if r.isAnotherAgents(shown) {
+			continue
 		}
 		if rules.WorseRetry(r.in, r.Attempt, shown, open.Terms) == "" && !r.mayHaveBeenSent(shown) {
 			r.stored = sealed

@@ -340,3 +340,20 @@ func TestARetryTakesOverTheReservationOfItsFirstVerdict(t *testing.T) {
 	gt.Expect(t, r.ask(payUSDC(friend, 400), "dryRun", true), review, "spend-limit")
 	gt.Expect(t, r.ask(payUSDC(friend, 401), "dryRun", true), reject, "spend-limit")
 }
+
+func TestAgentsThatShareAWalletShareNoReview(t *testing.T) {
+	t.Parallel()
+	f := startFirm(t)
+	operator := &watched{t, f.node, f.Guard}
+	other := f.AddAgent(t, "other", wallet)
+	request := map[string]any{"from": wallet, "to": friend, "value": ether(2).String(), "willRetry": true}
+	first := f.ask(t, f.trader, request)
+	if second := f.ask(t, other, request); second.Agent != "other" {
+		t.Errorf("the other agent gets a review of %s", second.Agent)
+	}
+	approval := operator.decide(first, true)
+	if taken := f.ask(t, other, request); taken.Decision != review {
+		t.Errorf("the other agent gets %s %+v", taken.Decision, taken.Findings)
+	}
+	operator.expectUsedBy(approval, f.ask(t, f.trader, request))
+}
