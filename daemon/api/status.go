@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	jsonv2 "github.com/go-json-experiment/json"
 	json "github.com/go-json-experiment/json/v1"
 
@@ -76,8 +77,22 @@ func (s Status) Within(scope guard.Scope) Status {
 		PolicyHash: s.PolicyHash,
 		Verdicts:   s.Verdicts,
 		Alerts:     s.Alerts,
+		Paused:     pausesWithin(s.Paused, scope),
 		Restored:   s.Restored,
 	}
+}
+
+// pausesWithin keeps the pause of all and those of the caller's own wallets, and names no other wallet.
+func pausesWithin(pauses verdict.Pauses, scope guard.Scope) (within verdict.Pauses) {
+	isOthers := func(wallet common.Address) bool { return !scope.Allows(wallet) }
+	for _, pause := range pauses {
+		if pause.Wallet != nil && isOthers(*pause.Wallet) {
+			continue
+		}
+		pause.Except = slices.DeleteFunc(slices.Clone(pause.Except), isOthers)
+		within = append(within, pause)
+	}
+	return within
 }
 
 // ChainStatus is how the latest use of a chain went.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -305,4 +306,29 @@ func TestOnlyAHarmfulRejectIsCriticalAndPauses(t *testing.T) {
 	if len(open.Items) > 0 {
 		t.Errorf("a pause that has ended is still open: %+v", open.Items)
 	}
+}
+
+func TestAnAgentSeesThePausesOfItsOwnWallets(t *testing.T) {
+	t.Parallel()
+	f := startFirm(t)
+	operator := &watched{t, f.node, f.Guard}
+	expectPaused := func(want int) {
+		t.Helper()
+		text := getText(t, f.trader, "/v1/status")
+		var status api.Status
+		gt.Must(t, json.Unmarshal([]byte(text), &status))
+		if status.Paused.Covers(wallet) != (want == 1) || strings.Contains(strings.ToLower(text), fmt.Sprintf("%x", f.reserve.Address)) {
+			t.Errorf("the trader is shown %+v", status.Paused)
+		}
+		expectIn(t, "the metrics", getText(t, f.trader, "/metrics"), fmt.Sprintf(`clearwatch_paused{wallet="%s"} %d`, wallet, want))
+	}
+	operator.operate(api.PausePath, only("treasury"))
+	expectPaused(0)
+	operator.operate(api.PausePath, "")
+	operator.operate(api.ResumePath, only("treasury"))
+	expectPaused(1)
+	operator.operate(api.ResumePath, only("hot"))
+	expectPaused(0)
+	operator.operate(api.PausePath, only("hot"))
+	expectPaused(1)
 }
