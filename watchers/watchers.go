@@ -55,6 +55,8 @@ type Block struct {
 	Traced []chain.CoinPayment
 	// Arrivals may repeat what the receipts of Txs show.
 	Arrivals []Arrival
+	// IsOld is set if it is further behind the head than a node can lag, so one that lacks its state will never have it.
+	IsOld bool
 }
 
 // MaxAddedInBlock is how many of a block's transactions are judged for an address that an agent added.

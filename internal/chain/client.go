@@ -91,7 +91,8 @@ func NewClient(network *Network) *Client {
 // unanswered go to the next, and are tried again while waiting may help.
 func (c *Client) Batch(ctx context.Context, calls ...*Call) error {
 	unanswered := calls
-	err := retry(ctx, isPermanent, func() (err error) {
+	isFinal := func(err error) bool { return isPermanent(err) || expectsPruning(ctx) && IsMissingState(err) }
+	err := retry(ctx, isFinal, func() (err error) {
 		unanswered, err = c.tryEndpoints(ctx, unanswered)
 		return err
 	})

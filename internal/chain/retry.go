@@ -39,6 +39,19 @@ func isPermanent(err error) bool {
 	return errors.Is(err, ErrUnsupported) || errors.Is(err, ErrWrongChain)
 }
 
+type pruningKey struct{}
+
+// ExpectPruning says whether a context's reads are of a block so old that a node which lacks its state has pruned it.
+// They are then not tried again, as they are for a node that may only lag.
+func ExpectPruning(ctx context.Context, isExpected bool) context.Context {
+	return context.WithValue(ctx, pruningKey{}, isExpected)
+}
+
+func expectsPruning(ctx context.Context) bool {
+	isExpected, _ := ctx.Value(pruningKey{}).(bool)
+	return isExpected
+}
+
 // preferTemporary picks an error that may pass over one that will not. Otherwise the retries would end too soon.
 func preferTemporary(first, second error) error {
 	if first == nil || isPermanent(first) {

@@ -44,6 +44,8 @@ func (b *minedBlock) bookMovements(ctx context.Context) error {
 	if err != nil || last.Number >= uint64(b.Number) {
 		return err
 	}
+	// To wait for pruned state would take longer than a chain takes to make a block, and the watcher would never catch up.
+	ctx = chain.ExpectPruning(ctx, b.IsOld)
 	movements := slices.Concat(said.settleCoin(ctx), said.settleTokens(ctx, isKnown))
 	collections := map[verdict.Asset]bool{}
 	for held, statement := range said.byHolding {
@@ -77,7 +79,7 @@ func (s Sightings) storeMovements(
 	described, err := describeAssets(ctx, state, assets)
 	if err != nil {
 		// A node that has pruned the block's prices can still say what the tokens are.
-		described.tokens = describeAtHead(ctx, state.Client, assets)
+		described.tokens = describeAtHead(chain.ExpectPruning(ctx, false), state.Client, assets)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -2,9 +2,11 @@ package scenarios
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/store"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -185,4 +188,48 @@ func TestSpendingNamesWhatWasNotWatched(t *testing.T) {
 	if slices.ContainsFunc(spending.Items, func(row verdict.SpendingRow) bool { return row.Unit == "ETH" && row.Out != "0" }) {
 		t.Errorf("what left in the gap was booked after it: %+v", spending.Items)
 	}
+}
+
+func TestTheBooksDoNotWaitForStateThatIsPruned(t *testing.T) {
+	t.Parallel()
+	direct := funded(t)
+	direct.Do(t, usdc, mint, devnet.Faucet.Address, dollars(100))
+	node, endpoint := behindRelay(t, direct)
+	b := books{config: watchingConfig(node, fmt.Sprintf("limits: [%s]", ample(usdc)), "")}
+	b.watched = watchWith(t, node, b.config)
+	b.node = direct
+	b.catchUp()
+	var refused atomic.Int32
+	b.whileStopped(b.config, func(*store.Store) {
+		arrival := b.byOther(gt.Call(usdc, transfer, wallet, dollars(7)))
+		for range 40 {
+			b.node.Mine()
+		}
+		endpoint.OnRequest(func(_ http.ResponseWriter, _ *http.Request, calls []relay.Call) bool {
+			if readsStateOf(calls[0], arrival.BlockHash.Hex()) {
+				refused.Add(1)
+			}
+			return false
+		})
+		endpoint.OnCall(func(call *relay.Call) string {
+			if readsStateOf(*call, arrival.BlockHash.Hex()) {
+				return relay.Error(-32000, "missing trie node")
+			}
+			return ""
+		})
+	})
+	b.catchUp()
+
+	// One read is for the wallet's balance of the token, and one is for its price.
+	if got := refused.Load(); got == 0 || got > 2 {
+		t.Errorf("the pruned state was asked for %d times", got)
+	}
+	rows := read[verdict.Spending](b.watched, "/v1/spending", url.Values{"wallet": {wallet.Hex()}}).Items
+	if len(rows) != 1 || rows[0].In != "7" {
+		t.Errorf("the rows are %+v", rows)
+	}
+}
+
+func readsStateOf(call relay.Call, blockHash string) bool {
+	return call.Method == "eth_call" && strings.Contains(string(call.Params[1]), blockHash)
 }

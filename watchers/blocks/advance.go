@@ -59,6 +59,7 @@ func (w *watcher) scanLogsAndTraces(ctx context.Context, head *chain.Header, lat
 		return nil, err
 	}
 	s.arrivals = arrivals
+	s.headNumber = uint64(head.Number)
 	seesAllCoin, err := s.findCoin(ctx, head, latest)
 	if err != nil {
 		return nil, err

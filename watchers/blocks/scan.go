@@ -23,6 +23,8 @@ type scan struct {
 	found  map[uint64]*candidate
 	// arrivals are the logs of transfers to the operator's wallets.
 	arrivals []chain.MinedLog
+	// headNumber is that of the chain's head, which the range may not reach.
+	headNumber uint64
 }
 
 // candidate is a block that may matter.
@@ -158,6 +160,7 @@ func (s *scan) reportBlock(ctx context.Context, found *candidate, txs []chain.Mi
 		return err
 	}
 	block := watchers.Block{Header: found.block.Header, Txs: txs, Traced: found.traced, Arrivals: arrivals}
+	block.IsOld = uint64(block.Number)+lagDepth < s.headNumber
 	switch {
 	case found.fell || len(txs)+len(found.traced) > 0:
 		return s.offer(ctx, block, s.Sink.Mined)
