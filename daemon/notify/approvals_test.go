@@ -23,6 +23,7 @@ func TestButtons(t *testing.T) {
 	inBothChats(t, node, "deciding", func(r *rig) {
 		approveOnce(r)
 		approveRetry(r)
+		approveOneOfTwo(r)
 		stoppedApproval(r)
 		lapse(r)
 	})
@@ -92,6 +93,15 @@ func approveRetry(r *rig) {
 	if retry := r.guard.Check(r.t, retried(12)); !retry.Authorises {
 		r.t.Errorf("the retry got %+v", retry.Findings)
 	}
+}
+
+// approveOneOfTwo has a request asked about twice. Its other message must not say that the approval has failed.
+func approveOneOfTwo(r *rig) {
+	first, _ := r.ask(payment(payee, 3), verdict.Review)
+	second, message := r.ask(payment(payee, 3), verdict.Review)
+	r.press(message, "Approve")
+	r.await(second.ID, "APPROVED")
+	r.expect(r.await(first.ID, "CLOSED"), "", "asked about more than once")
 }
 
 // stoppedApproval has two requests that each fit the hard cap, but not together.

@@ -6,6 +6,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -58,6 +59,8 @@ func (s reviewState) outcome(decidedBy string) string {
 	switch {
 	case next.Has("operator-denied"):
 		return fmt.Sprintf("DENIED %s.", by)
+	case rules.IsDecidedRepeat(next):
+		return "CLOSED: this request was asked about more than once, and was decided on another of its reviews."
 	case next.ApprovesRetry():
 		return fmt.Sprintf("APPROVED %s, for one retry that is no worse, until %s. The verdict is %s.", by, until, next.ID)
 	case next.Decision == verdict.Safe:

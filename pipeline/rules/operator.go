@@ -39,6 +39,12 @@ func DecidedRepeat(decidedID string, isApproved bool) verdict.Finding {
 		"do not sign this one, and ask again only if it is meant as a further request.", decidedID)
 }
 
+// IsDecidedRepeat reports whether a verdict refuses a review because the operator has approved another of the same request.
+// An approval that is stopped as stale is a review, and not a reject.
+func IsDecidedRepeat(v *verdict.Verdict) bool {
+	return v.Source == verdict.ByOperator && v.Decision == verdict.Reject && len(v.Findings) == 1 && verdictStale.isIn(v)
+}
+
 // changeSince says how a request has changed for the worse since the operator was shown it, and gives "" if it has not.
 func changeSince(in Input, shown *verdict.Verdict, found findings) string {
 	return cmp.Or(newFinding(shown, found), codeChange(in, shown), worseEffects(in, shown))
