@@ -1,6 +1,11 @@
 package store_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -44,4 +49,28 @@ func TestFixtureOfFormat2(t *testing.T) {
 		usage = book.Usage(usdc)
 		f.same("with every block undone", list(usage.Spent, usage.Reserved, book.Authorisation(paid).State), list(0, 42_000_000, "sent"))
 	})
+}
+
+func TestADamagedVerdictDoesNotStopAMigration(t *testing.T) {
+	const (
+		signer = "did:key:z6MkujU4yduUZZ3rsfQGKa1wW5hxzVYuDTMAqhoTtVqbXG9Q"
+		paid   = "070661e3-85ae-88de-bca7-1083572a54f1"
+	)
+	backup := ok(os.Open("testdata/format2.db.gz"))
+	defer backup.Close()
+	file := ok(io.ReadAll(ok(gzip.NewReader(backup))))
+	// The verdict that is damaged is the last one, a pending payment.
+	damaged := bytes.ReplaceAll(file, []byte(`"seq":7,`), []byte(`"seq";7,`))
+	if bytes.Equal(damaged, file) {
+		t.Fatal("the fixture has no seventh verdict")
+	}
+	path := filepath.Join(t.TempDir(), "db")
+	if err := os.WriteFile(path, damaged, 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	f := fixture{ok(store.Open(path, signer)), t}
+	defer f.Close()
+	f.same("an undamaged verdict", ok(f.Status(paid, written)).State, "mined")
+	f.same("the audit", ok(f.Audit(t.Context(), signer)).Valid, false)
 }

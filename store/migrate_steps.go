@@ -29,7 +29,7 @@ type migrationPlace struct {
 type migrationStep struct {
 	name string
 	// runPart does the next part of the work. It returns how many records are done by then, and how many there are.
-	runPart func(tx Tx, alreadyDone uint64) (done, total uint64, err error)
+	runPart func(tx Tx, alreadyDone uint64, log *slog.Logger) (done, total uint64, err error)
 }
 
 // backfill writes what the present format would have written along with a record.
@@ -37,7 +37,7 @@ type backfill[T any] func(tx Tx, seq uint64, record *T) error
 
 // overLog makes a step that gives each record of a log to some backfills.
 func overLog[T any](l Log, backfills []backfill[T]) migrationStep {
-	runPart := func(tx Tx, seq uint64) (done, total uint64, _ error) {
+	runPart := func(tx Tx, seq uint64, log *slog.Logger) (done, total uint64, _ error) {
 		records := l.records(tx.bolt)
 		total = records.Sequence()
 		last := min(seq+recordsPerPart, total)
@@ -45,7 +45,13 @@ func overLog[T any](l Log, backfills []backfill[T]) migrationStep {
 			seq++
 			stored := records.Get(numberKey(seq))
 			size += len(stored)
-			if err := backfillRecord(tx, seq, stored, backfills); err != nil {
+			record := new(T)
+			if err := json.Unmarshal(stored, record); err != nil {
+				// The older release no longer opens the store, so one damaged record must not keep this one from starting.
+				log.Warn("a damaged record is kept as it is, and is left out of the new indexes", "log", string(l), "seq", seq, "err", err)
+				continue
+			}
+			if err := backfillRecord(tx, seq, record, backfills); err != nil {
 				return 0, 0, fmt.Errorf("record %d: %w", seq, err)
 			}
 		}
@@ -54,11 +60,7 @@ func overLog[T any](l Log, backfills []backfill[T]) migrationStep {
 	return migrationStep{name: string(l), runPart: runPart}
 }
 
-func backfillRecord[T any](tx Tx, seq uint64, stored []byte, backfills []backfill[T]) error {
-	record := new(T)
-	if err := json.Unmarshal(stored, record); err != nil {
-		return err
-	}
+func backfillRecord[T any](tx Tx, seq uint64, record *T, backfills []backfill[T]) error {
 	for _, fill := range backfills {
 		if err := fill(tx, seq, record); err != nil {
 			return err
@@ -82,7 +84,7 @@ func (s *Store) runMigrationSteps(log *slog.Logger) error {
 		step := format3Steps[place.Step]
 		var done, total uint64
 		err = s.Update(func(tx Tx) (err error) {
-			done, total, err = step.runPart(tx, place.Done)
+			done, total, err = step.runPart(tx, place.Done, log)
 			if err != nil {
 				return err
 			}
