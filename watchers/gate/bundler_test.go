@@ -200,6 +200,9 @@ func testBundlerRefusals(r bundlerRig) {
 		"an unreadable authoriser":  {call("eth_call", `{"authorizationList":[{"signature":"0x01"}]}`), -32602, "authorizationList[0]"},
 		"an unreadable simulation":  {call("eth_simulateV1", `{"blockStateCalls":[{"calls":7}]}`), -32602, "calls"},
 		"an unreadable transaction": {call("eth_estimateGas", "7"), -32602, "object"},
+		"a list in another case":    {call("eth_call", `{"AuthorizationList":[]}`), -32602, "this case"},
+		"calls in another case":     {call("eth_simulateV1", `{"blockStateCalls":[{"callſ":[]}]}`), -32602, "this case"},
+		"blocks in two cases":       {call("eth_simulateV1", `{"blockStateCalls":[],"BLOCKSTATECALLS":[]}`), -32602, "this case"},
 	} {
 		if got := r.ask(tc.body)[0].Error; got.Code != tc.code || !strings.Contains(got.Message, tc.words) {
 			r.t.Errorf("%s: got %d %s, want %d with %q", name, got.Code, got.Message, tc.code, tc.words)

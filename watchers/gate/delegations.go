@@ -2,6 +2,8 @@ package gate
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -15,6 +17,16 @@ import (
 
 // object is a JSON object whose members are kept as they were written.
 type object map[string]json.RawMessage
+
+// member returns the member with that name, or nil. It refuses the name in another case, since nodes would read that too.
+func (o object) member(name string) (json.RawMessage, error) {
+	for written := range o {
+		if written != name && strings.EqualFold(written, name) {
+			return nil, fmt.Errorf("%s must be written in exactly this case", name)
+		}
+	}
+	return o[name], nil
+}
 
 // delegatedCode has the code that EIP-7702 authorisations give the accounts that signed them.
 type delegatedCode map[common.Address]hexutil.Bytes
@@ -66,11 +78,16 @@ func hideInCall(call *jsonrpc.Call) error {
 }
 
 func hideInSimulation(call *jsonrpc.Call) error {
-	var (
-		options object
-		blocks  []object
-	)
-	if json.Unmarshal(call.Params[0], &options) != nil || json.Unmarshal(options["blockStateCalls"], &blocks) != nil {
+	var options object
+	if json.Unmarshal(call.Params[0], &options) != nil {
+		return errors.New("the options must be an object, with blockStateCalls")
+	}
+	written, err := options.member("blockStateCalls")
+	if err != nil {
+		return err
+	}
+	var blocks []object
+	if json.Unmarshal(written, &blocks) != nil {
 		return errors.New("blockStateCalls must be a list of objects")
 	}
 	for _, block := range blocks {
@@ -83,9 +100,13 @@ func hideInSimulation(call *jsonrpc.Call) error {
 	return nil
 }
 
-func hideInBlock(block object) (err error) {
+func hideInBlock(block object) error {
+	written, err := block.member("calls")
+	if err != nil {
+		return err
+	}
 	var txs []object
-	if block["calls"] != nil && json.Unmarshal(block["calls"], &txs) != nil {
+	if written != nil && json.Unmarshal(written, &txs) != nil {
 		return errors.New("calls must be a list of objects")
 	}
 	code := delegatedCode{}
@@ -104,10 +125,11 @@ func hideInBlock(block object) (err error) {
 
 // takeFrom notes what a transaction's signed authorisations do, and puts placeholders in their place.
 func (code delegatedCode) takeFrom(tx object) error {
-	if tx["authorizationList"] == nil {
-		return nil
+	written, err := tx.member("authorizationList")
+	if err != nil || written == nil {
+		return err
 	}
-	authorizations, err := request.ParseAuthorizationList(tx["authorizationList"])
+	authorizations, err := request.ParseAuthorizationList(written)
 	if err != nil || len(authorizations) == 0 {
 		return err
 	}
