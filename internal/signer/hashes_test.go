@@ -3,6 +3,8 @@ package signer_test
 import (
 	"testing"
 
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -21,6 +23,16 @@ func testHashOfRevoked(t *testing.T, a *agent) {
 	_, err := a.Client(t, home.Operator).Post(t.Context(), "/v1/verdicts/"+behind.ID+"/revoke", nil)
 	gt.Must(t, err)
 	expectError(t, a.ask("personal_sign", hash, a.Address), jsonrpc.Rejected, "blind-hash")
+}
+
+// testHashOfMessage asks for the hash of an authorised message with EIP-191's prefix, which only some other account would take.
+func testHashOfMessage(t *testing.T, a *agent) {
+	for _, request := range []object{{"from": a.Address, "typedData": vote(1337)}, {"from": a.Address, "message": "Hello"}} {
+		hash := a.authorised(request).Digest
+		asText := hexutil.Bytes(hash.Hex())
+		expectError(t, a.ask("personal_sign", hash, a.Address), jsonrpc.Rejected, "blind-hash")
+		expectError(t, a.ask("personal_sign", asText, a.Address), jsonrpc.Rejected, "blind-hash")
+	}
 }
 
 // authorised asks the daemon directly, and wants a verdict that authorises.

@@ -31,7 +31,7 @@ import (
 
 const (
 	patience   = time.Minute
-	maxWallets = 40
+	maxWallets = 50
 )
 
 var (

@@ -29,6 +29,7 @@ func TestSigner(t *testing.T) {
 		"an expired verdict signs nothing":          testExpired,
 		"a verdict revoked meanwhile signs nothing": testRevoked,
 		"the hash of a revoked request":             testHashOfRevoked,
+		"the hash of an authorised message":         testHashOfMessage,
 		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,

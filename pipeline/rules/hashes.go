@@ -3,9 +3,11 @@ package rules
 import (
 	"cmp"
 
+	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 const (
@@ -32,8 +34,21 @@ func speaksFor(in Input, v *verdict.Verdict, signed job.SignedHash) bool {
 	if v.ChainID != in.Network.ID {
 		return false
 	}
+	if request.FormOf(v.Subject).IsCheckedByContract {
+		return true
+	}
+	// With EIP-191's prefix it is not the signature that was judged. A Safe takes it for that all the same. But so may
+	// any smart account of the key's, which a permit or an order that names no owner would then bind with no verdict.
+	if in.Subject.Kind == verdict.Message && !isSafeMessage(v.Subject) {
+		return false
+	}
 	signer := cmp.Or(signed.Safe, signed.Maker, in.Wallet())
-	return request.FormOf(v.Subject).IsCheckedByContract || signer != nil && *signer == *v.Wallet
+	return signer != nil && *signer == *v.Wallet
+}
+
+func isSafeMessage(subject verdict.Subject) bool {
+	data, err := abi.ParseTypedData(subject.TypedData)
+	return err == nil && data.EncodedType == digest.SafeMessageType
 }
 
 func uncheckedHash(in Input, signed job.SignedHash) verdict.Finding {
@@ -48,6 +63,10 @@ func uncheckedHash(in Input, signed job.SignedHash) verdict.Finding {
 	case signed.Readable:
 		return blindHash.review(
 			"The text is exactly 32 bytes, which a Safe would take as an owner's approval of a hash; ask for a text of another length.")
+	case in.Checked[signed.Hash] != nil:
+		return blindHash.reject(
+			"The verdict %s is on the hash %s, but not on this signature of it; sign that request as it was asked about.",
+			in.Checked[signed.Hash].ID, signed.Hash)
 	default:
 		return blindHash.reject(
 			"A signature on the bare hash %s could authorise anything; ask about the request behind it first.", signed.Hash)

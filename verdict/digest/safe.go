@@ -11,6 +11,9 @@ import (
 const SafeTxType = "SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas," +
 	"uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce)"
 
+// SafeMessageType is the EIP-712 type of a message that a Safe signs.
+const SafeMessageType = "SafeMessage(bytes message)"
+
 // SafeVersion is a release of the Safe contracts, such as 1.4.1.
 type SafeVersion string
 
@@ -40,7 +43,7 @@ func SafeTx(chainID uint64, version SafeVersion, tx *verdict.SafeTx) Parts {
 
 // SafeMessage returns what owners sign to have a Safe sign an EIP-191 or EIP-712 hash.
 func SafeMessage(chainID uint64, version SafeVersion, safe common.Address, hash common.Hash) common.Hash {
-	message := HashWords(hashText("SafeMessage(bytes message)"), HashWords(hash))
+	message := HashWords(hashText(SafeMessageType), HashWords(hash))
 	return Typed(safeDomain(chainID, version, safe), message).Signed
 }
 

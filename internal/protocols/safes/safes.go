@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/verdict/digest"
 )
 
 //go:embed *.json
@@ -22,7 +23,7 @@ var Interface = protocol.Interface{Descriptor: protocol.MustLoad(files, "safe"),
 // Protocol has what changes a Safe's set-up as hints, so that it is also found where a Safe is made to call itself unseen.
 var Protocol = protocol.Protocol{
 	Messages: []protocol.Message{
-		{Fits: protocol.HasShape("SafeMessage"), IsKnown: protocol.HasType("SafeMessage(bytes message)"), Read: readMessage},
+		{Fits: protocol.HasShape("SafeMessage"), IsKnown: protocol.HasType(digest.SafeMessageType), Read: readMessage},
 	},
 	Hints: []protocol.Hint{
 		setUp(verdict.SafeOwner,
