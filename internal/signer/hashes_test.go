@@ -3,6 +3,7 @@ package signer_test
 import (
 	"testing"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -33,6 +34,29 @@ func testHashOfMessage(t *testing.T, a *agent) {
 		expectError(t, a.ask("personal_sign", hash, a.Address), jsonrpc.Rejected, "blind-hash")
 		expectError(t, a.ask("personal_sign", asText, a.Address), jsonrpc.Rejected, "blind-hash")
 	}
+}
+
+// safeMessage is what an owner signs to have the world's Safe sign a hash.
+func (a *agent) safeMessage(hash common.Hash) object {
+	return object{
+		"domain":      object{"chainId": 1337, "verifyingContract": a.safe},
+		"types":       object{"SafeMessage": []object{{"name": "message", "type": "bytes"}}},
+		"primaryType": "SafeMessage",
+		"message":     object{"message": hash},
+	}
+}
+
+// testWrapperOfRevoked has the agent ask about a Safe's message, so that a verdict on it outlives that on the request inside it.
+func testWrapperOfRevoked(t *testing.T, a *agent) {
+	a.useKey(proposer)
+	inside := a.authorised(object{"from": a.safe, "typedData": vote(1337)})
+	hash := a.authorised(object{"from": a.Address, "typedData": a.safeMessage(inside.Digest)}).Digest
+	a.expectSigned(a.ask("personal_sign", hash, a.Address), messageHash(string(hash[:])))
+
+	_, err := a.Client(t, home.Operator).Post(t.Context(), "/v1/verdicts/"+inside.ID+"/revoke", nil)
+	gt.Must(t, err)
+	expectError(t, a.ask("eth_signTypedData_v4", a.Address, a.safeMessage(inside.Digest)), jsonrpc.Rejected, "safe-opaque-approval")
+	expectError(t, a.ask("personal_sign", hash, a.Address), jsonrpc.Rejected, "blind-hash")
 }
 
 // authorised asks the daemon directly, and wants a verdict that authorises.

@@ -30,6 +30,7 @@ func TestSigner(t *testing.T) {
 		"a verdict revoked meanwhile signs nothing": testRevoked,
 		"the hash of a revoked request":             testHashOfRevoked,
 		"the hash of an authorised message":         testHashOfMessage,
+		"a Safe's message on a revoked request":     testWrapperOfRevoked,
 		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,

@@ -80,6 +80,11 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 	if subject.Kind == verdict.RawHash {
 		a.Digests = nil
 	}
+	for _, signed := range in.SignedHashes() {
+		if v := in.Checked[signed.Hash]; v != nil {
+			a.RestsOn = append(a.RestsOn, v.ID)
+		}
+	}
 	a.Repeatable = a.MustBeSentByExpiry && in.BindingNonce(in.Digest) == nil
 	if a.MustBeSentByExpiry && in.WalletIsKey() && in.Simulation != nil {
 		a.FirstNonce = &in.Simulation.Nonce

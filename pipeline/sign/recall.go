@@ -96,7 +96,7 @@ func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 		return v, err
 	}
 	for authorisation := range j.book.ByDigest(hash) {
-		if authorisation.Usable(j.in.Now) && authorisation.IsOwnDigest(hash) {
+		if authorisation.IsOwnDigest(hash) && j.canRelyOn(authorisation.ID) {
 			return reconcile.Decoded(j.view.Verdict(authorisation.ID))
 		}
 		// They come newest first, so the rest have expired too.
@@ -105,6 +105,27 @@ func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 		}
 	}
 	return nil, nil
+}
+
+// canRelyOn reports whether a verdict may still be used, and so may all that it rests on.
+// Otherwise one on a Safe's message would go on passing its hash after the request inside it was revoked.
+func (j *judgement) canRelyOn(verdictID string) bool {
+	pending := []string{verdictID}
+	seen := map[string]bool{}
+	for len(pending) > 0 {
+		id := pending[0]
+		pending = pending[1:]
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		authorisation := j.book.Authorisation(id)
+		if !authorisation.Usable(j.in.Now) {
+			return false
+		}
+		pending = append(pending, authorisation.RestsOn...)
+	}
+	return true
 }
 
 // isAboutThirdParty reports whether a verdict is there only because an agent has, or once had, its address watched.

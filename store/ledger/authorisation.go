@@ -26,6 +26,8 @@ type Authorisation struct {
 	Parts []common.Hash `json:"parts,omitempty"`
 	// Delegations are the digests of the request's EIP-7702 authorisations, which the chain takes once each.
 	Delegations []common.Hash `json:"delegations,omitempty"`
+	// RestsOn has the ids of the verdicts on whose word the request may sign or approve a hash.
+	RestsOn []string `json:"restsOn,omitempty"`
 	// Repeatable is set if the request names no nonce, so that the chain would take it any number of times.
 	// The verdict allows it only once, so the ledger has to count its uses.
 	Repeatable bool `json:"repeatable,omitzero"`
