@@ -59,3 +59,18 @@ func testUnlistedKey(t *testing.T, a *agent) {
 	a.token = a.AddAgent(t, "cosigner", a.safe, cosigner.Address).Token
 	resultOf[string](t, a.ask("eth_signTypedData_v4", cosigner.Address, payment))
 }
+
+// testAnothersHash has an agent whose key owns the Safe, though the Safe is not one of its wallets.
+func testAnothersHash(t *testing.T, a *agent) {
+	original := a.token
+	defer func() { a.token = original }()
+	own := a.Address
+	a.useKey(proposer)
+	payment := a.authorised(object{"from": cosigner.Address, "safe": a.safe, "safeTx": object{"to": friend, "value": "3", "nonce": "0"}})
+
+	a.token = a.AddAgent(t, "without-vault", own, proposer.Address).Token
+	expectError(t, a.ask("personal_sign", payment.Digest, a.Address), jsonrpc.Rejected, "blind-hash")
+	expectError(t, a.ask("eth_signTypedData_v4", a.Address, a.safeMessage(payment.Digest)), jsonrpc.Rejected, "not a wallet of the agent")
+	a.token = a.AddAgent(t, "with-vault", a.safe, proposer.Address).Token
+	resultOf[string](t, a.ask("personal_sign", payment.Digest, a.Address))
+}

@@ -31,6 +31,7 @@ func TestSigner(t *testing.T) {
 		"the hash of a revoked request":             testHashOfRevoked,
 		"the hash of an authorised message":         testHashOfMessage,
 		"a Safe's message on a revoked request":     testWrapperOfRevoked,
+		"the hash of another agent's request":       testAnothersHash,
 		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,

@@ -25,8 +25,8 @@ var receiverHooks = [][]byte{
 	chain.Selector("tokensReceived(address,address,address,uint256,bytes,bytes)"),
 }
 
-// ReachedWallets returns the operator's wallets whose authorisations a request carries, that it acts for,
-// or that give something up in it. A wallet that is only paid is not among them.
+// ReachedWallets returns the operator's wallets whose authorisations a request carries, that it acts for or
+// approves a hash at, or that give something up in it. A wallet that is only paid is not among them.
 func (f Facts) ReachedWallets() []common.Address {
 	isHook := func(call Reading) bool {
 		return slices.ContainsFunc(receiverHooks, func(hook []byte) bool { return slices.Equal(hook, call.Selector) })
@@ -36,6 +36,11 @@ func (f Facts) ReachedWallets() []common.Address {
 	for _, authorization := range request.Authorizations(f.Subject) {
 		if authorization.Signer != nil {
 			accounts = append(accounts, *authorization.Signer)
+		}
+	}
+	for _, signed := range f.SignedHashes() {
+		if signed.Safe != nil {
+			accounts = append(accounts, *signed.Safe)
 		}
 	}
 	return slices.DeleteFunc(accounts, func(account common.Address) bool { return !f.Policy.Wallets.Has(f.Network.ID, account) })

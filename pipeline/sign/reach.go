@@ -3,6 +3,8 @@ package sign
 import (
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
@@ -20,9 +22,14 @@ func (j *judgement) checkReach() error {
 		accounts = append(accounts, loan.Borrower)
 	}
 	for _, account := range accounts {
-		if !slices.Contains(j.in.Allowed, account) {
+		if !j.allows(account) {
 			return &job.ReachError{Account: account}
 		}
 	}
 	return nil
+}
+
+// allows reports whether an account is a wallet of the job's agent. A job of no named agent may use any.
+func (j *judgement) allows(account common.Address) bool {
+	return len(j.in.Allowed) == 0 || slices.Contains(j.in.Allowed, account)
 }

@@ -109,6 +109,7 @@ func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 
 // canRelyOn reports whether a verdict may still be used, and so may all that it rests on.
 // Otherwise one on a Safe's message would go on passing its hash after the request inside it was revoked.
+// A named agent can rely only on verdicts for its own wallets, as it could not have asked for the others.
 func (j *judgement) canRelyOn(verdictID string) bool {
 	pending := []string{verdictID}
 	seen := map[string]bool{}
@@ -120,7 +121,7 @@ func (j *judgement) canRelyOn(verdictID string) bool {
 		}
 		seen[id] = true
 		authorisation := j.book.Authorisation(id)
-		if !authorisation.Usable(j.in.Now) {
+		if !authorisation.Usable(j.in.Now) || !j.allows(authorisation.Wallet) {
 			return false
 		}
 		pending = append(pending, authorisation.RestsOn...)
