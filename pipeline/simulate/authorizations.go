@@ -70,7 +70,8 @@ func (p *planner) replacesCodeUnsigned(op userop.Op) bool {
 		return false
 	}
 	factory, _ := op.Factory()
-	isInHash := factory == userop.Marker7702 && hashesDelegate(op)
+	// The hash stays the same with the delegate spelt out as the factory. Version 0.8 refuses that spelling, but 0.9 passes over it.
+	isInHash := factory == userop.Marker7702 && op.Version == userop.V08
 	return !isInHash && !bytes.Equal(p.sender.Code, codeOfDelegation(op.Authorization.Address))
 }
 

@@ -93,7 +93,7 @@ func (p *planner) checkUserOpNonce(ctx context.Context, op userop.Op) (*job.Simu
 func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.Simulation, error) {
 	if p.replacesCodeUnsigned(op) {
 		return refused("its hash does not cover eip7702Auth, so it could run on the account's present code; " +
-			"give it the factory 0x7702 on EntryPoint 0.8 or later, or change the delegate first"), nil
+			"give it the factory 0x7702 on EntryPoint 0.8, or change the delegate first"), nil
 	}
 	hasCode := len(p.sender.Code) > 0
 	if op.Authorization != nil {

@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 
@@ -32,6 +33,10 @@ func TestOperationsWithOneHashAreJudgedAlike(t *testing.T) {
 	// A verdict asks an EntryPoint only for a nonce, so 0.8 can stand in for 0.9.
 	entryPoint09 := digest.EntryPoints[digest.EntryPoint09]
 	m.rpc(nil, "anvil_setCode", entryPoint09, hexutil.Bytes(must(shared.eth.CodeAt(t.Context(), entryPoint08.address, nil))))
+	delegate09 := common.Address{0x09, 0x77}
+	code08 := must(shared.eth.CodeAt(t.Context(), simple7702, nil))
+	m.rpc(nil, "anvil_setCode", delegate09, hexutil.Bytes(bytes.ReplaceAll(code08, entryPoint08.address[:], entryPoint09[:])))
+	m.trust("Delegate for 0.9", delegate09)
 
 	judge := func(entryPoint common.Address, members object) *verdict.Verdict {
 		members["sender"] = key.Address
@@ -67,5 +72,11 @@ func TestOperationsWithOneHashAreJudgedAlike(t *testing.T) {
 	expectBothStopped(
 		judge(entryPoint09, object{"callData": "0x", "factory": "0x7702", "factoryData": "0x01", "eip7702Auth": delegateTo(sweeper)}),
 		judge(entryPoint09, object{"callData": "0x", "factory": sweeper, "factoryData": "0x01"}),
+	)
+
+	// Version 0.9 passes over the factory of an account that exists, so the first spelling runs on the sweeper.
+	expectBothStopped(
+		judge(entryPoint09, object{"callData": pay, "factory": delegate09}),
+		judge(entryPoint09, object{"callData": pay, "factory": "0x7702", "eip7702Auth": delegateTo(delegate09)}),
 	)
 }
