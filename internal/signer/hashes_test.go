@@ -59,6 +59,17 @@ func testWrapperOfRevoked(t *testing.T, a *agent) {
 	expectError(t, a.ask("personal_sign", hash, a.Address), jsonrpc.Rejected, "blind-hash")
 }
 
+func testHashRevokedMeanwhile(t *testing.T, a *agent) {
+	upstream := a.useWeb3Signer(1337)
+	inside := a.authorised(object{"from": a.safe, "typedData": vote(1337)})
+	upstream.beforeSigning = func() {
+		if _, err := a.Client(t, home.Operator).Post(t.Context(), "/v1/verdicts/"+inside.ID+"/revoke", nil); err != nil {
+			t.Error(err)
+		}
+	}
+	expectError(t, a.ask("eth_signTypedData_v4", a.Address, a.safeMessage(inside.Digest)), jsonrpc.Rejected, "no longer authorises")
+}
+
 // authorised asks the daemon directly, and wants a verdict that authorises.
 func (a *agent) authorised(request object) *verdict.Verdict {
 	a.t.Helper()

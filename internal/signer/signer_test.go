@@ -32,6 +32,7 @@ func TestSigner(t *testing.T) {
 		"the hash of an authorised message":         testHashOfMessage,
 		"a Safe's message on a revoked request":     testWrapperOfRevoked,
 		"the hash of another agent's request":       testAnothersHash,
+		"a hash's request revoked meanwhile":        testHashRevokedMeanwhile,
 		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,

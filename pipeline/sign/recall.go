@@ -111,20 +111,10 @@ func (j *judgement) verdictOnHash(hash common.Hash) (*verdict.Verdict, error) {
 // Otherwise one on a Safe's message would go on passing its hash after the request inside it was revoked.
 // A named agent can rely only on verdicts for its own wallets, as it could not have asked for the others.
 func (j *judgement) canRelyOn(verdictID string) bool {
-	pending := []string{verdictID}
-	seen := map[string]bool{}
-	for len(pending) > 0 {
-		id := pending[0]
-		pending = pending[1:]
-		if seen[id] {
-			continue
-		}
-		seen[id] = true
-		authorisation := j.book.Authorisation(id)
+	for _, authorisation := range j.book.WithGrounds(verdictID) {
 		if !authorisation.Usable(j.in.Now) || !j.allows(authorisation.Wallet) {
 			return false
 		}
-		pending = append(pending, authorisation.RestsOn...)
 	}
 	return true
 }

@@ -118,6 +118,25 @@ func (a *Authorisation) isInBlock() bool {
 	return a.State == Mined || a.State == Reverted
 }
 
+// WithGrounds returns a verdict's authorisation and all that it rests on, at any depth. One that has no record is nil.
+func (l *Ledger) WithGrounds(verdictID string) []*Authorisation {
+	var found []*Authorisation
+	ids := []string{verdictID}
+	for len(found) < len(ids) {
+		authorisation := l.Authorisation(ids[len(found)])
+		found = append(found, authorisation)
+		if authorisation == nil {
+			continue
+		}
+		for _, id := range authorisation.RestsOn {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return found
+}
+
 // Authorisation returns the record of a verdict, or nil if the verdict authorised nothing.
 func (l *Ledger) Authorisation(verdictID string) *Authorisation {
 	a := new(Authorisation)
