@@ -113,6 +113,17 @@ func readAddressAndData(obj *object, name, unpackedData string) []byte {
 	return packed
 }
 
+// HoldsForSigner reports whether a run of an operation, with its EIP-7702 authorisation applied, shows what a signer's signature allows.
+// The authorisation applies only if the sender is a key. Otherwise the sender may be a contract that is not deployed yet,
+// and its owner's signature would be good for a run on that contract's code.
+func HoldsForSigner(op *verdict.UserOperation, signer common.Address) bool {
+	if op.Authorization == nil || signer == op.Sender {
+		return true
+	}
+	authority := op.Authorization.Signer
+	return authority != nil && *authority == op.Sender
+}
+
 // UserOperationOf takes an operation, packed or not, from a decoded message or call.
 func UserOperationOf(entryPoint common.Address, fields abi.Value) *verdict.UserOperation {
 	op := &verdict.UserOperation{

@@ -34,6 +34,10 @@ func speaksFor(in Input, v *verdict.Verdict, signed job.SignedHash) bool {
 	if v.ChainID != in.Network.ID {
 		return false
 	}
+	signer := cmp.Or(signed.Safe, signed.Maker, in.Wallet())
+	if v.Subject.Kind == verdict.UserOp && signer != nil && !request.HoldsForSigner(v.Subject.UserOperation, *signer) {
+		return false
+	}
 	if request.FormOf(v.Subject).IsCheckedByContract {
 		return true
 	}
@@ -42,7 +46,6 @@ func speaksFor(in Input, v *verdict.Verdict, signed job.SignedHash) bool {
 	if in.Subject.Kind == verdict.Message && !isSafeMessage(v.Subject) {
 		return false
 	}
-	signer := cmp.Or(signed.Safe, signed.Maker, in.Wallet())
 	return signer != nil && *signer == *v.Wallet
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -94,6 +95,10 @@ func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.S
 	if p.replacesCodeUnsigned(op) {
 		return refused("its hash does not cover eip7702Auth, so it could run on the account's present code; " +
 			"give it the factory 0x7702 on EntryPoint 0.8, or change the delegate first"), nil
+	}
+	if from := p.subject.From; from != nil && !request.HoldsForSigner(op.UserOperation, *from) {
+		return refused("its eip7702Auth is not signed by the account, which may be a contract that is not deployed yet; " +
+			"have the account's own key sign that first"), nil
 	}
 	hasCode := len(p.sender.Code) > 0
 	if op.Authorization != nil {
