@@ -52,6 +52,9 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	}
 	result := &job.Simulation{Engine: first.engine.name(), GasUsed: first.run.gasUsed}
 	result.Revert, err = s.failure(ctx, first)
+	if err == nil && result.Revert == "" {
+		result.Revert, err = s.factoryFailure(ctx, newEngine)
+	}
 	if err != nil {
 		return nil, err
 	}

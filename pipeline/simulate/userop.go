@@ -19,7 +19,10 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-const paymasterStep = "the paymaster's check"
+const (
+	factoryStep   = "the factory"
+	paymasterStep = "the paymaster's check"
+)
 
 // planUserOp makes the calls that the EntryPoint would, but for the account's
 // check of a signature that does not exist yet.
@@ -136,9 +139,9 @@ func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.S
 		return nil, err
 	}
 	if answers[query].Address() != op.Sender {
-		return refused("its factory does not create the account %s", op.Sender), nil
+		return refused(createsNoAccount, op.Sender), nil
 	}
-	p.plan.steps = append(p.plan.steps, p.labelledStep("the factory", creator, factory, data))
+	p.plan.steps = append(p.plan.steps, p.labelledStep(factoryStep, creator, factory, data))
 	return nil, nil
 }
 

@@ -3,12 +3,15 @@
 package interop
 
 import (
+	"bytes"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/ethereum/go-ethereum/core/vm/program"
 	"github.com/holiman/uint256"
 
@@ -45,6 +48,29 @@ func (a undeployed) proposeWith(entryPoint common.Address, members object) propo
 	operation := a.next(approve(usdc, a.shop, dollars(500)), call(a.shop, "buy()")).unsigned
 	maps.Copy(operation, members)
 	return proposal{wallet: a.address, request: object{"chainId": 1, "entryPoint": entryPoint, "userOperation": operation}}
+}
+
+// Version 0.9 passes over the factory of an account that exists, so a signature stays good whatever factory it names.
+func TestAFactoryMustCreateTheAccount(t *testing.T) {
+	m := onMainnet(t)
+	account := m.newUndeployed()
+	// This factory returns the account's address, and creates nothing.
+	pretender := common.Address{0x1e}
+	m.rpc(nil, "anvil_setCode", pretender, hexutil.Bytes(slices.Concat(
+		[]byte{byte(vm.PUSH20)},
+		account.address[:],
+		[]byte{byte(vm.PUSH0), byte(vm.MSTORE), byte(vm.MSIZE), byte(vm.PUSH0), byte(vm.RETURN)},
+	)))
+	entryPoint09 := digest.EntryPoints[digest.EntryPoint09]
+
+	// The account's implementation is made to serve 0.9.
+	implementation := m.address(call(entryPoint07.factory, "accountImplementation()"))
+	code07 := must(shared.eth.CodeAt(t.Context(), implementation, nil))
+	m.rpc(nil, "anvil_setCode", implementation, hexutil.Bytes(bytes.ReplaceAll(code07, entryPoint07.address[:], entryPoint09[:])))
+
+	m.expectFinding(m.check(account.proposeWith(entryPoint09, nil)), verdict.Review, "spend-limit")
+	pretended := m.check(account.proposeWith(entryPoint09, object{"factory": pretender}))
+	m.expectFinding(pretended, verdict.Reject, "would-revert")
 }
 
 // Only a key can have a delegate, and nothing but its signature shows that an address with no code is one.
