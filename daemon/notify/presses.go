@@ -78,11 +78,11 @@ func (a *approvals) handle(ctx context.Context, p press) {
 	a.handling.Go(func() { a.answer(ctx, p, "") })
 	a.outbox.log.Info("a button was pressed", "action", does, "user", p.user, "alert", sent.Alert.ID, "verdict", sent.Alert.VerdictID)
 	// A stop waits for this, so that a press that was taken is not left half done.
-	ctx = context.WithoutCancel(ctx)
+	lasting := context.WithoutCancel(ctx)
 	if does == pause {
-		a.pause(ctx, sent, p.user)
+		a.pause(lasting, sent, p.user)
 	} else {
-		a.settle(ctx, sent, does, p.user)
+		a.settle(lasting, sent, does, p.user)
 	}
 }
 
