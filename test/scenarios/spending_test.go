@@ -160,20 +160,27 @@ func (b books) whileStopped(config string, meanwhile func(*store.Store)) {
 	b.guard = gt.StartIn(b.t, b.guard.Home, config)
 }
 
+// catchUpCursor waits until the cursor has passed the blocks so far, so that a restart does not read them again.
+// A block's verdicts come before the cursor moves, and so it takes the verdict on a later block to be sure.
+func (b books) catchUpCursor() {
+	b.t.Helper()
+	b.catchUp()
+	b.catchUp()
+}
+
 func TestSpendingNamesWhatWasNotWatched(t *testing.T) {
 	t.Parallel()
 	b := startBooks(t, devnet.Options{})
 	b.node.Do(t, usdc, transfer, friend, dollars(1))
 	gt.Must(t, b.node.MineAfter(time.Hour))
-	b.catchUp()
+	b.catchUpCursor()
 	b.whileStopped(strings.Replace(b.config, wallet.Hex(), stranger.Hex(), 1), func(*store.Store) {})
 	b.catchUp()
 	b.node.Mined(t, gt.Tx{To: friend, Value: ether(2)})
 	gt.Must(t, b.node.MineAfter(time.Hour))
-	b.catchUp()
+	b.catchUpCursor()
 	b.whileStopped(b.config, func(*store.Store) {})
-	b.catchUp()
-	b.catchUp()
+	b.catchUpCursor()
 
 	// The chain is two hours ahead, so the guard's clock has to be too.
 	b.guard.Clock.Advance(3 * time.Hour)
@@ -198,7 +205,7 @@ func TestTheBooksDoNotWaitForStateThatIsPruned(t *testing.T) {
 	b := books{config: watchingConfig(node, fmt.Sprintf("limits: [%s]", ample(usdc)), "")}
 	b.watched = watchWith(t, node, b.config)
 	b.node = direct
-	b.catchUp()
+	b.catchUpCursor()
 	var refused atomic.Int32
 	b.whileStopped(b.config, func(*store.Store) {
 		arrival := b.byOther(gt.Call(usdc, transfer, wallet, dollars(7)))
