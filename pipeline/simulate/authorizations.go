@@ -66,13 +66,18 @@ func codeOfDelegation(delegate common.Address) hexutil.Bytes {
 // replacesCodeUnsigned reports whether an operation would change its account's code by an authorisation that its hash leaves out.
 // Whoever submits it could drop that, and have the code that is there now carry out the call.
 func (p *planner) replacesCodeUnsigned(op userop.Op) bool {
-	if op.Authorization == nil || len(p.sender.Code) == 0 || p.job.IsSeenSent() {
-		return false
-	}
 	factory, _ := op.Factory()
 	// The hash stays the same with the delegate spelt out as the factory. Version 0.8 refuses that spelling, but 0.9 passes over it.
 	isInHash := factory == userop.Marker7702 && op.Version == userop.V08
-	return !isInHash && !bytes.Equal(p.sender.Code, codeOfDelegation(op.Authorization.Address))
+	return !isInHash && p.changesCode(op)
+}
+
+// changesCode reports whether an operation that is yet to be sent names another delegate than its account has.
+func (p *planner) changesCode(op userop.Op) bool {
+	if op.Authorization == nil || len(p.sender.Code) == 0 || p.job.IsSeenSent() {
+		return false
+	}
+	return !bytes.Equal(p.sender.Code, codeOfDelegation(op.Authorization.Address))
 }
 
 // setsUpDelegate reports whether an operation's init code is a call to its own account, and not to a factory.

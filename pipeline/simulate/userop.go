@@ -108,6 +108,9 @@ func (p *planner) planAccountCreation(ctx context.Context, op userop.Op) (*job.S
 		isApplied := p.applyAuthorization(p.wallet, *op.Authorization, p.sender.Nonce)
 		if isApplied {
 			hasCode = op.Authorization.Address != common.Address{}
+		} else if p.changesCode(op) {
+			return refused("its eip7702Auth is not for the nonce %d on this chain, so it could run later on other code than now",
+				p.sender.Nonce), nil
 		}
 	}
 	if len(op.InitCode) == 0 {

@@ -79,4 +79,11 @@ func TestOperationsWithOneHashAreJudgedAlike(t *testing.T) {
 		judge(entryPoint09, object{"callData": pay, "factory": delegate09}),
 		judge(entryPoint09, object{"callData": pay, "factory": "0x7702", "eip7702Auth": delegateTo(delegate09)}),
 	)
+
+	// This hash names the new delegate, so the operation runs on that once the key has reached the authorisation's nonce.
+	m.rpc(nil, "anvil_setCode", key.Address, hexutil.Bytes(types.AddressToEIP7702Delegation(simple7702)))
+	m.rpc(nil, "evm_mine")
+	later := object{"address": sweeper, "chainId": 1, "nonce": m.nonce(key.Address) + 1}
+	early := judge(entryPoint08.address, object{"callData": pay, "factory": "0x7702", "eip7702Auth": later})
+	m.expectFinding(early, verdict.Reject, "would-revert")
 }
