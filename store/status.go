@@ -25,13 +25,8 @@ func (v View) Status(id string, now time.Time) (verdict.Status, error) {
 	book := v.Ledger(now)
 	authorisation := book.Authorisation(id)
 	sendings, sendingsErr := linkedSendings(v.bolt, id)
-	status := verdict.Status{Progress: progressOf(sendings, authorisation), Authorises: authorisation.Usable(now)}
+	status := verdict.Status{Progress: progressOf(sendings, authorisation), Authorises: book.IsLive(authorisation)}
 	status.VerdictID = id
-	if status.Authorises && len(authorisation.RestsOn) > 0 {
-		// A verdict on a hash is good only as long as the one on the request behind that hash.
-		hasEnded := func(ground *ledger.Authorisation) bool { return !ground.Usable(now) }
-		status.Authorises = !slices.ContainsFunc(book.WithGrounds(id), hasEnded)
-	}
 	if authorisation != nil {
 		status.Authorisation = string(authorisation.State)
 		status.Reserved = authorisation.State == ledger.Revoked && book.HasStake(authorisation)

@@ -1,10 +1,12 @@
 package signer_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
@@ -68,6 +70,27 @@ func testHashRevokedMeanwhile(t *testing.T, a *agent) {
 		}
 	}
 	expectError(t, a.ask("eth_signTypedData_v4", a.Address, a.safeMessage(inside.Digest)), jsonrpc.Rejected, "no longer authorises")
+}
+
+func testRepeatOfRevokedHash(t *testing.T, a *agent) {
+	inside := a.authorised(object{"from": a.safe, "typedData": vote(1337)})
+	conn := a.Client(t, home.Agent)
+	conn.Header = http.Header{"Idempotency-Key": {"one"}}
+	authorises := func() bool {
+		sealed, err := conn.Check(t.Context(), gt.JSON(t, object{"from": a.Address, "typedData": a.safeMessage(inside.Digest)}))
+		gt.Must(t, err)
+		var v verdict.Verdict
+		gt.Must(t, json.Unmarshal(sealed, &v))
+		return v.Authorises
+	}
+	if !authorises() {
+		t.Fatal("the Safe's message is stopped")
+	}
+	_, err := a.Client(t, home.Operator).Post(t.Context(), "/v1/verdicts/"+inside.ID+"/revoke", nil)
+	gt.Must(t, err)
+	if authorises() {
+		t.Error("its repeat authorises after the request inside it was revoked")
+	}
 }
 
 // authorised asks the daemon directly, and wants a verdict that authorises.

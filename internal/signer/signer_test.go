@@ -33,6 +33,7 @@ func TestSigner(t *testing.T) {
 		"a Safe's message on a revoked request":     testWrapperOfRevoked,
 		"the hash of another agent's request":       testAnothersHash,
 		"a hash's request revoked meanwhile":        testHashRevokedMeanwhile,
+		"a repeat of a revoked request's hash":      testRepeatOfRevokedHash,
 		"a pause meanwhile signs nothing":           testPaused,
 		"concurrent sends":                          testConcurrentSends,
 		"a node that lags":                          testLaggingNode,

@@ -23,7 +23,7 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 		return err
 	}
 	authorisation := j.book.Authorisation(first.ID)
-	isUsable := authorisation.Usable(j.in.Now)
+	isUsable := j.book.IsLive(authorisation)
 	if isUsable && !e.refreshed && j.in.Block != nil {
 		e.isRepeat = true
 		return errLedgerBehind
@@ -43,7 +43,7 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 	refusalID := uuid.NewSHA1(uuid.NameSpaceURL, []byte("clearwatch:repeat:"+first.ID)).String()
 	j.stored = j.view.Verdict(refusalID)
 	if j.stored == nil {
-		why := whyUnusable(authorisation, j.in.Now.Before(first.ExpiresAt))
+		why := j.whyUnusable(authorisation, j.in.Now.Before(first.ExpiresAt))
 		j.verdict = refusalOf(*first, refusalID, j.in.Now, rules.Repeated(first.ID, why))
 		j.verdict.Findings = append(rules.Paused(j.in), j.verdict.Findings...)
 	}
@@ -65,10 +65,12 @@ func refusalOf(v verdict.Verdict, id string, now time.Time, why verdict.Finding)
 	return &v
 }
 
-func whyUnusable(a *ledger.Authorisation, isLive bool) string {
+func (j *judgement) whyUnusable(a *ledger.Authorisation, isLive bool) string {
 	switch {
 	case a == nil || a.State == ledger.Lapsed || a.State == ledger.Authorised && !isLive:
 		return "has expired"
+	case a.Usable(j.in.Now) && !j.book.IsLive(a):
+		return "rests on a verdict that has ended"
 	case a.EndedByPause:
 		return "has been ended by a pause"
 	case a.State == ledger.Superseded || a.State == ledger.Revoked:

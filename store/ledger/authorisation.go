@@ -97,7 +97,7 @@ type Stake struct {
 	Holds       []Hold `json:"holds,omitempty"`
 }
 
-// Usable reports whether a wallet may still sign and send the request. Every interface goes by this answer.
+// Usable reports whether a wallet may still sign and send the request, going by its own record. Interfaces go by [Ledger.IsLive].
 // A nil Authorisation is never usable.
 func (a *Authorisation) Usable(now time.Time) bool {
 	return a != nil && a.State == Authorised && !a.MayBeUsed && !a.EndedByPause && now.Before(a.ExpiresAt)
@@ -116,6 +116,14 @@ func (a *Authorisation) IsWhole(digest common.Hash) bool {
 // isInBlock reports whether the request itself was mined, with or without success.
 func (a *Authorisation) isInBlock() bool {
 	return a.State == Mined || a.State == Reverted
+}
+
+// IsLive reports whether a verdict is usable, and so is all that it rests on. One on a hash ends with the request behind that hash.
+func (l *Ledger) IsLive(a *Authorisation) bool {
+	if !a.Usable(l.now) || len(a.RestsOn) == 0 {
+		return a.Usable(l.now)
+	}
+	return !slices.ContainsFunc(l.WithGrounds(a.ID), func(ground *Authorisation) bool { return !ground.Usable(l.now) })
 }
 
 // WithGrounds returns a verdict's authorisation and all that it rests on, at any depth. One that has no record is nil.
