@@ -91,6 +91,7 @@ var all = []rule{
 	{unreadCalls, []code{metadataUntrusted, callUndescribed}},
 	{departures, []code{metadataUntrusted}},
 	{unenforcedReturns, []code{stateDependentOutcome}},
+	{skippableInitCode, []code{stateDependentOutcome}},
 	{dishonestTokens, []code{tokenAmountMismatch}},
 	{suspectTexts, []code{untrustedText}},
 }

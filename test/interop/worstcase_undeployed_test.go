@@ -69,6 +69,8 @@ func TestAFactoryMustCreateTheAccount(t *testing.T) {
 	m.rpc(nil, "anvil_setCode", implementation, hexutil.Bytes(bytes.ReplaceAll(code07, entryPoint07.address[:], entryPoint09[:])))
 
 	m.expectFinding(m.check(account.proposeWith(entryPoint09, nil)), verdict.Review, "spend-limit")
+	// A factory that does create it can also prepare the chain for the run, which is not done once it is passed over.
+	m.expectFinding(m.check(account.proposeWith(entryPoint09, nil)), verdict.Review, "state-dependent-outcome")
 	pretended := m.check(account.proposeWith(entryPoint09, object{"factory": pretender}))
 	m.expectFinding(pretended, verdict.Reject, "would-revert")
 }
