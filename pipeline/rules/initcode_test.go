@@ -11,11 +11,12 @@ import (
 func init() {
 	factory := common.Address{0xfa}.Bytes()
 	marker := userop.Marker7702.Bytes()
+	setUp := append(userop.Marker7702.Bytes(), 1)
 	addTable(skippableInitCode, []row{
 		{name: "a factory on 0.9", job: "buy-token", change: asOperation(userop.V09, factory), want: review(stateDependentOutcome)},
 		{name: "a factory on 0.8", job: "buy-token", change: asOperation(userop.V08, factory)},
 		{name: "no init code on 0.9", job: "buy-token", change: asOperation(userop.V09, nil)},
-		{name: "a set-up on 0.9", job: "buy-token", change: asOperation(userop.V09, append(marker, 1)), want: review(stateDependentOutcome)},
+		{name: "a set-up on 0.9", job: "buy-token", change: asOperation(userop.V09, setUp), want: review(stateDependentOutcome)},
 		{name: "only a delegate on 0.9", job: "buy-token", change: asOperation(userop.V09, marker)},
 	})
 }
