@@ -15,32 +15,20 @@ var format3Buckets = [][]byte{
 
 // format3Steps fill in what format 3 derives from the older records. They run in this order, which is part of the format.
 var format3Steps = []migrationStep{
-	overLog(Verdicts, verdictBackfills),
-	overLog(Alerts, alertBackfills),
+	overLog(Verdicts, backfillVerdict),
+	overLog(Alerts, backfillAlert),
 }
 
-// verdictBackfills are each called once for every verdict, oldest first. They share one pass, since decoding is most of its cost.
-var verdictBackfills = []backfill[verdict.Verdict]{
-	indexVerdict,
-	queueReview,
-}
-
-// alertBackfills are each called once for every alert, oldest first.
-var alertBackfills = []backfill[verdict.Alert]{
-	indexAlert,
-}
-
-// indexVerdict touches the verdict, so that the commit files it under its state and its transactions' hashes.
-func indexVerdict(tx Tx, seq uint64, v *verdict.Verdict) error {
+// backfillVerdict indexes a verdict, and plays it back into the queue. So a review that is over a day old at the upgrade has lapsed.
+func backfillVerdict(tx Tx, seq uint64, v *verdict.Verdict) error {
+	// The commit then files it under its state and its transactions' hashes.
 	tx.touch(v.ID)
-	return Verdicts.addTerms(tx.bolt, seq, format3Terms(v))
-}
-
-// queueReview plays the log back, so a review that is over a day old at the upgrade has lapsed.
-func queueReview(tx Tx, _ uint64, v *verdict.Verdict) error {
+	if err := Verdicts.addTerms(tx.bolt, seq, format3Terms(v)); err != nil {
+		return err
+	}
 	return tx.UpdateQueue(v, v.CreatedAt)
 }
 
-func indexAlert(tx Tx, seq uint64, alert *verdict.Alert) error {
+func backfillAlert(tx Tx, seq uint64, alert *verdict.Alert) error {
 	return Alerts.addTerms(tx.bolt, seq, []string{shortIDTerm(alert.ID)})
 }

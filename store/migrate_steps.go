@@ -35,8 +35,8 @@ type migrationStep struct {
 // backfill writes what the present format would have written along with a record.
 type backfill[T any] func(tx Tx, seq uint64, record *T) error
 
-// overLog makes a step that gives each record of a log to some backfills.
-func overLog[T any](l Log, backfills []backfill[T]) migrationStep {
+// overLog makes a step that gives each record of a log to a backfill.
+func overLog[T any](l Log, fill backfill[T]) migrationStep {
 	runPart := func(tx Tx, seq uint64, log *slog.Logger) (done, total uint64, _ error) {
 		records := l.records(tx.bolt)
 		total = records.Sequence()
@@ -51,22 +51,13 @@ func overLog[T any](l Log, backfills []backfill[T]) migrationStep {
 				log.Warn("a damaged record is kept as it is, and is left out of the new indexes", "log", string(l), "seq", seq, "err", err)
 				continue
 			}
-			if err := backfillRecord(tx, seq, record, backfills); err != nil {
+			if err := fill(tx, seq, record); err != nil {
 				return 0, 0, fmt.Errorf("record %d: %w", seq, err)
 			}
 		}
 		return seq, total, nil
 	}
 	return migrationStep{name: string(l), runPart: runPart}
-}
-
-func backfillRecord[T any](tx Tx, seq uint64, record *T, backfills []backfill[T]) error {
-	for _, fill := range backfills {
-		if err := fill(tx, seq, record); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // runMigrationSteps does what is left of a migration, which is nothing at most starts.

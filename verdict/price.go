@@ -30,6 +30,9 @@ type Price struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// IsReliable reports whether there is a price, and nothing is wrong with it.
+func (p Price) IsReliable() bool { return p.USD != "" && p.Problem == "" }
+
 // Value returns the dollars that an amount is worth, rounded down.
 func (p Price) Value(amount Amount) Amount {
 	value := new(big.Rat).Mul(amount.Rat(), p.perUnit(false))

@@ -29,7 +29,7 @@ func (s *Server) changePause(change func(context.Context, *common.Address, strin
 		if err != nil {
 			return nil, err
 		}
-		wallet, err := request.ParsePause(body, s.Service.Policy().Wallets)
+		wallet, err := request.ParsePause(body, s.Service.Context(r.Context()))
 		if err != nil {
 			return nil, err
 		}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/internal/policy"
 )
@@ -23,14 +21,11 @@ type agentsView struct {
 func (c *Console) showAgents(r pageRequest) error { return c.showAgentsWith(r, nil) }
 
 func (c *Console) showAgentsWith(r pageRequest, issued *agents.Issued) error {
-	view := agentsView{Agents: c.Agents.List(), Issued: issued}
-	var listed []common.Address
-	for _, party := range c.Service.Policy().Wallets {
-		if !slices.Contains(listed, party.Address) {
-			listed = append(listed, party.Address)
-			view.Wallets = append(view.Wallets, party)
-		}
+	wallets, err := c.Service.Wallets(r.Context(), nil)
+	if err != nil {
+		return err
 	}
+	view := agentsView{Agents: c.Agents.List(), Wallets: wallets, Issued: issued}
 	return c.show(r, page{name: agentsPage, Title: "Agents", Section: agentsPage, Content: view})
 }
 

@@ -45,13 +45,7 @@ func (c *Console) showVerdicts(r pageRequest) error {
 			{Name: "counterparty", Label: "Counterparty", Hint: "0x…, or a name"},
 			{Name: "txHash", Label: "Transaction", Hint: "0x…"},
 		},
-		find: func(query []byte) (verdict.Page[verdictRow], error) {
-			filter, err := request.ParseFilter(query, c.Service.Context(r.Context()))
-			if err != nil {
-				return verdict.Page[verdictRow]{}, err
-			}
-			return rowsOf(c.Service.Verdicts(r.Context(), filter))
-		},
+		find: c.findRows(r.Context(), c.Service.Verdicts),
 	})
 }
 

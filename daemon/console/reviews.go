@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/url"
 
 	json "github.com/go-json-experiment/json/v1"
@@ -28,14 +29,22 @@ func rowsOf(found store.List, err error) (verdict.Page[verdictRow], error) {
 	return rows, err
 }
 
-func (c *Console) showReviews(r pageRequest) error {
-	find := func(query []byte) (verdict.Page[verdictRow], error) {
-		filter, err := request.ParseFilter(query, c.Service.Context(r.Context()))
+// verdictLister is one of the service's lists of verdicts.
+type verdictLister func(context.Context, verdict.Filter) (store.List, error)
+
+// findRows makes the search of a page that shows such a list.
+func (c *Console) findRows(ctx context.Context, list verdictLister) func(query []byte) (verdict.Page[verdictRow], error) {
+	return func(query []byte) (verdict.Page[verdictRow], error) {
+		filter, err := request.ParseFilter(query, c.Service.Context(ctx))
 		if err != nil {
 			return verdict.Page[verdictRow]{}, err
 		}
-		return rowsOf(c.Service.Reviews(r.Context(), filter))
+		return rowsOf(list(ctx, filter))
 	}
+}
+
+func (c *Console) showReviews(r pageRequest) error {
+	find := c.findRows(r.Context(), c.Service.Reviews)
 	return showList(c, r, listKind[verdictRow]{name: reviewsPage, title: "Waiting for you", filters: []field{findingField}, find: find})
 }
 

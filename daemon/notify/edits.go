@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -30,11 +31,11 @@ func (a *approvals) keepEdited(ctx context.Context) {
 		}
 		a.editHealth.record(err)
 		if err != nil {
-			sleep(ctx, waitAfter(err, retries))
+			clock.Sleep(ctx, waitAfter(err, retries))
 			continue
 		}
 		retries.Reset()
-		sleep(ctx, rest)
+		clock.Sleep(ctx, rest)
 		select {
 		case <-changed:
 		case <-a.wakeEditor:

@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"sync"
@@ -61,11 +60,4 @@ func waitAfter(failure error, retries *backoff.ExponentialBackOff) time.Duration
 		return max(retries.NextBackOff(), answer.retryAfter)
 	}
 	return retries.NextBackOff()
-}
-
-func sleep(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
 }

@@ -10,6 +10,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -132,7 +133,7 @@ func (o *outbox) awaitRetry(ctx context.Context, failure error, wait time.Durati
 		o.awaitAlert(ctx, known, time.After(wait))
 		return
 	}
-	sleep(ctx, wait)
+	clock.Sleep(ctx, wait)
 }
 
 // awaitAlert returns when the log has more than known alerts, or at the latest by until.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -36,7 +37,7 @@ func (a *approvals) listen(ctx context.Context) {
 			onState(err)
 		}
 		if err != nil || !hasLasted {
-			sleep(ctx, waitAfter(err, retries))
+			clock.Sleep(ctx, waitAfter(err, retries))
 		}
 	}
 }

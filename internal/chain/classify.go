@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/core/vm"
 
@@ -47,4 +48,12 @@ func pushSelector(signature string) []byte {
 
 func isOpenExecutor(code []byte) bool {
 	return slices.ContainsFunc(openExecutorPatterns, func(pattern []byte) bool { return bytes.Contains(code, pattern) })
+}
+
+// CodeOfDelegation returns the code that EIP-7702 gives an account with a delegate. The zero address stands for none.
+func CodeOfDelegation(delegate common.Address) hexutil.Bytes {
+	if delegate == (common.Address{}) {
+		return hexutil.Bytes{}
+	}
+	return types.AddressToEIP7702Delegation(delegate)
 }

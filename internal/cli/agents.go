@@ -81,7 +81,7 @@ func adviseOnNewAgent(w io.Writer, added agents.Agent, others []agents.Agent, co
 	fmt.Fprintf(w, "The agent %s may ask and read for %s. Give it the token now: it is not shown again.\n",
 		added.Name, walletsOf(added, configured))
 	for _, wallet := range added.Wallets {
-		if !slices.ContainsFunc(configured, func(party policy.Party) bool { return party.Address == wallet }) {
+		if !configured.HasOnAnyChain(wallet) {
 			fmt.Fprintf(w, "%s is not in the config, so it is not watched and has no limits of its own.\n", wallet)
 		}
 	}

@@ -15,12 +15,8 @@ import (
 // approveAndRemember shows the trust before it is added. On a terminal it also asks.
 func approveAndRemember(cmd *cobra.Command, conn *client.Conn, id string) (json.RawMessage, error) {
 	path := "/v1/verdicts/" + url.PathEscape(id) + "/remember"
-	answer, err := conn.Get(cmd.Context(), path, nil)
+	plan, err := read[settings.Plan](cmd, conn, path)
 	if err != nil {
-		return nil, err
-	}
-	var plan settings.Plan
-	if err := json.Unmarshal(answer, &plan); err != nil {
 		return nil, err
 	}
 	w := cmd.ErrOrStderr()

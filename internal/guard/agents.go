@@ -89,8 +89,7 @@ func (g *Service) policyWithin(scope Scope) *policy.Policy {
 	view := *current
 	view.Wallets = slices.DeleteFunc(slices.Clone(current.Wallets), func(party policy.Party) bool { return !scope.Allows(party.Address) })
 	for _, wallet := range scope.Wallets {
-		isConfigured := slices.ContainsFunc(view.Wallets, func(party policy.Party) bool { return party.Address == wallet })
-		if !isConfigured {
+		if !view.Wallets.HasOnAnyChain(wallet) {
 			view.Wallets = append(view.Wallets, policy.Party{Address: wallet})
 		}
 	}

@@ -86,7 +86,7 @@ func (s Sightings) storeMovements(
 	}
 	for i, movement := range movements {
 		price := described.prices[state.Network.Unwrapped(movement.Asset)]
-		if price.USD != "" && price.Problem == "" {
+		if price.IsReliable() {
 			movements[i].Dollars = new(price.Value(movement.Amount))
 		}
 	}

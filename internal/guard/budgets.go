@@ -209,8 +209,7 @@ func (g *Service) Wallets(ctx context.Context, named *common.Address) (policy.Pa
 	}
 	var chosen policy.Parties
 	for _, party := range g.Policy().Wallets {
-		isListed := slices.ContainsFunc(chosen, func(other policy.Party) bool { return other.Address == party.Address })
-		if !isListed && scope.Allows(party.Address) && (named == nil || *named == party.Address) {
+		if !chosen.HasOnAnyChain(party.Address) && scope.Allows(party.Address) && (named == nil || *named == party.Address) {
 			chosen = append(chosen, party)
 		}
 	}

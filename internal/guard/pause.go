@@ -4,11 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -21,8 +19,7 @@ import (
 // It goes through even if the caller has left, and needs neither the pipeline nor a node.
 func (g *Service) Pause(_ context.Context, wallet *common.Address, by string) (verdict.Pauses, error) {
 	// The pause of a mistyped address would look as if the wallet were safe.
-	isWallet := func(party policy.Party) bool { return party.Address == *wallet }
-	if wallet != nil && !slices.ContainsFunc(g.Policy().Wallets, isWallet) {
+	if wallet != nil && !g.Policy().Wallets.HasOnAnyChain(*wallet) {
 		cause := fmt.Errorf("%s is not among the config's wallets and safes, so nothing was paused; check it, or pause all", wallet)
 		return nil, &request.Error{Field: "wallet", Cause: cause}
 	}

@@ -35,6 +35,7 @@ func (g *Service) list(ctx context.Context, filter verdict.Filter, read listRead
 	if err != nil {
 		return store.List{}, err
 	}
+	followed := g.Policy().Followed()
 	for i, sealed := range list.Items {
 		var about struct {
 			Wallet *common.Address `json:"wallet"`
@@ -43,7 +44,7 @@ func (g *Service) list(ctx context.Context, filter verdict.Filter, read listRead
 			return store.List{}, err
 		}
 		if about.Wallet != nil {
-			list.States[i].WalletName = g.Policy().Followed().NameOf(*about.Wallet)
+			list.States[i].WalletName = followed.NameOf(*about.Wallet)
 		}
 	}
 	return list, nil

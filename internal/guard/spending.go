@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -57,7 +56,7 @@ func (g *Service) spendingRows(
 		store.Sums
 	}
 	entries := make([]*entry, 0, len(sums))
-	for line, total := range maps.All(sums) {
+	for line, total := range sums {
 		entries = append(entries, &entry{line, total})
 	}
 	slices.SortFunc(entries, func(a, b *entry) int {

@@ -70,6 +70,11 @@ func (ps Parties) Has(chainID uint64, address common.Address) bool {
 	return ok
 }
 
+// HasOnAnyChain reports whether an address is listed at all.
+func (ps Parties) HasOnAnyChain(address common.Address) bool {
+	return slices.ContainsFunc(ps, func(party Party) bool { return party.Address == address })
+}
+
 // Named shows an address in full, after the name that it has on any chain.
 func (ps Parties) Named(address common.Address) string {
 	return verdict.Named(ps.NameOf(address), address)

@@ -4,23 +4,14 @@ import (
 	"bytes"
 
 	"github.com/ethereum/go-ethereum/common"
-
-	"github.com/clearwatch/clearwatch/internal/policy"
 )
 
 // ParsePause reads the wallet to pause or to resume. It returns nil, for all, if the input is empty or names none.
-func ParsePause(input []byte, wallets policy.Parties) (*common.Address, error) {
+func ParsePause(input []byte, c Context) (*common.Address, error) {
 	if len(bytes.TrimSpace(input)) == 0 {
 		return nil, nil
 	}
-	obj, err := parseObject(input)
-	if err != nil {
-		return nil, err
-	}
-	asWallet := inString(func(text string) (common.Address, error) { return AddressOrName(text, wallets) })
-	wallet := optional(obj, asWallet, "wallet")
-	obj.finish()
-	return wallet, obj.err()
+	return ParseWalletQuery(input, c)
 }
 
 // ParseAlertIDs reads the ids of the alerts to acknowledge.

@@ -18,7 +18,7 @@ func (f Facts) FeedAnswer(token verdict.Token) verdict.Price {
 // PriceOf returns a token's price, if it has one that can be relied on.
 func (f Facts) PriceOf(token verdict.Token) (verdict.Price, bool) {
 	price := f.FeedAnswer(token)
-	return price, token.TokenID == nil && isReliable(price)
+	return price, token.TokenID == nil && price.IsReliable()
 }
 
 // PriceOfReceipt is PriceOf for something that may be paid on another chain.
@@ -27,7 +27,7 @@ func (f Facts) PriceOfReceipt(receipt Receipt) (verdict.Price, bool) {
 		return f.PriceOf(receipt.Token)
 	}
 	price := f.answerFor(receipt.ChainID, receipt.Asset)
-	return price, receipt.TokenID == nil && isReliable(price)
+	return price, receipt.TokenID == nil && price.IsReliable()
 }
 
 // IsAbroad reports whether something is paid on another chain than the request's.
@@ -43,5 +43,3 @@ func (f Facts) answerFor(otherChainID uint64, asset verdict.Asset) verdict.Price
 	}
 	return verdict.Price{}
 }
-
-func isReliable(price verdict.Price) bool { return price.USD != "" && price.Problem == "" }

@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -49,18 +48,10 @@ func (p *planner) applyAuthorization(account common.Address, authorization verdi
 		p.plan.note("the authorisation for %s was passed over: it is not for nonce %d on this chain", authorization.Address, nonce)
 		return false
 	}
-	code := codeOfDelegation(authorization.Address)
+	code := chain.CodeOfDelegation(authorization.Address)
 	p.plan.override(account, func(o *chain.Override) { o.Code = &code })
 	p.plan.note("the authorisation for %s was taken as signed", authorization.Address)
 	return true
-}
-
-// codeOfDelegation returns the code of an account that has a delegate. The zero address stands for none.
-func codeOfDelegation(delegate common.Address) hexutil.Bytes {
-	if delegate == (common.Address{}) {
-		return hexutil.Bytes{}
-	}
-	return types.AddressToEIP7702Delegation(delegate)
 }
 
 // replacesCodeUnsigned reports whether an operation would change its account's code by an authorisation that its hash leaves out.
@@ -77,7 +68,7 @@ func (p *planner) changesCode(op userop.Op) bool {
 	if op.Authorization == nil || len(p.sender.Code) == 0 || p.job.IsSeenSent() {
 		return false
 	}
-	return !bytes.Equal(p.sender.Code, codeOfDelegation(op.Authorization.Address))
+	return !bytes.Equal(p.sender.Code, chain.CodeOfDelegation(op.Authorization.Address))
 }
 
 // setsUpDelegate reports whether an operation's init code is a call to its own account, and not to a factory.

@@ -34,7 +34,7 @@ type Lister struct {
 	Policy   *policy.Current
 	Store    *store.Store
 
-	// turns has a channel for each holder, which is full while its logs are being searched.
+	// turns has a *sync.Mutex for each holder, which is held while its logs are being searched.
 	turns sync.Map
 }
 

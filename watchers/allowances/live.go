@@ -132,7 +132,7 @@ func (f facts) describe(right liveRight) verdict.LiveAllowance {
 	}
 	item.AtRisk = unit.Whole(atRisk)
 	for _, price := range f.prices {
-		if price.Asset == f.network.Unwrapped(right.Asset) && price.USD != "" && price.Problem == "" {
+		if price.Asset == f.network.Unwrapped(right.Asset) && price.IsReliable() {
 			item.AtRiskUSD = verdict.Dollar.Whole(price.Value(atRisk))
 		}
 	}

@@ -3,6 +3,7 @@ package allowances
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -52,10 +53,10 @@ func keyOf(right verdict.Approval) rightKey {
 func (l *Lister) search(
 	ctx context.Context, state *chain.State, of holder, report *verdict.AllowanceSearch,
 ) (store.ApprovalHistory, error) {
-	stored, _ := l.turns.LoadOrStore(of, make(chan struct{}, 1))
-	turn := stored.(chan struct{})
-	turn <- struct{}{}
-	defer func() { <-turn }()
+	stored, _ := l.turns.LoadOrStore(of, new(sync.Mutex))
+	turn := stored.(*sync.Mutex)
+	turn.Lock()
+	defer turn.Unlock()
 
 	history, err := l.Store.ApprovalHistory(of.network.ID, of.address)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/shield"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -69,7 +70,7 @@ func run(ctx context.Context, c watchers.Chain, public bool) {
 		default:
 			w.goIdle()
 		}
-		sleep(ctx, min(c.Network.Poll, time.Second))
+		clock.Sleep(ctx, min(c.Network.Poll, time.Second))
 	}
 }
 
@@ -214,12 +215,5 @@ func (w *watcher) reportHealth(behind uint64, err error) {
 func (w *watcher) saveOrLog() {
 	if err := w.cursor.save(); err != nil {
 		w.Log.Error("the block cursor could not be stored", "chain", w.Network.Name, "err", err)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

@@ -11,6 +11,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/shield"
 )
 
@@ -48,7 +49,7 @@ func (h *heads) listen(ctx context.Context) {
 		if h.live.Swap(false) {
 			h.wakeUp()
 		}
-		sleep(ctx, pause.NextBackOff())
+		clock.Sleep(ctx, pause.NextBackOff())
 	}
 }
 
@@ -94,7 +95,7 @@ func (h *heads) await(ctx context.Context, started time.Time, tip uint64, failed
 	case <-ctx.Done():
 	case <-time.After(time.Until(started.Add(poll))):
 	case <-h.wake:
-		sleep(ctx, time.Until(started.Add(h.minInterval)))
+		clock.Sleep(ctx, time.Until(started.Add(h.minInterval)))
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/core/types"
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/jsonrpc"
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -136,10 +136,7 @@ func (code delegatedCode) takeFrom(tx object) error {
 	var placeholders []any
 	for _, authorization := range authorizations {
 		if signer := authorization.Signer; signer != nil {
-			code[*signer] = nil
-			if authorization.Address != (common.Address{}) {
-				code[*signer] = types.AddressToEIP7702Delegation(authorization.Address)
-			}
+			code[*signer] = chain.CodeOfDelegation(authorization.Address)
 		}
 		// The placeholder's signer is a new account. With its nonce the node applies it, and so charges no less gas than for the real one.
 		authorization.Nonce = 0

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/watchers"
 )
@@ -68,7 +69,7 @@ func run(ctx context.Context, c watchers.Chain, public bool) {
 		for session.Err() == nil {
 			crash := c.Health.Shield(c.Network, name, func() { w.round(session) })
 			if crash != nil {
-				sleep(session, w.nextPause())
+				clock.Sleep(session, w.nextPause())
 			}
 		}
 	}
@@ -76,7 +77,7 @@ func run(ctx context.Context, c watchers.Chain, public bool) {
 
 // awaitOtherAddresses returns when the addresses to watch are no longer the given ones, or ctx ends.
 func (w *watcher) awaitOtherAddresses(ctx context.Context, watched policy.Parties) {
-	for sleep(ctx, reloadInterval) {
+	for clock.Sleep(ctx, reloadInterval) {
 		if !slices.EqualFunc(watched, w.Watched(), sameParty) {
 			return
 		}
@@ -119,11 +120,11 @@ func (w *watcher) round(ctx context.Context) {
 	if isUnsupported(err) {
 		const why = seesAfter + "in new blocks, which the block watcher reads: the node offers no usable way to see pending ones"
 		w.Health.ReportOff(w.Network, name, why)
-		sleep(ctx, methodRetryInterval)
+		clock.Sleep(ctx, methodRetryInterval)
 		return
 	}
 	w.Health.ReportFailing(w.Network, name, err)
-	sleep(ctx, w.nextPause())
+	clock.Sleep(ctx, w.nextPause())
 }
 
 // nextPause grows with each failure, but not so far that blindness is reported late.
@@ -137,13 +138,3 @@ func (w *watcher) maxSilence() time.Duration { return w.Network.BlindAfter / 2 }
 
 // expectsTraffic reports whether silence is a fault. On a chain that makes blocks on demand it is not.
 func (w *watcher) expectsTraffic() bool { return w.Network.MaxHeadAge > 0 }
-
-// sleep reports whether ctx outlasted d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

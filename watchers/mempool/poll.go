@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 )
 
 // source is one way to ask a node for pending transactions.
@@ -89,7 +90,7 @@ func (w *watcher) keepPolling(ctx context.Context, from source, txs []chain.Tran
 		if note == "" {
 			w.pause = 0
 		}
-		if !sleep(ctx, w.Network.Poll) || time.Now().After(end) {
+		if !clock.Sleep(ctx, w.Network.Poll) || time.Now().After(end) {
 			return nil
 		}
 		var err error

@@ -12,6 +12,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/clock"
 )
 
 const (
@@ -78,7 +79,7 @@ func (w *watcher) ownPool(ctx context.Context) (txs []chain.Transaction, _ error
 func (w *watcher) pendingBlock(ctx context.Context) ([]chain.Transaction, error) {
 	for attempt := 1; ; attempt++ {
 		txs, err := w.askPendingBlock(ctx)
-		if !isUnsupported(err) || attempt == maxAttempts || !sleep(ctx, min(sealTime, w.Network.Poll)) {
+		if !isUnsupported(err) || attempt == maxAttempts || !clock.Sleep(ctx, min(sealTime, w.Network.Poll)) {
 			return txs, err
 		}
 	}

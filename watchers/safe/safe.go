@@ -11,6 +11,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
@@ -48,16 +49,9 @@ func Run(ctx context.Context, options Options) {
 				w.run(ctx)
 			}()
 		}
-		sleep(ctx, reloadInterval)
+		clock.Sleep(ctx, reloadInterval)
 	}
 	for _, w := range s.watches {
 		w.stop()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -114,9 +115,9 @@ func (w *watch) run(ctx context.Context) {
 		_ = w.Health.Shield(w.Network, w.name, func() { isIdle = w.round(ctx) })
 		w.markFirstPollDone()
 		if isIdle {
-			sleep(ctx, idleInterval)
+			clock.Sleep(ctx, idleInterval)
 		} else {
-			sleep(ctx, roundInterval)
+			clock.Sleep(ctx, roundInterval)
 		}
 	}
 }
