@@ -15,6 +15,7 @@ func (e *engine) routesWithConsole() *http.ServeMux {
 		Store:      e.store,
 		Identity:   e.identity,
 		Authority:  e.authority,
+		Watchlist:  e.server.Watchlist,
 		Agents:     e.agents,
 		Allowances: e.allowances,
 		Settings:   e.settings,

@@ -8,6 +8,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/blocks"
+	"github.com/clearwatch/clearwatch/watchers/handover"
 	"github.com/clearwatch/clearwatch/watchers/lookout"
 	"github.com/clearwatch/clearwatch/watchers/mempool"
 	"github.com/clearwatch/clearwatch/watchers/safe"
@@ -55,5 +56,6 @@ func (e *engine) startWatchers(ctx context.Context) {
 		Changes: e.verifier.Changes,
 	}
 	tasks = append(tasks, func(ctx context.Context) { safe.Run(ctx, safeQueues) })
-	e.runUntilStop(ctx, tasks...)
+	follower := &handover.Follower{Store: e.store, Chains: e.chains, Clock: e.clock, Log: e.log}
+	e.runUntilStop(ctx, append(tasks, follower.Run)...)
 }

@@ -75,7 +75,14 @@ func (g Guard) runGated(ctx context.Context, t tool, input json.RawMessage, occa
 		return nil, err
 	}
 	agent := cmp.Or(guard.ScopeOf(ctx).Agent, verdict.DefaultAgent)
-	permit, err := g.Authority.Authorise(agent, t.scope, proof.ToolCall{Name: t.name, Arguments: members}, defaultChain)
+	call := proof.ToolCall{Name: t.name, Arguments: members}
+	// Arguments that have no canonical form are Authorise's to refuse.
+	if arguments, err := call.OwnArguments(); err == nil && t.check != nil {
+		if err := t.check(g, ctx, arguments); err != nil {
+			return nil, err
+		}
+	}
+	permit, err := g.Authority.Authorise(agent, t.scope, call, defaultChain)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ type tool struct {
 	effect            effect
 	// scope is what a delegation must grant for the tool to run. It is empty for an open tool.
 	scope string
+	// check finds, before the operator is asked, what would make a protected call fail. It may be nil.
+	check func(Guard, context.Context, json.RawMessage) error
 	run   func(Guard, context.Context, json.RawMessage) (json.RawMessage, error)
 }
 

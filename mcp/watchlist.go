@@ -18,12 +18,28 @@ func (g Guard) unwatch(ctx context.Context, input json.RawMessage) (json.RawMess
 	return g.changeWatchlist(ctx, input, g.Watchlist.Remove)
 }
 
-func (g Guard) changeWatchlist(ctx context.Context, input json.RawMessage, change func(policy.Party) error) (json.RawMessage, error) {
+func (g Guard) checkWatch(ctx context.Context, input json.RawMessage) error {
+	_, err := g.withParty(ctx, input, g.Watchlist.CheckAdd)
+	return err
+}
+
+func (g Guard) checkUnwatch(ctx context.Context, input json.RawMessage) error {
+	_, err := g.withParty(ctx, input, g.Watchlist.CheckRemove)
+	return err
+}
+
+// withParty gives the address that a call names to a step.
+func (g Guard) withParty(ctx context.Context, input json.RawMessage, step func(policy.Party) error) (policy.Party, error) {
 	party, err := request.ParseWatch(input, g.Service.Context(ctx))
 	if err != nil {
-		return nil, err
+		return party, err
 	}
-	if err := change(party); err != nil {
+	return party, step(party)
+}
+
+func (g Guard) changeWatchlist(ctx context.Context, input json.RawMessage, change func(policy.Party) error) (json.RawMessage, error) {
+	party, err := g.withParty(ctx, input, change)
+	if err != nil {
 		return nil, err
 	}
 	answer := struct {

@@ -49,6 +49,10 @@ func date(p params) formatter {
 	}
 	return numeric(func(r *renderer, n *big.Int) Field {
 		when, ok := r.timeAt(encoding, n)
+		if !ok && encoding == "timestamp" && n.Cmp(big.NewInt(lastDate)) > 0 {
+			// No deadline is written as the largest number that fits, which has up to 78 digits.
+			return Field{Value: "never"}
+		}
 		if !ok {
 			return Field{Value: n.String()}
 		}

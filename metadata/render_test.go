@@ -146,7 +146,7 @@ func TestFormats(t *testing.T) {
 		{"nftName", "'collection': '<DAI>'", "uint256", "1036", "Apes #1036"},
 		{"nftName", "'collectionPath': '@.to'", "uint256", "1036", "1036"},
 		{"date", "'encoding': 'timestamp'", "uint256", "1709191632", "2024-02-29 07:27:12Z"},
-		{"date", "'encoding': 'timestamp'", "uint48", "281474976710655", "281474976710655"},
+		{"date", "'encoding': 'timestamp'", "uint48", "281474976710655", "never"},
 		{"date", "'encoding': 'blockheight'", "uint256", "19332140", "2024-02-29 09:00:35Z"},
 		{"date", "'encoding': 'blockheight'", "uint256", "7", "7"},
 		{"duration", "", "uint256", "8250", "02:17:30"},

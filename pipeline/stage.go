@@ -44,7 +44,9 @@ func (p *Pipeline) chainHandler(stage string, run func(context.Context, *job.Job
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(p.lifetime, env.TimeLeft)
 		defer cancel()
-		err = p.runStage(stage, func() error { return run(ctx, j) })
+		if !j.IsDenial() {
+			err = p.runStage(stage, func() error { return run(ctx, j) })
+		}
 		if err != nil {
 			j.Failures = append(j.Failures, job.Failure{Stage: stage, Cause: err.Error()})
 		} else {

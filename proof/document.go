@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -54,6 +55,9 @@ type Document struct {
 	Proof   verdict.Proof
 	Verdict *verdict.Verdict // set for the kinds Verdict and Page
 	Alert   *verdict.Alert
+	// Status is what had become of a Page's verdict at StatusAt, when the page was made.
+	Status   *verdict.Status
+	StatusAt time.Time
 }
 
 // ErrNoProof reports input that there is nothing to verify in.

@@ -15,6 +15,8 @@ import (
 const (
 	sealStart = `<script type="application/json" id="clearwatch-report">`
 	sealEnd   = `</script>`
+	// statusStart opens the last element of the page itself, so the page's proof covers it.
+	statusStart = `<script type="application/json" id="clearwatch-status">`
 )
 
 // seal is a verdict, and a proof that covers it along with the page that shows it.
@@ -28,8 +30,13 @@ func pageText(page []byte) string {
 	return string(bytes.TrimSpace(bytes.ReplaceAll(page, []byte("\r\n"), []byte("\n"))))
 }
 
-// SealPage appends a signed verdict to the HTML that shows it, and signs both.
-func (id *Identity) SealPage(page []byte, sealed jsonv1.RawMessage, at time.Time) ([]byte, error) {
+// SealPage appends a signed verdict, and what has become of it by now, to the HTML that shows them. It signs all three.
+func (id *Identity) SealPage(page []byte, sealed jsonv1.RawMessage, status verdict.Status, at time.Time) ([]byte, error) {
+	encodedStatus, err := jsonv1.Marshal(status)
+	if err != nil {
+		return nil, err
+	}
+	page = fmt.Appendf(page, "%s%s%s\n", statusStart, encodedStatus, sealEnd)
 	proof, err := id.Sign(sealed, pageText(page), at)
 	if err != nil {
 		return nil, err
@@ -61,8 +68,21 @@ func openPage(text []byte, want Expect) (Document, error) {
 	doc, err := Open(sealed.Verdict, Expect{DID: meta.DID})
 	if doc.Kind == Verdict {
 		doc.Kind = Page
+		doc.Status = statusIn(page)
+		doc.StatusAt = time.Unix(meta.Timestamp, 0).UTC()
 	}
 	return doc, err
+}
+
+// statusIn returns nil for a report of an earlier release, which has no status.
+func statusIn(page []byte) *verdict.Status {
+	_, element, _ := bytes.Cut(page, []byte(statusStart))
+	text, _, _ := bytes.Cut(element, []byte(sealEnd))
+	var status *verdict.Status
+	if json.Unmarshal(text, &status) != nil {
+		return nil
+	}
+	return status
 }
 
 // parseSeal reads what follows sealStart, which must be one seal and the end of its element.

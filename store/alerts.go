@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
@@ -29,6 +30,7 @@ func (tx Tx) AddAlert(alert verdict.Alert) error {
 	}
 	terms := alertTerms(verdict.AlertFilter{
 		Wallet: alert.Wallet, ChainID: alert.ChainID, Severity: alert.Severity, Code: alert.Code, Agent: alert.Agent,
+		Stopped: &alert.Stopped,
 	})
 	terms = append(terms, shortIDTerm(alert.ID))
 	return Alerts.append(tx.bolt, alert.ID, record, indexEntry{terms: terms, at: alert.CreatedAt})
@@ -87,11 +89,7 @@ func (tx Tx) CountAlert(alert verdict.Alert, block uint64, times int) error {
 
 // Alerts returns a page of alerts, newest first, each as it is now. If wallets are given, it has only those about one of them.
 func (s *Store) Alerts(filter verdict.AlertFilter, among ...common.Address) (verdict.Page[json.RawMessage], error) {
-	selected := query{terms: alertTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging}
-	if filter.Open {
-		selected.without = closedTerm
-	}
-	page, err := s.page(Alerts, selected)
+	page, err := s.page(Alerts, alertQuery(filter, among))
 	if err != nil {
 		return page, err
 	}
@@ -111,6 +109,28 @@ func (s *Store) Alerts(filter verdict.AlertFilter, among ...common.Address) (ver
 	})
 }
 
+// CountAlerts returns how many alerts a filter selects. It stops counting at the filter's limit.
+func (s *Store) CountAlerts(filter verdict.AlertFilter) (count int, err error) {
+	err = s.View(func(view View) error {
+		for range Alerts.search(view.bolt, alertQuery(filter, nil)) {
+			count++
+			if count == filter.Limit {
+				break
+			}
+		}
+		return nil
+	})
+	return count, err
+}
+
+func alertQuery(filter verdict.AlertFilter, among []common.Address) query {
+	selected := query{terms: alertTerms(filter), among: among, since: filter.Since, until: filter.Until, Paging: filter.Paging}
+	if filter.Open {
+		selected.without = closedTerm
+	}
+	return selected
+}
+
 // alertTerms returns the search terms of a filter. Their spelling is part of the file format.
 func alertTerms(filter verdict.AlertFilter) []string {
 	terms := filterTerms(verdict.Filter{Wallet: filter.Wallet, ChainID: filter.ChainID, Agent: filter.Agent})
@@ -119,6 +139,9 @@ func alertTerms(filter verdict.AlertFilter) []string {
 	}
 	if filter.Code != "" {
 		terms = append(terms, "code:"+string(filter.Code))
+	}
+	if filter.Stopped != nil {
+		terms = append(terms, "stopped:"+strconv.FormatBool(*filter.Stopped))
 	}
 	return terms
 }

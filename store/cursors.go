@@ -4,7 +4,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 )
 
-// cursorsBucket has small JSON records by name: cursors, and also dealings, purchases, daily quotas and the tallies of alerts.
+// cursorsBucket has small JSON records by name: cursors, and also dealings, purchases, hand-overs, daily quotas and alerts' tallies.
 var cursorsBucket = []byte("cursors")
 
 // Cursor reads how far a watcher or a feed has got. If there is none, into is left as it is.

@@ -14,7 +14,7 @@ import (
 
 // Format is the version of the file's layout. A release that changes the layout
 // raises it, and migrates every earlier one.
-const Format = 3
+const Format = 4
 
 var errNotStore = errors.New("it is not a clearwatch store")
 
@@ -80,7 +80,11 @@ func raiseFormat(tx *bolt.Tx, from int, signer string) error {
 			return fmt.Errorf("migrate it from format 1, which is left as it was: %w", err)
 		}
 	}
-	return put(meta, migrationKey, migrationPlace{})
+	// A migration that an earlier release began goes on where it was.
+	if meta.Get(migrationKey) != nil {
+		return nil
+	}
+	return put(meta, migrationKey, migrationPlace{Step: firstStepFrom(from)})
 }
 
 // checkMeta returns the format of a store that this release can open for the signer.

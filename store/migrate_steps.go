@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	json "github.com/go-json-experiment/json/v1"
@@ -21,7 +22,7 @@ var migrationKey = []byte("migration")
 
 // migrationPlace is how far a migration has got. It is committed with each part, so after a kill no part is lost or done twice.
 type migrationPlace struct {
-	Step int    `json:"step"` // an index of format3Steps
+	Step int    `json:"step"` // an index of migrationSteps
 	Done uint64 `json:"done"` // the number of that step's records that are done
 }
 
@@ -30,6 +31,17 @@ type migrationStep struct {
 	name string
 	// runPart does the next part of the work. It returns how many records are done by then, and how many there are.
 	runPart func(tx Tx, alreadyDone uint64, log *slog.Logger) (done, total uint64, err error)
+}
+
+// migrationSteps has the steps of every format, oldest first. A stored migrationPlace counts on this order.
+var migrationSteps = slices.Concat(format3Steps, format4Steps)
+
+// firstStepFrom returns the index of the first step that a store of some format needs.
+func firstStepFrom(format int) int {
+	if format < 3 {
+		return 0
+	}
+	return len(format3Steps)
 }
 
 // backfill writes what the present format would have written along with a record.
@@ -72,7 +84,7 @@ func (s *Store) runMigrationSteps(log *slog.Logger) error {
 		if err != nil || place == nil {
 			return err
 		}
-		step := format3Steps[place.Step]
+		step := migrationSteps[place.Step]
 		var done, total uint64
 		err = s.Update(func(tx Tx) (err error) {
 			done, total, err = step.runPart(tx, place.Done, log)
@@ -98,7 +110,7 @@ func (tx Tx) saveMigrationPlace(place migrationPlace, total uint64) error {
 		place = migrationPlace{Step: place.Step + 1}
 	}
 	meta := tx.bolt.Bucket(metaBucket)
-	if place.Step == len(format3Steps) {
+	if place.Step == len(migrationSteps) {
 		return meta.Delete(migrationKey)
 	}
 	return put(meta, migrationKey, place)

@@ -37,10 +37,8 @@ var presentStates = map[string]verdict.PresentState{
 // presentOf puts the rest of a status into one word. What the chain has shown comes first, and then what the ledger says.
 func (v View) presentOf(seq uint64, status verdict.Status, review *ledger.Review) verdict.PresentState {
 	switch {
-	case status.Failed:
-		return verdict.IsReverted
 	case status.State != verdict.Unseen:
-		return verdict.PresentState(status.State)
+		return status.Progress.Present()
 	case status.Authorises || review != nil && review.State == ledger.ReviewApproved:
 		return verdict.IsAuthorised
 	case review != nil && review.State == ledger.ReviewLapsed:
@@ -52,19 +50,30 @@ func (v View) presentOf(seq uint64, status verdict.Status, review *ledger.Review
 		return verdict.IsExpired
 	case status.Queue != nil:
 		return verdict.IsWaiting
-	}
-	terms := Verdicts.terms(v.bolt).Cursor()
-	successor := atOrBelow(terms, supersedesTerm(status.VerdictID), Verdicts.records(v.bolt).Sequence())
-	switch {
-	case successor != 0 && v.hasTerm(successor, sourceTerm(verdict.ByOperator)):
+	case status.Successor != nil && status.Successor.ByOperator:
 		return verdict.IsDecided
-	case successor != 0:
+	case status.Successor != nil:
 		return verdict.IsSuperseded
 	case v.hasTerm(seq, asksOperatorTerm):
 		return verdict.IsLapsed
 	default:
 		return verdict.IsUnseen
 	}
+}
+
+// successorOf returns nil if no verdict supersedes the given one.
+func (v View) successorOf(id string) *verdict.Successor {
+	seq := atOrBelow(Verdicts.terms(v.bolt).Cursor(), supersedesTerm(id), Verdicts.records(v.bolt).Sequence())
+	if seq == 0 {
+		return nil
+	}
+	successor := &verdict.Successor{ID: Verdicts.idAt(v.bolt, seq), ByOperator: v.hasTerm(seq, sourceTerm(verdict.ByOperator))}
+	for _, decision := range verdict.Decisions {
+		if v.hasTerm(seq, decisionTerm(decision)) {
+			successor.Decision = decision
+		}
+	}
+	return successor
 }
 
 func (v View) hasTerm(seq uint64, term string) bool {

@@ -231,6 +231,16 @@ func (tx Tx) removeReview(seq uint64, now time.Time) error {
 	return errors.Join(tx.removeEntry(old), tx.putEntry(&rest))
 }
 
+// LapseReviews takes some reviews out of the queue, because what they are about has been withdrawn.
+func (s *Store) LapseReviews(reviewIDs []string, now time.Time) error {
+	return s.Update(func(tx Tx) (err error) {
+		for _, id := range reviewIDs {
+			err = errors.Join(err, tx.removeReview(Verdicts.seqOf(tx.bolt, id), now))
+		}
+		return err
+	})
+}
+
 // pruneQueue drops a few entries that have lapsed. Each new entry drops more than one, so the old ones go faster than new ones come.
 func (tx Tx) pruneQueue(now time.Time) error {
 	const maxDropped = 2

@@ -25,7 +25,13 @@ func (v View) Status(id string, now time.Time) (verdict.Status, error) {
 	book := v.Ledger(now)
 	authorisation := book.Authorisation(id)
 	sendings, sendingsErr := linkedSendings(v.bolt, id)
-	status := verdict.Status{Progress: progressOf(sendings, authorisation), Authorises: book.IsLive(authorisation)}
+	handOver, handOverErr := v.HandOver(id)
+	status := verdict.Status{
+		Progress:   progressOf(handOver.addTo(sendings), authorisation),
+		Authorises: book.IsLive(authorisation),
+		Successor:  v.successorOf(id),
+		HandedOver: handOver != nil,
+	}
 	status.VerdictID = id
 	if authorisation != nil {
 		status.Authorisation = string(authorisation.State)
@@ -42,7 +48,7 @@ func (v View) Status(id string, now time.Time) (verdict.Status, error) {
 	queued, queueErr := v.entryOf(seq, now)
 	status.Queue = queued.described()
 	status.Present = v.presentOf(seq, status, review)
-	return status, cmp.Or(sendingsErr, queueErr, book.Err())
+	return status, cmp.Or(sendingsErr, handOverErr, queueErr, book.Err())
 }
 
 // progressOf goes by the transactions that were seen for a verdict. The ledger may know better
@@ -51,6 +57,10 @@ func progressOf(sendings []Sent, authorisation *ledger.Authorisation) verdict.Pr
 	progress := verdict.Progress{State: verdict.Unseen}
 	if len(sendings) > 0 {
 		progress = slices.MaxFunc(sendings, compareSendings).Progress
+	}
+	if authorisation != nil && authorisation.State == ledger.Reverted && progress.State == verdict.Mined {
+		// A Safe transaction or a user operation can fail inside a transaction that succeeds.
+		progress.Failed = true
 	}
 	if authorisation == nil || authorisation.Ending == nil || progress.State == verdict.Mined {
 		return progress

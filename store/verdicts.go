@@ -42,6 +42,7 @@ func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
 
 func digestTerm(digest common.Hash) string    { return fmt.Sprintf("digest:%x", digest) }
 func sourceTerm(source verdict.Source) string { return "source:" + string(source) }
+func decisionTerm(d verdict.Decision) string  { return "decision:" + string(d) }
 func supersedesTerm(id string) string         { return "supersedes:" + id }
 
 // AddVerdict appends v, whose signed form is sealed. It must link to Head.
@@ -154,7 +155,7 @@ func filterTerms(filter verdict.Filter) []string {
 		terms = append(terms, fmt.Sprintf("wallet:%x", *filter.Wallet))
 	}
 	if filter.Decision != "" {
-		terms = append(terms, "decision:"+string(filter.Decision))
+		terms = append(terms, decisionTerm(filter.Decision))
 	}
 	if filter.Source != "" {
 		terms = append(terms, sourceTerm(filter.Source))

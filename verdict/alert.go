@@ -22,6 +22,8 @@ type Alert struct {
 	VerdictID string          `json:"verdictId,omitempty"`
 	// Agent is the name of the agent whose request the alert is about, if there is one.
 	Agent string `json:"agent,omitempty"`
+	// Stopped is set if the alert is about a request that did not go ahead. Any other is about something that has happened.
+	Stopped bool `json:"stopped,omitzero"`
 	// Count and LastAt are set once the alert's cause has come up more than once.
 	Count  int       `json:"count,omitzero"`
 	LastAt time.Time `json:"lastAt,omitzero"`

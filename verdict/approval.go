@@ -44,6 +44,19 @@ func (a Approval) DescribeAllowance() string {
 	}
 }
 
+// IsRemainder reports whether the approval is only what is left of an earlier one, after the request has drawn on it or lowered it.
+func (a Approval) IsRemainder() bool {
+	return !a.Extended && a.Amount.Sign() > 0 && a.Amount.Cmp(a.Previous) < 0
+}
+
+// DescribeFor puts into words what the request does to the right of a spender that has the given name.
+func (a Approval) DescribeFor(spender string) string {
+	if a.IsRemainder() {
+		return spender + " keeps an earlier allowance, and can still take " + a.DescribeAllowance()
+	}
+	return spender + " can take " + a.DescribeAllowance()
+}
+
 // IsOverItems reports whether the right is over one NFT or a whole collection, and not an amount of a token.
 func (a Approval) IsOverItems() bool { return a.Kind == OneNFT || a.Kind == Operator }
 

@@ -27,12 +27,15 @@ type Expected struct {
 // DecimalAmount is an amount in whole tokens, as people write it: 1.5. It is empty where none was given.
 type DecimalAmount string
 
-var decimalNumber = regexp.MustCompile(`^[0-9]{1,80}(\.[0-9]{1,80})?$`)
+var decimalNumber = regexp.MustCompile(`^([0-9]{1,80}(\.[0-9]{1,80})?|\.[0-9]{1,80})$`)
 
 // ParseWhole reads an amount. It refuses separators, since 1,500 means 1500 in one country and 1.5 in another.
 func ParseWhole(text string) (DecimalAmount, error) {
 	if !decimalNumber.MatchString(text) {
 		return "", fmt.Errorf("%s is not an amount in whole tokens; write plain digits with a point, such as 1500.25", Quote(text))
+	}
+	if text[0] == '.' {
+		text = "0" + text
 	}
 	return DecimalAmount(text), nil
 }

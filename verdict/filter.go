@@ -30,6 +30,7 @@ type AlertFilter struct {
 	Code     AlertCode
 	Agent    string
 	Open     bool      // only those that are neither acknowledged nor resolved
+	Stopped  *bool     // only those whose Stopped is this
 	Since    time.Time // inclusive
 	Until    time.Time // exclusive
 	Paging

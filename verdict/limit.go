@@ -41,6 +41,8 @@ type BudgetAfter struct {
 	Period Period `json:"period"`
 	Hard   bool   `json:"hard,omitzero"`
 	Limit  Amount `json:"limit"`
+	// Needed is what the request would take of the limit.
+	Needed Amount `json:"needed"`
 	// Left is negative if the request is over the limit.
 	Left Amount `json:"left"`
 }

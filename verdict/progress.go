@@ -12,6 +12,14 @@ type Progress struct {
 	ReplacedBy *common.Hash `json:"replacedBy,omitempty"`
 }
 
+// Present puts the progress of a transaction that has been seen into one word.
+func (p Progress) Present() PresentState {
+	if p.Failed {
+		return IsReverted
+	}
+	return PresentState(p.State)
+}
+
 // State is how far a transaction has got.
 type State string
 
@@ -34,6 +42,10 @@ type Status struct {
 	Progress
 	// Present sums up the rest in one word.
 	Present PresentState `json:"present"`
+	// Successor is the later verdict that has taken its place, if there is one.
+	Successor *Successor `json:"successor,omitempty"`
+	// HandedOver is set once the console has given its transaction to a wallet, unless that has declined it.
+	HandedOver bool `json:"handedOver,omitzero"`
 	// WalletName is the config's name for the verdict's wallet. Only lists have it.
 	WalletName string `json:"walletName,omitempty"`
 	// Queue is set while the verdict waits for the operator.
@@ -45,4 +57,12 @@ type Status struct {
 	// Authorisation is the ledger's state. For the approval of a retry, it says whether that has been used.
 	// It is empty for any other verdict that authorised nothing.
 	Authorisation string `json:"authorisation,omitempty"`
+}
+
+// Successor names the verdict that supersedes another.
+type Successor struct {
+	ID       string   `json:"id"`
+	Decision Decision `json:"decision"`
+	// ByOperator is set if it follows from the operator's approval or denial.
+	ByOperator bool `json:"byOperator,omitzero"`
 }

@@ -76,6 +76,14 @@ var remedyWords = map[RemedyKind]string{
 // Words puts the remedy into a sentence for the operator. Never show it to an agent. It is empty if there is no remedy.
 func (r Remedy) Words() string { return strings.ReplaceAll(remedyWords[r.Kind], "{value}", r.Value) }
 
+// approvalRemedies tell the operator to approve the request itself.
+var approvalRemedies = []RemedyKind{ConfirmChange, ConfirmIntent, PassGuard, Proceed, VetCode}
+
+// AsksForApproval reports whether the Words of a remedy make sense only while the request can be approved.
+func AsksForApproval(words string) bool {
+	return slices.ContainsFunc(approvalRemedies, func(kind RemedyKind) bool { return remedyWords[kind] == words })
+}
+
 // WithRemedy returns the finding with a remedy that needs no value.
 func (f Finding) WithRemedy(kind RemedyKind) Finding {
 	f.Remedy = Remedy{Kind: kind}

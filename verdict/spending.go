@@ -136,8 +136,11 @@ func (s Spending) Total() string {
 // InDollars puts a number of dollars into words, as Dollars does.
 func (w DecimalAmount) InDollars() string { return Dollars(w.millionths()) }
 
-func (w DecimalAmount) millionths() Amount {
-	units, isSet := w.Units(Dollar)
+func (w DecimalAmount) millionths() Amount { return w.BaseUnits(Dollar) }
+
+// BaseUnits is Units rounded down. It is zero where Units fails.
+func (w DecimalAmount) BaseUnits(token Token) Amount {
+	units, isSet := w.Units(token)
 	if !isSet {
 		return Amount{}
 	}

@@ -74,6 +74,15 @@ func (v *Verdict) AsksOperator() bool {
 	return v.Decision == Review && !v.DryRun && v.Source != FromMempool && v.Source != FromBlock
 }
 
+// IsStop reports whether the verdict keeps a request from going ahead, or holds it for the operator.
+// A verdict on what has been sent is no stop, and nor is the reject of a Safe's proposal, which its owners can still sign.
+func (v *Verdict) IsStop() bool {
+	return v.Decision != Safe && v.Source.CanAuthorise() || v.AsksOperator()
+}
+
+// HasKnownEffects reports whether Effects says what the request does. If it was not run, or failed, an empty Effects means nothing.
+func (v *Verdict) HasKnownEffects() bool { return v.Evidence.Engine != "" && v.Effects.Revert == "" }
+
 // Objections returns the findings that are more than notes, worst first.
 func (v *Verdict) Objections() []Finding {
 	return slices.DeleteFunc(slices.Clone(v.Findings), func(f Finding) bool { return f.Severity == SeverityNote })

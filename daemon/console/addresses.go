@@ -1,10 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"html/template"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -19,15 +19,18 @@ import (
 type addressBook struct {
 	chains chain.Networks
 	policy *policy.Policy
-	listed []common.Address // the policy's wallets and trusted addresses
-	onPage []common.Address
+	named  policy.Parties
+	// known has the addresses that the policy names, of which there are as many as listed, and then those on the page.
+	known  []common.Address
+	listed int
 }
 
 func (c *Console) newAddressBook(current *policy.Policy) *addressBook {
-	book := &addressBook{chains: c.Service.Chains(), policy: current}
-	for _, party := range current.Named() {
-		book.listed = append(book.listed, party.Address)
+	book := &addressBook{chains: c.Service.Chains(), policy: current, named: current.Named()}
+	for _, party := range book.named {
+		book.known = append(book.known, party.Address)
 	}
+	book.listed = len(book.known)
 	return book
 }
 
@@ -36,7 +39,7 @@ var addressPattern = regexp.MustCompile(`\b0x[0-9a-fA-F]{40}\b`)
 // addAddressesIn takes note of the addresses in a text, so that any two that look alike are marked.
 func (b *addressBook) addAddressesIn(text string) {
 	for _, hex := range addressPattern.FindAllString(text, -1) {
-		b.onPage = append(b.onPage, common.HexToAddress(hex))
+		b.known = append(b.known, common.HexToAddress(hex))
 	}
 }
 
@@ -49,7 +52,37 @@ type piece struct {
 	Start, Middle, End string
 }
 
-// pieces cuts a text at its addresses.
+// sentence is pieces for our own words, whose amounts get separators.
+func (b *addressBook) sentence(text string) []piece { return b.pieces(groupAmounts(text)) }
+
+var hashPattern = regexp.MustCompile(`\b0x[0-9a-fA-F]{64}\b`)
+
+// brief is sentence for a row. It leaves out an address that the config names, and shortens any other but a look-alike.
+func (b *addressBook) brief(chainID uint64, text string) []piece {
+	pieces := b.sentence(shortenFractions(hashPattern.ReplaceAllStringFunc(text, shortHex)))
+	for i, p := range pieces {
+		if !p.Address || p.Like != "" {
+			continue
+		}
+		// The name must be our own for that very address, since outside text can put any name before any address.
+		name := b.nameOf(chainID, common.HexToAddress(p.Text))
+		before := &pieces[i-1].Text
+		after := &pieces[i+1].Text
+		if name != "" && strings.HasSuffix(*before, name+" (") && strings.HasPrefix(*after, ")") {
+			*before = strings.TrimSuffix(*before, " (")
+			*after = strings.TrimPrefix(*after, ")")
+			pieces[i] = piece{}
+			continue
+		}
+		pieces[i].Text = shortHex(p.Text)
+	}
+	return pieces
+}
+
+// shortHex keeps more digits than a forger of look-alikes can match.
+func shortHex(hex string) string { return hex[:8] + "…" + hex[len(hex)-6:] }
+
+// pieces cuts a text at its addresses. There is a run of text, which may be empty, on both sides of each.
 func (b *addressBook) pieces(text string) []piece {
 	var pieces []piece
 	for {
@@ -67,12 +100,11 @@ func (b *addressBook) pieces(text string) []piece {
 
 func (b *addressBook) pieceOf(address common.Address) piece {
 	hex := address.Hex()
-	known := slices.Concat(b.listed, b.onPage)
-	i := slices.IndexFunc(known, func(other common.Address) bool { return rules.LooksLike(address, other) })
-	if i < 0 || slices.Contains(b.listed, address) {
+	i := slices.IndexFunc(b.known, func(other common.Address) bool { return rules.LooksLike(address, other) })
+	if i < 0 || slices.Contains(b.known[:b.listed], address) {
 		return piece{Text: hex, Address: true}
 	}
-	like := known[i].Hex()
+	like := b.known[i].Hex()
 	from, to := differingRange(strings.ToLower(hex), strings.ToLower(like))
 	return piece{Text: hex, Address: true, Like: like, Start: hex[:from], Middle: hex[from:to], End: hex[to:]}
 }
@@ -89,27 +121,31 @@ func differingRange(text, other string) (from, to int) {
 	return from, to
 }
 
+// nameOf gives "" for an address that has no name.
+func (b *addressBook) nameOf(chainID uint64, address common.Address) string {
+	party, _ := b.named.Find(chainID, address)
+	if network := b.chains.ByID(chainID); network != nil {
+		return cmp.Or(b.policy.Name(network, address), party.Name)
+	}
+	return b.named.NameOf(address)
+}
+
 // nameAndAddress returns an address in full, with its name if it has one.
 func (b *addressBook) nameAndAddress(chainID uint64, address common.Address) string {
-	if network := b.chains.ByID(chainID); network != nil {
-		return verdict.Named(b.policy.Name(network, address), address)
-	}
-	return address.Hex()
+	return verdict.Named(b.nameOf(chainID, address), address)
 }
 
 // walletName is for a list, where the wallet is one of the operator's own and its name will do.
 func (b *addressBook) walletName(chainID uint64, address common.Address) string {
-	if party, _ := b.policy.Wallets.Find(chainID, address); party.Name != "" {
-		return party.Name
-	}
-	return address.Hex()
+	party, _ := b.policy.Wallets.Find(chainID, address)
+	return cmp.Or(party.Name, shortHex(address.Hex()))
 }
 
 func (b *addressBook) chainName(id uint64) string {
 	if network := b.chains.ByID(id); network != nil {
 		return network.Name
 	}
-	return "chain " + strconv.FormatUint(id, 10)
+	return chain.Describe(id)
 }
 
 func (b *addressBook) describeControl(chainID uint64, change verdict.Control) string {
@@ -119,6 +155,8 @@ func (b *addressBook) describeControl(chainID uint64, change verdict.Control) st
 func (b *addressBook) templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"pieces":    b.pieces,
+		"sentence":  b.sentence,
+		"brief":     b.brief,
 		"named":     b.nameAndAddress,
 		"wallet":    b.walletName,
 		"anyWallet": func(address common.Address) string { return b.policy.Wallets.Named(address) },

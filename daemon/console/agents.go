@@ -1,6 +1,9 @@
 package console
 
 import (
+	"errors"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -16,27 +19,45 @@ type agentsView struct {
 	Wallets policy.Parties
 	// Issued is set only in the answer to the form that made its token.
 	Issued *agents.Issued
+	// Form and Chosen have what was typed and ticked for a new agent, if that could not be added.
+	Form   form
+	Chosen map[string]bool
 }
 
-func (c *Console) showAgents(r pageRequest) error { return c.showAgentsWith(r, nil) }
+func (c *Console) showAgents(r pageRequest) error { return c.showAgentsWith(r, nil, nil) }
 
-func (c *Console) showAgentsWith(r pageRequest, issued *agents.Issued) error {
+func (c *Console) showAgentsWith(r pageRequest, issued *agents.Issued, problem error) error {
 	wallets, err := c.Service.Wallets(r.Context(), nil)
 	if err != nil {
 		return err
 	}
-	view := agentsView{Agents: c.Agents.List(), Wallets: wallets, Issued: issued}
-	return c.show(r, page{name: agentsPage, Title: "Agents", Section: agentsPage, Content: view})
+	content := agentsView{Agents: c.Agents.List(), Wallets: wallets, Issued: issued, Chosen: map[string]bool{}}
+	view := page{name: agentsPage, Title: "Agents", Section: agentsPage, Content: &content}
+	var typed url.Values
+	if problem != nil {
+		view.status = http.StatusBadRequest
+		typed = r.PostForm
+	}
+	for _, wallet := range typed["chosen"] {
+		content.Chosen[wallet] = true
+	}
+	content.Form = filledForm(typed, problem,
+		field{Name: "name", Label: "Name", Required: true, Hint: "trader"},
+		field{Name: "wallet", Label: "Other addresses", Hint: "0x…"})
+	return c.show(r, view)
 }
 
 func (c *Console) addAgent(r pageRequest) error {
-	others := strings.Fields(strings.ReplaceAll(r.PostFormValue("others"), ",", " "))
-	wallets := slices.Concat(r.PostForm["wallet"], others)
+	others := strings.Fields(strings.ReplaceAll(r.PostFormValue("wallet"), ",", " "))
+	wallets := slices.Concat(r.PostForm["chosen"], others)
 	added, err := c.Agents.Add(strings.TrimSpace(r.PostFormValue("name")), wallets, c.Service.Policy().Wallets)
+	if isBadInput(err) || errors.Is(err, agents.ErrExists) {
+		return c.showAgentsWith(r, nil, err)
+	}
 	if err != nil {
 		return err
 	}
-	return c.showAgentsWith(r, &added)
+	return c.showAgentsWith(r, &added, nil)
 }
 
 func (c *Console) rotateAgent(r pageRequest) error {
@@ -44,7 +65,7 @@ func (c *Console) rotateAgent(r pageRequest) error {
 	if err != nil {
 		return err
 	}
-	return c.showAgentsWith(r, &rotated)
+	return c.showAgentsWith(r, &rotated, nil)
 }
 
 func (c *Console) revokeAgent(r pageRequest) error {

@@ -19,7 +19,7 @@ func TestAgentsAreAddedRotatedAndRevoked(t *testing.T) {
 		return err == nil
 	}
 	const tokenPattern = `<pre id="token">(\w+)</pre>`
-	form := url.Values{"name": {" trader "}, "wallet": {devnet.Wallet.Address.Hex()}, "others": {devnet.Faucet.Address.Hex() + ", "}}
+	form := url.Values{"name": {" trader "}, "chosen": {devnet.Wallet.Address.Hex()}, "wallet": {devnet.Faucet.Address.Hex() + ", "}}
 
 	agent := newBrowser(t, guard)
 	agent.header.Set("Authorization", "Bearer "+guard.Token(t, home.Agent))
@@ -31,7 +31,7 @@ func TestAgentsAreAddedRotatedAndRevoked(t *testing.T) {
 	operator.signIn()
 	operator.visit("/agents", url.Values{"name": {"trader"}}, http.StatusBadRequest)
 	first := find(operator.visit("/agents", form, http.StatusOK), tokenPattern)
-	operator.visit("/agents", form, http.StatusConflict)
+	operator.visit("/agents", form, http.StatusBadRequest)
 	list := operator.visit("/agents", nil, http.StatusOK)
 	if !works(first) || strings.Contains(list, first) || !strings.Contains(list, devnet.Faucet.Address.Hex()) {
 		t.Errorf("the token %q should work, and the page should have its wallets and not the token: %s", first, list)

@@ -6,13 +6,16 @@ import (
 	"time"
 )
 
-// These bound the time between two events of one stream.
 const (
 	minEventInterval = 500 * time.Millisecond
-	maxEventInterval = 10 * time.Second
+	// maxEventInterval is how soon a stream notices that its session has ended.
+	maxEventInterval = time.Minute
 )
 
-// streamChanges tells a page when to fetch itself again: after a commit, and now and then for its clocks.
+// showPulse gives only what every page has: the pauses, and the count in the title. It asks no node.
+func (c *Console) showPulse(r pageRequest) error { return c.show(r, page{name: pulsePage}) }
+
+// streamChanges tells a page to fetch itself again after a commit.
 func (c *Console) streamChanges(r pageRequest) error {
 	r.writer.Header().Set("Content-Type", "text/event-stream")
 	for c.sessions.isLive(r.session) {

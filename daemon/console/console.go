@@ -33,6 +33,7 @@ type Console struct {
 	Store      *store.Store
 	Identity   *proof.Identity
 	Authority  *authority.Authority
+	Watchlist  *authority.Watchlist
 	Agents     *agents.Registry
 	Allowances *allowances.Lister
 	Settings   *settings.Settings
@@ -59,6 +60,7 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	}
 	handle("GET /{$}", c.showOverview)
 	handle("GET /changes", c.streamChanges)
+	handle("GET /pulse", c.showPulse)
 	handle("GET /verdicts", c.showVerdicts)
 	handle("GET /reviews", c.showReviews)
 	handle("GET /alerts", c.showAlerts)
@@ -69,9 +71,13 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	handle("GET /allowances", c.showAllowances)
 	handle("GET /verdicts/{id}", c.showVerdict)
 	handle("GET /verdicts/{id}/report", c.sendReport)
-	handle("GET /verdicts/{id}/transaction", c.sendTransaction)
-	handle("POST /verdicts/{id}/approve", func(r pageRequest) error { return c.settle(r, true) })
-	handle("POST /verdicts/{id}/deny", func(r pageRequest) error { return c.settle(r, false) })
+	handle("POST /verdicts/{id}/again", c.previewAgain)
+	handle("POST /verdicts/{id}/confirm", c.confirm)
+	handle("POST /verdicts/{id}/send", c.beginHandOver)
+	handle("POST /verdicts/{id}/sent", c.finishHandOver)
+	handle("POST /verdicts/{id}/declined", c.cancelHandOver)
+	handle("POST /verdicts/{id}/approve", c.approve)
+	handle("POST /verdicts/{id}/deny", c.deny)
 	handle("POST /verdicts/{id}/revoke", c.revoke)
 	handle("POST /verdicts/{id}/remember", c.approveAndRemember)
 	handle("GET /policy", c.showPolicy)
@@ -84,6 +90,7 @@ func (c *Console) AddRoutes(mux *http.ServeMux) {
 	handle("POST /agents/{name}/revoke", c.revokeAgent)
 	handle("GET /delegations", c.showDelegations)
 	handle("POST /delegations/{id}/revoke", c.revokeDelegation)
+	handle("POST /delegations/unwatch", c.unwatch)
 	handle("GET "+authority.ConsentPath+"{id}", c.showConsent)
 	handle("POST "+authority.ConsentPath+"{id}", c.submitConsent)
 	handle("POST /session/end", c.signOut)

@@ -117,7 +117,7 @@ func TestOnlyTheOperatorGetsIn(t *testing.T) {
 	}
 	afterDenial := operator.visit(page+"/deny", form, http.StatusOK)
 	afterApproval := operator.visit(page+"/approve", form, http.StatusOK)
-	if !strings.Contains(afterDenial, "operator-denied") || !strings.Contains(afterApproval, "has taken its place") {
+	if !strings.Contains(afterDenial, "operator-denied") || !strings.Contains(afterApproval, "Your approval came too late") {
 		t.Error("a denial does not stand")
 	}
 }
@@ -137,14 +137,19 @@ func TestBudgetsPagingAndHandOver(t *testing.T) {
 	if !strings.Contains(overview, "<strong>6 ETH</strong> left of 10 ETH") || !strings.Contains(overview, "<title>(1) Overview") {
 		t.Errorf("the overview is %s", overview)
 	}
-	operator.visit("/verdicts/"+review.ID+"/transaction", nil, http.StatusConflict)
-	want := fmt.Sprintf(`{"chainId":"0x539","from":"%#x","to":"%#x","value":"0x3782dace9d900000","data":"0x"}`,
+	const refused = "Your wallet was given nothing"
+	if page := operator.visit("/verdicts/"+review.ID+"/send", form, http.StatusOK); !strings.Contains(page, refused) {
+		t.Errorf("a review is handed over: %s", page)
+	}
+	want := fmt.Sprintf(`"transaction":{"chainId":"0x539","from":"%#x","to":"%#x","value":"0x3782dace9d900000","data":"0x"}`,
 		devnet.Wallet.Address, devnet.Faucet.Address)
-	if got := operator.visit("/verdicts/"+safe.ID+"/transaction", nil, http.StatusOK); strings.TrimSpace(got) != want {
+	if got := operator.visit("/verdicts/"+safe.ID+"/send", form, http.StatusOK); !strings.Contains(got, want) {
 		t.Errorf("the wallet gets %s", got)
 	}
+	if page := operator.visit("/verdicts/"+safe.ID+"/send", form, http.StatusOK); !strings.Contains(page, refused) {
+		t.Errorf("a transaction is handed over twice: %s", page)
+	}
 
-	form.Set("dryRun", "on")
 	form.Set("payload", `{"to": "</textarea>"}`)
 	refusal := operator.visit("/preflight", form, http.StatusBadRequest)
 	if find(refusal, `(?s)<textarea.*?>(.*?)</textarea>`) != form.Get("payload") {
@@ -153,9 +158,12 @@ func TestBudgetsPagingAndHandOver(t *testing.T) {
 	form.Set("payload", string(gt.JSON(t, pay(1))))
 	for range 20 {
 		page := operator.visit("/preflight", form, http.StatusOK)
-		if !strings.Contains(page, "a dry run") || strings.Contains(page, "hand-over") {
+		if !strings.Contains(page, "a dry run") {
 			t.Fatalf("a dry run gives %s", page)
 		}
+	}
+	if overview := operator.visit("/", nil, http.StatusOK); !strings.Contains(overview, "<strong>6 ETH</strong> left") {
+		t.Errorf("previews have used budget: %s", overview)
 	}
 	first := operator.visit("/verdicts?decision=safe&finding=&wallet=", nil, http.StatusOK)
 	second := operator.visit(find(first, `href="([^"]+)" rel="next"`), nil, http.StatusOK)
@@ -178,7 +186,7 @@ func TestUnknownEffectsAreNotShownAsNone(t *testing.T) {
 		"an order that nothing describes":    order,
 		"a payment that a top-up would cure": gt.Call(devnet.At("Token"), "transfer(address,uint256)", devnet.Faucet.Address, 1),
 	} {
-		effects := find(operator.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK), `(?s)<h2>Effects(.*?)</section>`)
+		effects := find(operator.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK), `(?s)<section id="effects"(.*?)</section>`)
 		if strings.Contains(effects, ">Nothing<") || strings.Contains(effects, "no effects") || !strings.Contains(effects, "not known") {
 			t.Errorf("%s shows %s", name, effects)
 		}

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"regexp"
 	"strings"
 	"time"
 
@@ -11,11 +12,13 @@ import (
 
 // formatFuncs are the template functions that are the same on every page.
 var formatFuncs = template.FuncMap{
-	"clean":  verdict.Clean,
-	"stamp":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
-	"when":   relativeTime,
-	"source": func(source verdict.Source) string { return sourceLabels[source] },
-	"tone":   toneOf,
+	"clean":   verdict.Clean,
+	"stamp":   func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+	"when":    relativeTime,
+	"source":  func(source verdict.Source) string { return sourceLabels[source] },
+	"badge":   badgeOf,
+	"grouped": groupDigits,
+	"rounded": func(amount verdict.DecimalAmount) string { return shortenFractions(groupDigits(string(amount))) },
 }
 
 // sourceLabels has words for each source, since "safe" beside a decision would mislead.
@@ -27,30 +30,6 @@ var sourceLabels = map[verdict.Source]string{
 	verdict.ByGate:      "sent to the gate",
 	verdict.Recheck:     "judged again",
 	verdict.ByOperator:  "the operator's word",
-}
-
-// tone is the CSS class of a badge. Each has a sign of its own, so that colour is never the only one.
-type tone string
-
-const (
-	toneNeutral tone = ""
-	toneGood    tone = "good"
-	toneWarn    tone = "warn"
-	toneBad     tone = "bad"
-)
-
-// toneOf takes a decision, a severity, a level of trust, or the state of a chain, a watcher or a transaction.
-func toneOf(state any) tone {
-	switch strings.ToLower(fmt.Sprint(state)) {
-	case "safe", "ok", "watching", "attested", "builtin", "mined":
-		return toneGood
-	case "review", "warning", "failing", "registry", "local", "unchecked", "reorged":
-		return toneWarn
-	case "reject", "critical", "blind", "none", "revoked":
-		return toneBad
-	default:
-		return toneNeutral
-	}
 }
 
 // relativeTime says how far off a time is, as coarsely as a glance needs.
@@ -73,3 +52,30 @@ func relativeTime(moment time.Time) string {
 	}
 	return fmt.Sprintf(format, distance/(24*time.Hour), "days")
 }
+
+var (
+	// amountPattern finds the whole part of a sum of dollars, or of a number before a token's name. It passes over blocks, ids and dates.
+	amountPattern = regexp.MustCompile(`\$\d{4,}|(?:^|[\s(-])\d{4,}(?:\.\d+)? (?:[a-z]{0,3}[A-Z][A-Za-z0-9]*[A-Z]|"|base units)`)
+	longNumber    = regexp.MustCompile(`\d{4,}`)
+	// longFraction finds the digits that come after the first four of a fraction that are not leading zeros.
+	longFraction = regexp.MustCompile(`(\.0*[1-9]\d{3})\d{2,}`)
+)
+
+// groupDigits puts commas between the thousands of a number.
+func groupDigits(number string) string {
+	whole, _, _ := strings.Cut(number, ".")
+	place := longNumber.FindStringIndex(whole)
+	if place == nil {
+		return number
+	}
+	for at := place[1] - 3; at > place[0]; at -= 3 {
+		number = number[:at] + "," + number[at:]
+	}
+	return number
+}
+
+// groupAmounts does that for the amounts in a sentence.
+func groupAmounts(text string) string { return amountPattern.ReplaceAllStringFunc(text, groupDigits) }
+
+// shortenFractions is for a row. The verdict's own page has every digit.
+func shortenFractions(text string) string { return longFraction.ReplaceAllString(text, "$1…") }

@@ -2,6 +2,8 @@ package console
 
 import (
 	"cmp"
+	"net/url"
+	"strings"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -14,6 +16,43 @@ type field struct {
 	Value    string
 	Required bool
 	Options  []option
+	// Problem says what is wrong with Value.
+	Problem string
+}
+
+// placeProblem puts an error beside the field that it names, under the field's own label. It returns the error's words if it names none.
+func placeProblem(fields []field, err error) (unplaced string) {
+	for i, f := range fields {
+		if cause, isAboutIt := strings.CutPrefix(err.Error(), f.Name+": "); isAboutIt {
+			fields[i].Problem = f.Label + ": " + cause
+			return ""
+		}
+	}
+	return err.Error()
+}
+
+// form is some fields, and what is wrong with them as a whole.
+type form struct {
+	Fields  []field
+	Problem string
+}
+
+// filledForm gives fields the values that were typed into them. The problem is nil if there is none.
+func filledForm(typed url.Values, problem error, fields ...field) form {
+	for i := range fields {
+		if typed.Has(fields[i].Name) {
+			fields[i].Value = strings.TrimSpace(typed.Get(fields[i].Name))
+		}
+	}
+	filled := form{Fields: fields}
+	if problem != nil {
+		filled.Problem = placeProblem(fields, problem)
+	}
+	return filled
+}
+
+func (r pageRequest) trimmedField(name string) string {
+	return strings.TrimSpace(r.PostFormValue(name))
 }
 
 type option struct {

@@ -1,14 +1,11 @@
 package console
 
 import (
-	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-
-	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -16,9 +13,11 @@ import (
 
 // list is a page of verdicts or alerts, with the form that selects it.
 type list[T any] struct {
-	Filters       []field
-	Filtered      bool
+	Filters  []field
+	Filtered bool
+	// Problem is what is wrong with the query, unless that stands beside one of the Filters.
 	Problem       string
+	IsRefused     bool
 	Items         []T
 	Newest, Older string // the URLs of other pages
 }
@@ -49,34 +48,6 @@ func (c *Console) showVerdicts(r pageRequest) error {
 	})
 }
 
-func (c *Console) showAlerts(r pageRequest) error {
-	return showList(c, r, listKind[verdict.Alert]{
-		name:  alertsPage,
-		title: "Alerts",
-		filters: []field{
-			{Name: "severity", Label: "Severity", Options: optionsOf(verdict.AlertSeverities)},
-			{Name: "code", Label: "Code", Hint: "watcher-blind"},
-			{Name: "open", Label: "State", Options: []option{{Value: "true", Label: "open"}}},
-		},
-		find: func(query []byte) (verdict.Page[verdict.Alert], error) {
-			filter, err := request.ParseAlertFilter(query, c.Service.Context(r.Context()))
-			if err != nil {
-				return verdict.Page[verdict.Alert]{}, err
-			}
-			return c.findAlerts(filter)
-		},
-	})
-}
-
-func (c *Console) findAlerts(filter verdict.AlertFilter) (verdict.Page[verdict.Alert], error) {
-	found, err := c.Store.Alerts(filter)
-	alerts := verdict.Page[verdict.Alert]{Items: make([]verdict.Alert, len(found.Items)), Next: found.Next}
-	for i, record := range found.Items {
-		err = cmp.Or(err, json.Unmarshal(record, &alerts.Items[i]))
-	}
-	return alerts, err
-}
-
 // showList shows the records that a request's query selects, or what is wrong with the query.
 func showList[T any](c *Console, r pageRequest, kind listKind[T]) error {
 	query := r.URL.Query()
@@ -94,7 +65,8 @@ func showList[T any](c *Console, r pageRequest, kind listKind[T]) error {
 	view := page{name: kind.name, Title: kind.title, Section: kind.name}
 	found, err := kind.search(query)
 	if isBadInput(err) {
-		content.Problem = err.Error()
+		content.Problem = placeProblem(content.Filters, err)
+		content.IsRefused = true
 		view.status = http.StatusBadRequest
 	} else if err != nil {
 		return err

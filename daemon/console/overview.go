@@ -3,72 +3,87 @@ package console
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
-	"github.com/clearwatch/clearwatch/internal/authority"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const (
-	feedLength          = 10
-	criticalAlertsShown = 3
-	reviewsShown        = 20
+	feedLength    = 10
+	happenedShown = 5
+	reviewsShown  = 10
+	stoppedShown  = 3
 )
 
 type overview struct {
 	api.Status
-	Reviews        []verdictRow
-	MoreReviews    int // open reviews that are not shown
-	Consents       []authority.Request
-	Accounts       []account
-	Feed           []verdictRow
-	CriticalAlerts []verdict.Alert
+	Happened []alertRow
+	Reviews  []verdictRow
+	Consents []consentRow
+	// Stopped has critical alerts of the last day about requests that did not go ahead.
+	Stopped []alertRow
+	// These count what is not shown.
+	MoreHappened, MoreReviews, MoreStopped int
+
+	Feed     []verdictRow
+	Accounts []account
 }
 
 func (c *Console) showOverview(r pageRequest) error {
-	content, err := c.readOverview(r.Context())
-	if err != nil {
+	ctx := r.Context()
+	var content overview
+	var statusErr, accountsErr error
+	content.Status, statusErr = c.Status()
+	content.Accounts, accountsErr = c.accounts(ctx)
+	feed, feedErr := c.rowsOf(c.Service.Verdicts(ctx, verdict.Filter{Paging: verdict.Paging{Limit: feedLength}}))
+	content.Feed = feed.Items
+	if err := cmp.Or(statusErr, accountsErr, feedErr, c.addHappened(&content), c.addWaiting(ctx, &content), c.addStopped(&content)); err != nil {
 		return err
 	}
-	title := "Overview"
-	waiting := len(content.Reviews) + content.MoreReviews + len(content.Consents)
-	if waiting > 0 {
-		title = fmt.Sprintf("(%d) Overview", waiting)
-	}
-	return c.show(r, page{name: overviewPage, Title: title, Section: overviewPage, Content: content})
+	return c.show(r, page{name: overviewPage, Title: "Overview", Section: overviewPage, Content: content})
 }
 
-func (c *Console) readOverview(ctx context.Context) (overview, error) {
-	status, statusErr := c.Status()
-	queue, queueErr := c.Service.Reviews(ctx, verdict.Filter{Paging: verdict.Paging{Limit: reviewsShown}})
-	reviews, reviewsErr := rowsOf(queue, queueErr)
-	accounts, accountsErr := c.accounts(ctx)
-	feed, feedErr := rowsOf(c.Service.Verdicts(ctx, verdict.Filter{Paging: verdict.Paging{Limit: feedLength}}))
-	alerts, alertsErr := c.criticalAlerts()
+func (c *Console) addHappened(content *overview) error {
+	for _, severity := range happenedSeverities {
+		shown, more, err := c.firstAlerts(happenedFilter(severity, happenedShown-len(content.Happened)))
+		if err != nil {
+			return err
+		}
+		content.Happened = append(content.Happened, shown...)
+		content.MoreHappened += more
+	}
+	return nil
+}
+
+func (c *Console) addWaiting(ctx context.Context, content *overview) error {
+	queue, err := c.Service.Reviews(ctx, verdict.Filter{Paging: verdict.Paging{Limit: reviewsShown}})
+	reviews, reviewsErr := c.rowsOf(queue, err)
 	book, bookErr := c.Authority.List()
-	if err := cmp.Or(statusErr, reviewsErr, accountsErr, feedErr, alertsErr, bookErr); err != nil {
-		return overview{}, err
+	if err := cmp.Or(reviewsErr, bookErr); err != nil {
+		return err
 	}
-	return overview{
-		Status:         status,
-		Reviews:        reviews.Items,
-		MoreReviews:    *queue.Total - len(reviews.Items),
-		Consents:       openRequests(book),
-		Accounts:       accounts,
-		Feed:           feed.Items,
-		CriticalAlerts: alerts,
-	}, nil
+	content.Reviews = reviews.Items
+	content.MoreReviews = *queue.Total - len(reviews.Items)
+	content.Consents = c.consentRows(requestsThat(book, isUndecided))
+	return nil
 }
 
-// criticalAlerts returns the newest few of the last day that are still open.
-func (c *Console) criticalAlerts() ([]verdict.Alert, error) {
-	found, err := c.findAlerts(verdict.AlertFilter{
+func (c *Console) addStopped(content *overview) (err error) {
+	content.Stopped, content.MoreStopped, err = c.firstAlerts(verdict.AlertFilter{
 		Severity: verdict.Critical,
 		Open:     true,
-		Since:    time.Now().Add(-24 * time.Hour),
-		Paging:   verdict.Paging{Limit: criticalAlertsShown},
+		Stopped:  new(true),
+		Since:    c.Service.Now().Add(-24 * time.Hour),
+		Paging:   verdict.Paging{Limit: stoppedShown},
 	})
-	return found.Items, err
+	return err
+}
+
+// firstAlerts returns one page of alerts, and how many more the filter selects.
+func (c *Console) firstAlerts(filter verdict.AlertFilter) (shown []alertRow, more int, _ error) {
+	found, findErr := c.findAlerts(filter)
+	filter.Limit = maxCounted
+	count, countErr := c.Store.CountAlerts(filter)
+	return found.Items, max(count-len(found.Items), 0), cmp.Or(findErr, countErr)
 }

@@ -6,7 +6,6 @@ import (
 	"html/template"
 	"net/http"
 
-	"github.com/clearwatch/clearwatch/daemon/agents"
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline"
@@ -26,6 +25,7 @@ const (
 	policyPage      pageName = "policy"
 	preflightPage   pageName = "preflight"
 	problemPage     pageName = "problem"
+	pulsePage       pageName = "pulse"
 	reviewsPage     pageName = "reviews"
 	signInPage      pageName = "signin"
 	spendingPage    pageName = "spending"
@@ -41,8 +41,12 @@ type page struct {
 	// Style is set in a report, which is one file with no script.
 	Style template.CSS
 
-	SignedIn bool
-	Pauses   verdict.Pauses // set only for an operator who is signed in
+	// These are set only for an operator who is signed in.
+	SignedIn  bool
+	Pauses    verdict.Pauses
+	Attention attention
+	Notice    string
+
 	// Placeholder marks the sign-in page as a browser first gets it for any URL. Its script asks again, with the session's key.
 	Placeholder bool
 
@@ -55,7 +59,7 @@ type page struct {
 var layout = template.Must(template.New("layout.html").
 	Funcs(formatFuncs).
 	Funcs(new(addressBook).templateFuncs()).
-	ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/pause.html"))
+	ParseFS(files, "pages/layout.html", "pages/parts/*.html"))
 
 func (c *Console) render(view page) ([]byte, error) {
 	if view.addresses == nil {
@@ -74,11 +78,13 @@ func (c *Console) render(view page) ([]byte, error) {
 func (c *Console) show(r pageRequest, view page) error {
 	view.SignedIn = r.session != nil
 	if view.SignedIn {
-		pauses, err := c.Store.Pauses()
-		if err != nil {
+		var pausesErr, attentionErr error
+		view.Pauses, pausesErr = c.Store.Pauses()
+		view.Attention, attentionErr = c.readAttention(r.Context())
+		if err := errors.Join(pausesErr, attentionErr); err != nil {
 			return err
 		}
-		view.Pauses = pauses
+		view.Notice = noticeWords[notice(r.URL.Query().Get(noticeParameter))]
 	}
 	html, err := c.render(view)
 	if err != nil {
@@ -114,7 +120,9 @@ func (c *Console) showError(r pageRequest, cause error) {
 		view.status = http.StatusNotFound
 	case errors.Is(cause, ledger.ErrNotAuthorised), errors.Is(cause, ledger.ErrNotRevocable), errors.Is(cause, store.ErrPaused):
 		view.status = http.StatusConflict
-	case errors.Is(cause, guard.ErrNotOpen), errors.Is(cause, errNotLive), errors.Is(cause, agents.ErrExists):
+	case errors.Is(cause, guard.ErrNotOpen):
+		view.status = http.StatusConflict
+	case errors.Is(cause, store.ErrHandedOver), errors.Is(cause, guard.ErrNotLive):
 		view.status = http.StatusConflict
 	case isBadInput(cause):
 		view.status = http.StatusBadRequest

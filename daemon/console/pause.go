@@ -30,14 +30,6 @@ func changePause(change func(context.Context, *common.Address, string) (verdict.
 	}
 }
 
-func (c *Console) acknowledge(r pageRequest) error {
-	if _, err := c.Service.Acknowledge([]string{r.PathValue("id")}); err != nil {
-		return err
-	}
-	r.redirectBack()
-	return nil
-}
-
 // redirectBack returns to the page that had the form. It keeps only the path and the query, so it never leads to another site.
 func (r pageRequest) redirectBack() {
 	from, err := url.Parse(r.Referer())

@@ -17,10 +17,10 @@ type policyView struct {
 	*policy.Policy
 	// Drift and Fix are set if the file differs from what is in force.
 	Drift, Fix string
-	// Done or Problem is the outcome of a form.
+	// Done or Problem is the outcome of a change. A problem with what was typed is in its form instead.
 	Done, Problem string
 
-	TrustForm, BlockForm, LimitForm []field
+	TrustForm, BlockForm, LimitForm form
 }
 
 // WalletName names a wallet on whichever chain it is.
@@ -28,20 +28,20 @@ func (v policyView) WalletName(address common.Address) string {
 	return cmp.Or(v.Wallets.NameOf(address), address.Hex())
 }
 
-func (c *Console) showPolicy(r pageRequest) error { return c.showPolicyAfter(r, policyView{}) }
+func (c *Console) showPolicy(r pageRequest) error { return c.showPolicyAfter(r, "", nil) }
 
 // changePolicy shows the page again with the outcome. Each change can safely be repeated, as a browser's reload does.
 func (c *Console) changePolicy(r pageRequest) error {
 	report, err := c.submitChange(r)
 	if isBadInput(err) {
-		return c.showPolicyAfter(r, policyView{Problem: err.Error()})
+		return c.showPolicyAfter(r, "", err)
 	}
 	if err != nil {
 		return err
 	}
 	// The forms are emptied for the next change.
 	clear(r.PostForm)
-	return c.showPolicyAfter(r, policyView{Done: strings.Join(append(report.Changes, report.Words()), " ")})
+	return c.showPolicyAfter(r, strings.Join(append(report.Changes, report.Words()), " "), nil)
 }
 
 func (c *Console) submitChange(r pageRequest) (settings.Report, error) {
@@ -66,33 +66,32 @@ func (c *Console) submitChange(r pageRequest) (settings.Report, error) {
 	}
 }
 
-func (c *Console) showPolicyAfter(r pageRequest, content policyView) error {
-	content.Policy = c.Service.Policy()
+func (c *Console) showPolicyAfter(r pageRequest, done string, problem error) error {
+	content := policyView{Policy: c.Service.Policy(), Done: done}
 	content.Drift, content.Fix = c.Settings.Drift().Problem()
-	content.TrustForm = r.keepTyped("trust",
+	view := page{name: policyPage, Title: "Policy", Section: policyPage, Content: &content}
+	if problem != nil {
+		view.status = http.StatusBadRequest
+		content.Problem = problem.Error()
+	}
+	// formOf gives what was typed, and its problem, to the form that was sent.
+	formOf := func(change string, fields ...field) form {
+		if r.PostFormValue("change") != change {
+			return form{Fields: fields}
+		}
+		content.Problem = ""
+		return filledForm(r.PostForm, problem, fields...)
+	}
+	content.TrustForm = formOf("trust",
 		field{Name: "address", Label: "Address", Required: true},
 		field{Name: "name", Label: "Name"},
 		field{Name: "wallet", Label: "For the wallet", Options: c.walletOptions(true)},
 		field{Name: "chain", Label: "On the chain", Options: c.chainOptions()})
-	content.BlockForm = r.keepTyped("block", field{Name: "address", Label: "Address", Required: true})
-	content.LimitForm = r.keepTyped("limit",
+	content.BlockForm = formOf("block", field{Name: "address", Label: "Address", Required: true})
+	content.LimitForm = formOf("limit",
 		field{Name: "wallet", Label: "Wallet", Required: true, Options: c.walletOptions(true)},
 		field{Name: "asset", Label: "Asset", Required: true, Hint: "usd, native, a symbol or an address"},
 		field{Name: "amount", Label: "Amount", Required: true, Hint: "in dollars or whole tokens"},
 		field{Name: "bound", Label: "Bound", Required: true, Options: optionsOf(config.Bounds)})
-	view := page{name: policyPage, Title: "Policy", Section: policyPage, Content: content}
-	if content.Problem != "" {
-		view.status = http.StatusBadRequest
-	}
 	return c.show(r, view)
-}
-
-// keepTyped fills a form with what was typed, if it is the one that was sent.
-func (r pageRequest) keepTyped(change string, fields ...field) []field {
-	if r.PostFormValue("change") == change {
-		for i := range fields {
-			fields[i].Value = r.trimmedField(fields[i].Name)
-		}
-	}
-	return fields
 }

@@ -2,7 +2,7 @@ package console
 
 import (
 	"context"
-	"net/url"
+	"slices"
 
 	json "github.com/go-json-experiment/json/v1"
 
@@ -13,18 +13,33 @@ import (
 
 // verdictRow is a verdict in a list.
 type verdictRow struct {
-	verdict.Verdict
-	Status verdict.Status
+	*verdict.Verdict
+	Status   verdict.Status
+	Standing standing
+}
+
+// Codes names a few of its objections, each once.
+func (r verdictRow) Codes() []string {
+	const most = 3
+	var codes []string
+	for _, finding := range r.Objections() {
+		if len(codes) < most && !slices.Contains(codes, finding.Code) {
+			codes = append(codes, finding.Code)
+		}
+	}
+	return codes
 }
 
 // rowsOf takes the result of a read, so that it can wrap the call.
-func rowsOf(found store.List, err error) (verdict.Page[verdictRow], error) {
+func (c *Console) rowsOf(found store.List, err error) (verdict.Page[verdictRow], error) {
 	rows := verdict.Page[verdictRow]{Items: make([]verdictRow, len(found.Items)), Next: found.Next}
 	for i, sealed := range found.Items {
-		rows.Items[i].Status = found.States[i]
-		if err := json.Unmarshal(sealed, &rows.Items[i].Verdict); err != nil {
+		row := &rows.Items[i]
+		if err := json.Unmarshal(sealed, &row.Verdict); err != nil {
 			return rows, err
 		}
+		row.Status = found.States[i]
+		row.Standing = standingOf(row.Verdict, row.Status, c.Service.Now())
 	}
 	return rows, err
 }
@@ -39,20 +54,11 @@ func (c *Console) findRows(ctx context.Context, list verdictLister) func(query [
 		if err != nil {
 			return verdict.Page[verdictRow]{}, err
 		}
-		return rowsOf(list(ctx, filter))
+		return c.rowsOf(list(ctx, filter))
 	}
 }
 
 func (c *Console) showReviews(r pageRequest) error {
 	find := c.findRows(r.Context(), c.Service.Reviews)
 	return showList(c, r, listKind[verdictRow]{name: reviewsPage, title: "Waiting for you", filters: []field{findingField}, find: find})
-}
-
-func (c *Console) revoke(r pageRequest) error {
-	status, err := c.Service.Revoke(r.PathValue("id"), r.URL.Query().Has("unsigned"))
-	if err != nil {
-		return err
-	}
-	r.redirect("/verdicts/" + url.PathEscape(status.VerdictID))
-	return nil
 }

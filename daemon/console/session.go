@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/lru"
 
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -26,6 +28,7 @@ const (
 	sessionLifetime = 12 * time.Hour
 	// cacheSize bounds the links that are kept, and also the sessions.
 	cacheSize = 64
+	formsKept = 16
 	// maxFormBytes has room for a request at its limit, in a form's encoding.
 	maxFormBytes = 3*request.MaxBytes + 1024
 )
@@ -45,6 +48,8 @@ type sessions struct {
 type session struct {
 	key     string
 	expires time.Time
+	// typed has what was typed into the preflight page for each of the last few requests, by the request's digest.
+	typed *lru.Cache[common.Hash, url.Values]
 }
 
 func (s *sessions) makeCaches() {
@@ -71,6 +76,7 @@ func (s *sessions) useLink(code string) bool {
 func (s *sessions) begin() *session {
 	s.once.Do(s.makeCaches)
 	begun := &session{key: rand.Text(), expires: time.Now().Add(sessionLifetime)}
+	begun.typed = lru.NewCache[common.Hash, url.Values](formsKept)
 	s.live.Add(begun.key, begun)
 	return begun
 }

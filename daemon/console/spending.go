@@ -17,7 +17,9 @@ const spendingRowsShown = 20
 type spendingContent struct {
 	Filters  []field
 	Filtered bool
-	Problem  string
+	// Problem is what is wrong with the query, unless that stands beside one of the Filters.
+	Problem   string
+	IsRefused bool
 
 	verdict.Spending
 	Chart  *chart // nil if nothing moved
@@ -44,7 +46,8 @@ func (c *Console) showSpending(r pageRequest) error {
 	view := page{name: spendingPage, Title: "Spending", Section: spendingPage, Content: &content}
 	err := c.readSpending(r.Context(), query, &content)
 	if isBadInput(err) {
-		content.Problem = err.Error()
+		content.Problem = placeProblem(content.Filters, err)
+		content.IsRefused = true
 		view.status = http.StatusBadRequest
 	} else if err != nil {
 		return err

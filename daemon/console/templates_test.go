@@ -8,9 +8,6 @@ import (
 	"testing"
 
 	"github.com/jba/templatecheck"
-
-	"github.com/clearwatch/clearwatch/internal/authority"
-	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // typedPage is a page whose content has a type that can be checked.
@@ -23,14 +20,15 @@ type typedPage[T any] struct {
 func TestEveryPageNamesOnlyFieldsThatExist(t *testing.T) {
 	contents := map[pageName]any{
 		agentsPage:      typedPage[agentsView]{},
-		alertsPage:      typedPage[list[verdict.Alert]]{},
+		alertsPage:      typedPage[list[alertRow]]{},
 		allowancesPage:  typedPage[allowancesView]{},
-		consentPage:     typedPage[authority.Request]{},
-		delegationsPage: typedPage[authority.Book]{},
+		consentPage:     typedPage[consentView]{},
+		delegationsPage: typedPage[delegationsView]{},
 		overviewPage:    typedPage[overview]{},
 		policyPage:      typedPage[policyView]{},
 		preflightPage:   typedPage[preflightForms]{},
 		problemPage:     typedPage[string]{},
+		pulsePage:       typedPage[string]{},
 		reviewsPage:     typedPage[list[verdictRow]]{},
 		signInPage:      typedPage[string]{},
 		spendingPage:    typedPage[spendingContent]{},
@@ -41,15 +39,20 @@ func TestEveryPageNamesOnlyFieldsThatExist(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	shared, err := fs.Glob(files, "pages/parts/*.html")
+	if err != nil {
+		t.Fatal(err)
+	}
+	shared = append(shared, "pages/layout.html")
 	for _, entry := range entries {
-		if layout.Lookup(entry.Name()) != nil {
+		if entry.IsDir() || layout.Lookup(entry.Name()) != nil {
 			continue
 		}
 		name := pageName(strings.TrimSuffix(entry.Name(), ".html"))
 		if contents[name] == nil {
 			t.Fatalf("the page %s has no type here", name)
 		}
-		templates := checkable(t, "layout.html", "parts.html", "pause.html", entry.Name())
+		templates := checkable(t, append(shared, "pages/"+entry.Name())...)
 		if err := templatecheck.CheckHTML(templates, contents[name]); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -63,7 +66,7 @@ func checkable(t *testing.T, names ...string) *template.Template {
 	t.Helper()
 	templates := template.New("layout").Funcs(formatFuncs).Funcs(new(addressBook).templateFuncs())
 	for _, name := range names {
-		text, err := fs.ReadFile(files, "pages/"+name)
+		text, err := fs.ReadFile(files, name)
 		if err != nil {
 			t.Fatal(err)
 		}

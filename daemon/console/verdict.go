@@ -1,17 +1,16 @@
 package console
 
 import (
-	"errors"
 	"html/template"
 	"net/url"
-	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
-	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+func pathOf(verdictID string) string { return "/verdicts/" + url.PathEscape(verdictID) }
 
 func (c *Console) pageOf(view verdictView) page {
 	current := c.Service.Policy()
@@ -22,9 +21,15 @@ func (c *Console) pageOf(view verdictView) page {
 	for _, finding := range view.Findings {
 		addresses.addAddressesIn(finding.Message)
 	}
+	title := view.Standing.Decision.Word
+	for _, mark := range []badge{view.Standing.Later, view.Standing.State} {
+		if mark.Word != "" {
+			title += ", " + mark.Word
+		}
+	}
 	return page{
 		name:      verdictPage,
-		Title:     string(view.Decision) + ": " + verdict.Clean(view.Summary, 60),
+		Title:     title + ": " + verdict.Clean(view.Summary, 60),
 		Section:   verdictsPage,
 		Content:   view,
 		addresses: addresses,
@@ -32,7 +37,11 @@ func (c *Console) pageOf(view verdictView) page {
 }
 
 func (c *Console) showVerdict(r pageRequest) error {
-	view, err := c.verdictViewWithState(r.PathValue("id"))
+	view, err := c.verdictViewOf(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	view.Actions, err = c.actionsOn(r, view)
 	if err != nil {
 		return err
 	}
@@ -41,7 +50,7 @@ func (c *Console) showVerdict(r pageRequest) error {
 
 // sendReport gives the page as one file, signed as a whole, so that its words cannot be changed around a valid verdict.
 func (c *Console) sendReport(r pageRequest) error {
-	view, err := c.verdictViewOf(r.PathValue("id"))
+	view, err := c.verdictViewOf(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -49,6 +58,7 @@ func (c *Console) sendReport(r pageRequest) error {
 	if err != nil {
 		return err
 	}
+	view.IsReport = true
 	report := c.pageOf(view)
 	// The style sheet is our own file, so it needs no escaping.
 	report.Style = template.CSS(style)
@@ -56,7 +66,7 @@ func (c *Console) sendReport(r pageRequest) error {
 	if err != nil {
 		return err
 	}
-	signed, err := c.Identity.SealPage(html, view.sealed, time.Now())
+	signed, err := c.Identity.SealPage(html, view.sealed, view.Status, view.Now)
 	if err != nil {
 		return err
 	}
@@ -67,31 +77,11 @@ func (c *Console) sendReport(r pageRequest) error {
 	return nil
 }
 
-func (c *Console) settle(r pageRequest, approve bool) error {
-	return r.showSettled(c.Service.Settle(r.Context(), r.PathValue("id"), approve))
-}
-
-func (c *Console) approveAndRemember(r pageRequest) error {
-	return r.showSettled(c.Settings.ApproveAndRemember(r.Context(), r.PathValue("id")))
-}
-
-func (r pageRequest) showSettled(sealed json.RawMessage, err error) error {
-	if errors.Is(err, store.ErrSettled) {
-		// A second click, or someone else, has settled it already. Its own page says how.
-		r.redirect("/verdicts/" + url.PathEscape(r.PathValue("id")))
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return r.redirectToVerdict(sealed)
-}
-
 func (r pageRequest) redirectToVerdict(sealed json.RawMessage) error {
 	decoded, err := reconcile.Decoded(sealed)
 	if err != nil {
 		return err
 	}
-	r.redirect("/verdicts/" + decoded.ID)
+	r.redirect(pathOf(decoded.ID))
 	return nil
 }

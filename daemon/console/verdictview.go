@@ -1,12 +1,10 @@
 package console
 
 import (
-	"cmp"
 	"context"
 
 	json "github.com/go-json-experiment/json/v1"
 
-	"github.com/clearwatch/clearwatch/daemon/settings"
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -18,28 +16,25 @@ import (
 // verdictView is one verdict, laid out for a decision.
 type verdictView struct {
 	*verdict.Verdict
-	laterState
+	presentState
 	Accounts   []accountFlows
 	SafeHashes *digest.Parts
-	HandOver   bool   // true if a wallet in the browser may send it now
 	Judged     string // the subject, as indented JSON
-	// Plan is the trust that an approval could also add.
-	Plan settings.Plan
+
+	// A report has no Actions, and no links.
+	IsReport bool
+	Actions  actions
 
 	sealed json.RawMessage
 }
 
-// laterState is what has become of a verdict since it was signed.
-type laterState struct {
-	Successor     *verdict.Verdict
-	Progress      verdict.Progress
-	Authorisation string // the ledger's state
-	Present       verdict.PresentState
-	Queue         *verdict.QueueEntry
-	Revocable     bool // true if it is an authorisation or an approval that has not been used
-	Reserved      bool // true if it was revoked, and still has its budget reserved
-	Open          bool // true if the operator can approve or deny it
-	Live          bool // true if it authorises, and has not been used
+// RemedyOf leaves out the advice to approve where that cannot be done.
+func (v verdictView) RemedyOf(finding verdict.Finding) string {
+	words := finding.Remedy.Words()
+	if verdict.AsksForApproval(words) && !v.canBeApproved {
+		return ""
+	}
+	return words
 }
 
 // accountFlows is what leaves and reaches one account.
@@ -54,9 +49,8 @@ type flow struct {
 	Worth string // in dollars; empty if it has no price
 }
 
-// verdictViewOf lays a verdict out as it was signed, without its later state.
-func (c *Console) verdictViewOf(id string) (verdictView, error) {
-	sealed, err := c.Service.Verdict(context.Background(), request.VerdictQuery{ID: id})
+func (c *Console) verdictViewOf(ctx context.Context, id string) (verdictView, error) {
+	sealed, err := c.Service.Verdict(ctx, request.VerdictQuery{ID: id})
 	if err != nil {
 		return verdictView{}, err
 	}
@@ -80,7 +74,8 @@ func (c *Console) verdictViewOf(id string) (verdictView, error) {
 	if tx := decoded.Subject.SafeTx; tx != nil {
 		view.SafeHashes = safe.HashesBehind(decoded.Digest, tx, decoded.ChainID)
 	}
-	return view, nil
+	view.presentState, err = c.presentStateOf(ctx, decoded)
+	return view, err
 }
 
 func flowsOf(network *chain.Network, prices []verdict.Price, account verdict.AccountChanges) accountFlows {
@@ -95,43 +90,4 @@ func flowsOf(network *chain.Network, prices []verdict.Price, account verdict.Acc
 		}
 	}
 	return flows
-}
-
-func (c *Console) verdictViewWithState(id string) (verdictView, error) {
-	view, err := c.verdictViewOf(id)
-	if err != nil {
-		return verdictView{}, err
-	}
-	view.laterState, err = c.stateOf(view.Verdict)
-	if err != nil {
-		return verdictView{}, err
-	}
-	view.HandOver = view.Live && fitsAWallet(view.Verdict)
-	if view.Open {
-		// An error means that nothing can be remembered, and so nothing is offered.
-		view.Plan, _ = c.Settings.Plan(view.ID)
-	}
-	return view, nil
-}
-
-func (c *Console) stateOf(v *verdict.Verdict) (laterState, error) {
-	sealed, readErr := c.Store.Successor(v.ID)
-	successor, decodeErr := reconcile.Decoded(sealed)
-	status, statusErr := c.Service.Status(v.ID)
-	if err := cmp.Or(readErr, decodeErr, statusErr); err != nil {
-		return laterState{}, err
-	}
-	canBeSettled := c.Service.CheckSettleable(v) == nil
-	isUnused := status.Present == verdict.IsExpired || status.Present == verdict.IsSuperseded
-	return laterState{
-		Successor:     successor,
-		Progress:      status.Progress,
-		Authorisation: status.Authorisation,
-		Open:          canBeSettled && status.Present == verdict.IsWaiting,
-		Present:       status.Present,
-		Queue:         status.Queue,
-		Revocable:     status.Present == verdict.IsAuthorised || isUnused && v.Authorises,
-		Reserved:      status.Reserved,
-		Live:          status.Authorises,
-	}, nil
 }

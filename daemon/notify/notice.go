@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -26,7 +27,7 @@ func newNotice(about subject) notice {
 	if about.network != nil {
 		title += " on " + about.network.Name
 	} else if alert.ChainID != 0 {
-		title += fmt.Sprint(" on chain ", alert.ChainID)
+		title += " on " + chain.Describe(alert.ChainID)
 	}
 	var details string
 	if alert.Wallet != nil {

@@ -88,6 +88,10 @@ func (r *reviewText) addChanges(prefix string, changes verdict.Changes) {
 		}
 	}
 	for _, approval := range changes.Approvals {
+		if approval.IsRemainder() {
+			r.add("%s%s%s", prefix, approval.DescribeFor(r.name(approval.Spender)), r.contractOf(approval.Token))
+			continue
+		}
 		r.add("%sAllows %s to take %s%s", prefix, r.name(approval.Spender), approval.DescribeAllowance(), r.contractOf(approval.Token))
 	}
 }

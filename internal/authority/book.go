@@ -95,16 +95,26 @@ func (b *Book) grant(id string) (*Grant, error) {
 	return nil, fmt.Errorf("grant %s: %w; clearwatch delegations lists those that have not expired", verdict.Quote(id), store.ErrNotFound)
 }
 
-// grantCovering returns the first grant that allows a holder's call, or nil. The holder is empty for a client with no key.
-func (b *Book) grantCovering(agent, holder, scope string, call Call) *Grant {
-	for i, grant := range b.Grants {
-		fitsHolder := grant.Holder == holder && holder != "" || grant.Holder == "" && grant.Agent == agent
-		fitsCall := grant.Only == nil || *grant.Only == call
-		if !grant.Revoked && slices.Contains(grant.Scopes, scope) && fitsHolder && fitsCall {
-			return &b.Grants[i]
-		}
+// Covers reports whether the grant allows the call of a request, if that has not been denied.
+func (g Grant) Covers(asked Request) bool {
+	fitsHolder := g.Holder == asked.Holder && asked.Holder != "" || g.Holder == "" && g.Agent == asked.Agent
+	fitsCall := g.Only == nil || *g.Only == asked.Call
+	return !g.Revoked && slices.Contains(g.Scopes, asked.Scope) && fitsHolder && fitsCall
+}
+
+// GrantCovering returns the first grant that covers a request, or nil.
+func (b *Book) GrantCovering(asked Request) *Grant {
+	if i := slices.IndexFunc(b.Grants, func(grant Grant) bool { return grant.Covers(asked) }); i >= 0 {
+		return &b.Grants[i]
 	}
 	return nil
+}
+
+// hasDenied reports whether the operator has denied this very call to this very caller.
+func (b *Book) hasDenied(asked Request) bool {
+	return slices.ContainsFunc(b.Requests, func(r Request) bool {
+		return r.Denied && r.Agent == asked.Agent && r.Holder == asked.Holder && r.Call == asked.Call
+	})
 }
 
 // credentials returns the credentials of all grants, those that are revoked included.
@@ -139,14 +149,4 @@ func (a *Authority) change(change func(*Book) error) error {
 	defer a.mu.Unlock()
 	a.signedList = nil
 	return nil
-}
-
-// Request returns a request that has not been granted, or an error that is store.ErrNotFound.
-func (a *Authority) Request(id string) (Request, error) {
-	b, readErr := a.List()
-	r, err := b.request(id)
-	if err != nil {
-		return Request{}, cmp.Or(readErr, err)
-	}
-	return *r, nil
 }

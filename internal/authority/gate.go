@@ -43,11 +43,16 @@ func (a *Authority) Authorise(agent, scope string, call proof.ToolCall, defaultC
 		return Permit{}, refusef(InsufficientScope, "the delegation does not grant %s; call without it to ask the operator", scope)
 	}
 
-	asked := Call{Tool: call.Name, Arguments: string(arguments), Chain: defaultChain}
+	asked := Request{Agent: agent, Holder: signer.DID, Scope: scope}
+	asked.Call = Call{Tool: call.Name, Arguments: string(arguments), Chain: defaultChain}
+	// A denial is about one call, so it comes before any grant that covers many.
+	if b.hasDenied(asked) {
+		return Permit{}, errCallDenied
+	}
 	permit := Permit{Holder: signer.DID, Arguments: arguments}
 	if leaf != nil {
 		permit.Ref = leaf.Ref()
-	} else if grant := b.grantCovering(agent, signer.DID, scope, asked); grant != nil {
+	} else if grant := b.GrantCovering(asked); grant != nil {
 		permit.Ref = "urn:uuid:" + grant.ID
 	}
 	isGranted := permit.Ref != ""
@@ -57,7 +62,7 @@ func (a *Authority) Authorise(agent, scope string, call proof.ToolCall, defaultC
 		}
 	}
 	if !isGranted {
-		return Permit{}, a.requestConsent(agent, signer.DID, scope, asked)
+		return Permit{}, a.requestConsent(asked)
 	}
 	return permit, nil
 }

@@ -20,6 +20,9 @@ const (
 	MaxLifetime     = 365 * 24 * time.Hour
 )
 
+// ErrDenied refuses a Consent with UnlessDenied.
+var ErrDenied = errors.New("the request has been denied")
+
 // Consent is the operator's decision to grant: either a Request, or Scopes to a Holder.
 type Consent struct {
 	Request  string        `json:"request,omitempty"`
@@ -28,6 +31,8 @@ type Consent struct {
 	Lifetime time.Duration `json:"-"` // zero for DefaultLifetime
 	// AnyArguments widens a grant to a client with no key from its one call to the whole scope.
 	AnyArguments bool `json:"anyArguments,omitzero"`
+	// UnlessDenied is for a page that shows the request as undecided, and may be out of date.
+	UnlessDenied bool `json:"-"`
 }
 
 func (a *Authority) validate(consent Consent) error {
@@ -78,6 +83,7 @@ func (a *Authority) Grant(consent Consent) (Grant, error) {
 			}
 		}
 		b.Grants = append(b.Grants, grant)
+		b.upholdDenials()
 		return nil
 	})
 	return grant, err
@@ -88,6 +94,9 @@ func (b *Book) moveRequestInto(grant *Grant, consent Consent) error {
 	asked, err := b.request(consent.Request)
 	if err != nil {
 		return err
+	}
+	if asked.Denied && consent.UnlessDenied {
+		return ErrDenied
 	}
 	grant.ID = asked.ID
 	grant.Agent = asked.Agent
@@ -127,10 +136,22 @@ func (a *Authority) Deny(id string) (denied Request, err error) {
 		}
 		asked.Denied = true
 		asked.ExpiresAt = a.now().Add(requestLifetime)
+		b.upholdDenials()
 		denied = *asked
 		return nil
 	})
 	return denied, err
+}
+
+// upholdDenials has each denial last as long as any wider grant that would otherwise allow its call.
+func (b *Book) upholdDenials() {
+	for i, asked := range b.Requests {
+		for _, grant := range b.Grants {
+			if asked.Denied && grant.Covers(asked) && grant.ExpiresAt.After(b.Requests[i].ExpiresAt) {
+				b.Requests[i].ExpiresAt = grant.ExpiresAt
+			}
+		}
+	}
 }
 
 // EndFor drops the requests of an agent, and ends the grants that were made on its requests. It is for the operator.

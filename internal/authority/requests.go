@@ -16,6 +16,8 @@ const (
 	maxArguments = 1024
 )
 
+var errCallDenied = refusef(PolicyDenied, "the operator has denied this call; do not ask again")
+
 // Pending is the error of a call that waits for the operator's consent.
 type Pending struct {
 	Request
@@ -28,19 +30,19 @@ func (p *Pending) Error() string {
 }
 
 // requestConsent files a request, unless the same one is there. It returns a *Pending if nothing is wrong.
-func (a *Authority) requestConsent(agent, holder, scope string, call Call) error {
-	if len(call.Arguments) > maxArguments {
+func (a *Authority) requestConsent(filed Request) error {
+	if len(filed.Arguments) > maxArguments {
 		return refusef(PolicyDenied, "the arguments are over the limit of %d bytes for a request for consent", maxArguments)
 	}
-	now := a.now()
-	filed := Request{ID: uuid.NewString(), Agent: agent, Holder: holder, Scope: scope, Call: call, CreatedAt: now}
-	filed.ExpiresAt = now.Add(requestLifetime)
+	filed.ID = uuid.NewString()
+	filed.CreatedAt = a.now()
+	filed.ExpiresAt = filed.CreatedAt.Add(requestLifetime)
 	err := a.change(func(b *Book) error {
-		own := slices.DeleteFunc(slices.Clone(b.Requests), func(r Request) bool { return r.Agent != agent })
-		i := slices.IndexFunc(own, func(r Request) bool { return r.Holder == holder && r.Call == call })
+		own := slices.DeleteFunc(slices.Clone(b.Requests), func(r Request) bool { return r.Agent != filed.Agent })
+		i := slices.IndexFunc(own, func(r Request) bool { return r.Holder == filed.Holder && r.Call == filed.Call })
 		switch {
 		case i >= 0 && own[i].Denied:
-			return refusef(PolicyDenied, "the operator has denied this call; do not ask again")
+			return errCallDenied
 		case i >= 0:
 			return a.pending(own[i])
 		case len(own) >= maxRequests:

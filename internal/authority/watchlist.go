@@ -78,22 +78,45 @@ func (w *Watchlist) Add(party policy.Party) error { return w.set(party, party) }
 // Remove stops watching an address. It is no error if it was not watched.
 func (w *Watchlist) Remove(party policy.Party) error { return w.set(party) }
 
-// set replaces the entry for a party's address and chain. With no entry, it removes the one that is there.
-func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
+// CheckAdd returns the error that Add would give now.
+func (w *Watchlist) CheckAdd(party policy.Party) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	current := w.current.Load()
+	_, err := w.with(party, party)
+	return err
+}
+
+// CheckRemove returns the error that Remove would give now.
+func (w *Watchlist) CheckRemove(party policy.Party) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, err := w.with(party)
+	return err
+}
+
+// with returns the list with another entry for a party's address and chain, or with none.
+func (w *Watchlist) with(party policy.Party, entry ...policy.Party) (policy.Parties, error) {
 	chainID := party.Chains[0]
-	if current.Wallets.Has(chainID, party.Address) {
+	if w.current.Load().Wallets.Has(chainID, party.Address) {
 		cause := fmt.Errorf("the operator has %s guarded, and only the operator can change how", party.Address)
-		return &request.Error{Field: "address", Cause: cause}
+		return nil, &request.Error{Field: "address", Cause: cause}
 	}
 	others := slices.DeleteFunc(slices.Clone(w.parties), func(p policy.Party) bool { return p.Address == party.Address && p.On(chainID) })
 	next := slices.Concat(others, entry)
 	if len(next) > MaxWatched {
-		return &request.Error{Cause: fmt.Errorf("%d added addresses are the limit; unwatch one first", MaxWatched)}
+		return nil, &request.Error{Cause: fmt.Errorf("%d added addresses are the limit; unwatch one first", MaxWatched)}
 	}
-	err := watched.Change(w.store, func(stored *policy.Parties) error {
+	return next, nil
+}
+
+func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	next, err := w.with(party, entry...)
+	if err != nil {
+		return err
+	}
+	err = watched.Change(w.store, func(stored *policy.Parties) error {
 		*stored = next
 		return nil
 	})
@@ -101,6 +124,6 @@ func (w *Watchlist) set(party policy.Party, entry ...policy.Party) error {
 		return err
 	}
 	w.parties = next
-	w.enforce(current)
+	w.enforce(w.current.Load())
 	return nil
 }

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -8,6 +9,14 @@ import (
 
 // DefaultMaxFee is far above an ordinary fee on a chain whose coin is ETH.
 const DefaultMaxFee = "0.1"
+
+// Describe names a chain by its id, such as "base (8453)". One that is not built in has only its number.
+func Describe(id uint64) string {
+	if network := Known().ByID(id); network != nil {
+		return fmt.Sprintf("%s (%d)", network.Name, id)
+	}
+	return fmt.Sprintf("chain %d", id)
+}
 
 // Known returns the networks that need no configuration. The caller may change them.
 // Their tables of contracts have only the tokens: package protocols adds the rest.

@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -70,7 +71,7 @@ func printAlerts(w io.Writer, page verdict.Page[verdict.Alert]) {
 		}
 		subject := string(alert.Code)
 		if alert.ChainID != 0 {
-			subject += fmt.Sprint(" on chain ", alert.ChainID)
+			subject += " on " + chain.Describe(alert.ChainID)
 		}
 		fmt.Fprintf(w, "%s  %s  %s\n", alert.CreatedAt.Format(time.RFC3339), paint(w, strings.ToUpper(string(alert.Severity))), subject)
 		fmt.Fprintf(w, "  %s\n", verdict.Clean(alert.Message, 4000))

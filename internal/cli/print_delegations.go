@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clearwatch/clearwatch/internal/authority"
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 func printBook(w io.Writer, book authority.Book) {
@@ -57,7 +58,7 @@ func holderName(agent, did string) string {
 func callText(call authority.Call) string {
 	text := call.Tool + " " + string(escapeUnprintable([]byte(call.Arguments)))
 	if call.Chain != 0 {
-		text += fmt.Sprintf(", by default on chain %d", call.Chain)
+		text += ", by default on " + chain.Describe(call.Chain)
 	}
 	return text
 }

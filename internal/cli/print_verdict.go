@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -40,7 +41,7 @@ func printVerdict(w io.Writer, shown verdict.Verdict) {
 	if shown.Agent != "" {
 		fmt.Fprintf(w, "Agent\t%s\n", cleanLine(shown.Agent))
 	}
-	fmt.Fprintf(w, "Wallet\t%s on chain %d", wallet, shown.ChainID)
+	fmt.Fprintf(w, "Wallet\t%s on %s", wallet, chain.Describe(shown.ChainID))
 	if block := shown.Evidence.Block; block != nil {
 		fmt.Fprintf(w, ", at block %d", block.Number)
 	}
@@ -123,7 +124,7 @@ func printChanges(w io.Writer, changes verdict.Changes, indent string) {
 		fmt.Fprintf(w, "%s%s\t%s\n", indent, direction, change.Quantity(change.Delta.Abs()))
 	}
 	for _, approval := range changes.Approvals {
-		fmt.Fprintf(w, "%sApproval\t%s can take %s\n", indent, approval.Spender, approval.DescribeAllowance())
+		fmt.Fprintf(w, "%sApproval\t%s\n", indent, approval.DescribeFor(approval.Spender.Hex()))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -40,7 +41,7 @@ func printReviews(w io.Writer, list verdict.List[verdict.Verdict]) {
 	for i, review := range list.Items {
 		status := list.States[i]
 		fmt.Fprintf(w, "%s  %s\n", verdict.ShortID(review.ID), review.Summary)
-		fmt.Fprintf(w, "  Wallet\t%s on chain %d\n", walletOf(review, status), review.ChainID)
+		fmt.Fprintf(w, "  Wallet\t%s on %s\n", walletOf(review, status), chain.Describe(review.ChainID))
 		if review.Agent != "" {
 			fmt.Fprintf(w, "  Agent\t%s\n", review.Agent)
 		}

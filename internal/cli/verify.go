@@ -76,6 +76,12 @@ func printReport(w io.Writer, report proof.Report, isSignerPinned bool) {
 			fmt.Fprintln(w, "It has expired, and authorises nothing now.")
 		}
 	}
+	if report.State != "" {
+		fmt.Fprintf(w, "When the report was made, at %s, its state was: %s.\n", report.StateAt.Format(time.RFC3339), report.State)
+	}
+	if report.ReplacedWith != "" {
+		fmt.Fprintf(w, "A later verdict had taken its place, and that says %s.\n", paint(w, report.ReplacedWith))
+	}
 	if !isSignerPinned {
 		fmt.Fprintln(w, "Anyone can make a key: pass --did to insist on your guard's, which clearwatch status shows.")
 	}

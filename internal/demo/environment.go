@@ -26,7 +26,7 @@ const configText = `
 listen: 127.0.0.1:0
 nats: {listen: "127.0.0.1:0"}
 chains:
-  demo: {id: 1337, rpc: [%q], ws: %q, wrapped: %q, safe_api: %q}
+  demo: {id: 1337, rpc: [%q], ws: %q, wrapped: %q, tokens: {USDC: %q}, safe_api: %q}
 wallets: [{name: agent, address: %q}]
 safes: [{name: treasury, address: %q, poll: 50ms}]
 trusted: [{name: supplier, address: %q}]
@@ -68,7 +68,8 @@ func Run(ctx context.Context, out io.Writer, console bool) (err error) {
 	server := httptest.NewServer(service)
 	defer server.Close()
 
-	text := fmt.Appendf(nil, configText, node.URL, node.WS, weth, server.URL+"/api", devnet.Wallet.Address, treasury.Address, supplier)
+	text := fmt.Appendf(nil, configText,
+		node.URL, node.WS, weth, usdc, server.URL+"/api", devnet.Wallet.Address, treasury.Address, supplier)
 	cfg, err := config.Parse(text)
 	if err != nil {
 		return err

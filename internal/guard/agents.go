@@ -62,6 +62,7 @@ func (g *Service) refuseWallet(j *job.Job, scope Scope, wallet common.Address) e
 		alert := verdict.NewAlert(event, verdict.AlertWalletRefused, verdict.Warning, j.Subject.ChainID, message)
 		alert.Remedy = fmt.Sprintf("Stop it with clearwatch agents revoke %s. If it should have that wallet, add it again.", scope.Agent)
 		alert.Agent = scope.Agent
+		alert.Stopped = true
 		g.raiseOnce(scope.Agent, alert)
 	}
 	return scope.Require(&wallet)

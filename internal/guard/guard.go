@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 
@@ -51,6 +52,8 @@ type Service struct {
 	// chunks has the *request.Chunks of each agent, by its name.
 	chunks       sync.Map
 	addedPending pendingLimiter
+	// confirming is held while a preview is judged for real.
+	confirming sync.Mutex
 	// lastAlerts has the id of the last alert of each code about each caller.
 	lastAlerts sync.Map
 }
@@ -76,6 +79,9 @@ func (g *Service) Chains() chain.Networks { return g.chains }
 
 // Policy returns the policy that is in force now.
 func (g *Service) Policy() *policy.Policy { return g.policy.Load() }
+
+// Now is the time by which verdicts expire.
+func (g *Service) Now() time.Time { return g.clock.Now() }
 
 // Closing returns a channel that closes when the daemon begins to stop. Whatever waits or streams must then end.
 func (g *Service) Closing() <-chan struct{} { return g.closing }

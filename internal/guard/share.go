@@ -28,7 +28,8 @@ func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 	if j.Sent != nil && !j.Source.CanAuthorise() && g.Policy().OnlyWatches(j.Subject.ChainID, *wallet) {
 		share.Caller = addedName
 	}
-	if wallet != nil && g.Policy().Wallets.Has(j.Subject.ChainID, *wallet) {
+	// A denial must not queue behind the wallet's own requests, which may all be waiting for a node.
+	if wallet != nil && !j.IsDenial() && g.Policy().Wallets.Has(j.Subject.ChainID, *wallet) {
 		share.Wallet = *wallet
 	}
 	return share

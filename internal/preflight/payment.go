@@ -70,7 +70,7 @@ func (p Previewer) read(ctx context.Context, input []byte, result *Result) (*pay
 	}
 	result.Flags.DecimalStrings = true
 	if units.Sign() == 0 {
-		return nil, blockf(invalidInput, "The amount is zero, so there is nothing to transfer.")
+		return nil, invalidf("amount", "The amount is zero, so there is nothing to transfer.")
 	}
 	pay.build(units)
 	return pay, pay.adopt(transfer.Tx)
@@ -84,9 +84,9 @@ func parseParty(field, text string) (common.Address, error) {
 	case err != nil && !hasAddressShape:
 		return address, &request.Error{Field: field, Cause: err}
 	case err != nil:
-		return address, blockf(invalidInput, "The %s %s.", field, err)
+		return address, invalidf(field, "The %s %s.", field, err)
 	case address == common.Address{}:
-		return address, blockf(invalidInput, "The %s is the zero address, which nobody controls; check it.", field)
+		return address, invalidf(field, "The %s is the zero address, which nobody controls; check it.", field)
 	}
 	return address, nil
 }
@@ -99,16 +99,16 @@ func (pay *payment) units(ctx context.Context) (verdict.Amount, error) {
 	}
 	units, hasDecimals := pay.amount.Units(token)
 	if !hasDecimals {
-		return verdict.Amount{}, blockf(invalidInput,
+		return verdict.Amount{}, invalidf("asset",
 			"%s tells no decimals on %s, so whole tokens cannot be counted; check the address and the chain.",
 			pay.asset.Address(), pay.client.Network.Name)
 	}
 	if !units.IsInt() {
-		return verdict.Amount{}, blockf(invalidInput, "The amount %s is finer than the %d decimals of %s; round it yourself.",
+		return verdict.Amount{}, invalidf("amount", "The amount %s is finer than the %d decimals of %s; round it yourself.",
 			pay.amount, *token.Decimals, token.Name())
 	}
 	if units.Num().BitLen() > 256 {
-		return verdict.Amount{}, blockf(invalidInput, "The amount %s is more than a transaction can carry.", pay.amount)
+		return verdict.Amount{}, invalidf("amount", "The amount %s is more than a transaction can carry.", pay.amount)
 	}
 	return verdict.NewAmount(units.Num()), nil
 }
@@ -125,6 +125,11 @@ func (pay *payment) token(ctx context.Context) (verdict.Token, error) {
 	}
 	tokens, err := pay.client.At(head).Tokens(ctx, pay.asset)
 	return tokens[pay.asset].Token, err
+}
+
+// expectation states the intent, so that the pipeline holds the effects to it and signs it.
+func (pay *payment) expectation() verdict.Expect {
+	return verdict.Expect{Out: []verdict.Expected{{Asset: pay.asset, Max: pay.amount, To: &pay.recipient}}}
 }
 
 func (pay *payment) build(units verdict.Amount) {

@@ -31,22 +31,6 @@ type Previewer struct {
 	Chains  chain.Clients
 }
 
-// Form is a transfer as a person types it.
-type Form struct {
-	Chain     string `json:"chainId,omitempty"` // an id or a name
-	Sender    string `json:"sender"`
-	Recipient string `json:"recipient"`
-	Asset     string `json:"asset,omitempty"` // native, a listed symbol or an address
-	Amount    string `json:"amount"`          // in whole tokens
-}
-
-// Preview is Simulate for a form.
-func (p Previewer) Preview(ctx context.Context, form Form) (Result, error) {
-	// The error is ignored, since strings always encode.
-	input, _ := json.Marshal(form)
-	return p.Simulate(ctx, input)
-}
-
 // Draft builds a transfer's transaction, and asks for no verdict. It reads the
 // chain only for a token's decimals.
 func (p Previewer) Draft(ctx context.Context, input []byte) (Outcome, error) {
@@ -78,13 +62,11 @@ func newResult() Result {
 	return Result{Outcome: Outcome{Decision: Blocked, Warnings: []string{}, Findings: []verdict.Finding{}}, SkillHash: SkillHash}
 }
 
-// judge states the intent as an expectation, so that the pipeline holds the effects to it and signs it.
 func (p Previewer) judge(ctx context.Context, pay *payment, result *Result) error {
-	expect := verdict.Expect{Out: []verdict.Expected{{Asset: pay.asset, Max: pay.amount, To: &pay.recipient}}}
 	asked, err := json.Marshal(struct {
 		UnsignedTx
 		Expect verdict.Expect `json:"expect"`
-	}{UnsignedTx: pay.tx, Expect: expect})
+	}{UnsignedTx: pay.tx, Expect: pay.expectation()})
 	if err != nil {
 		return err
 	}

@@ -342,10 +342,9 @@ func TestFormIsReadAsJSONIs(t *testing.T) {
 	service := guard.New(guard.Options{Chains: chain.Networks{{Name: "local", ID: 1337, Coin: "ETH"}}, Policy: new(policy.Current)})
 	previewer := preflight.Previewer{Service: service, Chains: chain.NewClients(service.Chains())}
 	form := preflight.Form{Chain: "local", Sender: wallet.Hex(), Recipient: friend.Hex(), Asset: "ETH", Amount: "1.0000000000000000009"}
-	result, err := previewer.Preview(t.Context(), form)
-	gt.Must(t, err)
-	if result.Decision != preflight.Blocked || !strings.Contains(result.Warnings[0], "18 decimals of ETH") {
-		t.Errorf("got %+v", result)
+	_, err := previewer.RequestFor(t.Context(), form)
+	if err == nil || !strings.HasPrefix(err.Error(), "amount: 1.0000000000000000009 is finer than the 18 decimals of ETH") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -87,12 +87,22 @@ func (o *Outcome) add(findings ...verdict.Finding) {
 }
 
 // blockError is a reason to block that is no malformed input.
-type blockError verdict.Finding
+type blockError struct {
+	verdict.Finding
+	// field is the member of the transfer that is at fault, if one is.
+	field string
+}
 
 func (e blockError) Error() string { return e.Message }
 
 func blockf(code, format string, args ...any) error {
-	return blockError{Code: code, Severity: verdict.SeverityReject, Message: fmt.Sprintf(format, args...)}
+	return blockError{Finding: verdict.Finding{Code: code, Severity: verdict.SeverityReject, Message: fmt.Sprintf(format, args...)}}
+}
+
+// invalidf blocks a transfer for the value of one of its members.
+func invalidf(field, format string, args ...any) error {
+	finding := verdict.Finding{Code: invalidInput, Severity: verdict.SeverityReject, Message: fmt.Sprintf(format, args...)}
+	return blockError{Finding: finding, field: field}
 }
 
 // finish turns what cut a preview short into a finding. It hands back only an error of malformed input.
@@ -118,14 +128,14 @@ func isMalformedInput(err error) bool {
 
 func findingOf(err error) verdict.Finding {
 	if blocked, ok := errors.AsType[blockError](err); ok {
-		return verdict.Finding(blocked)
+		return blocked.Finding
 	}
 	if !isMalformedInput(err) {
 		message := fmt.Sprintf("The transfer could not be checked (%s); ask again.", err)
 		return verdict.Finding{Code: simulationFailed, Severity: verdict.SeverityReview, Message: message}
 	}
 	code := invalidInput
-	if errors.Is(err, request.ErrSecret) {
+	if errors.Is(err, request.ErrSecret) || errors.Is(err, request.ErrHashOrKey) {
 		code = secretInRequest
 	} else if errors.Is(err, request.ErrSigned) {
 		code = alreadySigned

@@ -60,6 +60,7 @@ func ParseAlertFilter(input []byte, c Context) (verdict.AlertFilter, error) {
 		Severity: orZero(optional(obj, oneOf(verdict.AlertSeverities), "severity")),
 		Code:     verdict.AlertCode(orZero(optional(obj, asFindingCode, "code"))),
 		Open:     orZero(optional(obj, asBoolOrString, "open")),
+		Stopped:  optional(obj, asBoolOrString, "stopped"),
 		Since:    orZero(optional(obj, asTime, "since")),
 		Until:    orZero(optional(obj, asTime, "until")),
 		Paging:   readPaging(obj),

@@ -17,6 +17,9 @@ var (
 	ErrSecret = &Error{
 		Cause: errors.New("it holds what looks like a private key or a seed phrase; send addresses only, and treat that secret as leaked"),
 	}
+	// ErrHashOrKey is the cause of an Error about a field that takes an address.
+	ErrHashOrKey = errors.New("it has 64 digits, as a transaction's hash has, and an address has 40; " +
+		"if it is a private key, which has 64 too, treat that as leaked")
 	ErrSigned = &Error{
 		Field: "unsignedTx",
 		Cause: errors.New("it is signed already; preview it before signing, or have the signed form checked as rawTx"),
@@ -26,6 +29,7 @@ var (
 var (
 	secretName  = regexp.MustCompile(`(?i)private|secret|mnemonic|seed|password`)
 	secretValue = regexp.MustCompile(`(?i)\b((0x)?[0-9a-f]{64}|([a-z]{3,8}[,.]? [ .\d]*){11}[a-z]{3,8})\b`)
+	hashValue   = regexp.MustCompile(`^"0x[0-9a-fA-F]{64}"$`)
 	// A secret that was pasted often comes with line breaks, which JSON escapes.
 	jsonEscape = regexp.MustCompile(`\\(u....|.)`)
 )
@@ -56,6 +60,11 @@ func ParseTransfer(input []byte, context Context) (Transfer, error) {
 	// The r and s of a signature look like keys, so a signed transaction is told apart first.
 	if peek(obj.members["unsignedTx"]).has("r", "s", "v", "yParity", "signature") {
 		return Transfer{}, ErrSigned
+	}
+	for _, name := range []string{"sender", "recipient", "asset"} {
+		if hashValue.Match(obj.members[name]) {
+			return Transfer{}, &Error{Field: name, Cause: ErrHashOrKey}
+		}
 	}
 	if holdsSecret(obj) {
 		return Transfer{}, ErrSecret

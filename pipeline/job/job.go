@@ -104,6 +104,9 @@ func (j *Job) Wallet() *common.Address { return request.Wallet(j.Subject) }
 // Form returns what is known of the job's kind of subject.
 func (j *Job) Form() request.Form { return request.FormOf(j.Subject) }
 
+// IsDenial reports whether the job is the operator's no to a review. That needs no facts, so it never waits for a node.
+func (j *Job) IsDenial() bool { return j.Settles != nil && !j.Settles.Approve }
+
 // HasDone reports whether a stage has finished.
 func (j *Job) HasDone(stage string) bool { return slices.Contains(j.Done, stage) }
 

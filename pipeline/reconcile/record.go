@@ -21,7 +21,7 @@ func (c *Case) Record(tx store.Tx, v *verdict.Verdict) error {
 	}
 	if mined != nil {
 		record.State = verdict.Mined
-		record.Failed = mined.Receipt.Status == 0
+		record.Failed = c.hasFailed()
 		record.Block = new(blockOf(mined))
 	} else if c.in.Subject.Kind == verdict.Transaction {
 		// A request for a later nonce is run on top of it.

@@ -18,7 +18,7 @@ func IsAboutBudget(finding verdict.Finding) bool {
 	return spendLimit.isOf(finding) || feeExcessive.isOf(finding)
 }
 
-// passedBudgets names the gravest limit that each spend passes.
+// passedBudgets names every limit that each spend passes. An approval covers only the findings that it was shown.
 func passedBudgets(in Input) (found findings) {
 	for _, spend := range in.Spends {
 		if isHeldToBudget(in, spend) {
@@ -84,25 +84,27 @@ func (c budgetCheck) inOneDay() string {
 	return fmt.Sprintf("With this, %s %s within 24 hours", c.spend.Quantity(c.spend.Counted), c.leaves)
 }
 
-func (c budgetCheck) overLimit() findings {
+func (c budgetCheck) overLimit() (found findings) {
 	spend := c.spend
 	limit, _ := c.in.Policy.LimitOn(c.in.Network, spend.Account, spend.Asset)
 	unit := verdict.Token{Asset: spend.Asset, Symbol: spend.Symbol}.Name()
-	switch {
-	case exceeds(spend.Counted, limit.HardCap, spend.Token):
+	if exceeds(spend.Counted, limit.HardCap, spend.Token) {
+		// No approval lifts it, so the lesser limits no longer matter.
 		return findings{spendLimit.reject("%s, over its hard cap of %s %s.%s",
 			c.inOneDay(), limit.HardCap, unit, reservationsIn(c.in, spend.Count, spend.Token))}
-	case exceeds(spend.Amount, limit.PerRequest, spend.Token):
-		return findings{spendLimit.review("%s %s at once, over its limit of %s %s for one request.",
-			spend.Quantity(spend.Amount), c.leaves, limit.PerRequest, unit)}
-	case exceeds(spend.Counted, limit.PerDay, spend.Token):
-		return findings{spendLimit.review("%s, over its limit of %s %s.%s",
-			c.inOneDay(), limit.PerDay, unit, reservationsIn(c.in, spend.Count, spend.Token))}
-	case c.hasDefaultBudget():
-		return c.overDefaultBudget()
-	default:
-		return nil
 	}
+	if exceeds(spend.Amount, limit.PerRequest, spend.Token) {
+		found = append(found, spendLimit.review("%s %s at once, over its limit of %s %s for one request.",
+			spend.Quantity(spend.Amount), c.leaves, limit.PerRequest, unit))
+	}
+	if exceeds(spend.Counted, limit.PerDay, spend.Token) {
+		found = append(found, spendLimit.review("%s, over its limit of %s %s.%s",
+			c.inOneDay(), limit.PerDay, unit, reservationsIn(c.in, spend.Count, spend.Token)))
+	}
+	if c.hasDefaultBudget() {
+		found = append(found, c.overDefaultBudget()...)
+	}
+	return found
 }
 
 // exceeds reports whether an amount is over a bound that is set. A bound on a

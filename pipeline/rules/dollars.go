@@ -33,7 +33,7 @@ func addsLoss(in Input, spend Spend) bool {
 	return spend.Loss().Sign() > 0 && (spend.LossRises || in.Cover == nil && !spend.Prepaid)
 }
 
-// passedDollarLimits names the gravest limit in dollars that each account passes. A request that loses nothing passes none.
+// passedDollarLimits names every limit in dollars that each account passes. A request that loses nothing passes none.
 func passedDollarLimits(in Input) (found findings) {
 	for _, account := range slices.SortedFunc(maps.Keys(in.Dollars), common.Address.Cmp) {
 		if loss, adds := dollarLoss(in, account); adds {
@@ -54,7 +54,7 @@ func dollarLoss(in Input, account common.Address) (loss verdict.Amount, adds boo
 	return loss, adds
 }
 
-func overDollarLimit(in Input, account common.Address, loss verdict.Amount) findings {
+func overDollarLimit(in Input, account common.Address, loss verdict.Amount) (found findings) {
 	limit, _ := in.Policy.DollarLimitOn(account)
 	count := in.Dollars[account]
 	loses := in.Name(account) + " could lose"
@@ -62,22 +62,23 @@ func overDollarLimit(in Input, account common.Address, loss verdict.Amount) find
 	if earlier := count.Reserved.Minus(loss); earlier.Sign() > 0 {
 		reserved = fmt.Sprintf(" Of that, %s is reserved for earlier requests.", verdict.Dollars(earlier))
 	}
-	switch {
-	case exceeds(count.Day, limit.HardCap, verdict.Dollar):
+	if exceeds(count.Day, limit.HardCap, verdict.Dollar) {
 		return findings{spendLimit.reject("With this, %s %s within 24 hours, over its hard cap of $%s.%s",
 			loses, verdict.Dollars(count.Day), limit.HardCap, reserved)}
-	case exceeds(loss, limit.PerRequest, verdict.Dollar):
-		return findings{spendLimit.review("%s %s at once, over its limit of $%s for one request.",
-			loses, verdict.Dollars(loss), limit.PerRequest)}
-	case exceeds(count.Day, limit.PerDay, verdict.Dollar):
-		return findings{spendLimit.review("With this, %s %s within 24 hours, over its limit of $%s.%s",
-			loses, verdict.Dollars(count.Day), limit.PerDay, reserved)}
-	case exceeds(count.Week, limit.PerWeek, verdict.Dollar):
-		return findings{spendLimit.review("With this, %s %s within 7 days, over its limit of $%s.%s",
-			loses, verdict.Dollars(count.Week), limit.PerWeek, reserved)}
-	default:
-		return nil
 	}
+	if exceeds(loss, limit.PerRequest, verdict.Dollar) {
+		found = append(found, spendLimit.review("%s %s at once, over its limit of $%s for one request.",
+			loses, verdict.Dollars(loss), limit.PerRequest))
+	}
+	if exceeds(count.Day, limit.PerDay, verdict.Dollar) {
+		found = append(found, spendLimit.review("With this, %s %s within 24 hours, over its limit of $%s.%s",
+			loses, verdict.Dollars(count.Day), limit.PerDay, reserved))
+	}
+	if exceeds(count.Week, limit.PerWeek, verdict.Dollar) {
+		found = append(found, spendLimit.review("With this, %s %s within 7 days, over its limit of $%s.%s",
+			loses, verdict.Dollars(count.Week), limit.PerWeek, reserved))
+	}
+	return found
 }
 
 // isHeldToDollars reports whether a limit in dollars bounds an account's daily loss of a token, in the default budget's place.

@@ -12,8 +12,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// Exceeded returns the limits that stop a request, and what is left of each. A finding names only the gravest of
-// them, but a request must fit all. It decides nothing, and gives nothing unless a finding objects.
+// Exceeded returns the limits that stop a request, and what is left of each.
+// It decides nothing, and gives nothing unless a finding objects.
 func Exceeded(in Input, found []verdict.Finding) []verdict.ExceededLimit {
 	const maxLimits = 10
 	if in.Source.IsWatcher() {
@@ -47,7 +47,8 @@ func BudgetsAfter(in Input, decision verdict.Decision) []verdict.BudgetAfter {
 			continue
 		}
 		budgets = append(budgets, verdict.BudgetAfter{
-			Wallet: l.Wallet, Kind: l.Kind, Token: l.Token, Period: l.Period, Hard: l.Hard, Limit: l.Limit, Left: l.after,
+			Wallet: l.Wallet, Kind: l.Kind, Token: l.Token, Period: l.Period, Hard: l.Hard, Limit: l.Limit,
+			Needed: l.Needed, Left: l.after,
 		})
 	}
 	return budgets

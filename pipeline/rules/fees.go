@@ -37,6 +37,7 @@ func highFees(in Input) (found findings) {
 	case fee.Max.Rat().Cmp(soft) > 0 && !isDeployment(in):
 		found = findings{feeExcessive.review("The fee can come to %s, over the policy's cap of %s; %s.",
 			fee.Quantity(fee.Max), fee.Quantity(floorOf(soft)), advice)}
+		found = append(found, overFeeBudget(in)...)
 	default:
 		found = overFeeBudget(in)
 	}

@@ -13,12 +13,14 @@ const (
 	storeRestored    code = "store-restored"
 )
 
-// settle applies the operator's word. An approval covers what the operator was
+// Denial returns the findings of the operator's denial, given those of the review.
+func Denial(shown []verdict.Finding) []verdict.Finding {
+	return append(findings{operatorDenied.reject("The operator has denied this request; do not sign it.")}, shown...)
+}
+
+// settle applies the operator's approval. It covers what the operator was
 // shown and no more: a new finding, or worse effects, leave the request open.
 func settle(in Input, found findings) findings {
-	if !in.Settles.Approve {
-		return slices.Insert(found, 0, operatorDenied.reject("The operator has denied this request; do not sign it."))
-	}
 	change := "the chain could not be read"
 	if in.Block != nil {
 		change = changeSince(in, in.Earlier, found)
@@ -47,7 +49,19 @@ func IsDecidedRepeat(v *verdict.Verdict) bool {
 
 // changeSince says how a request has changed for the worse since the operator was shown it, and gives "" if it has not.
 func changeSince(in Input, shown *verdict.Verdict, found findings) string {
-	return cmp.Or(newFinding(shown, found), codeChange(in, shown), worseEffects(in, shown))
+	if change := cmp.Or(newFinding(shown, found), codeChange(in, shown)); change != "" {
+		return change
+	}
+	change := worseEffects(in, shown)
+	switch {
+	case change == "" || shown.HasKnownEffects():
+		return change
+	case verdict.Decide(found) == verdict.Safe:
+		// The effects are no worse, but only known at last, and the request would now pass with no approval at all.
+		return ""
+	default:
+		return "its effects have become known, and the operator has not seen them"
+	}
 }
 
 // asNotes puts the operator's approval before the findings that it accepts.

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -68,7 +70,8 @@ func failure(in Input) (found findings) {
 		if run.Fee != nil {
 			needs += " with the fee"
 		}
-		found = append(found, insufficientFunds.reject(
+		// It is the cause of any revert, so it comes first.
+		found = slices.Insert(found, 0, insufficientFunds.reject(
 			"The wallet holds %s but needs %s; top it up or send less.", short.Quantity(short.Has), needs))
 	}
 	return found

@@ -107,7 +107,7 @@ func differencesFrom(in Input, offer verdict.Offer) (differences []string) {
 	signed := in.Meaning.Payment
 	add := func(format string, args ...any) { differences = append(differences, fmt.Sprintf(format, args...)) }
 	if offer.ChainID != in.Network.ID {
-		add("it is on %s (%d), and the quote asks for chain %d", in.Network.Name, in.Network.ID, offer.ChainID)
+		add("it is on %s (%d), and the quote asks for %s", in.Network.Name, in.Network.ID, chain.Describe(offer.ChainID))
 	}
 	if offer.PayTo != paid.To {
 		add("it pays %s, and the quote names %s", in.Name(paid.To), in.Name(offer.PayTo))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -36,12 +37,12 @@ func wrongChain(in Input) (found findings) {
 				"What gets signed names no chain, so anyone could replay it on every chain; build it again with chain id %d.",
 				in.Network.ID))
 		case !isTrusted && isForNoContract(in):
-			found = append(found, chainMismatch.review("The request is for %s (%d), but the message names chain %d and no contract.",
-				in.Network.Name, in.Network.ID, id).WithRemedy(verdict.MessageChain))
+			found = append(found, chainMismatch.review("The request is for %s (%d), but the message names %s and no contract.",
+				in.Network.Name, in.Network.ID, chain.Describe(id)).WithRemedy(verdict.MessageChain))
 		case !isTrusted:
 			found = append(found, chainMismatch.reject(
-				"The request is for %s (%d), but what gets signed is for chain %d; build it again for the chain that you mean.",
-				in.Network.Name, in.Network.ID, id))
+				"The request is for %s (%d), but what gets signed is for %s; build it again for the chain that you mean.",
+				in.Network.Name, in.Network.ID, chain.Describe(id)))
 		}
 	}
 	return found

@@ -21,9 +21,8 @@ func raiseAlert(tx store.Tx, in rules.Input, v *verdict.Verdict) error {
 		in.Previous = nil
 	}
 	news, isNews := rules.News(in, v.Findings)
-	// The operator knows of a denial, and whoever starts a recheck raises the alert about its cause.
-	isKnown := in.Settles != nil && !in.Settles.Approve || v.Source == verdict.Recheck
-	if !isNews || v.DryRun || isKnown {
+	// Whoever starts a recheck raises the alert about its cause.
+	if !isNews || v.DryRun || v.Source == verdict.Recheck {
 		return nil
 	}
 
@@ -64,6 +63,7 @@ func alertOn(event string, severity verdict.AlertSeverity, in rules.Input, v *ve
 	alert.Wallet = v.Wallet
 	alert.VerdictID = v.ID
 	alert.Agent = v.Agent
+	alert.Stopped = v.IsStop()
 	return alert
 }
 

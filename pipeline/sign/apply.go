@@ -52,7 +52,7 @@ func (s *Signer) appendVerdict(tx store.Tx, j *judgement) (json.RawMessage, erro
 	if err != nil {
 		return nil, err
 	}
-	// With no past, the verdict only refuses a repeat or approves a retry. That leaves nothing to remember, and raises no alert.
+	// With no past, the verdict only refuses a repeat or gives the operator's word. That leaves nothing to remember, and raises no alert.
 	if err := j.updateQueue(tx, v); err != nil || j.past == nil {
 		return sealed, err
 	}

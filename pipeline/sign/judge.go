@@ -25,7 +25,7 @@ type judgement struct {
 	view store.View
 	in   rules.Input
 	// past sets the job against earlier verdicts. It is nil if the job is a repeat of one with a verdict,
-	// was overtaken, or approves a retry.
+	// was overtaken, denies a review or approves a retry.
 	past *reconcile.Case
 
 	// paidForGood are the earlier payees that end like one of the parties, and whose payment was made.
@@ -70,10 +70,12 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	switch {
 	case first != nil:
 		err = j.answerRepeat(e, first)
-	case e.job.Settles != nil && e.job.Settles.Approve && len(rules.Paused(j.in)) > 0:
+	case e.job.IsDenial():
+		err = j.deny()
+	case e.job.Settles != nil && len(rules.Paused(j.in)) > 0:
 		// A verdict would close the review, which the operator may still want to approve after the pause.
 		err = cmp.Or(j.recallReview(), store.ErrPaused)
-	case e.job.WillRetry && e.job.Settles != nil && e.job.Settles.Approve:
+	case e.job.WillRetry && e.job.Settles != nil:
 		err = j.approveRetry()
 	case !e.job.Overtaken:
 		err = j.judgeAnew(e, s.Version)

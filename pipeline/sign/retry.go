@@ -1,51 +1,19 @@
 package sign
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/outline"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
-	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// approveRetry answers the operator's approval of a request that will be retried. It is the operator's word on the review as it
-// was shown, and leaves it to the retry to be judged on fresh state: by now the review's own deadline or nonce may well be gone.
-func (j *judgement) approveRetry() error {
-	if err := j.recallReview(); err != nil {
-		return err
-	}
-	v := *j.in.Earlier
-	if !j.book.DecideReview(v.ID, j.in.ID, true) {
-		return cmp.Or(j.book.Err(), store.ErrSettled)
-	}
-	j.book.LetPauseEnd(j.in.ID, rules.AccountsAtStake(j.in.Facts))
-	v.Supersedes = v.ID
-	v.ID = j.in.ID
-	v.CreatedAt = j.in.Now
-	v.ExpiresAt = j.in.Now.Add(ledger.ApprovalLifetime)
-	v.Source = verdict.ByOperator
-	v.Decision = verdict.Safe
-	v.Findings = rules.ApprovalOfRetry(v.Findings)
-	v.Exceeded = nil
-	v.BudgetsAfter = nil
-	v.Proof = nil
-	j.verdict = &v
-	return nil
-}
-
 // noteReview keeps the ledger's reviews in step with a new verdict.
 func (j *judgement) noteReview(v *verdict.Verdict) {
-	switch {
-	case !v.WillRetry || v.DryRun:
-		return
-	case v.Decision == verdict.Review:
+	if v.WillRetry && !v.DryRun && v.Decision == verdict.Review {
 		j.book.OpenReview(v.ID, j.retryTerms())
-	case j.in.Settles != nil:
-		j.book.DecideReview(j.in.Settles.VerdictID, v.ID, false)
 	}
 }
 

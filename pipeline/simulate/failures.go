@@ -64,7 +64,7 @@ var (
 	// returningBool has the selectors of the functions of ERC-20 that may refuse by returning false.
 	returningBool = [][]byte{
 		transferSelector,
-		chain.Selector("transferFrom(address,address,uint256)"),
+		transferFromSelector,
 		chain.Selector("approve(address,uint256)"),
 	}
 )

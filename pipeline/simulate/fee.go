@@ -131,21 +131,6 @@ func (e feeEstimator) unsignedTransaction(gasLimit uint64) ([]byte, error) {
 	return append([]byte{types.DynamicFeeTxType}, encoded...), nil
 }
 
-// overdraft names the likely cause of a failure: calls that pay more than the wallet has.
-func (e feeEstimator) overdraft() *job.Shortfall {
-	var needs verdict.Amount
-	for _, reading := range e.job.Meaning.Readings {
-		if reading.From == e.wallet && !reading.Wraps && !reading.Delegate {
-			needs = needs.Plus(reading.Value)
-		}
-	}
-	has := verdict.NewAmount(e.sender.Balance)
-	if has.Cmp(needs) >= 0 || e.plan.isAheadOfTurn {
-		return nil
-	}
-	return &job.Shortfall{Token: e.state.Network.NativeToken(), Has: has, Needs: needs}
-}
-
 // shortfall checks that the wallet can pay the fee on top of all that leaves.
 func (e feeEstimator) shortfall(ctx context.Context, fee *verdict.Fee) (*job.Shortfall, error) {
 	if !e.walletPays(fee) {

@@ -58,10 +58,9 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err != nil {
 		return nil, err
 	}
-	fees := feeEstimator{facts: s.facts, sender: s.sender, plan: s.plan, run: first.run}
 	if result.Revert != "" {
 		result.Seen.Texts = first.run.revertText()
-		result.Shortfall = fees.overdraft()
+		result.Shortfall = s.overdraft(ctx, first)
 		return result, nil
 	}
 
@@ -72,6 +71,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err := s.findBounds(ctx, first, unstated, result); err != nil {
 		return nil, err
 	}
+	fees := feeEstimator{facts: s.facts, sender: s.sender, plan: s.plan, run: first.run}
 	result.Fee, err = fees.estimate(ctx)
 	if err != nil {
 		return nil, err

@@ -1,59 +1,20 @@
-// An operator at the console, in a real Chromium. It prints what it handed to the
-// wallet, and where it saved a report. Any failure ends it.
+// An operator's first visit to the console, in a real Chromium. It prints what it handed to the wallet. Any failure ends it.
 //
 //   node console.mjs SCENE-AS-JSON
-//
-// With SCREENSHOTS set to a folder, every page is pictured there, wide and narrow, light and dark.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { chromium } from "playwright-core";
+import { agentAt, close, look as lookAt, openContext, sees as seesOn } from "./browser.mjs";
 
 const scene = JSON.parse(process.argv[2]);
-const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser || command -v google-chrome"]).toString().trim();
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-});
-const context = await browser.newContext({ baseURL: scene.url, viewport: { width: 1280, height: 860 } });
+const sent = [];
+const wallet = { chainId: "0x1", account: "0x" + "1".repeat(40), send: (tx) => sent.push(tx) && "0x" + "ab".repeat(32) };
+const context = await openContext(scene.url, wallet);
 const page = await context.newPage();
-const complaints = [];
-page.on("pageerror", (error) => complaints.push(error.message));
-page.on("console", (message) => message.text().includes("Content Security Policy") && complaints.push(message.text()));
-
-await context.addInitScript(() => {
-  const wallet = (window.stub = { chainId: "0x1", account: "0x" + "1".repeat(40), sent: [] });
-  const answers = {
-    eth_chainId: () => wallet.chainId,
-    eth_accounts: () => [wallet.account],
-    eth_requestAccounts: () => [wallet.account],
-    wallet_switchEthereumChain: () => Promise.reject(Object.assign(new Error("User rejected the request."), { code: 4001 })),
-    eth_sendTransaction: (tx) => wallet.sent.push(tx) && "0x" + "ab".repeat(32),
-  };
-  const detail = { info: { uuid: "1", name: "Stub <b>wallet</b>" }, provider: { request: async ({ method, params = [] }) => answers[method](...params) } };
-  addEventListener("eip6963:requestProvider", () => dispatchEvent(new CustomEvent("eip6963:announceProvider", { detail })));
-});
-
-async function asAgent(path, body) {
-  const headers = { Authorization: `Bearer ${scene.agentToken}`, "Content-Type": "application/json" };
-  return (await fetch(scene.url + path, { method: "POST", headers, body: JSON.stringify(body) })).json();
-}
-const check = (request) => asAgent("/v1/check", request);
-const call = async (name, args) =>
-  JSON.parse((await asAgent("/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } })).result.content[0].text);
-const sees = (text, within = "main") => page.locator(within).getByText(text).first().waitFor();
+const { check, call } = agentAt(scene.url, scene.agentToken);
+const sees = (text, within) => seesOn(page, text, within);
 const press = (name) => page.getByRole("button", { name }).click();
-
-// look also holds every page to a phone's width.
-async function look(name) {
-  for (const [size, width, colorScheme] of [["narrow", 360, "dark"], ["wide", 1280, "light"]]) {
-    await page.setViewportSize({ width, height: 860 });
-    await page.emulateMedia({ colorScheme });
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is wider than ${width}`);
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${size}.png`, fullPage: true, caret: "initial" });
-  }
-}
+const look = (name) => lookAt(page, name);
 
 await page.goto("/");
 await sees("Sign in");
@@ -64,7 +25,7 @@ assert.equal(page.url(), scene.url + "/");
 
 // A proxy answers for a daemon that is down. The page says so, and finds its way back.
 let loads = 2; // The empty page and its content get through.
-await page.route(/\/(changes)?$/, (route) => (loads-- > 0 ? route.fallback() : route.fulfill({ status: 502 })));
+await page.route(/\/(changes|pulse)?$/, (route) => (loads-- > 0 ? route.fallback() : route.fulfill({ status: 502 })));
 await page.reload();
 await page.locator("#offline").waitFor();
 await page.unrouteAll();
@@ -107,7 +68,7 @@ await look("safe");
 // Refusal, consent, use and revocation.
 const watch = () => call("watch_address", { address: scene.friend });
 await page.goto((await watch()).authorizationUrl);
-await sees("An agent asks to call watch_address");
+await sees("asks to have");
 await look("consent");
 await press("Grant");
 await sees("granted", "#granted");
@@ -127,19 +88,19 @@ await look("preflight");
 await page.getByLabel("Amount").fill("1.5");
 await press("Check the transfer");
 await press("Send with Stub <b>wallet</b>");
-await sees("on another chain");
-await page.evaluate(() => (stub.chainId = "0x539"));
+await sees("Switch it to local");
+wallet.chainId = "0x539";
 await press("Send with");
 await sees("another account selected");
 await look("handover");
-await page.evaluate((account) => (stub.account = account), scene.wallet);
+wallet.account = scene.wallet;
 await press("Send with");
-await sees("Sent as 0xabab");
-const sent = await page.evaluate(() => stub.sent);
+await sees("0xabab", "#state");
 
 await page.goto("/verdicts");
 await page.locator("#list").waitFor();
 await look("verdicts");
+await page.getByText("Filters").click();
 await page.getByLabel("Decision").selectOption("reject");
 await press("Filter");
 await page.waitForURL(/decision=reject/);
@@ -172,6 +133,5 @@ await press("Sign out");
 await sees("Sign in");
 await page.goto(scene.link);
 await sees("has been used");
-assert.deepEqual(complaints, []);
-await browser.close();
+await close();
 console.log(JSON.stringify(sent));

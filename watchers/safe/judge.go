@@ -39,6 +39,8 @@ func (t task) key(current safeState, rulesVersion string) common.Hash {
 type judgement struct {
 	block common.Hash
 	at    time.Time
+	// verdictIDs name the verdicts that answered it.
+	verdictIDs []string
 }
 
 // judge proposes all that is new or has changed. If there is none, it proposes
@@ -58,13 +60,14 @@ func (w *watch) judge(ctx context.Context, current safeState) error {
 		stalestKey common.Hash
 	)
 	attempt := func(t task, key common.Hash) {
-		if failure := w.propose(ctx, t); failure != nil {
+		verdictIDs, failure := w.propose(ctx, t)
+		if failure != nil {
 			// A task with no judgement counts as new, so the next round tries it again.
 			delete(judged, key)
 			err = cmp.Or(err, failure)
 			return
 		}
-		judged[key] = judgement{block: block, at: time.Now()}
+		judged[key] = judgement{block: block, at: time.Now(), verdictIDs: verdictIDs}
 		hasJudged = true
 	}
 	for _, t := range tasks {
@@ -85,19 +88,24 @@ func (w *watch) judge(ctx context.Context, current safeState) error {
 		attempt(stalest, stalestKey)
 	}
 	w.judged = judged
-	return err
+	if err != nil {
+		return err
+	}
+	return w.lapseWithdrawn()
 }
 
-func (w *watch) propose(ctx context.Context, t task) (err error) {
+func (w *watch) propose(ctx context.Context, t task) (verdictIDs []string, err error) {
 	for _, placed := range t {
 		if err := w.verdicts.Wait(ctx); err != nil {
-			return err
+			return nil, err
 		}
-		if _, failure := w.supervisor.Propose(ctx, placed.Request, placed.queue()); failure != nil {
+		sealed, failure := w.supervisor.Propose(ctx, placed.Request, placed.queue())
+		if failure != nil {
 			err = fmt.Errorf("the proposal %s could not be judged: %w", placed.stated, failure)
 		}
+		verdictIDs = append(verdictIDs, idOf(sealed))
 	}
-	return err
+	return verdictIDs, err
 }
 
 // tasks lists the transactions that can still be executed, by nonce, and then the messages.

@@ -67,6 +67,8 @@ type watch struct {
 
 	verdicts *rate.Limiter
 	judged   map[common.Hash]judgement // the last judgement of each task, by the task's key
+	// answers has the ids of the verdicts on all that waited at the last whole poll. It is nil before the first.
+	answers map[string]bool
 }
 
 func newWatch(owner *supervisor, c watchers.Chain, address common.Address, config entry) *watch {

@@ -3,8 +3,15 @@
 // The key is in the storage of this port, and in no cookie. So a page that the browser loads by
 // itself is always the sign-in page, and its real content is fetched here.
 
+// The daemon gives up on a verdict before this.
+const limitMilliseconds = 50_000;
+
 export function ask(url, options = {}, key = localStorage.session) {
-  return fetch(url, { ...options, headers: { "Clearwatch-Session": key ?? "" } });
+  return fetch(url, { signal: AbortSignal.timeout(limitMilliseconds), ...options, headers: { "Clearwatch-Session": key ?? "" } });
+}
+
+export function post(url, fields) {
+  return ask(url, { method: "POST", body: new URLSearchParams(fields) });
 }
 
 export async function parse(response) {
@@ -17,14 +24,16 @@ export async function takeKey() {
   if (!location.hash.startsWith(prefix)) return;
   const key = location.hash.slice(prefix.length);
   history.replaceState(null, "", location.pathname);
-  const response = await ask("/", { method: "HEAD" }, key);
-  if (response.status !== 401) localStorage.session = key;
+  const response = await ask("/pulse", { method: "HEAD" }, key);
+  if (response.status === 401) return;
+  localStorage.session = key;
+  if (localStorage.wanted) history.replaceState(null, "", localStorage.wanted);
+  delete localStorage.wanted;
 }
 
-// submit posts a form, and returns the answer.
-export function submit(form, button) {
-  const action = button?.hasAttribute("formaction") ? button.formAction : form.action;
-  return ask(action, { method: "POST", body: new URLSearchParams(new FormData(form, button)) });
+// rememberPage has the next sign-in, which may be in another tab, lead back to this page.
+export function rememberPage() {
+  localStorage.wanted = location.origin + location.pathname + location.search;
 }
 
 // save has the browser keep an answer as the file that it names.
