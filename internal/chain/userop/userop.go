@@ -80,13 +80,14 @@ func cutAddress(packed []byte) (address common.Address, rest []byte) {
 func (op Op) MaxGas() verdict.Amount {
 	gas := op.CallGasLimit.Plus(op.VerificationGasLimit).Plus(op.PreVerificationGas)
 	paymaster, data := cutAddress(op.PaymasterAndData)
-	if paymaster == (common.Address{}) {
+	if op.Version == V06 && paymaster == (common.Address{}) {
 		return gas
 	}
 	if op.Version == V06 {
 		// The verification limit also bounds each of the paymaster's two calls.
 		return gas.Plus(op.VerificationGasLimit.Times(verdict.AmountOf(2)))
 	}
+	// The paymaster's limits count even after the zero address. Version 0.7 then charges them to the account.
 	limits := common.RightPadBytes(data, 32)
 	verificationLimit := verdict.NewAmount(new(big.Int).SetBytes(limits[:16]))
 	postOpLimit := verdict.NewAmount(new(big.Int).SetBytes(limits[16:32]))
