@@ -127,18 +127,23 @@ func (s *spending) on(account common.Address, token verdict.Token) *Spend {
 // balanceUnder returns what an account held of all that shares a token's budget, or nil if that is not known.
 func (s *spending) balanceUnder(account common.Address, token verdict.Token) *verdict.Amount {
 	budget := s.Policy.BudgetFor(s.Network, account, token.Asset)
-	var total verdict.Amount
+	var total, pending verdict.Amount
 	isKnown := false
 	for _, held := range s.Run().Holdings {
 		isOtherForm := held.Asset != token.Asset && s.Network.Unwrapped(held.Asset) == s.Network.Unwrapped(token.Asset)
 		sharesBudget := isOtherForm && s.Policy.BudgetFor(s.Network, account, held.Asset) == budget
 		if held.Holder == account && (held.Key() == token.Key() || sharesBudget) {
 			total = total.Plus(held.Before)
+			pending = pending.Plus(held.Pending)
 			isKnown = true
 		}
 	}
 	if !isKnown {
 		return nil
+	}
+	// What a pending transaction brings in raises no budget, since its payer can take it back before that is mined.
+	if pending.Sign() > 0 {
+		total = total.Minus(pending)
 	}
 	return &total
 }

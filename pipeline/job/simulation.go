@@ -85,6 +85,8 @@ type Holding struct {
 	Holder common.Address
 	verdict.AssetChange
 	Before verdict.Amount
+	// Pending is how far the transactions that ran ahead of the request have changed Before. They may never be mined.
+	Pending verdict.Amount `json:",omitzero"`
 	// Logged is the change if the token's logs were true; nil where they cannot tell.
 	Logged *verdict.Amount
 }

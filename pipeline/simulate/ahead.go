@@ -8,6 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -31,6 +32,7 @@ func (p *planner) runAhead(ctx context.Context, meter *meter) error {
 		count++
 	}
 	if count > 0 {
+		p.plan.followsPending = true
 		p.plan.note("it ran after the %d that wait for the nonces before it", count)
 	}
 	return nil
@@ -112,4 +114,38 @@ func (p *planner) keepAccounts(l *local, r *run) {
 			}
 		})
 	}
+}
+
+// markPendingChanges notes in the holdings of our accounts how far they differ from those at the block.
+func (s *simulation) markPendingChanges(ctx context.Context, holdings []job.Holding) error {
+	if !s.plan.followsPending {
+		return nil
+	}
+	var (
+		reads chain.Reads
+		ours  []*job.Holding
+	)
+	for i, held := range holdings {
+		if !s.watches(held.Holder) || held.TokenID != nil {
+			continue
+		}
+		ours = append(ours, &holdings[i])
+		if held.Asset == verdict.Native {
+			reads.Accounts = append(reads.Accounts, held.Holder)
+		} else {
+			reads.Queries = append(reads.Queries, erc20Balance(held.Token, held.Holder).query())
+		}
+	}
+	values, err := s.state.Read(ctx, reads)
+	if err != nil {
+		return err
+	}
+	for _, held := range ours {
+		atBlock, _ := erc20Balance(held.Token, held.Holder).amountIn(values.Answers)
+		if held.Asset == verdict.Native {
+			atBlock = verdict.NewAmount(values.Accounts[held.Holder].Balance)
+		}
+		held.Pending = held.Before.Minus(atBlock)
+	}
+	return nil
 }

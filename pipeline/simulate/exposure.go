@@ -38,7 +38,12 @@ func (a allowanceFinder) find(ctx context.Context) ([]job.Exposure, error) {
 		return nil, errTooManyAllowances
 	}
 	// The engine has the state of the rights that were used, with what earlier transactions do to it. One request asks for the rest.
-	answers, err := a.state.Ask(ctx, a.queriesFor(unused)...)
+	queries := a.queriesFor(unused)
+	// A pending transaction that lowers an allowance may never be mined, so the block is asked about the used ones too.
+	if a.first.plan.followsPending {
+		queries = append(queries, a.queriesFor(used)...)
+	}
+	answers, err := a.state.Ask(ctx, queries...)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +59,7 @@ func (a allowanceFinder) find(ctx context.Context) ([]job.Exposure, error) {
 		return nil, err
 	}
 	for _, right := range used {
-		most := a.allowed(right, compared.before)
+		most := a.allowed(right, compared.before).Max(a.allowed(right, answers))
 		// A trusted spender's allowance is not counted when it is given, so it can be raised unseen before this is mined.
 		mayDraw := most.Sign() > 0 || a.triesToDraw(a.call, right)
 		if mayDraw && a.jobFacts().TrustsSpender(right.Spender) {

@@ -22,6 +22,8 @@ type plan struct {
 	// isAheadOfTurn is set if the plan runs without the transactions that hold the nonces before its own.
 	isAheadOfTurn bool
 
+	// followsPending is set if the plan starts from the state that pending transactions leave.
+	followsPending bool
 	// nodeGas is set on the chains whose gas only the node can count.
 	nodeGas *nodeGas
 	// gasCeiling is the most gas that a step names, where the node runs it.

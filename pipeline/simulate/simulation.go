@@ -29,6 +29,9 @@ func (s *simulation) run(ctx context.Context) (*job.Simulation, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.markPendingChanges(ctx, result.Holdings); err != nil {
+		return nil, err
+	}
 	result.Overrides = s.plan.notes
 	result.Nonce = s.sender.Nonce
 	result.Curable = s.plan.isAheadOfTurn
