@@ -39,6 +39,7 @@ const (
 	SyncMetadata  RemedyKind = "sync-metadata"
 	TokenFee      RemedyKind = "token-fee"
 	TrustContract RemedyKind = "trust-contract"
+	TrustDelegate RemedyKind = "trust-delegate"
 	TrustMessage  RemedyKind = "trust-message" // Value is the entry of trusted_messages
 	TrustParty    RemedyKind = "trust-party"
 	TrustPayee    RemedyKind = "trust-payee"
@@ -66,6 +67,7 @@ var remedyWords = map[RemedyKind]string{
 	SyncMetadata:  "Run clearwatch metadata sync.",
 	TokenFee:      "If that is a fee that you know of, list it in policy.token_fees.",
 	TrustContract: "If you know the contract, add it to trusted in the config.",
+	TrustDelegate: "If it is an account's code that you have vetted, add it to trusted in the config, with delegate: true.",
 	TrustMessage:  "If no message of this type can move funds, add {value} to trusted_messages in the config.",
 	TrustParty:    "If you know it, add it to trusted in the config.",
 	TrustPayee:    "If you know who is paid, add them to trusted in the config.",

@@ -61,7 +61,7 @@ type file struct {
 	Storage         storageFile
 	Chains          map[string]chainFile
 	Wallets         []walletFile
-	Trusted         []partyFile
+	Trusted         []trustedFile
 	TrustedMessages []messageFile `yaml:"trusted_messages"`
 	Blocked         texts
 	Metadata        metadataFile

@@ -20,6 +20,11 @@ type partyFile struct {
 	Chains        texts
 }
 
+type trustedFile struct {
+	Party    partyFile `yaml:",inline"`
+	Delegate bool
+}
+
 type guardedFile struct {
 	Party   partyFile `yaml:",inline"`
 	Limits  []limitFile
@@ -106,6 +111,12 @@ func (f partyFile) party(key string, chains chain.Networks) (party policy.Party,
 	}
 	party.Name = verdict.Clean(f.Name.value, maxName)
 	party.Chains, err = f.Chains.chainIDs(key, chains)
+	return party, err
+}
+
+func (f trustedFile) party(key string, chains chain.Networks) (policy.Party, error) {
+	party, err := f.Party.party(key, chains)
+	party.Delegate = f.Delegate
 	return party, err
 }
 

@@ -15,7 +15,7 @@ import (
 type scopeFile struct {
 	// Protocols is nil if the key is left out, which allows all. An empty list allows none.
 	Protocols   *texts
-	Trusted     []partyFile
+	Trusted     []trustedFile
 	OnlyTrusted bool `yaml:"only_trusted"`
 }
 

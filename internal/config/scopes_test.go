@@ -31,6 +31,16 @@ func TestProtocolsOfAWallet(t *testing.T) {
 	}
 }
 
+func TestOnlyAMarkedEntryIsADelegate(t *testing.T) {
+	const entries = `trusted: [{address: "0x1000000000000000000000000000000000000001"},
+		{address: "0x1000000000000000000000000000000000000002", delegate: true}]`
+	shared := parse(t, entries).Policy.Trusted
+	own := parse(t, guardedWith("wallets", entries)).Policy.Scopes[0].Trusted
+	if shared[0].Delegate || !shared[1].Delegate || own[0].Delegate || !own[1].Delegate {
+		t.Errorf("all trust %+v, and the wallet %+v", shared, own)
+	}
+}
+
 func TestMistakesInAScope(t *testing.T) {
 	const other = `"0x1000000000000000000000000000000000000001"`
 	for text, want := range map[string]string{

@@ -16,6 +16,9 @@ type Party struct {
 	Chains  []uint64       `json:"chains"` // empty for all
 	Safe    bool           `json:"safe,omitzero"`
 
+	// Delegate is set for a trusted contract whose code a wallet may run as its own, under EIP-7702.
+	Delegate bool `json:"delegate,omitzero"`
+
 	// RequireCheck makes an alert of anything that the wallet sends without a verdict.
 	RequireCheck bool `json:"requireCheck,omitzero"`
 	// BoundBy is the operator's word on what keeps the wallet from the chain. It is empty if nothing does.
@@ -68,6 +71,11 @@ func (ps Parties) NameOf(address common.Address) string {
 func (ps Parties) Has(chainID uint64, address common.Address) bool {
 	_, ok := ps.Find(chainID, address)
 	return ok
+}
+
+// HasDelegate reports whether an address is listed for a chain as a delegate.
+func (ps Parties) HasDelegate(chainID uint64, address common.Address) bool {
+	return slices.ContainsFunc(ps, func(party Party) bool { return party.Delegate && party.Address == address && party.On(chainID) })
 }
 
 // HasOnAnyChain reports whether an address is listed at all.

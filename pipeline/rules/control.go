@@ -1,6 +1,10 @@
 package rules
 
 import (
+	"cmp"
+
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -20,10 +24,10 @@ func delegations(in Input) (found findings) {
 			continue
 		}
 		delegate := in.Name(authorization.Address)
-		isTrusted := in.IsTrusted(authorization.Address)
+		isTrusted := isTrustedDelegate(in, authorization)
 		if !isTrusted {
 			found = append(found, delegationUntrusted.reject(
-				"The code of %s would get full control of the wallet, now and later.", delegate).WithRemedy(verdict.TrustParty))
+				"The code of %s would get full control of the wallet, now and later.", delegate).WithRemedy(verdict.TrustDelegate))
 		}
 		if authorization.ChainID == 0 {
 			found = append(found, delegationAnyChain.with(rejectIf(!isTrusted),
@@ -32,6 +36,15 @@ func delegations(in Input) (found findings) {
 		}
 	}
 	return found
+}
+
+// isTrustedDelegate wants more than trust. A contract that is safe to call, such as a router, may give all that it holds to anyone.
+func isTrustedDelegate(in Input, authorization verdict.Authorization) bool {
+	var signers []common.Address
+	if signer := cmp.Or(authorization.Signer, in.Wallet()); signer != nil {
+		signers = append(signers, *signer)
+	}
+	return in.Policy.For(in.Network.ID, signers...).Trusted.HasDelegate(in.Network.ID, authorization.Address)
 }
 
 // handovers judges upgrades, changes of owner, and standing authority in a protocol.
@@ -47,13 +60,26 @@ func handovers(in Input) (found findings) {
 		case verdict.Owner, verdict.AdminRole:
 			found = append(found, changeOfOwner(in, control))
 		case verdict.Authority:
-			if !control.Removed && !in.IsListed(control.Party) {
-				found = append(found, authorityGrant.with(rejectIf(in.IsEOA(control.Party)),
-					"With no approval of a token, %s.", what).WithTrustIn(verdict.TrustParty, &control.Party))
-			}
+			found = append(found, grantOfAuthority(in, control)...)
 		}
 	}
 	return found
+}
+
+func grantOfAuthority(in Input, control verdict.Control) findings {
+	what := control.Describe(in.Name)
+	switch {
+	case control.Removed:
+		return nil
+	case in.Accounts[control.Party].OpenExecutor && !in.IsOurs(control.Party):
+		// Trust makes no difference, since the contract would use its authority for whoever asks.
+		return findings{authorityGrant.reject("With no approval of a token, %s, and it makes any call for anyone; do not sign it.", what)}
+	case in.IsListed(control.Party):
+		return nil
+	default:
+		return findings{authorityGrant.with(rejectIf(in.IsEOA(control.Party)),
+			"With no approval of a token, %s.", what).WithTrustIn(verdict.TrustParty, &control.Party)}
+	}
 }
 
 func upgrade(in Input, control verdict.Control) verdict.Finding {

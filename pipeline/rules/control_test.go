@@ -1,18 +1,23 @@
 package rules
 
-import "github.com/ethereum/go-ethereum/common"
+import (
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/policy"
+)
 
 func init() {
 	addTable(delegations, []row{
 		{name: "an untrusted delegate", job: "delegate", want: reject(delegationUntrusted)},
-		{name: "a trusted delegate", job: "delegate", change: trust(theNewHolder)},
+		{name: "a trusted delegate", job: "delegate", change: trustAsDelegate},
+		{name: "a contract that is only trusted", job: "delegate", change: trust(theNewHolder), want: reject(delegationUntrusted)},
 		{
 			name: "an untrusted delegate on every chain", job: "delegate-any-chain",
 			want: reject(delegationUntrusted).and(reject(delegationAnyChain)),
 		},
 		{
 			name: "a trusted delegate on every chain", job: "delegate-any-chain",
-			change: trust(theNewHolder), want: review(delegationAnyChain),
+			change: trustAsDelegate, want: review(delegationAnyChain),
 		},
 		{name: "clearing it on every chain", job: "delegate-cleared-any-chain"},
 		{name: "a wallet's authorisation in another's transaction", job: "delegate-sent-by-another", want: reject(delegationUntrusted)},
@@ -39,9 +44,21 @@ func init() {
 		{name: "authority for a key", job: "authority-for-key", want: reject(authorityGrant)},
 		{name: "authority for a contract", job: "authority-for-contract", want: review(authorityGrant)},
 		{name: "authority for a trusted contract", job: "authority-for-contract", change: trust(theNewHolder)},
+		{name: "authority for a trusted executor", job: "authority-for-contract", change: trustAsExecutor, want: reject(authorityGrant)},
 		{name: "authority is revoked", job: "authority-revoked"},
 	})
 }
 
 // theAuthority is EIP-7702's word for the account that signs an authorisation.
 func theAuthority(in *Input) common.Address { return *in.Subject.AuthorizationList[0].Signer }
+
+func trustAsDelegate(in *Input) {
+	in.Policy.Trusted = append(in.Policy.Trusted, policy.Party{Address: theNewHolder(in), Delegate: true})
+}
+
+func trustAsExecutor(in *Input) {
+	trust(theNewHolder)(in)
+	account := in.Accounts[theNewHolder(in)]
+	account.OpenExecutor = true
+	in.Accounts[account.Address] = account
+}

@@ -247,10 +247,11 @@ func (a *actors) endow(account common.Address) {
 }
 
 func (a *actors) startGuard() {
-	trusted := []common.Address{friend, goodStall, powers, soulbound, market, vetted, trustedYesMan, simple7702, safe141.factory}
+	trusted := []common.Address{friend, goodStall, powers, soulbound, market, vetted, trustedYesMan, safe141.factory}
 	for _, address := range trusted {
 		a.trust(strings.Trim(a.withNames(address.Hex()), "<>"), address)
 	}
+	a.trustDelegate("Simple7702Account", simple7702)
 	a.trusted = append(a.trusted, object{"name": "to be deployed", "address": declaredAbroad, "chains": list{"ethereum"}})
 	for _, entry := range slices.Concat(a.wallets, a.safes) {
 		entry["limits"] = list{object{"asset": "DAI", "per_request": "1000", "per_day": "2000", "hard_cap": "5000"}}

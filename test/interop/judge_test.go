@@ -16,6 +16,12 @@ import (
 // trust lists an address as trusted.
 func (m *mainnet) trust(name string, address common.Address) { m.configure(&m.trusted, name, address) }
 
+// trustDelegate lists an address as trusted, and as code that a wallet may run.
+func (m *mainnet) trustDelegate(name string, address common.Address) {
+	m.trust(name, address)
+	m.trusted[len(m.trusted)-1]["delegate"] = true
+}
+
 func (m *mainnet) configure(section *[]object, name string, address common.Address) {
 	if m.guard != nil {
 		m.t.Fatalf("%s comes too late: the guard has started", name)

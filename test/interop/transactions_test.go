@@ -94,7 +94,7 @@ func TestRawTransactions(t *testing.T) {
 	})
 	m.run("type 4", func(m *mainnet) {
 		w := m.newWallet()
-		m.trust("Simple7702Account", simple7702)
+		m.trustDelegate("Simple7702Account", simple7702)
 		batch := gt.Tx{To: w.Address, Data: entryPoint08.execute(append(sellUSDC(w.Address), gt.Tx{To: friend, Value: milliether(5)})...)}
 		m.passesInBothForms(w.proposeRaw(batch, object{"authorizationList": w.authorize(simple7702)}))
 		// Now that the wallet is delegated, the batch needs no authorisation.
@@ -119,7 +119,7 @@ func TestRawTransactions(t *testing.T) {
 func TestAuthorizations(t *testing.T) {
 	m := onMainnet(t)
 	w := m.newWallet()
-	m.trust("Simple7702Account", simple7702)
+	m.trustDelegate("Simple7702Account", simple7702)
 	check := func(delegate common.Address, chainID int) *verdict.Verdict {
 		authorization := object{"address": delegate, "chainId": chainID, "nonce": 0}
 		v := m.check(proposal{

@@ -111,7 +111,7 @@ func setUpTypeScript(m *mainnet) []string {
 	m.construct(safe4337Module, m.hardhat("@safe-global/safe-4337/build", "Safe4337Module"), entryPoint07.address)
 	m.construct(usualModuleSetup, m.hardhat("@safe-global/safe-4337/build", "SafeModuleSetup"))
 	m.trust("Module", safe4337Module)
-	m.trust("Delegate", simple7702)
+	m.trustDelegate("Delegate", simple7702)
 	m.startGuard(shared.url, neverPolls)
 	foreign := gt.Start(m.t, m.configText(shared.url, neverPolls))
 

@@ -133,7 +133,7 @@ func TestWatchedBatch(t *testing.T) {
 	run := func(name string, delegated bool, send func(m *mainnet, agent eoa, awaitSeen func(common.Hash))) {
 		onMainnet(t).run(name, func(m *mainnet) {
 			agent := m.newWallet()
-			m.trust("Simple7702Account", simple7702)
+			m.trustDelegate("Simple7702Account", simple7702)
 			if delegated {
 				agent.delegate(simple7702).execute()
 			}

@@ -136,7 +136,7 @@ func TestAPayoutThatWaitsForHoursStillCounts(t *testing.T) {
 // Its operations need a lane other than the first, as they would otherwise try to deploy it.
 func (m *mainnet) newDelegatedKey() (eoa, smartAccount) {
 	key := m.newWallet()
-	m.trust("Delegate", simple7702)
+	m.trustDelegate("Delegate", simple7702)
 	key.delegate(simple7702).execute()
 	return key, smartAccount{m: m, entryPoint: entryPoint08, address: key.Address, owner: key.Account}
 }

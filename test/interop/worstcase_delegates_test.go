@@ -28,15 +28,15 @@ func TestOperationsWithOneHashAreJudgedAlike(t *testing.T) {
 	)))
 	key := m.newWallet()
 	m.rpc(nil, "anvil_setCode", key.Address, hexutil.Bytes(types.AddressToEIP7702Delegation(sweeper)))
-	m.trust("Delegate", simple7702)
-	m.trust("Sweeper", sweeper)
+	m.trustDelegate("Delegate", simple7702)
+	m.trustDelegate("Sweeper", sweeper)
 	// A verdict asks an EntryPoint only for a nonce, so 0.8 can stand in for 0.9.
 	entryPoint09 := digest.EntryPoints[digest.EntryPoint09]
 	m.rpc(nil, "anvil_setCode", entryPoint09, hexutil.Bytes(must(shared.eth.CodeAt(t.Context(), entryPoint08.address, nil))))
 	delegate09 := common.Address{0x09, 0x77}
 	code08 := must(shared.eth.CodeAt(t.Context(), simple7702, nil))
 	m.rpc(nil, "anvil_setCode", delegate09, hexutil.Bytes(bytes.ReplaceAll(code08, entryPoint08.address[:], entryPoint09[:])))
-	m.trust("Delegate for 0.9", delegate09)
+	m.trustDelegate("Delegate for 0.9", delegate09)
 
 	judge := func(entryPoint common.Address, members object) *verdict.Verdict {
 		members["sender"] = key.Address

@@ -36,7 +36,7 @@ func (m *mainnet) newUndeployed() undeployed {
 	shopCode := program.New().Mstore(take, 0).Call(nil, usdc, 0, 0, len(take), 0, 0)
 	m.rpc(nil, "anvil_setCode", shop, hexutil.Bytes(shopCode.Bytes()))
 	m.trust("Shop", shop)
-	m.trust("Delegate", simple7702)
+	m.trustDelegate("Delegate", simple7702)
 	// A verdict asks an EntryPoint only for a nonce, so 0.8 can stand in for 0.9.
 	code08 := must(shared.eth.CodeAt(m.t.Context(), entryPoint08.address, nil))
 	m.rpc(nil, "anvil_setCode", digest.EntryPoints[digest.EntryPoint09], hexutil.Bytes(code08))
