@@ -12,6 +12,11 @@ func init() {
 	factory := common.Address{0xfa}.Bytes()
 	marker := userop.Marker7702.Bytes()
 	setUp := append(userop.Marker7702.Bytes(), 1)
+	addTable(unreadSetUp, []row{
+		{name: "a set-up", job: "buy-token", change: asOperation(userop.V08, setUp), want: review(metadataUntrusted)},
+		{name: "only a delegate", job: "buy-token", change: asOperation(userop.V08, marker)},
+		{name: "a factory's data", job: "buy-token", change: asOperation(userop.V08, append(common.Address{0xfa}.Bytes(), 1))},
+	})
 	addTable(skippableInitCode, []row{
 		{name: "a factory on 0.9", job: "buy-token", change: asOperation(userop.V09, factory), want: review(stateDependentOutcome)},
 		{name: "a factory on 0.8", job: "buy-token", change: asOperation(userop.V08, factory)},

@@ -89,6 +89,7 @@ var all = []rule{
 	{malformedCalls, []code{calldataNoncanonical}},
 	{unreadMessage, []code{metadataUntrusted}},
 	{unreadCalls, []code{metadataUntrusted, callUndescribed}},
+	{unreadSetUp, []code{metadataUntrusted}},
 	{departures, []code{metadataUntrusted}},
 	{unenforcedReturns, []code{stateDependentOutcome}},
 	{skippableInitCode, []code{stateDependentOutcome}},
