@@ -16,6 +16,8 @@ type verdictRow struct {
 	*verdict.Verdict
 	Status   verdict.Status
 	Standing standing
+	// Worth is empty if the summary has the dollars, or there is no price.
+	Worth string
 }
 
 // Codes names a few of its objections, each once.
@@ -40,6 +42,7 @@ func (c *Console) rowsOf(found store.List, err error) (verdict.Page[verdictRow],
 		}
 		row.Status = found.States[i]
 		row.Standing = standingOf(row.Verdict, row.Status, c.Service.Now())
+		row.Worth = worthBeyondSummary(c.Service.Chains().ByID(row.ChainID), row.Verdict)
 	}
 	return rows, err
 }

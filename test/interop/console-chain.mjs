@@ -2,10 +2,10 @@
 import { createClient, encodeAbiParameters, encodeFunctionData, http, keccak256, pad, parseAbi, parseEther, parseUnits, publicActions, toHex, walletActions } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 
-// Each token keeps its balances in the mapping at its slot.
+// Each token keeps its balances in the mapping at its slot. The recording has no supplies, by which an allowance counts as unlimited.
 export const tokens = {
-  USDC: { address: "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48", decimals: 6, slot: 9n },
-  USDT: { address: "0xdAC17F958D2ee523a2206206994597C13D831ec7", decimals: 6, slot: 2n },
+  USDC: { address: "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48", decimals: 6, slot: 9n, supplySlot: 11n },
+  USDT: { address: "0xdAC17F958D2ee523a2206206994597C13D831ec7", decimals: 6, slot: 2n, supplySlot: 1n },
   WETH: { address: "0xC02aaA39b223FE8D0A0e5C4F27eAD9083C756Cc2", decimals: 18, slot: 3n },
 };
 
@@ -47,6 +47,12 @@ export function connect(url) {
     await rpc("evm_mine");
   }
 
+  async function setSupplies() {
+    for (const symbol of ["USDC", "USDT"]) {
+      await rpc("anvil_setStorageAt", tokens[symbol].address, pad(toHex(tokens[symbol].supplySlot)), pad(toHex(units(50e9, symbol))));
+    }
+  }
+
   async function placeFeeds(creationCode, deployer) {
     const code = await rpc("eth_call", { data: creationCode }, "latest");
     for (const [address, description, price] of feeds) {
@@ -56,5 +62,5 @@ export function connect(url) {
   }
 
   const balance = (symbol, address) => client.readContract({ address: tokens[symbol].address, abi, functionName: "balanceOf", args: [address] });
-  return { client, rpc, holder, fund, placeFeeds, balance };
+  return { client, rpc, holder, fund, setSupplies, placeFeeds, balance };
 }

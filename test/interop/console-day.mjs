@@ -17,6 +17,7 @@ const [trader, savings, other] = [scene.traderKey, scene.savingsKey, scene.other
 await chain.fund(trader.address, { USDC: 100_000, USDT: 1000, WETH: 100 });
 await chain.fund(savings.address, { USDC: 3_000_000, USDT: 40_000 });
 await chain.fund(other.address, { USDT: 1000 });
+await chain.setSupplies();
 await chain.placeFeeds(scene.feedCode, other);
 
 const backstage = async (path) => (await fetch(`${scene.control}/${path}`)).text();
@@ -174,7 +175,7 @@ test("the overview shows a hard cap's use, and a move to another of the wallets"
   await open("/");
   assert.match(await textOf("#wallets .budget:has-text('of 1 ETH'), #wallets .budget:has-text('of 1 WETH')"), /99%/);
   await sees("500,000 USDC", "#wallets .outflows");
-  assert.match(await textOf("#feed li"), /Send 500,000 USDC to trader \(about \$500,000/);
+  assert.match(await textOf("#feed li"), /Send 500,000 USDC to trader\s.*about \$500,000/s);
   assert.doesNotMatch(await textOf("#feed"), /0x[0-9a-f]{40}/i);
 });
 
@@ -199,11 +200,11 @@ test("a reverted or cancelled payment is not green, and names what replaced it",
 
 test("a safe verdict that a reject has replaced loses its green, also in its signed report", async () => {
   const payment = transfer(13, "USDT", supplier);
-  const verdict = await ask(trader, payment);
+  const verdict = await ask(savings, payment);
   await open(`/verdicts/${verdict.id}`);
   await page.locator(".decision.good").waitFor();
   // It is sent with a fee that no verdict would have allowed.
-  await trader.mine(payment, { maxPriorityFeePerGas: parseGwei("30000"), maxFeePerGas: parseGwei("31000") });
+  await savings.mine(payment, { maxPriorityFeePerGas: parseGwei("30000"), maxFeePerGas: parseGwei("31000") });
   await page.locator(".decision.bad").waitFor();
   await sees("was safe", "#decision");
 
@@ -222,7 +223,6 @@ test("what is left of an old allowance is not shown as given", async () => {
   await other.mine(callOf(tokens.USDC.address, "approve", vault, units(1000, "USDC")));
   await chain.fund(other.address, { USDC: 5000 });
   await paste(from(other, callOf(vault, "deposit", units(100, "USDC"), other.address)));
-  console.log(await textOf("main"));
   await sees("keeps an earlier allowance, and can still take 900 USDC", "#effects");
   assert.doesNotMatch(await textOf("#effects"), /Allows/);
 });
@@ -283,7 +283,6 @@ test("a blind watcher says since when, and an approval after the outage goes thr
 
   await open(`/verdicts/${review.id}`);
   await press(/^Approve$/);
-  await sleep(1500); console.log(await textOf("main"));
   await sees("It authorises one use");
 });
 
