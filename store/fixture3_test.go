@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -54,4 +55,17 @@ func TestAMigratedStoreHasTheIndexesOfFormat3(t *testing.T) {
 	f.same("by a shortened id", ok(f.FullID(store.Verdicts, verdict.ShortID(paid))), paid)
 	hash := ok(f.Status(paid, written)).TxHash
 	f.same("by the hash that was mined", f.states(verdict.Filter{TxHash: hash, Source: verdict.Intent}, written), list("mined"))
+}
+
+func TestAMigratedStoreTellsWhatHappenedFromWhatWasStopped(t *testing.T) {
+	f := openFixture(t)
+	verdictsOf := func(isStopped bool) (ids []string) {
+		for _, record := range ok(f.Alerts(verdict.AlertFilter{Stopped: &isStopped, Paging: firstPage})).Items {
+			ids = append(ids, decoded[verdict.Alert](record).VerdictID)
+		}
+		return ids
+	}
+	f.same("the theft has happened", slices.Contains(verdictsOf(false), stolen), true)
+	f.same("the review was stopped", list(slices.Contains(verdictsOf(true), reviewed), slices.Contains(verdictsOf(false), reviewed)),
+		list(true, false))
 }

@@ -92,6 +92,8 @@ func (c *Console) showSettled(r pageRequest, sealed json.RawMessage, settleErr e
 	case outcome.ByOperator && outcome.Decision == wanted:
 		// A second click, or someone else, has done the same.
 		r.redirect(pathOf(outcome.ID))
+	case outcome.ByOperator && outcome.Decision == verdict.Safe:
+		r.redirectWith(pathOf(outcome.ID), lostDenial)
 	default:
 		r.redirectWith(pathOf(outcome.ID), late)
 	}

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"strings"
+
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -34,7 +36,10 @@ func (c *Console) showAlerts(r pageRequest) error {
 			{Name: "severity", Label: "Severity", Options: optionsOf(verdict.AlertSeverities)},
 			{Name: "code", Label: "Code", Hint: "watcher-blind"},
 			{Name: "open", Label: "State", Options: []option{{Value: "true", Label: "open"}}},
-			{Name: "stopped", Label: "About", Options: []option{{Value: "false", Label: "what happened"}, {Value: "true", Label: "what was stopped"}}},
+			{Name: "stopped", Label: "About", Options: []option{
+				{Value: "false", Label: "what has happened"},
+				{Value: "true", Label: "what was stopped"},
+			}},
 		},
 		find: func(query []byte) (verdict.Page[alertRow], error) {
 			filter, err := request.ParseAlertFilter(query, c.Service.Context(r.Context()))
@@ -69,6 +74,10 @@ func (c *Console) alertRowOf(record json.RawMessage) (alertRow, error) {
 	}
 	status, err := c.Service.Status(row.VerdictID)
 	row.State = stateBadge(status, false)
+	// Before something that has happened, the word reject would read as if it had been stopped.
+	for _, decision := range verdict.Decisions {
+		row.Message = strings.TrimPrefix(row.Message, string(decision)+": ")
+	}
 	if status.Present != verdict.IsWaiting && verdict.AsksForApproval(row.Remedy) {
 		row.Remedy = ""
 	}

@@ -53,10 +53,19 @@ func (a *account) addBudgets(rows []verdict.Budget) {
 		isOnItsChain := row.ChainID == 0 || a.On(row.ChainID)
 		// Every wallet has default budgets and one for fees on every chain, so only those in use are worth the room.
 		isWritten := row.Kind == verdict.AssetLimit || row.Kind == verdict.DollarLimit
-		if row.Wallet == a.Address && isOnItsChain && (isWritten || row.Spent != "0" || row.Reserved != "0") {
+		isInUse := row.Spent != "0" || row.Reserved != "0"
+		if row.Wallet == a.Address && isOnItsChain && (isWritten || isInUse && !hasTighter(rows, row)) {
 			a.Budgets = append(a.Budgets, budget{row})
 		}
 	}
+}
+
+// hasTighter reports whether another budget on the same asset, such as a hard cap, leaves less. The row would then look too calm.
+func hasTighter(rows []verdict.Budget, row verdict.Budget) bool {
+	return slices.ContainsFunc(rows, func(other verdict.Budget) bool {
+		isOnSame := other.Wallet == row.Wallet && other.ChainID == row.ChainID && other.Asset == row.Asset && other.Period == row.Period
+		return isOnSame && other.Left.Float() < row.Left.Float()
+	})
 }
 
 func (a *account) addOutflows(spending verdict.Spending, now time.Time) {

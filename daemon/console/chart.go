@@ -48,7 +48,7 @@ func chartOf(spending verdict.Spending) *chart {
 	words := func(amount float64) string { return strconv.FormatFloat(amount, 'g', 6, 64) + " " + unit }
 	shown := &chart{Title: unit + " by day (UTC)", Days: days, DayWidth: 100 / float64(len(days))}
 	if unit == "" {
-		words = func(amount float64) string { return fmt.Sprintf("$%.2f", amount) }
+		words = func(amount float64) string { return groupDigits(fmt.Sprintf("$%.2f", amount)) }
 		shown.Title = "Dollars by day (UTC)"
 	}
 	shown.BarWidth = min(shown.DayWidth*0.38, 6)

@@ -8,6 +8,7 @@ const noticeParameter = "notice"
 const (
 	lateApproval notice = "late-approval"
 	lateDenial   notice = "late-denial"
+	lostDenial   notice = "lost-denial"
 	lateGrant    notice = "late-grant"
 	lateRefusal  notice = "late-refusal"
 	notConfirmed notice = "not-confirmed"
@@ -19,6 +20,7 @@ const (
 var noticeWords = map[notice]string{
 	lateApproval: "Your approval came too late, and changed nothing. This page shows what had become of the request.",
 	lateDenial:   "Your denial came too late, and changed nothing. This page shows what had become of the request.",
+	lostDenial:   "Your denial came too late: the request had been approved elsewhere. If it has not been sent, you can revoke it below.",
 	lateGrant:    "Nothing was granted, because the request had been denied meanwhile.",
 	lateRefusal:  "Your denial came too late: the request had been granted. You can revoke the grant below.",
 	notConfirmed: "Nothing was authorised, because the page was out of date. This is how things stand.",

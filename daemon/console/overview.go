@@ -34,11 +34,13 @@ func (c *Console) showOverview(r pageRequest) error {
 	ctx := r.Context()
 	var content overview
 	var statusErr, accountsErr error
-	content.Status, statusErr = c.Status()
+	// This can wait for a node, so it comes first, and the rest is of one moment.
 	content.Accounts, accountsErr = c.accounts(ctx)
+	content.Status, statusErr = c.Status()
 	feed, feedErr := c.rowsOf(c.Service.Verdicts(ctx, verdict.Filter{Paging: verdict.Paging{Limit: feedLength}}))
 	content.Feed = feed.Items
-	if err := cmp.Or(statusErr, accountsErr, feedErr, c.addHappened(&content), c.addWaiting(ctx, &content), c.addStopped(&content)); err != nil {
+	listsErr := cmp.Or(c.addHappened(&content), c.addWaiting(ctx, &content), c.addStopped(&content))
+	if err := cmp.Or(statusErr, accountsErr, feedErr, listsErr); err != nil {
 		return err
 	}
 	return c.show(r, page{name: overviewPage, Title: "Overview", Section: overviewPage, Content: content})

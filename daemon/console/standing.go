@@ -99,13 +99,15 @@ var stateBadges = map[verdict.PresentState]badge{
 // outcomeWords says what the operator's word on a review has led to.
 var outcomeWords = map[verdict.Decision]string{verdict.Safe: "approved", verdict.Review: "approval stopped", verdict.Reject: "refused"}
 
-// stateBadge is green only for a transaction that was meant to be mined, and was.
+// stateBadge is green only for a safe transaction that was mined, and red for any other that is out.
 func stateBadge(status verdict.Status, isMeant bool) badge {
 	switch {
 	case status.Present == verdict.IsDecided:
 		return badge{Word: outcomeWords[status.Successor.Decision]}
 	case status.Present == verdict.IsMined && isMeant:
 		return badge{Word: "mined", Tone: toneGood}
+	case !isMeant && (status.Present == verdict.IsMined || status.Present == verdict.IsPending):
+		return badge{Word: "already " + string(status.Present), Tone: toneBad}
 	case status.HandedOver && status.State == verdict.Unseen:
 		return badge{Word: "may have been sent", Tone: toneWarn}
 	default:

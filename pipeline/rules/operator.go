@@ -54,7 +54,7 @@ func changeSince(in Input, shown *verdict.Verdict, found findings) string {
 	}
 	change := worseEffects(in, shown)
 	switch {
-	case change == "" || shown.HasKnownEffects():
+	case change == "" || shown.HasKnownEffects() || !simulationFailed.isIn(shown):
 		return change
 	case verdict.Decide(found) == verdict.Safe:
 		// The effects are no worse, but only known at last, and the request would now pass with no approval at all.

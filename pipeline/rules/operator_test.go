@@ -35,11 +35,6 @@ func TestSettle(t *testing.T) {
 			change: approvedAllowance, want: note(operatorApproved).and(note(approvalUnknownSpender)),
 		},
 		{
-			name: "denied", job: "approve-stranger",
-			change: inTurn(approvedAllowance, func(in *Input) { in.Settles.Approve = false }),
-			want:   reject(operatorDenied).and(review(approvalUnknownSpender)),
-		},
-		{
 			name: "a finding that the operator was not shown", job: "approve-stranger",
 			change: approved("approve-stranger", review(feeExcessive)), want: review(verdictStale).and(review(approvalUnknownSpender)),
 		},

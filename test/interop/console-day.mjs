@@ -377,7 +377,7 @@ test("a form keeps what was typed, and says what is wrong beside the field", asy
   await page.goBack();
   await eventually(async () => (await page.getByLabel("Amount").inputValue()) === ".5");
 
-  for (const [symbol, amount, words] of [["USDT", "5000", /holds [\d.]+ USDT but needs 5,000 USDT/], ["WETH", "200", "holds 99.01 WETH but needs 200 WETH"], ["USDC", "9000000", "needs 9,000,000 USDC"]]) {
+  for (const [symbol, amount, words] of [["USDT", "5000", /holds [\d,.]+ USDT but needs 5,000 USDT/], ["WETH", "200", "holds 99.01 WETH but needs 200 WETH"], ["USDC", "9000000", "needs 9,000,000 USDC"]]) {
     await fillTransfer({ Asset: symbol, Amount: amount });
     await sees(words, ".findings li:first-child");
     await look(page, "too-little");
@@ -413,7 +413,7 @@ test("a permit with no deadline says never, and a signed transaction says how fa
 test("Send is judged again when it is pressed, and goes away when the verdict expires", async () => {
   await paste(from(trader, transfer(60, "USDC", supplier)));
   await sees("safe", "#decision");
-  await pay(trader, transfer(60, "USDC", "0x00000000000000000000000000000000000000a1"));
+  await pay(trader, transfer(60, "USDC", other.address));
   wallet.send = () => assert.fail("the wallet was given a payment that is over the budget");
   await press("Send with");
   await sees("is no longer safe");

@@ -194,7 +194,7 @@ func TestNativeCodeIsHandedToTheNode(t *testing.T) {
 					engine + " inner call":    {gt.Call(gadget, "attempt(address,bytes)", token, []byte(pull)), safe, "", "-5 NAT", ""},
 					engine + " revert": {
 						gt.Call(token, transfer, friend, dollars(1001)),
-						reject, "would-revert", "", "balance too low",
+						reject, "insufficient-funds would-revert", "", "balance too low",
 					},
 				})
 				v := guard.Check(t, gt.Call(gadget, "attempt(address,bytes)", token, []byte{}).Paying(ether(1)))
@@ -278,5 +278,5 @@ func TestAStuckEndpointHidesNoChange(t *testing.T) {
 	})
 	node.Mined(t, pay(1000))
 	guard := gt.Start(t, strings.Replace(gt.LocalConfig(node.URL), "rpc: [", fmt.Sprintf("rpc: [%q, ", stuck.URL), 1))
-	gt.Expect(t, guard.Check(t, pay(1)), reject, "would-revert")
+	gt.Expect(t, guard.Check(t, pay(1)), reject, "insufficient-funds", "would-revert")
 }

@@ -122,7 +122,7 @@ func TestRefusalGrantUseAndRevocation(t *testing.T) {
 	w.tool("watch_address", kyaostest.Object{"address": friend, "_kyaos_resume": token}, "needs_authorization")
 	w.tool("unwatch_address", proved("unwatch_address", friend, credential), "insufficient_scope")
 	w.tool("watch_address", proved("watch_address", wallet, credential), "only the operator can change how")
-	w.consented("unwatch_address", kyaostest.Object{"address": wallet}, "only the operator can change how")
+	w.tool("unwatch_address", kyaostest.Object{"address": wallet}, "only the operator can change how")
 
 	gt.Must(t, w.guard.Stop())
 	w.guard = gt.StartIn(t, w.guard.Home, text)

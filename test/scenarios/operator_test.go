@@ -173,7 +173,7 @@ func TestExpect(t *testing.T) {
 		"nothing stated": {expecting(pay(1), `{}`), reject, "intent-mismatch", "-1 USDC", ""},
 		"18 decimals": {
 			expecting(gt.Call(usdc, transfer, friend, ether(5)), five),
-			reject, "amount-scale would-revert", "", "10^12 times the 5",
+			reject, "amount-scale insufficient-funds would-revert", "", "10^12 times the 5",
 		},
 		"no decimals": {
 			expecting(gt.Call(usdc, transfer, friend, 5), five),

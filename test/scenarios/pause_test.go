@@ -104,7 +104,10 @@ func TestAPauseStopsApprovals(t *testing.T) {
 		t.Error("the gate relays on an approval from before the pause")
 	}
 	r.expectUsedBy(r.decide(waiting[0], true), r.ask(payUSDC(stranger, 120)))
-	if !settle(t, r.guard, waiting[1], true).Authorises {
+	// That approval has used up the day, which the other review did not show.
+	stopped := settle(t, r.guard, waiting[1], true)
+	gt.Expect(t, stopped, review, "spend-limit", "verdict-stale")
+	if !settle(t, r.guard, stopped, true).Authorises {
 		t.Error("a review cannot be approved after the pause")
 	}
 }
@@ -297,7 +300,7 @@ func TestOnlyAHarmfulRejectIsCriticalAndPauses(t *testing.T) {
 	for _, alert := range w.alerts() {
 		got = append(got, fmt.Sprint(alert.Severity, " ", alert.Code))
 	}
-	want := []string{"warning would-revert", "warning insufficient-funds", "critical approval-to-eoa", "critical wallet-paused"}
+	want := []string{"warning insufficient-funds", "warning insufficient-funds", "critical approval-to-eoa", "critical wallet-paused"}
 	if !slices.Equal(got, want) {
 		t.Errorf("the alerts are %v, want %v", got, want)
 	}

@@ -33,7 +33,7 @@ func TestChainMismatch(t *testing.T) {
 		"signed for this chain": {signedPayment(t, types.NewEIP155Signer(big.NewInt(1337))), safe, "", "-1 ETH", ""},
 		"signed for another": {
 			signedPayment(t, types.NewEIP155Signer(big.NewInt(1))),
-			reject, "chain-mismatch", "-1 ETH", "for chain 1;",
+			reject, "chain-mismatch", "-1 ETH", "for ethereum (1);",
 		},
 		"signed for all":     {signedPayment(t, types.HomesteadSigner{}), reject, "chain-mismatch", "-1 ETH", "names no chain"},
 		"the same id in hex": {walletRequest(`"0x539"`), safe, "", "", ""},
@@ -106,7 +106,7 @@ func TestEachVerdictReadsTheNewestBlock(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{})
 	guard := gt.Start(t, gt.LocalConfig(node.URL, ample(usdc)))
 	pay := gt.Call(usdc, transfer, friend, 1)
-	gt.Expect(t, guard.Check(t, pay), reject, "would-revert")
+	gt.Expect(t, guard.Check(t, pay), reject, "insufficient-funds", "would-revert")
 
 	receipt := node.Do(t, usdc, mint, wallet, 1)
 	v := guard.Check(t, pay)

@@ -110,10 +110,10 @@ func TestTransfers(t *testing.T) {
 		"dirty padding": {dirty, reject, "calldata-noncanonical would-revert", "", ""},
 		"more than it holds": {
 			gt.Call(usdc, transfer, friend, dollars(1001)),
-			reject, "would-revert", "", `reverts with "balance too low"`,
+			reject, "insufficient-funds would-revert", "", "holds 1000 USDC but needs 1001 USDC",
 		},
 		"custom error":        {gt.Call(art, approve, router, 99), reject, "would-revert", "", "ERC721NonexistentToken"},
-		"panic":               {gt.Call(weth, "withdraw(uint256)", ether(6)), reject, "would-revert", "", "underflow"},
+		"panic":               {gt.Call(weth, "withdraw(uint256)", ether(6)), reject, "insufficient-funds would-revert", "", "underflow"},
 		"coin to zero":        {gt.Tx{Value: ether(1)}, reject, "send-to-zero", "-1 ETH", "1 ETH would go to"},
 		"coin to zero, noted": {gt.Tx{Value: ether(1), Data: []byte("hello")}, reject, "send-to-zero", "-1 ETH", `with the memo "hello"`},
 		"coin to precompile":  {gt.Tx{To: common.Address{19: 4}, Value: ether(1)}, reject, "send-to-zero", "-1 ETH", ""},
