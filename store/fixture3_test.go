@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -59,13 +58,12 @@ func TestAMigratedStoreHasTheIndexesOfFormat3(t *testing.T) {
 
 func TestAMigratedStoreTellsWhatHappenedFromWhatWasStopped(t *testing.T) {
 	f := openFixture(t)
-	verdictsOf := func(isStopped bool) (ids []string) {
+	codesOf := func(isStopped bool) (codes []verdict.AlertCode) {
 		for _, record := range ok(f.Alerts(verdict.AlertFilter{Stopped: &isStopped, Paging: firstPage})).Items {
-			ids = append(ids, decoded[verdict.Alert](record).VerdictID)
+			codes = append(codes, decoded[verdict.Alert](record).Code)
 		}
-		return ids
+		return codes
 	}
-	f.same("the theft has happened", slices.Contains(verdictsOf(false), stolen), true)
-	f.same("the review was stopped", list(slices.Contains(verdictsOf(true), reviewed), slices.Contains(verdictsOf(false), reviewed)),
-		list(true, false))
+	f.same("what has happened", codesOf(false), list("watcher-blind", "unchecked-transaction"))
+	f.same("what was stopped", codesOf(true), list("approval-unknown-spender"))
 }
