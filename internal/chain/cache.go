@@ -1,6 +1,10 @@
 package chain
 
 import (
+	"math/big"
+	"sync/atomic"
+
+	"github.com/ethereum/go-ethereum/common"
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
@@ -13,37 +17,61 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
-// fetcher returns the calls that fetch a key, and a function that gives its value once they are answered.
-type fetcher[K comparable, V any] func(key K) (calls []*Call, value func() V)
-
-// cachedRead is a read of some keys, of which a cache may hold a part.
-type cachedRead[K comparable, V any] struct {
-	cache   *lru.Cache[K, V]
-	values  map[K]V
-	missing map[K]func() V
-	calls   []*Call // the calls that fetch the missing keys
+// blockCache holds what has been read at one block.
+type blockCache struct {
+	accounts *lru.Cache[common.Address, Account]
+	nonces   *lru.Cache[common.Address, uint64]
+	slots    *lru.Cache[Slot, common.Hash]
+	answers  *lru.Cache[Query, Answer]
+	// blockHashes has those of earlier blocks, by number.
+	blockHashes *lru.Cache[uint64, common.Hash]
+	tip         atomic.Pointer[big.Int]
+	// onceDone has a channel for each piece of work that Once has begun. It is closed when that work ends.
+	onceDone *lru.Cache[common.Hash, chan struct{}]
 }
 
-// planRead takes what it can from the cache, and prepares the calls for the other keys.
-func planRead[K comparable, V any](cache *lru.Cache[K, V], keys []K, fetch fetcher[K, V]) cachedRead[K, V] {
-	read := cachedRead[K, V]{cache: cache, values: map[K]V{}, missing: map[K]func() V{}}
+func newBlockCache() *blockCache {
+	return &blockCache{
+		accounts:    newCache[common.Address, Account](1 << 10),
+		nonces:      newCache[common.Address, uint64](1 << 10),
+		slots:       newCache[Slot, common.Hash](1 << 14),
+		answers:     newCache[Query, Answer](1 << 12),
+		blockHashes: newCache[uint64, common.Hash](1 << 8),
+		onceDone:    newCache[common.Hash, chan struct{}](1 << 10),
+	}
+}
+
+// get returns the values of those reads that are cached.
+func (c *blockCache) get(reads Reads) Values {
+	values := newValues(reads)
+	copyFromCache(values.Accounts, c.accounts, reads.Accounts)
+	copyFromCache(values.Nonces, c.nonces, reads.Nonces)
+	copyFromCache(values.Slots, c.slots, reads.Slots)
+	copyFromCache(values.Answers, c.answers, reads.Queries)
+	return values
+}
+
+// add caches those of the reads that have a value.
+func (c *blockCache) add(reads Reads, values Values) {
+	copyToCache(c.accounts, values.Accounts, reads.Accounts)
+	copyToCache(c.nonces, values.Nonces, reads.Nonces)
+	copyToCache(c.nonces, values.Nonces, reads.Accounts)
+	copyToCache(c.slots, values.Slots, reads.Slots)
+	copyToCache(c.answers, values.Answers, reads.Queries)
+}
+
+func copyFromCache[K comparable, V any](values map[K]V, cache *lru.Cache[K, V], keys []K) {
 	for _, key := range keys {
 		if value, isCached := cache.Get(key); isCached {
-			read.values[key] = value
-		} else if read.missing[key] == nil {
-			calls, value := fetch(key)
-			read.calls = append(read.calls, calls...)
-			read.missing[key] = value
+			values[key] = value
 		}
 	}
-	return read
 }
 
-// collect returns the value of every key, and caches those that were fetched. The calls must have been answered.
-func (r cachedRead[K, V]) collect() map[K]V {
-	for key, value := range r.missing {
-		r.values[key] = value()
-		r.cache.Add(key, r.values[key])
+func copyToCache[K comparable, V any](cache *lru.Cache[K, V], values map[K]V, keys []K) {
+	for _, key := range keys {
+		if value, hasValue := values[key]; hasValue {
+			cache.Add(key, value)
+		}
 	}
-	return r.values
 }

@@ -57,6 +57,8 @@ type Tracer struct {
 type TracerConfig struct {
 	WithLog  bool `json:"withLog,omitempty"`
 	DiffMode bool `json:"diffMode,omitempty"`
+	// DisableCode leaves the contracts' code out of a prestate.
+	DisableCode bool `json:"disableCode,omitempty"`
 }
 
 // TracedAccount is an account as prestateTracer reports it.

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -38,6 +40,8 @@ type Call struct {
 	validate func() error
 	// isPrefetch marks a call that only saves time.
 	isPrefetch bool
+	// isBulk marks a call of the reader, which not every node can run.
+	isBulk bool
 	// isVerbatim marks a call for which null, and any error of the node's, are answers too.
 	isVerbatim bool
 	// err says why the call has no answer yet.
@@ -45,6 +49,24 @@ type Call struct {
 }
 
 func (c *Call) isAnswered() bool { return c.err == nil }
+
+// bulkFeature stands for the reader among the methods that an endpoint may lack.
+const bulkFeature = "eth_call with state overrides"
+
+// feature names what an endpoint must offer to answer the call.
+func (c *Call) feature() string {
+	if c.isBulk {
+		return bulkFeature
+	}
+	return c.Method
+}
+
+// showsLack reports whether the call's failure means that the endpoint should not be asked the like for a while.
+// A shortcut that hangs would cost every request more than it saves, so it counts as lacking.
+func (c *Call) showsLack() bool {
+	isHungShortcut := (c.isPrefetch || c.isBulk) && errors.Is(c.err, errTimeout)
+	return isHungShortcut || errors.Is(c.err, ErrUnsupported) || c.isBulk && refusesReader(c.err)
+}
 
 func setErrors(calls []*Call, err error) {
 	for _, call := range calls {
@@ -59,6 +81,12 @@ type Client struct {
 	endpoints []*endpoint
 	heads     headTracker
 	states    *lru.Cache[common.Hash, *State]
+	// codes and footprints are kept from block to block.
+	codes      *lru.Cache[common.Address, Code]
+	footprints *lru.Cache[common.Hash, *footprint]
+	hints      singleflight.Group
+	// hasTracer is set if the last hint came from a tracer.
+	hasTracer atomic.Bool
 	// checkedFeeds has the decimals of each PriceFeed whose description has been found right.
 	checkedFeeds sync.Map
 
@@ -80,7 +108,12 @@ func NewClients(networks Networks) Clients {
 
 // NewClient makes a client for a network.
 func NewClient(network *Network) *Client {
-	client := &Client{Network: network, states: newCache[common.Hash, *State](cachedBlocks)}
+	client := &Client{
+		Network:    network,
+		states:     newCache[common.Hash, *State](cachedBlocks),
+		codes:      newCache[common.Address, Code](rememberedCodes),
+		footprints: newCache[common.Hash, *footprint](rememberedKinds),
+	}
 	for _, config := range network.Endpoints {
 		client.endpoints = append(client.endpoints, newEndpoint(config, network.ID))
 	}
@@ -90,14 +123,17 @@ func NewClient(network *Network) *Client {
 // Batch gets an answer to every call, or fails. Calls that one endpoint leaves
 // unanswered go to the next, and are tried again while waiting may help.
 func (c *Client) Batch(ctx context.Context, calls ...*Call) error {
-	unanswered := calls
 	isFinal := func(err error) bool { return isPermanent(err) || expectsPruning(ctx) && IsMissingState(err) }
-	err := retry(ctx, isFinal, func() (err error) {
+	err := c.batchUntil(ctx, isFinal, calls)
+	c.recordHealth(err)
+	return err
+}
+
+func (c *Client) batchUntil(ctx context.Context, isFinal func(error) bool, unanswered []*Call) error {
+	return retry(ctx, isFinal, func() (err error) {
 		unanswered, err = c.tryEndpoints(ctx, unanswered)
 		return err
 	})
-	c.recordHealth(err)
-	return err
 }
 
 // Try is Batch with no second attempt, for calls that only save time.

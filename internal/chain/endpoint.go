@@ -47,7 +47,7 @@ type endpoint struct {
 	mu               sync.Mutex
 	maxBatch         int
 	isChainIDChecked bool
-	unsupportedAt    map[string]time.Time // by method
+	unsupportedAt    map[string]time.Time // by feature
 	failedAt         time.Time
 	lateAt           time.Time // when it last gave its head long after another endpoint had
 	retryAfter       time.Time // from the Retry-After header
@@ -102,7 +102,7 @@ func (e *endpoint) prepare(calls []*Call) (supported []*Call, needsChainID bool)
 	for _, call := range calls {
 		call.err = nil
 		call.Failed = nil
-		if refusedAt, ok := e.unsupportedAt[call.Method]; ok && time.Since(refusedAt) < unsupportedTime {
+		if time.Since(e.unsupportedAt[call.feature()]) < unsupportedTime {
 			call.err = ErrUnsupported
 			continue
 		}
@@ -184,14 +184,18 @@ func (e *endpoint) recordOutcomes(calls []*Call) {
 	defer e.mu.Unlock()
 	for _, call := range calls {
 		e.usage.count(call)
-		// A prefetch that hangs would cost every request more than it saves, so it counts as unsupported.
-		isHungPrefetch := call.isPrefetch && errors.Is(call.err, errTimeout)
-		if isHungPrefetch || errors.Is(call.err, ErrUnsupported) {
-			e.unsupportedAt[call.Method] = time.Now()
+		if call.showsLack() {
+			e.unsupportedAt[call.feature()] = time.Now()
 		} else if call.err != nil {
 			e.failedAt = time.Now()
 		}
 	}
+}
+
+func (e *endpoint) offers(feature string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Since(e.unsupportedAt[feature]) >= unsupportedTime
 }
 
 func (e *endpoint) failedWithin(period time.Duration) bool {

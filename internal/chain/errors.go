@@ -54,3 +54,12 @@ func IsMissingState(err error) bool {
 	}
 	return errors.Is(err, errMissing) || errors.Is(err, statusError(http.StatusForbidden))
 }
+
+// refusesReader reports whether a call of the reader failed for what it is. A node that ignores
+// the overrides gives an empty answer. One that lags would have failed any other read too.
+func refusesReader(err error) bool {
+	if nodeErr, ok := errors.AsType[*NodeError](err); ok {
+		return overrideWords.MatchString(nodeErr.Message) || IsRefusal(err) && !IsMissingState(err) && !nodeErr.Throttles()
+	}
+	return errors.Is(err, errMalformed) || IsRefusal(err)
+}

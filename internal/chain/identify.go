@@ -19,7 +19,7 @@ func (s *State) Identify(ctx context.Context, address common.Address) (verdict.A
 	if found.Kind == verdict.EOA {
 		return found, nil
 	}
-	values, err := s.ReadIdentity(ctx, address, Reads{})
+	values, err := s.readIdentity(ctx, address)
 	if err != nil {
 		return verdict.Account{}, err
 	}
@@ -32,10 +32,10 @@ func (s *State) Identify(ctx context.Context, address common.Address) (verdict.A
 	return found, err
 }
 
-// ReadIdentity reads what Identify needs of a contract, and more in the same round trip. Requests that ask together share
-// the first one's answers: a contract can make each query costly, and a burst of them would tie the node up for everyone.
-func (s *State) ReadIdentity(ctx context.Context, contract common.Address, more Reads) (values Values, err error) {
-	reads := IdentityReads(contract).And(more).And(Reads{Queries: s.PriceQueries(verdict.Asset(contract))})
+// readIdentity lets requests that ask together share the first one's answers: a contract
+// can make each query costly, and a burst of them would tie the node up for everyone.
+func (s *State) readIdentity(ctx context.Context, contract common.Address) (values Values, err error) {
+	reads := IdentityReads(contract).And(Reads{Queries: s.PriceQueries(verdict.Asset(contract))})
 	isFirst := false
 	name := append([]byte("identity of "), contract[:]...)
 	s.Once(ctx, name, func() bool {

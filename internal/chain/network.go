@@ -118,7 +118,14 @@ func (ns Networks) Find(nameOrID string) *Network {
 }
 
 // ByID returns the chain with that id, or nil.
-func (ns Networks) ByID(id uint64) *Network { return ns.Find(strconv.FormatUint(id, 10)) }
+func (ns Networks) ByID(id uint64) *Network {
+	for _, network := range ns {
+		if network.ID == id {
+			return network
+		}
+	}
+	return nil
+}
 
 // String lists the chains for an error message.
 func (ns Networks) String() string {

@@ -58,6 +58,7 @@ var (
 	prunedWords    = regexp.MustCompile(`(?i)missing trie|prun|histor|archive|state|not found|unknown block`)
 
 	unsupportedWords = regexp.MustCompile(`(?i)method|not (supported|allowed|available|enabled|whitelisted)|unsupported|disabled|tracer`)
+	overrideWords    = regexp.MustCompile(`(?i)overrid`)
 	// Besu says blockParamWords of a block that is named by hash, where its method takes only a number.
 	blockParamWords = regexp.MustCompile(`(?i)invalid block param|invalid block, unable to parse`)
 

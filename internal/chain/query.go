@@ -57,6 +57,9 @@ func (q Query) Keeping(size int) Query {
 	return q
 }
 
+// isOrdinary reports whether the query has the usual sender and gas, so that the reader can put it.
+func (q Query) isOrdinary() bool { return q.from == QuerySender && q.gas == QueryGas }
+
 // Args returns the query as a call.
 func (q Query) Args() CallArgs {
 	return CallArgs{From: q.from, To: &q.To, Gas: hexutil.Uint64(q.gas), Data: []byte(q.data)}

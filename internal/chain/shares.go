@@ -53,8 +53,7 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 		toDescribe = append(toDescribe, share, asset)
 		queries = append(queries, worthQuery(share, amounts[share]), receiptAssetQuery(share.Address()))
 		// Asking these now leaves them in the cache for Tokens, which saves a round trip.
-		queries = append(queries, queriesForToken(asset.Address()).all()...)
-		queries = append(queries, s.PriceQueries(asset)...)
+		queries = append(queries, s.TokenQueries(asset)...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {
@@ -80,11 +79,16 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 	return backings, nil
 }
 
+// ShareQueries ask a token whether it is a share of another asset.
+func ShareQueries(token verdict.Asset) []Query {
+	return []Query{vaultAssetQuery(token.Address()), receiptAssetQuery(token.Address())}
+}
+
 // underlyingAssets returns the asset of each token that names one. If a token answers both as a vault and as a receipt, the vault's wins.
 func (s *State) underlyingAssets(ctx context.Context, tokens []verdict.Asset) (map[verdict.Asset]verdict.Asset, error) {
 	var queries []Query
 	for _, token := range tokens {
-		queries = append(queries, vaultAssetQuery(token.Address()), receiptAssetQuery(token.Address()))
+		queries = append(queries, ShareQueries(token)...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {
@@ -92,7 +96,7 @@ func (s *State) underlyingAssets(ctx context.Context, tokens []verdict.Asset) (m
 	}
 	underlying := map[verdict.Asset]verdict.Asset{}
 	for _, token := range tokens {
-		for _, query := range []Query{vaultAssetQuery(token.Address()), receiptAssetQuery(token.Address())} {
+		for _, query := range ShareQueries(token) {
 			asset := verdict.Asset(answers[query].Address())
 			if asset.IsToken() && asset != token {
 				underlying[token] = asset

@@ -1,9 +1,11 @@
 package chain
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/params"
 )
 
 // Stack is a family of node software. It says how its chains differ from one another in fees, gas, blocks and native code.
@@ -124,6 +126,9 @@ func StackNamed(name string) (Stack, bool) {
 	}
 	return Stacks[i], true
 }
+
+// CallGas is the gas of a call that may need much, and that any node of the stack serves.
+func (s Stack) CallGas() uint64 { return cmp.Or(s.OrdinaryGas, params.MaxTxGas) }
 
 func (s Stack) String() string { return s.Name }
 

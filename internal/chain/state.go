@@ -5,44 +5,21 @@ import (
 	"errors"
 	"math/big"
 	"slices"
-	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // State is a chain's state at one block. It remembers what it has read, and
-// every request on that block shares it.
+// every request on that block shares that.
 type State struct {
 	*Client
 	Head *Header
 
-	accounts *lru.Cache[common.Address, Account]
-	slots    *lru.Cache[Slot, common.Hash]
-	answers  *lru.Cache[Query, Answer]
-	tip      atomic.Pointer[big.Int]
-	// onceDone has a channel for each piece of work that Once has begun. It is closed when that work ends.
-	onceDone *lru.Cache[common.Hash, chan struct{}]
-}
-
-// Account is an address's balance, nonce and code. Callers must not change it.
-type Account struct {
-	Balance  *big.Int
-	Nonce    uint64
-	Code     []byte
-	CodeHash common.Hash
-}
-
-func newAccount(balance *hexutil.Big, nonce uint64, code []byte) Account {
-	return Account{Balance: balance.ToInt(), Nonce: nonce, Code: code, CodeHash: crypto.Keccak256Hash(code)}
-}
-
-// Slot is one word of a contract's storage.
-type Slot struct {
-	Address common.Address
-	Key     common.Hash
+	cache *blockCache
+	// footprint is nil unless the state is used for one kind of request.
+	footprint *footprint
 }
 
 // At returns the state after the given block.
@@ -50,14 +27,7 @@ func (c *Client) At(head *Header) *State {
 	if cached, ok := c.states.Get(head.Hash); ok {
 		return cached
 	}
-	state := &State{
-		Client:   c,
-		Head:     head,
-		accounts: newCache[common.Address, Account](1 << 10),
-		slots:    newCache[Slot, common.Hash](1 << 14),
-		answers:  newCache[Query, Answer](1 << 12),
-		onceDone: newCache[common.Hash, chan struct{}](1 << 10),
-	}
+	state := &State{Client: c, Head: head, cache: newBlockCache()}
 	// Another request may have added the same block in the meantime.
 	if earlier, ok, _ := c.states.PeekOrAdd(head.Hash, state); ok {
 		return earlier
@@ -73,86 +43,110 @@ type BlockParam struct {
 // Param is the block parameter of every call on this state.
 func (s *State) Param() BlockParam { return BlockParam{Hash: s.Head.Hash} }
 
-// Reads is a set of things to read in one round trip.
-type Reads struct {
-	Accounts []common.Address
-	Slots    []Slot
-	Queries  []Query
-}
-
-// And returns both sets as one.
-func (r Reads) And(more Reads) Reads {
-	return Reads{
-		Accounts: append(r.Accounts, more.Accounts...),
-		Slots:    append(r.Slots, more.Slots...),
-		Queries:  append(r.Queries, more.Queries...),
-	}
-}
-
-// Values holds what was read.
-type Values struct {
-	Accounts map[common.Address]Account
-	Slots    map[Slot]common.Hash
-	Answers  map[Query]Answer
-}
-
 // Read returns everything asked for, fetching in one batch what is not cached.
 func (s *State) Read(ctx context.Context, reads Reads) (Values, error) {
-	accounts := planRead(s.accounts, reads.Accounts, s.fetchAccount)
-	slots := planRead(s.slots, reads.Slots, s.fetchSlot)
-	answers := planRead(s.answers, reads.Queries, s.fetchAnswer)
-	calls := slices.Concat(accounts.calls, slots.calls, answers.calls)
-	if len(calls) > 0 {
-		if err := s.Batch(ctx, calls...); err != nil {
+	values := s.cache.get(reads)
+	missing := values.lacks(reads)
+	if missing.Len() == 0 {
+		return values, nil
+	}
+	if err := s.fetchInBulk(ctx, missing, values); err != nil {
+		return Values{}, err
+	}
+	if rest := s.singly(values.lacks(missing)); len(rest.calls) > 0 {
+		if err := s.Batch(ctx, rest.calls...); err != nil {
 			return Values{}, err
 		}
+		rest.keep(values)
 	}
-	return Values{Accounts: accounts.collect(), Slots: slots.collect(), Answers: answers.collect()}, nil
+	s.cache.add(missing, values)
+	s.noteFetched(missing)
+	return values, nil
 }
 
-func (s *State) fetchAccount(address common.Address) ([]*Call, func() Account) {
-	var (
-		balance hexutil.Big
-		nonce   hexutil.Uint64
-		code    hexutil.Bytes
-	)
-	params := []any{address, s.Param()}
-	calls := []*Call{
-		{Method: "eth_getBalance", Params: params, Result: &balance},
-		{Method: "eth_getTransactionCount", Params: params, Result: &nonce},
-		{Method: "eth_getCode", Params: params, Result: &code},
+// fetchInBulk adds to the values what the reader answers. Nodes refuse it in many ways, so a failure only leaves
+// the reads to be made singly. But that would be worse for a node that limits our requests, which is waited for.
+func (s *State) fetchInBulk(ctx context.Context, reads Reads, values Values) error {
+	if !s.ReadsInBulk() {
+		return nil
 	}
-	return calls, func() Account { return newAccount(&balance, uint64(nonce), code) }
+	bulk := s.inBulk(reads)
+	if !slices.ContainsFunc(bulk.calls, func(call *Call) bool { return call.isBulk }) {
+		return nil
+	}
+	err := s.batchUntil(ctx, func(err error) bool { return !IsRateLimit(err) }, bulk.calls)
+	if err == nil {
+		bulk.keep(values)
+	} else if !IsRateLimit(err) {
+		return nil
+	}
+	s.recordHealth(err)
+	return err
 }
 
-func (s *State) fetchSlot(slot Slot) ([]*Call, func() common.Hash) {
-	var value common.Hash
-	call := &Call{Method: "eth_getStorageAt", Params: []any{slot.Address, slot.Key, s.Param()}, Result: &value}
-	return []*Call{call}, func() common.Hash { return value }
+// Warm caches what a request is likely to read, in one round trip. It only saves time, and so reports no failure.
+func (s *State) Warm(ctx context.Context, reads Reads) {
+	values := s.cache.get(reads)
+	missing := values.lacks(reads)
+	if missing.Len() == 0 {
+		return
+	}
+	plan := s.singly
+	if s.ReadsInBulk() {
+		plan = s.inBulk
+	}
+	f := plan(missing)
+	if s.Try(ctx, f.calls...) == nil {
+		f.keep(values)
+		s.cache.add(missing, values)
+		s.recordHealth(nil)
+	}
 }
 
-func (s *State) fetchAnswer(query Query) ([]*Call, func() Answer) {
-	var output hexutil.Bytes
-	call := &Call{Method: "eth_call", Params: []any{query.Args(), s.Param()}, Result: &output, Executes: true}
-	return []*Call{call}, func() Answer { return query.Answer(output, call.Failed == nil) }
+func (s *State) noteFetched(fetched Reads) {
+	if s.footprint != nil {
+		s.footprint.add(fetched)
+	}
 }
 
 // Account reads one account.
 func (s *State) Account(ctx context.Context, address common.Address) (Account, error) {
-	if account, ok := s.accounts.Get(address); ok {
+	if account, ok := s.cache.accounts.Get(address); ok {
 		return account, nil
 	}
 	values, err := s.Read(ctx, Reads{Accounts: []common.Address{address}})
 	return values.Accounts[address], err
 }
 
+// Nonce reads one account's nonce.
+func (s *State) Nonce(ctx context.Context, address common.Address) (uint64, error) {
+	if nonce, ok := s.cache.nonces.Get(address); ok {
+		return nonce, nil
+	}
+	values, err := s.Read(ctx, Reads{Nonces: []common.Address{address}})
+	return values.Nonces[address], err
+}
+
 // Storage reads one slot.
 func (s *State) Storage(ctx context.Context, slot Slot) (common.Hash, error) {
-	if value, ok := s.slots.Get(slot); ok {
+	if value, ok := s.cache.slots.Get(slot); ok {
 		return value, nil
 	}
 	values, err := s.Read(ctx, Reads{Slots: []Slot{slot}})
 	return values.Slots[slot], err
+}
+
+// BlockHash reads the hash of an earlier block.
+func (s *State) BlockHash(ctx context.Context, number uint64) (common.Hash, error) {
+	if hash, ok := s.cache.blockHashes.Get(number); ok {
+		return hash, nil
+	}
+	header, err := s.HeaderByNumber(ctx, number)
+	if err != nil {
+		return common.Hash{}, err
+	}
+	s.cache.blockHashes.Add(number, header.Hash)
+	return header.Hash, nil
 }
 
 // Ask puts queries to contracts.
@@ -163,11 +157,23 @@ func (s *State) Ask(ctx context.Context, queries ...Query) (map[Query]Answer, er
 
 // CachedAccount returns an account if reading it is free.
 func (s *State) CachedAccount(address common.Address) (Account, bool) {
-	return s.accounts.Peek(address)
+	return s.cache.accounts.Peek(address)
 }
 
+// CachedSlot returns a slot's value if reading it is free.
+func (s *State) CachedSlot(slot Slot) (common.Hash, bool) { return s.cache.slots.Peek(slot) }
+
+// CachedAnswer returns the answer to a query if reading it is free.
+func (s *State) CachedAnswer(query Query) (Answer, bool) { return s.cache.answers.Peek(query) }
+
+// HasBlockHash reports whether reading the hash is free.
+func (s *State) HasBlockHash(number uint64) bool { return s.cache.blockHashes.Contains(number) }
+
+// HasNonce reports whether reading the nonce is free.
+func (s *State) HasNonce(address common.Address) bool { return s.cache.nonces.Contains(address) }
+
 // HasSlot reports whether reading the slot is free.
-func (s *State) HasSlot(slot Slot) bool { return s.slots.Contains(slot) }
+func (s *State) HasSlot(slot Slot) bool { return s.cache.slots.Contains(slot) }
 
 // Once does work that fills the cache, unless another request has begun it on
 // this block. Then it waits for that one. Work that fails is left for the next request to try.
@@ -175,7 +181,7 @@ func (s *State) Once(ctx context.Context, name []byte, work func() (ok bool)) {
 	key := crypto.Keccak256Hash(name)
 	done := make(chan struct{})
 	defer close(done)
-	earlierDone, hasBegun, _ := s.onceDone.PeekOrAdd(key, done)
+	earlierDone, hasBegun, _ := s.cache.onceDone.PeekOrAdd(key, done)
 	if hasBegun {
 		select {
 		case <-earlierDone:
@@ -185,13 +191,16 @@ func (s *State) Once(ctx context.Context, name []byte, work func() (ok bool)) {
 	}
 	succeeded := work()
 	if !succeeded {
-		s.onceDone.Remove(key)
+		s.cache.onceDone.Remove(key)
 	}
 }
 
+// HasTip reports whether SuggestedTip is free.
+func (s *State) HasTip() bool { return s.cache.tip.Load() != nil }
+
 // SuggestedTip returns the priority fee that a wallet would be told to pay.
 func (s *State) SuggestedTip(ctx context.Context) (*big.Int, error) {
-	if tip := s.tip.Load(); tip != nil {
+	if tip := s.cache.tip.Load(); tip != nil {
 		return tip, nil
 	}
 	var tip hexutil.Big
@@ -200,6 +209,6 @@ func (s *State) SuggestedTip(ctx context.Context) (*big.Int, error) {
 	if err != nil && !errors.Is(err, ErrUnsupported) {
 		return nil, err
 	}
-	s.tip.Store(tip.ToInt())
+	s.cache.tip.Store(tip.ToInt())
 	return tip.ToInt(), nil
 }

@@ -59,14 +59,19 @@ func queriesForToken(token common.Address) tokenQueries {
 
 func (q tokenQueries) all() []Query { return []Query{q.symbol, q.name, q.decimals, q.supply} }
 
+// TokenQueries returns what Tokens asks about an asset.
+func (s *State) TokenQueries(asset verdict.Asset) []Query {
+	if asset == verdict.Native {
+		return s.PriceQueries(asset)
+	}
+	return append(queriesForToken(asset.Address()).all(), s.PriceQueries(asset)...)
+}
+
 // Tokens describes assets, in one round trip.
 func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdict.Asset]TokenInfo, error) {
 	var queries []Query
 	for _, asset := range assets {
-		if asset != verdict.Native {
-			queries = append(queries, queriesForToken(asset.Address()).all()...)
-		}
-		queries = append(queries, s.PriceQueries(asset)...)
+		queries = append(queries, s.TokenQueries(asset)...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {

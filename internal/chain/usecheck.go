@@ -49,7 +49,7 @@ func (s *State) AskChecks(ctx context.Context, checks []UseCheck) (UseAnswers, e
 	var reads Reads
 	for _, check := range checks {
 		if len(check.Data) == 0 {
-			reads.Accounts = append(reads.Accounts, check.To)
+			reads.Nonces = append(reads.Nonces, check.To)
 		} else {
 			reads.Queries = append(reads.Queries, check.Query())
 		}
@@ -61,7 +61,7 @@ func (s *State) AskChecks(ctx context.Context, checks []UseCheck) (UseAnswers, e
 	answers := UseAnswers{}
 	for _, check := range checks {
 		if len(check.Data) == 0 {
-			nonce := new(big.Int).SetUint64(values.Accounts[check.To].Nonce)
+			nonce := new(big.Int).SetUint64(values.Nonces[check.To])
 			answers[check.Question()] = Answer(NumberWord(nonce))
 		} else {
 			answers[check.Question()] = values.Answers[check.Query()]

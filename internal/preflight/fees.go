@@ -34,7 +34,7 @@ func (p Previewer) fill(ctx context.Context, pay *payment, result *Result) error
 	if err := state.Batch(ctx, estimate, countPending); err != nil {
 		return err
 	}
-	sender, err := state.Account(ctx, pay.sender)
+	minedNonce, err := state.Nonce(ctx, pay.sender)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (p Previewer) fill(ctx context.Context, pay *payment, result *Result) error
 		return err
 	}
 
-	nextNonce := max(uint64(pendingNonce), sender.Nonce)
+	nextNonce := max(uint64(pendingNonce), minedNonce)
 	tx.Nonce = cmp.Or(tx.Nonce, &nextNonce)
 	result.Flags.NoBroadcast = *tx.Nonce >= nextNonce
 	tx.GasLimit = uint64(gas)

@@ -70,7 +70,7 @@ func (s Stage) newDecoder(ctx context.Context, j *job.Job) *decoder {
 	client := s.Chains[j.Subject.ChainID]
 	lookup := &protocol.Lookup{Context: ctx, Network: client.Network, Policy: s.Policy.Load(), Job: j}
 	if j.Block != nil {
-		lookup.State = client.At(j.Block)
+		lookup.State = client.At(j.Block).For(j.CallKind())
 	}
 	d := &decoder{
 		Reader: &protocol.Reader{Lookup: lookup, Meaning: &j.Meaning},

@@ -68,7 +68,7 @@ func (p *planner) runEarlier(ctx context.Context, meter *meter, subject verdict.
 	}
 	p.keepStorage(r)
 	p.keepAccounts(l, r)
-	return true, nil
+	return true, l.reader.err
 }
 
 // keepStorage makes overrides of the slots that a run has changed.
@@ -92,7 +92,7 @@ func (p *planner) keepAccounts(l *local, r *run) {
 	}
 	for _, address := range distinct(touched) {
 		balance := l.after.GetBalance(address).ToBig()
-		nonce := l.after.GetNonce(address)
+		nonce := lazyNonces{StateDB: l.after, reader: l.reader}.GetNonce(address)
 		code := hexutil.Bytes(l.after.GetCode(address))
 		isWallet := address == p.wallet
 		if isWallet && l.facts.subject.Kind == verdict.Transaction {

@@ -26,11 +26,11 @@ func (p *planner) planAuthorizations(ctx context.Context, walletNonce uint64) ([
 		}
 		signer := *cmp.Or(authorization.Signer, &p.wallet)
 		if _, isKnown := nonces[signer]; !isKnown {
-			values, err := p.state.Read(ctx, chain.Reads{Accounts: []common.Address{signer}})
+			nonce, err := p.state.Nonce(ctx, signer)
 			if err != nil {
 				return nil, err
 			}
-			nonces[signer] = values.Accounts[signer].Nonce
+			nonces[signer] = nonce
 		}
 		if p.applyAuthorization(signer, authorization, nonces[signer]) {
 			nonces[signer]++

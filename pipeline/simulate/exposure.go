@@ -113,12 +113,7 @@ func (a allowanceFinder) triesToDraw(parent *frame, right verdict.Approval) bool
 
 // targetsRights returns those that the called contract may have over the tokens that matter, though this run leaves them alone.
 func (a allowanceFinder) targetsRights() []verdict.Approval {
-	var tokens []common.Address
-	for address := range a.state.Network.Contracts {
-		if a.state.Network.IsListedToken(verdict.Asset(address)) {
-			tokens = append(tokens, address)
-		}
-	}
+	tokens := listedTokens(a.state.Network)
 	for _, limit := range a.policy.Limits {
 		if limit.Wallet == a.call.From && limit.ChainID == a.subject.ChainID && limit.Asset.IsToken() {
 			tokens = append(tokens, limit.Asset.Address())
@@ -129,11 +124,25 @@ func (a allowanceFinder) targetsRights() []verdict.Approval {
 			tokens = append(tokens, move.Asset.Address())
 		}
 	}
-	slices.SortFunc(tokens, common.Address.Cmp)
+	return rightsOver(tokens, a.call.To)
+}
+
+func listedTokens(network *chain.Network) []common.Address {
+	var tokens []common.Address
+	for address := range network.Contracts {
+		if network.IsListedToken(verdict.Asset(address)) {
+			tokens = append(tokens, address)
+		}
+	}
+	return tokens
+}
+
+// rightsOver returns a spender's allowance for each token, both the token's own and Permit2's.
+func rightsOver(tokens []common.Address, spender common.Address) []verdict.Approval {
 	var rights []verdict.Approval
-	for _, token := range slices.Compact(tokens) {
+	for _, token := range distinct(tokens) {
 		for _, kind := range []verdict.ApprovalKind{verdict.Allowance, verdict.Permit2Allowance} {
-			rights = append(rights, verdict.Approval{Kind: kind, Token: verdict.Token{Asset: verdict.Asset(token)}, Spender: a.call.To})
+			rights = append(rights, verdict.Approval{Kind: kind, Token: verdict.Token{Asset: verdict.Asset(token)}, Spender: spender})
 		}
 	}
 	return rights

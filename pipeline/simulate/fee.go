@@ -18,7 +18,7 @@ import (
 // feeEstimator works out what a run would cost, and whether the wallet can pay for it.
 type feeEstimator struct {
 	*facts
-	sender chain.Account // the wallet's
+	sender sender // the wallet's
 	plan   plan
 	run    *run
 }

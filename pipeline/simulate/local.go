@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"context"
+	"maps"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -32,11 +33,11 @@ type local struct {
 	facts *facts
 	meter *meter
 	plan  plan
-	// prefetchPlan is the plan whose state is fetched all at once, when the run first misses the cache.
-	prefetchPlan plan
-	rules        *params.ChainConfig
-	block        vm.BlockContext
-	// precompiles take the place of the chain's, if they are set.
+	// followsRun is set if the plan derives from one that has been run, so that the node's trace would bring little.
+	followsRun bool
+	rules      *params.ChainConfig
+	block      vm.BlockContext
+	// precompiles take the place of the chain's at their addresses.
 	precompiles vm.PrecompiledContracts
 
 	reader *reader
@@ -45,14 +46,7 @@ type local struct {
 }
 
 func newLocal(f *facts, meter *meter, p plan, block vm.BlockContext) *local {
-	return &local{
-		facts:        f,
-		meter:        meter,
-		plan:         p,
-		prefetchPlan: p,
-		rules:        f.state.Network.Rules(f.state.Head),
-		block:        block,
-	}
+	return &local{facts: f, meter: meter, plan: p, rules: f.state.Network.Rules(f.state.Head), block: block}
 }
 
 func (l *local) name() verdict.Engine { return verdict.LocalEngine }
@@ -83,8 +77,11 @@ func (l *local) startingState() (*state.StateDB, error) {
 
 func (l *local) run(ctx context.Context) (*run, error) {
 	l.reader = newReader(ctx, l.facts.state, l.meter)
-	l.reader.prefetch = func() { prefetch(ctx, l.facts, l.prefetchPlan) }
-	// A prefetch would not bring what the queries after the run miss.
+	if !l.followsRun {
+		l.reader.prefetch = func() { prefetch(ctx, l.facts, l.plan) }
+	}
+	l.reader.lookAhead = func() chain.Reads { return l.scoutSteps(ctx) }
+	// The node's trace of the steps would not bring what the queries after the run miss.
 	defer func() { l.reader.prefetch = nil }()
 	db, err := l.startingState()
 	if err != nil {
@@ -104,6 +101,7 @@ func (l *local) newTracer(db *state.StateDB) *tracer {
 }
 
 func (l *local) compare(ctx context.Context, queries []chain.Query) (comparison, error) {
+	l.reader.lookAhead = func() chain.Reads { return l.scoutQueries(ctx, queries, nil) }
 	start, err := l.startingState()
 	if err != nil {
 		return comparison{}, err
@@ -144,12 +142,11 @@ func (l *local) withEVM(ctx context.Context, t *tracer, work func()) error {
 	block := l.block
 	block.GetHash = l.reader.blockHash
 	hooks := t.hooks()
-	t.evm = vm.NewEVM(block, state.NewHookedState(t.db, hooks), l.rules, vm.Config{Tracer: hooks, NoBaseFee: true})
+	db := lazyNonces{StateDB: state.NewHookedState(t.db, hooks), reader: l.reader}
+	t.evm = vm.NewEVM(block, db, l.rules, vm.Config{Tracer: hooks, NoBaseFee: true})
 	defer t.evm.Release()
 	t.evm.SetJumpDestCache(jumpDests)
-	if l.precompiles != nil {
-		t.evm.SetPrecompiles(l.precompiles)
-	}
+	t.evm.SetPrecompiles(l.activePrecompiles(t.evm.GetRules()))
 	l.reader.onFailure = t.evm.Cancel
 	stopWatching := context.AfterFunc(ctx, t.evm.Cancel)
 	defer stopWatching()
@@ -168,6 +165,15 @@ func (l *local) withEVM(ctx context.Context, t *tracer, work func()) error {
 		return errOutOfTime
 	}
 	return nil
+}
+
+func (l *local) activePrecompiles(rules params.Rules) vm.PrecompiledContracts {
+	active := vm.ActivePrecompiledContracts(rules)
+	if own, isActive := active[pointEvaluationAddress]; isActive {
+		active[pointEvaluationAddress] = nodePointEvaluation{PrecompiledContract: own, reader: l.reader}
+	}
+	maps.Copy(active, l.precompiles)
+	return active
 }
 
 // runSteps applies the steps in order until one fails. If none does, it adds what they wrote to the run.
@@ -197,26 +203,9 @@ func (t *tracer) runSteps(steps []step) {
 
 // applyStep runs one step, and returns its frame and the most gas that it had in use.
 func (t *tracer) applyStep(next step) (*frame, uint64) {
-	free := new(uint256.Int)
-	message := &core.Message{
-		From:                  next.From,
-		To:                    next.To,
-		Value:                 uint256.MustFromBig(next.Value.ToInt()),
-		Data:                  next.Data,
-		GasLimit:              uint64(next.Gas),
-		AccessList:            next.AccessList,
-		SetCodeAuthorizations: next.Authorizations,
-		GasPrice:              free,
-		GasFeeCap:             free,
-		GasTipCap:             free,
-	}
-	if next.BlobHashes != nil {
-		message.BlobHashes = next.BlobHashes
-		message.BlobGasFeeCap = free
-	}
 	root := &frame{}
 	t.stack = []*frame{root}
-	outcome, invalid := core.ApplyMessage(t.evm, message.SkipNonceCheck().SkipEOACheck().SkipGasLimitCapCheck(), nil)
+	outcome, invalid := core.ApplyMessage(t.evm, next.message(), nil)
 	if invalid != nil {
 		return &frame{Error: invalid.Error()}, 0
 	}
@@ -224,4 +213,26 @@ func (t *tracer) applyStep(next step) (*frame, uint64) {
 	top.GasUsed = hexutil.Uint64(outcome.UsedGas)
 	top.Output = outcome.ReturnData
 	return top, outcome.MaxUsedGas
+}
+
+// message returns the step as geth runs it, free of charge.
+func (s step) message() *core.Message {
+	free := new(uint256.Int)
+	message := &core.Message{
+		From:                  s.From,
+		To:                    s.To,
+		Value:                 uint256.MustFromBig(s.Value.ToInt()),
+		Data:                  s.Data,
+		GasLimit:              uint64(s.Gas),
+		AccessList:            s.AccessList,
+		SetCodeAuthorizations: s.Authorizations,
+		GasPrice:              free,
+		GasFeeCap:             free,
+		GasTipCap:             free,
+	}
+	if s.BlobHashes != nil {
+		message.BlobHashes = s.BlobHashes
+		message.BlobGasFeeCap = free
+	}
+	return message.SkipNonceCheck().SkipEOACheck().SkipGasLimitCapCheck()
 }

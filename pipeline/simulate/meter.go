@@ -46,6 +46,8 @@ type meter struct {
 	share  fair.Share
 	gasCap uint64
 	gas    uint64
+	// scoutGas is what has been spent on finding out what to fetch.
+	scoutGas uint64
 
 	computed   time.Duration
 	turn       *turn  // nil while the job does not compute

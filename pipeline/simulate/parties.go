@@ -10,6 +10,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -20,22 +21,26 @@ const otherChainTimeout = 5 * time.Second
 // identifyParties finds out what each spender, new holder of a power and recipient is.
 func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.State) error {
 	recipients := recipientsOf(j)
-	values, err := state.Read(ctx, chain.Reads{Accounts: slices.Concat(empoweredBy(j.Simulation), recipients)})
+	// For a mined transaction it is too late to warn of another chain, and looking would slow a backfill.
+	looksElsewhere := j.Mined() == nil && slices.ContainsFunc(s.OtherChains, func(id uint64) bool { return id != state.Network.ID })
+	reads := chain.Reads{Accounts: slices.Concat(empoweredBy(j.Simulation), recipients)}
+	if looksElsewhere {
+		reads.Nonces = possibleKeys(state, j.PolicyUnder(s.Policy.Load()), recipients)
+	}
+	values, err := state.Read(ctx, reads)
 	if err != nil {
 		return err
 	}
 	for address, account := range values.Accounts {
 		j.Meet(state.Network.Classify(address, account))
 	}
-	// For a mined transaction it is too late to warn of another chain, and looking would slow a backfill.
-	if j.Mined() != nil {
+	if !looksElsewhere {
 		return nil
 	}
 	var unused []common.Address
-	current := j.PolicyUnder(s.Policy.Load())
-	for _, recipient := range recipients {
+	for _, recipient := range reads.Nonces {
 		// An address that has sent a transaction here has a key, and so is no contract anywhere.
-		if isUnused(values.Accounts[recipient]) && !current.IsListedForChain(state.Network.ID, recipient) {
+		if values.Nonces[recipient] == 0 && len(values.Accounts[recipient].Code) == 0 {
 			unused = append(unused, recipient)
 		}
 	}
@@ -46,6 +51,14 @@ func (s Stage) identifyParties(ctx context.Context, j *job.Job, state *chain.Sta
 	}
 	j.SafeElsewhere = s.lookElsewhere(ctx, state.Network.ID, safes)
 	return nil
+}
+
+// possibleKeys leaves out the recipients that are listed for this chain, or are known to have code.
+func possibleKeys(state *chain.State, current *policy.Policy, recipients []common.Address) []common.Address {
+	return slices.DeleteFunc(slices.Clone(recipients), func(recipient common.Address) bool {
+		account, _ := state.CachedAccount(recipient)
+		return len(account.Code) > 0 || current.IsListedForChain(state.Network.ID, recipient)
+	})
 }
 
 // safesSigningNoChain returns the Safes before 1.3.0 whose transaction the request is, or carries.

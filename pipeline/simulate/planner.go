@@ -14,10 +14,22 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// sender is the wallet's account, with its nonce.
+type sender struct {
+	chain.Account
+	Nonce uint64
+}
+
+func readSender(ctx context.Context, f *facts) (sender, error) {
+	wallet := []common.Address{f.wallet}
+	values, err := f.state.Read(ctx, chain.Reads{Accounts: wallet, Nonces: wallet})
+	return sender{Account: values.Accounts[f.wallet], Nonce: values.Nonces[f.wallet]}, err
+}
+
 // planner builds the plan for a subject.
 type planner struct {
 	*facts
-	sender chain.Account // the wallet's, after whatever runs ahead
+	sender sender // as it is after whatever runs ahead
 	plan   plan
 }
 
@@ -111,6 +123,7 @@ func (p *planner) prepare(ctx context.Context) error {
 	)
 	for _, next := range p.plan.steps {
 		reads.Accounts = append(reads.Accounts, next.From)
+		reads.Nonces = append(reads.Nonces, next.From)
 		if next.To != nil {
 			reads.Accounts = append(reads.Accounts, *next.To)
 		}

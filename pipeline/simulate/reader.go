@@ -35,6 +35,10 @@ type reader struct {
 	onFailure   func()
 	// prefetch, if set, is called before the first read that is not cached.
 	prefetch func()
+	// lookAhead, if set, returns what to fetch along with a read that is not cached.
+	lookAhead func() chain.Reads
+	// scout, if set, answers in place of the chain.
+	scout *scout
 }
 
 func newReader(ctx context.Context, state *chain.State, meter *meter) *reader {
@@ -55,33 +59,53 @@ func (r *reader) fail(err error) {
 // takeTurn waits until the run may compute again.
 func (r *reader) takeTurn() { r.fail(r.meter.takeTurn(r.ctx)) }
 
-// mayRead counts a read against the limit, unless it is cached. A run that is to wait for the node gives up its turn.
-func (r *reader) mayRead(isCached func() bool) bool {
-	if r.prefetch != nil && r.err == nil && !isCached() {
+// mayFetch counts a read against the limit, unless it is cached. A run that is to wait for the node gives up its turn.
+func (r *reader) mayFetch(isCached func() bool) bool {
+	if r.err != nil || isCached() {
+		return r.err == nil
+	}
+	r.meter.endTurn()
+	r.fetchesLeft--
+	if r.fetchesLeft < 0 {
+		r.fail(errTooManyFetches)
+	}
+	return r.err == nil
+}
+
+// read caches an account or a slot that the run has come to, along with whatever it is likely to need next.
+func (r *reader) read(wanted chain.Reads, isCached func() bool) {
+	if r.prefetch != nil && r.err == nil {
 		prefetch := r.prefetch
 		r.prefetch = nil
 		r.meter.endTurn()
 		prefetch()
 	}
-	if !isCached() {
-		r.meter.endTurn()
-		r.fetchesLeft--
-		if r.fetchesLeft < 0 {
-			r.fail(errTooManyFetches)
-		}
+	if !r.mayFetch(isCached) || isCached() {
+		return
 	}
-	return r.err == nil
+	if r.lookAhead != nil {
+		wanted = wanted.And(r.lookAhead())
+	}
+	_, err := r.state.Read(r.ctx, wanted)
+	r.fail(err)
 }
 
 func (r *reader) account(address common.Address) chain.Account {
 	if account, wasRead := r.accounts[address]; wasRead {
 		return account
 	}
+	if r.scout != nil {
+		r.accounts[address] = r.scout.account(address)
+		return r.accounts[address]
+	}
 	isCached := func() bool {
 		_, ok := r.state.CachedAccount(address)
 		return ok
 	}
-	if !r.mayRead(isCached) {
+	if !isCached() {
+		r.read(chain.Reads{Accounts: []common.Address{address}}, isCached)
+	}
+	if r.err != nil {
 		return chain.Account{}
 	}
 	account, err := r.state.Account(r.ctx, address)
@@ -90,8 +114,21 @@ func (r *reader) account(address common.Address) chain.Account {
 	return account
 }
 
+func (r *reader) nonce(address common.Address) uint64 {
+	isCached := func() bool { return r.state.HasNonce(address) }
+	if r.scout != nil && !isCached() || !r.mayFetch(isCached) {
+		return 0
+	}
+	nonce, err := r.state.Nonce(r.ctx, address)
+	r.fail(err)
+	return nonce
+}
+
 // isUnused reports whether an account has neither sent anything nor been given code.
-func isUnused(account chain.Account) bool { return account.Nonce == 0 && len(account.Code) == 0 }
+func (r *reader) isUnused(address common.Address) bool {
+	account := r.account(address)
+	return account.IsEmpty || len(account.Code) == 0 && r.nonce(address) == 0
+}
 
 // Account implements state.Reader.
 func (r *reader) Account(address common.Address) (*types.StateAccount, error) {
@@ -99,11 +136,11 @@ func (r *reader) Account(address common.Address) (*types.StateAccount, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	if isUnused(account) && account.Balance.Sign() == 0 {
+	if account.IsEmpty {
 		return nil, nil
 	}
 	return &types.StateAccount{
-		Nonce:    account.Nonce,
+		Nonce:    unreadNonce,
 		Balance:  uint256.MustFromBig(account.Balance),
 		CodeHash: account.CodeHash.Bytes(),
 		Root:     types.EmptyRootHash,
@@ -113,11 +150,18 @@ func (r *reader) Account(address common.Address) (*types.StateAccount, error) {
 // Storage implements state.Reader.
 func (r *reader) Storage(address common.Address, key common.Hash) (common.Hash, error) {
 	// An unused account, such as that of a contract which this run creates, has no storage to fetch.
-	if isUnused(r.account(address)) {
+	if r.isUnused(address) {
 		return common.Hash{}, r.err
 	}
 	slot := chain.Slot{Address: address, Key: key}
-	if !r.mayRead(func() bool { return r.state.HasSlot(slot) }) {
+	if r.scout != nil {
+		return r.scout.storage(slot), nil
+	}
+	if value, isCached := r.state.CachedSlot(slot); isCached {
+		return value, r.err
+	}
+	r.read(chain.Reads{Slots: []chain.Slot{slot}}, func() bool { return r.state.HasSlot(slot) })
+	if r.err != nil {
 		return common.Hash{}, r.err
 	}
 	value, err := r.state.Storage(r.ctx, slot)
@@ -154,11 +198,10 @@ func (r *reader) blockHash(number uint64) common.Hash {
 	case number+1 == uint64(head.Number):
 		return head.ParentHash
 	}
-	neverCached := func() bool { return false }
-	if !r.mayRead(neverCached) {
+	if r.scout != nil || !r.mayFetch(func() bool { return r.state.HasBlockHash(number) }) {
 		return common.Hash{}
 	}
-	header, err := r.state.HeaderByNumber(r.ctx, number)
+	hash, err := r.state.BlockHash(r.ctx, number)
 	r.fail(err)
-	return header.Hash
+	return hash
 }

@@ -81,9 +81,9 @@ func (r reserveRule) walletWasJustActive(ctx context.Context) (bool, error) {
 		}
 		earlier = parent
 	}
-	then, err := r.state.At(earlier).Account(ctx, r.wallet)
+	nonceThen, err := r.state.At(earlier).Nonce(ctx, r.wallet)
 	if err != nil {
 		return false, err
 	}
-	return then.Nonce != r.walletNonce, nil
+	return nonceThen != r.walletNonce, nil
 }

@@ -75,8 +75,7 @@ func contractsAccepting(
 	p := plan{prices: prices{base: nextBaseFee(f.state), shown: new(big.Int)}}
 	l := newLocal(f, meter, p, f.nextBlock(p))
 	l.reader = newReader(ctx, f.state, meter)
-	l.precompiles = vm.ActivePrecompiledContracts(l.rules.Rules(l.block.BlockNumber, true, l.block.Time))
-	l.precompiles[ecrecoverAddress] = pretendedSigner{key: key}
+	l.precompiles = vm.PrecompiledContracts{ecrecoverAddress: pretendedSigner{key: key}}
 	db, err := l.startingState()
 	if err != nil {
 		return nil, err

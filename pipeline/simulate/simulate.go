@@ -61,7 +61,7 @@ func (s Stage) runUnder(ctx context.Context, j *job.Job, current *policy.Policy)
 		subject: j.Subject,
 		wallet:  *j.Wallet(),
 		policy:  current,
-		state:   s.Chains[j.Subject.ChainID].At(j.Block),
+		state:   s.Chains[j.Subject.ChainID].At(j.Block).For(j.CallKind()),
 		now:     s.Clock.Now(),
 	}
 	meter := newMeter(f)
@@ -100,7 +100,7 @@ func isReady(j *job.Job) bool {
 
 // findEffects takes them from what a signature allows, from a receipt, or from a run.
 func findEffects(ctx context.Context, f *facts, meter *meter) (*job.Simulation, error) {
-	sender, err := f.state.Account(ctx, f.wallet)
+	sender, err := readSender(ctx, f)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func findEffects(ctx context.Context, f *facts, meter *meter) (*job.Simulation, 
 	return planAndRun(ctx, f, meter, sender)
 }
 
-func planAndRun(ctx context.Context, f *facts, meter *meter, sender chain.Account) (*job.Simulation, error) {
+func planAndRun(ctx context.Context, f *facts, meter *meter, sender sender) (*job.Simulation, error) {
 	p := &planner{facts: f, sender: sender}
 	if err := p.runAhead(ctx, meter); err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/core/vm"
 
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -16,8 +15,10 @@ import (
 type simulation struct {
 	*facts
 	meter  *meter
-	sender chain.Account // the wallet's, as the plan finds it
+	sender sender // as the plan finds it
 	plan   plan
+
+	hasRunLocally bool
 }
 
 // run tries the local engine first, and the node where that is not enough.
@@ -40,10 +41,10 @@ func (s *simulation) run(ctx context.Context) (*job.Simulation, error) {
 	return result, nil
 }
 
-// newLocal makes an engine that prefetches for the request's own plan, also when it runs a derived one.
 func (s *simulation) newLocal(p plan, block vm.BlockContext) engine {
 	l := newLocal(s.facts, s.meter, p, block)
-	l.prefetchPlan = s.plan
+	l.followsRun = s.hasRunLocally
+	s.hasRunLocally = true
 	return l
 }
 

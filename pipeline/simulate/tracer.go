@@ -68,7 +68,12 @@ func (t *tracer) onQueryEnter(_ int, op byte, _, to common.Address, _ []byte, _ 
 }
 
 func (t *tracer) onQueryExit(depth int, _ []byte, gasUsed uint64, _ error, _ bool) {
-	if depth == 0 {
+	if depth > 0 {
+		return
+	}
+	if t.reader.scout != nil {
+		t.chargeScout(gasUsed)
+	} else {
 		t.reader.fail(t.reader.meter.charge(gasUsed, 0))
 	}
 }

@@ -9,72 +9,136 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const (
-	// maxPrefetches bounds the steps, and the tokens, whose state is fetched ahead.
+	// maxPrefetches bounds the steps whose state is fetched ahead.
 	maxPrefetches = 8
-	// maxWarmFetches bounds the round trips for a balance that the verdict may not need.
-	maxWarmFetches = 3
+	// maxLikelyTokens bounds the contracts that are taken for tokens before a run has shown which are.
+	maxLikelyTokens = 16
+	// maxIdentified bounds the addresses that are identified before decoding has shown which matter.
+	maxIdentified = 4
 )
 
-// Warm fetches what decoding and running a transaction will read, so that verify
-// can do that beside its own reads. It only saves time, and so reports no failure.
-func Warm(ctx context.Context, state *chain.State, j *job.Job) {
-	tx := j.Subject
-	if tx.Kind != verdict.Transaction || tx.From == nil || j.Mined() != nil || j.Overtaken {
+// lastPrecompile is the highest address that is read with every contract call. A hint leaves precompiles out.
+const lastPrecompile = 0x0a
+
+// Warm fetches what decoding and running a request are likely to read, in the same round trip as
+// the reads that verify needs. It only saves time, and so reports no failure.
+func Warm(ctx context.Context, state *chain.State, j *job.Job, hint chain.Hint, needed chain.Reads) {
+	if j.Wallet() == nil || j.Mined() != nil || j.Overtaken {
 		return
 	}
-	var reads conc.WaitGroup
-	defer reads.Wait()
-	reads.Go(func() { _, _ = state.SuggestedTip(ctx) })
-	if tx.To == nil || len(tx.Data) < selectorSize {
-		return
+	f := &facts{job: j, subject: j.Subject, wallet: *j.Wallet(), state: state}
+	var tip conc.WaitGroup
+	defer tip.Wait()
+	if j.Form().Calls != nil && !state.HasTip() {
+		tip.Go(func() { _, _ = state.SuggestedTip(ctx) })
 	}
-	// Later calls of the same function mostly find their state cached. One that does not prefetches as it runs.
-	key := slices.Concat(tx.From[:], tx.To[:], tx.Data[:selectorSize])
-	state.Once(ctx, key, func() bool {
-		warmCall(ctx, &facts{job: j, subject: tx, wallet: *tx.From, state: state})
+	reads := needed.And(hint.Reads()).And(f.namedReads())
+	// Requests of one kind mostly read the same, so only the first on a block looks further.
+	kind := j.CallKind()
+	isFirst := false
+	state.Once(ctx, kind[:], func() bool {
+		isFirst = true
+		if state.ReadsInBulk() {
+			reads = reads.And(state.Footprint(kind)).And(f.likelyReads(ctx, hint))
+		}
+		state.Warm(ctx, reads)
 		return true
 	})
-}
-
-// warmCall fetches the state that a transaction touches, and then that of its tokens.
-func warmCall(ctx context.Context, f *facts) {
-	only := newStep(f.wallet, f.subject.BatchCall, neededGas(f, nil))
-	used := f.state.Prefetch(ctx, only.CallArgs, nil)
-	// A contract that is both named and used is nearly always a token.
-	isUnnamed := func(contract common.Address) bool { return !bytes.Contains(f.subject.Data, contract[:]) }
-	tokens := slices.DeleteFunc(used, isUnnamed)
-
-	var (
-		reads  conc.WaitGroup
-		assets []verdict.Asset
-	)
-	for _, token := range tokens[:min(len(tokens), maxPrefetches)] {
-		assets = append(assets, verdict.Asset(token))
-		reads.Go(func() { warmBalance(ctx, f, token) })
+	if !isFirst {
+		state.Warm(ctx, reads)
 	}
-	_, _ = f.state.Tokens(ctx, assets...)
-	reads.Wait()
 }
 
-// warmBalance asks for the wallet's balance in the local EVM, which leaves the slots behind it in the cache.
-func warmBalance(ctx context.Context, f *facts, token common.Address) {
+// namedReads returns the accounts that the request's calls name, and the nonce of whom it plainly pays.
+func (f *facts) namedReads() chain.Reads {
+	reads := chain.Reads{Accounts: f.job.NamedAddresses()}
+	calls := request.Calls(f.subject)
+	if len(calls) != 1 || calls[0].To == nil {
+		return reads
+	}
+	if len(calls[0].Data) == 0 {
+		reads.Nonces = []common.Address{*calls[0].To}
+	} else if arguments, isTransfer := bytes.CutPrefix(calls[0].Data, transferSelector); isTransfer {
+		reads.Nonces = []common.Address{chain.Answer(arguments).Address()}
+	}
+	return reads
+}
+
+// likelyReads returns what is read about the contracts that the request and its hint name, before and after the run.
+// Much of it is never used, so it is only worth asking for in bulk.
+func (f *facts) likelyReads(ctx context.Context, hint chain.Hint) chain.Reads {
+	network := f.state.Network
+	var reads chain.Reads
+	if wrapped := network.WrappedCoin(); wrapped != verdict.Native {
+		reads.Queries = append(reads.Queries, erc20Balance(verdict.Token{Asset: wrapped}, f.wallet).query())
+	}
+	if !slices.ContainsFunc(request.Calls(f.subject), func(call verdict.BatchCall) bool { return len(call.Data) > 0 }) {
+		return reads
+	}
+	reads.Accounts = []common.Address{chain.QuerySender, chain.Permit2}
+	for address := range byte(lastPrecompile + 1) {
+		reads.Accounts = append(reads.Accounts, common.BytesToAddress([]byte{address}))
+	}
+	named := f.job.NamedAddresses()
+	for _, address := range named[:min(len(named), maxIdentified)] {
+		code, wasSeen := f.state.LastCode(address)
+		if address != f.wallet && (len(code.Bytes) > 0 || !wasSeen) {
+			reads = reads.And(chain.IdentityReads(address))
+			reads.Queries = append(reads.Queries, f.state.PriceQueries(verdict.Asset(address))...)
+		}
+	}
+	tokens := likelyTokens(hint)
+	for _, token := range tokens {
+		reads.Queries = append(reads.Queries, f.state.TokenQueries(verdict.Asset(token))...)
+		reads.Queries = append(reads.Queries, chain.ShareQueries(verdict.Asset(token))...)
+	}
+	reads.Queries = append(reads.Queries, f.exposureQueries(tokens)...)
+	return reads.And(f.balanceReads(ctx, hint))
+}
+
+// likelyTokens returns the contracts whose storage is used.
+func likelyTokens(hint chain.Hint) []common.Address {
+	var contracts []common.Address
+	for slot := range hint.Slots {
+		contracts = append(contracts, slot.Address)
+	}
+	contracts = distinct(contracts)
+	return contracts[:min(len(contracts), maxLikelyTokens)]
+}
+
+// exposureQueries ask what the called contract is allowed, as is done for one that nothing describes.
+func (f *facts) exposureQueries(tokens []common.Address) []chain.Query {
+	calls := request.Calls(f.subject)
+	if len(calls) == 0 {
+		return nil
+	}
+	last := calls[len(calls)-1]
+	if last.To == nil || f.state.Network.Canonical(*last.To).Name != "" {
+		return nil
+	}
+	var queries []chain.Query
+	for _, right := range rightsOver(append(listedTokens(f.state.Network), tokens...), *last.To) {
+		queries = append(queries, chain.RightQuery(f.wallet, right))
+	}
+	return queries
+}
+
+// balanceReads returns the state behind the wallet's balance in each contract, for which the run will ask.
+func (f *facts) balanceReads(ctx context.Context, hint chain.Hint) chain.Reads {
+	var queries []chain.Query
+	for _, contract := range distinct(slices.Concat(hint.Accounts, f.job.NamedAddresses())) {
+		queries = append(queries, erc20Balance(tokenAt(contract), f.wallet).query())
+	}
 	meter := newMeter(f)
 	defer meter.close()
 	empty := plan{prices: prices{base: common.Big0, shown: common.Big0}}
-	l := newLocal(f, meter, empty, f.nextBlock(empty))
-	l.reader = newReader(ctx, f.state, meter)
-	l.reader.fetchesLeft = maxWarmFetches
-	db, err := l.startingState()
-	if err != nil {
-		return
-	}
-	held := erc20Balance(tokenAt(token), f.wallet)
-	_, _ = l.ask(ctx, db, []chain.Query{held.query()})
+	return newLocal(f, meter, empty, f.nextBlock(empty)).scoutQueries(ctx, queries, hint.Slots)
 }
 
 // prefetch asks the node, all at once, for the state that a plan's steps will touch.

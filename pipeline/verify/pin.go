@@ -45,11 +45,11 @@ func isOvertaken(ctx context.Context, state *chain.State, j *job.Job) (bool, err
 	proposal := j.Subject.SafeTx
 	switch {
 	case j.Source == verdict.FromMempool:
-		sender, err := state.Account(ctx, j.Sent.From)
+		nonce, err := state.Nonce(ctx, j.Sent.From)
 		if err != nil {
 			return false, err
 		}
-		return sender.Nonce > j.Sent.Nonce, nil
+		return nonce > j.Sent.Nonce, nil
 	case j.Source == verdict.FromSafe && proposal != nil:
 		next, err := safe.NextNonce(ctx, state, proposal.Safe)
 		if err != nil {

@@ -20,8 +20,8 @@ import (
 // Stage is the verify stage.
 type Stage struct {
 	Chains chain.Clients
-	// Warm fills the block's cache for the later stages. It is nil where they run in another process.
-	Warm func(context.Context, *chain.State, *job.Job)
+	// Warm fills the block's cache for the later stages, along with what this one needs. It is nil where they run in another process.
+	Warm func(ctx context.Context, state *chain.State, j *job.Job, hint chain.Hint, needed chain.Reads)
 }
 
 // Run sets the job's block, the accounts of its wallet and target, and the
@@ -32,12 +32,12 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 	if subject.Kind == verdict.UserOp {
 		j.Versions.EntryPoint = userop.VersionAt(client.Network, subject.UserOperation.EntryPoint)
 	}
-	state, err := pinState(ctx, client, j)
+	state, hint, err := s.pinWithHint(ctx, client, j)
 	if err != nil {
 		return err
 	}
 	parties := partiesOf(subject)
-	if err := s.fetch(ctx, state, j, parties); err != nil {
+	if err := s.fetch(ctx, state, j, hint, parties); err != nil {
 		return err
 	}
 	for _, address := range parties {
@@ -58,6 +58,28 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 	return cmp.Or(versionErr, nonceErr)
 }
 
+// pinWithHint gets both in one round trip.
+func (s Stage) pinWithHint(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, chain.Hint, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		hint    chain.Hint
+		hinting conc.WaitGroup
+	)
+	if s.Warm != nil {
+		hinting.Go(func() { hint = hintFor(ctx, client, j) })
+	}
+	state, err := pinState(ctx, client, j)
+	if err != nil || j.Overtaken {
+		cancel()
+	}
+	hinting.Wait()
+	if err != nil {
+		return nil, hint, err
+	}
+	return state.For(j.CallKind()), hint, nil
+}
+
 func hasTarget(subject verdict.Subject) bool {
 	return subject.Kind == verdict.Transaction && subject.To != nil
 }
@@ -74,22 +96,23 @@ func partiesOf(subject verdict.Subject) []common.Address {
 	return parties
 }
 
-// fetch brings the parties into the block's cache in one round trip, while Warm does that for the later stages.
-func (s Stage) fetch(ctx context.Context, state *chain.State, j *job.Job, parties []common.Address) (err error) {
-	var warming conc.WaitGroup
-	defer warming.Wait()
-	if s.Warm != nil {
-		warming.Go(func() { s.Warm(ctx, state, j) })
-	}
+// fetch brings the parties into the block's cache in one round trip, in which Warm does that for the later stages.
+func (s Stage) fetch(ctx context.Context, state *chain.State, j *job.Job, hint chain.Hint, parties []common.Address) error {
 	// The block's coinbase is no party, but every run touches it.
 	reads := chain.Reads{Accounts: append(slices.Clone(parties), state.Head.Coinbase)}
+	if wallet := j.Wallet(); wallet != nil {
+		reads.Nonces = []common.Address{*wallet}
+	}
 	// A token's price is read along with its symbol. The coin has no such read, so its price goes here.
 	reads.Queries = state.PriceQueries(verdict.Native)
 	// Calldata is nearly always for a contract, so what identifies one is read in the same round trip.
 	if hasTarget(j.Subject) && len(j.Subject.Data) > 0 {
-		_, err = state.ReadIdentity(ctx, *j.Subject.To, reads)
-	} else {
-		_, err = state.Read(ctx, reads)
+		reads = reads.And(chain.IdentityReads(*j.Subject.To))
+		reads.Queries = append(reads.Queries, state.PriceQueries(verdict.Asset(*j.Subject.To))...)
 	}
+	if s.Warm != nil {
+		s.Warm(ctx, state, j, hint, reads)
+	}
+	_, err := state.Read(ctx, reads)
 	return err
 }

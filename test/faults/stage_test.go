@@ -107,7 +107,7 @@ func crashing(name string, run func(context.Context, *job.Job) error) func(conte
 }
 
 // crashingAside panics in a goroutine that a stage has started.
-func crashingAside(_ context.Context, _ *chain.State, j *job.Job) {
+func crashingAside(_ context.Context, _ *chain.State, j *job.Job, _ chain.Hint, _ chain.Reads) {
 	if strings.Contains(j.Note, "aside") {
 		panic(j.Note)
 	}

@@ -146,11 +146,23 @@ func newTimedProxy(tb testing.TB, delay time.Duration, node string) *timedProxy 
 		proxy.mu.Lock()
 		proxy.spans = append(proxy.spans, span{began, time.Now(), body})
 		proxy.mu.Unlock()
+		out.WriteHeader(response.StatusCode)
 		_, _ = out.Write(answer)
 	}))
 	tb.Cleanup(server.Close)
 	proxy.url = server.URL
 	return proxy
+}
+
+// calls counts the JSON-RPC calls since the last take.
+func (p *timedProxy) calls() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	count := 0
+	for _, s := range p.spans {
+		count += bytes.Count(s.body, []byte(`"method"`))
+	}
+	return count
 }
 
 // take returns the longest chain of requests that each began after the last had ended,

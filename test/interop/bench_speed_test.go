@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/big"
 	"net/url"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,12 +45,9 @@ func BenchmarkSwapOnANewBlock(b *testing.B) {
 	var forked []time.Duration
 	for range 3 {
 		slow := newTimedProxy(b, delay, shared.url)
-		fork := exec.CommandContext(b.Context(), foundry("anvil"), "--host", "127.0.0.1", "--port", "0",
-			"--fork-url", slow.url, "--no-storage-caching", "--no-rate-limit")
-		line := awaitLine(b, fork, "Listening on")
+		peer, fork := startFork(b, slow.url)
 		// The requests of the fork's start are not counted.
 		slow.take()
-		peer := anvilAt("http://" + line[strings.LastIndex(line, " ")+1:])
 		forked = append(forked, peer.post(b, m.trace(object{"tracer": "callTracer"})(m.swap())))
 		trips, _ := slow.take()
 		b.ReportMetric(float64(trips), "fork-trips")

@@ -121,7 +121,7 @@ func TestTheConsoleShowsDollars(t *testing.T) {
 	v := m.allowed(w.proposePaying(dollars(25)))
 	key := gt.ConsoleKey(t, m.guard.SignIn())
 	for path, words := range map[string][]string{
-		"/":                 {"$25.00", "$500", "$2000"},
+		"/":                 {"$25.00", "$500", "$2,000"},
 		"/verdicts/" + v.ID: {`<p class="meta">about $25.00</p>`, usdcFeed.address.Hex()},
 	} {
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, m.guard.URL+path, nil))

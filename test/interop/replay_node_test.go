@@ -93,11 +93,23 @@ func (n replayNode) rpc(result any, method string, params ...any) {
 	gt.Must(n.t, n.client.Client().CallContext(n.t.Context(), result, method, params...))
 }
 
-// mine puts a transaction alone in a block that has the recorded time and base fee. It returns nil if the node refuses it.
-func (n replayNode) mine(tx recordedTx) *types.Receipt {
+// holdStill gives the next block the recorded time and base fee.
+func (n replayNode) holdStill() {
 	n.t.Helper()
 	n.rpc(nil, "evm_setNextBlockTimestamp", n.block.Timestamp)
 	n.rpc(nil, "anvil_setNextBlockBaseFeePerGas", hexutil.Uint64(n.block.BaseFee))
+}
+
+func (n replayNode) mineEmpty() {
+	n.t.Helper()
+	n.holdStill()
+	n.rpc(nil, "evm_mine")
+}
+
+// mine puts a transaction alone in a block. It returns nil if the node refuses it.
+func (n replayNode) mine(tx recordedTx) *types.Receipt {
+	n.t.Helper()
+	n.holdStill()
 	tx.SpenderMissing = false
 	var hash common.Hash
 	if err := n.client.Client().CallContext(n.t.Context(), &hash, "eth_sendTransaction", tx); err != nil {

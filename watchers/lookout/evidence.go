@@ -123,12 +123,12 @@ func (l *Lookout) findUnseen(
 			keys = append(keys, r.Account)
 		}
 	}
-	values, err := state.Read(ctx, chain.Reads{Accounts: keys})
+	values, err := state.Read(ctx, chain.Reads{Nonces: keys})
 	if err != nil {
 		return err
 	}
 	for _, key := range keys {
-		first := values.Accounts[key].Nonce
+		first := values.Nonces[key]
 		next := l.NextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
 			if !view.HasSeenAll(evidence.ChainID, key, first, next) {

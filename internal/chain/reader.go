@@ -1,0 +1,80 @@
+package chain
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"math/big"
+	"sync"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
+	json "github.com/go-json-experiment/json/v1"
+)
+
+//go:generate node ../../test/interop/compile.mjs contracts contracts.json
+
+//go:embed contracts.json
+var compiledContracts []byte
+
+// readerCode has the code of the contracts in Reader.sol.
+var readerCode = sync.OnceValue(func() (code struct{ Reader, Probe hexutil.Bytes }) {
+	// The file is made by the compiler and checked by a test.
+	_ = json.Unmarshal(compiledContracts, &code)
+	return code
+})
+
+// readerAddress is where the reader's code is put. It is random, so that no contract can
+// tell a simulation from the chain by looking at that account.
+var readerAddress = common.BytesToAddress(crypto.Keccak256([]byte(rand.Text())))
+
+// readerCall calls one of the reader's functions. Each of the probed contracts gets the probe's code.
+// unpack takes the output apart. It reports whether that was the reader's, and had at least one result.
+func (s *State) readerCall(function string, items []byte, probed []common.Address, unpack func(*packed) bool) *Call {
+	code := readerCode()
+	overrides := Overrides{readerAddress: {Code: &code.Reader}}
+	for _, contract := range probed {
+		overrides[contract] = Override{Code: &code.Probe}
+	}
+	args := CallArgs{
+		// The reader calls itself, since some price feeds answer only the sender of the transaction.
+		From: readerAddress,
+		To:   &readerAddress,
+		Gas:  hexutil.Uint64(s.Network.Stack.CallGas()),
+		Data: Calldata(function+"(bytes)", BytesOf(items)),
+	}
+	var output hexutil.Bytes
+	validate := func() error {
+		results := &packed{rest: output}
+		if len(output) == 0 || !unpack(results) || results.isCutShort || !results.isEmpty() {
+			return errMalformed
+		}
+		return nil
+	}
+	return &Call{Method: "eth_call", Params: []any{args, s.Param(), overrides}, Result: &output, validate: validate, isBulk: true}
+}
+
+// packed is the reader's output, which is taken from the front.
+type packed struct {
+	rest       []byte
+	isCutShort bool
+}
+
+func (p *packed) isEmpty() bool { return len(p.rest) == 0 }
+
+func (p *packed) take(size uint64) []byte {
+	if size > uint64(len(p.rest)) {
+		p.isCutShort = true
+		size = uint64(len(p.rest))
+	}
+	taken := p.rest[:size]
+	p.rest = p.rest[size:]
+	return taken
+}
+
+func (p *packed) word() common.Hash { return common.BytesToHash(p.take(wordSize)) }
+
+func (p *packed) number() *big.Int { return p.word().Big() }
+
+// sized takes a size, and then that many bytes.
+func (p *packed) sized() []byte { return p.take(p.number().Uint64()) }
