@@ -9,6 +9,9 @@ import (
 // HealthOfOne is the health factor below which a loan can be liquidated. A health factor has 18 decimals.
 var HealthOfOne = verdict.AmountOf(1e18)
 
+// leastHealth is 1.25, at which a loan is liquidated once its collateral has lost a fifth of its worth.
+var leastHealth = HealthOfOne.Share(125, 100)
+
 // Loan is all that an account owes against one set of collateral.
 type Loan struct {
 	Lender, Borrower common.Address
@@ -17,11 +20,22 @@ type Loan struct {
 }
 
 // LoanHealth has a loan's health factor before a run and after it. Each is nil if the lender did not answer.
+// For a batch that can be sent call by call, After is the lowest at which it could be broken off.
 type LoanHealth struct {
 	Loan
 	Before, After *verdict.Amount
-	// IsDrawnOn is set if a log shows that the run borrows, or takes collateral away.
+	// IsDrawnOn is set if the request borrows or takes collateral away, as a log or its own words show.
 	IsDrawnOn bool `json:",omitzero"`
+	// NeedsPending is set if the loan may be at risk unless the wallet's pending transactions are mined as they are.
+	NeedsPending bool `json:",omitzero"`
+	// MayOwe is set if the request can leave a debt even where its run leaves none. A pending repayment can fail,
+	// and some lenders lend what a withdrawal takes beyond a deposit that has shrunk since.
+	MayOwe bool `json:",omitzero"`
+}
+
+// IsAtRisk reports whether the run may weaken the loan, and leave it near to liquidation.
+func (l LoanHealth) IsAtRisk() bool {
+	return l.After == nil || l.After.Cmp(leastHealth) < 0 && l.IsWeakened()
 }
 
 // IsWeakened reports whether the health may have fallen. It allows a millionth for rounding, and for the interest of one block.
@@ -32,5 +46,5 @@ func (l LoanHealth) IsWeakened() bool {
 // LeavesDebt reports whether something may be owed after the run. With no debt, a lender gives the highest factor that a word holds.
 func (l LoanHealth) LeavesDebt() bool {
 	const wordBits = 256
-	return l.After == nil || l.After.Big().BitLen() < wordBits
+	return l.MayOwe || l.After == nil || l.After.Big().BitLen() < wordBits
 }

@@ -34,6 +34,8 @@ type Meaning struct {
 	Refunds      []Refund
 	Hashes       []SignedHash
 	Texts        []Text
+	// Draws are the loans that a call can weaken when it is mined, even if it changes and logs nothing in a run.
+	Draws []Loan `json:",omitempty"`
 
 	// SignedSafes are the Safes for which the request carries a transaction that anyone could submit, and at one nonce only.
 	SignedSafes []common.Address `json:",omitempty"`

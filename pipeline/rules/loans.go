@@ -4,9 +4,6 @@ import "github.com/clearwatch/clearwatch/pipeline/job"
 
 const loanRisky code = "loan-risky"
 
-// leastHealth is 1.25, at which a loan is liquidated once its collateral has lost a fifth of its worth.
-var leastHealth = job.HealthOfOne.Share(125, 100)
-
 // riskyLoans finds a loan that the request leaves near to liquidation. It lets through whatever does not make such a loan worse.
 func riskyLoans(in Input) (found findings) {
 	for _, loan := range in.Run().Loans {
@@ -14,12 +11,16 @@ func riskyLoans(in Input) (found findings) {
 		case loan.After == nil:
 			found = append(found, loanRisky.review("%s does not say how healthy the loan of %s would be.",
 				in.Name(loan.Lender), in.Name(loan.Borrower)))
-		case loan.After.Cmp(leastHealth) < 0 && loan.IsWeakened():
+		case loan.IsAtRisk():
 			hundredths := loan.After.Share(100, 1).Over(job.HealthOfOne)
 			found = append(found, loanRisky.review(
 				"The loan of %s at %s would have a health factor of %s, and is liquidated under 1; "+
 					"borrow less or keep more collateral, so that it stays at 1.25 or more.",
 				in.Name(loan.Borrower), in.Name(loan.Lender), hundredths.Scaled(2)))
+		case loan.NeedsPending && in.Cover == nil:
+			found = append(found, loanRisky.review(
+				"The loan of %s at %s is sound only with a pending transaction, which can still fail or be replaced; "+
+					"ask again once that is mined.", in.Name(loan.Borrower), in.Name(loan.Lender)))
 		}
 	}
 	// A transaction that a verdict covers was held to this when it was asked about.

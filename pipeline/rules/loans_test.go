@@ -14,6 +14,10 @@ func init() {
 		}
 	}
 	contested := func(in *Input) { in.ContestedLoans = []job.Loan{{Lender: theTarget(in), Borrower: *in.Wallet()}} }
+	needsPending := func(in *Input) {
+		health(factor(3e18), factor(2e18))(in)
+		in.Simulation.Loans[0].NeedsPending = true
+	}
 	const payout = "payout-to-wallet"
 	addTable(riskyLoans, []row{
 		{name: "just under 1.25", job: payout, change: health(factor(2e18), factor(1.25e18-1)), want: review(loanRisky)},
@@ -24,6 +28,7 @@ func init() {
 		{name: "a weak loan whose earlier health is unknown", job: payout, change: health(nil, factor(1.2e18)), want: review(loanRisky)},
 		{name: "a lender that does not answer", job: payout, change: health(factor(2e18), nil), want: review(loanRisky)},
 		{name: "a loan that another request can weaken too", job: payout, change: contested, want: review(loanRisky)},
+		{name: "a loan that a pending transaction props up", job: payout, change: needsPending, want: review(loanRisky)},
 		{name: "no loan", job: payout},
 	})
 }

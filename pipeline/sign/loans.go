@@ -45,7 +45,7 @@ func (j *judgement) loanHolds() []ledger.Hold {
 }
 
 // contestedLoans returns the loans that other requests can weaken too, now that this one is in the ledger.
-// Withdrawals alone make no loan, so some request must leave a debt.
+// Some request must be able to leave a debt, since a saver's withdrawals put nothing at risk.
 func (j *judgement) contestedLoans() []job.Loan {
 	var contested []job.Loan
 	for _, loan := range j.weakenedLoans() {

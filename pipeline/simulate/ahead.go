@@ -16,6 +16,7 @@ import (
 // from the state that it leaves. It stops at one that it cannot run, so that the
 // request is then ahead of its turn, and says so.
 func (p *planner) runAhead(ctx context.Context, meter *meter) error {
+	p.plan.pendingSlots = map[common.Address][]common.Hash{}
 	count := 0
 	for _, subject := range p.job.Queue.Ahead {
 		isMinedSince := subject.Kind == verdict.Transaction && *subject.Nonce < p.sender.Nonce
@@ -77,6 +78,7 @@ func (p *planner) keepStorage(r *run) {
 		p.plan.override(contract, func(o *chain.Override) {
 			for slot, written := range writes {
 				o.StateDiff[slot] = written.after
+				p.plan.pendingSlots[contract] = append(p.plan.pendingSlots[contract], slot)
 			}
 		})
 	}

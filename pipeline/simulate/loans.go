@@ -22,21 +22,30 @@ func loanHealths(ctx context.Context, f *facts, done execution) ([]job.LoanHealt
 	lenders := protocols.LendersOn(f.state.Network)
 	var healths []job.LoanHealth
 	for _, address := range slices.SortedFunc(maps.Keys(lenders), common.Address.Cmp) {
-		lender := lenders[address]
-		for _, health := range loansAt(f, done.run, address, lender) {
+		for _, loan := range loansAt(f, done.run, address, lenders[address]) {
 			if len(healths) == maxLoans {
 				return nil, fmt.Errorf("it changes more than the limit of %d loans", maxLoans)
 			}
-			reader := healthReader{engine: done.engine, lender: lender, loan: health.Loan, known: newComparison()}
-			health.After = reader.healthIn(ctx, reader.known.after)
-			health.Before = reader.healthIn(ctx, reader.known.before)
-			if reader.err != nil {
-				return nil, reader.err
+			health, err := healthOf(ctx, f, done.engine, loan)
+			if err != nil {
+				return nil, err
 			}
 			healths = append(healths, health)
 		}
 	}
 	return healths, nil
+}
+
+// healthOf returns a loan with its health before and after the run that an engine has made.
+func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job.LoanHealth, error) {
+	lender := protocols.LendersOn(f.state.Network)[loan.Lender]
+	reader := healthReader{engine: e, lender: lender, loan: loan.Loan, known: newComparison()}
+	loan.After = reader.healthIn(ctx, reader.known.after)
+	loan.Before = reader.healthIn(ctx, reader.known.before)
+	if loan.IsDrawnOn && !loan.LeavesDebt() && lender.CanOverdraw != nil {
+		loan.MayOwe = reader.canOverdraw(ctx)
+	}
+	return loan, reader.err
 }
 
 // loansAt returns the loans of our accounts at one lender that a run may have weakened. Their health is not yet read.
@@ -53,6 +62,11 @@ func loansAt(f *facts, r *run, address common.Address, lender *protocol.Lender) 
 			continue
 		}
 		if loan, isWeakened := lender.LoanIn(address, chain.Log(log)); isWeakened {
+			add(job.LoanHealth{Loan: loan, IsDrawnOn: true})
+		}
+	}
+	for _, loan := range f.job.Meaning.Draws {
+		if loan.Lender == address {
 			add(job.LoanHealth{Loan: loan, IsDrawnOn: true})
 		}
 	}
@@ -76,19 +90,31 @@ type healthReader struct {
 // healthIn returns the health factor in one of the known states, or nil if some query has no answer there.
 func (h *healthReader) healthIn(ctx context.Context, state map[chain.Query]chain.Answer) *verdict.Amount {
 	isAnswered := true
-	factor := h.lender.Health(h.loan, func(queries ...chain.Query) []chain.Answer {
-		h.fetch(ctx, queries)
-		var answers []chain.Answer
-		for _, query := range queries {
-			isAnswered = isAnswered && len(state[query]) >= wordSize
-			answers = append(answers, state[query])
-		}
-		return answers
-	})
+	factor := h.lender.Health(h.loan, h.asking(ctx, state, &isAnswered))
 	if !isAnswered {
 		return nil
 	}
 	return &factor
+}
+
+// canOverdraw goes by the state before the run. It assumes the worst if some query has no answer.
+func (h *healthReader) canOverdraw(ctx context.Context) bool {
+	isAnswered := true
+	can := h.lender.CanOverdraw(h.loan, h.asking(ctx, h.known.before, &isAnswered))
+	return can || !isAnswered
+}
+
+// asking returns the lender's way to query one of the known states. That clears isAnswered if an answer is missing.
+func (h *healthReader) asking(ctx context.Context, state map[chain.Query]chain.Answer, isAnswered *bool) protocol.Ask {
+	return func(queries ...chain.Query) []chain.Answer {
+		h.fetch(ctx, queries)
+		var answers []chain.Answer
+		for _, query := range queries {
+			*isAnswered = *isAnswered && len(state[query]) >= wordSize
+			answers = append(answers, state[query])
+		}
+		return answers
+	}
 }
 
 func (h *healthReader) fetch(ctx context.Context, queries []chain.Query) {

@@ -24,6 +24,8 @@ type plan struct {
 
 	// followsPending is set if the plan starts from the state that pending transactions leave.
 	followsPending bool
+	// pendingSlots are the overridden slots that those transactions have changed, by contract.
+	pendingSlots map[common.Address][]common.Hash
 	// nodeGas is set on the chains whose gas only the node can count.
 	nodeGas *nodeGas
 	// gasCeiling is the most gas that a step names, where the node runs it.
@@ -76,6 +78,23 @@ func (p *plan) override(address common.Address, change func(*chain.Override)) {
 
 func (p *plan) setSlot(address common.Address, key, value common.Hash) {
 	p.override(address, func(o *chain.Override) { o.StateDiff[key] = value })
+}
+
+// withoutPendingWrites returns a plan in which some contracts have the storage that they have at the block.
+// It reports whether that differs from this plan.
+func (p plan) withoutPendingWrites(isReset func(contract common.Address) bool) (_ plan, differs bool) {
+	for contract, slots := range p.pendingSlots {
+		if !isReset(contract) {
+			continue
+		}
+		p.override(contract, func(o *chain.Override) {
+			for _, slot := range slots {
+				delete(o.StateDiff, slot)
+			}
+		})
+		differs = true
+	}
+	return p, differs
 }
 
 // withPlannedCode gives an account the code that the plan gives it.

@@ -85,7 +85,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 		return nil, err
 	}
 	result.Failed = innerFailure(s.facts, first.run)
-	result.Loans, err = loanHealths(ctx, s.facts, first)
+	result.Loans, err = s.worstLoanHealths(ctx, newEngine, first)
 	if err != nil {
 		return nil, err
 	}

@@ -3,9 +3,11 @@
 package interop
 
 import (
+	"math/big"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -93,4 +95,104 @@ func TestALoanIsWeakenedByOneRequestAtATime(t *testing.T) {
 		smaller.execute()
 		m.allowed(borrowing(200))
 	})
+}
+
+// newBorrower owes 630 DAI against its 1,000 USDC at Aave. Outside, it has 1,000 USDC and 1,630 DAI.
+func (m *mainnet) newBorrower() eoa {
+	w := m.newDepositor()
+	m.send(relayer, mintTo(usdc, w.Address, dollars(1000)), mintTo(dai, w.Address, ether(1000)))
+	m.send(w.Account, approve(dai, aavePool, abi.MaxUint256), borrowFromAave(dai, ether(630), w.Address))
+	return w
+}
+
+func (m *mainnet) healthAtAave(w eoa) string {
+	const healthFactorWord = 5
+	account := m.read(call(aavePool, "getUserAccountData(address)", w.Address))
+	return verdict.NewAmount(account[healthFactorWord].Big()).Scaled(18)
+}
+
+// A key sends a batch call by call, and the later calls can fail or never be sent.
+func TestALaterCallPropsUpNoLoan(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newBorrower()
+	withdrawal := withdrawFromAave(usdc, dollars(211), w.Address)
+	deposit := supplyToAave(dai, ether(211), w.Address)
+	gt.Expect(t, m.dryRun(w.propose(deposit, withdrawal)), verdict.Safe)
+
+	v := m.check(w.propose(withdrawal, deposit))
+	if v.Authorises {
+		m.send(w.Account, withdrawal)
+		t.Fatalf("a safe verdict left the loan at a health of %s", m.healthAtAave(w))
+	}
+	m.expectFinding(v, verdict.Review, "loan-risky")
+}
+
+// Aave logs nothing for a call that switches off collateral which is off already. It can be on again when that call is mined.
+func TestAnIdleSwitchOfCollateralIsADraw(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newDepositor()
+	useDAI := func(isCollateral bool) gt.Tx {
+		return call(aavePool, "setUserUseReserveAsCollateral(address,bool)", dai, isCollateral)
+	}
+	m.send(relayer, mintTo(dai, w.Address, ether(1000)))
+	m.send(w.Account, approve(dai, aavePool, abi.MaxUint256), supplyToAave(dai, ether(1000), w.Address), useDAI(false))
+
+	m.allowed(m.withNextNonce(w.propose(useDAI(false)), 2))
+	switchingOn := m.withNextNonce(w.propose(useDAI(true)), 0)
+	m.allowed(switchingOn)
+	switchingOn.execute()
+	loan := m.withNextNonce(w.propose(borrowFromAave(dai, ether(749), w.Address)), 0)
+	v := m.check(loan)
+	if v.Authorises {
+		loan.execute()
+		m.send(w.Account, useDAI(false))
+		t.Fatalf("safe verdicts left the loan at a health of %s", m.healthAtAave(w))
+	}
+	m.expectFinding(v, verdict.Review, "loan-risky")
+}
+
+// Compound lends whatever is taken beyond the deposit, so two requests that the deposit each covers can together make a loan.
+func TestTwoWithdrawalsMakeNoLoanAtCompound(t *testing.T) {
+	m := onMainnet(t)
+	m.deployLenders()
+	supply := func(r lendingRun, token common.Address, amount *big.Int) {
+		r.given(approve(token, compoundMarket, amount), call(compoundMarket, "supply(address,uint256)", token, amount))
+	}
+	withdrawal := call(compoundMarket, "withdraw(address,uint256)", usdc, dollars(19_000))
+	for name, taking := range map[string]func(lendingRun) gt.Tx{
+		"a withdrawal": func(lendingRun) gt.Tx { return withdrawal },
+		"a transfer to another wallet": func(r lendingRun) gt.Tx {
+			other := r.newKey("other").Address
+			r.configure(&r.wallets, "other", other)
+			return transfer(compoundMarket, other, dollars(19_000))
+		},
+	} {
+		m.lend(name, func(r lendingRun) {
+			supply(r, usdc, dollars(19_000))
+			supply(r, weth, ether(10))
+			first := taking(r)
+			r.allowed(r.sender.propose(first))
+			v := r.check(r.sender.propose(withdrawal))
+			if v.Authorises {
+				r.given(first, withdrawal)
+				r.t.Fatalf("safe verdicts left a debt of %s", r.number(call(compoundMarket, "borrowBalanceOf(address)", r.me)))
+			}
+			r.expectFinding(v, verdict.Review, "loan-risky")
+		})
+	}
+	m.lend("a saver with no collateral", func(r lendingRun) {
+		supply(r, usdc, dollars(40_000))
+		r.allowed(r.sender.propose(withdrawal))
+		r.allowed(r.sender.propose(withdrawal))
+	})
+}
+
+func TestALaterCallPropsUpNoLoanOnTheNode(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newBorrower()
+	v := m.check(w.propose(m.handOver(), withdrawFromAave(usdc, dollars(211), w.Address), supplyToAave(dai, ether(211), w.Address)))
+	if v.Evidence.Engine == verdict.LocalEngine {
+		t.Fatal("the node did not run it")
+	}
+	m.expectFinding(v, verdict.Review, "loan-risky")
 }

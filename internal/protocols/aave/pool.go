@@ -31,6 +31,13 @@ func readAction(c *protocol.Call, function string, asset common.Address, amount 
 	case "repayWithATokens":
 		// It only burns a receipt against a debt, and both are the caller's.
 		c.Reading.Stated = false
+	case "setUserEMode":
+		// The pool may log nothing for a setting that it has already, and the setting can change before the call is mined.
+		c.DrawOnLoan()
+	case "setUserUseReserveAsCollateral":
+		if !c.Arg("isCollateral").Bool() {
+			c.DrawOnLoan()
+		}
 	}
 	if function == "borrow" {
 		c.Borrow(asset, owner)

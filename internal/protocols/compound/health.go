@@ -16,6 +16,8 @@ import (
 // weakeningEvents have the borrower as their first further topic.
 var weakeningEvents = []common.Hash{
 	crypto.Keccak256Hash([]byte("Withdraw(address,address,uint256)")),
+	// A transfer of the deposit logs nothing but its burn.
+	chain.TransferTopic,
 	crypto.Keccak256Hash([]byte("WithdrawCollateral(address,address,address,uint256)")),
 	crypto.Keccak256Hash([]byte("TransferCollateral(address,address,address,uint256)")),
 }
@@ -45,6 +47,12 @@ func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
 	debtWorth := worth(market, ask, debt, answers[0].Address(), protocol.AmountAt(answers[1], 0))
 	assetCount := uint8(protocol.AmountAt(answers[2], 0).Big().Uint64())
 	return protocol.HealthOf(mostDebt(loan, ask, assetCount), debtWorth)
+}
+
+// hasCollateral reports whether the market would lend the account anything.
+func hasCollateral(loan job.Loan, ask protocol.Ask) bool {
+	assetCount := protocol.AmountAt(ask(chain.NewQuery(loan.Lender, "numAssets()"))[0], 0)
+	return mostDebt(loan, ask, uint8(assetCount.Big().Uint64())).Sign() > 0
 }
 
 // mostDebt adds up the worth of each collateral, at the factor at which it is liquidated.

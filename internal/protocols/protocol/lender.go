@@ -17,6 +17,8 @@ type Lender struct {
 	HasSilentLoans bool
 	// Health returns a loan's health factor, where job.HealthOfOne is the edge of liquidation. It is Highest if there is no debt.
 	Health func(job.Loan, Ask) verdict.Amount
+	// CanOverdraw reports whether a withdrawal beyond the deposit would become a loan. It is nil where that always fails.
+	CanOverdraw func(job.Loan, Ask) bool
 }
 
 // Ask puts queries to one state of the chain, and returns their answers in order.

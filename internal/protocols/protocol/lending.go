@@ -70,6 +70,11 @@ func (c *Call) Borrow(token, debtor common.Address) {
 	c.Meaning.Borrowings = append(c.Meaning.Borrowings, job.Borrowing{Borrower: debtor, Token: c.Token(token)})
 }
 
+// DrawOnLoan says that the call can weaken the caller's loan, even if it would do nothing today.
+func (c *Call) DrawOnLoan() {
+	c.Meaning.Draws = append(c.Meaning.Draws, job.Loan{Lender: c.To, Borrower: c.From})
+}
+
 // AccountOrCaller returns an argument that names an account, or the caller if the function has no such argument.
 func (c *Call) AccountOrCaller(argument abi.Value) common.Address {
 	if argument.Valid() {
