@@ -18,6 +18,8 @@ type Bound struct {
 	Standing string `json:",omitempty"`
 	// Involves says whom else the call names or records, if anyone.
 	Involves string `json:",omitempty"`
+	// HiddenByPending says what the call would put at stake if the wallet's pending transactions were never mined.
+	HiddenByPending string `json:",omitempty"`
 	// Allowances are the caller's that the code which it reaches can draw on.
 	Allowances []Exposure `json:",omitempty"`
 }

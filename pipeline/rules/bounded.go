@@ -34,6 +34,9 @@ func whyUnbounded(in Input, r job.Reading) string {
 			return bound.Fault
 		case bound.Standing != "" && bound.Involves != "":
 			return bound.Standing + ", and " + bound.Involves
+		case bound.HiddenByPending != "" && in.Cover == nil:
+			// A transaction that a verdict covers was held to this when it was asked about.
+			return bound.HiddenByPending
 		}
 	}
 	return ""

@@ -57,6 +57,9 @@ func (s *simulation) findBound(ctx context.Context, first execution, call *unsta
 	if bound.Fault == "" && bound.Standing == "" && stakes.isWorthAskingAStranger(bound) {
 		bound.Standing, err = s.standingByComparison(ctx, first, call.frame)
 	}
+	if err == nil && bound.Fault == "" {
+		bound.HiddenByPending, err = s.stakeHiddenByPending(ctx, first, call, stakes.contracts)
+	}
 	return bound, err
 }
 

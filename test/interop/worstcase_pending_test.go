@@ -83,3 +83,35 @@ func TestAPendingTransactionPropsUpNoLoan(t *testing.T) {
 		m.expectSafe(w.checkBehind(m.startWatching(overWebSocket), pending, withdrawFromAave(usdc, dollars(1500), w.Address)))
 	})
 }
+
+func TestAPendingWithdrawalHidesNoDeposit(t *testing.T) {
+	const ours, thiefs = 1, 2
+	deposit := dollars(10_000)
+	start := func(m *mainnet) (eoa, func(string, ...any) gt.Tx) {
+		bank := m.newContract("Bank")
+		atBank := func(function string, arguments ...any) gt.Tx { return call(bank, function, arguments...) }
+		w := m.newCappedWallet(200)
+		m.send(w.Account, approve(usdc, bank, deposit), atBank("stashUnder(address,uint256,uint256)", usdc, deposit, ours))
+		return w, atBank
+	}
+	m := onMainnet(t)
+	m.run("a call that moves all that is left", func(m *mainnet) {
+		w, atBank := start(m)
+		merge := atBank("merge(uint256,uint256)", ours, thiefs)
+		v := w.checkBehind(m.startWatching(overWebSocket), atBank("unstashFrom(address,uint256,uint256)", usdc, deposit, ours), merge)
+		if v.Authorises {
+			w.cancelPending()
+			m.send(w.Account, merge)
+			m.expectLossWithin(m.number(atBank("numbered(uint256)", thiefs)), dollars(200))
+		}
+		m.expectFinding(v, verdict.Review, "metadata-untrusted")
+	})
+	m.run("two withdrawals in a row", func(m *mainnet) {
+		w, atBank := start(m)
+		withdrawal := func(amount int64) gt.Tx {
+			return atBank("unstashFrom(address,uint256,uint256)", usdc, dollars(amount), ours)
+		}
+		v := w.checkBehind(m.startWatching(overWebSocket), withdrawal(6000), withdrawal(4000))
+		m.expectFinding(v, verdict.Safe, "call-undescribed")
+	})
+}
