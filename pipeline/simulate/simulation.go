@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err != nil {
 		return nil, err
 	}
-	result.Failed = innerFailure(s.facts, first.run)
+	result.Failed = cmp.Or(innerFailure(s.facts, first.run), unmadeCall(s.facts, first))
 	result.Loans, err = s.worstLoanHealths(ctx, newEngine, first)
 	if err != nil {
 		return nil, err

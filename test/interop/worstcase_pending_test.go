@@ -3,7 +3,10 @@
 package interop
 
 import (
+	"math/big"
 	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -11,17 +14,21 @@ import (
 
 // A request runs on top of the wallet's pending transactions. Those can still fail or be replaced, and it is then mined without them.
 
-// whilePending calls ask while a safe transaction waits, which the node then drops.
-func (w eoa) whilePending(watch watch, pending gt.Tx, ask func()) {
-	m := w.m
+// whileUnmined calls ask while a safe request waits to be mined, which the node then drops.
+func (m *mainnet) whileUnmined(watch watch, pending proposal, send, ask func()) {
 	m.t.Helper()
-	first := m.allowed(m.withNextNonce(w.propose(pending), 0))
+	v := m.allowed(pending)
 	m.rpc(nil, "evm_setAutomine", false)
 	defer m.rpc(nil, "evm_setAutomine", true)
 	defer m.rpc(nil, "anvil_dropAllTransactions")
-	m.post(w.Account, pending)
-	watch.until("the pending transaction", func() bool { return watch.progress(first.ID).State == verdict.Pending })
+	send()
+	watch.until("the pending transaction", func() bool { return watch.progress(v.ID).State == verdict.Pending })
 	ask()
+}
+
+// whilePending is whileUnmined for a call with the wallet's next nonce.
+func (w eoa) whilePending(watch watch, pending gt.Tx, ask func()) {
+	w.m.whileUnmined(watch, w.m.withNextNonce(w.propose(pending), 0), func() { w.m.post(w.Account, pending) }, ask)
 }
 
 // checkBehind returns the verdict on a transaction that comes after a pending one.
@@ -113,5 +120,49 @@ func TestAPendingWithdrawalHidesNoDeposit(t *testing.T) {
 		}
 		v := w.checkBehind(m.startWatching(overWebSocket), withdrawal(6000), withdrawal(4000))
 		m.expectFinding(v, verdict.Safe, "call-undescribed")
+	})
+}
+
+// A key with no code takes any call and does nothing. It can have a delegate by the time that the call is mined.
+func TestACallThatTheWalletDoesNotMakeYetHasNoBound(t *testing.T) {
+	m := onMainnet(t)
+	start := func(m *mainnet) (eoa, gt.Tx) {
+		w := m.newDepositor()
+		m.wallets[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
+		m.trust("Friend", friend)
+		m.trustDelegate("Simple7702Account", simple7702)
+		return w, gt.Tx{To: w.Address, Data: entryPoint08.execute(withdrawFromAave(usdc, dollars(1000), friend))}
+	}
+	expectStopped := func(m *mainnet, v *verdict.Verdict, carryOut func()) {
+		if v.Authorises {
+			before := m.held(usdc, friend)
+			carryOut()
+			m.expectLossWithin(new(big.Int).Sub(m.held(usdc, friend), before), dollars(200))
+		}
+		m.expectFinding(v, verdict.Review, "simulation-failed")
+	}
+	m.run("with an authorisation that the chain passes over", func(m *mainnet) {
+		w, payout := start(m)
+		fields := object{"authorizationList": w.authorize(simple7702), "nonce": m.nonce(w.Address) + 2}
+		later, _ := w.proposeRaw(payout, fields)
+		expectStopped(m, m.check(later), func() {
+			delegation := w.delegate(simple7702)
+			m.allowed(delegation)
+			delegation.execute()
+			later.execute()
+		})
+	})
+	m.run("behind a pending end of its delegation", func(m *mainnet) {
+		w, payout := start(m)
+		w.delegate(simple7702).execute()
+		watch := m.startWatching(overWebSocket)
+		_, ending := w.proposeRaw(gt.Tx{To: friend}, object{"authorizationList": w.authorize(common.Address{})})
+		var v *verdict.Verdict
+		send := func() { m.rpc(nil, "eth_sendRawTransaction", ending.request["rawTx"]) }
+		m.whileUnmined(watch, ending, send, func() { v = m.check(m.withNextNonce(w.propose(payout), 1)) })
+		expectStopped(m, v, func() {
+			w.cancelPending()
+			m.send(w.Account, payout)
+		})
 	})
 }
