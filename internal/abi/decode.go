@@ -29,12 +29,23 @@ func (f *Function) Decode(calldata []byte) (Value, error) {
 	return decode(&f.Inputs, arguments)
 }
 
+// ExtraBytes returns what follows the arguments of a call to f, which must be one that decodes.
+func (f *Function) ExtraBytes(calldata []byte) []byte {
+	arguments := calldata[len(f.Selector):]
+	if !f.Inputs.dynamic {
+		return arguments[min(f.Inputs.head, len(arguments)):]
+	}
+	reader := newDecoder(arguments)
+	_, end, _ := reader.value(&f.Inputs, 0)
+	return arguments[min(end, len(arguments)):]
+}
+
 // Decode reads data that starts with a value of the type: for a tuple, what
 // abi.encode makes of its members.
 func (t Type) Decode(data []byte) (Value, error) { return decode(&t, data) }
 
 func decode(typ *Type, data []byte) (Value, error) {
-	reader := decoder{data: data, bytesLeft: maxRereads * len(data), valuesLeft: maxValues}
+	reader := newDecoder(data)
 	value, _, err := reader.value(typ, 0)
 	if err != nil {
 		return Value{}, fmt.Errorf("%w: %w", ErrMalformed, err)
@@ -51,6 +62,10 @@ type decoder struct {
 	valuesLeft int
 	flaw       string // the first departure from the canonical encoding
 	flawAt     int
+}
+
+func newDecoder(data []byte) decoder {
+	return decoder{data: data, bytesLeft: maxRereads * len(data), valuesLeft: maxValues}
 }
 
 // value reads a value that starts at the given byte, and says where it ends.

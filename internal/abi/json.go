@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -19,9 +20,10 @@ import (
 var (
 	decimalInteger = regexp.MustCompile(`^-?[0-9]{1,100}$`)
 	hexInteger     = regexp.MustCompile(`^0x[0-9a-fA-F]{1,100}$`)
-	// JavaScript rounds larger numbers, so its wallets would sign another value.
-	maxJSONNumber = big.NewInt(1 << 53)
 )
+
+// exactBits is the size of the largest whole number that JavaScript reads from JSON without rounding it.
+const exactBits = 53
 
 // jsonReader reads typed values from JSON that is known to be well formed.
 type jsonReader struct {
@@ -29,24 +31,43 @@ type jsonReader struct {
 	root       string
 	valuesLeft int
 	isExample  bool // as [ParseExample] reads it
+	// isArgument is set for a function's argument, in which a tuple may also be a list of its members.
+	isArgument bool
+	// hasLargeNumber is set once a JSON number has been read that JavaScript would round.
+	hasLargeNumber bool
 }
 
-func readStruct(structs Structs, name, root string, data jsontext.Value, isExample bool) (Value, error) {
+func (r *jsonReader) readStruct(structs Structs, name, root string, data jsontext.Value) (Value, error) {
 	typ, err := structs.Resolve(name)
 	if err != nil {
 		return Value{}, err
 	}
-	reader := jsonReader{
-		in:         jsontext.NewDecoder(bytes.NewBuffer(data)),
-		root:       root,
-		valuesLeft: maxValues,
-		isExample:  isExample,
-	}
-	value, err := reader.value(&typ)
+	return r.read(&typ, root, data)
+}
+
+// read reads a whole document. Its errors call that root.
+func (r *jsonReader) read(typ *Type, root string, data jsontext.Value) (Value, error) {
+	r.in = jsontext.NewDecoder(bytes.NewBuffer(data))
+	r.root = root
+	r.valuesLeft = maxValues
+	value, err := r.value(typ)
 	if err != nil {
-		return Value{}, fmt.Errorf("%s: %w", verdict.Quote(reader.location()), err)
+		return Value{}, fmt.Errorf("%s: %w", verdict.Quote(r.location()), err)
 	}
 	return value, nil
+}
+
+// ParseArgument reads one argument of a function as ethers takes it from JSON. Its errors call it by the name.
+func (t Type) ParseArgument(name string, data jsontext.Value) (Value, error) {
+	if !data.IsValid() {
+		return Value{}, fmt.Errorf("%s is not JSON", verdict.Quote(name))
+	}
+	reader := jsonReader{isArgument: true}
+	value, err := reader.read(&t, name, data)
+	if reader.hasLargeNumber {
+		return Value{}, fmt.Errorf("%s has a number of 2^53 or more, which JavaScript rounds; put it in quotes", verdict.Quote(name))
+	}
+	return value, err
 }
 
 // location names the value last read, as in "message.items[2].token".
@@ -68,6 +89,10 @@ func (r *jsonReader) value(typ *Type) (Value, error) {
 	if r.valuesLeft < 0 {
 		return Value{}, fmt.Errorf("there are more than %d values", maxValues)
 	}
+	isInteger := typ.Kind == Uint || typ.Kind == Int
+	if isInteger && !r.isArgument && r.in.PeekKind() == '{' {
+		return r.bigNumber(typ)
+	}
 	token, err := r.in.ReadToken()
 	if err != nil {
 		return Value{}, explainJSON(err)
@@ -76,6 +101,8 @@ func (r *jsonReader) value(typ *Type) (Value, error) {
 	switch {
 	case typ.Kind == Tuple && kind == '{':
 		return r.object(typ)
+	case typ.Kind == Tuple && kind == '[' && r.isArgument:
+		return r.members(typ)
 	case typ.Kind == Array && kind == '[':
 		return r.array(typ)
 	}
@@ -84,7 +111,39 @@ func (r *jsonReader) value(typ *Type) (Value, error) {
 	if err != nil && r.isExample && isScalar {
 		return exampleValue(typ, token.String()), nil
 	}
+	if err == nil && kind == '0' && value.Big().BitLen() > exactBits {
+		r.hasLargeNumber = true
+	}
 	return value, err
+}
+
+func (r *jsonReader) bigNumber(typ *Type) (Value, error) {
+	object, err := r.in.ReadValue()
+	if err != nil {
+		return Value{}, explainJSON(err)
+	}
+	digits, isBigNumber := BigNumberHex(object)
+	if !isBigNumber {
+		return Value{}, fmt.Errorf("an object is the wrong kind of JSON value for type %s", verdict.Quote(typ.String()))
+	}
+	return readInteger(typ, digits)
+}
+
+// BigNumberHex returns the hex of an integer as ethers 5 writes it: by its own JSON, or as a copy of its members.
+func BigNumberHex(value jsontext.Value) (hex string, isBigNumber bool) {
+	var own struct {
+		Type string `json:"type"`
+		Hex  string `json:"hex"`
+	}
+	if json.Unmarshal(value, &own, json.RejectUnknownMembers(true)) == nil && own.Type == "BigNumber" {
+		return own.Hex, strings.Contains(own.Hex, "0x")
+	}
+	var copied struct {
+		Hex         string `json:"_hex"`
+		IsBigNumber bool   `json:"_isBigNumber"`
+	}
+	err := json.Unmarshal(value, &copied, json.RejectUnknownMembers(true))
+	return copied.Hex, err == nil && strings.Contains(copied.Hex, "0x")
 }
 
 func readScalar(typ *Type, token jsontext.Token) (Value, error) {
@@ -97,7 +156,7 @@ func readScalar(typ *Type, token jsontext.Token) (Value, error) {
 	case typ.Kind == String && isString:
 		return NewText(token.String()), nil
 	case (typ.Kind == Uint || typ.Kind == Int) && (isString || isNumber):
-		return readInteger(typ, token.String(), isNumber)
+		return readInteger(typ, token.String())
 	case (typ.Kind == Address || typ.Kind == Bytes || typ.Kind == FixedBytes) && isString:
 		return readHex(typ, token.String())
 	}
@@ -135,6 +194,27 @@ func (r *jsonReader) object(typ *Type) (Value, error) {
 	return Value{typ: typ, items: items}, nil
 }
 
+// members reads a tuple that is given as a list.
+func (r *jsonReader) members(typ *Type) (Value, error) {
+	wrongCount := fmt.Errorf("it does not have the %d items of its type", len(typ.Members))
+	var items []Value
+	for _, member := range typ.Members {
+		if r.in.PeekKind() == ']' {
+			return Value{}, wrongCount
+		}
+		item, err := r.value(member.Type)
+		if err != nil {
+			return Value{}, err
+		}
+		items = append(items, item)
+	}
+	end, err := r.in.ReadToken()
+	if err != nil || end.Kind() != ']' {
+		return Value{}, wrongCount
+	}
+	return Value{typ: typ, items: items}, nil
+}
+
 func (r *jsonReader) array(typ *Type) (Value, error) {
 	var items []Value
 	for r.in.PeekKind() != ']' {
@@ -153,13 +233,10 @@ func (r *jsonReader) array(typ *Type) (Value, error) {
 	return Value{typ: typ, items: items}, nil
 }
 
-func readInteger(typ *Type, text string, isJSONNumber bool) (Value, error) {
+func readInteger(typ *Type, text string) (Value, error) {
 	number, ok := parseInteger(text)
 	if !ok {
 		return Value{}, fmt.Errorf("%s is not a whole number in decimal digits or 0x hex", verdict.Quote(text))
-	}
-	if isJSONNumber && number.CmpAbs(maxJSONNumber) > 0 {
-		return Value{}, fmt.Errorf("the JSON number %s is above 2^53, where wallets round; send it as a string", text)
 	}
 	value := integer(typ, number)
 	if !value.Valid() {

@@ -41,6 +41,18 @@ func (s Structs) Resolve(name string) (Type, error) {
 	return *t, nil
 }
 
+// roots returns the names of the structs that no other has as a member, apart from the domain's.
+func (s Structs) roots() []string {
+	isUsed := map[string]bool{domainType: true}
+	for _, members := range s {
+		for _, member := range members {
+			name, _, _ := strings.Cut(member.Type, "[")
+			isUsed[name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Keys(s)), func(name string) bool { return isUsed[name] })
+}
+
 type resolver struct {
 	declared Structs
 	resolved map[string]*Type // nil while a struct's members are being resolved

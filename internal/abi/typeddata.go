@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/big"
@@ -13,6 +14,10 @@ import (
 )
 
 const domainType = "EIP712Domain"
+
+// ErrVersion1 reports typed data in the form that came before EIP-712.
+var ErrVersion1 = errors.New("version 1 typed data, a list of {type, name, value}, is not supported, since it names no chain or contract; " +
+	"give EIP-712 data, as for eth_signTypedData_v4")
 
 // domainMembers are those that EIP-712 defines, in its order.
 var domainMembers = []StructMember{
@@ -30,6 +35,8 @@ type TypedData struct {
 	EncodedType string // encodeType of the primary type
 	Domain      Value
 	Message     Value
+	// HasLargeNumber is set if it came with a JSON number that JavaScript would round.
+	HasLargeNumber bool
 }
 
 type typedDataJSON struct {
@@ -37,6 +44,9 @@ type typedDataJSON struct {
 	PrimaryType string         `json:"primaryType"`
 	Domain      jsontext.Value `json:"domain"`
 	Message     jsontext.Value `json:"message"`
+	// Permit2's SDK calls the message values, and ethers calls it value.
+	Values jsontext.Value `json:"values,omitzero"`
+	Value  jsontext.Value `json:"value,omitzero"`
 }
 
 // ParseTypedData reads the argument of eth_signTypedData_v4. It refuses any
@@ -44,6 +54,9 @@ type typedDataJSON struct {
 func ParseTypedData(data []byte) (*TypedData, error) { return parseTypedData(data, false) }
 
 func parseTypedData(data []byte, isExample bool) (*TypedData, error) {
+	if jsontext.Value(data).Kind() == jsontext.KindBeginArray {
+		return nil, ErrVersion1
+	}
 	var in typedDataJSON
 	if err := json.Unmarshal(data, &in); err != nil {
 		return nil, fmt.Errorf("typed data: %w", explainJSON(err))
@@ -56,18 +69,16 @@ func parseTypedData(data []byte, isExample bool) (*TypedData, error) {
 }
 
 func (in typedDataJSON) parse(isExample bool) (*TypedData, error) {
-	switch {
-	case in.Types == nil || in.PrimaryType == "" || in.Domain == nil || in.Message == nil:
-		return nil, errors.New("it needs types, primaryType, domain and message")
-	case in.PrimaryType == domainType:
-		return nil, errors.New("the primary type is EIP712Domain, which wallets hash in different ways")
+	if err := in.complete(); err != nil {
+		return nil, err
 	}
 	if _, declared := in.Types[domainType]; !declared {
 		in.Types[domainType] = membersPresent(in.Domain)
 	} else if isExample {
 		in.Types[domainType] = exampleDomain(in.Types[domainType], in.Domain)
 	}
-	domain, err := readStruct(in.Types, domainType, "domain", in.Domain, isExample)
+	reader := jsonReader{isExample: isExample}
+	domain, err := reader.readStruct(in.Types, domainType, "domain", in.Domain)
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +86,47 @@ func (in typedDataJSON) parse(isExample bool) (*TypedData, error) {
 	if id := domain.Field("chainId"); id.Valid() && id.Kind() != Uint {
 		return nil, errors.New("domain.chainId is not declared as an unsigned integer")
 	}
-	message, err := readStruct(in.Types, in.PrimaryType, "message", in.Message, isExample)
+	message, err := reader.readStruct(in.Types, in.PrimaryType, "message", in.Message)
 	if err != nil {
 		return nil, err
 	}
-	return &TypedData{PrimaryType: in.PrimaryType, EncodedType: message.typ.EncodeType(), Domain: domain, Message: message}, nil
+	return &TypedData{
+		PrimaryType:    in.PrimaryType,
+		EncodedType:    message.typ.EncodeType(),
+		Domain:         domain,
+		Message:        message,
+		HasLargeNumber: reader.hasLargeNumber,
+	}, nil
+}
+
+// complete fills in the message and the primary type, where an SDK has named the one otherwise or left the other out.
+func (in *typedDataJSON) complete() error {
+	aliases := []jsontext.Value{in.Message, in.Values, in.Value}
+	in.Message = nil
+	for _, alias := range aliases {
+		if alias == nil || alias.Kind() == jsontext.KindNull {
+			continue
+		}
+		if in.Message != nil && !bytes.Equal(in.Message, alias) {
+			return errors.New("it has more than one of message, values and value, and libraries differ on which they sign")
+		}
+		in.Message = alias
+	}
+	if in.Types == nil || in.Domain == nil || in.Message == nil {
+		return errors.New("it needs types, domain and message")
+	}
+	if in.PrimaryType == domainType {
+		return errors.New("the primary type is EIP712Domain, which wallets hash in different ways")
+	}
+	if in.PrimaryType != "" {
+		return nil
+	}
+	roots := in.Types.roots()
+	if len(roots) != 1 {
+		return fmt.Errorf("it has no primaryType, and %d of its types could be that; name it", len(roots))
+	}
+	in.PrimaryType = roots[0]
+	return nil
 }
 
 // membersPresent derives a domain's type from its keys.
