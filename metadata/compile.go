@@ -25,6 +25,7 @@ type compiler struct {
 	tables     map[tableKey]table
 	registries map[*node]map[byte]command
 	declared   int
+	isKaiSign  bool
 	err        error
 
 	location string     // the format being compiled, for errors
@@ -151,6 +152,8 @@ func compile(doc *document, lint *linter) (*Descriptor, error) {
 }
 
 func compileTree(doc *document, lint *linter) (*Descriptor, error) {
+	// The upgrade leaves no sign of the dialect.
+	wasKaiSign := isKaiSign(doc.root)
 	if err := upgrade(doc.root, lint); err != nil {
 		return nil, err
 	}
@@ -166,6 +169,7 @@ func compileTree(doc *document, lint *linter) (*Descriptor, error) {
 		root:       doc.root,
 		descriptor: descriptor,
 		lint:       lint,
+		isKaiSign:  wasKaiSign,
 		tables:     map[tableKey]table{},
 		registries: map[*node]map[byte]command{},
 	}

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -42,7 +43,7 @@ func (c *compiler) fields(list *node, scope dataPath) []*field {
 		case spec.get("fields") != nil:
 			fields = append(fields, c.group(spec, scope))
 		default:
-			fields = append(fields, c.field(spec, scope))
+			fields = append(fields, c.fieldOrRaw(spec, scope))
 		}
 	}
 	return fields
@@ -79,6 +80,19 @@ func (o overlay) either(first, second string) (*node, *node) {
 		return o.own.get(first), o.own.get(second)
 	}
 	return o.definition.get(first), o.definition.get(second)
+}
+
+// fieldOrRaw shows a value as it is, where a file in KaiSign's dialect formats it in a way that cannot be compiled. Its fields
+// are only advice, so one of them must not lose the file. A field that holds calls is no such advice: raw, it would hide them.
+func (c *compiler) fieldOrRaw(spec *node, scope dataPath) *field {
+	compiled := c.field(spec, scope)
+	holdsCalls := compiled.format == "calldata" || compiled.format == commandsFormat
+	if c.err == nil || !c.isKaiSign || holdsCalls {
+		return compiled
+	}
+	c.lint.warnf("the field %s is shown raw: %s", verdict.Quote(compiled.label), strings.TrimPrefix(c.err.Error(), c.location))
+	c.err = nil
+	return c.field(newObject().set("path", spec.get("path")).set("label", spec.get("label")).set("format", newText("raw")), scope)
 }
 
 func (c *compiler) field(own *node, scope dataPath) *field {

@@ -139,16 +139,22 @@ func (k *kaiSignUpgrader) field(old *node, args *abi.Type) *node {
 
 // upgradeAmount says what an amount is of, and returns its format.
 func upgradeAmount(old, params *node, args *abi.Type) (format string) {
+	token := cmp.Or(old.get("token"), old.get("tokenAddress"))
 	path := old.get("tokenPath").text()
+	if typ, _ := typeAtPath(token.text(), args); path == "" && token.text() != "" && typ != nil {
+		path = token.text()
+	}
 	if t, _ := typeAtPath(strings.TrimPrefix(path, "$."), args); t != nil {
 		path = inclusiveSlice(strings.TrimPrefix(path, "$."))
 	}
-	token := cmp.Or(old.get("token"), old.get("tokenAddress"))
 	switch {
 	case path != "" && (!isReference(path) || strings.HasPrefix(path, "$.metadata.")):
 		params.set("tokenPath", newText(path))
 	case old.get("symbol") != nil && old.get("decimals") != nil:
 		params.object("token").set("ticker", old.get("symbol")).set("decimals", old.get("decimals"))
+	case token.isObject() && token.get("map") == nil && token.get("ticker") == nil:
+		// A pool's file lists both of its tokens, and does not say which this is. So the amount stays in base units.
+		return "tokenAmount"
 	case token.isObject() || isReference(token.text()) || parseConstant(token.text(), addressValue).Valid():
 		params.set("token", token)
 	case old.get("decimals") != nil:

@@ -224,3 +224,20 @@ func TestLint(t *testing.T) {
 		}
 	}
 }
+
+func TestOneKaiSignFieldDoesNotLoseTheFile(t *testing.T) {
+	const file = `{'context': {'contract': {'address': 'CONTRACT', 'chainId': 1, 'abi': [{'type': 'function', 'name': 'pay',
+		'inputs': [{'name': 'asset', 'type': 'address'}, {'name': 'n', 'type': 'uint256'}]}]}},
+		'display': {'formats': {'pay': {'intent': 'Pay', 'fields': [{'path': 'n', 'label': 'N', %s}]}}}}`
+	for field, want := range map[string]string{
+		`'format': 'tokenAmount', 'params': {'token': '#.asset'}`:                                     "N=1 DAI;",
+		`'format': 'tokenAmount', 'params': {'tokenAddress': 'asset'}`:                                "N=1 DAI;",
+		`'format': 'tokenAmount', 'params': {'tokenAddress': {'token0': 'ALICE', 'token1': 'ALICE'}}`: "N=1000000",
+		`'format': 'unit', 'params': {'base': 's', 'decimals': 'many'}`:                               "N=1000000;",
+	} {
+		d := load(t, "d.json", fmt.Sprintf(file, field))
+		if got := showCall(t, d, "pay(address,uint256)", "<DAI> f4240"); !strings.Contains(got, want) {
+			t.Errorf("%s shows %s, want %s", field, got, want)
+		}
+	}
+}

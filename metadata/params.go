@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -19,7 +20,16 @@ type params struct {
 // source compiles a parameter that is given as name or as namePath.
 func (p params) source(name string, want valueType) source {
 	constant, path := p.either(name, name+"Path")
+	// Some files put a path where the constant belongs. It can be nothing else, since no constant starts so.
+	if path == nil && startsAtRoot(constant.text()) {
+		p.compiler.lint.warnf("%s is the path %s, so it is read as %sPath", name, verdict.Quote(constant.text()), name)
+		return p.compiler.source(nil, constant, p.scope, want)
+	}
 	return p.compiler.source(constant, path, p.scope, want)
+}
+
+func startsAtRoot(text string) bool {
+	return strings.HasPrefix(text, "#.") || strings.HasPrefix(text, "@.")
 }
 
 // sources compiles a parameter that is one constant or a list of them.
