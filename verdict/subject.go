@@ -23,6 +23,10 @@ type Request struct {
 	DryRun      bool         `json:"dryRun,omitzero"`
 	// WillRetry is set if the sender signs only a direct answer to its own request, and asks again once the operator has approved.
 	WillRetry bool `json:"willRetry,omitzero"`
+	// Remarks say how the input was read, where that is more than its sender may take for granted.
+	Remarks []string `json:"remarks,omitempty"`
+	// IsPermitOfQuote is set if the input also had the transaction that uses the permit. The verdict does not cover that.
+	IsPermitOfQuote bool `json:"isPermitOfQuote,omitzero"`
 }
 
 // Kind is the sort of thing that a wallet is asked to sign.
@@ -60,6 +64,28 @@ type Subject struct {
 	Authorization *Authorization  `json:"authorization,omitempty"`
 	UserOperation *UserOperation  `json:"userOperation,omitempty"`
 	SafeTx        *SafeTx         `json:"safeTx,omitempty"`
+
+	// CallOptions is empty, or has one entry for each of Calls.
+	CallOptions []CallOptions `json:"callOptions,omitempty"`
+}
+
+// CallOptions say how one call of a batch is to be sent. A nil field is one that is left for the wallet to fill in.
+type CallOptions struct {
+	// These four are for a call that is a transaction of its own, as in a Foundry file. The calls' nonces follow one another.
+	Nonce                *uint64 `json:"nonce,omitempty,string"`
+	Gas                  *uint64 `json:"gas,omitempty,string"`
+	MaxFeePerGas         *Amount `json:"maxFeePerGas,omitempty"`
+	MaxPriorityFeePerGas *Amount `json:"maxPriorityFeePerGas,omitempty"`
+	// SuffixLength is how many bytes at the end of the call's data come from the capability dataSuffix.
+	SuffixLength int `json:"suffixLength,omitzero"`
+}
+
+// OptionsOf returns the options of the call at an index.
+func (s Subject) OptionsOf(index int) CallOptions {
+	if index >= len(s.CallOptions) {
+		return CallOptions{}
+	}
+	return s.CallOptions[index]
 }
 
 // BatchCall is one call that the wallet makes.

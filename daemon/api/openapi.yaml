@@ -94,6 +94,8 @@ paths:
                 value: {chainId: 1, safe: *wallet, safeTx: {to: *payee, value: "1", nonce: 0}, safeTxHash: *word}
               walletCall:
                 value: {chainId: 1, method: personal_sign, params: ["0x48656c6c6f", *wallet]}
+              textOfAFile:
+                value: {chainId: 1, from: *wallet, payload: '{"tx": {"to": "0x2222222222222222222222222222222222222222", "value": 1}}'}
       responses:
         "200": &verdict {$ref: "#/components/responses/Verdict"}
         default: &error {$ref: "#/components/responses/Error"}
@@ -655,7 +657,7 @@ components:
     Amount: {type: string, pattern: "^-?[0-9]+$", description: A whole number in decimal digits. An amount of an asset is in base units.}
     Asset: {type: string, pattern: "^(native|0x[0-9a-f]{40})$", description: "A token's address, or `native` for the chain's coin."}
     Quantity:
-      description: A whole number, as a decimal or `0x` string. A JSON number must be below 2^53.
+      description: A whole number, as a decimal or `0x` string, or as a JSON integer of any size.
       anyOf: [{type: string, pattern: "^([0-9]+|0x[0-9a-fA-F]+)$"}, {type: integer, minimum: 0}]
     ChainName:
       description: A chain's id, its name, or `eip155:<id>`.
@@ -719,6 +721,7 @@ components:
         safeTxHash: {$ref: "#/components/schemas/Hash", description: The hash that `safeTx` is said to have. Any other is rejected.}
         method: {type: string, description: "A wallet's JSON-RPC method, such as `eth_sendTransaction`."}
         params: {type: array, items: {}}
+        payload: {type: string, description: "The text of a whole request, or of a quote or a file that holds one."}
     CheckExpect:
       type: object
       description: What the request is meant to do, in whole tokens. Any other effect is `intent-mismatch`.

@@ -16,8 +16,8 @@ import (
 const domainType = "EIP712Domain"
 
 // ErrVersion1 reports typed data in the form that came before EIP-712.
-var ErrVersion1 = errors.New("version 1 typed data, a list of {type, name, value}, is not supported, since it names no chain or contract; " +
-	"give EIP-712 data, as for eth_signTypedData_v4")
+var ErrVersion1 = errors.New("version 1 typed data, a list of {type, name, value}, is not supported, " +
+	"since it names no chain or contract; give EIP-712 data, as for eth_signTypedData_v4")
 
 // domainMembers are those that EIP-712 defines, in its order.
 var domainMembers = []StructMember{

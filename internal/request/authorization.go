@@ -26,37 +26,20 @@ func readAuthorization(obj *object) verdict.Authorization {
 		ChainID: *uint256.NewInt(required(obj, asChainNumber, "chainId")),
 		Address: required(obj, asAddress, "address", "contractAddress"),
 		Nonce:   required(obj, asUint64, "nonce"),
-		R:       readUint256(obj, "r"),
-		S:       readUint256(obj, "s"),
-		V:       readParity(obj),
+	}
+	if found := readSignature(obj); found != nil {
+		signed.R = *uint256.MustFromBig(found.r.Big())
+		signed.S = *uint256.MustFromBig(found.s.Big())
+		signed.V = found.parity
+		if found.v >= eip155V {
+			obj.failf("", "its signature is not valid: v must be 0, 1, 27 or 28")
+		}
 	}
 	authorization, err := authorizationOf(signed)
 	if err != nil {
 		obj.fail("", err)
 	}
 	return authorization
-}
-
-func readUint256(obj *object, name string) uint256.Int {
-	amount := orZero(optional(obj, asAmount, name))
-	return *uint256.MustFromBig(amount.Big())
-}
-
-// readParity reads yParity, or v, which may also count from 27.
-func readParity(obj *object) uint8 {
-	parity := optional(obj, asUint64, "yParity")
-	if v := optional(obj, asUint64, "v"); v != nil {
-		parityOfV := *v
-		if parityOfV >= 27 {
-			parityOfV -= 27
-		}
-		if parity != nil && *parity != parityOfV {
-			obj.failf("yParity", "it disagrees with v")
-		}
-		parity = &parityOfV
-	}
-	// Any parity above 1 is invalid. The cap keeps a large one from wrapping around to a valid one.
-	return uint8(min(orZero(parity), 2))
 }
 
 // authorizationOf converts an authorisation as a transaction carries it, and recovers its signer if it is signed.

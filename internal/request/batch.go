@@ -1,7 +1,6 @@
 package request
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -10,31 +9,36 @@ import (
 // readCalls reads an EIP-5792 batch. Whether it is atomic changes nothing here,
 // as it is judged on all its calls succeeding.
 func (p *parser) readCalls(batch *object) {
-	batch.take("version")
-	batch.take("id")
-	batch.take("atomicRequired")
+	batch.drop("version", "id", "atomicRequired", "forceAtomic")
+	suffix := p.readCapabilities(batch)
+	var options []verdict.CallOptions
+	calls := callList(batch, "calls", func(entry *object) verdict.BatchCall {
+		p.readChainAndSender(entry)
+		callSuffix := slices.Concat(p.readCapabilities(entry), suffix)
+		call := readCall(entry)
+		checkTarget(entry, call)
+		call.Data = withSuffix(entry, call, callSuffix)
+		options = append(options, verdict.CallOptions{SuffixLength: len(callSuffix)})
+		return call
+	})
+	p.setBatch(calls, options)
+}
+
+// callList reads a member that is an array of calls, in whatever form. It reads none of a list that is too long.
+func callList[T any](obj *object, name string, read func(*object) T) []T {
+	items := obj.list(name)
+	if len(items) == 0 || len(items) > MaxCalls {
+		obj.failf(name, "there are %d, and the limit is 1 to %d", len(items), MaxCalls)
+		return nil
+	}
+	return objectsOf(obj, name, items, read)
+}
+
+// setBatch makes calls the subject. It keeps their options only if there are any.
+func (p *parser) setBatch(calls []verdict.BatchCall, options []verdict.CallOptions) {
 	p.Subject.Kind = verdict.Batch
-	p.Subject.Calls = objectList(batch, "calls", p.readBatchCall)
-	refuseCapabilities(batch)
-	if count := len(p.Subject.Calls); count == 0 || count > MaxCalls {
-		batch.failf("calls", "there are %d, and the limit is 1 to %d", count, MaxCalls)
-	}
-}
-
-func (p *parser) readBatchCall(entry *object) verdict.BatchCall {
-	p.readChainAndSender(entry)
-	refuseCapabilities(entry)
-	call := readCall(entry)
-	checkTarget(entry, call)
-	return call
-}
-
-// refuseCapabilities fails the input if it has an extension, since one can add a payment of its own.
-func refuseCapabilities(obj *object) {
-	if !obj.has("capabilities") {
-		return
-	}
-	for _, name := range slices.Sorted(maps.Keys(obj.child("capabilities").members)) {
-		obj.failf("capabilities."+fieldName(name), "it is not supported; ask about the user operation that the wallet makes of the batch")
+	p.Subject.Calls = calls
+	if slices.ContainsFunc(options, func(one verdict.CallOptions) bool { return one != verdict.CallOptions{} }) {
+		p.Subject.CallOptions = options
 	}
 }

@@ -47,9 +47,7 @@ func ParseDraftOperation(operation, entryPoint jsontext.Value, network *chain.Ne
 	}
 	if name, ok := obj.find("eip7702Auth", "authorization"); ok {
 		authorization := obj.child(name)
-		for _, member := range []string{"r", "s", "v", "yParity"} {
-			authorization.take(member)
-		}
+		authorization.drop("r", "s", "v", "yParity")
 		// What has been read as JSON always encodes.
 		obj.members[name], _ = json.Marshal(authorization.members)
 	}

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,6 +16,10 @@ var chainNames = []string{"chainId", "chain", "networkId"}
 // readChain returns the chain that an object names, or nil.
 func readChain(obj *object, chains chain.Networks) *uint64 {
 	asChain := func(value jsontext.Value) (uint64, error) {
+		// viem gives its whole description of the chain.
+		if id, isDescription := peek(value).take("id"); isDescription {
+			value = id
+		}
 		text, err := asString(value)
 		if err != nil {
 			// An id may also be a JSON number.
@@ -86,4 +91,9 @@ func (c Context) DefaultChain() (uint64, error) {
 		return 0, &Error{Field: "--chain", Cause: err}
 	}
 	return id, nil
+}
+
+// innermostChain returns the chain that the levels which have been read would sign for, or zero if they name none.
+func (p *parser) innermostChain() uint64 {
+	return orZero(cmp.Or(p.Subject.SignsForChain, p.namedChain))
 }

@@ -8,8 +8,13 @@ import (
 
 // objectList reads a member that is an array of objects.
 func objectList[T any](obj *object, name string, read func(*object) T) []T {
+	return objectsOf(obj, name, obj.list(name), read)
+}
+
+// objectsOf reads the items of a member that has been taken.
+func objectsOf[T any](obj *object, name string, items []jsontext.Value, read func(*object) T) []T {
 	var list []T
-	for i, item := range obj.list(name) {
+	for i, item := range items {
 		inner := obj.open(fmt.Sprintf("%s[%d]", name, i), item)
 		list = append(list, read(inner))
 		inner.finish()

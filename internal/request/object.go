@@ -100,6 +100,13 @@ func (o *object) list(name string) []jsontext.Value {
 	return items
 }
 
+// drop removes members that are no part of what is signed.
+func (o *object) drop(names ...string) {
+	for _, name := range names {
+		delete(o.members, name)
+	}
+}
+
 // finish refuses what is left: a member that is not understood may be the one that matters.
 func (o *object) finish() {
 	for _, name := range slices.Sorted(maps.Keys(o.members)) {

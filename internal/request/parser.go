@@ -2,6 +2,8 @@ package request
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -27,6 +29,7 @@ type parser struct {
 	inputBytes    int
 	unpackedBytes int // from gzip and from chunks
 	inflatedBytes int // from gzip alone
+	encodedBytes  int // of calldata that is made from a method and its values
 
 	// chainRemark is the path of a member that was passed over, and speaks of a chain.
 	chainRemark   string
@@ -95,15 +98,20 @@ func (p *parser) readChainAndSender(obj *object) {
 
 // readBody finds the request's form. The members of any other form are left over, and so refused.
 func (p *parser) readBody(obj *object) {
+	if p.readEnvelope(obj) {
+		return
+	}
 	form, _ := obj.find(formNames...)
 	switch form {
 	case "method":
 		p.readWalletRequest(obj)
 	case "calls":
+		p.readAccount(obj)
 		p.readCalls(obj)
 	case "typedData":
 		p.readTypedData(obj, form)
 	case "message":
+		p.readAccount(obj)
 		p.readMessage(obj, form)
 	case "authorization":
 		p.readDelegation(obj.child(form))
@@ -121,11 +129,28 @@ func (p *parser) readBody(obj *object) {
 // readTransactionOrWrapper reads an object that names no form. One that is neither a transaction
 // nor a wrapper is read as a transaction, so that the error says what is missing.
 func (p *parser) readTransactionOrWrapper(obj *object) {
-	if !obj.isTransaction() {
-		if name := obj.findWrapper(); name != "" {
-			p.readWrapper(obj, name)
-			return
-		}
+	if obj.isTransaction() {
+		p.readTransaction(obj)
+		return
 	}
-	p.readTransaction(obj)
+	name := obj.findWrapper()
+	// With no other request, any text here is meant as one, so the error should say what is wrong with it.
+	if name == "" && obj.members["payload"].Kind() == jsontext.KindString {
+		name = "payload"
+	}
+	if name == "" {
+		p.readTransaction(obj)
+		return
+	}
+	p.readWrapper(obj, name)
+}
+
+// remarkf tells the sender something about how its input was read.
+func (p *parser) remarkf(format string, args ...any) {
+	// A batch may repeat one remark for each of its calls, or have a thousand that differ.
+	const maxRemarks = 10
+	remark := fmt.Sprintf(format, args...)
+	if len(p.Remarks) < maxRemarks && !slices.Contains(p.Remarks, remark) {
+		p.Remarks = append(p.Remarks, remark)
+	}
 }

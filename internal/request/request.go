@@ -3,6 +3,8 @@
 // What is judged must be what is signed, so nothing is dropped, guessed or
 // rounded: an unknown field, two aliases that disagree and two forms at once
 // are all errors, each of which names its field.
+//
+// The files and answers of other tools are envelopes around those forms. Each has a reader of its own, in the table in envelopes.go.
 package request
 
 import (
@@ -55,7 +57,7 @@ func Parse(input []byte, context Context) (verdict.Request, error) {
 	if err != nil {
 		return verdict.Request{}, err
 	}
-	root, err := parseObject(text)
+	root, err := parseRequest(text)
 	if err != nil {
 		return verdict.Request{}, err
 	}

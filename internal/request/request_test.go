@@ -111,7 +111,6 @@ func TestBadInput(t *testing.T) {
 		{`{"chainId":1,"to":"` + bob[:41] + `"}`, "to", "39 hex digits"},
 		{`{"chainId":1,"to":"vitalik.eth"}`, "to", "not an address"},
 		{`{"chainId":1,"to":1234}`, "to", "must be a string"},
-		{`{` + to + `,"value":9007199254740992}`, "value", "too large for a JSON number"},
 		{`{` + to + `,"value":1e18}`, "value", "as a string"},
 		{`{` + to + `,"value":"0.5"}`, "value", "not a whole number"},
 		{`{` + to + `,"value":-1}`, "value", "negative"},
@@ -143,7 +142,7 @@ func TestBadInput(t *testing.T) {
 		{`{"chainId":1,"calls":[]}`, "calls", "the limit is 1 to 1000"},
 		{`{"chainId":1,"calls":[` + strings.Repeat(`{"to":BOB},`, MaxCalls) + `{"to":BOB}]}`, "calls", "there are 1001"},
 		{`{"chainId":1,"from":ALICE,"calls":[{"from":BOB,"to":BOB}]}`, "calls[0].from", "disagrees"},
-		{`{"chainId":1,"calls":[{"to":BOB}],"capabilities":{"paymasterService":{}}}`, "capabilities.paymasterService", "not supported"},
+		{`{"chainId":1,"calls":[{"to":BOB}],"capabilities":{"flowControl":{}}}`, "capabilities.flowControl", "not supported"},
 		{`{"chainId":1,"message":"0X1234"}`, "message", "wallets differ"},
 		{`{"chainId":1,"message":"hi","calls":[{"to":BOB}]}`, "message", "does not belong"},
 		{

@@ -1,7 +1,10 @@
 package request
 
 import (
+	"cmp"
 	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -9,13 +12,41 @@ import (
 
 var errOperation = errors.New("it must be 0 for a call, or 1 for a delegatecall")
 
-// readSafeTx reads the signed fields. Those that Safe's own tools leave out when
-// they are zero may be left out here, and the digest shows what was taken.
+// readSafeTx reads a request that has the Safe beside a member safeTx.
 func (p *parser) readSafeTx(outer *object) {
 	obj := outer.child("safeTx")
+	// Safe's Protocol Kit keeps the fields under data, beside the signatures so far.
+	if obj.members["data"].Kind() == jsontext.KindBeginObject {
+		fields := obj.child("data")
+		obj.drop("signatures")
+		obj.finish()
+		obj = fields
+	}
+	p.readSafeFields(outer, obj)
+	obj.finish()
+}
+
+// fromEither reads a member that an object or the one around it may have. If both have it, they must agree.
+func fromEither[T comparable](outer, obj *object, read func(jsontext.Value) (T, error), names ...string) *T {
+	outerValue := optional(outer, read, names...)
+	innerValue := optional(obj, read, names...)
+	if outerValue != nil && innerValue != nil && *outerValue != *innerValue {
+		obj.failf(names[0], "it disagrees with the request's own %s", names[0])
+	}
+	return cmp.Or(outerValue, innerValue)
+}
+
+// readSafeFields reads the signed fields. Those that Safe's own tools leave out when
+// they are zero may be left out here, and the digest shows what was taken.
+func (p *parser) readSafeFields(outer, obj *object) {
+	obj.drop(safeServiceNames...)
+	safe := fromEither(outer, obj, asAddress, "safe", "safeAddress")
+	if safe == nil {
+		outer.failf("safe", "it is missing; a Safe transaction needs the address of its Safe")
+	}
 	amount := func(name string) verdict.Amount { return orZero(optional(obj, asAmount, name)) }
 	tx := &verdict.SafeTx{
-		Safe:           required(outer, asAddress, "safe"),
+		Safe:           orZero(safe),
 		To:             required(obj, asAddress, "to"),
 		Nonce:          required(obj, asAmount, "nonce"),
 		Value:          amount("value"),
@@ -25,20 +56,13 @@ func (p *parser) readSafeTx(outer *object) {
 		GasPrice:       amount("gasPrice"),
 		GasToken:       orZero(optional(obj, asAddress, "gasToken")),
 		RefundReceiver: orZero(optional(obj, asAddress, "refundReceiver")),
-		StatedHash:     optional(outer, asHash, "safeTxHash"),
-	}
-	if innerHash := optional(obj, asHash, "safeTxHash"); innerHash != nil {
-		if tx.StatedHash != nil && *tx.StatedHash != *innerHash {
-			obj.failf("safeTxHash", "it disagrees with the request's own safeTxHash")
-		}
-		tx.StatedHash = innerHash
+		StatedHash:     fromEither(outer, obj, asHash, "safeTxHash", "contractTransactionHash"),
 	}
 	operation := orZero(optional(obj, asUint64, "operation"))
 	tx.Operation = uint8(operation)
 	if operation > 1 {
 		obj.fail("operation", errOperation)
 	}
-	obj.finish()
 	p.Subject.Kind = verdict.SafeExecution
 	p.Subject.SafeTx = tx
 }

@@ -11,7 +11,7 @@ import (
 // senderNames are what builders call the account that a request is for.
 var senderNames = []string{
 	"from", "fromAddress", "sender", "senderAddress", "account", "accountAddress", "wallet", "walletAddress",
-	"signer", "user", "userAddress", "taker", "safe", "safeAddress",
+	"signer", "user", "userAddress", "taker", "swapper", "safe", "safeAddress", "createdFromSafeAddress",
 }
 
 // senderRemark is a member that was passed over, and names an account.
@@ -28,13 +28,24 @@ func (p *parser) setSender(obj *object, field string, from common.Address) {
 	p.Subject.From = &from
 }
 
-// readSenderRemark looks at a member beside a wrapper. A file of Safe's Transaction Builder says there which Safe it is for.
+// readAccount reads the sender as viem names it: an address, or an account of which only the address says who signs.
+func (p *parser) readAccount(obj *object) {
+	asAccount := func(value jsontext.Value) (common.Address, error) {
+		if address, isObject := peek(value).take("address"); isObject {
+			return asAddress(address)
+		}
+		return asAddress(value)
+	}
+	if account := optional(obj, asAccount, "account"); account != nil {
+		p.setSender(obj, "account", *account)
+	}
+}
+
+// readSenderRemark notes the accounts that a member beside a wrapper names.
 func (p *parser) readSenderRemark(obj *object, name string, remark jsontext.Value) {
 	path := obj.path + fieldName(name)
-	meta := peek(remark)
-	if safe, err := asAddress(meta.members["createdFromSafeAddress"]); err == nil {
-		p.setSender(obj, fieldName(name)+".createdFromSafeAddress", safe)
-	} else if meta.hasLike("txBuilderVersion", "createdFromSafeAddress") {
+	// A file of Safe's Transaction Builder that has lost its shape is still not for the caller's wallet.
+	if peek(remark).hasLike("txBuilderVersion") {
 		p.senderRemarks = append(p.senderRemarks, senderRemark{field: path})
 	}
 	for _, address := range accountsIn(name, remark, maxWrappers) {

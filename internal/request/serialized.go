@@ -9,7 +9,20 @@ import (
 // readSerialized reads a serialized transaction from a member that may go by several names.
 func (p *parser) readSerialized(obj *object, names ...string) {
 	name, _ := obj.find(names...)
-	raw, err := DecodeRaw(required(obj, asBytes, names...))
+	p.readEncoded(obj, name, required(obj, asSerialized, names...))
+}
+
+// asSerialized also takes hex with no 0x, as Python prints bytes.
+var asSerialized = inString(func(text string) ([]byte, error) {
+	if isHexDigits(text) {
+		text = "0x" + text
+	}
+	return parseHex(text)
+})
+
+// readEncoded reads the bytes of a transaction. Its errors blame the named member.
+func (p *parser) readEncoded(obj *object, name string, encoded []byte) {
+	raw, err := DecodeRaw(encoded)
 	if err != nil {
 		obj.fail(name, err)
 		return
@@ -44,10 +57,24 @@ func (p *parser) readSerialized(obj *object, names ...string) {
 		p.Subject.From = raw.From
 		p.TxHash = new(raw.Hash())
 	}
-	// Some clients send the main fields beside the serialized form.
+	raw.checkRepeated(obj)
+}
+
+// checkRepeated checks the fields that some clients send beside the serialized form.
+func (raw Raw) checkRepeated(obj *object) {
+	tx := raw.fields()
 	checkAgrees(obj, "to", optional(obj, asAddress, toNames...), orZero(tx.To))
 	checkAgrees(obj, "data", optional(obj, asBytes, dataNames...), []byte(tx.Data))
 	checkAgrees(obj, "value", optional(obj, asAmount, valueNames...), tx.Value)
+	if raw.From == nil {
+		return
+	}
+	v, r, s := raw.RawSignatureValues()
+	checkAgrees(obj, "hash", optional(obj, asHash, "hash"), raw.Hash())
+	checkAgrees(obj, "signer", optional(obj, asAddress, "signer"), *raw.From)
+	checkAgrees(obj, "v", optional(obj, asAmount, "v"), verdict.NewAmount(v))
+	checkAgrees(obj, "r", optional(obj, asAmount, "r"), verdict.NewAmount(r))
+	checkAgrees(obj, "s", optional(obj, asAmount, "s"), verdict.NewAmount(s))
 }
 
 // fields returns the transaction as a subject holds it, without its authorisations.

@@ -18,6 +18,10 @@ import (
 
 // asMessage reads the argument of personal_sign as wallets do: hex is bytes, and all else is text.
 func asMessage(value jsontext.Value) (hexutil.Bytes, error) {
+	// viem marks bytes as raw.
+	if wrapper := peek(value); wrapper.has("raw") && len(wrapper.members) == 1 {
+		return asBytes(wrapper.members["raw"])
+	}
 	text, err := asString(value)
 	if err != nil {
 		return []byte{}, err
@@ -43,6 +47,15 @@ func (p *parser) readTypedData(obj *object, name string) {
 	if err != nil {
 		obj.fail(name, err)
 		return
+	}
+	p.setTypedData(obj, name, data)
+}
+
+// setTypedData makes typed data the subject. Its errors blame the named member.
+func (p *parser) setTypedData(obj *object, name string, data *abi.TypedData) {
+	if data.HasLargeNumber {
+		p.remarkf("The typed data has a JSON number of 2^53 or more, which was read exactly. " +
+			"JavaScript would round it, so give it to such a wallet as a string.")
 	}
 	if id := data.ChainID(); id != nil {
 		if id.BitLen() > exactBits {
@@ -70,10 +83,11 @@ func (p *parser) readTypedData(obj *object, name string) {
 		p.Subject.Kind = verdict.UserOp
 		p.Subject.UserOperation = op
 	}
-	p.Subject.TypedData, err = data.MarshalJSON()
+	normal, err := data.MarshalJSON()
 	if err != nil {
 		obj.fail(name, err)
 	}
+	p.Subject.TypedData = normal
 }
 
 // safeTxIn returns the Safe transaction that typed data is, or nil.

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	rawNames  = []string{"rawTx", "rawTransaction", "signedRawTransaction", "serializedTransaction", "serialized"}
+	rawNames  = []string{"rawTx", "rawTransaction", "raw_transaction", "signedRawTransaction", "serializedTransaction", "serialized"}
 	toNames   = []string{"to", "target", "contractAddress"}
 	dataNames = []string{"data", "calldata", "input"}
 	// All of valueNames are in wei, as KaiSign has it.
@@ -20,6 +20,10 @@ var (
 )
 
 func readCall(obj *object) verdict.BatchCall {
+	// web3.py gives a creation empty bytes as its target.
+	if string(obj.members["to"]) == `"0x"` {
+		obj.drop("to")
+	}
 	return verdict.BatchCall{
 		To:    optional(obj, asAddress, toNames...),
 		Data:  orZero(optional(obj, asBytes, dataNames...)),
@@ -37,11 +41,31 @@ func checkTarget(obj *object, call verdict.BatchCall) {
 }
 
 func (p *parser) readTransaction(obj *object) {
+	p.readAccount(obj)
 	if obj.has(rawNames...) {
 		p.readSerialized(obj, rawNames...)
 		return
 	}
-	tx := &verdict.Tx{
+	v, _ := asUint64(obj.members["v"])
+	signature := readSignature(obj)
+	// Until a legacy transaction is signed, its v can stand for its chain.
+	if signature == nil && v != 0 {
+		obj.failf("v", "it is given without r and s; leave it out, and give chainId")
+	}
+	tx := readTxFields(obj)
+	txType := readType(obj, tx)
+	if signature != nil {
+		p.readSigned(obj, tx, txType, *signature)
+		return
+	}
+	p.Subject.Kind = verdict.Transaction
+	p.Subject.Tx = tx
+	checkTx(obj, tx)
+	checkTarget(obj, tx.BatchCall)
+}
+
+func readTxFields(obj *object) *verdict.Tx {
+	return &verdict.Tx{
 		BatchCall:            readCall(obj),
 		Nonce:                optional(obj, asUint64, "nonce"),
 		Gas:                  optional(obj, asUint64, "gas", "gasLimit"),
@@ -53,11 +77,6 @@ func (p *parser) readTransaction(obj *object) {
 		AccessList:           objectList(obj, "accessList", readAccessTuple),
 		AuthorizationList:    objectList(obj, "authorizationList", readAuthorization),
 	}
-	p.Subject.Kind = verdict.Transaction
-	p.Subject.Tx = tx
-	checkType(obj, tx)
-	checkTx(obj, tx)
-	checkTarget(obj, tx.BatchCall)
 }
 
 func readAccessTuple(entry *object) types.AccessTuple {
@@ -67,20 +86,33 @@ func readAccessTuple(entry *object) types.AccessTuple {
 	}
 }
 
-// checkType checks a stated type against the other fields. It is not kept, because those fields say all that it does.
-func checkType(obj *object, tx *verdict.Tx) {
+// readType returns the stated type, which it checks against the other fields, or else the first that they fit.
+func readType(obj *object, tx *verdict.Tx) uint64 {
 	value, ok := obj.take("type")
 	if !ok {
-		return
+		return firstFittingType(tx)
 	}
 	txType, err := asTxType(value)
-	if err != nil || txType > types.SetCodeTxType {
+	switch {
+	case err != nil || txType > types.SetCodeTxType:
 		obj.failf("type", "it is not supported; types 0 to 4 are")
-		return
-	}
-	if !fitsType(tx, txType) {
+	case !fitsType(tx, txType):
 		obj.failf("type", "a transaction of type %d cannot have all the fields that are given", txType)
+	case txType == types.SetCodeTxType && len(tx.AuthorizationList) == 0:
+		// The JSON of an ethers 6 Transaction leaves out this list and the next, although they are signed.
+		obj.failf("authorizationList", "it is missing from a transaction of type 4; give it, or the serialized transaction")
+	case txType == types.BlobTxType && len(tx.BlobHashes) == 0:
+		obj.failf("blobVersionedHashes", "it is missing from a transaction of type 3; give it, or the serialized transaction")
 	}
+	return txType
+}
+
+func firstFittingType(tx *verdict.Tx) uint64 {
+	txType := uint64(types.LegacyTxType)
+	for txType < types.SetCodeTxType && !fitsType(tx, txType) {
+		txType++
+	}
+	return txType
 }
 
 // asTxType reads the number of a type, or one of typeNames.

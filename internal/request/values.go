@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -20,7 +21,6 @@ import (
 const exactBits = 53
 
 var (
-	hexDigits   = regexp.MustCompile(`^[0-9a-fA-F]*$`)
 	wholeNumber = regexp.MustCompile(`^([0-9]{1,100}|0[xX][0-9a-fA-F]{1,100})$`)
 	exponent    = regexp.MustCompile(`^[0-9.]+[eE]`)
 )
@@ -47,11 +47,13 @@ func hexBody(text string) (string, error) {
 	if !strings.HasPrefix(text, "0x") && !strings.HasPrefix(text, "0X") {
 		return "", errors.New("it does not start with 0x")
 	}
-	if !hexDigits.MatchString(text[2:]) {
+	if !isHexDigits(text[2:]) {
 		return "", errors.New("it has a character that is not a hex digit")
 	}
 	return text[2:], nil
 }
+
+func isHexDigits(text string) bool { return strings.TrimLeft(text, "0123456789abcdefABCDEF") == "" }
 
 func isHex(text string) bool {
 	_, err := hexBody(text)
@@ -147,23 +149,22 @@ func oneOf[T ~string](choices []T) func(jsontext.Value) (T, error) {
 	})
 }
 
-// asNumber takes a string of any size, or a JSON number that no reader on the
-// way here could have rounded.
+// asNumber reads a whole number of any size exactly: a string, a JSON number as Python writes it, or a BigNumber of ethers 5.
 func asNumber(value jsontext.Value, bits int) (*big.Int, error) {
-	if value.Kind() != jsontext.KindNumber {
-		text, err := asString(value)
-		if err != nil {
-			return nil, errors.New("it must be a number, or a string of digits")
+	if value.Kind() == jsontext.KindNumber {
+		// Only a floating-point number is written so, and it may have been rounded already.
+		if exponent.Match(value) {
+			return nil, fmt.Errorf("%s has an exponent; send all its digits, as a string if need be", verdict.Clean(string(value), 80))
 		}
+		return parseNumber(string(value), bits)
+	}
+	if text, err := asString(value); err == nil {
 		return parseNumber(text, bits)
 	}
-	number, err := parseNumber(string(value), bits)
-	isInexact := err == nil && number.BitLen() > exactBits
-	if isInexact || exponent.Match(value) {
-		return nil, fmt.Errorf("%s is too large for a JSON number to carry exactly, or has an exponent; send all its digits as a string",
-			verdict.Clean(string(value), 80))
+	if digits, isBigNumber := abi.BigNumberHex(value); isBigNumber {
+		return parseNumber(digits, bits)
 	}
-	return number, err
+	return nil, errors.New("it must be a number, or a string of digits")
 }
 
 func asAmount(value jsontext.Value) (verdict.Amount, error) {

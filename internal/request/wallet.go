@@ -3,6 +3,7 @@ package request
 import (
 	"fmt"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -27,6 +28,7 @@ var walletMethods = map[string]walletMethod{
 	"eth_sendRawTransaction": {paramCount: 1, read: (*parser).readSendTransaction},
 	"wallet_sendCalls":       {paramCount: 1, read: (*parser).readSendCalls},
 	"eth_signTypedData":      {paramCount: 2, read: (*parser).readSignTypedData},
+	"eth_signTypedData_v1":   {paramCount: 2, read: (*parser).readSignTypedData},
 	"eth_signTypedData_v3":   {paramCount: 2, read: (*parser).readSignTypedData},
 	"eth_signTypedData_v4":   {paramCount: 2, read: (*parser).readSignTypedData},
 	"personal_sign":          {paramCount: 2, read: (*parser).readPersonalSign},
@@ -36,14 +38,16 @@ var walletMethods = map[string]walletMethod{
 
 // readWalletRequest reads the JSON-RPC request that a wallet would be sent.
 func (p *parser) readWalletRequest(obj *object) {
-	obj.take("jsonrpc")
-	obj.take("id")
+	obj.drop("jsonrpc", "id")
 	name := required(obj, asString, "method")
 	list := obj.list("params")
 	method, isSupported := walletMethods[name]
 	if !isSupported {
 		obj.failf("method", "%s is not supported", verdict.Quote(name))
 		return
+	}
+	if name == "personal_sign" {
+		list = withoutPassword(list)
 	}
 	if len(list) != method.paramCount {
 		obj.failf("params", "%s takes %d, not %d", name, method.paramCount, len(list))
@@ -54,6 +58,30 @@ func (p *parser) readWalletRequest(obj *object) {
 		params.members[fmt.Sprintf("params[%d]", i)] = value
 	}
 	method.read(p, params)
+}
+
+// withoutPassword drops the third parameter of personal_sign. It once unlocked a node's key, and clients still send it, mostly empty.
+func withoutPassword(params []jsontext.Value) []jsontext.Value {
+	if len(params) != 3 {
+		return params
+	}
+	if kind := params[2].Kind(); kind != jsontext.KindString && kind != jsontext.KindNull {
+		return params
+	}
+	return params[:2]
+}
+
+// signerAndPayload names the two parameters of a method that signs. Wallets take them in either order,
+// and go by the method's own order unless only the other one has an address in the signer's place.
+func signerAndPayload(params *object, signer, payload string) (string, string) {
+	looksLikeAddress := func(name string) bool {
+		text, _ := asString(params.members[name])
+		return isHex(text) && common.IsHexAddress(text)
+	}
+	if !looksLikeAddress(signer) && looksLikeAddress(payload) {
+		return payload, signer
+	}
+	return signer, payload
 }
 
 // unquoteObject lets a parameter that is an object come as JSON in a string. A tool's schema can give all of a list only one type.
@@ -86,13 +114,15 @@ func (p *parser) readSendCalls(params *object) {
 }
 
 func (p *parser) readSignTypedData(params *object) {
-	p.readSignerParam(params, firstParam)
-	p.readTypedData(params, secondParam)
+	signer, payload := signerAndPayload(params, firstParam, secondParam)
+	p.readSignerParam(params, signer)
+	p.readTypedData(params, payload)
 }
 
 func (p *parser) readPersonalSign(params *object) {
-	p.readMessage(params, firstParam)
-	p.readSignerParam(params, secondParam)
+	signer, payload := signerAndPayload(params, secondParam, firstParam)
+	p.readMessage(params, payload)
+	p.readSignerParam(params, signer)
 }
 
 func (p *parser) readEthSign(params *object) {

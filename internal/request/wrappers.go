@@ -52,14 +52,15 @@ func holdsRequest(name string, value jsontext.Value, depth int) bool {
 // stringHoldsRequest looks for JSON in a string, or for a serialized transaction. In a wrapper, any hex counts as one.
 func stringHoldsRequest(name string, value jsontext.Value, depth int) bool {
 	text, _ := asString(value)
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		return depth > 0 && holdsRequest(name, jsontext.Value(text), depth-1)
 	}
-	encoded, err := asBytes(value)
+	encoded, err := asSerialized(value)
 	if err != nil || len(encoded) == 0 || slices.Contains(meaningfulNames, name) {
 		return false
 	}
-	if slices.Contains(wrapperNames, name) {
+	if slices.Contains(wrapperNames, name) && isHex(text) {
 		return true
 	}
 	_, err = DecodeRaw(encoded)
@@ -107,7 +108,7 @@ func (o *object) looksLikeOtherForm(isWrapper bool) bool {
 	isWalletRequest := o.hasLike("method") && o.hasLike("params")
 	isMessage := isWrapper && o.hasLike("message")
 	namesForm := o.hasLike("primaryType", "calls", "typedData", "authorization", "userOperation", "safeTx")
-	return isWalletRequest || isMessage || namesForm || o.isPacked()
+	return isWalletRequest || isMessage || isBareTypedData(o) || namesForm || o.isPacked()
 }
 
 // isTransaction tells a transaction's own data from a wrapper that is called data.
@@ -116,12 +117,19 @@ func (o *object) isTransaction() bool {
 	return slices.ContainsFunc(slices.Concat(rawNames, toNames, dataNames), isString)
 }
 
-// readWrapper reads the request that one member of an object holds.
-func (p *parser) readWrapper(obj *object, name string) {
-	field := fieldName(name)
+// enterWrapper counts one more level, and reports whether that is within the limit.
+func (p *parser) enterWrapper(obj *object, field string) bool {
 	p.wrapperDepth++
 	if p.wrapperDepth > maxWrappers {
 		obj.failf(field, "it lies deeper than the limit of %d wrappers", maxWrappers)
+	}
+	return p.wrapperDepth <= maxWrappers
+}
+
+// readWrapper reads the request that one member of an object holds.
+func (p *parser) readWrapper(obj *object, name string) {
+	field := fieldName(name)
+	if !p.enterWrapper(obj, field) {
 		return
 	}
 	value, _ := obj.take(name)
@@ -135,11 +143,27 @@ func (p *parser) readWrapper(obj *object, name string) {
 		field += "[0]"
 		value = items[0]
 	}
-	if value.Kind() == jsontext.KindString {
+	text, err := asString(value)
+	switch {
+	case err != nil:
+		p.readLevel(obj.open(field, value))
+	case isHex(text) || isHexDigits(text):
 		// The value goes back under the name that an error should give it.
 		obj.members[field] = value
 		p.readSerialized(obj, field)
+	default:
+		p.readText(obj, field, text)
+	}
+}
+
+// readText reads a member that is the text of a whole request, as of a file.
+func (p *parser) readText(obj *object, name, text string) {
+	inner, err := parseRequest([]byte(strings.TrimPrefix(text, "\ufeff")))
+	if err != nil {
+		obj.fail(name, err)
 		return
 	}
-	p.readLevel(obj.open(field, value))
+	inner.path = obj.path + name + "."
+	inner.firstErr = obj.firstErr
+	p.readLevel(inner)
 }

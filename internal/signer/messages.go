@@ -20,7 +20,12 @@ const parityOffset = 27
 func (c *caller) personalSign(ctx context.Context, params []jsontext.Value) (any, error) {
 	var text string
 	var account common.Address
-	if err := readParams(params, &text, &account); err != nil {
+	targets := []any{&text, &account}
+	// Some clients add the password that once unlocked a node's key. It is read, and never used.
+	if len(params) == len(targets)+1 {
+		targets = append(targets, new(string))
+	}
+	if err := readParams(params, targets...); err != nil {
 		return nil, err
 	}
 	return c.signMessage(ctx, account, text)

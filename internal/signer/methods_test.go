@@ -42,6 +42,7 @@ func messageHash(message string) []byte {
 func testMessages(t *testing.T, a *agent) {
 	a.expectSigned(a.ask("personal_sign", hexutil.Bytes("hello"), a.Address), messageHash("hello"))
 	a.expectSigned(a.ask("personal_sign", "as text", a.Address), messageHash("as text"))
+	a.expectSigned(a.ask("personal_sign", "with a password", a.Address, ""), messageHash("with a password"))
 	// This has the length of a hash, and must get the prefix like any other message.
 	const long = "thirty-two bytes of plain words."
 	expectError(t, a.ask("eth_sign", a.Address, hexutil.Bytes(long)), -32003, "blind-hash")

@@ -41,6 +41,10 @@ export interface Verdict {
   x402?: Purchase;
   dryRun?: boolean;
   willRetry?: boolean;
+  /** How the input was read, where that needs saying. */
+  remarks?: string[];
+  /** Set if the input also had the transaction that uses the permit. The verdict does not cover that. */
+  isPermitOfQuote?: boolean;
   decision: Decision;
   /** Only this allows a signature. The decision `safe` does not, since a dry run can be `safe` too. */
   authorises: boolean;
