@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/internal/chain/userop"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
@@ -77,11 +78,21 @@ func (a *app) decode(cmd *cobra.Command, input []byte) (decoded, error) {
 	if op := parsed.Subject.UserOperation; op != nil {
 		work.Versions.EntryPoint = userop.VersionAt(cfg.Chains.ByID(parsed.Subject.ChainID), op.EntryPoint)
 	}
+	if tx := parsed.Subject.SafeTx; tx != nil && fitsOldSafe(tx, parsed.Subject.ChainID) {
+		work.Versions.Safe = lastChainlessSafe
+	}
 	stage := decode.Stage{Chains: chain.NewClients(cfg.Chains), Policy: current, Catalog: descriptors}
 	if err := stage.Run(cmd.Context(), work); err != nil {
 		return decoded{}, err
 	}
 	return decodedOf(work)
+}
+
+// lastChainlessSafe is the last version of Safe whose hashes name no chain.
+const lastChainlessSafe safe.Version = "1.2.0"
+
+func fitsOldSafe(tx *verdict.SafeTx, chainID uint64) bool {
+	return tx.StatedHash != nil && *tx.StatedHash == safe.Hash(tx, chainID, lastChainlessSafe)
 }
 
 func decodedOf(work *job.Job) (decoded, error) {
@@ -100,6 +111,9 @@ func decodedOf(work *job.Job) (decoded, error) {
 		Descriptors: work.Descriptors,
 	}
 	switch {
+	case work.Versions.Safe == lastChainlessSafe:
+		result.SafeTxHash = &digest
+		result.Assumed = "the Safe is version 1.2.0 or earlier, since the given hash fits a Safe up to 1.2.0; such a hash names no chain"
 	case subject.Kind == verdict.SafeExecution:
 		result.SafeTxHash = &digest
 		result.Assumed = "the Safe is version 1.3.0 or later"
@@ -119,6 +133,9 @@ func printDecoded(w io.Writer, result decoded) {
 	printHashes(w, result.Request, result.Digest)
 	if result.Assumed != "" {
 		fmt.Fprintf(w, "Assumed\t%s\n", result.Assumed)
+	}
+	for _, remark := range result.Remarks {
+		fmt.Fprintf(w, "Note\t%s\n", remark)
 	}
 	if tx := result.Subject.SafeTx; tx != nil && tx.StatedHash != nil && *tx.StatedHash != result.Digest {
 		fmt.Fprintf(w, "Warning\tthe request gives another hash, %s\n", tx.StatedHash)

@@ -9,7 +9,9 @@
 package cost
 
 import (
+	"fmt"
 	"github.com/ethereum/go-ethereum/common"
+	"strings"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -42,12 +44,35 @@ type Spend struct {
 	Allowances []verdict.Approval
 	// Pulled is what spenders take, in this request, of the allowances that they had.
 	Pulled map[common.Address]verdict.Amount
+	// Items are the ids of all that is taken of a collection. Token has only the first.
+	Items []verdict.Amount
+}
+
+// Quantity puts an amount of the spend into words. Several items of a collection are all named, as far as a sentence can.
+func (s Spend) Quantity(amount verdict.Amount) string {
+	const mostNamed = 5
+	if len(s.Items) < 2 {
+		return s.Token.Quantity(amount)
+	}
+	var ids []string
+	for _, id := range s.Items[:min(len(s.Items), mostNamed)] {
+		ids = append(ids, "#"+id.String())
+	}
+	if len(s.Items) > mostNamed {
+		ids = append(ids, "…")
+	}
+	collection := s.Token
+	collection.TokenID = nil
+	return fmt.Sprintf("%s of %s (%s)", amount, collection.Name(), strings.Join(ids, ", "))
 }
 
 // Loss is the most that the account can end up without.
 func (s Spend) Loss() verdict.Amount { return s.Amount.Minus(s.Recovered) }
 
 func (s *Spend) add(flow outflow) {
+	if flow.TokenID != nil && flow.amount.Sign() > 0 {
+		s.Items = append(s.Items, *flow.TokenID)
+	}
 	s.Recovered = s.Recovered.Plus(flow.recovered)
 	s.Amount = s.Amount.Plus(flow.amount)
 	s.Direct = s.Direct.Plus(flow.amount.Minus(flow.indirect))

@@ -4,12 +4,13 @@ import (
 	"bytes"
 
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // attributionEnd ends an ERC-8021 tag of schema 0, with which an app marks the transactions that it builds.
-var attributionEnd = append([]byte{0}, bytes.Repeat([]byte{0x80, 0x21}, 8)...)
+var attributionEnd = append([]byte{0}, request.AttributionEnd...)
 
 // attributionCodes returns the apps' codes, if the data is one tag and nothing else. The byte after the codes is their length.
 func attributionCodes(data []byte) (codes []byte, isTag bool) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
 	"github.com/clearwatch/clearwatch/internal/protocols"
@@ -124,6 +125,25 @@ func readFunction(c *protocol.Call, described description) {
 		if args, err := file.format.Function.Decode(c.Data); err == nil {
 			showAs(c, *file, args)
 		}
+	}
+	if err == nil {
+		readExtraBytes(c, function.ExtraBytes(c.Data))
+	}
+}
+
+// readExtraBytes shows what follows a call's arguments. It is signed with them, although the function does not read it.
+func readExtraBytes(c *protocol.Call, extra []byte) {
+	if len(extra) < c.SuffixLength {
+		c.Reading.Malformed = "they reach into the dataSuffix, which a wallet may put elsewhere or leave out"
+	}
+	if len(extra) == 0 {
+		return
+	}
+	c.Show("Extra bytes", hexutil.Encode(extra))
+	if len(extra) <= common.HashLength {
+		c.Sentence += fmt.Sprintf(", with the extra bytes %#x", extra)
+	} else {
+		c.Sentence += fmt.Sprintf(", with %d extra bytes", len(extra))
 	}
 }
 

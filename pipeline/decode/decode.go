@@ -51,6 +51,10 @@ func (s Stage) Run(ctx context.Context, j *job.Job) error {
 	nodes := d.readSubject(j.Subject)
 	j.Calls = protocol.CallsOf(nodes)
 	j.Summary = verdict.Clean(protocol.SentenceOf(nodes), protocol.MaxSummary)
+	if j.IsPermitOfQuote {
+		// This leads the summary, since that is all that a short answer has.
+		j.Summary = verdict.Clean("Only the quote's permit, not its transaction: "+j.Summary, protocol.MaxSummary)
+	}
 	if j.Subject.Concerns != nil {
 		// Someone else's words are shown. Only what they did to the wallet is judged.
 		j.Summary = verdict.Clean("In a transaction of "+d.Name(*j.Subject.From)+": "+j.Summary, protocol.MaxSummary)
@@ -95,8 +99,10 @@ func (d *decoder) readSubject(s verdict.Subject) []protocol.Node {
 	case verdict.Transaction:
 		frames = append(frames, protocol.FrameOf(*cmp.Or(s.From, &d.Wallet), s.BatchCall))
 	case verdict.Batch:
-		for _, call := range s.Calls {
-			frames = append(frames, protocol.FrameOf(d.Wallet, call))
+		for i, call := range s.Calls {
+			frame := protocol.FrameOf(d.Wallet, call)
+			frame.SuffixLength = s.OptionsOf(i).SuffixLength
+			frames = append(frames, frame)
 		}
 	case verdict.SafeExecution:
 		return []protocol.Node{safes.ReadTransaction(d.Reader, s.SafeTx)}

@@ -2,7 +2,6 @@ package decode
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,13 +16,7 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-var (
-	// These two are the parts of an EIP-4361 message that say where it is valid.
-	signIn      = regexp.MustCompile(`^(\S+) wants you to sign in with your Ethereum account:\n`)
-	signInChain = regexp.MustCompile(`(?m)^Chain ID: ([0-9]{1,15})$`)
-
-	hashAsText = regexp.MustCompile(`^\s*(0x)?([0-9a-fA-F]{64})\s*$`)
-)
+var hashAsText = regexp.MustCompile(`^\s*(0x)?([0-9a-fA-F]{64})\s*$`)
 
 func isReadable(message []byte) bool {
 	isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
@@ -82,15 +75,5 @@ func readText(c *protocol.Call, text string) {
 	if len(lines) > protocol.MaxFields || len(text) > protocol.MaxText {
 		c.MarkUnread("it is too long to show and examine in full")
 	}
-	site := signIn.FindStringSubmatch(text)
-	if site == nil {
-		return
-	}
-	c.Shown.Intent = "Sign in"
-	c.Say("Sign in to %s", verdict.Quote(site[1]))
-	for _, named := range signInChain.FindAllStringSubmatch(text, -1) {
-		if id, _ := strconv.ParseUint(named[1], 10, 64); id != c.Network.ID {
-			c.Meaning.OtherChain = &id
-		}
-	}
+	readSignIn(c, text)
 }

@@ -78,6 +78,7 @@ func (o *outliner) blanked(s verdict.Subject) verdict.Subject {
 		}
 		s.Tx = tx
 	}
+	s.CallOptions = nil
 	s.Calls = slices.Clone(s.Calls)
 	for i, call := range s.Calls {
 		s.Calls[i] = o.blankedCall(call)

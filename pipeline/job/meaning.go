@@ -53,6 +53,7 @@ type Meaning struct {
 	NamesBlocked []common.Address `json:",omitempty"`
 	// OtherChain is a chain that a signed text names, if it is not the request's.
 	OtherChain *uint64
+	SignIn     *SignIn `json:",omitempty"`
 }
 
 // Reading says how well one call or message was read.

@@ -19,3 +19,13 @@ type TypedMessage struct {
 	Calls   []verdict.BatchCall `json:",omitempty"`
 	Account common.Address      `json:",omitzero"`
 }
+
+// SignIn is what an EIP-4361 text says of itself.
+type SignIn struct {
+	Account common.Address
+	// Start is the later of its issue and its Not Before, and End is its expiry. Both are Unix times.
+	Start int64
+	End   *int64
+	// Unreadable names a part that does not have the standard's form, or is empty.
+	Unreadable string
+}

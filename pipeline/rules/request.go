@@ -15,6 +15,7 @@ const (
 	signatureShared code = "signature-shared"
 	notTestnet      code = "not-testnet"
 	senderUnknown   code = "sender-unknown"
+	requestRemark   code = "request-remark"
 )
 
 // wrongChain finds a signature that is good on another chain than the request's.
@@ -104,4 +105,12 @@ func unknownSender(in Input) findings {
 	return findings{senderUnknown.review(
 		"The sender %s is none of the guarded wallets on %s; check from and the chain.",
 		wallet, in.Network.Name).WithRemedy(verdict.AddWallet)}
+}
+
+// remarks passes on what the parser says about how it read the input.
+func remarks(in Input) (found findings) {
+	for _, remark := range in.Remarks {
+		found = append(found, requestRemark.note("%s", remark))
+	}
+	return found
 }

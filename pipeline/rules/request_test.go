@@ -85,3 +85,10 @@ func testnetOnly(in *Input) { in.Policy.TestnetOnly = true }
 
 func forgetTheType(in *Input)  { in.Meaning.Typed.Known = false }
 func nameNoContract(in *Input) { in.Meaning.Readings[0].To = nil }
+
+func init() {
+	addTable(remarks, []row{
+		{name: "a plain request", job: "pay-friend"},
+		{name: "a remark", job: "pay-friend", change: func(in *Input) { in.Remarks = []string{"It is so."} }, want: note(requestRemark)},
+	})
+}

@@ -25,6 +25,7 @@ var all = []rule{
 	{wrongChain, []code{chainMismatch}},
 	{replayableSafe, []code{chainMismatch, simulationFailed}},
 	{sharedSignature, []code{signatureShared}},
+	{wrongSignIn, []code{signInMismatch}},
 	{offTestnet, []code{notTestnet}},
 	{unknownSender, []code{senderUnknown}},
 	{mistakenScale, []code{amountScale}},
@@ -95,6 +96,7 @@ var all = []rule{
 	{skippableInitCode, []code{stateDependentOutcome}},
 	{dishonestTokens, []code{tokenAmountMismatch}},
 	{suspectTexts, []code{untrustedText}},
+	{remarks, []code{requestRemark}},
 }
 
 // Apply returns the findings of every rule, worst first.

@@ -1,7 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -36,14 +40,26 @@ func unreadCalls(in Input) (found findings) {
 		}
 		// Trust makes no difference here: on this chain, it is not the contract that was meant.
 		if callsNothing(in, r) {
-			found = append(found, metadataUntrusted.review(
-				"There is no contract at %s on %s, so the call would do nothing and any value be lost; check the address and the chain.",
-				in.Name(*r.To), in.Network.Name))
+			found = append(found, missingContract(in, *r.To))
 		} else if !isUnderstood(in, r) {
 			found = append(found, whyUnread(in, r))
 		}
 	}
 	return found
+}
+
+// missingContract tells an empty address from one at which the request's own calls create a contract.
+func missingContract(in Input, address common.Address) verdict.Finding {
+	for i, call := range in.Subject.Calls {
+		nonce := cmp.Or(in.Subject.OptionsOf(i).Nonce, new(in.Run().Nonce+uint64(i)))
+		if call.To == nil && in.Wallet() != nil && crypto.CreateAddress(*in.Wallet(), *nonce) == address {
+			return metadataUntrusted.review(
+				"Call %d creates the contract at %s, so nothing describes the calls to it; read their effects.", i+1, in.Name(address))
+		}
+	}
+	return metadataUntrusted.review(
+		"There is no contract at %s on %s, so the call would do nothing and any value be lost; check the address and the chain.",
+		in.Name(address), in.Network.Name)
 }
 
 func whyUnread(in Input, r job.Reading) verdict.Finding {

@@ -69,15 +69,30 @@ func (e feeEstimator) gasAndLimit() (uint64, verdict.Amount) {
 		gas = e.plan.nodeGas.estimate
 		limit = e.plan.nodeGas.estimate
 	}
-	if e.subject.Kind == verdict.Transaction {
-		if e.subject.Gas != nil {
-			limit = *e.subject.Gas
-		}
-		if e.state.Network.Stack.BillsGasLimit {
-			gas = limit
-		}
+	if e.subject.Kind == verdict.Transaction && e.subject.Gas != nil {
+		limit = *e.subject.Gas
+	}
+	isSentApart := e.subject.OptionsOf(0).Gas != nil
+	limit = max(limit, e.limitOfCalls())
+	if e.state.Network.Stack.BillsGasLimit && (e.subject.Kind == verdict.Transaction || isSentApart) {
+		gas = limit
 	}
 	return gas, verdict.AmountOf(limit)
+}
+
+// limitOfCalls adds up the gas limits that the calls of a batch name. A call that names none counts as what it used.
+func (e feeEstimator) limitOfCalls() uint64 {
+	// This bound on each limit keeps the sum exact as a JSON number, and is far beyond what any wallet could pay for.
+	const maxLimit = 1 << 42
+	var sum uint64
+	for i, options := range e.subject.CallOptions {
+		if options.Gas != nil {
+			sum += min(*options.Gas, maxLimit)
+		} else if i < len(e.run.frames) {
+			sum += uint64(e.run.frames[i].GasUsed)
+		}
+	}
+	return sum
 }
 
 func (e feeEstimator) addBlobs(fee *verdict.Fee) {

@@ -46,8 +46,7 @@ func (p *planner) makePlan(ctx context.Context) (refusal *job.Simulation, err er
 	case verdict.UserOp:
 		return p.planUserOp(ctx)
 	case verdict.Batch:
-		p.planCalls(p.wallet, p.subject.Calls)
-		return nil, nil
+		return p.planBatch(), nil
 	case verdict.TypedData:
 		caller := p.job.Meaning.Typed.Account
 		p.plan.note("the calls in the message were run as if %s made them", caller)
@@ -66,6 +65,37 @@ func (p *planner) planCalls(from common.Address, calls []verdict.BatchCall) {
 	}
 }
 
+// planBatch runs each call with the nonce and the gas that it names, if it is a transaction of its own.
+func (p *planner) planBatch() (refusal *job.Simulation) {
+	p.planCalls(p.wallet, p.subject.Calls)
+	for i, options := range p.subject.CallOptions {
+		if refusal := p.checkNonceAndGas(options.Nonce, options.Gas); refusal != nil {
+			refusal.Revert = fmt.Sprintf("call %d: %s", i+1, refusal.Revert)
+			return refusal
+		}
+		p.limitGas(&p.plan.steps[i], options.Gas)
+	}
+	p.planNonce(p.subject.OptionsOf(0).Nonce)
+	return nil
+}
+
+func (p *planner) limitGas(next *step, limit *uint64) {
+	if limit != nil && !p.state.Network.Stack.CountsOwnGas {
+		next.Gas = hexutil.Uint64(*limit)
+	}
+}
+
+// planNonce starts the plan at the nonce that a request names, and returns the one at which it starts.
+func (p *planner) planNonce(named *uint64) uint64 {
+	if named == nil || *named <= p.sender.Nonce {
+		return p.sender.Nonce
+	}
+	p.plan.note("nonce %d ran without the transactions before it, from nonce %d on", *named, p.sender.Nonce)
+	p.plan.isAheadOfTurn = true
+	p.plan.override(p.wallet, func(o *chain.Override) { o.Nonce = new(hexutil.Uint64(*named)) })
+	return *named
+}
+
 func (p *planner) planTransaction(ctx context.Context) (*job.Simulation, error) {
 	if refusal := p.checkTransaction(); refusal != nil {
 		return refusal, nil
@@ -76,16 +106,8 @@ func (p *planner) planTransaction(ctx context.Context) (*job.Simulation, error) 
 	if len(tx.BlobHashes) > 0 {
 		only.BlobHashes = tx.BlobHashes
 	}
-	if tx.Gas != nil && !p.state.Network.Stack.CountsOwnGas {
-		only.Gas = hexutil.Uint64(*tx.Gas)
-	}
-	nonce := p.sender.Nonce
-	if tx.Nonce != nil && *tx.Nonce > nonce {
-		p.plan.note("nonce %d ran without the transactions before it, from nonce %d on", *tx.Nonce, nonce)
-		p.plan.isAheadOfTurn = true
-		nonce = *tx.Nonce
-		p.plan.override(p.wallet, func(o *chain.Override) { o.Nonce = new(hexutil.Uint64(nonce)) })
-	}
+	p.limitGas(&only, tx.Gas)
+	nonce := p.planNonce(tx.Nonce)
 	var err error
 	only.Authorizations, err = p.planAuthorizations(ctx, nonce+1)
 	p.plan.steps = []step{only}
@@ -100,16 +122,23 @@ func (p *planner) checkTransaction() *job.Simulation {
 	case tx.Value.Big().Cmp(p.sender.Balance) > 0:
 		shortfall := &job.Shortfall{Token: network.NativeToken(), Has: verdict.NewAmount(p.sender.Balance), Needs: tx.Value}
 		return &job.Simulation{Shortfall: shortfall}
-	case tx.Nonce != nil && *tx.Nonce < p.sender.Nonce:
-		return refused("nonce %d is already used; the wallet's next is %d", *tx.Nonce, p.sender.Nonce)
-	case tx.Gas != nil && *tx.Gas > p.gasCap() && !network.Stack.LimitHasL1Gas:
-		return refused("its gas limit is over the chain's cap of %d", p.gasCap())
-	case tx.Nonce != nil && *tx.Nonce == math.MaxUint64:
-		return refused("its nonce is past the last that an account can use")
-	case tx.Gas != nil && *tx.Gas == 0:
-		return refused("its gas limit is 0")
 	case len(tx.BlobHashes) > 0 && !network.Stack.HasEthereumFees:
 		return refused("%s takes no blob transactions", network.Name)
+	}
+	return p.checkNonceAndGas(tx.Nonce, tx.Gas)
+}
+
+// checkNonceAndGas takes nil for one that is left to the wallet.
+func (p *planner) checkNonceAndGas(nonce, gas *uint64) *job.Simulation {
+	switch {
+	case nonce != nil && *nonce < p.sender.Nonce:
+		return refused("nonce %d is already used; the wallet's next is %d", *nonce, p.sender.Nonce)
+	case gas != nil && *gas > p.gasCap() && !p.state.Network.Stack.LimitHasL1Gas:
+		return refused("its gas limit is over the chain's cap of %d", p.gasCap())
+	case nonce != nil && *nonce == math.MaxUint64:
+		return refused("its nonce is past the last that an account can use")
+	case gas != nil && *gas == 0:
+		return refused("its gas limit is 0, and a signed limit of 0 cannot run, so leave gas out for the wallet to estimate")
 	}
 	return nil
 }

@@ -79,12 +79,27 @@ func offerOf(subject verdict.Subject) (tip, feeCap *verdict.Amount) {
 	case subject.Kind == verdict.UserOp:
 		return &subject.UserOperation.MaxPriorityFeePerGas, &subject.UserOperation.MaxFeePerGas
 	case subject.Kind != verdict.Transaction:
-		return nil, nil
+		return highestOffer(subject.CallOptions)
 	case subject.GasPrice != nil:
 		return subject.GasPrice, subject.GasPrice
 	default:
 		return subject.MaxPriorityFeePerGas, subject.MaxFeePerGas
 	}
+}
+
+// highestOffer prices all the calls of a batch as the dearest of them.
+func highestOffer(calls []verdict.CallOptions) (tip, feeCap *verdict.Amount) {
+	higher := func(a, b *verdict.Amount) *verdict.Amount {
+		if a == nil || b == nil {
+			return cmp.Or(a, b)
+		}
+		return new(a.Max(*b))
+	}
+	for _, options := range calls {
+		tip = higher(tip, options.MaxPriorityFeePerGas)
+		feeCap = higher(feeCap, options.MaxFeePerGas)
+	}
+	return tip, feeCap
 }
 
 // nextBaseFee is exact on Ethereum. Other chains adjust by rules of their own,

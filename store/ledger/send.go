@@ -86,8 +86,15 @@ func (l *Ledger) prolong(key Key, until time.Time) {
 
 // bindToNonce moves the holds of an authorisation's unbound reservation to the nonce that it was sent with.
 func (l *Ledger) bindToNonce(a *Authorisation, sending Sending) {
+	if len(sending.Terms) == 0 {
+		return
+	}
+	if sequence := l.sequenceOf(a); sequence != nil && !a.IsWhole(sending.Digest) {
+		l.bindOneCall(a, sending, sequence)
+		return
+	}
 	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
-	if unbound == nil || len(sending.Terms) == 0 {
+	if unbound == nil {
 		return
 	}
 	if !a.IsWhole(sending.Digest) {
@@ -98,7 +105,19 @@ func (l *Ledger) bindToNonce(a *Authorisation, sending Sending) {
 	l.dropUnbound(a)
 }
 
-// bindOneCall takes the share of one call out of a batch's unbound reservation. The rest stays reserved for the other calls.
+// sequenceOf returns the reservation of a batch whose calls name their nonces, or nil for any other authorisation.
+func (l *Ledger) sequenceOf(a *Authorisation) *Reservation {
+	if len(a.Parts) == 0 || len(a.Stakes) == 0 {
+		return nil
+	}
+	r := l.reservation(a.Stakes[0].Reservation)
+	if r == nil || !r.isSequence() {
+		return nil
+	}
+	return r
+}
+
+// bindOneCall takes the share of one call out of a batch's reservation. The rest stays reserved for the other calls.
 // Send has already reserved that share under the call's nonce.
 func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reservation) {
 	if sending.Understated {

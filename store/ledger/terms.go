@@ -4,8 +4,10 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Terms are what one signature allows, and what will show that it no longer does.
@@ -39,6 +41,24 @@ func TermsOf(nonce chain.Nonce, holds []Hold) Terms {
 		Holds:        holds,
 		Recognisable: nonce.Kind == chain.KeyNonce,
 	}
+}
+
+// TermsOfSequence returns terms for a key's transactions that have count nonces in a row. They hold until the last of those is used.
+// A rival can take the place of only one of the transactions, so they share their reservation with nothing but a repeat of them all.
+func TermsOfSequence(account common.Address, digest common.Hash, first uint64, count int) Terms {
+	start := verdict.AmountOf(first)
+	end := start.Plus(verdict.AmountOf(uint64(count)))
+	name := crypto.Keccak256Hash(digest[:], chain.NumberWord(start.Big()))
+	return Terms{
+		Account: account,
+		Nonce:   &chain.Nonce{Kind: chain.MessageHash, Account: account, Value: name},
+		Checks:  []chain.UseCheck{{To: account, Start: start, End: &end}},
+	}
+}
+
+// isSequence reports whether the terms are those of [TermsOfSequence]. No other hash is checked by asking for an account's nonce.
+func (t *Terms) isSequence() bool {
+	return t.Nonce != nil && t.Nonce.Kind == chain.MessageHash && len(t.Checks) == 1 && len(t.Checks[0].Data) == 0
 }
 
 // TieToDigest ties the holds to a signature's digest. If that signature uses the nonce, their unlogged part is taken to have left.

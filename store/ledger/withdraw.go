@@ -85,7 +85,7 @@ func (l *Ledger) HasStake(a *Authorisation) bool {
 func (l *Ledger) NeedsOnlyItsTransaction(a *Authorisation) bool {
 	return len(a.Delegations) == 0 && !slices.ContainsFunc(a.Stakes, func(stake Stake) bool {
 		r := l.reservation(stake.Reservation)
-		return r != nil && r.Nonce != nil && (r.Nonce.Kind != chain.KeyNonce || r.Nonce.Account != a.Wallet)
+		return r != nil && r.Nonce != nil && !r.isSequence() && (r.Nonce.Kind != chain.KeyNonce || r.Nonce.Account != a.Wallet)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -109,7 +110,7 @@ func TestFilesFromTheField(t *testing.T) {
 	runScenarios(t, guard, map[string]scenario{
 		"a Safe's batch file": {
 			file("a1-txbuilder-judged-as-agent"),
-			review, "amount-scale spend-limit", "-2000 USDC", treasury.Hex(),
+			review, "amount-scale request-remark spend-limit", "-2000 USDC", treasury.Hex(),
 		},
 		"a witness that is blocked":  {file("a2-witness-blocked-payee"), reject, "address-blocked", "", ""},
 		"a witness that is expected": {file("b4-witness-expect-payee"), safe, "", "", "its witness names the payee"},
@@ -145,5 +146,29 @@ func TestFilesFromTheField(t *testing.T) {
 	runScenarios(t, gt.Start(t, config+trustedMessages), map[string]scenario{
 		"a trusted vote":  {file("b7-vote-no-contract"), safe, "", "", ""},
 		"a trusted order": {file("b3-hyperliquid-order"), safe, "", "", ""},
+	})
+}
+
+func TestSignInTexts(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	signIn := func(more ...string) map[string]string {
+		const start = "https://app.example wants you to sign in with your Ethereum account:\n%s\n\n\nURI: https://app.example\nVersion: 1\n"
+		return map[string]string{"message": fmt.Sprintf(start, wallet) + strings.Join(more, "\n")}
+	}
+	after := func(wait time.Duration) string {
+		return time.Now().Add(wait).In(time.FixedZone("", 2*60*60)).Format(time.RFC3339Nano)
+	}
+	const mismatch = "sign-in-mismatch"
+	runScenarios(t, w.guard, map[string]scenario{
+		"a live one": {
+			signIn("Chain ID: 1337", "Issued At: "+after(0), "Expiration Time: "+after(time.Hour)),
+			safe, "", "", "Sign in to",
+		},
+		"an expired one":  {signIn("Expiration Time: " + after(-time.Minute)), review, mismatch, "", "expired"},
+		"one for later":   {signIn("Not Before: " + after(time.Hour)), review, mismatch, "", "is dated for"},
+		"with no date":    {signIn("Expiration Time: soon"), review, mismatch, "", "cannot be read"},
+		"a chain in hex":  {signIn("Chain ID: 0x1"), review, mismatch, "", "cannot be read"},
+		"a chain, and CR": {signIn("Chain ID: 1\r", "Nonce: 12345678"), reject, "chain-mismatch", "", ""},
 	})
 }

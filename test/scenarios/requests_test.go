@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/params"
 
@@ -127,4 +128,18 @@ func TestContractsSeeTheRealChain(t *testing.T) {
 	for _, r := range receipts {
 		gt.Expect(t, guard.Check(t, gt.Call(gadget, "requireBlock(uint256,bytes32,uint256)", r.BlockNumber, r.BlockHash, 1337)), safe)
 	}
+}
+
+func TestADataSuffixCannotCompleteACall(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	whole := pay(1).Data
+	batch := func(data, suffix hexutil.Bytes) string {
+		const format = `{"dryRun": true, "calls": [{"to": %q, "data": %q}], "capabilities": {"dataSuffix": {"value": %q}}}`
+		return fmt.Sprintf(format, usdc, data, suffix)
+	}
+	runScenarios(t, w.guard, map[string]scenario{
+		"after the arguments": {batch(whole, hexutil.Bytes{0xab}), safe, "request-remark", "-1 USDC", "with the extra bytes 0xab"},
+		"as the last of them": {batch(whole[:36], whole[36:]), review, "calldata-noncanonical request-remark", "-1 USDC", "dataSuffix"},
+	})
 }

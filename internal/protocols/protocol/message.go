@@ -29,6 +29,9 @@ type Signed struct {
 	Typed *abi.TypedData
 	// Owner is whose assets it is about.
 	Owner common.Address
+
+	// orders have the sentences of the orders that it has placed so far.
+	orders []Node
 }
 
 // HasType returns a test for some encoded EIP-712 types.

@@ -61,6 +61,10 @@ func SentenceOf(nodes []Node) string {
 	if len(nodes) == 1 {
 		return nodes[0].Sentence
 	}
+	return fmt.Sprintf("%d steps: %s", len(nodes), joinSentences(nodes))
+}
+
+func joinSentences(nodes []Node) string {
 	const mostSentences = 10
 	var sentences []string
 	for _, n := range nodes[:min(len(nodes), mostSentences)] {
@@ -69,5 +73,5 @@ func SentenceOf(nodes []Node) string {
 	if len(nodes) > len(sentences) {
 		sentences = append(sentences, "…")
 	}
-	return fmt.Sprintf("%d steps: %s", len(nodes), strings.Join(sentences, "; "))
+	return strings.Join(sentences, "; ")
 }

@@ -82,7 +82,8 @@ func (s *Signed) describeOrder(order Order) {
 	}
 	s.Shown.Intent = "Sign an order"
 	s.Say("Offer %s for %s%s", strings.Join(given, " and "), cmp.Or(strings.Join(got, " and "), "nothing"), strings.Join(paidToOthers, ""))
-	if orders := len(s.Meaning.Exchanges); orders > 1 {
-		s.Say("Place %d orders, the last of them: %s", orders, s.Sentence)
+	s.orders = append(s.orders, Node{Sentence: s.Sentence})
+	if len(s.orders) > 1 {
+		s.Say("Place %d orders: %s", len(s.orders), joinSentences(s.orders))
 	}
 }

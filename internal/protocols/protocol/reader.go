@@ -47,6 +47,8 @@ type Frame struct {
 	NoTarget bool
 	// Delegate marks a call that runs the code of To in the account From.
 	Delegate bool
+	// SuffixLength is how many bytes at the end of Data the wallet may leave out.
+	SuffixLength int
 }
 
 // FrameOf returns a call that an account makes.
