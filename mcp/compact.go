@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	jsonv2 "github.com/go-json-experiment/json"
 	json "github.com/go-json-experiment/json/v1"
@@ -31,10 +32,37 @@ type compactAnswer struct {
 	Summary     string           `json:"summary"`
 	Findings    []compactFinding `json:"findings"`
 	Transaction *transaction     `json:"transaction,omitempty"`
+	ClearSign   *compactPrompt   `json:"clearSign,omitempty"`
 	Signing     struct {
 		Verdict verdict.Decision `json:"verdict"`
 	} `json:"signing"`
 	SigningPolicy signingPolicy `json:"signingPolicy"`
+}
+
+// compactPrompt is what is left of KaiSign's clearSign.
+type compactPrompt struct {
+	DataSummary dataSummary `json:"dataSummary"`
+}
+
+// dataSummary lets a client hold the calldata that it is about to sign against what was judged, without getting it all back.
+type dataSummary struct {
+	Omitted   bool        `json:"omitted"`
+	Bytes     int         `json:"bytes"`
+	Keccak256 common.Hash `json:"keccak256"`
+	Prefix    string      `json:"prefix"`
+	Suffix    string      `json:"suffix"`
+}
+
+func summaryOfData(data []byte) dataSummary {
+	const endLength = 8
+	shown := min(len(data), endLength)
+	return dataSummary{
+		Omitted:   longHex.MatchString(hexutil.Encode(data)),
+		Bytes:     len(data),
+		Keccak256: crypto.Keccak256Hash(data),
+		Prefix:    hexutil.Encode(data[:shown]),
+		Suffix:    common.Bytes2Hex(data[len(data)-shown:]),
+	}
 }
 
 type compactFinding struct {
@@ -57,6 +85,7 @@ func (j judgedVerdict) compactJSON() (json.RawMessage, error) {
 	}
 	if tx := answer.Transaction; tx != nil {
 		tx.Data = withoutLongHex(tx.Data)
+		answer.ClearSign = &compactPrompt{DataSummary: summaryOfData(j.Subject.Data)}
 	}
 	return answer.marshalToFit()
 }
@@ -74,6 +103,9 @@ func (a compactAnswer) marshalToFit() (json.RawMessage, error) {
 		switch {
 		case err != nil || len(text) <= compactBytes:
 			return text, err
+		case a.ClearSign != nil && a.Decision != verdict.Safe:
+			// Nothing is to be signed, so the reasons matter more than the summary of the data.
+			a.ClearSign = nil
 		case len(*longer) > minCompactText:
 			// Only whole words are cut, since half an address could pass for another.
 			*longer = lastWord.ReplaceAllString(*longer, "") + "…"

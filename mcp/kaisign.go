@@ -86,6 +86,7 @@ type decoding struct {
 	FunctionSignature string           `json:"functionSignature"`
 	Params            map[string]param `json:"params"`
 	CallTree          node             `json:"callTree"`
+	Commands          []command        `json:"decodedCommands,omitempty"`
 	Signing           signing          `json:"signing"`
 	Transaction       *transaction     `json:"transaction,omitempty"`
 
@@ -108,6 +109,7 @@ func (j judgedVerdict) decoding() decoding {
 		FunctionSignature: root.Function,
 		Params:            paramsOf(root),
 		CallTree:          treeOf(root),
+		Commands:          j.commands(),
 		Signing:           j.signing(),
 		UnknownInner:      slices.ContainsFunc(flatten(root.Calls), isUndecoded),
 		Unverified:        !j.Verified,
@@ -133,14 +135,13 @@ type promptAnswer struct {
 	DisplayText string `json:"displayText"`
 	Badge       string `json:"verificationBadge"`
 	overview
-	NestedCalls []node       `json:"nestedCalls"`
 	Signing     signing      `json:"signing"`
 	Transaction *transaction `json:"transaction,omitempty"`
 }
 
 func (j judgedVerdict) promptAnswer() promptAnswer {
 	shown := j.prompt(j.blockingMessages())
-	answer := promptAnswer{
+	return promptAnswer{
 		decisionHeader: j.decisionHeader(),
 		DisplayText:    shown.DisplayText,
 		Badge:          shown.Badge,
@@ -148,10 +149,6 @@ func (j judgedVerdict) promptAnswer() promptAnswer {
 		Signing:        j.signing(),
 		Transaction:    j.transactionWithFunction(),
 	}
-	for _, call := range flatten(j.root().Calls) {
-		answer.NestedCalls = append(answer.NestedCalls, nodeOf(call))
-	}
-	return answer
 }
 
 func (g Guard) getPrompt(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/crypto"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/home"
@@ -57,6 +58,14 @@ func TestKaiSignsTools(t *testing.T) {
 		}},
 		{"clear_sign_payload", `{"dryRun":true,` + payment[1:], map[string]string{
 			"decision": "safe", "signingPolicy.canAutonomouslySign": "false",
+		}},
+		{"clear_sign_payload", `{"compact":true,` + payment[1:], map[string]string{
+			"clearSign.dataSummary.omitted": "true", "clearSign.dataSummary.bytes": "68",
+			"clearSign.dataSummary.keccak256": crypto.Keccak256Hash(transfer.Data).Hex(),
+			"clearSign.dataSummary.prefix":    "0xa9059cbb00000000", "clearSign.dataSummary.suffix": "000000000016e360",
+		}},
+		{"decode_transaction", `{"calls":[` + payment + `,` + drain + `]}`, map[string]string{
+			"nestedCalls.0.functionName": "transfer", "nestedCalls.1.selector": "0x095ea7b3",
 		}},
 		{"clear_sign_payload", `{"Compact":"a builder's remark","tx":` + payment + `}`, map[string]string{"decision": "safe"}},
 		{"clear_sign_payload", `{"payloadFile":"kaisign_test.go"}`, map[string]string{

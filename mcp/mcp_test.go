@@ -71,7 +71,7 @@ func TestTools(t *testing.T) {
 
 	for _, tc := range []struct{ tool, arguments, want string }{
 		{"clear_sign_payload", `{"value":"1",` + payment[1:], `value: duplicate key`},
-		{"clear_sign_payload", `{"gas":9007199254740993,` + payment[1:], `gas: 9007199254740993 is too large`},
+		{"clear_sign_payload", `{"gas":18446744073709551617,` + payment[1:], `18446744073709551617\" does not fit in 64 bits`},
 		{"clear_sign_payload", `{}`, `to: it is missing`},
 		{"get_verdict", `{"id":"none"}`, `not found`},
 		{"get_verdict", `{}`, `id: it is missing`},

@@ -14,6 +14,7 @@ type overview struct {
 	Intent           string           `json:"intent"`
 	AggregatedIntent string           `json:"aggregatedIntent"`
 	FunctionName     string           `json:"functionName"`
+	NestedCalls      []node           `json:"nestedCalls"`
 	NestedIntents    []string         `json:"nestedIntents"`
 	Warnings         []string         `json:"warnings"`
 	Contracts        []contract       `json:"contracts"`
@@ -59,6 +60,7 @@ func (j judgedVerdict) overview(warnings []string) overview {
 		},
 	}
 	for _, call := range flatten(root.Calls) {
+		result.NestedCalls = append(result.NestedCalls, nodeOf(call))
 		result.NestedIntents = append(result.NestedIntents, call.Intent)
 	}
 	return result

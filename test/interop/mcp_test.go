@@ -146,6 +146,13 @@ func TestCompactAnswersOnUniswap(t *testing.T) {
 		}
 		m.send(agent.Account, tc.tx)
 	}
+	var decoded struct {
+		DecodedCommands []struct{ Command, Name string }
+	}
+	a.call(t, "decode_transaction", buyUSDC(universal2, msgSender, dollars(25)), &decoded)
+	if got := fmt.Sprint(decoded.DecodedCommands); got != "[{0x0b WRAP_ETH} {0x00 V3_SWAP_EXACT_IN}]" {
+		t.Errorf("the router's commands are %s", got)
+	}
 	a.quit(t)
 }
 
