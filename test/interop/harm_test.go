@@ -174,6 +174,8 @@ func expectTrialsOfEveryCode(t *testing.T, risks map[string][]trial) {
 		"attestation-revoked", "attestation-unchecked", "implementation-changed",
 		// This is only a note, and is tested with hostile contracts of its own.
 		"call-undescribed",
+		// These are tested with the files from the field, and in the scenarios.
+		"request-remark", "sign-in-mismatch",
 		// These take a quote, an earlier payment or x402's contracts, and are tested in the scenarios.
 		"payment-duplicate", "quote-changed", "payee-hidden",
 		// This takes two accounts with one key, and is tested with the worst cases.
