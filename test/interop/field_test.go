@@ -279,7 +279,8 @@ func BenchmarkBuilderFile(b *testing.B) {
 			values := object{"to": devnet.NewAccount(fmt.Sprint("payee ", i)).Address, "value": "100000"}
 			calls = append(calls, object{"to": usdc, "value": "0", "data": nil, "contractMethod": method, "contractInputsValues": values})
 		}
-		file := gt.JSON(b, object{"dryRun": true, "chainId": "1", "meta": object{"createdFromSafeAddress": fieldSafe}, "transactions": calls})
+		meta := object{"createdFromSafeAddress": fieldSafe}
+		file := gt.JSON(b, object{"dryRun": true, "chainId": "1", "meta": meta, "transactions": calls})
 		for _, name := range slices.Sorted(maps.Keys(askers)) {
 			b.Run(fmt.Sprintf("%d calls, %s", count, name), func(b *testing.B) {
 				for b.Loop() {
