@@ -2,10 +2,12 @@ package daemon_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/relay"
@@ -14,19 +16,24 @@ import (
 // The stages go by the trusted list too, so what they found under the old one must not be signed under the new.
 func TestAReloadStartsAJobAgain(t *testing.T) {
 	t.Parallel()
-	chain := gt.StartNode(t, devnet.Options{})
+	direct := gt.StartNode(t, devnet.Options{})
 	token := devnet.At("Token")
-	chain.Do(t, token, "mint(address,uint256)", devnet.Wallet.Address, 1000)
-	node := relay.Start(t, chain.URL)
+	direct.Do(t, token, "mint(address,uint256)", devnet.Wallet.Address, 1000)
+	node := relay.Start(t, direct.URL).WithoutOverrides()
 	local := gt.LocalConfig(node.URL)
 	guard := gt.Start(t, local+fmt.Sprintf("trusted: [{name: payroll, address: %q}]", friend))
 	without := parseConfig(t, local)
 	reload := sync.OnceValue(func() error { return guard.Reload(local) })
 	node.OnCall(func(call *relay.Call) string {
-		// A token's recipient is not looked at before decode has begun.
-		if call.Method == "eth_getCode" && strings.EqualFold(string(call.Params[0]), fmt.Sprintf("%q", friend.Hex())) {
-			// The error is read below.
-			_ = reload()
+		switch call.Method {
+		case "debug_traceCall", "eth_createAccessList":
+			return relay.Error(-32601, "no such method")
+		case "eth_getStorageAt":
+			// With no hint, a balance is not read before decode has ended. The error is read below.
+			isAsked := func(slot chain.Slot) bool { return strings.Contains(string(call.Params[1]), slot.Key.Hex()) }
+			if !slices.ContainsFunc(chain.IdentityReads(token).Slots, isAsked) {
+				_ = reload()
+			}
 		}
 		return ""
 	})

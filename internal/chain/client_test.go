@@ -35,12 +35,15 @@ func newest(t *testing.T, client *chain.Client) *chain.State {
 	return client.At(head)
 }
 
-// readMany needs 93 calls, and checks one of the answers.
+// readMany needs over 90 calls, even in bulk, and checks one of the answers.
 func readMany(t *testing.T, client *chain.Client) {
 	t.Helper()
 	reads := chain.Reads{Accounts: []common.Address{devnet.Wallet.Address}}
 	for i := range 30 {
 		reads.Accounts = append(reads.Accounts, common.Address{byte(i + 1)})
+	}
+	for i := range 92 {
+		reads.Nonces = append(reads.Nonces, common.Address{1, byte(i + 1)})
 	}
 	values, err := newest(t, client).Read(t.Context(), reads)
 	gt.Must(t, err)
@@ -151,7 +154,7 @@ func TestFailsOver(t *testing.T) {
 	otherChain := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 5}).URL)
 	stateless := relay.Start(t, node.URL)
 	stateless.OnCall(func(call *relay.Call) string {
-		if call.Method == "eth_getBalance" {
+		if call.Method == "eth_call" {
 			return relay.Error(-32602, "Block requested not found")
 		}
 		return ""

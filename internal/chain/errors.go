@@ -59,7 +59,7 @@ func IsMissingState(err error) bool {
 // the overrides gives an empty answer. One that lags would have failed any other read too.
 func refusesReader(err error) bool {
 	if nodeErr, ok := errors.AsType[*NodeError](err); ok {
-		return overrideWords.MatchString(nodeErr.Message) || IsRefusal(err) && !IsMissingState(err) && !nodeErr.Throttles()
+		return overrideWords.MatchString(nodeErr.Message) || IsRefusal(err) && !IsMissingState(err)
 	}
 	return errors.Is(err, errMalformed) || IsRefusal(err)
 }

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -10,60 +11,87 @@ import (
 const (
 	// rememberedKinds is the number of kinds of request whose footprint a client keeps.
 	rememberedKinds = 256
-	// maxFootprint bounds the accounts, the slots and the queries in a footprint. The oldest are forgotten.
-	maxFootprint = 128
+	// maxFootprint bounds the accounts, the slots and the queries that are noted on one block.
+	maxFootprint = 200
 	// maxFootprintNonces is lower, since each nonce costs a call.
 	maxFootprintNonces = 2
 	// maxFootprintQuery bounds the calldata of a query. One that is longer is hardly ever asked again.
 	maxFootprintQuery = 4 + 4*wordSize
 )
 
-// footprint is what requests of one kind had to go back to the node for. The next one fetches it at the start.
+// footprint is what requests of one kind have read on the last two blocks on which there were any.
 type footprint struct {
-	mu    sync.Mutex
-	reads Reads
+	mu             sync.Mutex
+	latest, before readSet
 }
 
-// For returns the state as requests of one kind use it. What they have to fetch is added to that kind's footprint.
+// readSet holds each read once.
+type readSet struct {
+	accounts, nonces map[common.Address]bool
+	slots            map[Slot]bool
+	queries          map[Query]bool
+}
+
+func newReadSet() readSet {
+	return readSet{accounts: map[common.Address]bool{}, nonces: map[common.Address]bool{}, slots: map[Slot]bool{}, queries: map[Query]bool{}}
+}
+
+func (s readSet) reads() Reads {
+	return Reads{
+		Accounts: slices.Collect(maps.Keys(s.accounts)),
+		Nonces:   slices.Collect(maps.Keys(s.nonces)),
+		Slots:    slices.Collect(maps.Keys(s.slots)),
+		Queries:  slices.Collect(maps.Keys(s.queries)),
+	}
+}
+
+// For returns the state as requests of one kind use it. What they read is added to that kind's footprint.
 func (s *State) For(kind common.Hash) *State {
 	noting := *s
 	noting.footprint, _ = s.footprints.Get(kind)
 	if noting.footprint == nil {
-		noting.footprint = new(footprint)
+		noting.footprint = &footprint{latest: newReadSet()}
 		s.footprints.Add(kind, noting.footprint)
 	}
 	return &noting
 }
 
-// Footprint returns what earlier requests of a kind had to fetch.
-func (c *Client) Footprint(kind common.Hash) Reads {
-	earlier, isKnown := c.footprints.Get(kind)
-	if !isKnown {
+// TakeFootprint returns what earlier requests of the state's kind have read, and starts on a new block.
+// So whatever is not read again is forgotten after the next.
+func (s *State) TakeFootprint() Reads {
+	f := s.footprint
+	if f == nil {
 		return Reads{}
 	}
-	earlier.mu.Lock()
-	defer earlier.mu.Unlock()
-	return earlier.reads
-}
-
-// add replaces the slices, and so leaves alone those that Footprint has returned.
-func (f *footprint) add(fetched Reads) {
-	isUnusual := func(query Query) bool { return !query.isOrdinary() || len(query.data) > maxFootprintQuery }
-	queries := slices.DeleteFunc(slices.Clone(fetched.Queries), isUnusual)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.reads = Reads{
-		Accounts: newest(f.reads.Accounts, fetched.Accounts, maxFootprint),
-		Nonces:   newest(f.reads.Nonces, fetched.Nonces, maxFootprintNonces),
-		Slots:    newest(f.reads.Slots, fetched.Slots, maxFootprint),
-		Queries:  newest(f.reads.Queries, queries, maxFootprint),
+	reads := f.latest.reads().And(f.before.reads())
+	f.before = f.latest
+	f.latest = newReadSet()
+	return reads
+}
+
+// note does nothing on a nil footprint.
+func (f *footprint) note(reads Reads) {
+	if f == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	addUpTo(f.latest.accounts, maxFootprint, reads.Accounts...)
+	addUpTo(f.latest.nonces, maxFootprintNonces, reads.Nonces...)
+	addUpTo(f.latest.slots, maxFootprint, reads.Slots...)
+	for _, query := range reads.Queries {
+		if query.isOrdinary() && len(query.data) <= maxFootprintQuery {
+			addUpTo(f.latest.queries, maxFootprint, query)
+		}
 	}
 }
 
-// newest joins two lists without repeats, and returns no more than the last limit items.
-func newest[T comparable](older, newer []T, limit int) []T {
-	newer = newer[max(0, len(newer)-limit):]
-	isRepeated := func(item T) bool { return slices.Contains(newer, item) }
-	all := append(slices.DeleteFunc(slices.Clone(older), isRepeated), newer...)
-	return all[max(0, len(all)-limit):]
+func addUpTo[K comparable](set map[K]bool, limit int, keys ...K) {
+	for _, key := range keys {
+		if len(set) < limit {
+			set[key] = true
+		}
+	}
 }

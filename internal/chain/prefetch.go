@@ -67,7 +67,6 @@ func (s *State) prefetchByTracer(ctx context.Context, args CallArgs, overrides O
 	if err != nil || trace.call.Failed != nil {
 		return false
 	}
-	var fetched Reads
 	for address, account := range trace.accounts {
 		// What was overridden is not the chain's state, so it must not be cached.
 		override, isOverridden := overrides[address]
@@ -77,17 +76,14 @@ func (s *State) prefetchByTracer(ctx context.Context, args CallArgs, overrides O
 		if account.Balance != nil && !isOverridden && !mayBeChanged && !s.cache.accounts.Contains(address) {
 			s.cache.accounts.Add(address, s.newAccount(address, account.Balance.ToInt(), account.Nonce, account.Code))
 			s.cache.nonces.Add(address, account.Nonce)
-			fetched.Accounts = append(fetched.Accounts, address)
 		}
 		for key, value := range account.Storage {
 			slot := Slot{Address: address, Key: key}
 			if _, isSlotOverridden := override.StateDiff[key]; !isSlotOverridden && !s.HasSlot(slot) {
 				s.cache.slots.Add(slot, value)
-				fetched.Slots = append(fetched.Slots, slot)
 			}
 		}
 	}
-	s.noteFetched(fetched)
 	return true
 }
 
@@ -134,6 +130,6 @@ func (s *State) prefetchByAccessList(ctx context.Context, args CallArgs, overrid
 		return true
 	}
 	// The error can be dropped, because the simulation meets the same one and reports it.
-	_, err := s.Read(ctx, reads)
+	_, err := s.Fetch(ctx, reads)
 	return err == nil
 }

@@ -45,6 +45,12 @@ func (s *State) Param() BlockParam { return BlockParam{Hash: s.Head.Hash} }
 
 // Read returns everything asked for, fetching in one batch what is not cached.
 func (s *State) Read(ctx context.Context, reads Reads) (Values, error) {
+	s.footprint.note(reads)
+	return s.Fetch(ctx, reads)
+}
+
+// Fetch is Read for what may not be needed, and so is kept out of the footprint.
+func (s *State) Fetch(ctx context.Context, reads Reads) (Values, error) {
 	values := s.cache.get(reads)
 	missing := values.lacks(reads)
 	if missing.Len() == 0 {
@@ -60,7 +66,6 @@ func (s *State) Read(ctx context.Context, reads Reads) (Values, error) {
 		rest.keep(values)
 	}
 	s.cache.add(missing, values)
-	s.noteFetched(missing)
 	return values, nil
 }
 
@@ -75,9 +80,10 @@ func (s *State) fetchInBulk(ctx context.Context, reads Reads, values Values) err
 		return nil
 	}
 	err := s.batchUntil(ctx, func(err error) bool { return !IsRateLimit(err) }, bulk.calls)
+	isPruned := expectsPruning(ctx) && IsMissingState(err) && !refusesReader(err)
 	if err == nil {
 		bulk.keep(values)
-	} else if !IsRateLimit(err) {
+	} else if !IsRateLimit(err) && !isPruned {
 		return nil
 	}
 	s.recordHealth(err)
@@ -103,36 +109,31 @@ func (s *State) Warm(ctx context.Context, reads Reads) {
 	}
 }
 
-func (s *State) noteFetched(fetched Reads) {
-	if s.footprint != nil {
-		s.footprint.add(fetched)
-	}
-}
-
 // Account reads one account.
 func (s *State) Account(ctx context.Context, address common.Address) (Account, error) {
+	reads := Reads{Accounts: []common.Address{address}}
+	s.footprint.note(reads)
 	if account, ok := s.cache.accounts.Get(address); ok {
 		return account, nil
 	}
-	values, err := s.Read(ctx, Reads{Accounts: []common.Address{address}})
+	values, err := s.Fetch(ctx, reads)
 	return values.Accounts[address], err
 }
 
 // Nonce reads one account's nonce.
 func (s *State) Nonce(ctx context.Context, address common.Address) (uint64, error) {
-	if nonce, ok := s.cache.nonces.Get(address); ok {
-		return nonce, nil
-	}
 	values, err := s.Read(ctx, Reads{Nonces: []common.Address{address}})
 	return values.Nonces[address], err
 }
 
 // Storage reads one slot.
 func (s *State) Storage(ctx context.Context, slot Slot) (common.Hash, error) {
+	reads := Reads{Slots: []Slot{slot}}
+	s.footprint.note(reads)
 	if value, ok := s.cache.slots.Get(slot); ok {
 		return value, nil
 	}
-	values, err := s.Read(ctx, Reads{Slots: []Slot{slot}})
+	values, err := s.Fetch(ctx, reads)
 	return values.Slots[slot], err
 }
 

@@ -86,7 +86,7 @@ func (r *reader) read(wanted chain.Reads, isCached func() bool) {
 	if r.lookAhead != nil {
 		wanted = wanted.And(r.lookAhead())
 	}
-	_, err := r.state.Read(r.ctx, wanted)
+	_, err := r.state.Fetch(r.ctx, wanted)
 	r.fail(err)
 }
 
@@ -157,10 +157,10 @@ func (r *reader) Storage(address common.Address, key common.Hash) (common.Hash, 
 	if r.scout != nil {
 		return r.scout.storage(slot), nil
 	}
-	if value, isCached := r.state.CachedSlot(slot); isCached {
-		return value, r.err
+	isCached := func() bool { return r.state.HasSlot(slot) }
+	if !isCached() {
+		r.read(chain.Reads{Slots: []chain.Slot{slot}}, isCached)
 	}
-	r.read(chain.Reads{Slots: []chain.Slot{slot}}, func() bool { return r.state.HasSlot(slot) })
 	if r.err != nil {
 		return common.Hash{}, r.err
 	}

@@ -55,7 +55,7 @@ func (s *scout) storage(slot chain.Slot) common.Hash {
 	}
 	s.missed.Slots = append(s.missed.Slots, slot)
 	// A wrong guess at one setting often ends the run before the next is read.
-	if slot.Key.Big().Cmp(big.NewInt(firstSlots)) < 0 && s.state.ReadsInBulk() {
+	if slot.Key.Big().Cmp(big.NewInt(firstSlots)) < 0 {
 		s.missed.Slots = append(s.missed.Slots, firstSlotsOf(slot.Address)...)
 	}
 	return value
@@ -73,7 +73,8 @@ func firstSlotsOf(contract common.Address) []chain.Slot {
 // scout does some work on the plan's starting state, and returns what that reads which is neither cached nor hinted.
 // Its gas does not count against the job's, since no result may depend on what happens to be cached.
 func (l *local) scout(ctx context.Context, hinted map[chain.Slot]common.Hash, work func(*local, *state.StateDB)) chain.Reads {
-	if l.meter.scoutGas >= scoutGasPerJob {
+	// Guesses would cost a call each on a node that cannot read in bulk.
+	if l.meter.scoutGas >= scoutGasPerJob || !l.facts.state.ReadsInBulk() {
 		return chain.Reads{}
 	}
 	// The scout has a copy of the engine, since it may be sent out in the middle of a run.

@@ -45,7 +45,7 @@ func Warm(ctx context.Context, state *chain.State, j *job.Job, hint chain.Hint, 
 	state.Once(ctx, kind[:], func() bool {
 		isFirst = true
 		if state.ReadsInBulk() {
-			reads = reads.And(state.Footprint(kind)).And(f.likelyReads(ctx, hint))
+			reads = reads.And(f.furtherReads(ctx, hint))
 		}
 		state.Warm(ctx, reads)
 		return true
@@ -68,6 +68,19 @@ func (f *facts) namedReads() chain.Reads {
 		reads.Nonces = []common.Address{chain.Answer(arguments).Address()}
 	}
 	return reads
+}
+
+// furtherReads returns the footprint of the request's kind. That is enough if it has the same contracts as before.
+func (f *facts) furtherReads(ctx context.Context, hint chain.Hint) chain.Reads {
+	earlier := f.state.TakeFootprint()
+	isNewContract := func(address common.Address) bool {
+		code, wasSeen := f.state.LastCode(address)
+		return (len(code.Bytes) > 0 || !wasSeen) && !slices.Contains(earlier.Accounts, address)
+	}
+	if earlier.Len() > 0 && !slices.ContainsFunc(hint.Accounts, isNewContract) && !slices.ContainsFunc(f.job.NamedAddresses(), isNewContract) {
+		return earlier
+	}
+	return earlier.And(f.likelyReads(ctx, hint))
 }
 
 // likelyReads returns what is read about the contracts that the request and its hint name, before and after the run.

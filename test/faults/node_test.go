@@ -96,7 +96,7 @@ func TestNodeThatFailsOnlyTheStages(t *testing.T) {
 	r := loaded(t, t.TempDir(), "")
 	// Only the stages read the payee's account.
 	payee := string(gt.JSON(t, friend))
-	r.relay.OnCall(func(call *relay.Call) string {
+	r.relay.WithoutOverrides().OnCall(func(call *relay.Call) string {
 		if len(call.Params) > 0 && string(call.Params[0]) == payee {
 			return relay.Error(-32603, "internal error")
 		}

@@ -3,9 +3,12 @@
 package interop
 
 import (
+	"flag"
 	"fmt"
 	"math/big"
 	"net/url"
+	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +117,53 @@ func BenchmarkVerdictsASecond(b *testing.B) {
 	}
 	guard, _ := startProgram(b, install(b, m.config(shared.url, "")))
 	b.ReportMetric(m.rate(guard, m.mixed(30_000, m.request), lasting), "verdicts/s")
+}
+
+var (
+	baseline  = flag.String("baseline", "", "another build of clearwatch, which BenchmarkCPU measures too")
+	cpuRounds = flag.Int("cpu-rounds", 3, "how often BenchmarkCPU measures each build")
+)
+
+// BenchmarkCPU takes turns between the builds, so that a busy spell of the machine does not fall on only one.
+func BenchmarkCPU(b *testing.B) {
+	const lasting = 6 * time.Second
+	m := newTrading(b)
+	programs := map[string]string{"cpu-ms": binary}
+	if *baseline != "" {
+		programs["baseline-cpu-ms"] = *baseline
+	}
+	bodies := m.mixed(30_000, m.request)
+	times := map[string][]time.Duration{}
+	for range *cpuRounds {
+		for name, program := range programs {
+			in := install(b, m.config(shared.url, ""))
+			if program == *baseline {
+				// The first release has no budget for fees.
+				in = install(b, strings.Replace(m.config(shared.url, ""), "policy: {fees: [{per_day: 1000000}]}", "", 1))
+			}
+			in.program = program
+			guard, daemon := startProgram(b, in)
+			before := cpuTime(b, daemon)
+			began := time.Now()
+			verdicts := m.rate(guard, bodies, lasting) * time.Since(began).Seconds()
+			times[name] = append(times[name], (cpuTime(b, daemon)-before)/time.Duration(verdicts))
+			gt.Must(b, daemon.Process.Signal(os.Interrupt))
+			gt.Must(b, daemon.Wait())
+		}
+	}
+	for name, each := range times {
+		reportTime(b, percentile(each, 50), "%s", name)
+	}
+}
+
+// cpuTime adds up a process's time in user and in kernel mode, which Linux counts in hundredths of a second.
+func cpuTime(b *testing.B, process *exec.Cmd) time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Process.Pid))
+	gt.Must(b, err)
+	_, afterName, _ := strings.Cut(string(stat), ") ")
+	fields := strings.Fields(afterName)
+	ticks := must(strconv.Atoi(fields[11])) + must(strconv.Atoi(fields[12]))
+	return time.Duration(ticks) * 10 * time.Millisecond
 }
 
 func BenchmarkTimeAdded(b *testing.B) {

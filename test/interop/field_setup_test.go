@@ -147,7 +147,7 @@ func (by asker) ask(t testing.TB, guard *gt.Guard, text string) (v *verdict.Verd
 // runCommand runs a command of clearwatch in a guard's home, whatever its exit status.
 func runCommand(t testing.TB, guard *gt.Guard, args ...string) (stdout, stderr string) {
 	t.Helper()
-	cmd := installation{guard.Home}.command(t, binary, args...)
+	cmd := installation{home: guard.Home}.command(t, binary, args...)
 	var problems strings.Builder
 	cmd.Stderr = &problems
 	output, err := cmd.Output()

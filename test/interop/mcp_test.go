@@ -120,7 +120,7 @@ func TestCompactAnswersOnUniswap(t *testing.T) {
 	m := onMainnet(t)
 	agent := m.newWallet()
 	m.startGuard(shared.url, neverPolls)
-	a := installation{m.guard.Home}.agent(t, "http", m.guard.URL+"/mcp", m.guard.Token(t, home.Agent))
+	a := installation{home: m.guard.Home}.agent(t, "http", m.guard.URL+"/mcp", m.guard.Token(t, home.Agent))
 	sale := sellUSDC(agent.Address)
 	for _, tc := range []struct {
 		name string

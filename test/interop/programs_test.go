@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -44,13 +45,17 @@ func TestMain(m *testing.M) {
 }
 
 // installation is a home with a config file.
-type installation struct{ home home.Home }
+type installation struct {
+	home home.Home
+	// program is empty unless the daemon is another build.
+	program string
+}
 
 func install(t testing.TB, config string) installation {
 	t.Helper()
 	dir := t.TempDir()
 	gt.WriteConfig(t, filepath.Join(dir, "clearwatch.yaml"), config)
-	return installation{home.Home(dir)}
+	return installation{home: home.Home(dir)}
 }
 
 func (in installation) command(t testing.TB, name string, args ...string) *exec.Cmd {
@@ -63,7 +68,7 @@ func (in installation) command(t testing.TB, name string, args ...string) *exec.
 // run starts the daemon, and returns it with its URL and the agent's token.
 func (in installation) run(t testing.TB) (daemon *exec.Cmd, url, token string) {
 	t.Helper()
-	daemon = in.command(t, binary, "run")
+	daemon = in.command(t, cmp.Or(in.program, binary), "run")
 	url = regexp.MustCompile(`http://\S+`).FindString(awaitLine(t, daemon, "is running"))
 	token, err := in.home.Token(home.Agent)
 	gt.Must(t, err)

@@ -102,7 +102,7 @@ func openBazaar(t *testing.T) *bazaar {
 
 // initialConfig returns what clearwatch init writes, with every outside source off.
 func initialConfig(t *testing.T, flags ...string) string {
-	in := installation{home.Home(t.TempDir())}
+	in := installation{home: home.Home(t.TempDir())}
 	offline := []string{
 		"--safe-api", "off", "--registry", "off", "--no-attestations", "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0",
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -33,6 +34,8 @@ type Relay struct {
 	requests  [][]Call
 	onRequest func(http.ResponseWriter, *http.Request, []Call) bool
 	onCall    func(*Call) string
+
+	refusesOverrides atomic.Bool
 }
 
 // Start relays to a node until the test ends.
@@ -77,6 +80,12 @@ func (r *Relay) Without(methods ...string) {
 		}
 		return ""
 	})
+}
+
+// WithoutOverrides makes eth_call take no state overrides, so that each thing is read by a call of its own. It returns r.
+func (r *Relay) WithoutOverrides() *Relay {
+	r.refusesOverrides.Store(true)
+	return r
 }
 
 // Take returns the HTTP requests since the last Take, each as its calls.
@@ -125,7 +134,9 @@ func (r *Relay) answer(calls []Call, onCall func(*Call) string) ([]json.RawMessa
 	)
 	for _, call := range calls {
 		var answer string
-		if onCall != nil {
+		if r.refusesOverrides.Load() && call.HasOverrides() {
+			answer = Error(-32602, "too many arguments, want at most 2")
+		} else if onCall != nil {
 			answer = onCall(&call)
 		}
 		if answer == "" {
@@ -151,6 +162,9 @@ func (r *Relay) answer(calls []Call, onCall func(*Call) string) ([]json.RawMessa
 func (c *Call) IsForHead() bool {
 	return c.Method == "eth_getBlockByNumber" && string(c.Params[0]) == `"latest"`
 }
+
+// HasOverrides reports whether the call is an eth_call with state overrides.
+func (c *Call) HasOverrides() bool { return c.Method == "eth_call" && len(c.Params) > 2 }
 
 // Span returns how many blocks a call of eth_getLogs asks about. It is zero for any other method.
 func (c *Call) Span() uint64 {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,10 +33,11 @@ func TestBadNodeIsNeverSafe(t *testing.T) {
 			})
 		}
 	}
+	// A node that cannot give an account in one way cannot give it in bulk either.
 	answer := func(method, reply string) func(*relay.Relay) {
 		return func(r *relay.Relay) {
 			r.OnCall(func(call *relay.Call) string {
-				if call.Method == method {
+				if call.Method == method || call.HasOverrides() {
 					return reply
 				}
 				return ""
@@ -143,7 +145,7 @@ func TestLaggingNode(t *testing.T) {
 // To geth a failed read is an empty slot, with which this call would succeed.
 func TestFailedReadInsideTheRun(t *testing.T) {
 	t.Parallel()
-	endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{}).URL)
+	endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{}).URL).WithoutOverrides()
 	endpoint.OnCall(func(call *relay.Call) string {
 		switch {
 		case call.Method == "debug_traceCall" || call.Method == "eth_createAccessList":
@@ -193,7 +195,9 @@ func TestRoundTrips(t *testing.T) {
 			}
 			gt.Expect(t, guard.Check(t, reads(50)), safe)
 			for _, request := range endpoint.Take() {
-				if method := request[len(request)-1].Method; method != "eth_getBlockByNumber" {
+				// A hint is asked for beside the head, before it is known that the block is the same.
+				method := request[len(request)-1].Method
+				if !slices.Contains([]string{"eth_getBlockByNumber", "debug_traceCall", "eth_createAccessList"}, method) {
 					t.Errorf("%s was asked, though the block's state is cached", method)
 				}
 			}
@@ -202,6 +206,7 @@ func TestRoundTrips(t *testing.T) {
 				t.Errorf("%d requests when the same function reads other slots, want at most %d", requests, tc.most)
 			}
 			if name == "neither" {
+				endpoint.WithoutOverrides()
 				runScenarios(t, guard, map[string]scenario{
 					"a loop over cold slots": {reads(7000), review, "simulation-failed", "", "limit of 400"},
 				})

@@ -134,7 +134,7 @@ func TestEachChangeIsOneAlert(t *testing.T) {
 
 func TestARunThatCannotReadTheChainIsNotWatching(t *testing.T) {
 	t.Parallel()
-	for _, method := range []string{"eth_getBlockByNumber", "eth_getCode"} {
+	for _, method := range []string{"eth_getBlockByNumber", "eth_call"} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
 			node := gt.StartNode(t, devnet.Options{})

@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/ethereum/go-ethereum/core/vm/program"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -50,7 +51,7 @@ func TestOnePrefetchThatFallsShortIsNotTheLast(t *testing.T) {
 	// These are more slots than the guard would read one at a time.
 	many := fromWallet(gt.Call(gadget, "readSlots(uint256)", 450))
 	t.Run("the node refused it", func(t *testing.T) {
-		endpoint := relay.Start(t, node.URL)
+		endpoint := relay.Start(t, node.URL).WithoutOverrides()
 		guard := unwatched(t, endpoint.URL, gadget)
 		endpoint.OnCall(func(call *relay.Call) string {
 			if slices.Contains([]string{"debug_traceCall", "eth_createAccessList"}, call.Method) {
@@ -97,5 +98,49 @@ func TestGuessingAheadCostsLittleTime(t *testing.T) {
 	gt.Expect(t, v, reject, "would-revert")
 	if trips.Load() > 30 {
 		t.Errorf("it took %d requests", trips.Load())
+	}
+}
+
+// The four requests are the head with the hint beside it, and then the tip with the state beside it.
+func TestAKindOfCallMadeBeforeTakesTwoRoundTrips(t *testing.T) {
+	t.Parallel()
+	for name, lacks := range map[string][]string{"prestateTracer": nil, "access list": {"debug_traceCall"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			node := funded(t)
+			endpoint := relay.Start(t, node.URL)
+			endpoint.Without(lacks...)
+			guard := unwatched(t, endpoint.URL, gadget)
+			for i := range 4 {
+				node.Mine()
+				endpoint.Take()
+				payee := common.BytesToAddress(crypto.Keccak256([]byte{byte(i)}))
+				gt.Expect(t, guard.Check(t, fromWallet(gt.Call(usdc, transfer, payee, i+1))), safe)
+				if requests := endpoint.Take(); i > 0 && len(requests) != 4 {
+					t.Errorf("payment %d took %d requests: %s", i, len(requests), gt.JSON(t, requests[len(requests)-1]))
+				}
+			}
+		})
+	}
+}
+
+// The bulk reader cannot tell a nonce, on which the address of a new contract depends.
+func TestACreationGetsTheAddressThatItWouldOnTheChain(t *testing.T) {
+	t.Parallel()
+	factory := common.HexToAddress("0xc0ffee00000000000000000000000000000000c3")
+	// It hands what it is paid to a new, empty contract.
+	code := program.New().Push(0).Push(0).Op(vm.CALLVALUE, vm.CREATE)
+	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{factory: code.Bytes()}})
+	for range 3 {
+		node.Do(t, factory, "create()")
+	}
+	nonce, err := node.NonceAt(t.Context(), factory, nil)
+	gt.Must(t, err)
+	next := crypto.CreateAddress(factory, nonce)
+	const config = "chains: {local: {id: 1337, rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]\nblocked: [%s]"
+	paid := fromWallet(gt.Call(factory, "create()"))
+	paid.Value = ether(1)
+	if v := gt.Start(t, gt.Config(config, node.URL, factory, next)).Check(t, paid); v.Decision != reject {
+		t.Errorf("paying the blocked %s is %s: %+v", next, v.Decision, v.Findings)
 	}
 }

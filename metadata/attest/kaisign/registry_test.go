@@ -287,6 +287,7 @@ func TestAnswersThatDoNotHold(t *testing.T) {
 	uid, err := contract.Attest(t.Context(), devnet.Subject(target), document)
 	gt.Must(t, err)
 	record := w.ask(t, contract.Address, "getAttestation(bytes32)", uid)
+	w.relay.WithoutOverrides()
 	const list, get = "getSpecsForBytecode(uint256,bytes32)", "getAttestation(bytes32)"
 	for _, tc := range []struct{ function, answer, want string }{
 		{get, record[:2+64*11], "has 11 words"},
