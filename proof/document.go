@@ -29,7 +29,9 @@ func (id *Identity) Seal(v *verdict.Verdict) (jsonv1.RawMessage, error) {
 		return nil, err
 	}
 	v.Proof = &proof
-	return json.Marshal(v)
+	proofText, err := json.Marshal(proof)
+	// The proof is a verdict's last member, so the rest need not be written again.
+	return fmt.Appendf(unsigned[:len(unsigned)-1], `,"proof":%s}`, proofText), err
 }
 
 // Kind says how much of a document its proof vouches for.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
@@ -23,6 +25,9 @@ type blockCache struct {
 	nonces   *lru.Cache[common.Address, uint64]
 	slots    *lru.Cache[Slot, common.Hash]
 	answers  *lru.Cache[Query, Answer]
+	// tokens and identities spare each request the work of reading them out of the answers.
+	tokens     *lru.Cache[verdict.Asset, TokenInfo]
+	identities *lru.Cache[common.Address, verdict.Account]
 	// blockHashes has those of earlier blocks, by number.
 	blockHashes *lru.Cache[uint64, common.Hash]
 	tip         atomic.Pointer[big.Int]
@@ -36,6 +41,8 @@ func newBlockCache() *blockCache {
 		nonces:      newCache[common.Address, uint64](1 << 10),
 		slots:       newCache[Slot, common.Hash](1 << 14),
 		answers:     newCache[Query, Answer](1 << 12),
+		tokens:      newCache[verdict.Asset, TokenInfo](1 << 10),
+		identities:  newCache[common.Address, verdict.Account](1 << 10),
 		blockHashes: newCache[uint64, common.Hash](1 << 8),
 		onceDone:    newCache[common.Hash, chan struct{}](1 << 10),
 	}
@@ -49,6 +56,26 @@ func (c *blockCache) get(reads Reads) Values {
 	copyFromCache(values.Slots, c.slots, reads.Slots)
 	copyFromCache(values.Answers, c.answers, reads.Queries)
 	return values
+}
+
+// lacks returns those of the reads that are not cached. It may name one twice.
+func (c *blockCache) lacks(reads Reads) Reads {
+	return Reads{
+		Accounts: keysNotCached(c.accounts, reads.Accounts),
+		Nonces:   keysNotCached(c.nonces, reads.Nonces),
+		Slots:    keysNotCached(c.slots, reads.Slots),
+		Queries:  keysNotCached(c.answers, reads.Queries),
+	}
+}
+
+func keysNotCached[K comparable, V any](cache *lru.Cache[K, V], keys []K) []K {
+	var missing []K
+	for _, key := range keys {
+		if !cache.Contains(key) {
+			missing = append(missing, key)
+		}
+	}
+	return missing
 }
 
 // add caches those of the reads that have a value.

@@ -110,6 +110,7 @@ func NewClients(networks Networks) Clients {
 func NewClient(network *Network) *Client {
 	client := &Client{
 		Network:    network,
+		heads:      headTracker{underWay: make(chan struct{}, maxHeadFetches)},
 		states:     newCache[common.Hash, *State](cachedBlocks),
 		codes:      newCache[common.Address, Code](rememberedCodes),
 		footprints: newCache[common.Hash, *footprint](rememberedKinds),

@@ -14,14 +14,20 @@ const (
 	headTimeout = 10 * time.Second
 	// clockSlack is how far a chain's clock may be ahead of ours.
 	clockSlack = time.Minute
+	// A fetch starts when the one before it has ended, or has taken headOverlap. So a request
+	// need not wait out another's round trip to a distant node, and a near one is not flooded.
+	headOverlap    = 15 * time.Millisecond
+	maxHeadFetches = 3
 )
 
 // headTracker lets concurrent requests share a fetch of the newest block, and remembers the newest that was seen.
 type headTracker struct {
-	// fetching is held by the one fetch that is under way.
-	fetching sync.Mutex
+	// underWay holds a token for each fetch that has started and not ended.
+	underWay chan struct{}
 
 	mu sync.Mutex
+	// last is the fetch that started last.
+	last *headFetch
 	// next is a fetch that has not started, so it can still be joined.
 	next *headFetch
 	seen seenHead
@@ -35,9 +41,10 @@ type seenHead struct {
 
 // headFetch is one fetch of the newest block. Its result is set when done is closed.
 type headFetch struct {
-	done chan struct{}
-	head *Header
-	err  error
+	done  chan struct{}
+	began time.Time
+	head  *Header
+	err   error
 }
 
 func (t *headTracker) newest() seenHead {
@@ -75,17 +82,25 @@ func (c *Client) joinNextFetch(ctx context.Context) *headFetch {
 	defer c.heads.mu.Unlock()
 	if c.heads.next == nil {
 		c.heads.next = &headFetch{done: make(chan struct{})}
-		go c.fetchHead(context.WithoutCancel(ctx), c.heads.next)
+		go c.fetchHead(context.WithoutCancel(ctx), c.heads.next, c.heads.last)
 	}
 	return c.heads.next
 }
 
-func (c *Client) fetchHead(ctx context.Context, fetch *headFetch) {
+func (c *Client) fetchHead(ctx context.Context, fetch, previous *headFetch) {
 	defer close(fetch.done)
-	c.heads.fetching.Lock()
-	defer c.heads.fetching.Unlock()
+	if previous != nil {
+		select {
+		case <-previous.done:
+		case <-time.After(headOverlap - time.Since(previous.began)):
+		}
+	}
+	c.heads.underWay <- struct{}{}
+	defer func() { <-c.heads.underWay }()
 
 	c.heads.mu.Lock()
+	fetch.began = time.Now()
+	c.heads.last = fetch
 	c.heads.next = nil
 	c.heads.mu.Unlock()
 

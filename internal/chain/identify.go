@@ -9,8 +9,19 @@ import (
 )
 
 // Identify classifies an address and, for a contract, finds whose code it runs
-// and which token interface it answers to.
+// and which token interface it answers to. Callers must not change what the result points to.
 func (s *State) Identify(ctx context.Context, address common.Address) (verdict.Account, error) {
+	if found, isCached := s.cache.identities.Get(address); isCached {
+		return found, nil
+	}
+	found, err := s.identify(ctx, address)
+	if err == nil {
+		s.cache.identities.Add(address, found)
+	}
+	return found, err
+}
+
+func (s *State) identify(ctx context.Context, address common.Address) (verdict.Account, error) {
 	account, err := s.Account(ctx, address)
 	if err != nil {
 		return verdict.Account{}, err

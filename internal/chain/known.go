@@ -2,6 +2,7 @@ package chain
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -12,11 +13,16 @@ const DefaultMaxFee = "0.1"
 
 // Describe names a chain by its id, such as "base (8453)". One that is not built in has only its number.
 func Describe(id uint64) string {
-	if network := Known().ByID(id); network != nil {
+	if network := BuiltIn(id); network != nil {
 		return fmt.Sprintf("%s (%d)", network.Name, id)
 	}
 	return fmt.Sprintf("chain %d", id)
 }
+
+var builtIn = sync.OnceValue(Known)
+
+// BuiltIn returns the known network with an id, or nil. The caller must not change it.
+func BuiltIn(id uint64) *Network { return builtIn().ByID(id) }
 
 // Known returns the networks that need no configuration. The caller may change them.
 // Their tables of contracts have only the tokens: package protocols adds the rest.

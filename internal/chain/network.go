@@ -57,7 +57,7 @@ type Network struct {
 
 // IsPublic reports whether the chain is read through the built-in public endpoints.
 func (n *Network) IsPublic() bool {
-	known := Known().ByID(n.ID)
+	known := BuiltIn(n.ID)
 	return known != nil && slices.Equal(known.Endpoints, n.Endpoints)
 }
 

@@ -69,6 +69,17 @@ func (s *State) Fetch(ctx context.Context, reads Reads) (Values, error) {
 	return values, nil
 }
 
+// Load is Read for a caller that only wants the values to be cached.
+func (s *State) Load(ctx context.Context, reads Reads) error {
+	s.footprint.note(reads)
+	missing := s.cache.lacks(reads)
+	if missing.Len() == 0 {
+		return nil
+	}
+	_, err := s.Fetch(ctx, missing)
+	return err
+}
+
 // fetchInBulk adds to the values what the reader answers. Nodes refuse it in many ways, so a failure only leaves
 // the reads to be made singly. But that would be worse for a node that limits our requests, which is waited for.
 func (s *State) fetchInBulk(ctx context.Context, reads Reads, values Values) error {
@@ -92,11 +103,12 @@ func (s *State) fetchInBulk(ctx context.Context, reads Reads, values Values) err
 
 // Warm caches what a request is likely to read, in one round trip. It only saves time, and so reports no failure.
 func (s *State) Warm(ctx context.Context, reads Reads) {
-	values := s.cache.get(reads)
-	missing := values.lacks(reads)
+	missing := s.cache.lacks(reads)
 	if missing.Len() == 0 {
 		return
 	}
+	values := newValues(missing)
+	missing = values.lacks(missing)
 	plan := s.singly
 	if s.ReadsInBulk() {
 		plan = s.inBulk
@@ -152,6 +164,9 @@ func (s *State) BlockHash(ctx context.Context, number uint64) (common.Hash, erro
 
 // Ask puts queries to contracts.
 func (s *State) Ask(ctx context.Context, queries ...Query) (map[Query]Answer, error) {
+	if len(queries) == 0 {
+		return map[Query]Answer{}, nil
+	}
 	values, err := s.Read(ctx, Reads{Queries: queries})
 	return values.Answers, err
 }

@@ -12,7 +12,7 @@ import (
 // maxSymbol is the most characters of a symbol that are shown.
 const maxSymbol = 24
 
-// TokenInfo is what a token says about itself.
+// TokenInfo is what a token says about itself. Callers must not change it.
 type TokenInfo struct {
 	verdict.Token
 	Supply *big.Int // nil when the contract gives none
@@ -69,18 +69,23 @@ func (s *State) TokenQueries(asset verdict.Asset) []Query {
 
 // Tokens describes assets, in one round trip.
 func (s *State) Tokens(ctx context.Context, assets ...verdict.Asset) (map[verdict.Asset]TokenInfo, error) {
+	tokens := map[verdict.Asset]TokenInfo{verdict.Native: {Token: s.Network.NativeToken()}}
 	var queries []Query
 	for _, asset := range assets {
-		queries = append(queries, s.TokenQueries(asset)...)
+		if info, isCached := s.cache.tokens.Get(asset); isCached {
+			tokens[asset] = info
+		} else {
+			queries = append(queries, s.TokenQueries(asset)...)
+		}
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {
 		return nil, err
 	}
-	tokens := map[verdict.Asset]TokenInfo{verdict.Native: {Token: s.Network.NativeToken()}}
 	for _, asset := range assets {
-		if asset != verdict.Native {
+		if _, isKnown := tokens[asset]; !isKnown {
 			tokens[asset] = tokenInfoOf(asset, answers)
+			s.cache.tokens.Add(asset, tokens[asset])
 		}
 	}
 	return tokens, nil

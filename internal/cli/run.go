@@ -53,6 +53,7 @@ func (a *app) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	go daemon.PaceCollector(cmd.Context())
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	cfg, err := config.Load(cmp.Or(a.givenConfig(), homeDir.ConfigPath()))

@@ -42,7 +42,7 @@ func (e *environment) network(chainID uint64) *chain.Network {
 	if e.isHere(chainID) {
 		return e.call.Network
 	}
-	return chain.Known().ByID(chainID)
+	return chain.BuiltIn(chainID)
 }
 
 func (e *environment) Native(chainID uint64) (metadata.TokenInfo, bool) {

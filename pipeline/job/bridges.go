@@ -13,7 +13,7 @@ const UnknownChain = math.MaxUint64
 
 // ChainName is what a sentence calls the chain that a bridge pays on.
 func ChainName(chainID uint64) string {
-	if network := chain.Known().ByID(chainID); network != nil {
+	if network := chain.BuiltIn(chainID); network != nil {
 		return network.Name
 	}
 	if chainID == UnknownChain {

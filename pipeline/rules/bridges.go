@@ -38,7 +38,7 @@ func bridgeRecipient(in Input, payer common.Address, receipt job.Receipt) findin
 			"The bridge would pay %s on %s, not the wallet; %s.", recipient, job.ChainName(chainID), payTheWallet)}
 	case !receipt.IsElsewhere() || in.Policy.IsListedForChain(chainID, receipt.To):
 		return nil
-	case chain.Known().ByID(chainID) == nil:
+	case chain.BuiltIn(chainID) == nil:
 		return findings{recipientWrongChain.review("The bridge would pay %s on %s, where that address may belong to nobody.",
 			recipient, job.ChainName(chainID)).WithRemedy(verdict.PartyChain)}
 	case !isMeantThere || !isKey(in, receipt.To):

@@ -4,14 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
-
-var builtInChains = sync.OnceValue(chain.Known)
 
 // readPrices returns the prices of all that a request names or moves. They are those of
 // the pinned block, and never of the state that the request leaves, which it could have bent.
@@ -102,7 +99,7 @@ func assetsMoved(result *job.Simulation) []verdict.Asset {
 // so that the other chain need not be asked. It returns nil if there is no such feed.
 func priceAbroad(ctx context.Context, state *chain.State, receipt job.Receipt) (*verdict.Price, error) {
 	here := state.Network
-	there := builtInChains().ByID(receipt.ChainID)
+	there := chain.BuiltIn(receipt.ChainID)
 	if there == nil || there.ID == here.ID || there.Testnet != here.Testnet {
 		return nil, nil
 	}

@@ -168,10 +168,7 @@ func (p *planner) prepare(ctx context.Context) error {
 		quoted, err = askPrices(ctx, p.state, p.subject)
 		return err
 	})
-	group.Go(func() error {
-		_, err := p.state.Read(ctx, reads)
-		return err
-	})
+	group.Go(func() error { return p.state.Load(ctx, reads) })
 	err := group.Wait()
 	p.plan.nodeGas = gas
 	p.plan.prices = quoted

@@ -113,6 +113,5 @@ func (s Stage) fetch(ctx context.Context, state *chain.State, j *job.Job, hint c
 	if s.Warm != nil {
 		s.Warm(ctx, state, j, hint, reads)
 	}
-	_, err := state.Read(ctx, reads)
-	return err
+	return state.Load(ctx, reads)
 }

@@ -79,7 +79,7 @@ func (c *Call) StateBridge(transfer BridgeTransfer) job.Exchange {
 
 // outputOf describes what arrives, if the other chain lists it. That chain cannot be asked, and any other token could be worthless.
 func (c *Call) outputOf(transfer BridgeTransfer) (token verdict.Token, isKnown bool) {
-	destination := chain.Known().ByID(transfer.ChainID)
+	destination := chain.BuiltIn(transfer.ChainID)
 	if transfer.Output == nil || destination == nil || destination.Testnet != c.Network.Testnet {
 		return verdict.Token{}, false
 	}
@@ -106,7 +106,7 @@ func (c *Call) meetRecipients(receipts []job.Receipt) {
 
 // ListedOn returns the asset that a built-in chain lists under a symbol, or nil.
 func ListedOn(chainID uint64, symbol string) *verdict.Asset {
-	destination := chain.Known().ByID(chainID)
+	destination := chain.BuiltIn(chainID)
 	if destination == nil {
 		return nil
 	}
