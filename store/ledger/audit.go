@@ -9,7 +9,10 @@ import (
 
 // Audit is CheckTotals, and also reads every other record.
 func (l *Ledger) Audit() error {
-	for _, other := range []table{authorisationsTable, budgetsTable, journalTable, gapsTable, claimsTable, reviewsTable, pausesTable} {
+	for key := range l.keys(authorisationsTable.key()) {
+		l.get(key, new(Authorisation))
+	}
+	for _, other := range []table{budgetsTable, journalTable, gapsTable, claimsTable, reviewsTable, pausesTable} {
 		for key := range l.keys(other.key()) {
 			l.get(key, new(json.RawMessage))
 		}

@@ -58,5 +58,6 @@
 // # Reading and writing
 //
 // No event writes to the store. Events gather in a change set, which later reads see, and which [Ledger.Apply]
-// writes whole. So a caller can try an event, look at the budgets, and drop it. keys.go has the layout of the records.
+// writes whole. So a caller can try an event, look at the budgets, and drop it. keys.go has the keys of the records,
+// and layouts.go the binary form of those that are used most. The others are JSON.
 package ledger

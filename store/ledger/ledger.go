@@ -7,9 +7,12 @@ import (
 	"slices"
 	"time"
 
-	json "github.com/go-json-experiment/json/v1"
 	bolt "go.etcd.io/bbolt"
 )
+
+// fillPercent is how full a page is left when it splits. Keys that grow with time, as most ids do, leave
+// their pages at just that. Random keys do best at a half, and at this value still use over half of each page.
+const fillPercent = 0.75
 
 // Ledger is the ledger as one transaction of the store sees it, together with the changes that are not applied yet.
 //
@@ -47,6 +50,7 @@ func (l *Ledger) Apply() error {
 	if l.err != nil {
 		return l.err
 	}
+	l.bucket.FillPercent = fillPercent
 	if err := l.saveNumberOfTotals(); err != nil {
 		return fmt.Errorf("write the ledger: %w", err)
 	}
@@ -86,15 +90,14 @@ func (l *Ledger) get(key Key, into any) bool {
 	if value == nil {
 		return false
 	}
-	l.noteDamage(verifyChecksum(key, value))
-	l.noteDamage(json.Unmarshal(value, into))
+	l.noteDamage(decode(key, value, into))
 	return l.err == nil
 }
 
 func (l *Ledger) put(key Key, record any) {
-	value, err := json.Marshal(record)
+	value, err := encode(key, record)
 	l.noteDamage(err)
-	l.changes[key] = withChecksum(key, value)
+	l.changes[key] = value
 }
 
 // putIndexKey writes a key of an index. Its value is empty but not nil, since nil would delete it.

@@ -56,14 +56,14 @@ func (l *Ledger) addToTotal(hold Hold, change total) {
 	if line.isZero() {
 		l.delete(key)
 	} else {
-		l.put(key, line)
+		l.put(key, &line)
 	}
 }
 
 // spend counts a hold as having left, until a time. It returns the key with which unspend takes that back.
 func (l *Ledger) spend(hold Hold, until time.Time, name string) Key {
 	key := spentKey(hold.Budget, until, name)
-	l.put(key, hold)
+	l.put(key, &hold)
 	l.addToTotal(hold, spentTotal(hold))
 	return key
 }
