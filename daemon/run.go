@@ -96,7 +96,7 @@ func (e *engine) startDaemon(ctx context.Context) error {
 	if err := e.startFeeds(ctx); err != nil {
 		return err
 	}
-	e.runUntilStop(ctx, e.watchDisk)
+	e.runUntilStop(ctx, e.watchDisk, e.applyRetention)
 	if err := e.startIntents(); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (tx Tx) AddAlert(alert verdict.Alert) error {
 		Stopped: &alert.Stopped,
 	})
 	terms = append(terms, shortIDTerm(alert.ID))
-	return Alerts.append(tx.bolt, alert.ID, record, indexEntry{terms: terms, at: alert.CreatedAt})
+	return Alerts.append(tx, alert.ID, record, indexEntry{terms: terms, at: alert.CreatedAt})
 }
 
 // HasAlert reports whether an alert with that id has been raised.

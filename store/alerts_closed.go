@@ -43,7 +43,7 @@ func (tx Tx) ResolveAlert(id string, now time.Time) error {
 
 // ResolveNewestAlert is ResolveAlert for the last alert with a code.
 func (tx Tx) ResolveNewestAlert(code verdict.AlertCode, now time.Time) error {
-	record := Alerts.newest(tx.bolt, alertTerms(verdict.AlertFilter{Code: code})[0])
+	record := Alerts.newest(tx.View, alertTerms(verdict.AlertFilter{Code: code})[0])
 	if record == nil {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (tx Tx) ResolveNewestAlert(code verdict.AlertCode, now time.Time) error {
 
 // closeAlert changes the copy of an alert that listings show, and returns that.
 func (tx Tx) closeAlert(id string, change func(*verdict.Alert)) (json.RawMessage, error) {
-	shown := tally{Current: Alerts.find(tx.bolt, id)}
+	shown := tally{Current: Alerts.find(tx.View, id)}
 	if shown.Current == nil {
 		return nil, fmt.Errorf("alert %s: %w", verdict.Quote(id), ErrNotFound)
 	}
@@ -74,5 +74,5 @@ func (tx Tx) closeAlert(id string, change func(*verdict.Alert)) (json.RawMessage
 	}
 	shown.Current = current
 	seq := numberOf(Alerts.ids(tx.bolt).Get([]byte(id)))
-	return current, cmp.Or(tx.SetCursor(tallyKey(id), shown), Alerts.terms(tx.bolt).Put(termKey(closedTerm, seq), nil))
+	return current, cmp.Or(tx.SetCursor(tallyKey(id), shown), Alerts.terms(tx.bolt).add(seq, closedTerm))
 }

@@ -72,12 +72,16 @@ func (d *database) View(read func(*bolt.Tx) error) error {
 func (d *database) Update(write func(*bolt.Tx) error) error {
 	return d.run(func() error {
 		return d.DB.Update(func(tx *bolt.Tx) error {
-			// Under a large mapping, bbolt would grow even a new store by its largest step.
-			const largestStep = 16 << 20
-			d.AllocSize = int(min(tx.Size()/4, largestStep))
+			d.AllocSize = growthStep(tx.Size())
 			return write(tx)
 		})
 	})
+}
+
+// growthStep is how much a file grows at a time. Under a large mapping, bbolt would grow even a new store by its largest step.
+func growthStep(size int64) int {
+	const largestStep = 16 << 20
+	return int(min(size/32, largestStep))
 }
 
 func (d *database) Close() error { return d.run(d.DB.Close) }

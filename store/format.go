@@ -39,6 +39,21 @@ var format2Buckets = [][]byte{
 	tasksBucket,
 }
 
+// bucketsOf lists the buckets that a store of some format must have.
+func bucketsOf(format int) [][]byte {
+	buckets := slices.Concat(Verdicts.buckets(), Alerts.buckets())
+	if format >= 2 {
+		buckets = append(buckets, format2Buckets...)
+	}
+	if format >= 3 {
+		buckets = append(buckets, format3Buckets...)
+	}
+	if format >= 4 {
+		return append(buckets, format4Buckets...)
+	}
+	return append(buckets, Verdicts.oldTermsBucket(), Alerts.oldTermsBucket())
+}
+
 // prepare makes a new store, or migrates an older one. It writes nothing to a file that it refuses.
 func (s *Store) prepare(signer string, log *slog.Logger) error {
 	// The format stays zero for a new file.
@@ -58,12 +73,15 @@ func (s *Store) prepare(signer string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	return s.runMigrationSteps(log)
+	if err := s.runMigrationSteps(reindexingSteps, reindexingKey, log); err != nil {
+		return err
+	}
+	return s.runMigrationSteps(migrationSteps, migrationKey, log)
 }
 
 // raiseFormat gives a file the present format, so that no earlier release writes to it while its migration steps are under way.
 func raiseFormat(tx *bolt.Tx, from int, signer string) error {
-	for _, name := range slices.Concat(format2Buckets, format3Buckets) {
+	for _, name := range bucketsOf(Format) {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
@@ -73,12 +91,15 @@ func raiseFormat(tx *bolt.Tx, from int, signer string) error {
 		return err
 	}
 	if from == 0 {
-		return errors.Join(meta.Put(signerKey, []byte(signer)), Verdicts.create(tx), Alerts.create(tx))
+		return meta.Put(signerKey, []byte(signer))
 	}
 	if from == 1 {
 		if err := migrateFormat1(tx); err != nil {
 			return fmt.Errorf("migrate it from format 1, which is left as it was: %w", err)
 		}
+	}
+	if err := put(meta, reindexingKey, migrationPlace{}); err != nil {
+		return err
 	}
 	// A migration that an earlier release began goes on where it was.
 	if meta.Get(migrationKey) != nil {

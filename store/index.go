@@ -31,14 +31,10 @@ type query struct {
 	verdict.Paging
 }
 
-func termKey(term string, seq uint64) []byte {
-	return slices.Concat([]byte(term), []byte{0}, numberKey(seq))
-}
-
 func timeKey(t time.Time) []byte { return numberKey(uint64(max(t.UnixMilli(), 0))) }
 
 func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
-	if err := l.addTerms(tx, seq, entry.terms); err != nil {
+	if err := l.terms(tx).add(seq, entry.terms...); err != nil {
 		return err
 	}
 	times := l.times(tx)
@@ -52,14 +48,21 @@ func (l Log) index(tx *bolt.Tx, seq uint64, entry indexEntry) error {
 	return times.Put(slices.Concat(at, numberKey(seq)), nil)
 }
 
-func (l Log) addTerms(tx *bolt.Tx, seq uint64, terms []string) error {
-	index := l.terms(tx)
-	for _, term := range terms {
-		if err := index.Put(termKey(term, seq), nil); err != nil {
-			return err
-		}
+// removeTime takes a record out of the index of times. It is under its own time, or a later one if the clock had stepped back.
+func (l Log) removeTime(tx *bolt.Tx, seq uint64, at time.Time) error {
+	times := l.times(tx)
+	cursor := times.Cursor()
+	start := timeKey(at)
+	key, _ := cursor.Seek(slices.Concat(start, numberKey(seq)))
+	for key != nil && numberOf(key[len(start):]) < seq {
+		// If it has this key's time, one seek finds it. Otherwise the seek goes on to the next time.
+		key, _ = cursor.Seek(slices.Concat(key[:len(start)], numberKey(seq)))
 	}
-	return nil
+	if key == nil || numberOf(key[len(start):]) != seq {
+		return nil
+	}
+	times.FillPercent = 1
+	return times.Delete(key)
 }
 
 // firstAt returns the first seq at or after a time, or the next to be used.
@@ -86,15 +89,19 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 		high = min(high, q.Before-1)
 	}
 	wallets := walletTerms(q.among)
-	cursor := l.terms(tx).Cursor()
+	index := l.terms(tx)
+	records := l.records(tx).Cursor()
 	return func(yield func(uint64) bool) {
 		// Each term in turn pulls the candidate down to its own next record, so
 		// a rare term skips all that a common one holds in between.
 		for seq := high; seq >= low; {
 			candidate := seq
-			seq = q.pullDown(cursor, wallets, seq)
+			seq = q.pullDown(index, wallets, seq)
 			if seq == candidate {
-				isLeftOut := q.without != "" && atOrBelow(cursor, q.without, seq) == seq
+				seq = storedAtOrBelow(records, seq)
+			}
+			if seq == candidate {
+				isLeftOut := q.without != "" && index.has(seq, q.without)
 				if !isLeftOut && !yield(seq) {
 					return
 				}
@@ -105,7 +112,7 @@ func (l Log) search(tx *bolt.Tx, q query) iter.Seq[uint64] {
 }
 
 // pullDown returns seq if the query's terms, wallets and seqs all have it. Otherwise it returns the next that is worth trying.
-func (q query) pullDown(cursor *bolt.Cursor, wallets []string, seq uint64) uint64 {
+func (q query) pullDown(index termIndex, wallets []string, seq uint64) uint64 {
 	if q.within != nil {
 		above, _ := slices.BinarySearch(q.within, seq+1)
 		if above == 0 {
@@ -114,10 +121,10 @@ func (q query) pullDown(cursor *bolt.Cursor, wallets []string, seq uint64) uint6
 		seq = q.within[above-1]
 	}
 	for _, term := range q.terms {
-		seq = atOrBelow(cursor, term, seq)
+		seq = index.atOrBelow(term, seq)
 	}
 	if len(wallets) > 0 {
-		seq = anyAtOrBelow(cursor, wallets, seq)
+		seq = index.anyAtOrBelow(wallets, seq)
 	}
 	return seq
 }
@@ -129,25 +136,11 @@ func walletTerms(wallets []common.Address) (terms []string) {
 	return terms
 }
 
-// anyAtOrBelow returns the highest seq up to limit that has one of the terms, or zero.
-func anyAtOrBelow(cursor *bolt.Cursor, terms []string, limit uint64) (seq uint64) {
-	for _, term := range terms {
-		seq = max(seq, atOrBelow(cursor, term, limit))
-	}
-	return seq
-}
-
-// atOrBelow returns the highest seq up to limit that has the term, or zero.
-func atOrBelow(cursor *bolt.Cursor, term string, limit uint64) uint64 {
-	target := termKey(term, limit)
-	key, _ := cursor.Seek(target)
+// storedAtOrBelow returns the highest seq up to limit whose record has not been dropped, or zero.
+func storedAtOrBelow(records *bolt.Cursor, limit uint64) uint64 {
+	key, _ := seekAtOrBefore(records, numberKey(limit))
 	if key == nil {
-		key, _ = cursor.Last()
-	} else if !bytes.Equal(key, target) {
-		key, _ = cursor.Prev()
+		return 0
 	}
-	if seq, ok := bytes.CutPrefix(key, target[:len(term)+1]); ok {
-		return numberOf(seq)
-	}
-	return 0
+	return numberOf(key)
 }

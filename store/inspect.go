@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -128,14 +127,7 @@ func checkFile(tx *bolt.Tx, file *os.File) error {
 }
 
 func checkContent(tx *bolt.Tx, format int) error {
-	required := slices.Concat(Verdicts.buckets(), Alerts.buckets())
-	if format >= 2 {
-		required = append(required, format2Buckets...)
-	}
-	if format >= 3 {
-		required = append(required, format3Buckets...)
-	}
-	for _, name := range required {
+	for _, name := range bucketsOf(format) {
 		if tx.Bucket(name) == nil {
 			return fmt.Errorf("its table %s is missing", name)
 		}
@@ -143,6 +135,11 @@ func checkContent(tx *bolt.Tx, format int) error {
 	if format == 1 {
 		// The migration adds the totals up anew.
 		return nil
+	}
+	if format >= 4 {
+		if err := checkNewestDictionaries(tx); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(checkValues(tx), ledger.Open(tx, time.Time{}).CheckTotals())
 }

@@ -71,7 +71,7 @@ func (v View) list(q query, state verdict.PresentState, now time.Time) (List, er
 	list := List{Items: []json.RawMessage{}, States: []verdict.Status{}}
 	size := 0
 	for seq := range Verdicts.search(v.bolt, q) {
-		status, err := v.Status(Verdicts.idAt(v.bolt, seq), now)
+		status, err := v.Status(Verdicts.idAt(v, seq), now)
 		if err != nil {
 			return List{}, err
 		}
@@ -82,7 +82,7 @@ func (v View) list(q query, state verdict.PresentState, now time.Time) (List, er
 			list.Next = strconv.FormatUint(seq+1, 10)
 			break
 		}
-		record, err := Verdicts.at(v.bolt, seq)
+		record, err := Verdicts.at(v, seq)
 		if err != nil {
 			return List{}, err
 		}

@@ -72,7 +72,7 @@ func migrateFormat1(tx *bolt.Tx) error {
 			return err
 		}
 	}
-	m := &migration{View: View{bolt: tx}}
+	m := &migration{View: View{bolt: tx, compressor: newCompressor()}}
 	if newest, _ := Verdicts.times(tx).Cursor().Last(); newest != nil {
 		m.now = time.UnixMilli(int64(numberOf(newest))).UTC()
 	}
@@ -96,7 +96,7 @@ func (m *migration) read() error {
 	m.authorised = map[uint64][]common.Hash{}
 	// In a key, this prefix is followed by a digest in hex, a zero byte and a seq.
 	prefix := []byte("authorises:")
-	cursor := Verdicts.terms(m.bolt).Cursor()
+	cursor := m.bolt.Bucket(Verdicts.oldTermsBucket()).Cursor()
 	for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
 		digest := key[len(prefix):][:2*common.HashLength]
 		seq := numberOf(key[len(key)-8:])
@@ -234,7 +234,7 @@ func (m *migration) authorisationOf(v *verdict.Verdict, sendings []Sent) ledger.
 			authorisation.Delegations = append(authorisation.Delegations, digest)
 		}
 	}
-	if m.Successor(v.ID) != nil {
+	if Verdicts.hasOldTerm(m.bolt, supersedesTerm(v.ID)) {
 		authorisation.State = ledger.Superseded
 	}
 	for _, sent := range sendings {

@@ -23,12 +23,12 @@ var format3Steps = []migrationStep{
 func backfillVerdict(tx Tx, seq uint64, v *verdict.Verdict) error {
 	// The commit then files it under its state and its transactions' hashes.
 	tx.touch(v.ID)
-	if err := Verdicts.addTerms(tx.bolt, seq, format3Terms(v)); err != nil {
+	if err := Verdicts.terms(tx.bolt).add(seq, format3Terms(v)...); err != nil {
 		return err
 	}
 	return tx.UpdateQueue(v, v.CreatedAt)
 }
 
 func backfillAlert(tx Tx, seq uint64, alert *verdict.Alert) error {
-	return Alerts.addTerms(tx.bolt, seq, []string{shortIDTerm(alert.ID)})
+	return Alerts.terms(tx.bolt).add(seq, shortIDTerm(alert.ID))
 }

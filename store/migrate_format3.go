@@ -8,9 +8,46 @@ import (
 
 // This file lists what format 4 adds to format 3.
 
+// format4Buckets lists the buckets that format 4 adds. They exist before any step runs.
+var format4Buckets = [][]byte{
+	Verdicts.termsBucket(),
+	Alerts.termsBucket(),
+	dictionariesBucket,
+	checkpointsBucket,
+}
+
 // format4Steps run in this order, which is part of the format.
 var format4Steps = []migrationStep{
 	overLog(Alerts, backfillStopped),
+	overLog(Verdicts, compressVerdict),
+	overLog(Alerts, func(tx Tx, seq uint64, _ *verdict.Alert) error { return Alerts.rewrite(tx, seq) }),
+}
+
+// dryRunMark is all that format 4 needs to know of a verdict.
+type dryRunMark struct {
+	DryRun bool `json:"dryRun"`
+}
+
+func compressVerdict(tx Tx, seq uint64, v *dryRunMark) error {
+	if v.DryRun {
+		if err := Verdicts.terms(tx.bolt).add(seq, dryRunTerm); err != nil {
+			return err
+		}
+	}
+	return Verdicts.rewrite(tx, seq)
+}
+
+// rewrite stores a record as the present format would have.
+func (l Log) rewrite(tx Tx, seq uint64) error {
+	record, err := l.at(tx.View, seq)
+	if err != nil {
+		return err
+	}
+	// bbolt joins pages that have room only after a deletion.
+	if err := l.records(tx.bolt).Delete(numberKey(seq)); err != nil {
+		return err
+	}
+	return l.write(tx, seq, record)
 }
 
 // backfillStopped files an alert by what its verdict says. The alert itself stays as it was signed, with no such field.
@@ -21,5 +58,5 @@ func backfillStopped(tx Tx, seq uint64, alert *verdict.Alert) error {
 	if json.Unmarshal(tx.Verdict(alert.VerdictID), &about) == nil && about.Has(string(alert.Code)) {
 		isStopped = about.IsStop()
 	}
-	return Alerts.addTerms(tx.bolt, seq, alertTerms(verdict.AlertFilter{Stopped: &isStopped}))
+	return Alerts.terms(tx.bolt).add(seq, alertTerms(verdict.AlertFilter{Stopped: &isStopped})...)
 }

@@ -22,7 +22,7 @@ var migrationKey = []byte("migration")
 
 // migrationPlace is how far a migration has got. It is committed with each part, so after a kill no part is lost or done twice.
 type migrationPlace struct {
-	Step int    `json:"step"` // an index of migrationSteps
+	Step int    `json:"step"` // an index of the steps
 	Done uint64 `json:"done"` // the number of that step's records that are done
 }
 
@@ -50,12 +50,11 @@ type backfill[T any] func(tx Tx, seq uint64, record *T) error
 // overLog makes a step that gives each record of a log to a backfill.
 func overLog[T any](l Log, fill backfill[T]) migrationStep {
 	runPart := func(tx Tx, seq uint64, log *slog.Logger) (done, total uint64, _ error) {
-		records := l.records(tx.bolt)
-		total = records.Sequence()
+		total = l.records(tx.bolt).Sequence()
 		last := min(seq+recordsPerPart, total)
 		for size := 0; seq < last && size < bytesPerPart; {
 			seq++
-			stored := records.Get(numberKey(seq))
+			stored := l.lookUp(tx.View, seq)
 			size += len(stored)
 			record := new(T)
 			if err := json.Unmarshal(stored, record); err != nil {
@@ -72,46 +71,42 @@ func overLog[T any](l Log, fill backfill[T]) migrationStep {
 	return migrationStep{name: string(l), runPart: runPart}
 }
 
-// runMigrationSteps does what is left of a migration, which is nothing at most starts.
-func (s *Store) runMigrationSteps(log *slog.Logger) error {
-	lastReport := time.Now()
+// runMigrationSteps does what is left of some steps, which is nothing at most starts. The meta bucket has their place under placeKey.
+func (s *Store) runMigrationSteps(steps []migrationStep, placeKey []byte, log *slog.Logger) error {
+	var lastReport time.Time
 	for {
 		var place *migrationPlace
 		err := s.View(func(view View) (err error) {
-			place, err = get[*migrationPlace](view.bolt.Bucket(metaBucket), migrationKey)
+			place, err = get[*migrationPlace](view.bolt.Bucket(metaBucket), placeKey)
 			return err
 		})
 		if err != nil || place == nil {
 			return err
 		}
-		step := migrationSteps[place.Step]
+		step := steps[place.Step]
 		var done, total uint64
 		err = s.Update(func(tx Tx) (err error) {
 			done, total, err = step.runPart(tx, place.Done, log)
 			if err != nil {
 				return err
 			}
-			return tx.saveMigrationPlace(migrationPlace{Step: place.Step, Done: done}, total)
+			next := migrationPlace{Step: place.Step, Done: done}
+			if done >= total {
+				next = migrationPlace{Step: place.Step + 1}
+			}
+			if next.Step == len(steps) {
+				return tx.bolt.Bucket(metaBucket).Delete(placeKey)
+			}
+			return put(tx.bolt.Bucket(metaBucket), placeKey, next)
 		})
 		if err != nil {
 			return fmt.Errorf("migrate its %s to format %d, which the next start takes up again: %w", step.name, Format, err)
 		}
-		if time.Since(lastReport) >= progressInterval {
+		if done < total && time.Since(lastReport) >= progressInterval {
 			lastReport = time.Now()
 			// A command shows only warnings, and its user must learn why it takes so long.
 			log.Warn("migrating the store; if this is stopped, the next start goes on from here",
 				"step", step.name, "done", done, "of", total)
 		}
 	}
-}
-
-func (tx Tx) saveMigrationPlace(place migrationPlace, total uint64) error {
-	if place.Done >= total {
-		place = migrationPlace{Step: place.Step + 1}
-	}
-	meta := tx.bolt.Bucket(metaBucket)
-	if place.Step == len(migrationSteps) {
-		return meta.Delete(migrationKey)
-	}
-	return put(meta, migrationKey, place)
 }

@@ -41,9 +41,23 @@ func Create(path, signer string) error {
 }
 
 // OpenExisting opens the store of the given signer. For one that is missing or damaged it returns a *LostError, and writes nothing.
-// It first migrates one of an earlier format, and tells the log how far that has got.
+// It first migrates one of an earlier format, and tells the log how far that has got. It also compacts one that is largely unused.
 func OpenExisting(path, signer string, log *slog.Logger) (*Store, error) {
 	if _, err := Inspect(path, signer, lockTimeout); err != nil {
+		return nil, err
+	}
+	s, err := open(path, signer, log)
+	if err != nil {
+		return nil, err
+	}
+	isReplaced, err := s.compact(log)
+	if err != nil {
+		log.Warn("the store has much free space, and could not be compacted", "err", err)
+	}
+	if !isReplaced {
+		return s, nil
+	}
+	if err := s.Close(); err != nil {
 		return nil, err
 	}
 	return open(path, signer, log)
@@ -68,7 +82,7 @@ func open(path, signer string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, explainOpen(path, err)
 	}
-	s := &Store{db: &database{DB: file, lost: make(chan struct{})}, changed: make(chan struct{})}
+	s := &Store{db: &database{DB: file, lost: make(chan struct{})}, compressor: newCompressor(), changed: make(chan struct{})}
 	if err := s.prepare(signer, log); err != nil {
 		// Closing can only repeat the error.
 		_ = s.Close()

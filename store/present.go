@@ -63,11 +63,11 @@ func (v View) presentOf(seq uint64, status verdict.Status, review *ledger.Review
 
 // successorOf returns nil if no verdict supersedes the given one.
 func (v View) successorOf(id string) *verdict.Successor {
-	seq := atOrBelow(Verdicts.terms(v.bolt).Cursor(), supersedesTerm(id), Verdicts.records(v.bolt).Sequence())
+	seq := Verdicts.terms(v.bolt).newest(supersedesTerm(id))
 	if seq == 0 {
 		return nil
 	}
-	successor := &verdict.Successor{ID: Verdicts.idAt(v.bolt, seq), ByOperator: v.hasTerm(seq, sourceTerm(verdict.ByOperator))}
+	successor := &verdict.Successor{ID: Verdicts.idAt(v, seq), ByOperator: v.hasTerm(seq, sourceTerm(verdict.ByOperator))}
 	for _, decision := range verdict.Decisions {
 		if v.hasTerm(seq, decisionTerm(decision)) {
 			successor.Decision = decision
@@ -77,7 +77,7 @@ func (v View) successorOf(id string) *verdict.Successor {
 }
 
 func (v View) hasTerm(seq uint64, term string) bool {
-	return seq != 0 && atOrBelow(Verdicts.terms(v.bolt).Cursor(), term, seq) == seq
+	return seq != 0 && Verdicts.terms(v.bolt).has(seq, term)
 }
 
 // touch notes that a verdict's state may have changed.
@@ -90,7 +90,7 @@ func (v View) touch(verdictID string) {
 // touchSentAs touches every verdict that shares the fate of a transaction.
 func (tx Tx) touchSentAs(hash common.Hash) {
 	for seq := range Verdicts.search(tx.bolt, query{terms: filterTerms(verdict.Filter{TxHash: &hash})}) {
-		tx.touch(Verdicts.idAt(tx.bolt, seq))
+		tx.touch(Verdicts.idAt(tx.View, seq))
 	}
 }
 
@@ -98,34 +98,45 @@ func (tx Tx) touchSentAs(hash common.Hash) {
 func (tx Tx) indexTouched() error {
 	for _, id := range slices.Sorted(maps.Keys(tx.touched)) {
 		seq := Verdicts.seqOf(tx.bolt, id)
-		if seq == 0 {
+		if !Verdicts.exists(tx.bolt, seq) {
 			continue
 		}
-		status, statusErr := tx.Status(id, endOfTime)
-		sendings, sendingsErr := linkedSendings(tx.bolt, id)
-		if err := errors.Join(statusErr, sendingsErr); err != nil {
+		status, sendings, err := tx.statusAndSendings(id, seq, endOfTime)
+		if err != nil {
 			return err
 		}
-		terms := filterTerms(verdict.Filter{TxHash: status.TxHash})
-		for _, sent := range sendings {
-			terms = append(terms, filterTerms(verdict.Filter{TxHash: sent.TxHash})...)
-		}
-		if err := errors.Join(Verdicts.addTerms(tx.bolt, seq, terms), tx.fileUnder(seq, status.Present)); err != nil {
+		if err := errors.Join(Verdicts.terms(tx.bolt).add(seq, sentTerms(status, sendings)...), tx.fileUnder(seq, status.Present)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (tx Tx) fileUnder(seq uint64, state verdict.PresentState) error {
-	if tx.hasTerm(seq, stateTerm(state)) {
-		return nil
+// sentTerms returns the terms of the transactions that were seen for a verdict.
+func sentTerms(status verdict.Status, sendings []Sent) []string {
+	terms := filterTerms(verdict.Filter{TxHash: status.TxHash})
+	for _, sent := range sendings {
+		terms = append(terms, filterTerms(verdict.Filter{TxHash: sent.TxHash})...)
 	}
-	terms := Verdicts.terms(tx.bolt)
-	for _, other := range verdict.PresentStates {
-		if err := terms.Delete(termKey(stateTerm(other), seq)); err != nil {
+	return terms
+}
+
+func (tx Tx) fileUnder(seq uint64, state verdict.PresentState) error {
+	isNew := seq > tx.headBefore
+	if !isNew && !tx.hasTerm(seq, stateTerm(state)) {
+		if err := tx.unfile(seq); err != nil {
 			return err
 		}
 	}
-	return terms.Put(termKey(stateTerm(state), seq), nil)
+	return Verdicts.terms(tx.bolt).add(seq, stateTerm(state))
+}
+
+// unfile takes a verdict out from under the state that it is filed under.
+func (tx Tx) unfile(seq uint64) error {
+	for _, state := range verdict.PresentStates {
+		if tx.hasTerm(seq, stateTerm(state)) {
+			return Verdicts.terms(tx.bolt).remove(seq, stateTerm(state))
+		}
+	}
+	return nil
 }

@@ -91,7 +91,7 @@ func (v View) Repeats(reviewID string, now time.Time) (repeats []json.RawMessage
 		return nil, err
 	}
 	for _, other := range e.without(seq) {
-		sealed, err := Verdicts.at(v.bolt, other)
+		sealed, err := Verdicts.at(v, other)
 		if err != nil {
 			return nil, err
 		}
@@ -121,7 +121,7 @@ func (tx Tx) UpdateQueue(v *verdict.Verdict, now time.Time) error {
 		if old == nil || v.Source == verdict.Intent || v.Source == verdict.ByGate {
 			joined.Asked++
 		}
-		return errors.Join(Verdicts.addTerms(tx.bolt, v.Seq, terms), tx.putFirst(old, joined, v.Seq, now))
+		return errors.Join(Verdicts.terms(tx.bolt).add(v.Seq, terms...), tx.putFirst(old, joined, v.Seq, now))
 	case old == nil || v.AsksOperator():
 		return nil
 	case v.Authorises || v.Source == verdict.ByOperator:
@@ -148,7 +148,7 @@ func (v View) requestTerms(asked *verdict.Verdict, now time.Time) []string {
 // entryOfRequest returns the entry of the first of some reviews that waits, or else that of the newest review with one of the terms.
 func (v View) entryOfRequest(seqs []uint64, terms []string, now time.Time) (*entry, error) {
 	for _, term := range terms {
-		seqs = append(seqs, atOrBelow(Verdicts.terms(v.bolt).Cursor(), term, Verdicts.records(v.bolt).Sequence()))
+		seqs = append(seqs, Verdicts.terms(v.bolt).newest(term))
 	}
 	for _, seq := range seqs {
 		if e, err := v.entryOf(seq, now); e != nil || err != nil {
@@ -271,7 +271,7 @@ func nonceTerm(chainID uint64, nonce chain.Nonce) string {
 
 // TieReviewToNonce has a review lapse once a nonce is used.
 func (tx Tx) TieReviewToNonce(review *verdict.Verdict, nonce chain.Nonce) error {
-	return Verdicts.addTerms(tx.bolt, review.Seq, []string{nonceTerm(review.ChainID, nonce)})
+	return Verdicts.terms(tx.bolt).add(review.Seq, nonceTerm(review.ChainID, nonce))
 }
 
 // LapseReviewsOf takes out of the queue the reviews that are tied to a nonce which has been used.

@@ -37,6 +37,18 @@ func each[T any](bucket *bolt.Bucket, prefix []byte, visit func(key []byte, valu
 	return nil
 }
 
+// seekAtOrBefore moves a cursor to a key, or else to the last one before it.
+func seekAtOrBefore(cursor *bolt.Cursor, target []byte) (key, value []byte) {
+	key, value = cursor.Seek(target)
+	if key == nil {
+		return cursor.Last()
+	}
+	if !bytes.Equal(key, target) {
+		return cursor.Prev()
+	}
+	return key, value
+}
+
 // numberKey is big-endian, so that it sorts as its number does.
 func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 

@@ -22,6 +22,12 @@ func (s *Store) Status(id string, now time.Time) (status verdict.Status, err err
 
 // Status is that of the store, within one transaction.
 func (v View) Status(id string, now time.Time) (verdict.Status, error) {
+	status, _, err := v.statusAndSendings(id, Verdicts.seqOf(v.bolt, id), now)
+	return status, err
+}
+
+// statusAndSendings also returns the transactions that the watchers and the gate have seen for the verdict.
+func (v View) statusAndSendings(id string, seq uint64, now time.Time) (verdict.Status, []Sent, error) {
 	book := v.Ledger(now)
 	authorisation := book.Authorisation(id)
 	sendings, sendingsErr := linkedSendings(v.bolt, id)
@@ -44,11 +50,10 @@ func (v View) Status(id string, now time.Time) (verdict.Status, error) {
 	if review != nil && review.State != ledger.ReviewOpen && review.State != ledger.ReviewDenied {
 		status.Authorisation = string(review.State)
 	}
-	seq := Verdicts.seqOf(v.bolt, id)
 	queued, queueErr := v.entryOf(seq, now)
 	status.Queue = queued.described()
 	status.Present = v.presentOf(seq, status, review)
-	return status, cmp.Or(sendingsErr, handOverErr, queueErr, book.Err())
+	return status, sendings, cmp.Or(sendingsErr, handOverErr, queueErr, book.Err())
 }
 
 // progressOf goes by the transactions that were seen for a verdict. The ledger may know better

@@ -1,8 +1,10 @@
 // Package store keeps verdicts, alerts and the [ledger] in one bbolt file.
 //
-// Verdicts and alerts are append-only logs. A record is kept and served as the bytes that were
-// written, and is on disk when Update returns. Queries walk indexes, so their
+// Verdicts and alerts are append-only logs. A record is compressed, is served as the very bytes
+// that were written, and is on disk when Update returns. Queries walk indexes, so their
 // cost follows the size of the page and not of the log.
+//
+// Only [Store.Prune] takes verdicts out, and it leaves a signed checkpoint in their place.
 package store
 
 import (
@@ -30,7 +32,10 @@ var (
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
 	db          *database
+	compressor  *compressor
 	alertSigner *proof.Identity
+	// pruning keeps verdicts from being dropped under an audit, which takes many transactions.
+	pruning sync.RWMutex
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -44,7 +49,8 @@ func (s *Store) Close() error { return s.db.Close() }
 
 // View is a transaction as far as it reads.
 type View struct {
-	bolt *bolt.Tx
+	bolt       *bolt.Tx
+	compressor *compressor
 	// touched has the ids of the verdicts whose state a write transaction may have changed.
 	touched map[string]bool
 }
@@ -53,6 +59,8 @@ type View struct {
 type Tx struct {
 	View
 	alertSigner *proof.Identity
+	// headBefore is the seq of the last verdict that an earlier transaction wrote.
+	headBefore uint64
 }
 
 // Ledger starts a change set on the ledger. Only that of a Tx can be applied.
@@ -64,7 +72,7 @@ func (v View) Ledger(now time.Time) *ledger.Ledger {
 
 // View gives read the store as of one commit.
 func (s *Store) View(read func(View) error) error {
-	return s.db.View(func(tx *bolt.Tx) error { return read(View{bolt: tx}) })
+	return s.db.View(func(tx *bolt.Tx) error { return read(View{bolt: tx, compressor: s.compressor}) })
 }
 
 // UpdateLedger commits the events that change gives the ledger, unless it fails.
@@ -95,7 +103,8 @@ func (s *Store) Update(write func(Tx) error) error {
 		if tx.ID()%releasePagesEvery == 0 {
 			releasePages(tx)
 		}
-		writing := Tx{View: View{bolt: tx, touched: map[string]bool{}}, alertSigner: s.alertSigner}
+		writing := Tx{View: View{bolt: tx, compressor: s.compressor, touched: map[string]bool{}}, alertSigner: s.alertSigner}
+		writing.headBefore, _ = writing.Head()
 		writeErr = write(writing)
 		if writeErr == nil {
 			writeErr = writing.indexTouched()

@@ -139,9 +139,14 @@ func TestAudit(t *testing.T) {
 	for problem, tamper := range map[string]func(*bolt.Tx, []*verdict.Verdict) error{
 		"": func(*bolt.Tx, []*verdict.Verdict) error { return nil },
 		"verdict 280: the content was changed": func(tx *bolt.Tx, _ []*verdict.Verdict) error {
-			records := Verdicts.records(tx)
-			changed := bytes.Replace(records.Get(numberKey(280)), []byte(`"authorises":false`), []byte(`"authorises":true`), 1)
-			return records.Put(numberKey(280), changed)
+			sealed := Verdicts.lookUp(View{bolt: tx, compressor: newCompressor()}, 280)
+			changed := bytes.Replace(sealed, []byte(`"authorises":false`), []byte(`"authorises":true`), 1)
+			return Verdicts.records(tx).Put(numberKey(280), changed)
+		},
+		"verdict 100: it is damaged": func(tx *bolt.Tx, _ []*verdict.Verdict) error {
+			stored := bytes.Clone(Verdicts.records(tx).Get(numberKey(100)))
+			stored[len(stored)/2] ^= 1
+			return Verdicts.records(tx).Put(numberKey(100), stored)
 		},
 		"verdict 280: signed by another key": resealed(stranger),
 		"verdict 281: it does not link":      resealed(identity),
@@ -155,7 +160,7 @@ func TestAudit(t *testing.T) {
 			return Verdicts.ids(tx).Delete([]byte("id-5"))
 		},
 		"verdict 9: the index lacks": func(tx *bolt.Tx, all []*verdict.Verdict) error {
-			return Verdicts.terms(tx).Delete(termKey("decision:"+string(all[8].Decision), 9))
+			return Verdicts.terms(tx).remove(9, "decision:"+string(all[8].Decision))
 		},
 	} {
 		s, all := filled(t, 300)

@@ -1,12 +1,12 @@
 package store
 
 import (
+	"encoding/hex"
 	"fmt"
 	"iter"
 	"strconv"
 
 	json "github.com/go-json-experiment/json/v1"
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -19,28 +19,32 @@ func (v View) Head() (seq uint64, hash string) {
 }
 
 // Verdict returns the verdict with the given id, or nil.
-func (v View) Verdict(id string) json.RawMessage { return Verdicts.find(v.bolt, id) }
+func (v View) Verdict(id string) json.RawMessage { return Verdicts.find(v, id) }
 
 // Newest returns the last verdict on a digest that was no dry run, or nil.
 func (v View) Newest(digest common.Hash) json.RawMessage {
-	return Verdicts.newest(v.bolt, digestTerm(digest))
+	return Verdicts.newest(v, digestTerm(digest))
 }
 
 // Successor returns the verdict that supersedes another, or nil.
 func (v View) Successor(id string) json.RawMessage {
-	return Verdicts.newest(v.bolt, supersedesTerm(id))
+	return Verdicts.newest(v, supersedesTerm(id))
 }
 
 // Successor returns the verdict that supersedes another, or nil.
 func (s *Store) Successor(id string) (sealed json.RawMessage, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
-		sealed = View{bolt: tx}.Successor(id)
-		return nil
+	err = s.View(func(view View) error {
+		if seq := Verdicts.terms(view.bolt).newest(supersedesTerm(id)); seq != 0 {
+			sealed, err = Verdicts.at(view, seq)
+		}
+		return err
 	})
 	return sealed, err
 }
 
-func digestTerm(digest common.Hash) string    { return fmt.Sprintf("digest:%x", digest) }
+func hexTerm(kind string, value []byte) string { return kind + ":" + hex.EncodeToString(value) }
+
+func digestTerm(digest common.Hash) string    { return hexTerm("digest", digest[:]) }
 func sourceTerm(source verdict.Source) string { return "source:" + string(source) }
 func decisionTerm(d verdict.Decision) string  { return "decision:" + string(d) }
 func supersedesTerm(id string) string         { return "supersedes:" + id }
@@ -52,7 +56,7 @@ func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
 		return fmt.Errorf("verdict %d does not follow verdict %d", v.Seq, seq)
 	}
 	entry := indexEntry{terms: verdictTerms(v), at: v.CreatedAt}
-	if err := Verdicts.append(tx.bolt, v.ID, sealed, entry); err != nil {
+	if err := Verdicts.append(tx, v.ID, sealed, entry); err != nil {
 		return err
 	}
 	tx.touch(v.ID)
@@ -62,12 +66,13 @@ func (tx Tx) AddVerdict(v *verdict.Verdict, sealed json.RawMessage) error {
 
 // Verdict returns the verdict with the given id, as it was signed.
 func (s *Store) Verdict(id string) (sealed json.RawMessage, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
-		sealed = Verdicts.find(tx, id)
-		if sealed == nil {
-			return fmt.Errorf("verdict %s: %w", verdict.Quote(id), ErrNotFound)
+	err = s.View(func(view View) error {
+		seq := Verdicts.seqOf(view.bolt, id)
+		if !Verdicts.exists(view.bolt, seq) {
+			return fmt.Errorf("verdict %s: %w", verdict.Quote(id), view.whyMissing(id))
 		}
-		return nil
+		sealed, err = Verdicts.at(view, seq)
+		return err
 	})
 	return sealed, err
 }
@@ -108,7 +113,9 @@ func verdictTerms(v *verdict.Verdict) []string {
 	for _, finding := range v.Findings {
 		terms = append(terms, filterTerms(verdict.Filter{Finding: finding.Code})...)
 	}
-	if !v.DryRun {
+	if v.DryRun {
+		terms = append(terms, dryRunTerm)
+	} else {
 		terms = append(terms, digestTerm(v.Digest))
 	}
 	// A verdict on a SafeOp must also be found when its operation is sent.
@@ -120,6 +127,9 @@ func verdictTerms(v *verdict.Verdict) []string {
 	}
 	return append(terms, format3Terms(v)...)
 }
+
+// dryRunTerm marks a dry run, so that retention finds the old ones without reading any other verdict.
+const dryRunTerm = "dry-run"
 
 // asksOperatorTerm marks a review of a kind that the operator can decide.
 const asksOperatorTerm = "asks-operator"
@@ -140,10 +150,10 @@ func format3Terms(v *verdict.Verdict) []string {
 func filterTerms(filter verdict.Filter) []string {
 	var terms []string
 	if filter.TxHash != nil {
-		terms = append(terms, fmt.Sprintf("tx:%x", *filter.TxHash))
+		terms = append(terms, hexTerm("tx", filter.TxHash[:]))
 	}
 	if filter.Counterparty != nil {
-		terms = append(terms, fmt.Sprintf("party:%x", *filter.Counterparty))
+		terms = append(terms, hexTerm("party", filter.Counterparty[:]))
 	}
 	if filter.Agent != "" {
 		terms = append(terms, "agent:"+filter.Agent)
@@ -152,7 +162,7 @@ func filterTerms(filter verdict.Filter) []string {
 		terms = append(terms, "finding:"+filter.Finding)
 	}
 	if filter.Wallet != nil {
-		terms = append(terms, fmt.Sprintf("wallet:%x", *filter.Wallet))
+		terms = append(terms, hexTerm("wallet", filter.Wallet[:]))
 	}
 	if filter.Decision != "" {
 		terms = append(terms, decisionTerm(filter.Decision))

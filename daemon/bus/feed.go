@@ -109,7 +109,7 @@ func (f *Feed) lastShared(ctx context.Context, stream jetstream.Stream, total ui
 	for err == nil {
 		// A message that is not ours has no such header, and so gets the number 0.
 		seq, _ := strconv.ParseUint(message.Header.Get(seqHeader), 10, 64)
-		isShared, storeErr := f.storeHas(seq, message.Data)
+		isShared, storeErr := f.storeHas(seq, total, message.Data)
 		if storeErr != nil || isShared {
 			return seq, storeErr
 		}
@@ -128,13 +128,17 @@ func (f *Feed) lastShared(ctx context.Context, stream jetstream.Stream, total ui
 }
 
 // storeHas reports whether the log's record with this number has these very bytes.
-func (f *Feed) storeHas(seq uint64, data []byte) (bool, error) {
-	previous := max(seq, 1) - 1
-	records, err := f.store.After(f.log, previous)
+// One that retention has dropped is taken to have had them, or all that the stream has after an earlier record would be sent again.
+func (f *Feed) storeHas(seq, total uint64, data []byte) (bool, error) {
+	if seq == 0 || seq > total {
+		return false, nil
+	}
+	records, err := f.store.After(f.log, seq-1)
 	if err != nil {
 		return false, err
 	}
-	return len(records) > 0 && bytes.Equal(records[0].JSON, data), nil
+	wasDropped := len(records) == 0 || records[0].Seq != seq
+	return wasDropped || bytes.Equal(records[0].JSON, data), nil
 }
 
 // Run feeds the stream until ctx ends, and rides out failures.

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -65,6 +66,13 @@ func (a *approvals) closeEndedReviews(ctx context.Context) error {
 			continue
 		}
 		state, err := a.outbox.stateOf(sent.Alert.VerdictID)
+		if errors.Is(err, store.ErrNotFound) {
+			// Retention has dropped the review, long after it ended, and so a press can do nothing.
+			a.mu.Lock()
+			a.forget(sent.ID)
+			a.mu.Unlock()
+			continue
+		}
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
@@ -20,7 +21,8 @@ func (a *app) auditCommand() *cobra.Command {
 		Use:   "audit",
 		Short: "Check every stored verdict's signature and link, and recompute the ledger",
 		Long: `Check every stored verdict's signature and its link to the one before, and recompute
-the ledger's totals from its records.
+the ledger's totals from its records. A signed checkpoint must vouch for each verdict
+that retention has dropped.
 
 Exit status: 0 whole, 1 broken, 2 unusable set-up, or a store too damaged to open.`,
 		Example: "  clearwatch audit --did did:key:z6Mk…",
@@ -71,5 +73,10 @@ func printAudit(w io.Writer, audit store.Audit) {
 	fmt.Fprintf(w, "The log is %s.\nVerdicts\t%d\nSigner\t%s\n", paint(w, "whole"), audit.Verdicts, audit.Signer)
 	if audit.Head != "" {
 		fmt.Fprintf(w, "Head\t%s\n", audit.Head)
+	}
+	if dropped := audit.Dropped; dropped != (store.Dropped{}) {
+		fmt.Fprintf(w, "Dropped\t%s and %s, from %s to %s, under signed checkpoints\n",
+			plural(int(dropped.DryRuns), "dry run"), plural(int(dropped.Others), "other verdict"),
+			dropped.From.Format(time.DateOnly), dropped.Until.Format(time.DateOnly))
 	}
 }

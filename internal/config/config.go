@@ -24,6 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
+	"github.com/clearwatch/clearwatch/store"
 )
 
 // Config is the settings, with defaults filled in.
@@ -34,6 +35,7 @@ type Config struct {
 	Hosts      []string     // further names under which the HTTP listener may be reached
 	RateLimit  float64      // requests a second, for each token
 	Storage    guard.Storage
+	Retention  store.Retention
 	Chains     chain.Networks
 	// InUse lists the chains that the file names, as opposed to those that are merely available.
 	InUse    []uint64
@@ -59,6 +61,7 @@ type file struct {
 	NATS            natsFile
 	RateLimit       *float64 `yaml:"rate_limit"`
 	Storage         storageFile
+	Retention       retentionFile
 	Chains          map[string]chainFile
 	Wallets         []walletFile
 	Trusted         []trustedFile
@@ -162,6 +165,10 @@ func (f *file) config() (*Config, error) {
 		return nil, err
 	}
 	config.Storage, err = f.Storage.settings()
+	if err != nil {
+		return nil, err
+	}
+	config.Retention, err = f.Retention.settings()
 	if err != nil {
 		return nil, err
 	}

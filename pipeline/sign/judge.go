@@ -3,6 +3,7 @@ package sign
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -70,6 +71,9 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 	switch {
 	case first != nil:
 		err = j.answerRepeat(e, first)
+	case view.WasDropped(e.job.ID):
+		// A new verdict could have the request carried out twice.
+		err = fmt.Errorf("this request has had the verdict %s, which retention has dropped, so %w", e.job.ID, pipeline.ErrUnjudgeable)
 	case e.job.IsDenial():
 		err = j.deny()
 	case e.job.Settles != nil && len(rules.Paused(j.in)) > 0:
