@@ -22,3 +22,6 @@ policy:
 
 # clearwatch-signer needs the gate. An agent that signs for itself gets http://agent:TOKEN@127.0.0.1:7730/rpc/base as its only node.
 gate: {enabled: true}
+
+# These are the defaults. With verdicts: 365d, older verdicts are dropped too, once nothing needs them.
+retention: {dry_runs: 7d, verdicts: forever}

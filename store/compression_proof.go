@@ -14,14 +14,18 @@ import (
 // The exposed form of a record is the place of its claims, their decoded length, and the record with the claims decoded.
 // Both numbers are zero for a record that has no claims which would come back exactly.
 
-var jwsStart = []byte(`"jws":"`)
+var (
+	jwsStart     = []byte(`"jws":"`)
+	strictBase64 = base64.RawURLEncoding.Strict()
+)
 
 const exposedHeaderSize = 8
 
 func exposeClaims(record []byte) []byte {
 	start, end := findClaims(record)
-	claims, err := base64.RawURLEncoding.AppendDecode(nil, record[start:end])
-	if err != nil || !bytes.Equal(base64.RawURLEncoding.AppendEncode(nil, claims), record[start:end]) {
+	claims, err := strictBase64.AppendDecode(nil, record[start:end])
+	// Even the strict decoder skips line breaks, which the length shows.
+	if err != nil || strictBase64.EncodedLen(len(claims)) != end-start {
 		return slices.Concat(make([]byte, exposedHeaderSize), record)
 	}
 	header := binary.BigEndian.AppendUint32(nil, uint32(start))
@@ -55,8 +59,8 @@ func restoreClaims(exposed []byte) ([]byte, error) {
 	if end > len(body) {
 		return nil, errClaims
 	}
-	record := make([]byte, 0, len(body)+base64.RawURLEncoding.EncodedLen(end-start))
+	record := make([]byte, 0, len(body)+strictBase64.EncodedLen(end-start))
 	record = append(record, body[:start]...)
-	record = base64.RawURLEncoding.AppendEncode(record, body[start:end])
+	record = strictBase64.AppendEncode(record, body[start:end])
 	return append(record, body[end:]...), nil
 }

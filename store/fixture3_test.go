@@ -43,6 +43,9 @@ func TestFixtureOfFormat3(t *testing.T) {
 		sums, err := view.Spending(verdict.SpendingFilter{Wallet: &wallet}, func(common.Address) bool { return true })
 		f.same("spending", list(sums[store.Line{ChainID: 1337, Asset: usdc.Asset}].Out, sums[store.Line{ChainID: 1337}].Fees),
 			list(15_000_000, 152_265_033_884_035))
+		byParty := verdict.SpendingFilter{Wallet: &wallet, By: []verdict.Grouping{verdict.ByCounterparty}}
+		sums = ok(view.Spending(byParty, func(common.Address) bool { return true }))
+		f.same("spending by counterparty", sums[store.Line{ChainID: 1337, Asset: usdc.Asset, Counterparty: friend}].Out, 10_000_000)
 		return err
 	}), nil)
 }
@@ -66,4 +69,18 @@ func TestAMigratedStoreTellsWhatHappenedFromWhatWasStopped(t *testing.T) {
 	}
 	f.same("what has happened", codesOf(false), list("watcher-blind", "unchecked-transaction"))
 	f.same("what was stopped", codesOf(true), list("approval-unknown-spender"))
+}
+
+// The release of format 3 wrote testdata/format3-begun.db.gz from the fixture of format 2. It was stopped after three of the verdicts.
+func TestAMigrationToFormat3ThatWasLeftHalfDone(t *testing.T) {
+	const (
+		signer = "did:key:z6MkujU4yduUZZ3rsfQGKa1wW5hxzVYuDTMAqhoTtVqbXG9Q"
+		head   = "sha256:5ca7df1231949853ee840eb08a3026644aede96bf1705e601a636870c714ab2f"
+	)
+	f := restore(t, "testdata/format3-begun.db.gz", signer)
+	written := time.Date(2027, 1, 1, 5, 45, 0, 0, time.UTC)
+	f.same("the audit", ok(f.Audit(t.Context(), signer)), store.Audit{Valid: true, Verdicts: 7, Signer: signer, Head: head})
+	f.same("the payments to the friend", f.states(verdict.Filter{Counterparty: &friend}, written), list("pending", "mined"))
+	f.same("filed early", f.states(verdict.Filter{State: verdict.IsDecided}, written), list("decided"))
+	f.same("filed late", f.states(verdict.Filter{State: verdict.IsPending}, written), list("pending"))
 }

@@ -20,7 +20,7 @@ import (
 
 // fullCheckSize is the largest store of which every page is checked at each start. In a larger one
 // that would delay every command, so a bad page of its logs is found when it is read, or by an audit.
-const fullCheckSize = 64 << 20
+const fullCheckSize = 12 << 20
 
 // ErrInUse reports a store that another process has open.
 var ErrInUse = errors.New("another process holds its lock")

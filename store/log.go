@@ -8,6 +8,7 @@ import (
 	json "github.com/go-json-experiment/json/v1"
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -59,8 +60,7 @@ func (l Log) append(tx Tx, id string, record []byte, entry indexEntry) error {
 	if err != nil {
 		return err
 	}
-	// Most ids grow with time, and leave their pages as full as this. Those from an idempotency key are random, and would waste more above it.
-	ids.FillPercent = 0.75
+	ids.FillPercent = ledger.FillPercentFor(id)
 	return errors.Join(l.write(tx, seq, record), ids.Put([]byte(id), numberKey(seq)), l.index(tx.bolt, seq, entry))
 }
 

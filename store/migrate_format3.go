@@ -1,6 +1,12 @@
 package store
 
 import (
+	"bytes"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -21,6 +27,7 @@ var format4Steps = []migrationStep{
 	overLog(Alerts, backfillStopped),
 	overLog(Verdicts, compressVerdict),
 	overLog(Alerts, func(tx Tx, seq uint64, _ *verdict.Alert) error { return Alerts.rewrite(tx, seq) }),
+	{name: "spending", runPart: backfillPeriods},
 }
 
 // dryRunMark is all that format 4 needs to know of a verdict.
@@ -59,4 +66,36 @@ func backfillStopped(tx Tx, seq uint64, alert *verdict.Alert) error {
 		isStopped = about.IsStop()
 	}
 	return Alerts.terms(tx.bolt).add(seq, alertTerms(verdict.AlertFilter{Stopped: &isStopped})...)
+}
+
+// backfillPeriods adds the daily totals of each counterparty to those of their periods. It counts in days since 1970, and does each day whole.
+func backfillPeriods(tx Tx, firstDay uint64, _ *slog.Logger) (done, total uint64, _ error) {
+	table := []byte{partyTotalsTable}
+	cursor := tx.spending().Cursor()
+	last, _ := seekAtOrBefore(cursor, append(table, numberKey(math.MaxUint64)...))
+	if !bytes.HasPrefix(last, table) {
+		return 0, 0, nil
+	}
+	total = lineAt(last).Day + 1
+	changes := map[string]Sums{}
+	done = firstDay
+	for read := 0; done < total && read < recordsPerPart; {
+		next, _ := cursor.Seek(append(table, numberKey(done)...))
+		day := lineAt(next).Day
+		err := each(tx.spending(), append(table, numberKey(day)...), func(key []byte, sums Sums) {
+			periodKey := string(lineAt(key).periodKey())
+			changes[periodKey] = changes[periodKey].plus(sums)
+			read++
+		})
+		if err != nil {
+			return 0, 0, err
+		}
+		done = day + 1
+	}
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		if err := tx.addToTotal([]byte(key), changes[key]); err != nil {
+			return 0, 0, err
+		}
+	}
+	return done, total, nil
 }

@@ -17,12 +17,13 @@ var spendingBucket = []byte("spending")
 
 // The first byte of a key in spendingBucket says what it has. The letters and the layout of the keys are part of the file format.
 const (
-	movedTable       = 'b' // a MovedBlock, by its chain, time and number
-	dayTotalsTable   = 'd' // the Sums of each day, wallet, chain, asset and agent
-	partyTotalsTable = 'p' // the same, for each counterparty
-	tokensTable      = 't' // the description of each asset, by chain
-	coinTable        = 'c' // a CoinBalance for each chain and wallet
-	watchedTable     = 'w' // the Spans of each chain and wallet
+	movedTable        = 'b' // a MovedBlock, by its chain, time and number
+	dayTotalsTable    = 'd' // the Sums of each day, wallet, chain, asset and agent
+	partyTotalsTable  = 'p' // the same, for each counterparty
+	periodTotalsTable = 'q' // the same, for each counterparty and period of daysInPeriod, under the period's first day
+	tokensTable       = 't' // the description of each asset, by chain
+	coinTable         = 'c' // a CoinBalance for each chain and wallet
+	watchedTable      = 'w' // the Spans of each chain and wallet
 )
 
 // Direction says which way a movement went.
@@ -153,8 +154,7 @@ func (tx Tx) count(block MovedBlock, isUndone bool) error {
 			sums = sums.negated()
 			change = change.Neg()
 		}
-		line := lineOf(block, movement)
-		if err := errors.Join(tx.addToTotal(line.key(dayTotalsTable), sums), tx.addToTotal(line.key(partyTotalsTable), sums)); err != nil {
+		if err := tx.addToTotals(lineOf(block, movement), sums); err != nil {
 			return err
 		}
 		if movement.Asset.IsToken() {
@@ -170,6 +170,14 @@ func (tx Tx) count(block MovedBlock, isUndone bool) error {
 		}
 	}
 	return nil
+}
+
+func (tx Tx) addToTotals(line Line, change Sums) error {
+	return errors.Join(
+		tx.addToTotal(line.key(dayTotalsTable), change),
+		tx.addToTotal(line.key(partyTotalsTable), change),
+		tx.addToTotal(line.periodKey(), change),
+	)
 }
 
 func (tx Tx) addToTotal(key []byte, change Sums) error {

@@ -102,7 +102,8 @@ func (v View) Repeats(reviewID string, now time.Time) (repeats []json.RawMessage
 
 // UpdateQueue keeps the queue in step with a stored verdict that has just been given as an answer, for the first time or again.
 func (tx Tx) UpdateQueue(v *verdict.Verdict, now time.Time) error {
-	if v.DryRun {
+	firstLive, _ := tx.bolt.Bucket(queueBucket).Cursor().Seek(firstLiveKey(now))
+	if v.DryRun || firstLive == nil && !v.AsksOperator() {
 		return nil
 	}
 	terms := tx.requestTerms(v, now)

@@ -53,9 +53,10 @@ type pruner struct {
 	// named has the ids of the verdicts that the ledger or an open alert has a use for. Neither ever names a dry run.
 	named map[string]bool
 
-	lastSeen uint64
-	dropped  int
-	damage   error // about the first verdict whose proof did not hold
+	lastSeen  uint64
+	bytesRead int // for the next commit
+	dropped   int
+	damage    error // about the first verdict whose proof did not hold
 }
 
 // family is a verdict and all that supersede it, at any depth. They go together, because
@@ -90,7 +91,7 @@ func (p *pruner) run(ctx context.Context) error {
 // nextFamilies checks the proofs of the next few old verdicts, which is too slow for a write transaction.
 func (p *pruner) nextFamilies(view View) (families []family, isDone bool, err error) {
 	end := Verdicts.firstAt(view.bolt, p.cutoff)
-	size := 0
+	p.bytesRead = 0
 	for range verdictsPerPrune {
 		seq := p.nextSeq(view)
 		if seq == 0 || seq >= end {
@@ -105,9 +106,8 @@ func (p *pruner) nextFamilies(view View) (families []family, isDone bool, err er
 		p.lastSeen = seq
 		if found := p.familyOf(view, seq); found != nil {
 			families = append(families, found)
-			size += len(found[0].Subject.Data)
 		}
-		if size >= maxPageBytes {
+		if p.bytesRead >= maxPageBytes {
 			break
 		}
 	}
@@ -154,7 +154,9 @@ func (p *pruner) familyOf(view View, first uint64) (members family) {
 
 // verified returns nil, and notes the damage, unless the signer has signed a record as the verdict with that seq.
 func (p *pruner) verified(view View, seq uint64) *verdict.Verdict {
-	doc, err := proof.Open(Verdicts.lookUp(view, seq), proof.Expect{DID: p.identity.DID()})
+	sealed := Verdicts.lookUp(view, seq)
+	p.bytesRead += len(sealed)
+	doc, err := proof.Open(sealed, proof.Expect{DID: p.identity.DID()})
 	if err == nil && (doc.Kind != proof.Verdict || doc.Verdict.Seq != seq) {
 		err = errors.New("it is out of place")
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -14,6 +15,9 @@ import (
 )
 
 const secondsInDay = 24 * 60 * 60
+
+// daysInPeriod is the span of the longer totals. Where few payees are paid twice in a day, the daily ones are nearly as many as the payments.
+const daysInPeriod = 32
 
 // MaxSpendingLines bounds one answer, which is held in memory.
 const MaxSpendingLines = 100_000
@@ -44,10 +48,15 @@ func lineOf(block MovedBlock, m Movement) Line {
 
 func (l Line) key(table byte) []byte {
 	key := slices.Concat([]byte{table}, numberKey(l.Day), l.Wallet[:], numberKey(l.ChainID), l.Asset[:])
-	if table == partyTotalsTable {
+	if table != dayTotalsTable {
 		key = append(key, l.Counterparty[:]...)
 	}
 	return append(key, l.Agent...)
+}
+
+func (l Line) periodKey() []byte {
+	l.Day -= l.Day % daysInPeriod
+	return l.key(periodTotalsTable)
 }
 
 // lineAt takes apart what key joined.
@@ -58,7 +67,7 @@ func lineAt(key []byte) (line Line) {
 	line.Wallet = common.Address(rest.Next(common.AddressLength))
 	line.ChainID = numberOf(rest.Next(numberSize))
 	line.Asset = verdict.Asset(rest.Next(common.AddressLength))
-	if key[0] == partyTotalsTable {
+	if key[0] != dayTotalsTable {
 		line.Counterparty = common.Address(rest.Next(common.AddressLength))
 	}
 	line.Agent = rest.String()
@@ -154,10 +163,23 @@ func (v View) Spending(filter verdict.SpendingFilter, allows func(common.Address
 
 // addDays adds the days from first up to, but without, end.
 func (t spendingTally) addDays(first, end uint64) error {
-	table := byte(dayTotalsTable)
-	if t.filter.Groups(verdict.ByCounterparty) {
-		table = partyTotalsTable
+	if !t.filter.Groups(verdict.ByCounterparty) {
+		return t.addTotals(dayTotalsTable, first, end)
 	}
+	periodsStart := (first + daysInPeriod - 1) / daysInPeriod * daysInPeriod
+	periodsEnd := end / daysInPeriod * daysInPeriod
+	if t.filter.Groups(verdict.ByDay) || periodsStart >= periodsEnd {
+		return t.addTotals(partyTotalsTable, first, end)
+	}
+	return cmp.Or(
+		t.addTotals(partyTotalsTable, first, periodsStart),
+		t.addTotals(periodTotalsTable, periodsStart, periodsEnd),
+		t.addTotals(partyTotalsTable, periodsEnd, end),
+	)
+}
+
+// addTotals adds those of a table that are filed under the days from first up to, but without, end.
+func (t spendingTally) addTotals(table byte, first, end uint64) error {
 	limit := append([]byte{table}, numberKey(end)...)
 	cursor := t.view.spending().Cursor()
 	for key, value := cursor.Seek(append([]byte{table}, numberKey(first)...)); isBefore(key, limit); key, value = cursor.Next() {

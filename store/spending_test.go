@@ -13,9 +13,13 @@ import (
 
 // Whole days come from totals and parts of days from blocks, so any period must equal the plain sum of its movements.
 func TestSpendingOfAnyPeriodIsTheSumOfItsMovements(t *testing.T) {
+	t.Run("over days", func(t *testing.T) { testSpendingSums(t, secondsInDay/4) })
+	t.Run("over months", func(t *testing.T) { testSpendingSums(t, 33*secondsInDay/4) })
+}
+
+func testSpendingSums(t *testing.T, step int64) {
 	const (
 		start = 20_000 * secondsInDay
-		step  = secondsInDay / 4
 		steps = 20
 	)
 	db, err := Open(filepath.Join(t.TempDir(), "db"), "signer")
@@ -28,7 +32,7 @@ func TestSpendingOfAnyPeriodIsTheSumOfItsMovements(t *testing.T) {
 	err = db.Update(func(tx Tx) error {
 		for i := range uint64(3 * (steps + 4)) {
 			number := i / 3
-			block := MovedBlock{ChainID: 1 + i%3, Number: number, Time: start + number*step, Movements: []Movement{{
+			block := MovedBlock{ChainID: 1 + i%3, Number: number, Time: start + number*uint64(step), Movements: []Movement{{
 				Wallet: common.Address{byte(random.IntN(2))}, Counterparty: common.Address{byte(random.IntN(3))},
 				Direction: Out, Amount: verdict.AmountOf(1 + random.Uint64N(1000)),
 			}}}

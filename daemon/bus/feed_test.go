@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	json "github.com/go-json-experiment/json/v1"
@@ -121,6 +122,46 @@ func TestARecordIsPublishedUnderItsSubject(t *testing.T) {
 	if message := nextMessage(t, live); message.Subject != "clearwatch.alert.critical.10.unknown" {
 		t.Errorf("the alert comes on %s", message.Subject)
 	}
+}
+
+func TestAStreamResumesAfterRecordsThatWereDropped(t *testing.T) {
+	b := startBus(t, t.TempDir())
+	db := newStore(t)
+	live := subscribe(t, logIn(t, b, "subscriber"), "clearwatch.>")
+	add := func(id string, isDryRun bool) {
+		v := &verdict.Verdict{ID: id, Decision: verdict.Safe, Request: verdict.Request{DryRun: isDryRun}}
+		must(t, db.Update(func(tx store.Tx) error {
+			v.Seq, v.Prev = tx.Head()
+			v.Seq++
+			sealed, err := identity.Seal(v)
+			must(t, err)
+			return tx.AddVerdict(v, sealed)
+		}))
+	}
+	expect := func(want string) {
+		var got verdict.Verdict
+		must(t, json.Unmarshal(nextMessage(t, live).Data, &got))
+		if got.ID != want {
+			t.Fatalf("got %s, want %s", got.ID, want)
+		}
+	}
+	stop := runFeeds(t, b, db)
+	add("sent, and then dropped", true)
+	expect("sent, and then dropped")
+	stop()
+	add("never sent", true)
+	add("kept", false)
+	dropped, err := db.Prune(t.Context(), identity, store.Retention{DryRuns: time.Hour}, time.Now())
+	if err != nil || dropped != 2 {
+		t.Fatal(dropped, err)
+	}
+	feeds, err := b.Feeds(t.Context(), db)
+	must(t, err)
+	if feeds[0].lastSent != 1 {
+		t.Errorf("the feed resumes after record %d, want 1", feeds[0].lastSent)
+	}
+	runAll(t, feeds)
+	expect("kept")
 }
 
 func TestEachStreamIsBounded(t *testing.T) {

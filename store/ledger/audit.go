@@ -12,7 +12,10 @@ func (l *Ledger) Audit() error {
 	for key := range l.keys(authorisationsTable.key()) {
 		l.get(key, new(Authorisation))
 	}
-	for _, other := range []table{budgetsTable, journalTable, gapsTable, claimsTable, reviewsTable, pausesTable} {
+	for key := range l.keys(budgetsTable.key()) {
+		l.get(key, new(Description))
+	}
+	for _, other := range []table{journalTable, gapsTable, claimsTable, reviewsTable, pausesTable} {
 		for key := range l.keys(other.key()) {
 			l.get(key, new(json.RawMessage))
 		}

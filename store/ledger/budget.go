@@ -57,7 +57,7 @@ func (u Usage) Lost() verdict.Amount {
 
 // Describe notes a budget's token, and what its account holds.
 func (l *Ledger) Describe(description Description) {
-	l.put(descriptionKey(description.Budget), description)
+	l.put(descriptionKey(description.Budget), &description)
 }
 
 // Usage returns how much of a budget is taken now. It first drops, in the change set, the spending that no longer counts.

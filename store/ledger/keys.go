@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 )
@@ -51,6 +52,16 @@ func (k *Key) UnmarshalText(text []byte) error {
 	decoded, err := base64.StdEncoding.AppendDecode(nil, text)
 	*k = Key(decoded)
 	return err
+}
+
+// FillPercentFor says how full to leave a page that splits, in a bucket whose keys are ordered by ids like this one.
+// Ids that grow with time never come back to the page. Others, such as those from an idempotency key, need room in both halves.
+func FillPercentFor(id string) float64 {
+	parsed, err := uuid.Parse(id)
+	if err == nil && parsed.Version() == 7 {
+		return 0.8
+	}
+	return 0.5
 }
 
 // key joins parts into a key of the table. With no parts, it is the prefix of the whole table.

@@ -25,6 +25,8 @@ func (c *coder) record(key Key, record any) bool {
 		c.reservation(r)
 	case *Hold:
 		c.hold(r)
+	case *Description:
+		c.description(r)
 	case *total:
 		c.total(r)
 	default:
@@ -46,6 +48,7 @@ func (c *coder) authorisation(a *Authorisation) {
 	codeList(c, &a.RestsOn, c.text)
 	c.flags(&a.Repeatable, &a.MustBeSentByExpiry, &a.MayBeUsed)
 	codeOptional(c, &a.FirstNonce, c.number)
+	c.expect(string(Authorised))
 	c.text((*string)(&a.State))
 	codeList(c, &a.Accounts, c.address)
 	c.number(&a.PausesBefore)
@@ -78,12 +81,47 @@ func (c *coder) stake(stake *Stake) {
 	codeList(c, &stake.Holds, c.hold)
 }
 
+func (c *coder) budget(budget *Budget) {
+	c.address(&budget.Account)
+	c.number(&budget.ChainID)
+	c.fixed(budget.Asset[:])
+	c.flags(&budget.Fees)
+	c.text((*string)(&budget.Dollars))
+}
+
+func (c *coder) description(description *Description) {
+	c.budget(&description.Budget)
+	c.token(&description.Token)
+	c.amount(&description.Base)
+	c.price(&description.Price)
+}
+
+func (c *coder) token(token *verdict.Token) {
+	c.fixed(token.Asset[:])
+	c.text(&token.Symbol)
+	codeOptional(c, &token.Decimals, c.decimals)
+	codeOptional(c, &token.TokenID, c.amount)
+}
+
+func (c *coder) decimals(decimals *uint8) {
+	wide := uint64(*decimals)
+	c.number(&wide)
+	*decimals = uint8(wide)
+}
+
+func (c *coder) price(price *verdict.Price) {
+	c.fixed(price.Asset[:])
+	c.number(&price.ChainID)
+	c.decimals(&price.Decimals)
+	c.address(&price.Feed)
+	c.text((*string)(&price.USD))
+	c.time(&price.UpdatedAt)
+	c.flags(&price.Pegged, &price.UpperBound)
+	c.text(&price.Problem)
+}
+
 func (c *coder) hold(hold *Hold) {
-	c.address(&hold.Account)
-	c.number(&hold.ChainID)
-	c.fixed(hold.Asset[:])
-	c.flags(&hold.Fees)
-	c.text((*string)(&hold.Dollars))
+	c.budget(&hold.Budget)
 	c.text((*string)(&hold.Kind))
 	c.address(&hold.Party)
 	c.amount(&hold.Amount)

@@ -63,7 +63,7 @@ func fillAtRandom(random *rand.Rand, value reflect.Value) {
 func TestLayoutsKeepEveryField(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	key := authorisationKey("id")
-	for _, record := range []any{Authorisation{}, Reservation{}, Hold{}, total{}} {
+	for _, record := range []any{Authorisation{}, Reservation{}, Hold{}, Description{}, total{}} {
 		for range 300 {
 			written := reflect.New(reflect.TypeOf(record))
 			fillAtRandom(random, written.Elem())

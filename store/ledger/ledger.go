@@ -10,10 +10,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// fillPercent is how full a page is left when it splits. Keys that grow with time, as most ids do, leave
-// their pages at just that. Random keys do best at a half, and at this value still use over half of each page.
-const fillPercent = 0.75
-
 // Ledger is the ledger as one transaction of the store sees it, together with the changes that are not applied yet.
 //
 // A record that cannot be read makes the Ledger fail for good. Its methods go on with empty
@@ -50,7 +46,6 @@ func (l *Ledger) Apply() error {
 	if l.err != nil {
 		return l.err
 	}
-	l.bucket.FillPercent = fillPercent
 	if err := l.saveNumberOfTotals(); err != nil {
 		return fmt.Errorf("write the ledger: %w", err)
 	}
@@ -67,6 +62,10 @@ func (l *Ledger) applyChange(key Key) error {
 	isAboutVerdict := key.hasPrefix(authorisationsTable.key()) || key.hasPrefix(reviewsTable.key())
 	if isAboutVerdict && l.OnApply != nil {
 		l.OnApply(string(key[len(authorisationsTable):]))
+	}
+	if key.hasPrefix(authorisationsTable.key()) {
+		// Most of the keys that a verdict adds are ordered by its id.
+		l.bucket.FillPercent = FillPercentFor(string(key[len(authorisationsTable):]))
 	}
 	if l.isDeleted(key) {
 		return l.bucket.Delete([]byte(key))

@@ -3,16 +3,21 @@
 package interop
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ed25519"
+	"crypto/rand"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/clearwatch/clearwatch/client"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -20,8 +25,26 @@ import (
 
 // BenchmarkStoreBytes has the daemon authorise transfers and swaps by turns. All of them are still reserved at the end.
 func BenchmarkStoreBytes(b *testing.B) {
+	b.Run("plain", func(b *testing.B) {
+		measureStoreBytes(b, func(guard endpoint, body []byte) { guard.post(b, body) })
+	})
+	// A verdict's id is then a hash, and not a time, so the keys of the ledger are scattered.
+	b.Run("idempotency-keys", func(b *testing.B) {
+		measureStoreBytes(b, func(guard endpoint, body []byte) {
+			conn := client.Conn{
+				URL: strings.TrimSuffix(guard.url, "/v1/check"), Token: guard.token, HTTP: benchClient,
+				Header: http.Header{"Idempotency-Key": {rand.Text()}},
+			}
+			if answer, err := conn.Check(b.Context(), body); err != nil || !bytes.Contains(answer, []byte(guard.mark)) {
+				b.Errorf("%s is answered with %.1500s, %v", body, answer, err)
+			}
+		})
+	})
+}
+
+func measureStoreBytes(b *testing.B, ask func(guard endpoint, body []byte)) {
 	const (
-		verdicts = 20_000
+		verdicts = 10_000
 		callers  = 64
 		perBlock = 1000
 	)
@@ -34,7 +57,7 @@ func BenchmarkStoreBytes(b *testing.B) {
 		for caller := range callers {
 			load.Go(func() {
 				for i := caller; i < len(bodies); i += callers {
-					guard.post(b, bodies[i])
+					ask(guard, bodies[i])
 				}
 			})
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	"github.com/clearwatch/clearwatch/internal/newfile"
 	"github.com/clearwatch/clearwatch/metadata/attest/auditor"
+	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/test/auditortest"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -46,12 +47,19 @@ func TestFixture(t *testing.T) {
 	fund(t, node, usdc, "USDC", 6)
 	notify := fmt.Sprintf("notify: [{kind: webhook, url: %q, secret: %s}]", hook.URL, strings.Repeat("a", 32))
 	w := watch(t, node, fmt.Sprintf("limits: [{asset: %s, per_day: 100}]", usdc), notify)
+	// After these, the log is long enough for its records to be compressed.
+	for range 20 {
+		w.guard.Check(t, dryRun(fromWallet(pay(1))))
+	}
+	dryRunsEnd := w.guard.Clock.Now().Add(time.Millisecond)
 	w.spendAndSend()
 	w.leaveForTheOperator()
 	w.delegate()
 	w.previewOverA2A()
 	w.until("the first alert to be delivered", func() bool { return posts.Load() > 1 })
+	handedOver := w.allowed(gt.Tx{To: friend, Value: common.Big1})
 	gt.Must(t, w.guard.Stop())
+	w.pruneAndHandOver(dryRunsEnd, handedOver)
 	w.relyOnAnInclude()
 
 	var backup, file bytes.Buffer
@@ -67,6 +75,21 @@ func TestFixture(t *testing.T) {
 		}))
 		t.Logf("signer %s, webhook %s", w.guard.DID, hook.URL)
 	}
+}
+
+// pruneAndHandOver writes to the store of a stopped daemon, whose clock cannot be moved by a week without leaving the chain behind.
+func (w *watched) pruneAndHandOver(dropBefore time.Time, v *verdict.Verdict) {
+	const week = 7 * 24 * time.Hour
+	key, err := w.guard.Home.Key()
+	gt.Must(w.t, err)
+	db, err := store.Open(w.guard.Home.StorePath(), w.guard.DID)
+	gt.Must(w.t, err)
+	defer db.Close()
+	_, err = db.Prune(w.t.Context(), proof.NewIdentity(key), store.Retention{DryRuns: week}, dropBefore.Add(week))
+	gt.Must(w.t, err)
+	handOver := store.HandOver{Progress: verdict.Progress{VerdictID: v.ID, State: verdict.Unseen}, ChainID: v.ChainID, At: v.CreatedAt}
+	gt.Must(w.t, db.Update(func(tx store.Tx) error { return tx.PutHandOver(handOver, false) }))
+	w.t.Logf("handed over %s at %s", v.ID, v.CreatedAt)
 }
 
 // spendAndSend takes 10, 20, 5 and 7 USDC from the budget, each in another way.
