@@ -98,7 +98,8 @@ func (c *compressor) encoder(tx *bolt.Tx, l Log, id uint32) (*zstd.Encoder, erro
 	}
 	// The next level saves a hundredth more, for over twice the time.
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderDictRaw(id, dictionary), zstd.WithEncoderLevel(zstd.SpeedFastest),
-		zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(128<<10), zstd.WithLowerEncoderMem(true))
+		zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(128<<10), zstd.WithLowerEncoderMem(true))
 	if err != nil {
 		return nil, err
 	}

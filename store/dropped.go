@@ -40,7 +40,8 @@ func (v View) hintAtRetention(id string) error {
 	if !v.hasGapAround(askedAt) {
 		return ErrNotFound
 	}
-	return fmt.Errorf("%w; its id is of %s, and retention has dropped verdicts of that time", ErrNotFound, askedAt.UTC().Format(time.DateOnly))
+	date := askedAt.UTC().Format(time.DateOnly)
+	return fmt.Errorf("%w; its id is of %s, and retention has dropped verdicts of that time", ErrNotFound, date)
 }
 
 // hasGapAround reports whether a verdict that was asked for at some time could lie in a gap.

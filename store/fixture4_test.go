@@ -23,7 +23,8 @@ func TestFixtureOfFormat4(t *testing.T) {
 	f := restore(t, "testdata/format4.db.gz", signer)
 	written := time.Date(2027, 1, 2, 8, 20, 0, 0, time.UTC)
 	audit := ok(f.Audit(t.Context(), signer))
-	f.same("the audit", list(audit.Valid, audit.Verdicts, audit.Head, audit.Dropped.DryRuns, audit.Dropped.Others), list(true, 31, head, 20, 0))
+	f.same("the audit", list(audit.Valid, audit.Verdicts, audit.Head, audit.Dropped.DryRuns, audit.Dropped.Others),
+		list(true, 31, head, 20, 0))
 	f.same("the first that is kept", ok(f.After(store.Verdicts, 0))[0].Seq, 21)
 	f.same("what the agent asked about the friend", f.states(verdict.Filter{Agent: "agent", Counterparty: &friend}, written),
 		list("authorised", "waiting", "waiting", "pending", "mined"))
@@ -34,7 +35,8 @@ func TestFixtureOfFormat4(t *testing.T) {
 		f.same("the budget", list(usage.Spent, usage.Reserved, usage.Allowances[gadget], usage.Token.Symbol),
 			list(15_000_000, 27_000_000, 20_000_000, "USDC"))
 		authorisation := book.Authorisation(handedOver)
-		f.same("an authorisation", list(authorisation.Wallet, authorisation.CreatedAt.Format(time.RFC3339Nano), book.HasStake(authorisation)),
+		createdAt := authorisation.CreatedAt.Format(time.RFC3339Nano)
+		f.same("an authorisation", list(authorisation.Wallet, createdAt, book.HasStake(authorisation)),
 			list(wallet, "2027-01-02T08:19:44.377Z", true))
 	})
 	f.same("reading", f.View(func(view store.View) error {

@@ -68,7 +68,8 @@ func backfillStopped(tx Tx, seq uint64, alert *verdict.Alert) error {
 	return Alerts.terms(tx.bolt).add(seq, alertTerms(verdict.AlertFilter{Stopped: &isStopped})...)
 }
 
-// backfillPeriods adds the daily totals of each counterparty to those of their periods. It counts in days since 1970, and does each day whole.
+// backfillPeriods adds the daily totals of each counterparty to those of their periods.
+// It counts in days since 1970, and does each day whole.
 func backfillPeriods(tx Tx, firstDay uint64, _ *slog.Logger) (done, total uint64, _ error) {
 	table := []byte{partyTotalsTable}
 	cursor := tx.spending().Cursor()

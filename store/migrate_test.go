@@ -49,7 +49,8 @@ func writeFormat3(t *testing.T, path string, count int) (signed [][]byte) {
 			set("verdicts", seq, sealed)
 			set("verdicts.ids", v.ID, []byte(seq))
 			set("verdicts.times", string(timeKey(epoch))+seq, nil)
-			own := []string{fmt.Sprintf("wallet:%x", *v.Wallet), "decision:safe", "source:intent", "chain:1", "state:unseen", "id:" + v.ID[3:]}
+			own := []string{fmt.Sprintf("wallet:%x", *v.Wallet), "decision:safe", "source:intent", "chain:1", "state:unseen"}
+			own = append(own, "id:"+v.ID[3:])
 			if !v.DryRun {
 				own = append(own, fmt.Sprintf("digest:%x", v.Digest))
 			}

@@ -105,7 +105,8 @@ func (tx Tx) indexTouched() error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(Verdicts.terms(tx.bolt).add(seq, sentTerms(status, sendings)...), tx.fileUnder(seq, status.Present)); err != nil {
+		terms := sentTerms(status, sendings)
+		if err := errors.Join(Verdicts.terms(tx.bolt).add(seq, terms...), tx.fileUnder(seq, status.Present)); err != nil {
 			return err
 		}
 	}

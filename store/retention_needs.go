@@ -15,7 +15,9 @@ func (v View) needs(old *verdict.Verdict, now time.Time) (bool, error) {
 	status, sendings, statusErr := v.statusAndSendings(old.ID, old.Seq, now)
 	var followed []string
 	followedErr := v.cursor(followedKey, &followed)
-	mayYetBeMined := slices.ContainsFunc(sendings, func(sent Sent) bool { return sent.State == verdict.Pending || sent.State == verdict.Reorged })
+	mayYetBeMined := slices.ContainsFunc(sendings, func(sent Sent) bool {
+		return sent.State == verdict.Pending || sent.State == verdict.Reorged
+	})
 	// A verdict on a Safe's proposal never expires, and is the word on it until it is carried out.
 	stillHolds := now.Before(old.ExpiresAt) && status.Successor == nil && len(sendings) == 0
 	isNeeded := status.Queue != nil || mayYetBeMined || stillHolds || slices.Contains(followed, old.ID)

@@ -188,8 +188,8 @@ func TestTheFileStopsGrowingUnderDryRuns(t *testing.T) {
 
 func TestDryRunsGoAfterTheClockHasSteppedBack(t *testing.T) {
 	h := newHistory(t)
-	for i, minutes := range []time.Duration{5, 9, 1, 2, 9, 3, 12} {
-		h.now = epoch.Add(minutes * time.Minute)
+	for i, minutes := range []int{5, 9, 1, 2, 9, 3, 12} {
+		h.now = epoch.Add(time.Duration(minutes) * time.Minute)
 		h.add(fmt.Sprint(i), func(v *verdict.Verdict) { v.DryRun = i != 1 && i != 0 })
 	}
 	h.now = epoch.Add(8 * day)

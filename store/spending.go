@@ -16,7 +16,8 @@ import (
 
 const secondsInDay = 24 * 60 * 60
 
-// daysInPeriod is the span of the longer totals. Where few payees are paid twice in a day, the daily ones are nearly as many as the payments.
+// daysInPeriod is the span of the longer totals.
+// Where few payees are paid twice in a day, the daily ones are nearly as many as the payments.
 const daysInPeriod = 32
 
 // MaxSpendingLines bounds one answer, which is held in memory.

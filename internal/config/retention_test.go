@@ -20,7 +20,8 @@ func TestRetention(t *testing.T) {
 			t.Errorf("%s gives %+v, %v", text, config, err)
 		}
 	}
-	for _, text := range []string{"dry_runs: 0d", "dry_runs: 7", "dry_runs: 6m", "dry_runs: -1d", "verdicts: 6d", "verdicts: off", "verdicts: 1y"} {
+	mistakes := []string{"dry_runs: 0d", "dry_runs: 7", "dry_runs: 6m", "dry_runs: -1d", "verdicts: 6d", "verdicts: off", "verdicts: 1y"}
+	for _, text := range mistakes {
 		if _, err := Parse([]byte("retention: {" + text + "}")); err == nil || !strings.Contains(err.Error(), "must be forever, or") {
 			t.Errorf("%s gives %v", text, err)
 		}
