@@ -5,6 +5,7 @@ package faults
 import (
 	"bytes"
 	"errors"
+	"math/big"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,9 +55,10 @@ func namesBothWaysOut(output string) bool {
 	return namesRestore && strings.Contains(output, "clearwatch reset")
 }
 
-// freeTheBudget flips the one bit that turns a total of 9 ETH into 1.
+// freeTheBudget turns the 9 ETH that are reserved into 1.
 func freeTheBudget(content []byte) []byte {
-	return bytes.ReplaceAll(content, []byte(`"reserved":"9000`), []byte(`"reserved":"1000`))
+	// The ledger has an amount as its bytes, and these two are of one length.
+	return bytes.ReplaceAll(content, big.NewInt(9e18).Bytes(), big.NewInt(1e18).Bytes())
 }
 
 func TestALostStoreStopsEveryCommand(t *testing.T) {
