@@ -17,29 +17,30 @@ func NewAmount(n *big.Int) Amount { return Amount{new(big.Int).Set(n)} }
 func AmountOf(n uint64) Amount { return Amount{new(big.Int).SetUint64(n)} }
 
 // Big returns a copy that the caller may change.
-func (a Amount) Big() *big.Int {
+func (a Amount) Big() *big.Int { return new(big.Int).Set(a.value()) }
+
+// zero is the value of every Amount that has none. It is never changed.
+var zero = new(big.Int)
+
+// value returns the number itself, which must only be read.
+func (a Amount) value() *big.Int {
 	if a.n == nil {
-		return new(big.Int)
+		return zero
 	}
-	return new(big.Int).Set(a.n)
+	return a.n
 }
 
 // Sign returns -1, 0 or 1.
-func (a Amount) Sign() int {
-	if a.n == nil {
-		return 0
-	}
-	return a.n.Sign()
-}
+func (a Amount) Sign() int { return a.value().Sign() }
 
 // Plus returns a + b.
-func (a Amount) Plus(b Amount) Amount { return Amount{new(big.Int).Add(a.Big(), b.Big())} }
+func (a Amount) Plus(b Amount) Amount { return Amount{new(big.Int).Add(a.value(), b.value())} }
 
 // Minus returns a - b.
-func (a Amount) Minus(b Amount) Amount { return Amount{new(big.Int).Sub(a.Big(), b.Big())} }
+func (a Amount) Minus(b Amount) Amount { return Amount{new(big.Int).Sub(a.value(), b.value())} }
 
 // Cmp returns -1, 0 or 1 as a is below, at or above b.
-func (a Amount) Cmp(b Amount) int { return a.Big().Cmp(b.Big()) }
+func (a Amount) Cmp(b Amount) int { return a.value().Cmp(b.value()) }
 
 // Share returns a * parts / whole, rounded towards zero.
 func (a Amount) Share(parts, whole int64) Amount {
@@ -50,10 +51,10 @@ func (a Amount) Share(parts, whole int64) Amount {
 }
 
 // Times returns a * b.
-func (a Amount) Times(b Amount) Amount { return Amount{new(big.Int).Mul(a.Big(), b.Big())} }
+func (a Amount) Times(b Amount) Amount { return Amount{new(big.Int).Mul(a.value(), b.value())} }
 
 // Over returns a / b, rounded towards zero. b must not be zero.
-func (a Amount) Over(b Amount) Amount { return Amount{new(big.Int).Quo(a.Big(), b.Big())} }
+func (a Amount) Over(b Amount) Amount { return Amount{new(big.Int).Quo(a.value(), b.value())} }
 
 // OverRoundedUp returns a / b, rounded up. a must not be negative, and b must be positive.
 func (a Amount) OverRoundedUp(b Amount) Amount { return a.Plus(b).Minus(AmountOf(1)).Over(b) }
@@ -75,18 +76,18 @@ func (a Amount) Max(b Amount) Amount {
 }
 
 // Rat returns a as a fraction.
-func (a Amount) Rat() *big.Rat { return new(big.Rat).SetInt(a.Big()) }
+func (a Amount) Rat() *big.Rat { return new(big.Rat).SetInt(a.value()) }
 
 // Neg returns -a.
-func (a Amount) Neg() Amount { return Amount{new(big.Int).Neg(a.Big())} }
+func (a Amount) Neg() Amount { return Amount{new(big.Int).Neg(a.value())} }
 
 // IsZero lets JSON leave out an amount of nothing.
 func (a Amount) IsZero() bool { return a.Sign() == 0 }
 
 // Abs returns a without its sign.
-func (a Amount) Abs() Amount { return Amount{new(big.Int).Abs(a.Big())} }
+func (a Amount) Abs() Amount { return Amount{new(big.Int).Abs(a.value())} }
 
-func (a Amount) String() string { return a.Big().String() }
+func (a Amount) String() string { return a.value().String() }
 
 // Scaled writes a in whole tokens, without rounding and without trailing zeros.
 func (a Amount) Scaled(decimals uint8) string {
@@ -94,7 +95,7 @@ func (a Amount) Scaled(decimals uint8) string {
 		return "-" + a.Abs().Scaled(decimals)
 	}
 	// The padding leaves at least one digit before the point.
-	digits := fmt.Sprintf("%0*d", int(decimals)+1, a.Big())
+	digits := fmt.Sprintf("%0*d", int(decimals)+1, a.value())
 	point := len(digits) - int(decimals)
 	whole := digits[:point]
 	fraction := strings.TrimRight(digits[point:], "0")
