@@ -26,26 +26,33 @@ func PaceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var allocatedBefore uint64
 	quietFor := 0
-	for tick := time.Tick(time.Second); ; {
-		metrics.Read(samples)
-		allocated := samples[0].Value.Uint64()
-		live := max(samples[1].Value.Uint64(), 1<<20)
-		quietFor++
-		if allocated-allocatedBefore > busyBytes {
-			quietFor = 0
-			debug.SetGCPercent(max(defaultGCPercent, int(100*busyHeadroom/live)))
-		} else if quietFor == quietSeconds {
-			debug.SetGCPercent(defaultGCPercent)
-			debug.FreeOSMemory()
-		}
-		allocatedBefore = allocated
+	tick := time.Tick(time.Second)
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
+		allocated, live := heapBytes()
+		// The start does not count as busy: what it keeps would be scattered among more garbage, and hold more pages.
+		isBusy := allocatedBefore > 0 && allocated-allocatedBefore > busyBytes
+		allocatedBefore = allocated
+		quietFor++
+		if isBusy {
+			quietFor = 0
+			debug.SetGCPercent(max(defaultGCPercent, int(100*busyHeadroom/max(live, 1<<20))))
+		} else if quietFor == quietSeconds {
+			debug.SetGCPercent(defaultGCPercent)
+			debug.FreeOSMemory()
+		}
 	}
+}
+
+// heapBytes returns how much the process has allocated since it began, and how much was in use at the last collection.
+func heapBytes() (allocated, live uint64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64(), samples[1].Value.Uint64()
 }
