@@ -91,6 +91,11 @@ func (f Facts) WalletIsKey() bool {
 	return f.IsEOA(*f.Wallet()) && !party.Safe
 }
 
+// IsSequence reports whether the request is a batch of a key's transactions that name their nonces, as a Foundry file is.
+func (f Facts) IsSequence() bool {
+	return f.Subject.OptionsOf(0).Nonce != nil && f.WalletIsKey()
+}
+
 // BindingNonce returns the nonce that lets the request take effect only once, or nil if it has none.
 // A contract wallet has no transactions, so a nonce in one of its requests binds nothing.
 func (f Facts) BindingNonce(digest common.Hash) *chain.Nonce {

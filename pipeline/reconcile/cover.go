@@ -75,6 +75,7 @@ func (c *Case) earlierAlike() string {
 }
 
 // namingNonce finds a verdict on this very request, nonce and all, whose reservation still holds.
+// It may be on a sequence that has the request among its transactions.
 func (c *Case) namingNonce() *ledger.Authorisation {
 	nonce := c.in.Nonce()
 	if nonce == nil {
@@ -82,6 +83,15 @@ func (c *Case) namingNonce() *ledger.Authorisation {
 	}
 	for authorisation := range c.book.ByNonce(c.in.Subject.ChainID, *nonce) {
 		if authorisation.IsWhole(c.in.Digest) {
+			return authorisation
+		}
+	}
+	if c.used.digest == c.in.Digest {
+		// No verdict was chosen, or the chosen one names the nonce already.
+		return nil
+	}
+	for authorisation := range c.book.ByDigest(c.in.Digest) {
+		if slices.Contains(authorisation.Parts, c.in.Digest) && c.book.HasStake(authorisation) {
 			return authorisation
 		}
 	}

@@ -96,13 +96,25 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 	if hash := in.UserOpHash(); hash != nil && *hash != in.Digest {
 		a.Digests = append(a.Digests, *hash)
 	}
-	for _, call := range subject.Calls {
-		a.Parts = append(a.Parts, digestOfCall(subject, call))
-	}
+	a.Parts = partsOf(in)
 	if subject.Kind != verdict.Delegation {
 		for _, authorization := range request.Authorizations(subject) {
 			a.Delegations = append(a.Delegations, authorizationDigest(authorization))
 		}
 	}
 	return a
+}
+
+// partsOf returns the digests of a batch's calls. Those of a sequence name their nonces, because the same call
+// under another nonce is a second payment: it leaves the sequence's transaction valid, and must not take its share.
+func partsOf(in rules.Input) []common.Hash {
+	var parts []common.Hash
+	for i, call := range in.Subject.Calls {
+		tx := &verdict.Tx{BatchCall: call}
+		if in.IsSequence() {
+			tx.Nonce = in.Subject.OptionsOf(i).Nonce
+		}
+		parts = append(parts, digestFor(in.Subject, verdict.Subject{Kind: verdict.Transaction, Tx: tx}))
+	}
+	return parts
 }

@@ -75,8 +75,8 @@ func ownTerms(in rules.Input) (_ ledger.Terms, hasTerms bool) {
 		return ledger.Terms{}, false
 	}
 	wallet := *in.Wallet()
-	if first := in.Subject.OptionsOf(0).Nonce; first != nil && in.WalletIsKey() {
-		return ledger.TermsOfSequence(wallet, in.Digest, *first, len(in.Subject.Calls)), true
+	if in.IsSequence() {
+		return ledger.TermsOfSequence(wallet, in.Digest, *in.Subject.OptionsOf(0).Nonce, len(in.Subject.Calls)), true
 	}
 	terms := ledger.Terms{Account: wallet, Deadline: in.Now.Add(verdict.Lifetime)}
 	// An account with code can act without using a nonce.

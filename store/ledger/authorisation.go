@@ -23,6 +23,7 @@ type Authorisation struct {
 	// A bare hash has none.
 	Digests []common.Hash `json:"digests"`
 	// Parts are the digests of a batch's calls, which may be sent one by one in place of the whole.
+	// Those of a sequence name their nonces.
 	Parts []common.Hash `json:"parts,omitempty"`
 	// Delegations are the digests of the request's EIP-7702 authorisations, which the chain takes once each.
 	Delegations []common.Hash `json:"delegations,omitempty"`

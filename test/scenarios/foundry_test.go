@@ -108,3 +108,59 @@ func TestAFoundryFileThatIsSentUnwatchedStillCounts(t *testing.T) {
 	w.pass(time.Hour)
 	w.expectLeft(usdc, 10)
 }
+
+// A file's transactions stay valid at their nonces, whatever is paid with other nonces meanwhile.
+func TestAFoundryFileKeepsItsShareFromTheSameCallElsewhere(t *testing.T) {
+	t.Parallel()
+	for name, ask := range map[string]func(*watched){
+		"requests with no nonce": func(w *watched) {
+			w.allowed(pay(25))
+			w.allowed(pay(25))
+		},
+		"another file": func(w *watched) {
+			w.allowed(foundryFile(w.withNonce(pay(25), 0), w.withNonce(pay(25), 1)))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := capped(t, funded(t), usdc, "")
+			held := []gt.Tx{w.withNonce(pay(25), 2), w.withNonce(pay(25), 3)}
+			w.allowed(foundryFile(held...))
+			ask(w)
+			for range 2 {
+				w.post(pay(25), 1)
+				w.catchUp()
+			}
+			w.pass(expired)
+			w.catchUp()
+			w.expectLeft(usdc, 0)
+			w.expectAlerts()
+		})
+	}
+}
+
+func TestAFoundryFileTakesNoOtherReservation(t *testing.T) {
+	t.Parallel()
+	for name, wait := range map[string]time.Duration{"in time": 0, "late": expired, "hours late": 3 * time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := capped(t, funded(t), usdc, "")
+			transactions := []gt.Tx{w.withNonce(pay(30), 0), w.withNonce(pay(20), 1)}
+			if wait == 0 {
+				w.allowed(pay(30))
+			}
+			w.allowed(foundryFile(transactions...))
+			if wait > 0 {
+				w.pass(wait)
+				w.allowed(pay(30))
+			}
+			w.post(transactions[0], 1)
+			w.catchUp()
+			w.expectLeft(usdc, 20)
+			w.post(transactions[1], 1)
+			w.catchUp()
+			// The request with no nonce can still be signed.
+			w.expectLeft(usdc, 20)
+		})
+	}
+}
