@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -86,6 +87,11 @@ func (s Subject) OptionsOf(index int) CallOptions {
 		return CallOptions{}
 	}
 	return s.CallOptions[index]
+}
+
+// HasSuffix reports whether a dataSuffix was appended to any call of a batch.
+func (s Subject) HasSuffix() bool {
+	return slices.ContainsFunc(s.CallOptions, func(options CallOptions) bool { return options.SuffixLength > 0 })
 }
 
 // BatchCall is one call that the wallet makes.

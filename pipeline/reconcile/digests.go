@@ -61,6 +61,16 @@ func digestWithoutNonce(subject verdict.Subject) common.Hash {
 	return digestFor(subject, verdict.Subject{Kind: verdict.Transaction, Tx: tx})
 }
 
+// digestWithoutSuffix names a batch as a smart account wraps it, since that puts a dataSuffix after its own calldata.
+func digestWithoutSuffix(subject verdict.Subject) common.Hash {
+	var calls []verdict.BatchCall
+	for i, call := range subject.Calls {
+		call.Data = call.Data[:len(call.Data)-subject.OptionsOf(i).SuffixLength]
+		calls = append(calls, call)
+	}
+	return digestFor(subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})
+}
+
 func authorizationDigest(a verdict.Authorization) common.Hash {
 	return new(a.SetCode()).SigHash()
 }
@@ -95,6 +105,9 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 	// An operation that is signed as typed data has another hash at its EntryPoint.
 	if hash := in.UserOpHash(); hash != nil && *hash != in.Digest {
 		a.Digests = append(a.Digests, *hash)
+	}
+	if subject.HasSuffix() {
+		a.Digests = append(a.Digests, digestWithoutSuffix(subject))
 	}
 	a.Parts = partsOf(in)
 	if subject.Kind != verdict.Delegation {

@@ -82,7 +82,8 @@ func ownTerms(in rules.Input) (_ ledger.Terms, hasTerms bool) {
 	// An account with code can act without using a nonce.
 	if in.Simulation != nil && in.WalletIsKey() && in.Accounts[wallet].CodeHash == nil {
 		terms.Checks = []chain.UseCheck{{To: wallet, Start: verdict.AmountOf(in.Simulation.Nonce)}}
-		terms.Recognisable = true
+		// A wallet may send a call without its suffix, and the watcher then takes it for another transaction.
+		terms.Recognisable = !in.Subject.HasSuffix()
 	}
 	return terms, true
 }

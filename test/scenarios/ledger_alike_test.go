@@ -18,9 +18,14 @@ import (
 // cappedWithoutMempool is capped for a guard that learns of a transaction only when it is mined, as on a rollup.
 func cappedWithoutMempool(t *testing.T, node gt.Node) *watched {
 	t.Helper()
+	return watchWithoutMempool(t, node, fmt.Sprintf("limits: [%s]", limitOn(usdc, "per_day: 100")), "")
+}
+
+func watchWithoutMempool(t *testing.T, node gt.Node, walletKeys, more string) *watched {
+	t.Helper()
 	_, err := node.Send(t.Context(), devnet.Faucet, heartbeat.Address, ether(1), nil)
 	gt.Must(t, err)
-	config := watchingConfig(node, fmt.Sprintf("limits: [%s]", limitOn(usdc, "per_day: 100")), "")
+	config := watchingConfig(node, walletKeys, more)
 	w := &watched{t, node, gt.Start(t, strings.Replace(config, "poll:", "stack: arbitrum, poll:", 1))}
 	w.catchUp()
 	return w
