@@ -73,6 +73,7 @@ type Subject struct {
 // CallOptions say how one call of a batch is to be sent. A nil field is one that is left for the wallet to fill in.
 type CallOptions struct {
 	// These four are for a call that is a transaction of its own, as in a Foundry file. The calls' nonces follow one another.
+	// Gas may also come from the capability gasLimitOverride.
 	Nonce                *uint64 `json:"nonce,omitempty,string"`
 	Gas                  *uint64 `json:"gas,omitempty,string"`
 	MaxFeePerGas         *Amount `json:"maxFeePerGas,omitempty"`

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -10,15 +11,16 @@ import (
 // as it is judged on all its calls succeeding.
 func (p *parser) readCalls(batch *object) {
 	batch.drop("version", "id", "atomicRequired", "forceAtomic")
-	suffix := p.readCapabilities(batch)
+	ofBatch := p.readCapabilities(batch)
 	var options []verdict.CallOptions
 	calls := callList(batch, "calls", func(entry *object) verdict.BatchCall {
 		p.readChainAndSender(entry)
-		callSuffix := slices.Concat(p.readCapabilities(entry), suffix)
+		ofCall := p.readCapabilities(entry)
+		suffix := slices.Concat(ofCall.suffix, ofBatch.suffix)
 		call := readCall(entry)
 		checkTarget(entry, call)
-		call.Data = withSuffix(entry, call, callSuffix)
-		options = append(options, verdict.CallOptions{SuffixLength: len(callSuffix)})
+		call.Data = withSuffix(entry, call, suffix)
+		options = append(options, verdict.CallOptions{Gas: cmp.Or(ofCall.gas, ofBatch.gas), SuffixLength: len(suffix)})
 		return call
 	})
 	p.setBatch(calls, options)

@@ -21,19 +21,27 @@ const askAboutOperation = "ask about the user operation that the wallet makes of
 // signingCapabilities change who signs a batch or add a payment to it. A wallet may use one that is optional, so they are always refused.
 var signingCapabilities = []string{"permissions", "eip7702Auth", "feeToken", "requiredFunds"}
 
-// readCapabilities reads the EIP-5792 extensions of a batch or of one call, and returns the bytes that they append to calldata.
-func (p *parser) readCapabilities(outer *object) (suffix []byte) {
+// callChanges are what capabilities change in a call as it is signed.
+type callChanges struct {
+	// suffix is appended to the calldata.
+	suffix []byte
+	// gas is nil if the limit is left to the wallet.
+	gas *uint64
+}
+
+// readCapabilities reads the EIP-5792 extensions of a batch or of one call.
+func (p *parser) readCapabilities(outer *object) callChanges {
 	if !outer.has("capabilities") {
-		return nil
+		return callChanges{}
 	}
 	obj := outer.child("capabilities")
-	suffix = p.readDataSuffix(obj)
+	changes := callChanges{suffix: p.readDataSuffix(obj), gas: p.readGasLimitOverride(obj)}
 	for _, name := range slices.Sorted(maps.Keys(obj.members)) {
 		if value, isGiven := obj.take(name); isGiven {
 			p.readCapability(obj, name, value)
 		}
 	}
-	return suffix
+	return changes
 }
 
 func (p *parser) readCapability(obj *object, name string, value jsontext.Value) {
@@ -49,13 +57,25 @@ func (p *parser) readCapability(obj *object, name string, value jsontext.Value) 
 		p.remarkf("The capability auxiliaryFunds lets the wallet fetch funds that it lacks. The calls were judged on what it holds now.")
 	case name == "atomic":
 		p.remarkf("The capability atomic changes nothing in the verdict, which is on all the calls succeeding.")
-	case name == "gasLimitOverride":
-		p.remarkf("The capability gasLimitOverride suggests a gas limit to the wallet. The fee is that of the gas which the calls use.")
 	case isOptional && !isLike(name, signingCapabilities...):
 		p.remarkf("The optional capability %s is not known, and the calls were judged without it.", verdict.Quote(name))
 	default:
 		obj.failf(fieldName(name), "it is not supported; leave it out, or "+askAboutOperation)
 	}
+}
+
+// readGasLimitOverride reads ERC-8132's capability. A contract can use all the gas that is signed for, so the fee goes by it.
+func (p *parser) readGasLimitOverride(capabilities *object) *uint64 {
+	const name = "gasLimitOverride"
+	if !capabilities.has(name) {
+		return nil
+	}
+	obj := capabilities.child(name)
+	optional(obj, asBool, "optional")
+	gas := required(obj, asUint64, "value")
+	obj.finish()
+	p.remarkf("The capability gasLimitOverride sets a call's gas limit. The call was run with it, and the fee counts all of it.")
+	return &gas
 }
 
 // readDataSuffix reads ERC-8021's capability, which is an object, or in early wallets the hex itself.

@@ -185,6 +185,7 @@ var refusedRequests = map[string]string{
 	withCapabilities(`"to":BOB`, `"unheardOf":{"optional":"true"}`):                "not supported",
 	withCapabilities(`"to":BOB`, `"permissions":{"optional":true}`):                "not supported",
 	withCapabilities(`"to":BOB`, `"paymasterService":{"context":{"token":BOB}}`):   "paid in a token",
+	withCapabilities(`"to":BOB`, `"gasLimitOverride":{"gas":"0x5208"}`):            "gasLimitOverride",
 	withCapabilities(`"to":BOB`, `"dataSuffix":{"value":"0xd0e30db0"}`):            "another call",
 	withCapabilities(`"data":"0x60006000"`, `"dataSuffix":"0x`+attributionTag+`"`): "another call",
 }

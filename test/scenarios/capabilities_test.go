@@ -48,3 +48,17 @@ func TestASmartAccountMayPutTheSuffixAfterItsOwnCalldata(t *testing.T) {
 	w.expectAlerts()
 	w.expectLeft(usdc, 40)
 }
+
+func TestAGasLimitOverrideCountsTowardsTheFee(t *testing.T) {
+	t.Parallel()
+	w := watch(t, funded(t), "", `policy: {fees: [{max: "0.004", per_day: "0.005"}]}`)
+	batch := func(gas uint64) string {
+		const format = `{"from": %q, "calls": [{"to": %q, "data": %q, "capabilities": {"gasLimitOverride": {"value": "%#x"}}}]}`
+		return fmt.Sprintf(format, wallet, usdc, pay(1).Data, gas)
+	}
+	gt.Expect(t, w.guard.Check(t, batch(100_000)), safe, "request-remark")
+	plain := fromWallet(pay(1))
+	plain.Gas = 16_000_000
+	gt.Expect(t, w.guard.Check(t, plain), review, "fee-excessive")
+	gt.Expect(t, w.guard.Check(t, batch(plain.Gas)), review, "fee-excessive", "request-remark")
+}
