@@ -22,6 +22,7 @@ func CountsWhenGiven(f job.Facts, right verdict.Approval) bool {
 // addGrant counts all that is signed, since the balance can grow. Only an allowance with no real bound counts as the balance.
 func (s *spending) addGrant(grant job.Grant) {
 	amount := s.leftAfterRun(grant)
+	s.grants = append(s.grants, grant)
 	if grant.Unlimited && grant.Kind != verdict.Permit2Transfer {
 		held, _ := s.Run().Holding(grant.Owner, grant.Token)
 		amount = amount.Min(held.Before.Plus(held.Delta))
@@ -47,11 +48,44 @@ func (s *spending) leftAfterRun(grant job.Grant) verdict.Amount {
 		left := account.Approvals[i].Amount
 		// The later calls of a batch need never be sent.
 		if s.Subject.Kind == verdict.Batch {
-			return left.Max(grant.Amount.Minus(s.MovedFrom(grant.Token, grant.Owner)))
+			return left.Max(s.undrawnOf(grant))
 		}
 		return left
 	}
 	return grant.Amount
+}
+
+// undrawnOf returns the part of a grant that the batch's own calls do not have its spender take, and so count as no outflow.
+// A batch can give one right several times, so each draw is set against only one of those grants.
+func (s *spending) undrawnOf(grant job.Grant) verdict.Amount {
+	drawn := s.drawnBySpender(grant)
+	for _, earlier := range s.grants {
+		if earlier.IsSame(grant) {
+			drawn = drawn.Minus(earlier.Amount.Min(drawn))
+		}
+	}
+	return grant.Amount.Minus(grant.Amount.Min(drawn))
+}
+
+// drawnBySpender returns what leaves an owner in its calls to a grant's spender. What leaves in any other call uses none of the grant.
+func (s *spending) drawnBySpender(grant job.Grant) verdict.Amount {
+	var seen, signed verdict.Amount
+	for _, call := range s.Run().Unstated {
+		for _, move := range call.Moves {
+			if call.To == grant.Spender && move.From == grant.Owner && move.Key() == grant.Key() && !staysOurs(s.Facts, move) {
+				seen = seen.Plus(move.Amount)
+			}
+		}
+	}
+	for _, exchange := range s.Meaning.Exchanges {
+		for _, outlay := range spentIn(s.Facts, exchange) {
+			if exchange.Via == grant.Spender && exchange.Payer == grant.Owner && outlay.Key() == grant.Key() {
+				signed = signed.Plus(*outlay.Most)
+			}
+		}
+	}
+	// An exchange can be in both sums.
+	return seen.Max(signed).Min(s.MovedFrom(grant.Token, grant.Owner))
 }
 
 // addPulls notes what leaves through allowances, which may have been counted when they were given.

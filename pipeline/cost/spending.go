@@ -84,6 +84,8 @@ func (s *Spend) add(flow outflow) {
 type spending struct {
 	job.Facts
 	spends []*Spend
+	// grants are those that have been counted so far.
+	grants []job.Grant
 }
 
 // Spending returns what a request would take from each budget.
