@@ -90,6 +90,11 @@ func (c *Case) namingNonce() *ledger.Authorisation {
 		// No verdict was chosen, or the chosen one names the nonce already.
 		return nil
 	}
+	return c.reservedSequence()
+}
+
+// reservedSequence finds a verdict on a sequence that has this very transaction, nonce and all, and is still reserved.
+func (c *Case) reservedSequence() *ledger.Authorisation {
 	for authorisation := range c.book.ByDigest(c.in.Digest) {
 		if slices.Contains(authorisation.Parts, c.in.Digest) && c.book.HasStake(authorisation) {
 			return authorisation
@@ -193,6 +198,10 @@ func (c *Case) unused() (fresh, expired choice) {
 // overdue finds a verdict on the subject that expired long ago, and is still reserved. Its reservation has to
 // move to the transaction, because it would otherwise lapse, and no receipt shows what the request pays out.
 func (c *Case) overdue() choice {
+	sequence := choice{Authorisation: c.reservedSequence(), digest: c.in.Digest}
+	if sequence.exists() && c.coverageBy(sequence) == ledger.Expired {
+		return sequence
+	}
 	madeBefore := c.sentAt.Add(-lateness - verdict.Lifetime)
 	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet(), madeBefore) {
 		for _, candidate := range c.candidates {

@@ -12,7 +12,8 @@ import (
 
 // withSuffix is a batch of one call, with a dataSuffix that the wallet need not append.
 func withSuffix(call gt.Tx) string {
-	const format = `{"from": %q, "calls": [{"to": %q, "data": %q}], "capabilities": {"dataSuffix": {"value": "0xc0ffee", "optional": true}}}`
+	const format = `{"from": %q, "calls": [{"to": %q, "data": %q}],
+		"capabilities": {"dataSuffix": {"value": "0xc0ffee", "optional": true}}}`
 	return fmt.Sprintf(format, wallet, call.To, call.Data)
 }
 

@@ -164,3 +164,14 @@ func TestAFoundryFileTakesNoOtherReservation(t *testing.T) {
 		})
 	}
 }
+
+func TestAFoundryFileThatIsSentHoursLateCountsOnce(t *testing.T) {
+	t.Parallel()
+	w := capped(t, funded(t), usdc, "")
+	first := w.withNonce(pay(40), 0)
+	w.allowed(foundryFile(first, w.withNonce(pay(20), 1)))
+	w.pass(3 * time.Hour)
+	w.post(first, 1)
+	w.expectSaid(w.expectAlerts("unchecked-transaction"), "had expired")
+	w.expectLeft(usdc, 40)
+}
