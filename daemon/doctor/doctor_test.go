@@ -115,6 +115,12 @@ func TestEndpoints(t *testing.T) {
 			"descriptors source failed": "404",
 		})
 	})
+	t.Run("a node without overrides", func(t *testing.T) {
+		plain := relay.Start(t, node.URL).WithoutOverrides()
+		expect(t, setUpWith(t, fmt.Sprintf("id: 1337, rpc: %q, poll: 10ms", plain.URL), "off", kaiSign), map[string]string{
+			"local prefetch warning": "state overrides",
+		})
+	})
 	t.Run("a bare node", func(t *testing.T) {
 		bare := relay.Start(t, node.URL)
 		bare.Without("debug_traceCall", "eth_createAccessList", "eth_newPendingTransactionFilter", "txpool_status", "txpool_contentFrom")

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/watchers"
 	"github.com/clearwatch/clearwatch/watchers/mempool"
@@ -69,14 +71,18 @@ func checkFork(state *chain.State, endpoint string) []Check {
 }
 
 func checkPrefetch(ctx context.Context, state *chain.State) []Check {
-	switch means := state.PrefetchMeans(ctx); means {
-	case chain.ByTracer:
-		return result(OK, "prefetch", "by %s, in one round trip", means)
-	case chain.ByAccessList:
-		return result(OK, "prefetch", "by %s, in two round trips", means)
-	default:
-		detail := "none works, so a simulation reads state piece by piece, and a swap can take dozens of round trips"
+	means := state.PrefetchMeans(ctx)
+	// Only a read shows whether the node takes overrides.
+	state.Warm(ctx, chain.Reads{Accounts: []common.Address{chain.Permit2}})
+	switch {
+	case means == "":
+		detail := "none works, so a simulation finds its state piece by piece, and a swap can take dozens of round trips"
 		return problem(Warning, "prefetch", detail, "use a node that offers debug_traceCall or eth_createAccessList")
+	case !state.ReadsInBulk():
+		detail := fmt.Sprintf("by %s, but each slot takes a call of its own, and a swap some dozens of calls", means)
+		return problem(Warning, "prefetch", detail, "use a node whose eth_call takes state overrides")
+	default:
+		return result(OK, "prefetch", "by %s, with many reads in one call", means)
 	}
 }
 

@@ -174,3 +174,35 @@ func deploy(t *testing.T, node gt.Node, nonce uint64) error {
 	tx := &types.LegacyTx{Nonce: nonce, Gas: 1_000_000, GasPrice: big.NewInt(1e11), Data: creation}
 	return node.SendTransaction(t.Context(), types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), tx))
 }
+
+// A token can show its caller to an agent, as its name or a balance. A contract could then be told to look at that account.
+func TestTheReadersAccountIsReadAsTheChainHasIt(t *testing.T) {
+	tellsCaller := common.Address{1}
+	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{tellsCaller: common.FromHex("335f5260205ff3")}})
+	state := newest(t, clientOf(node.URL))
+	name := chain.NewQuery(tellsCaller, "name()")
+	answers, err := state.Ask(t.Context(), name, chain.NewQuery(tellsCaller, "symbol()"))
+	gt.Must(t, err)
+	reader := answers[name].Address()
+	values, err := state.Read(t.Context(), chain.Reads{Accounts: []common.Address{reader, tellsCaller}})
+	gt.Must(t, err)
+	if account := values.Accounts[reader]; !account.IsEmpty {
+		t.Errorf("%s is empty on the chain, and is read with %d bytes of code", reader, len(account.Code))
+	}
+}
+
+func TestEachBlockHashIsTheChains(t *testing.T) {
+	node := gt.StartNode(t, devnet.Options{})
+	for range 260 {
+		node.Mine()
+	}
+	state := newest(t, clientOf(node.URL))
+	for age := uint64(1); age <= 255; age++ {
+		number := uint64(state.Head.Number) - age
+		header, err := node.HeaderByNumber(t.Context(), new(big.Int).SetUint64(number))
+		gt.Must(t, err)
+		if hash, err := state.BlockHash(t.Context(), number); err != nil || hash != header.Hash() {
+			t.Errorf("block %d has the hash %s, want %s: %v", number, hash, header.Hash(), err)
+		}
+	}
+}

@@ -57,7 +57,9 @@ func (s *State) addAccount(f *fetch, address common.Address) {
 		values.Accounts[address] = s.newAccount(address, balance.ToInt(), values.Nonces[address], code)
 	}
 	params := []any{address, s.Param()}
-	f.add(keep, &Call{Method: "eth_getBalance", Params: params, Result: &balance}, &Call{Method: "eth_getCode", Params: params, Result: &code})
+	f.add(keep,
+		&Call{Method: "eth_getBalance", Params: params, Result: &balance},
+		&Call{Method: "eth_getCode", Params: params, Result: &code})
 }
 
 func (c *Client) newAccount(address common.Address, balance *big.Int, nonce uint64, code []byte) Account {

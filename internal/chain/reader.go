@@ -24,14 +24,12 @@ var readerCode = sync.OnceValue(func() (code struct{ Reader, Probe hexutil.Bytes
 	return code
 })
 
-// readerAddress is where the reader's code is put. It is random, so that no contract can
-// tell a simulation from the chain by looking at that account.
-var readerAddress = common.BytesToAddress(crypto.Keccak256([]byte(rand.Text())))
-
 // readerCall calls one of the reader's functions. Each of the probed contracts gets the probe's code.
 // unpack takes the output apart. It reports whether that was the reader's, and had at least one result.
 func (s *State) readerCall(function string, items []byte, probed []common.Address, unpack func(*packed) bool) *Call {
 	code := readerCode()
+	// A contract that is queried sees this address. It is used only once, so that none can find the reader's code there later.
+	readerAddress := common.BytesToAddress(crypto.Keccak256([]byte(rand.Text())))
 	overrides := Overrides{readerAddress: {Code: &code.Reader}}
 	for _, contract := range probed {
 		overrides[contract] = Override{Code: &code.Probe}

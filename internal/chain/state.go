@@ -149,19 +149,6 @@ func (s *State) Storage(ctx context.Context, slot Slot) (common.Hash, error) {
 	return values.Slots[slot], err
 }
 
-// BlockHash reads the hash of an earlier block.
-func (s *State) BlockHash(ctx context.Context, number uint64) (common.Hash, error) {
-	if hash, ok := s.cache.blockHashes.Get(number); ok {
-		return hash, nil
-	}
-	header, err := s.HeaderByNumber(ctx, number)
-	if err != nil {
-		return common.Hash{}, err
-	}
-	s.cache.blockHashes.Add(number, header.Hash)
-	return header.Hash, nil
-}
-
 // Ask puts queries to contracts.
 func (s *State) Ask(ctx context.Context, queries ...Query) (map[Query]Answer, error) {
 	if len(queries) == 0 {
@@ -181,9 +168,6 @@ func (s *State) CachedSlot(slot Slot) (common.Hash, bool) { return s.cache.slots
 
 // CachedAnswer returns the answer to a query if reading it is free.
 func (s *State) CachedAnswer(query Query) (Answer, bool) { return s.cache.answers.Peek(query) }
-
-// HasBlockHash reports whether reading the hash is free.
-func (s *State) HasBlockHash(number uint64) bool { return s.cache.blockHashes.Contains(number) }
 
 // HasNonce reports whether reading the nonce is free.
 func (s *State) HasNonce(address common.Address) bool { return s.cache.nonces.Contains(address) }

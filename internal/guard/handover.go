@@ -13,6 +13,7 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -117,11 +118,20 @@ func (g *Service) CancelHandOver(verdictID string) error {
 		}
 		book := tx.Ledger(g.clock.Now())
 		if handOver.IsOnlyForWallet {
-			// This fails only if the verdict has ended meanwhile, and the ledger then knows better than the wallet.
-			_ = book.Revoke(verdictID)
+			takeBack(book, verdictID)
 		}
 		return errors.Join(book.Apply(), tx.DeleteHandOver(verdictID))
 	})
+}
+
+// takeBack ends an authorisation. What it reserved stays if it carries signatures, such as a Safe's, that anyone could submit.
+// That fails only if the verdict has ended meanwhile, and the ledger then knows better than the wallet.
+func takeBack(book *ledger.Ledger, verdictID string) {
+	if authorisation := book.Authorisation(verdictID); authorisation != nil && book.NeedsOnlyItsTransaction(authorisation) {
+		_ = book.Revoke(verdictID)
+	} else {
+		_ = book.Withdraw(verdictID)
+	}
 }
 
 func unansweredHandOver(tx store.Tx, verdictID string) (*store.HandOver, error) {

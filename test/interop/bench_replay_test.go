@@ -43,7 +43,6 @@ func (c *costs) measure(b *testing.B, kind string, to endpoint, node *timedProxy
 	node.take()
 	took := to.post(b, body)
 	calls := node.calls()
-	node.dump(kind, body)
 	trips, _ := node.take()
 	c.mu.Lock()
 	defer c.mu.Unlock()
