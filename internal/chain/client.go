@@ -42,6 +42,8 @@ type Call struct {
 	isPrefetch bool
 	// isBulk marks a call of the reader, which not every node can run.
 	isBulk bool
+	// ownFeature names a call that an endpoint may lack while it offers others like it.
+	ownFeature string
 	// isVerbatim marks a call for which null, and any error of the node's, are answers too.
 	isVerbatim bool
 	// err says why the call has no answer yet.
@@ -55,6 +57,9 @@ const bulkFeature = "eth_call with state overrides"
 
 // feature names what an endpoint must offer to answer the call.
 func (c *Call) feature() string {
+	if c.ownFeature != "" {
+		return c.ownFeature
+	}
 	if c.isBulk {
 		return bulkFeature
 	}

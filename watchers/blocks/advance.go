@@ -49,7 +49,7 @@ func (w *watcher) scanLogsAndTraces(ctx context.Context, head *chain.Header, lat
 	if mustReadAll {
 		width = min(width, prunedRange)
 	}
-	logs, end, err := w.logs.read(ctx, withArrivals(filtersFor(w.watched)), tip, width, head)
+	logs, end, err := w.logs.read(ctx, filtersWithArrivals(w.watched), tip, width, head)
 	if err != nil {
 		return nil, err
 	}

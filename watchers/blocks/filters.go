@@ -33,22 +33,27 @@ func topics(signatures ...string) (hashes []common.Hash) {
 	return hashes
 }
 
+// filtersFor selects the logs that call for a verdict.
 func filtersFor(watched []common.Address) []chain.LogFilter {
-	var owners []common.Hash
-	for _, address := range watched {
-		owners = append(owners, common.BytesToHash(address[:]))
-	}
-	return []chain.LogFilter{
-		{Addresses: watched},
-		{Topics: [][]common.Hash{ownerFirst, owners}},
-		{Topics: [][]common.Hash{ownerSecond, nil, owners}},
-	}
+	return filtersNaming(watched, ownerSecond)
 }
 
-// withArrivals also asks for transfers to the addresses. They name the recipient second, so they cost no call of their own.
-func withArrivals(filters []chain.LogFilter) []chain.LogFilter {
-	second := &filters[len(filters)-1]
-	second.Topics[0] = append(slices.Clone(ownerSecond), chain.TransferTopic)
+// filtersWithArrivals also selects transfers to the addresses. They name the recipient second, so they cost no call of their own.
+func filtersWithArrivals(watched []common.Address) []chain.LogFilter {
+	return filtersNaming(watched, append(slices.Clone(ownerSecond), chain.TransferTopic))
+}
+
+// filtersNaming selects what the addresses emit, the events of ownerFirst, and the given events that name an address second.
+func filtersNaming(watched []common.Address, namedSecond []common.Hash) []chain.LogFilter {
+	var filters []chain.LogFilter
+	for some := range slices.Chunk(watched, chain.MaxFilterAddresses) {
+		owners := chain.AddressTopics(some)
+		filters = append(filters,
+			chain.LogFilter{Addresses: some},
+			chain.LogFilter{Topics: [][]common.Hash{ownerFirst, owners}},
+			chain.LogFilter{Topics: [][]common.Hash{namedSecond, nil, owners}},
+		)
+	}
 	return filters
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"golang.org/x/time/rate"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -63,6 +64,12 @@ func (n node) paced(ctx context.Context, calls []*chain.Call, send func([]*chain
 		}
 	}
 	return nil
+}
+
+// census reads many accounts at a block, at the same pace as other calls.
+func (n node) census(block common.Hash) chain.Census {
+	pace := func(ctx context.Context) error { return n.pace.WaitN(ctx, chain.CensusCallsPerRequest+1) }
+	return chain.Census{Client: n.client, Block: block, Pace: pace}
 }
 
 func (n node) head(ctx context.Context) (*chain.Header, error) {
