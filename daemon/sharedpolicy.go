@@ -58,6 +58,7 @@ func (e *engine) fetchPolicy(ctx context.Context, hash string) *policy.Policy {
 	if err != nil || fetched.Hash != hash {
 		return nil
 	}
+	fetched.IndexWallets()
 	e.log.Info("took on the owner's policy", "policyHash", hash)
 	return fetched
 }

@@ -137,7 +137,7 @@ func (b *addressBook) nameAndAddress(chainID uint64, address common.Address) str
 
 // walletName is for a list, where the wallet is one of the operator's own and its name will do.
 func (b *addressBook) walletName(chainID uint64, address common.Address) string {
-	party, _ := b.policy.Wallets.Find(chainID, address)
+	party, _ := b.policy.Wallet(chainID, address)
 	return cmp.Or(party.Name, shortHex(address.Hex()))
 }
 

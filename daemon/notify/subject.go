@@ -52,13 +52,13 @@ func (s subject) isCritical() bool { return s.alert.Severity == verdict.Critical
 // name shows an address after the name that the operator has given it, if any.
 func (s subject) name(address common.Address) string {
 	const maxName = 60
-	party, _ := s.policy.Wallets.Find(s.alert.ChainID, address)
+	party, _ := s.policy.Wallet(s.alert.ChainID, address)
 	return verdict.Named(verdict.Clean(party.Name, maxName), address)
 }
 
 // walletToPause returns the alert's wallet if it is one of the operator's. Otherwise it returns nil, which stands for all.
 func (s subject) walletToPause() *common.Address {
-	if s.alert.Wallet != nil && s.policy.Wallets.Has(s.alert.ChainID, *s.alert.Wallet) {
+	if s.alert.Wallet != nil && s.policy.HasWallet(s.alert.ChainID, *s.alert.Wallet) {
 		return s.alert.Wallet
 	}
 	return nil

@@ -59,7 +59,7 @@ func (w *Watchlist) EnforceOFAC(addresses []common.Address) {
 
 func (w *Watchlist) enforce(configured *policy.Policy) {
 	// Once the config guards an address, nothing could remove its entry here.
-	isGuarded := func(p policy.Party) bool { return configured.Wallets.Has(p.Chains[0], p.Address) }
+	isGuarded := func(p policy.Party) bool { return configured.HasWallet(p.Chains[0], p.Address) }
 	w.parties = slices.DeleteFunc(slices.Clone(w.parties), isGuarded)
 	next := *configured
 	next.Watched = w.parties
@@ -97,7 +97,7 @@ func (w *Watchlist) CheckRemove(party policy.Party) error {
 // with returns the list with another entry for a party's address and chain, or with none.
 func (w *Watchlist) with(party policy.Party, entry ...policy.Party) (policy.Parties, error) {
 	chainID := party.Chains[0]
-	if w.current.Load().Wallets.Has(chainID, party.Address) {
+	if w.current.Load().HasWallet(chainID, party.Address) {
 		cause := fmt.Errorf("the operator has %s guarded, and only the operator can change how", party.Address)
 		return nil, &request.Error{Field: "address", Cause: cause}
 	}

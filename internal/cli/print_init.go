@@ -32,7 +32,7 @@ func printWritten(w io.Writer, path string, cfg *config.Config) {
 			address := common.Address(limit.Asset)
 			symbol = cmp.Or(network.Contracts[address].Symbol, address.Hex())
 		}
-		wallet, _ := cfg.Policy.Wallets.Find(limit.ChainID, limit.Wallet)
+		wallet, _ := cfg.Policy.Wallet(limit.ChainID, limit.Wallet)
 		fmt.Fprintf(w, "  Limit\t%s %s a day on %s, for %s\n", limit.PerDay, symbol, network.Name, wallet.Name)
 	}
 	fmt.Fprintln(w, "  Otherwise\ta quarter of an unpriced asset's balance a day; past a limit, a request waits for you")

@@ -175,7 +175,7 @@ func (m MessageTrust) apply(e *editor) error {
 	item.Content = append(item.Content,
 		plain("chain_id"), plain(strconv.FormatUint(m.ChainID, 10)),
 		plain("wallets"), inline(yaml.SequenceNode, quoted(m.Wallet.Hex())))
-	wallet, _ := e.before.Policy.Wallets.Find(m.ChainID, m.Wallet)
+	wallet, _ := e.before.Policy.Wallet(m.ChainID, m.Wallet)
 	e.say("Let %s sign any message with %s on chain %d. No budget bounds such a message, so it must be one that cannot move funds.",
 		verdict.Named(wallet.Name, m.Wallet), strings.Trim(m.Entry, "{}"), m.ChainID)
 	return add(e.root(), "trusted_messages", item)

@@ -44,6 +44,7 @@ func (f *file) policy(chains chain.Networks) (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	result.IndexWallets()
 	result.Hash, err = proof.Hash(result)
 	return result, err
 }

@@ -105,7 +105,7 @@ func (g *Service) newSurveys(current *policy.Policy, wallets policy.Parties) ([]
 			balances: map[holding]verdict.Amount{},
 		}
 		for _, party := range wallets {
-			if !current.Wallets.Has(network.ID, party.Address) {
+			if !current.HasWallet(network.ID, party.Address) {
 				continue
 			}
 			if err := g.addWallet(s, party.Address); err != nil {
@@ -208,9 +208,11 @@ func (g *Service) Wallets(ctx context.Context, named *common.Address) (policy.Pa
 		return nil, err
 	}
 	var chosen policy.Parties
+	isChosen := map[common.Address]bool{}
 	for _, party := range g.Policy().Wallets {
-		if !chosen.HasOnAnyChain(party.Address) && scope.Allows(party.Address) && (named == nil || *named == party.Address) {
+		if !isChosen[party.Address] && scope.Allows(party.Address) && (named == nil || *named == party.Address) {
 			chosen = append(chosen, party)
+			isChosen[party.Address] = true
 		}
 	}
 	if named != nil && len(chosen) == 0 {

@@ -84,7 +84,7 @@ func (b *minedBlock) judge(ctx context.Context, seen sighting) error {
 		return err
 	}
 	wallet := seen.wallet()
-	if !b.Service.Policy().Wallets.Has(b.client.Network.ID, wallet) {
+	if !b.Service.Policy().HasWallet(b.client.Network.ID, wallet) {
 		// A stranger's verdict explains no loss of the operator's.
 		return nil
 	}

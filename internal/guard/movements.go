@@ -64,7 +64,7 @@ func (s statements) of(wallet common.Address, asset verdict.Asset) *statement {
 }
 
 func (s statements) isWallet(address common.Address) bool {
-	return s.Service.Policy().Wallets.Has(s.client.Network.ID, address)
+	return s.Service.Policy().HasWallet(s.client.Network.ID, address)
 }
 
 func (s statements) addTransaction(tx chain.MinedTx) {

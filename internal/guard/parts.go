@@ -96,7 +96,7 @@ func (b *minedBlock) namedSightings(tx chain.MinedTx, paid []chain.CoinPayment, 
 		}
 	}
 	// The verdict on one of the operator's own transactions takes in the operator's other addresses.
-	isSentByOperator := current.Wallets.Has(chainID, tx.Transaction.From)
+	isSentByOperator := current.HasWallet(chainID, tx.Transaction.From)
 	var sightings []sighting
 	for _, party := range current.Followed() {
 		address := party.Address
@@ -133,9 +133,9 @@ func thirdPartySighting(address common.Address, tx chain.MinedTx, paid []chain.C
 
 // paidIn returns the coin that watched addresses paid in a transaction, as far as traces or the chain's logs show it.
 func (b *minedBlock) paidIn(tx chain.MinedTx) []chain.CoinPayment {
-	followed := b.Service.Policy().Followed()
+	current := b.Service.Policy()
 	return slices.DeleteFunc(slices.Concat(tx.LoggedPayments(), b.Traced), func(payment chain.CoinPayment) bool {
-		return payment.TxHash != tx.Transaction.Hash || !followed.Has(b.client.Network.ID, payment.From)
+		return payment.TxHash != tx.Transaction.Hash || !current.Follows(b.client.Network.ID, payment.From)
 	})
 }
 

@@ -42,7 +42,7 @@ func (g *Service) isVouchedFor(v *verdict.Verdict) bool {
 	if !isTransaction || v.TxHash != nil || v.Wallet == nil {
 		return false
 	}
-	wallet, _ := g.Policy().Wallets.Find(v.ChainID, *v.Wallet)
+	wallet, _ := g.Policy().Wallet(v.ChainID, *v.Wallet)
 	switch wallet.BoundBy {
 	case policy.ByGate:
 		return true

@@ -29,7 +29,7 @@ func (g *Service) shareOf(ctx context.Context, j *job.Job) fair.Share {
 		share.Caller = addedName
 	}
 	// A denial must not queue behind the wallet's own requests, which may all be waiting for a node.
-	if wallet != nil && !j.IsDenial() && g.Policy().Wallets.Has(j.Subject.ChainID, *wallet) {
+	if wallet != nil && !j.IsDenial() && g.Policy().HasWallet(j.Subject.ChainID, *wallet) {
 		share.Wallet = *wallet
 	}
 	return share

@@ -29,7 +29,7 @@ type Sightings struct {
 func (s Sightings) carried(chainID uint64, tx chain.Transaction) []verdict.Subject {
 	current := s.Service.Policy()
 	network := s.Chains[chainID].Network
-	isOperators := func(address common.Address) bool { return current.Wallets.Has(chainID, address) }
+	isOperators := func(address common.Address) bool { return current.HasWallet(chainID, address) }
 	isAdded := func(address common.Address) bool { return current.OnlyWatches(chainID, address) }
 	// The two kinds are looked for separately, so that an address that an agent added cannot speak for one of the operator's.
 	subjects := slices.Concat(request.SubjectsIn(tx, network, isOperators), request.SubjectsIn(tx, network, isAdded))

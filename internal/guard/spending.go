@@ -102,7 +102,7 @@ func (g *Service) spendingRow(
 		row.Day = line.Date().Format(time.DateOnly)
 	}
 	if filter.Groups(verdict.ByWallet) {
-		party, _ := current.Wallets.Find(line.ChainID, line.Wallet)
+		party, _ := current.Wallet(line.ChainID, line.Wallet)
 		row.Wallet = &line.Wallet
 		row.WalletName = party.Name
 	}

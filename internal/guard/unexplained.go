@@ -59,11 +59,11 @@ func (b *minedBlock) reportUnexplained(ctx context.Context) error {
 // shownToLeave adds up what traces and logs show to leave the operator's accounts, of the coin and of the assets that are unread.
 func (b *minedBlock) shownToLeave() map[holding]verdict.Amount {
 	outflows := map[holding]verdict.Amount{}
-	wallets := b.Service.Policy().Wallets
+	current := b.Service.Policy()
 	for _, tx := range b.Txs {
 		for _, payment := range b.paidIn(tx) {
 			held := holding{account: payment.From, asset: verdict.Native}
-			if payment.From != payment.To && wallets.Has(b.client.Network.ID, held.account) {
+			if payment.From != payment.To && current.HasWallet(b.client.Network.ID, held.account) {
 				outflows[held] = outflows[held].Plus(payment.Amount)
 			}
 		}

@@ -19,7 +19,7 @@ const (
 
 // PauseTriggerOf returns what pauses a wallet on a chain. Nothing pauses an address that is not the operator's.
 func (p *Policy) PauseTriggerOf(chainID uint64, wallet common.Address) PauseTrigger {
-	party, _ := p.Wallets.Find(chainID, wallet)
+	party, _ := p.Wallet(chainID, wallet)
 	return party.PauseOn
 }
 

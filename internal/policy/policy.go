@@ -43,6 +43,9 @@ type Policy struct {
 	// Those addresses are not the operator's, so nothing may trust them.
 	Watched Parties `json:"-"`
 
+	// index is empty until IndexWallets is called.
+	index walletIndex
+
 	// For sets these: the policy that it started from, and the addresses that not all of its wallets trust.
 	whole         *Policy
 	trustedBySome Parties
@@ -54,9 +57,14 @@ type Current = atomic.Pointer[Policy]
 // Followed returns every address that the watchers follow, the operator's first.
 func (p *Policy) Followed() Parties { return slices.Concat(p.Wallets, p.Watched) }
 
+// Follows reports whether an address is among those that Followed returns for a chain.
+func (p *Policy) Follows(chainID uint64, address common.Address) bool {
+	return p.HasWallet(chainID, address) || p.Watched.Has(chainID, address)
+}
+
 // OnlyWatches reports whether an address is followed without being the operator's.
 func (p *Policy) OnlyWatches(chainID uint64, address common.Address) bool {
-	return p.Watched.Has(chainID, address) && !p.Wallets.Has(chainID, address)
+	return p.Watched.Has(chainID, address) && !p.HasWallet(chainID, address)
 }
 
 // OnlyWallet returns the wallet of a chain that has exactly one, and otherwise nil.
@@ -76,19 +84,19 @@ func (p *Policy) OnlyWallet(chainID uint64) *common.Address {
 
 // IsListed reports whether the operator has named an address, as a wallet or as trusted.
 func (p *Policy) IsListed(chainID uint64, address common.Address) bool {
-	return p.Wallets.Has(chainID, address) || p.Trusted.Has(chainID, address)
+	return p.HasWallet(chainID, address) || p.Trusted.Has(chainID, address)
 }
 
 // IsListedForChain reports whether an entry names this very chain, which says that the
 // address is meant here even if it has no code yet.
 func (p *Policy) IsListedForChain(chainID uint64, address common.Address) bool {
 	declares := func(party Party) bool { return party.Address == address && slices.Contains(party.Chains, chainID) }
-	return slices.ContainsFunc(p.Wallets, declares) || slices.ContainsFunc(p.Trusted, declares)
+	return slices.ContainsFunc(p.walletsToSearch(address), declares) || slices.ContainsFunc(p.Trusted, declares)
 }
 
 // Name returns a name for an address that no stranger chose, or "".
 func (p *Policy) Name(network *chain.Network, address common.Address) string {
-	wallet, _ := p.Wallets.Find(network.ID, address)
+	wallet, _ := p.Wallet(network.ID, address)
 	trusted, _ := p.Trusted.Find(network.ID, address)
 	canonical := network.Canonical(address)
 	return cmp.Or(wallet.Name, trusted.Name, canonical.Symbol, canonical.Name)

@@ -25,7 +25,7 @@ func (f Facts) Name(address common.Address) string {
 // IsOurs reports whether an address is the request's wallet, or another of the operator's.
 func (f Facts) IsOurs(address common.Address) bool {
 	wallet := f.Wallet()
-	return wallet != nil && *wallet == address || f.Policy.Wallets.Has(f.Network.ID, address)
+	return wallet != nil && *wallet == address || f.Policy.HasWallet(f.Network.ID, address)
 }
 
 // IsGuarded is IsOurs, and also takes in the accounts that the request acts for.
@@ -77,7 +77,7 @@ func (f Facts) TrustsWith(right verdict.Approval) bool {
 // IsThirdParty reports whether a watcher brought in the doings of an address that is
 // not the operator's. They get a verdict, which must leave no mark on any other.
 func (f Facts) IsThirdParty() bool {
-	return f.IsSeenSent() && !f.Policy.Wallets.Has(f.Network.ID, *f.Wallet())
+	return f.IsSeenSent() && !f.Policy.HasWallet(f.Network.ID, *f.Wallet())
 }
 
 // WalletIsKey reports whether the wallet is an account that sends transactions of its own, as opposed to a contract.
@@ -87,7 +87,7 @@ func (f Facts) WalletIsKey() bool {
 		return true
 	}
 	// A Safe has no code until it is deployed.
-	party, _ := f.Policy.Wallets.Find(f.Network.ID, *f.Wallet())
+	party, _ := f.Policy.Wallet(f.Network.ID, *f.Wallet())
 	return f.IsEOA(*f.Wallet()) && !party.Safe
 }
 

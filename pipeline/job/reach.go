@@ -43,5 +43,5 @@ func (f Facts) ReachedWallets() []common.Address {
 			accounts = append(accounts, *signed.Safe)
 		}
 	}
-	return slices.DeleteFunc(accounts, func(account common.Address) bool { return !f.Policy.Wallets.Has(f.Network.ID, account) })
+	return slices.DeleteFunc(accounts, func(account common.Address) bool { return !f.Policy.HasWallet(f.Network.ID, account) })
 }

@@ -33,7 +33,7 @@ func (j *Job) Stakeholders(current *policy.Policy) []common.Address {
 	var others []common.Address
 	for _, account := range slices.Concat(j.Meaning.Actors, givers) {
 		isJudgedApart := j.Mined() != nil && slices.Contains(j.Mined().Apart, account)
-		if account != *wallet && !isJudgedApart && !slices.Contains(others, account) && current.Wallets.Has(j.Subject.ChainID, account) {
+		if account != *wallet && !isJudgedApart && !slices.Contains(others, account) && current.HasWallet(j.Subject.ChainID, account) {
 			others = append(others, account)
 		}
 	}

@@ -125,7 +125,7 @@ func lookAlikes(in Input) (found findings) {
 // wrongChainRecipients finds a payment to an address that is a contract on another chain, and nothing on this one.
 func wrongChainRecipients(in Input) (found findings) {
 	for _, t := range in.DirectTransfers() {
-		wallet, _ := in.Policy.Wallets.Find(in.Network.ID, t.To)
+		wallet, _ := in.Policy.Wallet(in.Network.ID, t.To)
 		if wallet.Safe && in.IsEOA(t.To) && !in.Policy.IsListedForChain(in.Network.ID, t.To) {
 			found = append(found, recipientWrongChain.review(
 				"The Safe %s does not exist on %s, so what it is sent may be stuck; check the chain.", in.Name(t.To), in.Network.Name))

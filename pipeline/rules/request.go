@@ -63,7 +63,7 @@ func replayableSafe(in Input) (found findings) {
 		if twin.Failure == "" {
 			found = append(found, chainMismatch.review("The owners of the Safe %s sign no chain, and it also stands on %s, "+
 				"where anyone could replay this.", name, twin.Chain).WithRemedy(verdict.UpgradeSafe))
-		} else if in.Policy.Wallets.Has(twin.ChainID, twin.Address) {
+		} else if in.Policy.HasWallet(twin.ChainID, twin.Address) {
 			found = append(found, simulationFailed.review("The owners of the Safe %s sign no chain, "+
 				"and it could not be looked up on %s (%s); ask again.",
 				name, twin.Chain, twin.Failure).WithRemedy(verdict.ListChains))
@@ -99,7 +99,7 @@ func unknownSender(in Input) findings {
 	}
 	// A proposal may be of another Safe, which a watched one is an owner of.
 	isOnlyWatched := in.Source == verdict.FromSafe || in.IsThirdParty()
-	if isOnlyWatched || len(in.Policy.Wallets) == 0 || in.Policy.Wallets.Has(in.Network.ID, *wallet) {
+	if isOnlyWatched || len(in.Policy.Wallets) == 0 || in.Policy.HasWallet(in.Network.ID, *wallet) {
 		return nil
 	}
 	return findings{senderUnknown.review(

@@ -125,7 +125,7 @@ func isAboutThirdParty(v *verdict.Verdict, current *policy.Policy) bool {
 		return false
 	}
 	wasSent := v.Source == verdict.FromMempool || v.Source == verdict.FromBlock
-	return current.OnlyWatches(v.ChainID, *v.Wallet) || wasSent && !current.Wallets.Has(v.ChainID, *v.Wallet)
+	return current.OnlyWatches(v.ChainID, *v.Wallet) || wasSent && !current.HasWallet(v.ChainID, *v.Wallet)
 }
 
 // recallReview reads the verdict that the operator settles.

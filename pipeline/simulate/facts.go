@@ -35,7 +35,7 @@ func (f *facts) watches(account common.Address) bool {
 
 // isOurs reports whether an account is the wallet, or another of the operator's.
 func (f *facts) isOurs(account common.Address) bool {
-	return account == f.wallet || f.policy.Wallets.Has(f.subject.ChainID, account)
+	return account == f.wallet || f.policy.HasWallet(f.subject.ChainID, account)
 }
 
 // trustsCode reports whether the code that runs as an account is known, or the operator's choice.

@@ -43,7 +43,7 @@ func safeSingleton(ctx context.Context, f *facts, address common.Address) (commo
 		return common.Address{}, err
 	}
 	// One that the operator lists as a Safe counts whatever its proxy, even if the request does not name it.
-	listed, _ := f.policy.Wallets.Find(f.subject.ChainID, address)
+	listed, _ := f.policy.Wallet(f.subject.ChainID, address)
 	if !listed.Safe && !safe.IsProxy(account.CodeHash) {
 		return common.Address{}, nil
 	}

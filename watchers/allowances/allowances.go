@@ -62,7 +62,7 @@ func (l *Lister) listOn(ctx context.Context, networks chain.Networks, wallets po
 	for _, wallet := range wallets {
 		for _, network := range networks {
 			next := holder{network: network, address: wallet.Address}
-			if l.Policy.Load().Wallets.Has(network.ID, wallet.Address) && !slices.Contains(holders, next) {
+			if l.Policy.Load().HasWallet(network.ID, wallet.Address) && !slices.Contains(holders, next) {
 				holders = append(holders, next)
 			}
 		}
@@ -99,7 +99,7 @@ func byRisk(a, b verdict.LiveAllowance) int {
 // listOf returns only the store's errors.
 func (l *Lister) listOf(ctx context.Context, of holder) ([]verdict.LiveAllowance, verdict.AllowanceSearch, error) {
 	report := verdict.AllowanceSearch{
-		Wallet: of.address, WalletName: l.Policy.Load().Wallets.NameOf(of.address), ChainID: of.network.ID, Chain: of.network.Name,
+		Wallet: of.address, WalletName: l.Policy.Load().WalletName(of.address), ChainID: of.network.ID, Chain: of.network.Name,
 	}
 	const unread = "nothing is listed, since the chain could not be read: "
 	client := l.Chains[of.network.ID]

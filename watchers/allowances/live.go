@@ -56,7 +56,7 @@ func (l *Lister) readLive(ctx context.Context, state *chain.State, of holder, gi
 			continue
 		}
 		item := read.describe(right)
-		item.WalletName = current.Wallets.NameOf(of.address)
+		item.WalletName = current.WalletName(of.address)
 		item.SpenderName = current.Name(of.network, right.Spender)
 		item.UnknownToken = !l.isKnown(of, right.Asset)
 		items = append(items, item)

@@ -14,7 +14,7 @@ import (
 
 // isBooked reports whether what arrives at an address is kept.
 func (w *watcher) isBooked(address common.Address) bool {
-	return w.Books != nil && w.Policy.Load().Wallets.Has(w.Network.ID, address)
+	return w.Books != nil && w.Policy.Load().HasWallet(w.Network.ID, address)
 }
 
 // splitLogs parts the logs that call for a verdict from the transfers to the operator's wallets. One log can be both.

@@ -12,10 +12,10 @@ import (
 
 // noteFollowed starts the count for an account that has just been followed for its first step, and ends it for one that is gone.
 func (w *watcher) noteFollowed() {
-	wallets := w.Policy.Load().Wallets
+	current := w.Policy.Load()
 	since := map[common.Address]uint64{}
 	for _, address := range w.watched {
-		if !wallets.Has(w.Network.ID, address) {
+		if !current.HasWallet(w.Network.ID, address) {
 			// Nothing is booked for an address that an agent added.
 			continue
 		}

@@ -88,11 +88,11 @@ func (s *scan) reportUntraced(cause error) error {
 // payers returns the operator's accounts that can pay from inside a call.
 func (s *scan) payers(latest accounts) []common.Address {
 	var payers []common.Address
-	wallets := s.Policy.Load().Wallets
+	current := s.Policy.Load()
 	for address, now := range latest {
 		was := s.cursor.Accounts[address]
 		hadCode := was != nil && was.HasCode
-		if (now.HasCode || hadCode) && wallets.Has(s.Network.ID, address) {
+		if (now.HasCode || hadCode) && current.HasWallet(s.Network.ID, address) {
 			payers = append(payers, address)
 		}
 	}

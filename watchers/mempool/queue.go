@@ -76,7 +76,7 @@ func (q *queue) offer(txs []chain.Transaction) {
 	for _, tx := range txs {
 		// A rollup's own types are not signed here, and only their receipts tell what they do.
 		if tx.Type <= types.SetCodeTxType && tx.Nonce != nil && q.filter.Concerns(tx) {
-			isWallet := q.Policy.Load().Wallets.Has(q.Network.ID, tx.From)
+			isWallet := q.Policy.Load().HasWallet(q.Network.ID, tx.From)
 			ours = append(ours, waiting{Transaction: tx, stranger: !isWallet})
 		}
 	}

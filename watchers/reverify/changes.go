@@ -46,7 +46,7 @@ func (v *Verifier) compare(tx store.Tx, network *chain.Network, seen observation
 	hasNewCode := seen.Code != known.Code && seen.Code != known.Accepted
 	if isFirstLook {
 		known.Accepted = seen.Code
-	} else if hasNewCode && !v.Policy.Load().Wallets.Has(network.ID, seen.Contract) {
+	} else if hasNewCode && !v.Policy.Load().HasWallet(network.ID, seen.Contract) {
 		text := seen.Code.Since(known.Code) + ", so requests that use it need review until the operator accepts that"
 		changes = append(changes, change{kind: upgraded, text: text, needsAccepting: true})
 	}

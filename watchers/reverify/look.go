@@ -148,7 +148,7 @@ func (v *Verifier) questions(chainID uint64, account verdict.Account, used []ver
 	add(false, naming(account.Address)...)
 	if proxy := account.Proxy; proxy != nil {
 		current := v.Policy.Load()
-		isBorrowed := !current.Wallets.Has(chainID, account.Address) && !current.TrustedByAny().Has(chainID, account.Address)
+		isBorrowed := !current.HasWallet(chainID, account.Address) && !current.TrustedByAny().Has(chainID, account.Address)
 		add(isBorrowed, naming(proxy.Implementation)...)
 	}
 	for _, file := range used {

@@ -110,7 +110,7 @@ func (l *Lookup) IsUnlisted(asset verdict.Asset) bool {
 
 // IsWallet reports whether an address is one of the operator's wallets or Safes.
 func (l *Lookup) IsWallet(address common.Address) bool {
-	return l.Policy.Wallets.Has(l.Network.ID, address)
+	return l.Policy.HasWallet(l.Network.ID, address)
 }
 
 // IsTrusted reports whether the operator has listed an address as trusted.
