@@ -44,6 +44,6 @@ func (s *Store) ApprovalHistory(chainID uint64, wallet common.Address) (history 
 }
 
 // PutApprovalHistory replaces a wallet's history on a chain.
-func (s *Store) PutApprovalHistory(chainID uint64, wallet common.Address, history ApprovalHistory) error {
-	return s.SetCursor(approvalsKey(chainID, wallet), history)
+func (tx Tx) PutApprovalHistory(chainID uint64, wallet common.Address, history ApprovalHistory) error {
+	return tx.SetCursor(approvalsKey(chainID, wallet), history)
 }

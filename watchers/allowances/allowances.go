@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/sourcegraph/conc/pool"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -25,6 +26,8 @@ const (
 	searchTime = 5 * time.Second
 	// listTimeout also covers reading the state.
 	listTimeout = 25 * time.Second
+	// holdersAtOnce bounds the requests that one list has under way on a chain, while it reads the state.
+	holdersAtOnce = 32
 )
 
 // Lister is safe for concurrent use.
@@ -58,30 +61,49 @@ func (l *Lister) ListOn(ctx context.Context, network *chain.Network) (verdict.Al
 func (l *Lister) listOn(ctx context.Context, networks chain.Networks, wallets policy.Parties) (verdict.Allowances, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	var holders []holder
-	for _, wallet := range wallets {
-		for _, network := range networks {
-			next := holder{network: network, address: wallet.Address}
-			if l.Policy.Load().HasWallet(network.ID, wallet.Address) && !slices.Contains(holders, next) {
-				holders = append(holders, next)
-			}
-		}
-	}
-	found := make([][]verdict.LiveAllowance, len(holders))
-	searches := make([]verdict.AllowanceSearch, len(holders))
+	found := make([]verdict.Allowances, len(networks))
 	var listing errgroup.Group
-	for i, of := range holders {
+	for i, network := range networks {
 		listing.Go(func() (err error) {
-			found[i], searches[i], err = l.listOf(ctx, of)
+			found[i], err = l.listOf(ctx, network, l.holdersOn(network, wallets))
 			return err
 		})
 	}
 	if err := listing.Wait(); err != nil {
 		return verdict.Allowances{}, err
 	}
-	items := slices.Concat(found...)
-	slices.SortStableFunc(items, byRisk)
-	return verdict.Allowances{Items: items, Searches: searches}, nil
+	all := verdict.Allowances{Searches: []verdict.AllowanceSearch{}}
+	for _, onChain := range found {
+		all.Items = append(all.Items, onChain.Items...)
+		all.Searches = append(all.Searches, onChain.Searches...)
+	}
+	sortByWallet(all, wallets)
+	slices.SortStableFunc(all.Items, byRisk)
+	return all, nil
+}
+
+// holdersOn returns each of the wallets that the config has on a chain, once.
+func (l *Lister) holdersOn(network *chain.Network, wallets policy.Parties) []holder {
+	current := l.Policy.Load()
+	var holders []holder
+	isListed := map[common.Address]bool{}
+	for _, wallet := range wallets {
+		if current.HasWallet(network.ID, wallet.Address) && !isListed[wallet.Address] {
+			holders = append(holders, holder{network: network, address: wallet.Address})
+			isListed[wallet.Address] = true
+		}
+	}
+	return holders
+}
+
+// sortByWallet puts a list in the order of the wallets, and keeps the order of each one's chains.
+func sortByWallet(list verdict.Allowances, wallets policy.Parties) {
+	place := map[common.Address]int{}
+	for i, wallet := range slices.Backward(wallets) {
+		place[wallet.Address] = i
+	}
+	slices.SortStableFunc(list.Items, func(a, b verdict.LiveAllowance) int { return place[a.Wallet] - place[b.Wallet] })
+	slices.SortStableFunc(list.Searches, func(a, b verdict.AllowanceSearch) int { return place[a.Wallet] - place[b.Wallet] })
 }
 
 // byRisk puts the tokens that a stranger may have made up last.
@@ -96,47 +118,64 @@ func byRisk(a, b verdict.LiveAllowance) int {
 	}
 }
 
-// listOf returns only the store's errors.
-func (l *Lister) listOf(ctx context.Context, of holder) ([]verdict.LiveAllowance, verdict.AllowanceSearch, error) {
-	report := verdict.AllowanceSearch{
-		Wallet: of.address, WalletName: l.Policy.Load().WalletName(of.address), ChainID: of.network.ID, Chain: of.network.Name,
+// listOf lists the holders of one chain. It returns only the store's errors.
+func (l *Lister) listOf(ctx context.Context, network *chain.Network, holders []holder) (verdict.Allowances, error) {
+	if len(holders) == 0 {
+		return verdict.Allowances{}, nil
 	}
-	const unread = "nothing is listed, since the chain could not be read: "
-	client := l.Chains[of.network.ID]
+	reports := make([]verdict.AllowanceSearch, len(holders))
+	for i, of := range holders {
+		name := l.Policy.Load().WalletName(of.address)
+		reports[i] = verdict.AllowanceSearch{Wallet: of.address, WalletName: name, ChainID: network.ID, Chain: network.Name}
+	}
+	client := l.Chains[network.ID]
 	head, err := client.Head(ctx)
 	if err != nil {
-		report.Problem = unread + err.Error()
-		return nil, report, nil //nolint:nilerr // The report has it, and the other chains are still listed.
+		for i := range reports {
+			reportUnread(&reports[i], err)
+		}
+		return verdict.Allowances{Searches: reports}, nil
 	}
 	state := client.At(head)
-	history, err := l.search(ctx, state, of, &report)
+	histories, err := l.search(ctx, state, holders, reports)
 	if err != nil {
-		return nil, report, err
+		return verdict.Allowances{}, err
 	}
-	seen, err := l.seenGiven(of)
+	seen, err := l.seenGiven(network.ID)
 	if err != nil {
-		return nil, report, err
+		return verdict.Allowances{}, err
 	}
-	items, readErr := l.readLive(ctx, state, of, slices.Concat(history.Given, seen))
-	if readErr != nil {
-		report.Complete = false
-		report.Problem = unread + readErr.Error()
+	found := make([][]verdict.LiveAllowance, len(holders))
+	reading := pool.New().WithMaxGoroutines(holdersAtOnce)
+	for i, h := range histories {
+		reading.Go(func() {
+			items, err := l.readLive(ctx, state, h.of, slices.Concat(h.Given, seen[h.of.address]))
+			if err != nil {
+				reportUnread(h.report, err)
+			}
+			found[i] = items
+		})
 	}
-	return items, report, nil
+	reading.Wait()
+	return verdict.Allowances{Items: slices.Concat(found...), Searches: reports}, nil
 }
 
-// seenGiven returns the rights that verdicts have shown the wallet to give. They need no log, and no search that gets as far as them.
-func (l *Lister) seenGiven(of holder) (seen []store.GivenRight, _ error) {
-	sites, err := l.Store.Reliances(of.network.ID)
+func reportUnread(report *verdict.AllowanceSearch, cause error) {
+	report.Complete = false
+	report.Problem = "nothing is listed, since the chain could not be read: " + cause.Error()
+}
+
+// seenGiven returns the rights that verdicts have shown each wallet to give. They need no log, and no search that gets as far as them.
+func (l *Lister) seenGiven(chainID uint64) (map[common.Address][]store.GivenRight, error) {
+	seen := map[common.Address][]store.GivenRight{}
+	sites, err := l.Store.Reliances(chainID)
 	for _, site := range sites {
-		i := slices.IndexFunc(site.Users, func(user store.User) bool { return user.Wallet == of.address })
-		if i < 0 {
-			continue
-		}
-		for _, right := range site.Users[i].Rights {
-			// A signature for one transfer leaves nothing on the chain to list or to revoke.
-			if right.Kind != verdict.Permit2Transfer {
-				seen = append(seen, store.GivenRight{Right: right, Spender: site.Contract})
+		for _, user := range site.Users {
+			for _, right := range user.Rights {
+				// A signature for one transfer leaves nothing on the chain to list or to revoke.
+				if right.Kind != verdict.Permit2Transfer {
+					seen[user.Wallet] = append(seen[user.Wallet], store.GivenRight{Right: right, Spender: site.Contract})
+				}
 			}
 		}
 	}

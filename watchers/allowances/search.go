@@ -3,13 +3,13 @@ package allowances
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -18,64 +18,78 @@ const (
 	widestSpan = 1 << 28
 	// overlap is how many of the newest blocks are searched again each time, since they may have been replaced.
 	overlap = 128
-
-	// Any contract can log an approval in a wallet's name, so what is kept of unknown tokens has bounds.
-	maxPerUnknownToken = 100
-	maxOfUnknownTokens = 2000
 )
 
-// search is one turn at a holder's logs.
+// searched is a range of blocks. End is the block after the last.
+type searched struct{ First, End uint64 }
+
+// search is one turn at the logs of holders that have been searched equally far, and so can share each call.
 type search struct {
-	store.ApprovalHistory
+	searched
+	// Span is how many blocks the node is asked for at once.
+	Span    uint64
 	state   *chain.State
 	filter  chain.LogFilter
-	isKnown func(verdict.Asset) bool
-
-	// ofUnknown counts the rights that are kept of each unknown token, and unknownCount is their sum.
-	ofUnknown    map[verdict.Asset]int
-	unknownCount int
-	kept         map[rightKey]bool
+	byOwner map[common.Address]*history
 	// hasAnswered is set once the node has answered in this turn, and isNarrowed once it has refused a span.
 	hasAnswered, isNarrowed bool
 }
 
-type rightKey struct {
-	token   verdict.TokenKey
-	kind    verdict.ApprovalKind
-	spender common.Address
-}
-
-func keyOf(right verdict.Approval) rightKey {
-	return rightKey{token: right.Key(), kind: right.Kind, spender: right.Spender}
-}
-
-// search takes a holder's history further, stores it, and says in the report how far it now reaches.
-func (l *Lister) search(
-	ctx context.Context, state *chain.State, of holder, report *verdict.AllowanceSearch,
-) (store.ApprovalHistory, error) {
-	stored, _ := l.turns.LoadOrStore(of, new(sync.Mutex))
-	turn := stored.(*sync.Mutex)
-	turn.Lock()
-	defer turn.Unlock()
-
-	history, err := l.Store.ApprovalHistory(of.network.ID, of.address)
-	if err != nil {
-		return history, err
+// search takes the histories of a chain's holders further, stores them, and says in each one's report how far it now reaches.
+func (l *Lister) search(ctx context.Context, state *chain.State, holders []holder, reports []verdict.AllowanceSearch) ([]*history, error) {
+	// All lists take their turns in one order, so that no two can wait for each other.
+	for _, of := range slices.SortedFunc(slices.Values(holders), func(a, b holder) int { return a.address.Cmp(b.address) }) {
+		stored, _ := l.turns.LoadOrStore(of, new(sync.Mutex))
+		turn := stored.(*sync.Mutex)
+		turn.Lock()
+		defer turn.Unlock()
 	}
+
+	var histories []*history
+	groups := map[searched][]*history{}
+	for i, of := range holders {
+		h, err := l.loadHistory(of, &reports[i])
+		if err != nil {
+			return nil, err
+		}
+		histories = append(histories, h)
+		reach := searched{First: h.First, End: h.End}
+		groups[reach] = append(groups[reach], h)
+	}
+	var searching sync.WaitGroup
+	for _, group := range groups {
+		for some := range slices.Chunk(group, chain.MaxFilterAddresses) {
+			searching.Go(func() { searchTogether(ctx, state, some) })
+		}
+	}
+	searching.Wait()
+	return histories, l.saveHistories(histories)
+}
+
+// searchTogether takes histories further that cover the same blocks.
+func searchTogether(ctx context.Context, state *chain.State, histories []*history) {
+	first := histories[0]
 	s := &search{
-		ApprovalHistory: history,
-		state:           state,
-		filter:          chain.LogFilter{Topics: [][]common.Hash{chain.ApprovalTopics, {common.BytesToHash(of.address[:])}}},
-		isKnown:         func(token verdict.Asset) bool { return l.isKnown(of, token) },
-		ofUnknown:       map[verdict.Asset]int{},
-		kept:            map[rightKey]bool{},
+		searched: searched{First: first.First, End: first.End},
+		Span:     first.Span,
+		state:    state,
+		byOwner:  map[common.Address]*history{},
 	}
-	for _, given := range history.Given {
-		s.count(given.Approval())
+	var owners []common.Address
+	for _, h := range histories {
+		owners = append(owners, h.of.address)
+		s.byOwner[h.of.address] = h
 	}
+	s.filter = chain.LogFilter{Topics: [][]common.Hash{chain.ApprovalTopics, chain.AddressTopics(owners)}}
 	failure := s.run(ctx)
-	s.describe(ctx, failure, report)
-	return s.ApprovalHistory, l.Store.PutApprovalHistory(of.network.ID, of.address, s.ApprovalHistory)
+	since := s.startTime(ctx)
+	for _, h := range histories {
+		h.First = s.First
+		h.End = s.End
+		h.Span = s.Span
+		h.report.Since = since
+		s.describe(h, failure)
+	}
 }
 
 // run searches the blocks that are new, and then older ones. It is no failure if the time runs out while the node answers.
@@ -137,39 +151,18 @@ func (s *search) step(read func() ([]chain.MinedLog, error)) error {
 	return nil
 }
 
-// keep passes over an approval of nothing, which anyone can have some real tokens log.
+// keep gives a log to the history of the owner that it names.
 func (s *search) keep(log chain.Log) {
-	right, isApproval := log.Approval()
-	if !isApproval || right.Spender == (common.Address{}) || s.kept[keyOf(right)] {
+	if len(log.Topics) < 2 {
 		return
 	}
-	if amount, _ := chain.Answer(log.Data).Number(); amount.Sign() == 0 && right.Kind != verdict.OneNFT {
-		return
-	}
-	isFull := s.ofUnknown[right.Asset] >= maxPerUnknownToken || s.unknownCount >= maxOfUnknownTokens
-	if isFull && !s.isGenuine(right) {
-		s.HasOverflowed = true
-		return
-	}
-	s.count(right)
-	given := store.GivenRight{Right: store.Right{Asset: right.Asset, Kind: right.Kind}, Spender: right.Spender, TokenID: right.TokenID}
-	s.Given = append(s.Given, given)
-}
-
-func (s *search) count(right verdict.Approval) {
-	s.kept[keyOf(right)] = true
-	if !s.isGenuine(right) {
-		s.ofUnknown[right.Asset]++
-		s.unknownCount++
+	if h := s.byOwner[common.BytesToAddress(log.Topics[1][:])]; h != nil {
+		h.keep(log)
 	}
 }
 
-// isGenuine reports whether only the wallet can have had a right logged.
-func (s *search) isGenuine(right verdict.Approval) bool {
-	return right.Kind == verdict.Permit2Allowance || s.isKnown(right.Asset)
-}
-
-func (s *search) describe(ctx context.Context, failure error, report *verdict.AllowanceSearch) {
+func (s *search) describe(h *history, failure error) {
+	report := h.report
 	report.FromBlock = s.First
 	report.Blocks = s.End - s.First
 	report.ChainBlocks = uint64(s.state.Head.Number) + 1
@@ -177,17 +170,24 @@ func (s *search) describe(ctx context.Context, failure error, report *verdict.Al
 	switch {
 	case failure != nil:
 		report.Problem = "the node searches no further: " + failure.Error()
-	case isWhole && s.HasOverflowed:
+	case isWhole && h.HasOverflowed:
 		report.Problem = "unknown tokens have logged too many approvals to list them all"
 	}
 	report.Complete = isWhole && report.Problem == ""
-	if isWhole || report.Blocks == 0 {
-		return
+}
+
+// startTime returns the time of the oldest block that has been searched. It is zero if all have been, or none.
+func (s *search) startTime(ctx context.Context) time.Time {
+	blocks := s.End - s.First
+	if blocks == 0 || blocks == uint64(s.state.Head.Number)+1 {
+		return time.Time{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	// The block's number says the same, so its time is worth only one short try.
-	if first, err := s.state.HeaderByNumber(ctx, s.First); err == nil {
-		report.Since = time.Unix(int64(first.Time), 0).UTC()
+	first, err := s.state.HeaderByNumber(ctx, s.First)
+	if err != nil {
+		return time.Time{}
 	}
+	return time.Unix(int64(first.Time), 0).UTC()
 }
