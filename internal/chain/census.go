@@ -16,8 +16,8 @@ import (
 const (
 	// CensusCallsPerRequest keeps a request of a census under 600 KB.
 	CensusCallsPerRequest = 4
-	// minCensus is the fewest accounts for which a census is worth its gas.
-	minCensus = 8
+	// MinCensus is the fewest accounts for which a census is worth its gas.
+	MinCensus = 8
 	// censusAttempts is how many requests in a row may fail before a census gives up.
 	censusAttempts = 2
 	// noncesSearched is how far a nonce may have risen and still be found without a call of its own.
@@ -76,6 +76,26 @@ func (c Census) Balances(ctx context.Context, addresses []common.Address) (map[c
 	return balances, err
 }
 
+// AllBalances reads every account's balance, with a call for each that the census leaves out. It does not tell which have code.
+func (c *Client) AllBalances(ctx context.Context, block common.Hash, addresses []common.Address) (map[common.Address]*big.Int, error) {
+	found, err := Census{Client: c, Block: block}.Balances(ctx, addresses)
+	if err != nil {
+		return nil, err
+	}
+	amounts := make(map[common.Address]*big.Int, len(addresses))
+	var calls []*Call
+	for _, address := range addresses {
+		if balance, isFound := found[address]; isFound {
+			amounts[address] = balance.Amount
+			continue
+		}
+		amount := new(hexutil.Big)
+		amounts[address] = amount.ToInt()
+		calls = append(calls, &Call{Method: "eth_getBalance", Params: []any{address, BlockParam{Hash: block}}, Result: amount})
+	}
+	return amounts, c.Batch(ctx, calls...)
+}
+
 // Nonces reads the nonces of the accounts in atLeast, which has the lowest that each can be.
 // It leaves out a nonce that is far above that, or below it.
 func (c Census) Nonces(ctx context.Context, atLeast map[common.Address]uint64) (map[common.Address]uint64, error) {
@@ -97,7 +117,7 @@ func (c Census) Nonces(ctx context.Context, atLeast map[common.Address]uint64) (
 // run returns a function's result for each address that the node gives one for.
 func (c Census) run(ctx context.Context, function censusFunction, addresses []common.Address) (map[common.Address][]byte, error) {
 	results := map[common.Address][]byte{}
-	if len(addresses) < minCensus {
+	if len(addresses) < MinCensus {
 		return results, nil
 	}
 	perCall := function.perCall

@@ -59,12 +59,24 @@ func (c *Client) CoinChange(ctx context.Context, address common.Address, block H
 	return c.readCoinChange(ctx, address, block)
 }
 
-// SettledBalance is a second read of a balance that was not as expected, for the reason that CoinChange gives.
-func (c *Client) SettledBalance(ctx context.Context, address common.Address, block common.Hash) (verdict.Amount, error) {
+// SettledBalances is a second read of balances that were not as expected, for the reason that CoinChange gives.
+// It leaves out those that the node does not give.
+func (c *Client) SettledBalances(ctx context.Context, addresses []common.Address, block common.Hash) map[common.Address]verdict.Amount {
 	time.Sleep(rereadPause)
-	var balance hexutil.Big
-	err := c.Try(ctx, &Call{Method: "eth_getBalance", Params: []any{address, BlockParam{Hash: block}}, Result: &balance})
-	return amountOrZero(&balance), err
+	balances := make([]hexutil.Big, len(addresses))
+	calls := make([]*Call, len(addresses))
+	for i, address := range addresses {
+		calls[i] = &Call{Method: "eth_getBalance", Params: []any{address, BlockParam{Hash: block}}, Result: &balances[i]}
+	}
+	// Each call keeps its own failure.
+	_ = c.Try(ctx, calls...)
+	settled := map[common.Address]verdict.Amount{}
+	for i, address := range addresses {
+		if calls[i].isAnswered() {
+			settled[address] = amountOrZero(&balances[i])
+		}
+	}
+	return settled
 }
 
 func (c *Client) readCoinChange(ctx context.Context, address common.Address, block Header) (verdict.Amount, error) {

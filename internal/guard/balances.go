@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -28,13 +29,11 @@ type fall struct{ amount, before verdict.Amount }
 // coinFalls compares the balances of the accounts that can pay with no verdict seeing it.
 func (b *minedBlock) coinFalls(ctx context.Context) (map[holding]fall, error) {
 	falls := map[holding]fall{}
-	var reads chain.Reads
-	for _, party := range b.Service.Policy().Wallets {
-		if party.On(b.client.Network.ID) && !b.accounted.balanced[party.Address] {
-			reads.Accounts = append(reads.Accounts, party.Address)
-		}
+	var before, after chain.Values
+	accounts, err := b.mayHaveLostCoin(ctx)
+	if err == nil {
+		before, after, err = b.readAround(ctx, chain.Reads{Accounts: accounts})
 	}
-	before, after, err := b.readAround(ctx, reads)
 	if chain.IsMissingState(err) {
 		// The block watcher reports pruned state as a gap.
 		return falls, nil
@@ -56,6 +55,33 @@ func (b *minedBlock) coinFalls(ctx context.Context) (map[holding]fall, error) {
 		falls[held] = fall{amount: change.Neg(), before: verdict.NewAmount(was.Balance)}
 	}
 	return falls, nil
+}
+
+// mayHaveLostCoin returns the operator's accounts whose coin needs a closer look. Of many wallets, most have no part in a block.
+func (b *minedBlock) mayHaveLostCoin(ctx context.Context) ([]common.Address, error) {
+	var accounts []common.Address
+	for _, party := range b.Service.Policy().Wallets {
+		if party.On(b.client.Network.ID) && !b.accounted.balanced[party.Address] {
+			accounts = append(accounts, party.Address)
+		}
+	}
+	if len(accounts) < chain.MinCensus {
+		return accounts, nil
+	}
+	before, err := b.client.AllBalances(ctx, b.ParentHash, accounts)
+	if err != nil {
+		return nil, err
+	}
+	after, err := b.client.AllBalances(ctx, b.Hash, accounts)
+	if err != nil {
+		return nil, err
+	}
+	shown := b.shownToLeave()
+	hasLostNothing := func(address common.Address) bool {
+		hasPaid := shown[holding{account: address, asset: verdict.Native}].Sign() > 0
+		return !hasPaid && after[address].Cmp(before[address]) >= 0
+	}
+	return slices.DeleteFunc(accounts, hasLostNothing), nil
 }
 
 // addTokenFalls leaves the logs to speak alone if the node does not answer, as that may be why the transaction was not read.

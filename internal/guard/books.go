@@ -285,13 +285,28 @@ func (s Sightings) Reached(ctx context.Context, chainID uint64, block verdict.Bl
 	if err != nil {
 		return err
 	}
-	for _, balance := range fresh {
-		first := store.CoinBalance{Since: balance.Since, ReadAt: block.Number, Amount: balance.Amount}
-		if err := s.Service.store.Update(func(tx store.Tx) error { return tx.PutCoinBalance(chainID, balance.Wallet, first) }); err != nil {
-			return err
-		}
+	if err := s.bookFirstBalances(chainID, block.Number, fresh); err != nil {
+		return err
 	}
 	return s.bookDifferences(ctx, s.Chains[chainID], block.Hash, differs)
+}
+
+// bookFirstBalances stores the balances from which wallets are followed, in one commit.
+func (s Sightings) bookFirstBalances(chainID, blockNumber uint64, balances []watchers.Balance) error {
+	if len(balances) == 0 {
+		return nil
+	}
+	// The store adds many keys fastest in their order.
+	slices.SortFunc(balances, func(a, b watchers.Balance) int { return a.Wallet.Cmp(b.Wallet) })
+	return s.Service.store.Update(func(tx store.Tx) error {
+		for _, balance := range balances {
+			first := store.CoinBalance{Since: balance.Since, ReadAt: blockNumber, Amount: balance.Amount}
+			if err := tx.PutCoinBalance(chainID, balance.Wallet, first); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // bookDifferences takes the booked balances that the watcher's differ from. It reads them again, as a node that is making
@@ -304,10 +319,15 @@ func (s Sightings) bookDifferences(ctx context.Context, client *chain.Client, at
 	if err != nil {
 		return ctx.Err()
 	}
+	var accounts []common.Address
+	for held := range booked {
+		accounts = append(accounts, held.account)
+	}
+	settled := client.SettledBalances(ctx, accounts, at)
 	var movements []store.Movement
 	for held, amount := range booked {
-		balance, err := client.SettledBalance(ctx, held.account, at)
-		if err == nil && balance.Cmp(amount) != 0 {
+		balance, isRead := settled[held.account]
+		if isRead && balance.Cmp(amount) != 0 {
 			movements = append(movements, movementOf(held, balance.Minus(amount)))
 		}
 	}

@@ -3,6 +3,7 @@ package blocks
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -79,8 +80,9 @@ func (c *cursor) noteWatched(tx store.Tx) error {
 	if c.caughtUpAt.After(span.To) {
 		span.To = c.caughtUpAt.UTC().Truncate(time.Second)
 	}
-	for address, since := range c.Since {
-		span.Since = since
+	// The store adds many keys fastest in their order.
+	for _, address := range slices.SortedFunc(maps.Keys(c.Since), common.Address.Cmp) {
+		span.Since = c.Since[address]
 		if err := tx.NoteWatched(c.chainID, address, span); err != nil {
 			return err
 		}
