@@ -37,7 +37,9 @@ func (w *watcher) wholePool(ctx context.Context) (txs []chain.Transaction, _ err
 	if err := w.Try(ctx, &chain.Call{Method: "txpool_status", Result: &size, Optional: true}); err != nil {
 		return nil, err
 	}
-	if size.Pending+size.Queued > maxWholePool {
+	// The next best source costs a call for each wallet, which is worse than a pool of as many transactions.
+	limit := max(maxWholePool, len(w.Policy.Load().Wallets))
+	if size.Pending+size.Queued > math.HexOrDecimal64(limit) {
 		return nil, errUnusable
 	}
 	var pool struct{ Pending map[string]byNonce }
