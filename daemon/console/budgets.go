@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/guard"
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -28,7 +29,13 @@ type account struct {
 // budget is one that the overview shows.
 type budget struct{ verdict.Budget }
 
-func (c *Console) accounts(ctx context.Context) ([]account, error) {
+// accounts describes some of the operator's wallets, and reads nothing of the others.
+func (c *Console) accounts(ctx context.Context, wallets policy.Parties) ([]account, error) {
+	var scope guard.Scope
+	for _, party := range wallets {
+		scope.Wallets = append(scope.Wallets, party.Address)
+	}
+	ctx = guard.WithScope(ctx, scope)
 	budgets, err := c.Service.BudgetRows(ctx, nil, nodeWait)
 	if err != nil {
 		return nil, err
@@ -39,7 +46,7 @@ func (c *Console) accounts(ctx context.Context) ([]account, error) {
 		return nil, err
 	}
 	var accounts []account
-	for _, party := range c.Service.Policy().Wallets {
+	for _, party := range wallets {
 		shown := account{Party: party}
 		shown.addBudgets(budgets.Items)
 		shown.addOutflows(spending, now)

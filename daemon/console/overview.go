@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/clearwatch/clearwatch/daemon/api"
@@ -14,6 +15,7 @@ const (
 	happenedShown = 5
 	reviewsShown  = 10
 	stoppedShown  = 3
+	walletsShown  = 25
 )
 
 type overview struct {
@@ -28,14 +30,40 @@ type overview struct {
 
 	Feed     []verdictRow
 	Accounts []account
+	Shown    walletRange
+}
+
+// walletRange is the part of the wallets that one overview shows. They are counted from 1.
+type walletRange struct {
+	First, Last, Total int
+	// Previous and Next are the first wallets of the ranges beside this one, or zero if there is none.
+	Previous, Next int
+}
+
+// walletsFrom starts at the first wallet if the text names none, as a link may after the config has lost some.
+func walletsFrom(text string, total int) walletRange {
+	first, err := strconv.Atoi(text)
+	if err != nil || first < 1 || first > total {
+		first = 1
+	}
+	shown := walletRange{First: first, Last: min(first+walletsShown-1, total), Total: total}
+	if first > 1 {
+		shown.Previous = max(first-walletsShown, 1)
+	}
+	if shown.Last < total {
+		shown.Next = shown.Last + 1
+	}
+	return shown
 }
 
 func (c *Console) showOverview(r pageRequest) error {
 	ctx := r.Context()
 	var content overview
 	var statusErr, accountsErr error
+	wallets := c.Service.Policy().Wallets
+	content.Shown = walletsFrom(r.URL.Query().Get("wallets"), len(wallets))
 	// This can wait for a node, so it comes first, and the rest is of one moment.
-	content.Accounts, accountsErr = c.accounts(ctx)
+	content.Accounts, accountsErr = c.accounts(ctx, wallets[content.Shown.First-1:content.Shown.Last])
 	content.Status, statusErr = c.Status()
 	feed, feedErr := c.rowsOf(c.Service.Verdicts(ctx, verdict.Filter{Paging: verdict.Paging{Limit: feedLength}}))
 	content.Feed = feed.Items
