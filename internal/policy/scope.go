@@ -60,7 +60,20 @@ func (p *Policy) For(chainID uint64, wallets ...common.Address) *Policy {
 }
 
 // Named returns every party that an address must not be mistaken for. Being among them grants nothing.
-func (p *Policy) Named() Parties { return slices.Concat(p.Wallets, p.Trusted, p.trustedBySome) }
+func (p *Policy) Named() Parties { return slices.Concat(p.namedLists()...) }
+
+// AppendNamed appends the addresses of Named. It copies no entries, which with thousands of wallets would slow every verdict.
+func (p *Policy) AppendNamed(addresses []common.Address) []common.Address {
+	for _, list := range p.namedLists() {
+		addresses = slices.Grow(addresses, len(list))
+		for i := range list {
+			addresses = append(addresses, list[i].Address)
+		}
+	}
+	return addresses
+}
+
+func (p *Policy) namedLists() []Parties { return []Parties{p.Wallets, p.Trusted, p.trustedBySome} }
 
 // TrustedByAny returns the addresses that any wallet trusts. It is for watching them, and never for judging a request.
 func (p *Policy) TrustedByAny() Parties {

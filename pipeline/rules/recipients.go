@@ -102,9 +102,7 @@ func lookAlikes(in Input) (found findings) {
 	if wallet := in.Wallet(); wallet != nil {
 		listed = slices.Insert(listed, 0, *wallet)
 	}
-	for _, party := range in.Policy.Named() {
-		listed = append(listed, party.Address)
-	}
+	listed = in.Policy.AppendNamed(listed)
 	payees := slices.SortedFunc(maps.Keys(in.Paid), common.Address.Cmp)
 	for _, party := range Parties(in.Facts) {
 		if slices.Contains(listed, party) {
