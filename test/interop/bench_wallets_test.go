@@ -134,7 +134,8 @@ func (c *crowd) measureVerdicts() {
 func (c *crowd) showOverview(key string) {
 	request := must(http.NewRequestWithContext(c.b.Context(), http.MethodGet, strings.TrimSuffix(c.guard.url, "v1/check"), nil))
 	request.Header.Set(console.SessionHeader, key)
-	response := must(benchClient.Do(request))
+	response, err := benchClient.Do(request)
+	gt.Must(c.b, err)
 	defer response.Body.Close()
 	page := must(io.ReadAll(response.Body))
 	if response.StatusCode != http.StatusOK {
