@@ -155,7 +155,8 @@ func isSameBudget(now verdict.Budget, then verdict.BudgetAfter, chainID uint64) 
 	if now.Kind != then.Kind || now.Period != then.Period {
 		return false
 	}
-	return then.Kind == verdict.DollarLimit || now.ChainID == chainID && (then.Kind == verdict.FeeLimit || now.Asset == then.Token.Asset.ID())
+	isOfAsset := then.Kind == verdict.FeeLimit || now.Asset == then.Token.Asset.ID()
+	return then.Kind == verdict.DollarLimit || now.ChainID == chainID && isOfAsset
 }
 
 // update takes what is used, and the limit, from the budget as it is now.

@@ -24,7 +24,8 @@ func (c *Console) consentRows(requests []authority.Request) []consentRow {
 	rows := make([]consentRow, len(requests))
 	for i, asked := range requests {
 		deed, outlasts := c.describeCall(asked.Call)
-		rows[i] = consentRow{Request: asked, Asks: fmt.Sprintf("The agent %s asks to %s", verdict.Quote(asked.Agent), deed), Outlasts: outlasts}
+		asks := fmt.Sprintf("The agent %s asks to %s", verdict.Quote(asked.Agent), deed)
+		rows[i] = consentRow{Request: asked, Asks: asks, Outlasts: outlasts}
 	}
 	return rows
 }

@@ -186,7 +186,8 @@ func TestUnknownEffectsAreNotShownAsNone(t *testing.T) {
 		"an order that nothing describes":    order,
 		"a payment that a top-up would cure": gt.Call(devnet.At("Token"), "transfer(address,uint256)", devnet.Faucet.Address, 1),
 	} {
-		effects := find(operator.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK), `(?s)<section id="effects"(.*?)</section>`)
+		page := operator.visit("/verdicts/"+guard.Check(t, request).ID, nil, http.StatusOK)
+		effects := find(page, `(?s)<section id="effects"(.*?)</section>`)
 		if strings.Contains(effects, ">Nothing<") || strings.Contains(effects, "no effects") || !strings.Contains(effects, "not known") {
 			t.Errorf("%s shows %s", name, effects)
 		}
@@ -254,4 +255,30 @@ func TestAnApprovalOfARetrySaysSo(t *testing.T) {
 	expectShown(approval.ID, "None has come yet")
 	guard.Check(t, request)
 	expectShown(approval.ID, "A retry has used it")
+}
+
+// The calldata of an execution holds the owners' signatures, which anyone can submit whatever this wallet does.
+func TestDecliningFreesOnlyWhatNeedsThatWallet(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{})
+	treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
+	gt.Must(t, err)
+	node.Mined(t, gt.Tx{To: treasury.Address, Value: devnet.Units(20, 18)})
+	safes := fmt.Sprintf("safes: [{address: %q, limits: [{asset: ETH, per_day: 10}]}]", treasury.Address)
+	guard := gt.Start(t, gt.LocalConfig(node.URL)+safes)
+	operator := newBrowser(t, guard)
+	operator.signIn()
+	data, err := treasury.Execution(t.Context(), treasury.Tx(0, devnet.Faucet.Address, devnet.Units(7, 18), nil))
+	gt.Must(t, err)
+
+	for _, tx := range []gt.Tx{pay(1), {To: treasury.Address, Data: data}} {
+		tx.From = devnet.Wallet.Address
+		preview := operator.visit("/preflight", url.Values{"payload": {string(gt.JSON(t, tx))}}, http.StatusOK)
+		handed := operator.visit(find(preview, `(/verdicts/[\w-]+)/report`)+"/send", url.Values{}, http.StatusOK)
+		operator.visit(find(handed, `"page":"([^"]+)"`)+"/declined", url.Values{}, http.StatusOK)
+	}
+	overview := operator.visit("/", nil, http.StatusOK)
+	if !strings.Contains(overview, "<strong>3 ETH</strong> left of 10 ETH") || !strings.Contains(overview, "<strong>10 ETH</strong> left") {
+		t.Errorf("the overview is %s", overview)
+	}
 }

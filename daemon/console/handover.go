@@ -91,7 +91,7 @@ func (c *Console) beginHandOver(r pageRequest) error {
 func (c *Console) finishHandOver(r pageRequest) error {
 	var hash common.Hash
 	if err := hash.UnmarshalText([]byte(r.PostFormValue("hash"))); err != nil {
-		return &request.Error{Cause: errors.New("the wallet answered with no transaction hash, so look in the wallet to see whether it sent")}
+		return &request.Error{Cause: errors.New("the wallet gave no transaction hash, so look in the wallet to see whether it sent")}
 	}
 	if err := c.Service.FinishHandOver(r.PathValue("id"), hash); err != nil {
 		return err

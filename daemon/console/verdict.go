@@ -3,6 +3,7 @@ package console
 import (
 	"html/template"
 	"net/url"
+	"strings"
 
 	json "github.com/go-json-experiment/json/v1"
 
@@ -21,15 +22,15 @@ func (c *Console) pageOf(view verdictView) page {
 	for _, finding := range view.Findings {
 		addresses.addAddressesIn(finding.Message)
 	}
-	title := view.Standing.Decision.Word
+	words := []string{view.Standing.Decision.Word}
 	for _, mark := range []badge{view.Standing.Later, view.Standing.State} {
 		if mark.Word != "" {
-			title += ", " + mark.Word
+			words = append(words, mark.Word)
 		}
 	}
 	return page{
 		name:      verdictPage,
-		Title:     title + ": " + verdict.Clean(view.Summary, 60),
+		Title:     strings.Join(words, ", ") + ": " + verdict.Clean(view.Summary, 60),
 		Section:   verdictsPage,
 		Content:   view,
 		addresses: addresses,

@@ -66,7 +66,8 @@ func checkAgainstNode(t *testing.T, node gt.Node, reads chain.Reads, values chai
 		nonce, _ := node.NonceAt(t.Context(), address, nil)
 		isEmpty := balance.Sign() == 0 && len(code) == 0 && nonce == 0
 		got := values.Accounts[address]
-		if got.Balance.Cmp(balance) != 0 || !bytes.Equal(got.Code, code) || got.CodeHash != crypto.Keccak256Hash(code) || got.IsEmpty != isEmpty {
+		hasCode := bytes.Equal(got.Code, code) && got.CodeHash == crypto.Keccak256Hash(code)
+		if got.Balance.Cmp(balance) != 0 || !hasCode || got.IsEmpty != isEmpty {
 			t.Errorf("%s is %+v", address, got)
 		}
 	}
@@ -78,7 +79,8 @@ func checkAgainstNode(t *testing.T, node gt.Node, reads chain.Reads, values chai
 	}
 	for _, query := range reads.Queries {
 		args := query.Args()
-		want, _ := node.CallContract(t.Context(), ethereum.CallMsg{From: args.From, To: args.To, Gas: uint64(args.Gas), Data: args.Data}, nil)
+		message := ethereum.CallMsg{From: args.From, To: args.To, Gas: uint64(args.Gas), Data: args.Data}
+		want, _ := node.CallContract(t.Context(), message, nil)
 		if got, isRead := values.Answers[query]; !isRead || !bytes.Equal(got, want[:min(len(want), 512)]) {
 			t.Errorf("%s answers %x, want %.40x", query.To, got, want)
 		}

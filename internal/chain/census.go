@@ -5,12 +5,10 @@ import (
 	"maps"
 	"math/big"
 	"slices"
-	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
-	json "github.com/go-json-experiment/json/v1"
 )
 
 const (
@@ -23,13 +21,6 @@ const (
 	// noncesSearched is how far a nonce may have risen and still be found without a call of its own.
 	noncesSearched = 256
 )
-
-// censusCode has the code of the contracts in Census.sol.
-var censusCode = sync.OnceValue(func() (code struct{ Census, NonceProbe hexutil.Bytes }) {
-	// The file is made by the compiler and checked by a test.
-	_ = json.Unmarshal(compiledContracts, &code)
-	return code
-})
 
 // censusFunction is one of the functions of Census.sol.
 type censusFunction struct {
@@ -179,8 +170,8 @@ func (c Census) ask(ctx context.Context, function censusFunction, parts [][]comm
 }
 
 func (c Census) call(function censusFunction, addresses []common.Address, output *hexutil.Bytes) *Call {
-	code := censusCode()
-	overrides := Overrides{readerAddress: {Code: &code.Census}}
+	code := ownCode()
+	overrides := Overrides{}
 	var words []byte
 	for _, address := range addresses {
 		words = append(words, common.LeftPadBytes(address[:], wordSize)...)
@@ -188,26 +179,16 @@ func (c Census) call(function censusFunction, addresses []common.Address, output
 			overrides[address] = Override{Code: &code.NonceProbe}
 		}
 	}
-	args := CallArgs{
-		From: readerAddress,
-		To:   &readerAddress,
-		Gas:  hexutil.Uint64(c.Client.Network.Stack.CallGas()),
-		Data: Calldata(function.signature, BytesOf(words)),
-	}
-	validate := func() error {
+	call := c.Client.bulkCall(c.Block, code.Census, Calldata(function.signature, BytesOf(words)), overrides)
+	call.Result = output
+	call.validate = func() error {
 		size := len(*output)
 		if size == 0 || size%function.resultSize != 0 || size/function.resultSize > len(addresses) {
 			return errMalformed
 		}
 		return nil
 	}
-	return &Call{
-		Method:   "eth_call",
-		Params:   []any{args, BlockParam{Hash: c.Block}, overrides},
-		Result:   output,
-		validate: validate,
-		isBulk:   true,
-		// A node that refuses so large a call may still take the reader's, on which verdicts rely.
-		ownFeature: function.signature,
-	}
+	// A node that refuses so large a call may still take the reader's, on which verdicts rely.
+	call.ownFeature = function.signature
+	return call
 }

@@ -33,7 +33,12 @@ type readSet struct {
 }
 
 func newReadSet() readSet {
-	return readSet{accounts: map[common.Address]bool{}, nonces: map[common.Address]bool{}, slots: map[Slot]bool{}, queries: map[Query]bool{}}
+	return readSet{
+		accounts: map[common.Address]bool{},
+		nonces:   map[common.Address]bool{},
+		slots:    map[Slot]bool{},
+		queries:  map[Query]bool{},
+	}
 }
 
 func (s readSet) reads() Reads {

@@ -17,9 +17,9 @@ import (
 //go:embed contracts.json
 var compiledContracts []byte
 
-// readerCode has the code of the contracts in Reader.sol.
-var readerCode = sync.OnceValue(func() (code struct{ Reader, Probe hexutil.Bytes }) {
-	// The file is made by the compiler and checked by a test.
+// ownCode has the code of the contracts in the folder contracts.
+var ownCode = sync.OnceValue(func() (code struct{ Reader, Probe, Census, NonceProbe hexutil.Bytes }) {
+	// The file is made by the compiler, so it can be read.
 	_ = json.Unmarshal(compiledContracts, &code)
 	return code
 })
@@ -27,20 +27,6 @@ var readerCode = sync.OnceValue(func() (code struct{ Reader, Probe hexutil.Bytes
 // readerCall calls one of the reader's functions. Each of the probed contracts gets the probe's code.
 // unpack takes the output apart. It reports whether that was the reader's, and had at least one result.
 func (s *State) readerCall(function string, items []byte, probed []common.Address, unpack func(*packed) bool) *Call {
-	code := readerCode()
-	// A contract that is queried sees this address. It is used only once, so that none can find the reader's code there later.
-	readerAddress := common.BytesToAddress(crypto.Keccak256([]byte(rand.Text())))
-	overrides := Overrides{readerAddress: {Code: &code.Reader}}
-	for _, contract := range probed {
-		overrides[contract] = Override{Code: &code.Probe}
-	}
-	args := CallArgs{
-		// The reader calls itself, since some price feeds answer only the sender of the transaction.
-		From: readerAddress,
-		To:   &readerAddress,
-		Gas:  hexutil.Uint64(s.Network.Stack.CallGas()),
-		Data: Calldata(function+"(bytes)", BytesOf(items)),
-	}
 	var output hexutil.Bytes
 	validate := func() error {
 		results := &packed{rest: output}
@@ -49,7 +35,25 @@ func (s *State) readerCall(function string, items []byte, probed []common.Addres
 		}
 		return nil
 	}
-	return &Call{Method: "eth_call", Params: []any{args, s.Param(), overrides}, Result: &output, validate: validate, isBulk: true}
+	code := ownCode()
+	probes := Overrides{}
+	for _, contract := range probed {
+		probes[contract] = Override{Code: &code.Probe}
+	}
+	call := s.bulkCall(s.Head.Hash, code.Reader, Calldata(function+"(bytes)", BytesOf(items)), probes)
+	call.Result = &output
+	call.validate = validate
+	return call
+}
+
+// bulkCall runs some code of ours at a block. It adds that code to the overrides.
+func (c *Client) bulkCall(block common.Hash, code hexutil.Bytes, data []byte, overrides Overrides) *Call {
+	// A contract that is queried sees this address. It is used only once, so that none can find our code there later.
+	address := common.BytesToAddress(crypto.Keccak256([]byte(rand.Text())))
+	overrides[address] = Override{Code: &code}
+	// The code calls itself, since some price feeds answer only the sender of the transaction.
+	args := CallArgs{From: address, To: &address, Gas: hexutil.Uint64(c.Network.Stack.CallGas()), Data: data}
+	return &Call{Method: "eth_call", Params: []any{args, BlockParam{Hash: block}, overrides}, isBulk: true}
 }
 
 // packed is the reader's output, which is taken from the front.

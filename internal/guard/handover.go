@@ -22,7 +22,7 @@ import (
 // These refuse a step that a page may still offer, because it is out of date.
 var (
 	ErrNotConfirmable = errors.New("the preview has expired, or its request has been judged again since")
-	ErrNotLive        = errors.New("the verdict authorises no transaction now: it is not safe, or has expired, been used or been superseded")
+	ErrNotLive        = errors.New("the verdict authorises nothing now: it is not safe, or has expired, been used or been superseded")
 )
 
 // PreviewAgain judges the request of an earlier verdict as a dry run.

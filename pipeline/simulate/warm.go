@@ -77,7 +77,7 @@ func (f *facts) furtherReads(ctx context.Context, hint chain.Hint) chain.Reads {
 		code, wasSeen := f.state.LastCode(address)
 		return (len(code.Bytes) > 0 || !wasSeen) && !slices.Contains(earlier.Accounts, address)
 	}
-	if earlier.Len() > 0 && !slices.ContainsFunc(hint.Accounts, isNewContract) && !slices.ContainsFunc(f.job.NamedAddresses(), isNewContract) {
+	if earlier.Len() > 0 && !slices.ContainsFunc(slices.Concat(hint.Accounts, f.job.NamedAddresses()), isNewContract) {
 		return earlier
 	}
 	return earlier.And(f.likelyReads(ctx, hint))

@@ -42,14 +42,13 @@ func startStdioMCP(b *testing.B, in installation) stdioMCP {
 	return server
 }
 
-func (s stdioMCP) call(b *testing.B, tool string, arguments any) (answer string) {
+func (s stdioMCP) call(b *testing.B, tool string, arguments any) {
 	message := gt.JSON(b, object{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": object{"name": tool, "arguments": arguments}})
 	must(s.calls.Write(append(message, '\n')))
-	answer = must(s.answers.ReadString('\n'))
+	answer := must(s.answers.ReadString('\n'))
 	if !strings.Contains(answer, `"result"`) || strings.Contains(answer, `"isError":true`) {
 		b.Errorf("%s answers %.300s", tool, answer)
 	}
-	return answer
 }
 
 func timed(work func()) time.Duration {
@@ -114,7 +113,7 @@ func (t *tour) commands(id string) {
 		t.run(command)
 	}
 	t.run("pause", "resume")
-	t.times["clearwatch audit"] = append(t.times["clearwatch audit"], timed(func() { gt.Must(t.b, t.in.command(t.b, binary, "audit").Run()) }))
+	t.run("audit")
 	copies := 0
 	t.time("clearwatch backup", func() {
 		copies++
@@ -125,8 +124,9 @@ func (t *tour) commands(id string) {
 func (t *tour) tools(id string) {
 	contract := object{"contractAddress": usdc}
 	for tool, arguments := range map[string]any{
-		"clear_sign_payload": t.payment, "decode_transaction": t.payment, "validate_transaction": t.payment, "get_clear_sign_prompt": t.payment,
-		"get_verdict": object{"id": id}, "list_verdicts": object{}, "list_alerts": object{}, "get_budgets": object{}, "get_status": object{},
+		"clear_sign_payload": t.payment, "decode_transaction": t.payment, "validate_transaction": t.payment,
+		"get_clear_sign_prompt": t.payment, "get_verdict": object{"id": id},
+		"list_verdicts": object{}, "list_alerts": object{}, "get_budgets": object{}, "get_status": object{},
 		"verify_contract_metadata": contract, "get_function_selectors": contract, "get_cached_metadata": contract,
 		"preview_discover": object{},
 	} {
@@ -144,10 +144,12 @@ func (t *tour) routesAndPages(id string) {
 		"/policy", "/preflight", "/agents", "/delegations",
 	} {
 		t.time("GET "+path, func() {
-			request := must(http.NewRequestWithContext(t.b.Context(), http.MethodGet, t.operator.URL+strings.Replace(path, "{id}", id, 1), nil))
+			address := t.operator.URL + strings.Replace(path, "{id}", id, 1)
+			request := must(http.NewRequestWithContext(t.b.Context(), http.MethodGet, address, nil))
 			request.Header.Set("Authorization", "Bearer "+t.operator.Token)
 			request.Header.Set(console.SessionHeader, key)
-			response := must(benchClient.Do(request))
+			response, err := benchClient.Do(request)
+			gt.Must(t.b, err)
 			defer response.Body.Close()
 			if body := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
 				t.b.Errorf("%s answers %s: %.200s", path, response.Status, bytes.TrimSpace(body))
@@ -178,6 +180,7 @@ func BenchmarkEveryInterface(b *testing.B) {
 		t.routesAndPages(id)
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.times)) {
-		fmt.Fprintf(b.Output(), "%-35s %10s %10s\n", name, t.times[name][0].Round(100*time.Microsecond), t.times[name][1].Round(100*time.Microsecond))
+		times := t.times[name]
+		fmt.Fprintf(b.Output(), "%-35s %8.1f ms %8.1f ms\n", name, 1000*times[0].Seconds(), 1000*times[1].Seconds())
 	}
 }

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
-
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/test/reference"
 	"github.com/clearwatch/clearwatch/test/relay"
@@ -88,10 +86,10 @@ type slowGuard struct {
 }
 
 func startSlowGuard(b *testing.B, node string) slowGuard {
-	const config = `chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", poll: 24h %s}}
+	const config = `chains: {ethereum: {rpc: [%q], max_head_age: "off", safe_api: "off", poll: 24h, clock: chain}}
 rate_limit: 1000000`
 	slow := newTimedProxy(b, *rpcDelay, node)
-	guard, _ := startProgram(b, install(b, gt.Config(config, slow.url, ", clock: chain")))
+	guard, _ := startProgram(b, install(b, gt.Config(config, slow.url)))
 	guard.mark = `"decision"`
 	return slowGuard{endpoint: guard, node: slow}
 }
@@ -133,7 +131,7 @@ func (c *costs) replay(b *testing.B, node replayNode, guards map[string]slowGuar
 func (c *costs) measureFork(b *testing.B, node replayNode, tx recordedTx) {
 	slow := newTimedProxy(b, *rpcDelay, node.url)
 	peer, fork := startFork(b, slow.url)
-	call := object{"from": tx.From, "to": tx.To, "value": tx.Value, "data": tx.Data, "gas": hexutil.Uint64(tx.Gas)}
+	call := object{"from": tx.From, "to": tx.To, "value": tx.Value, "data": tx.Data, "gas": tx.Gas}
 	params := list{call, "latest", object{"tracer": "callTracer"}}
 	peer.mark = `"jsonrpc"`
 	c.measure(b, "anvil's fork", peer, slow, gt.JSON(b, object{"jsonrpc": "2.0", "id": 1, "method": "debug_traceCall", "params": params}))

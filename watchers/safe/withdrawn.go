@@ -11,7 +11,8 @@ import (
 // lapseWithdrawn takes out of the operator's queue the reviews of what no longer waits at the Safe:
 // a proposal that was deleted, or whose nonce is used. It goes only by a poll that gave the whole queue.
 func (w *watch) lapseWithdrawn() error {
-	if w.pollErr != nil || w.partial {
+	hasWholeQueue := w.pollErr == nil && !w.partial
+	if !hasWholeQueue {
 		return nil
 	}
 	if w.answers == nil {
