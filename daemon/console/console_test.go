@@ -264,7 +264,7 @@ func TestDecliningFreesOnlyWhatNeedsThatWallet(t *testing.T) {
 	treasury, err := node.NewSafe(t.Context(), devnet.Wallet)
 	gt.Must(t, err)
 	node.Mined(t, gt.Tx{To: treasury.Address, Value: devnet.Units(20, 18)})
-	safes := fmt.Sprintf("safes: [{address: %q, limits: [{asset: ETH, per_day: 10}]}]", treasury.Address)
+	safes := fmt.Sprintf("safes: [{address: %q, limits: [{asset: ETH, per_day: 10}]}]\ntrusted: [{address: %[1]q}]", treasury.Address)
 	guard := gt.Start(t, gt.LocalConfig(node.URL)+safes)
 	operator := newBrowser(t, guard)
 	operator.signIn()
