@@ -1,9 +1,11 @@
 package scenarios
 
 import (
+	"bytes"
 	"fmt"
 	"math/big"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -45,6 +47,44 @@ func TestALossThatOnlyABalanceShowsIsFoundInACrowd(t *testing.T) {
 			w.byOther(gt.Call(wallet, "sweep(address,uint256)", stranger, ether(7)))
 			w.expectSaid(w.expectAlerts("unexpected-outflow"), "7 ETH left agent")
 		})
+	}
+}
+
+// If a node clears an account's nonce when its code is overridden, the balance is the only sign of a payment.
+func TestATopUpFreesNoBudgetInACrowd(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	front := relay.Start(t, node.URL)
+	var isDown atomic.Bool
+	front.OnCall(func(call *relay.Call) string {
+		if isDown.Load() {
+			return relay.Error(-32000, "it is down")
+		}
+		if call.Method == "eth_call" && len(call.Params) > 2 {
+			call.Params[2] = bytes.ReplaceAll(call.Params[2], []byte(`{"code"`), []byte(`{"nonce":"0x0","code"`))
+		}
+		return ""
+	})
+	config := strings.Replace(watchingConfig(node, "limits: [{asset: native, hard_cap: 1}]", ""), node.URL, front.URL, 1)
+	w := watchWith(t, node, withIdleWallets(config, 2*chain.MinCensus))
+	payment := gt.Tx{To: friend, Value: devnet.Units(9, 17)}
+	w.allowed(w.withNonce(payment, 0))
+
+	// The watcher comes back to more blocks than it would read one by one.
+	isDown.Store(true)
+	node.Mined(t, payment)
+	w.byOther(gt.Tx{To: wallet, Value: ether(2)})
+	for range 100 {
+		node.Mine()
+	}
+	isDown.Store(false)
+	w.catchUp()
+	w.pass(expired)
+	w.catchUp()
+
+	again := w.guard.Check(t, fromWallet(payment))
+	if again.Decision != reject || !again.Has("spend-limit") {
+		t.Errorf("a second payment is %s: %+v", again.Decision, again.Findings)
 	}
 }
 

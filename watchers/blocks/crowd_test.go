@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/params"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -84,15 +85,31 @@ func TestACrowdHidesNoEvent(t *testing.T) {
 	}
 }
 
-func TestAFirstTransactionShowsWhereOverridesClearNonces(t *testing.T) {
-	r := newRig(t, crowdWith(20, wallet.Address)...)
+// clearNoncesInOverrides makes the node one that takes an override of an account's code to set its nonce to zero.
+func (r *rig) clearNoncesInOverrides() {
 	r.changeOverrides(func(call *relay.Call) string {
 		call.Params[2] = json.RawMessage(strings.ReplaceAll(string(call.Params[2]), `{"code"`, `{"nonce":"0x0","code"`))
 		return ""
 	})
+}
+
+func TestAFirstTransactionShowsWhereOverridesClearNonces(t *testing.T) {
+	r := newRig(t, crowdWith(20, wallet.Address)...)
+	r.clearNoncesInOverrides()
 	r.start()
 	r.expect(r.pay())
 	r.expect(r.pay())
+}
+
+func TestATopUpHidesNoPaymentWhereOverridesClearNonces(t *testing.T) {
+	r := newRig(t, crowdWith(20, wallet.Address)...)
+	r.clearNoncesInOverrides()
+	r.down()
+	paid := r.pay()
+	r.send(faucet, wallet.Address, params.Ether, nil)
+	r.mine(maxWholeRange)
+	r.start()
+	r.expect(paid)
 }
 
 func TestACensusAgreesWithSingleReads(t *testing.T) {

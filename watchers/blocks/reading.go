@@ -117,11 +117,12 @@ func (r reading) readNonces(ctx context.Context, census chain.Census) ([]*chain.
 	return calls, nil
 }
 
-// showsActivity reports whether an account's balance has fallen, or it has gained or lost code.
+// showsActivity reports whether an account's balance has changed, or it has gained or lost code.
+// A balance that rose counts too, because more may have arrived than the account paid.
 func (r reading) showsActivity(address common.Address) bool {
 	was := r.before[address]
 	now := r.into[address]
-	return was != nil && (now.Balance.ToInt().Cmp(was.Balance.ToInt()) < 0 || now.HasCode != was.HasCode)
+	return was != nil && (now.Balance.ToInt().Cmp(was.Balance.ToInt()) != 0 || now.HasCode != was.HasCode)
 }
 
 // readCodes finds out which of the accounts have code, where their balance did not say. It needs their nonces.
