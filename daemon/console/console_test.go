@@ -265,7 +265,7 @@ func TestDecliningFreesOnlyWhatNeedsThatWallet(t *testing.T) {
 	gt.Must(t, err)
 	node.Mined(t, gt.Tx{To: treasury.Address, Value: devnet.Units(20, 18)})
 	safes := fmt.Sprintf("safes: [{address: %q, limits: [{asset: ETH, per_day: 10}]}]\ntrusted: [{address: %[1]q}]", treasury.Address)
-	guard := gt.Start(t, gt.LocalConfig(node.URL)+safes)
+	guard := gt.Start(t, gt.LocalConfig(node.URL, "{asset: ETH, per_day: 9}")+safes)
 	operator := newBrowser(t, guard)
 	operator.signIn()
 	data, err := treasury.Execution(t.Context(), treasury.Tx(0, devnet.Faucet.Address, devnet.Units(7, 18), nil))
@@ -278,7 +278,7 @@ func TestDecliningFreesOnlyWhatNeedsThatWallet(t *testing.T) {
 		operator.visit(find(handed, `"page":"([^"]+)"`)+"/declined", url.Values{}, http.StatusOK)
 	}
 	overview := operator.visit("/", nil, http.StatusOK)
-	if !strings.Contains(overview, "<strong>3 ETH</strong> left of 10 ETH") || !strings.Contains(overview, "<strong>10 ETH</strong> left") {
+	if !strings.Contains(overview, "<strong>3 ETH</strong> left of 10 ETH") || !strings.Contains(overview, "<strong>9 ETH</strong> left") {
 		t.Errorf("the overview is %s", overview)
 	}
 }

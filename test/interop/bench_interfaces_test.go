@@ -151,7 +151,8 @@ func (t *tour) routesAndPages(id string) {
 			response, err := benchClient.Do(request)
 			gt.Must(t.b, err)
 			defer response.Body.Close()
-			if body := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
+			body := must(io.ReadAll(response.Body))
+			if response.StatusCode != http.StatusOK {
 				t.b.Errorf("%s answers %s: %.200s", path, response.Status, bytes.TrimSpace(body))
 			}
 		})
