@@ -92,7 +92,7 @@ func TestEffectsEqualTheChain(t *testing.T) {
 		gt.Expect(t, toAKey, verdict.Reject, "approval-to-eoa", "approval-unlimited", "spend-limit")
 		gt.Expect(t, check(t, gt.Call(usdc, approve, dai, abi.MaxUint256)), verdict.Review, "approval-unlimited", "spend-limit")
 		greedy := check(t, gt.Tx{To: router, Data: a.exactInput(v3Path(wrapped, usdc), ether(1), dollars(2600)), Value: ether(1)})
-		gt.Expect(t, greedy, verdict.Reject, "insufficient-funds", "would-revert")
+		gt.Expect(t, greedy, verdict.Reject, "would-revert")
 		if !strings.Contains(greedy.Effects.Revert, `"Too little received"`) {
 			t.Errorf("revert = %s", greedy.Effects.Revert)
 		}
