@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -105,8 +106,7 @@ func staysOurs(f job.Facts, t verdict.Transfer) bool {
 // unloggedPart returns what a receipt would not show of an outflow: a token that
 // moves with no log, and the coin of an account that can pay from inside a call.
 func unloggedPart(f job.Facts, flow outflow) verdict.Amount {
-	hasCode := f.Accounts[flow.holder].CodeHash != nil || f.Form().IsCheckedByContract || flow.holder != *f.Wallet()
-	if flow.Asset == verdict.Native && hasCode {
+	if flow.Asset == verdict.Native && canPayInsideCall(f, flow.holder) {
 		return flow.amount
 	}
 	logged := f.MovedFrom(flow.Token, flow.holder)
@@ -114,6 +114,17 @@ func unloggedPart(f job.Facts, flow outflow) verdict.Amount {
 		return flow.amount.Minus(logged)
 	}
 	return verdict.Amount{}
+}
+
+// canPayInsideCall reports whether an account may have code while the request runs. A key that
+// the request itself delegates can lose its code again in the same block, so that no watcher sees it.
+func canPayInsideCall(f job.Facts, account common.Address) bool {
+	if f.Accounts[account].CodeHash != nil || f.Form().IsCheckedByContract || account != *f.Wallet() {
+		return true
+	}
+	return slices.ContainsFunc(request.Authorizations(f.Subject), func(authorization verdict.Authorization) bool {
+		return authorization.Signer == nil || *authorization.Signer == account
+	})
 }
 
 // MovesOwnFundsOnly reports whether all that a request can cost leaves the accounts' own balances, and no position or deposit.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -140,6 +141,13 @@ func (j *judgement) giveOutcome(spent []ledger.Hold) {
 	// An operation is not given the trace's payments, so coin that another signature paid beside it can pass for its fee.
 	if outcome.SharesTransaction && j.in.Subject.Kind == verdict.UserOp {
 		j.book.NoteCoinGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
+	}
+	// The watcher traces only accounts that it finds with code, and a key can gain and lose that between two of its steps.
+	for _, authorization := range request.Authorizations(j.in.Subject) {
+		clearsCode := authorization.Address == common.Address{}
+		if clearsCode && authorization.Signer != nil && j.in.Policy.HasWallet(outcome.ChainID, *authorization.Signer) {
+			j.book.NoteCoinGap(outcome.ChainID, *authorization.Signer, outcome.Block.Number)
+		}
 	}
 	if outcome.Unread {
 		j.book.NoteGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
