@@ -120,3 +120,34 @@ func TestABatchThatABriefDelegateRunsCounts(t *testing.T) {
 	}
 	m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), ether(1))
 }
+
+// The chain passes over an authorisation whose signature is empty, and carries out the call.
+func TestAnUnsignedAuthorisationHidesNoPayout(t *testing.T) {
+	for name, namesNonce := range map[string]bool{"with a nonce": true, "with no nonce": false} {
+		onMainnet(t).run(name, func(m *mainnet) {
+			agent := m.newCoinCappedWallet()
+			m.trustDelegate("Delegate", simple7702)
+			payout := m.coinPayout()
+			watch := m.startWatching(overWebSocket)
+			before := m.coinOf(friend)
+			for range 3 {
+				nonce := m.nonce(agent.Address)
+				p := agent.propose(payout)
+				p.request["authorizationList"] = list{object{"chainId": 1, "address": simple7702, "nonce": nonce + 1}}
+				if namesNonce {
+					p.request["nonce"] = nonce
+				}
+				if !m.isSafe(p) {
+					break
+				}
+				unsigned := types.SetCodeAuthorization{ChainID: *uint256.NewInt(1), Address: simple7702, Nonce: nonce + 1}
+				m.sendRaw(agent.signSetCodeTx(nonce, payout, unsigned))
+				watch.catchUp()
+				m.expireVerdicts()
+				watch.catchUp()
+				watch.catchUp()
+			}
+			m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), ether(1))
+		})
+	}
+}
