@@ -143,7 +143,7 @@ func (l *Ledger) wasWatched(r *Reservation, evidence Evidence) bool {
 
 // endWatched ends a reservation whose outflows, if there were any, have been booked from their receipts.
 func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if r.Recognisable {
+	if r.Recognisable && !l.mayBeUsedUncovered(r) {
 		// The watcher would have given a use to Mine, which would have ended the reservation. So there was none.
 		l.endWithState(entry, r, Lapsed)
 		return
@@ -151,6 +151,20 @@ func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Eviden
 	l.spendAll(entry, asSpent(l.unbookedHolds(r, evidence)))
 	l.keepAllowances(r, evidence.Block)
 	l.endWithState(entry, r, Consumed)
+}
+
+// mayBeUsedUncovered reports whether a reservation is that of a withdrawn verdict that names no nonce.
+// Such a verdict covers no transaction, so its reservation never moves to a nonce, and Mine does not meet it.
+func (l *Ledger) mayBeUsedUncovered(r *Reservation) bool {
+	if !r.IsUnbound() {
+		return false
+	}
+	for member := range l.members(r.Key) {
+		if member.State == Superseded || member.State == Revoked {
+			return true
+		}
+	}
+	return false
 }
 
 // unbookedHolds returns what could have left under a reservation without the block watcher booking it.

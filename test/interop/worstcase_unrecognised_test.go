@@ -12,6 +12,7 @@ import (
 	"github.com/holiman/uint256"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Each transaction here pays coin that no receipt shows, and the block watcher does not see it as its verdict did.
@@ -150,4 +151,28 @@ func TestAnUnsignedAuthorisationHidesNoPayout(t *testing.T) {
 			m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), ether(1))
 		})
 	}
+}
+
+// The verdict names no nonce, and is taken back after the agent has signed.
+func TestAPayoutUnderAWithdrawnVerdictCounts(t *testing.T) {
+	m := onMainnet(t)
+	agent := m.newCoinCappedWallet()
+	payout := m.coinPayout()
+	watch := m.startWatching(overWebSocket)
+	before := m.coinOf(friend)
+	for range 3 {
+		p := agent.propose(payout)
+		v := m.check(p)
+		if v.Decision != verdict.Safe {
+			break
+		}
+		_, err := watch.client.Post(t.Context(), "/v1/verdicts/"+v.ID+"/revoke", nil)
+		gt.Must(t, err)
+		p.execute()
+		watch.catchUp()
+		m.expireVerdicts()
+		watch.catchUp()
+		watch.catchUp()
+	}
+	m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), ether(1))
 }
