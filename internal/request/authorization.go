@@ -20,6 +20,17 @@ func ParseAuthorizationList(list jsontext.Value) ([]verdict.Authorization, error
 	return authorizations, tx.err()
 }
 
+// readCarriedAuthorization reads an authorisation of a transaction that is to be judged. It refuses a signature that is
+// spelt out as zero: a wallet would sign the transaction with that, and the chain would skip what a run takes as signed.
+func readCarriedAuthorization(obj *object) verdict.Authorization {
+	hasSignature := obj.has("r", "s", "sig", "signature")
+	authorization := readAuthorization(obj)
+	if hasSignature && authorization.Signer == nil {
+		obj.failf("", "its signature is zero, so the chain would skip it; sign it first, or leave the signature out to ask before signing")
+	}
+	return authorization
+}
+
 // readAuthorization reads an EIP-7702 authorisation, signed or not.
 func readAuthorization(obj *object) verdict.Authorization {
 	signed := types.SetCodeAuthorization{

@@ -139,6 +139,8 @@ func TestBadInput(t *testing.T) {
 		{`{` + to + `,"calls":[{"to":BOB}]}`, "to", "does not belong"},
 		{`{` + to + `,"type":"legacy","maxFeePerGas":"1"}`, "type", "cannot have all the fields"},
 		{`{` + to + `,"authorizationList":[{"address":BOB,"nonce":1}]}`, "authorizationList[0].chainId", "missing"},
+		{`{` + to + `,"authorizationList":[{"address":BOB,"chainId":1,"nonce":1,"r":"0x0","s":"0x0"}]}`, "authorizationList[0]", "is zero"},
+		{`{` + to + `,"authorizationList":[{"address":BOB,"chainId":1,"nonce":1,"sig":{"r":0,"s":0}}]}`, "authorizationList[0]", "is zero"},
 		{`{"chainId":1,"calls":[]}`, "calls", "the limit is 1 to 1000"},
 		{`{"chainId":1,"calls":[` + strings.Repeat(`{"to":BOB},`, MaxCalls) + `{"to":BOB}]}`, "calls", "there are 1001"},
 		{`{"chainId":1,"from":ALICE,"calls":[{"from":BOB,"to":BOB}]}`, "calls[0].from", "disagrees"},

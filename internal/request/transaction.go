@@ -75,7 +75,7 @@ func readTxFields(obj *object) *verdict.Tx {
 		MaxFeePerBlobGas:     optional(obj, asAmount, "maxFeePerBlobGas"),
 		BlobHashes:           valueList(obj, "blobVersionedHashes", asHash),
 		AccessList:           objectList(obj, "accessList", readAccessTuple),
-		AuthorizationList:    objectList(obj, "authorizationList", readAuthorization),
+		AuthorizationList:    objectList(obj, "authorizationList", readCarriedAuthorization),
 	}
 }
 
