@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
@@ -131,15 +132,5 @@ func pauseForRetry(ctx context.Context, deadline time.Time) bool {
 	if time.Now().After(deadline) {
 		return false
 	}
-	return pause(ctx, retryGap)
-}
-
-// pause waits for the duration, and reports whether ctx has outlasted it.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
+	return clock.Sleep(ctx, retryGap)
 }

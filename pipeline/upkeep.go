@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/clearwatch/clearwatch/internal/clock"
 )
 
 const (
@@ -107,7 +109,7 @@ func (s *snapshot) continues(earlier *snapshot) bool {
 func (p *Pipeline) superviseQueues(last *snapshot) {
 	// absentSince has, for each queue that nobody pulls from, when that was first seen.
 	absentSince := map[queue]time.Time{}
-	for pause(p.lifetime, snapshotInterval) {
+	for clock.Sleep(p.lifetime, snapshotInterval) {
 		current, err := p.takeSnapshot()
 		switch {
 		case err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 )
 
@@ -44,7 +45,7 @@ func (p *Pipeline) serve(q queue, handle handler) {
 		if err == nil {
 			p.receive(messages, handle)
 		}
-		if !pause(p.lifetime, retryGap) {
+		if !clock.Sleep(p.lifetime, retryGap) {
 			return
 		}
 	}
@@ -57,7 +58,7 @@ func (p *Pipeline) awaitConsumer(q queue) (jetstream.Consumer, bool) {
 		if err == nil {
 			return consumer, true
 		}
-		if !pause(p.lifetime, 5*retryGap) {
+		if !clock.Sleep(p.lifetime, 5*retryGap) {
 			return nil, false
 		}
 		p.warnings.Do(func() { p.Log.Warn("waiting for the owner to make the queues", "err", RedactNATSError(err)) })
@@ -72,7 +73,7 @@ func (p *Pipeline) receive(messages jetstream.MessagesContext, handle handler) {
 	cancelDrain := context.AfterFunc(p.lifetime, func() {
 		messages.Drain()
 		// The wait is bounded, since a server that is silent would never say that it is done.
-		pause(draining, askTime)
+		clock.Sleep(draining, askTime)
 		giveUp()
 	})
 	defer cancelDrain()

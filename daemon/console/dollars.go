@@ -16,7 +16,7 @@ func worthOf(network *chain.Network, prices []verdict.Price, changes ...verdict.
 	var total verdict.Amount
 	for _, change := range changes {
 		i := slices.IndexFunc(prices, func(price verdict.Price) bool {
-			return price.ChainID == 0 && price.Asset == network.Unwrapped(change.Asset) && price.Problem == ""
+			return price.ChainID == 0 && price.Asset == network.Unwrapped(change.Asset) && price.IsReliable()
 		})
 		if i < 0 {
 			return ""

@@ -17,9 +17,7 @@ const (
 )
 
 // ReadsInBulk reports whether some endpoint is thought to take state overrides, and so many reads in one call.
-func (c *Client) ReadsInBulk() bool {
-	return slices.ContainsFunc(c.endpoints, func(e *endpoint) bool { return e.offers(bulkFeature) })
-}
+func (c *Client) ReadsInBulk() bool { return c.offers(bulkFeature) }
 
 // inBulk fetches many reads with each call, where the reader can answer them. The reader may leave the last ones without a value.
 func (s *State) inBulk(reads Reads) *fetch {

@@ -113,7 +113,7 @@ func (c Census) run(ctx context.Context, function censusFunction, addresses []co
 	}
 	perCall := function.perCall
 	failures := 0
-	for len(addresses) > 0 && failures < censusAttempts && c.isOffered(function) {
+	for len(addresses) > 0 && failures < censusAttempts && c.Client.offers(function.signature) {
 		asked := addresses[:min(len(addresses), perCall*CensusCallsPerRequest)]
 		parts := slices.Collect(slices.Chunk(asked, perCall))
 		outputs, err := c.ask(ctx, function, parts)
@@ -140,10 +140,6 @@ func (c Census) run(ctx context.Context, function censusFunction, addresses []co
 	return results, nil
 }
 
-func (c Census) isOffered(function censusFunction) bool {
-	return slices.ContainsFunc(c.Client.endpoints, func(e *endpoint) bool { return e.offers(function.signature) })
-}
-
 // ask sends one request, with a call for each part. The output of a call that failed is empty.
 func (c Census) ask(ctx context.Context, function censusFunction, parts [][]common.Address) ([]hexutil.Bytes, error) {
 	if c.Pace != nil {
@@ -156,8 +152,7 @@ func (c Census) ask(ctx context.Context, function censusFunction, parts [][]comm
 	for i, part := range parts {
 		calls[i] = c.call(function, part, &outputs[i])
 	}
-	// Single reads would be worse for a node that limits our requests, so that is waited for.
-	err := c.Client.batchUntil(ctx, func(err error) bool { return !IsRateLimit(err) }, calls)
+	err := c.Client.tryInBulk(ctx, calls)
 	if IsRateLimit(err) {
 		return nil, err
 	}
@@ -174,7 +169,7 @@ func (c Census) call(function censusFunction, addresses []common.Address, output
 	overrides := Overrides{}
 	var words []byte
 	for _, address := range addresses {
-		words = append(words, common.LeftPadBytes(address[:], wordSize)...)
+		words = append(words, AddressWord(address)...)
 		if function.probesNonces {
 			overrides[address] = Override{Code: &code.NonceProbe}
 		}

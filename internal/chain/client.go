@@ -135,6 +135,16 @@ func (c *Client) Batch(ctx context.Context, calls ...*Call) error {
 	return err
 }
 
+// tryInBulk tries again only after a rate limit, since single reads would be worse for a node that limits our requests.
+func (c *Client) tryInBulk(ctx context.Context, calls []*Call) error {
+	return c.batchUntil(ctx, func(err error) bool { return !IsRateLimit(err) }, calls)
+}
+
+// offers reports whether some endpoint is thought to have a feature.
+func (c *Client) offers(feature string) bool {
+	return slices.ContainsFunc(c.endpoints, func(e *endpoint) bool { return e.offers(feature) })
+}
+
 func (c *Client) batchUntil(ctx context.Context, isFinal func(error) bool, unanswered []*Call) error {
 	return retry(ctx, isFinal, func() (err error) {
 		unanswered, err = c.tryEndpoints(ctx, unanswered)

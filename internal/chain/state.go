@@ -81,7 +81,7 @@ func (s *State) Load(ctx context.Context, reads Reads) error {
 }
 
 // fetchInBulk adds to the values what the reader answers. Nodes refuse it in many ways, so a failure only leaves
-// the reads to be made singly. But that would be worse for a node that limits our requests, which is waited for.
+// the reads to be made singly, unless it is a rate limit or pruned state.
 func (s *State) fetchInBulk(ctx context.Context, reads Reads, values Values) error {
 	if !s.ReadsInBulk() {
 		return nil
@@ -90,7 +90,7 @@ func (s *State) fetchInBulk(ctx context.Context, reads Reads, values Values) err
 	if !slices.ContainsFunc(bulk.calls, func(call *Call) bool { return call.isBulk }) {
 		return nil
 	}
-	err := s.batchUntil(ctx, func(err error) bool { return !IsRateLimit(err) }, bulk.calls)
+	err := s.tryInBulk(ctx, bulk.calls)
 	isPruned := expectsPruning(ctx) && IsMissingState(err) && !refusesReader(err)
 	if err == nil {
 		bulk.keep(values)

@@ -73,14 +73,17 @@ func (f *facts) namedReads() chain.Reads {
 // furtherReads returns the footprint of the request's kind. That is enough if it has the same contracts as before.
 func (f *facts) furtherReads(ctx context.Context, hint chain.Hint) chain.Reads {
 	earlier := f.state.TakeFootprint()
-	isNewContract := func(address common.Address) bool {
-		code, wasSeen := f.state.LastCode(address)
-		return (len(code.Bytes) > 0 || !wasSeen) && !slices.Contains(earlier.Accounts, address)
-	}
+	isNewContract := func(address common.Address) bool { return f.mayHaveCode(address) && !slices.Contains(earlier.Accounts, address) }
 	if earlier.Len() > 0 && !slices.ContainsFunc(slices.Concat(hint.Accounts, f.job.NamedAddresses()), isNewContract) {
 		return earlier
 	}
 	return earlier.And(f.likelyReads(ctx, hint))
+}
+
+// mayHaveCode is false for an address that had none when it was last seen.
+func (f *facts) mayHaveCode(address common.Address) bool {
+	code, wasSeen := f.state.LastCode(address)
+	return len(code.Bytes) > 0 || !wasSeen
 }
 
 // likelyReads returns what is read about the contracts that the request and its hint name, before and after the run.
@@ -100,8 +103,7 @@ func (f *facts) likelyReads(ctx context.Context, hint chain.Hint) chain.Reads {
 	}
 	named := f.job.NamedAddresses()
 	for _, address := range named[:min(len(named), maxIdentified)] {
-		code, wasSeen := f.state.LastCode(address)
-		if address != f.wallet && (len(code.Bytes) > 0 || !wasSeen) {
+		if address != f.wallet && f.mayHaveCode(address) {
 			reads = reads.And(chain.IdentityReads(address))
 			reads.Queries = append(reads.Queries, f.state.PriceQueries(verdict.Asset(address))...)
 		}
