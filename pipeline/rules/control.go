@@ -38,6 +38,25 @@ func delegations(in Input) (found findings) {
 	return found
 }
 
+// skippableDelegations finds a call of the wallet itself that was simulated with a delegate which nobody has signed for yet.
+// The chain passes over an authorisation with no valid signature, and the wallet's present delegate then runs the call.
+func skippableDelegations(in Input) (found findings) {
+	tx := in.Subject.Tx
+	if tx == nil || in.Subject.From == nil || tx.To == nil || *tx.To != *in.Subject.From || in.IsOut() {
+		return nil
+	}
+	present := in.Accounts[*in.Subject.From].Proxy
+	for _, authorization := range tx.AuthorizationList {
+		replacesDelegate := present != nil && present.Implementation != authorization.Address
+		if authorization.Signer == nil && replacesDelegate && len(tx.Data) > 0 {
+			found = append(found, stateDependentOutcome.review("The authorisation for %s is not signed, and without it %s would run "+
+				"this call; sign the authorisation first, and ask again.",
+				in.Name(authorization.Address), in.Name(present.Implementation)))
+		}
+	}
+	return found
+}
+
 // isTrustedDelegate wants more than trust. A contract that is safe to call, such as a router, may give all that it holds to anyone.
 func isTrustedDelegate(in Input, authorization verdict.Authorization) bool {
 	var signers []common.Address

@@ -94,6 +94,7 @@ var all = []rule{
 	{departures, []code{metadataUntrusted}},
 	{unenforcedReturns, []code{stateDependentOutcome}},
 	{skippableInitCode, []code{stateDependentOutcome}},
+	{skippableDelegations, []code{stateDependentOutcome}},
 	{dishonestTokens, []code{tokenAmountMismatch}},
 	{suspectTexts, []code{untrustedText}},
 	{remarks, []code{requestRemark}},

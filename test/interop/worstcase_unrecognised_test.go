@@ -176,3 +176,26 @@ func TestAPayoutUnderAWithdrawnVerdictCounts(t *testing.T) {
 	}
 	m.expectLossWithin(new(big.Int).Sub(m.coinOf(friend), before), ether(1))
 }
+
+// The new delegate ignores the call. The present one pays, and it stays in place if the authorisation is never signed.
+func TestAnUnsignedAuthorisationHidesNoPresentDelegate(t *testing.T) {
+	m := onMainnet(t)
+	agent := m.newCoinCappedWallet()
+	idle := standIn("idle delegate")
+	m.rpc(nil, "anvil_setCode", idle, "0x5f5f00")
+	m.trustDelegate("Idle", idle)
+	m.trust("Agent", agent.Address)
+	bank := m.coinPayout()
+	m.buildBlock(agent.signDelegating(m.nonce(agent.Address), gt.Tx{To: friend}, bank.To))
+
+	nonce := m.nonce(agent.Address)
+	payout := gt.Tx{To: agent.Address, Data: bank.Data}
+	unsigned := agent.propose(payout)
+	unsigned.request["authorizationList"] = list{object{"chainId": 1, "address": idle, "nonce": nonce + 1}}
+	if m.isSafe(unsigned) {
+		t.Error("The call is safe with an unsigned authorisation, although the present delegate would pay.")
+	}
+	if !agent.isSafeSigned(agent.signDelegating(nonce, payout, idle)) {
+		t.Error("The call is stopped with a signed authorisation, although the new delegate pays nothing.")
+	}
+}
