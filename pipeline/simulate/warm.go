@@ -73,7 +73,9 @@ func (f *facts) namedReads() chain.Reads {
 // furtherReads returns the footprint of the request's kind. That is enough if it has the same contracts as before.
 func (f *facts) furtherReads(ctx context.Context, hint chain.Hint) chain.Reads {
 	earlier := f.state.TakeFootprint()
-	isNewContract := func(address common.Address) bool { return f.mayHaveCode(address) && !slices.Contains(earlier.Accounts, address) }
+	isNewContract := func(address common.Address) bool {
+		return f.mayHaveCode(address) && !slices.Contains(earlier.Accounts, address)
+	}
 	if earlier.Len() > 0 && !slices.ContainsFunc(slices.Concat(hint.Accounts, f.job.NamedAddresses()), isNewContract) {
 		return earlier
 	}
