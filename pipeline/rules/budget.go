@@ -101,7 +101,7 @@ func (c budgetCheck) overLimit() (found findings) {
 		found = append(found, spendLimit.review("%s, over its limit of %s %s.%s",
 			c.inOneDay(), limit.PerDay, unit, reservationsIn(c.in, spend.Count, spend.Token)))
 	}
-	if c.hasDefaultBudget() {
+	if HasDefaultBudget(c.in, spend) {
 		found = append(found, c.overDefaultBudget()...)
 	}
 	return found

@@ -56,6 +56,12 @@ func init() {
 			name: "funds from a wallet that had used it up", job: "pay-friend",
 			change: inTurn(book(usage{}), fundedBySpenderOf("333000")), want: review(spendLimit),
 		},
+		// With 2% lost as another asset, 23% of 999,000 is left, which is 229,770.
+		{name: "the quarter less an origin's loss", job: "pay-friend", change: inTurn(book(usage{reserved: "229745"}), afterLosing(2))},
+		{name: "more than that is", job: "pay-friend", change: inTurn(book(usage{reserved: "229746"}), afterLosing(2)), want: review(spendLimit)},
+		// An origin takes off at most 5%, so 18% is left, which is 179,820.
+		{name: "an origin that lost a fifth", job: "pay-friend", change: inTurn(book(usage{reserved: "179795"}), afterLosing(20, 2))},
+		{name: "five such origins", job: "pay-friend", change: inTurn(book(usage{}), afterLosing(5, 5, 5, 5, 5)), want: review(spendLimit)},
 		// The shares are worth 100 USDC.
 		{
 			name: "shares from a wallet with enough left of its limit", job: "vault-send-shares",
@@ -157,5 +163,14 @@ func sharesFromWalletLimitedTo(perDay verdict.DecimalAmount) change {
 		worth := &in.Spends[i]
 		worth.Funded = amountOf("1000", worth.Token)
 		worth.Funders = []Funder{{Account: funder, Passed: worth.Funded}}
+	}
+}
+
+// afterLosing has the funds pass through other assets, each of which has lost a percentage of its holdings.
+func afterLosing(percentages ...uint64) change {
+	return func(in *Input) {
+		for _, lost := range percentages {
+			in.Spends[0].Origins = append(in.Spends[0].Origins, Origin{Lost: verdict.AmountOf(lost), Base: verdict.AmountOf(100)})
+		}
 	}
 }

@@ -37,16 +37,19 @@ func (c budgetCheck) overDefaultBudget() findings {
 		start, budget.inWords(spend.Token), reservationsIn(c.in, spend.Count, spend.Token)).WithRemedy(verdict.SetLimits)}
 }
 
-func (c budgetCheck) hasDefaultBudget() bool {
-	limit, _ := c.in.Policy.LimitOn(c.in.Network, c.spend.Account, c.spend.Asset)
-	return limit.PerDay == "" && !isHeldToDollars(c.in, c.spend.Account, c.spend.Token)
+// HasDefaultBudget reports whether no limit of the operator's bounds the daily loss of a spend's asset.
+func HasDefaultBudget(in Input, spend Spend) bool {
+	limit, _ := in.Policy.LimitOn(in.Network, spend.Account, spend.Asset)
+	return limit.PerDay == "" && !isHeldToDollars(in, spend.Account, spend.Token)
 }
 
 // defaultBudget is what an account may lose of an asset in a day, and what it has lost with the request.
 type defaultBudget struct {
 	// These are the parts of the holdings.
 	kept, exchanged, bought verdict.Amount
-	inherited, lost         verdict.Amount
+	// inherited was used up in other wallets, and worn as other assets.
+	inherited, worn verdict.Amount
+	lost            verdict.Amount
 }
 
 func (c budgetCheck) defaultBudget() defaultBudget {
@@ -56,18 +59,24 @@ func (c budgetCheck) defaultBudget() defaultBudget {
 	exchanged := spend.Unlost.Minus(spend.Gone).Min(spend.Holdings())
 	// What was bought has been counted once, so all of it may leave.
 	bought := spend.Bought.Min(spend.Holdings().Minus(exchanged))
+	kept := spend.Holdings().Minus(exchanged).Minus(bought)
+	// What is exchanged may still cost a twentieth, for as long as that much of its quarter is left.
+	spare := exchanged.Share(1, defaultParts).Minus(exchanged.Share(1, exchangedParts))
+	wornOfExchanged := c.worn(exchanged).Minus(spare).Max(verdict.Amount{})
 	return defaultBudget{
-		kept:      spend.Holdings().Minus(exchanged).Minus(bought),
+		kept:      kept,
 		exchanged: exchanged,
 		bought:    bought,
 		inherited: c.inherited(),
+		worn:      c.worn(kept).Plus(wornOfExchanged),
 		lost:      spend.Counted.Minus(spend.Unlost),
 	}
 }
 
 // most returns the most that may be lost.
 func (b defaultBudget) most() verdict.Amount {
-	return b.kept.Share(1, defaultParts).Plus(b.exchanged.Share(1, exchangedParts)).Plus(b.bought).Minus(b.inherited)
+	whole := b.kept.Share(1, defaultParts).Plus(b.exchanged.Share(1, exchangedParts)).Plus(b.bought)
+	return whole.Minus(b.inherited).Minus(b.worn)
 }
 
 func (b defaultBudget) inWords(token verdict.Token) string {
@@ -81,7 +90,24 @@ func (b defaultBudget) inWords(token verdict.Token) string {
 	if b.inherited.Sign() > 0 {
 		words += fmt.Sprintf(", less %s for what your other wallets spent of the same funds", token.Quantity(b.inherited))
 	}
+	if b.worn.Sign() > 0 {
+		words += fmt.Sprintf(", less %s for what the same funds may have lost as other assets", token.Quantity(b.worn))
+	}
 	return words
+}
+
+// worn returns how much of an amount's quarter may have been lost while it was other assets. Without it, the same funds
+// could lose a twentieth in each exchange, and a quarter at the end. They take with them the share that each origin has lost.
+// That is never over a twentieth, because the rest of an origin's loss was held to the funds that stayed there.
+func (c budgetCheck) worn(amount verdict.Amount) verdict.Amount {
+	var worn verdict.Amount
+	for _, origin := range c.spend.Origins {
+		if origin.Lost.Sign() > 0 {
+			share := amount.Times(origin.Lost).Over(origin.Base.Max(origin.Lost))
+			worn = worn.Plus(share.Min(amount.Share(1, exchangedParts)))
+		}
+	}
+	return worn.Min(amount.Share(1, defaultParts))
 }
 
 // inherited is the part of a default budget that came used up, with funds from the operator's other accounts.

@@ -141,7 +141,8 @@ func limitsOnAssets(in Input) (limits []measuredLimit) {
 		m.checkWritten(m.alone(), limit.PerRequest, softLimit)
 		m.checkWritten(day, limit.PerDay, softLimit)
 		limits = append(limits, m.limits...)
-		if check := newBudgetCheck(in, spend); check.hasDefaultBudget() {
+		if HasDefaultBudget(in, spend) {
+			check := newBudgetCheck(in, spend)
 			limits = append(limits, check.defaultLimit()...)
 		}
 	}
@@ -167,7 +168,7 @@ func (c budgetCheck) defaultLimit() []measuredLimit {
 // in ways that cannot be dated, as it does with trades or funds from another wallet in it.
 func (c budgetCheck) defaultFreedAt() func(verdict.Amount) time.Time {
 	spend := c.spend
-	if !spend.Unlost.IsZero() || !spend.Bought.IsZero() || !spend.Funded.IsZero() {
+	if !spend.Unlost.IsZero() || !spend.Bought.IsZero() || !spend.Funded.IsZero() || len(spend.Origins) > 0 {
 		return nil
 	}
 	// What stops counting also leaves the holdings that the budget is a quarter of, so a third more has to.

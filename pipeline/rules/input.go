@@ -106,6 +106,8 @@ type Count struct {
 	// Funders are the operator's other accounts whose funds have come to this one, directly or not.
 	Funders []Funder
 	Funded  verdict.Amount // how much has come from them
+	// Origins are the other budgets that this one's funds may have been exchanged from in the last 24 hours.
+	Origins []Origin
 	// Largest finds the verdict that has the most reserved. It is called only for a finding.
 	Largest func() string
 	// FreedAt finds when an amount will have stopped counting, or gives the zero time. It too is called only for a finding.
@@ -118,6 +120,11 @@ type Funder struct {
 	Passed        verdict.Amount
 	Counted, Base verdict.Amount // of its own budget
 	Unlost        verdict.Amount // the part of Counted that is no loss
+}
+
+// Origin is a budget that funds have passed through, and what it has lost of its holdings.
+type Origin struct {
+	Lost, Base verdict.Amount
 }
 
 // Holdings is what the default budget is a quarter of: the balance, and what has

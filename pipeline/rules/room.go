@@ -33,8 +33,8 @@ func AssetBudgets(in Input, spend Spend) []verdict.Budget {
 	taken := Taken{Spent: spend.Counted.Minus(spend.Reserved), Reserved: spend.Reserved, FreedAt: spend.FreedAt}
 	written := bounds{soft: limit.PerDay, hard: limit.HardCap, perRequest: limit.PerRequest}
 	budgets := writtenBudget(in.Policy, template, spend.Token, written, taken)
-	if check := newBudgetCheck(in, spend); check.hasDefaultBudget() && spend.TokenID == nil {
-		budgets = append(budgets, check.roomByDefault(template))
+	if HasDefaultBudget(in, spend) && spend.TokenID == nil {
+		budgets = append(budgets, newBudgetCheck(in, spend).roomByDefault(template))
 	}
 	return budgets
 }

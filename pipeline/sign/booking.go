@@ -94,6 +94,7 @@ func (j *judgement) tryBooking() {
 		j.countFee(fee, feesBefore)
 	}
 	j.countDollars()
+	j.countOrigins()
 	j.in.ContestedLoans = j.contestedLoans()
 }
 

@@ -32,6 +32,7 @@ func (Budgets) OnChain(view store.View, facts job.Facts, now time.Time, wallet c
 		j.in.Spends = append(j.in.Spends, j.countSpend(nothing, usage))
 	}
 	j.countDollars()
+	j.countOrigins()
 
 	var budgets []verdict.Budget
 	for i, spend := range j.in.Spends {

@@ -23,7 +23,7 @@ func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 		Base:      before.Base,
 		Rises:     after.Counted().Cmp(before.Counted()) > 0,
 		LossRises: after.Lost().Cmp(before.Lost()) > 0,
-		Unlost:    after.Counted().Minus(after.Lost()),
+		Unlost:    after.Exchanged(),
 		Gone:      before.SpentRecovered,
 		Bought:    before.Bought,
 		Price:     before.Price,
@@ -72,12 +72,18 @@ func (j *judgement) fundersOf(usage ledger.Usage) []rules.Funder {
 				funders[i].Passed = funders[i].Passed.Plus(inflows[account])
 				continue
 			}
-			theirs := j.book.Usage(j.budgetOf(account, usage.Budget.Asset))
+			theirs := j.book.Usage(budgetOfAnother(usage.Budget, account))
 			funder := rules.Funder{Account: account, Passed: inflows[account], Counted: theirs.Counted(), Base: theirs.Base}
-			funder.Unlost = theirs.Counted().Minus(theirs.Lost())
+			funder.Unlost = theirs.Exchanged()
 			funders = append(funders, funder)
 			queue = append(queue, theirs)
 		}
 	}
 	return funders
+}
+
+// budgetOfAnother returns an account's budget for the same asset on the same chain.
+func budgetOfAnother(budget ledger.Budget, account common.Address) ledger.Budget {
+	budget.Account = account
+	return budget
 }

@@ -50,9 +50,14 @@ func (u Usage) Counted() verdict.Amount {
 	return u.Spent.Plus(u.Reserved)
 }
 
+// Exchanged is the part of Counted that is no loss, because its worth comes back or it stays the account's.
+func (u Usage) Exchanged() verdict.Amount {
+	return u.SpentRecovered.Plus(u.ReservedRecovered)
+}
+
 // Lost is the part of Counted that is a loss.
 func (u Usage) Lost() verdict.Amount {
-	return u.Counted().Minus(u.SpentRecovered).Minus(u.ReservedRecovered)
+	return u.Counted().Minus(u.Exchanged())
 }
 
 // Describe notes a budget's token, and what its account holds.
