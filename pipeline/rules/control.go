@@ -38,23 +38,32 @@ func delegations(in Input) (found findings) {
 	return found
 }
 
-// skippableDelegations finds a call of the wallet itself that was simulated with a delegate which nobody has signed for yet.
-// The chain passes over an authorisation with no valid signature, and the wallet's present delegate then runs the call.
+// skippableDelegations finds a call that was simulated with a delegate which nobody has signed for yet. The chain passes over
+// an authorisation with no valid signature, and the wallet's present delegate then runs the call, or any that comes back to it.
 func skippableDelegations(in Input) (found findings) {
 	tx := in.Subject.Tx
-	if tx == nil || in.Subject.From == nil || tx.To == nil || *tx.To != *in.Subject.From || in.IsOut() {
+	if tx == nil || in.Subject.From == nil || in.IsOut() || isPlainPayment(in, *tx) {
 		return nil
 	}
 	present := in.Accounts[*in.Subject.From].Proxy
 	for _, authorization := range tx.AuthorizationList {
 		replacesDelegate := present != nil && present.Implementation != authorization.Address
-		if authorization.Signer == nil && replacesDelegate && len(tx.Data) > 0 {
-			found = append(found, stateDependentOutcome.review("The authorisation for %s is not signed, and without it %s would run "+
-				"this call; sign the authorisation first, and ask again.",
+		if authorization.Signer == nil && replacesDelegate {
+			found = append(found, stateDependentOutcome.review("The authorisation for %s is not signed, and without it %s could act "+
+				"in this call; sign the authorisation first, and ask again.",
 				in.Name(authorization.Address), in.Name(present.Implementation)))
 		}
 	}
 	return found
+}
+
+// isPlainPayment reports whether a transaction can give its sender's delegate no instruction.
+func isPlainPayment(in Input, tx verdict.Tx) bool {
+	if tx.To == nil || len(tx.Data) > 0 {
+		return false
+	}
+	hasCode := in.Accounts[*tx.To].CodeHash != nil
+	return *tx.To == *in.Subject.From || !hasCode
 }
 
 // isTrustedDelegate wants more than trust. A contract that is safe to call, such as a router, may give all that it holds to anyone.

@@ -4,6 +4,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 func init() {
@@ -23,6 +24,34 @@ func init() {
 		{name: "a wallet's authorisation in another's transaction", job: "delegate-sent-by-another", want: reject(delegationUntrusted)},
 		{name: "a stranger's authorisation in a wallet's transaction", job: "delegate-sent-by-another", change: forget(theAuthority)},
 	})
+}
+
+func init() {
+	present := common.Address{0xd1}
+	unsigned := verdict.Authorization{Address: common.Address{0xd2}}
+	signed := verdict.Authorization{Address: unsigned.Address, Signer: &common.Address{0xd3}}
+	callItself := func(in *Input) { in.Subject.To = in.Subject.From }
+	dropData := func(in *Input) { in.Subject.Data = nil }
+	held := review(stateDependentOutcome)
+	addTable(skippableDelegations, []row{
+		{name: "a call of the wallet", job: "buy-token", change: inTurn(replacing(present, unsigned), callItself), want: held},
+		{name: "a call of a contract, which can call back", job: "buy-token", change: replacing(present, unsigned), want: held},
+		{name: "a payment to a contract", job: "buy-token", change: inTurn(replacing(present, unsigned), dropData), want: held},
+		{name: "an empty call of the wallet", job: "buy-token", change: inTurn(replacing(present, unsigned), callItself, dropData)},
+		{name: "a signed authorisation", job: "buy-token", change: replacing(present, signed)},
+		{name: "the present delegate again", job: "buy-token", change: replacing(unsigned.Address, unsigned)},
+	})
+}
+
+// replacing gives the wallet a delegate, and its transaction an authorisation.
+func replacing(presentDelegate common.Address, authorization verdict.Authorization) change {
+	return func(in *Input) {
+		wallet := *in.Subject.From
+		account := in.Accounts[wallet]
+		account.Proxy = &verdict.Proxy{Pattern: verdict.DelegatedKey, Implementation: presentDelegate}
+		in.Accounts[wallet] = account
+		in.Subject.AuthorizationList = []verdict.Authorization{authorization}
+	}
 }
 
 func init() {
