@@ -58,7 +58,7 @@ func init() {
 		},
 		// With 2% lost as another asset, 23% of 999,000 is left, which is 229,770.
 		{name: "the quarter less an origin's loss", job: "pay-friend", change: inTurn(book(usage{reserved: "229745"}), afterLosing(2))},
-		{name: "more than that is", job: "pay-friend", change: inTurn(book(usage{reserved: "229746"}), afterLosing(2)), want: review(spendLimit)},
+		{name: "over that", job: "pay-friend", change: inTurn(book(usage{reserved: "229746"}), afterLosing(2)), want: review(spendLimit)},
 		// An origin takes off at most 5%, so 18% is left, which is 179,820.
 		{name: "an origin that lost a fifth", job: "pay-friend", change: inTurn(book(usage{reserved: "179795"}), afterLosing(20, 2))},
 		{name: "five such origins", job: "pay-friend", change: inTurn(book(usage{}), afterLosing(5, 5, 5, 5, 5)), want: review(spendLimit)},
