@@ -2,13 +2,9 @@ package simulate
 
 import (
 	"context"
-	"errors"
-	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/params"
-	"github.com/ethereum/go-ethereum/rlp"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -36,10 +32,8 @@ func (e feeEstimator) estimate(ctx context.Context) (*verdict.Fee, error) {
 			fee.Paymaster = &paymaster
 		}
 	}
-	// The bundler of a user operation bills a rollup's fee as gas.
-	isRollup := e.state.Network.Stack.FeeOracle != common.Address{}
-	if isRollup && kind != verdict.UserOp {
-		rollupFee, err := e.rollupFee(ctx, gas, limit.Big().Uint64())
+	if e.paysRollupFee() {
+		rollupFee, err := e.rollupFee(ctx, gas)
 		if err != nil {
 			return nil, err
 		}
@@ -106,44 +100,6 @@ func (e feeEstimator) addBlobs(fee *verdict.Fee) {
 	fee.Blobs = &cost
 	fee.Total = fee.Total.Plus(cost)
 	fee.Max = fee.Max.Plus(gas.Times(priceCap))
-}
-
-// rollupFee asks an OP Stack chain what it charges beside gas: the L1 data fee
-// and the operator fee.
-func (e feeEstimator) rollupFee(ctx context.Context, gasUsed, gasLimit uint64) (verdict.Amount, error) {
-	unsigned, err := e.unsignedTransaction(gasLimit)
-	if err != nil {
-		return verdict.Amount{}, err
-	}
-	oracle := e.state.Network.Stack.FeeOracle
-	dataQuery := chain.NewQuery(oracle, "getL1Fee(bytes)", chain.BytesOf(unsigned)).WithGas(e.gasCap())
-	operatorQuery := chain.NewQuery(oracle, "getOperatorFee(uint256)", chain.NumberWord(new(big.Int).SetUint64(gasUsed)))
-	values, err := e.state.Read(ctx, chain.Reads{Accounts: []common.Address{oracle}, Queries: []chain.Query{dataQuery, operatorQuery}})
-	if err != nil {
-		return verdict.Amount{}, err
-	}
-	dataFee, answered := values.Answers[dataQuery].Number()
-	// With no oracle, as on a dev node, there is no such fee.
-	hasOracle := len(values.Accounts[oracle].Code) > 0
-	if hasOracle && !answered {
-		return verdict.Amount{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
-	}
-	// An older oracle has no operator fee, and its lack of an answer reads as zero.
-	operatorFee, _ := values.Answers[operatorQuery].Number()
-	return verdict.NewAmount(dataFee).Plus(verdict.NewAmount(operatorFee)), nil
-}
-
-// unsignedTransaction returns the bytes whose L1 data fee is asked for. A batch is priced as one transaction that holds all its calls.
-func (e feeEstimator) unsignedTransaction(gasLimit uint64) ([]byte, error) {
-	fields := []any{e.subject.ChainID, e.sender.Nonce, e.plan.prices.expected, e.plan.prices.feeCap, gasLimit}
-	for _, next := range e.plan.steps {
-		fields = append(fields, next.To, next.Value.ToInt(), next.Data, next.AccessList)
-	}
-	encoded, err := rlp.EncodeToBytes(fields)
-	if err != nil {
-		return nil, err
-	}
-	return append([]byte{types.DynamicFeeTxType}, encoded...), nil
 }
 
 // shortfall checks that the wallet can pay the fee on top of all that leaves.

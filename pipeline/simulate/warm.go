@@ -39,6 +39,9 @@ func Warm(ctx context.Context, state *chain.State, j *job.Job, hint chain.Hint, 
 		tip.Go(func() { _, _ = state.SuggestedTip(ctx) })
 	}
 	reads := needed.And(hint.Reads()).And(f.namedReads())
+	if f.paysRollupFee() {
+		reads = reads.And(f.rollupFeeQueries().reads())
+	}
 	// Requests of one kind mostly read the same, so only the first on a block looks further.
 	kind := j.CallKind()
 	isFirst := false

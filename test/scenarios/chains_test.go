@@ -76,9 +76,14 @@ func TestRollupFee(t *testing.T) {
 	unsignedSize := int64(len(signed) - 3)
 	l1 := unsignedSize*params.GWei + 21_000*2
 
-	fee := guard.Check(t, gt.Tx{To: friend, Value: ether(1), GasPrice: price}).Effects.Fee
+	fee := guard.Check(t, gt.Tx{To: friend, Value: ether(1), GasPrice: price, Gas: 21_000, Nonce: new(uint64(0))}).Effects.Fee
 	if fee.L1.Big().Int64() != l1 || fee.Total.Big().Int64() != l1+21_000*price {
 		t.Errorf("fee = %+v, want %d for L1", fee, l1)
+	}
+	// What the wallet has yet to fill in is priced at a few bytes more than it takes here.
+	open := guard.Check(t, gt.Tx{To: friend, Value: ether(1)}).Effects.Fee.L1.Big().Int64()
+	if open < l1 || open > l1+8*params.GWei {
+		t.Errorf("with no nonce, gas or price, the L1 fee is %d, and with them %d", open, l1)
 	}
 	allButGas := new(big.Int).Sub(ether(100), big.NewInt(21_000*price))
 	gt.Expect(t, guard.Check(t, gt.Tx{To: friend, Value: allButGas, GasPrice: price}), reject, "insufficient-funds")

@@ -144,3 +144,23 @@ func TestACreationGetsTheAddressThatItWouldOnTheChain(t *testing.T) {
 		t.Errorf("paying the blocked %s is %s: %+v", next, v.Decision, v.Findings)
 	}
 }
+
+// The four requests are the same as on a chain with no such fee.
+func TestARollupsFeeTakesNoRoundTrip(t *testing.T) {
+	t.Parallel()
+	oracle := common.HexToAddress("0x420000000000000000000000000000000000000F")
+	node := gt.StartNode(t, devnet.Options{ChainID: 10, Code: map[common.Address][]byte{oracle: devnet.Code("FeeOracle")}})
+	endpoint := relay.Start(t, node.URL)
+	guard := gt.Start(t, gt.Config("chains: {optimism: {rpc: %q, safe_api: off}}\ntrusted: [{address: %s}]", endpoint.URL, gadget))
+	for i := range 4 {
+		node.Mine()
+		endpoint.Take()
+		v := guard.Check(t, fromWallet(gt.Call(gadget, "readSlots(uint256)", i+1)))
+		if v.Effects.Fee.L1.IsZero() {
+			t.Fatalf("call %d has no L1 fee", i)
+		}
+		if requests := endpoint.Take(); i > 0 && len(requests) != 4 {
+			t.Errorf("call %d took %d requests: %s", i, len(requests), gt.JSON(t, requests[len(requests)-1]))
+		}
+	}
+}
