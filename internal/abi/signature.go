@@ -35,7 +35,9 @@ func ParseFunction(signature string) (*Function, error) {
 		return nil, fmt.Errorf("signature %s: %w", verdict.Quote(signature), err)
 	}
 	f := &Function{Name: name, Signature: name + inputs.String(), Inputs: inputs}
-	f.Selector = [4]byte(crypto.Keccak256([]byte(f.Signature)))
+	// crypto.Keccak256 would keep so short an input in a table of 16 MB, where each signature makes another page resident.
+	hash := crypto.HashData(crypto.NewKeccakState(), []byte(f.Signature))
+	f.Selector = [4]byte(hash[:4])
 	return f, nil
 }
 
