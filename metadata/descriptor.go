@@ -51,6 +51,8 @@ type Format struct {
 	intent   string
 	sentence []phrase // the interpolated intent
 	fields   []*field
+	// recompiled is set where the sentence and the fields were dropped. It returns a twin that has them.
+	recompiled func() (*Format, error)
 }
 
 // Load compiles a descriptor. Its includes must lie within fsys.

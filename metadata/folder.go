@@ -10,11 +10,17 @@ import (
 
 // LoadLibrary loads the descriptors in a folder and below it. A file that cannot
 // be used is reported, and does not stop the rest.
-func LoadLibrary(fsys fs.FS) (*Library, []Problem) {
+func LoadLibrary(fsys fs.FS) (*Library, []Problem) { return loadAll(fsys, loadUnlessFragment) }
+
+// LoadSnapshot is [LoadLibrary] for files that can never change, such as an archive in memory. Most of a registry is never
+// used, so this checks each descriptor whole, but keeps its fields only from the first time that it is rendered.
+func LoadSnapshot(snapshot fs.FS) (*Library, []Problem) { return loadAll(snapshot, loadWithoutFields) }
+
+func loadAll(fsys fs.FS, load func(fsys fs.FS, name string) (*Descriptor, error)) (*Library, []Problem) {
 	names, problems := Files(fsys, ".")
 	var descriptors []*Descriptor
 	for _, name := range names {
-		descriptor, err := loadUnlessFragment(fsys, name)
+		descriptor, err := load(fsys, name)
 		if err != nil {
 			problems = append(problems, Problem{File: name, Cause: err.Error(), Warning: errors.Is(err, errNotDescriptor)})
 			continue

@@ -31,7 +31,7 @@ func exercise(text string, random *rand.Rand) {
 	for _, d := range library.Descriptors() {
 		for _, f := range d.Formats {
 			if f.Function == nil || f.Function.Inputs.HeadSize() < 1<<12 && !strings.Contains(f.Function.Signature, "][") {
-				_ = renderAny(f, random)
+				_, _ = renderAny(f, random)
 			}
 		}
 	}

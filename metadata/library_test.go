@@ -169,7 +169,7 @@ func TestEveryPublishedFormatRenders(t *testing.T) {
 		for _, d := range library.Descriptors() {
 			for _, f := range slices.Repeat(d.Formats, 5) {
 				// Made-up bytes are no router's commands, and MultiSend's are no single call.
-				err := renderAny(f, random)
+				_, err := renderAny(f, random)
 				if err != nil && !strings.Contains(err.Error(), "commands and") && d.ID != "aa/safe-multisend.json" {
 					t.Errorf("%s, %s: %v", d.ID, f.intent, err)
 				}
@@ -178,20 +178,19 @@ func TestEveryPublishedFormatRenders(t *testing.T) {
 	}
 }
 
-func renderAny(f *Format, random *rand.Rand) error {
+func renderAny(f *Format, random *rand.Rand) (Rendering, error) {
 	inputs, err := abi.ParseEncodedType(f.EncodedType)
 	if f.Function != nil {
 		inputs = f.Function.Inputs
 		err = nil
 	}
 	if err != nil {
-		return err
+		return Rendering{}, err
 	}
 	data, _ := encodeAny(&inputs, random)
 	args, err := inputs.Decode(data)
 	if errors.Is(err, abi.ErrMalformed) {
-		return err
+		return Rendering{}, err
 	}
-	_, err = f.Render(args, Container{ChainID: 1, From: &alice, To: contract}, &fakeEnv{})
-	return err
+	return f.Render(args, Container{ChainID: 1, From: &alice, To: contract}, &fakeEnv{})
 }

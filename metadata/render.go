@@ -23,8 +23,12 @@ const (
 // the data breaks a rule of the descriptor, lacks a field that is to be shown,
 // or would pass a limit.
 func (f *Format) Render(args abi.Value, in Container, env Env) (Rendering, error) {
+	whole, err := f.withFields()
+	if err != nil {
+		return Rendering{}, err
+	}
 	r := &renderer{descriptor: f.Descriptor, args: args, in: in, env: env}
-	sentence := r.format(f)
+	sentence := r.format(whole)
 	if r.err != nil {
 		return Rendering{}, r.err
 	}

@@ -34,14 +34,15 @@ func loadFolders(dirs []string) collection {
 		// The numbers are padded to one width, so that the IDs sort as the folders do.
 		width := len(strconv.Itoa(len(dirs)))
 		prefix := fmt.Sprintf("local/%0*d-%s/", width, i+1, filepath.Base(dir))
-		collections = append(collections, loadCollection(os.DirFS(dir), func(name string) string { return prefix + name }))
+		id := func(name string) string { return prefix + name }
+		collections = append(collections, loadCollection(os.DirFS(dir), metadata.LoadLibrary, id))
 	}
 	return join(collections...)
 }
 
 // loadCollection loads a folder, and calls each file by the ID that id gives it.
-func loadCollection(fsys fs.FS, id func(name string) string) collection {
-	library, problems := metadata.LoadLibrary(fsys)
+func loadCollection(fsys fs.FS, load func(fs.FS) (*metadata.Library, []metadata.Problem), id func(name string) string) collection {
+	library, problems := load(fsys)
 	signatures, unverified := auditor.Load(fsys, ".")
 	loaded := collection{
 		library:    library,

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/metadata/registry"
 )
 
@@ -79,7 +80,7 @@ func (m *mirror) read(log *slog.Logger) (changed bool) {
 		log.Warn(errDamaged.Error(), "source", m.name, "err", err)
 		return true
 	}
-	m.contents = loadCollection(synced, m.id)
+	m.contents = loadCollection(synced, metadata.LoadSnapshot, m.id)
 	m.syncedAt = synced.SyncedAt
 	m.failure = nil
 	m.contents.report(log)
