@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bytes"
 	"errors"
 	"html/template"
 	"net/http"
@@ -53,26 +52,6 @@ type page struct {
 	name      pageName
 	status    int          // zero for 200
 	addresses *addressBook // nil for a new one
-}
-
-// layout holds what the pages share. It is never run, so that it can be cloned.
-var layout = template.Must(template.New("layout.html").
-	Funcs(formatFuncs).
-	Funcs(new(addressBook).templateFuncs()).
-	ParseFS(files, "pages/layout.html", "pages/parts/*.html"))
-
-func (c *Console) render(view page) ([]byte, error) {
-	if view.addresses == nil {
-		view.addresses = c.newAddressBook(c.Service.Policy())
-	}
-	templates := template.Must(layout.Clone()).Funcs(view.addresses.templateFuncs())
-	templates, err := templates.ParseFS(files, "pages/"+string(view.name)+".html")
-	if err != nil {
-		return nil, err
-	}
-	var html bytes.Buffer
-	err = templates.Execute(&html, view)
-	return html.Bytes(), err
 }
 
 func (c *Console) show(r pageRequest, view page) error {

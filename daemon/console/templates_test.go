@@ -45,7 +45,7 @@ func TestEveryPageNamesOnlyFieldsThatExist(t *testing.T) {
 	}
 	shared = append(shared, "pages/layout.html")
 	for _, entry := range entries {
-		if entry.IsDir() || layout.Lookup(entry.Name()) != nil {
+		if entry.IsDir() || entry.Name() == "layout.html" {
 			continue
 		}
 		name := pageName(strings.TrimSuffix(entry.Name(), ".html"))
