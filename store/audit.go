@@ -10,7 +10,6 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
@@ -79,6 +78,8 @@ type auditor struct {
 	Audit
 	// gaps has those of the last checkpoint that the audit has yet to reach.
 	gaps []gap
+	// opened has the next few records by their keys. Their signatures have been checked, but not their places in the log.
+	opened map[string]openedRecord
 }
 
 // advance checks the next few verdicts. At the end of the log, it sets Valid or Problem.
@@ -116,21 +117,21 @@ var (
 )
 
 func (a *auditor) passVerdict(view View, seq uint64) error {
-	record, err := view.compressor.expand(view.bolt, Verdicts.records(view.bolt).Get(numberKey(seq)))
-	if err != nil {
-		return fmt.Errorf("it is damaged: %w", err)
+	key := numberKey(seq)
+	if _, isOpened := a.opened[string(key)]; !isOpened {
+		a.opened = openRecordsFrom(view, key, a.Signer)
 	}
-	doc, err := proof.Open(record, proof.Expect{DID: a.Signer})
-	if err != nil {
-		return err
+	record := a.opened[string(key)]
+	if record.err != nil {
+		return record.err
 	}
-	v := doc.Verdict
+	v := record.verdict
 	switch {
 	case v == nil:
 		return errors.New("it is not a verdict")
 	case v.Seq != seq || v.Prev != a.Head:
 		return errUnlinked
-	case !bytes.Equal(Verdicts.ids(view.bolt).Get([]byte(v.ID)), numberKey(seq)):
+	case !bytes.Equal(Verdicts.ids(view.bolt).Get([]byte(v.ID)), key):
 		return errors.New("its id does not lead to it")
 	}
 	terms := Verdicts.terms(view.bolt)
