@@ -25,6 +25,8 @@ type blockCache struct {
 	nonces   *lru.Cache[common.Address, uint64]
 	slots    *lru.Cache[Slot, common.Hash]
 	answers  *lru.Cache[Query, Answer]
+	// estimates are filed under the hash of what was asked.
+	estimates *lru.Cache[common.Hash, GasEstimate]
 	// tokens and identities spare each request the work of reading them out of the answers.
 	tokens     *lru.Cache[verdict.Asset, TokenInfo]
 	identities *lru.Cache[common.Address, verdict.Account]
@@ -41,6 +43,7 @@ func newBlockCache() *blockCache {
 		nonces:      newCache[common.Address, uint64](1 << 10),
 		slots:       newCache[Slot, common.Hash](1 << 14),
 		answers:     newCache[Query, Answer](1 << 12),
+		estimates:   newCache[common.Hash, GasEstimate](1 << 8),
 		tokens:      newCache[verdict.Asset, TokenInfo](1 << 10),
 		identities:  newCache[common.Address, verdict.Account](1 << 10),
 		blockHashes: newCache[uint64, common.Hash](1 << 8),

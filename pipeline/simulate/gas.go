@@ -20,33 +20,30 @@ type nodeGas struct {
 
 // askGas has the node count the gas of a plan's only step. limit is the transaction's own, if it names one.
 func askGas(ctx context.Context, state *chain.State, p plan, limit *uint64) (*nodeGas, error) {
-	newCall := func(method string, gas uint64, result any) *chain.Call {
-		tx := p.steps[0].CallArgs
-		tx.Gas = hexutil.Uint64(gas)
-		call := &chain.Call{Method: method, Params: []any{tx, state.Param()}, Result: result, Executes: true}
-		if len(p.overrides) > 0 {
-			call.Params = append(call.Params, p.overrides)
-		}
-		return call
-	}
-	var estimate hexutil.Uint64
-	call := newCall("eth_estimateGas", 0, &estimate)
-	if err := state.Batch(ctx, call); err != nil {
+	tx := p.steps[0].CallArgs
+	estimate, err := state.EstimateGas(ctx, tx, p.overrides)
+	if err != nil {
 		return nil, err
 	}
-	gas := &nodeGas{estimate: uint64(estimate)}
-	if call.Failed == nil && limit != nil && *limit < gas.estimate {
+	if estimate.Failed == nil && limit != nil && *limit < estimate.Gas {
 		// An estimate has some slack, so only a run at the limit tells whether it is enough.
-		gas.estimate = *limit
-		call = newCall("eth_call", *limit, new(hexutil.Bytes))
+		tx.Gas = hexutil.Uint64(*limit)
+		call := state.CallAt("eth_call", tx, p.overrides, new(hexutil.Bytes))
 		if err := state.Batch(ctx, call); err != nil {
 			return nil, err
 		}
+		estimate = chain.GasEstimate{Gas: *limit, Failed: call.Failed}
 	}
-	if call.Failed != nil {
-		gas.failure = explainFailure(call.Failed.RevertData(), call.Failed.Message)
+	gas := &nodeGas{estimate: estimate.Gas}
+	if estimate.Failed != nil {
+		gas.failure = explainFailure(estimate.Failed.RevertData(), estimate.Failed.Message)
 	}
 	return gas, nil
+}
+
+// needsNodeGas reports whether the node has to count the subject's gas.
+func (f *facts) needsNodeGas() bool {
+	return f.state.Network.Stack.CountsOwnGas && f.subject.Kind == verdict.Transaction
 }
 
 // neededGas returns the most gas to name in a call to the node. counted is nil if the node has made no count so far.

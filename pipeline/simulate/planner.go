@@ -101,17 +101,24 @@ func (p *planner) planTransaction(ctx context.Context) (*job.Simulation, error) 
 		return refusal, nil
 	}
 	tx := p.subject.Tx
-	only := newStep(p.wallet, tx.BatchCall, p.gasCap())
-	only.AccessList = tx.AccessList
-	if len(tx.BlobHashes) > 0 {
-		only.BlobHashes = tx.BlobHashes
-	}
+	only := p.transactionStep()
 	p.limitGas(&only, tx.Gas)
 	nonce := p.planNonce(tx.Nonce)
 	var err error
 	only.Authorizations, err = p.planAuthorizations(ctx, nonce+1)
 	p.plan.steps = []step{only}
 	return nil, err
+}
+
+// transactionStep returns the subject, which must be a transaction, without its gas limit and its authorisations.
+func (f *facts) transactionStep() step {
+	tx := f.subject.Tx
+	only := newStep(f.wallet, tx.BatchCall, f.gasCap())
+	only.AccessList = tx.AccessList
+	if len(tx.BlobHashes) > 0 {
+		only.BlobHashes = tx.BlobHashes
+	}
+	return only
 }
 
 // checkTransaction returns a refusal for a transaction that the chain would not take.
@@ -158,7 +165,7 @@ func (p *planner) prepare(ctx context.Context) error {
 		}
 	}
 	group := pool.New().WithErrors().WithFirstError()
-	if p.state.Network.Stack.CountsOwnGas && p.subject.Kind == verdict.Transaction {
+	if p.needsNodeGas() {
 		group.Go(func() (err error) {
 			gas, err = askGas(ctx, p.state, p.plan, p.subject.Gas)
 			return err

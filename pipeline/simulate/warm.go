@@ -33,10 +33,13 @@ func Warm(ctx context.Context, state *chain.State, j *job.Job, hint chain.Hint, 
 		return
 	}
 	f := &facts{job: j, subject: j.Subject, wallet: *j.Wallet(), state: state}
-	var tip conc.WaitGroup
-	defer tip.Wait()
+	var fees conc.WaitGroup
+	defer fees.Wait()
 	if j.Form().Calls != nil && !state.HasTip() {
-		tip.Go(func() { _, _ = state.SuggestedTip(ctx) })
+		fees.Go(func() { _, _ = state.SuggestedTip(ctx) })
+	}
+	if f.needsNodeGas() && len(j.Subject.AuthorizationList) == 0 {
+		fees.Go(func() { _, _ = state.EstimateGas(ctx, f.transactionStep().CallArgs, nil) })
 	}
 	reads := needed.And(hint.Reads()).And(f.namedReads())
 	if f.paysRollupFee() {
