@@ -119,6 +119,9 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	sending.Block = block
 	sending.Terms = terms
 	sending.Understated = in.Mined() != nil || !in.Simulation.Succeeded()
+	if sending.VerdictID != "" {
+		sending.Stated = j.statedHolds()
+	}
 	j.book.Send(sending)
 	// The gate is asked and relays in one step, so its verdict is recorded and then marked as used.
 	// Both sendings have one nonce, and so count once.
@@ -128,7 +131,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	}
 	if in.Mined() != nil {
 		// A reorganisation must bring back all that was signed, even if the transaction failed.
-		j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: termsOf(in, j.signedHolds())})
+		j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: termsOf(in, j.signedHolds(in.Facts))})
 		j.giveOutcome(holds)
 	}
 }

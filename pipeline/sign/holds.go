@@ -6,6 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -79,10 +80,22 @@ func (j *judgement) purchaseHolds() []ledger.Hold {
 	return holds
 }
 
+// statedHolds is signedHolds without what only a run shows of the calls whose words leave that open.
+func (j *judgement) statedHolds() []ledger.Hold {
+	run := *j.in.Run()
+	run.Unstated = nil
+	run.Bounds = nil
+	stated := *j.in.Job
+	stated.Simulation = &run
+	facts := j.in.Facts
+	facts.Job = &stated
+	return j.signedHolds(facts)
+}
+
 // signedHolds returns what the request's own words let leave.
-func (j *judgement) signedHolds() []ledger.Hold {
+func (j *judgement) signedHolds(facts job.Facts) []ledger.Hold {
 	var holds []ledger.Hold
-	for _, spend := range cost.SignedSpending(j.in.Facts) {
+	for _, spend := range cost.SignedSpending(facts) {
 		// A Safe transaction in it is reserved under the Safe's nonce, which a failure leaves alone.
 		if !j.isBookedApart(spend.Account) && !slices.Contains(j.in.Meaning.SignedSafes, spend.Account) {
 			budget := j.budgetOf(spend.Account, spend.Budget)

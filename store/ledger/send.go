@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Sending is something that has been signed and sent, whether or not it was asked about.
@@ -16,6 +18,8 @@ type Sending struct {
 	Terms []Terms
 	// Understated is set if the terms come from a receipt or a failed run, so that another run could take more.
 	Understated bool
+	// Stated has the outflows that its own words allow. A call takes no more than these out of its batch's reservation.
+	Stated []Hold
 
 	// VerdictID names the authorisation that it uses, if there is one.
 	VerdictID string
@@ -127,9 +131,7 @@ func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reserva
 		})
 		l.reserveUnderSentNonce(sending, outflows)
 	}
-	for _, terms := range sending.Terms {
-		unbound.Holds = subtractLogged(unbound.Holds, terms.Holds)
-	}
+	unbound.Holds = subtractLogged(unbound.Holds, sending.share())
 	isLastCall := len(a.Uses) == len(a.Parts)
 	if isLastCall {
 		unbound.Holds = unloggedPart(unbound.Holds)
@@ -137,6 +139,29 @@ func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reserva
 	// No watcher can say which call had the unlogged part, so this reservation must not lapse for want of a report.
 	unbound.Recognisable = false
 	l.putReservation(unbound)
+}
+
+// share returns what the batch is sure to have reserved for the call that was sent.
+//
+// A run or a receipt can show more. A hostile contract can submit another of the wallet's signatures, or draw on an
+// allowance that a later call could draw on too. Taking that out would free what the other calls can still cost.
+func (s Sending) share() []Hold {
+	var seen []Hold
+	for _, terms := range s.Terms {
+		seen = larger(seen, terms.Holds)
+	}
+	stated := merged(s.Stated)
+	var share []Hold
+	for _, hold := range seen {
+		i := slices.IndexFunc(stated, hold.isSameLine)
+		switch {
+		case hold.Kind != Outflow || hold.Fees:
+			share = append(share, hold)
+		case i >= 0:
+			share = append(share, combine([]Hold{hold}, []Hold{stated[i]}, verdict.Amount.Min)...)
+		}
+	}
+	return share
 }
 
 // reserveUnderSentNonce reserves holds, with no deadline, under the nonce of the thing that was sent.
