@@ -90,13 +90,13 @@ func (c *Case) namingNonce() *ledger.Authorisation {
 		// No verdict was chosen, or the chosen one names the nonce already.
 		return nil
 	}
-	return c.reservedSequence()
+	return reservedSequence(c.book, c.in.Digest)
 }
 
-// reservedSequence finds a verdict on a sequence that has this very transaction, nonce and all, and is still reserved.
-func (c *Case) reservedSequence() *ledger.Authorisation {
-	for authorisation := range c.book.ByDigest(c.in.Digest) {
-		if slices.Contains(authorisation.Parts, c.in.Digest) && c.book.HasStake(authorisation) {
+// reservedSequence finds a verdict on a sequence that has a transaction, nonce and all, and is still reserved.
+func reservedSequence(book *ledger.Ledger, digest common.Hash) *ledger.Authorisation {
+	for authorisation := range book.ByDigest(digest) {
+		if slices.Contains(authorisation.Parts, digest) && book.HasStake(authorisation) {
 			return authorisation
 		}
 	}
@@ -198,7 +198,7 @@ func (c *Case) unused() (fresh, expired choice) {
 // overdue finds a verdict on the subject that expired long ago, and is still reserved. Its reservation has to
 // move to the transaction, because it would otherwise lapse, and no receipt shows what the request pays out.
 func (c *Case) overdue() choice {
-	sequence := choice{Authorisation: c.reservedSequence(), digest: c.in.Digest}
+	sequence := choice{Authorisation: reservedSequence(c.book, c.in.Digest), digest: c.in.Digest}
 	if sequence.exists() && c.coverageBy(sequence) == ledger.Expired {
 		return sequence
 	}
@@ -222,6 +222,9 @@ func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
 		}
 		if !c.couldBeUnder(authorisation) || c.mayBeUsedPastGate(authorisation) {
 			continue
+		}
+		if authorisation.Repeatable && authorisation.HasRoomFor(digest) {
+			c.others = append(c.others, authorisation.ID)
 		}
 		next := choice{Authorisation: authorisation, digest: digest}
 		coverage := c.coverageBy(next)

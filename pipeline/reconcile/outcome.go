@@ -14,7 +14,10 @@ import (
 
 // Sending says which authorisation the job uses. The caller adds the terms.
 func (c *Case) Sending() ledger.Sending {
-	sending := ledger.Sending{ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate, Twins: c.twins, Alike: c.alike}
+	sending := ledger.Sending{
+		ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate,
+		Twins: c.twins, Alike: c.alike, Others: append(slices.Clone(c.others), c.alike),
+	}
 	// An EIP-7702 authorisation that is sent by itself does not use up the request that it came with.
 	if c.used.exists() && !slices.Contains(c.used.Delegations, c.used.digest) {
 		sending.VerdictID = c.used.ID

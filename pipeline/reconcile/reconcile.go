@@ -51,6 +51,7 @@ type Case struct {
 
 	// These are ids of verdicts.
 	alike   string   // an earlier one that the job may use instead
+	others  []string // all the unused ones that name it
 	twins   []string // the others on the same request that are still usable
 	drawn   []string // those whose claims the job settles
 	carried []string // of those, the ones on a signature that it carries out

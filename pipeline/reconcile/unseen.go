@@ -38,16 +38,29 @@ func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.S
 	for range book.ByNonce(j.Subject.ChainID, *j.Nonce()) {
 		return nil
 	}
+	// The same goes for a sequence that has the transaction.
+	if reservedSequence(book, digestFor(j.Subject, j.Subject)) != nil {
+		return nil
+	}
 	nonce := *j.Subject.Nonce
 	// The verdict that expires first is taken, since the wallet may yet use any other.
+	var candidates []*ledger.Authorisation
 	for a := range book.Unbound(j.Subject.ChainID, *j.Wallet(), now) {
-		isUnsent := a.State == ledger.Authorised && a.IsWhole(digest)
-		if isUnsent && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce) {
-			return &ledger.Sending{
-				ChainID: a.ChainID, Block: uint64(j.Block.Number), VerdictID: a.ID, Digest: digest,
-				Terms: []ledger.Terms{ledger.TermsOf(*j.Nonce(), nil)},
-			}
+		couldBeWaiting := a.HasRoomFor(digest) && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce)
+		if couldBeWaiting && a.State != ledger.Consumed {
+			candidates = append(candidates, a)
 		}
 	}
-	return nil
+	// A batch or a withdrawn verdict keeps its reservation, and no later verdict may give up its own in that one's place.
+	if len(candidates) == 0 || candidates[0].State != ledger.Authorised || !candidates[0].IsWhole(digest) {
+		return nil
+	}
+	sending := &ledger.Sending{
+		ChainID: j.Subject.ChainID, Block: uint64(j.Block.Number), VerdictID: candidates[0].ID, Digest: digest,
+		Terms: []ledger.Terms{ledger.TermsOf(*j.Nonce(), nil)},
+	}
+	for _, other := range candidates {
+		sending.Others = append(sending.Others, other.ID)
+	}
+	return sending
 }

@@ -135,6 +135,10 @@ func withoutFees(holds []Hold) []Hold {
 	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Fees })
 }
 
+func onlyFees(holds []Hold) []Hold {
+	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return !hold.Fees })
+}
+
 // asSpent returns the holds as they count once they have left. A pull becomes a plain outflow.
 // An allowance is left out, because it is no outflow and goes on as a standing reservation.
 func asSpent(holds []Hold) []Hold {

@@ -31,6 +31,8 @@ type Sending struct {
 	Twins []string
 	// Alike names an earlier verdict on the same request, under which it may as well have been sent.
 	Alike string
+	// Others are the ids of all the unused verdicts, earlier or later, that name it too.
+	Others []string
 }
 
 // Send reserves what was sent under its nonce. If its verdict named no nonce, the verdict's
@@ -72,20 +74,15 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
 	a.State = Sent
 	a.Ending = nil
 	l.putAuthorisation(a)
+	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
 	l.bindToNonce(a, sending)
-	l.prolong(unboundReservationKey(a.ChainID, sending.Alike), a.ExpiresAt)
-}
-
-// prolong keeps an unbound reservation until another verdict expires. If the wallet has really
-// used this one and not the other, it can still use the other, and this reservation must stand in for that.
-func (l *Ledger) prolong(key Key, until time.Time) {
-	r := l.reservation(key)
-	if r == nil || !r.Deadline.Before(until) {
+	if unbound == nil {
+		l.prolong(unboundReservationKey(a.ChainID, sending.Alike), a.ExpiresAt)
 		return
 	}
-	r.Deadline = until
-	r.LookAt = l.nextLook(r)
-	l.putReservation(r)
+	// The deadline is later than the verdict's expiry if this reservation stood in for yet another.
+	l.prolong(unboundReservationKey(a.ChainID, sending.Alike), unbound.Deadline)
+	l.keepHigherFee(a, unbound, sending.Others)
 }
 
 // bindToNonce moves the holds of an authorisation's unbound reservation to the nonce that it was sent with.

@@ -1,0 +1,49 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+)
+
+// A transaction does not say which verdict it uses, if several that name no nonce allow it. It takes the reservation of one.
+// If the wallet has really used another, it can still use that one, so what stays reserved must be enough for either.
+
+// prolong keeps an unbound reservation until another verdict expires, so that it can stand in for that.
+func (l *Ledger) prolong(key Key, until time.Time) {
+	r := l.reservation(key)
+	if r == nil || !r.Deadline.Before(until) {
+		return
+	}
+	r.Deadline = until
+	r.LookAt = l.nextLook(r)
+	l.putReservation(r)
+}
+
+// keepHigherFee leaves reserved the part of an authorisation's fee that the other verdicts could not stand in for.
+// No digest covers the fee, so a cheap transaction can take the reservation of a costly one. taken is that reservation as it was.
+func (l *Ledger) keepHigherFee(a *Authorisation, taken *Reservation, otherIDs []string) {
+	var excess []Hold
+	for _, id := range otherIDs {
+		reserved := l.reservation(unboundReservationKey(a.ChainID, id))
+		if id == a.ID || reserved == nil {
+			continue
+		}
+		// The fee of a longer batch may all be for its other calls.
+		other := l.Authorisation(id)
+		if len(other.Parts) > 1 && !slices.ContainsFunc(a.Digests, other.IsWhole) {
+			reserved.Holds = nil
+		}
+		excess = larger(excess, subtractLogged(onlyFees(taken.Holds), reserved.Holds))
+	}
+	if len(excess) == 0 {
+		return
+	}
+	rest := l.reservation(taken.Key)
+	if rest == nil {
+		rest = taken
+		rest.Holds = nil
+		l.addMember(rest.Key, a.ID)
+	}
+	rest.Holds = larger(rest.Holds, excess)
+	l.putReservation(rest)
+}

@@ -1,0 +1,62 @@
+package scenarios
+
+import (
+	"testing"
+	"time"
+
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+)
+
+// The waiting transaction is the file's, so the request that raises its fee must leave the verdict on a like payment alone.
+func TestAFeeBumpOfAFilesTransactionFreesNoOtherPayment(t *testing.T) {
+	t.Parallel()
+	w := cappedWithoutMempool(t, funded(t))
+	first := w.withNonce(pay(45), 0)
+	last := w.withNonce(pay(1), 1)
+	w.allowed(foundryFile(first, last))
+	w.allowed(pay(45))
+	w.postAndAwait(first)
+	w.guard.Check(t, fromWallet(first))
+	w.catchUp()
+	w.node.Mined(t, last)
+	w.catchUp()
+	w.catchUp()
+	if w.guard.Check(t, fromWallet(pay(54))).Authorises {
+		w.node.Mined(t, pay(54))
+	}
+	w.node.Mined(t, pay(45))
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(100)) > 0 {
+		t.Errorf("%d units left under a budget of 100 USDC", lost)
+	}
+}
+
+// Two slow payments take the reservations of two live verdicts, and their own stand in for those.
+func TestAReservationThatStandsInPassesOnItsDeadline(t *testing.T) {
+	t.Parallel()
+	w := cappedWithoutMempool(t, funded(t))
+	w.allowed(pay(25))
+	w.allowed(pay(25))
+	gt.Must(t, w.node.MineAfter(expired+time.Minute))
+	w.postAndAwait(w.withNonce(pay(25), 0))
+	w.post(w.withNonce(pay(25), 1), 1)
+	w.guard.Clock.Advance(expired)
+	w.allowed(pay(25))
+	w.guard.Clock.Advance(time.Minute)
+	last := w.allowed(pay(25))
+	w.catchUp()
+	w.node.Mined(t, pay(25))
+	w.catchUp()
+	w.pass(4*time.Minute + 20*time.Second)
+	w.catchUp()
+	w.catchUp()
+	if w.guard.Check(t, fromWallet(pay(24))).Authorises {
+		w.node.Mined(t, pay(24))
+	}
+	if !w.guard.Clock.Now().Before(last.ExpiresAt) {
+		t.Fatal("the last verdict has expired")
+	}
+	w.node.Mined(t, pay(25))
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(100)) > 0 {
+		t.Errorf("%d units left under a budget of 100 USDC", lost)
+	}
+}
