@@ -79,7 +79,7 @@ func ownTerms(in rules.Input) (_ ledger.Terms, hasTerms bool) {
 	}
 	wallet := *in.Wallet()
 	if in.IsSequence() {
-		return ledger.TermsOfSequence(wallet, in.Digest, *in.Subject.OptionsOf(0).Nonce, len(in.Subject.Calls)), true
+		return ledger.TermsOfSequence(wallet, in.Digest, in.Subject.CallOptions), true
 	}
 	terms := ledger.Terms{Account: wallet, Deadline: in.Now.Add(verdict.Lifetime)}
 	// An account with code can act without using a nonce.

@@ -43,12 +43,21 @@ func TermsOf(nonce chain.Nonce, holds []Hold) Terms {
 	}
 }
 
-// TermsOfSequence returns terms for a key's transactions that have count nonces in a row. They hold until the last of those is used.
+// TermsOfSequence returns terms for a key's transactions that have nonces in a row. They hold until the last of those is used.
 // A rival can take the place of only one of the transactions, so they share their reservation with nothing but a repeat of them all.
-func TermsOfSequence(account common.Address, digest common.Hash, first uint64, count int) Terms {
-	start := verdict.AmountOf(first)
-	end := start.Plus(verdict.AmountOf(uint64(count)))
-	name := crypto.Keccak256Hash(digest[:], chain.NumberWord(start.Big()))
+// A repeat must have the same gas limits too, or the costlier transaction for each nonce would add up to more than either sequence.
+func TermsOfSequence(account common.Address, digest common.Hash, calls []verdict.CallOptions) Terms {
+	start := verdict.AmountOf(*calls[0].Nonce)
+	end := start.Plus(verdict.AmountOf(uint64(len(calls))))
+	words := [][]byte{digest[:], chain.NumberWord(start.Big())}
+	for _, call := range calls {
+		var gas verdict.Amount
+		if call.Gas != nil {
+			gas = verdict.AmountOf(*call.Gas)
+		}
+		words = append(words, chain.NumberWord(gas.Big()))
+	}
+	name := crypto.Keccak256Hash(words...)
 	return Terms{
 		Account: account,
 		Nonce:   &chain.Nonce{Kind: chain.MessageHash, Account: account, Value: name},

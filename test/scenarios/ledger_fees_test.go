@@ -67,7 +67,9 @@ func (w *watched) mineAsAsked(tx gt.Tx) {
 func TestACheapTransactionFreesNoFeeOfACostlyOne(t *testing.T) {
 	t.Parallel()
 	asItIs := func(tx gt.Tx) any { return tx }
-	asBatch := func(tx gt.Tx) any { return map[string]any{"from": wallet, "calls": []gt.Tx{{To: tx.To, Data: tx.Data}}} }
+	asBatch := func(tx gt.Tx) any {
+		return map[string]any{"from": wallet, "calls": []gt.Tx{{To: tx.To, Data: tx.Data}}}
+	}
 	for name, askAbout := range map[string]func(gt.Tx) any{"a transaction": asItIs, "a batch": asBatch} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
