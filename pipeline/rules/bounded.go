@@ -19,7 +19,16 @@ func isBounded(in Input, r job.Reading) bool {
 
 // mayPassByBound is false where the policy wants a description, and for a message, whose use can be put off and so cannot be run.
 func mayPassByBound(in Input, r job.Reading) bool {
-	return !in.Policy.ReviewsUnknownCalls && in.Meaning.Typed == nil && in.NeedsBound(r) && len(in.BoundsOf(r)) > 0
+	return !in.Policy.ReviewsUnknownCalls && in.Meaning.Typed == nil && in.NeedsBound(r) && hasBound(in, r)
+}
+
+// hasBound reports whether the run has a bound for a call, or for the multicall that it is a step of. A built-in contract's
+// multicall gets none, and the bound of another call to that contract says nothing of its steps.
+func hasBound(in Input, r job.Reading) bool {
+	isUnboundedWrapper := func(other job.Reading) bool {
+		return other.From == r.From && other.IsTo(*r.To) && other.Wraps && other.IsOpen()
+	}
+	return len(in.BoundsOf(r)) > 0 && !slices.ContainsFunc(in.Meaning.Readings, isUnboundedWrapper)
 }
 
 // whyUnbounded returns what else a call puts at stake, as a clause that starts with "it". It is empty if there is nothing.

@@ -28,6 +28,15 @@ func init() {
 			name: "the same, with a fault", job: "call-unknown-function",
 			change: bind(job.Bound{Fault: "it fails"}), want: review(metadataUntrusted),
 		},
+		{
+			name: "the same, where it may be a step of a built-in multicall", job: "call-unknown-function",
+			change: inTurn(bind(job.Bound{}), func(in *Input) {
+				step := in.Meaning.Readings[0]
+				multicall := job.Reading{From: step.From, To: step.To, Trust: verdict.TrustBuiltin, Wraps: true}
+				in.Meaning.Readings = append(in.Meaning.Readings, multicall)
+			}),
+			want: review(metadataUntrusted),
+		},
 		{name: "with standing", job: "call-unknown-function", change: bind(job.Bound{Standing: "it has"}), want: note(callUndescribed)},
 		{name: "naming another", job: "call-unknown-function", change: bind(job.Bound{Involves: "it names"}), want: note(callUndescribed)},
 		{
