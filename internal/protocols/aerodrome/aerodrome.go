@@ -44,8 +44,10 @@ var Protocol = protocol.Protocol{
 func readRouter(c *protocol.Call, function string) {
 	var path []verdict.Asset
 	for i, hop := range c.Arg("routes").Items() {
-		if i == 0 {
-			path = append(path, protocol.AssetOf(hop.Field("from")))
+		// A route need not start with the token that the one before it ends with, and the router then runs both.
+		from := protocol.AssetOf(hop.Field("from"))
+		if i == 0 || from != path[len(path)-1] {
+			path = append(path, from)
 		}
 		path = append(path, protocol.AssetOf(hop.Field("to")))
 	}

@@ -77,6 +77,18 @@ func TestSwaps(t *testing.T) {
 	}
 }
 
+// An unlisted token can raise the balance by which the router checks its minimum.
+func TestEachTokenOfTheRoutesIsOnThePath(t *testing.T) {
+	const swapByBalances = "88cd821e"
+	for second, want := range map[common.Address]string{weth: "0", stranger: "49"} {
+		data := words(swapByBalances, 5, 49, 160, decoded.Wallet, 9, 2, usdc, weth, 0, 0, second, dai, 0, 0)
+		receipt := decoded.CallOn(t, protocol.Base, router, 0, data).Meaning.Exchanges[0].Gets[0]
+		if receipt.Unchecked.String() != want {
+			t.Errorf("from %s, %s of the minimum is unchecked, want %s", second, receipt.Unchecked, want)
+		}
+	}
+}
+
 func TestLiquidityNamesItsMaximaAndOwner(t *testing.T) {
 	meaning := decoded.CallOn(t, protocol.Base, router, 0, words("5a47ddc3", usdc, dai, 1, 5, 6, 1, 2, stranger, 9)).Meaning
 	if len(meaning.Ceilings) != 2 || meaning.Ceilings[0].Most.String() != "5" || meaning.Ceilings[1].Most.String() != "6" {

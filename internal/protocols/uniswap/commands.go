@@ -46,7 +46,7 @@ func commandsOf(role chain.Role) commands {
 		0x01: {"V3_SWAP_EXACT_OUT", "Swap", exactOut + "bytes" + path, (*route).readSwap},
 		0x02: {"PERMIT2_TRANSFER_FROM", "Pay through Permit2", "address token,address to,uint160 amount", (*route).readPull},
 		0x03: {"PERMIT2_PERMIT_BATCH", "Submit Permit2 allowances", "(" + permitDetails + "[]" + permitEnd, (*route).readPermit},
-		0x04: {"SWEEP", "Pay out", payment, (*route).readSweep},
+		0x04: {"SWEEP", "Pay out", "address token,address recipient,uint160 amount", (*route).readSweep},
 		0x05: {"TRANSFER", "Pay an amount", payment, (*route).readTransfer},
 		0x06: {"PAY_PORTION", "Pay a share", payment, portionOf(10_000)},
 		0x08: {"V2_SWAP_EXACT_IN", "Swap", exactIn + "address[]" + path, (*route).readSwap},
@@ -184,6 +184,9 @@ func (r *route) readWrap(c *protocol.Call) {
 	if isAll(amount) {
 		amount = verdict.Amount{}
 		words = "the router's " + c.Network.Coin
+	} else {
+		// The coin beyond that amount stays as it is, where the route takes all of it for wrapped.
+		r.noteSplit(verdict.Native)
 	}
 	c.Show("Amount", words)
 	r.payOut(c, verdict.Native, r.wrapped, amount, r.recipientOf(c))

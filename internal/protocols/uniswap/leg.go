@@ -44,7 +44,10 @@ func amountsOf(fields abi.Value) leg {
 func (r *route) legOf(fields abi.Value) (leg, error) {
 	if path := fields.Field("path"); path.Valid() {
 		swap, err := r.legAlong(fields, tokensOf(path, amountsOf(fields).exactOut))
-		swap.mayPayLess = path.Kind() == abi.Array && r.canMisleadV2(swap)
+		// These routers work out the input for an exact output from V2's reserves, and never check what is paid.
+		// That comes out right for one pair, but not where a pair comes twice, or a token on the way rounds what it sends.
+		isEstimate := swap.exactOut && len(swap.hops()) > 0
+		swap.mayPayLess = path.Kind() == abi.Array && (isEstimate || r.canMisleadV2(swap))
 		return swap, err
 	}
 	ends := []verdict.Asset{protocol.AssetOf(fields.Field("tokenIn")), protocol.AssetOf(fields.Field("tokenOut"))}

@@ -18,6 +18,10 @@ type minimums struct {
 	hasDoubtfulSwap bool
 	// hasOptionalSteps is set if the router carries on when some of its steps have failed.
 	hasOptionalSteps bool
+	// hasCredit is set while what a swap has bought is a credit with V4's pools, and not in the router's balance.
+	hasCredit bool
+	// isOutOfReach is set if some of what a swap has bought may lie where the payout that is credited with it does not look.
+	isOutOfReach bool
 }
 
 func newMinimums() minimums {
@@ -34,6 +38,27 @@ func (r *route) noteSwap(swap leg) {
 	}
 }
 
+// noteSplit takes a step that moves a part of an asset to another place in the router. A route follows only the whole.
+func (r *route) noteSplit(asset verdict.Asset) {
+	_, isBought := r.held[asset]
+	r.minimums.isOutOfReach = r.minimums.isOutOfReach || isBought
+}
+
+// noteCredit takes a V4 swap. What it buys first pays off any debt in that currency.
+func (r *route) noteCredit(bought verdict.Asset) {
+	r.minimums.hasCredit = true
+	r.minimums.isOutOfReach = r.minimums.isOutOfReach || r.owed[bought].Sign() > 0
+}
+
+// noteTake takes a V4 action that pays out of a credit, and so cannot reach the router's balance.
+func (r *route) noteTake(asset verdict.Asset, takesAll bool) {
+	if _, isBought := r.held[asset]; !isBought {
+		return
+	}
+	r.minimums.isOutOfReach = r.minimums.isOutOfReach || !r.minimums.hasCredit
+	r.minimums.hasCredit = r.minimums.hasCredit && !takesAll
+}
+
 // noteInferred takes a payout whose amount no step has signed.
 func (r *route) noteInferred(payout job.Receipt) {
 	if payout.To == r.exchange.Payer {
@@ -42,11 +67,17 @@ func (r *route) noteInferred(payout job.Receipt) {
 }
 
 // keepsWhatItBuys reports whether all that a swap leaves in the router is sure to be there for the payer.
-// Another swap or another recipient could get it first, and so could a token's code where the router has no lock.
+// Another swap, another recipient or a step that is not stated could get it first, and so could others' code where the router has no lock.
 func (r *route) keepsWhatItBuys() bool {
 	isOthers := func(receipt job.Receipt) bool { return receipt.To != r.exchange.Payer }
 	paysOthers := len(r.sent) > 0 || slices.ContainsFunc(r.exchange.Gets, isOthers)
-	return r.minimums.swaps == 1 && !r.minimums.hasDoubtfulSwap && !r.meetsUnlisted && !paysOthers
+	isExposed := paysOthers || r.runsOthersCode || r.hasOpenStep()
+	return r.minimums.swaps == 1 && !r.minimums.hasDoubtfulSwap && !r.minimums.isOutOfReach && !isExposed
+}
+
+// hasOpenStep reports whether a step can do more than the route has followed. It needs all the steps to have been read.
+func (r *route) hasOpenStep() bool {
+	return slices.ContainsFunc(r.Meaning.Readings[r.firstStep:], job.Reading.IsOpen)
 }
 
 // markUnchecked says of each of the payer's receipts how much of it the router does not see to.

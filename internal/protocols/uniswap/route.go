@@ -41,9 +41,11 @@ type route struct {
 	pulled   []job.Receipt                    // from the payer straight to others
 	feeShare int64
 	minimums minimums
+	// firstStep is where the readings of the steps begin.
+	firstStep int
 
-	// meetsUnlisted is set once a step calls a token that is neither listed nor trusted.
-	meetsUnlisted bool
+	// runsOthersCode is set once a step of a V3 router, which has no lock, calls code that could be anyone's.
+	runsOthersCode bool
 	// coinSwapped is the most of the call's value that the steps so far can have used.
 	coinSwapped verdict.Amount
 }
@@ -51,14 +53,15 @@ type route struct {
 // newRoute starts with the call's value in a router that works as the one with a role does.
 func newRoute(c *protocol.Call, role chain.Role) *route {
 	r := &route{
-		Reader:   c.Reader,
-		exchange: job.Exchange{Call: c.ID(), Payer: c.From, Via: c.To, Sort: job.Fixed},
-		role:     role,
-		caller:   c.From,
-		wrapped:  c.Network.WrappedCoin(),
-		held:     map[verdict.Asset]verdict.Amount{},
-		owed:     map[verdict.Asset]verdict.Amount{},
-		minimums: newMinimums(),
+		Reader:    c.Reader,
+		exchange:  job.Exchange{Call: c.ID(), Payer: c.From, Via: c.To, Sort: job.Fixed},
+		role:      role,
+		caller:    c.From,
+		wrapped:   c.Network.WrappedCoin(),
+		held:      map[verdict.Asset]verdict.Amount{},
+		owed:      map[verdict.Asset]verdict.Amount{},
+		minimums:  newMinimums(),
+		firstStep: len(c.Meaning.Readings),
 	}
 	if c.Value.Sign() > 0 {
 		r.give(verdict.Native, c.Value)
@@ -183,6 +186,7 @@ func shareIn(amount, total verdict.Amount) int64 {
 
 func (r *route) payPart(asset verdict.Asset, amount verdict.Amount, share int64, to common.Address) {
 	if to == r.exchange.Via {
+		r.noteSplit(asset)
 		return
 	}
 	held, isBought := r.held[asset]

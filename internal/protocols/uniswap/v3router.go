@@ -42,7 +42,7 @@ func readV3Route(c *protocol.Call, function string, fresh *route) {
 
 func (r *route) readV3Step(c *protocol.Call, function string) {
 	asset := protocol.AssetOf(c.Arg("token"))
-	r.meetsUnlisted = r.meetsUnlisted || c.IsUnlisted(asset)
+	r.runsOthersCode = r.runsOthersCode || c.IsUnlisted(asset)
 	switch function {
 	case "multicall":
 		c.Wrap(c.ReadAll(c.Steps(c.Arg("data"))...))
@@ -74,7 +74,10 @@ func (r *route) readV3Sweep(c *protocol.Call, from, as verdict.Asset) {
 	least := c.Amount("least")
 	if c.Arg("feeBips").Valid() {
 		share := shareIn(c.Amount("feeBips"), verdict.AmountOf(10_000))
-		r.payShare(c, from, share, c.Arg("feeRecipient").Address())
+		feeRecipient := c.Arg("feeRecipient").Address()
+		r.payShare(c, from, share, feeRecipient)
+		// A fee in the coin runs its recipient's code.
+		r.runsOthersCode = r.runsOthersCode || as == verdict.Native && feeRecipient != r.exchange.Payer
 		least = least.Share(whole-share, whole)
 	}
 	r.payOut(c, from, as, least, to)
@@ -109,8 +112,9 @@ func (r *route) useCoin(c *protocol.Call, swap leg) bool {
 		r.coinSwapped = r.coinSwapped.Plus(swap.amountIn)
 	}
 	// A token that runs during the route can have the coin refunded to itself. The router then takes the wrapped coin as well.
-	r.meetsUnlisted = r.meetsUnlisted || c.IsUnlisted(swap.in) || c.IsUnlisted(swap.out) || slices.ContainsFunc(swap.hops(), c.IsUnlisted)
-	if paysInCoin && r.meetsUnlisted {
+	hasUnlisted := c.IsUnlisted(swap.in) || c.IsUnlisted(swap.out) || slices.ContainsFunc(swap.hops(), c.IsUnlisted)
+	r.runsOthersCode = r.runsOthersCode || hasUnlisted
+	if paysInCoin && r.runsOthersCode {
 		c.Offer(r.wrapped.Address(), swap.amountIn)
 	}
 	// The router also prefers the coin where it pays out of its own balance, and that can use up all of it.

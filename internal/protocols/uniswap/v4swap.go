@@ -38,7 +38,7 @@ func v4SwapActions(role chain.Role) commands {
 		0x0c: {"SETTLE_ALL", "Pay the pools", "address token,uint256 most", (*route).readV4Settle},
 		0x0e: {"TAKE", "Pay out", payment, (*route).readV4Take},
 		0x0f: {"TAKE_ALL", "Pay out", "address token,uint256 least", (*route).readV4Take},
-		0x10: {"TAKE_PORTION", "Pay a share", payment, portionOf(10_000)},
+		0x10: {"TAKE_PORTION", "Pay a share", payment, (*route).readV4TakePortion},
 	}
 }
 
@@ -53,6 +53,7 @@ func (r *route) readV4Swap(c *protocol.Call) {
 	swap := amountsOf(fields)
 	swap.to = r.exchange.Via
 	swap.in, swap.out = v4Ends(fields, pools)
+	r.noteCredit(swap.out)
 	r.owed[swap.in] = r.owed[swap.in].Plus(swap.amountIn)
 	if swap.exactOut {
 		// The router checks only what it costs, and a pool that runs dry gives less.
@@ -122,9 +123,15 @@ func (r *route) readV4Settle(c *protocol.Call) {
 	c.Show("Amount", words)
 }
 
+func (r *route) readV4TakePortion(c *protocol.Call) {
+	r.noteTake(protocol.AssetOf(c.Arg("token")), false)
+	portionOf(10_000)(r, c)
+}
+
 func (r *route) readV4Take(c *protocol.Call) {
 	asset := protocol.AssetOf(c.Arg("token"))
 	amount := c.Amount("amount")
+	r.noteTake(asset, amount.Sign() == 0)
 	switch {
 	case c.Arg("least").Valid():
 		c.Show("At least", r.describe(asset).Quantity(c.Amount("least")))
