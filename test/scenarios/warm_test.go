@@ -173,26 +173,32 @@ func TestTheNodesCountOfGasTakesNoRoundTrip(t *testing.T) {
 			t.Parallel()
 			endpoint := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: id}).URL)
 			guard := gt.Start(t, gt.Config("chains: {%s: {rpc: %q, safe_api: off}}", name, endpoint.URL))
-			var estimates atomic.Int32
-			isEstimating := make(chan struct{})
-			endpoint.OnRequest(func(_ http.ResponseWriter, r *http.Request, calls []relay.Call) bool {
-				for _, call := range calls {
-					if call.Method == "eth_estimateGas" && estimates.Add(1) == 1 {
-						close(isEstimating)
-					}
-					if call.Method == "eth_getTransactionCount" {
-						select {
-						case <-isEstimating:
-						case <-r.Context().Done():
-						}
-					}
-				}
-				return false
-			})
+			estimates := holdStateUntilEstimate(endpoint)
 			gt.Expect(t, guard.Check(t, fromWallet(gt.Tx{To: friend, Value: ether(1)})), safe)
 			if estimates.Load() != 1 {
 				t.Errorf("the node was asked for %d estimates", estimates.Load())
 			}
 		})
 	}
+}
+
+// holdStateUntilEstimate returns the count of the estimates that the node is asked for.
+func holdStateUntilEstimate(endpoint *relay.Relay) *atomic.Int32 {
+	estimates := new(atomic.Int32)
+	isEstimating := make(chan struct{})
+	endpoint.OnRequest(func(_ http.ResponseWriter, r *http.Request, calls []relay.Call) bool {
+		for _, call := range calls {
+			if call.Method == "eth_estimateGas" && estimates.Add(1) == 1 {
+				close(isEstimating)
+			}
+			if call.Method == "eth_getTransactionCount" {
+				select {
+				case <-isEstimating:
+				case <-r.Context().Done():
+				}
+			}
+		}
+		return false
+	})
+	return estimates
 }
