@@ -10,10 +10,10 @@ import (
 )
 
 // countOrigins tells the rules what the funds of each spend may have lost already, as other assets.
-// Only a default budget goes by that. An asset with no price has no origins, since all that is paid for it counts as lost.
+// Only a default budget goes by that.
 func (j *judgement) countOrigins() {
 	for i, spend := range j.in.Spends {
-		if spend.Price.USD != "" && rules.HasDefaultBudget(j.in, spend) {
+		if rules.HasDefaultBudget(j.in, spend) {
 			j.in.Spends[i].Origins = j.originsOf(spend)
 		}
 	}
@@ -40,7 +40,7 @@ func (j *judgement) originsOf(spend rules.Spend) []rules.Origin {
 		follow(funder.Account)
 	}
 	for next := 0; next < len(accounts); next++ {
-		for _, usage := range j.book.PricedBudgets(accounts[next]) {
+		for _, usage := range j.book.Budgets(accounts[next]) {
 			if usage.Exchanged().Sign() <= 0 {
 				continue
 			}

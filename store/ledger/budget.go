@@ -111,10 +111,18 @@ func (l *Ledger) Usage(budget Budget) Usage {
 
 // Budgets returns the usage of each described budget of an account against which something counts.
 func (l *Ledger) Budgets(account common.Address) []Usage {
-	var usages []Usage
-	for key := range l.keys(descriptionsPrefix(account)) {
+	var (
+		usages []Usage
+		last   Key
+	)
+	// Only a budget that is in use has totals, and those lie together.
+	for key := range l.keys(accountTotalsPrefix(account)) {
+		described := descriptionKeyOfTotal(key)
 		var description Description
-		l.get(key, &description)
+		if described == last || !l.get(described, &description) {
+			continue
+		}
+		last = described
 		usage := l.Usage(description.Budget)
 		if usage.Counted().Sign() > 0 {
 			usages = append(usages, usage)

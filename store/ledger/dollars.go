@@ -34,31 +34,10 @@ func (l *Ledger) Losses(account common.Address) Losses {
 		Day:  l.Usage(Budget{Account: account, Dollars: Daily}).Spent,
 		Week: l.Usage(Budget{Account: account, Dollars: Weekly}).Spent,
 	}
-	for _, usage := range l.PricedBudgets(account) {
+	for _, usage := range l.Budgets(account) {
 		losses.Reserved = losses.Reserved.Plus(usage.Price.Cost(usage.Reserved.Minus(usage.ReservedRecovered)))
 	}
 	return losses
-}
-
-// PricedBudgets returns the usage of each of an account's budgets, on any chain, that has a price and is in use.
-func (l *Ledger) PricedBudgets(account common.Address) []Usage {
-	var (
-		usages []Usage
-		last   Key
-	)
-	for key := range l.keys(accountTotalsPrefix(account)) {
-		// A budget's totals lie together.
-		described := descriptionKeyOfTotal(key)
-		var description Description
-		if described == last || !l.get(described, &description) {
-			continue
-		}
-		last = described
-		if description.Price.USD != "" {
-			usages = append(usages, l.Usage(description.Budget))
-		}
-	}
-	return usages
 }
 
 // NotePrice keeps the price at which a budget's holds are valued from now on.

@@ -169,10 +169,6 @@ func splitScheduleKey(key Key) (accountPrefix Key, lookAt string, reservation Ke
 	return key[:accountEnd], string(key[accountEnd:timeEnd]), key[timeEnd:]
 }
 
-func descriptionsPrefix(account common.Address) Key {
-	return budgetsTable.key(addressPart(account))
-}
-
 func descriptionKey(budget Budget) Key {
 	return budgetsTable.key(budgetPart(budget))
 }
