@@ -39,13 +39,13 @@ func collect[T any](list iter.Seq2[*T, error]) (entries []*T, err error) {
 
 func TestListsRunOverPagesAndKeepTheirFilters(t *testing.T) {
 	t.Parallel()
+	guard := startOwnGuard(t).clientOver(smallPages{})
 	var asked []*verdict.Verdict
 	for i := range 5 {
-		request := paying(lister, common.Address{0xf1, byte(i)}, overLimit)
+		request := paying(wallet, common.Address{0xf1, byte(i)}, overLimit)
 		request.Note = fmt.Sprint(i)
-		asked = append(asked, must(newClient().Check(t.Context(), request)))
+		asked = append(asked, must(guard.Check(t.Context(), request)))
 	}
-	guard := must(client.New(client.Options{URL: guardURL, Token: token, DID: did, HTTP: &http.Client{Transport: smallPages{}}}))
 	later := time.Now().Add(time.Hour).In(time.FixedZone("east", 3600))
 	for name, tc := range map[string]struct {
 		filter verdict.Filter
@@ -63,7 +63,7 @@ func TestListsRunOverPagesAndKeepTheirFilters(t *testing.T) {
 		"since":          {verdict.Filter{Since: later}, ""},
 		"until":          {verdict.Filter{Until: asked[0].CreatedAt}, ""},
 	} {
-		tc.filter.Wallet = &lister.Address
+		tc.filter.Wallet = &wallet.Address
 		var got strings.Builder
 		for _, v := range must(collect(guard.Verdicts(t.Context(), tc.filter))) {
 			got.WriteString(v.Note)
@@ -73,12 +73,12 @@ func TestListsRunOverPagesAndKeepTheirFilters(t *testing.T) {
 		}
 	}
 
-	alerts := must(collect(guard.Alerts(t.Context(), verdict.AlertFilter{Wallet: &lister.Address, Code: "spend-limit"})))
+	alerts := must(collect(guard.Alerts(t.Context(), verdict.AlertFilter{Wallet: &wallet.Address, Code: "spend-limit"})))
 	slices.Reverse(alerts)
 	if !slices.EqualFunc(alerts, asked, func(alert *verdict.Alert, v *verdict.Verdict) bool { return alert.VerdictID == v.ID }) {
 		t.Errorf("%d reviews have the alerts %v", len(asked), alerts)
 	}
-	for _, filter := range []verdict.AlertFilter{{Wallet: &lister.Address, Severity: verdict.Critical}, {Code: "no-such-code"}} {
+	for _, filter := range []verdict.AlertFilter{{Wallet: &wallet.Address, Severity: verdict.Critical}, {Code: "no-such-code"}} {
 		if alerts := must(collect(guard.Alerts(t.Context(), filter))); len(alerts) != 0 {
 			t.Errorf("%+v gives %v", filter, alerts)
 		}

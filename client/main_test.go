@@ -7,6 +7,7 @@ import (
 	"log"
 	"log/slog"
 	"math/big"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -24,19 +25,16 @@ import (
 
 const chainID = 1337
 
-// All tests and examples share one real node and one real daemon.
+// The examples and most tests share one real node and one real daemon.
 var (
 	node                 *devnet.Node
 	guardURL, token, did string
 	operator             *client.Conn
 )
 
-// Each of these wallets may pay 1 ETH a request. A test that counts or reserves something has one of its own.
+// Each of these wallets may pay 1 ETH a request.
 var (
 	wallet    = devnet.Wallet
-	lister    = devnet.NewAccount("lister")
-	waiter    = devnet.NewAccount("waiter")
-	retrier   = devnet.NewAccount("retrier")
 	payer     = devnet.NewAccount("payer")
 	supplier  = common.HexToAddress("0x5500000000000000000000000000000000000055")
 	overLimit = devnet.Units(2, 18)
@@ -56,7 +54,7 @@ func withGuard(run func()) (err error) {
 	}
 	defer node.Close()
 	var wallets strings.Builder
-	for i, account := range []devnet.Account{wallet, lister, waiter, retrier, payer} {
+	for i, account := range []devnet.Account{wallet, payer} {
 		const entry = `{name: w%d, address: %q, limits: [{asset: native, per_request: "1", per_day: "50"}]},`
 		fmt.Fprintf(&wallets, entry, i, account.Address)
 		if _, err := node.Send(ctx, devnet.Faucet, account.Address, devnet.Units(100, 18), nil); err != nil {
@@ -89,6 +87,30 @@ trusted: [{name: supplier, address: %q}]`
 	operator = &client.Conn{URL: guardURL, Token: must(home.Home(dir).Token(home.Operator))}
 	run()
 	return nil
+}
+
+// ownGuard is for a test that counts, sends or settles something, and so must not meet what an earlier run has left.
+type ownGuard struct {
+	node     gt.Node
+	options  client.Options
+	operator *client.Conn
+}
+
+func startOwnGuard(t *testing.T) ownGuard {
+	t.Helper()
+	ownNode := gt.StartNode(t, devnet.Options{ChainID: chainID})
+	configText := gt.LocalConfig(ownNode.URL, `{asset: native, per_request: "1", per_day: "50"}`)
+	running := gt.Start(t, configText+fmt.Sprintf("trusted: [{name: supplier, address: %q}]", supplier))
+	return ownGuard{
+		node:     ownNode,
+		options:  client.Options{URL: running.URL, Token: running.Token(t, home.Agent), DID: running.DID},
+		operator: running.Client(t, home.Operator),
+	}
+}
+
+func (g ownGuard) clientOver(transport http.RoundTripper) *client.Client {
+	g.options.HTTP = &http.Client{Transport: transport}
+	return must(client.New(g.options))
 }
 
 func must[T any](value T, err error) T {

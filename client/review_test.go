@@ -30,12 +30,8 @@ func (act whenWaiting) RoundTrip(r *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(r)
 }
 
-func clientWith(act whenWaiting) *client.Client {
-	return must(client.New(client.Options{URL: guardURL, Token: token, DID: did, HTTP: &http.Client{Transport: act}}))
-}
-
-func deciding(t *testing.T, approve bool) *client.Client {
-	return clientWith(func(id string) { must(operator.Settle(t.Context(), id, approve)) })
+func (g ownGuard) deciding(t *testing.T, approve bool) *client.Client {
+	return g.clientOver(whenWaiting(func(id string) { must(g.operator.Settle(t.Context(), id, approve)) }))
 }
 
 func expectStop(t *testing.T, err error, want verdict.Decision) *verdict.Verdict {
@@ -49,21 +45,22 @@ func expectStop(t *testing.T, err error, want verdict.Decision) *verdict.Verdict
 
 func TestWaitGivesTheOperatorsDecision(t *testing.T) {
 	t.Parallel()
-	guard := newClient()
-	request := paying(waiter, supplier, overLimit)
+	own := startOwnGuard(t)
+	guard := must(client.New(own.options))
+	request := paying(wallet, supplier, overLimit)
 	review := must(guard.Check(t.Context(), request))
 	expectStop(t, request.AuthorisedBy(review), verdict.Review)
 
 	ended, cancel := context.WithCancel(t.Context())
-	_, err := clientWith(func(string) { cancel() }).Wait(ended, review.ID)
+	_, err := own.clientOver(whenWaiting(func(string) { cancel() })).Wait(ended, review.ID)
 	expectError(t, err, context.Canceled)
 
-	approval := must(deciding(t, true).Wait(t.Context(), review.ID))
+	approval := must(own.deciding(t, true).Wait(t.Context(), review.ID))
 	gt.Must(t, request.AuthorisedBy(approval))
 	if status := must(guard.Status(t.Context(), approval.ID)); !status.Authorises {
 		t.Errorf("the approval's status is %+v", status)
 	}
-	must(operator.Post(t.Context(), "/v1/verdicts/"+approval.ID+"/revoke", nil))
+	must(own.operator.Post(t.Context(), "/v1/verdicts/"+approval.ID+"/revoke", nil))
 	if status := must(guard.Status(t.Context(), approval.ID)); status.Authorises {
 		t.Errorf("after it is revoked, its status is %+v", status)
 	}
@@ -108,28 +105,31 @@ func TestARequestThatWasSentDuringItsReviewIsNotAskedAgain(t *testing.T) {
 
 func TestTheSignerSignsAReviewOnlyOnceItIsApproved(t *testing.T) {
 	t.Parallel()
+	own := startOwnGuard(t)
 	signatures := 0
 	sign := func(guard *client.Client, to common.Address) (*types.Transaction, error) {
 		counted := func(from common.Address, tx *types.Transaction) (*types.Transaction, error) {
 			signatures++
-			return bind.NewKeyedTransactor(retrier.Key, big.NewInt(chainID)).Signer(from, tx)
+			return bind.NewKeyedTransactor(wallet.Key, big.NewInt(chainID)).Signer(from, tx)
 		}
-		return guard.SignerFn(t.Context(), chainID, counted)(retrier.Address, payment(to, overLimit))
+		return guard.SignerFn(t.Context(), chainID, counted)(wallet.Address, payment(to, overLimit))
 	}
-	_, err := sign(deciding(t, false), common.Address{0xe1, 1})
+	_, err := sign(own.deciding(t, false), common.Address{0xe1, 1})
 	expectStop(t, err, verdict.Reject)
 
-	impatient := must(client.New(client.Options{URL: guardURL, Token: token, DID: did, ReviewWait: time.Millisecond}))
-	_, err = sign(impatient, supplier)
+	impatient := own.options
+	impatient.ReviewWait = time.Millisecond
+	_, err = sign(must(client.New(impatient)), supplier)
 	review := expectStop(t, err, verdict.Review)
 	if signatures != 0 {
 		t.Fatalf("the key signed %d times without a verdict", signatures)
 	}
 
-	signed, err := sign(deciding(t, true), supplier)
+	signed, err := sign(own.deciding(t, true), supplier)
 	gt.Must(t, err)
-	gt.Must(t, node.SendTransaction(t.Context(), signed))
-	if outcome := must(newClient().Wait(t.Context(), review.ID)); signatures != 1 || outcome.Decision != verdict.Safe {
+	gt.Must(t, own.node.SendTransaction(t.Context(), signed))
+	outcome := must(must(client.New(own.options)).Wait(t.Context(), review.ID))
+	if signatures != 1 || outcome.Decision != verdict.Safe {
 		t.Errorf("the key signed %d times, and the first review ended as %s", signatures, outcome.Decision)
 	}
 }
