@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -14,8 +15,10 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/daemon"
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/daemon/home"
+	"github.com/clearwatch/clearwatch/internal/config"
 	"github.com/clearwatch/clearwatch/metadata/catalog"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
@@ -100,14 +103,21 @@ func TestStopEndsASync(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	t.Cleanup(source.Close)
-	guard := gt.Start(t, withRegistry(t, source.URL, "@daily"))
+	cfg, err := config.Parse([]byte(withRegistry(t, source.URL, "@daily")))
+	gt.Must(t, err)
+	gt.Must(t, gt.OnlyLoopback(cfg))
+	var log strings.Builder
+	dir := home.Home(t.TempDir())
+	running, err := daemon.Start(t.Context(), dir, cfg, slog.New(slog.NewTextHandler(&log, nil)))
+	gt.Must(t, err)
+	guard := &gt.Guard{Daemon: running, Home: dir}
 	<-asked
 	if status, body := send(t, guard, "POST /v1/check", payment); status != http.StatusOK {
 		t.Errorf("during a sync: %d %s", status, body)
 	}
-	began := time.Now()
 	gt.Must(t, guard.Stop())
-	if took := time.Since(began); took > 20*time.Second {
-		t.Errorf("stopping took %s", took)
+	// A sync that was left to run into its own time limit would be logged as failed.
+	if strings.Contains(log.String(), "the synced copy stays as it was") {
+		t.Errorf("the stop waited for the sync:\n%s", &log)
 	}
 }

@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -148,7 +150,7 @@ func TestEndpoints(t *testing.T) {
 	})
 }
 
-func TestSilentEndpointsAreTriedTogether(t *testing.T) {
+func TestSilentEndpointsFail(t *testing.T) {
 	release := make(chan struct{})
 	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
 	defer silent.Close()
@@ -156,16 +158,44 @@ func TestSilentEndpointsAreTriedTogether(t *testing.T) {
 	options := setUp(t, "chains:\n  a: {id: 7, rpc: [%[1]q, %[1]q, %[1]q]}\n  b: {id: 8, rpc: [%[1]q, %[1]q], ws: %[2]q}\n"+
 		"metadata: {registry: %[1]q}", silent.URL, webSocketURL(silent.URL))
 	options.Timeout = time.Second
-	started := time.Now()
 	expect(t, options, map[string]string{
 		"a rpc[2] failed":           "in time",
 		"b rpc[1] failed":           "in time",
 		"b ws warning":              "",
 		"descriptors source failed": "",
 	})
-	if took := time.Since(started); took > 4*time.Second {
-		t.Errorf("it took %s", took)
+}
+
+// No endpoint answers until all have been asked, so a doctor that tried them in turn would give up on the first.
+func TestEndpointsAreTriedTogether(t *testing.T) {
+	paths := []string{"/a0", "/a1", "/a2", "/b0", "/b1", "/ws", "/registry"}
+	asked := map[string]chan struct{}{}
+	markAsked := map[string]func(){}
+	for _, path := range paths {
+		asked[path] = make(chan struct{})
+		markAsked[path] = sync.OnceFunc(func() { close(asked[path]) })
 	}
+	endpoints := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A server notices that its caller has left only once the body is read.
+		_, _ = io.Copy(io.Discard, r.Body)
+		markAsked[r.URL.Path]()
+		for _, other := range paths {
+			select {
+			case <-asked[other]:
+			case <-r.Context().Done():
+				t.Errorf("%s was given up before %s was asked", r.URL.Path, other)
+				return
+			}
+		}
+		http.NotFound(w, r)
+	}))
+	defer endpoints.Close()
+	const config = `chains:
+  a: {id: 7, rpc: ["%[1]s/a0", "%[1]s/a1", "%[1]s/a2"]}
+  b: {id: 8, rpc: ["%[1]s/b0", "%[1]s/b1"], ws: "%[2]s/ws"}
+metadata: {registry: "%[1]s/registry"}`
+	options := setUp(t, config, endpoints.URL, webSocketURL(endpoints.URL))
+	expect(t, options, map[string]string{"a rpc[2] failed": "", "b rpc[1] failed": "", "b ws warning": "", "descriptors source failed": ""})
 }
 
 func TestCluster(t *testing.T) {

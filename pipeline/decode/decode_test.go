@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"pgregory.net/rapid"
@@ -144,11 +143,14 @@ func TestLimits(t *testing.T) {
 		"a bomb":             {usdc, bomb, true},
 		"a huge length":      {usdc, append(wide(1, transfer)[:36], bytes.Repeat([]byte{0x7f}, 64)...), true},
 	} {
-		began := time.Now()
-		j, err := readCall(tc.to, tc.data)
+		var j *job.Job
+		var err error
+		// Each call that is read allocates, so this count bounds the work, whatever the machine's speed.
+		allocations := testing.AllocsPerRun(1, func() { j, err = readCall(tc.to, tc.data) })
 		malformed := slices.ContainsFunc(j.Meaning.Readings, func(r job.Reading) bool { return r.Malformed != "" })
-		if refused := err != nil || malformed; refused != tc.refused || time.Since(began) > 2*time.Second {
-			t.Errorf("%s: after %s, malformed = %t and the error is %v", name, time.Since(began), malformed, err)
+		refused := err != nil || malformed
+		if refused != tc.refused || allocations > 1e6 {
+			t.Errorf("%s: after %.0f allocations, malformed = %t and the error is %v", name, allocations, malformed, err)
 		}
 	}
 }
