@@ -82,8 +82,20 @@ func (p *Pipeline) receive(messages jetstream.MessagesContext, handle handler) {
 		if err != nil {
 			return
 		}
-		p.workers.Go(func() { p.process(message, handle) })
+		p.workers.Go(func() {
+			growStack()
+			p.process(message, handle)
+		})
 	}
+}
+
+// growStack gives a new goroutine the stack that a stage needs, in one step and while there is next to nothing to copy.
+// Go would otherwise double it several times for each job, deep inside the JSON reader or the EVM.
+//
+//go:noinline
+func growStack() {
+	var frame [16 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // inTurns keeps a backlog off half of the cores. A turn ends with the job or after
