@@ -3,10 +3,10 @@ package api
 import (
 	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/daemon/agents"
@@ -77,6 +77,14 @@ func writeError(w http.ResponseWriter, status int, err error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
+	// An answer that is written whole takes fewer system calls than one that is streamed in chunks.
+	text, err := jsonv2.Marshal(value, answerFormat)
+	if err != nil {
+		writeError(w, http.StatusInternalServerError, err)
+		return
+	}
+	text = append(text, '\n')
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
@@ -84,5 +92,5 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTimeout))
 	w.WriteHeader(status)
 	// This fails only when the client is gone.
-	_ = jsonv2.MarshalEncode(jsontext.NewEncoder(w, answerFormat), value)
+	_, _ = w.Write(text)
 }
