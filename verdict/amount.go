@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"math/big"
+	"strconv"
 	"strings"
 )
 
@@ -110,6 +111,11 @@ func (a Amount) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
 // UnmarshalText reads decimal digits.
 func (a *Amount) UnmarshalText(text []byte) error {
+	// Most amounts fit in a word, which strconv reads several times faster.
+	if small, err := strconv.ParseUint(string(text), 10, 64); err == nil {
+		*a = AmountOf(small)
+		return nil
+	}
 	n, ok := new(big.Int).SetString(string(text), 10)
 	if !ok {
 		return fmt.Errorf("%s is not a whole number", Quote(string(text)))

@@ -26,6 +26,10 @@ func Clean(text string, limit int) string {
 // visibleRune turns any white space into a space. For a character that cannot
 // be seen it returns -1, which makes strings.Map drop it.
 func visibleRune(r rune) rune {
+	// Nearly all text is printable ASCII, which needs no look into Unicode's tables.
+	if ' ' <= r && r <= '~' {
+		return r
+	}
 	if unicode.IsSpace(r) {
 		return ' '
 	}

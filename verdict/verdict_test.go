@@ -30,9 +30,25 @@ func TestScaled(t *testing.T) {
 	}
 }
 
+func TestAmountsOfAnySizeAreRead(t *testing.T) {
+	for _, text := range []string{"0", "-1", "18446744073709551615", "18446744073709551616", "-18446744073709551616"} {
+		var amount Amount
+		err := amount.UnmarshalText([]byte(text))
+		if err != nil || amount.String() != text {
+			t.Errorf("%s is read as %s, %v", text, amount, err)
+		}
+	}
+	for _, text := range []string{"", "0x10", "1_000", "1.5", " 1"} {
+		if err := new(Amount).UnmarshalText([]byte(text)); err == nil {
+			t.Errorf("%q is taken for an amount", text)
+		}
+	}
+}
+
 func TestClean(t *testing.T) {
 	for in, want := range map[string]string{
 		"plain words":            "plain words",
+		"~\x7f\x1f!":             "~!",
 		"  two\r\nlines\t":       "two lines",
 		"\x1b[31mred\x00":        "[31mred",
 		"US\u200bD\u202eC\ufe0f": "USDC",
