@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 
@@ -18,10 +19,18 @@ func Hash(value any) (string, error) {
 }
 
 func canonical(value any) ([]byte, error) {
-	text, err := json.Marshal(value)
+	text, err := textOf(value)
 	if err != nil {
 		return nil, err
 	}
 	err = (*jsontext.Value)(&text).Canonicalize()
 	return text, err
+}
+
+// textOf returns a value as JSON that the caller may change. One that is JSON already is only copied, which spares a pass over it.
+func textOf(value any) ([]byte, error) {
+	if raw, isRaw := value.(json.RawMessage); isRaw && raw != nil {
+		return bytes.Clone(raw), nil
+	}
+	return json.Marshal(value)
 }

@@ -34,11 +34,11 @@ func (b *Bus) streamConfig(name, subjects string) jetstream.StreamConfig {
 
 // recordFields are the fields of a verdict or an alert from which its message's id and subject are made.
 type recordFields struct {
-	ID       string
-	ChainID  uint64
-	Decision string
-	Severity string
-	Wallet   *common.Address
+	ID       string          `json:"id"`
+	ChainID  uint64          `json:"chainId"`
+	Decision string          `json:"decision"`
+	Severity string          `json:"severity"`
+	Wallet   *common.Address `json:"wallet"`
 }
 
 func verdictSubject(record recordFields) string {

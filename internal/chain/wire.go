@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	json "github.com/go-json-experiment/json/v1"
 )
 
@@ -22,6 +23,9 @@ type wireReply struct {
 	Result json.RawMessage `json:"result"`
 	Error  *NodeError      `json:"error"`
 }
+
+// inOnePass reads JSON as the standard library does, but checks its syntax along the way, and not in a pass of its own.
+var inOnePass = jsonv2.JoinOptions(json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false))
 
 // exchange makes one HTTP request. Its error concerns all the calls. An error
 // of one call is set on that call.
@@ -68,16 +72,22 @@ func encodeCalls(calls []*Call) ([]byte, error) {
 
 // parseReplies returns nothing for a body that is not JSON-RPC.
 func parseReplies(body []byte) []wireReply {
-	var list []wireReply
-	if json.Unmarshal(body, &list) == nil {
+	if isArray(body) {
+		var list []wireReply
+		if jsonv2.Unmarshal(body, &list, inOnePass) != nil {
+			return nil
+		}
 		return list
 	}
 	var one wireReply
-	if json.Unmarshal(body, &one) == nil && (one.Result != nil || one.Error != nil) {
-		return []wireReply{one}
+	err := jsonv2.Unmarshal(body, &one, inOnePass)
+	if err != nil || one.Result == nil && one.Error == nil {
+		return nil
 	}
-	return nil
+	return []wireReply{one}
 }
+
+func isArray(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) }
 
 // requestError returns why a request failed as a whole, or nil if its replies can be read one by one.
 func requestError(isBatch bool, status int, body []byte, replies []wireReply) error {
@@ -107,13 +117,12 @@ func refusesBatch(status int, body []byte, replies []wireReply) bool {
 	if status == http.StatusRequestEntityTooLarge {
 		return true
 	}
-	isArray := bytes.HasPrefix(bytes.TrimSpace(body), []byte("["))
 	isServerFailure := status >= http.StatusInternalServerError
 	return slices.ContainsFunc(replies, func(reply wireReply) bool {
 		if reply.Error == nil {
 			return false
 		}
-		replacesArray := !isArray && !isServerFailure && !reply.Error.isTemporary()
+		replacesArray := !isArray(body) && !isServerFailure && !reply.Error.isTemporary()
 		return replacesArray || reply.Error.isAboutBatch()
 	})
 }
