@@ -64,6 +64,17 @@ func (a *Authorisation) findUse(use Use) (Use, bool) {
 	return Use{}, false
 }
 
+// hasSentAllParts reports whether each call of a batch has been sent by itself.
+func (a *Authorisation) hasSentAllParts() bool {
+	sent := 0
+	for _, use := range a.Uses {
+		if slices.Contains(a.Parts, use.Digest) {
+			sent++
+		}
+	}
+	return sent == len(a.Parts)
+}
+
 // hasRoomFor reports whether the verdict allows one more use of a digest. A batch may be used as a whole or by its parts, but never both.
 func (a *Authorisation) hasRoomFor(digest common.Hash) bool {
 	chainTakesItOnce := !a.Repeatable || slices.Contains(a.Delegations, digest)

@@ -129,9 +129,13 @@ func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reserva
 		l.reserveUnderSentNonce(sending, outflows)
 	}
 	unbound.Holds = subtractLogged(unbound.Holds, sending.share())
-	isLastCall := len(a.Uses) == len(a.Parts)
-	if isLastCall {
-		unbound.Holds = unloggedPart(unbound.Holds)
+	if a.hasSentAllParts() {
+		rest := unloggedPart(unbound.Holds)
+		if unbound.isSequence() {
+			// A repeat of the sequence may offer more for the same nonces, and can still take the place of what was sent.
+			rest = larger(rest, onlyFees(unbound.Holds))
+		}
+		unbound.Holds = rest
 	}
 	// No watcher can say which call had the unlogged part, so this reservation must not lapse for want of a report.
 	unbound.Recognisable = false

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"math/big"
 	"strings"
 	"testing"
@@ -50,15 +51,27 @@ func burning(gas uint64) gt.Tx {
 	return tx
 }
 
-// mineAsAsked signs a transaction with the very gas and price of its request, and the wallet's next nonce.
-func (w *watched) mineAsAsked(tx gt.Tx) {
+// atPrice gives each transaction of a Foundry file a gas price.
+func atPrice(file string, price int64) string {
+	return strings.ReplaceAll(file, `"value"`, fmt.Sprintf(`"gasPrice": "%#x", "value"`, price))
+}
+
+// postAsAsked signs a transaction with the very gas, price and nonce of its request, and leaves it pending.
+func (w *watched) postAsAsked(tx gt.Tx) common.Hash {
 	w.t.Helper()
-	fields := &types.LegacyTx{Nonce: *w.withNonce(tx, 0).Nonce, To: &tx.To, Data: tx.Data, Gas: tx.Gas, GasPrice: big.NewInt(gasPrice)}
+	fields := &types.LegacyTx{Nonce: *tx.Nonce, To: &tx.To, Data: tx.Data, Gas: tx.Gas, GasPrice: new(big.Int).SetUint64(tx.GasPrice)}
 	signed := types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), fields)
 	gt.Must(w.t, w.node.SendTransaction(w.t.Context(), signed))
+	return signed.Hash()
+}
+
+// mineAsAsked gives the transaction the wallet's next nonce.
+func (w *watched) mineAsAsked(tx gt.Tx) {
+	w.t.Helper()
+	hash := w.postAsAsked(w.withNonce(tx, 0))
 	w.until("it to be mined", func() bool {
 		w.node.Mine()
-		_, err := w.node.TransactionReceipt(w.t.Context(), signed.Hash())
+		_, err := w.node.TransactionReceipt(w.t.Context(), hash)
 		return err == nil
 	})
 	w.catchUp()
@@ -102,7 +115,7 @@ func TestFoundryFilesWithOtherGasLimitsAreNoRivals(t *testing.T) {
 			transactions = append(transactions, w.withNonce(burning(littleGas), later))
 		}
 		transactions[costly].Gas = muchGas
-		file := strings.ReplaceAll(foundryFile(transactions...), `"value"`, `"gasPrice": "0x2540be400", "value"`)
+		file := atPrice(foundryFile(transactions...), gasPrice)
 		if w.guard.Check(t, file).Authorises {
 			picked = append(picked, transactions[costly])
 		}
@@ -113,6 +126,35 @@ func TestFoundryFilesWithOtherGasLimitsAreNoRivals(t *testing.T) {
 	w.byOther(gt.Tx{To: alarm, Value: common.Big1})
 	for _, tx := range picked {
 		w.mineAsAsked(tx)
+	}
+	expectWithinBudget()
+}
+
+// While the cheap transactions wait, those of the costly file can still take their place.
+func TestACheapFileFreesNoFeeOfItsRival(t *testing.T) {
+	t.Parallel()
+	w, expectWithinBudget := watchFees(t)
+	transactions := []gt.Tx{w.withNonce(burning(muchGas/2), 0), w.withNonce(burning(muchGas/2), 1)}
+	const cheapPrice = gasPrice / 5
+	file := w.allowed(atPrice(foundryFile(transactions...), gasPrice))
+	w.allowed(atPrice(foundryFile(transactions...), cheapPrice))
+	for _, tx := range transactions {
+		tx.GasPrice = cheapPrice
+		hash := w.postAsAsked(tx)
+		w.until("it to be seen", func() bool {
+			seen := w.status(file).TxHash
+			return seen != nil && *seen == hash
+		})
+	}
+	next := w.withNonce(burning(muchGas*8/9), 2)
+	isNextSafe := w.guard.Check(t, fromWallet(next)).Authorises
+	for _, tx := range transactions {
+		w.postAsAsked(tx)
+	}
+	w.postAs(devnet.Faucet, gt.Tx{To: alarm, Value: common.Big1}, 50)
+	w.catchUp()
+	if isNextSafe {
+		w.mineAsAsked(next)
 	}
 	expectWithinBudget()
 }

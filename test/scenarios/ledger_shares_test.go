@@ -90,3 +90,29 @@ func TestAPaymentInsideOneCallFreesNothingOfTheNext(t *testing.T) {
 		})
 	}
 }
+
+// A wrapped batch with the same calls is matched to the file. It must not pass for one of the file's transactions.
+func TestAWrappedBatchIsNoTransactionOfAFile(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	delegate(t, node, devnet.At("Batcher"))
+	w := capped(t, node, usdc, "")
+	first := w.withNonce(pay(1), 1)
+	w.allowed(foundryFile(first, w.withNonce(pay(45), 2)))
+	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{pay(1), pay(45)}})
+	w.allowed(pay(1))
+	node.Mined(t, gt.Call(wallet, "executeBatch(address[],bytes[])", []common.Address{usdc, usdc}, [][]byte{pay(1).Data, pay(45).Data}))
+	node.Mined(t, first)
+	w.catchUp()
+	w.pass(expired)
+	w.catchUp()
+	w.catchUp()
+	isThirdSafe := w.guard.Check(t, fromWallet(pay(50))).Authorises
+	node.Mined(t, pay(45))
+	if isThirdSafe {
+		node.Mined(t, pay(50))
+	}
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(100)) > 0 {
+		t.Errorf("%d units left under a budget of 100 USDC", lost)
+	}
+}
