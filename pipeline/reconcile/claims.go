@@ -55,13 +55,21 @@ func filePayments(book *ledger.Ledger, in rules.Input, account verdict.AccountCh
 	}
 }
 
-// orderTermsOf returns nil unless the request is one order, at a contract that enforces its price.
+// orderTermsOf returns nil unless the request is one order that pays its payer something priced, at a contract that enforces that.
 func orderTermsOf(in rules.Input, gives verdict.Amount) *ledger.OrderTerms {
 	orders := in.Meaning.Exchanges
 	if len(orders) != 1 || !in.Network.Can(orders[0].Via, chain.EnforceReturns) {
 		return nil
 	}
 	order := orders[0]
+	// Any other token may log no payment, and what else arrives in the transaction would then pass for it.
+	isPricedPayment := func(receipt job.Receipt) bool {
+		_, isPriced := in.PriceOfReceipt(receipt)
+		return isPriced && receipt.To == order.Payer
+	}
+	if !slices.ContainsFunc(order.Gets, isPricedPayment) {
+		return nil
+	}
 	terms := &ledger.OrderTerms{Contract: order.Via, Gives: gives}
 	for _, receipt := range order.Gets {
 		if receipt.Asset == verdict.Native && receipt.To == order.Payer && len(order.Gives) == 1 && !in.IsAbroad(receipt) {

@@ -7,7 +7,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -84,23 +83,13 @@ func (c *Case) draw(t verdict.Transfer) *ledger.Claim {
 	if best.Nonce != nil {
 		c.carried = append(c.carried, best.VerdictID)
 	}
-	c.noteFill(best.Order, t)
+	c.noteFill(*best, t)
 	c.book.Draw(c.in.Subject.ChainID, uint64(c.in.Mined().Block.Number), *best, t.Amount)
 	return best
 }
 
-// noteFill takes a transfer for the fill of an order only if the order's contract had a part in the transaction.
-func (c *Case) noteFill(order *ledger.OrderTerms, t verdict.Transfer) {
-	if order == nil {
-		return
-	}
-	if slices.ContainsFunc(c.in.Mined().Receipt.Logs, func(log chain.Log) bool { return log.Address == order.Contract }) {
-		c.Fills = append(c.Fills, cost.Fill{Token: t.Token, Amount: t.Amount, Coin: order.Coin.Times(t.Amount).Over(order.Gives)})
-	}
-}
-
 // bestClaim takes the spender to be the recipient, the contract called or the caller, since a log does not name it.
-// It prefers a payment whose nonce the transaction used, then the smallest claim, and then the first to run out.
+// It prefers a payment or an order that the transaction names, then the smallest claim, and then the first to run out.
 func (c *Case) bestClaim(t verdict.Transfer) *ledger.Claim {
 	parties := []common.Address{t.To, anyone, c.in.Sent.From}
 	if to := c.in.Subject.To; to != nil {
@@ -108,6 +97,9 @@ func (c *Case) bestClaim(t verdict.Transfer) *ledger.Claim {
 	}
 	settled := c.in.Mined().Payments(t.From)
 	isUnsettled := func(claim ledger.Claim) bool {
+		if c.findTrade(claim, t) >= 0 {
+			return false
+		}
 		return claim.Nonce == nil || !slices.Contains(settled, *claim.Nonce) && !c.spellsOut(*claim.Nonce)
 	}
 	for _, party := range parties {

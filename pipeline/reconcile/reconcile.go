@@ -49,6 +49,9 @@ type Case struct {
 	// isLate is set if that authorisation had expired.
 	isLate bool
 
+	// tradeLogs are the indexes of the logs that Fills rest on.
+	tradeLogs []int
+
 	// These are ids of verdicts.
 	alike   string   // an earlier one that the job may use instead
 	others  []string // all the unused ones that name it
