@@ -28,6 +28,8 @@ type Call struct {
 	OuterArgs abi.Value
 	// IsValueRead is set once the words and the meaning account for the coin that the call sends.
 	IsValueRead bool
+	// isValuePassed is set once the meaning has that coin as a payment to a wrapper.
+	isValuePassed bool
 }
 
 // Arg returns an argument by the name that our descriptor gives it, or a member of a message.

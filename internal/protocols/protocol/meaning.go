@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -26,6 +27,16 @@ func (r *Reader) Transfer(token verdict.Token, from, to common.Address, amount v
 func (c *Call) PassValue() {
 	if c.Value.Sign() > 0 {
 		c.Transfer(c.Network.NativeToken(), c.From, c.To, c.Value)
+		c.isValuePassed = true
+	}
+}
+
+// offerUnstatedValue accounts for coin that is sent with a standard call which has no use for it. The contract can keep it,
+// and it would otherwise pass for the coin of another call. That of an open call is counted by the call's reading.
+func (c *Call) offerUnstatedValue(reading job.Reading) {
+	isStandard := cmp.Or(reading.Ours, reading.Trust) == verdict.TrustStandard
+	if c.Value.Sign() > 0 && isStandard && !reading.IsOpen() && !c.isValuePassed {
+		c.Offer(verdict.Native.Address(), c.Value)
 	}
 }
 

@@ -131,6 +131,7 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 		r.Meaning.ActsBesideSafes = true
 	}
 	r.Meaning.Readings[place] = c.finishReading(r.Meaning.Readings[place+1:])
+	c.offerUnstatedValue(r.Meaning.Readings[place])
 	r.AfterCall(c)
 	return c.Node, true
 }
