@@ -5,8 +5,10 @@ import (
 	"io/fs"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/jba/templatecheck"
 )
 
@@ -73,4 +75,22 @@ func checkable(t *testing.T, names ...string) *template.Template {
 		template.Must(templates.Parse(templateCall.ReplaceAllString(string(text), "{{$$argument := ${1}}}${0}")))
 	}
 	return templates
+}
+
+func TestRenderingsOfOnePageKeepToTheirOwnAddresses(t *testing.T) {
+	const text = `{{range pieces .Content}}{{.Like}}{{end}}`
+	shared := &pageTemplate{parsed: template.Must(template.New("page").Funcs(new(addressBook).templateFuncs()).Parse(text))}
+	shown := common.Address{0: 0xab, 19: 0xcd}
+	var renderings sync.WaitGroup
+	for i := range byte(50) {
+		lookAlike := shown
+		lookAlike[10] = i + 1
+		renderings.Go(func() {
+			html, err := shared.execute(page{Content: shown.Hex(), addresses: &addressBook{known: []common.Address{lookAlike}}})
+			if err != nil || string(html) != lookAlike.Hex() {
+				t.Errorf("got %s and %v, want %s", html, err, lookAlike)
+			}
+		})
+	}
+	renderings.Wait()
 }
