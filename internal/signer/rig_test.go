@@ -58,7 +58,13 @@ type world struct {
 	safe    common.Address
 }
 
+// startWorld starts a world whose watchers look only once.
 func startWorld(t testing.TB) *world {
+	t.Helper()
+	return startWatchedWorld(t, 24*time.Hour)
+}
+
+func startWatchedWorld(t testing.TB, poll time.Duration) *world {
 	t.Helper()
 	w := &world{node: gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{sweeper: sweeperCode}})}
 	w.toNode = relay.Start(t, w.node.URL)
@@ -71,14 +77,14 @@ func startWorld(t testing.TB) *world {
 		w.wallets = append(w.wallets, account)
 		entries = append(entries, fmt.Sprintf(`{name: agent%d, address: %q, limits: [{asset: native, per_day: "10"}]}`, i, account.Address))
 	}
-	const config = `chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: 24h, safe_api: "off"}}
+	const config = `chains: {local: {id: 1337, rpc: [%q], wrapped: %q, poll: %s, safe_api: "off"}}
 wallets: [%s]
 safes: [{name: vault, address: %q, limits: [{asset: native, per_day: "10"}]}]
-trusted: [{address: %[4]q}]
+trusted: [{address: %[5]q}]
 trusted_messages: [{domain: ballot, type: Vote}, {domain: ballot, type: Vote, chain_id: 42161}]
 rate_limit: 100000
 gate: {enabled: true, hold: 10m}`
-	w.Guard = gt.Start(t, gt.Config(config, w.toNode.URL, wrapped, strings.Join(entries, ", "), w.safe))
+	w.Guard = gt.Start(t, gt.Config(config, w.toNode.URL, wrapped, poll, strings.Join(entries, ", "), w.safe))
 	w.token = w.Token(t, home.Agent)
 	return w
 }
