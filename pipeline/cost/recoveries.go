@@ -17,6 +17,10 @@ type recovery struct {
 	exchanged, deposited verdict.Amount
 	// covered is how much of the signed maximums belongs to those exchanges and deposits.
 	covered verdict.Amount
+	// slippage is what the exchanges may give beyond the worth of what they bring back.
+	slippage verdict.Amount
+	// parts counts those exchanges and deposits.
+	parts int
 }
 
 type recoveries map[holding]recovery
@@ -41,7 +45,12 @@ func markRecovered(f job.Facts, flows outflows) {
 		r := found[holding{holder: flow.holder, token: flow.Key()}]
 		others := signed.of(flow.holder, flow.Token).amount.Minus(r.covered).Max(zero)
 		room := flow.amount.Minus(flow.paidOut).Minus(others).Max(zero)
-		kept := keptOf(f, flow, r.deposited.Min(room))
+		deposited := r.deposited.Min(room)
+		kept := keptOf(f, flow, deposited)
+		// One part may take less than it is credited with, or never be made, and must not make up for what another loses.
+		if r.parts > 1 {
+			room = room.Minus(r.slippage).Minus(deposited.Minus(kept)).Max(zero)
+		}
 		flows[i].recovered = kept.Plus(r.exchanged).Min(room)
 	}
 }
@@ -87,6 +96,8 @@ func (found recoveries) addExchange(f job.Facts, exchange job.Exchange) {
 		r := found[key]
 		r.exchanged = r.exchanged.Plus(amount)
 		r.covered = r.covered.Plus(*outlay.Most)
+		r.slippage = r.slippage.Plus(outlay.Most.Minus(amount))
+		r.parts++
 		found[key] = r
 	}
 }
@@ -191,6 +202,7 @@ func (found recoveries) addDeposits(f job.Facts) {
 			r := found[key]
 			r.deposited = r.deposited.Plus(deposit.amount.Min(booked))
 			r.covered = r.covered.Plus(signed)
+			r.parts++
 			found[key] = r
 		}
 	}
