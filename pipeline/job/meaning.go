@@ -69,6 +69,7 @@ type Reading struct {
 
 	Plain     bool // a payment with no calldata
 	Wraps     bool // it only holds other calls
+	IsStep    bool // it is a step of a multicall or a router, and no call of its own
 	Stated    bool // all that it does to assets is in the Meaning
 	Delegate  bool // a delegatecall to code that is not an official library
 	Migration bool // a delegatecall to an official library that changes a Safe's singleton

@@ -23,7 +23,7 @@ func unmadeCall(f *facts, done execution) string {
 	countCalls(f, done.run.frames, made)
 	for i, reading := range readings {
 		// A plain payment counts at its signed amount, whatever the run does.
-		if reading.To == nil || reading.Delegate || reading.Plain || !f.watches(reading.From) {
+		if reading.To == nil || reading.Delegate || reading.Plain || reading.IsStep || !f.watches(reading.From) {
 			continue
 		}
 		made[reading.ID()]--
@@ -35,11 +35,9 @@ func unmadeCall(f *facts, done execution) string {
 	return ""
 }
 
-// isOrderedBy reports whether an earlier reading tells a call's sender to make it. The steps of a multicall are no calls of their own.
+// isOrderedBy reports whether an earlier reading tells a call's sender to make it.
 func isOrderedBy(earlier []job.Reading, call job.Reading) bool {
-	drivesSender := func(r job.Reading) bool { return !r.Plain && r.IsTo(call.From) }
-	isMulticall := func(r job.Reading) bool { return r.From == call.From && r.IsTo(*call.To) && *call.To != call.From }
-	return slices.ContainsFunc(earlier, drivesSender) && !slices.ContainsFunc(earlier, isMulticall)
+	return slices.ContainsFunc(earlier, func(r job.Reading) bool { return !r.Plain && r.IsTo(call.From) })
 }
 
 // countCalls counts the calls of our accounts among some frames, at any depth.

@@ -4,11 +4,14 @@ package interop
 
 import (
 	"math/big"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // posed is a call that reads as one of a Safe's, and that the Safe never makes: Multicall3 is no module, and passes over the failure.
@@ -35,4 +38,18 @@ func TestAPosedDepositHidesNoCoinThatATokenKeeps(t *testing.T) {
 	keeping := call(m.newContract("CoinKeeper"), "decreaseAllowance(address,uint256)", friend, 0).Paying(ether(100))
 	p := s.propose(deposit(common.Big1), s.posed(deposit(ether(100))), keeping)
 	m.expectStopped(p, "spend-limit", func() { p.execute() })
+}
+
+// The real deposit has the same sender and target, as a multicall and its steps do.
+func TestARealCallExcusesNoPosedOne(t *testing.T) {
+	m := onMainnet(t)
+	m.deployLenders()
+	s := m.newSafe(safe141)
+	s.propose(approve(usdc, compoundMarket, dollars(1000))).execute()
+	supplying := func(amount *big.Int) gt.Tx { return call(compoundMarket, "supply(address,uint256)", usdc, amount) }
+	v := m.check(s.propose(supplying(common.Big1), s.posed(supplying(dollars(100)))))
+	isAboutIt := func(found verdict.Finding) bool { return strings.Contains(found.Message, "does not make the call") }
+	if v.Decision == verdict.Safe || !slices.ContainsFunc(v.Findings, isAboutIt) {
+		t.Errorf("got %s with %+v", v.Decision, v.Findings)
+	}
 }

@@ -131,6 +131,8 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 		r.Meaning.ActsBesideSafes = true
 	}
 	r.Meaning.Readings[place] = c.finishReading(r.Meaning.Readings[place+1:])
+	// An account that is told to call itself does make that call.
+	r.Meaning.Readings[place].IsStep = isStep && frame.From != frame.To
 	c.offerUnstatedValue(r.Meaning.Readings[place])
 	r.AfterCall(c)
 	return c.Node, true
