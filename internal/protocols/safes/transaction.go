@@ -48,15 +48,21 @@ func readCall(c *protocol.Call, function string) {
 	}
 }
 
-// isSignedByOthers looks only at the first signature, as only that is sure to be checked.
-// The caller's own approval is good for any nonce, and of no use to anyone else.
+// isSignedByOthers reports whether an execution is tied to one nonce of its Safe. The caller's own approval is good for any
+// nonce, and so is all that another owner can approve later. Only a key's signature that is checked before it names the nonce.
 func isSignedByOthers(c *protocol.Call) bool {
 	const signatureSize, approvalType = 65, 1
 	signatures := c.Arg("signatures").Bytes()
-	if len(signatures) < signatureSize {
-		return false
+	for rest := signatures; len(rest) >= signatureSize; rest = rest[signatureSize:] {
+		signatureType := rest[signatureSize-1]
+		if signatureType > approvalType {
+			return true
+		}
+		if signatureType == approvalType && common.BytesToAddress(rest[:32]) == c.From {
+			return false
+		}
 	}
-	return signatures[signatureSize-1] != approvalType || common.BytesToAddress(signatures[:32]) != c.From
+	return len(signatures) >= signatureSize
 }
 
 func readFields(c *protocol.Call, tx *verdict.SafeTx) {
