@@ -5,6 +5,7 @@ package interop
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -199,6 +200,10 @@ func TestPricedOrders(t *testing.T) {
 		order.execute()
 		watch.expectAlerts()
 		// The order lost $12.85. It counts twice until the chain has been asked about it.
+		watch.until("the end of the order's reservation", func() bool {
+			budgets := fetch[verdict.Budgets](watch, "/v1/budgets", nil).Items
+			return !slices.ContainsFunc(budgets, func(budget verdict.Budget) bool { return budget.Reserved != "0" })
+		})
 		m.expectOverLimit(w.proposePaying(dollars(38)), verdict.Review, "$50.85")
 		m.allowed(w.proposePaying(dollars(37)))
 	})
