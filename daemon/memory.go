@@ -15,6 +15,8 @@ const (
 	busyHeadroom = 64 << 20
 	// quietSeconds is how long a process must not have been busy before it hands its spare memory back.
 	quietSeconds = 5
+	// releaseEverySeconds is how often it does so again while it stays quiet. The watchers' garbage would otherwise double the heap.
+	releaseEverySeconds = 30
 	// defaultGCPercent is Go's own setting.
 	defaultGCPercent = 100
 )
@@ -43,7 +45,7 @@ func PaceCollector(ctx context.Context) {
 		if isBusy {
 			quietFor = 0
 			debug.SetGCPercent(max(defaultGCPercent, int(100*busyHeadroom/max(live, 1<<20))))
-		} else if quietFor == quietSeconds {
+		} else if quietFor%releaseEverySeconds == quietSeconds {
 			debug.SetGCPercent(defaultGCPercent)
 			debug.FreeOSMemory()
 		}
