@@ -38,6 +38,7 @@ func (s *State) inBulk(reads Reads) *fetch {
 
 // splitForBulk returns the items to give to the reader, and the others. A lone item is cheaper to ask for directly.
 func splitForBulk[T any](items []T, suitsReader func(T) bool) (suited, others []T) {
+	suited = make([]T, 0, len(items))
 	for _, item := range items {
 		if suitsReader(item) {
 			suited = append(suited, item)
@@ -97,15 +98,13 @@ func (s *State) unpackAccount(results *packed, address common.Address, code Code
 }
 
 func (s *State) addSlots(f *fetch, slots []Slot) {
-	var (
-		items     []byte
-		contracts []common.Address
-	)
+	items := make([]byte, 0, 2*wordSize*len(slots))
+	contracts := make([]common.Address, 0, len(slots))
 	for _, slot := range slots {
 		items = append(items, Encode(AddressWord(slot.Address), HashWord(slot.Key))...)
 		contracts = append(contracts, slot.Address)
 	}
-	words := map[Slot]common.Hash{}
+	words := make(map[Slot]common.Hash, len(slots))
 	unpack := func(results *packed) bool {
 		clear(words)
 		for i := 0; i < len(slots) && !results.isEmpty(); i++ {
@@ -117,14 +116,15 @@ func (s *State) addSlots(f *fetch, slots []Slot) {
 }
 
 func (s *State) addQueries(f *fetch, queries []Query) {
-	var items []byte
+	// An item is three words and the calldata, which is seldom over two more.
+	items := make([]byte, 0, 5*wordSize*len(queries))
 	for _, query := range queries {
 		keep := NumberWord(big.NewInt(int64(query.maxAnswer)))
 		size := NumberWord(big.NewInt(int64(len(query.data))))
 		items = append(items, Encode(AddressWord(query.To), keep, size)...)
 		items = append(items, query.data...)
 	}
-	answers := map[Query]Answer{}
+	answers := make(map[Query]Answer, len(queries))
 	unpack := func(results *packed) bool {
 		clear(answers)
 		for i := 0; i < len(queries) && !results.isEmpty(); i++ {

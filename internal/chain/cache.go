@@ -2,6 +2,7 @@ package chain
 
 import (
 	"math/big"
+	"slices"
 	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -73,8 +74,10 @@ func (c *blockCache) lacks(reads Reads) Reads {
 
 func keysNotCached[K comparable, V any](cache *lru.Cache[K, V], keys []K) []K {
 	var missing []K
-	for _, key := range keys {
+	for i, key := range keys {
 		if !cache.Contains(key) {
+			// On a new block the rest are missing too, so room is made for them at once.
+			missing = slices.Grow(missing, len(keys)-i)
 			missing = append(missing, key)
 		}
 	}

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"bytes"
 	"math/big"
 	"slices"
 
@@ -34,17 +33,18 @@ func (d Dynamic) encoded() []byte { return d }
 
 // Encode does what Solidity's abi.encode does, for the few calls that clearwatch builds.
 func Encode(arguments ...Argument) []byte {
-	var head, tail bytes.Buffer
+	head := make([]byte, 0, wordSize*len(arguments))
+	var tail []byte
 	for _, argument := range arguments {
 		if _, isDynamic := argument.(Dynamic); isDynamic {
-			offset := wordSize*len(arguments) + tail.Len()
-			head.Write(NumberWord(big.NewInt(int64(offset))))
-			tail.Write(argument.encoded())
+			offset := wordSize*len(arguments) + len(tail)
+			head = append(head, NumberWord(big.NewInt(int64(offset)))...)
+			tail = append(tail, argument.encoded()...)
 		} else {
-			head.Write(argument.encoded())
+			head = append(head, argument.encoded()...)
 		}
 	}
-	return append(head.Bytes(), tail.Bytes()...)
+	return append(head, tail...)
 }
 
 // selectors spares each verdict dozens of hashes of the same few signatures.

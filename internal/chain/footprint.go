@@ -41,13 +41,25 @@ func newReadSet() readSet {
 	}
 }
 
-func (s readSet) reads() Reads {
+// union returns what is in either set, each once.
+func (s readSet) union(other readSet) Reads {
 	return Reads{
-		Accounts: slices.Collect(maps.Keys(s.accounts)),
-		Nonces:   slices.Collect(maps.Keys(s.nonces)),
-		Slots:    slices.Collect(maps.Keys(s.slots)),
-		Queries:  slices.Collect(maps.Keys(s.queries)),
+		Accounts: keysInEither(s.accounts, other.accounts),
+		Nonces:   keysInEither(s.nonces, other.nonces),
+		Slots:    keysInEither(s.slots, other.slots),
+		Queries:  keysInEither(s.queries, other.queries),
 	}
+}
+
+func keysInEither[K comparable](first, second map[K]bool) []K {
+	keys := make([]K, 0, max(len(first), len(second)))
+	keys = slices.AppendSeq(keys, maps.Keys(first))
+	for key := range second {
+		if !first[key] {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // For returns the state as requests of one kind use it. What they read is added to that kind's footprint.
@@ -70,7 +82,7 @@ func (s *State) TakeFootprint() Reads {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	reads := f.latest.reads().And(f.before.reads())
+	reads := f.latest.union(f.before)
 	f.before = f.latest
 	f.latest = newReadSet()
 	return reads

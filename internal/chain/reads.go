@@ -73,9 +73,10 @@ func (v Values) lacks(reads Reads) Reads {
 func keysNotIn[K comparable, V any](values map[K]V, keys []K) []K {
 	var missing []K
 	listed := map[K]bool{}
-	for _, key := range keys {
+	for i, key := range keys {
 		if _, hasValue := values[key]; !hasValue && !listed[key] {
 			listed[key] = true
+			missing = slices.Grow(missing, len(keys)-i)
 			missing = append(missing, key)
 		}
 	}
