@@ -36,6 +36,7 @@ type admission struct {
 
 	mu         sync.Mutex
 	requests   map[fair.Share]int
+	unanswered int            // the sum of requests
 	largeBytes map[string]int // by caller
 }
 
@@ -88,6 +89,7 @@ func (a *admission) addRequest(share fair.Share, largeBytes int) error {
 		return fmt.Errorf("%w: over the limit of %d MiB of large requests at once; %w", ErrUnavailable, MaxLargeBytes>>20, ErrBusy)
 	}
 	a.requests[share]++
+	a.unanswered++
 	a.largeBytes[share.Caller] += largeBytes
 	return nil
 }
@@ -96,8 +98,16 @@ func (a *admission) removeRequest(share fair.Share, largeBytes int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.largeBytes[share.Caller] -= largeBytes
+	a.unanswered--
 	a.requests[share]--
 	if a.requests[share] == 0 {
 		delete(a.requests, share)
 	}
+}
+
+// unansweredRequests leaves the watchers' jobs out, so that their backlog does not slow the commit of a request.
+func (a *admission) unansweredRequests() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.unanswered
 }

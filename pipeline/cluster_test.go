@@ -298,6 +298,27 @@ func TestWatchedJobsWaitForANodeSideBySide(t *testing.T) {
 	}
 }
 
+func TestSignIsToldOfUnansweredRequestsButNotOfWatchedJobs(t *testing.T) {
+	r := newRig(t)
+	stall, taken := stalling()
+	decode := func(ctx context.Context, j *job.Job) error {
+		if j.ID == "last" {
+			return nil
+		}
+		return stall(ctx, j)
+	}
+	count := func(j *job.Job) (json.RawMessage, error) { return json.Marshal(j.Unanswered) }
+	owner := r.start(pipeline.Options{Verify: idle, Decode: decode, Simulate: idle, Sign: count})
+	for i, source := range []verdict.Source{verdict.Intent, verdict.Intent, verdict.FromBlock} {
+		go func() { _, _ = r.judge(owner, fmt.Sprint(i), source) }()
+		<-taken
+	}
+	got, err := owner.Judge(t.Context(), &job.Job{ID: "last", Source: verdict.Intent})
+	if string(got) != "3" {
+		t.Errorf("got %s, %v, want 3", got, err)
+	}
+}
+
 // Asking again would not help, so a watcher must raise an alert and go on.
 func TestAJobThatCannotBeReadBackIsUnjudgeable(t *testing.T) {
 	r := newRig(t)

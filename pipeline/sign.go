@@ -31,6 +31,7 @@ func (p *Pipeline) handleSign(env envelope, data []byte) error {
 	}
 	pending.restoreOwnerFields(j)
 	j.PolicyHash = env.Fingerprints.Policy
+	j.Unanswered = p.admission.unansweredRequests()
 
 	var verdict json.RawMessage
 	err = p.runStage(job.Sign, func() (err error) {

@@ -76,6 +76,8 @@ type Job struct {
 
 	// PolicyHash is that of the policy which the stages went by. The owner sets it for sign.
 	PolicyHash string `json:"-"`
+	// Unanswered is how many requests, of all callers, await a verdict. The owner sets it for sign, which paces its commits by it.
+	Unanswered int `json:"-"`
 }
 
 // Settlement is the operator's word on a verdict that asked for review.

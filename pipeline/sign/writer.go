@@ -12,17 +12,26 @@ import (
 )
 
 const (
-	// commitGap lets verdicts that arrive together share one sync of the disk. A lone verdict does not wait.
-	commitGap = 2 * time.Millisecond
-	maxGroup  = 256
+	// The gap between two commits lets verdicts share one sync of the disk. A lone verdict does not wait.
+	minCommitGap = 2 * time.Millisecond
+	maxCommitGap = 10 * time.Millisecond
+	// gapPerRequest is about what the writer needs for a verdict, so a wider gap does not lower the rate of verdicts.
+	gapPerRequest = 200 * time.Microsecond
+	maxGroup      = 256
 )
+
+// commitGap is wider when many requests are under way. They wait for the cores or the node anyway, and larger groups cost less.
+func commitGap(unanswered int) time.Duration {
+	gap := time.Duration(unanswered) * gapPerRequest
+	return min(max(gap, minCommitGap), maxCommitGap)
+}
 
 // write is the one goroutine that commits verdicts.
 func (s *Signer) write() {
 	defer close(s.stopped)
 	var lastCommit time.Time
 	for first := range s.entries {
-		time.Sleep(commitGap - time.Since(lastCommit))
+		time.Sleep(commitGap(first.job.Unanswered) - time.Since(lastCommit))
 		group := []*entry{first}
 		for range min(len(s.entries), maxGroup-1) {
 			group = append(group, <-s.entries)
