@@ -28,18 +28,19 @@ var Stages = []string{Verify, Decode, Simulate, Sign}
 
 // Job is a request on its way to a verdict, with the facts found so far. It
 // travels between stages as JSON, so a stage needs nothing else from the last.
+// Most fields are unset in any one job, and leaving them out spares every stage much reading and writing.
 type Job struct {
 	ID     string // becomes the verdict's
 	Source verdict.Source
 	verdict.Request
-	Settles  *Settlement // set when the operator approves or denies a verdict
-	Rechecks string      // the id of the open verdict that is judged again
-	Sent     *Sent       // set when a transaction carries the subject
-	Queue    Queue
+	Settles  *Settlement `json:",omitzero"` // set when the operator approves or denies a verdict
+	Rechecks string      `json:",omitzero"` // the id of the open verdict that is judged again
+	Sent     *Sent       `json:",omitzero"` // set when a transaction carries the subject
+	Queue    Queue       `json:",omitzero"`
 	// RetryOnFailure marks a job that is tried again, rather than judged, if a stage fails.
-	RetryOnFailure bool
+	RetryOnFailure bool `json:",omitzero"`
 	// Share says whose turns the job takes, in the queues and in the simulator.
-	Share fair.Share
+	Share fair.Share `json:",omitzero"`
 	// Quota is how many bytes the job's caller may store in a day, or zero for no limit. Only the owner knows it.
 	Quota int64 `json:"-"`
 	// Agent is the name of the agent that asks, or that asked for the verdict which is settled or rechecked. Only the owner knows it.
@@ -47,30 +48,30 @@ type Job struct {
 	// Allowed are the only wallets that the job may act for, or is empty for all. Only the owner knows them.
 	Allowed []common.Address `json:"-"`
 
-	Done     []string  // the stages that finished
-	Failures []Failure // the stages that could not
+	Done     []string  `json:",omitzero"` // the stages that finished
+	Failures []Failure `json:",omitzero"` // the stages that could not
 
 	// Verify sets these, and later stages add the accounts that they meet.
-	Block    *chain.Header
-	Versions request.Versions
-	Accounts map[common.Address]verdict.Account
+	Block    *chain.Header                      `json:",omitzero"`
+	Versions request.Versions                   `json:",omitzero"`
+	Accounts map[common.Address]verdict.Account `json:",omitzero"`
 	// Overtaken is set if its nonce was used before it could be looked at. It is then left to the block watcher.
-	Overtaken bool
+	Overtaken bool `json:",omitzero"`
 
 	// Decode sets these.
-	Summary      string
-	Calls        []verdict.Call
-	Descriptors  []verdict.Descriptor
-	Dependencies []Dependency
-	Meaning      Meaning
+	Summary      string               `json:",omitzero"`
+	Calls        []verdict.Call       `json:",omitzero"`
+	Descriptors  []verdict.Descriptor `json:",omitzero"`
+	Dependencies []Dependency         `json:",omitzero"`
+	Meaning      Meaning              `json:",omitzero"`
 	// Outline is set for a request that will be retried, if all of it could be read.
 	Outline *outline.Outline `json:",omitempty"`
 
 	// Simulate sets these.
-	Simulation *Simulation
+	Simulation *Simulation     `json:",omitzero"`
 	Prices     []verdict.Price `json:",omitempty"`
 	// Elsewhere is about the recipients that are unused on this chain.
-	Elsewhere []Elsewhere
+	Elsewhere []Elsewhere `json:",omitzero"`
 	// SafeElsewhere is about the Safes whose signatures name no chain, if the request is or carries a transaction of theirs.
 	SafeElsewhere []Elsewhere `json:",omitempty"`
 

@@ -15,25 +15,25 @@ import (
 type Meaning struct {
 	// Actors are the accounts that the request acts for: the wallet first, then
 	// any Safe or smart account that it drives.
-	Actors   []common.Address
-	Readings []Reading
+	Actors   []common.Address `json:",omitzero"`
+	Readings []Reading        `json:",omitzero"`
 	// Unwrapped are the calls that the wallet, as a smart account, is told to make.
-	Unwrapped []verdict.BatchCall
+	Unwrapped []verdict.BatchCall `json:",omitzero"`
 
-	Transfers []verdict.Transfer // ordered directly, not made by a contract on the way
-	Grants    []Grant
-	Exchanges []Exchange
-	Ceilings  []Ceiling
+	Transfers []verdict.Transfer `json:",omitzero"` // ordered directly, not made by a contract on the way
+	Grants    []Grant            `json:",omitzero"`
+	Exchanges []Exchange         `json:",omitzero"`
+	Ceilings  []Ceiling          `json:",omitzero"`
 	// UnreadOffers name the calls whose words let a contract take something, where it could not be read how much.
-	UnreadOffers []string `json:",omitempty"`
-	Credits      []Credit
-	Deposits     []Deposit   `json:",omitempty"`
-	Borrowings   []Borrowing `json:",omitempty"`
-	Leftovers    []Leftover  `json:",omitempty"`
-	Controls     []verdict.Control
-	Refunds      []Refund
-	Hashes       []SignedHash
-	Texts        []Text
+	UnreadOffers []string          `json:",omitempty"`
+	Credits      []Credit          `json:",omitzero"`
+	Deposits     []Deposit         `json:",omitempty"`
+	Borrowings   []Borrowing       `json:",omitempty"`
+	Leftovers    []Leftover        `json:",omitempty"`
+	Controls     []verdict.Control `json:",omitzero"`
+	Refunds      []Refund          `json:",omitzero"`
+	Hashes       []SignedHash      `json:",omitzero"`
+	Texts        []Text            `json:",omitzero"`
 	// Draws are the loans that a call can weaken when it is mined, even if it changes and logs nothing in a run.
 	Draws []Loan `json:",omitempty"`
 
@@ -43,16 +43,16 @@ type Meaning struct {
 	ActsBesideSafes bool `json:",omitzero"`
 	// Payment marks a signature with which others can move the wallet's assets
 	// until a deadline: a payment authorisation, or an order.
-	Payment *Payment
+	Payment *Payment `json:",omitzero"`
 	// Validity is set for typed data, and says how long the signature can be used.
-	Validity *Validity
-	Typed    *TypedMessage
+	Validity *Validity     `json:",omitzero"`
+	Typed    *TypedMessage `json:",omitzero"`
 	// HasWrongDomain is set for typed data whose domain is not the one that its contract has.
 	HasWrongDomain bool `json:",omitzero"`
 	// NamesBlocked are the blocked addresses that a message has anywhere in it.
 	NamesBlocked []common.Address `json:",omitempty"`
 	// OtherChain is a chain that a signed text names, if it is not the request's.
-	OtherChain *uint64
+	OtherChain *uint64 `json:",omitzero"`
 	SignIn     *SignIn `json:",omitempty"`
 }
 
@@ -65,16 +65,16 @@ type Reading struct {
 	DataHash common.Hash // how a run of the call is recognised
 	What     string      // the call, for a sentence
 	Trust    verdict.Trust
-	Ours     verdict.Trust // of our own reading, where it is shown in a file's words
+	Ours     verdict.Trust `json:",omitzero"` // of our own reading, where it is shown in a file's words
 
-	Plain     bool // a payment with no calldata
-	Wraps     bool // it only holds other calls
-	IsStep    bool // it is a step of a multicall or a router, and no call of its own
-	Stated    bool // all that it does to assets is in the Meaning
-	Delegate  bool // a delegatecall to code that is not an official library
-	Migration bool // a delegatecall to an official library that changes a Safe's singleton
+	Plain     bool `json:",omitzero"` // a payment with no calldata
+	Wraps     bool `json:",omitzero"` // it only holds other calls
+	IsStep    bool `json:",omitzero"` // it is a step of a multicall or a router, and no call of its own
+	Stated    bool `json:",omitzero"` // all that it does to assets is in the Meaning
+	Delegate  bool `json:",omitzero"` // a delegatecall to code that is not an official library
+	Migration bool `json:",omitzero"` // a delegatecall to an official library that changes a Safe's singleton
 	// Malformed says why the arguments of a known function cannot be relied on.
-	Malformed string
+	Malformed string `json:",omitzero"`
 }
 
 // ID has the zero address for the creation of a contract.

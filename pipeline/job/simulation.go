@@ -10,13 +10,13 @@ import (
 // Simulation is what running the request showed.
 type Simulation struct {
 	Engine    verdict.Engine
-	Overrides []string // where the run departed from the chain's state
+	Overrides []string `json:",omitzero"` // where the run departed from the chain's state
 
 	// Why it would not go through. With any of these but Failed, there are no effects.
-	Revert    string
-	Curable   bool   // the revert may be for want of an earlier transaction
-	Failed    string // the transaction succeeds, but what it was for does not
-	Shortfall *Shortfall
+	Revert    string     `json:",omitzero"`
+	Curable   bool       `json:",omitzero"` // the revert may be for want of an earlier transaction
+	Failed    string     `json:",omitzero"` // the transaction succeeds, but what it was for does not
+	Shortfall *Shortfall `json:",omitzero"`
 	// IsNonceUsed is set beside Revert if the account has used a user operation's nonce already.
 	IsNonceUsed bool `json:",omitzero"`
 	// GuardRefusal says how a Safe's guard refused the first run. The effects are those of a run without that guard.
@@ -27,22 +27,22 @@ type Simulation struct {
 	Accounts []verdict.AccountChanges
 	Holdings []Holding
 	Moves    []verdict.Transfer // all that were paid or logged, confirmed or not
-	Control  []verdict.Control
+	Control  []verdict.Control  `json:",omitzero"`
 	// Backings has the asset behind each share that the accounts give up.
 	Backings map[verdict.Asset]chain.Backing `json:",omitempty"`
 
 	// These are set if the request has a call that does not state what it does.
 	Unstated []UnstatedCall  `json:",omitempty"`
 	Reached  []verdict.Asset `json:",omitempty"` // the tokens that contracts called under the other calls
-	Traced   bool            // the engine saw inner calls, so Unstated is whole
+	Traced   bool            `json:",omitzero"`  // the engine saw inner calls, so Unstated is whole
 
 	// Bounds has one for each call that needs it, and that the run made.
 	Bounds []Bound `json:",omitempty"`
 
 	// CoinKnown is set where a receipt's effects take in all that moved of the coin.
-	CoinKnown bool
+	CoinKnown bool `json:",omitzero"`
 	// Seen is what the actors were seen to order, whatever the request says.
-	Seen Meaning
+	Seen Meaning `json:",omitzero"`
 
 	Fee         *verdict.Fee
 	GasUsed     uint64
@@ -57,8 +57,8 @@ type Simulation struct {
 	// SharedWith are the operator's other accounts for which the signature would be good too.
 	SharedWith []common.Address `json:",omitempty"`
 
-	Divergence string // how a run under another environment differs
-	Unsellable []Unsellable
+	Divergence string       `json:",omitzero"` // how a run under another environment differs
+	Unsellable []Unsellable `json:",omitzero"`
 	Tokens     []TokenText
 	// Loans are those of the guarded accounts that the run may have weakened.
 	Loans []LoanHealth `json:",omitempty"`
