@@ -47,50 +47,9 @@ func (c *Case) findCover() error {
 		c.used = expired
 		c.isLate = true
 	}
-	// A transaction that has a reservation of its own must not take another verdict's, which may be meant for a second one like it.
-	if own := c.namingNonce(); own != nil && c.used.exists() && c.used.Repeatable {
-		c.twins = append(c.twins, c.used.ID)
-		c.used = choice{Authorisation: own, digest: c.in.Digest}
-		c.isLate = c.Cover == nil
-	}
-	c.alike = c.earlierAlike()
+	c.preferOwnReservation()
+	c.alike = c.firstAlike()
 	return err
-}
-
-// earlierAlike returns the id of a verdict, older than the one that the subject uses, under which it may as well have been sent, or "".
-// That may be an expired one whose transaction was slow to be mined, or one on the same call in another form.
-func (c *Case) earlierAlike() string {
-	if !c.used.exists() || !c.used.Repeatable {
-		return ""
-	}
-	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet(), c.used.CreatedAt) {
-		hasRoom := slices.ContainsFunc(c.candidates, func(under candidate) bool { return authorisation.HasRoomFor(under.digest) })
-		// The gate knows when it sends, whereas a watcher may see a transaction long after that.
-		isInTime := c.in.IsSeenSent() || c.sentAt.Before(authorisation.ExpiresAt)
-		if hasRoom && isInTime {
-			return authorisation.ID
-		}
-	}
-	return ""
-}
-
-// namingNonce finds a verdict on this very request, nonce and all, whose reservation still holds.
-// It may be on a sequence that has the request among its transactions.
-func (c *Case) namingNonce() *ledger.Authorisation {
-	nonce := c.in.Nonce()
-	if nonce == nil {
-		return nil
-	}
-	for authorisation := range c.book.ByNonce(c.in.Subject.ChainID, *nonce) {
-		if authorisation.IsWhole(c.in.Digest) {
-			return authorisation
-		}
-	}
-	if c.used.digest == c.in.Digest {
-		// No verdict was chosen, or the chosen one names the nonce already.
-		return nil
-	}
-	return reservedSequence(c.book, c.in.Digest)
 }
 
 // reservedSequence finds a verdict on a sequence that has a transaction, nonce and all, and is still reserved.

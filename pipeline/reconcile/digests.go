@@ -1,10 +1,13 @@
 package reconcile
 
 import (
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -63,12 +66,54 @@ func digestWithoutNonce(subject verdict.Subject) common.Hash {
 
 // digestWithoutSuffix names a batch as a smart account wraps it, since that puts a dataSuffix after its own calldata.
 func digestWithoutSuffix(subject verdict.Subject) common.Hash {
+	return digestFor(subject, verdict.Subject{Kind: verdict.Batch, Calls: callsWithoutSuffix(subject)})
+}
+
+func callsWithoutSuffix(subject verdict.Subject) []verdict.BatchCall {
 	var calls []verdict.BatchCall
 	for i, call := range subject.Calls {
 		call.Data = call.Data[:len(call.Data)-subject.OptionsOf(i).SuffixLength]
 		calls = append(calls, call)
 	}
-	return digestFor(subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})
+	return calls
+}
+
+func isUnsigned(authorization verdict.Authorization) bool { return authorization.Signer == nil }
+
+// HasUnsignedAuthorization reports whether a subject is a transaction with an EIP-7702 authorisation that is yet to be signed.
+func HasUnsignedAuthorization(subject verdict.Subject) bool {
+	return subject.Kind == verdict.Transaction && slices.ContainsFunc(subject.AuthorizationList, isUnsigned)
+}
+
+// DigestWithoutUnsigned names a transaction as the watcher would see it if its authorisations stayed
+// unsigned. The chain passes over those, and still carries out the call.
+func DigestWithoutUnsigned(subject verdict.Subject) common.Hash {
+	tx := *subject.Tx
+	tx.AuthorizationList = slices.DeleteFunc(slices.Clone(tx.AuthorizationList), isUnsigned)
+	subject.Tx = &tx
+	return digestFor(subject, subject)
+}
+
+// strippedDigests names a verdict's transactions as they would be seen if the wallet left out a suffix, or an
+// authorisation's signature. The verdict covers none of them, but each could be taken for a like verdict's.
+func strippedDigests(view store.View, a *ledger.Authorisation) []common.Hash {
+	// This spares decoding the verdict. A batch has a second digest only if it has a suffix.
+	hasSuffix := len(a.Parts) > 0 && len(a.Digests) > 1
+	if !hasSuffix && len(a.Delegations) == 0 {
+		return nil
+	}
+	v, err := Decoded(view.Verdict(a.ID))
+	if err != nil || v == nil {
+		return nil
+	}
+	if HasUnsignedAuthorization(v.Subject) {
+		return []common.Hash{DigestWithoutUnsigned(v.Subject)}
+	}
+	var digests []common.Hash
+	for _, call := range callsWithoutSuffix(v.Subject) {
+		digests = append(digests, digestOfCall(v.Subject, call))
+	}
+	return digests
 }
 
 func authorizationDigest(a verdict.Authorization) common.Hash {

@@ -41,7 +41,9 @@ type Case struct {
 	// sentAt is when the chain took the transaction, as near as is known.
 	sentAt time.Time
 	// seen is the record of this very item of this very transaction, if it has been seen before.
-	seen       *store.Sent
+	seen *store.Sent
+	// sameNonce has all that has been seen with the nonce of the job's transaction.
+	sameNonce  []store.Sent
 	candidates []candidate
 
 	// used is the authorisation that the job uses, even if that does not cover it.
@@ -53,7 +55,7 @@ type Case struct {
 	tradeLogs []int
 
 	// These are ids of verdicts.
-	alike   string   // an earlier one that the job may use instead
+	alike   string   // another one that the job may use instead
 	others  []string // all the unused ones that name it
 	twins   []string // the others on the same request that are still usable
 	drawn   []string // those whose claims the job settles
@@ -128,12 +130,12 @@ func (c *Case) matchVerdicts() error {
 	return nil
 }
 
-func (c *Case) findSeen() error {
+func (c *Case) findSeen() (err error) {
 	sent := c.in.Sent
-	sameNonce, err := c.view.SentWith(c.in.Subject.ChainID, sent.From, sent.Nonce)
+	c.sameNonce, err = c.view.SentWith(c.in.Subject.ChainID, sent.From, sent.Nonce)
 	isSame := func(record store.Sent) bool { return *record.TxHash == sent.Hash && record.Item == c.name }
-	if i := slices.IndexFunc(sameNonce, isSame); i >= 0 {
-		c.seen = &sameNonce[i]
+	if i := slices.IndexFunc(c.sameNonce, isSame); i >= 0 {
+		c.seen = &c.sameNonce[i]
 	}
 	return err
 }

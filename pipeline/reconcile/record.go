@@ -43,7 +43,7 @@ func (c *Case) Record(tx store.Tx, v *verdict.Verdict) error {
 func (c *Case) verdictsSharingFate(v *verdict.Verdict) []string {
 	ids := slices.Concat([]string{v.ID}, c.drawn, c.twins)
 	earlierOnes := []*verdict.Verdict{c.Cover, c.Previous, c.Refusal}
-	if c.Cover != nil && c.used.Repeatable {
+	if c.Cover != nil && c.used.exists() && c.used.Repeatable {
 		// A request that names no nonce can be made twice, so a refusal may be of a second one, which still waits.
 		earlierOnes = []*verdict.Verdict{c.Cover, c.Previous}
 	}

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -46,7 +47,8 @@ func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.S
 	// The verdict that expires first is taken, since the wallet may yet use any other.
 	var candidates []*ledger.Authorisation
 	for a := range book.Unbound(j.Subject.ChainID, *j.Wallet(), now) {
-		couldBeWaiting := a.HasRoomFor(digest) && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce)
+		isAlike := a.HasRoomFor(digest) || slices.Contains(strippedDigests(view, a), digest)
+		couldBeWaiting := isAlike && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce)
 		if couldBeWaiting && a.State != ledger.Consumed {
 			candidates = append(candidates, a)
 		}

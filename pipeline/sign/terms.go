@@ -8,6 +8,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -30,8 +31,8 @@ func termsOf(in rules.Input, holds []ledger.Hold) []ledger.Terms {
 	if isPending := in.Sent != nil && in.Mined() == nil; isPending {
 		signatures[0].digest = &in.Digest
 	}
-	if hasUnsignedAuthorization(in.Subject) {
-		signatures[0].digest = new(digestWithoutUnsigned(in.Subject))
+	if reconcile.HasUnsignedAuthorization(in.Subject) {
+		signatures[0].digest = new(reconcile.DigestWithoutUnsigned(in.Subject))
 	}
 	// Any other call could take a Safe's funds too, under an allowance or as a module, and would not need its nonce for that.
 	needsSafesNonce := !in.Meaning.ActsBesideSafes && len(in.Meaning.SignedSafes) == 1
@@ -86,27 +87,9 @@ func ownTerms(in rules.Input) (_ ledger.Terms, hasTerms bool) {
 	if in.Simulation != nil && in.WalletIsKey() && in.Accounts[wallet].CodeHash == nil {
 		terms.Checks = []chain.UseCheck{{To: wallet, Start: verdict.AmountOf(in.Simulation.Nonce)}}
 		// A wallet may leave out a suffix, or an authorisation's signature, and the watcher then takes it for another transaction.
-		terms.Recognisable = !in.Subject.HasSuffix() && !hasUnsignedAuthorization(in.Subject)
+		terms.Recognisable = !in.Subject.HasSuffix() && !reconcile.HasUnsignedAuthorization(in.Subject)
 	}
 	return terms, true
-}
-
-func isUnsigned(authorization verdict.Authorization) bool { return authorization.Signer == nil }
-
-// hasUnsignedAuthorization reports whether a subject is a transaction with an EIP-7702 authorisation that is yet to be signed.
-func hasUnsignedAuthorization(subject verdict.Subject) bool {
-	return subject.Kind == verdict.Transaction && slices.ContainsFunc(subject.AuthorizationList, isUnsigned)
-}
-
-// digestWithoutUnsigned names a transaction as the watcher would see it if its authorisations stayed
-// unsigned. The chain passes over those, and still carries out the call.
-func digestWithoutUnsigned(subject verdict.Subject) common.Hash {
-	tx := *subject.Tx
-	tx.AuthorizationList = slices.DeleteFunc(slices.Clone(tx.AuthorizationList), isUnsigned)
-	subject.Tx = &tx
-	// Only the digest of typed data can fail.
-	digest, _ := request.Digest(subject, request.Versions{})
-	return digest
 }
 
 // carriedSignatures returns the Safe transactions in a request. They outlive it: if it fails, anyone can submit them again.

@@ -29,7 +29,7 @@ type Sending struct {
 	Late bool
 	// Twins are the ids of the other verdicts on the same request that were still usable.
 	Twins []string
-	// Alike names an earlier verdict on the same request, under which it may as well have been sent.
+	// Alike names the first to lapse of the other verdicts under which it may as well have been sent.
 	Alike string
 	// Others are the ids of all the unused verdicts, earlier or later, that name it too.
 	Others []string
