@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -100,7 +101,14 @@ func (flow *outflow) addPayout(payout Payout) {
 
 // staysOurs reports whether a transfer takes nothing from the operator.
 func staysOurs(f job.Facts, t verdict.Transfer) bool {
-	return f.IsOurs(t.From) && f.IsOurs(t.To) || f.IsWrap(t)
+	return f.IsOurs(t.From) && f.IsOurs(t.To) && !handsOverPosition(f, t) || f.IsWrap(t)
+}
+
+// handsOverPosition reports whether a transfer gives another account a position, or a receipt that it can borrow against.
+// That account takes it out as other assets, which the giver's budget cannot follow. So it counts even between the operator's accounts.
+func handsOverPosition(f job.Facts, t verdict.Transfer) bool {
+	isPosition := t.TokenID != nil && f.Network.Can(t.Asset.Address(), chain.KeepPositions)
+	return t.From != t.To && (isPosition || f.Run().Backings[t.Asset].IsReceipt)
 }
 
 // unloggedPart returns what a receipt would not show of an outflow: a token that

@@ -60,7 +60,13 @@ func readTransfer(c *protocol.Call, owner, to common.Address) {
 	c.Show("Amount", words)
 	c.Say("Move %s inside Compound", words)
 	c.PayOut(owner, to, amount)
-	if !c.IsOwn(to) && !protocol.MeansAll(amount) {
+	switch {
+	case to == owner:
+	case !protocol.MeansAll(amount):
+		// It counts even for another of the wallets, since the owner's budget cannot follow it there.
 		c.Offer(asset, amount).Unlogged = true
+	case c.IsOwn(to):
+		// For any other recipient, the credit of PayOut says this.
+		c.Unbounded("a move of all that is deposited at Compound to another wallet")
 	}
 }

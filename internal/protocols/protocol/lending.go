@@ -59,8 +59,13 @@ func (c *Call) PayOut(owner, to common.Address, amount verdict.Amount) {
 	c.Credit(c.From, to).Unbounded = MeansAll(amount)
 	c.nameOther(", in the name of ", owner)
 	c.nameOther(", paid to ", to)
-	// What is drawn in another's name is owed to them, and no balance of ours shows that.
-	if !c.IsOwn(owner) && !c.IsTrusted(owner) {
+	c.DrawFrom(owner)
+}
+
+// DrawFrom says whose position the call takes something out of. No balance of ours shows what is owed to
+// a stranger for that, and what comes out of another wallet's position would escape that wallet's budget.
+func (c *Call) DrawFrom(owner common.Address) {
+	if owner != c.From && (c.IsWallet(owner) || !c.IsTrusted(owner)) {
 		c.Unbounded("a loan or withdrawal in the name of " + c.Name(owner))
 	}
 }

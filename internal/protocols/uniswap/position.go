@@ -78,6 +78,14 @@ func ownerOf(c *protocol.Call, id abi.Value) common.Address {
 	return c.Ask(c.To, "ownerOf(uint256)", chain.NumberWord(id.Big())).Address()
 }
 
+// drawFromPosition notes whose position a call takes something out of. One that does not exist yet holds nothing of an earlier request's.
+func drawFromPosition(c *protocol.Call, id abi.Value) {
+	owner := ownerOf(c, id)
+	if owner != (common.Address{}) {
+		c.DrawFrom(owner)
+	}
+}
+
 // inWords puts an amount of each of the position's tokens into words.
 func (p position) inWords(c *protocol.Call, amount0, amount1 verdict.Amount) string {
 	if !p.exists() {

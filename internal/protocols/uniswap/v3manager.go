@@ -22,6 +22,7 @@ func readV3Manager(c *protocol.Call, function string) {
 		c.Show("At least", least)
 		c.Say("Remove at least %s from the Uniswap V3 position %s", least, params.Field("position"))
 	case "collect":
+		drawFromPosition(c, params.Field("position"))
 		// Zero stands for the manager itself.
 		to := c.Name(cmp.Or(params.Field("recipient").Address(), c.To))
 		c.Show("Recipient", to)

@@ -28,6 +28,10 @@ func (r *route) readManagerAction(c *protocol.Call) {
 	c.Reading.Stated = false
 	r.showArgs(c)
 	r.followActionsCoin(c)
+	// Adding to a position also pays out its fees.
+	if c.Arg("position").Valid() {
+		drawFromPosition(c, c.Arg("position"))
+	}
 	switch c.Shown.Function {
 	case "MINT_POSITION", "MINT_POSITION_FROM_DELTAS", "INCREASE_LIQUIDITY", "INCREASE_LIQUIDITY_FROM_DELTAS":
 		r.readV4Addition(c)
