@@ -77,10 +77,10 @@ func TestSwaps(t *testing.T) {
 	}
 }
 
-// An unlisted token can raise the balance by which the router checks its minimum.
+// An unlisted token can raise the balance by which the router checks its minimum. The last pool still pays one base unit.
 func TestEachTokenOfTheRoutesIsOnThePath(t *testing.T) {
 	const swapByBalances = "88cd821e"
-	for second, want := range map[common.Address]string{weth: "0", stranger: "49"} {
+	for second, want := range map[common.Address]string{weth: "0", stranger: "48"} {
 		data := words(swapByBalances, 5, 49, 160, decoded.Wallet, 9, 2, usdc, weth, 0, 0, second, dai, 0, 0)
 		receipt := decoded.CallOn(t, protocol.Base, router, 0, data).Meaning.Exchanges[0].Gets[0]
 		if receipt.Unchecked.String() != want {

@@ -29,6 +29,8 @@ type leg struct {
 	path []verdict.Asset
 	// mayPayLess is set if the router can go through with it though the pools pay less than amountOut.
 	mayPayLess bool
+	// endsAtPair is set if the last pool is a V2 pair, which refuses a swap that pays nothing.
+	endsAtPair bool
 }
 
 // amountsOf reads the amounts of a swap, by the names that we give them.
@@ -47,7 +49,8 @@ func (r *route) legOf(fields abi.Value) (leg, error) {
 		// These routers work out the input for an exact output from V2's reserves, and never check what is paid.
 		// That comes out right for one pair, but not where a pair comes twice, or a token on the way rounds what it sends.
 		isEstimate := swap.exactOut && len(swap.hops()) > 0
-		swap.mayPayLess = path.Kind() == abi.Array && (isEstimate || r.canMisleadV2(swap))
+		swap.endsAtPair = path.Kind() == abi.Array
+		swap.mayPayLess = swap.endsAtPair && (isEstimate || r.canMisleadV2(swap))
 		return swap, err
 	}
 	ends := []verdict.Asset{protocol.AssetOf(fields.Field("tokenIn")), protocol.AssetOf(fields.Field("tokenOut"))}

@@ -3,6 +3,7 @@ package uniswap
 import (
 	"slices"
 
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -34,8 +35,17 @@ func (r *route) noteSwap(swap leg) {
 	// V4 sets what a swap gets against what it owes of the same currency.
 	m.hasDoubtfulSwap = m.hasDoubtfulSwap || swap.mayPayLess || swap.in == swap.out
 	if swap.mayPayLess && swap.to == r.exchange.Payer {
-		m.unchecked[swap.out] = m.unchecked[swap.out].Plus(swap.amountOut)
+		m.unchecked[swap.out] = m.unchecked[swap.out].Plus(swap.mostShortfall())
 	}
+}
+
+// mostShortfall returns how much of its amount a swap that may pay less can leave unpaid.
+// A pair pays at least one base unit. That is worth nothing, but proves that one of the recipient's transfers is the swap's.
+func (l leg) mostShortfall() verdict.Amount {
+	if l.endsAtPair && l.amountOut.Sign() > 0 {
+		return l.amountOut.Minus(protocol.One)
+	}
+	return l.amountOut
 }
 
 // noteSplit takes a step that moves a part of an asset to another place in the router. A route follows only the whole.

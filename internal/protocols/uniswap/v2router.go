@@ -31,6 +31,7 @@ func ReadV2Router(c *protocol.Call, function string, path []verdict.Asset) {
 	} else if strings.Contains(function, "ETH") {
 		swap.out = verdict.Native
 	}
+	swap.endsAtPair = true
 	swap.mayPayLess = strings.Contains(function, "FeeOnTransfer") && r.canMisleadV2(swap)
 	r.swap(c, swap)
 	r.finish(c)
