@@ -3,6 +3,7 @@ package simulate
 import (
 	"context"
 	"maps"
+	"math/big"
 	"slices"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -10,6 +11,10 @@ import (
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// maxSharesValued is the most shares that a vault is asked to convert. That is enough for an exact rate, and fits any vault's sums.
+// A request can state any amount, and one that overflows would leave the share with no rate.
+var maxSharesValued = verdict.NewAmount(new(big.Int).Lsh(big.NewInt(1), 96))
 
 // valueShares finds the asset behind each share that our accounts give up, so that it can count against that asset's budget.
 func valueShares(ctx context.Context, f *facts, result *job.Simulation) error {
@@ -31,7 +36,7 @@ func valueShares(ctx context.Context, f *facts, result *job.Simulation) error {
 		for _, backing := range backings {
 			_, isValued := result.Backings[backing.Asset.Asset]
 			if !isValued && isUnlisted(f.state.Network, backing.Asset) && backing.Worth.Sign() > 0 {
-				amounts[backing.Asset.Asset] = backing.Worth
+				amounts[backing.Asset.Asset] = backing.Worth.Min(maxSharesValued)
 			}
 		}
 	}
@@ -81,7 +86,7 @@ func unlistedTokensGiven(f *facts, result *job.Simulation) map[verdict.Asset]ver
 		if f.doubtsLogsOf(asset) {
 			continue
 		}
-		amounts[asset] = amounts[asset].Max(given.amount)
+		amounts[asset] = amounts[asset].Max(given.amount).Min(maxSharesValued)
 	}
 	return amounts
 }
