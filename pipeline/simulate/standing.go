@@ -174,7 +174,7 @@ func (s *stakeFinder) bound() job.Bound {
 			bound.Fault = "it lowers what " + s.name(contract) + " keeps for the wallet, and that does not come to the wallet"
 		}
 	}
-	return bound
+	return withCaughtFailures(bound, s.call)
 }
 
 func (s *stakeFinder) faultOfCall(involves string) string {
