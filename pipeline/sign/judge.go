@@ -189,6 +189,10 @@ func (j *judgement) hangsOnReservations(findings []verdict.Finding) bool {
 	if len(j.unaskedSpenders) > 0 {
 		return true
 	}
+	// A later answer can hang on this look too.
+	if j.needsBooking() && j.book.HasOverdueUnbound(j.in.Network.ID, *j.in.Wallet()) {
+		return true
+	}
 	hasReserved := func(spend rules.Spend) bool { return spend.Reserved.Sign() > 0 }
 	isReserved := j.in.Fees.Reserved.Sign() > 0 || slices.ContainsFunc(j.in.Spends, hasReserved)
 	for _, dollars := range j.in.Dollars {

@@ -52,7 +52,6 @@ func (l *Ledger) Observe(evidence Evidence) {
 func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidence Evidence) {
 	if r.IsUnbound() && slices.Contains(evidence.UnseenSenders, r.Account) {
 		// What the account has sent unseen may be this reservation's transaction.
-		l.noteWaiting(r)
 		return
 	}
 	isADayOverdue := l.now.After(r.Deadline.Add(Day))
@@ -73,23 +72,17 @@ func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidenc
 	}
 }
 
-// noteWaiting remembers that a verdict's expiry no longer says by when its transaction was mined.
-func (l *Ledger) noteWaiting(r *Reservation) {
-	if !r.Waited && !r.IsPresumedUsed() {
-		r.Waited = true
-		l.putReservation(r)
-	}
-}
-
 // observeSignature decides on a reservation that is unbound or under a nonce.
 // It goes by two things: whether the signature can still be used, and whether anything has moved under it.
 func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence Evidence) {
 	use := evidence.Answers.Use(r.Checks)
-	if evidence.OverADayOld && !use.Finished {
+	isExpired := r.hasExpired(evidence.Time, l.now)
+	// An unbound reservation gets here only if its account has sent nothing unseen since the block.
+	wasOver := use.Finished || r.IsUnbound() && isExpired
+	if evidence.OverADayOld && !wasOver {
 		// That the signature was open in an old block says nothing of the time since.
 		return
 	}
-	isExpired := r.hasExpired(evidence.Time, l.now)
 	isStillUsable := !use.Finished && !isExpired
 	// Some contracts let their record be cleared after the deadline, so that a used signature looks untouched.
 	mayBeCleared := isExpired && slices.ContainsFunc(r.Checks, func(check chain.UseCheck) bool { return check.Resets })
@@ -224,7 +217,8 @@ func (l *Ledger) latestPossibleUse(r *Reservation, evidence Evidence) time.Time 
 	if evidence.OverADayOld {
 		latest = evidence.Time
 	}
-	deadlineBoundsUse := !r.Waited && !r.Deadline.IsZero() && r.Deadline.After(r.CreatedAt)
+	// A verdict's expiry says by when its transaction was sent. That may then have waited for any time to be mined.
+	deadlineBoundsUse := !r.IsUnbound() && !r.Deadline.IsZero() && r.Deadline.After(r.CreatedAt)
 	if deadlineBoundsUse && r.Deadline.Before(latest) {
 		return r.Deadline
 	}

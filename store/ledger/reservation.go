@@ -22,9 +22,6 @@ type Reservation struct {
 	// SentHolds is the part of Holds that is known to be signed, which no revocation can take back.
 	SentHolds []Hold `json:"sentHolds,omitempty"`
 
-	// Waited is set if the transaction of an unbound reservation may have been waiting to be mined after its verdict expired.
-	Waited bool `json:"waited,omitzero"`
-
 	CreatedAt time.Time `json:"createdAt"`
 	// FirstBlock is the block at which the reservation was made, or zero if that is not known.
 	// A watcher can vouch for the reservation only if it has read every block since.

@@ -74,6 +74,23 @@ func (l *Ledger) dueScheduleKeys(chainID uint64) iter.Seq[Key] {
 	}
 }
 
+// HasOverdueUnbound reports whether an account has an unbound reservation whose look is long overdue, as when only commands are run.
+// If its transaction was mined unseen, that counts for a Day from the look, which should therefore not be put off.
+func (l *Ledger) HasOverdueUnbound(chainID uint64, account common.Address) bool {
+	longAgo := timePart(l.now.Add(-time.Minute))
+	for key := range l.keys(accountSchedulePrefix(chainID, account)) {
+		_, lookAt, reservationKey := splitScheduleKey(key)
+		if lookAt > longAgo {
+			return false
+		}
+		r := l.reservation(reservationKey)
+		if r != nil && r.IsUnbound() && !r.IsPresumedUsed() {
+			return true
+		}
+	}
+	return false
+}
+
 // Endable returns those of an account's first reservations that a block could end now, whether or not they are due.
 // It examines no more than limit.
 func (l *Ledger) Endable(chainID uint64, account common.Address, limit int) []*Reservation {

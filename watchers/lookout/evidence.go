@@ -46,7 +46,7 @@ func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Head
 	old := slices.DeleteFunc(slices.Clone(reservations), func(r *ledger.Reservation) bool {
 		_, isWatched := l.progressOn(chainID).Since[r.Account]
 		isRecent := r.CreatedAt.After(dayAgo) || r.FirstBlock >= uint64(head.Number)
-		return isWatched || isRecent || r.Nonce == nil || r.IsPresumedUsed()
+		return isWatched || isRecent || r.Standing || r.IsPresumedUsed()
 	})
 	if len(old) == 0 {
 		return nil
