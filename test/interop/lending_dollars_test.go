@@ -39,12 +39,13 @@ func TestLendingUnderADollarLimit(t *testing.T) {
 		r.stops(verdict.Review, "spend-limit", "$101.0",
 			call(compoundMarket, "supplyTo(address,address,uint256)", friend, usdc, dollars(101)))
 	})
-	limited("a supply to Morpho is a loss, and a repayment is none", func(r lendingRun) {
+	limited("a supply to Morpho is a loss, and so is a repayment", func(r lendingRun) {
 		r.given(approve(usdc, morphoBlue, all), approve(weth, morphoBlue, all),
 			atMorpho("supplyCollateral", morphoCollateralIn, ether(10), r.me, nil))
 		r.stops(verdict.Review, "spend-limit", "$101.0", atMorpho("supply", morphoPayIn, dollars(101), 0, r.me, nil))
 		r.stops(verdict.Review, "spend-limit", "$2570.0", atMorpho("supplyCollateral", morphoCollateralIn, ether(1), r.me, nil))
 		r.does("Borrow", atMorpho("borrow", morphoPayOut, dollars(5000), 0, r.me, r.me))
-		r.does("Repay", atMorpho("repay", morphoPayIn, dollars(4000), 0, r.me, nil))
+		r.stops(verdict.Review, "spend-limit", "$101.0", atMorpho("repay", morphoPayIn, dollars(101), 0, r.me, nil))
+		r.does("Repay", atMorpho("repay", morphoPayIn, dollars(99), 0, r.me, nil))
 	})
 }

@@ -19,6 +19,7 @@ var sentences = map[string]string{
 
 // readMarket reads a call on one market. Anyone can make a market, and with an oracle or a collateral of
 // their own take all that others put into it. So what is supplied counts as paid away, and makes no deposit.
+// So does a repayment, since a market's maker can lend any amount against nothing, and then collect the interest.
 func readMarket(c *protocol.Call, function string) {
 	// The hint of setAuthorization has read all that it does.
 	if function == "setAuthorization" {
@@ -33,17 +34,15 @@ func readMarket(c *protocol.Call, function string) {
 	owner := c.Arg("owner").Address()
 	amount := c.Amount("assets")
 	// A number of shares names no amount. It is worth whatever the market says when the call is mined.
-	if isInShares(c) {
-		amount = protocol.Highest
-	}
+	// The shares of a wallet's own debt count as what the run takes, since only interest raises their cost.
 	switch {
+	case c.Arg("to").Valid() && isInShares(c):
+		c.PayOut(owner, c.Arg("to").Address(), protocol.Highest)
 	case c.Arg("to").Valid():
 		c.PayOut(owner, c.Arg("to").Address(), amount)
 	case isInShares(c) && (function == "supply" || !c.IsOwn(owner)):
-		c.PayIn(token, c.Amount("assets"), owner)
+		c.PayIn(token, amount, owner)
 		c.Unbounded("a payment to Morpho in shares, which unlike one in assets does not name its cost")
-	case function == "repay":
-		c.Repay(token, amount, owner)
 	default:
 		c.PayIn(token, amount, owner)
 	}

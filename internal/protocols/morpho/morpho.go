@@ -18,7 +18,7 @@ var files embed.FS
 var Protocol = protocol.Protocol{
 	Contracts: []protocol.Contract{{
 		Role: "morpho-blue", Name: "Morpho Blue",
-		// Of its positions, only a repaid debt is sure to stay its owner's. See readMarket.
+		// None of its positions is sure to stay its owner's. See readMarket.
 		Can: chain.BehaveAsWritten | chain.HoldAllowances | chain.KeepPositions,
 		Addresses: protocol.Addresses{
 			protocol.Ethereum: {"0xBBBBBbbBBb9cC5e90e3b3Af64bdAF62C37EEFFCb"},
