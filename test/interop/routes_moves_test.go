@@ -152,7 +152,8 @@ func v3Routes() routeMaker {
 	}}
 	add := func(data hexutil.Bytes, name ...any) { r.add(step{input: data}, false, name...) }
 	for _, pair := range [][2]lotToken{{lotOfUSDC, lotOfWETH}, {lotOfWETH, lotOfUSDC}} {
-		in, out := pair[0], pair[1]
+		in := pair[0]
+		out := pair[1]
 		least := out.percent(99)
 		tokens := list{in.address, out.address}
 		add(calldata("pull(address,uint256)", in.address, in.lot), "pull", in.name)

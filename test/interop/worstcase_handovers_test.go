@@ -63,16 +63,16 @@ func TestAPositionBringsNoNewBudgetToAnotherWallet(t *testing.T) {
 		recipient.doWhileSafe(call(v3Positions, decreaseLiquidity, list{id, liquidity, 0, 0, never}),
 			call(v3Positions, collectFees, list{id, recipient.Address, maxUint128, maxUint128}))
 	})
-	between("a receipt that is borrowed against", func(m *mainnet, owner, recipient eoa) {
+	between("a receipt that is borrowed against", func(_ *mainnet, owner, recipient eoa) {
 		owner.doWhileSafe(supplyToAave(weth, ether(10), owner.Address), transfer(aaveWETH.receipt, recipient.Address, ether(10)))
 		recipient.doWhileSafe(borrowFromAave(usdc, dollars(10_000), recipient.Address))
 	})
-	between("a loan in the owner's name", func(m *mainnet, owner, recipient eoa) {
+	between("a loan in the owner's name", func(_ *mainnet, owner, recipient eoa) {
 		owner.doWhileSafe(supplyToAave(weth, ether(10), owner.Address),
 			call(aaveUSDC.debt, "approveDelegation(address,uint256)", recipient.Address, dollars(10_000)))
 		recipient.doWhileSafe(borrowFromAave(usdc, dollars(10_000), owner.Address))
 	})
-	between("a move inside Compound", func(m *mainnet, owner, recipient eoa) {
+	between("a move inside Compound", func(_ *mainnet, owner, recipient eoa) {
 		owner.doWhileSafe(call(compoundMarket, "supply(address,uint256)", weth, ether(10)),
 			transfer(compoundMarket, recipient.Address, dollars(10_000)))
 		recipient.doWhileSafe(call(compoundMarket, "withdraw(address,uint256)", usdc, dollars(10_000)))

@@ -40,7 +40,8 @@ func TestASwapThatMayPayNothingBuysNothing(t *testing.T) {
 		watch := m.startWatching(overWebSocket)
 		optional := subPlan(v2In(msgSender, dollars(20_500), dollars(20_000), byWallet, usdc, b.token))
 		optional.code |= mayFail
-		batch := b.propose(call(b.escrow, "release(address,address,uint256)", b.token, b.address, dollars(1000)), route(universal2, optional))
+		batch := b.propose(call(b.escrow, "release(address,address,uint256)", b.token, b.address, dollars(1000)),
+			route(universal2, optional))
 		m.allowed(batch)
 		m.send(relayer, mintTo(usdc, b.pair, dollars(1e6)), call(b.pair, "sync()"))
 		batch.execute()

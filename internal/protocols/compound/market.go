@@ -60,8 +60,10 @@ func readTransfer(c *protocol.Call, owner, to common.Address) {
 	c.Show("Amount", words)
 	c.Say("Move %s inside Compound", words)
 	c.PayOut(owner, to, amount)
+	if to == owner {
+		return
+	}
 	switch {
-	case to == owner:
 	case !protocol.MeansAll(amount):
 		// It counts even for another of the wallets, since the owner's budget cannot follow it there.
 		c.Offer(asset, amount).Unlogged = true
