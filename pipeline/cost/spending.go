@@ -128,8 +128,8 @@ func SignedSpending(f job.Facts) []Spend {
 // Fee returns the most that the wallet can be charged in fees. Once it is mined, that is what it was charged.
 func Fee(f job.Facts) verdict.Amount {
 	fee := f.Run().Fee
-	// A trusted paymaster can hold an allowance that is not counted, and take the fee in a token after the run has ended.
-	if fee == nil || fee.Paymaster != nil && !f.Policy.For(f.Network.ID, *f.Wallet()).IsListed(f.Network.ID, *fee.Paymaster) {
+	// A fee that a paymaster pays counts too, since it can take that from an allowance, or from what the wallet has paid in.
+	if fee == nil {
 		return verdict.Amount{}
 	}
 	return fee.Max

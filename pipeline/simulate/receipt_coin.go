@@ -95,14 +95,12 @@ func (r *receiptReader) transactionFee() *verdict.Fee {
 	return fee
 }
 
-// operationFee returns what the wallet paid for its user operations, or nil if it paid for none.
-// A trusted paymaster may have charged it as much in a token.
+// operationFee returns what the wallet's user operations cost, or nil if it had none.
+// A paymaster that paid for one may have charged it as much.
 func (r *receiptReader) operationFee() *verdict.Fee {
 	var cost verdict.Amount
 	for _, op := range r.job.OwnOperations(r.state.Network) {
-		if op.Paymaster == (common.Address{}) || r.isTrustedParty(op.Paymaster) {
-			cost = cost.Plus(op.Cost)
-		}
+		cost = cost.Plus(op.Cost)
 	}
 	if cost.Sign() == 0 {
 		return nil
