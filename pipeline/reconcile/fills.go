@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -35,8 +36,9 @@ func (c *Case) findTrade(claim ledger.Claim, t verdict.Transfer) int {
 		return -1
 	}
 	for i, log := range c.in.Mined().Receipt.Logs {
-		isTrade := log.Address == claim.Order.Contract && len(log.Topics) > 0 && log.Topics[0] == tradeTopic
-		if !isTrade || slices.Contains(c.tradeLogs, i) {
+		isTrade := log.Address == claim.Order.Contract && len(log.Topics) == 2 && log.Topics[0] == tradeTopic
+		// An order's digest does not name its owner, so a stranger can sign the same order.
+		if !isTrade || log.Topics[1] != common.BytesToHash(t.From[:]) || slices.Contains(c.tradeLogs, i) {
 			continue
 		}
 		data := chain.Answer(log.Data)
