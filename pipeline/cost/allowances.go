@@ -46,11 +46,11 @@ func (s *spending) leftAfterRun(grant job.Grant) verdict.Amount {
 			continue
 		}
 		left := account.Approvals[i].Amount
-		// The later calls of a batch need never be sent.
-		if s.Subject.Kind == verdict.Batch {
-			return left.Max(s.undrawnOf(grant))
+		if s.Mined() != nil {
+			return left
 		}
-		return left
+		// The later calls of a batch need never be sent, and in any request the spender may draw before it loses the right.
+		return left.Max(s.undrawnOf(grant))
 	}
 	return grant.Amount
 }

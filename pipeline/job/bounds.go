@@ -40,7 +40,7 @@ func (f Facts) NeedsBound(r Reading) bool {
 	if !r.IsOpen() || isReadByUs || r.Plain || r.Delegate || r.To == nil {
 		return false
 	}
-	return f.IsOurs(r.From) && !f.IsGuarded(*r.To) && !f.IsTrusted(*r.To)
+	return f.IsOurs(r.From) && !f.IsOurs(*r.To) && !f.IsTrusted(*r.To)
 }
 
 // BoundsOf returns the bounds of the calls between a reading's two accounts. The steps of a multicall run as one call.

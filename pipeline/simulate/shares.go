@@ -136,6 +136,9 @@ func statedOutflows(meaning job.Meaning) []outflow {
 	for _, transfer := range meaning.Transfers {
 		outflows = append(outflows, outflow{token: transfer.Token, amount: transfer.Amount})
 	}
+	for _, grant := range meaning.Grants {
+		outflows = append(outflows, outflow{token: grant.Token, amount: grant.Amount})
+	}
 	for _, ceiling := range meaning.Ceilings {
 		outflows = append(outflows, outflow{token: ceiling.Token, amount: ceiling.Most})
 	}
