@@ -89,7 +89,15 @@ func (j *judgement) statedHolds() []ledger.Hold {
 	stated.Simulation = &run
 	facts := j.in.Facts
 	facts.Job = &stated
-	return j.signedHolds(facts)
+	holds := j.signedHolds(facts)
+	// What a swap or deposit loses goes by the prices and the run of the moment, so its batch may have reserved less for it.
+	// It therefore states no loss, or it could take that of a payment out of the batch's reservation.
+	if len(j.in.Meaning.Exchanges)+len(j.in.Meaning.Deposits) > 0 {
+		for i := range holds {
+			holds[i].Recovered = holds[i].Amount
+		}
+	}
+	return holds
 }
 
 // signedHolds returns what the request's own words let leave.

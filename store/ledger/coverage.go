@@ -1,10 +1,13 @@
 package ledger
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // Coverage says whether an authorisation accounts for something that has been sent.
@@ -73,6 +76,20 @@ func (a *Authorisation) hasSentAllParts() bool {
 		}
 	}
 	return sent == len(a.Parts)
+}
+
+// isMinedLast reports whether the chain can use a nonce only after those of all the authorisation's other uses.
+func (a *Authorisation) isMinedLast(nonce chain.Nonce) bool {
+	return !slices.ContainsFunc(a.Uses, func(use Use) bool { return use.Nonce != nonce && !comesAfter(nonce, use.Nonce) })
+}
+
+// comesAfter reports whether a nonce is a later one of the same counter as another.
+func comesAfter(nonce, other chain.Nonce) bool {
+	// The last eight bytes count. Any before them pick one of an EntryPoint's counters.
+	const counterKeySize = common.HashLength - 8
+	isSameKeeper := nonce.Kind == other.Kind && nonce.Account == other.Account && nonce.Contract == other.Contract
+	isSameCounter := isSameKeeper && bytes.Equal(nonce.Value[:counterKeySize], other.Value[:counterKeySize])
+	return isSameCounter && nonce.Value.Cmp(other.Value) > 0
 }
 
 // hasRoomFor reports whether the verdict allows one more use of a digest. A batch may be used as a whole or by its parts, but never both.

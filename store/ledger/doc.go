@@ -30,7 +30,7 @@
 //   - A reservation under a nonce lasts until that nonce is used, or its signature's deadline passes. Requests with one
 //     nonce are rivals: the chain takes only one of them, so they share a reservation that holds the largest of their amounts.
 //   - An unbound reservation is that of a request that names no nonce. It is filed under its verdict, and can lapse once
-//     that expires. When the request is seen sent, its holds move to the nonce that it was sent with.
+//     that expires and nothing waits that may be its transaction. When the request is seen sent, its holds move to that nonce.
 //   - A standing reservation is a token allowance that has been given, or may have been. It outlives the
 //     signature that gave it, and shrinks as the chain shows the allowance fall.
 //

@@ -29,6 +29,8 @@ type Evidence struct {
 
 	// UnseenSenders are the accounts that have sent something since the block, which no watcher has seen.
 	UnseenSenders []common.Address
+	// SeenSenders are the accounts that were seen to send a transaction whose nonce the block has not used.
+	SeenSenders []common.Address
 	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
 	WatchedSince map[common.Address]uint64
 	// CoinSeenSince is the block after which those bookings take in all of the coin, and not only what balances show.
@@ -50,8 +52,7 @@ func (l *Ledger) Observe(evidence Evidence) {
 }
 
 func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if r.IsUnbound() && slices.Contains(evidence.UnseenSenders, r.Account) {
-		// What the account has sent unseen may be this reservation's transaction.
+	if l.mayBeWaiting(r, evidence) {
 		return
 	}
 	isADayOverdue := l.now.After(r.Deadline.Add(Day))
@@ -70,6 +71,25 @@ func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidenc
 	} else {
 		l.observeSignature(entry, r, evidence)
 	}
+}
+
+// mayBeWaiting reports whether an unbound reservation's transaction may be among those that come after the block.
+//
+// One that was seen has been reserved under its nonce, but for no more than its run took then, and others can make that run
+// fail. So unless the transaction is sure to have taken the verdict's reservation along, that has to stay until it is mined.
+func (l *Ledger) mayBeWaiting(r *Reservation, evidence Evidence) bool {
+	if !r.IsUnbound() {
+		return false
+	}
+	if slices.Contains(evidence.UnseenSenders, r.Account) {
+		return true
+	}
+	return slices.Contains(evidence.SeenSenders, r.Account) && !l.movesWhenSeen(r)
+}
+
+// movesWhenSeen reports whether a watcher that sees a reservation's signature used would always end or move the reservation.
+func (l *Ledger) movesWhenSeen(r *Reservation) bool {
+	return r.Recognisable && !l.mayBeUsedUncovered(r)
 }
 
 // observeSignature decides on a reservation that is unbound or under a nonce.
@@ -136,7 +156,7 @@ func (l *Ledger) wasWatched(r *Reservation, evidence Evidence) bool {
 
 // endWatched ends a reservation whose outflows, if there were any, have been booked from their receipts.
 func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if r.Recognisable && !l.mayBeUsedUncovered(r) {
+	if l.movesWhenSeen(r) {
 		// The watcher would have given a use to Mine, which would have ended the reservation. So there was none.
 		l.endWithState(entry, r, Lapsed)
 		return

@@ -123,13 +123,15 @@ func (l *Ledger) sequenceOf(a *Authorisation) *Reservation {
 func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reservation) {
 	if sending.Understated {
 		// The call's real share is not known, so it could be all the outflows that the batch has left.
-		outflows := slices.DeleteFunc(slices.Clone(unbound.Holds), func(hold Hold) bool {
-			return hold.Kind == Allowance || hold.Fees
-		})
-		l.reserveUnderSentNonce(sending, outflows)
+		l.reserveUnderSentNonce(sending, onlyOutflows(unbound.Holds))
+	}
+	isLast := a.hasSentAllParts() && a.isMinedLast(*sending.Terms[0].Nonce)
+	if isLast {
+		// The batch's reservation is about to go, and any call may yet take more than its run did.
+		l.reserveUnderSentNonce(sending, loggedPart(onlyOutflows(unbound.Holds)))
 	}
 	unbound.Holds = subtractLogged(unbound.Holds, sending.share())
-	if a.hasSentAllParts() {
+	if isLast {
 		rest := unloggedPart(unbound.Holds)
 		if unbound.isSequence() {
 			// A repeat of the sequence may offer more for the same nonces, and can still take the place of what was sent.

@@ -110,13 +110,11 @@ func TestAStandInPassesItsDeadlineToALaterVerdict(t *testing.T) {
 	w.useLastAndExpectWithinBudget(last, wrapped)
 }
 
-// The verdict is taken back after the agent has signed, so the payment is seen with none.
+// The first payment is seen pending with no verdict, and is mined while the verdict on the second is live.
 func TestAPaymentThatWasSeenUncoveredFreesNothingOfTheNext(t *testing.T) {
 	t.Parallel()
 	w := capped(t, funded(t), usdc, "")
-	first := w.allowed(pay(45))
 	gt.Must(t, w.node.MineAfter(expired))
-	w.operate("/v1/verdicts/"+first.ID+"/revoke", "")
 	hash := w.post(pay(45), 1)
 	w.until("it to be seen", func() bool { return len(w.verdictsOn(hash, verdict.FromMempool)) > 0 })
 	w.guard.Clock.Advance(expired)

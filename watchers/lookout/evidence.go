@@ -104,7 +104,7 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 	if err := l.readAllowances(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
-	if err := l.findUnseen(ctx, state, &evidence, reservations); err != nil {
+	if err := l.findWaiting(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
 	return l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
@@ -113,8 +113,8 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 	})
 }
 
-// findUnseen asks the node what waits to be mined, for the keys whose requests named no nonce.
-func (l *Lookout) findUnseen(
+// findWaiting finds what waits to be mined, for the keys whose requests named no nonce.
+func (l *Lookout) findWaiting(
 	ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation,
 ) error {
 	var keys []common.Address
@@ -133,6 +133,10 @@ func (l *Lookout) findUnseen(
 		err := l.Store.View(func(view store.View) error {
 			if !view.HasSeenAll(evidence.ChainID, key, first, next) {
 				evidence.UnseenSenders = append(evidence.UnseenSenders, key)
+			}
+			// The node may have dropped it from its pool, but whoever has it can send it again.
+			if view.HasSeenAll(evidence.ChainID, key, first, first+1) {
+				evidence.SeenSenders = append(evidence.SeenSenders, key)
 			}
 			return nil
 		})
