@@ -229,6 +229,8 @@ func TestACallThatMayFailHasNoBound(t *testing.T) {
 	}
 	var plainMode common.Hash
 	tryMode := common.Hash{1: 1}
-	m.expectFinding(m.check(executing(tryMode, transfer(trap, friend, common.Big0).Paying(ether(900)))), verdict.Review, "spend-limit")
+	trapped := transfer(trap, friend, common.Big0)
+	m.expectOverLimit(executing(tryMode, trapped.Paying(milliether(900))), verdict.Review, "try mode")
+	m.expectOverLimit(executing(tryMode, trapped.Paying(ether(900))), verdict.Reject, "hard cap")
 	m.allowed(executing(plainMode, transfer(usdc, friend, dollars(25))))
 }
