@@ -20,7 +20,7 @@ func SignedMaximum(f job.Facts, holder common.Address, token verdict.Token) verd
 func signedMaximums(f job.Facts) outflows {
 	var signed outflows
 	for _, t := range f.Meaning.Transfers {
-		if t.From != t.To && !staysOurs(f, t) && !isRedeemedAtOnce(f, t) {
+		if t.From != t.To && !staysOurs(f, t) {
 			signed.add(t.From, t.Token, t.Amount)
 		}
 	}

@@ -24,6 +24,7 @@ type outflow struct {
 	// These are parts of amount. The first three are explained at Spend.
 	unlogged, paidOut verdict.Amount
 	indirect          verdict.Amount // all that is not Direct
+	burnt             verdict.Amount // what goes to nobody
 	redeemed          verdict.Amount // of a share, the part whose asset is counted apart
 	recovered         verdict.Amount // explained at Spend
 }
@@ -68,7 +69,7 @@ func worstOutflows(f job.Facts) outflows {
 	if !isMined || f.Simulation == nil {
 		for _, signed := range signedMaximums(f) {
 			flow := flows.of(signed.holder, signed.Token)
-			flow.amount = flow.amount.Max(signed.amount)
+			flow.amount = flow.amount.Max(signed.amount.Plus(burntBesideTerms(f, *flow)))
 			flow.signed = signed.amount
 		}
 	}

@@ -19,7 +19,7 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 		isBurnt := f.Moved(loss.Token, func(move verdict.Transfer) bool { return move.To == nobody }).Sign() > 0
 		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset)
 		isGivenUp := isBurntByLender(f, loss) || closesPosition(f, account, loss)
-		if isBurnt && !isMoney && (isGivenUp || redeems(f, account, loss) || repays(f, account, loss)) {
+		if isBurnt && !isMoney && (isGivenUp || isPaidFor(f, account, loss)) {
 			settled[loss.Key()] = true
 		}
 	}
@@ -27,6 +27,14 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 		return nil
 	}
 	return settled
+}
+
+// isPaidFor reports whether a burn comes with a payment that redeems or repays it.
+func isPaidFor(f job.Facts, account verdict.AccountChanges, burnt verdict.AssetChange) bool {
+	if !actsInOneCall(f, burnt.Token) && !isBurntOnlyForItsWorth(f, burnt.Token) {
+		return false
+	}
+	return redeems(f, account, burnt) || repays(f, account, burnt)
 }
 
 // isEstablished keeps a token that is minted for the occasion from passing for the asset behind a receipt.
@@ -85,11 +93,6 @@ func keepsProceeds(f job.Facts, account common.Address) bool {
 	return true
 }
 
-// isRedeemedAtOnce reports whether a transfer hands a pool its own token, which it burns.
-func isRedeemedAtOnce(f job.Facts, t verdict.Transfer) bool {
-	return t.To == t.Asset.Address() && f.IsBurntAtOnce(t)
-}
-
 // redeemedPart returns how many of the shares that leave were burnt for their asset, which is then counted by where it goes.
 func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount {
 	backing, isShare := f.Run().Backings[shares.Asset]
@@ -99,7 +102,13 @@ func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount 
 	if !isShare || backing.Worth.Sign() == 0 || slices.ContainsFunc(f.Run().Accounts, isLeftOut) {
 		return verdict.Amount{}
 	}
-	paid := f.Moved(backing.Asset, func(t verdict.Transfer) bool { return f.IsOurs(t.To) && !f.IsOurs(t.From) })
+	isOneCall := actsInOneCall(f, shares.Token)
+	issuerPaysForBurns := isBurntOnlyForItsWorth(f, shares.Token)
+	paid := f.Moved(backing.Asset, func(t verdict.Transfer) bool {
+		// What another call brings in, as a swap does, is not paid for the shares.
+		isForShares := isOneCall || issuerPaysForBurns && t.From == shares.Asset.Address()
+		return isForShares && f.IsOurs(t.To) && !f.IsOurs(t.From)
+	})
 	for _, payout := range payouts {
 		if payout.Account == shares.holder && f.Network.Unwrapped(payout.Asset) == f.Network.Unwrapped(backing.Asset.Asset) {
 			paid = paid.Plus(payout.Amount)

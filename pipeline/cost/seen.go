@@ -61,6 +61,9 @@ func (c counting) seenOutflows(f job.Facts, account verdict.AccountChanges) outf
 		case t.From == holder:
 			flow.amount = flow.amount.Plus(t.Amount)
 			refundable.pay(t)
+			if t.To == nobody {
+				flow.burnt = flow.burnt.Plus(t.Amount)
+			}
 		default:
 			refund := refundable.refund(f, t)
 			flow.received = flow.received.Plus(t.Amount.Minus(refund))

@@ -1,0 +1,68 @@
+package cost
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// A burn is excused by a payment only if the two belong together. Anyone can add a call that makes such a payment,
+// and a receipt does not say which call did what. So the functions here go by the request's words.
+
+var approveSelector = chain.Selector("approve(address,uint256)")
+
+// actsInOneCall reports whether one call is the cause of all that a request moves, so that its payments belong to its burn of a token.
+func actsInOneCall(f job.Facts, token verdict.Token) bool {
+	return len(actingCalls(f, token)) <= 1 && len(f.Meaning.Refunds) == 0
+}
+
+// actingCalls leaves out the calls that only hold others, and approvals of the token or of a listed one, which move nothing.
+func actingCalls(f job.Facts, token verdict.Token) []job.Reading {
+	return slices.DeleteFunc(slices.Clone(f.Meaning.Readings), func(r job.Reading) bool {
+		target := verdict.Asset(r.ID().To)
+		isApproval := !r.IsOpen() && bytes.Equal(r.Selector, approveSelector)
+		movesNothing := isApproval && (target == token.Asset || f.Network.IsListedToken(target))
+		return r.Wraps || onlyDrives(f, r) || movesNothing
+	})
+}
+
+// isBurntOnlyForItsWorth reports whether none of a request's calls could burn a token without paying for it.
+// That holds of a lender's receipts and debts, and of a vault's shares while built-in code reads every call.
+func isBurntOnlyForItsWorth(f job.Facts, token verdict.Token) bool {
+	issuer := token.Asset.Address()
+	if f.Run().Backings[token.Asset].IsReceipt || f.Network.Can(issuer, chain.KeepPositions) {
+		return true
+	}
+	callsVault := slices.ContainsFunc(f.Meaning.Exchanges, func(exchange job.Exchange) bool {
+		return exchange.Sort == job.Vault && exchange.Via == issuer
+	})
+	return callsVault && !hasUnreadCall(f, token)
+}
+
+func hasUnreadCall(f job.Facts, token verdict.Token) bool {
+	return slices.ContainsFunc(actingCalls(f, token), func(r job.Reading) bool {
+		return r.IsOpen() && cmp.Or(r.Ours, r.Trust) != verdict.TrustBuiltin
+	})
+}
+
+// burntBesideTerms returns the burns that no signed maximum takes in, because another call may have made them.
+// Any other burn is a token's tax on a transfer, and so is part of that transfer's amount.
+func burntBesideTerms(f job.Facts, flow outflow) verdict.Amount {
+	if flow.burnt.Sign() == 0 || actsInOneCall(f, flow.Token) {
+		return verdict.Amount{}
+	}
+	if hasUnreadCall(f, flow.Token) || isBurntOnlyForItsWorth(f, flow.Token) {
+		return flow.burnt
+	}
+	return verdict.Amount{}
+}
+
+// isRedeemedAtOnce reports whether a transfer hands a pool its own token, which it burns in the request's only call.
+// Shares that wait in a pool for another call go to whoever burns them first.
+func isRedeemedAtOnce(f job.Facts, t verdict.Transfer) bool {
+	return t.To == t.Asset.Address() && actsInOneCall(f, t.Token) && f.IsBurntAtOnce(t)
+}
