@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -47,6 +49,23 @@ func hasUnreadCall(f job.Facts, token verdict.Token) bool {
 	return slices.ContainsFunc(actingCalls(f, token), func(r job.Reading) bool {
 		return r.IsOpen() && cmp.Or(r.Ours, r.Trust) != verdict.TrustBuiltin
 	})
+}
+
+// mayBeBurntByStranger reports whether someone else could have chosen where the proceeds of a burn go.
+// No run can clear such a burn: a thief can pay dust for it, and hide the rest as new shares, or as coin that leaves no log.
+func mayBeBurntByStranger(f job.Facts, holder common.Address, token verdict.Token) bool {
+	if f.Subject.Concerns != nil || SignedMaximum(f, holder, token).Sign() > 0 {
+		return true
+	}
+	// Whoever has an allowance can redeem the shares of a vault or a pool, and a receipt need not show that one was used.
+	backing, hasBacking := f.Run().Backings[token.Asset]
+	isVaultShare := hasBacking && !backing.IsReceipt
+	isPoolShare := f.MovedBetween(token, holder, token.Asset.Address()).Sign() > 0
+	mayAskToRedeem := func(r job.Reading) bool {
+		isBuiltIn := cmp.Or(r.Ours, r.Trust) == verdict.TrustBuiltin
+		return r.IsTo(token.Asset.Address()) || f.IsListed(r.ID().To) || isBuiltIn && r.IsOpen()
+	}
+	return (isVaultShare || isPoolShare) && !slices.ContainsFunc(actingCalls(f, token), mayAskToRedeem)
 }
 
 // burntBesideTerms returns the burns that no signed maximum takes in, because another call may have made them.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -32,6 +33,9 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 // isPaidFor reports whether a burn comes with a payment that redeems or repays it.
 func isPaidFor(f job.Facts, account verdict.AccountChanges, burnt verdict.AssetChange) bool {
 	if !actsInOneCall(f, burnt.Token) && !isBurntOnlyForItsWorth(f, burnt.Token) {
+		return false
+	}
+	if mayBeBurntByStranger(f, account.Account, burnt.Token) {
 		return false
 	}
 	return redeems(f, account, burnt) || repays(f, account, burnt)
@@ -102,13 +106,7 @@ func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount 
 	if !isShare || backing.Worth.Sign() == 0 || slices.ContainsFunc(f.Run().Accounts, isLeftOut) {
 		return verdict.Amount{}
 	}
-	isOneCall := actsInOneCall(f, shares.Token)
-	issuerPaysForBurns := isBurntOnlyForItsWorth(f, shares.Token)
-	paid := f.Moved(backing.Asset, func(t verdict.Transfer) bool {
-		// What another call brings in, as a swap does, is not paid for the shares.
-		isForShares := isOneCall || issuerPaysForBurns && t.From == shares.Asset.Address()
-		return isForShares && f.IsOurs(t.To) && !f.IsOurs(t.From)
-	})
+	paid := paidForShares(f, shares, backing)
 	for _, payout := range payouts {
 		if payout.Account == shares.holder && f.Network.Unwrapped(payout.Asset) == f.Network.Unwrapped(backing.Asset.Asset) {
 			paid = paid.Plus(payout.Amount)
@@ -116,4 +114,43 @@ func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount 
 	}
 	burnt := f.MovedBetween(shares.Token, shares.holder, nobody)
 	return burnt.Min(paid.Times(backing.Shares).Over(backing.Worth))
+}
+
+// paidForShares returns how much of their asset the operator's accounts get for one holder's shares.
+func paidForShares(f job.Facts, shares outflow, backing chain.Backing) verdict.Amount {
+	if mayBeBurntByStranger(f, shares.holder, shares.Token) {
+		return verdict.Amount{}
+	}
+	isPaidToUs := func(t verdict.Transfer) bool { return f.IsOurs(t.To) && !f.IsOurs(t.From) }
+	if actsInOneCall(f, shares.Token) {
+		return f.Moved(backing.Asset, isPaidToUs)
+	}
+	if !isBurntOnlyForItsWorth(f, shares.Token) {
+		return verdict.Amount{}
+	}
+	// Another call can have the issuer pay for something else, such as another holder's shares.
+	paid := f.Moved(backing.Asset, func(t verdict.Transfer) bool { return isPaidToUs(t) && t.From == shares.Asset.Address() })
+	return paid.Min(statedProceeds(f, shares, backing))
+}
+
+// statedProceeds returns how much of its asset a vault is told to pay the operator's accounts for one holder's shares.
+func statedProceeds(f job.Facts, shares outflow, backing chain.Backing) verdict.Amount {
+	var proceeds verdict.Amount
+	for _, exchange := range f.Meaning.Exchanges {
+		if exchange.Sort != job.Vault || exchange.Payer != shares.holder || exchange.Via != shares.Asset.Address() {
+			continue
+		}
+		outlay := exchange.Gives[0]
+		receipt := exchange.Gets[0]
+		if outlay.Asset != shares.Asset || !f.IsOurs(receipt.To) {
+			continue
+		}
+		// A redemption names its shares, and a withdrawal its proceeds.
+		if outlay.Most != nil {
+			proceeds = proceeds.Plus(backing.Of(*outlay.Most))
+		} else {
+			proceeds = proceeds.Plus(receipt.Least)
+		}
+	}
+	return proceeds
 }
