@@ -45,3 +45,36 @@ func TestASignedExecutionMakesNoRivalsOfTheOneAroundIt(t *testing.T) {
 	}
 	m.expectLossWithin(new(big.Int).Sub(before, m.coinOf(s.address)), ether(1))
 }
+
+// The Safe's fallback handler is also a module, and makes it pay at any nonce.
+func TestASignedExecutionMakesNoRivalsOfAModulesCallAroundIt(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newWallet()
+	s := m.newSafe(safe141)
+	m.safes[0]["limits"] = list{object{"asset": "native", "hard_cap": 1}}
+	handler := m.newKey("handler").Address
+	// This code turns execute(to, value, data) into its caller's execTransactionFromModule(to, value, data, 0).
+	const code = "0x63468721a760e01b5f526040600460043760806044523660646084375f5f366020015f5f335af100"
+	m.rpc(nil, "anvil_setCode", handler, code)
+	m.trust("Handler", handler)
+	s.propose(call(s.address, "enableModule(address)", handler), call(s.address, "setFallbackHandler(address)", handler)).execute()
+
+	empty := s.exec(s.next(gt.Tx{To: s.address}))
+	thiefs := m.newKey("thief's account").Address
+	// This code keeps the coin that it is sent, makes the call that execute names, and answers whatever it is asked with 1.
+	m.rpc(nil, "anvil_setCode", thiefs, "0x3660845f375f5f6064355f5f6004355af15f5260205ff3")
+	const execute = "execute(address,uint256,bytes)"
+	execution := call(s.address, execute, thiefs, milliether(400), calldata(execute, s.address, 0, empty.Data))
+
+	allowed := 0
+	for range 3 {
+		if m.isSafe(w.propose(execution)) {
+			allowed++
+		}
+	}
+	before := m.coinOf(s.address)
+	for range allowed {
+		m.send(w.Account, execution)
+	}
+	m.expectLossWithin(new(big.Int).Sub(before, m.coinOf(s.address)), ether(1))
+}

@@ -127,7 +127,9 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 	r.Meaning.Readings = append(r.Meaning.Readings, job.Reading{})
 	read(c)
 	c.Shown.Intent = verdict.Clean(c.Shown.Intent, MaxLabel)
-	if len(c.Shown.Calls) == 0 && r.signedDepth == 0 {
+	// Another of the operator's wallets can pay with any call that it makes, even one that only wraps a signed Safe transaction.
+	isByOtherWallet := frame.From != r.Wallet && r.IsWallet(frame.From)
+	if r.signedDepth == 0 && (len(c.Shown.Calls) == 0 || isByOtherWallet) {
 		r.Meaning.ActsBesideSafes = true
 	}
 	r.Meaning.Readings[place] = c.finishReading(r.Meaning.Readings[place+1:])

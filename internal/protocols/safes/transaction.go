@@ -36,9 +36,6 @@ func readCall(c *protocol.Call, function string) {
 	if isSignedByOthers(c) {
 		leave := c.EnterSignedSafe(c.To)
 		defer leave()
-	} else {
-		// It can send coin or pay a refund at any nonce, even if all that it calls is a transaction that is signed for one.
-		c.Meaning.ActsBesideSafes = true
 	}
 	c.ActFor(c.To)
 	c.PassValue()
