@@ -27,10 +27,8 @@ type Evidence struct {
 	// Trusted has the standing reservations whose owner has come to trust their spender. What that takes counts when it takes it.
 	Trusted []Key
 
-	// UnseenSenders are the accounts that have sent something since the block, which no watcher has seen.
-	UnseenSenders []common.Address
-	// SeenSenders are the accounts that were seen to send a transaction whose nonce the block has not used.
-	SeenSenders []common.Address
+	// Senders are the accounts that have sent a transaction whose nonce the block has not used.
+	Senders []common.Address
 	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
 	WatchedSince map[common.Address]uint64
 	// CoinSeenSince is the block after which those bookings take in all of the coin, and not only what balances show.
@@ -52,7 +50,7 @@ func (l *Ledger) Observe(evidence Evidence) {
 }
 
 func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if l.mayBeWaiting(r, evidence) {
+	if r.mayBeWaiting(evidence) {
 		return
 	}
 	isADayOverdue := l.now.After(r.Deadline.Add(Day))
@@ -75,16 +73,10 @@ func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidenc
 
 // mayBeWaiting reports whether an unbound reservation's transaction may be among those that come after the block.
 //
-// One that was seen has been reserved under its nonce, but for no more than its run took then, and others can make that run
-// fail. So unless the transaction is sure to have taken the verdict's reservation along, that has to stay until it is mined.
-func (l *Ledger) mayBeWaiting(r *Reservation, evidence Evidence) bool {
-	if !r.IsUnbound() {
-		return false
-	}
-	if slices.Contains(evidence.UnseenSenders, r.Account) {
-		return true
-	}
-	return slices.Contains(evidence.SeenSenders, r.Account) && !l.movesWhenSeen(r)
+// That holds even if a watcher has seen something with each of their nonces. A transaction that it has not seen may have
+// taken that one's place, and what it has seen is reserved for no more than its run took, which others can make fail.
+func (r *Reservation) mayBeWaiting(evidence Evidence) bool {
+	return r.IsUnbound() && slices.Contains(evidence.Senders, r.Account)
 }
 
 // movesWhenSeen reports whether a watcher that sees a reservation's signature used would always end or move the reservation.
@@ -97,7 +89,7 @@ func (l *Ledger) movesWhenSeen(r *Reservation) bool {
 func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence Evidence) {
 	use := evidence.Answers.Use(r.Checks)
 	isExpired := r.hasExpired(evidence.Time, l.now)
-	// An unbound reservation gets here only if its account has sent nothing unseen since the block.
+	// An unbound reservation gets here only if its account has sent nothing since the block.
 	wasOver := use.Finished || r.IsUnbound() && isExpired
 	if evidence.OverADayOld && !wasOver {
 		// That the signature was open in an old block says nothing of the time since.

@@ -54,3 +54,28 @@ func TestACallThatTakesLessWhileItWaitsFreesNothingOfItsBatch(t *testing.T) {
 		})
 	}
 }
+
+// The gate has seen a small payment with the next nonce. The large one takes its place in the node's pool, where no watcher looks.
+func TestASeenRivalHidesNoWaitingPayment(t *testing.T) {
+	t.Parallel()
+	w := watchWithoutMempool(t, funded(t), fmt.Sprintf("limits: [%s]", limitOn(usdc, "per_day: 100")), "gate: {enabled: true}")
+	// This node cannot skip time while something waits, so the chain's clock moves first.
+	gt.Must(t, w.node.MineAfter(expired))
+	if !w.throughGate(w.withNonce(pay(1), 0)) {
+		t.Fatal("the gate stopped the small payment")
+	}
+	w.allowed(pay(90))
+	w.post(w.withNonce(pay(90), 0), 2)
+	w.guard.Clock.Advance(expired)
+
+	next := w.withNonce(pay(90), 1)
+	isNextSafe := w.guard.Check(t, fromWallet(next)).Authorises
+	w.catchUp()
+	if isNextSafe {
+		w.node.Mined(t, next)
+	}
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(90)) != 0 {
+		t.Fatalf("%d units left under a budget of 100 USDC", lost)
+	}
+	w.awaitLeft(usdc, 10)
+}

@@ -131,12 +131,9 @@ func (l *Lookout) findWaiting(
 		first := values.Nonces[key]
 		next := l.NextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
-			if !view.HasSeenAll(evidence.ChainID, key, first, next) {
-				evidence.UnseenSenders = append(evidence.UnseenSenders, key)
-			}
-			// The node may have dropped it from its pool, but whoever has it can send it again.
-			if view.HasSeenAll(evidence.ChainID, key, first, first+1) {
-				evidence.SeenSenders = append(evidence.SeenSenders, key)
+			// The node may have dropped one that was seen from its pool, but whoever has it can send it again.
+			if next > first || view.HasSeenAll(evidence.ChainID, key, first, first+1) {
+				evidence.Senders = append(evidence.Senders, key)
 			}
 			return nil
 		})
