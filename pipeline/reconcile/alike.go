@@ -6,6 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/store"
+	"github.com/clearwatch/clearwatch/store/ledger"
 )
 
 // A transaction does not say which verdict it uses. The one that it is matched to may be meant for a second transaction like it,
@@ -61,12 +62,46 @@ func (c *Case) isCandidate(digest common.Hash) bool {
 	return slices.ContainsFunc(c.candidates, func(under candidate) bool { return under.digest == digest })
 }
 
-// firstAlike returns the id of the first verdict to lapse, of the others under which the subject may as well have been sent, or "".
-// That may be an expired one whose transaction was slow to be mined, or one on the same call in another form.
-func (c *Case) firstAlike() string {
+// findStandIns finds the verdicts whose reservations stand in for the one that the subject takes.
+//
+// A reservation may be all that counts an earlier transaction which no watcher has booked. It cannot count for a second one
+// as well, so the search goes on to the first of which that is ruled out, and the subject does not take it in that one's place.
+func (c *Case) findStandIns() error {
 	if !c.used.exists() || !c.used.Repeatable {
-		return ""
+		return nil
 	}
+	spans, err := c.view.Spans(c.in.Subject.ChainID, *c.in.Wallet())
+	if err != nil {
+		return err
+	}
+	var watchedSince uint64
+	if len(spans) > 0 {
+		watchedSince = spans[len(spans)-1].Since
+	}
+	hasSpare := false
+	for _, authorisation := range c.alike() {
+		// One from before a gap counts for a day anyway.
+		if c.book.PredatesGap(authorisation, watchedSince) {
+			continue
+		}
+		hasSpare = !c.book.MayHideUse(authorisation)
+		if hasSpare || len(c.standIns) == 0 {
+			c.standIns = append(c.standIns, authorisation.ID)
+		}
+		if hasSpare {
+			break
+		}
+	}
+	isSureUse := len(c.standIns) == 0 && c.used.isWhole()
+	mayCountGap := !isSureUse && c.book.PredatesGap(c.used.Authorisation, watchedSince)
+	c.leavesReservation = mayCountGap || hasSpare && c.used.isWhole() && c.book.MayHideUse(c.used.Authorisation)
+	return nil
+}
+
+// alike returns the other verdicts under which the subject may as well have been sent, in the order in which they lapse.
+// They may be expired ones whose transactions were slow to be mined, or ones on the same call in another form.
+func (c *Case) alike() []*ledger.Authorisation {
+	var found []*ledger.Authorisation
 	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet(), c.in.Now) {
 		// The gate knows when it sends, whereas a watcher may see a transaction long after that.
 		isInTime := c.in.IsSeenSent() || c.sentAt.Before(authorisation.ExpiresAt)
@@ -74,9 +109,9 @@ func (c *Case) firstAlike() string {
 			continue
 		}
 		hasRoom := slices.ContainsFunc(c.candidates, func(under candidate) bool { return authorisation.HasRoomFor(under.digest) })
-		if hasRoom || slices.ContainsFunc(strippedDigests(c.view, authorisation), c.isCandidate) {
-			return authorisation.ID
+		if hasRoom || slices.ContainsFunc(unusedStrippedDigests(c.view, authorisation), c.isCandidate) {
+			found = append(found, authorisation)
 		}
 	}
-	return ""
+	return found
 }

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -48,8 +49,7 @@ func (c *Case) findCover() error {
 		c.isLate = true
 	}
 	c.preferOwnReservation()
-	c.alike = c.firstAlike()
-	return err
+	return errors.Join(err, c.findStandIns())
 }
 
 // reservedSequence finds a verdict on a sequence that has a transaction, nonce and all, and is still reserved.

@@ -116,6 +116,22 @@ func strippedDigests(view store.View, a *ledger.Authorisation) []common.Hash {
 	return digests
 }
 
+// unusedStrippedDigests leaves out of strippedDigests the transactions that were seen sent as they were judged.
+// The verdict's reservation holds nothing for those any more.
+func unusedStrippedDigests(view store.View, a *ledger.Authorisation) []common.Hash {
+	var unused []common.Hash
+	for i, digest := range strippedDigests(view, a) {
+		judged := a.Digests[0]
+		if len(a.Parts) > 0 {
+			judged = a.Parts[i]
+		}
+		if a.HasRoomFor(judged) {
+			unused = append(unused, digest)
+		}
+	}
+	return unused
+}
+
 func authorizationDigest(a verdict.Authorization) common.Hash {
 	return new(a.SetCode()).SigHash()
 }

@@ -15,8 +15,8 @@ import (
 // Sending says which authorisation the job uses. The caller adds the terms.
 func (c *Case) Sending() ledger.Sending {
 	sending := ledger.Sending{
-		ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate,
-		Twins: c.twins, Alike: c.alike, Others: append(slices.Clone(c.others), c.alike),
+		ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate, LeavesReservation: c.leavesReservation,
+		Twins: c.twins, StandIns: c.standIns, Others: slices.Concat(c.others, c.standIns),
 	}
 	// An EIP-7702 authorisation that is sent by itself does not use up the request that it came with.
 	if c.used.exists() && !slices.Contains(c.used.Delegations, c.used.digest) {

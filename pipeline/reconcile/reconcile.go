@@ -50,16 +50,18 @@ type Case struct {
 	used choice
 	// isLate is set if that authorisation had expired.
 	isLate bool
+	// leavesReservation is set if that authorisation may also have been used where no watcher saw it.
+	leavesReservation bool
 
 	// tradeLogs are the indexes of the logs that Fills rest on.
 	tradeLogs []int
 
 	// These are ids of verdicts.
-	alike   string   // another one that the job may use instead
-	others  []string // all the unused ones that name it
-	twins   []string // the others on the same request that are still usable
-	drawn   []string // those whose claims the job settles
-	carried []string // of those, the ones on a signature that it carries out
+	standIns []string // others that the job may use instead
+	others   []string // all the unused ones that name it
+	twins    []string // the others on the same request that are still usable
+	drawn    []string // those whose claims the job settles
+	carried  []string // of those, the ones on a signature that it carries out
 }
 
 // Open looks up the past of a job.

@@ -8,15 +8,24 @@ import (
 // A transaction does not say which verdict it uses, if several that name no nonce allow it. It takes the reservation of one.
 // If the wallet has really used another, it can still use that one, so what stays reserved must be enough for either.
 
-// prolong keeps an unbound reservation until another verdict expires, so that it can stand in for that.
-func (l *Ledger) prolong(key Key, until time.Time) {
-	r := l.reservation(key)
-	if r == nil || !r.Deadline.Before(until) {
-		return
+// prolongStandIns keeps the unbound reservations of a sending's stand-ins until the verdict that it uses expires.
+func (l *Ledger) prolongStandIns(sending Sending, until time.Time) {
+	for _, id := range sending.StandIns {
+		r := l.reservation(unboundReservationKey(sending.ChainID, id))
+		if r == nil || !r.Deadline.Before(until) {
+			continue
+		}
+		r.Deadline = until
+		r.LookAt = l.nextLook(r)
+		l.putReservation(r)
 	}
-	r.Deadline = until
-	r.LookAt = l.nextLook(r)
-	l.putReservation(r)
+}
+
+// MayHideUse reports whether an authorisation's unbound reservation may be all that counts a transaction which was watched.
+// That is so if a watcher need not recognise the transaction, and its receipt would not show all that it cost.
+func (l *Ledger) MayHideUse(a *Authorisation) bool {
+	r := l.reservation(unboundReservationKey(a.ChainID, a.ID))
+	return r != nil && !l.movesWhenSeen(r) && len(unloggedPart(r.Holds)) > 0
 }
 
 // keepHigherFee leaves reserved the part of an authorisation's fee that the other verdicts could not stand in for.

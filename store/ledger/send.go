@@ -27,10 +27,12 @@ type Sending struct {
 	Digest common.Hash
 	// Late is set if it was sent after that authorisation expired.
 	Late bool
+	// LeavesReservation is set if that authorisation's reservation has to stay, because it may count for another use that nobody saw.
+	LeavesReservation bool
 	// Twins are the ids of the other verdicts on the same request that were still usable.
 	Twins []string
-	// Alike names the first to lapse of the other verdicts under which it may as well have been sent.
-	Alike string
+	// StandIns name other verdicts under which it may as well have been sent, and which must last as long as the one that it uses.
+	StandIns []string
 	// Others are the ids of all the unused verdicts, earlier or later, that name it too.
 	Others []string
 }
@@ -77,11 +79,15 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
 	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
 	l.bindToNonce(a, sending)
 	if unbound == nil {
-		l.prolong(unboundReservationKey(a.ChainID, sending.Alike), a.ExpiresAt)
+		l.prolongStandIns(sending, a.ExpiresAt)
 		return
 	}
+	if sending.LeavesReservation {
+		l.putReservation(unbound)
+		l.addMember(unbound.Key, a.ID)
+	}
 	// The deadline is later than the verdict's expiry if this reservation stood in for yet another.
-	l.prolong(unboundReservationKey(a.ChainID, sending.Alike), unbound.Deadline)
+	l.prolongStandIns(sending, unbound.Deadline)
 	l.keepHigherFee(a, unbound, sending.Others)
 }
 

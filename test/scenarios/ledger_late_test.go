@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"math/big"
 	"testing"
 	"time"
@@ -142,4 +143,62 @@ func TestASuffixThatIsLeftOutFreesNothingOfALikePayment(t *testing.T) {
 	w.catchUp()
 	w.payIfSafe(55)
 	w.useLastAndExpectWithinBudget(second, pay(45))
+}
+
+// The batch's call is mined with its suffix, so nothing is left of its reservation that could stand in for the last verdict's.
+func TestAUsedBatchStandsInForNoLikePayment(t *testing.T) {
+	t.Parallel()
+	w := capped(t, funded(t), usdc, "")
+	suffix := map[string]any{"dataSuffix": map[string]any{"value": "0x1234", "optional": true}}
+	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{pay(30)}, "capabilities": suffix})
+	w.node.Mined(t, gt.Tx{To: usdc, Data: append(pay(30).Data, 0x12, 0x34)})
+	w.catchUp()
+	w.allowed(pay(30))
+	w.guard.Clock.Advance(4 * time.Minute)
+	last := w.allowed(pay(30))
+	// The second payment is sent in its verdict's last moment, and so the guard sees it pending only after that.
+	w.guard.Clock.Advance(70 * time.Second)
+	w.post(pay(30), 1)
+	w.awaitState(last, verdict.Pending)
+	w.catchUp()
+	gt.Must(t, w.node.MineAfter(expired))
+	w.catchUp()
+	w.catchUp()
+	w.payIfSafe(40)
+	w.useLastAndExpectWithinBudget(last, pay(30))
+}
+
+// The first payout lacks its suffix and leaves no log, so only its batch's reservation counts it.
+func TestAReservationThatCountsAnUnseenPayoutStandsInForNoOther(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	node.Mined(t, gt.Tx{To: gadget, Value: ether(50)})
+	trusted := fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", gadget, friend)
+	w := watchWithoutMempool(t, node, "limits: [{asset: native, per_day: 10}]", trusted)
+	before, err := node.BalanceAt(t.Context(), friend, nil)
+	gt.Must(t, err)
+	payout := gt.Call(gadget, "sweep(address,uint256)", friend, ether(3))
+	suffix := map[string]any{"dataSuffix": map[string]any{"value": "0x1234", "optional": true}}
+	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{payout}, "capabilities": suffix})
+	node.Mined(t, payout)
+	w.catchUp()
+	w.allowed(payout)
+	// This node cannot skip time while something waits, so the chain's clock moves first.
+	gt.Must(t, node.MineAfter(expired))
+	w.postAndAwait(payout)
+	w.guard.Clock.Advance(expired)
+	w.allowed(payout)
+	w.catchUp()
+	w.catchUp()
+	w.catchUp()
+	payment := gt.Tx{To: friend, Value: ether(4)}
+	if w.guard.Check(t, fromWallet(payment)).Authorises {
+		node.Mined(t, payment)
+	}
+	node.Mined(t, payout)
+	after, err := node.BalanceAt(t.Context(), friend, nil)
+	gt.Must(t, err)
+	if lost := new(big.Int).Sub(after, before); lost.Cmp(ether(9)) != 0 {
+		t.Errorf("%d wei left under a budget of 10 ETH", lost)
+	}
 }

@@ -1,10 +1,16 @@
 package scenarios
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/clearwatch/clearwatch/daemon/api"
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/clearwatch/clearwatch/watchers"
 )
 
 // These tests are about a guard that runs only now and then, and a transaction that names no nonce.
@@ -56,4 +62,66 @@ func TestRegularPaymentsWithNoWatcherStayWithinTheirBudget(t *testing.T) {
 		w.allowed(pay(50))
 		w.node.Mined(t, pay(50))
 	}
+}
+
+// The first payment is made before any watcher runs, and its verdict is still live when the second is seen.
+func TestAPaymentTakesNoReservationThatWasUsedUnwatched(t *testing.T) {
+	t.Parallel()
+	w := neverWatched(t, funded(t))
+	w.payIfSafe(45)
+	w.node.Mine()
+	w.restartWatching()
+	w.payIfSafe(45)
+	w.catchUp()
+	w.pass(expired)
+	w.catchUp()
+	w.catchUp()
+	w.payIfSafe(55)
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(90)) != 0 {
+		t.Errorf("%d units left under a budget of 100 USDC", lost)
+	}
+}
+
+// The first verdict's reservation counts for a payment that no watcher saw, so it cannot also count for the last verdict.
+func TestAReservationThatWasUsedUnwatchedStandsInForNoOther(t *testing.T) {
+	t.Parallel()
+	w := neverWatched(t, funded(t))
+	w.payIfSafe(30)
+	w.pass(2 * time.Hour)
+	w.restartWatching()
+	w.allowed(pay(30))
+	w.guard.Clock.Advance(4 * time.Minute)
+	last := w.allowed(pay(30))
+	// The second payment is sent in its verdict's last moment, and so the guard sees it pending only after that.
+	w.guard.Clock.Advance(70 * time.Second)
+	w.post(pay(30), 1)
+	w.awaitState(last, verdict.Pending)
+	w.catchUp()
+	gt.Must(t, w.node.MineAfter(expired))
+	w.catchUp()
+	w.catchUp()
+	w.payIfSafe(40)
+	w.useLastAndExpectWithinBudget(last, pay(30))
+}
+
+// neverWatched starts a guard with no wallets in its config, so that no watcher will go back to the present blocks.
+func neverWatched(t *testing.T, node gt.Node) *watched {
+	t.Helper()
+	return &watched{t, node, gt.Start(t, gt.Config("chains: {local: {id: 1337, rpc: %q, safe_api: off}}", node.URL))}
+}
+
+// restartWatching has the guard watch the wallet from now on, with a budget of 100.
+func (w *watched) restartWatching() {
+	w.t.Helper()
+	gt.Must(w.t, w.guard.Stop())
+	_, err := w.node.Send(w.t.Context(), devnet.Faucet, heartbeat.Address, ether(1), nil)
+	gt.Must(w.t, err)
+	config := watchingConfig(w.node, fmt.Sprintf("limits: [%s]", limitOn(usdc, "per_day: 100")), "")
+	w.guard = gt.StartAt(w.t, w.guard.Home, w.guard.Clock, config)
+	w.until("the watchers to start", func() bool {
+		all := read[api.Status](w, "/v1/status", nil).Watchers
+		seeing := slices.DeleteFunc(all, func(s watchers.Status) bool { return s.State != watchers.Watching })
+		return len(seeing) >= 2
+	})
+	w.catchUp()
 }
