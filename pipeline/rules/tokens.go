@@ -137,8 +137,11 @@ func fallsShort(in Input, token verdict.Token, got, want verdict.Amount) bool {
 	}
 	const rounding, smallestRounded = 2, 1_000_000_000
 	slack := in.Policy.FeeOf(token.Asset, want)
+	// A lender's receipt is known to round, and may have as few decimals as USDC.
+	isReceipt := in.Run().Backings[token.Asset].IsReceipt
 	for _, move := range in.Run().Moves {
-		if move.Key() == token.Key() && token.Asset.IsToken() && move.Amount.Cmp(verdict.AmountOf(smallestRounded)) >= 0 {
+		mayBeRounded := isReceipt || move.Amount.Cmp(verdict.AmountOf(smallestRounded)) >= 0
+		if move.Key() == token.Key() && token.Asset.IsToken() && mayBeRounded {
 			slack = slack.Plus(verdict.AmountOf(rounding))
 		}
 	}
