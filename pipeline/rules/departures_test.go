@@ -28,6 +28,7 @@ func roundedAs(backing chain.Backing) change {
 		sent.Amount = verdict.AmountOf(1e6)
 		in.Simulation.Moves = []verdict.Transfer{*sent}
 		in.Simulation.Backings = map[verdict.Asset]chain.Backing{sent.Asset: backing}
-		in.Simulation.Holdings = []job.Holding{{Holder: sent.From, Token: sent.Token, Delta: verdict.AmountOf(1e6 + 1).Neg()}}
+		change := verdict.AssetChange{Token: sent.Token, Delta: verdict.AmountOf(1e6 + 1).Neg()}
+		in.Simulation.Holdings = []job.Holding{{Holder: sent.From, AssetChange: change}}
 	}
 }
