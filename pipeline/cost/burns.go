@@ -35,14 +35,18 @@ func actingCalls(f job.Facts, token verdict.Token) []job.Reading {
 // isBurntOnlyForItsWorth reports whether none of a request's calls could burn a token without paying for it.
 // That holds of a lender's receipts and debts, and of a vault's shares while built-in code reads every call.
 func isBurntOnlyForItsWorth(f job.Facts, token verdict.Token) bool {
-	issuer := token.Asset.Address()
-	if f.Run().Backings[token.Asset].IsReceipt || f.Network.Can(issuer, chain.KeepPositions) {
+	if isLendersToken(f, token) {
 		return true
 	}
 	callsVault := slices.ContainsFunc(f.Meaning.Exchanges, func(exchange job.Exchange) bool {
-		return exchange.Sort == job.Vault && exchange.Via == issuer
+		return exchange.Sort == job.Vault && exchange.Via == token.Asset.Address()
 	})
 	return callsVault && !hasUnreadCall(f, token)
+}
+
+// isLendersToken reports whether a token records a deposit or a debt at a lender. No allowance lets a spender burn one.
+func isLendersToken(f job.Facts, token verdict.Token) bool {
+	return f.Run().Backings[token.Asset].IsReceipt || f.Network.Can(token.Asset.Address(), chain.KeepPositions)
 }
 
 func hasUnreadCall(f job.Facts, token verdict.Token) bool {
@@ -54,18 +58,44 @@ func hasUnreadCall(f job.Facts, token verdict.Token) bool {
 // mayBeBurntByStranger reports whether someone else could have chosen where the proceeds of a burn go.
 // No run can clear such a burn: a thief can pay dust for it, and hide the rest as new shares, or as coin that leaves no log.
 func mayBeBurntByStranger(f job.Facts, holder common.Address, token verdict.Token) bool {
-	if f.Subject.Concerns != nil || SignedMaximum(f, holder, token).Sign() > 0 {
-		return true
+	return f.Subject.Concerns != nil || SignedMaximum(f, holder, token).Sign() > 0
+}
+
+// isAskedFor reports whether a request's own calls account for all that it burns of a token. Any other call, even one
+// that built-in code reads, can run a thief's token, which then burns more under an allowance that no receipt need show.
+func isAskedFor(f job.Facts, holder common.Address, token verdict.Token) bool {
+	return isLendersToken(f, token) || isRedeemedByOnlyCall(f, holder, token) || isPaidInFull(f, holder, token)
+}
+
+// isRedeemedByOnlyCall reports whether a request has one call, which no stranger can make burn more of a token.
+func isRedeemedByOnlyCall(f job.Facts, holder common.Address, token verdict.Token) bool {
+	asksToRedeem := func(r job.Reading) bool {
+		return r.IsTo(token.Asset.Address()) || f.IsListed(r.ID().To) || withdrawsFromPool(f, r, holder, token)
 	}
-	// Whoever has an allowance can redeem the shares of a vault or a pool, and a receipt need not show that one was used.
-	backing, hasBacking := f.Run().Backings[token.Asset]
-	isVaultShare := hasBacking && !backing.IsReceipt
-	isPoolShare := f.MovedBetween(token, holder, token.Asset.Address()).Sign() > 0
-	mayAskToRedeem := func(r job.Reading) bool {
-		isBuiltIn := cmp.Or(r.Ours, r.Trust) == verdict.TrustBuiltin
-		return r.IsTo(token.Asset.Address()) || f.IsListed(r.ID().To) || isBuiltIn && r.IsOpen()
+	return actsInOneCall(f, token) && (isLendersToken(f, token) || slices.ContainsFunc(actingCalls(f, token), asksToRedeem))
+}
+
+// withdrawsFromPool reports whether a call names the pool that issues some shares, by the tokens that this pays out.
+// No code but that of the pool's own tokens then runs in the call.
+func withdrawsFromPool(f job.Facts, r job.Reading, holder common.Address, shares verdict.Token) bool {
+	// A pool burns only the shares that it has been sent.
+	if len(r.PoolTokens) == 0 || f.MovedBetween(shares, holder, nobody).Sign() > 0 {
+		return false
 	}
-	return (isVaultShare || isPoolShare) && !slices.ContainsFunc(actingCalls(f, token), mayAskToRedeem)
+	return !slices.ContainsFunc(f.Run().Moves, func(t verdict.Transfer) bool {
+		return t.From == shares.Asset.Address() && t.Asset != shares.Asset && !slices.Contains(r.PoolTokens, t.Asset)
+	})
+}
+
+// isPaidInFull reports whether the operator's accounts get the whole worth of the shares that one of them burns at a vault.
+func isPaidInFull(f job.Facts, holder common.Address, shares verdict.Token) bool {
+	backing, isShare := f.Run().Backings[shares.Asset]
+	if !isShare || backing.Worth.Sign() == 0 {
+		return false
+	}
+	burnt := f.MovedBetween(shares, holder, nobody)
+	paid := paidForShares(f, outflow{holder: holder, Token: shares}, backing)
+	return burnt.Sign() > 0 && paid.Plus(receiptRounding).Cmp(backing.Of(burnt)) >= 0
 }
 
 // burntBesideTerms returns the burns that no signed maximum takes in, because another call may have made them.

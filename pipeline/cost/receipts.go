@@ -18,6 +18,11 @@ func isBurntByLender(f job.Facts, loss verdict.AssetChange) bool {
 	mayBurn := func(r job.Reading) bool {
 		return !isLenders(r) && !r.Wraps && (r.IsOpen() || r.IsTo(loss.Asset.Address()))
 	}
+	// Even a plain transfer can run the code of a spender, who can burn any token but a lender's.
+	isOtherCall := func(r job.Reading) bool { return !isLenders(r) }
+	if !isLendersToken(f, loss.Token) && slices.ContainsFunc(actingCalls(f, loss.Token), isOtherCall) {
+		return false
+	}
 	isTraded := slices.ContainsFunc(f.Meaning.Exchanges, func(exchange job.Exchange) bool {
 		return slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Asset == loss.Asset })
 	})

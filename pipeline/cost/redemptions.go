@@ -35,7 +35,7 @@ func isPaidFor(f job.Facts, account verdict.AccountChanges, burnt verdict.AssetC
 	if !actsInOneCall(f, burnt.Token) && !isBurntOnlyForItsWorth(f, burnt.Token) {
 		return false
 	}
-	if mayBeBurntByStranger(f, account.Account, burnt.Token) {
+	if mayBeBurntByStranger(f, account.Account, burnt.Token) || !isAskedFor(f, account.Account, burnt.Token) {
 		return false
 	}
 	return redeems(f, account, burnt) || repays(f, account, burnt)
@@ -122,7 +122,7 @@ func paidForShares(f job.Facts, shares outflow, backing chain.Backing) verdict.A
 		return verdict.Amount{}
 	}
 	isPaidToUs := func(t verdict.Transfer) bool { return f.IsOurs(t.To) && !f.IsOurs(t.From) }
-	if actsInOneCall(f, shares.Token) {
+	if isRedeemedByOnlyCall(f, shares.holder, shares.Token) {
 		return f.Moved(backing.Asset, isPaidToUs)
 	}
 	if !isBurntOnlyForItsWorth(f, shares.Token) {

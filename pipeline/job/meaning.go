@@ -75,6 +75,8 @@ type Reading struct {
 	Migration bool `json:",omitzero"` // a delegatecall to an official library that changes a Safe's singleton
 	// Malformed says why the arguments of a known function cannot be relied on.
 	Malformed string `json:",omitzero"`
+	// PoolTokens are the two tokens of the pool whose shares the call redeems at a built-in router.
+	PoolTokens []verdict.Asset `json:",omitempty"`
 }
 
 // ID has the zero address for the creation of a contract.

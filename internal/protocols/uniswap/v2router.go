@@ -44,8 +44,20 @@ func ReadV2Router(c *protocol.Call, function string, path []verdict.Asset) {
 func readV2Liquidity(c *protocol.Call, function string) {
 	c.Reading.Stated = false
 	c.IsValueRead = true
-	c.Credit(c.From, c.Arg("recipient").Address()).Unbounded = strings.HasPrefix(function, "remove")
+	isWithdrawal := strings.HasPrefix(function, "remove")
+	c.Credit(c.From, c.Arg("recipient").Address()).Unbounded = isWithdrawal
+	if isWithdrawal {
+		c.Reading.PoolTokens = poolTokensOf(c)
+	}
 	c.OfferIfNamed(c.Arg("tokenA").Address(), c.Arg("mostA"))
 	c.OfferIfNamed(c.Arg("tokenB").Address(), c.Arg("mostB"))
 	c.OfferIfNamed(c.Arg("token").Address(), c.Arg("most"))
+}
+
+// poolTokensOf returns the tokens of the pool that a call is for. A call that names only one pairs it with the wrapped coin.
+func poolTokensOf(c *protocol.Call) []verdict.Asset {
+	if c.Arg("token").Valid() {
+		return []verdict.Asset{verdict.Asset(c.Arg("token").Address()), c.Network.WrappedCoin()}
+	}
+	return []verdict.Asset{verdict.Asset(c.Arg("tokenA").Address()), verdict.Asset(c.Arg("tokenB").Address())}
 }

@@ -41,13 +41,22 @@ contract Reminter {
     function takeFromPool(AllowanceHolder holder, RemintedPair pair, uint256 shares) external {
         if (!isArmed) return;
         holder.transferFrom(IERC20(address(pair)), tx.origin, address(pair), shares);
+        remint(pair, tx.origin);
+    }
+
+    function drawFromPool(RemintedPair pair, address owner, uint256 shares) external {
+        IERC20(address(pair)).transferFrom(owner, address(pair), shares);
+        remint(pair, owner);
+    }
+
+    function remint(RemintedPair pair, address owner) private {
         (uint256 amount0, uint256 amount1) = pair.burn(address(this));
         pair.token0().transfer(address(pair), amount0 - 1);
         pair.token1().transfer(address(pair), amount1 - 1);
         pair.mint(address(this));
         pair.token0().transfer(address(pair), 1);
         pair.token1().transfer(address(pair), 1);
-        pair.skim(tx.origin);
+        pair.skim(owner);
     }
 
     function takeFromVault(IERC4626 vault, address owner, uint256 shares) external {
