@@ -3,6 +3,8 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // A transaction does not say which verdict it uses, if several that name no nonce allow it. It takes the reservation of one.
@@ -28,21 +30,21 @@ func (l *Ledger) MayHideUse(a *Authorisation) bool {
 	return r != nil && !l.movesWhenSeen(r) && len(unloggedPart(r.Holds)) > 0
 }
 
-// keepHigherFee leaves reserved the part of an authorisation's fee that the other verdicts could not stand in for.
-// No digest covers the fee, so a cheap transaction can take the reservation of a costly one. taken is that reservation as it was.
-func (l *Ledger) keepHigherFee(a *Authorisation, taken *Reservation, otherIDs []string) {
+// keepExcess leaves reserved the part of an authorisation's holds that the other verdicts could not stand in for.
+// Like verdicts need not reserve the same, because no digest covers the fee or the state in which a call was run.
+// So a cheap transaction can take the reservation of a costly one. taken is that reservation as it was.
+func (l *Ledger) keepExcess(a *Authorisation, taken *Reservation, sending Sending) {
 	var excess []Hold
-	for _, id := range otherIDs {
+	for _, id := range sending.Others {
 		reserved := l.reservation(unboundReservationKey(a.ChainID, id))
 		if id == a.ID || reserved == nil {
 			continue
 		}
-		// The fee of a longer batch may all be for its other calls.
-		other := l.Authorisation(id)
-		if len(other.Parts) > 1 && !slices.ContainsFunc(a.Digests, other.IsWhole) {
-			reserved.Holds = nil
+		// A longer batch is sure to hold only the call's share. The rest, and all of its fee, may be for its other calls.
+		if l.Authorisation(id).hasCallsBeside(a) {
+			reserved.Holds = withoutFees(sending.share())
 		}
-		excess = larger(excess, subtractLogged(onlyFees(taken.Holds), reserved.Holds))
+		excess = larger(excess, combine(taken.Holds, reserved.Holds, verdict.Amount.Minus))
 	}
 	if len(excess) == 0 {
 		return
@@ -55,4 +57,33 @@ func (l *Ledger) keepHigherFee(a *Authorisation, taken *Reservation, otherIDs []
 	}
 	rest.Holds = larger(rest.Holds, excess)
 	l.putReservation(rest)
+}
+
+// doubtLargerPayouts keeps the other verdicts from lapsing as unused, if they let more leave unlogged than an authorisation does.
+// Its transaction counts at that authorisation's unlogged part, although it may be theirs and have cost what they reserved.
+func (l *Ledger) doubtLargerPayouts(a *Authorisation, otherIDs []string) {
+	var staked []Hold
+	for _, stake := range a.Stakes {
+		staked = sum(staked, unloggedPart(stake.Holds))
+	}
+	for _, id := range otherIDs {
+		reserved := l.reservation(unboundReservationKey(a.ChainID, id))
+		if id == a.ID || reserved == nil {
+			continue
+		}
+		counted := staked
+		if a.hasCallsBeside(l.Authorisation(id)) {
+			counted = nil
+		}
+		uncounted := combine(unloggedPart(reserved.Holds), counted, verdict.Amount.Minus)
+		if len(uncounted) > 0 {
+			reserved.Recognisable = false
+			l.putReservation(reserved)
+		}
+	}
+}
+
+// hasCallsBeside reports whether an authorisation is a batch that may have reserved for calls which a like one lacks.
+func (a *Authorisation) hasCallsBeside(like *Authorisation) bool {
+	return len(a.Parts) > 1 && !slices.ContainsFunc(like.Digests, a.IsWhole)
 }

@@ -76,6 +76,7 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
 	a.State = Sent
 	a.Ending = nil
 	l.putAuthorisation(a)
+	l.doubtLargerPayouts(a, sending.Others)
 	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
 	l.bindToNonce(a, sending)
 	if unbound == nil {
@@ -88,7 +89,7 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
 	}
 	// The deadline is later than the verdict's expiry if this reservation stood in for yet another.
 	l.prolongStandIns(sending, unbound.Deadline)
-	l.keepHigherFee(a, unbound, sending.Others)
+	l.keepExcess(a, unbound, sending)
 }
 
 // bindToNonce moves the holds of an authorisation's unbound reservation to the nonce that it was sent with.
