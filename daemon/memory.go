@@ -12,7 +12,8 @@ const (
 	// busyBytes is what a process must allocate in a second to count as busy. That is about ten verdicts.
 	busyBytes = 4 << 20
 	// busyHeadroom is how much garbage a busy process may gather between two collections.
-	busyHeadroom = 64 << 20
+	// That is enough for over a hundred verdicts on new blocks, so that fewer than one in a hundred meets the collector.
+	busyHeadroom = 96 << 20
 	// quietSeconds is how long a process must not have been busy before it hands its spare memory back.
 	quietSeconds = 5
 	// releaseEverySeconds is how often it does so again while it stays quiet. The watchers' garbage would otherwise double the heap.
