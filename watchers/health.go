@@ -61,6 +61,8 @@ type Health struct {
 	statuses map[string]Status
 	panicked sync.Map // the time.Time of each watcher's last panic, by its key
 	behind   map[string]uint64
+	// pendingFaults is by chain id.
+	pendingFaults map[uint64]pendingFault
 }
 
 // Statuses lists the watchers that have reported.
@@ -152,9 +154,10 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 	if state != previous.State {
 		status.Since = now
 	}
+	h.notePendingFault(network, name, state)
 	mayNeedAlert := state != previous.State
 	if state == Blind {
-		mayNeedAlert = !h.sharesOutageWithBlocks(network, name, previous.Since)
+		mayNeedAlert = !h.sharesOutageWithBlocks(network, name)
 	}
 	if mayNeedAlert {
 		if err := h.announce(key, network, status); err != nil {
@@ -167,24 +170,6 @@ func (h *Health) set(network *chain.Network, name string, state State, detail st
 		h.statuses = map[string]Status{}
 	}
 	h.statuses[key] = status
-}
-
-// sharesOutageWithBlocks reports whether the block watcher's alert speaks for another blind watcher too.
-// They read one node, and its outage is one alert.
-func (h *Health) sharesOutageWithBlocks(network *chain.Network, name string, failingSince time.Time) bool {
-	blocks := h.statuses[keyOf(network, Blocks)]
-	switch name {
-	case Pending:
-		// The pending watcher raises its own alert only once blocks have been read well after it began to fail.
-		// A round that was under way as the node went shows nothing.
-		wellAfter := failingSince.Add(network.BlindAfter / 2)
-		return blocks.State != Watching || blocks.SeenAt.Before(wellAfter)
-	case Attestations:
-		// Only a blind block watcher counts here, because it may be Off while attestations still need checking.
-		return blocks.State == Blind
-	default:
-		return false
-	}
 }
 
 // announce raises an alert when a watcher goes blind, and another when that ends, which resolves the first.

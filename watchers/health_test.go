@@ -53,6 +53,9 @@ func TestOneOutageIsOneAlert(t *testing.T) {
 	health.ReportWatching(network, Blocks, "")
 	expect()
 	fail(Pending, Pending)
+	health.ReportWatching(network, Blocks, "")
+	health.ReportWatching(network, Blocks, "")
+	fail(Pending)
 	expect("pending on local cannot see")
 
 	fail(Blocks, Blocks, Attestations, Attestations)
