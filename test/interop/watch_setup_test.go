@@ -130,11 +130,22 @@ func (w watch) verdictsOn(hash common.Hash, source verdict.Source) []verdict.Ver
 	return fetch[verdict.Page[verdict.Verdict]](w, "/v1/verdicts", url.Values{"txHash": {hash.Hex()}, "source": {string(source)}}).Items
 }
 
-// catchUp returns once every block so far has been dealt with.
+// catchUp returns once every block so far has been dealt with, and the lookout has been told so.
 func (w watch) catchUp() {
 	w.t.Helper()
 	hash := w.beat()
-	w.until("the newest block", func() bool { return len(w.verdictsOn(hash, verdict.FromBlock)) > 0 })
+	var verdicts []verdict.Verdict
+	w.until("the newest block", func() bool {
+		verdicts = w.verdictsOn(hash, verdict.FromBlock)
+		return len(verdicts) > 0
+	})
+	// A verdict is dated by the guard's clock, which a test may have put forward. Health goes by the machine's.
+	judgedBy := slices.MinFunc([]time.Time{verdicts[0].CreatedAt, time.Now()}, time.Time.Compare)
+	// A step of the block watcher stores its verdicts, then tells the lookout, and reports its health last.
+	hasEndedStep := func(s watchers.Status) bool {
+		return s.Name == watchers.Blocks && s.ChainID == verdicts[0].ChainID && s.Behind == 0 && s.SeenAt.After(judgedBy)
+	}
+	w.until("the end of the block watcher's step", func() bool { return slices.ContainsFunc(w.watchers(), hasEndedStep) })
 }
 
 // expectAlerts catches up, and wants exactly these codes so far.

@@ -218,8 +218,9 @@ func TestASignatureHoldsOnlyWhileItCanBeUsed(t *testing.T) {
 			d.t.Error("the order reserves nothing")
 		}
 		end()
-		// The watcher reports how far it has got only after a block's verdicts are stored.
-		d.watch.until("the end of the order's reservation", fits)
+		if !fits() {
+			d.t.Error("the order is still reserved")
+		}
 	}
 	m := onMainnet(t)
 	m.run("a CoW order that expires", func(m *mainnet) {
