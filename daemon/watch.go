@@ -51,6 +51,7 @@ func (e *engine) startWatchers(ctx context.Context) {
 	}
 	safeQueues := safe.Options{
 		Chains:  chains,
+		Clock:   e.clock,
 		APIKey:  strings.TrimSpace(os.Getenv("SAFE_API_KEY")),
 		Propose: e.server.Service.Proposed,
 		Changes: e.verifier.Changes,

@@ -14,6 +14,7 @@ import (
 	"github.com/clearwatch/clearwatch/mcp"
 	"github.com/clearwatch/clearwatch/proof"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // call pipes one tool call through the stdio server to a daemon, checks the
@@ -94,5 +95,11 @@ func TestTools(t *testing.T) {
 		if text, _ := call(t, g, tc.tool, tc.arguments); !strings.Contains(text, tc.want) {
 			t.Errorf("%s %.80s\n got %s\nwant %s", tc.tool, tc.arguments, text, tc.want)
 		}
+	}
+
+	g.Clock.Advance(2 * verdict.Lifetime)
+	text, _ = call(t, g, "verify_proof", `{"verdict":`+sealed+`}`)
+	if !strings.Contains(text, `"expired":true`) {
+		t.Errorf("a verdict that has expired by the guard's clock gives %s", text)
 	}
 }

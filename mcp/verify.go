@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 
@@ -25,5 +24,5 @@ func (g Guard) verifyProof(_ context.Context, input json.RawMessage) (json.RawMe
 	return json.Marshal(struct {
 		proof.Report
 		Ours bool `json:"signedByThisGuard"`
-	}{Report: proof.NewReport(doc, err, time.Now()), Ours: isOurs})
+	}{Report: proof.NewReport(doc, err, g.Service.Now()), Ours: isOurs})
 }

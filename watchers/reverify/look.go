@@ -76,7 +76,7 @@ func (v *Verifier) look(ctx context.Context, state *chain.State, known store.Rel
 	defer cancel()
 	seen.Contract = known.Contract
 	seen.Selector = known.Selector
-	seen.gone, err = lapsedUsers(ctx, state, known)
+	seen.gone, err = lapsedUsers(ctx, state, known, v.Clock.Now())
 	if err != nil {
 		return seen, err
 	}
@@ -162,9 +162,9 @@ func (v *Verifier) questions(chainID uint64, account verdict.Account, used []ver
 }
 
 // lapsedUsers returns the users whose last request is long past, and who have no allowance left with the contract.
-func lapsedUsers(ctx context.Context, state *chain.State, known store.Reliance) (gone []store.User, _ error) {
+func lapsedUsers(ctx context.Context, state *chain.State, known store.Reliance, now time.Time) (gone []store.User, _ error) {
 	for _, user := range known.Users {
-		if time.Since(user.At) < relianceLifetime {
+		if now.Sub(user.At) < relianceLifetime {
 			continue
 		}
 		var queries []chain.Query

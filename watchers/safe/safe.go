@@ -20,6 +20,7 @@ import (
 // Options are what Run works with.
 type Options struct {
 	Chains []watchers.Chain
+	Clock  *clock.Clock
 	// APIKey is empty if there is none.
 	APIKey string
 	// Propose judges a proposal. It must bear being asked again.

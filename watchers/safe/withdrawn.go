@@ -1,8 +1,6 @@
 package safe
 
 import (
-	"time"
-
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/clearwatch/clearwatch/verdict"
@@ -36,7 +34,7 @@ func (w *watch) lapseWithdrawn() error {
 		}
 	}
 	if len(withdrawn) > 0 {
-		if err := w.Store.LapseReviews(withdrawn, time.Now()); err != nil {
+		if err := w.Store.LapseReviews(withdrawn, w.supervisor.Clock.Now()); err != nil {
 			return err
 		}
 	}
@@ -48,7 +46,7 @@ func (w *watch) lapseWithdrawn() error {
 func (w *watch) waitingReviews() (map[string]bool, error) {
 	filter := verdict.Filter{Wallet: &w.address, ChainID: w.Network.ID, Source: verdict.FromSafe, State: verdict.IsWaiting}
 	filter.Limit = 2 * maxListed
-	list, err := w.Store.List(filter, time.Now())
+	list, err := w.Store.List(filter, w.supervisor.Clock.Now())
 	ids := map[string]bool{}
 	for _, status := range list.States {
 		ids[status.VerdictID] = true
