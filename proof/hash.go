@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 
@@ -19,18 +18,10 @@ func Hash(value any) (string, error) {
 }
 
 func canonical(value any) ([]byte, error) {
-	text, err := textOf(value)
+	text, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
 	err = (*jsontext.Value)(&text).Canonicalize()
 	return text, err
-}
-
-// textOf returns a value as JSON that the caller may change. One that is JSON already is only copied, which spares a pass over it.
-func textOf(value any) ([]byte, error) {
-	if raw, isRaw := value.(json.RawMessage); isRaw && raw != nil {
-		return bytes.Clone(raw), nil
-	}
-	return json.Marshal(value)
 }

@@ -3,7 +3,6 @@ package verdict
 import (
 	"fmt"
 	"math/big"
-	"strconv"
 	"strings"
 )
 
@@ -111,11 +110,6 @@ func (a Amount) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
 // UnmarshalText reads decimal digits.
 func (a *Amount) UnmarshalText(text []byte) error {
-	// Most amounts fit in a word, which strconv reads several times faster.
-	if small, err := strconv.ParseUint(string(text), 10, 64); err == nil {
-		*a = AmountOf(small)
-		return nil
-	}
 	n, ok := new(big.Int).SetString(string(text), 10)
 	if !ok {
 		return fmt.Errorf("%s is not a whole number", Quote(string(text)))
