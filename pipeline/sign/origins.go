@@ -12,16 +12,18 @@ import (
 // countOrigins tells the rules what the funds of each spend may have lost already, as other assets.
 // Only a default budget goes by that.
 func (j *judgement) countOrigins() {
+	budgets := map[common.Address][]ledger.Usage{}
 	for i, spend := range j.in.Spends {
 		if rules.HasDefaultBudget(j.in, spend) {
-			j.in.Spends[i].Origins = j.originsOf(spend)
+			j.in.Spends[i].Origins = j.originsOf(spend, budgets)
 		}
 	}
 }
 
 // originsOf returns the budgets that a spend's funds may have passed through. The ledger does not record what an exchange
 // brings, so they are all that the account or its funders have exchanged from, and those that funded these in turn.
-func (j *judgement) originsOf(spend rules.Spend) []rules.Origin {
+// It adds to budgets those of each account that it reads, so that a judgement's spends share one reading.
+func (j *judgement) originsOf(spend rules.Spend, budgets map[common.Address][]ledger.Usage) []rules.Origin {
 	var origins []rules.Origin
 	isCounted := map[ledger.Budget]bool{j.budgetOf(spend.Account, spend.Budget): true}
 	accounts := []common.Address{spend.Account}
@@ -40,7 +42,11 @@ func (j *judgement) originsOf(spend rules.Spend) []rules.Origin {
 		follow(funder.Account)
 	}
 	for next := 0; next < len(accounts); next++ {
-		for _, usage := range j.book.Budgets(accounts[next]) {
+		account := accounts[next]
+		if _, isRead := budgets[account]; !isRead {
+			budgets[account] = j.book.Budgets(account)
+		}
+		for _, usage := range budgets[account] {
 			if usage.Exchanged().Sign() <= 0 {
 				continue
 			}
