@@ -189,13 +189,20 @@ func (s *Store) Waiting(chainID uint64, wallet common.Address, nonce uint64) (ah
 	return ahead, err
 }
 
+// HasSeen reports whether a pending or mined transaction is known for a sender's nonce.
+func (v View) HasSeen(chainID uint64, sender common.Address, nonce uint64) bool {
+	seen, err := v.SentWith(chainID, sender, nonce)
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(seen, func(s Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
+}
+
 // HasSeenAll reports whether a transaction is known for each of a sender's nonces from first up to, but without, next.
 func (v View) HasSeenAll(chainID uint64, sender common.Address, first, next uint64) bool {
 	const maxExamined = 256
 	for nonce := first; nonce < next; nonce++ {
-		seen, err := v.SentWith(chainID, sender, nonce)
-		isSeen := slices.ContainsFunc(seen, func(s Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
-		if err != nil || !isSeen || nonce-first == maxExamined {
+		if nonce-first == maxExamined || !v.HasSeen(chainID, sender, nonce) {
 			return false
 		}
 	}

@@ -161,7 +161,7 @@ func (r *retry) mayHaveBeenSent(shown *verdict.Verdict) bool {
 		return false
 	}
 	nonce := *shown.Subject.Nonce
-	return r.in.Run().Nonce > nonce && !r.view.HasSeenAll(shown.ChainID, *shown.Wallet, nonce, nonce+1)
+	return r.in.Run().Nonce > nonce && !r.view.HasSeen(shown.ChainID, *shown.Wallet, nonce)
 }
 
 // repeatDenial answers with the operator's denial of the same request.

@@ -132,7 +132,7 @@ func (l *Lookout) findWaiting(
 		next := l.NextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
 			// The node may have dropped one that was seen from its pool, but whoever has it can send it again.
-			if next > first || view.HasSeenAll(evidence.ChainID, key, first, first+1) {
+			if next > first || view.HasSeen(evidence.ChainID, key, first) {
 				evidence.Senders = append(evidence.Senders, key)
 			}
 			return nil
