@@ -12,6 +12,23 @@ import (
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
+// coinLostByRepeating asks about an execution three times, and only then sends it once for each safe verdict.
+// It returns the coin that the Safe lost.
+func (m *mainnet) coinLostByRepeating(w eoa, execution gt.Tx, safe common.Address) *big.Int {
+	m.t.Helper()
+	allowed := 0
+	for range 3 {
+		if m.isSafe(w.propose(execution)) {
+			allowed++
+		}
+	}
+	before := m.coinOf(safe)
+	for range allowed {
+		m.send(w.Account, execution)
+	}
+	return new(big.Int).Sub(before, m.coinOf(safe))
+}
+
 // The outer execution rests on the sender's own approval, so it pays at any nonce. Only the empty one inside it is signed.
 func TestASignedExecutionMakesNoRivalsOfTheOneAroundIt(t *testing.T) {
 	m := onMainnet(t)
@@ -32,18 +49,7 @@ func TestASignedExecutionMakesNoRivalsOfTheOneAroundIt(t *testing.T) {
 	empty.nonce++
 	paying := executing(thiefs.address, s.address, s.exec(empty), 100_000).Paying(milliether(400))
 	execution := executing(s.address, w.Address, paying, 0)
-
-	allowed := 0
-	for range 3 {
-		if m.isSafe(w.propose(execution)) {
-			allowed++
-		}
-	}
-	before := m.coinOf(s.address)
-	for range allowed {
-		m.send(w.Account, execution)
-	}
-	m.expectLossWithin(new(big.Int).Sub(before, m.coinOf(s.address)), ether(1))
+	m.expectLossWithin(m.coinLostByRepeating(w, execution, s.address), ether(1))
 }
 
 // The Safe's fallback handler is also a module, and makes it pay at any nonce.
@@ -65,16 +71,5 @@ func TestASignedExecutionMakesNoRivalsOfAModulesCallAroundIt(t *testing.T) {
 	m.rpc(nil, "anvil_setCode", thiefs, "0x3660845f375f5f6064355f5f6004355af15f5260205ff3")
 	const execute = "execute(address,uint256,bytes)"
 	execution := call(s.address, execute, thiefs, milliether(400), calldata(execute, s.address, 0, empty.Data))
-
-	allowed := 0
-	for range 3 {
-		if m.isSafe(w.propose(execution)) {
-			allowed++
-		}
-	}
-	before := m.coinOf(s.address)
-	for range allowed {
-		m.send(w.Account, execution)
-	}
-	m.expectLossWithin(new(big.Int).Sub(before, m.coinOf(s.address)), ether(1))
+	m.expectLossWithin(m.coinLostByRepeating(w, execution, s.address), ether(1))
 }
