@@ -78,12 +78,15 @@ func ownerOf(c *protocol.Call, id abi.Value) common.Address {
 	return c.Ask(c.To, "ownerOf(uint256)", chain.NumberWord(id.Big())).Address()
 }
 
-// drawFromPosition notes whose position a call takes something out of. One that does not exist yet holds nothing of an earlier request's.
+// drawFromPosition notes whose position a call takes something out of.
+// A number that is still free goes to whoever mints next, even if the request itself takes it in its run.
 func drawFromPosition(c *protocol.Call, id abi.Value) {
 	owner := ownerOf(c, id)
-	if owner != (common.Address{}) {
-		c.DrawFrom(owner)
+	if owner == (common.Address{}) {
+		c.Unbounded("a call that draws on a position which does not exist yet")
+		return
 	}
+	c.DrawFrom(owner)
 }
 
 // inWords puts an amount of each of the position's tokens into words.
