@@ -7,16 +7,33 @@ import (
 	"github.com/holiman/uint256"
 )
 
-// An address can be ground to start with some zero bytes, but not with seven.
-const mostBytesOfAnAmount = common.AddressLength - 7
+// An address can be ground to start with zeros, so a number between these two sizes could be either.
+const (
+	// mostBytesOfAnAmount has room for trillions of tokens.
+	mostBytesOfAnAmount = 13
+	// leastBytesOfAnAddress leaves eight zero bytes. A ninth would take 2^72 tries.
+	leastBytesOfAnAddress = 12
+)
 
-// addressIn returns the address in a word, if the word is too large for an amount and no larger than an address.
+// addressIn returns the address in a word, if the word could be one that somebody controls.
 func addressIn(word []byte) (common.Address, bool) {
 	number := new(uint256.Int).SetBytes(word)
 	// All ones is how a call says "no limit".
 	isAllOnes := new(uint256.Int).And(number, new(uint256.Int).AddUint64(number, 1)).IsZero()
-	isAddress := number.BitLen() > 8*mostBytesOfAnAmount && number.BitLen() <= 8*common.AddressLength && !isAllOnes
-	return common.BytesToAddress(word), isAddress
+	hasItsSize := number.ByteLen() >= leastBytesOfAnAddress && number.ByteLen() <= common.AddressLength
+	address := common.BytesToAddress(word)
+	return address, hasItsSize && !isAllOnes && !isRoundAmount(address)
+}
+
+// hasSizeOfAmount reports whether an address starts with so many zeros that it could be an amount.
+func hasSizeOfAmount(address common.Address) bool {
+	return new(uint256.Int).SetBytes(address[:]).ByteLen() <= mostBytesOfAnAmount
+}
+
+// isRoundAmount reports whether a number ends in five decimal zeros, which are as hard to grind as two more zero bytes.
+func isRoundAmount(address common.Address) bool {
+	number := new(uint256.Int).SetBytes(address[:])
+	return hasSizeOfAmount(address) && number.Mod(number, uint256.NewInt(100_000)).IsZero()
 }
 
 // looksRandom reports whether some 20 bytes in a row could be an address or a hash.
@@ -74,7 +91,9 @@ func possibleAddressesIn(calldata []byte) map[common.Address]bool {
 func newAddressIn(change write) (common.Address, bool) {
 	address := common.BytesToAddress(change.after[:])
 	earlier := common.BytesToAddress(change.before[:])
-	_, isAlone := addressIn(change.after[:])
+	_, isAddress := addressIn(change.after[:])
+	// Contracts store amounts all the time, so one of that size is an address only if the call names it.
+	isAlone := isAddress && !hasSizeOfAmount(address)
 	if !isAlone && !looksRandom(address[:]) {
 		return address, false
 	}

@@ -28,8 +28,9 @@ type stakeFinder struct {
 	call  *frame
 	owner common.Address
 	moves []verdict.Transfer
-	// named has what could be an address in the call's arguments.
-	named map[common.Address]bool
+	// arguments are the addresses that the call and its steps name, and named also has all else that could be one.
+	arguments []common.Address
+	named     map[common.Address]bool
 
 	// contracts are those that ran, in order, outside of the tokens' own transfers.
 	contracts []common.Address
@@ -59,8 +60,12 @@ type writePlace struct {
 
 func newStakeFinder(f *facts, call *frame, moves []verdict.Transfer) *stakeFinder {
 	s := &stakeFinder{
-		facts: f, call: call, owner: call.From, moves: moves, named: possibleAddressesIn(call.Input),
+		facts: f, call: call, owner: call.From, moves: moves,
+		arguments: namedBy(call, moves), named: possibleAddressesIn(call.Input),
 		uses: map[common.Address]*contractUse{}, tokenUses: map[common.Address]*contractUse{},
+	}
+	for _, address := range s.arguments {
+		s.named[address] = true
 	}
 	s.walk(call, call.To, common.Address{}, nil)
 	return s
@@ -150,7 +155,7 @@ func (u *contractUse) changes() []slotWrite {
 // bound returns all of the call's bound but its id and its allowances.
 func (s *stakeFinder) bound() job.Bound {
 	var bound job.Bound
-	if named := s.firstStranger(addressesIn(s.call.Input)); named != nil {
+	if named := s.firstStranger(s.arguments); named != nil {
 		bound.Involves = "it names " + s.name(*named)
 	}
 	bound.Fault = s.faultOfCall(bound.Involves)

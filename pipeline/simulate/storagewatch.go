@@ -62,6 +62,8 @@ type storageUse struct {
 	// findsOwner is set if the frame's code, or a slot that it read, had something of an owner's before the transaction.
 	findsOwner bool
 	writes     []slotWrite
+	// arguments is set for a step of a contract's own batch. It has the addresses that the step takes from the calldata.
+	arguments []common.Address
 }
 
 // slotWrite is one write. Its before is the slot's value at the start of the transaction.
@@ -122,6 +124,17 @@ func (t *tracer) watchCall(entered *frame, input []byte) {
 		startsWithOwner: w.hasOwner(input[:min(len(input), selectorSize+wordSize)]),
 		findsOwner:      namesOwner,
 	}
+	if w.isStep(entered) && t.inputBytes <= maxInputBytes {
+		t.inputBytes += len(input)
+		isOwnChoice := func(address common.Address) bool { return !w.isInCalldata(address[:]) }
+		entered.storage.arguments = slices.DeleteFunc(addressesIn(input), isOwnChoice)
+		t.hold(len(entered.storage.arguments) * common.AddressLength)
+	}
+}
+
+// isStep reports whether a frame is a delegatecall by a contract whose call needs a bound, as each step of a batch is.
+func (w *storageWatch) isStep(entered *frame) bool {
+	return entered.isDelegatecall() && slices.ContainsFunc(w.calls, func(call job.CallID) bool { return call.To == entered.From })
 }
 
 // watchOpcode runs before an instruction, whose operands may yet prove to be missing.
@@ -216,7 +229,7 @@ func (w *storageWatch) isInCalldata(data []byte) bool {
 func (k *slotKey) addPacked(w *storageWatch, candidate []byte) {
 	const labelBytes = 8
 	isLabel := !slices.ContainsFunc(candidate[:labelBytes], func(b byte) bool { return b < ' ' || b > '~' })
-	const mostZeros = 7
+	const mostZeros = common.AddressLength - leastBytesOfAnAddress
 	isNumber := bytes.Count(candidate, []byte{0}) > mostZeros
 	if !isNumber && (!isLabel || w.isInCalldata(candidate)) {
 		k.addAddress(w, candidate)
