@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -41,6 +42,19 @@ func (s *State) identify(ctx context.Context, address common.Address) (verdict.A
 	}
 	found.Proxy, err = s.proxyOf(ctx, address, account.Code, values)
 	return found, err
+}
+
+// HasFunction reports whether the code that a contract runs, which may lie behind a proxy, names a function.
+func (s *State) HasFunction(ctx context.Context, contract common.Address, signature string) (bool, error) {
+	found, err := s.Identify(ctx, contract)
+	if err != nil {
+		return false, err
+	}
+	if found.Proxy != nil {
+		contract = found.Proxy.Implementation
+	}
+	account, err := s.Account(ctx, contract)
+	return bytes.Contains(account.Code, pushSelector(signature)), err
 }
 
 // readIdentity lets requests that ask together share the first one's answers: a contract

@@ -32,15 +32,13 @@ func (e feeEstimator) estimate(ctx context.Context) (*verdict.Fee, error) {
 			fee.Paymaster = &paymaster
 		}
 	}
-	if e.paysRollupFee() {
-		rollupFee, err := e.rollupFee(ctx, gas)
-		if err != nil {
-			return nil, err
-		}
-		fee.L1 = rollupFee
+	rollup, err := e.readRollupFee(ctx)
+	if err != nil {
+		return nil, err
 	}
+	fee.L1 = rollup.forGas(verdict.AmountOf(gas))
 	fee.Total = verdict.AmountOf(gas).Times(fee.GasPrice).Plus(fee.L1)
-	fee.Max = limit.Times(verdict.NewAmount(e.plan.prices.feeCap)).Plus(fee.L1)
+	fee.Max = limit.Times(verdict.NewAmount(e.plan.prices.feeCap)).Plus(rollup.forGas(limit))
 	if kind == verdict.Transaction && len(e.subject.BlobHashes) > 0 {
 		e.addBlobs(fee)
 	}

@@ -18,6 +18,8 @@ import (
 // An OP Stack chain charges an L1 data fee and an operator fee beside gas. What its oracle is asked about them does not
 // depend on the run, so that the answers come in the same round trip as the state.
 
+const operatorFeeFunction = "getOperatorFee(uint256)"
+
 // operatorFeeGas is the gas for which the operator fee is asked. The oracle's scalar is in millionths, so this loses nothing to rounding.
 const operatorFeeGas = 1_000_000
 
@@ -46,7 +48,7 @@ type rollupFeeQueries struct {
 func (f *facts) rollupFeeQueries() rollupFeeQueries {
 	oracle := f.state.Network.Stack.FeeOracle
 	operatorFee := func(gas int64) chain.Query {
-		return chain.NewQuery(oracle, "getOperatorFee(uint256)", chain.NumberWord(big.NewInt(gas)))
+		return chain.NewQuery(oracle, operatorFeeFunction, chain.NumberWord(big.NewInt(gas)))
 	}
 	return rollupFeeQueries{
 		oracle:          oracle,
@@ -60,25 +62,51 @@ func (q rollupFeeQueries) reads() chain.Reads {
 	return chain.Reads{Accounts: []common.Address{q.oracle}, Queries: []chain.Query{q.data, q.operatorBase, q.operatorWithGas}}
 }
 
-// rollupFee returns both fees for a run that has used some gas.
-func (f *facts) rollupFee(ctx context.Context, gasUsed uint64) (verdict.Amount, error) {
+// rollupFee is what a rollup charges beside gas.
+type rollupFee struct {
+	// fixed is the L1 data fee and the operator's constant.
+	fixed verdict.Amount
+	// price is what the operator asks for operatorFeeGas.
+	price verdict.Amount
+}
+
+func (r rollupFee) forGas(gas verdict.Amount) verdict.Amount {
+	return r.fixed.Plus(r.price.Times(gas).Share(1, operatorFeeGas))
+}
+
+// readRollupFee returns the zero value where there is no such fee.
+func (f *facts) readRollupFee(ctx context.Context) (rollupFee, error) {
+	if !f.paysRollupFee() {
+		return rollupFee{}, nil
+	}
 	queries := f.rollupFeeQueries()
 	values, err := f.state.Read(ctx, queries.reads())
-	if err != nil {
-		return verdict.Amount{}, err
+	// A dev node has no oracle.
+	if err != nil || len(values.Accounts[queries.oracle].Code) == 0 {
+		return rollupFee{}, err
 	}
-	dataFee, answered := values.Answers[queries.data].Number()
-	// With no oracle, as on a dev node, there is no such fee.
-	hasOracle := len(values.Accounts[queries.oracle].Code) > 0
-	if hasOracle && !answered {
-		return verdict.Amount{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
+	dataFee, hasDataFee := values.Answers[queries.data].Number()
+	if !hasDataFee {
+		return rollupFee{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
 	}
-	// An older oracle has no operator fee, and its lack of an answer reads as zero.
-	base, _ := values.Answers[queries.operatorBase].Number()
-	withGas, _ := values.Answers[queries.operatorWithGas].Number()
-	price := atLeastZero(verdict.NewAmount(withGas).Minus(verdict.NewAmount(base)))
-	forGas := price.Times(verdict.AmountOf(gasUsed)).Share(1, operatorFeeGas)
-	return verdict.NewAmount(dataFee).Plus(verdict.NewAmount(base)).Plus(forGas), nil
+	base, hasBase := values.Answers[queries.operatorBase].Number()
+	withGas, hasWithGas := values.Answers[queries.operatorWithGas].Number()
+	if !hasBase || !hasWithGas {
+		return rollupFee{fixed: verdict.NewAmount(dataFee)}, f.requireNoOperatorFee(ctx, queries.oracle)
+	}
+	return rollupFee{
+		fixed: verdict.NewAmount(dataFee).Plus(verdict.NewAmount(base)),
+		price: atLeastZero(verdict.NewAmount(withGas).Minus(verdict.NewAmount(base))),
+	}, nil
+}
+
+// requireNoOperatorFee fails unless the oracle is older than that fee. A failed call cannot show that, so this goes by the code.
+func (f *facts) requireNoOperatorFee(ctx context.Context, oracle common.Address) error {
+	hasFee, err := f.state.HasFunction(ctx, oracle, operatorFeeFunction)
+	if hasFee {
+		return errors.New("the chain's gas price oracle does not tell the operator fee")
+	}
+	return err
 }
 
 // unsignedTransaction returns the bytes whose L1 data fee is asked for. A batch is priced as one transaction that holds all its calls.

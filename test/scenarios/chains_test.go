@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/params"
 	json "github.com/go-json-experiment/json/v1"
 	"github.com/holiman/uint256"
@@ -63,9 +64,7 @@ func TestFeeEqualsTheReceipt(t *testing.T) {
 
 func TestRollupFee(t *testing.T) {
 	t.Parallel()
-	oracle := common.HexToAddress("0x420000000000000000000000000000000000000F")
-	node := gt.StartNode(t, devnet.Options{ChainID: 10, Code: map[common.Address][]byte{oracle: devnet.Code("FeeOracle")}})
-	guard := guardOn(t, "optimism", node.URL, usdc)
+	guard := guardWithOracle(t, devnet.Code("FeeOracle"))
 
 	const price = 2 * params.GWei
 	signed, err := types.NewTx(&types.DynamicFeeTx{
@@ -87,6 +86,42 @@ func TestRollupFee(t *testing.T) {
 	}
 	allButGas := new(big.Int).Sub(ether(100), big.NewInt(21_000*price))
 	gt.Expect(t, guard.Check(t, gt.Tx{To: friend, Value: allButGas, GasPrice: price}), reject, "insufficient-funds")
+}
+
+func TestOperatorFeeIsReservedForTheGasLimit(t *testing.T) {
+	t.Parallel()
+	const gasLimit, price = 1_000_000, 2 * params.GWei
+	guard := guardWithOracle(t, devnet.Code("FeeOracle"))
+	fee := guard.Check(t, gt.Tx{To: friend, Value: ether(1), GasPrice: price, Gas: gasLimit}).Effects.Fee
+	// The oracle asks 2 wei for each unit of gas.
+	if unused := fee.Max.Minus(fee.Total).Big().Int64(); unused != (gasLimit-21_000)*(price+2) {
+		t.Errorf("the unused gas can cost %d more", unused)
+	}
+}
+
+func TestOnlyAnOracleWithoutTheFunctionHasNoOperatorFee(t *testing.T) {
+	t.Parallel()
+	push := func(signature string) string { return "63" + common.Bytes2Hex(crypto.Keccak256([]byte(signature))[:4]) }
+	// This code answers getL1Fee with 1, and reverts on any other call.
+	older := "5f3560e01c" + push("getL1Fee(bytes)") + "14601157" + "5f5ffd" + "5b60015f5260205ff3"
+	failing := older + push("getOperatorFee(uint256)")
+	payment := gt.Tx{To: friend, Value: ether(1)}
+
+	v := guardWithOracle(t, common.FromHex(older)).Check(t, payment)
+	if v.Decision != safe || v.Effects.Fee.L1.Big().Int64() != 1 {
+		t.Errorf("an older oracle gives %s with %+v", v.Decision, v.Findings)
+	}
+	v = guardWithOracle(t, common.FromHex(failing)).Check(t, payment)
+	if v.Decision == safe {
+		t.Errorf("an oracle whose function fails gives safe, with the fee %+v", v.Effects.Fee)
+	}
+}
+
+func guardWithOracle(t *testing.T, code []byte) *gt.Guard {
+	t.Helper()
+	oracle := common.HexToAddress("0x420000000000000000000000000000000000000F")
+	node := gt.StartNode(t, devnet.Options{ChainID: 10, Code: map[common.Address][]byte{oracle: code}})
+	return guardOn(t, "optimism", node.URL, usdc)
 }
 
 func TestArbitrumBillsL1AsGas(t *testing.T) {
