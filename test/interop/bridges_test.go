@@ -3,11 +3,13 @@
 package interop
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -45,6 +47,29 @@ func TestABridgeMustPayTheWallet(t *testing.T) {
 	gt.Expect(t, m.check(w.propose(toItself)), verdict.Safe)
 	// Arbitrum pays a contract's deposit to an alias of its address.
 	m.expectFinding(m.check(s.propose(toItself)), verdict.Reject, "foreign-recipient")
+}
+
+// The portal here is a stub that keeps the coin. Optimism is never asked, so an empty node stands in for it.
+func TestASafesDepositThatMayFailOnTheRollupIsLoss(t *testing.T) {
+	rollup := gt.StartNode(t, devnet.Options{ChainID: 10})
+	m := onMainnet(t)
+	m.deployFeeds()
+	portal := common.HexToAddress("0xbEb5Fc579115071764c7423A4f12eDde41f106Ed")
+	m.answeringForNow(portal)
+	w := m.limitedWallet(object{"per_day": 30})
+	s := m.newSafe(safe141)
+	m.limitDollars(s.address, object{"per_day": 30})
+	m.safes[0]["chains"] = list{"ethereum", "optimism"}
+	entry := fmt.Sprintf(`chains: {optimism: {rpc: [%q], max_head_age: "off", safe_api: "off", %s}, `, rollup.URL, neverPolls)
+	m.guard = gt.Start(t, strings.Replace(m.configText(shared.url, neverPolls), "chains: {", entry, 1))
+	deposit := func(to common.Address, gas int, tag []byte) gt.Tx {
+		return call(portal, "depositTransaction(address,uint256,uint64,bool,bytes)", to, ether(1), gas, false, tag).Paying(ether(1))
+	}
+
+	m.expectOverLimit(s.propose(deposit(s.address, 21_000, nil)), verdict.Review, "over its limit of $30")
+	m.expectOverLimit(s.propose(deposit(s.address, 100_000, []byte{1})), verdict.Review, "over its limit of $30")
+	m.allowed(s.propose(deposit(s.address, 100_000, nil)))
+	m.allowed(w.propose(deposit(w.Address, 21_040, []byte{1})))
 }
 
 // The contracts here are stubs, since only what decoding asks the chain is tested.

@@ -6,6 +6,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // opChain is a chain of the OP Stack, with its contracts on Ethereum.
@@ -80,5 +81,18 @@ func (o opChain) readPortal(c *protocol.Call, _ string) {
 		c.Unbounded("a transaction that runs on " + job.ChainName(o.id) + " in the wallet's name")
 		return
 	}
-	c.Bridge(coinTransfer(c, o.id, to))
+	transfer := coinTransfer(c, o.id, to)
+	transfer.MayFail = mayStayAtAlias(c)
+	c.Bridge(transfer)
+}
+
+// mayStayAtAlias reports whether a contract's deposit may fail on the rollup, which leaves the coin at an alias of its address.
+// A key's stays at its own address. The standard bridge needs no such test, since anyone can retry a message that fails.
+func mayStayAtAlias(c *protocol.Call) bool {
+	// This is the gas that the portal itself gives to coin that is sent with no call.
+	const ampleGas = 100_000
+	// A Safe refuses coin that comes with any data.
+	isSureToArrive := c.Amount("gasLimit").Cmp(verdict.AmountOf(ampleGas)) >= 0 && len(c.Arg("data").Bytes()) == 0
+	isKey := !c.Job.Form().IsCheckedByContract && c.Identify(c.From).Kind == verdict.EOA
+	return !isSureToArrive && !isKey
 }

@@ -21,6 +21,8 @@ type BridgeTransfer struct {
 	// Output is the asset that arrives, and Least how much of it. Output is nil if the signed terms do not settle that.
 	Output *verdict.Asset
 	Least  verdict.Amount
+	// MayFail is set if the transfer can go through here, and then be neither paid out nor refunded.
+	MayFail bool
 	// Refunds name those who are paid if the transfer fails, or who get what is left of its fee.
 	Refunds []job.Receipt
 }
@@ -64,6 +66,9 @@ func (c *Call) StateBridge(transfer BridgeTransfer) job.Exchange {
 		exchange.Sort = job.Bridge
 		receipt.Token = token
 		receipt.Least = transfer.Least
+	}
+	if transfer.MayFail {
+		receipt.Unchecked = receipt.Least
 	}
 	exchange.Gets = []job.Receipt{receipt}
 	for _, refund := range transfer.Refunds {
