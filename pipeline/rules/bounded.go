@@ -41,6 +41,8 @@ func whyUnbounded(in Input, r job.Reading) string {
 			return fmt.Sprintf("%s, and it pays %s", bound.Standing, in.Name(payouts[i].To))
 		case bound.Fault != "":
 			return bound.Fault
+		case mayDrawUnseen(in, r) && !isLeftToBudget(in, bound):
+			return "it goes to a built-in spender, which can be given an allowance on any token before it is mined"
 		case bound.Standing != "" && bound.Involves != "":
 			return bound.Standing + ", and " + bound.Involves
 		case bound.HiddenByPending != "" && in.Cover == nil:
@@ -49,6 +51,19 @@ func whyUnbounded(in Input, r job.Reading) string {
 		}
 	}
 	return ""
+}
+
+// mayDrawUnseen reports whether a call that no built-in code reads goes to a built-in spender.
+// Allowances for that are not counted when they are given, so no run can show them all.
+func mayDrawUnseen(in Input, r job.Reading) bool {
+	return in.NeedsBound(r) && in.TrustsSpender(*r.To)
+}
+
+// isLeftToBudget reports whether a call signs the most that its route may take, or is stopped by an unlimited allowance anyway.
+func isLeftToBudget(in Input, bound job.Bound) bool {
+	isItsRoute := func(exchange job.Exchange) bool { return exchange.Call == bound.CallID && exchange.Sort == job.Route }
+	isUnlimited := func(exposure job.Exposure) bool { return exposure.Unlimited }
+	return slices.ContainsFunc(in.Meaning.Exchanges, isItsRoute) || slices.ContainsFunc(bound.Allowances, isUnlimited)
 }
 
 // boundedNote says what a call that passes without a description is counted as.

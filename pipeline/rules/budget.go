@@ -8,7 +8,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -56,7 +55,8 @@ func unboundedPayouts(in Input) (found findings) {
 		}
 	}
 	for _, r := range in.Meaning.Readings {
-		if hasOnlyWordsAtSpender(in, r) {
+		isFromFile := r.Trust == verdict.TrustAttested || r.Trust == verdict.TrustRegistry || r.Trust == verdict.TrustLocal
+		if isFromFile && isUnderstood(in, r) && mayDrawUnseen(in, r) {
 			found = append(found, spendLimit.review("Only a descriptor describes the call to %s, which can be given an allowance "+
 				"on any token before it is mined, so no budget can bound it.", in.Name(*r.To)).WithTrustIn(verdict.TrustContract, r.To))
 		}
@@ -65,15 +65,6 @@ func unboundedPayouts(in Input) (found findings) {
 		found = append(found, spendLimit.review("The request has %s, so no budget can bound what it takes.", offer))
 	}
 	return found
-}
-
-// hasOnlyWordsAtSpender reports whether a call to a built-in spender is understood by a descriptor alone, which gives no maximum.
-func hasOnlyWordsAtSpender(in Input, r job.Reading) bool {
-	if r.To == nil || !in.IsOurs(r.From) || in.IsListed(*r.To) || !in.TrustsSpender(*r.To) {
-		return false
-	}
-	isFromFile := r.Trust == verdict.TrustAttested || r.Trust == verdict.TrustRegistry || r.Trust == verdict.TrustLocal
-	return isFromFile && r.Ours != verdict.TrustBuiltin && r.IsOpen() && isUnderstood(in, r)
 }
 
 // budgetCheck holds one spend to its limits.

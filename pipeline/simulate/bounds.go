@@ -48,9 +48,6 @@ func (s *simulation) findBound(ctx context.Context, first execution, call *unsta
 	if err != nil {
 		return bound, err
 	}
-	if bound.Fault == "" && s.mayDrawUnseen(bound) {
-		bound.Fault = "it goes to a built-in spender, which can be given an allowance on any token before it is mined"
-	}
 	if bound.Fault == "" {
 		bound.Fault, err = s.itemsAtStake(ctx, first, call.frame, moves)
 	}
@@ -64,18 +61,6 @@ func (s *simulation) findBound(ctx context.Context, first execution, call *unsta
 		bound.HiddenByPending, err = s.stakeHiddenByPending(ctx, first, call, stakes.contracts)
 	}
 	return bound, err
-}
-
-// mayDrawUnseen reports whether a call goes to a spender whose allowances are not counted when they are given, so that no run
-// can show them all. It is false if the call signs the most that its route may take, or is stopped by an unlimited allowance anyway.
-func (s *simulation) mayDrawUnseen(bound job.Bound) bool {
-	signsMaximum := slices.ContainsFunc(s.job.Meaning.Exchanges, func(exchange job.Exchange) bool {
-		return exchange.Call == bound.CallID && exchange.Sort == job.Route
-	})
-	isUnlimited := slices.ContainsFunc(bound.Allowances, func(exposure job.Exposure) bool {
-		return exposure.Most.Big().Cmp(common.MaxHash.Big()) == 0
-	})
-	return s.jobFacts().TrustsSpender(bound.To) && !signsMaximum && !isUnlimited
 }
 
 var approvalSelectors = [][]byte{chain.Selector("approve(address,uint256)"), chain.Selector("setApprovalForAll(address,bool)")}
