@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -111,8 +110,8 @@ func (c *Call) ShowRaw(label string, v abi.Value) {
 	}
 }
 
-// finishReading completes the reading, given those of the calls inside.
-func (c *Call) finishReading(inside []job.Reading) job.Reading {
+// finishReading completes the reading. The steps of a multicall or a router run as one call, so that is open if one of them is.
+func (c *Call) finishReading(holdsOpenStep bool) job.Reading {
 	reading := c.Reading
 	reading.From = c.From
 	reading.To = c.Shown.To
@@ -120,11 +119,6 @@ func (c *Call) finishReading(inside []job.Reading) job.Reading {
 	reading.DataHash = crypto.Keccak256Hash(c.Data)
 	reading.Trust = c.Shown.Trust
 	reading.Wraps = len(c.Shown.Calls) > 0 && cmp.Or(reading.Ours, reading.Trust) == verdict.TrustBuiltin
-
-	// The steps of a multicall or a router run as one call, so that call is open if one of them is.
-	isOpenStep := func(step job.Reading) bool { return step.IsOpen() && step.From == c.From && step.IsTo(c.To) }
-	if c.From != c.To && slices.ContainsFunc(inside, isOpenStep) {
-		reading.Stated = false
-	}
+	reading.Stated = reading.Stated && !holdsOpenStep
 	return reading
 }

@@ -36,6 +36,8 @@ type outerCall struct {
 	Frame
 	shared []any
 	atEnd  []func()
+	// openSteps counts the open ones among the steps that have been read.
+	openSteps int
 }
 
 // Frame is a call that is to be read.
@@ -125,6 +127,7 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 	// The reading's place is kept, so that a call comes before those inside it.
 	place := len(r.Meaning.Readings)
 	r.Meaning.Readings = append(r.Meaning.Readings, job.Reading{})
+	openStepsBefore := r.outer.openSteps
 	read(c)
 	c.Shown.Intent = verdict.Clean(c.Shown.Intent, MaxLabel)
 	// Another of the operator's wallets can pay with any call that it makes, even one that only wraps a signed Safe transaction.
@@ -132,10 +135,14 @@ func (r *Reader) ReadWith(frame Frame, read func(*Call)) (Node, bool) {
 	if r.signedDepth == 0 && (len(c.Shown.Calls) == 0 || isByOtherWallet) {
 		r.Meaning.ActsBesideSafes = true
 	}
-	r.Meaning.Readings[place] = c.finishReading(r.Meaning.Readings[place+1:])
+	reading := c.finishReading(r.outer.openSteps > openStepsBefore)
 	// An account that is told to call itself does make that call.
-	r.Meaning.Readings[place].IsStep = isStep && frame.From != frame.To
-	c.offerUnstatedValue(r.Meaning.Readings[place])
+	reading.IsStep = isStep && frame.From != frame.To
+	if reading.IsStep && reading.IsOpen() {
+		r.outer.openSteps++
+	}
+	r.Meaning.Readings[place] = reading
+	c.offerUnstatedValue(reading)
 	r.AfterCall(c)
 	return c.Node, true
 }
