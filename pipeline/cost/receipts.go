@@ -8,23 +8,23 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// isBurntByLender reports whether nothing but a built-in lender can have burnt a token, which is then a receipt or a debt.
+// isOnlyLender reports whether nothing but a built-in lender can have burnt the token, which is then a receipt or a debt.
 // That holds whatever its asset is, and also where a receipt pays for a debt and nothing else moves.
-func isBurntByLender(f job.Facts, loss verdict.AssetChange) bool {
+func (b burnCauses) isOnlyLender() bool {
 	isLenders := func(r job.Reading) bool {
-		return r.To != nil && f.Network.Can(*r.To, chain.IssueReceipts) && r.Trust != verdict.TrustNone && r.IsOpen()
+		return r.To != nil && b.Network.Can(*r.To, chain.IssueReceipts) && r.Trust != verdict.TrustNone && r.IsOpen()
 	}
 	// An unlisted token's own code could burn whatever it likes, whichever of its functions is called.
 	mayBurn := func(r job.Reading) bool {
-		return !isLenders(r) && !r.Wraps && (r.IsOpen() || r.IsTo(loss.Asset.Address()))
+		return !isLenders(r) && !r.Wraps && (r.IsOpen() || r.IsTo(b.token.Asset.Address()))
 	}
 	// Even a plain transfer can run the code of a spender, who can burn any token but a lender's.
 	isOtherCall := func(r job.Reading) bool { return !isLenders(r) }
-	if !isLendersToken(f, loss.Token) && slices.ContainsFunc(actingCalls(f, loss.Token), isOtherCall) {
+	if !isLendersToken(b.Facts, b.token) && slices.ContainsFunc(b.calls, isOtherCall) {
 		return false
 	}
-	isTraded := slices.ContainsFunc(f.Meaning.Exchanges, func(exchange job.Exchange) bool {
-		return slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Asset == loss.Asset })
+	isTraded := slices.ContainsFunc(b.Meaning.Exchanges, func(exchange job.Exchange) bool {
+		return slices.ContainsFunc(exchange.Gives, func(outlay job.Outlay) bool { return outlay.Asset == b.token.Asset })
 	})
-	return slices.ContainsFunc(f.Meaning.Readings, isLenders) && !slices.ContainsFunc(f.Meaning.Readings, mayBurn) && !isTraded
+	return slices.ContainsFunc(b.Meaning.Readings, isLenders) && !slices.ContainsFunc(b.Meaning.Readings, mayBurn) && !isTraded
 }

@@ -19,8 +19,11 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 	for _, loss := range losses[:min(len(losses), mostExamined)] {
 		isBurnt := f.Moved(loss.Token, func(move verdict.Transfer) bool { return move.To == nobody }).Sign() > 0
 		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset)
-		isGivenUp := isBurntByLender(f, loss) || closesPosition(f, account, loss)
-		if isBurnt && !isMoney && (isGivenUp || isPaidFor(f, account, loss)) {
+		if !isBurnt || isMoney {
+			continue
+		}
+		causes := causesOfBurn(f, loss.Token)
+		if causes.isOnlyLender() || closesPosition(f, account, loss) || isPaidFor(causes, account, loss) {
 			settled[loss.Key()] = true
 		}
 	}
@@ -31,11 +34,12 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 }
 
 // isPaidFor reports whether a burn comes with a payment that redeems or repays it.
-func isPaidFor(f job.Facts, account verdict.AccountChanges, burnt verdict.AssetChange) bool {
-	if !actsInOneCall(f, burnt.Token) && !isBurntOnlyForItsWorth(f, burnt.Token) {
+func isPaidFor(causes burnCauses, account verdict.AccountChanges, burnt verdict.AssetChange) bool {
+	f := causes.Facts
+	if !causes.isOneCall() && !causes.burnsOnlyForWorth() {
 		return false
 	}
-	if mayBeBurntByStranger(f, account.Account, burnt.Token) || !isAskedFor(f, account.Account, burnt.Token) {
+	if mayBeBurntByStranger(f, account.Account, burnt.Token) || !causes.isAskedFor(account.Account) {
 		return false
 	}
 	return redeems(f, account, burnt) || repays(f, account, burnt)
@@ -106,7 +110,7 @@ func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount 
 	if !isShare || backing.Worth.Sign() == 0 || slices.ContainsFunc(f.Run().Accounts, isLeftOut) {
 		return verdict.Amount{}
 	}
-	paid := paidForShares(f, shares, backing)
+	paid := paidForShares(causesOfBurn(f, shares.Token), shares.holder, backing)
 	for _, payout := range payouts {
 		if payout.Account == shares.holder && f.Network.Unwrapped(payout.Asset) == f.Network.Unwrapped(backing.Asset.Asset) {
 			paid = paid.Plus(payout.Amount)
@@ -117,15 +121,17 @@ func redeemedPart(f job.Facts, shares outflow, payouts []Payout) verdict.Amount 
 }
 
 // paidForShares returns how much of their asset the operator's accounts get for one holder's shares.
-func paidForShares(f job.Facts, shares outflow, backing chain.Backing) verdict.Amount {
+func paidForShares(causes burnCauses, holder common.Address, backing chain.Backing) verdict.Amount {
+	f := causes.Facts
+	shares := outflow{holder: holder, Token: causes.token}
 	if mayBeBurntByStranger(f, shares.holder, shares.Token) {
 		return verdict.Amount{}
 	}
 	isPaidToUs := func(t verdict.Transfer) bool { return f.IsOurs(t.To) && !f.IsOurs(t.From) }
-	if isRedeemedByOnlyCall(f, shares.holder, shares.Token) {
+	if causes.isRedeemedByOnlyCall(holder) {
 		return f.Moved(backing.Asset, isPaidToUs)
 	}
-	if !isBurntOnlyForItsWorth(f, shares.Token) {
+	if !causes.burnsOnlyForWorth() {
 		return verdict.Amount{}
 	}
 	// Another call can have the issuer pay for something else, such as another holder's shares.
