@@ -43,7 +43,7 @@ func markRecovered(f job.Facts, flows outflows) {
 	var zero verdict.Amount
 	for i, flow := range flows {
 		r := found[holding{holder: flow.holder, token: flow.Key()}]
-		others := signed.of(flow.holder, flow.Token).amount.Minus(r.covered).Max(zero)
+		others := signed.of(flow.holder, flow.Token).amount.Minus(r.covered).Max(zero).Plus(paidBeyondOffers(f, flow))
 		room := flow.amount.Minus(flow.paidOut).Minus(others).Max(zero)
 		deposited := r.deposited.Min(room)
 		kept := keptOf(f, flow, deposited)
@@ -69,10 +69,6 @@ func canTellCallsApart(f job.Facts) bool {
 		isMessage := f.Run().Engine == verdict.SignatureEngine
 		return r.IsOpen() && !hasTerms && !isMinedLoan && !isMessage && !onlyDrives(f, r)
 	})
-}
-
-func hasDeposit(f job.Facts, call job.CallID) bool {
-	return slices.ContainsFunc(f.Meaning.Deposits, func(deposit job.Deposit) bool { return deposit.Call == call })
 }
 
 // addExchange sets the dollars that an exchange is sure to bring against what it gives.
@@ -180,51 +176,4 @@ func reachesPayer(f job.Facts, exchange job.Exchange, receipt job.Receipt) bool 
 func gainOf(f job.Facts, holder common.Address, token verdict.Token) verdict.Amount {
 	paidTo := f.Moved(token, func(t verdict.Transfer) bool { return t.To == holder })
 	return paidTo.Minus(f.MovedFrom(token, holder))
-}
-
-// addDeposits adds what calls put into their senders' own positions.
-func (found recoveries) addDeposits(f job.Facts) {
-	most := new(callAmounts)
-	for _, deposit := range f.Meaning.Deposits {
-		if deposit.Owner == deposit.Call.From && f.Network.Can(deposit.Call.To, chain.KeepPositions) {
-			most.in(deposit.Call).add(deposit.Owner, deposit.Token, deposit.Most)
-		}
-	}
-	for _, call := range most.calls {
-		for _, deposit := range *most.in(call) {
-			key := holding{holder: deposit.holder, token: deposit.Key()}
-			signed := signedFor(f, call, deposit.Token)
-			// A call that repays "all" may take any amount, but only what it is booked for can be set against that.
-			booked := signed
-			if booked.Sign() == 0 {
-				booked = f.MovedFrom(deposit.Token, deposit.holder)
-			}
-			r := found[key]
-			r.deposited = r.deposited.Plus(deposit.amount.Min(booked))
-			r.covered = r.covered.Plus(signed)
-			r.parts++
-			found[key] = r
-		}
-	}
-}
-
-// signedFor returns the part of the signed maximums that is there for a call, and for any repeat of it.
-func signedFor(f job.Facts, call job.CallID, token verdict.Token) verdict.Amount {
-	var byTerms, taken verdict.Amount
-	for _, exchange := range f.Meaning.Exchanges {
-		for _, outlay := range spentIn(f, exchange) {
-			if exchange.Call == call && outlay.Key() == token.Key() {
-				byTerms = byTerms.Plus(*outlay.Most)
-			}
-		}
-	}
-	for _, unstated := range f.Run().Unstated {
-		for _, t := range unstated.Moves {
-			if unstated.CallID == call && t.From == call.From && t.To != nobody && t.Key() == token.Key() {
-				taken = taken.Plus(t.Amount)
-			}
-		}
-	}
-	offered := offers(f).in(call).of(call.From, token).amount
-	return byTerms.Plus(offered).Max(taken)
 }

@@ -179,6 +179,8 @@ type Deposit struct {
 	verdict.Token
 	// Most is all that the call can take of the token.
 	Most verdict.Amount
+	// IsWholeDebt marks a repayment of all that is owed, whose Most is no real amount.
+	IsWholeDebt bool `json:",omitzero"`
 	// TradedFor is set for liquidity, which its pool can trade away. It is the least that the pool would give for Most.
 	TradedFor *Receipt `json:",omitempty"`
 }

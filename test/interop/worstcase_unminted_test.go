@@ -23,7 +23,7 @@ func TestAPositionThatIsNotMintedYetCanBecomeAnothers(t *testing.T) {
 	}
 	m.send(owner.Account, call(v3Positions, "setApprovalForAll(address,bool)", collector.Address, true))
 
-	mint := mintOnlyUSDC(owner.Address, dollars(2600))
+	mint := m.mintOnlyUSDC(owner.Address, dollars(2600))
 	minted := m.read(mint)
 	id := minted[0].Big()
 	dust := mintFullRange(collector.Address, big.NewInt(2600), big.NewInt(1e12))

@@ -49,7 +49,8 @@ func (c *Call) Repay(token common.Address, most verdict.Amount, debtor common.Ad
 // KeepFor says that what the call takes of a token is no loss, if its owner is one of the wallets.
 func (c *Call) KeepFor(token common.Address, most verdict.Amount, owner common.Address) {
 	if c.IsOwn(owner) {
-		c.Meaning.Deposits = append(c.Meaning.Deposits, job.Deposit{Call: c.ID(), Owner: owner, Token: c.Token(token), Most: most})
+		deposit := job.Deposit{Call: c.ID(), Owner: owner, Token: c.Token(token), Most: most, IsWholeDebt: MeansAll(most)}
+		c.Meaning.Deposits = append(c.Meaning.Deposits, deposit)
 	}
 }
 
