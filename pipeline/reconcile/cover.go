@@ -48,8 +48,7 @@ func (c *Case) findCover() error {
 		c.used = expired
 		c.isLate = true
 	}
-	c.preferOwnReservation()
-	return errors.Join(err, c.findStandIns())
+	return errors.Join(err, c.preferOwnReservation())
 }
 
 // reservedSequence finds a verdict on a sequence that has a transaction, nonce and all, and is still reserved.
@@ -161,8 +160,7 @@ func (c *Case) overdue() choice {
 	if sequence.exists() && c.coverageBy(sequence) == ledger.Expired {
 		return sequence
 	}
-	madeBefore := c.sentAt.Add(-lateness - verdict.Lifetime)
-	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet(), madeBefore) {
+	for authorisation := range c.book.Unbound(c.in.Subject.ChainID, *c.in.Wallet()) {
 		for _, candidate := range c.candidates {
 			next := choice{Authorisation: authorisation, digest: candidate.digest}
 			if next.HasRoomFor(next.digest) && c.coverageBy(next) == ledger.Expired {
@@ -181,9 +179,6 @@ func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
 		}
 		if !c.couldBeUnder(authorisation) || c.mayBeUsedPastGate(authorisation) {
 			continue
-		}
-		if authorisation.Repeatable && authorisation.HasRoomFor(digest) {
-			c.others = append(c.others, authorisation.ID)
 		}
 		next := choice{Authorisation: authorisation, digest: digest}
 		coverage := c.coverageBy(next)

@@ -96,40 +96,41 @@ func DigestWithoutUnsigned(subject verdict.Subject) common.Hash {
 
 // strippedDigests names a verdict's transactions as they would be seen if the wallet left out a suffix, or an
 // authorisation's signature. The verdict covers none of them, but each could be taken for a like verdict's.
-func strippedDigests(view store.View, a *ledger.Authorisation) []common.Hash {
+func strippedDigests(view store.View, a *ledger.Authorisation) ([]common.Hash, error) {
 	// This spares decoding the verdict. A batch has a second digest only if it has a suffix.
 	hasSuffix := len(a.Parts) > 0 && len(a.Digests) > 1
 	if !hasSuffix && len(a.Delegations) == 0 {
-		return nil
+		return nil, nil
 	}
 	v, err := Decoded(view.Verdict(a.ID))
 	if err != nil || v == nil {
-		return nil
+		return nil, err
 	}
 	if HasUnsignedAuthorization(v.Subject) {
-		return []common.Hash{DigestWithoutUnsigned(v.Subject)}
+		return []common.Hash{DigestWithoutUnsigned(v.Subject)}, nil
 	}
 	var digests []common.Hash
 	for _, call := range callsWithoutSuffix(v.Subject) {
 		digests = append(digests, digestOfCall(v.Subject, call))
 	}
-	return digests
+	return digests, nil
 }
 
 // unusedStrippedDigests leaves out of strippedDigests the transactions that were seen sent as they were judged.
 // The verdict's reservation holds nothing for those any more.
-func unusedStrippedDigests(view store.View, a *ledger.Authorisation) []common.Hash {
+func unusedStrippedDigests(view store.View, a *ledger.Authorisation) ([]common.Hash, error) {
+	stripped, err := strippedDigests(view, a)
 	var unused []common.Hash
-	for i, digest := range strippedDigests(view, a) {
+	for i, digest := range stripped {
 		judged := a.Digests[0]
 		if len(a.Parts) > 0 {
 			judged = a.Parts[i]
 		}
-		if a.HasRoomFor(judged) {
+		if a.MayHaveRoomFor(judged) {
 			unused = append(unused, digest)
 		}
 	}
-	return unused
+	return unused, err
 }
 
 func authorizationDigest(a verdict.Authorization) common.Hash {

@@ -14,10 +14,7 @@ import (
 
 // Sending says which authorisation the job uses. The caller adds the terms.
 func (c *Case) Sending() ledger.Sending {
-	sending := ledger.Sending{
-		ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate, LeavesReservation: c.leavesReservation,
-		Twins: c.twins, StandIns: c.standIns, Others: slices.Concat(c.others, c.standIns),
-	}
+	sending := ledger.Sending{ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate, Twins: c.twins, Matches: c.matches}
 	// An EIP-7702 authorisation that is sent by itself does not use up the request that it came with.
 	if c.used.exists() && !slices.Contains(c.used.Delegations, c.used.digest) {
 		sending.VerdictID = c.used.ID
@@ -34,15 +31,13 @@ func (c *Case) Outcome() ledger.Outcome {
 		MinedTx:           ledger.MinedTx{TxHash: c.in.Sent.Hash, Block: blockOf(mined)},
 		Nonces:            c.ownNonces(),
 		Verdicts:          slices.Clone(c.carried),
+		Digests:           c.digests(),
 		Failed:            c.hasFailed(),
 		SharesTransaction: mined.Tangled,
 		Unread:            c.in.Simulation == nil && mined.Receipt.Status != 0,
 	}
 	if id := c.Sending().VerdictID; id != "" {
 		outcome.Verdicts = append(outcome.Verdicts, id)
-	}
-	for _, candidate := range c.candidates {
-		outcome.Digests = append(outcome.Digests, candidate.digest)
 	}
 	// With no effects there are no accounts here. The signatures in it are then left to the chain's own word.
 	for _, account := range c.in.Run().Accounts {

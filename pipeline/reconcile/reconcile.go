@@ -50,18 +50,16 @@ type Case struct {
 	used choice
 	// isLate is set if that authorisation had expired.
 	isLate bool
-	// leavesReservation is set if that authorisation may also have been used where no watcher saw it.
-	leavesReservation bool
+	// matches are all the verdicts with no nonce that the job may use.
+	matches []ledger.Match
 
 	// tradeLogs are the indexes of the logs that Fills rest on.
 	tradeLogs []int
 
 	// These are ids of verdicts.
-	standIns []string // others that the job may use instead
-	others   []string // all the unused ones that name it
-	twins    []string // the others on the same request that are still usable
-	drawn    []string // those whose claims the job settles
-	carried  []string // of those, the ones on a signature that it carries out
+	twins   []string // the others on the same request that are still usable
+	drawn   []string // those whose claims the job settles
+	carried []string // of those, the ones on a signature that it carries out
 }
 
 // Open looks up the past of a job.
@@ -123,13 +121,15 @@ func (c *Case) matchSent() error {
 func (c *Case) matchVerdicts() error {
 	c.candidates = candidatesOf(c.in)
 	c.findDelegates()
-	if err := errors.Join(c.findCover(), c.findEarlier()); err != nil {
+	err := errors.Join(c.findCover(), c.findEarlier())
+	if err != nil {
 		return err
 	}
 	if c.Cover == nil && c.in.Subject.Concerns != nil {
 		c.explainByClaims()
 	}
-	return nil
+	c.matches, err = findMatches(c.view, c.book, c.in.Job, c.digests())
+	return err
 }
 
 func (c *Case) findSeen() (err error) {

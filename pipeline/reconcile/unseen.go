@@ -1,8 +1,7 @@
 package reconcile
 
 import (
-	"slices"
-	"time"
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/store"
@@ -27,42 +26,42 @@ func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 //
 // That verdict named no nonce, and no watcher saw its transaction. But the node has that very
 // transaction waiting, under the nonce that the request names.
-func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.Subject, now time.Time) *ledger.Sending {
-	if waiting == nil || j.Nonce() == nil {
-		return nil
+func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.Subject) (*ledger.Sending, error) {
+	if !isBumpOfUnreserved(book, j, waiting) {
+		return nil, nil
 	}
 	digest := digestWithoutNonce(j.Subject)
-	if digestWithoutNonce(*waiting) != digest {
-		return nil
-	}
-	// If some verdict names this nonce, the waiting transaction may be that one's.
-	for range book.ByNonce(j.Subject.ChainID, *j.Nonce()) {
-		return nil
-	}
-	// The same goes for a sequence that has the transaction.
-	if reservedSequence(book, digestFor(j.Subject, j.Subject)) != nil {
-		return nil
+	matches, err := findMatches(view, book, j, []common.Hash{digest})
+	if err != nil {
+		return nil, err
 	}
 	nonce := *j.Subject.Nonce
 	// The verdict that expires first is taken, since the wallet may yet use any other.
-	var candidates []*ledger.Authorisation
-	for a := range book.Unbound(j.Subject.ChainID, *j.Wallet(), now) {
-		isAlike := a.HasRoomFor(digest) || slices.Contains(strippedDigests(view, a), digest)
-		couldBeWaiting := isAlike && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce)
-		if couldBeWaiting && a.State != ledger.Consumed {
-			candidates = append(candidates, a)
+	for _, match := range matches {
+		a := book.Authorisation(match.VerdictID)
+		couldBeWaiting := a != nil && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce)
+		if !couldBeWaiting || a.State == ledger.Consumed {
+			continue
 		}
+		// A batch or a withdrawn verdict keeps its reservation, and a later verdict is not used up in that one's place.
+		if a.State != ledger.Authorised || !a.IsWhole(digest) {
+			break
+		}
+		return &ledger.Sending{
+			ChainID: j.Subject.ChainID, Block: uint64(j.Block.Number), VerdictID: a.ID, Digest: digest, Matches: matches,
+			Terms: []ledger.Terms{ledger.TermsOf(*j.Nonce(), nil)},
+		}, nil
 	}
-	// A batch or a withdrawn verdict keeps its reservation, and no later verdict may give up its own in that one's place.
-	if len(candidates) == 0 || candidates[0].State != ledger.Authorised || !candidates[0].IsWhole(digest) {
-		return nil
+	return nil, nil
+}
+
+// isBumpOfUnreserved reports whether a request repeats a waiting transaction, for which no verdict has reserved its nonce.
+func isBumpOfUnreserved(book *ledger.Ledger, j *job.Job, waiting *verdict.Subject) bool {
+	if waiting == nil || j.Nonce() == nil || digestWithoutNonce(*waiting) != digestWithoutNonce(j.Subject) {
+		return false
 	}
-	sending := &ledger.Sending{
-		ChainID: j.Subject.ChainID, Block: uint64(j.Block.Number), VerdictID: candidates[0].ID, Digest: digest,
-		Terms: []ledger.Terms{ledger.TermsOf(*j.Nonce(), nil)},
+	for range book.ByNonce(j.Subject.ChainID, *j.Nonce()) {
+		return false
 	}
-	for _, other := range candidates {
-		sending.Others = append(sending.Others, other.ID)
-	}
-	return sending
+	return reservedSequence(book, digestFor(j.Subject, j.Subject)) == nil
 }

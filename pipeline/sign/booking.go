@@ -34,7 +34,11 @@ func (j *judgement) bookRequest(waiting *verdict.Subject) error {
 		}
 		j.book.FreeSuperseded(firstID)
 	}
-	if bumped := reconcile.Bumped(j.view, j.book, j.in.Job, waiting, j.in.Now); bumped != nil {
+	bumped, err := reconcile.Bumped(j.view, j.book, j.in.Job, waiting)
+	if err != nil {
+		return err
+	}
+	if bumped != nil {
 		j.book.Send(*bumped)
 	}
 	j.tryBooking()

@@ -4,86 +4,114 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clearwatch/clearwatch/verdict"
+	"github.com/ethereum/go-ethereum/common"
 )
 
-// A transaction does not say which verdict it uses, if several that name no nonce allow it. It takes the reservation of one.
-// If the wallet has really used another, it can still use that one, so what stays reserved must be enough for either.
+// A transaction does not say which verdict it uses, if several that name no nonce allow it. The ledger never relies on a guess:
+// what it counts afterwards is enough whichever of them the wallet meant.
+//
+//   - The transaction counts as the worst of them.
+//   - If they are all on one request, and it is all of that, any can do another's work. One reservation goes, and each
+//     of the others becomes the worst of them.
+//   - Otherwise none goes, and each stays until it lapses.
 
-// prolongStandIns keeps the unbound reservations of a sending's stand-ins until the verdict that it uses expires.
-func (l *Ledger) prolongStandIns(sending Sending, until time.Time) {
-	for _, id := range sending.StandIns {
-		r := l.reservation(unboundReservationKey(sending.ChainID, id))
-		if r == nil || !r.Deadline.Before(until) {
+// Match is a verdict that names no nonce, and under which a transaction may have been sent.
+type Match struct {
+	VerdictID string
+	// Digest is the transaction's digest that the verdict may allow.
+	Digest common.Hash
+}
+
+// reservedMatch is a Match with its records.
+type reservedMatch struct {
+	authorisation *Authorisation
+	reservation   *Reservation
+	digest        common.Hash
+}
+
+// reservedMatches returns the matches whose reservations may be a sending's, in the order in which they lapse.
+func (l *Ledger) reservedMatches(sending Sending) []reservedMatch {
+	var matches []reservedMatch
+	for _, match := range sending.Matches {
+		a := l.Authorisation(match.VerdictID)
+		r := l.reservation(unboundReservationKey(sending.ChainID, match.VerdictID))
+		if a == nil || r == nil {
 			continue
 		}
-		r.Deadline = until
-		r.LookAt = l.nextLook(r)
+		// A use is presumed only at a block after which nothing of the account's waits, so no later transaction is that use.
+		endedEarlier := r.IsPresumedUsed() && r.LastBlock < sending.Block
+		if !endedEarlier || a.ID == sending.VerdictID {
+			matches = append(matches, reservedMatch{authorisation: a, reservation: r, digest: match.Digest})
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b reservedMatch) int { return a.reservation.Deadline.Compare(b.reservation.Deadline) })
+	return matches
+}
+
+// countAsSent counts a sending at no less than it costs if it is a match's transaction.
+func (l *Ledger) countAsSent(sending Sending, match reservedMatch) {
+	r := match.reservation
+	if !match.authorisation.isUsedUpBy(match.digest) {
+		// Nobody can say which call of a batch has its unlogged part, so that counts when the reservation ends.
+		r.Recognisable = false
 		l.putReservation(r)
-	}
-}
-
-// MayHideUse reports whether an authorisation's unbound reservation may be all that counts a transaction which was watched.
-// That is so if a watcher need not recognise the transaction, and its receipt would not show all that it cost.
-func (l *Ledger) MayHideUse(a *Authorisation) bool {
-	r := l.reservation(unboundReservationKey(a.ChainID, a.ID))
-	return r != nil && !l.movesWhenSeen(r) && len(unloggedPart(r.Holds)) > 0
-}
-
-// keepExcess leaves reserved the part of an authorisation's holds that the other verdicts could not stand in for.
-// Like verdicts need not reserve the same, because no digest covers the fee or the state in which a call was run.
-// So a cheap transaction can take the reservation of a costly one. taken is that reservation as it was.
-func (l *Ledger) keepExcess(a *Authorisation, taken *Reservation, sending Sending) {
-	var excess []Hold
-	for _, id := range sending.Others {
-		reserved := l.reservation(unboundReservationKey(a.ChainID, id))
-		if id == a.ID || reserved == nil {
-			continue
-		}
-		// A longer batch is sure to hold only the call's share. The rest, and all of its fee, may be for its other calls.
-		if l.Authorisation(id).hasCallsBeside(a) {
-			reserved.Holds = withoutFees(sending.share())
-		}
-		excess = larger(excess, combine(taken.Holds, reserved.Holds, verdict.Amount.Minus))
-	}
-	if len(excess) == 0 {
 		return
 	}
-	rest := l.reservation(taken.Key)
-	if rest == nil {
-		rest = taken
-		rest.Holds = nil
-		l.addMember(rest.Key, a.ID)
-	}
-	rest.Holds = larger(rest.Holds, excess)
-	l.putReservation(rest)
+	terms := sending.termsWith(r.Holds)
+	terms.TieToDigest(match.digest)
+	l.reserveSent(sending, terms)
 }
 
-// doubtLargerPayouts keeps the other verdicts from lapsing as unused, if they let more leave unlogged than an authorisation does.
-// Its transaction counts at that authorisation's unlogged part, although it may be theirs and have cost what they reserved.
-func (l *Ledger) doubtLargerPayouts(a *Authorisation, otherIDs []string) {
-	var staked []Hold
-	for _, stake := range a.Stakes {
-		staked = sum(staked, unloggedPart(stake.Holds))
+// canStandIn reports whether each of the other matches could do an authorisation's work, once a transaction has used that.
+// One call of several would leave its batch half used, and so unlike any other.
+func canStandIn(matches []reservedMatch, a *Authorisation, digest common.Hash) bool {
+	for _, match := range matches {
+		isOnSameRequest := slices.Equal(match.authorisation.Digests, a.Digests)
+		if match.authorisation.ID != a.ID && (!a.isUsedUpBy(digest) || !isOnSameRequest) {
+			return false
+		}
 	}
-	for _, id := range otherIDs {
-		reserved := l.reservation(unboundReservationKey(a.ChainID, id))
-		if id == a.ID || reserved == nil {
-			continue
+	return true
+}
+
+// passOn lets each of the other matches stand in for any of them, because a transaction is about to take the reservation of one.
+// Only the earliest deadline is no longer needed, so the match that has it gets that of the reservation which is taken.
+func (l *Ledger) passOn(taken *Reservation, matches []reservedMatch) {
+	worst := *taken
+	var others []*Reservation
+	for _, match := range matches {
+		if match.reservation.Key != taken.Key {
+			worst.standInFor(match.reservation)
+			others = append(others, match.reservation)
 		}
-		counted := staked
-		if a.hasCallsBeside(l.Authorisation(id)) {
-			counted = nil
+	}
+	for i, other := range others {
+		other.standInFor(&worst)
+		if i == 0 {
+			other.Deadline = laterDeadline(other.Deadline, taken.Deadline)
+			other.LookAt = l.nextLook(other)
 		}
-		uncounted := combine(unloggedPart(reserved.Holds), counted, verdict.Amount.Minus)
-		if len(uncounted) > 0 {
-			reserved.Recognisable = false
-			l.putReservation(reserved)
-		}
+		l.putReservation(other)
 	}
 }
 
-// hasCallsBeside reports whether an authorisation is a batch that may have reserved for calls which a like one lacks.
-func (a *Authorisation) hasCallsBeside(like *Authorisation) bool {
-	return len(a.Parts) > 1 && !slices.ContainsFunc(like.Digests, a.IsWhole)
+// standsInForLater reports whether an authorisation's reservation has taken on the deadline of a later verdict, which may be unused.
+func (l *Ledger) standsInForLater(a *Authorisation, key Key) bool {
+	r := l.reservation(key)
+	return r != nil && r.IsUnbound() && r.Deadline.After(a.ExpiresAt)
+}
+
+// standInFor makes an unbound reservation hold as much as another, and lapse no more readily.
+// Verdicts on one request can differ, because no digest covers the fee or the state in which a call was run.
+func (r *Reservation) standInFor(other *Reservation) {
+	r.Holds = larger(r.Holds, other.Holds)
+	r.Recognisable = r.Recognisable && other.Recognisable
+	r.OwnFundsOnly = r.OwnFundsOnly && other.OwnFundsOnly
+	// The other's transaction may have been mined already, in a block that no watcher read.
+	r.FirstBlock = min(r.FirstBlock, other.FirstBlock)
+	if len(r.Checks) > 0 && (len(other.Checks) == 0 || other.Checks[0].Start.Cmp(r.Checks[0].Start) < 0) {
+		r.Checks = other.Checks
+	}
+	// The next look decides anew whether it may have been used, and by when.
+	r.CountsUntil = time.Time{}
 }

@@ -84,6 +84,9 @@ type Use struct {
 	Nonce  chain.Nonce `json:"nonce"`
 	// Late is set if the verdict had expired, so that it does not cover this use.
 	Late bool `json:"late,omitzero"`
+	// Unsure is set if it may as well be the use of another verdict, which cannot stand in for this one.
+	// It then takes nothing from the reservation.
+	Unsure bool `json:"unsure,omitzero"`
 }
 
 // MinedTx is a mined transaction.

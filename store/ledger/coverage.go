@@ -1,13 +1,10 @@
 package ledger
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-
-	"github.com/clearwatch/clearwatch/internal/chain"
 )
 
 // Coverage says whether an authorisation accounts for something that has been sent.
@@ -42,7 +39,7 @@ func (a *Authorisation) Covers(use Use, at time.Time) Coverage {
 		return CoveredAgain
 	case a.State == Superseded || a.State == Revoked:
 		return Withdrawn
-	case !a.hasRoomFor(use.Digest):
+	case !a.hasRoomFor(use.Digest, a.Uses):
 		return UsedUp
 	case a.MustBeSentByExpiry && at.After(a.ExpiresAt):
 		return Expired
@@ -53,8 +50,25 @@ func (a *Authorisation) Covers(use Use, at time.Time) Coverage {
 
 // HasRoomFor reports whether the verdict names a digest, as the whole request or as a part, and has not been used up for that.
 func (a *Authorisation) HasRoomFor(digest common.Hash) bool {
-	isNamed := a.IsWhole(digest) || slices.Contains(a.Parts, digest)
-	return isNamed && a.hasRoomFor(digest)
+	return a.names(digest) && a.hasRoomFor(digest, a.Uses)
+}
+
+// MayHaveRoomFor is HasRoomFor if each use that may be another verdict's was so.
+func (a *Authorisation) MayHaveRoomFor(digest common.Hash) bool {
+	return a.names(digest) && a.hasRoomFor(digest, a.sureUses())
+}
+
+func (a *Authorisation) names(digest common.Hash) bool {
+	return a.IsWhole(digest) || slices.Contains(a.Parts, digest)
+}
+
+// isUsedUpBy reports whether a digest names all of the request, or the only call of its batch.
+func (a *Authorisation) isUsedUpBy(digest common.Hash) bool {
+	return a.IsWhole(digest) || slices.Equal(a.Parts, []common.Hash{digest})
+}
+
+func (a *Authorisation) sureUses() []Use {
+	return slices.DeleteFunc(slices.Clone(a.Uses), func(use Use) bool { return use.Unsure })
 }
 
 // findUse returns the recorded use that has the same digest and nonce.
@@ -70,7 +84,7 @@ func (a *Authorisation) findUse(use Use) (Use, bool) {
 // hasSentAllParts reports whether each call of a batch has been sent by itself.
 func (a *Authorisation) hasSentAllParts() bool {
 	sent := 0
-	for _, use := range a.Uses {
+	for _, use := range a.sureUses() {
 		if slices.Contains(a.Parts, use.Digest) {
 			sent++
 		}
@@ -78,28 +92,14 @@ func (a *Authorisation) hasSentAllParts() bool {
 	return sent == len(a.Parts)
 }
 
-// isMinedLast reports whether the chain can use a nonce only after those of all the authorisation's other uses.
-func (a *Authorisation) isMinedLast(nonce chain.Nonce) bool {
-	return !slices.ContainsFunc(a.Uses, func(use Use) bool { return use.Nonce != nonce && !comesAfter(nonce, use.Nonce) })
-}
-
-// comesAfter reports whether a nonce is a later one of the same counter as another.
-func comesAfter(nonce, other chain.Nonce) bool {
-	// The last eight bytes count. Any before them pick one of an EntryPoint's counters.
-	const counterKeySize = common.HashLength - 8
-	isSameKeeper := nonce.Kind == other.Kind && nonce.Account == other.Account && nonce.Contract == other.Contract
-	isSameCounter := isSameKeeper && bytes.Equal(nonce.Value[:counterKeySize], other.Value[:counterKeySize])
-	return isSameCounter && nonce.Value.Cmp(other.Value) > 0
-}
-
-// hasRoomFor reports whether the verdict allows one more use of a digest. A batch may be used as a whole or by its parts, but never both.
-func (a *Authorisation) hasRoomFor(digest common.Hash) bool {
+// hasRoomFor reports whether the verdict allows a digest after some uses. A batch may be used as a whole or by its parts, but never both.
+func (a *Authorisation) hasRoomFor(digest common.Hash, uses []Use) bool {
 	chainTakesItOnce := !a.Repeatable || slices.Contains(a.Delegations, digest)
 	if chainTakesItOnce {
 		return true
 	}
 	if a.IsWhole(digest) {
-		return len(a.Uses) == 0
+		return len(uses) == 0
 	}
 	// A batch may have the same call several times, and then allows it as often.
 	usesLeft := 0
@@ -108,7 +108,7 @@ func (a *Authorisation) hasRoomFor(digest common.Hash) bool {
 			usesLeft++
 		}
 	}
-	for _, use := range a.Uses {
+	for _, use := range uses {
 		if a.IsWhole(use.Digest) {
 			return false
 		}

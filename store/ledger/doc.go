@@ -31,6 +31,7 @@
 //     nonce are rivals: the chain takes only one of them, so they share a reservation that holds the largest of their amounts.
 //   - An unbound reservation is that of a request that names no nonce. It is filed under its verdict, and can lapse once
 //     that expires and nothing waits that may be its transaction. When the request is seen sent, its holds move to that nonce.
+//     alike.go says what happens if several verdicts allow what was sent.
 //   - A standing reservation is a token allowance that has been given, or may have been. It outlives the
 //     signature that gave it, and shrinks as the chain shows the allowance fall.
 //

@@ -13,13 +13,6 @@ func (l *Ledger) NoteCoinGap(chainID uint64, account common.Address, block uint6
 	l.put(coinGapKey(chainID, account), max(block, l.lastCoinGap(chainID, account)))
 }
 
-// PredatesGap reports whether an authorisation's unbound reservation is older than a block that no watcher has read.
-// Its request may then have been carried out unseen. The watcher has followed the wallet after the block watchedSince.
-func (l *Ledger) PredatesGap(a *Authorisation, watchedSince uint64) bool {
-	r := l.reservation(unboundReservationKey(a.ChainID, a.ID))
-	return r != nil && r.FirstBlock < max(watchedSince, l.lastGap(a.ChainID, a.Wallet))
-}
-
 // lastGap returns the highest block that was given to NoteGap, or zero if there is none.
 func (l *Ledger) lastGap(chainID uint64, account common.Address) uint64 {
 	var block uint64

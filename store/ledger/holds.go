@@ -131,11 +131,6 @@ func unloggedPart(holds []Hold) []Hold {
 	return parts
 }
 
-// loggedPart returns the part of the holds that a receipt would show.
-func loggedPart(holds []Hold) []Hold {
-	return combine(holds, unloggedPart(holds), verdict.Amount.Minus)
-}
-
 // onlyOutflows leaves out the allowances that are given, and the fees.
 func onlyOutflows(holds []Hold) []Hold {
 	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Kind == Allowance || hold.Fees })
@@ -143,10 +138,6 @@ func onlyOutflows(holds []Hold) []Hold {
 
 func withoutFees(holds []Hold) []Hold {
 	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Fees })
-}
-
-func onlyFees(holds []Hold) []Hold {
-	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return !hold.Fees })
 }
 
 // asSpent returns the holds as they count once they have left. A pull becomes a plain outflow.

@@ -60,7 +60,7 @@ func (c *coder) authorisation(a *Authorisation) {
 func (c *coder) use(use *Use) {
 	c.hash(&use.Digest)
 	c.nonce(&use.Nonce)
-	c.flags(&use.Late)
+	c.flags(&use.Late, &use.Unsure)
 }
 
 func (c *coder) nonce(nonce *chain.Nonce) {
@@ -144,7 +144,7 @@ func (c *coder) reservation(r *Reservation) {
 	c.time(&r.Deadline)
 	codeList(c, &r.Checks, c.check)
 	codeList(c, &r.Holds, c.hold)
-	c.flags(&r.Recognisable, &r.OwnFundsOnly, &r.Standing)
+	c.flags(&r.Recognisable, &r.OwnFundsOnly, &r.Standing, &r.AllSent)
 	c.holdsByDigest(&r.Unlogged)
 	codeOptional(c, &r.Fall, c.fall)
 	codeList(c, &r.SentHolds, c.hold)

@@ -50,7 +50,7 @@ func (l *Ledger) Observe(evidence Evidence) {
 }
 
 func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if r.mayBeWaiting(evidence) {
+	if r.mayBeWaiting(evidence) || l.hasCallInFlight(r, evidence.Block) {
 		return
 	}
 	isADayOverdue := l.now.After(r.Deadline.Add(Day))
@@ -79,9 +79,21 @@ func (r *Reservation) mayBeWaiting(evidence Evidence) bool {
 	return r.IsUnbound() && slices.Contains(evidence.Senders, r.Account)
 }
 
-// movesWhenSeen reports whether a watcher that sees a reservation's signature used would always end or move the reservation.
-func (l *Ledger) movesWhenSeen(r *Reservation) bool {
-	return r.Recognisable && !l.mayBeUsedUncovered(r)
+// hasCallInFlight reports whether something that was sent under an unbound reservation's verdict can still be mined after a block.
+// A call of a batch is reserved for only its share, and the batch's reservation holds whatever more it can take.
+func (l *Ledger) hasCallInFlight(r *Reservation, block uint64) bool {
+	if !r.IsUnbound() {
+		return false
+	}
+	for member := range l.members(r.Key) {
+		for _, use := range member.Uses {
+			call := l.reservation(nonceReservationKey(r.ChainID, use.Nonce))
+			if call != nil && (!call.IsPresumedUsed() || call.LastBlock > block) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // observeSignature decides on a reservation that is unbound or under a nonce.
@@ -120,7 +132,11 @@ func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence 
 
 // hasExpired reports whether a block comes after the deadline. A signature's deadline is the chain's to enforce.
 // That of an unbound reservation is its verdict's, which goes by our clock, so there both clocks must have passed it.
+// A batch that is all sent allows nothing more, just as if it had expired.
 func (r *Reservation) hasExpired(blockTime, now time.Time) bool {
+	if r.AllSent {
+		return true
+	}
 	if r.Deadline.IsZero() || !blockTime.After(r.Deadline) {
 		return false
 	}
@@ -148,7 +164,7 @@ func (l *Ledger) wasWatched(r *Reservation, evidence Evidence) bool {
 
 // endWatched ends a reservation whose outflows, if there were any, have been booked from their receipts.
 func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if l.movesWhenSeen(r) {
+	if r.Recognisable && !l.mayBeUsedUncovered(r) {
 		// The watcher would have given a use to Mine, which would have ended the reservation. So there was none.
 		l.endWithState(entry, r, Lapsed)
 		return

@@ -17,6 +17,8 @@ type Reservation struct {
 	Terms
 	// Standing marks an allowance that has been given. That is then the only hold, and it ends when the chain shows it gone.
 	Standing bool `json:"standing,omitzero"`
+	// AllSent is set once each call of an unbound batch has been seen sent. The reservation then need not wait for its deadline.
+	AllSent bool `json:"allSent,omitzero"`
 	// Fall is set if a standing allowance has fallen, and no watcher has booked what was taken.
 	Fall *Fall `json:"fall,omitempty"`
 	// SentHolds is the part of Holds that is known to be signed, which no revocation can take back.

@@ -95,13 +95,13 @@ func (l *Ledger) HasOverdueUnbound(chainID uint64, account common.Address) bool 
 // It examines no more than limit.
 func (l *Ledger) Endable(chainID uint64, account common.Address, limit int) []*Reservation {
 	return slices.DeleteFunc(l.accountReservations(chainID, account, limit), func(r *Reservation) bool {
-		return r.IsUnbound() && l.now.Before(r.Deadline)
+		return r.IsUnbound() && !r.AllSent && l.now.Before(r.Deadline)
 	})
 }
 
-// Unbound yields an account's authorisations that name no nonce, were made before a time, and are still reserved.
+// Unbound yields an account's authorisations that name no nonce and are still reserved.
 // They come in the order in which their reservations can lapse. The transaction of an expired one may be waiting to be mined.
-func (l *Ledger) Unbound(chainID uint64, account common.Address, madeBefore time.Time) iter.Seq[*Authorisation] {
+func (l *Ledger) Unbound(chainID uint64, account common.Address) iter.Seq[*Authorisation] {
 	var reservations []*Reservation
 	unboundPrefix := string(unboundReservationKey(chainID, ""))
 	for key := range l.keys(accountSchedulePrefix(chainID, account)) {
@@ -111,7 +111,7 @@ func (l *Ledger) Unbound(chainID uint64, account common.Address, madeBefore time
 			continue
 		}
 		r := l.reservation(reservationKey)
-		if r != nil && r.CreatedAt.Before(madeBefore) {
+		if r != nil {
 			reservations = append(reservations, r)
 		}
 	}

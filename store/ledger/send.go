@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -27,14 +28,10 @@ type Sending struct {
 	Digest common.Hash
 	// Late is set if it was sent after that authorisation expired.
 	Late bool
-	// LeavesReservation is set if that authorisation's reservation has to stay, because it may count for another use that nobody saw.
-	LeavesReservation bool
 	// Twins are the ids of the other verdicts on the same request that were still usable.
 	Twins []string
-	// StandIns name other verdicts under which it may as well have been sent, and which must last as long as the one that it uses.
-	StandIns []string
-	// Others are the ids of all the unused verdicts, earlier or later, that name it too.
-	Others []string
+	// Matches are all the verdicts that name no nonce and may allow it, whether or not they cover it.
+	Matches []Match
 }
 
 // Send reserves what was sent under its nonce. If its verdict named no nonce, the verdict's
@@ -49,8 +46,15 @@ func (l *Ledger) Send(sending Sending) {
 			l.putAuthorisation(twin)
 		}
 	}
+	var matches []reservedMatch
+	if len(sending.Terms) > 0 {
+		matches = l.reservedMatches(sending)
+	}
+	for _, match := range matches {
+		l.countAsSent(sending, match)
+	}
 	if a := l.Authorisation(sending.VerdictID); a != nil {
-		l.recordUse(a, sending)
+		l.recordUse(a, sending, matches)
 	}
 }
 
@@ -63,7 +67,7 @@ func (l *Ledger) reserveSent(sending Sending, terms Terms) {
 }
 
 // recordUse notes that an authorisation was sent. A use that it has already, such as a fee bump, leaves its state alone.
-func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
+func (l *Ledger) recordUse(a *Authorisation, sending Sending, matches []reservedMatch) {
 	use := Use{Digest: sending.Digest, Late: sending.Late}
 	if len(sending.Terms) > 0 {
 		use.Nonce = *sending.Terms[0].Nonce
@@ -72,45 +76,32 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending) {
 	if _, isRepeat := a.findUse(use); isRepeat {
 		return
 	}
+	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
+	use.Unsure = unbound != nil && !canStandIn(matches, a, sending.Digest)
 	a.Uses = append(a.Uses, use)
 	a.State = Sent
 	a.Ending = nil
 	l.putAuthorisation(a)
-	l.doubtLargerPayouts(a, sending.Others)
-	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
-	l.bindToNonce(a, sending)
-	if unbound == nil {
-		l.prolongStandIns(sending, a.ExpiresAt)
+	if len(sending.Terms) == 0 || use.Unsure {
 		return
 	}
-	if sending.LeavesReservation {
-		l.putReservation(unbound)
-		l.addMember(unbound.Key, a.ID)
+	if unbound != nil {
+		l.passOn(unbound, matches)
 	}
-	// The deadline is later than the verdict's expiry if this reservation stood in for yet another.
-	l.prolongStandIns(sending, unbound.Deadline)
-	l.keepExcess(a, unbound, sending)
+	l.bindToNonce(a, sending, cmp.Or(unbound, l.sequenceOf(a)))
 }
 
-// bindToNonce moves the holds of an authorisation's unbound reservation to the nonce that it was sent with.
-func (l *Ledger) bindToNonce(a *Authorisation, sending Sending) {
-	if len(sending.Terms) == 0 {
+// bindToNonce moves what a sending needs of an authorisation's reservation, which may be nil, to the nonce that it was sent with.
+func (l *Ledger) bindToNonce(a *Authorisation, sending Sending, r *Reservation) {
+	switch {
+	case r == nil:
 		return
+	case r.IsUnbound() && a.isUsedUpBy(sending.Digest):
+		l.reserveUnderSentNonce(sending, r.Holds)
+		l.dropUnbound(a)
+	case !a.IsWhole(sending.Digest):
+		l.bindOneCall(a, sending, r)
 	}
-	if sequence := l.sequenceOf(a); sequence != nil && !a.IsWhole(sending.Digest) {
-		l.bindOneCall(a, sending, sequence)
-		return
-	}
-	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
-	if unbound == nil {
-		return
-	}
-	if !a.IsWhole(sending.Digest) {
-		l.bindOneCall(a, sending, unbound)
-		return
-	}
-	l.reserveUnderSentNonce(sending, unbound.Holds)
-	l.dropUnbound(a)
 }
 
 // sequenceOf returns the reservation of a batch whose calls name their nonces, or nil for any other authorisation.
@@ -125,30 +116,18 @@ func (l *Ledger) sequenceOf(a *Authorisation) *Reservation {
 	return r
 }
 
-// bindOneCall takes the share of one call out of a batch's reservation. The rest stays reserved for the other calls.
-// Send has already reserved that share under the call's nonce.
-func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, unbound *Reservation) {
+// bindOneCall takes the share of one call out of a batch's reservation. Send has already reserved that share under the call's nonce.
+// The rest stays reserved for the other calls, and for what any call may take beyond its share, until they are all mined.
+func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, batch *Reservation) {
 	if sending.Understated {
 		// The call's real share is not known, so it could be all the outflows that the batch has left.
-		l.reserveUnderSentNonce(sending, onlyOutflows(unbound.Holds))
+		l.reserveUnderSentNonce(sending, onlyOutflows(batch.Holds))
 	}
-	isLast := a.hasSentAllParts() && a.isMinedLast(*sending.Terms[0].Nonce)
-	if isLast {
-		// The batch's reservation is about to go, and any call may yet take more than its run did.
-		l.reserveUnderSentNonce(sending, loggedPart(onlyOutflows(unbound.Holds)))
-	}
-	unbound.Holds = subtractLogged(unbound.Holds, sending.share())
-	if isLast {
-		rest := unloggedPart(unbound.Holds)
-		if unbound.isSequence() {
-			// A repeat of the sequence may offer more for the same nonces, and can still take the place of what was sent.
-			rest = larger(rest, onlyFees(unbound.Holds))
-		}
-		unbound.Holds = rest
-	}
+	batch.Holds = subtractLogged(batch.Holds, sending.share())
+	batch.AllSent = batch.IsUnbound() && a.hasSentAllParts()
 	// No watcher can say which call had the unlogged part, so this reservation must not lapse for want of a report.
-	unbound.Recognisable = false
-	l.putReservation(unbound)
+	batch.Recognisable = false
+	l.putReservation(batch)
 }
 
 // share returns what the batch is sure to have reserved for the call that was sent.
@@ -174,12 +153,17 @@ func (s Sending) share() []Hold {
 	return share
 }
 
-// reserveUnderSentNonce reserves holds, with no deadline, under the nonce of the thing that was sent.
+// reserveUnderSentNonce reserves holds under the nonce of the thing that was sent.
 func (l *Ledger) reserveUnderSentNonce(sending Sending, holds []Hold) {
-	terms := sending.Terms[0]
+	l.reserveSent(sending, sending.termsWith(holds))
+}
+
+// termsWith returns the terms of the thing that was sent, with other holds and no deadline.
+func (s Sending) termsWith(holds []Hold) Terms {
+	terms := s.Terms[0]
 	terms.Deadline = time.Time{}
 	terms.Holds = holds
-	l.reserveSent(sending, terms)
+	return terms
 }
 
 // dropUnbound frees an authorisation's unbound reservation, if it has one.

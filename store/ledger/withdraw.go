@@ -60,6 +60,9 @@ func (l *Ledger) Revoke(verdictID string) error {
 	a.State = Revoked
 	l.putAuthorisation(a)
 	for _, stake := range a.Stakes {
+		if l.standsInForLater(a, stake.Reservation) {
+			continue
+		}
 		l.removeMember(stake.Reservation, a.ID)
 		l.shrinkToMembers(stake.Reservation)
 	}

@@ -38,6 +38,24 @@ func (w *watched) useLastAndExpectWithinBudget(last *verdict.Verdict, payment gt
 	}
 }
 
+// payTwiceMoreWithOneSeenLate follows a payment of 30 with two like ones, and tries to fit 40 more between those.
+func (w *watched) payTwiceMoreWithOneSeenLate() {
+	w.t.Helper()
+	w.allowed(pay(30))
+	w.guard.Clock.Advance(4 * time.Minute)
+	last := w.allowed(pay(30))
+	// The second payment is sent in its verdict's last moment, and so the guard sees it pending only after that.
+	w.guard.Clock.Advance(70 * time.Second)
+	w.post(pay(30), 1)
+	w.awaitState(last, verdict.Pending)
+	w.catchUp()
+	gt.Must(w.t, w.node.MineAfter(expired))
+	w.catchUp()
+	w.catchUp()
+	w.payIfSafe(40)
+	w.useLastAndExpectWithinBudget(last, pay(30))
+}
+
 // The first payment is sent in its verdict's last moment, and so the guard sees it pending only after that.
 func TestAPaymentThatWasSeenLateFreesNothingOfTheNext(t *testing.T) {
 	t.Parallel()
@@ -153,19 +171,7 @@ func TestAUsedBatchStandsInForNoLikePayment(t *testing.T) {
 	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{pay(30)}, "capabilities": suffix})
 	w.node.Mined(t, gt.Tx{To: usdc, Data: append(pay(30).Data, 0x12, 0x34)})
 	w.catchUp()
-	w.allowed(pay(30))
-	w.guard.Clock.Advance(4 * time.Minute)
-	last := w.allowed(pay(30))
-	// The second payment is sent in its verdict's last moment, and so the guard sees it pending only after that.
-	w.guard.Clock.Advance(70 * time.Second)
-	w.post(pay(30), 1)
-	w.awaitState(last, verdict.Pending)
-	w.catchUp()
-	gt.Must(t, w.node.MineAfter(expired))
-	w.catchUp()
-	w.catchUp()
-	w.payIfSafe(40)
-	w.useLastAndExpectWithinBudget(last, pay(30))
+	w.payTwiceMoreWithOneSeenLate()
 }
 
 // The first payout lacks its suffix and leaves no log, so only its batch's reservation counts it.

@@ -4,6 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
@@ -59,4 +62,28 @@ func TestAReservationThatStandsInPassesOnItsDeadline(t *testing.T) {
 	if lost := w.lostOf(usdc); lost.Cmp(dollars(100)) > 0 {
 		t.Errorf("%d units left under a budget of 100 USDC", lost)
 	}
+}
+
+// The first call is the later verdict's, and the whole batch the earlier one's. So the call that is left lasts as long as the later.
+func TestAWholeBatchFreesNothingOfALikeOneThatIsHalfSent(t *testing.T) {
+	t.Parallel()
+	node := funded(t)
+	delegate(t, node, devnet.At("Batcher"))
+	w := capped(t, node, usdc, "")
+	calls := []gt.Tx{pay(5), pay(40)}
+	w.allowed(map[string]any{"from": wallet, "calls": calls})
+	w.pass(4 * time.Minute)
+	last := w.allowed(map[string]any{"from": wallet, "calls": calls})
+	node.Mined(t, calls[0])
+	w.catchUp()
+	node.Mined(t, gt.Call(wallet, "executeBatch(address[],bytes[])", []common.Address{usdc, usdc}, [][]byte{calls[0].Data, calls[1].Data}))
+	w.catchUp()
+	w.pass(70 * time.Second)
+	w.catchUp()
+	w.catchUp()
+	w.payIfSafe(50)
+	w.useLastAndExpectWithinBudget(last, calls[1])
+	w.pass(expired)
+	w.catchUp()
+	w.awaitLeft(usdc, 10)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/clearwatch/clearwatch/daemon/api"
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
-	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -89,19 +88,7 @@ func TestAReservationThatWasUsedUnwatchedStandsInForNoOther(t *testing.T) {
 	w.payIfSafe(30)
 	w.pass(2 * time.Hour)
 	w.restartWatching()
-	w.allowed(pay(30))
-	w.guard.Clock.Advance(4 * time.Minute)
-	last := w.allowed(pay(30))
-	// The second payment is sent in its verdict's last moment, and so the guard sees it pending only after that.
-	w.guard.Clock.Advance(70 * time.Second)
-	w.post(pay(30), 1)
-	w.awaitState(last, verdict.Pending)
-	w.catchUp()
-	gt.Must(t, w.node.MineAfter(expired))
-	w.catchUp()
-	w.catchUp()
-	w.payIfSafe(40)
-	w.useLastAndExpectWithinBudget(last, pay(30))
+	w.payTwiceMoreWithOneSeenLate()
 }
 
 // neverWatched starts a guard with no wallets in its config, so that no watcher will go back to the present blocks.
