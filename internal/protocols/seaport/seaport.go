@@ -18,9 +18,6 @@ const (
 		"uint256 startTime,uint256 endTime,bytes32 zoneHash,uint256 salt,bytes32 conduitKey,uint256 counter)"
 	itemMembers = "uint8 itemType,address token,uint256 identifierOrCriteria,uint256 startAmount,uint256 endAmount"
 	itemTypes   = "ConsiderationItem(" + itemMembers + ",address recipient)OfferItem(" + itemMembers + ")"
-
-	validate = "validate(((address,address,(uint8,address,uint256,uint256,uint256)[],(uint8,address,uint256,uint256,uint256,address)[]," +
-		"uint8,uint256,uint256,bytes32,uint256,bytes32,uint256),bytes)[])"
 )
 
 var bulkType = regexp.MustCompile(`^BulkOrder\(OrderComponents(\[2\])+ tree\)` + regexp.QuoteMeta(itemTypes+componentsType) + `$`)
@@ -42,7 +39,7 @@ var Protocol = protocol.Protocol{
 			FindEnd: func(s *protocol.Signed, validity *job.Validity) { validity.Deadline = new(lastEndTime(s.Arg("tree"))) },
 		},
 	},
-	Hints: []protocol.Hint{{Functions: []string{validate}, Read: protocol.SignsOrder}},
+	Hints: hints,
 }
 
 // readOrders reads an order, or each leaf of a tree of them.
