@@ -37,9 +37,12 @@ func ReadHints(meaning *job.Meaning, from, to common.Address, data []byte) {
 		// A lenient contract reads zeros for what is missing.
 		const longestHead = 4 + 16*32
 		args, _ := h.function.Decode(common.RightPadBytes(data, longestHead))
-		if args.Valid() {
-			h.read(protocol.Hinted{Meaning: meaning, From: from, To: to, Args: args})
+		// A contract with a decoder of its own may still take such arguments, as Seaport does with stray bits in an offset.
+		if !args.Valid() {
+			meaning.UnreadOffers = append(meaning.UnreadOffers, "a call of "+h.function.Name+" whose arguments cannot be decoded")
+			return
 		}
+		h.read(protocol.Hinted{Meaning: meaning, From: from, To: to, Args: args})
 	}
 }
 

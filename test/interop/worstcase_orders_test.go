@@ -82,3 +82,14 @@ func TestFillingAnOwnOrderSignsIt(t *testing.T) {
 		m.allowed(w.propose(filling))
 	}
 }
+
+// Seaport reads only the last four bytes of an offset, so it takes arguments that no other decoder does.
+func TestAnOddEncodingHidesNoOrder(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newSeaportUser()
+	validating := callSeaport("validate", []string{seaportOrder + "[]"}, list{list{giveaway(w.Address), nil}})
+	// The selector is followed by the list's offset, its length, and the offset of its first order.
+	const firstOrderOffset = 4 + 2*32
+	validating.Data[firstOrderOffset] = 1
+	m.expectOverLimit(w.propose(validating), verdict.Review, "cannot be decoded")
+}
