@@ -61,7 +61,7 @@ type writePlace struct {
 func newStakeFinder(f *facts, call *frame, moves []verdict.Transfer) *stakeFinder {
 	s := &stakeFinder{
 		facts: f, call: call, owner: call.From, moves: moves,
-		arguments: namedBy(call, moves), named: possibleAddressesIn(call.Input),
+		arguments: f.namedBy(call, moves), named: possibleAddressesIn(call.Input),
 		uses: map[common.Address]*contractUse{}, tokenUses: map[common.Address]*contractUse{},
 	}
 	for _, address := range s.arguments {
@@ -183,11 +183,14 @@ func (s *stakeFinder) bound() job.Bound {
 }
 
 func (s *stakeFinder) faultOfCall(involves string) string {
+	namedIdly := s.thiefInIdleStep()
 	switch {
 	case s.drivesOurs:
 		return "it has one of your accounts act"
 	case involves != "" && !s.call.changesState():
 		return involves + " and changes nothing, so the run does not show what it is for"
+	case namedIdly != nil:
+		return "it has a step that names " + s.name(*namedIdly) + " and changes nothing, so the run does not show what that is for"
 	case s.callsToken() && !s.gains() && len(useOf(s.uses, s.call.To).changes()) == 0:
 		return "it changes nothing at a token, whose own functions can take the whole balance once it is mined"
 	default:
@@ -195,11 +198,20 @@ func (s *stakeFinder) faultOfCall(involves string) string {
 	}
 }
 
+// thiefInIdleStep goes by each step alone, since what the other steps change or move says nothing of an idle one.
+func (s *stakeFinder) thiefInIdleStep() *common.Address {
+	for _, address := range namedByIdleSteps(s.call) {
+		if slices.Contains(s.arguments, address) && s.couldBeThief(address) {
+			return &address
+		}
+	}
+	return nil
+}
+
 func (s *stakeFinder) callsToken() bool {
 	token := verdict.Asset(s.call.To)
-	_, isLimited := s.policy.LimitOn(s.state.Network, s.owner, token)
 	isMoved := slices.ContainsFunc(s.moves, func(move verdict.Transfer) bool { return move.Asset == token && move.From == s.owner })
-	return isLimited || isMoved || s.state.Network.IsListedToken(token)
+	return isMoved || s.isKnownToken(s.owner, token)
 }
 
 // allowanceGiven says whom a contract that knows the wallet, and so may hold tokens for it, leaves with a larger allowance.

@@ -52,3 +52,20 @@ func TestALargeAmountIsNoAddress(t *testing.T) {
 	m.expectUnbounded(w.propose(call(bank, "batch(bytes[],bool)",
 		list{calldata("unstash(address,uint256)", dai, amount), calldata("depute(address)", common.BigToAddress(amount))}, true)), "record")
 }
+
+// The appointment does nothing while the bank is paused, and the step before it changes only the thief's own token.
+// That token needs no argument to move a number, so the calldata has the ground address only once.
+func TestAnotherStepHidesNoIdleAppointment(t *testing.T) {
+	m := onMainnet(t)
+	w := m.limitedWallet(object{"per_day": 30})
+	bank := m.newContract("Bank")
+	mimic := m.newContract("Mimic")
+	ground := common.HexToAddress("0x00000000000000ca059b35d90f4b05c57cf87c73")
+	m.send(w.Account, approve(usdc, bank, dollars(10_000)), call(bank, "stash(address,uint256)", usdc, dollars(10_000)))
+	m.send(relayer, call(bank, "setPaused(bool)", true), call(mimic, "load(address,uint256)", bank, ground.Big()))
+
+	for _, thief := range []common.Address{stranger, ground, mimic} {
+		steps := list{calldata("unstash(address,uint256)", mimic, 0), calldata("appointUnlessPaused(address)", thief)}
+		m.expectUnbounded(w.propose(call(bank, "batch(bytes[],bool)", steps, true)), thief.Hex())
+	}
+}
