@@ -35,6 +35,10 @@ func candidatesOf(in rules.Input) []candidate {
 	if in.Subject.Kind == verdict.Transaction {
 		list = append(list, candidate{digest: digestWithoutNonce(in.Subject)})
 	}
+	// An operation has its account called with its calldata, which may have been asked about as a transaction.
+	if in.Subject.Kind == verdict.UserOp {
+		list = append(list, candidate{digest: digestOfCall(in.Subject, request.Calls(in.Subject)[0])})
+	}
 	// An agent may ask about its calls, and leave it to its wallet to wrap them.
 	calls := in.Meaning.Unwrapped
 	if len(calls) > 0 {
@@ -163,6 +167,10 @@ func AuthorisationOf(in rules.Input) ledger.Authorisation {
 		if !a.Repeatable {
 			a.FirstNonce = subject.Nonce
 		}
+	}
+	// A contract wallet has no transactions, so its call is seen without the nonce that the request named.
+	if a.Repeatable && subject.Kind == verdict.Transaction && subject.Nonce != nil {
+		a.Digests = append(a.Digests, digestWithoutNonce(subject))
 	}
 	// An operation that is signed as typed data has another hash at its EntryPoint.
 	if hash := in.UserOpHash(); hash != nil && *hash != in.Digest {
