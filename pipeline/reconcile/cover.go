@@ -77,9 +77,10 @@ func (c *Case) use(chosen choice) (err error) {
 	return err
 }
 
-// isWrapped reports whether a digest is that of the calls inside the job's transaction.
+// isWrapped reports whether a digest is that of the calls inside the job's transaction or user operation.
 func (c *Case) isWrapped(digest common.Hash) bool {
-	return digest != c.in.Digest && digest != digestWithoutNonce(c.in.Subject)
+	isOnlyWithoutNonce := c.in.Subject.Kind == verdict.Transaction && digest == digestWithoutNonce(c.in.Subject)
+	return digest != c.in.Digest && !isOnlyWithoutNonce
 }
 
 // coverageBy says whether an authorisation accounts for the job.

@@ -286,3 +286,17 @@ func (op userOperation) deployed() userOperation {
 	delete(op.unsigned, "factoryData")
 	return op
 }
+
+func TestAnOperationAtTheGateUsesTheVerdictOnItsCall(t *testing.T) {
+	m := onMainnet(t)
+	account := m.newSmartAccount(entryPoint07)
+	account.propose().execute()
+	b := m.startBundling()
+	payment := payFriendDollars(60)
+	v := b.allowed(account.asCalls(payment))
+	b.expectRelayed(account.signed(account.next(payment)))
+	b.expectNoAlarm(account.address)
+	b.expectAuthorisation(v.ID, "mined")
+	b.expectGateVerdicts(account.address, 1)
+	b.expectRoom(account.address, 40)
+}
