@@ -99,7 +99,7 @@ type Count struct {
 	Rises bool
 	// LossRises is Rises for the part that is a loss.
 	LossRises bool
-	// Prepaid is set if all of it is taken under allowances that are reserved already.
+	// Prepaid is set if all of it is reserved already, as allowances or by the verdict on the batch that it is from.
 	Prepaid bool
 	// Allowed is the part of Reserved that spenders can take, by spender.
 	Allowed map[common.Address]verdict.Amount

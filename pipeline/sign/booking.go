@@ -41,6 +41,10 @@ func (j *judgement) bookRequest(waiting *verdict.Subject) error {
 	if bumped != nil {
 		j.book.Send(*bumped)
 	}
+	j.wasHeldToBudgets, err = j.usesVerdictWithinBudgets()
+	if err != nil {
+		return err
+	}
 	j.tryBooking()
 	return nil
 }
@@ -91,7 +95,7 @@ func (j *judgement) tryBooking() {
 
 	for i, spend := range spends {
 		counted := j.countSpend(spend, before[i])
-		counted.Prepaid = isPrepaid[i]
+		counted.Prepaid = isPrepaid[i] || j.wasHeldToBudgets && !counted.Rises
 		j.in.Spends = append(j.in.Spends, counted)
 	}
 	if fee.Sign() > 0 {
@@ -126,6 +130,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	if sending.VerdictID != "" {
 		sending.Stated = j.statedHolds()
 	}
+	j.tryAsSureUse(sending)
 	j.book.Send(sending)
 	// The gate is asked and relays in one step, so its verdict is recorded and then marked as used.
 	// Both sendings have one nonce, and so count once.

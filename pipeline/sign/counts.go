@@ -16,13 +16,17 @@ import (
 // count tells the rules what a budget holds now that the request's own amount is in it.
 func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
 	after := j.book.Usage(before.Budget)
+	asJudged := after
+	if j.sureUse != nil {
+		asJudged = j.sureUse.Usage(before.Budget)
+	}
 	// Reserved is what other requests hold. A rival for the same nonce shares this request's reservation, so that part is left out.
 	return rules.Count{
 		Counted:   after.Counted(),
 		Reserved:  before.Reserved.Min(after.Reserved.Minus(own)).Max(verdict.Amount{}),
 		Base:      before.Base,
-		Rises:     after.Counted().Cmp(before.Counted()) > 0,
-		LossRises: after.Lost().Cmp(before.Lost()) > 0,
+		Rises:     asJudged.Counted().Cmp(before.Counted()) > 0,
+		LossRises: asJudged.Lost().Cmp(before.Lost()) > 0,
 		Unlost:    after.Exchanged(),
 		Gone:      before.SpentRecovered,
 		Bought:    before.Bought,

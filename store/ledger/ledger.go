@@ -31,6 +31,13 @@ func Open(tx *bolt.Tx, now time.Time) *Ledger {
 	return &Ledger{bucket: tx.Bucket(Bucket), now: now, changes: map[Key][]byte{}}
 }
 
+// Fork returns a Ledger with a copy of the change set, on which an event can be tried and then dropped.
+func (l *Ledger) Fork() *Ledger {
+	fork := *l
+	fork.changes = maps.Clone(l.changes)
+	return &fork
+}
+
 // Err returns the first failure to read or encode a record.
 func (l *Ledger) Err() error {
 	return l.err

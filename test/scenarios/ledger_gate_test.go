@@ -1,0 +1,67 @@
+package scenarios
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/devnet"
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
+)
+
+// Each case asks for 90 of the 100 in all, and sends just that. The ledger counts more, since it cannot tell the verdicts apart.
+func TestTheGateRelaysWhatLikeVerdictsAllow(t *testing.T) {
+	t.Parallel()
+	batch := func(calls ...gt.Tx) any { return map[string]any{"from": wallet, "calls": calls} }
+	for name, tc := range map[string]struct {
+		requests []any
+		sent     []gt.Tx
+	}{
+		"a payment and a batch that has it": {[]any{pay(40), batch(pay(40), pay(10))}, []gt.Tx{pay(40), pay(40), pay(10)}},
+		"one batch twice": {
+			[]any{batch(pay(20), pay(25)), batch(pay(20), pay(25))}, []gt.Tx{pay(20), pay(25), pay(20), pay(25)},
+		},
+		"two batches with one call in common": {
+			[]any{batch(pay(20), pay(24)), batch(pay(20), pay(26))}, []gt.Tx{pay(20), pay(24), pay(20), pay(26)},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := capped(t, funded(t), usdc, "")
+			for _, request := range tc.requests {
+				w.allowed(request)
+			}
+			for i, tx := range tc.sent {
+				if !w.throughGate(w.withNonce(tx, 0)) {
+					t.Fatalf("transaction %d was stopped", i+1)
+				}
+				w.catchUp()
+			}
+			if w.throughGate(w.withNonce(tc.sent[0], 0)) {
+				t.Error("a payment was relayed once more than it was allowed")
+			}
+			w.pass(expired)
+			w.catchUp()
+			w.awaitLeft(usdc, 10)
+		})
+	}
+}
+
+// The shared call takes nothing when the batches are judged, and 30 at the gate. No verdict has held that to the budget.
+func TestTheGateChargesWhatACallOfLikeBatchesAdds(t *testing.T) {
+	t.Parallel()
+	pull := gt.Call(usdc, "transferFrom(address,address,uint256)", wallet, stranger, dollars(30))
+	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{sleeper: sleeperCode(pull)}})
+	fund(t, node, usdc, "USDC", 6)
+	node.Do(t, usdc, approve, sleeper, dollars(30))
+	w := capped(t, node, usdc, fmt.Sprintf("trusted: [{address: %s}]", sleeper))
+	collect := gt.Call(sleeper, "collect()")
+	for range 2 {
+		w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{collect, pay(45)}})
+	}
+	w.byOther(gt.Tx{To: alarm, Value: common.Big1})
+	if w.throughGate(w.withNonce(collect, 0)) {
+		t.Error("30 were relayed beside the 90 that are reserved")
+	}
+}
