@@ -114,10 +114,7 @@ func (j *judgement) isBookedApart(account common.Address) bool {
 // giveEvents tells the ledger what the job is: a request, something that was sent, or both, as at the gate.
 func (j *judgement) giveEvents(holds []ledger.Hold) {
 	in := j.in
-	var block uint64
-	if in.Block != nil {
-		block = uint64(in.Block.Number)
-	}
+	block := j.lastBlockBefore()
 	terms := termsOf(in, holds)
 	if !in.IsSending() {
 		j.book.Authorise(reconcile.AuthorisationOf(in), block, terms)
@@ -142,6 +139,19 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 		// A reorganisation must bring back all that was signed, even if the transaction failed.
 		j.book.Send(ledger.Sending{ChainID: sending.ChainID, Block: block, Terms: termsOf(in, j.signedHolds(in.Facts))})
 		j.giveOutcome(holds)
+	}
+}
+
+// lastBlockBefore returns the last block that is known not to have the job's subject, or zero.
+// A mined transaction is judged at the head if the node has pruned its state, so the job's block will not do for that.
+func (j *judgement) lastBlockBefore() uint64 {
+	switch {
+	case j.in.Mined() != nil:
+		return uint64(j.in.Mined().Block.Number) - 1
+	case j.in.Block != nil:
+		return uint64(j.in.Block.Number)
+	default:
+		return 0
 	}
 }
 

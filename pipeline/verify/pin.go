@@ -3,6 +3,8 @@ package verify
 import (
 	"context"
 
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/chain/safe"
 	"github.com/clearwatch/clearwatch/pipeline/job"
@@ -27,14 +29,16 @@ func pinState(ctx context.Context, client *chain.Client, j *job.Job) (*chain.Sta
 	return state, err
 }
 
-// stateBeforeBlock also reads the wallet, since only a read shows whether the node still has the state.
+// stateBeforeBlock also reads the wallet's nonce, since only a read shows whether the node still has the state.
+// That read goes past the cache, which may have been filled before the node pruned the block.
 func stateBeforeBlock(ctx context.Context, client *chain.Client, j *job.Job) (*chain.State, error) {
 	parent, err := client.HeaderByHash(ctx, j.Mined().Block.ParentHash)
 	if err != nil {
 		return nil, err
 	}
 	state := client.At(parent)
-	if _, err := state.Account(ctx, *j.Wallet()); err != nil {
+	probe := &chain.Call{Method: "eth_getTransactionCount", Params: []any{*j.Wallet(), state.Param()}, Result: new(hexutil.Uint64)}
+	if err := client.Batch(ctx, probe); err != nil {
 		return nil, err
 	}
 	return state, nil

@@ -13,7 +13,7 @@ import (
 // Sending is something that has been signed and sent, whether or not it was asked about.
 type Sending struct {
 	ChainID uint64
-	Block   uint64 // the block at which it was judged
+	Block   uint64 // the last block that is known not to have it
 	// Terms are what it is seen to allow. Each has a nonce, and the first has that of the thing itself.
 	// There are none for an EIP-7702 authorisation, or for what is seen only in the logs of another's transaction.
 	Terms []Terms
