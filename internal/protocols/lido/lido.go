@@ -77,7 +77,7 @@ func readWrap(c *protocol.Call, function string) {
 func listedToken(c *protocol.Call, symbol string) (common.Address, bool) {
 	asset, isListed := c.Network.Listed(symbol)
 	if !isListed {
-		c.MarkUnread("the chain lists no " + symbol)
+		c.Abandon("the chain lists no " + symbol)
 	}
 	return asset.Address(), isListed
 }

@@ -54,7 +54,7 @@ func readCall(c *protocol.Call, function string) {
 func readSwap(c *protocol.Call, function string) {
 	steps := protocol.ListOf(c.Arg("steps"))
 	if len(steps) == 0 {
-		c.MarkUnread("it has no steps")
+		c.Abandon("it has no steps")
 		return
 	}
 	var gives protocol.Outlays

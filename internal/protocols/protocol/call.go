@@ -67,7 +67,15 @@ func (c *Call) SetArgs(args abi.Value, err error) bool {
 	return args.Valid()
 }
 
+// Abandon is MarkUnread for a call whose terms built-in code cannot state. The contract may take it all the same,
+// and a run need not show the most that it allows. So it has no bound, even at a trusted contract.
+func (c *Call) Abandon(why string) {
+	c.MarkUnread(why)
+	c.Unbounded("a call whose terms cannot be read (" + why + ")")
+}
+
 // MarkUnread says that some part of the call could not be read, which takes its trust away.
+// At a trusted contract that stops nothing, so the most that the call can take must be stated apart.
 func (c *Call) MarkUnread(what string) {
 	c.Shown.Trust = verdict.TrustNone
 	c.Reading.Stated = false

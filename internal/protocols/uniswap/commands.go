@@ -116,7 +116,7 @@ func (r *route) showArgs(c *protocol.Call) { c.ShowRaw("", c.Args) }
 func (r *route) readSwap(c *protocol.Call) {
 	swap, err := r.legOf(c.Args)
 	if err != nil {
-		c.MarkUnread(err.Error())
+		c.Abandon(err.Error())
 		return
 	}
 	swap.fromPayer = c.Arg("payerIsUser").Bool()

@@ -44,7 +44,7 @@ func (r *route) readProgram(c *protocol.Call, table commands, mask byte) {
 	codes := c.Arg("commands").Bytes()
 	inputs := c.Arg("inputs")
 	if len(codes) != inputs.Len() {
-		c.MarkUnread("its commands and inputs differ in number")
+		c.Abandon("its commands and inputs differ in number")
 		return
 	}
 	var steps []protocol.Node

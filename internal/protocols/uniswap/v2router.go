@@ -21,7 +21,7 @@ func ReadV2Router(c *protocol.Call, function string, path []verdict.Asset) {
 	r := newRoute(c, V2Router)
 	swap, err := r.legAlong(c.Args, path)
 	if err != nil {
-		c.MarkUnread(err.Error())
+		c.Abandon(err.Error())
 		return
 	}
 	if strings.Contains(function, "ETHFor") {

@@ -90,7 +90,7 @@ func (r *route) readV3Swap(c *protocol.Call) {
 	}
 	swap, err := r.legOf(fields)
 	if err != nil {
-		c.MarkUnread(err.Error())
+		c.Abandon(err.Error())
 		return
 	}
 	paysInCoin := r.useCoin(c, swap)

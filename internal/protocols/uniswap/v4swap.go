@@ -47,7 +47,7 @@ func (r *route) readV4Swap(c *protocol.Call) {
 	fields := c.Arg("swap")
 	pools := protocol.ListOf(protocol.FirstOf(fields, "pool", "path"))
 	if len(pools) == 0 {
-		c.MarkUnread(errPath.Error())
+		c.Abandon(errPath.Error())
 		return
 	}
 	swap := amountsOf(fields)
