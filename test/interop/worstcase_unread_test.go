@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -45,4 +46,25 @@ func TestAPaddedPathHidesNoMaximum(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The order asks for an NFT that is only a prop, so it is no purchase. It ends before any further run.
+func TestASaleHidesNoRisingPrice(t *testing.T) {
+	const erc20, erc721 = 1, 2
+	var none common.Hash
+	m := onMainnet(t)
+	w := m.newSeaportUser()
+	m.construct(seaport, shared.ours["OrderMarket"])
+	item := list{erc721, m.newContract("Prop"), 1, 1, 1, stranger}
+	filling := func(firstFee, lastFee *big.Int) proposal {
+		fee := list{erc20, usdc, 0, firstFee, lastFee, stranger}
+		terms := list{stranger, nil, list{}, list{item, fee}, 0, m.after(0), m.after(4 * time.Minute), none, 0, none, 2}
+		return w.propose(callSeaport("fulfillOrder", []string{seaportOrder, "bytes32"}, list{terms, nil}, none))
+	}
+	rising := filling(dollars(1), dollars(5000))
+	m.expectStopped(rising, "spend-limit", func() {
+		m.skip(3 * time.Minute)
+		rising.execute()
+	})
+	m.allowed(filling(dollars(1), dollars(1)))
 }

@@ -3,6 +3,7 @@ package seaport
 import (
 	"cmp"
 	"embed"
+	"slices"
 	"strings"
 
 	"github.com/clearwatch/clearwatch/internal/abi"
@@ -46,7 +47,7 @@ type purchase struct {
 	pays, offered protocol.Outlays
 	// unread says why the orders cannot be read as a purchase, if they cannot.
 	unread string
-	// mayAskMore is set if the orders can ask, once the call is mined, for assets that a run leaves alone.
+	// mayAskMore is set if the orders can ask for more once the call is mined than they do in a run.
 	mayAskMore bool
 }
 
@@ -96,7 +97,9 @@ func (p *purchase) add(c *protocol.Call, order abi.Value) {
 		p.mayAskMore = true
 		return
 	}
-	for _, asked := range terms.Field("consideration").Items() {
+	consideration := terms.Field("consideration").Items()
+	p.mayAskMore = p.mayAskMore || slices.ContainsFunc(consideration, rises)
+	for _, asked := range consideration {
 		itemType := asked.Field("itemType").Big().Uint64()
 		if itemType >= firstNFTItem {
 			p.unread = sellsNFT
@@ -111,6 +114,12 @@ func (p *purchase) add(c *protocol.Call, order abi.Value) {
 		token, start, end := readItem(c, offered)
 		p.offered.Add(token, filledPart(order, start.Min(end)))
 	}
+}
+
+// rises reports whether an order asks for more of a token as time passes. Further runs miss that if the order ends before them.
+func rises(asked abi.Value) bool {
+	isToken := asked.Field("itemType").Big().Uint64() != coinItem
+	return isToken && asked.Field("endAmount").Big().Cmp(asked.Field("startAmount").Big()) > 0
 }
 
 // filledPart scales an amount to the fraction of an order that is filled. Seaport refuses one that leaves a remainder.
