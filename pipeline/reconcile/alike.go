@@ -80,6 +80,14 @@ func (c *Case) digests() []common.Hash {
 // findMatches finds the verdicts that name no nonce and are still reserved, and that may allow a transaction with one of some digests.
 // They come in the order in which they lapse. An expired one may match, since its transaction can be slow to be seen.
 func findMatches(view store.View, book *ledger.Ledger, j *job.Job, digests []common.Hash) ([]ledger.Match, error) {
+	spans, err := view.Spans(j.Subject.ChainID, *j.Wallet())
+	if err != nil {
+		return nil, err
+	}
+	var watchedSince *uint64
+	if len(spans) > 0 {
+		watchedSince = &spans[len(spans)-1].Since
+	}
 	var matches []ledger.Match
 	for authorisation := range book.Unbound(j.Subject.ChainID, *j.Wallet()) {
 		stripped, err := unusedStrippedDigests(view, authorisation)
@@ -90,7 +98,7 @@ func findMatches(view store.View, book *ledger.Ledger, j *job.Job, digests []com
 			return authorisation.MayHaveRoomFor(digest) || slices.Contains(stripped, digest)
 		})
 		if i >= 0 {
-			matches = append(matches, ledger.Match{VerdictID: authorisation.ID, Digest: digests[i]})
+			matches = append(matches, ledger.Match{VerdictID: authorisation.ID, Digest: digests[i], WatchedSince: watchedSince})
 		}
 	}
 	return matches, nil

@@ -20,6 +20,8 @@ type Match struct {
 	VerdictID string
 	// Digest is the transaction's digest that the verdict may allow.
 	Digest common.Hash
+	// WatchedSince is the block after which the block watcher has followed the verdict's wallet without a gap, or nil.
+	WatchedSince *uint64
 }
 
 // reservedMatch is a Match with its records.
@@ -39,7 +41,9 @@ func (l *Ledger) reservedMatches(sending Sending) []reservedMatch {
 			continue
 		}
 		// A use is presumed only at a block after which nothing of the account's waits, so no later transaction is that use.
-		endedEarlier := r.IsPresumedUsed() && r.LastBlock < sending.Block
+		// That block may be gone, though. So a reservation that the watcher can still let lapse remains a match.
+		canLapse := match.WatchedSince != nil && max(*match.WatchedSince, l.lastGap(r.ChainID, r.Account)) <= r.FirstBlock
+		endedEarlier := r.IsPresumedUsed() && r.LastBlock < sending.Block && !canLapse
 		if !endedEarlier || a.ID == sending.VerdictID {
 			matches = append(matches, reservedMatch{authorisation: a, reservation: r, digest: match.Digest})
 		}
