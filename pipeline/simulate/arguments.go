@@ -40,15 +40,42 @@ func namedBySteps(call *frame) []common.Address {
 	return named
 }
 
-// namedByIdleSteps returns the addresses that are named by steps of a contract's own batch which change nothing.
-func namedByIdleSteps(call *frame) []common.Address {
+// idleAmong returns the addresses for which a call shows no use. A write that does not record one, such as a lock or a
+// counter, says nothing of what it is named for. A call that moves assets shows its use, and may well name a referrer.
+func idleAmong(named []common.Address, call *frame) []common.Address {
+	if call.movesAssets() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(named), call.actsOn)
+}
+
+// idleInSteps is idleAmong for each step of a contract's own batch, since the other steps say nothing of an idle one.
+func idleInSteps(call *frame) []common.Address {
 	// A step is a delegatecall to the contract itself. One to a library may only be a check.
-	if call.isDelegatecall() && call.From == call.To && !call.changesState() {
-		return namedBySteps(call)
+	var idle []common.Address
+	if call.isDelegatecall() && call.From == call.To {
+		idle = idleAmong(call.storage.arguments, call)
 	}
-	var named []common.Address
 	for _, inner := range call.Calls {
-		named = append(named, namedByIdleSteps(inner)...)
+		idle = append(idle, idleInSteps(inner)...)
 	}
-	return named
+	return idle
+}
+
+func (f *frame) movesAssets() bool { return f.paysCoin() || f.logsAsToken() }
+
+func (f *frame) paysCoin() bool { return f.pays() || slices.ContainsFunc(f.Calls, (*frame).paysCoin) }
+
+// actsOn reports whether a frame, or one under it, records an address, uses it as a token or has it change something.
+func (f *frame) actsOn(address common.Address) bool {
+	records := func(written slotWrite) bool {
+		// A contract that takes a message or a proof files it under its hash, which stands for all that it names.
+		isFiled := written.key.isHash && !written.key.hasOwner && written.before == common.Hash{}
+		return isFiled || slices.Contains(written.key.addresses, address) || bytes.Contains(written.after[:], address[:])
+	}
+	isUsed := f.To == address && (f.changesState() || isTokenFunction(f))
+	if isUsed || slices.ContainsFunc(f.storage.writes, records) {
+		return true
+	}
+	return slices.ContainsFunc(f.Calls, func(inner *frame) bool { return inner.actsOn(address) })
 }

@@ -179,18 +179,18 @@ func (s *stakeFinder) bound() job.Bound {
 			bound.Fault = "it lowers what " + s.name(contract) + " keeps for the wallet, and that does not come to the wallet"
 		}
 	}
+	if idle := s.idleThief(); idle != nil && bound.Fault == "" {
+		bound.Fault = "it names " + s.name(*idle) + " and changes nothing for that address, so the run does not show what it is for"
+	}
 	return withCaughtFailures(bound, s.call)
 }
 
 func (s *stakeFinder) faultOfCall(involves string) string {
-	namedIdly := s.thiefInIdleStep()
 	switch {
 	case s.drivesOurs:
 		return "it has one of your accounts act"
 	case involves != "" && !s.call.changesState():
 		return involves + " and changes nothing, so the run does not show what it is for"
-	case namedIdly != nil:
-		return "it has a step that names " + s.name(*namedIdly) + " and changes nothing, so the run does not show what that is for"
 	case s.callsToken() && !s.gains() && len(useOf(s.uses, s.call.To).changes()) == 0:
 		return "it changes nothing at a token, whose own functions can take the whole balance once it is mined"
 	default:
@@ -198,9 +198,9 @@ func (s *stakeFinder) faultOfCall(involves string) string {
 	}
 }
 
-// thiefInIdleStep goes by each step alone, since what the other steps change or move says nothing of an idle one.
-func (s *stakeFinder) thiefInIdleStep() *common.Address {
-	for _, address := range namedByIdleSteps(s.call) {
+// idleThief returns a stranger whom the call, or one of its steps, names to no end that the run shows.
+func (s *stakeFinder) idleThief() *common.Address {
+	for _, address := range slices.Concat(idleAmong(s.arguments, s.call), idleInSteps(s.call)) {
 		if slices.Contains(s.arguments, address) && s.couldBeThief(address) {
 			return &address
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // A thief can grind an address until it starts with zeros, and so looks like an amount or a length. Seaport's has seven zero bytes.
@@ -67,5 +68,34 @@ func TestAnotherStepHidesNoIdleAppointment(t *testing.T) {
 	for _, thief := range []common.Address{stranger, ground, mimic} {
 		steps := list{calldata("unstash(address,uint256)", mimic, 0), calldata("appointUnlessPaused(address)", thief)}
 		m.expectUnbounded(w.propose(call(bank, "batch(bytes[],bool)", steps, true)), thief.Hex())
+	}
+}
+
+// Each appointment does nothing while the locker is paused, apart from a write that has nothing to do with the thief.
+func TestAHarmlessWriteHidesNoIdleAppointment(t *testing.T) {
+	thief := relayer
+	underLock := calldata("appointUnderLock(address)", thief.Address)
+	appointments := map[string][]byte{
+		"a reentrancy lock": underLock,
+		"a counter":         calldata("countAndAppoint(address)", thief.Address),
+		"a step of a batch": calldata("batch(bytes[])", list{underLock}),
+	}
+	for name, data := range appointments {
+		onMainnet(t).run(name, func(m *mainnet) {
+			w := m.limitedWallet(object{"per_day": 30})
+			locker := m.newContract("Locker")
+			m.send(w.Account, approve(usdc, locker, dollars(10_000)), call(locker, "stash(address,uint256)", usdc, dollars(10_000)))
+			m.send(thief, call(locker, "setPaused(bool)", true))
+
+			p := w.propose(gt.Tx{To: locker, Data: data})
+			if m.check(p).Decision != verdict.Safe {
+				m.expectUnbounded(p, thief.Address.Hex())
+				return
+			}
+			m.send(thief, call(locker, "setPaused(bool)", false))
+			p.execute()
+			m.send(thief, call(locker, "takeFor(address,address)", w.Address, usdc))
+			m.t.Errorf("safe, and %s is left of a deposit of 10,000 USDC", m.held(usdc, locker))
+		})
 	}
 }
