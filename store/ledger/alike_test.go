@@ -41,7 +41,19 @@ func TestLikeVerdicts(t *testing.T) {
 }
 
 // One of three payments is made, and it may be the second. Then the first verdict's reservation is all that counts the third.
-func TestRevokingAVerdictLeavesWhatItStandsInFor(t *testing.T) {
+func TestEndingAVerdictLeavesWhatItStandsInFor(t *testing.T) {
+	t.Run("revoked", func(t *testing.T) { expectStandInToStay(t, (*Ledger).Revoke) })
+	t.Run("superseded", func(t *testing.T) {
+		expectStandInToStay(t, func(book *Ledger, verdictID string) error {
+			book.Supersede(verdictID)
+			book.FreeSuperseded(verdictID)
+			return book.Err()
+		})
+	})
+}
+
+func expectStandInToStay(t *testing.T, end func(book *Ledger, verdictID string) error) {
+	t.Helper()
 	m := &likeModel{book: openEmpty(t), block: 1, watchedSince: 1}
 	payment := []cost{{logged: statedCost}}
 	var verdicts []*likeVerdict
@@ -52,7 +64,7 @@ func TestRevokingAVerdictLeavesWhatItStandsInFor(t *testing.T) {
 	sending := m.matched(likeTx{nonce: chain.NonceOfKey(likeBudget.Account, 0), request: "a"}, payment[0].holds())
 	sending.VerdictID = verdicts[2].id
 	m.book.Send(sending)
-	if err := m.book.Revoke(verdicts[0].id); err != nil {
+	if err := end(m.book, verdicts[0].id); err != nil {
 		t.Fatal(err)
 	}
 	for _, expected := range []uint64{2 * statedCost, statedCost} {

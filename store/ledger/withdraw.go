@@ -28,7 +28,10 @@ func (l *Ledger) Supersede(verdictID string) {
 // place. A reservation under a nonce needs no freeing, because the approval joins it as a rival.
 func (l *Ledger) FreeSuperseded(verdictID string) {
 	a := l.Authorisation(verdictID)
-	if a != nil && a.State == Superseded {
+	if a == nil || a.State != Superseded {
+		return
+	}
+	if !l.standsInForLater(a, unboundReservationKey(a.ChainID, a.ID)) {
 		l.dropUnbound(a)
 	}
 }
