@@ -11,18 +11,21 @@ import (
 
 // If several verdicts allow a transaction, the ledger may count it beside all of them. That surplus is no new loss: whichever
 // verdict the wallet meant was held to the budgets when it was given. So the gate does not stop the transaction for it.
+//
+// The ledger also raises each of those verdicts to the costliest. The gate does hold that rise to the budgets,
+// because it later relays whatever fits a reservation, and so each of them could be signed at that cost.
 
 // isLiveUseAtGate reports whether the gate is asked to relay a sending under a verdict that has not expired.
 func (j *judgement) isLiveUseAtGate(sending ledger.Sending) bool {
 	return j.in.Source == verdict.ByGate && sending.VerdictID != "" && !sending.Late
 }
 
-// tryAsSureUse finds what a sending at the gate adds to its own verdict's reservation. It leaves the job's change set alone.
+// tryAsSureUse finds what a sending at the gate adds if it is not counted twice. It leaves the job's change set alone.
 func (j *judgement) tryAsSureUse(sending ledger.Sending) {
 	if !j.isLiveUseAtGate(sending) {
 		return
 	}
-	sending.Matches = nil
+	sending.AsIfSure = true
 	j.sureUse = j.book.Fork()
 	j.sureUse.Send(sending)
 }

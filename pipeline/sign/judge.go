@@ -43,7 +43,7 @@ type judgement struct {
 	// usedNonces are those that a mined job has used.
 	usedNonces []chain.Nonce
 
-	// sureUse is the ledger as it would be if no other verdict could be meant than the one that a job at the gate uses, or nil.
+	// sureUse is the ledger as it would be if a job at the gate took its share out of its verdict's reservation, or nil.
 	sureUse *ledger.Ledger
 	// wasHeldToBudgets is set if that verdict is live, and fitted the budgets of the policy that is now in force.
 	wasHeldToBudgets bool

@@ -32,6 +32,8 @@ type Sending struct {
 	Twins []string
 	// Matches are all the verdicts that name no nonce and may allow it, whether or not they cover it.
 	Matches []Match
+	// AsIfSure has it take its verdict's share even if it may be another's. That can count too little, so it is only for a [Ledger.Fork].
+	AsIfSure bool
 }
 
 // Send reserves what was sent under its nonce. If its verdict named no nonce, the verdict's
@@ -77,7 +79,8 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending, matches []reserved
 		return
 	}
 	unbound := l.reservation(unboundReservationKey(a.ChainID, a.ID))
-	use.Unsure = unbound != nil && !canStandIn(matches, a, sending.Digest)
+	othersStandIn := canStandIn(matches, a, sending.Digest)
+	use.Unsure = unbound != nil && !othersStandIn && !sending.AsIfSure
 	a.Uses = append(a.Uses, use)
 	a.State = Sent
 	a.Ending = nil
@@ -85,7 +88,7 @@ func (l *Ledger) recordUse(a *Authorisation, sending Sending, matches []reserved
 	if len(sending.Terms) == 0 || use.Unsure {
 		return
 	}
-	if unbound != nil {
+	if unbound != nil && othersStandIn {
 		l.passOn(unbound, matches)
 	}
 	l.bindToNonce(a, sending, cmp.Or(unbound, l.sequenceOf(a)))

@@ -35,7 +35,7 @@ func watchFees(t *testing.T) (w *watched, expectWithinBudget func()) {
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{burner: code.Bytes()}})
 	before, err := node.BalanceAt(t.Context(), wallet, nil)
 	gt.Must(t, err)
-	return watch(t, node, "", `policy: {fees: [{max: "0.01"}]}`), func() {
+	return watch(t, node, "", `policy: {fees: [{max: "0.01"}]}`+"\ngate: {enabled: true}"), func() {
 		after, err := node.BalanceAt(t.Context(), wallet, nil)
 		gt.Must(t, err)
 		if paid := new(big.Int).Sub(before, after); paid.Cmp(big.NewInt(params.Ether/100)) > 0 {
@@ -56,11 +56,16 @@ func atPrice(file string, price int64) string {
 	return strings.ReplaceAll(file, `"value"`, fmt.Sprintf(`"gasPrice": "%#x", "value"`, price))
 }
 
-// postAsAsked signs a transaction with the very gas, price and nonce of its request, and leaves it pending.
+// signedAsAsked signs a transaction with the very gas, price and nonce of its request.
+func signedAsAsked(tx gt.Tx) *types.Transaction {
+	fields := &types.LegacyTx{Nonce: *tx.Nonce, To: &tx.To, Data: tx.Data, Gas: tx.Gas, GasPrice: new(big.Int).SetUint64(tx.GasPrice)}
+	return types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), fields)
+}
+
+// postAsAsked leaves such a transaction pending.
 func (w *watched) postAsAsked(tx gt.Tx) common.Hash {
 	w.t.Helper()
-	fields := &types.LegacyTx{Nonce: *tx.Nonce, To: &tx.To, Data: tx.Data, Gas: tx.Gas, GasPrice: new(big.Int).SetUint64(tx.GasPrice)}
-	signed := types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(big.NewInt(1337)), fields)
+	signed := signedAsAsked(tx)
 	gt.Must(w.t, w.node.SendTransaction(w.t.Context(), signed))
 	return signed.Hash()
 }

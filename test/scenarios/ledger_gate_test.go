@@ -65,3 +65,37 @@ func TestTheGateChargesWhatACallOfLikeBatchesAdds(t *testing.T) {
 		t.Error("30 were relayed beside the 90 that are reserved")
 	}
 }
+
+// offerToGate sends the gate a transaction with its own gas, price and nonce.
+func (w *watched) offerToGate(tx gt.Tx) {
+	w.t.Helper()
+	raw, err := signedAsAsked(tx).MarshalBinary()
+	gt.Must(w.t, err)
+	w.relays(fmt.Sprintf("%#x", raw))
+}
+
+// One verdict has a high fee, and two on the same call have low ones. The ledger counts each as the costly one
+// once the call is sent, and that must not let each be signed at the high fee.
+func TestTheGateLendsNoVerdictTheFeeOfALikeOne(t *testing.T) {
+	t.Parallel()
+	for name, firstGas := range map[string]uint64{"at once": muchGas, "as a replacement": littleGas} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, expectWithinBudget := watchFees(t)
+			w.allowed(burning(muchGas))
+			w.allowed(burning(littleGas))
+			w.allowed(burning(littleGas))
+			for later := range uint64(3) {
+				tx := w.withNonce(burning(firstGas), later)
+				tx.GasPrice = gasPrice * 4 / 5
+				w.offerToGate(tx)
+			}
+			for later := range uint64(3) {
+				w.offerToGate(w.withNonce(burning(muchGas), later))
+			}
+			w.postAs(devnet.Faucet, gt.Tx{To: alarm, Value: common.Big1}, 50)
+			w.catchUp()
+			expectWithinBudget()
+		})
+	}
+}

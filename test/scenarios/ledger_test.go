@@ -93,7 +93,12 @@ func rawOf(t *testing.T, tx gt.Tx) string {
 // throughGate reports whether the gate relays a transaction.
 func (w *watched) throughGate(tx gt.Tx) bool {
 	w.t.Helper()
-	body := fmt.Sprintf(`{"jsonrpc": "2.0", "id": 1, "method": "eth_sendRawTransaction", "params": [%q]}`, rawOf(w.t, tx))
+	return w.relays(rawOf(w.t, tx))
+}
+
+func (w *watched) relays(raw string) bool {
+	w.t.Helper()
+	body := fmt.Sprintf(`{"jsonrpc": "2.0", "id": 1, "method": "eth_sendRawTransaction", "params": [%q]}`, raw)
 	answer, err := w.guard.Client(w.t, home.Agent).Post(w.t.Context(), "/rpc/local", []byte(body))
 	gt.Must(w.t, err)
 	return strings.Contains(string(answer), `"result"`)
