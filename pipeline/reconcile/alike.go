@@ -38,6 +38,7 @@ func (c *Case) ownVerdict() (choice, error) {
 	if nonce == nil {
 		return own, nil
 	}
+	digests := c.digestsWithNonce()
 	for authorisation := range c.book.ByNonce(c.in.Subject.ChainID, *nonce) {
 		for _, use := range authorisation.Uses {
 			if use.Nonce == *nonce && c.isCandidate(use.Digest) {
@@ -48,15 +49,39 @@ func (c *Case) ownVerdict() (choice, error) {
 		if err != nil {
 			return own, err
 		}
-		if authorisation.IsWhole(c.in.Digest) || slices.Contains(stripped, c.in.Digest) {
-			own.Authorisation = authorisation
+		for _, digest := range digests {
+			if authorisation.IsWhole(digest) || slices.Contains(stripped, digest) {
+				own = choice{Authorisation: authorisation, digest: digest}
+			}
 		}
 	}
-	// A sequence that is chosen under this digest names the nonce already.
-	if !own.exists() && c.used.digest != c.in.Digest {
-		own.Authorisation = reservedSequence(c.book, c.in.Digest)
+	// A sequence that is chosen under one of these digests names the nonce already.
+	if own.exists() || slices.Contains(digests, c.used.digest) {
+		return own, nil
 	}
-	return own, nil
+	return c.ownSequence(), nil
+}
+
+// ownSequence finds a verdict on a sequence that has the subject among its transactions, and is still reserved.
+func (c *Case) ownSequence() choice {
+	for _, digest := range c.digestsWithNonce() {
+		sequence := reservedSequence(c.book, digest)
+		if sequence != nil {
+			return choice{Authorisation: sequence, digest: digest}
+		}
+	}
+	return choice{digest: c.in.Digest}
+}
+
+// digestsWithNonce returns those of the subject's digests that name its nonce.
+func (c *Case) digestsWithNonce() []common.Hash {
+	var digests []common.Hash
+	for _, candidate := range c.candidates {
+		if candidate.namesNonce {
+			digests = append(digests, candidate.digest)
+		}
+	}
+	return digests
 }
 
 // wasSeenWithNonce reports whether the subject has been reserved under its transaction's nonce before, at any fee.

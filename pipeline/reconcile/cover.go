@@ -157,7 +157,7 @@ func (c *Case) unused() (fresh, expired choice) {
 // overdue finds a verdict on the subject that expired long ago, and is still reserved. Its reservation has to
 // move to the transaction, because it would otherwise lapse, and no receipt shows what the request pays out.
 func (c *Case) overdue() choice {
-	sequence := choice{Authorisation: reservedSequence(c.book, c.in.Digest), digest: c.in.Digest}
+	sequence := c.ownSequence()
 	if sequence.exists() && c.coverageBy(sequence) == ledger.Expired {
 		return sequence
 	}

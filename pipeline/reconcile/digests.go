@@ -17,6 +17,8 @@ type candidate struct {
 	digest common.Hash
 	// namesNonce is set if the chain itself lets it be used only once.
 	namesNonce bool
+	// isInner is set if it names a call that the subject makes, which could also be a transaction by itself.
+	isInner bool
 }
 
 func candidatesOf(in rules.Input) []candidate {
@@ -37,7 +39,7 @@ func candidatesOf(in rules.Input) []candidate {
 	}
 	// An operation has its account called with its calldata, which may have been asked about as a transaction.
 	if in.Subject.Kind == verdict.UserOp {
-		list = append(list, candidate{digest: digestOfCall(in.Subject, request.Calls(in.Subject)[0])})
+		list = append(list, candidatesOfCall(in.Subject, request.Calls(in.Subject)[0])...)
 	}
 	// An agent may ask about its calls, and leave it to its wallet to wrap them.
 	calls := in.Meaning.Unwrapped
@@ -45,7 +47,30 @@ func candidatesOf(in rules.Input) []candidate {
 		list = append(list, candidate{digest: digestFor(in.Subject, verdict.Subject{Kind: verdict.Batch, Calls: calls})})
 	}
 	if len(calls) == 1 {
-		list = append(list, candidate{digest: digestOfCall(in.Subject, calls[0])})
+		list = append(list, candidatesOfCall(in.Subject, calls[0])...)
+	}
+	return list
+}
+
+// candidatesOfCall names a call inside a subject as a transaction of its own. The request for it
+// may have named the subject's nonce, its EIP-7702 authorisations, both or neither.
+func candidatesOfCall(subject verdict.Subject, call verdict.BatchCall) []candidate {
+	nonces := []*uint64{nil}
+	if subject.Kind == verdict.Transaction && subject.Nonce != nil {
+		nonces = []*uint64{subject.Nonce, nil}
+	}
+	authorizationLists := [][]verdict.Authorization{nil}
+	carried := request.Authorizations(subject)
+	if len(carried) > 0 {
+		authorizationLists = [][]verdict.Authorization{carried, nil}
+	}
+	var list []candidate
+	for _, nonce := range nonces {
+		for _, authorizations := range authorizationLists {
+			tx := &verdict.Tx{BatchCall: call, Nonce: nonce, AuthorizationList: authorizations}
+			digest := digestFor(subject, verdict.Subject{Kind: verdict.Transaction, Tx: tx})
+			list = append(list, candidate{digest: digest, namesNonce: nonce != nil, isInner: true})
+		}
 	}
 	return list
 }

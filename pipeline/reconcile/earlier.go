@@ -55,7 +55,7 @@ func (c *Case) noteEarlier(v *verdict.Verdict, under candidate) {
 	case isAtGate && v.Decision == verdict.Review && c.view.Successor(v.ID) != nil:
 		// A retry under another digest has settled it, so this is a new request.
 		return
-	case c.in.Source == verdict.FromSafe || !wasAsked && under.namesNonce:
+	case c.in.Source == verdict.FromSafe || !wasAsked && under.namesNonce && !under.isInner:
 		c.Previous = v
 	}
 }

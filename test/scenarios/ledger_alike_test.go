@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/holiman/uint256"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
@@ -97,4 +100,75 @@ func TestAWrappedPaymentFreesNothingOfTheNext(t *testing.T) {
 	w.catchUp()
 	w.pass(70 * time.Second)
 	w.expectReservedUntilExpiry(second)
+}
+
+// The wrapper has the nonce that the first verdict named, so it is that verdict's transaction, and the second is still unused.
+func TestAWrappedPaymentThatNamedItsNonceFreesNothingOfTheNext(t *testing.T) {
+	t.Parallel()
+	asItIs := func(w *watched) any { return w.withNonce(pay(45), 0) }
+	inAFile := func(w *watched) any { return foundryFile(w.withNonce(pay(45), 0), w.withNonce(pay(1), 1)) }
+	asWrapper := gt.Call(wallet, "executeBatch(address[],bytes[])", []common.Address{usdc}, [][]byte{pay(45).Data})
+	for name, tc := range map[string]struct {
+		first  func(*watched) any
+		second gt.Tx
+	}{
+		"a transaction":                   {asItIs, pay(45)},
+		"a file":                          {inAFile, pay(45)},
+		"a transaction, then its wrapper": {asItIs, asWrapper},
+		"a file, then the wrapper":        {inAFile, asWrapper},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			node := funded(t)
+			delegate(t, node, devnet.At("Batcher"))
+			w := capped(t, node, usdc, "")
+			w.allowed(tc.first(w))
+			second := w.allowed(tc.second)
+			node.Mined(t, asWrapper)
+			node.Mined(t, pay(1))
+			w.catchUp()
+			w.catchUp()
+			w.payIfSafe(54)
+			w.useLastAndExpectWithinBudget(second, tc.second)
+		})
+	}
+}
+
+// The wrapper carries the first verdict's authorisation, so the second verdict, which has none, is still unused.
+func TestAWrappedPaymentWithAnAuthorisationFreesNothingOfTheNext(t *testing.T) {
+	t.Parallel()
+	for name, namesNonce := range map[string]bool{"with a nonce": true, "with no nonce": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			batcher := devnet.At("Batcher")
+			node := funded(t)
+			delegate(t, node, batcher)
+			w := capped(t, node, usdc, "trusted: [{delegate: true, address: "+batcher.Hex()+"}]")
+			payment := w.withNonce(pay(45), 0)
+			chainID := uint256.NewInt(node.ChainID)
+			unsigned := types.SetCodeAuthorization{ChainID: *chainID, Address: batcher, Nonce: *payment.Nonce + 1}
+			authorisation, err := types.SignSetCode(devnet.Wallet.Key, unsigned)
+			gt.Must(t, err)
+			request := map[string]any{"from": wallet, "to": usdc, "data": payment.Data, "authorizationList": []any{authorisation}}
+			if namesNonce {
+				request["nonce"] = *payment.Nonce
+			}
+			w.allowed(request)
+			w.pass(4 * time.Minute)
+			second := w.allowed(pay(45))
+			wrapper := gt.Call(wallet, "executeBatch(address[],bytes[])", []common.Address{usdc}, [][]byte{payment.Data})
+			tx := types.MustSignNewTx(devnet.Wallet.Key, types.LatestSignerForChainID(chainID.ToBig()), &types.SetCodeTx{
+				ChainID: chainID, Nonce: *payment.Nonce, To: wallet, Data: wrapper.Data, Gas: 200_000,
+				AuthList:  []types.SetCodeAuthorization{authorisation},
+				GasTipCap: uint256.NewInt(params.GWei), GasFeeCap: uint256.NewInt(10 * params.GWei),
+			})
+			gt.Must(t, node.SendTransaction(t.Context(), tx))
+			w.catchUp()
+			w.pass(70 * time.Second)
+			w.catchUp()
+			w.catchUp()
+			w.payIfSafe(55)
+			w.useLastAndExpectWithinBudget(second, pay(45))
+		})
+	}
 }
