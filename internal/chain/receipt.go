@@ -19,15 +19,31 @@ type Receipt struct {
 	BlobGas   hexutil.Uint64 `json:"blobGasUsed,omitzero"`
 	BlobPrice *hexutil.Big   `json:"blobGasPrice,omitempty"`
 	Logs      []Log          `json:"logs"`
+
+	// These give the operator fee of an OP Stack chain that charges one.
+	OperatorScalar   *hexutil.Big `json:"operatorFeeScalar,omitempty"`
+	OperatorConstant *hexutil.Big `json:"operatorFeeConstant,omitempty"`
+	// FootprintScalar is there from the Jovian fork on, which changed the unit of OperatorScalar.
+	FootprintScalar *hexutil.Big `json:"daFootprintGasScalar,omitempty"`
 }
 
-// Fee returns the price of a unit of gas, the fee for L1, and what the transaction cost in all.
-func (r Receipt) Fee() (price, l1, total verdict.Amount) {
+// Fee returns the price of a unit of gas, what a rollup charged beside gas, and what the transaction cost in all.
+func (r Receipt) Fee() (price, rollup, total verdict.Amount) {
 	price = amountOrZero(r.GasPrice)
-	l1 = amountOrZero(r.L1Fee)
+	rollup = amountOrZero(r.L1Fee).Plus(r.operatorFee())
 	gasFee := verdict.AmountOf(uint64(r.GasUsed)).Times(price)
 	blobFee := verdict.AmountOf(uint64(r.BlobGas)).Times(amountOrZero(r.BlobPrice))
-	return price, l1, gasFee.Plus(l1).Plus(blobFee)
+	return price, rollup, gasFee.Plus(rollup).Plus(blobFee)
+}
+
+// operatorFee is a constant plus a price for gas. That price is in millionths of a wei before Jovian, and in hundreds of wei since.
+func (r Receipt) operatorFee() verdict.Amount {
+	scaled := verdict.AmountOf(uint64(r.GasUsed)).Times(amountOrZero(r.OperatorScalar))
+	forGas := scaled.Share(1, 1_000_000)
+	if r.FootprintScalar != nil {
+		forGas = scaled.Share(100, 1)
+	}
+	return forGas.Plus(amountOrZero(r.OperatorConstant))
 }
 
 // amountOrZero converts a number that a node may have left out.
