@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/rlp"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -40,7 +41,7 @@ func (f *facts) paysRollupFee() bool {
 // rollupFeeQueries are the questions to the oracle.
 type rollupFeeQueries struct {
 	oracle common.Address
-	data   chain.Query
+	data   []chain.Query // one for each transaction
 	// The operator fee is a constant plus a price for gas, so its values for no gas and for operatorFeeGas give all others.
 	operatorBase, operatorWithGas chain.Query
 }
@@ -50,21 +51,26 @@ func (f *facts) rollupFeeQueries() rollupFeeQueries {
 	operatorFee := func(gas int64) chain.Query {
 		return chain.NewQuery(oracle, operatorFeeFunction, chain.NumberWord(big.NewInt(gas)))
 	}
+	var data []chain.Query
+	for _, encoded := range unsignedTransactions(f.subject) {
+		data = append(data, chain.NewQuery(oracle, "getL1Fee(bytes)", chain.BytesOf(encoded)).WithGas(f.gasCap()))
+	}
 	return rollupFeeQueries{
 		oracle:          oracle,
-		data:            chain.NewQuery(oracle, "getL1Fee(bytes)", chain.BytesOf(unsignedTransaction(f.subject))).WithGas(f.gasCap()),
+		data:            data,
 		operatorBase:    operatorFee(0),
 		operatorWithGas: operatorFee(operatorFeeGas),
 	}
 }
 
 func (q rollupFeeQueries) reads() chain.Reads {
-	return chain.Reads{Accounts: []common.Address{q.oracle}, Queries: []chain.Query{q.data, q.operatorBase, q.operatorWithGas}}
+	queries := append([]chain.Query{q.operatorBase, q.operatorWithGas}, q.data...)
+	return chain.Reads{Accounts: []common.Address{q.oracle}, Queries: queries}
 }
 
 // rollupFee is what a rollup charges beside gas.
 type rollupFee struct {
-	// fixed is the L1 data fee and the operator's constant.
+	// fixed is the L1 data fee and the operator's constant, over all of the request's transactions.
 	fixed verdict.Amount
 	// price is what the operator asks for operatorFeeGas.
 	price verdict.Amount
@@ -85,17 +91,22 @@ func (f *facts) readRollupFee(ctx context.Context) (rollupFee, error) {
 	if err != nil || len(values.Accounts[queries.oracle].Code) == 0 {
 		return rollupFee{}, err
 	}
-	dataFee, hasDataFee := values.Answers[queries.data].Number()
-	if !hasDataFee {
-		return rollupFee{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
+	var dataFees verdict.Amount
+	for _, query := range queries.data {
+		dataFee, hasDataFee := values.Answers[query].Number()
+		if !hasDataFee {
+			return rollupFee{}, errors.New("the chain's gas price oracle does not tell the L1 data fee")
+		}
+		dataFees = dataFees.Plus(verdict.NewAmount(dataFee))
 	}
 	base, hasBase := values.Answers[queries.operatorBase].Number()
 	withGas, hasWithGas := values.Answers[queries.operatorWithGas].Number()
 	if !hasBase || !hasWithGas {
-		return rollupFee{fixed: verdict.NewAmount(dataFee)}, f.requireNoOperatorFee(ctx, queries.oracle)
+		return rollupFee{fixed: dataFees}, f.requireNoOperatorFee(ctx, queries.oracle)
 	}
+	transactions := verdict.AmountOf(uint64(len(queries.data)))
 	return rollupFee{
-		fixed: verdict.NewAmount(dataFee).Plus(verdict.NewAmount(base)),
+		fixed: dataFees.Plus(verdict.NewAmount(base).Times(transactions)),
 		price: atLeastZero(verdict.NewAmount(withGas).Minus(verdict.NewAmount(base))),
 	}, nil
 }
@@ -109,20 +120,50 @@ func (f *facts) requireNoOperatorFee(ctx context.Context, oracle common.Address)
 	return err
 }
 
-// unsignedTransaction returns the bytes whose L1 data fee is asked for. A batch is priced as one transaction that holds all its calls.
-func unsignedTransaction(subject verdict.Subject) []byte {
-	tx := cmp.Or(subject.Tx, new(verdict.Tx))
+// unsignedTransactions returns the bytes whose L1 data fee is asked for. Each call of a batch is priced as a transaction
+// of its own, since a key may send it so, and then pays for each one's signature and gains nothing from compressing them together.
+func unsignedTransactions(subject verdict.Subject) [][]byte {
+	if subject.Kind == verdict.Transaction {
+		return [][]byte{unsignedTransaction(subject.ChainID, subject.Tx)}
+	}
+	var encoded [][]byte
+	for i, call := range subject.Calls {
+		options := subject.OptionsOf(i)
+		encoded = append(encoded, unsignedTransaction(subject.ChainID, &verdict.Tx{
+			BatchCall: call, Nonce: options.Nonce, Gas: options.Gas,
+			MaxFeePerGas: options.MaxFeePerGas, MaxPriorityFeePerGas: options.MaxPriorityFeePerGas,
+		}))
+	}
+	return encoded
+}
+
+func unsignedTransaction(chainID uint64, tx *verdict.Tx) []byte {
 	fields := []any{
-		subject.ChainID,
+		chainID,
 		cmp.Or(tx.Nonce, &usualNonce),
 		cmp.Or(tx.MaxPriorityFeePerGas, tx.GasPrice, &usualTip).Big(),
 		cmp.Or(tx.MaxFeePerGas, tx.GasPrice, &usualFeeCap).Big(),
 		cmp.Or(tx.Gas, &usualGasLimit),
+		tx.To, tx.Value.Big(), tx.Data, tx.AccessList,
 	}
-	for _, call := range request.Calls(subject) {
-		fields = append(fields, call.To, call.Value.Big(), call.Data, tx.AccessList)
+	if len(tx.AuthorizationList) > 0 {
+		fields = append(fields, authorizationsToPrice(tx.AuthorizationList))
 	}
 	// Only a negative number could not be encoded, and the parser takes none.
 	encoded, _ := rlp.EncodeToBytes(fields)
 	return append([]byte{types.DynamicFeeTxType}, encoded...)
+}
+
+// authorizationsToPrice puts hashes in the place of the signatures. They compress no better,
+// and the node gets no signature that it could submit.
+func authorizationsToPrice(authorizations []verdict.Authorization) []types.SetCodeAuthorization {
+	var priced []types.SetCodeAuthorization
+	var filler common.Hash
+	for _, authorization := range authorizations {
+		r := crypto.Keccak256Hash(filler[:])
+		filler = crypto.Keccak256Hash(r[:])
+		authorization.Signature = slices.Concat(r[:], filler[:], []byte{1})
+		priced = append(priced, authorization.SetCode())
+	}
+	return priced
 }

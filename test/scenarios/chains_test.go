@@ -124,6 +124,32 @@ func guardWithOracle(t *testing.T, code []byte) *gt.Guard {
 	return guardOn(t, "optimism", node.URL, usdc)
 }
 
+// The oracle here asks a gwei for each byte.
+func TestRollupFeeCoversAllThatIsSent(t *testing.T) {
+	t.Parallel()
+	oracle := common.HexToAddress("0x420000000000000000000000000000000000000F")
+	node := gt.StartNode(t, devnet.Options{ChainID: 10, Code: map[common.Address][]byte{oracle: devnet.Code("FeeOracle")}})
+	guard := guardOn(t, "optimism", node.URL, usdc)
+	feeOf := func(request any) int64 { return guard.Check(t, request).Effects.Fee.L1.Big().Int64() }
+	payment := gt.Tx{To: friend, Value: common.Big1}
+	alone := feeOf(payment)
+
+	const calls = 20
+	batch := map[string]any{"from": wallet, "calls": slices.Repeat([]gt.Tx{payment}, calls)}
+	if got := feeOf(batch); got != calls*alone {
+		t.Errorf("the batch is priced at %d, and its calls at %d if they are sent one by one", got, calls*alone)
+	}
+
+	const leastAuthorizationSize = common.AddressLength + crypto.SignatureLength
+	delegating := map[string]any{
+		"from": wallet, "to": friend, "value": "0x1",
+		"authorizationList": []any{map[string]any{"chainId": 10, "address": common.Address{}, "nonce": 1}},
+	}
+	if more := feeOf(delegating) - alone; more < leastAuthorizationSize*params.GWei {
+		t.Errorf("an authorisation adds only %d", more)
+	}
+}
+
 func TestArbitrumBillsL1AsGas(t *testing.T) {
 	t.Parallel()
 	node := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 42161}).URL)
