@@ -69,6 +69,10 @@ func whyUnread(in Input, r job.Reading) verdict.Finding {
 	case mayPassByBound(in, r):
 		return metadataUntrusted.review("Nothing trusted describes %s, and %s.",
 			describeReading(in, r), whyUnbounded(in, r)).WithTrustIn(verdict.TrustContract, r.To)
+	case mayHideCalls(in, r):
+		return metadataUntrusted.review(
+			"Nothing trusted describes %s, which could have that account make any call; use its plain execute function.",
+			describeReading(in, r))
 	case r.Trust != verdict.TrustNone:
 		return belowMinTrust(in, r)
 	case r.To == nil:
@@ -103,7 +107,16 @@ func whyUnattested(in Input, r job.Reading) string {
 	return ""
 }
 
-func isVouchedFor(in Input, r job.Reading) bool { return r.To != nil && in.IsTrusted(*r.To) }
+// isVouchedFor reports whether the operator's trust in a contract stands in for a description of the call.
+func isVouchedFor(in Input, r job.Reading) bool {
+	return r.To != nil && in.IsTrusted(*r.To) && !mayHideCalls(in, r)
+}
+
+// mayHideCalls marks a call to one of our accounts that built-in code has not read in full. The account may go on to make
+// further calls with all that it holds, and trust in its code says nothing of those.
+func mayHideCalls(in Input, r job.Reading) bool {
+	return r.To != nil && len(r.Selector) > 0 && !r.Stated && in.IsGuarded(*r.To)
+}
 
 // isUnderstood reports whether a call's description is good enough for the policy, or needs none.
 func isUnderstood(in Input, r job.Reading) bool {
