@@ -86,11 +86,21 @@ func readRefund(c *protocol.Call, tx *verdict.SafeTx) {
 	c.Show("Refund goes to", receiver)
 	c.Sentence += ", and refund gas to " + receiver
 
-	// The gas for a payment to a new account comes on top of what the call is given.
-	const callOverhead = 40_000
-	most := tx.SafeTxGas.Plus(tx.BaseGas).Plus(verdict.AmountOf(callOverhead)).Times(tx.GasPrice)
+	most := tx.SafeTxGas.Plus(tx.BaseGas).Plus(callOverhead(tx.Data)).Times(tx.GasPrice)
 	c.Meaning.Refunds = append(c.Meaning.Refunds, job.Refund{
 		Safe: tx.Safe, Token: token, Receiver: tx.RefundReceiver, BaseGas: tx.BaseGas, GasPrice: tx.GasPrice, Most: most,
 	})
 	c.Exchange(job.Exchange{Payer: tx.Safe, Via: tx.Safe, Sort: job.Fixed, Gives: []job.Outlay{{Token: token}}})
+}
+
+// callOverhead returns the most gas that a Safe refunds on top of what its call is given.
+func callOverhead(data []byte) verdict.Amount {
+	const (
+		paymentToNewAccount = 40_000
+		// The Safe copies the data to memory, which costs more the more of it is in use. The executor decides that, by padding
+		// the signatures. This is the price of a word once 120 million gas have gone on memory, which no transaction can afford.
+		copyOfWord = 1000
+	)
+	words := uint64(len(data)+31) / 32
+	return verdict.AmountOf(paymentToNewAccount + words*copyOfWord)
 }

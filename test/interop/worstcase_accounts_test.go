@@ -1,0 +1,71 @@
+//go:build interop
+
+package interop
+
+import (
+	"math/big"
+	"slices"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// A Safe before 1.3.0 copies its call's data to new memory while it counts the gas to refund. Whoever executes
+// the transaction sets the price of that memory, since bytes after the signatures are copied first.
+func TestPaddedSignaturesRaiseNoRefundPastItsBudget(t *testing.T) {
+	m := onMainnet(t)
+	s := m.newSafe(safe111)
+	m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
+	m.trust("Relayer", friend)
+	refunded := func(extraBytes, price int) safeTx {
+		tx := s.next(transfer(dai, friend, common.Big1))
+		tx.Data = slices.Concat(tx.Data, make([]byte, extraBytes))
+		tx.safeTxGas = 60_000
+		tx.gasPrice = price
+		tx.gasToken = usdc
+		tx.refundReceiver = friend
+		return tx
+	}
+	tx := refunded(100_000, 1000)
+	v := m.check(s.proposeTx(tx))
+	if v.Decision == verdict.Safe {
+		before := m.number(call(usdc, "balanceOf(address)", s.address))
+		hash := s.hash(tx)
+		padded := slices.Concat(sign(s.owners[0], hash), sign(s.owners[1], hash), make([]byte, 900_000))
+		m.send(relayer, call(s.address, "execTransaction("+safeTxTypes+",bytes)", tx.arguments(padded)...))
+		lost := new(big.Int).Sub(before, m.number(call(usdc, "balanceOf(address)", s.address)))
+		t.Fatalf("the verdict is safe, and the Safe lost %s under a hard cap of %s", lost, dollars(200))
+	}
+	m.expectFinding(v, verdict.Reject, "spend-limit")
+	m.allowed(s.proposeTx(refunded(0, 1000)))
+}
+
+// An operator who lists a wallet as trusted, so that another may pay it, says nothing of the calls that it makes.
+func TestAVendorsModeHidesNoCallOfATrustedWallet(t *testing.T) {
+	const fee, tickSpacing = 2100, 200
+	m := onMainnet(t)
+	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
+	pool := m.newThinPool(fee)
+	w := m.limitedWallet(object{"per_day": 30})
+	m.trust("Wallet", w.Address)
+	m.send(w.Account, approve(usdc, swapRouter02, dollars(2570)))
+	delegate := m.newContract("ModularAccount")
+	m.rpc(nil, "anvil_setCode", w.Address, hexutil.Bytes(types.AddressToEIP7702Delegation(delegate)))
+	m.rpc(nil, "evm_mine")
+
+	swap := call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, w.Address, dollars(2570), 1, 0})
+	// An account passes over a payload for which it has no use.
+	modeWithPayload := common.Hash{31: 1}
+	p := w.propose(call(w.Address, "execute(bytes32,bytes)", modeWithPayload, slices.Concat(swap.To[:], encode("uint256", 0), swap.Data)))
+	m.expectStopped(p, "metadata-untrusted", func() {
+		// The pool's maker buys its cheap DAI back, and leaves a little at a ruinous price.
+		pool.deepen()
+		m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
+			call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+		p.execute()
+	})
+}
