@@ -78,11 +78,15 @@ func (m *mainnet) deployProtocols() {
 		call(v2Router, v2AddLiquidity, tether, usdc, depth, depth, 0, 0, relayer.Address, never))
 }
 
+// balancer is the vault at which CoW's settlement can fill an order.
+var balancer = standIn("Balancer")
+
 // deployCoW deploys the real settlement, whose constructor makes its relayer. Our relayer is its solver.
 func (m *mainnet) deployCoW() {
 	solvers := standIn("CoW solvers")
 	m.construct(solvers, m.artifact("@cowprotocol/contracts/lib/contracts/GPv2AllowListAuthentication.json"))
-	m.construct(cow, m.artifact("@cowprotocol/contracts/lib/contracts/GPv2Settlement.json"), solvers, common.Address{})
+	m.construct(balancer, shared.ours["GivingVault"])
+	m.construct(cow, m.artifact("@cowprotocol/contracts/lib/contracts/GPv2Settlement.json"), solvers, balancer)
 	m.send(relayer, call(solvers, "initializeManager(address)", relayer.Address), call(solvers, "addSolver(address)", relayer.Address),
 		transfer(weth, cow, ether(1000)))
 }

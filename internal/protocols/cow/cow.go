@@ -15,6 +15,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/metadata"
 	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 const orderType = "Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount,uint32 validTo," +
@@ -105,6 +106,18 @@ func readOrder(s *protocol.Signed) {
 	gives := job.Outlay{Token: s.TradedToken(s.Arg("sellToken")), Most: &sold}
 	gets := job.Receipt{Token: s.TradedToken(s.Arg("buyToken")), Least: s.Amount("buyAmount")}
 	s.PlaceLimitOrder(gives, gets, spenderOf(s))
+	// Such an order looks unfilled after each fill, and each fill takes the whole fee.
+	if wholeOf(s).Sign() == 0 {
+		s.Unbounded("an order for an amount of zero, which can be filled any number of times")
+	}
+}
+
+// wholeOf returns the amount by which the settlement measures how much of an order is filled.
+func wholeOf(s *protocol.Signed) verdict.Amount {
+	if s.Arg("kind").Text() == "buy" {
+		return s.Amount("buyAmount")
+	}
+	return s.Amount("sellAmount")
 }
 
 // spenderOf returns whose allowance fills an order, or the zero address if it is paid from a balance at Balancer's vault.
@@ -123,10 +136,6 @@ func spenderOf(s *protocol.Signed) common.Address {
 func findOrderEnd(s *protocol.Signed, validity *job.Validity) {
 	hash := s.Typed.Hash()
 	uid := binary.BigEndian.AppendUint32(slices.Concat(hash[:], s.Owner[:]), uint32(s.Arg("validTo").Big().Uint64()))
-	whole := s.Amount("sellAmount")
-	if s.Arg("kind").Text() == "buy" {
-		whole = s.Amount("buyAmount")
-	}
 	question := chain.Calldata("filledAmount(bytes)", chain.BytesOf(uid))
-	validity.Checks = []chain.UseCheck{{To: s.To, Data: question, End: new(whole.Max(protocol.One)), Resets: true}}
+	validity.Checks = []chain.UseCheck{{To: s.To, Data: question, End: new(wholeOf(s).Max(protocol.One)), Resets: true}}
 }
