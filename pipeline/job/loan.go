@@ -26,6 +26,8 @@ type LoanHealth struct {
 	Before, After *verdict.Amount
 	// IsDrawnOn is set if the request borrows or takes collateral away, as a log or its own words show.
 	IsDrawnOn bool `json:",omitzero"`
+	// IsSignedAway is set if a signature lets others take from the position. Nothing is run for that, so After is the same as Before.
+	IsSignedAway bool `json:",omitzero"`
 	// NeedsPending is set if the loan may be at risk unless the wallet's pending transactions are mined as they are.
 	NeedsPending bool `json:",omitzero"`
 	// MayOwe is set if the request can leave a debt even where its run leaves none. A pending repayment can fail,

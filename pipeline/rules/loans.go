@@ -11,6 +11,10 @@ func riskyLoans(in Input) (found findings) {
 		case loan.After == nil:
 			found = append(found, loanRisky.review("%s does not say how healthy the loan of %s would be.",
 				in.Name(loan.Lender), in.Name(loan.Borrower)))
+		case loan.IsSignedAway && loan.LeavesDebt():
+			found = append(found, loanRisky.review(
+				"The signature lets others take from the position of %s at %s, and could get its loan liquidated; "+
+					"withdraw the funds first, and sign for those.", in.Name(loan.Borrower), in.Name(loan.Lender)))
 		case loan.IsAtRisk():
 			hundredths := loan.After.Share(100, 1).Over(job.HealthOfOne)
 			found = append(found, loanRisky.review(

@@ -51,6 +51,10 @@ func signatureEffects(ctx context.Context, f *facts, walletNonce uint64) (*job.S
 		changes.Approvals = signedApprovals(actor, approvals, answers, uint64(f.state.Head.Time))
 		result.Accounts = append(result.Accounts, changes)
 	}
+	result.Loans, err = loansSignedAway(ctx, f, moves)
+	if err != nil {
+		return nil, err
+	}
 	return result, addCoinHoldings(ctx, f.state, nil, result)
 }
 

@@ -1,6 +1,8 @@
 package aave
 
 import (
+	"slices"
+
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
@@ -32,6 +34,15 @@ func loanIn(pool common.Address, log chain.Log) (job.Loan, bool) {
 		return job.Loan{}, false
 	}
 	return job.Loan{Lender: pool, Borrower: common.BytesToAddress(log.Topics[borrower][:])}, true
+}
+
+// issuesAny takes a token's word for it, since a false claim can only add a finding.
+func issuesAny(pool common.Address, tokens []common.Address, ask protocol.Ask) bool {
+	var queries []chain.Query
+	for _, token := range tokens {
+		queries = append(queries, chain.NewQuery(token, "POOL()"))
+	}
+	return slices.ContainsFunc(ask(queries...), func(answer chain.Answer) bool { return answer.Address() == pool })
 }
 
 func health(loan job.Loan, ask protocol.Ask) verdict.Amount {

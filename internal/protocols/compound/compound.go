@@ -25,7 +25,9 @@ var Protocol = protocol.Protocol{
 			protocol.Arbitrum: {"0x9c4ec768c28520B50860ea7a15bd7213a9fF58bf"},
 		},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "compound-market"), Read: readMarket}},
-		Lender:     &protocol.Lender{LoanIn: loanIn, HasSilentLoans: true, Health: health, CanOverdraw: hasCollateral},
+		Lender: &protocol.Lender{
+			LoanIn: loanIn, HasSilentLoans: true, IssuesAny: issuesAny, Health: health, CanOverdraw: hasCollateral,
+		},
 	}},
 	Messages: []protocol.Message{{
 		Fits:    protocol.HasShape("", "manager", "isAllowed"),

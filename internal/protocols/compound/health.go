@@ -32,6 +32,11 @@ func loanIn(market common.Address, log chain.Log) (job.Loan, bool) {
 	return job.Loan{Lender: market, Borrower: common.BytesToAddress(log.Topics[1][:])}, true
 }
 
+// issuesAny looks for the market itself, which is the token of its deposits.
+func issuesAny(market common.Address, tokens []common.Address, _ protocol.Ask) bool {
+	return slices.Contains(tokens, market)
+}
+
 // health works the factor out from a market's own figures, since it only says whether a loan can be liquidated already.
 func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
 	market := loan.Lender

@@ -15,6 +15,8 @@ type Lender struct {
 	LoanIn func(lender common.Address, log chain.Log) (job.Loan, bool)
 	// HasSilentLoans is set if a call can borrow with no log. The loan of every caller is then looked at.
 	HasSilentLoans bool
+	// IssuesAny reports whether any of some tokens is a receipt for a position at the lender. It is nil for one that issues none.
+	IssuesAny func(lender common.Address, tokens []common.Address, ask Ask) bool
 	// Health returns a loan's health factor, where job.HealthOfOne is the edge of liquidation. It is Highest if there is no debt.
 	Health func(job.Loan, Ask) verdict.Amount
 	// CanOverdraw reports whether a withdrawal beyond the deposit would become a loan. It is nil where that always fails.

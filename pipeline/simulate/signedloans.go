@@ -1,0 +1,92 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols"
+	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// loansSignedAway returns the loans of ours whose lender's receipts a signature lets others take.
+func loansSignedAway(ctx context.Context, f *facts, moves []verdict.Transfer) ([]job.LoanHealth, error) {
+	given := unlistedTokensSignedAway(f, moves)
+	lenders := protocols.LendersOn(f.state.Network)
+	asker := &blockAsker{state: f.state}
+	var loans []job.LoanHealth
+	for _, address := range slices.SortedFunc(maps.Keys(lenders), common.Address.Cmp) {
+		lender := lenders[address]
+		for _, holder := range slices.SortedFunc(maps.Keys(given), common.Address.Cmp) {
+			if lender.IssuesAny == nil || !lender.IssuesAny(address, given[holder], asker.asking(ctx)) {
+				continue
+			}
+			if len(loans) == maxLoans {
+				return nil, fmt.Errorf("it changes more than the limit of %d loans", maxLoans)
+			}
+			loans = append(loans, asker.signedAway(ctx, lender, job.Loan{Lender: address, Borrower: holder}))
+		}
+	}
+	return loans, asker.err
+}
+
+// unlistedTokensSignedAway returns what a signature lets others take from each of our accounts.
+// No lender's receipt is a listed token. An allowance is left out: one for a stranger never
+// passes, and a trusted spender's is judged when a request spends it.
+func unlistedTokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]common.Address {
+	given := slices.Clone(moves)
+	for _, grant := range f.job.Meaning.Grants {
+		if grant.Kind == verdict.Permit2Transfer {
+			given = append(given, verdict.Transfer{Token: grant.Token, From: grant.Owner, To: grant.Spender, Amount: grant.Amount})
+		}
+	}
+	tokens := map[common.Address][]common.Address{}
+	for _, move := range given {
+		if move.Amount.Sign() > 0 && f.watches(move.From) && isUnlisted(f.state.Network, move.Token) {
+			tokens[move.From] = append(tokens[move.From], move.Asset.Address())
+		}
+	}
+	return tokens
+}
+
+// blockAsker puts a lender's queries to the job's block. It keeps the first error.
+type blockAsker struct {
+	state *chain.State
+	// lacksAnswer is set once a query has gone unanswered.
+	lacksAnswer bool
+	err         error
+}
+
+// signedAway returns a loan with its present health, which is nil if the lender does not answer.
+func (a *blockAsker) signedAway(ctx context.Context, lender *protocol.Lender, loan job.Loan) job.LoanHealth {
+	a.lacksAnswer = false
+	health := job.LoanHealth{Loan: loan, IsDrawnOn: true, IsSignedAway: true}
+	factor := lender.Health(loan, a.asking(ctx))
+	health.MayOwe = lender.CanOverdraw != nil && lender.CanOverdraw(loan, a.asking(ctx))
+	if !a.lacksAnswer {
+		health.Before = &factor
+		health.After = &factor
+	}
+	return health
+}
+
+func (a *blockAsker) asking(ctx context.Context) protocol.Ask {
+	return func(queries ...chain.Query) []chain.Answer {
+		var found map[chain.Query]chain.Answer
+		if a.err == nil {
+			found, a.err = a.state.Ask(ctx, queries...)
+		}
+		var answers []chain.Answer
+		for _, query := range queries {
+			a.lacksAnswer = a.lacksAnswer || len(found[query]) < wordSize
+			answers = append(answers, found[query])
+		}
+		return answers
+	}
+}
