@@ -33,6 +33,11 @@ func render(env *environment, described description, args abi.Value) bool {
 	if err == nil && len(words.Fields) > protocol.MaxFields {
 		err = fmt.Errorf("it has more than the limit of %d fields", protocol.MaxFields)
 	}
+	// Built-in code reads a call only once it is shown, so its terms are now unknown.
+	if err != nil && described.read != nil {
+		c.Abandon(err.Error())
+		return false
+	}
 	if err != nil {
 		c.MarkUnread(err.Error())
 		return false
