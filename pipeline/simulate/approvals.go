@@ -69,7 +69,6 @@ func approvalsToRead(grants []job.Grant, r *run, accounts []common.Address) []ow
 		}
 	}
 	// A token need not log an allowance, but it has to keep it under both addresses.
-	const nestedMappings = 2
 	for _, contract := range r.writtenContracts() {
 		if contract == chain.Permit2 {
 			continue

@@ -63,7 +63,8 @@ func (m *measurement) addControlAndCalls(ctx context.Context, ownerQueries []cha
 	if err := m.addSeenCalls(ctx, created); err != nil {
 		return err
 	}
-	controls := slices.Concat(stored, m.ownerChanges(ownerQueries), m.loggedControls(), m.result.Seen.Controls, m.job.Meaning.Controls)
+	shown := slices.Concat(stored, m.ownerChanges(ownerQueries), m.loggedControls(), m.appointedOperators())
+	controls := slices.Concat(shown, m.result.Seen.Controls, m.job.Meaning.Controls)
 	// Whoever controls a contract that the run creates has taken nothing over.
 	controls = slices.DeleteFunc(controls, func(control verdict.Control) bool { return created[control.Account] })
 	m.result.Control = distinctControls(controls)

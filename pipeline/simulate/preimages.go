@@ -13,6 +13,8 @@ const (
 	maxPreimages = 50_000
 	// maxPreimageBytes leaves room for a mapping's key and slot.
 	maxPreimageBytes = 96
+	// nestedMappings is how deep a right lies, which a contract keeps under its owner and its holder.
+	nestedMappings = 2
 )
 
 // keepPreimage keeps what a KECCAK256 is about to hash, so that a changed slot can be traced back to the key of its mapping.

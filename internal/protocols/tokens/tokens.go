@@ -28,10 +28,14 @@ var Protocol = protocol.Protocol{
 		{Role: chain.Wrapped, Interfaces: []protocol.Interface{wrapped, erc20}, FormatOf: FormatOf},
 	},
 	Messages: messages,
-	Hints: []protocol.Hint{{
-		Functions: []string{"withdraw(uint256,address credited,address)", "redeem(uint256,address credited,address)"},
-		Read:      protocol.Credits,
-	}},
+	Hints: []protocol.Hint{
+		{
+			Functions: []string{"withdraw(uint256,address credited,address)", "redeem(uint256,address credited,address)"},
+			Read:      protocol.Credits,
+		},
+		claimRights,
+		claimTransfers,
+	},
 }
 
 // InterfacesOf returns the interfaces that a contract says it has. With no chain to ask, that may be any.

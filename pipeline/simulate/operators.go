@@ -1,0 +1,56 @@
+package simulate
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// appointedOperators returns the parties that our accounts' calls of trusted contracts appoint, whatever the function is called.
+// Such a call gets no bound, and an appointment moves nothing, so only the storage shows it.
+func (m *measurement) appointedOperators() []verdict.Control {
+	calls := slices.DeleteFunc(slices.Clone(m.run.calls), func(call *frame) bool {
+		return !m.isOurs(call.From) || !m.isTrustedParty(call.To)
+	})
+	if len(calls) == 0 {
+		return nil
+	}
+	var controls []verdict.Control
+	for _, contract := range m.run.writtenContracts() {
+		for _, slot := range m.run.writtenSlots(contract) {
+			change := m.run.writes[contract][slot]
+			if change.before != (common.Hash{}) || change.after != common.BigToHash(common.Big1) {
+				continue
+			}
+			keys := m.run.mappingKeys(slot, nestedMappings)
+			for _, party := range keys {
+				appoints := func(call *frame) bool {
+					return slices.Contains(keys, call.From) && bytes.Contains(call.Input, party[:])
+				}
+				if m.couldBeOperator(contract, party) && slices.ContainsFunc(calls, appoints) {
+					controls = append(controls, verdict.Control{Account: contract, Kind: verdict.Authority, Party: party})
+				}
+			}
+		}
+	}
+	return controls
+}
+
+// couldBeOperator passes over the keys that name an asset, and over a spender whose right is among the approvals.
+func (m *measurement) couldBeOperator(contract, key common.Address) bool {
+	_, isAddress := addressIn(common.LeftPadBytes(key[:], wordSize))
+	isAsset := key == coinPlaceholder || m.state.Network.IsListedToken(verdict.Asset(key))
+	isItem := slices.ContainsFunc(m.result.Moves, func(move verdict.Transfer) bool {
+		return move.Asset.Address() == contract && move.TokenID != nil && move.TokenID.Big().Cmp(key.Big()) == 0
+	})
+	isGiven := func(approval verdict.Approval) bool {
+		return approval.Asset.Address() == contract && approval.Spender == key
+	}
+	isSpender := slices.ContainsFunc(m.result.Accounts, func(account verdict.AccountChanges) bool {
+		return slices.ContainsFunc(account.Approvals, isGiven)
+	})
+	return isAddress && !isAsset && !isItem && !isSpender && !m.isOurs(key)
+}
