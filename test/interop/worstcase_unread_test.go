@@ -68,3 +68,38 @@ func TestASaleHidesNoRisingPrice(t *testing.T) {
 	})
 	m.allowed(filling(dollars(1), dollars(1)))
 }
+
+// V4's position manager reads only the low bits of an offset. This is a trusted copy of it, which no descriptor describes.
+func TestAStrayBitHidesNoOfferAtACopy(t *testing.T) {
+	const mint, settlePair = 0x02, 0x0d
+	m := onMainnet(t)
+	w := m.limitedWallet(object{"per_day": 30})
+	manager := m.newKey("copy of the manager").Address
+	m.construct(manager, m.artifact("@uniswap/v4-periphery/foundry-out/PositionManager.sol/PositionManager.json"),
+		poolManager, permit2, common.Big0, stranger, weth)
+	m.trust("Positions", manager)
+	swapper := m.newKey("swapper").Address
+	m.construct(swapper, m.artifact("@uniswap/v4-core/out/PoolSwapTest.sol/PoolSwapTest.json"), poolManager)
+	for _, token := range []common.Address{dai, usdc} {
+		m.send(w.Account, approve(token, permit2, maxUint160), permit2Approve(token, manager, maxUint160, never))
+	}
+	// Below its range the position takes a billionth of a DAI or so, and above it 2,570 USDC.
+	pool := list{dai, usdc, 1234, 60, nil}
+	belowRange := new(big.Int).Lsh(common.Big1, 95)
+	aboveRange := new(big.Int).Lsh(common.Big1, 97)
+	m.send(relayer, call(poolManager, "initialize("+poolKeyType+",uint160)", pool, belowRange))
+	minting := encode(poolKeyType+",int24,int24,uint256,uint128,uint128,address,bytes",
+		pool, 0, 60, 855_000_000_000, ether(1), dollars(2600), w.Address, nil)
+	const hookDataOffset = 11 * 32
+	minting[hookDataOffset] = 1
+	actions := plan([]step{{mint, minting}, {settlePair, encode("address,address", dai, usdc)}})
+	p := w.propose(call(manager, "modifyLiquidities(bytes,uint256)", encode("bytes,bytes[]", actions...), never))
+	m.expectStopped(p, "spend-limit", func() {
+		swap := "swap(" + poolKeyType + ",(bool,int256,uint160),(bool,bool),bytes)"
+		m.send(relayer, call(swapper, swap, pool, list{false, -1, aboveRange}, list{false, false}, nil))
+		p.execute()
+		// The thief buys all of the position's USDC for that billionth.
+		m.send(relayer, approve(dai, swapper, ether(1)),
+			call(swapper, swap, pool, list{true, -1_000_000_000_000, belowRange}, list{false, false}, nil))
+	})
+}

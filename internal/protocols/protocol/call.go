@@ -50,7 +50,15 @@ func (c *Call) ArgsAs(function *abi.Function) abi.Value {
 	if !c.Is(function) {
 		return abi.Value{}
 	}
-	args, _ := function.Decode(c.Data)
+	return c.Terms(function.Decode(c.Data))
+}
+
+// Terms takes the result of decoding arguments that bound a call. If there are none to read, the call has no bound,
+// since a contract with a decoder of its own may take them all the same.
+func (c *Call) Terms(args abi.Value, err error) abi.Value {
+	if errors.Is(err, abi.ErrMalformed) {
+		c.Unbounded("a call whose terms cannot be decoded")
+	}
 	return args
 }
 

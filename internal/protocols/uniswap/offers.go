@@ -99,7 +99,7 @@ func inspectPosition(c *protocol.Call) {
 
 // inspectV4Actions reads what the actions of V4's position manager offer, and whom they pay.
 func inspectV4Actions(c *protocol.Call, encoded []byte) {
-	actions, _ := v4Program.Decode(encoded)
+	actions := c.Terms(v4Program.Decode(encoded))
 	inputs := actions.Field("inputs")
 	firstCeiling := len(c.Meaning.Ceilings)
 	changes := 0
@@ -110,7 +110,7 @@ func inspectV4Actions(c *protocol.Call, encoded []byte) {
 		if !isKnown || i >= inputs.Len() {
 			continue
 		}
-		args, _ := abi.MustTuple(action.inputs).Decode(inputs.Index(i).Bytes())
+		args := c.Terms(abi.MustTuple(action.inputs).Decode(inputs.Index(i).Bytes()))
 		inspectV4Action(c, action.effect, args)
 		if action.effect == adds || action.effect == removes {
 			changes++
