@@ -17,7 +17,7 @@ import (
 
 // loansSignedAway returns the loans of ours whose lender's receipts a signature lets others take.
 func loansSignedAway(ctx context.Context, f *facts, moves []verdict.Transfer) ([]job.LoanHealth, error) {
-	given := unlistedTokensSignedAway(f, moves)
+	given := tokensSignedAway(f, moves)
 	lenders := protocols.LendersOn(f.state.Network)
 	asker := &blockAsker{state: f.state}
 	var loans []job.LoanHealth
@@ -36,10 +36,9 @@ func loansSignedAway(ctx context.Context, f *facts, moves []verdict.Transfer) ([
 	return loans, asker.err
 }
 
-// unlistedTokensSignedAway returns what a signature lets others take from each of our accounts.
-// No lender's receipt is a listed token. An allowance is left out: one for a stranger never
-// passes, and a trusted spender's is judged when a request spends it.
-func unlistedTokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]common.Address {
+// tokensSignedAway returns what a signature lets others take from each of our accounts.
+// An allowance is left out: one for a stranger never passes, and a trusted spender's is judged when a request spends it.
+func tokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]common.Address {
 	given := slices.Clone(moves)
 	for _, grant := range f.job.Meaning.Grants {
 		if grant.Kind == verdict.Permit2Transfer {
@@ -48,11 +47,17 @@ func unlistedTokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Add
 	}
 	tokens := map[common.Address][]common.Address{}
 	for _, move := range given {
-		if move.Amount.Sign() > 0 && f.watches(move.From) && isUnlisted(f.state.Network, move.Token) {
+		if move.Amount.Sign() > 0 && f.watches(move.From) && mayBeReceipt(f.state.Network, move.Token) {
 			tokens[move.From] = append(tokens[move.From], move.Asset.Address())
 		}
 	}
 	return tokens
+}
+
+// mayBeReceipt spares a payment in a built-in token, such as USDC, a round trip. A token that the config lists can be a receipt.
+func mayBeReceipt(network *chain.Network, token verdict.Token) bool {
+	builtIn := chain.BuiltIn(network.ID)
+	return token.Asset.IsToken() && (builtIn == nil || !builtIn.IsListedToken(token.Asset))
 }
 
 // blockAsker puts a lender's queries to the job's block. It keeps the first error.

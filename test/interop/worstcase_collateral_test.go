@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"fmt"
 	"math/big"
 	"testing"
 	"time"
@@ -76,6 +77,11 @@ func TestASignatureGivesAwayNoCollateral(t *testing.T) {
 			m.expectLossWithin(m.liquidateBy(payment), dollars(215))
 		}
 		m.expectFinding(v, verdict.Review, "loan-risky")
+	})
+	m.run("a receipt that the config lists as a token", func(m *mainnet) {
+		w := m.newBorrower()
+		m.startGuard(shared.url, fmt.Sprintf("%s, tokens: {aEthUSDC: %q}", neverPolls, aaveUSDC.receipt))
+		m.expectFinding(m.check(w.proposePayingReceipt(dollars(10)).proposal), verdict.Review, "loan-risky")
 	})
 	m.run("the signature first", func(m *mainnet) {
 		w := newSaver(m)
