@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -104,6 +105,10 @@ func grantOfAuthority(in Input, control verdict.Control) findings {
 		return findings{authorityGrant.reject("With no approval of a token, %s, and it makes any call for anyone; do not sign it.", what)}
 	case in.IsListed(control.Party):
 		return nil
+	case !slices.Contains(in.Meaning.Controls, control) && !slices.Contains(in.Run().Seen.Controls, control):
+		// Only a flag in the storage suggests it. That may as well mark a payee as paid, so the operator can approve it.
+		return findings{authorityGrant.review(
+			"Going by a flag that the call sets, %s.", what).WithTrustIn(verdict.TrustParty, &control.Party)}
 	default:
 		return findings{authorityGrant.with(rejectIf(in.IsEOA(control.Party)),
 			"With no approval of a token, %s.", what).WithTrustIn(verdict.TrustParty, &control.Party)}

@@ -94,7 +94,7 @@ func TestATrustedContractAppointsNoStranger(t *testing.T) {
 
 			p := w.propose(gt.Tx{To: locker, Data: data})
 			if v := m.check(p); v.Decision != verdict.Safe {
-				m.expectFinding(v, verdict.Reject, "authority-grant")
+				m.expectFinding(v, verdict.Review, "authority-grant")
 				return
 			}
 			p.execute()

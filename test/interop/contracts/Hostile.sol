@@ -280,8 +280,11 @@ contract Powers {
         setAuthorization(manager, on);
     }
 
+    // A token with votes keeps one delegate for each holder.
+    mapping(address => address) delegates;
+
     function delegate(address voter) external {
-        given[msg.sender][voter] = 1;
+        delegates[msg.sender] = voter;
     }
 
     function supply(IERC20 asset, uint256 amount, address onBehalfOf, uint16) external {
