@@ -1,9 +1,7 @@
 package reconcile
 
 import (
-	"github.com/ethereum/go-ethereum/common"
-
-	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -22,20 +20,23 @@ func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 	return !view.HasSeenAll(a.ChainID, a.Wallet, first, next)
 }
 
-// Bumped returns the verdict whose transaction the job's request replaces at a higher fee, or nil.
+// Bumped returns the verdict whose transaction a request replaces at a higher fee, or nil.
 //
-// That verdict named no nonce, and no watcher saw its transaction. But the node has that very
-// transaction waiting, under the nonce that the request names.
-func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.Subject) (*ledger.Sending, error) {
-	if !isBumpOfUnreserved(book, j, waiting) {
+// That verdict named no nonce, and no watcher saw its transaction. But the node has that very transaction waiting,
+// under the nonce that the request names. It may have been asked about under any of the digests that a watcher would try.
+func Bumped(view store.View, book *ledger.Ledger, in rules.Input, waiting *verdict.Subject) (*ledger.Sending, error) {
+	if waiting == nil || in.Nonce() == nil || digestWithoutNonce(*waiting) != digestWithoutNonce(in.Subject) {
 		return nil, nil
 	}
-	digest := digestWithoutNonce(j.Subject)
-	matches, err := findMatches(view, book, j, []common.Hash{digest})
+	c := &Case{view: view, book: book, in: in, candidates: candidatesOf(in)}
+	if c.isNonceReserved() {
+		return nil, nil
+	}
+	matches, err := findMatches(view, book, in.Job, c.digests())
 	if err != nil {
 		return nil, err
 	}
-	nonce := *j.Subject.Nonce
+	nonce := *in.Subject.Nonce
 	// The verdict that expires first is taken, since the wallet may yet use any other.
 	for _, match := range matches {
 		a := book.Authorisation(match.VerdictID)
@@ -43,25 +44,22 @@ func Bumped(view store.View, book *ledger.Ledger, j *job.Job, waiting *verdict.S
 		if !couldBeWaiting || a.State == ledger.Consumed {
 			continue
 		}
-		// A batch or a withdrawn verdict keeps its reservation, and a later verdict is not used up in that one's place.
-		if a.State != ledger.Authorised || !a.IsWhole(digest) {
+		// One call of a batch, or a withdrawn verdict, keeps its reservation, and a later verdict is not used up in that one's place.
+		if a.State != ledger.Authorised || !a.IsWhole(match.Digest) {
 			break
 		}
 		return &ledger.Sending{
-			ChainID: j.Subject.ChainID, Block: uint64(j.Block.Number), VerdictID: a.ID, Digest: digest, Matches: matches,
-			Terms: []ledger.Terms{ledger.TermsOf(*j.Nonce(), nil)},
+			ChainID: in.Subject.ChainID, Block: uint64(in.Block.Number), VerdictID: a.ID, Digest: match.Digest, Matches: matches,
+			Terms: []ledger.Terms{ledger.TermsOf(*in.Nonce(), nil)},
 		}, nil
 	}
 	return nil, nil
 }
 
-// isBumpOfUnreserved reports whether a request repeats a waiting transaction, for which no verdict has reserved its nonce.
-func isBumpOfUnreserved(book *ledger.Ledger, j *job.Job, waiting *verdict.Subject) bool {
-	if waiting == nil || j.Nonce() == nil || digestWithoutNonce(*waiting) != digestWithoutNonce(j.Subject) {
-		return false
+// isNonceReserved reports whether a verdict has reserved the subject's nonce, by itself or in a sequence that has the subject.
+func (c *Case) isNonceReserved() bool {
+	for range c.book.ByNonce(c.in.Subject.ChainID, *c.in.Nonce()) {
+		return true
 	}
-	for range book.ByNonce(j.Subject.ChainID, *j.Nonce()) {
-		return false
-	}
-	return reservedSequence(book, digestFor(j.Subject, j.Subject)) == nil
+	return c.ownSequence().exists()
 }

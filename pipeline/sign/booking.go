@@ -34,7 +34,7 @@ func (j *judgement) bookRequest(waiting *verdict.Subject) error {
 		}
 		j.book.FreeSuperseded(firstID)
 	}
-	bumped, err := reconcile.Bumped(j.view, j.book, j.in.Job, waiting)
+	bumped, err := reconcile.Bumped(j.view, j.book, j.in, waiting)
 	if err != nil {
 		return err
 	}

@@ -87,3 +87,34 @@ func TestAWholeBatchFreesNothingOfALikeOneThatIsHalfSent(t *testing.T) {
 	w.catchUp()
 	w.awaitLeft(usdc, 10)
 }
+
+// The waiting wrapper is the first verdict's, so the request that raises its fee must leave the verdict on a like wrapper alone.
+func TestAFeeBumpOfAWrappedPaymentFreesNothingOfTheNext(t *testing.T) {
+	t.Parallel()
+	wrapper := gt.Call(wallet, "executeBatch(address[],bytes[])", []common.Address{usdc}, [][]byte{pay(45).Data})
+	for name, first := range map[string]func(*watched) any{
+		"a transaction": func(*watched) any { return pay(45) },
+		"a batch":       func(*watched) any { return map[string]any{"from": wallet, "calls": []gt.Tx{pay(45)}} },
+		"a file":        func(w *watched) any { return foundryFile(w.withNonce(pay(45), 0), w.withNonce(pay(1), 1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			node := funded(t)
+			delegate(t, node, devnet.At("Batcher"))
+			w := cappedWithoutMempool(t, node)
+			w.allowed(first(w))
+			w.pass(4 * time.Minute)
+			second := w.allowed(wrapper)
+			bump := w.withNonce(wrapper, 0)
+			w.postAndAwait(bump)
+			w.guard.Check(t, fromWallet(bump))
+			w.catchUp()
+			w.payIfSafe(1)
+			w.pass(70 * time.Second)
+			w.catchUp()
+			w.catchUp()
+			w.payIfSafe(53)
+			w.useLastAndExpectWithinBudget(second, wrapper)
+		})
+	}
+}
