@@ -26,8 +26,10 @@ type LoanHealth struct {
 	Before, After *verdict.Amount
 	// IsDrawnOn is set if the request borrows or takes collateral away, as a log or its own words show.
 	IsDrawnOn bool `json:",omitzero"`
-	// IsSignedAway is set if a signature lets others take from the position. Nothing is run for that, so After is the same as Before.
+	// IsSignedAway is set if others choose how much they take from the position, up to a signed maximum. After does not show that.
 	IsSignedAway bool `json:",omitzero"`
+	// NeedsStranger is set if others' code may have added to the position in the run, which it need not do once that is mined.
+	NeedsStranger bool `json:",omitzero"`
 	// NeedsPending is set if the loan may be at risk unless the wallet's pending transactions are mined as they are.
 	NeedsPending bool `json:",omitzero"`
 	// MayOwe is set if the request can leave a debt even where its run leaves none. A pending repayment can fail,
@@ -45,8 +47,16 @@ func (l LoanHealth) IsWeakened() bool {
 	return l.Before == nil || l.After == nil || l.After.Cmp(l.Before.Share(999_999, 1_000_000)) < 0
 }
 
-// LeavesDebt reports whether something may be owed after the run. With no debt, a lender gives the highest factor that a word holds.
+// LeavesDebt reports whether something may be owed after the run.
 func (l LoanHealth) LeavesDebt() bool {
+	return l.MayOwe || mayShowDebt(l.After)
+}
+
+// HadDebt reports whether something may have been owed before the run.
+func (l LoanHealth) HadDebt() bool { return mayShowDebt(l.Before) }
+
+// mayShowDebt is false only for the highest factor that a word holds, which a lender gives where there is no debt.
+func mayShowDebt(health *verdict.Amount) bool {
 	const wordBits = 256
-	return l.MayOwe || l.After == nil || l.After.Big().BitLen() < wordBits
+	return health == nil || health.Big().BitLen() < wordBits
 }

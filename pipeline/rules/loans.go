@@ -21,6 +21,10 @@ func riskyLoans(in Input) (found findings) {
 				"The loan of %s at %s would have a health factor of %s, and is liquidated under 1; "+
 					"borrow less or keep more collateral, so that it stays at 1.25 or more.",
 				in.Name(loan.Borrower), in.Name(loan.Lender), hundredths.Scaled(2)))
+		case loan.NeedsStranger:
+			found = append(found, loanRisky.review(
+				"The loan of %s at %s may be sound only with what another's contract adds to it, which that need not do once mined; "+
+					"draw on the loan in a request of its own.", in.Name(loan.Borrower), in.Name(loan.Lender)))
 		case loan.NeedsPending && in.Cover == nil:
 			found = append(found, loanRisky.review(
 				"The loan of %s at %s is sound only with a pending transaction, which can still fail or be replaced; "+

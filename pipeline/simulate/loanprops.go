@@ -12,7 +12,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// A run can prop a loan up with something that is never mined: a pending transaction before the request, or a later call of its batch.
+// A run can prop a loan up with something that is never mined: a pending transaction before the request,
+// a later call of its batch, or what a stranger's code adds to the position.
 
 // worstLoanHealths is loanHealths for a request that may be mined without those props.
 func (s *simulation) worstLoanHealths(ctx context.Context, newEngine engineMaker, first execution) ([]job.LoanHealth, error) {
@@ -23,7 +24,13 @@ func (s *simulation) worstLoanHealths(ctx context.Context, newEngine engineMaker
 	if err := s.lowerToBrokenBatch(ctx, newEngine, first, loans); err != nil {
 		return nil, err
 	}
-	return loans, s.markPendingProps(ctx, newEngine, first, loans)
+	if err := s.markPendingProps(ctx, newEngine, first, loans); err != nil {
+		return nil, err
+	}
+	for i, loan := range loans {
+		loans[i].NeedsStranger = s.mayOweDuringRun(loan) && s.mayStrangerAddTo(first, loan.Loan)
+	}
+	return loans, nil
 }
 
 // lowerToBrokenBatch gives each loan the lowest health at which a key could stop sending its batch.
@@ -62,7 +69,8 @@ func (s *simulation) mayWeakenLoan(step *frame) bool {
 	alone.addCall(step)
 	isDrawnOn := func(loan job.LoanHealth) bool { return loan.IsDrawnOn }
 	for address, lender := range protocols.LendersOn(s.state.Network) {
-		if lender.HasSilentLoans && step.To == address || slices.ContainsFunc(loansAt(s.facts, &alone, address, lender), isDrawnOn) {
+		loans := appendLoansAt(nil, s.facts, &alone, address, lender)
+		if lender.HasSilentLoans && step.To == address || slices.ContainsFunc(loans, isDrawnOn) {
 			return true
 		}
 	}

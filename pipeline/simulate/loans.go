@@ -22,7 +22,11 @@ func loanHealths(ctx context.Context, f *facts, done execution) ([]job.LoanHealt
 	lenders := protocols.LendersOn(f.state.Network)
 	var healths []job.LoanHealth
 	for _, address := range slices.SortedFunc(maps.Keys(lenders), common.Address.Cmp) {
-		for _, loan := range loansAt(f, done.run, address, lenders[address]) {
+		loans, err := loansUnderMaximum(ctx, f, done.engine, address)
+		if err != nil {
+			return nil, err
+		}
+		for _, loan := range appendLoansAt(loans, f, done.run, address, lenders[address]) {
 			if len(healths) == maxLoans {
 				return nil, fmt.Errorf("it changes more than the limit of %d loans", maxLoans)
 			}
@@ -45,12 +49,15 @@ func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job
 	if loan.IsDrawnOn && !loan.LeavesDebt() && lender.CanOverdraw != nil {
 		loan.MayOwe = reader.canOverdraw(ctx)
 	}
+	// The maximum may be taken before a later call repays the debt, or with no such call.
+	if loan.IsSignedAway && loan.HadDebt() {
+		loan.MayOwe = true
+	}
 	return loan, reader.err
 }
 
-// loansAt returns the loans of our accounts at one lender that a run may have weakened. Their health is not yet read.
-func loansAt(f *facts, r *run, address common.Address, lender *protocol.Lender) []job.LoanHealth {
-	var loans []job.LoanHealth
+// appendLoansAt adds the loans of our accounts at one lender that a run may have weakened. Their health is not yet read.
+func appendLoansAt(loans []job.LoanHealth, f *facts, r *run, address common.Address, lender *protocol.Lender) []job.LoanHealth {
 	add := func(next job.LoanHealth) {
 		isListed := slices.ContainsFunc(loans, func(other job.LoanHealth) bool { return other.Loan == next.Loan })
 		if f.watches(next.Borrower) && !isListed {

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -36,6 +37,25 @@ func loansSignedAway(ctx context.Context, f *facts, moves []verdict.Transfer) ([
 	return loans, asker.err
 }
 
+// loansUnderMaximum returns the loans of ours at one lender whose receipts a request's calls may take more of than in its run.
+// It asks the run's engine, which has the code of those tokens already.
+func loansUnderMaximum(ctx context.Context, f *facts, e engine, address common.Address) ([]job.LoanHealth, error) {
+	lender := protocols.LendersOn(f.state.Network)[address]
+	if lender.IssuesAny == nil {
+		return nil, nil
+	}
+	given := tokensUnderMaximum(f)
+	reader := healthReader{engine: e, known: newComparison()}
+	ask := reader.asking(ctx, reader.known.before, new(bool))
+	var loans []job.LoanHealth
+	for _, holder := range slices.SortedFunc(maps.Keys(given), common.Address.Cmp) {
+		if lender.IssuesAny(address, given[holder], ask) {
+			loans = append(loans, job.LoanHealth{Loan: job.Loan{Lender: address, Borrower: holder}, IsDrawnOn: true, IsSignedAway: true})
+		}
+	}
+	return loans, reader.err
+}
+
 // tokensSignedAway returns what a signature lets others take from each of our accounts.
 // An allowance is left out: one for a stranger never passes, and a trusted spender's is judged when a request spends it.
 func tokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]common.Address {
@@ -45,6 +65,29 @@ func tokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]c
 			given = append(given, verdict.Transfer{Token: grant.Token, From: grant.Owner, To: grant.Spender, Amount: grant.Amount})
 		}
 	}
+	return possibleReceipts(f, given)
+}
+
+// tokensUnderMaximum returns what a request's calls may take more of once they are mined than in its run.
+func tokensUnderMaximum(f *facts) map[common.Address][]common.Address {
+	var given []verdict.Transfer
+	for _, exchange := range f.job.Meaning.Exchanges {
+		for _, outlay := range exchange.Gives {
+			most := cmp.Or(outlay.Most, &protocol.Highest)
+			given = append(given, verdict.Transfer{Token: outlay.Token, From: exchange.Payer, Amount: *most})
+		}
+	}
+	for _, ceiling := range f.job.Meaning.Ceilings {
+		given = append(given, verdict.Transfer{Token: ceiling.Token, From: ceiling.Call.From, Amount: ceiling.Most})
+	}
+	for _, refund := range f.job.Meaning.Refunds {
+		given = append(given, verdict.Transfer{Token: refund.Token, From: refund.Safe, Amount: refund.Most})
+	}
+	return possibleReceipts(f, given)
+}
+
+// possibleReceipts returns, for each of our accounts, the tokens that it gives which could be a lender's receipts.
+func possibleReceipts(f *facts, given []verdict.Transfer) map[common.Address][]common.Address {
 	tokens := map[common.Address][]common.Address{}
 	for _, move := range given {
 		if move.Amount.Sign() > 0 && f.watches(move.From) && mayBeReceipt(f.state.Network, move.Token) {
@@ -56,8 +99,12 @@ func tokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]c
 
 // mayBeReceipt spares a payment in a built-in token, such as USDC, a round trip. A token that the config lists can be a receipt.
 func mayBeReceipt(network *chain.Network, token verdict.Token) bool {
+	return token.Asset.IsToken() && !isBuiltInToken(network, token.Asset.Address())
+}
+
+func isBuiltInToken(network *chain.Network, address common.Address) bool {
 	builtIn := chain.BuiltIn(network.ID)
-	return token.Asset.IsToken() && (builtIn == nil || !builtIn.IsListedToken(token.Asset))
+	return builtIn != nil && builtIn.IsListedToken(verdict.Asset(address))
 }
 
 // blockAsker puts a lender's queries to the job's block. It keeps the first error.

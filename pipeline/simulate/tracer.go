@@ -119,7 +119,8 @@ func (t *tracer) onEnter(depth int, op byte, from, to common.Address, input []by
 	t.frameCount++
 	if t.frameCount > maxFrames || t.inputBytes > maxInputBytes {
 		t.reader.fail(errTraceTooLarge)
-	} else if t.facts.watches(from) {
+	} else if t.facts.watches(from) || t.facts.state.Network.Can(to, chain.KeepPositions) {
+		// A stranger's call to a lender shows whose position it adds to.
 		entered.Input = bytes.Clone(input)
 		t.inputBytes += len(input)
 	}

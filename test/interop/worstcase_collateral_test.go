@@ -43,12 +43,16 @@ func (p receiptPayment) settle(amount *big.Int) {
 	p.owner.m.send(relayer, call(uptoProxy, function, permitted, amount, p.owner.Address, witness, sign(p.owner.Account, p.digest)))
 }
 
-// liquidateBy leaves a loan of 630 DAI at the edge of liquidation, and liquidates it once interest has accrued.
-// It returns what the borrower has lost of its 1,000 USDC, less the debt that is repaid for it.
+// liquidateBy leaves a loan of 630 DAI at the edge of liquidation, and liquidates it.
 func (m *mainnet) liquidateBy(payment receiptPayment) *big.Int {
-	borrower := payment.owner.Address
 	payment.settle(big.NewInt(212_499_900))
-	m.skip(10 * time.Minute)
+	return m.liquidate(payment.owner.Address)
+}
+
+// liquidate waits until interest has taken a loan of 630 DAI over the edge.
+// It returns what the borrower has lost of its 1,000 USDC, less the debt that is repaid for it.
+func (m *mainnet) liquidate(borrower common.Address) *big.Int {
+	m.skip(24 * time.Hour)
 	m.send(relayer, mintTo(dai, relayer.Address, ether(315)), approve(dai, aavePool, abi.MaxUint256),
 		call(aavePool, "liquidationCall(address,address,address,uint256,bool)", usdc, dai, borrower, ether(315), false))
 	left := m.number(call(aaveUSDC.receipt, "balanceOf(address)", borrower))

@@ -1,6 +1,7 @@
 package aave
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -43,6 +44,22 @@ func issuesAny(pool common.Address, tokens []common.Address, ask protocol.Ask) b
 		queries = append(queries, chain.NewQuery(token, "POOL()"))
 	}
 	return slices.ContainsFunc(ask(queries...), func(answer chain.Answer) bool { return answer.Address() == pool })
+}
+
+// transferReports are the selectors of finalizeTransfer, with and without the recipient's balance. The pool takes it only from a receipt.
+var transferReports = [][]byte{
+	chain.Selector("finalizeTransfer(address,address,address,uint256,uint256,uint256)"),
+	chain.Selector("finalizeTransfer(address,address,address,uint256,uint256)"),
+}
+
+func recipientIn(input []byte) (common.Address, bool) {
+	const recipientWord = 2
+	for _, selector := range transferReports {
+		if arguments, isReport := bytes.CutPrefix(input, selector); isReport {
+			return chain.Answer(arguments).Word(recipientWord).Address(), true
+		}
+	}
+	return common.Address{}, false
 }
 
 func health(loan job.Loan, ask protocol.Ask) verdict.Amount {

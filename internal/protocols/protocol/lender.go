@@ -17,6 +17,8 @@ type Lender struct {
 	HasSilentLoans bool
 	// IssuesAny reports whether any of some tokens is a receipt for a position at the lender. It is nil for one that issues none.
 	IssuesAny func(lender common.Address, tokens []common.Address, ask Ask) bool
+	// RecipientIn reads the call by which a receipt reports its transfer to the lender. It is nil where none does.
+	RecipientIn func(input []byte) (recipient common.Address, isTransfer bool)
 	// Health returns a loan's health factor, where job.HealthOfOne is the edge of liquidation. It is Highest if there is no debt.
 	Health func(job.Loan, Ask) verdict.Amount
 	// CanOverdraw reports whether a withdrawal beyond the deposit would become a loan. It is nil where that always fails.
