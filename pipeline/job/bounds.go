@@ -14,6 +14,8 @@ type Bound struct {
 	CallID
 	// Fault says why nothing bounds the call, if that is so. Like Standing and Involves, it is a clause that starts with "it".
 	Fault string `json:",omitempty"`
+	// DrivesOurs is set if the call has one of our accounts act.
+	DrivesOurs bool `json:",omitempty"`
 	// Standing says how the call uses what a contract keeps for its caller, such as a deposit or a role, if it does.
 	Standing string `json:",omitempty"`
 	// Involves says whom else the call names or records, if anyone.

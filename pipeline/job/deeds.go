@@ -84,6 +84,14 @@ func (f Facts) SignedHashes() []SignedHash {
 	return slices.Concat(f.Meaning.Hashes, f.Run().Seen.Hashes)
 }
 
+// UnreadOffers names what the request gives, or is seen to give, in an amount that is not known.
+func (f Facts) UnreadOffers() []string {
+	seen := slices.DeleteFunc(slices.Clone(f.Run().Seen.UnreadOffers), func(offer string) bool {
+		return slices.Contains(f.Meaning.UnreadOffers, offer)
+	})
+	return slices.Concat(f.Meaning.UnreadOffers, seen)
+}
+
 // Moved adds up some of the run's movements of a token.
 func (f Facts) Moved(token verdict.Token, counts func(verdict.Transfer) bool) verdict.Amount {
 	var sum verdict.Amount

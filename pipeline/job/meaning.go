@@ -90,6 +90,11 @@ func (r Reading) IsTo(address common.Address) bool { return r.To != nil && *r.To
 // IsOpen reports whether the call can do things to assets that the Meaning does not have.
 func (r Reading) IsOpen() bool { return !r.Stated || r.Trust == verdict.TrustNone }
 
+// IsFromFile reports whether the call is shown in the words of a descriptor that is not built in.
+func (r Reading) IsFromFile() bool {
+	return r.Trust == verdict.TrustAttested || r.Trust == verdict.TrustRegistry || r.Trust == verdict.TrustLocal
+}
+
 // Grant is an approval, and whose assets it is for.
 type Grant struct {
 	Owner common.Address

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -55,16 +56,29 @@ func unboundedPayouts(in Input) (found findings) {
 		}
 	}
 	for _, r := range in.Meaning.Readings {
-		isFromFile := r.Trust == verdict.TrustAttested || r.Trust == verdict.TrustRegistry || r.Trust == verdict.TrustLocal
-		if isFromFile && isUnderstood(in, r) && mayDrawUnseen(in, r) {
-			found = append(found, spendLimit.review("Only a descriptor describes the call to %s, which can be given an allowance "+
-				"on any token before it is mined, so no budget can bound it.", in.Name(*r.To)).WithTrustIn(verdict.TrustContract, r.To))
+		if r.IsFromFile() && isUnderstood(in, r) {
+			found = append(found, unboundedDescribedCall(in, r)...)
 		}
 	}
-	for _, offer := range in.Meaning.UnreadOffers {
+	for _, offer := range in.UnreadOffers() {
 		found = append(found, spendLimit.review("The request has %s, so no budget can bound what it takes.", offer))
 	}
 	return found
+}
+
+// unboundedDescribedCall finds what a run cannot show of a call that passes on a file's words.
+func unboundedDescribedCall(in Input, r job.Reading) findings {
+	drivesOurs := func(bound job.Bound) bool { return bound.DrivesOurs }
+	switch {
+	case mayDrawUnseen(in, r):
+		return findings{spendLimit.review("Only a descriptor describes the call to %s, which can be given an allowance "+
+			"on any token before it is mined, so no budget can bound it.", in.Name(*r.To)).WithTrustIn(verdict.TrustContract, r.To)}
+	case in.NeedsBound(r) && slices.ContainsFunc(in.BoundsOf(r), drivesOurs):
+		return findings{spendLimit.review("Only a descriptor describes the call to %s, which has one of your accounts act "+
+			"on terms that are not read, so no budget can bound it.", in.Name(*r.To))}
+	default:
+		return nil
+	}
 }
 
 // budgetCheck holds one spend to its limits.

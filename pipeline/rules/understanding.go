@@ -71,7 +71,7 @@ func whyUnread(in Input, r job.Reading) verdict.Finding {
 			describeReading(in, r), whyUnbounded(in, r)).WithTrustIn(verdict.TrustContract, r.To)
 	case mayHideCalls(in, r):
 		return metadataUntrusted.review(
-			"Nothing trusted describes %s, which could have that account make any call; use its plain execute function.",
+			"No built-in code reads %s, which could have that account make any call; use its plain execute function.",
 			describeReading(in, r))
 	case r.Trust != verdict.TrustNone:
 		return belowMinTrust(in, r)
@@ -121,6 +121,10 @@ func mayHideCalls(in Input, r job.Reading) bool {
 // isUnderstood reports whether a call's description is good enough for the policy, or needs none.
 func isUnderstood(in Input, r job.Reading) bool {
 	rank := max(r.Trust.Rank(), r.Ours.Rank())
+	// A file gives words for the call itself, and no meaning to the calls that the account goes on to make.
+	if r.IsFromFile() && mayHideCalls(in, r) {
+		rank = r.Ours.Rank()
+	}
 	isDescribed := rank > verdict.TrustNone.Rank() && rank >= in.Policy.MinTrust.Rank()
 	return r.Plain || isVouchedFor(in, r) || isDescribed
 }

@@ -6,15 +6,23 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// appointedOperators returns the parties that our accounts' calls of trusted contracts appoint, whatever the function is called.
-// Such a call gets no bound, and an appointment moves nothing, so only the storage shows it.
-func (m *measurement) appointedOperators() []verdict.Control {
-	calls := slices.DeleteFunc(slices.Clone(m.run.calls), func(call *frame) bool {
-		return !m.isOurs(call.From) || !m.isTrustedParty(call.To)
+// vouchedCalls returns our accounts' calls that can pass whatever they hand over, since their contract is trusted or a file describes them.
+func (m *measurement) vouchedCalls() []*frame {
+	return slices.DeleteFunc(slices.Clone(m.run.calls), func(call *frame) bool {
+		describes := func(r job.Reading) bool { return r.From == call.From && r.IsTo(call.To) && r.IsOpen() && r.IsFromFile() }
+		isVouchedFor := m.isOurs(call.From) && (m.isTrustedParty(call.To) || slices.ContainsFunc(m.job.Meaning.Readings, describes))
+		return !isVouchedFor
 	})
+}
+
+// appointedOperators returns the parties that the vouched calls appoint, whatever the function is called.
+// An appointment moves nothing, so only the storage shows it.
+func (m *measurement) appointedOperators() []verdict.Control {
+	calls := m.vouchedCalls()
 	if len(calls) == 0 {
 		return nil
 	}

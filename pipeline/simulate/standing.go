@@ -154,7 +154,7 @@ func (u *contractUse) changes() []slotWrite {
 
 // bound returns all of the call's bound but its id and its allowances.
 func (s *stakeFinder) bound() job.Bound {
-	var bound job.Bound
+	bound := job.Bound{DrivesOurs: s.drivesOurs}
 	if named := s.firstStranger(s.arguments); named != nil {
 		bound.Involves = "it names " + s.name(*named)
 	}

@@ -69,3 +69,57 @@ func TestAVendorsModeHidesNoCallOfATrustedWallet(t *testing.T) {
 		p.execute()
 	})
 }
+
+// A descriptor gives words for an account's own function, and says nothing of the call that the account then makes.
+func TestADescriptorHidesNoCallOfAWallet(t *testing.T) {
+	const fee, tickSpacing = 2200, 200
+	m := onMainnet(t)
+	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
+	pool := m.newThinPool(fee)
+	w := m.limitedWallet(object{"per_day": 30})
+	m.send(w.Account, approve(usdc, swapRouter02, dollars(2570)))
+	delegate := m.newContract("VendorAccount")
+	m.rpc(nil, "anvil_setCode", w.Address, hexutil.Bytes(types.AddressToEIP7702Delegation(delegate)))
+	m.rpc(nil, "evm_mine")
+	m.startGuardDescribing(delegate, "forward(address to,bytes data)", "to", "data")
+
+	swap := call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, w.Address, dollars(2570), 1, 0})
+	p := w.propose(call(w.Address, "forward(address,bytes)", swap.To, swap.Data))
+	m.expectStopped(p, "metadata-untrusted", func() {
+		// The pool's maker buys its cheap DAI back, and leaves a little at a ruinous price.
+		pool.deepen()
+		m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
+			call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+		p.execute()
+	})
+}
+
+// The described contract is a module of a guarded Safe, which makes whatever call the module's owner names.
+func TestADescribedModuleHidesNoCallOfASafe(t *testing.T) {
+	const fee, tickSpacing = 2300, 200
+	m := onMainnet(t)
+	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
+	pool := m.newThinPool(fee)
+	w := m.limitedWallet(object{"per_day": 30})
+	s := m.newSafe(safe141)
+	m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
+	module := m.newContract("Avatar")
+	m.send(w.Account, call(module, "adopt(address)", w.Address))
+	s.propose(call(s.address, "enableModule(address)", module), approve(usdc, swapRouter02, dollars(2570))).execute()
+	m.startGuardDescribing(module, "attempt(address target,bytes data)", "target", "data")
+
+	swap := call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, s.address, dollars(2570), 1, 0})
+	driving := calldata("execTransactionFromModule(address,uint256,bytes,uint8)", swap.To, 0, swap.Data, 0)
+	p := w.propose(call(module, "attempt(address,bytes)", s.address, driving))
+	v := m.check(p)
+	if v.Decision != verdict.Safe {
+		m.expectFinding(v, verdict.Review, "spend-limit")
+		return
+	}
+	before := m.worthOf(s.address)
+	pool.deepen()
+	m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
+		call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+	p.execute()
+	t.Errorf("safe, and the Safe lost $%d", before-m.worthOf(s.address))
+}

@@ -12,18 +12,24 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// startGuardDescribing starts a guard that believes a descriptor of an OrderPool, as it would an attested one by default.
-func (m *mainnet) startGuardDescribing(pool common.Address) {
-	const descriptor = `{"context": {"contract": {"deployments": [{"chainId": 1, "address": %q}]}}, "display": {"formats": {
-		"fillIfOpen(address token,uint256 amount)": {"intent": "Fill", "fields": [
-			{"path": "token", "label": "Token", "format": "raw"}, {"path": "amount", "label": "Amount", "format": "raw"}]}}}}`
+// startGuardDescribing starts a guard that believes a descriptor of a contract's function, as it would an attested one by default.
+func (m *mainnet) startGuardDescribing(contract common.Address, function string, shownArguments ...string) {
+	var fields list
+	for _, argument := range shownArguments {
+		fields = append(fields, object{"path": argument, "label": argument, "format": "raw"})
+	}
+	descriptor := object{
+		"context": object{"contract": object{"deployments": list{object{"chainId": 1, "address": contract}}}},
+		"display": object{"formats": object{function: object{"intent": "Act", "fields": fields}}},
+	}
 	dir := m.t.TempDir()
-	gt.Must(m.t, os.WriteFile(filepath.Join(dir, "pool.json"), fmt.Appendf(nil, descriptor, pool), 0o600))
+	gt.Must(m.t, os.WriteFile(filepath.Join(dir, "contract.json"), must(json.Marshal(descriptor)), 0o600))
 	m.policy = object{"min_trust": "local"}
 	withFolder := fmt.Sprintf(`registry: "off", dirs: [%q]`, dir)
 	m.guard = gt.Start(m.t, strings.Replace(m.configText(shared.url, neverPolls), `registry: "off"`, withFolder, 1))
@@ -36,7 +42,7 @@ func TestADescriptorBoundsNoBuiltInSpender(t *testing.T) {
 		m.construct(spokePool, shared.ours["OrderPool"])
 		m.send(relayer, call(spokePool, "setOpen(bool)", false))
 		w := m.newCappedWallet(200)
-		m.startGuardDescribing(spokePool)
+		m.startGuardDescribing(spokePool, "fillIfOpen(address token,uint256 amount)", "token", "amount")
 		return w
 	}
 	lossBy := func(w eoa, p proposal) *big.Int {

@@ -33,3 +33,12 @@ contract Avatar {
         (succeeded,) = target.call(data);
     }
 }
+
+/// Is a key's delegate with a function of its own for making a call, as Kernel's first versions and Calibur are.
+contract VendorAccount {
+    function forward(address to, bytes calldata data) external {
+        require(msg.sender == address(this));
+        (bool succeeded,) = to.call(data);
+        require(succeeded);
+    }
+}
