@@ -24,6 +24,11 @@ func (m *mainnet) newCoinCappedWallet() eoa {
 	return w
 }
 
+// passUnreadCalls lets a wallet call itself by a function that nothing describes, which no entry in trusted can do.
+func (m *mainnet) passUnreadCalls() {
+	m.policy = object{"severity": object{"metadata-untrusted": "note"}}
+}
+
 // signSetCodeTx returns the wallet's transaction with one authorisation.
 func (w eoa) signSetCodeTx(nonce uint64, tx gt.Tx, authorization types.SetCodeAuthorization) hexutil.Bytes {
 	signed := types.MustSignNewTx(w.Key, types.LatestSignerForChainID(common.Big1), &types.SetCodeTx{
@@ -83,7 +88,7 @@ func TestCoinThatABriefDelegatePaysCounts(t *testing.T) {
 	})
 	m.run("by a call that nothing describes", func(m *mainnet) {
 		agent := m.newCoinCappedWallet()
-		m.trust("Agent", agent.Address)
+		m.passUnreadCalls()
 		bank := m.coinPayout()
 		drain(m, agent, bank.To, bank.Data)
 	})
@@ -184,7 +189,7 @@ func TestAnUnsignedAuthorisationHidesNoPresentDelegate(t *testing.T) {
 	idle := standIn("idle delegate")
 	m.rpc(nil, "anvil_setCode", idle, "0x5f5f00")
 	m.trustDelegate("Idle", idle)
-	m.trust("Agent", agent.Address)
+	m.passUnreadCalls()
 	bank := m.coinPayout()
 	m.buildBlock(agent.signDelegating(m.nonce(agent.Address), gt.Tx{To: friend}, bank.To))
 
