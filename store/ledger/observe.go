@@ -29,6 +29,8 @@ type Evidence struct {
 
 	// Senders are the accounts that have sent a transaction whose nonce the block has not used.
 	Senders []common.Address
+	// WithCode are those accounts of unbound reservations that have code in the block.
+	WithCode []common.Address
 	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
 	WatchedSince map[common.Address]uint64
 	// CoinSeenSince is the block after which those bookings take in all of the coin, and not only what balances show.
@@ -164,7 +166,7 @@ func (l *Ledger) wasWatched(r *Reservation, evidence Evidence) bool {
 
 // endWatched ends a reservation whose outflows, if there were any, have been booked from their receipts.
 func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if r.Recognisable && !l.mayBeUsedUncovered(r) {
+	if r.Recognisable && !l.mayBeUsedUncovered(r) && !l.wasUpgraded(r, evidence) {
 		// The watcher would have given a use to Mine, which would have ended the reservation. So there was none.
 		l.endWithState(entry, r, Lapsed)
 		return
@@ -188,9 +190,35 @@ func (l *Ledger) mayBeUsedUncovered(r *Reservation) bool {
 	return false
 }
 
+// wasUpgraded reports whether an unbound reservation was made for a plain key, which has had code since.
+// That code can carry out the request in a form that no watcher recognises, such as in a sponsor's transaction.
+func (l *Ledger) wasUpgraded(r *Reservation, evidence Evidence) bool {
+	// Only a plain key's nonce shows whether a request that names none is unused, so no other has a check.
+	if !r.IsUnbound() || len(r.Checks) == 0 {
+		return false
+	}
+	// Clearing a key's delegate leaves a gap in its coin.
+	return slices.Contains(evidence.WithCode, r.Account) || l.lastCoinGap(r.ChainID, r.Account) > r.FirstBlock
+}
+
+// withCoinUnlogged returns holds as they are for an account with code, whose receipts do not show the coin that it pays.
+func withCoinUnlogged(holds []Hold) []Hold {
+	holds = slices.Clone(holds)
+	for i, hold := range holds {
+		if hold.Kind == Outflow && hold.Asset == verdict.Native && !hold.Fees {
+			holds[i].Unlogged = hold.Amount
+		}
+	}
+	return holds
+}
+
 // unbookedHolds returns what could have left under a reservation without the block watcher booking it.
 func (l *Ledger) unbookedHolds(r *Reservation, evidence Evidence) []Hold {
-	unbooked := unloggedPart(r.Holds)
+	holds := r.Holds
+	if l.wasUpgraded(r, evidence) {
+		holds = withCoinUnlogged(holds)
+	}
+	unbooked := unloggedPart(holds)
 	tracesShowCoin := r.OwnFundsOnly && evidence.CoinSeenSince <= r.FirstBlock
 	if tracesShowCoin {
 		unbooked = slices.DeleteFunc(unbooked, func(hold Hold) bool {

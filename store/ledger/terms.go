@@ -23,7 +23,7 @@ type Terms struct {
 	// Holds are the most that the signature can cost.
 	Holds []Hold `json:"holds,omitempty"`
 	// Recognisable is set if the block watcher would recognise any use of the signature, as it does a plain key's transaction.
-	// Then a use that the watcher did not report did not happen.
+	// Then a use that the watcher did not report did not happen, unless the key has gained code since.
 	Recognisable bool `json:"recognisable,omitzero"`
 	// OwnFundsOnly is set if nothing is paid out on the account's behalf, so that a trace would show all the coin that it can cost.
 	OwnFundsOnly bool `json:"ownFundsOnly,omitzero"`

@@ -104,7 +104,7 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 	if err := l.readAllowances(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
-	if err := l.findWaiting(ctx, state, &evidence, reservations); err != nil {
+	if err := l.readKeys(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
 	return l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
@@ -113,8 +113,8 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 	})
 }
 
-// findWaiting finds what waits to be mined, for the keys whose requests named no nonce.
-func (l *Lookout) findWaiting(
+// readKeys finds which of the keys whose requests named no nonce have code, and which have something that waits to be mined.
+func (l *Lookout) readKeys(
 	ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation,
 ) error {
 	var keys []common.Address
@@ -123,11 +123,14 @@ func (l *Lookout) findWaiting(
 			keys = append(keys, r.Account)
 		}
 	}
-	values, err := state.Read(ctx, chain.Reads{Nonces: keys})
+	values, err := state.Read(ctx, chain.Reads{Accounts: keys, Nonces: keys})
 	if err != nil {
 		return err
 	}
 	for _, key := range keys {
+		if len(values.Accounts[key].Code) > 0 {
+			evidence.WithCode = append(evidence.WithCode, key)
+		}
 		first := values.Nonces[key]
 		next := l.NextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
