@@ -201,19 +201,6 @@ func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
 	return oldest, expired
 }
 
-// mayBeUsedPastGate keeps the gate from relaying on a verdict that the wallet may have used already, by another way to the chain.
-func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
-	if c.in.Source != verdict.ByGate || !a.Repeatable {
-		return false
-	}
-	// A user operation has no transaction of its own, so it comes after all those that the key has sent.
-	next := c.in.Run().Nonce
-	if c.in.Sent != nil {
-		next = c.in.Sent.Nonce
-	}
-	return MayBeUsed(c.view, a, next)
-}
-
 // couldBeUnder leaves out a verdict for another wallet or chain, and one that was asked for after the fact.
 func (c *Case) couldBeUnder(a *ledger.Authorisation) bool {
 	// This is how far the chain's clock may be from ours. It is zero if they need not agree.

@@ -13,6 +13,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
@@ -35,6 +36,7 @@ type Case struct {
 	view store.View
 	book *ledger.Ledger
 	in   rules.Input
+	pool chain.Pool
 
 	// name tells the subject apart from all else that its transaction carries.
 	name string
@@ -62,9 +64,9 @@ type Case struct {
 	carried []string // of those, the ones on a signature that it carries out
 }
 
-// Open looks up the past of a job.
-func Open(view store.View, book *ledger.Ledger, in rules.Input) (*Case, error) {
-	c := &Case{view: view, book: book, in: in, name: nameOf(in), sentAt: in.Now, used: choice{digest: in.Digest}}
+// Open looks up the past of a job. Only one at the gate needs its wallet's pool.
+func Open(view store.View, book *ledger.Ledger, in rules.Input, pool chain.Pool) (*Case, error) {
+	c := &Case{view: view, book: book, in: in, pool: pool, name: nameOf(in), sentAt: in.Now, used: choice{digest: in.Digest}}
 	switch {
 	case in.Source == verdict.FromSafe:
 		c.candidates = []candidate{{digest: in.Digest, namesNonce: true}}

@@ -1,6 +1,11 @@
 package reconcile
 
 import (
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -18,6 +23,42 @@ func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
 		next = min(next, first+1)
 	}
 	return !view.HasSeenAll(a.ChainID, a.Wallet, first, next)
+}
+
+// mayBeUsedPastGate keeps the gate from relaying on a verdict that the wallet may have used already, by another way to the chain.
+func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
+	if c.in.Source != verdict.ByGate || !a.Repeatable || a.FirstNonce == nil {
+		return false
+	}
+	if c.hasUnseenInPool(a, c.pool.Pending) || c.hasUnseenInPool(a, c.pool.Queued) {
+		return true
+	}
+	// A user operation has no transaction of its own, so it comes after all those that the key has sent.
+	if c.in.Sent == nil {
+		return MayBeUsed(c.view, a, max(c.in.Run().Nonce, c.pool.NextNonce))
+	}
+	// Whatever else has the transaction's own nonce is its rival, and so no second use.
+	own := c.in.Sent.Nonce
+	firstLater := max(own+1, *a.FirstNonce)
+	return MayBeUsed(c.view, a, own) || !c.view.HasSeenAll(a.ChainID, a.Wallet, firstLater, c.pool.NextNonce)
+}
+
+// hasUnseenInPool reports whether one of the transactions that wait beside the job's is unseen, and could be an authorisation's.
+// It goes by their hashes, because one can have taken the place of another that was seen with its nonce.
+func (c *Case) hasUnseenInPool(a *ledger.Authorisation, waiting map[uint64]chain.Transaction) bool {
+	for nonce, tx := range waiting {
+		isRival := c.in.Sent != nil && nonce == c.in.Sent.Nonce
+		if nonce >= *a.FirstNonce && !isRival && !c.wasSeen(nonce, tx.Hash) {
+			return true
+		}
+	}
+	return false
+}
+
+// wasSeen reports whether a watcher or the gate has seen a transaction of the wallet's.
+func (c *Case) wasSeen(nonce uint64, hash common.Hash) bool {
+	seen, err := c.view.SentWith(c.in.Subject.ChainID, *c.in.Wallet(), nonce)
+	return err == nil && slices.ContainsFunc(seen, func(record store.Sent) bool { return *record.TxHash == hash })
 }
 
 // Bumped returns the verdict whose transaction a request replaces at a higher fee, or nil.

@@ -1,10 +1,14 @@
 package sign
 
 import (
+	"context"
 	"slices"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -46,4 +50,31 @@ func (j *judgement) usesVerdictWithinBudgets() (bool, error) {
 		return false, err
 	}
 	return v.Evidence.PolicyHash == j.in.Policy.Hash && !slices.ContainsFunc(v.Findings, rules.IsAboutBudget), nil
+}
+
+// askAboutPool asks the node what waits of a wallet's, so that the gate uses no verdict whose transaction went past it.
+// It runs outside the writer. It costs a round trip, so it asks only if the wallet has a verdict that the answer bears on.
+func (s *Signer) askAboutPool(j *job.Job) chain.Pool {
+	if j.Source != verdict.ByGate || s.Lookout == nil || j.Wallet() == nil || !s.mayHaveVerdictWithoutNonce(j) {
+		return chain.Pool{}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
+	defer cancel()
+	return s.Lookout.Pool(ctx, j.Subject.ChainID, *j.Wallet())
+}
+
+// mayHaveVerdictWithoutNonce reports whether a job's wallet is a key with a reserved verdict that names no nonce.
+func (s *Signer) mayHaveVerdictWithoutNonce(j *job.Job) bool {
+	found := false
+	err := s.Store.View(func(view store.View) error {
+		book := view.Ledger(s.Clock.Now())
+		for authorisation := range book.Unbound(j.Subject.ChainID, *j.Wallet()) {
+			if authorisation.FirstNonce != nil {
+				found = true
+				break
+			}
+		}
+		return book.Err()
+	})
+	return found || err != nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
+	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
@@ -53,8 +54,8 @@ type Lookout interface {
 	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node.
 	// If the node does not say, any number of them may wait, so it returns the largest nonce.
 	NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64
-	// Waiting returns the transaction that the node has waiting under a key's nonce, or nil.
-	Waiting(ctx context.Context, chainID uint64, key common.Address, nonce uint64) *verdict.Subject
+	// Pool returns what the node has waiting of a key's.
+	Pool(ctx context.Context, chainID uint64, key common.Address) chain.Pool
 }
 
 // Signer is the sign stage.
@@ -75,6 +76,7 @@ type entry struct {
 	refreshed        bool
 	nextPendingNonce uint64           // of the wallet, for a request that is repeated
 	waiting          *verdict.Subject // under the nonce that the request names
+	pool             chain.Pool       // of the wallet, for a job at the gate that may use a verdict with no nonce
 	paymentUses      chain.UseAnswers // about the earlier payments for the same purchase
 	// spenders take funds under allowances that are reserved, and allowances has what the chain lets them take.
 	spenders   []spender
@@ -104,7 +106,7 @@ func (s *Signer) Stop() {
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict it returns that one, as long as what it says still holds.
 func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
-	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j)}
+	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j), pool: s.askAboutPool(j)}
 	s.submit(e)
 	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
 	if errors.Is(e.err, errLedgerBehind) {
@@ -143,7 +145,10 @@ func (s *Signer) refresh(e *entry) {
 	case e.isRepeat:
 		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)
 	case subject.Kind == verdict.Transaction && subject.Nonce != nil && j.Sent == nil:
-		e.waiting = s.Lookout.Waiting(ctx, subject.ChainID, wallet, *subject.Nonce)
+		tx, isWaiting := s.Lookout.Pool(ctx, subject.ChainID, wallet).Pending[*subject.Nonce]
+		if isWaiting {
+			e.waiting = new(request.SubjectOf(tx, subject.ChainID))
+		}
 	}
 	e.refreshed = true
 }

@@ -99,3 +99,36 @@ func TestTheGateLendsNoVerdictTheFeeOfALikeOne(t *testing.T) {
 		})
 	}
 }
+
+// The verdict's own payment has gone past the gate, and waits where no watcher looks. So the one at the gate is a second payment.
+func TestTheGateTakesNoVerdictWhosePaymentWaitsUnseen(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		pastGate, atGate uint64
+		lost             int64
+	}{
+		"under a later nonce":               {pastGate: 1, atGate: 0, lost: 91},
+		"behind a gap in the nonces":        {pastGate: 2, atGate: 1, lost: 1},
+		"in the place of one that was seen": {pastGate: 0, atGate: 1, lost: 90},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := watchWithoutMempool(t, funded(t), fmt.Sprintf("limits: [%s]", limitOn(usdc, "per_day: 100")), "gate: {enabled: true}")
+			cheap := w.withNonce(pay(1), 0)
+			cheap.Gas = 100_000
+			cheap.GasPrice = gasPrice / 2
+			w.offerToGate(cheap)
+			w.allowed(pay(90))
+			w.post(w.withNonce(pay(90), tc.pastGate), 6)
+			second := w.withNonce(pay(90), tc.atGate)
+			second.Gas = 100_000
+			second.GasPrice = gasPrice
+			w.offerToGate(second)
+			w.postAs(devnet.Faucet, gt.Tx{To: alarm, Value: common.Big1}, 50)
+			w.catchUp()
+			if lost := w.lostOf(usdc); lost.Cmp(dollars(tc.lost)) != 0 {
+				t.Errorf("%d units left under a budget of 100 USDC", lost)
+			}
+		})
+	}
+}

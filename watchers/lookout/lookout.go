@@ -18,10 +18,8 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
 	"github.com/clearwatch/clearwatch/internal/policy"
-	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
-	"github.com/clearwatch/clearwatch/verdict"
 	"github.com/clearwatch/clearwatch/watchers"
 )
 
@@ -173,7 +171,7 @@ func (l *Lookout) AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bo
 // NextPendingNonce implements sign.Lookout.
 func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
 	var nonce hexutil.Uint64
-	err := l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce})
+	err := l.Chains[chainID].Try(ctx, pendingNonceCall(key, &nonce))
 	if err != nil {
 		l.logNodeError(err)
 		return math.MaxUint64
@@ -181,16 +179,18 @@ func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key comm
 	return uint64(nonce)
 }
 
-// Waiting implements sign.Lookout. Many hosted nodes do not show their pool.
-func (l *Lookout) Waiting(ctx context.Context, chainID uint64, key common.Address, nonce uint64) *verdict.Subject {
-	var pool struct{ Pending map[uint64]chain.Transaction }
-	call := &chain.Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true}
-	l.logNodeError(l.Chains[chainID].Try(ctx, call))
-	tx, isWaiting := pool.Pending[nonce]
-	if !isWaiting {
-		return nil
-	}
-	return new(request.SubjectOf(tx, chainID))
+// Pool implements sign.Lookout.
+func (l *Lookout) Pool(ctx context.Context, chainID uint64, key common.Address) chain.Pool {
+	var pool chain.Pool
+	next := hexutil.Uint64(math.MaxUint64)
+	content := &chain.Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true}
+	l.logNodeError(l.Chains[chainID].Try(ctx, pendingNonceCall(key, &next), content))
+	pool.NextNonce = uint64(next)
+	return pool
+}
+
+func pendingNonceCall(key common.Address, into *hexutil.Uint64) *chain.Call {
+	return &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: into}
 }
 
 // reservationsOf returns the accounts' reservations, apart from those about which no block can say anything yet.
