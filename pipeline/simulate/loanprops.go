@@ -16,8 +16,10 @@ import (
 // a later call of its batch, or what a stranger's code adds to the position.
 
 // worstLoanHealths is loanHealths for a request that may be mined without those props.
-func (s *simulation) worstLoanHealths(ctx context.Context, newEngine engineMaker, first execution) ([]job.LoanHealth, error) {
-	loans, err := loanHealths(ctx, s.facts, first)
+func (s *simulation) worstLoanHealths(
+	ctx context.Context, newEngine engineMaker, first execution, bounds []job.Bound,
+) ([]job.LoanHealth, error) {
+	loans, err := loanHealths(ctx, s.facts, first, bounds)
 	if err != nil || len(loans) == 0 {
 		return nil, err
 	}

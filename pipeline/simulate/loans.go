@@ -18,11 +18,11 @@ import (
 const maxLoans = 16
 
 // loanHealths asks the built-in lenders how near to liquidation the run leaves each loan of ours that it may have weakened.
-func loanHealths(ctx context.Context, f *facts, done execution) ([]job.LoanHealth, error) {
+func loanHealths(ctx context.Context, f *facts, done execution, bounds []job.Bound) ([]job.LoanHealth, error) {
 	lenders := protocols.LendersOn(f.state.Network)
 	var healths []job.LoanHealth
 	for _, address := range slices.SortedFunc(maps.Keys(lenders), common.Address.Cmp) {
-		loans, err := loansUnderMaximum(ctx, f, done.engine, address)
+		loans, err := loansUnderMaximum(ctx, f, done.engine, address, bounds)
 		if err != nil {
 			return nil, err
 		}

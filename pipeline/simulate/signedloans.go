@@ -39,12 +39,12 @@ func loansSignedAway(ctx context.Context, f *facts, moves []verdict.Transfer) ([
 
 // loansUnderMaximum returns the loans of ours at one lender whose receipts a request's calls may take more of than in its run.
 // It asks the run's engine, which has the code of those tokens already.
-func loansUnderMaximum(ctx context.Context, f *facts, e engine, address common.Address) ([]job.LoanHealth, error) {
+func loansUnderMaximum(ctx context.Context, f *facts, e engine, address common.Address, bounds []job.Bound) ([]job.LoanHealth, error) {
 	lender := protocols.LendersOn(f.state.Network)[address]
 	if lender.IssuesAny == nil {
 		return nil, nil
 	}
-	given := tokensUnderMaximum(f)
+	given := tokensUnderMaximum(f, bounds)
 	reader := healthReader{engine: e, known: newComparison()}
 	ask := reader.asking(ctx, reader.known.before, new(bool))
 	var loans []job.LoanHealth
@@ -69,7 +69,7 @@ func tokensSignedAway(f *facts, moves []verdict.Transfer) map[common.Address][]c
 }
 
 // tokensUnderMaximum returns what a request's calls may take more of once they are mined than in its run.
-func tokensUnderMaximum(f *facts) map[common.Address][]common.Address {
+func tokensUnderMaximum(f *facts, bounds []job.Bound) map[common.Address][]common.Address {
 	var given []verdict.Transfer
 	for _, exchange := range f.job.Meaning.Exchanges {
 		for _, outlay := range exchange.Gives {
@@ -82,6 +82,11 @@ func tokensUnderMaximum(f *facts) map[common.Address][]common.Address {
 	}
 	for _, refund := range f.job.Meaning.Refunds {
 		given = append(given, verdict.Transfer{Token: refund.Token, From: refund.Safe, Amount: refund.Most})
+	}
+	for _, bound := range bounds {
+		for _, exposure := range bound.Allowances {
+			given = append(given, verdict.Transfer{Token: exposure.Token, From: bound.From, Amount: exposure.Most})
+		}
 	}
 	return possibleReceipts(f, given)
 }

@@ -86,7 +86,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 		return nil, err
 	}
 	result.Failed = cmp.Or(innerFailure(s.facts, first.run), unmadeCall(s.facts, first))
-	result.Loans, err = s.worstLoanHealths(ctx, newEngine, first)
+	result.Loans, err = s.worstLoanHealths(ctx, newEngine, first, result.Bounds)
 	if err != nil {
 		return nil, err
 	}

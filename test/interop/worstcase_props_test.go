@@ -134,3 +134,34 @@ func (m *mainnet) raiseCost(token, other common.Address, bought, cost *big.Int) 
 	wanted.Div(wanted, present)
 	m.send(relayer, transfer(token, pair, wanted.Sub(wanted, held)), call(pair, "sync()"))
 }
+
+// A stranger's contract chooses how much of its allowance it takes once a request is mined.
+func TestAnAllowanceGivesAwayNoCollateral(t *testing.T) {
+	m := onMainnet(t)
+	m.deployFeeds()
+	receipt := aaveUSDC.receipt
+	newSpender := func(w eoa) prop {
+		w.m.limitDollars(w.Address, object{"per_day": 215})
+		thief := w.m.newProp(aavePool)
+		w.m.send(w.Account, approve(receipt, thief.address, edgeOfLiquidation))
+		thief.arm(call(receipt, "allowance(address,address)", w.Address, thief.address))
+		return thief
+	}
+	m.run("one that the run leaves alone", func(m *mainnet) {
+		w := m.newBorrower()
+		thief := newSpender(w)
+		poke := w.propose(thief.poke())
+		v := m.check(poke)
+		if v.Authorises {
+			thief.arm(call(receipt, "transferFrom(address,address,uint256)", w.Address, thief.address, edgeOfLiquidation))
+			poke.execute()
+			m.expectLossWithin(m.liquidate(w.Address), dollars(215))
+		}
+		m.expectFinding(v, verdict.Review, "loan-risky")
+	})
+	m.run("a saver's, and then a loan", func(m *mainnet) {
+		w := m.newDepositor()
+		m.allowed(w.propose(newSpender(w).poke()))
+		m.expectFinding(m.check(w.propose(borrowFromAave(dai, ether(630), w.Address))), verdict.Review, "loan-risky")
+	})
+}
