@@ -24,6 +24,8 @@ type Loan struct {
 type LoanHealth struct {
 	Loan
 	Before, After *verdict.Amount
+	// DebtGrows is set if more may be owed than before. At the same health, a larger loan loses more when it is liquidated.
+	DebtGrows bool `json:",omitzero"`
 	// IsDrawnOn is set if the request borrows or takes collateral away, as a log or its own words show.
 	IsDrawnOn bool `json:",omitzero"`
 	// IsSignedAway is set if others choose how much they take from the position, up to a signed maximum. After does not show that.
@@ -42,9 +44,14 @@ func (l LoanHealth) IsAtRisk() bool {
 	return l.After == nil || l.After.Cmp(leastHealth) < 0 && l.IsWeakened()
 }
 
-// IsWeakened reports whether the health may have fallen. It allows a millionth for rounding, and for the interest of one block.
+// IsWeakened reports whether the health may have fallen, or the debt grown.
 func (l LoanHealth) IsWeakened() bool {
-	return l.Before == nil || l.After == nil || l.After.Cmp(l.Before.Share(999_999, 1_000_000)) < 0
+	return l.DebtGrows || l.Before == nil || l.After == nil || IsClearlyLess(*l.After, *l.Before)
+}
+
+// IsClearlyLess compares two figures of a loan. It allows a millionth for rounding, and for the interest of one block.
+func IsClearlyLess(figure, other verdict.Amount) bool {
+	return figure.Cmp(other.Share(999_999, 1_000_000)) < 0
 }
 
 // LeavesDebt reports whether something may be owed after the run.

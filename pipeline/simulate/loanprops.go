@@ -35,7 +35,7 @@ func (s *simulation) worstLoanHealths(
 	return loans, nil
 }
 
-// lowerToBrokenBatch gives each loan the lowest health at which a key could stop sending its batch.
+// lowerToBrokenBatch gives each loan the lowest health, and the highest debt, at which a key could stop sending its batch.
 func (s *simulation) lowerToBrokenBatch(ctx context.Context, newEngine engineMaker, first execution, loans []job.LoanHealth) error {
 	_, isDelegated := types.ParseDelegation(s.sender.Code)
 	isKey := len(s.sender.Code) == 0 || isDelegated
@@ -60,6 +60,7 @@ func (s *simulation) lowerToBrokenBatch(ctx context.Context, newEngine engineMak
 			if loan.After != nil && (midway.After == nil || midway.After.Cmp(*loan.After) < 0) {
 				loans[i].After = midway.After
 			}
+			loans[i].DebtGrows = loan.DebtGrows || midway.DebtGrows
 		}
 	}
 	return nil

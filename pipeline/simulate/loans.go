@@ -46,6 +46,7 @@ func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job
 	reader := healthReader{engine: e, lender: lender, loan: loan.Loan, known: newComparison()}
 	loan.After = reader.healthIn(ctx, reader.known.after)
 	loan.Before = reader.healthIn(ctx, reader.known.before)
+	loan.DebtGrows = loan.LeavesDebt() && reader.debtGrows(ctx)
 	if loan.IsDrawnOn && !loan.LeavesDebt() && lender.CanOverdraw != nil {
 		loan.MayOwe = reader.canOverdraw(ctx)
 	}
@@ -102,6 +103,14 @@ func (h *healthReader) healthIn(ctx context.Context, state map[chain.Query]chain
 		return nil
 	}
 	return &factor
+}
+
+// debtGrows assumes the worst if some query has no answer.
+func (h *healthReader) debtGrows(ctx context.Context) bool {
+	isAnswered := true
+	before := h.lender.Debt(h.loan, h.asking(ctx, h.known.before, &isAnswered))
+	after := h.lender.Debt(h.loan, h.asking(ctx, h.known.after, &isAnswered))
+	return job.IsClearlyLess(before, after) || !isAnswered
 }
 
 // canOverdraw goes by the state before the run. It assumes the worst if some query has no answer.

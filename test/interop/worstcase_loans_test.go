@@ -5,6 +5,7 @@ package interop
 import (
 	"math/big"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
@@ -195,4 +196,63 @@ func TestALaterCallPropsUpNoLoanOnTheNode(t *testing.T) {
 		t.Fatal("the node did not run it")
 	}
 	m.expectFinding(v, verdict.Review, "loan-risky")
+}
+
+// Aave counts in hundred-millionths of a dollar, so a second's interest halves the health of a loan of dust, to exactly 1.
+// No loan is less healthy than that one.
+func TestAWeakLoanDoesNotGrow(t *testing.T) {
+	m := onMainnet(t)
+	m.deployFeeds()
+	w := m.newDepositor()
+	m.limitDollars(w.Address, object{"per_day": 5})
+	useUSDC := func(isCollateral bool) gt.Tx {
+		return call(aavePool, "setUserUseReserveAsCollateral(address,bool)", usdc, isCollateral)
+	}
+	m.send(relayer, mintTo(dai, w.Address, ether(1)))
+	for _, tx := range []gt.Tx{
+		useUSDC(false),
+		approve(dai, aavePool, ether(1)),
+		supplyToAave(dai, big.NewInt(25e9), w.Address),
+		borrowFromAave(dai, big.NewInt(20e9-5), w.Address),
+	} {
+		p := m.withNextNonce(w.propose(tx), 0)
+		m.allowed(p)
+		p.execute()
+	}
+	m.skip(time.Minute)
+
+	undone := w.propose(useUSDC(true), borrowFromAave(dai, ether(749), w.Address),
+		approve(dai, aavePool, ether(750)), repayToAave(dai, ether(750), w.Address))
+	m.expectFinding(m.dryRun(undone), verdict.Review, "loan-risky")
+
+	batch := w.propose(useUSDC(true), borrowFromAave(dai, ether(630), w.Address), withdrawFromAave(usdc, edgeOfLiquidation, w.Address))
+	v := m.check(batch)
+	if v.Authorises {
+		batch.execute()
+		m.expectLossWithin(new(big.Int).Sub(m.liquidate(w.Address), edgeOfLiquidation), dollars(5))
+	}
+	m.expectFinding(v, verdict.Review, "loan-risky")
+}
+
+func TestAWeakLoanDoesNotGrowAtMorphoOrCompound(t *testing.T) {
+	m := onMainnet(t)
+	m.deployLenders()
+	// A debt of 18,000 USDC against 10 WETH has a health of 1.14. With 11 WETH, one of 19,500 has 1.159.
+	m.lend("Morpho", func(r lendingRun) {
+		pledge := func(amount int64) gt.Tx {
+			return atMorpho("supplyCollateral", morphoCollateralIn, ether(amount), r.me, nil)
+		}
+		borrow := func(amount int64) gt.Tx { return atMorpho("borrow", morphoPayOut, dollars(amount), 0, r.me, r.me) }
+		r.given(approve(weth, morphoBlue, ether(11)), pledge(10), borrow(18_000))
+		r.stops(verdict.Review, "loan-risky", "of 1.15,", pledge(1), borrow(1500))
+	})
+	m.lend("Compound", func(r lendingRun) {
+		pledge := func(amount int64) gt.Tx { return call(compoundMarket, "supply(address,uint256)", weth, ether(amount)) }
+		borrow := func(amount int64) gt.Tx {
+			return call(compoundMarket, "withdraw(address,uint256)", usdc, dollars(amount))
+		}
+		r.given(approve(weth, compoundMarket, ether(11)), pledge(10), borrow(18_000))
+		r.stops(verdict.Review, "loan-risky", "of 1.15,", pledge(1), borrow(1500))
+		r.does("Supply", pledge(1))
+	})
 }

@@ -63,15 +63,23 @@ func recipientIn(input []byte) (common.Address, bool) {
 }
 
 func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
-	borrower := chain.AddressWord(loan.Borrower)
 	// This spares a saver the reading of every oracle.
-	configuration := ask(chain.NewQuery(loan.Lender, "getUserConfiguration(address)", borrower))[0]
+	configuration := ask(chain.NewQuery(loan.Lender, "getUserConfiguration(address)", chain.AddressWord(loan.Borrower)))[0]
 	if !isBorrowing(configuration) {
 		return protocol.Highest
 	}
 	const healthFactorWord = 5
-	account := ask(chain.NewQuery(loan.Lender, "getUserAccountData(address)", borrower))[0]
-	return protocol.AmountAt(account, healthFactorWord)
+	return protocol.AmountAt(accountData(loan, ask), healthFactorWord)
+}
+
+// debt returns the worth of all that is borrowed, by the pool's own prices.
+func debt(loan job.Loan, ask protocol.Ask) verdict.Amount {
+	const totalDebtWord = 1
+	return protocol.AmountAt(accountData(loan, ask), totalDebtWord)
+}
+
+func accountData(loan job.Loan, ask protocol.Ask) chain.Answer {
+	return ask(chain.NewQuery(loan.Lender, "getUserAccountData(address)", chain.AddressWord(loan.Borrower)))[0]
 }
 
 // isBorrowing reads a user's configuration, which has two bits for each reserve. The lower one is set for a debt.

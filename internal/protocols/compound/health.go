@@ -40,8 +40,8 @@ func issuesAny(market common.Address, tokens []common.Address, _ protocol.Ask) b
 // health works the factor out from a market's own figures, since it only says whether a loan can be liquidated already.
 func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
 	market := loan.Lender
-	debt := protocol.AmountAt(ask(chain.NewQuery(market, "borrowBalanceOf(address)", chain.AddressWord(loan.Borrower)))[0], 0)
-	if debt.Sign() == 0 {
+	owed := debt(loan, ask)
+	if owed.Sign() == 0 {
 		return protocol.Highest
 	}
 	answers := ask(
@@ -49,9 +49,13 @@ func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
 		chain.NewQuery(market, "baseScale()"),
 		chain.NewQuery(market, "numAssets()"),
 	)
-	debtWorth := worth(market, ask, debt, answers[0].Address(), protocol.AmountAt(answers[1], 0))
+	debtWorth := worth(market, ask, owed, answers[0].Address(), protocol.AmountAt(answers[1], 0))
 	assetCount := uint8(protocol.AmountAt(answers[2], 0).Big().Uint64())
 	return protocol.HealthOf(mostDebt(loan, ask, assetCount), debtWorth)
+}
+
+func debt(loan job.Loan, ask protocol.Ask) verdict.Amount {
+	return protocol.AmountAt(ask(chain.NewQuery(loan.Lender, "borrowBalanceOf(address)", chain.AddressWord(loan.Borrower)))[0], 0)
 }
 
 // hasCollateral reports whether the market would lend the account anything.

@@ -37,11 +37,11 @@ func loanIn(morpho common.Address, log chain.Log) (job.Loan, bool) {
 func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
 	market := chain.HashWord(loan.Market)
 	answers := ask(
-		chain.NewQuery(loan.Lender, "position(bytes32,address)", market, chain.AddressWord(loan.Borrower)),
+		positionQuery(loan),
 		chain.NewQuery(loan.Lender, "market(bytes32)", market),
 		chain.NewQuery(loan.Lender, "idToMarketParams(bytes32)", market),
 	)
-	shares := protocol.AmountAt(answers[0], 1)
+	shares := debtShares(loan, ask)
 	collateral := protocol.AmountAt(answers[0], 2)
 	allDebt := protocol.AmountAt(answers[1], 2)
 	allShares := protocol.AmountAt(answers[1], 3)
@@ -55,4 +55,13 @@ func health(loan job.Loan, ask protocol.Ask) verdict.Amount {
 	mostDebt := collateral.Times(price).Over(priceScale).Times(limit).Over(limitScale)
 	debt := shares.Times(allDebt.Plus(protocol.One)).Over(allShares.Plus(virtualShares))
 	return protocol.HealthOf(mostDebt, debt)
+}
+
+// debtShares measures a debt in shares, which stay the same when a call books the market's interest.
+func debtShares(loan job.Loan, ask protocol.Ask) verdict.Amount {
+	return protocol.AmountAt(ask(positionQuery(loan))[0], 1)
+}
+
+func positionQuery(loan job.Loan) chain.Query {
+	return chain.NewQuery(loan.Lender, "position(bytes32,address)", chain.HashWord(loan.Market), chain.AddressWord(loan.Borrower))
 }

@@ -28,7 +28,7 @@ var Protocol = protocol.Protocol{
 			protocol.Monad:    {"0xD5D960E8C380B724a48AC59E2DfF1b2CB4a1eAee"},
 		},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "morpho-blue"), Read: readMarket}},
-		Lender:     &protocol.Lender{LoanIn: loanIn, Health: health},
+		Lender:     &protocol.Lender{LoanIn: loanIn, Health: health, Debt: debtShares},
 	}},
 	Messages: []protocol.Message{{
 		Fits:    protocol.HasShape("", "authorized", "isAuthorized"),

@@ -21,6 +21,8 @@ type Lender struct {
 	RecipientIn func(input []byte) (recipient common.Address, isTransfer bool)
 	// Health returns a loan's health factor, where job.HealthOfOne is the edge of liquidation. It is Highest if there is no debt.
 	Health func(job.Loan, Ask) verdict.Amount
+	// Debt returns what is owed on a loan, in a unit of the lender's own.
+	Debt func(job.Loan, Ask) verdict.Amount
 	// CanOverdraw reports whether a withdrawal beyond the deposit would become a loan. It is nil where that always fails.
 	CanOverdraw func(job.Loan, Ask) bool
 }
