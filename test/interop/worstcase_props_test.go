@@ -165,3 +165,51 @@ func TestAnAllowanceGivesAwayNoCollateral(t *testing.T) {
 		m.expectFinding(m.check(w.propose(borrowFromAave(dai, ether(630), w.Address))), verdict.Review, "loan-risky")
 	})
 }
+
+// A debt of 18,000 USDC has a health of 1.14 against the wallet's 10 WETH, and 1.37 once a stranger has repaid 3,000.
+func TestAStrangerPropsUpNoLoanAtMorphoOrCompound(t *testing.T) {
+	m := onMainnet(t)
+	m.deployLenders()
+	m.lend("Morpho", func(r lendingRun) {
+		borrow := func(amount int64) gt.Tx {
+			return atMorpho("borrow", morphoPayOut, dollars(amount), 0, r.me, r.me)
+		}
+		r.given(approve(weth, morphoBlue, ether(10)), atMorpho("supplyCollateral", morphoCollateralIn, ether(10), r.me, nil), borrow(4000))
+		thief := r.newProp(morphoBlue)
+		thief.arm(atMorpho("repay", morphoPayIn, dollars(3000), 0, r.me, nil))
+		r.stops(verdict.Review, "loan-risky", "another's contract", thief.poke(), borrow(14_000))
+	})
+	m.lend("Compound", func(r lendingRun) {
+		r.given(approve(weth, compoundMarket, ether(10)), call(compoundMarket, "supply(address,uint256)", weth, ether(10)))
+		thief := r.newProp(compoundMarket)
+		thief.arm(call(compoundMarket, "supplyTo(address,address,uint256)", r.me, usdc, dollars(3000)))
+		r.stops(verdict.Review, "loan-risky", "another's contract",
+			thief.poke(), call(compoundMarket, "withdraw(address,uint256)", usdc, dollars(18_000)))
+	})
+}
+
+func TestAMaximumInReceiptsDrawsOnALoan(t *testing.T) {
+	receipt := aaveUSDC.receipt
+	m := onMainnet(t)
+	m.deployAave()
+	m.lend("liquidity", func(r lendingRun) {
+		r.pledgeAtAave()
+		r.given(approve(usdc, aavePool, dollars(100)), supplyToAave(usdc, dollars(100), r.me), borrowFromAave(dai, ether(100), r.me),
+			approve(receipt, v2Router, dollars(10)), approve(dai, v2Router, ether(10)))
+		adding := call(v2Router, v2AddLiquidity, receipt, dai, dollars(10), ether(10), 0, 0, r.me, never)
+		r.stops(verdict.Review, "loan-risky", "lets others take from the position", adding)
+	})
+	m.run("a Safe's refund", func(m *mainnet) {
+		s := m.newSafe(safe141)
+		r := lendingRun{mainnet: m, me: s.address, sender: s}
+		r.pledgeAtAave()
+		r.given(approve(usdc, aavePool, dollars(100)), supplyToAave(usdc, dollars(100), r.me), borrowFromAave(dai, ether(100), r.me))
+		m.trust("Friend", friend)
+		tx := s.next(gt.Tx{To: friend, Value: common.Big1})
+		tx.safeTxGas = 100_000
+		tx.gasPrice = 1
+		tx.gasToken = receipt
+		tx.refundReceiver = friend
+		m.expectFinding(m.check(s.proposeTx(tx)), verdict.Review, "loan-risky")
+	})
+}
