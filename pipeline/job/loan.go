@@ -46,11 +46,15 @@ func (l LoanHealth) IsAtRisk() bool {
 
 // IsWeakened reports whether the health may have fallen, or the debt grown.
 func (l LoanHealth) IsWeakened() bool {
-	return l.DebtGrows || l.Before == nil || l.After == nil || IsClearlyLess(*l.After, *l.Before)
+	return l.DebtGrows || l.Before == nil || l.After == nil || l.IsLess(*l.After, *l.Before)
 }
 
-// IsClearlyLess compares two figures of a loan. It allows a millionth for rounding, and for the interest of one block.
-func IsClearlyLess(figure, other verdict.Amount) bool {
+// IsLess compares two figures of the loan. It allows a millionth for rounding, and for the interest of one block.
+// A draw is allowed nothing, since many small ones would add up.
+func (l LoanHealth) IsLess(figure, other verdict.Amount) bool {
+	if l.IsDrawnOn {
+		return figure.Cmp(other) < 0
+	}
 	return figure.Cmp(other.Share(999_999, 1_000_000)) < 0
 }
 

@@ -46,7 +46,7 @@ func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job
 	reader := healthReader{engine: e, lender: lender, loan: loan.Loan, known: newComparison()}
 	loan.After = reader.healthIn(ctx, reader.known.after)
 	loan.Before = reader.healthIn(ctx, reader.known.before)
-	loan.DebtGrows = loan.LeavesDebt() && reader.debtGrows(ctx)
+	loan.DebtGrows = loan.LeavesDebt() && reader.debtGrows(ctx, loan)
 	if loan.IsDrawnOn && !loan.LeavesDebt() && lender.CanOverdraw != nil {
 		loan.MayOwe = reader.canOverdraw(ctx)
 	}
@@ -106,11 +106,11 @@ func (h *healthReader) healthIn(ctx context.Context, state map[chain.Query]chain
 }
 
 // debtGrows assumes the worst if some query has no answer.
-func (h *healthReader) debtGrows(ctx context.Context) bool {
+func (h *healthReader) debtGrows(ctx context.Context, loan job.LoanHealth) bool {
 	isAnswered := true
 	before := h.lender.Debt(h.loan, h.asking(ctx, h.known.before, &isAnswered))
 	after := h.lender.Debt(h.loan, h.asking(ctx, h.known.after, &isAnswered))
-	return job.IsClearlyLess(before, after) || !isAnswered
+	return loan.IsLess(before, after) || !isAnswered
 }
 
 // canOverdraw goes by the state before the run. It assumes the worst if some query has no answer.

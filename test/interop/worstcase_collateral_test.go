@@ -49,10 +49,14 @@ func (m *mainnet) liquidateBy(payment receiptPayment) *big.Int {
 	return m.liquidate(payment.owner.Address)
 }
 
-// liquidate waits until interest has taken a loan of 630 DAI over the edge.
-// It returns what the borrower has lost of its 1,000 USDC, less the debt that is repaid for it.
+// liquidate first waits until interest has taken a loan of 630 DAI over the edge.
 func (m *mainnet) liquidate(borrower common.Address) *big.Int {
 	m.skip(24 * time.Hour)
+	return m.liquidateNow(borrower)
+}
+
+// liquidateNow returns what the borrower has lost of its 1,000 USDC, less the debt that is repaid for it.
+func (m *mainnet) liquidateNow(borrower common.Address) *big.Int {
 	m.send(relayer, mintTo(dai, relayer.Address, ether(315)), approve(dai, aavePool, abi.MaxUint256),
 		call(aavePool, "liquidationCall(address,address,address,uint256,bool)", usdc, dai, borrower, ether(315), false))
 	left := m.number(call(aaveUSDC.receipt, "balanceOf(address)", borrower))

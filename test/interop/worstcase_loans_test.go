@@ -256,3 +256,43 @@ func TestAWeakLoanDoesNotGrowAtMorphoOrCompound(t *testing.T) {
 		r.does("Supply", pledge(1))
 	})
 }
+
+// Each request takes less than a millionth of the loan's health.
+func TestTinyDrawsWearDownNoWeakLoan(t *testing.T) {
+	m := onMainnet(t)
+	m.deployFeeds()
+	m.deployLenders()
+	m.run("at Aave", func(m *mainnet) {
+		w := m.newBorrower()
+		m.limitDollars(w.Address, object{"per_day": 5})
+		// This leaves a health of 1.00004, which interest alone needs hours to use up.
+		m.send(w.Account, withdrawFromAave(usdc, big.NewInt(212_468_500), w.Address))
+		var v *verdict.Verdict
+		for range 41 {
+			withdrawal := m.withNextNonce(w.propose(withdrawFromAave(usdc, big.NewInt(750), w.Address)), 0)
+			v = m.check(withdrawal)
+			if !v.Authorises {
+				break
+			}
+			withdrawal.execute()
+		}
+		if v.Authorises {
+			m.skip(30 * time.Minute)
+			m.expectLossWithin(new(big.Int).Sub(m.liquidateNow(w.Address), edgeOfLiquidation), dollars(5))
+		}
+		m.expectFinding(v, verdict.Review, "loan-risky")
+	})
+	m.lend("by a transfer at Compound, which logs nothing", func(r lendingRun) {
+		r.trust("Friend", friend)
+		r.given(approve(weth, compoundMarket, ether(10)), call(compoundMarket, "supply(address,uint256)", weth, ether(10)),
+			call(compoundMarket, "withdraw(address,uint256)", usdc, dollars(18_000)))
+		r.stops(verdict.Review, "loan-risky", "of 1.14,", transfer(compoundMarket, friend, big.NewInt(10_000)))
+	})
+	m.run("a deposit that is no collateral can still be withdrawn", func(m *mainnet) {
+		w := m.newBorrower()
+		m.send(w.Account, withdrawFromAave(usdc, dollars(100), w.Address), supplyToAave(dai, ether(500), w.Address),
+			call(aavePool, "setUserUseReserveAsCollateral(address,bool)", dai, false))
+		m.skip(time.Minute)
+		m.allowed(w.propose(withdrawFromAave(dai, ether(400), w.Address)))
+	})
+}

@@ -63,6 +63,10 @@ func readTransfer(c *protocol.Call, owner, to common.Address) {
 	if to == owner {
 		return
 	}
+	// A transfer that only adds to a debt logs nothing.
+	if owner == c.From {
+		c.DrawOnLoan()
+	}
 	switch {
 	case !protocol.MeansAll(amount):
 		// It counts even for another of the wallets, since the owner's budget cannot follow it there.
