@@ -7,23 +7,17 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/holiman/uint256"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/internal/protocols"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // A contract can keep deposits in its own books, with no token for them. No balance shows that one changes hands, but the storage does.
 
-// bookLevels is how many nested mappings lead to a deposit: its holder, its asset and a sub-account.
-const bookLevels = 3
-
-// entry is one way to read a slot: as what a mapping keeps for a holder.
-type entry struct {
-	holder common.Address
-	// book is the slot that the zero address would have in the holder's place. It is the same for all holders of one asset.
-	book common.Hash
-}
+// storeDepth is how many calls can lie between a token and the contract that keeps its balances: to its logic, and on to its store.
+const storeDepth = 2
 
 // handedDeposits names each deposit that a call moves from one of our accounts to someone else whom it names.
 func (m *measurement) handedDeposits() []string {
@@ -31,9 +25,10 @@ func (m *measurement) handedDeposits() []string {
 	if len(calls) == 0 {
 		return nil
 	}
+	books := newBookReader(m)
 	var handed []string
 	for _, contract := range m.run.writtenContracts() {
-		for _, gainer := range m.gainersAtOurCost(contract) {
+		for _, gainer := range distinct(slices.Concat(books.gainersAtOurCost(contract), books.gainersByManagers(contract))) {
 			// A contract may credit itself, a pool or its treasury for a service. A thief has to be named.
 			names := func(call *frame) bool { return call.To != gainer && bytes.Contains(call.Input, gainer[:]) }
 			if gainer != contract && slices.ContainsFunc(calls, names) {
@@ -54,89 +49,146 @@ func (m *measurement) isReadAsBuiltIn(call *frame) bool {
 	})
 }
 
-// gainersAtOurCost returns the others whose entries at a contract rise, in a book in which one of our accounts' falls.
-func (m *measurement) gainersAtOurCost(contract common.Address) []common.Address {
-	falls := map[common.Hash]bool{}
-	var rises []entry
-	for _, slot := range m.run.writtenSlots(contract) {
-		change := m.run.writes[contract][slot]
-		direction := change.after.Cmp(change.before)
-		for _, held := range m.run.entriesAt(slot, bookLevels) {
-			isOurs := m.isOurs(held.holder)
-			if direction < 0 && isOurs && !m.isSeenToPay(held.holder, contract) {
-				falls[held.book] = true
-			}
-			if direction > 0 && !isOurs {
-				rises = append(rises, held)
-			}
-		}
-	}
-	var gainers []common.Address
-	for _, rise := range rises {
-		if falls[rise.book] {
-			gainers = append(gainers, rise.holder)
-		}
-	}
-	return distinct(gainers)
+// bookReader finds who gains at our accounts' cost within a contract's books.
+type bookReader struct {
+	*measurement
+	// callers has who calls each contract in the run.
+	callers map[common.Address][]common.Address
+	// paid has the tokens that each holder gives some of.
+	paid map[heldToken]bool
 }
 
-// isSeenToPay reports whether a contract is a token that an account gives some of, so that its books are measured as balances.
-func (m *measurement) isSeenToPay(account, contract common.Address) bool {
-	isPayment := func(move verdict.Transfer) bool { return move.From == account && move.Asset.Address() == contract }
-	isLoss := func(held job.Holding) bool {
-		return held.Holder == account && held.Asset.Address() == contract && held.Delta.Sign() < 0
+type heldToken struct{ holder, token common.Address }
+
+func newBookReader(m *measurement) bookReader {
+	b := bookReader{measurement: m, callers: map[common.Address][]common.Address{}, paid: map[heldToken]bool{}}
+	for _, call := range m.run.calls {
+		if !call.isDelegatecall() && call.From != call.To {
+			b.callers[call.To] = append(b.callers[call.To], call.From)
+		}
 	}
-	return slices.ContainsFunc(m.result.Moves, isPayment) || slices.ContainsFunc(m.result.Holdings, isLoss)
+	for contract, callers := range b.callers {
+		b.callers[contract] = distinct(callers)
+	}
+	for _, move := range m.result.Moves {
+		b.paid[heldToken{holder: move.From, token: move.Asset.Address()}] = true
+	}
+	for _, held := range m.result.Holdings {
+		if held.Delta.Sign() < 0 {
+			b.paid[heldToken{holder: held.Holder, token: held.Asset.Address()}] = true
+		}
+	}
+	return b
 }
 
-// entriesAt returns an entry for each address that a slot was hashed from, through that many nested mappings.
-func (r *run) entriesAt(slot common.Hash, levels int) []entry {
-	if levels == 0 {
+// gainersByManagers returns those to whom another's call at a built-in lender moves some of our accounts' positions.
+// It goes by calls, since a loan that repays another's debt has no log, and the number in its slot need not fall.
+func (b bookReader) gainersByManagers(contract common.Address) []common.Address {
+	if !b.state.Network.Can(contract, chain.KeepPositions) {
 		return nil
 	}
-	preimage, field := r.structAt(slot)
-	bookWith := func(start int, replacement []byte) common.Hash {
-		blanked := bytes.Clone(preimage)
-		copy(blanked[start:], replacement)
-		hash := new(uint256.Int).SetBytes(crypto.Keccak256(blanked))
-		return hash.AddUint64(hash, field).Bytes32()
+	lender := protocols.LendersOn(b.state.Network)[contract]
+	if lender == nil || lender.MoveIn == nil {
+		return nil
 	}
-	var entries []entry
-	for _, start := range keyStarts(len(preimage)) {
-		holder, isAddress := addressIn(preimage[start : start+common.AddressLength])
-		if isAddress {
-			entries = append(entries, entry{holder: holder, book: bookWith(start, make([]byte, common.AddressLength))})
+	var gainers []common.Address
+	for _, call := range b.run.calls {
+		if call.To != contract || b.isOurs(call.From) {
+			continue
+		}
+		owner, recipient, isMove := lender.MoveIn(call.Input)
+		if isMove && b.isOurs(owner) && recipient != owner {
+			gainers = append(gainers, recipient)
 		}
 	}
-	for start := 0; start+wordSize <= len(preimage); start += wordSize {
-		for _, outer := range r.entriesAt(common.Hash(preimage[start:]), levels-1) {
-			entries = append(entries, entry{holder: outer.holder, book: bookWith(start, outer.book[:])})
-		}
-	}
-	return entries
+	return gainers
 }
 
-// structAt returns what was hashed for the struct that a slot lies in, and the slot's place in it. The first is nil if nothing was.
-func (r *run) structAt(slot common.Hash) (preimage []byte, field uint64) {
-	number := new(uint256.Int).SetBytes(slot[:])
-	for field := range uint64(maxFieldOffset) {
-		start := new(uint256.Int).SubUint64(number, field)
-		if preimage, isHash := r.preimages[start.Bytes32()]; isHash {
-			return preimage, field
+// gainersAtOurCost returns the others whose entries at a contract rise, in a book in which one of our accounts' falls.
+func (b bookReader) gainersAtOurCost(contract common.Address) []common.Address {
+	// Permit2 keeps only allowances and nonces.
+	if contract == chain.Permit2 {
+		return nil
+	}
+	falls := map[common.Hash]bool{}
+	for slot, change := range b.run.writes[contract] {
+		if change.after.Cmp(change.before) > 0 {
+			continue
+		}
+		for _, book := range b.unmeasuredBooksAt(contract, slot) {
+			falls[book] = true
 		}
 	}
-	return nil, 0
+	if len(falls) == 0 {
+		return nil
+	}
+	isOther := func(holder common.Address) bool { return !b.isOurs(holder) }
+	var gainers []common.Address
+	for slot, change := range b.run.writes[contract] {
+		if change.after.Cmp(change.before) < 0 {
+			continue
+		}
+		for _, held := range b.run.entriesAt(slot, bookLevels, isOther) {
+			if falls[held.book] {
+				gainers = append(gainers, held.holder)
+			}
+		}
+	}
+	return gainers
 }
 
-// keyStarts returns where an address can lie among a mapping's keys: at either end of a word, or at the end of packed keys.
-func keyStarts(length int) []int {
-	const padding = wordSize - common.AddressLength
-	last := length - common.AddressLength
-	var starts []int
-	for start := 0; start <= last; start++ {
-		if start%wordSize == 0 || start%wordSize == padding || start == last {
-			starts = append(starts, start)
+// unmeasuredBooksAt returns the books in which a slot is an entry of one of our accounts, whose fall no effect shows.
+func (b bookReader) unmeasuredBooksAt(contract common.Address, slot common.Hash) []common.Hash {
+	booksOf := map[common.Address][]common.Hash{}
+	for _, held := range b.run.entriesAt(slot, bookLevels, b.isOurs) {
+		booksOf[held.holder] = append(booksOf[held.holder], held.book)
+	}
+	var unmeasured []common.Hash
+	for account, books := range booksOf {
+		if !b.isMeasured(contract, slot, account) {
+			unmeasured = append(unmeasured, books...)
 		}
 	}
-	return starts
+	return unmeasured
+}
+
+// isMeasured reports whether the fall of an account's entry shows among its effects, as an allowance or a payment of a token.
+// A token can keep deposits of other assets too, as a market of Compound does. Those lie under the asset's address.
+func (b bookReader) isMeasured(contract common.Address, slot common.Hash, account common.Address) bool {
+	keys := slices.DeleteFunc(b.run.mappingKeys(slot, nestedMappings), func(key common.Address) bool {
+		_, isAddress := addressIn(key[:])
+		return !isAddress || key == account
+	})
+	if b.hasApprovalFor(account, contract, keys) {
+		return true
+	}
+	token, isPaid := b.paidTokenBehind(contract, account, storeDepth)
+	return isPaid && !slices.ContainsFunc(keys, func(key common.Address) bool { return b.couldBeAsset(token, key) })
+}
+
+// hasApprovalFor reports whether an account's effects have an approval at a token for any of some spenders.
+func (b bookReader) hasApprovalFor(account, token common.Address, spenders []common.Address) bool {
+	isForOne := func(approval verdict.Approval) bool {
+		return approval.Asset.Address() == token && slices.Contains(spenders, approval.Spender)
+	}
+	return slices.ContainsFunc(b.result.Accounts, func(changes verdict.AccountChanges) bool {
+		return changes.Account == account && slices.ContainsFunc(changes.Approvals, isForOne)
+	})
+}
+
+// paidTokenBehind returns the token whose books a contract keeps, if the account pays it.
+// That is the contract itself, or the only one to call it, as for the stores of GUSD and of Synthetix's tokens.
+func (b bookReader) paidTokenBehind(contract, account common.Address, depth int) (token common.Address, isPaid bool) {
+	if b.paid[heldToken{holder: account, token: contract}] {
+		return contract, true
+	}
+	if depth == 0 || len(b.callers[contract]) != 1 {
+		return common.Address{}, false
+	}
+	return b.paidTokenBehind(b.callers[contract][0], account, depth-1)
+}
+
+// couldBeAsset passes over the keys in a token's books that stand for one of its spenders or of its items.
+func (b bookReader) couldBeAsset(token, key common.Address) bool {
+	return !slices.Contains(b.callers[token], key) && !b.isMovedItem(token, key)
 }

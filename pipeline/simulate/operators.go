@@ -51,14 +51,18 @@ func (m *measurement) appointedOperators() []verdict.Control {
 func (m *measurement) couldBeOperator(contract, key common.Address) bool {
 	_, isAddress := addressIn(common.LeftPadBytes(key[:], wordSize))
 	isAsset := key == coinPlaceholder || m.state.Network.IsListedToken(verdict.Asset(key))
-	isItem := slices.ContainsFunc(m.result.Moves, func(move verdict.Transfer) bool {
-		return move.Asset.Address() == contract && move.TokenID != nil && move.TokenID.Big().Cmp(key.Big()) == 0
-	})
 	isGiven := func(approval verdict.Approval) bool {
 		return approval.Asset.Address() == contract && approval.Spender == key
 	}
 	isSpender := slices.ContainsFunc(m.result.Accounts, func(account verdict.AccountChanges) bool {
 		return slices.ContainsFunc(account.Approvals, isGiven)
 	})
-	return isAddress && !isAsset && !isItem && !isSpender && !m.isOurs(key)
+	return isAddress && !isAsset && !m.isMovedItem(contract, key) && !isSpender && !m.isOurs(key)
+}
+
+// isMovedItem reports whether a key is the number of an item of a collection that the run moves.
+func (m *measurement) isMovedItem(collection, key common.Address) bool {
+	return slices.ContainsFunc(m.result.Moves, func(move verdict.Transfer) bool {
+		return move.Asset.Address() == collection && move.TokenID != nil && move.TokenID.Big().Cmp(key.Big()) == 0
+	})
 }

@@ -26,7 +26,8 @@ var Protocol = protocol.Protocol{
 		},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "compound-market"), Read: readMarket}},
 		Lender: &protocol.Lender{
-			LoanIn: loanIn, HasSilentLoans: true, IssuesAny: issuesAny, Health: health, Debt: debt, CanOverdraw: hasCollateral,
+			LoanIn: loanIn, HasSilentLoans: true, IssuesAny: issuesAny, MoveIn: moveIn,
+			Health: health, Debt: debt, CanOverdraw: hasCollateral,
 		},
 	}},
 	Messages: []protocol.Message{{

@@ -1,8 +1,11 @@
 package compound
 
 import (
+	"bytes"
+
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -75,4 +78,19 @@ func readTransfer(c *protocol.Call, owner, to common.Address) {
 		// For any other recipient, the credit of PayOut says this.
 		c.Unbounded("a move of all that is deposited at Compound to another wallet")
 	}
+}
+
+// moveSelectors are those of the functions that move a position between the two accounts that they are given first.
+var moveSelectors = [][]byte{
+	chain.Selector("transferFrom(address,address,uint256)"),
+	chain.Selector("transferAssetFrom(address,address,address,uint256)"),
+}
+
+func moveIn(input []byte) (owner, recipient common.Address, isMove bool) {
+	for _, selector := range moveSelectors {
+		if arguments, isMove := bytes.CutPrefix(input, selector); isMove {
+			return chain.Answer(arguments).Address(), chain.Answer(arguments).Word(1).Address(), true
+		}
+	}
+	return owner, recipient, false
 }

@@ -19,6 +19,8 @@ type Lender struct {
 	IssuesAny func(lender common.Address, tokens []common.Address, ask Ask) bool
 	// RecipientIn reads the call by which a receipt reports its transfer to the lender. It is nil where none does.
 	RecipientIn func(input []byte) (recipient common.Address, isTransfer bool)
+	// MoveIn reads a call by which a manager moves a position inside the lender. It is nil where none can.
+	MoveIn func(input []byte) (owner, recipient common.Address, isMove bool)
 	// Health returns a loan's health factor, where job.HealthOfOne is the edge of liquidation. It is Highest if there is no debt.
 	Health func(job.Loan, Ask) verdict.Amount
 	// Debt returns what is owed on a loan, in a unit of the lender's own.

@@ -38,6 +38,7 @@ contract CompoundMarket {
     event Approval(address indexed owner, address indexed manager, uint256 amount);
     event Withdraw(address indexed src, address indexed to, uint256 amount);
     event WithdrawCollateral(address indexed src, address indexed to, address indexed asset, uint256 amount);
+    event TransferCollateral(address indexed from, address indexed to, address indexed asset, uint256 amount);
 
     constructor(address baseToken_, address collateral_) {
         (baseToken, collateral) = (baseToken_, collateral_);
@@ -70,10 +71,7 @@ contract CompoundMarket {
     }
 
     function supplyTo(address to, address asset, uint256 amount) public {
-        if (amount == type(uint256).max) amount = borrowBalanceOf(to);
-        IERC20(asset).transferFrom(msg.sender, address(this), amount);
-        if (asset == baseToken) change(to, int256(amount));
-        else collateralBalanceOf[to][asset] += amount;
+        supplyFrom(msg.sender, to, asset, amount);
     }
 
     function withdraw(address asset, uint256 amount) external {
@@ -98,6 +96,27 @@ contract CompoundMarket {
         return true;
     }
 
+    function transferAssetFrom(address owner, address to, address asset, uint256 amount) external {
+        require(msg.sender == owner || allowance[owner][msg.sender] > 0, "Unauthorized");
+        if (asset == baseToken) {
+            change(owner, -int256(amount));
+            change(to, int256(amount));
+        } else {
+            collateralBalanceOf[owner][asset] -= amount;
+            collateralBalanceOf[to][asset] += amount;
+            emit TransferCollateral(owner, to, asset, amount);
+        }
+        requireCovered(owner);
+    }
+
+    function supplyFrom(address from, address to, address asset, uint256 amount) public {
+        require(msg.sender == from || allowance[from][msg.sender] > 0, "Unauthorized");
+        if (amount == type(uint256).max) amount = borrowBalanceOf(to);
+        IERC20(asset).transferFrom(from, address(this), amount);
+        if (asset == baseToken) change(to, int256(amount));
+        else collateralBalanceOf[to][asset] += amount;
+    }
+
     // Only the part of a change that is above zero is logged, as a mint or a burn.
     function change(address account, int256 by) internal {
         uint256 was = balanceOf(account);
@@ -109,7 +128,11 @@ contract CompoundMarket {
 
     modifier staysCovered() {
         _;
-        require(borrowBalanceOf(msg.sender) <= collateralBalanceOf[msg.sender][collateral] * 2570 * 75 / 100 / 1e12, "NotCollateralized");
+        requireCovered(msg.sender);
+    }
+
+    function requireCovered(address account) internal view {
+        require(borrowBalanceOf(account) <= collateralBalanceOf[account][collateral] * 2570 * 75 / 100 / 1e12, "NotCollateralized");
     }
 }
 
