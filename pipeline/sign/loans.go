@@ -14,11 +14,12 @@ func (j *judgement) budgetOfLoan(loan job.Loan) ledger.Budget {
 	return j.budgetOf(loan.Borrower, verdict.Asset(loan.Lender))
 }
 
-// weakenedLoans returns one loan for each account and lender that the request draws on. Of several, it is one with a debt.
+// weakenedLoans returns one loan for each account and lender that the request draws on, or opens a credit at.
+// Of several, it is one with a debt.
 func (j *judgement) weakenedLoans() []job.LoanHealth {
 	var loans []job.LoanHealth
 	for _, loan := range j.in.Run().Loans {
-		if !loan.IsDrawnOn && !loan.IsWeakened() {
+		if !isDraw(loan) && !loan.OpensCredit {
 			continue
 		}
 		i := slices.IndexFunc(loans, func(other job.LoanHealth) bool { return j.budgetOfLoan(other.Loan) == j.budgetOfLoan(loan.Loan) })
@@ -31,12 +32,16 @@ func (j *judgement) weakenedLoans() []job.LoanHealth {
 	return loans
 }
 
+func isDraw(loan job.LoanHealth) bool { return loan.IsDrawnOn || loan.IsWeakened() }
+
 func (j *judgement) loanHolds() []ledger.Hold {
 	var holds []ledger.Hold
 	for _, loan := range j.weakenedLoans() {
 		hold := ledger.Hold{Budget: j.budgetOfLoan(loan.Loan), Kind: ledger.Draw, Amount: verdict.AmountOf(1)}
-		holds = append(holds, hold)
-		if loan.LeavesDebt() {
+		if isDraw(loan) {
+			holds = append(holds, hold)
+		}
+		if loan.LeavesDebt() || loan.OpensCredit {
 			hold.Kind = ledger.Debt
 			holds = append(holds, hold)
 		}

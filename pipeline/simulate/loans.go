@@ -47,8 +47,10 @@ func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job
 	loan.After = reader.healthIn(ctx, reader.known.after)
 	loan.Before = reader.healthIn(ctx, reader.known.before)
 	loan.DebtGrows = loan.LeavesDebt() && reader.debtGrows(ctx, loan)
-	if loan.IsDrawnOn && !loan.LeavesDebt() && lender.CanOverdraw != nil {
-		loan.MayOwe = reader.canOverdraw(ctx)
+	if !loan.LeavesDebt() && lender.CanOverdraw != nil {
+		couldOverdraw := reader.canOverdrawIn(ctx, reader.known.before)
+		loan.MayOwe = couldOverdraw && loan.IsDrawnOn
+		loan.OpensCredit = !couldOverdraw && reader.canOverdrawIn(ctx, reader.known.after)
 	}
 	// The maximum may be taken before a later call repays the debt, or with no such call.
 	if loan.IsSignedAway && loan.HadDebt() {
@@ -113,10 +115,10 @@ func (h *healthReader) debtGrows(ctx context.Context, loan job.LoanHealth) bool 
 	return loan.IsLess(before, after) || !isAnswered
 }
 
-// canOverdraw goes by the state before the run. It assumes the worst if some query has no answer.
-func (h *healthReader) canOverdraw(ctx context.Context) bool {
+// canOverdrawIn goes by one of the known states. It assumes the worst if some query has no answer.
+func (h *healthReader) canOverdrawIn(ctx context.Context, state map[chain.Query]chain.Answer) bool {
 	isAnswered := true
-	can := h.lender.CanOverdraw(h.loan, h.asking(ctx, h.known.before, &isAnswered))
+	can := h.lender.CanOverdraw(h.loan, h.asking(ctx, state, &isAnswered))
 	return can || !isAnswered
 }
 

@@ -42,7 +42,7 @@ const (
 	// Draw counts the requests that can still borrow or withdraw at the lender whose address is the budget's asset.
 	// It takes nothing from a budget, and is never spent.
 	Draw HoldKind = "draw"
-	// Debt counts those of the Draws that leave a debt.
+	// Debt counts the requests that leave a debt there, or that let the Draws leave one.
 	Debt HoldKind = "debt"
 )
 

@@ -181,6 +181,24 @@ func TestTwoWithdrawalsMakeNoLoanAtCompound(t *testing.T) {
 			r.expectFinding(v, verdict.Review, "loan-risky")
 		})
 	}
+	pledging := call(compoundMarket, "supply(address,uint256)", weth, ether(10))
+	for name, requests := range map[string][]gt.Tx{
+		"collateral that is asked about first": {pledging, withdrawal, withdrawal},
+		"collateral that is asked about last":  {withdrawal, withdrawal, pledging},
+	} {
+		m.lend(name, func(r lendingRun) {
+			supply(r, usdc, dollars(19_000))
+			r.given(approve(weth, compoundMarket, ether(10)))
+			r.allowed(r.sender.propose(requests[0]))
+			r.allowed(r.sender.propose(requests[1]))
+			v := r.check(r.sender.propose(requests[2]))
+			if v.Authorises {
+				r.given(pledging, withdrawal, withdrawal)
+				r.t.Fatalf("safe verdicts left a debt of %s", r.number(call(compoundMarket, "borrowBalanceOf(address)", r.me)))
+			}
+			r.expectFinding(v, verdict.Review, "loan-risky")
+		})
+	}
 	m.lend("a saver with no collateral", func(r lendingRun) {
 		supply(r, usdc, dollars(40_000))
 		r.allowed(r.sender.propose(withdrawal))
