@@ -13,7 +13,9 @@ import (
 // vouchedCalls returns our accounts' calls that can pass whatever they hand over, since their contract is trusted or a file describes them.
 func (m *measurement) vouchedCalls() []*frame {
 	return slices.DeleteFunc(slices.Clone(m.run.calls), func(call *frame) bool {
-		describes := func(r job.Reading) bool { return r.From == call.From && r.IsTo(call.To) && r.IsOpen() && r.IsFromFile() }
+		describes := func(r job.Reading) bool {
+			return r.From == call.From && r.IsTo(call.To) && r.IsOpen() && r.IsFromFile()
+		}
 		isVouchedFor := m.isOurs(call.From) && (m.isTrustedParty(call.To) || slices.ContainsFunc(m.job.Meaning.Readings, describes))
 		return !isVouchedFor
 	})
