@@ -1,10 +1,49 @@
 package chain
 
+import (
+	"context"
+	"math"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
 // Pool is what a node shows of one key's transactions that wait to be mined.
 type Pool struct {
+	// FirstNonce is the lowest that no block has used. It is the largest nonce if the node did not say.
+	FirstNonce uint64 `json:"-"`
+	// Mined has those of the transactions that were asked about which have left the pool for a block.
+	Mined []common.Hash `json:"-"`
 	// NextNonce comes after those that can be mined in a row. It is the largest nonce if the node did not say.
 	NextNonce uint64 `json:"-"`
 	// Pending has those transactions by their nonces, and Queued those behind a gap. Many hosted nodes show neither.
 	Pending map[uint64]Transaction `json:"pending"`
 	Queued  map[uint64]Transaction `json:"queued"`
+}
+
+// Pool asks in one round trip what waits of a key's, and which of some transactions that were seen waiting are mined.
+// After an error, the pool has what was answered.
+func (c *Client) Pool(ctx context.Context, key common.Address, seen []common.Hash) (Pool, error) {
+	var pool Pool
+	first := hexutil.Uint64(math.MaxUint64)
+	next := hexutil.Uint64(math.MaxUint64)
+	// In this order, a transaction that is mined between two of the calls shows in the later one.
+	calls := []*Call{
+		{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &next},
+		{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true},
+		{Method: "eth_getTransactionCount", Params: []any{key, "latest"}, Result: &first},
+	}
+	receipts := make([]*struct{}, len(seen))
+	for i, hash := range seen {
+		calls = append(calls, &Call{Method: "eth_getTransactionReceipt", Params: []any{hash}, Result: &receipts[i], isVerbatim: true})
+	}
+	err := c.Try(ctx, calls...)
+	pool.FirstNonce = uint64(first)
+	pool.NextNonce = uint64(next)
+	for i, hash := range seen {
+		if receipts[i] != nil {
+			pool.Mined = append(pool.Mined, hash)
+		}
+	}
+	return pool, err
 }

@@ -30,7 +30,7 @@ func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
 	if c.in.Source != verdict.ByGate || !a.Repeatable || a.FirstNonce == nil {
 		return false
 	}
-	if c.hasUnseenInPool(a, c.pool.Pending) || c.hasUnseenInPool(a, c.pool.Queued) {
+	if c.hasUnseenInPool(a, c.pool.Pending) || c.hasUnseenInPool(a, c.pool.Queued) || c.hasUnseenInBlocks(a) {
 		return true
 	}
 	// A user operation has no transaction of its own, so it comes after all those that the key has sent.
@@ -53,6 +53,39 @@ func (c *Case) hasUnseenInPool(a *ledger.Authorisation, waiting map[uint64]chain
 		}
 	}
 	return false
+}
+
+// hasUnseenInBlocks reports whether a nonce since an authorisation may have been used by a transaction that nobody saw.
+// The block watcher may not have read its block yet, so one that was only seen waiting needs a receipt.
+func (c *Case) hasUnseenInBlocks(a *ledger.Authorisation) bool {
+	isMined := func(record store.Sent) bool {
+		return record.State == verdict.Mined || slices.Contains(c.pool.Mined, *record.TxHash)
+	}
+	for nonce := *a.FirstNonce; nonce < c.pool.FirstNonce; nonce++ {
+		seen, err := c.view.SentWith(a.ChainID, a.Wallet, nonce)
+		if err != nil || !slices.ContainsFunc(seen, isMined) {
+			return true
+		}
+	}
+	return false
+}
+
+// SeenWaiting returns the hashes of a key's transactions that were last seen waiting, in the rows that start at some nonces.
+func SeenWaiting(view store.View, chainID uint64, key common.Address, firstNonces []uint64) []common.Hash {
+	var hashes []common.Hash
+	var nonce uint64
+	for _, first := range slices.Sorted(slices.Values(firstNonces)) {
+		for nonce = max(nonce, first); view.HasSeen(chainID, key, nonce); nonce++ {
+			// A record that cannot be read gets no receipt, and its nonce then counts as used unseen.
+			seen, _ := view.SentWith(chainID, key, nonce)
+			for _, record := range seen {
+				if record.State == verdict.Pending && !slices.Contains(hashes, *record.TxHash) {
+					hashes = append(hashes, *record.TxHash)
+				}
+			}
+		}
+	}
+	return hashes
 }
 
 // wasSeen reports whether a watcher or the gate has seen a transaction of the wallet's.

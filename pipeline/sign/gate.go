@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
@@ -55,26 +57,29 @@ func (j *judgement) usesVerdictWithinBudgets() (bool, error) {
 // askAboutPool asks the node what waits of a wallet's, so that the gate uses no verdict whose transaction went past it.
 // It runs outside the writer. It costs a round trip, so it asks only if the wallet has a verdict that the answer bears on.
 func (s *Signer) askAboutPool(j *job.Job) chain.Pool {
-	if j.Source != verdict.ByGate || s.Lookout == nil || j.Wallet() == nil || !s.mayHaveVerdictWithoutNonce(j) {
+	if j.Source != verdict.ByGate || s.Lookout == nil || j.Wallet() == nil {
+		return chain.Pool{}
+	}
+	chainID := j.Subject.ChainID
+	wallet := *j.Wallet()
+	var (
+		firstNonces []uint64
+		seen        []common.Hash
+	)
+	err := s.Store.View(func(view store.View) error {
+		book := view.Ledger(s.Clock.Now())
+		for authorisation := range book.Unbound(chainID, wallet) {
+			if authorisation.FirstNonce != nil {
+				firstNonces = append(firstNonces, *authorisation.FirstNonce)
+			}
+		}
+		seen = reconcile.SeenWaiting(view, chainID, wallet, firstNonces)
+		return book.Err()
+	})
+	if err == nil && len(firstNonces) == 0 {
 		return chain.Pool{}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
 	defer cancel()
-	return s.Lookout.Pool(ctx, j.Subject.ChainID, *j.Wallet())
-}
-
-// mayHaveVerdictWithoutNonce reports whether a job's wallet is a key with a reserved verdict that names no nonce.
-func (s *Signer) mayHaveVerdictWithoutNonce(j *job.Job) bool {
-	found := false
-	err := s.Store.View(func(view store.View) error {
-		book := view.Ledger(s.Clock.Now())
-		for authorisation := range book.Unbound(j.Subject.ChainID, *j.Wallet()) {
-			if authorisation.FirstNonce != nil {
-				found = true
-				break
-			}
-		}
-		return book.Err()
-	})
-	return found || err != nil
+	return s.Lookout.Pool(ctx, chainID, wallet, seen)
 }

@@ -54,8 +54,8 @@ type Lookout interface {
 	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node.
 	// If the node does not say, any number of them may wait, so it returns the largest nonce.
 	NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64
-	// Pool returns what the node has waiting of a key's.
-	Pool(ctx context.Context, chainID uint64, key common.Address) chain.Pool
+	// Pool returns what the node has waiting of a key's, and which of the transactions that were seen waiting are mined.
+	Pool(ctx context.Context, chainID uint64, key common.Address, seen []common.Hash) chain.Pool
 }
 
 // Signer is the sign stage.
@@ -145,7 +145,7 @@ func (s *Signer) refresh(e *entry) {
 	case e.isRepeat:
 		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)
 	case subject.Kind == verdict.Transaction && subject.Nonce != nil && j.Sent == nil:
-		tx, isWaiting := s.Lookout.Pool(ctx, subject.ChainID, wallet).Pending[*subject.Nonce]
+		tx, isWaiting := s.Lookout.Pool(ctx, subject.ChainID, wallet, nil).Pending[*subject.Nonce]
 		if isWaiting {
 			e.waiting = new(request.SubjectOf(tx, subject.ChainID))
 		}

@@ -2,12 +2,14 @@ package scenarios
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/devnet"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
+	"github.com/clearwatch/clearwatch/test/relay"
 )
 
 // Each case asks for 90 of the 100 in all, and sends just that. The ledger counts more, since it cannot tell the verdicts apart.
@@ -128,6 +130,93 @@ func TestTheGateTakesNoVerdictWhosePaymentWaitsUnseen(t *testing.T) {
 			w.catchUp()
 			if lost := w.lostOf(usdc); lost.Cmp(dollars(tc.lost)) != 0 {
 				t.Errorf("%d units left under a budget of 100 USDC", lost)
+			}
+		})
+	}
+}
+
+// gateBehindRelay has a budget of 100 USDC, and no watcher of the node's pool.
+func gateBehindRelay(t *testing.T) (*watched, *relay.Relay) {
+	t.Helper()
+	node := funded(t)
+	endpoint := relay.Start(t, node.URL)
+	node.URL = endpoint.URL
+	limits := fmt.Sprintf("limits: [%s]", limitOn(usdc, "per_day: 100"))
+	return watchWithoutMempool(t, node, limits, "gate: {enabled: true}"), endpoint
+}
+
+// Many hosted nodes do not show their pool, so only the pending nonce tells that something waits.
+func TestTheGateGoesByThePendingNonceIfTheNodeHidesItsPool(t *testing.T) {
+	t.Parallel()
+	for name, isPastGate := range map[string]bool{"the payment waits": true, "nothing else waits": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, endpoint := gateBehindRelay(t)
+			endpoint.Without("txpool_contentFrom")
+			cheap := w.withNonce(pay(1), 0)
+			cheap.Gas = 100_000
+			cheap.GasPrice = gasPrice / 2
+			w.offerToGate(cheap)
+			w.allowed(pay(90))
+			if isPastGate {
+				later := w.withNonce(pay(90), 1)
+				w.post(later, 6)
+				w.until("the node to show it waiting", func() bool {
+					next, err := w.node.PendingNonceAt(t.Context(), wallet)
+					return err == nil && next > *later.Nonce
+				})
+			}
+			replacement := w.withNonce(pay(90), 0)
+			replacement.Gas = 100_000
+			replacement.GasPrice = gasPrice
+			w.offerToGate(replacement)
+			w.catchUp()
+			// The small payment is mined only if the gate has stopped its replacement.
+			want := dollars(90)
+			if isPastGate {
+				want = dollars(91)
+			}
+			if lost := w.lostOf(usdc); lost.Cmp(want) != 0 {
+				t.Errorf("%d units left under a budget of 100 USDC, want %d", lost, want)
+			}
+		})
+	}
+}
+
+// The gate has seen a small payment, and the block watcher has yet to read the block that uses its nonce.
+func TestTheGateAsksWhatHasUsedASeenNonce(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		isReplaced bool
+		lost       int64
+	}{
+		"the verdict's payment": {isReplaced: true, lost: 90},
+		"the one that was seen": {isReplaced: false, lost: 91},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, endpoint := gateBehindRelay(t)
+			if !w.throughGate(w.withNonce(pay(1), 0)) {
+				t.Fatal("the gate stopped the small payment")
+			}
+			w.allowed(pay(90))
+			var isBehind atomic.Bool
+			isBehind.Store(true)
+			endpoint.OnCall(func(call *relay.Call) string {
+				if isBehind.Load() && call.Method == "eth_getLogs" {
+					return relay.Error(-32000, "busy")
+				}
+				return ""
+			})
+			if tc.isReplaced {
+				w.post(w.withNonce(pay(90), 0), 2)
+			}
+			w.node.Mine()
+			w.throughGate(w.withNonce(pay(90), 0))
+			isBehind.Store(false)
+			w.catchUp()
+			if lost := w.lostOf(usdc); lost.Cmp(dollars(tc.lost)) != 0 {
+				t.Errorf("%d units left under a budget of 100 USDC, want %d USDC", lost, tc.lost)
 			}
 		})
 	}

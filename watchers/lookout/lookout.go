@@ -171,7 +171,7 @@ func (l *Lookout) AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bo
 // NextPendingNonce implements sign.Lookout.
 func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
 	var nonce hexutil.Uint64
-	err := l.Chains[chainID].Try(ctx, pendingNonceCall(key, &nonce))
+	err := l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce})
 	if err != nil {
 		l.logNodeError(err)
 		return math.MaxUint64
@@ -180,17 +180,10 @@ func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key comm
 }
 
 // Pool implements sign.Lookout.
-func (l *Lookout) Pool(ctx context.Context, chainID uint64, key common.Address) chain.Pool {
-	var pool chain.Pool
-	next := hexutil.Uint64(math.MaxUint64)
-	content := &chain.Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true}
-	l.logNodeError(l.Chains[chainID].Try(ctx, pendingNonceCall(key, &next), content))
-	pool.NextNonce = uint64(next)
+func (l *Lookout) Pool(ctx context.Context, chainID uint64, key common.Address, seen []common.Hash) chain.Pool {
+	pool, err := l.Chains[chainID].Pool(ctx, key, seen)
+	l.logNodeError(err)
 	return pool
-}
-
-func pendingNonceCall(key common.Address, into *hexutil.Uint64) *chain.Call {
-	return &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: into}
 }
 
 // reservationsOf returns the accounts' reservations, apart from those about which no block can say anything yet.
