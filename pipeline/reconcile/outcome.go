@@ -34,6 +34,7 @@ func (c *Case) Outcome() ledger.Outcome {
 		Digests:           c.digests(),
 		Failed:            c.hasFailed(),
 		SharesTransaction: mined.Tangled,
+		MayWrapRequest:    c.mayWrapRequest(),
 		Unread:            c.in.Simulation == nil && mined.Receipt.Status != 0,
 	}
 	if id := c.Sending().VerdictID; id != "" {
@@ -51,6 +52,17 @@ func (c *Case) Outcome() ledger.Outcome {
 		}
 	}
 	return outcome
+}
+
+// mayWrapRequest reports whether the job is a key's call to itself that no verdict names, and whose calls were not read.
+// The key need not have code before the block, since it can gain and lose a delegate within one.
+func (c *Case) mayWrapRequest() bool {
+	subject := c.in.Subject
+	if subject.Kind != verdict.Transaction || subject.Concerns != nil || subject.To == nil {
+		return false
+	}
+	callsItself := *subject.To == *c.in.Wallet() && len(subject.Data) > 0
+	return callsItself && len(c.in.Meaning.Unwrapped) == 0 && !c.used.exists()
 }
 
 func blockOf(mined *job.Mined) verdict.BlockRef {

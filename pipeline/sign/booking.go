@@ -172,6 +172,10 @@ func (j *judgement) giveOutcome(spent []ledger.Hold) {
 			j.book.NoteCoinGap(outcome.ChainID, *authorization.Signer, outcome.Block.Number)
 		}
 	}
+	// The request may also be one that is not reserved under this nonce, and whose reservation ends later.
+	if outcome.MayWrapRequest && !outcome.Failed {
+		j.book.NoteCoinGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
+	}
 	if outcome.Unread {
 		j.book.NoteGap(outcome.ChainID, *j.in.Wallet(), outcome.Block.Number)
 	}

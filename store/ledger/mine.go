@@ -31,6 +31,9 @@ type Outcome struct {
 	// SharesTransaction is set if it carried several signatures of the operator's, or one through another's contract. Its author could
 	// then make one pass for another, so no less than was reserved under its nonces is taken to have left, fees apart.
 	SharesTransaction bool
+	// MayWrapRequest is set if it is a key's call to itself that no verdict names, and whose calls were not read.
+	// A delegate may then have carried out any request that was reserved for its nonce.
+	MayWrapRequest bool
 }
 
 // settlement is what the ledger knew beforehand of the signatures that one transaction used.
@@ -41,7 +44,7 @@ type settlement struct {
 	reserved []Hold
 	// unloggedByDigest is the unlogged cost of the signatures that those reservations name in Terms.Unlogged.
 	unloggedByDigest []Hold
-	// unloggedUnidentified is the unlogged part of the reservations that a shared transaction used with no known verdict.
+	// unloggedUnidentified is the unlogged part of the reservations that the transaction may have carried out with no known verdict.
 	unloggedUnidentified []Hold
 }
 
@@ -89,8 +92,12 @@ func (l *Ledger) settleReservation(entry *journalEntry, r *Reservation, outcome 
 	settled.carriedOut = append(settled.carriedOut, carriedOut)
 	settled.reserved = sum(settled.reserved, asSpent(r.Holds))
 	settled.unloggedByDigest = sum(settled.unloggedByDigest, outcome.unloggedOfReservation(r))
-	if outcome.SharesTransaction && len(carriedOut) == 0 {
-		settled.unloggedUnidentified = sum(settled.unloggedUnidentified, asSpent(unloggedPart(r.Holds)))
+	holds := r.Holds
+	if outcome.MayWrapRequest {
+		holds = withCoinUnlogged(holds)
+	}
+	if len(carriedOut) == 0 && (outcome.SharesTransaction || outcome.MayWrapRequest) {
+		settled.unloggedUnidentified = sum(settled.unloggedUnidentified, asSpent(unloggedPart(holds)))
 	}
 }
 

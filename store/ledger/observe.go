@@ -190,14 +190,15 @@ func (l *Ledger) mayBeUsedUncovered(r *Reservation) bool {
 	return false
 }
 
-// wasUpgraded reports whether an unbound reservation was made for a plain key, which has had code since.
+// wasUpgraded reports whether an unbound reservation, or a sequence's, was made for a plain key, which has had code since.
 // That code can carry out the request in a form that no watcher recognises, such as in a sponsor's transaction.
 func (l *Ledger) wasUpgraded(r *Reservation, evidence Evidence) bool {
 	// Only a plain key's nonce shows whether a request that names none is unused, so no other has a check.
-	if !r.IsUnbound() || len(r.Checks) == 0 {
+	isPlainKeys := r.IsUnbound() && len(r.Checks) > 0
+	if !isPlainKeys && !r.isSequence() {
 		return false
 	}
-	// Clearing a key's delegate leaves a gap in its coin.
+	// Clearing a key's delegate leaves a gap in its coin, and so does a call to itself that was not read.
 	return slices.Contains(evidence.WithCode, r.Account) || l.lastCoinGap(r.ChainID, r.Account) > r.FirstBlock
 }
 
