@@ -57,6 +57,10 @@ func (e feeEstimator) gasAndLimit() (uint64, verdict.Amount) {
 	}
 	gas := e.run.gasUsed
 	limit := e.run.gasPeak
+	for _, l1Gas := range e.plan.l1Gas {
+		gas += l1Gas
+		limit += l1Gas
+	}
 	if e.plan.nodeGas != nil {
 		gas = e.plan.nodeGas.estimate
 		limit = e.plan.nodeGas.estimate
@@ -80,8 +84,13 @@ func (e feeEstimator) limitOfCalls() uint64 {
 	for i, options := range e.subject.CallOptions {
 		if options.Gas != nil {
 			sum += min(*options.Gas, maxLimit)
-		} else if i < len(e.run.frames) {
+			continue
+		}
+		if i < len(e.run.frames) {
 			sum += uint64(e.run.frames[i].GasUsed)
+		}
+		if i < len(e.plan.l1Gas) {
+			sum += e.plan.l1Gas[i]
 		}
 	}
 	return sum

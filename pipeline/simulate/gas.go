@@ -1,10 +1,15 @@
 package simulate
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -39,6 +44,39 @@ func askGas(ctx context.Context, state *chain.State, p plan, limit *uint64) (*no
 		gas.failure = explainFailure(estimate.Failed.RevertData(), estimate.Failed.Message)
 	}
 	return gas, nil
+}
+
+// idleRecipient has no code, and its address compresses no better than a real one.
+var idleRecipient = common.BytesToAddress(crypto.Keccak256([]byte("clearwatch: idle recipient")))
+
+// askL1Gas returns the gas that each step pays for its L1 data. A step may work only after those before it, so the node
+// cannot estimate it as it is. It estimates the same data for a recipient that runs nothing, which leaves the L1 part.
+func askL1Gas(ctx context.Context, state *chain.State, steps []step) ([]uint64, error) {
+	estimates := make([]hexutil.Uint64, len(steps))
+	var calls []*chain.Call
+	for i, next := range steps {
+		idle := chain.CallArgs{From: next.From, To: &idleRecipient, Value: new(hexutil.Big), Data: next.Data}
+		calls = append(calls, state.CallAt("eth_estimateGas", idle, nil, &estimates[i]))
+	}
+	if err := state.Batch(ctx, calls...); err != nil {
+		return nil, err
+	}
+	var l1Gas []uint64
+	for i, next := range steps {
+		if failed := calls[i].Failed; failed != nil {
+			return nil, fmt.Errorf("the node does not estimate the L1 gas of %s: %w", next.label, failed)
+		}
+		own := intrinsicGas(next.Data)
+		l1Gas = append(l1Gas, max(uint64(estimates[i]), own)-own)
+	}
+	return l1Gas, nil
+}
+
+// intrinsicGas returns what Ethereum charges for a call with this data before any code runs.
+func intrinsicGas(data []byte) uint64 {
+	zeros := uint64(bytes.Count(data, []byte{0}))
+	others := uint64(len(data)) - zeros
+	return params.TxGas + zeros*params.TxDataZeroGas + others*params.TxDataNonZeroGasEIP2028
 }
 
 // needsNodeGas reports whether the node has to count the subject's gas.

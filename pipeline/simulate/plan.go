@@ -28,6 +28,8 @@ type plan struct {
 	pendingSlots map[common.Address][]common.Hash
 	// nodeGas is set on the chains whose gas only the node can count.
 	nodeGas *nodeGas
+	// l1Gas has the gas that each call of a batch pays for its L1 data, on the chains that bill it so.
+	l1Gas []uint64
 	// gasCeiling is the most gas that a step names, where the node runs it.
 	gasCeiling uint64
 }

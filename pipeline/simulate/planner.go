@@ -154,6 +154,7 @@ func (p *planner) checkNonceAndGas(nonce, gas *uint64) *job.Simulation {
 func (p *planner) prepare(ctx context.Context) error {
 	var (
 		gas    *nodeGas
+		l1Gas  []uint64
 		quoted prices
 		reads  chain.Reads
 	)
@@ -171,6 +172,12 @@ func (p *planner) prepare(ctx context.Context) error {
 			return err
 		})
 	}
+	if p.state.Network.Stack.LimitHasL1Gas && p.subject.Kind == verdict.Batch {
+		group.Go(func() (err error) {
+			l1Gas, err = askL1Gas(ctx, p.state, p.plan.steps)
+			return err
+		})
+	}
 	group.Go(func() (err error) {
 		quoted, err = askPrices(ctx, p.state, p.subject)
 		return err
@@ -178,6 +185,7 @@ func (p *planner) prepare(ctx context.Context) error {
 	group.Go(func() error { return p.state.Load(ctx, reads) })
 	err := group.Wait()
 	p.plan.nodeGas = gas
+	p.plan.l1Gas = l1Gas
 	p.plan.prices = quoted
 	return err
 }

@@ -169,6 +169,27 @@ func TestArbitrumBillsL1AsGas(t *testing.T) {
 	gt.Expect(t, guard.Check(t, gt.Tx{To: friend, Gas: 21_000}), reject, "would-revert")
 }
 
+// This node asks 500,000 gas for the L1 data of any transaction, on top of the 21,000 of a payment.
+func TestArbitrumBillsL1ForEachCallOfABatch(t *testing.T) {
+	t.Parallel()
+	node := relay.Start(t, gt.StartNode(t, devnet.Options{ChainID: 42161}).URL)
+	node.OnCall(func(call *relay.Call) string {
+		if call.Method == "eth_estimateGas" {
+			return relay.Result(`"0x7f328"`)
+		}
+		return ""
+	})
+	guard := guardOn(t, "arbitrum", node.URL, usdc)
+	payment := gt.Tx{To: friend, Value: common.Big1}
+	alone := guard.Check(t, payment).Effects.Fee
+
+	const calls = 3
+	fee := guard.Check(t, map[string]any{"from": wallet, "calls": slices.Repeat([]gt.Tx{payment}, calls)}).Effects.Fee
+	if fee.Gas != calls*521_000 || fee.Max.Cmp(alone.Max.Share(calls, 1)) != 0 {
+		t.Errorf("the batch's fee is %+v, and that of each of its %d calls is %+v", fee, calls, alone)
+	}
+}
+
 func TestMonad(t *testing.T) {
 	t.Parallel()
 	node := gt.StartNode(t, devnet.Options{ChainID: 143})
