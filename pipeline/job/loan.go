@@ -37,8 +37,8 @@ type LoanHealth struct {
 	// MayOwe is set if the request can leave a debt even where its run leaves none. A pending repayment can fail,
 	// and some lenders lend what a withdrawal takes beyond a deposit that has shrunk since.
 	MayOwe bool `json:",omitzero"`
-	// OpensCredit is set if the request gives such a lender its first collateral. Other requests' withdrawals can then become a loan.
-	OpensCredit bool `json:",omitzero"`
+	// HasCredit is set if the request leaves collateral with such a lender. Other requests' withdrawals can then become a loan.
+	HasCredit bool `json:",omitzero"`
 }
 
 // IsAtRisk reports whether the run may weaken the loan, and leave it near to liquidation.

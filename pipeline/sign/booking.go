@@ -90,6 +90,7 @@ func (j *judgement) tryBooking() {
 	if fee.Sign() > 0 {
 		holds = append(holds, ledger.Hold{Budget: feesBefore.Budget, Amount: fee})
 	}
+	overdrawable := j.overdrawableLoans()
 
 	j.giveEvents(holds)
 
@@ -103,7 +104,7 @@ func (j *judgement) tryBooking() {
 	}
 	j.countDollars()
 	j.countOrigins()
-	j.in.ContestedLoans = j.contestedLoans()
+	j.in.ContestedLoans = j.contestedLoans(overdrawable)
 }
 
 // isBookedApart reports whether an account's part in a mined transaction is booked by another job.

@@ -14,12 +14,12 @@ func (j *judgement) budgetOfLoan(loan job.Loan) ledger.Budget {
 	return j.budgetOf(loan.Borrower, verdict.Asset(loan.Lender))
 }
 
-// weakenedLoans returns one loan for each account and lender that the request draws on, or opens a credit at.
+// weakenedLoans returns one loan for each account and lender that the request draws on, or leaves a credit at.
 // Of several, it is one with a debt.
 func (j *judgement) weakenedLoans() []job.LoanHealth {
 	var loans []job.LoanHealth
 	for _, loan := range j.in.Run().Loans {
-		if !isDraw(loan) && !loan.OpensCredit {
+		if !isDraw(loan) && !loan.HasCredit {
 			continue
 		}
 		i := slices.IndexFunc(loans, func(other job.LoanHealth) bool { return j.budgetOfLoan(other.Loan) == j.budgetOfLoan(loan.Loan) })
@@ -41,7 +41,7 @@ func (j *judgement) loanHolds() []ledger.Hold {
 		if isDraw(loan) {
 			holds = append(holds, hold)
 		}
-		if loan.LeavesDebt() || loan.OpensCredit {
+		if loan.LeavesDebt() || loan.HasCredit {
 			hold.Kind = ledger.Debt
 			holds = append(holds, hold)
 		}
@@ -49,13 +49,27 @@ func (j *judgement) loanHolds() []ledger.Hold {
 	return holds
 }
 
+// overdrawableLoans returns the loans at which the request's collateral could turn a saver's earlier withdrawal into a debt.
+// That withdrawal was judged where it could only fail, and may be the second of two. The request must not be in the ledger yet.
+func (j *judgement) overdrawableLoans() []job.Loan {
+	var loans []job.Loan
+	for _, loan := range j.weakenedLoans() {
+		usage := j.book.Usage(j.budgetOfLoan(loan.Loan))
+		if loan.HasCredit && usage.Draws.Cmp(usage.Debts) > 0 {
+			loans = append(loans, loan.Loan)
+		}
+	}
+	return loans
+}
+
 // contestedLoans returns the loans that other requests can weaken too, now that this one is in the ledger.
 // Some request must be able to leave a debt, since a saver's withdrawals put nothing at risk.
-func (j *judgement) contestedLoans() []job.Loan {
+func (j *judgement) contestedLoans(overdrawable []job.Loan) []job.Loan {
 	var contested []job.Loan
 	for _, loan := range j.weakenedLoans() {
 		usage := j.book.Usage(j.budgetOfLoan(loan.Loan))
-		if usage.Draws.Cmp(verdict.AmountOf(1)) > 0 && usage.Debts.Sign() > 0 {
+		hasSeveralDraws := usage.Draws.Cmp(verdict.AmountOf(1)) > 0
+		if hasSeveralDraws && usage.Debts.Sign() > 0 || slices.Contains(overdrawable, loan.Loan) {
 			contested = append(contested, loan.Loan)
 		}
 	}

@@ -47,10 +47,11 @@ func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job
 	loan.After = reader.healthIn(ctx, reader.known.after)
 	loan.Before = reader.healthIn(ctx, reader.known.before)
 	loan.DebtGrows = loan.LeavesDebt() && reader.debtGrows(ctx, loan)
-	if !loan.LeavesDebt() && lender.CanOverdraw != nil {
-		couldOverdraw := reader.canOverdrawIn(ctx, reader.known.before)
-		loan.MayOwe = couldOverdraw && loan.IsDrawnOn
-		loan.OpensCredit = !couldOverdraw && reader.canOverdrawIn(ctx, reader.known.after)
+	if lender.CanOverdraw != nil {
+		if loan.IsDrawnOn && !loan.LeavesDebt() {
+			loan.MayOwe = reader.canOverdrawIn(ctx, reader.known.before)
+		}
+		loan.HasCredit = loan.LeavesDebt() || reader.canOverdrawIn(ctx, reader.known.after)
 	}
 	// The maximum may be taken before a later call repays the debt, or with no such call.
 	if loan.IsSignedAway && loan.HadDebt() {

@@ -199,6 +199,44 @@ func TestTwoWithdrawalsMakeNoLoanAtCompound(t *testing.T) {
 			r.expectFinding(v, verdict.Review, "loan-risky")
 		})
 	}
+	for name, meanwhile := range map[string]func(r lendingRun, first proposal){
+		"collateral once one withdrawal is mined": func(_ lendingRun, first proposal) { first.execute() },
+		"collateral after a stranger's gift of some": func(r lendingRun, first proposal) {
+			gift := big.NewInt(1e12)
+			r.send(relayer, call(weth, "deposit()").Paying(gift), approve(weth, compoundMarket, gift),
+				call(compoundMarket, "supplyTo(address,address,uint256)", r.me, weth, gift))
+			first.execute()
+		},
+	} {
+		m.lend(name, func(r lendingRun) {
+			supply(r, usdc, dollars(19_000))
+			r.given(approve(weth, compoundMarket, ether(10)))
+			first := r.withNextNonce(r.sender.propose(withdrawal), 0)
+			r.allowed(first)
+			r.allowed(r.withNextNonce(r.sender.propose(withdrawal), 2))
+			meanwhile(r, first)
+			v := r.check(r.withNextNonce(r.sender.propose(pledging), 0))
+			if v.Authorises {
+				r.given(pledging, withdrawal)
+				r.t.Fatalf("safe verdicts left a debt of %s", r.number(call(compoundMarket, "borrowBalanceOf(address)", r.me)))
+			}
+			r.expectFinding(v, verdict.Review, "loan-risky")
+		})
+	}
+	m.lend("a borrower adds collateral beside a loan", func(r lendingRun) {
+		supply(r, weth, ether(10))
+		r.given(approve(weth, compoundMarket, ether(10)))
+		r.allowed(r.sender.propose(call(compoundMarket, "withdraw(address,uint256)", usdc, dollars(1000))))
+		r.allowed(r.sender.propose(pledging))
+	})
+	m.lend("a saver withdraws, and then adds collateral", func(r lendingRun) {
+		supply(r, usdc, dollars(19_000))
+		r.given(approve(weth, compoundMarket, ether(10)))
+		first := r.withNextNonce(r.sender.propose(withdrawal), 0)
+		r.allowed(first)
+		first.execute()
+		r.allowed(r.withNextNonce(r.sender.propose(pledging), 0))
+	})
 	m.lend("a saver with no collateral", func(r lendingRun) {
 		supply(r, usdc, dollars(40_000))
 		r.allowed(r.sender.propose(withdrawal))
