@@ -27,6 +27,12 @@ for (const problem of output.errors ?? []) {
   console.error(problem.formattedMessage);
   if (problem.severity === "error") process.exit(1);
 }
+const names = files
+  .flatMap((file) => Object.entries(output.contracts[file] ?? {}))
+  .filter(([, contract]) => contract.evm[form].object !== "")
+  .map(([name]) => name);
+const repeated = names.find((name, i) => names.indexOf(name) !== i);
+if (repeated) throw new Error(`two files in ${folder} have a contract named ${repeated}; rename one`);
 const code = Object.values(output.contracts)
   .flatMap(Object.entries)
   .map(([name, contract]) => [name, "0x" + contract.evm[form].object])

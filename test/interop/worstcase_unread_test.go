@@ -55,7 +55,7 @@ func TestASaleHidesNoRisingPrice(t *testing.T) {
 	m := onMainnet(t)
 	w := m.newSeaportUser()
 	m.construct(seaport, shared.ours["OrderMarket"])
-	item := list{erc721, m.newContract("Prop"), 1, 1, 1, stranger}
+	item := list{erc721, m.newContract("FakeItem"), 1, 1, 1, stranger}
 	filling := func(firstFee, lastFee *big.Int) proposal {
 		fee := list{erc20, usdc, 0, firstFee, lastFee, stranger}
 		terms := list{stranger, nil, list{}, list{item, fee}, 0, m.after(0), m.after(4 * time.Minute), none, 0, none, 2}

@@ -59,6 +59,6 @@ contract OrderMarket {
 }
 
 /// A thief's contract that goes along with any transfer, and moves nothing.
-contract Prop {
+contract FakeItem {
     function transferFrom(address, address, uint256) external {}
 }
