@@ -46,6 +46,8 @@ func (e *engine) startWatchers(ctx context.Context) {
 			Log:    e.log,
 		}
 		chains = append(chains, watched)
+		// Until its first report, the block watcher must count as behind, and not as absent.
+		e.lookout.Passed(network.ID, watchers.Progress{})
 		tasks = append(tasks, func(ctx context.Context) { blocks.Run(ctx, watched) })
 		tasks = append(tasks, func(ctx context.Context) { mempool.Run(ctx, watched) })
 	}

@@ -197,14 +197,3 @@ func (v View) HasSeen(chainID uint64, sender common.Address, nonce uint64) bool 
 	}
 	return slices.ContainsFunc(seen, func(s Sent) bool { return s.State == verdict.Mined || s.State == verdict.Pending })
 }
-
-// HasSeenAll reports whether a transaction is known for each of a sender's nonces from first up to, but without, next.
-func (v View) HasSeenAll(chainID uint64, sender common.Address, first, next uint64) bool {
-	const maxExamined = 256
-	for nonce := first; nonce < next; nonce++ {
-		if nonce-first == maxExamined || !v.HasSeen(chainID, sender, nonce) {
-			return false
-		}
-	}
-	return true
-}

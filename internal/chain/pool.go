@@ -2,7 +2,7 @@ package chain
 
 import (
 	"context"
-	"math"
+	"errors"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -10,11 +10,11 @@ import (
 
 // Pool is what a node shows of one key's transactions that wait to be mined.
 type Pool struct {
-	// FirstNonce is the lowest that no block has used. It is the largest nonce if the node did not say.
+	// FirstNonce is the lowest that no block has used.
 	FirstNonce uint64 `json:"-"`
 	// Mined has those of the transactions that were asked about which have left the pool for a block.
 	Mined []common.Hash `json:"-"`
-	// NextNonce comes after those that can be mined in a row. It is the largest nonce if the node did not say.
+	// NextNonce comes after those that can be mined in a row.
 	NextNonce uint64 `json:"-"`
 	// Pending has those transactions by their nonces, and Queued those behind a gap. Many hosted nodes show neither.
 	Pending map[uint64]Transaction `json:"pending"`
@@ -22,11 +22,21 @@ type Pool struct {
 }
 
 // Pool asks in one round trip what waits of a key's, and which of some transactions that were seen waiting are mined.
-// After an error, the pool has what was answered.
-func (c *Client) Pool(ctx context.Context, key common.Address, seen []common.Hash) (Pool, error) {
-	var pool Pool
-	first := hexutil.Uint64(math.MaxUint64)
-	next := hexutil.Uint64(math.MaxUint64)
+// A node may lack the method that lists them, but a failure of that method is an error, and never an empty pool.
+func (c *Client) Pool(ctx context.Context, key common.Address, seen []common.Hash) (pool Pool, err error) {
+	// Each attempt asks everything again, because the answers fit together only in their order.
+	err = retry(ctx, isPermanent, func() (err error) {
+		pool, err = c.tryPool(ctx, key, seen)
+		return err
+	})
+	return pool, err
+}
+
+func (c *Client) tryPool(ctx context.Context, key common.Address, seen []common.Hash) (Pool, error) {
+	var (
+		pool        Pool
+		first, next hexutil.Uint64
+	)
 	// In this order, a transaction that is mined between two of the calls shows in the later one.
 	calls := []*Call{
 		{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &next},
@@ -37,7 +47,11 @@ func (c *Client) Pool(ctx context.Context, key common.Address, seen []common.Has
 	for i, hash := range seen {
 		calls = append(calls, &Call{Method: "eth_getTransactionReceipt", Params: []any{hash}, Result: &receipts[i], isVerbatim: true})
 	}
-	err := c.Try(ctx, calls...)
+	unanswered, err := c.tryEndpoints(ctx, calls)
+	hidesPool := len(unanswered) == 1 && errors.Is(err, ErrUnsupported)
+	if err != nil && !hidesPool {
+		return Pool{}, err
+	}
 	pool.FirstNonce = uint64(first)
 	pool.NextNonce = uint64(next)
 	for i, hash := range seen {
@@ -45,5 +59,5 @@ func (c *Client) Pool(ctx context.Context, key common.Address, seen []common.Has
 			pool.Mined = append(pool.Mined, hash)
 		}
 	}
-	return pool, err
+	return pool, nil
 }

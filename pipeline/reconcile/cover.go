@@ -34,7 +34,10 @@ func (c *Case) findCover() error {
 		return err
 	}
 	again := c.sentBefore()
-	fresh, expired := c.unused()
+	fresh, expired, err := c.unused()
+	if err != nil {
+		return err
+	}
 	switch {
 	case approved.exists():
 		return c.use(approved)
@@ -137,9 +140,12 @@ func (c choice) saysMoreThan(other choice) bool {
 }
 
 // unused finds a verdict that covers the subject for the first time, and failing that one that would have, had it not expired.
-func (c *Case) unused() (fresh, expired choice) {
+func (c *Case) unused() (fresh, expired choice, _ error) {
 	for _, candidate := range c.candidates {
-		oldest, newestExpired := c.unusedUnder(candidate.digest)
+		oldest, newestExpired, err := c.unusedUnder(candidate.digest)
+		if err != nil {
+			return choice{}, choice{}, err
+		}
 		if !fresh.exists() {
 			fresh = oldest
 		}
@@ -151,7 +157,7 @@ func (c *Case) unused() (fresh, expired choice) {
 	if !fresh.exists() && !expired.exists() && c.in.IsSeenSent() {
 		expired = c.overdue()
 	}
-	return fresh, expired
+	return fresh, expired, nil
 }
 
 // overdue finds a verdict on the subject that expired long ago, and is still reserved. Its reservation has to
@@ -173,12 +179,19 @@ func (c *Case) overdue() choice {
 }
 
 // unusedUnder goes through the verdicts that name one digest, newest first, and notes why the others do not cover the job.
-func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
+func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice, _ error) {
 	for authorisation := range c.book.ByDigest(digest) {
 		if authorisation.MustBeSentByExpiry && c.sentAt.Sub(authorisation.ExpiresAt) > lateness {
 			break
 		}
-		if !c.couldBeUnder(authorisation) || c.mayBeUsedPastGate(authorisation) {
+		if !c.couldBeUnder(authorisation) {
+			continue
+		}
+		mayBeUsed, err := c.mayBeUsedPastGate(authorisation)
+		if err != nil {
+			return choice{}, choice{}, err
+		}
+		if mayBeUsed {
 			continue
 		}
 		next := choice{Authorisation: authorisation, digest: digest}
@@ -198,7 +211,7 @@ func (c *Case) unusedUnder(digest common.Hash) (oldest, expired choice) {
 			c.Revoked = next.ID
 		}
 	}
-	return oldest, expired
+	return oldest, expired, nil
 }
 
 // couldBeUnder leaves out a verdict for another wallet or chain, and one that was asked for after the fact.

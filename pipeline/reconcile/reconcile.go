@@ -13,7 +13,6 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
-	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store"
@@ -33,10 +32,10 @@ type Case struct {
 	// Fills are what another's transaction takes under the wallet's orders.
 	Fills []cost.Fill
 
-	view store.View
-	book *ledger.Ledger
-	in   rules.Input
-	pool chain.Pool
+	view     store.View
+	book     *ledger.Ledger
+	in       rules.Input
+	activity Activity
 
 	// name tells the subject apart from all else that its transaction carries.
 	name string
@@ -59,14 +58,15 @@ type Case struct {
 	tradeLogs []int
 
 	// These are ids of verdicts.
-	twins   []string // the others on the same request that are still usable
-	drawn   []string // those whose claims the job settles
-	carried []string // of those, the ones on a signature that it carries out
+	twins      []string // the others on the same request that are still usable
+	hiddenUses []string // those that the job may carry out in a form that nothing reads
+	drawn      []string // those whose claims the job settles
+	carried    []string // of those, the ones on a signature that it carries out
 }
 
-// Open looks up the past of a job. Only one at the gate needs its wallet's pool.
-func Open(view store.View, book *ledger.Ledger, in rules.Input, pool chain.Pool) (*Case, error) {
-	c := &Case{view: view, book: book, in: in, pool: pool, name: nameOf(in), sentAt: in.Now, used: choice{digest: in.Digest}}
+// Open looks up the past of a job. Only one at the gate needs its wallet's activity.
+func Open(view store.View, book *ledger.Ledger, in rules.Input, activity Activity) (*Case, error) {
+	c := &Case{view: view, book: book, in: in, activity: activity, name: nameOf(in), sentAt: in.Now, used: choice{digest: in.Digest}}
 	switch {
 	case in.Source == verdict.FromSafe:
 		c.candidates = []candidate{{digest: in.Digest, namesNonce: true}}
@@ -130,6 +130,7 @@ func (c *Case) matchVerdicts() error {
 	if c.Cover == nil && c.in.Subject.Concerns != nil {
 		c.explainByClaims()
 	}
+	c.hiddenUses = c.findHiddenUses()
 	c.matches, err = findMatches(c.view, c.book, c.in.Job, c.digests())
 	return err
 }

@@ -1,139 +1,168 @@
 package reconcile
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline/rules"
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// MayBeUsed reports whether a key may have sent an authorisation's request without a watcher having said so.
-// That is so if some nonce since the verdict, and before next, has gone to a transaction that nobody saw.
-func MayBeUsed(view store.View, a *ledger.Authorisation, next uint64) bool {
+// maxNoncesExamined bounds the search for an unseen transaction. Past that many, one is taken to be there.
+const maxNoncesExamined = 256
+
+// Activity is what the node shows of a wallet's sendings, which the store may not have yet.
+type Activity struct {
+	chain.Pool
+	// IsUnknown is set if the node did not answer. It is also set if the wallet has code, and
+	// so can act without its key's nonce, in blocks that the block watcher has yet to read.
+	IsUnknown bool
+}
+
+// MayHaveUsed reports whether a key may have sent an authorisation's request without a watcher having said so.
+// That is so if some nonce since the verdict has gone to a transaction that nobody saw.
+//
+// own is the nonce of a transaction that is about to use the authorisation, or nil. All nonces before it must be accounted for.
+// Whatever else waits under it is that transaction's rival, and so no second use.
+func (activity Activity) MayHaveUsed(view store.View, a *ledger.Authorisation, own *uint64) (bool, error) {
 	if a.FirstNonce == nil {
-		return false
+		return false, nil
 	}
-	first := *a.FirstNonce
+	nonces, areAll := activity.noncesSince(*a.FirstNonce, own)
 	if !a.Repeatable {
-		next = min(next, first+1)
+		nonces = slices.DeleteFunc(nonces, func(nonce uint64) bool { return nonce != *a.FirstNonce })
+	} else if !areAll {
+		return true, nil
 	}
-	return !view.HasSeenAll(a.ChainID, a.Wallet, first, next)
+	for _, nonce := range nonces {
+		records, err := view.SentWith(a.ChainID, a.Wallet, nonce)
+		if err != nil {
+			return false, err
+		}
+		if !activity.isAmong(records, nonce) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// noncesSince returns the nonces from first on that a transaction other than the one with own has, or may have.
+func (activity Activity) noncesSince(first uint64, own *uint64) (nonces []uint64, areAll bool) {
+	end := max(first, activity.FirstNonce, activity.NextNonce)
+	if own != nil {
+		end = max(end, *own)
+	}
+	count := min(end-first, maxNoncesExamined)
+	for i := range count {
+		nonces = append(nonces, first+i)
+	}
+	nonces = slices.AppendSeq(nonces, maps.Keys(activity.Pending))
+	nonces = slices.AppendSeq(nonces, maps.Keys(activity.Queued))
+	nonces = slices.DeleteFunc(nonces, func(nonce uint64) bool {
+		isRival := own != nil && nonce == *own && nonce >= activity.FirstNonce
+		return nonce < first || isRival
+	})
+	slices.Sort(nonces)
+	return slices.Compact(nonces), count == end-first
+}
+
+// isAmong reports whether the transaction that has a nonce is one of those that were seen with it.
+// Where it can, it goes by hashes, because an unseen transaction can have taken the place of a seen one.
+func (activity Activity) isAmong(records []store.Sent, nonce uint64) bool {
+	waiting, isShown := activity.Pending[nonce]
+	if !isShown {
+		waiting, isShown = activity.Queued[nonce]
+	}
+	return slices.ContainsFunc(records, func(record store.Sent) bool {
+		switch {
+		case nonce < activity.FirstNonce:
+			// The block watcher may not have read its block yet, so one that was only seen waiting needs a receipt.
+			return record.State == verdict.Mined || slices.Contains(activity.Mined, *record.TxHash)
+		case isShown:
+			return *record.TxHash == waiting.Hash
+		default:
+			return record.State == verdict.Mined || record.State == verdict.Pending
+		}
+	})
 }
 
 // mayBeUsedPastGate keeps the gate from relaying on a verdict that the wallet may have used already, by another way to the chain.
-func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) bool {
-	if c.in.Source != verdict.ByGate || !a.Repeatable || a.FirstNonce == nil {
-		return false
+func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) (bool, error) {
+	switch {
+	case c.in.Source != verdict.ByGate || !a.Repeatable:
+		return false, nil
+	case c.activity.IsUnknown:
+		return true, nil
+	case c.in.Sent == nil:
+		// A user operation has no transaction of its own.
+		return c.activity.MayHaveUsed(c.view, a, nil)
+	default:
+		return c.activity.MayHaveUsed(c.view, a, &c.in.Sent.Nonce)
 	}
-	if c.hasUnseenInPool(a, c.pool.Pending) || c.hasUnseenInPool(a, c.pool.Queued) || c.hasUnseenInBlocks(a) {
-		return true
-	}
-	// A user operation has no transaction of its own, so it comes after all those that the key has sent.
-	if c.in.Sent == nil {
-		return MayBeUsed(c.view, a, max(c.in.Run().Nonce, c.pool.NextNonce))
-	}
-	// Whatever else has the transaction's own nonce is its rival, and so no second use.
-	own := c.in.Sent.Nonce
-	firstLater := max(own+1, *a.FirstNonce)
-	return MayBeUsed(c.view, a, own) || !c.view.HasSeenAll(a.ChainID, a.Wallet, firstLater, c.pool.NextNonce)
-}
-
-// hasUnseenInPool reports whether one of the transactions that wait beside the job's is unseen, and could be an authorisation's.
-// It goes by their hashes, because one can have taken the place of another that was seen with its nonce.
-func (c *Case) hasUnseenInPool(a *ledger.Authorisation, waiting map[uint64]chain.Transaction) bool {
-	for nonce, tx := range waiting {
-		isRival := c.in.Sent != nil && nonce == c.in.Sent.Nonce
-		if nonce >= *a.FirstNonce && !isRival && !c.wasSeen(nonce, tx.Hash) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasUnseenInBlocks reports whether a nonce since an authorisation may have been used by a transaction that nobody saw.
-// The block watcher may not have read its block yet, so one that was only seen waiting needs a receipt.
-func (c *Case) hasUnseenInBlocks(a *ledger.Authorisation) bool {
-	isMined := func(record store.Sent) bool {
-		return record.State == verdict.Mined || slices.Contains(c.pool.Mined, *record.TxHash)
-	}
-	for nonce := *a.FirstNonce; nonce < c.pool.FirstNonce; nonce++ {
-		seen, err := c.view.SentWith(a.ChainID, a.Wallet, nonce)
-		if err != nil || !slices.ContainsFunc(seen, isMined) {
-			return true
-		}
-	}
-	return false
 }
 
 // SeenWaiting returns the hashes of a key's transactions that were last seen waiting, in the rows that start at some nonces.
-func SeenWaiting(view store.View, chainID uint64, key common.Address, firstNonces []uint64) []common.Hash {
-	var hashes []common.Hash
-	var nonce uint64
+func SeenWaiting(view store.View, chainID uint64, key common.Address, firstNonces []uint64) ([]common.Hash, error) {
+	var (
+		hashes []common.Hash
+		nonce  uint64
+	)
 	for _, first := range slices.Sorted(slices.Values(firstNonces)) {
-		for nonce = max(nonce, first); view.HasSeen(chainID, key, nonce); nonce++ {
-			// A record that cannot be read gets no receipt, and its nonce then counts as used unseen.
-			seen, _ := view.SentWith(chainID, key, nonce)
-			for _, record := range seen {
+		for nonce = max(nonce, first); ; nonce++ {
+			records, err := view.SentWith(chainID, key, nonce)
+			if err != nil {
+				return nil, err
+			}
+			if len(records) == 0 {
+				break
+			}
+			for _, record := range records {
 				if record.State == verdict.Pending && !slices.Contains(hashes, *record.TxHash) {
 					hashes = append(hashes, *record.TxHash)
 				}
 			}
 		}
 	}
-	return hashes
+	return hashes, nil
 }
 
-// wasSeen reports whether a watcher or the gate has seen a transaction of the wallet's.
-func (c *Case) wasSeen(nonce uint64, hash common.Hash) bool {
-	seen, err := c.view.SentWith(c.in.Subject.ChainID, *c.in.Wallet(), nonce)
-	return err == nil && slices.ContainsFunc(seen, func(record store.Sent) bool { return *record.TxHash == hash })
-}
-
-// Bumped returns the verdict whose transaction a request replaces at a higher fee, or nil.
-//
-// That verdict named no nonce, and no watcher saw its transaction. But the node has that very transaction waiting,
-// under the nonce that the request names. It may have been asked about under any of the digests that a watcher would try.
-func Bumped(view store.View, book *ledger.Ledger, in rules.Input, waiting *verdict.Subject) (*ledger.Sending, error) {
-	if waiting == nil || in.Nonce() == nil || digestWithoutNonce(*waiting) != digestWithoutNonce(in.Subject) {
-		return nil, nil
+// findHiddenUses returns the ids of the live verdicts with no nonce that the job may carry out in a form that nothing reads.
+// They are those that could move an asset which leaves in it.
+func (c *Case) findHiddenUses() []string {
+	if !c.mayHideRequest() {
+		return nil
 	}
-	c := &Case{view: view, book: book, in: in, candidates: candidatesOf(in)}
-	if c.isNonceReserved() {
-		return nil, nil
-	}
-	matches, err := findMatches(view, book, in.Job, c.digests())
-	if err != nil {
-		return nil, err
-	}
-	nonce := *in.Subject.Nonce
-	// The verdict that expires first is taken, since the wallet may yet use any other.
-	for _, match := range matches {
-		a := book.Authorisation(match.VerdictID)
-		couldBeWaiting := a != nil && a.FirstNonce != nil && *a.FirstNonce <= nonce && !MayBeUsed(view, a, nonce)
-		if !couldBeWaiting || a.State == ledger.Consumed {
-			continue
+	wallet := *c.in.Wallet()
+	var assets []verdict.Asset
+	for _, spend := range cost.Spending(c.in.Facts) {
+		if spend.Account == wallet {
+			assets = append(assets, spend.Budget)
 		}
-		// One call of a batch, or a withdrawn verdict, keeps its reservation, and a later verdict is not used up in that one's place.
-		if a.State != ledger.Authorised || !a.IsWhole(match.Digest) {
-			break
-		}
-		return &ledger.Sending{
-			ChainID: in.Subject.ChainID, Block: uint64(in.Block.Number), VerdictID: a.ID, Digest: match.Digest, Matches: matches,
-			Terms: []ledger.Terms{ledger.TermsOf(*in.Nonce(), nil)},
-		}, nil
 	}
-	return nil, nil
+	var ids []string
+	for a := range c.book.Unbound(c.in.Subject.ChainID, wallet) {
+		if a.Usable(c.in.Now) && c.couldBeUnder(a) && slices.ContainsFunc(assets, a.Spends) {
+			ids = append(ids, a.ID)
+		}
+	}
+	return ids
 }
 
-// isNonceReserved reports whether a verdict has reserved the subject's nonce, by itself or in a sequence that has the subject.
-func (c *Case) isNonceReserved() bool {
-	for range c.book.ByNonce(c.in.Subject.ChainID, *c.in.Nonce()) {
-		return true
+// mayHideRequest reports whether the wallet's code acts in something that was sent with no verdict, and whose calls were not read.
+func (c *Case) mayHideRequest() bool {
+	switch {
+	case !c.in.IsSeenSent() || c.used.exists():
+		return false
+	case c.in.Subject.Concerns != nil:
+		return len(c.Unexplained) > 0 && c.in.Accounts[*c.in.Wallet()].CodeHash != nil
+	case c.in.Subject.Kind == verdict.Transaction:
+		return c.mayWrapRequest()
+	default:
+		return len(c.in.Meaning.Unwrapped) == 0
 	}
-	return c.ownSequence().exists()
 }

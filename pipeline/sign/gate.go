@@ -1,16 +1,10 @@
 package sign
 
 import (
-	"context"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
-	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
-	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -52,34 +46,4 @@ func (j *judgement) usesVerdictWithinBudgets() (bool, error) {
 		return false, err
 	}
 	return v.Evidence.PolicyHash == j.in.Policy.Hash && !slices.ContainsFunc(v.Findings, rules.IsAboutBudget), nil
-}
-
-// askAboutPool asks the node what waits of a wallet's, so that the gate uses no verdict whose transaction went past it.
-// It runs outside the writer. It costs a round trip, so it asks only if the wallet has a verdict that the answer bears on.
-func (s *Signer) askAboutPool(j *job.Job) chain.Pool {
-	if j.Source != verdict.ByGate || s.Lookout == nil || j.Wallet() == nil {
-		return chain.Pool{}
-	}
-	chainID := j.Subject.ChainID
-	wallet := *j.Wallet()
-	var (
-		firstNonces []uint64
-		seen        []common.Hash
-	)
-	err := s.Store.View(func(view store.View) error {
-		book := view.Ledger(s.Clock.Now())
-		for authorisation := range book.Unbound(chainID, wallet) {
-			if authorisation.FirstNonce != nil {
-				firstNonces = append(firstNonces, *authorisation.FirstNonce)
-			}
-		}
-		seen = reconcile.SeenWaiting(view, chainID, wallet, firstNonces)
-		return book.Err()
-	})
-	if err == nil && len(firstNonces) == 0 {
-		return chain.Pool{}
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
-	defer cancel()
-	return s.Lookout.Pool(ctx, chainID, wallet, seen)
 }

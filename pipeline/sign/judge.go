@@ -97,7 +97,7 @@ func (s *Signer) judge(view store.View, e *entry) (*judgement, error) {
 
 // judgeAnew matches the job to earlier verdicts, tries its booking, runs the rules, and keeps the booking if the verdict calls for it.
 func (j *judgement) judgeAnew(e *entry, version string) error {
-	if err := j.matchToPast(e.pool); err != nil {
+	if err := j.matchToPast(e.activity); err != nil {
 		return err
 	}
 	if err := j.checkReach(); err != nil {
@@ -163,7 +163,7 @@ func (j *judgement) answer(findings []verdict.Finding, version string) {
 }
 
 // matchToPast refuses a job that should be tried again, and sets any other against the store.
-func (j *judgement) matchToPast(pool chain.Pool) (err error) {
+func (j *judgement) matchToPast(activity reconcile.Activity) (err error) {
 	in := &j.in
 	// What is mined or proposed can wait for the node. What is pending cannot wait long.
 	canWait := in.Source == verdict.FromBlock || in.Source == verdict.FromSafe
@@ -177,7 +177,7 @@ func (j *judgement) matchToPast(pool chain.Pool) (err error) {
 	if err != nil {
 		return errors.Join(err, pipeline.ErrUnjudgeable)
 	}
-	j.past, err = reconcile.Open(j.view, j.book, *in, pool)
+	j.past, err = reconcile.Open(j.view, j.book, *in, activity)
 	if err != nil {
 		return err
 	}

@@ -84,8 +84,8 @@ func (s *Signer) awaitEarlierDraws(e *entry) {
 		e.contestedLoans = nil
 		return
 	}
-	isBeyond := s.Lookout.AwaitWatcher(j.Subject.ChainID, j.Block)
-	if !isBeyond {
+	reached, _ := s.awaitWatcher(j)
+	if reached <= uint64(j.Block.Number) {
 		e.contestedLoans = nil
 	}
 }

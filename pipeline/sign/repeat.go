@@ -28,11 +28,12 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 		e.isRepeat = true
 		return errLedgerBehind
 	}
-	if isUsable && authorisation.FirstNonce != nil {
-		if j.in.Simulation == nil {
-			return errUseUnknown
+	if isUsable {
+		mayBeUsed, err := j.mayBeUsed(authorisation, e.activity)
+		if err != nil {
+			return err
 		}
-		isUsable = !reconcile.MayBeUsed(j.view, authorisation, max(j.in.Simulation.Nonce, e.nextPendingNonce))
+		isUsable = !mayBeUsed
 	}
 	if isUsable || !first.Authorises {
 		j.stored = sealed
@@ -48,6 +49,18 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 		j.verdict.Findings = append(rules.Paused(j.in), j.verdict.Findings...)
 	}
 	return nil
+}
+
+// mayBeUsed reports whether a live verdict may have been used unseen. If nobody can tell yet, that is an error, since a refusal is for good.
+func (j *judgement) mayBeUsed(a *ledger.Authorisation, activity reconcile.Activity) (bool, error) {
+	mayBeUsed, err := activity.MayHaveUsed(j.view, a, nil)
+	if err != nil || mayBeUsed {
+		return mayBeUsed, err
+	}
+	if activity.IsUnknown || j.in.Block == nil && a.MustBeSentByExpiry {
+		return false, errUseUnknown
+	}
+	return false, nil
 }
 
 // refusalOf makes a copy of a verdict that rejects its request.

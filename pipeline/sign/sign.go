@@ -24,6 +24,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/job"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/proof"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -47,15 +48,10 @@ type Options struct {
 
 // Lookout asks the chain what the ledger may not know yet. If it cannot, more stays reserved than need be, so it reports no error.
 type Lookout interface {
-	// AwaitWatcher gives the block watcher a few seconds to reach a block, and reports whether it has gone beyond that.
-	AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bool)
+	// WatchedUpTo returns the last block whose outflows the block watcher has booked, and whether one follows the account at all.
+	WatchedUpTo(chainID uint64, account common.Address) (block uint64, isWatched bool)
 	// Refresh shows the ledger what a block says about the reservations of some accounts.
 	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
-	// NextPendingNonce returns a key's next nonce after the transactions that wait at the node.
-	// If the node does not say, any number of them may wait, so it returns the largest nonce.
-	NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64
-	// Pool returns what the node has waiting of a key's, and which of the transactions that were seen waiting are mined.
-	Pool(ctx context.Context, chainID uint64, key common.Address, seen []common.Hash) chain.Pool
 }
 
 // Signer is the sign stage.
@@ -63,7 +59,7 @@ type Signer struct {
 	Options
 	entries chan *entry
 	stopped chan struct{}
-	// awaiting counts the jobs that wait for an earlier payment to be settled.
+	// awaiting counts the jobs that wait for an earlier payment to be settled, or for the block watcher.
 	awaiting atomic.Int32
 }
 
@@ -73,11 +69,10 @@ type entry struct {
 	// isRepeat is set once the job turns out to have a verdict already.
 	isRepeat bool
 	// refreshed is set once the lookout has been asked, or if there is none.
-	refreshed        bool
-	nextPendingNonce uint64           // of the wallet, for a request that is repeated
-	waiting          *verdict.Subject // under the nonce that the request names
-	pool             chain.Pool       // of the wallet, for a job at the gate that may use a verdict with no nonce
-	paymentUses      chain.UseAnswers // about the earlier payments for the same purchase
+	refreshed   bool
+	waiting     *verdict.Subject   // under the nonce that the request names
+	activity    reconcile.Activity // of the wallet, for a repeat, or a job at the gate that may use a verdict with no nonce
+	paymentUses chain.UseAnswers   // about the earlier payments for the same purchase
 	// spenders take funds under allowances that are reserved, and allowances has what the chain lets them take.
 	spenders   []spender
 	allowances map[spender]verdict.Amount
@@ -106,7 +101,7 @@ func (s *Signer) Stop() {
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict it returns that one, as long as what it says still holds.
 func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
-	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j), pool: s.askAboutPool(j)}
+	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j), activity: s.askAboutActivityAtGate(j)}
 	s.submit(e)
 	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
 	if errors.Is(e.err, errLedgerBehind) {
@@ -143,9 +138,11 @@ func (s *Signer) refresh(e *entry) {
 	s.askAboutAllowances(ctx, e)
 	switch {
 	case e.isRepeat:
-		e.nextPendingNonce = s.Lookout.NextPendingNonce(ctx, subject.ChainID, wallet)
+		e.activity = s.askAboutActivityOfRepeat(j)
 	case subject.Kind == verdict.Transaction && subject.Nonce != nil && j.Sent == nil:
-		tx, isWaiting := s.Lookout.Pool(ctx, subject.ChainID, wallet, nil).Pending[*subject.Nonce]
+		// With no answer, a fee bump counts beside the verdict that it raises.
+		pool, _ := s.Chains[subject.ChainID].Pool(ctx, wallet, nil)
+		tx, isWaiting := pool.Pending[*subject.Nonce]
 		if isWaiting {
 			e.waiting = new(request.SubjectOf(tx, subject.ChainID))
 		}

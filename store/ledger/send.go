@@ -28,7 +28,7 @@ type Sending struct {
 	Digest common.Hash
 	// Late is set if it was sent after that authorisation expired.
 	Late bool
-	// Twins are the ids of the other verdicts on the same request that were still usable.
+	// Twins are the ids of the other verdicts that were still usable, and that it may have been meant to use.
 	Twins []string
 	// Matches are all the verdicts that name no nonce and may allow it, whether or not they cover it.
 	Matches []Match

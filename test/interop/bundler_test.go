@@ -36,13 +36,15 @@ type bundling struct {
 }
 
 // startBundling gives each wallet a budget of 100 USDC a day.
-func (m *mainnet) startBundling() bundling {
+func (m *mainnet) startBundling() bundling { return m.startBundlingAtPace("50ms") }
+
+func (m *mainnet) startBundlingAtPace(poll string) bundling {
 	b := bundling{mainnet: m, bundler: m.startBundler()}
 	for _, wallet := range m.wallets {
 		wallet["limits"] = list{object{"asset": "USDC", "per_day": "100"}}
 	}
 	m.hasGate = true
-	b.watch = m.watchThrough(betweenBlocks(m.t), fmt.Sprintf("poll: 50ms, bundler: %q", b.bundler.url))
+	b.watch = m.watchThrough(betweenBlocks(m.t), fmt.Sprintf("poll: %s, bundler: %q", poll, b.bundler.url))
 	b.gateURL = strings.Replace(m.guard.URL, "://", "://agent:"+m.guard.Token(m.t, home.Agent)+"@", 1) + "/rpc/ethereum"
 	return b
 }
@@ -299,4 +301,19 @@ func TestAnOperationAtTheGateUsesTheVerdictOnItsCall(t *testing.T) {
 	b.expectAuthorisation(v.ID, "mined")
 	b.expectGateVerdicts(account.address, 1)
 	b.expectRoom(account.address, 40)
+}
+
+// The first operation goes through another bundler, and the second reaches the gate before the block watcher has polled again.
+func TestTheGateTakesNoVerdictWhoseOperationIsMinedElsewhere(t *testing.T) {
+	m := onMainnet(t)
+	account := m.newSmartAccount(entryPoint07)
+	account.propose().execute()
+	b := m.startBundlingAtPace("3s")
+	payment := payFriendDollars(60)
+	b.allowed(account.asCalls(payment))
+	account.propose(payment).execute()
+	err := b.ask(nil, "eth_sendUserOperation", account.signed(account.next(payment)))
+	if sent := b.bundler.take("eth_sendUserOperation"); err == nil || len(sent) > 0 {
+		t.Errorf("a second 60 USDC were relayed under a budget of 100: %v", err)
+	}
 }

@@ -200,23 +200,52 @@ func TestTheGateAsksWhatHasUsedASeenNonce(t *testing.T) {
 				t.Fatal("the gate stopped the small payment")
 			}
 			w.allowed(pay(90))
-			var isBehind atomic.Bool
-			isBehind.Store(true)
-			endpoint.OnCall(func(call *relay.Call) string {
-				if isBehind.Load() && call.Method == "eth_getLogs" {
-					return relay.Error(-32000, "busy")
-				}
-				return ""
-			})
+			release := holdWatcher(endpoint)
 			if tc.isReplaced {
 				w.post(w.withNonce(pay(90), 0), 2)
 			}
 			w.node.Mine()
 			w.throughGate(w.withNonce(pay(90), 0))
-			isBehind.Store(false)
+			release()
 			w.catchUp()
 			if lost := w.lostOf(usdc); lost.Cmp(dollars(tc.lost)) != 0 {
 				t.Errorf("%d units left under a budget of 100 USDC, want %d USDC", lost, tc.lost)
+			}
+		})
+	}
+}
+
+// The verdict's payment has taken the place of a seen one, which only the list of the pool shows.
+func TestAFailedReadOfThePoolIsNoEmptyPool(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		failures   int32
+		isPastGate bool
+		isRelayed  bool
+	}{
+		"it fails once, and the payment waits":   {failures: 1, isPastGate: true},
+		"it always fails, and the payment waits": {failures: 1000, isPastGate: true},
+		"it fails once, and nothing else waits":  {failures: 1, isRelayed: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, endpoint := gateBehindRelay(t)
+			if !w.throughGate(w.withNonce(pay(1), 0)) {
+				t.Fatal("the gate stopped the small payment")
+			}
+			w.allowed(pay(90))
+			if tc.isPastGate {
+				w.post(w.withNonce(pay(90), 0), 2)
+			}
+			var reads atomic.Int32
+			endpoint.OnCall(func(call *relay.Call) string {
+				if call.Method == "txpool_contentFrom" && reads.Add(1) <= tc.failures {
+					return relay.Throttles["Base"]
+				}
+				return ""
+			})
+			if isRelayed := w.throughGate(w.withNonce(pay(90), 1)); isRelayed != tc.isRelayed {
+				t.Errorf("relayed = %t, want %t", isRelayed, tc.isRelayed)
 			}
 		})
 	}

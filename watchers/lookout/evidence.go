@@ -132,7 +132,7 @@ func (l *Lookout) readKeys(
 			evidence.WithCode = append(evidence.WithCode, key)
 		}
 		first := values.Nonces[key]
-		next := l.NextPendingNonce(ctx, evidence.ChainID, key)
+		next := l.nextPendingNonce(ctx, evidence.ChainID, key)
 		err := l.Store.View(func(view store.View) error {
 			// The node may have dropped one that was seen from its pool, but whoever has it can send it again.
 			if next > first || view.HasSeen(evidence.ChainID, key, first) {

@@ -155,21 +155,17 @@ func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Head
 	}
 }
 
-// AwaitWatcher implements sign.Lookout. It does not wait for a watcher that polls too seldom to arrive in time.
-func (l *Lookout) AwaitWatcher(chainID uint64, block *chain.Header) (isBeyond bool) {
-	const longestWait, pause = 6 * time.Second, 20 * time.Millisecond
-	if l.Chains[chainID].Network.Poll >= longestWait {
-		return false
-	}
-	deadline := time.Now().Add(longestWait)
-	for l.progressOn(chainID).Number < uint64(block.Number) && time.Now().Before(deadline) {
-		time.Sleep(pause)
-	}
-	return l.progressOn(chainID).Number > uint64(block.Number)
+// WatchedUpTo implements sign.Lookout.
+func (l *Lookout) WatchedUpTo(chainID uint64, account common.Address) (block uint64, isWatched bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	progress, isRunning := l.progress[chainID]
+	return progress.Number, isRunning && l.Policy.Load().HasWallet(chainID, account)
 }
 
-// NextPendingNonce implements sign.Lookout.
-func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
+// nextPendingNonce returns a key's next nonce after the transactions that wait at the node.
+// If the node does not say, any number of them may wait, so it returns the largest nonce.
+func (l *Lookout) nextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
 	var nonce hexutil.Uint64
 	err := l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce})
 	if err != nil {
@@ -177,13 +173,6 @@ func (l *Lookout) NextPendingNonce(ctx context.Context, chainID uint64, key comm
 		return math.MaxUint64
 	}
 	return uint64(nonce)
-}
-
-// Pool implements sign.Lookout.
-func (l *Lookout) Pool(ctx context.Context, chainID uint64, key common.Address, seen []common.Hash) chain.Pool {
-	pool, err := l.Chains[chainID].Pool(ctx, key, seen)
-	l.logNodeError(err)
-	return pool
 }
 
 // reservationsOf returns the accounts' reservations, apart from those about which no block can say anything yet.
