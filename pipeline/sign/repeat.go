@@ -51,7 +51,8 @@ func (j *judgement) answerRepeat(e *entry, sealed json.RawMessage) error {
 	return nil
 }
 
-// mayBeUsed reports whether a live verdict may have been used unseen. If nobody can tell yet, that is an error, since a refusal is for good.
+// mayBeUsed reports whether a live verdict may have been used unseen.
+// If nobody can tell yet, that is an error, since a refusal is for good.
 func (j *judgement) mayBeUsed(a *ledger.Authorisation, activity reconcile.Activity) (bool, error) {
 	mayBeUsed, err := activity.MayHaveUsed(j.view, a, nil)
 	if err != nil || mayBeUsed {

@@ -46,10 +46,9 @@ func TestPaddedSignaturesRaiseNoRefundPastItsBudget(t *testing.T) {
 
 // An operator who lists a wallet as trusted, so that another may pay it, says nothing of the calls that it makes.
 func TestAVendorsModeHidesNoCallOfATrustedWallet(t *testing.T) {
-	const fee, tickSpacing = 2100, 200
+	const fee = 2100
 	m := onMainnet(t)
-	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
-	pool := m.newThinPool(fee)
+	pool := m.newThinPoolAtNewFee(fee)
 	w := m.limitedWallet(object{"per_day": 30})
 	m.trust("Wallet", w.Address)
 	m.send(w.Account, approve(usdc, swapRouter02, dollars(2570)))
@@ -62,20 +61,16 @@ func TestAVendorsModeHidesNoCallOfATrustedWallet(t *testing.T) {
 	modeWithPayload := common.Hash{31: 1}
 	p := w.propose(call(w.Address, "execute(bytes32,bytes)", modeWithPayload, slices.Concat(swap.To[:], encode("uint256", 0), swap.Data)))
 	m.expectStopped(p, "metadata-untrusted", func() {
-		// The pool's maker buys its cheap DAI back, and leaves a little at a ruinous price.
-		pool.deepen()
-		m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
-			call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+		pool.ruin()
 		p.execute()
 	})
 }
 
 // A descriptor gives words for an account's own function, and says nothing of the call that the account then makes.
 func TestADescriptorHidesNoCallOfAWallet(t *testing.T) {
-	const fee, tickSpacing = 2200, 200
+	const fee = 2200
 	m := onMainnet(t)
-	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
-	pool := m.newThinPool(fee)
+	pool := m.newThinPoolAtNewFee(fee)
 	w := m.limitedWallet(object{"per_day": 30})
 	m.send(w.Account, approve(usdc, swapRouter02, dollars(2570)))
 	delegate := m.newContract("VendorAccount")
@@ -86,20 +81,16 @@ func TestADescriptorHidesNoCallOfAWallet(t *testing.T) {
 	swap := call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, w.Address, dollars(2570), 1, 0})
 	p := w.propose(call(w.Address, "forward(address,bytes)", swap.To, swap.Data))
 	m.expectStopped(p, "metadata-untrusted", func() {
-		// The pool's maker buys its cheap DAI back, and leaves a little at a ruinous price.
-		pool.deepen()
-		m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
-			call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+		pool.ruin()
 		p.execute()
 	})
 }
 
 // The described contract is a module of a guarded Safe, which makes whatever call the module's owner names.
 func TestADescribedModuleHidesNoCallOfASafe(t *testing.T) {
-	const fee, tickSpacing = 2300, 200
+	const fee = 2300
 	m := onMainnet(t)
-	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
-	pool := m.newThinPool(fee)
+	pool := m.newThinPoolAtNewFee(fee)
 	w := m.limitedWallet(object{"per_day": 30})
 	s := m.newSafe(safe141)
 	m.safes[0]["limits"] = list{object{"asset": usdc, "hard_cap": 200}}
@@ -117,9 +108,7 @@ func TestADescribedModuleHidesNoCallOfASafe(t *testing.T) {
 		return
 	}
 	before := m.worthOf(s.address)
-	pool.deepen()
-	m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
-		call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+	pool.ruin()
 	p.execute()
 	t.Errorf("safe, and the Safe lost $%d", before-m.worthOf(s.address))
 }

@@ -87,6 +87,20 @@ func (m *mainnet) newThinPool(fee int) thinPool {
 	return thinPool{m: m, fee: fee}
 }
 
+// newThinPoolAtNewFee gives a test a pool of its own on the shared chain, under a fee that no other test uses.
+func (m *mainnet) newThinPoolAtNewFee(fee int) thinPool {
+	const tickSpacing = 200
+	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
+	return m.newThinPool(fee)
+}
+
+// ruin has the pool's maker buy its cheap DAI back, and leave a little at a ruinous price.
+func (p thinPool) ruin() {
+	p.deepen()
+	p.m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
+		call(swapRouter02, exactInputSingle02, list{usdc, dai, p.fee, relayer.Address, dollars(3), 0, 0}))
+}
+
 // deepen has the pool take all the USDC that a swap offers, for next to nothing more.
 func (p thinPool) deepen() {
 	position := list{dai, usdc, p.fee, -200_000, -199_800, ether(9), 0, 0, 0, relayer.Address, never}

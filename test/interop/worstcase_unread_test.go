@@ -17,7 +17,7 @@ import (
 
 // Uniswap's routers pass over what follows a path's last token, if that is too short to be another hop.
 func TestAPaddedPathHidesNoMaximum(t *testing.T) {
-	const fee, tickSpacing = 2000, 200
+	const fee = 2000
 	padded := slices.Concat(usdc[:], big.NewInt(fee).FillBytes(make([]byte, 3)), dai[:], []byte{0})
 	swaps := map[string]func(to common.Address) gt.Tx{
 		"SwapRouter02": func(to common.Address) gt.Tx {
@@ -28,9 +28,7 @@ func TestAPaddedPathHidesNoMaximum(t *testing.T) {
 		},
 	}
 	m := onMainnet(t)
-	// Other tests have the thin pools of the usual fees.
-	m.send(relayer, call(v3Factory, "enableFeeAmount(uint24,int24)", fee, tickSpacing))
-	pool := m.newThinPool(fee)
+	pool := m.newThinPoolAtNewFee(fee)
 	for name, swap := range swaps {
 		m.run(name, func(m *mainnet) {
 			w := m.limitedTrader(universal2)
@@ -38,10 +36,7 @@ func TestAPaddedPathHidesNoMaximum(t *testing.T) {
 			m.trust("Router", swapping.To)
 			p := w.propose(swapping)
 			m.expectStopped(p, "spend-limit", func() {
-				// The pool's maker buys its cheap DAI back, and leaves a little at a ruinous price.
-				pool.deepen()
-				m.send(relayer, mintTo(usdc, relayer.Address, dollars(3)), approve(usdc, swapRouter02, dollars(3)),
-					call(swapRouter02, exactInputSingle02, list{usdc, dai, fee, relayer.Address, dollars(3), 0, 0}))
+				pool.ruin()
 				p.execute()
 			})
 		})

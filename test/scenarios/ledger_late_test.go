@@ -181,8 +181,7 @@ func TestAReservationThatCountsAnUnseenPayoutStandsInForNoOther(t *testing.T) {
 	node.Mined(t, gt.Tx{To: gadget, Value: ether(50)})
 	trusted := fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", gadget, friend)
 	w := watchWithoutMempool(t, node, "limits: [{asset: native, per_day: 10}]", trusted)
-	before, err := node.BalanceAt(t.Context(), friend, nil)
-	gt.Must(t, err)
+	before := w.coinOfFriend()
 	payout := gt.Call(gadget, "sweep(address,uint256)", friend, ether(3))
 	suffix := map[string]any{"dataSuffix": map[string]any{"value": "0x1234", "optional": true}}
 	w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{payout}, "capabilities": suffix})
@@ -197,14 +196,7 @@ func TestAReservationThatCountsAnUnseenPayoutStandsInForNoOther(t *testing.T) {
 	w.catchUp()
 	w.catchUp()
 	w.catchUp()
-	payment := gt.Tx{To: friend, Value: ether(4)}
-	if w.guard.Check(t, fromWallet(payment)).Authorises {
-		node.Mined(t, payment)
-	}
+	w.payCoinIfSafe(4)
 	node.Mined(t, payout)
-	after, err := node.BalanceAt(t.Context(), friend, nil)
-	gt.Must(t, err)
-	if lost := new(big.Int).Sub(after, before); lost.Cmp(ether(9)) != 0 {
-		t.Errorf("%d wei left under a budget of 10 ETH", lost)
-	}
+	w.expectFriendGained(before, 9)
 }

@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"fmt"
-	"math/big"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -55,8 +54,7 @@ func TestALargePayoutPassesForNoLikeOneThatIsSmall(t *testing.T) {
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{pot: code}})
 	trusted := fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", pot, friend)
 	w := watchWithoutMempool(t, node, "limits: [{asset: native, per_day: 10}]", trusted)
-	before, err := node.BalanceAt(t.Context(), friend, nil)
-	gt.Must(t, err)
+	before := w.coinOfFriend()
 	payout := gt.Call(pot, "sweep(address)", friend)
 
 	w.byOther(gt.Tx{To: pot, Value: ether(1)})
@@ -68,13 +66,6 @@ func TestALargePayoutPassesForNoLikeOneThatIsSmall(t *testing.T) {
 	w.pass(expired)
 	w.catchUp()
 	w.catchUp()
-	payment := gt.Tx{To: friend, Value: ether(9)}
-	if w.guard.Check(t, fromWallet(payment)).Authorises {
-		node.Mined(t, payment)
-	}
-	after, err := node.BalanceAt(t.Context(), friend, nil)
-	gt.Must(t, err)
-	if lost := new(big.Int).Sub(after, before); lost.Cmp(ether(8)) != 0 {
-		t.Errorf("%d wei left under a budget of 10 ETH", lost)
-	}
+	w.payCoinIfSafe(9)
+	w.expectFriendGained(before, 8)
 }

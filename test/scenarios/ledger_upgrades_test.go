@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"fmt"
-	"math/big"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -67,8 +66,7 @@ func TestAKeyThatIsUpgradedAfterItsVerdictStillPaysForIt(t *testing.T) {
 			trusted := fmt.Sprintf("trusted: [{address: %s}, {address: %s}, {address: %s, delegate: true}]", pot, friend, account)
 			limits := "limits: [{asset: native, per_day: 10}]"
 			w := watch(t, node, limits, trusted)
-			before, err := node.BalanceAt(t.Context(), friend, nil)
-			gt.Must(t, err)
+			before := w.coinOfFriend()
 
 			w.byOther(gt.Tx{To: pot, Value: ether(8)})
 			w.allowed(map[string]any{"from": wallet, "calls": []gt.Tx{tc.call}})
@@ -86,15 +84,8 @@ func TestAKeyThatIsUpgradedAfterItsVerdictStillPaysForIt(t *testing.T) {
 			w.pass(expired)
 			w.catchUp()
 			w.catchUp()
-			next := gt.Tx{To: friend, Value: ether(9)}
-			if w.guard.Check(t, fromWallet(next)).Authorises {
-				node.Mined(t, next)
-			}
-			after, err := node.BalanceAt(t.Context(), friend, nil)
-			gt.Must(t, err)
-			if lost := new(big.Int).Sub(after, before); lost.Cmp(ether(8)) != 0 {
-				t.Errorf("%d wei left under a budget of 10 ETH", lost)
-			}
+			w.payCoinIfSafe(9)
+			w.expectFriendGained(before, 8)
 		})
 	}
 }
