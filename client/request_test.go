@@ -40,7 +40,7 @@ const order = `{"types": {"EIP712Domain": [{"name": "name", "type": "string"}, {
 			{"name": "blobs", "type": "bytes[]"}, {"name": "final", "type": "bool"}, {"name": "none", "type": "Empty"}],
 		"Item": [{"name": "amount", "type": "uint256"}, {"name": "by", "type": "Agent"}],
 		"Agent": [{"name": "name", "type": "string"}], "Empty": [], "Unused": [{"name": "a", "type": "Undeclared"}]},
-	"primaryType": "App:Order", "domain": {"name": "", "chainId": "0x539", "salt": "undeclared"},
+	"primaryType": "App:Order", "domain": {"name": "", "chainId": "0x539", "site": "undeclared"},
 	"message": {"items": [[{"amount": "1606938044258990275541962092341162602522202993782792835301376", "by": {"name": "é"}},
 			{"amount": "0xff", "by": {"name": "", "undeclared": 1}}]],
 		"delta": -5, "tag": "0x010203", "blobs": ["0x", "0x01"], "final": true, "none": {}, "undeclared": [null]}}`

@@ -53,6 +53,28 @@ func (s Structs) roots() []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(s)), func(name string) bool { return isUsed[name] })
 }
 
+// containing returns the names of the structs that have the named one among their members, however deep, in order.
+func (s Structs) containing(name string) []string {
+	owners := map[string][]string{}
+	for owner, members := range s {
+		for _, member := range members {
+			inner, _, _ := strings.Cut(member.Type, "[")
+			owners[inner] = append(owners[inner], owner)
+		}
+	}
+	isFound := map[string]bool{}
+	queue := owners[name]
+	for len(queue) > 0 {
+		next := queue[0]
+		queue = queue[1:]
+		if !isFound[next] {
+			isFound[next] = true
+			queue = append(queue, owners[next]...)
+		}
+	}
+	return slices.Sorted(maps.Keys(isFound))
+}
+
 type resolver struct {
 	declared Structs
 	resolved map[string]*Type // nil while a struct's members are being resolved

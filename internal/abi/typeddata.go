@@ -37,6 +37,9 @@ type TypedData struct {
 	Message     Value
 	// HasLargeNumber is set if it came with a JSON number that JavaScript would round.
 	HasLargeNumber bool
+	// Ambiguity says why some wallets would sign the input as another message than this, or is nil.
+	// It does not matter to whoever signs this very message, or knows its hash.
+	Ambiguity error
 }
 
 type typedDataJSON struct {
@@ -96,6 +99,7 @@ func (in typedDataJSON) parse(isExample bool) (*TypedData, error) {
 		Domain:         domain,
 		Message:        message,
 		HasLargeNumber: reader.hasLargeNumber,
+		Ambiguity:      in.ambiguity(),
 	}, nil
 }
 
@@ -131,9 +135,7 @@ func (in *typedDataJSON) complete() error {
 
 // membersPresent derives a domain's type from its keys.
 func membersPresent(domain jsontext.Value) (members []StructMember) {
-	var object map[string]jsontext.Value
-	// A domain that is no object is reported when it is read, so the error can be ignored here.
-	_ = json.Unmarshal(domain, &object)
+	object := membersOf(domain)
 	for _, m := range domainMembers {
 		if value, ok := object[m.Name]; ok && value.Kind() != 'n' {
 			members = append(members, m)

@@ -53,6 +53,10 @@ func (p *parser) readTypedData(obj *object, name string) {
 
 // setTypedData makes typed data the subject. Its errors blame the named member.
 func (p *parser) setTypedData(obj *object, name string, data *abi.TypedData) {
+	if data.Ambiguity != nil {
+		obj.fail(name, data.Ambiguity)
+		return
+	}
 	if data.HasLargeNumber {
 		p.remarkf("The typed data has a JSON number of 2^53 or more, which was read exactly. " +
 			"JavaScript would round it, so give it to such a wallet as a string.")

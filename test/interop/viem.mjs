@@ -1,11 +1,17 @@
-// Lends viem to the Go tests. Each line of input is [function, ...arguments], and gets one line of output.
+// Lends viem and ethers to the Go tests. Each line of input is [function, ...arguments], and gets one line of output.
 // A string such as "12n" is a bigint.
 import { createInterface } from "node:readline";
+import { TypedDataEncoder } from "ethers";
 import { hashMessage, hashTypedData, serializeTransaction } from "viem";
 import { signTransaction, signAuthorization } from "viem/accounts";
 import { hashAuthorization } from "viem/utils";
 
-const functions = { hashAuthorization, hashMessage, hashTypedData, serializeTransaction, signAuthorization, signTransaction };
+// ethers takes no primary type, and its callers leave out the domain's type.
+function hashAsEthers({ domain, types: { EIP712Domain, ...types }, message }) {
+  return TypedDataEncoder.hash(domain, types, message);
+}
+
+const functions = { hashAsEthers, hashAuthorization, hashMessage, hashTypedData, serializeTransaction, signAuthorization, signTransaction };
 const read = (_, value) => (typeof value === "string" && /^\d+n$/.test(value) ? BigInt(value.slice(0, -1)) : value);
 const write = (_, value) => (typeof value === "bigint" ? `${value}n` : value);
 

@@ -58,14 +58,15 @@ func readMessage(item json.RawMessage, network *chain.Network, address common.Ad
 		}
 		return p
 	}
-	p.Request, p.flaw = parse(network, `"from":%q,"typedData":%s`, address.Hex(), listed.Message)
-	if p.flaw != nil {
-		return p
-	}
 	data, err := abi.ParseTypedData(listed.Message)
 	if err != nil {
 		p.flaw = err
-	} else if !matches(data.Hash()) {
+		return p
+	}
+	// The hash settles which message is meant, so the normal form is judged. What has been read as JSON always encodes.
+	normal, _ := data.MarshalJSON()
+	p.Request, p.flaw = parse(network, `"from":%q,"typedData":%s`, address.Hex(), normal)
+	if p.flaw == nil && !matches(data.Hash()) {
 		p.flaw = errMessageHash
 	}
 	return p

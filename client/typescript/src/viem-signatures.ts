@@ -35,9 +35,11 @@ export function guardSignatures(
 
   async function signTypedData({ domain = {}, types, primaryType, message }: TypedDataDefinition) {
     const definition = structuredClone({ domain, types, primaryType, message }) as TypedDataDefinition;
-    // viem leaves some members of a domain out of the hash, so the daemon is told which ones count.
+    // viem leaves some members of a domain out of the hash, so the daemon gets only those that count.
     const allTypes = { EIP712Domain: getTypesForEIP712Domain({ domain: definition.domain }), ...definition.types };
-    const typedData = { ...definition, types: allTypes } as TypedData;
+    const isSigned = ([key]: [string, unknown]) => allTypes.EIP712Domain.some(({ name }) => name === key);
+    const signedDomain = Object.fromEntries(Object.entries(definition.domain ?? {}).filter(isSigned));
+    const typedData = { ...definition, types: allTypes, domain: signedDomain } as TypedData;
     const verdict = await client.authorise({ chainId: chainOf(definition.domain?.chainId, chainId), from, typedData });
     requireHash(verdict, "digest", hashTypedData(definition));
     return account.signTypedData(definition);

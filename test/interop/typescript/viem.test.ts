@@ -5,6 +5,7 @@ import { guard } from "@clearwatch/client/viem";
 import {
   createWalletClient,
   erc20Abi,
+  getTypesForEIP712Domain,
   http,
   keccak256,
   type LocalAccount,
@@ -66,6 +67,13 @@ test("viem is stopped on a drain", async () => {
   await assertStopped(wallet.signTypedData(signedPayment(key.address, thief, 900_000)), "spend-limit");
   await assertStopped(wallet.signMessage({ message: { raw: `0x${"9f".repeat(32)}` } }), "blind-hash");
   await assertStopped(wallet.signAuthorization({ contractAddress: thief }), "delegation-untrusted");
+});
+
+test("viem is judged on the members of a domain that it signs", async () => {
+  const plain = signedPayment(key.address, newAddress(), 1);
+  const types = { ...plain.types, EIP712Domain: getTypesForEIP712Domain({ domain: plain.domain }) };
+  const typedData = { ...plain, types, domain: { ...plain.domain, salt: `0x${"01".repeat(32)}` } } as typeof plain;
+  assert.equal(await guarded(impatient).signTypedData(typedData), await key.signTypedData(plain));
 });
 
 test("viem signs after an approval, and not after a denial", async (t) => {
