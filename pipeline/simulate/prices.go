@@ -45,7 +45,7 @@ func askPrices(ctx context.Context, state *chain.State, subject verdict.Subject)
 // below the base fee counts as the base fee, since the transaction has to be
 // bumped to at least that, and its digest would stay the same.
 func pricesOf(subject verdict.Subject, base, usualTip verdict.Amount) (prices, error) {
-	offeredTip, offeredCap := offerOf(subject)
+	offeredTip, offeredCap := offerOf(subject, base, usualTip)
 	tip := *cmp.Or(offeredTip, &usualTip)
 	feeCap := base.Plus(tip)
 	if offeredCap != nil {
@@ -74,12 +74,12 @@ func pricesOf(subject verdict.Subject, base, usualTip verdict.Amount) (prices, e
 }
 
 // offerOf returns the tip and the fee cap that a request names. Each is nil if it is left open.
-func offerOf(subject verdict.Subject) (tip, feeCap *verdict.Amount) {
+func offerOf(subject verdict.Subject, base, usualTip verdict.Amount) (tip, feeCap *verdict.Amount) {
 	switch {
 	case subject.Kind == verdict.UserOp:
 		return &subject.UserOperation.MaxPriorityFeePerGas, &subject.UserOperation.MaxFeePerGas
 	case subject.Kind != verdict.Transaction:
-		return highestOffer(subject.CallOptions)
+		return highestOffer(subject.CallOptions, base, usualTip)
 	case subject.GasPrice != nil:
 		return subject.GasPrice, subject.GasPrice
 	default:
@@ -88,18 +88,19 @@ func offerOf(subject verdict.Subject) (tip, feeCap *verdict.Amount) {
 }
 
 // highestOffer prices all the calls of a batch as the dearest of them.
-func highestOffer(calls []verdict.CallOptions) (tip, feeCap *verdict.Amount) {
-	higher := func(a, b *verdict.Amount) *verdict.Amount {
-		if a == nil || b == nil {
-			return cmp.Or(a, b)
-		}
-		return new(a.Max(*b))
+// What a call leaves open is filled in first, since one call's fee cap does not bound another's tip.
+func highestOffer(calls []verdict.CallOptions, base, usualTip verdict.Amount) (tip, feeCap *verdict.Amount) {
+	if len(calls) == 0 {
+		return nil, nil
 	}
+	var highestTip, highestCap verdict.Amount
 	for _, options := range calls {
-		tip = higher(tip, options.MaxPriorityFeePerGas)
-		feeCap = higher(feeCap, options.MaxFeePerGas)
+		ownTip := *cmp.Or(options.MaxPriorityFeePerGas, &usualTip)
+		ownCap := *cmp.Or(options.MaxFeePerGas, new(base.Plus(ownTip)))
+		highestTip = highestTip.Max(ownTip)
+		highestCap = highestCap.Max(ownCap)
 	}
-	return tip, feeCap
+	return &highestTip, &highestCap
 }
 
 // nextBaseFee is exact on Ethereum. Other chains adjust by rules of their own,
