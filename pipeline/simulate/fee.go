@@ -14,19 +14,34 @@ import (
 // feeEstimator works out what a run would cost, and whether the wallet can pay for it.
 type feeEstimator struct {
 	*facts
+	meter  *meter
 	sender sender // the wallet's
 	plan   plan
 	run    *run
 }
 
-// estimate returns nil for a Safe transaction or a message, which whoever submits it pays for.
-func (e feeEstimator) estimate(ctx context.Context) (*verdict.Fee, error) {
+// gasCount is the gas of a whole request.
+type gasCount struct {
+	// charged is what the payer is expected to be charged for.
+	charged uint64
+	// limit is what the payer must be able to pay for.
+	limit verdict.Amount
+	// unknown is what the wallet may sign beyond that, for calls that the node could not estimate.
+	unknown uint64
+}
+
+// estimate returns the fee, and what the wallet lacks to pay it.
+// A Safe transaction or a message has no fee, since whoever submits it pays.
+func (e feeEstimator) estimate(ctx context.Context) (*verdict.Fee, *job.Shortfall, error) {
 	kind := e.subject.Kind
 	if kind == verdict.SafeExecution || kind == verdict.TypedData {
-		return nil, nil
+		return nil, nil, nil
 	}
-	gas, limit := e.gasAndLimit()
-	fee := &verdict.Fee{Token: e.state.Network.NativeToken(), GasPrice: verdict.NewAmount(e.plan.prices.expected), Gas: gas}
+	gas, err := e.countGas(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	fee := &verdict.Fee{Token: e.state.Network.NativeToken(), GasPrice: verdict.NewAmount(e.plan.prices.expected), Gas: gas.charged}
 	if kind == verdict.UserOp {
 		if paymaster := e.userOp().Paymaster(); paymaster != (common.Address{}) {
 			fee.Paymaster = &paymaster
@@ -34,64 +49,92 @@ func (e feeEstimator) estimate(ctx context.Context) (*verdict.Fee, error) {
 	}
 	rollup, err := e.readRollupFee(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	fee.L1 = rollup.forGas(verdict.AmountOf(gas))
-	fee.Total = verdict.AmountOf(gas).Times(fee.GasPrice).Plus(fee.L1)
-	fee.Max = limit.Times(verdict.NewAmount(e.plan.prices.feeCap)).Plus(rollup.forGas(limit))
+	mostFor := func(limit verdict.Amount) verdict.Amount {
+		return limit.Times(verdict.NewAmount(e.plan.prices.feeCap)).Plus(rollup.forGas(limit))
+	}
+	fee.L1 = rollup.forGas(verdict.AmountOf(gas.charged))
+	fee.Total = verdict.AmountOf(gas.charged).Times(fee.GasPrice).Plus(fee.L1)
+	fee.Max = mostFor(gas.limit)
 	if kind == verdict.Transaction && len(e.subject.BlobHashes) > 0 {
 		e.addBlobs(fee)
 	}
-	return fee, nil
+	shortfall, err := e.shortfall(ctx, fee)
+
+	// The budget must cover gas that is not known, but the wallet need not hold the coin for it.
+	forUnknown := mostFor(gas.limit.Plus(verdict.AmountOf(gas.unknown))).Minus(mostFor(gas.limit))
+	fee.Max = fee.Max.Plus(forUnknown)
+	return fee, shortfall, err
 }
 
-// gasAndLimit returns the gas that is charged for, and the gas that the payer must be able to pay for.
-func (e feeEstimator) gasAndLimit() (uint64, verdict.Amount) {
+func (e feeEstimator) countGas(ctx context.Context) (gasCount, error) {
 	if e.subject.Kind == verdict.UserOp {
-		// This bound keeps the gas exact as a JSON number.
-		const maxGas = 1 << 52
-		op := e.userOp()
-		gas := op.PreVerificationGas.Plus(verdict.AmountOf(e.run.gasUsed))
-		gas = gas.Min(op.MaxGas()).Min(verdict.AmountOf(maxGas))
-		return gas.Big().Uint64(), op.MaxGas()
+		return e.countOperationGas(), nil
 	}
-	gas := e.run.gasUsed
-	limit := e.run.gasPeak
-	for _, l1Gas := range e.plan.l1Gas {
-		gas += l1Gas
-		limit += l1Gas
+	toEstimate := e.callsToEstimate()
+	estimates, err := e.askEstimates(ctx, toEstimate)
+	if err != nil {
+		return gasCount{}, err
 	}
-	if e.plan.nodeGas != nil {
-		gas = e.plan.nodeGas.estimate
-		limit = e.plan.nodeGas.estimate
-	}
+	charged, peak := e.gasOfRun()
+	limit := max(peak, e.limitOfCalls(estimates))
 	if e.subject.Kind == verdict.Transaction && e.subject.Gas != nil {
 		limit = *e.subject.Gas
 	}
-	isSentApart := e.subject.OptionsOf(0).Gas != nil
-	limit = max(limit, e.limitOfCalls())
-	if e.state.Network.Stack.BillsGasLimit && (e.subject.Kind == verdict.Transaction || isSentApart) {
-		gas = limit
+	if e.state.Network.Stack.BillsGasLimit {
+		charged = limit
 	}
-	return gas, verdict.AmountOf(limit)
+	count := gasCount{charged: charged, limit: verdict.AmountOf(limit)}
+	for _, index := range toEstimate {
+		if _, isEstimated := estimates[index]; !isEstimated {
+			count.unknown += e.gasCap() - min(e.gasCap(), uint64(e.run.frames[index].GasUsed))
+		}
+	}
+	return count, nil
 }
 
-// limitOfCalls adds up the gas limits that the calls of a batch name. A call that names none counts as what it used.
-func (e feeEstimator) limitOfCalls() uint64 {
+func (e feeEstimator) countOperationGas() gasCount {
+	// This bound keeps the gas exact as a JSON number.
+	const maxGas = 1 << 52
+	op := e.userOp()
+	gas := op.PreVerificationGas.Plus(verdict.AmountOf(e.run.gasUsed))
+	gas = gas.Min(op.MaxGas()).Min(verdict.AmountOf(maxGas))
+	return gasCount{charged: gas.Big().Uint64(), limit: op.MaxGas()}
+}
+
+// gasOfRun returns the gas after refunds and before them, as the chain counts it.
+func (e feeEstimator) gasOfRun() (used, peak uint64) {
+	if e.plan.nodeGas != nil {
+		return e.plan.nodeGas.estimate, e.plan.nodeGas.estimate
+	}
+	used = e.run.gasUsed
+	peak = e.run.gasPeak
+	for _, l1Gas := range e.plan.l1Gas {
+		used += l1Gas
+		peak += l1Gas
+	}
+	return used, peak
+}
+
+// limitOfCalls adds up the gas limits that the calls name. A call that names none counts as the node's estimate, or as what it used.
+func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
+	if e.plan.nodeGas != nil {
+		return e.plan.nodeGas.estimate
+	}
 	// This bound on each limit keeps the sum exact as a JSON number, and is far beyond what any wallet could pay for.
 	const maxLimit = 1 << 42
 	var sum uint64
-	for i, options := range e.subject.CallOptions {
-		if options.Gas != nil {
-			sum += min(*options.Gas, maxLimit)
+	for i, top := range e.run.frames {
+		if named := e.namedGas(i); named != nil {
+			sum += min(*named, maxLimit)
 			continue
 		}
-		if i < len(e.run.frames) {
-			sum += uint64(e.run.frames[i].GasUsed)
-		}
+		used := uint64(top.GasUsed)
 		if i < len(e.plan.l1Gas) {
-			sum += e.plan.l1Gas[i]
+			used += e.plan.l1Gas[i]
 		}
+		sum += min(max(used, estimates[i]), maxLimit)
 	}
 	return sum
 }
@@ -137,7 +180,7 @@ func (e feeEstimator) shortfall(ctx context.Context, fee *verdict.Fee) (*job.Sho
 
 // walletPays is false where another pays the fee: a paymaster, or whoever calls a wallet that is a contract.
 func (e feeEstimator) walletPays(fee *verdict.Fee) bool {
-	if fee == nil || fee.Paymaster != nil {
+	if fee.Paymaster != nil {
 		return false
 	}
 	return e.subject.Kind == verdict.UserOp || e.job.Accounts[e.wallet].Kind == verdict.EOA

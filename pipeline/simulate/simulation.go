@@ -76,12 +76,8 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err := s.findBounds(ctx, first, unstated, result); err != nil {
 		return nil, err
 	}
-	fees := feeEstimator{facts: s.facts, sender: s.sender, plan: s.plan, run: first.run}
-	result.Fee, err = fees.estimate(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result.Shortfall, err = fees.shortfall(ctx, result.Fee)
+	fees := feeEstimator{facts: s.facts, meter: s.meter, sender: s.sender, plan: s.plan, run: first.run}
+	result.Fee, result.Shortfall, err = fees.estimate(ctx)
 	if err != nil {
 		return nil, err
 	}

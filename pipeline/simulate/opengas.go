@@ -1,0 +1,134 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
+)
+
+// Where a request leaves a gas limit open, the wallet signs its node's estimate. That is usually about what the run used.
+// It is not on a chain that bills the limit at prices of its own. Nor is it if untrusted code looks at its gas or its block,
+// since that code can demand a high limit and then burn it. In both cases the node is asked, as the wallet will ask it.
+
+// maxOverrideBytes bounds what all of a batch's estimates send. Each carries the changes of all the calls before it.
+const maxOverrideBytes = 4 << 20
+
+var errTooManyChanges = fmt.Errorf("it would take over %d MiB of state to have the gas of each call estimated; "+
+	"name the calls' gas limits, or split the batch", maxOverrideBytes>>20)
+
+// namedGas returns the gas limit that the request names for a call, or nil.
+func (f *facts) namedGas(index int) *uint64 {
+	if f.subject.Kind == verdict.Transaction {
+		return f.subject.Gas
+	}
+	return f.subject.OptionsOf(index).Gas
+}
+
+// callsToEstimate returns the indexes of the calls whose open limit the run does not tell.
+func (e feeEstimator) callsToEstimate() []int {
+	isRunEnough := !e.state.Network.Stack.BillsGasLimit && !e.run.readsEnvironment
+	if isRunEnough || e.plan.nodeGas != nil {
+		return nil
+	}
+	var indexes []int
+	for i, top := range e.run.frames {
+		isPlainPayment := uint64(top.GasUsed) == params.TxGas
+		if e.namedGas(i) == nil && !isPlainPayment {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// askEstimates returns the node's estimates of the calls, by index. It has no entry for a call that the node cannot estimate.
+func (e feeEstimator) askEstimates(ctx context.Context, indexes []int) (map[int]uint64, error) {
+	states, err := e.statesBefore(ctx, indexes)
+	if err != nil || len(states) == 0 {
+		return nil, err
+	}
+	answers := make([]hexutil.Uint64, len(states))
+	var calls []*chain.Call
+	for i, overrides := range states {
+		args := e.plan.steps[indexes[i]].CallArgs
+		args.Gas = 0
+		calls = append(calls, e.state.CallAt("eth_estimateGas", args, overrides, &answers[i]))
+	}
+	if err := e.state.Batch(ctx, calls...); err != nil {
+		return nil, err
+	}
+	estimates := map[int]uint64{}
+	for i, call := range calls {
+		if call.Failed == nil {
+			estimates[indexes[i]] = uint64(answers[i])
+		}
+	}
+	return estimates, nil
+}
+
+// statesBefore returns the state that each of the calls starts from. The list ends early after a call that only the node can run.
+func (e feeEstimator) statesBefore(ctx context.Context, indexes []int) ([]chain.Overrides, error) {
+	soFar := &planner{
+		facts:  e.facts,
+		sender: e.sender,
+		plan:   plan{overrides: e.plan.overrides, prices: e.plan.prices, pendingSlots: map[common.Address][]common.Hash{}},
+	}
+	var states []chain.Overrides
+	stepsDone := 0
+	size := 0
+	for _, index := range indexes {
+		err := soFar.keepChangesOf(ctx, e.meter, e.plan.steps[stepsDone:index])
+		if errors.Is(err, errNeedsNode) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		stepsDone = index
+		size += encodedSize(soFar.plan.overrides)
+		if size > maxOverrideBytes {
+			return nil, errTooManyChanges
+		}
+		states = append(states, soFar.plan.overrides)
+	}
+	return states, nil
+}
+
+// keepChangesOf runs steps that the whole plan's run has already read the state for, and makes overrides of their changes.
+func (p *planner) keepChangesOf(ctx context.Context, meter *meter, steps []step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	p.plan.steps = steps
+	l := newLocal(p.facts, meter, p.plan, p.nextBlock(p.plan))
+	l.followsRun = true
+	r, err := l.run(ctx)
+	if err != nil {
+		return err
+	}
+	if r.failure != "" {
+		return fmt.Errorf("%w: it fails under Ethereum's rules but not on this chain", errNeedsNode)
+	}
+	p.keepStorage(r)
+	p.keepAccounts(l, r)
+	return l.reader.err
+}
+
+// encodedSize returns about how long overrides are as JSON.
+func encodedSize(overrides chain.Overrides) int {
+	const accountBytes, slotBytes = 120, 138
+	size := 0
+	for _, override := range overrides {
+		size += accountBytes + slotBytes*len(override.StateDiff)
+		if override.Code != nil {
+			size += 2 * len(*override.Code)
+		}
+	}
+	return size
+}
