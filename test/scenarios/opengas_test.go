@@ -194,7 +194,9 @@ func TestEstimatesCarryBoundedState(t *testing.T) {
 		t.Errorf("200 payouts have no fee: %+v", v.Findings)
 	}
 	v := guard.Check(t, batchOf(payouts...))
-	asksForLimits := func(finding verdict.Finding) bool { return strings.Contains(finding.Message, "name the calls' gas limits") }
+	asksForLimits := func(finding verdict.Finding) bool {
+		return strings.Contains(finding.Message, "name the calls' gas limits")
+	}
 	if v.Authorises || !slices.ContainsFunc(v.Findings, asksForLimits) {
 		t.Errorf("300 payouts are %s: %+v", v.Decision, v.Findings)
 	}
