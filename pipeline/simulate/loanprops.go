@@ -30,12 +30,13 @@ func (s *simulation) worstLoanHealths(
 		return nil, err
 	}
 	for i, loan := range loans {
-		loans[i].NeedsStranger = s.mayOweDuringRun(loan) && s.mayStrangerAddTo(first, loan.Loan)
+		mayDraw := loan.IsDrawnOn || loan.IsWeakened()
+		loans[i].NeedsStranger = mayDraw && s.mayOweDuringRun(loan) && s.mayStrangerAddTo(first, loan.Loan)
 	}
 	return loans, nil
 }
 
-// lowerToBrokenBatch gives each loan the lowest health, and the highest debt, at which a key could stop sending its batch.
+// lowerToBrokenBatch gives each loan the lowest health, the highest debt and any credit with which a key could stop sending its batch.
 func (s *simulation) lowerToBrokenBatch(ctx context.Context, newEngine engineMaker, first execution, loans []job.LoanHealth) error {
 	_, isDelegated := types.ParseDelegation(s.sender.Code)
 	isKey := len(s.sender.Code) == 0 || isDelegated
@@ -61,19 +62,21 @@ func (s *simulation) lowerToBrokenBatch(ctx context.Context, newEngine engineMak
 				loans[i].After = midway.After
 			}
 			loans[i].DebtGrows = loan.DebtGrows || midway.DebtGrows
+			loans[i].HasCredit = loan.HasCredit || midway.HasCredit
 		}
 	}
 	return nil
 }
 
-// mayWeakenLoan reports whether one step of a run logs a draw, or calls a lender that can lend with no log.
+// mayWeakenLoan reports whether one step of a run logs a draw or a pledge, or calls a lender that can lend with no log.
 func (s *simulation) mayWeakenLoan(step *frame) bool {
 	var alone run
 	alone.addCall(step)
 	isDrawnOn := func(loan job.LoanHealth) bool { return loan.IsDrawnOn }
 	for address, lender := range protocols.LendersOn(s.state.Network) {
 		loans := appendLoansAt(nil, s.facts, &alone, address, lender)
-		if lender.HasSilentLoans && step.To == address || slices.ContainsFunc(loans, isDrawnOn) {
+		mayLendSilently := lender.HasSilentLoans && step.To == address
+		if mayLendSilently || len(pledgesIn(&alone, address, lender)) > 0 || slices.ContainsFunc(loans, isDrawnOn) {
 			return true
 		}
 	}
@@ -105,7 +108,9 @@ func (s *simulation) markPendingProps(ctx context.Context, newEngine engineMaker
 		if err != nil {
 			return err
 		}
-		loans[i].MayOwe = unpropped.LeavesDebt()
+		// The replacement of a pending deposit can be collateral, and a saver's withdrawal then goes through as a loan.
+		mayOverdraw := hasFailed && loan.IsDrawnOn && protocols.LendersOn(s.state.Network)[loan.Lender].CanOverdraw != nil
+		loans[i].MayOwe = unpropped.LeavesDebt() || mayOverdraw
 		// A failure is no comfort, since a replacement could leave just enough for the request to go through.
 		mayDraw := loan.IsDrawnOn || loan.IsWeakened()
 		loans[i].NeedsPending = unpropped.IsAtRisk() || hasFailed && mayDraw && loans[i].LeavesDebt()

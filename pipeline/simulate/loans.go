@@ -60,7 +60,8 @@ func healthOf(ctx context.Context, f *facts, e engine, loan job.LoanHealth) (job
 	return loan, reader.err
 }
 
-// appendLoansAt adds the loans of our accounts at one lender that a run may have weakened. Their health is not yet read.
+// appendLoansAt adds the loans of our accounts at one lender that a run may have weakened, or given a credit.
+// Their health is not yet read.
 func appendLoansAt(loans []job.LoanHealth, f *facts, r *run, address common.Address, lender *protocol.Lender) []job.LoanHealth {
 	add := func(next job.LoanHealth) {
 		isListed := slices.ContainsFunc(loans, func(other job.LoanHealth) bool { return other.Loan == next.Loan })
@@ -84,6 +85,23 @@ func appendLoansAt(loans []job.LoanHealth, f *facts, r *run, address common.Addr
 	for _, reading := range f.job.Meaning.Readings {
 		if lender.HasSilentLoans && reading.IsTo(address) {
 			add(job.LoanHealth{Loan: job.Loan{Lender: address, Borrower: reading.From}})
+		}
+	}
+	for _, loan := range pledgesIn(r, address, lender) {
+		add(job.LoanHealth{Loan: loan})
+	}
+	return loans
+}
+
+// pledgesIn returns the loans to which a run adds collateral, whoever pays for it, at a lender where that lets a withdrawal overdraw.
+func pledgesIn(r *run, address common.Address, lender *protocol.Lender) []job.Loan {
+	if lender.PledgeIn == nil {
+		return nil
+	}
+	var loans []job.Loan
+	for _, log := range r.logs {
+		if loan, isPledged := lender.PledgeIn(address, chain.Log(log)); isPledged {
+			loans = append(loans, loan)
 		}
 	}
 	return loans

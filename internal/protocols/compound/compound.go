@@ -26,7 +26,7 @@ var Protocol = protocol.Protocol{
 		},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "compound-market"), Read: readMarket}},
 		Lender: &protocol.Lender{
-			LoanIn: loanIn, HasSilentLoans: true, IssuesAny: issuesAny, MoveIn: moveIn,
+			LoanIn: loanIn, PledgeIn: pledgeIn, HasSilentLoans: true, IssuesAny: issuesAny, MoveIn: moveIn,
 			Health: health, Debt: debt, CanOverdraw: hasCollateral,
 		},
 	}},

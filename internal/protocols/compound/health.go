@@ -13,14 +13,19 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+var collateralMoved = crypto.Keccak256Hash([]byte("TransferCollateral(address,address,address,uint256)"))
+
 // weakeningEvents have the borrower as their first further topic.
 var weakeningEvents = []common.Hash{
 	crypto.Keccak256Hash([]byte("Withdraw(address,address,uint256)")),
 	// A transfer of the deposit logs nothing but its burn.
 	chain.TransferTopic,
 	crypto.Keccak256Hash([]byte("WithdrawCollateral(address,address,address,uint256)")),
-	crypto.Keccak256Hash([]byte("TransferCollateral(address,address,address,uint256)")),
+	collateralMoved,
 }
+
+// pledgingEvents have the account that gets the collateral as their second further topic.
+var pledgingEvents = []common.Hash{crypto.Keccak256Hash([]byte("SupplyCollateral(address,address,address,uint256)")), collateralMoved}
 
 // factorScale is a collateral factor of 100%.
 var factorScale = verdict.AmountOf(1e18)
@@ -30,6 +35,13 @@ func loanIn(market common.Address, log chain.Log) (job.Loan, bool) {
 		return job.Loan{}, false
 	}
 	return job.Loan{Lender: market, Borrower: common.BytesToAddress(log.Topics[1][:])}, true
+}
+
+func pledgeIn(market common.Address, log chain.Log) (job.Loan, bool) {
+	if log.Address != market || len(log.Topics) < 3 || !slices.Contains(pledgingEvents, log.Topics[0]) {
+		return job.Loan{}, false
+	}
+	return job.Loan{Lender: market, Borrower: common.BytesToAddress(log.Topics[2][:])}, true
 }
 
 // issuesAny looks for the market itself, which is the token of its deposits.

@@ -13,6 +13,8 @@ type Lender struct {
 	// LoanIn is given every log of a run, and returns the loan that the log may have weakened.
 	// Logs are used because every engine sees them, whatever wrapper made the call.
 	LoanIn func(lender common.Address, log chain.Log) (job.Loan, bool)
+	// PledgeIn is like LoanIn, for a log that gives a loan collateral. It is set only where CanOverdraw is.
+	PledgeIn func(lender common.Address, log chain.Log) (job.Loan, bool)
 	// HasSilentLoans is set if a call can borrow with no log. The loan of every caller is then looked at.
 	HasSilentLoans bool
 	// IssuesAny reports whether any of some tokens is a receipt for a position at the lender. It is nil for one that issues none.

@@ -37,6 +37,7 @@ contract CompoundMarket {
     event Transfer(address indexed from, address indexed to, uint256 amount);
     event Approval(address indexed owner, address indexed manager, uint256 amount);
     event Withdraw(address indexed src, address indexed to, uint256 amount);
+    event SupplyCollateral(address indexed from, address indexed dst, address indexed asset, uint256 amount);
     event WithdrawCollateral(address indexed src, address indexed to, address indexed asset, uint256 amount);
     event TransferCollateral(address indexed from, address indexed to, address indexed asset, uint256 amount);
 
@@ -78,16 +79,22 @@ contract CompoundMarket {
         withdrawTo(msg.sender, asset, amount);
     }
 
-    function withdrawTo(address to, address asset, uint256 amount) public staysCovered {
-        if (amount == type(uint256).max) amount = balanceOf(msg.sender);
+    function withdrawTo(address to, address asset, uint256 amount) public {
+        withdrawFrom(msg.sender, to, asset, amount);
+    }
+
+    function withdrawFrom(address owner, address to, address asset, uint256 amount) public {
+        require(msg.sender == owner || allowance[owner][msg.sender] > 0, "Unauthorized");
+        if (amount == type(uint256).max) amount = balanceOf(owner);
         IERC20(asset).transfer(to, amount);
         if (asset == baseToken) {
-            emit Withdraw(msg.sender, to, amount);
-            change(msg.sender, -int256(amount));
+            emit Withdraw(owner, to, amount);
+            change(owner, -int256(amount));
         } else {
-            collateralBalanceOf[msg.sender][asset] -= amount;
-            emit WithdrawCollateral(msg.sender, to, asset, amount);
+            collateralBalanceOf[owner][asset] -= amount;
+            emit WithdrawCollateral(owner, to, asset, amount);
         }
+        requireCovered(owner);
     }
 
     function transfer(address to, uint256 amount) external staysCovered returns (bool) {
@@ -113,8 +120,12 @@ contract CompoundMarket {
         require(msg.sender == from || allowance[from][msg.sender] > 0, "Unauthorized");
         if (amount == type(uint256).max) amount = borrowBalanceOf(to);
         IERC20(asset).transferFrom(from, address(this), amount);
-        if (asset == baseToken) change(to, int256(amount));
-        else collateralBalanceOf[to][asset] += amount;
+        if (asset == baseToken) {
+            change(to, int256(amount));
+        } else {
+            collateralBalanceOf[to][asset] += amount;
+            emit SupplyCollateral(from, to, asset, amount);
+        }
     }
 
     // Only the part of a change that is above zero is logged, as a mint or a burn.
