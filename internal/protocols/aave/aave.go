@@ -63,7 +63,7 @@ var repay = abi.MustFunction("repay(address asset,uint256 most,uint256,address b
 func inspectRepayment(c *protocol.Call) {
 	args := c.ArgsAs(repay)
 	isBuiltIn := c.Network.Canonical(c.To).Role == poolRole
-	if args.Valid() && !isBuiltIn && !c.IsOwn(args.Field("borrower").Address()) {
+	if args.Valid() && !isBuiltIn && args.Field("borrower").Address() != c.From {
 		c.OfferIfNamed(args.Field("asset").Address(), args.Field("most"))
 	}
 }

@@ -34,16 +34,15 @@ func (c *Call) Supply(token common.Address, most verdict.Amount, owner common.Ad
 	c.KeepFor(token, most, owner)
 }
 
-// Repay is Supply for a debt. All of a wallet's own debt counts as what the run takes, since only
-// that wallet can borrow more. Another's debt counts at what is offered, since its borrower can raise it.
+// Repay is Supply for a debt. All of the caller's own debt counts as what the run takes, since only the caller can borrow more.
+// Any other debt counts at what is offered, even that of another guarded wallet, since its borrower can raise it.
 func (c *Call) Repay(token common.Address, most verdict.Amount, debtor common.Address) {
-	if !MeansAll(most) || !c.IsOwn(debtor) {
+	if !MeansAll(most) || debtor != c.From {
 		c.Supply(token, most, debtor)
 		return
 	}
 	c.Reading.Stated = false
 	c.KeepFor(token, most, debtor)
-	c.nameOther(", for ", debtor)
 }
 
 // KeepFor says that what the call takes of a token is no loss, if its owner is one of the wallets.
