@@ -20,6 +20,8 @@ type Payout struct {
 	Amount verdict.Amount
 	// IsFee marks a small part of what the same call brings our accounts.
 	IsFee bool
+	// IsDetour marks what reaches a recipient that does not gain by it in the run.
+	IsDetour bool
 
 	// isPassingFee marks a fee in an asset that a trade only passes through.
 	isPassingFee bool
@@ -33,10 +35,10 @@ func Payouts(f job.Facts) []Payout {
 	// Each call is tallied alone where the run allows it, so that a later call cannot undo a payout and then never be mined.
 	var found []Payout
 	for _, call := range f.Run().Unstated {
-		found = append(found, payoutsIn(f, call, nil)...)
+		found = append(found, payoutsAndDetoursIn(f, call)...)
 	}
 	for _, whole := range untracedCalls(f) {
-		found = addUncounted(f, found, payoutsIn(f, whole, nil))
+		found = addUncounted(f, found, payoutsAndDetoursIn(f, whole))
 	}
 	named := map[common.Address][]common.Address{}
 	for _, credit := range f.Credits() {
@@ -51,7 +53,11 @@ func Payouts(f job.Facts) []Payout {
 	return found
 }
 
-// addUncounted adds what the payouts of a whole run have beyond those that are counted already.
+func payoutsAndDetoursIn(f job.Facts, call job.UnstatedCall) []Payout {
+	return addUncounted(f, payoutsIn(f, call, nil), detoursIn(f, call))
+}
+
+// addUncounted adds what some payouts have beyond those that are counted already.
 func addUncounted(f job.Facts, counted, payouts []Payout) []Payout {
 	for _, payout := range payouts {
 		payout.Amount = payout.Amount.Minus(countedLike(f, payout, counted))

@@ -35,6 +35,8 @@ type Simulation struct {
 	Unstated []UnstatedCall  `json:",omitempty"`
 	Reached  []verdict.Asset `json:",omitempty"` // the tokens that contracts called under the other calls
 	Traced   bool            `json:",omitzero"`  // the engine saw inner calls, so Unstated is whole
+	// DrawnBooks are the contracts in whose own books a trusted or described call lowers an entry of our accounts'.
+	DrawnBooks []common.Address `json:",omitempty"`
 
 	// Bounds has one for each call that needs it, and that the run made.
 	Bounds []Bound `json:",omitempty"`
@@ -78,6 +80,8 @@ const MaxShareDepth = 3
 type UnstatedCall struct {
 	CallID
 	Moves []verdict.Transfer
+	// ActivePayees are the contracts that pay or log something while they get a plain payment of the coin.
+	ActivePayees []common.Address `json:",omitempty"`
 }
 
 // Holding is one holder's balance of one token.

@@ -47,7 +47,7 @@ func foreignRecipients(in Input) (found findings) {
 }
 
 // foreignPayouts finds a position, a deposit or a loan that the request has paid out to an unknown address.
-// One that goes where the contract itself chooses is left to the budget.
+// One that goes where the contract itself chooses, or that its recipient passes on, is left to the budget.
 func foreignPayouts(in Input) (found findings) {
 	const mostExamined = 100
 	credits := in.Credits()
@@ -60,7 +60,7 @@ func foreignPayouts(in Input) (found findings) {
 	for i, payout := range payouts {
 		isFoundAlready := slices.ContainsFunc(credits, func(credit job.Credit) bool { return credit.To == payout.To }) ||
 			slices.ContainsFunc(gains, func(gain job.Holding) bool { return gain.Holder == payout.To })
-		if isFoundAlready || payout.IsFee || in.IsKnown(payout.To) {
+		if isFoundAlready || payout.IsFee || payout.IsDetour || in.IsKnown(payout.To) {
 			continue
 		}
 		if i < mostExamined && (!in.SpellsOut(payout.To) || trade.paysTax(in.Facts, payout)) {

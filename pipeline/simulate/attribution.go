@@ -27,7 +27,11 @@ type unstatedCall struct {
 	frame *frame
 	// effects gathers the payments and logs under the call.
 	effects run
+	// activePayees is explained at job.UnstatedCall.
+	activePayees []common.Address
 }
+
+func (c *unstatedCall) effectCount() int { return len(c.effects.payments) + len(c.effects.logs) }
 
 // attribute sets the result's Unstated and Reached, if the request has such a call. It returns those calls.
 func attribute(f *facts, done execution, result *job.Simulation) []*unstatedCall {
@@ -50,7 +54,9 @@ func attribute(f *facts, done execution, result *job.Simulation) []*unstatedCall
 	result.Traced = !seesOnlySteps
 	for _, call := range a.unstated {
 		moves := call.effects.movements(f.state.Network)
-		result.Unstated = append(result.Unstated, job.UnstatedCall{CallID: call.id, Moves: transfersOf(moves)})
+		result.Unstated = append(result.Unstated, job.UnstatedCall{
+			CallID: call.id, Moves: transfersOf(moves), ActivePayees: distinct(call.activePayees),
+		})
 	}
 	for _, holding := range result.Holdings {
 		asset := holding.Asset
@@ -67,13 +73,26 @@ func (a *attribution) walk(call *frame, outer *unstatedCall) {
 		return
 	}
 	under := a.enter(call, outer)
-	if under != nil {
-		under.effects.logs = append(under.effects.logs, call.ownLogs()...)
-		under.effects.payments = append(under.effects.payments, call.payments...)
-		if call.pays() {
-			under.effects.addPayment(call.From, call.To, call.Value.ToInt())
-		}
+	if under == nil {
+		a.walkInner(call, nil)
+		return
 	}
+	earlier := under.effectCount()
+	under.effects.logs = append(under.effects.logs, call.ownLogs()...)
+	under.effects.payments = append(under.effects.payments, call.payments...)
+	if call.pays() {
+		under.effects.addPayment(call.From, call.To, call.Value.ToInt())
+	}
+	a.walkInner(call, under)
+
+	isPlainPayment := call.pays() && len(call.Input) == 0
+	// The payment itself is one effect.
+	if isPlainPayment && under.effectCount() > earlier+1 {
+		under.activePayees = append(under.activePayees, call.To)
+	}
+}
+
+func (a *attribution) walkInner(call *frame, under *unstatedCall) {
 	for _, inner := range call.Calls {
 		a.walk(inner, under)
 	}

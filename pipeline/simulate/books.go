@@ -19,26 +19,29 @@ import (
 // storeDepth is how many calls can lie between a token and the contract that keeps its balances: to its logic, and on to its store.
 const storeDepth = 2
 
-// handedDeposits names each deposit that a call moves from one of our accounts to someone else whom it names.
-func (m *measurement) handedDeposits() []string {
+// readBooks notes the contracts at which a deposit of our accounts' falls, and names each that a call moves to someone whom it names.
+func (m *measurement) readBooks() {
 	calls := slices.DeleteFunc(m.vouchedCalls(), m.isReadAsBuiltIn)
 	if len(calls) == 0 {
-		return nil
+		return
 	}
 	books := newBookReader(m)
-	var handed []string
 	for _, contract := range m.run.writtenContracts() {
-		for _, gainer := range distinct(slices.Concat(books.gainersAtOurCost(contract), books.gainersByManagers(contract))) {
+		falls := books.fallsAt(contract)
+		if len(falls) > 0 {
+			m.result.DrawnBooks = append(m.result.DrawnBooks, contract)
+		}
+		for _, gainer := range distinct(slices.Concat(books.gainersIn(contract, falls), books.gainersByManagers(contract))) {
 			// A contract may credit itself, a pool or its treasury for a service. A thief has to be named.
 			names := func(call *frame) bool { return call.To != gainer && bytes.Contains(call.Input, gainer[:]) }
 			if gainer != contract && slices.ContainsFunc(calls, names) {
 				f := m.jobFacts()
-				handed = append(handed, "a call that moves a deposit to "+f.Name(gainer)+" within the books of "+f.Name(contract))
+				handed := "a call that moves a deposit to " + f.Name(gainer) + " within the books of " + f.Name(contract)
+				m.result.Seen.UnreadOffers = append(m.result.Seen.UnreadOffers, handed)
 				break
 			}
 		}
 	}
-	return handed
 }
 
 // isReadAsBuiltIn reports whether built-in code states what a call does to a position, which the budget then counts.
@@ -104,8 +107,8 @@ func (b bookReader) gainersByManagers(contract common.Address) []common.Address 
 	return gainers
 }
 
-// gainersAtOurCost returns the others whose entries at a contract rise, in a book in which one of our accounts' falls.
-func (b bookReader) gainersAtOurCost(contract common.Address) []common.Address {
+// fallsAt returns the books of a contract in which an entry of one of our accounts' falls.
+func (b bookReader) fallsAt(contract common.Address) map[common.Hash]bool {
 	// Permit2 keeps only allowances and nonces.
 	if contract == chain.Permit2 {
 		return nil
@@ -119,6 +122,11 @@ func (b bookReader) gainersAtOurCost(contract common.Address) []common.Address {
 			falls[book] = true
 		}
 	}
+	return falls
+}
+
+// gainersIn returns the others whose entries at a contract rise, in the books in which ours fall.
+func (b bookReader) gainersIn(contract common.Address, falls map[common.Hash]bool) []common.Address {
 	if len(falls) == 0 {
 		return nil
 	}

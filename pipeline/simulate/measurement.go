@@ -55,7 +55,7 @@ func measure(ctx context.Context, f *facts, done execution, result *job.Simulati
 		return err
 	}
 	result.SafeNonces = m.safeNoncesUsed()
-	result.Seen.UnreadOffers = m.handedDeposits()
+	m.readBooks()
 	if err := m.addControlAndCalls(ctx, ownerQueries); err != nil {
 		return err
 	}
