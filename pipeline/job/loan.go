@@ -27,6 +27,7 @@ type LoanHealth struct {
 	// DebtGrows is set if more may be owed than before. At the same health, a larger loan loses more when it is liquidated.
 	DebtGrows bool `json:",omitzero"`
 	// IsDrawnOn is set if the request borrows or takes collateral away, as a log or its own words show.
+	// A repayment of all counts too, since what it takes depends on the other draws.
 	IsDrawnOn bool `json:",omitzero"`
 	// IsSignedAway is set if others choose how much they take from the position, up to a signed maximum. After does not show that.
 	IsSignedAway bool `json:",omitzero"`

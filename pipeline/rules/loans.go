@@ -37,8 +37,8 @@ func riskyLoans(in Input) (found findings) {
 	}
 	for _, loan := range in.ContestedLoans {
 		found = append(found, loanRisky.review(
-			"An earlier request that also draws on the position of %s at %s can still be mined, and together they could get it "+
-				"liquidated; ask again once that is mined or has expired.", in.Name(loan.Borrower), in.Name(loan.Lender)))
+			"An earlier request on the position of %s at %s can still be mined, and together they could get it liquidated, or "+
+				"repay more than is reserved; ask again once that is mined or has expired.", in.Name(loan.Borrower), in.Name(loan.Lender)))
 	}
 	return found
 }

@@ -86,6 +86,10 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err != nil {
 		return nil, err
 	}
+	result.Loans, err = withWholeRepayments(ctx, s.facts, first.engine, result.Loans)
+	if err != nil {
+		return nil, err
+	}
 
 	further := furtherRuns{facts: s.facts, newEngine: newEngine, first: first, firstResult: result}
 	result.Divergence, err = further.divergence(ctx)
