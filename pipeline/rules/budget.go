@@ -41,7 +41,7 @@ func unboundedPayouts(in Input) (found findings) {
 	}
 	for _, credit := range in.Credits() {
 		// It is no excuse that the request acts for the recipient too, since a call that fails can name any account.
-		isForAnother := credit.To != credit.Payer && !in.IsOurs(credit.To)
+		isForAnother := credit.To != credit.Payer && (!in.IsOurs(credit.To) || inheritsLimit(in, credit.To, credit.Payer))
 		if credit.Unbounded && in.IsGuarded(credit.Payer) && isForAnother && in.IsKnown(credit.To) {
 			found = append(found, spendLimit.review("%s would get all that %s is owed when this is mined, which no budget can bound; "+
 				"have it paid to the wallet first.", in.Name(credit.To), in.Name(credit.Payer)))

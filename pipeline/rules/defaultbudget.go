@@ -2,7 +2,11 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/internal/policy"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -126,6 +130,20 @@ func (c budgetCheck) inherited() verdict.Amount {
 		}
 	}
 	return used.Min(c.spend.Funded.Share(1, defaultParts))
+}
+
+// inheritsLimit reports whether funds that one account gets from another are held to the giver's limit, for want of its own.
+// That works only for as much as the ledger knows to have come.
+func inheritsLimit(in Input, recipient, giver common.Address) bool {
+	ownDollars, _ := in.Policy.DollarLimitOn(recipient)
+	if ownDollars.ReplacesDefault() {
+		return false
+	}
+	_, hasDollarLimit := in.Policy.DollarLimitOn(giver)
+	return hasDollarLimit || slices.ContainsFunc(in.Policy.Limits, func(limit policy.Limit) bool {
+		own, _ := in.Policy.LimitOn(in.Network, recipient, limit.Asset)
+		return limit.Wallet == giver && limit.ChainID == in.Network.ID && own.PerDay == ""
+	})
 }
 
 // overFundersLimits bounds the worth of shares that came from accounts
