@@ -112,6 +112,7 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 			Spent:   []ledger.Hold{{Budget: budget, Amount: lost}},
 			MinedTx: ledger.MinedTx{Block: verdict.BlockRef{Number: uint64(b.Number), Hash: b.Hash}},
 		})
+		book.NoteUnexplainedLoss(budget, uint64(b.Number))
 		err := errors.Join(tx.AddAlert(alert), book.Apply())
 		if err != nil || !pauses {
 			return err

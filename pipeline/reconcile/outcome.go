@@ -15,7 +15,8 @@ import (
 // Sending says which authorisation the job uses. The caller adds the terms.
 func (c *Case) Sending() ledger.Sending {
 	sending := ledger.Sending{ChainID: c.in.Subject.ChainID, Digest: c.used.digest, Late: c.isLate, Matches: c.matches}
-	sending.Twins = slices.Concat(c.twins, c.hiddenUses)
+	sending.Twins = c.twins
+	sending.HiddenUses = c.hiddenUses
 	// An EIP-7702 authorisation that is sent by itself does not use up the request that it came with.
 	if c.used.exists() && !slices.Contains(c.used.Delegations, c.used.digest) {
 		sending.VerdictID = c.used.ID

@@ -127,10 +127,12 @@ func (c *Case) matchVerdicts() error {
 	if err != nil {
 		return err
 	}
+	// A claim can explain an approval and drop it from the job, so these are noted first.
+	approvals := c.raisedApprovals()
 	if c.Cover == nil && c.in.Subject.Concerns != nil {
 		c.explainByClaims()
 	}
-	c.hiddenUses = c.findHiddenUses()
+	c.hiddenUses = c.findHiddenUses(approvals)
 	c.matches, err = findMatches(c.view, c.book, c.in.Job, c.digests())
 	return err
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
-	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/store"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -96,7 +95,7 @@ func (c *Case) mayBeUsedPastGate(a *ledger.Authorisation) (bool, error) {
 	switch {
 	case c.in.Source != verdict.ByGate || !a.Repeatable:
 		return false, nil
-	case c.activity.IsUnknown:
+	case c.activity.IsUnknown || a.MayHaveHiddenUse:
 		return true, nil
 	case c.in.Sent == nil:
 		// A user operation has no transaction of its own.
@@ -129,40 +128,4 @@ func SeenWaiting(view store.View, chainID uint64, key common.Address, firstNonce
 		}
 	}
 	return hashes, nil
-}
-
-// findHiddenUses returns the ids of the live verdicts with no nonce that the job may carry out in a form that nothing reads.
-// They are those that could move an asset which leaves in it.
-func (c *Case) findHiddenUses() []string {
-	if !c.mayHideRequest() {
-		return nil
-	}
-	wallet := *c.in.Wallet()
-	var assets []verdict.Asset
-	for _, spend := range cost.Spending(c.in.Facts) {
-		if spend.Account == wallet {
-			assets = append(assets, spend.Budget)
-		}
-	}
-	var ids []string
-	for a := range c.book.Unbound(c.in.Subject.ChainID, wallet) {
-		if a.Usable(c.in.Now) && c.couldBeUnder(a) && slices.ContainsFunc(assets, a.Spends) {
-			ids = append(ids, a.ID)
-		}
-	}
-	return ids
-}
-
-// mayHideRequest reports whether the wallet's code acts in something that was sent with no verdict, and whose calls were not read.
-func (c *Case) mayHideRequest() bool {
-	switch {
-	case !c.in.IsSeenSent() || c.used.exists():
-		return false
-	case c.in.Subject.Concerns != nil:
-		return len(c.Unexplained) > 0 && c.in.Accounts[*c.in.Wallet()].CodeHash != nil
-	case c.in.Subject.Kind == verdict.Transaction:
-		return c.mayWrapRequest()
-	default:
-		return len(c.in.Meaning.Unwrapped) == 0
-	}
 }

@@ -41,9 +41,11 @@ type Authorisation struct {
 	State State `json:"state"`
 	// MayBeUsed is set once the same request has been sent under another verdict. Nobody can tell which of them
 	// the agent meant, so this one is no longer offered for use, but it still covers a second transaction.
-	// It is also set if the wallet's code has moved one of its assets in a call that nothing reads,
-	// and by a restore, as the store cannot tell what was sent after its backup.
+	// It is also set with MayHaveHiddenUse, and by a restore, as the store cannot tell what was sent after its backup.
 	MayBeUsed bool `json:"twinned,omitzero"`
+	// MayHaveHiddenUse is set if the wallet's code may have carried the request out in a call that nothing reads.
+	// No other verdict has paid for that call, so the gate must not relay on this one either.
+	MayHaveHiddenUse bool `json:"hiddenUse,omitzero"`
 	Pausable
 	// EndedByPause is set if a pause has come while it was unused. It keeps its reservation, and still covers its transaction.
 	EndedByPause bool `json:"-"`
@@ -116,12 +118,6 @@ func (a *Authorisation) IsOwnDigest(hash common.Hash) bool {
 // IsWhole reports whether a digest names all of the request, and not only one of its Parts or Delegations.
 func (a *Authorisation) IsWhole(digest common.Hash) bool {
 	return slices.Contains(a.Digests, digest)
-}
-
-// Spends reports whether the verdict has reserved an outflow of an asset, fees apart.
-func (a *Authorisation) Spends(asset verdict.Asset) bool {
-	isOutflow := func(hold Hold) bool { return hold.Kind == Outflow && hold.Asset == asset && !hold.Fees }
-	return slices.ContainsFunc(a.Stakes, func(stake Stake) bool { return slices.ContainsFunc(stake.Holds, isOutflow) })
 }
 
 // isInBlock reports whether the request itself was mined, with or without success.

@@ -46,7 +46,7 @@ func (c *coder) authorisation(a *Authorisation) {
 	codeList(c, &a.Parts, c.hash)
 	codeList(c, &a.Delegations, c.hash)
 	codeList(c, &a.RestsOn, c.text)
-	c.flags(&a.Repeatable, &a.MustBeSentByExpiry, &a.MayBeUsed)
+	c.flags(&a.Repeatable, &a.MustBeSentByExpiry, &a.MayBeUsed, &a.MayHaveHiddenUse)
 	codeOptional(c, &a.FirstNonce, c.number)
 	c.expect(string(Authorised))
 	c.text((*string)(&a.State))

@@ -30,6 +30,8 @@ type Sending struct {
 	Late bool
 	// Twins are the ids of the other verdicts that were still usable, and that it may have been meant to use.
 	Twins []string
+	// HiddenUses are the ids of the verdicts that it may carry out in a form that nothing reads.
+	HiddenUses []string
 	// Matches are all the verdicts that name no nonce and may allow it, whether or not they cover it.
 	Matches []Match
 	// AsIfSure has it take its verdict's share even if it may be another's. That can count too little, so it is only for a [Ledger.Fork].
@@ -46,6 +48,11 @@ func (l *Ledger) Send(sending Sending) {
 		if twin := l.Authorisation(id); twin != nil {
 			twin.MayBeUsed = true
 			l.putAuthorisation(twin)
+		}
+	}
+	for _, id := range sending.HiddenUses {
+		if a := l.Authorisation(id); a != nil {
+			l.noteHiddenUse(a)
 		}
 	}
 	var matches []reservedMatch
