@@ -22,27 +22,39 @@ type Pool struct {
 }
 
 // Pool asks in one round trip what waits of a key's, and which of some transactions that were seen waiting are mined.
-// A node may lack the method that lists them, but a failure of that method is an error, and never an empty pool.
+// A node may lack the method that lists them, but a passing failure of that method is an error, and never an empty pool.
 func (c *Client) Pool(ctx context.Context, key common.Address, seen []common.Hash) (pool Pool, err error) {
 	// Each attempt asks everything again, because the answers fit together only in their order.
 	err = retry(ctx, isPermanent, func() (err error) {
-		pool, err = c.tryPool(ctx, key, seen)
+		pool, err = c.tryPool(ctx, key, seen, true)
+		// Some providers turn down the list in words of their own, or the whole batch for having it.
+		if isLastingRefusal(err) {
+			pool, err = c.tryPool(ctx, key, seen, false)
+		}
 		return err
 	})
 	return pool, err
 }
 
-func (c *Client) tryPool(ctx context.Context, key common.Address, seen []common.Hash) (Pool, error) {
+// isLastingRefusal reports whether an endpoint turned a question down, and gave no sign that it may answer later.
+func isLastingRefusal(err error) bool {
+	if nodeErr, ok := errors.AsType[*NodeError](err); ok {
+		return !nodeErr.isTemporary()
+	}
+	return IsRefusal(err)
+}
+
+func (c *Client) tryPool(ctx context.Context, key common.Address, seen []common.Hash, withList bool) (Pool, error) {
 	var (
 		pool        Pool
 		first, next hexutil.Uint64
 	)
 	// In this order, a transaction that is mined between two of the calls shows in the later one.
-	calls := []*Call{
-		{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &next},
-		{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true},
-		{Method: "eth_getTransactionCount", Params: []any{key, "latest"}, Result: &first},
+	calls := []*Call{{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &next}}
+	if withList {
+		calls = append(calls, &Call{Method: "txpool_contentFrom", Params: []any{key}, Result: &pool, Optional: true})
 	}
+	calls = append(calls, &Call{Method: "eth_getTransactionCount", Params: []any{key, "latest"}, Result: &first})
 	receipts := make([]*struct{}, len(seen))
 	for i, hash := range seen {
 		calls = append(calls, &Call{Method: "eth_getTransactionReceipt", Params: []any{hash}, Result: &receipts[i], isVerbatim: true})

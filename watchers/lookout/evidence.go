@@ -131,20 +131,36 @@ func (l *Lookout) readKeys(
 		if len(values.Accounts[key].Code) > 0 {
 			evidence.WithCode = append(evidence.WithCode, key)
 		}
-		first := values.Nonces[key]
-		next := l.nextPendingNonce(ctx, evidence.ChainID, key)
-		err := l.Store.View(func(view store.View) error {
-			// The node may have dropped one that was seen from its pool, but whoever has it can send it again.
-			if next > first || view.HasSeen(evidence.ChainID, key, first) {
-				evidence.Senders = append(evidence.Senders, key)
-			}
-			return nil
-		})
+		hasSent, err := l.hasSentFrom(ctx, evidence.ChainID, key, values.Nonces[key])
 		if err != nil {
 			return err
 		}
+		if hasSent {
+			evidence.Senders = append(evidence.Senders, key)
+		}
 	}
 	return nil
+}
+
+// hasSentFrom reports whether a key may have sent a transaction with a nonce from first on.
+func (l *Lookout) hasSentFrom(ctx context.Context, chainID uint64, key common.Address, first uint64) (bool, error) {
+	pool, err := l.Chains[chainID].Pool(ctx, key, nil)
+	if err != nil {
+		// If the node does not say, any number of them may wait.
+		l.logNodeError(err)
+		return true, nil
+	}
+	// The pending nonce leaves out what waits behind a gap and, at some nodes, what offers less than the base fee.
+	if max(pool.FirstNonce, pool.NextNonce) > first || len(pool.Pending)+len(pool.Queued) > 0 {
+		return true, nil
+	}
+	var wasSeen bool
+	err = l.Store.View(func(view store.View) error {
+		// The node may have dropped one that was seen from its pool, but whoever has it can send it again.
+		wasSeen = view.HasSeen(chainID, key, first)
+		return nil
+	})
+	return wasSeen, err
 }
 
 // readAllowances finds what the spender of each standing reservation can still take.

@@ -7,13 +7,11 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/clock"
@@ -161,18 +159,6 @@ func (l *Lookout) WatchedUpTo(chainID uint64, account common.Address) (block uin
 	defer l.mu.Unlock()
 	progress, isRunning := l.progress[chainID]
 	return progress.Number, isRunning && l.Policy.Load().HasWallet(chainID, account)
-}
-
-// nextPendingNonce returns a key's next nonce after the transactions that wait at the node.
-// If the node does not say, any number of them may wait, so it returns the largest nonce.
-func (l *Lookout) nextPendingNonce(ctx context.Context, chainID uint64, key common.Address) uint64 {
-	var nonce hexutil.Uint64
-	err := l.Chains[chainID].Try(ctx, &chain.Call{Method: "eth_getTransactionCount", Params: []any{key, "pending"}, Result: &nonce})
-	if err != nil {
-		l.logNodeError(err)
-		return math.MaxUint64
-	}
-	return uint64(nonce)
 }
 
 // reservationsOf returns the accounts' reservations, apart from those about which no block can say anything yet.
