@@ -14,37 +14,49 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// look shows the ledger up to three blocks, oldest first: one from over a day ago, the block watcher's, and the head.
-func (l *Lookout) look(ctx context.Context, chainID uint64, head *chain.Header, reservations []*ledger.Reservation) error {
-	if l.progressOn(chainID).Hash == head.Hash {
-		return l.lookBehindWatcher(ctx, chainID, reservations)
-	}
-	pastErr := l.lookBack(ctx, chainID, head, reservations)
-	watchedErr := l.lookBehindWatcher(ctx, chainID, reservations)
-	return errors.Join(pastErr, watchedErr, l.observe(ctx, head, ledger.Evidence{ChainID: chainID}, reservations))
+// look is one round of questions to a chain.
+type look struct {
+	*Lookout
+	chainID uint64
+	// retractionsBefore is the chain's count of retractions from before any block was chosen.
+	retractionsBefore int
 }
 
-// lookBehindWatcher asks at the last block whose outflows have all been booked.
-func (l *Lookout) lookBehindWatcher(ctx context.Context, chainID uint64, reservations []*ledger.Reservation) error {
-	progress := l.progressOn(chainID)
+func (l *Lookout) newLook(chainID uint64) look {
+	return look{Lookout: l, chainID: chainID, retractionsBefore: l.retractionsOn(chainID)}
+}
+
+// upTo shows the ledger up to three blocks, oldest first: one from over a day ago, the block watcher's, and the head.
+func (l look) upTo(ctx context.Context, head *chain.Header, reservations []*ledger.Reservation) error {
+	if l.progressOn(l.chainID).Hash == head.Hash {
+		return l.behindWatcher(ctx, reservations)
+	}
+	pastErr := l.aDayBack(ctx, head, reservations)
+	watchedErr := l.behindWatcher(ctx, reservations)
+	return errors.Join(pastErr, watchedErr, l.observe(ctx, head, ledger.Evidence{ChainID: l.chainID}, reservations))
+}
+
+// behindWatcher asks at the last block whose outflows have all been booked.
+func (l look) behindWatcher(ctx context.Context, reservations []*ledger.Reservation) error {
+	progress := l.progressOn(l.chainID)
 	if len(progress.Since) == 0 {
 		return nil
 	}
-	block, err := l.Chains[chainID].HeaderByHash(ctx, progress.Hash)
+	block, err := l.Chains[l.chainID].HeaderByHash(ctx, progress.Hash)
 	if err != nil {
 		return err
 	}
-	evidence := ledger.Evidence{ChainID: chainID, WatchedSince: progress.Since, CoinSeenSince: progress.CoinSeenSince}
+	evidence := ledger.Evidence{ChainID: l.chainID, WatchedSince: progress.Since, CoinSeenSince: progress.CoinSeenSince}
 	return l.observe(ctx, block, evidence, reservations)
 }
 
-// lookBack serves a guard that runs only now and then. What it finds used may have been used days
+// aDayBack serves a guard that runs only now and then. What it finds used may have been used days
 // ago, and would count for a day from now unless a node with old state shows that.
-func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Header, reservations []*ledger.Reservation) error {
+func (l look) aDayBack(ctx context.Context, head *chain.Header, reservations []*ledger.Reservation) error {
 	now := l.Clock.Now()
 	dayAgo := now.Add(-ledger.Day)
 	old := slices.DeleteFunc(slices.Clone(reservations), func(r *ledger.Reservation) bool {
-		_, isWatched := l.progressOn(chainID).Since[r.Account]
+		_, isWatched := l.progressOn(l.chainID).Since[r.Account]
 		isRecent := r.CreatedAt.After(dayAgo) || r.FirstBlock >= uint64(head.Number)
 		return isWatched || isRecent || r.Standing || r.IsPresumedUsed()
 	})
@@ -52,7 +64,7 @@ func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Head
 		return nil
 	}
 	newest := slices.MaxFunc(old, func(a, b *ledger.Reservation) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	found, err := l.findBlockBefore(ctx, chainID, dayAgo, newest.FirstBlock, uint64(head.Number)+1)
+	found, err := l.findBlockBefore(ctx, l.chainID, dayAgo, newest.FirstBlock, uint64(head.Number)+1)
 	if err != nil {
 		return err
 	}
@@ -61,7 +73,7 @@ func (l *Lookout) lookBack(ctx context.Context, chainID uint64, head *chain.Head
 	if found == nil || timeOf(found).Before(newest.CreatedAt.Add(-clockSlack)) {
 		return nil
 	}
-	return l.observe(ctx, found, ledger.Evidence{ChainID: chainID, OverADayOld: true}, old)
+	return l.observe(ctx, found, ledger.Evidence{ChainID: l.chainID, OverADayOld: true}, old)
 }
 
 // findBlockBefore bisects the blocks between low and high for a late one from before a time.
@@ -87,7 +99,7 @@ func (l *Lookout) findBlockBefore(ctx context.Context, chainID uint64, limit tim
 func timeOf(block *chain.Header) time.Time { return time.Unix(int64(block.Time), 0) }
 
 // observe completes the evidence with what a block says, and gives it to the ledger.
-func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) error {
+func (l look) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) error {
 	evidence.Block = uint64(block.Number)
 	evidence.Time = timeOf(block)
 	var checks []chain.UseCheck
@@ -108,7 +120,10 @@ func (l *Lookout) observe(ctx context.Context, block *chain.Header, evidence led
 		return err
 	}
 	return l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
-		book.Observe(evidence)
+		// A reorganisation undoes only what is written by then, so what a block says must not be written after it.
+		if l.retractionsOn(l.chainID) == l.retractionsBefore {
+			book.Observe(evidence)
+		}
 		return nil
 	})
 }

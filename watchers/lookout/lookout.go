@@ -43,6 +43,8 @@ type Lookout struct {
 	progress map[uint64]watchers.Progress
 	// active has the accounts whose reservations are worth a look, as something of theirs was mined.
 	active map[uint64][]common.Address
+	// retractions counts the times that each chain's block watcher has taken its progress back, as it does before it undoes blocks.
+	retractions map[uint64]int
 }
 
 // Passed takes in how far a chain's block watcher has got.
@@ -52,6 +54,10 @@ func (l *Lookout) Passed(chainID uint64, progress watchers.Progress) {
 	if l.progress == nil {
 		l.progress = map[uint64]watchers.Progress{}
 		l.active = map[uint64][]common.Address{}
+		l.retractions = map[uint64]int{}
+	}
+	if progress.Hash == (common.Hash{}) {
+		l.retractions[chainID]++
 	}
 	l.progress[chainID] = progress
 	l.active[chainID] = distinct(slices.Concat(l.active[chainID], progress.Active))
@@ -61,6 +67,12 @@ func (l *Lookout) progressOn(chainID uint64) watchers.Progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.progress[chainID]
+}
+
+func (l *Lookout) retractionsOn(chainID uint64) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.retractions[chainID]
 }
 
 func (l *Lookout) takeActive(chainID uint64) []common.Address {
@@ -112,10 +124,11 @@ func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 func (l *Lookout) round(ctx context.Context, chainID uint64) int {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
+	look := l.newLook(chainID)
 	// Only the block watcher's own block can show that it has booked what a mined signature took.
 	active := l.reservationsOf(chainID, l.takeActive(chainID))
 	if len(active) > 0 {
-		l.logNodeError(l.lookBehindWatcher(ctx, chainID, active))
+		l.logNodeError(look.behindWatcher(ctx, active))
 	}
 	due := l.read(func(book *ledger.Ledger) []*ledger.Reservation { return book.Due(chainID, maxPerLook) })
 	if len(due) == 0 {
@@ -123,7 +136,7 @@ func (l *Lookout) round(ctx context.Context, chainID uint64) int {
 	}
 	head, err := l.Chains[chainID].Head(ctx)
 	if err == nil {
-		err = l.look(ctx, chainID, head, due)
+		err = look.upTo(ctx, head, due)
 	}
 	l.logNodeError(err)
 	err = l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
@@ -149,7 +162,7 @@ func (l *Lookout) logNodeError(err error) {
 // Refresh implements sign.Lookout.
 func (l *Lookout) Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address) {
 	if reservations := l.reservationsOf(chainID, accounts); len(reservations) > 0 {
-		l.logNodeError(l.look(ctx, chainID, block, reservations))
+		l.logNodeError(l.newLook(chainID).upTo(ctx, block, reservations))
 	}
 }
 
