@@ -46,7 +46,12 @@ func (j *judgement) loanHolds() []ledger.Hold {
 			holds = append(holds, hold)
 		}
 	}
-	return holds
+	if len(holds) == 0 {
+		return nil
+	}
+	// A batch is one draw, however many of its calls draw. It keeps that until they are all mined, so no call takes or adds to it.
+	ofBatch := j.past.RestOfBatch()
+	return slices.DeleteFunc(holds, func(hold ledger.Hold) bool { return slices.ContainsFunc(ofBatch, hold.IsSameLine) })
 }
 
 // overdrawableLoans returns the loans at which the request's collateral could turn a saver's earlier withdrawal into a debt.

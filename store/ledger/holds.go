@@ -52,8 +52,8 @@ type Right struct {
 	Kind  verdict.ApprovalKind `json:"kind"`
 }
 
-// isSameLine reports whether two holds differ in nothing but their amounts. Lists of holds are combined line by line.
-func (h Hold) isSameLine(other Hold) bool {
+// IsSameLine reports whether two holds differ in nothing but their amounts. Lists of holds are combined line by line.
+func (h Hold) IsSameLine(other Hold) bool {
 	return h.Budget == other.Budget && h.Kind == other.Kind && h.Party == other.Party && isSameRight(h.Right, other.Right)
 }
 
@@ -82,7 +82,7 @@ func (h Hold) recoveredOf(part verdict.Amount) verdict.Amount {
 func combine(first, second []Hold, join func(x, y verdict.Amount) verdict.Amount) []Hold {
 	result := slices.Clone(first)
 	for _, hold := range second {
-		i := slices.IndexFunc(result, hold.isSameLine)
+		i := slices.IndexFunc(result, hold.IsSameLine)
 		if i < 0 {
 			i = len(result)
 			result = append(result, Hold{Budget: hold.Budget, Kind: hold.Kind, Party: hold.Party, Right: hold.Right})

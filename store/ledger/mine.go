@@ -184,7 +184,7 @@ func shortfall(expected, seen []Hold) []Hold {
 	)
 	for _, hold := range expected {
 		var match Hold
-		if i := slices.IndexFunc(seen, hold.isSameLine); i >= 0 {
+		if i := slices.IndexFunc(seen, hold.IsSameLine); i >= 0 {
 			match = seen[i]
 		}
 		paidOut := hold.PaidOut.Minus(match.PaidOut).Max(zero)

@@ -126,6 +126,18 @@ func (l *Ledger) sequenceOf(a *Authorisation) *Reservation {
 	return r
 }
 
+// RestOfBatch returns what an authorisation's batch still holds, if a digest names one of several calls in it.
+func (l *Ledger) RestOfBatch(a *Authorisation, digest common.Hash) []Hold {
+	if a.isUsedUpBy(digest) || !slices.Contains(a.Parts, digest) {
+		return nil
+	}
+	batch := cmp.Or(l.reservation(unboundReservationKey(a.ChainID, a.ID)), l.sequenceOf(a))
+	if batch == nil {
+		return nil
+	}
+	return batch.Holds
+}
+
 // bindOneCall takes the share of one call out of a batch's reservation. Send has already reserved that share under the call's nonce.
 // The rest stays reserved for the other calls, and for what any call may take beyond its share, until they are all mined.
 func (l *Ledger) bindOneCall(a *Authorisation, sending Sending, batch *Reservation) {
@@ -152,7 +164,7 @@ func (s Sending) share() []Hold {
 	stated := merged(s.Stated)
 	var share []Hold
 	for _, hold := range seen {
-		i := slices.IndexFunc(stated, hold.isSameLine)
+		i := slices.IndexFunc(stated, hold.IsSameLine)
 		switch {
 		case hold.Kind != Outflow || hold.Fees:
 			share = append(share, hold)
