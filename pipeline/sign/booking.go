@@ -126,7 +126,7 @@ func (j *judgement) giveEvents(holds []ledger.Hold) {
 	sending.Terms = terms
 	sending.Understated = in.Mined() != nil || !in.Simulation.Succeeded()
 	if sending.VerdictID != "" {
-		sending.Stated = j.statedHolds()
+		sending.Stated = slices.Concat(j.statedHolds(), j.statedAllowances(holds))
 	}
 	j.tryAsSureUse(sending)
 	j.book.Send(sending)

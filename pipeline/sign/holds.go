@@ -100,6 +100,17 @@ func (j *judgement) statedHolds() []ledger.Hold {
 	return holds
 }
 
+// statedAllowances picks the allowances that the request's own words give. Any other may come from a permit that a contract submits.
+func (j *judgement) statedAllowances(holds []ledger.Hold) []ledger.Hold {
+	return slices.DeleteFunc(slices.Clone(holds), func(hold ledger.Hold) bool {
+		isGiven := func(grant job.Grant) bool {
+			right := ledger.Right{Token: grant.Asset, Kind: grant.Kind}
+			return grant.Owner == hold.Account && grant.Spender == hold.Party && right == *hold.Right
+		}
+		return hold.Right == nil || !slices.ContainsFunc(j.in.Meaning.Grants, isGiven)
+	})
+}
+
 // signedHolds returns what the request's own words let leave.
 func (j *judgement) signedHolds(facts job.Facts) []ledger.Hold {
 	var holds []ledger.Hold

@@ -19,7 +19,7 @@ type Sending struct {
 	Terms []Terms
 	// Understated is set if the terms come from a receipt or a failed run, so that another run could take more.
 	Understated bool
-	// Stated has the outflows that its own words allow. A call takes no more than these out of its batch's reservation.
+	// Stated has the outflows and allowances that its own words allow. A call takes no more than these out of its batch's reservation.
 	Stated []Hold
 
 	// VerdictID names the authorisation that it uses, if there is one.
@@ -166,7 +166,7 @@ func (s Sending) share() []Hold {
 	for _, hold := range seen {
 		i := slices.IndexFunc(stated, hold.IsSameLine)
 		switch {
-		case hold.Kind != Outflow || hold.Fees:
+		case hold.Fees || hold.Kind == Pull || hold.Kind == Inflow:
 			share = append(share, hold)
 		case i >= 0:
 			share = append(share, combine([]Hold{hold}, []Hold{stated[i]}, verdict.Amount.Min)...)
