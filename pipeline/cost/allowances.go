@@ -9,6 +9,13 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+// Backing is what an allowance of shares is worth in the asset behind them.
+type Backing struct {
+	Allowance verdict.Approval
+	// Recovered is the part of Worth that is no loss of the asset, because it counts as one of the shares.
+	Worth, Recovered verdict.Amount
+}
+
 // CountsWhenGiven reports whether a right counts against a budget at once. A trusted spender's allowance counts
 // only when a request spends it. A signed transfer is a payment, which others settle with no request.
 func CountsWhenGiven(f job.Facts, right verdict.Approval) bool {
@@ -29,12 +36,19 @@ func (s *spending) addGrant(grant job.Grant) {
 	}
 	spend := s.on(grant.Owner, grant.Token)
 	spend.add(outflow{amount: amount})
-	if worth := worthOf(s.Facts, grant.Owner, grant.Token, amount); worth.amount.Sign() > 0 {
-		s.on(grant.Owner, worth.Token).add(worth)
-	}
-	if grant.Kind == verdict.Allowance || grant.Kind == verdict.Permit2Allowance {
+	stands := grant.Kind == verdict.Allowance || grant.Kind == verdict.Permit2Allowance
+	if stands {
 		grant.Amount = amount
 		spend.Allowances = append(spend.Allowances, grant.Approval)
+	}
+	worth := worthOf(s.Facts, grant.Owner, grant.Token, amount)
+	if worth.amount.Sign() <= 0 {
+		return
+	}
+	behind := s.on(grant.Owner, worth.Token)
+	behind.add(worth)
+	if stands {
+		behind.Backings = append(behind.Backings, Backing{Allowance: grant.Approval, Worth: worth.amount, Recovered: worth.recovered})
 	}
 }
 

@@ -42,6 +42,8 @@ type Spend struct {
 	Recovered verdict.Amount
 	// Allowances are the part of Amount that spenders may take later.
 	Allowances []verdict.Approval
+	// Backings are the part of Amount that spenders may take later in the form of shares.
+	Backings []Backing
 	// Pulled is what spenders take, in this request, of the allowances that they had.
 	Pulled map[common.Address]verdict.Amount
 	// Items are the ids of all that is taken of a collection. Token has only the first.

@@ -30,6 +30,15 @@ func holdsOf(spend cost.Spend, before ledger.Usage, spenders []common.Address) [
 		})
 		rest.Amount = rest.Amount.Minus(allowance.Amount)
 	}
+	for _, backing := range spend.Backings {
+		allowance := backing.Allowance
+		holds = append(holds, ledger.Hold{
+			Budget: before.Budget, Kind: ledger.Backing, Party: allowance.Spender, Amount: backing.Worth, Recovered: backing.Recovered,
+			Right: &ledger.Right{Token: allowance.Asset, Kind: allowance.Kind},
+		})
+		rest.Amount = rest.Amount.Minus(backing.Worth)
+		rest.Recovered = rest.Recovered.Minus(backing.Recovered)
+	}
 	for _, spender := range slices.SortedFunc(slices.Values(spenders), common.Address.Cmp) {
 		pull := splitOff(&rest, spend.Pulled[spender])
 		pull.Kind = ledger.Pull

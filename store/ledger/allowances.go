@@ -17,6 +17,11 @@ func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
 			continue
 		}
 		terms := Terms{Account: hold.Account, Holds: []Hold{hold}}
+		for _, other := range r.Holds {
+			if other.backs(hold) {
+				terms.Holds = append(terms.Holds, other)
+			}
+		}
 		standing := l.newReservation(standingReservationKey(hold), r.ChainID, block, terms)
 		standing.Standing = true
 		// The spender may have drawn on the allowance at any time since the signature was reserved.
@@ -59,7 +64,7 @@ func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence 
 	case hasFallen && l.now.Sub(r.Fall.At) > Day:
 		// Only the fall that was noted is a Day old. What was taken since must go on counting.
 		stands := remaining.Max(r.Fall.To)
-		l.carryIntoWeek(entry, []Hold{{Budget: hold.Budget, Amount: hold.Amount.Minus(stands)}}, r.Fall.At)
+		l.carryIntoWeek(entry, r.holdsFor(hold.Amount.Minus(stands)), r.Fall.At)
 		l.lowerAllowance(entry, r, stands)
 	default:
 		l.dropPresumption(r)
@@ -69,11 +74,20 @@ func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence 
 // lowerAllowance leaves a standing reservation with a smaller amount.
 func (l *Ledger) lowerAllowance(entry *journalEntry, r *Reservation, amount verdict.Amount) {
 	entry.Ended = append(entry.Ended, endedReservation{Reservation: *r})
-	hold := r.Holds[0]
-	hold.Amount = amount
 	lowered := *r
-	lowered.Holds = []Hold{hold}
+	lowered.Holds = r.holdsFor(amount)
 	lowered.Fall = nil
 	lowered.LookAt = l.nextLook(r)
 	l.putReservation(&lowered)
+}
+
+// holdsFor returns the holds of a standing reservation for a part of its allowance. They are rounded towards the greater loss.
+func (r *Reservation) holdsFor(part verdict.Amount) []Hold {
+	whole := r.Holds[0].Amount
+	holds := slices.Clone(r.Holds)
+	for i, hold := range holds {
+		holds[i].Amount = hold.Amount.Times(part).OverRoundedUp(whole)
+		holds[i].Recovered = hold.Recovered.Times(part).Over(whole)
+	}
+	return holds
 }

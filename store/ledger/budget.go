@@ -83,9 +83,7 @@ func (l *Ledger) Usage(budget Budget) Usage {
 		switch line.Kind {
 		case Outflow:
 			usage.Spent = line.Spent
-			usage.Reserved = line.Reserved
 			usage.SpentRecovered = line.SpentRecovered
-			usage.ReservedRecovered = line.ReservedRecovered
 		case Bought:
 			usage.Bought = line.Spent
 		case Draw:
@@ -96,6 +94,10 @@ func (l *Ledger) Usage(budget Budget) Usage {
 			usage.Inflows[line.Party] = line.Spent.Plus(line.Reserved)
 		case Allowance:
 			usage.Allowances[line.Party] = line.Reserved
+		}
+		if line.Kind == Outflow || line.Kind == Backing {
+			usage.Reserved = usage.Reserved.Plus(line.Reserved)
+			usage.ReservedRecovered = usage.ReservedRecovered.Plus(line.ReservedRecovered)
 		}
 		if line.Kind == Allowance || line.Kind == Pull {
 			throughSpender[line.Party] = throughSpender[line.Party].Max(line.Reserved)

@@ -12,7 +12,7 @@ import (
 type Hold struct {
 	Budget
 	Kind HoldKind `json:"kind,omitempty"`
-	// Party is the spender of an Allowance or a Pull, or the sender of an Inflow. An Outflow has none.
+	// Party is the spender of an Allowance, a Backing or a Pull, or the sender of an Inflow. An Outflow has none.
 	Party  common.Address `json:"party,omitzero"`
 	Amount verdict.Amount `json:"amount"`
 	// Unlogged is the part of the amount that no receipt would show. It is taken to have left once the request is carried out.
@@ -21,7 +21,7 @@ type Hold struct {
 	PaidOut verdict.Amount `json:"paidOut,omitzero"`
 	// Recovered is the part of the amount that is no loss, as its worth comes back. It does not nest with the others.
 	Recovered verdict.Amount `json:"recovered,omitzero"`
-	// Right is set for an allowance, and says where the chain keeps it.
+	// Right is set for an Allowance and for its Backing, and says where the chain keeps that allowance.
 	Right *Right `json:"right,omitempty"`
 }
 
@@ -33,6 +33,8 @@ const (
 	Outflow HoldKind = ""
 	// Allowance is what the spender Party may take whenever it likes.
 	Allowance HoldKind = "allowance"
+	// Backing is what an Allowance of shares is worth in the asset behind them. It stands and falls with that allowance.
+	Backing HoldKind = "backing"
 	// Pull is an outflow through the allowance of Party. The two count as the larger of them, since one bounds the other.
 	Pull HoldKind = "pull"
 	// Inflow comes from Party, another of the operator's accounts. It takes nothing from the budget.
@@ -62,6 +64,11 @@ func isSameRight(a, b *Right) bool {
 		return a == b
 	}
 	return *a == *b
+}
+
+// backs reports whether the hold is the Backing of an allowance.
+func (h Hold) backs(allowance Hold) bool {
+	return h.Kind == Backing && h.Account == allowance.Account && h.Party == allowance.Party && isSameRight(h.Right, allowance.Right)
 }
 
 // fromBalance returns the part of the amount that comes out of the account's own balance.
@@ -133,7 +140,7 @@ func unloggedPart(holds []Hold) []Hold {
 
 // onlyOutflows leaves out the allowances that are given, and the fees.
 func onlyOutflows(holds []Hold) []Hold {
-	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Kind == Allowance || hold.Fees })
+	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Right != nil || hold.Fees })
 }
 
 func withoutFees(holds []Hold) []Hold {

@@ -15,7 +15,8 @@ type Reservation struct {
 	Key     Key    `json:"key"`
 	ChainID uint64 `json:"chainId"`
 	Terms
-	// Standing marks an allowance that has been given. That is then the only hold, and it ends when the chain shows it gone.
+	// Standing marks an allowance that has been given. That is then the first hold, and any other is its Backing.
+	// It ends when the chain shows the allowance gone.
 	Standing bool `json:"standing,omitzero"`
 	// AllSent is set once each call of an unbound batch has been seen sent. The reservation then need not wait for its deadline.
 	AllSent bool `json:"allSent,omitzero"`

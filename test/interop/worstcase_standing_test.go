@@ -31,6 +31,49 @@ func (m *mainnet) makeCallerOf(address common.Address, tx gt.Tx) {
 	m.rpc(nil, "anvil_setCode", address, hexutil.Bytes(code))
 }
 
+// The spender waits for a day, and then takes shares that are worth 190 USDC, or half of them first.
+func TestAnAllowanceOnSharesStandsAsTheirAsset(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newSaver()
+	m.trust("Friend", friend)
+	shares := m.number(call(vault, "convertToShares(uint256)", dollars(190)))
+	half := new(big.Int).Rsh(shares, 1)
+	spender := m.newKey("spender").Address
+	m.makeCallerOf(spender, call(vault, "transferFrom(address,address,uint256)", w.Address, stranger, half))
+	watch := m.startWatching(overWebSocket)
+	passADay := func() {
+		watch.catchUp()
+		m.guard.Clock.Advance(25 * time.Hour)
+		m.expireVerdicts()
+		watch.catchUp()
+		watch.catchUp()
+	}
+	expectRoom := func(left int64) {
+		t.Helper()
+		if v := m.dryRun(w.propose(transfer(usdc, friend, dollars(left+1)))); !v.Has("spend-limit") {
+			t.Fatalf("over %d USDC are left: %+v", left, v.Findings)
+		}
+		watch.until("the budget to have room", func() bool {
+			return !m.dryRun(w.propose(transfer(usdc, friend, dollars(left-1)))).Has("spend-limit")
+		})
+	}
+	allowing := w.propose(approve(vault, spender, shares))
+	m.approvedWithinBudget(watch, allowing)
+	allowing.execute()
+	passADay()
+	expectRoom(10)
+
+	m.send(relayer, gt.Tx{To: spender})
+	watch.catchUp()
+	expectRoom(10)
+	passADay()
+	expectRoom(105)
+
+	m.send(w.Account, approve(vault, spender, common.Big0))
+	watch.catchUp()
+	expectRoom(200)
+}
+
 // Once it is called for real, the contract submits the wallet's permit. That must not pass for the approval in the second call.
 func TestAPermitInsideOneCallFreesNoAllowanceOfTheNext(t *testing.T) {
 	m := onMainnet(t)
