@@ -66,3 +66,36 @@ func TestASlowLookAtAnOrphanFreesNothing(t *testing.T) {
 		t.Errorf("%d units left under a budget of 100 USDC", lost)
 	}
 }
+
+// A request has the chain asked ahead of the watcher, at a block in which the file's last nonce is used. That block is then lost.
+func TestAHalfSentFileOutlivesACancellationThatOnlyALookSaw(t *testing.T) {
+	t.Parallel()
+	w, endpoint := gateBehindRelay(t)
+	first := w.withNonce(pay(1), 0)
+	last := w.withNonce(pay(90), 1)
+	next := w.withNonce(pay(90), 2)
+	w.allowed(foundryFile(first, last))
+	w.node.Mined(t, first)
+	w.catchUp()
+	fork, err := w.node.BlockNumber(t.Context())
+	gt.Must(t, err)
+
+	release := holdWatcher(endpoint)
+	w.node.Mined(t, gt.Tx{To: wallet})
+	gt.Expect(t, w.guard.Check(t, fromWallet(next)), review, "spend-limit")
+	gt.Must(t, w.node.Rewind(fork))
+	w.byOther(gt.Tx{To: stranger})
+	release()
+	w.catchUp()
+	w.catchUp()
+
+	isNextSafe := w.guard.Check(t, fromWallet(next)).Authorises
+	w.node.Mined(t, last)
+	if isNextSafe {
+		w.node.Mined(t, next)
+	}
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(91)) != 0 {
+		t.Fatalf("%d units left under a budget of 100 USDC", lost)
+	}
+	w.awaitLeft(usdc, 9)
+}
