@@ -29,6 +29,9 @@ type Evidence struct {
 
 	// Senders are the accounts that have sent a transaction whose nonce the block has not used.
 	Senders []common.Address
+	// Orphaned has the unbound reservations whose verdict read a block that is not known to be on the chain.
+	// Their account's nonce may have fallen since, so it cannot show them unused.
+	Orphaned []Key
 	// WithCode are those accounts of unbound reservations that have code in the block.
 	WithCode []common.Address
 	// WatchedSince has the accounts whose outflows have all been booked, from after the given block up to and with this one.
@@ -112,7 +115,7 @@ func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence 
 	isStillUsable := !use.Finished && !isExpired
 	// Some contracts let their record be cleared after the deadline, so that a used signature looks untouched.
 	mayBeCleared := isExpired && slices.ContainsFunc(r.Checks, func(check chain.UseCheck) bool { return check.Resets })
-	isUntouched := use.Untouched && !mayBeCleared
+	isUntouched := use.Untouched && !mayBeCleared && !slices.Contains(evidence.Orphaned, r.Key)
 
 	// Adopt presumes a use with no evidence. Any other presumption rests on a block that showed the signature dead.
 	isAdopted := r.IsPresumedUsed() && r.FirstBlock == 0

@@ -49,6 +49,11 @@ func (r *Reservation) IsUnbound() bool {
 	return r.Nonce == nil && !r.Standing
 }
 
+// VerdictID returns the id of the verdict under which an unbound reservation is filed.
+func (r *Reservation) VerdictID() string {
+	return string(r.Key[len(unboundReservationKey(r.ChainID, "")):])
+}
+
 // IsPresumedUsed reports whether the reservation stands in for what may have left unseen.
 func (r *Reservation) IsPresumedUsed() bool {
 	return !r.CountsUntil.IsZero()

@@ -99,3 +99,23 @@ func TestAHalfSentFileOutlivesACancellationThatOnlyALookSaw(t *testing.T) {
 	}
 	w.awaitLeft(usdc, 9)
 }
+
+// The verdict's block has the wallet's last transaction, and is lost with it. So the payment is sent with that one's nonce.
+func TestAVerdictFromAnOrphanMayBeUsedWithAnEarlierNonce(t *testing.T) {
+	t.Parallel()
+	w := cappedUnwatched(t, funded(t), usdc)
+	fork, err := w.node.BlockNumber(t.Context())
+	gt.Must(t, err)
+	w.node.Mined(t, gt.Tx{To: wallet})
+	w.allowed(pay(90))
+	gt.Must(t, w.node.Rewind(fork))
+	w.byOther(gt.Tx{To: stranger})
+	w.node.Mined(t, pay(90))
+	w.pass(expired)
+	if w.guard.Check(t, fromWallet(pay(90))).Authorises {
+		w.node.Mined(t, pay(90))
+	}
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(90)) != 0 {
+		t.Errorf("%d units left under a budget of 100 USDC", lost)
+	}
+}

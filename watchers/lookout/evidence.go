@@ -119,6 +119,7 @@ func (l look) observe(ctx context.Context, block *chain.Header, evidence ledger.
 	if err := l.readKeys(ctx, state, &evidence, reservations); err != nil {
 		return err
 	}
+	evidence.Orphaned = l.findOrphaned(ctx, evidence, reservations)
 	return l.Store.UpdateLedger(l.Clock.Now(), func(book *ledger.Ledger) error {
 		// A reorganisation undoes only what is written by then, so what a block says must not be written after it.
 		if l.retractionsOn(l.chainID) == l.retractionsBefore {
