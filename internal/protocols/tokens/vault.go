@@ -38,6 +38,10 @@ func readVault(c *protocol.Call, function string) {
 		// Anyone can raise the price of the shares with a gift to the vault.
 		c.Unbounded("a vault's mint, which unlike deposit does not name its cost")
 	}
+	// Some vaults take the highest number for all that the owner has.
+	if c.Arg("owner").Valid() && protocol.MeansAll(amount) {
+		c.Credit(payer, receipt.To).Unbounded = true
+	}
 	if c.Target.Underlying != nil {
 		c.Exchange(job.Exchange{
 			Call: c.ID(), Payer: payer, Via: c.To, Sort: job.Vault, Gives: []job.Outlay{outlay}, Gets: []job.Receipt{receipt},
