@@ -136,13 +136,15 @@ func (c budgetCheck) inherited() verdict.Amount {
 // That works only for as much as the ledger knows to have come.
 func inheritsLimit(in Input, recipient, giver common.Address) bool {
 	ownDollars, _ := in.Policy.DollarLimitOn(recipient)
-	if ownDollars.ReplacesDefault() {
-		return false
-	}
 	_, hasDollarLimit := in.Policy.DollarLimitOn(giver)
-	return hasDollarLimit || slices.ContainsFunc(in.Policy.Limits, func(limit policy.Limit) bool {
+	if hasDollarLimit && !ownDollars.ReplacesDefault() {
+		return true
+	}
+	return slices.ContainsFunc(in.Policy.Limits, func(limit policy.Limit) bool {
 		own, _ := in.Policy.LimitOn(in.Network, recipient, limit.Asset)
-		return limit.Wallet == giver && limit.ChainID == in.Network.ID && own.PerDay == ""
+		// A limit in dollars leaves a token with no price under its default budget.
+		isInDollars := ownDollars.ReplacesDefault() && in.HasFeed(verdict.Token{Asset: limit.Asset})
+		return limit.Wallet == giver && limit.ChainID == in.Network.ID && own.PerDay == "" && !isInDollars
 	})
 }
 
