@@ -26,6 +26,15 @@ func Fundings(f job.Facts) []Funding {
 			}
 		}
 	}
+	if f.Mined() != nil {
+		return fundings
+	}
+	// A refund's maximum stands beside what the run refunds, since that cannot be told from a payment by the Safe's call.
+	for _, refund := range f.Meaning.Refunds {
+		if f.IsOurs(refund.Safe) && f.IsOurs(refund.Receiver) {
+			fundings = append(fundings, fundingsIn(f, largestTransferOf(refund))...)
+		}
+	}
 	return fundings
 }
 

@@ -30,7 +30,7 @@ func signedMaximums(f job.Facts) outflows {
 		}
 	}
 	for _, refund := range f.Meaning.Refunds {
-		if !f.IsOurs(refund.Receiver) {
+		if !f.IsOurs(refund.Receiver) || handsOverPosition(f, largestTransferOf(refund)) {
 			signed.add(refund.Safe, refund.Token, refund.Most)
 		}
 	}
@@ -38,6 +38,11 @@ func signedMaximums(f job.Facts) outflows {
 		signed.add(flow.holder, flow.Token, flow.amount)
 	}
 	return slices.DeleteFunc(signed, func(flow outflow) bool { return !f.IsGuarded(flow.holder) })
+}
+
+// largestTransferOf returns what a Safe refunds if its call uses all of its gas.
+func largestTransferOf(refund job.Refund) verdict.Transfer {
+	return verdict.Transfer{Token: refund.Token, From: refund.Safe, To: refund.Receiver, Amount: refund.Most}
 }
 
 // spentIn leaves out a wrap, and the shares that a vault takes back. The run says what becomes of those.
