@@ -35,8 +35,17 @@ func Fundings(f job.Facts) []Funding {
 			fundings = append(fundings, fundingsIn(f, largestTransferOf(refund))...)
 		}
 	}
+	for _, credit := range f.Credits() {
+		if credit.Unbounded && credit.To != credit.Payer && f.IsOurs(credit.Payer) && f.IsOurs(credit.To) {
+			fundings = append(fundings, Funding{From: credit.Payer, To: credit.To, Budget: AnyAsset(credit.To), Amount: verdict.AmountOf(1)})
+		}
+	}
 	return fundings
 }
+
+// AnyAsset returns what a payout of all to an account is booked under, since it can bring assets of which its run shows none.
+// That is the account's own address, which is no token's. Such a funding names its funder, and its amount means nothing.
+func AnyAsset(account common.Address) verdict.Asset { return verdict.Asset(account) }
 
 // fundingsIn counts a share both as itself and as the asset behind it.
 func fundingsIn(f job.Facts, t verdict.Transfer) []Funding {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/clearwatch/clearwatch/pipeline/cost"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
 )
@@ -45,6 +46,9 @@ func (j *judgement) originsOf(spend rules.Spend, budgets map[common.Address][]le
 		account := accounts[next]
 		if _, isRead := budgets[account]; !isRead {
 			budgets[account] = j.book.Budgets(account)
+		}
+		for _, funder := range j.fundersOf(j.book.Usage(j.budgetOf(account, cost.AnyAsset(account)))) {
+			follow(funder.Account)
 		}
 		for _, usage := range budgets[account] {
 			if usage.Exchanged().Sign() <= 0 {
