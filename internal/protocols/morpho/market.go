@@ -34,7 +34,6 @@ func readMarket(c *protocol.Call, function string) {
 	owner := c.Arg("owner").Address()
 	amount := c.Amount("assets")
 	// A number of shares names no amount. It is worth whatever the market says when the call is mined.
-	// The shares of a wallet's own debt count as what the run takes, since only interest raises their cost.
 	switch {
 	case c.Arg("to").Valid() && isInShares(c):
 		c.PayOut(owner, c.Arg("to").Address(), protocol.Highest)
@@ -43,6 +42,10 @@ func readMarket(c *protocol.Call, function string) {
 	case isInShares(c) && (function == "supply" || !c.IsOwn(owner)):
 		c.PayIn(token, amount, owner)
 		c.Unbounded("a payment to Morpho in shares, which unlike one in assets does not name its cost")
+	case isInShares(c):
+		// The shares of a wallet's debt count as what the run takes, and at least at a new market's price. Anyone can dilute
+		// those of an empty market, and undo that before the call is mined. Only interest raises them any further.
+		c.PayIn(token, c.Amount("shares").Over(virtualShares), owner)
 	default:
 		c.PayIn(token, amount, owner)
 	}
