@@ -73,6 +73,11 @@ func (ps Parties) Has(chainID uint64, address common.Address) bool {
 	return ok
 }
 
+// HasAnyDelegate reports whether some address is listed for a chain as a delegate.
+func (ps Parties) HasAnyDelegate(chainID uint64) bool {
+	return slices.ContainsFunc(ps, func(party Party) bool { return party.Delegate && party.On(chainID) })
+}
+
 // HasDelegate reports whether an address is listed for a chain as a delegate.
 func (ps Parties) HasDelegate(chainID uint64, address common.Address) bool {
 	return slices.ContainsFunc(ps, func(party Party) bool { return party.Delegate && party.Address == address && party.On(chainID) })

@@ -40,7 +40,20 @@ func readInbox(c *protocol.Call, _ string) {
 	if !isPlainSender(c) {
 		to = common.BigToAddress(new(big.Int).Add(c.From.Big(), aliasOffset))
 	}
-	c.Bridge(coinTransfer(c, protocol.Arbitrum, to))
+	transfer := coinTransfer(c, protocol.Arbitrum, to)
+	transfer.MayFail = mayGainCodeFirst(c)
+	c.Bridge(transfer)
+}
+
+// mayGainCodeFirst reports whether a safe request could delegate the caller before this one is mined, so that it pays the alias.
+// A delegation uses a nonce, so none can come before the transaction that names the next one.
+func mayGainCodeFirst(c *protocol.Call) bool {
+	if !c.Policy.Trusted.HasAnyDelegate(c.Network.ID) {
+		return false
+	}
+	named := c.Job.Nonce()
+	next := c.Fetch(chain.Reads{Nonces: []common.Address{c.From}}).Nonces[c.From]
+	return named == nil || *named != chain.NonceOfKey(c.From, next)
 }
 
 // isPlainSender reports whether the caller sends the transaction itself, and has no code when it runs.
