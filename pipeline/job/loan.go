@@ -33,6 +33,8 @@ type LoanHealth struct {
 	IsSignedAway bool `json:",omitzero"`
 	// NeedsStranger is set if others' code may have added to the position in the run, which it need not do once that is mined.
 	NeedsStranger bool `json:",omitzero"`
+	// NeedsEarlierCall is set if a withdrawal in a key's batch may put the loan at risk unless the calls before it succeed.
+	NeedsEarlierCall bool `json:",omitzero"`
 	// NeedsPending is set if the loan may be at risk unless the wallet's pending transactions are mined as they are.
 	NeedsPending bool `json:",omitzero"`
 	// MayOwe is set if the request can leave a debt even where its run leaves none. A pending repayment can fail,

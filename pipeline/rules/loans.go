@@ -25,6 +25,10 @@ func riskyLoans(in Input) (found findings) {
 			found = append(found, loanRisky.review(
 				"The loan of %s at %s may be sound only with what another's contract adds to it, which that need not do once mined; "+
 					"draw on the loan in a request of its own.", in.Name(loan.Borrower), in.Name(loan.Lender)))
+		case loan.NeedsEarlierCall:
+			found = append(found, loanRisky.review(
+				"The loan of %s at %s is sound only with an earlier call of the batch, which can fail while the withdrawal is mined; "+
+					"ask about the withdrawal once that call is mined.", in.Name(loan.Borrower), in.Name(loan.Lender)))
 		case loan.NeedsPending && in.Cover == nil:
 			found = append(found, loanRisky.review(
 				"The loan of %s at %s is sound only with a pending transaction, which can still fail or be replaced; "+

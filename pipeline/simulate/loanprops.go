@@ -13,7 +13,7 @@ import (
 )
 
 // A run can prop a loan up with something that is never mined: a pending transaction before the request,
-// a later call of its batch, or what a stranger's code adds to the position.
+// another call of its batch, or what a stranger's code adds to the position.
 
 // worstLoanHealths is loanHealths for a request that may be mined without those props.
 func (s *simulation) worstLoanHealths(
@@ -26,6 +26,9 @@ func (s *simulation) worstLoanHealths(
 	if err := s.lowerToBrokenBatch(ctx, newEngine, first, loans); err != nil {
 		return nil, err
 	}
+	if err := s.markEarlierProps(ctx, newEngine, first, loans); err != nil {
+		return nil, err
+	}
 	if err := s.markPendingProps(ctx, newEngine, first, loans); err != nil {
 		return nil, err
 	}
@@ -36,11 +39,16 @@ func (s *simulation) worstLoanHealths(
 	return loans, nil
 }
 
-// lowerToBrokenBatch gives each loan the lowest health, the highest debt and any credit with which a key could stop sending its batch.
-func (s *simulation) lowerToBrokenBatch(ctx context.Context, newEngine engineMaker, first execution, loans []job.LoanHealth) error {
+// isSentCallByCall reports whether the request is a key's batch, whose calls can each be a transaction of their own.
+func (s *simulation) isSentCallByCall() bool {
 	_, isDelegated := types.ParseDelegation(s.sender.Code)
 	isKey := len(s.sender.Code) == 0 || isDelegated
-	if s.subject.Kind != verdict.Batch || !isKey {
+	return s.subject.Kind == verdict.Batch && isKey
+}
+
+// lowerToBrokenBatch gives each loan the lowest health, the highest debt and any credit with which a key could stop sending its batch.
+func (s *simulation) lowerToBrokenBatch(ctx context.Context, newEngine engineMaker, first execution, loans []job.LoanHealth) error {
+	if !s.isSentCallByCall() {
 		return nil
 	}
 	for sent := 1; sent < len(first.run.frames); sent++ {

@@ -118,7 +118,6 @@ func TestALaterCallPropsUpNoLoan(t *testing.T) {
 	w := m.newBorrower()
 	withdrawal := withdrawFromAave(usdc, dollars(211), w.Address)
 	deposit := supplyToAave(dai, ether(211), w.Address)
-	gt.Expect(t, m.dryRun(w.propose(deposit, withdrawal)), verdict.Safe)
 
 	v := m.check(w.propose(withdrawal, deposit))
 	if v.Authorises {

@@ -30,7 +30,9 @@ var Protocol = protocol.Protocol{
 			protocol.Sepolia:  {"0x6Ae43d3271ff6888e7Fc43Fd7321a503ff738951"},
 		},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "aave-pool"), Read: readPool}},
-		Lender:     &protocol.Lender{LoanIn: loanIn, IssuesAny: issuesAny, RecipientIn: recipientIn, Health: health, Debt: debt},
+		Lender: &protocol.Lender{
+			LoanIn: loanIn, AllowsToEdge: allowsToEdge, IssuesAny: issuesAny, RecipientIn: recipientIn, Health: health, Debt: debt,
+		},
 	}},
 	Messages: []protocol.Message{{
 		Fits:    protocol.HasShape("DelegationWithSig", "delegatee", "value"),

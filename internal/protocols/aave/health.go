@@ -13,12 +13,14 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
+var borrowed = crypto.Keccak256Hash([]byte("Borrow(address,address,address,uint256,uint8,uint256,uint16)"))
+
 // borrowerTopics says which topic names the borrower, in each of the pool's events that can weaken a loan.
 var borrowerTopics = map[common.Hash]int{
-	crypto.Keccak256Hash([]byte("Borrow(address,address,address,uint256,uint8,uint256,uint16)")): 2,
-	crypto.Keccak256Hash([]byte("Withdraw(address,address,address,uint256)")):                    2,
-	crypto.Keccak256Hash([]byte("ReserveUsedAsCollateralDisabled(address,address)")):             2,
-	crypto.Keccak256Hash([]byte("UserEModeSet(address,uint8)")):                                  1,
+	borrowed: 2,
+	crypto.Keccak256Hash([]byte("Withdraw(address,address,address,uint256)")):        2,
+	crypto.Keccak256Hash([]byte("ReserveUsedAsCollateralDisabled(address,address)")): 2,
+	crypto.Keccak256Hash([]byte("UserEModeSet(address,uint8)")):                      1,
 }
 
 // receiptSent is logged by a receipt token, and not by the pool. Sending one away withdraws collateral too.
@@ -36,6 +38,9 @@ func loanIn(pool common.Address, log chain.Log) (job.Loan, bool) {
 	}
 	return job.Loan{Lender: pool, Borrower: common.BytesToAddress(log.Topics[borrower][:])}, true
 }
+
+// allowsToEdge holds of any draw but a loan, which the pool keeps some way below the debt at which it liquidates.
+func allowsToEdge(log chain.Log) bool { return log.Topics[0] != borrowed }
 
 // issuesAny takes a token's word for it, since a false claim can only add a finding.
 func issuesAny(pool common.Address, tokens []common.Address, ask protocol.Ask) bool {

@@ -13,6 +13,9 @@ type Lender struct {
 	// LoanIn is given every log of a run, and returns the loan that the log may have weakened.
 	// Logs are used because every engine sees them, whatever wrapper made the call.
 	LoanIn func(lender common.Address, log chain.Log) (job.Loan, bool)
+	// AllowsToEdge is given a log that LoanIn takes. It reports whether the lender allows such a draw right up to liquidation.
+	// It is nil for a lender that always keeps a margin, or whose collateral counts as lost when it is supplied.
+	AllowsToEdge func(log chain.Log) bool
 	// PledgeIn is like LoanIn, for a log that gives a loan collateral. It is set only where CanOverdraw is.
 	PledgeIn func(lender common.Address, log chain.Log) (job.Loan, bool)
 	// HasSilentLoans is set if a call can borrow with no log. The loan of every caller is then looked at.
