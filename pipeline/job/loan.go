@@ -37,6 +37,8 @@ type LoanHealth struct {
 	NeedsEarlierCall bool `json:",omitzero"`
 	// NeedsPending is set if the loan may be at risk unless the wallet's pending transactions are mined as they are.
 	NeedsPending bool `json:",omitzero"`
+	// IsRepaidByPending is set if the request repays all that is owed, and a pending transaction has lowered that in its run.
+	IsRepaidByPending bool `json:",omitzero"`
 	// MayOwe is set if the request can leave a debt even where its run leaves none. A pending repayment can fail,
 	// and some lenders lend what a withdrawal takes beyond a deposit that has shrunk since.
 	MayOwe bool `json:",omitzero"`

@@ -33,6 +33,10 @@ func riskyLoans(in Input) (found findings) {
 			found = append(found, loanRisky.review(
 				"The loan of %s at %s is sound only with a pending transaction, which can still fail or be replaced; "+
 					"ask again once that is mined.", in.Name(loan.Borrower), in.Name(loan.Lender)))
+		case loan.IsRepaidByPending && in.Cover == nil:
+			found = append(found, loanRisky.review(
+				"Repaying all that %s owes at %s takes more than is reserved if a pending repayment fails or is replaced; "+
+					"name the amount, or ask again once that is mined.", in.Name(loan.Borrower), in.Name(loan.Lender)))
 		}
 	}
 	// A transaction that a verdict covers was held to this when it was asked about.

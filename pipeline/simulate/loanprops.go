@@ -104,8 +104,7 @@ func (s *simulation) markPendingProps(ctx context.Context, newEngine engineMaker
 	}
 	hasFailed := again.run.failure != ""
 	if hasFailed {
-		// A plan with nothing to fail still shows the loans as they are at the block.
-		alone.steps = []step{newStep(s.wallet, verdict.BatchCall{To: new(common.Address)}, s.gasCap())}
+		alone.steps = []step{s.idleStep()}
 		again, err = s.execute(ctx, newEngine, alone)
 	}
 	if err != nil {
@@ -124,4 +123,9 @@ func (s *simulation) markPendingProps(ctx context.Context, newEngine engineMaker
 		loans[i].NeedsPending = unpropped.IsAtRisk() || hasFailed && mayDraw && loans[i].LeavesDebt()
 	}
 	return nil
+}
+
+// idleStep has nothing to fail, so its run shows the loans as its plan finds them.
+func (s *simulation) idleStep() step {
+	return newStep(s.wallet, verdict.BatchCall{To: new(common.Address)}, s.gasCap())
 }

@@ -86,7 +86,7 @@ func (s *simulation) runOn(ctx context.Context, newEngine engineMaker) (*job.Sim
 	if err != nil {
 		return nil, err
 	}
-	result.Loans, err = withWholeRepayments(ctx, s.facts, first.engine, result.Loans)
+	result.Loans, err = s.withWholeRepayments(ctx, newEngine, first, result.Loans)
 	if err != nil {
 		return nil, err
 	}
