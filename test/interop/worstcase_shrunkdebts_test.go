@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 
+	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -30,4 +31,22 @@ func TestAPendingRepaymentShrinksNoRepaymentOfAll(t *testing.T) {
 		m.expectLossWithin(new(big.Int).Sub(ether(1630), m.held(dai, w.Address)), ether(700))
 	}
 	m.expectFinding(v, verdict.Review, "loan-risky")
+}
+
+// A repayment from receipts takes nothing from the balance. A key's next call is mined even if that one fails.
+func TestAnEarlierCallShrinksNoRepaymentOfAll(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newBorrower()
+	m.wallets[0]["limits"] = list{object{"asset": dai, "per_day": 100}}
+	m.send(w.Account, supplyToAave(dai, ether(629), w.Address))
+	fromReceipts := call(aavePool, "repayWithATokens(address,uint256,uint256)", dai, ether(629), variableRate)
+	repayAll := repayToAave(dai, abi.MaxUint256, w.Address)
+	gt.Expect(t, m.dryRun(w.propose(fromReceipts, repayToAave(dai, ether(2), w.Address))), verdict.Safe)
+
+	v := m.check(w.propose(fromReceipts, repayAll))
+	if v.Authorises {
+		m.send(w.Account, repayAll)
+		m.expectLossWithin(new(big.Int).Sub(ether(1630-629), m.held(dai, w.Address)), ether(100))
+	}
+	m.expectFinding(v, verdict.Review, "spend-limit")
 }

@@ -3,11 +3,13 @@ package aave
 import (
 	"bytes"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -26,6 +28,9 @@ func readAction(c *protocol.Call, function string, asset common.Address, amount 
 		c.Supply(asset, amount, owner)
 	case "repay", "repayWithPermit":
 		c.Repay(asset, amount, owner)
+		if protocol.MeansAll(amount) && followsRepaymentFromReceipts(c) {
+			c.Unbounded("a repayment of all that is left by an earlier call, which can fail")
+		}
 	case "withdraw", "borrow":
 		c.PayOut(owner, c.AccountOrCaller(c.Arg("to")), amount)
 	case "repayWithATokens":
@@ -46,6 +51,16 @@ func readAction(c *protocol.Call, function string, asset common.Address, amount 
 	if hasPermit {
 		c.Grant(verdict.Allowance, c.From, c.To, c.Token(asset), amount).Signed = true
 	}
+}
+
+var repayFromReceipts = chain.Selector("repayWithATokens(address,uint256,uint256)")
+
+// followsRepaymentFromReceipts reports whether an earlier call of a batch lowers the debt at no cost to the caller's balance.
+// A repayment of all reserves only the rest, and can be mined without that call.
+func followsRepaymentFromReceipts(c *protocol.Call) bool {
+	return c.Job.Subject.Kind == verdict.Batch && slices.ContainsFunc(c.Meaning.Readings, func(r job.Reading) bool {
+		return r.IsTo(c.To) && bytes.Equal(r.Selector, repayFromReceipts)
+	})
 }
 
 var packedSentences = map[string]string{
