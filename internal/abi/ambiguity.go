@@ -51,8 +51,7 @@ func (in typedDataJSON) otherPrimaryType() error {
 		return nil
 	}
 	values := membersOf(in.Message)
-	// ethers takes a missing bool for false, and refuses any other missing member.
-	isMissing := func(member StructMember) bool { return values[member.Name] == nil && member.Type != "bool" }
+	isMissing := func(member StructMember) bool { return values[member.Name] == nil && in.Types.isRequired(member) }
 	for _, outer := range outerTypes {
 		if !slices.ContainsFunc(in.Types[outer], isMissing) {
 			return fmt.Errorf("the primary type is %s, but the message also fits %s, which contains it, and some wallets sign that; "+
@@ -60,6 +59,17 @@ func (in typedDataJSON) otherPrimaryType() error {
 		}
 	}
 	return nil
+}
+
+// inheritedName fits the members that every object has in JavaScript.
+var inheritedName = regexp.MustCompile(`^(__.*|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf)$`)
+
+// isRequired reports whether ethers is sure to refuse a message that lacks the member. It takes a missing bool for false,
+// and reads nothing of a struct with no members. It looks for a member with no name under "undefined" or "null".
+func (s Structs) isRequired(member StructMember) bool {
+	members, isStruct := s[member.Type]
+	needsNoValue := member.Type == "bool" || isStruct && len(members) == 0
+	return !needsNoValue && member.Name != "" && !inheritedName.MatchString(member.Name)
 }
 
 // membersOf returns none for a value that is no object, which is reported when it is read.

@@ -60,6 +60,10 @@ func (s Structs) containing(name string) []string {
 		for _, member := range members {
 			inner, _, _ := strings.Cut(member.Type, "[")
 			owners[inner] = append(owners[inner], owner)
+			// ethers takes a type that is no well-formed array, such as "A[b", for the name of a struct.
+			if inner != member.Type {
+				owners[member.Type] = append(owners[member.Type], owner)
+			}
 		}
 	}
 	isFound := map[string]bool{}

@@ -5,7 +5,6 @@ package interop
 import (
 	"math/big"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/clearwatch/clearwatch/daemon/home"
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 )
 
@@ -24,11 +22,7 @@ func (w eoa) expectAmbiguous(data object, words string) {
 	if viem[common.Hash](m, "hashTypedData", data) == viem[common.Hash](m, "hashAsEthers", data) {
 		m.t.Fatal("viem and ethers agree on the typed data")
 	}
-	request := gt.JSON(m.t, object{"chainId": 1, "from": w.Address, "typedData": data})
-	answer, err := m.guard.Client(m.t, home.Agent).Check(m.t.Context(), request)
-	if err == nil || !strings.Contains(err.Error(), words) {
-		m.t.Errorf("got %v and %s, want an error with %q", err, answer, words)
-	}
+	m.expectRefused(object{"chainId": 1, "from": w.Address, "typedData": data}, words)
 }
 
 // ethers signs the type that no other contains. Permit2 takes any type as a witness, so a harmless permit can be that of a transfer.
