@@ -16,7 +16,8 @@ import (
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
-var hashAsText = regexp.MustCompile(`^\s*(0x)?([0-9a-fA-F]{64})\s*$`)
+// hashAsText fits a hash without its leading zero too, since MetaMask signs any text of hex digits as bytes, and pads it.
+var hashAsText = regexp.MustCompile(`^\s*(0x)?([0-9a-fA-F]{63,64})\s*$`)
 
 func isReadable(message []byte) bool {
 	isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
