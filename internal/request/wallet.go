@@ -100,6 +100,7 @@ func (p *parser) readSendTransaction(params *object) {
 		return
 	}
 	tx := params.child(firstParam)
+	checkWalletSpelling(tx)
 	p.readChainAndSender(tx)
 	p.readTransaction(tx)
 	tx.finish()
@@ -108,6 +109,7 @@ func (p *parser) readSendTransaction(params *object) {
 func (p *parser) readSendCalls(params *object) {
 	unquoteObject(params, firstParam)
 	batch := params.child(firstParam)
+	checkBatchSpelling(batch)
 	p.readChainAndSender(batch)
 	p.readCalls(batch)
 	batch.finish()
