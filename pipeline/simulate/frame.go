@@ -38,6 +38,8 @@ type frame struct {
 	// The local engine keeps all of a step's Logs in its first frame, in their true order, and each frame's own here.
 	emitted []eventLog
 	isLocal bool
+	// gasPeak is the gas before refunds. Only the first frame of a step has it.
+	gasPeak uint64
 	// storage is kept only if some call needs a bound.
 	storage storageUse
 

@@ -61,6 +61,15 @@ func (p plan) withStep(last step) plan {
 	return p
 }
 
+// withGas returns a plan whose steps have other gas limits. The two do not share their list of steps.
+func (p plan) withGas(gasOfStep func(index int) uint64) plan {
+	p.steps = slices.Clone(p.steps)
+	for i := range p.steps {
+		p.steps[i].Gas = hexutil.Uint64(gasOfStep(i))
+	}
+	return p
+}
+
 func (p *plan) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }

@@ -43,9 +43,10 @@ type write struct{ before, after common.Hash }
 // addStep takes in the outcome of one step. The plan goes on only if that leaves the run without a failure.
 func (r *run) addStep(done step, top *frame, gasPeak uint64) {
 	r.frames = append(r.frames, top)
+	top.gasPeak = max(gasPeak, uint64(top.GasUsed))
 	if !top.failed() {
 		r.gasUsed += uint64(top.GasUsed)
-		r.gasPeak += max(gasPeak, uint64(top.GasUsed))
+		r.gasPeak += top.gasPeak
 		r.addCall(top)
 		return
 	}

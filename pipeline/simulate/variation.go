@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/params"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
@@ -44,15 +43,15 @@ func (f furtherRuns) divergenceInEnvironment(ctx context.Context) (string, error
 // that the transaction could as well be mined in. Each differs from the real one throughout.
 func (f furtherRuns) variations() []*rerun {
 	// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
-	generousGas := f.gasCap()
-	tightGas := min(f.gasCap(), f.first.run.gasPeak*5/4+50_000)
+	generousGas := func(int) uint64 { return f.gasCap() }
+	tightGas := func(index int) uint64 { return min(f.gasCap(), f.first.run.frames[index].gasPeak*5/4+50_000) }
 	return []*rerun{
 		f.variation(varyLikeSimulator, generousGas),
 		f.variation(varyLikeBusyChain, tightGas),
 	}
 }
 
-func (f furtherRuns) variation(vary func(*rerun), gasLimit uint64) *rerun {
+func (f furtherRuns) variation(vary func(*rerun), gasOfStep func(index int) uint64) *rerun {
 	again := f.newRerun()
 	vary(again)
 	kind := f.subject.Kind
@@ -66,10 +65,7 @@ func (f furtherRuns) variation(vary func(*rerun), gasLimit uint64) *rerun {
 		// A stranger may submit it, and name any gas.
 		again.plan.gasCeiling = f.gasCap()
 	}
-	again.plan.steps = slices.Clone(again.plan.steps)
-	for i := range again.plan.steps {
-		again.plan.steps[i].Gas = hexutil.Uint64(gasLimit)
-	}
+	again.plan = again.plan.withGas(gasOfStep)
 	return again
 }
 
