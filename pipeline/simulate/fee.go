@@ -72,7 +72,10 @@ func (e feeEstimator) countGas(ctx context.Context) (gasCount, error) {
 	if e.subject.Kind == verdict.UserOp {
 		return e.countOperationGas(), nil
 	}
-	toEstimate := e.callsToEstimate()
+	toEstimate, err := e.callsToEstimate(ctx)
+	if err != nil {
+		return gasCount{}, err
+	}
 	estimates, err := e.askEstimates(ctx, toEstimate)
 	if err != nil {
 		return gasCount{}, err
@@ -88,7 +91,7 @@ func (e feeEstimator) countGas(ctx context.Context) (gasCount, error) {
 	count := gasCount{charged: charged, limit: verdict.AmountOf(limit)}
 	for _, index := range toEstimate {
 		if _, isEstimated := estimates[index]; !isEstimated {
-			count.unknown += e.gasCap() - min(e.gasCap(), uint64(e.run.frames[index].GasUsed))
+			count.unknown += e.gasCap() - min(e.gasCap(), e.run.frames[index].gasPeak)
 		}
 	}
 	return count, nil
@@ -117,7 +120,8 @@ func (e feeEstimator) gasOfRun() (used, peak uint64) {
 	return used, peak
 }
 
-// limitOfCalls adds up the gas limits that the calls name. A call that names none counts as the node's estimate, or as what it used.
+// limitOfCalls adds up the gas limits that the calls name.
+// A call that names none counts as the node's estimate, or as its gas before refunds.
 func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
 	if e.plan.nodeGas != nil {
 		return e.plan.nodeGas.estimate
@@ -130,7 +134,7 @@ func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
 			sum += min(*named, maxLimit)
 			continue
 		}
-		used := uint64(top.GasUsed)
+		used := top.gasPeak
 		if i < len(e.plan.l1Gas) {
 			used += e.plan.l1Gas[i]
 		}

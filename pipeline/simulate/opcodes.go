@@ -28,6 +28,7 @@ func (t *tracer) onOpcode(pc uint64, op byte, _, _ uint64, scope tracing.OpConte
 	case vm.GAS:
 		// Every call passes on the gas that is left, and learns nothing from it.
 		if !isCallAt(scope.ContractCode(), pc+1) {
+			t.run.mayNeedSpareGas = true
 			t.noteEnvironmentRead(scope.Address())
 		}
 	case vm.COINBASE, vm.GASPRICE, vm.GASLIMIT, vm.PREVRANDAO, vm.NUMBER, vm.BASEFEE, vm.BLOBBASEFEE, vm.BLOCKHASH:

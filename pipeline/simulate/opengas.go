@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -15,7 +16,14 @@ import (
 
 // Where a request leaves a gas limit open, the wallet signs its node's estimate. That is usually about what the run used.
 // It is not on a chain that bills the limit at prices of its own. Nor is it if untrusted code looks at its gas or its block,
-// since that code can demand a high limit and then burn it. In both cases the node is asked, as the wallet will ask it.
+// since that code can demand a high limit and then burn it, or if the run fails with little more gas than it used.
+// In these cases the node is asked, as the wallet will ask it.
+
+// shallowDepth is how deep calls can go before they hold back about an eighth of the gas.
+const shallowDepth = 8
+
+// withUsualSpare returns the gas limit that is enough for shallow calls which use the given gas.
+func withUsualSpare(gas uint64) uint64 { return gas + gas/8 + params.CallStipend }
 
 // maxOverrideBytes bounds what all of a batch's estimates send. Each carries the changes of all the calls before it.
 const maxOverrideBytes = 4 << 20
@@ -32,19 +40,49 @@ func (f *facts) namedGas(index int) *uint64 {
 }
 
 // callsToEstimate returns the indexes of the calls whose open limit the run does not tell.
-func (e feeEstimator) callsToEstimate() []int {
-	isRunEnough := !e.state.Network.Stack.BillsGasLimit && !e.run.readsEnvironment
-	if isRunEnough || e.plan.nodeGas != nil {
-		return nil
+func (e feeEstimator) callsToEstimate(ctx context.Context) ([]int, error) {
+	if e.plan.nodeGas != nil {
+		return nil, nil
 	}
-	var indexes []int
+	var open []int
 	for i, top := range e.run.frames {
 		isPlainPayment := uint64(top.GasUsed) == params.TxGas
 		if e.namedGas(i) == nil && !isPlainPayment {
-			indexes = append(indexes, i)
+			open = append(open, i)
 		}
 	}
-	return indexes
+	if len(open) == 0 || e.state.Network.Stack.BillsGasLimit || e.run.readsEnvironment {
+		return open, nil
+	}
+	isEnough, err := e.isUsualSpareEnough(ctx, open)
+	if isEnough || err != nil {
+		return nil, err
+	}
+	return open, nil
+}
+
+// isUsualSpareEnough reports whether the calls go through with little more gas than they used. It asks the node nothing new if they do.
+func (e feeEstimator) isUsualSpareEnough(ctx context.Context, indexes []int) (bool, error) {
+	if !e.run.mayNeedSpareGas {
+		return true, nil
+	}
+	tight := e.plan.withGas(func(index int) uint64 {
+		given := uint64(e.plan.steps[index].Gas)
+		if !slices.Contains(indexes, index) {
+			return given
+		}
+		return min(given, withUsualSpare(e.run.frames[index].gasPeak))
+	})
+	l := newLocal(e.facts, e.meter, tight, e.nextBlock(tight))
+	l.followsRun = true
+	r, err := l.run(ctx)
+	if errors.Is(err, errNeedsNode) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return r.failure == "" && !r.readsEnvironment, nil
 }
 
 // askEstimates returns the node's estimates of the calls, by index. It has no entry for a call that the node cannot estimate.

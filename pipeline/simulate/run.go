@@ -33,6 +33,9 @@ type run struct {
 	knownContracts []common.Address
 	// readsEnvironment is set if untrusted code looked at its block or gas, or a call ran out of gas.
 	readsEnvironment bool
+	// mayNeedSpareGas is set if the run may need a limit well above the gas that it used. That is so if any code
+	// looked at its gas, or if the calls went deep, since each holds back a 64th.
+	mayNeedSpareGas bool
 	// readsTime is set if untrusted code looked at its block's time.
 	readsTime bool
 }

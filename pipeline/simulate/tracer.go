@@ -109,6 +109,9 @@ func (t *tracer) onEnter(depth int, op byte, from, to common.Address, input []by
 		// Gas is free in this run, but code that looks must see a real price.
 		t.evm.GasPrice = uint256.MustFromBig(t.gasPrice)
 	}
+	if depth > shallowDepth {
+		t.run.mayNeedSpareGas = true
+	}
 	t.checkNative(op, to)
 	t.notePool(from, to, input)
 
