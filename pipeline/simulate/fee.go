@@ -124,7 +124,7 @@ func (e feeEstimator) gasOfRun() (used, peak uint64) {
 // A call that names none counts as the node's estimate, or as its gas before refunds.
 func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
 	if e.plan.nodeGas != nil {
-		return e.plan.nodeGas.estimate
+		return max(e.plan.nodeGas.estimate, estimates[0])
 	}
 	// This bound on each limit keeps the sum exact as a JSON number, and is far beyond what any wallet could pay for.
 	const maxLimit = 1 << 42

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,9 +40,23 @@ func (f *facts) namedGas(index int) *uint64 {
 	return f.subject.OptionsOf(index).Gas
 }
 
+// namedPrices has nil for a price that a call leaves open.
+type namedPrices struct{ tip, feeCap *verdict.Amount }
+
+func (f *facts) namedPrices(index int) namedPrices {
+	if f.subject.Kind != verdict.Transaction {
+		options := f.subject.OptionsOf(index)
+		return namedPrices{tip: options.MaxPriorityFeePerGas, feeCap: options.MaxFeePerGas}
+	}
+	tx := f.subject.Tx
+	return namedPrices{tip: cmp.Or(tx.GasPrice, tx.MaxPriorityFeePerGas), feeCap: cmp.Or(tx.GasPrice, tx.MaxFeePerGas)}
+}
+
 // callsToEstimate returns the indexes of the calls whose open limit the run does not tell.
 func (e feeEstimator) callsToEstimate(ctx context.Context) ([]int, error) {
-	if e.plan.nodeGas != nil {
+	// The node's own count was made at no price.
+	mayNeedPricedEstimate := e.run.readsEnvironment && e.namedPrices(0) != namedPrices{}
+	if e.plan.nodeGas != nil && !mayNeedPricedEstimate {
 		return nil, nil
 	}
 	var open []int
@@ -91,23 +106,51 @@ func (e feeEstimator) askEstimates(ctx context.Context, indexes []int) (map[int]
 	if err != nil || len(states) == 0 {
 		return nil, err
 	}
-	answers := make([]hexutil.Uint64, len(states))
-	var calls []*chain.Call
+	type question struct {
+		index  int
+		call   *chain.Call
+		answer *hexutil.Uint64
+	}
+	var (
+		questions []question
+		calls     []*chain.Call
+	)
 	for i, overrides := range states {
-		args := e.plan.steps[indexes[i]].CallArgs
-		args.Gas = 0
-		calls = append(calls, e.state.CallAt("eth_estimateGas", args, overrides, &answers[i]))
+		for _, args := range e.waysToEstimate(indexes[i]) {
+			answer := new(hexutil.Uint64)
+			call := e.state.CallAt("eth_estimateGas", args, overrides, answer)
+			questions = append(questions, question{index: indexes[i], call: call, answer: answer})
+			calls = append(calls, call)
+		}
 	}
 	if err := e.state.Batch(ctx, calls...); err != nil {
 		return nil, err
 	}
 	estimates := map[int]uint64{}
-	for i, call := range calls {
-		if call.Failed == nil {
-			estimates[indexes[i]] = uint64(answers[i])
+	for _, asked := range questions {
+		if asked.call.Failed == nil {
+			estimates[asked.index] = max(estimates[asked.index], uint64(*asked.answer))
 		}
 	}
 	return estimates, nil
+}
+
+// waysToEstimate returns a call as wallets have it estimated: at no price, and at the prices that it names. Code can tell the two apart.
+func (e feeEstimator) waysToEstimate(index int) []chain.CallArgs {
+	free := e.plan.steps[index].CallArgs
+	free.Gas = 0
+	named := e.namedPrices(index)
+	if named == (namedPrices{}) {
+		return []chain.CallArgs{free}
+	}
+	prices := e.plan.prices
+	feeCap := *cmp.Or(named.feeCap, new(verdict.NewAmount(prices.feeCap)))
+	feeCap = feeCap.Max(verdict.NewAmount(prices.base))
+	tip := *cmp.Or(named.tip, new(verdict.NewAmount(prices.tip)))
+	priced := free
+	priced.MaxFee = (*hexutil.Big)(feeCap.Big())
+	priced.MaxTip = (*hexutil.Big)(tip.Min(feeCap).Big())
+	return []chain.CallArgs{free, priced}
 }
 
 // statesBefore returns the state that each of the calls starts from. The list ends early after a call that only the node can run.
@@ -129,7 +172,7 @@ func (e feeEstimator) statesBefore(ctx context.Context, indexes []int) ([]chain.
 			return nil, err
 		}
 		stepsDone = index
-		size += encodedSize(soFar.plan.overrides)
+		size += encodedSize(soFar.plan.overrides) * len(e.waysToEstimate(index))
 		if size > maxOverrideBytes {
 			return nil, errTooManyChanges
 		}

@@ -102,3 +102,20 @@ func TestGasThatTrustedCodeDemandsCounts(t *testing.T) {
 	code := map[common.Address][]byte{gadget: demanding.Bytes(), glutton: burnsOncePaid().Bytes()}
 	expectFeesWithinBudget(t, gt.StartNode(t, devnet.Options{ChainID: 1, Code: code}), gt.Call(gadget, "poke()"))
 }
+
+// A wallet has the node estimate a transaction with the prices that it names.
+func TestAnEstimateHasTheRequestsPrices(t *testing.T) {
+	t.Parallel()
+	code := map[common.Address][]byte{glutton: thenGreedy(stopIfSo(program.New().Op(vm.GASPRICE, vm.ISZERO)))}
+	for name, chainID := range map[string]uint64{"ethereum": 1, "arbitrum": 42161} {
+		t.Run(name, func(t *testing.T) {
+			node := gt.StartNode(t, devnet.Options{ChainID: chainID, Code: code})
+			poke := gt.Call(glutton, "poke()")
+			poke.GasPrice = 2 * params.GWei
+			priced := ethereum.CallMsg{From: wallet, To: &glutton, Data: poke.Data, GasPrice: big.NewInt(2 * params.GWei)}
+			gas, err := node.EstimateGas(t.Context(), priced)
+			gt.Must(t, err)
+			expectGasReserved(t, guardOn(t, name, node.URL, usdc).Check(t, poke), gas)
+		})
+	}
+}
