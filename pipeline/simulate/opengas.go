@@ -61,7 +61,8 @@ func (e feeEstimator) callsToEstimate(ctx context.Context) ([]int, error) {
 	}
 	var open []int
 	for i, top := range e.run.frames {
-		isPlainPayment := uint64(top.GasUsed) == params.TxGas
+		// From Amsterdam on, a call with no value costs less, so that code can make up the difference.
+		isPlainPayment := top.gasPeak == params.TxGas && e.plan.steps[i].hasValue()
 		if e.namedGas(i) == nil && !isPlainPayment {
 			open = append(open, i)
 		}

@@ -119,3 +119,19 @@ func TestAnEstimateHasTheRequestsPrices(t *testing.T) {
 		})
 	}
 }
+
+// From Amsterdam on, a call with no value starts at 15,000 gas, so its code can bring it to what a payment costs.
+func TestNoContractPassesForAPlainPayment(t *testing.T) {
+	t.Parallel()
+	const callGas, gasOfCheck = 15_000, 24
+	padding := program.New()
+	for range params.TxGas - callGas - gasOfCheck {
+		padding.Op(vm.JUMPDEST)
+	}
+	node := gt.StartNode(t, devnet.Options{ChainID: 11155111, Amsterdam: true, Code: map[common.Address][]byte{glutton: thenGreedy(padding)}})
+	v := guardOn(t, "sepolia", node.URL, usdc).Check(t, gt.Tx{To: glutton})
+	if v.Effects.Fee.Gas != params.TxGas {
+		t.Fatalf("the run has used %d gas", v.Effects.Fee.Gas)
+	}
+	expectGasReserved(t, v, sendAsEstimated(t, node, gt.Tx{To: glutton}))
+}
