@@ -78,6 +78,8 @@ type CallOptions struct {
 	Gas                  *uint64 `json:"gas,omitempty,string"`
 	MaxFeePerGas         *Amount `json:"maxFeePerGas,omitempty"`
 	MaxPriorityFeePerGas *Amount `json:"maxPriorityFeePerGas,omitempty"`
+	// IsGasOptional is set if the wallet may pass over Gas, and sign its own estimate.
+	IsGasOptional bool `json:"isGasOptional,omitzero"`
 	// SuffixLength is how many bytes at the end of the call's data come from the capability dataSuffix.
 	SuffixLength int `json:"suffixLength,omitzero"`
 }

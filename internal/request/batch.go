@@ -20,7 +20,12 @@ func (p *parser) readCalls(batch *object) {
 		call := readCall(entry)
 		checkTarget(entry, call)
 		call.Data = withSuffix(entry, call, suffix)
-		options = append(options, verdict.CallOptions{Gas: cmp.Or(ofCall.gas, ofBatch.gas), SuffixLength: len(suffix)})
+		own := verdict.CallOptions{SuffixLength: len(suffix)}
+		if gas := cmp.Or(ofCall.gas, ofBatch.gas); gas != nil {
+			own.Gas = &gas.limit
+			own.IsGasOptional = gas.isOptional
+		}
+		options = append(options, own)
 		return call
 	})
 	p.setBatch(calls, options)

@@ -26,7 +26,12 @@ type callChanges struct {
 	// suffix is appended to the calldata.
 	suffix []byte
 	// gas is nil if the limit is left to the wallet.
-	gas *uint64
+	gas *gasOverride
+}
+
+type gasOverride struct {
+	limit      uint64
+	isOptional bool
 }
 
 // readCapabilities reads the EIP-5792 extensions of a batch or of one call.
@@ -65,14 +70,13 @@ func (p *parser) readCapability(obj *object, name string, value jsontext.Value) 
 }
 
 // readGasLimitOverride reads ERC-8132's capability. A contract can use all the gas that is signed for, so the fee goes by it.
-func (p *parser) readGasLimitOverride(capabilities *object) *uint64 {
+func (p *parser) readGasLimitOverride(capabilities *object) *gasOverride {
 	const name = "gasLimitOverride"
 	if !capabilities.has(name) {
 		return nil
 	}
 	obj := capabilities.child(name)
-	optional(obj, asBool, "optional")
-	gas := required(obj, asUint64, "value")
+	gas := gasOverride{isOptional: orZero(optional(obj, asBool, "optional")), limit: required(obj, asUint64, "value")}
 	obj.finish()
 	p.remarkf("The capability gasLimitOverride sets a call's gas limit. The call was run with it, and the fee counts all of it.")
 	return &gas

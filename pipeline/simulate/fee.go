@@ -121,7 +121,7 @@ func (e feeEstimator) gasOfRun() (used, peak uint64) {
 }
 
 // limitOfCalls adds up the gas limits that the calls name.
-// A call that names none counts as the node's estimate, or as its gas before refunds.
+// A call whose limit is open counts at least as the node's estimate, or as its gas before refunds.
 func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
 	if e.plan.nodeGas != nil {
 		return max(e.plan.nodeGas.estimate, estimates[0])
@@ -130,15 +130,19 @@ func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
 	const maxLimit = 1 << 42
 	var sum uint64
 	for i, top := range e.run.frames {
-		if named := e.namedGas(i); named != nil {
-			sum += min(*named, maxLimit)
+		var named uint64
+		if limit := e.namedGas(i); limit != nil {
+			named = *limit
+		}
+		if !e.isGasOpen(i) {
+			sum += min(named, maxLimit)
 			continue
 		}
 		used := top.gasPeak
 		if i < len(e.plan.l1Gas) {
 			used += e.plan.l1Gas[i]
 		}
-		sum += min(max(used, estimates[i]), maxLimit)
+		sum += min(max(named, used, estimates[i]), maxLimit)
 	}
 	return sum
 }

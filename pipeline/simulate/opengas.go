@@ -40,6 +40,11 @@ func (f *facts) namedGas(index int) *uint64 {
 	return f.subject.OptionsOf(index).Gas
 }
 
+// isGasOpen reports whether the wallet may sign its own estimate for a call.
+func (f *facts) isGasOpen(index int) bool {
+	return f.namedGas(index) == nil || f.subject.OptionsOf(index).IsGasOptional
+}
+
 // namedPrices has nil for a price that a call leaves open.
 type namedPrices struct{ tip, feeCap *verdict.Amount }
 
@@ -63,7 +68,7 @@ func (e feeEstimator) callsToEstimate(ctx context.Context) ([]int, error) {
 	for i, top := range e.run.frames {
 		// From Amsterdam on, a call with no value costs less, so that code can make up the difference.
 		isPlainPayment := top.gasPeak == params.TxGas && e.plan.steps[i].hasValue()
-		if e.namedGas(i) == nil && !isPlainPayment {
+		if e.isGasOpen(i) && !isPlainPayment {
 			open = append(open, i)
 		}
 	}

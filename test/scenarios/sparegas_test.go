@@ -135,3 +135,21 @@ func TestNoContractPassesForAPlainPayment(t *testing.T) {
 	}
 	expectGasReserved(t, v, sendAsEstimated(t, node, gt.Tx{To: glutton}))
 }
+
+// A wallet may pass over an optional capability, as viem does when it sends the calls one by one.
+func TestAnOptionalGasLimitIsStillOpen(t *testing.T) {
+	t.Parallel()
+	const limit = 70_000
+	isAtLimit := program.New().Op(vm.GAS).Push(10).Op(vm.SHR).Push((limit - params.TxGas) >> 10).Op(vm.EQ)
+	node := gt.StartNode(t, devnet.Options{ChainID: 1, Code: map[common.Address][]byte{glutton: thenGreedy(stopIfSo(isAtLimit))}})
+	guard := guardOn(t, "ethereum", node.URL, usdc)
+	poke := gt.Call(glutton, "poke()")
+	withLimit := func(isOptional bool) map[string]any {
+		batch := batchOf(poke)
+		batch["capabilities"] = map[string]any{"gasLimitOverride": map[string]any{"value": limit, "optional": isOptional}}
+		return batch
+	}
+	expectGasReserved(t, guard.Check(t, withLimit(false)), limit)
+	v := guard.Check(t, withLimit(true))
+	expectGasReserved(t, v, sendAsEstimated(t, node, poke))
+}
