@@ -20,8 +20,8 @@ type furtherRuns struct {
 // divergence says who is paid differently in another environment or at a later time, if anyone is.
 // The plan is run again only where its code could tell the difference.
 func (f furtherRuns) divergence(ctx context.Context) (string, error) {
-	if f.first.run.readsEnvironment {
-		divergence, err := f.divergenceInEnvironment(ctx)
+	if reruns := f.variations(); len(reruns) > 0 {
+		divergence, err := f.divergenceInEnvironment(ctx, reruns)
 		if divergence != "" || err != nil {
 			return divergence, err
 		}

@@ -19,6 +19,8 @@ import (
 // Monad prices instructions differently, and Arbitrum bills L1 data as gas.
 type nodeGas struct {
 	estimate uint64
+	// unlimited is the estimate with no regard to the transaction's own limit.
+	unlimited uint64
 	// failure is why the node says that the transaction fails. It is empty if it does not.
 	failure string
 }
@@ -30,6 +32,7 @@ func askGas(ctx context.Context, state *chain.State, p plan, limit *uint64) (*no
 	if err != nil {
 		return nil, err
 	}
+	unlimited := estimate.Gas
 	if estimate.Failed == nil && limit != nil && *limit < estimate.Gas {
 		// An estimate has some slack, so only a run at the limit tells whether it is enough.
 		tx.Gas = hexutil.Uint64(*limit)
@@ -39,7 +42,7 @@ func askGas(ctx context.Context, state *chain.State, p plan, limit *uint64) (*no
 		}
 		estimate = chain.GasEstimate{Gas: *limit, Failed: call.Failed}
 	}
-	gas := &nodeGas{estimate: estimate.Gas}
+	gas := &nodeGas{estimate: estimate.Gas, unlimited: unlimited}
 	if estimate.Failed != nil {
 		gas.failure = explainFailure(estimate.Failed.RevertData(), estimate.Failed.Message)
 	}

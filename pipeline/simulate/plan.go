@@ -41,6 +41,8 @@ type step struct {
 	label string
 	// mayFail is set if the step's failure is passed over.
 	mayFail bool
+	// signedGas is the limit that the request names, if the step has the gas cap in its place. Otherwise it is zero.
+	signedGas uint64
 }
 
 func newStep(from common.Address, call verdict.BatchCall, gas uint64) step {

@@ -80,9 +80,14 @@ func (p *planner) planBatch() (refusal *job.Simulation) {
 }
 
 func (p *planner) limitGas(next *step, limit *uint64) {
-	if limit != nil && !p.state.Network.Stack.CountsOwnGas {
-		next.Gas = hexutil.Uint64(*limit)
+	if limit == nil {
+		return
 	}
+	if p.state.Network.Stack.CountsOwnGas {
+		next.signedGas = *limit
+		return
+	}
+	next.Gas = hexutil.Uint64(*limit)
 }
 
 // planNonce starts the plan at the nonce that a request names, and returns the one at which it starts.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/holiman/uint256"
@@ -50,8 +49,8 @@ func (p *planner) planUserOp(ctx context.Context) (*job.Simulation, error) {
 		// The account is not called. A plan needs a step all the same, so it gets one that only reads.
 		call.To = &op.EntryPoint
 		call.Data = userOpNonceQuery(op).Args().Data
-	} else if !p.state.Network.Stack.CountsOwnGas {
-		call.Gas = hexutil.Uint64(p.transactionGas(call, op.CallGasLimit))
+	} else {
+		p.limitGas(&call, new(p.transactionGas(call, op.CallGasLimit)))
 	}
 	p.plan.steps = append(p.plan.steps, call)
 	return nil, nil

@@ -15,8 +15,7 @@ import (
 
 // divergenceInEnvironment runs the plan under other values of its block and gas, and says who
 // is then paid differently. A run that fails pays nobody, so a deadline is no divergence.
-func (f furtherRuns) divergenceInEnvironment(ctx context.Context) (string, error) {
-	reruns := f.variations()
+func (f furtherRuns) divergenceInEnvironment(ctx context.Context, reruns []*rerun) (string, error) {
 	f.runAll(ctx, reruns)
 	first := outcomeOf(f.firstResult, f.state.Head.Coinbase)
 	for _, again := range reruns {
@@ -39,9 +38,21 @@ func (f furtherRuns) divergenceInEnvironment(ctx context.Context) (string, error
 	return "", nil
 }
 
-// variations returns a rerun in the environment that careless simulators use, and one in another
-// that the transaction could as well be mined in. Each differs from the real one throughout.
+// variations returns the reruns in which the plan's code could act otherwise.
 func (f furtherRuns) variations() []*rerun {
+	var reruns []*rerun
+	if f.first.run.readsEnvironment {
+		reruns = f.otherEnvironments()
+	}
+	if again := f.rerunAtSignedGas(); again != nil {
+		reruns = append(reruns, again)
+	}
+	return reruns
+}
+
+// otherEnvironments returns a rerun in the environment that careless simulators use, and one in another
+// that the transaction could as well be mined in. Each differs from the real one throughout.
+func (f furtherRuns) otherEnvironments() []*rerun {
 	// The gas limit is not in the digest, so neither a generous nor a tight one may matter.
 	generousGas := func(int) uint64 { return f.gasCap() }
 	tightGas := func(index int) uint64 { return min(f.gasCap(), f.first.run.frames[index].gasPeak*5/4+50_000) }

@@ -46,3 +46,24 @@ func TestEachCallOfABatchRunsWithLittleGas(t *testing.T) {
 	expectDivergence(t, guard.Check(t, payment), true)
 	expectDivergence(t, guard.Check(t, batchOf(gt.Call(toiler, "toil()"), payment)), true)
 }
+
+func TestANamedLimitIsRunOnChainsWithTheirOwnGas(t *testing.T) {
+	t.Parallel()
+	// It never reads its gas, and goes on if its call runs out.
+	code := thenForward(stopIfSo(program.New().StaticCall(nil, toiler, 0, 0, 0, 0).Op(vm.ISZERO)))
+	for name, chainID := range map[string]uint64{"ethereum": 1, "arbitrum": 42161, "monad": 143} {
+		t.Run(name, func(t *testing.T) {
+			node := gt.StartNode(t, devnet.Options{ChainID: chainID, Code: map[common.Address][]byte{forwarder: code, toiler: toilerCode}})
+			guard := guardOn(t, name, node.URL, usdc)
+			payment := gt.Call(forwarder, "forward()").Paying(devnet.Units(1, 18))
+			for limit, isShort := range map[uint64]bool{1_000_000: true, 2_200_000: false} {
+				batch := batchOf(payment)
+				batch["capabilities"] = map[string]any{"gasLimitOverride": map[string]any{"value": limit}}
+				expectDivergence(t, guard.Check(t, batch), isShort)
+				alone := payment
+				alone.Gas = limit
+				expectDivergence(t, guard.Check(t, alone), isShort)
+			}
+		})
+	}
+}
