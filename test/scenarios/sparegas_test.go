@@ -27,7 +27,9 @@ func ifSo(code, then *program.Program) *program.Program {
 
 func stopIfSo(code *program.Program) *program.Program { return ifSo(code, program.New().Op(vm.STOP)) }
 
-func failIfSo(code *program.Program) *program.Program { return ifSo(code, program.New().Op(vm.INVALID)) }
+func failIfSo(code *program.Program) *program.Program {
+	return ifSo(code, program.New().Op(vm.INVALID))
+}
 
 // burnAll calls a precompile that refuses an empty input, and keeps the gas.
 func burnAll() *program.Program {
@@ -56,7 +58,8 @@ func deepCode() []byte {
 	return failIfSo(code.Op(vm.ISZERO)).Bytes()
 }
 
-// expectFeesWithinBudget has the wallet sign each allowed request at the node's estimate. A stranger then pays the glutton, and they are mined.
+// expectFeesWithinBudget has the wallet sign each allowed request at the node's estimate.
+// A stranger then pays the glutton, and they are mined.
 func expectFeesWithinBudget(t *testing.T, node gt.Node, poke gt.Tx) {
 	t.Helper()
 	guard := guardOn(t, "ethereum", node.URL, usdc)
