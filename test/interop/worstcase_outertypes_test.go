@@ -109,7 +109,8 @@ func TestNoSpellingHidesAnOuterType(t *testing.T) {
 			if hidden.hashWitness != nil {
 				witness = hidden.hashWitness(witness)
 			}
-			witnessType := "(bytes32 permitted,address spender," + hidden.encodedMembers + ")" + permitDetails + permitStruct + hidden.encodedTypes
+			members := "(bytes32 permitted,address spender," + hidden.encodedMembers + ")"
+			witnessType := members + permitDetails + permitStruct + hidden.encodedTypes
 			m.send(relayer, call(permit2,
 				"permitWitnessTransferFrom(((address,uint256),uint256,uint256),(address,uint256),address,bytes32,string,bytes)",
 				list{list{usdc, balance}, hidden.nonceWord.Big(), deadline}, list{relayer.Address, balance}, agent.Address,

@@ -131,7 +131,8 @@ func TestNoContractPassesForAPlainPayment(t *testing.T) {
 	for range params.TxGas - callGas - gasOfCheck {
 		padding.Op(vm.JUMPDEST)
 	}
-	node := gt.StartNode(t, devnet.Options{ChainID: 11155111, Amsterdam: true, Code: map[common.Address][]byte{glutton: thenGreedy(padding)}})
+	code := map[common.Address][]byte{glutton: thenGreedy(padding)}
+	node := gt.StartNode(t, devnet.Options{ChainID: 11155111, Amsterdam: true, Code: code})
 	v := guardOn(t, "sepolia", node.URL, usdc).Check(t, gt.Tx{To: glutton})
 	if v.Effects.Fee.Gas != params.TxGas {
 		t.Fatalf("the run has used %d gas", v.Effects.Fee.Gas)
