@@ -37,7 +37,8 @@ func Fundings(f job.Facts) []Funding {
 	}
 	for _, credit := range f.Credits() {
 		if credit.Unbounded && credit.To != credit.Payer && f.IsOurs(credit.Payer) && f.IsOurs(credit.To) {
-			fundings = append(fundings, Funding{From: credit.Payer, To: credit.To, Budget: AnyAsset(credit.To), Amount: verdict.AmountOf(1)})
+			link := Funding{From: credit.Payer, To: credit.To, Budget: AnyAsset(credit.To), Amount: verdict.AmountOf(1)}
+			fundings = append(fundings, link)
 		}
 	}
 	return fundings
