@@ -71,14 +71,18 @@ func TestAStrangerPropsUpNoLoan(t *testing.T) {
 		}
 	})
 	m.run("a trusted contract's deposit, only where the wallet calls that", func(m *mainnet) {
-		w := m.newBorrower()
-		gateway := newGiver(m, w)
-		gateway.arm(supplyToAave(usdc, dollars(300), w.Address))
+		// A key's withdrawal could be mined without the deposit, so the borrower is a Safe.
+		m.deployAave()
+		w := m.newSafe(safe141)
+		w.propose(approve(usdc, aavePool, dollars(1000)), supplyToAave(usdc, dollars(1000), w.address),
+			borrowFromAave(dai, ether(630), w.address)).execute()
+		gateway := m.newProp(aavePool)
+		gateway.arm(supplyToAave(usdc, dollars(300), w.address))
 		thief := m.newProp(aavePool)
 		thief.arm(gateway.poke())
 		m.trust("Gateway", gateway.address)
-		m.limitDollars(w.Address, object{"per_day": 1000})
-		withdrawal := withdrawFromAave(usdc, edgeOfLiquidation, w.Address)
+		m.limitDollars(w.address, object{"per_day": 1000})
+		withdrawal := withdrawFromAave(usdc, edgeOfLiquidation, w.address)
 		gt.Expect(m.t, m.dryRun(w.propose(gateway.poke(), withdrawal)), verdict.Safe)
 		m.expectFinding(m.check(w.propose(thief.poke(), withdrawal)), verdict.Review, "loan-risky")
 	})
