@@ -14,10 +14,9 @@ import (
 
 const mayBePassedOver = "a wallet may pass over this member and sign without it; call it %s"
 
-// walletNames has the name that wallets know for each alias that they may pass over.
+// walletNames has the name that wallets know for each alias that decides what is called, and that they may pass over.
 var walletNames = map[string]string{
 	"target": "to", "contractAddress": "to", "calldata": "data", "valueWei": "value", "ethValue": "value",
-	"gasLimit": "gas", "chain": "chainId", "networkId": "chainId", "account": "from",
 }
 
 // quantityNames are the members whose text MetaMask reads as hex, with or without 0x.

@@ -13,12 +13,11 @@ func TestAWalletsCallIsSpeltAsWalletsReadIt(t *testing.T) {
 	for call, field := range map[string]string{
 		send(`"to":BOB,"value":"0x10","gas":21000,"nonce":"09"`): "",
 		send(`"to":BOB,"target":BOB,"input":"0xab"`):             "",
-		send(`"to":BOB,"gas":"0x5208","gasLimit":"0x5208"`):      "",
+		send(`"to":BOB,"gasLimit":"0x5208"`):                     "",
 		batch(`"to":BOB,"value":"0x10","data":"0xab"`):           "",
 
 		send(`"to":BOB,"value":"10"`):          "params[0].value",
 		send(`"to":BOB,"maxFeePerGas":"0100"`): "params[0].maxFeePerGas",
-		send(`"to":BOB,"gasLimit":"0x5208"`):   "params[0].gasLimit",
 		send(`"to":null,"target":BOB`):         "params[0].target",
 		send(`"to":BOB,"calldata":"0xab"`):     "params[0].calldata",
 		send(`"rawTx":SIGNED`):                 "params[0].rawTx",
