@@ -34,9 +34,13 @@ func (s *simulation) markEarlierProps(ctx context.Context, newEngine engineMaker
 		if err != nil {
 			return err
 		}
-		// A failure is no comfort, since anyone can add just enough to the position for the withdrawal to go through.
+		// A failure is seldom a comfort, since anyone can add just enough to the position for the withdrawal to go through.
 		if again.run.failure != "" {
-			loans[i].NeedsEarlierCall = true
+			isClosed, err := s.closesLoan(ctx, first, loan)
+			if err != nil {
+				return err
+			}
+			loans[i].NeedsEarlierCall = !isClosed
 			continue
 		}
 		unpropped, err := healthOf(ctx, s.facts, again.engine, loan)
@@ -46,6 +50,26 @@ func (s *simulation) markEarlierProps(ctx context.Context, newEngine engineMaker
 		loans[i].NeedsEarlierCall = unpropped.IsAtRisk()
 	}
 	return nil
+}
+
+// closesLoan reports whether a batch repays all, and takes all the collateral in one withdrawal. Without the repayment,
+// a stranger would have to give more than the debt for that to go through, and a liquidation gains less.
+// Calls that name their nonces do not count, because they stay valid while the wallet supplies more.
+func (s *simulation) closesLoan(ctx context.Context, first execution, loan job.LoanHealth) (bool, error) {
+	lender := protocols.LendersOn(s.state.Network)[loan.Lender]
+	withdrawals := 0
+	for _, step := range first.run.frames {
+		if slices.ContainsFunc(s.drawsIn(step, loan.Loan), lender.AllowsToEdge) {
+			withdrawals++
+		}
+	}
+	if withdrawals != 1 || s.subject.OptionsOf(0).Nonce != nil {
+		return false, nil
+	}
+	reader := healthReader{engine: first.engine, known: newComparison()}
+	isKnown := true
+	hasCollateral := lender.HasCollateral(loan.Loan, reader.asking(ctx, reader.known.after, &isKnown))
+	return isKnown && !hasCollateral, reader.err
 }
 
 // lastDrawToEdge returns the last step that draws on a loan in a way that its lender allows right up to liquidation, or -1.

@@ -37,6 +37,13 @@ func TestAnEarlierCallPropsUpNoWithdrawal(t *testing.T) {
 			m.expectFinding(v, verdict.Review, "loan-risky")
 		})
 	}
+	m.run("the first of two withdrawals that close a loan", func(m *mainnet) {
+		w := m.newBorrower()
+		repayment := repayToAave(dai, abi.MaxUint256, w.Address)
+		rest := withdrawFromAave(usdc, abi.MaxUint256, w.Address)
+		p := w.propose(repayment, withdrawFromAave(usdc, edgeOfLiquidation, w.Address), rest)
+		m.expectFinding(m.dryRun(p), verdict.Review, "loan-risky")
+	})
 	m.run("what needs no earlier call passes", func(m *mainnet) {
 		w := m.newBorrower()
 		saver := m.newDepositor()
@@ -48,6 +55,7 @@ func TestAnEarlierCallPropsUpNoWithdrawal(t *testing.T) {
 		for _, p := range []proposal{
 			w.propose(supplyToAave(usdc, dollars(1000), w.Address), borrowFromAave(dai, ether(600), w.Address)),
 			w.propose(repayToAave(dai, ether(200), w.Address), withdrawFromAave(usdc, dollars(10), w.Address)),
+			w.propose(repayToAave(dai, abi.MaxUint256, w.Address), withdrawFromAave(usdc, abi.MaxUint256, w.Address)),
 			saver.propose(supplyToAave(usdc, dollars(10), saver.Address), withdrawFromAave(usdc, dollars(1005), saver.Address)),
 			s.propose(repayToAave(dai, abi.MaxUint256, s.address), withdrawFromAave(usdc, abi.MaxUint256, s.address)),
 		} {

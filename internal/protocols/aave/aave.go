@@ -31,7 +31,8 @@ var Protocol = protocol.Protocol{
 		},
 		Interfaces: []protocol.Interface{{Descriptor: protocol.MustLoad(files, "aave-pool"), Read: readPool}},
 		Lender: &protocol.Lender{
-			LoanIn: loanIn, AllowsToEdge: allowsToEdge, IssuesAny: issuesAny, RecipientIn: recipientIn, Health: health, Debt: debt,
+			LoanIn: loanIn, AllowsToEdge: allowsToEdge, HasCollateral: hasCollateral,
+			IssuesAny: issuesAny, RecipientIn: recipientIn, Health: health, Debt: debt,
 		},
 	}},
 	Messages: []protocol.Message{{

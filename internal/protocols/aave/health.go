@@ -83,6 +83,11 @@ func debt(loan job.Loan, ask protocol.Ask) verdict.Amount {
 	return protocol.AmountAt(accountData(loan, ask), totalDebtWord)
 }
 
+func hasCollateral(loan job.Loan, ask protocol.Ask) bool {
+	const totalCollateralWord = 0
+	return protocol.AmountAt(accountData(loan, ask), totalCollateralWord).Sign() > 0
+}
+
 func accountData(loan job.Loan, ask protocol.Ask) chain.Answer {
 	return ask(chain.NewQuery(loan.Lender, "getUserAccountData(address)", chain.AddressWord(loan.Borrower)))[0]
 }

@@ -16,6 +16,8 @@ type Lender struct {
 	// AllowsToEdge is given a log that LoanIn takes. It reports whether the lender allows such a draw right up to liquidation.
 	// It is nil for a lender that always keeps a margin, or whose collateral counts as lost when it is supplied.
 	AllowsToEdge func(log chain.Log) bool
+	// HasCollateral reports whether anything backs a loan. It is set only where AllowsToEdge is.
+	HasCollateral func(job.Loan, Ask) bool
 	// PledgeIn is like LoanIn, for a log that gives a loan collateral. It is set only where CanOverdraw is.
 	PledgeIn func(lender common.Address, log chain.Log) (job.Loan, bool)
 	// HasSilentLoans is set if a call can borrow with no log. The loan of every caller is then looked at.
