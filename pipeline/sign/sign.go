@@ -50,6 +50,9 @@ type Options struct {
 type Lookout interface {
 	// WatchedUpTo returns the last block whose outflows the block watcher has booked, and whether one follows the account at all.
 	WatchedUpTo(chainID uint64, account common.Address) (block uint64, isWatched bool)
+	// CheckWitnesses brings back the reservations that a look has ended at a block which has left its chain.
+	// It asks the node only if there are such blocks that neither a block watcher nor the head itself vouches for.
+	CheckWitnesses(ctx context.Context, chainID uint64, head *chain.Header)
 	// Refresh shows the ledger what a block says about the reservations of some accounts.
 	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
 }
@@ -101,6 +104,7 @@ func (s *Signer) Stop() {
 // Sign returns a job's verdict once it is on disk. For a job that already has a
 // verdict it returns that one, as long as what it says still holds.
 func (s *Signer) Sign(j *job.Job) (json.RawMessage, error) {
+	s.checkWitnesses(j)
 	e := &entry{job: j, refreshed: s.Lookout == nil, paymentUses: s.askAboutEarlierPayments(j), activity: s.askAboutActivityAtGate(j)}
 	s.submit(e)
 	// The writer has written nothing and asks for news of the chain. It does so at most once for a job.
@@ -125,6 +129,16 @@ func (s *Signer) submit(e *entry) {
 	e.done = make(chan struct{})
 	s.entries <- e
 	<-e.done
+}
+
+// checkWitnesses keeps a request from passing on room that only a lost block had made.
+func (s *Signer) checkWitnesses(j *job.Job) {
+	if s.Lookout == nil || j.Block == nil || !j.Source.CanAuthorise() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
+	defer cancel()
+	s.Lookout.CheckWitnesses(ctx, j.Subject.ChainID, j.Block)
 }
 
 // refresh runs outside the writer, which must never wait for a node.

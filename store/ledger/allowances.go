@@ -59,6 +59,7 @@ func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence 
 	case hasFallen && isWatched:
 		l.lowerAllowance(entry, r, remaining)
 	case hasFallen && r.Fall == nil:
+		entry.Presumed = append(entry.Presumed, *r)
 		r.Fall = &Fall{To: remaining, At: l.now}
 		l.putReservation(r)
 	case hasFallen && l.now.Sub(r.Fall.At) > Day:
@@ -66,7 +67,7 @@ func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence 
 		stands := remaining.Max(r.Fall.To)
 		l.carryIntoWeek(entry, r.holdsFor(hold.Amount.Minus(stands)), r.Fall.At)
 		l.lowerAllowance(entry, r, stands)
-	default:
+	case !hasFallen || r.IsPresumedUsed():
 		l.dropPresumption(r)
 	}
 }

@@ -43,6 +43,7 @@
 //   - [Ledger.Observe]: the chain was asked about reservations that Mine has not ended. One that is dead and unused is
 //     freed. One that may have been used, while no watcher saw what left, goes on counting in full for a Day.
 //   - [Ledger.Reorganise]: blocks were replaced. A journal of what each block changed is played backwards.
+//   - [Ledger.Disown]: a block that only Observe had seen has left the chain. The same is done for that block alone.
 //   - [Ledger.Supersede]: a later verdict replaces this one. Nothing is freed, as the wallet may have signed already.
 //   - [Ledger.Pause]: the operator stops a wallet. Its unused authorisations and approvals end, and nothing is freed.
 //   - [Ledger.Withdraw]: the operator takes a verdict back. Nothing is freed here either.

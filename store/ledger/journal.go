@@ -17,6 +17,8 @@ type journalEntry struct {
 	At time.Time `json:"at"`
 	// Ended has the reservations that were ended or lowered, as they were before.
 	Ended []endedReservation `json:"ended,omitempty"`
+	// Presumed has the reservations that were presumed used, or whose allowance was seen to fall, as they were before.
+	Presumed []Reservation `json:"presumed,omitempty"`
 	// Spent has the keys of the holds that were added to spentTable.
 	Spent []Key `json:"spent,omitempty"`
 	// States has the state that each changed authorisation had before, by its verdict's id.
@@ -32,7 +34,7 @@ type endedReservation struct {
 }
 
 func (e *journalEntry) isEmpty() bool {
-	return len(e.Ended) == 0 && len(e.Spent) == 0 && len(e.States) == 0 && len(e.Claims) == 0
+	return len(e.Ended) == 0 && len(e.Presumed) == 0 && len(e.Spent) == 0 && len(e.States) == 0 && len(e.Claims) == 0
 }
 
 // openEntry returns a block's entry of that name. It is a new and empty one, unless one exists already.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Bucket is the part of the store that the ledger keeps.
@@ -35,6 +36,7 @@ const (
 	claimsTable         table = "c" // each Claim
 	reviewsTable        table = "v" // each Review
 	pausesTable         table = "p" // the one pauseRecord
+	witnessesTable      table = "w" // the time of each Witness
 	shapesTable         table = "h" // an index of the reviews that answer retries, by shape and by when they run out
 )
 
@@ -212,6 +214,14 @@ func journalPrefix(chainID uint64) Key {
 // journalKey sorts a chain's entries by their block. The name tells apart those of one block.
 func journalKey(chainID, block uint64, name string) Key {
 	return journalPrefix(chainID).followedBy(numberPart(block), name)
+}
+
+func witnessPrefix(chainID uint64) Key {
+	return witnessesTable.key(numberPart(chainID))
+}
+
+func witnessKey(chainID uint64, block verdict.BlockRef) Key {
+	return witnessPrefix(chainID).followedBy(numberPart(block.Number), string(block.Hash[:]))
 }
 
 func gapKey(chainID uint64, account common.Address) Key {

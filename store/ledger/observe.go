@@ -14,7 +14,10 @@ import (
 type Evidence struct {
 	ChainID uint64
 	Block   uint64
+	Hash    common.Hash
 	Time    time.Time // the block's timestamp
+	// IsHead marks a block that no block watcher has read, and that may yet leave the chain. It becomes a [Witness].
+	IsHead bool
 	// OverADayOld marks a block that is known to be over a Day old. What was used by then no longer counts.
 	OverADayOld bool
 
@@ -45,11 +48,14 @@ type Evidence struct {
 // One that is untouched lapses. One that may have been used ends only if the block watcher has booked all that
 // left meanwhile. Otherwise it is presumed to have been used to the full, and counts for a Day more.
 func (l *Ledger) Observe(evidence Evidence) {
-	entry, _ := l.openEntry(evidence.ChainID, evidence.Block, "evidence "+timePart(l.now))
+	entry, _ := l.openEntry(evidence.ChainID, evidence.Block, evidenceName(evidence.Hash)+timePart(l.now))
 	for _, key := range evidence.Reservations {
 		if r := l.reservation(key); r != nil {
 			l.observeReservation(entry, r, evidence)
 		}
+	}
+	if evidence.IsHead && !entry.isEmpty() {
+		l.put(witnessKey(evidence.ChainID, verdict.BlockRef{Number: evidence.Block, Hash: evidence.Hash}), l.now)
 	}
 	l.closeEntry(entry)
 }
@@ -259,9 +265,10 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 	if until.Equal(r.CountsUntil) {
 		return
 	}
+	entry.Presumed = append(entry.Presumed, *r)
 	r.CountsUntil = until
 	// What it may have done to a loan is in the chain's state by now.
-	r.Holds = slices.DeleteFunc(r.Holds, isOnLoan)
+	r.Holds = slices.DeleteFunc(slices.Clone(r.Holds), isOnLoan)
 	r.LastBlock = evidence.Block
 	l.putReservation(r)
 	for member := range l.members(r.Key) {
@@ -287,10 +294,11 @@ func (l *Ledger) latestPossibleUse(r *Reservation, evidence Evidence) time.Time 
 	return latest
 }
 
-// dropPresumption takes back a presumption of use, after a reorganisation that no watcher reported.
+// dropPresumption takes back a presumption of use, or the fall of an allowance, that a later block belies.
 func (l *Ledger) dropPresumption(r *Reservation) {
-	if r.IsPresumedUsed() {
+	if r.IsPresumedUsed() || r.Fall != nil {
 		r.CountsUntil = time.Time{}
+		r.Fall = nil
 		l.putReservation(r)
 	}
 }

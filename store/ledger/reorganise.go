@@ -10,12 +10,46 @@ import (
 func (l *Ledger) Reorganise(chainID, firstBlock uint64) {
 	firstKey := journalKey(chainID, firstBlock, "")
 	keys := slices.Collect(l.keysFrom(journalPrefix(chainID), firstKey))
-	for _, key := range slices.Backward(keys) {
-		var entry journalEntry
-		l.get(key, &entry)
-		l.undo(&entry, firstBlock)
+	l.undoAll(l.takeEntries(keys), firstBlock)
+}
+
+// takeEntries removes some entries from the journal, and returns them.
+func (l *Ledger) takeEntries(keys []Key) []*journalEntry {
+	var entries []*journalEntry
+	for _, key := range keys {
+		entry := new(journalEntry)
+		l.get(key, entry)
 		l.delete(key)
+		entries = append(entries, entry)
 	}
+	return entries
+}
+
+// undoAll plays entries backwards. Presumptions come last, because another entry of their block may have ended their reservation.
+func (l *Ledger) undoAll(entries []*journalEntry, firstBlock uint64) {
+	for _, entry := range slices.Backward(entries) {
+		l.undo(entry, firstBlock)
+	}
+	for _, entry := range entries {
+		for _, before := range entry.Presumed {
+			l.undoPresumption(before, firstBlock)
+		}
+	}
+}
+
+// undoPresumption gives a reservation back its draws on loans. One that a block on the chain has ended since stays ended.
+func (l *Ledger) undoPresumption(before Reservation, firstBlock uint64) {
+	r := l.reservation(before.Key)
+	if r == nil {
+		return
+	}
+	if !r.Standing {
+		r.Holds = larger(r.Holds, before.Holds)
+	}
+	r.CountsUntil = time.Time{}
+	r.Fall = nil
+	r.LastBlock = min(r.LastBlock, firstBlock)
+	l.putReservation(r)
 }
 
 func (l *Ledger) undo(entry *journalEntry, firstBlock uint64) {
@@ -38,6 +72,7 @@ func (l *Ledger) restoreReservation(ended endedReservation, firstBlock uint64) {
 	r := &ended.Reservation
 	// A presumption of use may rest on a block that is gone, and the new chain may be shorter than the old one.
 	r.CountsUntil = time.Time{}
+	r.Fall = nil
 	r.LastBlock = min(r.LastBlock, firstBlock)
 	l.reserve(r)
 	for _, verdictID := range ended.Members {

@@ -33,7 +33,7 @@ func (l look) upTo(ctx context.Context, head *chain.Header, reservations []*ledg
 	}
 	pastErr := l.aDayBack(ctx, head, reservations)
 	watchedErr := l.behindWatcher(ctx, reservations)
-	return errors.Join(pastErr, watchedErr, l.observe(ctx, head, ledger.Evidence{ChainID: l.chainID}, reservations))
+	return errors.Join(pastErr, watchedErr, l.observe(ctx, head, ledger.Evidence{ChainID: l.chainID, IsHead: true}, reservations))
 }
 
 // behindWatcher asks at the last block whose outflows have all been booked.
@@ -101,6 +101,7 @@ func timeOf(block *chain.Header) time.Time { return time.Unix(int64(block.Time),
 // observe completes the evidence with what a block says, and gives it to the ledger.
 func (l look) observe(ctx context.Context, block *chain.Header, evidence ledger.Evidence, reservations []*ledger.Reservation) error {
 	evidence.Block = uint64(block.Number)
+	evidence.Hash = block.Hash
 	evidence.Time = timeOf(block)
 	var checks []chain.UseCheck
 	for _, r := range reservations {

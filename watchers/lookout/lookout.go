@@ -100,6 +100,7 @@ func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 	network := l.Chains[chainID].Network
 	hasPanicked := false
 	pause := checkInterval
+	var witnessesCheckedAt time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -108,7 +109,11 @@ func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 		}
 		pause = checkInterval
 		due := 0
-		crash := l.Health.Shield(network, watchers.Reservations, func() { due = l.round(ctx, chainID) })
+		checksWitnesses := time.Since(witnessesCheckedAt) >= witnessInterval
+		if checksWitnesses {
+			witnessesCheckedAt = time.Now()
+		}
+		crash := l.Health.Shield(network, watchers.Reservations, func() { due = l.round(ctx, chainID, checksWitnesses) })
 		if crash != nil {
 			hasPanicked = true
 		} else if hasPanicked {
@@ -121,9 +126,12 @@ func (l *Lookout) follow(ctx context.Context, chainID uint64) {
 }
 
 // round returns how many reservations were due.
-func (l *Lookout) round(ctx context.Context, chainID uint64) int {
+func (l *Lookout) round(ctx context.Context, chainID uint64, checksWitnesses bool) int {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
+	if checksWitnesses {
+		l.checkWitnesses(ctx, chainID, l.witnessesOn(chainID))
+	}
 	look := l.newLook(chainID)
 	// Only the block watcher's own block can show that it has booked what a mined signature took.
 	active := l.reservationsOf(chainID, l.takeActive(chainID))
