@@ -21,6 +21,9 @@ type Activity struct {
 	// IsUnknown is set if the node did not answer. It is also set if the wallet has code, and
 	// so can act without its key's nonce, in blocks that the block watcher has yet to read.
 	IsUnknown bool
+	// Orphaned has the verdicts with no nonce whose block is not known to be on the chain. The wallet's last
+	// transactions may have left with that block, so its request may have been sent with any of their nonces.
+	Orphaned []string
 }
 
 // MayHaveUsed reports whether a key may have sent an authorisation's request without a watcher having said so.
@@ -31,6 +34,9 @@ type Activity struct {
 func (activity Activity) MayHaveUsed(view store.View, a *ledger.Authorisation, own *uint64) (bool, error) {
 	if a.FirstNonce == nil {
 		return false, nil
+	}
+	if slices.Contains(activity.Orphaned, a.ID) {
+		return true, nil
 	}
 	nonces, areAll := activity.noncesSince(*a.FirstNonce, own)
 	if !a.Repeatable {

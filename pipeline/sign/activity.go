@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -49,7 +50,9 @@ func (s *Signer) askAboutActivity(j *job.Job, find func(*ledger.Ledger) []*ledge
 	var (
 		firstNonces  []uint64
 		isRepeatable bool
-		seen         []common.Hash
+		// assumed has the verdicts that took their first nonce from their block.
+		assumed []string
+		seen    []common.Hash
 	)
 	err := s.Store.View(func(view store.View) (err error) {
 		book := view.Ledger(s.Clock.Now())
@@ -57,6 +60,9 @@ func (s *Signer) askAboutActivity(j *job.Job, find func(*ledger.Ledger) []*ledge
 			isRepeatable = isRepeatable || authorisation.Repeatable
 			if authorisation.FirstNonce != nil {
 				firstNonces = append(firstNonces, *authorisation.FirstNonce)
+			}
+			if authorisation.FirstNonce != nil && authorisation.Repeatable && s.Clock.Now().Before(authorisation.ExpiresAt) {
+				assumed = append(assumed, authorisation.ID)
 			}
 		}
 		seen, err = reconcile.SeenWaiting(view, chainID, wallet, firstNonces)
@@ -73,7 +79,10 @@ func (s *Signer) askAboutActivity(j *job.Job, find func(*ledger.Ledger) []*ledge
 	if err == nil && len(firstNonces) > 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), refreshTime)
 		defer cancel()
+		var asking sync.WaitGroup
+		asking.Go(func() { activity.Orphaned = s.Lookout.Orphaned(ctx, chainID, j.Block, assumed) })
 		activity.Pool, err = s.Chains[chainID].Pool(ctx, wallet, seen)
+		asking.Wait()
 		// The endpoint that answered may lag behind the job's block.
 		if j.Simulation != nil {
 			activity.NextNonce = max(activity.NextNonce, j.Simulation.Nonce)

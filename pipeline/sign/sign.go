@@ -53,6 +53,8 @@ type Lookout interface {
 	// CheckWitnesses brings back the reservations that a look has ended at a block which has left its chain.
 	// It asks the node only if there are such blocks that neither a block watcher nor the head itself vouches for.
 	CheckWitnesses(ctx context.Context, chainID uint64, head *chain.Header)
+	// Orphaned returns those of some verdicts whose block is not known to be on the chain. The head may be nil.
+	Orphaned(ctx context.Context, chainID uint64, head *chain.Header, verdictIDs []string) []string
 	// Refresh shows the ledger what a block says about the reservations of some accounts.
 	Refresh(ctx context.Context, chainID uint64, block *chain.Header, accounts []common.Address)
 }
