@@ -37,7 +37,7 @@ type judgement struct {
 	earlierPayments []store.Payment
 
 	// allowances has what the chain lets some spenders take, and unaskedSpenders has those that the booking missed in it.
-	allowances      map[spender]verdict.Amount
+	allowances      map[spender]rights
 	unaskedSpenders []spender
 
 	// usedNonces are those that a mined job has used.

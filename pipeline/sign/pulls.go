@@ -2,11 +2,13 @@ package sign
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/store/ledger"
 	"github.com/clearwatch/clearwatch/verdict"
 )
@@ -17,6 +19,9 @@ type spender struct {
 	owner   common.Address
 	token   verdict.Asset
 }
+
+// rights has what the chain lets a spender take, by the kind of its allowance.
+type rights map[verdict.ApprovalKind]verdict.Amount
 
 // reservedSpenders returns those of a spend's spenders whose reserved allowance bounds all that they can take.
 //
@@ -30,20 +35,54 @@ func (j *judgement) reservedSpenders(spend cost.Spend, before ledger.Usage) []co
 			continue
 		}
 		who := spender{address: address, owner: spend.Account, token: spend.Asset}
-		allowed, isKnown := j.allowances[who]
+		onChain, isKnown := j.allowances[who]
 		if !isKnown && j.in.Source.CanAuthorise() {
 			j.unaskedSpenders = append(j.unaskedSpenders, who)
 			continue
 		}
+		allowed := onChain[verdict.Allowance].Plus(onChain[verdict.Permit2Allowance])
 		// An unlimited allowance is reserved as the balance.
 		if spend.Balance != nil {
 			allowed = allowed.Min(*spend.Balance)
 		}
-		if allowed.Cmp(reserved) <= 0 {
+		if allowed.Sign() == 0 || allowed.Cmp(j.mayBeGiven(before.Budget, address, onChain)) <= 0 {
 			addresses = append(addresses, address)
 		}
 	}
 	return addresses
+}
+
+// mayBeGiven returns how much of a spender's reserved allowances the chain may show already.
+// One that is held back must not explain an older one, because it gives all its amount afresh once that is spent.
+func (j *judgement) mayBeGiven(budget ledger.Budget, address common.Address, onChain rights) verdict.Amount {
+	var given verdict.Amount
+	for _, allowance := range j.book.Allowances(budget, address) {
+		showsRise := func(verdictID string) bool {
+			previous, isKnown := j.allowanceBefore(verdictID, allowance.Hold)
+			return isKnown && onChain[allowance.Right.Kind].Cmp(previous) > 0
+		}
+		if allowance.IsStanding || slices.ContainsFunc(allowance.VerdictIDs, showsRise) {
+			given = given.Plus(allowance.Amount)
+		}
+	}
+	return given
+}
+
+// allowanceBefore returns what a spender could take before a verdict's request, if the verdict says.
+func (j *judgement) allowanceBefore(verdictID string, hold ledger.Hold) (previous verdict.Amount, isKnown bool) {
+	v, err := reconcile.Decoded(j.view.Verdict(verdictID))
+	if err != nil || v == nil || v.Wallet == nil {
+		return previous, false
+	}
+	for _, account := range append(v.Effects.Others, verdict.AccountChanges{Account: *v.Wallet, Changes: v.Effects.Changes}) {
+		for _, approval := range account.Approvals {
+			right := ledger.Right{Token: approval.Asset, Kind: approval.Kind}
+			if account.Account == hold.Account && approval.Spender == hold.Party && right == *hold.Right {
+				return approval.Previous, true
+			}
+		}
+	}
+	return previous, false
 }
 
 // askAboutAllowances finds what each spender can take at the job's block, by itself and through Permit2.
@@ -61,13 +100,16 @@ func (s *Signer) askAboutAllowances(ctx context.Context, e *entry) {
 		s.Log.Debug("the chain could not be asked about allowances", "err", err)
 		return
 	}
-	e.allowances = map[spender]verdict.Amount{}
+	e.allowances = map[spender]rights{}
 	for _, who := range e.spenders {
 		direct, isAnswered := answers[who.query(verdict.Allowance)].Number()
 		// On a chain without Permit2, its lack of an answer reads as zero.
 		throughPermit2, _ := answers[who.query(verdict.Permit2Allowance)].Number()
 		if isAnswered {
-			e.allowances[who] = verdict.NewAmount(direct).Plus(verdict.NewAmount(throughPermit2))
+			e.allowances[who] = rights{
+				verdict.Allowance:        verdict.NewAmount(direct),
+				verdict.Permit2Allowance: verdict.NewAmount(throughPermit2),
+			}
 		}
 	}
 }

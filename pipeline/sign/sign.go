@@ -80,7 +80,7 @@ type entry struct {
 	paymentUses chain.UseAnswers   // about the earlier payments for the same purchase
 	// spenders take funds under allowances that are reserved, and allowances has what the chain lets them take.
 	spenders   []spender
-	allowances map[spender]verdict.Amount
+	allowances map[spender]rights
 
 	verdict *verdict.Verdict // nil unless it is new
 	sealed  json.RawMessage

@@ -3,8 +3,38 @@ package ledger
 import (
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/clearwatch/clearwatch/verdict"
 )
+
+// ReservedAllowance is an allowance in one reservation.
+type ReservedAllowance struct {
+	Hold
+	// IsStanding is set if the signature that gives it has been used, or may have been.
+	IsStanding bool
+	// VerdictIDs has the members of the reservation.
+	VerdictIDs []string
+}
+
+// Allowances returns what is reserved of a budget as allowances for a spender. It looks only at the account's first reservations.
+func (l *Ledger) Allowances(budget Budget, spender common.Address) []ReservedAllowance {
+	const maxExamined = 2000
+	var allowances []ReservedAllowance
+	for _, r := range l.accountReservations(budget.ChainID, budget.Account, maxExamined) {
+		for _, hold := range r.Holds {
+			if hold.Kind != Allowance || hold.Budget != budget || hold.Party != spender {
+				continue
+			}
+			allowance := ReservedAllowance{Hold: hold, IsStanding: r.Standing}
+			for member := range l.members(r.Key) {
+				allowance.VerdictIDs = append(allowance.VerdictIDs, member.ID)
+			}
+			allowances = append(allowances, allowance)
+		}
+	}
+	return allowances
+}
 
 // keepAllowances gives each allowance in a reservation a standing reservation of its own.
 // It is called before a reservation that may have been used ends, because an allowance outlives the signature that gave it.
