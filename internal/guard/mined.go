@@ -47,6 +47,12 @@ func (s Sightings) Mined(ctx context.Context, chainID uint64, block watchers.Blo
 	var sightings []sighting
 	for _, tx := range block.Txs {
 		sightings = append(sightings, b.sightingsIn(tx)...)
+		if tx.Receipt.Status != 0 {
+			continue
+		}
+		if err := s.noteOutstanding(ctx, chainID, tx.Transaction); err != nil {
+			return err
+		}
 	}
 	sightings, err := b.limitAddedAddresses(sightings)
 	if err != nil {

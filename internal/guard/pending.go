@@ -13,6 +13,9 @@ import (
 
 // Pending implements watchers.Sink.
 func (s Sightings) Pending(ctx context.Context, chainID uint64, tx chain.Transaction) error {
+	if err := s.noteOutstanding(ctx, chainID, tx); err != nil {
+		return err
+	}
 	for _, subject := range s.carried(chainID, tx) {
 		wallet := *request.Wallet(subject)
 		isAdded := s.Service.Policy().OnlyWatches(chainID, wallet)

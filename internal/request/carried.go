@@ -49,7 +49,7 @@ func SubjectsIn(tx chain.Transaction, network *chain.Network, watched func(commo
 		return subjects
 	}
 	if !isFromWatched && watched(*tx.To) {
-		if safeTx := carriedSafeTx(tx); safeTx != nil {
+		if safeTx, _ := ExecutionIn(tx); safeTx != nil {
 			subjects = append(subjects, verdict.Subject{Kind: verdict.SafeExecution, ChainID: network.ID, SafeTx: safeTx})
 		}
 	}
@@ -95,15 +95,15 @@ func authorizationBy(signer common.Address, authorizations []verdict.Authorizati
 	return nil
 }
 
-// carriedSafeTx returns the Safe transaction that a call executes, or nil.
-func carriedSafeTx(tx chain.Transaction) *verdict.SafeTx {
+// ExecutionIn returns the Safe transaction that a transaction executes, or nil, and the signatures that it has.
+func ExecutionIn(tx chain.Transaction) (safeTx *verdict.SafeTx, signatures []byte) {
 	arguments, ok := argumentsOf(tx.Input, execTransaction)
-	if !ok {
-		return nil
+	if !ok || tx.To == nil {
+		return nil, nil
 	}
-	safeTx := SafeTxOf(arguments)
+	safeTx = SafeTxOf(arguments)
 	safeTx.Safe = *tx.To
-	return safeTx
+	return safeTx, arguments.Field("signatures").Bytes()
 }
 
 // carriedOperations returns the operations of watched accounts in a call of a canonical EntryPoint.

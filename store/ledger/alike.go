@@ -111,8 +111,11 @@ func (r *Reservation) standInFor(other *Reservation) {
 	r.Holds = larger(r.Holds, other.Holds)
 	r.Recognisable = r.Recognisable && other.Recognisable
 	r.OwnFundsOnly = r.OwnFundsOnly && other.OwnFundsOnly
-	// The other's transaction may have been mined already, in a block that no watcher read.
+	// The other's transaction may have been mined already, in a block that no watcher read, or be outstanding.
 	r.FirstBlock = min(r.FirstBlock, other.FirstBlock)
+	if other.CreatedAt.Before(r.CreatedAt) {
+		r.CreatedAt = other.CreatedAt
+	}
 	if len(r.Checks) > 0 && (len(other.Checks) == 0 || other.Checks[0].Start.Cmp(r.Checks[0].Start) < 0) {
 		r.Checks = other.Checks
 	}

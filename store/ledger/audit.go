@@ -15,7 +15,7 @@ func (l *Ledger) Audit() error {
 	for key := range l.keys(budgetsTable.key()) {
 		l.get(key, new(Description))
 	}
-	for _, other := range []table{journalTable, gapsTable, claimsTable, reviewsTable, pausesTable, witnessesTable} {
+	for _, other := range []table{journalTable, gapsTable, claimsTable, reviewsTable, pausesTable, witnessesTable, outstandingTable} {
 		for key := range l.keys(other.key()) {
 			l.get(key, new(json.RawMessage))
 		}

@@ -39,6 +39,7 @@
 //
 //   - [Ledger.Authorise]: a verdict allows a request. Its terms are reserved.
 //   - [Ledger.Send]: something was signed and sent, with or without a verdict. It is reserved under its nonce.
+//   - [Ledger.NoteOutstanding]: a Safe's execution waits, or has reverted. Its unbound reservations stay until that nonce is used.
 //   - [Ledger.Mine]: a transaction was mined. The reservations of its nonces end, and what really left is spent.
 //   - [Ledger.Observe]: the chain was asked about reservations that Mine has not ended. One that is dead and unused is
 //     freed. One that may have been used, while no watcher saw what left, goes on counting in full for a Day.

@@ -37,6 +37,7 @@ const (
 	reviewsTable        table = "v" // each Review
 	pausesTable         table = "p" // the one pauseRecord
 	witnessesTable      table = "w" // the time of each Witness
+	outstandingTable    table = "o" // each outstanding nonce
 	shapesTable         table = "h" // an index of the reviews that answer retries, by shape and by when they run out
 )
 
@@ -222,6 +223,14 @@ func witnessPrefix(chainID uint64) Key {
 
 func witnessKey(chainID uint64, block verdict.BlockRef) Key {
 	return witnessPrefix(chainID).followedBy(numberPart(block.Number), string(block.Hash[:]))
+}
+
+func outstandingPrefix(chainID uint64, account common.Address) Key {
+	return outstandingTable.key(numberPart(chainID), addressPart(account))
+}
+
+func outstandingKey(chainID uint64, account common.Address, nonce chain.Nonce) Key {
+	return outstandingPrefix(chainID, account).followedBy(addressPart(nonce.Account), string(nonce.Value[:]))
 }
 
 func gapKey(chainID uint64, account common.Address) Key {

@@ -61,7 +61,7 @@ func (l *Ledger) Observe(evidence Evidence) {
 }
 
 func (l *Ledger) observeReservation(entry *journalEntry, r *Reservation, evidence Evidence) {
-	if r.mayBeWaiting(evidence) || l.hasCallInFlight(r, evidence.Block) {
+	if r.mayBeWaiting(evidence) || l.mayBeOutstanding(r, evidence) || l.hasCallInFlight(r, evidence.Block) {
 		return
 	}
 	isADayOverdue := l.now.After(r.Deadline.Add(Day))

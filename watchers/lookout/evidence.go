@@ -103,10 +103,12 @@ func (l look) observe(ctx context.Context, block *chain.Header, evidence ledger.
 	evidence.Block = uint64(block.Number)
 	evidence.Hash = block.Hash
 	evidence.Time = timeOf(block)
-	var checks []chain.UseCheck
 	for _, r := range reservations {
 		evidence.Reservations = append(evidence.Reservations, r.Key)
-		checks = append(checks, r.Checks...)
+	}
+	checks, err := l.checksOf(reservations)
+	if err != nil {
+		return err
 	}
 	state := l.Chains[evidence.ChainID].At(block)
 	answers, err := state.AskChecks(ctx, checks)
@@ -128,6 +130,19 @@ func (l look) observe(ctx context.Context, block *chain.Header, evidence ledger.
 		}
 		return nil
 	})
+}
+
+// checksOf returns the questions on whose answers the end of some reservations depends.
+func (l *Lookout) checksOf(reservations []*ledger.Reservation) (checks []chain.UseCheck, err error) {
+	err = l.Store.View(func(view store.View) error {
+		book := view.Ledger(l.Clock.Now())
+		for _, r := range reservations {
+			checks = append(checks, r.Checks...)
+			checks = append(checks, book.OutstandingChecks(r)...)
+		}
+		return book.Err()
+	})
+	return checks, err
 }
 
 // readKeys finds which of the keys whose requests named no nonce have code, and which have something that waits to be mined.
