@@ -71,11 +71,15 @@ func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
 func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence Evidence) {
 	hold := r.Holds[0]
 	isWatched := l.wasWatched(r, evidence)
+	remaining, isAnswered := evidence.Allowances[r.Key]
 	if slices.Contains(evidence.Trusted, r.Key) {
+		// Trust frees what can still be taken. Nothing else counts what was taken unseen.
+		if isAnswered && !isWatched {
+			l.spendAll(entry, asTaken(r.holdsFor(hold.Amount.Minus(remaining.Min(hold.Amount)))))
+		}
 		l.endReservation(entry, r)
 		return
 	}
-	remaining, isAnswered := evidence.Allowances[r.Key]
 	if !isAnswered {
 		return
 	}
@@ -100,6 +104,15 @@ func (l *Ledger) observeAllowance(entry *journalEntry, r *Reservation, evidence 
 	case !hasFallen || r.IsPresumedUsed():
 		l.dropPresumption(r)
 	}
+}
+
+// asTaken returns the holds of a standing reservation as they count once its spender has taken them.
+func asTaken(holds []Hold) []Hold {
+	var taken []Hold
+	for _, hold := range holds {
+		taken = append(taken, Hold{Budget: hold.Budget, Amount: hold.Amount, Recovered: hold.Recovered})
+	}
+	return merged(taken)
 }
 
 // lowerAllowance leaves a standing reservation with a smaller amount.
