@@ -44,17 +44,29 @@ func (in typedDataJSON) otherDomain() error {
 	return nil
 }
 
-// otherPrimaryType looks at every type that contains the primary one, since callers differ in which types they hand to ethers.
+// otherPrimaryType passes typed data whose primary type is in no other, since ethers then signs that type or none.
+// If it is in another, ethers must be sure to sign nothing.
 func (in typedDataJSON) otherPrimaryType() error {
 	outerTypes := in.Types.containing(in.PrimaryType)
 	if len(outerTypes) == 0 {
 		return nil
 	}
+	// Without a cycle or a malformed name, the type that ethers picks is one of the outer ones.
+	if err := in.Types.resolveAll(); err != nil {
+		return fmt.Errorf("the primary type %s is in another type, so some wallets read all the types, and %w; "+
+			"leave out the types that are not meant", verdict.Quote(in.PrimaryType), err)
+	}
 	values := membersOf(in.Message)
-	isMissing := func(member StructMember) bool { return values[member.Name] == nil && in.Types.isRequired(member) }
+	lacksInnerValue := func(member StructMember) bool {
+		holdsPrimary := member.baseType() == in.PrimaryType || slices.Contains(outerTypes, member.baseType())
+		return holdsPrimary && values[member.Name] == nil && !inheritedName.MatchString(member.Name)
+	}
+	// A struct with no members needs no value.
+	needsValue := len(in.Types[in.PrimaryType]) > 0
+	// Callers differ in which types they hand to ethers, so it may pick any of these.
 	for _, outer := range outerTypes {
-		if !slices.ContainsFunc(in.Types[outer], isMissing) {
-			return fmt.Errorf("the primary type is %s, but the message also fits %s, which contains it, and some wallets sign that; "+
+		if !needsValue || !slices.ContainsFunc(in.Types[outer], lacksInnerValue) {
+			return fmt.Errorf("the primary type is %s, but the message may also fit %s, which contains it, and some wallets sign that; "+
 				"leave out the type that is not meant", verdict.Quote(in.PrimaryType), verdict.Quote(outer))
 		}
 	}
@@ -63,14 +75,6 @@ func (in typedDataJSON) otherPrimaryType() error {
 
 // inheritedName fits the members that every object has in JavaScript.
 var inheritedName = regexp.MustCompile(`^(__.*|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf)$`)
-
-// isRequired reports whether ethers is sure to refuse a message that lacks the member. It takes a missing bool for false,
-// and reads nothing of a struct with no members. It looks for a member with no name under "undefined" or "null".
-func (s Structs) isRequired(member StructMember) bool {
-	members, isStruct := s[member.Type]
-	needsNoValue := member.Type == "bool" || isStruct && len(members) == 0
-	return !needsNoValue && member.Name != "" && !inheritedName.MatchString(member.Name)
-}
 
 // membersOf returns none for a value that is no object, which is reported when it is read.
 func membersOf(object jsontext.Value) map[string]jsontext.Value {

@@ -16,6 +16,9 @@ func TestWhatEthersWouldSignOtherwise(t *testing.T) {
 	withParcelType := mailWith(`"Person": [`, parcelType+`"Person": [`)
 	parcel := strings.Replace(withParcelType, `"contents": "`, `"letter": {}, "contents": "`, 1)
 	parcelInAnother := strings.Replace(parcel, `"Person": [`, `"__proto__": [{"name": "a", "type": "Parcel"}], "Person": [`, 1)
+	inCycle := mailWith(`"Person": [`, `"Hen": [{"name": "letter", "type": "Mail"}, {"name": "egg", "type": "Egg"}],
+		"Egg": [{"name": "hen", "type": "Hen"}], "Person": [`)
+	withUnusedType := mailWith(`"Person": [`, `"Group": [{"name": "members", "type": "Person[]"}], "Person": [`)
 
 	for name, tc := range map[string]struct{ text, want string }{
 		"as published":          {mail, ""},
@@ -32,6 +35,8 @@ func TestWhatEthersWouldSignOtherwise(t *testing.T) {
 		"unused outer type":     {withParcelType, ""},
 		"outer type that fits":  {parcel, `"Parcel"`},
 		"outer type in another": {parcelInAnother, `"Parcel"`},
+		"outer type in a cycle": {inCycle, "contains itself"},
+		"unused type beside it": {withUnusedType, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			data, err := ParseTypedData([]byte(tc.text))

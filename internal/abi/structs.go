@@ -30,6 +30,12 @@ type StructMember struct {
 	Type string `json:"type"`
 }
 
+// baseType returns the member's type without its array dimensions.
+func (m StructMember) baseType() string {
+	name, _, _ := strings.Cut(m.Type, "[")
+	return name
+}
+
 // Resolve returns the struct of that name, as a Tuple. Declarations that it
 // does not reach are not looked at.
 func (s Structs) Resolve(name string) (Type, error) {
@@ -41,13 +47,23 @@ func (s Structs) Resolve(name string) (Type, error) {
 	return *t, nil
 }
 
+// resolveAll returns the first fault of any declaration, whether or not a message uses it.
+func (s Structs) resolveAll() error {
+	r := resolver{declared: s, resolved: map[string]*Type{}}
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if _, err := r.structure(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // roots returns the names of the structs that no other has as a member, apart from the domain's.
 func (s Structs) roots() []string {
 	isUsed := map[string]bool{domainType: true}
 	for _, members := range s {
 		for _, member := range members {
-			name, _, _ := strings.Cut(member.Type, "[")
-			isUsed[name] = true
+			isUsed[member.baseType()] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Collect(maps.Keys(s)), func(name string) bool { return isUsed[name] })
@@ -58,12 +74,8 @@ func (s Structs) containing(name string) []string {
 	owners := map[string][]string{}
 	for owner, members := range s {
 		for _, member := range members {
-			inner, _, _ := strings.Cut(member.Type, "[")
+			inner := member.baseType()
 			owners[inner] = append(owners[inner], owner)
-			// ethers takes a type that is no well-formed array, such as "A[b", for the name of a struct.
-			if inner != member.Type {
-				owners[member.Type] = append(owners[member.Type], owner)
-			}
 		}
 	}
 	isFound := map[string]bool{}
