@@ -31,8 +31,14 @@ func (t *tracer) onOpcode(pc uint64, op byte, _, _ uint64, scope tracing.OpConte
 			t.run.mayNeedSpareGas = true
 			t.noteEnvironmentRead(scope.Address())
 		}
-	case vm.COINBASE, vm.GASPRICE, vm.GASLIMIT, vm.PREVRANDAO, vm.NUMBER, vm.BASEFEE, vm.BLOBBASEFEE, vm.BLOCKHASH:
+	case vm.COINBASE, vm.GASPRICE, vm.GASLIMIT, vm.PREVRANDAO, vm.NUMBER, vm.SLOTNUM, vm.BASEFEE, vm.BLOBBASEFEE, vm.BLOCKHASH:
 		t.noteEnvironmentRead(scope.Address())
+	case vm.BALANCE:
+		if stack := scope.StackData(); len(stack) > 0 {
+			t.noteBalanceRead(scope.Address(), stack[len(stack)-1].Bytes20())
+		}
+	case vm.SELFBALANCE:
+		t.noteBalanceRead(scope.Address(), scope.Address())
 	}
 }
 
@@ -46,14 +52,33 @@ func isCallAt(code []byte, pc uint64) bool {
 
 func (t *tracer) noteEnvironmentRead(contract common.Address) {
 	if !t.run.readsEnvironment {
-		t.run.readsEnvironment = !t.facts.trustsCode(contract)
+		t.run.readsEnvironment = !t.facts.trustsCode(contract) || t.hasUntrustedCaller()
+	}
+}
+
+// noteBalanceRead takes the sender's balance for its gas limit and price, since the chain has already taken their product from it.
+func (t *tracer) noteBalanceRead(contract, holder common.Address) {
+	if holder == t.evm.Origin {
+		t.noteEnvironmentRead(contract)
 	}
 }
 
 func (t *tracer) noteTimeRead(contract common.Address) {
 	if !t.run.readsTime {
-		t.run.readsTime = !t.facts.trustsCode(contract) && !slices.Contains(t.knownPools, contract)
+		t.run.readsTime = !t.isPredictable(contract) || t.hasUntrustedCaller()
 	}
+}
+
+func (t *tracer) isPredictable(contract common.Address) bool {
+	return t.facts.trustsCode(contract) || slices.Contains(t.knownPools, contract)
+}
+
+// hasUntrustedCaller reports whether untrusted code waits for the call that is running. It can learn what that call reads,
+// as from Multicall3's getBlockNumber.
+func (t *tracer) hasUntrustedCaller() bool {
+	// The stack starts with an empty root and the step's own frame, which no code has called.
+	const firstInnerFrame = 2
+	return slices.ContainsFunc(t.stack[firstInnerFrame:], func(call *frame) bool { return !t.isPredictable(call.From) })
 }
 
 var poolSwapSelectors = [][]byte{

@@ -82,9 +82,10 @@ func (e feeEstimator) callsToEstimate(ctx context.Context) ([]int, error) {
 	return open, nil
 }
 
-// isUsualSpareEnough reports whether the calls go through with little more gas than they used. It asks the node nothing new if they do.
+// isUsualSpareEnough reports whether the calls go through with little more gas than they used, also at the time
+// at which a node estimates them. It asks the node nothing new if they do.
 func (e feeEstimator) isUsualSpareEnough(ctx context.Context, indexes []int) (bool, error) {
-	if !e.run.mayNeedSpareGas {
+	if !e.run.mayNeedSpareGas && !e.run.readsTime {
 		return true, nil
 	}
 	tight := e.plan.withGas(func(index int) uint64 {
@@ -94,7 +95,11 @@ func (e feeEstimator) isUsualSpareEnough(ctx context.Context, indexes []int) (bo
 		}
 		return min(given, withUsualSpare(e.run.frames[index].gasPeak))
 	})
-	l := newLocal(e.facts, e.meter, tight, e.nextBlock(tight))
+	block := e.nextBlock(tight)
+	if e.run.readsTime {
+		block.Time = uint64(e.state.Head.Time)
+	}
+	l := newLocal(e.facts, e.meter, tight, block)
 	l.followsRun = true
 	r, err := l.run(ctx)
 	if errors.Is(err, errNeedsNode) {

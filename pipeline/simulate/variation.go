@@ -86,6 +86,7 @@ func varyLikeSimulator(again *rerun) {
 	block.Coinbase = common.Address{}
 	block.Random = new(common.Hash)
 	block.BlockNumber = new(big.Int).Add(block.BlockNumber, common.Big1)
+	block.SlotNum++
 	block.BaseFee = new(big.Int)
 	again.plan.prices.shown = new(big.Int)
 }
@@ -96,7 +97,9 @@ func varyLikeBusyChain(again *rerun) {
 	block.Coinbase = chain.QuerySender
 	flipped := new(big.Int).Xor(block.Random.Big(), common.MaxHash.Big())
 	block.Random = new(common.BigToHash(flipped))
-	block.BlockNumber = new(big.Int).Add(block.BlockNumber, big.NewInt(20))
+	const blocksOn = 20
+	block.BlockNumber = new(big.Int).Add(block.BlockNumber, big.NewInt(blocksOn))
+	block.SlotNum += blocksOn
 	// The gas limit goes down, since a node may refuse a higher one.
 	block.GasLimit -= 1000
 	doubled := new(big.Int).Lsh(block.BaseFee, 1)
