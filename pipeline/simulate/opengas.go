@@ -60,8 +60,7 @@ func (f *facts) namedPrices(index int) namedPrices {
 // callsToEstimate returns the indexes of the calls whose open limit the run does not tell.
 func (e feeEstimator) callsToEstimate(ctx context.Context) ([]int, error) {
 	// The node's own count was made at no price.
-	mayNeedPricedEstimate := e.run.readsEnvironment && e.namedPrices(0) != namedPrices{}
-	if e.plan.nodeGas != nil && !mayNeedPricedEstimate {
+	if e.plan.nodeGas != nil && !e.run.readsEnvironment {
 		return nil, nil
 	}
 	var open []int
@@ -146,18 +145,23 @@ func (e feeEstimator) askEstimates(ctx context.Context, indexes []int) (map[int]
 	return estimates, nil
 }
 
-// waysToEstimate returns a call as wallets have it estimated: at no price, and at the prices that it names. Code can tell the two apart.
+// waysToEstimate returns a call as wallets have it estimated: at no price, and at the prices that it names or they fill in.
+// Code can tell the two apart.
 func (e feeEstimator) waysToEstimate(index int) []chain.CallArgs {
 	free := e.plan.steps[index].CallArgs
 	free.Gas = 0
 	named := e.namedPrices(index)
-	if named == (namedPrices{}) {
+	if named == (namedPrices{}) && !e.run.readsEnvironment && !e.run.readsTime {
 		return []chain.CallArgs{free}
 	}
-	prices := e.plan.prices
-	feeCap := *cmp.Or(named.feeCap, new(verdict.NewAmount(prices.feeCap)))
-	feeCap = feeCap.Max(verdict.NewAmount(prices.base))
-	tip := *cmp.Or(named.tip, new(verdict.NewAmount(prices.tip)))
+	// A node estimates in the head's block, and takes no price below that block's base fee.
+	base := verdict.NewAmount(e.plan.prices.base)
+	if headsBase := e.state.Head.BaseFee; headsBase != nil {
+		base = base.Max(verdict.NewAmount(headsBase.ToInt()))
+	}
+	tip := *cmp.Or(named.tip, new(verdict.NewAmount(e.plan.prices.tip)))
+	feeCap := *cmp.Or(named.feeCap, new(base.Plus(tip)))
+	feeCap = feeCap.Max(base)
 	priced := free
 	priced.MaxFee = (*hexutil.Big)(feeCap.Big())
 	priced.MaxTip = (*hexutil.Big)(tip.Min(feeCap).Big())

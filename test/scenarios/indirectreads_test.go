@@ -112,3 +112,16 @@ func estimateAtPrice(t *testing.T, node gt.Node, poke gt.Tx) uint64 {
 	}
 	return gas
 }
+
+// viem fills in the prices that a request leaves open before it has the gas estimated.
+func TestAnEstimateHasThePricesThatAWalletFillsIn(t *testing.T) {
+	t.Parallel()
+	code := map[common.Address][]byte{glutton: thenGreedy(stopIfSo(program.New().Op(vm.GASPRICE, vm.ISZERO)))}
+	for name, chainID := range map[string]uint64{"ethereum": 1, "arbitrum": 42161} {
+		t.Run(name, func(t *testing.T) {
+			node := gt.StartNode(t, devnet.Options{ChainID: chainID, Code: code})
+			poke := gt.Call(glutton, "poke()")
+			expectGasReserved(t, guardOn(t, name, node.URL, usdc).Check(t, poke), estimateAtPrice(t, node, poke))
+		})
+	}
+}
