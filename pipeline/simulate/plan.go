@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/vm"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -78,6 +79,10 @@ func (p *plan) note(format string, args ...any) {
 
 // override changes one account's override. It works on copies, since a derived plan shares the maps of its original.
 func (p *plan) override(address common.Address, change func(*chain.Override)) {
+	// geth turns a precompile off if its account is overridden. Only its balance can change, and nobody can spend that.
+	if _, isPrecompile := vm.PrecompiledContractsOsaka[address]; isPrecompile {
+		return
+	}
 	override := p.overrides[address]
 	override.StateDiff = map[common.Hash]common.Hash{}
 	maps.Copy(override.StateDiff, p.overrides[address].StateDiff)
