@@ -18,11 +18,13 @@ import (
 func TestAPaymentToAPrecompileDoesNotTurnItOff(t *testing.T) {
 	t.Parallel()
 	const identity = 4
-	native, tipper, probe := common.Address{0x57}, common.Address{0x71}, common.Address{0x72}
+	native := common.Address{0x57}
+	tipper := common.Address{0x71}
+	probe := common.Address{0x72}
 	// The probe reaches native code, and then returns the coin that it is sent only if the precompile gives no output.
 	probeCode := program.New().Push(0).Op(vm.DUP1, vm.DUP1, vm.DUP1).Push(native).Push(0).Op(vm.STATICCALL)
 	probeCode.Push(0).Op(vm.DUP1).Push(1).Push(0).Push(identity).Op(vm.GAS, vm.STATICCALL, vm.RETURNDATASIZE)
-	probeCode.Push(probeCode.Size() + 5).Op(vm.JUMPI, vm.CALLER, vm.SELFDESTRUCT, vm.JUMPDEST)
+	probeCode.Push(probeCode.Size()+5).Op(vm.JUMPI, vm.CALLER, vm.SELFDESTRUCT, vm.JUMPDEST)
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{
 		native: common.FromHex("0xeff00000"),
 		tipper: program.New().Call(nil, identity, 1, 0, 0, 0, 0).Bytes(),
