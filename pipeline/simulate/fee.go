@@ -76,7 +76,11 @@ func (e feeEstimator) countGas(ctx context.Context) (gasCount, error) {
 	if err != nil {
 		return gasCount{}, err
 	}
-	estimates, err := e.askEstimates(ctx, toEstimate)
+	toEstimateAtHead, err := e.callsToEstimateAtHead(ctx)
+	if err != nil {
+		return gasCount{}, err
+	}
+	estimates, err := e.askEstimates(ctx, toEstimate, toEstimateAtHead)
 	if err != nil {
 		return gasCount{}, err
 	}
@@ -90,7 +94,7 @@ func (e feeEstimator) countGas(ctx context.Context) (gasCount, error) {
 	}
 	count := gasCount{charged: charged, limit: verdict.AmountOf(limit)}
 	for _, index := range toEstimate {
-		if _, isEstimated := estimates[index]; !isEstimated {
+		if _, isEstimated := estimates.inTurn[index]; !isEstimated {
 			count.unknown += e.gasCap() - min(e.gasCap(), e.run.frames[index].gasPeak)
 		}
 	}
@@ -122,9 +126,9 @@ func (e feeEstimator) gasOfRun() (used, peak uint64) {
 
 // limitOfCalls adds up the gas limits that the calls name.
 // A call whose limit is open counts at least as the node's estimate, or as its gas before refunds.
-func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
+func (e feeEstimator) limitOfCalls(estimates gasEstimates) uint64 {
 	if e.plan.nodeGas != nil {
-		return max(e.plan.nodeGas.estimate, estimates[0])
+		return max(e.plan.nodeGas.estimate, estimates.highest(0))
 	}
 	// This bound on each limit keeps the sum exact as a JSON number, and is far beyond what any wallet could pay for.
 	const maxLimit = 1 << 42
@@ -142,7 +146,7 @@ func (e feeEstimator) limitOfCalls(estimates map[int]uint64) uint64 {
 		if i < len(e.plan.l1Gas) {
 			used += e.plan.l1Gas[i]
 		}
-		sum += min(max(named, used, estimates[i]), maxLimit)
+		sum += min(max(named, used, estimates.highest(i)), maxLimit)
 	}
 	return sum
 }

@@ -16,6 +16,9 @@ func (t *tracer) onOpcode(pc uint64, op byte, _, _ uint64, scope tracing.OpConte
 	if t.watch != nil {
 		t.watchOpcode(vm.OpCode(op), scope)
 	}
+	if pc == 0 && !t.run.runsUntrustedCode {
+		t.run.runsUntrustedCode = !t.isPredictable(scope.Address())
+	}
 	switch vm.OpCode(op) {
 	case vm.CALL, vm.CALLCODE, vm.DELEGATECALL, vm.STATICCALL, vm.CREATE, vm.CREATE2:
 		t.caller = scope

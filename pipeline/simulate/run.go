@@ -31,6 +31,8 @@ type run struct {
 	preimages map[common.Hash][]byte
 	// knownContracts are those that are known to have run, where the engine sees no inner calls.
 	knownContracts []common.Address
+	// runsUntrustedCode is known only of a local run.
+	runsUntrustedCode bool
 	// readsEnvironment is set if untrusted code looked at its block or gas, or a call ran out of gas.
 	readsEnvironment bool
 	// mayNeedSpareGas is set if the run may need a limit well above the gas that it used. That is so if any code
