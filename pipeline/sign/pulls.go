@@ -31,7 +31,9 @@ func (j *judgement) reservedSpenders(spend cost.Spend, before ledger.Usage) []co
 	var addresses []common.Address
 	for address := range spend.Pulled {
 		reserved := before.Allowances[address]
-		if reserved.Sign() == 0 {
+		// A trusted spender can be given any number of allowances that nothing counts, so a reserved one bounds nothing.
+		isTrusted := j.in.TrustsWith(verdict.Approval{Token: spend.Token, Kind: verdict.Allowance, Spender: address})
+		if reserved.Sign() == 0 || isTrusted {
 			continue
 		}
 		who := spender{address: address, owner: spend.Account, token: spend.Asset}
