@@ -60,26 +60,31 @@ func (j *judgement) mayBeGiven(budget ledger.Budget, address common.Address, onC
 	var given verdict.Amount
 	for _, allowance := range j.book.Allowances(budget, address) {
 		showsRise := func(verdictID string) bool {
-			previous, isKnown := j.allowanceBefore(verdictID, allowance.Hold)
+			previous, isKnown := j.allowanceBefore(verdictID, allowance)
 			return isKnown && onChain[allowance.Right.Kind].Cmp(previous) > 0
 		}
-		if allowance.IsStanding || slices.ContainsFunc(allowance.VerdictIDs, showsRise) {
+		if allowance.IsSettled || slices.ContainsFunc(allowance.VerdictIDs, showsRise) {
 			given = given.Plus(allowance.Amount)
 		}
 	}
 	return given
 }
 
-// allowanceBefore returns what a spender could take before a verdict's request, if the verdict says.
-func (j *judgement) allowanceBefore(verdictID string, hold ledger.Hold) (previous verdict.Amount, isKnown bool) {
+// allowanceBefore returns what the chain let a spender take when a verdict was given, if the verdict says.
+func (j *judgement) allowanceBefore(verdictID string, allowance ledger.ReservedAllowance) (previous verdict.Amount, isKnown bool) {
 	v, err := reconcile.Decoded(j.view.Verdict(verdictID))
 	if err != nil || v == nil || v.Wallet == nil {
+		return previous, false
+	}
+	// These run on top of what waits before them, which may lower the allowance and never be mined. Their nonce shows their use.
+	namesKeyNonce := v.Subject.Kind == verdict.Transaction && v.Subject.Nonce != nil && !allowance.IsUnbound
+	if namesKeyNonce || v.Subject.Kind == verdict.SafeExecution {
 		return previous, false
 	}
 	for _, account := range append(v.Effects.Others, verdict.AccountChanges{Account: *v.Wallet, Changes: v.Effects.Changes}) {
 		for _, approval := range account.Approvals {
 			right := ledger.Right{Token: approval.Asset, Kind: approval.Kind}
-			if account.Account == hold.Account && approval.Spender == hold.Party && right == *hold.Right {
+			if account.Account == allowance.Account && approval.Spender == allowance.Party && right == *allowance.Right {
 				return approval.Previous, true
 			}
 		}
@@ -105,12 +110,13 @@ func (s *Signer) askAboutAllowances(ctx context.Context, e *entry) {
 	e.allowances = map[spender]rights{}
 	for _, who := range e.spenders {
 		direct, isAnswered := answers[who.query(verdict.Allowance)].Number()
-		// On a chain without Permit2, its lack of an answer reads as zero.
-		throughPermit2, _ := answers[who.query(verdict.Permit2Allowance)].Number()
+		// On a chain without Permit2, its lack of an answer reads as zero. So does an expired allowance, as in a verdict.
+		atPermit2 := verdict.Approval{Kind: verdict.Permit2Allowance}
+		throughPermit2 := chain.RightAmount(atPermit2, answers[who.query(verdict.Permit2Allowance)], uint64(e.job.Block.Time))
 		if isAnswered {
 			e.allowances[who] = rights{
 				verdict.Allowance:        verdict.NewAmount(direct),
-				verdict.Permit2Allowance: verdict.NewAmount(throughPermit2),
+				verdict.Permit2Allowance: throughPermit2,
 			}
 		}
 	}

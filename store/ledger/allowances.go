@@ -11,8 +11,10 @@ import (
 // ReservedAllowance is an allowance in one reservation.
 type ReservedAllowance struct {
 	Hold
-	// IsStanding is set if the signature that gives it has been used, or may have been.
-	IsStanding bool
+	// IsSettled is set if the signature that gives it can no longer be used, so that it has been given or never will be.
+	IsSettled bool
+	// IsUnbound is set if that is a transaction which is reserved under no nonce.
+	IsUnbound bool
 	// VerdictIDs has the members of the reservation.
 	VerdictIDs []string
 }
@@ -22,11 +24,12 @@ func (l *Ledger) Allowances(budget Budget, spender common.Address) []ReservedAll
 	const maxExamined = 2000
 	var allowances []ReservedAllowance
 	for _, r := range l.accountReservations(budget.ChainID, budget.Account, maxExamined) {
+		isSettled := r.Standing || r.IsPresumedUsed() && !r.isAdopted()
 		for _, hold := range r.Holds {
 			if hold.Kind != Allowance || hold.Budget != budget || hold.Party != spender {
 				continue
 			}
-			allowance := ReservedAllowance{Hold: hold, IsStanding: r.Standing}
+			allowance := ReservedAllowance{Hold: hold, IsSettled: isSettled, IsUnbound: r.IsUnbound()}
 			for member := range l.members(r.Key) {
 				allowance.VerdictIDs = append(allowance.VerdictIDs, member.ID)
 			}

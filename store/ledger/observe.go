@@ -123,9 +123,7 @@ func (l *Ledger) observeSignature(entry *journalEntry, r *Reservation, evidence 
 	mayBeCleared := isExpired && slices.ContainsFunc(r.Checks, func(check chain.UseCheck) bool { return check.Resets })
 	isUntouched := use.Untouched && !mayBeCleared && !slices.Contains(evidence.Orphaned, r.Key)
 
-	// Adopt presumes a use with no evidence. Any other presumption rests on a block that showed the signature dead.
-	isAdopted := r.IsPresumedUsed() && r.FirstBlock == 0
-	if isStillUsable && (isUntouched || !isAdopted) {
+	if isStillUsable && (isUntouched || !r.isAdopted()) {
 		// It may be partly used, or have been prolonged, but more can still leave. So all of it stays reserved.
 		l.dropPresumption(r)
 		return

@@ -59,6 +59,12 @@ func (r *Reservation) IsPresumedUsed() bool {
 	return !r.CountsUntil.IsZero()
 }
 
+// isAdopted reports whether Adopt has presumed a use with no evidence.
+// Any other presumption rests on a block that showed the signature dead.
+func (r *Reservation) isAdopted() bool {
+	return r.IsPresumedUsed() && r.FirstBlock == 0
+}
+
 // newReservation makes a record of terms that hold at a block. It stores nothing.
 func (l *Ledger) newReservation(key Key, chainID, block uint64, terms Terms) *Reservation {
 	terms.Holds = merged(terms.Holds)
