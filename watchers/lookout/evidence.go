@@ -20,6 +20,8 @@ type look struct {
 	chainID uint64
 	// retractionsBefore is the chain's count of retractions from before any block was chosen.
 	retractionsBefore int
+	// head is the hash of the newest block, or zero if the look goes only by the block watcher's.
+	head common.Hash
 }
 
 func (l *Lookout) newLook(chainID uint64) look {
@@ -28,6 +30,7 @@ func (l *Lookout) newLook(chainID uint64) look {
 
 // upTo shows the ledger up to three blocks, oldest first: one from over a day ago, the block watcher's, and the head.
 func (l look) upTo(ctx context.Context, head *chain.Header, reservations []*ledger.Reservation) error {
+	l.head = head.Hash
 	if l.progressOn(l.chainID).Hash == head.Hash {
 		return l.behindWatcher(ctx, reservations)
 	}
@@ -196,7 +199,7 @@ func (l *Lookout) hasSentFrom(ctx context.Context, chainID uint64, key common.Ad
 }
 
 // readAllowances finds what the spender of each standing reservation can still take.
-func (l *Lookout) readAllowances(
+func (l look) readAllowances(
 	ctx context.Context, state *chain.State, evidence *ledger.Evidence, reservations []*ledger.Reservation,
 ) error {
 	questions := map[*ledger.Reservation]chain.Query{}
@@ -206,7 +209,9 @@ func (l *Lookout) readAllowances(
 			continue
 		}
 		hold := r.Holds[0]
-		if l.Policy.Load().For(r.ChainID, hold.Account).IsListed(r.ChainID, hold.Party) {
+		isTrusted := l.Policy.Load().For(r.ChainID, hold.Account).IsListed(r.ChainID, hold.Party)
+		// Trust frees what the spender has not taken, and an earlier block does not show all that it has.
+		if isTrusted && evidence.Hash == l.head {
 			evidence.Trusted = append(evidence.Trusted, r.Key)
 		}
 		right := verdict.Approval{Token: verdict.Token{Asset: hold.Right.Token}, Kind: hold.Right.Kind, Spender: hold.Party}
