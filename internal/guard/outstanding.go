@@ -42,14 +42,14 @@ func (s Sightings) noteOutstanding(ctx context.Context, chainID uint64, tx chain
 	if err != nil {
 		return err
 	}
-	nonce := signedNonce(chainID, *safeTx, signatures, setup)
+	nonce, signed := signedNonce(chainID, *safeTx, signatures, setup)
 	return s.Service.store.UpdateLedger(s.Service.clock.Now(), func(book *ledger.Ledger) error {
 		if nonce != nil {
-			book.NoteOutstanding(chainID, safeTx.Safe, *nonce)
+			book.NoteOutstanding(chainID, safeTx.Safe, *nonce, signed)
 		}
 		// An owner's own approval is good for any nonce of the Safe's, but only in this transaction.
 		if slices.Contains(setup.Owners, tx.From) {
-			book.NoteOutstanding(chainID, safeTx.Safe, chain.NonceOfKey(tx.From, uint64(*tx.Nonce)))
+			book.NoteOutstanding(chainID, safeTx.Safe, chain.NonceOfKey(tx.From, uint64(*tx.Nonce)), tx.Hash)
 		}
 		return nil
 	})
@@ -64,16 +64,16 @@ func (s Sightings) hasUnbound(chainID uint64, account common.Address) (hasUnboun
 	return hasUnbound, err
 }
 
-// signedNonce returns the unused nonce for which an owner's key has signed a Safe transaction, or nil.
-func signedNonce(chainID uint64, tx verdict.SafeTx, signatures []byte, setup safe.Setup) *chain.Nonce {
+// signedNonce returns the unused nonce for which an owner's key has signed a Safe transaction, or nil, and the hash that it signed.
+func signedNonce(chainID uint64, tx verdict.SafeTx, signatures []byte, setup safe.Setup) (*chain.Nonce, common.Hash) {
 	for ahead := range uint64(maxNoncesAhead) {
 		tx.Nonce = verdict.NewAmount(setup.Nonce.Big()).Plus(verdict.AmountOf(ahead))
 		for _, version := range safe.HashVersions {
-			signer := safe.FirstSigner(signatures, safe.Hash(&tx, chainID, version))
-			if slices.Contains(setup.Owners, signer) {
-				return new(chain.NonceOfSafe(tx.Safe, tx.Nonce))
+			hash := safe.Hash(&tx, chainID, version)
+			if slices.Contains(setup.Owners, safe.FirstSigner(signatures, hash)) {
+				return new(chain.NonceOfSafe(tx.Safe, tx.Nonce)), hash
 			}
 		}
 	}
-	return nil
+	return nil, common.Hash{}
 }

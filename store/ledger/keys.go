@@ -229,8 +229,8 @@ func outstandingPrefix(chainID uint64, account common.Address) Key {
 	return outstandingTable.key(numberPart(chainID), addressPart(account))
 }
 
-func outstandingKey(chainID uint64, account common.Address, nonce chain.Nonce) Key {
-	return outstandingPrefix(chainID, account).followedBy(addressPart(nonce.Account), string(nonce.Value[:]))
+func outstandingKey(chainID uint64, account common.Address, signed common.Hash) Key {
+	return outstandingPrefix(chainID, account).followedBy(string(signed[:]))
 }
 
 func gapKey(chainID uint64, account common.Address) Key {

@@ -13,16 +13,21 @@ import (
 // through. So the ledger notes each nonce under which one is outstanding: it waits, or has reverted and can be submitted again.
 // That execution may carry out any earlier verdict that names no nonce, so none of those lapses until the nonce is used.
 
-// outstanding is the nonce of something that an account has signed, and when that was last seen.
+// outstanding is the nonce of something that an account has signed, and when that was first seen.
 type outstanding struct {
 	Nonce chain.Nonce `json:"nonce"`
 	At    time.Time   `json:"at"`
 }
 
-// NoteOutstanding keeps an account's unbound reservations until a nonce is used.
-func (l *Ledger) NoteOutstanding(chainID uint64, account common.Address, nonce chain.Nonce) {
+// NoteOutstanding keeps an account's unbound reservations until the nonce is used under which a hash was signed.
+// Anyone can submit that signature again, so only its first sighting counts. No later verdict can have led to it.
+func (l *Ledger) NoteOutstanding(chainID uint64, account common.Address, nonce chain.Nonce, signed common.Hash) {
+	key := outstandingKey(chainID, account, signed)
+	if l.get(key, new(outstanding)) {
+		return
+	}
 	l.pruneOutstanding(chainID, account)
-	l.put(outstandingKey(chainID, account, nonce), outstanding{Nonce: nonce, At: l.now})
+	l.put(key, outstanding{Nonce: nonce, At: l.now})
 }
 
 // pruneOutstanding drops the notes that are older than every unbound reservation, also any that a reorganisation could bring back.
