@@ -41,7 +41,7 @@ func (l *Ledger) Allowances(budget Budget, spender common.Address) []ReservedAll
 
 // keepAllowances gives each allowance in a reservation a standing reservation of its own.
 // It is called before a reservation that may have been used ends, because an allowance outlives the signature that gave it.
-func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
+func (l *Ledger) keepAllowances(entry *journalEntry, r *Reservation, block uint64) {
 	if r.Standing {
 		return
 	}
@@ -59,6 +59,7 @@ func (l *Ledger) keepAllowances(r *Reservation, block uint64) {
 		standing.Standing = true
 		// The spender may have drawn on the allowance at any time since the signature was reserved.
 		standing.FirstBlock = r.FirstBlock
+		entry.Kept = append(entry.Kept, standing.Holds)
 		// It may add to an earlier allowance, or come after that was spent. So both count, until the chain shows how much stands.
 		if earlier := l.reservation(standing.Key); earlier != nil {
 			standing.Holds = sum(earlier.Holds, standing.Holds)

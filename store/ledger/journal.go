@@ -17,6 +17,8 @@ type journalEntry struct {
 	At time.Time `json:"at"`
 	// Ended has the reservations that were ended or lowered, as they were before.
 	Ended []endedReservation `json:"ended,omitempty"`
+	// Kept has the holds that each of their allowances added to a standing reservation.
+	Kept [][]Hold `json:"kept,omitempty"`
 	// Presumed has the reservations that were presumed used, or whose allowance was seen to fall, as they were before.
 	Presumed []Reservation `json:"presumed,omitempty"`
 	// Spent has the keys of the holds that were added to spentTable.

@@ -80,7 +80,7 @@ func (l *Ledger) Mine(outcome Outcome) {
 // settleReservation ends a reservation whose nonce was used, and adds what it held to the settlement.
 // Its members that were not carried out have lost their nonce to a rival.
 func (l *Ledger) settleReservation(entry *journalEntry, r *Reservation, outcome Outcome, settled *settlement) {
-	l.keepAllowances(r, outcome.Block.Number)
+	l.keepAllowances(entry, r, outcome.Block.Number)
 	var carriedOut []*Authorisation
 	for _, member := range l.endReservation(entry, r) {
 		if outcome.carriesOut(member) {

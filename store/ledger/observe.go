@@ -181,7 +181,7 @@ func (l *Ledger) endWatched(entry *journalEntry, r *Reservation, evidence Eviden
 		return
 	}
 	l.spendAll(entry, asSpent(l.unbookedHolds(r, evidence)))
-	l.keepAllowances(r, evidence.Block)
+	l.keepAllowances(entry, r, evidence.Block)
 	l.endWithState(entry, r, Consumed)
 }
 
@@ -256,7 +256,7 @@ func (l *Ledger) presumeUsed(entry *journalEntry, r *Reservation, evidence Evide
 			used = r.Holds
 		}
 		l.carryIntoWeek(entry, used, until.Add(-Day))
-		l.keepAllowances(r, evidence.Block)
+		l.keepAllowances(entry, r, evidence.Block)
 		l.endWithState(entry, r, Consumed)
 		return
 	}

@@ -3,6 +3,8 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
 // Reorganise undoes all that the blocks from firstBlock on had shown, the latest block first.
@@ -56,6 +58,9 @@ func (l *Ledger) undo(entry *journalEntry, firstBlock uint64) {
 	for _, key := range entry.Spent {
 		l.unspend(key)
 	}
+	for _, holds := range entry.Kept {
+		l.undoKeeping(holds)
+	}
 	for _, ended := range entry.Ended {
 		l.restoreReservation(ended, firstBlock)
 	}
@@ -65,6 +70,21 @@ func (l *Ledger) undo(entry *journalEntry, firstBlock uint64) {
 	for _, claim := range entry.Claims {
 		l.restoreClaim(claim)
 	}
+}
+
+// undoKeeping takes an allowance out of its standing reservation, since that of its signature comes back and holds it again.
+// If it stayed, it would pass for given, and so explain an older allowance that the ledger never counted.
+func (l *Ledger) undoKeeping(holds []Hold) {
+	standing := l.reservation(standingReservationKey(holds[0]))
+	if standing == nil {
+		return
+	}
+	if standing.Holds[0].Amount.Cmp(holds[0].Amount) <= 0 {
+		l.deleteReservation(standing.Key)
+		return
+	}
+	standing.Holds = combine(standing.Holds, holds, verdict.Amount.Minus)
+	l.putReservation(standing)
 }
 
 // restoreReservation brings back a reservation, and joins it to any rival that was made since it ended.

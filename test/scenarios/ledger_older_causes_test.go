@@ -84,3 +84,39 @@ func TestAnExpiredAllowanceAtPermit2ShowsNoPermitUsed(t *testing.T) {
 	// The permit's 150 could still be taken after these 140.
 	gt.Expect(t, w.guard.Check(t, fromWallet(routedDrawing(140))), review, "spend-limit")
 }
+
+// The block that gave the new allowance is lost. The older one is then back on the chain, and the new one can be given again.
+func TestAnAllowanceInALostBlockExplainsNoOlderOne(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{router: devnet.Code("Gadget")}})
+	fund(t, node, usdc, "USDC", 6)
+	node.Do(t, usdc, approve, gadget, dollars(150))
+	w := watchWith(t, node, cappedTrusting(node, router, friend))
+	filler := w.withNonce(gt.Tx{To: wallet}, 0)
+	allowing := fromWallet(w.withNonce(gt.Call(usdc, approve, gadget, dollars(150)), 1))
+	approval := settle(t, w.guard, w.guard.Check(t, allowing), true)
+	w.allowed(filler)
+	fork, err := node.BlockNumber(t.Context())
+	gt.Must(t, err)
+	node.Mined(t, filler)
+	node.Mined(t, allowing)
+	w.catchUp()
+
+	gt.Must(t, node.Rewind(fork))
+	for range 6 {
+		w.byOther(gt.Tx{To: stranger})
+	}
+	w.until("the allowance to lose its block", func() bool { return w.status(approval).Authorisation == "sent" })
+	replacement := fromWallet(w.withNonce(routedDrawing(150), 0))
+	if !w.guard.Check(t, replacement).Authorises {
+		replacement = filler
+	}
+	node.Mined(t, replacement)
+	node.Mined(t, allowing)
+	w.until("the allowance to be mined again", func() bool { return w.status(approval).Authorisation == "mined" })
+	w.allowed(routedDrawing(150))
+	node.Mined(t, routedDrawing(150))
+	if lost := w.lostOf(usdc); lost.Cmp(dollars(150)) != 0 {
+		t.Errorf("%d units left under an approval of 150 USDC and a budget of 100", lost)
+	}
+}
