@@ -48,8 +48,7 @@ func largestTransferOf(refund job.Refund) verdict.Transfer {
 // spentIn leaves out a wrap, and the shares that a vault takes back. The run says what becomes of those.
 func spentIn(f job.Facts, exchange job.Exchange) []job.Outlay {
 	return slices.DeleteFunc(slices.Clone(exchange.Gives), func(outlay job.Outlay) bool {
-		isRedemption := exchange.Sort == job.Vault && outlay.Asset.Address() == exchange.Via
-		return outlay.Most == nil || isRedemption || f.Network.IsWrapped(verdict.Asset(exchange.Via))
+		return outlay.Most == nil || exchange.IsRedemption() || f.Network.IsWrapped(verdict.Asset(exchange.Via))
 	})
 }
 

@@ -68,7 +68,7 @@ func (f Facts) Credits() []Credit {
 			continue
 		}
 		for _, receipt := range exchange.Gets {
-			credits = append(credits, Credit{Payer: exchange.Payer, To: receipt.To})
+			credits = append(credits, Credit{Payer: exchange.Payer, To: receipt.To, Unbounded: f.isCappedInRun(exchange)})
 		}
 	}
 	return credits
