@@ -53,24 +53,46 @@ func tokenWith(own protocol.Interface) []protocol.Interface {
 func readStake(c *protocol.Call, _ string) {
 	c.IsValueRead = true
 	c.Reading.Stated = false
-	c.KeepFor(verdict.Native.Address(), c.Value, c.From)
+	if !escapesDollarLimit(c, verdict.Native.Address(), c.To) {
+		c.KeepFor(verdict.Native.Address(), c.Value, c.From)
+	}
+}
+
+// convert says that a call turns one token into another for an owner.
+func convert(c *protocol.Call, given, got common.Address, amount verdict.Amount, owner common.Address) {
+	c.PayIn(given, amount, owner)
+	if !escapesDollarLimit(c, given, got) {
+		c.KeepFor(given, amount, owner)
+	}
+}
+
+// escapesDollarLimit reports whether a call turns what the caller's usd limit counts into a token that has only a default budget.
+// Lido's tokens are no receipts that count as their asset, so what is given is then as lost as the price of any token with no feed.
+func escapesDollarLimit(c *protocol.Call, given, got common.Address) bool {
+	_, hasDollarLimit := c.Policy.DollarLimitOn(c.From)
+	_, isGivenPriced := c.Network.PriceFeedOf(verdict.Asset(given))
+	_, isGotPriced := c.Network.PriceFeedOf(verdict.Asset(got))
+	ownLimit, _ := c.Policy.LimitOn(c.Network, c.From, verdict.Asset(got))
+	return hasDollarLimit && isGivenPriced && !isGotPriced && ownLimit.PerDay == ""
 }
 
 func readWrap(c *protocol.Call, function string) {
+	staked, isListed := listedToken(c, "stETH")
+	if !isListed {
+		return
+	}
 	given := c.To
+	got := staked
 	sentence := "Unwrap %s into stETH"
 	if function == "wrap" {
-		staked, isListed := listedToken(c, "stETH")
-		if !isListed {
-			return
-		}
 		given = staked
+		got = c.To
 		sentence = "Wrap %s into wstETH"
 	}
 	words := c.Token(given).Quantity(c.Amount("amount"))
 	c.Show("Amount", words)
 	c.Say(sentence, words)
-	c.Supply(given, c.Amount("amount"), c.From)
+	convert(c, given, got, c.Amount("amount"), c.From)
 }
 
 // listedToken finds one of Lido's tokens. On a chain that does not list it, the call cannot be read.

@@ -49,7 +49,7 @@ func readRequest(c *protocol.Call, function string) {
 	words := c.Token(given).Quantity(total)
 	c.Show("Amount", words)
 	c.Say("Request the withdrawal of %s from Lido", words)
-	c.Supply(given, total, owner)
+	convert(c, given, verdict.Native.Address(), total, owner)
 	if permit := c.Arg("permit"); permit.Valid() {
 		c.Grant(verdict.Allowance, c.From, c.To, c.Token(given), protocol.AmountOf(permit.Field("value"))).Signed = true
 	}
