@@ -53,7 +53,9 @@ type defaultBudget struct {
 	kept, exchanged, bought verdict.Amount
 	// inherited was used up in other wallets, and worn as other assets.
 	inherited, worn verdict.Amount
-	lost            verdict.Amount
+	// withheld is the part of inherited that the limits of those wallets take away.
+	withheld verdict.Amount
+	lost     verdict.Amount
 }
 
 func (c budgetCheck) defaultBudget() defaultBudget {
@@ -72,6 +74,7 @@ func (c budgetCheck) defaultBudget() defaultBudget {
 		exchanged: exchanged,
 		bought:    bought,
 		inherited: c.inherited(),
+		withheld:  c.withheld(),
 		worn:      c.worn(kept).Plus(wornOfExchanged),
 		lost:      spend.Counted.Minus(spend.Unlost),
 	}
@@ -79,13 +82,29 @@ func (c budgetCheck) defaultBudget() defaultBudget {
 
 // most returns the most that may be lost.
 func (b defaultBudget) most() verdict.Amount {
-	whole := b.kept.Share(1, defaultParts).Plus(b.exchanged.Share(1, exchangedParts)).Plus(b.bought)
+	whole := b.kept.Share(1, defaultParts).Plus(b.exchangeCosts()).Plus(b.bought)
 	return whole.Minus(b.inherited).Minus(b.worn)
+}
+
+// exchangeCosts returns what may be lost of what is exchanged. A funder's limit does not follow its funds into another asset,
+// so they must stay. What is exchanged may then lose no larger a share than what stays has left.
+func (b defaultBudget) exchangeCosts() verdict.Amount {
+	twentieth := b.exchanged.Share(1, exchangedParts)
+	if b.withheld.Sign() == 0 {
+		return twentieth
+	}
+	left := b.kept.Share(1, defaultParts).Plus(b.bought).Minus(b.withheld)
+	if left.Sign() <= 0 {
+		return verdict.Amount{}
+	}
+	return twentieth.Min(b.exchanged.Times(left).Over(b.kept.Plus(b.bought)))
 }
 
 func (b defaultBudget) inWords(token verdict.Token) string {
 	words := "a quarter of " + token.Quantity(b.kept)
-	if b.exchanged.Sign() > 0 {
+	if costs := b.exchangeCosts(); costs.Cmp(b.exchanged.Share(1, exchangedParts)) < 0 {
+		words += fmt.Sprintf(" and %s of the %s that it exchanges or deposits", token.Quantity(costs), token.Quantity(b.exchanged))
+	} else if b.exchanged.Sign() > 0 {
 		words += fmt.Sprintf(" and a twentieth of the %s that it exchanges or deposits", token.Quantity(b.exchanged))
 	}
 	if b.bought.Sign() > 0 {
@@ -117,12 +136,8 @@ func (c budgetCheck) worn(amount verdict.Amount) verdict.Amount {
 // inherited is the part of a default budget that came used up, with funds from the operator's other accounts.
 // Without it, the same funds could lose a quarter in each wallet that they pass through.
 func (c budgetCheck) inherited() verdict.Amount {
-	var used verdict.Amount
+	used := c.withheld()
 	for _, funder := range c.spend.Funders {
-		// Funds bring no more budget with them than their source had left of its limit.
-		if left, isLimited := c.leftOfLimit(funder); isLimited {
-			used = used.Plus(funder.Passed.Share(1, defaultParts).Minus(left).Max(verdict.Amount{}))
-		}
 		limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
 		lost := funder.Counted.Minus(funder.Unlost)
 		if limit.PerDay == "" && lost.Sign() > 0 {
@@ -130,6 +145,17 @@ func (c budgetCheck) inherited() verdict.Amount {
 		}
 	}
 	return used.Min(c.spend.Funded.Share(1, defaultParts))
+}
+
+// withheld is the part of a default budget that funds lack, since they bring no more than their source had left of its limit.
+func (c budgetCheck) withheld() verdict.Amount {
+	var withheld verdict.Amount
+	for _, funder := range c.spend.Funders {
+		if left, isLimited := c.leftOfLimit(funder); isLimited {
+			withheld = withheld.Plus(funder.Passed.Share(1, defaultParts).Minus(left).Max(verdict.Amount{}))
+		}
+	}
+	return withheld.Min(c.spend.Funded.Share(1, defaultParts))
 }
 
 // inheritsLimit reports whether funds that one account gets from another are held to the giver's limit, for want of its own.
