@@ -18,7 +18,8 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 	losses := job.Losses(account)
 	for _, loss := range losses[:min(len(losses), mostExamined)] {
 		isBurnt := f.Moved(loss.Token, func(move verdict.Transfer) bool { return move.To == nobody }).Sign() > 0
-		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset)
+		_, isShare := f.Run().Backings[loss.Asset]
+		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset) && !isShare
 		if !isBurnt || isMoney {
 			continue
 		}

@@ -194,14 +194,16 @@ func (s *spending) addOutflow(flow outflow) {
 	}
 }
 
-// worthOf returns an amount of a share as the asset behind it. It is nothing for a token that is no share or has a limit of its own.
+// worthOf returns an amount of a share as the asset behind it.
+// It is nothing for a token that is no share, or has a daily limit of its own.
 func worthOf(f job.Facts, holder common.Address, token verdict.Token, amount verdict.Amount) outflow {
 	worth := outflow{holder: holder}
 	isLossCounted := false
 	for range job.MaxShareDepth {
 		backing, isShare := f.Run().Backings[token.Asset]
-		_, isLimited := f.Policy.LimitOn(f.Network, holder, token.Asset)
-		if !isShare || isLimited || amount.Sign() <= 0 {
+		limit, _ := f.Policy.LimitOn(f.Network, holder, token.Asset)
+		hasDailyLimit := limit.PerDay != "" || limit.HardCap != ""
+		if !isShare || hasDailyLimit || amount.Sign() <= 0 {
 			break
 		}
 		// The loss of a share that has a price is counted as the share's, and not again as its asset's.

@@ -18,7 +18,7 @@ var maxSharesValued = verdict.NewAmount(new(big.Int).Lsh(big.NewInt(1), 96))
 
 // valueShares finds the asset behind each share that our accounts give up, so that it can count against that asset's budget.
 func valueShares(ctx context.Context, f *facts, result *job.Simulation) error {
-	amounts := unlistedTokensGiven(f, result)
+	amounts := possibleSharesGiven(f, result)
 	for range job.MaxShareDepth {
 		if len(amounts) == 0 {
 			break
@@ -35,7 +35,7 @@ func valueShares(ctx context.Context, f *facts, result *job.Simulation) error {
 		clear(amounts)
 		for _, backing := range backings {
 			_, isValued := result.Backings[backing.Asset.Asset]
-			if !isValued && isUnlisted(f.state.Network, backing.Asset) && backing.Worth.Sign() > 0 {
+			if !isValued && mayBeShare(f.state.Network, backing.Asset) && backing.Worth.Sign() > 0 {
 				amounts[backing.Asset.Asset] = backing.Worth.Min(maxSharesValued)
 			}
 		}
@@ -63,8 +63,9 @@ func addHoldingsBehindReceipts(ctx context.Context, f *facts, result *job.Simula
 	return err
 }
 
-func isUnlisted(network *chain.Network, token verdict.Token) bool {
-	return token.Asset.IsToken() && token.TokenID == nil && !network.IsListedToken(token.Asset)
+// mayBeShare holds of a token that the config lists too, since a symbol says nothing of what is behind it.
+func mayBeShare(network *chain.Network, token verdict.Token) bool {
+	return mayBeReceipt(network, token) && token.TokenID == nil && !network.IsWrapped(token.Asset)
 }
 
 // outflow is an amount of a token that leaves an account, or may.
@@ -73,13 +74,13 @@ type outflow struct {
 	amount verdict.Amount
 }
 
-// unlistedTokensGiven returns an amount of each such token that leaves, or may. Any amount gives a rate, and the largest the most exact.
-func unlistedTokensGiven(f *facts, result *job.Simulation) map[verdict.Asset]verdict.Amount {
+// possibleSharesGiven returns an amount of each such token that leaves, or may. Any amount gives a rate, and the largest the most exact.
+func possibleSharesGiven(f *facts, result *job.Simulation) map[verdict.Asset]verdict.Amount {
 	amounts := map[verdict.Asset]verdict.Amount{}
 	// A step that may fail can move nothing in the run, and all that it names later, so what is stated counts too.
 	for _, given := range slices.Concat(measuredOutflows(result), statedOutflows(f.job.Meaning), payoutsOf(f, result)) {
 		asset := given.token.Asset
-		if !isUnlisted(f.state.Network, given.token) || given.amount.Sign() <= 0 {
+		if !mayBeShare(f.state.Network, given.token) || given.amount.Sign() <= 0 {
 			continue
 		}
 		// A stranger's token could claim to be worth anything, and so use up a budget by its logs alone.
