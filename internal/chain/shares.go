@@ -35,6 +35,14 @@ func receiptAssetQuery(receipt common.Address) Query {
 	return NewQuery(receipt, "UNDERLYING_ASSET_ADDRESS()")
 }
 
+// depositedAssetQuery is receiptAssetQuery, and also knows that a market of Compound is its own receipt.
+func (s *State) depositedAssetQuery(receipt common.Address) Query {
+	if s.Network.Can(receipt, IssueReceipts) {
+		return NewQuery(receipt, "baseToken()")
+	}
+	return receiptAssetQuery(receipt)
+}
+
 // worthQuery asks a vault what some of its shares are worth.
 func worthQuery(vault verdict.Asset, shares verdict.Amount) Query {
 	return NewQuery(vault.Address(), "convertToAssets(uint256)", NumberWord(shares.Big()))
@@ -51,7 +59,7 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 	var queries []Query
 	for share, asset := range underlying {
 		toDescribe = append(toDescribe, share, asset)
-		queries = append(queries, worthQuery(share, amounts[share]), receiptAssetQuery(share.Address()))
+		queries = append(queries, worthQuery(share, amounts[share]), s.depositedAssetQuery(share.Address()))
 		// Asking these now leaves them in the cache for Tokens, which saves a round trip.
 		queries = append(queries, s.TokenQueries(asset)...)
 	}
@@ -65,7 +73,8 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 	}
 	backings := map[verdict.Asset]Backing{}
 	for share, asset := range underlying {
-		backing := Backing{Asset: tokens[asset].Token, IsReceipt: answers[receiptAssetQuery(share.Address())].Address() == asset.Address()}
+		isReceipt := answers[s.depositedAssetQuery(share.Address())].Address() == asset.Address()
+		backing := Backing{Asset: tokens[asset].Token, IsReceipt: isReceipt}
 		worth, hasRate := answers[worthQuery(share, amounts[share])].Number()
 		if hasRate {
 			backing.Shares = amounts[share]
@@ -80,15 +89,15 @@ func (s *State) Backings(ctx context.Context, amounts map[verdict.Asset]verdict.
 }
 
 // ShareQueries ask a token whether it is a share of another asset.
-func ShareQueries(token verdict.Asset) []Query {
-	return []Query{vaultAssetQuery(token.Address()), receiptAssetQuery(token.Address())}
+func (s *State) ShareQueries(token verdict.Asset) []Query {
+	return []Query{vaultAssetQuery(token.Address()), s.depositedAssetQuery(token.Address())}
 }
 
 // underlyingAssets returns the asset of each token that names one. If a token answers both as a vault and as a receipt, the vault's wins.
 func (s *State) underlyingAssets(ctx context.Context, tokens []verdict.Asset) (map[verdict.Asset]verdict.Asset, error) {
 	var queries []Query
 	for _, token := range tokens {
-		queries = append(queries, ShareQueries(token)...)
+		queries = append(queries, s.ShareQueries(token)...)
 	}
 	answers, err := s.Ask(ctx, queries...)
 	if err != nil {
@@ -96,7 +105,7 @@ func (s *State) underlyingAssets(ctx context.Context, tokens []verdict.Asset) (m
 	}
 	underlying := map[verdict.Asset]verdict.Asset{}
 	for _, token := range tokens {
-		for _, query := range ShareQueries(token) {
+		for _, query := range s.ShareQueries(token) {
 			asset := verdict.Asset(answers[query].Address())
 			if asset.IsToken() && asset != token {
 				underlying[token] = asset

@@ -77,8 +77,11 @@ type outflow struct {
 // possibleSharesGiven returns an amount of each such token that leaves, or may. Any amount gives a rate, and the largest the most exact.
 func possibleSharesGiven(f *facts, result *job.Simulation) map[verdict.Asset]verdict.Amount {
 	amounts := map[verdict.Asset]verdict.Amount{}
+	seen := slices.DeleteFunc(slices.Concat(measuredOutflows(result), payoutsOf(f, result)), func(given outflow) bool {
+		return movesOnlyByMarketsCalls(f, result, given.token.Asset)
+	})
 	// A step that may fail can move nothing in the run, and all that it names later, so what is stated counts too.
-	for _, given := range slices.Concat(measuredOutflows(result), statedOutflows(f.job.Meaning), payoutsOf(f, result)) {
+	for _, given := range slices.Concat(seen, statedOutflows(f.job.Meaning)) {
 		asset := given.token.Asset
 		if !mayBeShare(f.state.Network, given.token) || given.amount.Sign() <= 0 {
 			continue
@@ -90,6 +93,19 @@ func possibleSharesGiven(f *facts, result *job.Simulation) map[verdict.Asset]ver
 		amounts[asset] = amounts[asset].Max(given.amount).Min(maxSharesValued)
 	}
 	return amounts
+}
+
+// movesOnlyByMarketsCalls reports whether a token is a lender's market, and nothing but the request's calls of that market moves it.
+// Built-in code counts those calls in the market's asset already.
+func movesOnlyByMarketsCalls(f *facts, result *job.Simulation, token verdict.Asset) bool {
+	market := token.Address()
+	callsMarket := slices.ContainsFunc(f.job.Meaning.Readings, func(r job.Reading) bool { return r.IsTo(market) })
+	if !callsMarket || !f.state.Network.Can(market, chain.IssueReceipts) {
+		return false
+	}
+	return !slices.ContainsFunc(result.Unstated, func(call job.UnstatedCall) bool {
+		return call.To != market && slices.ContainsFunc(call.Moves, func(move verdict.Transfer) bool { return move.Asset == token })
+	})
 }
 
 // measuredOutflows returns the accounts' losses, transfers out, approvals and exposures. A gain has a negative amount.

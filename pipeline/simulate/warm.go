@@ -119,7 +119,7 @@ func (f *facts) likelyReads(ctx context.Context, hint chain.Hint) chain.Reads {
 	tokens := likelyTokens(hint)
 	for _, token := range tokens {
 		reads.Queries = append(reads.Queries, f.state.TokenQueries(verdict.Asset(token))...)
-		reads.Queries = append(reads.Queries, chain.ShareQueries(verdict.Asset(token))...)
+		reads.Queries = append(reads.Queries, f.state.ShareQueries(verdict.Asset(token))...)
 	}
 	reads.Queries = append(reads.Queries, f.exposureQueries(tokens)...)
 	return reads.And(f.balanceReads(ctx, hint))
