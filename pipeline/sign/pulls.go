@@ -43,21 +43,21 @@ func (j *judgement) reservedSpenders(spend cost.Spend, before ledger.Usage) []co
 			continue
 		}
 		allowed := onChain[verdict.Allowance].Plus(onChain[verdict.Permit2Allowance])
-		// An unlimited allowance is reserved as the balance.
-		if spend.Balance != nil {
+		given, mayBeUnlimited := j.mayBeGiven(before.Budget, address, onChain)
+		// An unlimited allowance is reserved as the balance. Any other must explain all, because the balance can be filled up again.
+		if mayBeUnlimited && spend.Balance != nil {
 			allowed = allowed.Min(*spend.Balance)
 		}
-		if allowed.Sign() == 0 || allowed.Cmp(j.mayBeGiven(before.Budget, address, onChain)) <= 0 {
+		if allowed.Cmp(given) <= 0 {
 			addresses = append(addresses, address)
 		}
 	}
 	return addresses
 }
 
-// mayBeGiven returns how much of a spender's reserved allowances the chain may show already.
+// mayBeGiven returns how much of a spender's reserved allowances the chain may show already, and whether any of those has no limit.
 // One that is held back must not explain an older one, because it gives all its amount afresh once that is spent.
-func (j *judgement) mayBeGiven(budget ledger.Budget, address common.Address, onChain rights) verdict.Amount {
-	var given verdict.Amount
+func (j *judgement) mayBeGiven(budget ledger.Budget, address common.Address, onChain rights) (given verdict.Amount, mayBeUnlimited bool) {
 	for _, allowance := range j.book.Allowances(budget, address) {
 		showsRise := func(verdictID string) bool {
 			previous, isKnown := j.allowanceBefore(verdictID, allowance)
@@ -65,9 +65,10 @@ func (j *judgement) mayBeGiven(budget ledger.Budget, address common.Address, onC
 		}
 		if allowance.IsSettled || slices.ContainsFunc(allowance.VerdictIDs, showsRise) {
 			given = given.Plus(allowance.Amount)
+			mayBeUnlimited = mayBeUnlimited || allowance.MayBeUnlimited
 		}
 	}
-	return given
+	return given, mayBeUnlimited
 }
 
 // allowanceBefore returns what the chain let a spender take when a verdict was given, if the verdict says.

@@ -8,6 +8,7 @@ import (
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/request"
 	"github.com/clearwatch/clearwatch/pipeline/cost"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/pipeline/reconcile"
 	"github.com/clearwatch/clearwatch/pipeline/rules"
 	"github.com/clearwatch/clearwatch/store/ledger"
@@ -49,12 +50,16 @@ func termsOf(in rules.Input, holds []ledger.Hold) []ledger.Terms {
 	}
 
 	ownFundsOnly := cost.MovesOwnFundsOnly(in.Facts)
+	givesUnlimited := slices.ContainsFunc(in.Grants(), func(grant job.Grant) bool {
+		return grant.Unlimited && cost.CountsWhenGiven(in.Facts, grant.Approval)
+	})
 	list := make([]ledger.Terms, len(signatures))
 	for i, s := range signatures {
 		if s.digest != nil {
 			s.TieToDigest(*s.digest)
 		}
 		s.OwnFundsOnly = ownFundsOnly
+		s.GivesUnlimited = givesUnlimited
 		// With nothing at stake, it is followed only while its verdict holds.
 		if len(s.Holds) == 0 {
 			s.Deadline = in.Now.Add(verdict.Lifetime)

@@ -111,6 +111,7 @@ func (r *Reservation) standInFor(other *Reservation) {
 	r.Holds = larger(r.Holds, other.Holds)
 	r.Recognisable = r.Recognisable && other.Recognisable
 	r.OwnFundsOnly = r.OwnFundsOnly && other.OwnFundsOnly
+	r.GivesUnlimited = r.GivesUnlimited || other.GivesUnlimited
 	// The other's transaction may have been mined already, in a block that no watcher read, or be outstanding.
 	r.FirstBlock = min(r.FirstBlock, other.FirstBlock)
 	if other.CreatedAt.Before(r.CreatedAt) {

@@ -15,6 +15,8 @@ type ReservedAllowance struct {
 	IsSettled bool
 	// IsUnbound is set if that is a transaction which is reserved under no nonce.
 	IsUnbound bool
+	// MayBeUnlimited is set if its amount may be only the balance.
+	MayBeUnlimited bool
 	// VerdictIDs has the members of the reservation.
 	VerdictIDs []string
 }
@@ -29,7 +31,7 @@ func (l *Ledger) Allowances(budget Budget, spender common.Address) []ReservedAll
 			if hold.Kind != Allowance || hold.Budget != budget || hold.Party != spender {
 				continue
 			}
-			allowance := ReservedAllowance{Hold: hold, IsSettled: isSettled, IsUnbound: r.IsUnbound()}
+			allowance := ReservedAllowance{Hold: hold, IsSettled: isSettled, IsUnbound: r.IsUnbound(), MayBeUnlimited: r.GivesUnlimited}
 			for member := range l.members(r.Key) {
 				allowance.VerdictIDs = append(allowance.VerdictIDs, member.ID)
 			}
@@ -49,7 +51,7 @@ func (l *Ledger) keepAllowances(entry *journalEntry, r *Reservation, block uint6
 		if hold.Kind != Allowance {
 			continue
 		}
-		terms := Terms{Account: hold.Account, Holds: []Hold{hold}}
+		terms := Terms{Account: hold.Account, Holds: []Hold{hold}, GivesUnlimited: r.GivesUnlimited}
 		for _, other := range r.Holds {
 			if other.backs(hold) {
 				terms.Holds = append(terms.Holds, other)

@@ -144,7 +144,7 @@ func (c *coder) reservation(r *Reservation) {
 	c.time(&r.Deadline)
 	codeList(c, &r.Checks, c.check)
 	codeList(c, &r.Holds, c.hold)
-	c.flags(&r.Recognisable, &r.OwnFundsOnly, &r.Standing, &r.AllSent)
+	c.flags(&r.Recognisable, &r.OwnFundsOnly, &r.Standing, &r.AllSent, &r.GivesUnlimited)
 	c.holdsByDigest(&r.Unlogged)
 	codeOptional(c, &r.Fall, c.fall)
 	codeList(c, &r.SentHolds, c.hold)

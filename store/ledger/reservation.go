@@ -124,6 +124,7 @@ func joinRivals(older, newer *Reservation) Reservation {
 	joined.Deadline = laterDeadline(older.Deadline, newer.Deadline)
 	joined.Recognisable = older.Recognisable && newer.Recognisable
 	joined.OwnFundsOnly = older.OwnFundsOnly && newer.OwnFundsOnly
+	joined.GivesUnlimited = older.GivesUnlimited || newer.GivesUnlimited
 	joined.CreatedAt = older.CreatedAt
 	joined.FirstBlock = min(older.FirstBlock, newer.FirstBlock)
 	joined.LastBlock = max(older.LastBlock, newer.LastBlock)

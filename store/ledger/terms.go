@@ -27,6 +27,8 @@ type Terms struct {
 	Recognisable bool `json:"recognisable,omitzero"`
 	// OwnFundsOnly is set if nothing is paid out on the account's behalf, so that a trace would show all the coin that it can cost.
 	OwnFundsOnly bool `json:"ownFundsOnly,omitzero"`
+	// GivesUnlimited is set if an allowance among the holds may be unlimited, and so be reserved as no more than the balance.
+	GivesUnlimited bool `json:"givesUnlimited,omitzero"`
 	// Unlogged has the unlogged holds of each signature that no verdict names whole, by the signature's digest.
 	// For any other signature, Mine finds them in the stakes of its authorisation.
 	Unlogged map[common.Hash][]Hold `json:"unlogged,omitempty"`
