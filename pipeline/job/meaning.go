@@ -29,6 +29,7 @@ type Meaning struct {
 	Credits      []Credit          `json:",omitzero"`
 	Deposits     []Deposit         `json:",omitempty"`
 	Borrowings   []Borrowing       `json:",omitempty"`
+	Overdrafts   []Overdraft       `json:",omitempty"`
 	Leftovers    []Leftover        `json:",omitempty"`
 	Controls     []verdict.Control `json:",omitzero"`
 	Refunds      []Refund          `json:",omitzero"`
@@ -173,6 +174,12 @@ type Receipt struct {
 type Borrowing struct {
 	Borrower common.Address
 	verdict.Token
+}
+
+// Overdraft is a withdrawal of a token that its lender lends beyond the deposit.
+type Overdraft struct {
+	Lender common.Address
+	Borrowing
 }
 
 // Deposit says that what a call takes of a token stays its owner's, as a position or a repaid debt.

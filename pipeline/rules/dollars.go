@@ -136,7 +136,7 @@ func missingPrices(in Input) (found findings) {
 // unpricedLoans finds a loan that would take funds out from under a limit in dollars.
 // The token could leave under its default budget, while priced collateral answers for the debt.
 func unpricedLoans(in Input) (found findings) {
-	for _, loan := range in.Meaning.Borrowings {
+	for _, loan := range possibleBorrowings(in) {
 		_, hasDollarLimit := in.Policy.DollarLimitOn(loan.Borrower)
 		assetLimit, _ := in.Policy.LimitOn(in.Network, loan.Borrower, loan.Asset)
 		if hasDollarLimit && assetLimit.PerDay == "" && !in.HasFeed(loan.Token) {
@@ -146,6 +146,20 @@ func unpricedLoans(in Input) (found findings) {
 		}
 	}
 	return found
+}
+
+// possibleBorrowings returns what a request borrows, and the withdrawals that can take more than a deposit.
+func possibleBorrowings(in Input) []job.Borrowing {
+	borrowings := slices.Clone(in.Meaning.Borrowings)
+	for _, overdraft := range in.Meaning.Overdrafts {
+		leavesDebt := func(loan job.LoanHealth) bool {
+			return loan.Lender == overdraft.Lender && loan.Borrower == overdraft.Borrower && loan.LeavesDebt()
+		}
+		if slices.ContainsFunc(in.Run().Loans, leavesDebt) {
+			borrowings = append(borrowings, overdraft.Borrowing)
+		}
+	}
+	return borrowings
 }
 
 // boughtWith returns what exchanges on this chain get for a spend, if that has a price to set them against.

@@ -12,7 +12,7 @@ import (
 
 // readPrices returns the prices of all that a request names or moves. They are those of
 // the pinned block, and never of the state that the request leaves, which it could have bent.
-func readPrices(ctx context.Context, f *facts, result *job.Simulation) ([]verdict.Price, error) {
+func (s Stage) readPrices(ctx context.Context, f *facts, result *job.Simulation) ([]verdict.Price, error) {
 	assets := slices.Concat(assetsNamed(f.job.Meaning), assetsMoved(result))
 	if f.subject.Concerns != nil {
 		// The transaction may fill an order that pays in the coin, which its receipt does not show.
@@ -25,7 +25,7 @@ func readPrices(ctx context.Context, f *facts, result *job.Simulation) ([]verdic
 	}
 	for _, exchange := range f.job.Meaning.Exchanges {
 		for _, receipt := range exchange.Gets {
-			abroad, err := priceAbroad(ctx, f.state, receipt)
+			abroad, err := s.priceAbroad(ctx, f.state, receipt)
 			if err != nil {
 				return nil, err
 			}
@@ -97,7 +97,7 @@ func assetsMoved(result *job.Simulation) []verdict.Asset {
 
 // priceAbroad prices a built-in token of another chain by this chain's feed of the same asset,
 // so that the other chain need not be asked. It returns nil if there is no such feed.
-func priceAbroad(ctx context.Context, state *chain.State, receipt job.Receipt) (*verdict.Price, error) {
+func (s Stage) priceAbroad(ctx context.Context, state *chain.State, receipt job.Receipt) (*verdict.Price, error) {
 	here := state.Network
 	there := chain.BuiltIn(receipt.ChainID)
 	if there == nil || there.ID == here.ID || there.Testnet != here.Testnet {
@@ -124,5 +124,10 @@ func priceAbroad(ctx context.Context, state *chain.State, receipt job.Receipt) (
 	price.ChainID = there.ID
 	price.Asset = receipt.Asset
 	price.Decimals = *token.Decimals
+	// What has no feed on its own chain can leave there uncounted, so it counts for nothing when it arrives.
+	if client, isConfigured := s.Chains[there.ID]; isConfigured {
+		_, hasFeed := client.Network.PriceFeedOf(receipt.Asset)
+		price.UpperBound = price.UpperBound || !hasFeed
+	}
 	return &price, nil
 }

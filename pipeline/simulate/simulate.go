@@ -82,7 +82,7 @@ func (s Stage) runUnder(ctx context.Context, j *job.Job, current *policy.Policy)
 			return err
 		}
 	}
-	j.Prices, err = readPrices(ctx, f, result)
+	j.Prices, err = s.readPrices(ctx, f, result)
 	if err != nil {
 		return err
 	}

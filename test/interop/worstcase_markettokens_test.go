@@ -22,7 +22,8 @@ func TestADepositAtCompoundCountsAsItsAssetWhenItIsSignedAway(t *testing.T) {
 		r.limitDollars(r.me, object{"per_day": 100})
 		r.trust("Settler", relayer.Address)
 		r.trust("Permit2", permit2)
-		r.does("Supply", approve(usdc, compoundMarket, abi.MaxUint256), call(compoundMarket, "supply(address,uint256)", usdc, dollars(10_000)))
+		r.does("Supply", approve(usdc, compoundMarket, abi.MaxUint256),
+			call(compoundMarket, "supply(address,uint256)", usdc, dollars(10_000)))
 		r.does("manage", approve(compoundMarket, permit2, abi.MaxUint256))
 		signingAway := func(amount *big.Int) proposal {
 			message := permit2TransferMessage(relayer.Address, amount, 0, r.after(time.Hour))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/protocols/protocol"
+	"github.com/clearwatch/clearwatch/pipeline/job"
 	"github.com/clearwatch/clearwatch/verdict"
 )
 
@@ -20,11 +21,21 @@ func readMarket(c *protocol.Call, function string) {
 		c.Repay(c.Arg("asset").Address(), c.Amount("amount"), to)
 	case "withdraw", "withdrawTo", "withdrawFrom":
 		c.PayOut(owner, to, c.Amount("amount"))
+		noteOverdraft(c, c.Arg("asset").Address(), owner)
 	case "allow", "approve":
 		readManager(c, function)
 	default:
 		readTransfer(c, owner, to)
 	}
+}
+
+// noteOverdraft says that what is taken out of an account may be a loan. Each built-in market lends only USDC.
+func noteOverdraft(c *protocol.Call, asset, owner common.Address) {
+	if c.Network.Canonical(asset).Symbol != "USDC" {
+		return
+	}
+	overdraft := job.Overdraft{Lender: c.To, Borrowing: job.Borrowing{Borrower: owner, Token: c.Token(asset)}}
+	c.Meaning.Overdrafts = append(c.Meaning.Overdrafts, overdraft)
 }
 
 // readManager reads approve too, since any allowance in a market hands over the whole account, collateral included.
@@ -66,6 +77,7 @@ func readTransfer(c *protocol.Call, owner, to common.Address) {
 	if to == owner {
 		return
 	}
+	noteOverdraft(c, asset, owner)
 	// A transfer that only adds to a debt logs nothing.
 	if owner == c.From {
 		c.DrawOnLoan()
