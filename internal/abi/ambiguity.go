@@ -2,6 +2,7 @@ package abi
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,7 +20,9 @@ import (
 var shortWord = regexp.MustCompile(`^"?\w{1,20}"?$`)
 
 // ambiguity says how ethers would sign something else than the types declare. It returns nil if it would not.
-func (in typedDataJSON) ambiguity() error { return cmp.Or(in.otherDomain(), in.otherPrimaryType()) }
+func (in typedDataJSON) ambiguity() error {
+	return cmp.Or(in.otherDomain(), in.otherPrimaryType(), in.otherPrototype())
+}
 
 func (in typedDataJSON) otherDomain() error {
 	values := membersOf(in.Domain)
@@ -69,6 +72,21 @@ func (in typedDataJSON) otherPrimaryType() error {
 			return fmt.Errorf("the primary type is %s, but the message may also fit %s, which contains it, and some wallets sign that; "+
 				"leave out the type that is not meant", verdict.Quote(in.PrimaryType), verdict.Quote(outer))
 		}
+	}
+	return nil
+}
+
+// otherPrototype refuses the one name that JavaScript does not copy as a member. ethers copies the domain and the message
+// before it signs. The domain's copy then inherits the keys under that name, and the message's has another value for it.
+func (in typedDataJSON) otherPrototype() error {
+	const prototype = "__proto__"
+	isPrototype := func(member StructMember) bool { return member.Name == prototype }
+	isUsed := membersOf(in.Domain)[prototype] != nil
+	for _, members := range in.Types {
+		isUsed = isUsed || slices.ContainsFunc(members, isPrototype)
+	}
+	if isUsed {
+		return errors.New("it has a member named __proto__, which makes wallets in JavaScript sign other values; leave it out")
 	}
 	return nil
 }
