@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -87,6 +90,21 @@ func (in typedDataJSON) otherPrototype() error {
 	}
 	if isUsed {
 		return errors.New("it has a member named __proto__, which makes wallets in JavaScript sign other values; leave it out")
+	}
+	return nil
+}
+
+// otherNumber refuses digits that JavaScript writes for another number, as it writes 1152921504606847000 for 2^60.
+// viem signs the number that it holds, and a difference of one makes another nonce or another order.
+func otherNumber(largeNumbers []*big.Int) error {
+	// From here on, JavaScript writes an exponent, which is refused when it is read.
+	const leastWithExponent = 1e21
+	for _, number := range largeNumbers {
+		held, accuracy := number.Float64()
+		isWrittenSo := math.Abs(held) < leastWithExponent && strconv.FormatFloat(held, 'f', -1, 64) == number.String()
+		if isWrittenSo && accuracy != big.Exact {
+			return fmt.Errorf("the JSON number %s is also how JavaScript writes %.0f, which viem would sign; put it in quotes", number, held)
+		}
 	}
 	return nil
 }

@@ -33,8 +33,8 @@ type jsonReader struct {
 	isExample  bool // as [ParseExample] reads it
 	// isArgument is set for a function's argument, in which a tuple may also be a list of its members.
 	isArgument bool
-	// hasLargeNumber is set once a JSON number has been read that JavaScript would round.
-	hasLargeNumber bool
+	// largeNumbers are the JSON numbers read so far that JavaScript may round.
+	largeNumbers []*big.Int
 }
 
 func (r *jsonReader) readStruct(structs Structs, name, root string, data jsontext.Value) (Value, error) {
@@ -64,7 +64,7 @@ func (t Type) ParseArgument(name string, data jsontext.Value) (Value, error) {
 	}
 	reader := jsonReader{isArgument: true}
 	value, err := reader.read(&t, name, data)
-	if reader.hasLargeNumber {
+	if len(reader.largeNumbers) > 0 {
 		return Value{}, fmt.Errorf("%s has a number of 2^53 or more, which JavaScript rounds; put it in quotes", verdict.Quote(name))
 	}
 	return value, err
@@ -112,7 +112,7 @@ func (r *jsonReader) value(typ *Type) (Value, error) {
 		return exampleValue(typ, token.String()), nil
 	}
 	if err == nil && kind == '0' && value.Big().BitLen() > exactBits {
-		r.hasLargeNumber = true
+		r.largeNumbers = append(r.largeNumbers, value.Big())
 	}
 	return value, err
 }

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -98,8 +99,8 @@ func (in typedDataJSON) parse(isExample bool) (*TypedData, error) {
 		EncodedType:    message.typ.EncodeType(),
 		Domain:         domain,
 		Message:        message,
-		HasLargeNumber: reader.hasLargeNumber,
-		Ambiguity:      in.ambiguity(),
+		HasLargeNumber: len(reader.largeNumbers) > 0,
+		Ambiguity:      cmp.Or(in.ambiguity(), otherNumber(reader.largeNumbers)),
 	}, nil
 }
 

@@ -31,7 +31,7 @@ var (
 	oddStructs   = []string{"EIP712Domain", "__proto__", "constructor", "A[b", "A[]", "a:b", "a.b", "uint", "bytes32", "bool", "", "0"}
 	usualMembers = []string{"a", "b", "c", "d", "e"}
 	oddMembers   = []string{"__proto__", "valueOf", "constructor", "length", "undefined", "", "0", "a b", "a,bool b", "é"}
-	usualScalars = []string{"uint256", "uint8", "int256", "bool", "address", "bytes32", "bytes", "string"}
+	usualScalars = []string{"uint256", "uint8", "int256", "bool", "bool", "bool", "address", "bytes32", "bytes", "string"}
 	oddScalars   = []string{"uint", "int", "uint08", "byte", "bytes0", " bool", "Missing"}
 	usualShapes  = []string{"", "", "", "", "[]", "[1]", "[][2]"}
 	oddShapes    = []string{"[0]", "[01]", "[b", "[ ]", "]"}
@@ -40,10 +40,12 @@ var (
 		{"name", "string"}, {"version", "string"}, {"chainId", "uint256"}, {"verifyingContract", "address"}, {"salt", "bytes32"},
 	}
 	anyValue = []string{`null`, `""`, `0`, `[]`, `{}`, `"cosmos"`, `"usdc.eth"`, `true`, someAddress, someWord}
+	// The large numbers are exact in JavaScript, or as it writes them. Any other gets a remark that it must not go there.
 	integers = spellings{
 		usual: []string{`1`, `"137"`, `"0x0a"`},
 		odd: []string{`"010"`, `"-0"`, `-0`, `-1`, `1.0`, `1e2`, `" 1"`, `"0X1"`, `"0b1"`, `"0x"`, `"+1"`, `"-0x1"`,
-			`{"type":"BigNumber","hex":"0x05"}`, `{"_hex":"0x05"}`, `[5]`, `9007199254740991`, `1152921504606846976`},
+			`{"type":"BigNumber","hex":"0x05"}`, `{"_hex":"0x05"}`, `[5]`,
+			`9007199254740991`, `1152921504606846976`, `1152921504606847000`, `-1152921504606847000`, `1e+21`},
 	}
 	scalarValues = map[string]spellings{
 		"uint256": integers,
@@ -102,10 +104,14 @@ func (g *oddTypedData) members(structs []string, index int) []declaredMember {
 		if len(later) > 0 && !g.oneIn(3) {
 			base = g.anyOf(later)
 		}
-		if g.oneIn(8) {
+		if g.oneIn(4) {
 			base = g.anyOf(structs)
 		}
 		name := g.mostly(usualMembers[position:position+1], oddMembers)
+		// Under such a name a message always has a value, in which ethers finds every bool to be false.
+		if g.oneIn(8) {
+			name = "valueOf"
+		}
 		members = append(members, declaredMember{name, base + g.mostly(usualShapes, oddShapes)})
 	}
 	return members
