@@ -21,6 +21,8 @@ import (
 const orderType = "Order(address sellToken,address buyToken,address receiver,uint256 sellAmount,uint256 buyAmount,uint32 validTo," +
 	"bytes32 appData,uint256 feeAmount,string kind,bool partiallyFillable,string sellTokenBalance,string buyTokenBalance)"
 
+const domainType = "EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"
+
 // The settlement has the same address on every chain, and so has the relayer that holds its allowances.
 var (
 	settlement = common.HexToAddress("0x9008D19f58AAbD9eD0D60971565AA8510560ab41")
@@ -134,6 +136,10 @@ func spenderOf(s *protocol.Signed) common.Address {
 
 // findOrderEnd asks how much of an order is filled. A cancellation sets that to the maximum, and a solver may clear it after the deadline.
 func findOrderEnd(s *protocol.Signed, validity *job.Validity) {
+	// ethers signs the settlement's type of domain whatever is declared, and so an order with another id than this hash gives.
+	if s.Typed.Domain.Type().EncodeType() != domainType {
+		return
+	}
 	hash := s.Typed.Hash()
 	uid := binary.BigEndian.AppendUint32(slices.Concat(hash[:], s.Owner[:]), uint32(s.Arg("validTo").Big().Uint64()))
 	question := chain.Calldata("filledAmount(bytes)", chain.BytesOf(uid))
