@@ -103,7 +103,8 @@ func otherNumber(largeNumbers []*big.Int) error {
 		held, accuracy := number.Float64()
 		isWrittenSo := math.Abs(held) < leastWithExponent && strconv.FormatFloat(held, 'f', -1, 64) == number.String()
 		if isWrittenSo && accuracy != big.Exact {
-			return fmt.Errorf("the JSON number %s is also how JavaScript writes %.0f, which viem would sign; put it in quotes", number, held)
+			return fmt.Errorf("the JSON number %s is also how JavaScript writes %.0f, which viem would sign; put it in quotes",
+				number, held)
 		}
 	}
 	return nil
