@@ -17,6 +17,9 @@ type Limit struct {
 	HardCap    verdict.DecimalAmount `json:"hardCap"` // the most in a day that even the operator can approve
 }
 
+// IsDaily reports whether the limit bounds a day, as one on single requests does not.
+func (l Limit) IsDaily() bool { return l.PerDay != "" || l.HardCap != "" }
+
 // LimitOn returns the limit that an asset falls under. The wrapped coin falls
 // under the coin's unless it has its own, or wrapping would be a way around it.
 func (p *Policy) LimitOn(network *chain.Network, wallet common.Address, asset verdict.Asset) (Limit, bool) {
@@ -29,6 +32,21 @@ func (p *Policy) LimitOn(network *chain.Network, wallet common.Address, asset ve
 		return p.LimitOn(network, wallet, verdict.Native)
 	}
 	return Limit{}, false
+}
+
+// LimitOnEitherForm is LimitOn for funds that may have been wrapped or unwrapped.
+// If only one form of the coin has a daily limit, it returns that for both.
+func (p *Policy) LimitOnEitherForm(network *chain.Network, wallet common.Address, asset verdict.Asset) Limit {
+	own, _ := p.LimitOn(network, wallet, asset)
+	if own.IsDaily() || network.Unwrapped(asset) != verdict.Native {
+		return own
+	}
+	for _, form := range []verdict.Asset{verdict.Native, network.WrappedCoin()} {
+		if limit, _ := p.LimitOn(network, wallet, form); limit.IsDaily() {
+			return limit
+		}
+	}
+	return own
 }
 
 // BudgetFor returns what an asset is booked under. The wrapped coin shares the coin's budget, unless it has a limit of its own.

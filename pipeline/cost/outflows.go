@@ -50,7 +50,8 @@ func (list *outflows) add(holder common.Address, token verdict.Token, amount ver
 	flow.amount = flow.amount.Plus(amount)
 }
 
-// worstOutflows returns the most that can leave each account, apart from wraps, redemptions and moves between the operator's addresses.
+// worstOutflows returns the most that can leave each account, apart from redemptions,
+// most wraps, and moves between the operator's addresses.
 func worstOutflows(f job.Facts) outflows {
 	isMined := f.Mined() != nil
 	if isMined && f.Mined().Receipt.Status == 0 {
@@ -88,6 +89,7 @@ func worstOutflows(f job.Facts) outflows {
 		flows[i].redeemed = redeemedPart(f, flows[i], payouts)
 	}
 	markRecovered(f, flows)
+	flows.addWrapsOutOfLimits(f)
 	return flows
 }
 

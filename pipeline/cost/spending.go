@@ -202,8 +202,7 @@ func worthOf(f job.Facts, holder common.Address, token verdict.Token, amount ver
 	for range job.MaxShareDepth {
 		backing, isShare := f.Run().Backings[token.Asset]
 		limit, _ := f.Policy.LimitOn(f.Network, holder, token.Asset)
-		hasDailyLimit := limit.PerDay != "" || limit.HardCap != ""
-		if !isShare || hasDailyLimit || amount.Sign() <= 0 {
+		if !isShare || limit.IsDaily() || amount.Sign() <= 0 {
 			break
 		}
 		// The loss of a share that has a price is counted as the share's, and not again as its asset's.

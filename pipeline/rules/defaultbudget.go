@@ -197,14 +197,14 @@ func (c budgetCheck) overFundersLimits() findings {
 
 // leftOfLimit returns how much more a funder may lose in the day, if it has a limit on that.
 func (c budgetCheck) leftOfLimit(funder Funder) (left verdict.Amount, isLimited bool) {
-	limit, _ := c.in.Policy.LimitOn(c.in.Network, funder.Account, c.spend.Asset)
+	limit := c.in.Policy.LimitOnEitherForm(c.in.Network, funder.Account, c.spend.Asset)
 	left, isLimited = leftOfDollarLimit(c.in, funder.Account, c.spend.Token)
 	for _, bound := range []verdict.DecimalAmount{limit.PerDay, limit.HardCap} {
 		units, isSet := bound.Units(c.spend.Token)
 		if !isSet {
 			continue
 		}
-		room := floorOf(units).Minus(funder.Counted).Max(verdict.Amount{})
+		room := floorOf(units).Minus(funder.UsedOfLimit).Max(verdict.Amount{})
 		if !isLimited || room.Cmp(left) < 0 {
 			left = room
 			isLimited = true

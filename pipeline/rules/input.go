@@ -120,6 +120,8 @@ type Funder struct {
 	Passed        verdict.Amount
 	Counted, Base verdict.Amount // of its own budget
 	Unlost        verdict.Amount // the part of Counted that is no loss
+	// UsedOfLimit counts against its limit on the asset. That is Counted, unless the coin's two forms have separate budgets.
+	UsedOfLimit verdict.Amount
 }
 
 // Origin is a budget that funds have passed through, and what it has lost of its holdings.

@@ -45,6 +45,11 @@ func (j *judgement) freedAt(budget ledger.Budget) func(verdict.Amount) time.Time
 func (j *judgement) countSpend(spend cost.Spend, before ledger.Usage) rules.Spend {
 	counted := rules.Spend{Spend: spend, Count: j.count(spend.Amount, before)}
 	counted.Funders = j.fundersOf(before)
+	for i, funder := range counted.Funders {
+		if limit := j.in.Policy.LimitOnEitherForm(j.in.Network, funder.Account, spend.Asset); limit.IsDaily() {
+			counted.Funders[i].UsedOfLimit = j.book.Usage(j.budgetOf(funder.Account, limit.Asset)).Counted()
+		}
+	}
 	for _, amount := range before.Inflows {
 		counted.Funded = counted.Funded.Plus(amount)
 	}
