@@ -36,3 +36,18 @@ func wrapEscapesLimit(f job.Facts, holder common.Address, given verdict.Asset) b
 	after, _ := f.Policy.LimitOn(f.Network, holder, got)
 	return before.IsDaily() && !after.IsDaily()
 }
+
+// redemptionEscapesLimit reports whether a usd limit counts a share by its own price, and could not count the asset behind it.
+// Redeeming it is then like buying a token with no price.
+func redemptionEscapesLimit(f job.Facts, holder common.Address, share verdict.Token) bool {
+	backing, isShare := f.Run().Backings[share.Asset]
+	_, hasDollarLimit := f.Policy.DollarLimitOn(holder)
+	if !isShare || !hasDollarLimit || !f.HasFeed(share) {
+		return false
+	}
+	// The asset can itself be a share, and then counts as what is behind that.
+	behind := worthOf(f, holder, backing.Asset, backing.Worth)
+	isPriced := f.HasFeed(backing.Asset) || behind.amount.Sign() > 0 && f.HasFeed(behind.Token)
+	assetLimit, _ := f.Policy.LimitOn(f.Network, holder, backing.Asset.Asset)
+	return !isPriced && assetLimit.PerDay == ""
+}

@@ -20,7 +20,7 @@ func settledTokens(f job.Facts, account verdict.AccountChanges) map[verdict.Toke
 		isBurnt := f.Moved(loss.Token, func(move verdict.Transfer) bool { return move.To == nobody }).Sign() > 0
 		_, isShare := f.Run().Backings[loss.Asset]
 		isMoney := loss.Asset == verdict.Native || f.Network.IsListedToken(loss.Asset) && !isShare
-		if !isBurnt || isMoney {
+		if !isBurnt || isMoney || redemptionEscapesLimit(f, account.Account, loss.Token) {
 			continue
 		}
 		causes := causesOfBurn(f, loss.Token)
