@@ -20,7 +20,37 @@ func (f Facts) isCappedInRun(exchange Exchange) bool {
 	if !exchange.IsRedemption() || exchange.Gets[0].To == exchange.Payer || !f.WasRun() || f.Mined() != nil {
 		return false
 	}
-	return !f.burnsAllNamedShares(exchange) && !f.paysAllThatIsNamed(exchange.Gets[0])
+	if f.burnsAllNamedShares(exchange) {
+		return false
+	}
+	return !f.paysAllThatIsNamed(exchange.Gets[0]) || !f.takesSharesForAllThatIsNamed(exchange)
+}
+
+// takesSharesForAllThatIsNamed reports whether a vault takes shares of about the worth that their owner asks it to pay.
+// A payment alone does not show that, since any other call's contract can make up what the vault does not pay.
+func (f Facts) takesSharesForAllThatIsNamed(redemption Exchange) bool {
+	shares := redemption.Gives[0].Token
+	backing, hasRate := f.Run().Backings[shares.Asset]
+	if !hasRate {
+		return false
+	}
+	var named verdict.Amount
+	for _, other := range f.Meaning.Exchanges {
+		if other.IsRedemption() && other.Via == redemption.Via && other.Payer == redemption.Payer {
+			proceeds, _ := f.proceedsNamedBy(other, other.Gets[0])
+			named = named.Plus(proceeds)
+		}
+	}
+	var nobody common.Address
+	taken := f.MovedBetween(shares, redemption.Payer, nobody).Plus(f.MovedBetween(shares, redemption.Payer, redemption.Via))
+	for _, stated := range f.Meaning.Transfers {
+		if stated.From == redemption.Payer && stated.Key() == shares.Key() && (stated.To == nobody || stated.To == redemption.Via) {
+			taken = taken.Minus(stated.Amount)
+		}
+	}
+	// The rate is from before the run, in which the vault may add interest.
+	interest := named.Share(1, 1000)
+	return backing.Of(taken).Plus(interest).Plus(vaultRounding).Cmp(named) >= 0
 }
 
 // burnsAllNamedShares is false if the owner also withdraws from the vault, since those shares could pass for the named ones.
