@@ -26,6 +26,9 @@ type Request struct {
 	WillRetry bool `json:"willRetry,omitzero"`
 	// Remarks say how the input was read, where that is more than its sender may take for granted.
 	Remarks []string `json:"remarks,omitempty"`
+	// HasInexactNumber is set if typed data came with a JSON number that JavaScript rounds.
+	// A wallet may then sign another nonce or order than the subject has.
+	HasInexactNumber bool `json:"hasInexactNumber,omitzero"`
 	// IsPermitOfQuote is set if the input also had the transaction that uses the permit. The verdict does not cover that.
 	IsPermitOfQuote bool `json:"isPermitOfQuote,omitzero"`
 }

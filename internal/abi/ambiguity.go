@@ -110,6 +110,13 @@ func otherNumber(largeNumbers []*big.Int) error {
 	return nil
 }
 
+// IsInexact reports whether JavaScript rounds a number to another that fits a word. The largest word rounds to one that does not.
+func IsInexact(number *big.Int) bool {
+	const firstTooLarge = 1 << 256
+	held, accuracy := number.Float64()
+	return accuracy != big.Exact && held < firstTooLarge
+}
+
 // inheritedName fits the members that every object has in JavaScript.
 var inheritedName = regexp.MustCompile(`^(__.*|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf)$`)
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
@@ -38,6 +39,8 @@ type TypedData struct {
 	Message     Value
 	// HasLargeNumber is set if it came with a JSON number that JavaScript would round.
 	HasLargeNumber bool
+	// HasInexactNumber is set if JavaScript would hold one of those as another number that can be signed.
+	HasInexactNumber bool
 	// Ambiguity says why some wallets would sign the input as another message than this, or is nil.
 	// It does not matter to whoever signs this very message, or knows its hash.
 	Ambiguity error
@@ -95,12 +98,13 @@ func (in typedDataJSON) parse(isExample bool) (*TypedData, error) {
 		return nil, err
 	}
 	return &TypedData{
-		PrimaryType:    in.PrimaryType,
-		EncodedType:    message.typ.EncodeType(),
-		Domain:         domain,
-		Message:        message,
-		HasLargeNumber: len(reader.largeNumbers) > 0,
-		Ambiguity:      cmp.Or(in.ambiguity(), otherNumber(reader.largeNumbers)),
+		PrimaryType:      in.PrimaryType,
+		EncodedType:      message.typ.EncodeType(),
+		Domain:           domain,
+		Message:          message,
+		HasLargeNumber:   len(reader.largeNumbers) > 0,
+		HasInexactNumber: slices.ContainsFunc(reader.largeNumbers, IsInexact),
+		Ambiguity:        cmp.Or(in.ambiguity(), otherNumber(reader.largeNumbers)),
 	}, nil
 }
 

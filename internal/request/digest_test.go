@@ -77,3 +77,18 @@ func TestDigestCoversWhatIsSigned(t *testing.T) {
 		t.Error("a fee bump changes the digest")
 	}
 }
+
+// The nonce is number 1 of key 1, which JavaScript rounds to number 0.
+func TestAnOperationsNonceThatJavaScriptRoundsNeedsQuotes(t *testing.T) {
+	const nonce = "18446744073709551617"
+	for _, form := range []string{strings.Replace(operation, `"0x7"`, "NONCE", 1), strings.Replace(typedOperation, ":7,", ":NONCE,", 1)} {
+		_, err := Parse(expand(strings.Replace(form, "NONCE", nonce, 1)), chains)
+		if err == nil || !strings.Contains(err.Error(), "in quotes") {
+			t.Errorf("as a number: got %v", err)
+		}
+		_, err = Parse(expand(strings.Replace(form, "NONCE", `"`+nonce+`"`, 1)), chains)
+		if err != nil {
+			t.Errorf("in quotes: got %v", err)
+		}
+	}
+}

@@ -51,6 +51,9 @@ func (p *parser) readTypedData(obj *object, name string) {
 	p.setTypedData(obj, name, data)
 }
 
+var errInexactOperation = errors.New("JavaScript rounds a JSON number of this user operation, " +
+	"so wallets differ on what they sign; put each number from 2^53 up in quotes")
+
 // setTypedData makes typed data the subject. Its errors blame the named member.
 func (p *parser) setTypedData(obj *object, name string, data *abi.TypedData) {
 	if data.Ambiguity != nil {
@@ -76,16 +79,23 @@ func (p *parser) setTypedData(obj *object, name string, data *abi.TypedData) {
 		p.Subject.SafeTx = tx
 		return
 	}
-	if op := userOperationIn(data, p.chains); op != nil {
+	op := userOperationIn(data, p.chains)
+	safeOp := safeOperationIn(data)
+	if data.HasInexactNumber && (op != nil || safeOp != nil) {
+		obj.fail(name, errInexactOperation)
+		return
+	}
+	if op != nil {
 		p.Subject.Kind = verdict.UserOp
 		p.Subject.UserOperation = op
 		return
 	}
 	p.Subject.Kind = verdict.TypedData
+	p.HasInexactNumber = data.HasInexactNumber
 	// The typed data of a Safe's operation is kept too, as its hash is what gets signed.
-	if op := safeOperationIn(data); op != nil {
+	if safeOp != nil {
 		p.Subject.Kind = verdict.UserOp
-		p.Subject.UserOperation = op
+		p.Subject.UserOperation = safeOp
 	}
 	normal, err := data.MarshalJSON()
 	if err != nil {

@@ -26,7 +26,7 @@ func readOperation(obj *object, entryPoint common.Address) *verdict.UserOperatio
 	op := &verdict.UserOperation{
 		EntryPoint:         entryPoint,
 		Sender:             required(obj, asAddress, "sender"),
-		Nonce:              required(obj, asAmount, "nonce"),
+		Nonce:              required(obj, asOperationNonce, "nonce"),
 		CallData:           required(obj, asBytes, "callData"),
 		PreVerificationGas: required(obj, asGas, "preVerificationGas"),
 		InitCode:           readInitCode(obj),

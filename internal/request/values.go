@@ -175,6 +175,15 @@ func asAmount(value jsontext.Value) (verdict.Amount, error) {
 	return verdict.NewAmount(number), nil
 }
 
+// asOperationNonce refuses a JSON number that JavaScript rounds. A wallet would sign another nonce, which is no rival of this one.
+func asOperationNonce(value jsontext.Value) (verdict.Amount, error) {
+	nonce, err := asAmount(value)
+	if err == nil && value.Kind() == '0' && abi.IsInexact(nonce.Big()) {
+		return verdict.Amount{}, errInexactOperation
+	}
+	return nonce, err
+}
+
 // asGas is for the gas fields of a user operation, which are packed in pairs.
 func asGas(value jsontext.Value) (verdict.Amount, error) {
 	number, err := asNumber(value, 120)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/clearwatch/clearwatch/internal/chain"
 	"github.com/clearwatch/clearwatch/internal/policy"
@@ -105,6 +106,9 @@ func (f Facts) BindingNonce(digest common.Hash) *chain.Nonce {
 		return nil
 	case f.Subject.Kind != verdict.TypedData:
 		return f.Nonce()
+	case f.HasInexactNumber:
+		// What is signed may have another nonce and hash than the subject, so it is the rival of nothing.
+		return &chain.Nonce{Kind: chain.MessageHash, Account: *f.Wallet(), Value: crypto.Keccak256Hash([]byte(f.ID))}
 	case validity != nil && validity.Nonce != nil:
 		return validity.Nonce
 	default:

@@ -75,7 +75,8 @@ func ownTerms(in rules.Input) (_ ledger.Terms, hasTerms bool) {
 		terms := ledger.TermsOf(*nonce, nil)
 		terms.Deadline = in.Meaning.Validity.Until()
 		// Only the questions that a message's contract has been seen to answer are kept.
-		if in.Subject.Kind == verdict.TypedData {
+		// They may be about another signature than the wallet's if it has rounded a number.
+		if in.Subject.Kind == verdict.TypedData && !in.HasInexactNumber {
 			terms.Checks = in.Run().Checks
 		}
 		return terms, true

@@ -9,12 +9,26 @@ import (
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/clearwatch/clearwatch/verdict"
 )
 
-// JavaScript writes the number 2^60 as 1152921504606847000, and viem signs it as 2^60. So one text stands for two nonces,
+// viem signs a large JSON number as JavaScript rounds it. So one text stands for two nonces,
 // and a request that looks like the repeat of another gives a second signature.
 func TestARoundedNonceIsNoRepeatOfAnother(t *testing.T) {
 	m := onMainnet(t)
+	m.run("as JavaScript writes 2^60", func(m *mainnet) {
+		m.signBothNonces(big.NewInt(1152921504606847000), func(request object) { m.expectRefused(request, "put it in quotes") })
+	})
+	m.run("as Python writes one more", func(m *mainnet) {
+		m.signBothNonces(big.NewInt(1<<60+1), func(request object) {
+			m.expectFinding(m.guard.Check(m.t, request), verdict.Reject, "spend-limit")
+		})
+	})
+}
+
+// signBothNonces has a transfer pass with a nonce in quotes, and gives expectStop its request with the nonce as a number.
+func (m *mainnet) signBothNonces(written *big.Int, expectStop func(request object)) {
 	agent := m.newCappedWallet(100)
 	m.trust("Relayer", relayer.Address)
 	m.send(agent.Account, approve(usdc, permit2, abi.MaxUint256))
@@ -26,13 +40,12 @@ func TestARoundedNonceIsNoRepeatOfAnother(t *testing.T) {
 		data["message"].(object)["nonce"] = nonce
 		return data
 	}
-	written := big.NewInt(1152921504606847000)
 	held := big.NewInt(1 << 60)
 	asText := withNonce(written.String())
 	asNumber := withNonce(written)
 
 	m.expectSafe(m.check(agent.proposeSigning(asText, nil)))
-	m.expectRefused(object{"chainId": 1, "from": agent.Address, "typedData": asNumber}, "put it in quotes")
+	expectStop(object{"chainId": 1, "from": agent.Address, "typedData": asNumber})
 
 	// Both of viem's signatures can be used.
 	for nonce, data := range map[*big.Int]object{written: asText, held: asNumber} {
@@ -42,6 +55,6 @@ func TestARoundedNonceIsNoRepeatOfAnother(t *testing.T) {
 	}
 	lost := new(big.Int).Sub(before, m.number(call(usdc, "balanceOf(address)", agent.Address)))
 	if lost.Cmp(dollars(180)) != 0 {
-		t.Errorf("the two signatures took %s", lost)
+		m.t.Errorf("the two signatures took %s", lost)
 	}
 }

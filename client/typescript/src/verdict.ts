@@ -43,6 +43,8 @@ export interface Verdict {
   willRetry?: boolean;
   /** How the input was read, where that needs saying. */
   remarks?: string[];
+  /** Set if typed data came with a JSON number that JavaScript rounds. */
+  hasInexactNumber?: boolean;
   /** Set if the input also had the transaction that uses the permit. The verdict does not cover that. */
   isPermitOfQuote?: boolean;
   decision: Decision;
