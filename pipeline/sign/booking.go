@@ -74,15 +74,13 @@ func (j *judgement) tryBooking() {
 	cost.CreditFills(j.in.Facts, spends, j.past.Fills)
 	var holds []ledger.Hold
 	before := make([]ledger.Usage, len(spends))
-	isPrepaid := make([]bool, len(spends))
+	own := make([][]ledger.Hold, len(spends))
 	for i, spend := range spends {
 		budget := j.budgetOf(spend.Account, spend.Budget)
 		j.book.NotePrice(budget, j.in.FeedAnswer(spend.Token))
 		before[i] = j.book.Usage(budget)
-		own := holdsOf(spend, before[i], j.reservedSpenders(spend, before[i]))
-		// A spend is prepaid if all of it is pulled through allowances that are reserved already.
-		isPrepaid[i] = !slices.ContainsFunc(own, func(hold ledger.Hold) bool { return hold.Kind != ledger.Pull })
-		holds = append(holds, own...)
+		own[i] = holdsOf(spend, before[i], j.reservedSpenders(spend, before[i]))
+		holds = append(holds, own[i]...)
 	}
 	holds = slices.Concat(holds, j.inflowHolds(), j.loanHolds())
 	fee := cost.Fee(j.in.Facts)
@@ -96,7 +94,7 @@ func (j *judgement) tryBooking() {
 
 	for i, spend := range spends {
 		counted := j.countSpend(spend, before[i])
-		counted.Prepaid = isPrepaid[i] || j.wasHeldToBudgets && !counted.Rises
+		counted.Prepaid = j.isPrepaid(own[i], before[i]) || j.wasHeldToBudgets && !counted.Rises
 		j.in.Spends = append(j.in.Spends, counted)
 	}
 	if fee.Sign() > 0 {

@@ -55,6 +55,32 @@ func (j *judgement) reservedSpenders(spend cost.Spend, before ledger.Usage) []co
 	return addresses
 }
 
+// isPrepaid reports whether all the holds of a spend are pulled through allowances that were reserved before, and have room for them.
+// The holds must be in the ledger.
+func (j *judgement) isPrepaid(holds []ledger.Hold, before ledger.Usage) bool {
+	for _, hold := range holds {
+		if hold.Kind != ledger.Pull || j.overdrawsUnlimited(hold, before.Allowances[hold.Party]) {
+			return false
+		}
+	}
+	return true
+}
+
+// overdrawsUnlimited reports whether more would leave in a day than was reserved for a spender that has an unlimited allowance.
+// The chain never shows such an allowance fall, so each refill of the balance could otherwise be drawn under the one approval.
+func (j *judgement) overdrawsUnlimited(pull ledger.Hold, reserved verdict.Amount) bool {
+	unlimited := slices.DeleteFunc(j.book.Allowances(pull.Budget, pull.Party), func(allowance ledger.ReservedAllowance) bool {
+		return !allowance.MayBeUnlimited
+	})
+	if len(unlimited) == 0 {
+		return false
+	}
+	oldest := slices.MinFunc(unlimited, func(a, b ledger.ReservedAllowance) int { return a.ReservedAt.Compare(b.ReservedAt) })
+	// Spending does not say who took it. But all of it came out of the balance that was reserved, or out of a refill.
+	drawn := j.book.SpentSince(pull.Budget, oldest.ReservedAt).Plus(j.book.ReservedPulls(pull.Budget, pull.Party))
+	return drawn.Cmp(reserved) > 0
+}
+
 // mayBeGiven returns how much of a spender's reserved allowances the chain may show already, and whether any of those has no limit.
 // One that is held back must not explain an older one, because it gives all its amount afresh once that is spent.
 func (j *judgement) mayBeGiven(budget ledger.Budget, address common.Address, onChain rights) (given verdict.Amount, mayBeUnlimited bool) {

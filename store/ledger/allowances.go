@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -17,6 +18,8 @@ type ReservedAllowance struct {
 	IsUnbound bool
 	// MayBeUnlimited is set if its amount may be only the balance.
 	MayBeUnlimited bool
+	// ReservedAt is when the reservation was made.
+	ReservedAt time.Time
 	// VerdictIDs has the members of the reservation.
 	VerdictIDs []string
 }
@@ -31,7 +34,9 @@ func (l *Ledger) Allowances(budget Budget, spender common.Address) []ReservedAll
 			if hold.Kind != Allowance || hold.Budget != budget || hold.Party != spender {
 				continue
 			}
-			allowance := ReservedAllowance{Hold: hold, IsSettled: isSettled, IsUnbound: r.IsUnbound(), MayBeUnlimited: r.GivesUnlimited}
+			allowance := ReservedAllowance{
+				Hold: hold, IsSettled: isSettled, IsUnbound: r.IsUnbound(), MayBeUnlimited: r.GivesUnlimited, ReservedAt: r.CreatedAt,
+			}
 			for member := range l.members(r.Key) {
 				allowance.VerdictIDs = append(allowance.VerdictIDs, member.ID)
 			}

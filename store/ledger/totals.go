@@ -77,6 +77,26 @@ func (l *Ledger) unspend(key Key) {
 	}
 }
 
+// SpentSince returns the part of a budget's spending that was booked from a time on, and still counts.
+func (l *Ledger) SpentSince(budget Budget, since time.Time) verdict.Amount {
+	l.forgetOldSpending(budget)
+	var spent verdict.Amount
+	for key := range l.keysFrom(spentPrefix(budget), spentKey(budget, since.Add(Day), "")) {
+		var hold Hold
+		if l.get(key, &hold) && hold.Kind == Outflow {
+			spent = spent.Plus(hold.Amount)
+		}
+	}
+	return spent
+}
+
+// ReservedPulls returns what requests can still take from a budget through a spender's reserved allowances.
+func (l *Ledger) ReservedPulls(budget Budget, spender common.Address) verdict.Amount {
+	var line total
+	l.get(totalKey(Hold{Budget: budget, Kind: Pull, Party: spender}), &line)
+	return line.Reserved
+}
+
 // forgetOldSpending drops what has stopped counting. No timer does this: it happens whenever a budget is read or spent from.
 func (l *Ledger) forgetOldSpending(budget Budget) {
 	firstThatCounts := spentKey(budget, l.now, "")
