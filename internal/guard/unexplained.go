@@ -97,6 +97,10 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 	alert.Wallet = &held.account
 	budget := ledger.Budget{Account: held.account, ChainID: network.ID, Asset: current.BudgetFor(network, held.account, held.asset)}
 	pauses := current.PauseTriggerOf(network.ID, held.account) != "" && current.VouchesFor(network, held.account, held.asset)
+	spent := []ledger.Hold{{Budget: budget, Amount: lost}}
+	if network.IsWrapped(held.asset) {
+		spent = append(spent, ledger.AsWrapped(spent)...)
+	}
 	// No alert may wait for a price. Without one, the loss is valued at the last that the ledger knows.
 	prices, _ := b.client.At(&b.Header).Prices(ctx, held.asset)
 	return b.Service.store.Update(func(tx store.Tx) error {
@@ -109,7 +113,7 @@ func (b *minedBlock) reportLoss(ctx context.Context, held holding, lost, heldBef
 		book.Mine(ledger.Outcome{
 			ChainID: network.ID,
 			Name:    alert.ID,
-			Spent:   []ledger.Hold{{Budget: budget, Amount: lost}},
+			Spent:   spent,
 			MinedTx: ledger.MinedTx{Block: verdict.BlockRef{Number: uint64(b.Number), Hash: b.Hash}},
 		})
 		book.NoteUnexplainedLoss(budget, uint64(b.Number))

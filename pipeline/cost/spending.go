@@ -46,6 +46,8 @@ type Spend struct {
 	Backings []Backing
 	// Pulled is what spenders take, in this request, of the allowances that they had.
 	Pulled map[common.Address]verdict.Amount
+	// HasWrapped is set if any of it may be the wrapped coin.
+	HasWrapped bool
 	// Items are the ids of all that is taken of a collection. Token has only the first.
 	Items []verdict.Amount
 }
@@ -142,11 +144,12 @@ func (s *spending) on(account common.Address, token verdict.Token) *Spend {
 	budget := s.Policy.BudgetFor(s.Network, account, token.Asset)
 	for _, spend := range s.spends {
 		if spend.Account == account && spend.Budget == budget {
+			spend.HasWrapped = spend.HasWrapped || s.Network.IsWrapped(token.Asset)
 			return spend
 		}
 	}
 	spend := &Spend{
-		Account: account, Budget: budget, Token: token,
+		Account: account, Budget: budget, Token: token, HasWrapped: s.Network.IsWrapped(token.Asset),
 		Balance: s.balanceUnder(account, token), Pulled: map[common.Address]verdict.Amount{},
 	}
 	s.spends = append(s.spends, spend)

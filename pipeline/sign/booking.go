@@ -78,9 +78,9 @@ func (j *judgement) tryBooking() {
 	for i, spend := range spends {
 		budget := j.budgetOf(spend.Account, spend.Budget)
 		j.book.NotePrice(budget, j.in.FeedAnswer(spend.Token))
-		before[i] = j.book.Usage(budget)
+		before[i] = j.usageIn(j.book, budget)
 		own[i] = holdsOf(spend, before[i], j.reservedSpenders(spend, before[i]))
-		holds = append(holds, own[i]...)
+		holds = slices.Concat(holds, own[i], wrappedHolds(spend, own[i]))
 	}
 	holds = slices.Concat(holds, j.inflowHolds(), j.loanHolds())
 	fee := cost.Fee(j.in.Facts)

@@ -21,7 +21,7 @@ type Budgets struct{}
 func (Budgets) OnChain(view store.View, facts job.Facts, now time.Time, wallet common.Address, held []cost.Held) ([]verdict.Budget, error) {
 	j := &judgement{view: view, in: rules.Input{Facts: facts, Now: now}, book: view.Ledger(now)}
 	for _, holding := range held {
-		usage := j.book.Usage(j.budgetOf(wallet, holding.Asset))
+		usage := j.usageIn(j.book, j.budgetOf(wallet, holding.Asset))
 		nothing := cost.Spend{Account: wallet, Budget: holding.Asset, Token: holding.Token, Balance: holding.Balance}
 		if holding.Balance == nil {
 			nothing.Balance = new(usage.Base.Minus(usage.Spent).Max(verdict.Amount{}))

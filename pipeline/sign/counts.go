@@ -15,10 +15,10 @@ import (
 
 // count tells the rules what a budget holds now that the request's own amount is in it.
 func (j *judgement) count(own verdict.Amount, before ledger.Usage) rules.Count {
-	after := j.book.Usage(before.Budget)
+	after := j.usageIn(j.book, before.Budget)
 	asJudged := after
 	if j.sureUse != nil {
-		asJudged = j.sureUse.Usage(before.Budget)
+		asJudged = j.usageIn(j.sureUse, before.Budget)
 	}
 	// Reserved is what other requests hold. A rival for the same nonce shares this request's reservation, so that part is left out.
 	return rules.Count{
@@ -44,10 +44,10 @@ func (j *judgement) freedAt(budget ledger.Budget) func(verdict.Amount) time.Time
 // countSpend also notes what the account holds, which the next default budget goes by.
 func (j *judgement) countSpend(spend cost.Spend, before ledger.Usage) rules.Spend {
 	counted := rules.Spend{Spend: spend, Count: j.count(spend.Amount, before)}
-	counted.Funders = j.fundersOf(before)
+	counted.Funders = j.fundersOf(before, spend.Asset)
 	for i, funder := range counted.Funders {
 		if limit := j.in.Policy.LimitOnEitherForm(j.in.Network, funder.Account, spend.Asset); limit.IsDaily() {
-			counted.Funders[i].UsedOfLimit = j.book.Usage(j.budgetOf(funder.Account, limit.Asset)).Counted()
+			counted.Funders[i].UsedOfLimit = j.usageIn(j.book, j.budgetOf(funder.Account, limit.Asset)).Counted()
 		}
 	}
 	for _, amount := range before.Inflows {
@@ -68,8 +68,8 @@ func (j *judgement) countFee(fee verdict.Amount, before ledger.Usage) {
 	}
 }
 
-// fundersOf follows the funds of a budget back through the operator's other accounts.
-func (j *judgement) fundersOf(usage ledger.Usage) []rules.Funder {
+// fundersOf follows the funds of a budget back through the operator's other accounts, as they would leave in the form of an asset.
+func (j *judgement) fundersOf(usage ledger.Usage, asset verdict.Asset) []rules.Funder {
 	var funders []rules.Funder
 	for queue := []ledger.Usage{usage}; len(queue) > 0; queue = queue[1:] {
 		inflows := queue[0].Inflows
@@ -81,7 +81,7 @@ func (j *judgement) fundersOf(usage ledger.Usage) []rules.Funder {
 				funders[i].Passed = funders[i].Passed.Plus(inflows[account])
 				continue
 			}
-			theirs := j.book.Usage(budgetOfAnother(usage.Budget, account))
+			theirs := j.usageOfFunder(account, asset, usage.Budget)
 			funder := rules.Funder{Account: account, Passed: inflows[account], Counted: theirs.Counted(), Base: theirs.Base}
 			funder.Unlost = theirs.Exchanged()
 			funders = append(funders, funder)
@@ -89,10 +89,4 @@ func (j *judgement) fundersOf(usage ledger.Usage) []rules.Funder {
 		}
 	}
 	return funders
-}
-
-// budgetOfAnother returns an account's budget for the same asset on the same chain.
-func budgetOfAnother(budget ledger.Budget, account common.Address) ledger.Budget {
-	budget.Account = account
-	return budget
 }

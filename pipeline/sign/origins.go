@@ -47,7 +47,8 @@ func (j *judgement) originsOf(spend rules.Spend, budgets map[common.Address][]le
 		if _, isRead := budgets[account]; !isRead {
 			budgets[account] = j.book.Budgets(account)
 		}
-		for _, funder := range j.fundersOf(j.book.Usage(j.budgetOf(account, cost.AnyAsset(account)))) {
+		anyAsset := cost.AnyAsset(account)
+		for _, funder := range j.fundersOf(j.book.Usage(j.budgetOf(account, anyAsset)), anyAsset) {
 			follow(funder.Account)
 		}
 		for _, usage := range budgets[account] {
@@ -55,9 +56,9 @@ func (j *judgement) originsOf(spend rules.Spend, budgets map[common.Address][]le
 				continue
 			}
 			count(usage)
-			for _, funder := range j.fundersOf(usage) {
+			for _, funder := range j.fundersOf(usage, usage.Budget.Asset) {
 				follow(funder.Account)
-				count(j.book.Usage(budgetOfAnother(usage.Budget, funder.Account)))
+				count(j.usageOfFunder(funder.Account, usage.Budget.Asset, usage.Budget))
 			}
 		}
 	}

@@ -26,15 +26,30 @@ type Description struct {
 	Price verdict.Price `json:"price,omitzero"`
 }
 
-// Usage is how much of a budget is taken.
-type Usage struct {
-	Description
+// Taken is the amounts that count against a budget.
+type Taken struct {
 	// Spent is what has left in the last Day.
 	Spent verdict.Amount
 	// Reserved is what can still leave.
 	Reserved verdict.Amount
 	// These are the parts of Spent and Reserved that are no loss.
 	SpentRecovered, ReservedRecovered verdict.Amount
+}
+
+// Plus adds up each of the amounts.
+func (t Taken) Plus(other Taken) Taken {
+	return Taken{
+		Spent: t.Spent.Plus(other.Spent), SpentRecovered: t.SpentRecovered.Plus(other.SpentRecovered),
+		Reserved: t.Reserved.Plus(other.Reserved), ReservedRecovered: t.ReservedRecovered.Plus(other.ReservedRecovered),
+	}
+}
+
+// Usage is how much of a budget is taken.
+type Usage struct {
+	Description
+	Taken
+	// Wrapped is the part of the coin's budget that its wrapped form may have taken.
+	Wrapped Taken
 	// Bought is what has come in the last Day for a price that was counted as lost.
 	Bought verdict.Amount
 	// Draws and Debts are how many holds of those kinds are reserved.
@@ -94,6 +109,14 @@ func (l *Ledger) Usage(budget Budget) Usage {
 			usage.Inflows[line.Party] = line.Spent.Plus(line.Reserved)
 		case Allowance:
 			usage.Allowances[line.Party] = line.Reserved
+			// The coin itself has no allowances.
+			if budget.Asset == verdict.Native {
+				usage.Wrapped.Reserved = usage.Wrapped.Reserved.Plus(line.Reserved)
+			}
+		case Wrapped:
+			usage.Wrapped = usage.Wrapped.Plus(Taken{
+				Spent: line.Spent, SpentRecovered: line.SpentRecovered, Reserved: line.Reserved, ReservedRecovered: line.ReservedRecovered,
+			})
 		}
 		if line.Kind == Outflow || line.Kind == Backing {
 			usage.Reserved = usage.Reserved.Plus(line.Reserved)

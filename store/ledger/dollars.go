@@ -58,7 +58,8 @@ func (l *Ledger) NotePrice(budget Budget, price verdict.Price) {
 // spendDollars counts the loss in a hold that has left towards one of its account's budgets in dollars.
 func (l *Ledger) spendDollars(entry *journalEntry, hold Hold, period Period, until time.Time) {
 	var description Description
-	if hold.Kind == Inflow || hold.Kind == Bought || !l.get(descriptionKey(hold.Budget), &description) {
+	takesNothing := hold.Kind == Inflow || hold.Kind == Bought || hold.Kind == Wrapped
+	if takesNothing || !l.get(descriptionKey(hold.Budget), &description) {
 		return
 	}
 	dollars := description.Price.Cost(hold.loss())

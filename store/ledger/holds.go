@@ -41,6 +41,9 @@ const (
 	Inflow HoldKind = "inflow"
 	// Bought came in, for a price that was counted as lost. It takes nothing from the budget, and is never reserved.
 	Bought HoldKind = "bought"
+	// Wrapped says how much of the coin's other holds may be of its wrapped form. It takes nothing from that budget,
+	// but counts against the wrapped coin's, should that get a limit of its own.
+	Wrapped HoldKind = "wrapped"
 	// Draw counts the requests that can still borrow or withdraw at the lender whose address is the budget's asset.
 	// It takes nothing from a budget, and is never spent.
 	Draw HoldKind = "draw"
@@ -143,6 +146,19 @@ func onlyOutflows(holds []Hold) []Hold {
 	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Right != nil || hold.Fees })
 }
 
+// AsWrapped returns a Wrapped hold for each of some holds that leaves, and is booked under the coin.
+func AsWrapped(holds []Hold) []Hold {
+	var marks []Hold
+	for _, hold := range holds {
+		if hold.Asset == verdict.Native && (hold.Kind == Outflow || hold.Kind == Pull) {
+			hold.Kind = Wrapped
+			hold.Party = common.Address{}
+			marks = append(marks, hold)
+		}
+	}
+	return marks
+}
+
 func withoutFees(holds []Hold) []Hold {
 	return slices.DeleteFunc(slices.Clone(holds), func(hold Hold) bool { return hold.Fees })
 }
@@ -155,7 +171,7 @@ func asSpent(holds []Hold) []Hold {
 		switch hold.Kind {
 		case Outflow, Pull:
 			spent = append(spent, Hold{Budget: hold.Budget, Amount: hold.Amount, PaidOut: hold.PaidOut, Recovered: hold.Recovered})
-		case Inflow, Bought:
+		case Inflow, Bought, Wrapped:
 			spent = append(spent, hold)
 		}
 	}

@@ -190,7 +190,7 @@ func shortfall(expected, seen []Hold) []Hold {
 		paidOut := hold.PaidOut.Minus(match.PaidOut).Max(zero)
 		fromBalance := hold.fromBalance().Minus(match.fromBalance()).Max(zero)
 		unseen := paidOut.Plus(fromBalance)
-		holds = append(holds, Hold{Budget: hold.Budget, Amount: unseen, Recovered: hold.recoveredOf(unseen)})
+		holds = append(holds, Hold{Budget: hold.Budget, Kind: hold.Kind, Amount: unseen, Recovered: hold.recoveredOf(unseen)})
 	}
 	return holds
 }
