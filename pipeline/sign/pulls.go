@@ -59,16 +59,16 @@ func (j *judgement) reservedSpenders(spend cost.Spend, before ledger.Usage) []co
 // The holds must be in the ledger.
 func (j *judgement) isPrepaid(holds []ledger.Hold, before ledger.Usage) bool {
 	for _, hold := range holds {
-		if hold.Kind != ledger.Pull || j.overdrawsUnlimited(hold, before.Allowances[hold.Party]) {
+		if hold.Kind != ledger.Pull || j.overdrawsUnlimited(hold, before) {
 			return false
 		}
 	}
 	return true
 }
 
-// overdrawsUnlimited reports whether more would leave in a day than was reserved for a spender that has an unlimited allowance.
+// overdrawsUnlimited reports whether more would leave in a budget's period than was reserved for an unlimited allowance.
 // The chain never shows such an allowance fall, so each refill of the balance could otherwise be drawn under the one approval.
-func (j *judgement) overdrawsUnlimited(pull ledger.Hold, reserved verdict.Amount) bool {
+func (j *judgement) overdrawsUnlimited(pull ledger.Hold, before ledger.Usage) bool {
 	unlimited := slices.DeleteFunc(j.book.Allowances(pull.Budget, pull.Party), func(allowance ledger.ReservedAllowance) bool {
 		return !allowance.MayBeUnlimited
 	})
@@ -77,8 +77,18 @@ func (j *judgement) overdrawsUnlimited(pull ledger.Hold, reserved verdict.Amount
 	}
 	oldest := slices.MinFunc(unlimited, func(a, b ledger.ReservedAllowance) int { return a.ReservedAt.Compare(b.ReservedAt) })
 	// Spending does not say who took it. But all of it came out of the balance that was reserved, or out of a refill.
-	drawn := j.book.SpentSince(pull.Budget, oldest.ReservedAt).Plus(j.book.ReservedPulls(pull.Budget, pull.Party))
-	return drawn.Cmp(reserved) > 0
+	spent := j.book.SpentSince(pull.Budget, oldest.ReservedAt)
+	room := before.Allowances[pull.Party].Minus(j.book.ReservedPulls(pull.Budget, pull.Party))
+	if spent.Cmp(room) > 0 {
+		return true
+	}
+	limit, _ := j.in.Policy.DollarLimitOn(pull.Account)
+	if limit.PerWeek == "" || before.Price.USD == "" {
+		return false
+	}
+	// What left over a day ago is known only in dollars.
+	lost := j.book.SpentSince(ledger.Budget{Account: pull.Account, Dollars: ledger.Weekly}, oldest.ReservedAt)
+	return lost.Cmp(before.Price.Cost(room)) > 0
 }
 
 // mayBeGiven returns how much of a spender's reserved allowances the chain may show already, and whether any of those has no limit.

@@ -80,8 +80,12 @@ func (l *Ledger) unspend(key Key) {
 // SpentSince returns the part of a budget's spending that was booked from a time on, and still counts.
 func (l *Ledger) SpentSince(budget Budget, since time.Time) verdict.Amount {
 	l.forgetOldSpending(budget)
+	countsFor := Day
+	if budget.Dollars == Weekly {
+		countsFor = Week
+	}
 	var spent verdict.Amount
-	for key := range l.keysFrom(spentPrefix(budget), spentKey(budget, since.Add(Day), "")) {
+	for key := range l.keysFrom(spentPrefix(budget), spentKey(budget, since.Add(countsFor), "")) {
 		var hold Hold
 		if l.get(key, &hold) && hold.Kind == Outflow {
 			spent = spent.Plus(hold.Amount)

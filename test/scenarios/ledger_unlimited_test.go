@@ -1,8 +1,11 @@
 package scenarios
 
 import (
+	"fmt"
 	"math/big"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -16,11 +19,16 @@ func approveUnlimited(t *testing.T) *watched {
 	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{router: devnet.Code("Gadget")}})
 	fund(t, node, usdc, "USDC", 6)
 	w := watchWith(t, node, cappedTrusting(node, router, friend))
-	allowing := fromWallet(gt.Call(usdc, approve, gadget, new(big.Int).Lsh(common.Big1, 255)))
-	settle(t, w.guard, w.guard.Check(t, allowing), true)
-	node.Mined(t, allowing)
-	w.catchUp()
+	w.giveUnlimited()
 	return w
+}
+
+func (w *watched) giveUnlimited() {
+	w.t.Helper()
+	allowing := fromWallet(gt.Call(usdc, approve, gadget, new(big.Int).Lsh(common.Big1, 255)))
+	settle(w.t, w.guard, w.guard.Check(w.t, allowing), true)
+	w.node.Mined(w.t, allowing)
+	w.catchUp()
 }
 
 func TestARefillRenewsNoUnlimitedAllowance(t *testing.T) {
@@ -47,4 +55,26 @@ func TestDrawsThatWaitForARefillShareWhatIsLeftOfAnUnlimitedAllowance(t *testing
 	w.catchUp()
 	w.allowed(routedDrawing(200))
 	gt.Expect(t, w.guard.Check(t, fromWallet(routedDrawing(200))), review, "spend-limit")
+}
+
+func TestANewDayRenewsNoUnlimitedAllowanceUnderAWeeklyLimit(t *testing.T) {
+	t.Parallel()
+	node := gt.StartNode(t, devnet.Options{Code: map[common.Address][]byte{router: devnet.Code("Gadget"), feedAddress: dollarFeed()}})
+	fund(t, node, usdc, "USDC", 6)
+	trusted := fmt.Sprintf("trusted: [{address: %s}, {address: %s}]", router, friend)
+	config := watchingConfig(node, "limits: [{asset: usd, per_week: 100}]", trusted)
+	feeds := fmt.Sprintf("safe_api: off, feeds: {%q: {address: %s}}", usdc, feedAddress)
+	w := watchWith(t, node, strings.Replace(config, "safe_api: off", feeds, 1))
+	w.giveUnlimited()
+	drawn := 0
+	for drawn < 2000 && w.guard.Check(t, fromWallet(routedDrawing(500))).Authorises {
+		node.Mined(t, routedDrawing(500))
+		drawn += 500
+		w.byOther(gt.Call(usdc, mint, wallet, dollars(500)))
+		w.catchUp()
+		w.pass(25 * time.Hour)
+	}
+	if drawn != 1000 {
+		t.Errorf("%d USDC left in a week under an approval of 1,000", drawn)
+	}
 }
