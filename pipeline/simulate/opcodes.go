@@ -55,7 +55,7 @@ func isCallAt(code []byte, pc uint64) bool {
 
 func (t *tracer) noteEnvironmentRead(contract common.Address) {
 	if !t.run.readsEnvironment {
-		t.run.readsEnvironment = !t.facts.trustsCode(contract) || t.hasUntrustedCaller()
+		t.run.readsEnvironment = !t.facts.trustsCode(contract) || t.hasUntrustedCaller(contract)
 	}
 }
 
@@ -68,7 +68,7 @@ func (t *tracer) noteBalanceRead(contract, holder common.Address) {
 
 func (t *tracer) noteTimeRead(contract common.Address) {
 	if !t.run.readsTime {
-		t.run.readsTime = !t.isPredictable(contract) || t.hasUntrustedCaller()
+		t.run.readsTime = !t.isPredictable(contract) || t.hasUntrustedCaller(contract)
 	}
 }
 
@@ -76,12 +76,23 @@ func (t *tracer) isPredictable(contract common.Address) bool {
 	return t.facts.trustsCode(contract) || slices.Contains(t.knownPools, contract)
 }
 
-// hasUntrustedCaller reports whether untrusted code waits for the call that is running. It can learn what that call reads,
-// as from Multicall3's getBlockNumber.
-func (t *tracer) hasUntrustedCaller() bool {
+// hasUntrustedCaller reports whether untrusted code waits for the call that is running at a contract. It can learn what that
+// call reads, as from Multicall3's getBlockNumber.
+func (t *tracer) hasUntrustedCaller(contract common.Address) bool {
 	// The stack starts with an empty root and the step's own frame, which no code has called.
-	const firstInnerFrame = 2
-	return slices.ContainsFunc(t.stack[firstInnerFrame:], func(call *frame) bool { return !t.isPredictable(call.From) })
+	const stepFrame = 1
+	// A lender's own tokens call it back for their interest, so only the callers outside its first frame count.
+	isLender := t.facts.state.Network.Can(contract, chain.IssueReceipts)
+	for depth := stepFrame; depth < len(t.stack); depth++ {
+		call := t.stack[depth]
+		if depth > stepFrame && !t.isPredictable(call.From) {
+			return true
+		}
+		if isLender && call.To == contract {
+			return false
+		}
+	}
+	return false
 }
 
 var poolSwapSelectors = [][]byte{

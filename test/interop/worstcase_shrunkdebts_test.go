@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
 
 	gt "github.com/clearwatch/clearwatch/test/guardtest"
 	"github.com/clearwatch/clearwatch/verdict"
@@ -49,4 +50,15 @@ func TestAnEarlierCallShrinksNoRepaymentOfAll(t *testing.T) {
 		m.expectLossWithin(new(big.Int).Sub(ether(1630-629), m.held(dai, w.Address)), ether(100))
 	}
 	m.expectFinding(v, verdict.Review, "spend-limit")
+}
+
+// Aave's debt token asks the pool for its interest. That is no sign of a contract that fools simulations.
+func TestInterestOnWhatIsLeftOfADebtIsNoDivergence(t *testing.T) {
+	m := onMainnet(t)
+	w := m.newBorrower()
+	m.send(w.Account, supplyToAave(dai, ether(630), w.Address))
+	// So little is left that a day's interest on the whole loan is many times as much.
+	almostAll := new(big.Int).Sub(ether(630), common.Big1)
+	fromReceipts := call(aavePool, "repayWithATokens(address,uint256,uint256)", dai, almostAll, variableRate)
+	gt.Expect(t, m.dryRun(w.propose(fromReceipts, repayToAave(dai, ether(2), w.Address))), verdict.Safe)
 }
